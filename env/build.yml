@@ -1,0 +1,21 @@
+# Everything that builds, tests and runs deepassay.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - cxx-compiler=2.0.0
+  - gxx=15.3
+  - cmake=4.4
+  - ninja=1.13
+  - ccache=4.14
+  - libtorch=2.14.1=cpu_mkl*
+  - cli11=2.7
+  - fast_float=8.1
+  - fmt=12.1
+  - inja=3.5
+  - libboost-headers=1.91
+  - libzip=1.12
+  - nlohmann_json=3.12
+  - xxhash=0.8.3
+  - yaml-cpp=0.8.0
+  - zlib=1.3
+  - gtest=1.17
+  - rapidcheck=2023.4.13

@@ -1,0 +1,43 @@
+# One library for each folder. Each may use only those above it.
+function(add_folder name)
+  cmake_parse_arguments(FOLDER "" "" "PUBLIC;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${FOLDER_PUBLIC} PRIVATE ${FOLDER_PRIVATE})
+endfunction()
+
+add_folder(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads PRIVATE XxHash)
+target_include_directories(core PUBLIC .)
+add_folder(stats PUBLIC core PRIVATE Boost)
+add_folder(data PUBLIC stats)
+add_folder(model PUBLIC core)
+add_folder(engine PUBLIC data model PRIVATE LibTorch)
+add_folder(formats PUBLIC core PRIVATE Boost FastFloat::fast_float LibZip yaml-cpp::yaml-cpp
+                                       ZLIB::ZLIB)
+add_folder(subject PUBLIC data model formats)
+add_folder(edit PUBLIC subject engine)
+add_folder(runner PUBLIC edit)
+add_folder(mutation PUBLIC runner)
+add_folder(report PUBLIC mutation PRIVATE pantor::inja)
+add_folder(cli PUBLIC report)
+
+embed_text(report ${CMAKE_CURRENT_SOURCE_DIR}/report/mutation_page.html)
+embed_text(cli ${PROJECT_SOURCE_DIR}/examples/digits.yaml)
+target_compile_definitions(cli PUBLIC DEEPASSAY_VERSION="${PROJECT_VERSION}")
+
+add_executable(deepassay cli/main.cpp)
+target_link_libraries(deepassay PRIVATE cli CLI11::CLI11)
+
+if(DEEPASSAY_DEMO_DATA)
+  file(GLOB_RECURSE digits ${DEEPASSAY_DEMO_DATA}/*/mnist_5k.csv.gz)
+  list(GET digits 0 digits)
+  configure_file(${digits} ${PROJECT_BINARY_DIR}/share/deepassay/mnist_5k.csv.gz COPYONLY)
+endif()
+
+# The inner loops. Without errno, square roots vectorise.
+file(GLOB inner_loops engine/kernels/*.cpp)
+list(REMOVE_ITEM inner_loops ${CMAKE_CURRENT_SOURCE_DIR}/engine/kernels/kernels.cpp)
+set_source_files_properties(
+  ${inner_loops} core/array.cpp data/preprocess.cpp engine/layers/dropout.cpp engine/updater.cpp
+  PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-math-errno;-Wno-psabi")

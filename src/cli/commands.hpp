@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+#include "subject/starter.hpp"
+
+namespace deepassay::cli {
+
+enum class Exit : std::uint8_t { done = 0, gate_failed = 1, bad_input = 2, unfinished = 3, interrupted = 130 };
+
+/// The flags that every command takes.
+struct CommonFlags {
+  std::optional<Path> project;
+  std::optional<Path> out;
+  std::optional<Path> store;
+  std::optional<int> jobs;
+  std::optional<std::int64_t> seed;
+  std::string device = "cpu";
+  std::optional<std::string> compat;
+  std::optional<std::string> keep_weights;
+  bool json = false;
+
+  Path project_file() const { return project.value_or("deepassay.yaml"); }
+  Path out_folder() const { return out.value_or(project_file().parent_path() / "deepassay-out"); }
+};
+
+struct MutateFlags {
+  bool dry_run = false;
+  Names operators;
+  std::optional<std::int64_t> instances;
+  std::optional<std::string> grid;
+  std::optional<std::string> search;
+  std::optional<std::string> test;
+  std::optional<std::string> fail_under;
+  bool allow_weak_original = false;
+};
+
+struct InitFlags {
+  StarterRequest data;
+  bool force = false;
+};
+
+Exit run_demo(CommonFlags common, const MutateFlags& flags, const Path& folder);
+Exit run_init(const CommonFlags& common, const InitFlags& flags);
+Exit run_train(const CommonFlags& common, std::size_t instances);
+Exit run_mutate(const CommonFlags& common, const MutateFlags& flags);
+Exit run_report(const CommonFlags& common, const std::optional<Path>& result_file);
+Exit run_reference(const CommonFlags& common);
+
+}  // namespace deepassay::cli

@@ -1,0 +1,29 @@
+#include "cli/failure.hpp"
+
+#include "cli/session.hpp"
+
+namespace deepassay::cli {
+
+Exit report_failure(const std::exception& error, bool json) {
+  std::string message = printable(error.what());
+  Exit status = Exit::unfinished;
+  if (dynamic_cast<const InputError*>(&error) != nullptr) {
+    status = Exit::bad_input;
+  } else if (dynamic_cast<const Interrupted*>(&error) != nullptr) {
+    status = Exit::interrupted;
+    message = "interrupted; finished instances are stored, and the same command resumes";
+  } else if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) {
+    message = "out of memory; try fewer --jobs, or less data";
+  }
+  std::cerr << (status == Exit::interrupted ? "" : "error: ") << message << '\n';
+  if (json) {
+    const Json document{{"format_version", result_format_version},
+                        {"kind", "error"},
+                        {"error", message},
+                        {"exit_status", static_cast<int>(status)}};
+    std::cout << to_text(document, 2) << '\n';
+  }
+  return status;
+}
+
+}  // namespace deepassay::cli

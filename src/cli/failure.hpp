@@ -1,0 +1,12 @@
+#pragma once
+
+#include <exception>
+
+#include "cli/commands.hpp"
+
+namespace deepassay::cli {
+
+/// Prints one message, with `json` also as a document on standard output.
+Exit report_failure(const std::exception& error, bool json);
+
+}  // namespace deepassay::cli

@@ -1,0 +1,79 @@
+#include "cli/session.hpp"
+
+#include "core/platform.hpp"
+#include "core/registry.hpp"
+
+namespace deepassay::cli {
+namespace {
+
+Conventions conventions_for(const CommonFlags& flags) {
+  if (!flags.compat) return {};
+  return get_named(published_conventions(), to_lower(*flags.compat), "--compat tool");
+}
+
+Project open_project(const CommonFlags& flags) {
+  Project project = load_project(flags.project_file());
+  if (flags.seed) project.subject.seed = static_cast<std::uint64_t>(*flags.seed);
+  for (const std::string& warning : project.warnings) std::cerr << "warning: " << printable(warning) << '\n';
+  return project;
+}
+
+KeepWeights weights_to_keep(const CommonFlags& flags, const Setting& section) {
+  section.allow_only({"keep_weights"});
+  const Setting* setting = section.find("keep_weights");
+  const std::string choice =
+      flags.keep_weights.value_or(setting != nullptr ? setting->word({"all", "originals", "none"}) : "all");
+  if (choice == "all") return KeepWeights::all;
+  return choice == "originals" ? KeepWeights::originals : KeepWeights::none;
+}
+
+Json describe_subject(const Subject& subject) {
+  return {{"task", subject.task.is_classification() ? "classification" : "regression"},
+          {"metric", subject.metric.name},
+          {"metric_label", subject.metric.label(subject.task)},
+          {"lower_is_better", subject.metric.type().lower_is_better},
+          {"parameters", parameter_count(subject.graph)},
+          {"training", subject.recipe},
+          {"seed", subject.seed}};
+}
+
+}  // namespace
+
+Session::Session(const CommonFlags& flags)
+    : conventions_(conventions_for(flags)),
+      device_(engine::Device::parse(flags.device)),
+      project_(open_project(flags)),
+      mutation_(mutation::read_settings(project_.section("mutation"), project_.subject, conventions_)),
+      store_(flags.store.value_or(flags.project_file().parent_path() / ".deepassay")),
+      display_(std::cerr, stderr_is_terminal()),
+      runner_(store_, {.workers = flags.jobs.value_or(usable_cores()),
+                       .device = device_,
+                       .keep_weights = weights_to_keep(flags, project_.section("store")),
+                       .on_progress = [this](const Progress& progress) { display_.show(progress); }}) {}
+
+Json Session::result(std::string_view kind, const Json& body) const {
+  if (const std::size_t damaged = store_.damaged_entries(); damaged > 0) {
+    std::cerr << fmt::format("warning: found {} in the store; what they held is computed again\n",
+                             count_of(damaged, "damaged entry", "damaged entries"));
+  }
+  Json json{{"format_version", result_format_version},
+            {"kind", kind},
+            {"deepassay_version", DEEPASSAY_VERSION},
+            {"instances_trained", runner_.counts().trained},
+            {"instances_reused", runner_.counts().reused},
+            {"timing", {{"seconds", watch_.seconds()}}},
+            {"subject", describe_subject(subject())},
+            {"warnings", project_.warnings}};
+  for (const auto& [key, value] : body.items()) {
+    if (key != "warnings") json[key] = value;
+  }
+  for (const Json& warning : body.value("warnings", Json::array())) json["warnings"].push_back(warning);
+  return json;
+}
+
+void print_result(const CommonFlags& flags, const Json& result, std::string_view text) {
+  std::cout << (flags.json ? to_text(result, 2) + "\n" : text) << std::flush;
+  if (!std::cout) throw RunError("standard output cannot be written");
+}
+
+}  // namespace deepassay::cli

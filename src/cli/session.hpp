@@ -1,0 +1,44 @@
+#pragma once
+
+#include <iostream>
+#include <string_view>
+
+#include "cli/commands.hpp"
+#include "core/stopwatch.hpp"
+#include "mutation/settings.hpp"
+#include "report/progress.hpp"
+#include "runner/local_runner.hpp"
+#include "subject/project.hpp"
+
+namespace deepassay::cli {
+
+inline constexpr int result_format_version = 1;
+
+/// What every command that trains needs: the project, checked whole, and a runner on its store.
+class Session {
+ public:
+  /// Throws InputError.
+  explicit Session(const CommonFlags& flags);
+
+  const Subject& subject() const { return project_.subject; }
+  const mutation::Settings& mutation_settings() const { return mutation_; }
+  Runner& runner() { return runner_; }
+
+  /// Puts the fields that all results share before `body`.
+  Json result(std::string_view kind, const Json& body) const;
+
+ private:
+  Stopwatch watch_;
+  Conventions conventions_;
+  engine::Device device_;
+  Project project_;
+  mutation::Settings mutation_;
+  Store store_;
+  report::ProgressDisplay display_;
+  LocalRunner runner_;
+};
+
+/// Writes the result to standard output: as JSON with --json, else as `text`.
+void print_result(const CommonFlags& flags, const Json& result, std::string_view text);
+
+}  // namespace deepassay::cli

@@ -1,0 +1,56 @@
+#include "cli/session.hpp"
+#include "report/terminal.hpp"
+#include "stats/describe.hpp"
+
+namespace deepassay::cli {
+namespace {
+
+Json describe_instance(std::size_t index, const Instance& instance, const Subject& subject) {
+  const auto scores_on = [&](std::size_t set) {
+    const auto score = [&](const Metric& metric) {
+      return instance.status == Instance::Status::crashed ? Json() : json_number(instance.measure(metric, subject, set));
+    };
+    return Json{{"metric", score(subject.metric)}, {"loss", score(Metric{"loss"})}};
+  };
+  Json json{{"index", index},
+            {"status", name_of(instance.status)},
+            {"reason", instance.reason.empty() ? Json() : Json(instance.reason)}};
+  json.update(scores_on(Subject::test_index));
+  for (std::size_t set = 0; set < subject.sets.size(); ++set) json["sets"][subject.sets[set].name] = scores_on(set);
+  json["curve"] = {{"loss", json_numbers(instance.curve.loss)},
+                   {"validation_loss", json_numbers(instance.curve.validation_loss)}};
+  json["cpu"] = instance.cpu;
+  return json;
+}
+
+Json mean_of(const std::vector<Json>& instances, const char* field) {
+  std::vector<double> values;
+  values.reserve(instances.size());
+  for (const Json& instance : instances) values.push_back(number_from(instance.at(field)));
+  return json_number(stats::mean(values));
+}
+
+}  // namespace
+
+Exit run_train(const CommonFlags& common, std::size_t instances) {
+  Session session(common);
+  const Subject& subject = session.subject();
+  std::vector<Json> described(instances);
+  std::size_t failed = 0;
+  session.runner().run(subject, original_jobs(subject, instances), "training",
+                       [&](std::size_t index, const Instance& instance) {
+                         described[index] = describe_instance(index, instance, subject);
+                         if (instance.status != Instance::Status::trained) ++failed;
+                       });
+  const Json result = session.result(
+      "training", {{"mean", {{"metric", mean_of(described, "metric")}, {"loss", mean_of(described, "loss")}}},
+                   {"instances", described}});
+  write_atomically(common.out_folder() / "training.json", to_text(result, 2) + "\n");
+  print_result(common, result, report::training_text(result));
+  if (failed == 0) return Exit::done;
+  std::cerr << fmt::format("error: {} of {} diverged or crashed; for divergence, lower the learning "
+                           "rate or scale the inputs\n", failed, count_of(instances, "instance"));
+  return Exit::unfinished;
+}
+
+}  // namespace deepassay::cli

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace deepassay {
+
+using Shape = std::vector<std::int64_t>;
+
+std::size_t element_count(const Shape& shape);
+
+/// "[28, 28, 1]", as it is written in a project file.
+std::string to_text(const Shape& shape);
+
+enum class DType : std::uint8_t { u8, i8, u16, i16, u32, i32, u64, i64, f32, f64 };
+
+/// Calls `visitor` with a zero of the C++ type that `dtype` stands for.
+template <class Visitor>
+constexpr auto visit_dtype(DType dtype, const Visitor& visitor) {
+  switch (dtype) {
+    case DType::u8: return visitor(std::uint8_t{});
+    case DType::i8: return visitor(std::int8_t{});
+    case DType::u16: return visitor(std::uint16_t{});
+    case DType::i16: return visitor(std::int16_t{});
+    case DType::u32: return visitor(std::uint32_t{});
+    case DType::i32: return visitor(std::int32_t{});
+    case DType::u64: return visitor(std::uint64_t{});
+    case DType::i64: return visitor(std::int64_t{});
+    case DType::f32: return visitor(float{});
+    case DType::f64: break;
+  }
+  return visitor(double{});
+}
+
+template <class T>
+consteval DType dtype_of() {
+  auto dtype = DType::u8;
+  while (!visit_dtype(dtype, [](auto zero) { return std::is_same_v<decltype(zero), T>; })) {
+    if (dtype == DType::f64) throw std::logic_error("not an array element type");
+    dtype = static_cast<DType>(static_cast<int>(dtype) + 1);
+  }
+  return dtype;
+}
+
+std::size_t size_of(DType dtype);
+
+/// NumPy's kind and size, such as "u1" or "f4".
+std::string dtype_code(DType dtype);
+std::optional<DType> dtype_from_code(std::string_view code);
+
+/// Immutable numbers in C order. Copies share the memory.
+class Array {
+ public:
+  Array() = default;
+
+  template <class T>
+  Array(Shape shape, std::vector<T> values) : dtype_(dtype_of<T>()), shape_(std::move(shape)) {
+    if (values.size() != element_count(shape_)) throw std::logic_error("array size and shape differ");
+    const auto owner = std::make_shared<const std::vector<T>>(std::move(values));
+    data_ = std::shared_ptr<const void>(owner, owner->data());
+  }
+
+  /// Takes over `bytes`, whose elements start at `offset`, in this machine's byte order.
+  static Array from_bytes(DType dtype, Shape shape, std::string bytes, std::size_t offset = 0);
+
+  DType dtype() const { return dtype_; }
+  const Shape& shape() const { return shape_; }
+  std::size_t size() const { return data_ ? element_count(shape_) : 0; }
+  bool empty() const { return size() == 0; }
+  std::size_t rows() const { return shape_.empty() ? 0 : static_cast<std::size_t>(shape_[0]); }
+  Shape row_shape() const { return {shape_.begin() + (shape_.empty() ? 0 : 1), shape_.end()}; }
+
+  std::string_view bytes() const {
+    return {static_cast<const char*>(data_.get()), size() * size_of(dtype_)};
+  }
+
+  template <class T>
+  std::span<const T> values() const {
+    if (!empty() && dtype_of<T>() != dtype_) throw std::logic_error("array read as another type");
+    return {static_cast<const T*>(data_.get()), size()};
+  }
+
+  /// Fills `out` with the elements from `first` on.
+  void copy_as_float(std::size_t first, std::span<float> out) const;
+  std::vector<float> to_floats() const;
+
+ private:
+  DType dtype_ = DType::f32;
+  Shape shape_;
+  std::shared_ptr<const void> data_;
+};
+
+}  // namespace deepassay

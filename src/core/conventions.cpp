@@ -1,0 +1,30 @@
+#include "core/conventions.hpp"
+
+namespace deepassay {
+
+const std::vector<Conventions>& published_conventions() {
+  static const std::vector<Conventions> tools{
+      {.name = "deepcrime",
+       .round_p = true,
+       .overstated_power = true,
+       .published_deepcrime_score = true,
+       .deviation_buckets = true,
+       .tables_noised_as_images = true,
+       .binary_search = true},
+      {.name = "dissertation",
+       .round_p = true,
+       .two_sided_kill = true,
+       .deviation_buckets = true,
+       .tables_noised_as_images = true,
+       .score_idle_edits = true},
+      {.name = "pmt",
+       .round_p = true,
+       .two_sided_kill = true,
+       .deviation_buckets = true,
+       .tables_noised_as_images = true},
+      {.name = "deepfault"},
+  };
+  return tools;
+}
+
+}  // namespace deepassay

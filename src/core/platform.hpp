@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "core/files.hpp"
+
+/// Compiles a function for AVX2 as well, and picks the version when the program starts.
+#if defined(__x86_64__) && defined(__linux__) && !defined(__clang__)
+#define DEEPASSAY_VECTORIZED __attribute__((target_clones("arch=x86-64-v3", "default"), flatten))
+#else
+#define DEEPASSAY_VECTORIZED
+#endif
+
+namespace deepassay {
+
+/// The cores that this process may run on.
+int usable_cores();
+
+/// The processor's model. Bits are repeatable only within one model.
+const std::string& cpu_type();
+
+/// Empty where the system does not tell.
+Path executable_path();
+
+bool stderr_is_terminal();
+
+/// Treats subnormal floats as zero on this thread while it lives; they are many times slower.
+class FlushSubnormals {
+ public:
+  FlushSubnormals();
+  ~FlushSubnormals();
+  FlushSubnormals(const FlushSubnormals&) = delete;
+  FlushSubnormals& operator=(const FlushSubnormals&) = delete;
+
+ private:
+  [[maybe_unused]] unsigned previous_ = 0;
+};
+
+}  // namespace deepassay

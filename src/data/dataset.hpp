@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/array.hpp"
+#include "data/preprocess.hpp"
+
+namespace deepassay {
+
+/// The samples for one input of a model. They keep their file's type until a batch is made.
+struct Input {
+  /// One row a sample.
+  Array values;
+  std::vector<PreprocessStep> steps;
+  /// Marks the columns that hold ids or categories; empty where the source does not tell.
+  std::vector<bool> categorical;
+
+  std::size_t sample_size() const { return values.size() / values.rows(); }
+  /// The preprocessed sample.
+  void read(std::size_t row, std::span<float> sample) const;
+};
+
+struct ColumnSummary {
+  std::vector<double> mean;
+  std::vector<double> deviation;
+  /// Marked as such, or holding only 0 and 1 before preprocessing.
+  std::vector<bool> categorical;
+};
+
+/// Describes each element of the preprocessed samples.
+ColumnSummary summarize_columns(const Input& input);
+
+/// Inputs and targets, immutable and shared by all instances.
+class Dataset {
+ public:
+  /// `targets` has Task::target_width() numbers a row.
+  Dataset(std::vector<Input> inputs, std::vector<float> targets);
+
+  std::size_t rows() const { return inputs_[0].values.rows(); }
+  const std::vector<Input>& inputs() const { return inputs_; }
+  const std::vector<float>& targets() const { return targets_; }
+  std::size_t target_width() const { return targets_.size() / rows(); }
+  /// Identifies the content and its preprocessing.
+  const std::string& digest() const { return digest_; }
+
+ private:
+  std::vector<Input> inputs_;
+  std::vector<float> targets_;
+  std::string digest_;
+};
+
+struct NamedSet {
+  std::string name;
+  std::shared_ptr<const Dataset> data;
+};
+
+}  // namespace deepassay

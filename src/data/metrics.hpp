@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/outcomes.hpp"
+
+namespace deepassay {
+
+struct MetricInput {
+  const Task& task;
+  std::span<const float> targets;
+  const Outcomes& outcomes;
+  double parameter;
+};
+
+struct MetricType {
+  enum class Use : std::uint8_t { classification, regression, both };
+  std::string_view name;
+  std::string_view meaning;
+  Use use = Use::both;
+  double (*compute)(const MetricInput&) = nullptr;
+  bool lower_is_better = false;
+  /// The name of the number that the metric takes, if any.
+  std::string_view parameter;
+  /// It cannot be computed from compact outcomes.
+  bool needs_outputs = false;
+  /// What a set must have for the metric to be defined on it.
+  std::string_view requirement;
+};
+
+const std::vector<MetricType>& metric_types();
+
+/// The number by which instances are compared.
+struct Metric {
+  std::string name = "accuracy";
+  double parameter = 0;
+
+  const MetricType& type() const;
+  /// For people, such as "recall of class 3".
+  std::string label(const Task& task) const;
+  /// NaN if an output is not finite, or if the metric is not defined on these targets.
+  double of(const Task& task, std::span<const float> targets, const Outcomes& outcomes) const;
+  bool is_defined_on(const Task& task, std::span<const float> targets) const;
+};
+
+}  // namespace deepassay

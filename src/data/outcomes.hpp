@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "data/task.hpp"
+
+namespace deepassay {
+
+/// What one model did on each input of one set: enough for every metric, in a few bytes an input.
+struct Outcomes {
+  /// The subject's own loss, whichever loss the model was trained with.
+  std::vector<float> losses;
+  /// Classification only.
+  std::vector<std::uint16_t> classes;
+  /// Task::outputs numbers an input. Empty if dropped.
+  std::vector<float> outputs;
+  /// False if an output was NaN or infinite.
+  bool finite = true;
+
+  static Outcomes of(const Task& task, std::vector<float> outputs, std::vector<float> losses);
+
+  /// Drops the outputs of a classifier with more than two classes, the only large part.
+  void compact(const Task& task);
+  Outcomes select(std::span<const std::size_t> rows) const;
+};
+
+/// The most classes that Outcomes can tell apart.
+inline constexpr std::size_t max_classes = 65536;
+
+}  // namespace deepassay

@@ -1,0 +1,69 @@
+#include "data/view.hpp"
+
+#include <numeric>
+
+#include "stats/describe.hpp"
+
+namespace deepassay {
+namespace {
+
+void add_noise(const InputNoise& noise, std::size_t row, std::span<float> sample) {
+  Random random(noise.stream.child(row));
+  if (noise.column_deviations.empty()) {
+    const std::vector<double> values(sample.begin(), sample.end());
+    const float deviation = noise.share * static_cast<float>(stats::population_deviation(values));
+    for (float& value : sample) value += deviation * random.normal();
+    return;
+  }
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    sample[i] += noise.share * noise.column_deviations[i] * random.normal();
+  }
+}
+
+}  // namespace
+
+std::vector<std::size_t> index_range(std::size_t first, std::size_t end) {
+  std::vector<std::size_t> indices(end - first);
+  std::iota(indices.begin(), indices.end(), first);
+  return indices;
+}
+
+DataView DataView::of(std::shared_ptr<const Dataset> data) {
+  DataView view{.rows = index_range(0, data->rows()), .targets = data->targets()};
+  view.data = std::move(data);
+  return view;
+}
+
+DataView DataView::of(std::shared_ptr<const Dataset> data, std::size_t first, std::size_t end) {
+  return of(std::move(data)).select(index_range(first, end));
+}
+
+std::span<const float> DataView::target(std::size_t position) const {
+  const std::size_t width = data->target_width();
+  return std::span(targets).subspan(position * width, width);
+}
+
+DataView DataView::select(std::span<const std::size_t> positions) const {
+  DataView view{.data = data, .noise = noise};
+  for (const std::size_t position : positions) {
+    view.rows.push_back(rows[position]);
+    for (const float value : target(position)) view.targets.push_back(value);
+  }
+  return view;
+}
+
+void DataView::gather(std::size_t input, std::span<const std::size_t> positions,
+                      std::span<float> batch) const {
+  const Input& source = data->inputs()[input];
+  const std::size_t size = source.sample_size();
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    const std::size_t row = rows[positions[i]];
+    const std::span<float> sample = batch.subspan(i * size, size);
+    source.read(row, sample);
+    for (const InputNoise& layer : noise) {
+      if (input == 0 && layer.rows[row]) add_noise(layer, row, sample);
+    }
+  }
+}
+
+}  // namespace deepassay

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/json.hpp"
+#include "edit/groups.hpp"
+
+// Primitive changes to a subject. Edits of the data say how many rows they hit; which ones is drawn
+// anew for each instance.
+namespace deepassay {
+
+struct DropRows {
+  Grouping grouping;
+  /// For each group.
+  std::vector<std::size_t> counts;
+};
+
+/// Appends copies of one group's rows with the targets of another: its distinct ones in turn.
+struct CopyRows {
+  Grouping grouping;
+  std::size_t from = 0;
+  std::size_t to = 0;
+  std::size_t count = 0;
+};
+
+/// Gives rows of one class a label drawn uniformly from the other classes.
+struct Relabel {
+  std::size_t classes = 0;
+  std::size_t label = 0;
+  std::size_t count = 0;
+};
+
+/// Adds Gaussian noise to every target.
+struct NoiseTargets {
+  double deviation = 0;
+};
+
+/// See InputNoise.
+struct NoiseInputs {
+  std::size_t count = 0;
+  double share = 0;
+  std::vector<float> column_deviations;
+};
+
+struct SetLayerField {
+  std::string layer;
+  std::string field;
+  Json value;
+};
+
+struct SetRecipeField {
+  /// A JSON pointer into the recipe, such as "/optimizer/learning_rate".
+  std::string field;
+  Json value;
+};
+
+using DataEdit = std::variant<DropRows, CopyRows, Relabel, NoiseTargets, NoiseInputs>;
+using Edit = std::variant<DataEdit, SetLayerField, SetRecipeField>;
+
+Json describe_edit(const Edit& edit);
+
+/// Whether it hits no row.
+bool changes_nothing(const DataEdit& edit);
+
+DataView apply_edit(const DataEdit& edit, DataView data, Stream stream);
+
+}  // namespace deepassay

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/json.hpp"
+#include "data/task.hpp"
+#include "data/view.hpp"
+
+namespace deepassay {
+
+/// Sorts training rows into classes, or for regression into buckets that stand in for them: low,
+/// middle and high for one target, and 3 x 3 of these for the first two of more.
+struct Grouping {
+  /// The middle bucket of one target, both ends included.
+  struct Middle {
+    double low = 0;
+    double high = 0;
+  };
+  /// 0 for regression.
+  std::size_t classes = 0;
+  std::vector<Middle> middles;
+
+  /// The middle runs between the 16% and 84% quantiles, one deviation either side of the mean for
+  /// normal targets. With `around_zero` it is DeepCrime's: one deviation either side of 0.
+  static Grouping of(const Task& task, const DataView& data, bool around_zero);
+
+  /// The positions in each group, empty groups included.
+  std::vector<std::vector<std::size_t>> split(const DataView& data) const;
+  /// "class 3", or "targets above 4.5".
+  std::string describe(std::size_t group, const Task& task) const;
+};
+
+void to_json(Json& json, const Grouping& grouping);
+
+}  // namespace deepassay

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "edit/edit.hpp"
+#include "engine/engine.hpp"
+#include "subject/subject.hpp"
+
+namespace deepassay {
+
+/// A subject with edits applied: all that training needs except a random stream.
+struct Variant {
+  Graph graph;
+  Recipe recipe;
+  std::vector<DataEdit> data_edits;
+  /// Identifies all of this, with the data by content.
+  std::string digest;
+
+  static Variant of(const Subject& subject, const std::vector<Edit>& edits);
+
+  /// One instance's training. Validation rows are split off first, so edits never reach them.
+  engine::Training training(const Subject& subject, Stream stream) const;
+
+  /// How many rows an epoch has.
+  std::size_t trained_rows(const Subject& subject) const;
+
+  /// Equal for variants that train alike, though they may be written differently: a constant 0 and
+  /// zeros, two batch sizes above the size of the data, a validation set that nothing watches.
+  std::string behaviour(const Subject& subject) const;
+};
+
+/// The rows that a recipe trains on, before any edit.
+DataView trained_view(const Subject& subject, const Recipe& recipe);
+
+}  // namespace deepassay

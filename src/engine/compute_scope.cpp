@@ -1,0 +1,94 @@
+#include "engine/compute_scope.hpp"
+
+#include <ATen/Parallel.h>
+#include <c10/core/CPUAllocator.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <mutex>
+#include <new>
+#include <utility>
+
+namespace deepassay::engine {
+namespace {
+
+/// A block starts with its size, in a header as long as the alignment that LibTorch expects.
+constexpr std::size_t header_bytes = 64;
+constexpr std::align_val_t alignment{header_bytes};
+
+#ifdef __SANITIZE_ADDRESS__
+constexpr std::size_t most_kept_bytes = 0;  // Reuse would hide faults from the sanitizer.
+#else
+constexpr std::size_t most_kept_bytes = std::size_t{256} << 20U;
+#endif
+
+thread_local ComputeScope* current_scope = nullptr;
+
+void release(void* data) {
+  if (data == nullptr) return;
+  void* block = static_cast<char*>(data) - header_bytes;
+  std::size_t bytes = 0;
+  std::memcpy(&bytes, block, sizeof(bytes));
+  if (current_scope == nullptr || !current_scope->keep(block, bytes)) {
+    ::operator delete(block, alignment);
+  }
+}
+
+class ReusingAllocator final : public c10::Allocator {
+ public:
+  c10::DataPtr allocate(std::size_t wanted) override {
+    // Eight sizes to each doubling, so that a shorter last batch reuses most blocks.
+    const std::size_t step = std::max(header_bytes, std::bit_floor(wanted) / 8);
+    const std::size_t bytes = most_kept_bytes == 0 ? wanted : (wanted + step - 1) / step * step;
+    void* block = current_scope == nullptr ? nullptr : current_scope->take(bytes);
+    if (block == nullptr) block = ::operator new(header_bytes + bytes, alignment);
+    std::memcpy(block, &bytes, sizeof(bytes));
+    void* data = static_cast<char*>(block) + header_bytes;
+    return {data, data, release, c10::Device(c10::kCPU)};
+  }
+
+  c10::DeleterFnPtr raw_deleter() const override { return release; }
+
+  void copy_data(void* to, const void* from, std::size_t bytes) const override {
+    default_copy_data(to, from, bytes);
+  }
+};
+
+}  // namespace
+
+ComputeScope::ComputeScope() : outer_(std::exchange(current_scope, this)) {
+  static std::once_flag process_tuned;
+  std::call_once(process_tuned, [] {
+    // Never destroyed: LibTorch's own caches free memory while the process exits.
+    static auto* const allocator = new ReusingAllocator;
+    c10::SetCPUAllocator(allocator, 1);
+    at::set_num_threads(1);
+  });
+  at::internal::lazy_init_num_threads();
+}
+
+ComputeScope::~ComputeScope() {
+  current_scope = outer_;
+  for (const auto& [bytes, blocks] : blocks_) {
+    for (void* block : blocks) ::operator delete(block, alignment);
+  }
+}
+
+void* ComputeScope::take(std::size_t bytes) {
+  std::vector<void*>& blocks = blocks_[bytes];
+  if (blocks.empty()) return nullptr;
+  void* block = blocks.back();
+  blocks.pop_back();
+  kept_bytes_ -= bytes;
+  return block;
+}
+
+bool ComputeScope::keep(void* block, std::size_t bytes) {
+  if (kept_bytes_ + bytes >= most_kept_bytes) return false;
+  blocks_[bytes].push_back(block);
+  kept_bytes_ += bytes;
+  return true;
+}
+
+}  // namespace deepassay::engine

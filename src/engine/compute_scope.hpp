@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <unordered_map>
+#include <vector>
+
+#include "core/platform.hpp"
+
+namespace deepassay::engine {
+
+/// Tunes the calling thread for LibTorch while it lives: no helper threads, no subnormal numbers,
+/// and freed tensors kept for the next step, which spares the kernel from zeroing their pages again.
+class ComputeScope {
+ public:
+  ComputeScope();
+  ~ComputeScope();
+  ComputeScope(const ComputeScope&) = delete;
+  ComputeScope& operator=(const ComputeScope&) = delete;
+
+  /// A freed block of exactly this size, or null.
+  void* take(std::size_t bytes);
+  /// False if enough is kept already.
+  bool keep(void* block, std::size_t bytes);
+
+ private:
+  FlushSubnormals flush_;
+  ComputeScope* outer_;
+  std::unordered_map<std::size_t, std::vector<void*>> blocks_;
+  std::size_t kept_bytes_ = 0;
+};
+
+}  // namespace deepassay::engine

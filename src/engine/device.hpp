@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace deepassay::engine {
+
+/// Raised whenever a change alters the bits that training gives, so that stores do not mix them.
+inline constexpr int numerics_version = 1;
+
+struct Device {
+  bool cuda = false;
+  int index = 0;
+  /// Use only LibTorch's own operations, as every device but the CPU does. Our CPU kernels are
+  /// tested against this path.
+  bool general_path = false;
+
+  /// "cpu", "cuda" or "cuda:N". Throws InputError, also if there is no such device.
+  static Device parse(std::string_view text);
+
+  std::string kind() const { return cuda ? "cuda" : "cpu"; }
+  bool uses_cpu_kernels() const { return !cuda && !general_path; }
+};
+
+}  // namespace deepassay::engine

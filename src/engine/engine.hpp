@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/random.hpp"
+#include "data/outcomes.hpp"
+#include "data/view.hpp"
+#include "engine/device.hpp"
+#include "model/graph.hpp"
+#include "model/recipe.hpp"
+
+// Training and inference. Each call computes on the calling thread alone, so any number may run
+// side by side, and its bits depend only on its arguments and the processor.
+namespace deepassay::engine {
+
+struct Training {
+  Graph graph;
+  Recipe recipe;
+  Task task;
+  DataView data;
+  std::optional<DataView> validation;
+  Stream stream{0};
+  /// Parameters that are not here are drawn from their initialisers.
+  Weights start;
+  /// A batch whose activations would hold more values than this is run in parts, whose gradients
+  /// are added up. By default, 4 million (16 MB), or 32 million with batch normalisation.
+  std::optional<std::size_t> activation_budget;
+};
+
+/// One value an epoch. Losses include weight penalties, as Keras' do.
+struct Curve {
+  std::vector<double> loss;
+  std::vector<double> validation_loss;
+};
+
+struct Trained {
+  /// Empty if training diverged.
+  Weights weights;
+  Curve curve;
+  /// Why training was given up, if it was.
+  std::optional<std::string> divergence;
+};
+
+/// Throws Interrupted within one step of a request to stop.
+Trained train(const Training& training, const Device& device);
+
+/// Trains for about `seconds`, after a warm-up, and returns the mean time of a step.
+double time_step(const Training& training, const Device& device, double seconds);
+
+Weights initial_weights(const Graph& graph, Stream stream);
+
+struct Evaluation {
+  const Graph& graph;
+  const Weights& weights;
+  const Task& task;
+  const Loss& loss;
+};
+
+/// Runs the model on every row, in inference mode.
+Outcomes evaluate(const Evaluation& evaluation, const DataView& data, const Device& device);
+
+/// The outcomes of a model that gives `output` for every input.
+Outcomes evaluate_constant(std::span<const float> output, const Task& task, const Loss& loss,
+                           const DataView& data);
+
+}  // namespace deepassay::engine

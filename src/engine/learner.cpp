@@ -1,0 +1,95 @@
+#include "engine/learner.hpp"
+
+#include <ATen/ops/full_like.h>
+#include <c10/core/GradMode.h>
+#include <torch/csrc/autograd/autograd.h>
+
+#include <algorithm>
+
+#include "core/interrupt.hpp"
+
+namespace deepassay::engine {
+namespace {
+
+Weights starting_weights(const Training& training) {
+  Weights weights = training.start;
+  weights.merge(initial_weights(training.graph, training.stream.child("weights")));
+  return weights;
+}
+
+std::vector<Tensor> trainable_values(const Network& network) {
+  std::vector<Tensor> values;
+  for (const Parameter& parameter : network.parameters()) {
+    if (parameter.spec.trainable) values.push_back(parameter.value);
+  }
+  return values;
+}
+
+}  // namespace
+
+Learner::Learner(const Training& training, const Device& device)
+    : training_(training),
+      device_(device),
+      network_(training.graph, starting_weights(training), device),
+      trainable_(trainable_values(network_)),
+      updater_(training.recipe, trainable_, device),
+      rows_at_once_(network_.rows_at_once(training.activation_budget)) {}
+
+double Learner::step(std::span<const std::size_t> positions, Stream stream) {
+  const Loss& loss = training_.recipe.loss;
+  const std::size_t rows = positions.size();
+  const std::size_t parts = (rows + rows_at_once_ - 1) / rows_at_once_;
+  const double row_share = 1 / static_cast<double>(rows);
+  double total = penalty();
+  std::vector<Tensor> gradients;
+  for (std::size_t index = 0; index < parts; ++index) {
+    throw_if_interrupted();
+    const std::size_t first = index * rows / parts;
+    const auto part = positions.subspan(first, ((index + 1) * rows / parts) - first);
+    const Pass pass{true, stream, first, static_cast<double>(part.size()) * row_share};
+    const Tensor losses =
+        row_losses(loss, target_tensor(training_.data, part, training_.task, device_),
+                   network_.forward(training_.data, part, pass, &loss));
+    for (const float value : to_floats(losses)) total += value * row_share;
+    std::vector<Tensor> found =
+        torch::autograd::grad({losses}, trainable_, {at::full_like(losses, row_share)});
+    if (index == 0) {
+      gradients = std::move(found);
+      continue;
+    }
+    for (std::size_t i = 0; i < found.size(); ++i) gradients[i] += found[i];
+  }
+  add_penalty_gradients(gradients);
+  updater_.step(std::move(gradients));
+  return total;
+}
+
+double Learner::penalty() const {
+  const c10::NoGradGuard no_gradients;
+  double sum = 0;
+  for (const auto& [name, spec, value] : network_.parameters()) {
+    if (spec.penalty.l1 > 0) sum += spec.penalty.l1 * value.abs().sum().item<double>();
+    if (spec.penalty.l2 > 0) sum += spec.penalty.l2 * value.square().sum().item<double>();
+  }
+  return sum;
+}
+
+void Learner::add_penalty_gradients(std::vector<Tensor>& gradients) const {
+  const c10::NoGradGuard no_gradients;
+  auto gradient = gradients.begin();
+  for (const auto& [name, spec, value] : network_.parameters()) {
+    if (!spec.trainable) continue;
+    if (spec.penalty.l1 > 0) gradient->add_(value.sign(), spec.penalty.l1);
+    if (spec.penalty.l2 > 0) gradient->add_(value, 2 * spec.penalty.l2);
+    ++gradient;
+  }
+}
+
+bool Learner::weights_are_finite() const {
+  const c10::NoGradGuard no_gradients;
+  return std::ranges::all_of(network_.parameters(), [](const Parameter& parameter) {
+    return std::isfinite(parameter.value.abs().max().item<float>());
+  });
+}
+
+}  // namespace deepassay::engine

@@ -1,0 +1,41 @@
+#include "engine/rewrite.hpp"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
+
+#include "core/registry.hpp"
+
+namespace deepassay::engine {
+
+Graph needed_for_first_output(Graph graph) {
+  graph.outputs.resize(1);
+  std::set<std::string> needed{graph.outputs[0]};
+  for (const Layer& layer : std::views::reverse(graph.layers)) {
+    if (needed.contains(layer.name)) needed.insert(layer.inputs.begin(), layer.inputs.end());
+  }
+  std::erase_if(graph.layers, [&](const Layer& layer) { return !needed.contains(layer.name); });
+  return graph;
+}
+
+Graph pool_before_relu(Graph graph) {
+  std::map<std::string, int> readers;
+  for (const std::string& output : graph.outputs) ++readers[output];
+  for (const Layer& layer : graph.layers) {
+    for (const std::string& input : layer.inputs) ++readers[input];
+  }
+  for (Layer& pool : graph.layers) {
+    if (pool.type != "max_pool2d" || pool.name == graph.outputs[0]) continue;
+    Layer* relu = find_named(graph.layers, pool.inputs[0]);
+    if (relu == nullptr || relu->type != "activation" || relu->fields["function"] != "relu" ||
+        readers[relu->name] != 1) {
+      continue;
+    }
+    std::swap(relu->type, pool.type);
+    std::swap(relu->fields, pool.fields);
+  }
+  return graph;
+}
+
+}  // namespace deepassay::engine

@@ -1,0 +1,93 @@
+#include "formats/bytes.hpp"
+
+#include <fast_float/fast_float.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
+#include <memory>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace deepassay {
+namespace {
+
+std::string gunzip(const Path& path) {
+  const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(gzopen(path.c_str(), "rb"), gzclose);
+  if (!file) throw InputError("{}: cannot be opened", path.string());
+  constexpr unsigned piece = 1U << 20U;
+  std::string content;
+  for (int got = 1; got > 0;) {
+    const std::size_t size = content.size();
+    if (size > max_data_bytes) {
+      throw InputError("{}: unpacks to more than the limit of {}", path.string(),
+                       format_bytes(max_data_bytes));
+    }
+    content.resize(size + piece);
+    got = gzread(file.get(), content.data() + size, piece);
+    content.resize(size + static_cast<std::size_t>(std::max(got, 0)));
+  }
+  int status = Z_OK;
+  gzerror(file.get(), &status);
+  if (status == Z_OK) return content;
+  throw InputError("{}: the gzip data is {}; copy or download the file again", path.string(),
+                   status == Z_BUF_ERROR ? "truncated" : "damaged");
+}
+
+std::string from_utf16(std::string_view bytes) {
+  const std::size_t high = bytes[0] == '\xFE' ? 0 : 1;
+  std::u16string units;
+  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
+    units += static_cast<char16_t>((static_cast<unsigned char>(bytes[i + high]) * 256U) +
+                                   static_cast<unsigned char>(bytes[i + 1 - high]));
+  }
+  return boost::locale::conv::utf_to_utf<char>(units, boost::locale::conv::stop);
+}
+
+void require_utf8(std::string_view text) {
+  using Utf8 = boost::locale::utf::utf_traits<char>;
+  for (const auto* next = text.begin(); next != text.end();) {
+    const auto point = Utf8::decode(next, text.end());
+    if (point != 0 && boost::locale::utf::is_valid_codepoint(point)) continue;
+    throw InputError("line {} is not UTF-8 text; save the file with the encoding UTF-8",
+                     std::count(text.begin(), next - 1, '\n') + 1);
+  }
+}
+
+}  // namespace
+
+std::string read_unpacked(const Path& path) {
+  std::string content = read_file(path, max_data_bytes);
+  if (content.empty()) throw InputError("{}: the file is empty", path.string());
+  return content.starts_with("\x1F\x8B") ? gunzip(path) : content;
+}
+
+std::string decode_text(std::string bytes) {
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    try {
+      bytes = from_utf16(bytes);
+    } catch (const boost::locale::conv::conversion_error&) {
+      throw InputError("its UTF-16 text is damaged; save the file with the encoding UTF-8");
+    }
+  }
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  require_utf8(bytes);
+  return bytes;
+}
+
+std::optional<double> parse_number(std::string_view text, char decimal_mark) {
+  constexpr std::string_view typeset_minus = "\u2212";
+  const bool negated = text.starts_with(typeset_minus);
+  if (negated) text.remove_prefix(typeset_minus.size());
+  const fast_float::parse_options options(
+      fast_float::chars_format::general | fast_float::chars_format::allow_leading_plus,
+      decimal_mark);
+  double number = 0;
+  const auto [stop, error] =
+      fast_float::from_chars_advanced(text.begin(), text.end(), number, options);
+  if (error != std::errc() || stop != text.end()) return std::nullopt;
+  return negated ? -number : number;
+}
+
+}  // namespace deepassay

@@ -1,0 +1,189 @@
+#include "formats/csv.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "core/error.hpp"
+#include "formats/bytes.hpp"
+#include "formats/csv_records.hpp"
+
+namespace deepassay {
+namespace {
+
+constexpr std::size_t max_columns = 1'000'000;
+
+bool is_number(std::string_view cell) { return parse_number(cell) || parse_number(cell, ','); }
+
+/// The first records, from which the table's form is judged.
+std::vector<Names> sample_records(std::string_view text, char delimiter) {
+  std::vector<Names> sample;
+  for (CsvRecords records(text, delimiter); sample.size() < 50 && records.next();) {
+    if (records.cells().size() > max_columns) {
+      throw InputError("line {} has more than the limit of {} columns", records.line(), max_columns);
+    }
+    sample.emplace_back(records.cells().begin(), records.cells().end());
+  }
+  return sample;
+}
+
+struct CommonWidth {
+  std::size_t width = 0;
+  std::size_t records = 0;
+};
+
+CommonWidth common_width(const std::vector<Names>& sample) {
+  std::map<std::size_t, std::size_t> counts;
+  for (const Names& record : sample) ++counts[record.size()];
+  CommonWidth common;
+  for (const auto& [width, records] : counts) {
+    if (records >= common.records) common = {width, records};
+  }
+  return common;
+}
+
+/// The one that splits most records alike. The comma loses ties, as it may be a decimal mark.
+char find_delimiter(std::string_view text) {
+  char best = ',';
+  std::size_t most_records = 0;
+  for (const char delimiter : {'\t', ';', '|', ',', ' '}) {
+    try {
+      const std::vector<Names> sample = sample_records(text, delimiter);
+      const CommonWidth common = common_width(sample);
+      if (common.width < 2 || common.records <= most_records) continue;
+      if (delimiter == ' ' && (most_records > 0 || !is_number(sample.back()[0]))) continue;
+      best = delimiter;
+      most_records = common.records;
+    } catch (const InputError&) {
+      continue;  // Quotes look misplaced under the wrong delimiter.
+    }
+  }
+  return best;
+}
+
+bool is_title(const Names& record, std::size_t width) {
+  return record.size() < width && std::ranges::any_of(record, [](const std::string& cell) {
+           return !cell.empty() && !is_number(cell);
+         });
+}
+
+bool looks_like_header(const Names& first, const Names& second) {
+  std::size_t words = 0;
+  std::size_t numbers = 0;
+  bool counts_up = first.size() >= 3;  // As pandas names unnamed columns: 0, 1, 2, ...
+  for (std::size_t i = 0; i < std::min(first.size(), second.size()); ++i) {
+    if (is_number(second[i])) ++(is_number(first[i]) ? numbers : words);
+    counts_up = counts_up && first[i] == std::to_string(i);
+  }
+  if (counts_up || (words > 0) == (numbers > 0)) {
+    throw InputError("its first row ({}) may be column names or data; say which with "
+                     "'header: true' or 'header: false'", quote(join_words(first, ", ")));
+  }
+  return words > 0;
+}
+
+/// Whether the mark in a number such as 1.234 could be grouping thousands instead.
+bool may_group_thousands(std::string_view cell, std::size_t mark) {
+  const std::size_t first_digit = cell.find_first_not_of("+-");
+  return cell.size() - mark == 4 && mark > first_digit && mark - first_digit <= 3 &&
+         cell[first_digit] != '0';
+}
+
+}  // namespace
+
+Csv::Csv(std::string file, const CsvOptions& options)
+    : text_(decode_text(std::move(file))),
+      delimiter_(options.delimiter ? *options.delimiter : find_delimiter(text_)) {
+  locate_table(options.header);
+  decimal_mark_ = options.decimal_mark ? *options.decimal_mark : find_decimal_mark();
+}
+
+void Csv::locate_table(std::optional<bool> header) {
+  std::vector<Names> sample = sample_records(text_, delimiter_);
+  const std::size_t full_width = common_width(sample).width;
+  // NumPy's savetxt puts "# " before the header.
+  for (Names& record : sample) {
+    if (record[0] == "#" && record.size() > full_width) record.erase(record.begin());
+    if (record[0].starts_with("# ")) record[0].erase(0, 2);
+  }
+  while (skipped_records_ < sample.size() && is_title(sample[skipped_records_], full_width)) {
+    ++skipped_records_;
+  }
+  const std::span<const Names> table = std::span(sample).subspan(skipped_records_);
+  if (table.size() < (header == false ? 1 : 2)) throw InputError("it has too few rows to be a table");
+  const auto is_blank = [&](const Names& row) { return row.size() > margin_ && row[margin_].empty(); };
+  while (std::ranges::all_of(table, is_blank)) ++margin_;
+  width_ = full_width - margin_;
+  if (!(header ? *header : looks_like_header(table[0], table[1]))) return;
+  if (table[0].size() != full_width) {
+    throw InputError("its header names {} columns, but its rows have {}", table[0].size() - margin_,
+                     width_);
+  }
+  names_.assign(table[0].begin() + static_cast<std::ptrdiff_t>(margin_), table[0].end());
+  ++skipped_records_;
+}
+
+char Csv::find_decimal_mark() const {
+  if (delimiter_ == ',' && text_.find('"') == std::string::npos) return '.';
+  std::optional<char> proven;
+  std::string doubt;
+  for_each_row([&](const CsvRow& row) {
+    for (const std::string_view cell : row.cells) {
+      const std::size_t mark = cell.find_first_of(".,");
+      if (mark == std::string_view::npos || !parse_number(cell, cell[mark])) continue;
+      if (!may_group_thousands(cell, mark)) {
+        proven = cell[mark];
+        return false;
+      }
+      // Only the locales that separate with semicolons group with points.
+      if (doubt.empty() && (cell[mark] == ',' || delimiter_ == ';')) {
+        doubt = fmt::format("line {}: {}", row.line, quote(cell));
+      }
+    }
+    return true;
+  });
+  if (proven || doubt.empty()) return proven.value_or('.');
+  throw InputError("{} may be a decimal or have its thousands grouped; give the decimal mark with "
+                   "decimal: \",\" or decimal: \".\", and remove any grouping", doubt);
+}
+
+std::size_t Csv::find_column(std::string_view name) const {
+  for (const bool exact : {true, false}) {
+    const auto matches = [&](const std::string& other) {
+      return exact ? other == name : to_lower(other) == to_lower(name);
+    };
+    const auto count = std::ranges::count_if(names_, matches);
+    if (count > 1) throw InputError("{} columns are named {}; rename them", count, quote(name));
+    if (count == 1) return std::ranges::find_if(names_, matches) - names_.begin();
+  }
+  const std::optional<double> index = parse_number(name);
+  const auto width = static_cast<double>(width_);
+  if (index && *index == std::floor(*index) && *index >= -width && *index < width) {
+    return static_cast<std::size_t>(*index < 0 ? width + *index : *index);
+  }
+  if (!index && !names_.empty()) throw InputError("{}", unknown_name("column", name, names_));
+  throw InputError("it has no column {}; its columns are numbered 0 to {}", quote(name), width_ - 1);
+}
+
+std::string Csv::describe_column(std::size_t column) const {
+  return "column " + (names_.empty() ? std::to_string(column) : quote(names_[column]));
+}
+
+void Csv::for_each_row(const std::function<bool(const CsvRow&)>& visit) const {
+  CsvRecords records(text_, delimiter_);
+  for (std::size_t index = 0; records.next(); ++index) {
+    if (index < skipped_records_) continue;
+    const std::span<const std::string_view> cells = records.cells();
+    if (cells.size() != margin_ + width_) {
+      throw InputError("line {} has {}, but the table has {} columns; complete or remove the line",
+                       records.line(), count_of(cells.size(), "value"), margin_ + width_);
+    }
+    if (!visit({records.line(), cells.subspan(margin_)})) return;
+  }
+}
+
+std::optional<double> Csv::number(std::string_view cell) const {
+  return parse_number(cell, decimal_mark_);
+}
+
+}  // namespace deepassay

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/text.hpp"
+
+namespace deepassay {
+
+/// What is left out is found from the file, or refused if the file is ambiguous.
+struct CsvOptions {
+  std::optional<char> delimiter;
+  std::optional<char> decimal_mark;
+  std::optional<bool> header;
+};
+
+struct CsvRow {
+  std::size_t line;
+  std::span<const std::string_view> cells;
+};
+
+/// The table in a delimited text file, without the titles above it and the blanks around it.
+/// Throws InputError.
+class Csv {
+ public:
+  Csv(std::string file, const CsvOptions& options);
+
+  std::size_t width() const { return width_; }
+  /// Empty if there is no header.
+  const Names& names() const { return names_; }
+  /// The column with this name, or else with this index from 0; -1 is the last.
+  std::size_t find_column(std::string_view name) const;
+  /// For messages: "column 'age'" or "column 3".
+  std::string describe_column(std::size_t column) const;
+
+  /// Every row has width() cells. Stops early if `visit` returns false.
+  void for_each_row(const std::function<bool(const CsvRow&)>& visit) const;
+  std::optional<double> number(std::string_view cell) const;
+
+ private:
+  void locate_table(std::optional<bool> header);
+  char find_decimal_mark() const;
+
+  std::string text_;
+  char delimiter_;
+  char decimal_mark_ = '.';
+  /// Blank columns to the left of the table.
+  std::size_t margin_ = 0;
+  std::size_t width_ = 0;
+  /// Titles and the header.
+  std::size_t skipped_records_ = 0;
+  Names names_;
+};
+
+}  // namespace deepassay

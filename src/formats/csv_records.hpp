@@ -1,0 +1,36 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace deepassay {
+
+/// Steps through delimited text with RFC 4180's quoting. Lines may end in LF, CRLF or CR.
+class CsvRecords {
+ public:
+  /// A space as the delimiter stands for any run of spaces.
+  CsvRecords(std::string_view text, char delimiter) : rest_(text), delimiter_(delimiter) {}
+
+  /// Moves to the next record that is not blank. Throws InputError on a misplaced quote.
+  bool next();
+
+  /// Trimmed, and without empty ones at the end. Valid until the next call of next().
+  const std::vector<std::string_view>& cells() const { return cells_; }
+  /// The line on which the record starts, from 1.
+  std::size_t line() const { return line_; }
+
+ private:
+  std::string_view take_cell();
+  std::string_view take_quoted();
+
+  std::string_view rest_;
+  char delimiter_;
+  std::size_t line_ = 0;
+  std::size_t next_line_ = 1;
+  std::vector<std::string_view> cells_;
+  std::deque<std::string> unescaped_;
+};
+
+}  // namespace deepassay

@@ -1,0 +1,44 @@
+#include "formats/idx.hpp"
+
+#include <optional>
+
+#include "core/error.hpp"
+#include "formats/raw_array.hpp"
+
+namespace deepassay {
+namespace {
+
+std::optional<DType> element_type(std::string_view file) {
+  if (file.size() < 4 || file[0] != 0 || file[1] != 0) return std::nullopt;
+  switch (file[2]) {
+    case 0x08: return DType::u8;
+    case 0x09: return DType::i8;
+    case 0x0B: return DType::i16;
+    case 0x0C: return DType::i32;
+    case 0x0D: return DType::f32;
+    case 0x0E: return DType::f64;
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+bool is_idx(std::string_view file) { return element_type(file).has_value(); }
+
+Array parse_idx(std::string file) {
+  const std::optional<DType> dtype = element_type(file);
+  if (!dtype) throw InputError("it is not an idx file");
+  const auto byte = [&](std::size_t at) { return static_cast<std::uint8_t>(file[at]); };
+  RawArray header{.dtype = *dtype, .offset = 4 + (std::size_t{4} * byte(3)), .big_endian = true};
+  if (header.offset > file.size()) {
+    throw InputError("the file is truncated within its idx header; copy or download it again");
+  }
+  for (std::size_t at = 4; at < header.offset; at += 4) {
+    std::int64_t length = 0;
+    for (std::size_t i = 0; i < 4; ++i) length = (length * 256) + byte(at + i);
+    header.shape.push_back(length);
+  }
+  return take_array(header, std::move(file));
+}
+
+}  // namespace deepassay

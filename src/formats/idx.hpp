@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/array.hpp"
+
+// The format of MNIST and its relatives.
+namespace deepassay {
+
+bool is_idx(std::string_view file);
+
+/// Throws InputError.
+Array parse_idx(std::string file);
+
+}  // namespace deepassay

@@ -1,0 +1,109 @@
+#include "formats/npy.hpp"
+
+#include <fmt/ranges.h>
+
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "formats/bytes.hpp"
+#include "formats/raw_array.hpp"
+
+namespace deepassay {
+namespace {
+
+constexpr std::string_view magic = "\x93NUMPY";
+
+[[noreturn]] void fail_header() {
+  throw InputError("its NumPy header is truncated or damaged; save or copy the file again");
+}
+
+/// What follows `key` in the header, which is a Python dictionary.
+std::string_view value_of(std::string_view header, std::string_view key) {
+  const std::size_t colon = header.find(':', header.find(key));
+  if (colon == std::string_view::npos) fail_header();
+  return trim(header.substr(colon + 1));
+}
+
+Shape parse_shape(std::string_view text) {
+  if (!text.starts_with('(') || text.find(')') == std::string_view::npos) fail_header();
+  text = text.substr(1, text.find(')') - 1);
+  Shape shape;
+  while (!trim(text).empty()) {
+    std::string_view digits = trim(text.substr(0, text.find(',')));
+    if (digits.ends_with('L')) digits.remove_suffix(1);  // Python 2 wrote these.
+    const double length = parse_number(digits).value_or(-1);
+    if (!(length >= 0 && length < 1e15) || length != std::floor(length)) fail_header();
+    shape.push_back(static_cast<std::int64_t>(length));
+    text = text.find(',') == std::string_view::npos ? "" : text.substr(text.find(',') + 1);
+  }
+  return shape;
+}
+
+float from_half(std::uint16_t bits) {
+  const auto exponent = static_cast<int>((bits >> 10U) & 0x1FU);
+  const auto fraction = static_cast<float>(bits & 0x3FFU);
+  float size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
+  if (exponent == 0x1F) {
+    size = fraction == 0 ? std::numeric_limits<float>::infinity() : std::nanf("");
+  }
+  return (bits & 0x8000U) != 0 ? -size : size;
+}
+
+Array widen_halves(const Array& halves) {
+  std::vector<float> values;
+  for (const std::uint16_t bits : halves.values<std::uint16_t>()) values.push_back(from_half(bits));
+  return {halves.shape(), std::move(values)};
+}
+
+DType stored_type(std::string_view code) {
+  if (code == "b1") return DType::u8;
+  if (code == "f2") return DType::u16;
+  if (const std::optional<DType> dtype = dtype_from_code(code)) return *dtype;
+  if (code.starts_with('O')) {
+    throw InputError("it holds pickled Python objects, which are never loaded; save numbers "
+                     "instead, for example with .astype('float32')");
+  }
+  throw InputError("its element type {} is not a real number type; save integers or floats",
+                   quote(code));
+}
+
+}  // namespace
+
+bool is_npy(std::string_view file) { return file.starts_with(magic); }
+
+Array parse_npy(std::string file) {
+  if (!is_npy(file) || file.size() < 12 || file[6] < 1 || file[6] > 3) fail_header();
+  const std::size_t start = file[6] == 1 ? 10 : 12;
+  std::size_t length = 0;
+  for (std::size_t at = start; at-- > 8;) length = (length * 256) + static_cast<std::uint8_t>(file[at]);
+  if (length > file.size() - start) fail_header();
+  const std::string header = file.substr(start, length);
+
+  const std::string_view type = value_of(header, "descr");
+  if (type.starts_with('[')) throw InputError("it holds records; save a plain array of numbers");
+  if (type.size() < 4) fail_header();
+  const std::string_view code = type.substr(2, type.find(type[0], 2) - 2);
+  const Array array = take_array({.dtype = stored_type(code),
+                                  .shape = parse_shape(value_of(header, "shape")),
+                                  .offset = start + length,
+                                  .big_endian = type[1] == '>',
+                                  .column_major = value_of(header, "fortran_order").starts_with("True")},
+                                 std::move(file));
+  return code == "f2" ? widen_halves(array) : array;
+}
+
+std::string to_npy(const Array& array) {
+  std::string header =
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                  std::endian::native == std::endian::big ? '>' : '<', dtype_code(array.dtype()),
+                  fmt::join(array.shape(), ", "), array.shape().size() == 1 ? "," : "");
+  header.append(63 - ((10 + header.size()) % 64), ' ').push_back('\n');
+  std::string file(magic);
+  file += {1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)};
+  return file.append(header).append(array.bytes());
+}
+
+}  // namespace deepassay

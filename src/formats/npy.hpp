@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/array.hpp"
+
+namespace deepassay {
+
+bool is_npy(std::string_view file);
+
+/// Reads versions 1 to 3 of NumPy's format. Pickled objects are refused. Throws InputError.
+Array parse_npy(std::string file);
+
+std::string to_npy(const Array& array);
+
+}  // namespace deepassay

@@ -1,0 +1,109 @@
+#include "model/parameters.hpp"
+
+#include <cmath>
+
+#include "core/error.hpp"
+#include "core/registry.hpp"
+
+namespace deepassay {
+namespace {
+
+using Kind = Initializer::Kind;
+
+/// Keras' arguments for an initialiser, with their defaults.
+Json default_arguments(const std::string& name) {
+  if (name == "constant") return {{"value", 0}};
+  if (name == "random_uniform") return {{"minval", -0.05}, {"maxval", 0.05}};
+  if (name == "random_normal" || name == "truncated_normal") return {{"mean", 0}, {"stddev", 0.05}};
+  if (name == "orthogonal") return {{"gain", 1}};
+  return Json::object();
+}
+
+Initializer scaled_by_fans(const std::string& name, const Shape& shape) {
+  const auto size = static_cast<double>(element_count(shape));
+  const bool is_matrix = shape.size() >= 2;
+  const double fan_in = is_matrix ? size / static_cast<double>(shape.back()) : size;
+  const double fan_out = is_matrix ? size / static_cast<double>(shape[shape.size() - 2]) : size;
+  double variance = 1 / fan_in;
+  if (name.starts_with("he")) variance = 2 / fan_in;
+  if (name.starts_with("glorot")) variance = 2 / (fan_in + fan_out);
+  if (name.ends_with("uniform")) return {Kind::uniform, 0, std::sqrt(3 * variance)};
+  constexpr double deviation_left_by_truncation = 0.87962566103423978;
+  return {Kind::truncated_normal, 0, std::sqrt(variance) / deviation_left_by_truncation};
+}
+
+}  // namespace
+
+const std::vector<Term>& initializer_terms() {
+  static const std::vector<Term> terms{
+      {"zeros", "0"},
+      {"ones", "1"},
+      {"constant", "`value` (0)"},
+      {"random_normal", "Normal with `mean` (0) and `stddev` (0.05)"},
+      {"random_uniform", "Uniform from `minval` (-0.05) to `maxval` (0.05)"},
+      {"truncated_normal", "As random_normal, redrawn beyond two deviations"},
+      {"orthogonal", "A random orthogonal matrix times `gain` (1)"},
+      {"lecun_uniform", "Uniform with variance 1 / fan-in"},
+      {"lecun_normal", "Truncated normal with variance 1 / fan-in"},
+      {"glorot_uniform", "Uniform with variance 2 / (fan-in + fan-out)"},
+      {"glorot_normal", "Truncated normal with variance 2 / (fan-in + fan-out)"},
+      {"he_uniform", "Uniform with variance 2 / fan-in"},
+      {"he_normal", "Truncated normal with variance 2 / fan-in"},
+  };
+  return terms;
+}
+
+Initializer resolve_initializer(const Json& setting, const Shape& shape) {
+  const std::string name =
+      canonical_name(initializer_terms(), setting.at("name").get<std::string>(), "initializer");
+  Json arguments = default_arguments(name);
+  Names known;
+  for (const auto& [key, value] : arguments.items()) known.push_back(key);
+  for (const auto& [key, value] : setting.items()) {
+    if (key == "name") continue;
+    if (!arguments.contains(key)) {
+      throw InputError("{}", unknown_name(name + " argument", key, known));
+    }
+    arguments[key] = value;
+  }
+  const auto number = [&](const char* key) { return arguments.at(key).get<double>(); };
+
+  if (name == "zeros") return {Kind::constant, 0};
+  if (name == "ones") return {Kind::constant, 1};
+  if (name == "constant") return {Kind::constant, number("value")};
+  if (name == "random_normal") return {Kind::normal, number("mean"), number("stddev")};
+  if (name == "truncated_normal") return {Kind::truncated_normal, number("mean"), number("stddev")};
+  if (name == "random_uniform") {
+    return {Kind::uniform, (number("maxval") + number("minval")) / 2,
+            (number("maxval") - number("minval")) / 2};
+  }
+  if (name == "orthogonal") {
+    if (shape.size() < 2) throw InputError("orthogonal initialises kernels, not biases");
+    return {Kind::orthogonal, 0, number("gain")};
+  }
+  return scaled_by_fans(name, shape);
+}
+
+const std::vector<Term>& regularizer_terms() {
+  static const std::vector<Term> terms{
+      {"l1", "0.01 sum(abs(w))"},
+      {"l2", "0.01 sum(w^2)"},
+      {"l1_l2", "Both"},
+  };
+  return terms;
+}
+
+Penalty named_penalty(std::string_view name) {
+  const std::string kind = canonical_name(regularizer_terms(), name, "regularizer");
+  return {.l1 = kind == "l2" ? 0 : 0.01, .l2 = kind == "l1" ? 0 : 0.01};
+}
+
+void to_json(Json& json, const Penalty& penalty) {
+  json = {{"l1", penalty.l1}, {"l2", penalty.l2}};
+}
+
+void from_json(const Json& json, Penalty& penalty) {
+  penalty = {json.at("l1").get<double>(), json.at("l2").get<double>()};
+}
+
+}  // namespace deepassay

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/array.hpp"
+#include "core/json.hpp"
+#include "model/vocabulary.hpp"
+
+namespace deepassay {
+
+/// The distribution that a parameter starts from, in explicit numbers.
+struct Initializer {
+  enum class Kind : std::uint8_t { constant, uniform, normal, truncated_normal, orthogonal };
+  Kind kind = Kind::constant;
+  double centre = 0;
+  /// Half the range of a uniform, the deviation of a normal before truncation, or the gain.
+  double spread = 0;
+};
+
+const std::vector<Term>& initializer_terms();
+
+/// Gives Keras' meaning to `{"name": NAME, ARGUMENT: NUMBER, ...}` for a parameter of this shape.
+/// Throws InputError for an argument that the initialiser does not take.
+Initializer resolve_initializer(const Json& setting, const Shape& shape);
+
+/// Adds l1 sum(abs(w)) + l2 sum(w^2) to the loss.
+struct Penalty {
+  double l1 = 0;
+  double l2 = 0;
+
+  bool any() const { return l1 > 0 || l2 > 0; }
+  bool operator==(const Penalty&) const = default;
+};
+
+const std::vector<Term>& regularizer_terms();
+
+/// Keras' penalty of that name, with factors of 0.01.
+Penalty named_penalty(std::string_view name);
+
+void to_json(Json& json, const Penalty& penalty);
+void from_json(const Json& json, Penalty& penalty);
+
+struct ParameterSpec {
+  /// Within its layer, such as "kernel".
+  std::string name;
+  /// In Keras' layout.
+  Shape shape;
+  Initializer initializer;
+  Penalty penalty;
+  bool trainable = true;
+};
+
+/// Values by "LAYER/PARAMETER".
+using Weights = std::map<std::string, Array>;
+
+}  // namespace deepassay

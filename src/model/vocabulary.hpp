@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The names of activations and losses. The engine holds their arithmetic.
+namespace deepassay {
+
+struct Term {
+  std::string_view name;
+  std::string_view meaning;
+  /// Other spellings that a project file may use.
+  std::vector<std::string_view> aliases;
+};
+
+const std::vector<Term>& activation_terms();
+
+/// DeepCrime's 13 losses, then sparse_categorical_crossentropy.
+const std::vector<Term>& loss_terms();
+
+/// Whether two names differ only in letter case and underscores, as Keras' classes and functions do.
+bool same_name(std::string_view left, std::string_view right);
+
+/// The term's own name for any of its spellings. Throws InputError, calling the terms `what`.
+std::string canonical_name(const std::vector<Term>& terms, std::string_view name,
+                           std::string_view what);
+
+}  // namespace deepassay

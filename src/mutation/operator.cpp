@@ -1,0 +1,55 @@
+#include "mutation/operator.hpp"
+
+#include <cmath>
+
+#include "core/registry.hpp"
+#include "edit/variant.hpp"
+#include "mutation/operators/families.hpp"
+
+namespace deepassay::mutation {
+
+Context Context::of(const Subject& subject, const Conventions& conventions) {
+  Context context{subject, conventions, trained_view(subject, subject.recipe)};
+  context.grouping = Grouping::of(subject.task, context.rows, conventions.deviation_buckets);
+  for (const auto& group : context.grouping.split(context.rows)) {
+    context.group_sizes.push_back(group.size());
+  }
+  if (subject.graph.inputs[0].shape.size() == 1 && !conventions.tables_noised_as_images) {
+    const ColumnSummary columns = summarize_columns(subject.train()->inputs()[0]);
+    for (std::size_t i = 0; i < columns.deviation.size(); ++i) {
+      context.column_deviations.push_back(columns.categorical[i] ? 0 : static_cast<float>(columns.deviation[i]));
+    }
+  }
+  return context;
+}
+
+const std::vector<Operator>& operators() {
+  static const std::vector<Operator> all = [] {
+    std::vector<Operator> list;
+    for (const auto family : {data_operators, hyperparameter_operators, activation_operators,
+                              regularisation_operators, weight_operators, training_operators}) {
+      for (const Operator& member : family()) list.push_back(member);
+    }
+    return list;
+  }();
+  return all;
+}
+
+const Operator& find_operator(std::string_view name) {
+  for (const Operator& candidate : operators()) {
+    if (same_name(candidate.code, name) || same_name(candidate.name, name)) return candidate;
+  }
+  throw InputError("{}", unknown_name("operator", name, names_of(operators())));
+}
+
+Json number_value(double number) {
+  if (number == std::floor(number) && std::abs(number) < 1e15) return static_cast<std::int64_t>(number);
+  return number;
+}
+
+std::string value_text(const Json& value) {
+  if (value.is_null()) return "";
+  return value.is_string() ? value.get<std::string>() : format_number(value.get<double>());
+}
+
+}  // namespace deepassay::mutation

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/conventions.hpp"
+#include "edit/edit.hpp"
+#include "formats/setting.hpp"
+#include "mutation/binary_search.hpp"
+#include "subject/subject.hpp"
+
+namespace deepassay::mutation {
+
+/// What operators know of the subject.
+struct Context {
+  const Subject& subject;
+  Conventions conventions;
+  /// The rows that the original trains on, and their classes or buckets.
+  DataView rows;
+  Grouping grouping;
+  std::vector<std::size_t> group_sizes;
+  /// If the first input is a table: the deviation of each column, 0 for ids and categories.
+  std::vector<float> column_deviations;
+
+  static Context of(const Subject& subject, const Conventions& conventions);
+};
+
+/// An operator's value and layer; each is null if it takes none.
+struct Choice {
+  const Context& context;
+  Json value;
+  const Layer* layer = nullptr;
+
+  double number() const { return value.get<double>(); }
+  std::string word() const { return value.get<std::string>(); }
+};
+
+struct Change {
+  std::vector<Edit> edits;
+  /// Completes "The test set does not notice when ...".
+  std::string description;
+};
+
+struct Grid {
+  /// The published values.
+  std::vector<Json> full{nullptr};
+  /// The default campaign takes the first `modest_count` of these that make a new mutant.
+  std::vector<Json> modest{nullptr};
+  std::size_t modest_count = 3;
+};
+
+/// A kind of training fault. Only `name`, `code`, `meaning` and `change` are required.
+struct Operator {
+  std::string_view name;
+  /// DeepCrime's three letters.
+  std::string_view code;
+  std::string_view meaning;
+  Change (*change)(const Choice&) = nullptr;
+
+  /// Checks a value from the project file. Null for an operator without values.
+  Json (*read_value)(const Setting&) = nullptr;
+  Grid (*grid)(const Context&) = [](const Context&) { return Grid{}; };
+  /// Set for an operator whose values run from mild to extreme.
+  SearchRange (*range)(const Context&) = nullptr;
+
+  /// Set for an operator that hits one layer.
+  bool (*hits)(const Layer&) = nullptr;
+  /// What it hits, such as "a layer with a bias".
+  std::string_view layer_kind;
+  /// Why it does not apply to a subject, or empty if it does.
+  std::string (*obstacle)(const Context&) = [](const Context&) { return std::string(); };
+
+  /// What its values count, such as "%".
+  std::string_view unit;
+  /// Where one of its mutants equals another operator's, the other one is trained.
+  bool gives_way = false;
+  /// All values share a random stream, so that their instances are stages of the same runs.
+  bool one_stream = false;
+};
+
+/// DeepCrime's 24, in its order.
+const std::vector<Operator>& operators();
+
+/// By name or code. Throws InputError.
+const Operator& find_operator(std::string_view name);
+
+/// A whole number as an integer, so that 25 and 25.0 name one mutant.
+Json number_value(double number);
+
+/// A value as it stands in a mutant's id.
+std::string value_text(const Json& value);
+
+}  // namespace deepassay::mutation

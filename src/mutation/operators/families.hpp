@@ -1,0 +1,14 @@
+#pragma once
+
+#include "mutation/operator.hpp"
+
+namespace deepassay::mutation {
+
+std::vector<Operator> data_operators();
+std::vector<Operator> hyperparameter_operators();
+std::vector<Operator> activation_operators();
+std::vector<Operator> regularisation_operators();
+std::vector<Operator> weight_operators();
+std::vector<Operator> training_operators();
+
+}  // namespace deepassay::mutation

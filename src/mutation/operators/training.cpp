@@ -1,0 +1,84 @@
+// Faults in the loss, the optimiser and validation.
+#include "mutation/operators/families.hpp"
+#include "mutation/operators/values.hpp"
+
+namespace deepassay::mutation {
+namespace {
+
+Change change_loss(const Choice& choice) {
+  return {{SetRecipeField{"/loss/name", choice.value}},
+          fmt::format("the loss is {} instead of {}", choice.word(), choice.context.subject.recipe.loss.name)};
+}
+
+Grid loss_grid(const Context& context) {
+  Grid grid{names_as_values(loss_terms()),
+            {"mean_absolute_error", "mean_squared_error", "huber_loss", "mean_squared_logarithmic_error"}};
+  grid.full.pop_back();  // The sparse cross-entropy is not among DeepCrime's 13.
+  if (context.subject.task.is_classification()) {
+    grid.modest = {"mean_squared_error", "hinge", "poisson", "mean_absolute_error"};
+  }
+  return grid;
+}
+
+Json read_optimizer(const Setting& setting) {
+  const std::string& name = setting.text();
+  return setting.placing_errors([&] { return optimizer_preset(name).name; });
+}
+
+Change change_optimizer(const Choice& choice) {
+  const Optimizer other = optimizer_preset(choice.word());
+  return {{SetRecipeField{"/optimizer", other}},
+          fmt::format("the optimiser is {} at its default rate of {} instead of {}", other.name,
+                      other.learning_rate, choice.context.subject.recipe.optimizer.name)};
+}
+
+Grid optimizer_grid(const Context& context) {
+  Grid grid{.full = {}, .modest = {"sgd", "rmsprop", "adamax", "adam"}};
+  for (const Optimizer& preset : optimizer_presets()) grid.full.emplace_back(preset.name);
+  const Json own = context.subject.recipe.optimizer.name;
+  std::erase(grid.full, own);
+  std::erase(grid.modest, own);
+  return grid;
+}
+
+Change change_clip(const Choice& choice) {
+  const Clipping& own = choice.context.subject.recipe.clipping;
+  return {{SetRecipeField{"/clipping/limit", choice.number()}},
+          fmt::format("the gradients' {} is {} instead of {}", own.kind, choice.number(), own.limit)};
+}
+
+Change remove_validation(const Choice& choice) {
+  const bool stops = choice.context.subject.recipe.early_stopping.needs_validation();
+  return {{SetRecipeField{"/validation_split", 0.0}, SetRecipeField{"/validation_data", ""}},
+          fmt::format("training has no validation set{}", stops ? ", and so never stops early" : "")};
+}
+
+}  // namespace
+
+std::vector<Operator> training_operators() {
+  return {
+      {"change_loss_function", "LCH", "Replaces the training loss; the metric stays", change_loss,
+       [](const Setting& setting) -> Json { return read_term(setting, loss_terms(), "loss"); }, loss_grid},
+      {"change_optimisation_function", "OCH",
+       "Replaces the optimiser, with the new one's default rate; clipping stays", change_optimizer,
+       read_optimizer, optimizer_grid},
+      {.name = "change_gradient_clip",
+       .code = "OCG",
+       .meaning = "Sets the limit of the gradient clipping",
+       .change = change_clip,
+       .read_value = [](const Setting& setting) { return number_value(setting.positive()); },
+       .grid = [](const Context&) { return Grid{{0.5}, {0.5, 0.05}, 1}; },
+       .obstacle = [](const Context& context) -> std::string {
+         return context.subject.recipe.clipping.limit > 0 ? "" : "training does not clip gradients";
+       }},
+      {.name = "remove_validation_set",
+       .code = "VRM",
+       .meaning = "Returns a validation split to training; early stopping on it never fires",
+       .change = remove_validation,
+       .obstacle = [](const Context& context) -> std::string {
+         return context.subject.recipe.has_validation() ? "" : "training has no validation set";
+       }},
+  };
+}
+
+}  // namespace deepassay::mutation

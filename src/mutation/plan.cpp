@@ -1,0 +1,128 @@
+#include "mutation/plan.hpp"
+
+#include <algorithm>
+
+namespace deepassay::mutation {
+namespace {
+
+std::vector<const Layer*> choose_layers(const OperatorRequest& request, const Graph& graph, bool modest) {
+  if (request.kind->hits == nullptr) return {nullptr};
+  std::vector<const Layer*> layers;
+  for (const Layer& layer : graph.layers) {
+    const bool named = request.layers.empty() || std::ranges::count(request.layers, layer.owner) > 0;
+    if (named && request.kind->hits(layer)) layers.push_back(&layer);
+  }
+  if (modest && request.layers.empty() && layers.size() > 3) {
+    return {layers.front(), layers[layers.size() / 2], layers.back()};
+  }
+  return layers;
+}
+
+SearchRange choose_range(const OperatorRequest& request, const Context& context) {
+  const SearchRange usual = request.kind->range(context);
+  const SearchRange range{request.mild.value_or(usual.mild), request.extreme.value_or(usual.extreme),
+                          request.precision.value_or(usual.precision), request.decimals.value_or(usual.decimals)};
+  if (usual.whole_numbers && range.decimals > 0) {
+    throw InputError("{} takes whole numbers, so its search has no decimals", request.kind->name);
+  }
+  return range;
+}
+
+bool is_modest(const OperatorRequest& request, const Settings& settings) {
+  return request.values.empty() && !request.full_grid.value_or(settings.full_grid);
+}
+
+}  // namespace
+
+Plan::Plan(const Subject& subject, Settings settings)
+    : settings_(std::move(settings)),
+      context_(Context::of(subject, settings_.conventions)),
+      original_behaviour_(Variant::of(subject, {}).behaviour(subject)) {
+  for (const bool giving_way : {false, true}) {
+    for (const OperatorRequest& request : settings_.operators) {
+      if (request.kind->gives_way == giving_way) add_operator(request);
+    }
+  }
+  std::ranges::stable_sort(mutants_, {}, &Mutant::kind);
+  std::ranges::stable_sort(inapplicable_, {}, &Inapplicable::kind);
+}
+
+void Plan::add_operator(const OperatorRequest& request) {
+  const Operator& kind = *request.kind;
+  const std::vector<const Layer*> layers = choose_layers(request, subject().graph, is_modest(request, settings_));
+  std::string obstacle = kind.obstacle(context_);
+  if (layers.empty()) obstacle = fmt::format("it needs {}, and the model has none", kind.layer_kind);
+  if (!obstacle.empty()) {
+    inapplicable_.push_back({&kind, obstacle});
+    return;
+  }
+  const std::size_t before = mutants_.size() + searches_.size();
+  if (kind.range != nullptr && request.values.empty() && request.binary_search.value_or(settings_.binary_search)) {
+    const SearchRange range = choose_range(request, context_);
+    if (range.mild != range.extreme) searches_.push_back({&kind, range});
+  } else {
+    for (const Layer* layer : layers) add_grid(request, layer);
+  }
+  if (mutants_.size() + searches_.size() == before) {
+    inapplicable_.push_back({&kind, "none of its values would change how this subject trains"});
+  }
+}
+
+void Plan::add_grid(const OperatorRequest& request, const Layer* layer) {
+  const Grid grid = request.kind->grid(context_);
+  // An operator without values keeps its one mutant even if idle, so that it is named as such.
+  const bool skip_idle = is_modest(request, settings_) && request.kind->read_value != nullptr;
+  const std::vector<Json>& usual = skip_idle ? grid.modest : grid.full;
+  std::size_t added = 0;
+  for (const Json& value : request.values.empty() ? usual : request.values) {
+    if (skip_idle && added == grid.modest_count) break;
+    Mutant mutant = make_mutant(*request.kind, value, layer);
+    if ((skip_idle && mutant.is_idle()) || std::ranges::count(mutants_, mutant.id, &Mutant::id) > 0) continue;
+    mutants_.push_back(std::move(mutant));
+    ++added;
+  }
+}
+
+Mutant Plan::make_mutant(const Operator& kind, const Json& value, const Layer* layer) {
+  Change change = kind.change({context_, value, layer});
+  Mutant mutant{.id = std::string(kind.name),
+                .kind = &kind,
+                .value = value,
+                .description = std::move(change.description),
+                .variant = std::make_shared<Variant>(Variant::of(subject(), change.edits))};
+  if (!value.is_null()) mutant.id += ":" + value_text(value);
+  if (layer != nullptr) {
+    mutant.id += "@" + layer->owner;
+    mutant.layer = layer->owner;
+  }
+  mutant.stream = Stream(subject().seed).child("mutant").child(kind.one_stream ? kind.name : mutant.id);
+
+  const std::string behaviour = mutant.variant->behaviour(subject());
+  mutant.no_op = behaviour == original_behaviour_;
+  const std::string& first = first_with_behaviour_.emplace(behaviour, mutant.id).first->second;
+  if (!mutant.no_op && first != mutant.id) mutant.same_as = first;
+  return mutant;
+}
+
+Mutant Plan::control() const {
+  return {.id = "control",
+          .description = "nothing is changed",
+          .variant = std::make_shared<Variant>(Variant::of(subject(), {})),
+          .stream = Stream(subject().seed).child("control")};
+}
+
+Mutant Plan::probe(const Search& search, double value) {
+  Mutant mutant = make_mutant(*search.kind, number_value(value), nullptr);
+  mutant.probe = true;
+  return mutant;
+}
+
+bool Plan::trains(const Mutant& mutant) const {
+  return !mutant.is_idle() || settings_.conventions.score_idle_edits;
+}
+
+std::vector<Job> Plan::jobs(const Mutant& mutant) const {
+  return replicate_jobs({mutant.variant, mutant.stream}, trains(mutant) ? settings_.instances : 0);
+}
+
+}  // namespace deepassay::mutation

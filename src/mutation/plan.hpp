@@ -1,0 +1,83 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mutation/settings.hpp"
+#include "runner/job.hpp"
+
+namespace deepassay::mutation {
+
+struct Mutant {
+  /// OPERATOR[:VALUE][@LAYER]
+  std::string id;
+  /// Null for the control.
+  const Operator* kind = nullptr;
+  Json value;
+  std::optional<std::string> layer;
+  std::string description;
+  std::shared_ptr<const Variant> variant;
+  Stream stream{0};
+  /// Binary search asked for it, so it enters no k-score.
+  bool probe = false;
+  /// It trains as the original does, or as an earlier mutant does.
+  bool no_op = false;
+  std::optional<std::string> same_as;
+
+  bool is_idle() const { return no_op || same_as; }
+  std::string idle_reason() const {
+    return same_as ? "it equals " + *same_as : "it changes nothing in this training";
+  }
+};
+
+struct Search {
+  const Operator* kind = nullptr;
+  SearchRange range;
+};
+
+struct Inapplicable {
+  const Operator* kind = nullptr;
+  std::string reason;
+};
+
+/// The mutants of a campaign: the grids at once, and probes as binary search asks for them.
+class Plan {
+ public:
+  /// Throws InputError.
+  Plan(const Subject& subject, Settings settings);
+
+  const Subject& subject() const { return context_.subject; }
+  const Context& context() const { return context_; }
+  const Settings& settings() const { return settings_; }
+  const std::vector<Mutant>& mutants() const { return mutants_; }
+  const std::vector<Search>& searches() const { return searches_; }
+  const std::vector<Inapplicable>& inapplicable() const { return inapplicable_; }
+
+  /// The original, retrained from other random numbers.
+  Mutant control() const;
+  /// Equal values give equal mutants.
+  Mutant probe(const Search& search, double value);
+
+  bool trains(const Mutant& mutant) const;
+  /// None for a mutant that is not trained.
+  std::vector<Job> jobs(const Mutant& mutant) const;
+
+ private:
+  void add_operator(const OperatorRequest& request);
+  void add_grid(const OperatorRequest& request, const Layer* layer);
+  Mutant make_mutant(const Operator& kind, const Json& value, const Layer* layer);
+
+  Settings settings_;
+  Context context_;
+  std::string original_behaviour_;
+  /// The id of the first mutant with each behaviour.
+  std::map<std::string, std::string> first_with_behaviour_;
+  std::vector<Mutant> mutants_;
+  std::vector<Search> searches_;
+  std::vector<Inapplicable> inapplicable_;
+};
+
+}  // namespace deepassay::mutation

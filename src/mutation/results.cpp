@@ -1,0 +1,175 @@
+#include "mutation/results.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "mutation/scoring.hpp"
+#include "stats/describe.hpp"
+
+namespace deepassay::mutation {
+namespace {
+
+Json or_null(const std::optional<std::string>& text) { return text ? Json(*text) : Json(); }
+
+Json describe_settings(const Settings& settings) {
+  return {{"instances", settings.instances},
+          {"test", settings.test == stats::Test::glm ? "glm" : "wilcoxon"},
+          {"two_sided", settings.conventions.two_sided_kill},
+          {"compat", settings.conventions.name.empty() ? Json() : Json(settings.conventions.name)}};
+}
+
+Json describe_mutant(const Mutant& mutant) {
+  return {{"id", mutant.id},
+          {"operator", mutant.kind != nullptr ? Json(mutant.kind->name) : Json()},
+          {"value", mutant.value},
+          {"layer", or_null(mutant.layer)},
+          {"description", mutant.description},
+          {"search", mutant.probe ? "binary" : "grid"},
+          {"same_as", or_null(mutant.same_as)}};
+}
+
+Json describe_inapplicable(const Plan& plan) {
+  Json list = Json::array();
+  for (const auto& [kind, reason] : plan.inapplicable()) list.push_back({{"operator", kind->name}, {"reason", reason}});
+  return list;
+}
+
+Json describe_sample(const std::vector<double>& values) {
+  return {{"mean", json_number(stats::mean(values))},
+          {"deviation", json_number(std::sqrt(stats::sample_variance(values)))},
+          {"values", json_numbers(values)}};
+}
+
+Json describe_verdict(const SetVerdict& set) {
+  Json json{{"killed", set.verdict.killed},
+            {"p", json_number(set.verdict.p)},
+            {"effect_size", json_number(set.verdict.effect_size)},
+            {"better", set.verdict.better},
+            {"diverged", set.verdict.diverged},
+            {"power", set.power},
+            {"deepcrime_power", set.deepcrime_power}};
+  json.update(describe_sample(set.values));
+  return json;
+}
+
+Json describe_judged(const JudgedMutant& judged, const Campaign& campaign) {
+  constexpr std::array statuses{"judged", "diverged", "crashed", "no_op", "duplicate"};
+  Json not_judged = describe_verdict({{0, 0}});
+  for (Json& field : not_judged) field = nullptr;
+  Json json = describe_mutant(judged.mutant);
+  json["status"] = statuses.at(static_cast<std::size_t>(judged.status));
+  json["reason"] = judged.reason.empty() ? Json() : Json(judged.reason);
+  for (std::size_t set = 0; set < campaign.sets.size(); ++set) {
+    json["sets"][campaign.sets[set].name] = judged.sets.empty() ? not_judged : describe_verdict(judged.sets[set]);
+  }
+  return json;
+}
+
+Json describe_tally(const Tally& tally) {
+  return {{"k_score", json_number(tally.k_score())}, {"killed", tally.killed}, {"judged", tally.judged}};
+}
+
+Json describe_operator(const OperatorScores& scores, const Campaign& campaign) {
+  Json json{{"name", scores.kind->name},
+            {"code", scores.kind->code},
+            {"meaning", scores.kind->meaning},
+            {"unit", scores.kind->unit},
+            {"ordered", scores.kind->range != nullptr},
+            {"search", scores.binary_search ? "binary" : "grid"},
+            {"killability", json_number(scores.killability)}};
+  for (std::size_t index = 0; index < campaign.sets.size(); ++index) {
+    const OperatorOnSet& set = scores.sets[index];
+    Json entry = describe_tally(set.tally);
+    entry["deepcrime_score"] = json_number(set.deepcrime.score);
+    entry["instability"] = set.deepcrime.score ? Json(set.deepcrime.instability) : Json();
+    entry["boundary"] = set.boundary ? number_value(*set.boundary) : Json();
+    entry["monotone"] = scores.kind->range != nullptr ? Json(set.reversals.empty()) : Json();
+    entry["reversals"] = Json::array();
+    for (const auto& [killed, survived] : set.reversals) {
+      entry["reversals"].push_back({{"killed", killed}, {"survived", survived}});
+    }
+    json["sets"][campaign.sets[index].name] = entry;
+  }
+  return json;
+}
+
+Json describe_set(const ScoredSet& set, const SetScores& scores, const Subject& subject) {
+  Json json = describe_tally(scores.tally);
+  json["deepcrime_score"] = json_number(scores.deepcrime);
+  json["deepcrime_operators"] = scores.deepcrime_operators;
+  json["inputs"] = set.rows.empty() ? subject.sets[set.source].data->rows() : set.rows.size();
+  json["derived"] = set.rows.empty() ? Json() : Json(set.description);
+  json["original"] = describe_sample(set.originals);
+  return json;
+}
+
+/// The probes of a search that kills every value, which are about as many as any one set asks for.
+std::vector<Mutant> likely_probes(Plan& plan, const Search& search) {
+  std::vector<Mutant> probes;
+  BinarySearch state(search.range);
+  while (const std::optional<double> value = state.next()) {
+    probes.push_back(plan.probe(search, *value));
+    state.record(true);
+  }
+  return probes;
+}
+
+}  // namespace
+
+Json campaign_result(const Plan& plan, const Campaign& campaign) {
+  const Scoring scoring = score_campaign(plan, campaign);
+  Json json{{"settings", describe_settings(plan.settings())}, {"cpus", campaign.cpus}, {"warnings", campaign.warnings}};
+  if (campaign.cpus.size() > 1) {
+    json["warnings"].push_back("the instances were trained on several types of CPU, so a rerun "
+                               "without the store will give slightly different numbers");
+  }
+  for (std::size_t set = 0; set < campaign.sets.size(); ++set) {
+    json["sets"][campaign.sets[set].name] = describe_set(campaign.sets[set], scoring.sets[set], plan.subject());
+  }
+  json["sensitivity"] = {{"weak_set", campaign.weak_set ? Json(campaign.sets[*campaign.weak_set].name) : Json()},
+                         {"k_score", json_number(scoring.k_sensitivity)},
+                         {"deepcrime_score", json_number(scoring.deepcrime_sensitivity)}};
+  json["control"] = describe_judged(campaign.control, campaign);
+  json["operators"] = Json::array();
+  for (const OperatorScores& scores : scoring.operators) json["operators"].push_back(describe_operator(scores, campaign));
+  json["mutants"] = Json::array();
+  for (const JudgedMutant& judged : campaign.mutants) json["mutants"].push_back(describe_judged(judged, campaign));
+  json["not_applicable"] = describe_inapplicable(plan);
+  return json;
+}
+
+Json dry_run_result(Plan& plan, Runner& runner) {
+  std::vector<Job> jobs = original_jobs(plan.subject(), plan.settings().instances);
+  const auto add_jobs = [&](const Mutant& mutant) { std::ranges::copy(plan.jobs(mutant), std::back_inserter(jobs)); };
+  add_jobs(plan.control());
+  Json mutants = Json::array();
+  for (const Mutant& mutant : plan.mutants()) {
+    add_jobs(mutant);
+    Json entry = describe_mutant(mutant);
+    entry["status"] = mutant.no_op ? "no_op" : "duplicate";
+    if (plan.trains(mutant)) entry["status"] = "planned";
+    entry["reason"] = plan.trains(mutant) ? Json() : Json(mutant.idle_reason());
+    mutants.push_back(entry);
+  }
+  Json searches = Json::array();
+  for (const Search& search : plan.searches()) {
+    std::ranges::for_each(likely_probes(plan, search), add_jobs);
+    searches.push_back({{"operator", search.kind->name},
+                        {"mild", number_value(search.range.mild)},
+                        {"extreme", number_value(search.range.extreme)},
+                        {"precision", number_value(search.range.precision)}});
+  }
+  const Estimate estimate = runner.estimate(plan.subject(), jobs);
+  return {{"settings", describe_settings(plan.settings())},
+          {"mutants", mutants},
+          {"searches", searches},
+          {"not_applicable", describe_inapplicable(plan)},
+          {"estimate",
+           {{"instances_to_train", estimate.instances.trained},
+            {"instances_stored", estimate.instances.reused},
+            {"jobs", estimate.workers},
+            {"seconds", estimate.seconds},
+            {"disk_bytes", std::llround(estimate.bytes)}}}};
+}
+
+}  // namespace deepassay::mutation

@@ -1,0 +1,191 @@
+#include "mutation/settings.hpp"
+
+#include <algorithm>
+
+#include "core/registry.hpp"
+
+namespace deepassay::mutation {
+namespace {
+
+Names read_layers(const Setting& setting, const Operator& kind, const Graph& graph) {
+  Names known;
+  Names eligible;
+  for (const Layer& layer : graph.layers) {
+    if (layer.name == layer.owner) known.push_back(layer.owner);
+    if (kind.hits(layer)) eligible.push_back(layer.owner);
+  }
+  if (setting.is("all")) return eligible;
+  for (const Setting& item : setting.items()) {
+    if (std::ranges::find(known, item.text()) == known.end()) {
+      item.fail("{}", unknown_name("layer", item.text(), known));
+    }
+    if (std::ranges::find(eligible, item.text()) == eligible.end()) {
+      item.fail("{} needs {}, which {} is not", kind.name, kind.layer_kind, quote(item.text()));
+    }
+  }
+  return setting.texts();
+}
+
+void read_values(const Setting& setting, const Graph& graph, OperatorRequest& request) {
+  const Operator& kind = *request.kind;
+  if (setting.is_null() || setting.is("default") || setting.is("true")) return;
+  if (setting.is("all")) {
+    request.full_grid = true;
+  } else if (setting.items().empty()) {
+    setting.fail("the list is empty; give values, or 'all', or remove the operator");
+  } else if (kind.read_value != nullptr) {
+    for (const Setting& item : setting.items()) request.values.push_back(kind.read_value(item));
+  } else if (kind.hits != nullptr) {
+    request.layers = read_layers(setting, kind, graph);
+  } else {
+    setting.fail("{0} takes no values; write '{0}: all'", kind.name);
+  }
+}
+
+void read_search(const Setting& setting, OperatorRequest& request) {
+  const auto read_end = [&](const char* key) -> std::optional<double> {
+    const Setting* end = setting.find(key);
+    if (end == nullptr) return std::nullopt;
+    return request.kind->read_value(*end).get<double>();
+  };
+  request.mild = read_end("mild");
+  request.extreme = read_end("extreme");
+  if (const Setting* precision = setting.find("precision")) request.precision = precision->positive();
+  if (const Setting* decimals = setting.find("decimals")) {
+    request.decimals = static_cast<int>(decimals->integer(0, 15));
+  }
+  const bool has_range = request.mild || request.extreme || request.precision || request.decimals;
+  if (has_range) request.binary_search = true;
+  if (const Setting* search = setting.find("search")) {
+    request.binary_search = search->word({"grid", "binary"}) == "binary";
+    if (has_range && request.binary_search == false) search->fail("a grid takes 'values', not a range");
+  }
+  if (request.binary_search == true && setting.find("values") != nullptr) {
+    setting.fail("binary search chooses its own values; remove 'values' or the search");
+  }
+}
+
+OperatorRequest read_operator(const Setting& setting, const std::string& name, const Graph& graph) {
+  OperatorRequest request{setting.placing_errors([&] { return &find_operator(name); })};
+  const Operator& kind = *request.kind;
+  if (!setting.is_map()) {
+    if (!setting.name.empty()) read_values(setting, graph, request);
+    return request;
+  }
+  Names keys;
+  if (kind.read_value != nullptr) keys.emplace_back("values");
+  if (kind.hits != nullptr) keys.emplace_back("layers");
+  if (kind.range != nullptr) keys.insert(keys.end(), {"search", "mild", "extreme", "precision", "decimals"});
+  setting.allow_only(keys);
+  if (const Setting* values = setting.find("values")) read_values(*values, graph, request);
+  if (const Setting* layers = setting.find("layers")) request.layers = read_layers(*layers, kind, graph);
+  read_search(setting, request);
+  return request;
+}
+
+void put_in_registry_order(std::vector<OperatorRequest>& requests) {
+  std::ranges::sort(requests, {}, &OperatorRequest::kind);
+}
+
+std::vector<OperatorRequest> read_operators(const Setting* setting, const Graph& graph) {
+  std::vector<OperatorRequest> requests;
+  if (setting == nullptr || setting->is("all")) {
+    for (const Operator& kind : operators()) requests.push_back({&kind});
+    return requests;
+  }
+  const auto add = [&](const Setting& entry, const std::string& name) {
+    const OperatorRequest request = read_operator(entry, name, graph);
+    if (std::ranges::count(requests, request.kind, &OperatorRequest::kind) > 0) {
+      entry.fail("{} is listed twice; keep one", request.kind->name);
+    }
+    requests.push_back(request);
+  };
+  for (const Setting& item : setting->items()) {
+    if (!item.is_map()) {
+      add({.place = item.place}, item.text());
+      continue;
+    }
+    for (const Setting& entry : item.entries()) add(entry, entry.name);
+  }
+  if (requests.empty()) setting->fail("names no operator; remove the key to use all that apply");
+  put_in_registry_order(requests);
+  return requests;
+}
+
+WeakSetRequest read_weak_set(const Setting* setting, const Subject& subject) {
+  WeakSetRequest request;
+  if (setting == nullptr) {
+    // The last two are the spellings of the dissertation's tool.
+    for (const char* name : {"weak_test", "test_weak", "weak"}) {
+      if (find_named(subject.sets, name) != nullptr) request.set = name;
+    }
+  } else if (setting->is("none") || setting->is("false")) {
+    request.wanted = false;
+  } else if (!setting->is_map()) {
+    request.set = setting->text();
+    setting->placing_errors([&] { get_named(subject.sets, request.set, "set"); });
+  } else {
+    setting->allow_only({"share", "confidence"});
+    if (setting->entries().size() != 1) setting->fail("give either 'share' or 'confidence'");
+    if (find_named(subject.sets, "weak") != nullptr) {
+      setting->fail("the derived set is called 'weak', as one under 'data' is; rename that one");
+    }
+    const Setting& given = setting->entries()[0];
+    if (given.positive() > 1) given.fail("must be at most 1, not {}", given.text());
+    if (given.name == "share") {
+      request.share = given.number();
+    } else if (subject.task.is_classification()) {
+      request.confidence = given.number();
+    } else {
+      given.fail("regression has no confidence; give a 'share'");
+    }
+  }
+  return request;
+}
+
+}  // namespace
+
+stats::Test parse_test(std::string_view name) {
+  const std::string lower = to_lower(name);
+  if (lower == "glm") return stats::Test::glm;
+  if (lower == "wilcoxon" || lower == "wlx") return stats::Test::wilcoxon;
+  throw InputError("{}", unknown_name("statistical test", name, {"glm", "wilcoxon"}));
+}
+
+void Settings::pick_operators(const Names& names) {
+  std::vector<OperatorRequest> picked;
+  for (const std::string& name : names) {
+    const Operator* kind = &find_operator(name);
+    if (std::ranges::count(picked, kind, &OperatorRequest::kind) > 0) continue;
+    const auto configured = std::ranges::find(operators, kind, &OperatorRequest::kind);
+    picked.push_back(configured != operators.end() ? *configured : OperatorRequest{kind});
+  }
+  put_in_registry_order(picked);
+  operators = std::move(picked);
+}
+
+Settings read_settings(const Setting& section, const Subject& subject, const Conventions& conventions) {
+  section.allow_only({"instances", "operators", "grid", "search", "test", "weak_set", "allow_weak_original"});
+  Settings settings{.binary_search = conventions.binary_search,
+                    .operators = read_operators(section.find("operators"), subject.graph),
+                    .weak = read_weak_set(section.find("weak_set"), subject),
+                    .conventions = conventions};
+  if (const Setting* instances = section.find("instances")) {
+    if (instances->number() < 2) {
+      instances->fail("a kill test needs at least 2 instances, not {}; 20 is usual", instances->text());
+    }
+    settings.instances = static_cast<std::size_t>(instances->integer(2, max_instances));
+  }
+  if (const Setting* grid = section.find("grid")) settings.full_grid = grid->word({"default", "full"}) == "full";
+  if (const Setting* search = section.find("search")) {
+    settings.binary_search = search->word({"grid", "binary"}) == "binary";
+  }
+  if (const Setting* test = section.find("test")) {
+    const std::string& name = test->text();
+    settings.test = test->placing_errors([&] { return parse_test(name); });
+  }
+  if (const Setting* allow = section.find("allow_weak_original")) settings.allow_weak_original = allow->flag();
+  return settings;
+}
+
+}  // namespace deepassay::mutation

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/json.hpp"
+#include "core/text.hpp"
+
+// What a mutation result says, in the words that the terminal and the page share.
+namespace deepassay::report {
+
+struct Finding {
+  std::string id;
+  std::string sentence;
+  /// The numbers behind it.
+  std::string evidence;
+};
+
+struct Findings {
+  std::string headline;
+  /// Headed by the column names.
+  std::vector<Names> score_table;
+  /// On the weak set, the control, kills that are not monotone, and what was not judged.
+  Names notes;
+  /// Survivors that the training set kills, so that a better test set could too.
+  std::vector<Finding> missed;
+  /// Survivors that the training set does not kill either.
+  std::vector<Finding> unnoticed;
+  /// Mutants that are significantly better than the original.
+  std::vector<Finding> hints;
+};
+
+Findings find_findings(const Json& result);
+
+/// Four significant digits; "-" for null.
+std::string format_metric(const Json& number);
+/// Two decimals; "-" for null.
+std::string format_score(const Json& score);
+std::string format_p(const Json& p);
+std::string text_of(const Json& value);
+
+/// "killed", "survived", "better" or "diverged", or why the mutant has no verdict on this set.
+std::string verdict_word(const Json& mutant, const std::string& set);
+
+/// "test" first, "train" last.
+Names sets_in_report_order(const Json& result);
+
+}  // namespace deepassay::report

@@ -1,0 +1,80 @@
+#include "runner/executor.hpp"
+
+#include "core/hash.hpp"
+#include "core/platform.hpp"
+
+namespace deepassay {
+
+Executor::Executor(const Subject& subject, Store& store, engine::Device device, KeepWeights keep)
+    : subject_(subject), store_(store), device_(device), keep_(keep) {
+  for (const NamedSet& set : subject.sets) {
+    evaluations_.push_back(digest_of(set.data->digest() + to_text(subject.recipe.loss)));
+  }
+}
+
+bool Executor::keeps_weights(const Job& job) const {
+  return keep_ == KeepWeights::all || (keep_ == KeepWeights::originals && job.original);
+}
+
+bool Executor::keeps_outputs(const Job& job) const {
+  return job.original || subject_.metric.type().needs_outputs;
+}
+
+std::optional<Outcomes> Executor::stored_outcomes(const Job& job, std::size_t set) const {
+  std::optional<Outcomes> outcomes = store_.load_outcomes(job.key(device_), evaluations_[set]);
+  if (outcomes && outcomes->outputs.empty() && keeps_outputs(job)) return std::nullopt;
+  return outcomes;
+}
+
+std::optional<Instance> Executor::recall(const Job& job) const {
+  std::optional<Instance> instance = store_.load_instance(job.key(device_));
+  if (!instance || instance->status != Instance::Status::trained) return instance;
+  for (std::size_t set = 0; set < subject_.sets.size(); ++set) {
+    std::optional<Outcomes> outcomes = stored_outcomes(job, set);
+    if (!outcomes) return std::nullopt;
+    instance->outcomes.push_back(std::move(*outcomes));
+  }
+  return instance;
+}
+
+bool Executor::can_skip_training(const Job& job) const {
+  return store_.has_weights(job.key(device_)) && store_.load_instance(job.key(device_));
+}
+
+void Executor::evaluate_sets(const Job& job, const Weights& weights, Instance& instance) const {
+  for (std::size_t set = 0; set < subject_.sets.size(); ++set) {
+    std::optional<Outcomes> outcomes = stored_outcomes(job, set);
+    if (!outcomes) {
+      outcomes = engine::evaluate({job.variant->graph, weights, subject_.task, subject_.recipe.loss},
+                                  DataView::of(subject_.sets[set].data), device_);
+      if (!keeps_outputs(job)) outcomes->compact(subject_.task);
+      store_.save_outcomes(job.key(device_), evaluations_[set], *outcomes);
+    }
+    instance.outcomes.push_back(std::move(*outcomes));
+  }
+}
+
+Executor::Completed Executor::complete(const Job& job) const {
+  const std::string key = job.key(device_);
+  if (std::optional<Instance> stored = store_.load_instance(key)) {
+    if (stored->status != Instance::Status::trained) return {std::move(*stored)};
+    if (const std::optional<Weights> weights = store_.load_weights(key)) {
+      evaluate_sets(job, *weights, *stored);
+      return {std::move(*stored)};
+    }
+  }
+  const engine::Trained trained =
+      engine::train(job.variant->training(subject_, job.stream.child(job.replicate)), device_);
+  Instance instance{
+      .status = trained.divergence ? Instance::Status::diverged : Instance::Status::trained,
+      .reason = trained.divergence.value_or(""),
+      .curve = trained.curve,
+      .cpu = cpu_type()};
+  // Saved before evaluation, so that a stop from here on costs no training.
+  if (!trained.divergence && keeps_weights(job)) store_.save_weights(key, trained.weights);
+  store_.save_instance(key, instance);
+  if (!trained.divergence) evaluate_sets(job, trained.weights, instance);
+  return {std::move(instance), true};
+}
+
+}  // namespace deepassay

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "runner/store.hpp"
+
+namespace deepassay {
+
+/// Without its weights, an instance must be trained again to be scored on a new set.
+enum class KeepWeights : std::uint8_t { all, originals, none };
+
+/// Does single jobs of one subject against a store. Any number of threads may share one.
+class Executor {
+ public:
+  Executor(const Subject& subject, Store& store, engine::Device device, KeepWeights keep);
+
+  /// The whole instance, if the store has it.
+  std::optional<Instance> recall(const Job& job) const;
+
+  /// Whether completing the job would need no training.
+  bool can_skip_training(const Job& job) const;
+
+  struct Completed {
+    Instance instance;
+    bool trained = false;
+  };
+
+  /// Does what the store lacks, and stores it.
+  Completed complete(const Job& job) const;
+
+  bool keeps_weights(const Job& job) const;
+  bool keeps_outputs(const Job& job) const;
+
+ private:
+  std::optional<Outcomes> stored_outcomes(const Job& job, std::size_t set) const;
+  void evaluate_sets(const Job& job, const Weights& weights, Instance& instance) const;
+
+  const Subject& subject_;
+  Store& store_;
+  engine::Device device_;
+  KeepWeights keep_;
+  /// For each set, what its outcomes depend on besides the instance.
+  Names evaluations_;
+};
+
+}  // namespace deepassay

@@ -1,0 +1,39 @@
+#include "runner/job.hpp"
+
+#include <fmt/format.h>
+
+#include <limits>
+
+#include "core/hash.hpp"
+
+namespace deepassay {
+
+std::string Job::key(const engine::Device& device) const {
+  return digest_of(fmt::format("{} fresh {} {} {} {}", variant->digest, stream.key(), replicate,
+                               device.kind(), engine::numerics_version));
+}
+
+std::vector<Job> replicate_jobs(const Job& first, std::size_t count) {
+  std::vector<Job> jobs(count, first);
+  for (std::size_t i = 0; i < count; ++i) jobs[i].replicate = i;
+  return jobs;
+}
+
+std::vector<Job> original_jobs(const Subject& subject, std::size_t count) {
+  return replicate_jobs({.variant = std::make_shared<Variant>(Variant::of(subject, {})),
+                         .stream = Stream(subject.seed).child("original"),
+                         .original = true},
+                        count);
+}
+
+double Instance::measure(const Metric& metric, const Subject& subject, std::size_t set) const {
+  if (status != Status::trained) return std::numeric_limits<double>::quiet_NaN();
+  return metric.of(subject.task, subject.sets[set].data->targets(), outcomes[set]);
+}
+
+std::string_view name_of(Instance::Status status) {
+  if (status == Instance::Status::trained) return "trained";
+  return status == Instance::Status::diverged ? "diverged" : "crashed";
+}
+
+}  // namespace deepassay

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+namespace deepassay::stats {
+
+double mean(std::span<const double> values);
+
+/// With n - 1 in the denominator. Exactly 0 for equal values, whatever the rounding of their mean.
+double sample_variance(std::span<const double> values);
+
+double population_deviation(std::span<const double> values);
+
+/// Interpolates linearly between order statistics, as NumPy does by default.
+double quantile(std::vector<double> values, double share);
+
+/// Ranks from 1; tied values share the mean of their ranks.
+std::vector<double> average_ranks(std::span<const double> values);
+
+bool all_finite(std::span<const double> values);
+
+/// Rounds the exact binary value, ties to even, as printf and Python do.
+double round_decimals(double value, int decimals);
+
+}  // namespace deepassay::stats

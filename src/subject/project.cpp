@@ -1,0 +1,96 @@
+#include "subject/project.hpp"
+
+#include <algorithm>
+
+#include "core/registry.hpp"
+#include "formats/yaml.hpp"
+#include "subject/inputs.hpp"
+#include "subject/model_section.hpp"
+#include "subject/targets.hpp"
+#include "subject/training_section.hpp"
+
+namespace deepassay {
+namespace {
+
+void check_validation(const Subject& subject, const Setting& training) {
+  const Recipe& recipe = subject.recipe;
+  if (!recipe.validation_data.empty()) {
+    training.at("validation_data").placing_errors(
+        [&] { get_named(subject.sets, recipe.validation_data, "set"); });
+  }
+  const std::size_t rows = subject.train()->rows();
+  const std::size_t kept = recipe.trained_rows(rows);
+  if (recipe.validation_split > 0 && (kept == 0 || kept == rows)) {
+    training.at("validation_split")
+        .fail("it leaves {} of the {} rows for training and {} for validation", kept, rows, rows - kept);
+  }
+}
+
+/// Data sorted by class lose whole classes to a validation split, which takes the last rows.
+void warn_of_untrained_classes(Project& project) {
+  const Subject& subject = project.subject;
+  if (!subject.task.is_classification()) return;
+  const std::vector<float>& labels = subject.train()->targets();
+  std::vector<bool> trained(subject.task.classes);
+  const std::size_t kept = subject.recipe.trained_rows(labels.size());
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    const auto label = static_cast<std::size_t>(labels[row]);
+    if (row >= kept && !trained[label]) {
+      project.warnings.push_back(fmt::format(
+          "validation_split holds out the last rows, and with them all of class {}; shuffle the "
+          "training file", quote(subject.task.class_name(label))));
+    }
+    trained[label] = true;
+  }
+}
+
+}  // namespace
+
+Setting Project::section(std::string_view key) const {
+  const Setting* found = file.find(key);
+  return found != nullptr ? *found : Setting{.place = fmt::format("{}: {}", file.place, key)};
+}
+
+Project make_project(Setting file, const Path& folder) {
+  file.allow_only(
+      {"model", "data", "task", "metric", "preprocess", "training", "seed", "store", "mutation"});
+  Project project{.file = std::move(file)};
+  Subject& subject = project.subject;
+  if (const Setting* seed = project.file.find("seed")) {
+    subject.seed = static_cast<std::uint64_t>(seed->integer(0, std::int64_t{1} << 53U));
+  }
+  const Setting& model = project.file.at("model");
+  const Setting training = project.section("training");
+  subject.recipe = read_recipe(training);
+
+  const std::vector<RawSet> sets = read_sets(project.file.at("data"), folder, project.warnings);
+  const RawSet& train = sets[Subject::train_index];
+  subject.graph = read_model(model, sample_shapes(train));
+  subject.task = infer_task(project.file, subject.graph, subject.recipe.loss, train);
+  complete_recipe(training, subject.graph, subject.task, subject.recipe);
+  subject.metric = read_metric(project.section("metric"), subject.task);
+
+  const InputPreparation preparation(project.section("preprocess"), subject.graph, train);
+  for (const RawSet& set : sets) {
+    std::vector<Input> inputs = preparation.prepare(set);
+    std::vector<float> targets = read_targets(set, subject.task);
+    if (!subject.metric.is_defined_on(subject.task, targets)) {
+      set.fail("the metric, {}, needs {}, which this set lacks; choose another metric",
+               subject.metric.label(subject.task), subject.metric.type().requirement);
+    }
+    subject.sets.push_back({set.name, std::make_shared<Dataset>(std::move(inputs), std::move(targets))});
+  }
+  check_validation(subject, training);
+  warn_of_untrained_classes(project);
+  return project;
+}
+
+Project load_project(const Path& path) {
+  if (!std::filesystem::exists(path)) {
+    throw InputError("{}: there is no such project file; name one with --project, or write one "
+                     "with 'deepassay init'", path.string());
+  }
+  return make_project(read_yaml(path), path.parent_path());
+}
+
+}  // namespace deepassay

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "formats/setting.hpp"
+#include "subject/subject.hpp"
+
+namespace deepassay {
+
+struct Project {
+  Subject subject;
+  /// The whole file. Each technique reads its own section.
+  Setting file;
+  /// Things that are allowed but probably not meant.
+  Names warnings;
+
+  /// The section with this key; empty if there is none.
+  Setting section(std::string_view key) const;
+};
+
+/// Reads a project file and its data, and checks that they fit. Throws InputError.
+Project load_project(const Path& path);
+
+/// The same for a parsed file, whose paths are relative to `folder`.
+Project make_project(Setting file, const Path& folder);
+
+}  // namespace deepassay

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "data/dataset.hpp"
+#include "data/metrics.hpp"
+#include "model/graph.hpp"
+#include "model/recipe.hpp"
+
+namespace deepassay {
+
+/// What is under test: a model, how it is trained, and the data that it is judged on.
+struct Subject {
+  Graph graph;
+  Recipe recipe;
+  Task task;
+  Metric metric;
+  /// "train", "test", then any others in the project file's order.
+  std::vector<NamedSet> sets;
+  std::uint64_t seed = 0;
+
+  static constexpr std::size_t train_index = 0;
+  static constexpr std::size_t test_index = 1;
+
+  const std::shared_ptr<const Dataset>& train() const { return sets[train_index].data; }
+  const std::shared_ptr<const Dataset>& test() const { return sets[test_index].data; }
+};
+
+}  // namespace deepassay

@@ -1,0 +1,161 @@
+#include "subject/targets.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/registry.hpp"
+
+namespace deepassay {
+namespace {
+
+using Use = MetricType::Use;
+
+/// Reads `accuracy`, `{recall: 3}` or `{name: recall, class: 3}`.
+struct MetricChoice {
+  const MetricType* type = nullptr;
+  const Setting* parameter = nullptr;
+
+  explicit MetricChoice(const Setting& setting) {
+    const Setting* named = setting.is_map() ? setting.find("name") : &setting;
+    if (named == nullptr && setting.entries().size() != 1) setting.fail("name one metric");
+    std::string name = to_lower(named != nullptr ? named->text() : setting.entries()[0].name);
+    std::ranges::replace(name, '-', '_');
+    type = setting.placing_errors([&] { return &get_named(metric_types(), name, "metric"); });
+    if (named == nullptr) {
+      parameter = setting.entries().data();
+    } else if (setting.is_map()) {
+      setting.allow_only({"name", std::string(type->parameter)});
+      parameter = setting.find(type->parameter);
+    }
+  }
+};
+
+std::optional<std::size_t> hot_index(std::span<const float> row) {
+  if (std::ranges::count(row, 1.0F) != 1 || std::ranges::count(row, 0.0F) + 1 != std::ssize(row)) {
+    return std::nullopt;
+  }
+  return std::ranges::find(row, 1.0F) - row.begin();
+}
+
+std::size_t width_of(const Array& labels) { return labels.size() / labels.rows(); }
+
+bool means_classification(const Setting& file, const std::string& activation, const Loss& loss,
+                          const RawSet& train, std::size_t outputs) {
+  if (const Setting* task = file.find("task")) {
+    return task->word({"classification", "regression"}) == "classification";
+  }
+  if (activation == "softmax" || !train.class_names.empty()) return true;
+  if (const Setting* metric = file.find("metric")) {
+    const Use use = MetricChoice(*metric).type->use;
+    if (use != Use::both) return use == Use::classification;
+  }
+  const Array& labels = train.labels.values;
+  if (!all_whole_numbers(labels)) return false;
+  if (outputs > 1 && (width_of(labels) == 1 || is_one_hot(labels))) return true;
+  return loss.is_crossentropy() || loss.name.ends_with("hinge") ||
+         (outputs == 1 && activation == "sigmoid");
+}
+
+}  // namespace
+
+bool all_whole_numbers(const Array& labels) {
+  return std::ranges::all_of(labels.to_floats(), [](float x) { return x == std::floor(x); });
+}
+
+bool is_one_hot(const Array& labels) {
+  const std::vector<float> values = labels.to_floats();
+  const std::size_t width = width_of(labels);
+  for (std::size_t first = 0; first < values.size(); first += width) {
+    if (!hot_index(std::span(values).subspan(first, width))) return false;
+  }
+  return width > 1;
+}
+
+Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const RawSet& train) {
+  const Setting& model = file.at("model");
+  const Shape output = output_shape(graph);
+  if (output.size() != 1) {
+    model.fail("its output has the shape {}, not one row of numbers; add 'flatten' before the last "
+               "dense layer", to_text(output));
+  }
+  Task task{.outputs = element_count(output)};
+  const std::string activation = graph.output_activation();
+  if (task.outputs == 1 && activation == "softmax") {
+    model.fail("a softmax over one unit is always 1; use sigmoid, or one unit for each class");
+  }
+  if (!means_classification(file, activation, loss, train, task.outputs)) {
+    if (!train.class_names.empty()) train.fail("regression needs numbers, but the labels are words");
+    return task;
+  }
+  if (task.outputs > max_classes) model.fail("it has more than the limit of {} classes", max_classes);
+  task.classes = std::max<std::size_t>(2, task.outputs);
+  task.class_names = train.class_names;
+  if (task.class_names.size() > task.classes) {
+    train.fail("the labels name {} classes ({}), but the model has room for {}; give its last layer "
+               "a unit for each", task.class_names.size(), quote(join_words(task.class_names)), task.classes);
+  }
+  return task;
+}
+
+Metric read_metric(const Setting& setting, const Task& task) {
+  if (setting.is_null()) return {task.is_classification() ? "accuracy" : "rmse"};
+  const MetricChoice choice(setting);
+  const MetricType& type = *choice.type;
+  if (type.use == (task.is_classification() ? Use::regression : Use::classification)) {
+    setting.fail("{} does not apply to {}; choose another metric, or set 'task'", type.name,
+                 task.is_classification() ? "classification" : "regression");
+  }
+  Metric metric{std::string(type.name)};
+  if (type.parameter.empty()) {
+    if (choice.parameter != nullptr) setting.fail("{0} takes no value; write 'metric: {0}'", type.name);
+    return metric;
+  }
+  if (choice.parameter == nullptr) {
+    setting.fail("{0} needs a {1}; write 'metric: {{{0}: <{1}>}}'", type.name, type.parameter);
+  }
+  const Setting& given = *choice.parameter;
+  if (type.parameter != "class") {
+    metric.parameter = given.positive();
+  } else if (const auto named = std::ranges::find(task.class_names, given.text());
+             named != task.class_names.end()) {
+    metric.parameter = static_cast<double>(named - task.class_names.begin());
+  } else if (!task.class_names.empty()) {
+    given.fail("{}", unknown_name("class", given.text(), task.class_names));
+  } else {
+    metric.parameter = static_cast<double>(given.integer(0, static_cast<std::int64_t>(task.classes) - 1));
+  }
+  return metric;
+}
+
+std::vector<float> read_targets(const RawSet& set, const Task& task) {
+  std::vector<float> values = set.labels.values.to_floats();
+  const std::size_t width = width_of(set.labels.values);
+  if (width != task.target_width() && width != (task.is_classification() ? task.classes : 0)) {
+    set.fail("{} has {} for each sample, but the model has {}; make them agree", set.labels.source,
+             count_of(width, "label value"), count_of(task.outputs, "output"));
+  }
+  if (!task.is_classification()) return values;
+
+  std::vector<float> labels;
+  for (std::size_t row = 0; row < set.labels.values.rows(); ++row) {
+    if (width > 1) {
+      const std::optional<std::size_t> hot = hot_index(std::span(values).subspan(row * width, width));
+      if (!hot) {
+        set.fail("{}: the label in row {} (from 0) is not one-hot; give each sample one class, or "
+                 "set 'task: regression'", set.labels.source, row);
+      }
+      labels.push_back(static_cast<float>(*hot));
+      continue;
+    }
+    const float label = values[row];
+    if (label < 0 || label >= static_cast<float>(task.classes) || label != std::floor(label)) {
+      set.fail("{}: the label {} in row {} (from 0) is out of range: the model's classes are the "
+               "whole numbers 0 to {}; correct the labels or the last layer's units",
+               set.labels.source, label, row, task.classes - 1);
+    }
+    labels.push_back(label);
+  }
+  return labels;
+}
+
+}  // namespace deepassay

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "data/metrics.hpp"
+#include "model/graph.hpp"
+#include "model/recipe.hpp"
+#include "subject/data_section.hpp"
+
+// What a project predicts, and how that is judged. All throw InputError.
+namespace deepassay {
+
+/// From the `task:` key, or else from the metric, the last activation, the loss and the labels.
+/// `loss` has no name if the project gives none.
+Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const RawSet& train);
+
+Metric read_metric(const Setting& setting, const Task& task);
+
+/// Class indices, from integer or one-hot labels; or the regression targets.
+std::vector<float> read_targets(const RawSet& set, const Task& task);
+
+/// Whether every row has a single 1 among zeros.
+bool is_one_hot(const Array& labels);
+bool all_whole_numbers(const Array& labels);
+
+}  // namespace deepassay

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "formats/setting.hpp"
+#include "model/vocabulary.hpp"
+
+namespace deepassay {
+
+/// The term that a setting spells. Throws InputError, calling the terms `what`.
+inline std::string read_term(const Setting& setting, const std::vector<Term>& terms,
+                             std::string_view what) {
+  const std::string& name = setting.text();
+  return setting.placing_errors([&] { return canonical_name(terms, name, what); });
+}
+
+}  // namespace deepassay
