@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#define INJA_DATA_TYPE nlohmann::ordered_json
 #include <inja/inja.hpp>
 
 #include "embedded/mutation_page.hpp"
@@ -104,7 +103,7 @@ std::string mutation_html(const Json& result) {
   environment.set_html_autoescape(true);
   environment.set_trim_blocks(true);
   environment.set_lstrip_blocks(true);
-  return environment.render(embedded::mutation_page, page);
+  return environment.render(embedded::mutation_page, inja::json(page));
 }
 
 }  // namespace deepassay::report

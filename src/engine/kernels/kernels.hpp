@@ -6,6 +6,10 @@
 // Our CPU kernels as differentiable operations on channels-last images.
 namespace deepassay::engine {
 
+/// The kernel is in Keras' layout.
+Tensor conv2d_kernel(const Tensor& images, const Tensor& kernel, const std::optional<Tensor>& bias,
+                     const Window& window);
+
 Tensor max_pool_kernel(const Tensor& images, const Window& window);
 
 }  // namespace deepassay::engine

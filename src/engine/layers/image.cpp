@@ -25,7 +25,7 @@ Tensor from_torch_order(const Tensor& x, Layout layout) {
 }
 
 Tensor pad(const Tensor& x, const Window& window, double value) {
-  if (window.rows.pad_after == 0 && window.columns.pad_after == 0) return x;
+  if (!window.is_padded()) return x;
   return at::constant_pad_nd(x,
                              {window.columns.pad_before, window.columns.pad_after,
                               window.rows.pad_before, window.rows.pad_after},
@@ -41,8 +41,11 @@ Shape image_axes(Layout layout) {
 
 }  // namespace
 
-Operation make_conv2d(const LayerContext& context, const Device& /*device*/) {
+Operation make_conv2d(const LayerContext& context, const Device& device) {
   const Window window = Window::of(context, "kernel_size");
+  if (device.uses_cpu_kernels() && context.layout == Layout::channels_last) {
+    return [window](const Arguments& in) { return conv2d_kernel(in.inputs[0], in.parameters[0], in.bias(), window); };
+  }
   const bool even_padding = window.rows.pad_before == window.rows.pad_after &&
                             window.columns.pad_before == window.columns.pad_after;
   return [=, layout = context.layout](const Arguments& in) {

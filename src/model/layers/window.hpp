@@ -27,6 +27,7 @@ struct Window {
   /// Reads the size from `size_field`, and "strides" and "padding". Throws InputError.
   static Window of(const LayerContext& context, const char* size_field);
 
+  bool is_padded() const { return rows.pad_after > 0 || columns.pad_after > 0; }
   Shape output_shape(std::int64_t output_channels, Layout layout) const;
 };
 
