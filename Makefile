@@ -8,9 +8,13 @@ IN_ENV := scripts/in-environment.sh
 build: configure
 	$(IN_ENV) build cmake --build --preset $(PRESET) --target deepassay
 
+# What CMake found in another environment must be forgotten.
 configure:
 	@demo_data=$$(scripts/environment.sh demo-data --no-deps) && \
-	  $(IN_ENV) build cmake --preset $(PRESET) --log-level=WARNING -DDEEPASSAY_DEMO_DATA="$$demo_data"
+	  environment=$$(scripts/environment.sh build) && \
+	  fresh=$$(grep -qsF "$$environment" $(BUILD_DIR)/CMakeCache.txt || echo --fresh) && \
+	  $(IN_ENV) build cmake --preset $(PRESET) $$fresh --log-level=WARNING \
+	    -DDEEPASSAY_DEMO_DATA="$$demo_data"
 
 demo: build
 	$(BUILD_DIR)/bin/deepassay demo

@@ -10,7 +10,13 @@
 
 namespace deepassay::cli {
 
-enum class Exit : std::uint8_t { done = 0, gate_failed = 1, bad_input = 2, unfinished = 3, interrupted = 130 };
+enum class Exit : std::uint8_t {
+  done = 0,
+  gate_failed = 1,
+  bad_input = 2,
+  unfinished = 3,
+  interrupted = 130
+};
 
 /// The flags that every command takes.
 struct CommonFlags {

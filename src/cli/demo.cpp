@@ -13,13 +13,16 @@ constexpr std::size_t training_digits = 4000;
 
 /// 5,000 rows, sorted by class: 784 pixels, then the label.
 Array read_digits() {
-  const Path path = executable_path().parent_path().parent_path() / "share/deepassay/mnist_5k.csv.gz";
+  const Path path =
+      executable_path().parent_path().parent_path() / "share/deepassay/mnist_5k.csv.gz";
   if (!std::filesystem::exists(path)) {
-    throw InputError("{}: the demo's digits are missing; 'make build' puts them there", path.string());
+    throw InputError("{}: the demo's digits are missing; 'make build' puts them there",
+                     path.string());
   }
   Array table = read_array(path, {.header = false});
   if (table.shape() != Shape{5000, row_size}) {
-    throw InputError("{}: these are not the demo's digits; 'make build' restores them", path.string());
+    throw InputError("{}: these are not the demo's digits; 'make build' restores them",
+                     path.string());
   }
   return table;
 }
@@ -29,10 +32,12 @@ std::string archive_of(const Array& table, std::span<const std::size_t> rows) {
   std::vector<std::uint8_t> labels;
   for (const std::size_t row : rows) {
     const std::span<const float> values = table.values<float>().subspan(row * row_size, row_size);
-    for (const float pixel : values.first(row_size - 1)) images.push_back(static_cast<std::uint8_t>(pixel));
+    for (const float pixel : values.first(row_size - 1))
+      images.push_back(static_cast<std::uint8_t>(pixel));
     labels.push_back(static_cast<std::uint8_t>(values.back()));
   }
-  return to_npz({{"x", Array({std::ssize(rows), side, side}, images)}, {"y", Array({std::ssize(rows)}, labels)}});
+  return to_npz({{"x", Array({std::ssize(rows), side, side}, images)},
+                 {"y", Array({std::ssize(rows)}, labels)}});
 }
 
 /// Files that exist are left alone, since users are invited to edit them.
@@ -44,8 +49,10 @@ void write_demo(const Path& project) {
   const Array table = read_digits();
   std::vector<std::size_t> rows = index_range(0, table.rows());
   Random(Stream(0).child("demo split")).shuffle(rows);
-  if (!exists(train)) write_atomically(train, archive_of(table, std::span(rows).first(training_digits)));
-  if (!exists(test)) write_atomically(test, archive_of(table, std::span(rows).subspan(training_digits)));
+  if (!exists(train))
+    write_atomically(train, archive_of(table, std::span(rows).first(training_digits)));
+  if (!exists(test))
+    write_atomically(test, archive_of(table, std::span(rows).subspan(training_digits)));
 }
 
 }  // namespace

@@ -30,26 +30,39 @@ void add_common_flags(CLI::App& app, CommonFlags& flags) {
   add("-p,--project", flags.project, "FILE", "The project file [deepassay.yaml]");
   add("--out", flags.out, "DIR", "Results and the report [deepassay-out, beside the project file]");
   add("--store", flags.store, "DIR", "Trained instances [.deepassay, beside the project file]");
-  add("-j,--jobs", flags.jobs, "N", "Instances trained at once [one for each core]")->check(CLI::Range(1, 4096));
-  add("--seed", flags.seed, "N", "Overrides the project's seed")->check(CLI::Range(std::int64_t{0}, std::int64_t{1} << 53U));
+  add("-j,--jobs", flags.jobs, "N", "Instances trained at once [one for each core]")
+      ->check(CLI::Range(1, 4096));
+  add("--seed", flags.seed, "N", "Overrides the project's seed")
+      ->check(CLI::Range(std::int64_t{0}, std::int64_t{1} << 53U));
   add("--device", flags.device, "DEVICE", "cpu or cuda[:N] [cpu]");
-  add("--compat", flags.compat, "TOOL", "Give the numbers of deepcrime, dissertation, pmt or deepfault");
-  add("--keep-weights", flags.keep_weights, "WHOSE", "Store the weights of all, originals or none [all]")
+  add("--compat", flags.compat, "TOOL",
+      "Give the numbers of deepcrime, dissertation, pmt or deepfault");
+  add("--keep-weights", flags.keep_weights, "WHOSE",
+      "Store the weights of all, originals or none [all]")
       ->check(CLI::IsMember({"all", "originals", "none"}));
-  app.add_flag("--json", flags.json, "Print the result as one JSON document")->group("COMMON OPTIONS");
+  app.add_flag("--json", flags.json, "Print the result as one JSON document")
+      ->group("COMMON OPTIONS");
 }
 
 void add_mutate_flags(CLI::App& app, MutateFlags& flags) {
-  app.add_flag("--dry-run", flags.dry_run, "List the mutants and estimate time and disk; train nothing");
-  app.add_option("--operator", flags.operators, "Only these operators, by name or code; repeat it or use commas")
-      ->option_text("NAME")->delimiter(',');
+  app.add_flag("--dry-run", flags.dry_run,
+               "List the mutants and estimate time and disk; train nothing");
+  app.add_option("--operator", flags.operators,
+                 "Only these operators, by name or code; repeat it or use commas")
+      ->option_text("NAME")
+      ->delimiter(',');
   app.add_option("--instances", flags.instances, "Trainings of each mutant [20]")->option_text("N");
-  app.add_option("--grid", flags.grid, "A few values for each operator, or all published values on all layers")
-      ->option_text("default|full")->check(CLI::IsMember({"default", "full"}));
-  app.add_option("--search", flags.search, "For operators with a strength: every grid value, or the mildest kill")
-      ->option_text("grid|binary")->check(CLI::IsMember({"grid", "binary"}));
+  app.add_option("--grid", flags.grid,
+                 "A few values for each operator, or all published values on all layers")
+      ->option_text("default|full")
+      ->check(CLI::IsMember({"default", "full"}));
+  app.add_option("--search", flags.search,
+                 "For operators with a strength: every grid value, or the mildest kill")
+      ->option_text("grid|binary")
+      ->check(CLI::IsMember({"grid", "binary"}));
   app.add_option("--test", flags.test, "The statistical test [glm]")->option_text("glm|wilcoxon");
-  app.add_option("--fail-under", flags.fail_under, "Exit with 1 if the test set's k-score is lower: 0.8 or 80%")
+  app.add_option("--fail-under", flags.fail_under,
+                 "Exit with 1 if the test set's k-score is lower: 0.8 or 80%")
       ->option_text("SCORE");
   app.add_flag("--allow-weak-original", flags.allow_weak_original,
                "Go on if the original does no better than a constant guess");
@@ -59,16 +72,23 @@ void add_init_flags(CLI::App& app, InitFlags& flags) {
   const auto add_file = [&](const char* name, auto& path, const char* help) {
     return app.add_option(name, path, help)->option_text("FILE");
   };
-  CLI::Option* train = add_file("--train", flags.data.train.inputs, "Training data: npz, CSV, or npy or idx inputs");
+  CLI::Option* train =
+      add_file("--train", flags.data.train.inputs, "Training data: npz, CSV, or npy or idx inputs");
   CLI::Option* test = add_file("--test", flags.data.test.inputs, "Test data");
   train->needs(test);
   test->needs(train);
-  add_file("--train-labels", flags.data.train.labels, "Training labels, if in a file of their own")->needs(train);
-  add_file("--test-labels", flags.data.test.labels, "Test labels, if in a file of their own")->needs(test);
-  app.add_option("--label", flags.data.label, "The table's column to predict: a name, or an index from 0")
-      ->option_text("COLUMN")->needs(train);
+  add_file("--train-labels", flags.data.train.labels, "Training labels, if in a file of their own")
+      ->needs(train);
+  add_file("--test-labels", flags.data.test.labels, "Test labels, if in a file of their own")
+      ->needs(test);
+  app.add_option("--label", flags.data.label,
+                 "The table's column to predict: a name, or an index from 0")
+      ->option_text("COLUMN")
+      ->needs(train);
   app.add_option("--task", flags.data.task, "Overrides the guess from the labels")
-      ->option_text("classification|regression")->check(CLI::IsMember({"classification", "regression"}))->needs(train);
+      ->option_text("classification|regression")
+      ->check(CLI::IsMember({"classification", "regression"}))
+      ->needs(train);
   app.add_flag("--force", flags.force, "Replace an existing project file");
 }
 
@@ -83,7 +103,8 @@ std::vector<Command> commands() {
   return {
       {"demo", "Mutation-test a digit classifier on 5,000 MNIST digits",
        [](CLI::App& app, Arguments& in) {
-         app.add_option("folder", in.demo_folder, "Where its project goes [deepassay-demo]")->option_text("DIR");
+         app.add_option("folder", in.demo_folder, "Where its project goes [deepassay-demo]")
+             ->option_text("DIR");
          add_mutate_flags(app, in.mutate);
        },
        [](const Arguments& in) { return run_demo(in.common, in.mutate, in.demo_folder); }},
@@ -92,15 +113,20 @@ std::vector<Command> commands() {
        [](const Arguments& in) { return run_init(in.common, in.init); }},
       {"train", "Train the original model and score it",
        [](CLI::App& app, Arguments& in) {
-         app.add_option("--instances", in.train_instances, "How many times [1]")->option_text("N")->check(CLI::Range(1, 100'000));
+         app.add_option("--instances", in.train_instances, "How many times [1]")
+             ->option_text("N")
+             ->check(CLI::Range(1, 100'000));
        },
-       [](const Arguments& in) { return run_train(in.common, static_cast<std::size_t>(in.train_instances)); }},
+       [](const Arguments& in) {
+         return run_train(in.common, static_cast<std::size_t>(in.train_instances));
+       }},
       {"mutate", "Find out which training faults the test set would notice",
        [](CLI::App& app, Arguments& in) { add_mutate_flags(app, in.mutate); },
        [](const Arguments& in) { return run_mutate(in.common, in.mutate); }},
       {"report", "Print a saved result and write its HTML page again",
        [](CLI::App& app, Arguments& in) {
-         app.add_option("result", in.result_file, "[mutation.json in the output folder]")->option_text("FILE");
+         app.add_option("result", in.result_file, "[mutation.json in the output folder]")
+             ->option_text("FILE");
        },
        [](const Arguments& in) { return run_report(in.common, in.result_file); }},
       {"reference", "List the operators, layers, metrics, optimisers and losses",
@@ -145,7 +171,8 @@ int main(int argc, char** argv) {
     return static_cast<int>(deepassay::cli::run(argc, argv));
   } catch (const std::exception& error) {
     const auto is_json_flag = [](std::string_view word) { return word == "--json"; };
-    const bool json = std::ranges::any_of(std::span(argv, static_cast<std::size_t>(argc)), is_json_flag);
+    const bool json =
+        std::ranges::any_of(std::span(argv, static_cast<std::size_t>(argc)), is_json_flag);
     return static_cast<int>(deepassay::cli::report_failure(error, json));
   }
 }

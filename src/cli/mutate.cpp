@@ -13,8 +13,10 @@ namespace {
 mutation::Settings apply_flags(mutation::Settings settings, const MutateFlags& flags) {
   if (flags.instances) {
     if (*flags.instances < 2 || *flags.instances > mutation::max_instances) {
-      throw InputError("--instances is {}, but a kill test needs at least 2 instances (and at most "
-                       "{}); 20 is usual", *flags.instances, mutation::max_instances);
+      throw InputError(
+          "--instances is {}, but a kill test needs at least 2 instances (and at most "
+          "{}); 20 is usual",
+          *flags.instances, mutation::max_instances);
     }
     settings.instances = static_cast<std::size_t>(*flags.instances);
   }
@@ -29,21 +31,26 @@ mutation::Settings apply_flags(mutation::Settings settings, const MutateFlags& f
 std::optional<double> parse_gate(const std::optional<std::string>& flag) {
   if (!flag) return std::nullopt;
   const bool percent = flag->ends_with('%');
-  const double share = parse_number(flag->substr(0, flag->size() - (percent ? 1 : 0))).value_or(-1) / (percent ? 100 : 1);
+  const double share =
+      parse_number(flag->substr(0, flag->size() - (percent ? 1 : 0))).value_or(-1) /
+      (percent ? 100 : 1);
   if (share >= 0 && share <= 1) return share;
-  throw InputError("--fail-under is {}; give a k-score from 0 to 1, or a percentage such as 80%", quote(*flag));
+  throw InputError("--fail-under is {}; give a k-score from 0 to 1, or a percentage such as 80%",
+                   quote(*flag));
 }
 
 void require_work(const mutation::Plan& plan, bool gated) {
   if (plan.mutants().empty() && plan.searches().empty()) {
     Names reasons;
-    for (const auto& [kind, reason] : plan.inapplicable()) reasons.push_back(fmt::format("{}: {}", kind->name, reason));
+    for (const auto& [kind, reason] : plan.inapplicable())
+      reasons.push_back(fmt::format("{}: {}", kind->name, reason));
     throw InputError("no chosen operator applies ({}); choose others", join_words(reasons, "; "));
   }
   const auto is_trained = [&](const mutation::Mutant& mutant) { return plan.trains(mutant); };
   if (gated && std::ranges::none_of(plan.mutants(), is_trained)) {
-    throw InputError("--fail-under judges the k-score, but no grid mutant would be trained; use "
-                     "--search grid or other operators");
+    throw InputError(
+        "--fail-under judges the k-score, but no grid mutant would be trained; use "
+        "--search grid or other operators");
   }
 }
 
@@ -60,7 +67,8 @@ Exit run_mutate(const CommonFlags& common, const MutateFlags& flags) {
   Session session(common);
   mutation::Plan plan(session.subject(), apply_flags(session.mutation_settings(), flags));
   if (flags.dry_run) {
-    const Json result = session.result("mutation_plan", mutation::dry_run_result(plan, session.runner()));
+    const Json result =
+        session.result("mutation_plan", mutation::dry_run_result(plan, session.runner()));
     print_result(common, result, report::dry_run_text(result));
     return Exit::done;
   }
@@ -70,7 +78,8 @@ Exit run_mutate(const CommonFlags& common, const MutateFlags& flags) {
   const Path page = common.out_folder() / "report.html";
   write_atomically(common.out_folder() / "mutation.json", to_text(result, 2) + "\n");
   write_atomically(page, report::mutation_html(result));
-  print_result(common, result, fmt::format("\n{}Report: {}\n", report::mutation_text(result), page.string()));
+  print_result(common, result,
+               fmt::format("\n{}Report: {}\n", report::mutation_text(result), page.string()));
 
   if (any_crashed(campaign)) {
     std::cerr << "error: some instances crashed, and their mutants are in no score; run the same "

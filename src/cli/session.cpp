@@ -14,15 +14,16 @@ Conventions conventions_for(const CommonFlags& flags) {
 Project open_project(const CommonFlags& flags) {
   Project project = load_project(flags.project_file());
   if (flags.seed) project.subject.seed = static_cast<std::uint64_t>(*flags.seed);
-  for (const std::string& warning : project.warnings) std::cerr << "warning: " << printable(warning) << '\n';
+  for (const std::string& warning : project.warnings)
+    std::cerr << "warning: " << printable(warning) << '\n';
   return project;
 }
 
 KeepWeights weights_to_keep(const CommonFlags& flags, const Setting& section) {
   section.allow_only({"keep_weights"});
   const Setting* setting = section.find("keep_weights");
-  const std::string choice =
-      flags.keep_weights.value_or(setting != nullptr ? setting->word({"all", "originals", "none"}) : "all");
+  const std::string choice = flags.keep_weights.value_or(
+      setting != nullptr ? setting->word({"all", "originals", "none"}) : "all");
   if (choice == "all") return KeepWeights::all;
   return choice == "originals" ? KeepWeights::originals : KeepWeights::none;
 }
@@ -43,13 +44,15 @@ Session::Session(const CommonFlags& flags)
     : conventions_(conventions_for(flags)),
       device_(engine::Device::parse(flags.device)),
       project_(open_project(flags)),
-      mutation_(mutation::read_settings(project_.section("mutation"), project_.subject, conventions_)),
+      mutation_(
+          mutation::read_settings(project_.section("mutation"), project_.subject, conventions_)),
       store_(flags.store.value_or(flags.project_file().parent_path() / ".deepassay")),
       display_(std::cerr, stderr_is_terminal()),
-      runner_(store_, {.workers = flags.jobs.value_or(usable_cores()),
-                       .device = device_,
-                       .keep_weights = weights_to_keep(flags, project_.section("store")),
-                       .on_progress = [this](const Progress& progress) { display_.show(progress); }}) {}
+      runner_(store_,
+              {.workers = flags.jobs.value_or(usable_cores()),
+               .device = device_,
+               .keep_weights = weights_to_keep(flags, project_.section("store")),
+               .on_progress = [this](const Progress& progress) { display_.show(progress); }}) {}
 
 Json Session::result(std::string_view kind, const Json& body) const {
   if (const std::size_t damaged = store_.damaged_entries(); damaged > 0) {
@@ -67,7 +70,8 @@ Json Session::result(std::string_view kind, const Json& body) const {
   for (const auto& [key, value] : body.items()) {
     if (key != "warnings") json[key] = value;
   }
-  for (const Json& warning : body.value("warnings", Json::array())) json["warnings"].push_back(warning);
+  for (const Json& warning : body.value("warnings", Json::array()))
+    json["warnings"].push_back(warning);
   return json;
 }
 

@@ -8,7 +8,9 @@ namespace {
 Json describe_instance(std::size_t index, const Instance& instance, const Subject& subject) {
   const auto scores_on = [&](std::size_t set) {
     const auto score = [&](const Metric& metric) {
-      return instance.status == Instance::Status::crashed ? Json() : json_number(instance.measure(metric, subject, set));
+      return instance.status == Instance::Status::crashed
+                 ? Json()
+                 : json_number(instance.measure(metric, subject, set));
     };
     return Json{{"metric", score(subject.metric)}, {"loss", score(Metric{"loss"})}};
   };
@@ -16,7 +18,8 @@ Json describe_instance(std::size_t index, const Instance& instance, const Subjec
             {"status", name_of(instance.status)},
             {"reason", instance.reason.empty() ? Json() : Json(instance.reason)}};
   json.update(scores_on(Subject::test_index));
-  for (std::size_t set = 0; set < subject.sets.size(); ++set) json["sets"][subject.sets[set].name] = scores_on(set);
+  for (std::size_t set = 0; set < subject.sets.size(); ++set)
+    json["sets"][subject.sets[set].name] = scores_on(set);
   json["curve"] = {{"loss", json_numbers(instance.curve.loss)},
                    {"validation_loss", json_numbers(instance.curve.validation_loss)}};
   json["cpu"] = instance.cpu;
@@ -43,13 +46,16 @@ Exit run_train(const CommonFlags& common, std::size_t instances) {
                          if (instance.status != Instance::Status::trained) ++failed;
                        });
   const Json result = session.result(
-      "training", {{"mean", {{"metric", mean_of(described, "metric")}, {"loss", mean_of(described, "loss")}}},
-                   {"instances", described}});
+      "training",
+      {{"mean", {{"metric", mean_of(described, "metric")}, {"loss", mean_of(described, "loss")}}},
+       {"instances", described}});
   write_atomically(common.out_folder() / "training.json", to_text(result, 2) + "\n");
   print_result(common, result, report::training_text(result));
   if (failed == 0) return Exit::done;
-  std::cerr << fmt::format("error: {} of {} diverged or crashed; for divergence, lower the learning "
-                           "rate or scale the inputs\n", failed, count_of(instances, "instance"));
+  std::cerr << fmt::format(
+      "error: {} of {} diverged or crashed; for divergence, lower the learning "
+      "rate or scale the inputs\n",
+      failed, count_of(instances, "instance"));
   return Exit::unfinished;
 }
 

@@ -26,16 +26,26 @@ enum class DType : std::uint8_t { u8, i8, u16, i16, u32, i32, u64, i64, f32, f64
 template <class Visitor>
 constexpr auto visit_dtype(DType dtype, const Visitor& visitor) {
   switch (dtype) {
-    case DType::u8: return visitor(std::uint8_t{});
-    case DType::i8: return visitor(std::int8_t{});
-    case DType::u16: return visitor(std::uint16_t{});
-    case DType::i16: return visitor(std::int16_t{});
-    case DType::u32: return visitor(std::uint32_t{});
-    case DType::i32: return visitor(std::int32_t{});
-    case DType::u64: return visitor(std::uint64_t{});
-    case DType::i64: return visitor(std::int64_t{});
-    case DType::f32: return visitor(float{});
-    case DType::f64: break;
+    case DType::u8:
+      return visitor(std::uint8_t{});
+    case DType::i8:
+      return visitor(std::int8_t{});
+    case DType::u16:
+      return visitor(std::uint16_t{});
+    case DType::i16:
+      return visitor(std::int16_t{});
+    case DType::u32:
+      return visitor(std::uint32_t{});
+    case DType::i32:
+      return visitor(std::int32_t{});
+    case DType::u64:
+      return visitor(std::uint64_t{});
+    case DType::i64:
+      return visitor(std::int64_t{});
+    case DType::f32:
+      return visitor(float{});
+    case DType::f64:
+      break;
   }
   return visitor(double{});
 }
@@ -63,7 +73,8 @@ class Array {
 
   template <class T>
   Array(Shape shape, std::vector<T> values) : dtype_(dtype_of<T>()), shape_(std::move(shape)) {
-    if (values.size() != element_count(shape_)) throw std::logic_error("array size and shape differ");
+    if (values.size() != element_count(shape_))
+      throw std::logic_error("array size and shape differ");
     const auto owner = std::make_shared<const std::vector<T>>(std::move(values));
     data_ = std::shared_ptr<const void>(owner, owner->data());
   }

@@ -9,7 +9,7 @@ namespace deepassay {
 /// `--compat TOOL` picks a tool's.
 struct Conventions {
   std::string_view name;
-  /// p is rounded to 3 decimals before it is compared with 0.05.
+  /// The GLM test's p is rounded to 3 decimals before it is compared with 0.05.
   bool round_p = false;
   /// A significantly better mutant is killed too.
   bool two_sided_kill = false;

@@ -70,7 +70,8 @@ std::string quote(std::string_view text) {
     return (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80;
   };
   while (length > 0 && length < text.size() && inside_character()) --length;
-  return fmt::format("'{}{}'", printable(text.substr(0, length)), length < text.size() ? "..." : "");
+  return fmt::format("'{}{}'", printable(text.substr(0, length)),
+                     length < text.size() ? "..." : "");
 }
 
 std::string format_number(double number) { return fmt::format("{}", number); }

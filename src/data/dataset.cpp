@@ -50,7 +50,8 @@ Dataset::Dataset(std::vector<Input> inputs, std::vector<float> targets)
     : inputs_(std::move(inputs)), targets_(std::move(targets)) {
   std::string parts = fmt::format("{} {}", rows(), digest_of_floats(targets_));
   for (const Input& input : inputs_) {
-    parts += fmt::format(";{} {}", dtype_code(input.values.dtype()), digest_of(input.values.bytes()));
+    parts +=
+        fmt::format(";{} {}", dtype_code(input.values.dtype()), digest_of(input.values.bytes()));
     for (const PreprocessStep& step : input.steps) {
       parts += fmt::format(",{} {}", static_cast<int>(step.kind), digest_of_floats(step.operands));
     }

@@ -197,7 +197,8 @@ const MetricType& Metric::type() const { return get_named(metric_types(), name, 
 
 std::string Metric::label(const Task& task) const {
   if (type().parameter == "class") {
-    return fmt::format("{} of class {}", name, task.class_name(static_cast<std::size_t>(parameter)));
+    return fmt::format("{} of class {}", name,
+                       task.class_name(static_cast<std::size_t>(parameter)));
   }
   return type().parameter.empty() ? name : fmt::format("share within {}", parameter);
 }

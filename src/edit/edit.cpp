@@ -11,12 +11,16 @@ Json describe(const DropRows& edit) {
 }
 
 Json describe(const CopyRows& edit) {
-  return {{"edit", "copy_rows"}, {"grouping", edit.grouping}, {"from", edit.from},
-          {"to", edit.to},       {"count", edit.count}};
+  return {{"edit", "copy_rows"},
+          {"grouping", edit.grouping},
+          {"from", edit.from},
+          {"to", edit.to},
+          {"count", edit.count}};
 }
 
 Json describe(const Relabel& edit) {
-  return {{"edit", "relabel"}, {"classes", edit.classes}, {"label", edit.label}, {"count", edit.count}};
+  return {
+      {"edit", "relabel"}, {"classes", edit.classes}, {"label", edit.label}, {"count", edit.count}};
 }
 
 Json describe(const NoiseTargets& edit) {
@@ -35,7 +39,10 @@ Json describe(const DataEdit& edit) {
 }
 
 Json describe(const SetLayerField& edit) {
-  return {{"edit", "set_layer_field"}, {"layer", edit.layer}, {"field", edit.field}, {"value", edit.value}};
+  return {{"edit", "set_layer_field"},
+          {"layer", edit.layer},
+          {"field", edit.field},
+          {"value", edit.value}};
 }
 
 Json describe(const SetRecipeField& edit) {

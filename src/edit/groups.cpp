@@ -46,7 +46,8 @@ std::string Grouping::describe(std::size_t group, const Task& task) const {
   const auto range = [&](std::size_t axis, std::size_t bucket) {
     const Middle& middle = middles[axis];
     if (bucket == 1) return fmt::format("from {:.4g} to {:.4g}", middle.low, middle.high);
-    return bucket == 0 ? fmt::format("below {:.4g}", middle.low) : fmt::format("above {:.4g}", middle.high);
+    return bucket == 0 ? fmt::format("below {:.4g}", middle.low)
+                       : fmt::format("above {:.4g}", middle.high);
   };
   if (middles.size() == 1) return "targets " + range(0, group);
   return fmt::format("a first target {} and a second {}", range(0, group / 3), range(1, group % 3));

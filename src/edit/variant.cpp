@@ -17,7 +17,8 @@ std::string digest_of_parts(const Subject& subject, const Json& graph, const Rec
              {"recipe", recipe},
              {"edits", Json::array()}};
   if (!recipe.validation_data.empty()) {
-    parts["recipe"]["validation_data"] = get_named(subject.sets, recipe.validation_data, "set").data->digest();
+    parts["recipe"]["validation_data"] =
+        get_named(subject.sets, recipe.validation_data, "set").data->digest();
   }
   for (const DataEdit& edit : data_edits) parts["edits"].push_back(describe_edit(edit));
   return digest_of(to_text(parts));
@@ -30,7 +31,8 @@ Json resolved_graph(const Graph& graph) {
     Json fields = context.layer.fields;
     for (const ParameterSpec& spec : plan.parameters) {
       const auto& [kind, centre, spread] = spec.initializer;
-      fields[spec.name + "_initializer"] = fmt::format("{} {:.12g} {:.12g}", static_cast<int>(kind), centre, spread);
+      fields[spec.name + "_initializer"] =
+          fmt::format("{} {:.12g} {:.12g}", static_cast<int>(kind), centre, spread);
     }
     layers.push_back(fields);
   }
@@ -62,7 +64,8 @@ Variant Variant::of(const Subject& subject, const std::vector<Edit>& edits) {
   Json recipe = subject.recipe;
   for (const Edit& edit : edits) {
     if (const auto* of_layer = std::get_if<SetLayerField>(&edit)) {
-      get_named(variant.graph.layers, of_layer->layer, "layer").fields.at(of_layer->field) = of_layer->value;
+      get_named(variant.graph.layers, of_layer->layer, "layer").fields.at(of_layer->field) =
+          of_layer->value;
     } else if (const auto* of_recipe = std::get_if<SetRecipeField>(&edit)) {
       recipe.at(Json::json_pointer(of_recipe->field)) = of_recipe->value;
     } else if (!changes_nothing(std::get<DataEdit>(edit))) {
@@ -81,12 +84,14 @@ engine::Training Variant::training(const Subject& subject, Stream stream) const 
                             .data = trained_view(subject, recipe),
                             .stream = stream};
   if (recipe.validation_split > 0) {
-    training.validation = DataView::of(subject.train(), training.data.size(), subject.train()->rows());
+    training.validation =
+        DataView::of(subject.train(), training.data.size(), subject.train()->rows());
   } else if (!recipe.validation_data.empty()) {
     training.validation = DataView::of(get_named(subject.sets, recipe.validation_data, "set").data);
   }
   for (const DataEdit& edit : data_edits) {
-    training.data = apply_edit(edit, std::move(training.data), stream.child(to_text(describe_edit(edit).at("edit"))));
+    training.data = apply_edit(edit, std::move(training.data),
+                               stream.child(to_text(describe_edit(edit).at("edit"))));
   }
   return training;
 }

@@ -9,7 +9,8 @@
 namespace deepassay::engine {
 
 /// Tunes the calling thread for LibTorch while it lives: no helper threads, no subnormal numbers,
-/// and freed tensors kept for the next step, which spares the kernel from zeroing their pages again.
+/// and freed tensors kept for the next step, which spares the kernel from zeroing their pages
+/// again.
 class ComputeScope {
  public:
   ComputeScope();

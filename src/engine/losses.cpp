@@ -83,7 +83,8 @@ Tensor row_losses(const Loss& loss, const Tensor& targets, const Output& output)
   }
   const Tensor& logits = from_scores ? output.scores : output.values;
   if (!is_binary(loss)) return softmax_crossentropy(targets, logits);
-  return at::binary_cross_entropy_with_logits(logits, targets, {}, {}, at::Reduction::None).mean(-1);
+  return at::binary_cross_entropy_with_logits(logits, targets, {}, {}, at::Reduction::None)
+      .mean(-1);
 }
 
 }  // namespace deepassay::engine

@@ -35,6 +35,12 @@ std::span<float> floats_of(const Tensor& tensor) {
   return {tensor.data_ptr<float>(), static_cast<std::size_t>(tensor.numel())};
 }
 
+// A clone, as contiguous() leaves odd strides on axes of length 1, which LibTorch's convolution
+// for a batch of one then rejects.
+Tensor to_torch_kernel(const Tensor& kernel) {
+  return kernel.permute({3, 2, 0, 1}).clone(at::MemoryFormat::ChannelsLast);
+}
+
 Tensor to_device(const Tensor& tensor, const Device& device) {
   if (!device.cuda) return tensor;
   return tensor.to(at::Device(at::kCUDA, static_cast<at::DeviceIndex>(device.index)));

@@ -67,8 +67,9 @@ Trained train(const Training& training, const Device& device) {
     const Stream stream = training.stream.child("epoch").child(static_cast<std::uint64_t>(epoch));
     const std::optional<double> loss = run_epoch(learner, training, stream);
     if (!loss) {
-      return {.curve = result.curve,
-              .divergence = fmt::format("the weights became NaN or infinite in epoch {}", epoch + 1)};
+      return {
+          .curve = result.curve,
+          .divergence = fmt::format("the weights became NaN or infinite in epoch {}", epoch + 1)};
     }
     result.curve.loss.push_back(*loss);
     const std::optional<double> watched = validate(learner, training, result.curve);

@@ -77,7 +77,8 @@ void Updater::step(std::vector<Tensor> gradients) {
   const c10::NoGradGuard no_gradients;
   clip(clipping_, gradients);
   ++clock_.step;
-  get_named(methods, optimizer_.name, "optimizer").apply(optimizer_, clock_, slots_, gradients, fused_);
+  get_named(methods, optimizer_.name, "optimizer")
+      .apply(optimizer_, clock_, slots_, gradients, fused_);
 }
 
 }  // namespace deepassay::engine

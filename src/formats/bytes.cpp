@@ -1,6 +1,7 @@
 #include "formats/bytes.hpp"
 
 #include <fast_float/fast_float.h>
+#define ZLIB_CONST
 #include <zlib.h>
 
 #include <algorithm>
@@ -13,24 +14,29 @@
 namespace deepassay {
 namespace {
 
-std::string gunzip(const Path& path) {
-  const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(gzopen(path.c_str(), "rb"), gzclose);
-  if (!file) throw InputError("{}: cannot be opened", path.string());
+std::string gunzip(const Path& path, std::string_view packed) {
+  constexpr int gzip_only = 16 + MAX_WBITS;
   constexpr unsigned piece = 1U << 20U;
+  z_stream stream{.next_in = reinterpret_cast<const Bytef*>(packed.data()),
+                  .avail_in = static_cast<unsigned>(packed.size())};
+  if (inflateInit2(&stream, gzip_only) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, decltype(&inflateEnd)> release(&stream, inflateEnd);
   std::string content;
-  for (int got = 1; got > 0;) {
-    const std::size_t size = content.size();
-    if (size > max_data_bytes) {
+  std::string buffer(piece, '\0');
+  int status = Z_OK;
+  while (status == Z_OK) {
+    stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
+    stream.avail_out = piece;
+    status = inflate(&stream, Z_NO_FLUSH);
+    content.append(buffer, 0, piece - stream.avail_out);
+    if (content.size() > max_data_bytes) {
       throw InputError("{}: unpacks to more than the limit of {}", path.string(),
                        format_bytes(max_data_bytes));
     }
-    content.resize(size + piece);
-    got = gzread(file.get(), content.data() + size, piece);
-    content.resize(size + static_cast<std::size_t>(std::max(got, 0)));
+    // Gzip files may be joined end to end.
+    if (status == Z_STREAM_END && stream.avail_in > 0) status = inflateReset(&stream);
   }
-  int status = Z_OK;
-  gzerror(file.get(), &status);
-  if (status == Z_OK) return content;
+  if (status == Z_STREAM_END) return content;
   throw InputError("{}: the gzip data is {}; copy or download the file again", path.string(),
                    status == Z_BUF_ERROR ? "truncated" : "damaged");
 }
@@ -59,8 +65,9 @@ void require_utf8(std::string_view text) {
 
 std::string read_unpacked(const Path& path) {
   std::string content = read_file(path, max_data_bytes);
+  if (content.starts_with("\x1F\x8B")) content = gunzip(path, content);
   if (content.empty()) throw InputError("{}: the file is empty", path.string());
-  return content.starts_with("\x1F\x8B") ? gunzip(path) : content;
+  return content;
 }
 
 std::string decode_text(std::string bytes) {

@@ -20,7 +20,8 @@ std::vector<Names> sample_records(std::string_view text, char delimiter) {
   std::vector<Names> sample;
   for (CsvRecords records(text, delimiter); sample.size() < 50 && records.next();) {
     if (records.cells().size() > max_columns) {
-      throw InputError("line {} has more than the limit of {} columns", records.line(), max_columns);
+      throw InputError("line {} has more than the limit of {} columns", records.line(),
+                       max_columns);
     }
     sample.emplace_back(records.cells().begin(), records.cells().end());
   }
@@ -62,9 +63,9 @@ char find_delimiter(std::string_view text) {
 }
 
 bool is_title(const Names& record, std::size_t width) {
-  return record.size() < width && std::ranges::any_of(record, [](const std::string& cell) {
-           return !cell.empty() && !is_number(cell);
-         });
+  return record.size() < width &&
+         std::ranges::any_of(
+             record, [](const std::string& cell) { return !cell.empty() && !is_number(cell); });
 }
 
 bool looks_like_header(const Names& first, const Names& second) {
@@ -76,8 +77,10 @@ bool looks_like_header(const Names& first, const Names& second) {
     counts_up = counts_up && first[i] == std::to_string(i);
   }
   if (counts_up || (words > 0) == (numbers > 0)) {
-    throw InputError("its first row ({}) may be column names or data; say which with "
-                     "'header: true' or 'header: false'", quote(join_words(first, ", ")));
+    throw InputError(
+        "its first row ({}) may be column names or data; say which with "
+        "'header: true' or 'header: false'",
+        quote(join_words(first, ", ")));
   }
   return words > 0;
 }
@@ -110,8 +113,11 @@ void Csv::locate_table(std::optional<bool> header) {
     ++skipped_records_;
   }
   const std::span<const Names> table = std::span(sample).subspan(skipped_records_);
-  if (table.size() < (header == false ? 1 : 2)) throw InputError("it has too few rows to be a table");
-  const auto is_blank = [&](const Names& row) { return row.size() > margin_ && row[margin_].empty(); };
+  if (table.size() < (header == false ? 1 : 2))
+    throw InputError("it has too few rows to be a table");
+  const auto is_blank = [&](const Names& row) {
+    return row.size() > margin_ && row[margin_].empty();
+  };
   while (std::ranges::all_of(table, is_blank)) ++margin_;
   width_ = full_width - margin_;
   if (!(header ? *header : looks_like_header(table[0], table[1]))) return;
@@ -143,8 +149,10 @@ char Csv::find_decimal_mark() const {
     return true;
   });
   if (proven || doubt.empty()) return proven.value_or('.');
-  throw InputError("{} may be a decimal or have its thousands grouped; give the decimal mark with "
-                   "decimal: \",\" or decimal: \".\", and remove any grouping", doubt);
+  throw InputError(
+      "{} may be a decimal or have its thousands grouped; give the decimal mark with "
+      "decimal: \",\" or decimal: \".\", and remove any grouping",
+      doubt);
 }
 
 std::size_t Csv::find_column(std::string_view name) const {
@@ -162,7 +170,8 @@ std::size_t Csv::find_column(std::string_view name) const {
     return static_cast<std::size_t>(*index < 0 ? width + *index : *index);
   }
   if (!index && !names_.empty()) throw InputError("{}", unknown_name("column", name, names_));
-  throw InputError("it has no column {}; its columns are numbered 0 to {}", quote(name), width_ - 1);
+  throw InputError("it has no column {}; its columns are numbered 0 to {}", quote(name),
+                   width_ - 1);
 }
 
 std::string Csv::describe_column(std::size_t column) const {

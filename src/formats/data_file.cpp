@@ -31,8 +31,10 @@ DataFile DataFile::open(const Path& path) {
   } else if (is_idx(file.content)) {
     file.format = Format::idx;
   } else if (!is_text(file.content)) {
-    throw InputError("{}: not an npy, npz, idx or CSV file (CSV must be UTF-8, or UTF-16 with a "
-                     "byte order mark); save the data as one of these", path.string());
+    throw InputError(
+        "{}: not an npy, npz, idx or CSV file (CSV must be UTF-8, or UTF-16 with a "
+        "byte order mark); save the data as one of these",
+        path.string());
   }
   return file;
 }
@@ -41,10 +43,14 @@ Array read_array(const Path& path, const CsvOptions& options) {
   DataFile file = DataFile::open(path);
   return file.naming_errors([&] {
     switch (file.format) {
-      case DataFile::Format::npy: return parse_npy(std::move(file.content));
-      case DataFile::Format::npz: return only_array(Npz(std::move(file.content)));
-      case DataFile::Format::idx: return parse_idx(std::move(file.content));
-      case DataFile::Format::csv: break;
+      case DataFile::Format::npy:
+        return parse_npy(std::move(file.content));
+      case DataFile::Format::npz:
+        return only_array(Npz(std::move(file.content)));
+      case DataFile::Format::idx:
+        return parse_idx(std::move(file.content));
+      case DataFile::Format::csv:
+        break;
     }
     return read_numbers(Csv(std::move(file.content), options));
   });

@@ -11,13 +11,20 @@ namespace {
 std::optional<DType> element_type(std::string_view file) {
   if (file.size() < 4 || file[0] != 0 || file[1] != 0) return std::nullopt;
   switch (file[2]) {
-    case 0x08: return DType::u8;
-    case 0x09: return DType::i8;
-    case 0x0B: return DType::i16;
-    case 0x0C: return DType::i32;
-    case 0x0D: return DType::f32;
-    case 0x0E: return DType::f64;
-    default: return std::nullopt;
+    case 0x08:
+      return DType::u8;
+    case 0x09:
+      return DType::i8;
+    case 0x0B:
+      return DType::i16;
+    case 0x0C:
+      return DType::i32;
+    case 0x0D:
+      return DType::f32;
+    case 0x0E:
+      return DType::f64;
+    default:
+      return std::nullopt;
   }
 }
 

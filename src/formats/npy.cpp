@@ -45,7 +45,8 @@ Shape parse_shape(std::string_view text) {
 float from_half(std::uint16_t bits) {
   const auto exponent = static_cast<int>((bits >> 10U) & 0x1FU);
   const auto fraction = static_cast<float>(bits & 0x3FFU);
-  float size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
+  float size =
+      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
   if (exponent == 0x1F) {
     size = fraction == 0 ? std::numeric_limits<float>::infinity() : std::nanf("");
   }
@@ -63,8 +64,9 @@ DType stored_type(std::string_view code) {
   if (code == "f2") return DType::u16;
   if (const std::optional<DType> dtype = dtype_from_code(code)) return *dtype;
   if (code.starts_with('O')) {
-    throw InputError("it holds pickled Python objects, which are never loaded; save numbers "
-                     "instead, for example with .astype('float32')");
+    throw InputError(
+        "it holds pickled Python objects, which are never loaded; save numbers "
+        "instead, for example with .astype('float32')");
   }
   throw InputError("its element type {} is not a real number type; save integers or floats",
                    quote(code));
@@ -78,7 +80,8 @@ Array parse_npy(std::string file) {
   if (!is_npy(file) || file.size() < 12 || file[6] < 1 || file[6] > 3) fail_header();
   const std::size_t start = file[6] == 1 ? 10 : 12;
   std::size_t length = 0;
-  for (std::size_t at = start; at-- > 8;) length = (length * 256) + static_cast<std::uint8_t>(file[at]);
+  for (std::size_t at = start; at-- > 8;)
+    length = (length * 256) + static_cast<std::uint8_t>(file[at]);
   if (length > file.size() - start) fail_header();
   const std::string header = file.substr(start, length);
 
@@ -86,12 +89,13 @@ Array parse_npy(std::string file) {
   if (type.starts_with('[')) throw InputError("it holds records; save a plain array of numbers");
   if (type.size() < 4) fail_header();
   const std::string_view code = type.substr(2, type.find(type[0], 2) - 2);
-  const Array array = take_array({.dtype = stored_type(code),
-                                  .shape = parse_shape(value_of(header, "shape")),
-                                  .offset = start + length,
-                                  .big_endian = type[1] == '>',
-                                  .column_major = value_of(header, "fortran_order").starts_with("True")},
-                                 std::move(file));
+  const Array array =
+      take_array({.dtype = stored_type(code),
+                  .shape = parse_shape(value_of(header, "shape")),
+                  .offset = start + length,
+                  .big_endian = type[1] == '>',
+                  .column_major = value_of(header, "fortran_order").starts_with("True")},
+                 std::move(file));
   return code == "f2" ? widen_halves(array) : array;
 }
 

@@ -34,10 +34,10 @@ Array take_array(const RawArray& header, std::string file) {
   for (const std::int64_t length : header.shape) needed *= static_cast<double>(length);
   const auto present = static_cast<double>(file.size() - header.offset);
   if (needed != present) {
-    throw InputError("the file is {}: an array of shape {} needs {:.0f} bytes, but {:.0f} follow "
-                     "the header; save or copy it again",
-                     needed > present ? "truncated" : "too long", to_text(header.shape), needed,
-                     present);
+    throw InputError(
+        "the file is {}: an array of shape {} needs {:.0f} bytes, but {:.0f} follow "
+        "the header; save or copy it again",
+        needed > present ? "truncated" : "too long", to_text(header.shape), needed, present);
   }
   if (header.big_endian != (std::endian::native == std::endian::big) && width > 1) {
     for (std::size_t at = header.offset; at < file.size(); at += width) {

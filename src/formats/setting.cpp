@@ -54,7 +54,8 @@ const std::string& Setting::text() const {
 
 std::string Setting::word(const Names& words) const {
   std::string lower = to_lower(text());
-  if (std::ranges::find(words, lower) == words.end()) fail("{}", unknown_name("value", scalar, words));
+  if (std::ranges::find(words, lower) == words.end())
+    fail("{}", unknown_name("value", scalar, words));
   return lower;
 }
 

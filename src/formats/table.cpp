@@ -28,10 +28,13 @@ bool is_missing(std::string_view cell) {
 
 std::string not_a_number(std::string_view cell) {
   if (is_missing(cell)) {
-    return fmt::format("the value is missing or NaN ({}); fill it in or remove the row", quote(cell));
+    return fmt::format("the value is missing or NaN ({}); fill it in or remove the row",
+                       quote(cell));
   }
-  return fmt::format("{} is not a plain finite number; correct it, or list the column under "
-                     "'categories' or 'drop'", quote(cell));
+  return fmt::format(
+      "{} is not a plain finite number; correct it, or list the column under "
+      "'categories' or 'drop'",
+      quote(cell));
 }
 
 /// Words have letters, which "12%", "1,200" and "2024-01-05" lack.
@@ -97,9 +100,12 @@ void find_levels(const Csv& csv, Column& column, bool declared) {
     levels.emplace(cell);
     return levels.size() <= max_levels;
   });
-  if (levels.size() > max_levels || (!declared && levels.size() > std::max<std::size_t>(20, rows / 2))) {
-    throw InputError("{} has too many different values ({}, ...) for a category; list it under "
-                     "'drop'", csv.describe_column(column.index), quote(first_cell));
+  if (levels.size() > max_levels ||
+      (!declared && levels.size() > std::max<std::size_t>(20, rows / 2))) {
+    throw InputError(
+        "{} has too many different values ({}, ...) for a category; list it under "
+        "'drop'",
+        csv.describe_column(column.index), quote(first_cell));
   }
   column.levels.assign(levels.begin(), levels.end());
   if (!levels.empty()) column.role = Role::category;
@@ -109,8 +115,10 @@ void require_one_spelling(const Csv& csv, const Column& column) {
   std::set<std::string> seen;
   for (const std::string& level : column.levels) {
     if (seen.insert(to_lower(level)).second) continue;
-    throw InputError("{} spells {} with different capitals; use one spelling, or list the column "
-                     "under 'categories' if they differ", csv.describe_column(column.index), quote(level));
+    throw InputError(
+        "{} spells {} with different capitals; use one spelling, or list the column "
+        "under 'categories' if they differ",
+        csv.describe_column(column.index), quote(level));
   }
 }
 
@@ -163,7 +171,8 @@ TableSchema infer_schema(const Csv& csv, const ColumnChoice& choice) {
 
 TableSchema adopt_schema(const Csv& csv, const ColumnChoice& choice, const TableSchema& training) {
   const TableSchema own = choose_columns(csv, choice);
-  const auto adopt = [&](std::vector<Column> columns, const std::vector<Column>& found, bool by_name) {
+  const auto adopt = [&](std::vector<Column> columns, const std::vector<Column>& found,
+                         bool by_name) {
     if (!by_name && found.size() != columns.size()) {
       throw InputError("it gives {} where the training table gives {}",
                        count_of(found.size(), "column"), columns.size());
@@ -174,13 +183,15 @@ TableSchema adopt_schema(const Csv& csv, const ColumnChoice& choice, const Table
     return columns;
   };
   const bool by_name = !csv.names().empty() && !training.features[0].name.empty();
-  return {adopt(training.features, own.features, by_name), adopt(training.labels, own.labels, false)};
+  return {adopt(training.features, own.features, by_name),
+          adopt(training.labels, own.labels, false)};
 }
 
 Table read_table(const Csv& csv, const TableSchema& schema) {
   Table table;
   for (const Column& column : schema.features) {
-    table.categorical.insert(table.categorical.end(), std::max<std::size_t>(1, column.levels.size()),
+    table.categorical.insert(table.categorical.end(),
+                             std::max<std::size_t>(1, column.levels.size()),
                              column.role != Role::number);
   }
   std::vector<float> features;

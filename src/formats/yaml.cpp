@@ -22,7 +22,8 @@ class Converter {
 
   Setting convert(const YAML::Node& node, const std::string& path, int line, int depth) {
     Setting setting;
-    setting.place = path.empty() ? file_name_ : fmt::format("{}:{}: {}", file_name_, line + 1, path);
+    setting.place =
+        path.empty() ? file_name_ : fmt::format("{}:{}: {}", file_name_, line + 1, path);
     if (depth > max_depth) throw too_deep();
     bytes_ += setting.place.size() + node.Scalar().size();
     if (++values_ > max_values || bytes_ > max_expanded_bytes) {
@@ -54,7 +55,8 @@ class Converter {
     std::set<std::string> seen;
     for (const auto& pair : node) {
       const std::string key = pair.first.Scalar();
-      const std::string entry_path = (path.empty() ? "" : path + ".") + printable(key.substr(0, 80));
+      const std::string entry_path =
+          (path.empty() ? "" : path + ".") + printable(key.substr(0, 80));
       Setting& entry = map.children.emplace_back(
           convert(pair.second, entry_path, pair.first.Mark().line, depth + 1));
       entry.name = key;
@@ -76,7 +78,8 @@ void require_plain_indentation(std::string_view text) {
     const std::string_view content = trim(whole);
     if (!content.empty() && !content.starts_with('#') &&
         whole.find_first_not_of(' ') != whole.find(content)) {
-      throw InputError("line {} is indented with a tab or a no-break space; use plain spaces", line);
+      throw InputError("line {} is indented with a tab or a no-break space; use plain spaces",
+                       line);
     }
     ++line;
   }
@@ -108,7 +111,9 @@ Setting parse_yaml(std::string text, const std::string& file_name) {
   return converter.convert(documents.empty() ? YAML::Node() : documents[0], "", 0, 0);
 }
 
-Setting read_yaml(const Path& path) { return parse_yaml(read_file(path, max_bytes), path.string()); }
+Setting read_yaml(const Path& path) {
+  return parse_yaml(read_file(path, max_bytes), path.string());
+}
 
 std::string yaml_string(const std::string& text) {
   YAML::Emitter emitter;

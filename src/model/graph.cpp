@@ -28,7 +28,8 @@ PlannedLayer plan_layer(const Layer& layer, const std::map<std::string, Shape>& 
   }
   LayerPlan plan = type.plan(context);
   check_size(plan.output, max_layer_values, "output");
-  for (const ParameterSpec& spec : plan.parameters) check_size(spec.shape, max_parameters, spec.name);
+  for (const ParameterSpec& spec : plan.parameters)
+    check_size(spec.shape, max_parameters, spec.name);
   return {std::move(context), std::move(plan)};
 }
 

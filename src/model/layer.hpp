@@ -50,13 +50,13 @@ struct LayerPlan {
 
 struct Field {
   enum class Kind : std::uint8_t {
-    count,        ///< A whole number from 1.
-    pair,         ///< Two counts, or one for both.
-    axis,         ///< As in Keras: the batch is axis 0, and -1 is the last.
-    fraction,     ///< From 0 to below 1.
+    count,     ///< A whole number from 1.
+    pair,      ///< Two counts, or one for both.
+    axis,      ///< As in Keras: the batch is axis 0, and -1 is the last.
+    fraction,  ///< From 0 to below 1.
     positive,
     flag,
-    padding,      ///< "valid" or "same".
+    padding,  ///< "valid" or "same".
     activation,
     initializer,  ///< See resolve_initializer.
     regularizer,  ///< A Penalty.

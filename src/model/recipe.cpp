@@ -9,7 +9,9 @@ namespace deepassay {
 const std::vector<Optimizer>& optimizer_presets() {
   static const std::vector<Optimizer> presets{
       {"sgd", 0.01, {{"momentum", 0}, {"nesterov", 0}}},
-      {"rmsprop", 0.001, {{"rho", 0.9}, {"momentum", 0}, {"epsilon", 1e-7}, {"epsilon_in_root", 0}}},
+      {"rmsprop",
+       0.001,
+       {{"rho", 0.9}, {"momentum", 0}, {"epsilon", 1e-7}, {"epsilon_in_root", 0}}},
       {"adagrad",
        0.001,
        {{"initial_accumulator_value", 0.1}, {"epsilon", 1e-7}, {"epsilon_in_root", 0}}},

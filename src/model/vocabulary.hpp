@@ -19,7 +19,8 @@ const std::vector<Term>& activation_terms();
 /// DeepCrime's 13 losses, then sparse_categorical_crossentropy.
 const std::vector<Term>& loss_terms();
 
-/// Whether two names differ only in letter case and underscores, as Keras' classes and functions do.
+/// Whether two names differ only in letter case and underscores, as Keras' classes and functions
+/// do.
 bool same_name(std::string_view left, std::string_view right);
 
 /// The term's own name for any of its spellings. Throws InputError, calling the terms `what`.

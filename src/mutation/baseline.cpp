@@ -24,8 +24,10 @@ Guess as_output(const std::vector<double>& probabilities, const Subject& subject
   const bool logits = subject.recipe.loss.from_logits;
   const auto log_of = [](double probability) { return std::log(std::max(probability, 1e-7)); };
   if (subject.task.outputs == 1) {
-    const double signed_share = subject.task.threshold == 0 ? probabilities[1] - probabilities[0] : probabilities[1];
-    return {static_cast<float>(logits ? log_of(probabilities[1]) - log_of(probabilities[0]) : signed_share)};
+    const double signed_share =
+        subject.task.threshold == 0 ? probabilities[1] - probabilities[0] : probabilities[1];
+    return {static_cast<float>(logits ? log_of(probabilities[1]) - log_of(probabilities[0])
+                                      : signed_share)};
   }
   Guess output;
   for (const double probability : probabilities) {
@@ -39,7 +41,8 @@ std::vector<Guess> class_guesses(const Subject& subject) {
   const std::vector<double> on_test = class_shares(*subject.test(), subject.task.classes);
   std::vector<double> certain(subject.task.classes);
   certain[std::ranges::max_element(on_test) - on_test.begin()] = 1;
-  return {as_output(certain, subject), as_output(class_shares(*subject.train(), subject.task.classes), subject)};
+  return {as_output(certain, subject),
+          as_output(class_shares(*subject.train(), subject.task.classes), subject)};
 }
 
 std::vector<Guess> number_guesses(const Subject& subject) {
@@ -48,7 +51,8 @@ std::vector<Guess> number_guesses(const Subject& subject) {
   Guess median;
   for (std::size_t output = 0; output < subject.task.outputs; ++output) {
     std::vector<double> values;
-    for (std::size_t i = output; i < targets.size(); i += subject.task.outputs) values.push_back(targets[i]);
+    for (std::size_t i = output; i < targets.size(); i += subject.task.outputs)
+      values.push_back(targets[i]);
     mean.push_back(static_cast<float>(stats::mean(values)));
     median.push_back(static_cast<float>(stats::quantile(values, 0.5)));
   }
@@ -68,9 +72,10 @@ double best_constant_score(const Subject& subject, const Metric& metric) {
   const DataView test = DataView::of(subject.test());
   const Task& task = subject.task;
   double best = std::nan("");
-  for (const Guess& guess : task.is_classification() ? class_guesses(subject) : number_guesses(subject)) {
-    const double score =
-        metric.of(task, test.targets, engine::evaluate_constant(guess, task, subject.recipe.loss, test));
+  for (const Guess& guess :
+       task.is_classification() ? class_guesses(subject) : number_guesses(subject)) {
+    const double score = metric.of(
+        task, test.targets, engine::evaluate_constant(guess, task, subject.recipe.loss, test));
     best = metric.type().lower_is_better ? std::fmin(best, score) : std::fmax(best, score);
   }
   return best;
@@ -78,7 +83,8 @@ double best_constant_score(const Subject& subject, const Metric& metric) {
 
 bool beats_baseline(std::span<const double> originals, double baseline, bool lower_is_better) {
   const double gain = (stats::mean(originals) - baseline) * (lower_is_better ? -1 : 1);
-  const double error = std::sqrt(stats::sample_variance(originals) / static_cast<double>(originals.size()));
+  const double error =
+      std::sqrt(stats::sample_variance(originals) / static_cast<double>(originals.size()));
   return gain > (2 * error) + (1e-9 * std::abs(baseline));
 }
 

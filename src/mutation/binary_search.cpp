@@ -16,10 +16,12 @@ void BinarySearch::record(bool killed) {
     survivor_ = *next_;
   }
   next_.reset();
-  if (!boundary_ || (probes_.size() > 1 && std::abs(*boundary_ - survivor_) <= range_.precision)) return;
+  if (!boundary_ || (probes_.size() > 1 && std::abs(*boundary_ - survivor_) <= range_.precision))
+    return;
   const double middle = stats::round_decimals((survivor_ + *boundary_) / 2, range_.decimals);
   // Rounding can land on an end, where DeepCrime probes the same value for ever.
-  if (middle > std::min(survivor_, *boundary_) && middle < std::max(survivor_, *boundary_)) next_ = middle;
+  if (middle > std::min(survivor_, *boundary_) && middle < std::max(survivor_, *boundary_))
+    next_ = middle;
 }
 
 }  // namespace deepassay::mutation

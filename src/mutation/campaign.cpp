@@ -20,6 +20,10 @@ class CampaignRun {
       : plan_(plan), subject_(plan.subject()), settings_(plan.settings()), runner_(runner) {}
 
   Campaign run() {
+    if (settings_.test == stats::Test::wilcoxon && settings_.instances < 5) {
+      campaign_.warnings.emplace_back(
+          "with fewer than 5 instances the Wilcoxon test kills next to nothing");
+    }
     add_weak_set(train_originals());
     std::vector<Mutant> first_round = plan_.mutants();
     first_round.insert(first_round.begin(), plan_.control());
@@ -35,14 +39,17 @@ class CampaignRun {
   std::vector<Outcomes> train_originals() {
     const std::size_t count = settings_.instances;
     for (const NamedSet& set : subject_.sets) {
-      campaign_.sets.push_back({.name = set.name, .source = campaign_.sets.size(), .originals = std::vector<double>(count)});
+      campaign_.sets.push_back({.name = set.name,
+                                .source = campaign_.sets.size(),
+                                .originals = std::vector<double>(count)});
     }
     std::vector<Outcomes> on_test(count);
     Names failures(count);
     const auto keep = [&](std::size_t index, Instance instance) {
       for (ScoredSet& set : campaign_.sets) set.originals[index] = measure(instance, set);
       if (instance.status != Instance::Status::trained) {
-        failures[index] = fmt::format("original instance {} {}: {}", index, name_of(instance.status), instance.reason);
+        failures[index] = fmt::format("original instance {} {}: {}", index,
+                                      name_of(instance.status), instance.reason);
         return;
       }
       campaign_.cpus.insert(instance.cpu);
@@ -52,12 +59,15 @@ class CampaignRun {
     runner_.run(subject_, original_jobs(subject_, count), "originals", keep);
     for (const ScoredSet& set : campaign_.sets) {
       if (stats::all_finite(set.originals)) continue;
-      failures.push_back(fmt::format("an original's metric on the set {} is not finite", quote(set.name)));
+      failures.push_back(
+          fmt::format("an original's metric on the set {} is not finite", quote(set.name)));
     }
     std::erase(failures, "");
     if (!failures.empty()) {
-      throw RunError("{}; no mutant was trained. Lower the learning rate or scale the inputs, and "
-                     "try the result with 'deepassay train'", failures[0]);
+      throw RunError(
+          "{}; no mutant was trained. Lower the learning rate or scale the inputs, and "
+          "try the result with 'deepassay train'",
+          failures[0]);
     }
     require_better_than_guessing(on_test);
     return on_test;
@@ -74,10 +84,13 @@ class CampaignRun {
     if (beats_baseline(scores, baseline, metric.type().lower_is_better)) return;
     const std::string problem = fmt::format(
         "the original does no better than a constant guess: its {} on the test set is {:.4g}, and "
-        "the guess's is {:.4g}", metric.label(subject_.task), stats::mean(scores), baseline);
+        "the guess's is {:.4g}",
+        metric.label(subject_.task), stats::mean(scores), baseline);
     if (!settings_.allow_weak_original) {
-      throw RunError("{}. Faults cannot show in a model that has learnt nothing, so no mutant was "
-                     "trained. Improve its training, or pass --allow-weak-original", problem);
+      throw RunError(
+          "{}. Faults cannot show in a model that has learnt nothing, so no mutant was "
+          "trained. Improve its training, or pass --allow-weak-original",
+          problem);
     }
     campaign_.warnings.push_back(problem);
   }
@@ -90,14 +103,17 @@ class CampaignRun {
       return;
     }
     auto [rows, description] = derive_weak_rows(subject_, on_test, request);
-    ScoredSet weak{"weak", Subject::test_index, rows, DataView::of(subject_.test()).select(rows).targets, description};
+    ScoredSet weak{"weak", Subject::test_index, rows,
+                   DataView::of(subject_.test()).select(rows).targets, description};
     if (rows.empty() || !subject_.metric.is_defined_on(subject_.task, weak.targets)) {
-      campaign_.warnings.push_back(fmt::format(
-          "no weak set is scored: the metric is not defined on {} ({})", description, count_of(rows.size(), "input")));
+      campaign_.warnings.push_back(
+          fmt::format("no weak set is scored: the metric is not defined on {} ({})", description,
+                      count_of(rows.size(), "input")));
       return;
     }
     for (const Outcomes& outcomes : on_test) {
-      weak.originals.push_back(subject_.metric.of(subject_.task, weak.targets, outcomes.select(rows)));
+      weak.originals.push_back(
+          subject_.metric.of(subject_.task, weak.targets, outcomes.select(rows)));
     }
     campaign_.weak_set = campaign_.sets.size();
     campaign_.sets.push_back(std::move(weak));
@@ -107,7 +123,8 @@ class CampaignRun {
     if (set.rows.empty() || instance.status != Instance::Status::trained) {
       return instance.measure(subject_.metric, subject_, set.source);
     }
-    return subject_.metric.of(subject_.task, set.targets, instance.outcomes[set.source].select(set.rows));
+    return subject_.metric.of(subject_.task, set.targets,
+                              instance.outcomes[set.source].select(set.rows));
   }
 
   std::vector<JudgedMutant> judge(const std::vector<Mutant>& mutants, const std::string& stage) {
@@ -121,7 +138,8 @@ class CampaignRun {
       judged.back().sets.assign(campaign_.sets.size(), {std::vector<double>(settings_.instances)});
     }
     // Only numbers and reasons are kept, so memory does not grow with the outcomes.
-    std::vector<std::vector<Instance>> failures(mutants.size(), std::vector<Instance>(settings_.instances));
+    std::vector<std::vector<Instance>> failures(mutants.size(),
+                                                std::vector<Instance>(settings_.instances));
     const auto keep = [&](std::size_t index, const Instance& instance) {
       const std::size_t replicate = jobs[index].replicate;
       for (std::size_t set = 0; set < campaign_.sets.size(); ++set) {
@@ -139,11 +157,13 @@ class CampaignRun {
     const auto explain = [&](Instance::Status status) -> std::string {
       const auto first = std::ranges::find(instances, status, &Instance::status);
       if (first == instances.end()) return "";
-      return fmt::format("{} of {} instances {}: {}", std::ranges::count(instances, status, &Instance::status),
-                         instances.size(), name_of(status), first->reason);
+      return fmt::format("{} of {} instances {}: {}",
+                         std::ranges::count(instances, status, &Instance::status), instances.size(),
+                         name_of(status), first->reason);
     };
     if (!plan_.trains(judged.mutant)) {
-      judged = {judged.mutant, judged.mutant.no_op ? Status::no_op : Status::duplicate, judged.mutant.idle_reason()};
+      judged = {judged.mutant, judged.mutant.no_op ? Status::no_op : Status::duplicate,
+                judged.mutant.idle_reason()};
       return;
     }
     if (const std::string crash = explain(Instance::Status::crashed); !crash.empty()) {
@@ -151,31 +171,37 @@ class CampaignRun {
       return;
     }
     judged.reason = explain(Instance::Status::diverged);
-    const stats::KillRule rule{settings_.test, subject_.metric.type().lower_is_better, settings_.conventions};
+    const stats::KillRule rule{settings_.test, subject_.metric.type().lower_is_better,
+                               settings_.conventions};
     for (std::size_t index = 0; index < judged.sets.size(); ++index) {
       SetVerdict& set = judged.sets[index];
       set.verdict = stats::judge(campaign_.sets[index].originals, set.values, rule);
       // Divergence is as clear as a difference gets.
-      const double effect = set.verdict.diverged ? std::numeric_limits<double>::infinity() : set.verdict.effect_size;
+      const double effect =
+          set.verdict.diverged ? std::numeric_limits<double>::infinity() : set.verdict.effect_size;
       set.power = stats::power(effect, static_cast<int>(settings_.instances));
       set.deepcrime_power = stats::deepcrime_power(effect, static_cast<int>(settings_.instances));
       if (!set.verdict.diverged) continue;
       judged.status = Status::diverged;
-      if (judged.reason.empty()) judged.reason = "an instance's outputs or metric are NaN or infinite";
+      if (judged.reason.empty())
+        judged.reason = "an instance's outputs or metric are NaN or infinite";
     }
   }
 
   /// All searches advance together, so that each round has work for every core.
   void search() {
     for (const Search& search : plan_.searches()) {
-      campaign_.searches.push_back({search, std::vector(campaign_.sets.size(), BinarySearch(search.range))});
+      campaign_.searches.push_back(
+          {search, std::vector(campaign_.sets.size(), BinarySearch(search.range))});
     }
     for (int round = 1; advance_searches(round); ++round) {
     }
     std::ranges::stable_sort(campaign_.mutants, {}, [&](const JudgedMutant& judged) {
       const Mutant& mutant = judged.mutant;
       const auto search = std::ranges::find(plan_.searches(), mutant.kind, &Search::kind);
-      return std::pair(mutant.kind, mutant.probe ? std::abs(mutant.value.get<double>() - search->range.mild) : 0);
+      return std::pair(mutant.kind, mutant.probe
+                                        ? std::abs(mutant.value.get<double>() - search->range.mild)
+                                        : 0);
     });
   }
 
@@ -188,7 +214,8 @@ class CampaignRun {
         if (!value) continue;
         Mutant probe = plan_.probe(searched.search, *value);
         const auto is_this = [&](const JudgedMutant& other) { return other.mutant.id == probe.id; };
-        if (std::ranges::count(probes, probe.id, &Mutant::id) == 0 && std::ranges::none_of(campaign_.mutants, is_this)) {
+        if (std::ranges::count(probes, probe.id, &Mutant::id) == 0 &&
+            std::ranges::none_of(campaign_.mutants, is_this)) {
           probes.push_back(std::move(probe));
         }
       }
@@ -198,7 +225,8 @@ class CampaignRun {
 
   /// False once all have ended.
   bool advance_searches(int round) {
-    std::ranges::move(judge(wanted_probes(), fmt::format("search round {}", round)), std::back_inserter(campaign_.mutants));
+    std::ranges::move(judge(wanted_probes(), fmt::format("search round {}", round)),
+                      std::back_inserter(campaign_.mutants));
     bool advanced = false;
     for (FinishedSearch& searched : campaign_.searches) {
       for (std::size_t set = 0; set < searched.sets.size(); ++set) {
@@ -227,7 +255,9 @@ const JudgedMutant& Campaign::answer_to(const Operator& kind, double value) cons
     return judged.mutant.kind == &kind && judged.mutant.value == value;
   });
   if (probe.status != Status::duplicate) return probe;
-  return *std::ranges::find_if(mutants, [&](const JudgedMutant& judged) { return judged.mutant.id == probe.mutant.same_as; });
+  return *std::ranges::find_if(mutants, [&](const JudgedMutant& judged) {
+    return judged.mutant.id == probe.mutant.same_as;
+  });
 }
 
 Campaign run_campaign(Plan& plan, Runner& runner) { return CampaignRun(plan, runner).run(); }

@@ -17,7 +17,8 @@ Context Context::of(const Subject& subject, const Conventions& conventions) {
   if (subject.graph.inputs[0].shape.size() == 1 && !conventions.tables_noised_as_images) {
     const ColumnSummary columns = summarize_columns(subject.train()->inputs()[0]);
     for (std::size_t i = 0; i < columns.deviation.size(); ++i) {
-      context.column_deviations.push_back(columns.categorical[i] ? 0 : static_cast<float>(columns.deviation[i]));
+      context.column_deviations.push_back(
+          columns.categorical[i] ? 0 : static_cast<float>(columns.deviation[i]));
     }
   }
   return context;
@@ -43,7 +44,8 @@ const Operator& find_operator(std::string_view name) {
 }
 
 Json number_value(double number) {
-  if (number == std::floor(number) && std::abs(number) < 1e15) return static_cast<std::int64_t>(number);
+  if (number == std::floor(number) && std::abs(number) < 1e15)
+    return static_cast<std::int64_t>(number);
   return number;
 }
 

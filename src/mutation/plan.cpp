@@ -5,11 +5,13 @@
 namespace deepassay::mutation {
 namespace {
 
-std::vector<const Layer*> choose_layers(const OperatorRequest& request, const Graph& graph, bool modest) {
+std::vector<const Layer*> choose_layers(const OperatorRequest& request, const Graph& graph,
+                                        bool modest) {
   if (request.kind->hits == nullptr) return {nullptr};
   std::vector<const Layer*> layers;
   for (const Layer& layer : graph.layers) {
-    const bool named = request.layers.empty() || std::ranges::count(request.layers, layer.owner) > 0;
+    const bool named =
+        request.layers.empty() || std::ranges::count(request.layers, layer.owner) > 0;
     if (named && request.kind->hits(layer)) layers.push_back(&layer);
   }
   if (modest && request.layers.empty() && layers.size() > 3) {
@@ -20,8 +22,9 @@ std::vector<const Layer*> choose_layers(const OperatorRequest& request, const Gr
 
 SearchRange choose_range(const OperatorRequest& request, const Context& context) {
   const SearchRange usual = request.kind->range(context);
-  const SearchRange range{request.mild.value_or(usual.mild), request.extreme.value_or(usual.extreme),
-                          request.precision.value_or(usual.precision), request.decimals.value_or(usual.decimals)};
+  const SearchRange range{
+      request.mild.value_or(usual.mild), request.extreme.value_or(usual.extreme),
+      request.precision.value_or(usual.precision), request.decimals.value_or(usual.decimals)};
   if (usual.whole_numbers && range.decimals > 0) {
     throw InputError("{} takes whole numbers, so its search has no decimals", request.kind->name);
   }
@@ -49,15 +52,18 @@ Plan::Plan(const Subject& subject, Settings settings)
 
 void Plan::add_operator(const OperatorRequest& request) {
   const Operator& kind = *request.kind;
-  const std::vector<const Layer*> layers = choose_layers(request, subject().graph, is_modest(request, settings_));
+  const std::vector<const Layer*> layers =
+      choose_layers(request, subject().graph, is_modest(request, settings_));
   std::string obstacle = kind.obstacle(context_);
-  if (layers.empty()) obstacle = fmt::format("it needs {}, and the model has none", kind.layer_kind);
+  if (layers.empty())
+    obstacle = fmt::format("it needs {}, and the model has none", kind.layer_kind);
   if (!obstacle.empty()) {
     inapplicable_.push_back({&kind, obstacle});
     return;
   }
   const std::size_t before = mutants_.size() + searches_.size();
-  if (kind.range != nullptr && request.values.empty() && request.binary_search.value_or(settings_.binary_search)) {
+  if (kind.range != nullptr && request.values.empty() &&
+      request.binary_search.value_or(settings_.binary_search)) {
     const SearchRange range = choose_range(request, context_);
     if (range.mild != range.extreme) searches_.push_back({&kind, range});
   } else {
@@ -77,7 +83,8 @@ void Plan::add_grid(const OperatorRequest& request, const Layer* layer) {
   for (const Json& value : request.values.empty() ? usual : request.values) {
     if (skip_idle && added == grid.modest_count) break;
     Mutant mutant = make_mutant(*request.kind, value, layer);
-    if ((skip_idle && mutant.is_idle()) || std::ranges::count(mutants_, mutant.id, &Mutant::id) > 0) continue;
+    if ((skip_idle && mutant.is_idle()) || std::ranges::count(mutants_, mutant.id, &Mutant::id) > 0)
+      continue;
     mutants_.push_back(std::move(mutant));
     ++added;
   }
@@ -95,7 +102,8 @@ Mutant Plan::make_mutant(const Operator& kind, const Json& value, const Layer* l
     mutant.id += "@" + layer->owner;
     mutant.layer = layer->owner;
   }
-  mutant.stream = Stream(subject().seed).child("mutant").child(kind.one_stream ? kind.name : mutant.id);
+  mutant.stream =
+      Stream(subject().seed).child("mutant").child(kind.one_stream ? kind.name : mutant.id);
 
   const std::string behaviour = mutant.variant->behaviour(subject());
   mutant.no_op = behaviour == original_behaviour_;

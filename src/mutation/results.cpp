@@ -30,7 +30,8 @@ Json describe_mutant(const Mutant& mutant) {
 
 Json describe_inapplicable(const Plan& plan) {
   Json list = Json::array();
-  for (const auto& [kind, reason] : plan.inapplicable()) list.push_back({{"operator", kind->name}, {"reason", reason}});
+  for (const auto& [kind, reason] : plan.inapplicable())
+    list.push_back({{"operator", kind->name}, {"reason", reason}});
   return list;
 }
 
@@ -60,13 +61,16 @@ Json describe_judged(const JudgedMutant& judged, const Campaign& campaign) {
   json["status"] = statuses.at(static_cast<std::size_t>(judged.status));
   json["reason"] = judged.reason.empty() ? Json() : Json(judged.reason);
   for (std::size_t set = 0; set < campaign.sets.size(); ++set) {
-    json["sets"][campaign.sets[set].name] = judged.sets.empty() ? not_judged : describe_verdict(judged.sets[set]);
+    json["sets"][campaign.sets[set].name] =
+        judged.sets.empty() ? not_judged : describe_verdict(judged.sets[set]);
   }
   return json;
 }
 
 Json describe_tally(const Tally& tally) {
-  return {{"k_score", json_number(tally.k_score())}, {"killed", tally.killed}, {"judged", tally.judged}};
+  return {{"k_score", json_number(tally.k_score())},
+          {"killed", tally.killed},
+          {"judged", tally.judged}};
 }
 
 Json describe_operator(const OperatorScores& scores, const Campaign& campaign) {
@@ -118,29 +122,38 @@ std::vector<Mutant> likely_probes(Plan& plan, const Search& search) {
 
 Json campaign_result(const Plan& plan, const Campaign& campaign) {
   const Scoring scoring = score_campaign(plan, campaign);
-  Json json{{"settings", describe_settings(plan.settings())}, {"cpus", campaign.cpus}, {"warnings", campaign.warnings}};
+  Json json{{"settings", describe_settings(plan.settings())},
+            {"cpus", campaign.cpus},
+            {"warnings", campaign.warnings}};
   if (campaign.cpus.size() > 1) {
-    json["warnings"].push_back("the instances were trained on several types of CPU, so a rerun "
-                               "without the store will give slightly different numbers");
+    json["warnings"].push_back(
+        "the instances were trained on several types of CPU, so a rerun "
+        "without the store will give slightly different numbers");
   }
   for (std::size_t set = 0; set < campaign.sets.size(); ++set) {
-    json["sets"][campaign.sets[set].name] = describe_set(campaign.sets[set], scoring.sets[set], plan.subject());
+    json["sets"][campaign.sets[set].name] =
+        describe_set(campaign.sets[set], scoring.sets[set], plan.subject());
   }
-  json["sensitivity"] = {{"weak_set", campaign.weak_set ? Json(campaign.sets[*campaign.weak_set].name) : Json()},
-                         {"k_score", json_number(scoring.k_sensitivity)},
-                         {"deepcrime_score", json_number(scoring.deepcrime_sensitivity)}};
+  json["sensitivity"] = {
+      {"weak_set", campaign.weak_set ? Json(campaign.sets[*campaign.weak_set].name) : Json()},
+      {"k_score", json_number(scoring.k_sensitivity)},
+      {"deepcrime_score", json_number(scoring.deepcrime_sensitivity)}};
   json["control"] = describe_judged(campaign.control, campaign);
   json["operators"] = Json::array();
-  for (const OperatorScores& scores : scoring.operators) json["operators"].push_back(describe_operator(scores, campaign));
+  for (const OperatorScores& scores : scoring.operators)
+    json["operators"].push_back(describe_operator(scores, campaign));
   json["mutants"] = Json::array();
-  for (const JudgedMutant& judged : campaign.mutants) json["mutants"].push_back(describe_judged(judged, campaign));
+  for (const JudgedMutant& judged : campaign.mutants)
+    json["mutants"].push_back(describe_judged(judged, campaign));
   json["not_applicable"] = describe_inapplicable(plan);
   return json;
 }
 
 Json dry_run_result(Plan& plan, Runner& runner) {
   std::vector<Job> jobs = original_jobs(plan.subject(), plan.settings().instances);
-  const auto add_jobs = [&](const Mutant& mutant) { std::ranges::copy(plan.jobs(mutant), std::back_inserter(jobs)); };
+  const auto add_jobs = [&](const Mutant& mutant) {
+    std::ranges::copy(plan.jobs(mutant), std::back_inserter(jobs));
+  };
   add_jobs(plan.control());
   Json mutants = Json::array();
   for (const Mutant& mutant : plan.mutants()) {

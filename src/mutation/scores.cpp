@@ -52,7 +52,8 @@ std::optional<double> binary_score(const Boundaries& boundaries, const Conventio
     return set.value_or(range.extreme) == range.extreme ? std::optional(1.0) : std::nullopt;
   }
   if (!set) return 0;
-  return as_published(std::min(1.0, std::abs((range.extreme - *set) / (range.extreme - *train))), conventions);
+  return as_published(std::min(1.0, std::abs((range.extreme - *set) / (range.extreme - *train))),
+                      conventions);
 }
 
 double binary_instability(const Boundaries& boundaries, std::span<const Probe> probes) {

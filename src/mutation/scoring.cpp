@@ -19,7 +19,8 @@ Kill kill_of(const JudgedMutant& judged, std::size_t set, const Conventions& con
 
 std::vector<Reversal> find_reversals(Mutants mutants, std::size_t set, const SearchRange& range) {
   const auto strength = [&](const JudgedMutant* judged) {
-    return (judged->mutant.value.get<double>() - range.mild) * (range.extreme < range.mild ? -1 : 1);
+    return (judged->mutant.value.get<double>() - range.mild) *
+           (range.extreme < range.mild ? -1 : 1);
   };
   std::erase_if(mutants, [&](const JudgedMutant* judged) { return strength(judged) <= 0; });
   std::ranges::sort(mutants, {}, strength);
@@ -37,7 +38,8 @@ std::vector<Reversal> find_reversals(Mutants mutants, std::size_t set, const Sea
 
 void score_grid(const Mutants& mutants, const Conventions& conventions, OperatorScores& scores) {
   std::vector<Kill> on_train;
-  for (const JudgedMutant* judged : mutants) on_train.push_back(kill_of(*judged, Subject::train_index, conventions));
+  for (const JudgedMutant* judged : mutants)
+    on_train.push_back(kill_of(*judged, Subject::train_index, conventions));
   for (std::size_t set = 0; set < scores.sets.size(); ++set) {
     std::vector<Kill> on_set;
     for (const JudgedMutant* judged : mutants) {
@@ -58,15 +60,18 @@ void score_search(const FinishedSearch& searched, const Campaign& campaign,
   for (std::size_t set = 0; set < scores.sets.size(); ++set) {
     std::vector<Probe> probes;
     for (const double value : searched.sets[set].probes()) {
-      probes.push_back({value, kill_of(campaign.answer_to(*scores.kind, value), set, conventions).stable});
+      probes.push_back(
+          {value, kill_of(campaign.answer_to(*scores.kind, value), set, conventions).stable});
     }
     const Boundaries boundaries{searched.search.range, on_train, searched.sets[set].boundary()};
     scores.sets[set].boundary = boundaries.set;
-    scores.sets[set].deepcrime = {binary_score(boundaries, conventions), binary_instability(boundaries, probes)};
+    scores.sets[set].deepcrime = {binary_score(boundaries, conventions),
+                                  binary_instability(boundaries, probes)};
   }
 }
 
-std::optional<OperatorScores> score_operator(const Operator& kind, const Plan& plan, const Campaign& campaign) {
+std::optional<OperatorScores> score_operator(const Operator& kind, const Plan& plan,
+                                             const Campaign& campaign) {
   Mutants mutants;
   for (const JudgedMutant& judged : campaign.mutants) {
     if (judged.mutant.kind == &kind) mutants.push_back(&judged);
@@ -75,14 +80,16 @@ std::optional<OperatorScores> score_operator(const Operator& kind, const Plan& p
   std::erase_if(mutants, [](const JudgedMutant* judged) { return judged->sets.empty(); });
 
   OperatorScores scores{.kind = &kind, .sets = std::vector<OperatorOnSet>(campaign.sets.size())};
-  const auto searched = std::ranges::find(campaign.searches, &kind, [](const FinishedSearch& s) { return s.search.kind; });
+  const auto searched = std::ranges::find(campaign.searches, &kind,
+                                          [](const FinishedSearch& s) { return s.search.kind; });
   if (searched == campaign.searches.end()) {
     score_grid(mutants, plan.settings().conventions, scores);
   } else {
     score_search(*searched, campaign, plan.settings().conventions, scores);
   }
   if (kind.range == nullptr) return scores;
-  const SearchRange range = scores.binary_search ? searched->search.range : kind.range(plan.context());
+  const SearchRange range =
+      scores.binary_search ? searched->search.range : kind.range(plan.context());
   for (std::size_t set = 0; set < scores.sets.size(); ++set) {
     scores.sets[set].reversals = find_reversals(mutants, set, range);
   }
@@ -110,7 +117,8 @@ Scoring score_campaign(const Plan& plan, const Campaign& campaign) {
   const Conventions& conventions = plan.settings().conventions;
   Scoring scoring;
   for (const Operator& kind : operators()) {
-    if (auto scores = score_operator(kind, plan, campaign)) scoring.operators.push_back(std::move(*scores));
+    if (auto scores = score_operator(kind, plan, campaign))
+      scoring.operators.push_back(std::move(*scores));
   }
   for (std::size_t set = 0; set < campaign.sets.size(); ++set) {
     SetScores& overall = scoring.sets.emplace_back();

@@ -50,7 +50,8 @@ void read_search(const Setting& setting, OperatorRequest& request) {
   };
   request.mild = read_end("mild");
   request.extreme = read_end("extreme");
-  if (const Setting* precision = setting.find("precision")) request.precision = precision->positive();
+  if (const Setting* precision = setting.find("precision"))
+    request.precision = precision->positive();
   if (const Setting* decimals = setting.find("decimals")) {
     request.decimals = static_cast<int>(decimals->integer(0, 15));
   }
@@ -58,7 +59,8 @@ void read_search(const Setting& setting, OperatorRequest& request) {
   if (has_range) request.binary_search = true;
   if (const Setting* search = setting.find("search")) {
     request.binary_search = search->word({"grid", "binary"}) == "binary";
-    if (has_range && request.binary_search == false) search->fail("a grid takes 'values', not a range");
+    if (has_range && request.binary_search == false)
+      search->fail("a grid takes 'values', not a range");
   }
   if (request.binary_search == true && setting.find("values") != nullptr) {
     setting.fail("binary search chooses its own values; remove 'values' or the search");
@@ -75,10 +77,12 @@ OperatorRequest read_operator(const Setting& setting, const std::string& name, c
   Names keys;
   if (kind.read_value != nullptr) keys.emplace_back("values");
   if (kind.hits != nullptr) keys.emplace_back("layers");
-  if (kind.range != nullptr) keys.insert(keys.end(), {"search", "mild", "extreme", "precision", "decimals"});
+  if (kind.range != nullptr)
+    keys.insert(keys.end(), {"search", "mild", "extreme", "precision", "decimals"});
   setting.allow_only(keys);
   if (const Setting* values = setting.find("values")) read_values(*values, graph, request);
-  if (const Setting* layers = setting.find("layers")) request.layers = read_layers(*layers, kind, graph);
+  if (const Setting* layers = setting.find("layers"))
+    request.layers = read_layers(*layers, kind, graph);
   read_search(setting, request);
   return request;
 }
@@ -164,19 +168,23 @@ void Settings::pick_operators(const Names& names) {
   operators = std::move(picked);
 }
 
-Settings read_settings(const Setting& section, const Subject& subject, const Conventions& conventions) {
-  section.allow_only({"instances", "operators", "grid", "search", "test", "weak_set", "allow_weak_original"});
+Settings read_settings(const Setting& section, const Subject& subject,
+                       const Conventions& conventions) {
+  section.allow_only(
+      {"instances", "operators", "grid", "search", "test", "weak_set", "allow_weak_original"});
   Settings settings{.binary_search = conventions.binary_search,
                     .operators = read_operators(section.find("operators"), subject.graph),
                     .weak = read_weak_set(section.find("weak_set"), subject),
                     .conventions = conventions};
   if (const Setting* instances = section.find("instances")) {
     if (instances->number() < 2) {
-      instances->fail("a kill test needs at least 2 instances, not {}; 20 is usual", instances->text());
+      instances->fail("a kill test needs at least 2 instances, not {}; 20 is usual",
+                      instances->text());
     }
     settings.instances = static_cast<std::size_t>(instances->integer(2, max_instances));
   }
-  if (const Setting* grid = section.find("grid")) settings.full_grid = grid->word({"default", "full"}) == "full";
+  if (const Setting* grid = section.find("grid"))
+    settings.full_grid = grid->word({"default", "full"}) == "full";
   if (const Setting* search = section.find("search")) {
     settings.binary_search = search->word({"grid", "binary"}) == "binary";
   }
@@ -184,7 +192,8 @@ Settings read_settings(const Setting& section, const Subject& subject, const Con
     const std::string& name = test->text();
     settings.test = test->placing_errors([&] { return parse_test(name); });
   }
-  if (const Setting* allow = section.find("allow_weak_original")) settings.allow_weak_original = allow->flag();
+  if (const Setting* allow = section.find("allow_weak_original"))
+    settings.allow_weak_original = allow->flag();
   return settings;
 }
 

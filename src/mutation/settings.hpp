@@ -50,7 +50,8 @@ struct Settings {
 inline constexpr std::int64_t max_instances = 100'000;
 
 /// Reads the `mutation:` section. Throws InputError.
-Settings read_settings(const Setting& section, const Subject& subject, const Conventions& conventions);
+Settings read_settings(const Setting& section, const Subject& subject,
+                       const Conventions& conventions);
 
 /// "glm", or "wilcoxon" or DeepCrime's "wlx", in any letter case. Throws InputError.
 stats::Test parse_test(std::string_view name);

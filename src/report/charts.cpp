@@ -11,7 +11,8 @@ namespace deepassay::report {
 namespace {
 
 constexpr double row_height = 22;
-constexpr double plot_left = 178;
+constexpr double letter_width = 6.6;
+constexpr std::size_t most_letters = 28;
 constexpr double plot_right = 450;
 
 struct Row {
@@ -41,11 +42,17 @@ Json place_row(const Row& row, const Axis& axis, double y) {
   Json dots = Json::array();
   for (const double value : finite_values(*row.sample)) {
     // Staggered, so that equal values do not hide each other.
-    dots.push_back({{"x", axis.pixel(value)}, {"y", y + (2 * (static_cast<double>(dots.size() % 5) - 2))}});
+    dots.push_back(
+        {{"x", axis.pixel(value)}, {"y", y + (2 * (static_cast<double>(dots.size() % 5) - 2))}});
   }
   const double mean = number_from(row.sample->at("mean"));
-  return {{"label", row.label}, {"word", row.word}, {"tooltip", row.tooltip}, {"y", y},
-          {"dots", dots},       {"has_mean", std::isfinite(mean)},
+  return {{"label", row.label},
+          {"word", row.word},
+          {"tooltip", row.tooltip},
+          {"y", y},
+          {"squeezed", row.label.size() > most_letters},
+          {"dots", dots},
+          {"has_mean", std::isfinite(mean)},
           {"mean", std::isfinite(mean) ? axis.pixel(mean) : 0}};
 }
 
@@ -59,7 +66,9 @@ Axis::Axis(double least, double most, double first_pixel, double last_pixel)
 }
 
 double Axis::pixel(double value) const {
-  return std::round(10 * std::lerp(first_pixel_, last_pixel_, (value - least_) / (most_ - least_))) / 10;
+  return std::round(10 *
+                    std::lerp(first_pixel_, last_pixel_, (value - least_) / (most_ - least_))) /
+         10;
 }
 
 Json Axis::ticks() const {
@@ -73,39 +82,48 @@ Json Axis::ticks() const {
   Json ticks = Json::array();
   for (int i = 0; i < most_ticks; ++i) {
     const double value = (std::ceil(least_ / step) + i) * step;
-    if (value <= most_) ticks.push_back({{"x", pixel(value)}, {"label", fmt::format("{:.7g}", value)}});
+    if (value <= most_)
+      ticks.push_back({{"x", pixel(value)}, {"label", fmt::format("{:.7g}", value)}});
   }
   return ticks;
 }
 
 Json operator_chart(const Json& result, const Json& entry, const std::string& set) {
   const Json& original = result.at("sets").at(set).at("original");
-  std::vector<Row> rows{{"original", "original", "mean " + format_metric(original.at("mean")), &original}};
+  std::vector<Row> rows{
+      {"original", "original", "mean " + format_metric(original.at("mean")), &original}};
   for (const Json& mutant : result.at("mutants")) {
     const Json& verdict = mutant.at("sets").at(set);
     if (mutant.at("operator") != entry.at("name") || verdict.at("killed").is_null()) continue;
-    rows.push_back({row_label(mutant) + text_of(entry.at("unit")), verdict_word(mutant, set),
-                    fmt::format("{}: mean {}, p {}, effect size {}", text_of(mutant.at("description")),
-                                format_metric(verdict.at("mean")), format_p(verdict.at("p")),
-                                format_score(verdict.at("effect_size"))),
-                    &verdict});
+    rows.push_back(
+        {row_label(mutant) + text_of(entry.at("unit")), verdict_word(mutant, set),
+         fmt::format("{}: mean {}, p {}, effect size {}", text_of(mutant.at("description")),
+                     format_metric(verdict.at("mean")), format_p(verdict.at("p")),
+                     format_score(verdict.at("effect_size"))),
+         &verdict});
   }
   const double mean = number_from(original.at("mean"));
   const double deviation = number_from(original.at("deviation"));
   std::vector<double> shown{mean - deviation, mean + deviation};
-  for (const Row& row : rows) std::ranges::copy(finite_values(*row.sample), std::back_inserter(shown));
-  const Axis axis(std::ranges::min(shown), std::ranges::max(shown), plot_left, plot_right);
+  for (const Row& row : rows)
+    std::ranges::copy(finite_values(*row.sample), std::back_inserter(shown));
+  std::size_t letters = 0;
+  for (const Row& row : rows) letters = std::min(most_letters, std::max(letters, row.label.size()));
+  const double label_width = std::round(letter_width * static_cast<double>(letters));
+  const Axis axis(std::ranges::min(shown), std::ranges::max(shown), label_width + 14, plot_right);
 
   Json placed = Json::array();
   std::string trend;
   for (const Row& row : rows) {
     const double y = row_height * (static_cast<double>(placed.size()) + 0.5);
     placed.push_back(place_row(row, axis, y));
-    if (placed.back()["has_mean"] == true) trend += fmt::format("{},{} ", text_of(placed.back()["mean"]), y);
+    if (placed.back()["has_mean"] == true)
+      trend += fmt::format("{},{} ", text_of(placed.back()["mean"]), y);
   }
   const double band_left = axis.pixel(mean - deviation);
   return {{"name", entry.at("name")},
           {"meaning", entry.at("meaning")},
+          {"label_width", label_width},
           {"rows", placed},
           {"ticks", axis.ticks()},
           {"trend", entry.at("ordered") == true ? trend : ""},

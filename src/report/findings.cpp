@@ -13,19 +13,23 @@ std::string make_headline(const Json& result) {
     return fmt::format("The test set kills {} of {}: k-score {}", text_of(test.at("killed")),
                        count_of(test.at("judged"), "mutant"), format_score(test.at("k_score")));
   }
-  if (test.at("deepcrime_score").is_null()) return "No mutant counts towards a score of the test set";
+  if (test.at("deepcrime_score").is_null())
+    return "No mutant counts towards a score of the test set";
   return "DeepCrime's score of the test set is " + format_score(test.at("deepcrime_score"));
 }
 
 std::vector<Names> make_score_table(const Json& result) {
-  std::vector<Names> table{{"set", "inputs", "original's " + text_of(result.at("subject").at("metric_label")),
+  std::vector<Names> table{{"set", "inputs",
+                            "original's " + text_of(result.at("subject").at("metric_label")),
                             "killed", "k-score", "DeepCrime's score"}};
   for (const std::string& name : sets_in_report_order(result)) {
     const Json& set = result.at("sets").at(name);
     const Json& original = set.at("original");
     table.push_back({name, text_of(set.at("inputs")),
-                     fmt::format("{} ± {:.2g}", format_metric(original.at("mean")), number_from(original.at("deviation"))),
-                     text_of(set.at("killed")) + " of " + text_of(set.at("judged")), format_score(set.at("k_score")),
+                     fmt::format("{} ± {:.2g}", format_metric(original.at("mean")),
+                                 number_from(original.at("deviation"))),
+                     text_of(set.at("killed")) + " of " + text_of(set.at("judged")),
+                     format_score(set.at("k_score")),
                      fmt::format("{} ({})", format_score(set.at("deepcrime_score")),
                                  count_of(set.at("deepcrime_operators"), "operator"))});
   }
@@ -37,26 +41,33 @@ void note_weak_set(const Json& result, Names& notes) {
   if (sensitivity.at("weak_set").is_null()) return;
   const std::string name = text_of(sensitivity.at("weak_set"));
   const Json& derived = result.at("sets").at(name).at("derived");
-  std::string note = fmt::format("The weak set is {}.", derived.is_null() ? "your set " + quote(name) : text_of(derived));
+  std::string note = fmt::format("The weak set is {}.",
+                                 derived.is_null() ? "your set " + quote(name) : text_of(derived));
   Names drops;
-  for (const auto& [key, label] : {std::pair{"k_score", "k-score"}, {"deepcrime_score", "DeepCrime's score"}}) {
+  for (const auto& [key, label] :
+       {std::pair{"k_score", "k-score"}, {"deepcrime_score", "DeepCrime's score"}}) {
     if (sensitivity.at(key).is_null()) continue;
     const double drop = number_from(sensitivity.at(key));
-    drops.push_back(fmt::format("{:.0f}% {} by {}", std::abs(drop), drop < 0 ? "higher" : "lower", label));
+    drops.push_back(
+        fmt::format("{:.0f}% {} by {}", std::abs(drop), drop < 0 ? "higher" : "lower", label));
   }
   if (!drops.empty()) note += fmt::format(" Sensitivity: it scores {}.", join_words(drops));
   notes.push_back(note);
 }
 
 std::string note_control(const Json& control) {
-  if (control.at("status") == "crashed") return "The control crashed: " + text_of(control.at("reason"));
+  if (control.at("status") == "crashed")
+    return "The control crashed: " + text_of(control.at("reason"));
   Names killers;
   for (const auto& [name, verdict] : control.at("sets").items()) {
     if (verdict.at("killed") == true) killers.push_back(quote(name));
   }
-  if (killers.empty()) return "The control (the original, retrained) survives on every set, as it should.";
-  return fmt::format("The control (the original, retrained) is killed by {}: chance alone kills some "
-                     "mutants, so distrust kills with a small effect, or use more instances.", join_words(killers));
+  if (killers.empty())
+    return "The control (the original, retrained) survives on every set, as it should.";
+  return fmt::format(
+      "The control (the original, retrained) is killed by {}: chance alone kills some "
+      "mutants, so distrust kills with a small effect, or use more instances.",
+      join_words(killers));
 }
 
 void note_operator(const Json& entry, Names& notes) {
@@ -64,15 +75,18 @@ void note_operator(const Json& entry, Names& notes) {
   Names boundaries;
   for (const auto& [set, scores] : entry.at("sets").items()) {
     const Json& boundary = scores.at("boundary");
-    boundaries.push_back(fmt::format("{} {}", set, boundary.is_null() ? "none" : text_of(boundary)));
+    boundaries.push_back(
+        fmt::format("{} {}", set, boundary.is_null() ? "none" : text_of(boundary)));
     if (scores.at("reversals").empty()) continue;
     const Json& first = scores.at("reversals").at(0);
-    notes.push_back(fmt::format("Kills are not monotone for {} on {}: {} is killed, but the stronger {} survives.{}",
-                                name, quote(set), text_of(first.at("killed")), text_of(first.at("survived")),
-                                entry.at("search") == "binary" ? " Its boundary is uncertain." : ""));
+    notes.push_back(fmt::format(
+        "Kills are not monotone for {} on {}: {} is killed, but the stronger {} survives.{}", name,
+        quote(set), text_of(first.at("killed")), text_of(first.at("survived")),
+        entry.at("search") == "binary" ? " Its boundary is uncertain." : ""));
   }
   if (entry.at("search") == "binary") {
-    notes.push_back(fmt::format("Mildest kill that binary search found for {}: {}.", name, join_words(boundaries, ", ")));
+    notes.push_back(fmt::format("Mildest kill that binary search found for {}: {}.", name,
+                                join_words(boundaries, ", ")));
   }
 }
 
@@ -81,10 +95,12 @@ void note_unjudged(const Json& result, Names& notes) {
   for (const Json& mutant : result.at("mutants")) {
     if (mutant.at("status") == "no_op" || mutant.at("status") == "duplicate") ++idle;
     if (mutant.at("status") != "crashed") continue;
-    notes.push_back(fmt::format("{} is in no score: {}", text_of(mutant.at("id")), text_of(mutant.at("reason"))));
+    notes.push_back(fmt::format("{} is in no score: {}", text_of(mutant.at("id")),
+                                text_of(mutant.at("reason"))));
   }
   if (idle == 0) return;
-  notes.push_back(fmt::format("Not trained, for changing nothing or equalling another: {}.", count_of(idle, "mutant")));
+  notes.push_back(fmt::format("Not trained, for changing nothing or equalling another: {}.",
+                              count_of(idle, "mutant")));
 }
 
 void add_mutant(const Json& mutant, const Json& result, Findings& findings) {
@@ -92,15 +108,19 @@ void add_mutant(const Json& mutant, const Json& result, Findings& findings) {
   const bool better = verdict.at("better") == true;
   if (verdict.at("killed") != false && !better) return;
   const std::string description = text_of(mutant.at("description"));
-  Finding finding{text_of(mutant.at("id")),
-                  (better ? "The model is better when " : "The test set does not notice when ") + description,
-                  fmt::format("{} {} against the original's {}; p {}", text_of(result.at("subject").at("metric_label")),
-                              format_metric(verdict.at("mean")),
-                              format_metric(result.at("sets").at("test").at("original").at("mean")), format_p(verdict.at("p")))};
+  Finding finding{
+      text_of(mutant.at("id")),
+      (better ? "The model is better when " : "The test set does not notice when ") + description,
+      fmt::format("{} {} against the original's {}; p {}",
+                  text_of(result.at("subject").at("metric_label")),
+                  format_metric(verdict.at("mean")),
+                  format_metric(result.at("sets").at("test").at("original").at("mean")),
+                  format_p(verdict.at("p")))};
   if (better) {
     findings.hints.push_back(finding);
   } else {
-    (mutant.at("sets").at("train").at("killed") == true ? findings.missed : findings.unnoticed).push_back(finding);
+    (mutant.at("sets").at("train").at("killed") == true ? findings.missed : findings.unnoticed)
+        .push_back(finding);
   }
 }
 
@@ -114,7 +134,8 @@ std::string text_of(const Json& value) {
 std::string format_metric(const Json& number) {
   if (number.is_null()) return "-";
   const double value = number_from(number);
-  return std::abs(value) >= 1000 && std::abs(value) < 1e9 ? fmt::format("{:.0f}", value) : fmt::format("{:#.4g}", value);
+  return std::abs(value) >= 1000 && std::abs(value) < 1e9 ? fmt::format("{:.0f}", value)
+                                                          : fmt::format("{:#.4g}", value);
 }
 
 std::string format_score(const Json& score) {
@@ -128,7 +149,8 @@ std::string format_p(const Json& p) {
 
 std::string verdict_word(const Json& mutant, const std::string& set) {
   const Json& verdict = mutant.at("sets").at(set);
-  if (verdict.at("killed").is_null()) return mutant.at("status") == "no_op" ? "no-op" : text_of(mutant.at("status"));
+  if (verdict.at("killed").is_null())
+    return mutant.at("status") == "no_op" ? "no-op" : text_of(mutant.at("status"));
   if (verdict.at("diverged") == true) return "diverged";
   if (verdict.at("killed") == true) return "killed";
   return verdict.at("better") == true ? "better" : "survived";
@@ -145,7 +167,8 @@ Names sets_in_report_order(const Json& result) {
 
 Findings find_findings(const Json& result) {
   Findings findings{make_headline(result), make_score_table(result)};
-  for (const Json& warning : result.at("warnings")) findings.notes.push_back("Warning: " + text_of(warning) + ".");
+  for (const Json& warning : result.at("warnings"))
+    findings.notes.push_back("Warning: " + text_of(warning) + ".");
   note_weak_set(result, findings.notes);
   findings.notes.push_back(note_control(result.at("control")));
   for (const Json& entry : result.at("operators")) note_operator(entry, findings.notes);

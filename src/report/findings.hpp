@@ -22,7 +22,7 @@ struct Findings {
   std::vector<Names> score_table;
   /// On the weak set, the control, kills that are not monotone, and what was not judged.
   Names notes;
-  /// Survivors that the training set kills, so that a better test set could too.
+  /// Survivors that the training set kills, so that a better test set might too.
   std::vector<Finding> missed;
   /// Survivors that the training set does not kill either.
   std::vector<Finding> unnoticed;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-
 #include <inja/inja.hpp>
 
 #include "embedded/mutation_page.hpp"
@@ -25,14 +24,17 @@ std::string describe_subject(const Json& result) {
   const Json& subject = result.at("subject");
   const Json& training = subject.at("training");
   const Json& settings = result.at("settings");
-  return fmt::format("A {} model of {}, trained for {} with {} at rate {}, batch size {} and {}. "
-                     "{} of each mutant, {} test, seed {}{}.",
-                     text_of(subject.at("task")), count_of(subject.at("parameters"), "parameter"),
-                     count_of(training.at("epochs"), "epoch"), text_of(training.at("optimizer").at("name")),
-                     text_of(training.at("optimizer").at("learning_rate")), text_of(training.at("batch_size")),
-                     text_of(training.at("loss").at("name")), count_of(settings.at("instances"), "instance"),
-                     settings.at("test") == "glm" ? "GLM" : "Wilcoxon", text_of(subject.at("seed")),
-                     settings.at("compat").is_null() ? "" : ", with the conventions of " + text_of(settings.at("compat")));
+  return fmt::format(
+      "A {} model of {}, trained for {} with {} at rate {}, batch size {} and {}. "
+      "{} of each mutant, {} test, seed {}{}.",
+      text_of(subject.at("task")), count_of(subject.at("parameters"), "parameter"),
+      count_of(training.at("epochs"), "epoch"), text_of(training.at("optimizer").at("name")),
+      text_of(training.at("optimizer").at("learning_rate")), text_of(training.at("batch_size")),
+      text_of(training.at("loss").at("name")), count_of(settings.at("instances"), "instance"),
+      settings.at("test") == "glm" ? "GLM" : "Wilcoxon", text_of(subject.at("seed")),
+      settings.at("compat").is_null()
+          ? ""
+          : ", with the conventions of " + text_of(settings.at("compat")));
 }
 
 Json describe_set(const Json& result, const std::string& name) {
@@ -46,7 +48,8 @@ Json describe_set(const Json& result, const std::string& name) {
   }
   return {{"name", name},
           {"percent", score.is_null() ? 0 : std::round(1000 * number_from(score)) / 10},
-          {"score", fmt::format("{} {}", has_k_score ? "k-score" : "DeepCrime's score", format_score(score))},
+          {"score", fmt::format("{} {}", has_k_score ? "k-score" : "DeepCrime's score",
+                                format_score(score))},
           {"charts", charts}};
 }
 
@@ -55,7 +58,8 @@ Json operator_row(const Json& entry, const Names& sets) {
   for (const std::string& name : sets) {
     const Json& set = entry.at("sets").at(name);
     std::string kills = text_of(set.at("killed")) + " of " + text_of(set.at("judged"));
-    if (entry.at("search") == "binary") kills = set.at("boundary").is_null() ? "none" : "from " + text_of(set.at("boundary"));
+    if (entry.at("search") == "binary")
+      kills = set.at("boundary").is_null() ? "none" : "from " + text_of(set.at("boundary"));
     cells.push_back({{"kills", kills},
                      {"score", format_score(set.at("deepcrime_score"))},
                      {"unstable", number_from(set.at("instability")) > 0}});
@@ -96,13 +100,13 @@ std::string mutation_html(const Json& result) {
             {"operators", Json::array()},
             {"mutants", Json::array({mutant_row(result.at("control"), sets)})}};
   for (const std::string& name : sets) page["sets"].push_back(describe_set(result, name));
-  for (const Json& entry : result.at("operators")) page["operators"].push_back(operator_row(entry, sets));
-  for (const Json& mutant : result.at("mutants")) page["mutants"].push_back(mutant_row(mutant, sets));
+  for (const Json& entry : result.at("operators"))
+    page["operators"].push_back(operator_row(entry, sets));
+  for (const Json& mutant : result.at("mutants"))
+    page["mutants"].push_back(mutant_row(mutant, sets));
 
   inja::Environment environment;
   environment.set_html_autoescape(true);
-  environment.set_trim_blocks(true);
-  environment.set_lstrip_blocks(true);
   return environment.render(embedded::mutation_page, inja::json(page));
 }
 

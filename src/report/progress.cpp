@@ -12,7 +12,8 @@ constexpr std::size_t bar_width = 20;
 std::string describe_time(const Progress& progress) {
   if (progress.done == progress.total) return "done in " + format_duration(progress.seconds);
   if (progress.done == 0) return "running for " + format_duration(progress.seconds);
-  return fmt::format("about {} left", format_duration(progress.seconds * (1 - progress.share_done) / progress.share_done));
+  return fmt::format("about {} left", format_duration(progress.seconds * (1 - progress.share_done) /
+                                                      progress.share_done));
 }
 
 }  // namespace
@@ -26,10 +27,13 @@ void ProgressDisplay::show(const Progress& progress) {
   if (!starts && stage_ended_) return;
   stage_ = progress.stage;
   stage_ended_ = progress.done == progress.total;
-  const std::string state = fmt::format("{}/{} instances, {}", progress.done, progress.total, describe_time(progress));
+  const std::string state =
+      fmt::format("{}/{} instances, {}", progress.done, progress.total, describe_time(progress));
   if (terminal_) {
-    const auto filled = stage_ended_ ? bar_width : static_cast<std::size_t>(progress.share_done * bar_width);
-    out_ << fmt::format("\r{} [{:<{}}] {}\x1b[K", stage_, std::string(filled, '#'), bar_width, state)
+    const auto filled =
+        stage_ended_ ? bar_width : static_cast<std::size_t>(progress.share_done * bar_width);
+    out_ << fmt::format("\r{} [{:<{}}] {}\x1b[K", stage_, std::string(filled, '#'), bar_width,
+                        state)
          << (stage_ended_ ? "\n" : "") << std::flush;
     line_open_ = !stage_ended_;
     return;

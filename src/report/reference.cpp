@@ -22,7 +22,8 @@ std::string spellings(std::string_view name, const std::vector<std::string_view>
 std::string term_table(std::string_view title, const std::vector<Term>& terms) {
   std::vector<Names> rows;
   rows.reserve(terms.size());
-  for (const Term& term : terms) rows.push_back({spellings(term.name, term.aliases), std::string(term.meaning)});
+  for (const Term& term : terms)
+    rows.push_back({spellings(term.name, term.aliases), std::string(term.meaning)});
   return table(title, {"Name", "Meaning"}, rows);
 }
 
@@ -51,7 +52,8 @@ std::string layer_table() {
     Names fields;
     for (const Field& field : type.fields) fields.push_back(describe_field(field));
     if (type.has_activation) fields.emplace_back("`activation` (linear)");
-    rows.push_back({spellings(type.name, type.aliases), std::string(type.meaning), join_words(fields, ", ")});
+    rows.push_back(
+        {spellings(type.name, type.aliases), std::string(type.meaning), join_words(fields, ", ")});
   }
   return table("Layers", {"Type", "Meaning", "Options (defaults)"}, rows);
 }
@@ -61,9 +63,11 @@ std::string optimizer_table() {
   for (const Optimizer& preset : optimizer_presets()) {
     Names settings;
     for (const auto& [name, value] : preset.settings) {
-      settings.push_back(fmt::format("`{}` ({})", name, Optimizer::is_switch(name) ? "false" : format_number(value)));
+      settings.push_back(fmt::format("`{}` ({})", name,
+                                     Optimizer::is_switch(name) ? "false" : format_number(value)));
     }
-    rows.push_back({spellings(preset.name), format_number(preset.learning_rate), join_words(settings, ", ")});
+    rows.push_back(
+        {spellings(preset.name), format_number(preset.learning_rate), join_words(settings, ", ")});
   }
   return table("Optimisers", {"Name", "Default rate", "Settings (defaults)"}, rows);
 }
@@ -71,11 +75,13 @@ std::string optimizer_table() {
 std::string metric_table() {
   std::vector<Names> rows;
   for (const MetricType& type : metric_types()) {
-    const std::string usage = type.parameter.empty() ? std::string(type.name)
-                                                     : fmt::format("{{{}: <{}>}}", type.name, type.parameter);
+    const std::string usage = type.parameter.empty()
+                                  ? std::string(type.name)
+                                  : fmt::format("{{{}: <{}>}}", type.name, type.parameter);
     std::string use = type.use == MetricType::Use::classification ? "classification" : "regression";
     if (type.use == MetricType::Use::both) use = "both";
-    rows.push_back({spellings(usage), use, type.lower_is_better ? "lower" : "higher", std::string(type.meaning)});
+    rows.push_back({spellings(usage), use, type.lower_is_better ? "lower" : "higher",
+                    std::string(type.meaning)});
   }
   return table("Metrics", {"Metric", "For", "Better", "Meaning"}, rows);
 }
@@ -84,10 +90,12 @@ std::string metric_table() {
 
 std::string reference_markdown() {
   return "# Reference\n\nWhat a project file can name. `deepassay reference` prints this page, and "
-         "`make docs` saves it.\nIn the losses, y is the target (one-hot for classes) and p the model's output.\n" +
+         "`make docs` saves it.\nIn the losses, y is the target (one-hot for classes) and p the "
+         "model's output.\n" +
          operator_table() + layer_table() + metric_table() + optimizer_table() +
          term_table("Losses", loss_terms()) + term_table("Activations", activation_terms()) +
-         term_table("Initialisers", initializer_terms()) + term_table("Regularisers", regularizer_terms());
+         term_table("Initialisers", initializer_terms()) +
+         term_table("Regularisers", regularizer_terms());
 }
 
 }  // namespace deepassay::report

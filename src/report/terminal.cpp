@@ -22,8 +22,10 @@ std::string list_findings(std::string_view heading, const std::vector<Finding>& 
 }
 
 std::string describe_work(const Json& result) {
-  return fmt::format("Trained {} and reused {}, in {}.\n", count_of(result.at("instances_trained"), "instance"),
-                     text_of(result.at("instances_reused")), format_duration(number_from(result.at("timing").at("seconds"))));
+  return fmt::format("Trained {} and reused {}, in {}.\n",
+                     count_of(result.at("instances_trained"), "instance"),
+                     text_of(result.at("instances_reused")),
+                     format_duration(number_from(result.at("timing").at("seconds"))));
 }
 
 std::string describe_estimate(const Json& result) {
@@ -31,9 +33,10 @@ std::string describe_estimate(const Json& result) {
   std::string text = fmt::format(
       "To train: {} ({} for each mutant, the original and the control); {} are in the store.\n"
       "Estimate, from timed steps: {} with {}, and {} of disk.\n",
-      count_of(estimate.at("instances_to_train"), "instance"), text_of(result.at("settings").at("instances")),
-      text_of(estimate.at("instances_stored")), format_duration(number_from(estimate.at("seconds"))),
-      count_of(estimate.at("jobs"), "job"), format_bytes(number_from(estimate.at("disk_bytes"))));
+      count_of(estimate.at("instances_to_train"), "instance"),
+      text_of(result.at("settings").at("instances")), text_of(estimate.at("instances_stored")),
+      format_duration(number_from(estimate.at("seconds"))), count_of(estimate.at("jobs"), "job"),
+      format_bytes(number_from(estimate.at("disk_bytes"))));
   if (!result.at("searches").empty()) {
     text += "That counts one binary search for each operator; sets that disagree add probes.\n";
   }
@@ -47,10 +50,13 @@ std::string describe_estimate(const Json& result) {
 
 std::string mutation_text(const Json& result) {
   const Findings findings = find_findings(result);
-  std::string text = list_findings("Survivors that the training set kills, so better tests could too", findings.missed) +
-                     list_findings("Survivors that the training set misses too, which may be harmless", findings.unnoticed) +
-                     list_findings("Training hints", findings.hints) +
-                     text_table(findings.score_table, "<>>>>>") + "\n";
+  std::string text =
+      list_findings("Survivors that the training set kills, so better tests might too",
+                    findings.missed) +
+      list_findings("Survivors that the training set misses too, which may be harmless",
+                    findings.unnoticed) +
+      list_findings("Training hints", findings.hints) + text_table(findings.score_table, "<>>>>>") +
+      "\n";
   for (const std::string& note : findings.notes) text += printable(note) + "\n";
   return text + describe_work(result) + "\n" + findings.headline + ".\n";
 }
@@ -59,36 +65,43 @@ std::string dry_run_text(const Json& result) {
   std::vector<Names> mutants;
   for (const Json& mutant : result.at("mutants")) {
     const Json& reason = mutant.at("reason");
-    mutants.push_back({text_of(mutant.at("id")),
-                       reason.is_null() ? text_of(mutant.at("description")) : "not trained: " + text_of(reason)});
+    mutants.push_back({text_of(mutant.at("id")), reason.is_null()
+                                                     ? text_of(mutant.at("description"))
+                                                     : "not trained: " + text_of(reason)});
   }
   std::vector<Names> searches;
   for (const Json& search : result.at("searches")) {
-    searches.push_back({text_of(search.at("operator")),
-                        fmt::format("from {} to {}, to within {}", text_of(search.at("mild")),
-                                    text_of(search.at("extreme")), text_of(search.at("precision")))});
+    searches.push_back(
+        {text_of(search.at("operator")),
+         fmt::format("from {} to {}, to within {}", text_of(search.at("mild")),
+                     text_of(search.at("extreme")), text_of(search.at("precision")))});
   }
   std::vector<Names> skipped;
   for (const Json& entry : result.at("not_applicable")) {
     skipped.push_back({text_of(entry.at("operator")), text_of(entry.at("reason"))});
   }
   const auto section = [](std::string_view heading, const std::vector<Names>& rows) {
-    return rows.empty() ? "" : fmt::format("{} ({}):\n{}\n", heading, rows.size(), text_table(rows, "<<"));
+    return rows.empty()
+               ? ""
+               : fmt::format("{} ({}):\n{}\n", heading, rows.size(), text_table(rows, "<<"));
   };
   return section("Mutants", mutants) + section("Binary searches", searches) +
          section("Operators that do not apply", skipped) + describe_estimate(result);
 }
 
 std::string training_text(const Json& result) {
-  std::vector<Names> rows{{"instance", "test " + text_of(result.at("subject").at("metric_label")), "test loss", "epochs", ""}};
+  std::vector<Names> rows{{"instance", "test " + text_of(result.at("subject").at("metric_label")),
+                           "test loss", "epochs", ""}};
   for (const Json& instance : result.at("instances")) {
     const Json& reason = instance.at("reason");
-    rows.push_back({text_of(instance.at("index")), format_metric(instance.at("metric")), format_metric(instance.at("loss")),
-                    std::to_string(instance.at("curve").at("loss").size()),
-                    reason.is_null() ? "" : text_of(instance.at("status")) + ": " + text_of(reason)});
+    rows.push_back(
+        {text_of(instance.at("index")), format_metric(instance.at("metric")),
+         format_metric(instance.at("loss")), std::to_string(instance.at("curve").at("loss").size()),
+         reason.is_null() ? "" : text_of(instance.at("status")) + ": " + text_of(reason)});
   }
   if (result.at("instances").size() > 1) {
-    rows.push_back({"mean", format_metric(result.at("mean").at("metric")), format_metric(result.at("mean").at("loss"))});
+    rows.push_back({"mean", format_metric(result.at("mean").at("metric")),
+                    format_metric(result.at("mean").at("loss"))});
   }
   return text_table(rows, ">>>><") + "\n" + describe_work(result);
 }

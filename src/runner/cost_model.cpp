@@ -13,7 +13,9 @@ constexpr double trial_seconds = 0.03;
 constexpr std::int64_t largest_timed_batch = 512;
 
 /// Files take whole blocks, and have a header of a few hundred bytes.
-double on_disk(std::size_t bytes) { return std::ceil(static_cast<double>(bytes + 300) / 4096) * 4096; }
+double on_disk(std::size_t bytes) {
+  return std::ceil(static_cast<double>(bytes + 300) / 4096) * 4096;
+}
 
 }  // namespace
 
@@ -35,7 +37,8 @@ double CostModel::seconds_per_trained_row(const Variant& variant) {
 double CostModel::seconds_per_evaluated_row() {
   if (evaluated_row_seconds_) return *evaluated_row_seconds_;
   const Weights weights = engine::initial_weights(subject_.graph, Stream(0));
-  const DataView rows = DataView::of(subject_.train(), 0, std::min<std::size_t>(512, subject_.train()->rows()));
+  const DataView rows =
+      DataView::of(subject_.train(), 0, std::min<std::size_t>(512, subject_.train()->rows()));
   const engine::Evaluation evaluation{subject_.graph, weights, subject_.task, subject_.recipe.loss};
   engine::evaluate(evaluation, rows, device_);  // The first call also prepares LibTorch's kernels.
   const Stopwatch watch;

@@ -35,7 +35,8 @@ std::optional<Entry> decode_entry(std::string_view bytes, const std::string& nam
     const auto shape = array.at("shape").get<Shape>();
     if (!dtype || element_count(shape) > body.size() / size_of(*dtype)) return std::nullopt;
     const std::size_t size = element_count(shape) * size_of(*dtype);
-    entry.arrays[array.at("name")] = Array::from_bytes(*dtype, shape, std::string(body.substr(0, size)));
+    entry.arrays[array.at("name")] =
+        Array::from_bytes(*dtype, shape, std::string(body.substr(0, size)));
     body.remove_prefix(size);
   }
   return entry;

@@ -45,8 +45,9 @@ void Executor::evaluate_sets(const Job& job, const Weights& weights, Instance& i
   for (std::size_t set = 0; set < subject_.sets.size(); ++set) {
     std::optional<Outcomes> outcomes = stored_outcomes(job, set);
     if (!outcomes) {
-      outcomes = engine::evaluate({job.variant->graph, weights, subject_.task, subject_.recipe.loss},
-                                  DataView::of(subject_.sets[set].data), device_);
+      outcomes =
+          engine::evaluate({job.variant->graph, weights, subject_.task, subject_.recipe.loss},
+                           DataView::of(subject_.sets[set].data), device_);
       if (!keeps_outputs(job)) outcomes->compact(subject_.task);
       store_.save_outcomes(job.key(device_), evaluations_[set], *outcomes);
     }

@@ -121,7 +121,8 @@ Estimate LocalRunner::estimate(const Subject& subject, std::span<const Job> jobs
     const bool trains = !executor.can_skip_training(job);
     ++(trains ? estimate.instances.trained : estimate.instances.reused);
     ++pending;
-    estimate.seconds += costs.evaluation_seconds() + (trains ? costs.training_seconds(*job.variant) : 0);
+    estimate.seconds +=
+        costs.evaluation_seconds() + (trains ? costs.training_seconds(*job.variant) : 0);
     estimate.bytes += costs.outcome_bytes(executor.keeps_outputs(job)) +
                       (trains && executor.keeps_weights(job) ? costs.weight_bytes() : 0);
   }

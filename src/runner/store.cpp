@@ -19,7 +19,8 @@ int stored_version(const Path& root) {
   std::error_code ignored;
   if (!fs::is_regular_file(root / version_file, ignored)) return 0;
   const Json marker = Json::parse(read_file(root / version_file, 1'000'000), nullptr, false);
-  const bool readable = marker.contains("format_version") && marker["format_version"].is_number_integer();
+  const bool readable =
+      marker.contains("format_version") && marker["format_version"].is_number_integer();
   return readable ? marker["format_version"].get<int>() : 0;
 }
 
@@ -44,11 +45,14 @@ std::vector<T> values_of(const Array& array) {
 Store::Store(Path root) : root_(std::move(root)) {
   std::error_code ignored;
   if (fs::exists(root_, ignored) && !fs::is_directory(root_, ignored)) {
-    throw InputError("{}: is a file, but a store is a folder; choose another --store", root_.string());
+    throw InputError("{}: is a file, but a store is a folder; choose another --store",
+                     root_.string());
   }
   if (stored_version(root_) > format_version) {
-    throw InputError("{}: a newer deepassay made this store (format {}, not {}); upgrade, or choose "
-                     "another --store", root_.string(), stored_version(root_), format_version);
+    throw InputError(
+        "{}: a newer deepassay made this store (format {}, not {}); upgrade, or choose "
+        "another --store",
+        root_.string(), stored_version(root_), format_version);
   }
 }
 
@@ -91,8 +95,10 @@ void Store::save(const std::string& name, const Entry& entry) {
     }
     write_atomically(path_of(name), encode_entry(entry, name), root_ / scratch_folder);
   } catch (const RunError& error) {
-    throw RunError("{}. Finished instances are kept: make room or allow writing there (--keep-weights "
-                   "originals needs far less space), and run the same command again", error.what());
+    throw RunError(
+        "{}. Finished instances are kept: make room or allow writing there (--keep-weights "
+        "originals needs far less space), and run the same command again",
+        error.what());
   }
 }
 
@@ -100,11 +106,12 @@ std::optional<Instance> Store::load_instance(const std::string& key) {
   const std::optional<Entry> entry = load(key + ".instance");
   if (!entry) return std::nullopt;
   const Json& facts = entry->facts;
-  return Instance{.status = facts.at("status") == "trained" ? Instance::Status::trained
-                                                             : Instance::Status::diverged,
-                  .reason = facts.at("reason"),
-                  .curve = {numbers_from(facts.at("loss")), numbers_from(facts.at("validation_loss"))},
-                  .cpu = facts.at("cpu")};
+  return Instance{
+      .status =
+          facts.at("status") == "trained" ? Instance::Status::trained : Instance::Status::diverged,
+      .reason = facts.at("reason"),
+      .curve = {numbers_from(facts.at("loss")), numbers_from(facts.at("validation_loss"))},
+      .cpu = facts.at("cpu")};
 }
 
 void Store::save_instance(const std::string& key, const Instance& instance) {
@@ -130,7 +137,8 @@ void Store::save_weights(const std::string& key, const Weights& weights) {
   save(key + ".weights", {.arrays = weights});
 }
 
-std::optional<Outcomes> Store::load_outcomes(const std::string& key, const std::string& evaluation) {
+std::optional<Outcomes> Store::load_outcomes(const std::string& key,
+                                             const std::string& evaluation) {
   const std::optional<Entry> entry = load(key + "-" + evaluation + ".outcomes");
   if (!entry) return std::nullopt;
   return Outcomes{values_of<float>(entry->arrays.at("losses")),

@@ -28,7 +28,8 @@ class Store {
 
   /// `evaluation` identifies the set and the loss.
   std::optional<Outcomes> load_outcomes(const std::string& key, const std::string& evaluation);
-  void save_outcomes(const std::string& key, const std::string& evaluation, const Outcomes& outcomes);
+  void save_outcomes(const std::string& key, const std::string& evaluation,
+                     const Outcomes& outcomes);
 
   /// How many damaged entries were met so far.
   std::size_t damaged_entries() const;

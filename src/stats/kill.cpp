@@ -70,7 +70,8 @@ Verdict judge(Sample original, Sample mutant, const KillRule& rule) {
   verdict.p = rule.test == Test::glm
                   ? glm_p(verdict.effect_size, size_of(original), size_of(mutant))
                   : wilcoxon_p(original, mutant);
-  const double compared_p = rule.conventions.round_p ? round_decimals(verdict.p, 3) : verdict.p;
+  const bool rounds = rule.conventions.round_p && rule.test == Test::glm;
+  const double compared_p = rounds ? round_decimals(verdict.p, 3) : verdict.p;
   const bool differs =
       compared_p < significance_level && std::abs(verdict.effect_size) >= least_effect_size;
   verdict.better = differs && (verdict.effect_size > 0) == rule.lower_is_better;

@@ -25,7 +25,8 @@ Names names_under(const Setting& set, std::string_view key, Names fallback = {})
 CsvOptions csv_options(const Setting& set) {
   CsvOptions options;
   if (const Setting* header = option(set, "header")) options.header = header->flag();
-  if (const Setting* mark = option(set, "decimal")) options.decimal_mark = mark->word({".", ","})[0];
+  if (const Setting* mark = option(set, "decimal"))
+    options.decimal_mark = mark->word({".", ","})[0];
   if (const Setting* delimiter = option(set, "delimiter")) {
     const std::string word = delimiter->word({",", ";", "|", "\t", " ", "tab", "space"});
     options.delimiter = word == "tab" ? '\t' : word[0];
@@ -59,7 +60,8 @@ void check_arrays(const RawSet& set) {
     }
     if (array.values.rows() != arrays[0].values.rows()) {
       throw InputError("{} has {} rows, but {} has {}; each sample needs one row in each",
-                       arrays[0].source, arrays[0].values.rows(), array.source, array.values.rows());
+                       arrays[0].source, arrays[0].values.rows(), array.source,
+                       array.values.rows());
     }
     require_finite(array);
   }
@@ -91,7 +93,8 @@ class SetReader {
     const CsvOptions options = csv_options(setting);
     const auto read_named = [&](const Setting& file) {
       const Path path = folder_ / file.text();
-      return file.placing_errors([&] { return SourcedArray{read_array(path, options), path.string()}; });
+      return file.placing_errors(
+          [&] { return SourcedArray{read_array(path, options), path.string()}; });
     };
     for (const Setting& file : setting.at("x").items()) set.inputs.push_back(read_named(file));
     set.labels = read_named(setting.at("y"));
@@ -105,8 +108,10 @@ class SetReader {
     } else if (file.format == DataFile::Format::csv) {
       read_csv(setting, file, set);
     } else {
-      setting.fail("{} holds one array, but a set needs inputs and labels; write "
-                   "{{x: FILE, y: FILE}}", path.string());
+      setting.fail(
+          "{} holds one array, but a set needs inputs and labels; write "
+          "{{x: FILE, y: FILE}}",
+          path.string());
     }
   }
 
@@ -117,7 +122,8 @@ class SetReader {
     file.naming_errors([&] {
       const Npz archive(std::move(file.content));
       const auto read_named = [&](const std::string& name) {
-        return SourcedArray{archive.read(name), fmt::format("{} in {}", quote(name), file.path.string())};
+        return SourcedArray{archive.read(name),
+                            fmt::format("{} in {}", quote(name), file.path.string())};
       };
       for (const std::string& name : inputs) set.inputs.push_back(read_named(name));
       set.labels = read_named(labels);
@@ -129,8 +135,10 @@ class SetReader {
                               names_under(setting, "drop"), names_under(setting, "ids"),
                               names_under(setting, "categories")};
     if (choice.label.empty() || setting.find("x") != nullptr || setting.find("y") != nullptr) {
-      setting.fail("{} is read as a table, which needs the column to predict: "
-                   "{{path: FILE, label: COLUMN}}", file.path.string());
+      setting.fail(
+          "{} is read as a table, which needs the column to predict: "
+          "{{path: FILE, label: COLUMN}}",
+          file.path.string());
     }
     CsvOptions options = csv_options(setting);
     if (!options.header && !parse_number(choice.label[0])) options.header = true;

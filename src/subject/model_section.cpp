@@ -23,7 +23,8 @@ Json read_initializer(const Setting& setting) {
 
 Penalty read_regularizer(const Setting& setting) {
   if (setting.is("none")) return {};
-  if (!setting.is_map()) return named_penalty(read_term(setting, regularizer_terms(), "regularizer"));
+  if (!setting.is_map())
+    return named_penalty(read_term(setting, regularizer_terms(), "regularizer"));
   setting.allow_only({"l1", "l2"});
   Penalty penalty;
   if (const Setting* l1 = setting.find("l1")) penalty.l1 = l1->non_negative();
@@ -33,16 +34,26 @@ Penalty read_regularizer(const Setting& setting) {
 
 Json read_field(Field::Kind kind, const Setting& setting) {
   switch (kind) {
-    case Field::Kind::count: return setting.integer(1);
-    case Field::Kind::axis: return setting.integer(-8, 8);
-    case Field::Kind::fraction: return setting.fraction();
-    case Field::Kind::positive: return setting.positive();
-    case Field::Kind::flag: return setting.flag();
-    case Field::Kind::padding: return setting.word({"valid", "same"});
-    case Field::Kind::activation: return read_term(setting, activation_terms(), "activation");
-    case Field::Kind::initializer: return read_initializer(setting);
-    case Field::Kind::regularizer: return read_regularizer(setting);
-    case Field::Kind::pair: break;
+    case Field::Kind::count:
+      return setting.integer(1);
+    case Field::Kind::axis:
+      return setting.integer(-8, 8);
+    case Field::Kind::fraction:
+      return setting.fraction();
+    case Field::Kind::positive:
+      return setting.positive();
+    case Field::Kind::flag:
+      return setting.flag();
+    case Field::Kind::padding:
+      return setting.word({"valid", "same"});
+    case Field::Kind::activation:
+      return read_term(setting, activation_terms(), "activation");
+    case Field::Kind::initializer:
+      return read_initializer(setting);
+    case Field::Kind::regularizer:
+      return read_regularizer(setting);
+    case Field::Kind::pair:
+      break;
   }
   const Shape pair = setting.shape();
   if (pair.size() > 2) setting.fail("expected one number, or two for rows and columns");
@@ -72,7 +83,8 @@ struct LayerItem {
       options.children[0].name = type->merges ? "inputs" : type->fields[0].name;
     }
     // Keras' Activation layer calls its function "activation".
-    Setting* function = type->name == "activation" ? find_named(options.children, "activation") : nullptr;
+    Setting* function =
+        type->name == "activation" ? find_named(options.children, "activation") : nullptr;
     if (function != nullptr) function->name = "function";
     Names keys = names_of(type->fields);
     keys.insert(keys.end(), {"name", "inputs"});
@@ -111,9 +123,11 @@ class GraphBuilder {
     graph_.layers.push_back(layer);
     if (item.type->has_activation) {
       const Setting* given = item.options.find("activation");
-      const Json function = given != nullptr ? read_field(Field::Kind::activation, *given) : Json("linear");
+      const Json function =
+          given != nullptr ? read_field(Field::Kind::activation, *given) : Json("linear");
       previous_ = layer.name + "/activation";
-      graph_.layers.push_back({previous_, "activation", {layer.name}, {{"function", function}}, layer.name});
+      graph_.layers.push_back(
+          {previous_, "activation", {layer.name}, {{"function", function}}, layer.name});
     }
     ends_[layer.name] = previous_;
   }
@@ -141,7 +155,8 @@ class GraphBuilder {
   /// Unnamed layers are called as in Keras: dense, dense_1, ...
   std::string name_for(const LayerItem& item) const {
     if (const Setting* given = item.options.find("name")) {
-      if (ends_.contains(given->text())) given->fail("{} is taken; choose another", quote(given->text()));
+      if (ends_.contains(given->text()))
+        given->fail("{} is taken; choose another", quote(given->text()));
       if (given->text().empty() || given->text().find('/') != std::string::npos) {
         given->fail("a name may not be empty or hold '/'");
       }
@@ -208,7 +223,8 @@ Graph read_model(const Setting& model, const std::vector<Shape>& sample_shapes) 
   }
   if (graph.inputs.empty()) {
     const LayerItem first(layers.items()[0]);
-    graph.inputs.push_back({"input", default_input(sample_shapes.at(0), *first.type, graph.layout)});
+    graph.inputs.push_back(
+        {"input", default_input(sample_shapes.at(0), *first.type, graph.layout)});
   }
   GraphBuilder builder(std::move(graph));
   for (const Setting& item : layers.items()) builder.add(LayerItem(item));

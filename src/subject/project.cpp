@@ -15,14 +15,16 @@ namespace {
 void check_validation(const Subject& subject, const Setting& training) {
   const Recipe& recipe = subject.recipe;
   if (!recipe.validation_data.empty()) {
-    training.at("validation_data").placing_errors(
-        [&] { get_named(subject.sets, recipe.validation_data, "set"); });
+    training.at("validation_data").placing_errors([&] {
+      get_named(subject.sets, recipe.validation_data, "set");
+    });
   }
   const std::size_t rows = subject.train()->rows();
   const std::size_t kept = recipe.trained_rows(rows);
   if (recipe.validation_split > 0 && (kept == 0 || kept == rows)) {
     training.at("validation_split")
-        .fail("it leaves {} of the {} rows for training and {} for validation", kept, rows, rows - kept);
+        .fail("it leaves {} of the {} rows for training and {} for validation", kept, rows,
+              rows - kept);
   }
 }
 
@@ -38,7 +40,8 @@ void warn_of_untrained_classes(Project& project) {
     if (row >= kept && !trained[label]) {
       project.warnings.push_back(fmt::format(
           "validation_split holds out the last rows, and with them all of class {}; shuffle the "
-          "training file", quote(subject.task.class_name(label))));
+          "training file",
+          quote(subject.task.class_name(label))));
     }
     trained[label] = true;
   }
@@ -78,7 +81,8 @@ Project make_project(Setting file, const Path& folder) {
       set.fail("the metric, {}, needs {}, which this set lacks; choose another metric",
                subject.metric.label(subject.task), subject.metric.type().requirement);
     }
-    subject.sets.push_back({set.name, std::make_shared<Dataset>(std::move(inputs), std::move(targets))});
+    subject.sets.push_back(
+        {set.name, std::make_shared<Dataset>(std::move(inputs), std::move(targets))});
   }
   check_validation(subject, training);
   warn_of_untrained_classes(project);
@@ -87,8 +91,10 @@ Project make_project(Setting file, const Path& folder) {
 
 Project load_project(const Path& path) {
   if (!std::filesystem::exists(path)) {
-    throw InputError("{}: there is no such project file; name one with --project, or write one "
-                     "with 'deepassay init'", path.string());
+    throw InputError(
+        "{}: there is no such project file; name one with --project, or write one "
+        "with 'deepassay init'",
+        path.string());
   }
   return make_project(read_yaml(path), path.parent_path());
 }

@@ -20,7 +20,8 @@ struct Starter {
 
 std::string render(const Starter& starter) {
   const bool classifies = starter.classes > 0;
-  return fmt::format(R"(# Paths are relative to this file. 'deepassay reference' lists layers, metrics and operators.
+  return fmt::format(
+      R"(# Paths are relative to this file. 'deepassay reference' lists layers, metrics and operators.
 
 # A small model to start from. Replace it with the one that you want to test.
 model:
@@ -50,10 +51,10 @@ mutation:
   #   change_label: [5, 55]
   #   remove_bias: all
 )",
-                     to_text(starter.input), starter.outputs,
-                     classifies ? ", activation: softmax" : "", starter.data, starter.preprocess,
-                     classifies ? "classification" : "regression", classifies ? "accuracy" : "rmse",
-                     classifies ? "sparse_categorical_crossentropy" : "mean_squared_error");
+      to_text(starter.input), starter.outputs, classifies ? ", activation: softmax" : "",
+      starter.data, starter.preprocess, classifies ? "classification" : "regression",
+      classifies ? "accuracy" : "rmse",
+      classifies ? "sparse_categorical_crossentropy" : "mean_squared_error");
 }
 
 std::string describe_set(const SetFiles& files, const std::optional<std::string>& label,
@@ -80,7 +81,8 @@ std::size_t count_classes(const std::vector<RawSet>& sets, bool known_to_be_clas
   const std::size_t classes = static_cast<std::size_t>(*labels.rbegin()) + 1;
   const bool plausible = labels.size() + 1 >= classes && classes * 5 <= first.rows();
   return known_to_be_classes || plausible || !sets[0].class_names.empty()
-             ? std::max<std::size_t>(2, classes) : 0;
+             ? std::max<std::size_t>(2, classes)
+             : 0;
 }
 
 std::string choose_preprocessing(const Array& inputs) {
@@ -110,17 +112,18 @@ std::string starter_project(const StarterRequest& request, const Path& folder) {
     throw InputError("{}: class labels must be words, one-hot rows or whole numbers from 0",
                      train.labels.source);
   }
-  starter.outputs =
-      starter.classes > 0 ? starter.classes : train.labels.values.size() / train.labels.values.rows();
+  starter.outputs = starter.classes > 0 ? starter.classes
+                                        : train.labels.values.size() / train.labels.values.rows();
   std::string text = render(starter);
   make_project(parse_yaml(text, "the new project"), folder);
   return text;
 }
 
 std::string template_project() {
-  return render({.data = "# Each set is an npz file with the arrays x and y, or {x: FILE, y: FILE},\n"
-                         "# or {path: table.csv, label: COLUMN}.\n"
-                         "data:\n  train: train.npz\n  test: test.npz\n",
+  return render({.data =
+                     "# Each set is an npz file with the arrays x and y, or {x: FILE, y: FILE},\n"
+                     "# or {path: table.csv, label: COLUMN}.\n"
+                     "data:\n  train: train.npz\n  test: test.npz\n",
                  .input = {28, 28},
                  .preprocess = "{divide: 255}",
                  .classes = 10,

@@ -75,8 +75,10 @@ Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const
   const Setting& model = file.at("model");
   const Shape output = output_shape(graph);
   if (output.size() != 1) {
-    model.fail("its output has the shape {}, not one row of numbers; add 'flatten' before the last "
-               "dense layer", to_text(output));
+    model.fail(
+        "its output has the shape {}, not one row of numbers; add 'flatten' before the last "
+        "dense layer",
+        to_text(output));
   }
   Task task{.outputs = element_count(output)};
   const std::string activation = graph.output_activation();
@@ -84,15 +86,19 @@ Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const
     model.fail("a softmax over one unit is always 1; use sigmoid, or one unit for each class");
   }
   if (!means_classification(file, activation, loss, train, task.outputs)) {
-    if (!train.class_names.empty()) train.fail("regression needs numbers, but the labels are words");
+    if (!train.class_names.empty())
+      train.fail("regression needs numbers, but the labels are words");
     return task;
   }
-  if (task.outputs > max_classes) model.fail("it has more than the limit of {} classes", max_classes);
+  if (task.outputs > max_classes)
+    model.fail("it has more than the limit of {} classes", max_classes);
   task.classes = std::max<std::size_t>(2, task.outputs);
   task.class_names = train.class_names;
   if (task.class_names.size() > task.classes) {
-    train.fail("the labels name {} classes ({}), but the model has room for {}; give its last layer "
-               "a unit for each", task.class_names.size(), quote(join_words(task.class_names)), task.classes);
+    train.fail(
+        "the labels name {} classes ({}), but the model has room for {}; give its last layer "
+        "a unit for each",
+        task.class_names.size(), quote(join_words(task.class_names)), task.classes);
   }
   return task;
 }
@@ -107,7 +113,8 @@ Metric read_metric(const Setting& setting, const Task& task) {
   }
   Metric metric{std::string(type.name)};
   if (type.parameter.empty()) {
-    if (choice.parameter != nullptr) setting.fail("{0} takes no value; write 'metric: {0}'", type.name);
+    if (choice.parameter != nullptr)
+      setting.fail("{0} takes no value; write 'metric: {0}'", type.name);
     return metric;
   }
   if (choice.parameter == nullptr) {
@@ -122,7 +129,8 @@ Metric read_metric(const Setting& setting, const Task& task) {
   } else if (!task.class_names.empty()) {
     given.fail("{}", unknown_name("class", given.text(), task.class_names));
   } else {
-    metric.parameter = static_cast<double>(given.integer(0, static_cast<std::int64_t>(task.classes) - 1));
+    metric.parameter =
+        static_cast<double>(given.integer(0, static_cast<std::int64_t>(task.classes) - 1));
   }
   return metric;
 }
@@ -139,19 +147,23 @@ std::vector<float> read_targets(const RawSet& set, const Task& task) {
   std::vector<float> labels;
   for (std::size_t row = 0; row < set.labels.values.rows(); ++row) {
     if (width > 1) {
-      const std::optional<std::size_t> hot = hot_index(std::span(values).subspan(row * width, width));
+      const std::optional<std::size_t> hot =
+          hot_index(std::span(values).subspan(row * width, width));
       if (!hot) {
-        set.fail("{}: the label in row {} (from 0) is not one-hot; give each sample one class, or "
-                 "set 'task: regression'", set.labels.source, row);
+        set.fail(
+            "{}: the label in row {} (from 0) is not one-hot; give each sample one class, or "
+            "set 'task: regression'",
+            set.labels.source, row);
       }
       labels.push_back(static_cast<float>(*hot));
       continue;
     }
     const float label = values[row];
     if (label < 0 || label >= static_cast<float>(task.classes) || label != std::floor(label)) {
-      set.fail("{}: the label {} in row {} (from 0) is out of range: the model's classes are the "
-               "whole numbers 0 to {}; correct the labels or the last layer's units",
-               set.labels.source, label, row, task.classes - 1);
+      set.fail(
+          "{}: the label {} in row {} (from 0) is out of range: the model's classes are the "
+          "whole numbers 0 to {}; correct the labels or the last layer's units",
+          set.labels.source, label, row, task.classes - 1);
     }
     labels.push_back(label);
   }

@@ -85,7 +85,8 @@ Recipe read_recipe(const Setting& training) {
   const Setting* optimizer = training.find("optimizer");
   if (optimizer != nullptr) recipe.optimizer = read_optimizer(*optimizer);
   if (const Setting* rate = training.find("learning_rate")) {
-    if (optimizer != nullptr && optimizer->is_map() && optimizer->find("learning_rate") != nullptr) {
+    if (optimizer != nullptr && optimizer->is_map() &&
+        optimizer->find("learning_rate") != nullptr) {
       rate->fail("the optimizer has a learning_rate too; keep one of them");
     }
     recipe.optimizer.learning_rate = rate->non_negative();
@@ -105,16 +106,19 @@ void complete_recipe(const Setting& training, const Graph& graph, Task& task, Re
     if (!task.is_classification()) loss.name = "mean_squared_error";
   }
   if (task.outputs == 1 && loss.name.ends_with("categorical_crossentropy")) {
-    training.at("loss").fail("{} is always 0 for a model with one output; use binary_crossentropy, "
-                             "or one unit for each class", loss.name);
+    training.at("loss").fail(
+        "{} is always 0 for a model with one output; use binary_crossentropy, "
+        "or one unit for each class",
+        loss.name);
   }
   const bool linear_output = graph.output_activation() == "linear";
   loss.from_logits = linear_output && loss.is_crossentropy();
   if (const Setting* from_logits = training.find("from_logits")) {
     loss.from_logits = from_logits->flag();
     if (loss.from_logits && !linear_output) {
-      from_logits->fail("the model ends in {}, so its outputs are not logits; remove one of the two",
-                        graph.output_activation());
+      from_logits->fail(
+          "the model ends in {}, so its outputs are not logits; remove one of the two",
+          graph.output_activation());
     }
   }
   const bool signed_output = loss.name.ends_with("hinge") && graph.output_activation() != "sigmoid";

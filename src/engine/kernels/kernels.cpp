@@ -42,10 +42,6 @@ struct MaxPool : torch::autograd::Function<MaxPool> {
 
 Tensor channels_second(const Tensor& images) { return images.permute({0, 3, 1, 2}); }
 
-Tensor filters_first(const Tensor& kernel) {
-  return kernel.permute({3, 2, 0, 1}).contiguous(at::MemoryFormat::ChannelsLast);
-}
-
 /// Without padding. LibTorch computes the output, and the gradients too unless they are sparse.
 struct Convolution : torch::autograd::Function<Convolution> {
   static Tensor forward(AutogradContext* context, const Tensor& images, const Tensor& kernel,
@@ -53,7 +49,8 @@ struct Convolution : torch::autograd::Function<Convolution> {
     context->save_for_backward({images, kernel});
     context->saved_data["strides"] = strides;
     context->saved_data["has_bias"] = bias.has_value();
-    return at::conv2d(channels_second(images), filters_first(kernel), bias, strides).permute({0, 2, 3, 1});
+    return at::conv2d(channels_second(images), to_torch_kernel(kernel), bias, strides)
+        .permute({0, 2, 3, 1});
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& gradients) {
@@ -65,24 +62,27 @@ struct Convolution : torch::autograd::Function<Convolution> {
     const bool has_bias = context->saved_data["has_bias"].toBool();
     const bool for_images = context->needs_input_grad(0);
     const auto axis = [&](std::int64_t index) {
-      return WindowAxis{.input = images.size(index + 1), .size = kernel.size(index),
-                        .stride = strides[index], .output = incoming.size(index + 1)};
+      return WindowAxis{.input = images.size(index + 1),
+                        .size = kernel.size(index),
+                        .stride = strides[index],
+                        .output = incoming.size(index + 1)};
     };
     const Window window{axis(0), axis(1), images.size(3)};
     const std::int64_t filters = kernel.size(3);
 
     if (!is_worth_sparse(window, filters, floats_of(incoming))) {
       const auto [of_images, of_kernel, of_bias] = at::convolution_backward(
-          channels_second(incoming), channels_second(images), filters_first(kernel), Shape{filters},
-          strides, {0, 0}, {1, 1}, false, {0, 0}, 1, {for_images, true, has_bias});
-      return {for_images ? of_images.permute({0, 2, 3, 1}) : Tensor(), of_kernel.permute({2, 3, 1, 0}),
-              has_bias ? of_bias : Tensor(), Tensor()};
+          channels_second(incoming), channels_second(images), to_torch_kernel(kernel),
+          Shape{filters}, strides, {0, 0}, {1, 1}, false, {0, 0}, 1, {for_images, true, has_bias});
+      return {for_images ? of_images.permute({0, 2, 3, 1}) : Tensor(),
+              of_kernel.permute({2, 3, 1, 0}), has_bias ? of_bias : Tensor(), Tensor()};
     }
     const Tensor of_images = host_tensor(for_images ? images.sizes().vec() : Shape{0});
     const Tensor of_kernel = host_tensor(kernel.sizes().vec());
     const Tensor of_bias = host_tensor({filters});
-    sparse_conv_backward({window, filters, floats_of(images), floats_of(kernel), floats_of(incoming),
-                          floats_of(of_kernel), floats_of(of_bias), floats_of(of_images)});
+    sparse_conv_backward({window, filters, floats_of(images), floats_of(kernel),
+                          floats_of(incoming), floats_of(of_kernel), floats_of(of_bias),
+                          floats_of(of_images)});
     return {for_images ? of_images : Tensor(), of_kernel, has_bias ? of_bias : Tensor(), Tensor()};
   }
 };
@@ -91,10 +91,15 @@ struct Convolution : torch::autograd::Function<Convolution> {
 
 Tensor conv2d_kernel(const Tensor& images, const Tensor& kernel, const std::optional<Tensor>& bias,
                      const Window& window) {
-  const Shape padding{0, 0, window.columns.pad_before, window.columns.pad_after,
-                      window.rows.pad_before, window.rows.pad_after};
+  const Shape padding{0,
+                      0,
+                      window.columns.pad_before,
+                      window.columns.pad_after,
+                      window.rows.pad_before,
+                      window.rows.pad_after};
   const Tensor padded = window.is_padded() ? at::constant_pad_nd(images, padding) : images;
-  return Convolution::apply(padded.contiguous(), kernel, bias, Shape{window.rows.stride, window.columns.stride});
+  return Convolution::apply(padded.contiguous(), kernel, bias,
+                            Shape{window.rows.stride, window.columns.stride});
 }
 
 Tensor max_pool_kernel(const Tensor& images, const Window& window) {

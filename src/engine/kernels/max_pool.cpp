@@ -25,8 +25,8 @@ void pool_channels(const Window& window, const float* image, Extent rows, Extent
                    Positions channels, std::int64_t first_channel, float* maxima,
                    std::int32_t* sources) {
   const auto cell = [&](std::int64_t row, std::int64_t column) {
-    return static_cast<std::int32_t>(
-        (((row * window.columns.input) + column) * window.channels) + first_channel);
+    return static_cast<std::int32_t>((((row * window.columns.input) + column) * window.channels) +
+                                     first_channel);
   };
   Positions source = channels + cell(rows.first, columns.first);
   Values best;

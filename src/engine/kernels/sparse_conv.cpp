@@ -34,7 +34,8 @@ struct Patch {
         padded_run((run + lanes - 1) / lanes * lanes),
         size(window.rows.size * padded_run) {
     for (std::int64_t cell = 0; cell < size; cell += lanes) {
-      in_image.push_back((cell / padded_run * window.columns.input * window.channels) + (cell % padded_run));
+      in_image.push_back((cell / padded_run * window.columns.input * window.channels) +
+                         (cell % padded_run));
       in_kernel.push_back(cell);
     }
   }
@@ -48,8 +49,8 @@ struct Patch {
 
 /// target[to[v]] += the sum over terms of factor * source[start + from[v]], for each vector v.
 template <std::size_t Vectors>
-void add_products(std::span<const Term> terms, const float* source, std::span<const std::int64_t> from,
-                  float* target, const std::int64_t* to) {
+void add_products(std::span<const Term> terms, const float* source,
+                  std::span<const std::int64_t> from, float* target, const std::int64_t* to) {
   if constexpr (Vectors > 1) {
     if (from.size() < Vectors) {
       add_products<Vectors - 1>(terms, source, from, target, to);
@@ -79,8 +80,8 @@ class TermLists {
   explicit TermLists(std::size_t entries) : terms_(entries + 1) {}
 
   /// Entry k of line i is at values[i * line_step + k * entry_step], and starts at starts[k].
-  void collect(const float* values, std::size_t lines, std::size_t line_step, std::size_t entry_step,
-               std::span<const std::int32_t> starts) {
+  void collect(const float* values, std::size_t lines, std::size_t line_step,
+               std::size_t entry_step, std::span<const std::int32_t> starts) {
     ends_.assign(1, 0);
     Term* next = terms_.data();
     for (std::size_t line = 0; line < lines; ++line) {
@@ -106,11 +107,13 @@ class TermLists {
 
 /// For each line, adds its terms' products with a patch of `source` to a patch of `target`.
 void add_lines(const TermLists& lists, const float* source, std::span<const std::int64_t> from,
-               float* target, std::span<const std::int64_t> to, std::span<const std::int32_t> target_starts) {
+               float* target, std::span<const std::int64_t> to,
+               std::span<const std::int32_t> target_starts) {
   for (std::size_t first = 0; first < from.size(); first += group_size) {
     for (std::size_t line = 0; line < target_starts.size(); ++line) {
       if (lists.line(line).empty()) continue;
-      add_products<group_size>(lists.line(line), source, from.subspan(first), target + target_starts[line], &to[first]);
+      add_products<group_size>(lists.line(line), source, from.subspan(first),
+                               target + target_starts[line], &to[first]);
     }
   }
 }
@@ -120,7 +123,8 @@ std::vector<std::int32_t> window_starts(const Window& window) {
   std::vector<std::int32_t> starts;
   for (std::int64_t row = 0; row < window.rows.output; ++row) {
     for (std::int64_t column = 0; column < window.columns.output; ++column) {
-      const std::int64_t cell = (row * window.rows.stride * window.columns.input) + (column * window.columns.stride);
+      const std::int64_t cell =
+          (row * window.rows.stride * window.columns.input) + (column * window.columns.stride);
       starts.push_back(static_cast<std::int32_t>(cell * window.channels));
     }
   }
@@ -130,9 +134,11 @@ std::vector<std::int32_t> window_starts(const Window& window) {
 }  // namespace
 
 DEEPASSAY_VECTORIZED
-bool is_worth_sparse(const Window& window, std::int64_t filters, std::span<const float> output_gradient) {
+bool is_worth_sparse(const Window& window, std::int64_t filters,
+                     std::span<const float> output_gradient) {
   // Each image passes over the whole kernel, which must stay in cache and be used often enough.
-  if (Patch(window).size * filters > 100'000 || window.rows.output * window.columns.output < 32) return false;
+  if (Patch(window).size * filters > 100'000 || window.rows.output * window.columns.output < 32)
+    return false;
   const auto zeros = std::count(output_gradient.begin(), output_gradient.end(), 0.0F);
   return 3 * zeros >= 2 * std::ssize(output_gradient);
 }
@@ -143,12 +149,15 @@ void sparse_conv_backward(const ConvBackward& task) {
   const auto filters = static_cast<std::size_t>(task.filters);
   const std::vector<std::int32_t> pixel_starts = window_starts(task.window);
   const std::size_t pixels = pixel_starts.size();
-  const std::size_t image_size = task.window.rows.input * task.window.columns.input * task.window.channels;
+  const std::size_t image_size =
+      task.window.rows.input * task.window.columns.input * task.window.channels;
   std::vector<std::int32_t> filter_starts(filters);
-  for (std::size_t i = 0; i < filters; ++i) filter_starts[i] = static_cast<std::int32_t>(i * patch.size);
+  for (std::size_t i = 0; i < filters; ++i)
+    filter_starts[i] = static_cast<std::int32_t>(i * patch.size);
 
   std::vector<float> kernel(filters * patch.size);
-  for (std::int64_t i = 0; i < std::ssize(task.kernel); ++i) kernel[patch.packed(i, task.filters)] = task.kernel[i];
+  for (std::int64_t i = 0; i < std::ssize(task.kernel); ++i)
+    kernel[patch.packed(i, task.filters)] = task.kernel[i];
   std::vector<float> kernel_gradient(kernel.size());
   std::ranges::fill(task.bias_gradient, 0.0F);
   std::vector<float> image(image_size + lanes);  // With room for the vectors that overreach.
@@ -158,7 +167,8 @@ void sparse_conv_backward(const ConvBackward& task) {
     const float* gradient = &task.output_gradient[index * pixels * filters];
     std::ranges::copy(task.images.subspan(index * image_size, image_size), image.begin());
     lists.collect(gradient, filters, 1, filters, pixel_starts);
-    add_lines(lists, image.data(), patch.in_image, kernel_gradient.data(), patch.in_kernel, filter_starts);
+    add_lines(lists, image.data(), patch.in_image, kernel_gradient.data(), patch.in_kernel,
+              filter_starts);
     for (std::size_t filter = 0; filter < filters; ++filter) {
       float sum = 0;
       for (const Term& term : lists.line(filter)) sum += term.factor;

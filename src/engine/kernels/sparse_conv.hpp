@@ -20,7 +20,8 @@ struct ConvBackward {
 };
 
 /// Whether sparse_conv_backward is the faster way for this gradient.
-bool is_worth_sparse(const Window& window, std::int64_t filters, std::span<const float> output_gradient);
+bool is_worth_sparse(const Window& window, std::int64_t filters,
+                     std::span<const float> output_gradient);
 
 /// The gradients of a convolution from only the non-zero gradients of its output. Behind 2 x 2 max
 /// pooling at most a quarter are, and ReLU and dropout leave fewer still.

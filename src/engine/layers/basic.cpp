@@ -59,7 +59,8 @@ Operation make_batch_norm(const LayerContext& context, const Device& /*device*/)
     const Tensor& moving_variance = in.parameters[3];
     if (!in.pass.training) {
       return std::get<0>(at::native_batch_norm(x, gamma, beta, moving_mean, moving_variance, false,
-                                               0, epsilon)).movedim(1, axis);
+                                               0, epsilon))
+          .movedim(1, axis);
     }
     const auto [y, mean, inverse_deviation] =
         at::native_batch_norm(x, gamma, beta, {}, {}, true, 0, epsilon);

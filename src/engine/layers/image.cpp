@@ -44,14 +44,15 @@ Shape image_axes(Layout layout) {
 Operation make_conv2d(const LayerContext& context, const Device& device) {
   const Window window = Window::of(context, "kernel_size");
   if (device.uses_cpu_kernels() && context.layout == Layout::channels_last) {
-    return [window](const Arguments& in) { return conv2d_kernel(in.inputs[0], in.parameters[0], in.bias(), window); };
+    return [window](const Arguments& in) {
+      return conv2d_kernel(in.inputs[0], in.parameters[0], in.bias(), window);
+    };
   }
   const bool even_padding = window.rows.pad_before == window.rows.pad_after &&
                             window.columns.pad_before == window.columns.pad_after;
   return [=, layout = context.layout](const Arguments& in) {
     const Tensor x = to_torch_order(in.inputs[0], layout);
-    const Tensor kernel =
-        in.parameters[0].permute({3, 2, 0, 1}).contiguous(at::MemoryFormat::ChannelsLast);
+    const Tensor kernel = to_torch_kernel(in.parameters[0]);
     const Shape padding =
         even_padding ? Shape{window.rows.pad_before, window.columns.pad_before} : Shape{0, 0};
     return from_torch_order(at::conv2d(even_padding ? x : pad(x, window, 0), kernel, in.bias(),
@@ -86,11 +87,13 @@ Operation make_average_pool2d(const LayerContext& context, const Device& device)
 }
 
 Operation make_global_max_pool2d(const LayerContext& context, const Device& /*device*/) {
-  return [axes = image_axes(context.layout)](const Arguments& in) { return in.inputs[0].amax(axes); };
+  return
+      [axes = image_axes(context.layout)](const Arguments& in) { return in.inputs[0].amax(axes); };
 }
 
 Operation make_global_average_pool2d(const LayerContext& context, const Device& /*device*/) {
-  return [axes = image_axes(context.layout)](const Arguments& in) { return in.inputs[0].mean(axes); };
+  return
+      [axes = image_axes(context.layout)](const Arguments& in) { return in.inputs[0].mean(axes); };
 }
 
 }  // namespace deepassay::engine

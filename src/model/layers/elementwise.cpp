@@ -12,11 +12,12 @@ LayerPlan plan_batch_norm(const LayerContext& context) {
   const Shape channels{context.inputs[0][context.channel_axis()]};
   const Initializer zeros{.centre = 0};
   const Initializer ones{.centre = 1};
-  return {context.inputs[0],
-          {{"gamma", channels, ones},
-           {"beta", channels, zeros},
-           {.name = "moving_mean", .shape = channels, .initializer = zeros, .trainable = false},
-           {.name = "moving_variance", .shape = channels, .initializer = ones, .trainable = false}}};
+  return {
+      context.inputs[0],
+      {{"gamma", channels, ones},
+       {"beta", channels, zeros},
+       {.name = "moving_mean", .shape = channels, .initializer = zeros, .trainable = false},
+       {.name = "moving_variance", .shape = channels, .initializer = ones, .trainable = false}}};
 }
 
 }  // namespace

@@ -25,8 +25,10 @@ Window Window::of(const LayerContext& context, const char* size_field) {
                     .size = size[index],
                     .stride = strides[index]};
     if (!same && axis.size > axis.input) {
-      throw InputError("its window {} is larger than its input {}; use a smaller one, or "
-                       "'padding: same'", to_text(size), to_text(image));
+      throw InputError(
+          "its window {} is larger than its input {}; use a smaller one, or "
+          "'padding: same'",
+          to_text(size), to_text(image));
     }
     axis.output = ((axis.input - (same ? 1 : axis.size)) / axis.stride) + 1;
     const std::int64_t padding =

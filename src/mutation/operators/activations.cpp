@@ -18,8 +18,10 @@ Change replace_activation(const Choice& choice, const std::string& function) {
   const std::string layer = quote(choice.layer->owner);
   const auto own = choice.layer->get<std::string>("function");
   std::string description = fmt::format("layer {} uses {} instead of {}", layer, function, own);
-  if (own == "linear") description = fmt::format("layer {} gains the activation {}", layer, function);
-  if (function == "linear") description = fmt::format("layer {} loses its activation, {}", layer, own);
+  if (own == "linear")
+    description = fmt::format("layer {} gains the activation {}", layer, function);
+  if (function == "linear")
+    description = fmt::format("layer {} loses its activation, {}", layer, own);
   return set_field(choice, "function", function, description);
 }
 
@@ -34,9 +36,11 @@ std::vector<Operator> activation_operators() {
        .meaning = "Replaces a layer's activation",
        .change = set_activation,
        .read_value = read_activation,
-       .grid = [](const Context&) {
-         return Grid{names_as_values(activation_terms()), {"tanh", "sigmoid", "elu", "softplus"}, 2};
-       },
+       .grid =
+           [](const Context&) {
+             return Grid{
+                 names_as_values(activation_terms()), {"tanh", "sigmoid", "elu", "softplus"}, 2};
+           },
        .hits = is_activation,
        .layer_kind = "a layer with an activation",
        .gives_way = true},

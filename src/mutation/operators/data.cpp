@@ -16,7 +16,8 @@ Json read_percent(const Setting& setting) {
 }
 
 Json read_deleted_percent(const Setting& setting) {
-  if (setting.number() >= 100) setting.fail("deleting 100% leaves nothing to train on; use at most 99");
+  if (setting.number() >= 100)
+    setting.fail("deleting 100% leaves nothing to train on; use at most 99");
   return read_percent(setting);
 }
 
@@ -49,11 +50,13 @@ Change change_label(const Choice& choice) {
   if (!task.is_classification()) {
     const std::vector<double> targets(context.rows.targets.begin(), context.rows.targets.end());
     return {{NoiseTargets{stats::population_deviation(targets) * choice.number() / 100}},
-            fmt::format("every training target carries noise of {}% of the targets' spread", choice.number())};
+            fmt::format("every training target carries noise of {}% of the targets' spread",
+                        choice.number())};
   }
   const std::size_t largest = groups_by_size(context)[0];
   return {{Relabel{task.classes, largest, percent_of(choice, context.group_sizes[largest])}},
-          fmt::format("{}% of the labels of class {} are wrong", choice.number(), task.class_name(largest))};
+          fmt::format("{}% of the labels of class {} are wrong", choice.number(),
+                      task.class_name(largest))};
 }
 
 Change delete_training_data(const Choice& choice) {
@@ -75,33 +78,41 @@ Change unbalance_train_data(const Choice& choice) {
     edit.counts.push_back(is_small(context, size) ? percent_of(choice, size) : 0);
   }
   const bool classes = context.subject.task.is_classification();
-  const std::string which =
-      small.size() <= 2 ? join_words(small, " or ")
-                        : fmt::format("the {} rarer {}", small.size(), classes ? "classes" : "target ranges");
-  return {{edit}, fmt::format("{}% of the training samples {} {} are missing", choice.number(),
-                              classes ? "of" : "with", which)};
+  const std::string which = small.size() <= 2 ? join_words(small, " or ")
+                                              : fmt::format("the {} rarer {}", small.size(),
+                                                            classes ? "classes" : "target ranges");
+  return {{edit},
+          fmt::format("{}% of the training samples {} {} are missing", choice.number(),
+                      classes ? "of" : "with", which)};
 }
 
 Change add_noise(const Choice& choice) {
   const Context& context = choice.context;
-  return {{NoiseInputs{percent_of(choice, context.rows.size()), choice.number() / 100, context.column_deviations}},
-          fmt::format("{0}% of the training inputs carry noise of {0}% of {1} spread", choice.number(),
-                      context.column_deviations.empty() ? "their" : "each numeric column's")};
+  return {
+      {NoiseInputs{percent_of(choice, context.rows.size()), choice.number() / 100,
+                   context.column_deviations}},
+      fmt::format("{0}% of the training inputs carry noise of {0}% of {1} spread", choice.number(),
+                  context.column_deviations.empty() ? "their" : "each numeric column's")};
 }
 
 Change make_output_classes_overlap(const Choice& choice) {
   const Context& context = choice.context;
   const Task& task = context.subject.task;
   const std::vector<std::size_t> groups = groups_by_size(context);
-  return {{CopyRows{context.grouping, groups[0], groups[1], percent_of(choice, context.group_sizes[groups[0]])}},
+  return {{CopyRows{context.grouping, groups[0], groups[1],
+                    percent_of(choice, context.group_sizes[groups[0]])}},
           fmt::format("{}% of the training samples {} {} appear again {} {}", choice.number(),
-                      task.is_classification() ? "of" : "with", context.grouping.describe(groups[0], task),
-                      task.is_classification() ? "as" : "with", context.grouping.describe(groups[1], task))};
+                      task.is_classification() ? "of" : "with",
+                      context.grouping.describe(groups[0], task),
+                      task.is_classification() ? "as" : "with",
+                      context.grouping.describe(groups[1], task))};
 }
 
 std::string needs_small_group(const Context& context) {
   const auto small = [&](std::size_t size) { return is_small(context, size); };
-  return std::ranges::any_of(context.group_sizes, small) ? "" : "no class is smaller than the mean class size";
+  return std::ranges::any_of(context.group_sizes, small)
+             ? ""
+             : "no class is smaller than the mean class size";
 }
 
 std::string needs_numeric_input(const Context& context) {

@@ -11,7 +11,8 @@ const Recipe& recipe_of(const Context& context) { return context.subject.recipe;
 
 Change change_batch_size(const Choice& choice) {
   return {{SetRecipeField{"/batch_size", choice.value}},
-          fmt::format("the batch size is {} instead of {}", choice.number(), recipe_of(choice.context).batch_size)};
+          fmt::format("the batch size is {} instead of {}", choice.number(),
+                      recipe_of(choice.context).batch_size)};
 }
 
 Change change_learning_rate(const Choice& choice) {
@@ -30,18 +31,21 @@ Grid learning_rate_grid(const Context& context) {
     }
     return rates;
   };
-  return {scaled({0.9, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.01, 0.005, 0.001}), scaled({0.5, 0.1, 0.01})};
+  return {scaled({0.9, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.01, 0.005, 0.001}),
+          scaled({0.5, 0.1, 0.01})};
 }
 
 SearchRange learning_rate_range(const Context& context) {
   const double own = recipe_of(context).optimizer.learning_rate;
   const auto extreme = learning_rate_grid(context).full.back().get<double>();
-  return {own, extreme, own / 100, std::max(0, static_cast<int>(std::ceil(-std::log10(extreme) - 1e-9)))};
+  return {own, extreme, own / 100,
+          std::max(0, static_cast<int>(std::ceil(-std::log10(extreme) - 1e-9)))};
 }
 
 Change change_epochs(const Choice& choice) {
   return {{SetRecipeField{"/epochs", choice.value}},
-          fmt::format("training runs for {} instead of {}", count_of(choice.value.get<std::size_t>(), "epoch"),
+          fmt::format("training runs for {} instead of {}",
+                      count_of(choice.value.get<std::size_t>(), "epoch"),
                       recipe_of(choice.context).epochs)};
 }
 

@@ -17,7 +17,8 @@ std::string kind_of(const Penalty& penalty) {
 
 Change add_penalty(const Choice& choice) {
   return set_field(choice, penalty_field, named_penalty(choice.word()),
-                   fmt::format("layer {} gains an {} weight penalty", quote(choice.layer->owner), choice.word()));
+                   fmt::format("layer {} gains an {} weight penalty", quote(choice.layer->owner),
+                               choice.word()));
 }
 
 Change swap_penalty(const Choice& choice) {
@@ -26,10 +27,12 @@ Change swap_penalty(const Choice& choice) {
   for (const Term& term : regularizer_terms()) {
     if (term.name != own) others.emplace_back(term.name);
   }
-  Random random(Stream(choice.context.subject.seed).child("other penalty").child(choice.layer->owner));
+  Random random(
+      Stream(choice.context.subject.seed).child("other penalty").child(choice.layer->owner));
   const std::string& other = others[random.below(others.size())];
   return set_field(choice, penalty_field, named_penalty(other),
-                   fmt::format("layer {} has an {} weight penalty instead of {}", quote(choice.layer->owner), other, own));
+                   fmt::format("layer {} has an {} weight penalty instead of {}",
+                               quote(choice.layer->owner), other, own));
 }
 
 Change remove_penalty(const Choice& choice) {
@@ -38,16 +41,20 @@ Change remove_penalty(const Choice& choice) {
 }
 
 Change change_dropout_rate(const Choice& choice) {
-  return set_field(choice, "rate", choice.number(),
-                   fmt::format("the rate of layer {} is {} instead of {}", quote(choice.layer->owner),
-                               choice.number(), choice.layer->get<double>("rate")));
+  return set_field(
+      choice, "rate", choice.number(),
+      fmt::format("the rate of layer {} is {} instead of {}", quote(choice.layer->owner),
+                  choice.number(), choice.layer->get<double>("rate")));
 }
 
-const EarlyStopping& stopping_of(const Context& context) { return context.subject.recipe.early_stopping; }
+const EarlyStopping& stopping_of(const Context& context) {
+  return context.subject.recipe.early_stopping;
+}
 
 Change change_patience(const Choice& choice) {
   return {{SetRecipeField{"/early_stopping/patience", choice.value}},
-          fmt::format("early stopping waits {} instead of {}", count_of(choice.value.get<std::size_t>(), "epoch"),
+          fmt::format("early stopping waits {} instead of {}",
+                      count_of(choice.value.get<std::size_t>(), "epoch"),
                       stopping_of(choice.context).patience)};
 }
 
@@ -59,7 +66,9 @@ std::vector<Operator> regularisation_operators() {
        .code = "RAW",
        .meaning = "Penalises a kernel that has no penalty",
        .change = add_penalty,
-       .read_value = [](const Setting& setting) -> Json { return read_term(setting, regularizer_terms(), "regularizer"); },
+       .read_value = [](const Setting& setting) -> Json {
+         return read_term(setting, regularizer_terms(), "regularizer");
+       },
        .grid = [](const Context&) { return Grid{names_as_values(regularizer_terms()), {"l2"}}; },
        .hits = [](const Layer& layer) { return has_kernel(layer) && !is_penalised(layer); },
        .layer_kind = "a layer without a weight penalty"},
@@ -89,9 +98,10 @@ std::vector<Operator> regularisation_operators() {
        .change = change_patience,
        .read_value = read_count,
        .grid = [](const Context& context) { return countdown_grid(stopping_of(context).patience); },
-       .range = [](const Context& context) {
-         return SearchRange{static_cast<double>(stopping_of(context).patience), 1, 1, 0, true};
-       },
+       .range =
+           [](const Context& context) {
+             return SearchRange{static_cast<double>(stopping_of(context).patience), 1, 1, 0, true};
+           },
        .obstacle = [](const Context& context) -> std::string {
          return stopping_of(context).enabled() ? "" : "training has no early stopping";
        }},

@@ -7,12 +7,14 @@ namespace {
 
 Change change_loss(const Choice& choice) {
   return {{SetRecipeField{"/loss/name", choice.value}},
-          fmt::format("the loss is {} instead of {}", choice.word(), choice.context.subject.recipe.loss.name)};
+          fmt::format("the loss is {} instead of {}", choice.word(),
+                      choice.context.subject.recipe.loss.name)};
 }
 
 Grid loss_grid(const Context& context) {
   Grid grid{names_as_values(loss_terms()),
-            {"mean_absolute_error", "mean_squared_error", "huber_loss", "mean_squared_logarithmic_error"}};
+            {"mean_absolute_error", "mean_squared_error", "huber_loss",
+             "mean_squared_logarithmic_error"}};
   grid.full.pop_back();  // The sparse cross-entropy is not among DeepCrime's 13.
   if (context.subject.task.is_classification()) {
     grid.modest = {"mean_squared_error", "hinge", "poisson", "mean_absolute_error"};
@@ -43,14 +45,16 @@ Grid optimizer_grid(const Context& context) {
 
 Change change_clip(const Choice& choice) {
   const Clipping& own = choice.context.subject.recipe.clipping;
-  return {{SetRecipeField{"/clipping/limit", choice.number()}},
-          fmt::format("the gradients' {} is {} instead of {}", own.kind, choice.number(), own.limit)};
+  return {
+      {SetRecipeField{"/clipping/limit", choice.number()}},
+      fmt::format("the gradients' {} is {} instead of {}", own.kind, choice.number(), own.limit)};
 }
 
 Change remove_validation(const Choice& choice) {
   const bool stops = choice.context.subject.recipe.early_stopping.needs_validation();
-  return {{SetRecipeField{"/validation_split", 0.0}, SetRecipeField{"/validation_data", ""}},
-          fmt::format("training has no validation set{}", stops ? ", and so never stops early" : "")};
+  return {
+      {SetRecipeField{"/validation_split", 0.0}, SetRecipeField{"/validation_data", ""}},
+      fmt::format("training has no validation set{}", stops ? ", and so never stops early" : "")};
 }
 
 }  // namespace
@@ -58,7 +62,8 @@ Change remove_validation(const Choice& choice) {
 std::vector<Operator> training_operators() {
   return {
       {"change_loss_function", "LCH", "Replaces the training loss; the metric stays", change_loss,
-       [](const Setting& setting) -> Json { return read_term(setting, loss_terms(), "loss"); }, loss_grid},
+       [](const Setting& setting) -> Json { return read_term(setting, loss_terms(), "loss"); },
+       loss_grid},
       {"change_optimisation_function", "OCH",
        "Replaces the optimiser, with the new one's default rate; clipping stays", change_optimizer,
        read_optimizer, optimizer_grid},

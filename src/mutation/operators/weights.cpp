@@ -7,15 +7,18 @@ namespace {
 bool has_bias(const Layer& layer) { return has_kernel(layer) && layer.get<bool>("use_bias"); }
 
 Change change_initializer(const Choice& choice) {
-  return set_field(choice, "kernel_initializer", {{"name", choice.word()}},
-                   fmt::format("the weights of layer {} start from {} instead of {}", quote(choice.layer->owner),
-                               choice.word(), value_text(choice.layer->fields.at("kernel_initializer").at("name"))));
+  return set_field(
+      choice, "kernel_initializer", {{"name", choice.word()}},
+      fmt::format("the weights of layer {} start from {} instead of {}", quote(choice.layer->owner),
+                  choice.word(),
+                  value_text(choice.layer->fields.at("kernel_initializer").at("name"))));
 }
 
 Change toggle_bias(const Choice& choice) {
   const bool had_bias = has_bias(*choice.layer);
   return set_field(choice, "use_bias", !had_bias,
-                   fmt::format("layer {} {} bias", quote(choice.layer->owner), had_bias ? "loses its" : "gains a"));
+                   fmt::format("layer {} {} bias", quote(choice.layer->owner),
+                               had_bias ? "loses its" : "gains a"));
 }
 
 }  // namespace
@@ -26,10 +29,14 @@ std::vector<Operator> weight_operators() {
        .code = "WCI",
        .meaning = "Sets a kernel's initialiser",
        .change = change_initializer,
-       .read_value = [](const Setting& setting) -> Json { return read_term(setting, initializer_terms(), "initializer"); },
-       .grid = [](const Context&) {
-         return Grid{names_as_values(initializer_terms()), {"random_uniform", "zeros", "he_normal"}, 2};
+       .read_value = [](const Setting& setting) -> Json {
+         return read_term(setting, initializer_terms(), "initializer");
        },
+       .grid =
+           [](const Context&) {
+             return Grid{
+                 names_as_values(initializer_terms()), {"random_uniform", "zeros", "he_normal"}, 2};
+           },
        .hits = has_kernel,
        .layer_kind = "a layer with a kernel"},
       {.name = "add_bias",

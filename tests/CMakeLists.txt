@@ -1,0 +1,32 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+import_library(RapidCheck rapidcheck.h rapidcheck)
+
+# The tests' own code need not be fast, and compiles much sooner unoptimised.
+add_compile_options(-O0)
+
+add_library(test_support STATIC support/files.cpp support/subjects.cpp support/program.cpp)
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC subject GTest::gmock GTest::gtest_main RapidCheck)
+target_compile_definitions(test_support PRIVATE DEEPASSAY_SOURCE="${PROJECT_SOURCE_DIR}"
+                                                DEEPASSAY_PROGRAM="$<TARGET_FILE:deepassay>")
+
+# Property tests draw from a fixed seed; run a test program by hand to try others.
+function(add_tests folder library)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE ${library} test_support)
+  set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}/ DISCOVERY_TIMEOUT 120
+                       PROPERTIES LABELS ${folder} ENVIRONMENT RC_PARAMS=seed=1)
+endfunction()
+
+foreach(folder core stats data engine formats subject edit runner mutation report)
+  add_tests(${folder} ${folder})
+endforeach()
+add_tests(cli core)
+add_dependencies(cli_tests deepassay)
+# These need ../shared, and are skipped without it.
+add_tests(reference mutation)
+
+add_test(NAME setup/environment COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/setup/environment_test.sh)

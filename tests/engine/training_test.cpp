@@ -1,0 +1,159 @@
+#include <rapidcheck.h>
+
+#include <cmath>
+
+#include "engine/engine.hpp"
+#include "formats/yaml.hpp"
+#include "stats/describe.hpp"
+#include "subject/model_section.hpp"
+#include "support/files.hpp"
+
+namespace deepassay::engine {
+namespace {
+
+Graph graph_of(const std::string& yaml) { return read_model(parse_yaml(yaml, "model"), {}); }
+
+DataView random_data(const Shape& sample, std::int64_t rows, std::uint64_t seed) {
+  Random random{Stream(seed)};
+  std::vector<float> x(rows * element_count(sample));
+  std::vector<float> y(rows);
+  for (float& value : x) value = random.normal();
+  for (float& value : y) value = random.normal();
+  Shape shape = sample;
+  shape.insert(shape.begin(), rows);
+  return DataView::of(std::make_shared<Dataset>(std::vector<Input>{{Array(shape, x)}}, y));
+}
+
+Training regression(const std::string& model, std::int64_t rows = 6) {
+  const Graph graph = graph_of(model);
+  return {.graph = graph,
+          .recipe = {optimizer_preset("sgd"), {"huber_loss"}, 2, rows},
+          .data = random_data(graph.inputs[0].shape, rows, 1)};
+}
+
+double distance(const Trained& left, const Trained& right) {
+  double largest = left.weights.empty() ? HUGE_VAL : 0;
+  for (const auto& [name, array] : left.weights) {
+    for (std::size_t i = 0; i < array.size(); ++i) {
+      largest = std::max<double>(
+          largest, std::abs(array.values<float>()[i] - right.weights.at(name).values<float>()[i]));
+    }
+  }
+  return largest;
+}
+
+int between(int least, int most) {
+  return *rc::gen::resize(100, rc::gen::inRange(least, most + 1));
+}
+
+}  // namespace
+
+TEST(Training, CpuKernelsAgreeWithLibTorchOnAnyGeometry) {
+  EXPECT_TRUE(rc::check([] {
+    const auto padding = [] { return between(0, 1) == 0 ? "same" : "valid"; };
+    const Training training = regression(
+        fmt::format("{{input: [{}, {}, {}], layers: [{{conv2d: {{filters: {}, kernel_size: 1}}}},"
+                    "{{conv2d: {{filters: {}, kernel_size: [{}, {}], strides: [{}, 1], padding: "
+                    "{}, use_bias: {}, activation: relu}}}},"
+                    "{{max_pool2d: {{pool_size: [{}, 2], strides: [{}, 2], padding: {}}}}}, "
+                    "flatten, {{dense: 1}}]}}",
+                    between(12, 15), between(12, 15), between(1, 3), between(1, 10), between(1, 18),
+                    between(1, 5), between(1, 5), between(1, 2), padding(), between(0, 1) == 0,
+                    between(2, 3), between(2, 3), padding()),
+        between(1, 3));
+    RC_ASSERT(distance(train(training, {}), train(training, {.general_path = true})) < 2e-6);
+  }));
+}
+
+TEST(Training, ABatchRunInPartsLearnsTheSame) {
+  Training whole = regression(
+      "{input: [5], layers: [{dense: {units: 9, activation: tanh, kernel_regularizer: l2}},"
+      "{dropout: 0.5}, {dense: 1}]}",
+      50);
+  whole.recipe.clipping = {"clipnorm", 0.1};
+  Training parts = whole;
+  parts.activation_budget = 250;
+  const double difference = distance(train(whole, {}), train(parts, {}));
+  EXPECT_LT(difference, 1e-6);
+  EXPECT_GT(difference, 0) << "the sums should at least round differently";
+}
+
+TEST(Training, MovingAveragesDecayOnceAStepHoweverItIsSplit) {
+  Training whole = regression("{input: [2], layers: [{batch_norm: 0.5}, {dense: 1}]}", 4000);
+  Training parts = whole;
+  parts.activation_budget = 6000;
+  whole.start = parts.start = {{"batch_norm/moving_mean", Array({2}, std::vector<float>{8, 8})}};
+  for (const Training& training : {whole, parts}) {
+    EXPECT_NEAR(train(training, {}).weights.at("batch_norm/moving_mean").values<float>()[0], 2,
+                0.05);
+  }
+}
+
+TEST(Training, ChannelsFirstLearnsWhatChannelsLastDoes) {
+  const std::string layers =
+      "layers: [{conv2d: {filters: 4, kernel_size: [2, 3], padding: same, activation: relu}},"
+      "max_pool2d, batch_norm, {average_pool2d: 1}, global_max_pool2d, {dense: 1}]}";
+  EXPECT_LT(distance(train(regression("{input: [6, 5, 1], " + layers), {}),
+                     train(regression("{input: [1, 6, 5], layout: channels_first, " + layers), {})),
+            1e-5);
+}
+
+TEST(Training, DropoutDropsItsRateAndScalesTheRest) {
+  // With inputs of 1, a zero kernel and targets of 1, one step moves each weight by its mask.
+  constexpr std::int64_t width = 20'000;
+  Training training = regression(
+      "{input: [20000], layers: [{dropout: 0.2}, {dense: {units: 1, kernel_initializer: zeros}}]}",
+      1);
+  training.data = DataView::of(std::make_shared<Dataset>(
+      std::vector<Input>{{Array({1, width}, std::vector<float>(width, 1))}},
+      std::vector<float>{1}));
+  training.recipe.epochs = 1;
+  training.recipe.optimizer.learning_rate = 1;
+  const Weights weights = train(training, {}).weights;
+  const std::vector<float> mask = weights.at("dense/kernel").to_floats();
+  const auto dropped = std::ranges::count(mask, 0.0F);
+  EXPECT_NEAR(static_cast<double>(dropped) / width, 0.2, 0.01);
+  EXPECT_EQ(std::ranges::count(mask, 1.25F), width - dropped);
+  const Outcomes outcomes =
+      evaluate({training.graph, weights, training.task, training.recipe.loss}, training.data, {});
+  EXPECT_FLOAT_EQ(outcomes.outputs[0], 1 + (1.25F * static_cast<float>(width - dropped)))
+      << "none in inference";
+}
+
+TEST(Training, DependsOnItsStreamAlone) {
+  Training training = regression("{input: [5], layers: [{dense: 9}, {dropout: 0.5}, {dense: 1}]}");
+  const Trained first = train(training, {});
+  EXPECT_EQ(distance(first, train(training, {})), 0);
+  training.stream = Stream(1);
+  EXPECT_GT(distance(first, train(training, {})), 0.1);
+}
+
+TEST(Training, StopsWhenTheWeightsDiverge) {
+  Training training = regression("{input: [5], layers: [{dense: 9}, {dense: 1}]}");
+  training.recipe = {{"sgd", 1e6, optimizer_preset("sgd").settings}, {"mean_squared_error"}, 1000};
+  const Trained trained = train(training, {});
+  EXPECT_THAT(trained.divergence.value_or(""), HasSubstr("NaN or infinite"));
+  EXPECT_LT(trained.curve.loss.size(), 10U);
+}
+
+TEST(Training, OrthogonalKernelsAreOrthogonal) {
+  const Graph graph =
+      graph_of("{input: [3], layers: [{dense: {units: 7, kernel_initializer: orthogonal}}]}");
+  const std::vector<float> kernel =
+      initial_weights(graph, Stream(2)).at("dense/kernel").to_floats();
+  for (int one = 0; one < 3; ++one) {
+    for (int other = 0; other < 3; ++other) {
+      float product = 0;
+      for (int k = 0; k < 7; ++k) product += kernel[(one * 7) + k] * kernel[(other * 7) + k];
+      EXPECT_NEAR(product, one == other ? 1 : 0, 1e-5);
+    }
+  }
+}
+
+TEST(Device, NamesAreChecked) {
+  EXPECT_EQ(Device::parse("cpu").kind(), "cpu");
+  EXPECT_THAT(input_error([] { Device::parse("cuda:x"); }), HasSubstr("use cpu, cuda or cuda:N"));
+  EXPECT_THAT(input_error([] { Device::parse("cuda:99"); }), HasSubstr("CUDA device"));
+}
+
+}  // namespace deepassay::engine
