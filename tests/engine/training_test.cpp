@@ -65,6 +65,20 @@ TEST(Training, CpuKernelsAgreeWithLibTorchOnAnyGeometry) {
   }));
 }
 
+TEST(Training, SurvivesTheGeometriesThatTripLibTorch) {
+  // A strided 1 x 1 kernel over few channels, and a single filter on a batch of one.
+  for (const auto& [layer, rows] : {std::pair{"filters: 5, kernel_size: 1, strides: [2, 1]", 2},
+                                    {"filters: 1, kernel_size: [1, 2]", 1}}) {
+    const Training training = regression(
+        fmt::format("{{input: [12, 12, 3], layers: [{{conv2d: {{{}}}}}, flatten, {{dense: 1}}]}}",
+                    layer),
+        rows);
+    for (int repeat = 0; repeat < 20; ++repeat) {
+      ASSERT_LT(distance(train(training, {}), train(training, {.general_path = true})), 2e-6);
+    }
+  }
+}
+
 TEST(Training, ABatchRunInPartsLearnsTheSame) {
   Training whole = regression(
       "{input: [5], layers: [{dense: {units: 9, activation: tanh, kernel_regularizer: l2}},"

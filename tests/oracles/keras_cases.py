@@ -43,7 +43,8 @@ LAYERS = {
 
 
 def draw(*shape):
-    return RANDOM.normal(size=(ROWS, *shape)).round(2).astype("float32")
+    # Not rounded: round data and weights can meet exactly on the kink of a ReLU.
+    return RANDOM.normal(size=(ROWS, *shape)).astype("float32")
 
 
 DATA = {
@@ -52,7 +53,7 @@ DATA = {
     "pose": draw(2),
     "classes": RANDOM.integers(0, 3, (ROWS, 1)).astype("float32"),
     "flags": RANDOM.integers(0, 2, (ROWS, 1)).astype("float32"),
-    "numbers": draw(2) + np.float32(1.505),
+    "numbers": draw(2) + np.float32(1.5),
 }
 
 
@@ -219,6 +220,7 @@ def layer_cases():
     bodies = {
         "conv_and_max_pool": [conv(3, 2, activation="relu"), {"type": "max_pool2d"}],
         "conv_same_uneven": [conv(2, [4, 3], strides=2, padding="same", activation="tanh")],
+        "conv_strided_1x1": [conv(2, 1, strides=[3, 2], padding="same")],
         "max_pool_same": [conv(2, 1, use_bias=False), {"type": "max_pool2d", **uneven}],
         "average_pool_same": [conv(2, 1), {"type": "average_pool2d", **uneven}],
         "global_max_pool": [conv(3, 3), {"type": "global_max_pool2d"}],

@@ -39,18 +39,15 @@ Shape image_axes(Layout layout) {
   return layout == Layout::channels_last ? Shape{1, 2} : Shape{2, 3};
 }
 
-}  // namespace
-
-Operation make_conv2d(const LayerContext& context, const Device& device) {
-  const Window window = Window::of(context, "kernel_size");
-  if (device.uses_cpu_kernels() && context.layout == Layout::channels_last) {
+Operation convolution(const Window& window, Layout layout, const Device& device) {
+  if (device.uses_cpu_kernels() && layout == Layout::channels_last) {
     return [window](const Arguments& in) {
       return conv2d_kernel(in.inputs[0], in.parameters[0], in.bias(), window);
     };
   }
   const bool even_padding = window.rows.pad_before == window.rows.pad_after &&
                             window.columns.pad_before == window.columns.pad_after;
-  return [=, layout = context.layout](const Arguments& in) {
+  return [=](const Arguments& in) {
     const Tensor x = to_torch_order(in.inputs[0], layout);
     const Tensor kernel = to_torch_kernel(in.parameters[0]);
     const Shape padding =
@@ -58,6 +55,25 @@ Operation make_conv2d(const LayerContext& context, const Device& device) {
     return from_torch_order(at::conv2d(even_padding ? x : pad(x, window, 0), kernel, in.bias(),
                                        strides_of(window), padding),
                             layout);
+  };
+}
+
+}  // namespace
+
+Operation make_conv2d(const LayerContext& context, const Device& device) {
+  Window window = Window::of(context, "kernel_size");
+  const Shape strides = strides_of(window);
+  if (size_of(window) != Shape{1, 1} || strides == Shape{1, 1})
+    return convolution(window, context.layout, device);
+  // oneDNN writes out of bounds in the gradient of a strided 1 x 1 convolution with few channels,
+  // so the strides are taken first.
+  for (WindowAxis* axis : {&window.rows, &window.columns})
+    *axis = {.input = axis->output, .size = 1, .output = axis->output};
+  return [strides, axes = image_axes(context.layout),
+          convolve = convolution(window, context.layout, device)](const Arguments& in) {
+    const Tensor picked =
+        in.inputs[0].slice(axes[0], 0, {}, strides[0]).slice(axes[1], 0, {}, strides[1]);
+    return convolve({{&picked, 1}, in.parameters, in.pass});
   };
 }
 
