@@ -1,5 +1,6 @@
 """The benchmark's networks, described once and built for deepassay, Keras and PyTorch."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,7 +68,7 @@ def keras_model(keras: Any, network: Network) -> Any:
 
 def torch_model(nn: Any, network: Network) -> Any:
     """Ends in logits, as PyTorch's cross-entropy expects."""
-    builders = {
+    builders: dict[str, Callable[[dict[str, Any]], Any]] = {
         "conv2d": lambda options: nn.LazyConv2d(options["filters"], options["kernel_size"]),
         "dense": lambda options: nn.LazyLinear(options["units"]),
         "dropout": lambda options: nn.Dropout(options["rate"]),

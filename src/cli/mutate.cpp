@@ -23,6 +23,10 @@ mutation::Settings apply_flags(mutation::Settings settings, const MutateFlags& f
   if (!flags.operators.empty()) settings.pick_operators(flags.operators);
   if (flags.grid) settings.full_grid = *flags.grid == "full";
   if (flags.search) settings.binary_search = *flags.search == "binary";
+  for (mutation::OperatorRequest& request : settings.operators) {
+    if (flags.grid) request.full_grid.reset();
+    if (flags.search) request.binary_search.reset();
+  }
   if (flags.test) settings.test = mutation::parse_test(*flags.test);
   settings.allow_weak_original = settings.allow_weak_original || flags.allow_weak_original;
   return settings;
@@ -66,6 +70,7 @@ Exit run_mutate(const CommonFlags& common, const MutateFlags& flags) {
   const std::optional<double> gate = parse_gate(flags.fail_under);
   Session session(common);
   mutation::Plan plan(session.subject(), apply_flags(session.mutation_settings(), flags));
+  print_warnings(plan.warnings());
   if (flags.dry_run) {
     const Json result =
         session.result("mutation_plan", mutation::dry_run_result(plan, session.runner()));

@@ -14,8 +14,7 @@ Conventions conventions_for(const CommonFlags& flags) {
 Project open_project(const CommonFlags& flags) {
   Project project = load_project(flags.project_file());
   if (flags.seed) project.subject.seed = static_cast<std::uint64_t>(*flags.seed);
-  for (const std::string& warning : project.warnings)
-    std::cerr << "warning: " << printable(warning) << '\n';
+  print_warnings(project.warnings);
   return project;
 }
 
@@ -28,13 +27,23 @@ KeepWeights weights_to_keep(const CommonFlags& flags, const Setting& section) {
   return choice == "originals" ? KeepWeights::originals : KeepWeights::none;
 }
 
+/// With the project file's keys. The recipe's own JSON is internal.
+Json describe_training(const Recipe& recipe) {
+  return {{"epochs", recipe.epochs},
+          {"batch_size", recipe.batch_size},
+          {"optimizer", recipe.optimizer.name},
+          {"learning_rate", recipe.optimizer.learning_rate},
+          {"loss", recipe.loss.name},
+          {"early_stopping", recipe.early_stopping.enabled()}};
+}
+
 Json describe_subject(const Subject& subject) {
   return {{"task", subject.task.is_classification() ? "classification" : "regression"},
           {"metric", subject.metric.name},
           {"metric_label", subject.metric.label(subject.task)},
           {"lower_is_better", subject.metric.type().lower_is_better},
           {"parameters", parameter_count(subject.graph)},
-          {"training", subject.recipe},
+          {"training", describe_training(subject.recipe)},
           {"seed", subject.seed}};
 }
 
@@ -52,7 +61,9 @@ Session::Session(const CommonFlags& flags)
               {.workers = flags.jobs.value_or(usable_cores()),
                .device = device_,
                .keep_weights = weights_to_keep(flags, project_.section("store")),
-               .on_progress = [this](const Progress& progress) { display_.show(progress); }}) {}
+               .on_progress = [this](const Progress& progress) { display_.show(progress); }}) {
+  require_folder(flags.out_folder(), "--out");
+}
 
 Json Session::result(std::string_view kind, const Json& body) const {
   if (const std::size_t damaged = store_.damaged_entries(); damaged > 0) {
@@ -73,6 +84,11 @@ Json Session::result(std::string_view kind, const Json& body) const {
   for (const Json& warning : body.value("warnings", Json::array()))
     json["warnings"].push_back(warning);
   return json;
+}
+
+void print_warnings(const Names& warnings) {
+  for (const std::string& warning : warnings)
+    std::cerr << "warning: " << printable(warning) << '\n';
 }
 
 void print_result(const CommonFlags& flags, const Json& result, std::string_view text) {

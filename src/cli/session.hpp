@@ -38,6 +38,8 @@ class Session {
   LocalRunner runner_;
 };
 
+void print_warnings(const Names& warnings);
+
 /// Writes the result to standard output: as JSON with --json, else as `text`.
 void print_result(const CommonFlags& flags, const Json& result, std::string_view text);
 

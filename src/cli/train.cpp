@@ -1,4 +1,5 @@
 #include "cli/session.hpp"
+#include "mutation/baseline.hpp"
 #include "report/terminal.hpp"
 #include "stats/describe.hpp"
 
@@ -45,9 +46,13 @@ Exit run_train(const CommonFlags& common, std::size_t instances) {
                          described[index] = describe_instance(index, instance, subject);
                          if (instance.status != Instance::Status::trained) ++failed;
                        });
+  const Metric guessed = mutation::baseline_metric(subject);
   const Json result = session.result(
       "training",
       {{"mean", {{"metric", mean_of(described, "metric")}, {"loss", mean_of(described, "loss")}}},
+       {"constant_guess",
+        {{"metric_label", guessed.label(subject.task)},
+         {"value", json_number(mutation::best_constant_score(subject, guessed))}}},
        {"instances", described}});
   write_atomically(common.out_folder() / "training.json", to_text(result, 2) + "\n");
   print_result(common, result, report::training_text(result));

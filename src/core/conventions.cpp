@@ -6,7 +6,6 @@ const std::vector<Conventions>& published_conventions() {
   static const std::vector<Conventions> tools{
       {.name = "deepcrime",
        .round_p = true,
-       .overstated_power = true,
        .published_deepcrime_score = true,
        .deviation_buckets = true,
        .tables_noised_as_images = true,

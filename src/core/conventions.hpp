@@ -13,8 +13,6 @@ struct Conventions {
   bool round_p = false;
   /// A significantly better mutant is killed too.
   bool two_sided_kill = false;
-  /// Power takes Cohen's d for his f, which overstates it.
-  bool overstated_power = false;
   /// DeepCrime's score has 2 decimals, is 0 where no operator counts, and is wrong where the
   /// training set kills only the extreme value.
   bool published_deepcrime_score = false;

@@ -44,6 +44,16 @@ std::string read_file(const Path& path, std::size_t max_bytes) {
   return content;
 }
 
+void require_folder(const Path& path, std::string_view flag) {
+  std::error_code ignored;
+  Path existing = path;
+  while (existing.has_relative_path() && !fs::exists(existing, ignored))
+    existing = existing.parent_path();
+  if (existing.empty() || fs::is_directory(existing, ignored)) return;
+  throw InputError("{}: is a file, where a folder is needed; choose another {}", existing.string(),
+                   flag);
+}
+
 void write_atomically(const Path& path, std::string_view content, const Path& scratch) {
   const Path folder = fs::absolute(path).parent_path();
   // Random, as process numbers repeat between the machines that share a folder.

@@ -12,8 +12,8 @@ Grouping Grouping::of(const Task& task, const DataView& data, bool around_zero) 
   Grouping grouping{.classes = task.classes};
   if (task.is_classification()) return grouping;
   for (std::size_t axis = 0; axis < std::min<std::size_t>(2, task.outputs); ++axis) {
-    std::vector<double> values;
-    for (std::size_t row = 0; row < data.size(); ++row) values.push_back(data.target(row)[axis]);
+    std::vector<double> values(data.size());
+    for (std::size_t row = 0; row < data.size(); ++row) values[row] = data.target(row)[axis];
     if (!around_zero) {
       grouping.middles.push_back({stats::quantile(values, 0.16), stats::quantile(values, 0.84)});
       continue;

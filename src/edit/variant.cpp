@@ -9,6 +9,8 @@
 namespace deepassay {
 namespace {
 
+/// Store keys come from this text. A field that graphs or recipes gain must be left out of it at
+/// its default value, or every stored instance is orphaned.
 std::string digest_of_parts(const Subject& subject, const Json& graph, const Recipe& recipe,
                             const std::vector<DataEdit>& data_edits) {
   Json parts{{"data", subject.train()->digest()},
@@ -24,6 +26,19 @@ std::string digest_of_parts(const Subject& subject, const Json& graph, const Rec
   return digest_of(to_text(parts));
 }
 
+bool is_relu(const Layer& layer) {
+  return layer.type == "activation" && layer.fields.at("function") == "relu";
+}
+
+/// Whether only other ReLUs read this one.
+bool is_redundant_relu(const Layer& layer, const Graph& graph) {
+  const auto needs_it = [&](const Layer& reader) {
+    return !is_relu(reader) && std::ranges::count(reader.inputs, layer.name) > 0;
+  };
+  return is_relu(layer) && std::ranges::count(graph.outputs, layer.name) == 0 &&
+         std::ranges::none_of(graph.layers, needs_it);
+}
+
 /// The graph with initialisers as distributions instead of names.
 Json resolved_graph(const Graph& graph) {
   Json layers = Json::array();
@@ -34,6 +49,7 @@ Json resolved_graph(const Graph& graph) {
       fields[spec.name + "_initializer"] =
           fmt::format("{} {:.12g} {:.12g}", static_cast<int>(kind), centre, spread);
     }
+    if (is_redundant_relu(context.layer, graph)) fields["function"] = "linear";
     layers.push_back(fields);
   }
   return layers;

@@ -4,6 +4,7 @@
 #include <ATen/ops/empty.h>
 
 #include <charconv>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -22,7 +23,7 @@ Device Device::parse(std::string_view text) {
   }
   if (!well_formed) throw InputError("--device is {}; use cpu, cuda or cuda:N", quote(text));
   const auto cards = static_cast<std::size_t>(at::hasCUDA() ? at::getNumGPUs() : 0);
-  if (static_cast<std::size_t>(device.index) >= cards) {
+  if (std::cmp_greater_equal(device.index, cards)) {
     throw InputError("--device is {}, but this build of LibTorch sees {}; use --device cpu",
                      quote(text), count_of(cards, "CUDA device"));
   }

@@ -71,10 +71,10 @@ bool is_title(const Names& record, std::size_t width) {
 bool looks_like_header(const Names& first, const Names& second) {
   std::size_t words = 0;
   std::size_t numbers = 0;
-  bool counts_up = first.size() >= 3;  // As pandas names unnamed columns: 0, 1, 2, ...
+  bool counts_up = first.size() >= 3;  // Columns are often named 0, 1, 2, ... or 1, 2, 3, ...
   for (std::size_t i = 0; i < std::min(first.size(), second.size()); ++i) {
     if (is_number(second[i])) ++(is_number(first[i]) ? numbers : words);
-    counts_up = counts_up && first[i] == std::to_string(i);
+    counts_up = counts_up && first[i] == std::to_string(first[0] == "1" ? i + 1 : i);
   }
   if (counts_up || (words > 0) == (numbers > 0)) {
     throw InputError(
@@ -120,7 +120,15 @@ void Csv::locate_table(std::optional<bool> header) {
   };
   while (std::ranges::all_of(table, is_blank)) ++margin_;
   width_ = full_width - margin_;
-  if (!(header ? *header : looks_like_header(table[0], table[1]))) return;
+  if (!(header ? *header : looks_like_header(table[0], table[1]))) {
+    // With no header below it, a short record with a number may be data, and must not vanish.
+    const auto has_number = [](const Names& record) {
+      return std::ranges::any_of(record, is_number);
+    };
+    if (std::ranges::any_of(std::span(sample).first(skipped_records_), has_number))
+      skipped_records_ = 0;
+    return;
+  }
   if (table[0].size() != full_width) {
     throw InputError("its header names {} columns, but its rows have {}", table[0].size() - margin_,
                      width_);
@@ -155,7 +163,7 @@ char Csv::find_decimal_mark() const {
       doubt);
 }
 
-std::size_t Csv::find_column(std::string_view name) const {
+std::optional<std::size_t> Csv::named_column(std::string_view name) const {
   for (const bool exact : {true, false}) {
     const auto matches = [&](const std::string& other) {
       return exact ? other == name : to_lower(other) == to_lower(name);
@@ -164,10 +172,19 @@ std::size_t Csv::find_column(std::string_view name) const {
     if (count > 1) throw InputError("{} columns are named {}; rename them", count, quote(name));
     if (count == 1) return std::ranges::find_if(names_, matches) - names_.begin();
   }
+  return std::nullopt;
+}
+
+std::size_t Csv::find_column(std::string_view name) const {
+  if (const std::optional<std::size_t> named = named_column(name)) return *named;
   const std::optional<double> index = parse_number(name);
   const auto width = static_cast<double>(width_);
   if (index && *index == std::floor(*index) && *index >= -width && *index < width) {
     return static_cast<std::size_t>(*index < 0 ? width + *index : *index);
+  }
+  if (!index && !names_.empty() && std::ranges::all_of(names_, is_number)) {
+    throw InputError("it has no column {}, and seems to have no header; give the column's index",
+                     quote(name));
   }
   if (!index && !names_.empty()) throw InputError("{}", unknown_name("column", name, names_));
   throw InputError("it has no column {}; its columns are numbered 0 to {}", quote(name),

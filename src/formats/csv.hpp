@@ -31,6 +31,8 @@ class Csv {
   std::size_t width() const { return width_; }
   /// Empty if there is no header.
   const Names& names() const { return names_; }
+  /// By its name, in any letter case if that is unambiguous.
+  std::optional<std::size_t> named_column(std::string_view name) const;
   /// The column with this name, or else with this index from 0; -1 is the last.
   std::size_t find_column(std::string_view name) const;
   /// For messages: "column 'age'" or "column 3".

@@ -35,7 +35,7 @@ Shape parse_shape(std::string_view text) {
     std::string_view digits = trim(text.substr(0, text.find(',')));
     if (digits.ends_with('L')) digits.remove_suffix(1);  // Python 2 wrote these.
     const double length = parse_number(digits).value_or(-1);
-    if (!(length >= 0 && length < 1e15) || length != std::floor(length)) fail_header();
+    if (length < 0 || length >= 1e15 || length != std::floor(length)) fail_header();
     shape.push_back(static_cast<std::int64_t>(length));
     text = text.find(',') == std::string_view::npos ? "" : text.substr(text.find(',') + 1);
   }

@@ -105,6 +105,8 @@ Shape Setting::shape() const {
   Shape lengths;
   double size = 1;
   for (const Setting& item : items()) {
+    if (item.is_null() || item.is("none"))
+      item.fail("a shape is that of one sample; leave out the batch axis");
     lengths.push_back(item.integer(1));
     size *= item.number();
   }

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <set>
 
 #include "core/error.hpp"
@@ -83,21 +84,19 @@ TableSchema choose_columns(const Csv& csv, const ColumnChoice& choice) {
   return schema;
 }
 
-/// Makes the column a category if it was declared one, or if it holds words.
-void find_levels(const Csv& csv, Column& column, bool declared) {
-  std::set<std::string, std::less<>> levels;
+/// Makes the column a category. Unless it was declared one, it must hold only words.
+void find_levels(const Csv& csv, Column& column, bool declared, Names& warnings) {
+  std::map<std::string, std::size_t> levels;
   std::size_t rows = 0;
   std::size_t first_line = 0;
   std::string first_cell;
   csv.for_each_row([&](const CsvRow& row) {
     const std::string_view cell = row.cells[column.index];
     if (rows++ == 0) std::tie(first_line, first_cell) = std::pair(row.line, cell);
-    if (!declared && !is_word(csv, cell)) {
-      if (rows == 1) return false;
-      if (is_missing(cell)) fail_cell(csv, row.line, column.index, not_a_number(cell));
+    if (is_missing(cell)) fail_cell(csv, row.line, column.index, not_a_number(cell));
+    if (!declared && !is_word(csv, cell))
       fail_cell(csv, first_line, column.index, not_a_number(first_cell));
-    }
-    levels.emplace(cell);
+    ++levels[std::string(cell)];
     return levels.size() <= max_levels;
   });
   if (levels.size() > max_levels ||
@@ -107,8 +106,18 @@ void find_levels(const Csv& csv, Column& column, bool declared) {
         "'drop'",
         csv.describe_column(column.index), quote(first_cell));
   }
-  column.levels.assign(levels.begin(), levels.end());
-  if (!levels.empty()) column.role = Role::category;
+  Names lone;
+  for (const auto& [level, count] : levels) {
+    column.levels.push_back(level);
+    if (count == 1) lone.push_back(quote(level));
+  }
+  if (!declared && !lone.empty() && lone.size() <= 3 && rows >= 5 * levels.size()) {
+    warnings.push_back(
+        fmt::format("{} has {} only once; if that is a misspelling, correct it, or it counts as a "
+                    "value of its own",
+                    csv.describe_column(column.index), join_words(lone)));
+  }
+  column.role = Role::category;
 }
 
 void require_one_spelling(const Csv& csv, const Column& column) {
@@ -147,6 +156,25 @@ float read_label(const Csv& csv, const CsvRow& row, const Column& column) {
   return static_cast<float>(*level);
 }
 
+/// The training table's columns, at their places in this table: by name, or in the chosen order.
+std::vector<Column> match_columns(const Csv& csv, std::vector<Column> columns,
+                                  const std::vector<Column>& chosen, bool by_name) {
+  if (!by_name && chosen.size() != columns.size()) {
+    throw InputError("it gives {} where the training table gives {}",
+                     count_of(chosen.size(), "column"), columns.size());
+  }
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const std::optional<std::size_t> index =
+        by_name ? csv.named_column(columns[i].name) : chosen[i].index;
+    if (!index || std::ranges::count(chosen, *index, &Column::index) == 0) {
+      throw InputError("it lacks or leaves out the column {}, which the training table uses",
+                       quote(columns[i].name));
+    }
+    columns[i].index = *index;
+  }
+  return columns;
+}
+
 }  // namespace
 
 TableSchema infer_schema(const Csv& csv, const ColumnChoice& choice) {
@@ -162,33 +190,32 @@ TableSchema infer_schema(const Csv& csv, const ColumnChoice& choice) {
     for (Column& column : *columns) {
       const bool declared = categories.contains(column.index);
       if (ids.contains(column.index) || is_named_as_id(column.name)) column.role = Role::id;
-      if (declared || starts_with_word.at(column.index)) find_levels(csv, column, declared);
+      if (declared || starts_with_word.at(column.index))
+        find_levels(csv, column, declared, schema.warnings);
       if (!declared) require_one_spelling(csv, column);
     }
+  }
+  for (const Column& column : schema.features) {
+    if (column.role != Role::id || ids.contains(column.index)) continue;
+    schema.named_as_ids.push_back(column.name);
+    schema.warnings.push_back(
+        fmt::format("{} looks like an id, and goes into the model unscaled; list it under 'drop', "
+                    "or under 'ids' to keep it",
+                    csv.describe_column(column.index)));
   }
   return schema;
 }
 
 TableSchema adopt_schema(const Csv& csv, const ColumnChoice& choice, const TableSchema& training) {
   const TableSchema own = choose_columns(csv, choice);
-  const auto adopt = [&](std::vector<Column> columns, const std::vector<Column>& found,
-                         bool by_name) {
-    if (!by_name && found.size() != columns.size()) {
-      throw InputError("it gives {} where the training table gives {}",
-                       count_of(found.size(), "column"), columns.size());
-    }
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      columns[i].index = by_name ? csv.find_column(columns[i].name) : found[i].index;
-    }
-    return columns;
-  };
-  const bool by_name = !csv.names().empty() && !training.features[0].name.empty();
-  return {adopt(training.features, own.features, by_name),
-          adopt(training.labels, own.labels, false)};
+  const bool named = !csv.names().empty() && !training.features[0].name.empty();
+  // A single label may have another name here.
+  return {match_columns(csv, training.features, own.features, named),
+          match_columns(csv, training.labels, own.labels, named && training.labels.size() > 1)};
 }
 
 Table read_table(const Csv& csv, const TableSchema& schema) {
-  Table table;
+  Table table{.warnings = schema.warnings};
   for (const Column& column : schema.features) {
     table.categorical.insert(table.categorical.end(),
                              std::max<std::size_t>(1, column.levels.size()),
@@ -204,6 +231,8 @@ Table read_table(const Csv& csv, const TableSchema& schema) {
         features.push_back(read_number(csv, row, column.index));
         continue;
       }
+      if (is_missing(row.cells[column.index]))
+        fail_cell(csv, row.line, column.index, not_a_number(row.cells[column.index]));
       const std::size_t start = features.size();
       features.resize(start + column.levels.size());
       if (const auto level = level_index(column, row.cells[column.index])) {

@@ -33,6 +33,9 @@ struct Column {
 struct TableSchema {
   std::vector<Column> features;
   std::vector<Column> labels;
+  /// Features that were taken for ids because of their names.
+  Names named_as_ids;
+  Names warnings;
 };
 
 /// Columns of words become categories. Throws InputError, as do the functions below.

@@ -71,7 +71,7 @@ class Converter {
 };
 
 /// yaml-cpp reports tabs obscurely, and takes a no-break space for part of a key.
-void require_plain_indentation(std::string_view text) {
+void require_plain_spaces(std::string_view text) {
   std::size_t line = 1;
   for (std::size_t at = 0; at < text.size(); at = std::min(text.find('\n', at), text.size()) + 1) {
     const std::string_view whole = text.substr(at, text.find('\n', at) - at);
@@ -80,6 +80,9 @@ void require_plain_indentation(std::string_view text) {
         whole.find_first_not_of(' ') != whole.find(content)) {
       throw InputError("line {} is indented with a tab or a no-break space; use plain spaces",
                        line);
+    }
+    if (content.substr(0, content.find('#')).find(":\u00A0") != std::string_view::npos) {
+      throw InputError("line {} has a no-break space after a colon; use a plain space", line);
     }
     ++line;
   }
@@ -93,7 +96,7 @@ Setting parse_yaml(std::string text, const std::string& file_name) {
   try {
     text = decode_text(std::move(text));
     if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
-    if (!trim(text).starts_with('{')) require_plain_indentation(text);
+    if (!trim(text).starts_with('{')) require_plain_spaces(text);
     documents = YAML::LoadAll(text);
   } catch (const InputError& error) {
     throw InputError("{}: {}", file_name, error.what());

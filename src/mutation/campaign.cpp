@@ -20,10 +20,7 @@ class CampaignRun {
       : plan_(plan), subject_(plan.subject()), settings_(plan.settings()), runner_(runner) {}
 
   Campaign run() {
-    if (settings_.test == stats::Test::wilcoxon && settings_.instances < 5) {
-      campaign_.warnings.emplace_back(
-          "with fewer than 5 instances the Wilcoxon test kills next to nothing");
-    }
+    campaign_.warnings = plan_.warnings();
     add_weak_set(train_originals());
     std::vector<Mutant> first_round = plan_.mutants();
     first_round.insert(first_round.begin(), plan_.control());
@@ -88,9 +85,11 @@ class CampaignRun {
         metric.label(subject_.task), stats::mean(scores), baseline);
     if (!settings_.allow_weak_original) {
       throw RunError(
-          "{}. Faults cannot show in a model that has learnt nothing, so no mutant was "
-          "trained. Improve its training, or pass --allow-weak-original",
-          problem);
+          "{}, so no mutant was trained. On the training set its {} is {:.4g}: if that is poor "
+          "too, improve the training; if not, check the test set's scale and labels. "
+          "--allow-weak-original goes on regardless",
+          problem, subject_.metric.label(subject_.task),
+          stats::mean(campaign_.sets[Subject::train_index].originals));
     }
     campaign_.warnings.push_back(problem);
   }

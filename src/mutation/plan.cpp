@@ -112,6 +112,21 @@ Mutant Plan::make_mutant(const Operator& kind, const Json& value, const Layer* l
   return mutant;
 }
 
+Names Plan::warnings() const {
+  Names found;
+  if (settings_.test == stats::Test::wilcoxon && settings_.instances < 5) {
+    found.emplace_back("with fewer than 5 instances the Wilcoxon test kills next to nothing");
+  }
+  for (const OperatorRequest& request : settings_.operators) {
+    if (request.kind->unit != "%" || request.values.empty()) continue;
+    const auto largest = std::ranges::max(request.values).get<double>();
+    if (largest <= 0 || largest >= 1) continue;
+    found.push_back(fmt::format("the values of {0} are percentages, so {1} means {1}%",
+                                request.kind->name, largest));
+  }
+  return found;
+}
+
 Mutant Plan::control() const {
   return {.id = "control",
           .description = "nothing is changed",

@@ -56,6 +56,9 @@ class Plan {
   const std::vector<Search>& searches() const { return searches_; }
   const std::vector<Inapplicable>& inapplicable() const { return inapplicable_; }
 
+  /// On choices that are allowed but probably not meant.
+  Names warnings() const;
+
   /// The original, retrained from other random numbers.
   Mutant control() const;
   /// Equal values give equal mutants.

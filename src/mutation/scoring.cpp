@@ -10,11 +10,11 @@ namespace {
 
 using Mutants = std::vector<const JudgedMutant*>;
 
-Kill kill_of(const JudgedMutant& judged, std::size_t set, const Conventions& conventions) {
+/// DeepCrime's score is defined with its own power. With the true one, binary search, which ends
+/// where kills are marginal, would leave almost every operator out as unstable.
+Kill kill_of(const JudgedMutant& judged, std::size_t set) {
   if (judged.sets.empty()) return {false, false};
-  const SetVerdict& found = judged.sets[set];
-  const double power = conventions.overstated_power ? found.deepcrime_power : found.power;
-  return {found.verdict.killed, power >= stats::stable_power};
+  return {judged.sets[set].verdict.killed, judged.sets[set].deepcrime_power >= stats::stable_power};
 }
 
 std::vector<Reversal> find_reversals(Mutants mutants, std::size_t set, const SearchRange& range) {
@@ -39,11 +39,11 @@ std::vector<Reversal> find_reversals(Mutants mutants, std::size_t set, const Sea
 void score_grid(const Mutants& mutants, const Conventions& conventions, OperatorScores& scores) {
   std::vector<Kill> on_train;
   for (const JudgedMutant* judged : mutants)
-    on_train.push_back(kill_of(*judged, Subject::train_index, conventions));
+    on_train.push_back(kill_of(*judged, Subject::train_index));
   for (std::size_t set = 0; set < scores.sets.size(); ++set) {
     std::vector<Kill> on_set;
     for (const JudgedMutant* judged : mutants) {
-      on_set.push_back(kill_of(*judged, set, conventions));
+      on_set.push_back(kill_of(*judged, set));
       scores.sets[set].tally.add(on_set.back().killed);
     }
     scores.sets[set].deepcrime = exhaustive_score(on_train, on_set, conventions);
@@ -60,8 +60,7 @@ void score_search(const FinishedSearch& searched, const Campaign& campaign,
   for (std::size_t set = 0; set < scores.sets.size(); ++set) {
     std::vector<Probe> probes;
     for (const double value : searched.sets[set].probes()) {
-      probes.push_back(
-          {value, kill_of(campaign.answer_to(*scores.kind, value), set, conventions).stable});
+      probes.push_back({value, kill_of(campaign.answer_to(*scores.kind, value), set).stable});
     }
     const Boundaries boundaries{searched.search.range, on_train, searched.sets[set].boundary()};
     scores.sets[set].boundary = boundaries.set;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace deepassay::report {
@@ -9,13 +10,21 @@ namespace {
 
 std::string make_headline(const Json& result) {
   const Json& test = result.at("sets").at("test");
+  const bool searched = std::ranges::any_of(
+      result.at("operators"), [](const Json& entry) { return entry.at("search") == "binary"; });
+  const std::string deepcrime = format_score(test.at("deepcrime_score"));
   if (!test.at("k_score").is_null()) {
-    return fmt::format("The test set kills {} of {}: k-score {}", text_of(test.at("killed")),
-                       count_of(test.at("judged"), "mutant"), format_score(test.at("k_score")));
+    return fmt::format(
+        "The test set kills {} of {}: k-score {}{}", text_of(test.at("killed")),
+        count_of(test.at("judged"), searched ? "grid mutant" : "mutant"),
+        format_score(test.at("k_score")),
+        searched ? ". With the binary searches, DeepCrime's score is " + deepcrime : "");
   }
-  if (test.at("deepcrime_score").is_null())
-    return "No mutant counts towards a score of the test set";
-  return "DeepCrime's score of the test set is " + format_score(test.at("deepcrime_score"));
+  if (!test.at("deepcrime_score").is_null())
+    return "DeepCrime's score of the test set is " + deepcrime;
+  return searched ? "The test set has no score: no binary search ended in stable kills, which more "
+                    "instances may bring"
+                  : "The test set has no score: no mutant was judged";
 }
 
 std::vector<Names> make_score_table(const Json& result) {
@@ -45,13 +54,16 @@ void note_weak_set(const Json& result, Names& notes) {
                                  derived.is_null() ? "your set " + quote(name) : text_of(derived));
   Names drops;
   for (const auto& [key, label] :
-       {std::pair{"k_score", "k-score"}, {"deepcrime_score", "DeepCrime's score"}}) {
+       {std::pair{"k_score", "k-score"},
+        {"deepcrime_score", "DeepCrime's score over the operators that count on both"}}) {
     if (sensitivity.at(key).is_null()) continue;
     const double drop = number_from(sensitivity.at(key));
     drops.push_back(
         fmt::format("{:.0f}% {} by {}", std::abs(drop), drop < 0 ? "higher" : "lower", label));
   }
-  if (!drops.empty()) note += fmt::format(" Sensitivity: it scores {}.", join_words(drops));
+  note += drops.empty() ? " Sensitivity is not defined: no operator has a score above 0 on the "
+                          "test set and a stable one here."
+                        : fmt::format(" Sensitivity: it scores {}.", join_words(drops));
   notes.push_back(note);
 }
 
@@ -108,7 +120,7 @@ void add_mutant(const Json& mutant, const Json& result, Findings& findings) {
   const bool better = verdict.at("better") == true;
   if (verdict.at("killed") != false && !better) return;
   const std::string description = text_of(mutant.at("description"));
-  Finding finding{
+  const Finding finding{
       text_of(mutant.at("id")),
       (better ? "The model is better when " : "The test set does not notice when ") + description,
       fmt::format("{} {} against the original's {}; p {}",

@@ -28,9 +28,9 @@ std::string describe_subject(const Json& result) {
       "A {} model of {}, trained for {} with {} at rate {}, batch size {} and {}. "
       "{} of each mutant, {} test, seed {}{}.",
       text_of(subject.at("task")), count_of(subject.at("parameters"), "parameter"),
-      count_of(training.at("epochs"), "epoch"), text_of(training.at("optimizer").at("name")),
-      text_of(training.at("optimizer").at("learning_rate")), text_of(training.at("batch_size")),
-      text_of(training.at("loss").at("name")), count_of(settings.at("instances"), "instance"),
+      count_of(training.at("epochs"), "epoch"), text_of(training.at("optimizer")),
+      text_of(training.at("learning_rate")), text_of(training.at("batch_size")),
+      text_of(training.at("loss")), count_of(settings.at("instances"), "instance"),
       settings.at("test") == "glm" ? "GLM" : "Wilcoxon", text_of(subject.at("seed")),
       settings.at("compat").is_null()
           ? ""

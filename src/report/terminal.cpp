@@ -40,7 +40,7 @@ std::string describe_estimate(const Json& result) {
   if (!result.at("searches").empty()) {
     text += "That counts one binary search for each operator; sets that disagree add probes.\n";
   }
-  if (result.at("subject").at("training").at("early_stopping").at("monitor") != "none") {
+  if (result.at("subject").at("training").at("early_stopping") == true) {
     text += "It assumes that no instance stops early.\n";
   }
   return text;
@@ -103,7 +103,11 @@ std::string training_text(const Json& result) {
     rows.push_back({"mean", format_metric(result.at("mean").at("metric")),
                     format_metric(result.at("mean").at("loss"))});
   }
-  return text_table(rows, ">>>><") + "\n" + describe_work(result);
+  if (result.at("subject").at("metric") == "loss") rows[0][1] = "metric";
+  const Json& guess = result.at("constant_guess");
+  return fmt::format("{}\nThe best constant guess has a test {} of {}.\n{}",
+                     text_table(rows, ">>>><"), printable(text_of(guess.at("metric_label"))),
+                     format_metric(guess.at("value")), describe_work(result));
 }
 
 }  // namespace deepassay::report

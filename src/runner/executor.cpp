@@ -6,10 +6,15 @@
 namespace deepassay {
 
 Executor::Executor(const Subject& subject, Store& store, engine::Device device, KeepWeights keep)
-    : subject_(subject), store_(store), device_(device), keep_(keep) {
-  for (const NamedSet& set : subject.sets) {
-    evaluations_.push_back(digest_of(set.data->digest() + to_text(subject.recipe.loss)));
-  }
+    : subject_(subject),
+      store_(store),
+      device_(device),
+      keep_(keep),
+      loss_(to_text(subject.recipe.loss)) {}
+
+// With the CPU, because a job that is trained again on another type gives other weights.
+std::string Executor::evaluation(const Instance& instance, std::size_t set) const {
+  return digest_of(subject_.sets[set].data->digest() + loss_ + instance.cpu);
 }
 
 bool Executor::keeps_weights(const Job& job) const {
@@ -20,8 +25,10 @@ bool Executor::keeps_outputs(const Job& job) const {
   return job.original || subject_.metric.type().needs_outputs;
 }
 
-std::optional<Outcomes> Executor::stored_outcomes(const Job& job, std::size_t set) const {
-  std::optional<Outcomes> outcomes = store_.load_outcomes(job.key(device_), evaluations_[set]);
+std::optional<Outcomes> Executor::stored_outcomes(const Job& job, const Instance& instance,
+                                                  std::size_t set) const {
+  std::optional<Outcomes> outcomes =
+      store_.load_outcomes(job.key(device_), evaluation(instance, set));
   if (outcomes && outcomes->outputs.empty() && keeps_outputs(job)) return std::nullopt;
   return outcomes;
 }
@@ -30,7 +37,7 @@ std::optional<Instance> Executor::recall(const Job& job) const {
   std::optional<Instance> instance = store_.load_instance(job.key(device_));
   if (!instance || instance->status != Instance::Status::trained) return instance;
   for (std::size_t set = 0; set < subject_.sets.size(); ++set) {
-    std::optional<Outcomes> outcomes = stored_outcomes(job, set);
+    std::optional<Outcomes> outcomes = stored_outcomes(job, *instance, set);
     if (!outcomes) return std::nullopt;
     instance->outcomes.push_back(std::move(*outcomes));
   }
@@ -43,13 +50,13 @@ bool Executor::can_skip_training(const Job& job) const {
 
 void Executor::evaluate_sets(const Job& job, const Weights& weights, Instance& instance) const {
   for (std::size_t set = 0; set < subject_.sets.size(); ++set) {
-    std::optional<Outcomes> outcomes = stored_outcomes(job, set);
+    std::optional<Outcomes> outcomes = stored_outcomes(job, instance, set);
     if (!outcomes) {
       outcomes =
           engine::evaluate({job.variant->graph, weights, subject_.task, subject_.recipe.loss},
                            DataView::of(subject_.sets[set].data), device_);
       if (!keeps_outputs(job)) outcomes->compact(subject_.task);
-      store_.save_outcomes(job.key(device_), evaluations_[set], *outcomes);
+      store_.save_outcomes(job.key(device_), evaluation(instance, set), *outcomes);
     }
     instance.outcomes.push_back(std::move(*outcomes));
   }

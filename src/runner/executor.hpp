@@ -33,15 +33,16 @@ class Executor {
   bool keeps_outputs(const Job& job) const;
 
  private:
-  std::optional<Outcomes> stored_outcomes(const Job& job, std::size_t set) const;
+  std::string evaluation(const Instance& instance, std::size_t set) const;
+  std::optional<Outcomes> stored_outcomes(const Job& job, const Instance& instance,
+                                          std::size_t set) const;
   void evaluate_sets(const Job& job, const Weights& weights, Instance& instance) const;
 
   const Subject& subject_;
   Store& store_;
   engine::Device device_;
   KeepWeights keep_;
-  /// For each set, what its outcomes depend on besides the instance.
-  Names evaluations_;
+  std::string loss_;
 };
 
 }  // namespace deepassay

@@ -43,11 +43,7 @@ std::vector<T> values_of(const Array& array) {
 }  // namespace
 
 Store::Store(Path root) : root_(std::move(root)) {
-  std::error_code ignored;
-  if (fs::exists(root_, ignored) && !fs::is_directory(root_, ignored)) {
-    throw InputError("{}: is a file, but a store is a folder; choose another --store",
-                     root_.string());
-  }
+  require_folder(root_, "--store");
   if (stored_version(root_) > format_version) {
     throw InputError(
         "{}: a newer deepassay made this store (format {}, not {}); upgrade, or choose "

@@ -26,7 +26,7 @@ class Store {
   std::optional<Weights> load_weights(const std::string& key);
   void save_weights(const std::string& key, const Weights& weights);
 
-  /// `evaluation` identifies the set and the loss.
+  /// `evaluation` identifies the set, the loss and the CPU that trained.
   std::optional<Outcomes> load_outcomes(const std::string& key, const std::string& evaluation);
   void save_outcomes(const std::string& key, const std::string& evaluation,
                      const Outcomes& outcomes);

@@ -67,6 +67,19 @@ void check_arrays(const RawSet& set) {
   }
 }
 
+/// Words are numbered by the training table, so without one they have no meaning.
+void require_only_numbers(const Csv& csv, const TableSchema& schema) {
+  for (const std::vector<Column>& columns : {schema.features, schema.labels}) {
+    for (const Column& column : columns) {
+      if (column.role != Column::Role::category) continue;
+      throw InputError(
+          "{} is a category, but the training set is not a table that could number its values; "
+          "write the numbers that it uses",
+          csv.describe_column(column.index));
+    }
+  }
+}
+
 class SetReader {
  public:
   SetReader(Path folder, Names& warnings) : folder_(std::move(folder)), warnings_(warnings) {}
@@ -147,7 +160,9 @@ class SetReader {
       const TableSchema schema = training_schema_ ? adopt_schema(csv, choice, *training_schema_)
                                                   : infer_schema(csv, choice);
       if (set.name == "train") training_schema_ = schema;
+      if (!training_schema_) require_only_numbers(csv, schema);
       set.class_names = schema.labels[0].levels;
+      set.columns_named_as_ids = schema.named_as_ids;
       return read_table(csv, schema);
     });
     set.inputs.push_back({table.features, file.path.string()});

@@ -21,6 +21,7 @@ struct RawSet {
   SourcedArray labels;
   /// For a table; see Input::categorical.
   std::vector<bool> categorical;
+  Names columns_named_as_ids;
   /// Where the labels were words.
   Names class_names;
 

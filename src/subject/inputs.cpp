@@ -20,8 +20,8 @@ bool reshapes_in_one_way(const Shape& from, const Shape& to) {
   return source == target || target.size() == 1 || (source.size() == 1 && target.size() == 2);
 }
 
-void standardize(const Array& training_values, std::vector<PreprocessStep>& steps) {
-  const ColumnSummary columns = summarize_columns({training_values, steps});
+void standardize(const Input& training, std::vector<PreprocessStep>& steps) {
+  const ColumnSummary columns = summarize_columns({training.values, steps, training.categorical});
   PreprocessStep centre{Kind::subtract};
   PreprocessStep scale{Kind::divide};
   for (std::size_t i = 0; i < columns.mean.size(); ++i) {
@@ -46,15 +46,17 @@ InputPreparation::InputPreparation(const Setting& preprocess, const Graph& graph
                     plans_[0].input.name);
   }
   for (std::size_t i = 0; i < plans_.size(); ++i) {
+    plans_[i].training_shape = sample_shapes(train)[i];
     const Setting* steps = by_input ? preprocess.find(plans_[i].input.name) : &preprocess;
     if (steps == nullptr || steps->is_null()) continue;
-    for (const Setting& step : steps->items()) add_step(step, train.inputs[i].values, plans_[i]);
+    for (const Setting& step : steps->items())
+      add_step(step, {train.inputs[i].values, {}, train.categorical}, plans_[i]);
   }
 }
 
-void InputPreparation::add_step(const Setting& step, const Array& training_values, Plan& plan) {
+void InputPreparation::add_step(const Setting& step, const Input& training, Plan& plan) {
   if (step.is("standardize") || step.is("standardise")) {
-    standardize(training_values, plan.steps);
+    standardize(training, plan.steps);
     return;
   }
   const Names known{"divide", "multiply", "subtract", "reshape", "standardize"};
@@ -63,7 +65,7 @@ void InputPreparation::add_step(const Setting& step, const Array& training_value
   if (step.entries().size() != 1) step.fail("write one step in each item, as their order matters");
   const Setting& entry = step.entries()[0];
   if (entry.name == "standardize") {
-    if (entry.is_null() || entry.flag()) standardize(training_values, plan.steps);
+    if (entry.is_null() || entry.flag()) standardize(training, plan.steps);
   } else if (entry.name == "reshape") {
     plan.reshape = entry.shape();
   } else {
@@ -83,6 +85,13 @@ void InputPreparation::check_fit(const RawSet& set) const {
   const std::vector<Shape> shapes = sample_shapes(set);
   for (std::size_t i = 0; i < plans_.size(); ++i) {
     const Plan& plan = plans_[i];
+    const Shape own = without_ones(shapes[i]);
+    const Shape trained = without_ones(plan.training_shape);
+    if (own.size() > 1 && trained.size() > 1 && own != trained) {
+      set.fail(
+          "the samples of {} have the shape {}, but those of the training set {}; save both alike",
+          set.inputs[i].source, to_text(shapes[i]), to_text(plan.training_shape));
+    }
     const Shape given = plan.reshape.value_or(shapes[i]);
     const bool same_size = element_count(shapes[i]) == element_count(plan.input.shape) &&
                            element_count(given) == element_count(plan.input.shape);
@@ -90,15 +99,17 @@ void InputPreparation::check_fit(const RawSet& set) const {
     set.fail("the samples of {} have the shape {}{}, which does not fit the model's input {}; {}",
              set.inputs[i].source, to_text(shapes[i]),
              plan.reshape ? ", reshaped to " + to_text(given) : "", to_text(plan.input.shape),
-             same_size ? "if their values are already in that order, add a 'reshape' step under "
-                         "'preprocess'"
-                       : "change the model's input or the data");
+             same_size
+                 ? "if their values are already in that order, add a 'reshape' step under "
+                   "'preprocess'"
+                 : "change the model's input, the data, or the order of several inputs under 'x'");
   }
 }
 
 std::vector<Input> InputPreparation::prepare(const RawSet& set) const {
   check_fit(set);
   std::vector<Input> inputs;
+  inputs.reserve(plans_.size());
   for (std::size_t i = 0; i < plans_.size(); ++i) {
     inputs.push_back({set.inputs[i].values, plans_[i].steps, set.categorical});
   }

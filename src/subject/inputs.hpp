@@ -22,10 +22,11 @@ class InputPreparation {
     GraphInput input;
     std::vector<PreprocessStep> steps;
     std::optional<Shape> reshape;
+    Shape training_shape;
   };
 
   void check_fit(const RawSet& set) const;
-  static void add_step(const Setting& step, const Array& training_values, Plan& plan);
+  static void add_step(const Setting& step, const Input& training, Plan& plan);
 
   std::vector<Plan> plans_;
 };

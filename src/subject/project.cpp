@@ -29,21 +29,36 @@ void check_validation(const Subject& subject, const Setting& training) {
 }
 
 /// Data sorted by class lose whole classes to a validation split, which takes the last rows.
-void warn_of_untrained_classes(Project& project) {
-  const Subject& subject = project.subject;
+void warn_of_held_out_classes(const Subject& subject, Names& warnings) {
   if (!subject.task.is_classification()) return;
   const std::vector<float>& labels = subject.train()->targets();
-  std::vector<bool> trained(subject.task.classes);
   const std::size_t kept = subject.recipe.trained_rows(labels.size());
+  std::vector<double> all(subject.task.classes);
+  std::vector<double> held_out(subject.task.classes);
   for (std::size_t row = 0; row < labels.size(); ++row) {
-    const auto label = static_cast<std::size_t>(labels[row]);
-    if (row >= kept && !trained[label]) {
-      project.warnings.push_back(fmt::format(
-          "validation_split holds out the last rows, and with them all of class {}; shuffle the "
-          "training file",
-          quote(subject.task.class_name(label))));
-    }
-    trained[label] = true;
+    ++all[static_cast<std::size_t>(labels[row])];
+    if (row >= kept) ++held_out[static_cast<std::size_t>(labels[row])];
+  }
+  for (std::size_t label = 0; label < all.size(); ++label) {
+    if (held_out[label] <= all[label] * (1 + subject.recipe.validation_split) / 2) continue;
+    warnings.push_back(
+        fmt::format("validation_split holds out the last rows, and with them {:.0f}% of class {}; "
+                    "shuffle the training file",
+                    100 * held_out[label] / all[label], quote(subject.task.class_name(label))));
+    return;
+  }
+}
+
+void warn_of_channel_order(const Graph& graph, Names& warnings) {
+  for (const Layer& layer : graph.layers) {
+    const GraphInput* input = find_named(graph.inputs, layer.inputs[0]);
+    if (input == nullptr || !layer.type.ends_with("2d") || graph.layout != Layout::channels_last)
+      continue;
+    if ((input->shape[0] != 1 && input->shape[0] != 3) || input->shape[2] <= 4) continue;
+    warnings.push_back(
+        fmt::format("the input {} is read as an image of {} channels; if its channels come first, "
+                    "set 'layout: channels_first' in the model",
+                    to_text(input->shape), input->shape[2]));
   }
 }
 
@@ -85,7 +100,12 @@ Project make_project(Setting file, const Path& folder) {
         {set.name, std::make_shared<Dataset>(std::move(inputs), std::move(targets))});
   }
   check_validation(subject, training);
-  warn_of_untrained_classes(project);
+  warn_of_held_out_classes(subject, project.warnings);
+  warn_of_channel_order(subject.graph, project.warnings);
+  if (subject.test()->digest() == subject.train()->digest()) {
+    project.warnings.emplace_back(
+        "the test set is the training set, so its scores will flatter it");
+  }
   return project;
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "formats/yaml.hpp"
+#include "stats/describe.hpp"
 #include "subject/project.hpp"
 #include "subject/targets.hpp"
 
@@ -16,6 +17,8 @@ struct Starter {
   std::string preprocess;
   std::size_t classes = 0;
   std::size_t outputs = 0;
+  std::string output_options = "activation: softmax";
+  std::size_t epochs = 10;
 };
 
 std::string render(const Starter& starter) {
@@ -30,7 +33,7 @@ model:
     - flatten
     - dense: {{units: 64, activation: relu}}
     - dropout: 0.25
-    - dense: {{units: {}{}}}
+    - dense: {{units: {}, {}}}
 
 {}
 preprocess: [{}]
@@ -38,7 +41,7 @@ task: {}
 metric: {}
 
 training:
-  epochs: 10
+  epochs: {}
   batch_size: 32
   optimizer: adam
   learning_rate: 0.001
@@ -51,20 +54,23 @@ mutation:
   #   change_label: [5, 55]
   #   remove_bias: all
 )",
-      to_text(starter.input), starter.outputs, classifies ? ", activation: softmax" : "",
-      starter.data, starter.preprocess, classifies ? "classification" : "regression",
-      classifies ? "accuracy" : "rmse",
+      to_text(starter.input), starter.outputs, starter.output_options, starter.data,
+      starter.preprocess, classifies ? "classification" : "regression",
+      classifies ? "accuracy" : "rmse", starter.epochs,
       classifies ? "sparse_categorical_crossentropy" : "mean_squared_error");
 }
 
 std::string describe_set(const SetFiles& files, const std::optional<std::string>& label,
-                         const Path& folder) {
+                         const Names& dropped, const Path& folder) {
   const auto name = [&](const Path& path) {
     return yaml_string(path.is_absolute() ? path : std::filesystem::proximate(path, folder));
   };
   if (files.labels) return fmt::format("{{x: {}, y: {}}}", name(files.inputs), name(*files.labels));
-  if (label) return fmt::format("{{path: {}, label: {}}}", name(files.inputs), yaml_string(*label));
-  return name(files.inputs);
+  if (!label) return name(files.inputs);
+  Names quoted;
+  for (const std::string& column : dropped) quoted.push_back(yaml_string(column));
+  return fmt::format("{{path: {}, label: {}{}}}", name(files.inputs), yaml_string(*label),
+                     quoted.empty() ? "" : ", drop: [" + join_words(quoted, ", ") + "]");
 }
 
 /// 0 if the labels look like measurements: fractions, negative, or using few of their numbers.
@@ -86,37 +92,59 @@ std::size_t count_classes(const std::vector<RawSet>& sets, bool known_to_be_clas
 }
 
 std::string choose_preprocessing(const Array& inputs) {
-  if (inputs.dtype() == DType::u8 && inputs.shape().size() > 2) return "{divide: 255}";
-  const std::vector<float> values = inputs.to_floats();
-  const auto [least, most] = std::ranges::minmax(values);
-  const bool pixels = least == 0 && most == 255 && all_whole_numbers(inputs);
-  if (pixels) return "{divide: 255}";
-  return least >= -1 && most <= 1 ? "" : "standardize";
+  return visit_dtype(inputs.dtype(), [&]<class T>(T /*zero*/) -> std::string {
+    const auto least = static_cast<double>(std::ranges::min(inputs.values<T>()));
+    const auto most = static_cast<double>(std::ranges::max(inputs.values<T>()));
+    if (least >= -1 && most <= 1) return "";
+    const bool images = least == 0 && (most == 255 || inputs.shape().size() > 2);
+    return images ? fmt::format("{{divide: {}}}", most) : "standardize";
+  });
+}
+
+/// A last layer that starts at the targets' centre and scale, which small steps would take long to
+/// reach.
+std::string scaled_to(const Array& labels) {
+  const std::vector<float> floats = labels.to_floats();
+  const std::vector<double> targets(floats.begin(), floats.end());
+  return fmt::format(
+      "bias_initializer: {{name: constant, value: {:.4g}}},\n"
+      "              kernel_initializer: {{name: random_normal, stddev: {:.2g}}}",
+      stats::mean(targets), stats::population_deviation(targets) / 8);
 }
 
 }  // namespace
 
-std::string starter_project(const StarterRequest& request, const Path& folder) {
+StarterProject starter_project(const StarterRequest& request, const Path& folder) {
   Starter starter;
-  starter.data = fmt::format("data:\n  train: {}\n  test: {}\n",
-                             describe_set(request.train, request.label, folder),
-                             describe_set(request.test, request.label, folder));
-  Names warnings;
-  const std::vector<RawSet> sets =
-      read_sets(parse_yaml(starter.data, "the new project").at("data"), folder, warnings);
+  const auto read_without = [&](const Names& dropped) {
+    starter.data = fmt::format("data:\n  train: {}\n  test: {}\n",
+                               describe_set(request.train, request.label, dropped, folder),
+                               describe_set(request.test, request.label, dropped, folder));
+    Names warnings;
+    return read_sets(parse_yaml(starter.data, "the new project").at("data"), folder, warnings);
+  };
+  std::vector<RawSet> sets = read_without({});
+  const Names ids = sets[0].columns_named_as_ids;
+  if (!ids.empty() && ids.size() < sets[0].categorical.size()) sets = read_without(ids);
   const RawSet& train = sets[0];
   starter.input = sample_shapes(train)[0];
   starter.preprocess = choose_preprocessing(train.inputs[0].values);
   if (request.task != "regression") starter.classes = count_classes(sets, request.task.has_value());
   if (request.task == "classification" && starter.classes == 0) {
-    throw InputError("{}: class labels must be words, one-hot rows or whole numbers from 0",
-                     train.labels.source);
+    throw InputError(
+        "{}: class labels must be words, one-hot rows or whole numbers from 0, or a table's column "
+        "that is listed under 'categories'",
+        train.labels.source);
   }
   starter.outputs = starter.classes > 0 ? starter.classes
                                         : train.labels.values.size() / train.labels.values.rows();
-  std::string text = render(starter);
-  make_project(parse_yaml(text, "the new project"), folder);
-  return text;
+  if (starter.classes == 0) starter.output_options = scaled_to(train.labels.values);
+  starter.epochs = std::clamp<std::size_t>(20'000 / train.labels.values.rows(), 10, 100);
+  const std::string text = render(starter);
+  const Task task = make_project(parse_yaml(text, "the new project"), folder).subject.task;
+  return {text, task.is_classification()
+                    ? fmt::format("classification into {} classes", task.classes)
+                    : "regression"};
 }
 
 std::string template_project() {

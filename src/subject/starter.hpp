@@ -22,9 +22,15 @@ struct StarterRequest {
   std::optional<std::string> task;
 };
 
-/// The text of a project file in `folder` for these data, with a small model that fits them.
+struct StarterProject {
+  std::string text;
+  /// What the labels were taken for, such as "regression".
+  std::string task;
+};
+
+/// A project file in `folder` for these data, with a small model that fits them.
 /// Throws InputError if the data cannot be read.
-std::string starter_project(const StarterRequest& request, const Path& folder);
+StarterProject starter_project(const StarterRequest& request, const Path& folder);
 
 /// The text of a project file to fill in.
 std::string template_project();

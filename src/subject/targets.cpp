@@ -20,6 +20,7 @@ struct MetricChoice {
     if (named == nullptr && setting.entries().size() != 1) setting.fail("name one metric");
     std::string name = to_lower(named != nullptr ? named->text() : setting.entries()[0].name);
     std::ranges::replace(name, '-', '_');
+    if (name == "mse") setting.fail("unknown metric 'mse'; use its root, 'rmse', or 'loss'");
     type = setting.placing_errors([&] { return &get_named(metric_types(), name, "metric"); });
     if (named == nullptr) {
       parameter = setting.entries().data();

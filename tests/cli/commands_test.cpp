@@ -95,6 +95,7 @@ TEST(Commands, BadInputExitsWith2BeforeAnyTraining) {
       {{"mutate", "--fail-under", "80"}, "such as 80%"},
       {{"mutate", "--compat", "deepcrim"}, "did you mean 'deepcrime'?"},
       {{"mutate", "--jobs", "0"}, "--jobs"},
+      {{"train", "--out", "train.npz/results"}, "train.npz: is a file"},
       {{"mutat"}, "did you mean 'mutate'?"},
       {{"report"}, "run 'deepassay mutate' first"},
       {{"report", "cut.yaml"}, "not a deepassay result"},

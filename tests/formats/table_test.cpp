@@ -27,8 +27,7 @@ TEST(Table, ReadsTheSameHoweverItWasSaved) {
   for (const std::string& text : Names{
            "a,b,y\n1.5,-2,0\n3,4000,1\n",
            "1.5,-2,0\n3,4e3,1",
-           "\xEF\xBB\xBF"
-           "a,b,y\r\n1.5,-2,0\r\n3,4000,1\r\n",
+           "\uFEFFa,b,y\r\n1.5,-2,0\r\n3,4000,1\r\n",
            "a,b,y\r1.5,-2,0\r3,4000,1\r",
            "a;b;y\n1,5;-2;0\n3;4000;1\n",
            "a\tb\ty\n1.5\t\u22122\t0\n+3\t4000\t1\n",
@@ -59,6 +58,9 @@ TEST(Table, RefusesWithThePlaceAndTheCause) {
   EXPECT_THAT(refusal("a,b,y\n1,2,0\n1,\"2,0\n"), HasSubstr("line 3: a quote is never closed"));
   EXPECT_THAT(refusal("a,b,y\n1,2,caf\xE9\n"), HasSubstr("line 2 is not UTF-8"));
   EXPECT_THAT(refusal("a,b,y\n1,2,cat\n1,2,Cat\n"), HasSubstr("different capitals"));
+  EXPECT_THAT(refusal("red,1.5,\nred,2,0\nblue,3,1\n"), HasSubstr("line 1 has 2 values"));
+  EXPECT_THAT(input_error([] { read("a,y\n1,2\n2,NaN\n", {.label = {"y"}, .categories = {"y"}}); }),
+              HasSubstr("missing or NaN"));
   EXPECT_THAT(refusal("a,b,y\n"), HasSubstr("too few rows"));
 }
 
@@ -69,6 +71,7 @@ TEST(Table, AsksWhereTheFileIsAmbiguous) {
   EXPECT_THAT(read(grouped, {{"y"}}, {.decimal_mark = ','}).features.to_floats(),
               ElementsAre(1.234F, 12));
   EXPECT_THAT(refusal("0,1,2\n5,6,1\n"), HasSubstr("may be column names or data"));
+  EXPECT_THAT(refusal("1,2,3\n5,6,1\n"), HasSubstr("may be column names or data"));
   EXPECT_THAT(refusal("2023,2024,y\n5,6,1\n"), HasSubstr("may be column names or data"));
 }
 
@@ -78,6 +81,23 @@ TEST(Table, WordsBecomeCategoriesAndClasses) {
   EXPECT_THAT(table.features.to_floats(), ElementsAre(7, 0, 1, 1.5, 0, 1, 9, 1, 0, 2, 1, 0));
   EXPECT_THAT(table.categorical, ElementsAre(true, true, true, false, true, true));
   EXPECT_THAT(table.labels.to_floats(), ElementsAre(1, 0));
+}
+
+TEST(Table, WarnsOfALoneSpelling) {
+  std::string text = "colour,size\nred.,1\n";
+  for (int row = 0; row < 10; ++row) text += "red,1\nblue,2\n";
+  EXPECT_THAT(read(text).warnings, ElementsAre(HasSubstr("column 'colour' has 'red.' only once")));
+}
+
+TEST(Table, AColumnsNameIsNeverTakenForItsPlace) {
+  const Csv train("0,1,u,v\n5,6,7,8\n", {.header = true});
+  const TableSchema training = infer_schema(train, {{"u", "v"}});
+  EXPECT_THAT(read_table(train, adopt_schema(train, {{"v", "u"}}, training)).labels.to_floats(),
+              ElementsAre(7, 8));
+  EXPECT_THAT(input_error([&] {
+                adopt_schema(Csv("0,u,v\n5,7,8\n", {.header = true}), {{"u", "v"}}, training);
+              }),
+              HasSubstr("the column '1'"));
 }
 
 TEST(Table, AnotherSetFollowsTheTrainingTablesColumns) {
@@ -94,7 +114,7 @@ TEST(Table, AnotherSetFollowsTheTrainingTablesColumns) {
   EXPECT_THAT(input_error([&] { read_other("a,b,y\n1,red,dgo\n"); }),
               HasSubstr("the training set lacks this label"));
   EXPECT_THAT(input_error([&] { read_other("a,size,y\n1,red,dog\n"); }),
-              HasSubstr("unknown column 'b'"));
+              HasSubstr("lacks or leaves out the column 'b'"));
 }
 
 }  // namespace deepassay

@@ -19,6 +19,7 @@ TEST(Yaml, ErrorsNameTheFileLineAndKey) {
   EXPECT_THAT(refusal("a:\n  b: .nan\n"), HasSubstr("finite number"));
   EXPECT_THAT(refusal("a:\n  b: 1\n  b: 2\n"), HasSubstr("p.yaml:3: a.b: this key appears twice"));
   EXPECT_THAT(refusal("a:\n\tb: 1\n"), HasSubstr("line 2 is indented with a tab"));
+  EXPECT_THAT(refusal("a:\n  b:\u00A01\n"), HasSubstr("line 2 has a no-break space"));
   EXPECT_THAT(refusal("a: [1\nb: 2\n"), HasSubstr("not valid YAML"));
   EXPECT_THAT(refusal("a: 1\n---\na: 2\n"), HasSubstr("second YAML document"));
   EXPECT_THAT(refusal(""), HasSubstr("'a' is missing"));

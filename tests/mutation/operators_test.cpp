@@ -188,6 +188,19 @@ TEST(Plan, NamesEditsThatChangeNothingOrEqualAnother) {
     EXPECT_EQ(published.plan.jobs(mutant).size(), 20U);
 }
 
+TEST(Plan, AReluBeforeAReluChangesNothing) {
+  const Json changes =
+      Json::parse(R"({"model": {"layers": [{"dense": 8}, {"activation": "relu"}, {"dense": 3}]}})");
+  EXPECT_THAT(
+      Planned("operators: [AAL]", changes).ids(),
+      ElementsAre("add_activation_function:tanh@dense", "add_activation_function:relu@dense_1"));
+}
+
+TEST(Plan, WarnsOfFractionsGivenAsPercentages) {
+  EXPECT_THAT(Planned("operators: {TCL: [0.25, 0.5], TRD: [0.5, 5], RCD: 0.5}").plan.warnings(),
+              ElementsAre("the values of change_label are percentages, so 0.5 means 0.5%"));
+}
+
 TEST(Plan, StreamsFollowMeaningNotPosition) {
   const Planned few("operators: {change_label: [25.0], change_epochs: [1, 2]}");
   const Planned many("operators: {add_noise: 25, change_label: [5, 25]}");

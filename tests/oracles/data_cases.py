@@ -1,4 +1,4 @@
-"""Writes data_cases.json, with scikit-learn's metrics, and arrays/, with files as NumPy saves them."""
+"""Writes scikit-learn's metrics to data_cases.json, and files as NumPy saves them to arrays/."""
 
 import json
 from pathlib import Path

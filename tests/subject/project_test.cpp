@@ -77,6 +77,18 @@ TEST_F(ProjectFile, PreprocessingRunsInOrderWithTheTrainingSetsStatistics) {
   EXPECT_GT(std::abs(summarize_columns(standard.test()->inputs()[0]).mean[1]), 1e-3);
 }
 
+TEST_F(ProjectFile, StandardizingSparesIdsAndCategories) {
+  folder.write("t.csv", "user_id,size,colour,y\n700,10,red,0\n900,30,blue,1\n");
+  const Json set{{"path", "t.csv"}, {"label", "y"}};
+  const Project project = load_blobs(
+      folder, {{"data", {{"train", set}, {"test", set}}}, {"preprocess", "standardize"}});
+  std::vector<float> sample(4);
+  project.subject.test()->inputs()[0].read(0, sample);
+  EXPECT_THAT(sample, ElementsAre(700, -1, 0, 1));
+  EXPECT_THAT(project.warnings, ElementsAre(HasSubstr("'user_id' looks like an id"),
+                                            HasSubstr("the test set is the training set")));
+}
+
 TEST_F(ProjectFile, SamplesAreReshapedOnlyIfThereIsOneWay) {
   write_array("x.npy", {1, 8}, std::vector<float>(8));
   write_array("y.npy", {1}, {0});
@@ -90,6 +102,19 @@ TEST_F(ProjectFile, SamplesAreReshapedOnlyIfThereIsOneWay) {
   EXPECT_EQ(with_input("[2, 2, 2]", R"("preprocess": [{"reshape": [2, 2, 2]}],)"), "no error");
   EXPECT_THAT(with_input("[9]"),
               HasSubstr("the shape [8], which does not fit the model's input [9]"));
+}
+
+TEST_F(ProjectFile, SetsMustMeanTheSameAsTheTrainingSet) {
+  write_array("x.npy", {1, 2, 3}, std::vector<float>(6));
+  write_array("turned.npy", {1, 3, 2}, std::vector<float>(6));
+  write_array("y.npy", {1}, {0});
+  EXPECT_THAT(
+      refusal(
+          R"({"model": {"input": [6]}, "data": {"train": {"x": "x.npy", "y": "y.npy"}, "test": {"x": "turned.npy", "y": "y.npy"}}})"),
+      HasSubstr("the shape [3, 2], but those of the training set [2, 3]"));
+  folder.write("words.csv", "a,b,c,d,y\n1,2,3,4,dog\n");
+  EXPECT_THAT(refusal(R"({"data": {"test": {"path": "words.csv", "label": "y"}}})"),
+              HasSubstr("the training set is not a table"));
 }
 
 TEST_F(ProjectFile, BadDataIsRefusedWithItsRow) {
@@ -146,17 +171,17 @@ TEST_F(ProjectFile, WarnsWhenValidationTakesAWholeClass) {
   write_array("y.npy", {4}, {0, 0, 1, 2});
   const Json changes = Json::parse(
       R"({"data": {"train": {"x": "x.npy", "y": "y.npy"}}, "training": {"validation_split": 0.25}})");
-  EXPECT_THAT(load_blobs(folder, changes).warnings, ElementsAre(HasSubstr("all of class '2'")));
+  EXPECT_THAT(load_blobs(folder, changes).warnings, ElementsAre(HasSubstr("100% of class '2'")));
 }
 
 TEST_F(ProjectFile, TheStarterFitsTheData) {
-  std::string table = "size,price,kind\n";
+  std::string table = "id,size,price,kind\n";
   for (int row = 0; row < 20; ++row)
-    table += fmt::format("{},{}.5,{}\n", row, 3 * row, row % 2 == 0 ? "dog" : "cat");
+    table += fmt::format("9{},{},{}.5,{}\n", row, row, 3 * row, row % 2 == 0 ? "dog" : "cat");
   const Path file = folder.write("my data, #1.csv", table);
   const auto start = [&](const std::string& label) {
     return load_project(
-               folder.write("p.yaml", starter_project({{file}, {file}, label}, folder.path())))
+               folder.write("p.yaml", starter_project({{file}, {file}, label}, folder.path()).text))
         .subject;
   };
   EXPECT_THAT(start("kind").task.class_names, ElementsAre("cat", "dog"));

@@ -15,7 +15,7 @@ std::string blobs(std::int64_t rows, std::uint64_t seed) {
   for (std::int64_t row = 0; row < rows; ++row) {
     const std::uint8_t label =
         std::array<std::uint8_t, 10>{1, 0, 1, 2, 1, 0, 1, 2, 1, 0}.at(row % 10);
-    for (int column = 0; column < 4; ++column)
+    for (std::uint8_t column = 0; column < 4; ++column)
       x.push_back(random.normal() + (column == label ? 2.5F : 0));
     labels.push_back(label);
     flags.push_back(label == 1 ? 1 : 0);

@@ -8,7 +8,7 @@ namespace deepassay {
 
 void require_image(const LayerContext& context) {
   if (context.inputs[0].size() == 3) return;
-  throw InputError("it needs an input of {}, but gets {}",
+  throw InputError("it needs an input of {}, but gets {}; a grey image has 1 channel",
                    context.layout == Layout::channels_last ? "[rows, columns, channels]"
                                                            : "[channels, rows, columns]",
                    to_text(context.inputs[0]));

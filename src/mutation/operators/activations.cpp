@@ -55,7 +55,10 @@ std::vector<Operator> activation_operators() {
        .meaning = "Gives a linear layer an activation",
        .change = set_activation,
        .read_value = read_activation,
-       .grid = [](const Context&) { return Grid{names_as_values(activation_terms()), {"relu"}}; },
+       .grid =
+           [](const Context&) {
+             return Grid{names_as_values(activation_terms()), {"relu", "tanh"}, 1};
+           },
        .hits = is_linear,
        .layer_kind = "a layer with a linear activation"},
   };
