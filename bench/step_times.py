@@ -34,8 +34,20 @@ def epoch_timer(run_epoch: Callable[[], object], network: Network) -> Timer:
 
 
 def keras_timer(keras: Any, network: Network, x: Any, y: Any) -> Timer:
+    # Timed from within, because fit() can idle for seconds while it tears down its input pipeline.
+    ends: list[float] = []
+    clock = keras.callbacks.Callback()
+    clock.on_train_batch_end = lambda *_, **__: ends.append(time.perf_counter())
+    clock._supports_tf_logs = True  # Or Keras 2 would convert its logs in every step.
     model = keras_model(keras, network)
-    return epoch_timer(lambda: model.fit(x, y, batch_size=network.batch_size, verbose=0), network)
+
+    def timer() -> float:
+        ends.clear()
+        model.fit(x, y, batch_size=network.batch_size, verbose=0, callbacks=[clock])
+        return (ends[-1] - ends[0]) / (len(ends) - 1)
+
+    timer()
+    return timer
 
 
 def torch_timer(torch: Any, network: Network, x: Any, y: Any) -> Timer:
@@ -91,7 +103,7 @@ def measure(program: Path, peers: dict[str, Any], network: Network, rounds: int)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the step_time program")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=list(NETWORKS))
     arguments = parser.parse_args()
     peers = import_peers()

@@ -14,7 +14,7 @@ class Repeatable : public testing::Test {
     load_blobs(folder, Json::parse(R"({
       "model": {"input": [2, 2, 1], "layers": [{"conv2d": {"filters": 8, "kernel_size": 2, "padding": "same", "activation": "relu"}},
                 "batch_norm", "max_pool2d", {"dropout": 0.1}, "flatten", {"dense": {"units": 3, "activation": "softmax"}}]},
-      "training": {"epochs": 6},
+      "training": {"epochs": 30},
       "mutation": {"operators": {"add_noise": [20, 80], "TRD": [50], "WCI": ["orthogonal"], "HNE": {"search": "binary"}}}})"));
   }
 
