@@ -33,7 +33,8 @@ Learner::Learner(const Training& training, const Device& device)
       network_(training.graph, starting_weights(training), device),
       trainable_(trainable_values(network_)),
       updater_(training.recipe, trainable_, device),
-      rows_at_once_(network_.rows_at_once(training.activation_budget)) {}
+      rows_at_once_(network_.rows_at_once(training.activation_budget)),
+      chain_(device.uses_cpu_kernels() ? DenseChain::of(training, network_) : std::nullopt) {}
 
 double Learner::step(std::span<const std::size_t> positions, Stream stream) {
   const Loss& loss = training_.recipe.loss;
@@ -47,17 +48,20 @@ double Learner::step(std::span<const std::size_t> positions, Stream stream) {
     const std::size_t first = index * rows / parts;
     const auto part = positions.subspan(first, ((index + 1) * rows / parts) - first);
     const Pass pass{true, stream, first, static_cast<double>(part.size()) * row_share};
+    const Output output = chain_ ? chain_->forward(training_.data, part)
+                                 : network_.forward(training_.data, part, pass, &loss);
     const Tensor losses =
-        row_losses(loss, target_tensor(training_.data, part, training_.task, device_),
-                   network_.forward(training_.data, part, pass, &loss));
+        row_losses(loss, target_tensor(training_.data, part, training_.task, device_), output);
     for (const float value : to_floats(losses)) total += value * row_share;
     std::vector<Tensor> found =
-        torch::autograd::grad({losses}, trainable_, {at::full_like(losses, row_share)});
+        torch::autograd::grad({losses}, chain_ ? std::vector{output.scores} : trainable_,
+                              {at::full_like(losses, row_share)});
+    if (chain_) found = chain_->backward(found[0]);
     if (index == 0) {
       gradients = std::move(found);
       continue;
     }
-    for (std::size_t i = 0; i < found.size(); ++i) gradients[i] += found[i];
+    for (std::size_t i = 0; i < found.size(); ++i) gradients[i] = gradients[i] + found[i];
   }
   add_penalty_gradients(gradients);
   updater_.step(std::move(gradients));
@@ -79,8 +83,8 @@ void Learner::add_penalty_gradients(std::vector<Tensor>& gradients) const {
   auto gradient = gradients.begin();
   for (const auto& [name, spec, value] : network_.parameters()) {
     if (!spec.trainable) continue;
-    if (spec.penalty.l1 > 0) gradient->add_(value.sign(), spec.penalty.l1);
-    if (spec.penalty.l2 > 0) gradient->add_(value, 2 * spec.penalty.l2);
+    if (spec.penalty.l1 > 0) *gradient = gradient->add(value.sign(), spec.penalty.l1);
+    if (spec.penalty.l2 > 0) *gradient = gradient->add(value, 2 * spec.penalty.l2);
     ++gradient;
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/dense_chain.hpp"
 #include "engine/engine.hpp"
 #include "engine/network.hpp"
 #include "engine/updater.hpp"
@@ -27,6 +28,7 @@ class Learner {
   std::vector<Tensor> trainable_;
   Updater updater_;
   std::size_t rows_at_once_;
+  std::optional<DenseChain> chain_;
 };
 
 }  // namespace deepassay::engine

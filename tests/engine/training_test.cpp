@@ -65,6 +65,22 @@ TEST(Training, CpuKernelsAgreeWithLibTorchOnAnyGeometry) {
   }));
 }
 
+TEST(Training, DenseChainsAgreeWithAutograd) {
+  EXPECT_TRUE(rc::check([] {
+    std::string layers;
+    for (int depth = between(0, 3); depth > 0; --depth) {
+      layers += fmt::format(
+          "{{dense: {{units: {}, activation: relu, use_bias: {}, kernel_regularizer: l1_l2}}}}, ",
+          between(1, 9), between(0, 1) == 0);
+    }
+    Training training =
+        regression("{input: [2, 3], layers: [flatten, " + layers + "{dense: 1}]}", between(1, 9));
+    training.activation_budget = between(1, 500);
+    if (between(0, 1) == 0) training.recipe.clipping = {"global_clipnorm", 0.1};
+    RC_ASSERT(distance(train(training, {}), train(training, {.general_path = true})) < 2e-6);
+  }));
+}
+
 TEST(Training, SurvivesTheGeometriesThatTripLibTorch) {
   // A strided 1 x 1 kernel over few channels, and a single filter on a batch of one.
   for (const auto& [layer, rows] : {std::pair{"filters: 5, kernel_size: 1, strides: [2, 1]", 2},
