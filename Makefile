@@ -2,8 +2,9 @@
 PRESET ?= release
 BUILD_DIR := $(if $(filter release,$(PRESET)),build,build-$(PRESET))
 IN_ENV := scripts/in-environment.sh
+CHANNELS_FIRST_TOO := env TF_ENABLE_ONEDNN_OPTS=1
 
-.PHONY: build configure demo test sanitize lint format docs oracles bench clean
+.PHONY: build configure demo test sanitize fuzz lint format docs oracles bench clean
 
 build: configure
 	$(IN_ENV) build cmake --build --preset $(PRESET) --target deepassay
@@ -11,10 +12,11 @@ build: configure
 # What CMake found in another environment must be forgotten.
 configure:
 	@demo_data=$$(scripts/environment.sh demo-data --no-deps) && \
+	  onnx_suite=$$(scripts/environment.sh onnx-suite --no-deps) && \
 	  environment=$$(scripts/environment.sh build) && \
 	  fresh=$$(grep -qsF "$$environment" $(BUILD_DIR)/CMakeCache.txt || echo --fresh) && \
 	  $(IN_ENV) build cmake --preset $(PRESET) $$fresh --log-level=WARNING \
-	    -DDEEPASSAY_DEMO_DATA="$$demo_data"
+	    -DDEEPASSAY_DEMO_DATA="$$demo_data" -DDEEPASSAY_ONNX_SUITE="$$onnx_suite"
 
 demo: build
 	$(BUILD_DIR)/bin/deepassay demo
@@ -25,6 +27,11 @@ test: configure
 
 sanitize:
 	$(MAKE) test PRESET=sanitize
+
+fuzz:
+	DEEPASSAY_FUZZ_ENV=$$(scripts/environment.sh fuzz) $(IN_ENV) build cmake --preset fuzz --log-level=WARNING
+	$(IN_ENV) build cmake --build build-fuzz --target fuzzers
+	$(IN_ENV) fuzz python scripts/fuzz.py build-fuzz $(READERS)
 
 lint: configure
 	$(IN_ENV) lint scripts/lint.sh $(BUILD_DIR)
@@ -38,6 +45,12 @@ docs: build
 oracles:
 	$(IN_ENV) peers python tests/oracles/keras_cases.py
 	$(IN_ENV) peers python tests/oracles/data_cases.py
+	$(IN_ENV) peers python tests/oracles/media_cases.py
+	$(IN_ENV) peers python tests/oracles/onnx_models.py
+	$(IN_ENV) peers $(CHANNELS_FIRST_TOO) python tests/oracles/keras_models.py keras
+	$(IN_ENV) peers $(CHANNELS_FIRST_TOO) python tests/oracles/keras_models.py tf_keras
+	$(IN_ENV) keras-2.2 env KERAS_BACKEND=tensorflow python tests/oracles/keras_models.py keras
+	$(IN_ENV) keras-2.0 env KERAS_BACKEND=tensorflow python tests/oracles/keras_models.py keras
 
 bench: configure
 	$(IN_ENV) build cmake --build --preset $(PRESET) --target step_time

@@ -8,10 +8,16 @@ dependencies:
   - ccache=4.14
   - libtorch=2.14.1=cpu_mkl*
   - cli11=2.7
+  - eigen=5.0
   - fast_float=8.1
   - fmt=12.1
+  - hdf5=2.2=nompi*
   - inja=3.5
   - libboost-headers=1.91
+  - libjpeg-turbo=3.2
+  - libonnx=1.22
+  - libpng=1.6
+  - libsndfile=1.2
   - libzip=1.12
   - nlohmann_json=3.12
   - xxhash=0.8.3

@@ -1,4 +1,4 @@
-# Keras, TensorFlow, PyTorch and scikit-learn: the oracles of the tests and the peers in bench/.
+# Keras, TensorFlow, PyTorch, ONNX Runtime and others: the oracles of the tests, the peers in bench/.
 channels: [conda-forge, nodefaults]
 dependencies:
   - python=3.12
@@ -8,3 +8,8 @@ dependencies:
   - pytorch-cpu=2.10
   - scikit-learn
   - scipy
+  - onnx=1.20
+  - onnxruntime=1.24
+  - onnxscript=0.5
+  - pillow
+  - pyyaml

@@ -5,7 +5,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-mapfile -t cpp < <(find src tests bench -name '*.[ch]pp')
+mapfile -t cpp < <(find src tests bench fuzz -name '*.[ch]pp')
 if [ "$1" = --fix ]; then
   clang-format -i "${cpp[@]}"
   ruff format --quiet

@@ -10,13 +10,14 @@ endfunction()
 add_folder(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads PRIVATE XxHash)
 target_include_directories(core PUBLIC .)
 add_folder(stats PUBLIC core PRIVATE Boost)
-add_folder(data PUBLIC stats)
+add_folder(data PUBLIC stats PRIVATE Eigen3::Eigen)
 add_folder(model PUBLIC core)
 add_folder(engine PUBLIC data model PRIVATE LibTorch)
-add_folder(formats PUBLIC core PRIVATE Boost FastFloat::fast_float LibZip yaml-cpp::yaml-cpp
-                                       ZLIB::ZLIB)
-add_folder(subject PUBLIC data model formats)
-add_folder(edit PUBLIC subject engine)
+add_folder(formats PUBLIC core PRIVATE Boost FastFloat::fast_float Hdf5 LibPng LibSndFile LibZip
+                                       OnnxProto TurboJpeg yaml-cpp::yaml-cpp ZLIB::ZLIB)
+add_folder(importers PUBLIC engine formats)
+add_folder(subject PUBLIC importers)
+add_folder(edit PUBLIC subject)
 add_folder(runner PUBLIC edit)
 add_folder(mutation PUBLIC runner)
 add_folder(report PUBLIC mutation PRIVATE pantor::inja)
@@ -39,5 +40,6 @@ endif()
 file(GLOB inner_loops engine/kernels/*.cpp)
 list(REMOVE_ITEM inner_loops ${CMAKE_CURRENT_SOURCE_DIR}/engine/kernels/kernels.cpp)
 set_source_files_properties(
-  ${inner_loops} core/array.cpp data/preprocess.cpp engine/layers/dropout.cpp engine/updater.cpp
+  ${inner_loops} core/array.cpp data/augment.cpp data/preprocess.cpp data/spectrum.cpp
+  engine/layers/dropout.cpp engine/updater.cpp
   PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-math-errno;-Wno-psabi")

@@ -5,7 +5,7 @@ import_library(RapidCheck rapidcheck.h rapidcheck)
 # The tests' own code need not be fast, and compiles much sooner unoptimised.
 add_compile_options(-O0)
 
-add_library(test_support STATIC support/files.cpp support/subjects.cpp support/program.cpp)
+add_library(test_support STATIC support/files.cpp support/models.cpp support/subjects.cpp support/program.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC subject GTest::gmock GTest::gtest_main RapidCheck)
 target_compile_definitions(test_support PRIVATE DEEPASSAY_SOURCE="${PROJECT_SOURCE_DIR}"
@@ -21,9 +21,10 @@ function(add_tests folder library)
                        PROPERTIES LABELS ${folder} ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
-foreach(folder core stats data engine formats subject edit runner mutation report)
+foreach(folder core stats data engine formats importers subject edit runner mutation report)
   add_tests(${folder} ${folder})
 endforeach()
+target_compile_definitions(importers_tests PRIVATE DEEPASSAY_ONNX_SUITE="${DEEPASSAY_ONNX_SUITE}")
 add_tests(cli core)
 add_dependencies(cli_tests deepassay)
 # These need ../shared, and are skipped without it.

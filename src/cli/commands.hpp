@@ -6,7 +6,8 @@
 
 #include "core/files.hpp"
 #include "core/text.hpp"
-#include "subject/starter.hpp"
+#include "importers/model_file.hpp"
+#include "subject/starter/starter.hpp"
 
 namespace deepassay::cli {
 
@@ -50,9 +51,34 @@ struct InitFlags {
   bool force = false;
 };
 
+/// The flags of commands that take a model file.
+struct ModelFlags {
+  Path path;
+  std::optional<Path> weights;
+  std::optional<std::string> output;
+  /// Of one sample of the first input, where the file leaves it open.
+  Shape input_shape;
+
+  ModelRequest request() const {
+    return {path, weights, output, [shape = input_shape](const DeclaredInput& input) {
+              return input.index == 0 && !shape.empty() ? std::optional(shape) : std::nullopt;
+            }};
+  }
+};
+
+struct PredictFlags {
+  std::vector<Path> inputs;
+  Path output;
+  std::vector<Path> gradients;
+  std::optional<std::size_t> element;
+};
+
 Exit run_demo(CommonFlags common, const MutateFlags& flags, const Path& folder);
-Exit run_init(const CommonFlags& common, const InitFlags& flags);
-Exit run_train(const CommonFlags& common, std::size_t instances);
+Exit run_init(const CommonFlags& common, const ModelFlags& model, InitFlags flags);
+Exit run_check(const CommonFlags& common, const ModelFlags& flags);
+Exit run_predict(const CommonFlags& common, const ModelFlags& model, const PredictFlags& flags);
+Exit run_convert(const CommonFlags& common, const ModelFlags& flags, const Path& target);
+Exit run_train(const CommonFlags& common, std::size_t instances, const std::optional<Path>& save);
 Exit run_mutate(const CommonFlags& common, const MutateFlags& flags);
 Exit run_report(const CommonFlags& common, const std::optional<Path>& result_file);
 Exit run_reference(const CommonFlags& common);

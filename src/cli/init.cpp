@@ -11,16 +11,23 @@ StarterProject fit_to_data(const StarterRequest& request, const Path& file) {
   try {
     return starter_project(request, folder);
   } catch (const InputError& error) {
+    const std::string_view message = error.what();
+    // The hint is for faults of the data, which the flags may mend.
+    if (request.model && message.starts_with(request.model->string() + ":")) throw;
     throw InputError(
         "{}. (With init, --label names the column, and --train-labels and --test-labels the files "
-        "of labels. For any other key, run it without --train and edit the template.)",
-        error.what());
+        "of labels; --help has more. For any other key, run it without --train and edit the "
+        "template.)",
+        message);
   }
 }
 
 }  // namespace
 
-Exit run_init(const CommonFlags& common, const InitFlags& flags) {
+Exit run_init(const CommonFlags& common, const ModelFlags& model, InitFlags flags) {
+  if (!model.path.empty()) flags.data.model = model.path;
+  flags.data.weights = model.weights;
+  flags.data.output = model.output;
   const Path file = common.project_file();
   if (std::filesystem::exists(file) && !flags.force) {
     throw InputError(
@@ -31,13 +38,19 @@ Exit run_init(const CommonFlags& common, const InitFlags& flags) {
   const StarterProject project =
       has_data ? fit_to_data(flags.data, file) : StarterProject{template_project()};
   write_atomically(file, project.text);
-  print_result(
-      common,
-      {{"format_version", result_format_version}, {"kind", "init"}, {"project", file.string()}},
-      fmt::format("Wrote {}{}.\nPut your own model{} in it, then try 'deepassay train' and "
-                  "'deepassay mutate --dry-run'.\n",
-                  file.string(), has_data ? ", for " + project.task : "",
-                  has_data ? "" : " and data"));
+  std::string text =
+      fmt::format("Wrote {}{}.\n", file.string(), has_data ? ", for " + project.task : "");
+  for (const std::string& guess : project.guesses)
+    text += fmt::format("  - Check: {}.\n", printable(guess));
+  text += flags.data.model
+              ? "Next, try"
+              : fmt::format("Put your own model{} in it, then try", has_data ? "" : " and data");
+  print_result(common,
+               {{"format_version", result_format_version},
+                {"kind", "init"},
+                {"project", file.string()},
+                {"guesses", project.guesses}},
+               text + " 'deepassay check', 'deepassay train' and 'deepassay mutate --dry-run'.\n");
   return Exit::done;
 }
 

@@ -18,6 +18,10 @@ struct Arguments {
   CommonFlags common;
   MutateFlags mutate;
   InitFlags init;
+  ModelFlags model;
+  PredictFlags predict;
+  Path converted;
+  std::optional<Path> saved;
   Path demo_folder = "deepassay-demo";
   std::int64_t train_instances = 1;
   std::optional<Path> result_file;
@@ -68,28 +72,80 @@ void add_mutate_flags(CLI::App& app, MutateFlags& flags) {
                "Go on if the original does no better than a constant guess");
 }
 
-void add_init_flags(CLI::App& app, InitFlags& flags) {
-  const auto add_file = [&](const char* name, auto& path, const char* help) {
-    return app.add_option(name, path, help)->option_text("FILE");
-  };
+CLI::Option* add_model_flags(CLI::App& app, ModelFlags& flags) {
+  CLI::Option* model =
+      app.add_option("model", flags.path, ".keras, .h5, Keras' .json, .onnx, or our own .json")
+          ->option_text("FILE");
+  app.add_option("--weights", flags.weights, "For a .json model [the file beside it]")
+      ->option_text("FILE")
+      ->needs(model);
+  app.add_option("--model-output", flags.output, "Of several outputs, the one to use [the first]")
+      ->option_text("NAME")
+      ->needs(model);
+  return model;
+}
+
+void add_input_shape(CLI::App& app, ModelFlags& flags) {
+  app.add_option("--input-shape", flags.input_shape,
+                 "Of one sample, if the model file leaves it open")
+      ->option_text("N,N,...")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(1, 1'000'000));
+}
+
+void add_init_flags(CLI::App& app, ModelFlags& model_flags, InitFlags& flags) {
+  StarterRequest& data = flags.data;
+  CLI::Option* model = add_model_flags(app, model_flags);
   CLI::Option* train =
-      add_file("--train", flags.data.train.inputs, "Training data: npz, CSV, or npy or idx inputs");
-  CLI::Option* test = add_file("--test", flags.data.test.inputs, "Test data");
-  train->needs(test);
-  test->needs(train);
-  add_file("--train-labels", flags.data.train.labels, "Training labels, if in a file of their own")
-      ->needs(train);
-  add_file("--test-labels", flags.data.test.labels, "Test labels, if in a file of their own")
+      app.add_option("--train", data.train.inputs,
+                     "Training data: npz, HDF5, CSV, a folder, or npy or idx inputs")
+          ->option_text("PATH");
+  model->needs(train);
+  const auto add = [&](const char* name, auto& value, const char* type, const char* help) {
+    return app.add_option(name, value, help)->option_text(type)->needs(train);
+  };
+  CLI::Option* test = add("--test", data.test.inputs, "PATH", "Test data");
+  add("--split", data.split, "SHARE", "Without --test, the share to split off for it [0.2]")
+      ->check(CLI::Range(0.0, 1.0))
+      ->excludes(test);
+  add("--train-labels", data.train.labels, "FILE", "Training labels, if in a file of their own");
+  add("--test-labels", data.test.labels, "FILE", "Test labels, if in a file of their own")
       ->needs(test);
-  app.add_option("--label", flags.data.label,
-                 "The table's column to predict: a name, or an index from 0")
-      ->option_text("COLUMN")
-      ->needs(train);
-  app.add_option("--task", flags.data.task, "Overrides the guess from the labels")
-      ->option_text("classification|regression")
-      ->check(CLI::IsMember({"classification", "regression"}))
-      ->needs(train);
+  add("--label", data.label, "NAME",
+      "The table's column (also by index from 0) or the archive's array to predict");
+  add("--inputs", data.inputs, "NAME,...", "The columns or arrays that go into the model")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  CLI::Option* text = add("--text", data.text, "COLUMN", "The table's column of texts");
+  add("--vocabulary", data.vocabulary, "FILE", "The words and ids that the model was trained with")
+      ->needs(text);
+  add("--files", data.files, "COLUMN", "The table's column that names images or clips");
+  add("--size", data.size, "ROWS,COLUMNS", "For images in files of their own [the model's]")
+      ->delimiter(',')
+      ->expected(2);
+  add("--task", data.task, "classification|regression", "Overrides the guess from the labels")
+      ->check(CLI::IsMember({"classification", "regression"}));
+  app.add_flag("--fine-tune", data.fine_tune, "Training starts from the model file's weights")
+      ->needs(model);
   app.add_flag("--force", flags.force, "Replace an existing project file");
+}
+
+void add_predict_flags(CLI::App& app, PredictFlags& flags) {
+  app.add_option("--input", flags.inputs, "Samples in the model's own layout; once for each input")
+      ->option_text("X.npy")
+      ->allow_extra_args(false);
+  app.add_option("--output", flags.output, "Where the model's output goes")
+      ->option_text("Y.npy")
+      ->required();
+  CLI::Option* gradient =
+      app.add_option("--gradient", flags.gradients,
+                     "Also the gradient of each sample's largest output, for each input in turn")
+          ->option_text("G.npy")
+          ->allow_extra_args(false);
+  app.add_option("--gradient-of", flags.element, "This element of the output instead, from 0")
+      ->option_text("N")
+      ->needs(gradient);
 }
 
 struct Command {
@@ -108,21 +164,44 @@ std::vector<Command> commands() {
          add_mutate_flags(app, in.mutate);
        },
        [](const Arguments& in) { return run_demo(in.common, in.mutate, in.demo_folder); }},
-      {"init", "Write a project file, fitted to your data if you name it",
-       [](CLI::App& app, Arguments& in) { add_init_flags(app, in.init); },
-       [](const Arguments& in) { return run_init(in.common, in.init); }},
+      {"init", "Write a project file for your model and data",
+       [](CLI::App& app, Arguments& in) { add_init_flags(app, in.model, in.init); },
+       [](const Arguments& in) { return run_init(in.common, in.model, in.init); }},
+      {"check", "Show a project's layers, data and score, or a model file's layers",
+       [](CLI::App& app, Arguments& in) {
+         add_model_flags(app, in.model);
+         add_input_shape(app, in.model);
+       },
+       [](const Arguments& in) { return run_check(in.common, in.model); }},
       {"train", "Train the original model and score it",
        [](CLI::App& app, Arguments& in) {
          app.add_option("--instances", in.train_instances, "How many times [1]")
              ->option_text("N")
              ->check(CLI::Range(1, 100'000));
+         app.add_option("--save", in.saved, "Write instance 0 as a model file")
+             ->option_text("FILE.json");
        },
        [](const Arguments& in) {
-         return run_train(in.common, static_cast<std::size_t>(in.train_instances));
+         return run_train(in.common, static_cast<std::size_t>(in.train_instances), in.saved);
        }},
       {"mutate", "Find out which training faults the test set would notice",
        [](CLI::App& app, Arguments& in) { add_mutate_flags(app, in.mutate); },
        [](const Arguments& in) { return run_mutate(in.common, in.mutate); }},
+      {"predict", "Run a model file on arrays",
+       [](CLI::App& app, Arguments& in) {
+         add_model_flags(app, in.model)->required();
+         add_predict_flags(app, in.predict);
+       },
+       [](const Arguments& in) { return run_predict(in.common, in.model, in.predict); }},
+      {"convert", "Save a model file in our own format",
+       [](CLI::App& app, Arguments& in) {
+         add_model_flags(app, in.model)->required();
+         add_input_shape(app, in.model);
+         app.add_option("--output", in.converted, "Its weights go beside it")
+             ->option_text("FILE.json")
+             ->required();
+       },
+       [](const Arguments& in) { return run_convert(in.common, in.model, in.converted); }},
       {"report", "Print a saved result and write its HTML page again",
        [](CLI::App& app, Arguments& in) {
          app.add_option("result", in.result_file, "[mutation.json in the output folder]")

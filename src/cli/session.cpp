@@ -86,6 +86,17 @@ Json Session::result(std::string_view kind, const Json& body) const {
   return json;
 }
 
+void require_other_file(const Path& target, const std::vector<Path>& read) {
+  std::error_code ignored;
+  if (is_directory(target, ignored))
+    throw InputError("{}: is a folder; name a file to write", target.string());
+  for (const Path& source : read) {
+    if (equivalent(target, source, ignored))
+      throw InputError("{}: is also read, and would be lost; write to another file",
+                       target.string());
+  }
+}
+
 void print_warnings(const Names& warnings) {
   for (const std::string& warning : warnings)
     std::cerr << "warning: " << printable(warning) << '\n';

@@ -20,6 +20,9 @@ class Session {
   /// Throws InputError.
   explicit Session(const CommonFlags& flags);
 
+  const Project& project() const { return project_; }
+  const engine::Device& device() const { return device_; }
+  Store& store() { return store_; }
   const Subject& subject() const { return project_.subject; }
   const mutation::Settings& mutation_settings() const { return mutation_; }
   Runner& runner() { return runner_; }
@@ -37,6 +40,9 @@ class Session {
   report::ProgressDisplay display_;
   LocalRunner runner_;
 };
+
+/// Throws InputError if writing `target` would replace one of the files that were `read`.
+void require_other_file(const Path& target, const std::vector<Path>& read);
 
 void print_warnings(const Names& warnings);
 

@@ -1,4 +1,5 @@
 #include "cli/session.hpp"
+#include "importers/own_format.hpp"
 #include "mutation/baseline.hpp"
 #include "report/terminal.hpp"
 #include "stats/describe.hpp"
@@ -34,11 +35,29 @@ Json mean_of(const std::vector<Json>& instances, const char* field) {
   return json_number(stats::mean(values));
 }
 
+void save_first_instance(Session& session, const Path& path) {
+  const Subject& subject = session.subject();
+  const Job job = original_jobs(subject, 1)[0];
+  const Executor executor(subject, session.store(), session.device(), KeepWeights::all);
+  ImportedModel model = session.project().imported.value_or(
+      ImportedModel{.output_shape = output_shape(subject.graph)});
+  model.graph = subject.graph;
+  model.weights = executor.weights(job);
+  model.training = {subject.recipe.optimizer, subject.recipe.loss, subject.recipe.clipping};
+  save_own_format(model, path);
+  std::cerr << fmt::format("Saved instance 0 as {}; it takes preprocessed inputs.\n",
+                           path.string());
+}
+
 }  // namespace
 
-Exit run_train(const CommonFlags& common, std::size_t instances) {
+Exit run_train(const CommonFlags& common, std::size_t instances, const std::optional<Path>& save) {
+  if (save) require_own_format_name(*save);
   Session session(common);
   const Subject& subject = session.subject();
+  if (const Setting& model = session.project().file.at("model"); save && session.project().imported)
+    require_other_file(*save, {common.project_file().parent_path() /
+                               (model.is_map() ? model.at("file") : model).text()});
   std::vector<Json> described(instances);
   std::size_t failed = 0;
   session.runner().run(subject, original_jobs(subject, instances), "training",
@@ -56,6 +75,7 @@ Exit run_train(const CommonFlags& common, std::size_t instances) {
        {"instances", described}});
   write_atomically(common.out_folder() / "training.json", to_text(result, 2) + "\n");
   print_result(common, result, report::training_text(result));
+  if (save && described[0].at("status") == "trained") save_first_instance(session, *save);
   if (failed == 0) return Exit::done;
   std::cerr << fmt::format(
       "error: {} of {} diverged or crashed; for divergence, lower the learning "

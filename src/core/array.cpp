@@ -3,8 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstring>
 #include <functional>
 #include <numeric>
+#include <utility>
+
+#include "core/mapping.hpp"
 
 namespace deepassay {
 
@@ -32,28 +36,73 @@ std::optional<DType> dtype_from_code(std::string_view code) {
   return std::nullopt;
 }
 
-Array Array::from_bytes(DType dtype, Shape shape, std::string bytes, std::size_t offset) {
-  if (bytes.size() != offset + (element_count(shape) * size_of(dtype))) {
+Array Array::from_bytes(DType dtype, Shape shape, const Bytes& bytes) {
+  if (bytes.size() != element_count(shape) * size_of(dtype)) {
     throw std::logic_error("array size and shape differ");
   }
-  if (offset % size_of(dtype) != 0) {
-    bytes.erase(0, offset);
-    offset = 0;
-  }
-  const auto owner = std::make_shared<const std::string>(std::move(bytes));
   Array array;
   array.dtype_ = dtype;
   array.shape_ = std::move(shape);
-  array.data_ = std::shared_ptr<const void>(owner, owner->data() + offset);
+  const auto hold = [&](const Bytes& held) {
+    array.data_ = std::shared_ptr<const void>(std::make_shared<Bytes>(held), held.view().data());
+  };
+  hold(bytes);
+  if (!array.is_aligned() && bytes.size() < least_mapped_bytes) hold(std::string(bytes.view()));
   return array;
 }
 
+bool Array::is_aligned() const {
+  return reinterpret_cast<std::uintptr_t>(data_.get()) % size_of(dtype_) == 0;
+}
+
 void Array::copy_as_float(std::size_t first, std::span<float> out) const {
-  visit_dtype(dtype_, [&]<class T>(T /*zero*/) {
-    const std::span<const T> source = values<T>().subspan(first, out.size());
-    std::transform(source.begin(), source.end(), out.begin(),
-                   [](T value) { return static_cast<float>(value); });
+  visit_dtype(dtype_, [&]<class T>(T value) {
+    const char* source = static_cast<const char*>(data_.get()) + (first * sizeof(T));
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      std::memcpy(&value, source + (i * sizeof(T)), sizeof(T));
+      out[i] = static_cast<float>(value);
+    }
   });
+}
+
+Array Array::reshaped(Shape shape) const {
+  if (element_count(shape) != size()) throw std::logic_error("array size and shape differ");
+  Array array = *this;
+  array.shape_ = std::move(shape);
+  return array;
+}
+
+Array Array::select(std::span<const std::size_t> rows) const {
+  const std::size_t row_bytes = element_count(row_shape()) * size_of(dtype_);
+  std::string selected;
+  selected.reserve(rows.size() * row_bytes);
+  for (const std::size_t row : rows) selected += bytes().substr(row * row_bytes, row_bytes);
+  Shape shape = shape_;
+  shape.at(0) = std::ssize(rows);
+  return from_bytes(dtype_, shape, std::move(selected));
+}
+
+Array Array::transposed(const std::vector<std::size_t>& order) const {
+  Shape shape;
+  Shape steps;
+  for (const std::size_t axis : order) {
+    shape.push_back(shape_.at(axis));
+    steps.push_back(static_cast<std::int64_t>(
+        element_count({shape_.begin() + static_cast<std::ptrdiff_t>(axis) + 1, shape_.end()})));
+  }
+  const std::vector<float> source = to_floats();
+  std::vector<float> moved(source.size());
+  Shape place(shape.size());
+  std::int64_t from = 0;
+  for (float& value : moved) {
+    value = source[from];
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+      from += steps[axis];
+      if (++place[axis] < shape[axis]) break;
+      from -= steps[axis] * std::exchange(place[axis], 0);
+    }
+  }
+  return {shape, std::move(moved)};
 }
 
 std::vector<float> Array::to_floats() const {

@@ -11,6 +11,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "core/bytes.hpp"
+
 namespace deepassay {
 
 using Shape = std::vector<std::int64_t>;
@@ -79,8 +81,9 @@ class Array {
     data_ = std::shared_ptr<const void>(owner, owner->data());
   }
 
-  /// Takes over `bytes`, whose elements start at `offset`, in this machine's byte order.
-  static Array from_bytes(DType dtype, Shape shape, std::string bytes, std::size_t offset = 0);
+  /// Shares `bytes`, which are in this machine's byte order. Only a large array is left where it
+  /// lies unaligned, as members of zip files do; values() then cannot be used.
+  static Array from_bytes(DType dtype, Shape shape, const Bytes& bytes);
 
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
@@ -96,6 +99,7 @@ class Array {
   template <class T>
   std::span<const T> values() const {
     if (!empty() && dtype_of<T>() != dtype_) throw std::logic_error("array read as another type");
+    if (!is_aligned()) throw std::logic_error("unaligned array read in place");
     return {static_cast<const T*>(data_.get()), size()};
   }
 
@@ -103,7 +107,16 @@ class Array {
   void copy_as_float(std::size_t first, std::span<float> out) const;
   std::vector<float> to_floats() const;
 
+  /// The same elements in another shape of that size.
+  Array reshaped(Shape shape) const;
+  /// A copy of these rows.
+  Array select(std::span<const std::size_t> rows) const;
+  /// A float copy whose axis i is this array's axis `order[i]`.
+  Array transposed(const std::vector<std::size_t>& order) const;
+
  private:
+  bool is_aligned() const;
+
   DType dtype_ = DType::f32;
   Shape shape_;
   std::shared_ptr<const void> data_;

@@ -32,6 +32,7 @@ class Random {
   std::uint64_t bits();
   /// Uniform on [0, 1).
   double uniform();
+  double between(double low, double high) { return low + ((high - low) * uniform()); }
   /// Uniform on 0 .. count - 1.
   std::size_t below(std::size_t count);
   /// Standard normal.

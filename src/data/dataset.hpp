@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "core/array.hpp"
+#include "data/augment.hpp"
 #include "data/preprocess.hpp"
 
 namespace deepassay {
@@ -17,10 +19,21 @@ struct Input {
   std::vector<PreprocessStep> steps;
   /// Marks the columns that hold ids or categories; empty where the source does not tell.
   std::vector<bool> categorical;
+  /// The rows of `values` that are in the set, in its order; empty for all.
+  std::vector<std::size_t> picked;
 
-  std::size_t sample_size() const { return values.size() / values.rows(); }
-  /// The preprocessed sample.
-  void read(std::size_t row, std::span<float> sample) const;
+  /// Or categories.
+  bool holds_only_ids() const {
+    return !categorical.empty() && std::ranges::count(categorical, false) == 0;
+  }
+  std::size_t rows() const { return picked.empty() ? values.rows() : picked.size(); }
+  std::size_t stored_row(std::size_t row) const { return picked.empty() ? row : picked[row]; }
+  std::string_view stored_bytes(std::size_t row) const;
+  /// After preprocessing.
+  std::size_t sample_size() const;
+  /// The preprocessed sample, augmented first if `augmentation` is given.
+  void read(std::size_t row, std::span<float> sample, const Augmentation* augmentation = nullptr,
+            Stream draws = Stream(0)) const;
 };
 
 struct ColumnSummary {
@@ -33,13 +46,16 @@ struct ColumnSummary {
 /// Describes each element of the preprocessed samples.
 ColumnSummary summarize_columns(const Input& input);
 
+/// The least and the largest of the preprocessed values.
+std::pair<float, float> value_range(const Input& input);
+
 /// Inputs and targets, immutable and shared by all instances.
 class Dataset {
  public:
   /// `targets` has Task::target_width() numbers a row.
   Dataset(std::vector<Input> inputs, std::vector<float> targets);
 
-  std::size_t rows() const { return inputs_[0].values.rows(); }
+  std::size_t rows() const { return inputs_[0].rows(); }
   const std::vector<Input>& inputs() const { return inputs_; }
   const std::vector<float>& targets() const { return targets_; }
   std::size_t target_width() const { return targets_.size() / rows(); }

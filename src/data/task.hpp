@@ -19,6 +19,8 @@ struct Task {
   float threshold = 0.5;
   /// Empty where labels are numbers.
   Names class_names;
+  /// For a regression on a few values, such as ratings, that data operators treat as classes.
+  std::vector<float> levels;
 
   bool is_classification() const { return classes > 0; }
   /// A data set's target numbers for one input: a class index, or one number for each output.

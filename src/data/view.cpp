@@ -1,5 +1,6 @@
 #include "data/view.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "stats/describe.hpp"
@@ -18,6 +19,10 @@ void add_noise(const InputNoise& noise, std::size_t row, std::span<float> sample
   for (std::size_t i = 0; i < sample.size(); ++i) {
     sample[i] += noise.share * noise.column_deviations[i] * random.normal();
   }
+}
+
+Stream augmenting(Stream step, std::size_t position) {
+  return step.child("augment").child(position);
 }
 
 }  // namespace
@@ -44,7 +49,7 @@ std::span<const float> DataView::target(std::size_t position) const {
 }
 
 DataView DataView::select(std::span<const std::size_t> positions) const {
-  DataView view{.data = data, .noise = noise};
+  DataView view{.data = data, .noise = noise, .augmentation = augmentation};
   for (const std::size_t position : positions) {
     view.rows.push_back(rows[position]);
     for (const float value : target(position)) view.targets.push_back(value);
@@ -53,17 +58,27 @@ DataView DataView::select(std::span<const std::size_t> positions) const {
 }
 
 void DataView::gather(std::size_t input, std::span<const std::size_t> positions,
-                      std::span<float> batch) const {
+                      std::span<float> batch, std::optional<Stream> draws) const {
   const Input& source = data->inputs()[input];
   const std::size_t size = source.sample_size();
   for (std::size_t i = 0; i < positions.size(); ++i) {
     const std::size_t row = rows[positions[i]];
     const std::span<float> sample = batch.subspan(i * size, size);
-    source.read(row, sample);
+    if (input == 0 && augmentation && draws) {
+      source.read(row, sample, augmentation.get(), augmenting(*draws, positions[i]));
+    } else {
+      source.read(row, sample);
+    }
     for (const InputNoise& layer : noise) {
       if (input == 0 && layer.rows[row]) add_noise(layer, row, sample);
     }
   }
+}
+
+void DataView::read_target(std::size_t position, std::span<float> out,
+                           std::optional<Stream> draws) const {
+  std::ranges::copy(target(position), out.begin());
+  if (augmentation && draws) augmentation->apply(augmenting(*draws, position), 0, {}, out);
 }
 
 }  // namespace deepassay

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -27,6 +28,7 @@ struct DataView {
   std::vector<std::size_t> rows;
   std::vector<float> targets;
   std::vector<InputNoise> noise;
+  std::shared_ptr<const Augmentation> augmentation;
 
   static DataView of(std::shared_ptr<const Dataset> data);
   static DataView of(std::shared_ptr<const Dataset> data, std::size_t first, std::size_t end);
@@ -35,9 +37,12 @@ struct DataView {
   std::span<const float> target(std::size_t position) const;
   /// The view of these positions, which may repeat.
   DataView select(std::span<const std::size_t> positions) const;
-  /// Writes the preprocessed samples at these positions one after another.
-  void gather(std::size_t input, std::span<const std::size_t> positions,
-              std::span<float> batch) const;
+  /// Writes the preprocessed samples at these positions one after another. They are augmented only
+  /// with `draws`, the stream of a training step.
+  void gather(std::size_t input, std::span<const std::size_t> positions, std::span<float> batch,
+              std::optional<Stream> draws = {}) const;
+  /// Writes the target that goes with that sample.
+  void read_target(std::size_t position, std::span<float> out, std::optional<Stream> draws) const;
 };
 
 /// first, first + 1, ..., end - 1.

@@ -19,8 +19,10 @@ Json describe(const CopyRows& edit) {
 }
 
 Json describe(const Relabel& edit) {
-  return {
+  Json json{
       {"edit", "relabel"}, {"classes", edit.classes}, {"label", edit.label}, {"count", edit.count}};
+  if (!edit.levels.empty()) json["levels"] = edit.levels;
+  return json;
 }
 
 Json describe(const NoiseTargets& edit) {
@@ -49,6 +51,16 @@ Json describe(const SetRecipeField& edit) {
   return {{"edit", "set_recipe_field"}, {"field", edit.field}, {"value", edit.value}};
 }
 
+Json describe(const FreezeLayers& edit) {
+  return {{"edit", "freeze_layers"}, {"layers", edit.layers}};
+}
+
+Json describe(const ForgetPretraining& /*edit*/) { return {{"edit", "forget_pretraining"}}; }
+
+Json describe(const RescaleInput& edit) {
+  return {{"edit", "rescale_input"}, {"scale", edit.scale}, {"offset", edit.offset}};
+}
+
 void change(const DropRows& edit, DataView& data, Random& random) {
   const auto groups = edit.grouping.split(data);
   std::vector<std::size_t> kept;
@@ -75,10 +87,10 @@ void change(const CopyRows& edit, DataView& data, Random& random) {
 }
 
 void change(const Relabel& edit, DataView& data, Random& random) {
-  const auto groups = Grouping{.classes = edit.classes}.split(data);
+  const auto groups = Grouping{.classes = edit.classes, .levels = edit.levels}.split(data);
   for (const std::size_t position : random.sample(groups.at(edit.label), edit.count)) {
     const std::size_t other = (edit.label + 1 + random.below(edit.classes - 1)) % edit.classes;
-    data.targets[position] = static_cast<float>(other);
+    data.targets[position] = edit.levels.empty() ? static_cast<float>(other) : edit.levels[other];
   }
 }
 

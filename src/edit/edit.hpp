@@ -30,6 +30,8 @@ struct Relabel {
   std::size_t classes = 0;
   std::size_t label = 0;
   std::size_t count = 0;
+  /// See Grouping::levels.
+  std::vector<float> levels;
 };
 
 /// Adds Gaussian noise to every target.
@@ -44,10 +46,25 @@ struct NoiseInputs {
   std::vector<float> column_deviations;
 };
 
+/// In every use of a shared layer.
 struct SetLayerField {
   std::string layer;
   std::string field;
   Json value;
+};
+
+/// Makes these layers, by their owners' names, the frozen ones.
+struct FreezeLayers {
+  Names layers;
+};
+
+/// No layer starts from the model file's weights; frozen ones stay frozen.
+struct ForgetPretraining {};
+
+/// The model gets its first input as x scale + offset, in training and in evaluation.
+struct RescaleInput {
+  double scale = 1;
+  double offset = 0;
 };
 
 struct SetRecipeField {
@@ -57,7 +74,8 @@ struct SetRecipeField {
 };
 
 using DataEdit = std::variant<DropRows, CopyRows, Relabel, NoiseTargets, NoiseInputs>;
-using Edit = std::variant<DataEdit, SetLayerField, SetRecipeField>;
+using Edit = std::variant<DataEdit, SetLayerField, SetRecipeField, FreezeLayers, ForgetPretraining,
+                          RescaleInput>;
 
 Json describe_edit(const Edit& edit);
 

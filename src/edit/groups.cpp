@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "stats/describe.hpp"
@@ -9,6 +10,7 @@
 namespace deepassay {
 
 Grouping Grouping::of(const Task& task, const DataView& data, bool around_zero) {
+  if (!task.levels.empty()) return {.classes = task.levels.size(), .levels = task.levels};
   Grouping grouping{.classes = task.classes};
   if (task.is_classification()) return grouping;
   for (std::size_t axis = 0; axis < std::min<std::size_t>(2, task.outputs); ++axis) {
@@ -31,7 +33,8 @@ std::vector<std::vector<std::size_t>> Grouping::split(const DataView& data) cons
   std::vector<std::vector<std::size_t>> groups(classes > 0 ? classes : buckets);
   for (std::size_t position = 0; position < data.size(); ++position) {
     const std::span<const float> target = data.target(position);
-    std::size_t group = classes > 0 ? static_cast<std::size_t>(target[0]) : 0;
+    std::size_t group = classes > 0 && levels.empty() ? static_cast<std::size_t>(target[0]) : 0;
+    if (!levels.empty()) group = std::ranges::lower_bound(levels, target[0]) - levels.begin();
     for (std::size_t axis = 0; axis < middles.size(); ++axis) {
       group = (group * 3) + (target[axis] >= middles[axis].low ? 1 : 0) +
               (target[axis] > middles[axis].high ? 1 : 0);
@@ -42,6 +45,7 @@ std::vector<std::vector<std::size_t>> Grouping::split(const DataView& data) cons
 }
 
 std::string Grouping::describe(std::size_t group, const Task& task) const {
+  if (!levels.empty()) return fmt::format("the target {:.4g}", levels[group]);
   if (classes > 0) return "class " + task.class_name(group);
   const auto range = [&](std::size_t axis, std::size_t bucket) {
     const Middle& middle = middles[axis];
@@ -56,6 +60,7 @@ std::string Grouping::describe(std::size_t group, const Task& task) const {
 void to_json(Json& json, const Grouping& grouping) {
   json = {{"classes", grouping.classes}, {"middles", Json::array()}};
   for (const auto& [low, high] : grouping.middles) json["middles"].push_back({low, high});
+  if (!grouping.levels.empty()) json["levels"] = grouping.levels;
 }
 
 }  // namespace deepassay

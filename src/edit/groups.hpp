@@ -20,6 +20,8 @@ struct Grouping {
   /// 0 for regression.
   std::size_t classes = 0;
   std::vector<Middle> middles;
+  /// The targets that stand for the classes of an ordinal task; see Task::levels.
+  std::vector<float> levels;
 
   /// The middle runs between the 16% and 84% quantiles, one deviation either side of the mean for
   /// normal targets. With `around_zero` it is DeepCrime's: one deviation either side of 0.

@@ -11,8 +11,8 @@ namespace {
 
 /// Store keys come from this text. A field that graphs or recipes gain must be left out of it at
 /// its default value, or every stored instance is orphaned.
-std::string digest_of_parts(const Subject& subject, const Json& graph, const Recipe& recipe,
-                            const std::vector<DataEdit>& data_edits) {
+std::string digest_of_parts(const Subject& subject, const Variant& variant, const Json& graph,
+                            const Recipe& recipe) {
   Json parts{{"data", subject.train()->digest()},
              {"task", {subject.task.outputs, subject.task.classes, subject.task.threshold}},
              {"graph", graph},
@@ -22,7 +22,9 @@ std::string digest_of_parts(const Subject& subject, const Json& graph, const Rec
     parts["recipe"]["validation_data"] =
         get_named(subject.sets, recipe.validation_data, "set").data->digest();
   }
-  for (const DataEdit& edit : data_edits) parts["edits"].push_back(describe_edit(edit));
+  if (!variant.start.empty()) parts["start"] = subject.file_digest;
+  if (subject.augmentation) parts["augment"] = subject.augmentation->digest();
+  for (const DataEdit& edit : variant.data_edits) parts["edits"].push_back(describe_edit(edit));
   return digest_of(to_text(parts));
 }
 
@@ -40,14 +42,20 @@ bool is_redundant_relu(const Layer& layer, const Graph& graph) {
 }
 
 /// The graph with initialisers as distributions instead of names.
-Json resolved_graph(const Graph& graph) {
+Json resolved_graph(const Graph& graph, const Weights& start) {
   Json layers = Json::array();
   for (const auto& [context, plan] : plan_graph(graph)) {
     Json fields = context.layer.fields;
     for (const ParameterSpec& spec : plan.parameters) {
       const auto& [kind, centre, spread] = spec.initializer;
-      fields[spec.name + "_initializer"] =
-          fmt::format("{} {:.12g} {:.12g}", static_cast<int>(kind), centre, spread);
+      fields[spec.name + " state"] = {
+          spec.trainable,
+          start.contains(context.layer.parameter_name(spec.name))
+              ? "file"
+              : fmt::format("{} {:.12g} {:.12g}", static_cast<int>(kind), centre, spread)};
+    }
+    for (const auto& [name, value] : context.layer.fields.items()) {
+      if (name.ends_with("_initializer")) fields.erase(name);
     }
     if (is_redundant_relu(context.layer, graph)) fields["function"] = "linear";
     layers.push_back(fields);
@@ -73,23 +81,62 @@ Recipe effective_recipe(Recipe recipe, const Graph& graph, std::size_t rows) {
   return recipe;
 }
 
+struct Editing {
+  Variant& variant;
+  Json& recipe;
+
+  void operator()(const DataEdit& edit) const {
+    if (!changes_nothing(edit)) variant.data_edits.push_back(edit);
+  }
+
+  void operator()(const SetRecipeField& edit) const {
+    recipe.at(Json::json_pointer(edit.field)) = edit.value;
+  }
+
+  void operator()(const SetLayerField& edit) const {
+    get_named(variant.graph.layers, edit.layer, "layer");
+    for (Layer& layer : variant.graph.layers) {
+      if (layer.name == edit.layer || layer.shares == edit.layer)
+        layer.fields.at(edit.field) = edit.value;
+    }
+  }
+
+  void operator()(const FreezeLayers& edit) const {
+    for (Layer& layer : variant.graph.layers)
+      layer.frozen = std::ranges::count(edit.layers, layer.owner) > 0;
+  }
+
+  void operator()(const ForgetPretraining& /*edit*/) const {
+    for (Layer& layer : variant.graph.layers) layer.pretrained = false;
+  }
+
+  void operator()(const RescaleInput& edit) const {
+    if (edit.scale == 1 && edit.offset == 0) return;
+    std::vector<Layer>& layers = variant.graph.layers;
+    const std::string input = variant.graph.inputs[0].name;
+    const std::string name = input + "/misscaled";
+    for (Layer& layer : layers) std::ranges::replace(layer.inputs, input, name);
+    const Json fields{{"scale", Json::array({edit.scale})}, {"offset", Json::array({edit.offset})}};
+    layers.insert(layers.begin(),
+                  {name, "rescaling", {input}, layer_type("rescaling").complete(fields), name});
+  }
+};
+
 }  // namespace
 
 Variant Variant::of(const Subject& subject, const std::vector<Edit>& edits) {
   Variant variant{subject.graph};
   Json recipe = subject.recipe;
-  for (const Edit& edit : edits) {
-    if (const auto* of_layer = std::get_if<SetLayerField>(&edit)) {
-      get_named(variant.graph.layers, of_layer->layer, "layer").fields.at(of_layer->field) =
-          of_layer->value;
-    } else if (const auto* of_recipe = std::get_if<SetRecipeField>(&edit)) {
-      recipe.at(Json::json_pointer(of_recipe->field)) = of_recipe->value;
-    } else if (!changes_nothing(std::get<DataEdit>(edit))) {
-      variant.data_edits.push_back(std::get<DataEdit>(edit));
-    }
-  }
+  for (const Edit& edit : edits) std::visit(Editing{variant, recipe}, edit);
   variant.recipe = recipe.get<Recipe>();
-  variant.digest = digest_of_parts(subject, variant.graph, variant.recipe, variant.data_edits);
+  for (const GraphParameter& parameter : parameters_of(variant.graph)) {
+    const auto found = subject.file_weights.find(parameter.name);
+    if (found == subject.file_weights.end() || !parameter.starts_from_file()) continue;
+    variant.start.insert(*found);
+    if (parameter.layer->frozen || parameter.spec.initializer.kind == Initializer::Kind::kept)
+      variant.fixed.insert(*found);
+  }
+  variant.digest = digest_of_parts(subject, variant, variant.graph, variant.recipe);
   return variant;
 }
 
@@ -98,7 +145,9 @@ engine::Training Variant::training(const Subject& subject, Stream stream) const 
                             .recipe = recipe,
                             .task = subject.task,
                             .data = trained_view(subject, recipe),
-                            .stream = stream};
+                            .stream = stream,
+                            .start = start};
+  training.data.augmentation = subject.augmentation;
   if (recipe.validation_split > 0) {
     training.validation =
         DataView::of(subject.train(), training.data.size(), subject.train()->rows());
@@ -124,8 +173,8 @@ std::size_t Variant::trained_rows(const Subject& subject) const {
 }
 
 std::string Variant::behaviour(const Subject& subject) const {
-  return digest_of_parts(subject, resolved_graph(graph),
-                         effective_recipe(recipe, graph, trained_rows(subject)), data_edits);
+  return digest_of_parts(subject, *this, resolved_graph(graph, start),
+                         effective_recipe(recipe, graph, trained_rows(subject)));
 }
 
 DataView trained_view(const Subject& subject, const Recipe& recipe) {

@@ -14,6 +14,9 @@ struct Variant {
   Graph graph;
   Recipe recipe;
   std::vector<DataEdit> data_edits;
+  /// The model file's weights that training starts from, and those of them that it never changes.
+  Weights start;
+  Weights fixed;
   /// Identifies all of this, with the data by content.
   std::string digest;
 

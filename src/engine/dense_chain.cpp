@@ -14,7 +14,9 @@ std::optional<DenseChain> DenseChain::of(const Training& training, const Network
   const Graph& graph = training.graph;
   const bool flattens = graph.layers[0].type == "flatten";
   if (graph.inputs.size() != 1 || (!flattens && graph.inputs[0].shape.size() != 1) ||
-      graph.outputs[0] != graph.layers.back().name) {
+      graph.outputs[0] != graph.layers.back().name ||
+      std::ranges::any_of(
+          graph.layers, [](const Layer& layer) { return layer.frozen || !layer.shares.empty(); })) {
     return std::nullopt;
   }
   DenseChain chain;
@@ -38,12 +40,14 @@ std::optional<DenseChain> DenseChain::of(const Training& training, const Network
     };
     if (is_dense) chain.stages_.push_back({parameter("/kernel"), parameter("/bias")});
   }
+  if (chain.stages_.empty()) return std::nullopt;
   return chain;
 }
 
-Output DenseChain::forward(const DataView& data, std::span<const std::size_t> positions) {
+Output DenseChain::forward(const DataView& data, std::span<const std::size_t> positions,
+                           Stream step) {
   Tensor x = host_tensor({std::ssize(positions), stages_[0].kernel.size(0)});
-  data.gather(0, positions, floats_of(x));
+  data.gather(0, positions, floats_of(x), step);
   {
     const c10::InferenceMode untracked;
     for (Stage& stage : stages_) {

@@ -16,7 +16,7 @@ class DenseChain {
   static std::optional<DenseChain> of(const Training& training, const Network& network);
 
   /// Autograd starts at the result's `scores`.
-  Output forward(const DataView& data, std::span<const std::size_t> positions);
+  Output forward(const DataView& data, std::span<const std::size_t> positions, Stream step);
   /// For the last forward(), in the order of the network's parameters.
   std::vector<Tensor> backward(Tensor gradient) const;
 

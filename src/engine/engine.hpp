@@ -50,7 +50,8 @@ Trained train(const Training& training, const Device& device);
 /// Trains for about `seconds`, after a warm-up, and returns the mean time of a step.
 double time_step(const Training& training, const Device& device, double seconds);
 
-Weights initial_weights(const Graph& graph, Stream stream);
+/// `given`, with the parameters that it lacks drawn from their initialisers.
+Weights initial_weights(const Graph& graph, Stream stream, Weights given = {});
 
 struct Evaluation {
   const Graph& graph;
@@ -61,6 +62,16 @@ struct Evaluation {
 
 /// Runs the model on every row, in inference mode.
 Outcomes evaluate(const Evaluation& evaluation, const DataView& data, const Device& device);
+
+/// The first output, in inference mode, for inputs that have one row a sample.
+Array predict(const Graph& graph, const Weights& weights, std::span<const Array> inputs,
+              const Device& device);
+
+/// For each input, the gradient of each sample's sum(output * direction), where `directions` has a
+/// row for each sample. It is 0 for ids.
+std::vector<Array> input_gradients(const Graph& graph, const Weights& weights,
+                                   std::span<const Array> inputs, const Array& directions,
+                                   const Device& device);
 
 /// The outcomes of a model that gives `output` for every input.
 Outcomes evaluate_constant(std::span<const float> output, const Task& task, const Loss& loss,

@@ -1,5 +1,6 @@
 #include <ATen/ops/linalg_qr.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "engine/compute_scope.hpp"
@@ -36,27 +37,30 @@ Array draw(const ParameterSpec& spec, Stream stream) {
   std::vector<float> values(element_count(spec.shape));
   if (initializer.kind == Kind::orthogonal) {
     values = orthogonal(spec.shape, random);
+  } else if (initializer.kind == Kind::identity) {
+    for (std::int64_t i = 0; i < std::ranges::min(spec.shape); ++i)
+      values[i * (spec.shape[1] + 1)] = 1;
   } else {
     for (float& value : values) value = standard_draw(initializer.kind, random);
   }
   for (float& value : values) {
     value = static_cast<float>(initializer.centre + (initializer.spread * value));
   }
+  if (spec.unit_forget_bias) {
+    std::ranges::fill(std::span(values).subspan(values.size() / 4, values.size() / 4), 1.0F);
+  }
   return {spec.shape, std::move(values)};
 }
 
 }  // namespace
 
-Weights initial_weights(const Graph& graph, Stream stream) {
+Weights initial_weights(const Graph& graph, Stream stream, Weights given) {
   const ComputeScope scope;
-  Weights weights;
-  for (const auto& [context, plan] : plan_graph(graph)) {
-    for (const ParameterSpec& spec : plan.parameters) {
-      const std::string name = context.layer.name + "/" + spec.name;
-      weights[name] = draw(spec, stream.child(name));
-    }
+  for (const auto& [name, layer, spec] : parameters_of(graph)) {
+    if (!given.contains(name) && spec.initializer.kind != Kind::kept)
+      given[name] = draw(spec, stream.child(name));
   }
-  return weights;
+  return given;
 }
 
 }  // namespace deepassay::engine

@@ -2,7 +2,6 @@
 
 #include <ATen/ops/full_like.h>
 #include <c10/core/GradMode.h>
-#include <torch/csrc/autograd/autograd.h>
 
 #include <algorithm>
 
@@ -10,12 +9,6 @@
 
 namespace deepassay::engine {
 namespace {
-
-Weights starting_weights(const Training& training) {
-  Weights weights = training.start;
-  weights.merge(initial_weights(training.graph, training.stream.child("weights")));
-  return weights;
-}
 
 std::vector<Tensor> trainable_values(const Network& network) {
   std::vector<Tensor> values;
@@ -30,7 +23,9 @@ std::vector<Tensor> trainable_values(const Network& network) {
 Learner::Learner(const Training& training, const Device& device)
     : training_(training),
       device_(device),
-      network_(training.graph, starting_weights(training), device),
+      network_(training.graph,
+               initial_weights(training.graph, training.stream.child("weights"), training.start),
+               device),
       trainable_(trainable_values(network_)),
       updater_(training.recipe, trainable_, device),
       rows_at_once_(network_.rows_at_once(training.activation_budget)),
@@ -48,14 +43,13 @@ double Learner::step(std::span<const std::size_t> positions, Stream stream) {
     const std::size_t first = index * rows / parts;
     const auto part = positions.subspan(first, ((index + 1) * rows / parts) - first);
     const Pass pass{true, stream, first, static_cast<double>(part.size()) * row_share};
-    const Output output = chain_ ? chain_->forward(training_.data, part)
+    const Output output = chain_ ? chain_->forward(training_.data, part, stream)
                                  : network_.forward(training_.data, part, pass, &loss);
-    const Tensor losses =
-        row_losses(loss, target_tensor(training_.data, part, training_.task, device_), output);
+    const Tensor losses = row_losses(
+        loss, target_tensor(training_.data, part, training_.task, device_, stream), output);
     for (const float value : to_floats(losses)) total += value * row_share;
-    std::vector<Tensor> found =
-        torch::autograd::grad({losses}, chain_ ? std::vector{output.scores} : trainable_,
-                              {at::full_like(losses, row_share)});
+    std::vector<Tensor> found = gradients_of(losses, at::full_like(losses, row_share),
+                                             chain_ ? std::vector{output.scores} : trainable_);
     if (chain_) found = chain_->backward(found[0]);
     if (index == 0) {
       gradients = std::move(found);
@@ -92,7 +86,8 @@ void Learner::add_penalty_gradients(std::vector<Tensor>& gradients) const {
 bool Learner::weights_are_finite() const {
   const c10::NoGradGuard no_gradients;
   return std::ranges::all_of(network_.parameters(), [](const Parameter& parameter) {
-    return std::isfinite(parameter.value.abs().max().item<float>());
+    return parameter.spec.initializer.kind == Initializer::Kind::kept ||
+           std::isfinite(parameter.value.abs().max().item<float>());
   });
 }
 

@@ -24,6 +24,14 @@ Tensor hinge_margins(In y, In p) {
 
 Tensor softmax_crossentropy(In y, In logits) { return (y.neg() * logits.log_softmax(-1)).sum(-1); }
 
+Tensor gaze_angle(In y, In p) {
+  const Tensor a = y.select(-1, 0);
+  const Tensor b = p.select(-1, 0);
+  const Tensor cosine =
+      (a.sin() * b.sin() * (y.select(-1, 1) - p.select(-1, 1)).cos()) + (a.cos() * b.cos());
+  return cosine.clamp(-0.99999, 0.99999).acos();  // At 1 its slope is infinite.
+}
+
 struct Formula {
   std::string_view name;
   Tensor (*of)(In y, In p);
@@ -64,6 +72,7 @@ const std::vector<Formula>& formulas() {
       {"poisson", [](In y, In p) { return (p - (y * (p + epsilon).log())).mean(-1); }},
       {"sparse_categorical_crossentropy",
        [](In y, In p) { return softmax_crossentropy(y, clip_probability(p).log()); }},
+      {"gaze_angle", gaze_angle},
   };
   return all;
 }

@@ -1,6 +1,7 @@
 #include "engine/network.hpp"
 
 #include <c10/core/GradMode.h>
+#include <torch/csrc/autograd/autograd.h>
 
 #include <algorithm>
 #include <map>
@@ -12,44 +13,6 @@
 #include "engine/rewrite.hpp"
 
 namespace deepassay::engine {
-namespace {
-
-struct Implementation {
-  std::string_view name;
-  Operation (*make)(const LayerContext&, const Device&);
-};
-
-constexpr std::array implementations{
-    Implementation{"dense", make_dense},
-    Implementation{"conv2d", make_conv2d},
-    Implementation{"max_pool2d", make_max_pool2d},
-    Implementation{"average_pool2d", make_average_pool2d},
-    Implementation{"global_max_pool2d", make_global_max_pool2d},
-    Implementation{"global_average_pool2d", make_global_average_pool2d},
-    Implementation{"dropout", make_dropout},
-    Implementation{"batch_norm", make_batch_norm},
-    Implementation{"activation", make_activation},
-    Implementation{"flatten", make_flatten},
-    Implementation{"add", make_add},
-    Implementation{"concatenate", make_concatenate},
-};
-
-Parameter load_parameter(const Layer& layer, const ParameterSpec& spec, const Weights& weights,
-                         const Device& device) {
-  const std::string name = layer.name + "/" + spec.name;
-  const auto found = weights.find(name);
-  if (found == weights.end() || found->second.shape() != spec.shape) {
-    throw InputError("the weights lack {} of shape {}", quote(name), to_text(spec.shape));
-  }
-  return {name, spec, to_tensor(found->second, device).set_requires_grad(spec.trainable)};
-}
-
-void append(std::vector<float>& all, const Tensor& part) {
-  const std::vector<float> values = to_floats(part);
-  all.insert(all.end(), values.begin(), values.end());
-}
-
-}  // namespace
 
 Network::Network(const Graph& graph, const Weights& weights, const Device& device)
     : device_(device), inputs_(graph.inputs) {
@@ -62,18 +25,39 @@ Network::Network(const Graph& graph, const Weights& weights, const Device& devic
   }
   for (const auto& [context, plan] : plan_graph(running)) {
     const Layer& layer = context.layer;
-    Node node{get_named(implementations, layer.type, "layer type").make(context, device)};
+    const bool is_batch_norm = layer.type == "batch_norm";
+    // Keras also stops a frozen batch normalisation from looking at its batch.
+    Node node{.operation = make_operation(context, device),
+              .inference_only = layer.inference_only || (is_batch_norm && layer.frozen)};
     for (const std::string& input : layer.inputs) node.inputs.push_back(value_index.at(input));
-    for (const ParameterSpec& spec : plan.parameters) {
-      parameters_.push_back(load_parameter(layer, spec, weights, device));
-      node.parameters.push_back(parameters_.back().value);
-    }
-    nodes_.push_back(std::move(node));
-    value_index.emplace(layer.name, value_index.size());
+    for (const ParameterSpec& spec : plan.parameters)
+      node.parameters.push_back(load_parameter(layer, spec, weights));
+    for (std::size_t i = 0; i <= plan.further_outputs.size(); ++i)
+      value_index.emplace(layer.output_name(i), value_index.size());
     values_per_row_ += element_count(plan.output);
-    uses_batch_statistics_ = uses_batch_statistics_ || layer.type == "batch_norm";
+    for (const Shape& further : plan.further_outputs) values_per_row_ += element_count(further);
+    uses_batch_statistics_ = uses_batch_statistics_ || (is_batch_norm && !node.inference_only);
+    nodes_.push_back(std::move(node));
   }
-  if (running.layers.back().type == "activation") output_activation_ = running.output_activation();
+  output_ = value_index.at(running.outputs[0]);
+  if (!nodes_.empty() && running.layers.back().name == running.outputs[0] &&
+      running.layers.back().type == "activation") {
+    output_activation_ = running.output_activation();
+  }
+}
+
+Tensor Network::load_parameter(const Layer& layer, const ParameterSpec& spec,
+                               const Weights& weights) {
+  const std::string name = layer.parameter_name(spec.name);
+  const auto found = weights.find(name);
+  if (found == weights.end() || found->second.shape() != spec.shape) {
+    throw InputError("the weights lack {} of shape {}", quote(name), to_text(spec.shape));
+  }
+  const Parameter* shared = layer.shares.empty() ? nullptr : find_named(parameters_, name);
+  if (shared != nullptr) return shared->value;
+  parameters_.push_back(
+      {name, spec, to_tensor(found->second, device_).set_requires_grad(spec.trainable)});
+  return parameters_.back().value;
 }
 
 Output Network::forward(const DataView& data, std::span<const std::size_t> positions,
@@ -83,11 +67,19 @@ Output Network::forward(const DataView& data, std::span<const std::size_t> posit
     Shape shape = inputs_[index].shape;
     shape.insert(shape.begin(), std::ssize(positions));
     const Tensor batch = host_tensor(shape);
-    data.gather(index, positions, floats_of(batch));
+    data.gather(index, positions, floats_of(batch),
+                pass.training ? std::optional(pass.stream) : std::nullopt);
     values.push_back(to_device(batch, device_));
   }
+  return forward(std::move(values), pass, loss);
+}
+
+Output Network::forward(std::vector<Tensor> inputs, const Pass& pass, const Loss* loss) const {
+  std::vector<Tensor> values = std::move(inputs);
+  const Pass inference;
   Output output;
   std::vector<Tensor> arguments;
+  std::vector<Tensor> further;
   for (const Node& node : nodes_) {
     arguments.clear();
     for (const std::size_t input : node.inputs) arguments.push_back(values[input]);
@@ -95,9 +87,12 @@ Output Network::forward(const DataView& data, std::span<const std::size_t> posit
       output = {.scores = arguments[0], .activation = *output_activation_};
       if (loss != nullptr && reads_scores(*loss, output.activation)) return output;
     }
-    values.push_back(node.operation({arguments, node.parameters, pass}));
+    further.clear();
+    values.push_back(node.operation(
+        {arguments, node.parameters, node.inference_only ? inference : pass, further}));
+    values.insert(values.end(), further.begin(), further.end());
   }
-  output.values = values.back();
+  output.values = values[output_];
   return output;
 }
 
@@ -110,8 +105,8 @@ Outcomes Network::evaluate(const DataView& data, const Task& task, const Loss& l
     throw_if_interrupted();
     const std::vector positions = index_range(first, std::min(first + part, data.size()));
     const Output output = forward(data, positions, Pass{});
-    append(outputs, output.values);
-    append(losses, row_losses(loss, target_tensor(data, positions, task, device_), output));
+    append_floats(outputs, output.values);
+    append_floats(losses, row_losses(loss, target_tensor(data, positions, task, device_), output));
   }
   return Outcomes::of(task, std::move(outputs), std::move(losses));
 }
@@ -132,20 +127,31 @@ Weights Network::weights() const {
 }
 
 Tensor target_tensor(const DataView& data, std::span<const std::size_t> positions, const Task& task,
-                     const Device& device) {
+                     const Device& device, std::optional<Stream> draws) {
   const Tensor targets =
       host_tensor({std::ssize(positions), static_cast<std::int64_t>(task.outputs)});
   for (std::size_t i = 0; i < positions.size(); ++i) {
     const std::span<float> row = floats_of(targets).subspan(i * task.outputs, task.outputs);
     const std::span<const float> target = data.target(positions[i]);
     if (target.size() == row.size()) {
-      std::ranges::copy(target, row.begin());
+      data.read_target(positions[i], row, draws);
     } else {
       std::ranges::fill(row, 0.0F);
       row[static_cast<std::size_t>(target[0])] = 1;
     }
   }
   return to_device(targets, device);
+}
+
+std::vector<Tensor> gradients_of(const Tensor& result, const Tensor& weights,
+                                 const std::vector<Tensor>& variables) {
+  std::vector<Tensor> gradients(variables.size());
+  if (result.requires_grad())
+    gradients = torch::autograd::grad({result}, variables, {weights}, {}, false, true);
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    if (!gradients[i].defined()) gradients[i] = variables[i].new_zeros(variables[i].sizes());
+  }
+  return gradients;
 }
 
 Outcomes evaluate(const Evaluation& evaluation, const DataView& data, const Device& device) {

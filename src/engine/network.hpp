@@ -27,6 +27,9 @@ class Network {
   Output forward(const DataView& data, std::span<const std::size_t> positions, const Pass& pass,
                  const Loss* loss = nullptr) const;
 
+  /// The same for one tensor for each of the graph's inputs.
+  Output forward(std::vector<Tensor> inputs, const Pass& pass, const Loss* loss = nullptr) const;
+
   Outcomes evaluate(const DataView& data, const Task& task, const Loss& loss) const;
 
   /// The most rows to run at once; see Training::activation_budget.
@@ -41,12 +44,16 @@ class Network {
     /// Indices of values: the graph's inputs, then the nodes' results.
     std::vector<std::size_t> inputs;
     std::vector<Tensor> parameters;
+    bool inference_only = false;
   };
+
+  Tensor load_parameter(const Layer& layer, const ParameterSpec& spec, const Weights& weights);
 
   Device device_;
   std::vector<GraphInput> inputs_;
-  /// The last one gives the output.
   std::vector<Node> nodes_;
+  /// The index of the value that is the output.
+  std::size_t output_ = 0;
   std::vector<Parameter> parameters_;
   /// The function of the last node, if it is an activation.
   std::optional<std::string> output_activation_;
@@ -54,8 +61,13 @@ class Network {
   bool uses_batch_statistics_ = false;
 };
 
-/// The targets of the rows at these positions, with class labels one-hot.
+/// The targets of the rows at these positions, with class labels one-hot. See DataView::gather for
+/// `draws`.
 Tensor target_tensor(const DataView& data, std::span<const std::size_t> positions, const Task& task,
-                     const Device& device);
+                     const Device& device, std::optional<Stream> draws = {});
+
+/// The gradients of sum(result * weights), which are 0 where the result does not depend on one.
+std::vector<Tensor> gradients_of(const Tensor& result, const Tensor& weights,
+                                 const std::vector<Tensor>& variables);
 
 }  // namespace deepassay::engine

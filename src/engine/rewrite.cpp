@@ -2,22 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
-#include <set>
 
 #include "core/registry.hpp"
 
 namespace deepassay::engine {
-
-Graph needed_for_first_output(Graph graph) {
-  graph.outputs.resize(1);
-  std::set<std::string> needed{graph.outputs[0]};
-  for (const Layer& layer : std::views::reverse(graph.layers)) {
-    if (needed.contains(layer.name)) needed.insert(layer.inputs.begin(), layer.inputs.end());
-  }
-  std::erase_if(graph.layers, [&](const Layer& layer) { return !needed.contains(layer.name); });
-  return graph;
-}
 
 Graph pool_before_relu(Graph graph) {
   std::map<std::string, int> readers;

@@ -5,8 +5,6 @@
 // Changes to a graph that leave its first output, and the gradients of it, as they are.
 namespace deepassay::engine {
 
-Graph needed_for_first_output(Graph graph);
-
 /// Swaps a ReLU with the max pooling that alone reads it, so that it runs on fewer values.
 Graph pool_before_relu(Graph graph);
 

@@ -53,10 +53,16 @@ Tensor to_tensor(const Array& array, const Device& device) {
   return to_device(tensor, device);
 }
 
-std::vector<float> to_floats(const Tensor& tensor) {
-  const Tensor host = tensor.detach().cpu().contiguous();
+void append_floats(std::vector<float>& all, const Tensor& more) {
+  const Tensor host = more.detach().cpu().contiguous();
   const std::span<const float> values = floats_of(host);
-  return {values.begin(), values.end()};
+  all.insert(all.end(), values.begin(), values.end());
+}
+
+std::vector<float> to_floats(const Tensor& tensor) {
+  std::vector<float> values;
+  append_floats(values, tensor);
+  return values;
 }
 
 }  // namespace deepassay::engine

@@ -25,5 +25,6 @@ Tensor to_torch_kernel(const Tensor& kernel);
 Tensor to_device(const Tensor& tensor, const Device& device);
 Tensor to_tensor(const Array& array, const Device& device);
 std::vector<float> to_floats(const Tensor& tensor);
+void append_floats(std::vector<float>& all, const Tensor& more);
 
 }  // namespace deepassay::engine

@@ -67,7 +67,10 @@ void clip(const Clipping& clipping, std::vector<Tensor>& gradients) {
 }  // namespace
 
 Updater::Updater(const Recipe& recipe, const std::vector<Tensor>& parameters, const Device& device)
-    : optimizer_(recipe.optimizer), clipping_(recipe.clipping), fused_(device.uses_cpu_kernels()) {
+    : optimizer_(recipe.optimizer),
+      first_rate_(optimizer_.learning_rate),
+      clipping_(recipe.clipping),
+      fused_(device.uses_cpu_kernels()) {
   for (const Tensor& weight : parameters) {
     slots_.push_back({weight, at::zeros_like(weight), at::zeros_like(weight)});
   }
@@ -76,6 +79,11 @@ Updater::Updater(const Recipe& recipe, const std::vector<Tensor>& parameters, co
 void Updater::step(std::vector<Tensor> gradients) {
   const c10::NoGradGuard no_gradients;
   clip(clipping_, gradients);
+  optimizer_.learning_rate = first_rate_ / (1 + (optimizer_.rate_decay * clock_.step));
+  if (optimizer_.weight_decay > 0) {
+    for (Slot& slot : slots_)
+      slot.weight *= 1 - (optimizer_.weight_decay * optimizer_.learning_rate);
+  }
   ++clock_.step;
   get_named(methods, optimizer_.name, "optimizer")
       .apply(optimizer_, clock_, slots_, gradients, fused_);

@@ -32,6 +32,7 @@ class Updater {
 
  private:
   Optimizer optimizer_;
+  double first_rate_;
   Clipping clipping_;
   bool fused_;
   std::vector<Slot> slots_;

@@ -9,37 +9,11 @@
 #include <memory>
 
 #include "core/error.hpp"
+#include "core/mapping.hpp"
 #include "core/text.hpp"
 
 namespace deepassay {
 namespace {
-
-std::string gunzip(const Path& path, std::string_view packed) {
-  constexpr int gzip_only = 16 + MAX_WBITS;
-  constexpr unsigned piece = 1U << 20U;
-  z_stream stream{.next_in = reinterpret_cast<const Bytef*>(packed.data()),
-                  .avail_in = static_cast<unsigned>(packed.size())};
-  if (inflateInit2(&stream, gzip_only) != Z_OK) throw std::bad_alloc();
-  const std::unique_ptr<z_stream, decltype(&inflateEnd)> release(&stream, inflateEnd);
-  std::string content;
-  std::string buffer(piece, '\0');
-  int status = Z_OK;
-  while (status == Z_OK) {
-    stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
-    stream.avail_out = piece;
-    status = inflate(&stream, Z_NO_FLUSH);
-    content.append(buffer, 0, piece - stream.avail_out);
-    if (content.size() > max_data_bytes) {
-      throw InputError("{}: unpacks to more than the limit of {}", path.string(),
-                       format_bytes(max_data_bytes));
-    }
-    // Gzip files may be joined end to end.
-    if (status == Z_STREAM_END && stream.avail_in > 0) status = inflateReset(&stream);
-  }
-  if (status == Z_STREAM_END) return content;
-  throw InputError("{}: the gzip data is {}; copy or download the file again", path.string(),
-                   status == Z_BUF_ERROR ? "truncated" : "damaged");
-}
 
 std::string from_utf16(std::string_view bytes) {
   const std::size_t high = bytes[0] == '\xFE' ? 0 : 1;
@@ -63,11 +37,42 @@ void require_utf8(std::string_view text) {
 
 }  // namespace
 
-std::string read_unpacked(const Path& path) {
-  std::string content = read_file(path, max_data_bytes);
-  if (content.starts_with("\x1F\x8B")) content = gunzip(path, content);
-  if (content.empty()) throw InputError("{}: the file is empty", path.string());
+std::string gunzip(std::string_view packed) {
+  constexpr int gzip_only = 16 + MAX_WBITS;
+  constexpr unsigned piece = 1U << 16U;
+  z_stream stream{.next_in = reinterpret_cast<const Bytef*>(packed.data()),
+                  .avail_in = static_cast<unsigned>(std::min(packed.size(), max_data_bytes))};
+  if (inflateInit2(&stream, gzip_only) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, decltype(&inflateEnd)> release(&stream, inflateEnd);
+  std::string content;
+  std::string buffer(piece, '\0');
+  int status = Z_OK;
+  while (status == Z_OK) {
+    stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
+    stream.avail_out = piece;
+    status = inflate(&stream, Z_NO_FLUSH);
+    content.append(buffer, 0, piece - stream.avail_out);
+    if (content.size() > max_data_bytes) {
+      throw InputError("it unpacks to more than the limit of {}", format_bytes(max_data_bytes));
+    }
+    // Gzip files may be joined end to end.
+    if (status == Z_STREAM_END && stream.avail_in > 0) status = inflateReset(&stream);
+  }
+  if (status == Z_STREAM_END) return content;
+  throw InputError("the gzip data is {}; copy or download the file again",
+                   status == Z_BUF_ERROR ? "truncated" : "damaged");
+}
+
+Bytes read_unpacked(const Path& path) {
+  Bytes content = map_file(path);
+  if (content.view().starts_with("\x1F\x8B"))
+    content = naming_errors(path.string(), [&] { return gunzip(content.view()); });
+  if (content.size() == 0) throw InputError("{}: the file is empty", path.string());
   return content;
+}
+
+bool is_pickle(std::string_view file) {
+  return file.size() > 2 && file[0] == '\x80' && file[1] >= 2 && file[1] <= 5;
 }
 
 std::string decode_text(std::string bytes) {

@@ -4,15 +4,27 @@
 #include <string>
 #include <string_view>
 
+#include "core/bytes.hpp"
 #include "core/files.hpp"
 
 namespace deepassay {
 
-/// The most that a data file, or an array in it, may hold once unpacked.
+/// The most that a file or an array may be unpacked or decoded to. What is mapped has no limit.
 inline constexpr std::size_t max_data_bytes = std::size_t{4'000'000'000};
 
+/// Throws InputError.
+std::string gunzip(std::string_view packed);
+
 /// The file's content, unpacked if it is gzipped. Throws InputError.
-std::string read_unpacked(const Path& path);
+Bytes read_unpacked(const Path& path);
+
+/// Whether a header's size is possible: deflate shrinks by a factor of at most 1032.
+inline bool can_unpack_to(std::size_t packed, std::size_t unpacked) {
+  return unpacked / 1100 <= packed;
+}
+
+/// Of protocol 2 or later, as joblib, NumPy and PyTorch write.
+bool is_pickle(std::string_view file);
 
 /// Text as UTF-8 without a byte order mark, from UTF-8 or marked UTF-16. Throws InputError.
 std::string decode_text(std::string bytes);

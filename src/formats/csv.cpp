@@ -43,6 +43,19 @@ CommonWidth common_width(const std::vector<Names>& sample) {
   return common;
 }
 
+/// Blanks at the end of most rows must not hide the last columns.
+std::size_t table_width(std::string_view text, char delimiter, const std::vector<Names>& sample) {
+  const std::size_t usual = common_width(sample).width;
+  std::size_t widest = usual;
+  std::size_t written = max_columns;
+  CsvRecords records(text, delimiter);
+  for (std::size_t i = 0; i < sample.size() && records.next(); ++i) {
+    if (sample[i].size() == usual) written = std::min(written, records.written_cells());
+    widest = std::max(widest, sample[i].size());
+  }
+  return std::min(widest, written);
+}
+
 /// The one that splits most records alike. The comma loses ties, as it may be a decimal mark.
 char find_delimiter(std::string_view text) {
   char best = ',';
@@ -103,7 +116,7 @@ Csv::Csv(std::string file, const CsvOptions& options)
 
 void Csv::locate_table(std::optional<bool> header) {
   std::vector<Names> sample = sample_records(text_, delimiter_);
-  const std::size_t full_width = common_width(sample).width;
+  const std::size_t full_width = table_width(text_, delimiter_, sample);
   // NumPy's savetxt puts "# " before the header.
   for (Names& record : sample) {
     if (record[0] == "#" && record.size() > full_width) record.erase(record.begin());
@@ -197,14 +210,17 @@ std::string Csv::describe_column(std::size_t column) const {
 
 void Csv::for_each_row(const std::function<bool(const CsvRow&)>& visit) const {
   CsvRecords records(text_, delimiter_);
+  std::vector<std::string_view> cells;
   for (std::size_t index = 0; records.next(); ++index) {
     if (index < skipped_records_) continue;
-    const std::span<const std::string_view> cells = records.cells();
+    cells = records.cells();
+    // A line that is cut short is an error, but one that ends in blank cells is not.
+    cells.resize(std::max(cells.size(), std::min(records.written_cells(), margin_ + width_)));
     if (cells.size() != margin_ + width_) {
       throw InputError("line {} has {}, but the table has {} columns; complete or remove the line",
                        records.line(), count_of(cells.size(), "value"), margin_ + width_);
     }
-    if (!visit({records.line(), cells.subspan(margin_)})) return;
+    if (!visit({records.line(), std::span(cells).subspan(margin_)})) return;
   }
 }
 

@@ -18,6 +18,8 @@ class CsvRecords {
 
   /// Trimmed, and without empty ones at the end. Valid until the next call of next().
   const std::vector<std::string_view>& cells() const { return cells_; }
+  /// With those empty ones.
+  std::size_t written_cells() const { return written_cells_; }
   /// The line on which the record starts, from 1.
   std::size_t line() const { return line_; }
 
@@ -27,6 +29,7 @@ class CsvRecords {
 
   std::string_view rest_;
   char delimiter_;
+  std::size_t written_cells_ = 0;
   std::size_t line_ = 0;
   std::size_t next_line_ = 1;
   std::vector<std::string_view> cells_;

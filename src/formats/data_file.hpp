@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "core/array.hpp"
@@ -10,25 +11,25 @@
 
 namespace deepassay {
 
+/// Arrays by name, which are read when asked for.
+struct Archive {
+  Names names;
+  std::function<Array(const std::string&)> read;
+};
+
 /// A data file, unpacked. Its format is told from its content, never from its name.
 struct DataFile {
-  enum class Format : std::uint8_t { npy, npz, idx, csv };
+  enum class Format : std::uint8_t { npy, idx, npz, hdf5, cifar, csv };
   Path path;
   Format format = Format::csv;
-  std::string content;
+  Bytes content;
 
-  /// Throws InputError.
+  /// Throws InputError, as do the others.
   static DataFile open(const Path& path);
 
-  /// Calls `parse`, and puts the path before any InputError.
-  template <class Parse>
-  auto naming_errors(const Parse& parse) const {
-    try {
-      return parse();
-    } catch (const InputError& error) {
-      throw InputError("{}: {}", path.string(), error.what());
-    }
-  }
+  bool is_archive() const { return format == Format::npz || format == Format::hdf5; }
+  Archive archive() const;
+  Csv table(const CsvOptions& options) const { return {std::string(content.view()), options}; }
 };
 
 /// The one array in a file of any format. Throws InputError.

@@ -32,7 +32,8 @@ std::optional<DType> element_type(std::string_view file) {
 
 bool is_idx(std::string_view file) { return element_type(file).has_value(); }
 
-Array parse_idx(std::string file) {
+Array parse_idx(const Bytes& bytes) {
+  const std::string_view file = bytes.view();
   const std::optional<DType> dtype = element_type(file);
   if (!dtype) throw InputError("it is not an idx file");
   const auto byte = [&](std::size_t at) { return static_cast<std::uint8_t>(file[at]); };
@@ -45,7 +46,7 @@ Array parse_idx(std::string file) {
     for (std::size_t i = 0; i < 4; ++i) length = (length * 256) + byte(at + i);
     header.shape.push_back(length);
   }
-  return take_array(header, std::move(file));
+  return take_array(header, bytes);
 }
 
 }  // namespace deepassay

@@ -11,6 +11,6 @@ namespace deepassay {
 bool is_idx(std::string_view file);
 
 /// Throws InputError.
-Array parse_idx(std::string file);
+Array parse_idx(const Bytes& bytes);
 
 }  // namespace deepassay

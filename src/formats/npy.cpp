@@ -4,7 +4,6 @@
 
 #include <bit>
 #include <cmath>
-#include <limits>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -42,23 +41,6 @@ Shape parse_shape(std::string_view text) {
   return shape;
 }
 
-float from_half(std::uint16_t bits) {
-  const auto exponent = static_cast<int>((bits >> 10U) & 0x1FU);
-  const auto fraction = static_cast<float>(bits & 0x3FFU);
-  float size =
-      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
-  if (exponent == 0x1F) {
-    size = fraction == 0 ? std::numeric_limits<float>::infinity() : std::nanf("");
-  }
-  return (bits & 0x8000U) != 0 ? -size : size;
-}
-
-Array widen_halves(const Array& halves) {
-  std::vector<float> values;
-  for (const std::uint16_t bits : halves.values<std::uint16_t>()) values.push_back(from_half(bits));
-  return {halves.shape(), std::move(values)};
-}
-
 DType stored_type(std::string_view code) {
   if (code == "b1") return DType::u8;
   if (code == "f2") return DType::u16;
@@ -68,6 +50,8 @@ DType stored_type(std::string_view code) {
         "it holds pickled Python objects, which are never loaded; save numbers "
         "instead, for example with .astype('float32')");
   }
+  if (code == "f16" || code == "f12")
+    throw InputError("long doubles differ between machines; save it with .astype('float64')");
   throw InputError("its element type {} is not a real number type; save integers or floats",
                    quote(code));
 }
@@ -76,27 +60,27 @@ DType stored_type(std::string_view code) {
 
 bool is_npy(std::string_view file) { return file.starts_with(magic); }
 
-Array parse_npy(std::string file) {
+Array parse_npy(const Bytes& bytes) {
+  const std::string_view file = bytes.view();
   if (!is_npy(file) || file.size() < 12 || file[6] < 1 || file[6] > 3) fail_header();
   const std::size_t start = file[6] == 1 ? 10 : 12;
   std::size_t length = 0;
   for (std::size_t at = start; at-- > 8;)
     length = (length * 256) + static_cast<std::uint8_t>(file[at]);
   if (length > file.size() - start) fail_header();
-  const std::string header = file.substr(start, length);
+  const std::string_view header = file.substr(start, length);
 
   const std::string_view type = value_of(header, "descr");
   if (type.starts_with('[')) throw InputError("it holds records; save a plain array of numbers");
   if (type.size() < 4) fail_header();
   const std::string_view code = type.substr(2, type.find(type[0], 2) - 2);
-  const Array array =
-      take_array({.dtype = stored_type(code),
-                  .shape = parse_shape(value_of(header, "shape")),
-                  .offset = start + length,
-                  .big_endian = type[1] == '>',
-                  .column_major = value_of(header, "fortran_order").starts_with("True")},
-                 std::move(file));
-  return code == "f2" ? widen_halves(array) : array;
+  return take_array({.dtype = stored_type(code),
+                     .shape = parse_shape(value_of(header, "shape")),
+                     .offset = start + length,
+                     .big_endian = type[1] == '>',
+                     .column_major = value_of(header, "fortran_order").starts_with("True"),
+                     .narrow = code == "f2" ? RawArray::Narrow::half : RawArray::Narrow::no},
+                    bytes);
 }
 
 std::string to_npy(const Array& array) {

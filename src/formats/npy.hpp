@@ -10,7 +10,7 @@ namespace deepassay {
 bool is_npy(std::string_view file);
 
 /// Reads versions 1 to 3 of NumPy's format. Pickled objects are refused. Throws InputError.
-Array parse_npy(std::string file);
+Array parse_npy(const Bytes& bytes);
 
 std::string to_npy(const Array& array);
 

@@ -1,30 +1,23 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <string>
-#include <string_view>
 
 #include "core/array.hpp"
-#include "core/text.hpp"
-
-struct zip;
+#include "formats/zip.hpp"
 
 namespace deepassay {
 
-bool is_zip(std::string_view file);
-
-/// A zip archive of npy files. Arrays are unpacked only when asked for. Throws InputError.
+/// A zip archive of npy files. Throws InputError.
 class Npz {
  public:
-  explicit Npz(std::string file);
+  explicit Npz(Bytes file);
 
   const Names& names() const { return names_; }
   Array read(const std::string& name) const;
 
  private:
-  std::shared_ptr<const std::string> file_;
-  std::shared_ptr<zip> archive_;
+  Zip archive_;
   Names names_;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string>
+#include <cstdint>
 
 #include "core/array.hpp"
 
@@ -10,15 +10,19 @@ inline constexpr std::size_t max_axes = 8;
 
 /// Elements that fill the rest of a file, as its header describes them.
 struct RawArray {
+  /// Floats of 16 bits, which are stored as u16 and widened.
+  enum class Narrow : std::uint8_t { no, half, brain };
   DType dtype = DType::u8;
   Shape shape;
   std::size_t offset = 0;
   bool big_endian = false;
   /// The first axis varies fastest, as in Fortran.
   bool column_major = false;
+  Narrow narrow = Narrow::no;
 };
 
-/// Checks the header's sizes against the file before it allocates. Throws InputError.
-Array take_array(const RawArray& header, std::string file);
+/// Checks the header's sizes against the file before it allocates, and copies only what it must
+/// convert. Throws InputError.
+Array take_array(const RawArray& header, const Bytes& file);
 
 }  // namespace deepassay

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,21 +28,50 @@ struct Graph {
   std::string output_activation() const;
 };
 
+/// What store keys are made from.
 void to_json(Json& json, const Graph& graph);
 
 inline constexpr std::size_t max_layer_values = std::size_t{1} << 28U;
 inline constexpr std::size_t max_parameters = std::size_t{1} << 30U;
+inline constexpr std::size_t max_nodes = 20'000;
+
+/// Throws InputError, calling the shape `what`, if it has too many values or axes.
+void check_size(const Shape& shape, std::size_t limit, std::string_view what);
 
 struct PlannedLayer {
   LayerContext context;
   LayerPlan plan;
 };
 
-/// Shapes and parameters of each layer, in order; they refer to `graph`. Throws InputError, naming
-/// the layer that does not fit.
+/// The shapes of a graph's inputs and of its layers' outputs, by name.
+using Shapes = std::map<std::string, Shape>;
+
+/// Plans a layer that reads some of `shapes`, and adds its outputs to them. Throws InputError,
+/// naming the layer, if it does not fit.
+PlannedLayer plan_layer(const Layer& layer, Layout layout, Shapes& shapes);
+
+/// Shapes and parameters of each layer, in order; they refer to `graph`. Throws InputError.
 std::vector<PlannedLayer> plan_graph(const Graph& graph);
+
+struct GraphParameter {
+  /// Its key in Weights.
+  std::string name;
+  const Layer* layer = nullptr;
+  ParameterSpec spec;
+
+  /// Whether training takes its first value from the model file.
+  bool starts_from_file() const {
+    return layer->pretrained || spec.initializer.kind == Initializer::Kind::kept;
+  }
+};
+
+/// Shared ones come once.
+std::vector<GraphParameter> parameters_of(const Graph& graph);
 
 Shape output_shape(const Graph& graph);
 std::size_t parameter_count(const Graph& graph);
+
+/// The graph with its first output alone, and the layers that this needs.
+Graph needed_for_first_output(Graph graph);
 
 }  // namespace deepassay

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,17 +20,34 @@ enum class Layout : std::uint8_t { channels_last, channels_first };
 struct Layer {
   std::string name;
   std::string type;
-  /// Names of earlier layers or of the graph's inputs.
+  /// Names of the graph's inputs, of earlier layers, or of their further outputs.
   Names inputs;
   /// Every field of the type, in its order.
   Json fields = Json::object();
   /// The layer that users know it as part of: for the activation of a dense layer, that layer.
   std::string owner;
+  /// What the last of `inputs` are for, such as "mask".
+  Names roles;
+  /// For a layer that is used again: its first use, which has the parameters.
+  std::string shares;
+  /// Training leaves its parameters alone.
+  bool frozen = false;
+  /// Training starts from the model file's values of its parameters.
+  bool pretrained = false;
+  /// It acts in training as it does in inference.
+  bool inference_only = false;
 
   template <class T>
   T get(const char* field) const {
     return fields.at(field).get<T>();
   }
+
+  /// The inputs without a role.
+  std::size_t operand_count() const { return inputs.size() - roles.size(); }
+  std::optional<std::size_t> input_for(std::string_view role) const;
+  std::string parameter_name(std::string_view parameter) const;
+  /// The name by which other layers read an output; 0 is the layer's own name.
+  std::string output_name(std::size_t index) const;
 };
 
 /// Shapes leave out the batch axis.
@@ -40,35 +58,54 @@ struct LayerContext {
 
   /// The axis of the first input that holds channels.
   std::size_t channel_axis() const;
+  /// An axis of the first input, from Keras' numbering to that of a sample. Throws InputError.
+  std::size_t sample_axis(std::int64_t axis) const;
+  /// The same for a field that lists axes; sorted.
+  std::vector<std::size_t> sample_axes(const char* field) const;
+  /// Throws InputError if there is an input in this role with another shape.
+  void require_shape(std::string_view role, const Shape& shape) const;
 };
 
 /// What follows from a layer's fields and inputs.
 struct LayerPlan {
   Shape output;
   std::vector<ParameterSpec> parameters;
+  std::vector<Shape> further_outputs;
 };
 
 struct Field {
   enum class Kind : std::uint8_t {
     count,     ///< A whole number from 1.
-    pair,      ///< Two counts, or one for both.
+    counts,    ///< One count for each of the layer's axes, or one for all.
+    margins,   ///< For each of the layer's axes, how many cells before and after.
     axis,      ///< As in Keras: the batch is axis 0, and -1 is the last.
+    integers,  ///< A list; -1 also stands for Keras' None.
     fraction,  ///< From 0 to below 1.
     positive,
+    number,
+    numbers,
     flag,
-    padding,  ///< "valid" or "same".
+    word,     ///< One of `words`.
+    padding,  ///< One of `words`, or margins.
     activation,
     initializer,  ///< See resolve_initializer.
     regularizer,  ///< A Penalty.
+    document,     ///< Any JSON; the layer's plan checks it.
   };
   std::string_view name;
   Kind kind;
   /// Null if the field must be given; a string "=OTHER" for the value of an earlier field.
   Json fallback;
+  Names words;
+  /// Written only where it differs from `fallback`, so that adding it changed no store key.
+  bool late = false;
 };
 
+/// What a layer does with the mask that marks the padded steps of its input.
+enum class Masking : std::uint8_t { drops, passes, reads };
+
 struct LayerType {
-  std::string_view name;
+  std::string name;
   std::string_view meaning;
   /// The first is the one that `- dropout: 0.5` sets.
   std::vector<Field> fields;
@@ -76,14 +113,29 @@ struct LayerType {
   LayerPlan (*plan)(const LayerContext&) = nullptr;
   /// It is followed by an activation node of its own, if only a linear one.
   bool has_activation = false;
-  /// It takes two or more inputs, not one.
-  bool merges = false;
-  std::vector<std::string_view> aliases;
+  std::size_t least_inputs = 1;
+  std::size_t most_inputs = 1;
+  Names aliases;
+  /// How many spatial axes it works on.
+  std::size_t axes = 0;
+  Masking masking = Masking::drops;
+  /// The further inputs that it can take; see Layer::roles.
+  Names roles;
+  /// Its input may be one bare number for each sample.
+  bool takes_scalars = false;
+
+  bool merges() const { return least_inputs > 1; }
+  /// The fields that are given, and the others at their defaults. Throws InputError.
+  Json complete(const Json& given) const;
 };
+
+inline constexpr std::size_t any_number = 1000;
 
 const std::vector<LayerType>& layer_types();
 
-/// The type with this name or alias. Throws InputError.
+/// The type with this name or alias, or null.
+const LayerType* find_layer_type(std::string_view name);
+/// The same, but throws InputError.
 const LayerType& layer_type(std::string_view name);
 
 }  // namespace deepassay

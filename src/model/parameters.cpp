@@ -15,21 +15,40 @@ Json default_arguments(const std::string& name) {
   if (name == "constant") return {{"value", 0}};
   if (name == "random_uniform") return {{"minval", -0.05}, {"maxval", 0.05}};
   if (name == "random_normal" || name == "truncated_normal") return {{"mean", 0}, {"stddev", 0.05}};
-  if (name == "orthogonal") return {{"gain", 1}};
+  if (name == "orthogonal" || name == "identity") return {{"gain", 1}};
+  if (name == "variance_scaling")
+    return {{"scale", 1}, {"mode", "fan_in"}, {"distribution", "truncated_normal"}};
   return Json::object();
 }
 
-Initializer scaled_by_fans(const std::string& name, const Shape& shape) {
-  const auto size = static_cast<double>(element_count(shape));
+Initializer scaled_by_fans(const Json& arguments, const Shape& shape) {
+  double size = 1;
+  for (const std::int64_t length : shape) size *= static_cast<double>(length);
   const bool is_matrix = shape.size() >= 2;
   const double fan_in = is_matrix ? size / static_cast<double>(shape.back()) : size;
   const double fan_out = is_matrix ? size / static_cast<double>(shape[shape.size() - 2]) : size;
-  double variance = 1 / fan_in;
-  if (name.starts_with("he")) variance = 2 / fan_in;
-  if (name.starts_with("glorot")) variance = 2 / (fan_in + fan_out);
-  if (name.ends_with("uniform")) return {Kind::uniform, 0, std::sqrt(3 * variance)};
+  const std::map<std::string, double> fans{
+      {"fan_in", fan_in}, {"fan_out", fan_out}, {"fan_avg", (fan_in + fan_out) / 2}};
+  const auto mode = arguments.at("mode").get<std::string>();
+  if (!fans.contains(mode))
+    throw InputError("{}", unknown_name("mode", mode, {"fan_in", "fan_out", "fan_avg"}));
+  const double variance = arguments.at("scale").get<double>() / fans.at(mode);
+  const auto distribution = arguments.at("distribution").get<std::string>();
+  if (distribution == "uniform") return {Kind::uniform, 0, std::sqrt(3 * variance)};
+  if (distribution == "untruncated_normal") return {Kind::normal, 0, std::sqrt(variance)};
+  if (distribution != "truncated_normal" && distribution != "normal") {
+    throw InputError("{}", unknown_name("distribution", distribution,
+                                        {"uniform", "truncated_normal", "untruncated_normal"}));
+  }
   constexpr double deviation_left_by_truncation = 0.87962566103423978;
   return {Kind::truncated_normal, 0, std::sqrt(variance) / deviation_left_by_truncation};
+}
+
+/// The arguments of variance_scaling that LeCun's, Glorot's and He's initialisers stand for.
+Json named_scaling(const std::string& name) {
+  return {{"scale", name.starts_with("he") ? 2 : 1},
+          {"mode", name.starts_with("glorot") ? "fan_avg" : "fan_in"},
+          {"distribution", name.ends_with("uniform") ? "uniform" : "truncated_normal"}};
 }
 
 }  // namespace
@@ -49,6 +68,10 @@ const std::vector<Term>& initializer_terms() {
       {"glorot_normal", "Truncated normal with variance 2 / (fan-in + fan-out)"},
       {"he_uniform", "Uniform with variance 2 / fan-in"},
       {"he_normal", "Truncated normal with variance 2 / fan-in"},
+      {"variance_scaling",
+       "Variance `scale` (1) over the fan of `mode` (fan_in), from a `distribution` "
+       "(truncated_normal)"},
+      {"identity", "The identity matrix times `gain` (1)"},
   };
   return terms;
 }
@@ -64,6 +87,8 @@ Initializer resolve_initializer(const Json& setting, const Shape& shape) {
     if (!arguments.contains(key)) {
       throw InputError("{}", unknown_name(name + " argument", key, known));
     }
+    if (value.is_string() != arguments.at(key).is_string() || value.is_structured())
+      throw InputError("{}'s {} cannot be {}", name, key, quote(to_text(value)));
     arguments[key] = value;
   }
   const auto number = [&](const char* key) { return arguments.at(key).get<double>(); };
@@ -81,7 +106,11 @@ Initializer resolve_initializer(const Json& setting, const Shape& shape) {
     if (shape.size() < 2) throw InputError("orthogonal initialises kernels, not biases");
     return {Kind::orthogonal, 0, number("gain")};
   }
-  return scaled_by_fans(name, shape);
+  if (name == "identity") {
+    if (shape.size() != 2) throw InputError("identity initialises only matrices");
+    return {Kind::identity, 0, number("gain")};
+  }
+  return scaled_by_fans(name == "variance_scaling" ? arguments : named_scaling(name), shape);
 }
 
 const std::vector<Term>& regularizer_terms() {

@@ -13,14 +13,24 @@ namespace deepassay {
 
 /// The distribution that a parameter starts from, in explicit numbers.
 struct Initializer {
-  enum class Kind : std::uint8_t { constant, uniform, normal, truncated_normal, orthogonal };
+  enum class Kind : std::uint8_t {
+    constant,
+    uniform,
+    normal,
+    truncated_normal,
+    orthogonal,
+    identity,
+    kept,  ///< A constant of an imported model: it always has the file's values.
+  };
   Kind kind = Kind::constant;
   double centre = 0;
   /// Half the range of a uniform, the deviation of a normal before truncation, or the gain.
   double spread = 0;
 };
 
+/// DeepCrime's come first.
 const std::vector<Term>& initializer_terms();
+inline constexpr std::size_t deepcrime_initializers = 13;
 
 /// Gives Keras' meaning to `{"name": NAME, ARGUMENT: NUMBER, ...}` for a parameter of this shape.
 /// Throws InputError for an argument that the initialiser does not take.
@@ -51,6 +61,8 @@ struct ParameterSpec {
   Initializer initializer;
   Penalty penalty;
   bool trainable = true;
+  /// Its second quarter, the bias of an LSTM's forget gate, starts at 1.
+  bool unit_forget_bias = false;
 };
 
 /// Values by "LAYER/PARAMETER".

@@ -37,12 +37,16 @@ void to_json(Json& json, const Optimizer& optimizer) {
   json = {{"name", optimizer.name},
           {"learning_rate", optimizer.learning_rate},
           {"settings", optimizer.settings}};
+  if (optimizer.weight_decay > 0) json["weight_decay"] = optimizer.weight_decay;
+  if (optimizer.rate_decay > 0) json["rate_decay"] = optimizer.rate_decay;
 }
 
 void from_json(const Json& json, Optimizer& optimizer) {
   json.at("name").get_to(optimizer.name);
   json.at("learning_rate").get_to(optimizer.learning_rate);
   json.at("settings").get_to(optimizer.settings);
+  optimizer.weight_decay = json.value("weight_decay", 0.0);
+  optimizer.rate_decay = json.value("rate_decay", 0.0);
 }
 
 void to_json(Json& json, const Loss& loss) {

@@ -16,6 +16,10 @@ struct Optimizer {
   double learning_rate = 0;
   /// The rule's other settings; switches are 0 or 1.
   std::map<std::string, double> settings;
+  /// Each step first shrinks the weights by this times the learning rate, as AdamW does.
+  double weight_decay = 0;
+  /// The rate after n steps is learning_rate / (1 + rate_decay n), as in Keras 2.
+  double rate_decay = 0;
 
   static bool is_switch(std::string_view setting) {
     return setting == "nesterov" || setting == "epsilon_in_root";

@@ -8,8 +8,8 @@ namespace deepassay {
 
 const std::vector<Term>& activation_terms() {
   static const std::vector<Term> terms{
-      {"elu", "x if x > 0, else exp(x) - 1"},
-      {"softmax", "exp(x) / sum(exp(x)) over the last axis"},
+      {"elu", "x if x > 0, else `alpha` (exp(x) - 1)"},
+      {"softmax", "exp(x) / sum(exp(x)) over `axis`"},
       {"selu", "1.0507 (x if x > 0, else 1.6733 (exp(x) - 1))"},
       {"softplus", "log(1 + exp(x))"},
       {"softsign", "x / (1 + abs(x))"},
@@ -19,6 +19,17 @@ const std::vector<Term>& activation_terms() {
       {"hard_sigmoid", "clip(0.2 x + 0.5, 0, 1), as in Keras 2"},
       {"exponential", "exp(x)"},
       {"linear", "x", {"none"}},
+      {"leaky_relu", "x if x > 0, else `negative_slope` x"},
+      {"relu6", "clip(x, 0, 6)"},
+      {"bounded_relu",
+       "min(x, `max_value`) if x > `threshold`, else `negative_slope` (x - `threshold`)"},
+      {"gelu", "x P(Z < x) for a standard normal Z"},
+      {"gelu_tanh", "gelu's approximation by tanh"},
+      {"silu", "x sigmoid(x)", {"swish"}},
+      {"mish", "x tanh(softplus(x))"},
+      {"hard_sigmoid6", "clip(x / 6 + 0.5, 0, 1): the hard_sigmoid of Keras 3 and PyTorch"},
+      {"hard_silu", "x hard_sigmoid6(x)", {"hard_swish"}},
+      {"log_softmax", "log(softmax(x)) over `axis`"},
   };
   return terms;
 }
@@ -44,6 +55,8 @@ const std::vector<Term>& loss_terms() {
       {"poisson", "mean(p - y log(p + 1e-7))"},
       {"sparse_categorical_crossentropy",
        "As categorical_crossentropy, but p is clipped before it is scaled"},
+      {"gaze_angle",
+       "For two outputs: acos(u(p) . u(y)), where u(a, b) = (sin a cos b, sin a sin b, cos a)"},
   };
   return terms;
 }

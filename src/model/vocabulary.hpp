@@ -14,10 +14,13 @@ struct Term {
   std::vector<std::string_view> aliases;
 };
 
+/// DeepCrime's come first.
 const std::vector<Term>& activation_terms();
+inline constexpr std::size_t deepcrime_activations = 11;
 
-/// DeepCrime's 13 losses, then sparse_categorical_crossentropy.
+/// DeepCrime's come first.
 const std::vector<Term>& loss_terms();
+inline constexpr std::size_t deepcrime_losses = 13;
 
 /// Whether two names differ only in letter case and underscores, as Keras' classes and functions
 /// do.

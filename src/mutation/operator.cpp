@@ -14,7 +14,7 @@ Context Context::of(const Subject& subject, const Conventions& conventions) {
   for (const auto& group : context.grouping.split(context.rows)) {
     context.group_sizes.push_back(group.size());
   }
-  if (subject.graph.inputs[0].shape.size() == 1 && !conventions.tables_noised_as_images) {
+  if (subject.graph.inputs[0].shape.size() <= 1 && !conventions.tables_noised_as_images) {
     const ColumnSummary columns = summarize_columns(subject.train()->inputs()[0]);
     for (std::size_t i = 0; i < columns.deviation.size(); ++i) {
       context.column_deviations.push_back(
@@ -27,8 +27,9 @@ Context Context::of(const Subject& subject, const Conventions& conventions) {
 const std::vector<Operator>& operators() {
   static const std::vector<Operator> all = [] {
     std::vector<Operator> list;
-    for (const auto family : {data_operators, hyperparameter_operators, activation_operators,
-                              regularisation_operators, weight_operators, training_operators}) {
+    for (const auto family :
+         {data_operators, hyperparameter_operators, activation_operators, regularisation_operators,
+          weight_operators, training_operators, fine_tuning_operators}) {
       for (const Operator& member : family()) list.push_back(member);
     }
     return list;

@@ -54,7 +54,7 @@ struct Grid {
 /// A kind of training fault. Only `name`, `code`, `meaning` and `change` are required.
 struct Operator {
   std::string_view name;
-  /// DeepCrime's three letters.
+  /// Three letters; DeepCrime's for its operators.
   std::string_view code;
   std::string_view meaning;
   Change (*change)(const Choice&) = nullptr;
@@ -80,7 +80,7 @@ struct Operator {
   bool one_stream = false;
 };
 
-/// DeepCrime's 24, in its order.
+/// DeepCrime's 24, in its order, then ours for fine-tuning.
 const std::vector<Operator>& operators();
 
 /// By name or code. Throws InputError.

@@ -12,7 +12,7 @@ std::vector<const Layer*> choose_layers(const OperatorRequest& request, const Gr
   for (const Layer& layer : graph.layers) {
     const bool named =
         request.layers.empty() || std::ranges::count(request.layers, layer.owner) > 0;
-    if (named && request.kind->hits(layer)) layers.push_back(&layer);
+    if (named && layer.shares.empty() && request.kind->hits(layer)) layers.push_back(&layer);
   }
   if (modest && request.layers.empty() && layers.size() > 3) {
     return {layers.front(), layers[layers.size() / 2], layers.back()};

@@ -12,7 +12,7 @@ Names read_layers(const Setting& setting, const Operator& kind, const Graph& gra
   Names eligible;
   for (const Layer& layer : graph.layers) {
     if (layer.name == layer.owner) known.push_back(layer.owner);
-    if (kind.hits(layer)) eligible.push_back(layer.owner);
+    if (layer.shares.empty() && kind.hits(layer)) eligible.push_back(layer.owner);
   }
   if (setting.is("all")) return eligible;
   for (const Setting& item : setting.items()) {

@@ -2,7 +2,11 @@
 
 #include <fmt/ranges.h>
 
+#include "engine/operators.hpp"
+#include "importers/keras/keras.hpp"
 #include "mutation/operator.hpp"
+#include "subject/augment_section.hpp"
+#include "subject/steps.hpp"
 
 namespace deepassay::report {
 namespace {
@@ -14,7 +18,7 @@ std::string table(std::string_view title, const Names& header, const std::vector
   return text;
 }
 
-std::string spellings(std::string_view name, const std::vector<std::string_view>& aliases = {}) {
+std::string spellings(std::string_view name, const Names& aliases = {}) {
   if (aliases.empty()) return fmt::format("`{}`", name);
   return fmt::format("`{}` (`{}`)", name, fmt::join(aliases, "`, `"));
 }
@@ -23,7 +27,8 @@ std::string term_table(std::string_view title, const std::vector<Term>& terms) {
   std::vector<Names> rows;
   rows.reserve(terms.size());
   for (const Term& term : terms)
-    rows.push_back({spellings(term.name, term.aliases), std::string(term.meaning)});
+    rows.push_back({spellings(term.name, {term.aliases.begin(), term.aliases.end()}),
+                    std::string(term.meaning)});
   return table(title, {"Name", "Meaning"}, rows);
 }
 
@@ -38,10 +43,15 @@ std::string operator_table() {
 
 std::string describe_field(const Field& field) {
   const Json& fallback = field.fallback;
+  if (field.kind == Field::Kind::word && field.name != "data_format")
+    return fmt::format("`{}` ({} of {})", field.name, fallback.get<std::string>(),
+                       fmt::join(field.words, "/"));
   if (fallback.is_null()) return spellings(field.name);
   std::string text = fallback.is_string() ? fallback.get<std::string>() : to_text(fallback);
   if (field.kind == Field::Kind::initializer) text = fallback.at("name");
   if (field.kind == Field::Kind::regularizer) text = "none";
+  if (fallback.is_array() && fallback.empty()) text = "none";
+  if (field.name == "data_format") text = "the model's";
   if (text.starts_with('=')) text = "as " + text.substr(1);
   return fmt::format("`{}` ({})", field.name, text);
 }
@@ -86,6 +96,10 @@ std::string metric_table() {
   return table("Metrics", {"Metric", "For", "Better", "Meaning"}, rows);
 }
 
+std::string name_list(std::string_view title, const Names& names) {
+  return fmt::format("\n## {}\n\n`{}`\n", title, fmt::join(names, "`, `"));
+}
+
 }  // namespace
 
 std::string reference_markdown() {
@@ -95,7 +109,12 @@ std::string reference_markdown() {
          operator_table() + layer_table() + metric_table() + optimizer_table() +
          term_table("Losses", loss_terms()) + term_table("Activations", activation_terms()) +
          term_table("Initialisers", initializer_terms()) +
-         term_table("Regularisers", regularizer_terms());
+         term_table("Regularisers", regularizer_terms()) +
+         term_table("Preprocessing steps", step_terms()) +
+         term_table("Augmentation steps", augment_terms()) +
+         name_list("Keras layers", keras_layer_classes()) +
+         name_list("Keras and TensorFlow functions on tensors", keras_operations()) +
+         name_list("ONNX operators", engine::operator_names());
 }
 
 }  // namespace deepassay::report

@@ -36,7 +36,7 @@ double CostModel::seconds_per_trained_row(const Variant& variant) {
 
 double CostModel::seconds_per_evaluated_row() {
   if (evaluated_row_seconds_) return *evaluated_row_seconds_;
-  const Weights weights = engine::initial_weights(subject_.graph, Stream(0));
+  const Weights weights = engine::initial_weights(subject_.graph, Stream(0), subject_.file_weights);
   const DataView rows =
       DataView::of(subject_.train(), 0, std::min<std::size_t>(512, subject_.train()->rows()));
   const engine::Evaluation evaluation{subject_.graph, weights, subject_.task, subject_.recipe.loss};
@@ -64,7 +64,9 @@ double CostModel::evaluation_seconds() {
 }
 
 double CostModel::weight_bytes() const {
-  return on_disk(parameter_count(subject_.graph) * sizeof(float));
+  std::size_t count = parameter_count(subject_.graph);
+  for (const auto& [name, array] : Variant::of(subject_, {}).fixed) count -= array.size();
+  return on_disk(count * sizeof(float));
 }
 
 double CostModel::outcome_bytes(bool with_outputs) const {

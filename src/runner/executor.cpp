@@ -1,6 +1,7 @@
 #include "runner/executor.hpp"
 
 #include "core/hash.hpp"
+#include "core/mapping.hpp"
 #include "core/platform.hpp"
 
 namespace deepassay {
@@ -56,30 +57,51 @@ void Executor::evaluate_sets(const Job& job, const Weights& weights, Instance& i
           engine::evaluate({job.variant->graph, weights, subject_.task, subject_.recipe.loss},
                            DataView::of(subject_.sets[set].data), device_);
       if (!keeps_outputs(job)) outcomes->compact(subject_.task);
+      require_mapped_files_unchanged();
       store_.save_outcomes(job.key(device_), evaluation(instance, set), *outcomes);
     }
     instance.outcomes.push_back(std::move(*outcomes));
   }
 }
 
+std::optional<Weights> Executor::stored_weights(const Job& job) const {
+  std::optional<Weights> weights = store_.load_weights(job.key(device_));
+  if (weights) weights->insert(job.variant->fixed.begin(), job.variant->fixed.end());
+  return weights;
+}
+
+engine::Trained Executor::train(const Job& job) const {
+  return engine::train(job.variant->training(subject_, job.stream.child(job.replicate)), device_);
+}
+
+Weights Executor::weights(const Job& job) const {
+  std::optional<Weights> stored = stored_weights(job);
+  return stored ? std::move(*stored) : train(job).weights;
+}
+
 Executor::Completed Executor::complete(const Job& job) const {
   const std::string key = job.key(device_);
   if (std::optional<Instance> stored = store_.load_instance(key)) {
     if (stored->status != Instance::Status::trained) return {std::move(*stored)};
-    if (const std::optional<Weights> weights = store_.load_weights(key)) {
+    if (const std::optional<Weights> weights = stored_weights(job)) {
       evaluate_sets(job, *weights, *stored);
       return {std::move(*stored)};
     }
   }
-  const engine::Trained trained =
-      engine::train(job.variant->training(subject_, job.stream.child(job.replicate)), device_);
+  const engine::Trained trained = train(job);
   Instance instance{
       .status = trained.divergence ? Instance::Status::diverged : Instance::Status::trained,
       .reason = trained.divergence.value_or(""),
       .curve = trained.curve,
       .cpu = cpu_type()};
+  require_mapped_files_unchanged();
   // Saved before evaluation, so that a stop from here on costs no training.
-  if (!trained.divergence && keeps_weights(job)) store_.save_weights(key, trained.weights);
+  if (!trained.divergence && keeps_weights(job)) {
+    Weights changed = trained.weights;
+    std::erase_if(changed,
+                  [&](const auto& entry) { return job.variant->fixed.contains(entry.first); });
+    store_.save_weights(key, changed);
+  }
   store_.save_instance(key, instance);
   if (!trained.divergence) evaluate_sets(job, trained.weights, instance);
   return {std::move(instance), true};

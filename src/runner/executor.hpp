@@ -29,10 +29,15 @@ class Executor {
   /// Does what the store lacks, and stores it.
   Completed complete(const Job& job) const;
 
+  /// Of a job that does not diverge. It is trained again if the store lacks them.
+  Weights weights(const Job& job) const;
+
   bool keeps_weights(const Job& job) const;
   bool keeps_outputs(const Job& job) const;
 
  private:
+  std::optional<Weights> stored_weights(const Job& job) const;
+  engine::Trained train(const Job& job) const;
   std::string evaluation(const Instance& instance, std::size_t set) const;
   std::optional<Outcomes> stored_outcomes(const Job& job, const Instance& instance,
                                           std::size_t set) const;

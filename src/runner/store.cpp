@@ -102,12 +102,12 @@ std::optional<Instance> Store::load_instance(const std::string& key) {
   const std::optional<Entry> entry = load(key + ".instance");
   if (!entry) return std::nullopt;
   const Json& facts = entry->facts;
-  return Instance{
-      .status =
-          facts.at("status") == "trained" ? Instance::Status::trained : Instance::Status::diverged,
-      .reason = facts.at("reason"),
-      .curve = {numbers_from(facts.at("loss")), numbers_from(facts.at("validation_loss"))},
-      .cpu = facts.at("cpu")};
+  return Instance{.status = facts.at("status") == "trained" ? Instance::Status::trained
+                                                            : Instance::Status::diverged,
+                  .reason = facts.at("reason"),
+                  .curve = engine::Curve{numbers_from(facts.at("loss")),
+                                         numbers_from(facts.at("validation_loss"))},
+                  .cpu = facts.at("cpu")};
 }
 
 void Store::save_instance(const std::string& key, const Instance& instance) {

@@ -2,49 +2,24 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
-#include <optional>
 
-#include "formats/bytes.hpp"
-#include "formats/data_file.hpp"
-#include "formats/npz.hpp"
-#include "formats/table.hpp"
+#include "subject/sources/sources.hpp"
+#include "subject/split.hpp"
 
 namespace deepassay {
 namespace {
 
-const Setting* option(const Setting& set, std::string_view key) {
-  return set.is_map() ? set.find(key) : nullptr;
-}
-
-Names names_under(const Setting& set, std::string_view key, Names fallback = {}) {
-  const Setting* names = option(set, key);
-  return names != nullptr ? names->texts() : std::move(fallback);
-}
-
-CsvOptions csv_options(const Setting& set) {
-  CsvOptions options;
-  if (const Setting* header = option(set, "header")) options.header = header->flag();
-  if (const Setting* mark = option(set, "decimal"))
-    options.decimal_mark = mark->word({".", ","})[0];
-  if (const Setting* delimiter = option(set, "delimiter")) {
-    const std::string word = delimiter->word({",", ";", "|", "\t", " ", "tab", "space"});
-    options.delimiter = word == "tab" ? '\t' : word[0];
-    if (word == "space") options.delimiter = ' ';
-  }
-  return options;
-}
-
 void require_finite(const SourcedArray& array) {
-  visit_dtype(array.values.dtype(), [&]<class T>(T /*zero*/) {
-    if constexpr (std::is_floating_point_v<T>) {
-      const std::span<const T> values = array.values.values<T>();
-      const auto bad = std::ranges::find_if(
-          values, [](T value) { return !(std::abs(value) <= std::numeric_limits<float>::max()); });
-      if (bad == values.end()) return;
+  if (array.values.dtype() != DType::f32 && array.values.dtype() != DType::f64) return;
+  visit_dtype(array.values.dtype(), [&]<class T>(T value) {
+    for (std::size_t i = 0; i < array.values.size(); ++i) {
+      std::memcpy(&value, &array.values.bytes()[i * sizeof(T)], sizeof(T));
+      if (std::abs(static_cast<double>(value)) <= std::numeric_limits<float>::max()) continue;
       throw InputError("{}: row {} (from 0) holds {}; fill in or remove such values", array.source,
-                       (bad - values.begin()) / (values.size() / array.values.rows()),
-                       std::isnan(*bad) ? "NaN" : "an infinite or too large number");
+                       i / (array.values.size() / array.values.rows()),
+                       std::isnan(value) ? "NaN" : "an infinite or too large number");
     }
   });
 }
@@ -54,7 +29,7 @@ void check_arrays(const RawSet& set) {
   if (arrays.empty()) throw InputError("'x' names no input");
   arrays.push_back(set.labels);
   for (const SourcedArray& array : arrays) {
-    if (array.values.empty() || array.values.rows() == 0) {
+    if ((array.values.empty() && !array.texts) || array.values.rows() == 0) {
       throw InputError("{}: holds no samples; its shape is {}", array.source,
                        to_text(array.values.shape()));
     }
@@ -63,141 +38,113 @@ void check_arrays(const RawSet& set) {
                        arrays[0].source, arrays[0].values.rows(), array.source,
                        array.values.rows());
     }
-    require_finite(array);
+    // A table has checked its cells, and may have left gaps to be filled.
+    if (array.kind != SourcedArray::Kind::table) require_finite(array);
   }
 }
 
-/// Words are numbered by the training table, so without one they have no meaning.
-void require_only_numbers(const Csv& csv, const TableSchema& schema) {
-  for (const std::vector<Column>& columns : {schema.features, schema.labels}) {
-    for (const Column& column : columns) {
-      if (column.role != Column::Role::category) continue;
-      throw InputError(
-          "{} is a category, but the training set is not a table that could number its values; "
-          "write the numbers that it uses",
-          csv.describe_column(column.index));
+std::vector<float> column_means(const RawSet& train, std::size_t input) {
+  const Array& table = train.inputs[input].values;
+  const std::vector<float> cells =
+      (train.picked.empty() ? table : table.select(train.picked)).to_floats();
+  std::vector<float> means(table.size() / table.rows());
+  for (std::size_t column = 0; column < means.size(); ++column) {
+    double sum = 0;
+    double count = 0;
+    for (std::size_t at = column; at < cells.size(); at += means.size()) {
+      if (std::isnan(cells[at])) continue;
+      sum += cells[at];
+      ++count;
+    }
+    if (count == 0)
+      train.fail("a column of {} has no value at all; drop it", train.inputs[input].source);
+    means[column] = static_cast<float>(sum / count);
+  }
+  return means;
+}
+
+/// With the means of the training rows alone, so this follows the split.
+void fill_gaps(std::vector<RawSet>& sets) {
+  const RawSet train = sets[0];
+  for (RawSet& set : sets) {
+    for (std::size_t i = 0; i < set.inputs.size(); ++i) {
+      if (set.inputs[i].kind != SourcedArray::Kind::table) continue;
+      std::vector<float> cells = set.inputs[i].values.to_floats();
+      if (std::ranges::none_of(cells, [](float cell) { return std::isnan(cell); })) continue;
+      if (i >= train.inputs.size() ||
+          train.inputs[i].sample_shape() != set.inputs[i].sample_shape())
+        set.fail("its gaps are filled from the training set, whose columns differ");
+      const std::vector<float> means = column_means(train, i);
+      for (std::size_t at = 0; at < cells.size(); ++at) {
+        if (std::isnan(cells[at])) cells[at] = means[at % means.size()];
+      }
+      set.inputs[i].values = Array(set.inputs[i].values.shape(), std::move(cells));
     }
   }
 }
 
-class SetReader {
- public:
-  SetReader(Path folder, Names& warnings) : folder_(std::move(folder)), warnings_(warnings) {}
+void read_file_source(Source& source, const Path& path, RawSet& set) {
+  const DataFile file = source.setting.placing_errors([&] { return DataFile::open(path); });
+  if (file.is_archive()) {
+    read_archive(source, file, set);
+  } else if (file.format == DataFile::Format::cifar && source.option("label") == nullptr) {
+    read_cifar(source, {path}, set);
+  } else if (file.format == DataFile::Format::npy || file.format == DataFile::Format::idx) {
+    source.setting.fail(
+        "{} holds one array, but a set needs inputs and labels; write {{x: FILE, y: FILE}}",
+        path.string());
+  } else {
+    read_table_source(source, file, set);
+  }
+}
 
-  RawSet read(const Setting& setting) {
-    if (!setting.is_scalar()) {
-      setting.allow_only({"path", "x", "y", "label", "columns", "drop", "ids", "categories",
-                          "header", "delimiter", "decimal"});
-    }
-    RawSet set{.name = setting.name, .place = setting.place};
-    if (setting.is_scalar() || setting.find("path") != nullptr) {
-      read_one_file(setting, set);
+RawSet read_source(Source source) {
+  const Setting& setting = source.setting;
+  RawSet set{.name = setting.name, .place = setting.place};
+  if (setting.is_map() && setting.find("path") == nullptr) {
+    read_array_files(source, set);
+  } else {
+    std::vector<Path> paths;
+    for (const std::string& name : (setting.is_map() ? setting.at("path") : setting).texts())
+      paths.push_back(source.folder / name);
+    if (paths.size() != 1) {
+      read_cifar(source, paths, set);
+    } else if (std::filesystem::is_directory(paths[0])) {
+      read_folder(source, paths[0], set);
     } else {
-      read_array_files(setting, set);
-    }
-    setting.placing_errors([&] { check_arrays(set); });
-    return set;
-  }
-
- private:
-  void read_array_files(const Setting& setting, RawSet& set) const {
-    if (setting.find("label") != nullptr) setting.fail("'path' is missing");
-    setting.allow_only({"x", "y", "header", "delimiter", "decimal"});
-    const CsvOptions options = csv_options(setting);
-    const auto read_named = [&](const Setting& file) {
-      const Path path = folder_ / file.text();
-      return file.placing_errors(
-          [&] { return SourcedArray{read_array(path, options), path.string()}; });
-    };
-    for (const Setting& file : setting.at("x").items()) set.inputs.push_back(read_named(file));
-    set.labels = read_named(setting.at("y"));
-  }
-
-  void read_one_file(const Setting& setting, RawSet& set) {
-    const Path path = folder_ / (setting.is_scalar() ? setting : setting.at("path")).text();
-    DataFile file = setting.placing_errors([&] { return DataFile::open(path); });
-    if (file.format == DataFile::Format::npz) {
-      read_archive(setting, file, set);
-    } else if (file.format == DataFile::Format::csv) {
-      read_csv(setting, file, set);
-    } else {
-      setting.fail(
-          "{} holds one array, but a set needs inputs and labels; write "
-          "{{x: FILE, y: FILE}}",
-          path.string());
+      read_file_source(source, paths[0], set);
     }
   }
-
-  static void read_archive(const Setting& setting, DataFile& file, RawSet& set) {
-    if (setting.is_map()) setting.allow_only({"path", "x", "y"});
-    const Names inputs = names_under(setting, "x", {"x"});
-    const std::string labels = option(setting, "y") != nullptr ? setting.at("y").text() : "y";
-    file.naming_errors([&] {
-      const Npz archive(std::move(file.content));
-      const auto read_named = [&](const std::string& name) {
-        return SourcedArray{archive.read(name),
-                            fmt::format("{} in {}", quote(name), file.path.string())};
-      };
-      for (const std::string& name : inputs) set.inputs.push_back(read_named(name));
-      set.labels = read_named(labels);
-    });
-  }
-
-  void read_csv(const Setting& setting, DataFile& file, RawSet& set) {
-    const ColumnChoice choice{names_under(setting, "label"), names_under(setting, "columns"),
-                              names_under(setting, "drop"), names_under(setting, "ids"),
-                              names_under(setting, "categories")};
-    if (choice.label.empty() || setting.find("x") != nullptr || setting.find("y") != nullptr) {
-      setting.fail(
-          "{} is read as a table, which needs the column to predict: "
-          "{{path: FILE, label: COLUMN}}",
-          file.path.string());
-    }
-    CsvOptions options = csv_options(setting);
-    if (!options.header && !parse_number(choice.label[0])) options.header = true;
-    Table table = file.naming_errors([&] {
-      const Csv csv(std::move(file.content), options);
-      const TableSchema schema = training_schema_ ? adopt_schema(csv, choice, *training_schema_)
-                                                  : infer_schema(csv, choice);
-      if (set.name == "train") training_schema_ = schema;
-      if (!training_schema_) require_only_numbers(csv, schema);
-      set.class_names = schema.labels[0].levels;
-      set.columns_named_as_ids = schema.named_as_ids;
-      return read_table(csv, schema);
-    });
-    set.inputs.push_back({table.features, file.path.string()});
-    set.labels = {table.labels, file.path.string()};
-    set.categorical = std::move(table.categorical);
-    for (const std::string& warning : table.warnings) {
-      warnings_.push_back(file.path.string() + ": " + warning);
-    }
-  }
-
-  Path folder_;
-  Names& warnings_;
-  std::optional<TableSchema> training_schema_;
-};
+  setting.placing_errors([&] { check_arrays(set); });
+  return thin_and_shuffle(set, setting);
+}
 
 }  // namespace
 
-std::vector<RawSet> read_sets(const Setting& data, const Path& folder, Names& warnings) {
-  const Setting& train = data.at("train");
-  const Setting& test = data.at("test");
-  SetReader reader(folder, warnings);
-  std::vector<RawSet> sets{reader.read(train), reader.read(test)};
-  for (const Setting& other : data.entries()) {
-    if (&other != &train && &other != &test) sets.push_back(reader.read(other));
-  }
-  return sets;
+RawSet RawSet::select(const std::vector<std::size_t>& rows) const {
+  RawSet part = *this;
+  part.picked = rows;
+  for (std::size_t& row : part.picked) row = picked.empty() ? row : picked[row];
+  part.labels.values = labels.values.select(rows);
+  return part;
 }
 
-std::vector<Shape> sample_shapes(const RawSet& set) {
-  std::vector<Shape> shapes;
-  for (const SourcedArray& input : set.inputs) {
-    const Shape shape = input.values.row_shape();
-    shapes.push_back(shape.empty() ? Shape{1} : shape);
+std::vector<RawSet> read_sets(const Setting& data, const Path& folder, Names& warnings) {
+  std::vector<const Setting*> settings{&data.at("train"), &data.at("test")};
+  for (const Setting& other : data.entries()) {
+    if (&other != settings[0] && &other != settings[1]) settings.push_back(&other);
   }
-  return shapes;
+  if (is_split(*settings[0])) settings[0]->fail("other sets are split off this one; name its file");
+  Precedent precedent;
+  std::vector<RawSet> sets{read_source({*settings[0], folder, precedent, warnings})};
+  const std::size_t source_rows = sets[0].rows();
+  for (const Setting* setting : std::span(settings).subspan(1)) {
+    RawSet set = is_split(*setting) ? split_off(*setting, source_rows, sets[0])
+                                    : read_source({*setting, folder, precedent, warnings});
+    sets.push_back(std::move(set));
+  }
+  fill_gaps(sets);
+  return sets;
 }
 
 }  // namespace deepassay

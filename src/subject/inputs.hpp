@@ -1,34 +1,40 @@
 #pragma once
 
-#include <optional>
+#include <map>
 #include <vector>
 
-#include "data/dataset.hpp"
-#include "model/graph.hpp"
-#include "subject/data_section.hpp"
+#include "importers/model_file.hpp"
+#include "subject/steps.hpp"
 
 namespace deepassay {
 
-/// The `preprocess:` section, fitted to the training set. Throws InputError.
+/// The `preprocess:` section, fitted to the training set. It refers to its arguments, and throws
+/// InputError.
 class InputPreparation {
  public:
-  InputPreparation(const Setting& preprocess, const Graph& graph, const RawSet& train);
+  InputPreparation(const Setting& preprocess, const RawSet& train, Path folder)
+      : preprocess_(preprocess), train_(train), folder_(std::move(folder)) {}
+
+  /// The shape of an input's preprocessed samples, which a model may leave open.
+  std::optional<Shape> sample_shape(const DeclaredInput& input);
 
   /// Checks that the set's samples fit the model's inputs.
-  std::vector<Input> prepare(const RawSet& set) const;
+  std::vector<Input> prepare(const RawSet& set, const Graph& graph);
 
  private:
-  struct Plan {
-    GraphInput input;
-    std::vector<PreprocessStep> steps;
-    std::optional<Shape> reshape;
-    Shape training_shape;
-  };
+  const Pipeline& pipeline(std::size_t index, const std::string& name);
+  void check_section(const Graph& graph) const;
 
-  void check_fit(const RawSet& set) const;
-  static void add_step(const Setting& step, const Input& training, Plan& plan);
-
-  std::vector<Plan> plans_;
+  const Setting& preprocess_;
+  const RawSet& train_;
+  Path folder_;
+  std::map<std::size_t, Pipeline> pipelines_;
 };
+
+/// Whether samples of one shape can take another in one way only.
+bool reshapes_in_one_way(const Shape& from, const Shape& to);
+
+/// The embedding layer that reads this input, if one does.
+const Layer* embedding_of(const Graph& graph, const std::string& input);
 
 }  // namespace deepassay

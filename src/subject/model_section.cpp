@@ -1,64 +1,17 @@
 #include "subject/model_section.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 
 #include "core/registry.hpp"
-#include "subject/terms.hpp"
+#include "importers/fields.hpp"
+#include "importers/terms.hpp"
+#include "model/builder.hpp"
 
 namespace deepassay {
 namespace {
 
 constexpr std::size_t max_layers = 2000;
-
-Json read_initializer(const Setting& setting) {
-  const Setting& name = setting.is_map() ? setting.at("name") : setting;
-  Json initializer{{"name", read_term(name, initializer_terms(), "initializer")}};
-  for (const Setting& argument : setting.children) {
-    if (&argument != &name) initializer[argument.name] = argument.number();
-  }
-  return initializer;
-}
-
-Penalty read_regularizer(const Setting& setting) {
-  if (setting.is("none")) return {};
-  if (!setting.is_map())
-    return named_penalty(read_term(setting, regularizer_terms(), "regularizer"));
-  setting.allow_only({"l1", "l2"});
-  Penalty penalty;
-  if (const Setting* l1 = setting.find("l1")) penalty.l1 = l1->non_negative();
-  if (const Setting* l2 = setting.find("l2")) penalty.l2 = l2->non_negative();
-  return penalty;
-}
-
-Json read_field(Field::Kind kind, const Setting& setting) {
-  switch (kind) {
-    case Field::Kind::count:
-      return setting.integer(1);
-    case Field::Kind::axis:
-      return setting.integer(-8, 8);
-    case Field::Kind::fraction:
-      return setting.fraction();
-    case Field::Kind::positive:
-      return setting.positive();
-    case Field::Kind::flag:
-      return setting.flag();
-    case Field::Kind::padding:
-      return setting.word({"valid", "same"});
-    case Field::Kind::activation:
-      return read_term(setting, activation_terms(), "activation");
-    case Field::Kind::initializer:
-      return read_initializer(setting);
-    case Field::Kind::regularizer:
-      return read_regularizer(setting);
-    case Field::Kind::pair:
-      break;
-  }
-  const Shape pair = setting.shape();
-  if (pair.size() > 2) setting.fail("expected one number, or two for rows and columns");
-  return Shape{pair.front(), pair.back()};
-}
 
 /// One item of `layers:` as a type and a map of options, however it was written.
 struct LayerItem {
@@ -78,9 +31,9 @@ struct LayerItem {
       std::erase_if(options.children, [](const Setting& entry) { return entry.name == "type"; });
     } else if (&given != &item && !given.is_null()) {
       // A bare value is the inputs of a merge, or else the first field.
-      if (!type->merges && type->fields.empty()) given.fail("{} takes no value", type->name);
+      if (!type->merges() && type->fields.empty()) given.fail("{} takes no value", type->name);
       options.children = {given};
-      options.children[0].name = type->merges ? "inputs" : type->fields[0].name;
+      options.children[0].name = type->merges() ? "inputs" : type->fields[0].name;
     }
     // Keras' Activation layer calls its function "activation".
     Setting* function =
@@ -93,62 +46,52 @@ struct LayerItem {
   }
 
   Json fields() const {
-    Json all = Json::object();
+    Json given = Json::object();
     for (const Field& field : type->fields) {
-      Json value = field.fallback;
-      if (options.find(field.name) != nullptr || value.is_null()) {
-        value = read_field(field.kind, options.at(field.name));
-      } else if (value.is_string() && value.get<std::string>().starts_with('=')) {
-        value = all.at(value.get<std::string>().substr(1));
-      }
-      all[std::string(field.name)] = value;
+      if (options.find(field.name) != nullptr || field.fallback.is_null())
+        given[std::string(field.name)] = read_field(*type, field, options.at(field.name));
     }
-    return all;
+    return given;
   }
 };
 
-class GraphBuilder {
+class ListReader {
  public:
-  explicit GraphBuilder(Graph graph) : graph_(std::move(graph)), previous_(graph_.inputs[0].name) {
-    for (const GraphInput& input : graph_.inputs) ends_[input.name] = input.name;
+  ListReader(const Setting& model, Layout layout, const std::vector<GraphInput>& inputs)
+      : model_(model), builder_(layout), previous_(inputs[0].name) {
+    for (const GraphInput& input : inputs) {
+      ends_[input.name] =
+          model.placing_errors([&] { return builder_.add_input(input.name, input.shape); });
+      unread_.push_back(input.name);
+    }
   }
 
   void add(const LayerItem& item) {
-    Layer layer{name_for(item), std::string(item.type->name), {previous_}, item.fields()};
-    layer.owner = previous_ = layer.name;
-    if (const Setting* inputs = item.options.find("inputs")) {
-      layer.inputs.clear();
-      for (const Setting& input : inputs->items()) layer.inputs.push_back(end_of(input));
+    NewLayer wanted{{name_for(item), item.type->name, {}, item.fields()}};
+    const Setting* inputs = item.options.find("inputs");
+    if (inputs == nullptr) wanted.layer.inputs = {take(previous_)};
+    for (const Setting& input : inputs != nullptr ? inputs->items() : std::span<const Setting>()) {
+      if (!ends_.contains(input.text()))
+        input.fail("{}", unknown_name("input or earlier layer", input.text(), known()));
+      wanted.layer.inputs.push_back(take(input.text()));
     }
-    graph_.layers.push_back(layer);
-    if (item.type->has_activation) {
-      const Setting* given = item.options.find("activation");
-      const Json function =
-          given != nullptr ? read_field(Field::Kind::activation, *given) : Json("linear");
-      previous_ = layer.name + "/activation";
-      graph_.layers.push_back(
-          {previous_, "activation", {layer.name}, {{"function", function}}, layer.name});
-    }
-    ends_[layer.name] = previous_;
+    const Setting* activation =
+        item.type->has_activation ? item.options.find("activation") : nullptr;
+    if (activation != nullptr)
+      wanted.activation["function"] = read_term(*activation, activation_terms(), "activation");
+    previous_ = wanted.layer.name;
+    ends_[previous_] = model_.placing_errors([&] { return builder_.add(wanted).outputs[0]; });
+    unread_.push_back(previous_);
   }
 
-  Graph finish(const Setting& model) {
-    graph_.outputs = {previous_};
-    Names unused = names_of(graph_.inputs);
-    for (const Layer& layer : graph_.layers) {
-      for (const std::string& input : layer.inputs) std::erase(unused, input);
-      unused.push_back(layer.name);
+  Graph finish() const {
+    if (unread_.size() > 1) {
+      model_.fail("nothing reads {}; name it under 'inputs' of a later layer, or remove it",
+                  quote(unread_[0]));
     }
-    if (unused.size() > 1) {
-      model.fail("nothing reads {}; name it under 'inputs' of a later layer, or remove it",
-                 quote(unused[0].substr(0, unused[0].find('/'))));
-    }
-    const std::size_t parameters = model.placing_errors([&] { return parameter_count(graph_); });
-    if (parameters == 0) model.fail("it has nothing to train; add a dense layer");
-    if (parameters > max_parameters) {
-      model.fail("it has {} parameters, over the limit of {}", parameters, max_parameters);
-    }
-    return graph_;
+    Graph graph = model_.placing_errors([&] { return builder_.finish(ends_.at(previous_)); });
+    if (parameter_count(graph) == 0) model_.fail("it has nothing to train; add a dense layer");
+    return graph;
   }
 
  private:
@@ -169,22 +112,28 @@ class GraphBuilder {
     return name;
   }
 
-  std::string end_of(const Setting& reference) const {
-    if (ends_.contains(reference.text())) return ends_.at(reference.text());
-    Names known;
-    for (const auto& [name, end] : ends_) known.push_back(name);
-    reference.fail("{}", unknown_name("input or earlier layer", reference.text(), known));
+  std::string take(const std::string& name) {
+    std::erase(unread_, name);
+    return ends_.at(name);
   }
 
-  Graph graph_;
+  Names known() const {
+    Names names;
+    for (const auto& [name, end] : ends_) names.push_back(name);
+    return names;
+  }
+
+  const Setting& model_;
+  GraphBuilder builder_;
   std::string previous_;
   /// For each name that users know, the node that gives its result.
   std::map<std::string, std::string> ends_;
+  Names unread_;
 };
 
-/// Grey images are usually saved without a channel axis, which image layers need.
+/// Grey images and sound are usually saved without the channel axis that layers need.
 Shape default_input(Shape sample, const LayerType& first_layer, Layout layout) {
-  if (sample.size() == 2 && first_layer.name.ends_with("2d")) {
+  if (sample.size() == first_layer.axes) {
     sample.insert(layout == Layout::channels_first ? sample.begin() : sample.end(), 1);
   }
   return sample;
@@ -193,7 +142,7 @@ Shape default_input(Shape sample, const LayerType& first_layer, Layout layout) {
 Graph read_inputs(const Setting& model) {
   Graph graph;
   if (model.is_list()) return graph;
-  model.allow_only({"input", "inputs", "layout", "layers"});
+  model.allow_only({"input", "inputs", "layout", "layers", "file"});
   const Setting* layout = model.find("layout");
   if (layout != nullptr && layout->word({"channels_last", "channels_first"}) == "channels_first") {
     graph.layout = Layout::channels_first;
@@ -211,11 +160,23 @@ Graph read_inputs(const Setting& model) {
 
 }  // namespace
 
-Graph read_model(const Setting& model, const std::vector<Shape>& sample_shapes) {
-  if (model.is_scalar()) {
-    model.fail("this version does not read model files ({}); describe the model under 'layers:'",
-               quote(model.text()));
+bool names_model_file(const Setting& model) {
+  return model.is_scalar() || (model.is_map() && model.find("file") != nullptr);
+}
+
+ImportedModel read_model_file(const Setting& model, const Path& folder,
+                              const SampleShapes& samples) {
+  ModelRequest request{.path = folder / (model.is_map() ? model.at("file") : model).text(),
+                       .samples = samples};
+  if (model.is_map()) {
+    model.allow_only({"file", "weights", "output"});
+    if (const Setting* weights = model.find("weights")) request.weights = folder / weights->text();
+    if (const Setting* output = model.find("output")) request.output = output->text();
   }
+  return load_model(request);
+}
+
+Graph read_listed_model(const Setting& model, const SampleShapes& samples) {
   Graph graph = read_inputs(model);
   const Setting& layers = model.is_list() ? model : model.at("layers");
   if (!layers.is_list() || layers.items().empty() || layers.items().size() > max_layers) {
@@ -223,12 +184,12 @@ Graph read_model(const Setting& model, const std::vector<Shape>& sample_shapes) 
   }
   if (graph.inputs.empty()) {
     const LayerItem first(layers.items()[0]);
-    graph.inputs.push_back(
-        {"input", default_input(sample_shapes.at(0), *first.type, graph.layout)});
+    graph.inputs.push_back({"input", default_input(samples({0, "input"}).value_or(Shape()),
+                                                   *first.type, graph.layout)});
   }
-  GraphBuilder builder(std::move(graph));
-  for (const Setting& item : layers.items()) builder.add(LayerItem(item));
-  return builder.finish(model);
+  ListReader reader(model, graph.layout, graph.inputs);
+  for (const Setting& item : layers.items()) reader.add(LayerItem(item));
+  return reader.finish();
 }
 
 }  // namespace deepassay

@@ -1,14 +1,19 @@
 #pragma once
 
-#include <vector>
-
 #include "formats/setting.hpp"
-#include "model/graph.hpp"
+#include "importers/model_file.hpp"
 
+// The `model:` section. Inputs that it leaves open take the shapes of the data's samples. All throw
+// InputError.
 namespace deepassay {
 
-/// Reads the `model:` section. Inputs that it leaves out take the shapes of the data's samples.
-/// Throws InputError.
-Graph read_model(const Setting& model, const std::vector<Shape>& sample_shapes);
+bool names_model_file(const Setting& model);
+
+/// For a section that names a file.
+ImportedModel read_model_file(const Setting& model, const Path& folder,
+                              const SampleShapes& samples);
+
+/// For one that lists layers.
+Graph read_listed_model(const Setting& model, const SampleShapes& samples);
 
 }  // namespace deepassay

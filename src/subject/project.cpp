@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "core/hash.hpp"
 #include "core/registry.hpp"
 #include "formats/yaml.hpp"
+#include "subject/augment_section.hpp"
 #include "subject/inputs.hpp"
 #include "subject/model_section.hpp"
+#include "subject/starting_point.hpp"
 #include "subject/targets.hpp"
 #include "subject/training_section.hpp"
 
@@ -43,7 +46,7 @@ void warn_of_held_out_classes(const Subject& subject, Names& warnings) {
     if (held_out[label] <= all[label] * (1 + subject.recipe.validation_split) / 2) continue;
     warnings.push_back(
         fmt::format("validation_split holds out the last rows, and with them {:.0f}% of class {}; "
-                    "shuffle the training file",
+                    "shuffle the training file, or give its set 'shuffle: true'",
                     100 * held_out[label] / all[label], quote(subject.task.class_name(label))));
     return;
   }
@@ -52,7 +55,8 @@ void warn_of_held_out_classes(const Subject& subject, Names& warnings) {
 void warn_of_channel_order(const Graph& graph, Names& warnings) {
   for (const Layer& layer : graph.layers) {
     const GraphInput* input = find_named(graph.inputs, layer.inputs[0]);
-    if (input == nullptr || !layer.type.ends_with("2d") || graph.layout != Layout::channels_last)
+    if (input == nullptr || !layer.type.ends_with("2d") || graph.layout != Layout::channels_last ||
+        layer.fields.value("data_format", "") == "channels_first")
       continue;
     if ((input->shape[0] != 1 && input->shape[0] != 3) || input->shape[2] <= 4) continue;
     warnings.push_back(
@@ -60,6 +64,38 @@ void warn_of_channel_order(const Graph& graph, Names& warnings) {
                     "set 'layout: channels_first' in the model",
                     to_text(input->shape), input->shape[2]));
   }
+}
+
+std::string digest_of_weights(const Weights& weights) {
+  std::string parts;
+  for (const auto& [name, array] : weights) parts += name + digest_of(array.bytes());
+  return digest_of(parts);
+}
+
+void read_model(Project& project, const Path& folder, InputPreparation& preparation) {
+  const Setting& model = project.file.at("model");
+  const auto samples = [&](const DeclaredInput& input) { return preparation.sample_shape(input); };
+  Subject& subject = project.subject;
+  if (!names_model_file(model)) {
+    subject.graph = read_listed_model(model, samples);
+    warn_of_channel_order(subject.graph, project.warnings);
+    return;
+  }
+  const ImportedModel& imported = project.imported.emplace(read_model_file(model, folder, samples));
+  subject.graph = imported.graph;
+  subject.file_weights = imported.weights;
+  subject.file_digest = digest_of_weights(imported.weights);
+  for (const std::string& note : imported.notes)
+    project.warnings.push_back("the model file: " + note);
+}
+
+std::vector<RawSet> read_data(Project& project, const Path& folder) {
+  std::vector<RawSet> sets = read_sets(project.file.at("data"), folder, project.warnings);
+  if (const Setting* classes = project.file.find("classes")) name_classes(*classes, sets);
+  if (const Setting* steps = project.file.find("preprocess_targets")) {
+    for (RawSet& set : sets) preprocess_targets(*steps, set);
+  }
+  return sets;
 }
 
 }  // namespace
@@ -70,27 +106,33 @@ Setting Project::section(std::string_view key) const {
 }
 
 Project make_project(Setting file, const Path& folder) {
-  file.allow_only(
-      {"model", "data", "task", "metric", "preprocess", "training", "seed", "store", "mutation"});
+  file.allow_only({"model", "data", "task", "metric", "preprocess", "training", "seed", "store",
+                   "mutation", "classes", "preprocess_targets", "augment"});
   Project project{.file = std::move(file)};
   Subject& subject = project.subject;
   if (const Setting* seed = project.file.find("seed")) {
     subject.seed = static_cast<std::uint64_t>(seed->integer(0, std::int64_t{1} << 53U));
   }
-  const Setting& model = project.file.at("model");
+  project.file.at("model");
   const Setting training = project.section("training");
-  subject.recipe = read_recipe(training);
+  read_recipe(training, {});  // A mistyped key is found before the data are read.
 
-  const std::vector<RawSet> sets = read_sets(project.file.at("data"), folder, project.warnings);
+  const std::vector<RawSet> sets = read_data(project, folder);
   const RawSet& train = sets[Subject::train_index];
-  subject.graph = read_model(model, sample_shapes(train));
+  const Setting preprocess = project.section("preprocess");
+  InputPreparation preparation(preprocess, train, folder);
+  read_model(project, folder, preparation);
+  set_starting_point(training, project.imported.has_value(), subject.graph, project.warnings);
+  subject.recipe =
+      read_recipe(training, project.imported ? project.imported->training : SavedTraining{});
   subject.task = infer_task(project.file, subject.graph, subject.recipe.loss, train);
-  complete_recipe(training, subject.graph, subject.task, subject.recipe);
+  complete_recipe(training, subject.graph, subject.task, subject.recipe, project.warnings);
+  subject.augmentation =
+      read_augmentation(project.section("augment"), train, subject.task, folder, project.warnings);
   subject.metric = read_metric(project.section("metric"), subject.task);
 
-  const InputPreparation preparation(project.section("preprocess"), subject.graph, train);
   for (const RawSet& set : sets) {
-    std::vector<Input> inputs = preparation.prepare(set);
+    std::vector<Input> inputs = preparation.prepare(set, subject.graph);
     std::vector<float> targets = read_targets(set, subject.task);
     if (!subject.metric.is_defined_on(subject.task, targets)) {
       set.fail("the metric, {}, needs {}, which this set lacks; choose another metric",
@@ -101,7 +143,6 @@ Project make_project(Setting file, const Path& folder) {
   }
   check_validation(subject, training);
   warn_of_held_out_classes(subject, project.warnings);
-  warn_of_channel_order(subject.graph, project.warnings);
   if (subject.test()->digest() == subject.train()->digest()) {
     project.warnings.emplace_back(
         "the test set is the training set, so its scores will flatter it");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/setting.hpp"
+#include "importers/model_file.hpp"
 #include "subject/subject.hpp"
 
 namespace deepassay {
@@ -11,6 +12,8 @@ struct Project {
   Setting file;
   /// Things that are allowed but probably not meant.
   Names warnings;
+  /// If the model is in a file.
+  std::optional<ImportedModel> imported;
 
   /// The section with this key; empty if there is none.
   Setting section(std::string_view key) const;

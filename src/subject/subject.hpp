@@ -20,6 +20,12 @@ struct Subject {
   /// "train", "test", then any others in the project file's order.
   std::vector<NamedSet> sets;
   std::uint64_t seed = 0;
+  /// The model file's, for the graph's parameters; empty for a list of layers.
+  Weights file_weights;
+  /// Identifies them.
+  std::string file_digest;
+  /// Of the training rows, if any.
+  std::shared_ptr<const Augmentation> augmentation;
 
   static constexpr std::size_t train_index = 0;
   static constexpr std::size_t test_index = 1;

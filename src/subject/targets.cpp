@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "core/registry.hpp"
+#include "subject/steps.hpp"
 
 namespace deepassay {
 namespace {
@@ -43,18 +45,27 @@ std::size_t width_of(const Array& labels) { return labels.size() / labels.rows()
 bool means_classification(const Setting& file, const std::string& activation, const Loss& loss,
                           const RawSet& train, std::size_t outputs) {
   if (const Setting* task = file.find("task")) {
-    return task->word({"classification", "regression"}) == "classification";
+    return task->word({"classification", "regression", "ordinal"}) == "classification";
   }
-  if (activation == "softmax" || !train.class_names.empty()) return true;
+  if (activation.ends_with("softmax") || !train.class_names.empty()) return true;
   if (const Setting* metric = file.find("metric")) {
     const Use use = MetricChoice(*metric).type->use;
     if (use != Use::both) return use == Use::classification;
   }
   const Array& labels = train.labels.values;
-  if (!all_whole_numbers(labels)) return false;
+  if (file.find("preprocess_targets") != nullptr || !all_whole_numbers(labels)) return false;
   if (outputs > 1 && (width_of(labels) == 1 || is_one_hot(labels))) return true;
   return loss.is_crossentropy() || loss.name.ends_with("hinge") ||
          (outputs == 1 && activation == "sigmoid");
+}
+
+std::vector<float> find_levels(const Setting& task, const RawSet& train) {
+  constexpr std::size_t max_levels = 1000;
+  const std::vector<float> targets = train.labels.values.to_floats();
+  const std::set<float> levels(targets.begin(), targets.end());
+  if (width_of(train.labels.values) > 1 || levels.size() < 2 || levels.size() > max_levels)
+    task.fail("it needs one target with 2 to {} different values; use 'regression'", max_levels);
+  return {levels.begin(), levels.end()};
 }
 
 }  // namespace
@@ -78,7 +89,7 @@ Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const
   if (output.size() != 1) {
     model.fail(
         "its output has the shape {}, not one row of numbers; add 'flatten' before the last "
-        "dense layer",
+        "dense layer, or choose another 'output'",
         to_text(output));
   }
   Task task{.outputs = element_count(output)};
@@ -89,6 +100,8 @@ Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const
   if (!means_classification(file, activation, loss, train, task.outputs)) {
     if (!train.class_names.empty())
       train.fail("regression needs numbers, but the labels are words");
+    if (const Setting* kind = file.find("task"); kind != nullptr && kind->is("ordinal"))
+      task.levels = find_levels(*kind, train);
     return task;
   }
   if (task.outputs > max_classes)
@@ -134,6 +147,38 @@ Metric read_metric(const Setting& setting, const Task& task) {
         static_cast<double>(given.integer(0, static_cast<std::int64_t>(task.classes) - 1));
   }
   return metric;
+}
+
+void name_classes(const Setting& classes, std::vector<RawSet>& sets) {
+  const Names names = classes.texts();
+  if (std::set(names.begin(), names.end()).size() != names.size())
+    classes.fail("it names a class twice");
+  for (RawSet& set : sets) {
+    if (!set.class_names.empty()) {
+      const Task own{.class_names = set.class_names};
+      std::vector<float> labels = set.labels.values.to_floats();
+      for (float& label : labels) {
+        const std::string name = own.class_name(static_cast<std::size_t>(label));
+        const auto found = std::ranges::find(names, name);
+        if (found == names.end())
+          classes.fail("it lacks {}, a class of the set {}", quote(name), quote(set.name));
+        label = static_cast<float>(found - names.begin());
+      }
+      set.labels.values = Array(set.labels.values.shape(), std::move(labels));
+    }
+    set.class_names = names;
+  }
+}
+
+void preprocess_targets(const Setting& steps, RawSet& set) {
+  if (!set.class_names.empty()) steps.fail("it needs numbers, but the labels are words");
+  const std::size_t width = width_of(set.labels.values);
+  const std::vector<PreprocessStep> arithmetic =
+      read_arithmetic(steps, {static_cast<std::int64_t>(width)});
+  std::vector<float> labels = set.labels.values.to_floats();
+  for (std::size_t first = 0; first < labels.size(); first += width)
+    preprocess_in_place(arithmetic, std::span(labels).subspan(first, width));
+  set.labels.values = Array(set.labels.values.shape(), std::move(labels));
 }
 
 std::vector<float> read_targets(const RawSet& set, const Task& task) {

@@ -16,6 +16,12 @@ Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const
 
 Metric read_metric(const Setting& setting, const Task& task);
 
+/// Applies the key `classes`: the classes' names in the order of the model's outputs.
+void name_classes(const Setting& classes, std::vector<RawSet>& sets);
+
+/// Applies the section `preprocess_targets:`.
+void preprocess_targets(const Setting& steps, RawSet& set);
+
 /// Class indices, from integer or one-hot labels; or the regression targets.
 std::vector<float> read_targets(const RawSet& set, const Task& task);
 

@@ -1,45 +1,10 @@
 #include "subject/training_section.hpp"
 
-#include "subject/terms.hpp"
+#include "importers/terms.hpp"
+#include "importers/training_settings.hpp"
 
 namespace deepassay {
 namespace {
-
-double read_optimizer_setting(const Setting& entry) {
-  if (Optimizer::is_switch(entry.name)) return entry.flag() ? 1 : 0;
-  if (entry.name == "epsilon") return entry.positive();
-  if (entry.name == "initial_accumulator_value" || entry.name == "schedule_decay") {
-    return entry.non_negative();
-  }
-  return entry.fraction();
-}
-
-Optimizer read_optimizer(const Setting& setting) {
-  const std::string& name = (setting.is_map() ? setting.at("name") : setting).text();
-  Optimizer optimizer = setting.placing_errors([&] { return optimizer_preset(name); });
-  if (!setting.is_map()) return optimizer;
-  Names keys{"name", "learning_rate"};
-  for (auto& [key, value] : optimizer.settings) {
-    keys.push_back(key);
-    if (const Setting* entry = setting.find(key)) value = read_optimizer_setting(*entry);
-  }
-  setting.allow_only(keys);
-  if (const Setting* rate = setting.find("learning_rate")) {
-    optimizer.learning_rate = rate->non_negative();
-  }
-  return optimizer;
-}
-
-Clipping read_clipping(const Setting& training) {
-  Clipping clipping;
-  for (const char* kind : {"clipnorm", "global_clipnorm", "clipvalue"}) {
-    const Setting* limit = training.find(kind);
-    if (limit == nullptr) continue;
-    if (clipping.limit > 0) limit->fail("{} is set too; keep one kind of clipping", clipping.kind);
-    clipping = {kind, limit->positive()};
-  }
-  return clipping;
-}
 
 EarlyStopping read_early_stopping(const Setting& setting) {
   EarlyStopping stopping{.monitor = "val_loss"};
@@ -72,13 +37,44 @@ void read_validation(const Setting& training, Recipe& recipe) {
   }
 }
 
+void settle_logits(const Setting& training, const std::string& activation, bool is_saved,
+                   Loss& loss, Names& warnings) {
+  // The logarithm of a softmax serves as logits unchanged.
+  const bool gives_logits = activation == "linear" || activation == "log_softmax";
+  if (const Setting* from_logits = training.find("from_logits")) {
+    loss.from_logits = from_logits->flag();
+    if (loss.from_logits && !gives_logits) {
+      from_logits->fail(
+          "the model ends in {}, so its outputs are not logits; remove one of the two", activation);
+    }
+    return;
+  }
+  if (!is_saved || !loss.is_crossentropy()) {
+    loss.from_logits = gives_logits && loss.is_crossentropy();
+  } else if (loss.from_logits != gives_logits &&
+             (gives_logits || activation == "softmax" || activation == "sigmoid")) {
+    warnings.push_back(fmt::format("the model ends in {}, but was compiled with from_logits={}; {}",
+                                   activation, loss.from_logits ? "True" : "False",
+                                   gives_logits
+                                       ? "if its outputs are logits, set 'from_logits: true'"
+                                       : "its outputs are read as probabilities"));
+    loss.from_logits = false;
+  }
+}
+
 }  // namespace
 
-Recipe read_recipe(const Setting& training) {
+Recipe read_recipe(const Setting& training, const SavedTraining& saved) {
   training.allow_only({"epochs", "batch_size", "optimizer", "learning_rate", "loss", "from_logits",
                        "shuffle", "clipnorm", "global_clipnorm", "clipvalue", "validation_split",
-                       "validation_data", "early_stopping"});
-  Recipe recipe{.optimizer = optimizer_preset("adam"), .epochs = 10};
+                       "validation_data", "early_stopping", "start", "freeze", "reinitialize"});
+  for (const auto& [key, reason] : saved.unusable) {
+    if (training.find(key) == nullptr)
+      training.fail("set {}, because the model file's cannot be used: {}", quote(key), reason);
+  }
+  Recipe recipe{.optimizer = saved.optimizer.value_or(optimizer_preset("adam")),
+                .loss = saved.loss.value_or(Loss()),
+                .epochs = 10};
   if (const Setting* epochs = training.find("epochs")) recipe.epochs = epochs->integer(1);
   if (const Setting* size = training.find("batch_size")) recipe.batch_size = size->integer(1);
   if (const Setting* shuffle = training.find("shuffle")) recipe.shuffle = shuffle->flag();
@@ -95,32 +91,31 @@ Recipe read_recipe(const Setting& training) {
     recipe.loss.name = read_term(*loss, loss_terms(), "loss");
   }
   recipe.clipping = read_clipping(training);
+  if (recipe.clipping.limit == 0 && optimizer == nullptr) recipe.clipping = saved.clipping;
   read_validation(training, recipe);
   return recipe;
 }
 
-void complete_recipe(const Setting& training, const Graph& graph, Task& task, Recipe& recipe) {
+std::string usual_loss(const Task& task) {
+  if (!task.is_classification()) return "mean_squared_error";
+  return task.outputs == 1 ? "binary_crossentropy" : "sparse_categorical_crossentropy";
+}
+
+void complete_recipe(const Setting& training, const Graph& graph, Task& task, Recipe& recipe,
+                     Names& warnings) {
   Loss& loss = recipe.loss;
-  if (loss.name.empty()) {
-    loss.name = task.outputs == 1 ? "binary_crossentropy" : "sparse_categorical_crossentropy";
-    if (!task.is_classification()) loss.name = "mean_squared_error";
-  }
+  const bool is_saved = !loss.name.empty() && training.find("loss") == nullptr;
+  if (loss.name.empty()) loss.name = usual_loss(task);
   if (task.outputs == 1 && loss.name.ends_with("categorical_crossentropy")) {
-    training.at("loss").fail(
-        "{} is always 0 for a model with one output; use binary_crossentropy, "
-        "or one unit for each class",
-        loss.name);
+    (is_saved ? training : training.at("loss"))
+        .fail(
+            "{} is always 0 for a model with one output; use binary_crossentropy, "
+            "or one unit for each class",
+            loss.name);
   }
-  const bool linear_output = graph.output_activation() == "linear";
-  loss.from_logits = linear_output && loss.is_crossentropy();
-  if (const Setting* from_logits = training.find("from_logits")) {
-    loss.from_logits = from_logits->flag();
-    if (loss.from_logits && !linear_output) {
-      from_logits->fail(
-          "the model ends in {}, so its outputs are not logits; remove one of the two",
-          graph.output_activation());
-    }
-  }
+  if (loss.name == "gaze_angle" && (task.outputs != 2 || task.is_classification()))
+    training.fail("the loss gaze_angle needs a regression with two outputs");
+  settle_logits(training, graph.output_activation(), is_saved, loss, warnings);
   const bool signed_output = loss.name.ends_with("hinge") && graph.output_activation() != "sigmoid";
   if (loss.from_logits || signed_output) task.threshold = 0;
   if (recipe.early_stopping.monitor == "val_accuracy" && !task.is_classification()) {

@@ -87,7 +87,7 @@ TEST(Commands, BadInputExitsWith2BeforeAnyTraining) {
   folder.write("typo.yaml", blob_project({{"mutation", {{"instance", 3}}}}).dump());
   const std::vector<std::pair<Names, std::string>> cases{
       {{"mutate", "-p", "absent.yaml"}, "absent.yaml: there is no such project file"},
-      {{"mutate", "-p", "cut.yaml"}, "cut.npz: the npz archive is truncated"},
+      {{"mutate", "-p", "cut.yaml"}, "cut.npz: the zip archive is truncated"},
       {{"train", "-p", "typo.yaml"}, "did you mean 'instances'?"},
       {{"mutate", "--instances", "1"}, "at least 2 instances"},
       {{"mutate", "--operator", "change_lable"}, "did you mean 'change_label'?"},
@@ -139,7 +139,7 @@ TEST(Commands, TheDemoLearnsRealDigits) {
   EXPECT_EQ(run.json()["sets"]["test"]["k_score"], 1);
   const Json plan = run_program(folder, {"demo", "--dry-run", "--json"}).json();
   EXPECT_GE(plan["mutants"].size(), 40U);
-  EXPECT_GE(24 - plan["not_applicable"].size(), 15U);
+  EXPECT_GE(27 - plan["not_applicable"].size(), 15U);
 }
 
 }  // namespace deepassay

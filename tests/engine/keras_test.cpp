@@ -90,14 +90,14 @@ TEST(Keras, TrainingFollowsIt) { check_all_cases({}); }
 
 TEST(Keras, TrainingFollowsItOnTheGeneralPath) { check_all_cases({.general_path = true}); }
 
-TEST(Keras, CasesCoverEveryRegisteredName) {
+TEST(Keras, CasesCoverEveryLossAndOptimizer) {
   const std::string text = oracle().at("cases").dump();
+  // Further layers and activations are covered by the saved models of tests/importers.
   Names names = names_of(loss_terms());
-  for (const Names& more :
-       {names_of(activation_terms()), names_of(regularizer_terms()), names_of(layer_types())}) {
+  std::erase(names, "gaze_angle");  // Keras lacks it.
+  for (const Names& more : {names_of(std::span(activation_terms()).first(deepcrime_activations)),
+                            names_of(regularizer_terms())})
     names.insert(names.end(), more.begin(), more.end());
-  }
-  std::erase(names, "dropout");  // Its masks are random.
   for (const std::string& name : names)
     EXPECT_NE(text.find('"' + name + '"'), std::string::npos) << name;
   for (const Optimizer& preset : optimizer_presets()) {
@@ -118,7 +118,7 @@ TEST(Keras, OptimizerDefaultsAreItsOwn) {
 }
 
 TEST(Keras, InitializersDrawFromItsDistributions) {
-  ASSERT_EQ(oracle().at("initializers").size(), initializer_terms().size());
+  ASSERT_EQ(oracle().at("initializers").size(), deepcrime_initializers);
   for (const Json& expected : oracle().at("initializers")) {
     Layer layer{"c", "conv2d", {"x"}};
     for (const Field& field : layer_type("conv2d").fields)

@@ -11,7 +11,9 @@
 namespace deepassay::engine {
 namespace {
 
-Graph graph_of(const std::string& yaml) { return read_model(parse_yaml(yaml, "model"), {}); }
+Graph graph_of(const std::string& yaml) {
+  return read_listed_model(parse_yaml(yaml, "model"), ModelRequest().samples);
+}
 
 DataView random_data(const Shape& sample, std::int64_t rows, std::uint64_t seed) {
   Random random{Stream(seed)};

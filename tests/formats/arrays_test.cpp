@@ -64,7 +64,7 @@ TEST(Npy, ReadsBackWhatWeWrite) {
 
 TEST(Npy, ChecksAHugeShapeAgainstTheFile) {
   std::string file = to_npy(Array({1, 1}, std::vector<float>{0}));
-  const std::string huge = "(4294967296, 4294967296), }";
+  const std::string huge = "(4294967296, 65536     ), }";
   file.replace(file.find("(1, 1)"), huge.size(), huge);
   EXPECT_THAT(input_error([&] { parse_npy(file); }), HasSubstr("truncated"));
 }
@@ -77,7 +77,7 @@ TEST(DataFile, TellsFormatsByContent) {
   EXPECT_THAT(read_array(folder.write("b.npz", gzipped_csv())).to_floats(),
               ElementsAre(1, 2, 3, 4));
   EXPECT_THAT(input_error([&] { read_array(folder.write("c", "\x80\x04\0\0\0"s)); }),
-              HasSubstr("not an npy, npz, idx or CSV"));
+              HasSubstr("Python pickle"));
 }
 
 TEST(DataFile, EveryTruncationIsRefusedByName) {

@@ -58,7 +58,8 @@ TEST(Table, RefusesWithThePlaceAndTheCause) {
   EXPECT_THAT(refusal("a,b,y\n1,2,0\n1,\"2,0\n"), HasSubstr("line 3: a quote is never closed"));
   EXPECT_THAT(refusal("a,b,y\n1,2,caf\xE9\n"), HasSubstr("line 2 is not UTF-8"));
   EXPECT_THAT(refusal("a,b,y\n1,2,cat\n1,2,Cat\n"), HasSubstr("different capitals"));
-  EXPECT_THAT(refusal("red,1.5,\nred,2,0\nblue,3,1\n"), HasSubstr("line 1 has 2 values"));
+  EXPECT_THAT(refusal("red,1.5,\nred,2,0\nblue,3,1\n"),
+              HasSubstr("line 1, column 2: the value is missing"));
   EXPECT_THAT(input_error([] { read("a,y\n1,2\n2,NaN\n", {.label = {"y"}, .categories = {"y"}}); }),
               HasSubstr("missing or NaN"));
   EXPECT_THAT(refusal("a,b,y\n"), HasSubstr("too few rows"));

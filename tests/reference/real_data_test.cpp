@@ -25,7 +25,8 @@ TEST_F(RealData, TheLeNetExampleReadsAndLearnsMnist) {
 
 TEST_F(RealData, TheTwoInputExampleFitsTheGazeData) {
   const Subject subject =
-      make_project(read_yaml(source_folder() / "examples/gaze.yaml"), shared("data/gaze")).subject;
+      make_project(read_yaml(source_folder() / "examples/two_inputs.yaml"), shared("data/gaze"))
+          .subject;
   const engine::Trained trained =
       engine::train(Variant::of(subject, {}).training(subject, Stream(0)), {});
   EXPECT_LT(trained.curve.loss.back(), trained.curve.loss.front() / 3);

@@ -2,7 +2,7 @@
 
 #include "core/registry.hpp"
 #include "formats/npy.hpp"
-#include "subject/starter.hpp"
+#include "subject/starter/starter.hpp"
 #include "support/subjects.hpp"
 
 namespace deepassay {
@@ -181,7 +181,10 @@ TEST_F(ProjectFile, TheStarterFitsTheData) {
   const Path file = folder.write("my data, #1.csv", table);
   const auto start = [&](const std::string& label) {
     return load_project(
-               folder.write("p.yaml", starter_project({{file}, {file}, label}, folder.path()).text))
+               folder.write(
+                   "p.yaml",
+                   starter_project({.train = {file}, .test = {file}, .label = label}, folder.path())
+                       .text))
         .subject;
   };
   EXPECT_THAT(start("kind").task.class_names, ElementsAre("cat", "dog"));

@@ -1,115 +1,184 @@
-// Convolution and pooling.
-#include <ATen/ops/avg_pool2d.h>
-#include <ATen/ops/constant_pad_nd.h>
-#include <ATen/ops/conv2d.h>
-#include <ATen/ops/max_pool2d.h>
-#include <ATen/ops/ones.h>
+// Layers that resize, crop or move images.
+#include <ATen/ops/grid_sampler.h>
 
-#include <limits>
+#include <algorithm>
+#include <cmath>
+#include <numbers>
 
-#include "engine/kernels/kernels.hpp"
 #include "engine/layers/operation.hpp"
 #include "model/layers/window.hpp"
 
 namespace deepassay::engine {
 namespace {
 
-// LibTorch orders axes as batch, channels, rows, columns. These views reorder them and move no
-// data, so channels stay last in memory, where its CPU kernels are fastest.
-Tensor to_torch_order(const Tensor& x, Layout layout) {
-  return layout == Layout::channels_last ? x.permute({0, 3, 1, 2}) : x;
-}
-
-Tensor from_torch_order(const Tensor& x, Layout layout) {
-  return layout == Layout::channels_last ? x.permute({0, 2, 3, 1}) : x;
-}
-
-Tensor pad(const Tensor& x, const Window& window, double value) {
-  if (!window.is_padded()) return x;
-  return at::constant_pad_nd(x,
-                             {window.columns.pad_before, window.columns.pad_after,
-                              window.rows.pad_before, window.rows.pad_after},
-                             value);
-}
-
-Shape size_of(const Window& window) { return {window.rows.size, window.columns.size}; }
-Shape strides_of(const Window& window) { return {window.rows.stride, window.columns.stride}; }
-
-Shape image_axes(Layout layout) {
-  return layout == Layout::channels_last ? Shape{1, 2} : Shape{2, 3};
-}
-
-Operation convolution(const Window& window, Layout layout, const Device& device) {
-  if (device.uses_cpu_kernels() && layout == Layout::channels_last) {
-    return [window](const Arguments& in) {
-      return conv2d_kernel(in.inputs[0], in.parameters[0], in.bias(), window);
-    };
-  }
-  const bool even_padding = window.rows.pad_before == window.rows.pad_after &&
-                            window.columns.pad_before == window.columns.pad_after;
-  return [=](const Arguments& in) {
-    const Tensor x = to_torch_order(in.inputs[0], layout);
-    const Tensor kernel = to_torch_kernel(in.parameters[0]);
-    const Shape padding =
-        even_padding ? Shape{window.rows.pad_before, window.columns.pad_before} : Shape{0, 0};
-    return from_torch_order(at::conv2d(even_padding ? x : pad(x, window, 0), kernel, in.bias(),
-                                       strides_of(window), padding),
-                            layout);
+/// Runs `change` with the channels after the batch.
+template <class Change>
+Operation in_torch_order(const LayerContext& context, Change change) {
+  return [change, layout = context.layout](const Arguments& in) {
+    return from_torch_order(change(to_torch_order(in.inputs[0], layout), in.pass), layout);
   };
+}
+
+Tensor resize(Tensor x, const Shape& size, ResizeMethod method) {
+  for (std::int64_t axis = 2; axis < x.dim(); ++axis) {
+    if (x.size(axis) == size[axis - 2]) continue;
+    x = resample_axis(x, axis, resize_taps(x.size(axis), size[axis - 2], method));
+  }
+  return x;
+}
+
+ResizeMethod method_of(const Layer& layer) {
+  const auto name = layer.get<std::string>("interpolation");
+  if (name == "nearest") return ResizeMethod::nearest;
+  if (name == "bilinear_from_corner") return ResizeMethod::bilinear_from_corner;
+  return layer.fields.value("antialias", false) ? ResizeMethod::antialias : ResizeMethod::bilinear;
+}
+
+Shape size_of(const Layer& layer) {
+  return {layer.get<std::int64_t>("height"), layer.get<std::int64_t>("width")};
+}
+
+Operation make_resizing(const LayerContext& context, const Device& /*device*/) {
+  const Shape output = layer_type(context.layer.type).plan(context).output;
+  const Shape size = Lattice::of({context.layer, {output}, context.layout}).lengths;
+  return in_torch_order(context,
+                        [size, method = method_of(context.layer)](const Tensor& x, const Pass&) {
+                          return resize(x, size, method);
+                        });
+}
+
+Tensor middle(const Tensor& x, const Shape& size) {
+  return x.narrow(2, (x.size(2) - size[0]) / 2, size[0])
+      .narrow(3, (x.size(3) - size[1]) / 2, size[1]);
+}
+
+bool covers(const Tensor& x, const Shape& size) {
+  return x.size(2) >= size[0] && x.size(3) >= size[1];
+}
+
+/// The largest middle part with the proportions of `size`, resized to it.
+Tensor fit(const Tensor& x, const Shape& size) {
+  const Shape part{std::clamp<std::int64_t>(x.size(3) * size[0] / size[1], 1, x.size(2)),
+                   std::clamp<std::int64_t>(x.size(2) * size[1] / size[0], 1, x.size(3))};
+  return resize(middle(x, part), size, ResizeMethod::bilinear);
+}
+
+Operation make_center_crop(const LayerContext& context, const Device& /*device*/) {
+  return in_torch_order(context, [size = size_of(context.layer)](const Tensor& x, const Pass&) {
+    return covers(x, size) ? middle(x, size) : fit(x, size);
+  });
+}
+
+/// As in Keras, one place serves the whole batch.
+Operation make_random_crop(const LayerContext& context, const Device& /*device*/) {
+  return in_torch_order(context, [size = size_of(context.layer), name = context.layer.name](
+                                     const Tensor& x, const Pass& pass) {
+    if (!pass.training || !covers(x, size)) return fit(x, size);
+    Random random(pass.stream.child(name));
+    Tensor part = x;
+    for (const std::int64_t axis : {2, 3}) {
+      const std::size_t start = random.below(x.size(axis) - size[axis - 2] + 1);
+      part = part.narrow(axis, static_cast<std::int64_t>(start), size[axis - 2]);
+    }
+    return part;
+  });
+}
+
+Operation make_random_flip(const LayerContext& context, const Device& /*device*/) {
+  const auto mode = context.layer.get<std::string>("mode");
+  Shape axes;
+  if (mode != "horizontal") axes.push_back(2);
+  if (mode != "vertical") axes.push_back(3);
+  return in_torch_order(context, [axes, name = context.layer.name](Tensor x, const Pass& pass) {
+    if (!pass.training) return x;
+    for (const std::int64_t axis : axes) {
+      const Tensor stays = dropout_mask(pass, name + std::to_string(axis), x, {1, 1, 1}, 0.5);
+      x = x.where(stays != 0, x.flip(axis));
+    }
+    return x;
+  });
+}
+
+/// Moves each image by an affine map of its own.
+class RandomWarp {
+ public:
+  explicit RandomWarp(Layer layer)
+      : layer_(std::move(layer)), filling_(layer_.get<std::string>("fill_mode")) {}
+
+  Tensor operator()(const Tensor& x, const Pass& pass) const {
+    if (!pass.training) return x;
+    const Tensor grid = host_tensor({x.size(0), x.size(2), x.size(3), 2});
+    for (std::int64_t row = 0; row < x.size(0); ++row) {
+      Random random = pass.draws(layer_.name, row);
+      fill_grid(draw_map(random, x), x.size(2), x.size(3), floats_of(grid[row]));
+    }
+    const auto fill = layer_.get<double>("fill_value");
+    // LibTorch's numbers for filling with zeros, the nearest cell and a reflection.
+    const std::int64_t outside = filling_ == "reflect" ? 2 : std::int64_t{filling_ != "constant"};
+    const bool nearest = layer_.get<std::string>("interpolation") == "nearest";
+    return at::grid_sampler(x - fill, grid.to(x.device()), nearest ? 1 : 0, outside, false) + fill;
+  }
+
+ private:
+  /// From an output pixel to its source, both measured from the middle.
+  struct Map {
+    double xx = 1, xy = 0, yx = 0, yy = 1, x = 0, y = 0;
+  };
+
+  double draw(Random& random, const char* field) const {
+    const auto range = layer_.get<std::vector<double>>(field);
+    if (range.empty()) return 0;
+    return random.between(range.size() == 1 ? -range[0] : range[0], range.back());
+  }
+
+  Map draw_map(Random& random, const Tensor& images) const {
+    if (layer_.type == "random_rotation") {
+      const double angle = 2 * std::numbers::pi * draw(random, "factor");
+      return {std::cos(angle), -std::sin(angle), std::sin(angle), std::cos(angle)};
+    }
+    const double vertical = draw(random, "height_factor");
+    const double horizontal =
+        layer_.fields.at("width_factor").empty() ? vertical : draw(random, "width_factor");
+    if (layer_.type == "random_zoom") return {.xx = 1 + horizontal, .yy = 1 + vertical};
+    return {.x = -horizontal * static_cast<double>(images.size(3)),
+            .y = -vertical * static_cast<double>(images.size(2))};
+  }
+
+  void fill_grid(const Map& map, std::int64_t rows, std::int64_t columns,
+                 std::span<float> grid) const {
+    const bool wraps = filling_ == "wrap";
+    const auto centred = [](std::int64_t index, std::int64_t length) {
+      return static_cast<double>((2 * index) + 1 - length) / 2;
+    };
+    // The image runs from -1 to 1.
+    const auto scaled = [&](double place, std::int64_t length) {
+      const double share = 2 * place / static_cast<double>(length);
+      return static_cast<float>(wraps ? std::remainder(share, 2) : share);
+    };
+    auto cell = grid.begin();
+    for (std::int64_t index = 0; index < rows * columns; ++index) {
+      const double x = centred(index % columns, columns);
+      const double y = centred(index / columns, rows);
+      *cell++ = scaled((map.xx * x) + (map.xy * y) + map.x, columns);
+      *cell++ = scaled((map.yx * x) + (map.yy * y) + map.y, rows);
+    }
+  }
+
+  Layer layer_;
+  std::string filling_;
+};
+
+Operation make_random_warp(const LayerContext& context, const Device& /*device*/) {
+  return in_torch_order(context, RandomWarp(context.layer));
 }
 
 }  // namespace
 
-Operation make_conv2d(const LayerContext& context, const Device& device) {
-  Window window = Window::of(context, "kernel_size");
-  const Shape strides = strides_of(window);
-  if (size_of(window) != Shape{1, 1} || strides == Shape{1, 1})
-    return convolution(window, context.layout, device);
-  // oneDNN writes out of bounds in the gradient of a strided 1 x 1 convolution with few channels,
-  // so the strides are taken first.
-  for (WindowAxis* axis : {&window.rows, &window.columns})
-    *axis = {.input = axis->output, .size = 1, .output = axis->output};
-  return [strides, axes = image_axes(context.layout),
-          convolve = convolution(window, context.layout, device)](const Arguments& in) {
-    const Tensor picked =
-        in.inputs[0].slice(axes[0], 0, {}, strides[0]).slice(axes[1], 0, {}, strides[1]);
-    return convolve({{&picked, 1}, in.parameters, in.pass});
-  };
-}
-
-Operation make_max_pool2d(const LayerContext& context, const Device& device) {
-  const Window window = Window::of(context, "pool_size");
-  if (device.uses_cpu_kernels() && context.layout == Layout::channels_last) {
-    return [window](const Arguments& in) { return max_pool_kernel(in.inputs[0], window); };
-  }
-  return [window, layout = context.layout](const Arguments& in) {
-    const Tensor x =
-        pad(to_torch_order(in.inputs[0], layout), window, -std::numeric_limits<double>::infinity());
-    return from_torch_order(at::max_pool2d(x, size_of(window), strides_of(window)), layout);
-  };
-}
-
-Operation make_average_pool2d(const LayerContext& context, const Device& device) {
-  const Window window = Window::of(context, "pool_size");
-  const auto average = [window](const Tensor& x) {
-    return at::avg_pool2d(pad(x, window, 0), size_of(window), strides_of(window));
-  };
-  // The share of each window that lies inside the image.
-  const Tensor inside =
-      to_device(average(at::ones({1, 1, window.rows.input, window.columns.input})), device);
-  return [average, inside, layout = context.layout](const Arguments& in) {
-    return from_torch_order(average(to_torch_order(in.inputs[0], layout)) / inside, layout);
-  };
-}
-
-Operation make_global_max_pool2d(const LayerContext& context, const Device& /*device*/) {
-  return
-      [axes = image_axes(context.layout)](const Arguments& in) { return in.inputs[0].amax(axes); };
-}
-
-Operation make_global_average_pool2d(const LayerContext& context, const Device& /*device*/) {
-  return
-      [axes = image_axes(context.layout)](const Arguments& in) { return in.inputs[0].mean(axes); };
+Implementations image_layers() {
+  return {{"up_sampling", make_resizing},        {"resizing", make_resizing},
+          {"center_crop", make_center_crop},     {"random_crop", make_random_crop},
+          {"random_flip", make_random_flip},     {"random_translation", make_random_warp},
+          {"random_rotation", make_random_warp}, {"random_zoom", make_random_warp}};
 }
 
 }  // namespace deepassay::engine

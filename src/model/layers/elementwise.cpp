@@ -1,44 +1,85 @@
 // Layers whose output has the shape of their input.
+#include "model/layers/elementwise.hpp"
+
 #include "model/layers/types.hpp"
+#include "model/layers/window.hpp"
 
 namespace deepassay {
 namespace {
 
 using enum Field::Kind;
 
-LayerPlan keep_shape(const LayerContext& context) { return {context.inputs[0]}; }
+LayerPlan plan_activation(const LayerContext& context) {
+  context.sample_axis(context.layer.get<std::int64_t>("axis"));
+  return keep_shape(context);
+}
 
-LayerPlan plan_batch_norm(const LayerContext& context) {
-  const Shape channels{context.inputs[0][context.channel_axis()]};
-  const Initializer zeros{.centre = 0};
-  const Initializer ones{.centre = 1};
-  return {
-      context.inputs[0],
-      {{"gamma", channels, ones},
-       {"beta", channels, zeros},
-       {.name = "moving_mean", .shape = channels, .initializer = zeros, .trainable = false},
-       {.name = "moving_variance", .shape = channels, .initializer = ones, .trainable = false}}};
+LayerPlan plan_prelu(const LayerContext& context) {
+  Shape shape = context.inputs[0];
+  for (const std::size_t shared : context.sample_axes("shared_axes")) shape[shared] = 1;
+  return {context.inputs[0], {parameter(context.layer, "alpha", shape)}};
+}
+
+LayerPlan plan_dropout(const LayerContext& context) {
+  dropout_mask_shape(context);
+  return keep_shape(context);
 }
 
 }  // namespace
 
-LayerType activation_type() {
-  return {"activation", "An activation function", {{"function", activation}}, keep_shape};
+Shape dropout_mask_shape(const LayerContext& context) {
+  if (context.layer.type.starts_with("spatial")) {
+    Lattice grid = Lattice::of(context);
+    grid.lengths.assign(grid.lengths.size(), 1);
+    return grid.shape();
+  }
+  Shape shape = context.inputs[0];
+  const Shape given = context.layer.fields.value("noise_shape", Shape());
+  if (given.empty()) return shape;
+  bool fits = given.size() == shape.size() + 1 && given[0] != 1;
+  for (std::size_t i = 0; fits && i < shape.size(); ++i) {
+    if (given[i + 1] == 1) shape[i] = 1;
+    fits = given[i + 1] == -1 || given[i + 1] == shape[i];
+  }
+  if (fits) return shape;
+  throw InputError("its noise_shape {} must be -1 for the batch, then fit its input {}",
+                   to_text(given), to_text(context.inputs[0]));
 }
 
-LayerType dropout_type() {
-  return {"dropout",
-          "In training, zeroes a share of the values and scales up the rest",
-          {{"rate", fraction}},
-          keep_shape};
-}
-
-LayerType batch_norm_type() {
-  return {.name = "batch_norm",
-          .meaning = "Batch normalisation of each channel",
-          .fields = {{"momentum", fraction, 0.99}, {"epsilon", positive, 0.001}},
-          .plan = plan_batch_norm,
-          .aliases = {"batch_normalization"}};
+std::vector<LayerType> elementwise_types() {
+  const Fields rate{{"rate", fraction}};
+  const Fields shaped_rate = rate + late({{"noise_shape", integers, Json::array()}});
+  std::vector<LayerType> types{
+      {"activation", "An activation function; its own row names the options that it reads",
+       Fields{{"function", activation}} + late({{"axis", axis, -1},
+                                                {"alpha", number, 1.0},
+                                                {"negative_slope", number, 0.2},
+                                                {"threshold", number, 0.0},
+                                                {"max_value", numbers, Json::array()}}),
+       plan_activation},
+      {"prelu",
+       "A leaky ReLU whose slopes are learned",
+       {{"shared_axes", integers, Json::array()},
+        initializer_field("alpha_initializer", "zeros"),
+        regularizer_field("alpha_regularizer")},
+       plan_prelu},
+      {"dropout", "In training, zeroes a share of the values and scales up the rest", shaped_rate,
+       plan_dropout},
+      {"alpha_dropout", "Dropout that keeps the mean and variance after selu", shaped_rate,
+       plan_dropout},
+      {"gaussian_dropout", "In training, multiplies by noise of variance `rate` / (1 - `rate`)",
+       rate, keep_shape},
+      {"gaussian_noise", "In training, adds normal noise", {{"stddev", number}}, keep_shape},
+  };
+  for (const std::size_t axes : {1U, 2U, 3U}) {
+    types.push_back({.name = fmt::format("spatial_dropout{}d", axes),
+                     .meaning = "Dropout of whole channels",
+                     .fields = rate + layout_field(),
+                     .plan = plan_dropout,
+                     .axes = axes});
+  }
+  for (LayerType& type : types) type.masking = Masking::passes;
+  return types;
 }
 
 }  // namespace deepassay

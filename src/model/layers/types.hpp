@@ -1,20 +1,47 @@
 #pragma once
 
+#include "core/error.hpp"
 #include "model/layer.hpp"
 
+// The families of layer types, and what they share.
 namespace deepassay {
 
-LayerType dense_type();
-LayerType conv2d_type();
-LayerType pool2d_type(std::string_view name, std::string_view meaning,
-                      std::vector<std::string_view> aliases);
-LayerType global_pool2d_type(std::string_view name, std::string_view meaning,
-                             std::vector<std::string_view> aliases);
-LayerType dropout_type();
-LayerType batch_norm_type();
-LayerType flatten_type();
-LayerType activation_type();
-LayerType add_type();
-LayerType concatenate_type();
+std::vector<LayerType> dense_types();
+std::vector<LayerType> convolution_types();
+std::vector<LayerType> pooling_types();
+std::vector<LayerType> normalization_types();
+std::vector<LayerType> elementwise_types();
+std::vector<LayerType> sequence_types();
+std::vector<LayerType> merge_types();
+std::vector<LayerType> shaping_types();
+std::vector<LayerType> image_types();
+std::vector<LayerType> operator_types();
+
+using Fields = std::vector<Field>;
+
+Fields operator+(Fields fields, const Fields& more);
+
+/// See Field::late.
+Fields late(Fields fields);
+
+Field initializer_field(std::string_view name, std::string_view fallback);
+Field regularizer_field(std::string_view name);
+/// Overrides the graph's layout for one layer.
+Fields layout_field();
+/// use_bias, and the initialisers and regularisers of a kernel and a bias.
+Fields kernel_fields();
+
+/// A parameter that has the fields NAME_initializer and NAME_regularizer, or those of `like`.
+ParameterSpec parameter(const Layer& layer, const std::string& name, const Shape& shape,
+                        const std::string& like = "");
+
+/// Appends the bias, if the layer uses one.
+std::vector<ParameterSpec> with_bias(const Layer& layer, std::vector<ParameterSpec> parameters,
+                                     std::int64_t length);
+
+LayerPlan keep_shape(const LayerContext& context);
+
+/// Throws InputError unless the first input has this many axes, which `form` describes.
+void require_rank(const LayerContext& context, std::size_t rank, std::string_view form);
 
 }  // namespace deepassay

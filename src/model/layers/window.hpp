@@ -1,37 +1,65 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <vector>
 
 #include "model/layer.hpp"
 
 namespace deepassay {
 
-/// How a window slides along one axis of an image.
+/// How a window slides along one axis.
 struct WindowAxis {
   std::int64_t input = 0;
   std::int64_t size = 0;
   std::int64_t stride = 1;
-  /// "Same" padding puts the odd cell after the image, as Keras does.
+  /// "Same" padding puts the odd cell after the input, as Keras does.
   std::int64_t pad_before = 0;
   std::int64_t pad_after = 0;
   std::int64_t output = 0;
+  std::int64_t dilation = 1;
+
+  /// From the window's first cell to its last.
+  std::int64_t span() const { return ((size - 1) * dilation) + 1; }
 };
 
-/// The geometry of a convolution or pooling layer.
+/// A window on an image.
 struct Window {
   WindowAxis rows;
   WindowAxis columns;
   std::int64_t channels = 0;
 
-  /// Reads the size from `size_field`, and "strides" and "padding". Throws InputError.
-  static Window of(const LayerContext& context, const char* size_field);
-
-  bool is_padded() const { return rows.pad_after > 0 || columns.pad_after > 0; }
-  Shape output_shape(std::int64_t output_channels, Layout layout) const;
+  bool is_padded() const {
+    return rows.pad_before + rows.pad_after + columns.pad_before + columns.pad_after > 0;
+  }
 };
 
-/// Throws InputError unless the layer's input has rows, columns and channels.
-void require_image(const LayerContext& context);
+/// The input of a layer that works on 1, 2 or 3 spatial axes.
+struct Lattice {
+  Shape lengths;
+  std::int64_t channels = 0;
+  Layout layout = Layout::channels_last;
+
+  /// Throws InputError unless the input has as many spatial axes as the layer works on.
+  static Lattice of(const LayerContext& context);
+
+  Shape shape() const;
+};
+
+/// The geometry of a convolution or pooling layer.
+struct Sliding {
+  std::vector<WindowAxis> axes;
+  Lattice input;
+
+  /// Reads the size from `size_field`, and strides, padding and dilation. Throws InputError.
+  static Sliding of(const LayerContext& context, const char* size_field);
+  /// For a transposed convolution, whose padding is what is cut from its full output.
+  static Sliding transposed(const LayerContext& context);
+
+  /// A sequence is an image of one row.
+  Window plane() const;
+  /// One number for each axis.
+  Shape each(std::int64_t WindowAxis::* member) const;
+  Shape output_shape(std::int64_t channels) const;
+};
 
 }  // namespace deepassay

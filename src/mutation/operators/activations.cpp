@@ -4,10 +4,15 @@
 namespace deepassay::mutation {
 namespace {
 
-bool is_activation(const Layer& layer) { return layer.type == "activation"; }
+/// A recurrent layer has its activation inside.
+const char* function_field(const Layer& layer) {
+  return layer.type == "activation" ? "function" : "activation";
+}
+
+bool is_activation(const Layer& layer) { return layer.fields.contains(function_field(layer)); }
 
 bool is_linear(const Layer& layer) {
-  return is_activation(layer) && layer.fields.at("function") == "linear";
+  return is_activation(layer) && layer.fields.at(function_field(layer)) == "linear";
 }
 
 Json read_activation(const Setting& setting) {
@@ -16,13 +21,13 @@ Json read_activation(const Setting& setting) {
 
 Change replace_activation(const Choice& choice, const std::string& function) {
   const std::string layer = quote(choice.layer->owner);
-  const auto own = choice.layer->get<std::string>("function");
+  const auto own = choice.layer->get<std::string>(function_field(*choice.layer));
   std::string description = fmt::format("layer {} uses {} instead of {}", layer, function, own);
   if (own == "linear")
     description = fmt::format("layer {} gains the activation {}", layer, function);
   if (function == "linear")
     description = fmt::format("layer {} loses its activation, {}", layer, own);
-  return set_field(choice, "function", function, description);
+  return set_field(choice, function_field(*choice.layer), function, description);
 }
 
 Change set_activation(const Choice& choice) { return replace_activation(choice, choice.word()); }
@@ -38,8 +43,9 @@ std::vector<Operator> activation_operators() {
        .read_value = read_activation,
        .grid =
            [](const Context&) {
-             return Grid{
-                 names_as_values(activation_terms()), {"tanh", "sigmoid", "elu", "softplus"}, 2};
+             return Grid{names_as_values(activation_terms(), deepcrime_activations),
+                         {"tanh", "sigmoid", "elu", "softplus"},
+                         2};
            },
        .hits = is_activation,
        .layer_kind = "a layer with an activation",
@@ -57,7 +63,8 @@ std::vector<Operator> activation_operators() {
        .read_value = read_activation,
        .grid =
            [](const Context&) {
-             return Grid{names_as_values(activation_terms()), {"relu", "tanh"}, 1};
+             return Grid{
+                 names_as_values(activation_terms(), deepcrime_activations), {"relu", "tanh"}, 1};
            },
        .hits = is_linear,
        .layer_kind = "a layer with a linear activation"},

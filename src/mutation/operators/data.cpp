@@ -47,16 +47,18 @@ bool is_small(const Context& context, std::size_t size) {
 Change change_label(const Choice& choice) {
   const Context& context = choice.context;
   const Task& task = context.subject.task;
-  if (!task.is_classification()) {
+  if (context.grouping.classes == 0) {
     const std::vector<double> targets(context.rows.targets.begin(), context.rows.targets.end());
     return {{NoiseTargets{stats::population_deviation(targets) * choice.number() / 100}},
             fmt::format("every training target carries noise of {}% of the targets' spread",
                         choice.number())};
   }
   const std::size_t largest = groups_by_size(context)[0];
-  return {{Relabel{task.classes, largest, percent_of(choice, context.group_sizes[largest])}},
-          fmt::format("{}% of the labels of class {} are wrong", choice.number(),
-                      task.class_name(largest))};
+  return {
+      {Relabel{context.grouping.classes, largest, percent_of(choice, context.group_sizes[largest]),
+               task.levels}},
+      fmt::format("{}% of the labels {} {} are wrong", choice.number(),
+                  task.levels.empty() ? "of" : "with", context.grouping.describe(largest, task))};
 }
 
 Change delete_training_data(const Choice& choice) {
@@ -117,6 +119,8 @@ std::string needs_small_group(const Context& context) {
 
 std::string needs_numeric_input(const Context& context) {
   const std::vector<float>& columns = context.column_deviations;
+  if (context.subject.train()->inputs()[0].holds_only_ids())
+    return "the first input holds only ids";
   if (columns.empty() || std::ranges::max(columns) > 0) return "";
   return "every input column is an id, a category or constant";
 }

@@ -10,5 +10,6 @@ std::vector<Operator> activation_operators();
 std::vector<Operator> regularisation_operators();
 std::vector<Operator> weight_operators();
 std::vector<Operator> training_operators();
+std::vector<Operator> fine_tuning_operators();
 
 }  // namespace deepassay::mutation

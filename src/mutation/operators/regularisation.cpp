@@ -4,11 +4,11 @@
 namespace deepassay::mutation {
 namespace {
 
-constexpr const char* penalty_field = "kernel_regularizer";
+std::string penalty_field(const Layer& layer) { return kernel_field(layer, "regularizer"); }
 
-bool is_penalised(const Layer& layer) {
-  return has_kernel(layer) && layer.get<Penalty>(penalty_field).any();
-}
+Penalty penalty_of(const Layer& layer) { return layer.get<Penalty>(penalty_field(layer).c_str()); }
+
+bool is_penalised(const Layer& layer) { return has_kernel(layer) && penalty_of(layer).any(); }
 
 std::string kind_of(const Penalty& penalty) {
   if (penalty.l1 > 0 && penalty.l2 > 0) return "l1_l2";
@@ -16,13 +16,13 @@ std::string kind_of(const Penalty& penalty) {
 }
 
 Change add_penalty(const Choice& choice) {
-  return set_field(choice, penalty_field, named_penalty(choice.word()),
+  return set_field(choice, penalty_field(*choice.layer), named_penalty(choice.word()),
                    fmt::format("layer {} gains an {} weight penalty", quote(choice.layer->owner),
                                choice.word()));
 }
 
 Change swap_penalty(const Choice& choice) {
-  const std::string own = kind_of(choice.layer->get<Penalty>(penalty_field));
+  const std::string own = kind_of(penalty_of(*choice.layer));
   Names others;
   for (const Term& term : regularizer_terms()) {
     if (term.name != own) others.emplace_back(term.name);
@@ -30,13 +30,13 @@ Change swap_penalty(const Choice& choice) {
   Random random(
       Stream(choice.context.subject.seed).child("other penalty").child(choice.layer->owner));
   const std::string& other = others[random.below(others.size())];
-  return set_field(choice, penalty_field, named_penalty(other),
+  return set_field(choice, penalty_field(*choice.layer), named_penalty(other),
                    fmt::format("layer {} has an {} weight penalty instead of {}",
                                quote(choice.layer->owner), other, own));
 }
 
 Change remove_penalty(const Choice& choice) {
-  return set_field(choice, penalty_field, Penalty{},
+  return set_field(choice, penalty_field(*choice.layer), Penalty{},
                    fmt::format("layer {} loses its weight penalty", quote(choice.layer->owner)));
 }
 
@@ -69,7 +69,10 @@ std::vector<Operator> regularisation_operators() {
        .read_value = [](const Setting& setting) -> Json {
          return read_term(setting, regularizer_terms(), "regularizer");
        },
-       .grid = [](const Context&) { return Grid{names_as_values(regularizer_terms()), {"l2"}}; },
+       .grid =
+           [](const Context&) {
+             return Grid{names_as_values(regularizer_terms(), regularizer_terms().size()), {"l2"}};
+           },
        .hits = [](const Layer& layer) { return has_kernel(layer) && !is_penalised(layer); },
        .layer_kind = "a layer without a weight penalty"},
       {.name = "change_weights_regularisation",
@@ -90,7 +93,10 @@ std::vector<Operator> regularisation_operators() {
        .change = change_dropout_rate,
        .read_value = [](const Setting& setting) { return number_value(setting.fraction()); },
        .grid = [](const Context&) { return Grid{{0.125, 0.25, 0.75}, {0.125, 0.75, 0.25}, 2}; },
-       .hits = [](const Layer& layer) { return layer.type == "dropout"; },
+       .hits =
+           [](const Layer& layer) {
+             return layer.fields.contains("rate") && !layer.inference_only;
+           },
        .layer_kind = "a dropout layer"},
       {.name = "change_earlystopping_patience",
        .code = "RCP",

@@ -6,16 +6,17 @@ namespace deepassay::mutation {
 namespace {
 
 Change change_loss(const Choice& choice) {
+  if (choice.word() == "gaze_angle" && choice.context.subject.task.outputs != 2)
+    throw InputError("the loss gaze_angle needs a model with two outputs");
   return {{SetRecipeField{"/loss/name", choice.value}},
           fmt::format("the loss is {} instead of {}", choice.word(),
                       choice.context.subject.recipe.loss.name)};
 }
 
 Grid loss_grid(const Context& context) {
-  Grid grid{names_as_values(loss_terms()),
+  Grid grid{names_as_values(loss_terms(), deepcrime_losses),
             {"mean_absolute_error", "mean_squared_error", "huber_loss",
              "mean_squared_logarithmic_error"}};
-  grid.full.pop_back();  // The sparse cross-entropy is not among DeepCrime's 13.
   if (context.subject.task.is_classification()) {
     grid.modest = {"mean_squared_error", "hinge", "poisson", "mean_absolute_error"};
   }

@@ -6,10 +6,10 @@ namespace deepassay::mutation {
 
 Json read_count(const Setting& setting) { return setting.integer(1); }
 
-std::vector<Json> names_as_values(const std::vector<Term>& terms) {
+std::vector<Json> names_as_values(const std::vector<Term>& terms, std::size_t count) {
   std::vector<Json> values;
-  values.reserve(terms.size());
-  for (const Term& term : terms) values.emplace_back(term.name);
+  values.reserve(count);
+  for (const Term& term : std::span(terms).first(count)) values.emplace_back(term.name);
   return values;
 }
 
@@ -25,9 +25,20 @@ Grid countdown_grid(std::int64_t own) {
   return grid;
 }
 
-bool has_kernel(const Layer& layer) { return layer.fields.contains("kernel_initializer"); }
+std::string kernel_field(const Layer& layer, std::string_view ending) {
+  for (const char* stem : {"kernel", "embeddings", "pointwise", "depthwise"}) {
+    const std::string field = fmt::format("{}_{}", stem, ending);
+    if (layer.fields.contains(field)) return field;
+  }
+  return "";
+}
 
-Change set_field(const Choice& choice, const char* field, Json value, std::string description) {
+bool has_kernel(const Layer& layer) {
+  return !layer.frozen && !kernel_field(layer, "initializer").empty();
+}
+
+Change set_field(const Choice& choice, const std::string& field, Json value,
+                 std::string description) {
   return {{SetLayerField{choice.layer->name, field, std::move(value)}}, std::move(description)};
 }
 

@@ -4,14 +4,17 @@
 namespace deepassay::mutation {
 namespace {
 
-bool has_bias(const Layer& layer) { return has_kernel(layer) && layer.get<bool>("use_bias"); }
+bool may_have_bias(const Layer& layer) {
+  return has_kernel(layer) && layer.fields.contains("use_bias");
+}
+bool has_bias(const Layer& layer) { return may_have_bias(layer) && layer.get<bool>("use_bias"); }
 
 Change change_initializer(const Choice& choice) {
+  const std::string field = kernel_field(*choice.layer, "initializer");
   return set_field(
-      choice, "kernel_initializer", {{"name", choice.word()}},
+      choice, field, {{"name", choice.word()}},
       fmt::format("the weights of layer {} start from {} instead of {}", quote(choice.layer->owner),
-                  choice.word(),
-                  value_text(choice.layer->fields.at("kernel_initializer").at("name"))));
+                  choice.word(), value_text(choice.layer->fields.at(field).at("name"))));
 }
 
 Change toggle_bias(const Choice& choice) {
@@ -34,16 +37,17 @@ std::vector<Operator> weight_operators() {
        },
        .grid =
            [](const Context&) {
-             return Grid{
-                 names_as_values(initializer_terms()), {"random_uniform", "zeros", "he_normal"}, 2};
+             return Grid{names_as_values(initializer_terms(), deepcrime_initializers),
+                         {"random_uniform", "zeros", "he_normal"},
+                         2};
            },
-       .hits = has_kernel,
-       .layer_kind = "a layer with a kernel"},
+       .hits = [](const Layer& layer) { return has_kernel(layer) && !layer.pretrained; },
+       .layer_kind = "a layer with a kernel that starts afresh"},
       {.name = "add_bias",
        .code = "WAB",
        .meaning = "Gives a bias to a layer without one",
        .change = toggle_bias,
-       .hits = [](const Layer& layer) { return has_kernel(layer) && !has_bias(layer); },
+       .hits = [](const Layer& layer) { return may_have_bias(layer) && !has_bias(layer); },
        .layer_kind = "a layer without a bias"},
       {.name = "remove_bias",
        .code = "WRB",

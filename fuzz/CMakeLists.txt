@@ -1,0 +1,17 @@
+# Always compiled, so that it is linted and cannot rot; linked only by the preset `fuzz`.
+add_library(fuzz_readers OBJECT readers.cpp)
+target_link_libraries(fuzz_readers PUBLIC importers)
+if(NOT DEEPASSAY_FUZZ)
+  return()
+endif()
+
+foreach(folder core formats model importers)
+  target_compile_options(${folder} PRIVATE -O1 -fsanitize=fuzzer-no-link)
+endforeach()
+add_custom_target(fuzzers)
+foreach(reader npy idx gzip npz hdf5 safetensors png jpeg wav cifar onnx keras model_json)
+  add_executable(fuzz_${reader})
+  target_link_libraries(fuzz_${reader} PRIVATE fuzz_readers)
+  target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${reader})
+endforeach()

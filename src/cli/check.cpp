@@ -1,0 +1,123 @@
+#include "report/check.hpp"
+
+#include <set>
+
+#include "cli/session.hpp"
+#include "mutation/baseline.hpp"
+#include "mutation/plan.hpp"
+#include "subject/inspection.hpp"
+
+namespace deepassay::cli {
+namespace {
+
+Json describe_model(const Graph& graph, const std::optional<ImportedModel>& file) {
+  Json json{{"format", file ? Json(file->format) : Json()},
+            {"outputs", file ? Json(file->outputs) : Json()},
+            {"output", file ? Json(file->outputs[file->output]) : Json()}};
+  json.update(describe_graph(graph));
+  return json;
+}
+
+Json describe_mutation(const mutation::Plan& plan) {
+  std::set<std::string_view> operators;
+  std::size_t mutants = 0;
+  for (const mutation::Mutant& mutant : plan.mutants()) {
+    if (!plan.trains(mutant)) continue;
+    operators.insert(mutant.kind->name);
+    ++mutants;
+  }
+  for (const mutation::Search& search : plan.searches()) operators.insert(search.kind->name);
+  Json left_out = Json::array();
+  for (const auto& [kind, reason] : plan.inapplicable())
+    left_out.push_back({{"operator", kind->name}, {"reason", reason}});
+  return {
+      {"available", !operators.empty()},
+      {"detail", fmt::format("{}{} from {}, each trained {} times", count_of(mutants, "mutant"),
+                             plan.searches().empty() ? "" : " and binary searches",
+                             count_of(operators.size(), "operator"), plan.settings().instances)},
+      {"operators", operators},
+      {"not_applicable", left_out}};
+}
+
+Json describe_commands(const Session& session) {
+  const Subject& subject = session.subject();
+  const Recipe& recipe = subject.recipe;
+  const bool has_file = session.project().imported.has_value();
+  const auto is_pretrained = [](const GraphParameter& parameter) {
+    return parameter.layer->pretrained;
+  };
+  const std::string training = fmt::format(
+      "{}: {} in batches of {}, {} at {:g}, {}",
+      std::ranges::any_of(parameters_of(subject.graph), is_pretrained) ? "fine-tunes"
+                                                                       : "from random weights",
+      count_of(recipe.epochs, "epoch"), recipe.batch_size, recipe.optimizer.name,
+      recipe.optimizer.learning_rate, recipe.loss.name);
+  return {{"train", {{"available", true}, {"detail", training}}},
+          {"mutate", describe_mutation(mutation::Plan(subject, session.mutation_settings()))},
+          {"predict",
+           {{"available", has_file},
+            {"detail", has_file ? "outputs and input gradients of the file's weights"
+                                : "it needs a model file; 'train --save' writes one"}}}};
+}
+
+Names concerns(const Subject& subject, const Json& sets) {
+  Names found;
+  const Json& test = sets.at("test");
+  const auto repeated = test.at("overlap").at("rows").get<std::size_t>();
+  if (repeated * 100 > subject.test()->rows() &&
+      subject.test()->digest() != subject.train()->digest()) {
+    found.push_back(fmt::format(
+        "{} of the {} test inputs are also training inputs, so its scores will flatter it",
+        repeated, subject.test()->rows()));
+  }
+  if (test.at("model_file").is_null() ||
+      mutation::baseline_metric(subject).name != subject.metric.name)
+    return found;
+  const double constant = mutation::best_constant_score(subject, subject.metric);
+  const double gain = (number_from(test.at("model_file").at("metric")) - constant) *
+                      (subject.metric.type().lower_is_better ? -1 : 1);
+  if (!(gain > 0.25 * std::abs(constant) * (subject.task.is_classification() ? 1 - constant : 0))) {
+    found.push_back(fmt::format(
+        "the file's weights do little or no better on the test set than a constant guess ({:.4g}); "
+        "if "
+        "they are trained, check 'preprocess', the order of 'classes' and of the inputs",
+        constant));
+  }
+  return found;
+}
+
+Json check_model_alone(const ModelFlags& flags) {
+  const ImportedModel model = load_model(flags.request());
+  print_warnings(model.notes);
+  return {{"format_version", result_format_version},
+          {"kind", "check"},
+          {"warnings", model.notes},
+          {"model", describe_model(model.graph, model)}};
+}
+
+Json check_project(const CommonFlags& common) {
+  const Session session(common);
+  const Subject& subject = session.subject();
+  Names classes;
+  for (std::size_t index = 0; index < subject.task.classes; ++index)
+    classes.push_back(subject.task.class_name(index));
+  const Json sets = describe_sets(subject, session.device());
+  const Names warnings = concerns(subject, sets);
+  print_warnings(warnings);
+  return session.result("check",
+                        {{"warnings", warnings},
+                         {"model", describe_model(subject.graph, session.project().imported)},
+                         {"classes", classes},
+                         {"sets", sets},
+                         {"commands", describe_commands(session)}});
+}
+
+}  // namespace
+
+Exit run_check(const CommonFlags& common, const ModelFlags& flags) {
+  const Json result = flags.path.empty() ? check_project(common) : check_model_alone(flags);
+  print_result(common, result, report::check_text(result));
+  return Exit::done;
+}
+
+}  // namespace deepassay::cli

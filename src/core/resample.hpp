@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+// Resizing along one axis, as weights. Pixel centres are at whole numbers.
+namespace deepassay {
+
+struct Tap {
+  std::int64_t index = 0;
+  float weight = 0;
+};
+
+/// For each output position, the inputs that it is a weighted sum of.
+using Taps = std::vector<std::vector<Tap>>;
+
+struct Interpolation {
+  bool cubic = false;
+  /// Keys' parameter of the cubic kernel.
+  double cubic_coefficient = -0.75;
+  /// Above 1, the kernel is widened by this factor, which removes aliasing when shrinking.
+  double widening = 1;
+  /// Positions beyond the edge are left out, instead of repeating the edge.
+  bool exclude_outside = false;
+
+  std::vector<Tap> at(double position, std::int64_t length) const;
+};
+
+enum class ResizeMethod : std::uint8_t {
+  nearest,
+  bilinear,   ///< As TensorFlow 2 and OpenCV.
+  antialias,  ///< Bilinear as Pillow and torchvision.
+  /// Bilinear as TensorFlow 1, which aligns the first pixels' corners.
+  bilinear_from_corner,
+};
+
+Taps resize_taps(std::int64_t from, std::int64_t to, ResizeMethod method);
+
+}  // namespace deepassay

@@ -1,0 +1,143 @@
+#include "data/augment.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/hash.hpp"
+
+namespace deepassay {
+namespace {
+
+struct Sample {
+  std::size_t stored_row;
+  const Shape& shape;
+  /// Empty if only the target is wanted.
+  std::span<float> values;
+  float& target;
+
+  std::int64_t rows() const { return values.empty() ? 0 : shape[0]; }
+  std::int64_t columns() const { return shape[1]; }
+  std::int64_t channels() const { return shape.size() > 2 ? shape[2] : 1; }
+  std::span<float> pixel(std::int64_t row, std::int64_t column) const {
+    return values.subspan(((row * columns()) + column) * channels(), channels());
+  }
+};
+
+void swap_view(const AugmentStep& step, Random& random, const Sample& sample) {
+  const std::size_t view = random.below(step.arrays.size() + 1);
+  if (view == step.arrays.size()) return;
+  step.arrays[view].copy_as_float(sample.stored_row * sample.values.size(), sample.values);
+  sample.target += step.numbers[view];
+}
+
+void mirror(const AugmentStep& step, Random& random, const Sample& image) {
+  if (random.uniform() < 0.5) return;
+  for (std::int64_t row = 0; row < image.rows(); ++row) {
+    for (std::int64_t column = 0; column < image.columns() / 2; ++column) {
+      std::ranges::swap_ranges(image.pixel(row, column),
+                               image.pixel(row, image.columns() - 1 - column));
+    }
+  }
+  image.target *= step.numbers[0];
+}
+
+/// By whole pixels; what comes into view is 0.
+void shift(const AugmentStep& step, Random& random, const Sample& image) {
+  const auto draw = [&](float most) {
+    const auto reach = static_cast<std::int64_t>(most);
+    return static_cast<std::int64_t>(random.below((2 * reach) + 1)) - reach;
+  };
+  const std::int64_t down = draw(step.numbers[0]);
+  const std::int64_t right = draw(step.numbers[1]);
+  image.target += static_cast<float>(right) * step.numbers[2];
+  const std::vector<float> before(image.values.begin(), image.values.end());
+  std::ranges::fill(image.values, 0.0F);
+  const std::int64_t kept = (image.columns() - std::abs(right)) * image.channels();
+  for (std::int64_t row = std::max<std::int64_t>(0, down);
+       row < image.rows() + std::min<std::int64_t>(0, down); ++row) {
+    const std::int64_t from = ((row - down) * image.columns()) + std::max<std::int64_t>(0, -right);
+    std::copy_n(&before[from * image.channels()], kept,
+                image.pixel(row, std::max<std::int64_t>(0, right)).data());
+  }
+}
+
+/// Scales the L of HLS, and keeps hue and saturation.
+void scale_lightness(std::span<float> pixel, float factor, float white) {
+  const auto [darkest, brightest] = std::ranges::minmax(pixel);
+  const float lightness = (darkest + brightest) / 2;
+  const float scaled = std::min(white, lightness * factor);
+  const float room = std::min(lightness, white - lightness);
+  const float contrast = room > 0 ? std::min(scaled, white - scaled) / room : 0;
+  for (float& value : pixel) value = scaled + ((value - lightness) * contrast);
+}
+
+/// On one side of a line from the top edge to the bottom one.
+void shadow(const AugmentStep& step, Random& random, const Sample& image) {
+  const auto factor = static_cast<float>(random.between(step.numbers[0], step.numbers[1]));
+  const double top = random.uniform();
+  const double bottom = random.uniform();
+  const bool on_the_left = random.uniform() < 0.5;
+  for (std::int64_t row = 0; row < image.rows(); ++row) {
+    const double share =
+        std::lerp(top, bottom, static_cast<double>(row) / static_cast<double>(image.rows()));
+    const auto edge = static_cast<std::int64_t>(share * static_cast<double>(image.columns()));
+    for (std::int64_t column = on_the_left ? 0 : edge;
+         column < (on_the_left ? edge : image.columns()); ++column) {
+      scale_lightness(image.pixel(row, column), factor, step.numbers[2]);
+    }
+  }
+}
+
+/// Scales the V of HSV.
+void brightness(const AugmentStep& step, Random& random, const Sample& image) {
+  const auto factor = static_cast<float>(random.between(step.numbers[0], step.numbers[1]));
+  for (std::int64_t index = 0; index < image.rows() * image.columns(); ++index) {
+    const std::span<float> pixel = image.pixel(0, index);
+    const float brightest = std::ranges::max(pixel);
+    const float scale = brightest * factor > step.numbers[2] ? step.numbers[2] / brightest : factor;
+    for (float& value : pixel) value *= scale;
+  }
+}
+
+void mix_noise(const AugmentStep& step, Random& random, const Sample& clip) {
+  if (clip.values.empty()) return;
+  const Array& clips = step.arrays[0];
+  std::vector<float> noise(clip.values.size());
+  clips.copy_as_float(random.below(clips.rows()) * noise.size(), noise);
+  const float peak = std::ranges::max(noise);
+  if (peak <= 0) return;
+  const float scale = step.numbers[0] * std::ranges::max(clip.values) / peak;
+  for (std::size_t i = 0; i < noise.size(); ++i) clip.values[i] += scale * noise[i];
+}
+
+/// In the order of AugmentStep::Kind.
+constexpr std::array changes{swap_view, mirror, shift, shadow, brightness, mix_noise};
+
+}  // namespace
+
+Augmentation::Augmentation(double probability, std::vector<AugmentStep> steps, Shape shape)
+    : probability_(probability), steps_(std::move(steps)), shape_(std::move(shape)) {
+  std::string parts = fmt::format("{} {}", probability_, to_text(shape_));
+  for (const AugmentStep& step : steps_) {
+    parts += fmt::format(";{} {}", static_cast<int>(step.kind), fmt::join(step.numbers, " "));
+    for (const Array& array : step.arrays) parts += "," + digest_of(array.bytes());
+  }
+  digest_ = digest_of(parts);
+}
+
+void Augmentation::apply(Stream draws, std::size_t stored_row, std::span<float> sample,
+                         std::span<float> target) const {
+  Random random(draws);
+  if (random.uniform() >= probability_) return;
+  float unwanted = 0;
+  const Sample changed{stored_row, shape_, sample, target.empty() ? unwanted : target[0]};
+  for (const AugmentStep& step : steps_) {
+    Random own(Stream(random.bits()));
+    changes.at(static_cast<std::size_t>(step.kind))(step, own, changed);
+  }
+}
+
+}  // namespace deepassay

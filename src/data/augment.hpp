@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/array.hpp"
+#include "core/random.hpp"
+
+namespace deepassay {
+
+/// A random change to a training sample, before it is preprocessed.
+struct AugmentStep {
+  /// Store keys hold these numbers, so new kinds go last.
+  enum class Kind : std::uint8_t {
+    swap_view,   ///< `arrays` are other views of each row; `numbers` what each adds to the target.
+    mirror,      ///< Half of the time. Number: what the target is then multiplied by.
+    shift,       ///< Numbers: the most rows and columns, and what a column adds to the target.
+    shadow,      ///< Numbers: the range of the factor on lightness, and the value of white.
+    brightness,  ///< The same numbers, for the factor on all of the image.
+    mix_noise,   ///< `arrays[0]` has a clip in each row. Number: its peak over the sample's.
+  };
+  Kind kind = Kind::mirror;
+  std::vector<float> numbers;
+  std::vector<Array> arrays;
+};
+
+/// Changes the first input of a share of the samples, anew in every epoch, and with it the first
+/// number of their targets.
+class Augmentation {
+ public:
+  /// `shape` is that of a stored sample.
+  Augmentation(double probability, std::vector<AugmentStep> steps, Shape shape);
+
+  /// Either span may be empty; the same `draws` change the other one to match.
+  void apply(Stream draws, std::size_t stored_row, std::span<float> sample,
+             std::span<float> target) const;
+
+  const std::string& digest() const { return digest_; }
+
+ private:
+  double probability_;
+  std::vector<AugmentStep> steps_;
+  Shape shape_;
+  std::string digest_;
+};
+
+}  // namespace deepassay

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <span>
+
+namespace deepassay {
+
+/// The sizes of the first terms of the signal's discrete Fourier transform, unscaled. There may be
+/// up to half as many as the signal is long, and one more.
+void fft_magnitudes(std::span<const float> signal, std::span<float> magnitudes);
+
+}  // namespace deepassay

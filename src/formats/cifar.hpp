@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "core/array.hpp"
+
+// The binary version of CIFAR-10 and CIFAR-100: records of a label, or a coarse and a fine one,
+// and then the red, green and blue planes of 32 x 32 pixels.
+namespace deepassay {
+
+/// The format has no signature, so this looks at the size and the labels.
+bool is_cifar(std::string_view file);
+
+struct LabelledImages {
+  /// Bytes of [count, 32, 32, 3].
+  Array images;
+  /// CIFAR-100's fine ones.
+  Array labels;
+};
+
+/// Joins the batches. Throws InputError.
+LabelledImages parse_cifar(std::span<const Bytes> batches);
+
+}  // namespace deepassay

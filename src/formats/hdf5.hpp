@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "core/array.hpp"
+#include "core/text.hpp"
+
+namespace deepassay {
+
+bool is_hdf5(std::string_view file);
+
+/// An HDF5 file. Paths start at the root without a slash, and the root is "". Links to other files,
+/// data kept in other files and filter plug-ins are never followed. Throws InputError.
+class Hdf5 {
+ public:
+  explicit Hdf5(Bytes file);
+
+  /// Every data set's path, sorted.
+  const Names& names() const { return names_; }
+  bool has_group(const std::string& path) const { return attributes_.contains(path); }
+  /// A group's attribute of text or of a list of texts; empty if it has none.
+  Names texts(const std::string& group, const std::string& attribute) const;
+  /// A data set that is stored plainly is not copied.
+  Array read(const std::string& path) const;
+
+ private:
+  Bytes file_;
+  Names names_;
+  std::map<std::string, std::map<std::string, Names>> attributes_;
+  /// How each data set is stored, or why it cannot be read.
+  struct Stored {
+    DType dtype = DType::f32;
+    Shape shape;
+    /// -1 unless it is stored plainly.
+    std::int64_t offset = -1;
+    std::string problem;
+  };
+  std::map<std::string, Stored> stored_;
+};
+
+}  // namespace deepassay

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/array.hpp"
+
+// Images become bytes of [rows, columns, 1 or 3]. As in Keras and torchvision, transparency, gamma
+// and EXIF orientation are ignored. The parsers throw InputError.
+namespace deepassay {
+
+bool is_png(std::string_view file);
+Array parse_png(std::string_view file);
+
+bool is_jpeg(std::string_view file);
+Array parse_jpeg(std::string_view file);
+
+inline constexpr std::size_t max_pixels = 100'000'000;
+
+}  // namespace deepassay

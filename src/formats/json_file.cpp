@@ -1,0 +1,80 @@
+#include "formats/json_file.hpp"
+
+#include <array>
+#include <vector>
+
+#include "formats/bytes.hpp"
+
+namespace deepassay {
+namespace {
+
+constexpr std::size_t max_bytes = 100'000'000;
+constexpr std::size_t max_depth = 100;
+
+/// The length of the string that `text` starts with, quotes included.
+std::size_t string_length(std::string_view text) {
+  std::size_t at = 1;
+  while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2 : 1;
+  return std::min(at + 1, text.size());
+}
+
+/// The next token, or character, and what stands for it in strict JSON.
+std::pair<std::string_view, std::string_view> next_token(std::string_view text) {
+  using Pair = std::pair<std::string_view, std::string_view>;
+  for (const Pair& word :
+       {Pair{"NaN", R"("nan")"}, Pair{"Infinity", R"("inf")"}, Pair{"-Infinity", R"("-inf")"}}) {
+    if (text.starts_with(word.first)) return word;
+  }
+  const std::string_view token = text.substr(0, text[0] == '"' ? string_length(text) : 1);
+  return {token, token};
+}
+
+/// Checks the limits before the parser and the recursive functions on its result meet the text.
+std::string strict_json(std::string_view raw, std::size_t max_keys) {
+  if (raw.size() > max_bytes)
+    throw InputError("its JSON is over the limit of {}", format_bytes(max_bytes));
+  const std::string decoded = decode_text(std::string(raw));
+  std::string strict;
+  std::vector<std::size_t> keys{0};
+  for (std::string_view text = decoded; !text.empty();) {
+    const auto [token, replacement] = next_token(text);
+    if (token == "[" || token == "{") keys.push_back(0);
+    if ((token == "]" || token == "}") && keys.size() > 1) keys.pop_back();
+    if (keys.size() > max_depth + 1)
+      throw InputError("its JSON is nested deeper than the limit of {} levels", max_depth);
+    if (token == ":" && ++keys.back() > max_keys)
+      throw InputError("its JSON has an object with more than the limit of {} keys", max_keys);
+    strict += replacement;
+    text.remove_prefix(token.size());
+  }
+  return strict;
+}
+
+}  // namespace
+
+Json parse_json(std::string_view text) {
+  return expecting("valid JSON", [&] { return Json::parse(strict_json(text, 20'000)); });
+}
+
+nlohmann::json parse_unordered_json(std::string_view text) {
+  return expecting("valid JSON",
+                   [&] { return nlohmann::json::parse(strict_json(text, max_bytes)); });
+}
+
+Setting to_setting(const Json& value, const std::string& place) {
+  Setting setting{.place = place};
+  if (value.is_null()) return setting;
+  if (!value.is_structured()) {
+    setting.kind = Setting::Kind::scalar;
+    setting.scalar = value.is_string() ? value.get<std::string>() : to_text(value);
+    return setting;
+  }
+  setting.kind = value.is_array() ? Setting::Kind::list : Setting::Kind::map;
+  for (const auto& [key, child] : value.items()) {
+    setting.children.push_back(to_setting(child, place));
+    if (value.is_object()) setting.children.back().name = key;
+  }
+  return setting;
+}
+
+}  // namespace deepassay

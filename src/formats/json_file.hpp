@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/json.hpp"
+#include "formats/setting.hpp"
+
+namespace deepassay {
+
+/// Limits: 100 MB, 100 levels, and 20,000 keys in one object. Python's NaN and Infinity become the
+/// strings of json_number. Throws InputError.
+Json parse_json(std::string_view text);
+
+/// For a document with large objects, whose order does not matter: any number of keys.
+nlohmann::json parse_unordered_json(std::string_view text);
+
+/// The value as a setting, whose accessors check it and name `place`.
+Setting to_setting(const Json& value, const std::string& place);
+
+/// Calls `read`, and turns the errors of a document that lacks what it expects into InputError.
+template <class Read>
+decltype(auto) expecting(std::string_view form, const Read& read) {
+  try {
+    return read();
+  } catch (const Json::exception& error) {
+    const std::string_view cause = error.what();
+    throw InputError("it is not {} ({})", form, printable(cause.substr(cause.find(']') + 2, 200)));
+  }
+}
+
+}  // namespace deepassay

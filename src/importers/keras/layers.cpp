@@ -1,0 +1,294 @@
+// Keras' layer classes, and what their calls and versions mean.
+#include <numeric>
+
+#include "core/error.hpp"
+#include "importers/keras/keras.hpp"
+#include "importers/keras/translation.hpp"
+
+namespace deepassay {
+namespace keras {
+namespace {
+
+bool is_among(const Names& names, const std::string& name) {
+  return std::ranges::count(names, name) > 0;
+}
+
+/// Those that have one of our types under the same name.
+Names plain_classes() {
+  Names names{"Dense",
+              "Embedding",
+              "BatchNormalization",
+              "LayerNormalization",
+              "Normalization",
+              "Rescaling",
+              "PReLU",
+              "Dropout",
+              "AlphaDropout",
+              "GaussianDropout",
+              "GaussianNoise",
+              "LSTM",
+              "GRU",
+              "SimpleRNN",
+              "MultiHeadAttention",
+              "Masking",
+              "Add",
+              "Subtract",
+              "Multiply",
+              "Average",
+              "Maximum",
+              "Minimum",
+              "Concatenate",
+              "Dot",
+              "Flatten",
+              "Reshape",
+              "Permute",
+              "RepeatVector",
+              "Resizing",
+              "CenterCrop",
+              "RandomCrop",
+              "RandomFlip",
+              "RandomTranslation",
+              "RandomRotation",
+              "RandomZoom"};
+  for (const int axes : {1, 2, 3}) {
+    for (const char* stem : {"MaxPooling", "AveragePooling", "GlobalMaxPooling",
+                             "GlobalAveragePooling", "AdaptiveMaxPooling", "AdaptiveAveragePooling",
+                             "SpatialDropout", "ZeroPadding", "Cropping", "UpSampling"}) {
+      names.push_back(fmt::format("{}{}D", stem, axes));
+    }
+    if (axes == 3) continue;
+    for (const char* stem : {"Conv", "DepthwiseConv", "SeparableConv"})
+      names.push_back(fmt::format("{}{}D", stem, axes));
+    names.push_back(fmt::format("Conv{}DTranspose", axes));
+  }
+  return names;
+}
+
+Names activation_classes() {
+  return {"Activation", "ReLU", "LeakyReLU", "ELU", "ThresholdedReLU", "Softmax"};
+}
+
+[[noreturn]] void refuse_class(const Call& call) {
+  if (call.class_name == "Lambda") {
+    throw InputError(
+        "a Lambda layer is Python code, which is never run; replace it with a built-in layer such "
+        "as Rescaling, move it to 'preprocess', or export the model to ONNX");
+  }
+  if (call.class_name == "TextVectorization") {
+    throw InputError(
+        "save the model without it and its get_vocabulary() as a file, and use the step "
+        "'tokenize'");
+  }
+  throw InputError(
+      "this layer is not supported; replace it with ones that 'deepassay reference' lists, or "
+      "export the model to ONNX");
+}
+
+class LayerTranslation {
+ public:
+  LayerTranslation(const Call& call, Translation& translation)
+      : call_(call),
+        translation_(translation),
+        class_name_(call.class_name),
+        config_(call.config),
+        layer_{.name = call.name(),
+               .inputs = tensors_in(call.arguments),
+               .frozen = call.place.frozen || !call.config.value("trainable", true),
+               .inference_only = call.place.inference_only} {}
+
+  Names add() {
+    const bool is_custom = !call_.module.empty() && !call_.module.starts_with("keras.") &&
+                           !call_.module.starts_with("tf_keras.");
+    if (is_custom || layer_.inputs.empty()) refuse_class(call_);
+    if (class_name_ == "TimeDistributed") unwrap_time_distributed();
+    if (class_name_ == "Bidirectional") unwrap_bidirectional();
+    if (class_name_ == "Identity" || class_name_ == "ActivityRegularization") {
+      if (class_name_ != "Identity")
+        translation_.note("retraining leaves out its activity penalty");
+      return layer_.inputs;
+    }
+    if (is_among(activation_classes(), class_name_)) {
+      layer_.type = "activation";
+      layer_.fields = activation_fields({{"class_name", class_name_}, {"config", config_}});
+      if (class_name_ == "Softmax") refuse_mask("a Softmax layer");
+      return append();
+    }
+    static const Names plain = plain_classes();
+    if (!is_among(plain, class_name_)) refuse_class(call_);
+    const LayerType& type = layer_type(class_name_);
+    layer_.type = type.name;
+    adjust_options(type);
+    layer_.fields = read_options(type, config_, translation_);
+    return append();
+  }
+
+ private:
+  Json activation_fields(const Json& activation) const {
+    return read_options(layer_type("activation"), read_activation(activation, translation_),
+                        translation_);
+  }
+
+  const Shape& input_shape() const { return translation_.builder.shape(layer_.inputs[0]); }
+
+  void refuse_mask(std::string_view what) const {
+    const auto masked = [&](const std::string& input) {
+      return translation_.builder.mask(input).has_value();
+    };
+    if (std::ranges::any_of(layer_.inputs, masked) || !tensors_in(call_.keywords).empty())
+      throw InputError("a mask of padded steps is not supported in {}; export the model to ONNX",
+                       what);
+  }
+
+  void unwrap() {
+    const Json inner = config_.at("layer");
+    class_name_ = inner.at("class_name");
+    config_ = inner.at("config");
+    layer_.frozen = layer_.frozen || !config_.value("trainable", true);
+  }
+
+  void unwrap_time_distributed() {
+    unwrap();
+    groups_ = {"layer/vars"};
+    const Names per_step{"Dense", "Dropout", "GaussianNoise"};
+    if (!is_among(per_step, class_name_) && !is_among(activation_classes(), class_name_))
+      throw InputError("of {}, it is not supported; export the model to ONNX", quote(class_name_));
+  }
+
+  void unwrap_bidirectional() {
+    const Json outer = config_;
+    unwrap();
+    const Json backward = outer.value("backward_layer", outer.at("layer"));
+    for (const auto& [key, value] : backward.at("config").items()) {
+      const bool may_differ = key == "name" || key == "go_backwards" || value.is_object();
+      if (backward.at("class_name") != class_name_ ||
+          (!may_differ && config_.value(key, Json()) != value))
+        throw InputError("its two directions differ in {}, which is not supported", quote(key));
+    }
+    if (outer.at("merge_mode").is_null()) throw InputError("it needs a merge_mode; use 'concat'");
+    config_["bidirectional"] = outer.at("merge_mode");
+    groups_ = {"forward_layer/cell/vars", "backward_layer/cell/vars"};
+  }
+
+  void add_role(const std::string& role, const std::string& value) {
+    layer_.inputs.push_back(value);
+    layer_.roles.push_back(role);
+  }
+
+  Names keyword_tensors(const std::string& keyword) const {
+    return tensors_in(call_.keywords.value(keyword, Json()));
+  }
+
+  /// Keras 2 lists the first states after the input, and perhaps as a keyword too.
+  void adjust_recurrent() {
+    Names states = keyword_tensors("initial_state");
+    if (states.empty()) states.assign(layer_.inputs.begin() + 1, layer_.inputs.end());
+    layer_.inputs.resize(1);
+    for (std::size_t i = 0; i < states.size(); ++i) add_role(fmt::format("state_{}", i), states[i]);
+    if (!config_.contains("bidirectional")) groups_ = {"cell/vars"};
+    if (class_name_ == "GRU" && !config_.contains("reset_after")) config_["reset_after"] = false;
+  }
+
+  void adjust_attention() {
+    for (const char* keyword : {"value", "key"}) {
+      for (const std::string& value : keyword_tensors(keyword)) layer_.inputs.push_back(value);
+    }
+    const Json axes = plain_value(config_.value("attention_axes", Json()));
+    if (axes == Json::array({1}) || axes == 1) config_.erase("attention_axes");
+    config_["use_causal_mask"] = call_.keywords.value("use_causal_mask", false);
+    const bool is_unfused =
+        config_.value("dropout", 0.0) > 0 || call_.keywords.value("return_attention_scores", false);
+    config_["unattended"] = is_unfused ? "zero" : "mean";
+    if (!translation_.version.is_3) config_["unattended"] = "keras_2";
+    groups_ = {"query_dense/vars", "key_dense/vars", "value_dense/vars", "output_dense/vars"};
+  }
+
+  void adjust_normalization() {
+    if (config_.at("axis").is_null()) config_["axis"] = Json::array();
+    if (!config_.value("mean", Json()).is_null()) return;
+    adapted_ = true;
+    config_.update({{"mean", 0}, {"variance", 1}});
+  }
+
+  /// Keras flattens an image with its channels last, wherever they were.
+  void put_channels_last() {
+    Shape order(input_shape().size());
+    if (order.size() < 2) return;
+    std::iota(order.begin(), order.end(), 2);
+    order.back() = 1;
+    layer_.inputs = {translation_.builder.add(layer_.name + "/permute", "permute", layer_.inputs,
+                                              {{"dims", order}})};
+  }
+
+  void adjust_options(const LayerType& type) {
+    const Version& version = translation_.version;
+    if (config_.value("data_format", Json()) == "channels_last") config_.erase("data_format");
+    if (class_name_ == "Flatten" && config_.contains("data_format")) put_channels_last();
+    if (class_name_ == "Normalization") adjust_normalization();
+    if (class_name_ == "MultiHeadAttention") adjust_attention();
+    if (is_among(type.roles, "state_0")) adjust_recurrent();
+    if (version.is_multi_backend && config_.value("interpolation", Json()) == "bilinear")
+      config_["interpolation"] = "bilinear_from_corner";
+    if (version.is_3 && is_among({"Multiply", "Maximum", "Minimum"}, class_name_))
+      refuse_mask("this merge, as versions of Keras 3 treat it differently");
+    if (version.is_3 && class_name_ == "BatchNormalization" &&
+        translation_.builder.mask(layer_.inputs[0]))
+      translation_.note("in retraining, batch normalisation also counts padded steps");
+    for (const std::string& role : type.roles) {
+      for (const std::string& mask : keyword_tensors(role)) add_role(role, mask);
+    }
+  }
+
+  std::vector<ParameterSpec> adapted_statistics() const {
+    const Layer& layer = translation_.builder.graph().layers.back();
+    Shape shape;
+    for (const std::size_t axis : LayerContext{layer, {input_shape()}}.sample_axes("axis"))
+      shape.push_back(input_shape()[axis]);
+    return {{.name = "mean", .shape = shape, .trainable = false},
+            {.name = "variance", .shape = shape, .trainable = false},
+            {.name = "count", .trainable = false}};
+  }
+
+  Names append() {
+    NewLayer wanted{layer_};
+    if (layer_type(layer_.type).has_activation)
+      wanted.activation = activation_fields(config_.value("activation", Json()));
+    const auto first = translation_.first_uses.find(call_.identity);
+    if (first != translation_.first_uses.end())
+      wanted.layer.shares = wanted.layer.owner = first->second;
+    GraphBuilder::Added added = translation_.builder.add(wanted);
+    if (adapted_) added.parameters = adapted_statistics();
+    if (wanted.layer.shares.empty()) {
+      translation_.first_uses[call_.identity] = added.name;
+      if (!added.parameters.empty())
+        translation_.wanted.push_back({call_.place, groups_, added.name, added.parameters});
+    }
+    return added.outputs;
+  }
+
+  const Call& call_;
+  Translation& translation_;
+  std::string class_name_;
+  Json config_;
+  Layer layer_;
+  Names groups_{"vars"};
+  /// A Normalization layer whose statistics are among the weights.
+  bool adapted_ = false;
+};
+
+}  // namespace
+
+Names add_layer(const Call& call, Translation& translation) {
+  return LayerTranslation(call, translation).add();
+}
+
+}  // namespace keras
+
+Names keras_layer_classes() {
+  Names names = keras::plain_classes();
+  for (const std::string& name : keras::activation_classes()) names.push_back(name);
+  names.insert(names.end(), {"Bidirectional", "TimeDistributed", "Identity"});
+  std::ranges::sort(names);
+  return names;
+}
+
+}  // namespace deepassay

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/bytes.hpp"
+#include "core/files.hpp"
+#include "model/graph.hpp"
+#include "model/recipe.hpp"
+
+namespace deepassay {
+
+/// An input as a model declares it.
+struct DeclaredInput {
+  std::size_t index = 0;
+  std::string name;
+  /// Of one sample, with -1 for a length that is left open. Nothing if even its axes are open.
+  std::optional<Shape> shape;
+};
+
+/// Gives the shape of the samples that an input will get, where known.
+using SampleShapes = std::function<std::optional<Shape>(const DeclaredInput&)>;
+
+struct ModelRequest {
+  Path path;
+  /// For an architecture in JSON; by default, the file beside it.
+  std::optional<Path> weights;
+  /// A name, or an index from 0; by default the first.
+  std::optional<std::string> output;
+  SampleShapes samples = [](const DeclaredInput&) { return std::nullopt; };
+
+  /// The input's shape, with its open lengths taken from the samples. Throws InputError.
+  Shape settle(const DeclaredInput& input) const;
+  /// Throws InputError.
+  std::size_t choose_output(const Names& outputs) const;
+};
+
+/// What a file says of how its model was trained.
+struct SavedTraining {
+  std::optional<Optimizer> optimizer;
+  std::optional<Loss> loss;
+  Clipping clipping;
+  /// Why the file's "optimizer" or "loss" cannot be used, under that key.
+  std::map<std::string, std::string> unusable;
+};
+
+struct ImportedModel {
+  /// Such as "Keras 3.15.1".
+  std::string format;
+  /// With the chosen output alone.
+  Graph graph;
+  Weights weights;
+  SavedTraining training;
+  /// The names of all the file's outputs, and the index of the chosen one.
+  Names outputs;
+  std::size_t output = 0;
+  /// One sample of it, as the file's framework would give it.
+  Shape output_shape;
+  /// How retraining here differs from the model's own training.
+  Names notes;
+};
+
+/// Reads Keras, ONNX and our own files, told apart by content. Throws InputError.
+ImportedModel load_model(const ModelRequest& request);
+/// Its two halves.
+Bytes read_model_bytes(const Path& path);
+ImportedModel parse_model(const Bytes& content, const ModelRequest& request);
+
+/// Whether this can only be an ONNX file, if it is a model at all.
+bool is_onnx(std::string_view content);
+
+}  // namespace deepassay

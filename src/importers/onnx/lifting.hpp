@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+
+#include "importers/model_file.hpp"
+#include "importers/onnx/trace.hpp"
+#include "model/builder.hpp"
+
+// Turns the nodes of a trace into layers: our own where one does the same, so that mutation
+// operators can hit it, and operator layers otherwise.
+namespace deepassay::onnx_import {
+
+/// Sets the model's graph, weights and notes. Throws InputError.
+void lift(const OnnxFile& file, const Trace& trace, ImportedModel& model);
+
+/// The graph so far, and what its values stand for.
+class Lifting {
+ public:
+  Lifting(const OnnxFile& of, const Trace& run);
+
+  const OnnxFile& file;
+  const Trace& trace;
+  GraphBuilder builder{Layout::channels_first};
+  Weights weights;
+  /// For each varying ONNX value, the graph's value with the same elements.
+  std::map<std::string, std::string> values;
+  /// For an ONNX value that a dense or convolution layer gives, that layer.
+  std::map<std::string, std::string> heads;
+
+  const Shape& shape(const std::string& name) const { return trace.values.at(name).shape(); }
+  /// The node's operand, if it is a constant of floats.
+  const Array* constant(const OnnxNode& node, std::size_t operand) const;
+  bool varies(const OnnxNode& node, std::size_t operand) const;
+  static bool has(const OnnxNode& node, std::size_t operand);
+  bool is_read_once(const std::string& name) const;
+  bool is_from_pytorch() const { return file.producer == "pytorch"; }
+
+  /// The graph's value for an ONNX value, reshaped to samples of this shape.
+  std::string view(const std::string& name, const Shape& sample);
+  /// The same, without the leading 1 of the batch.
+  std::string view(const std::string& name);
+  static Shape sample_shape(Shape shape);
+
+  /// After the node's weights, where they have a name, or else after the node.
+  std::string name_for(const OnnxNode& node) const;
+  /// Adds a layer for the node with these parameters, in its order, or shares an earlier layer's.
+  GraphBuilder::Added add(const OnnxNode& node, Layer layer, const std::vector<Array>& parameters);
+
+ private:
+  std::map<std::string, int> readers_;
+  /// By the names of their constants.
+  std::map<Names, std::string> first_uses_;
+};
+
+/// Each adds one of our own layers for the node if one fits, and says whether it did.
+bool lift_weighted(const OnnxNode& node, Lifting& lifting);
+bool lift_activation(const OnnxNode& node, Lifting& lifting);
+bool lift_recurrent(const OnnxNode& node, Lifting& lifting);
+
+/// PyTorch's start for most weights.
+Json uniform_within_root(std::size_t fan_in);
+
+}  // namespace deepassay::onnx_import

@@ -1,0 +1,154 @@
+#include "importers/onnx/onnx.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.hpp"
+#include "core/random.hpp"
+#include "engine/engine.hpp"
+#include "importers/onnx/lifting.hpp"
+
+namespace deepassay {
+namespace {
+
+using onnx_import::Trace;
+
+Array converted(const Array& array, DType dtype) {
+  if (array.dtype() == dtype) return array;
+  return visit_dtype(dtype, [&]<class T>(T /*zero*/) {
+    std::vector<T> values;
+    for (const float value : array.to_floats()) {
+      const auto wide = static_cast<double>(value);
+      if (std::is_integral_v<T> &&
+          (value != std::floor(value) ||
+           wide < static_cast<double>(std::numeric_limits<T>::lowest()) ||
+           wide > std::min(0x1p24, static_cast<double>(std::numeric_limits<T>::max())))) {
+        throw InputError("it takes whole numbers of the type {}, but gets {}", dtype_code(dtype),
+                         value);
+      }
+      values.push_back(static_cast<T>(value));
+    }
+    return Array(array.shape(), std::move(values));
+  });
+}
+
+/// Between 0 and 1; whole numbers are 0 or 1, which any table of ids has.
+Array trial_rows(const OnnxInput& input, Shape shape, std::int64_t rows) {
+  shape.insert(shape.begin(), rows);
+  check_size(shape, max_layer_values, "input");
+  Random random(Stream(0).child(input.name));
+  const bool whole = input.dtype != DType::f32 && input.dtype != DType::f64;
+  std::vector<float> values(element_count(shape));
+  for (float& value : values)
+    value = static_cast<float>(whole ? std::round(random.uniform()) : random.uniform());
+  return converted(Array(shape, std::move(values)), input.dtype);
+}
+
+struct Batching {
+  /// Of each input.
+  std::vector<Shape> samples;
+  /// The size that is written into the file, or -1.
+  std::int64_t size = -1;
+};
+
+Batching settle_inputs(const OnnxFile& file, const ModelRequest& request) {
+  Batching batching;
+  for (const OnnxInput& input : file.inputs) {
+    std::optional<Shape> declared;
+    if (input.has_shape) {
+      const std::int64_t own = input.shape.empty() ? 0 : input.shape[0];
+      if (own == 0 || (own > 0 && batching.size > 0 && own != batching.size)) {
+        throw InputError(
+            "its input {} does not start with the batch axis; export it with the batch first",
+            quote(input.name));
+      }
+      batching.size = std::max(batching.size, own);
+      declared.emplace(input.shape.begin() + 1, input.shape.end());
+    }
+    batching.samples.push_back(request.settle({batching.samples.size(), input.name, declared}));
+  }
+  if (batching.samples.empty()) throw InputError("it has no input");
+  return batching;
+}
+
+std::vector<Array> trial_batch(const OnnxFile& file, const Batching& batching, std::int64_t rows) {
+  std::vector<Array> batch;
+  batch.reserve(file.inputs.size());
+  for (std::size_t i = 0; i < file.inputs.size(); ++i)
+    batch.push_back(trial_rows(file.inputs[i], batching.samples[i], rows));
+  return batch;
+}
+
+const Array& output_in(const Trace& trace, const std::string& name) {
+  if (!trace.values.contains(name)) throw InputError("no node gives its output {}", quote(name));
+  return trace.values.at(name);
+}
+
+bool agree(const Array& expected, const Array& found) {
+  const std::vector<float> values = expected.to_floats();
+  float scale = 1e-3F;
+  for (const float value : values)
+    scale = std::isfinite(value) ? std::max(scale, std::abs(value)) : scale;
+  return std::ranges::equal(values, found.to_floats(), [&](float left, float right) {
+    return std::isfinite(left) ? std::abs(left - right) <= 2e-3F * scale : !std::isfinite(right);
+  });
+}
+
+/// A graph that mixes samples, or whose batch is not its first axis, fails this.
+void check_on_a_batch(const OnnxFile& file, const Batching& batching, const ImportedModel& model) {
+  const std::vector<Array> batch =
+      trial_batch(file, batching, batching.size > 0 ? batching.size : 2);
+  const Trace whole = onnx_import::trace(file, batch);
+  if (agree(output_in(whole, model.outputs[model.output]),
+            engine::predict(model.graph, model.weights, batch, {}))) {
+    return;
+  }
+  throw InputError(
+      "its output for a sample depends on the rest of the batch; export it in eval mode, with the "
+      "batch as the first axis of every input and output");
+}
+
+}  // namespace
+
+ImportedModel import_onnx(OnnxFile file, const ModelRequest& request) {
+  ImportedModel model{
+      .format = fmt::format("ONNX opset {} by {}", file.opset, quote(file.producer)),
+      .outputs = file.outputs,
+      .output = request.choose_output(file.outputs)};
+  const std::string& output = model.outputs[model.output];
+  onnx_import::prepare(file, output);
+  const Batching batching = settle_inputs(file, request);
+  {
+    const std::string hint = batching.size > 1
+                                 ? fmt::format(
+                                       "its batch size is fixed at {}, and for 1 it fails; "
+                                       "export it with a batch of 1 or an open one",
+                                       batching.size)
+                                 : "on one sample";
+    const Trace trace = naming_errors(hint, [&] {
+      return onnx_import::trace(file, trial_batch(file, batching, 1), batching.size);
+    });
+    const Shape& shape = output_in(trace, output).shape();
+    if (trace.branched_on_data || !trace.varying.contains(output))
+      throw InputError("its output is a constant, or it branches on the input's values");
+    model.output_shape.assign(shape.begin() + (!shape.empty() && shape[0] == 1 ? 1 : 0),
+                              shape.end());
+    onnx_import::lift(file, trace, model);
+  }
+  check_on_a_batch(file, batching, model);
+  return model;
+}
+
+Array run_onnx(OnnxFile file, std::span<const Array> inputs, std::size_t output) {
+  const std::string name = file.outputs.at(output);
+  onnx_import::prepare(file, name);
+  std::vector<Array> typed;
+  typed.reserve(inputs.size());
+  for (const OnnxInput& input : file.inputs) {
+    typed.push_back(naming_errors("input " + quote(input.name),
+                                  [&] { return converted(inputs[typed.size()], input.dtype); }));
+  }
+  return output_in(onnx_import::trace(file, typed), name);
+}
+
+}  // namespace deepassay

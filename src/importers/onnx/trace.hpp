@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+
+#include "formats/onnx_file.hpp"
+
+namespace deepassay::onnx_import {
+
+/// A record of one run of an ONNX graph.
+struct Trace {
+  /// Those that ran, with each If replaced by its branch.
+  std::vector<OnnxNode> nodes;
+  std::map<std::string, Array> values;
+  /// The values that depend on the inputs' elements, not just on their shapes.
+  std::set<std::string> varying;
+  /// For a constant, the initialiser that it is or was made from.
+  std::map<std::string, std::string> origins;
+  /// An If node chose by the inputs' elements.
+  bool branched_on_data = false;
+};
+
+/// Keeps only what `output` needs, as it acts in inference. Throws InputError, naming every
+/// operator that is not supported.
+void prepare(OnnxFile& file, const std::string& output);
+
+/// Fixed shapes that were written for a batch of `written_batch` are cut to fit one sample.
+/// Throws InputError.
+Trace trace(const OnnxFile& file, std::span<const Array> inputs, std::int64_t written_batch = 1);
+
+std::string describe_node(const OnnxNode& node);
+
+}  // namespace deepassay::onnx_import

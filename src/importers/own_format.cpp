@@ -1,0 +1,163 @@
+#include "importers/own_format.hpp"
+
+#include "core/hash.hpp"
+#include "core/registry.hpp"
+#include "formats/bytes.hpp"
+#include "formats/json_file.hpp"
+#include "formats/safetensors.hpp"
+#include "importers/fields.hpp"
+#include "importers/terms.hpp"
+#include "importers/training_settings.hpp"
+
+namespace deepassay {
+namespace {
+
+constexpr std::string_view format_name = "deepassay-model";
+
+Path weights_beside(Path path) { return path.replace_extension(".safetensors"); }
+
+Layer read_layer(const Json& json) {
+  Layer layer{.name = json.at("name"),
+              .inputs = json.at("inputs"),
+              .roles = json.value("roles", Names()),
+              .shares = json.value("shares", ""),
+              .frozen = json.value("frozen", false),
+              .inference_only = json.value("inference_only", false)};
+  layer.owner = json.value("owner", layer.name);
+  const std::string place = "layer " + quote(layer.name);
+  naming_errors(place, [&] {
+    const LayerType& type = layer_type(json.at("type").get<std::string>());
+    layer.type = type.name;
+    for (const auto& [name, value] : json.at("fields").items()) {
+      const Field& field = get_named(type.fields, name, "field");
+      layer.fields[name] = field.kind == Field::Kind::document
+                               ? value
+                               : read_field(type, field, to_setting(value, name));
+    }
+    layer.fields = type.complete(layer.fields);
+  });
+  return layer;
+}
+
+void check_sharing(const Graph& graph) {
+  std::map<std::string, Shape> shapes;
+  for (const auto& [context, plan] : plan_graph(graph)) {
+    for (const ParameterSpec& spec : plan.parameters) {
+      const std::string name = context.layer.parameter_name(spec.name);
+      const auto [entry, added] = shapes.emplace(name, spec.shape);
+      if (added != context.layer.shares.empty() || entry->second != spec.shape)
+        throw InputError("layer {} cannot share {}", quote(context.layer.name), quote(name));
+    }
+  }
+}
+
+Graph read_graph(const Json& json) {
+  Graph graph{.outputs = json.at("outputs")};
+  const std::string layout =
+      to_setting(json.at("layout"), "layout").word({"channels_last", "channels_first"});
+  if (layout == "channels_first") graph.layout = Layout::channels_first;
+  for (const Json& input : json.at("inputs")) {
+    const Shape shape =
+        input.at("shape").empty() ? Shape() : to_setting(input.at("shape"), "shape").shape();
+    const std::string name = input.at("name");
+    if (find_named(graph.inputs, name) != nullptr) throw InputError("two inputs have one name");
+    graph.inputs.push_back({name, shape});
+  }
+  if (json.at("layers").size() > max_nodes)
+    throw InputError("it has more than the limit of {} nodes", max_nodes);
+  for (const Json& layer : json.at("layers")) graph.layers.push_back(read_layer(layer));
+  check_sharing(graph);
+  return graph;
+}
+
+SavedTraining read_training(const Setting& setting) {
+  setting.allow_only(
+      {"optimizer", "loss", "from_logits", "clipnorm", "global_clipnorm", "clipvalue"});
+  SavedTraining training{.clipping = read_clipping(setting)};
+  if (const Setting* optimizer = setting.find("optimizer"))
+    training.optimizer = read_optimizer(*optimizer);
+  if (const Setting* loss = setting.find("loss"))
+    training.loss = {read_term(*loss, loss_terms(), "loss"), setting.at("from_logits").flag()};
+  return training;
+}
+
+/// With the keys of a project file.
+Json describe_training(const SavedTraining& training) {
+  Json json = Json::object();
+  if (training.optimizer) json["optimizer"] = describe_optimizer(*training.optimizer);
+  if (training.loss)
+    json.update({{"loss", training.loss->name}, {"from_logits", training.loss->from_logits}});
+  if (training.clipping.limit > 0) json[training.clipping.kind] = training.clipping.limit;
+  return json;
+}
+
+ImportedModel read_document(const Json& document, const ModelRequest& request) {
+  if (document.at("format_version") != model_format_version) {
+    throw InputError("it has the format version {}, and this program reads {}; upgrade deepassay",
+                     quote(to_text(document.at("format_version"))), model_format_version);
+  }
+  ImportedModel model{
+      .format = fmt::format("deepassay {}", model_format_version),
+      .graph = read_graph(document.at("graph")),
+      .training = read_training(to_setting(document.value("training", Json::object()), "training")),
+      .notes = document.value("notes", Names())};
+  model.training.unusable = document.value("unusable", model.training.unusable);
+  model.outputs = model.graph.outputs;
+  model.output = request.choose_output(model.outputs);
+  model.graph.outputs = {model.outputs[model.output]};
+  model.graph = needed_for_first_output(std::move(model.graph));
+  model.output_shape = output_shape(model.graph);
+  if (document.value("scalar_output", false) && model.output_shape == Shape{1})
+    model.output_shape.clear();
+  return model;
+}
+
+}  // namespace
+
+bool is_own_format(const Json& document) {
+  return document.is_object() && document.value("format", Json()) == format_name;
+}
+
+ImportedModel import_own_format(const Json& document, const ModelRequest& request) {
+  ImportedModel model =
+      expecting("a whole deepassay model", [&] { return read_document(document, request); });
+  const Path path = request.weights.value_or(weights_beside(request.path));
+  const Bytes weights = read_unpacked(path);
+  // Weights that are named on purpose may be any that fit.
+  if (!request.weights && document.contains("weights_checksum") &&
+      document.at("weights_checksum") != digest_of(weights.view())) {
+    throw InputError(
+        "{} is damaged or belongs to another model; to use it anyway, name it as 'weights'",
+        path.string());
+  }
+  model.weights = naming_errors(path.string(), [&] { return parse_safetensors(weights); });
+  return model;
+}
+
+void require_own_format_name(const Path& path) {
+  if (path.extension() != ".json")
+    throw InputError("{}: a model's name must end in .json", path.string());
+}
+
+void save_own_format(const ImportedModel& model, const Path& path) {
+  require_own_format_name(path);
+  const std::string weights = to_safetensors(model.weights);
+  Json document{{"format", format_name},
+                {"format_version", model_format_version},
+                {"weights_checksum", digest_of(weights)},
+                {"training", describe_training(model.training)},
+                {"notes", model.notes},
+                {"graph", model.graph}};
+  if (!model.training.unusable.empty()) document["unusable"] = model.training.unusable;
+  if (model.output_shape.empty()) document["scalar_output"] = true;
+  for (std::size_t i = 0; i < model.graph.layers.size(); ++i) {
+    const Layer& layer = model.graph.layers[i];
+    Json& json = document["graph"]["layers"][i];
+    json.erase("pretrained");
+    if (layer.owner != layer.name) json["owner"] = layer.owner;
+  }
+  write_atomically(weights_beside(path), weights);
+  write_atomically(path, to_text(document, 1) + "\n");
+}
+
+}  // namespace deepassay

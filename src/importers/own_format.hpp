@@ -1,0 +1,21 @@
+#pragma once
+
+#include "importers/model_file.hpp"
+
+// Our model format: the graph in NAME.json, and its weights in NAME.safetensors.
+namespace deepassay {
+
+inline constexpr int model_format_version = 1;
+
+bool is_own_format(const Json& document);
+
+/// Throws InputError.
+ImportedModel import_own_format(const Json& document, const ModelRequest& request);
+
+/// Writes both files. Throws InputError unless `path` ends in .json, and RunError.
+void save_own_format(const ImportedModel& model, const Path& path);
+
+/// Throws the InputError that saving there would.
+void require_own_format_name(const Path& path);
+
+}  // namespace deepassay

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/device.hpp"
+#include "importers/model_file.hpp"
+
+namespace deepassay {
+
+struct PredictionRequest {
+  ModelRequest model;
+  /// In the model file's own order and layout, with the batch axis.
+  std::vector<Array> inputs;
+  bool with_gradients = false;
+  /// The element of each sample's output to differentiate; by default its largest.
+  std::optional<std::size_t> differentiated;
+  engine::Device device;
+};
+
+struct Prediction {
+  Array output;
+  /// One for each input, if asked for.
+  std::vector<Array> gradients;
+};
+
+/// Runs a model file with its own weights. Throws InputError.
+Prediction predict_from_file(PredictionRequest request);
+
+}  // namespace deepassay

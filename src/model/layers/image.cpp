@@ -1,0 +1,62 @@
+// Keras' preprocessing layers for images.
+#include "model/layers/types.hpp"
+#include "model/layers/window.hpp"
+
+namespace deepassay {
+namespace {
+
+using enum Field::Kind;
+
+LayerPlan plan_sized(const LayerContext& context) {
+  Lattice grid = Lattice::of(context);
+  grid.lengths = {context.layer.get<std::int64_t>("height"),
+                  context.layer.get<std::int64_t>("width")};
+  return {grid.shape()};
+}
+
+LayerPlan plan_same_size(const LayerContext& context) {
+  for (const auto& [name, range] : context.layer.fields.items()) {
+    if (name.ends_with("factor") && range.size() > 2)
+      throw InputError("its {} must be one number, or the two ends of a range", name);
+  }
+  return {Lattice::of(context).shape()};
+}
+
+}  // namespace
+
+std::vector<LayerType> image_types() {
+  const Fields size{{"height", count}, {"width", count}};
+  const Fields method{{"interpolation", word, "bilinear", {"bilinear", "nearest"}}};
+  const Fields filling =
+      method + Fields{{"fill_mode", word, "reflect", {"reflect", "constant", "nearest", "wrap"}},
+                      {"fill_value", number, 0.0}};
+  std::vector<LayerType> types{
+      {"resizing", "Resizes an image", size + method + Fields{{"antialias", flag, false}},
+       plan_sized},
+      {"center_crop", "The middle of an image; a smaller one is enlarged", size, plan_sized},
+      {"random_crop",
+       "In training, a random part; otherwise the largest middle part of that shape, resized", size,
+       plan_sized},
+      {"random_flip",
+       "In training, mirrors half of the images",
+       {{"mode",
+         word,
+         "horizontal_and_vertical",
+         {"horizontal", "vertical", "horizontal_and_vertical"}}},
+       plan_same_size},
+      {"random_translation", "In training, shifts by up to these shares of the image",
+       Fields{{"height_factor", numbers}, {"width_factor", numbers}} + filling, plan_same_size},
+      {"random_rotation", "In training, turns by up to this share of a full turn",
+       Fields{{"factor", numbers}} + filling, plan_same_size},
+      {"random_zoom", "In training, zooms by up to these shares; without a width, evenly",
+       Fields{{"height_factor", numbers}, {"width_factor", numbers, Json::array()}} + filling,
+       plan_same_size},
+  };
+  for (LayerType& type : types) {
+    type.fields = type.fields + layout_field();
+    type.axes = 2;
+  }
+  return types;
+}
+
+}  // namespace deepassay

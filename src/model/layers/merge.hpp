@@ -1,0 +1,12 @@
+#pragma once
+
+#include <array>
+
+#include "model/layer.hpp"
+
+namespace deepassay {
+
+/// The axis of a sample that a dot layer sums over, in each of its inputs.
+std::array<std::size_t, 2> dot_axes(const LayerContext& context);
+
+}  // namespace deepassay

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/layer.hpp"
+
+// The layer type "operator": one of ONNX's operators, applied to each sample as if it were the
+// whole batch. It stands for whatever an imported model computes beyond our own layers.
+namespace deepassay {
+
+struct OperatorCall {
+  std::string name;
+  std::int64_t opset = 0;
+  Json attributes = Json::object();
+  std::size_t output_count = 1;
+};
+
+/// Booleans are u8.
+struct Operand {
+  enum class Source : std::uint8_t { absent, input, literal, parameter };
+  Source source = Source::absent;
+  DType dtype = DType::f32;
+  /// As the operator sees it; an input is reshaped to this.
+  Shape shape;
+  /// The values of a literal.
+  Array values;
+  /// How a parameter starts; see resolve_initializer. Null if it keeps the model file's values.
+  Json initializer;
+};
+
+/// The fields of an operator layer. Inputs and parameters are used in the order of the operands.
+struct OperatorFields {
+  OperatorCall call;
+  std::vector<Operand> operands;
+  /// The shapes of one sample of each output.
+  std::vector<Shape> outputs;
+
+  /// Throws InputError.
+  static OperatorFields of(const Layer& layer);
+  Json to_fields() const;
+  static std::string parameter_name(std::size_t operand);
+};
+
+}  // namespace deepassay

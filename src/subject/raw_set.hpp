@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "formats/setting.hpp"
+
+namespace deepassay {
+
+/// An array with its origin, for messages.
+struct SourcedArray {
+  enum class Kind : std::uint8_t { array, table, images, audio, texts };
+  /// Without elements for texts.
+  Array values;
+  std::string source;
+  Kind kind = Kind::array;
+  /// For a table; see Input::categorical.
+  std::vector<bool> categorical;
+  std::shared_ptr<const Names> texts;
+
+  /// Of one sample.
+  Shape sample_shape() const { return values.shape().size() < 2 ? Shape{1} : values.row_shape(); }
+};
+
+/// Another recording of each row's first input, and what it adds to the row's target.
+struct OtherView {
+  Array values;
+  float target_offset = 0;
+};
+
+/// A set as its files hold it: with equally many rows everywhere, and only finite numbers.
+struct RawSet {
+  std::string name;
+  std::string place;
+  std::vector<SourcedArray> inputs;
+  /// The rows of the inputs that are in the set; empty for all. See Input::picked.
+  std::vector<std::size_t> picked;
+  /// One row for each row of the set.
+  SourcedArray labels;
+  std::vector<OtherView> views;
+  Names columns_named_as_ids;
+  /// Where the labels were words.
+  Names class_names;
+
+  std::size_t rows() const { return labels.values.rows(); }
+  /// The set of these rows, which shares the inputs.
+  RawSet select(const std::vector<std::size_t>& rows) const;
+
+  template <class... Args>
+  [[noreturn]] void fail(fmt::format_string<Args...> problem, Args&&... args) const {
+    throw InputError("{}: {}", place, fmt::format(problem, std::forward<Args>(args)...));
+  }
+};
+
+}  // namespace deepassay

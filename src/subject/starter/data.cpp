@@ -1,0 +1,136 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "formats/data_file.hpp"
+#include "formats/yaml.hpp"
+#include "subject/data_section.hpp"
+#include "subject/inputs.hpp"
+#include "subject/starter/draft.hpp"
+
+namespace deepassay::starter {
+namespace {
+
+using Kind = SourcedArray::Kind;
+
+std::string list_value(Names names) {
+  std::ranges::transform(names, names.begin(), yaml_string);
+  return "[" + join_words(names, ", ") + "]";
+}
+
+/// The model's first input as [rows, columns, channels], if it is an image.
+std::optional<Shape> image_input(const std::vector<DeclaredInput>& inputs) {
+  Shape shape = inputs.empty() ? Shape() : inputs[0].shape.value_or(Shape());
+  if (shape.size() == 2 && std::ranges::min(shape) > 4) shape.push_back(1);
+  if (shape.size() != 3) return std::nullopt;
+  if (shape[2] != 1 && shape[2] != 3) std::rotate(shape.begin(), shape.begin() + 1, shape.end());
+  return shape[2] == 1 || shape[2] == 3 ? std::optional(shape) : std::nullopt;
+}
+
+/// What makes images or clips in files of their own fit the model.
+Names media_keys(const StarterRequest& request, const std::vector<DeclaredInput>& inputs) {
+  const std::optional<Shape> image = image_input(inputs);
+  Names keys;
+  Shape size = request.size;
+  if (size.empty() && image && std::ranges::min(*image) > 0) size = {(*image)[0], (*image)[1]};
+  if (!size.empty()) keys.push_back("size: " + to_text(size));
+  if (image) keys.emplace_back((*image)[2] == 1 ? "color: gray" : "color: rgb");
+  const Shape first = inputs.empty() ? Shape() : inputs[0].shape.value_or(Shape());
+  if (!image && size.empty() && !first.empty() && std::ranges::min(first) > 0)
+    keys.push_back(fmt::format("length: {}", element_count(first)));
+  return keys;
+}
+
+bool is_class_folder(const Path& path) {
+  std::error_code ignored;
+  return is_directory(path, ignored) && !exists(path / "test_batch.bin", ignored) &&
+         !exists(path / "test.bin", ignored);
+}
+
+Names source_keys(const StarterRequest& request, const std::vector<DeclaredInput>& inputs) {
+  const Path& train = request.train.inputs;
+  if (is_class_folder(train)) return media_keys(request, inputs);
+  if (request.train.labels || is_directory(train)) return {};
+  const bool is_archive = DataFile::open(train).is_archive();
+  Names keys;
+  if (!request.inputs.empty()) {
+    const bool one_row = !is_archive && inputs.size() <= 1;
+    keys.push_back((one_row ? "columns: " : "x: ") + list_value(request.inputs));
+  }
+  if (request.label) keys.push_back((is_archive ? "y: " : "label: ") + yaml_string(*request.label));
+  if (request.text) keys.push_back("text: " + yaml_string(*request.text));
+  if (!request.files) return keys;
+  keys.push_back("files: " + yaml_string(*request.files));
+  for (const std::string& key : media_keys(request, inputs)) keys.push_back(key);
+  return keys;
+}
+
+std::string describe_set(const SetFiles& files, const Names& keys, const Path& folder) {
+  const std::string path = path_value(files.inputs, folder);
+  if (files.labels) return fmt::format("{{x: {}, y: {}}}", path, path_value(*files.labels, folder));
+  return keys.empty() ? path : fmt::format("{{path: {}, {}}}", path, join_words(keys, ", "));
+}
+
+std::string tokenizing(const StarterRequest& request, const Shape& declared, const Path& folder) {
+  const std::int64_t length = declared.size() == 1 && declared[0] > 0 ? declared[0] : 200;
+  return fmt::format("{{tokenize: {{length: {}, {}}}}}", length,
+                     request.vocabulary ? "vocabulary: " + path_value(*request.vocabulary, folder)
+                                        : "words: 10000");
+}
+
+/// For arrays of images that are not yet as the model takes them.
+Names fitting_steps(Shape sample, const DeclaredInput& input) {
+  const std::optional<Shape> image = image_input({input});
+  const Shape declared = input.shape.value_or(Shape());
+  if (sample.size() == 1 && image && element_count(sample) == element_count(declared))
+    return reshapes_in_one_way(sample, declared) ? Names()
+                                                 : Names{"{reshape: " + to_text(declared) + "}"};
+  if (sample.size() == 2) sample.push_back(1);
+  if (!image || sample.size() != 3 || (sample[2] != 1 && sample[2] != 3)) return {};
+  Names steps;
+  if ((*image)[0] > 0 && !std::equal(image->begin(), image->end() - 1, sample.begin()))
+    steps.push_back(fmt::format("{{resize: [{}, {}]}}", (*image)[0], (*image)[1]));
+  if (sample[2] != (*image)[2])
+    steps.emplace_back((*image)[2] == 1 ? "{color: gray}" : "{color: rgb}");
+  if (declared.size() == 3 && declared != *image && ((*image)[2] == 3 || (*image)[0] < 0))
+    steps.emplace_back("channels_first");
+  return steps;
+}
+
+}  // namespace
+
+std::vector<RawSet> draft_data(const StarterRequest& request,
+                               const std::vector<DeclaredInput>& inputs, const Path& folder,
+                               Draft& draft) {
+  Names keys = source_keys(request, inputs);
+  const auto read = [&] {
+    const std::string test = request.test.inputs.empty()
+                                 ? fmt::format("{{split: {}}}", request.split)
+                                 : describe_set(request.test, keys, folder);
+    draft.data = fmt::format("data:\n  train: {}\n  test: {}\n",
+                             describe_set(request.train, keys, folder), test);
+    Names warnings;
+    return read_sets(parse_yaml(draft.data, "the new project").at("data"), folder, warnings);
+  };
+  std::vector<RawSet> sets = read();
+  const Names ids = sets[0].columns_named_as_ids;
+  const Shape columns = sets[0].inputs[0].sample_shape();
+  const bool takes_all = inputs.size() > 1 || (!inputs.empty() && inputs[0].shape == columns);
+  if (!ids.empty() && request.inputs.empty() && !takes_all && ids.size() < element_count(columns)) {
+    keys.push_back("drop: " + list_value(ids));
+    sets = read();
+  }
+  for (const SourcedArray& source : sets[0].inputs) {
+    const std::size_t index = draft.preprocess.size();
+    const DeclaredInput input = index < inputs.size()
+                                    ? inputs[index]
+                                    : DeclaredInput{index, fmt::format("input_{}", index)};
+    draft.preprocess.emplace_back(
+        input.name, source.kind == Kind::texts
+                        ? Names{tokenizing(request, input.shape.value_or(Shape()), folder)}
+                        : fitting_steps(source.sample_shape(), input));
+  }
+  return sets;
+}
+
+}  // namespace deepassay::starter

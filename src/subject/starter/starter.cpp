@@ -1,0 +1,66 @@
+#include "formats/yaml.hpp"
+#include "subject/project.hpp"
+#include "subject/starter/draft.hpp"
+
+namespace deepassay {
+namespace starter {
+
+std::string Draft::render() const {
+  std::string steps = "preprocess:";
+  for (const auto& [input, own] : preprocess) {
+    steps += preprocess.size() > 1 ? fmt::format("\n  {}:", yaml_string(input)) : "";
+    steps += fmt::format(" [{}]", join_words(own, ", "));
+  }
+  return fmt::format(
+      R"(# Paths are relative to this file. 'deepassay reference' lists layers, metrics and operators.
+
+{}
+{}
+{}{}
+{}
+training:
+{}
+mutation:
+  instances: 20
+  # Without 'operators', every operator that applies is used, at a few values each.
+  # operators:
+  #   change_label: [5, 55]
+  #   remove_bias: all
+)",
+      model, data, preprocess_comment, steps, task, training);
+}
+
+std::string path_value(const Path& path, const Path& folder) {
+  // Links are not followed, as their targets' names may mean nothing.
+  const Path from = std::filesystem::weakly_canonical(folder);
+  return yaml_string(
+      path.is_absolute() ? path : std::filesystem::absolute(path).lexically_proximate(from));
+}
+
+std::string task_section(bool classifies) {
+  return classifies ? "task: classification\nmetric: accuracy\n"
+                    : "task: regression\nmetric: rmse\n";
+}
+
+}  // namespace starter
+
+StarterProject starter_project(const StarterRequest& request, const Path& folder) {
+  StarterProject project;
+  starter::Draft draft;
+  if (request.model) {
+    draft = starter::draft_for_model(request, *request.model, folder, project.guesses);
+  } else {
+    starter::draft_small_model(request, starter::draft_data(request, {}, folder, draft), draft);
+  }
+  if (request.test.inputs.empty())
+    project.guesses.push_back(
+        fmt::format("{:g}% of the data is split off as the test set", 100 * request.split));
+  project.text = draft.render();
+  const Task task = make_project(parse_yaml(project.text, "the new project"), folder).subject.task;
+  project.task = task.is_classification()
+                     ? fmt::format("classification into {} classes", task.classes)
+                     : "regression";
+  return project;
+}
+
+}  // namespace deepassay

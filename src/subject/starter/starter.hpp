@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+
+namespace deepassay {
+
+/// Where a set lies: in one file or folder, or with its labels in a second file.
+struct SetFiles {
+  Path inputs;
+  std::optional<Path> labels;
+};
+
+struct StarterRequest {
+  SetFiles train;
+  /// Without one, `split` of the training data.
+  SetFiles test;
+  double split = 0.2;
+  /// The column, or the archive's array, to predict.
+  std::optional<std::string> label;
+  /// The columns or arrays for the model's inputs.
+  Names inputs;
+  /// The column of texts, and that of the names of files.
+  std::optional<std::string> text;
+  std::optional<std::string> files;
+  std::optional<Path> vocabulary;
+  /// Rows and columns to resize images to; by default, those of the model.
+  std::vector<std::int64_t> size;
+  /// "classification" or "regression"; by default, whole-number labels from 0 are classes.
+  std::optional<std::string> task;
+
+  /// Without one, a small model is written.
+  std::optional<Path> model;
+  std::optional<Path> weights;
+  std::optional<std::string> output;
+  bool fine_tune = false;
+};
+
+struct StarterProject {
+  std::string text;
+  /// What the labels were taken for, such as "regression".
+  std::string task;
+  /// What was guessed, for the user to check.
+  Names guesses;
+};
+
+/// A project file in `folder` for these data. Throws InputError if it would not load.
+StarterProject starter_project(const StarterRequest& request, const Path& folder);
+
+/// The text of a project file to fill in.
+std::string template_project();
+
+}  // namespace deepassay

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "formats/setting.hpp"
+#include "model/graph.hpp"
+
+namespace deepassay {
+
+/// Applies the keys start, freeze and reinitialize of `training:`, which say which layers train and
+/// which start from the model file's weights. Throws InputError.
+void set_starting_point(const Setting& training, bool has_file, Graph& graph, Names& warnings);
+
+}  // namespace deepassay
