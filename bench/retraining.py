@@ -14,7 +14,7 @@ from typing import Any
 import keras
 import numpy as np
 
-EPOCHS, BATCH_SIZE = 2, 64
+EPOCHS, BATCH_SIZE = 1, 64
 FILES = {
     name: {"x": f"{stem}-images-idx3-ubyte.gz", "y": f"{stem}-labels-idx1-ubyte.gz"}
     for name, stem in (("train", "train"), ("test", "t10k"))

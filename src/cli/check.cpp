@@ -46,12 +46,13 @@ Json describe_commands(const Session& session) {
   const auto is_pretrained = [](const GraphParameter& parameter) {
     return parameter.layer->pretrained;
   };
-  const std::string training = fmt::format(
-      "{}: {} in batches of {}, {} at {:g}, {}",
-      std::ranges::any_of(parameters_of(subject.graph), is_pretrained) ? "fine-tunes"
-                                                                       : "from random weights",
-      count_of(recipe.epochs, "epoch"), recipe.batch_size, recipe.optimizer.name,
-      recipe.optimizer.learning_rate, recipe.loss.name);
+  const std::string training =
+      fmt::format("{}: {} in batches of {}, {} at {:g}, {}",
+                  std::ranges::any_of(parameters_of(subject.graph), is_pretrained)
+                      ? "some or all layers from the file's weights"
+                      : "from random weights",
+                  count_of(recipe.epochs, "epoch"), recipe.batch_size, recipe.optimizer.name,
+                  recipe.optimizer.learning_rate, recipe.loss.name);
   return {{"train", {{"available", true}, {"detail", training}}},
           {"mutate", describe_mutation(mutation::Plan(subject, session.mutation_settings()))},
           {"predict",
@@ -80,7 +81,8 @@ Names concerns(const Subject& subject, const Json& sets) {
     found.push_back(fmt::format(
         "the file's weights do little or no better on the test set than a constant guess ({:.4g}); "
         "if "
-        "they are trained, check 'preprocess', the order of 'classes' and of the inputs",
+        "they are trained, check 'preprocess', the order of 'classes' and of the inputs, and the "
+        "'order' of ids",
         constant));
   }
   return found;

@@ -15,8 +15,9 @@ StarterProject fit_to_data(const StarterRequest& request, const Path& file) {
     // The hint is for faults of the data, which the flags may mend.
     if (request.model && message.starts_with(request.model->string() + ":")) throw;
     throw InputError(
-        "{}. (With init, --label names the column, and --train-labels and --test-labels the files "
-        "of labels; --help has more. For any other key, run it without --train and edit the "
+        "{}. (With init, such keys are flags: --label, --train-labels, --inputs, --missing, "
+        "--encode-ids "
+        "and others under --help. For any other key, run it without a model and data, and edit the "
         "template.)",
         message);
   }

@@ -114,9 +114,16 @@ void add_init_flags(CLI::App& app, ModelFlags& model_flags, InitFlags& flags) {
       ->needs(test);
   add("--label", data.label, "NAME",
       "The table's column (also by index from 0) or the archive's array to predict");
-  add("--inputs", data.inputs, "NAME,...", "The columns or arrays that go into the model")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  CLI::Option* inputs =
+      add("--inputs", data.inputs, "NAME,...", "The columns or arrays that go into the model")
+          ->delimiter(',')
+          ->allow_extra_args(false);
+  add("--encode-ids", data.id_order, "sorted|appearance",
+      "Numbers the values of the --inputs columns from 0, in this order")
+      ->check(CLI::IsMember({"sorted", "appearance"}))
+      ->needs(inputs);
+  add("--missing", data.missing, "drop|mean", "What becomes of a table's blanks")
+      ->check(CLI::IsMember({"drop", "mean"}));
   CLI::Option* text = add("--text", data.text, "COLUMN", "The table's column of texts");
   add("--vocabulary", data.vocabulary, "FILE", "The words and ids that the model was trained with")
       ->needs(text);

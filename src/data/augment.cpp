@@ -135,7 +135,7 @@ void Augmentation::apply(Stream draws, std::size_t stored_row, std::span<float> 
   float unwanted = 0;
   const Sample changed{stored_row, shape_, sample, target.empty() ? unwanted : target[0]};
   for (const AugmentStep& step : steps_) {
-    Random own(Stream(random.bits()));
+    Random own(Stream(random.bits()));  // NOLINT(misc-const-correctness): it is drawn from.
     changes.at(static_cast<std::size_t>(step.kind))(step, own, changed);
   }
 }

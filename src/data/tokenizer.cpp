@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <utility>
 
 namespace deepassay {
 namespace {
@@ -23,6 +25,17 @@ void lower_common_alphabets(std::string& text) {
   }
 }
 
+/// Marks of several bytes, such as typographic quotes, share their bytes with letters.
+void replace_wide_marks(std::string& text, std::string_view marks, std::string_view replacement) {
+  for (std::size_t start = 0; start < marks.size(); ++start) {
+    const int length = std::countl_one(static_cast<unsigned char>(marks[start]));
+    if (length < 2) continue;
+    const std::string_view mark = marks.substr(start, length);
+    for (auto at = text.find(mark); at != std::string::npos; at = text.find(mark, at))
+      text.replace(at, mark.size(), replacement);
+  }
+}
+
 }  // namespace
 
 Tokenizer Tokenizer::legacy() {
@@ -37,12 +50,14 @@ Tokenizer Tokenizer::legacy() {
 Names Tokenizer::split(std::string_view text) const {
   enum class Use : std::uint8_t { letter, deleted, gap };
   std::array<Use, 256> uses{};
-  for (const char mark : punctuation)
-    uses.at(static_cast<unsigned char>(mark)) = punctuation_splits ? Use::gap : Use::deleted;
+  for (const unsigned char mark : punctuation) {
+    if (mark < 0x80) uses.at(mark) = punctuation_splits ? Use::gap : Use::deleted;
+  }
   for (const char space : std::string_view(" \t\n\r\f\v"))
     uses.at(static_cast<unsigned char>(space)) = Use::gap;
   std::string folded = lower ? to_lower(text) : std::string(text);
   if (lower && lower_beyond_ascii) lower_common_alphabets(folded);
+  replace_wide_marks(folded, punctuation, punctuation_splits ? " " : "");
   Names words(1);
   for (const char letter : folded) {
     const Use use = uses.at(static_cast<unsigned char>(letter));
@@ -72,7 +87,7 @@ void Tokenizer::learn(std::span<const std::string_view> texts, std::size_t limit
   std::ranges::stable_sort(counted, std::greater<>(), &Counted::count);
   std::int32_t id = std::max(unknown.value_or(0), start.value_or(0)) + 1;
   for (const Counted& entry : counted) {
-    if (static_cast<std::size_t>(id) >= limit) break;
+    if (std::cmp_greater_equal(id, limit)) break;
     ids[entry.word] = id++;
   }
 }

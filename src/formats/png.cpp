@@ -50,8 +50,10 @@ Array parse_png(std::string_view file) {
     fail(png, "its size is more than the file can hold");
   if (rows * columns > max_pixels)
     throw InputError("it has more than the limit of {} pixels", max_pixels);
+  if (png_get_bit_depth(png, info) > 8)
+    throw InputError(
+        "it has 16 bits a value, which bytes would lose; save the images as one npy file");
   png_set_expand(png);
-  png_set_strip_16(png);
   png_set_strip_alpha(png);
   png_set_interlace_handling(png);
   png_read_update_info(png, info);

@@ -81,7 +81,7 @@ std::string commands_text(const Json& commands) {
   for (const auto& [name, command] : commands.items())
     rows.push_back(
         {name, command.at("available") == true ? "yes" : "no", text_of(command.at("detail"))});
-  std::string text = "\nCommands\n" + text_table(rows, "<<<");
+  const std::string text = "\nCommands\n" + text_table(rows, "<<<");
   rows.clear();
   for (const Json& entry : commands.at("mutate").at("not_applicable"))
     rows.push_back({text_of(entry.at("operator")), text_of(entry.at("reason"))});
@@ -91,7 +91,7 @@ std::string commands_text(const Json& commands) {
 }  // namespace
 
 std::string check_text(const Json& result) {
-  const std::string model = model_text(result.at("model"));
+  std::string model = model_text(result.at("model"));
   if (!result.contains("sets")) return model;
   return model + sets_text(result) + classes_text(result) + commands_text(result.at("commands"));
 }

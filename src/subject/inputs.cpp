@@ -17,7 +17,8 @@ std::string way_out(const Shape& given, const Shape& wanted) {
     return "add the step 'channels_first' under 'preprocess'";
   if (element_count(given) == element_count(wanted))
     return "if their values are already in that order, add a 'reshape' step under 'preprocess'";
-  return "change the model's input, the data, the steps under 'preprocess', or the order of "
+  return "change the model's input, the data, a table's 'columns' or 'drop', the steps under "
+         "'preprocess', or the order of "
          "several "
          "inputs under 'x'";
 }

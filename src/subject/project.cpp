@@ -4,6 +4,7 @@
 
 #include "core/hash.hpp"
 #include "core/registry.hpp"
+#include "formats/bytes.hpp"
 #include "formats/yaml.hpp"
 #include "subject/augment_section.hpp"
 #include "subject/inputs.hpp"
@@ -89,9 +90,53 @@ void read_model(Project& project, const Path& folder, InputPreparation& preparat
     project.warnings.push_back("the model file: " + note);
 }
 
+/// As words, "10" comes before "2", so a class's name is not its index.
+void check_numbers_as_names(const std::vector<RawSet>& sets, Names& warnings) {
+  const Names& names = sets[0].class_names;
+  const auto number = [](const std::string& name) { return parse_number(name); };
+  if (!std::ranges::all_of(names,
+                           [&](const std::string& name) { return number(name).has_value(); }) ||
+      std::ranges::is_sorted(names, {}, number)) {
+    return;
+  }
+  const std::string problem = fmt::format(
+      "the training set's classes are numbered in the order of words ({}); list them under "
+      "'classes' "
+      "in the order of the model's outputs",
+      quote(join_words(names, ", ")));
+  for (const RawSet& set : sets) {
+    if (set.class_names.empty()) set.fail("its labels are indices, but {}", problem);
+  }
+  warnings.push_back(problem);
+}
+
+void warn_of_misfits(Project& project) {
+  const Subject& subject = project.subject;
+  const Task& task = subject.task;
+  if (!task.class_names.empty() && task.class_names.size() < task.classes) {
+    project.warnings.push_back(fmt::format("the model has {} classes, but the data name only {}",
+                                           task.classes, task.class_names.size()));
+  }
+  const Optimizer& optimizer = subject.recipe.optimizer;
+  const Setting training = project.section("training");
+  const bool is_saved =
+      training.find("optimizer") == nullptr && training.find("learning_rate") == nullptr;
+  if (is_saved && optimizer.learning_rate < optimizer_preset(optimizer.name).learning_rate / 20) {
+    project.warnings.push_back(
+        fmt::format("the model file's learning rate is {:g}, which a callback may have lowered; "
+                    "set 'learning_rate' to "
+                    "the one that training starts with",
+                    optimizer.learning_rate));
+  }
+}
+
 std::vector<RawSet> read_data(Project& project, const Path& folder) {
   std::vector<RawSet> sets = read_sets(project.file.at("data"), folder, project.warnings);
-  if (const Setting* classes = project.file.find("classes")) name_classes(*classes, sets);
+  if (const Setting* classes = project.file.find("classes")) {
+    name_classes(*classes, sets);
+  } else {
+    check_numbers_as_names(sets, project.warnings);
+  }
   if (const Setting* steps = project.file.find("preprocess_targets")) {
     for (RawSet& set : sets) preprocess_targets(*steps, set);
   }
@@ -143,6 +188,7 @@ Project make_project(Setting file, const Path& folder) {
   }
   check_validation(subject, training);
   warn_of_held_out_classes(subject, project.warnings);
+  warn_of_misfits(project);
   if (subject.test()->digest() == subject.train()->digest()) {
     project.warnings.emplace_back(
         "the test set is the training set, so its scores will flatter it");

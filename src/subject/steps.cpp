@@ -181,7 +181,7 @@ void add_channels_first(const Fitting& at) {
   Shape from = at.pipeline.shape;
   if (from.size() != 2 || at.pipeline.channels_are_first) from = at.image();
   Shape to = from;
-  std::rotate(to.begin(), to.end() - 1, to.end());
+  std::ranges::rotate(to, to.end() - 1);
   at.add({Kind::channels_first, {}, from, to});
   at.pipeline.channels_are_first = true;
 }

@@ -83,6 +83,25 @@ bool is_one_hot(const Array& labels) {
   return width > 1;
 }
 
+std::string final_function(const Graph& graph) {
+  static const std::set<std::string> passing{
+      "flatten", "reshape",     "permute", "dropout",    "average",   "maximum",
+      "minimum", "concatenate", "linear",  "Clip",       "Transpose", "Slice",
+      "Gather",  "Concat",      "Mean",    "ReduceMean", "ReduceMax", "Identity"};
+  for (const Layer* layer = find_named(graph.layers, graph.outputs[0]); layer != nullptr;
+       layer = find_named(graph.layers, layer->inputs[0])) {
+    const std::string name =
+        layer->fields.value("function", layer->fields.value("operator", layer->type));
+    if (passing.contains(name) || name.starts_with("global_")) continue;
+    if (name == "Softmax" || name == "LogSoftmax")
+      return name == "Softmax" ? "softmax" : "log_softmax";
+    // Pooled or joined values of other functions are scores like any other.
+    const bool is_bounded = name.ends_with("softmax") || name.find("sigmoid") != std::string::npos;
+    return is_bounded ? name : graph.output_activation();
+  }
+  return "linear";
+}
+
 Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const RawSet& train) {
   const Setting& model = file.at("model");
   const Shape output = output_shape(graph);
@@ -93,8 +112,8 @@ Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const
         to_text(output));
   }
   Task task{.outputs = element_count(output)};
-  const std::string activation = graph.output_activation();
-  if (task.outputs == 1 && activation == "softmax") {
+  const std::string activation = final_function(graph);
+  if (task.outputs == 1 && graph.output_activation() == "softmax") {
     model.fail("a softmax over one unit is always 1; use sigmoid, or one unit for each class");
   }
   if (!means_classification(file, activation, loss, train, task.outputs)) {

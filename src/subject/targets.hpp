@@ -14,6 +14,10 @@ namespace deepassay {
 /// `loss` has no name if the project gives none.
 Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const RawSet& train);
 
+/// The last activation of the output, also behind layers that leave a probability one, such as
+/// flatten and average. "linear" if there is none.
+std::string final_function(const Graph& graph);
+
 Metric read_metric(const Setting& setting, const Task& task);
 
 /// Applies the key `classes`: the classes' names in the order of the model's outputs.

@@ -2,6 +2,7 @@
 
 #include "importers/terms.hpp"
 #include "importers/training_settings.hpp"
+#include "subject/targets.hpp"
 
 namespace deepassay {
 namespace {
@@ -115,8 +116,8 @@ void complete_recipe(const Setting& training, const Graph& graph, Task& task, Re
   }
   if (loss.name == "gaze_angle" && (task.outputs != 2 || task.is_classification()))
     training.fail("the loss gaze_angle needs a regression with two outputs");
-  settle_logits(training, graph.output_activation(), is_saved, loss, warnings);
-  const bool signed_output = loss.name.ends_with("hinge") && graph.output_activation() != "sigmoid";
+  settle_logits(training, final_function(graph), is_saved, loss, warnings);
+  const bool signed_output = loss.name.ends_with("hinge") && final_function(graph) != "sigmoid";
   if (loss.from_logits || signed_output) task.threshold = 0;
   if (recipe.early_stopping.monitor == "val_accuracy" && !task.is_classification()) {
     training.at("early_stopping").fail("regression has no accuracy; watch val_loss");

@@ -47,11 +47,15 @@ bool lies_within(const Array& array, const Bytes& file) {
 
 TEST_F(Media, ImagesHavePillowsPixels) {
   for (const std::string name : {"RGB.png", "L.png", "RGBA.png", "LA.png", "P.png", "1.png",
-                                 "16.png", "RGB.jpg", "L.jpg", "progressive.jpg"}) {
+                                 "RGB.jpg", "L.jpg", "progressive.jpg"}) {
     const Array image = name.ends_with("png") ? parse_png(file(name)) : parse_jpeg(file(name));
     EXPECT_EQ(image.to_floats(), expected(name).to_floats()) << name;
     EXPECT_EQ(image.shape()[1], 12) << name;
   }
+}
+
+TEST_F(Media, DeepImagesAreRefused) {
+  EXPECT_THAT(input_error([&] { parse_png(file("16.png")); }), HasSubstr("16 bits"));
 }
 
 TEST_F(Media, ClipsHaveTheirSamples) {

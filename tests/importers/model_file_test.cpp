@@ -75,6 +75,14 @@ TEST_F(ModelFile, AnUnknownOptionIsNeverIgnored) {
               HasSubstr("not supported"));
 }
 
+TEST_F(ModelFile, InKeras3ALayerMayTrainInsideAFrozenModel) {
+  const Graph graph = load_model({edited("transfer", R"("dense_1", "trainable": false)",
+                                         R"("dense_1", "trainable": true)")})
+                          .graph;
+  EXPECT_TRUE(graph.layer("functional/dense").frozen);
+  EXPECT_FALSE(graph.layer("functional/dense_1").frozen);
+}
+
 TEST_F(ModelFile, TheChosenOutputBringsItsLayersAndLoss) {
   const Path path = keras("special_two_heads") / "whole.keras";
   const ImportedModel kind = load_model({.path = path, .output = "kind"});

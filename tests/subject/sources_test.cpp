@@ -10,6 +10,7 @@
 #include "formats/yaml.hpp"
 #include "subject/augment_section.hpp"
 #include "subject/data_section.hpp"
+#include "subject/project.hpp"
 #include "subject/split.hpp"
 #include "subject/steps.hpp"
 #include "support/models.hpp"
@@ -186,6 +187,53 @@ TEST_F(Sources, GapsAreRefusedDroppedOrFilledFromTheTrainingRows) {
               ElementsAre(HasSubstr("4 rows with missing values left out, first line 2")));
   EXPECT_THAT(read(with(", missing: mean"))[1].inputs[0].values.to_floats(),
               ElementsAre(0, 0, 1, 0, 1, 2, 1, 0, 3, 0, 1, 2, 0, 1, 100));
+}
+
+TEST_F(Sources, ATestSetNeverSilentlyRepeatsTheTrainingSet) {
+  const Array two({2}, std::vector<float>{0, 1});
+  const Array three({3}, std::vector<float>{0, 1, 1});
+  folder.write("all.npz", to_npz({{"x", three}, {"y", three}, {"x_test", two}, {"y_test", two}}));
+  EXPECT_EQ(read("{train: all.npz, test: all.npz}")[1].rows(), 2U);
+  copy("L.png", "pictures/a.png");
+  folder.write("list.csv", "file,y\na.png,0\na.png,1\n");
+  EXPECT_THAT(
+      refusal("{train: {path: list.csv, files: file, folder: pictures, label: y}, test: list.csv}"),
+      HasSubstr("give this one its own"));
+  folder.write("cifar/train.bin", std::string(3073, '\0'));
+  folder.write("cifar/test.bin", std::string(3073, '\0'));
+  EXPECT_THAT(refusal("{train: cifar, test: cifar, validation: cifar}"), HasSubstr("split: SHARE"));
+}
+
+TEST_F(Sources, NumbersAsClassNamesAreNotTakenForIndices) {
+  copy("L.png", "digits/2/a.png");
+  copy("L.png", "digits/10/a.png");
+  folder.write("one.npz", to_npz({{"x", Array({1, 9, 12}, std::vector<float>(108))},
+                                  {"y", Array({1}, std::vector{0.0F})}}));
+  const Setting project =
+      parse_yaml("{model: [flatten, {dense: 2}], data: {train: digits, test: one.npz}}", "p");
+  EXPECT_THAT(input_error([&] { make_project(project, folder.path()); }),
+              HasSubstr("order of words ('10, 2')"));
+}
+
+TEST_F(Sources, AProbabilityBehindFlattenIsNoLogit) {
+  const Array flags({2}, std::vector<float>{0, 1});
+  folder.write("flags.npz", to_npz({{"x", flags}, {"y", flags}}));
+  const auto threshold = [&](const std::string& function) {
+    const std::string model = "[{dense: {units: 1, activation: " + function + "}}, flatten]";
+    return make_project(parse_yaml("{task: classification, model: " + model +
+                                       ", data: {train: flags.npz, test: flags.npz}}",
+                                   "p"),
+                        folder.path())
+        .subject.task.threshold;
+  };
+  EXPECT_EQ(threshold("sigmoid"), 0.5);
+  EXPECT_EQ(threshold("linear"), 0);
+}
+
+TEST(Tokenizer, AWideMarkDoesNotCutLettersThatShareItsBytes) {
+  Tokenizer tokenizer = Tokenizer::legacy();
+  tokenizer.punctuation = "“”";
+  EXPECT_THAT(tokenizer.split("“мир”да"), ElementsAre("мир", "да"));
 }
 
 RC_GTEST_PROP(Split, PartsAreDisjointCompleteAndStratified, ()) {

@@ -13,7 +13,7 @@ namespace {
 
 /// Runs `change` with the channels after the batch.
 template <class Change>
-Operation in_torch_order(const LayerContext& context, Change change) {
+Operation in_torch_order(const LayerContext& context, const Change& change) {
   return [change, layout = context.layout](const Arguments& in) {
     return from_torch_order(change(to_torch_order(in.inputs[0], layout), in.pass), layout);
   };

@@ -23,7 +23,7 @@ Operation make_reshape(const LayerContext& context, const Device& /*device*/) {
 }
 
 Operation make_permute(const LayerContext& context, const Device& /*device*/) {
-  Shape order = context.layer.get<Shape>("dims");
+  auto order = context.layer.get<Shape>("dims");
   order.insert(order.begin(), 0);
   return [order](const Arguments& in) { return in.inputs[0].permute(order); };
 }

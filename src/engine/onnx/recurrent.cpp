@@ -54,12 +54,16 @@ Recurrence recurrence_of(In n, std::int64_t direction) {
   return recurrence;
 }
 
-Tensors recurrent(In n) {
+void refuse_rare_forms(In n) {
   Node::require(!n.has(7), "peepholes");
   for (const char* rare : {"clip", "activation_alpha", "activation_beta"})
     Node::require(!n.has_attribute(rare), quote(rare));
   Node::require(!n.flag("input_forget"), "coupled gates");
   Node::require(n[0].dim() == 3 && n[1].dim() == 3 && n[2].dim() == 3, "operands without 3 axes");
+}
+
+Tensors recurrent(In n) {
+  refuse_rare_forms(n);
   const bool batch_first = n.flag("layout");
   const Tensor x = batch_first ? n[0] : n[0].transpose(0, 1);
   require_room({x.size(0), x.size(1), n[1].size(0), n[1].size(1)});

@@ -32,8 +32,7 @@ Json as_written(const Json& value) {
 }
 
 Json starting_rate(const Object& saved, Translation& translation) {
-  const Json rate =
-      plain_value(saved.config.value("learning_rate", saved.config.value("lr", Json())));
+  Json rate = plain_value(saved.config.value("learning_rate", saved.config.value("lr", Json())));
   if (!rate.is_object()) return rate;
   const Object schedule(rate);
   if (!schedule.has("initial_learning_rate") || schedule.has("warmup_target"))
@@ -77,7 +76,7 @@ void read_saved_optimizer(const Object& saved, Translation& translation, SavedTr
 
 /// A model with several outputs has a list of losses, or one under each name.
 Json loss_of_output(const Json& given, const ImportedModel& model) {
-  const Json& losses = plain_value(given);
+  Json losses = plain_value(given);
   if (losses.is_array()) return losses.at(losses.size() == 1 ? 0 : model.output);
   if (!losses.is_object() || losses.contains("class_name")) return losses;
   return losses.value(model.outputs[model.output], Json());

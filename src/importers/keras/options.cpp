@@ -100,7 +100,7 @@ bool is_harmless(const std::string& key, const Json& value) {
 
 }  // namespace
 
-const Json& plain_value(const Json& value) {
+Json plain_value(const Json& value) {
   if (!value.is_object()) return value;
   const Json name = value.value("class_name", Json());
   if (name != "__numpy__" && name != "__tensor__" && name != "__tuple__") return value;

@@ -97,6 +97,6 @@ SavedTraining read_compiled(const Json& compiled, const ImportedModel& model,
                             Translation& translation);
 
 /// The numbers that a configuration holds as lists, or as a NumPy array or tensor.
-const Json& plain_value(const Json& value);
+Json plain_value(const Json& value);
 
 }  // namespace deepassay::keras

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <cctype>
+#include <ranges>
 #include <set>
 
 #include "core/error.hpp"
@@ -118,7 +119,9 @@ class Walk {
           quote(model.at("class_name").get<std::string>()));
     }
     const Json& config = model.at("config");
-    place_.frozen = place_.frozen || (config.is_object() && !config.value("trainable", true));
+    // In Keras 3 each layer's own flag decides, also inside a frozen model.
+    if (!translation.version.is_3 && config.is_object() && !config.value("trainable", true))
+      place_.frozen = true;
     std::map<std::string, int> uses;
     for (const Json& layer : layers_of(model)) add_entry(layer, uses);
     if (model.at("class_name") == "Sequential") {
@@ -173,8 +176,7 @@ class Walk {
         results_[key] = run(key);
       } else {
         const std::vector<Json*> needed = tensor_slots(entries_[key.first].calls.at(key.second));
-        for (auto slot = needed.rbegin(); slot != needed.rend(); ++slot)
-          pending.push_back(key_of(**slot));
+        for (const Json* slot : std::views::reverse(needed)) pending.push_back(key_of(*slot));
       }
     }
     return value_of(reference);

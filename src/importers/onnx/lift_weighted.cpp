@@ -61,14 +61,14 @@ bool lift_convolution(const OnnxNode& node, Lifting& lifting, const Array& weigh
     return false;
   }
   const std::int64_t filters = shape[transposed ? 1 : 0];
-  Layer layer{.type = fmt::format("conv{}d{}", axes, transposed ? "_transpose" : ""),
-              .fields = {{"filters", filters},
-                         {"kernel_size", Shape(shape.begin() + 2, shape.end())},
-                         {"strides", options.value("strides", Json(1))},
-                         {"dilation_rate", options.value("dilations", Json(1))},
-                         {"padding", padding_of(options, axes)},
-                         {"groups", options.value("group", Json(1))},
-                         {"output_padding", options.value("output_padding", Json(0))}}};
+  const Layer layer{.type = fmt::format("conv{}d{}", axes, transposed ? "_transpose" : ""),
+                    .fields = {{"filters", filters},
+                               {"kernel_size", Shape(shape.begin() + 2, shape.end())},
+                               {"strides", options.value("strides", Json(1))},
+                               {"dilation_rate", options.value("dilations", Json(1))},
+                               {"padding", padding_of(options, axes)},
+                               {"groups", options.value("group", Json(1))},
+                               {"output_padding", options.value("output_padding", Json(0))}}};
   const Array kernel = axes == 1 ? weight.transposed({2, 1, 0}) : weight.transposed({2, 3, 1, 0});
   return add_affine(node, lifting, layer, kernel, filters);
 }

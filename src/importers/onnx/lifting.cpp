@@ -43,6 +43,10 @@ Json initializer_for(const OnnxNode& node, std::size_t operand, const Lifting& l
     return operand <= 2 ? named(operand == 1 ? "ones" : "zeros") : Json();
   if (node.op == "PRelu") return {{"name", "constant"}, {"value", 0.25}};
   if (node.op == "Gather") return named("random_normal");
+  const bool is_token = mentions(origin_of(lifting.trace, node.inputs[operand]),
+                                 {"pos_embed", "cls_token", "class_token"});
+  if (is_token && is_among(node.op, {"Add", "Concat"}))
+    return {{"name", "random_normal"}, {"stddev", 0.02}};
   const bool is_variable = mentions(origin_of(lifting.trace, node.inputs[operand]),
                                     {"weight", "bias", "gamma", "beta", "ReadVariableOp"});
   if (!is_variable || !is_among(node.op, {"Add", "Mul"})) return nullptr;
@@ -67,8 +71,8 @@ void add_as_operator(const OnnxNode& node, Lifting& lifting, std::set<std::strin
   const OperatorCall call{node.op, lifting.file.opset, node.attributes, node.outputs.size()};
   std::vector<Shape> shapes;
   shapes.reserve(node.outputs.size());
-  for (std::size_t i = 0; i < node.outputs.size(); ++i)
-    shapes.push_back(Lifting::sample_shape(lifting.shape(node.outputs[i])));
+  for (const std::string& output : node.outputs)
+    shapes.push_back(Lifting::sample_shape(lifting.shape(output)));
   const Names outputs = add_operator_layer(lifting.builder, lifting.weights, lifting.name_for(node),
                                            call, operands, shapes);
   for (std::size_t i = 0; i < outputs.size(); ++i) lifting.values[node.outputs[i]] = outputs[i];
@@ -148,7 +152,7 @@ Shape Lifting::sample_shape(Shape shape) {
 }
 
 std::string Lifting::view(const std::string& name, const Shape& sample) {
-  const std::string value = values.at(name);
+  std::string value = values.at(name);
   if (builder.shape(value) == sample) return value;
   if (sample.size() == 1) return builder.add("flatten", "flatten", {value});
   return builder.add("reshape", "reshape", {value}, {{"target_shape", sample}});

@@ -70,9 +70,10 @@ LayerPlan plan_operator(const LayerContext& context) {
     const Operand& operand = fields.operands[i];
     if (operand.source == Source::input &&
         (used == context.inputs.size() ||
-         element_count(context.inputs[used++]) != element_count(operand.shape))) {
+         element_count(context.inputs[used]) != element_count(operand.shape))) {
       throw InputError("it has no input for its operand of shape {}", to_text(operand.shape));
     }
+    if (operand.source == Source::input) ++used;
     if (operand.source != Source::parameter) continue;
     ParameterSpec spec{OperatorFields::parameter_name(i), operand.shape};
     spec.trainable = !operand.initializer.is_null();

@@ -20,7 +20,7 @@ std::string usual_name(const Archive& archive, const std::string& set, const Nam
                         {fmt::format("{}_{}", word, part), fmt::format("{}_{}", part, word),
                          fmt::format("{}/{}", part, word)});
   }
-  if (std::ranges::count(archive.names, words[0]) > 0) return words[0];
+
   candidates.insert(candidates.end(), words.begin(), words.end());
   for (const std::string& candidate : candidates) {
     const auto found = std::ranges::find(archive.names, candidate, to_lower);

@@ -21,6 +21,33 @@ std::vector<Path> cifar_batches(const Path& folder, bool for_training) {
   return batches;
 }
 
+void require_train_or_test(const Source& source) {
+  if (source.is_train() || source.setting.name == "test") return;
+  source.setting.fail(
+      "the folder holds only a training and a test set; write {{split: SHARE}} for another");
+}
+
+std::optional<Path> mnist_file(const Path& folder, bool for_training, std::string_view kind) {
+  for (const char* ending : {"", ".gz"}) {
+    Path path =
+        folder / fmt::format("{}-{}-ubyte{}", for_training ? "train" : "t10k", kind, ending);
+    if (fs::is_regular_file(path)) return path;
+  }
+  return std::nullopt;
+}
+
+/// The four idx files of MNIST and its relatives, under their usual names.
+bool read_mnist(const Source& source, const Path& folder, RawSet& set) {
+  const std::optional<Path> images = mnist_file(folder, source.is_train(), "images-idx3");
+  const std::optional<Path> labels = mnist_file(folder, source.is_train(), "labels-idx1");
+  if (!images || !labels) return false;
+  require_train_or_test(source);
+  source.allow_only({"path"});
+  set.inputs = {SourcedArray{read_array(*images), images->string()}};
+  set.labels = {read_array(*labels), labels->string()};
+  return true;
+}
+
 Names subfolders(const Path& folder) {
   Names names;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
@@ -65,6 +92,18 @@ void read_classes(const Source& source, const Path& folder, RawSet& set) {
 
 }  // namespace
 
+bool holds_test_set(const Path& path) {
+  if (fs::is_directory(path))
+    return !cifar_batches(path, false).empty() || mnist_file(path, false, "images-idx3");
+  const DataFile file = DataFile::open(path);
+  const auto is_for_test = [](const std::string& name) {
+    return to_lower(name).find("test") != std::string::npos;
+  };
+  return file.is_archive() &&
+         std::ranges::count_if(naming_errors(path.string(), [&] { return file.archive(); }).names,
+                               is_for_test) >= 2;
+}
+
 void read_folder(const Source& source, const Path& path, RawSet& set) {
   try {
     if (fs::exists(path / "data_batch_1")) {
@@ -75,9 +114,11 @@ void read_folder(const Source& source, const Path& path, RawSet& set) {
     }
     if (const std::vector<Path> batches = cifar_batches(path, source.is_train());
         !batches.empty()) {
+      require_train_or_test(source);
       read_cifar(source, batches, set);
       return;
     }
+    if (read_mnist(source, path, set)) return;
     source.allow_only({"path", "size", "color", "length"});
     read_classes(source, path, set);
   } catch (const fs::filesystem_error& error) {

@@ -41,8 +41,12 @@ void read_array_files(const Source& source, RawSet& set);
 void read_archive(const Source& source, const DataFile& file, RawSet& set);
 void read_cifar(const Source& source, const std::vector<Path>& batches, RawSet& set);
 void read_table_source(const Source& source, const DataFile& file, RawSet& set);
-/// A folder of CIFAR's batches, or one with a folder of images or clips for each class.
+/// A folder of CIFAR's batches or MNIST's files, or one with a folder of images or clips for each
+/// class.
 void read_folder(const Source& source, const Path& path, RawSet& set);
+
+/// Whether a folder or an archive has a test set beside its training set.
+bool holds_test_set(const Path& path);
 
 CsvOptions csv_options(const Source& source);
 

@@ -201,6 +201,8 @@ void read_table_source(const Source& source, const DataFile& file, RawSet& set) 
     if (entry.name != "views" && find_named(merged.children, entry.name) == nullptr)
       merged.children.push_back(entry);
   }
+  if (source.option("folder") == nullptr && merged.find("folder") != nullptr)
+    source.setting.fail("the training table has a 'folder'; give this one its own, or the same");
   read_with_keys({merged, source.folder, source.precedent, source.warnings}, file, set);
 }
 

@@ -6,6 +6,7 @@
 #include "formats/yaml.hpp"
 #include "subject/data_section.hpp"
 #include "subject/inputs.hpp"
+#include "subject/sources/sources.hpp"
 #include "subject/starter/draft.hpp"
 
 namespace deepassay::starter {
@@ -23,7 +24,7 @@ std::optional<Shape> image_input(const std::vector<DeclaredInput>& inputs) {
   Shape shape = inputs.empty() ? Shape() : inputs[0].shape.value_or(Shape());
   if (shape.size() == 2 && std::ranges::min(shape) > 4) shape.push_back(1);
   if (shape.size() != 3) return std::nullopt;
-  if (shape[2] != 1 && shape[2] != 3) std::rotate(shape.begin(), shape.begin() + 1, shape.end());
+  if (shape[2] != 1 && shape[2] != 3) std::ranges::rotate(shape, shape.begin() + 1);
   return shape[2] == 1 || shape[2] == 3 ? std::optional(shape) : std::nullopt;
 }
 
@@ -41,11 +42,7 @@ Names media_keys(const StarterRequest& request, const std::vector<DeclaredInput>
   return keys;
 }
 
-bool is_class_folder(const Path& path) {
-  std::error_code ignored;
-  return is_directory(path, ignored) && !exists(path / "test_batch.bin", ignored) &&
-         !exists(path / "test.bin", ignored);
-}
+bool is_class_folder(const Path& path) { return is_directory(path) && !holds_test_set(path); }
 
 Names source_keys(const StarterRequest& request, const std::vector<DeclaredInput>& inputs) {
   const Path& train = request.train.inputs;
@@ -58,6 +55,10 @@ Names source_keys(const StarterRequest& request, const std::vector<DeclaredInput
     keys.push_back((one_row ? "columns: " : "x: ") + list_value(request.inputs));
   }
   if (request.label) keys.push_back((is_archive ? "y: " : "label: ") + yaml_string(*request.label));
+  if (request.missing) keys.push_back("missing: " + *request.missing);
+  if (request.id_order)
+    keys.push_back(fmt::format("categories: {}, encode: ids, order: {}", list_value(request.inputs),
+                               *request.id_order));
   if (request.text) keys.push_back("text: " + yaml_string(*request.text));
   if (!request.files) return keys;
   keys.push_back("files: " + yaml_string(*request.files));
@@ -118,6 +119,7 @@ std::vector<RawSet> draft_data(const StarterRequest& request,
   const bool takes_all = inputs.size() > 1 || (!inputs.empty() && inputs[0].shape == columns);
   if (!ids.empty() && request.inputs.empty() && !takes_all && ids.size() < element_count(columns)) {
     keys.push_back("drop: " + list_value(ids));
+    draft.dropped = ids;
     sets = read();
   }
   for (const SourcedArray& source : sets[0].inputs) {

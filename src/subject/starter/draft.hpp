@@ -16,6 +16,8 @@ struct Draft {
   std::string preprocess_comment;
   std::string task;
   std::string training;
+  /// Columns that were left out because they are named as ids.
+  Names dropped;
 
   std::string render() const;
 };

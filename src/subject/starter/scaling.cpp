@@ -14,7 +14,7 @@ namespace {
 /// From the commonest.
 std::vector<Names> usual_scalings(const Input& input, const Shape& shape, bool scales_itself) {
   const auto [least, most] = value_range(input);
-  if (shape.size() == 1 && !(least == 0 && most == 255)) return {{}, {"standardize"}};
+  if (shape.size() == 1 && (least != 0 || most != 255)) return {{}, {"standardize"}};
   if (least < 0 || most > 255) return {{}};
   const std::string white = most > 1 ? "255" : "1";
   const std::string to_unit = "{divide: " + white + "}";
@@ -50,7 +50,7 @@ class Trials {
       : project_(make_project(parse_yaml(draft.render(), "the new project"), folder)),
         train_(train),
         folder_(folder),
-        rows_(stratified_rows(train, std::min<std::size_t>(train.rows(), 200), 0)),
+        rows_(stratified_rows(train, std::min<std::size_t>(train.rows(), 400), 0)),
         inputs_(subject().train()->inputs()) {}
 
   const Subject& subject() const { return project_.subject; }
@@ -83,6 +83,24 @@ class Trials {
   std::vector<Input> inputs_;
 };
 
+/// The commonest way that is about as good as any. The loss alone would mislead, as larger inputs
+/// make a timid classifier look surer.
+std::size_t choose(const std::vector<Trials::Score>& scores, bool classifies) {
+  const double least_loss = std::ranges::min(scores, {}, &Trials::Score::loss).loss;
+  const auto is_plausible = [&](const Trials::Score& score) {
+    return score.loss <=
+           (classifies ? least_loss + 0.5 : least_loss + (0.1 * std::abs(least_loss)));
+  };
+  double best_accuracy = 0;
+  for (const Trials::Score& score : scores) {
+    if (is_plausible(score)) best_accuracy = std::fmax(best_accuracy, score.metric);
+  }
+  const auto chosen = std::ranges::find_if(scores, [&](const Trials::Score& score) {
+    return is_plausible(score) && (!classifies || score.metric >= best_accuracy - 0.01);
+  });
+  return chosen == scores.end() ? 0 : static_cast<std::size_t>(chosen - scores.begin());
+}
+
 }  // namespace
 
 void guess_scaling(const RawSet& train, const Path& folder, Draft& draft, Names& guesses) {
@@ -92,27 +110,20 @@ void guess_scaling(const RawSet& train, const Path& folder, Draft& draft, Names&
     auto& [name, steps] = draft.preprocess[index];
     const Shape& shape = subject.graph.inputs[index].shape;
     if (trials.input(index).holds_only_ids() || shape.empty()) continue;
-    const Names fitting = steps;
-    std::optional<Trials::Score> best;
-    for (const Names& scaling :
-         usual_scalings(trials.input(index), shape, scales_itself(subject.graph, name))) {
-      Names all = fitting;
-      all.insert(all.end(), scaling.begin(), scaling.end());
-      const Trials::Score score = trials.with_steps(index, all);
-      // A rarer way must be clearly better: larger inputs alone make a timid model look surer.
-      const bool is_surer_only = subject.task.is_classification() && best &&
-                                 score.metric <= best->metric && best->loss < 1;
-      if (best && (score.loss > 0.8 * best->loss || is_surer_only)) continue;
-      best = score;
-      steps = all;
+    std::vector<Names> ways =
+        usual_scalings(trials.input(index), shape, scales_itself(subject.graph, name));
+    std::vector<Trials::Score> scores;
+    for (Names& way : ways) {
+      way.insert(way.begin(), steps.begin(), steps.end());
+      scores.push_back(trials.with_steps(index, way));
     }
-    const std::string found = fmt::format("{} {:.3g} on some training rows", subject.metric.name,
-                                          trials.with_steps(index, steps).metric);
-    draft.preprocess_comment = fmt::format(
-        "# A guess: of the usual scalings, the file's weights do best with this ({}).\n", found);
-    guesses.push_back(
-        fmt::format("the scaling of {} is [{}], with which the file's weights do best ({})",
-                    quote(name), join_words(steps, ", "), found));
+    steps = ways[choose(scores, subject.task.is_classification())];
+    draft.preprocess_comment =
+        "# A guess: of the usual scalings, none suits the file's weights clearly better.\n";
+    guesses.push_back(fmt::format(
+        "the scaling of {} is guessed as [{}], which gives {} {:.3g} on some training rows",
+        quote(name), join_words(steps, ", "), subject.metric.name,
+        trials.with_steps(index, steps).metric));
   }
 }
 

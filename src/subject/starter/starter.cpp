@@ -1,5 +1,6 @@
 #include "formats/yaml.hpp"
 #include "subject/project.hpp"
+#include "subject/sources/sources.hpp"
 #include "subject/starter/draft.hpp"
 
 namespace deepassay {
@@ -44,7 +45,10 @@ std::string task_section(bool classifies) {
 
 }  // namespace starter
 
-StarterProject starter_project(const StarterRequest& request, const Path& folder) {
+StarterProject starter_project(StarterRequest request, const Path& folder) {
+  if (request.test.inputs.empty() && !request.train.labels && request.inputs.empty() &&
+      holds_test_set(request.train.inputs))
+    request.test = request.train;
   StarterProject project;
   starter::Draft draft;
   if (request.model) {
@@ -55,8 +59,13 @@ StarterProject starter_project(const StarterRequest& request, const Path& folder
   if (request.test.inputs.empty())
     project.guesses.push_back(
         fmt::format("{:g}% of the data is split off as the test set", 100 * request.split));
+  if (!draft.dropped.empty())
+    project.guesses.push_back(
+        fmt::format("left out of the inputs, as ids: {}", join_words(draft.dropped)));
   project.text = draft.render();
-  const Task task = make_project(parse_yaml(project.text, "the new project"), folder).subject.task;
+  const Project loaded = make_project(parse_yaml(project.text, "the new project"), folder);
+  for (const std::string& warning : loaded.warnings) project.guesses.push_back(warning);
+  const Task& task = loaded.subject.task;
   project.task = task.is_classification()
                      ? fmt::format("classification into {} classes", task.classes)
                      : "regression";

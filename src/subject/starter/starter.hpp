@@ -27,6 +27,10 @@ struct StarterRequest {
   std::optional<std::string> text;
   std::optional<std::string> files;
   std::optional<Path> vocabulary;
+  /// A table's key `missing`.
+  std::optional<std::string> missing;
+  /// Numbers the columns of `inputs` as ids, in this `order`.
+  std::optional<std::string> id_order;
   /// Rows and columns to resize images to; by default, those of the model.
   std::vector<std::int64_t> size;
   /// "classification" or "regression"; by default, whole-number labels from 0 are classes.
@@ -48,7 +52,7 @@ struct StarterProject {
 };
 
 /// A project file in `folder` for these data. Throws InputError if it would not load.
-StarterProject starter_project(const StarterRequest& request, const Path& folder);
+StarterProject starter_project(StarterRequest request, const Path& folder);
 
 /// The text of a project file to fill in.
 std::string template_project();
