@@ -20,7 +20,7 @@ import yaml
 
 Project = dict[str, Any]
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
-INSTANCES = 4
+INSTANCES = 5
 MUTANTS = {"change_label": [95], "delete_training_data": [95]}
 
 

@@ -79,7 +79,7 @@ TEST_F(Media, TruncatedFilesAreRefusedNotCompleted) {
 
 TEST_F(Media, AJpegsSizeIsCheckedAgainstItsFile) {
   std::string jpeg = file("RGB.jpg");
-  jpeg.replace(jpeg.find("\xFF\xC0") + 5, 4, "\x23\x28\x23\x28");
+  jpeg.replace(jpeg.find("\xFF\xC0") + 5, 4, "#(#(");  // 9,000 rows and columns.
   EXPECT_THAT(input_error([&] { parse_jpeg(jpeg); }), HasSubstr("truncated or damaged"));
 }
 

@@ -147,7 +147,7 @@ TEST_F(ModelFile, ExternalWeightsStayInTheModelsFolder) {
   // Only large tensors are external, so one is made so: its name, type, location and place.
   const std::string tensor =
       std::string("\x42\x01w\x10\x01\x70\x01\x6A\x13\x0A\x08location\x12\x07../w.db");
-  model += "\x3A" + std::string(1, static_cast<char>(tensor.size() + 2)) + "\x2A" +
+  model += ":" + std::string(1, static_cast<char>(tensor.size() + 2)) + "*" +
            std::string(1, static_cast<char>(tensor.size())) + tensor;
   EXPECT_THAT(refusal(folder.write("outside/model.onnx", model)),
               HasSubstr("not in the model's folder"));

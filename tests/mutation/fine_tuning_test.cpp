@@ -28,6 +28,8 @@ class FineTuning : public testing::Test {
   }
 
   Scratch folder;
+  const Names base{"functional/dense", "functional/dense_1"};
+  const Names whole{"dense_2", "functional/dense", "functional/dense_1"};
 };
 
 Weights trained(const Subject& subject, const Variant& variant) {
@@ -52,9 +54,6 @@ std::vector<Mutant> mutants_of(const Subject& subject, const std::string& operat
               read_settings(parse_yaml("operators: " + operators, "mutation"), subject, {}))
       .mutants();
 }
-
-const Names base{"functional/dense", "functional/dense_1"};
-const Names whole{"dense_2", "functional/dense", "functional/dense_1"};
 
 }  // namespace
 
