@@ -126,7 +126,9 @@ def compare_onnx(folder: Path) -> None:
         for exporter, dynamo in (("TorchScript", False), ("dynamo", True)):
             file = folder / "model.onnx"
             sample = (torch.from_numpy(x[:1]),)
-            torch.onnx.export(model.eval(), sample, file, dynamo=dynamo, verbose=False)
+            # The optimiser of onnxscript 0.5 gives two of ResNet's folded biases one name.
+            options = {"dynamo": dynamo, "optimize": name != "ResNet50", "verbose": False}
+            torch.onnx.export(model.eval(), sample, file, **options)
             session = onnxruntime.InferenceSession(file)
             rows = [session.run(None, {session.get_inputs()[0].name: row[None]})[0] for row in x]
             report(f"{name} | ONNX Runtime, {exporter} export", file, x, np.concatenate(rows))

@@ -80,6 +80,7 @@ std::optional<std::string> GraphBuilder::mask(const std::string& value) const {
 }
 
 void GraphBuilder::set_mask(const std::string& value, const std::optional<std::string>& mask) {
+  masks_.erase(value);
   if (mask) masks_[value] = *mask;
 }
 

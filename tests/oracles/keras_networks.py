@@ -257,6 +257,12 @@ def attention(keras):
         fed = layers.Dense(4)(layers.Dense(6, activation="gelu")(x))
         return layers.LayerNormalization()(layers.Add()([x, fed]))
 
+    def two_blocks(ids):
+        x = encoder(ids)
+        x = layers.Add()([x, layers.MultiHeadAttention(2, 2)(x, x)])
+        return layers.GlobalAveragePooling1D()(x)
+
+    yield "two_attention_blocks", [(6,)], two_blocks, {"ids": True, **TF}
     yield "cross_attention", [(4, 3), (5, 2), (5, 4)], cross, TF
     yield "causal_attention_scores", [SEQUENCE], scores, TF
     yield "attention_with_dropout", [(6,)], dropping, {"ids": True, **RANDOM, **TF}

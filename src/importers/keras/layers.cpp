@@ -248,6 +248,12 @@ class LayerTranslation {
             {.name = "count", .trainable = false}};
   }
 
+  /// Keras 3's attention takes the masks off its inputs, so a residual sum after it has none.
+  void forget_input_masks() {
+    for (const std::string& input : layer_.inputs)
+      translation_.builder.set_mask(input, std::nullopt);
+  }
+
   Names append() {
     NewLayer wanted{layer_};
     if (layer_type(layer_.type).has_activation)
@@ -256,6 +262,7 @@ class LayerTranslation {
     if (first != translation_.first_uses.end())
       wanted.layer.shares = wanted.layer.owner = first->second;
     GraphBuilder::Added added = translation_.builder.add(wanted);
+    if (translation_.version.is_3 && class_name_ == "MultiHeadAttention") forget_input_masks();
     if (adapted_) added.parameters = adapted_statistics();
     if (wanted.layer.shares.empty()) {
       translation_.first_uses[call_.identity] = added.name;
