@@ -51,6 +51,7 @@ training:
 
 mutation:
   instances: 20
+  tolerance: 0.3  # An angle this near counts as right.
   grid: full  # Operators without values of their own get the published ones.
   operators:
     change_label: all

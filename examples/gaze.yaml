@@ -40,6 +40,7 @@ training:
 
 mutation:
   instances: 20
+  tolerance: 0.0872665  # A gaze within 5 degrees counts as right.
   grid: full  # Operators without values of their own get the published ones.
   operators:
     change_label: all

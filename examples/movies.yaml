@@ -38,6 +38,7 @@ training:
 
 mutation:
   instances: 20
+  tolerance: 0.12  # A scaled rating this near counts as right.
   grid: full  # Operators without values of their own get the published ones.
   operators:
     change_label: all

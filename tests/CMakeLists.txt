@@ -28,6 +28,6 @@ target_compile_definitions(importers_tests PRIVATE DEEPASSAY_ONNX_SUITE="${DEEPA
 add_tests(cli core)
 add_dependencies(cli_tests deepassay)
 # These need ../shared, and are skipped without it.
-add_tests(reference mutation)
+add_tests(reference "dissertation;probabilistic")
 
 add_test(NAME setup/environment COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/setup/environment_test.sh)

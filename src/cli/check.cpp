@@ -30,13 +30,14 @@ Json describe_mutation(const mutation::Plan& plan) {
   Json left_out = Json::array();
   for (const auto& [kind, reason] : plan.inapplicable())
     left_out.push_back({{"operator", kind->name}, {"reason", reason}});
-  return {
-      {"available", !operators.empty()},
-      {"detail", fmt::format("{}{} from {}, each trained {} times", count_of(mutants, "mutant"),
-                             plan.searches().empty() ? "" : " and binary searches",
-                             count_of(operators.size(), "operator"), plan.settings().instances)},
-      {"operators", operators},
-      {"not_applicable", left_out}};
+  return {{"available", !operators.empty()},
+          {"detail",
+           fmt::format("{}{} from {}, each {} {} times", count_of(mutants, "mutant"),
+                       plan.searches().empty() ? "" : " and binary searches",
+                       count_of(operators.size(), "operator"),
+                       plan.settings().quick ? "drawn" : "trained", plan.settings().instances)},
+          {"operators", operators},
+          {"not_applicable", left_out}};
 }
 
 Json describe_commands(const Session& session) {
@@ -53,8 +54,18 @@ Json describe_commands(const Session& session) {
                       : "from random weights",
                   count_of(recipe.epochs, "epoch"), recipe.batch_size, recipe.optimizer.name,
                   recipe.optimizer.learning_rate, recipe.loss.name);
-  return {{"train", {{"available", true}, {"detail", training}}},
-          {"mutate", describe_mutation(mutation::Plan(subject, session.mutation_settings()))},
+  const Json untrainable{{"available", false},
+                         {"detail", "it needs a training set"},
+                         {"operators", Json::array()},
+                         {"not_applicable", Json::array()}};
+  mutation::Settings quick = session.mutation_settings();
+  quick.make_quick();
+  return {{"train", subject.has_training_set ? Json{{"available", true}, {"detail", training}}
+                                             : untrainable},
+          {"mutate", subject.has_training_set
+                         ? describe_mutation(mutation::Plan(subject, session.mutation_settings()))
+                         : untrainable},
+          {"mutate --quick", describe_mutation(mutation::Plan(subject, quick))},
           {"predict",
            {{"available", has_file},
             {"detail", has_file ? "outputs and input gradients of the file's weights"
@@ -64,7 +75,8 @@ Json describe_commands(const Session& session) {
 Names concerns(const Subject& subject, const Json& sets) {
   Names found;
   const Json& test = sets.at("test");
-  const auto repeated = test.at("overlap").at("rows").get<std::size_t>();
+  const std::size_t repeated =
+      subject.has_training_set ? test.at("overlap").at("rows").get<std::size_t>() : 0;
   if (repeated * 100 > subject.test()->rows() &&
       subject.test()->digest() != subject.train()->digest()) {
     found.push_back(fmt::format(
@@ -98,7 +110,7 @@ Json check_model_alone(const ModelFlags& flags) {
 }
 
 Json check_project(const CommonFlags& common) {
-  const Session session(common);
+  const Session session(common, Purpose::as_data_allow);
   const Subject& subject = session.subject();
   Names classes;
   for (std::size_t index = 0; index < subject.task.classes; ++index)

@@ -4,9 +4,12 @@
 #include <optional>
 #include <string>
 
+#include "core/conventions.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "importers/model_file.hpp"
+#include "probabilistic/comparisons.hpp"
+#include "subject/evaluation.hpp"
 #include "subject/starter/starter.hpp"
 
 namespace deepassay::cli {
@@ -33,6 +36,9 @@ struct CommonFlags {
 
   Path project_file() const { return project.value_or("deepassay.yaml"); }
   Path out_folder() const { return out.value_or(project_file().parent_path() / "deepassay-out"); }
+  int workers() const;
+  /// Throws InputError.
+  Conventions conventions() const;
 };
 
 struct MutateFlags {
@@ -44,6 +50,36 @@ struct MutateFlags {
   std::optional<std::string> test;
   std::optional<std::string> fail_under;
   bool allow_weak_original = false;
+  bool quick = false;
+  bool early_stop = false;
+  bool posterior = false;
+  std::optional<std::size_t> pool;
+  std::vector<double> bands;
+};
+
+struct StatsFlags {
+  probabilistic::FileRequest files;
+  std::string test = "glm";
+  bool lower_is_better = false;
+  bool two_sided = false;
+  std::size_t instances = 20;
+  std::size_t tests = 100;
+  std::size_t bags = 100;
+  std::optional<std::size_t> repeats;
+  std::size_t subpools = 30;
+  std::vector<std::size_t> sizes;
+  std::vector<double> bands;
+};
+
+struct DissertationFlags {
+  std::optional<Path> config;
+  /// Where the example project and its data lie.
+  Path data;
+  Path results = "results";
+  std::optional<std::string> subject;
+  std::optional<std::string> criterion;
+  std::optional<std::string> mode;
+  std::string test = "glm";
 };
 
 struct InitFlags {
@@ -80,6 +116,14 @@ Exit run_predict(const CommonFlags& common, const ModelFlags& model, const Predi
 Exit run_convert(const CommonFlags& common, const ModelFlags& flags, const Path& target);
 Exit run_train(const CommonFlags& common, std::size_t instances, const std::optional<Path>& save);
 Exit run_mutate(const CommonFlags& common, const MutateFlags& flags);
+Exit run_stats(const CommonFlags& common, const std::string& name, const StatsFlags& flags);
+Exit run_evaluate(const CommonFlags& common, EvaluationRequest request,
+                  const std::optional<Path>& output);
+Exit run_dissertation_config(CommonFlags common, MutateFlags mutate,
+                             const DissertationFlags& flags);
+Exit run_dissertation_export(CommonFlags common, const MutateFlags& mutate,
+                             const DissertationFlags& flags);
+Exit run_dissertation_score(CommonFlags common, const DissertationFlags& flags);
 Exit run_report(const CommonFlags& common, const std::optional<Path>& result_file);
 Exit run_reference(const CommonFlags& common);
 

@@ -35,6 +35,8 @@ Exit run_init(const CommonFlags& common, const ModelFlags& model, InitFlags flag
         "{}: exists already; choose another with --project, or replace it with --force",
         file.string());
   }
+  flags.data.test_only = flags.data.train.inputs.empty() && !flags.data.test.inputs.empty();
+  if (flags.data.test_only) flags.data.train = flags.data.test;
   const bool has_data = !flags.data.train.inputs.empty();
   const StarterProject project =
       has_data ? fit_to_data(flags.data, file) : StarterProject{template_project()};
@@ -46,12 +48,15 @@ Exit run_init(const CommonFlags& common, const ModelFlags& model, InitFlags flag
   text += flags.data.model
               ? "Next, try"
               : fmt::format("Put your own model{} in it, then try", has_data ? "" : " and data");
+  text += flags.data.test_only
+              ? " 'deepassay check' and 'deepassay mutate --quick'.\n"
+              : " 'deepassay check', 'deepassay train' and 'deepassay mutate --dry-run'.\n";
   print_result(common,
                {{"format_version", result_format_version},
                 {"kind", "init"},
                 {"project", file.string()},
                 {"guesses", project.guesses}},
-               text + " 'deepassay check', 'deepassay train' and 'deepassay mutate --dry-run'.\n");
+               text);
   return Exit::done;
 }
 

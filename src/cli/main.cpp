@@ -1,12 +1,10 @@
-// The flags of every command, and the exit status. CLI11 is slow to compile, so only this file
-// includes it.
-#include <CLI/CLI.hpp>
+// The list of commands, and the exit status.
 #include <algorithm>
 #include <iostream>
 #include <span>
 
-#include "cli/commands.hpp"
 #include "cli/failure.hpp"
+#include "cli/flags.hpp"
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
 #include "core/registry.hpp"
@@ -20,6 +18,9 @@ struct Arguments {
   InitFlags init;
   ModelFlags model;
   PredictFlags predict;
+  StatsFlags stats;
+  EvaluationRequest evaluation;
+  DissertationFlags dissertation;
   Path converted;
   std::optional<Path> saved;
   Path demo_folder = "deepassay-demo";
@@ -27,140 +28,54 @@ struct Arguments {
   std::optional<Path> result_file;
 };
 
-void add_common_flags(CLI::App& app, CommonFlags& flags) {
-  const auto add = [&](const char* name, auto& value, const char* type, const char* help) {
-    return app.add_option(name, value, help)->option_text(type)->group("COMMON OPTIONS");
-  };
-  add("-p,--project", flags.project, "FILE", "The project file [deepassay.yaml]");
-  add("--out", flags.out, "DIR", "Results and the report [deepassay-out, beside the project file]");
-  add("--store", flags.store, "DIR", "Trained instances [.deepassay, beside the project file]");
-  add("-j,--jobs", flags.jobs, "N", "Instances trained at once [one for each core]")
-      ->check(CLI::Range(1, 4096));
-  add("--seed", flags.seed, "N", "Overrides the project's seed")
-      ->check(CLI::Range(std::int64_t{0}, std::int64_t{1} << 53U));
-  add("--device", flags.device, "DEVICE", "cpu or cuda[:N] [cpu]");
-  add("--compat", flags.compat, "TOOL",
-      "Give the numbers of deepcrime, dissertation, pmt or deepfault");
-  add("--keep-weights", flags.keep_weights, "WHOSE",
-      "Store the weights of all, originals or none [all]")
-      ->check(CLI::IsMember({"all", "originals", "none"}));
-  app.add_flag("--json", flags.json, "Print the result as one JSON document")
-      ->group("COMMON OPTIONS");
-}
-
-void add_mutate_flags(CLI::App& app, MutateFlags& flags) {
-  app.add_flag("--dry-run", flags.dry_run,
-               "List the mutants and estimate time and disk; train nothing");
-  app.add_option("--operator", flags.operators,
-                 "Only these operators, by name or code; repeat it or use commas")
-      ->option_text("NAME")
-      ->delimiter(',');
-  app.add_option("--instances", flags.instances, "Trainings of each mutant [20]")->option_text("N");
-  app.add_option("--grid", flags.grid,
-                 "A few values for each operator, or all published values on all layers")
-      ->option_text("default|full")
-      ->check(CLI::IsMember({"default", "full"}));
-  app.add_option("--search", flags.search,
-                 "For operators with a strength: every grid value, or the mildest kill")
-      ->option_text("grid|binary")
-      ->check(CLI::IsMember({"grid", "binary"}));
-  app.add_option("--test", flags.test, "The statistical test [glm]")->option_text("glm|wilcoxon");
-  app.add_option("--fail-under", flags.fail_under,
-                 "Exit with 1 if the test set's k-score is lower: 0.8 or 80%")
-      ->option_text("SCORE");
-  app.add_flag("--allow-weak-original", flags.allow_weak_original,
-               "Go on if the original does no better than a constant guess");
-}
-
-CLI::Option* add_model_flags(CLI::App& app, ModelFlags& flags) {
-  CLI::Option* model =
-      app.add_option("model", flags.path, ".keras, .h5, Keras' .json, .onnx, or our own .json")
-          ->option_text("FILE");
-  app.add_option("--weights", flags.weights, "For a .json model [the file beside it]")
-      ->option_text("FILE")
-      ->needs(model);
-  app.add_option("--model-output", flags.output, "Of several outputs, the one to use [the first]")
-      ->option_text("NAME")
-      ->needs(model);
-  return model;
-}
-
-void add_input_shape(CLI::App& app, ModelFlags& flags) {
-  app.add_option("--input-shape", flags.input_shape,
-                 "Of one sample, if the model file leaves it open")
-      ->option_text("N,N,...")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->check(CLI::Range(1, 1'000'000));
-}
-
-void add_init_flags(CLI::App& app, ModelFlags& model_flags, InitFlags& flags) {
-  StarterRequest& data = flags.data;
-  CLI::Option* model = add_model_flags(app, model_flags);
-  CLI::Option* train =
-      app.add_option("--train", data.train.inputs,
-                     "Training data: npz, HDF5, CSV, a folder, or npy or idx inputs")
-          ->option_text("PATH");
-  model->needs(train);
-  const auto add = [&](const char* name, auto& value, const char* type, const char* help) {
-    return app.add_option(name, value, help)->option_text(type)->needs(train);
-  };
-  CLI::Option* test = add("--test", data.test.inputs, "PATH", "Test data");
-  add("--split", data.split, "SHARE", "Without --test, the share to split off for it [0.2]")
-      ->check(CLI::Range(0.0, 1.0))
-      ->excludes(test);
-  add("--train-labels", data.train.labels, "FILE", "Training labels, if in a file of their own");
-  add("--test-labels", data.test.labels, "FILE", "Test labels, if in a file of their own")
-      ->needs(test);
-  add("--label", data.label, "NAME",
-      "The table's column (also by index from 0) or the archive's array to predict");
-  CLI::Option* inputs =
-      add("--inputs", data.inputs, "NAME,...", "The columns or arrays that go into the model")
-          ->delimiter(',')
-          ->allow_extra_args(false);
-  add("--encode-ids", data.id_order, "sorted|appearance",
-      "Numbers the values of the --inputs columns from 0, in this order")
-      ->check(CLI::IsMember({"sorted", "appearance"}))
-      ->needs(inputs);
-  add("--missing", data.missing, "drop|mean", "What becomes of a table's blanks")
-      ->check(CLI::IsMember({"drop", "mean"}));
-  CLI::Option* text = add("--text", data.text, "COLUMN", "The table's column of texts");
-  add("--vocabulary", data.vocabulary, "FILE", "The words and ids that the model was trained with")
-      ->needs(text);
-  add("--files", data.files, "COLUMN", "The table's column that names images or clips");
-  add("--size", data.size, "ROWS,COLUMNS", "For images in files of their own [the model's]")
-      ->delimiter(',')
-      ->expected(2);
-  add("--task", data.task, "classification|regression", "Overrides the guess from the labels")
-      ->check(CLI::IsMember({"classification", "regression"}));
-  app.add_flag("--fine-tune", data.fine_tune, "Training starts from the model file's weights")
-      ->needs(model);
-  app.add_flag("--force", flags.force, "Replace an existing project file");
-}
-
-void add_predict_flags(CLI::App& app, PredictFlags& flags) {
-  app.add_option("--input", flags.inputs, "Samples in the model's own layout; once for each input")
-      ->option_text("X.npy")
-      ->allow_extra_args(false);
-  app.add_option("--output", flags.output, "Where the model's output goes")
-      ->option_text("Y.npy")
-      ->required();
-  CLI::Option* gradient =
-      app.add_option("--gradient", flags.gradients,
-                     "Also the gradient of each sample's largest output, for each input in turn")
-          ->option_text("G.npy")
-          ->allow_extra_args(false);
-  app.add_option("--gradient-of", flags.element, "This element of the output instead, from 0")
-      ->option_text("N")
-      ->needs(gradient);
-}
-
 struct Command {
   std::string name;
   std::string help;
-  void (*add_flags)(CLI::App&, Arguments&);
-  Exit (*run)(const Arguments&);
+  void (*add_flags)(CLI::App&, Arguments&) = [](CLI::App& /*app*/, Arguments& /*in*/) {};
+  std::function<Exit(const Arguments&)> run;
+  /// If it has any, one of them is run in its place.
+  std::vector<Command> subcommands;
 };
+
+Command stats_command(const std::string& name, const std::string& help) {
+  return {name, help, [](CLI::App& app, Arguments& in) { add_stats_flags(app, in.stats); },
+          [name](const Arguments& in) { return run_stats(in.common, name, in.stats); }};
+}
+
+std::vector<Command> stats_commands() {
+  return {stats_command("kill", "One kill test on all the values"),
+          stats_command("flakiness", "How often repeats of that test kill"),
+          stats_command("posterior", "The probability of a kill, with its interval and verdict"),
+          stats_command("error", "The Monte-Carlo error of that posterior"),
+          stats_command("sampling", "How the posterior depends on the size of the pools")};
+}
+
+std::vector<Command> dissertation_commands() {
+  return {
+      {"run", "Run one of its YAML configs on our example of that subject",
+       [](CLI::App& app, Arguments& in) {
+         app.add_option("config", in.dissertation.config)->option_text("FILE")->required();
+         app.add_option("--data", in.dissertation.data, "The folder with the subject's data [.]")
+             ->option_text("DIR");
+         add_selection_flags(app, in.dissertation);
+         add_mutate_flags(app, in.mutate);
+       },
+       [](const Arguments& in) {
+         return run_dissertation_config(in.common, in.mutate, in.dissertation);
+       }},
+      {"export", "Run your project's campaign, and write it in the layout of its results/",
+       [](CLI::App& app, Arguments& in) {
+         add_selection_flags(app, in.dissertation);
+         add_mutate_flags(app, in.mutate);
+       },
+       [](const Arguments& in) {
+         return run_dissertation_export(in.common, in.mutate, in.dissertation);
+       }},
+      {"score", "Give the k-scores and d-scores of a folder in that layout",
+       [](CLI::App& app, Arguments& in) { add_score_flags(app, in.dissertation); },
+       [](const Arguments& in) { return run_dissertation_score(in.common, in.dissertation); }},
+  };
+}
 
 std::vector<Command> commands() {
   return {
@@ -194,6 +109,15 @@ std::vector<Command> commands() {
       {"mutate", "Find out which training faults the test set would notice",
        [](CLI::App& app, Arguments& in) { add_mutate_flags(app, in.mutate); },
        [](const Arguments& in) { return run_mutate(in.common, in.mutate); }},
+      {.name = "stats",
+       .help = "Find out how sure a kill is, from metric files of any framework",
+       .subcommands = stats_commands()},
+      {"evaluate", "Write a metric file for models that were trained elsewhere",
+       [](CLI::App& app, Arguments& in) { add_evaluate_flags(app, in.evaluation, in.saved); },
+       [](const Arguments& in) { return run_evaluate(in.common, in.evaluation, in.saved); }},
+      {.name = "dissertation",
+       .help = "Work with the files of the tool from \"Diversity-Aware Mutation Testing\"",
+       .subcommands = dissertation_commands()},
       {"predict", "Run a model file on arrays",
        [](CLI::App& app, Arguments& in) {
          add_model_flags(app, in.model)->required();
@@ -221,19 +145,37 @@ std::vector<Command> commands() {
   };
 }
 
-Exit run(int count, char** words) {
-  CLI::App app("deepassay tests deep-learning systems.", "deepassay");
-  app.set_version_flag("--version", "deepassay " DEEPASSAY_VERSION);
-  app.require_subcommand(0, 1);
-  Arguments arguments;
+void add_commands(CLI::App& app, const std::vector<Command>& all, Arguments& arguments) {
+  app.require_subcommand(0, all.empty() ? 0 : 1);
   add_common_flags(app, arguments.common);
-  const std::vector<Command> all = commands();
   for (const Command& command : all) {
     CLI::App& parser = *app.add_subcommand(command.name, command.help);
     command.add_flags(parser, arguments);
-    add_common_flags(parser, arguments.common);
+    add_commands(parser, command.subcommands, arguments);
   }
-  if (count > 1 && words[1][0] != '-') get_named(all, words[1], "command");
+}
+
+/// So that a mistyped command gets a suggestion.
+void check_command_names(const std::vector<Command>& all, std::span<char*> words) {
+  if (all.empty() || words.empty() || words[0][0] == '-') return;
+  check_command_names(get_named(all, words[0], "command").subcommands, words.subspan(1));
+}
+
+Exit run_chosen(const CLI::App& app, const std::vector<Command>& all, const Arguments& arguments) {
+  if (app.get_subcommands().empty())
+    throw InputError("name a command: {}; see --help", join_words(names_of(all), " or "));
+  const CLI::App& parser = *app.get_subcommands()[0];
+  const Command& command = get_named(all, parser.get_name(), "command");
+  return command.run ? command.run(arguments) : run_chosen(parser, command.subcommands, arguments);
+}
+
+Exit run(int count, char** words) {
+  CLI::App app("deepassay tests deep-learning systems.", "deepassay");
+  app.set_version_flag("--version", "deepassay " DEEPASSAY_VERSION);
+  Arguments arguments;
+  const std::vector<Command> all = commands();
+  add_commands(app, all, arguments);
+  check_command_names(all, std::span(words, static_cast<std::size_t>(count)).subspan(1));
   try {
     app.parse(count, words);
   } catch (const CLI::Success& shown) {
@@ -242,10 +184,7 @@ Exit run(int count, char** words) {
   } catch (const CLI::ParseError& error) {
     throw InputError("{}; see --help", error.what());
   }
-  if (app.get_subcommands().empty()) {
-    throw InputError("name a command: {}; see --help", join_words(names_of(all), " or "));
-  }
-  return get_named(all, app.get_subcommands()[0]->get_name(), "command").run(arguments);
+  return run_chosen(app, all, arguments);
 }
 
 }  // namespace

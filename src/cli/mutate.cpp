@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "cli/session.hpp"
+#include "cli/campaign.hpp"
 #include "formats/bytes.hpp"
 #include "mutation/results.hpp"
 #include "report/findings.hpp"
@@ -10,26 +10,17 @@
 namespace deepassay::cli {
 namespace {
 
-mutation::Settings apply_flags(mutation::Settings settings, const MutateFlags& flags) {
-  if (flags.instances) {
-    if (*flags.instances < 2 || *flags.instances > mutation::max_instances) {
-      throw InputError(
-          "--instances is {}, but a kill test needs at least 2 instances (and at most "
-          "{}); 20 is usual",
-          *flags.instances, mutation::max_instances);
-    }
-    settings.instances = static_cast<std::size_t>(*flags.instances);
+void apply_criteria(const MutateFlags& flags, mutation::Settings& settings) {
+  const bool wants_posterior = flags.posterior || flags.pool || !flags.bands.empty();
+  // A flag overrides the project's choice of the other.
+  if (flags.early_stop) settings.pool.reset();
+  settings.early_stop = flags.early_stop || (settings.early_stop && !wants_posterior);
+  if (wants_posterior) {
+    settings.pool = flags.pool.value_or(
+        settings.pool.value_or(std::max(mutation::usual_pool, settings.instances)));
   }
-  if (!flags.operators.empty()) settings.pick_operators(flags.operators);
-  if (flags.grid) settings.full_grid = *flags.grid == "full";
-  if (flags.search) settings.binary_search = *flags.search == "binary";
-  for (mutation::OperatorRequest& request : settings.operators) {
-    if (flags.grid) request.full_grid.reset();
-    if (flags.search) request.binary_search.reset();
-  }
-  if (flags.test) settings.test = mutation::parse_test(*flags.test);
-  settings.allow_weak_original = settings.allow_weak_original || flags.allow_weak_original;
-  return settings;
+  if (!flags.bands.empty())
+    settings.bands = naming_errors("--bands", [&] { return stats::RatioBands::of(flags.bands); });
 }
 
 std::optional<double> parse_gate(const std::optional<std::string>& flag) {
@@ -66,10 +57,40 @@ bool any_crashed(const mutation::Campaign& campaign) {
 
 }  // namespace
 
+mutation::Settings campaign_settings(const Session& session, const MutateFlags& flags) {
+  mutation::Settings settings = session.mutation_settings();
+  if (flags.quick) settings.make_quick();
+  if (flags.instances) {
+    if (*flags.instances < 2 || *flags.instances > mutation::max_instances) {
+      throw InputError(
+          "--instances is {}, but a kill test needs at least 2 instances (and at most "
+          "{}); 20 is usual",
+          *flags.instances, mutation::max_instances);
+    }
+    settings.instances = static_cast<std::size_t>(*flags.instances);
+  }
+  if (!flags.operators.empty()) settings.pick_operators(flags.operators);
+  if (flags.grid) settings.full_grid = *flags.grid == "full";
+  if (flags.search) settings.binary_search = *flags.search == "binary";
+  for (mutation::OperatorRequest& request : settings.operators) {
+    if (flags.grid) request.full_grid.reset();
+    if (flags.search) request.binary_search.reset();
+  }
+  if (flags.test) settings.test = stats::parse_test(*flags.test);
+  settings.allow_weak_original = settings.allow_weak_original || flags.allow_weak_original;
+  apply_criteria(flags, settings);
+  return settings;
+}
+
 Exit run_mutate(const CommonFlags& common, const MutateFlags& flags) {
+  Session session(common, flags.quick ? Purpose::evaluation : Purpose::training);
+  mutation::Plan plan(session.subject(), campaign_settings(session, flags));
+  return run_plan(common, flags, session, plan);
+}
+
+Exit run_plan(const CommonFlags& common, const MutateFlags& flags, Session& session,
+              mutation::Plan& plan, const AfterCampaign& after) {
   const std::optional<double> gate = parse_gate(flags.fail_under);
-  Session session(common);
-  mutation::Plan plan(session.subject(), apply_flags(session.mutation_settings(), flags));
   print_warnings(plan.warnings());
   if (flags.dry_run) {
     const Json result =
@@ -79,12 +100,14 @@ Exit run_mutate(const CommonFlags& common, const MutateFlags& flags) {
   }
   require_work(plan, gate.has_value());
   const mutation::Campaign campaign = mutation::run_campaign(plan, session.runner());
-  const Json result = session.result("mutation", mutation::campaign_result(plan, campaign));
+  Json result = session.result("mutation", mutation::campaign_result(plan, campaign));
   const Path page = common.out_folder() / "report.html";
   write_atomically(common.out_folder() / "mutation.json", to_text(result, 2) + "\n");
   write_atomically(page, report::mutation_html(result));
-  print_result(common, result,
-               fmt::format("\n{}Report: {}\n", report::mutation_text(result), page.string()));
+  const std::string more = after ? after(campaign, result) : "";
+  print_result(
+      common, result,
+      fmt::format("\n{}Report: {}\n{}", report::mutation_text(result), page.string(), more));
 
   if (any_crashed(campaign)) {
     std::cerr << "error: some instances crashed, and their mutants are in no score; run the same "

@@ -6,13 +6,8 @@
 namespace deepassay::cli {
 namespace {
 
-Conventions conventions_for(const CommonFlags& flags) {
-  if (!flags.compat) return {};
-  return get_named(published_conventions(), to_lower(*flags.compat), "--compat tool");
-}
-
-Project open_project(const CommonFlags& flags) {
-  Project project = load_project(flags.project_file());
+Project open_project(const CommonFlags& flags, Purpose purpose) {
+  Project project = load_project(flags.project_file(), purpose);
   if (flags.seed) project.subject.seed = static_cast<std::uint64_t>(*flags.seed);
   print_warnings(project.warnings);
   return project;
@@ -49,16 +44,23 @@ Json describe_subject(const Subject& subject) {
 
 }  // namespace
 
-Session::Session(const CommonFlags& flags)
-    : conventions_(conventions_for(flags)),
+int CommonFlags::workers() const { return jobs.value_or(usable_cores()); }
+
+Conventions CommonFlags::conventions() const {
+  if (!compat) return {};
+  return get_named(published_conventions(), to_lower(*compat), "--compat tool");
+}
+
+Session::Session(const CommonFlags& flags, Purpose purpose)
+    : conventions_(flags.conventions()),
       device_(engine::Device::parse(flags.device)),
-      project_(open_project(flags)),
+      project_(open_project(flags, purpose)),
       mutation_(
           mutation::read_settings(project_.section("mutation"), project_.subject, conventions_)),
       store_(flags.store.value_or(flags.project_file().parent_path() / ".deepassay")),
       display_(std::cerr, stderr_is_terminal()),
       runner_(store_,
-              {.workers = flags.jobs.value_or(usable_cores()),
+              {.workers = flags.workers(),
                .device = device_,
                .keep_weights = weights_to_keep(flags, project_.section("store")),
                .on_progress = [this](const Progress& progress) { display_.show(progress); }}) {

@@ -18,7 +18,7 @@ inline constexpr int result_format_version = 1;
 class Session {
  public:
   /// Throws InputError.
-  explicit Session(const CommonFlags& flags);
+  explicit Session(const CommonFlags& flags, Purpose purpose = Purpose::training);
 
   const Project& project() const { return project_; }
   const engine::Device& device() const { return device_; }

@@ -20,7 +20,9 @@ const std::vector<Conventions>& published_conventions() {
        .round_p = true,
        .two_sided_kill = true,
        .deviation_buckets = true,
-       .tables_noised_as_images = true},
+       .tables_noised_as_images = true,
+       .posterior_fit_on_grid = true,
+       .published_jackknife = true},
       {.name = "deepfault"},
   };
   return tools;

@@ -24,6 +24,10 @@ struct Conventions {
   bool score_idle_edits = false;
   /// Operators that allow it use binary search unless the project says otherwise.
   bool binary_search = false;
+  /// A posterior is a least-squares fit to the bags' densities, not a match of their moments.
+  bool posterior_fit_on_grid = false;
+  /// The jackknife divides its sums by the number of repeats, not by one less.
+  bool published_jackknife = false;
 };
 
 const std::vector<Conventions>& published_conventions();

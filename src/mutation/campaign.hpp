@@ -8,6 +8,7 @@
 
 #include "mutation/plan.hpp"
 #include "runner/runner.hpp"
+#include "stats/diversity.hpp"
 
 namespace deepassay::mutation {
 
@@ -20,16 +21,43 @@ struct ScoredSet {
   std::vector<std::size_t> rows;
   std::vector<float> targets;
   std::string description;
-  /// The metric of each original.
+  /// Quick campaigns leave out the training set, and early stopping all but the test set.
+  bool judged = true;
+  /// The metric of each original, and of those that top up its pool.
   std::vector<double> originals;
+  std::vector<double> pool;
+  /// With posteriors: how many grid mutants die in each resampled campaign.
+  std::vector<int> resampled_kills;
+
+  std::span<const float> targets_in(const Subject& subject) const;
+  /// NaN unless the instance was trained.
+  double measure(const Subject& subject, const Instance& instance) const;
+};
+
+/// What the instances of a post-training mutant do to the inputs that their originals get right.
+struct Damage {
+  /// Without those that are discarded.
+  std::size_t instances = 0;
+  /// Sums over them: of the share of those inputs that become wrong, and of the share of classes
+  /// that have such an input.
+  double inputs = 0;
+  double classes = 0;
+
+  Damage& operator+=(const Damage& other);
 };
 
 struct SetVerdict {
-  /// The metric of each instance.
+  /// The metric of each instance that the verdict is from, and of the whole pool.
   std::vector<double> values;
+  std::vector<double> pool;
   stats::Verdict verdict;
   double power = 0;
   double deepcrime_power = 0;
+  /// If training stopped early, from which the verdict is predicted; it then has no p or power.
+  std::optional<double> chance_of_kill;
+  std::optional<stats::Posterior> posterior;
+  std::optional<stats::DVectors> vectors;
+  Damage damage;
 };
 
 struct JudgedMutant {
@@ -39,6 +67,12 @@ struct JudgedMutant {
   std::string reason;
   /// One for each scored set; none unless it is judged or diverged.
   std::vector<SetVerdict> sets;
+  std::optional<double> triviality;
+  /// A mutant that makes this one redundant.
+  std::optional<std::string> redundant_to;
+
+  bool is_scored() const { return !sets.empty() && !mutant.probe && mutant.kind != nullptr; }
+  bool is_killed_by_any_set() const;
 };
 
 struct FinishedSearch {
@@ -54,9 +88,15 @@ struct Campaign {
   JudgedMutant control;
   std::vector<JudgedMutant> mutants;
   std::vector<FinishedSearch> searches;
+  /// For a regression: the largest error that counts as right.
+  std::optional<double> tolerance;
   std::set<std::string> cpus;
   Names warnings;
 
+  /// The set on which triviality and redundancy are measured.
+  std::size_t triviality_set() const;
+  /// The control, then the mutants, if they have verdicts.
+  std::vector<JudgedMutant*> with_verdicts();
   /// The mutant whose verdicts hold for this probe: itself, or the one that it equals.
   const JudgedMutant& answer_to(const Operator& kind, double value) const;
 };

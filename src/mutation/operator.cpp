@@ -32,6 +32,9 @@ const std::vector<Operator>& operators() {
           weight_operators, training_operators, fine_tuning_operators}) {
       for (const Operator& member : family()) list.push_back(member);
     }
+    for (const auto family : {trained_network_operators, trained_recurrent_operators}) {
+      for (const Operator& member : family()) list.emplace_back(member).post_training = true;
+    }
     return list;
   }();
   return all;

@@ -7,6 +7,7 @@
 
 #include "core/conventions.hpp"
 #include "edit/edit.hpp"
+#include "edit/model_edit.hpp"
 #include "formats/setting.hpp"
 #include "mutation/binary_search.hpp"
 #include "subject/subject.hpp"
@@ -41,6 +42,8 @@ struct Change {
   std::vector<Edit> edits;
   /// Completes "The test set does not notice when ...".
   std::string description;
+  /// In place of `edits`, for a post-training operator; nothing if it would hit nothing.
+  std::optional<ModelEdit> after_training;
 };
 
 struct Grid {
@@ -51,10 +54,10 @@ struct Grid {
   std::size_t modest_count = 3;
 };
 
-/// A kind of training fault. Only `name`, `code`, `meaning` and `change` are required.
+/// A kind of fault. Only `name`, `code`, `meaning` and `change` are required.
 struct Operator {
   std::string_view name;
-  /// Three letters; DeepCrime's for its operators.
+  /// Two or three letters; the published ones where there are any.
   std::string_view code;
   std::string_view meaning;
   Change (*change)(const Choice&) = nullptr;
@@ -69,6 +72,8 @@ struct Operator {
   bool (*hits)(const Layer&) = nullptr;
   /// What it hits, such as "a layer with a bias".
   std::string_view layer_kind;
+  /// Unless layers are named, it hits only that one, or else the first that it can.
+  bool first_convolution_by_default = false;
   /// Why it does not apply to a subject, or empty if it does.
   std::string (*obstacle)(const Context&) = [](const Context&) { return std::string(); };
 
@@ -78,9 +83,11 @@ struct Operator {
   bool gives_way = false;
   /// All values share a random stream, so that their instances are stages of the same runs.
   bool one_stream = false;
+  /// It edits trained originals. Such operators are used only if named, or in a quick campaign.
+  bool post_training = false;
 };
 
-/// DeepCrime's 24, in its order, then ours for fine-tuning.
+/// DeepCrime's 24, in its order, then ours for fine-tuning, then the post-training ones.
 const std::vector<Operator>& operators();
 
 /// By name or code. Throws InputError.

@@ -14,6 +14,11 @@ std::vector<const Layer*> choose_layers(const OperatorRequest& request, const Gr
         request.layers.empty() || std::ranges::count(request.layers, layer.owner) > 0;
     if (named && layer.shares.empty() && request.kind->hits(layer)) layers.push_back(&layer);
   }
+  if (request.kind->first_convolution_by_default && request.layers.empty() && !layers.empty()) {
+    const auto first = std::ranges::find_if(
+        layers, [](const Layer* layer) { return layer->fields.contains("kernel_size"); });
+    return {first == layers.end() ? layers.front() : *first};
+  }
   if (modest && request.layers.empty() && layers.size() > 3) {
     return {layers.front(), layers[layers.size() / 2], layers.back()};
   }
@@ -37,10 +42,20 @@ bool is_modest(const OperatorRequest& request, const Settings& settings) {
 
 }  // namespace
 
+std::string Mutant::idle_reason() const {
+  if (same_as) return "it equals " + *same_as;
+  return kind == nullptr || kind->post_training ? "it changes nothing in the trained model"
+                                                : "it changes nothing in this training";
+}
+
 Plan::Plan(const Subject& subject, Settings settings)
     : settings_(std::move(settings)),
       context_(Context::of(subject, settings_.conventions)),
-      original_behaviour_(Variant::of(subject, {}).behaviour(subject)) {
+      first_original_(settings_.quick ? studied_job(subject)
+                                      : deepassay::original_jobs(subject, 1)[0]),
+      original_behaviour_(first_original_.variant->behaviour(subject)) {
+  settings_.check();
+  first_original_.first_set = first_set();
   for (const bool giving_way : {false, true}) {
     for (const OperatorRequest& request : settings_.operators) {
       if (request.kind->gives_way == giving_way) add_operator(request);
@@ -96,7 +111,11 @@ Mutant Plan::make_mutant(const Operator& kind, const Json& value, const Layer* l
                 .kind = &kind,
                 .value = value,
                 .description = std::move(change.description),
-                .variant = std::make_shared<Variant>(Variant::of(subject(), change.edits))};
+                .variant = kind.post_training
+                               ? first_original_.variant
+                               : std::make_shared<Variant>(Variant::of(subject(), change.edits))};
+  if (change.after_training)
+    mutant.after_training = std::make_shared<ModelEdit>(std::move(*change.after_training));
   if (!value.is_null()) mutant.id += ":" + value_text(value);
   if (layer != nullptr) {
     mutant.id += "@" + layer->owner;
@@ -105,7 +124,9 @@ Mutant Plan::make_mutant(const Operator& kind, const Json& value, const Layer* l
   mutant.stream =
       Stream(subject().seed).child("mutant").child(kind.one_stream ? kind.name : mutant.id);
 
-  const std::string behaviour = mutant.variant->behaviour(subject());
+  const std::string behaviour = mutant.after_training
+                                    ? to_text(describe_edit(*mutant.after_training))
+                                    : mutant.variant->behaviour(subject());
   mutant.no_op = behaviour == original_behaviour_;
   const std::string& first = first_with_behaviour_.emplace(behaviour, mutant.id).first->second;
   if (!mutant.no_op && first != mutant.id) mutant.same_as = first;
@@ -116,6 +137,10 @@ Names Plan::warnings() const {
   Names found;
   if (settings_.test == stats::Test::wilcoxon && settings_.instances < 5) {
     found.emplace_back("with fewer than 5 instances the Wilcoxon test kills next to nothing");
+  }
+  if (settings_.pool) {
+    if (auto warning = stats::small_pool_warning(*settings_.pool, settings_.instances))
+      found.push_back(std::move(*warning));
   }
   for (const OperatorRequest& request : settings_.operators) {
     if (request.kind->unit != "%" || request.values.empty()) continue;
@@ -130,8 +155,9 @@ Names Plan::warnings() const {
 Mutant Plan::control() const {
   return {.id = "control",
           .description = "nothing is changed",
-          .variant = std::make_shared<Variant>(Variant::of(subject(), {})),
-          .stream = Stream(subject().seed).child("control")};
+          .variant = first_original_.variant,
+          .stream = Stream(subject().seed).child("control"),
+          .no_op = settings_.quick};
 }
 
 Mutant Plan::probe(const Search& search, double value) {
@@ -140,12 +166,31 @@ Mutant Plan::probe(const Search& search, double value) {
   return mutant;
 }
 
-bool Plan::trains(const Mutant& mutant) const {
-  return !mutant.is_idle() || settings_.conventions.score_idle_edits;
+stats::KillRule Plan::kill_rule() const {
+  return {settings_.test, subject().metric.type().lower_is_better, settings_.conventions};
 }
 
-std::vector<Job> Plan::jobs(const Mutant& mutant) const {
-  return replicate_jobs({mutant.variant, mutant.stream}, trains(mutant) ? settings_.instances : 0);
+bool Plan::trains(const Mutant& mutant) const {
+  const bool retrains = mutant.kind == nullptr ? !settings_.quick : !mutant.kind->post_training;
+  return !mutant.is_idle() || (retrains && settings_.conventions.score_idle_edits);
+}
+
+std::vector<Job> Plan::original_jobs(std::size_t count) const {
+  return replicate_jobs(first_original_, settings_.quick ? 1 : count);
+}
+
+Job Plan::job(const Mutant& mutant, std::size_t instance) const {
+  if (!mutant.after_training) return {mutant.variant, mutant.stream, instance};
+  Job edited = first_original_;
+  if (!settings_.quick) edited.replicate = instance;
+  edited.after = AfterTraining{mutant.after_training, mutant.stream.child(instance)};
+  return edited;
+}
+
+std::vector<Job> Plan::jobs(const Mutant& mutant, std::size_t count) const {
+  std::vector<Job> all;
+  for (std::size_t i = 0; i < count && trains(mutant); ++i) all.push_back(job(mutant, i));
+  return all;
 }
 
 }  // namespace deepassay::mutation

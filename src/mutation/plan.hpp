@@ -20,6 +20,8 @@ struct Mutant {
   std::optional<std::string> layer;
   std::string description;
   std::shared_ptr<const Variant> variant;
+  /// For a post-training mutant, whose instance i is an edit of original i.
+  std::shared_ptr<const ModelEdit> after_training;
   Stream stream{0};
   /// Binary search asked for it, so it enters no k-score.
   bool probe = false;
@@ -28,9 +30,7 @@ struct Mutant {
   std::optional<std::string> same_as;
 
   bool is_idle() const { return no_op || same_as; }
-  std::string idle_reason() const {
-    return same_as ? "it equals " + *same_as : "it changes nothing in this training";
-  }
+  std::string idle_reason() const;
 };
 
 struct Search {
@@ -64,9 +64,17 @@ class Plan {
   /// Equal values give equal mutants.
   Mutant probe(const Search& search, double value);
 
+  stats::KillRule kill_rule() const;
+  /// Of the subject's sets, the first that instances are evaluated on.
+  std::size_t first_set() const { return settings_.quick ? Subject::test_index : 0; }
+
+  /// Whether it gets instances.
   bool trains(const Mutant& mutant) const;
+  /// A quick campaign has only one.
+  std::vector<Job> original_jobs(std::size_t count) const;
+  Job job(const Mutant& mutant, std::size_t instance) const;
   /// None for a mutant that is not trained.
-  std::vector<Job> jobs(const Mutant& mutant) const;
+  std::vector<Job> jobs(const Mutant& mutant, std::size_t count) const;
 
  private:
   void add_operator(const OperatorRequest& request);
@@ -75,6 +83,7 @@ class Plan {
 
   Settings settings_;
   Context context_;
+  Job first_original_;
   std::string original_behaviour_;
   /// The id of the first mutant with each behaviour.
   std::map<std::string, std::string> first_with_behaviour_;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "mutation/criteria.hpp"
 #include "mutation/scoring.hpp"
-#include "stats/describe.hpp"
 
 namespace deepassay::mutation {
 namespace {
@@ -12,10 +12,15 @@ namespace {
 Json or_null(const std::optional<std::string>& text) { return text ? Json(*text) : Json(); }
 
 Json describe_settings(const Settings& settings) {
-  return {{"instances", settings.instances},
-          {"test", settings.test == stats::Test::glm ? "glm" : "wilcoxon"},
-          {"two_sided", settings.conventions.two_sided_kill},
-          {"compat", settings.conventions.name.empty() ? Json() : Json(settings.conventions.name)}};
+  return {
+      {"instances", settings.instances},
+      {"test", name_of(settings.test)},
+      {"two_sided", settings.conventions.two_sided_kill},
+      {"compat", settings.conventions.name.empty() ? Json() : Json(settings.conventions.name)},
+      {"quick", settings.quick},
+      {"early_stop", settings.early_stop},
+      {"pool", settings.pool ? Json(*settings.pool) : Json()},
+      {"bands", settings.pool ? Json::array({settings.bands.low, settings.bands.high}) : Json()}};
 }
 
 Json describe_mutant(const Mutant& mutant) {
@@ -24,6 +29,7 @@ Json describe_mutant(const Mutant& mutant) {
           {"value", mutant.value},
           {"layer", or_null(mutant.layer)},
           {"description", mutant.description},
+          {"post_training", mutant.kind != nullptr && mutant.kind->post_training},
           {"search", mutant.probe ? "binary" : "grid"},
           {"same_as", or_null(mutant.same_as)}};
 }
@@ -35,34 +41,37 @@ Json describe_inapplicable(const Plan& plan) {
   return list;
 }
 
-Json describe_sample(const std::vector<double>& values) {
-  return {{"mean", json_number(stats::mean(values))},
-          {"deviation", json_number(std::sqrt(stats::sample_variance(values)))},
-          {"values", json_numbers(values)}};
-}
-
-Json describe_verdict(const SetVerdict& set) {
+Json describe_verdict(const SetVerdict& set, const Plan& plan) {
+  const auto measured = [&](double value) {
+    return set.chance_of_kill ? Json() : json_number(value);
+  };
   Json json{{"killed", set.verdict.killed},
-            {"p", json_number(set.verdict.p)},
-            {"effect_size", json_number(set.verdict.effect_size)},
-            {"better", set.verdict.better},
+            {"p", measured(set.verdict.p)},
+            {"effect_size", measured(set.verdict.effect_size)},
+            {"better", set.chance_of_kill ? Json() : Json(set.verdict.better)},
             {"diverged", set.verdict.diverged},
-            {"power", set.power},
-            {"deepcrime_power", set.deepcrime_power}};
-  json.update(describe_sample(set.values));
+            {"power", measured(set.power)},
+            {"deepcrime_power", measured(set.deepcrime_power)},
+            {"predicted", set.chance_of_kill.has_value()},
+            {"chance_of_kill", json_number(set.chance_of_kill)},
+            {"instances", set.values.size()}};
+  json.update(stats::describe_sample(set.values));
+  json.update(describe_criteria(set, plan));
   return json;
 }
 
-Json describe_judged(const JudgedMutant& judged, const Campaign& campaign) {
+Json describe_judged(const JudgedMutant& judged, const Plan& plan, const Campaign& campaign) {
   constexpr std::array statuses{"judged", "diverged", "crashed", "no_op", "duplicate"};
-  Json not_judged = describe_verdict({{0, 0}});
+  Json not_judged = describe_verdict({{0, 0}}, plan);
   for (Json& field : not_judged) field = nullptr;
   Json json = describe_mutant(judged.mutant);
   json["status"] = statuses.at(static_cast<std::size_t>(judged.status));
   json["reason"] = judged.reason.empty() ? Json() : Json(judged.reason);
-  for (std::size_t set = 0; set < campaign.sets.size(); ++set) {
-    json["sets"][campaign.sets[set].name] =
-        judged.sets.empty() ? not_judged : describe_verdict(judged.sets[set]);
+  json.update(describe_redundancy(judged));
+  for (std::size_t set = plan.first_set(); set < campaign.sets.size(); ++set) {
+    json["sets"][campaign.sets[set].name] = judged.sets.empty() || !campaign.sets[set].judged
+                                                ? not_judged
+                                                : describe_verdict(judged.sets[set], plan);
   }
   return json;
 }
@@ -73,21 +82,25 @@ Json describe_tally(const Tally& tally) {
           {"judged", tally.judged}};
 }
 
-Json describe_operator(const OperatorScores& scores, const Campaign& campaign) {
+Json describe_operator(const OperatorScores& scores, const Plan& plan, const Campaign& campaign) {
   Json json{{"name", scores.kind->name},
             {"code", scores.kind->code},
             {"meaning", scores.kind->meaning},
             {"unit", scores.kind->unit},
             {"ordered", scores.kind->range != nullptr},
+            {"post_training", scores.kind->post_training},
             {"search", scores.binary_search ? "binary" : "grid"},
             {"killability", json_number(scores.killability)}};
-  for (std::size_t index = 0; index < campaign.sets.size(); ++index) {
+  for (std::size_t index = plan.first_set(); index < campaign.sets.size(); ++index) {
     const OperatorOnSet& set = scores.sets[index];
     Json entry = describe_tally(set.tally);
+    entry.update(score_criteria(plan, campaign, index, scores.kind));
     entry["deepcrime_score"] = json_number(set.deepcrime.score);
     entry["instability"] = set.deepcrime.score ? Json(set.deepcrime.instability) : Json();
     entry["boundary"] = set.boundary ? number_value(*set.boundary) : Json();
-    entry["monotone"] = scores.kind->range != nullptr ? Json(set.reversals.empty()) : Json();
+    entry["monotone"] = scores.kind->range != nullptr && campaign.sets[index].judged
+                            ? Json(set.reversals.empty())
+                            : Json();
     entry["reversals"] = Json::array();
     for (const auto& [killed, survived] : set.reversals) {
       entry["reversals"].push_back({{"killed", killed}, {"survived", survived}});
@@ -97,13 +110,21 @@ Json describe_operator(const OperatorScores& scores, const Campaign& campaign) {
   return json;
 }
 
-Json describe_set(const ScoredSet& set, const SetScores& scores, const Subject& subject) {
+Json describe_set(std::size_t index, const SetScores& scores, const Plan& plan,
+                  const Campaign& campaign) {
+  const ScoredSet& set = campaign.sets[index];
+  const Subject& subject = plan.subject();
   Json json = describe_tally(scores.tally);
+  json.update(score_criteria(plan, campaign, index, nullptr));
   json["deepcrime_score"] = json_number(scores.deepcrime);
   json["deepcrime_operators"] = scores.deepcrime_operators;
+  json["scored"] = set.judged;
   json["inputs"] = set.rows.empty() ? subject.sets[set.source].data->rows() : set.rows.size();
   json["derived"] = set.rows.empty() ? Json() : Json(set.description);
-  json["original"] = describe_sample(set.originals);
+  json["original"] = stats::describe_sample(set.originals);
+  json["original"]["pool"] = plan.settings().pool ? json_numbers(set.pool) : Json();
+  json["posterior"] = describe_score_posterior(plan, campaign, index);
+  json["telling_inputs"] = describe_telling_inputs(plan, campaign, index);
   return json;
 }
 
@@ -130,29 +151,28 @@ Json campaign_result(const Plan& plan, const Campaign& campaign) {
         "the instances were trained on several types of CPU, so a rerun "
         "without the store will give slightly different numbers");
   }
-  for (std::size_t set = 0; set < campaign.sets.size(); ++set) {
-    json["sets"][campaign.sets[set].name] =
-        describe_set(campaign.sets[set], scoring.sets[set], plan.subject());
-  }
+  for (std::size_t set = plan.first_set(); set < campaign.sets.size(); ++set)
+    json["sets"][campaign.sets[set].name] = describe_set(set, scoring.sets[set], plan, campaign);
   json["sensitivity"] = {
       {"weak_set", campaign.weak_set ? Json(campaign.sets[*campaign.weak_set].name) : Json()},
       {"k_score", json_number(scoring.k_sensitivity)},
       {"deepcrime_score", json_number(scoring.deepcrime_sensitivity)}};
-  json["control"] = describe_judged(campaign.control, campaign);
+  json["redundancy"] = summarize_redundancy(plan, campaign);
+  json["control"] = describe_judged(campaign.control, plan, campaign);
   json["operators"] = Json::array();
   for (const OperatorScores& scores : scoring.operators)
-    json["operators"].push_back(describe_operator(scores, campaign));
+    json["operators"].push_back(describe_operator(scores, plan, campaign));
   json["mutants"] = Json::array();
   for (const JudgedMutant& judged : campaign.mutants)
-    json["mutants"].push_back(describe_judged(judged, campaign));
+    json["mutants"].push_back(describe_judged(judged, plan, campaign));
   json["not_applicable"] = describe_inapplicable(plan);
   return json;
 }
 
 Json dry_run_result(Plan& plan, Runner& runner) {
-  std::vector<Job> jobs = original_jobs(plan.subject(), plan.settings().instances);
+  std::vector<Job> jobs = plan.original_jobs(plan.settings().pool_size());
   const auto add_jobs = [&](const Mutant& mutant) {
-    std::ranges::copy(plan.jobs(mutant), std::back_inserter(jobs));
+    std::ranges::copy(plan.jobs(mutant, plan.settings().pool_size()), std::back_inserter(jobs));
   };
   add_jobs(plan.control());
   Json mutants = Json::array();

@@ -36,11 +36,13 @@ std::vector<Reversal> find_reversals(Mutants mutants, std::size_t set, const Sea
   return reversals;
 }
 
-void score_grid(const Mutants& mutants, const Conventions& conventions, OperatorScores& scores) {
+void score_grid(const Mutants& mutants, const Campaign& campaign, const Conventions& conventions,
+                OperatorScores& scores) {
   std::vector<Kill> on_train;
   for (const JudgedMutant* judged : mutants)
     on_train.push_back(kill_of(*judged, Subject::train_index));
   for (std::size_t set = 0; set < scores.sets.size(); ++set) {
+    if (!campaign.sets[set].judged) continue;
     std::vector<Kill> on_set;
     for (const JudgedMutant* judged : mutants) {
       on_set.push_back(kill_of(*judged, set));
@@ -56,7 +58,8 @@ void score_search(const FinishedSearch& searched, const Campaign& campaign,
   scores.binary_search = true;
   if (searched.sets.empty()) return;
   const std::optional<double> on_train = searched.sets[Subject::train_index].boundary();
-  scores.killability = binary_killability(searched.search.range, on_train);
+  if (campaign.sets[Subject::train_index].judged)
+    scores.killability = binary_killability(searched.search.range, on_train);
   for (std::size_t set = 0; set < scores.sets.size(); ++set) {
     std::vector<Probe> probes;
     for (const double value : searched.sets[set].probes()) {
@@ -82,7 +85,7 @@ std::optional<OperatorScores> score_operator(const Operator& kind, const Plan& p
   const auto searched = std::ranges::find(campaign.searches, &kind,
                                           [](const FinishedSearch& s) { return s.search.kind; });
   if (searched == campaign.searches.end()) {
-    score_grid(mutants, plan.settings().conventions, scores);
+    score_grid(mutants, campaign, plan.settings().conventions, scores);
   } else {
     score_search(*searched, campaign, plan.settings().conventions, scores);
   }
@@ -127,12 +130,15 @@ Scoring score_campaign(const Plan& plan, const Campaign& campaign) {
       by_operator.push_back(scores.sets[set].deepcrime);
       if (by_operator.back().counts()) ++overall.deepcrime_operators;
     }
-    overall.deepcrime = overall_score(by_operator, conventions);
+    if (campaign.sets[Subject::train_index].judged)
+      overall.deepcrime = overall_score(by_operator, conventions);
   }
   if (campaign.weak_set) {
     scoring.k_sensitivity = sensitivity(scoring.sets[Subject::test_index].tally.k_score(),
                                         scoring.sets[*campaign.weak_set].tally.k_score());
-    scoring.deepcrime_sensitivity = deepcrime_sensitivity(scoring, *campaign.weak_set, conventions);
+    if (campaign.sets[Subject::train_index].judged)
+      scoring.deepcrime_sensitivity =
+          deepcrime_sensitivity(scoring, *campaign.weak_set, conventions);
   }
   return scoring;
 }

@@ -91,12 +91,17 @@ void put_in_registry_order(std::vector<OperatorRequest>& requests) {
   std::ranges::sort(requests, {}, &OperatorRequest::kind);
 }
 
-std::vector<OperatorRequest> read_operators(const Setting* setting, const Graph& graph) {
+std::vector<OperatorRequest> all_operators(bool post_training) {
   std::vector<OperatorRequest> requests;
-  if (setting == nullptr || setting->is("all")) {
-    for (const Operator& kind : operators()) requests.push_back({&kind});
-    return requests;
+  for (const Operator& kind : operators()) {
+    if (kind.post_training == post_training) requests.push_back({&kind});
   }
+  return requests;
+}
+
+std::vector<OperatorRequest> read_operators(const Setting* setting, const Graph& graph) {
+  if (setting == nullptr || setting->is("all")) return all_operators(false);
+  std::vector<OperatorRequest> requests;
   const auto add = [&](const Setting& entry, const std::string& name) {
     const OperatorRequest request = read_operator(entry, name, graph);
     if (std::ranges::count(requests, request.kind, &OperatorRequest::kind) > 0) {
@@ -147,13 +152,59 @@ WeakSetRequest read_weak_set(const Setting* setting, const Subject& subject) {
   return request;
 }
 
+void read_posterior(const Setting& setting, Settings& settings) {
+  if (!setting.is_map() && !setting.flag()) return;
+  settings.pool = std::max(usual_pool, settings.instances);
+  if (!setting.is_map()) return;
+  setting.allow_only({"pool", "bands"});
+  if (const Setting* pool = setting.find("pool"))
+    settings.pool = static_cast<std::size_t>(pool->integer(2, max_instances));
+  if (const Setting* bands = setting.find("bands")) {
+    std::vector<double> limits;
+    for (const Setting& limit : bands->items()) limits.push_back(limit.number());
+    settings.bands = bands->placing_errors([&] { return stats::RatioBands::of(limits); });
+  }
+}
+
+void read_criteria(const Setting& section, const Task& task, Settings& settings) {
+  if (const Setting* early = section.find("early_stop")) settings.early_stop = early->flag();
+  if (const Setting* posterior = section.find("posterior")) read_posterior(*posterior, settings);
+  if (const Setting* tolerance = section.find("tolerance")) {
+    if (task.is_classification()) tolerance->fail("it is for regression; remove it");
+    settings.tolerance = tolerance->non_negative();
+  }
+  if (const Setting* share = section.find("discard_below"))
+    settings.discard_below = share->fraction();
+}
+
 }  // namespace
 
-stats::Test parse_test(std::string_view name) {
-  const std::string lower = to_lower(name);
-  if (lower == "glm") return stats::Test::glm;
-  if (lower == "wilcoxon" || lower == "wlx") return stats::Test::wilcoxon;
-  throw InputError("{}", unknown_name("statistical test", name, {"glm", "wilcoxon"}));
+void Settings::check() const {
+  const bool pairs = stats::KillRule{test}.pairs_instances();
+  if (early_stop && pool) {
+    throw InputError(
+        "--early-stop trains fewer instances and --posterior more, so they do not combine; choose "
+        "one");
+  }
+  if (early_stop && quick) throw InputError("--quick trains no mutant, so leave out --early-stop");
+  if (early_stop && pairs)
+    throw InputError("--early-stop predicts only the glm and student tests, not {}", name_of(test));
+  if (pool_size() < instances) {
+    throw InputError("a pool of {} cannot supply tests on {} instances; raise --pool", pool_size(),
+                     instances);
+  }
+  for (const OperatorRequest& request : operators) {
+    if (request.kind->post_training || (!quick && test != stats::Test::paired)) continue;
+    throw InputError("{} is for post-training operators, but {} needs retraining; leave one out",
+                     quick ? "--quick" : "the paired test", request.kind->name);
+  }
+}
+
+void Settings::make_quick() {
+  quick = true;
+  early_stop = false;
+  std::erase_if(operators, [](const auto& request) { return !request.kind->post_training; });
+  if (operators.empty()) operators = all_operators(true);
 }
 
 void Settings::pick_operators(const Names& names) {
@@ -170,8 +221,9 @@ void Settings::pick_operators(const Names& names) {
 
 Settings read_settings(const Setting& section, const Subject& subject,
                        const Conventions& conventions) {
-  section.allow_only(
-      {"instances", "operators", "grid", "search", "test", "weak_set", "allow_weak_original"});
+  section.allow_only({"instances", "operators", "grid", "search", "test", "weak_set",
+                      "allow_weak_original", "early_stop", "posterior", "tolerance",
+                      "discard_below"});
   Settings settings{.binary_search = conventions.binary_search,
                     .operators = read_operators(section.find("operators"), subject.graph),
                     .weak = read_weak_set(section.find("weak_set"), subject),
@@ -190,10 +242,11 @@ Settings read_settings(const Setting& section, const Subject& subject,
   }
   if (const Setting* test = section.find("test")) {
     const std::string& name = test->text();
-    settings.test = test->placing_errors([&] { return parse_test(name); });
+    settings.test = test->placing_errors([&] { return stats::parse_test(name); });
   }
   if (const Setting* allow = section.find("allow_weak_original"))
     settings.allow_weak_original = allow->flag();
+  read_criteria(section, subject.task, settings);
   return settings;
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "mutation/operator.hpp"
-#include "stats/kill.hpp"
+#include "stats/posterior.hpp"
 
 namespace deepassay::mutation {
 
@@ -43,17 +43,32 @@ struct Settings {
   WeakSetRequest weak;
   Conventions conventions;
 
+  /// Only post-training mutants, of the one model that is studied.
+  bool quick = false;
+  bool early_stop = false;
+  /// With posteriors: how many instances the original and each mutant get.
+  std::optional<std::size_t> pool;
+  stats::RatioBands bands;
+  /// For a regression: the largest error that counts as right.
+  std::optional<double> tolerance;
+  /// Post-training instances with less than this share of their original's accuracy are left out of
+  /// DeepMutation's scores.
+  double discard_below = 0;
+
+  std::size_t pool_size() const { return pool.value_or(instances); }
+  /// Throws InputError for settings that do not go together.
+  void check() const;
+  /// Keeps the post-training operators, or takes all of them if there is none.
+  void make_quick();
   /// Keeps only these operators, as the project configures them or else at their defaults.
   void pick_operators(const Names& names);
 };
 
-inline constexpr std::int64_t max_instances = 100'000;
+inline constexpr std::int64_t max_instances = 50'000;
+inline constexpr std::size_t usual_pool = 100;
 
 /// Reads the `mutation:` section. Throws InputError.
 Settings read_settings(const Setting& section, const Subject& subject,
                        const Conventions& conventions);
-
-/// "glm", or "wilcoxon" or DeepCrime's "wlx", in any letter case. Throws InputError.
-stats::Test parse_test(std::string_view name);
 
 }  // namespace deepassay::mutation

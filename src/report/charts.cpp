@@ -22,14 +22,6 @@ struct Row {
   const Json* sample;
 };
 
-std::vector<double> finite_values(const Json& sample) {
-  std::vector<double> values;
-  for (const Json& value : sample.at("values")) {
-    if (std::isfinite(number_from(value))) values.push_back(number_from(value));
-  }
-  return values;
-}
-
 std::string row_label(const Json& mutant) {
   Names parts;
   for (const char* key : {"layer", "value"}) {
@@ -40,7 +32,7 @@ std::string row_label(const Json& mutant) {
 
 Json place_row(const Row& row, const Axis& axis, double y) {
   Json dots = Json::array();
-  for (const double value : finite_values(*row.sample)) {
+  for (const double value : finite_values(row.sample->at("values"))) {
     // Staggered, so that equal values do not hide each other.
     dots.push_back(
         {{"x", axis.pixel(value)}, {"y", y + (2 * (static_cast<double>(dots.size() % 5) - 2))}});
@@ -48,6 +40,7 @@ Json place_row(const Row& row, const Axis& axis, double y) {
   const double mean = number_from(row.sample->at("mean"));
   return {{"label", row.label},
           {"word", row.word},
+          {"predicted", row.sample->value("predicted", false)},
           {"tooltip", row.tooltip},
           {"y", y},
           {"squeezed", row.label.size() > most_letters},
@@ -57,6 +50,14 @@ Json place_row(const Row& row, const Axis& axis, double y) {
 }
 
 }  // namespace
+
+std::vector<double> finite_values(const Json& numbers) {
+  std::vector<double> values;
+  for (const Json& value : numbers) {
+    if (std::isfinite(number_from(value))) values.push_back(number_from(value));
+  }
+  return values;
+}
 
 Axis::Axis(double least, double most, double first_pixel, double last_pixel)
     : first_pixel_(first_pixel), last_pixel_(last_pixel) {
@@ -106,7 +107,7 @@ Json operator_chart(const Json& result, const Json& entry, const std::string& se
   const double deviation = number_from(original.at("deviation"));
   std::vector<double> shown{mean - deviation, mean + deviation};
   for (const Row& row : rows)
-    std::ranges::copy(finite_values(*row.sample), std::back_inserter(shown));
+    std::ranges::copy(finite_values(row.sample->at("values")), std::back_inserter(shown));
   std::size_t letters = 0;
   for (const Row& row : rows) letters = std::min(most_letters, std::max(letters, row.label.size()));
   const double label_width = std::round(letter_width * static_cast<double>(letters));

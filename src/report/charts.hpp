@@ -8,6 +8,8 @@
 // Where things go in the page's SVG charts. The template draws them, and so escapes their text.
 namespace deepassay::report {
 
+std::vector<double> finite_values(const Json& numbers);
+
 /// Maps a range of values, with a margin, onto pixels.
 class Axis {
  public:

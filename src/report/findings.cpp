@@ -5,8 +5,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "report/criteria.hpp"
+
 namespace deepassay::report {
 namespace {
+
+bool scores_training_set(const Json& result) {
+  return std::ranges::count(sets_in_report_order(result), "train") > 0;
+}
 
 std::string make_headline(const Json& result) {
   const Json& test = result.at("sets").at("test");
@@ -14,12 +20,19 @@ std::string make_headline(const Json& result) {
       result.at("operators"), [](const Json& entry) { return entry.at("search") == "binary"; });
   const std::string deepcrime = format_score(test.at("deepcrime_score"));
   if (!test.at("k_score").is_null()) {
-    return fmt::format(
-        "The test set kills {} of {}: k-score {}{}", text_of(test.at("killed")),
-        count_of(test.at("judged"), searched ? "grid mutant" : "mutant"),
-        format_score(test.at("k_score")),
-        searched ? ". With the binary searches, DeepCrime's score is " + deepcrime : "");
+    std::string noun = searched ? "grid mutant" : "mutant";
+    if (result.at("settings").at("quick") == true) noun = "post-training mutant";
+    return fmt::format("The test set kills {} of {}: {}k-score {}{}", text_of(test.at("killed")),
+                       count_of(test.at("judged"), noun),
+                       result.at("settings").at("early_stop") == true ? "predicted " : "",
+                       format_score(test.at("k_score")),
+                       searched && deepcrime != "-"
+                           ? ". With the binary searches, DeepCrime's score is " + deepcrime
+                           : "");
   }
+  if (searched && !scores_training_set(result))
+    return "The test set has no score: DeepCrime's needs the training set, which early stopping "
+           "leaves out";
   if (!test.at("deepcrime_score").is_null())
     return "DeepCrime's score of the test set is " + deepcrime;
   return searched ? "The test set has no score: no binary search ended in stable kills, which more "
@@ -30,18 +43,21 @@ std::string make_headline(const Json& result) {
 std::vector<Names> make_score_table(const Json& result) {
   std::vector<Names> table{{"set", "inputs",
                             "original's " + text_of(result.at("subject").at("metric_label")),
-                            "killed", "k-score", "DeepCrime's score"}};
+                            "killed", "k-score", "d-score", "corrected", "DeepCrime's score"}};
   for (const std::string& name : sets_in_report_order(result)) {
     const Json& set = result.at("sets").at(name);
     const Json& original = set.at("original");
     table.push_back({name, text_of(set.at("inputs")),
                      fmt::format("{} ± {:.2g}", format_metric(original.at("mean")),
                                  number_from(original.at("deviation"))),
-                     text_of(set.at("killed")) + " of " + text_of(set.at("judged")),
-                     format_score(set.at("k_score")),
+                     format_kills(set), format_score(set.at("k_score")),
+                     format_score(set.at("d_score")), format_score(set.at("d_score_corrected")),
                      fmt::format("{} ({})", format_score(set.at("deepcrime_score")),
                                  count_of(set.at("deepcrime_operators"), "operator"))});
   }
+  std::size_t columns = table[0].size() - (scores_training_set(result) ? 0 : 1);
+  if (result.at("settings").at("early_stop") == true) columns -= 2;
+  for (Names& row : table) row.resize(columns);
   return table;
 }
 
@@ -74,18 +90,18 @@ std::string note_control(const Json& control) {
   for (const auto& [name, verdict] : control.at("sets").items()) {
     if (verdict.at("killed") == true) killers.push_back(quote(name));
   }
-  if (killers.empty())
-    return "The control (the original, retrained) survives on every set, as it should.";
+  if (killers.empty()) return "The control (the original, retrained) survives, as it should.";
   return fmt::format(
       "The control (the original, retrained) is killed by {}: chance alone kills some "
       "mutants, so distrust kills with a small effect, or use more instances.",
       join_words(killers));
 }
 
-void note_operator(const Json& entry, Names& notes) {
+void note_operator(const Json& entry, const Names& sets, Names& notes) {
   const std::string name = text_of(entry.at("name"));
   Names boundaries;
-  for (const auto& [set, scores] : entry.at("sets").items()) {
+  for (const std::string& set : sets) {
+    const Json& scores = entry.at("sets").at(set);
     const Json& boundary = scores.at("boundary");
     boundaries.push_back(
         fmt::format("{} {}", set, boundary.is_null() ? "none" : text_of(boundary)));
@@ -115,6 +131,17 @@ void note_unjudged(const Json& result, Names& notes) {
                               count_of(idle, "mutant")));
 }
 
+std::string describe_test(const Json& verdict) {
+  if (verdict.at("predicted") == true) {
+    return fmt::format("after {} instances, a kill had a chance of {}",
+                       text_of(verdict.at("instances")),
+                       format_score(verdict.at("chance_of_kill")));
+  }
+  const Json& posterior = verdict.at("posterior");
+  return "p " + format_p(verdict.at("p")) +
+         (posterior.is_null() ? "" : "; kill probability " + format_score(posterior.at("mean")));
+}
+
 void add_mutant(const Json& mutant, const Json& result, Findings& findings) {
   const Json& verdict = mutant.at("sets").at("test");
   const bool better = verdict.at("better") == true;
@@ -122,14 +149,17 @@ void add_mutant(const Json& mutant, const Json& result, Findings& findings) {
   const std::string description = text_of(mutant.at("description"));
   const Finding finding{
       text_of(mutant.at("id")),
-      (better ? "The model is better when " : "The test set does not notice when ") + description,
-      fmt::format("{} {} against the original's {}; p {}",
+      (better ? "The model is better when " : "The test set does not notice when ") + description +
+          (verdict.at("predicted") == true ? " (predicted)" : ""),
+      fmt::format("{} {} against the original's {}; {}",
                   text_of(result.at("subject").at("metric_label")),
                   format_metric(verdict.at("mean")),
                   format_metric(result.at("sets").at("test").at("original").at("mean")),
-                  format_p(verdict.at("p")))};
+                  describe_test(verdict))};
   if (better) {
-    findings.hints.push_back(finding);
+    (mutant.at("post_training") == true ? findings.survivors : findings.hints).push_back(finding);
+  } else if (!scores_training_set(result)) {
+    findings.survivors.push_back(finding);
   } else {
     (mutant.at("sets").at("train").at("killed") == true ? findings.missed : findings.unnoticed)
         .push_back(finding);
@@ -159,22 +189,50 @@ std::string format_p(const Json& p) {
   return number_from(p) < 0.001 ? "< 0.001" : fmt::format("{:.3f}", number_from(p));
 }
 
-std::string verdict_word(const Json& mutant, const std::string& set) {
-  const Json& verdict = mutant.at("sets").at(set);
-  if (verdict.at("killed").is_null())
-    return mutant.at("status") == "no_op" ? "no-op" : text_of(mutant.at("status"));
+std::string format_ratio(const Json& ratio) {
+  return number_from(ratio) > 100 ? "> 100" : fmt::format("{:.3f}", number_from(ratio));
+}
+
+std::string format_kills(const Json& scores) {
+  return text_of(scores.at("killed")) + " of " + text_of(scores.at("judged"));
+}
+
+std::string kill_word(const Json& verdict) {
   if (verdict.at("diverged") == true) return "diverged";
   if (verdict.at("killed") == true) return "killed";
   return verdict.at("better") == true ? "better" : "survived";
 }
 
+std::string verdict_word(const Json& mutant, const std::string& set) {
+  const Json& verdict = mutant.at("sets").at(set);
+  if (!verdict.at("killed").is_null()) return kill_word(verdict);
+  return mutant.at("status") == "no_op" ? "no-op" : text_of(mutant.at("status"));
+}
+
 Names sets_in_report_order(const Json& result) {
-  Names names{"test"};
+  Names names;
   for (const auto& [name, set] : result.at("sets").items()) {
-    if (name != "test" && name != "train") names.push_back(name);
+    if (set.at("scored") == true) names.push_back(name);
   }
-  names.emplace_back("train");
+  std::ranges::stable_sort(names, {}, [](const std::string& name) {
+    return std::pair(name != "test", name == "train");
+  });
   return names;
+}
+
+std::vector<const Json*> control_and_mutants(const Json& result) {
+  std::vector<const Json*> all;
+  if (result.at("settings").at("quick") == false) all.push_back(&result.at("control"));
+  for (const Json& mutant : result.at("mutants")) all.push_back(&mutant);
+  return all;
+}
+
+std::vector<const Json*> originals_and_mutants(const Json& result) {
+  std::vector<const Json*> all;
+  for (const char* list : {"originals", "mutants"}) {
+    for (const Json& row : result.at(list)) all.push_back(&row);
+  }
+  return all;
 }
 
 Findings find_findings(const Json& result) {
@@ -182,8 +240,11 @@ Findings find_findings(const Json& result) {
   for (const Json& warning : result.at("warnings"))
     findings.notes.push_back("Warning: " + text_of(warning) + ".");
   note_weak_set(result, findings.notes);
-  findings.notes.push_back(note_control(result.at("control")));
-  for (const Json& entry : result.at("operators")) note_operator(entry, findings.notes);
+  if (result.at("settings").at("quick") == false)
+    findings.notes.push_back(note_control(result.at("control")));
+  std::ranges::move(criteria_notes(result), std::back_inserter(findings.notes));
+  for (const Json& entry : result.at("operators"))
+    note_operator(entry, sets_in_report_order(result), findings.notes);
   note_unjudged(result, findings.notes);
   for (const Json& mutant : result.at("mutants")) add_mutant(mutant, result, findings);
   return findings;

@@ -26,6 +26,8 @@ struct Findings {
   std::vector<Finding> missed;
   /// Survivors that the training set does not kill either.
   std::vector<Finding> unnoticed;
+  /// Survivors of a campaign that did not score the training set.
+  std::vector<Finding> survivors;
   /// Mutants that are significantly better than the original.
   std::vector<Finding> hints;
 };
@@ -37,12 +39,22 @@ std::string format_metric(const Json& number);
 /// Two decimals; "-" for null.
 std::string format_score(const Json& score);
 std::string format_p(const Json& p);
+/// Of Hellinger's distances.
+std::string format_ratio(const Json& ratio);
+/// "3 of 5".
+std::string format_kills(const Json& scores);
 std::string text_of(const Json& value);
 
-/// "killed", "survived", "better" or "diverged", or why the mutant has no verdict on this set.
+/// "killed", "survived", "better" or "diverged".
+std::string kill_word(const Json& verdict);
+/// The same, or why the mutant has no verdict on this set.
 std::string verdict_word(const Json& mutant, const std::string& set);
 
-/// "test" first, "train" last.
+/// Those that are scored: "test" first, "train" last.
 Names sets_in_report_order(const Json& result);
+
+std::vector<const Json*> control_and_mutants(const Json& result);
+/// Of a `stats` result.
+std::vector<const Json*> originals_and_mutants(const Json& result);
 
 }  // namespace deepassay::report

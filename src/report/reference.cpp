@@ -32,13 +32,17 @@ std::string term_table(std::string_view title, const std::vector<Term>& terms) {
   return table(title, {"Name", "Meaning"}, rows);
 }
 
-std::string operator_table() {
+std::string operator_table(std::string_view title, bool post_training) {
   std::vector<Names> rows;
   for (const mutation::Operator& kind : mutation::operators()) {
+    if (kind.post_training != post_training) continue;
     rows.push_back({spellings(kind.name), std::string(kind.code), std::string(kind.meaning),
                     std::string(kind.layer_kind), kind.range != nullptr ? "yes" : ""});
   }
-  return table("Mutation operators", {"Name", "Code", "Effect", "Hits", "Binary search"}, rows);
+  Names header{"Name", "Code", "Effect", "Hits", "Binary search"};
+  if (post_training) header.pop_back();
+  for (Names& row : rows) row.resize(header.size());
+  return table(title, header, rows);
 }
 
 std::string describe_field(const Field& field) {
@@ -106,8 +110,10 @@ std::string reference_markdown() {
   return "# Reference\n\nWhat a project file can name. `deepassay reference` prints this page, and "
          "`make docs` saves it.\nIn the losses, y is the target (one-hot for classes) and p the "
          "model's output.\n" +
-         operator_table() + layer_table() + metric_table() + optimizer_table() +
-         term_table("Losses", loss_terms()) + term_table("Activations", activation_terms()) +
+         operator_table("Mutation operators", false) +
+         operator_table("Post-training operators", true) + layer_table() + metric_table() +
+         optimizer_table() + term_table("Losses", loss_terms()) +
+         term_table("Activations", activation_terms()) +
          term_table("Initialisers", initializer_terms()) +
          term_table("Regularisers", regularizer_terms()) +
          term_table("Preprocessing steps", step_terms()) +

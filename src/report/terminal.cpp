@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "report/criteria.hpp"
 #include "report/findings.hpp"
 #include "report/table.hpp"
 
@@ -21,7 +22,20 @@ std::string list_findings(std::string_view heading, const std::vector<Finding>& 
   return text + "\n";
 }
 
+std::string optional_table(std::vector<Names> table, std::string_view alignment) {
+  if (table.empty()) return "";
+  constexpr std::size_t most_rows = 100;
+  if (table.size() <= most_rows) return text_table(table, alignment) + "\n";
+  const std::size_t more = table.size() - most_rows;
+  table.resize(most_rows);
+  return fmt::format("{}  ... and {} more in the report.\n\n", text_table(table, alignment), more);
+}
+
 std::string describe_work(const Json& result) {
+  if (result.at("instances_trained") == 0 && result.at("instances_reused") == 0) {
+    return fmt::format("Trained nothing, and took {}.\n",
+                       format_duration(number_from(result.at("timing").at("seconds"))));
+  }
   return fmt::format("Trained {} and reused {}, in {}.\n",
                      count_of(result.at("instances_trained"), "instance"),
                      text_of(result.at("instances_reused")),
@@ -30,13 +44,19 @@ std::string describe_work(const Json& result) {
 
 std::string describe_estimate(const Json& result) {
   const Json& estimate = result.at("estimate");
+  const Json& settings = result.at("settings");
   std::string text = fmt::format(
-      "To train: {} ({} for each mutant, the original and the control); {} are in the store.\n"
+      "To train: {} ({} for each retrained mutant, the original and the control); {} are in the "
+      "store.\n"
       "Estimate, from timed steps: {} with {}, and {} of disk.\n",
       count_of(estimate.at("instances_to_train"), "instance"),
-      text_of(result.at("settings").at("instances")), text_of(estimate.at("instances_stored")),
+      text_of(settings.at(settings.at("pool").is_null() ? "instances" : "pool")),
+      text_of(estimate.at("instances_stored")),
       format_duration(number_from(estimate.at("seconds"))), count_of(estimate.at("jobs"), "job"),
       format_bytes(number_from(estimate.at("disk_bytes"))));
+  if (settings.at("quick") == true && estimate.at("instances_to_train") == 0)
+    text = "Nothing is trained." + text.substr(text.find('\n'));
+  if (settings.at("early_stop") == true) text += "That is the most; early stopping trains fewer.\n";
   if (!result.at("searches").empty()) {
     text += "That counts one binary search for each operator; sets that disagree add probes.\n";
   }
@@ -55,7 +75,10 @@ std::string mutation_text(const Json& result) {
                     findings.missed) +
       list_findings("Survivors that the training set misses too, which may be harmless",
                     findings.unnoticed) +
-      list_findings("Training hints", findings.hints) + text_table(findings.score_table, "<>>>>>") +
+      list_findings("Survivors", findings.survivors) +
+      list_findings("Training hints", findings.hints) +
+      optional_table(posterior_table(result), "<>>><") +
+      optional_table(damage_table(result), "<>>>") + text_table(findings.score_table, "<>>>>>>>") +
       "\n";
   for (const std::string& note : findings.notes) text += printable(note) + "\n";
   return text + describe_work(result) + "\n" + findings.headline + ".\n";

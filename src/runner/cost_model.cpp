@@ -57,9 +57,9 @@ double CostModel::training_seconds(const Variant& variant) {
           (static_cast<double>(validated) * seconds_per_evaluated_row()));
 }
 
-double CostModel::evaluation_seconds() {
+double CostModel::evaluation_seconds(std::size_t first_set) {
   std::size_t rows = 0;
-  for (const NamedSet& set : subject_.sets) rows += set.data->rows();
+  for (const NamedSet& set : std::span(subject_.sets).subspan(first_set)) rows += set.data->rows();
   return static_cast<double>(rows) * seconds_per_evaluated_row();
 }
 
@@ -69,14 +69,15 @@ double CostModel::weight_bytes() const {
   return on_disk(count * sizeof(float));
 }
 
-double CostModel::outcome_bytes(bool with_outputs) const {
+double CostModel::outcome_bytes(std::size_t first_set, bool with_outputs) const {
   Outcomes one = Outcomes::of(subject_.task, std::vector<float>(subject_.task.outputs), {0});
   if (!with_outputs) one.compact(subject_.task);
   const std::size_t row_bytes = std::span(one.losses).size_bytes() +
                                 std::span(one.classes).size_bytes() +
                                 std::span(one.outputs).size_bytes();
   double bytes = on_disk(0);
-  for (const NamedSet& set : subject_.sets) bytes += on_disk(set.data->rows() * row_bytes);
+  for (const NamedSet& set : std::span(subject_.sets).subspan(first_set))
+    bytes += on_disk(set.data->rows() * row_bytes);
   return bytes;
 }
 

@@ -15,12 +15,12 @@ class CostModel {
 
   /// For all its epochs, as if it neither stopped early nor diverged.
   double training_seconds(const Variant& variant);
-  /// On all sets.
-  double evaluation_seconds();
+  /// On the sets from this one on.
+  double evaluation_seconds(std::size_t first_set);
 
   double weight_bytes() const;
-  /// On all sets, with the instance's record.
-  double outcome_bytes(bool with_outputs) const;
+  /// On those sets, with the instance's record.
+  double outcome_bytes(std::size_t first_set, bool with_outputs) const;
 
  private:
   double seconds_per_trained_row(const Variant& variant);

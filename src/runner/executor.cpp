@@ -19,11 +19,12 @@ std::string Executor::evaluation(const Instance& instance, std::size_t set) cons
 }
 
 bool Executor::keeps_weights(const Job& job) const {
-  return keep_ == KeepWeights::all || (keep_ == KeepWeights::originals && job.original);
+  return job.trains() &&
+         (keep_ == KeepWeights::all || (keep_ == KeepWeights::originals && job.original));
 }
 
 bool Executor::keeps_outputs(const Job& job) const {
-  return job.original || subject_.metric.type().needs_outputs;
+  return (job.original && !job.after) || subject_.metric.type().needs_outputs;
 }
 
 std::optional<Outcomes> Executor::stored_outcomes(const Job& job, const Instance& instance,
@@ -37,7 +38,8 @@ std::optional<Outcomes> Executor::stored_outcomes(const Job& job, const Instance
 std::optional<Instance> Executor::recall(const Job& job) const {
   std::optional<Instance> instance = store_.load_instance(job.key(device_));
   if (!instance || instance->status != Instance::Status::trained) return instance;
-  for (std::size_t set = 0; set < subject_.sets.size(); ++set) {
+  instance->outcomes.resize(job.first_set);
+  for (std::size_t set = job.first_set; set < subject_.sets.size(); ++set) {
     std::optional<Outcomes> outcomes = stored_outcomes(job, *instance, set);
     if (!outcomes) return std::nullopt;
     instance->outcomes.push_back(std::move(*outcomes));
@@ -46,16 +48,17 @@ std::optional<Instance> Executor::recall(const Job& job) const {
 }
 
 bool Executor::can_skip_training(const Job& job) const {
-  return store_.has_weights(job.key(device_)) && store_.load_instance(job.key(device_));
+  return !job.trains() ||
+         (store_.has_weights(job.key(device_)) && store_.load_instance(job.key(device_)));
 }
 
-void Executor::evaluate_sets(const Job& job, const Weights& weights, Instance& instance) const {
-  for (std::size_t set = 0; set < subject_.sets.size(); ++set) {
+void Executor::evaluate_sets(const Job& job, const TrainedModel& model, Instance& instance) const {
+  instance.outcomes.resize(job.first_set);
+  for (std::size_t set = job.first_set; set < subject_.sets.size(); ++set) {
     std::optional<Outcomes> outcomes = stored_outcomes(job, instance, set);
     if (!outcomes) {
-      outcomes =
-          engine::evaluate({job.variant->graph, weights, subject_.task, subject_.recipe.loss},
-                           DataView::of(subject_.sets[set].data), device_);
+      outcomes = engine::evaluate({model.graph, model.weights, subject_.task, subject_.recipe.loss},
+                                  DataView::of(subject_.sets[set].data), device_);
       if (!keeps_outputs(job)) outcomes->compact(subject_.task);
       require_mapped_files_unchanged();
       store_.save_outcomes(job.key(device_), evaluation(instance, set), *outcomes);
@@ -75,16 +78,37 @@ engine::Trained Executor::train(const Job& job) const {
 }
 
 Weights Executor::weights(const Job& job) const {
-  std::optional<Weights> stored = stored_weights(job);
-  return stored ? std::move(*stored) : train(job).weights;
+  if (!job.file_digest.empty()) return subject_.file_weights;
+  const Job parent = job.parent();
+  if (std::optional<Weights> stored = stored_weights(parent)) return std::move(*stored);
+  const std::string key = parent.key(device_);
+  std::unique_lock lock(retrained_mutex_);
+  if (!retrained_.contains(key)) {
+    lock.unlock();
+    Weights trained = train(parent).weights;
+    lock.lock();
+    retrained_.emplace(key, std::move(trained));
+  }
+  return retrained_.at(key);
+}
+
+// Its weights are not stored, since they are quickly made again.
+Instance Executor::complete_untrained(const Job& job) const {
+  TrainedModel model{job.variant->graph, weights(job)};
+  if (job.after) model = apply_edit(*job.after->edit, std::move(model), job.after->stream);
+  Instance instance{.cpu = cpu_type()};
+  evaluate_sets(job, model, instance);
+  store_.save_instance(job.key(device_), instance);
+  return instance;
 }
 
 Executor::Completed Executor::complete(const Job& job) const {
+  if (!job.trains()) return {complete_untrained(job)};
   const std::string key = job.key(device_);
   if (std::optional<Instance> stored = store_.load_instance(key)) {
     if (stored->status != Instance::Status::trained) return {std::move(*stored)};
     if (const std::optional<Weights> weights = stored_weights(job)) {
-      evaluate_sets(job, *weights, *stored);
+      evaluate_sets(job, {job.variant->graph, *weights}, *stored);
       return {std::move(*stored)};
     }
   }
@@ -103,7 +127,7 @@ Executor::Completed Executor::complete(const Job& job) const {
     store_.save_weights(key, changed);
   }
   store_.save_instance(key, instance);
-  if (!trained.divergence) evaluate_sets(job, trained.weights, instance);
+  if (!trained.divergence) evaluate_sets(job, {job.variant->graph, trained.weights}, instance);
   return {std::move(instance), true};
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <mutex>
 #include <optional>
 
 #include "runner/store.hpp"
@@ -29,7 +31,8 @@ class Executor {
   /// Does what the store lacks, and stores it.
   Completed complete(const Job& job) const;
 
-  /// Of a job that does not diverge. It is trained again if the store lacks them.
+  /// Of a job that does not diverge, before any edit of the trained model. It is trained again if
+  /// the store lacks them.
   Weights weights(const Job& job) const;
 
   bool keeps_weights(const Job& job) const;
@@ -38,16 +41,20 @@ class Executor {
  private:
   std::optional<Weights> stored_weights(const Job& job) const;
   engine::Trained train(const Job& job) const;
+  Instance complete_untrained(const Job& job) const;
   std::string evaluation(const Instance& instance, std::size_t set) const;
   std::optional<Outcomes> stored_outcomes(const Job& job, const Instance& instance,
                                           std::size_t set) const;
-  void evaluate_sets(const Job& job, const Weights& weights, Instance& instance) const;
+  void evaluate_sets(const Job& job, const TrainedModel& model, Instance& instance) const;
 
   const Subject& subject_;
   Store& store_;
   engine::Device device_;
   KeepWeights keep_;
   std::string loss_;
+  /// By key, so that the many edits of one parent do not each train it again.
+  mutable std::map<std::string, Weights> retrained_;
+  mutable std::mutex retrained_mutex_;
 };
 
 }  // namespace deepassay

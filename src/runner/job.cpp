@@ -8,9 +8,22 @@
 
 namespace deepassay {
 
+Job Job::parent() const {
+  Job job = *this;
+  job.after.reset();
+  return job;
+}
+
 std::string Job::key(const engine::Device& device) const {
-  return digest_of(fmt::format("{} fresh {} {} {} {}", variant->digest, stream.key(), replicate,
-                               device.kind(), engine::numerics_version));
+  if (after) {
+    return digest_of(fmt::format("{} edited {} {}", parent().key(device),
+                                 to_text(describe_edit(*after->edit)), after->stream.key()));
+  }
+  const std::string start = file_digest.empty()
+                                ? fmt::format("fresh {} {}", stream.key(), replicate)
+                                : "file " + file_digest;
+  return digest_of(
+      fmt::format("{} {} {} {}", variant->digest, start, device.kind(), engine::numerics_version));
 }
 
 std::vector<Job> replicate_jobs(const Job& first, std::size_t count) {
@@ -24,6 +37,12 @@ std::vector<Job> original_jobs(const Subject& subject, std::size_t count) {
                          .stream = Stream(subject.seed).child("original"),
                          .original = true},
                         count);
+}
+
+Job studied_job(const Subject& subject) {
+  Job job = original_jobs(subject, 1)[0];
+  job.file_digest = subject.file_digest;
+  return job;
 }
 
 double Instance::measure(const Metric& metric, const Subject& subject, std::size_t set) const {

@@ -2,14 +2,22 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "edit/model_edit.hpp"
 #include "edit/variant.hpp"
 
 namespace deepassay {
 
-/// One training of a subject or of a variant of it.
+/// An edit of a trained model, with the draws of one instance.
+struct AfterTraining {
+  std::shared_ptr<const ModelEdit> edit;
+  Stream stream{0};
+};
+
+/// One training of a subject or of a variant of it, and what is then done to the model.
 struct Job {
   std::shared_ptr<const Variant> variant;
   /// Shared by the replicates of one variant.
@@ -17,7 +25,15 @@ struct Job {
   std::size_t replicate = 0;
   /// Originals keep their full outputs, and their weights under more settings.
   bool original = false;
+  /// If not empty, the digest of the model file's weights, which take the place of training.
+  std::string file_digest;
+  std::optional<AfterTraining> after;
+  /// The first of the subject's sets that it is evaluated on.
+  std::size_t first_set = 0;
 
+  bool trains() const { return file_digest.empty() && !after; }
+  /// The job that gives the model before it is edited.
+  Job parent() const;
   /// Names the job's instance in a store.
   std::string key(const engine::Device& device) const;
 };
@@ -27,6 +43,9 @@ std::vector<Job> replicate_jobs(const Job& first, std::size_t count);
 /// The subject's own instances, which all commands share.
 std::vector<Job> original_jobs(const Subject& subject, std::size_t count);
 
+/// The model that is studied on its own: the file's weights, or else instance 0.
+Job studied_job(const Subject& subject);
+
 /// What running a job gave.
 struct Instance {
   enum class Status : std::uint8_t { trained, diverged, crashed };
@@ -35,7 +54,7 @@ struct Instance {
   std::string reason;
   engine::Curve curve;
   std::string cpu;
-  /// One for each of the subject's sets, if it was trained.
+  /// One for each of the subject's sets, if it was trained; empty before Job::first_set.
   std::vector<Outcomes> outcomes;
 
   /// NaN unless it was trained.

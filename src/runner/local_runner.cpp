@@ -1,44 +1,17 @@
 #include "runner/local_runner.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <chrono>
-#include <future>
+#include <mutex>
 
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
+#include "core/parallel.hpp"
 #include "core/platform.hpp"
 #include "core/stopwatch.hpp"
 #include "runner/cost_model.hpp"
 
 namespace deepassay {
 namespace {
-
-/// Calls `work` for each index on `workers` threads, and `tick` on this one while it waits. After
-/// an exception no new work starts, and it is thrown here once the work in flight has ended.
-void for_each_index(std::size_t count, int workers, const std::function<void(std::size_t)>& work,
-                    const std::function<void()>& tick) {
-  std::atomic<std::size_t> next = 0;
-  const auto take_work = [&] {
-    try {
-      for (std::size_t index = next++; index < count; index = next++) {
-        throw_if_interrupted();
-        work(index);
-      }
-    } catch (...) {
-      next = count;
-      throw;
-    }
-  };
-  std::vector<std::future<void>> threads;
-  while (threads.size() < std::min(count, static_cast<std::size_t>(workers))) {
-    threads.push_back(std::async(std::launch::async, take_work));
-  }
-  for (const std::future<void>& thread : threads) {
-    while (thread.wait_for(std::chrono::milliseconds(200)) != std::future_status::ready) tick();
-  }
-  for (std::future<void>& thread : threads) thread.get();
-}
 
 Executor::Completed complete_or_crash(const Executor& executor, const Job& job) {
   try {
@@ -57,9 +30,11 @@ Executor::Completed complete_or_crash(const Executor& executor, const Job& job) 
 
 double relative_cost(const Subject& subject, const Job& job) {
   // A row costs about three times as much to train on as to evaluate.
-  double rows = 3 * static_cast<double>(job.variant->recipe.epochs) *
-                static_cast<double>(job.variant->trained_rows(subject));
-  for (const NamedSet& set : subject.sets) rows += static_cast<double>(set.data->rows());
+  double rows = job.trains() ? 3 * static_cast<double>(job.variant->recipe.epochs) *
+                                   static_cast<double>(job.variant->trained_rows(subject))
+                             : 0;
+  for (const NamedSet& set : std::span(subject.sets).subspan(job.first_set))
+    rows += static_cast<double>(set.data->rows());
   return rows;
 }
 
@@ -77,10 +52,10 @@ void LocalRunner::run(const Subject& subject, std::span<const Job> jobs, const s
       pending.push_back(index);
       return;
     }
-    ++counts_.reused;
+    if (jobs[index].trains()) ++counts_.reused;
     consume(index, std::move(*instance));
   };
-  for_each_index(jobs.size(), options_.workers, recall, [] {});
+  for_each_index(jobs.size(), options_.workers, recall);
   if (pending.empty()) return;
   std::ranges::sort(pending);
 
@@ -92,7 +67,7 @@ void LocalRunner::run(const Subject& subject, std::span<const Job> jobs, const s
     const std::size_t index = pending[position];
     Executor::Completed completed = complete_or_crash(executor, jobs[index]);
     const std::scoped_lock lock(mutex);
-    ++(completed.trained ? counts_.trained : counts_.reused);
+    if (jobs[index].trains()) ++(completed.trained ? counts_.trained : counts_.reused);
     ++progress.done;
     progress.share_done += relative_cost(subject, jobs[index]) / total_cost;
     consume(index, std::move(completed.instance));
@@ -107,6 +82,19 @@ void LocalRunner::run(const Subject& subject, std::span<const Job> jobs, const s
   report();
 }
 
+void LocalRunner::revisit(const Subject& subject, std::span<const std::vector<Job>> groups,
+                          const GroupConsumer& consume) {
+  const Executor executor(subject, store_, options_.device, options_.keep_weights);
+  for_each_index(groups.size(), options_.workers, [&](std::size_t index) {
+    std::vector<Instance> instances;
+    for (const Job& job : groups[index]) {
+      std::optional<Instance> stored = executor.recall(job);
+      instances.push_back(stored ? std::move(*stored) : executor.complete(job).instance);
+    }
+    consume(index, instances);
+  });
+}
+
 Estimate LocalRunner::estimate(const Subject& subject, std::span<const Job> jobs) {
   const Executor executor(subject, store_, options_.device, options_.keep_weights);
   CostModel costs(subject, options_.device);
@@ -115,15 +103,15 @@ Estimate LocalRunner::estimate(const Subject& subject, std::span<const Job> jobs
   for (const Job& job : jobs) {
     throw_if_interrupted();
     if (executor.recall(job)) {
-      ++estimate.instances.reused;
+      if (job.trains()) ++estimate.instances.reused;
       continue;
     }
     const bool trains = !executor.can_skip_training(job);
-    ++(trains ? estimate.instances.trained : estimate.instances.reused);
+    if (job.trains()) ++(trains ? estimate.instances.trained : estimate.instances.reused);
     ++pending;
-    estimate.seconds +=
-        costs.evaluation_seconds() + (trains ? costs.training_seconds(*job.variant) : 0);
-    estimate.bytes += costs.outcome_bytes(executor.keeps_outputs(job)) +
+    estimate.seconds += costs.evaluation_seconds(job.first_set) +
+                        (trains ? costs.training_seconds(*job.variant) : 0);
+    estimate.bytes += costs.outcome_bytes(job.first_set, executor.keeps_outputs(job)) +
                       (trains && executor.keeps_weights(job) ? costs.weight_bytes() : 0);
   }
   estimate.seconds /= std::max(1, std::min({pending, options_.workers, usable_cores()}));

@@ -33,6 +33,8 @@ class LocalRunner final : public Runner {
 
   void run(const Subject& subject, std::span<const Job> jobs, const std::string& stage,
            const InstanceConsumer& consume) override;
+  void revisit(const Subject& subject, std::span<const std::vector<Job>> groups,
+               const GroupConsumer& consume) override;
   Estimate estimate(const Subject& subject, std::span<const Job> jobs) override;
   RunCounts counts() const override { return counts_; }
 

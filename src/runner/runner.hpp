@@ -11,6 +11,10 @@ namespace deepassay {
 /// Called once for each job, with its index, in any order and never twice at once.
 using InstanceConsumer = std::function<void(std::size_t, Instance)>;
 
+/// Called with the index of a group of jobs and their instances, for several groups at once.
+using GroupConsumer = std::function<void(std::size_t, const std::vector<Instance>&)>;
+
+/// Of the jobs that train.
 struct RunCounts {
   std::size_t trained = 0;
   std::size_t reused = 0;
@@ -36,6 +40,11 @@ class Runner {
   /// Interrupted, or RunError if results cannot be kept.
   virtual void run(const Subject& subject, std::span<const Job> jobs, const std::string& stage,
                    const InstanceConsumer& consume) = 0;
+
+  /// Reads back jobs that were run without a crash, one group at a time on each core, so that
+  /// memory does not grow with their number.
+  virtual void revisit(const Subject& subject, std::span<const std::vector<Job>> groups,
+                       const GroupConsumer& consume) = 0;
 
   /// Times a few steps, and stores nothing.
   virtual Estimate estimate(const Subject& subject, std::span<const Job> jobs) = 0;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "core/conventions.hpp"
 
@@ -11,12 +12,23 @@ namespace deepassay::stats {
 inline constexpr double significance_level = 0.05;
 inline constexpr double least_effect_size = 0.5;
 
-enum class Test : std::uint8_t { glm, wilcoxon };
+enum class Test : std::uint8_t { glm, wilcoxon, student, paired };
+
+std::string_view name_of(Test test);
+/// Also DeepCrime's "wlx", and in any letter case. Throws InputError.
+Test parse_test(std::string_view name);
 
 struct KillRule {
   Test test = Test::glm;
   bool lower_is_better = false;
   Conventions conventions;
+
+  /// If not, the verdict follows from Cohen's d alone.
+  bool pairs_instances() const { return test == Test::wilcoxon || test == Test::paired; }
+  /// Whether a significant difference with the sign of `effect_size` is a kill.
+  bool kills_toward(double effect_size) const {
+    return conventions.two_sided_kill || (effect_size > 0) != lower_is_better;
+  }
 };
 
 struct Verdict {
@@ -32,8 +44,17 @@ struct Verdict {
 };
 
 /// Judges one metric value per instance. Needs two or more of each, the original's finite, and
-/// equally many for the Wilcoxon test, which pairs them.
+/// equally many for a test that pairs them.
 Verdict judge(std::span<const double> original, std::span<const double> mutant,
               const KillRule& rule);
+
+/// For a test that does not pair instances: the size of Cohen's d from which samples differ.
+double critical_effect(const KillRule& rule, std::size_t originals, std::size_t mutants);
+
+/// Turns Cohen's d into the test statistic.
+double statistic_per_effect(std::size_t originals, std::size_t mutants);
+
+/// A difference in units of a deviation; infinite, or 0, where nothing varies.
+double standardized(double difference, double variance);
 
 }  // namespace deepassay::stats

@@ -130,7 +130,9 @@ RawSet RawSet::select(const std::vector<std::size_t>& rows) const {
 }
 
 std::vector<RawSet> read_sets(const Setting& data, const Path& folder, Names& warnings) {
-  std::vector<const Setting*> settings{&data.at("train"), &data.at("test")};
+  const Setting* train = data.find("train");
+  std::vector<const Setting*> settings{train != nullptr ? train : &data.at("test"),
+                                       &data.at("test")};
   for (const Setting& other : data.entries()) {
     if (&other != settings[0] && &other != settings[1]) settings.push_back(&other);
   }
@@ -138,7 +140,14 @@ std::vector<RawSet> read_sets(const Setting& data, const Path& folder, Names& wa
   Precedent precedent;
   std::vector<RawSet> sets{read_source({*settings[0], folder, precedent, warnings})};
   const std::size_t source_rows = sets[0].rows();
-  for (const Setting* setting : std::span(settings).subspan(1)) {
+  if (train == nullptr) {
+    sets.push_back(sets[0]);
+    sets[0].name = "train";
+    sets[0].stands_in = true;
+  }
+  for (const Setting* setting : std::span(settings).subspan(sets.size())) {
+    if (train == nullptr && is_split(*setting))
+      setting->fail("it is split off the training set, which is missing");
     RawSet set = is_split(*setting) ? split_off(*setting, source_rows, sets[0])
                                     : read_source({*setting, folder, precedent, warnings});
     sets.push_back(std::move(set));

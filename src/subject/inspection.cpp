@@ -106,15 +106,18 @@ Json describe_sets(const Subject& subject, const engine::Device& device) {
     const DataView view = DataView::of(data);
     const bool is_train = sets.empty();
     const auto [least, most] = value_range(data->inputs()[0]);
-    sets[name] = {{"rows", data->rows()},
-                  {"input_range", {least, most}},
-                  {"class_counts",
-                   subject.task.is_classification() ? count_classes(*data, subject.task) : Json()},
-                  {"overlap", is_train ? Json() : describe_overlap(view, train, known)},
-                  {"model_file", subject.file_weights.empty()
-                                     ? Json()
-                                     : score_file_weights(subject, view, is_train, device)}};
+    sets[name] = {
+        {"rows", data->rows()},
+        {"input_range", {least, most}},
+        {"class_counts",
+         subject.task.is_classification() ? count_classes(*data, subject.task) : Json()},
+        {"overlap",
+         is_train || !subject.has_training_set ? Json() : describe_overlap(view, train, known)},
+        {"model_file", subject.file_weights.empty()
+                           ? Json()
+                           : score_file_weights(subject, view, is_train, device)}};
   }
+  if (!subject.has_training_set) sets.erase("train");
   return sets;
 }
 

@@ -143,6 +143,36 @@ std::vector<RawSet> read_data(Project& project, const Path& folder) {
   return sets;
 }
 
+/// Whether the model will be trained. Throws InputError if it must be, but has no data for that.
+bool needs_training(const Setting& file, Purpose purpose) {
+  const Setting& data = file.at("data");
+  const bool has_weights = names_model_file(file.at("model"));
+  if (data.find("train") != nullptr) return purpose != Purpose::evaluation || !has_weights;
+  if (has_weights && purpose != Purpose::training) return false;
+  data.fail(
+      "'train' is missing; without it only 'mutate --quick', 'evaluate' and 'check' work, on a "
+      "model file");
+}
+
+SavedTraining saved_training(const Project& project, bool trains) {
+  SavedTraining saved = project.imported ? project.imported->training : SavedTraining{};
+  if (trains) return saved;
+  saved.optimizer.reset();
+  saved.unusable.erase("optimizer");
+  if (!project.section("metric").is("loss")) saved.unusable.erase("loss");
+  return saved;
+}
+
+void warn_of_numbered_categories(const RawSet& train, Names& warnings) {
+  const auto has_categories = [](const SourcedArray& input) {
+    return std::ranges::count(input.categorical, true) > 0;
+  };
+  if (!train.stands_in || std::ranges::none_of(train.inputs, has_categories)) return;
+  warnings.emplace_back(
+      "without a training set, categories and gaps are filled in from the test set, which may "
+      "differ from what the model was trained with");
+}
+
 }  // namespace
 
 Setting Project::section(std::string_view key) const {
@@ -150,7 +180,7 @@ Setting Project::section(std::string_view key) const {
   return found != nullptr ? *found : Setting{.place = fmt::format("{}: {}", file.place, key)};
 }
 
-Project make_project(Setting file, const Path& folder) {
+Project make_project(Setting file, const Path& folder, Purpose purpose) {
   file.allow_only({"model", "data", "task", "metric", "preprocess", "training", "seed", "store",
                    "mutation", "classes", "preprocess_targets", "augment"});
   Project project{.file = std::move(file)};
@@ -162,18 +192,22 @@ Project make_project(Setting file, const Path& folder) {
   const Setting training = project.section("training");
   read_recipe(training, {});  // A mistyped key is found before the data are read.
 
+  const bool trains = needs_training(project.file, purpose);
   const std::vector<RawSet> sets = read_data(project, folder);
   const RawSet& train = sets[Subject::train_index];
+  subject.has_training_set = !train.stands_in;
+  warn_of_numbered_categories(train, project.warnings);
   const Setting preprocess = project.section("preprocess");
   InputPreparation preparation(preprocess, train, folder);
   read_model(project, folder, preparation);
-  set_starting_point(training, project.imported.has_value(), subject.graph, project.warnings);
-  subject.recipe =
-      read_recipe(training, project.imported ? project.imported->training : SavedTraining{});
+  if (trains)
+    set_starting_point(training, project.imported.has_value(), subject.graph, project.warnings);
+  subject.recipe = read_recipe(training, saved_training(project, trains));
   subject.task = infer_task(project.file, subject.graph, subject.recipe.loss, train);
   complete_recipe(training, subject.graph, subject.task, subject.recipe, project.warnings);
-  subject.augmentation =
-      read_augmentation(project.section("augment"), train, subject.task, folder, project.warnings);
+  if (trains)
+    subject.augmentation = read_augmentation(project.section("augment"), train, subject.task,
+                                             folder, project.warnings);
   subject.metric = read_metric(project.section("metric"), subject.task);
 
   for (const RawSet& set : sets) {
@@ -186,24 +220,38 @@ Project make_project(Setting file, const Path& folder) {
     subject.sets.push_back(
         {set.name, std::make_shared<Dataset>(std::move(inputs), std::move(targets))});
   }
-  check_validation(subject, training);
-  warn_of_held_out_classes(subject, project.warnings);
+  if (trains) {
+    check_validation(subject, training);
+    warn_of_held_out_classes(subject, project.warnings);
+  } else {
+    subject.recipe.validation_split = 0;
+    subject.recipe.validation_data.clear();
+  }
   warn_of_misfits(project);
-  if (subject.test()->digest() == subject.train()->digest()) {
+  if (subject.has_training_set && subject.test()->digest() == subject.train()->digest()) {
     project.warnings.emplace_back(
         "the test set is the training set, so its scores will flatter it");
   }
   return project;
 }
 
-Project load_project(const Path& path) {
+Setting read_project_file(const Path& path) {
   if (!std::filesystem::exists(path)) {
     throw InputError(
         "{}: there is no such project file; name one with --project, or write one "
         "with 'deepassay init'",
         path.string());
   }
-  return make_project(read_yaml(path), path.parent_path());
+  Setting file = read_yaml(path);
+  if (file.is_map() && file.find("subject_name") != nullptr) {
+    throw InputError("{}: is a config of the dissertation's tool; use 'deepassay dissertation run'",
+                     path.string());
+  }
+  return file;
+}
+
+Project load_project(const Path& path, Purpose purpose) {
+  return make_project(read_project_file(path), path.parent_path(), purpose);
 }
 
 }  // namespace deepassay

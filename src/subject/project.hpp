@@ -19,10 +19,16 @@ struct Project {
   Setting section(std::string_view key) const;
 };
 
+/// A model file that is only evaluated needs no training set and no usable optimiser.
+enum class Purpose : std::uint8_t { training, evaluation, as_data_allow };
+
+/// Throws InputError.
+Setting read_project_file(const Path& path);
+
 /// Reads a project file and its data, and checks that they fit. Throws InputError.
-Project load_project(const Path& path);
+Project load_project(const Path& path, Purpose purpose = Purpose::training);
 
 /// The same for a parsed file, whose paths are relative to `folder`.
-Project make_project(Setting file, const Path& folder);
+Project make_project(Setting file, const Path& folder, Purpose purpose = Purpose::training);
 
 }  // namespace deepassay

@@ -43,6 +43,8 @@ struct RawSet {
   Names columns_named_as_ids;
   /// Where the labels were words.
   Names class_names;
+  /// It is the test set, in the place of a training set that the project lacks.
+  bool stands_in = false;
 
   std::size_t rows() const { return labels.values.rows(); }
   /// The set of these rows, which shares the inputs.

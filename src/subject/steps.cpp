@@ -96,6 +96,11 @@ void add_standardize(const Fitting& at) {
     at.add({Kind::standardize_sample});
     return;
   }
+  if (at.train.stands_in) {
+    at.value.fail(
+        "its means and deviations come from the training set; add that under 'data', or give them "
+        "with 'subtract' and 'divide'");
+  }
   ColumnSummary columns = summarize_columns(at.pipeline.apply(at.train, at.input));
   const Shape& shape = at.pipeline.shape;
   const bool is_grey_image =

@@ -26,6 +26,8 @@ struct Subject {
   std::string file_digest;
   /// Of the training rows, if any.
   std::shared_ptr<const Augmentation> augmentation;
+  /// If not, the test set stands in its place, and nothing may be trained.
+  bool has_training_set = true;
 
   static constexpr std::size_t train_index = 0;
   static constexpr std::size_t test_index = 1;

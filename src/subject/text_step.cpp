@@ -69,6 +69,8 @@ Tokenizer read_tokenizer(const Setting& options, const RawSet& train, const Name
   if (file != nullptr) return tokenizer;
   if (const Setting* offset = options.find("offset"))
     offset->fail("it is for a 'vocabulary', which is missing");
+  if (train.stands_in)
+    options.fail("words are numbered from the training set; add that, or give a 'vocabulary'");
   std::vector<std::string_view> own;
   own.reserve(train.rows());
   for (std::size_t row = 0; row < train.rows(); ++row)

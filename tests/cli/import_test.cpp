@@ -6,16 +6,6 @@
 #include "support/subjects.hpp"
 
 namespace deepassay {
-namespace {
-
-Json succeed(const Scratch& folder, Names arguments) {
-  arguments.emplace_back("--json");
-  const Finished run = run_program(folder, arguments);
-  EXPECT_EQ(run.status, 0) << run.err;
-  return run.json();
-}
-
-}  // namespace
 
 TEST(Import, InitCheckAndMutateAKerasModelWithTwoOutputs) {
   const Scratch folder;

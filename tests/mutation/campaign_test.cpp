@@ -24,6 +24,14 @@ class ScriptedRunner final : public Runner {
       consume(index, make(subject, jobs[index]));
     counts_.trained += jobs.size();
   }
+  void revisit(const Subject& subject, std::span<const std::vector<Job>> groups,
+               const GroupConsumer& consume) override {
+    for (std::size_t index = 0; index < groups.size(); ++index) {
+      std::vector<Instance> instances;
+      for (const Job& job : groups[index]) instances.push_back(make(subject, job));
+      consume(index, instances);
+    }
+  }
   Estimate estimate(const Subject& /*subject*/, std::span<const Job> /*jobs*/) override {
     return {};
   }
@@ -100,6 +108,19 @@ TEST(Campaign, BinarySearchFindsEachSetsBoundaryAndScoresNoProbe) {
   EXPECT_EQ(sets["test"]["monotone"], true);
   EXPECT_EQ(column(result["mutants"], "/value").dump(), "[11,10,9,6,5,4,1]");
   EXPECT_TRUE(result["sets"]["test"]["k_score"].is_null());
+}
+
+TEST(Campaign, AMutantThatBreaksWhatAnotherDoesAndMoreIsRedundant) {
+  const Json result =
+      run_scripted("operators: {HNE: [1, 2, 3, 4]}", [](const Recipe& recipe, std::size_t) {
+        return std::map<std::int64_t, double>{{1, 0}, {2, 0.7}, {3, 0.7}, {4, 0.95}, {12, 0.95}}.at(
+            recipe.epochs);
+      });
+  EXPECT_EQ(column(result["mutants"], "/redundant_to").dump(),
+            R"(["change_epochs:2",null,null,null])");
+  EXPECT_EQ(column(result["mutants"], "/triviality").dump(), "[0.95,0.25,0.25,0.0]");
+  EXPECT_EQ(result["redundancy"]["trivial"], 1);
+  EXPECT_EQ(result["sets"]["test"]["d_score"], 0.6);
 }
 
 TEST(Campaign, ShowsKillsThatAreNotMonotone) {

@@ -171,7 +171,7 @@ TEST(Plan, NamesEditsThatChangeNothingOrEqualAnother) {
   const Planned planned(section, changes);
   Names idle;
   for (const Mutant& mutant : planned.plan.mutants()) {
-    if (planned.plan.jobs(mutant).empty())
+    if (planned.plan.jobs(mutant, 20).empty())
       idle.push_back(mutant.id + "=" + mutant.same_as.value_or(""));
   }
   EXPECT_THAT(
@@ -185,7 +185,7 @@ TEST(Plan, NamesEditsThatChangeNothingOrEqualAnother) {
                   "change_loss_function:categorical_crossentropy=", "remove_validation_set="));
   const Planned published(section, changes, "dissertation");
   for (const Mutant& mutant : published.plan.mutants())
-    EXPECT_EQ(published.plan.jobs(mutant).size(), 20U);
+    EXPECT_EQ(published.plan.jobs(mutant, 20).size(), 20U);
 }
 
 TEST(Plan, AReluBeforeAReluChangesNothing) {

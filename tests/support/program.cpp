@@ -39,4 +39,11 @@ Finished run_program(const Scratch& folder, const Names& arguments) {
   return Program(folder, arguments).wait();
 }
 
+Json succeed(const Scratch& folder, Names arguments) {
+  arguments.emplace_back("--json");
+  const Finished run = run_program(folder, arguments);
+  EXPECT_EQ(run.status, 0) << run.err;
+  return run.json();
+}
+
 }  // namespace deepassay

@@ -29,4 +29,7 @@ class Program {
 
 Finished run_program(const Scratch& folder, const Names& arguments);
 
+/// Expects it to succeed, and gives its JSON.
+Json succeed(const Scratch& folder, Names arguments);
+
 }  // namespace deepassay

@@ -13,8 +13,37 @@ namespace {
 using Cell = Recurrence::Cell;
 using States = std::vector<Tensor>;
 
+/// Applies a layer's tap, if it has one, as the steps go by.
+class Tapping {
+ public:
+  explicit Tapping(const std::optional<RecurrentTap>& tap) : tap_(tap ? &*tap : nullptr) {}
+
+  Tensor gate(int index, const Tensor& output) const {
+    return tap_ != nullptr && tap_->hits(index, step_) ? disturb(output) : output;
+  }
+
+  void end_step(const States& before, States& after) {
+    if (tap_ == nullptr) return;
+    if (step_ == tap_->earlier_step) earlier_ = before;
+    for (std::size_t i = 0; tap_->hits(RecurrentTap::all, step_) && i < after.size(); ++i)
+      after[i] = tap_->action == RecurrentTap::Action::reset ? earlier_[i] : disturb(after[i]);
+    ++step_;
+  }
+
+ private:
+  Tensor disturb(const Tensor& values) const {
+    if (tap_->action == RecurrentTap::Action::clear) return at::zeros_like(values);
+    if (tap_->action == RecurrentTap::Action::round) return (values * 100).round() / 100;
+    return values * to_tensor(Array({values.size(1)}, tap_->factors), {}).to(values.device());
+  }
+
+  const RecurrentTap* tap_;
+  std::int64_t step_ = 0;
+  States earlier_;
+};
+
 Tensor gru_step(const Recurrence& layer, const Tensor& projected, const Tensor& state,
-                const Tensor& dropped) {
+                const Tensor& dropped, const Tapping& tapping) {
   const std::int64_t units = state.size(1);
   const std::vector<Tensor> x = projected.split({2 * units, units}, 1);
   Tensor recurrent = dropped.mm(layer.reset_after ? layer.recurrent_kernel
@@ -22,22 +51,26 @@ Tensor gru_step(const Recurrence& layer, const Tensor& projected, const Tensor& 
   if (layer.recurrent_bias.defined()) recurrent = recurrent + layer.recurrent_bias;
   const std::vector<Tensor> h = recurrent.split(2 * units, 1);
   const std::vector<Tensor> gates = layer.gate(x[0] + h[0]).chunk(2, 1);
+  const Tensor reset = tapping.gate(1, gates[1]);
   const Tensor candidate = layer.activation(
-      layer.reset_after ? x[1].addcmul(gates[1], h[1])
-                        : at::addmm(x[1], gates[1] * dropped,
-                                    layer.recurrent_kernel.narrow(1, 2 * units, units)));
-  return {candidate.lerp(state, gates[0])};
+      layer.reset_after
+          ? x[1].addcmul(reset, h[1])
+          : at::addmm(x[1], reset * dropped, layer.recurrent_kernel.narrow(1, 2 * units, units)));
+  return tapping.gate(2, candidate).lerp(state, tapping.gate(0, gates[0]));
 }
 
-States step(const Recurrence& layer, const Tensor& projected, const States& states) {
+States step(const Recurrence& layer, const Tensor& projected, const States& states,
+            const Tapping& tapping) {
   const Tensor state = layer.state_dropout.defined() ? states[0] * layer.state_dropout : states[0];
-  if (layer.cell == Cell::gru) return {gru_step(layer, projected, states[0], state)};
+  if (layer.cell == Cell::gru) return {gru_step(layer, projected, states[0], state, tapping)};
   const Tensor sum = at::addmm(projected, state, layer.recurrent_kernel);
   if (layer.cell == Cell::simple) return {layer.activation(sum)};
   const std::vector<Tensor> parts = sum.chunk(4, 1);
-  const Tensor cell =
-      (layer.gate(parts[1]) * states[1]).addcmul(layer.gate(parts[0]), layer.activation(parts[2]));
-  return {layer.gate(parts[3]) * layer.activation(cell), cell};
+  const auto gate = [&](int index) {
+    return tapping.gate(index, (index == 2 ? layer.activation : layer.gate)(parts[index]));
+  };
+  const Tensor cell = (gate(1) * states[1]).addcmul(gate(0), gate(2));
+  return {gate(3) * layer.activation(cell), cell};
 }
 
 Tensor run_fused_lstm(const Recurrence& layer, const Tensor& x, States& states) {
@@ -65,6 +98,8 @@ class RecurrentLayer {
     form_.gate = activation_function(gate);
     form_.reset_after = layer_.fields.value("reset_after", false);
     form_.may_fuse = !device.general_path && activation == "tanh" && gate == "sigmoid";
+    if (layer_.fields.contains(RecurrentTap::field))
+      form_.tap = layer_.get<RecurrentTap>(RecurrentTap::field);
     form_.zero_masked_outputs =
         layer_.get<bool>("zero_output_for_mask") || (merge_ != "no" && sequences_);
   }
@@ -136,15 +171,17 @@ Tensor Recurrence::run(const Tensor& x, std::vector<Tensor>& states) const {
   const Tensor zeros = x.new_zeros({x.size(0), recurrent_kernel.size(0)});
   states.resize(cell == Cell::lstm ? 2 : 1, zeros);
   const bool masked = mask.defined() && !mask.all().item<bool>();
-  if (may_fuse && cell == Cell::lstm && !masked && !state_dropout.defined())
+  if (may_fuse && cell == Cell::lstm && !masked && !state_dropout.defined() && !tap)
     return run_fused_lstm(*this, x, states);
 
   Tensor projected = x.transpose(0, 1).matmul(kernel);
   if (bias.defined()) projected = projected + bias;
   const Tensor kept = masked ? (mask != 0).t().unsqueeze(2) : Tensor();
   std::vector<Tensor> outputs;
+  Tapping tapping(tap);
   for (const Tensor& input : projected.unbind(0)) {
-    States next = step(*this, input, states);
+    States next = step(*this, input, states, tapping);
+    tapping.end_step(states, next);
     Tensor output = next[0];
     if (masked) {
       const Tensor keep = kept[std::ssize(outputs)];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/layers/operation.hpp"
+#include "model/tap.hpp"
 
 namespace deepassay::engine {
 
@@ -16,6 +17,7 @@ struct Recurrence {
   /// The activations are tanh and sigmoid, so LibTorch's own layer may run it.
   bool may_fuse = false;
   bool zero_masked_outputs = false;
+  std::optional<RecurrentTap> tap;
 
   Tensor kernel;
   Tensor recurrent_kernel;

@@ -3,17 +3,11 @@
 #include <cmath>
 
 #include "mutation/operators/families.hpp"
+#include "mutation/operators/values.hpp"
 #include "stats/describe.hpp"
 
 namespace deepassay::mutation {
 namespace {
-
-Json read_percent(const Setting& setting) {
-  if (setting.number() < 0 || setting.number() > 100) {
-    setting.fail("a percentage is from 0 to 100, not {}", setting.text());
-  }
-  return number_value(setting.number());
-}
 
 Json read_deleted_percent(const Setting& setting) {
   if (setting.number() >= 100)

@@ -39,12 +39,6 @@ Change change_frozen_layers(const Choice& choice) {
                       layers.size(), count > 0 ? ", up to " + quote(edit.layers.back()) : "", own)};
 }
 
-Json read_share(const Setting& setting) {
-  if (setting.non_negative() > 100)
-    setting.fail("a percentage is from 0 to 100, not {}", setting.text());
-  return number_value(setting.number());
-}
-
 const Names& scalings() {
   static const Names names{"0_to_255", "0_to_1", "-1_to_1", "standardized"};
   return names;
@@ -107,7 +101,7 @@ std::vector<Operator> fine_tuning_operators() {
        .code = "FFL",
        .meaning = "Freezes the first p% of the layers with weights, never the last, and no others",
        .change = change_frozen_layers,
-       .read_value = read_share,
+       .read_value = read_percent,
        .grid = [](const Context&) { return Grid{{0, 25, 50, 75, 100}, {0, 100, 50}, 2}; },
        .obstacle = needs_pretraining,
        .unit = "%"},

@@ -8,6 +8,21 @@ namespace deepassay::mutation {
 
 Json read_count(const Setting& setting);
 
+Json read_percent(const Setting& setting);
+
+/// Above 0, and at most 1.
+Json read_share(const Setting& setting);
+
+/// Rounded down.
+std::size_t share_of(std::size_t total, double share);
+
+/// Of a value such as "forget_0.05"; at least one.
+Names value_parts(std::string_view value);
+
+/// In the kernels of these layers, or in one gate's part of them.
+std::size_t weight_count(const Graph& graph, const Names& layers,
+                         std::optional<std::size_t> gate = {});
+
 /// The names of the first `count` terms.
 std::vector<Json> names_as_values(const std::vector<Term>& terms, std::size_t count);
 

@@ -108,8 +108,9 @@ std::vector<RawSet> draft_data(const StarterRequest& request,
     const std::string test = request.test.inputs.empty()
                                  ? fmt::format("{{split: {}}}", request.split)
                                  : describe_set(request.test, keys, folder);
-    draft.data = fmt::format("data:\n  train: {}\n  test: {}\n",
-                             describe_set(request.train, keys, folder), test);
+    const std::string train =
+        request.test_only ? "" : "  train: " + describe_set(request.train, keys, folder) + "\n";
+    draft.data = fmt::format("data:\n{}  test: {}\n", train, test);
     Names warnings;
     return read_sets(parse_yaml(draft.data, "the new project").at("data"), folder, warnings);
   };

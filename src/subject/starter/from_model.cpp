@@ -103,11 +103,13 @@ Draft draft_for_model(const StarterRequest& request, const Path& model, const Pa
   // A first loading tells the task, and with it the usual loss. Any loss will do until then.
   const char* stand_in = known.training.unusable.contains("loss") ? "mean_squared_error" : "";
   draft.training = training_section(known.training, stand_in, request.fine_tune, guesses);
-  const Project project = make_project(parse_yaml(draft.render(), "the new project"), folder);
+  const Project project =
+      make_project(parse_yaml(draft.render(), "the new project"), folder, Purpose::as_data_allow);
   const Task& task = project.subject.task;
   draft.task = task_section(task.is_classification());
   draft.training = training_section(project.imported.value_or(known).training, usual_loss(task),
                                     request.fine_tune, guesses);
+  if (request.test_only) guesses.clear();
   if (request.text && !request.vocabulary) {
     guesses.emplace_back(
         "words are numbered afresh, which suits retraining but not the file's weights; for those, "

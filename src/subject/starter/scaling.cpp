@@ -47,7 +47,8 @@ bool scales_itself(const Graph& graph, const std::string& input) {
 class Trials {
  public:
   Trials(const RawSet& train, const Path& folder, const Draft& draft)
-      : project_(make_project(parse_yaml(draft.render(), "the new project"), folder)),
+      : project_(make_project(parse_yaml(draft.render(), "the new project"), folder,
+                              Purpose::as_data_allow)),
         train_(train),
         folder_(folder),
         rows_(stratified_rows(train, std::min<std::size_t>(train.rows(), 400), 0)),

@@ -63,7 +63,8 @@ StarterProject starter_project(StarterRequest request, const Path& folder) {
     project.guesses.push_back(
         fmt::format("left out of the inputs, as ids: {}", join_words(draft.dropped)));
   project.text = draft.render();
-  const Project loaded = make_project(parse_yaml(project.text, "the new project"), folder);
+  const Project loaded =
+      make_project(parse_yaml(project.text, "the new project"), folder, Purpose::as_data_allow);
   for (const std::string& warning : loaded.warnings) project.guesses.push_back(warning);
   const Task& task = loaded.subject.task;
   project.task = task.is_classification()

@@ -19,6 +19,8 @@ struct StarterRequest {
   /// Without one, `split` of the training data.
   SetFiles test;
   double split = 0.2;
+  /// There is no training set, and `train` repeats `test`.
+  bool test_only = false;
   /// The column, or the archive's array, to predict.
   std::optional<std::string> label;
   /// The columns or arrays for the model's inputs.

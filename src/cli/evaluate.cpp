@@ -1,0 +1,35 @@
+#include "cli/session.hpp"
+#include "formats/csv_output.hpp"
+#include "report/stats_text.hpp"
+
+namespace deepassay::cli {
+
+Exit run_evaluate(const CommonFlags& common, EvaluationRequest request,
+                  const std::optional<Path>& output) {
+  request.device = engine::Device::parse(common.device);
+  request.workers = common.workers();
+  const Path project = common.project_file();
+  const Path target = output.value_or(common.out_folder() / "metrics.csv");
+  std::vector<Path> read = request.files();
+  read.push_back(project);
+  require_other_file(target, read);
+  if (to_lower(target.extension().string()) != ".csv")
+    throw InputError("--output is {}, but a CSV file is written; end it in .csv", target.string());
+
+  Json result{{"format_version", result_format_version},
+              {"kind", "evaluation"},
+              {"output", target.string()}};
+  result.update(evaluate_models(read_project_file(project), project.parent_path(), request));
+  print_warnings(result.at("warnings"));
+  std::string table = "model,loss,metric\n";
+  for (const Json& model : result.at("instances")) {
+    table += fmt::format("{},{},{}\n", csv_text(model.at("file")),
+                         csv_number(number_from(model.at("loss"))),
+                         csv_number(number_from(model.at("metric"))));
+  }
+  write_atomically(target, table);
+  print_result(common, result, report::evaluation_text(result));
+  return Exit::done;
+}
+
+}  // namespace deepassay::cli

@@ -1,0 +1,247 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.hpp"
+
+// The flags of every command. CLI11 is slow to compile, so only main.cpp includes this file.
+namespace deepassay::cli {
+
+inline void add_common_flags(CLI::App& app, CommonFlags& flags) {
+  const auto add = [&](const char* name, auto& value, const char* type, const char* help) {
+    return app.add_option(name, value, help)->option_text(type)->group("COMMON OPTIONS");
+  };
+  add("-p,--project", flags.project, "FILE", "The project file [deepassay.yaml]");
+  add("--out", flags.out, "DIR", "Results and the report [deepassay-out, beside the project file]");
+  add("--store", flags.store, "DIR", "Trained instances [.deepassay, beside the project file]");
+  add("-j,--jobs", flags.jobs, "N", "Instances trained at once [one for each core]")
+      ->check(CLI::Range(1, 4096));
+  add("--seed", flags.seed, "N", "Overrides the project's seed")
+      ->check(CLI::Range(std::int64_t{0}, std::int64_t{1} << 53U));
+  add("--device", flags.device, "DEVICE", "cpu or cuda[:N] [cpu]");
+  add("--compat", flags.compat, "TOOL",
+      "Give the numbers of deepcrime, dissertation, pmt or deepfault");
+  add("--keep-weights", flags.keep_weights, "WHOSE",
+      "Store the weights of all, originals or none [all]")
+      ->check(CLI::IsMember({"all", "originals", "none"}));
+  app.add_flag("--json", flags.json, "Print the result as one JSON document")
+      ->group("COMMON OPTIONS");
+}
+
+inline void add_count(CLI::App& app, const char* name, auto& value, const char* help,
+                      std::int64_t least, std::int64_t most) {
+  app.add_option(name, value, help)->option_text("N")->check(CLI::Range(least, most));
+}
+
+inline CLI::Option* add_list(CLI::App& app, const char* name, auto& values, const char* type,
+                             const char* help) {
+  return app.add_option(name, values, help)
+      ->option_text(type)
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+inline void add_bands(CLI::App& app, std::vector<double>& bands) {
+  add_list(app, "--bands", bands, "LOW,HIGH",
+           "The ratios between which a posterior's verdict is inconclusive [0.87,1.15]");
+}
+
+inline void add_mutate_flags(CLI::App& app, MutateFlags& flags) {
+  app.add_flag("--dry-run", flags.dry_run,
+               "List the mutants and estimate time and disk; train nothing");
+  app.add_option("--operator", flags.operators,
+                 "Only these operators, by name or code; repeat it or use commas")
+      ->option_text("NAME")
+      ->delimiter(',');
+  app.add_option("--instances", flags.instances, "Trainings of each mutant [20]")->option_text("N");
+  app.add_option("--grid", flags.grid,
+                 "A few values for each operator, or all published values on all layers")
+      ->option_text("default|full")
+      ->check(CLI::IsMember({"default", "full"}));
+  app.add_option("--search", flags.search,
+                 "For operators with a strength: every grid value, or the mildest kill")
+      ->option_text("grid|binary")
+      ->check(CLI::IsMember({"grid", "binary"}));
+  app.add_option("--test", flags.test, "The statistical test [glm]")
+      ->option_text("glm|student|wilcoxon|paired");
+  app.add_option("--fail-under", flags.fail_under,
+                 "Exit with 1 if the test set's k-score is lower: 0.8 or 80%")
+      ->option_text("SCORE");
+  app.add_flag("--allow-weak-original", flags.allow_weak_original,
+               "Go on if the original does no better than a constant guess");
+  app.add_flag("--quick", flags.quick,
+               "Edit the trained model instead of retraining it: fast, but less realistic");
+  app.add_flag("--early-stop", flags.early_stop,
+               "Predict each verdict on the test set from as few instances as it needs");
+  app.add_flag("--posterior", flags.posterior,
+               "Train larger pools, and give each kill a probability");
+  add_count(app, "--pool", flags.pool, "For --posterior, instances of each mutant [100]", 2,
+            50'000);
+  add_bands(app, flags.bands);
+}
+
+inline CLI::Option* add_model_flags(CLI::App& app, ModelFlags& flags) {
+  CLI::Option* model =
+      app.add_option("model", flags.path, ".keras, .h5, Keras' .json, .onnx, or our own .json")
+          ->option_text("FILE");
+  app.add_option("--weights", flags.weights, "For a .json model [the file beside it]")
+      ->option_text("FILE")
+      ->needs(model);
+  app.add_option("--model-output", flags.output, "Of several outputs, the one to use [the first]")
+      ->option_text("NAME")
+      ->needs(model);
+  return model;
+}
+
+inline void add_input_shape(CLI::App& app, ModelFlags& flags) {
+  app.add_option("--input-shape", flags.input_shape,
+                 "Of one sample, if the model file leaves it open")
+      ->option_text("N,N,...")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(1, 1'000'000));
+}
+
+inline void add_init_flags(CLI::App& app, ModelFlags& model_flags, InitFlags& flags) {
+  StarterRequest& data = flags.data;
+  CLI::Option* model = add_model_flags(app, model_flags);
+  CLI::Option* train =
+      app.add_option("--train", data.train.inputs,
+                     "Training data: npz, HDF5, CSV, a folder, or npy or idx inputs")
+          ->option_text("PATH");
+  const auto add = [&](const char* name, auto& value, const char* type, const char* help) {
+    return app.add_option(name, value, help)->option_text(type);
+  };
+  CLI::Option* test = add("--test", data.test.inputs, "PATH",
+                          "Test data; with a model, enough for 'mutate --quick'");
+  add("--split", data.split, "SHARE", "Without --test, the share to split off for it [0.2]")
+      ->check(CLI::Range(0.0, 1.0))
+      ->excludes(test)
+      ->needs(train);
+  add("--train-labels", data.train.labels, "FILE", "Training labels, if in a file of their own")
+      ->needs(train);
+  add("--test-labels", data.test.labels, "FILE", "Test labels, if in a file of their own")
+      ->needs(test);
+  add("--label", data.label, "NAME",
+      "The table's column (also by index from 0) or the archive's array to predict");
+  CLI::Option* inputs =
+      add("--inputs", data.inputs, "NAME,...", "The columns or arrays that go into the model")
+          ->delimiter(',')
+          ->allow_extra_args(false);
+  add("--encode-ids", data.id_order, "sorted|appearance",
+      "Numbers the values of the --inputs columns from 0, in this order")
+      ->check(CLI::IsMember({"sorted", "appearance"}))
+      ->needs(inputs);
+  add("--missing", data.missing, "drop|mean", "What becomes of a table's blanks")
+      ->check(CLI::IsMember({"drop", "mean"}));
+  CLI::Option* text = add("--text", data.text, "COLUMN", "The table's column of texts");
+  add("--vocabulary", data.vocabulary, "FILE", "The words and ids that the model was trained with")
+      ->needs(text);
+  add("--files", data.files, "COLUMN", "The table's column that names images or clips");
+  add("--size", data.size, "ROWS,COLUMNS", "For images in files of their own [the model's]")
+      ->delimiter(',')
+      ->expected(2);
+  add("--task", data.task, "classification|regression", "Overrides the guess from the labels")
+      ->check(CLI::IsMember({"classification", "regression"}));
+  app.add_flag("--fine-tune", data.fine_tune, "Training starts from the model file's weights")
+      ->needs(model)
+      ->needs(train);
+  app.add_flag("--force", flags.force, "Replace an existing project file");
+  app.callback([&app, &data, model, train, test] {
+    const bool wants_data = model->count() > 0 || test->count() > 0 || data.label || data.text ||
+                            data.files || data.task || data.missing || !data.inputs.empty() ||
+                            !data.size.empty();
+    if (wants_data && train->count() == 0 && (model->count() == 0 || test->count() == 0))
+      throw CLI::RequiredError("For " + app.get_name() +
+                               " with data, --train, or a model and --test,");
+  });
+}
+
+inline void add_predict_flags(CLI::App& app, PredictFlags& flags) {
+  app.add_option("--input", flags.inputs, "Samples in the model's own layout; once for each input")
+      ->option_text("X.npy")
+      ->allow_extra_args(false);
+  app.add_option("--output", flags.output, "Where the model's output goes")
+      ->option_text("Y.npy")
+      ->required();
+  CLI::Option* gradient =
+      app.add_option("--gradient", flags.gradients,
+                     "Also the gradient of each sample's largest output, for each input in turn")
+          ->option_text("G.npy")
+          ->allow_extra_args(false);
+  app.add_option("--gradient-of", flags.element, "This element of the output instead, from 0")
+      ->option_text("N")
+      ->needs(gradient);
+}
+
+inline void add_stats_flags(CLI::App& app, StatsFlags& flags) {
+  const std::string name = app.get_name();
+  app.add_option(
+         "files", flags.files.paths,
+         "The original's metric file and then mutants' files or folders, or one folder of all")
+      ->option_text("PATH ...")
+      ->required();
+  app.add_flag("--same", flags.files.same, "Mutant instance i is an edit of original i");
+  app.add_flag("--lower-is-better", flags.lower_is_better, "The metric is a loss or an error");
+  app.add_flag("--two-sided", flags.two_sided, "A better mutant is killed too");
+  app.add_option("--test", flags.test, "The statistical test [glm]")
+      ->option_text("glm|student|wilcoxon|paired");
+  app.add_option("--column", flags.files.column, "Of a table, by name or index from 0")
+      ->option_text("NAME");
+  add_list(app, "--operator", flags.files.operators, "NAME", "Only the files of these operators");
+  if (name == "kill") return;
+  add_count(app, "--instances", flags.instances, "On each side of one test [20]", 2, 50'000);
+  add_count(app, "--tests", flags.tests, "On each resample or split of the pools [100]", 1,
+            1'000'000);
+  if (name != "flakiness")
+    add_count(app, "--bags", flags.bags, "Resamples of the pools [100]", 1, 100'000);
+  if (name == "posterior") {
+    add_bands(app, flags.bands);
+    return;
+  }
+  add_count(app, "--repeats", flags.repeats,
+            name == "flakiness" ? "Splits of the pools [50]" : "Of the whole posterior [100]", 2,
+            100'000);
+  if (name != "sampling") return;
+  add_count(app, "--subpools", flags.subpools, "For each size [30]", 1, 100'000);
+  add_list(app, "--sizes,--size", flags.sizes, "N,N,...",
+           "Of the sub-pools [25, 50, ..., 175, 190]")
+      ->check(CLI::Range(2, 100'000));
+}
+
+inline void add_evaluate_flags(CLI::App& app, EvaluationRequest& request,
+                               std::optional<Path>& output) {
+  app.add_option("models", request.paths, "A folder of model files, or the files")
+      ->option_text("PATH ...")
+      ->required();
+  app.add_option("--output", output, "The metric file [metrics.csv in the output folder]")
+      ->option_text("FILE.csv");
+  app.add_option("--set", request.set, "The project's set to score them on [test]")
+      ->option_text("NAME");
+  app.add_option("--architecture", request.architecture, "For files that hold only weights")
+      ->option_text("FILE.json");
+  app.add_option("--model-output", request.output, "Of several outputs, the one to use [the first]")
+      ->option_text("NAME");
+}
+
+inline void add_selection_flags(CLI::App& app, DissertationFlags& flags) {
+  app.add_option("--subject", flags.subject, "Its folder under results/")->option_text("NAME");
+  app.add_option("--criterion", flags.criterion, "Only this one")
+      ->option_text("k_score|d_score")
+      ->check(CLI::IsMember({"k_score", "d_score"}));
+  app.add_option("--mode", flags.mode, "Only this set")
+      ->option_text("test|train|test_weak")
+      ->check(CLI::IsMember({"test", "train", "test_weak", "weak_test"}));
+}
+
+inline void add_score_flags(CLI::App& app, DissertationFlags& flags) {
+  app.add_option("folder", flags.results, "The tool's results/ folder [results]")
+      ->option_text("DIR");
+  app.add_option("--config", flags.config, "Only what this config names")->option_text("FILE");
+  app.add_option("--test,--statistical_test", flags.test, "The statistical test [GLM]")
+      ->option_text("GLM|WLX");
+  app.add_option("--model_type")->description("Ignored, as by the tool")->option_text("TEXT");
+  add_selection_flags(app, flags);
+}
+
+}  // namespace deepassay::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "dissertation/layout.hpp"
+#include "mutation/campaign.hpp"
+
+namespace deepassay::dissertation {
+
+/// Writes the scores of the originals and of each grid mutant under `results`, for the selection's
+/// criteria and modes. They replace any earlier ones of the same operators.
+void export_scores(const mutation::Plan& plan, const mutation::Campaign& campaign, Runner& runner,
+                   const Selection& selection, const Path& results);
+
+/// Such as "mutant_score_mutated0_0.25_0.25_4".
+std::string file_stem(const mutation::Mutant& mutant, const Graph& graph);
+
+}  // namespace deepassay::dissertation

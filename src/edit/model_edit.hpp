@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "core/random.hpp"
+#include "model/graph.hpp"
+#include "model/tap.hpp"
+
+// Changes to a model that is already trained. What they hit is drawn anew for each instance.
+namespace deepassay {
+
+struct TrainedModel {
+  Graph graph;
+  Weights weights;
+};
+
+/// Changes `count` of the layers' weights, not their biases.
+struct ChangeWeights {
+  enum class How : std::uint8_t { fuzz, fuzz_and_clip, sign, round };
+  How how = How::fuzz;
+  Names layers;
+  /// In a recurrent layer, only this gate's, in Keras' order.
+  std::optional<std::size_t> gate;
+  std::size_t count = 0;
+  /// Fuzzing multiplies by 1 + N(0, deviation^2).
+  double deviation = 0;
+};
+
+/// Changes the incoming weights of `count` of the layers' units or filters.
+struct ChangeNeurons {
+  enum class How : std::uint8_t { zero, shuffle, negate, swap };
+  How how = How::zero;
+  Names layers;
+  std::size_t count = 0;
+};
+
+/// Changes one of the layers, together with its activation.
+struct ChangeLayer {
+  enum class How : std::uint8_t { remove, repeat, add_activation, drop_activation };
+  How how = How::remove;
+  Names layers;
+};
+
+/// The tap's factors and earlier step are drawn.
+struct TapLayer {
+  std::string layer;
+  RecurrentTap tap;
+};
+
+using ModelEdit = std::variant<ChangeWeights, ChangeNeurons, ChangeLayer, TapLayer>;
+
+/// DeepMutation++'s, for fuzzing weights, states and gates.
+inline constexpr double fuzzing_deviation = 0.5;
+
+Json describe_edit(const ModelEdit& edit);
+TrainedModel apply_edit(const ModelEdit& edit, TrainedModel model, Stream stream);
+
+}  // namespace deepassay

@@ -1,0 +1,23 @@
+#include "formats/csv_output.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace deepassay {
+
+std::string csv_text(std::string text) {
+  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
+  if (text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+std::string csv_number(double number) {
+  if (std::isnan(number)) return "nan";
+  const std::string text = fmt::format("{}", number);
+  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+}
+
+}  // namespace deepassay

@@ -1,0 +1,224 @@
+#include "formats/metric_table.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "formats/bytes.hpp"
+#include "formats/csv_records.hpp"
+#include "formats/table.hpp"
+
+namespace deepassay {
+namespace {
+
+constexpr std::size_t max_cells = 5'000'000;
+
+struct Row {
+  std::size_t line = 0;
+  Names cells;
+};
+
+std::optional<double> number_in(std::string_view cell) {
+  return parse_number(cell, cell.find(',') == std::string_view::npos ? '.' : ',');
+}
+
+bool has_number(const Row& row) {
+  return std::ranges::any_of(row.cells,
+                             [](const auto& cell) { return number_in(cell).has_value(); });
+}
+
+/// A word, and not a number that is mistyped or missing.
+bool is_label(const std::string& cell) {
+  return !is_missing(cell) && !number_in(cell) && cell.find_first_of("0123456789.") != 0;
+}
+
+/// 0, 1, 2, ... or 1, 2, 3, ...
+bool counts_up(const Names& cells) {
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (cells[i] != std::to_string(cells[0] == "1" ? i + 1 : i)) return false;
+  }
+  return !cells.empty();
+}
+
+/// The rows of numbers, and the names above them.
+class MetricTable {
+ public:
+  MetricTable(std::string_view text, char delimiter) {
+    std::size_t cells = 0;
+    for (CsvRecords records(text, delimiter); records.next();) {
+      if ((cells += records.cells().size()) > max_cells)
+        throw InputError("it has more than the limit of {} cells", max_cells);
+      Row row{records.line(), {records.cells().begin(), records.cells().end()}};
+      if (row.cells[0].starts_with("# ")) row.cells[0].erase(0, 2);
+      const bool is_data = has_number(row) || std::ranges::none_of(row.cells, is_label);
+      if (!rows_.empty() || (is_data && row.cells[0] != "#")) {
+        rows_.push_back(std::move(row));
+        continue;
+      }
+      names_ = std::move(row.cells);
+      if (names_[0] == "#") names_.erase(names_.begin());
+    }
+    if (rows_.empty()) throw InputError("it holds no numbers; give one value for each instance");
+  }
+
+  /// Lines such as 0,99 are one number each, unless they start with an index or have two names.
+  bool splits_decimal_commas() const {
+    const auto is_one_number = [](const Row& row) {
+      return row.cells.size() <= 2 && number_in(join_words(row.cells, ","));
+    };
+    return names_.size() != 2 && std::ranges::all_of(rows_, is_one_number) && !counts_up(column(0));
+  }
+
+  std::vector<double> values(const std::optional<std::string>& wanted) {
+    if (!names_.empty() && to_lower(names_[0]).starts_with("true_label")) return summary_row();
+    take_numbered_header();
+    if (rows_.size() == 1 && !wanted && !find_name("metric")) return only_row();
+    const std::size_t chosen = choose_column(wanted);
+    std::vector<double> values;
+    for (const Row& row : rows_) {
+      if (row.cells.size() > std::max(names_.size(), rows_[0].cells.size()))
+        throw InputError("line {} has more cells than the first row", row.line);
+      values.push_back(value_of(row, chosen));
+    }
+    return values;
+  }
+
+ private:
+  Names column(std::size_t index) const {
+    Names cells;
+    for (const Row& row : rows_) cells.push_back(index < row.cells.size() ? row.cells[index] : "");
+    return cells;
+  }
+
+  std::optional<std::size_t> find_name(std::string_view name) const {
+    const auto found = std::ranges::find(names_, to_lower(name), to_lower);
+    return found == names_.end() ? std::nullopt
+                                 : std::optional<std::size_t>(found - names_.begin());
+  }
+
+  static double value_of(const Row& row, std::size_t index) {
+    const std::string cell = index < row.cells.size() ? row.cells[index] : "";
+    if (const std::optional<double> number = number_in(cell)) return *number;
+    throw InputError("line {}: {}; write nan for an instance that diverged, or leave it out",
+                     row.line,
+                     cell.empty() ? "a value is missing" : quote(cell) + " is not a number");
+  }
+
+  static std::vector<double> values_from(const Row& row, std::size_t first) {
+    std::vector<double> values;
+    for (std::size_t i = first; i < row.cells.size(); ++i) values.push_back(value_of(row, i));
+    return values;
+  }
+
+  /// The files of probabilistic mutation testing end in a blank and then each instance's accuracy.
+  std::vector<double> summary_row() const {
+    const Row& last = rows_.back();
+    if (!last.cells[0].empty() || last.cells.size() != names_.size()) {
+      throw InputError(
+          "line {} should be a blank cell and {} accuracies; the file may be cut short", last.line,
+          names_.size() - 1);
+    }
+    return values_from(last, 1);
+  }
+
+  /// pandas names columns 0, 1, ..., with a blank above its index.
+  void take_numbered_header() {
+    const Names& first = rows_[0].cells;
+    if (!names_.empty() || rows_.size() < 2) return;
+    const auto is_whole = [](const std::string& cell) {
+      return cell.find_first_of(".,") == std::string::npos;
+    };
+    if (first == Names{"0"} && std::ranges::count_if(column(0), is_whole) == 1) {
+      throw InputError(
+          "its first line, 0, may be a value or the name that pandas gives a column; write 0.0, or "
+          "remove the line");
+    }
+    const bool has_index = first[0].empty() && counts_up(Names(first.begin() + 1, first.end())) &&
+                           !rows_[1].cells[0].empty();
+    if (!has_index && (first.size() < 3 || !counts_up(first))) return;
+    names_ = first;
+    rows_.erase(rows_.begin());
+  }
+
+  /// It may start with a label, or with pandas' index.
+  std::vector<double> only_row() const {
+    const Row& row = rows_[0];
+    auto first =
+        static_cast<std::size_t>(std::ranges::find_if_not(row.cells, is_label) - row.cells.begin());
+    if (first == 0 && !names_.empty() && names_[0].empty()) first = 1;
+    if (names_.size() > row.cells.size() && !names_[0].empty())
+      throw InputError("line {} has fewer values than there are names above it", row.line);
+    return values_from(row, first);
+  }
+
+  std::size_t choose_column(const std::optional<std::string>& wanted) const {
+    const std::size_t width = std::max(names_.size(), rows_[0].cells.size());
+    if (const std::optional<std::size_t> named = find_name(wanted.value_or("metric")))
+      return *named;
+    if (wanted) {
+      const double index = parse_number(*wanted).value_or(-1);
+      if (index >= 0 && index < static_cast<double>(width) && index == std::floor(index))
+        return static_cast<std::size_t>(index);
+      throw InputError("it has no column {}; name one, or count from 0 to {}", quote(*wanted),
+                       width - 1);
+    }
+    std::vector<std::size_t> numeric;
+    for (std::size_t index = 0; index < width && numeric.size() < 4; ++index) {
+      if (has_number({0, column(index)})) numeric.push_back(index);
+    }
+    if (numeric.empty()) return 0;  // Its first cell is then named as no number.
+    const bool has_index = numeric.size() > 1 && counts_up(column(numeric[0]));
+    // DeepCrime and the dissertation's tool write instance, loss and metric.
+    const bool is_published = has_index && numeric.size() == 3 && names_.size() < 3;
+    if (is_published || numeric.size() == (has_index ? 2U : 1U)) return numeric.back();
+    throw InputError("it has several columns of numbers{}; choose one with --column",
+                     names_.size() < 2 ? "" : " (" + printable(join_words(names_)) + ")");
+  }
+
+  Names names_;
+  std::vector<Row> rows_;
+};
+
+/// From the last line with a digit, since a title may hold anything.
+char find_delimiter(std::string_view text) {
+  text = text.substr(0, text.find_first_of("\r\n", text.find_last_of("0123456789")));
+  std::string_view line = text.substr(text.find_last_of("\r\n") + 1);
+  line = line.substr(0, line.find_last_not_of(" \t") + 1);
+  for (const char delimiter : {'\t', ';', '|'}) {
+    if (line.find(delimiter) != std::string_view::npos) return delimiter;
+  }
+  CsvRecords words(line, ' ');
+  const bool is_spaced = line.find('"') == std::string_view::npos && words.next() &&
+                         words.cells().size() > 1 && number_in(words.cells()[1]) &&
+                         !words.cells()[0].ends_with(',') &&
+                         line.find(", ") == std::string_view::npos;
+  return is_spaced ? ' ' : ',';
+}
+
+/// As Python and NumPy print a list, perhaps over several lines.
+void unwrap_list(std::string& text) {
+  const std::string_view content = trim(text);
+  if (!content.starts_with('[')) return;
+  if (!content.ends_with(']')) throw InputError("its list is never closed; it may be cut short");
+  text = std::string(content.substr(1, content.size() - 2));
+  std::ranges::replace_if(text, [](char c) { return c == '\n' || c == '\r' || c == '\t'; }, ' ');
+  // JSON's null must not pass for a row's label.
+  if (!trim(text).empty() && !number_in(trim(text).substr(0, trim(text).find_first_of(", "))))
+    throw InputError("its list must hold plain numbers");
+}
+
+}  // namespace
+
+std::vector<double> parse_metric_table(std::string text, const std::optional<std::string>& column) {
+  unwrap_list(text);
+  if (text.find("\n\"\"\n") != std::string::npos || text.find("\n\"\"\r") != std::string::npos)
+    throw InputError(
+        "a value is missing; write nan for an instance that diverged, or leave it out");
+  const char delimiter = find_delimiter(text);
+  MetricTable table(text, delimiter);
+  return delimiter == ',' && table.splits_decimal_commas() ? MetricTable(text, ';').values(column)
+                                                           : table.values(column);
+}
+
+}  // namespace deepassay

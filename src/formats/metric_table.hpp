@@ -1,0 +1,12 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace deepassay {
+
+/// The values in a row, a column, a printed list, or one column of a table. Throws InputError.
+std::vector<double> parse_metric_table(std::string text, const std::optional<std::string>& column);
+
+}  // namespace deepassay

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/json.hpp"
+
+namespace deepassay {
+
+/// A fault inside a trained recurrent layer. It lies in the layer's fields under `field`, in graphs
+/// that are only evaluated.
+struct RecurrentTap {
+  enum class Action : std::uint8_t { clear, reset, scale, round };
+  static constexpr const char* field = "tap";
+  static constexpr int all = -1;
+
+  Action action = Action::clear;
+  /// Acts on the output of this gate, in Keras' order, or on `all` states after the step.
+  int gate = all;
+  /// Counted in the direction of reading. A gate may be tapped in `all` steps.
+  std::int64_t step = 0;
+  /// For `reset`: the states that this step started from return.
+  std::int64_t earlier_step = 0;
+  /// For `scale`: one for each unit.
+  std::vector<float> factors;
+
+  bool hits(int place, std::int64_t at) const {
+    return gate == place && (step == all || step == at);
+  }
+};
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecurrentTap, action, gate, step, earlier_step, factors)
+
+}  // namespace deepassay

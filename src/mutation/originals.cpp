@@ -1,0 +1,141 @@
+#include "mutation/originals.hpp"
+
+#include "core/registry.hpp"
+#include "mutation/baseline.hpp"
+#include "mutation/weak_set.hpp"
+#include "stats/describe.hpp"
+
+namespace deepassay::mutation {
+namespace {
+
+class Originals {
+ public:
+  explicit Originals(const Plan& plan)
+      : plan_(plan), subject_(plan.subject()), settings_(plan.settings()) {}
+
+  Campaign start(Runner& runner) {
+    campaign_.warnings = plan_.warnings();
+    train(runner);
+    add_weak_set();
+    for (ScoredSet& set : campaign_.sets) {
+      // In a quick campaign, one model stands for every instance.
+      set.pool.resize(settings_.pool_size(), double{set.pool[0]});
+      set.originals = set.pool;
+      set.originals.resize(settings_.instances);
+      set.judged = settings_.early_stop ? &set == &campaign_.sets[Subject::test_index]
+                                        : set.source >= plan_.first_set();
+    }
+    require_better_than_guessing();
+    return std::move(campaign_);
+  }
+
+ private:
+  void train(Runner& runner) {
+    const std::vector<Job> jobs = plan_.original_jobs(settings_.pool_size());
+    for (const NamedSet& set : subject_.sets) {
+      campaign_.sets.push_back({.name = set.name,
+                                .source = campaign_.sets.size(),
+                                .pool = std::vector<double>(jobs.size())});
+    }
+    on_test_.resize(jobs.size());
+    Names failures(jobs.size());
+    runner.run(subject_, jobs, "originals", [&](std::size_t index, Instance instance) {
+      if (instance.status != Instance::Status::trained) {
+        failures[index] = fmt::format("original instance {} {}: {}", index,
+                                      name_of(instance.status), instance.reason);
+        return;
+      }
+      for (ScoredSet& set : std::span(campaign_.sets).subspan(plan_.first_set()))
+        set.pool[index] = set.measure(subject_, instance);
+      campaign_.cpus.insert(instance.cpu);
+      on_test_[index] = std::move(instance.outcomes[Subject::test_index]);
+      if (index > 0 && !subject_.metric.type().needs_outputs)
+        on_test_[index].compact(subject_.task);
+    });
+    require_finite(std::move(failures));
+  }
+
+  void require_finite(Names failures) const {
+    for (const ScoredSet& set : campaign_.sets) {
+      if (stats::all_finite(set.pool)) continue;
+      failures.push_back(
+          fmt::format("an original's metric on the set {} is not finite", quote(set.name)));
+    }
+    std::erase(failures, "");
+    if (failures.empty()) return;
+    if (settings_.quick)
+      throw RunError("{}; no mutant was made. Try 'deepassay check'", failures[0]);
+    throw RunError(
+        "{}; no mutant was trained. Lower the learning rate or scale the inputs, and "
+        "try the result with 'deepassay train'",
+        failures[0]);
+  }
+
+  /// Without those that only top up the pool, which must change no ordinary verdict.
+  std::span<const Outcomes> judged_originals() const {
+    return std::span(on_test_).first(std::min(on_test_.size(), settings_.instances));
+  }
+
+  void require_better_than_guessing() {
+    const Metric metric = baseline_metric(subject_);
+    std::vector<double> scores;
+    for (const Outcomes& outcomes : judged_originals())
+      scores.push_back(metric.of(subject_.task, subject_.test()->targets(), outcomes));
+    scores.resize(settings_.instances, double{scores[0]});
+    const double baseline = best_constant_score(subject_, metric);
+    if (beats_baseline(scores, baseline, metric.type().lower_is_better)) return;
+    const std::string problem = fmt::format(
+        "the original does no better than a constant guess: its {} on the test set is {:.4g}, and "
+        "the guess's is {:.4g}",
+        metric.label(subject_.task), stats::mean(scores), baseline);
+    if (!settings_.allow_weak_original)
+      throw RunError("{}, so {}. --allow-weak-original goes on regardless", problem, advice());
+    campaign_.warnings.push_back(problem);
+  }
+
+  std::string advice() const {
+    if (settings_.quick) return "no mutant was made. Check 'preprocess' and the labels";
+    return fmt::format(
+        "no mutant was trained. On the training set its {} is {:.4g}: if that is poor too, improve "
+        "the training; if not, check the test set's scale and labels",
+        subject_.metric.label(subject_.task),
+        stats::mean(campaign_.sets[Subject::train_index].originals));
+  }
+
+  void add_weak_set() {
+    const WeakSetRequest& request = settings_.weak;
+    if (!request.wanted || settings_.early_stop) return;
+    if (!request.set.empty()) {
+      const std::size_t source = get_named(campaign_.sets, request.set, "set").source;
+      if (source >= plan_.first_set()) campaign_.weak_set = source;
+      return;
+    }
+    // A regression's is chosen by how the originals differ, and a quick campaign has only one.
+    if (settings_.quick && !subject_.task.is_classification()) return;
+    auto [rows, description] = derive_weak_rows(subject_, judged_originals(), request);
+    ScoredSet weak{"weak", Subject::test_index, rows,
+                   DataView::of(subject_.test()).select(rows).targets, description};
+    if (rows.empty() || !subject_.metric.is_defined_on(subject_.task, weak.targets)) {
+      campaign_.warnings.push_back(
+          fmt::format("no weak set is scored: the metric is not defined on {} ({})", description,
+                      count_of(rows.size(), "input")));
+      return;
+    }
+    for (const Outcomes& outcomes : on_test_)
+      weak.pool.push_back(subject_.metric.of(subject_.task, weak.targets, outcomes.select(rows)));
+    campaign_.weak_set = campaign_.sets.size();
+    campaign_.sets.push_back(std::move(weak));
+  }
+
+  const Plan& plan_;
+  const Subject& subject_;
+  const Settings& settings_;
+  std::vector<Outcomes> on_test_;
+  Campaign campaign_;
+};
+
+}  // namespace
+
+Campaign start_campaign(const Plan& plan, Runner& runner) { return Originals(plan).start(runner); }
+
+}  // namespace deepassay::mutation

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/text.hpp"
+#include "report/charts.hpp"
+#include "stats/beta.hpp"
+
+// Figures that are files of their own.
+namespace deepassay::report {
+
+struct Point {
+  double x = 0;
+  double y = 0;
+};
+
+struct Pen {
+  std::string_view colour = "#1d2330";
+  double opacity = 1;
+  double width = 1.6;
+  bool dashed = false;
+};
+
+/// A pair of axes. What is drawn outside them is cut off.
+class Panel {
+ public:
+  struct Frame {
+    /// In pixels.
+    stats::Interval across;
+    stats::Interval down;
+    stats::Interval x_range;
+    stats::Interval y_range;
+    std::string x_label;
+    std::string y_label;
+    /// If given, these name y = 0, 1, ... in place of numbers.
+    Names y_names;
+  };
+
+  explicit Panel(const Frame& frame);
+
+  void line(std::span<const Point> points, const Pen& pen);
+  /// Between the points and y = 0.
+  void area(std::span<const Point> points, const Pen& pen);
+  void dot(const Point& point, const Pen& pen);
+
+  const Json& json() const { return json_; }
+
+ private:
+  std::string path_through(std::span<const Point> points) const;
+  void add(const std::string& path, const Pen& pen, bool filled);
+
+  Axis x_;
+  Axis y_;
+  Json json_;
+};
+
+struct Figure {
+  int width = 0;
+  int height = 0;
+  std::string title;
+  std::string subtitle;
+  std::vector<Panel> panels;
+  /// Names and their colours, in rows at the foot.
+  std::vector<std::pair<std::string, std::string_view>> legend;
+
+  std::string svg() const;
+};
+
+}  // namespace deepassay::report

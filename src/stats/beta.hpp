@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace deepassay::stats {
+
+struct Interval {
+  double low = 0;
+  double high = 0;
+};
+
+/// A distribution of a probability.
+struct Beta {
+  double alpha = 1;
+  double beta = 1;
+
+  static Beta from_moments(double mean, double variance);
+
+  double mean() const { return alpha / (alpha + beta); }
+  double variance() const { return mean() * (1 - mean()) / (alpha + beta + 1); }
+  /// At points strictly between 0 and 1.
+  std::vector<double> densities(std::span<const double> points) const;
+  /// The mean +- 1.96 deviations, within 0 and 1.
+  Interval normal_interval() const;
+  /// These two are not defined for a density that is shaped like a U.
+  std::optional<double> mode() const;
+  std::optional<Interval> shortest_interval() const;
+};
+
+double hellinger_distance(const Beta& first, const Beta& second);
+
+/// The nearest distribution, from `start`, whose densities at `points` fit `targets` by least
+/// squares.
+Beta fit_densities(std::span<const double> points, std::span<const double> targets, Beta start);
+
+}  // namespace deepassay::stats

@@ -1,0 +1,43 @@
+#include "stats/distributions.hpp"
+
+#include <boost/math/distributions/students_t.hpp>
+#include <boost/math/special_functions/beta.hpp>
+#include <boost/math/special_functions/digamma.hpp>
+#include <cmath>
+#include <numbers>
+
+namespace deepassay::stats {
+namespace {
+
+/// Long doubles, Boost's default, are several times slower.
+using InDoubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+using Student = boost::math::students_t_distribution<double, InDoubles>;
+
+}  // namespace
+
+double normal_two_tails(double z) { return std::erfc(std::abs(z) / std::numbers::sqrt2); }
+
+double normal_critical(double p) {
+  return std::numbers::sqrt2 * boost::math::erfc_inv(p, InDoubles());
+}
+
+double student_cdf(double t, double freedom) { return cdf(Student(freedom), t); }
+
+double student_two_tails(double t, double freedom) {
+  return 2 * student_cdf(-std::abs(t), freedom);
+}
+
+double student_critical(double p, double freedom) { return -quantile(Student(freedom), p / 2); }
+
+double log_beta(double alpha, double beta) {
+  const auto log_gamma = [](double x) { return boost::math::lgamma(x, InDoubles()); };
+  return log_gamma(alpha) + log_gamma(beta) - log_gamma(alpha + beta);
+}
+
+double digamma(double x) { return boost::math::digamma(x, InDoubles()); }
+
+double beta_quantile(double alpha, double beta, double share) {
+  return boost::math::ibeta_inv(alpha, beta, share, InDoubles());
+}
+
+}  // namespace deepassay::stats

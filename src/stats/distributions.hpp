@@ -1,0 +1,18 @@
+#pragma once
+
+// Boost's distributions are slow to compile, so these few uses of them share one file.
+namespace deepassay::stats {
+
+double normal_two_tails(double z);
+/// The z from which the two tails hold `p`.
+double normal_critical(double p);
+
+double student_cdf(double t, double freedom);
+double student_two_tails(double t, double freedom);
+double student_critical(double p, double freedom);
+
+double log_beta(double alpha, double beta);
+double digamma(double x);
+double beta_quantile(double alpha, double beta, double share);
+
+}  // namespace deepassay::stats

@@ -1,0 +1,42 @@
+#include "stats/early_stopping.hpp"
+
+#include <cmath>
+
+#include "stats/describe.hpp"
+#include "stats/distributions.hpp"
+
+namespace deepassay::stats {
+
+double chance_of_kill(std::span<const double> original, std::span<const double> mutant_so_far,
+                      const KillRule& rule) {
+  if (!all_finite(mutant_so_far)) return 1;
+  const auto all = static_cast<double>(original.size());
+  const auto seen = static_cast<double>(mutant_so_far.size());
+  // The originals' variance stands in for the mutant's, with the weight of this many instances.
+  constexpr double borrowed = 4;
+  const double squares = (seen - 1) * sample_variance(mutant_so_far);
+  const double freedom = seen - 1 + borrowed;
+  const double variance = ((borrowed * sample_variance(original)) + squares) / freedom;
+  if (variance == 0) {
+    const double gap = original[0] - mutant_so_far[0];
+    return gap != 0 && rule.kills_toward(gap) ? 1 : 0;
+  }
+  const double gap = mean(original) - mean(mutant_so_far);
+  const double scale = std::sqrt(variance * (all - seen) / (all * seen));
+  const double final_variance = (squares + ((all - seen) * variance)) / (all - 1);
+  const double needed = critical_effect({rule.test}, original.size(), original.size()) *
+                        std::sqrt((sample_variance(original) + final_variance) / 2);
+  double chance = 0;
+  for (const double sign : {1, -1}) {
+    if (rule.kills_toward(sign)) chance += student_cdf(((sign * gap) - needed) / scale, freedom);
+  }
+  return chance;
+}
+
+// The limits are uneven because even ones err mostly towards killing.
+std::optional<bool> predicted_kill(double chance) {
+  if (chance >= 0.99) return true;
+  return chance <= 0.10 ? std::optional(false) : std::nullopt;
+}
+
+}  // namespace deepassay::stats

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/json.hpp"
+#include "stats/beta.hpp"
+#include "stats/resampling.hpp"
+
+// Probabilistic mutation testing, by Tambon, Khomh and Antoniol (2023): the posterior of the chance
+// that a kill test fires on newly trained instances.
+namespace deepassay::stats {
+
+/// After `kills` of `tests`, from a uniform prior.
+Beta bag_posterior(int kills, std::size_t tests);
+
+/// The mean of the bags' densities.
+std::vector<double> bagged_densities(std::span<const int> counts, std::size_t tests,
+                                     std::span<const double> points);
+
+/// One distribution for all bags: that with their mean and variance, or by the published tool's
+/// conventions a fit on a grid of this step.
+Beta fit_posterior(std::span<const int> counts, const Resampling& design, double grid_step);
+
+enum class Likelihood : std::uint8_t { likely_not_killed, inconclusive, likely_killed };
+
+std::string_view name_of(Likelihood likelihood);
+
+/// How a ratio is read. This is our convention, not the paper's.
+struct RatioBands {
+  /// The verdict is inconclusive from `low` to `high`.
+  double low = 0.87;
+  double high = 1.15;
+  /// The ratios between very strong, strong, medium, weak and negligible evidence, and back again.
+  std::vector<double> scale{0.82, 0.87, 0.92, 0.97, 1.03, 1.09, 1.15, 1.22};
+
+  /// From the two limits of the verdict, or from a whole scale. Throws InputError.
+  static RatioBands of(const std::vector<double>& limits);
+
+  Likelihood verdict(double ratio) const;
+  /// Nothing without a scale.
+  std::optional<std::string_view> evidence(double ratio) const;
+};
+
+struct Posterior {
+  /// The kills in each bag.
+  std::vector<int> counts;
+  Beta fit;
+  /// Hellinger's distances to the posteriors of a mutant that is never, and always, killed.
+  double never_distance = 0;
+  double always_distance = 0;
+
+  static Posterior of(std::vector<int> counts, const Resampling& design);
+
+  double ratio() const { return never_distance / always_distance; }
+};
+
+/// The `mean`, `deviation` and `values` of a model's instances.
+Json describe_sample(std::span<const double> values);
+
+/// The fields that docs/results.md lists for a posterior.
+Json describe_posterior(const Posterior& posterior, const RatioBands& bands);
+
+/// Why the posterior from pools of this size should not be trusted, if so.
+std::optional<std::string> small_pool_warning(std::size_t pool, std::size_t instances);
+
+}  // namespace deepassay::stats

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "stats/beta.hpp"
+
+// Trivial and redundant mutants, as Humbatova, Jahangirova and Tonella (ISSTA 2021) define them.
+namespace deepassay::stats {
+
+inline constexpr double trivial_from = 0.9;
+
+/// Wilson's 90% interval for a share.
+Interval wilson_interval(std::size_t count, std::size_t trials);
+
+/// On each input, in how many instances the original is right and the mutant is not.
+class InputKills {
+ public:
+  InputKills(std::vector<std::uint16_t> counts, std::size_t instances);
+
+  /// The mean share of kills.
+  double triviality() const;
+  /// Whether `other` is killed more often on 25 or more inputs, and less often on none, where
+  /// their intervals are disjoint.
+  bool makes_redundant(const InputKills& other) const;
+
+ private:
+  /// How many inputs, up to `enough`, kill this one clearly more often than `other`.
+  std::size_t inputs_above(const InputKills& other, std::size_t enough) const;
+
+  std::vector<std::uint16_t> counts_;
+  /// For each count, the least one whose interval lies wholly above its own.
+  std::vector<std::size_t> clearly_above_;
+  /// The inputs whose count is clearly above 0; no other can be above another mutant's.
+  std::vector<std::uint32_t> often_killed_;
+};
+
+}  // namespace deepassay::stats
