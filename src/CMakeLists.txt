@@ -47,5 +47,5 @@ file(GLOB inner_loops engine/kernels/*.cpp)
 list(REMOVE_ITEM inner_loops ${CMAKE_CURRENT_SOURCE_DIR}/engine/kernels/kernels.cpp)
 set_source_files_properties(
   ${inner_loops} core/array.cpp data/augment.cpp data/preprocess.cpp data/spectrum.cpp
-  engine/layers/dropout.cpp engine/updater.cpp
+  engine/layers/dropout.cpp engine/updater.cpp stats/resampling.cpp stats/subsets.cpp
   PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-math-errno;-Wno-psabi")

@@ -206,7 +206,7 @@ inline void add_stats_flags(CLI::App& app, StatsFlags& flags) {
   add_count(app, "--subpools", flags.subpools, "For each size [30]", 1, 100'000);
   add_list(app, "--sizes,--size", flags.sizes, "N,N,...",
            "Of the sub-pools [25, 50, ..., 175, 190]")
-      ->check(CLI::Range(2, 100'000));
+      ->check(CLI::Range(2, 50'000));
 }
 
 inline void add_evaluate_flags(CLI::App& app, EvaluationRequest& request,

@@ -15,7 +15,7 @@ namespace deepassay {
 namespace {
 
 constexpr std::size_t max_text_bytes = 50'000'000;
-constexpr std::size_t max_values = 100'000;
+constexpr std::size_t max_values = 50'000;
 
 double element_of(const Array& array, std::size_t index) {
   return visit_dtype(array.dtype(), [&]<class T>(T value) {

@@ -74,7 +74,7 @@ std::vector<double> Beta::densities(std::span<const double> points) const {
 }
 
 Interval Beta::normal_interval() const {
-  const double half = normal_critical(tail_mass) * std::sqrt(variance());
+  const double half = deviations_for_95 * std::sqrt(variance());
   return {std::max(0.0, mean() - half), std::min(1.0, mean() + half)};
 }
 

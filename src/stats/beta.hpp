@@ -6,6 +6,9 @@
 
 namespace deepassay::stats {
 
+/// Rounded, as the published intervals have it.
+inline constexpr double deviations_for_95 = 1.96;
+
 struct Interval {
   double low = 0;
   double high = 0;

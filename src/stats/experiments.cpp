@@ -4,7 +4,6 @@
 
 #include "core/parallel.hpp"
 #include "stats/describe.hpp"
-#include "stats/distributions.hpp"
 
 namespace deepassay::stats {
 namespace {
@@ -43,7 +42,7 @@ std::vector<double> flakiness(const Pools& pools, const Resampling& design,
 }
 
 Interval Average::interval() const {
-  const double half = normal_critical(0.05) * standard_error;
+  const double half = deviations_for_95 * standard_error;
   return {value - half, value + half};
 }
 

@@ -1,79 +1,58 @@
 #include "stats/resampling.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <array>
 #include <cmath>
 #include <numeric>
 
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
 #include "stats/describe.hpp"
+#include "stats/subsets.hpp"
 
 namespace deepassay::stats {
 namespace {
 
 using Positions = std::span<const std::size_t>;
 
-/// Draws sets of positions by shuffling the front of a list. Where a set is most of the pool, it
-/// draws those that are left out.
-class Picker {
- public:
-  Picker(std::span<const double> pool, std::size_t count)
-      : order_(all_positions(pool)),
-        inverted_(2 * count > pool.size()),
-        drawn_(inverted_ ? pool.size() - count : count),
-        draws_per_word_(std::max<std::size_t>(1, 40 / std::bit_width(pool.size()))) {}
-
-  /// One random word serves several draws (Brackett-Rozinsky and Lemire), with a bias below 2^-24.
-  void draw(Random& random) {
-    __extension__ using Wide = unsigned __int128;
-    const std::span<std::size_t> order = order_;
-    const std::size_t count = drawn_;
-    for (std::size_t at = 0; at < count;) {
-      std::uint64_t word = random.bits();
-      for (const std::size_t end = std::min(count, at + draws_per_word_); at < end; ++at) {
-        const Wide product = static_cast<Wide>(word) * (order.size() - at);
-        word = static_cast<std::uint64_t>(product);
-        std::swap(order[at], order[at + static_cast<std::size_t>(product >> 64U)]);
-      }
-    }
-  }
-
-  bool is_inverted() const { return inverted_; }
-  Positions drawn() const { return Positions(order_).first(drawn_); }
-  Positions picked() const { return inverted_ ? Positions(order_).subspan(drawn_) : drawn(); }
-
- private:
-  std::vector<std::size_t> order_;
-  bool inverted_;
-  std::size_t drawn_;
-  std::size_t draws_per_word_;
-};
-
 struct Sums {
   double values = 0;
   double squares = 0;
+
+  void add(const Sums& other) {
+    values += other.values;
+    squares += other.squares;
+  }
 };
 
 /// A pool's values, less one of them, so that sums of their squares keep their precision.
 class ShiftedPool {
  public:
-  explicit ShiftedPool(std::span<const double> pool) : origin_(pool[0]) {
-    for (const double value : pool) {
-      terms_.push_back({value - origin_, (value - origin_) * (value - origin_)});
-      total_.values += terms_.back().values;
-      total_.squares += terms_.back().squares;
+  explicit ShiftedPool(std::span<const double> pool) : origin_(pool[0]), terms_(pool.size()) {
+    Sums total;
+    for (std::size_t i = 0; i < pool.size(); ++i) {
+      const double shifted = pool[i] - pool[0];
+      terms_[i] = {shifted, shifted * shifted};
+      total.add(terms_[i]);
     }
+    total_ = total;
   }
 
-  Sums sums(const Picker& picker) const {
-    Sums sum;
-    for (const std::size_t position : picker.drawn()) {
-      sum.values += terms_[position].values;
-      sum.squares += terms_[position].squares;
+  std::array<Sums, Subsets::most_at_once> sums(const Subsets& subsets, std::size_t count) const {
+    std::array<Sums, Subsets::most_at_once> all;
+    // Eight sums at a time fit the registers, and do not wait for each other.
+    constexpr std::size_t together = 8;
+    for (std::size_t first = 0; first < count; first += together) {
+      std::array<Sums, together> some;
+      for (std::size_t draw = 0; draw < subsets.draws(); ++draw) {
+        for (std::size_t i = 0; i < together; ++i)
+          some[i].add(terms_[subsets.positions(draw)[first + i]]);
+      }
+      std::ranges::copy(some, &all[first]);
     }
-    return picker.is_inverted() ? Sums{total_.values - sum.values, total_.squares - sum.squares}
-                                : sum;
+    if (!subsets.is_inverted()) return all;
+    for (Sums& sum : all) sum = {total_.values - sum.values, total_.squares - sum.squares};
+    return all;
   }
 
   double origin() const { return origin_; }
@@ -99,26 +78,33 @@ class QuickJudge {
         critical_(std::pow(critical_effect(rule_, design.instances, design.instances), 2) /
                   static_cast<double>((2 * design.instances) - 2)) {}
 
-  bool kills(const Picker& originals, const Picker& mutants) const {
-    const Sums first = originals_.sums(originals);
-    const Sums second = mutants_.sums(mutants);
-    const double squares =
-        first.squares + second.squares -
-        (share_ * ((first.values * first.values) + (second.values * second.values)));
-    if (squares > least_squares_ && !rule_.pairs_instances()) {
+  /// Of the first `kills.size()` pairs of subsets.
+  void judge_all(const Subsets& originals, const Subsets& mutants, std::span<int> kills) const {
+    const auto first = originals_.sums(originals, kills.size());
+    const auto second = mutants_.sums(mutants, kills.size());
+    for (std::size_t i = 0; i < kills.size(); ++i) {
+      const double squares =
+          first[i].squares + second[i].squares -
+          (share_ * ((first[i].values * first[i].values) + (second[i].values * second[i].values)));
       const double gap =
-          originals_.origin() - mutants_.origin() + (share_ * (first.values - second.values));
-      // Without a branch, which would be guessed wrong for a flaky mutant.
-      const double toward_kill = rule_.lower_is_better ? -gap : gap;
-      return std::abs(gap) * (rule_.conventions.two_sided_kill ? std::abs(gap) : toward_kill) >=
-             critical_ * squares;
+          originals_.origin() - mutants_.origin() + (share_ * (first[i].values - second[i].values));
+      const bool killed = squares > least_squares_ && !rule_.pairs_instances()
+                              ? is_kill(gap, squares)
+                              : judge(values_at(pools_.originals, originals.members(i)),
+                                      values_at(pools_.mutants, mutants.members(i)), rule_)
+                                    .killed;
+      kills[i] = killed ? 1 : 0;
     }
-    return judge(values_at(pools_.originals, originals.picked()),
-                 values_at(pools_.mutants, mutants.picked()), rule_)
-        .killed;
   }
 
  private:
+  /// Without a branch on the data, which would be guessed wrong for a flaky mutant.
+  bool is_kill(double gap, double squares) const {
+    const double toward_kill = rule_.lower_is_better ? -gap : gap;
+    return std::abs(gap) * (rule_.conventions.two_sided_kill ? std::abs(gap) : toward_kill) >=
+           critical_ * squares;
+  }
+
   const Pools& pools_;
   KillRule rule_;
   ShiftedPool originals_;
@@ -170,29 +156,35 @@ void check_pools(const Pools& pools, const KillRule& rule) {
 int count_kills(const Pools& pools, const Resampling& design, PoolDraws& draws,
                 std::span<int> tally) {
   const QuickJudge quick(pools, design);
-  Picker originals(pools.originals, design.instances);
-  Picker mutants(pools.mutants, design.instances);
-  int kills = 0;
-  for (std::size_t test = 0; test < design.tests; ++test) {
+  Subsets originals(pools.originals.size(), design.instances);
+  Subsets mutants(pools.mutants.size(), design.instances);
+  std::vector<int> kills(design.tests);
+  for (std::size_t first = 0; first < kills.size(); first += Subsets::most_at_once) {
+    throw_if_interrupted();
     originals.draw(draws.originals);
     if (!pools.same) mutants.draw(draws.mutants);
-    const int killed = quick.kills(originals, pools.same ? originals : mutants) ? 1 : 0;
-    kills += killed;
-    if (!tally.empty()) tally[test] += killed;
+    quick.judge_all(
+        originals, pools.same ? originals : mutants,
+        std::span(kills).subspan(first, std::min(Subsets::most_at_once, kills.size() - first)));
   }
-  return kills;
+  for (std::size_t test = 0; test < kills.size() && !tally.empty(); ++test)
+    tally[test] += kills[test];
+  return std::reduce(kills.begin(), kills.end());
 }
 
 std::vector<int> count_bagged_kills(const Pools& pools, const Resampling& design, PoolDraws draws,
                                     std::span<int> tally) {
   const auto with_replacement = [](std::span<const double> pool, Random& random) {
     std::vector<std::size_t> positions(pool.size());
-    for (std::size_t& position : positions) position = random.below(pool.size());
+    std::uint64_t bits = 0;
+    for (std::size_t i = 0; i < positions.size(); ++i) {
+      bits = i % 2 == 0 ? random.bits() : bits << 32U;
+      positions[i] = ((bits >> 32U) * pool.size()) >> 32U;
+    }
     return positions;
   };
   std::vector<int> counts(design.bags);
   for (std::size_t bag = 0; bag < design.bags; ++bag) {
-    throw_if_interrupted();
     counts[bag] = count_kills(choose_from(pools, draws, with_replacement), design, draws,
                               tally.empty() ? tally : tally.subspan(bag * design.tests));
   }

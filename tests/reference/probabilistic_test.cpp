@@ -74,9 +74,7 @@ void expect_fit(const Json& ours, const Json& theirs) {
   if (number(theirs["ratio"]) < 100) expect_close(ours["ratio"], theirs["ratio"]);
   for (const int end : {0, 1}) {
     expect_close(ours["interval"][end], theirs["interval_normal"][end]);
-    // The reference stops its search up to 5e-6 short of the ends, where the densities are equal.
-    EXPECT_NEAR(number(ours["shortest_interval"][end]), number(theirs["interval_hdi"][end]),
-                std::max(5e-6, 1e-4 * number(theirs["interval_hdi"][end])));
+    expect_close(ours["shortest_interval"][end], theirs["interval_hdi"][end]);
   }
 }
 

@@ -3,10 +3,12 @@
 
 #include <bit>
 #include <cmath>
+#include <map>
 
 #include "stats/describe.hpp"
 #include "stats/early_stopping.hpp"
 #include "stats/experiments.hpp"
+#include "stats/subsets.hpp"
 #include "support/files.hpp"
 
 namespace deepassay::stats {
@@ -65,6 +67,25 @@ TEST(Beta, AgreesWithSciPy) {
   EXPECT_NEAR(Beta(1, 20).shortest_interval().value_or(Interval()).high, 0.139108340668, 1e-10);
   EXPECT_NEAR(hellinger_distance(beta, {6, 4}), 0.690773165763095, 1e-9);
   EXPECT_FALSE(Beta(0.5, 0.7).mode().has_value());
+}
+
+TEST(Resampling, NeighbouringSubsetsAreUniformAndIndependent) {
+  Random random{Stream(3)};
+  Subsets subsets(6, 3);
+  std::map<std::pair<std::vector<std::size_t>, std::vector<std::size_t>>, double> counts;
+  const auto sorted = [&](std::size_t subset) {
+    std::vector<std::size_t> members = subsets.members(subset);
+    std::ranges::sort(members);
+    return members;
+  };
+  for (int round = 0; round < 2000; ++round) {
+    subsets.draw(random);
+    for (std::size_t i = 0; i < 100; i += 2) ++counts[{sorted(i), sorted(i + 1)}];
+  }
+  ASSERT_EQ(counts.size(), 400U);
+  double chi_square = 0;
+  for (const auto& [pair, count] : counts) chi_square += (count - 250) * (count - 250) / 250;
+  EXPECT_NEAR(chi_square, 399, 4 * std::sqrt(2 * 399));
 }
 
 RC_GTEST_PROP(Resampling, KillsAsOftenAsEveryChoiceOfInstancesDoes,

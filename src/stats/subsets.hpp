@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/random.hpp"
+
+namespace deepassay::stats {
+
+/// Many random subsets of a pool's positions, drawn side by side so that vector instructions serve.
+class Subsets {
+ public:
+  /// Pools have at most 50,000 instances.
+  using Position = std::uint16_t;
+  static constexpr std::size_t most_at_once = 112;
+
+  /// Of `size` out of `pool`.
+  Subsets(std::size_t pool, std::size_t size);
+
+  void draw(Random& random);
+
+  /// Where a subset is most of the pool, the positions that it leaves out are drawn instead.
+  bool is_inverted() const { return inverted_; }
+  /// How many positions are drawn for each subset.
+  std::size_t draws() const { return drawn_.size() / most_at_once; }
+  /// One of those draws, of every subset.
+  std::span<const Position, most_at_once> positions(std::size_t draw) const {
+    return std::span(drawn_).subspan(draw * most_at_once).first<most_at_once>();
+  }
+  std::vector<std::size_t> members(std::size_t subset) const;
+
+ private:
+  Position pool_;
+  bool inverted_;
+  std::vector<Position> drawn_;
+};
+
+}  // namespace deepassay::stats
