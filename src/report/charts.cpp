@@ -73,7 +73,7 @@ double Axis::pixel(double value) const {
 }
 
 Json Axis::ticks() const {
-  constexpr int most_ticks = 6;
+  constexpr int most_ticks = 7;
   const double least_step = (most_ - least_) / (most_ticks - 1);
   const double decade = std::pow(10, std::floor(std::log10(least_step)));
   double step = 10 * decade;

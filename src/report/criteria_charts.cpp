@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <set>
 
 #include "report/criteria.hpp"
 #include "report/findings.hpp"
@@ -31,7 +32,26 @@ struct MapRow {
   stats::DVectors vectors;
 };
 
-/// Those with a bit, by how many; spread evenly over that order if there are too many to draw.
+/// Positions in `order`: a sample, and whatever more keeps each vector with a bit from
+/// looking empty.
+std::set<std::size_t> sample_positions(const std::vector<MapRow>& rows,
+                                       const std::vector<std::size_t>& order) {
+  std::set<std::size_t> positions;
+  const std::size_t count = std::min(order.size(), most_columns);
+  for (std::size_t i = 0; i < count; ++i) positions.insert(i * order.size() / count);
+  for (const MapRow& row : rows) {
+    for (const stats::DVector* vector : {&row.vectors.corrected, &row.vectors.published}) {
+      const auto shows = [&](std::size_t position) { return (*vector)[order[position]]; };
+      if (std::ranges::any_of(positions, shows)) continue;
+      const auto first =
+          std::ranges::find_if(order, [&](std::size_t input) { return (*vector)[input]; });
+      if (first != order.end()) positions.insert(first - order.begin());
+    }
+  }
+  return positions;
+}
+
+/// Of the inputs with a bit, by how many; and how many there are of those.
 std::pair<std::vector<std::size_t>, std::size_t> choose_columns(const std::vector<MapRow>& rows) {
   std::vector<std::pair<std::size_t, std::size_t>> bits(rows[0].vectors.published.size());
   for (const MapRow& row : rows) {
@@ -45,9 +65,9 @@ std::pair<std::vector<std::size_t>, std::size_t> choose_columns(const std::vecto
     if (bits[i].second > 0) order.push_back(i);
   }
   std::ranges::stable_sort(order, std::greater<>(), [&](std::size_t input) { return bits[input]; });
-  std::vector<std::size_t> columns(std::min(order.size(), most_columns));
-  for (std::size_t i = 0; i < columns.size(); ++i)
-    columns[i] = order[i * order.size() / columns.size()];
+  std::vector<std::size_t> columns;
+  for (const std::size_t position : sample_positions(rows, order))
+    columns.push_back(order[position]);
   return {columns, order.size()};
 }
 

@@ -147,10 +147,14 @@ void add_mutant(const Json& mutant, const Json& result, Findings& findings) {
   const bool better = verdict.at("better") == true;
   if (verdict.at("killed") != false && !better) return;
   const std::string description = text_of(mutant.at("description"));
+  // Each instance of a post-training mutant is another edit, and the test set may notice some.
+  std::string opening = mutant.at("post_training") == true
+                            ? "The test set does not reliably notice when "
+                            : "The test set does not notice when ";
+  if (better) opening = "The model is better when ";
   const Finding finding{
       text_of(mutant.at("id")),
-      (better ? "The model is better when " : "The test set does not notice when ") + description +
-          (verdict.at("predicted") == true ? " (predicted)" : ""),
+      opening + description + (verdict.at("predicted") == true ? " (predicted)" : ""),
       fmt::format("{} {} against the original's {}; {}",
                   text_of(result.at("subject").at("metric_label")),
                   format_metric(verdict.at("mean")),

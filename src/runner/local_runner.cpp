@@ -85,7 +85,8 @@ void LocalRunner::run(const Subject& subject, std::span<const Job> jobs, const s
 void LocalRunner::revisit(const Subject& subject, std::span<const std::vector<Job>> groups,
                           const GroupConsumer& consume) {
   const Executor executor(subject, store_, options_.device, options_.keep_weights);
-  for_each_index(groups.size(), options_.workers, [&](std::size_t index) {
+  // Reading is quick, and each worker holds a whole group.
+  for_each_index(groups.size(), std::min(options_.workers, 4), [&](std::size_t index) {
     std::vector<Instance> instances;
     for (const Job& job : groups[index]) {
       std::optional<Instance> stored = executor.recall(job);
