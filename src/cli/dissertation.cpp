@@ -42,6 +42,7 @@ Exit run_and_export(const CommonFlags& common, const MutateFlags& flags,
   if (selection.modes == Names{"test_weak"} && !settings.weak.wanted)
     throw InputError("the mode is test_weak, but this subject has no weak set; use test or train");
   mutation::Plan plan(session.subject(), std::move(settings));
+  if (!plan.searches().empty()) throw InputError("the tool's files hold grids; add --search grid");
   return run_plan(
       common, flags, session, plan, [&](const mutation::Campaign& campaign, Json& result) {
         const Path results = common.out_folder() / "results";

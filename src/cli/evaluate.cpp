@@ -21,11 +21,12 @@ Exit run_evaluate(const CommonFlags& common, EvaluationRequest request,
               {"output", target.string()}};
   result.update(evaluate_models(read_project_file(project), project.parent_path(), request));
   print_warnings(result.at("warnings"));
-  std::string table = "model,loss,metric\n";
+  std::string table = "model,loss,metric,better\n";
   for (const Json& model : result.at("instances")) {
-    table += fmt::format("{},{},{}\n", csv_text(model.at("file")),
+    table += fmt::format("{},{},{},{}\n", csv_text(model.at("file")),
                          csv_number(number_from(model.at("loss"))),
-                         csv_number(number_from(model.at("metric"))));
+                         csv_number(number_from(model.at("metric"))),
+                         result.at("lower_is_better") == true ? "lower" : "higher");
   }
   write_atomically(target, table);
   print_result(common, result, report::evaluation_text(result));

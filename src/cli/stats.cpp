@@ -36,7 +36,7 @@ probabilistic::Settings settings_for(const CommonFlags& common, const StatsFlags
 
 Exit run_stats(const CommonFlags& common, const std::string& name, const StatsFlags& flags) {
   const Stopwatch watch;
-  const probabilistic::Settings settings = settings_for(common, flags);
+  probabilistic::Settings settings = settings_for(common, flags);
   if (static_cast<double>(flags.bags * flags.repeats.value_or(100)) *
           static_cast<double>(name == "sampling" ? flags.subpools : 1) >
       max_counts) {
@@ -45,6 +45,8 @@ Exit run_stats(const CommonFlags& common, const std::string& name, const StatsFl
   }
   const Path out = common.out_folder();
   require_folder(out, "--out");
+  const auto comparisons = probabilistic::Comparisons::read(flags.files);
+  settings.design.rule.lower_is_better = flags.lower_is_better || comparisons.lower_is_better;
   Json result{{"format_version", result_format_version}, {"kind", "stats"}, {"analysis", name}};
   Names files;
   const auto save = [&](const std::string& path, std::string_view content) {
@@ -52,7 +54,7 @@ Exit run_stats(const CommonFlags& common, const std::string& name, const StatsFl
     if (std::ranges::count(files, path) == 0) files.push_back(path);
   };
   result.update(probabilistic::analyse(
-      name, probabilistic::Comparisons::read(flags.files), settings,
+      name, comparisons, settings,
       [&](const std::string& path, const Array& array) { save(path, to_npy(array)); }));
   print_warnings(result.at("warnings"));
   for (const auto& [path, plot] : report::stats_plots(result)) save(path, plot);

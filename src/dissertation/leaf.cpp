@@ -19,10 +19,10 @@ constexpr std::size_t max_stats_bytes = 1'000'000'000;
 
 LeafVerdicts judge_kills(const Path& original_file, const std::vector<Path>& mutants,
                          const stats::KillRule& rule, Names& warnings) {
-  const std::vector<double> originals = read_metric_file(original_file);
+  const std::vector<double> originals = read_metric_file(original_file).values;
   LeafVerdicts leaf;
   for (const Path& file : mutants) {
-    const std::vector<double> values = read_metric_file(file);
+    const std::vector<double> values = read_metric_file(file).values;
     const stats::Verdict verdict =
         naming_errors(file.string(), [&] { return stats::judge(originals, values, rule); });
     if (std::ranges::count(values, 0.0) > 0 && std::ranges::count(originals, 0.0) == 0) {

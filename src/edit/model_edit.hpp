@@ -52,6 +52,9 @@ struct TapLayer {
 
 using ModelEdit = std::variant<ChangeWeights, ChangeNeurons, ChangeLayer, TapLayer>;
 
+/// In store keys. Raise it whenever an edit with the same description would give another model.
+inline constexpr int model_edit_version = 1;
+
 /// DeepMutation++'s, for fuzzing weights, states and gates.
 inline constexpr double fuzzing_deviation = 0.5;
 

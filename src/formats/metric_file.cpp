@@ -63,7 +63,7 @@ std::vector<double> array_values(const Array& array) {
   return values;
 }
 
-std::vector<double> result_values(std::string_view text, const std::string& field) {
+MetricFile result_values(std::string_view text, const std::string& field) {
   const Json result = parse_json(text);
   return expecting("a result of 'deepassay train' or 'evaluate', or a plain list", [&] {
     std::vector<double> values;
@@ -71,12 +71,16 @@ std::vector<double> result_values(std::string_view text, const std::string& fiel
       if (instance.at(field).is_null()) throw InputError("instance {} crashed", values.size());
       values.push_back(number_from(instance.at(field)));
     }
-    return values;
+    const bool lower = result.value("subject", result).value("lower_is_better", false);
+    return MetricFile{values, field, lower || field == "loss"};
   });
 }
 
-std::vector<double> values_in(const DataFile& file, const std::optional<std::string>& column) {
-  if (file.format == DataFile::Format::npy) return array_values(parse_npy(file.content));
+MetricFile values_in(const DataFile& file, const std::optional<std::string>& column) {
+  if (file.format == DataFile::Format::npy) {
+    if (column) throw InputError("an npy file has no columns to choose; leave out --column");
+    return {array_values(parse_npy(file.content))};
+  }
   if (file.format != DataFile::Format::csv)
     throw InputError("it is neither text nor an npy file; save one value for each instance");
   if (file.content.view().size() > max_text_bytes)
@@ -88,17 +92,18 @@ std::vector<double> values_in(const DataFile& file, const std::optional<std::str
 
 }  // namespace
 
-std::vector<double> read_metric_file(const Path& path, const std::optional<std::string>& column) {
+MetricFile read_metric_file(const Path& path, const std::optional<std::string>& column) {
   const DataFile file = DataFile::open(path);
   return naming_errors(path.string(), [&] {
-    std::vector<double> values = values_in(file, column);
+    MetricFile read = values_in(file, column);
+    const std::vector<double>& values = read.values;
     if (values.size() > max_values)
       throw InputError("it has more than the limit of {} values", max_values);
     // Their squares would overflow.
     if (std::ranges::any_of(values,
                             [](double x) { return std::isfinite(x) && std::abs(x) > 1e100; }))
       throw InputError("a value is beyond the limit of 1e100; write inf if that instance diverged");
-    return values;
+    return read;
   });
 }
 

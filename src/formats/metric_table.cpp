@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <initializer_list>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -28,9 +29,31 @@ bool has_number(const Row& row) {
                              [](const auto& cell) { return number_in(cell).has_value(); });
 }
 
-/// A word, and not a number that is mistyped or missing.
+bool is_one_of(std::string_view cell, std::initializer_list<std::string_view> words) {
+  return std::ranges::count(words, to_lower(cell)) > 0;
+}
+
+/// A name, and not a value that is mistyped, wrapped in words, or missing.
 bool is_label(const std::string& cell) {
-  return !is_missing(cell) && !number_in(cell) && cell.find_first_of("0123456789.") != 0;
+  const bool is_spreadsheet_error =
+      cell.starts_with('#') && cell.find_last_of("!?") == cell.size() - 1;
+  const std::size_t last_word = cell.find_last_of(" (") + 1;
+  const std::string_view end =
+      std::string_view(cell).substr(last_word, cell.find(')', last_word) - last_word);
+  const bool has_wide_digit = cell.starts_with("\xEF\xBC");
+  return !is_missing(cell) && !number_in(cell) && cell.find_first_of("0123456789.") != 0 &&
+         !is_spreadsheet_error && !has_wide_digit &&
+         !(number_in(end) && end.find_first_of(".,") != std::string_view::npos) &&
+         !is_one_of(cell, {"none", "failed", "crashed", "diverged", "oom"});
+}
+
+void refuse_summary(const Row& row) {
+  if (!is_one_of(row.cells[0], {"mean", "average", "avg", "std", "sd", "stdev", "total", "sum",
+                                "min", "max", "median", "count"})) {
+    return;
+  }
+  throw InputError("line {}: {} is a summary, not an instance; remove it", row.line,
+                   quote(row.cells[0]));
 }
 
 /// 0, 1, 2, ... or 1, 2, 3, ...
@@ -62,26 +85,48 @@ class MetricTable {
     if (rows_.empty()) throw InputError("it holds no numbers; give one value for each instance");
   }
 
-  /// Lines such as 0,99 are one number each, unless they start with an index or have two names.
+  /// Lines such as 0,99 are one number each, unless two names stand above them.
   bool splits_decimal_commas() const {
     const auto is_one_number = [](const Row& row) {
       return row.cells.size() <= 2 && number_in(join_words(row.cells, ","));
     };
-    return names_.size() != 2 && std::ranges::all_of(rows_, is_one_number) && !counts_up(column(0));
+    const auto is_split = [](const Row& row) { return row.cells.size() == 2; };
+    if (names_.size() == 2 || !std::ranges::all_of(rows_, is_one_number) ||
+        std::ranges::none_of(rows_, is_split)) {
+      return false;
+    }
+    const auto breaks_count = [](const Row& row, const Row& next) {
+      return number_in(row.cells[0]).value_or(-2) + 1 != number_in(next.cells[0]);
+    };
+    if (!names_.empty() || std::ranges::adjacent_find(rows_, breaks_count) != rows_.end())
+      return true;
+    throw InputError("{} may be one number or two columns; add a header",
+                     quote(join_words(rows_[0].cells, ",")));
   }
 
-  std::vector<double> values(const std::optional<std::string>& wanted) {
-    if (!names_.empty() && to_lower(names_[0]).starts_with("true_label")) return summary_row();
+  MetricFile values(const std::optional<std::string>& wanted) {
+    if (!names_.empty() && to_lower(names_[0]).starts_with("true_label")) {
+      if (wanted) throw InputError("its columns are instances; leave out --column");
+      return {summary_row()};
+    }
     take_numbered_header();
-    if (rows_.size() == 1 && !wanted && !find_name("metric")) return only_row();
+    const auto names_metric = [](const std::string& name) {
+      return is_one_of(name, {"metric", "loss", "accuracy", "acc"});
+    };
+    if (rows_.size() == 1 && !wanted &&
+        (names_.size() < 2 || std::ranges::none_of(names_, names_metric)))
+      return {only_row()};
     const std::size_t chosen = choose_column(wanted);
-    std::vector<double> values;
+    MetricFile file{.name = chosen < names_.size() ? names_[chosen] : ""};
     for (const Row& row : rows_) {
       if (row.cells.size() > std::max(names_.size(), rows_[0].cells.size()))
         throw InputError("line {} has more cells than the first row", row.line);
-      values.push_back(value_of(row, chosen));
+      refuse_summary(row);
+      file.values.push_back(value_of(row, chosen));
     }
-    return values;
+    if (const std::optional<std::size_t> better = find_name("better"))
+      file.lower_is_better = file.name == "loss" || to_lower(column(*better)[0]) == "lower";
+    return file;
   }
 
  private:
@@ -136,7 +181,10 @@ class MetricTable {
     }
     const bool has_index = first[0].empty() && counts_up(Names(first.begin() + 1, first.end())) &&
                            !rows_[1].cells[0].empty();
-    if (!has_index && (first.size() < 3 || !counts_up(first))) return;
+    const bool is_numbered =
+        counts_up(first) &&
+        (first.size() > 2 || (first.size() == 2 && !is_whole(rows_[1].cells[0])));
+    if (!has_index && !is_numbered) return;
     names_ = first;
     rows_.erase(rows_.begin());
   }
@@ -168,12 +216,17 @@ class MetricTable {
       if (has_number({0, column(index)})) numeric.push_back(index);
     }
     if (numeric.empty()) return 0;  // Its first cell is then named as no number.
+    // Beside an index there must be values, and so the last column is named as holding none.
+    if (numeric.size() == 1 && width > 1 && counts_up(column(numeric[0])))
+      return numeric[0] == width - 1 ? 0 : width - 1;
     const bool has_index = numeric.size() > 1 && counts_up(column(numeric[0]));
     // DeepCrime and the dissertation's tool write instance, loss and metric.
     const bool is_published = has_index && numeric.size() == 3 && names_.size() < 3;
     if (is_published || numeric.size() == (has_index ? 2U : 1U)) return numeric.back();
+    Names names = names_;
+    std::erase(names, "");
     throw InputError("it has several columns of numbers{}; choose one with --column",
-                     names_.size() < 2 ? "" : " (" + printable(join_words(names_)) + ")");
+                     names.size() < 2 ? "" : " (" + printable(join_words(names)) + ")");
   }
 
   Names names_;
@@ -203,6 +256,14 @@ void unwrap_list(std::string& text) {
   if (!content.ends_with(']')) throw InputError("its list is never closed; it may be cut short");
   text = std::string(content.substr(1, content.size() - 2));
   std::ranges::replace_if(text, [](char c) { return c == '\n' || c == '\r' || c == '\t'; }, ' ');
+  for (const std::string_view wrapping : {"np.float64(", "np.float32(", ")"}) {
+    std::string rest;
+    std::size_t from = 0;
+    for (std::size_t at = 0; (at = text.find(wrapping, from)) != std::string::npos;
+         from = at + wrapping.size())
+      rest.append(text, from, at - from);
+    text = rest + text.substr(from);
+  }
   // JSON's null must not pass for a row's label.
   if (!trim(text).empty() && !number_in(trim(text).substr(0, trim(text).find_first_of(", "))))
     throw InputError("its list must hold plain numbers");
@@ -210,9 +271,14 @@ void unwrap_list(std::string& text) {
 
 }  // namespace
 
-std::vector<double> parse_metric_table(std::string text, const std::optional<std::string>& column) {
+MetricFile parse_metric_table(std::string text, const std::optional<std::string>& column) {
   unwrap_list(text);
-  if (text.find("\n\"\"\n") != std::string::npos || text.find("\n\"\"\r") != std::string::npos)
+  // So pandas writes NaN in a single column. Above the header, it is only an empty row.
+  const std::size_t blank = text.rfind("\n\"\"");
+  const std::string_view after =
+      blank == std::string::npos ? "" : std::string_view(text).substr(blank + 3);
+  const std::string_view next = trim(after).substr(0, trim(after).find_first_of("\r\n"));
+  if (after.find_first_of("\r\n") == 0 && (next.empty() || number_in(next)))
     throw InputError(
         "a value is missing; write nan for an instance that diverged, or leave it out");
   const char delimiter = find_delimiter(text);

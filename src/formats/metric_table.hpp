@@ -2,11 +2,12 @@
 
 #include <optional>
 #include <string>
-#include <vector>
+
+#include "formats/metric_file.hpp"
 
 namespace deepassay {
 
 /// The values in a row, a column, a printed list, or one column of a table. Throws InputError.
-std::vector<double> parse_metric_table(std::string text, const std::optional<std::string>& column);
+MetricFile parse_metric_table(std::string text, const std::optional<std::string>& column);
 
 }  // namespace deepassay

@@ -26,6 +26,8 @@ struct ScoredSet {
   /// The metric of each original, and of those that top up its pool.
   std::vector<double> originals;
   std::vector<double> pool;
+  /// In a quick campaign, the least change of the metric that counts.
+  double least_difference = 0;
   /// With posteriors: how many grid mutants die in each resampled campaign.
   std::vector<int> resampled_kills;
 

@@ -94,8 +94,7 @@ Json describe_score_posterior(const Plan& plan, const Campaign& campaign, std::s
   using enum stats::Likelihood;
   for (const stats::Likelihood wanted : {likely_killed, inconclusive, likely_not_killed}) {
     json[name_of(wanted)] = std::ranges::count_if(verdicts, [&](const SetVerdict* verdict) {
-      return verdict->posterior &&
-             plan.settings().bands.verdict(verdict->posterior->ratio()) == wanted;
+      return verdict->posterior && verdict->posterior->verdict(plan.settings().bands) == wanted;
     });
   }
   return json;

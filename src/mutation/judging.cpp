@@ -126,7 +126,8 @@ class Judging {
       set.verdict.killed = stats::predicted_kill(*set.chance_of_kill) == true;
       return;
     }
-    set.verdict = stats::judge(scored.originals, set.values, plan_.kill_rule());
+    set.verdict =
+        stats::judge(scored.originals, set.values, plan_.kill_rule(scored.least_difference));
     // Divergence is as clear as a difference gets.
     const double effect =
         set.verdict.diverged ? std::numeric_limits<double>::infinity() : set.verdict.effect_size;
@@ -152,13 +153,20 @@ std::vector<JudgedMutant> judge_mutants(const std::vector<Mutant>& mutants, cons
 // As in a real campaign, all mutants meet the same originals, so that their kills add up to a
 // score.
 void add_posteriors(const Plan& plan, Campaign& campaign) {
-  const stats::Resampling design{plan.kill_rule(), plan.settings().instances};
   const Stream stream = Stream(plan.subject().seed).child("posterior");
   for (std::size_t index = plan.first_set(); index < campaign.sets.size(); ++index) {
     ScoredSet& scored = campaign.sets[index];
+    const stats::Resampling design{plan.kill_rule(scored.least_difference),
+                                   plan.settings().instances};
     scored.resampled_kills.resize(design.bags * design.tests);
     for (JudgedMutant* judged : campaign.with_verdicts()) {
       SetVerdict& set = judged->sets[index];
+      if (index == Subject::test_index && stats::all_finite(set.values) &&
+          !stats::all_finite(set.pool)) {
+        campaign.warnings.push_back(fmt::format(
+            "an instance in the pool of {} diverged, and kills it in each test that meets it",
+            judged->mutant.id));
+      }
       const bool same = judged->mutant.after_training && !plan.settings().quick;
       set.posterior = stats::Posterior::of(
           stats::count_bagged_kills(

@@ -1,5 +1,7 @@
 #include "mutation/originals.hpp"
 
+#include <cmath>
+
 #include "core/registry.hpp"
 #include "mutation/baseline.hpp"
 #include "mutation/weak_set.hpp"
@@ -48,11 +50,32 @@ class Originals {
       for (ScoredSet& set : std::span(campaign_.sets).subspan(plan_.first_set()))
         set.pool[index] = set.measure(subject_, instance);
       campaign_.cpus.insert(instance.cpu);
+      for (ScoredSet& set : std::span(campaign_.sets).subspan(plan_.first_set()))
+        set_least_difference(set, instance.outcomes[set.source]);
       on_test_[index] = std::move(instance.outcomes[Subject::test_index]);
       if (index > 0 && !subject_.metric.type().needs_outputs)
         on_test_[index].compact(subject_.task);
     });
     require_finite(std::move(failures));
+  }
+
+  /// One model has no spread to measure an effect against, so that of the set takes its place: the
+  /// standard error of the metric, from resamples of the inputs.
+  void set_least_difference(ScoredSet& set, const Outcomes& outcomes) const {
+    if (!settings_.quick || !outcomes.finite) return;
+    DataView all = DataView::of(subject_.sets[set.source].data);
+    if (!set.rows.empty()) all = all.select(set.rows);
+    Random random(Stream(subject_.seed).child("resampled inputs"));
+    std::vector<double> scores;
+    std::vector<std::size_t> rows(all.size());
+    for (int resample = 0; resample < 100; ++resample) {
+      for (std::size_t& row : rows) row = random.below(rows.size());
+      const double score =
+          subject_.metric.of(subject_.task, all.select(rows).targets, outcomes.select(rows));
+      if (std::isfinite(score)) scores.push_back(score);
+    }
+    if (!scores.empty())
+      set.least_difference = stats::least_effect_size * stats::population_deviation(scores);
   }
 
   void require_finite(Names failures) const {
@@ -123,6 +146,7 @@ class Originals {
     }
     for (const Outcomes& outcomes : on_test_)
       weak.pool.push_back(subject_.metric.of(subject_.task, weak.targets, outcomes.select(rows)));
+    set_least_difference(weak, on_test_[0].select(rows));
     campaign_.weak_set = campaign_.sets.size();
     campaign_.sets.push_back(std::move(weak));
   }

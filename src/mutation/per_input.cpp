@@ -143,8 +143,8 @@ class InputAnalysis {
     for (std::size_t set = plan_.first_set(); set < campaign_.sets.size(); ++set) {
       const SetSamples& originals = originals_[set - plan_.first_set()];
       const SetSamples own = samples_of(campaign_.sets[set], instances);
-      judged.sets[set].vectors =
-          stats::d_vectors(originals.samples, own.samples, plan_.kill_rule());
+      judged.sets[set].vectors = stats::d_vectors(
+          originals.samples, own.samples, plan_.kill_rule(least_input_change(originals.samples)));
       for (std::size_t i = 0; judged.mutant.after_training && i < instances.size(); ++i)
         judged.sets[set].damage += damage_of(campaign_.sets[set], originals.right[i], own.right[i]);
       if (set != campaign_.triviality_set()) continue;
@@ -153,6 +153,14 @@ class InputAnalysis {
       if (judged.mutant.kind != nullptr && judged.is_killed_by_any_set())
         kills_[index] = std::move(kills);
     }
+  }
+
+  /// Beside a single original, any steady change of an error is significant, even one of rounding.
+  double least_input_change(const stats::InputSamples& original) const {
+    if (!settings_.quick || subject_.task.is_classification()) return 0;
+    double sum = 0;
+    for (std::size_t i = 0; i < original.inputs(); ++i) sum += std::abs(original.mean(i));
+    return 0.01 * sum / static_cast<double>(original.inputs());
   }
 
   Damage damage_of(const ScoredSet& set, const Rightness& before, const Rightness& after) const {

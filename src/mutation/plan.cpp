@@ -85,7 +85,10 @@ void Plan::add_operator(const OperatorRequest& request) {
     for (const Layer* layer : layers) add_grid(request, layer);
   }
   if (mutants_.size() + searches_.size() == before) {
-    inapplicable_.push_back({&kind, "none of its values would change how this subject trains"});
+    inapplicable_.push_back(
+        {&kind, kind.post_training
+                    ? "each of its values changes nothing here, or equals another mutant"
+                    : "none of its values would change how this subject trains"});
   }
 }
 
@@ -166,8 +169,9 @@ Mutant Plan::probe(const Search& search, double value) {
   return mutant;
 }
 
-stats::KillRule Plan::kill_rule() const {
-  return {settings_.test, subject().metric.type().lower_is_better, settings_.conventions};
+stats::KillRule Plan::kill_rule(double least_difference) const {
+  return {settings_.test, subject().metric.type().lower_is_better, settings_.conventions,
+          least_difference};
 }
 
 bool Plan::trains(const Mutant& mutant) const {

@@ -64,7 +64,7 @@ class Plan {
   /// Equal values give equal mutants.
   Mutant probe(const Search& search, double value);
 
-  stats::KillRule kill_rule() const;
+  stats::KillRule kill_rule(double least_difference = 0) const;
   /// Of the subject's sets, the first that instances are evaluated on.
   std::size_t first_set() const { return settings_.quick ? Subject::test_index : 0; }
 

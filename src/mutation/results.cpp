@@ -119,6 +119,7 @@ Json describe_set(std::size_t index, const SetScores& scores, const Plan& plan,
   json["deepcrime_score"] = json_number(scores.deepcrime);
   json["deepcrime_operators"] = scores.deepcrime_operators;
   json["scored"] = set.judged;
+  json["least_difference"] = plan.settings().quick ? Json(set.least_difference) : Json();
   json["inputs"] = set.rows.empty() ? subject.sets[set.source].data->rows() : set.rows.size();
   json["derived"] = set.rows.empty() ? Json() : Json(set.description);
   json["original"] = stats::describe_sample(set.originals);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 
 #include "core/registry.hpp"
@@ -208,6 +209,13 @@ void check(const Method& method, const Comparison& comparison, const Settings& s
     warnings.push_back(fmt::format(
         "{} has values that are not finite; a test that meets one kills it", comparison.label()));
   }
+  const double factor = stats::mean(pools.mutants) / stats::mean(pools.originals);
+  if (!settings.design.rule.lower_is_better && std::isfinite(factor) && factor != 0 &&
+      (factor > 50 || factor < 0.02)) {
+    warnings.push_back(
+        fmt::format("the values of {} are {:.3g} times the original's; is one in percent?",
+                    comparison.label(), factor));
+  }
   const auto small = stats::small_pool_warning(smaller_pool(pools), settings.design.instances);
   if (method.trusts_pools && small && std::ranges::count(warnings, *small) == 0)
     warnings.push_back(*small);
@@ -244,6 +252,9 @@ Json analyse(std::string_view name, const Comparisons& comparisons, const Settin
              const ArraySink& save) {
   const Method& method = get_named(methods(), name, "analysis");
   Names warnings = comparisons.warnings;
+  if (comparisons.looks_like_loss && !settings.design.rule.lower_is_better)
+    warnings.emplace_back(
+        "the column's name suggests a loss or an error; if so, add --lower-is-better");
   for (const Comparison& mutant : comparisons.mutants) check(method, mutant, settings, warnings);
 
   std::vector<Comparison> originals;

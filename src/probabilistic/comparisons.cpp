@@ -54,7 +54,8 @@ std::vector<Path> metric_files_in(const Path& folder) {
   std::erase_if(files, [](const Path& file) {
     const Names endings{".csv", ".tsv", ".txt", ".npy", ".json"};
     return std::ranges::count(endings, to_lower(file.extension().string())) == 0 ||
-           file.filename() == "stats.csv";
+           file.filename() == "stats.csv" ||
+           (file.filename().string().starts_with("stats-") && file.extension() == ".json");
   });
   if (files.empty())
     throw InputError("{}: holds no csv, tsv, txt, npy or json file", folder.string());
@@ -107,6 +108,12 @@ std::vector<Comparison> name_files(const std::vector<Path>& paths) {
   return named;
 }
 
+bool names_a_loss(const std::string& column) {
+  return std::ranges::any_of(Names{"loss", "err", "mse", "mae"}, [&](const std::string& word) {
+    return to_lower(column).find(word) != std::string::npos;
+  });
+}
+
 void keep_operators(std::vector<Comparison>& mutants, const Names& wanted) {
   std::set<std::string> found;
   for (const Comparison& mutant : mutants) found.insert(mutant.operator_name);
@@ -155,8 +162,14 @@ Comparisons Comparisons::read(const FileRequest& request) {
     const bool is_edited =
         mutant.operator_name == "neurons_freezing" || mutant.operator_name == "weights_fuzzing";
     mutant.pools.same = request.same || (is_edited && found.from_folder);
-    mutant.pools.originals = read_metric_file(mutant.original_file, request.column);
-    mutant.pools.mutants = read_metric_file(mutant.mutant_file, request.column);
+    const MetricFile original = read_metric_file(mutant.original_file, request.column);
+    if (&mutant != found.mutants.data() && original.lower_is_better != found.lower_is_better)
+      throw InputError("{}: its metric runs the other way than another's",
+                       mutant.original_file.string());
+    found.lower_is_better = original.lower_is_better;
+    found.looks_like_loss = found.looks_like_loss || names_a_loss(original.name);
+    mutant.pools.originals = original.values;
+    mutant.pools.mutants = read_metric_file(mutant.mutant_file, request.column).values;
     if (is_edited && !mutant.pools.same) {
       found.warnings.push_back(
           fmt::format("{} edits trained originals, so it probably needs --same", mutant.label()));

@@ -41,6 +41,9 @@ struct FileRequest {
 struct Comparisons {
   std::vector<Comparison> mutants;
   bool from_folder = false;
+  /// The originals' files say so, or their columns' names suggest it.
+  bool lower_is_better = false;
+  bool looks_like_loss = false;
   Names warnings;
 
   /// Throws InputError.

@@ -95,6 +95,13 @@ Names criteria_notes(const Json& result) {
         "Post-training mutants are edits of a trained model. They are quick, but less realistic "
         "than faults in training, so their scores do not stand in for those of retrained mutants.");
   }
+  if (!test.at("least_difference").is_null()) {
+    notes.push_back(
+        fmt::format("A kill by the test set needs a change of at least {:.2g}, half the standard "
+                    "error of its {}.",
+                    number_from(test.at("least_difference")),
+                    text_of(result.at("subject").at("metric_label"))));
+  }
   if (result.at("settings").at("early_stop") == true) notes.push_back(note_early_stopping(result));
   if (!test.at("posterior").is_null())
     notes.push_back(note_posterior(result, test.at("posterior")));

@@ -74,8 +74,9 @@ void note_weak_set(const Json& result, Names& notes) {
         {"deepcrime_score", "DeepCrime's score over the operators that count on both"}}) {
     if (sensitivity.at(key).is_null()) continue;
     const double drop = number_from(sensitivity.at(key));
-    drops.push_back(
-        fmt::format("{:.0f}% {} by {}", std::abs(drop), drop < 0 ? "higher" : "lower", label));
+    const std::string change =
+        fmt::format("{:.0f}% {}", std::abs(drop), drop < 0 ? "higher" : "lower");
+    drops.push_back(fmt::format("{} by {}", drop == 0 ? "the same" : change, label));
   }
   note += drops.empty() ? " Sensitivity is not defined: no operator has a score above 0 on the "
                           "test set and a stable one here."

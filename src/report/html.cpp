@@ -35,7 +35,9 @@ std::string describe_subject(const Json& result) {
                         text_of(training.at("loss")));
   return fmt::format("A {} model of {}{}. {} of each mutant, {} test, seed {}{}.",
                      text_of(subject.at("task")), count_of(subject.at("parameters"), "parameter"),
-                     trained, count_of(settings.at("instances"), "instance"),
+                     trained,
+                     (settings.at("early_stop") == true ? "Up to " : "") +
+                         count_of(settings.at("instances"), "instance"),
                      text_of(settings.at("test")), text_of(subject.at("seed")),
                      settings.at("compat").is_null()
                          ? ""

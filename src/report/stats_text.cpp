@@ -21,7 +21,8 @@ std::string with_interval(const Json& centre, const Json& interval, int decimals
 }
 
 Rows kill_rows(const Json& row) {
-  return {{format_metric(row.at("original").at("mean")), format_metric(row.at("mutant").at("mean")),
+  return {{text_of(row.at("pools").at(0)) + ", " + text_of(row.at("pools").at(1)),
+           format_metric(row.at("original").at("mean")), format_metric(row.at("mutant").at("mean")),
            format_p(row.at("p")), format_score(row.at("effect_size")), kill_word(row)}};
 }
 
@@ -65,8 +66,8 @@ Layout layout_for(const Json& result) {
   const Json& settings = result.at("settings");
   const Json& analysis = result.at("analysis");
   if (analysis == "kill") {
-    return {{"original", "mutant", "p", "effect size", "verdict"},
-            ">>>><",
+    return {{"instances", "original", "mutant", "p", "effect size", "verdict"},
+            ">>>>><",
             kill_rows,
             "The effect size is positive when the mutant's values are lower."};
   }
@@ -103,7 +104,8 @@ std::string describe_rule(const Json& settings) {
   std::string side = settings.at("lower_is_better") == true ? "a significantly higher value kills"
                                                             : "a significantly lower value kills";
   if (settings.at("two_sided") == true) side = "any significant difference kills";
-  return fmt::format("Test: {}; {}.", text_of(settings.at("test")), side);
+  return fmt::format("Test: {}; {}{}.", text_of(settings.at("test")), side,
+                     settings.at("test") == "paired" ? "" : ", if the effect size is 0.5 or more");
 }
 
 std::string score_cell(const Json& row, const std::string& mode) {
@@ -139,9 +141,8 @@ std::string evaluation_text(const Json& result) {
     table.push_back({text_of(model.at("file")), format_metric(model.at("metric")),
                      format_metric(model.at("loss"))});
   }
-  return fmt::format("{}\nWrote {}, for 'deepassay stats'{}.\n", text_table(table, "<>>"),
-                     printable(text_of(result.at("output"))),
-                     result.at("lower_is_better") == true ? " with --lower-is-better" : "");
+  return fmt::format("{}\nWrote {}, for 'deepassay stats'.\n", text_table(table, "<>>"),
+                     printable(text_of(result.at("output"))));
 }
 
 std::string dissertation_text(const Json& result) {

@@ -81,15 +81,13 @@ Weights Executor::weights(const Job& job) const {
   if (!job.file_digest.empty()) return subject_.file_weights;
   const Job parent = job.parent();
   if (std::optional<Weights> stored = stored_weights(parent)) return std::move(*stored);
-  const std::string key = parent.key(device_);
   std::unique_lock lock(retrained_mutex_);
-  if (!retrained_.contains(key)) {
-    lock.unlock();
-    Weights trained = train(parent).weights;
-    lock.lock();
-    retrained_.emplace(key, std::move(trained));
-  }
-  return retrained_.at(key);
+  std::shared_future<Weights>& entry = retrained_[parent.key(device_)];
+  if (!entry.valid())
+    entry = std::async(std::launch::deferred, [this, parent] { return train(parent).weights; });
+  const std::shared_future<Weights> retrained = entry;
+  lock.unlock();
+  return retrained.get();
 }
 
 // Its weights are not stored, since they are quickly made again.

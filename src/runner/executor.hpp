@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <future>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -53,7 +54,7 @@ class Executor {
   KeepWeights keep_;
   std::string loss_;
   /// By key, so that the many edits of one parent do not each train it again.
-  mutable std::map<std::string, Weights> retrained_;
+  mutable std::map<std::string, std::shared_future<Weights>> retrained_;
   mutable std::mutex retrained_mutex_;
 };
 

@@ -16,7 +16,7 @@ Job Job::parent() const {
 
 std::string Job::key(const engine::Device& device) const {
   if (after) {
-    return digest_of(fmt::format("{} edited {} {}", parent().key(device),
+    return digest_of(fmt::format("{} edited {} {} {}", parent().key(device), model_edit_version,
                                  to_text(describe_edit(*after->edit)), after->stream.key()));
   }
   const std::string start = file_digest.empty()

@@ -41,8 +41,8 @@ class Runner {
   virtual void run(const Subject& subject, std::span<const Job> jobs, const std::string& stage,
                    const InstanceConsumer& consume) = 0;
 
-  /// Reads back jobs that were run without a crash, one group at a time on each core, so that
-  /// memory does not grow with their number.
+  /// Reads back jobs that were run without a crash, a few groups at a time, so that memory
+  /// does not grow with their number.
   virtual void revisit(const Subject& subject, std::span<const std::vector<Job>> groups,
                        const GroupConsumer& consume) = 0;
 

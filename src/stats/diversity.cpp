@@ -20,11 +20,13 @@ double freedom_of(const InputSamples& original, const InputSamples& mutant) {
 }
 
 /// The size of Cohen's d on each input.
-std::vector<double> effects_of(const InputSamples& original, const InputSamples& mutant) {
+std::vector<double> effects_of(const InputSamples& original, const InputSamples& mutant,
+                               double least_gap) {
   const double freedom = freedom_of(original, mutant);
   std::vector<double> effects(original.inputs());
   for (std::size_t i = 0; i < effects.size(); ++i) {
     const double gap = std::abs(original.mean(i) - mutant.mean(i));
+    if (gap < least_gap) continue;
     effects[i] = std::isfinite(gap)
                      ? standardized(gap, (original.squares(i) + mutant.squares(i)) / freedom)
                      : infinity;
@@ -114,7 +116,7 @@ std::vector<double> InputSamples::on_input(std::size_t input) const {
 
 DVectors d_vectors(const InputSamples& original, const InputSamples& mutant, KillRule rule) {
   rule.conventions.two_sided_kill = true;
-  const std::vector<double> effects = effects_of(original, mutant);
+  const std::vector<double> effects = effects_of(original, mutant, rule.least_difference);
   const double limit =
       discovery_limit(effects, freedom_of(original, mutant),
                       statistic_per_effect(original.instances(), mutant.instances()));

@@ -119,7 +119,8 @@ Verdict judge(Sample original, Sample mutant, const KillRule& rule) {
   // The paired test exists to find differences that are small beside the spread of the instances.
   const bool is_large =
       rule.test == Test::paired || std::abs(verdict.effect_size) >= least_effect_size;
-  const bool differs = compared_p < significance_level && is_large;
+  const bool differs = compared_p < significance_level && is_large &&
+                       std::abs(mean(original) - mean(mutant)) >= rule.least_difference;
   verdict.better = differs && (verdict.effect_size > 0) == rule.lower_is_better;
   verdict.killed = differs && rule.kills_toward(verdict.effect_size);
   return verdict;

@@ -22,6 +22,8 @@ struct KillRule {
   Test test = Test::glm;
   bool lower_is_better = false;
   Conventions conventions;
+  /// Means that differ by less do not differ, however steadily.
+  double least_difference = 0;
 
   /// If not, the verdict follows from Cohen's d alone.
   bool pairs_instances() const { return test == Test::wilcoxon || test == Test::paired; }

@@ -76,8 +76,8 @@ RatioBands RatioBands::of(const std::vector<double>& limits) {
       !std::ranges::is_sorted(limits)) {
     throw InputError("the ratios must rise from above 0, half of them up to 1 and half from 1");
   }
-  return half == 1 ? RatioBands{limits[0], limits[1], {}}
-                   : RatioBands{limits[1], limits[6], limits};
+  return half == 1 ? RatioBands{limits[0], limits[1], {}, false}
+                   : RatioBands{limits[1], limits[6], limits, false};
 }
 
 Likelihood RatioBands::verdict(double ratio) const {
@@ -101,6 +101,12 @@ Posterior Posterior::of(std::vector<int> counts, const Resampling& design) {
           hellinger_distance(fit, bag_posterior(static_cast<int>(design.tests), design.tests))};
 }
 
+Likelihood Posterior::verdict(const RatioBands& bands) const {
+  const Interval interval = fit.normal_interval();
+  const bool is_wide = interval.low < 0.5 && interval.high > 0.5;
+  return is_wide && bands.distrusts_wide ? Likelihood::inconclusive : bands.verdict(ratio());
+}
+
 Json describe_sample(std::span<const double> values) {
   return {{"mean", json_number(mean(values))},
           {"deviation", json_number(std::sqrt(sample_variance(values)))},
@@ -109,7 +115,8 @@ Json describe_sample(std::span<const double> values) {
 
 Json describe_posterior(const Posterior& posterior, const RatioBands& bands) {
   const Beta& fit = posterior.fit;
-  const std::optional<std::string_view> evidence = bands.evidence(posterior.ratio());
+  std::optional<std::string_view> evidence = bands.evidence(posterior.ratio());
+  if (posterior.verdict(bands) != bands.verdict(posterior.ratio())) evidence.reset();
   return {{"mean", fit.mean()},
           {"variance", fit.variance()},
           {"interval", describe_interval(fit.normal_interval())},
@@ -120,7 +127,7 @@ Json describe_posterior(const Posterior& posterior, const RatioBands& bands) {
           {"h0", posterior.never_distance},
           {"h1", posterior.always_distance},
           {"ratio", json_number(posterior.ratio())},
-          {"verdict", name_of(bands.verdict(posterior.ratio()))},
+          {"verdict", name_of(posterior.verdict(bands))},
           {"evidence", evidence ? Json(*evidence) : Json()}};
 }
 

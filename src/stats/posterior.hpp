@@ -36,6 +36,9 @@ struct RatioBands {
   double high = 1.15;
   /// The ratios between very strong, strong, medium, weak and negligible evidence, and back again.
   std::vector<double> scale{0.82, 0.87, 0.92, 0.97, 1.03, 1.09, 1.15, 1.22};
+  /// A very wide posterior is near both ideals, so that its ratio means little. Unless users set
+  /// the bands, one whose interval holds 0.5 is inconclusive.
+  bool distrusts_wide = true;
 
   /// From the two limits of the verdict, or from a whole scale. Throws InputError.
   static RatioBands of(const std::vector<double>& limits);
@@ -56,6 +59,7 @@ struct Posterior {
   static Posterior of(std::vector<int> counts, const Resampling& design);
 
   double ratio() const { return never_distance / always_distance; }
+  Likelihood verdict(const RatioBands& bands) const;
 };
 
 /// The `mean`, `deviation` and `values` of a model's instances.

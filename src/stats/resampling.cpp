@@ -102,7 +102,7 @@ class QuickJudge {
   bool is_kill(double gap, double squares) const {
     const double toward_kill = rule_.lower_is_better ? -gap : gap;
     return std::abs(gap) * (rule_.conventions.two_sided_kill ? std::abs(gap) : toward_kill) >=
-           critical_ * squares;
+           std::max(critical_ * squares, rule_.least_difference * rule_.least_difference);
   }
 
   const Pools& pools_;

@@ -111,6 +111,9 @@ TEST(PostTraining, QuickNeedsOnlyAModelAndATestSet) {
   EXPECT_EQ(result["instances_trained"], 0);
   EXPECT_FALSE(result["sets"].contains("train"));
   EXPECT_GT(result["sets"]["test"]["killed"], 3);
+  const double accuracy = result["sets"]["test"]["original"]["mean"];
+  EXPECT_NEAR(result["sets"]["test"]["least_difference"].get<double>(),
+              std::sqrt(accuracy * (1 - accuracy) / 100) / 2, 0.003);
   EXPECT_GT(result["sets"]["test"]["broken_inputs"], 0.01);
   EXPECT_EQ(result["mutants"], from_instance["mutants"]);
   EXPECT_THAT(run_program(folder, {"report"}).out, HasSubstr("less realistic"));
@@ -151,6 +154,8 @@ TEST(PostTraining, EveryOperatorRunsOnARecurrentModel) {
              mutant["sets"]["test"]["mean"] != result["sets"]["test"]["original"]["mean"];
     };
     EXPECT_TRUE(std::ranges::any_of(result["mutants"], changes_output)) << entry["name"];
+    if (entry["code"] != "SPR") continue;
+    EXPECT_EQ(entry["sets"]["test"]["killed"], 0) << "rounding a state is steady, but tiny";
   }
 }
 

@@ -127,6 +127,15 @@ TEST(Evaluate, ScoresAFolderOfModelsAsTrainingDid) {
             expected[1]["metric"]);
 }
 
+TEST(Stats, OurOwnFilesSayWhichWayTheirMetricRuns) {
+  const Scratch folder;
+  folder.write("a.csv", "model,loss,metric,better\na,1,1.0,lower\nb,1,1.1,lower\n");
+  folder.write("b.csv", "error\n5.0\n5.1\n");
+  EXPECT_EQ(succeed(folder, {"stats", "kill", "a.csv", "b.csv"})["killed"], true);
+  EXPECT_THAT(run_program(folder, {"stats", "kill", "b.csv", "b.csv"}).err,
+              HasSubstr("add --lower-is-better"));
+}
+
 TEST(Dissertation, AConfigRunsAndItsExportScoresAsTheCampaignDid) {
   const Scratch folder;
   load_blobs(folder, Json::parse(R"({"mutation": {"instances": 6, "operators":

@@ -14,7 +14,7 @@ namespace {
 std::vector<double> read(const std::string& content,
                          const std::optional<std::string>& column = {}) {
   const Scratch folder;
-  return read_metric_file(folder.write("metrics.csv", content), column);
+  return read_metric_file(folder.write("metrics.csv", content), column).values;
 }
 
 }  // namespace
@@ -34,6 +34,9 @@ TEST(MetricFile, EveryUsualFormGivesTheSameValues) {
              "# accuracy\n0.5\n0.25\n1\n",
              "0.5\t0.25\t1",
              "[0.5, 0.25, 1]",
+             "[np.float64(0.5), np.float32(0.25), 1]",
+             "acc,\n0.5,\n0.25,\n1,\n",
+             "Runs\n\"\"\nacc\n0.5\n0.25\n1",
              "[\n  0.5,\n  0.25,\n  1\n]\n",
              "[0.5  0.25\n 1.  ]",
              "accuracy,0.5,0.25,1",
@@ -56,6 +59,7 @@ TEST(MetricFile, EveryUsualFormGivesTheSameValues) {
     EXPECT_THAT(values, ElementsAre(0.5, 0.25, 1)) << content;
   }
   EXPECT_THAT(read("loss,acc\n2.5,0.5\n3,0.25", "LOSS"), ElementsAre(2.5, 3));
+  EXPECT_THAT(read("0,1\n2.5,0.5\n3,0.25", "1"), ElementsAre(0.5, 0.25));
   EXPECT_TRUE(std::isnan(read("0.5\nNaN\n").at(1)));
 }
 
@@ -74,6 +78,13 @@ TEST(MetricFile, WhatIsAmbiguousOrIncompleteIsRefused) {
            {",0.5,0.25", "a value is missing"},
            {"0.5\n0.2,0.3\n0.1", "more cells"},
            {"true_label;pred_label_model_0;pred_label_model_1\n;0.5", "cut short"},
+           {"seed,acc\n0,90%\n1,91%", "'90%' is not a number"},
+           {"acc\n#DIV/0!\n0.5\n0.25", "line 2"},
+           {"tensor(0.9)\n0.5\n0.25", "line 1"},
+           {"failed,0.5,0.25", "'failed' is not a number"},
+           {"run,acc\na,0.5\nb,0.25\nMean,0.375", "line 4: 'Mean' is a summary"},
+           {"42,85\n43,86", "one number or two columns"},
+           {"loss,accuracy\n0.3,0.9", "several columns"},
            {"[0.5, 0.25", "never closed"},
            {"[null, 0.25, 0.5]", "plain numbers"},
            {"0.5\n1e200", "beyond the limit"},

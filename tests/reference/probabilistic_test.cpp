@@ -84,8 +84,8 @@ TEST_F(Probabilistic, SingleTests) {
   int compared = 0;
   for (const Json& entry : expected()["mutations"]) {
     if (!entry.contains("single_test")) continue;
-    const std::vector<double> original = read_metric_file(file_of(entry, true, true));
-    const std::vector<double> mutant = read_metric_file(file_of(entry, false, true));
+    const std::vector<double> original = read_metric_file(file_of(entry, true, true)).values;
+    const std::vector<double> mutant = read_metric_file(file_of(entry, false, true)).values;
     const Json& theirs = entry["single_test"];
     const Verdict verdict = judge(original, mutant, design_of(true).rule);
     EXPECT_EQ(verdict.killed, theirs["killed"]);
@@ -195,8 +195,8 @@ TEST_F(Probabilistic, EarlyStoppingVectors) {
            {"30.93", 0.9986, 3, 0.9986, true}}) {
     const Json entry{
         {"subject", "mnist"}, {"operator", "delete_training_data"}, {"parameter", parameter}};
-    const std::vector<double> original = read_metric_file(file_of(entry, true));
-    const std::vector<double> mutant = read_metric_file(file_of(entry, false));
+    const std::vector<double> original = read_metric_file(file_of(entry, true)).values;
+    const std::vector<double> mutant = read_metric_file(file_of(entry, false)).values;
     const auto chance = [&](std::size_t seen) {
       return chance_of_kill(std::span(original).first(20), std::span(mutant).first(seen),
                             design_of(true).rule);

@@ -129,6 +129,10 @@ TEST(Posterior, BandsAreAConventionThatCanBeChanged) {
   EXPECT_EQ(RatioBands().evidence(0.9), "medium");
   EXPECT_EQ(RatioBands().evidence(1.2), "strong");
   EXPECT_EQ(RatioBands::of({0.95, 1.05}).verdict(0.9), Likelihood::likely_not_killed);
+  const Posterior wide = Posterior::of({100, 100, 99, 95, 60, 10}, {});
+  EXPECT_GT(wide.ratio(), 1.15);
+  EXPECT_EQ(wide.verdict({}), Likelihood::inconclusive);
+  EXPECT_EQ(wide.verdict(RatioBands::of({0.87, 1.15})), Likelihood::likely_killed);
   EXPECT_THAT(input_error([] { RatioBands::of({1.1, 0.9}); }), HasSubstr("must rise"));
 }
 

@@ -113,6 +113,10 @@ void guess_scaling(const RawSet& train, const Path& folder, Draft& draft, Names&
     if (trials.input(index).holds_only_ids() || shape.empty()) continue;
     std::vector<Names> ways =
         usual_scalings(trials.input(index), shape, scales_itself(subject.graph, name));
+    std::erase_if(ways, [&](const Names& way) {
+      return train.stands_in && !way.empty() && way[0].find("standardize") != std::string::npos &&
+             way[0] != "{standardize: image}";
+    });
     std::vector<Trials::Score> scores;
     for (Names& way : ways) {
       way.insert(way.begin(), steps.begin(), steps.end());
@@ -121,10 +125,10 @@ void guess_scaling(const RawSet& train, const Path& folder, Draft& draft, Names&
     steps = ways[choose(scores, subject.task.is_classification())];
     draft.preprocess_comment =
         "# A guess: of the usual scalings, none suits the file's weights clearly better.\n";
-    guesses.push_back(fmt::format(
-        "the scaling of {} is guessed as [{}], which gives {} {:.3g} on some training rows",
-        quote(name), join_words(steps, ", "), subject.metric.name,
-        trials.with_steps(index, steps).metric));
+    guesses.push_back(
+        fmt::format("the scaling of {} is guessed as [{}], which gives {} {:.3g} on some {} rows",
+                    quote(name), join_words(steps, ", "), subject.metric.name,
+                    trials.with_steps(index, steps).metric, train.stands_in ? "test" : "training"));
   }
 }
 
