@@ -20,13 +20,16 @@ add_folder(subject PUBLIC importers)
 add_folder(edit PUBLIC subject)
 add_folder(runner PUBLIC edit)
 add_folder(mutation PUBLIC runner)
+add_folder(localization PUBLIC edit)
 add_folder(probabilistic PUBLIC stats formats)
 add_folder(dissertation PUBLIC mutation)
-add_folder(report PUBLIC mutation PRIVATE pantor::inja)
+add_folder(report PUBLIC mutation localization PRIVATE pantor::inja)
 add_folder(cli PUBLIC report probabilistic dissertation)
 
-embed_text(report ${CMAKE_CURRENT_SOURCE_DIR}/report/mutation_page.html)
-embed_text(report ${CMAKE_CURRENT_SOURCE_DIR}/report/plot.svg)
+file(GLOB templates CONFIGURE_DEPENDS report/templates/*)
+foreach(template ${templates})
+  embed_text(report ${template})
+endforeach()
 foreach(example mnist audio gaze driving movies)
   embed_text(dissertation ${PROJECT_SOURCE_DIR}/examples/${example}.yaml)
 endforeach()
@@ -46,6 +49,6 @@ endif()
 file(GLOB inner_loops engine/kernels/*.cpp)
 list(REMOVE_ITEM inner_loops ${CMAKE_CURRENT_SOURCE_DIR}/engine/kernels/kernels.cpp)
 set_source_files_properties(
-  ${inner_loops} core/array.cpp data/augment.cpp data/preprocess.cpp data/spectrum.cpp
+  ${inner_loops} core/array.cpp data/augment.cpp data/preprocess.cpp data/sample_space.cpp data/spectrum.cpp
   engine/layers/dropout.cpp engine/updater.cpp stats/resampling.cpp stats/subsets.cpp
   PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-math-errno;-Wno-psabi")

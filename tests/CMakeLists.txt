@@ -21,13 +21,13 @@ function(add_tests folder library)
                        PROPERTIES LABELS ${folder} ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
-foreach(folder core stats data engine formats importers subject edit runner mutation report)
+foreach(folder core stats data engine formats importers subject edit runner mutation localization report)
   add_tests(${folder} ${folder})
 endforeach()
 target_compile_definitions(importers_tests PRIVATE DEEPASSAY_ONNX_SUITE="${DEEPASSAY_ONNX_SUITE}")
 add_tests(cli core)
 add_dependencies(cli_tests deepassay)
 # These need ../shared, and are skipped without it.
-add_tests(reference "dissertation;probabilistic")
+add_tests(reference "dissertation;localization;probabilistic")
 
 add_test(NAME setup/environment COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/setup/environment_test.sh)

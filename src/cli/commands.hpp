@@ -10,6 +10,7 @@
 #include "importers/model_file.hpp"
 #include "probabilistic/comparisons.hpp"
 #include "subject/evaluation.hpp"
+#include "subject/overrides.hpp"
 #include "subject/starter/starter.hpp"
 
 namespace deepassay::cli {
@@ -55,6 +56,21 @@ struct MutateFlags {
   bool posterior = false;
   std::optional<std::size_t> pool;
   std::vector<double> bands;
+};
+
+struct LocalizeFlags {
+  /// For the section `localization:`.
+  FlagValues settings;
+  bool experiment = false;
+  std::vector<Path> models;
+  std::optional<std::string> dataset;
+  std::optional<Path> data;
+  bool csv = false;
+  bool save_synthesized = false;
+  std::optional<Path> logfile;
+
+  /// Whether the files of DeepFaultGr's tool are wanted.
+  bool exports() const { return csv || save_synthesized || dataset; }
 };
 
 struct StatsFlags {
@@ -116,6 +132,7 @@ Exit run_predict(const CommonFlags& common, const ModelFlags& model, const Predi
 Exit run_convert(const CommonFlags& common, const ModelFlags& flags, const Path& target);
 Exit run_train(const CommonFlags& common, std::size_t instances, const std::optional<Path>& save);
 Exit run_mutate(const CommonFlags& common, const MutateFlags& flags);
+Exit run_localize(const CommonFlags& common, const LocalizeFlags& flags);
 Exit run_stats(const CommonFlags& common, const std::string& name, const StatsFlags& flags);
 Exit run_evaluate(const CommonFlags& common, EvaluationRequest request,
                   const std::optional<Path>& output);

@@ -80,6 +80,56 @@ inline void add_mutate_flags(CLI::App& app, MutateFlags& flags) {
   add_bands(app, flags.bands);
 }
 
+/// A flag that overrides the key of its name, and is checked as that key is.
+inline CLI::Option* add_setting(CLI::App& app, FlagValues& settings, const std::string& flag,
+                                const char* type, const char* help) {
+  std::string key = flag.substr(2);
+  std::ranges::replace(key, '-', '_');
+  return app.add_option(flag, settings[key], help)->option_text(type)->allow_extra_args(false);
+}
+
+inline void add_localize_flags(CLI::App& app, LocalizeFlags& flags) {
+  const auto add = [&](const char* flag, const char* type, const char* help) {
+    return add_setting(app, flags.settings, flag, type, help);
+  };
+  add("--class", "CLASS", "The true class, by name or index [all]");
+  add("--as", "CLASS", "Only its inputs that are taken for this class [any other]");
+  add("--formula", "NAME", "gradient, tarantula, ochiai, dstar or random [gradient]")
+      ->delimiter(',');
+  add("--top", "K", "How many suspects, or all [10]")->delimiter(',');
+  add("--set", "NAME", "The project's set to analyse [test]");
+  add("--threshold", "ERROR", "A regression fails above it [the worst tenth fail]");
+  add("--examine", "N", "Confusions, and classes, whose suspects are put to the test [5]");
+  add("--sample", "N", "Most failing, and most passing, inputs to try silencing on [1000]");
+  add("--star", "X", "DStar's exponent [3]");
+  add("--step", "X", "Of synthesis, times the gradient [1; 10 for colour images]");
+  add("--distance", "SHARE", "Most change of a value's range [0.1; 0.033 for colour images]");
+  add("--seed-inputs", "N", "Passing inputs that each synthesis starts from [10]");
+  app.add_flag_callback(
+      "--comparison", [&flags] { flags.settings["comparison"] = {"true"}; },
+      "A class's seeds are those of all its pairs, not random ones");
+  CLI::Option* experiment = app.add_flag("--experiment", flags.experiment,
+                                         "Every formula and k on every class and pair of classes");
+  app.add_option("--model", flags.models, "In place of the project's; repeat it for --experiment")
+      ->option_text("FILE")
+      ->allow_extra_args(false);
+  app.add_option("--data", flags.data, "In place of a project: MNIST's or CIFAR-10's folder")
+      ->option_text("DIR");
+  app.add_flag("--csv", flags.csv, "Also write DeepFaultGr's experiment_results/")
+      ->excludes(experiment);
+  app.add_option("--dataset", flags.dataset, "The same, naming its folder there")
+      ->option_text("mnist|cifar10")
+      ->check(CLI::IsMember({"mnist", "cifar10"}));
+  app.add_flag("--save-synthesized", flags.save_synthesized,
+               "The same, with the synthesised inputs")
+      ->excludes(experiment);
+  app.add_option("--logfile", flags.logfile, "Append the settings and the results to it")
+      ->option_text("FILE");
+  app.add_option("--activation")->description("Ignored, as by that tool")->option_text("TEXT");
+  app.set_version_flag("--version", "deepassay " DEEPASSAY_VERSION);
+  app.footer("DeepFaultGr's spellings, such as -C, -MC, -A and -SN, work too.");
+}
+
 inline CLI::Option* add_model_flags(CLI::App& app, ModelFlags& flags) {
   CLI::Option* model =
       app.add_option("model", flags.path, ".keras, .h5, Keras' .json, .onnx, or our own .json")

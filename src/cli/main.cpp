@@ -3,6 +3,7 @@
 #include <iostream>
 #include <span>
 
+#include "cli/deepfault_flags.hpp"
 #include "cli/failure.hpp"
 #include "cli/flags.hpp"
 #include "core/error.hpp"
@@ -15,6 +16,7 @@ namespace {
 struct Arguments {
   CommonFlags common;
   MutateFlags mutate;
+  LocalizeFlags localize;
   InitFlags init;
   ModelFlags model;
   PredictFlags predict;
@@ -109,6 +111,9 @@ std::vector<Command> commands() {
       {"mutate", "Find out which training faults the test set would notice",
        [](CLI::App& app, Arguments& in) { add_mutate_flags(app, in.mutate); },
        [](const Arguments& in) { return run_mutate(in.common, in.mutate); }},
+      {"localize", "Find out which neurons are to blame for the model's errors",
+       [](CLI::App& app, Arguments& in) { add_localize_flags(app, in.localize); },
+       [](const Arguments& in) { return run_localize(in.common, in.localize); }},
       {.name = "stats",
        .help = "Find out how sure a kill is, from metric files of any framework",
        .subcommands = stats_commands()},
@@ -135,7 +140,7 @@ std::vector<Command> commands() {
        [](const Arguments& in) { return run_convert(in.common, in.model, in.converted); }},
       {"report", "Print a saved result and write its HTML page again",
        [](CLI::App& app, Arguments& in) {
-         app.add_option("result", in.result_file, "[mutation.json in the output folder]")
+         app.add_option("result", in.result_file, "[the first result in the output folder]")
              ->option_text("FILE");
        },
        [](const Arguments& in) { return run_report(in.common, in.result_file); }},
@@ -161,6 +166,11 @@ void check_command_names(const std::vector<Command>& all, std::span<char*> words
   check_command_names(get_named(all, words[0], "command").subcommands, words.subspan(1));
 }
 
+std::string first_command(const std::vector<Command>& all, const Names& words) {
+  const auto found = std::ranges::find_first_of(words, all, {}, {}, &Command::name);
+  return found == words.end() ? "" : *found;
+}
+
 Exit run_chosen(const CLI::App& app, const std::vector<Command>& all, const Arguments& arguments) {
   if (app.get_subcommands().empty())
     throw InputError("name a command: {}; see --help", join_words(names_of(all), " or "));
@@ -176,8 +186,11 @@ Exit run(int count, char** words) {
   const std::vector<Command> all = commands();
   add_commands(app, all, arguments);
   check_command_names(all, std::span(words, static_cast<std::size_t>(count)).subspan(1));
+  Names given(words + 1, words + count);
+  if (first_command(all, given) == "localize") given = translate_deepfault_flags(given);
+  std::ranges::reverse(given);  // As CLI11 wants them.
   try {
-    app.parse(count, words);
+    app.parse(given);
   } catch (const CLI::Success& shown) {
     app.exit(shown);
     return Exit::done;

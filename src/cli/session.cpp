@@ -2,12 +2,14 @@
 
 #include "core/platform.hpp"
 #include "core/registry.hpp"
+#include "localization/settings.hpp"
 
 namespace deepassay::cli {
 namespace {
 
-Project open_project(const CommonFlags& flags, Purpose purpose) {
-  Project project = load_project(flags.project_file(), purpose);
+Project open_project(const CommonFlags& flags, Purpose purpose, Setting file) {
+  Project project = make_project(std::move(file), flags.project_file().parent_path(), purpose);
+  localization::check_keys(project.section("localization"));
   if (flags.seed) project.subject.seed = static_cast<std::uint64_t>(*flags.seed);
   print_warnings(project.warnings);
   return project;
@@ -52,9 +54,12 @@ Conventions CommonFlags::conventions() const {
 }
 
 Session::Session(const CommonFlags& flags, Purpose purpose)
+    : Session(flags, purpose, read_project_file(flags.project_file())) {}
+
+Session::Session(const CommonFlags& flags, Purpose purpose, Setting file)
     : conventions_(flags.conventions()),
       device_(engine::Device::parse(flags.device)),
-      project_(open_project(flags, purpose)),
+      project_(open_project(flags, purpose, std::move(file))),
       mutation_(
           mutation::read_settings(project_.section("mutation"), project_.subject, conventions_)),
       store_(flags.store.value_or(flags.project_file().parent_path() / ".deepassay")),
@@ -65,6 +70,18 @@ Session::Session(const CommonFlags& flags, Purpose purpose)
                .keep_weights = weights_to_keep(flags, project_.section("store")),
                .on_progress = [this](const Progress& progress) { display_.show(progress); }}) {
   require_folder(flags.out_folder(), "--out");
+}
+
+Weights Session::studied_weights() {
+  const Job job = studied_job(subject());
+  if (job.trains()) {
+    runner_.run(subject(), {&job, 1}, "training", [](std::size_t, const Instance& instance) {
+      if (instance.status == Instance::Status::trained) return;
+      throw RunError("the model {} in training ({}); see 'deepassay train'",
+                     name_of(instance.status), instance.reason);
+    });
+  }
+  return Executor(subject(), store_, device_, KeepWeights::all).weights(job);
 }
 
 Json Session::result(std::string_view kind, const Json& body) const {

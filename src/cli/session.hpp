@@ -19,6 +19,8 @@ class Session {
  public:
   /// Throws InputError.
   explicit Session(const CommonFlags& flags, Purpose purpose = Purpose::training);
+  /// With `file` in place of the project file's content.
+  Session(const CommonFlags& flags, Purpose purpose, Setting file);
 
   const Project& project() const { return project_; }
   const engine::Device& device() const { return device_; }
@@ -26,6 +28,9 @@ class Session {
   const Subject& subject() const { return project_.subject; }
   const mutation::Settings& mutation_settings() const { return mutation_; }
   Runner& runner() { return runner_; }
+
+  /// The model file's, or else those of instance 0, which is trained if need be. Throws RunError.
+  Weights studied_weights();
 
   /// Puts the fields that all results share before `body`.
   Json result(std::string_view kind, const Json& body) const;

@@ -23,7 +23,7 @@ const std::vector<Conventions>& published_conventions() {
        .tables_noised_as_images = true,
        .posterior_fit_on_grid = true,
        .published_jackknife = true},
-      {.name = "deepfault"},
+      {.name = "deepfault", .suspects_without_failures = true},
   };
   return tools;
 }

@@ -28,6 +28,8 @@ struct Conventions {
   bool posterior_fit_on_grid = false;
   /// The jackknife divides its sums by the number of repeats, not by one less.
   bool published_jackknife = false;
+  /// Suspects are named, by their order alone, also where no input fails.
+  bool suspects_without_failures = false;
 };
 
 const std::vector<Conventions>& published_conventions();

@@ -8,4 +8,8 @@ namespace deepassay {
 /// up to half as many as the signal is long, and one more.
 void fft_magnitudes(std::span<const float> signal, std::span<float> magnitudes);
 
+/// The gradient with respect to the signal, from that with respect to its magnitudes.
+void fft_magnitudes_gradient(std::span<const float> signal, std::span<const float> gradient,
+                             std::span<float> before);
+
 }  // namespace deepassay

@@ -27,7 +27,8 @@ Network::Network(const Graph& graph, const Weights& weights, const Device& devic
     const Layer& layer = context.layer;
     const bool is_batch_norm = layer.type == "batch_norm";
     // Keras also stops a frozen batch normalisation from looking at its batch.
-    Node node{.operation = make_operation(context, device),
+    Node node{.name = layer.name,
+              .operation = make_operation(context, device),
               .inference_only = layer.inference_only || (is_batch_norm && layer.frozen)};
     for (const std::string& input : layer.inputs) node.inputs.push_back(value_index.at(input));
     for (const ParameterSpec& spec : plan.parameters)
@@ -74,7 +75,8 @@ Output Network::forward(const DataView& data, std::span<const std::size_t> posit
   return forward(std::move(values), pass, loss);
 }
 
-Output Network::forward(std::vector<Tensor> inputs, const Pass& pass, const Loss* loss) const {
+Output Network::forward(std::vector<Tensor> inputs, const Pass& pass, const Loss* loss,
+                        const Watcher& watch) const {
   std::vector<Tensor> values = std::move(inputs);
   const Pass inference;
   Output output;
@@ -90,6 +92,7 @@ Output Network::forward(std::vector<Tensor> inputs, const Pass& pass, const Loss
     further.clear();
     values.push_back(node.operation(
         {arguments, node.parameters, node.inference_only ? inference : pass, further}));
+    if (watch) watch(node.name, values.back());
     values.insert(values.end(), further.begin(), further.end());
   }
   output.values = values[output_];

@@ -18,6 +18,9 @@ struct Parameter {
   Tensor value;
 };
 
+/// Sees the result of each node, by its name, and may replace it.
+using Watcher = std::function<void(const std::string&, Tensor&)>;
+
 /// A graph with its weights on a device.
 class Network {
  public:
@@ -28,7 +31,8 @@ class Network {
                  const Loss* loss = nullptr) const;
 
   /// The same for one tensor for each of the graph's inputs.
-  Output forward(std::vector<Tensor> inputs, const Pass& pass, const Loss* loss = nullptr) const;
+  Output forward(std::vector<Tensor> inputs, const Pass& pass, const Loss* loss = nullptr,
+                 const Watcher& watch = {}) const;
 
   Outcomes evaluate(const DataView& data, const Task& task, const Loss& loss) const;
 
@@ -40,6 +44,7 @@ class Network {
 
  private:
   struct Node {
+    std::string name;
     Operation operation;
     /// Indices of values: the graph's inputs, then the nodes' results.
     std::vector<std::size_t> inputs;

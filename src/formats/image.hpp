@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "core/array.hpp"
@@ -10,6 +11,7 @@ namespace deepassay {
 
 bool is_png(std::string_view file);
 Array parse_png(std::string_view file);
+std::string to_png(const Array& pixels);
 
 bool is_jpeg(std::string_view file);
 Array parse_jpeg(std::string_view file);

@@ -67,4 +67,18 @@ Array parse_png(std::string_view file) {
           std::move(pixels)};
 }
 
+std::string to_png(const Array& pixels) {
+  png_image image{.version = PNG_IMAGE_VERSION,
+                  .width = static_cast<png_uint_32>(pixels.shape()[1]),
+                  .height = static_cast<png_uint_32>(pixels.shape()[0]),
+                  .format = pixels.shape()[2] == 1 ? 0U : PNG_FORMAT_RGB};
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string file(size, '\0');
+  if (png_image_write_to_memory(&image, file.data(), &size, 0, pixels.values<std::uint8_t>().data(),
+                                0, nullptr) == 0)
+    throw RunError("an image cannot be encoded as PNG ({})", image.message);
+  file.resize(size);
+  return file;
+}
+
 }  // namespace deepassay

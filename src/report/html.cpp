@@ -9,7 +9,7 @@
 #include "report/criteria.hpp"
 #include "report/criteria_charts.hpp"
 #include "report/findings.hpp"
-#include "report/template.hpp"
+#include "report/page.hpp"
 
 namespace deepassay::report {
 namespace {
@@ -153,7 +153,7 @@ std::string mutation_html(const Json& result) {
   for (const Json* mutant : control_and_mutants(result))
     page["mutants"].push_back(mutant_row(*mutant, sets));
 
-  return render(embedded::mutation_page, page);
+  return render_page("mutation testing", embedded::mutation_page, std::move(page));
 }
 
 }  // namespace deepassay::report

@@ -4,6 +4,7 @@
 
 #include "engine/operators.hpp"
 #include "importers/keras/keras.hpp"
+#include "localization/scores.hpp"
 #include "mutation/operator.hpp"
 #include "subject/augment_section.hpp"
 #include "subject/steps.hpp"
@@ -100,6 +101,13 @@ std::string metric_table() {
   return table("Metrics", {"Metric", "For", "Better", "Meaning"}, rows);
 }
 
+std::string formula_table() {
+  std::vector<Term> terms;
+  for (const localization::Formula& formula : localization::formulas())
+    terms.push_back({formula.name, formula.meaning});
+  return term_table("Localization formulas", terms);
+}
+
 std::string name_list(std::string_view title, const Names& names) {
   return fmt::format("\n## {}\n\n`{}`\n", title, fmt::join(names, "`, `"));
 }
@@ -115,7 +123,7 @@ std::string reference_markdown() {
          optimizer_table() + term_table("Losses", loss_terms()) +
          term_table("Activations", activation_terms()) +
          term_table("Initialisers", initializer_terms()) +
-         term_table("Regularisers", regularizer_terms()) +
+         term_table("Regularisers", regularizer_terms()) + formula_table() +
          term_table("Preprocessing steps", step_terms()) +
          term_table("Augmentation steps", augment_terms()) +
          name_list("Keras layers", keras_layer_classes()) +

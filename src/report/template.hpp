@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -7,7 +8,8 @@
 
 namespace deepassay::report {
 
-/// Fills in an inja template of HTML or SVG, escaping all text.
-std::string render(std::string_view markup, const Json& data);
+/// Fills in an inja template of HTML or SVG, escaping all text. It may include `parts` by name.
+std::string render(std::string_view markup, const Json& data,
+                   const std::map<std::string, std::string_view>& parts = {});
 
 }  // namespace deepassay::report

@@ -7,6 +7,7 @@
 #include "core/parallel.hpp"
 #include "core/registry.hpp"
 #include "engine/engine.hpp"
+#include "subject/overrides.hpp"
 #include "subject/project.hpp"
 #include "subject/targets.hpp"
 
@@ -22,27 +23,6 @@ bool is_model_file(const Path& file, bool weights_only) {
   std::string stem = Path(file).replace_extension().string();
   if (stem.ends_with(".weights") || stem.ends_with("_weights")) stem.resize(stem.size() - 8);
   return !std::filesystem::exists(stem + ".json");
-}
-
-/// The entry of a map under `key`, which is added if it is missing.
-Setting& entry_of(Setting& map, const std::string& key) {
-  map.kind = Setting::Kind::map;
-  Setting* found = find_named(map.children, key);
-  return found != nullptr ? *found
-                          : map.children.emplace_back(Setting{.name = key, .place = map.place});
-}
-
-void set_text(Setting& map, const std::string& key, const std::string& text) {
-  entry_of(map, key) = {Setting::Kind::scalar, key, text, {}, map.place};
-}
-
-Setting with_model(Setting file, const ModelRequest& request) {
-  Setting& model = entry_of(file, "model");
-  model = {.name = "model", .place = request.path.string()};
-  set_text(model, "file", absolute(request.path).string());
-  if (request.weights) set_text(model, "weights", absolute(*request.weights).string());
-  if (request.output) set_text(model, "output", *request.output);
-  return file;
 }
 
 /// Models that agree in this take the same data, and their outputs mean the same.

@@ -21,8 +21,9 @@ class InputPreparation {
   /// Checks that the set's samples fit the model's inputs.
   std::vector<Input> prepare(const RawSet& set, const Graph& graph);
 
- private:
   const Pipeline& pipeline(std::size_t index, const std::string& name);
+
+ private:
   void check_section(const Graph& graph) const;
 
   const Setting& preprocess_;

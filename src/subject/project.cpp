@@ -137,6 +137,7 @@ std::vector<RawSet> read_data(Project& project, const Path& folder) {
   } else {
     check_numbers_as_names(sets, project.warnings);
   }
+  project.stored_sets = sets;
   if (const Setting* steps = project.file.find("preprocess_targets")) {
     for (RawSet& set : sets) preprocess_targets(*steps, set);
   }
@@ -150,8 +151,8 @@ bool needs_training(const Setting& file, Purpose purpose) {
   if (data.find("train") != nullptr) return purpose != Purpose::evaluation || !has_weights;
   if (has_weights && purpose != Purpose::training) return false;
   data.fail(
-      "'train' is missing; without it only 'mutate --quick', 'evaluate' and 'check' work, on a "
-      "model file");
+      "'train' is missing; without it only commands that train nothing work, on a model file, "
+      "such as 'mutate --quick' and 'localize'");
 }
 
 SavedTraining saved_training(const Project& project, bool trains) {
@@ -182,7 +183,7 @@ Setting Project::section(std::string_view key) const {
 
 Project make_project(Setting file, const Path& folder, Purpose purpose) {
   file.allow_only({"model", "data", "task", "metric", "preprocess", "training", "seed", "store",
-                   "mutation", "classes", "preprocess_targets", "augment"});
+                   "mutation", "classes", "preprocess_targets", "augment", "localization"});
   Project project{.file = std::move(file)};
   Subject& subject = project.subject;
   if (const Setting* seed = project.file.find("seed")) {
@@ -220,6 +221,8 @@ Project make_project(Setting file, const Path& folder, Purpose purpose) {
     subject.sets.push_back(
         {set.name, std::make_shared<Dataset>(std::move(inputs), std::move(targets))});
   }
+  for (const GraphInput& input : subject.graph.inputs)
+    project.pipelines.push_back(preparation.pipeline(project.pipelines.size(), input.name));
   if (trains) {
     check_validation(subject, training);
     warn_of_held_out_classes(subject, project.warnings);

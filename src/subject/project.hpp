@@ -2,6 +2,7 @@
 
 #include "formats/setting.hpp"
 #include "importers/model_file.hpp"
+#include "subject/steps.hpp"
 #include "subject/subject.hpp"
 
 namespace deepassay {
@@ -14,6 +15,10 @@ struct Project {
   Names warnings;
   /// If the model is in a file.
   std::optional<ImportedModel> imported;
+  /// The subject's sets as their files hold them, before any preprocessing.
+  std::vector<RawSet> stored_sets;
+  /// For each input of the model.
+  std::vector<Pipeline> pipelines;
 
   /// The section with this key; empty if there is none.
   Setting section(std::string_view key) const;

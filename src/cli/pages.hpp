@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cli/session.hpp"
+
+// The kinds of result that have a page.
+namespace deepassay::cli {
+
+std::string result_text(const Json& result);
+
+/// Writes the result and its page into the output folder, and prints it.
+void publish(const CommonFlags& common, const Json& result);
+
+}  // namespace deepassay::cli

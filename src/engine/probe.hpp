@@ -1,0 +1,70 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "data/task.hpp"
+#include "engine/device.hpp"
+#include "model/graph.hpp"
+
+namespace deepassay::engine {
+
+/// Preprocessed samples: for each input of a model, an array with one row a sample.
+using Batch = std::vector<Array>;
+
+/// A dense layer or a convolution. Neurons are numbered through all the probed layers.
+struct ProbedLayer {
+  std::string name;
+  /// Its nodes: more than one if the layer is shared.
+  Names uses;
+  std::size_t first_neuron = 0;
+  std::size_t neurons = 0;
+  bool channels_first = false;
+};
+
+/// Each has one row a sample.
+struct Answers {
+  std::vector<float> outputs;
+  /// One for each class, such that their softmax gives the probabilities. None for a regression.
+  std::vector<float> logits;
+  /// Each neuron before its activation function, averaged over positions, if they were asked for.
+  std::vector<float> neurons;
+};
+
+/// A trained model that is loaded once and asked often, in inference mode. Threads may share one.
+class Probe {
+ public:
+  struct Model {
+    const Graph& graph;
+    const Weights& weights;
+    const Task& task;
+    /// What made the outputs, such as "softmax" or "linear".
+    std::string final_function;
+  };
+
+  Probe(const Model& model, std::vector<ProbedLayer> layers, const Device& device);
+
+  const std::vector<ProbedLayer>& layers() const;
+  std::size_t neuron_count() const;
+
+  /// With the outputs of the `silenced` neurons set to 0.
+  Answers answer(const Batch& batch, std::span<const std::size_t> silenced = {}) const;
+  Answers answer_with_neurons(const Batch& batch) const;
+
+  /// For each sample and neuron, its output times the gradient of the loss, summed over positions:
+  /// to first order, how much silencing it would lower the loss. The loss is the cross-entropy, or
+  /// for a regression the mean squared error.
+  std::vector<float> blame(const Batch& batch, std::span<const float> targets) const;
+
+  /// For each input, the gradient of the mean of these neurons' values. It is 0 for ids.
+  std::vector<std::vector<float>> input_gradients(const Batch& batch,
+                                                  std::span<const std::size_t> neurons) const;
+
+ private:
+  class Loaded;
+  std::shared_ptr<const Loaded> loaded_;
+};
+
+}  // namespace deepassay::engine
