@@ -17,3 +17,8 @@ data: {train: ., test: .}
 preprocess: [{divide: 255}]
 
 training: {epochs: 12, batch_size: 128, optimizer: adam, validation_split: 0.1}
+
+generation:
+  class: 5
+  bounds: {moves: [0, 33], orientation: [-169, 175], luminosity: [2, 204]}
+  edges: deepatash

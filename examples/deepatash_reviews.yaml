@@ -24,3 +24,6 @@ training:
   optimizer: adam
   validation_split: 0.1
   early_stopping: {monitor: val_loss, patience: 3, restore_best_weights: true}
+
+generation:
+  class: 1

@@ -21,10 +21,11 @@ add_folder(edit PUBLIC subject)
 add_folder(runner PUBLIC edit)
 add_folder(mutation PUBLIC runner)
 add_folder(localization PUBLIC edit)
+add_folder(generation PUBLIC runner PRIVATE Boost Eigen3::Eigen)
 add_folder(probabilistic PUBLIC stats formats)
 add_folder(dissertation PUBLIC mutation)
 add_folder(report PUBLIC mutation localization PRIVATE pantor::inja)
-add_folder(cli PUBLIC report probabilistic dissertation)
+add_folder(cli PUBLIC report generation probabilistic dissertation)
 
 file(GLOB templates CONFIGURE_DEPENDS report/templates/*)
 foreach(template ${templates})
@@ -50,5 +51,6 @@ file(GLOB inner_loops engine/kernels/*.cpp)
 list(REMOVE_ITEM inner_loops ${CMAKE_CURRENT_SOURCE_DIR}/engine/kernels/kernels.cpp)
 set_source_files_properties(
   ${inner_loops} core/array.cpp data/augment.cpp data/preprocess.cpp data/sample_space.cpp data/spectrum.cpp
-  engine/layers/dropout.cpp engine/updater.cpp stats/resampling.cpp stats/subsets.cpp
+  engine/layers/dropout.cpp engine/updater.cpp stats/resampling.cpp stats/subsets.cpp stats/tsne.cpp
+  generation/images/glyphs.cpp generation/images/outline.cpp generation/images/retouch.cpp
   PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-math-errno;-Wno-psabi")

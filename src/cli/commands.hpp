@@ -133,6 +133,9 @@ Exit run_convert(const CommonFlags& common, const ModelFlags& flags, const Path&
 Exit run_train(const CommonFlags& common, std::size_t instances, const std::optional<Path>& save);
 Exit run_mutate(const CommonFlags& common, const MutateFlags& flags);
 Exit run_localize(const CommonFlags& common, const LocalizeFlags& flags);
+/// `settings` are for the section `generation:`.
+Exit run_map(const CommonFlags& common, const FlagValues& settings, bool explore);
+Exit run_generate(const CommonFlags& common, const FlagValues& settings);
 Exit run_stats(const CommonFlags& common, const std::string& name, const StatsFlags& flags);
 Exit run_evaluate(const CommonFlags& common, EvaluationRequest request,
                   const std::optional<Path>& output);

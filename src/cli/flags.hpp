@@ -130,6 +130,40 @@ inline void add_localize_flags(CLI::App& app, LocalizeFlags& flags) {
   app.footer("DeepFaultGr's spellings, such as -C, -MC, -A and -SN, work too.");
 }
 
+inline void add_map_flags(CLI::App& app, FlagValues& settings) {
+  const auto add = [&](const char* flag, const char* type, const char* help) {
+    return add_setting(app, settings, flag, type, help);
+  };
+  add("--class", "CLASS", "Only the inputs of this class, by name or index [all]");
+  add("--features", "A,B", "The domain's features, columns of the table, x[I] or label")
+      ->delimiter(',');
+  add("--set", "NAME", "The project's set to study [test]");
+  add("--threshold", "ERROR", "A regression fails above it [the worst tenth fail]");
+  add("--domain", "NAME", "outlines, photos, text or none [the one that suits the data]");
+  add("--cells", "N", "For each feature [25; 10 without a domain]");
+  add("--edges", "even|deepatash", "With deepatash, the last cell holds only the bound [even]");
+  add("--budget", "TIME", "For searching, such as 90s or 5m [60s]");
+  add("--evaluations", "N", "A budget in inputs that the model sees, which repeats exactly");
+  add("--search", "NAME,...", "steered, nsga2, ga, map-elites or map-elites-cs; more are rivals")
+      ->delimiter(',');
+  add("--guards", "strict|paper", "How far an input may move from its seed [strict]");
+  add("--strength", "X", "Scales the bounds on changes to photographs, up to 2 [1]");
+  add("--wordnet", "PATH", "For texts: WordNet's folder or zip file [where packages put it]");
+  add("--lexicon", "PATH", "For texts: the lists of opinion words [where packages put them]");
+}
+
+inline void add_generate_flags(CLI::App& app, FlagValues& settings) {
+  add_setting(app, settings, "--target", "I,J", "The cell [a dark, a grey and a white one]")
+      ->delimiter(',');
+  add_map_flags(app, settings);
+  add_setting(app, settings, "--space", "NAME",
+              "Where failures are kept apart: input, latent or explanation");
+  add_setting(app, settings, "--archive", "N", "Most failures for each target [81; 42 for texts]");
+  app.add_flag_callback(
+      "--until-full", [&settings] { settings["until_full"] = {"true"}; },
+      "End a search once that many lie on its target");
+}
+
 inline CLI::Option* add_model_flags(CLI::App& app, ModelFlags& flags) {
   CLI::Option* model =
       app.add_option("model", flags.path, ".keras, .h5, Keras' .json, .onnx, or our own .json")

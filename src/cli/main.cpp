@@ -17,6 +17,8 @@ struct Arguments {
   CommonFlags common;
   MutateFlags mutate;
   LocalizeFlags localize;
+  FlagValues generation;
+  bool explore = false;
   InitFlags init;
   ModelFlags model;
   PredictFlags predict;
@@ -114,6 +116,15 @@ std::vector<Command> commands() {
       {"localize", "Find out which neurons are to blame for the model's errors",
        [](CLI::App& app, Arguments& in) { add_localize_flags(app, in.localize); },
        [](const Arguments& in) { return run_localize(in.common, in.localize); }},
+      {"map", "Show where the test set is thin, and where the model fails",
+       [](CLI::App& app, Arguments& in) {
+         add_map_flags(app, in.generation);
+         app.add_flag("--explore", in.explore, "Also fill the map with new inputs, by MAP-Elites");
+       },
+       [](const Arguments& in) { return run_map(in.common, in.generation, in.explore); }},
+      {"generate", "Fill a cell of that map with new inputs on which the model fails",
+       [](CLI::App& app, Arguments& in) { add_generate_flags(app, in.generation); },
+       [](const Arguments& in) { return run_generate(in.common, in.generation); }},
       {.name = "stats",
        .help = "Find out how sure a kill is, from metric files of any framework",
        .subcommands = stats_commands()},

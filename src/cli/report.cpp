@@ -2,6 +2,7 @@
 
 #include "cli/pages.hpp"
 #include "core/registry.hpp"
+#include "report/generation.hpp"
 #include "report/html.hpp"
 #include "report/localization.hpp"
 #include "report/terminal.hpp"
@@ -26,6 +27,8 @@ constexpr std::array kinds{
                report::localization_html},
     ResultKind{"localization_experiment", "localization_experiment.html", report::experiment_text,
                report::experiment_html},
+    ResultKind{"generation", "generation.html", report::generation_text, report::generation_html},
+    ResultKind{"map", "map.html", report::map_text, report::map_html},
 };
 
 const ResultKind& kind_of(const Json& result) {

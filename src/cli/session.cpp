@@ -2,6 +2,7 @@
 
 #include "core/platform.hpp"
 #include "core/registry.hpp"
+#include "generation/settings.hpp"
 #include "localization/settings.hpp"
 
 namespace deepassay::cli {
@@ -10,6 +11,7 @@ namespace {
 Project open_project(const CommonFlags& flags, Purpose purpose, Setting file) {
   Project project = make_project(std::move(file), flags.project_file().parent_path(), purpose);
   localization::check_keys(project.section("localization"));
+  generation::check_keys(project.section("generation"));
   if (flags.seed) project.subject.seed = static_cast<std::uint64_t>(*flags.seed);
   print_warnings(project.warnings);
   return project;

@@ -100,6 +100,34 @@ class Probe::Loaded {
     return found;
   }
 
+  std::vector<float> integrated_gradients(const Batch& sample, std::size_t label,
+                                          const GradientPath& path) const {
+    const ComputeScope scope;
+    std::vector<Tensor> inputs;
+    for (const Array& input : sample)
+      inputs.push_back(rows_of(input, graph_.inputs[inputs.size()].shape, 0, 1, device_));
+    const Tensor end = value_at(path.node, inputs);
+    std::vector<Tensor> blank = inputs;
+    blank[0] = rows_of(path.baseline, graph_.inputs[0].shape, 0, 1, device_);
+    const Tensor start = value_at(path.node, blank);
+    const Array places({std::ssize(path.places)}, path.places);
+    const Array weights({std::ssize(path.weights)}, path.weights);
+    const std::size_t part = network_.rows_at_once();
+    Tensor sum;
+    for (std::size_t first = 0; first < places.rows(); first += part) {
+      throw_if_interrupted();
+      const std::size_t count = std::min(part, places.rows() - first);
+      const Tensor points =
+          start + (rows_of(places, Shape(end.dim() - 1, 1), first, count, device_) * (end - start));
+      const Tensor scores = scores_at(path.node, points.set_requires_grad(true), inputs, label);
+      add_to(sum,
+             gradients_of(scores, rows_of(weights, {}, first, count, device_), {points})[0].sum(0));
+    }
+    std::vector<float> attributions;
+    append_floats(attributions, sum * (end - start));
+    return attributions;
+  }
+
   std::vector<ProbedLayer> layers;
   std::size_t neurons = 0;
 
@@ -151,6 +179,29 @@ class Probe::Loaded {
       logits = logits - task_.threshold;
     }
     return task_.outputs == 1 ? at::cat({at::zeros_like(logits), logits}, 1) : logits;
+  }
+
+  /// The result of a node, or without one the first input.
+  Tensor value_at(const std::string& wanted, const std::vector<Tensor>& inputs) const {
+    Tensor found = inputs[0];
+    if (wanted.empty()) return found;
+    network_.forward(inputs, Pass{}, nullptr, [&](const std::string& node, Tensor& value) {
+      if (node == wanted) found = value.detach().clone();
+    });
+    return found;
+  }
+
+  /// For each of `points`, when it stands in the place of that value.
+  Tensor scores_at(const std::string& wanted, const Tensor& points, std::vector<Tensor> inputs,
+                   std::size_t label) const {
+    for (Tensor& input : inputs) input = at::cat(std::vector(points.size(0), input), 0);
+    if (wanted.empty()) inputs[0] = points;
+    const Output output =
+        network_.forward(inputs, Pass{}, nullptr, [&](const std::string& node, Tensor& value) {
+          if (node == wanted) value = points;
+        });
+    if (!task_.is_classification()) return output.values.sum(1);
+    return logits_of(output).softmax(1).select(1, static_cast<std::int64_t>(label));
   }
 
   Tensor blame_part(const std::vector<Tensor>& inputs, const Tensor& targets) const {
@@ -212,6 +263,11 @@ std::vector<float> Probe::blame(const Batch& batch, std::span<const float> targe
 std::vector<std::vector<float>> Probe::input_gradients(const Batch& batch,
                                                        std::span<const std::size_t> neurons) const {
   return loaded_->input_gradients(batch, neurons);
+}
+
+std::vector<float> Probe::integrated_gradients(const Batch& sample, std::size_t label,
+                                               const GradientPath& path) const {
+  return loaded_->integrated_gradients(sample, label, path);
 }
 
 }  // namespace deepassay::engine

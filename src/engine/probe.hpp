@@ -33,6 +33,17 @@ struct Answers {
   std::vector<float> neurons;
 };
 
+/// A straight line from a baseline to a sample's first input, along which gradients are summed.
+struct GradientPath {
+  /// One preprocessed sample.
+  Array baseline;
+  /// If not empty, the line is drawn between the results of this node, such as an embedding.
+  std::string node;
+  /// A quadrature rule on [0, 1].
+  std::vector<float> places;
+  std::vector<float> weights;
+};
+
 /// A trained model that is loaded once and asked often, in inference mode. Threads may share one.
 class Probe {
  public:
@@ -61,6 +72,11 @@ class Probe {
   /// For each input, the gradient of the mean of these neurons' values. It is 0 for ids.
   std::vector<std::vector<float>> input_gradients(const Batch& batch,
                                                   std::span<const std::size_t> neurons) const;
+
+  /// The integrated gradients (Sundararajan, Taly and Yan, 2017) of one sample's probability of
+  /// class `label`, or of the sum of a regression's outputs.
+  std::vector<float> integrated_gradients(const Batch& sample, std::size_t label,
+                                          const GradientPath& path) const;
 
  private:
   class Loaded;

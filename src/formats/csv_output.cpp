@@ -6,8 +6,13 @@
 
 namespace deepassay {
 
-std::string csv_text(std::string text) {
+std::string inert_text(std::string text) {
   if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
+  return text;
+}
+
+std::string csv_text(std::string text) {
+  text = inert_text(std::move(text));
   if (text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
   std::string quoted = "\"";
   for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);

@@ -4,6 +4,9 @@
 
 namespace deepassay {
 
+/// With an apostrophe before it if a spreadsheet would take it for a formula.
+std::string inert_text(std::string text);
+
 /// `text` as a cell that spreadsheets show as text and never run.
 std::string csv_text(std::string text);
 

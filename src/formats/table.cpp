@@ -44,6 +44,7 @@ class TableReader {
     if (features_.size() * sizeof(float) > max_data_bytes) {
       throw InputError("its numbers take more than the limit of {}", format_bytes(max_data_bytes));
     }
+    table_.lines.push_back(row.line);
     ++rows_;
   }
 

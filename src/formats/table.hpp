@@ -76,6 +76,8 @@ struct Table {
   std::vector<Names> strings;
   /// For each column of `features`: whether it is an id or part of a category.
   std::vector<bool> categorical;
+  /// The line of the file that each row starts on.
+  std::vector<std::size_t> lines;
   Names warnings;
 };
 

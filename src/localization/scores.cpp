@@ -30,6 +30,11 @@ double mean_blame(const Counts& n, double /*star*/) {
   return std::isfinite(n.blame) ? ratio(n.blame, n.cf + n.uf) : 0;
 }
 
+/// Counts in the same proportion can give scores that differ by a rounding.
+bool are_tied(double left, double right) {
+  return left == right || std::abs(left - right) < 1e-12 * std::abs(left);
+}
+
 template <class T>
 void add_times(std::vector<T>& sums, const std::vector<T>& terms, std::uint32_t times) {
   sums.resize(std::max(sums.size(), terms.size()));
@@ -78,7 +83,7 @@ Ranking rank_neurons(const Spectrum& spectrum, const Formula& formula, double st
       std::greater<>(),
       [&](std::size_t neuron) { return std::pair(ranking.scores[neuron], neuron); });
   ranking.tie_at_cut =
-      top < neurons && ranking.scores[order[top]] == ranking.scores[order[top - 1]];
+      top < neurons && are_tied(ranking.scores[order[top]], ranking.scores[order[top - 1]]);
   order.resize(top);
   order.shrink_to_fit();
   return ranking;

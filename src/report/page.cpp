@@ -12,12 +12,13 @@
 
 namespace deepassay::report {
 
-std::string render_page(std::string_view title, std::string_view body, Json data) {
+std::string render_page(std::string_view title, std::string_view body, Json data,
+                        std::map<std::string, std::string_view> parts) {
   data["title"] = title;
-  return render(std::string(embedded::page_head).append(body), data,
-                {{"heat_table", embedded::heat_table},
-                 {"plain_table", embedded::plain_table},
-                 {"gallery", embedded::gallery}});
+  parts.insert({{"heat_table", embedded::heat_table},
+                {"plain_table", embedded::plain_table},
+                {"gallery", embedded::gallery}});
+  return render(std::string(embedded::page_head).append(body), data, parts);
 }
 
 std::string heat_text(double heat) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 
 #include "core/json.hpp"
@@ -10,8 +11,9 @@
 namespace deepassay::report {
 
 /// Renders a template that goes on from the shared styles, and may include the other templates
-/// heat_table, plain_table and gallery.
-std::string render_page(std::string_view title, std::string_view body, Json data);
+/// heat_table, plain_table and gallery, and any of `parts`.
+std::string render_page(std::string_view title, std::string_view body, Json data,
+                        std::map<std::string, std::string_view> parts = {});
 
 struct HeatCell {
   std::string text;

@@ -183,7 +183,8 @@ Setting Project::section(std::string_view key) const {
 
 Project make_project(Setting file, const Path& folder, Purpose purpose) {
   file.allow_only({"model", "data", "task", "metric", "preprocess", "training", "seed", "store",
-                   "mutation", "classes", "preprocess_targets", "augment", "localization"});
+                   "mutation", "classes", "preprocess_targets", "augment", "localization",
+                   "generation"});
   Project project{.file = std::move(file)};
   Subject& subject = project.subject;
   if (const Setting* seed = project.file.find("seed")) {

@@ -30,6 +30,8 @@ struct OtherView {
   float target_offset = 0;
 };
 
+struct TableOrigin;
+
 /// A set as its files hold it: with equally many rows everywhere, and only finite numbers.
 struct RawSet {
   std::string name;
@@ -45,6 +47,8 @@ struct RawSet {
   Names class_names;
   /// It is the test set, in the place of a training set that the project lacks.
   bool stands_in = false;
+  /// Null unless it was read from a table.
+  std::shared_ptr<const TableOrigin> table;
 
   std::size_t rows() const { return labels.values.rows(); }
   /// The set of these rows, which shares the inputs.

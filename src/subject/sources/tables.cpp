@@ -4,6 +4,7 @@
 #include "core/registry.hpp"
 #include "formats/bytes.hpp"
 #include "subject/sources/sources.hpp"
+#include "subject/table_origin.hpp"
 
 namespace deepassay {
 namespace {
@@ -160,6 +161,7 @@ void read_with_keys(const Source& source, const DataFile& file, RawSet& set) {
   set.class_names = schema.labels[0].levels;
   set.columns_named_as_ids = schema.named_as_ids;
   set.labels = {table.labels, file.path.string()};
+  set.table = std::make_shared<TableOrigin>(file.path, options, std::move(table.lines));
   const bool has_text = source.option("text") != nullptr;
   if (has_text) {
     set.inputs.push_back({.values = Array({table.labels.shape()[0], 0}, std::vector<float>()),

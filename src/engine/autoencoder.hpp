@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+
+#include "core/random.hpp"
+#include "model/parameters.hpp"
+
+// A variational autoencoder (Kingma and Welling, 2014) with one hidden layer on each side, on the
+// CPU. Its samples are rows of values from 0 to 1.
+namespace deepassay::engine {
+
+/// Minimises the summed binary cross-entropy plus the KL divergence, with Adam. Throws Interrupted.
+Weights train_autoencoder(const Array& samples, std::size_t steps, Stream stream);
+
+/// Threads may share one.
+class Autoencoder {
+ public:
+  static constexpr std::int64_t latent_size = 16;
+
+  explicit Autoencoder(const Weights& weights);
+
+  /// The latent means, a row for each sample.
+  std::vector<float> encode(const Array& samples) const;
+  /// For each sample, the summed squared error of what its latent mean decodes to.
+  std::vector<float> errors(const Array& samples) const;
+
+  struct Layers;
+
+ private:
+  std::shared_ptr<const Layers> layers_;
+};
+
+}  // namespace deepassay::engine

@@ -1,0 +1,147 @@
+#include "generation/grid.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace deepassay::generation {
+namespace {
+
+double spans_of(const Scale& scale) {
+  return std::max(1, scale.cells - (scale.published_edges ? 1 : 0));
+}
+
+std::vector<Cell> cells_shaded(const FeatureMap& map, Shade shade) {
+  const auto touches_inputs = [&](int i, int j) {
+    return std::ranges::any_of(
+        std::array{Cell{i - 1, j}, Cell{i + 1, j}, Cell{i, j - 1}, Cell{i, j + 1}},
+        [&](const Cell& cell) { return map.reached.contains(cell); });
+  };
+  const auto can_hold = [&](std::size_t axis, int cell) {
+    const stats::Interval range = map.grid.scales[axis].range_of(cell);
+    return range.low <= range.high;
+  };
+  std::vector<Cell> cells;
+  for (int i = 0; i < map.grid.scales[0].cells; ++i) {
+    for (int j = 0; j < map.grid.scales[1].cells; ++j) {
+      if (map.at({i, j}).shade() == shade && can_hold(0, i) && can_hold(1, j) &&
+          (shade != Shade::white || touches_inputs(i, j)))
+        cells.push_back({i, j});
+    }
+  }
+  return cells;
+}
+
+}  // namespace
+
+double Scale::width() const { return high > low ? (high - low) / spans_of(*this) : 1; }
+
+int Scale::cell_of(double value) const {
+  const double place = high > low ? spans_of(*this) * (value - low) / (high - low) : value - low;
+  const auto cell = static_cast<int>(std::floor(std::clamp(place, -1e6, 1e6)));
+  return value > high ? std::max(cell, cells) : std::min(cell, cells - 1);
+}
+
+stats::Interval Scale::range_of(int cell) const {
+  const auto start_of = [&](int wanted) {
+    if (wanted >= cells) return whole ? std::floor(high) + 1 : high;
+    const double edge = low + (wanted * width());
+    if (!whole) return edge;
+    const double nearest = std::round(edge);
+    return cell_of(nearest) >= wanted ? nearest : nearest + 1;
+  };
+  return {start_of(cell), start_of(cell + 1) - (whole ? 1 : 0)};
+}
+
+Values Grid::values_of(Values measures) const {
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    if (scales[axis].whole) measures[axis] = std::trunc(measures[axis]) + 0.0;  // Never -0.
+  }
+  return measures;
+}
+
+std::optional<Cell> Grid::cell_of(const Values& measures) const {
+  const Values values = values_of(measures);
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    if (std::isnan(values[axis]) || values[axis] < scales[axis].low ||
+        values[axis] > scales[axis].high)
+      return std::nullopt;
+  }
+  return Cell{scales[0].cell_of(values[0]), scales[1].cell_of(values[1])};
+}
+
+Bearing Grid::bearing(const Values& measures, const Cell& target) const {
+  const Values values = values_of(measures);
+  Bearing found;
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    const Scale& scale = scales[axis];
+    const int cells = std::abs(scale.cell_of(values[axis]) - target[axis]);
+    if (cells == 0) continue;
+    const stats::Interval range = scale.range_of(target[axis]);
+    found.cells += cells;
+    found.gap += 0.1 + (std::max({range.low - measures[axis], measures[axis] - range.high, 0.0}) /
+                        scale.width());
+  }
+  return found;
+}
+
+std::string_view name_of(Shade shade) {
+  constexpr std::array<std::string_view, 4> names{"dark", "grey", "white", "clear"};
+  return names.at(static_cast<std::size_t>(shade));
+}
+
+stats::Interval CellCount::interval() const {
+  constexpr double z = 1.959963984540054;
+  const auto n = static_cast<double>(inputs);
+  const double centre = (static_cast<double>(failures) + (z * z / 2)) / (n + (z * z));
+  const double half = z * std::sqrt((n * rate() * (1 - rate())) + (z * z / 4)) / (n + (z * z));
+  return {failures == 0 ? 0 : centre - half, failures == inputs ? 1 : centre + half};
+}
+
+Shade CellCount::shade() const {
+  if (inputs == 0) return Shade::white;
+  if (failures == 0) return Shade::clear;
+  return rate() > 0.8 ? Shade::dark : Shade::grey;
+}
+
+void FeatureMap::add(const Values& measures, bool fails) {
+  const std::optional<Cell> cell = grid.cell_of(measures);
+  if (!cell) {
+    ++outside;
+    return;
+  }
+  ++reached[*cell].inputs;
+  if (fails) ++reached[*cell].failures;
+}
+
+CellCount FeatureMap::at(const Cell& cell) const {
+  const auto found = reached.find(cell);
+  return found != reached.end() ? found->second : CellCount{};
+}
+
+CellCount FeatureMap::total() const {
+  CellCount sum;
+  for (const auto& [cell, count] : reached) {
+    sum.inputs += count.inputs;
+    sum.failures += count.failures;
+  }
+  return sum;
+}
+
+bool FeatureMap::is_thin(const CellCount& count, std::size_t all_inputs) const {
+  return count.inputs * grid.scales[0].cells * grid.scales[1].cells < all_inputs;
+}
+
+std::vector<Cell> draw_targets(const FeatureMap& map, Stream stream) {
+  const std::size_t all_inputs = map.total().inputs;
+  std::vector<Cell> targets;
+  for (const Shade shade : {Shade::dark, Shade::grey, Shade::white}) {
+    std::vector<Cell> cells = cells_shaded(map, shade);
+    const auto is_full = [&](const Cell& cell) { return !map.is_thin(map.at(cell), all_inputs); };
+    if (!std::ranges::all_of(cells, is_full)) std::erase_if(cells, is_full);
+    if (!cells.empty())
+      targets.push_back(cells[Random(stream.child(name_of(shade))).below(cells.size())]);
+  }
+  return targets;
+}
+
+}  // namespace deepassay::generation

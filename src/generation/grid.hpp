@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+
+#include "core/random.hpp"
+#include "stats/beta.hpp"
+
+namespace deepassay::generation {
+
+using Cell = std::array<int, 2>;
+/// Of the two features.
+using Values = std::array<double, 2>;
+
+/// Divides one feature's values into cells.
+struct Scale {
+  double low = 0;
+  double high = 1;
+  int cells = 1;
+  bool whole = true;
+  /// DeepAtash's edges, where the last cell holds only `high`.
+  bool published_edges = false;
+
+  /// Outside the bounds the cells go on, below 0 and from `cells`.
+  int cell_of(double value) const;
+  /// Of whole numbers, the first and the last; so it is reversed if the cell holds none.
+  stats::Interval range_of(int cell) const;
+  double width() const;
+};
+
+/// Where an input lies, seen from a target.
+struct Bearing {
+  /// DeepAtash's f1: the Manhattan distance in cells.
+  int cells = 0;
+  /// The same from the unrounded features. It is 0 only on the target.
+  double gap = 0;
+};
+
+struct Grid {
+  std::array<Scale, 2> scales;
+
+  /// Cuts the measures of whole features.
+  Values values_of(Values measures) const;
+  /// Nothing outside the bounds, or if a value is NaN.
+  std::optional<Cell> cell_of(const Values& measures) const;
+  Bearing bearing(const Values& measures, const Cell& target) const;
+};
+
+enum class Shade : std::uint8_t { dark, grey, white, clear };
+std::string_view name_of(Shade shade);
+
+struct CellCount {
+  std::size_t inputs = 0;
+  std::size_t failures = 0;
+
+  double rate() const { return static_cast<double>(failures) / static_cast<double>(inputs); }
+  /// Wilson's, at 95%.
+  stats::Interval interval() const;
+  /// Dark above 80% of failures, grey with any, white without inputs.
+  Shade shade() const;
+  /// DeepHyperion's rule: dark, with the interval above 65%.
+  bool is_highlighted() const { return shade() == Shade::dark && interval().low > 0.65; }
+};
+
+struct FeatureMap {
+  Grid grid;
+  std::map<Cell, CellCount> reached;
+  /// Inputs without a cell.
+  std::size_t outside = 0;
+
+  void add(const Values& measures, bool fails);
+  CellCount at(const Cell& cell) const;
+  CellCount total() const;
+  /// Whether it holds fewer inputs than the mean cell.
+  bool is_thin(const CellCount& count, std::size_t all_inputs) const;
+};
+
+/// One dark, one grey and one white cell, where there are such. Each is drawn uniformly among the
+/// thin cells of its shade, or else among all of them. A white one touches a cell with inputs.
+std::vector<Cell> draw_targets(const FeatureMap& map, Stream stream);
+
+}  // namespace deepassay::generation

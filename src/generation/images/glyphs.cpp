@@ -1,0 +1,148 @@
+// The domain `outlines`: digits, letters and other shapes in one colour.
+#include <algorithm>
+#include <numeric>
+
+#include "generation/images/image_domain.hpp"
+#include "generation/images/outline_edits.hpp"
+
+namespace deepassay::generation {
+namespace {
+
+struct Glyph : Specimen {
+  Drawing drawing;
+  Bitmap bitmap;
+  double lit = 0;
+  /// The most squared distance from the seed, in bytes.
+  double allowance = 0;
+};
+
+/// Of the pixels of some images, the shares in the darkest and in the lightest quarter.
+std::array<double, 2> extreme_shares(const Input& input, const Picture& picture) {
+  const std::size_t images = std::min<std::size_t>(input.rows(), 200);
+  const auto all = static_cast<double>(images * picture.rows * picture.columns * picture.channels);
+  std::array<double, 2> shares{};
+  for (std::size_t i = 0; i < images; ++i) {
+    const std::size_t row = i * input.rows() / images;
+    const Array pixels = picture.pixels(stored_samples(input, {&row, 1}));
+    for (const std::uint8_t value : pixels.values<std::uint8_t>()) {
+      if (value < 64 || value >= 192) shares[value / 128] += 1 / all;
+    }
+  }
+  return shares;
+}
+
+double squared_change(const Bitmap& left, const Bitmap& right) {
+  std::int64_t sum = 0;
+  for (std::size_t i = 0; i < left.pixels.size(); ++i) {
+    const std::int64_t change = left.pixels[i] - right.pixels[i];
+    sum += change * change;
+  }
+  return static_cast<double>(sum);
+}
+
+class Glyphs final : public ImageDomain {
+ public:
+  Glyphs(const Workshop& workshop, const SampleSpace& space)
+      : ImageDomain(workshop, space, "outlines"),
+        is_strict_(workshop.settings.guards == Guards::strict),
+        scale_(static_cast<double>(std::max(picture().rows, picture().columns)) / 28) {
+    const auto [dark, light] = extreme_shares(workshop.input(), picture());
+    paper_ = light > dark ? 255 : 0;
+  }
+
+  std::vector<Feature> features() const override {
+    return {feature_of<Glyph>("orientation", {"or"}, "how much the ink leans to the right",
+                              [](const Glyph& glyph) { return orientation(glyph.bitmap); }),
+            feature_of<Glyph>("luminosity", {"lum", "bitmaps"}, "the pixels that are mostly ink",
+                              &Glyph::lit),
+            feature_of<Glyph>("moves", {"mov"}, "the distance between separate outlines",
+                              [](const Glyph& glyph) { return moves(glyph.drawing); })};
+  }
+
+  Form represent(std::size_t row) const override {
+    const auto glyph = std::make_shared<Glyph>();
+    glyph->seed = row;
+    glyph->drawing = trace(ink_of(stored_pixels(workshop().input(), row)));
+    glyph->bitmap = fill(glyph->drawing, picture().rows, picture().columns);
+    glyph->lit = luminosity(glyph->bitmap);
+    glyph->allowance = std::pow(5 * scale_ * 255, 2);
+    if (is_strict_)
+      glyph->allowance =
+          std::min(glyph->allowance,
+                   squared_change(glyph->bitmap, fill({}, picture().rows, picture().columns)) / 4);
+    return glyph;
+  }
+
+  Form mutate(const Specimen& parent, const Specimen& seed, int attempt,
+              Random& random) const override {
+    const auto& before = static_cast<const Glyph&>(parent);
+    const auto& origin = static_cast<const Glyph&>(seed);
+    const auto child = std::make_shared<Glyph>(before);
+    if (!edit_drawing(child->drawing, workshop().settings.ramp ? scale_ * attempt / 20 : scale_,
+                      random))
+      return nullptr;
+    child->bitmap = fill(child->drawing, picture().rows, picture().columns);
+    const double change = squared_change(child->bitmap, origin.bitmap);
+    if (change == 0 || change > origin.allowance || child->bitmap.pixels == before.bitmap.pixels)
+      return nullptr;
+    child->strain = change / origin.allowance;
+    child->lit = luminosity(child->bitmap);
+    if (is_strict_ && std::abs(child->lit - origin.lit) > origin.lit / 2) return nullptr;
+    return child;
+  }
+
+  std::vector<float> blank() const override {
+    return sample_of(pixels_of(fill({}, picture().rows, picture().columns)));
+  }
+  Screen screen() const override { return is_strict_ ? autoencoder_screen() : Screen(); }
+
+ protected:
+  Pixels draw(const Specimen& specimen) const override {
+    return pixels_of(static_cast<const Glyph&>(specimen).bitmap);
+  }
+  Pixels redraw(Pixels pixels) const override {
+    return pixels_of(fill(trace(ink_of(pixels)), picture().rows, picture().columns));
+  }
+
+ private:
+  Bitmap ink_of(const Pixels& pixels) const {
+    const std::size_t channels = picture().channels;
+    Bitmap bitmap{picture().rows, picture().columns, Pixels(pixels.size() / channels)};
+    for (std::size_t i = 0; i < bitmap.pixels.size(); ++i) {
+      const std::span<const std::uint8_t> own = std::span(pixels).subspan(i * channels, channels);
+      bitmap.pixels[i] = static_cast<std::uint8_t>(std::abs(
+          paper_ - (std::accumulate(own.begin(), own.end(), 0) / static_cast<int>(channels))));
+    }
+    return bitmap;
+  }
+
+  Pixels pixels_of(const Bitmap& bitmap) const {
+    Pixels pixels(bitmap.pixels.size() * picture().channels);
+    for (std::size_t i = 0; i < pixels.size(); ++i)
+      pixels[i] =
+          static_cast<std::uint8_t>(std::abs(paper_ - bitmap.pixels[i / picture().channels]));
+    return pixels;
+  }
+
+  bool is_strict_;
+  /// The published sizes are for 28 pixels.
+  double scale_;
+  /// The background: black or white.
+  int paper_ = 0;
+};
+
+bool suits(const Workshop& workshop, const SampleSpace& space) {
+  if (!space.picture) return false;
+  const auto [dark, light] = extreme_shares(workshop.input(), *space.picture);
+  return dark + light > 0.85 && std::min(dark, light) > 0.01 && space.picture->channels == 1;
+}
+
+std::unique_ptr<const Domain> open(const Workshop& workshop, const SampleSpace& space) {
+  return std::make_unique<Glyphs>(workshop, space);
+}
+
+}  // namespace
+
+DomainType outline_domain() { return {"outlines", suits, open, "latent", 81}; }
+
+}  // namespace deepassay::generation

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <vector>
+
+// Shapes as closed outlines. x is the column and y the row; pixel (r, c) covers [c, c + 1] x [r, r
+// + 1].
+namespace deepassay::generation {
+
+using Vertex = std::complex<double>;
+
+/// From the end of the one before: a cubic Bézier curve, or a line, which has no use for controls.
+struct Segment {
+  Vertex end;
+  bool is_cubic = false;
+  Vertex first_control;
+  Vertex second_control;
+
+  Vertex at(const Vertex& start, double time) const;
+};
+
+/// Filling closes it, so it need not end at its start.
+struct Outline {
+  Vertex start;
+  std::vector<Segment> segments;
+};
+
+using Drawing = std::vector<Outline>;
+
+struct Bitmap {
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  /// Row by row, with 255 for ink.
+  std::vector<std::uint8_t> pixels;
+};
+
+/// Contours at half of full ink, fitted with cubics. They start at their lowest point, and the
+/// lowest comes first. Holes wind the other way, and specks of up to 2 pixels are left out.
+Drawing trace(const Bitmap& bitmap);
+
+/// By non-zero winding. Each pixel gets the share of its area that is covered.
+Bitmap fill(const Drawing& drawing, std::size_t rows, std::size_t columns);
+
+// DeepHyperion's features, before they are cut to whole numbers.
+
+/// The pixels with more than half of full ink.
+double luminosity(const Bitmap& bitmap);
+/// -100 times the slope of row on column, over the pixels with any ink.
+double orientation(const Bitmap& bitmap);
+/// How far a pen travels between the outlines.
+double moves(const Drawing& drawing);
+
+}  // namespace deepassay::generation

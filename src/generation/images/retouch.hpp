@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/random.hpp"
+#include "data/sample_space.hpp"
+
+namespace deepassay::generation {
+
+/// What can be changed in a photograph.
+enum class Dial : std::uint8_t {
+  exposure,
+  contrast,
+  warmth,
+  blur,
+  noise,
+  rotation,
+  zoom,
+  across,
+  down
+};
+
+/// For each dial a setting, where 0 leaves the image alone and -1 and 1 are the usual bounds. Blur
+/// below 0 sharpens.
+using Retouch = std::array<double, 9>;
+
+/// Pixels are bytes of [rows, columns, channels]. `grain` fixes the pattern of the noise.
+std::vector<std::uint8_t> retouch(const Picture& picture, std::span<const std::uint8_t> pixels,
+                                  const Retouch& dials, Stream grain);
+
+/// On the scale of 0 to 255.
+struct Look {
+  /// The mean and the deviation of the luma.
+  double brightness = 0;
+  double contrast = 0;
+  /// The root mean square of its Laplacian.
+  double sharpness = 0;
+  /// The mean difference between a pixel's largest and least channel.
+  double saturation = 0;
+  /// The share of values that are 0 or 255.
+  double clipped = 0;
+};
+
+Look look_of(const Picture& picture, std::span<const std::uint8_t> pixels);
+
+}  // namespace deepassay::generation

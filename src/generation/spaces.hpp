@@ -1,0 +1,20 @@
+#pragma once
+
+#include "generation/candidate.hpp"
+#include "generation/study.hpp"
+
+namespace deepassay::generation {
+
+/// What the searches of one study share. Making it trains the helper models that are not stored.
+struct Instruments {
+  /// Only the guard, for a search that has no archive.
+  explicit Instruments(const Study& study) : screen(study.domain().screen()) {}
+  Instruments(const Study& study, std::string_view space);
+
+  std::function<Point(const Specimen&)> locate;
+  Screen screen;
+  /// For t-SNE: an image's pixels, or a text's latent vector.
+  Embedder outline;
+};
+
+}  // namespace deepassay::generation

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+#include "formats/zip.hpp"
+
+namespace deepassay::generation {
+
+/// Text files in a folder or a zip archive, or a single file. Throws InputError.
+class Resource {
+ public:
+  static constexpr std::size_t most_bytes = 200'000'000;
+
+  explicit Resource(Path path);
+
+  bool has(std::string_view name) const { return locate(name).has_value(); }
+  /// From UTF-8, marked UTF-16 or a code page, whose other letters stay as they are.
+  std::string read(std::string_view name) const;
+  const Path& path() const { return path_; }
+
+ private:
+  std::optional<std::string> locate(std::string_view name) const;
+
+  Path path_;
+  std::optional<Zip> archive_;
+};
+
+/// Without blank lines, and trimmed.
+std::vector<std::string_view> lines_of(std::string_view text);
+std::vector<std::string_view> words_of(std::string_view text);
+
+// At the given path, or else where the environment or a package has put it. The error says how to
+// get one.
+Resource find_wordnet(const std::optional<Path>& given);
+Resource find_lexicon(const std::optional<Path>& given);
+
+}  // namespace deepassay::generation
