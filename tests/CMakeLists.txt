@@ -5,7 +5,8 @@ import_library(RapidCheck rapidcheck.h rapidcheck)
 # The tests' own code need not be fast, and compiles much sooner unoptimised.
 add_compile_options(-O0)
 
-add_library(test_support STATIC support/files.cpp support/models.cpp support/subjects.cpp support/program.cpp)
+add_library(test_support STATIC support/files.cpp support/models.cpp support/subjects.cpp support/program.cpp
+                                support/generation.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC subject GTest::gmock GTest::gtest_main RapidCheck)
 target_compile_definitions(test_support PRIVATE DEEPASSAY_SOURCE="${PROJECT_SOURCE_DIR}"
@@ -18,16 +19,16 @@ function(add_tests folder library)
   target_link_libraries(${folder}_tests PRIVATE ${library} test_support)
   set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}/ DISCOVERY_TIMEOUT 120
-                       PROPERTIES LABELS ${folder} ENVIRONMENT RC_PARAMS=seed=1)
+                       PROPERTIES LABELS ${folder} TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
-foreach(folder core stats data engine formats importers subject edit runner mutation localization report)
+foreach(folder core stats data engine formats importers subject edit runner mutation localization generation report)
   add_tests(${folder} ${folder})
 endforeach()
 target_compile_definitions(importers_tests PRIVATE DEEPASSAY_ONNX_SUITE="${DEEPASSAY_ONNX_SUITE}")
 add_tests(cli core)
 add_dependencies(cli_tests deepassay)
 # These need ../shared, and are skipped without it.
-add_tests(reference "dissertation;localization;probabilistic")
+add_tests(reference "dissertation;generation;localization;probabilistic")
 
 add_test(NAME setup/environment COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/setup/environment_test.sh)

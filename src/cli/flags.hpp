@@ -94,7 +94,7 @@ inline void add_localize_flags(CLI::App& app, LocalizeFlags& flags) {
   };
   add("--class", "CLASS", "The true class, by name or index [all]");
   add("--as", "CLASS", "Only its inputs that are taken for this class [any other]");
-  add("--formula", "NAME", "gradient, tarantula, ochiai, dstar or random [gradient]")
+  add("--formula", "NAME", "correction, gradient, tarantula, ochiai, dstar or random [correction]")
       ->delimiter(',');
   add("--top", "K", "How many suspects, or all [10]")->delimiter(',');
   add("--set", "NAME", "The project's set to analyse [test]");

@@ -223,8 +223,12 @@ class Probe::Loaded {
         gradients_of(losses, losses.new_ones(losses.sizes()), outputs);
     std::vector<Tensor> blames(layers.size());
     for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const Tensor values = by_position(outputs[i].detach(), layers[owners[i]]);
+      const Tensor slopes = by_position(gradients[i], layers[owners[i]]);
+      const Tensor usual = values.square().mean(2, true).sqrt();
+      const Tensor silenced = (values * slopes).sum(1).unsqueeze(2);
       add_to(blames[owners[i]],
-             by_position(outputs[i].detach() * gradients[i], layers[owners[i]]).sum(1));
+             at::cat({silenced, silenced - (usual * slopes).sum(1).unsqueeze(2)}, 2));
     }
     return at::cat(blames, 1);
   }

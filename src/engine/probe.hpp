@@ -64,9 +64,9 @@ class Probe {
   Answers answer(const Batch& batch, std::span<const std::size_t> silenced = {}) const;
   Answers answer_with_neurons(const Batch& batch) const;
 
-  /// For each sample and neuron, its output times the gradient of the loss, summed over positions:
-  /// to first order, how much silencing it would lower the loss. The loss is the cross-entropy, or
-  /// for a regression the mean squared error.
+  /// For each sample and neuron two numbers: to first order, how much the loss would fall if its
+  /// output were 0, and if it were the root mean square of its layer's at the same position. The
+  /// loss is the cross-entropy, or for a regression the mean squared error.
   std::vector<float> blame(const Batch& batch, std::span<const float> targets) const;
 
   /// For each input, the gradient of the mean of these neurons' values. It is 0 for ids.

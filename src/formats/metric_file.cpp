@@ -26,7 +26,7 @@ double element_of(const Array& array, std::size_t index) {
 
 std::vector<std::vector<double>> input_scores(const Array& table) {
   constexpr std::size_t width = 4;
-  if (table.shape().size() != 2 || table.shape()[1] != width || table.empty()) {
+  if (table.shape().size() != 2 || std::cmp_not_equal(table.shape()[1], width) || table.empty()) {
     throw InputError("its shape is {}, not rows of instance, input, loss and metric",
                      to_text(table.shape()));
   }

@@ -43,7 +43,7 @@ bool is_label(const std::string& cell) {
   const bool has_wide_digit = cell.starts_with("\xEF\xBC");
   return !is_missing(cell) && !number_in(cell) && cell.find_first_of("0123456789.") != 0 &&
          !is_spreadsheet_error && !has_wide_digit &&
-         !(number_in(end) && end.find_first_of(".,") != std::string_view::npos) &&
+         (!number_in(end) || end.find_first_of(".,") == std::string_view::npos) &&
          !is_one_of(cell, {"none", "failed", "crashed", "diverged", "oom"});
 }
 
@@ -70,8 +70,8 @@ class MetricTable {
   MetricTable(std::string_view text, char delimiter) {
     std::size_t cells = 0;
     for (CsvRecords records(text, delimiter); records.next();) {
-      if ((cells += records.cells().size()) > max_cells)
-        throw InputError("it has more than the limit of {} cells", max_cells);
+      cells += records.cells().size();
+      if (cells > max_cells) throw InputError("it has more than the limit of {} cells", max_cells);
       Row row{records.line(), {records.cells().begin(), records.cells().end()}};
       if (row.cells[0].starts_with("# ")) row.cells[0].erase(0, 2);
       const bool is_data = has_number(row) || std::ranges::none_of(row.cells, is_label);
@@ -262,7 +262,7 @@ void unwrap_list(std::string& text) {
     for (std::size_t at = 0; (at = text.find(wrapping, from)) != std::string::npos;
          from = at + wrapping.size())
       rest.append(text, from, at - from);
-    text = rest + text.substr(from);
+    text = std::move(rest.append(text, from));
   }
   // JSON's null must not pass for a row's label.
   if (!trim(text).empty() && !number_in(trim(text).substr(0, trim(text).find_first_of(", "))))

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "stats/redundancy.hpp"
+
 namespace deepassay::generation {
 namespace {
 
@@ -90,11 +92,8 @@ std::string_view name_of(Shade shade) {
 }
 
 stats::Interval CellCount::interval() const {
-  constexpr double z = 1.959963984540054;
-  const auto n = static_cast<double>(inputs);
-  const double centre = (static_cast<double>(failures) + (z * z / 2)) / (n + (z * z));
-  const double half = z * std::sqrt((n * rate() * (1 - rate())) + (z * z / 4)) / (n + (z * z));
-  return {failures == 0 ? 0 : centre - half, failures == inputs ? 1 : centre + half};
+  const auto [low, high] = stats::wilson_interval(failures, inputs, 0.05);
+  return {failures == 0 ? 0 : low, failures == inputs ? 1 : high};
 }
 
 Shade CellCount::shade() const {

@@ -26,8 +26,14 @@ double ochiai(const Counts& n, double /*star*/) {
 
 double dstar(const Counts& n, double star) { return ratio(std::pow(n.cf, star), n.cs + n.uf); }
 
-double mean_blame(const Counts& n, double /*star*/) {
-  return std::isfinite(n.blame) ? ratio(n.blame, n.cf + n.uf) : 0;
+double mean_gain(const Counts& n, double sum) {
+  return std::isfinite(sum) ? ratio(sum, n.cf + n.uf) : 0;
+}
+
+double gradient(const Counts& n, double /*star*/) { return mean_gain(n, n.silencing_gain); }
+
+double correction(const Counts& n, double /*star*/) {
+  return std::max(mean_gain(n, n.silencing_gain), mean_gain(n, n.levelling_gain));
 }
 
 /// Counts in the same proportion can give scores that differ by a rounding.
@@ -52,16 +58,23 @@ void Tally::add(const Tally& other, std::uint32_t times) {
 Counts Counts::of(const Spectrum& spectrum, std::size_t neuron) {
   const double cf = spectrum.failing.active[neuron];
   const double cs = spectrum.passing.active[neuron];
-  return {cf, static_cast<double>(spectrum.failing.inputs) - cf, cs,
-          static_cast<double>(spectrum.passing.inputs) - cs,
-          spectrum.failing.blame.empty() ? 0 : spectrum.failing.blame[neuron]};
+  const auto gain = [&](std::size_t kind) {
+    return spectrum.failing.blame.empty() ? 0 : spectrum.failing.blame[(2 * neuron) + kind];
+  };
+  return {cf,      static_cast<double>(spectrum.failing.inputs) - cf,
+          cs,      static_cast<double>(spectrum.passing.inputs) - cs,
+          gain(0), gain(1)};
 }
 
 const std::vector<Formula>& formulas() {
   static const std::vector<Formula> all{
+      {"correction",
+       "By the gradient, how much the loss on the failing inputs would fall if the neuron's output "
+       "were 0, or the usual size in its layer, whichever is more",
+       correction, false, true},
       {"gradient",
        "The mean, over the failing inputs, of the neuron's output times the gradient of the loss",
-       mean_blame, false},
+       gradient, false, true},
       {"tarantula", "(cf / F) / (cf / F + cs / P)", tarantula},
       {"ochiai", "cf / sqrt(F (cf + cs))", ochiai},
       {"dstar", "cf^star / (cs + uf)", dstar},

@@ -16,7 +16,7 @@ struct Tally {
   std::size_t inputs = 0;
   /// On how many it was active.
   std::vector<std::uint32_t> active;
-  /// The sum of Probe::blame. Empty for passing inputs.
+  /// The sums of Probe::blame, two for each neuron. Empty for passing inputs.
   std::vector<double> blame;
 
   void add(const Tally& other, std::uint32_t times = 1);
@@ -33,7 +33,8 @@ struct Counts {
   double uf = 0;
   double cs = 0;
   double us = 0;
-  double blame = 0;
+  double silencing_gain = 0;
+  double levelling_gain = 0;
 
   static Counts of(const Spectrum& spectrum, std::size_t neuron);
 };
@@ -44,6 +45,7 @@ struct Formula {
   /// Null for the random control.
   double (*score)(const Counts&, double star) = nullptr;
   bool needs_passing = true;
+  bool needs_gradients = false;
 };
 
 /// The first is the default.

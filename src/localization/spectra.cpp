@@ -73,7 +73,7 @@ Spectra::Spectra(const Examiner& examiner, const Settings& settings)
       only_label_(settings.focus.label),
       seed_count_(settings.seed_inputs),
       needs_blame_(settings.formulas.empty() ||
-                   std::ranges::count(settings.formulas, "gradient", &Formula::name) > 0),
+                   std::ranges::any_of(settings.formulas, &Formula::needs_gradients)),
       ever_active_{.active = std::vector<std::uint32_t>(neurons_)} {
   const std::vector<std::size_t> rows = index_range(0, examiner.data().rows());
   const std::vector<std::span<const std::size_t>> parts = examiner.parts(rows);
@@ -129,10 +129,9 @@ void Spectra::add(const Examiner& examiner, const Reading& reading) {
     Tally& group = next_group(cell);
     count_active(values, group);
     if (judgement.fails && needs_blame_) {
-      group.blame.resize(neurons_);
-      for (std::size_t neuron = 0; neuron < neurons_; ++neuron)
-        group.blame[neuron] += blame[neuron];
-      blame = blame.subspan(neurons_);
+      group.blame.resize(2 * neurons_);
+      std::ranges::transform(group.blame, blame, group.blame.begin(), std::plus<>());
+      blame = blame.subspan(group.blame.size());
     }
     if (!judgement.fails && examiner.task().is_classification())
       offer_as_seed(row, label, examiner.log_probabilities(reading.answers, i));

@@ -20,7 +20,7 @@ constexpr std::size_t most_letters = 52;
 
 /// The ends of an id, which hold its operator and its layer.
 std::string short_id(const Json& mutant) {
-  const std::string id = text_of(mutant.at("id"));
+  std::string id = text_of(mutant.at("id"));
   if (id.size() <= most_letters) return id;
   std::size_t end = id.size() - 20;
   while (end < id.size() && (static_cast<unsigned char>(id[end]) & 0xC0U) == 0x80) ++end;

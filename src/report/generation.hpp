@@ -27,7 +27,7 @@ class MapWords {
   /// "moves 9, luminosity 2 to 10".
   std::string place(const Json& cell) const;
   std::string target_title(const Json& target) const;
-  std::string outcome(const Json& target) const;
+  static std::string outcome(const Json& target);
   /// A class's name, or numbers.
   std::string label(const Json& values) const;
 

@@ -199,7 +199,7 @@ std::string generation_html(const Json& result) {
              {drawn_map(result, result.at("map"), "Before: the set", targets),
               drawn_map(result, result.at("map_after"), "After: with the new failures", targets)}}};
   for (const Json& target : targets) {
-    Json part = section(words.target_title(target), words.outcome(target),
+    Json part = section(words.target_title(target), MapWords::outcome(target),
                         MapWords::search_table(target), gallery_of(result, target.at("failures")));
     part["layout"] = drawn_layout(target);
     page["sections"].push_back(std::move(part));

@@ -166,7 +166,7 @@ std::string MapWords::target_title(const Json& target) const {
   return fmt::format("Cell {}: {}", index(target.at("cell")), place(target.at("cell")));
 }
 
-std::string MapWords::outcome(const Json& target) const {
+std::string MapWords::outcome(const Json& target) {
   const Json& before = target.at("before");
   const Json& search = target.at("searches").at(0);
   std::string text =
@@ -250,9 +250,9 @@ std::string generation_text(const Json& result) {
   std::string text = printable(words.summary()) + "\n";
   for (const Json& target : result.at("targets")) {
     const std::vector<Names> table = MapWords::search_table(target);
-    text +=
-        fmt::format("\n{}\n{}\n{}", printable(words.target_title(target)), words.outcome(target),
-                    text_table(table, "<" + std::string(table[0].size() - 1, '>')));
+    text += fmt::format("\n{}\n{}\n{}", printable(words.target_title(target)),
+                        MapWords::outcome(target),
+                        text_table(table, "<" + std::string(table[0].size() - 1, '>')));
   }
   return fmt::format("{}\n{}\n{}", text, words.generation_headline(), file_lines(result));
 }

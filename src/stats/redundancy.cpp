@@ -7,8 +7,8 @@
 
 namespace deepassay::stats {
 
-Interval wilson_interval(std::size_t count, std::size_t trials) {
-  const double z = normal_critical(0.1);
+Interval wilson_interval(std::size_t count, std::size_t trials, double risk) {
+  const double z = normal_critical(risk);
   const auto hits = static_cast<double>(count);
   const auto all = static_cast<double>(trials);
   const double centre = (hits + (z * z / 2)) / (all + (z * z));

@@ -10,8 +10,8 @@ namespace deepassay::stats {
 
 inline constexpr double trivial_from = 0.9;
 
-/// Wilson's 90% interval for a share.
-Interval wilson_interval(std::size_t count, std::size_t trials);
+/// Wilson's interval for a share, by default at 90%.
+Interval wilson_interval(std::size_t count, std::size_t trials, double risk = 0.1);
 
 /// On each input, in how many instances the original is right and the mutant is not.
 class InputKills {

@@ -107,6 +107,8 @@ std::vector<Spot> tsne(std::span<const std::vector<float>> points, double perple
     for (std::size_t i = 0; i < place.size(); ++i) {
       gain[i] = speed[i] * gradient[i] < 0 ? gain[i] + 0.2 : std::max(0.01, gain[i] * 0.8);
       speed[i] = ((is_early ? 0.5 : 0.8) * speed[i]) - (200 * gain[i] * gradient[i]);
+      // With few points this rate would throw some far out, where they would stay.
+      speed[i] = std::clamp(speed[i], -2.0, 2.0);
       place[i] += speed[i];
     }
   }

@@ -2,15 +2,14 @@
 
 #include <algorithm>
 
-#include "core/registry.hpp"
-
 namespace deepassay {
 
 Setting& entry_of(Setting& map, const std::string& key) {
   map.kind = Setting::Kind::map;
-  Setting* found = find_named(map.children, key);
-  return found != nullptr ? *found
-                          : map.children.emplace_back(Setting{.name = key, .place = map.place});
+  const auto found = std::ranges::find(map.children, key, &Setting::name);
+  return found != map.children.end()
+             ? *found
+             : map.children.emplace_back(Setting{.name = key, .place = map.place});
 }
 
 void set_text(Setting& map, const std::string& key, const std::string& text) {

@@ -1,46 +1,14 @@
-#include "core/random.hpp"
 #include "formats/image.hpp"
-#include "formats/npz.hpp"
+#include "support/generation.hpp"
 #include "support/models.hpp"
 #include "support/program.hpp"
 #include "support/subjects.hpp"
 
 namespace deepassay {
-namespace {
-
-/// Noisy colour images, whose class is the channel that is a little brighter.
-std::string tinted_images(std::int64_t rows, std::uint64_t seed) {
-  Random random{Stream(seed)};
-  std::vector<std::uint8_t> pixels;
-  std::vector<std::uint8_t> labels;
-  for (std::int64_t row = 0; row < rows; ++row) {
-    labels.push_back(static_cast<std::uint8_t>(row % 3));
-    for (int i = 0; i < 300; ++i)
-      pixels.push_back(static_cast<std::uint8_t>(random.below(240) + (i % 3 == row % 3 ? 15 : 0)));
-  }
-  return to_npz({{"x", Array({rows, 10, 10, 3}, pixels)}, {"y", Array({rows}, labels)}});
-}
-
-Json image_project(const Scratch& folder) {
-  folder.write("train.npz", tinted_images(600, 1));
-  folder.write("test.npz", tinted_images(150, 2));
-  Json project = blob_project(Json::parse(R"({
-    "model": {"layers": [{"conv2d": {"name": "conv", "filters": 6, "kernel_size": 1, "activation": "relu"}},
-                         "global_avg_pool2d",
-                         {"dense": {"name": "hidden", "units": 8, "activation": "tanh"}},
-                         {"dense": {"units": 3, "activation": "softmax"}}]},
-    "classes": ["<b>red</b>", "../green", "=blue"],
-    "preprocess": [{"subtract": 128}, {"divide": 64}, {"resize": [8, 8]}],
-    "training": {"epochs": 8}})"));
-  folder.write("deepassay.yaml", project.dump());
-  return project;
-}
-
-}  // namespace
 
 TEST(Localize, SavedFailuresStillFailAndStayNearTheirSeeds) {
   const Scratch folder;
-  Json project = image_project(folder);
+  Json project = write_tinted_images(folder);
   const Json result = succeed(folder, {"localize", "--step", "1000", "--distance", "0.1"});
   const std::map<std::string, Array> saved =
       read_arrays(result["failures_file"].get<std::string>());
@@ -69,7 +37,7 @@ TEST(Localize, SavedFailuresStillFailAndStayNearTheirSeeds) {
 
 TEST(Localize, ThePageComesFromTheJsonAloneAndKeepsNamesAsText) {
   const Scratch folder;
-  image_project(folder);
+  write_tinted_images(folder);
   const Finished run = run_program(folder, {"localize"});
   EXPECT_THAT(run.out, HasSubstr("The most frequent error"));
   const std::string page = content_of(folder / "deepassay-out/localization.html");
@@ -86,7 +54,7 @@ TEST(Localize, ThePageComesFromTheJsonAloneAndKeepsNamesAsText) {
 
 TEST(Localize, DeepFaultsFlagsGiveTheSameSuspectsAndItsFiles) {
   const Scratch folder;
-  load_blobs(folder);
+  load_blobs(folder, {{"training", {{"epochs", 1}, {"learning_rate", 0.002}}}});
   succeed(folder, {"train", "--save", "net.json"});
   const Json ours = succeed(
       folder, {"localize", "--class", "1", "--formula", "dstar", "--top", "2", "--star", "2"});
@@ -96,6 +64,7 @@ TEST(Localize, DeepFaultsFlagsGiveTheSameSuspectsAndItsFiles) {
                        "-SN",      "2",     "-ST",   "2",           "-S",
                        "0",        "-Load", "False", "-SSyn",       "True",
                        "-AC",      "relu",  "-LOG",  "logs/run.log"});
+  ASSERT_EQ(ours["suspects"].size(), 2U);
   EXPECT_EQ(theirs["suspects"], ours["suspects"]);
   EXPECT_EQ(theirs["synthesis"], ours["synthesis"]);
   const Path results = folder / "deepassay-out/experiment_results";

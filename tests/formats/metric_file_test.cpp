@@ -22,14 +22,13 @@ std::vector<double> read(const std::string& content,
 TEST(MetricFile, EveryUsualFormGivesTheSameValues) {
   for (const std::string& content :
        Names{"0.5\n0.25\n1\n",
-             "\xEF\xBB\xBF"
-             "accuracy\r\n0.5\r\n\r\n0.25\r\n1",
+             "\uFEFFaccuracy\r\n0.5\r\n\r\n0.25\r\n1",
              "0,5\n0,25\n1\n",
              "Test accuracy, by seed\n\nacc\n0,5\n0,25\n1,0\n",
              "0.5,0.25,1.0",
              "0.5, 0.25, 1.0,\n",
              "0,5;0,25;1",
-             "\"0,5\",\"0,25\",\"1\"",
+             R"("0,5","0,25","1")",
              "5.0e-01 2.5e-01 1.0e+00\n",
              "# accuracy\n0.5\n0.25\n1\n",
              "0.5\t0.25\t1",

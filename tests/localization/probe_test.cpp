@@ -96,7 +96,7 @@ void expect_silencing_and_blame_match_scaling(const Case& model, const engine::P
   const double below = model.predict_scaled(layer.name, index, 0.998F)[0];
   const double slope = ((above * above) - (below * below)) / 0.004;
   const std::vector<float> targets(model.inputs[0].rows());
-  EXPECT_NEAR(probe.blame(model.inputs, targets)[neuron], slope,
+  EXPECT_NEAR(probe.blame(model.inputs, targets)[2 * neuron], slope,
               (0.02 * std::abs(slope)) + (0.002 * (1 + (above * above))));
 }
 

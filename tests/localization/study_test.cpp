@@ -116,6 +116,12 @@ TEST_F(Localizing, APlantedBiasIsFoundStablyAndSilencingItHelps) {
   EXPECT_EQ(result, run(with_biases({0, 0, 3, 0}), "{top: 1}", 3));
 }
 
+TEST_F(Localizing, OnlyTheDefaultScoreFindsANeuronThatIsWronglySilent) {
+  const Weights silent = with_biases({0, 0, -100, 0});
+  EXPECT_EQ(run(silent, "{top: 1, class: 2}")["suspects"][0]["index"], 2);
+  EXPECT_NE(run(silent, "{top: 1, class: 2, formula: gradient}")["suspects"][0]["index"], 2);
+}
+
 TEST_F(Localizing, SynthesisMovesOnlyWhatFeedsTheSuspectAndKeepsItsDistance) {
   const Study study(project.subject, sound_weights(), {.distance = 0.25}, {}, 1);
   const std::vector<std::size_t> seeds = study.seeds({0, 1});

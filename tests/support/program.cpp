@@ -28,6 +28,10 @@ Program::Program(const Scratch& folder, Names arguments, std::size_t file_size_l
 
 void Program::send(int signal) const { kill(process_, signal); }
 
+std::string Program::errors_so_far() const {
+  return exists(logs_ / "err") ? content_of(logs_ / "err") : "";
+}
+
 Finished Program::wait() const {
   int status = 0;
   waitpid(process_, &status, 0);

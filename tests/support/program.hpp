@@ -20,6 +20,7 @@ class Program {
   Program(const Scratch& folder, Names arguments, std::size_t file_size_limit = 0);
 
   void send(int signal) const;
+  std::string errors_so_far() const;
   Finished wait() const;
 
  private:

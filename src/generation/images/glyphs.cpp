@@ -51,7 +51,7 @@ class Glyphs final : public ImageDomain {
   }
 
   std::vector<Feature> features() const override {
-    return {feature_of<Glyph>("orientation", {"or"}, "how much the ink leans to the right",
+    return {feature_of<Glyph>("orientation", {"or"}, "how steeply the ink rises to the right",
                               [](const Glyph& glyph) { return orientation(glyph.bitmap); }),
             feature_of<Glyph>("luminosity", {"lum", "bitmaps"}, "the pixels that are mostly ink",
                               &Glyph::lit),

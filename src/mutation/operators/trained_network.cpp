@@ -22,7 +22,8 @@ Json read_fuzzing(const Setting& setting) {
   const Names parts = value_parts(setting.text());
   const double share = parts.size() == 1 ? usual_fuzzed_share : parse_number(parts[0]).value_or(0);
   const double deviation = parse_number(parts.back()).value_or(0);
-  if (parts.size() > 2 || !(share > 0 && share <= 1 && deviation > 0 && deviation < 1e6))
+  const bool is_in_range = share > 0 && share <= 1 && deviation > 0 && deviation < 1e6;
+  if (parts.size() > 2 || !is_in_range)
     setting.fail("expected a deviation, such as 0.5, or a share and a deviation, such as 0.1_0.5");
   if (share == usual_fuzzed_share) return number_value(deviation);
   return format_number(share) + "_" + format_number(deviation);
