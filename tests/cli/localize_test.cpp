@@ -54,13 +54,14 @@ TEST(Localize, ThePageComesFromTheJsonAloneAndKeepsNamesAsText) {
 
 TEST(Localize, DeepFaultsFlagsGiveTheSameSuspectsAndItsFiles) {
   const Scratch folder;
-  load_blobs(folder, {{"training", {{"epochs", 1}, {"learning_rate", 0.002}}}});
+  load_blobs(folder);
   succeed(folder, {"train", "--save", "net.json"});
+  const std::string label = succeed(folder, {"localize"})["findings"][0]["class"].dump();
   const Json ours = succeed(
-      folder, {"localize", "--class", "1", "--formula", "dstar", "--top", "2", "--star", "2"});
+      folder, {"localize", "--class", label, "--formula", "dstar", "--top", "2", "--star", "2"});
   const Json theirs =
       succeed(folder, {"localize", "-M",    "net",   "-DS",         "mnist",
-                       "-C",       "1",     "-MC",   "-1",          "--approach=dstar",
+                       "-C",       label,   "-MC",   "-1",          "--approach=dstar",
                        "-SN",      "2",     "-ST",   "2",           "-S",
                        "0",        "-Load", "False", "-SSyn",       "True",
                        "-AC",      "relu",  "-LOG",  "logs/run.log"});
@@ -68,7 +69,7 @@ TEST(Localize, DeepFaultsFlagsGiveTheSameSuspectsAndItsFiles) {
   EXPECT_EQ(theirs["suspects"], ours["suspects"]);
   EXPECT_EQ(theirs["synthesis"], ours["synthesis"]);
   const Path results = folder / "deepassay-out/experiment_results";
-  const std::string name = "net_C1_MC-1_dstar_SN2_ST2";
+  const std::string name = "net_C" + label + "_MC-1_dstar_SN2_ST2";
   EXPECT_THAT(content_of(results / "mnist/SN2_dstar" / (name + ".csv")),
               testing::StartsWith(fmt::format("layer,neuron_idx,FL_score,num_cf,num_uf,num_cs,"
                                               "num_us\n0,{},",
@@ -77,7 +78,7 @@ TEST(Localize, DeepFaultsFlagsGiveTheSameSuspectsAndItsFiles) {
                 content_of(results / "selected_inputs" / (name + "_synthesized.txt")), ' '),
             30);
   EXPECT_THAT(content_of(folder / "logs/run.log"), HasSubstr("\"star\":2"));
-  EXPECT_EQ(succeed(folder, {"localize", "-C", "1", "-Load"})["synthesis"]["seed_inputs"].size(),
+  EXPECT_EQ(succeed(folder, {"localize", "-C", label, "-Load"})["synthesis"]["seed_inputs"].size(),
             20U);
   EXPECT_THAT(run_program(folder, {"localize", "-C", "7"}).err,
               HasSubstr("--class: '7' is out of range"));

@@ -20,6 +20,8 @@ std::vector<double> read(const std::string& content,
 }  // namespace
 
 TEST(MetricFile, EveryUsualFormGivesTheSameValues) {
+  const std::string by_model =
+      "true_label;pred_label_model_0;pred_label_model_1;pred_label_model_2\n";
   for (const std::string& content :
        Names{"0.5\n0.25\n1\n",
              "\uFEFFaccuracy\r\n0.5\r\n\r\n0.25\r\n1",
@@ -47,8 +49,7 @@ TEST(MetricFile, EveryUsualFormGivesTheSameValues) {
              "acc;;\n0,5;;\n0,25;;\n1;;\n;;\n",
              "Model,Loss,Metric\na.h5,2,0.5\nb.h5,3,0.25\nc.h5,4,1",
              "1,0.7,0.5\r\n2,0.9,0.25\r\n3,0.1,1.0\r\n",
-             "true_label;pred_label_model_0;pred_label_model_1;pred_label_model_2\n7;7;1;7\n;0.5;0."
-             "25;1\n",
+             by_model + "7;7;1;7\n;0.5;0.25;1\n",
              R"({"instances": [{"metric": 0.5}, {"metric": 0.25}, {"metric": 1}]})",
              to_npy(Array({3, 1}, std::vector{0.5F, 0.25F, 1.0F})),
              to_npy(Array({6, 4}, std::vector<double>{1, 0, 9, 1, 1, 1, 9, 0, 2, 0, 9, 0.5,
@@ -88,7 +89,8 @@ TEST(MetricFile, WhatIsAmbiguousOrIncompleteIsRefused) {
            {"[null, 0.25, 0.5]", "plain numbers"},
            {"0.5\n1e200", "beyond the limit"},
            {to_npy(Array({2, 2}, std::vector<double>(4))), "its shape is [2, 2]"}}) {
-    EXPECT_THAT(input_error([&] { read(content); }), HasSubstr(cause)) << content;
+    const std::string& file = content;
+    EXPECT_THAT(input_error([&] { read(file); }), HasSubstr(cause)) << content;
   }
 }
 

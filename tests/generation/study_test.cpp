@@ -104,7 +104,7 @@ TEST(Explanations, AddUpToTheChangeInProbability) {
 
 TEST(Searches, EachFindsFailuresInEverySpaceWithinItsEvaluations) {
   const Scratch folder;
-  const Json file = write_rings(folder);
+  const Json file = write_tinted_images(folder);
   for (const char* space : {"input", "latent", "explanation"}) {
     Opened opened(folder, file,
                   {{"class", 1},
@@ -162,9 +162,9 @@ TEST(Settings, MistakesAreNamed) {
            {R"({"target": [0, 25]})", "outside the map"},
            {R"({"domain": "text"})", "'text' column"},
            {R"({"search": "random"})", "steered"}}) {
-    EXPECT_THAT(
-        input_error([&] { Opened(folder, file, Json::parse(section)).survey->given_target(); }),
-        HasSubstr(message));
+    const Json changes = Json::parse(section);
+    EXPECT_THAT(input_error([&] { Opened(folder, file, changes).survey->given_target(); }),
+                HasSubstr(message));
   }
 }
 

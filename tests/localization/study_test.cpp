@@ -188,7 +188,8 @@ TEST_F(Localizing, BadSettingsNameTheirCause) {
                                           {"{formula: ochai}", "ochiai"},
                                           {"{threshold: 1}", "for regression"},
                                           {"{set: tests}", "unknown set"}}) {
-    EXPECT_THAT(input_error([&] { run(sound_weights(), section); }), HasSubstr(cause));
+    const std::string& text = section;
+    EXPECT_THAT(input_error([&] { run(sound_weights(), text); }), HasSubstr(cause));
   }
   EXPECT_THROW(run(with_biases({0, NAN, 0, 0}), "{}"), RunError);
 }

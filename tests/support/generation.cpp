@@ -18,7 +18,7 @@ std::string rings(std::int64_t rows, std::uint64_t seed, bool dark_on_light) {
     labels.push_back(static_cast<std::uint8_t>(row % 2));
     const double radius = random.between(4, 5.5);
     const double width = random.between(0.8, 1.5);
-    const double gap = labels.back() * random.between(0.1, 0.4);
+    const double gap = labels.back() * random.between(0.02, 0.4);
     for (int y = 0; y < 16; ++y) {
       for (int x = 0; x < 16; ++x) {
         const std::complex<double> place(x - 7.5, y - 7.5);
