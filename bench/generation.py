@@ -36,16 +36,19 @@ def targets(arguments: argparse.Namespace) -> Iterator[tuple[str, str]]:
         return
     for pair in DRAWN_PAIRS[arguments.subject]:
         words = ["-p", arguments.project, "--features", pair, "--seed", 0]
-        for cell in run(arguments.program, "map", *words).result["suggested_targets"]:
+        drawn = run(arguments.program, "map", *words).result["suggested_targets"]
+        if [cell["shade"] for cell in drawn] != ["dark", "grey", "white"]:
+            raise SystemExit(f"the map of {pair} lacks a dark, a grey or a white cell")
+        for cell in drawn:
             yield pair, ",".join(map(str, cell["cell"]))
 
 
 def generate(arguments: argparse.Namespace, pair: str, cell: str, seed: int) -> list[Search]:
     """The model is saved and named in the project, so that seeds vary the search alone."""
-    name = f"{arguments.guards}-{pair}-{cell}-{seed}"
+    name = f"{arguments.guards}-{arguments.budget}-{pair}-{cell}-{seed}"
     words = ["-p", arguments.project, "--features", pair, "--target", cell, "--seed", seed]
     words += ["--budget", arguments.budget, "--guards", arguments.guards]
-    words += ["--search", arguments.search, "--until-full"]
+    words += ["--search", arguments.search, *(["--until-full"] if arguments.until_full else [])]
     words += ["--out", arguments.project.parent / "deepassay-out" / "bench" / name]
     result = run(arguments.program, "generate", *words).result
     if result["instances_trained"] + result["instances_reused"] > 0:
@@ -84,6 +87,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--guards", default="strict", choices=["strict", "paper"])
     parser.add_argument("--search", default="steered,map-elites")
+    parser.add_argument("--until-full", action="store_true", help="quicker; the same TC and TT")
     arguments = parser.parse_args()
     print("| Target | Search | TC | TT | TCD | TTD | Seeds | s | Evaluations/s | In the model |")
     everything = []

@@ -143,7 +143,7 @@ inline void add_map_flags(CLI::App& app, FlagValues& settings) {
   add("--cells", "N", "For each feature [25; 10 without a domain]");
   add("--edges", "even|deepatash", "With deepatash, the last cell holds only the bound [even]");
   add("--budget", "TIME", "For searching, such as 90s or 5m [60s]");
-  add("--evaluations", "N", "A budget in inputs that the model sees, which repeats exactly");
+  add("--evaluations", "N", "A budget in new inputs that the model sees, which repeats exactly");
   add("--search", "NAME,...", "steered, nsga2, ga, map-elites or map-elites-cs; more are rivals")
       ->delimiter(',');
   add("--guards", "strict|paper", "How far an input may move from its seed [strict]");

@@ -56,6 +56,8 @@ std::optional<Picture> find_picture(const SampleSpace& space, const Shape& model
   if (are_shares) {
     picture->black = least < 0 ? -1 : 0;
     picture->white = 1;
+  } else if (are_bytes && most < 64) {
+    picture->white = most;  // Few levels, such as the 0 to 16 of scikit-learn's digits.
   } else if (space.dtype != DType::u8 && !are_bytes) {
     picture->black = least;
     picture->white = most > least ? most : least + 1;

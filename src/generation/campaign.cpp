@@ -39,9 +39,9 @@ Campaign::Campaign(const Study& studied, const std::optional<Cell>& target)
   const Settings& settings = study.settings();
   const std::vector<Cell> targets = targets_of(study, target);
   for (const Cell& cell : targets) {
-    Trial::Plan plan{"", cell, share_of(settings.budget, assaults.size(), targets.size()),
+    Trial::Plan plan{"", cell, share_of(settings.budget, runs.size(), targets.size()),
                      settings.until_full};
-    std::deque<Trial>& trials = assaults.emplace_back(cell).trials;
+    std::deque<Trial>& trials = runs.emplace_back(cell).trials;
     for (const std::string& search : settings.searches) {
       plan.search = search;
       study.survey.workshop.announce(
@@ -55,13 +55,13 @@ Campaign::Campaign(const Study& studied, const std::optional<Cell>& target)
 }
 
 bool Campaign::was_interrupted() const {
-  return assaults.back().trials.back().ending() == "interrupted";
+  return runs.back().trials.back().ending() == "interrupted";
 }
 
 std::vector<const Candidate*> Campaign::failures() const {
   std::vector<const Candidate*> all;
-  for (const Assault& assault : assaults) {
-    for (const Candidate& member : assault.trials[0].archive.members()) all.push_back(&member);
+  for (const TargetRun& run : runs) {
+    for (const Candidate& member : run.trials[0].archive.members()) all.push_back(&member);
   }
   return all;
 }

@@ -8,7 +8,7 @@ namespace deepassay::generation {
 
 /// The searches for one target. The first is the user's, and its failures are saved; the others
 /// are its rivals, and get as many evaluations as it made.
-struct Assault {
+struct TargetRun {
   Cell target{};
   std::deque<Trial> trials;
 };
@@ -27,7 +27,7 @@ class Campaign {
   const Study& study;
   std::string space;
   Instruments instruments;
-  std::deque<Assault> assaults;
+  std::deque<TargetRun> runs;
 };
 
 /// Throws InputError if the model gets no studied input right.

@@ -54,7 +54,9 @@ const Csv* Columns::table() const {
 Feature Columns::of_table(std::size_t column) const {
   const Csv& csv = *table();
   const Names cells = cells_of(project_.stored_sets[set_], csv, column);
-  const std::string name = csv.names().empty() ? std::to_string(column) : csv.names()[column];
+  const std::string name = csv.names().empty() || csv.names()[column].empty()
+                               ? std::to_string(column)
+                               : csv.names()[column];
   const std::string meaning = "a column of the table";
   if (std::optional<std::vector<double>> numbers = as_numbers(csv, cells))
     return of_values(name, meaning, std::move(*numbers));
@@ -124,6 +126,8 @@ std::vector<Feature> Columns::first_two() const {
   const Csv* csv = table();
   for (std::size_t column = 0; csv != nullptr && column < csv->width() && chosen.size() < 2;
        ++column) {
+    // A column without a name is pandas' index.
+    if (!csv->names().empty() && csv->names()[column].empty()) continue;
     const Names cells = cells_of(project_.stored_sets[set_], *csv, column);
     if (as_numbers(*csv, cells) ||
         std::set<std::string>(cells.begin(), cells.end()).size() <= most_levels)

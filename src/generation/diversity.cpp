@@ -7,11 +7,11 @@
 
 namespace deepassay::generation {
 
-Pool::Pool(const Campaign& campaign, const Assault& assault, int most_cells) {
+Pool::Pool(const Campaign& campaign, const TargetRun& run, int most_cells) {
   const Stream stream = campaign.study.stream().child("pool");
   std::vector<std::pair<std::size_t, const Specimen*>> all;
-  for (std::size_t trial = 0; trial < assault.trials.size(); ++trial) {
-    for (const Candidate& member : assault.trials[trial].archive.members()) {
+  for (std::size_t trial = 0; trial < run.trials.size(); ++trial) {
+    for (const Candidate& member : run.trials[trial].archive.members()) {
       if (member.bearing.cells <= most_cells) all.emplace_back(trial, member.form.get());
     }
   }
@@ -20,7 +20,7 @@ Pool::Pool(const Campaign& campaign, const Assault& assault, int most_cells) {
   for (std::size_t i = 0; i < count; ++i) {
     const auto [trial, specimen] = all[i * all.size() / count];
     trials.push_back(trial);
-    points.push_back(campaign.instruments.outline(*specimen));
+    points.push_back(campaign.instruments.for_layout(*specimen));
   }
   spots = stats::tsne(points, 1, stream.child("layout"));
   clusters = stats::best_clusters(spots, stream.child("clusters"));

@@ -11,7 +11,7 @@ struct Pool {
   static constexpr std::size_t most_points = 400;
 
   /// Of those at most `most_cells` from the target.
-  Pool(const Campaign& campaign, const Assault& assault, int most_cells);
+  Pool(const Campaign& campaign, const TargetRun& run, int most_cells);
 
   /// TCD or TTD: the share of the clusters that a search has a failure in.
   double share_of(std::size_t trial) const;

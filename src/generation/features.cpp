@@ -64,8 +64,9 @@ Scale scale_of(const Feature& feature, std::span<const double> measures, const S
   const Setting* bounds = bounds_of(feature, settings);
   if (!feature.levels.empty()) {
     if (bounds != nullptr) bounds->fail("it is a category, which has no bounds");
-    return {0, static_cast<double>(feature.levels.size() - 1),
-            static_cast<int>(feature.levels.size())};
+    return {.high = static_cast<double>(feature.levels.size() - 1),
+            .cells = static_cast<int>(feature.levels.size()),
+            .is_category = true};
   }
   Scale scale{.cells = settings.cells.value_or(usual_cells),
               .whole = feature.whole,

@@ -8,6 +8,8 @@
 namespace deepassay::generation {
 namespace {
 
+constexpr Bearing out_of_reach{1000, 1000};
+
 double spans_of(const Scale& scale) {
   return std::max(1, scale.cells - (scale.published_edges ? 1 : 0));
 }
@@ -18,14 +20,11 @@ std::vector<Cell> cells_shaded(const FeatureMap& map, Shade shade) {
         std::array{Cell{i - 1, j}, Cell{i + 1, j}, Cell{i, j - 1}, Cell{i, j + 1}},
         [&](const Cell& cell) { return map.reached.contains(cell); });
   };
-  const auto can_hold = [&](std::size_t axis, int cell) {
-    const stats::Interval range = map.grid.scales[axis].range_of(cell);
-    return range.low <= range.high;
-  };
+  const auto& [across, up] = map.grid.scales;
   std::vector<Cell> cells;
-  for (int i = 0; i < map.grid.scales[0].cells; ++i) {
-    for (int j = 0; j < map.grid.scales[1].cells; ++j) {
-      if (map.at({i, j}).shade() == shade && can_hold(0, i) && can_hold(1, j) &&
+  for (int i = 0; i < across.cells; ++i) {
+    for (int j = 0; j < up.cells; ++j) {
+      if (map.at({i, j}).shade() == shade && across.can_hold(i) && up.can_hold(j) &&
           (shade != Shade::white || touches_inputs(i, j)))
         cells.push_back({i, j});
     }
@@ -76,6 +75,8 @@ Bearing Grid::bearing(const Values& measures, const Cell& target) const {
   Bearing found;
   for (std::size_t axis = 0; axis < 2; ++axis) {
     const Scale& scale = scales[axis];
+    if (std::isnan(values[axis]) || (scale.is_category && values[axis] != target[axis]))
+      return out_of_reach;
     const int cells = std::abs(scale.cell_of(values[axis]) - target[axis]);
     if (cells == 0) continue;
     const stats::Interval range = scale.range_of(target[axis]);

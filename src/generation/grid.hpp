@@ -22,11 +22,14 @@ struct Scale {
   bool whole = true;
   /// DeepAtash's edges, where the last cell holds only `high`.
   bool published_edges = false;
+  /// Its cells have no order, so none is next to another.
+  bool is_category = false;
 
   /// Outside the bounds the cells go on, below 0 and from `cells`.
   int cell_of(double value) const;
   /// Of whole numbers, the first and the last; so it is reversed if the cell holds none.
   stats::Interval range_of(int cell) const;
+  bool can_hold(int cell) const { return range_of(cell).low <= range_of(cell).high; }
   double width() const;
 };
 

@@ -114,21 +114,20 @@ Json describe_search(const Trial& trial) {
   return described;
 }
 
-Json describe_assault(const Campaign& campaign, const Assault& assault,
-                      const SecondOpinion& opinion) {
+Json describe_target(const Campaign& campaign, const TargetRun& run, const SecondOpinion& opinion) {
   const Study& study = campaign.study;
-  const Archive& archive = assault.trials[0].archive;
-  Json described{{"before", describe_cell(study.map, assault.target, study.map.total().inputs)},
-                 {"cell", assault.target},
+  const Archive& archive = run.trials[0].archive;
+  Json described{{"before", describe_cell(study.map, run.target, study.map.total().inputs)},
+                 {"cell", run.target},
                  {"close", archive.members().size()},
                  {"on_target", archive.on_target()},
                  {"searches", Json::array()},
                  {"layout", Json::array()},
                  {"failures", Json::array()}};
-  const Pool close(campaign, assault, 1);
-  const Pool on_target(campaign, assault, 0);
-  for (std::size_t trial = 0; trial < assault.trials.size(); ++trial) {
-    Json search = describe_search(assault.trials[trial]);
+  const Pool close(campaign, run, 1);
+  const Pool on_target(campaign, run, 0);
+  for (std::size_t trial = 0; trial < run.trials.size(); ++trial) {
+    Json search = describe_search(run.trials[trial]);
     search.update({{"close_diversity", close.share_of(trial)},
                    {"on_target_diversity", on_target.share_of(trial)}});
     described["searches"].push_back(std::move(search));
@@ -184,8 +183,8 @@ Json generation_result(const Campaign& campaign) {
   for (const Candidate* failure : failures) after.add(failure->measures, true);
   result["map_after"] = describe_map(after);
   const SecondOpinion opinion(study);
-  for (const Assault& assault : campaign.assaults)
-    result["targets"].push_back(describe_assault(campaign, assault, opinion));
+  for (const TargetRun& run : campaign.runs)
+    result["targets"].push_back(describe_target(campaign, run, opinion));
   return result;
 }
 

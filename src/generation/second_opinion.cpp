@@ -25,7 +25,7 @@ std::set<std::size_t> ids_in(std::span<const float> sample) {
 }  // namespace
 
 SecondOpinion::SecondOpinion(const Study& study)
-    : study_(study), reads_words_(!study.survey.spaces[0].picture) {
+    : study_(study), reads_words_(study.survey.workshop.input().holds_only_ids()) {
   const Subject& subject = study.examiner.subject();
   const Dataset& train = *subject.train();
   const Input& input = train.inputs()[0];

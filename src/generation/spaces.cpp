@@ -12,8 +12,9 @@
 namespace deepassay::generation {
 namespace {
 
-/// From 0 to 1, whatever the set's own scale.
-Embedder pixels_of(const Study& study, const Picture& picture) {
+/// An image's are from 0 to 1, whatever the set's own scale.
+Embedder values_of(const Study& study) {
+  const Picture picture = study.survey.spaces[0].picture.value_or(Picture{.white = 1});
   return [&study, picture](const Specimen& specimen) {
     std::vector<float> values = study.domain().sample(specimen);
     for (float& value : values) value = (value - picture.black) / (picture.white - picture.black);
@@ -52,7 +53,7 @@ std::vector<float> by_word(std::span<const float> attributions, std::span<const 
 Embedder explainer(const Study& study) {
   const Graph& graph = study.examiner.subject().graph;
   const Layer* embedding = embedding_of(graph, graph.inputs[0].name);
-  if (embedding == nullptr && !study.survey.spaces[0].picture)
+  if (embedding == nullptr && study.survey.workshop.input().holds_only_ids())
     throw InputError(
         "explanations of a text need a model that starts with an embedding; choose another "
         "--space");
@@ -74,16 +75,17 @@ double distance(const Point& left, const Point& right) {
   return std::sqrt(stats::squared_distance(left.numbers, right.numbers));
 }
 
-Instruments::Instruments(const Study& study, std::string_view space) {
-  Embedder embed = space == "explanation" ? explainer(study) : Embedder();
-  const std::optional<Picture>& picture = study.survey.spaces[0].picture;
-  screen = study.domain().screen();
-  outline = picture ? pixels_of(study, *picture) : study.domain().latent();
-  if (space == "latent" && picture) embed = study.domain().latent();
-  if (!embed && (picture || space == "latent")) embed = outline;
-  locate = [&study, embed](const Specimen& specimen) {
-    return embed ? Point{embed(specimen)}
-                 : Point{.text = study.domain().text(specimen).value_or("")};
+Instruments::Instruments(const Study& study, std::string_view space)
+    : locating_asks_model(space == "explanation") {
+  const Domain& domain = study.domain();
+  const bool has_texts = domain.text(*study.survey.forms[0]).has_value();
+  Embedder embed = locating_asks_model ? explainer(study) : Embedder();
+  screen = domain.screen();
+  for_layout = has_texts ? domain.latent() : values_of(study);
+  if (space == "latent") embed = has_texts ? for_layout : domain.latent();
+  if (space == "input" && !has_texts) embed = for_layout;
+  locate = [&domain, embed](const Specimen& specimen) {
+    return embed ? Point{embed(specimen)} : Point{.text = domain.text(specimen).value_or("")};
   };
 }
 

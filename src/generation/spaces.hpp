@@ -12,9 +12,10 @@ struct Instruments {
   Instruments(const Study& study, std::string_view space);
 
   std::function<Point(const Specimen&)> locate;
+  bool locating_asks_model = false;
   Screen screen;
   /// For t-SNE: an image's pixels, or a text's latent vector.
-  Embedder outline;
+  Embedder for_layout;
 };
 
 }  // namespace deepassay::generation

@@ -81,7 +81,7 @@ class SeedQueue {
   explicit SeedQueue(const Trial& trial) : tries_(trial.study.seeds.size()) {
     for (std::size_t index = 0; index < tries_.size(); ++index) {
       const Seed& seed = trial.study.seeds[index];
-      waiting_.emplace(trial.bearing(seed.measures).gap + (seed.confidence / 4), index);
+      waiting_.emplace(trial.bearing(seed.measures).gap + (seed.log_odds / 4), index);
     }
   }
 

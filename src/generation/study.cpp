@@ -83,7 +83,11 @@ std::optional<Cell> Survey::given_target() const {
   Cell cell{};
   for (std::size_t axis = 0; axis < axes; ++axis) {
     cell[axis] = static_cast<int>(given->items()[axis].integer(0));
-    if (cell[axis] < grid.scales[axis].cells) continue;
+    if (cell[axis] < grid.scales[axis].cells) {
+      if (grid.scales[axis].can_hold(cell[axis])) continue;
+      given->fail("no whole number lies in cell {} of {}; choose another, or fewer cells",
+                  cell[axis], quote(features[axis].name));
+    }
     given->fail("{} is outside the map: the cells of {} are 0 to {}; see 'deepassay map'",
                 cell[axis], quote(features[axis].name), grid.scales[axis].cells - 1);
   }

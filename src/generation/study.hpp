@@ -40,7 +40,7 @@ struct Seed {
   Form form;
   Values measures{};
   /// Of the true class against all others, as log odds; 0 for a regression.
-  double confidence = 0;
+  double log_odds = 0;
 };
 
 /// A survey with the model's verdicts. It refers to the survey.

@@ -96,7 +96,7 @@ double Trial::judge(std::span<Candidate> candidates, bool locate_all) const {
   if (made.empty()) return 0;
   const Stopwatch watch;
   const engine::Answers answers = study.examiner.probe().answer(study.batch(rows, samples));
-  const double spent = watch.seconds();
+  double spent = watch.seconds();
   const std::vector<Judgement> judgements = study.examiner.judge(answers, rows);
   for (std::size_t i = 0; i < made.size(); ++i) {
     Candidate& candidate = *made[i];
@@ -105,15 +105,18 @@ double Trial::judge(std::span<Candidate> candidates, bool locate_all) const {
     candidate.has_cell = study.survey.grid.cell_of(candidate.measures).has_value();
     candidate.margin = margin_of(lead_of(study.examiner, answers, i, rows[i]), judgements[i].fails);
     candidate.prediction = study.examiner.prediction(answers, i);
-    if (locate_all || candidate.is_close_failure())
-      candidate.point = std::make_shared<const Point>(instruments_.locate(*candidate.form));
+    if (!locate_all && !candidate.is_close_failure()) continue;
+    const Stopwatch locating;
+    candidate.point = std::make_shared<const Point>(instruments_.locate(*candidate.form));
+    if (instruments_.locating_asks_model) spent += locating.seconds();
   }
   return spent;
 }
 
 void Trial::record(Candidate& candidate, const Order& order) {
-  ++evaluations;
-  if (order.is_seed && candidate.fails()) {
+  if (!order.is_seed) ++evaluations;
+  if ((order.is_seed && candidate.fails()) ||
+      std::isnan(candidate.measures[0] + candidate.measures[1])) {
     candidate.form = nullptr;
     return;
   }
@@ -124,12 +127,19 @@ void Trial::record(Candidate& candidate, const Order& order) {
   archive.offer(candidate);
 }
 
+std::size_t Trial::affordable(std::span<const Order> orders) const {
+  if (!plan.budget.evaluations) return orders.size();
+  std::size_t count = 0;
+  for (std::size_t spent = evaluations; count < orders.size() && spent < *plan.budget.evaluations;
+       ++count)
+    spent += orders[count].is_seed ? 0 : 1;
+  return count;
+}
+
 std::vector<Candidate> Trial::evaluate(std::span<const Order> orders, const Breed& breed,
                                        bool locate_all) {
   std::vector<Candidate> candidates(orders.size());
-  const std::size_t count = plan.budget.evaluations
-                                ? std::min(orders.size(), *plan.budget.evaluations - evaluations)
-                                : orders.size();
+  const std::size_t count = affordable(orders);
   const Stream draws = stream.child(generation_++);
   std::vector<std::array<double, 2>> times((count + batch_size - 1) / batch_size);
   const Stopwatch parallel;

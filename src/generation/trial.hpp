@@ -51,6 +51,7 @@ class Trial {
   FeatureMap explored;
   /// MAP-Elites' failing elites.
   std::vector<Candidate> failing_elites;
+  /// Of new inputs. Seeds are free, since every search may know how the model does on the set.
   std::size_t evaluations = 0;
   /// The fewest cells between the target and any evaluated input.
   int nearest = std::numeric_limits<int>::max();
@@ -61,6 +62,8 @@ class Trial {
 
  private:
   double judge(std::span<Candidate> candidates, bool locate_all) const;
+  /// How many of the first orders the budget allows.
+  std::size_t affordable(std::span<const Order> orders) const;
   void record(Candidate& candidate, const Order& order);
   bool is_late() const { return plan.budget.seconds && watch_.seconds() >= *plan.budget.seconds; }
 

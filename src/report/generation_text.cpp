@@ -181,11 +181,12 @@ std::string MapWords::outcome(const Json& target) {
   } else {
     text += "No failure was found.";
   }
+  if (search.at("nearest").is_null() && search.at("ended") == "exhausted")
+    return text + " The model fails on every seed once it is traced; try --domain photos.";
   if (search.at("nearest").is_number() && search.at("nearest") > 0)
-    text += fmt::format(
-        " The target was not reached: the nearest input was {} away, so it may lie beyond what the "
-        "guards allow.",
-        counted(search.at("nearest"), "cell"));
+    text +=
+        " The target was not reached; it may need a larger budget, or lie beyond what the guards "
+        "allow.";
   if (search.at("ended") == "exhausted")
     text += " The search ended early, since the seeds allow no more changes.";
   const auto doubted = std::ranges::count_if(

@@ -37,6 +37,13 @@ RC_GTEST_PROP(Grid, EveryValueLiesInTheRangeOfItsCell,
   }
 }
 
+TEST(Grid, NoCategoryIsNextToAnother) {
+  const Grid grid{{Scale{.high = 4, .cells = 5, .is_category = true}, Scale{0, 4, 5}}};
+  EXPECT_EQ(grid.bearing({2, 1}, {2, 2}).cells, 1);
+  EXPECT_GT(grid.bearing({1, 2}, {2, 2}).cells, 1);
+  EXPECT_GT(grid.bearing({2, std::nan("")}, {2, 2}).cells, 1);
+}
+
 TEST(Grid, OnlyASurelyHighRateIsHighlighted) {
   const CellCount nine_of_ten{10, 9};
   EXPECT_NEAR(nine_of_ten.interval().low, 0.5958499732047615, 1e-12);  // SciPy's

@@ -2,8 +2,10 @@
 
 #include "formats/npz.hpp"
 #include "generation/campaign.hpp"
+#include "generation/images/outline.hpp"
 #include "runner/executor.hpp"
 #include "support/generation.hpp"
+#include "support/models.hpp"
 #include "support/subjects.hpp"
 
 namespace deepassay::generation {
@@ -75,6 +77,27 @@ TEST(Domains, TheAutoencoderRefusesWhatIsUnlikeTheTrainingImages) {
   }
 }
 
+TEST(Domains, ImagesOfFewLevelsKeepThemAndAreMeasuredAsTheyAreSaved) {
+  for (const int white : {1, 16}) {
+    const Scratch folder;
+    const Json file = write_rings(folder);
+    std::map<std::string, Array> arrays = read_arrays(folder / "test.npz");
+    std::vector<float> levels = arrays.at("x").to_floats();
+    for (float& level : levels) level = std::round(level * static_cast<float>(white) / 255);
+    arrays["x"] = Array(arrays.at("x").shape(), levels);
+    folder.write("test.npz", to_npz(arrays));
+    const Opened opened(folder, file, Json::object());
+    const Survey& survey = *opened.survey;
+    ASSERT_EQ(survey.type->name, "outlines");
+    Bitmap saved{16, 16};
+    for (const float level : survey.domain->sample(*survey.forms[1])) {
+      EXPECT_EQ(level, std::clamp(std::round(level), 0.0F, static_cast<float>(white)));
+      saved.pixels.push_back(static_cast<std::uint8_t>(level));
+    }
+    EXPECT_EQ(survey.measures[1][0], orientation(saved));
+  }
+}
+
 TEST(Explanations, AddUpToTheChangeInProbability) {
   for (const bool is_text : {false, true}) {
     const Scratch folder;
@@ -111,15 +134,15 @@ TEST(Searches, EachFindsFailuresInEverySpaceWithinItsEvaluations) {
                    {"cells", 3},
                    {"guards", "paper"},
                    {"space", space},
-                   {"evaluations", 2003},
+                   {"evaluations", 403},
                    {"archive", 9},
                    {"population", 20},
                    {"search", {"steered", "nsga2", "ga", "map-elites", "map-elites-cs"}}});
     const Study study = opened.study();
     const Campaign campaign(study, Cell{1, 1});
-    for (const Trial& trial : campaign.assaults[0].trials) {
+    for (const Trial& trial : campaign.runs[0].trials) {
       SCOPED_TRACE(trial.plan.search + " " + space);
-      EXPECT_EQ(trial.evaluations, 2003U);
+      EXPECT_EQ(trial.explored.total().inputs + trial.explored.outside, 403U);
       EXPECT_THAT(trial.archive.members().size(), testing::AllOf(testing::Gt(0U), testing::Le(9U)));
     }
   }

@@ -63,13 +63,11 @@ class Glyphs final : public ImageDomain {
     const auto glyph = std::make_shared<Glyph>();
     glyph->seed = row;
     glyph->drawing = trace(ink_of(stored_pixels(workshop().input(), row)));
-    glyph->bitmap = fill(glyph->drawing, picture().rows, picture().columns);
+    glyph->bitmap = filled(glyph->drawing);
     glyph->lit = luminosity(glyph->bitmap);
     glyph->allowance = std::pow(5 * scale_ * 255, 2);
     if (is_strict_)
-      glyph->allowance =
-          std::min(glyph->allowance,
-                   squared_change(glyph->bitmap, fill({}, picture().rows, picture().columns)) / 4);
+      glyph->allowance = std::min(glyph->allowance, squared_change(glyph->bitmap, filled({})) / 4);
     return glyph;
   }
 
@@ -81,7 +79,7 @@ class Glyphs final : public ImageDomain {
     if (!edit_drawing(child->drawing, workshop().settings.ramp ? scale_ * attempt / 20 : scale_,
                       random))
       return nullptr;
-    child->bitmap = fill(child->drawing, picture().rows, picture().columns);
+    child->bitmap = filled(child->drawing);
     const double change = squared_change(child->bitmap, origin.bitmap);
     if (change == 0 || change > origin.allowance || child->bitmap.pixels == before.bitmap.pixels)
       return nullptr;
@@ -91,20 +89,22 @@ class Glyphs final : public ImageDomain {
     return child;
   }
 
-  std::vector<float> blank() const override {
-    return sample_of(pixels_of(fill({}, picture().rows, picture().columns)));
-  }
+  std::vector<float> blank() const override { return sample_of(pixels_of(filled({}))); }
   Screen screen() const override { return is_strict_ ? autoencoder_screen() : Screen(); }
 
  protected:
   Pixels draw(const Specimen& specimen) const override {
     return pixels_of(static_cast<const Glyph&>(specimen).bitmap);
   }
-  Pixels redraw(Pixels pixels) const override {
-    return pixels_of(fill(trace(ink_of(pixels)), picture().rows, picture().columns));
-  }
+  Pixels redraw(Pixels pixels) const override { return pixels_of(filled(trace(ink_of(pixels)))); }
 
  private:
+  Bitmap filled(const Drawing& drawing) const {
+    Bitmap bitmap = fill(drawing, picture().rows, picture().columns);
+    if (is_coarse()) bitmap = ink_of(as_stored(pixels_of(bitmap)));
+    return bitmap;
+  }
+
   Bitmap ink_of(const Pixels& pixels) const {
     const std::size_t channels = picture().channels;
     Bitmap bitmap{picture().rows, picture().columns, Pixels(pixels.size() / channels)};

@@ -61,10 +61,17 @@ ImageDomain::Pixels ImageDomain::stored_pixels(const Input& input, std::size_t r
 
 std::vector<float> ImageDomain::sample_of(const Pixels& pixels) const {
   std::vector<float> values = picture_.sample(pixels);
-  if (!space_.whole[0] || picture_.white - picture_.black == 255) return values;
+  if (!is_coarse()) return values;
   for (std::size_t i = 0; i < values.size(); ++i)
     values[i] = space_.storable(i, values[i], picture_.black, picture_.white);
   return values;
+}
+
+ImageDomain::Pixels ImageDomain::as_stored(Pixels pixels) const {
+  if (!is_coarse()) return pixels;
+  const Array rounded = picture_.pixels(sample_of(pixels));
+  std::ranges::copy(rounded.values<std::uint8_t>(), pixels.begin());
+  return pixels;
 }
 
 std::vector<float> ImageDomain::sample(const Specimen& specimen) const {

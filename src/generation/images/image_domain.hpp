@@ -27,6 +27,9 @@ class ImageDomain : public Domain {
 
   Pixels stored_pixels(const Input& input, std::size_t row) const;
   std::vector<float> sample_of(const Pixels& pixels) const;
+  /// Rounded to the levels that the set has, if those are fewer than 256.
+  Pixels as_stored(Pixels pixels) const;
+  bool is_coarse() const { return space_.whole[0] && picture_.white - picture_.black != 255; }
   /// Refuses what the autoencoder rebuilds worse than all but 0.01% of real images.
   Screen autoencoder_screen() const;
 

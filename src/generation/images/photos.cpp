@@ -50,7 +50,10 @@ class Photos final : public ImageDomain {
     const double before =
         std::exchange(dial, std::clamp(dial + (bound * random.between(-0.4, 0.4)), -bound, bound));
     if (dial == before) return nullptr;
-    child->look = look_of(picture(), draw(*child));
+    child->strain = 0;
+    for (const double setting : child->dials)
+      child->strain += std::pow(setting / bound, 2) / static_cast<double>(usable);
+    child->look = look_of(picture(), as_stored(draw(*child)));
     const Look& origin = static_cast<const Photo&>(seed).look;
     const bool loses_detail =
         child->look.clipped > origin.clipped + 0.1 || child->look.contrast < 0.6 * origin.contrast;

@@ -20,13 +20,12 @@ void replace(Passage& passage, std::size_t index, std::span<const Token* const> 
   passage.origins.insert(passage.origins.begin() + place + 1, tokens.size() - 1, Passage::added);
 }
 
-/// Only for a word of the seed that is not a name, so that meanings do not drift from one synonym
-/// to the next. They have the word's polarity.
+/// Only for a word of the seed that cannot be a name, so that meanings do not drift from one
+/// synonym to the next. They have the word's polarity.
 Names safe_synonyms(const Passage& passage, std::size_t index, const English& english) {
   const Token& token = *passage.tokens[index];
   const std::optional<Part> part = passage.part_at(index);
-  const bool is_name = index > 0 && !ends_sentence(passage.tokens[index - 1]) &&
-                       is_capital(token.spelling[token.word_start]);
+  const bool is_name = is_capital(token.spelling[token.word_start]);
   if (token.is_structural || !part || is_name || passage.origins[index] == Passage::added)
     return {};
   // An inflected word that is also a base form, such as "saw" or "means", would get a wrong sense.
