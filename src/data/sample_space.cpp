@@ -40,7 +40,8 @@ std::optional<Picture> picture_shaped(Shape shape) {
                  static_cast<std::size_t>(shape[2]), channels_first};
 }
 
-/// A grey image is told from a table or a sequence by its values, which must be bytes or shares.
+/// Without an axis of channels, a grey image is told from a table or a sequence by its values,
+/// which must be bytes or shares.
 std::optional<Picture> find_picture(const SampleSpace& space, const Shape& model_input) {
   const float least = std::ranges::min(space.low);
   const float most = std::ranges::max(space.high);
@@ -52,7 +53,8 @@ std::optional<Picture> find_picture(const SampleSpace& space, const Shape& model
   const auto side = static_cast<std::int64_t>(std::sqrt(size));
   if (!picture && are_bytes && element_count({side, side}) == size)
     picture = picture_shaped({side, side});
-  if (!picture || (space.shape.size() < 3 && !are_bytes && !are_shares)) return std::nullopt;
+  const bool has_channels = space.shape.size() >= 3 || model_input.size() >= 3;
+  if (!picture || (!has_channels && !are_bytes && !are_shares)) return std::nullopt;
   if (are_shares) {
     picture->black = least < 0 ? -1 : 0;
     picture->white = 1;

@@ -62,11 +62,14 @@ class Probe::Loaded {
     Answers answers;
     for_each_batch(network_, graph_, batch, device_, [&](const auto& inputs, auto, auto) {
       std::vector<Tensor> values(layers.size());
-      const Output output =
-          network_.forward(inputs, Pass{}, nullptr, with_neurons ? reader(values) : silence);
+      std::vector<Tensor> peaks(layers.size());
+      const Output output = network_.forward(inputs, Pass{}, nullptr,
+                                             with_neurons ? reader(values, &peaks) : silence);
       append_floats(answers.outputs, output.values);
       if (task_.is_classification()) append_floats(answers.logits, logits_of(output));
-      if (with_neurons) append_floats(answers.neurons, at::cat(values, 1));
+      if (!with_neurons) return;
+      append_floats(answers.neurons, at::cat(values, 1));
+      append_floats(answers.peaks, at::cat(peaks, 1));
     });
     return answers;
   }
@@ -138,14 +141,18 @@ class Probe::Loaded {
     return to_device(marks, device_);
   }
 
-  Watcher reader(std::vector<Tensor>& values) const {
-    return [this, &values](const std::string& node, Tensor& value) {
+  Watcher reader(std::vector<Tensor>& values, std::vector<Tensor>* peaks = nullptr) const {
+    return [this, &values, peaks](const std::string& node, Tensor& value) {
       const auto found = before_activation_.find(node);
       if (found == before_activation_.end()) return;
       const ProbedLayer& layer = layers[found->second];
       const Tensor mean = value.dim() == 2 ? value : by_position(value, layer).mean(1);
       add_to(values[found->second],
              layer.uses.size() == 1 ? mean : mean / static_cast<double>(layer.uses.size()));
+      if (peaks == nullptr) return;
+      const Tensor own = value.dim() == 2 ? value : by_position(value, layer).amax(1);
+      Tensor& peak = (*peaks)[found->second];
+      peak = peak.defined() ? peak.maximum(own) : own;
     };
   }
 

@@ -31,6 +31,8 @@ struct Answers {
   std::vector<float> logits;
   /// Each neuron before its activation function, averaged over positions, if they were asked for.
   std::vector<float> neurons;
+  /// With those, the largest at any position.
+  std::vector<float> peaks;
 };
 
 /// A straight line from a baseline to a sample's first input, along which gradients are summed.

@@ -44,8 +44,8 @@ Campaign::Campaign(const Study& studied, const std::optional<Cell>& target)
     std::deque<Trial>& trials = runs.emplace_back(cell).trials;
     for (const std::string& search : settings.searches) {
       plan.search = search;
-      study.survey.workshop.announce(
-          fmt::format("searching for cell {},{} with {}", cell[0], cell[1], search));
+      study.survey.workshop.announce(fmt::format("searching for target {} of {} with {}",
+                                                 runs.size(), targets.size(), search));
       trials.emplace_back(study, instruments, plan).run();
       if (was_interrupted()) return;
       plan.budget = {.evaluations = trials[0].evaluations};

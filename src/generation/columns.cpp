@@ -81,7 +81,13 @@ Feature Columns::of_element(std::size_t element) const {
     input.values.copy_as_float((input.stored_row(row) * elements_of(input)) + element, {&value, 1});
     values[row] = value;
   }
-  return of_values(fmt::format("x[{}]", element), "an element of the input", std::move(values));
+  Feature feature =
+      of_values(fmt::format("x[{}]", element), "an element of the input", std::move(values));
+  if (domain_ != nullptr)
+    feature.measure = [domain = domain_, element](const Specimen& specimen) {
+      return domain->sample(specimen)[element];
+    };
+  return feature;
 }
 
 Feature Columns::of_label() const {

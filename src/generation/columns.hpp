@@ -6,13 +6,15 @@
 namespace deepassay::generation {
 
 /// The features that a set holds itself: any column of its table, `x[i]` for the element i of the
-/// first input, and `label`. A new input keeps its seed's. It refers to the project, and throws
-/// InputError.
+/// first input, and `label`. A new input keeps its seed's columns and label. It refers to the
+/// project, and throws InputError.
 class Columns {
  public:
   static constexpr std::size_t most_levels = 100;
 
-  Columns(const Project& project, std::size_t set) : project_(project), set_(set) {}
+  /// `domain` may be null.
+  Columns(const Project& project, std::size_t set, const Domain* domain)
+      : project_(project), set_(set), domain_(domain) {}
 
   std::optional<Feature> find(const std::string& name) const;
   Names names() const;
@@ -28,6 +30,7 @@ class Columns {
 
   const Project& project_;
   std::size_t set_;
+  const Domain* domain_;
   mutable std::optional<Csv> table_;
 };
 

@@ -38,7 +38,7 @@ const Setting* bounds_of(const Feature& feature, const Settings& settings) {
 
 std::array<Feature, 2> choose_features(const Workshop& workshop, const Domain* domain) {
   const std::vector<Feature> own = domain != nullptr ? domain->features() : std::vector<Feature>();
-  const Columns columns(workshop.project, workshop.settings.set);
+  const Columns columns(workshop.project, workshop.settings.set, domain);
   const auto find = [&](const Setting& place, const std::string& name) {
     return place.placing_errors([&] { return find_feature(own, columns, name); });
   };

@@ -8,8 +8,6 @@
 namespace deepassay::generation {
 namespace {
 
-constexpr Bearing out_of_reach{1000, 1000};
-
 double spans_of(const Scale& scale) {
   return std::max(1, scale.cells - (scale.published_edges ? 1 : 0));
 }
@@ -18,7 +16,9 @@ std::vector<Cell> cells_shaded(const FeatureMap& map, Shade shade) {
   const auto touches_inputs = [&](int i, int j) {
     return std::ranges::any_of(
         std::array{Cell{i - 1, j}, Cell{i + 1, j}, Cell{i, j - 1}, Cell{i, j + 1}},
-        [&](const Cell& cell) { return map.reached.contains(cell); });
+        [&](const Cell& cell) {
+          return map.reached.contains(cell) && !map.grid.scales[cell[0] == i ? 1 : 0].is_category;
+        });
   };
   const auto& [across, up] = map.grid.scales;
   std::vector<Cell> cells;
@@ -105,12 +105,9 @@ Shade CellCount::shade() const {
 
 void FeatureMap::add(const Values& measures, bool fails) {
   const std::optional<Cell> cell = grid.cell_of(measures);
-  if (!cell) {
-    ++outside;
-    return;
-  }
-  ++reached[*cell].inputs;
-  if (fails) ++reached[*cell].failures;
+  CellCount& count = cell ? reached[*cell] : outside;
+  ++count.inputs;
+  if (fails) ++count.failures;
 }
 
 CellCount FeatureMap::at(const Cell& cell) const {

@@ -41,6 +41,9 @@ struct Bearing {
   double gap = 0;
 };
 
+/// From another category, or from a missing value.
+inline constexpr Bearing out_of_reach{1000, 1000};
+
 struct Grid {
   std::array<Scale, 2> scales;
 
@@ -71,7 +74,7 @@ struct FeatureMap {
   Grid grid;
   std::map<Cell, CellCount> reached;
   /// Inputs without a cell.
-  std::size_t outside = 0;
+  CellCount outside;
 
   void add(const Values& measures, bool fails);
   CellCount at(const Cell& cell) const;

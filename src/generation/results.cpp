@@ -41,7 +41,8 @@ Json describe_map(const FeatureMap& map) {
     cells.push_back(describe_cell(map, cell, total.inputs));
   return {{"inputs", total.inputs},
           {"failures", total.failures},
-          {"outside", map.outside},
+          {"outside", map.outside.inputs},
+          {"outside_failures", map.outside.failures},
           {"cells", std::move(cells)}};
 }
 

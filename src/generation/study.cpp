@@ -70,7 +70,7 @@ void Survey::require_domain() const {
   if (domain != nullptr) return;
   throw InputError(
       "new inputs can be made only of images and texts, and the model's first input, of shape {}, "
-      "is not taken for either; 'deepassay map' works on any data",
+      "is not taken for either; give images an axis of channels. 'deepassay map' works on any data",
       to_text(spaces[0].shape));
 }
 
@@ -91,6 +91,10 @@ std::optional<Cell> Survey::given_target() const {
     given->fail("{} is outside the map: the cells of {} are 0 to {}; see 'deepassay map'",
                 cell[axis], quote(features[axis].name), grid.scales[axis].cells - 1);
   }
+  if (std::ranges::all_of(measures, [&](const Values& both) {
+        return grid.bearing(both, cell).gap == out_of_reach.gap;
+      }))
+    given->fail("no studied input is in this cell's category, and a new input keeps its seed's");
   return cell;
 }
 

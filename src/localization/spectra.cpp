@@ -124,7 +124,7 @@ void Spectra::add(const Examiner& examiner, const Reading& reading) {
     Cell& cell = cells_[{judgement.fails, label, judgement.predicted}];
     cell.rows.push_back(row);
     cell.loss += judgement.loss;
-    count_active(values, ever_active_);
+    count_active(std::span(reading.answers.peaks).subspan(i * neurons_, neurons_), ever_active_);
     if (only_label_ && label != only_label_) continue;
     Tally& group = next_group(cell);
     count_active(values, group);

@@ -42,7 +42,7 @@ class Spectra {
 
   /// Passing inputs of a class, those that are most probably the `other` class first.
   std::vector<std::size_t> nearest_rows(std::size_t label, std::size_t other) const;
-  /// Whether a neuron was active on no input of the set.
+  /// Whether a neuron was above 0 at no position of any input.
   bool is_dead(std::size_t neuron) const { return ever_active_.active[neuron] == 0; }
 
  private:

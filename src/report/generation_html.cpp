@@ -19,6 +19,9 @@ constexpr double map_side = 400;
 constexpr std::size_t most_labels = 13;
 constexpr std::size_t longest_label = 14;
 
+/// Even one failure in a large cell shows.
+std::string heat_of(double rate) { return heat_text(rate == 0 ? 0 : 0.2 + (0.8 * rate)); }
+
 std::string shortened(std::string text) {
   if (text.size() <= longest_label) return text;
   std::size_t length = longest_label - 1;
@@ -68,13 +71,10 @@ Json drawn_map(const Json& result, const Json& map, std::string_view caption, co
     const Names row = words.cell_table({&cell})[1];
     Json square = box(cell.at("cell"),
                       0.4 + (0.52 * std::log(number_from(cell.at("inputs"))) / std::log(most)));
-    square.update(
-        {{"heat", heat_text(cell.at("failures") == 0
-                                ? 0
-                                : 0.15 + (0.85 * std::sqrt(number_from(cell.at("rate")))))},
-         {"highlighted", cell.at("highlighted")},
-         {"title", fmt::format("Cell {}: {}. {} of {} fail: {} ({})", row[0], row[1], row[4],
-                               row[3], row[5], row[6])}});
+    square.update({{"heat", heat_of(cell.at("rate"))},
+                   {"highlighted", cell.at("highlighted")},
+                   {"title", fmt::format("Cell {}: {}. {} of {} fail: {} ({})", row[0], row[1],
+                                         row[4], row[3], row[5], row[6])}});
     drawing["cells"].push_back(std::move(square));
   }
   for (const Json& target : marked) drawing["marks"].push_back(box(target.at("cell"), 1.1));
@@ -149,6 +149,10 @@ std::string page_of(const Json& result, std::string_view title, Json page) {
                {"summary", MapWords(result).summary()},
                {"meanings", join_words(meanings, "; ")},
                {"guards", result.at("settings").at("guards")}});
+  page["has_targets"] = !page.at("maps").back().at("marks").empty();
+  for (const int percent : {0, 5, 25, 50, 75, 100})
+    page["scale"].push_back(
+        {{"name", fmt::format("{}%", percent)}, {"heat", heat_of(percent / 100.0)}});
   return render_page(title, embedded::generation_page, std::move(page),
                      {{"feature_map", embedded::feature_map}});
 }

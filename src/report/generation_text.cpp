@@ -20,7 +20,7 @@ std::string counted(const Json& count, std::string_view noun) {
 }
 
 std::string file_lines(const Json& result) {
-  if (!result.contains("failures_file")) return "";
+  if (!result.contains("failures_file") || result.value("close", 1) == 0) return "";
   std::string lines = fmt::format("Failures: {}, and a table beside it\n",
                                   printable(text_of(result.at("failures_file"))));
   if (!result.at("images_folder").is_null())
@@ -45,11 +45,12 @@ std::string sketch(const Json& result, const Json& map) {
   for (std::size_t column = 0; column < features.at(0).at("ranges").size(); column += 5)
     text += fmt::format("{:<10}", column);
   text.erase(text.find_last_not_of(' ') + 1);
-  return fmt::format("{}\n  Across: {}.{} Over 80% fail: #, some: +, none: o, none of a few: .\n",
-                     text, printable(text_of(features.at(0).at("name"))),
-                     MapWords(result).has_two_features()
-                         ? fmt::format(" Up: {}.", printable(text_of(features.at(1).at("name"))))
-                         : "");
+  return fmt::format(
+      "{}\n  Across: {}.{} [#] over 80% fail  [+] some fail  [o] none fails  [.] thin\n", text,
+      printable(text_of(features.at(0).at("name"))),
+      MapWords(result).has_two_features()
+          ? fmt::format(" Up: {}.", printable(text_of(features.at(1).at("name"))))
+          : "");
 }
 
 }  // namespace
@@ -98,7 +99,7 @@ std::string MapWords::summary() const {
   const Json& features = result_.at("features");
   const Json& threshold = result_.at("settings").at("threshold");
   std::string text = fmt::format(
-      "The model fails on {} of {} of {}the set {}{}. They fill {} of {} cells.",
+      "The model fails on {} of {} of {}the set {}{}. The inputs fill {} of {} cells.",
       text_of(map.at("failures")), counted(map.at("inputs"), "input"),
       result_.at("class").is_null()
           ? ""
@@ -108,8 +109,9 @@ std::string MapWords::summary() const {
       map.at("cells").size(),
       features.at(0).at("ranges").size() * features.at(1).at("ranges").size());
   if (map.at("outside") > 0)
-    text += fmt::format(" Left out, for a value that is missing or beyond the bounds: {}.",
-                        counted(map.at("outside"), "input"));
+    text += fmt::format(" Left out, for a value that is missing or beyond the bounds: {}, with {}.",
+                        counted(map.at("outside"), "input"),
+                        counted(map.at("outside_failures"), "failure"));
   return text;
 }
 
@@ -135,9 +137,14 @@ std::vector<const Json*> MapWords::suggested_targets() const {
 std::string MapWords::map_headline() const {
   const std::vector<const Json*> worst = worst_cells(result_.at("map"), 1);
   if (worst.empty()) return "The model fails in none of the map's cells.";
-  return fmt::format("The clearest weak spot is {}, where the model fails on {} of {}.",
+  const double usual_rate =
+      number_from(result_.at("map").at("failures")) / number_from(result_.at("map").at("inputs"));
+  const bool may_be_chance =
+      worst[0]->at("failures") < 5 || number_from(worst[0]->at("interval").at(0)) <= usual_rate;
+  return fmt::format("The clearest weak spot is {}, where the model fails on {} of {}{}.",
                      place(worst[0]->at("cell")), text_of(worst[0]->at("failures")),
-                     counted(worst[0]->at("inputs"), "input"));
+                     counted(worst[0]->at("inputs"), "input"),
+                     may_be_chance ? ", which may be chance" : "");
 }
 
 std::string MapWords::exploration() const {
@@ -150,7 +157,8 @@ std::string MapWords::exploration() const {
 }
 
 std::string MapWords::generation_headline() const {
-  const std::string start = result_.at("interrupted") == true ? "Interrupted. " : "";
+  const std::string start =
+      result_.at("interrupted") == true ? "Interrupted, so any later targets were skipped. " : "";
   const std::string targets = result_.at("targets").size() == 1
                                   ? "the target"
                                   : count_of(result_.at("targets").size(), "target");
@@ -192,7 +200,8 @@ std::string MapWords::outcome(const Json& target) {
   const auto doubted = std::ranges::count_if(
       target.at("failures"), [](const Json& failure) { return failure.at("doubted") == true; });
   if (doubted > 0)
-    text += fmt::format(" A second classifier doubts the label of {}; review them.", doubted);
+    text += fmt::format(" A second classifier doubts the label of {} of them; see the gallery.",
+                        doubted);
   return text;
 }
 

@@ -105,10 +105,10 @@ std::string Suspicions::dead_neurons() const {
     if (!dead.empty())
       layers.push_back(fmt::format("{} of {}", join_words(indices), text_of(layer.at("name"))));
   }
-  if (layers.empty()) return "No neuron is dead: each is active on some input.";
+  if (layers.empty()) return "No neuron is dead: each fires on some input.";
   std::string text;
   for (const std::string& layer : layers) text += (text.empty() ? "" : "; ") + layer;
-  return fmt::format("Dead neurons, active on no input of the set: {}.", text);
+  return fmt::format("Dead neurons, which fire on no input of the set: {}.", text);
 }
 
 std::string Suspicions::synthesis_note(const Json& finding) const {

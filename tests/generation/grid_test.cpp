@@ -58,7 +58,7 @@ TEST(Grid, TargetsAreThinCellsOfEachShade) {
   FeatureMap map{Grid{{Scale{0, 4, 5}, Scale{0, 4, 5}}}};
   map.reached = {{{0, 0}, {100, 90}}, {{0, 1}, {1, 1}}, {{1, 0}, {100, 5}}, {{1, 1}, {2, 1}}};
   map.add({std::nan(""), 1}, true);
-  EXPECT_EQ(map.outside, 1U);
+  EXPECT_EQ(map.outside.failures, 1U);
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     EXPECT_THAT(draw_targets(map, Stream(seed)),
                 ElementsAre(Cell{0, 1}, Cell{1, 1},

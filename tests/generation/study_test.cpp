@@ -142,7 +142,7 @@ TEST(Searches, EachFindsFailuresInEverySpaceWithinItsEvaluations) {
     const Campaign campaign(study, Cell{1, 1});
     for (const Trial& trial : campaign.runs[0].trials) {
       SCOPED_TRACE(trial.plan.search + " " + space);
-      EXPECT_EQ(trial.explored.total().inputs + trial.explored.outside, 403U);
+      EXPECT_EQ(trial.explored.total().inputs + trial.explored.outside.inputs, 403U);
       EXPECT_THAT(trial.archive.members().size(), testing::AllOf(testing::Gt(0U), testing::Le(9U)));
     }
   }
@@ -183,6 +183,7 @@ TEST(Settings, MistakesAreNamed) {
            {R"({"bounds": {"move": [1, 3]}})", "'moves'"},
            {R"({"target": [1]})", "one cell index for each"},
            {R"({"target": [0, 25]})", "outside the map"},
+           {R"({"class": 1, "features": "label", "target": 0})", "keeps its seed's"},
            {R"({"domain": "text"})", "'text' column"},
            {R"({"search": "random"})", "steered"}}) {
     const Json changes = Json::parse(section);

@@ -82,6 +82,11 @@ TEST_F(Text, StrictGuardsKeepPolarityNegatorsAndNames) {
               testing::IsSupersetOf({"Non good, Plot.", "Not wicked, Plot.", "Not good, Story."}));
 }
 
+TEST_F(Text, ARepeatedSentenceLeavesItsLineBreaksBehind) {
+  const std::string text = "One.<br /><br />Two.<br />";
+  EXPECT_THAT(children_of(text, Guards::strict), ElementsAre(text + " One.", text + " Two."));
+}
+
 TEST_F(Text, TheDifferenceRebuildsBothTexts) {
   const English language = english();
   const Passage seed = passage_of(language, "The movie is good. We watch a long film");

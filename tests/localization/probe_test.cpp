@@ -7,6 +7,7 @@
 #include "importers/model_file.hpp"
 #include "localization/spectra.hpp"
 #include "support/models.hpp"
+#include "support/subjects.hpp"
 
 namespace deepassay::localization {
 namespace {
@@ -101,6 +102,22 @@ void expect_silencing_and_blame_match_scaling(const Case& model, const engine::P
 }
 
 }  // namespace
+
+TEST(Probe, AChannelThatFiresAtOnePositionHasAPeakAboveItsMean) {
+  const Scratch folder;
+  const Subject subject =
+      load_blobs(folder, Json::parse(R"({"model": {"input": [2, 2, 1], "layers": [
+    {"conv2d": {"name": "conv", "filters": 1, "kernel_size": 1}}, "flatten", {"dense": {"units": 3, "activation": "softmax"}}]}})"))
+          .subject;
+  const Weights weights = engine::initial_weights(
+      subject.graph, Stream(0), {{"conv/kernel", Array({1, 1, 1, 1}, std::vector{1.0F})}});
+  const engine::Probe probe({subject.graph, weights, subject.task, "softmax"},
+                            counted_layers(subject.graph), {});
+  const engine::Answers answers =
+      probe.answer_with_neurons({Array({1, 4}, std::vector<float>{-3, 1, -3, -3})});
+  EXPECT_THAT(answers.neurons, ElementsAre(-2));
+  EXPECT_THAT(answers.peaks, ElementsAre(1));
+}
 
 TEST(Probe, ReadsSilencesAndBlamesTheNeuronsOfEveryImportedLayer) {
   std::size_t checked = 0;

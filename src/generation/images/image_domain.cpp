@@ -20,9 +20,10 @@ constexpr const char* limit_name = "limit";
 Picture require_picture(const SampleSpace& space, std::string_view domain) {
   if (space.picture) return *space.picture;
   throw InputError(
-      "the domain '{}' needs images of at least 8 by 8 pixels with 1 or 3 channels, but the "
-      "model's "
-      "first input has the shape {}",
+      "the domain '{}' needs images, but the model's first input, of shape {}, is not taken for "
+      "one. "
+      "An image has at least 8 by 8 pixels, and a last or first axis of 1 or 3 channels, unless "
+      "its values are bytes or lie within -1 and 1",
       domain, to_text(space.shape));
 }
 

@@ -16,10 +16,13 @@ struct WordClass {
 };
 
 constexpr std::array word_classes{
-    WordClass{" a an the my your his her its our their every each some any another no these those "
-              "such of in on at "
-              "by for with from into about over under between through without against among like ",
-              Cue::noun_phrase},
+    WordClass{
+        " a an the my your his her its our their every each some any another no these those "
+        "such of in on at "
+        "by for with from into about over under between through without against among like except "
+        "despite past near round above below behind beyond across along around "
+        "during inside outside since till until toward towards upon versus within own other same ",
+        Cue::noun_phrase},
     WordClass{" i you he she we they it who which to can could may might must shall should will "
               "would cannot can't "
               "won't wouldn't couldn't shouldn't i'll you'll he'll she'll we'll they'll it'll i'd "

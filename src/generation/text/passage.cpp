@@ -49,6 +49,9 @@ bool use_synonym(Passage& passage, bool joins, const English& english, Guards gu
     if (token.word.empty() || token.word == "br" ||
         (joins && passage.part_at(index) != Part::adjective))
       continue;
+    const bool is_joined =
+        index + 1 < passage.tokens.size() && passage.origins[index + 1] == Passage::added;
+    if (is_joined && guards == Guards::strict) continue;
     const Names synonyms = guards == Guards::strict ? safe_synonyms(passage, index, english)
                                                     : english.wordnet().synonyms(token.word);
     if (synonyms.empty()) continue;
@@ -65,17 +68,37 @@ bool use_synonym(Passage& passage, bool joins, const English& english, Guards gu
   return false;
 }
 
-void repeat_sentence(Passage& passage, Random& random) {
+/// Without the halves of the line breaks before and after it, as in "/><br />So it ends.<br".
+std::vector<const Token*> without_half_tags(std::vector<const Token*> sentence,
+                                            const English& english) {
+  while (!sentence.empty() &&
+         (sentence[0]->spelling.starts_with("/>") || sentence[0]->spelling == "<br")) {
+    const std::string_view first = sentence[0]->spelling;
+    const std::vector<const Token*> rest = english.tokens(first.substr(first == "<br" ? 3 : 2));
+    sentence.insert(sentence.erase(sentence.begin()), rest.begin(), rest.end());
+  }
+  if (!sentence.empty() && sentence.back()->spelling.ends_with("<br")) {
+    const std::string_view last = sentence.back()->spelling;
+    const std::vector<const Token*> rest = english.tokens(last.substr(0, last.size() - 3));
+    sentence.pop_back();
+    sentence.insert(sentence.end(), rest.begin(), rest.end());
+  }
+  return sentence;
+}
+
+bool repeat_sentence(Passage& passage, const English& english, Random& random) {
   std::vector<std::ptrdiff_t> starts{0};
   for (std::ptrdiff_t next = 1; next <= std::ssize(passage.tokens); ++next) {
     if (ends_sentence(passage.tokens[next - 1]) || next == std::ssize(passage.tokens))
       starts.push_back(next);
   }
   const std::size_t drawn = random.below(starts.size() - 1);
-  const std::vector sentence(passage.tokens.begin() + starts[drawn],
-                             passage.tokens.begin() + starts[drawn + 1]);
+  const std::vector<const Token*> sentence = without_half_tags(
+      {passage.tokens.begin() + starts[drawn], passage.tokens.begin() + starts[drawn + 1]},
+      english);
   passage.tokens.insert(passage.tokens.end(), sentence.begin(), sentence.end());
   passage.origins.resize(passage.tokens.size(), Passage::added);
+  return !sentence.empty();
 }
 
 void append_word(Json& runs, std::string_view change, const Token* token) {
@@ -125,8 +148,7 @@ bool edit_passage(Passage& passage, const English& english, Guards guards, Rando
   if (passage.tokens.empty()) return false;
   const std::size_t drawn = random.below(3);
   if (drawn != 1) return use_synonym(passage, drawn == 2, english, guards, random);
-  repeat_sentence(passage, random);
-  return true;
+  return repeat_sentence(passage, english, random);
 }
 
 }  // namespace deepassay::generation

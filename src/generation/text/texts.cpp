@@ -35,11 +35,12 @@ class Texts final : public Domain {
   }
 
   std::vector<Feature> features() const override {
-    return {feature_of<Passage>("negative", {"neg"}, "the negative words",
+    return {feature_of<Passage>("negative", {"neg"}, "how many words the lexicon lists as negative",
                                 [](const Passage& passage) { return passage.opinion.negative; }),
-            feature_of<Passage>("positive", {"pos"}, "the positive words",
+            feature_of<Passage>("positive", {"pos"}, "how many words the lexicon lists as positive",
                                 [](const Passage& passage) { return passage.opinion.positive; }),
-            feature_of<Passage>("verbs", {"verb"}, "the verbs", &Passage::verbs),
+            feature_of<Passage>("verbs", {"verb"}, "how many words are tagged as verbs",
+                                &Passage::verbs),
             feature_of<Passage>("words", {}, "the length in words",
                                 [](const Passage& passage) { return passage.tokens.size(); })};
   }
