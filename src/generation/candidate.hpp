@@ -24,6 +24,8 @@ struct Candidate {
   Values measures{};
   Bearing bearing;
   bool has_cell = false;
+  /// It fails, but probably no longer has its label.
+  bool is_vetoed = false;
   /// DeepAtash's f2: above 0 for a pass, and the lower the nearer to failing.
   double margin = 0;
   std::vector<float> prediction;

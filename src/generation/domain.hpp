@@ -100,6 +100,8 @@ struct DomainType {
   std::unique_ptr<const Domain> (*open)(const Workshop&, const SampleSpace&);
   std::string_view space;
   std::size_t archive;
+  /// Whether the second opinion is good enough for the strict guards to follow it.
+  bool follows_second_opinion = false;
 };
 
 const std::vector<DomainType>& domain_types();

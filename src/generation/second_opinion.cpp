@@ -10,7 +10,7 @@
 namespace deepassay::generation {
 namespace {
 
-constexpr std::size_t most_values = 16'000'000;
+constexpr std::size_t most_values = 8'000'000;
 constexpr std::size_t most_texts = 25'000;
 constexpr std::size_t voters = 5;
 
@@ -87,7 +87,12 @@ std::optional<bool> SecondOpinion::doubts(const Specimen& specimen) const {
   if (labels_.empty() ||
       classify(stored_samples(study_.survey.workshop.input(), {&specimen.seed, 1})) != label)
     return std::nullopt;
-  return classify(study_.domain().sample(specimen)) != label;
+  return rejects(specimen);
+}
+
+bool SecondOpinion::rejects(const Specimen& specimen) const {
+  return !labels_.empty() &&
+         classify(study_.domain().sample(specimen)) != study_.examiner.label(specimen.seed);
 }
 
 }  // namespace deepassay::generation

@@ -14,6 +14,9 @@ class SecondOpinion {
   /// regression, and without a training set.
   std::optional<bool> doubts(const Specimen& specimen) const;
 
+  /// The same, whatever it makes of the seed.
+  bool rejects(const Specimen& specimen) const;
+
  private:
   std::size_t classify(std::span<const float> sample) const;
 

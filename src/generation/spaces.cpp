@@ -75,12 +75,16 @@ double distance(const Point& left, const Point& right) {
   return std::sqrt(stats::squared_distance(left.numbers, right.numbers));
 }
 
-Instruments::Instruments(const Study& study, std::string_view space)
-    : locating_asks_model(space == "explanation") {
+Instruments::Instruments(const Study& study) : screen(study.domain().screen()) {
+  if (study.survey.type->follows_second_opinion && study.settings().guards == Guards::strict)
+    veto.emplace(study);
+}
+
+Instruments::Instruments(const Study& study, std::string_view space) : Instruments(study) {
+  locating_asks_model = space == "explanation";
   const Domain& domain = study.domain();
   const bool has_texts = domain.text(*study.survey.forms[0]).has_value();
   Embedder embed = locating_asks_model ? explainer(study) : Embedder();
-  screen = domain.screen();
   for_layout = has_texts ? domain.latent() : values_of(study);
   if (space == "latent") embed = has_texts ? for_layout : domain.latent();
   if (space == "input" && !has_texts) embed = for_layout;

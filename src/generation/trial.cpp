@@ -105,6 +105,9 @@ double Trial::judge(std::span<Candidate> candidates, bool locate_all) const {
     candidate.has_cell = study.survey.grid.cell_of(candidate.measures).has_value();
     candidate.margin = margin_of(lead_of(study.examiner, answers, i, rows[i]), judgements[i].fails);
     candidate.prediction = study.examiner.prediction(answers, i);
+    candidate.is_vetoed =
+        candidate.fails() && instruments_.veto && instruments_.veto->rejects(*candidate.form);
+    if (candidate.is_vetoed) continue;
     if (!locate_all && !candidate.is_close_failure()) continue;
     const Stopwatch locating;
     candidate.point = std::make_shared<const Point>(instruments_.locate(*candidate.form));
@@ -115,7 +118,7 @@ double Trial::judge(std::span<Candidate> candidates, bool locate_all) const {
 
 void Trial::record(Candidate& candidate, const Order& order) {
   if (!order.is_seed) ++evaluations;
-  if ((order.is_seed && candidate.fails()) ||
+  if ((order.is_seed && candidate.fails()) || candidate.is_vetoed ||
       std::isnan(candidate.measures[0] + candidate.measures[1])) {
     candidate.form = nullptr;
     return;

@@ -40,6 +40,25 @@ double squared_change(const Bitmap& left, const Bitmap& right) {
   return static_cast<double>(sum);
 }
 
+/// Whether `other` has ink, even faint, within `reach` pixels of all that is lit in `one`.
+bool is_traced_by(const Bitmap& one, const Bitmap& other, std::size_t reach) {
+  const auto has_ink_near = [&](std::size_t row, std::size_t column) {
+    for (std::size_t y = row - std::min(row, reach); y <= row + reach && y < one.rows; ++y) {
+      for (std::size_t x = column - std::min(column, reach); x <= column + reach && x < one.columns;
+           ++x) {
+        if (other.pixels[(y * one.columns) + x] >= 80) return true;
+      }
+    }
+    return false;
+  };
+  for (std::size_t i = 0; i < one.pixels.size(); ++i) {
+    if (one.pixels[i] >= 128 && other.pixels[i] < 128 &&
+        !has_ink_near(i / one.columns, i % one.columns))
+      return false;
+  }
+  return true;
+}
+
 class Glyphs final : public ImageDomain {
  public:
   Glyphs(const Workshop& workshop, const SampleSpace& space)
@@ -85,8 +104,12 @@ class Glyphs final : public ImageDomain {
       return nullptr;
     child->strain = change / origin.allowance;
     child->lit = luminosity(child->bitmap);
-    if (is_strict_ && std::abs(child->lit - origin.lit) > origin.lit / 2) return nullptr;
-    return child;
+    if (!is_strict_) return child;
+    // A stroke that is lost or gained makes another glyph, however small it is.
+    const auto reach = static_cast<std::size_t>(std::max(1.0, std::round(scale_)));
+    const bool keeps_strokes = is_traced_by(origin.bitmap, child->bitmap, reach) &&
+                               is_traced_by(child->bitmap, origin.bitmap, reach);
+    return keeps_strokes && std::abs(child->lit - origin.lit) <= origin.lit / 2 ? child : nullptr;
   }
 
   std::vector<float> blank() const override { return sample_of(pixels_of(filled({}))); }
@@ -143,6 +166,6 @@ std::unique_ptr<const Domain> open(const Workshop& workshop, const SampleSpace& 
 
 }  // namespace
 
-DomainType outline_domain() { return {"outlines", suits, open, "latent", 81}; }
+DomainType outline_domain() { return {"outlines", suits, open, "latent", 81, true}; }
 
 }  // namespace deepassay::generation
