@@ -2,7 +2,7 @@
 
     python bench/text_features.py PROGRAM REVIEWS.csv.gz LEXICON FOLDER
 
-It needs nltk=3.8.1 and nltk_data from conda-forge, which the peers' environment leaves out for its size.
+It needs nltk=3.8.1 and nltk_data from conda-forge, which env/peers.yml leaves out for its size.
 """
 
 import argparse

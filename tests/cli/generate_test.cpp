@@ -34,8 +34,8 @@ void expect_true_failures(const Scratch& folder, const Json& project, const Json
 TEST(Generate, SavedOutlinesFailWhereTheirSeedsPassWhateverTheThreads) {
   const Scratch folder;
   const Json project = write_rings(folder);
-  Names words{"generate", "--class",       "1",    "--cells",   "4", "--target",
-              "1,2",      "--evaluations", "1500", "--archive", "12"};
+  Names words{"generate",      "--class", "1",         "--cells", "4",        "--target", "1,2",
+              "--evaluations", "1500",    "--archive", "12",      "--guards", "paper"};
   const Json result = succeed(folder, words);
   expect_true_failures(folder, project, result);
   EXPECT_GT(result["on_target"], 0);

@@ -148,6 +148,22 @@ TEST(Searches, EachFindsFailuresInEverySpaceWithinItsEvaluations) {
   }
 }
 
+TEST(Searches, StrictGuardsDropRingsWhoseGapWasClosed) {
+  const Scratch folder;
+  const Json file = write_rings(folder);
+  for (const std::string guards : {"paper", "strict"}) {
+    Opened opened(folder, file,
+                  {{"class", 1}, {"cells", 2}, {"guards", guards}, {"evaluations", 3000}});
+    const Study study = opened.study();
+    const Campaign campaign(study, Cell{0, 0});
+    const SecondOpinion opinion(study);
+    const auto is_rejected = [&](const Candidate* failure) {
+      return opinion.rejects(*failure->form);
+    };
+    EXPECT_EQ(std::ranges::any_of(campaign.failures(), is_rejected), guards == "paper");
+  }
+}
+
 TEST(Columns, FollowTheirRowsThroughDroppingAndSplitting) {
   const Scratch folder;
   std::string table = "a;b;unused;kind;y\n";
