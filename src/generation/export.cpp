@@ -24,17 +24,16 @@ std::string value_cell(const Feature& feature, double value) {
 std::string failures_table(const Study& study, std::span<const Candidate* const> failures) {
   const Survey& survey = study.survey;
   const Task& task = study.examiner.task();
-  const std::size_t axes = survey.features[1].name.empty() ? 1 : 2;
   const bool has_texts = study.domain().text(*survey.forms[0]).has_value();
   std::string table = "seed_row,label,predicted";
-  for (std::size_t axis = 0; axis < axes; ++axis)
+  for (std::size_t axis = 0; axis < survey.axes(); ++axis)
     table += "," + csv_text("feature_" + survey.features[axis].name);
   table += has_texts ? ",text,seed_text\n" : "\n";
   for (const Candidate* failure : failures) {
     const Specimen& form = *failure->form;
     table += fmt::format("{},{},{}", form.seed, label_cell(task, study.examiner.target(form.seed)),
                          label_cell(task, failure->prediction));
-    for (std::size_t axis = 0; axis < axes; ++axis)
+    for (std::size_t axis = 0; axis < survey.axes(); ++axis)
       table +=
           "," + value_cell(survey.features[axis], survey.grid.values_of(failure->measures)[axis]);
     for (const Specimen* specimen : {&form, &study.origin(form)}) {

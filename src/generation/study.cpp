@@ -77,11 +77,10 @@ void Survey::require_domain() const {
 std::optional<Cell> Survey::given_target() const {
   const Setting* given = workshop.settings.section.find("target");
   if (given == nullptr) return std::nullopt;
-  const std::size_t axes = features[1].name.empty() ? 1 : 2;
-  if (given->items().size() != axes)
-    given->fail("give one cell index for each feature, such as {}", axes == 1 ? "3" : "3,12");
+  if (given->items().size() != axes())
+    given->fail("give one cell index for each feature, such as {}", axes() == 1 ? "3" : "3,12");
   Cell cell{};
-  for (std::size_t axis = 0; axis < axes; ++axis) {
+  for (std::size_t axis = 0; axis < axes(); ++axis) {
     cell[axis] = static_cast<int>(given->items()[axis].integer(0));
     if (cell[axis] < grid.scales[axis].cells) {
       if (grid.scales[axis].can_hold(cell[axis])) continue;

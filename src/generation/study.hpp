@@ -19,6 +19,8 @@ class Survey {
   void require_domain() const;
   /// The cell under `target`, if one is given. Throws InputError.
   std::optional<Cell> given_target() const;
+  /// 1 or 2.
+  std::size_t axes() const { return features[1].name.empty() ? 1 : 2; }
   Values measure(const Specimen& specimen) const;
 
   Workshop workshop;

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "embedded/finding_list.hpp"
 #include "embedded/mutation_page.hpp"
 #include "report/charts.hpp"
 #include "report/criteria.hpp"
@@ -153,7 +154,8 @@ std::string mutation_html(const Json& result) {
   for (const Json* mutant : control_and_mutants(result))
     page["mutants"].push_back(mutant_row(*mutant, sets));
 
-  return render_page("mutation testing", embedded::mutation_page, std::move(page));
+  return render_page("mutation testing", embedded::mutation_page, std::move(page),
+                     {{"finding_list", embedded::finding_list}});
 }
 
 }  // namespace deepassay::report
