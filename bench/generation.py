@@ -45,9 +45,11 @@ def targets(arguments: argparse.Namespace) -> Iterator[tuple[str, str]]:
 
 def generate(arguments: argparse.Namespace, pair: str, cell: str, seed: int) -> list[Search]:
     """The model is saved and named in the project, so that seeds vary the search alone."""
-    name = f"{arguments.guards}-{arguments.budget}-{pair}-{cell}-{seed}"
+    budget = arguments.evaluations or arguments.budget
+    name = f"{arguments.guards}-{budget}-{pair}-{cell}-{seed}"
     words = ["-p", arguments.project, "--features", pair, "--target", cell, "--seed", seed]
-    words += ["--budget", arguments.budget, "--guards", arguments.guards]
+    words += ["--evaluations" if arguments.evaluations else "--budget", budget]
+    words += ["--guards", arguments.guards]
     words += ["--search", arguments.search, *(["--until-full"] if arguments.until_full else [])]
     words += ["--out", arguments.project.parent / "deepassay-out" / "bench" / name]
     result = run(arguments.program, "generate", *words).result
@@ -84,6 +86,8 @@ def main() -> None:
     parser.add_argument("project", type=Path)
     parser.add_argument("subject", choices=["digits", *DRAWN_PAIRS])
     parser.add_argument("--budget", default="120s", help="for each target and seed")
+    parser.add_argument("--evaluations", type=int, help="in place of the time")
+    parser.add_argument("--cells", nargs="+", help="only these targets, such as 6,0")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--guards", default="strict", choices=["strict", "paper"])
     parser.add_argument("--search", default="steered,map-elites")
@@ -92,6 +96,8 @@ def main() -> None:
     print("| Target | Search | TC | TT | TCD | TTD | Seeds | s | Evaluations/s | In the model |")
     everything = []
     for pair, cell in list(targets(arguments)):
+        if arguments.cells and cell not in arguments.cells:
+            continue
         runs = [generate(arguments, pair, cell, seed) for seed in range(arguments.seeds)]
         report(f"{pair} {cell}", runs)
         everything += runs

@@ -14,6 +14,9 @@ constexpr int steering_tries = 40;
 constexpr std::size_t most_steps = 6;
 /// Generations without progress, after which a lineage makes way for another seed.
 constexpr int patience = 10;
+/// Fresh lineages give the most varied failures, so they get this share of the budget.
+constexpr double share_before_branching = 0.85;
+constexpr std::size_t branches_of_failure = 3;
 
 struct Position {
   Form form;
@@ -47,21 +50,28 @@ double cost_of(const Candidate& candidate) {
   return candidate.margin + (5 * candidate.bearing.gap) + (candidate.bearing.cells == 1 ? 5 : 0);
 }
 
+bool has_failed_on_target(const Candidate& candidate) {
+  return candidate.fails() && candidate.bearing.cells == 0;
+}
+
 /// The descendants of one seed, of which only the best lives on.
 struct Lineage {
   std::size_t seed = 0;
   /// 0 for a place that is free.
   std::size_t number = 0;
   Candidate best;
-  double cost_at_last_progress = 0;
+  double cost_at_last_progress = std::numeric_limits<double>::infinity();
   int idle_generations = 0;
+  /// It starts from a failure, and wanders away from it for as long as a lineage may idle.
+  bool is_branch = false;
 
-  bool has_arrived() const { return best.fails() && best.bearing.cells == 0; }
+  bool has_arrived() const { return has_failed_on_target(best); }
 
   void take(std::span<Candidate> children) {
     for (Candidate& child : children) {
-      if (child.form != nullptr && !has_arrived() &&
-          (best.form == nullptr || cost_of(child) <= cost_of(best)))
+      if (child.form == nullptr) continue;
+      if (has_arrived() ? is_branch && has_failed_on_target(child)
+                        : best.form == nullptr || cost_of(child) <= cost_of(best))
         best = std::move(child);
     }
     if (best.form == nullptr) return;
@@ -105,6 +115,15 @@ class SeedQueue {
   double now_ = 0;
 };
 
+/// The failures to branch from, to be taken from the back: those on target first, each in turn.
+std::vector<Candidate> branching_order(const Archive& archive) {
+  std::vector<Candidate> order;
+  for (std::size_t round = 0; round < branches_of_failure; ++round)
+    order.insert(order.end(), archive.members().begin(), archive.members().end());
+  std::ranges::stable_sort(order, {}, has_failed_on_target);
+  return order;
+}
+
 }  // namespace
 
 void steered_search(Trial& trial) {
@@ -113,13 +132,21 @@ void steered_search(Trial& trial) {
   };
   SeedQueue queue(trial);
   std::vector<Lineage> lineages;
+  std::optional<std::vector<Candidate>> to_branch;
   std::size_t started = 0;
   while (!trial.is_over()) {
-    while (lineages.size() < trial.study.settings().population / children_of_lineage &&
-           !queue.empty())
-      lineages.push_back({.seed = queue.next(),
-                          .number = ++started,
-                          .cost_at_last_progress = std::numeric_limits<double>::infinity()});
+    if (!to_branch && trial.share_spent() >= share_before_branching)
+      to_branch = branching_order(trial.archive);
+    while (lineages.size() < trial.study.settings().population / children_of_lineage) {
+      if (to_branch && !to_branch->empty() && !trial.archive.is_full_on_target()) {
+        lineages.push_back({.number = ++started, .best = to_branch->back(), .is_branch = true});
+        to_branch->pop_back();
+      } else if (queue.empty()) {
+        break;
+      } else {
+        lineages.push_back({.seed = queue.next(), .number = ++started});
+      }
+    }
     if (lineages.empty()) return;
     std::vector<Trial::Order> orders;
     for (const Lineage& lineage : lineages) {
@@ -139,6 +166,7 @@ void steered_search(Trial& trial) {
     }
     std::erase_if(lineages, [&](const Lineage& lineage) {
       if (lineage.best.form == nullptr) return true;
+      if (lineage.is_branch) return lineage.idle_generations >= patience;
       const bool ends = lineage.has_arrived() || lineage.idle_generations >= patience;
       if (ends) queue.give_back(lineage);
       return ends;

@@ -59,6 +59,14 @@ void Trial::run() {
   search_seconds += seconds - parallel_seconds_;
 }
 
+double Trial::share_spent() const {
+  const auto& [most_seconds, most_evaluations] = plan.budget;
+  return std::max(most_seconds ? watch_.seconds() / *most_seconds : 0,
+                  most_evaluations
+                      ? static_cast<double>(evaluations) / static_cast<double>(*most_evaluations)
+                      : 0);
+}
+
 std::string_view Trial::ending() const {
   if (!ending_.empty()) return ending_;
   if (plan.until_full && archive.is_full_on_target()) return "full";

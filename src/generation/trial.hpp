@@ -39,6 +39,8 @@ class Trial {
   /// The first mutation that the guards accept, of at most 100.
   Form mutate(const Form& parent, Random& random) const;
   Bearing bearing(const Values& measures) const;
+  /// Of the budget.
+  double share_spent() const;
   bool is_over() const { return !ending().empty(); }
   /// "budget", "full", "exhausted" or "interrupted"; empty while it may go on.
   std::string_view ending() const;

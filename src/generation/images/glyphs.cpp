@@ -8,12 +8,16 @@
 namespace deepassay::generation {
 namespace {
 
+constexpr int faint_ink = 80;
+
 struct Glyph : Specimen {
   Drawing drawing;
   Bitmap bitmap;
   double lit = 0;
   /// The most squared distance from the seed, in bytes.
   double allowance = 0;
+  /// Of the seed.
+  std::shared_ptr<const std::vector<bool>> enclosed;
 };
 
 /// Of the pixels of some images, the shares in the darkest and in the lightest quarter.
@@ -46,7 +50,7 @@ bool is_traced_by(const Bitmap& one, const Bitmap& other, std::size_t reach) {
     for (std::size_t y = row - std::min(row, reach); y <= row + reach && y < one.rows; ++y) {
       for (std::size_t x = column - std::min(column, reach); x <= column + reach && x < one.columns;
            ++x) {
-        if (other.pixels[(y * one.columns) + x] >= 80) return true;
+        if (other.pixels[(y * one.columns) + x] >= faint_ink) return true;
       }
     }
     return false;
@@ -57,6 +61,44 @@ bool is_traced_by(const Bitmap& one, const Bitmap& other, std::size_t reach) {
       return false;
   }
   return true;
+}
+
+/// The background that ink, even faint, shuts off from the border.
+std::vector<bool> enclosed_paper(const Bitmap& bitmap) {
+  std::vector<bool> enclosed(bitmap.pixels.size());
+  for (std::size_t i = 0; i < enclosed.size(); ++i) enclosed[i] = bitmap.pixels[i] < faint_ink;
+  std::vector<std::size_t> open;
+  const auto reach = [&](std::size_t i) {
+    if (enclosed[i]) open.push_back(i);
+    enclosed[i] = false;
+  };
+  const std::size_t width = bitmap.columns;
+  for (std::size_t i = 0; i < width; ++i) {
+    reach(i);
+    reach(enclosed.size() - 1 - i);
+  }
+  for (std::size_t i = 0; i < enclosed.size(); i += width) {
+    reach(i);
+    reach(i + width - 1);
+  }
+  while (!open.empty()) {
+    const std::size_t i = open.back();
+    open.pop_back();
+    // Wrapping round a row only joins two cells of the border.
+    for (const std::size_t next : {i - 1, i + 1, i - width, i + width}) {
+      if (next < enclosed.size()) reach(next);
+    }
+  }
+  return enclosed;
+}
+
+/// Whether `child` encloses background that is open in `seed`, which makes a 6 or a 9 of a 5.
+bool closes_a_loop(const Bitmap& child, const Glyph& seed) {
+  const std::vector<bool> enclosed = enclosed_paper(child);
+  std::size_t shut_in = 0;
+  for (std::size_t i = 0; i < enclosed.size(); ++i)
+    shut_in += enclosed[i] && !(*seed.enclosed)[i] && seed.bitmap.pixels[i] < faint_ink ? 1 : 0;
+  return shut_in > 1;
 }
 
 class Glyphs final : public ImageDomain {
@@ -84,6 +126,7 @@ class Glyphs final : public ImageDomain {
     glyph->drawing = trace(ink_of(stored_pixels(workshop().input(), row)));
     glyph->bitmap = filled(glyph->drawing);
     glyph->lit = luminosity(glyph->bitmap);
+    glyph->enclosed = std::make_shared<std::vector<bool>>(enclosed_paper(glyph->bitmap));
     glyph->allowance = std::pow(5 * scale_ * 255, 2);
     if (is_strict_)
       glyph->allowance = std::min(glyph->allowance, squared_change(glyph->bitmap, filled({})) / 4);
@@ -105,10 +148,11 @@ class Glyphs final : public ImageDomain {
     child->strain = change / origin.allowance;
     child->lit = luminosity(child->bitmap);
     if (!is_strict_) return child;
-    // A stroke that is lost or gained makes another glyph, however small it is.
+    // A stroke that is lost or gained, or a new loop, makes another glyph, however small it is.
     const auto reach = static_cast<std::size_t>(std::max(1.0, std::round(scale_)));
     const bool keeps_strokes = is_traced_by(origin.bitmap, child->bitmap, reach) &&
-                               is_traced_by(child->bitmap, origin.bitmap, reach);
+                               is_traced_by(child->bitmap, origin.bitmap, reach) &&
+                               !closes_a_loop(child->bitmap, origin);
     return keeps_strokes && std::abs(child->lit - origin.lit) <= origin.lit / 2 ? child : nullptr;
   }
 
