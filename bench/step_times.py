@@ -50,18 +50,19 @@ def keras_timer(keras: Any, network: Network, x: Any, y: Any) -> Timer:
     return timer
 
 
-def torch_timer(torch: Any, network: Network, x: Any, y: Any) -> Timer:
-    images = torch.from_numpy(x.reshape(-1, 1, 28, 28))
-    labels = torch.from_numpy(y)
-    model = torch_model(torch.nn, network)
+def torch_timer(torch: Any, network: Network, x: Any, y: Any, device: str = "cpu") -> Timer:
+    images = torch.from_numpy(x.reshape(-1, 1, 28, 28)).to(device)
+    labels = torch.from_numpy(y).to(device)
+    model = torch_model(torch.nn, network).to(device)
     model(images[:1])
     optimizer = torch.optim.Adam(model.parameters())
 
     def run_epoch() -> None:
-        for batch in torch.randperm(len(labels)).split(network.batch_size):
+        for batch in torch.randperm(len(labels), device=device).split(network.batch_size):
             optimizer.zero_grad()
             torch.nn.functional.cross_entropy(model(images[batch]), labels[batch]).backward()
             optimizer.step()
+        labels[0].item()  # Waits for a card.
 
     return epoch_timer(run_epoch, network)
 
@@ -70,7 +71,7 @@ def deepassay_timer(program: Path, folder: Path, network: Network, x: Any, y: An
     np.savez(folder / "data.npz", x=x, y=y)
     project = folder / "deepassay.yaml"
     project.write_text(json.dumps(deepassay_project(network, "data.npz")))
-    return lambda: float(subprocess.check_output([program, project, "2"]))
+    return lambda: float(subprocess.check_output([program, project, "2", "cpu"]))
 
 
 def import_peers() -> dict[str, Any]:

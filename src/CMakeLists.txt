@@ -12,7 +12,7 @@ target_include_directories(core PUBLIC .)
 add_folder(stats PUBLIC core PRIVATE Boost)
 add_folder(data PUBLIC stats PRIVATE Eigen3::Eigen)
 add_folder(model PUBLIC core)
-add_folder(engine PUBLIC data model PRIVATE LibTorch)
+add_folder(engine PUBLIC data model PRIVATE LibTorch ${CMAKE_DL_LIBS})
 add_folder(formats PUBLIC core PRIVATE Boost FastFloat::fast_float Hdf5 LibPng LibSndFile LibZip
                                        OnnxProto TurboJpeg yaml-cpp::yaml-cpp ZLIB::ZLIB)
 add_folder(importers PUBLIC engine formats)

@@ -1,6 +1,7 @@
 #include "engine/compute_scope.hpp"
 
 #include <ATen/Parallel.h>
+#include <c10/core/AutogradState.h>
 #include <c10/core/CPUAllocator.h>
 
 #include <algorithm>
@@ -66,6 +67,8 @@ ComputeScope::ComputeScope() : outer_(std::exchange(current_scope, this)) {
     at::set_num_threads(1);
   });
   at::internal::lazy_init_num_threads();
+  // Or the backward passes of all jobs on a card would queue on one thread.
+  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
 }
 
 ComputeScope::~ComputeScope() {

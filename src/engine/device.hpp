@@ -8,6 +8,9 @@ namespace deepassay::engine {
 /// Raised whenever a change alters the bits that training gives, so that stores do not mix them.
 inline constexpr int numerics_version = 1;
 
+/// 0 if this LibTorch lacks CUDA. The first call loads it, and must precede any other thread.
+std::size_t cuda_cards();
+
 struct Device {
   bool cuda = false;
   int index = 0;

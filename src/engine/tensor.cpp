@@ -1,34 +1,8 @@
 #include "engine/tensor.hpp"
 
-#include <ATen/Context.h>
 #include <ATen/ops/empty.h>
 
-#include <charconv>
-#include <utility>
-
-#include "core/error.hpp"
-#include "core/text.hpp"
-
 namespace deepassay::engine {
-
-Device Device::parse(std::string_view text) {
-  if (text == "cpu") return {};
-  Device device{.cuda = true};
-  bool well_formed = text == "cuda";
-  if (text.starts_with("cuda:")) {
-    const std::string digits(text.substr(5));
-    const char* end = digits.data() + digits.size();
-    const auto [stop, error] = std::from_chars(digits.data(), end, device.index);
-    well_formed = error == std::errc() && stop == end && device.index >= 0;
-  }
-  if (!well_formed) throw InputError("--device is {}; use cpu, cuda or cuda:N", quote(text));
-  const auto cards = static_cast<std::size_t>(at::hasCUDA() ? at::getNumGPUs() : 0);
-  if (std::cmp_greater_equal(device.index, cards)) {
-    throw InputError("--device is {}, but this build of LibTorch sees {}; use --device cpu",
-                     quote(text), count_of(cards, "CUDA device"));
-  }
-  return device;
-}
 
 Tensor host_tensor(const Shape& shape) { return at::empty(shape, at::kFloat); }
 

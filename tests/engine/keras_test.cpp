@@ -90,6 +90,11 @@ TEST(Keras, TrainingFollowsIt) { check_all_cases({}); }
 
 TEST(Keras, TrainingFollowsItOnTheGeneralPath) { check_all_cases({.general_path = true}); }
 
+TEST(Keras, TrainingFollowsItOnCuda) {
+  if (cuda_cards() == 0) GTEST_SKIP() << "no CUDA device";
+  check_all_cases({.cuda = true});
+}
+
 TEST(Keras, CasesCoverEveryLossAndOptimizer) {
   const std::string text = oracle().at("cases").dump();
   // Further layers and activations are covered by the saved models of tests/importers.

@@ -160,6 +160,17 @@ TEST(Training, DependsOnItsStreamAlone) {
   EXPECT_GT(distance(first, train(training, {})), 0.1);
 }
 
+TEST(Training, RepeatsOnCudaAndFollowsTheCpu) {
+  if (cuda_cards() == 0) GTEST_SKIP() << "no CUDA device";
+  const Training training = regression(
+      "{input: [12, 12, 3], layers: [{conv2d: {filters: 8, kernel_size: 3}}, batch_norm, "
+      "{max_pool2d: 2}, flatten, {dropout: 0.5}, {dense: 1}]}",
+      256);
+  const Trained first = train(training, {.cuda = true});
+  EXPECT_EQ(distance(first, train(training, {.cuda = true})), 0);
+  EXPECT_LT(distance(first, train(training, {})), 1e-5);
+}
+
 TEST(Training, StopsWhenTheWeightsDiverge) {
   Training training = regression("{input: [5], layers: [{dense: 9}, {dense: 1}]}");
   training.recipe = {{"sgd", 1e6, optimizer_preset("sgd").settings}, {"mean_squared_error"}, 1000};

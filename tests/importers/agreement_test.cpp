@@ -87,7 +87,8 @@ class Agreement : public testing::TestWithParam<const char*> {
               std::max(worst_.training, errors.training)};
   }
 
-  /// The last file is also checked on LibTorch's own operations, after a trip through our format.
+  /// The last file is also checked on LibTorch's own operations and on a card, after a trip
+  /// through our format.
   void check_case(const Path& folder) {
     const Arrays arrays = read_arrays(folder / "arrays.npz");
     ImportedModel model;
@@ -104,6 +105,7 @@ class Agreement : public testing::TestWithParam<const char*> {
     const ImportedModel again = load_model({folder / "own.json"});
     EXPECT_EQ(Json(again.graph), Json(model.graph));
     check(again, arrays, {.general_path = true});
+    if (engine::cuda_cards() > 0) check(again, arrays, {.cuda = true});
   }
 
   const Errors& worst() const { return worst_; }

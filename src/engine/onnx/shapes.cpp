@@ -22,6 +22,7 @@ Tensor shape(In n) {
     return std::clamp<std::int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
   };
   return at::tensor(n[0].sizes(), at::kLong)
+      .to(n[0].device())
       .slice(0, bound(n.integer("start", 0)), bound(n.integer("end", rank)));
 }
 
@@ -29,7 +30,8 @@ Tensor shape(In n) {
 Tensor constant_of_shape(In n) {
   const Shape lengths = integers_of(n[0]);
   require_room(lengths);
-  return (n.has(1) ? n[1].reshape({}) : at::scalar_tensor(0, at::kFloat)).expand(lengths);
+  return (n.has(1) ? n[1].reshape({}) : at::scalar_tensor(0, n[0].options().dtype(at::kFloat)))
+      .expand(lengths);
 }
 
 Tensor range(In n) {
@@ -131,7 +133,8 @@ Tensor space_to_depth(In n) {
 Operators shape_operators() {
   return {
       {"Shape", shape},
-      {"Size", [](In n) { return at::scalar_tensor(n[0].numel(), at::kLong); }},
+      {"Size",
+       [](In n) { return at::scalar_tensor(n[0].numel(), n[0].options().dtype(at::kLong)); }},
       {"ConstantOfShape", constant_of_shape, {0, 1}},
       {"Range", range, {0, 1, 2}},
       {"Reshape", reshape, {1}},
