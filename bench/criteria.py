@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import yaml
+
 from program import run
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"

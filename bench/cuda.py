@@ -16,8 +16,9 @@ from typing import Any
 
 import numpy as np
 from networks import NETWORKS, Network, deepassay_project
-from program import run
 from step_times import torch_timer
+
+from program import run
 
 INSTANCES = 8
 

@@ -58,7 +58,7 @@ def keras_networks(framework: Any) -> Iterator[tuple[str, Any, Any]]:
     yield "Transformer encoder", framework.Model(words, layers.Dense(2)(pooled)), WORDS
 
 
-class Lambda(nn.Module):  # type: ignore[misc]
+class Lambda(nn.Module):
     def __init__(self, function: Callable[..., Any], *parts: Any) -> None:
         super().__init__()
         self.function, self.parts = function, nn.ModuleList(parts)

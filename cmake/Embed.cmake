@@ -13,3 +13,26 @@ inline constexpr std::string_view @name@ = R"embedded(@text@)embedded";
 ]])
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
 endfunction()
+
+# The same for the Python files below `folder`, as deepassay::embedded::NAME: pairs of path and text.
+function(embed_python target name folder)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.py)
+  list(LENGTH files count)
+  set(entries "")
+  foreach(file IN LISTS files)
+    file(READ ${folder}/${file} text)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${file})
+    string(APPEND entries "{\"${file}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/embedded/${name}.hpp @ONLY CONTENT [[
+#pragma once
+#include <array>
+#include <string_view>
+#include <utility>
+namespace deepassay::embedded {
+inline constexpr std::array<std::pair<std::string_view, std::string_view>, @count@> @name@{{
+@entries@}};
+}
+]])
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
+endfunction()

@@ -48,28 +48,35 @@ Json describe_commands(const Session& session) {
     return parameter.layer->pretrained;
   };
   const std::string training =
-      fmt::format("{}: {} in batches of {}, {} at {:g}, {}",
-                  std::ranges::any_of(parameters_of(subject.graph), is_pretrained)
-                      ? "some or all layers from the file's weights"
-                      : "from random weights",
-                  count_of(recipe.epochs, "epoch"), recipe.batch_size, recipe.optimizer.name,
-                  recipe.optimizer.learning_rate, recipe.loss.name);
+      subject.program
+          ? "by running " + printable(subject.program->name())
+          : fmt::format("{}: {} in batches of {}, {} at {:g}, {}",
+                        std::ranges::any_of(parameters_of(subject.graph), is_pretrained)
+                            ? "some or all layers from the file's weights"
+                            : "from random weights",
+                        count_of(recipe.epochs, "epoch"), recipe.batch_size, recipe.optimizer.name,
+                        recipe.optimizer.learning_rate, recipe.loss.name);
   const Json untrainable{{"available", false},
                          {"detail", "it needs a training set"},
                          {"operators", Json::array()},
                          {"not_applicable", Json::array()}};
   mutation::Settings quick = session.mutation_settings();
   quick.make_quick();
+  Json only_program = untrainable;
+  only_program["detail"] = "it needs a model, not a program";
   return {{"train", subject.has_training_set ? Json{{"available", true}, {"detail", training}}
                                              : untrainable},
           {"mutate", subject.has_training_set
                          ? describe_mutation(mutation::Plan(subject, session.mutation_settings()))
                          : untrainable},
-          {"mutate --quick", describe_mutation(mutation::Plan(subject, quick))},
+          {"mutate --quick",
+           subject.program ? only_program : describe_mutation(mutation::Plan(subject, quick))},
           {"predict",
            {{"available", has_file},
-            {"detail", has_file ? "outputs and input gradients of the file's weights"
-                                : "it needs a model file; 'train --save' writes one"}}}};
+            {"detail",
+             has_file ? "outputs and input gradients of the file's weights"
+                      : "it needs a model file" +
+                            std::string(subject.program ? "" : "; 'train --save' writes one")}}}};
 }
 
 Names concerns(const Subject& subject, const Json& sets) {

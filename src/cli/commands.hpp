@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "importers/model_file.hpp"
 #include "probabilistic/comparisons.hpp"
+#include "subject/capture/capture.hpp"
 #include "subject/evaluation.hpp"
 #include "subject/overrides.hpp"
 #include "subject/starter/starter.hpp"
@@ -37,6 +38,8 @@ struct CommonFlags {
 
   Path project_file() const { return project.value_or("deepassay.yaml"); }
   Path out_folder() const { return out.value_or(project_file().parent_path() / "deepassay-out"); }
+  Path store_folder() const;
+  ProgramHost program_host() const;
   int workers() const;
   /// Throws InputError.
   Conventions conventions() const;
@@ -100,6 +103,7 @@ struct DissertationFlags {
 
 struct InitFlags {
   StarterRequest data;
+  ScriptRequest script;
   bool force = false;
 };
 

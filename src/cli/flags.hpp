@@ -230,6 +230,14 @@ inline void add_init_flags(CLI::App& app, ModelFlags& model_flags, InitFlags& fl
   app.add_flag("--fine-tune", data.fine_tune, "Training starts from the model file's weights")
       ->needs(model)
       ->needs(train);
+  CLI::Option* script = add("--from-script", flags.script.script, "FILE",
+                            "Run this training script and record it; its arguments follow --")
+                            ->excludes(model, train, test);
+  add("--python", flags.script.python, "PATH", "The Python that runs it [the one on the PATH]")
+      ->needs(script);
+  app.add_flag("--as-program", flags.script.as_program,
+               "Have the script itself run for each training")
+      ->needs(script);
   app.add_flag("--force", flags.force, "Replace an existing project file");
   app.callback([&app, &data, model, train, test] {
     const bool wants_data = model->count() > 0 || test->count() > 0 || data.label || data.text ||

@@ -90,7 +90,7 @@ std::vector<Command> commands() {
          add_mutate_flags(app, in.mutate);
        },
        [](const Arguments& in) { return run_demo(in.common, in.mutate, in.demo_folder); }},
-      {"init", "Write a project file for your model and data",
+      {"init", "Write a project file for your model and data, or your training script",
        [](CLI::App& app, Arguments& in) { add_init_flags(app, in.model, in.init); },
        [](const Arguments& in) { return run_init(in.common, in.model, in.init); }},
       {"check", "Show a project's layers, data and score, or a model file's layers",
@@ -199,6 +199,14 @@ Exit run(int count, char** words) {
   check_command_names(all, std::span(words, static_cast<std::size_t>(count)).subspan(1));
   Names given(words + 1, words + count);
   if (first_command(all, given) == "localize") given = translate_deepfault_flags(given);
+  const auto dashes = std::ranges::find(given, "--");
+  const auto names_script = [](const std::string& word) {
+    return word.starts_with("--from-script");
+  };
+  if (dashes != given.end() && std::any_of(given.begin(), dashes, names_script)) {
+    arguments.init.script.arguments = {dashes + 1, given.end()};
+    given.erase(dashes, given.end());
+  }
   std::ranges::reverse(given);  // As CLI11 wants them.
   try {
     app.parse(given);

@@ -50,9 +50,8 @@ void require_work(const mutation::Plan& plan, bool gated) {
 }
 
 bool any_crashed(const mutation::Campaign& campaign) {
-  constexpr auto crashed = mutation::JudgedMutant::Status::crashed;
-  return campaign.control.status == crashed ||
-         std::ranges::count(campaign.mutants, crashed, &mutation::JudgedMutant::status) > 0;
+  return campaign.control.has_failed() ||
+         std::ranges::any_of(campaign.mutants, &mutation::JudgedMutant::has_failed);
 }
 
 }  // namespace
@@ -110,7 +109,8 @@ Exit run_plan(const CommonFlags& common, const MutateFlags& flags, Session& sess
       fmt::format("\n{}Report: {}\n{}", report::mutation_text(result), page.string(), more));
 
   if (any_crashed(campaign)) {
-    std::cerr << "error: some instances crashed, and their mutants are in no score; run the same "
+    std::cerr << "error: some instances crashed or timed out, and their mutants are in no score; "
+                 "run the same "
                  "command to try them again\n";
     return Exit::unfinished;
   }

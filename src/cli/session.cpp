@@ -9,7 +9,8 @@ namespace deepassay::cli {
 namespace {
 
 Project open_project(const CommonFlags& flags, Purpose purpose, Setting file) {
-  Project project = make_project(std::move(file), flags.project_file().parent_path(), purpose);
+  Project project = make_project(std::move(file), flags.project_file().parent_path(), purpose,
+                                 flags.program_host());
   localization::check_keys(project.section("localization"));
   generation::check_keys(project.section("generation"));
   if (flags.seed) project.subject.seed = static_cast<std::uint64_t>(*flags.seed);
@@ -27,13 +28,20 @@ KeepWeights weights_to_keep(const CommonFlags& flags, const Setting& section) {
 }
 
 /// With the project file's keys. The recipe's own JSON is internal.
-Json describe_training(const Recipe& recipe) {
-  return {{"epochs", recipe.epochs},
-          {"batch_size", recipe.batch_size},
-          {"optimizer", recipe.optimizer.name},
-          {"learning_rate", recipe.optimizer.learning_rate},
-          {"loss", recipe.loss.name},
-          {"early_stopping", recipe.early_stopping.enabled()}};
+Json describe_training(const Subject& subject) {
+  const Recipe& recipe = subject.recipe;
+  Json json{{"epochs", recipe.epochs},
+            {"batch_size", recipe.batch_size},
+            {"optimizer", recipe.optimizer.name},
+            {"learning_rate", recipe.optimizer.learning_rate},
+            {"loss", recipe.loss.name},
+            {"early_stopping", recipe.early_stopping.enabled()}};
+  // What a program does not tell is not known.
+  for (const char* key : {"epochs", "batch_size", "optimizer", "learning_rate", "loss"}) {
+    if (subject.program && std::ranges::count(subject.program->adjustable, key) == 0)
+      json[key] = nullptr;
+  }
+  return json;
 }
 
 Json describe_subject(const Subject& subject) {
@@ -42,13 +50,22 @@ Json describe_subject(const Subject& subject) {
           {"metric_label", subject.metric.label(subject.task)},
           {"lower_is_better", subject.metric.type().lower_is_better},
           {"parameters", parameter_count(subject.graph)},
-          {"training", describe_training(subject.recipe)},
+          {"training", describe_training(subject)},
+          {"program", subject.program ? Json(subject.program->name()) : Json()},
           {"seed", subject.seed}};
 }
 
 }  // namespace
 
 int CommonFlags::workers() const { return jobs.value_or(usable_cores()); }
+
+Path CommonFlags::store_folder() const {
+  return store.value_or(project_file().parent_path() / ".deepassay");
+}
+
+ProgramHost CommonFlags::program_host() const {
+  return {store_folder(), [](const std::string& news) { std::cerr << news << '\n'; }};
+}
 
 Conventions CommonFlags::conventions() const {
   if (!compat) return {};
@@ -64,7 +81,7 @@ Session::Session(const CommonFlags& flags, Purpose purpose, Setting file)
       project_(open_project(flags, purpose, std::move(file))),
       mutation_(
           mutation::read_settings(project_.section("mutation"), project_.subject, conventions_)),
-      store_(flags.store.value_or(flags.project_file().parent_path() / ".deepassay")),
+      store_(flags.store_folder()),
       display_(std::cerr, stderr_is_terminal()),
       runner_(store_,
               {.workers = flags.workers(),

@@ -10,9 +10,7 @@ namespace {
 Json describe_instance(std::size_t index, const Instance& instance, const Subject& subject) {
   const auto scores_on = [&](std::size_t set) {
     const auto score = [&](const Metric& metric) {
-      return instance.status == Instance::Status::crashed
-                 ? Json()
-                 : json_number(instance.measure(metric, subject, set));
+      return instance.has_failed() ? Json() : json_number(instance.measure(metric, subject, set));
     };
     return Json{{"metric", score(subject.metric)}, {"loss", score(Metric{"loss"})}};
   };
@@ -55,9 +53,13 @@ Exit run_train(const CommonFlags& common, std::size_t instances, const std::opti
   if (save) require_own_format_name(*save);
   Session session(common);
   const Subject& subject = session.subject();
-  if (const Setting& model = session.project().file.at("model"); save && session.project().imported)
+  if (save && subject.program)
+    throw InputError("--save needs a model, and a program keeps its own; save it from there");
+  if (save && session.project().imported) {
+    const Setting& model = session.project().file.at("model");
     require_other_file(*save, {common.project_file().parent_path() /
                                (model.is_map() ? model.at("file") : model).text()});
+  }
   std::vector<Json> described(instances);
   std::size_t failed = 0;
   session.runner().run(subject, original_jobs(subject, instances), "training",

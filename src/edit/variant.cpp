@@ -5,6 +5,7 @@
 
 #include "core/hash.hpp"
 #include "core/registry.hpp"
+#include "program/program.hpp"
 
 namespace deepassay {
 namespace {
@@ -22,7 +23,8 @@ std::string digest_of_parts(const Subject& subject, const Variant& variant, cons
     parts["recipe"]["validation_data"] =
         get_named(subject.sets, recipe.validation_data, "set").data->digest();
   }
-  if (!variant.start.empty()) parts["start"] = subject.file_digest;
+  if (!variant.start.empty()) parts["start"] = subject.start_digest;
+  if (subject.program) parts["program"] = subject.program->digest;
   if (subject.augmentation) parts["augment"] = subject.augmentation->digest();
   for (const DataEdit& edit : variant.data_edits) parts["edits"].push_back(describe_edit(edit));
   return digest_of(to_text(parts));
@@ -77,7 +79,8 @@ Recipe effective_recipe(Recipe recipe, const Graph& graph, std::size_t rows) {
       (stopping.patience == recipe.epochs - 1 && !stopping.restore_best_weights)) {
     stopping = {};
   }
-  if (!stopping.needs_validation()) recipe.validation_data.clear();
+  if (!stopping.needs_validation() && !recipe.plateau.needs_validation())
+    recipe.validation_data.clear();
   return recipe;
 }
 
@@ -127,13 +130,16 @@ struct Editing {
 Variant Variant::of(const Subject& subject, const std::vector<Edit>& edits) {
   Variant variant{subject.graph};
   Json recipe = subject.recipe;
-  for (const Edit& edit : edits) std::visit(Editing{variant, recipe}, edit);
+  for (const Edit& edit : edits) {
+    std::visit(Editing{variant, recipe}, edit);
+    if (!std::holds_alternative<DataEdit>(edit)) variant.other_edits.push_back(describe_edit(edit));
+  }
   variant.recipe = recipe.get<Recipe>();
   for (const GraphParameter& parameter : parameters_of(variant.graph)) {
-    const auto found = subject.file_weights.find(parameter.name);
-    if (found == subject.file_weights.end() || !parameter.starts_from_file()) continue;
+    const auto found = subject.start_weights.find(parameter.name);
+    if (found == subject.start_weights.end() || !parameter.starts_from_file()) continue;
     variant.start.insert(*found);
-    if (parameter.layer->frozen || parameter.spec.initializer.kind == Initializer::Kind::kept)
+    if (parameter.layer->is_fixed() || parameter.spec.initializer.kind == Initializer::Kind::kept)
       variant.fixed.insert(*found);
   }
   variant.digest = digest_of_parts(subject, variant, variant.graph, variant.recipe);
@@ -173,7 +179,8 @@ std::size_t Variant::trained_rows(const Subject& subject) const {
 }
 
 std::string Variant::behaviour(const Subject& subject) const {
-  return digest_of_parts(subject, *this, resolved_graph(graph, start),
+  return digest_of_parts(subject, *this,
+                         subject.program ? Json(graph) : resolved_graph(graph, start),
                          effective_recipe(recipe, graph, trained_rows(subject)));
 }
 

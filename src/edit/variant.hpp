@@ -14,6 +14,8 @@ struct Variant {
   Graph graph;
   Recipe recipe;
   std::vector<DataEdit> data_edits;
+  /// The others, as describe_edit gives them, for a program to apply.
+  Json other_edits = Json::array();
   /// The model file's weights that training starts from, and those of them that it never changes.
   Weights start;
   Weights fixed;

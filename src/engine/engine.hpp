@@ -28,6 +28,8 @@ struct Training {
   /// A batch whose activations would hold more values than this is run in parts, whose gradients
   /// are added up. By default, 4 million (16 MB), or 32 million with batch normalisation.
   std::optional<std::size_t> activation_budget;
+  /// For schedules, if the data are only the start of an epoch.
+  std::optional<std::size_t> steps_per_epoch;
 };
 
 /// One value an epoch. Losses include weight penalties, as Keras' do.
@@ -73,7 +75,11 @@ std::vector<Array> input_gradients(const Graph& graph, const Weights& weights,
                                    std::span<const Array> inputs, const Array& directions,
                                    const Device& device);
 
-/// The outcomes of a model that gives `output` for every input.
+/// The outcomes of a model that gave these outputs, row after row.
+Outcomes judge_outputs(std::vector<float> outputs, const Task& task, const Loss& loss,
+                       const DataView& data);
+
+/// The same if it gives `output` for every input.
 Outcomes evaluate_constant(std::span<const float> output, const Task& task, const Loss& loss,
                            const DataView& data);
 

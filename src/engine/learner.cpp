@@ -1,9 +1,9 @@
 #include "engine/learner.hpp"
 
-#include <ATen/ops/full_like.h>
 #include <c10/core/GradMode.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/interrupt.hpp"
 
@@ -27,12 +27,31 @@ Learner::Learner(const Training& training, const Device& device)
                initial_weights(training.graph, training.stream.child("weights"), training.start),
                device),
       trainable_(trainable_values(network_)),
-      updater_(training.recipe, trainable_, device),
+      updater_(training.recipe, network_.parameters(), device),
       rows_at_once_(network_.rows_at_once(training.activation_budget)),
       chain_(device.uses_cpu_kernels() ? DenseChain::of(training, network_) : std::nullopt) {}
 
-double Learner::step(std::span<const std::size_t> positions, Stream stream) {
-  const Loss& loss = training_.recipe.loss;
+std::vector<double> Learner::row_shares(std::span<const std::size_t> positions) const {
+  const Weighting& weighting = training_.recipe.weighting;
+  std::vector<double> shares(positions.size(), 1);
+  for (std::size_t i = 0; i < shares.size() && !weighting.class_weights.empty(); ++i)
+    shares[i] =
+        weighting.class_weights[static_cast<std::size_t>(training_.data.target(positions[i])[0])];
+  const double total = weighting.weighted_mean ? std::reduce(shares.begin(), shares.end())
+                                               : static_cast<double>(shares.size());
+  for (double& share : shares) share = total > 0 ? share / total : 0;
+  return shares;
+}
+
+void Learner::lower_rate(const Plateau& plateau) {
+  const double least = plateau.min_learning_rate / training_.recipe.optimizer.learning_rate;
+  if (plateau_factor_ > least) plateau_factor_ = std::max(least, plateau_factor_ * plateau.factor);
+}
+
+double Learner::step(std::span<const std::size_t> positions, Stream stream, double epochs_done) {
+  const Recipe& recipe = training_.recipe;
+  const Loss& loss = recipe.loss;
+  const std::vector<double> shares = row_shares(positions);
   const std::size_t rows = positions.size();
   const std::size_t parts = (rows + rows_at_once_ - 1) / rows_at_once_;
   const double row_share = 1 / static_cast<double>(rows);
@@ -45,10 +64,18 @@ double Learner::step(std::span<const std::size_t> positions, Stream stream) {
     const Pass pass{true, stream, first, static_cast<double>(part.size()) * row_share};
     const Output output = chain_ ? chain_->forward(training_.data, part, stream)
                                  : network_.forward(training_.data, part, pass, &loss);
-    const Tensor losses = row_losses(
-        loss, target_tensor(training_.data, part, training_.task, device_, stream), output);
-    for (const float value : to_floats(losses)) total += value * row_share;
-    std::vector<Tensor> found = gradients_of(losses, at::full_like(losses, row_share),
+    Tensor targets = target_tensor(training_.data, part, training_.task, device_, stream);
+    if (const double smoothing = recipe.label_smoothing; smoothing > 0)
+      targets =
+          (targets * (1 - smoothing)) + (smoothing / static_cast<double>(training_.task.classes));
+    const Tensor losses = row_losses(loss, targets, output);
+    const std::vector<float> values = to_floats(losses);
+    const Tensor weights = host_tensor({std::ssize(values)});
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      total += values[i] * shares[first + i];
+      floats_of(weights)[i] = static_cast<float>(shares[first + i]);
+    }
+    std::vector<Tensor> found = gradients_of(losses, to_device(weights, device_),
                                              chain_ ? std::vector{output.scores} : trainable_);
     if (chain_) found = chain_->backward(found[0]);
     if (index == 0) {
@@ -58,7 +85,8 @@ double Learner::step(std::span<const std::size_t> positions, Stream stream) {
     for (std::size_t i = 0; i < found.size(); ++i) gradients[i] = gradients[i] + found[i];
   }
   add_penalty_gradients(gradients);
-  updater_.step(std::move(gradients));
+  updater_.step(std::move(gradients), recipe.schedule.at(epochs_done) * plateau_factor_,
+                recipe.momentum_schedule.at(epochs_done));
   return total;
 }
 

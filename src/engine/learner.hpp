@@ -12,14 +12,20 @@ class Learner {
  public:
   Learner(const Training& training, const Device& device);
 
-  /// Learns from the batch at these positions, and returns its loss before the update.
-  double step(std::span<const std::size_t> positions, Stream stream);
+  /// Learns from the batch at these positions, and returns its loss before the update. Schedules
+  /// are read at `epochs_done`.
+  double step(std::span<const std::size_t> positions, Stream stream, double epochs_done = 0);
+
+  /// For all later steps.
+  void lower_rate(const Plateau& plateau);
 
   double penalty() const;
   bool weights_are_finite() const;
   const Network& network() const { return network_; }
 
  private:
+  /// How much each row counts in its batch's loss.
+  std::vector<double> row_shares(std::span<const std::size_t> positions) const;
   void add_penalty_gradients(std::vector<Tensor>& gradients) const;
 
   const Training& training_;
@@ -29,6 +35,7 @@ class Learner {
   Updater updater_;
   std::size_t rows_at_once_;
   std::optional<DenseChain> chain_;
+  double plateau_factor_ = 1;
 };
 
 }  // namespace deepassay::engine

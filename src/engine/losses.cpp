@@ -73,6 +73,7 @@ const std::vector<Formula>& formulas() {
       {"sparse_categorical_crossentropy",
        [](In y, In p) { return softmax_crossentropy(y, clip_probability(p).log()); }},
       {"gaze_angle", gaze_angle},
+      {"negative_log_likelihood", [](In y, In p) { return (y.neg() * p).sum(-1); }},
   };
   return all;
 }

@@ -26,10 +26,9 @@ Network::Network(const Graph& graph, const Weights& weights, const Device& devic
   for (const auto& [context, plan] : plan_graph(running)) {
     const Layer& layer = context.layer;
     const bool is_batch_norm = layer.type == "batch_norm";
-    // Keras also stops a frozen batch normalisation from looking at its batch.
     Node node{.name = layer.name,
               .operation = make_operation(context, device),
-              .inference_only = layer.inference_only || (is_batch_norm && layer.frozen)};
+              .inference_only = layer.inference_only || (is_batch_norm && layer.is_fixed())};
     for (const std::string& input : layer.inputs) node.inputs.push_back(value_index.at(input));
     for (const ParameterSpec& spec : plan.parameters)
       node.parameters.push_back(load_parameter(layer, spec, weights));
@@ -163,14 +162,21 @@ Outcomes evaluate(const Evaluation& evaluation, const DataView& data, const Devi
       .evaluate(data, evaluation.task, evaluation.loss);
 }
 
-Outcomes evaluate_constant(std::span<const float> output, const Task& task, const Loss& loss,
-                           const DataView& data) {
+Outcomes judge_outputs(std::vector<float> outputs, const Task& task, const Loss& loss,
+                       const DataView& data) {
   const ComputeScope scope;
   const Tensor targets = target_tensor(data, index_range(0, data.size()), task, {});
-  const Array row({std::ssize(output)}, std::vector(output.begin(), output.end()));
-  const Tensor values = to_tensor(row, {}).expand_as(targets);
-  return Outcomes::of(task, to_floats(values),
+  const Tensor values = to_tensor(Array(targets.sizes().vec(), outputs), {});
+  return Outcomes::of(task, std::move(outputs),
                       to_floats(row_losses(loss, targets, {.values = values})));
+}
+
+Outcomes evaluate_constant(std::span<const float> output, const Task& task, const Loss& loss,
+                           const DataView& data) {
+  std::vector<float> outputs;
+  for (std::size_t row = 0; row < data.size(); ++row)
+    outputs.insert(outputs.end(), output.begin(), output.end());
+  return judge_outputs(std::move(outputs), task, loss, data);
 }
 
 }  // namespace deepassay::engine

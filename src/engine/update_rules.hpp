@@ -5,8 +5,9 @@
 
 #include "engine/updater.hpp"
 
-// The optimisers as Keras 2.4 defines them. A rule is made for one step, and is written once for
-// both a single float, which the CPU runs in one pass, and a whole tensor, which any device can.
+// The optimisers as Keras 2.4 or PyTorch define them. A rule is made for one step, and is written
+// once for both a single float, which the CPU runs in one pass, and a whole tensor, which any
+// device can.
 namespace deepassay::engine::rules {
 
 inline float root(float x) { return std::sqrt(x); }
@@ -17,8 +18,14 @@ inline Tensor larger_size(const Tensor& size, const Tensor& x) { return size.max
 /// What the rules share.
 struct Rule {
   float rate;
+  /// For rules with a velocity: Keras scales what enters it by the rate, and PyTorch what leaves.
+  float rate_in;
+  float rate_out;
 
-  explicit Rule(const Optimizer& optimizer) : rate(static_cast<float>(optimizer.learning_rate)) {}
+  explicit Rule(const Optimizer& optimizer)
+      : rate(static_cast<float>(optimizer.learning_rate)),
+        rate_in(optimizer.like_pytorch ? 1 : rate),
+        rate_out(optimizer.like_pytorch ? rate : 1) {}
 
   static float setting(const Optimizer& optimizer, const char* name) {
     return static_cast<float>(optimizer.settings.at(name));
@@ -53,8 +60,8 @@ struct Sgd : Rule {
 
   template <class T>
   void operator()(T& weight, const T& gradient, T& velocity, T& /*unused*/) const {
-    velocity = (velocity * momentum) - (gradient * rate);
-    weight += nesterov ? (velocity * momentum) - (gradient * rate) : velocity;
+    velocity = (velocity * momentum) - (gradient * rate_in);
+    weight += (nesterov ? (velocity * momentum) - (gradient * rate_in) : velocity) * rate_out;
   }
 };
 
@@ -67,13 +74,13 @@ struct RmsProp : Rule {
       : Rule(optimizer),
         rho(setting(optimizer, "rho")),
         momentum(setting(optimizer, "momentum")),
-        guarded_root(optimizer, momentum > 0) {}
+        guarded_root(optimizer, momentum > 0 && !optimizer.like_pytorch) {}
 
   template <class T>
   void operator()(T& weight, const T& gradient, T& velocity, T& square) const {
     square = (square * rho) + (gradient * gradient * (1 - rho));
-    velocity = (velocity * momentum) + (gradient * rate / guarded_root(square));
-    weight -= velocity;
+    velocity = (velocity * momentum) + (gradient * rate_in / guarded_root(square));
+    weight -= velocity * rate_out;
   }
 };
 
@@ -128,7 +135,10 @@ struct Moments : Rule {
 };
 
 struct Adam : Moments {
-  using Moments::Moments;
+  Adam(const Optimizer& optimizer, Updater::Clock& clock) : Moments(optimizer, clock) {
+    if (optimizer.like_pytorch) epsilon *= std::sqrt(second_bias);
+  }
+
   float step_size = rate * std::sqrt(second_bias) / first_bias;
 
   template <class T>

@@ -21,9 +21,8 @@ template <class Rule>
 void update(const Optimizer& optimizer, Updater::Clock& clock, std::vector<Updater::Slot>& slots,
             const std::vector<Tensor>& gradients, bool fused) {
   const Rule rule(optimizer, clock);
-  for (std::size_t i = 0; i < slots.size(); ++i) {
-    auto& [weight, first, second] = slots[i];
-    const Tensor gradient = gradients[i].contiguous();
+  for (auto& [weight, first, second, index] : slots) {
+    const Tensor gradient = gradients[index].contiguous();
     if (fused) {
       update_floats(rule, floats_of(weight).size(), floats_of(weight).data(),
                     floats_of(gradient).data(), floats_of(first).data(), floats_of(second).data());
@@ -66,27 +65,47 @@ void clip(const Clipping& clipping, std::vector<Tensor>& gradients) {
 
 }  // namespace
 
-Updater::Updater(const Recipe& recipe, const std::vector<Tensor>& parameters, const Device& device)
+Updater::Updater(const Recipe& recipe, const std::vector<Parameter>& parameters,
+                 const Device& device)
     : optimizer_(recipe.optimizer),
       first_rate_(optimizer_.learning_rate),
       clipping_(recipe.clipping),
       fused_(device.uses_cpu_kernels()) {
-  for (const Tensor& weight : parameters) {
-    slots_.push_back({weight, at::zeros_like(weight), at::zeros_like(weight)});
+  for (const char* name : {"momentum", "beta_1"}) {
+    if (!optimizer_.settings.contains(name)) continue;
+    momentum_name_ = name;
+    first_momentum_ = optimizer_.settings.at(name);
+  }
+  for (const ParameterGroup& group : optimizer_.groups) groups_.push_back({group});
+  groups_.push_back({{{"*"}, 1, optimizer_.weight_decay, optimizer_.l2_decay}});
+  std::size_t index = 0;
+  for (const Parameter& parameter : parameters) {
+    if (!parameter.spec.trainable) continue;
+    const auto has_it = [&](const Group& group) { return group.settings.holds(parameter.name); };
+    const Tensor& weight = parameter.value;
+    std::ranges::find_if(groups_, has_it)
+        ->slots.push_back({weight, at::zeros_like(weight), at::zeros_like(weight), index++});
   }
 }
 
-void Updater::step(std::vector<Tensor> gradients) {
+void Updater::step(std::vector<Tensor> gradients, double rate_factor, double momentum_factor) {
   const c10::NoGradGuard no_gradients;
   clip(clipping_, gradients);
-  optimizer_.learning_rate = first_rate_ / (1 + (optimizer_.rate_decay * clock_.step));
-  if (optimizer_.weight_decay > 0) {
-    for (Slot& slot : slots_)
-      slot.weight *= 1 - (optimizer_.weight_decay * optimizer_.learning_rate);
+  if (momentum_name_ != nullptr)
+    optimizer_.settings.at(momentum_name_) = first_momentum_ * momentum_factor;
+  for (auto& [group, slots, clock] : groups_) {
+    optimizer_.learning_rate =
+        first_rate_ * rate_factor * group.rate_factor / (1 + (optimizer_.rate_decay * clock.step));
+    for (Slot& slot : slots) {
+      if (group.l2_decay > 0)
+        gradients[slot.index] = gradients[slot.index].add(slot.weight, group.l2_decay);
+      if (group.weight_decay > 0)
+        slot.weight *= 1 - (group.weight_decay * optimizer_.learning_rate);
+    }
+    ++clock.step;
+    get_named(methods, optimizer_.name, "optimizer")
+        .apply(optimizer_, clock, slots, gradients, fused_);
   }
-  ++clock_.step;
-  get_named(methods, optimizer_.name, "optimizer")
-      .apply(optimizer_, clock_, slots_, gradients, fused_);
 }
 
 }  // namespace deepassay::engine

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/tensor.hpp"
+#include "engine/network.hpp"
 #include "model/recipe.hpp"
 
 namespace deepassay::engine {
@@ -11,16 +11,18 @@ namespace deepassay::engine {
 /// Applies an optimiser and its clipping to a list of parameters.
 class Updater {
  public:
-  Updater(const Recipe& recipe, const std::vector<Tensor>& parameters, const Device& device);
+  Updater(const Recipe& recipe, const std::vector<Parameter>& parameters, const Device& device);
 
-  /// Takes one gradient for each parameter.
-  void step(std::vector<Tensor> gradients);
+  /// Takes one gradient for each trainable parameter, and factors on the rate and the momentum.
+  void step(std::vector<Tensor> gradients, double rate_factor, double momentum_factor);
 
   /// A parameter with the two running values that no rule exceeds.
   struct Slot {
     Tensor weight;
     Tensor first;
     Tensor second;
+    /// Of its gradient.
+    std::size_t index = 0;
   };
 
   struct Clock {
@@ -31,12 +33,22 @@ class Updater {
   };
 
  private:
+  struct Group {
+    ParameterGroup settings;
+    std::vector<Slot> slots;
+    Clock clock;
+  };
+
+  /// As it is in the step at hand.
   Optimizer optimizer_;
   double first_rate_;
+  /// Null for a rule without momentum.
+  const char* momentum_name_ = nullptr;
+  double first_momentum_ = 0;
   Clipping clipping_;
   bool fused_;
-  std::vector<Slot> slots_;
-  Clock clock_;
+  /// The last has the parameters that no other names.
+  std::vector<Group> groups_;
 };
 
 }  // namespace deepassay::engine

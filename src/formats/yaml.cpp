@@ -125,4 +125,36 @@ std::string yaml_string(const std::string& text) {
   return list.substr(1, list.size() - 2);
 }
 
+namespace {
+
+std::string on_one_line(const Json& value) {
+  if (value.is_string()) return yaml_string(value.get<std::string>());
+  if (value.is_number_float()) return format_number(value.get<double>());
+  if (!value.is_structured()) return to_text(value);
+  std::string text;
+  for (const auto& [key, item] : value.items())
+    text += fmt::format("{}{}{}", text.empty() ? "" : ", ",
+                        value.is_object() ? yaml_string(key) + ": " : "", on_one_line(item));
+  return value.is_object() ? "{" + text + "}" : "[" + text + "]";
+}
+
+std::string as_block(const Json& value, std::size_t indent) {
+  std::string text;
+  for (const auto& [key, item] : value.items()) {
+    const std::string start =
+        std::string(indent, ' ') + (value.is_object() ? yaml_string(key) + ":" : "-");
+    const std::string line = fmt::format("{} {}", start, on_one_line(item));
+    const bool has_parts =
+        item.is_object() || (item.is_array() && !item.empty() && item[0].is_object());
+    text += has_parts && value.is_object() && (indent == 0 || line.size() > 100)
+                ? fmt::format("{}\n{}", start, as_block(item, indent + 2))
+                : line + "\n";
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string to_yaml(const Json& object) { return as_block(object, 0); }
+
 }  // namespace deepassay

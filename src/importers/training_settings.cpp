@@ -12,25 +12,42 @@ double read_optimizer_setting(const Setting& entry) {
   return entry.fraction();
 }
 
+void read_amount(const Setting& section, const char* key, double& amount) {
+  if (const Setting* entry = section.find(key)) amount = entry->non_negative();
+}
+
+ParameterGroup read_group(const Setting& setting, const Optimizer& optimizer) {
+  setting.allow_only({"parameters", "rate_factor", "weight_decay", "l2_decay"});
+  ParameterGroup group{setting.at("parameters").texts(), 1, optimizer.weight_decay,
+                       optimizer.l2_decay};
+  read_amount(setting, "rate_factor", group.rate_factor);
+  read_amount(setting, "weight_decay", group.weight_decay);
+  read_amount(setting, "l2_decay", group.l2_decay);
+  return group;
+}
+
 }  // namespace
 
 Optimizer read_optimizer(const Setting& setting) {
   const std::string& name = (setting.is_map() ? setting.at("name") : setting).text();
   Optimizer optimizer = setting.placing_errors([&] { return optimizer_preset(name); });
   if (!setting.is_map()) return optimizer;
-  Names keys{"name", "learning_rate", "weight_decay", "rate_decay"};
+  Names keys{"name",     "learning_rate", "weight_decay", "rate_decay",
+             "l2_decay", "like_pytorch",  "groups"};
   for (auto& [key, value] : optimizer.settings) {
     keys.push_back(key);
     if (const Setting* entry = setting.find(key)) value = read_optimizer_setting(*entry);
   }
   setting.allow_only(keys);
-  if (const Setting* rate = setting.find("learning_rate")) {
-    optimizer.learning_rate = rate->non_negative();
+  read_amount(setting, "learning_rate", optimizer.learning_rate);
+  read_amount(setting, "weight_decay", optimizer.weight_decay);
+  read_amount(setting, "rate_decay", optimizer.rate_decay);
+  read_amount(setting, "l2_decay", optimizer.l2_decay);
+  if (const Setting* like = setting.find("like_pytorch")) optimizer.like_pytorch = like->flag();
+  if (const Setting* groups = setting.find("groups")) {
+    for (const Setting& group : groups->items())
+      optimizer.groups.push_back(read_group(group, optimizer));
   }
-  if (const Setting* decay = setting.find("weight_decay"))
-    optimizer.weight_decay = decay->non_negative();
-  if (const Setting* decay = setting.find("rate_decay"))
-    optimizer.rate_decay = decay->non_negative();
   return optimizer;
 }
 
@@ -43,6 +60,10 @@ Json describe_optimizer(const Optimizer& optimizer) {
   }
   if (optimizer.weight_decay > 0) json["weight_decay"] = optimizer.weight_decay;
   if (optimizer.rate_decay > 0) json["rate_decay"] = optimizer.rate_decay;
+  const Json all = optimizer;
+  for (const char* key : {"l2_decay", "like_pytorch", "groups"}) {
+    if (all.contains(key)) json[key] = all.at(key);
+  }
   return json;
 }
 

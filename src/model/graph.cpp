@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
+#include <span>
 
 #include "core/registry.hpp"
 
@@ -28,7 +29,15 @@ void check_output(const Shape& shape) {
   check_size(shape, max_layer_values, "output");
 }
 
+PlannedLayer plan_outline(const Layer& layer, Layout layout, Shapes& shapes) {
+  LayerPlan plan{shapes[layer.name] = layer.get<Shape>("shape")};
+  if (const auto count = layer.get<std::int64_t>("parameters"); count > 0)
+    plan.parameters.push_back({.name = "weights", .shape = {count}, .trainable = !layer.frozen});
+  return {{layer, {}, layout}, std::move(plan)};
+}
+
 PlannedLayer plan_unnamed(const Layer& layer, Layout layout, Shapes& shapes) {
+  if (layer.outline) return plan_outline(layer, layout, shapes);
   const LayerType& type = layer_type(layer.type);
   check_inputs(layer, type);
   const std::string own_layout = layer.fields.value("data_format", "model");
@@ -59,7 +68,8 @@ Json describe(const Layer& layer) {
             {"type", layer.type},
             {"inputs", layer.inputs},
             {"fields", layer.fields}};
-  for (const Field& field : layer_type(layer.type).fields) {
+  for (const Field& field :
+       layer.outline ? std::span<const Field>() : layer_type(layer.type).fields) {
     const std::string key(field.name);
     if (field.late && layer.fields.at(key) == field.fallback) json["fields"].erase(key);
   }

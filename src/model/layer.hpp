@@ -36,6 +36,12 @@ struct Layer {
   bool pretrained = false;
   /// It acts in training as it does in inference.
   bool inference_only = false;
+  /// It only stands for a layer of the user's program: it has the fields that can be edited there,
+  /// an output `shape` and a number of `parameters`, and cannot be run.
+  bool outline = false;
+
+  /// Whether even its moving averages stay. Only Keras stops those of a frozen layer.
+  bool is_fixed() const { return frozen && !fields.value("like_pytorch", false); }
 
   template <class T>
   T get(const char* field) const {

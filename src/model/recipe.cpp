@@ -1,5 +1,8 @@
 #include "model/recipe.hpp"
 
+#include <fnmatch.h>
+
+#include <algorithm>
 #include <cmath>
 
 #include "core/registry.hpp"
@@ -33,12 +36,47 @@ std::size_t Recipe::trained_rows(std::size_t rows) const {
   return static_cast<std::size_t>(std::floor(static_cast<double>(rows) * (1 - validation_split)));
 }
 
+bool ParameterGroup::holds(const std::string& parameter) const {
+  return std::ranges::any_of(parameters, [&](const std::string& pattern) {
+    return pattern == parameter || fnmatch(pattern.c_str(), parameter.c_str(), 0) == 0;
+  });
+}
+
+double Schedule::at(double epochs) const {
+  if (points.empty()) return 1;
+  const auto next =
+      std::ranges::upper_bound(points, epochs, {}, [](const auto& point) { return point[0]; });
+  if (next == points.begin()) return points.front()[1];
+  if (next == points.end()) return points.back()[1];
+  const auto& [since, from] = *std::prev(next);
+  return std::lerp(from, (*next)[1], (epochs - since) / ((*next)[0] - since));
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ParameterGroup, parameters, rate_factor, weight_decay, l2_decay)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, points)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plateau, monitor, patience, min_delta, factor, cooldown,
+                                   min_learning_rate)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Weighting, class_weights, weighted_mean, sampler, sampled_share)
+
+namespace {
+
+/// Store keys come from this JSON, so what was added later is left out at its default.
+template <class T>
+void put_unless_usual(Json& json, const char* key, const T& value) {
+  if (Json(value) != Json(T{})) json[key] = value;
+}
+
+}  // namespace
+
 void to_json(Json& json, const Optimizer& optimizer) {
   json = {{"name", optimizer.name},
           {"learning_rate", optimizer.learning_rate},
           {"settings", optimizer.settings}};
-  if (optimizer.weight_decay > 0) json["weight_decay"] = optimizer.weight_decay;
-  if (optimizer.rate_decay > 0) json["rate_decay"] = optimizer.rate_decay;
+  put_unless_usual(json, "weight_decay", optimizer.weight_decay);
+  put_unless_usual(json, "rate_decay", optimizer.rate_decay);
+  put_unless_usual(json, "l2_decay", optimizer.l2_decay);
+  put_unless_usual(json, "like_pytorch", optimizer.like_pytorch);
+  put_unless_usual(json, "groups", optimizer.groups);
 }
 
 void from_json(const Json& json, Optimizer& optimizer) {
@@ -47,6 +85,9 @@ void from_json(const Json& json, Optimizer& optimizer) {
   json.at("settings").get_to(optimizer.settings);
   optimizer.weight_decay = json.value("weight_decay", 0.0);
   optimizer.rate_decay = json.value("rate_decay", 0.0);
+  optimizer.l2_decay = json.value("l2_decay", 0.0);
+  optimizer.like_pytorch = json.value("like_pytorch", false);
+  optimizer.groups = json.value("groups", std::vector<ParameterGroup>());
 }
 
 void to_json(Json& json, const Loss& loss) {
@@ -73,6 +114,12 @@ void to_json(Json& json, const Recipe& recipe) {
             {"patience", stopping.patience},
             {"min_delta", stopping.min_delta},
             {"restore_best_weights", stopping.restore_best_weights}}}};
+  put_unless_usual(json, "schedule", recipe.schedule);
+  put_unless_usual(json, "momentum_schedule", recipe.momentum_schedule);
+  put_unless_usual(json, "plateau", recipe.plateau);
+  put_unless_usual(json, "weighting", recipe.weighting);
+  put_unless_usual(json, "label_smoothing", recipe.label_smoothing);
+  put_unless_usual(json, "drop_last", recipe.drop_last);
 }
 
 void from_json(const Json& json, Recipe& recipe) {
@@ -90,6 +137,12 @@ void from_json(const Json& json, Recipe& recipe) {
   stopping.at("patience").get_to(recipe.early_stopping.patience);
   stopping.at("min_delta").get_to(recipe.early_stopping.min_delta);
   stopping.at("restore_best_weights").get_to(recipe.early_stopping.restore_best_weights);
+  recipe.schedule = json.value("schedule", Schedule());
+  recipe.momentum_schedule = json.value("momentum_schedule", Schedule());
+  recipe.plateau = json.value("plateau", Plateau());
+  recipe.weighting = json.value("weighting", Weighting());
+  recipe.label_smoothing = json.value("label_smoothing", 0.0);
+  recipe.drop_last = json.value("drop_last", false);
 }
 
 }  // namespace deepassay

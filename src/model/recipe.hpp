@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -9,6 +10,17 @@
 #include "core/json.hpp"
 
 namespace deepassay {
+
+/// Parameters that are updated at another rate or decay than the rest.
+struct ParameterGroup {
+  /// Their names, or patterns with * and ?.
+  std::vector<std::string> parameters;
+  double rate_factor = 1;
+  double weight_decay = 0;
+  double l2_decay = 0;
+
+  bool holds(const std::string& parameter) const;
+};
 
 /// An update rule with every number explicit.
 struct Optimizer {
@@ -20,6 +32,13 @@ struct Optimizer {
   double weight_decay = 0;
   /// The rate after n steps is learning_rate / (1 + rate_decay n), as in Keras 2.
   double rate_decay = 0;
+  /// This times each weight is added to its gradient, after clipping: PyTorch's weight_decay.
+  double l2_decay = 0;
+  /// The rate scales the momentum's result, not what enters it, and epsilon is where PyTorch has
+  /// it.
+  bool like_pytorch = false;
+  /// A parameter belongs to the first that names it.
+  std::vector<ParameterGroup> groups;
 
   static bool is_switch(std::string_view setting) {
     return setting == "nesterov" || setting == "epsilon_in_root";
@@ -55,6 +74,40 @@ struct EarlyStopping {
   bool needs_validation() const { return monitor.starts_with("val_"); }
 };
 
+/// A factor that changes as training goes on.
+struct Schedule {
+  /// Epochs done and the factor there, joined by lines. Two points at one time make a jump.
+  std::vector<std::array<double, 2>> points;
+
+  /// 1 without points.
+  double at(double epochs) const;
+};
+
+/// Keras' ReduceLROnPlateau.
+struct Plateau {
+  /// As in EarlyStopping.
+  std::string monitor = "none";
+  std::int64_t patience = 10;
+  double min_delta = 1e-4;
+  double factor = 0.1;
+  std::int64_t cooldown = 0;
+  double min_learning_rate = 0;
+
+  bool needs_validation() const { return monitor.starts_with("val_"); }
+};
+
+/// How much each row counts in the loss, and how often it is drawn.
+struct Weighting {
+  /// Empty, or one for each class.
+  std::vector<double> class_weights;
+  /// The loss is divided by the batch's sum of weights, as in PyTorch, and not by its size.
+  bool weighted_mean = false;
+  /// Empty, or for each class how likely its rows are to be drawn, with replacement.
+  std::vector<double> sampler;
+  /// The draws of an epoch over the number of rows.
+  double sampled_share = 1;
+};
+
 /// How a graph is trained.
 struct Recipe {
   Optimizer optimizer;
@@ -68,6 +121,14 @@ struct Recipe {
   /// Or the name of a set.
   std::string validation_data;
   EarlyStopping early_stopping;
+  /// Of the learning rate, and of the momentum or beta_1.
+  Schedule schedule;
+  Schedule momentum_schedule;
+  Plateau plateau;
+  Weighting weighting;
+  double label_smoothing = 0;
+  /// A last batch that is not full is left out.
+  bool drop_last = false;
 
   bool has_validation() const { return validation_split > 0 || !validation_data.empty(); }
   /// How many of a training set's rows are left to train on.

@@ -57,6 +57,7 @@ const std::vector<Term>& loss_terms() {
        "As categorical_crossentropy, but p is clipped before it is scaled"},
       {"gaze_angle",
        "For two outputs: acos(u(p) . u(y)), where u(a, b) = (sin a cos b, sin a sin b, cos a)"},
+      {"negative_log_likelihood", "-sum(y p), for outputs that are log-probabilities", {"nll"}},
   };
   return terms;
 }

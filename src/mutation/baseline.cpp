@@ -21,7 +21,8 @@ std::vector<double> class_shares(const Dataset& data, std::size_t classes) {
 
 /// The output that gives these class probabilities.
 Guess as_output(const std::vector<double>& probabilities, const Subject& subject) {
-  const bool logits = subject.recipe.loss.from_logits;
+  const Loss& loss = subject.recipe.loss;
+  const bool logits = loss.from_logits || loss.name == "negative_log_likelihood";
   const auto log_of = [](double probability) { return std::log(std::max(probability, 1e-7)); };
   if (subject.task.outputs == 1) {
     const double signed_share =

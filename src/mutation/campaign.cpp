@@ -76,7 +76,7 @@ class CampaignRun {
         if (!value) continue;
         const JudgedMutant& answer = campaign_.answer_to(*searched.search.kind, *value);
         searched.sets[set].record(!answer.sets.empty() && answer.sets[set].verdict.killed);
-        if (answer.status == Status::crashed) searched.sets.clear();
+        if (answer.has_failed() || answer.status == Status::not_applicable) searched.sets.clear();
         advanced = true;
       }
     }

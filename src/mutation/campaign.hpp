@@ -63,7 +63,15 @@ struct SetVerdict {
 };
 
 struct JudgedMutant {
-  enum class Status : std::uint8_t { judged, diverged, crashed, no_op, duplicate };
+  enum class Status : std::uint8_t {
+    judged,
+    diverged,
+    crashed,
+    no_op,
+    duplicate,
+    timed_out,
+    not_applicable
+  };
   Mutant mutant;
   Status status = Status::judged;
   std::string reason;
@@ -73,6 +81,7 @@ struct JudgedMutant {
   /// A mutant that makes this one redundant.
   std::optional<std::string> redundant_to;
 
+  bool has_failed() const { return status == Status::crashed || status == Status::timed_out; }
   bool is_scored() const { return !sets.empty() && !mutant.probe && mutant.kind != nullptr; }
   bool is_killed_by_any_set() const;
 };

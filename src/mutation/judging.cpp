@@ -27,11 +27,12 @@ struct Trial {
     const auto some = std::span(instances).first(std::min(count, instances.size()));
     const auto first = std::ranges::find(some, status, &Instance::status);
     if (first == some.end()) return "";
+    if (status == Instance::Status::not_applicable) return first->reason;
     return fmt::format("{} of {} instances {}: {}",
                        std::ranges::count(some, status, &Instance::status), some.size(),
-                       name_of(status), first->reason);
+                       status == Instance::Status::timed_out ? "timed out" : name_of(status),
+                       first->reason);
   }
-  std::string crash() const { return explain(Instance::Status::crashed, instances.size()); }
 };
 
 class Judging {
@@ -103,8 +104,13 @@ class Judging {
     const Mutant& mutant = judged.mutant;
     if (!plan_.trains(mutant))
       return {mutant, mutant.no_op ? Status::no_op : Status::duplicate, mutant.idle_reason()};
-    if (const std::string crash = trial.crash(); !crash.empty())
-      return {mutant, Status::crashed, crash};
+    for (const auto& [cause, status] :
+         {std::pair(Instance::Status::not_applicable, Status::not_applicable),
+          std::pair(Instance::Status::crashed, Status::crashed),
+          std::pair(Instance::Status::timed_out, Status::timed_out)}) {
+      const std::string reason = trial.explain(cause, trial.instances.size());
+      if (!reason.empty()) return {mutant, status, reason};
+    }
     judged.reason = trial.explain(Instance::Status::diverged, settings_.instances);
     for (std::size_t index = 0; index < judged.sets.size(); ++index) {
       if (!campaign_.sets[index].judged) continue;

@@ -86,6 +86,7 @@ class Originals {
     }
     std::erase(failures, "");
     if (failures.empty()) return;
+    if (subject_.program) throw RunError("{}; no mutant was trained", failures[0]);
     if (settings_.quick)
       throw RunError("{}; no mutant was made. Try 'deepassay check'", failures[0]);
     throw RunError(

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "program/program.hpp"
+
 namespace deepassay::mutation {
 namespace {
 
@@ -36,6 +38,26 @@ SearchRange choose_range(const OperatorRequest& request, const Context& context)
   return range;
 }
 
+/// Why the subject's program cannot take an operator's edits, or empty if it can.
+std::string out_of_reach(const Operator& kind, const Context& context) {
+  const Program& program = *context.subject.program;
+  const std::vector<Json> values = kind.grid(context).modest;
+  if (kind.hits != nullptr || values.empty()) return "";
+  for (const Edit& edit : kind.change({context, values[0]}).edits) {
+    std::string setting =
+        std::holds_alternative<DataEdit>(edit) && program.is_script() ? "data" : "";
+    if (const auto* field = std::get_if<SetRecipeField>(&edit)) {
+      setting = field->field.ends_with("/learning_rate")
+                    ? "learning_rate"
+                    : field->field.substr(1, field->field.find('/', 1) - 1);
+    }
+    if (setting.empty() || std::ranges::count(program.adjustable, setting) > 0) continue;
+    return program.is_script() ? fmt::format("the hook cannot set this script's {}", setting)
+                               : fmt::format("'training' declares no {} for the command", setting);
+  }
+  return "";
+}
+
 bool is_modest(const OperatorRequest& request, const Settings& settings) {
   return request.values.empty() && !request.full_grid.value_or(settings.full_grid);
 }
@@ -67,11 +89,16 @@ Plan::Plan(const Subject& subject, Settings settings)
 
 void Plan::add_operator(const OperatorRequest& request) {
   const Operator& kind = *request.kind;
+  if (subject().program && kind.post_training) {
+    inapplicable_.push_back({&kind, "it edits a trained model, which a program keeps to itself"});
+    return;
+  }
   const std::vector<const Layer*> layers =
       choose_layers(request, subject().graph, is_modest(request, settings_));
   std::string obstacle = kind.obstacle(context_);
   if (layers.empty())
     obstacle = fmt::format("it needs {}, and the model has none", kind.layer_kind);
+  if (subject().program && obstacle.empty()) obstacle = out_of_reach(kind, context_);
   if (!obstacle.empty()) {
     inapplicable_.push_back({&kind, obstacle});
     return;

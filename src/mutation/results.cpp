@@ -61,7 +61,8 @@ Json describe_verdict(const SetVerdict& set, const Plan& plan) {
 }
 
 Json describe_judged(const JudgedMutant& judged, const Plan& plan, const Campaign& campaign) {
-  constexpr std::array statuses{"judged", "diverged", "crashed", "no_op", "duplicate"};
+  constexpr std::array statuses{"judged",    "diverged",  "crashed",       "no_op",
+                                "duplicate", "timed_out", "not_applicable"};
   Json not_judged = describe_verdict({{0, 0}}, plan);
   for (Json& field : not_judged) field = nullptr;
   Json json = describe_mutant(judged.mutant);

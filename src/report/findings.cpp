@@ -85,8 +85,8 @@ void note_weak_set(const Json& result, Names& notes) {
 }
 
 std::string note_control(const Json& control) {
-  if (control.at("status") == "crashed")
-    return "The control crashed: " + text_of(control.at("reason"));
+  if (control.at("status") == "crashed" || control.at("status") == "timed_out")
+    return "The control failed: " + text_of(control.at("reason"));
   Names killers;
   for (const auto& [name, verdict] : control.at("sets").items()) {
     if (verdict.at("killed") == true) killers.push_back(quote(name));
@@ -123,7 +123,8 @@ void note_unjudged(const Json& result, Names& notes) {
   std::size_t idle = 0;
   for (const Json& mutant : result.at("mutants")) {
     if (mutant.at("status") == "no_op" || mutant.at("status") == "duplicate") ++idle;
-    if (mutant.at("status") != "crashed") continue;
+    const Json& status = mutant.at("status");
+    if (status != "crashed" && status != "timed_out" && status != "not_applicable") continue;
     notes.push_back(fmt::format("{} is in no score: {}", text_of(mutant.at("id")),
                                 text_of(mutant.at("reason"))));
   }
@@ -211,7 +212,9 @@ std::string kill_word(const Json& verdict) {
 std::string verdict_word(const Json& mutant, const std::string& set) {
   const Json& verdict = mutant.at("sets").at(set);
   if (!verdict.at("killed").is_null()) return kill_word(verdict);
-  return mutant.at("status") == "no_op" ? "no-op" : text_of(mutant.at("status"));
+  std::string status = text_of(mutant.at("status"));
+  std::ranges::replace(status, '_', status == "no_op" ? '-' : ' ');
+  return status;
 }
 
 Names sets_in_report_order(const Json& result) {

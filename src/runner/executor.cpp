@@ -3,6 +3,8 @@
 #include "core/hash.hpp"
 #include "core/mapping.hpp"
 #include "core/platform.hpp"
+#include "program/program.hpp"
+#include "runner/program_job.hpp"
 
 namespace deepassay {
 
@@ -100,7 +102,53 @@ Instance Executor::complete_untrained(const Job& job) const {
   return instance;
 }
 
+std::optional<double> Executor::program_seconds() const {
+  if (const std::optional<Instance> first =
+          store_.load_instance(original_jobs(subject_, 1)[0].key(device_)))
+    return first->seconds;
+  const Json& survey = subject_.program->description;
+  return survey.contains("seconds") ? std::optional(survey.at("seconds").get<double>())
+                                    : std::nullopt;
+}
+
+std::optional<double> Executor::time_limit(const Job& job) const {
+  constexpr double allowance_for_starting = 10;
+  const Program& program = *subject_.program;
+  if (program.timeout) return program.timeout;
+  const std::optional<double> usual = program_seconds();
+  if (!usual) return std::nullopt;
+  return allowance_for_starting +
+         (program.time_factor * *usual * std::max(1.0, relative_work(subject_, *job.variant)));
+}
+
+Executor::Completed Executor::complete_by_program(const Job& job) const {
+  const std::string key = job.key(device_);
+  const std::optional<Instance> stored = store_.load_instance(key);
+  if (stored && stored->status != Instance::Status::trained) return {*stored};
+  ProgramRequest request{.name = key, .time_limit = time_limit(job)};
+  if (stored) request.weights = store_.load_weights(key).value_or(Weights());
+  const bool trains = request.weights.empty();
+  request.wants_weights = trains && keeps_weights(job);
+  if (!trains) request.stop_after_steps = 0;
+  ProgramResult result = run_program_job(subject_, job, request);
+  Instance instance = std::move(result.instance);
+  if (instance.has_failed()) return {instance, trains};
+  if (stored && !trains) {
+    instance.curve = stored->curve;
+    instance.cpu = stored->cpu;
+  }
+  require_mapped_files_unchanged();
+  if (!result.weights.empty()) store_.save_weights(key, result.weights);
+  for (std::size_t set = job.first_set; set < instance.outcomes.size(); ++set) {
+    if (!keeps_outputs(job)) instance.outcomes[set].compact(subject_.task);
+    store_.save_outcomes(key, evaluation(instance, set), instance.outcomes[set]);
+  }
+  if (trains) store_.save_instance(key, instance);
+  return {std::move(instance), trains};
+}
+
 Executor::Completed Executor::complete(const Job& job) const {
+  if (subject_.program) return complete_by_program(job);
   if (!job.trains()) return {complete_untrained(job)};
   const std::string key = job.key(device_);
   if (std::optional<Instance> stored = store_.load_instance(key)) {

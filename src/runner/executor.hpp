@@ -36,6 +36,9 @@ class Executor {
   /// the store lacks them.
   Weights weights(const Job& job) const;
 
+  /// How long the subject's program takes for an original, if that is known.
+  std::optional<double> program_seconds() const;
+
   bool keeps_weights(const Job& job) const;
   bool keeps_outputs(const Job& job) const;
 
@@ -43,6 +46,8 @@ class Executor {
   std::optional<Weights> stored_weights(const Job& job) const;
   engine::Trained train(const Job& job) const;
   Instance complete_untrained(const Job& job) const;
+  Completed complete_by_program(const Job& job) const;
+  std::optional<double> time_limit(const Job& job) const;
   std::string evaluation(const Instance& instance, std::size_t set) const;
   std::optional<Outcomes> stored_outcomes(const Job& job, const Instance& instance,
                                           std::size_t set) const;

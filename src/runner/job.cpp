@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <limits>
 
 #include "core/hash.hpp"
@@ -51,8 +52,8 @@ double Instance::measure(const Metric& metric, const Subject& subject, std::size
 }
 
 std::string_view name_of(Instance::Status status) {
-  if (status == Instance::Status::trained) return "trained";
-  return status == Instance::Status::diverged ? "diverged" : "crashed";
+  constexpr std::array names{"trained", "diverged", "crashed", "timed_out", "not_applicable"};
+  return names.at(static_cast<std::size_t>(status));
 }
 
 }  // namespace deepassay

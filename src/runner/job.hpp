@@ -48,14 +48,19 @@ Job studied_job(const Subject& subject);
 
 /// What running a job gave.
 struct Instance {
-  enum class Status : std::uint8_t { trained, diverged, crashed };
+  enum class Status : std::uint8_t { trained, diverged, crashed, timed_out, not_applicable };
   Status status = Status::trained;
-  /// Why it diverged or crashed.
+  /// Why it is not trained.
   std::string reason;
   engine::Curve curve;
   std::string cpu;
   /// One for each of the subject's sets, if it was trained; empty before Job::first_set.
   std::vector<Outcomes> outcomes;
+  /// How long a program ran.
+  double seconds = 0;
+
+  /// It is not stored, so the next run tries again.
+  bool has_failed() const { return status == Status::crashed || status == Status::timed_out; }
 
   /// NaN unless it was trained.
   double measure(const Metric& metric, const Subject& subject, std::size_t set) const;

@@ -8,7 +8,9 @@
 #include "core/parallel.hpp"
 #include "core/platform.hpp"
 #include "core/stopwatch.hpp"
+#include "program/program.hpp"
 #include "runner/cost_model.hpp"
+#include "runner/program_job.hpp"
 
 namespace deepassay {
 namespace {
@@ -101,6 +103,8 @@ Estimate LocalRunner::estimate(const Subject& subject, std::span<const Job> jobs
   CostModel costs(subject, options_.device);
   Estimate estimate{.workers = options_.workers};
   int pending = 0;
+  std::optional<double> program_seconds =
+      subject.program ? executor.program_seconds() : std::nullopt;
   for (const Job& job : jobs) {
     throw_if_interrupted();
     if (executor.recall(job)) {
@@ -110,8 +114,17 @@ Estimate LocalRunner::estimate(const Subject& subject, std::span<const Job> jobs
     const bool trains = !executor.can_skip_training(job);
     if (job.trains()) ++(trains ? estimate.instances.trained : estimate.instances.reused);
     ++pending;
-    estimate.seconds += costs.evaluation_seconds(job.first_set) +
-                        (trains ? costs.training_seconds(*job.variant) : 0);
+    if (subject.program) {
+      if (!program_seconds)
+        program_seconds = run_program_job(subject, original_jobs(subject, 1)[0],
+                                          {.time_limit = subject.program->timeout})
+                              .instance.seconds;
+      // Starting up is much of a small job, so less work is not counted as less time.
+      estimate.seconds += *program_seconds * std::max(1.0, relative_work(subject, *job.variant));
+    } else {
+      estimate.seconds += costs.evaluation_seconds(job.first_set) +
+                          (trains ? costs.training_seconds(*job.variant) : 0);
+    }
     estimate.bytes += costs.outcome_bytes(job.first_set, executor.keeps_outputs(job)) +
                       (trains && executor.keeps_weights(job) ? costs.weight_bytes() : 0);
   }

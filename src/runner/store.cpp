@@ -102,12 +102,16 @@ std::optional<Instance> Store::load_instance(const std::string& key) {
   const std::optional<Entry> entry = load(key + ".instance");
   if (!entry) return std::nullopt;
   const Json& facts = entry->facts;
-  return Instance{.status = facts.at("status") == "trained" ? Instance::Status::trained
-                                                            : Instance::Status::diverged,
+  auto status = Instance::Status::diverged;
+  for (const auto other : {Instance::Status::trained, Instance::Status::not_applicable}) {
+    if (facts.at("status") == name_of(other)) status = other;
+  }
+  return Instance{.status = status,
                   .reason = facts.at("reason"),
                   .curve = engine::Curve{numbers_from(facts.at("loss")),
                                          numbers_from(facts.at("validation_loss"))},
-                  .cpu = facts.at("cpu")};
+                  .cpu = facts.at("cpu"),
+                  .seconds = facts.value("seconds", 0.0)};
 }
 
 void Store::save_instance(const std::string& key, const Instance& instance) {
@@ -115,7 +119,8 @@ void Store::save_instance(const std::string& key, const Instance& instance) {
                             {"reason", instance.reason},
                             {"loss", json_numbers(instance.curve.loss)},
                             {"validation_loss", json_numbers(instance.curve.validation_loss)},
-                            {"cpu", instance.cpu}}});
+                            {"cpu", instance.cpu},
+                            {"seconds", instance.seconds}}});
 }
 
 bool Store::has_weights(const std::string& key) const {

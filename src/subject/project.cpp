@@ -9,6 +9,7 @@
 #include "subject/augment_section.hpp"
 #include "subject/inputs.hpp"
 #include "subject/model_section.hpp"
+#include "subject/program_section.hpp"
 #include "subject/starting_point.hpp"
 #include "subject/targets.hpp"
 #include "subject/training_section.hpp"
@@ -86,6 +87,20 @@ void read_model(Project& project, const Path& folder, InputPreparation& preparat
   subject.graph = imported.graph;
   subject.file_weights = imported.weights;
   subject.file_digest = digest_of_weights(imported.weights);
+  subject.start_weights = imported.weights;
+  const Setting training = project.section("training");
+  if (const Setting* start = training.find("start"); start != nullptr && start->is_map()) {
+    subject.start_weights = read_model_file(*start, folder, samples).weights;
+    for (const auto& [name, array] : imported.weights) {
+      if (!subject.start_weights.contains(name) ||
+          subject.start_weights.at(name).shape() != array.shape())
+        start->fail("that model lacks {} of shape {}; name one with the same layers", quote(name),
+                    to_text(array.shape()));
+    }
+  }
+  subject.start_digest = training.find("start") != nullptr
+                             ? digest_of_weights(subject.start_weights)
+                             : subject.file_digest;
   for (const std::string& note : imported.notes)
     project.warnings.push_back("the model file: " + note);
 }
@@ -117,6 +132,7 @@ void warn_of_misfits(Project& project) {
     project.warnings.push_back(fmt::format("the model has {} classes, but the data name only {}",
                                            task.classes, task.class_names.size()));
   }
+  if (subject.program) return;
   const Optimizer& optimizer = subject.recipe.optimizer;
   const Setting training = project.section("training");
   const bool is_saved =
@@ -147,7 +163,7 @@ std::vector<RawSet> read_data(Project& project, const Path& folder) {
 /// Whether the model will be trained. Throws InputError if it must be, but has no data for that.
 bool needs_training(const Setting& file, Purpose purpose) {
   const Setting& data = file.at("data");
-  const bool has_weights = names_model_file(file.at("model"));
+  const bool has_weights = file.find("model") != nullptr && names_model_file(file.at("model"));
   if (data.find("train") != nullptr) return purpose != Purpose::evaluation || !has_weights;
   if (has_weights && purpose != Purpose::training) return false;
   data.fail(
@@ -181,16 +197,26 @@ Setting Project::section(std::string_view key) const {
   return found != nullptr ? *found : Setting{.place = fmt::format("{}: {}", file.place, key)};
 }
 
-Project make_project(Setting file, const Path& folder, Purpose purpose) {
-  file.allow_only({"model", "data", "task", "metric", "preprocess", "training", "seed", "store",
-                   "mutation", "classes", "preprocess_targets", "augment", "localization",
+Project make_project(Setting file, const Path& folder, Purpose purpose, ProgramHost host) {
+  file.allow_only({"model", "program", "data", "task", "metric", "preprocess", "training", "seed",
+                   "store", "mutation", "classes", "preprocess_targets", "augment", "localization",
                    "generation"});
   Project project{.file = std::move(file)};
   Subject& subject = project.subject;
   if (const Setting* seed = project.file.find("seed")) {
     subject.seed = static_cast<std::uint64_t>(seed->integer(0, std::int64_t{1} << 53U));
   }
-  project.file.at("model");
+  if (const Setting* program = project.file.find("program")) {
+    if (purpose == Purpose::evaluation) {
+      program->fail(
+          "this command needs the model itself, not only its program; save the model, and write "
+          "another project for it with 'deepassay init'");
+    }
+    if (host.store.empty()) host.store = folder / ".deepassay";
+    subject.program = open_program(project.file, folder, host, project.warnings);
+  } else {
+    project.file.at("model");
+  }
   const Setting training = project.section("training");
   read_recipe(training, {});  // A mistyped key is found before the data are read.
 
@@ -201,10 +227,17 @@ Project make_project(Setting file, const Path& folder, Purpose purpose) {
   warn_of_numbered_categories(train, project.warnings);
   const Setting preprocess = project.section("preprocess");
   InputPreparation preparation(preprocess, train, folder);
-  read_model(project, folder, preparation);
-  if (trains)
-    set_starting_point(training, project.imported.has_value(), subject.graph, project.warnings);
+  if (subject.program) {
+    subject.graph = outline_of(*subject.program, project.file, train, preparation);
+  } else {
+    read_model(project, folder, preparation);
+    if (trains)
+      set_starting_point(training, project.imported.has_value(), subject.graph, project.warnings);
+  }
   subject.recipe = read_recipe(training, saved_training(project, trains));
+  if (subject.program)
+    subject.recipe.optimizer.name =
+        subject.program->description.value("optimizer", subject.recipe.optimizer.name);
   subject.task = infer_task(project.file, subject.graph, subject.recipe.loss, train);
   complete_recipe(training, subject.graph, subject.task, subject.recipe, project.warnings);
   if (trains)
@@ -214,6 +247,7 @@ Project make_project(Setting file, const Path& folder, Purpose purpose) {
 
   for (const RawSet& set : sets) {
     std::vector<Input> inputs = preparation.prepare(set, subject.graph);
+    if (subject.program) mark_ids(*subject.program, inputs);
     std::vector<float> targets = read_targets(set, subject.task);
     if (!subject.metric.is_defined_on(subject.task, targets)) {
       set.fail("the metric, {}, needs {}, which this set lacks; choose another metric",

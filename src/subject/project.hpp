@@ -2,6 +2,7 @@
 
 #include "formats/setting.hpp"
 #include "importers/model_file.hpp"
+#include "program/program.hpp"
 #include "subject/steps.hpp"
 #include "subject/subject.hpp"
 
@@ -33,7 +34,9 @@ Setting read_project_file(const Path& path);
 /// Reads a project file and its data, and checks that they fit. Throws InputError.
 Project load_project(const Path& path, Purpose purpose = Purpose::training);
 
-/// The same for a parsed file, whose paths are relative to `folder`.
-Project make_project(Setting file, const Path& folder, Purpose purpose = Purpose::training);
+/// The same for a parsed file, whose paths are relative to `folder`. A script runs in the host's
+/// store, by default the one in `folder`.
+Project make_project(Setting file, const Path& folder, Purpose purpose = Purpose::training,
+                     ProgramHost host = {});
 
 }  // namespace deepassay

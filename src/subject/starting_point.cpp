@@ -54,7 +54,8 @@ void set_starting_point(const Setting& training, bool has_file, Graph& graph, Na
   const Setting* start = training.find("start");
   const Setting* freeze = training.find("freeze");
   const Setting* reinitialize = training.find("reinitialize");
-  const bool from_file = start != nullptr && start->word({"fresh", "file"}) == "file";
+  const bool from_file =
+      start != nullptr && (start->is_map() || start->word({"fresh", "file"}) == "file");
   if (from_file && !has_file) start->fail("the model is a list of layers, which has no weights");
   if (reinitialize != nullptr && !from_file)
     reinitialize->fail("it makes exceptions to 'start: file', which is missing");

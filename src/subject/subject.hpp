@@ -11,6 +11,8 @@
 
 namespace deepassay {
 
+struct Program;
+
 /// What is under test: a model, how it is trained, and the data that it is judged on.
 struct Subject {
   Graph graph;
@@ -24,6 +26,11 @@ struct Subject {
   Weights file_weights;
   /// Identifies them.
   std::string file_digest;
+  /// What pretrained layers start from: the same, unless the project names another file for that.
+  Weights start_weights;
+  std::string start_digest;
+  /// If the user's own program trains. The graph and the recipe then only describe it.
+  std::shared_ptr<const Program> program;
   /// Of the training rows, if any.
   std::shared_ptr<const Augmentation> augmentation;
   /// If not, the test set stands in its place, and nothing may be trained.

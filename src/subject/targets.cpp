@@ -103,7 +103,7 @@ std::string final_function(const Graph& graph) {
 }
 
 Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const RawSet& train) {
-  const Setting& model = file.at("model");
+  const Setting& model = file.at(file.find("program") != nullptr ? "program" : "model");
   const Shape output = output_shape(graph);
   if (output.size() != 1) {
     model.fail(

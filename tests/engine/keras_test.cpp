@@ -99,7 +99,8 @@ TEST(Keras, CasesCoverEveryLossAndOptimizer) {
   const std::string text = oracle().at("cases").dump();
   // Further layers and activations are covered by the saved models of tests/importers.
   Names names = names_of(loss_terms());
-  std::erase(names, "gaze_angle");  // Keras lacks it.
+  // Keras lacks these.
+  for (const char* name : {"gaze_angle", "negative_log_likelihood"}) std::erase(names, name);
   for (const Names& more : {names_of(std::span(activation_terms()).first(deepcrime_activations)),
                             names_of(regularizer_terms())})
     names.insert(names.end(), more.begin(), more.end());

@@ -32,6 +32,7 @@ Operation make_batch_norm(const LayerContext& context, const Device& /*device*/)
   const auto momentum = context.layer.get<double>("momentum");
   const auto epsilon = context.layer.get<double>("epsilon");
   const auto axis = static_cast<std::int64_t>(batch_norm_axis(context)) + 1;
+  const auto is_unbiased = context.layer.get<bool>("like_pytorch");
   return [=, affine = Affine(context.layer)](const Arguments& in) {
     const Tensor x = in.inputs[0].movedim(axis, 1);
     const Tensor& moving_mean = in.parameters.last(2)[0];
@@ -49,7 +50,10 @@ Operation make_batch_norm(const LayerContext& context, const Device& /*device*/)
       const c10::NoGradGuard no_gradients;
       const double weight = 1 - std::pow(momentum, in.pass.share);
       moving_mean.lerp_(mean, weight);
-      moving_variance.lerp_((inverse_deviation.pow(-2) - epsilon).clamp_min(0), weight);
+      Tensor variance = (inverse_deviation.pow(-2) - epsilon).clamp_min(0);
+      const double count = static_cast<double>(x.numel()) / static_cast<double>(x.size(1));
+      if (is_unbiased && count > 1) variance *= count / (count - 1);
+      moving_variance.lerp_(variance, weight);
     }
     return y.movedim(1, axis);
   };

@@ -74,11 +74,13 @@ std::vector<LayerType> normalization_types() {
   const Field last_axis{"axis", integers, Shape{-1}};
   std::vector<LayerType> types{
       {.name = "batch_norm",
-       .meaning = "Batch normalisation of each channel, or along `axis`",
+       .meaning = "Batch normalisation of each channel, or along `axis`. `like_pytorch` tracks the "
+                  "unbiased variance, also when frozen",
        .fields = Fields{{"momentum", fraction, 0.99}, {"epsilon", positive, 0.001}} +
                  late(Fields{{"axis", integers, Json::array()}} + scale_and_shift_fields() +
                       Fields{initializer_field("moving_mean_initializer", "zeros"),
-                             initializer_field("moving_variance_initializer", "ones")}),
+                             initializer_field("moving_variance_initializer", "ones"),
+                             {"like_pytorch", flag, false}}),
        .plan = plan_batch_norm,
        .aliases = {"batch_normalization"}},
       {.name = "layer_norm",

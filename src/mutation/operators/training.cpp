@@ -58,6 +58,14 @@ Change remove_validation(const Choice& choice) {
       fmt::format("training has no validation set{}", stops ? ", and so never stops early" : "")};
 }
 
+/// Equal weights are none, so dropping them changes nothing.
+Change drop_weights(const std::string& field, const Choice& choice, std::string description) {
+  const auto weights =
+      Json(choice.context.subject.recipe).at("weighting").at(field).get<std::vector<double>>();
+  if (std::ranges::min(weights) == std::ranges::max(weights)) return {{}, std::move(description)};
+  return {{SetRecipeField{"/weighting/" + field, Json::array()}}, std::move(description)};
+}
+
 }  // namespace
 
 std::vector<Operator> training_operators() {
@@ -83,6 +91,31 @@ std::vector<Operator> training_operators() {
        .change = remove_validation,
        .obstacle = [](const Context& context) -> std::string {
          return context.subject.recipe.has_validation() ? "" : "training has no validation set";
+       }},
+      {.name = "remove_class_weights",
+       .code = "LCW",
+       .meaning = "Every class counts alike in the loss",
+       .change =
+           [](const Choice& choice) {
+             return drop_weights("class_weights", choice, "the loss does not weight the classes");
+           },
+       .obstacle = [](const Context& context) -> std::string {
+         return context.subject.recipe.weighting.class_weights.empty()
+                    ? "the loss has no class weights"
+                    : "";
+       }},
+      {.name = "remove_weighted_sampler",
+       .code = "TWS",
+       .meaning = "Shuffles the training set instead of drawing from it by class",
+       .change =
+           [](const Choice& choice) {
+             return drop_weights("sampler", choice,
+                                 "batches are drawn without regard to the classes");
+           },
+       .obstacle = [](const Context& context) -> std::string {
+         return context.subject.recipe.weighting.sampler.empty()
+                    ? "training has no weighted sampler"
+                    : "";
        }},
   };
 }

@@ -1,0 +1,24 @@
+"""deepassay tests deep-learning systems. This package drives its program from Python."""
+
+from deepassay.command import find_program, run
+from deepassay.errors import (
+    DeepassayError,
+    GateFailedError,
+    InputError,
+    ProgramMissingError,
+    RunError,
+)
+from deepassay.project import Project
+from deepassay.result import Result
+
+__all__ = [
+    "DeepassayError",
+    "GateFailedError",
+    "InputError",
+    "ProgramMissingError",
+    "Project",
+    "Result",
+    "RunError",
+    "find_program",
+    "run",
+]

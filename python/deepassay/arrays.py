@@ -1,0 +1,30 @@
+"""Arrays of any library, as NumPy's."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def to_array(values: Any) -> Array:
+    """In a type that deepassay reads, if they are numbers."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        values = values.float() if str(values.dtype).endswith("float16") else values
+    if hasattr(values, "toarray"):
+        values = values.toarray()
+    array = np.asarray(values)
+    if array.dtype == object:
+        # A table with columns of several types.
+        try:
+            return array.astype(str if isinstance(array.flat[0], str) else np.float64)
+        except (IndexError, TypeError, ValueError):
+            return array
+    return array.astype(
+        {"b": np.uint8}.get(
+            array.dtype.kind, np.float32 if array.dtype == np.float16 else array.dtype
+        ),
+        copy=False,
+    )

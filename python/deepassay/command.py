@@ -1,0 +1,117 @@
+"""Finds and runs the deepassay program."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from deepassay.errors import GateFailedError, InputError, ProgramMissingError, RunError
+from deepassay.result import Result
+
+_PAGES = {"mutation": "report.html"}
+_HOW_TO_GET_IT = (
+    "This package only drives it. Run 'make build' in a checkout of deepassay, then put "
+    "build/bin on the PATH, or set DEEPASSAY_PROGRAM to build/bin/deepassay."
+)
+
+
+def find_program() -> Path:
+    """The one that DEEPASSAY_PROGRAM names, else on the PATH, else in this package's checkout."""
+    if named := os.environ.get("DEEPASSAY_PROGRAM"):
+        if found := shutil.which(named):
+            return Path(found).absolute()
+        raise ProgramMissingError(
+            f"DEEPASSAY_PROGRAM is {named}, which is no program. {_HOW_TO_GET_IT}"
+        )
+    built = Path(__file__).resolve().parents[2] / "build" / "bin" / "deepassay"
+    if found := shutil.which("deepassay") or shutil.which(built):
+        return Path(found).absolute()
+    raise ProgramMissingError(f"The deepassay program is not on the PATH. {_HOW_TO_GET_IT}")
+
+
+def _flags(options: dict[str, object]) -> list[str]:
+    words = []
+    for name, value in options.items():
+        flag = "--" + name.rstrip("_").replace("_", "-")
+        if value is None or value is False:
+            continue
+        if isinstance(value, list | tuple | np.ndarray):
+            value = ",".join(map(str, value))
+        words.append(flag if value is True else f"{flag}={value}")
+    return words
+
+
+def _word(value: object, file: Path) -> str:
+    if isinstance(value, str | os.PathLike | int | float):
+        return str(value)
+    np.save(file, np.asarray(value), allow_pickle=False)
+    return str(file)
+
+
+def _execute(words: list[str]) -> tuple[int, str, str]:
+    """The exit status, the output and the last line of the errors, which are passed on."""
+    last_line = ""
+    with (
+        tempfile.TemporaryFile("w+", encoding="utf-8") as output,
+        subprocess.Popen(words, stdout=output, stderr=subprocess.PIPE, errors="replace") as process,
+    ):
+        try:
+            for last_line in process.stderr or ():
+                if not last_line.startswith(("error: ", "failed: ")):
+                    sys.stderr.write(last_line)
+        except BaseException:
+            # A notebook interrupts only us.
+            process.send_signal(signal.SIGINT)
+            process.communicate()
+            raise
+        status = process.wait()
+        output.seek(0)
+        return (
+            status,
+            output.read(),
+            last_line.strip().removeprefix("error: ").removeprefix("failed: "),
+        )
+
+
+def _page(kind: str, options: dict[str, object]) -> str | None:
+    beside = Path(str(options.get("project") or "deepassay.yaml")).parent / "deepassay-out"
+    page = Path(str(options.get("out") or beside)) / _PAGES.get(kind, f"{kind}.html")
+    return page.read_text(encoding="utf-8") if page.is_file() else None
+
+
+def run(
+    command: str, *arguments: object, script_arguments: Sequence[str] = (), **options: object
+) -> Result:
+    """Runs any command, as in `run("stats kill", original, mutant, test="wilcoxon")`.
+
+    Arrays among the arguments are passed as files. An option `fail_under=0.5` is the flag
+    `--fail-under 0.5`, True is a bare flag, a list is joined by commas, and `class_` is `--class`.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        words = [str(find_program()), *command.split()]
+        words += [_word(value, Path(folder, f"{i}.npy")) for i, value in enumerate(arguments)]
+        words += [
+            *_flags(options),
+            "--json",
+            *(["--", *script_arguments] if script_arguments else []),
+        ]
+        status, output, message = _execute(words)
+    if status == 130:
+        raise KeyboardInterrupt(message)
+    try:
+        document = json.loads(output)
+    except json.JSONDecodeError:
+        raise RunError(f"deepassay ended with status {status} and no result: {message}") from None
+    kind = document.get("kind", "")
+    result = None if kind == "error" else Result(document, _page(kind, options))
+    if status == 0 and result is not None:
+        return result
+    error = {1: GateFailedError, 2: InputError}.get(status, RunError)
+    raise error(document.get("error", message), result)

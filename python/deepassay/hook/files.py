@@ -1,0 +1,173 @@
+"""Which files the script reads, and where its writes go.
+
+It runs in a mirror of the file system, in which links stand for large files and far folders.
+"""
+
+import contextlib
+import os
+import shutil
+import site
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from deepassay.hook.patching import Function, Patches, after_import
+
+_WRITING = os.O_WRONLY | os.O_RDWR
+#: For audit events that change a folder: which of their arguments are paths that change.
+_CHANGES = {
+    "os.mkdir": (0,),
+    "os.remove": (0,),
+    "os.rmdir": (0,),
+    "os.rename": (0, 1),
+    "os.symlink": (1,),
+    "os.link": (1,),
+    "shutil.rmtree": (0,),
+}
+_SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr", "/lib", "/var/cache", "/run")
+
+
+def _is_within(path: Path, folders: Sequence[Path]) -> bool:
+    return any(path.is_relative_to(folder) for folder in folders)
+
+
+class FileWatch:
+    def __init__(self, root: Path, writable: Sequence[str]) -> None:
+        self._root = root
+        self._writable = [Path(folder) for folder in writable]
+        self._folder = Path.cwd()
+        self._read: set[Path] = set()
+        self._written: set[Path] = set()
+        self._listed: set[Path] = set()
+        self._is_busy = False
+
+    def start(self) -> None:
+        sys.addaudithook(self._audit)
+        # These open their files in compiled code, which no audit event reports.
+        after_import("torch.serialization", self._watch_torch)
+        after_import("h5py", self._watch_hdf5)
+
+    def stop(self) -> None:
+        self._is_busy = True
+
+    def inputs(self) -> dict[str, list[str]]:
+        """From the working folder: the user's files that were read, and folders listed."""
+        for folder, _, names in os.walk(self._folder):
+            self._read.update(
+                path
+                for path in (Path(folder, name) for name in names)
+                if path.lstat().st_atime > 0 and self._real(path).is_file()
+            )
+        files = {
+            self._real(path)
+            for path in self._read - self._written
+            if "__pycache__" not in path.parts
+        }
+        searched = {Path(entry).absolute() for entry in sys.path}
+        listed = {self._real(path) for path in self._listed - searched - self._written}
+        return {
+            "files": self._own([path for path in files if path.is_file()]),
+            "listed": self._own([path for path in listed if path.is_dir()]),
+        }
+
+    def _own(self, paths: Sequence[Path]) -> list[str]:
+        installed = [
+            Path(entry) for entry in (sys.prefix, sys.base_prefix, site.getusersitepackages())
+        ]
+        ours = [self._root.parents[3], *installed]
+        home = Path.home()
+        foreign = [*map(Path, _SYSTEM), home / ".config", home / ".cache" / "matplotlib"]
+        here = self._real(self._folder)
+        kept = [
+            path
+            for path in paths
+            if not _is_within(path, [folder for folder in ours if not here.is_relative_to(folder)])
+            and (path.is_relative_to(here) or not _is_within(path, foreign))
+        ]
+        return sorted(os.path.relpath(path, here) for path in kept)
+
+    def _real(self, path: Path) -> Path:
+        return "/" / path.relative_to(self._root) if path.is_relative_to(self._root) else path
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open":
+            flags = arguments[2]
+            self._touch(
+                arguments[0], is_write=bool(flags & _WRITING), keeps_content=not flags & os.O_TRUNC
+            )
+        elif event in _CHANGES and all(
+            number in (None, -1) for number in arguments[-1:] if not isinstance(number, str)
+        ):
+            for index in _CHANGES[event]:
+                self._touch(arguments[index], is_write=True, only_parents=event != "shutil.rmtree")
+        elif (
+            event in ("os.listdir", "os.scandir")
+            and not self._is_busy
+            and isinstance(arguments[0], str | os.PathLike)
+        ):
+            self._listed.add(Path(os.path.normpath(Path(arguments[0]).absolute())))
+
+    def _touch(
+        self,
+        name: object,
+        *,
+        is_write: bool,
+        keeps_content: bool = True,
+        only_parents: bool = False,
+    ) -> None:
+        if self._is_busy or not isinstance(name, str | bytes | os.PathLike):
+            return
+        path = Path(os.path.normpath(Path(os.fsdecode(name)).absolute()))
+        if not is_write:
+            if path not in self._written and path.exists():
+                self._read.add(path)
+            return
+        if path not in self._read:
+            self._written.add(path)
+        if path.is_relative_to(self._root) and not _is_within(self._real(path), self._writable):
+            self._is_busy = True
+            try:
+                self._make_private(path.parent if only_parents else path, keeps_content)
+            finally:
+                self._is_busy = False
+
+    def _make_private(self, path: Path, keeps_content: bool) -> None:
+        """Replaces the links on the way to it, so that a write reaches none of the user's files."""
+        for part in [*reversed(path.parents), path]:
+            if not part.is_relative_to(self._root) or not part.is_symlink():
+                continue
+            target = part.readlink()
+            # The script's own links are left alone. Another process may be doing the same.
+            if target != self._real(part):
+                continue
+            with contextlib.suppress(FileExistsError, FileNotFoundError):
+                part.unlink()
+                if target.is_dir():
+                    part.mkdir()
+                    for entry in target.iterdir():
+                        (part / entry.name).symlink_to(entry)
+                elif keeps_content:
+                    shutil.copyfile(target, part)
+
+    def _watch_torch(self, serialization: ModuleType) -> None:
+        def save(original: Function, content: object, f: object, *args: Any, **kwargs: Any) -> Any:
+            self._touch(f, is_write=True, keeps_content=False)
+            return original(content, f, *args, **kwargs)
+
+        Patches().wrap(serialization, "save", save)
+
+    def _watch_hdf5(self, h5py: Any) -> None:
+        def open_file(
+            original: Function,
+            file: object,
+            name: object,
+            mode: str = "r",
+            *args: Any,
+            **kwargs: Any,
+        ) -> Any:
+            self._touch(name, is_write=mode != "r", keeps_content=mode != "w")
+            return original(file, name, mode, *args, **kwargs)
+
+        Patches().wrap(h5py.File, "__init__", open_file)

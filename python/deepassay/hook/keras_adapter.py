@@ -1,0 +1,136 @@
+"""Keras 2 and 3 under the hook: the calls that all modes watch."""
+
+import sys
+from typing import Any, NoReturn
+
+import numpy as np
+
+from deepassay.arrays import Array
+from deepassay.hook import seeds
+from deepassay.hook.keras_data import Given, inputs_of, is_lazy, pack, read_given
+from deepassay.hook.keras_layers import LayerWatch
+from deepassay.hook.patching import Function, Patches, named_arguments
+from deepassay.hook.samples import Samples, find_labels
+from deepassay.hook.session import USE_A_COMMAND, Adapter, Fields, Session
+from deepassay.model_file import UnsupportedError
+
+_PREDICTED_AT_ONCE = 256
+
+
+class KerasAdapter:
+    """Only the script's own calls reach `fitting` and `evaluating`, not those that Keras makes."""
+
+    is_classical = False
+
+    def __init__(self, session: Session, keras: Any) -> None:
+        self.session = session
+        self.keras = keras
+        self.is_keras_3 = hasattr(keras, "ops")
+        self.layers = LayerWatch(session, keras)
+        self.compiled: dict[int, Fields] = {}
+        self.fits = 0
+        self.evaluations = 0
+        self._is_inside = False
+        patches = Patches()
+        patches.wrap(keras.Model, "compile", self._compile)
+        patches.wrap(keras.Model, "fit", self._fit)
+        for name in ("evaluate", "predict"):
+            patches.wrap(keras.Model, name, self._evaluate)
+        patches.wrap(keras.utils, "set_random_seed", self._set_seed, aliases_in=[keras.__name__])
+        self._seed_keras()
+
+    def fitting(self, original: Function, fit: Fields) -> Any:
+        raise NotImplementedError
+
+    def evaluating(self, call: Fields) -> None:
+        """Called before an evaluate() or predict() that follows a fit()."""
+
+    def conclude(self) -> NoReturn:
+        raise NotImplementedError
+
+    def has_trained(self) -> bool:
+        return self.fits > 0
+
+    def predict(self, model: Any, x: list[Array], keys: list[str] | None) -> Array:
+        starts = range(0, len(x[0]), _PREDICTED_AT_ONCE)
+        batches = [
+            [np.array(part[start : start + _PREDICTED_AT_ONCE]) for part in x] for start in starts
+        ]
+        outputs = [
+            model.predict_on_batch(pack([self.session.edits.rescaled(batch[0]), *batch[1:]], keys))
+            for batch in batches
+        ]
+        return np.concatenate(
+            [
+                next(iter(output.values())) if isinstance(output, dict) else output
+                for output in outputs
+            ]
+        )
+
+    def evaluated_data(self, call: Fields, like: Array) -> tuple[Samples, str] | None:
+        """With the script's variable that holds the labels, if the call has none."""
+        model, x = call["self"], call["x"]
+        try:
+            if is_lazy(x) or call.get("y") is not None:
+                return read_given(x, call.get("y"), model, call["steps"]).samples, ""
+            inputs = inputs_of(x, model)
+        except UnsupportedError:
+            return None
+        found = find_labels(x, len(inputs[0]), like)
+        return (Samples(inputs, found[1]), found[0]) if found else None
+
+    @staticmethod
+    def build(model: Any, given: Given) -> None:
+        if not model.built or not model.weights:
+            model(pack([part[:2] for part in given.samples.x], given.keys))
+
+    def _seed_keras(self) -> None:
+        """From the import on, since initialisers draw their seeds when they are made."""
+        data_state = np.random.get_state()
+        self.keras.utils.set_random_seed(0)
+        np.random.set_state(data_state)
+        seeds.vary(self.session.seed, sys.modules["random"], "seed")
+        if "tensorflow" in sys.modules and hasattr(sys.modules["tensorflow"], "random"):
+            seeds.vary(self.session.seed, sys.modules["tensorflow"].random, "set_seed")
+
+    def _set_seed(self, original: Function, seed: int) -> None:
+        original(seeds.mix(self.session.seed, seed))
+        np.random.seed(seed)
+
+    def _compile(self, original: Function, model: Any, *args: Any, **kwargs: Any) -> Any:
+        self.compiled[id(model)] = named_arguments(original, model, *args, **kwargs)
+        return original(model, *args, **kwargs)
+
+    def _fit(self, original: Function, model: Any, *args: Any, **kwargs: Any) -> Any:
+        if self._is_inside:
+            return original(model, *args, **kwargs)
+        self._is_inside = True
+        self.fits += 1
+        seeds.vary_python_and_numpy(self.session.seed)
+        fit = named_arguments(original, model, *args, **kwargs)
+        fit["callbacks"] = (
+            [fit["callbacks"]]
+            if hasattr(fit["callbacks"], "on_epoch_end")
+            else list(fit["callbacks"] or [])
+        )
+        try:
+            return self.fitting(original, fit)
+        except UnsupportedError as error:
+            self.session.refuse(f"{error}. {USE_A_COMMAND}")
+        finally:
+            self._is_inside = False
+
+    def _evaluate(self, original: Function, model: Any, *args: Any, **kwargs: Any) -> Any:
+        if not self._is_inside and self.fits > 0:
+            self.evaluations += 1
+            self.evaluating(named_arguments(original, model, *args, **kwargs))
+        return original(model, *args, **kwargs)
+
+
+def attach(session: Session, keras: Any) -> Adapter:
+    from deepassay.hook.keras_job import KerasJob
+    from deepassay.hook.keras_survey import KerasProbe, KerasSurvey
+
+    return {"probe": KerasProbe, "survey": KerasSurvey, "job": KerasJob}[session.mode](
+        session, keras
+    )

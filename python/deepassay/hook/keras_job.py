@@ -1,0 +1,266 @@
+"""Trains a Keras script's model with a job's edits."""
+
+import collections
+import copy
+import math
+import sys
+from typing import Any, NoReturn
+
+import numpy as np
+
+from deepassay.arrays import to_array
+from deepassay.hook import keras_recipe as recipes
+from deepassay.hook.keras_adapter import KerasAdapter
+from deepassay.hook.keras_data import Given, pack, read_given
+from deepassay.hook.keras_layers import named_weights, weights_of
+from deepassay.hook.patching import Function
+from deepassay.hook.samples import Samples, in_form_of
+from deepassay.hook.session import Fields, Session
+
+_LOSS_NAMES = {
+    "logcosh": "LogCosh",
+    "huber_loss": "Huber",
+    "kullback_leibler_divergence": "KLDivergence",
+}
+_OPTIMIZER_NAMES = {"sgd": "SGD", "rmsprop": "RMSprop"}
+
+
+def _scaled_schedule(callback: Any, factor: float) -> Function:
+    return lambda epoch, rate: factor * recipes.next_rate(callback, epoch, rate / factor)
+
+
+class KerasJob(KerasAdapter):
+    def __init__(self, session: Session, keras: Any) -> None:
+        super().__init__(session, keras)
+        self._hook = session.surveyed["hook"]
+        self._training = session.surveyed["training"]
+        self._recipe = session.edits.recipe
+        self._label_form = (self._hook["label_shape"], self._hook["label_type"])
+        self._own_sets: dict[str, Samples] = {}
+        self._steps = 0
+        self._schedule: Any = None
+
+    def fitting(self, original: Function, fit: Fields) -> Any:
+        session = self.session
+        model = self._model = fit["self"]
+        train = session.recorded("train")
+        if session.has_own_data:
+            train = read_given(fit["x"], fit["y"], model, fit["steps_per_epoch"]).samples.labelled(
+                session.surveyed["task"]
+            )
+            self._own_sets["train"] = train
+        self.build(model, Given(train, self._hook["keys"]))
+        if self.fits == 1:
+            self.layers.apply_to(model)
+            if (weights := session.given_weights()) is not None:
+                model.set_weights(
+                    [
+                        weights[name].reshape(weight.shape)
+                        for name, weight in named_weights(model).items()
+                    ]
+                )
+        history = self.keras.callbacks.History()
+        history.history = collections.defaultdict(lambda: [0.0])
+        if session.step_limit is None or self._steps < session.step_limit:
+            self._edit_compilation(model)
+            self._edit_data(fit, train)
+            self._edit_callbacks(fit)
+            history = original(**fit)
+        must_go_on = session.has_own_data or (
+            self._hook["is_reloaded"] and session.step_limit is None
+        )
+        if self.fits == self._hook["fits"] and not (must_go_on and self._hook["evaluation"]):
+            self.conclude()
+        return history
+
+    def evaluating(self, call: Fields) -> None:
+        if self.evaluations != self._hook["evaluation"]:
+            return
+        self._model = call["self"]
+        like = in_form_of(
+            self.session.recorded("train").y, self._hook["label_shape"], self._hook["label_type"]
+        )
+        if self.session.has_own_data and (found := self.evaluated_data(call, like)):
+            self._own_sets["test"] = found[0].labelled(self.session.surveyed["task"])
+        self.conclude()
+
+    def conclude(self) -> NoReturn:
+        model = self._model
+        self.session.end_job(
+            lambda x: {"scores": self.predict(model, x, self._hook["keys"])},
+            weights_of(model),
+            self._own_sets,
+        )
+
+    def _edit_compilation(self, model: Any) -> None:
+        changes: Fields = {}
+        if any(key.startswith(("/optimizer", "/clipping")) for key in self._recipe):
+            changes["optimizer"] = self._edited_optimizer(
+                getattr(model.optimizer, "inner_optimizer", model.optimizer)
+            )
+        if name := self._recipe.get("/loss/name"):
+            kind = getattr(
+                self.keras.losses, _LOSS_NAMES.get(name, name.title().replace("_", "")), None
+            )
+            if kind is None:
+                self.session.not_applicable(f"Keras has no loss {name}")
+            changes["loss"] = (
+                kind(from_logits=self._training["from_logits"])
+                if name.endswith("entropy")
+                else kind()
+            )
+            is_classifier = self.session.surveyed["task"] == "classification"
+            changes["metrics"] = (
+                ["accuracy"] if is_classifier else self.compiled[id(model)]["metrics"]
+            )
+            if is_classifier:
+                self._label_form = (
+                    [1 if name.startswith("sparse") else self.session.surveyed["outputs"]],
+                    "f4",
+                )
+        if self.session.job["trace"]:
+            changes.update(run_eagerly=True, jit_compile=False)
+        if changes or self.session.edits.frozen is not None:
+            arguments = {
+                key: value for key, value in self.compiled[id(model)].items() if key != "self"
+            }
+            model.compile(**{**arguments, **changes})
+
+    def _edited_optimizer(self, own: Any) -> Any:
+        self._schedule = recipes.rate_schedule(own)
+        rate = (
+            float(to_array(self._schedule(0) if self._schedule else own.learning_rate))
+            * self._rate_factor()
+        )
+        clipping = {
+            kind: self._recipe.get("/clipping/limit", limit)
+            for kind in recipes.CLIPPINGS
+            if (limit := getattr(own, kind, None))
+        }
+        if other := self._recipe.get("/optimizer"):
+            return getattr(
+                self.keras.optimizers, _OPTIMIZER_NAMES.get(other["name"], other["name"].title())
+            )(learning_rate=rate, **clipping)
+        return type(own).from_config({**own.get_config(), **clipping, "learning_rate": rate})
+
+    def _rate_factor(self) -> float:
+        return self.session.edits.rate_factor(self._training["learning_rate"])
+
+    def _pair(self, samples: Samples) -> tuple[Any, Any]:
+        x = [self.session.edits.rescaled(np.asarray(samples.x[0])), *map(np.asarray, samples.x[1:])]
+        return pack(x, self._hook["keys"]), in_form_of(samples.y, *self._label_form)
+
+    def _edit_data(self, fit: Fields, train: Samples) -> None:
+        session = self.session
+        if "/epochs" in self._recipe:
+            fit["epochs"] = fit["initial_epoch"] + self._recipe["/epochs"]
+        if "/weighting/class_weights" in self._recipe:
+            fit["class_weight"] = None
+        validates = "/validation_data" not in self._recipe
+        if not validates:
+            fit.update(validation_data=None, validation_split=0.0)
+        if not self._hook["is_regular"]:
+            if session.edits.rescaling is not None:
+                session.not_applicable("the script makes its batches itself")
+            return
+        rows = np.arange(
+            math.floor(len(train) * (1 - self._training.get("validation_split", 0) * validates))
+        )
+        if len(rows) < len(train):
+            fit["validation_data"] = self._pair(train.select(slice(len(rows), None)))
+        elif fit["validation_data"] is not None and not session.has_own_data:
+            fit.update(
+                validation_data=self._pair(session.recorded(self._training["validation_data"])),
+                validation_steps=None,
+            )
+        trained = train.select(slice(len(rows)))
+        if session.selection is not None:
+            rows, trained = session.selection.rows, session.selection.of(train)
+        if fit["sample_weight"] is not None:
+            fit["sample_weight"] = to_array(fit["sample_weight"])[rows]
+        size = self._recipe.get("/batch_size", self._training["batch_size"])
+        if fit["steps_per_epoch"] and fit["steps_per_epoch"] >= math.ceil(len(rows) / size) - 1:
+            fit["steps_per_epoch"] = None
+        fit["x"], fit["y"] = self._pair(trained)
+        fit.update(
+            validation_split=0.0, batch_size=size, shuffle=self._training.get("shuffle", True)
+        )
+
+    def _edit_callbacks(self, fit: Fields) -> None:
+        factor = self._rate_factor()
+        for callback in recipes.callbacks_of("EarlyStopping", fit["callbacks"]):
+            callback.patience = self._recipe.get("/early_stopping/patience", callback.patience)
+        if "/early_stopping/patience" in self._recipe and not recipes.callbacks_of(
+            "EarlyStopping", fit["callbacks"]
+        ):
+            self.session.not_applicable("the script keeps its best weights, but never stops early")
+        for callback in recipes.callbacks_of("LearningRateScheduler", fit["callbacks"]):
+            callback.schedule = _scaled_schedule(copy.copy(callback), factor)
+        # A callback on batches slows every step, so there is one only where it is needed.
+        handlers: Fields = {"on_epoch_end": self._end_epoch}
+        if self._schedule or self.session.step_limit is not None or self.session.job["trace"]:
+            handlers.update(
+                on_train_batch_begin=self._begin_step, on_train_batch_end=self._end_step
+            )
+        methods = {
+            name: lambda _, number, logs=None, handler=handler: handler(logs)
+            for name, handler in handlers.items()
+        }
+        # Or Keras 3 would call it from another thread, after the next step has begun.
+        fit["callbacks"].append(
+            type("Hook", (self.keras.callbacks.Callback,), {**methods, "async_safe": False})()
+        )
+        fit["verbose"] = 2
+        if self.session.job["trace"]:
+            self._trace_gradients()
+
+    def _end_epoch(self, logs: Fields) -> None:
+        for ours, theirs in (("loss", "loss"), ("validation_loss", "val_loss")):
+            if theirs in logs:
+                self.session.result[ours].append(float(logs[theirs]))
+
+    def _begin_step(self, _: object) -> None:
+        optimizer = self._model.optimizer
+        if self._schedule:
+            optimizer.learning_rate = self._rate_factor() * float(
+                to_array(self._schedule(self._steps))
+            )
+        if self.session.job["trace"]:
+            self._model.reset_metrics()
+            schedule = recipes.rate_schedule(optimizer)
+            rate = (
+                schedule(int(to_array(optimizer.iterations)))
+                if schedule
+                else optimizer.learning_rate
+            )
+            self.session.result["trace"].append({"rate": float(to_array(rate)), "gradients": None})
+
+    def _end_step(self, logs: Fields) -> None:
+        self._steps += 1
+        if self.session.job["trace"]:
+            self.session.result["trace"][-1]["loss"] = float(logs["loss"])
+        if self._steps == self.session.step_limit:
+            self._model.stop_training = True
+
+    def _trace_gradients(self) -> None:
+        optimizer = self._model.optimizer
+        names = {id(weight): name for name, weight in named_weights(self._model).items()}
+        method = "apply" if self.is_keras_3 else "apply_gradients"
+        apply = getattr(optimizer, method)
+        as_numbers = (
+            self.keras.ops.convert_to_numpy
+            if self.is_keras_3
+            else sys.modules["tensorflow"].convert_to_tensor
+        )
+
+        def traced(first: Any, *args: Any, **kwargs: Any) -> Any:
+            first = list(first)
+            pairs = zip(first, args[0], strict=True) if self.is_keras_3 else first
+            self.session.result["trace"][-1]["gradients"] = [
+                names[id(weight)]
+                for gradient, weight in pairs
+                if gradient is not None and np.any(as_numbers(gradient))
+            ]
+            return apply(first, *args, **kwargs)
+
+        object.__setattr__(optimizer, method, traced)

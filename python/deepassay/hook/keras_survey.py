@@ -1,0 +1,313 @@
+"""Describes what a Keras script trains."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+
+from deepassay.arrays import Array
+from deepassay.hook import keras_recipe as recipes
+from deepassay.hook.keras_adapter import KerasAdapter
+from deepassay.hook.keras_data import Given, is_lazy, pack, read_given, read_training
+from deepassay.hook.keras_layers import turn_chance_off, walk, weights_of
+from deepassay.hook.patching import Function
+from deepassay.hook.samples import Samples, task_of
+from deepassay.hook.session import CHECKED_ROWS, CHECKED_STEPS, Fields, Session, save_arrays
+from deepassay.keras_model import is_built_in, save_model
+from deepassay.model_file import UnsupportedError
+
+_OPTIMIZERS = ("sgd", "rmsprop", "adagrad", "adadelta", "adam", "adamax", "nadam")
+
+
+def _batching(fit: Fields, given: Given) -> tuple[int, int]:
+    """The size of a batch, and the rows that are not held out."""
+    rows = math.floor(
+        len(given.samples) * (1 - (0 if fit["validation_data"] else fit["validation_split"] or 0))
+    )
+    return given.batch_size or fit["batch_size"] or 32, rows
+
+
+class KerasProbe(KerasAdapter):
+    def fitting(self, original: Function, fit: Fields) -> NoReturn:
+        model = fit["self"]
+        given = read_given(fit["x"], fit["y"], model, fit["steps_per_epoch"])
+        self.build(model, given)
+        arrays: dict[str, Any] = {
+            f"before/{name}": array for name, array in weights_of(model).items()
+        }
+        if self.session.job["capture"] and not given.irregularity:
+            size, rows = _batching(fit, given)
+            first = given.samples.select(slice(min(rows, CHECKED_STEPS * size)))
+            turn_chance_off(model)
+            history = original(
+                model,
+                pack(first.x, given.keys),
+                first.y,
+                batch_size=size,
+                initial_epoch=fit["initial_epoch"],
+                epochs=fit["initial_epoch"] + 1,
+                shuffle=False,
+                class_weight=fit["class_weight"],
+                callbacks=recipes.callbacks_of("LearningRateScheduler", fit["callbacks"]),
+                verbose=0,
+            )
+            arrays.update({f"after/{name}": array for name, array in weights_of(model).items()})
+            arrays.update({f"check/x{i}": part for i, part in enumerate(first.x)})
+            arrays.update({"check/y": first.y, "check/loss": history.history["loss"]})
+        self.session.end_probe(arrays)
+
+
+@dataclass
+class _Evaluation:
+    number: int
+    samples: Samples
+    label_variable: str
+    weights: list[Array]
+
+
+class KerasSurvey(KerasAdapter):
+    def __init__(self, session: Session, keras: Any) -> None:
+        super().__init__(session, keras)
+        self._evaluation: _Evaluation | None = None
+
+    def fitting(self, original: Function, fit: Fields) -> Any:
+        model = fit["self"]
+        given = read_training(fit["x"], fit["y"], model, fit["steps_per_epoch"])
+        if self.fits == 1:
+            self._record_first_fit(fit, given)
+        elif model is not self._model or len(given.samples) != len(self._given.samples):
+            raise UnsupportedError(
+                "it fits several models or data sets, and only one training can be tested"
+            )
+        history = original(**fit)
+        self._fitted = model.get_weights()
+        self._evaluation = None
+        return history
+
+    def _record_first_fit(self, fit: Fields, given: Given) -> None:
+        model = self._model = fit["self"]
+        self.build(model, given)
+        self._fit_call, self._given = fit, given
+        self._start = weights_of(model)
+        self._layers, self._places = self.layers.outline(
+            model, self._start, self.session.probed("before/")
+        )
+        self._optimizer = getattr(model.optimizer, "inner_optimizer", model.optimizer)
+        self._loss = recipes.single_loss(self.keras, model.loss)
+        size, rows = _batching(fit, given)
+        self._steps = math.ceil(rows / size)
+        self._rates = recipes.describe_rates(self._optimizer, fit, self._steps)
+        validation = fit["validation_data"]
+        pair = (validation, None) if is_lazy(validation) else validation
+        self._validation = (
+            None
+            if validation is None
+            else read_given(pair[0], pair[1], model, fit["validation_steps"]).samples
+        )
+
+    def evaluating(self, call: Fields) -> None:
+        found = self.evaluated_data(call, self._given.samples.y)
+        if (
+            found is None
+            or found[0].equals(self._given.samples)
+            or (is_lazy(call["x"]) and call["x"] is self._fit_call["x"])
+        ):
+            return
+        # Predictions for a few examples often follow the real evaluation.
+        if self._evaluation is None or "y" in call or len(found[0]) > len(self._evaluation.samples):
+            self._evaluation = _Evaluation(self.evaluations, *found, call["self"].get_weights())
+
+    def _sets(self, training: Fields) -> dict[str, Samples]:
+        sets = {"train": self._given.samples}
+        if self._evaluation is not None:
+            sets["test"] = self._evaluation.samples
+            if self._evaluation.label_variable:
+                self.session.note(
+                    f"the test labels are its variable '{self._evaluation.label_variable}'"
+                )
+        elif self._validation is not None:
+            sets["test"] = self._validation
+            self.session.note("it has no test set, so its validation data stand in")
+        elif self._fit_call["validation_split"]:
+            sets["test"] = self._given.samples.select(
+                slice(_batching(self._fit_call, self._given)[1], None)
+            )
+            self.session.note("it has no test set, so its validation split stands in")
+        if self._validation is not None:
+            is_test = sorted(self._validation.row_hashes()) == sorted(sets["test"].row_hashes())
+            training["validation_data"] = "test" if is_test else "validation"
+            sets.setdefault(training["validation_data"], self._validation)
+        elif self._fit_call["validation_split"]:
+            training["validation_split"] = self._fit_call["validation_split"]
+        return sets
+
+    def _name_obstacles(self) -> None:
+        fit, model = self._fit_call, self._model
+        named = {
+            f"it calls fit() {self.fits} times": self.fits > 1,
+            self._given.irregularity: self._given.irregularity,
+            "sample weights": fit["sample_weight"] is not None,
+            "steps_per_epoch, with which an epoch is not the whole set": not is_lazy(fit["x"])
+            and (fit["steps_per_epoch"] or self._steps) != self._steps,
+            "validation_freq": fit["validation_freq"] != 1,
+            "loss weights": self.compiled.get(id(model), {}).get("loss_weights"),
+            f"the model's own class, {type(model).__name__}": not is_built_in(type(model)),
+            f"the optimiser {type(self._optimizer).__name__}": not is_built_in(
+                type(self._optimizer)
+            ),
+            "exclusions from weight decay": getattr(
+                self._optimizer, "_exclude_from_weight_decay", None
+            )
+            or getattr(self._optimizer, "_exclude_from_weight_decay_pattern", None),
+        }
+        named.update(
+            {
+                f"the custom layer '{name}' ({type(layer).__name__})": not is_built_in(type(layer))
+                for name, layer in walk(model)
+            }
+        )
+        for obstacle, is_present in named.items():
+            if is_present:
+                self.session.obstacle(obstacle)
+
+    def conclude(self) -> NoReturn:
+        session, fit, given = self.session, self._fit_call, self._given
+        session.script_has_ended()
+        final = self._evaluation.weights if self._evaluation else self._fitted
+        is_reloaded = len(final) != len(self._fitted) or not all(
+            map(np.array_equal, final, self._fitted)
+        )
+        outputs = self.predict(self._model, [part[:2] for part in given.samples.x], given.keys)
+        if outputs.ndim > 2:
+            session.refuse(
+                f"its model gives {list(outputs.shape[1:])} for each sample, not one row of numbers"
+            )
+        self._name_obstacles()
+        loss = recipes.describe_loss(self._loss, session)
+        function = self._layers[-1]["fields"].get("function")
+        task = task_of(
+            given.samples.y,
+            outputs[0].size,
+            function == "sigmoid" or loss.get("loss", "").endswith(("entropy", "hinge")),
+        )
+        training = {
+            "epochs": fit["epochs"] - fit["initial_epoch"],
+            "batch_size": _batching(fit, given)[0],
+            **self._rates,
+        }
+        if not (given.is_shuffled if given.batch_size else fit["shuffle"]):
+            training["shuffle"] = False
+        sets = {name: samples.labelled(task) for name, samples in self._sets(training).items()}
+        training.update(
+            recipes.describe_callbacks(
+                fit, any(key.startswith("validation") for key in training), is_reloaded, session
+            )
+        )
+        if fit["class_weight"] and task == "classification":
+            training["class_weights"] = [
+                fit["class_weight"].get(label, 1) for label in range(max(2, outputs[0].size))
+            ]
+        if "label_smoothing" in loss:
+            training["label_smoothing"] = loss.pop("label_smoothing")
+        if "test" not in sets:
+            session.obstacle("it never evaluates its model, so add a set 'test' under 'data'")
+        self._describe(
+            task,
+            outputs[0].size,
+            training,
+            loss or {"from_logits": function not in ("softmax", "sigmoid")},
+        )
+        session.surveyed["hook"].update(
+            is_reloaded=is_reloaded, evaluation=self._evaluation and self._evaluation.number
+        )
+        if session.job["capture"] and not session.surveyed["obstacles"]:
+            try:
+                self._capture(training, final, sets["test"])
+            except UnsupportedError as error:
+                session.obstacle(str(error))
+        backend = self.keras.backend.backend()
+        session.end_survey(sets, [self.keras.__name__, backend])
+
+    def _describe(self, task: str, outputs: int, training: Fields, loss: Fields) -> None:
+        name = type(self._optimizer).__name__.lower().replace("adamw", "adam")
+        clipping = {
+            kind: value
+            for kind in recipes.CLIPPINGS
+            if (value := getattr(self._optimizer, kind, None))
+        }
+        adjustable = [
+            "learning_rate",
+            "optimizer",
+            "clipping",
+            "early_stopping",
+            "validation_split",
+            "validation_data",
+            "weighting",
+        ]
+        adjustable += ["epochs"] if self.fits == 1 else []
+        adjustable += (
+            []
+            if self._given.irregularity
+            else ["data", "batch_size", *(["loss"] if "loss" in loss else [])]
+        )
+        self.session.surveyed.update(
+            adapter="keras",
+            task=task,
+            outputs=outputs,
+            optimizer=name,
+            training={
+                **training,
+                **loss,
+                **clipping,
+                "optimizer": name if name in _OPTIMIZERS else "adam",
+            },
+            layers=self._layers,
+            id_inputs=[
+                i
+                for i, part in enumerate(self._given.samples.x)
+                if part.dtype.kind in "iu"
+                and any("embeddings_initializer" in layer["fields"] for layer in self._layers)
+            ],
+            adjustable=adjustable,
+            hook={
+                "layers": self._places,
+                "fits": self.fits,
+                "keys": self._given.keys,
+                "is_regular": not self._given.irregularity,
+                "label_shape": self._given.samples.y.shape[1:],
+                "label_type": self._given.samples.y.dtype.str,
+            },
+        )
+
+    def _capture(self, training: Fields, final: list[Array], test: Samples) -> None:
+        """Saves the model as it starts, as it ends, and before and after the probe's steps."""
+        session, model = self.session, self._model
+        training = dict(training)
+        optimizer = type(self._optimizer).from_config(
+            {**self._optimizer.get_config(), "learning_rate": training.pop("learning_rate")}
+        )
+        loss = self._loss
+        if "label_smoothing" in training:
+            loss = type(loss).from_config({**loss.get_config(), "label_smoothing": 0.0})
+        model.compile(optimizer=optimizer, loss=loss)
+        capture: Fields = {"training": training}
+        states = {
+            "start": self._start,
+            "before": session.probed("before/"),
+            "after": session.probed("after/"),
+        }
+        for stem, weights in [
+            *((stem, list(state.values())) for stem, state in states.items()),
+            ("model", final),
+        ]:
+            model.set_weights(weights)
+            capture[stem] = save_model(model, session.folder, stem)
+        check = session.probed("check/")
+        check["y"] = Samples([], check["y"]).labelled(session.surveyed["task"]).y
+        outputs = self.predict(model, [part[:CHECKED_ROWS] for part in test.x], self._given.keys)
+        save_arrays(
+            session.folder / "check.npz",
+            {**check, "outputs": outputs, "steps_per_epoch": [self._steps]},
+        )
+        session.surveyed["capture"] = capture

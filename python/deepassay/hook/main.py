@@ -1,0 +1,52 @@
+"""Starts the script under the hook."""
+
+import importlib
+import json
+import os
+import runpy
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from deepassay.hook import seeds
+from deepassay.hook.patching import after_import
+from deepassay.hook.session import Adapter, Session
+
+#: From a framework's module to ours for it.
+_ADAPTERS = {"keras": "keras", "tf_keras": "keras", "torch": "torch", "sklearn.base": "sklearn"}
+
+
+def _attach(session: Session, adapters: list[Adapter], name: str) -> None:
+    def attach(module: ModuleType) -> None:
+        ours = importlib.import_module(f"deepassay.hook.{_ADAPTERS[name]}_adapter")
+        adapters.append(ours.attach(session, module))
+
+    after_import(name, attach)
+
+
+def main() -> None:
+    if sys.version_info < (3, 10):  # noqa: UP036
+        sys.exit("deepassay's hook needs Python 3.10 or later")
+    job = json.loads(Path(os.environ["DEEPASSAY_JOB"]).read_text(encoding="utf-8"))
+    session = Session(job)
+    adapters: list[Adapter] = []
+    for name in _ADAPTERS:
+        if session.mode != "job" or session.surveyed["adapter"] == _ADAPTERS[name]:
+            _attach(session, adapters, name)
+    seeds.fix()
+    sys.argv = [job["script"], *job["arguments"]]
+    sys.path[0] = str(Path(job["script"]).parent)
+    session.files.start()
+    try:
+        runpy.run_path(job["script"], run_name="__main__")
+    except SystemExit as stop:
+        if stop.code not in (None, 0):
+            raise
+    # A network's script may also fit a classical model, to compare with.
+    for adapter in sorted(adapters, key=lambda adapter: adapter.is_classical):
+        if adapter.has_trained():
+            adapter.conclude()
+    session.refuse(
+        "it ended without training: the hook saw no fit() of Keras or scikit-learn, and no step of "
+        "a PyTorch optimiser. Check its arguments, or use 'program: {command: ...}'"
+    )

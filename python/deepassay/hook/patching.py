@@ -1,0 +1,102 @@
+"""Puts our functions in the place of a framework's."""
+
+import contextlib
+import functools
+import importlib.util
+import inspect
+import sys
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+Function = Callable[..., Any]
+
+
+class _ImportWatch:
+    def __init__(self, name: str, action: Callable[[ModuleType], None]) -> None:
+        self._name = name
+        self._action = action
+        self._is_searching = False
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name != self._name or self._is_searching:
+            return None
+        self._is_searching = True
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self._is_searching = False
+        if spec is None or spec.loader is None:
+            return None
+        loader: Any = spec.loader
+        execute = loader.exec_module
+
+        def execute_and_tell(module: ModuleType) -> None:
+            execute(module)
+            self._action(module)
+
+        loader.exec_module = execute_and_tell
+        return spec
+
+
+def after_import(name: str, action: Callable[[ModuleType], None]) -> None:
+    sys.meta_path.insert(0, _ImportWatch(name, action))
+
+
+class Patches:
+    def __init__(self) -> None:
+        self._replaced: list[tuple[object, str, object]] = []
+        self._are_active = True
+
+    def wrap(
+        self, owner: object, name: str, handler: Function, aliases_in: Sequence[str] = ()
+    ) -> None:
+        """Sends calls of `owner.name`, and of its aliases, to `handler(original, ...)`."""
+        original = getattr(owner, name)
+
+        @functools.wraps(original)
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
+            return (
+                handler(original, *args, **kwargs)
+                if self._are_active
+                else original(*args, **kwargs)
+            )
+
+        # Keras reads the arguments of constructors without following __wrapped__.
+        with contextlib.suppress(ValueError):
+            wrapper.__dict__["__signature__"] = inspect.signature(original)
+        modules = [
+            module
+            for key, module in list(sys.modules.items())
+            if aliases_in and key.startswith(tuple(aliases_in))
+        ]
+        for holder in [
+            owner,
+            *(module for module in modules if vars(module).get(name) is original),
+        ]:
+            self._replaced.append((holder, name, vars(holder).get(name)))
+            setattr(holder, name, wrapper)
+
+    def undo(self) -> None:
+        self._are_active = False
+        while self._replaced:
+            holder, name, own = self._replaced.pop()
+            if own is None:
+                delattr(holder, name)
+            else:
+                setattr(holder, name, own)
+
+
+def named_arguments(function: Function, *args: Any, **kwargs: Any) -> dict[str, Any]:
+    """With defaults, and with what `**kwargs` takes under its own names."""
+    bound = inspect.signature(function).bind(*args, **kwargs)
+    bound.apply_defaults()
+    named: dict[str, Any] = {}
+    for name, value in bound.arguments.items():
+        kind = bound.signature.parameters[name].kind
+        if kind == inspect.Parameter.VAR_KEYWORD:
+            named.update(value)
+        elif kind != inspect.Parameter.VAR_POSITIONAL:
+            named[name] = value
+    return named

@@ -1,0 +1,49 @@
+"""Random numbers under the hook.
+
+What prepares the data is seeded alike in every run, so that a split stays the same. What trains
+follows the job's seed, even if the script sets one, or all instances would be equal.
+"""
+
+import hashlib
+import itertools
+import random
+from typing import Any
+
+import numpy as np
+
+from deepassay.hook.patching import Function, Patches
+
+_varied: set[tuple[int, str]] = set()
+
+
+def mix(job_seed: int, own: object) -> int:
+    return int.from_bytes(hashlib.sha256(f"{job_seed} {own}".encode()).digest()[:4], "little") >> 1
+
+
+def fix() -> None:
+    random.seed(0)
+    np.random.seed(0)
+    numbers = itertools.count()
+    Patches().wrap(
+        np.random,
+        "default_rng",
+        lambda original, seed=None: original(next(numbers) if seed is None else seed),
+    )
+
+
+def vary(job_seed: int, owner: Any, name: str) -> None:
+    """Seeds by the function `owner.name` now, and mixes the job's seed into its later calls."""
+    if (id(owner), name) in _varied:
+        return
+    _varied.add((id(owner), name))
+
+    def mixed(original: Function, *args: Any, **kwargs: Any) -> Any:
+        return original(mix(job_seed, [*args, *kwargs.values()]))
+
+    Patches().wrap(owner, name, mixed)
+    getattr(owner, name)(0)
+
+
+def vary_python_and_numpy(job_seed: int) -> None:
+    vary(job_seed, random, "seed")
+    vary(job_seed, np.random, "seed")

@@ -1,0 +1,255 @@
+"""scikit-learn under the hook: the data and the class weights of one estimator."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+
+from deepassay.arrays import Array, to_array
+from deepassay.hook import seeds
+from deepassay.hook.patching import Function, Patches
+from deepassay.hook.samples import Samples, find_labels, in_form_of
+from deepassay.hook.session import USE_A_COMMAND, Session
+
+
+@dataclass
+class _Fit:
+    number: int
+    estimator: Any
+    train: Samples
+    #: The names of a DataFrame's columns, which the estimator then expects.
+    columns: Any
+    test: Samples | None = None
+    label_variable: str = ""
+
+
+class _Watched:
+    """In the place of a method, which may be a descriptor that says whether it is available."""
+
+    def __init__(self, method: Any, tell: Callable[..., None]) -> None:
+        self._method = method
+        self._tell = tell
+
+    def __get__(self, estimator: Any, owner: type) -> Any:
+        bound = self._method.__get__(estimator, owner)
+        if estimator is None or _is_called_by_sklearn():
+            return bound
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            self._tell(estimator, *args, **kwargs)
+            return bound(*args, **kwargs)
+
+        return call
+
+
+def _is_called_by_sklearn() -> bool:
+    frame: Any = sys._getframe()
+    while frame.f_globals["__name__"].startswith("deepassay."):
+        frame = frame.f_back
+    return bool(frame.f_globals["__name__"].startswith(("sklearn.", "joblib.")))
+
+
+class SklearnAdapter:
+    is_classical = True
+
+    def __init__(self, session: Session, base: Any) -> None:
+        self._session = session
+        self._base = base
+        self._fits: list[_Fit] = []
+        self._chosen: _Fit | None = None
+        self._patched: set[tuple[type, str]] = set()
+        base.BaseEstimator.__new__ = staticmethod(self._create)
+
+    def _create(self, kind: type, *_: Any, **__: Any) -> Any:
+        if hasattr(kind, "predict") and hasattr(kind, "fit") and (kind, "fit") not in self._patched:
+            self._patched.add((kind, "fit"))
+            Patches().wrap(kind, "fit", self._fit)
+        return object.__new__(kind)
+
+    def has_trained(self) -> bool:
+        return bool(self._fits)
+
+    def _fit(self, original: Function, estimator: Any, *args: Any, **kwargs: Any) -> Any:
+        named = {**dict(zip(("X", "y", "sample_weight"), args, strict=False)), **kwargs}
+        if (
+            _is_called_by_sklearn()
+            or named.get("y") is None
+            or any(fit.estimator is estimator and fit is self._chosen for fit in self._fits)
+        ):
+            return original(estimator, *args, **kwargs)
+        fit = _Fit(
+            len(self._fits),
+            estimator,
+            Samples([to_array(named["X"])], to_array(named["y"])),
+            getattr(named["X"], "columns", None),
+        )
+        self._fits.append(fit)
+        session = self._session
+        if session.mode == "job" and fit.number == session.surveyed["hook"]["fit"]:
+            self._chosen = fit
+            self._edit(fit, named)
+        original(estimator, **named)
+        if fit is self._chosen and not session.has_own_data:
+            self.conclude()
+        for name in ("predict", "predict_proba", "decision_function", "score"):
+            method = next(
+                (vars(kind)[name] for kind in type(estimator).__mro__ if name in vars(kind)), None
+            )
+            if method is not None and not isinstance(method, _Watched):
+                setattr(type(estimator), name, _Watched(method, self._evaluating))
+        return estimator
+
+    def _edit(self, fit: _Fit, named: dict[str, Any]) -> None:
+        session = self._session
+        if session.step_limit is not None or session.job["weights"] or session.job["trace"]:
+            session.not_applicable("scikit-learn has no steps or weights to set")
+        seeds.vary_python_and_numpy(session.seed)
+        settings = fit.estimator.get_params()
+        changes: dict[str, Any] = {
+            key: session.seed for key in settings if key.endswith("random_state")
+        }
+        if "/weighting/class_weights" in session.edits.recipe:
+            changes.update({key: None for key in settings if key.endswith("class_weight")})
+        fit.estimator.set_params(**changes)
+        if session.selection is None:
+            return
+        edited = session.selection.of(
+            fit.train if session.has_own_data else session.recorded("train")
+        )
+        labels = fit.train.y
+        named["X"] = self._as_given(fit, edited.x[0])
+        named["y"] = (
+            np.unique(labels)[edited.y]
+            if edited.y.ndim == 1
+            else in_form_of(edited.y, labels.shape[1:], np.float64)
+        )
+        if named.get("sample_weight") is not None:
+            named["sample_weight"] = to_array(named["sample_weight"])[session.selection.rows]
+
+    def _evaluating(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        named = {**dict(zip(("X", "y"), args, strict=False)), **kwargs}
+        fit = next((fit for fit in reversed(self._fits) if fit.estimator is estimator), None)
+        if fit is None or np.array_equal(x := to_array(named["X"]), fit.train.x[0]):
+            return
+        found = (
+            ("", to_array(named["y"]))
+            if "y" in named
+            else find_labels(named["X"], len(x), fit.train.y)
+        )
+        if found is not None:
+            fit.label_variable, fit.test = found[0], Samples([x], found[1])
+
+    @staticmethod
+    def _as_given(fit: _Fit, x: Array) -> Any:
+        return (
+            np.array(x)
+            if fit.columns is None
+            else sys.modules["pandas"].DataFrame(np.array(x), columns=fit.columns)
+        )
+
+    def _predict(self, fit: _Fit, x: list[Array]) -> dict[str, Array]:
+        given = self._as_given(fit, x[0])
+        predictions = fit.estimator.predict(given)
+        if not self._base.is_classifier(fit.estimator):
+            return {"predictions": predictions}
+        classes = np.unique(fit.train.y)
+        found = {"predictions": np.searchsorted(classes, predictions)}
+        method = getattr(fit.estimator, "decision_function", None) or getattr(
+            fit.estimator, "predict_proba", None
+        )
+        scores = method(given) if method else None
+        # An edit may have removed a class, and one-against-one votes have a column for each pair.
+        if (
+            scores is not None
+            and len(fit.estimator.classes_) == len(classes)
+            and scores.shape[1:] in ((), classes.shape)
+        ):
+            found["scores"] = scores
+        return found
+
+    def _sets(self, fit: _Fit) -> dict[str, Samples]:
+        sets = {"train": fit.train, **({"test": fit.test} if fit.test else {})}
+        if fit.train.x[0].dtype.kind not in "iuf":
+            self._session.refuse(
+                f"its estimator is fitted on text or mixed columns. {USE_A_COMMAND}"
+            )
+        if not self._base.is_classifier(fit.estimator):
+            return {name: samples.labelled("regression") for name, samples in sets.items()}
+        classes = np.unique(fit.train.y)
+        if fit.train.y.size != len(fit.train) or (
+            fit.test and not np.isin(fit.test.y, classes).all()
+        ):
+            self._session.refuse(
+                "each sample needs one label, and the test set no class that the training set lacks"
+            )
+        return {
+            name: Samples(samples.x, np.searchsorted(classes, samples.y.ravel()))
+            for name, samples in sets.items()
+        }
+
+    def conclude(self) -> NoReturn:
+        session = self._session
+        if session.mode == "probe":
+            session.end_probe({})
+        if session.mode == "job":
+            chosen = self._chosen or session.refuse(
+                "the script did not fit what it fitted in its first run"
+            )
+            session.end_job(
+                lambda x: self._predict(chosen, x),
+                {},
+                self._sets(chosen) if session.has_own_data else {},
+            )
+        session.script_has_ended()
+        self._describe(next((fit for fit in reversed(self._fits) if fit.test), self._fits[-1]))
+
+    def _describe(self, fit: _Fit) -> NoReturn:
+        session = self._session
+        sets = self._sets(fit)
+        name = type(fit.estimator).__name__
+        session.obstacle(f"{name} is an estimator of scikit-learn")
+        if len(self._fits) > 1:
+            session.note(
+                f"it fits {len(self._fits)} times; the last that it evaluates, {name}, is tested"
+            )
+        if fit.label_variable:
+            session.note(f"the test labels are its variable '{fit.label_variable}'")
+        training: dict[str, Any] = {}
+        outputs = sets["train"].y[0].size
+        is_classifier = self._base.is_classifier(fit.estimator)
+        if is_classifier:
+            classes = np.unique(fit.train.y)
+            outputs = len(classes)
+            training["from_logits"] = hasattr(fit.estimator, "decision_function")
+            weights = next(
+                (
+                    value
+                    for key, value in fit.estimator.get_params().items()
+                    if key.endswith("class_weight") and value
+                ),
+                None,
+            )
+            if weights:
+                balanced = len(fit.train) / np.bincount(sets["train"].y) / outputs
+                training["class_weights"] = (
+                    [weights.get(label, 1) for label in classes]
+                    if isinstance(weights, dict)
+                    else balanced
+                )
+            if not np.array_equal(classes, np.arange(outputs)) and classes.dtype.kind == "U":
+                session.surveyed["classes"] = classes
+        session.surveyed.update(
+            adapter="sklearn",
+            task="classification" if is_classifier else "regression",
+            outputs=outputs,
+            training=training,
+            layers=[{"name": name, "type": name, "fields": {"parameters": 0}}],
+            adjustable=["data", "weighting"],
+            hook={"fit": fit.number},
+        )
+        session.end_survey(sets, ["sklearn"])
+
+
+attach = SklearnAdapter

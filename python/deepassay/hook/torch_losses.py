@@ -1,0 +1,112 @@
+"""PyTorch's losses in our words, and our losses in PyTorch."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+from deepassay.arrays import to_array
+from deepassay.hook.session import Fields, Session
+
+#: From a function of torch.nn.functional to our name, and whether it reads logits.
+LOSSES = {
+    "cross_entropy": ("sparse_categorical_crossentropy", True),
+    "nll_loss": ("negative_log_likelihood", False),
+    "binary_cross_entropy": ("binary_crossentropy", False),
+    "binary_cross_entropy_with_logits": ("binary_crossentropy", True),
+    "mse_loss": ("mean_squared_error", False),
+    "l1_loss": ("mean_absolute_error", False),
+    "huber_loss": ("huber_loss", False),
+    "smooth_l1_loss": ("huber_loss", False),
+}
+_EPSILON = 1e-7
+
+
+def describe_loss(function: str, arguments: Fields, session: Session) -> Fields:
+    name, from_logits = LOSSES[function]
+    training: Fields = {"loss": name, "from_logits": from_logits}
+    for option, usual in (
+        ("reduction", "mean"),
+        ("size_average", None),
+        ("delta", 1),
+        ("beta", 1),
+        ("ignore_index", -100),
+    ):
+        if arguments.get(option, usual) != usual:
+            session.obstacle(f"{function} with {option}={arguments[option]}")
+    if arguments.get("label_smoothing"):
+        training["label_smoothing"] = arguments["label_smoothing"]
+    if arguments.get("weight") is not None and function in ("cross_entropy", "nll_loss"):
+        training.update(class_weights=_as_written(arguments["weight"]), weighted_mean=True)
+    elif arguments.get("weight") is not None:
+        session.obstacle(f"{function} with sample weights")
+    if arguments.get("pos_weight") is not None and arguments["pos_weight"].numel() == 1:
+        training["class_weights"] = [1, *_as_written(arguments["pos_weight"])]
+    return training
+
+
+def _as_written(tensor: Any) -> list[float]:
+    return [float(f"{value:.7g}") for value in to_array(tensor).ravel()]
+
+
+def _clipped(p: Any) -> Any:
+    return p.clamp(_EPSILON, 1 - _EPSILON)
+
+
+def _margins(y: Any, p: Any) -> Any:
+    is_binary = bool(((y == 0) | (y == 1)).all())
+    return (1 - (2 * y - 1 if is_binary else y) * p).clamp_min(0)
+
+
+#: Each gives values whose mean is the loss. docs/reference.md has the formulas.
+_FORMULAS: dict[str, Callable[[Any, Any], Any]] = {
+    "mean_squared_error": lambda y, p: (p - y).square(),
+    "mean_absolute_error": lambda y, p: (p - y).abs(),
+    "mean_absolute_percentage_error": lambda y, p: (
+        100 * (p - y).abs() / y.abs().clamp_min(_EPSILON)
+    ),
+    "mean_squared_logarithmic_error": lambda y, p: (
+        p.clamp_min(_EPSILON).log1p() - y.clamp_min(_EPSILON).log1p()
+    ).square(),
+    "squared_hinge": lambda y, p: _margins(y, p).square(),
+    "hinge": _margins,
+    "categorical_hinge": lambda y, p: (((1 - y) * p).amax(-1) - (y * p).sum(-1) + 1).clamp_min(0),
+    "logcosh": lambda y, p: p - y + functional.softplus(2 * (y - p)) - math.log(2),
+    "huber_loss": lambda y, p: functional.huber_loss(p, y, reduction="none"),
+    "categorical_crossentropy": lambda y, p: (
+        -(y * _clipped(p / p.sum(-1, keepdim=True)).log()).sum(-1)
+    ),
+    "sparse_categorical_crossentropy": lambda y, p: (
+        -(y * _clipped(p).log().log_softmax(-1)).sum(-1)
+    ),
+    "binary_crossentropy": lambda y, p: (y - 1) * (1 - _clipped(p)).log() - y * _clipped(p).log(),
+    "kullback_leibler_divergence": lambda y, p: (
+        y.clamp(_EPSILON, 1) * (y.clamp(_EPSILON, 1) / p.clamp(_EPSILON, 1)).log()
+    ).sum(-1),
+    "poisson": lambda y, p: p - y * (p + _EPSILON).log(),
+    "negative_log_likelihood": lambda y, p: -(y * p).sum(-1),
+}
+
+
+def other_loss(name: str, arguments: Fields, session: Session) -> Any:
+    """In the place of a call with these arguments, with the script's class weights."""
+    training = session.surveyed["training"]
+    p = arguments["input"].reshape(len(arguments["input"]), -1)
+    y = arguments["target"].reshape(len(p), -1)
+    classes = y.argmax(1) if y.shape[1] > 1 else y[:, 0].long()
+    y = (y if y.shape == p.shape else functional.one_hot(classes, p.shape[1])).to(p.dtype)
+    if name not in _FORMULAS:
+        session.not_applicable(f"the hook has no loss {name}")
+    if training["from_logits"] and name == "binary_crossentropy":
+        values = functional.softplus(p) - y * p
+    elif training["from_logits"] and name.endswith("crossentropy"):
+        values = -(y * p.log_softmax(-1)).sum(-1)
+    else:
+        values = _FORMULAS[name](y, p)
+    rows = values.reshape(len(p), -1).mean(1)
+    if "class_weights" not in training:
+        return rows.mean()
+    weights = torch.tensor(training["class_weights"], device=p.device)[classes]
+    return (rows * weights).sum() / (weights.sum() if training.get("weighted_mean") else len(p))

@@ -1,0 +1,38 @@
+"""Runs the script's PyTorch model on arrays, and sets its state."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from deepassay.arrays import Array, to_array
+from deepassay.hook.torch_data import tensors_in, with_tensors
+from deepassay.pytorch.builder import State
+
+
+def predict(model: Any, call: Any, x: list[Array], batch_size: int) -> Array:
+    """`call` is one of the script's, whose tensors are replaced."""
+    outputs = []
+    for start in range(0, len(x[0]), batch_size):
+        batch = [
+            torch.tensor(part[start : start + batch_size]).to(like)
+            for part, like in zip(x, tensors_in(call), strict=True)
+        ]
+        args, kwargs = with_tensors(call, batch)
+        with torch.no_grad():
+            outputs.append(
+                to_array(tensors_in(model(*args, **kwargs))[0]).reshape(len(batch[0]), -1)
+            )
+    return np.concatenate(outputs)
+
+
+def set_modes(model: Any, training_modules: list[str]) -> None:
+    for name, module in model.named_modules():
+        module.training = name in training_modules
+
+
+def load_state(model: Any, state: State) -> None:
+    with torch.no_grad():
+        for name, tensor in [*model.named_parameters(), *model.named_buffers()]:
+            if name in state:
+                tensor.copy_(torch.tensor(state[name]).reshape(tensor.shape))

@@ -1,0 +1,442 @@
+"""Describes what a PyTorch script trains."""
+
+from dataclasses import asdict
+from typing import Any, NoReturn
+
+import numpy as np
+import torch
+from torch.nn import functional
+from torch.utils import data
+
+from deepassay.arrays import Array, to_array
+from deepassay.hook.patching import Function
+from deepassay.hook.samples import Samples, task_of
+from deepassay.hook.schedules import describe_schedule
+from deepassay.hook.session import CHECKED_ROWS, CHECKED_STEPS, Fields, Session, save_arrays
+from deepassay.hook.torch_adapter import Forward, Pass, TorchAdapter
+from deepassay.hook.torch_data import augmentation_of, irregularity_of, tensors_in
+from deepassay.hook.torch_layers import DROPOUTS, LayerTrace
+from deepassay.hook.torch_losses import describe_loss
+from deepassay.hook.torch_model import load_state, predict, set_modes
+from deepassay.model_file import UnsupportedError
+from deepassay.pytorch.builder import state_of
+from deepassay.pytorch.export import export
+from deepassay.pytorch.naming import owner_of
+from deepassay.pytorch.optimizers import OPTIMIZERS, describe_optimizer, momentum_of, name_of
+
+
+class _StartWatch(TorchAdapter):
+    """Keeps the state that the first step starts from."""
+
+    start: dict[str, Array]
+
+    def call_model(
+        self, original: Function, model: Any, args: tuple[Any, ...], kwargs: Fields
+    ) -> Any:
+        if self.steps > 0:
+            return original(model, *args, **kwargs)
+        before = state_of(model)
+        output = original(model, *args, **kwargs)
+        self.start = {**state_of(model), **before}
+        return output
+
+
+class TorchProbe(_StartWatch):
+    """Takes the script's first steps without dropout."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._batches: list[Samples] = []
+        for name in DROPOUTS:
+            self.patches.wrap(functional, name, lambda _, input, *__, **___: input)
+        self.patches.wrap(
+            functional,
+            "scaled_dot_product_attention",
+            lambda original, *args, **kwargs: original(
+                *args[:4],
+                *([0.0, *args[5:]] if len(args) > 4 else []),
+                **{key: value for key, value in kwargs.items() if key != "dropout_p"},
+            ),
+        )
+
+    def call_model(
+        self, original: Function, model: Any, args: tuple[Any, ...], kwargs: Fields
+    ) -> Any:
+        for module in model.modules():
+            if isinstance(module, torch.nn.RNNBase):
+                module.dropout = 0.0
+        return super().call_model(original, model, args, kwargs)
+
+    def after_step(self) -> None:
+        forward = self.forwards[-1] if self.forwards else None
+        if forward is None or forward.loss is None or "target" not in forward.loss[1]:
+            self.conclude()
+        self._batches.append(
+            Samples(
+                [to_array(tensor).copy() for tensor in forward.inputs()],
+                to_array(forward.loss[1]["target"]).copy(),
+            )
+        )
+        if self.steps == CHECKED_STEPS or not self.session.job["capture"]:
+            self.conclude()
+
+    def end_pass(self, over: Pass) -> None:
+        if over.steps > 0:
+            self.conclude()
+        super().end_pass(over)
+
+    def conclude(self) -> NoReturn:
+        assert self.first is not None
+        arrays: dict[str, Any] = {f"before/{name}": array for name, array in self.start.items()}
+        if self._batches and self.session.job["capture"]:
+            first = Samples.joined(self._batches)
+            arrays.update(
+                {f"after/{name}": array for name, array in state_of(self.first.model).items()}
+            )
+            arrays.update({f"check/x{i}": part for i, part in enumerate(first.x)})
+            arrays.update(
+                {
+                    "check/y": first.y,
+                    "check/loss": [
+                        np.average(
+                            self.epochs[0].losses[: len(self._batches)],
+                            weights=[len(batch) for batch in self._batches],
+                        )
+                    ],
+                }
+            )
+        self.session.end_probe(arrays)
+
+
+class TorchSurvey(_StartWatch):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        #: For each epoch and step: the rate of each group, then the momentum.
+        self._paces: list[list[list[float]]] = []
+        self._optimizers: list[Any] = []
+        self._final: dict[str, Array] | None = None
+        self._is_restored = False
+        self.patches.wrap(torch.optim.lr_scheduler.ReduceLROnPlateau, "step", self._on_plateau)
+
+    def _on_plateau(self, original: Function, *args: Any, **kwargs: Any) -> Any:
+        self.session.obstacle("ReduceLROnPlateau, which follows a value that the script computes")
+        return original(*args, **kwargs)
+
+    def call_model(
+        self, original: Function, model: Any, args: tuple[Any, ...], kwargs: Fields
+    ) -> Any:
+        if self.steps > 0:
+            return original(model, *args, **kwargs)
+        with (trace := LayerTrace(model, self.modules, {}, set())):
+            trace.restart()
+            self._traced = trace.layers
+            return super().call_model(original, model, args, kwargs)
+
+    def take_step(self, step: Function, optimizer: Any) -> Any:
+        assert self.first is not None
+        if optimizer not in self._optimizers:
+            self._optimizers.append(optimizer)
+            self._groups = [dict(group) for group in optimizer.param_groups]
+        if self.steps == 0:
+            self._trained = {
+                name
+                for name, parameter in self.first.model.named_parameters(remove_duplicate=False)
+                if parameter.requires_grad
+                and any(parameter is other for group in self._groups for other in group["params"])
+            }
+        if self.current is not None and self.current.steps == 0:
+            self._paces.append([])
+        groups = optimizer.param_groups
+        self._paces[-1].append(
+            [*(float(group["lr"]) for group in groups[: len(self._groups)]), momentum_of(groups[0])]
+        )
+        if len(self.forwards) != 1:
+            self.session.obstacle("several backward passes for each step of the optimiser")
+        elif self.forwards[0].training_modules != self.first.training_modules:
+            self.session.obstacle(
+                "its modules are not in the same mode, train() or eval(), in all steps"
+            )
+        return step()
+
+    def after_step(self) -> None:
+        self._final = None
+        self._stepped = self._fingerprint(self.forwards[-1].model) if self.forwards else []
+
+    @staticmethod
+    def _fingerprint(model: Any) -> list[float]:
+        return [
+            float(parameter.detach().reshape(-1)[:64].sum())
+            for parameter in list(model.parameters())[-2:]
+        ]
+
+    def evaluated(self) -> None:
+        assert self.evaluation is not None
+        self._final = state_of(self.evaluation.forward.model)
+        self._is_restored = not np.array_equal(
+            self._fingerprint(self.evaluation.forward.model), self._stepped, equal_nan=True
+        )
+
+    def conclude(self) -> NoReturn:
+        session, first = self.session, self.first
+        assert first is not None and first.loss is not None
+        session.script_has_ended()
+        self.patches.undo()
+        batches, feeds = self.read_sets()
+        output = tensors_in(first.output)[0]
+        outputs = output.numel() // len(first.inputs()[0])
+        if sum(length > 1 for length in output.shape[1:]) > 1:
+            session.refuse(
+                f"its model gives {list(output.shape[1:])} for each sample, not one row of numbers"
+            )
+        loss = describe_loss(*first.loss, session) if first.loss[0] else {}
+        sets = {name: Samples.joined(parts) for name, parts in batches.items()}
+        task = task_of(sets["train"].y, outputs, loss.get("loss", "entropy").endswith("entropy"))
+        sets = {name: samples.labelled(task) for name, samples in sets.items()}
+        self._name_obstacles(batches, first)
+        loader = self.epochs[0].loader
+        rate, schedules = self._schedules()
+        training = {
+            "epochs": len(self.epochs),
+            **self._batching(loader, sets["train"], task, outputs),
+            **schedules,
+            **self.clipping,
+        }
+        layers = self._outline(first.model)
+        training.update(
+            loss
+            or {"from_logits": layers[-1]["fields"].get("function") not in ("softmax", "sigmoid")}
+        )
+        if task == "regression":
+            training = {
+                key: value
+                for key, value in training.items()
+                if key not in ("class_weights", "label_smoothing")
+            }
+        name = name_of(self._optimizers[0])
+        evaluation = self.evaluation
+        session.surveyed.update(
+            adapter="torch",
+            task=task,
+            outputs=outputs,
+            optimizer=name,
+            training={
+                **training,
+                "optimizer": name if name in OPTIMIZERS else "adam",
+                "learning_rate": rate,
+            },
+            layers=layers,
+            id_inputs=[
+                i for i, tensor in enumerate(first.inputs()) if not tensor.is_floating_point()
+            ],
+            adjustable=[
+                "epochs",
+                "learning_rate",
+                "optimizer",
+                "clipping",
+                "weighting",
+                *(["loss"] if loss else []),
+                *([] if irregularity_of(loader) else ["data", "batch_size"]),
+            ],
+            hook={
+                "loaders": [
+                    i
+                    for i, other in enumerate(self.loaders)
+                    if any(other is epoch.loader for epoch in self.epochs)
+                ],
+                "model": type(first.model).__name__,
+                "feeds": [asdict(feed) for feed in feeds],
+                "is_restored": self._is_restored,
+                "evaluation_modes": evaluation.forward.training_modules if evaluation else [],
+                "evaluation_batch": (
+                    evaluation and evaluation.loader is not None and evaluation.loader.batch_size
+                )
+                or 1024,
+            },
+        )
+        if session.job["capture"] and not session.surveyed["obstacles"]:
+            try:
+                self._capture(first, training, sets["test"])
+            except UnsupportedError as error:
+                session.obstacle(str(error))
+        session.end_survey(sets, ["torch"])
+
+    def _name_obstacles(self, batches: dict[str, list[Samples]], first: Forward) -> None:
+        loader, evaluation = self.epochs[0].loader, self.evaluation
+        uses_chance = [
+            name
+            for name, module in first.model.named_modules()
+            if "Dropout" in type(module).__name__ or "BatchNorm" in type(module).__name__
+        ]
+        augmentation = augmentation_of(loader)
+        named = {
+            "it never evaluates its model, so add a set 'test' under 'data'": evaluation is None,
+            "a loss that the script computes itself": first.loss and not first.loss[0],
+            irregularity_of(loader): irregularity_of(loader),
+            augmentation: augmentation,
+            "batches whose samples differ in length": len(
+                {part.x[0].shape[1:] for parts in batches.values() for part in parts}
+            )
+            > 1,
+            f"it uses {len(self._optimizers)} optimisers": len(self._optimizers) > 1,
+            "its epochs do not run over the whole training set": any(
+                epoch.steps != len(loader) for epoch in self.epochs
+            )
+            if not irregularity_of(loader)
+            else False,
+            "it evaluates other weights than its last, such as its best": self._is_restored,
+            "it evaluates without model.eval()": evaluation
+            and set(uses_chance) & set(evaluation.forward.training_modules),
+        }
+        for obstacle, is_present in named.items():
+            if is_present:
+                self.session.obstacle(obstacle)
+        if evaluation and evaluation.labels:
+            self.session.note(f"the test labels are its variable '{evaluation.labels[0]}'")
+
+    def _schedules(self) -> tuple[float, Fields]:
+        """Also sets each group's rate and momentum to their largest."""
+        count = min(len(step) for epoch in self._paces for step in epoch) - 1
+        found = [
+            describe_schedule([[step[column] for step in epoch] for epoch in self._paces])
+            for column in [*range(count), -1]
+        ]
+        *rates, (momentum, momentum_schedule) = found
+        rate, schedule = max(rates, key=lambda pair: pair[0])
+        table = np.array([step[:count] for epoch in self._paces for step in epoch])
+        shapes = table[:, table.max(0) > 0] / table.max(0)[table.max(0) > 0]
+        if shapes.size and np.ptp(shapes, axis=1).max() > 0.01:
+            self.session.obstacle("parameter groups with different schedules")
+        for group, (peak, _) in zip(self._groups, rates, strict=False):
+            group["lr"] = peak
+            if momentum_schedule:
+                group.update(
+                    {"betas": (momentum, group["betas"][1])}
+                    if "betas" in group
+                    else {"momentum": momentum}
+                )
+        return rate, {
+            key: value
+            for key, value in (("schedule", schedule), ("momentum_schedule", momentum_schedule))
+            if value
+        }
+
+    def _batching(self, loader: Any, train: Samples, task: str, outputs: int) -> Fields:
+        assert self.first is not None
+        training: Fields = {"batch_size": loader.batch_size or len(self.first.inputs()[0])}
+        sampler = loader.sampler
+        if isinstance(sampler, data.SequentialSampler):
+            training["shuffle"] = False
+        if loader.drop_last:
+            training["drop_last"] = True
+        if isinstance(sampler, data.RandomSampler) and (
+            sampler.replacement or len(sampler) != len(train)
+        ):
+            self.session.obstacle("a RandomSampler with replacement or num_samples")
+        if isinstance(sampler, data.WeightedRandomSampler) and task == "classification":
+            weights = to_array(sampler.weights)
+            by_class = np.array(
+                [
+                    weights[train.y == label].mean() if label in train.y else 0
+                    for label in range(max(2, outputs))
+                ]
+            )
+            training["sampler"] = {
+                "class_weights": [float(f"{weight:.7g}") for weight in by_class],
+                "share": len(sampler) / len(train),
+            }
+            if not sampler.replacement or not np.allclose(by_class[train.y], weights):
+                self.session.obstacle(
+                    "a weighted sampler without replacement, or not weighted by class"
+                )
+        elif isinstance(sampler, data.WeightedRandomSampler):
+            self.session.obstacle("a weighted sampler in a regression")
+        return training
+
+    def _is_loaded(self, name: str, other_start: dict[str, Array]) -> bool:
+        values = self.start[name]
+        return bool(
+            values.min() < values.max() and np.array_equal(values, other_start.get(name, []))
+        )
+
+    def _outline(self, model: Any) -> list[Fields]:
+        other_start = self.session.probed("before/")
+        owned: dict[str, list[str]] = {}
+        for name, _ in model.named_parameters():
+            owned.setdefault(
+                name.rpartition(".")[0]
+                or (owner_of(name) if name == "weight" else "layer" if name == "bias" else name),
+                [],
+            ).append(name)
+        # What the trace does not look into comes first, so that the last layer is the output's.
+        layers: dict[str, Fields] = {
+            name: {"type": "module", "fields": {}} for name in owned if name not in self._traced
+        }
+        layers.update(self._traced)
+        for name, layer in layers.items():
+            own = owned.get(name, [])
+            layer.update(
+                name=name,
+                frozen=bool(own) and self._trained.isdisjoint(own),
+                pretrained=any(self._is_loaded(key, other_start) for key in own),
+            )
+            layer["fields"]["parameters"] = sum(self.start[key].size for key in own)
+            if own and layer["type"] != "module":
+                stem = "embeddings" if layer["type"] == "embedding" else "kernel"
+                layer["fields"].update(
+                    {
+                        f"{stem}_initializer": {"name": "PyTorch's"},
+                        f"{stem}_regularizer": {"l1": 0.0, "l2": 0.0},
+                    }
+                )
+                layer["fields"].update({"use_bias": len(own) > 1} if stem == "kernel" else {})
+        return list(layers.values())
+
+    def _initializers(self, model: Any) -> dict[str, Fields]:
+        other_start = self.session.probed("before/")
+        found = {}
+        for name, _ in model.named_parameters(remove_duplicate=False):
+            values = self.start[name]
+            if self._is_loaded(name, other_start):
+                continue
+            found[name] = self.origins.initializer_of(values) or {}
+            if not found[name]:
+                found[name] = {
+                    "name": "random_normal",
+                    "mean": float(values.mean()),
+                    "stddev": float(values.std()),
+                }
+                self.session.note(
+                    f"'{name}' has its own initialiser; a like normal distribution stands in"
+                )
+        return found
+
+    def _capture(self, first: Forward, training: Fields, test: Samples) -> None:
+        """Saves the model as it starts, as it ends, and before and after the probe's steps."""
+        session, model = self.session, first.model
+        final = self._final or state_of(model)
+        load_state(model, final)
+        set_modes(model, first.training_modules)
+        exported = export(model, *first.call, self._initializers(model))
+        exported.freeze_all_but(self._trained)
+        optimizer = describe_optimizer(
+            self._optimizers[0], self._groups, model, exported.builder.sources
+        )
+        capture: Fields = {"training": {**training, "optimizer": optimizer}}
+        for stem, state in (
+            ("start", self.start),
+            ("before", session.probed("before/")),
+            ("after", session.probed("after/")),
+            ("model", final),
+        ):
+            capture[stem] = f"{stem}.json"
+            exported.save(session.folder / capture[stem], state)
+        check = session.probed("check/")
+        check["y"] = Samples([], check["y"]).labelled(session.surveyed["task"]).y
+        outputs = predict(
+            model.eval(), first.call, [part[:CHECKED_ROWS] for part in test.x], CHECKED_ROWS
+        )
+        save_arrays(
+            session.folder / "check.npz",
+            {**check, "outputs": outputs, "steps_per_epoch": [self.epochs[0].steps]},
+        )
+        session.surveyed["capture"] = capture

@@ -1,0 +1,197 @@
+"""A model with its data, on which commands run."""
+
+import json
+import os
+import sys
+import tempfile
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deepassay.arrays import Array, to_array
+from deepassay.command import run
+from deepassay.errors import DeepassayError, InputError
+from deepassay.model_file import UnsupportedError
+from deepassay.result import Result
+
+PathLike = str | os.PathLike[str]
+#: Inputs and labels, with a list of arrays for several inputs; or a source as in a project file.
+Data = tuple[Any, Any] | PathLike | Mapping[str, Any]
+
+_HEADING = "# Written by deepassay.Project, which replaces it.\n"
+
+
+def _inputs_of(x: Any) -> list[Array]:
+    is_several = (
+        isinstance(x, list | tuple) and len(x) > 0 and all(hasattr(part, "shape") for part in x)
+    )
+    parts = [to_array(part) for part in (x if is_several else [x])]
+    if any(part.dtype.kind not in "iuf" for part in parts):
+        raise InputError("inputs must be arrays of numbers; for tables with text, give a CSV file")
+    return parts
+
+
+def _derives_from(model: object, *packages: str) -> bool:
+    return any(kind.__module__.split(".")[0] in packages for kind in type(model).__mro__)
+
+
+class Project:
+    """A Keras or PyTorch model, a model file or a list of layers, with its data.
+
+    `sections` are those of a project file, such as `training={"epochs": 3}`. With a `folder`,
+    trained instances are kept there for later runs; without, they go with this object.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        *,
+        train: Data | None = None,
+        test: Data,
+        sets: Mapping[str, Data] | None = None,
+        folder: PathLike | None = None,
+        **sections: Any,
+    ) -> None:
+        self._temporary = None if folder else tempfile.TemporaryDirectory(prefix="deepassay-")
+        place = self._temporary.name if self._temporary else str(folder)
+        #: The project file.
+        self.path = Path(place).absolute() / "deepassay.yaml"
+        if self.path.exists() and not self.path.read_text(encoding="utf-8").startswith(_HEADING):
+            raise InputError(f"{self.path} would be lost; use Project.open, or another folder")
+        self._files = self.path.parent / "deepassay-given"
+        self._files.mkdir(parents=True, exist_ok=True)
+        given = {**({} if train is None else {"train": train}), "test": test, **(sets or {})}
+        content: dict[str, object] = {
+            "data": {
+                name: self._save_set(i, name, data) for i, (name, data) in enumerate(given.items())
+            }
+        }
+        content = {"model": self._save_model(model, test, sections), **content, **sections}
+        text = json.dumps(
+            content,
+            indent=2,
+            ensure_ascii=False,
+            default=lambda value: (
+                np.asarray(value).tolist() if hasattr(value, "dtype") else str(value)
+            ),
+        )
+        self.path.write_text(f"{_HEADING}{text}\n", encoding="utf-8")
+
+    @classmethod
+    def open(cls, path: PathLike = "deepassay.yaml") -> "Project":
+        """The project of a file."""
+        project = cls.__new__(cls)
+        project.path = Path(path).absolute()
+        return project
+
+    @classmethod
+    def from_script(
+        cls,
+        script: PathLike,
+        arguments: Sequence[str] = (),
+        *,
+        path: PathLike = "deepassay.yaml",
+        **options: object,
+    ) -> "Project":
+        """Captures a training script, in this Python, and writes the project file `path`."""
+        options = {"python": sys.executable, "from_script": script, "project": path, **options}
+        result = run("init", script_arguments=arguments, **options)
+        for obstacle in result["not_carried_over"]:
+            warnings.warn(f"the script itself runs for each training: {obstacle}", stacklevel=2)
+        return cls.open(path)
+
+    def run(self, command: str, **options: Any) -> Result:
+        """Any command on this project. See `deepassay.run` for the options."""
+        try:
+            result = run(command, **{**options, "project": self.path})
+        except DeepassayError as error:
+            if error.result is not None:
+                error.result.owner = self
+            raise
+        result.owner = self
+        return result
+
+    def check(self, **options: object) -> Result:
+        """Layers, data and the model's score."""
+        return self.run("check", **options)
+
+    def train(self, **options: object) -> Result:
+        """Trains the original and scores it."""
+        return self.run("train", **options)
+
+    def mutate(self, **options: object) -> Result:
+        """Which training faults the test set would notice."""
+        return self.run("mutate", **options)
+
+    def localize(self, **options: object) -> Result:
+        """Which neurons are to blame for the model's errors."""
+        return self.run("localize", **options)
+
+    def map(self, **options: object) -> Result:
+        """Where the test set is thin, and where the model fails."""
+        return self.run("map", **options)
+
+    def generate(self, **options: object) -> Result:
+        """New inputs on which the model fails."""
+        return self.run("generate", **options)
+
+    def _store(self, name: str, array: Array) -> str:
+        np.save(self._files / name, array, allow_pickle=False)
+        return f"{self._files.name}/{name}"
+
+    def _save_set(self, index: int, name: str, data: Data) -> object:
+        if isinstance(data, str | os.PathLike):
+            return str(Path(data).absolute())
+        if isinstance(data, Mapping):
+            return dict(data)
+        if not isinstance(data, tuple | list) or len(data) != 2:
+            raise InputError(f"the set {name!r} must be a pair of inputs and labels, or a path")
+        labels = to_array(data[1])
+        if labels.dtype.kind not in "iuf":
+            raise InputError(
+                f"the labels of {name!r} must be numbers; give their names as `classes`"
+            )
+        files = [
+            self._store(f"set{index}.x{i}.npy", part) for i, part in enumerate(_inputs_of(data[0]))
+        ]
+        return {
+            "x": files if len(files) > 1 else files[0],
+            "y": self._store(f"set{index}.y.npy", labels),
+        }
+
+    def _save_model(self, model: Any, test: Data, sections: dict[str, Any]) -> object:
+        if isinstance(model, str | os.PathLike):
+            return str(Path(model).absolute())
+        if isinstance(model, Mapping | list):
+            return model
+        if _derives_from(model, "keras", "tf_keras"):
+            from deepassay.keras_model import save_model
+
+            try:
+                return f"{self._files.name}/{save_model(model, self._files, 'model')}"
+            except UnsupportedError as error:
+                raise InputError(str(error)) from error
+        if not _derives_from(model, "torch"):
+            raise InputError(
+                f"a {type(model).__name__} is no Keras or PyTorch model; use Project.from_script"
+            )
+        if not isinstance(test, tuple | list) or "preprocess" in sections:
+            raise InputError(
+                "a PyTorch model is traced on `test`, so give that as arrays that it takes"
+            )
+        from deepassay.pytorch.given import save_given_model
+
+        try:
+            defaults = save_given_model(model, _inputs_of(test[0]), self._files / "model.json")
+        except UnsupportedError as error:
+            raise InputError(
+                f"{error}; use Project.from_script, which can run your own code"
+            ) from error
+        training = dict(sections.get("training", {}))
+        if _derives_from(training.get("optimizer"), "torch"):
+            training["optimizer"] = defaults.optimizer_settings(training["optimizer"])
+            sections["training"] = training
+        return f"{self._files.name}/model.json"

@@ -1,0 +1,1 @@
+"""Translates PyTorch's models and optimisers. Importing its modules imports torch."""

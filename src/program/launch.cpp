@@ -1,0 +1,138 @@
+#include "program/launch.hpp"
+
+#include <cstdlib>
+#include <fstream>
+#include <mutex>
+
+#include "core/hash.hpp"
+#include "embedded/python_package.hpp"
+
+namespace deepassay {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::streamoff kept_log_bytes = 100'000;
+
+/// The hook comes from us and not from the user's environment, so the two always match.
+Path unpack_hook(const Program& program) {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  const Path folder = program.store / "hooks" / hook_digest();
+  const Path starter = folder / "start.py";
+  if (exists(starter)) return starter;
+  for (const auto& [name, text] : embedded::python_package)
+    write_atomically(folder / "deepassay" / name, text);
+  write_atomically(
+      starter, "from deepassay.hook.main import main\n\nif __name__ == '__main__':\n    main()\n");
+  return starter;
+}
+
+bool holds(const Path& folder, const Path& path) {
+  return std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+/// Libraries expect to write to the shared temporary folder. If the user's files lie in it, the
+/// job gets its own. That is not in the workspace, because sockets need short paths.
+class TemporaryFolder {
+ public:
+  explicit TemporaryFolder(const Program& program)
+      : path_(weakly_canonical(fs::temp_directory_path())) {
+    if (!holds(path_, program.folder)) return;
+    std::string name = (path_ / "deepassay-XXXXXX").string();
+    if (mkdtemp(name.data()) == nullptr) throw RunError("{}: cannot be written to", path_.string());
+    path_ = name;
+    is_own_ = true;
+  }
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    if (is_own_) remove_all(path_, ignored);
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+  const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+  bool is_own_ = false;
+};
+
+std::vector<Path> writable_folders(const Program& program, const Workspace& workspace,
+                                   const Path& temporary) {
+  std::vector<Path> folders{workspace.folder(), temporary, "/dev", "/proc"};
+  const Path home = environment_value("HOME");
+  for (const char* cache :
+       {".cache", ".keras", ".nv", ".triton", "scikit_learn_data", "tensorflow_datasets"}) {
+    if (!home.empty() && !holds(home / cache, program.folder)) folders.push_back(home / cache);
+  }
+  folders.insert(folders.end(), program.writable.begin(), program.writable.end());
+  return folders;
+}
+
+/// Keeps the end of the log in the store, and returns its last line.
+std::string keep_log(const Path& log, const Path& kept) {
+  std::ifstream file(log, std::ios::binary | std::ios::ate);
+  file.seekg(std::max<std::streamoff>(0, std::streamoff(file.tellg()) - kept_log_bytes));
+  const std::string text(std::istreambuf_iterator<char>(file), {});
+  write_atomically(kept, text);
+  const std::string_view lines = trim(text);
+  return printable(lines.substr(lines.find_last_of("\r\n") + 1, 300));
+}
+
+}  // namespace
+
+const std::string& hook_digest() {
+  static const std::string digest = [] {
+    std::string all;
+    for (const auto& [name, text] : embedded::python_package) all += digest_of(text);
+    return digest_of(all);
+  }();
+  return digest;
+}
+
+Ending launch(const Program& program, const Workspace& workspace, Json job,
+              std::optional<double> time_limit) {
+  const Path job_file = workspace.folder() / "job.json";
+  const TemporaryFolder temporary(program);
+  Process process{.words = {program.executable.string()},
+                  .folder = workspace.mirrored(program.folder),
+                  .environment = program.environment,
+                  .log = workspace.folder() / "log",
+                  .writable = writable_folders(program, workspace, temporary.path()),
+                  .time_limit = time_limit};
+  // Jobs share the cores, and their bits must not depend on how many there are.
+  for (const char* threads : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS",
+                              "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"})
+    process.environment.emplace(threads, "1");
+  process.environment.insert({{"DEEPASSAY_JOB", job_file.string()},
+                              {"TMPDIR", temporary.path().string()},
+                              {"PWD", process.folder.string()},
+                              {"PYTHONHASHSEED", "0"},
+                              {"PYTHONUNBUFFERED", "1"},
+                              {"PYTHONDONTWRITEBYTECODE", "1"},
+                              {"MPLBACKEND", "agg"}});
+  job["protocol"] = protocol_version;
+  if (program.is_script()) {
+    process.words.push_back(unpack_hook(program).string());
+    job["script"] = workspace.mirrored(program.folder / program.script).string();
+    job["arguments"] = program.arguments;
+    job["root"] = (workspace.folder() / "root").string();
+    job["writable"] = program.writable;
+  } else {
+    if (holds(program.folder, program.executable))
+      process.words[0] = workspace.mirrored(program.executable).string();
+    for (const std::string& word : program.arguments)
+      process.words.push_back(word == "{job}" ? job_file.string() : word);
+  }
+  write_atomically(job_file, to_text(job, 2) + "\n");
+  Ending ending = run_process(process);
+  const Path log = program.store / "logs" / (workspace.name() + ".log");
+  const std::string last_line = keep_log(process.log, log);
+  if (ending.kind == Ending::Kind::failed && !last_line.empty()) ending.reason += ": " + last_line;
+  if (ending.kind != Ending::Kind::finished)
+    ending.reason += fmt::format(" (log: {})", proximate(log).string());
+  return ending;
+}
+
+}  // namespace deepassay

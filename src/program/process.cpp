@@ -1,0 +1,216 @@
+// Between us and the program stands a guard: a forked copy of us that waits on a socket. When the
+// program ends, or the socket closes because we gave up or died, it kills all that descends from
+// it. It is forked from a process with threads, so it makes only system calls.
+#include "program/process.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <csignal>
+#include <cstdlib>
+#include <sstream>
+#include <system_error>
+
+#include "core/error.hpp"
+#include "core/interrupt.hpp"
+#include "core/stopwatch.hpp"
+#include "program/write_guard.hpp"
+
+namespace deepassay {
+namespace {
+
+constexpr std::uintmax_t max_log_bytes = 200'000'000;
+constexpr int could_not_start = 127;
+
+/// Texts as the list of pointers that exec takes.
+class Pointers {
+ public:
+  explicit Pointers(Names texts) : texts_(std::move(texts)) {
+    for (std::string& text : texts_) pointers_.push_back(text.data());
+    pointers_.push_back(nullptr);
+  }
+  char* const* get() const { return pointers_.data(); }
+
+ private:
+  Names texts_;
+  std::vector<char*> pointers_;
+};
+
+Names whole_environment(const std::map<std::string, std::string>& added) {
+  Names entries;
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
+    const std::string text(*entry);
+    if (!added.contains(text.substr(0, text.find('=')))) entries.push_back(text);
+  }
+  for (const auto& [name, value] : added) entries.push_back(fmt::format("{}={}", name, value));
+  return entries;
+}
+
+struct Start {
+  const Process& process;
+  Pointers words;
+  Pointers environment;
+  WriteGuard guard;
+};
+
+[[noreturn]] void become_program(const Start& start) {
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGXFSZ})
+    std::ignore = std::signal(number, SIG_DFL);
+  const int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+  const int log = open(start.process.log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (nothing < 0 || log < 0 || dup2(nothing, 0) < 0 || dup2(log, 1) < 0 || dup2(log, 2) < 0 ||
+      chdir(start.process.folder.c_str()) != 0)
+    _exit(could_not_start);
+  start.guard.enforce();
+  execve(start.words.get()[0], start.words.get(), start.environment.get());
+  _exit(could_not_start);
+}
+
+/// Or it would hold other jobs' sockets open.
+void close_all_but(int one, int other) {
+  constexpr long close_range_call = 436;
+  const auto close_between = [](int first, int last) {
+    if (first > last || syscall(close_range_call, first, last, 0) == 0) return;
+    for (int descriptor = first; descriptor <= std::min(last, 65535); ++descriptor)
+      close(descriptor);
+  };
+  const auto [low, high] = std::minmax(one, other);
+  close_between(3, low - 1);
+  close_between(std::max(3, low + 1), high - 1);
+  close_between(high + 1, std::numeric_limits<int>::max());
+}
+
+/// Those that left the program's group become the guard's children as their parents die.
+void kill_descendants(pid_t program) {
+  kill(-program, SIGKILL);
+  for (bool any_left = true; any_left;) {
+    std::array<char, 4096> list{};
+    const int file = open("/proc/thread-self/children", O_RDONLY);
+    if (file < 0) return;
+    const char* const end =
+        list.data() + std::max<ssize_t>(0, read(file, list.data(), list.size()));
+    close(file);
+    // Each number ends in a space, so one that the buffer cuts off is left for the next round.
+    for (const char* at = list.data(); std::find(at, end, ' ') != end;
+         at = std::find(at, end, ' ') + 1) {
+      pid_t child = 0;
+      std::from_chars(at, end, child);
+      if (child > 0) kill(child, SIGKILL);
+    }
+    any_left = waitpid(-1, nullptr, end == list.data() ? WNOHANG : 0) >= 0;
+  }
+}
+
+[[noreturn]] void become_guard(const Start& start, int socket) {
+  // Out of reach of Ctrl-C, and of a kill by our name.
+  setsid();
+  prctl(PR_SET_NAME, "job-guard");
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) std::ignore = std::signal(number, SIG_IGN);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  close_all_but(socket, start.guard.descriptor());
+  const pid_t program = fork();
+  if (program == 0) become_program(start);
+  if (program < 0) _exit(1);
+  int status = 0;
+  pollfd parent{socket, POLLIN};
+  bool has_ended = false;
+  while (!has_ended && poll(&parent, 1, 10) <= 0)
+    has_ended = waitpid(program, &status, WNOHANG) == program;
+  if (!has_ended) kill(program, SIGKILL);
+  kill_descendants(program);
+  if (has_ended) send(socket, &status, sizeof(status), MSG_NOSIGNAL);
+  _exit(0);
+}
+
+/// Our end of a guard. Letting go of it ends the program.
+class Guard {
+ public:
+  explicit Guard(const Start& start) {
+    std::array<int, 2> ends{-1, -1};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0) pid_ = fork();
+    if (pid_ == 0) become_guard(start, ends[1]);
+    const std::error_code error(errno, std::generic_category());
+    close(ends[1]);
+    socket_ = ends[0];
+    if (pid_ > 0) return;
+    close(socket_);
+    throw RunError("a process could not be started ({}); try fewer --jobs", error.message());
+  }
+  ~Guard() {
+    shutdown(socket_, SHUT_RDWR);
+    close(socket_);
+    while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
+    }
+  }
+  Guard(const Guard&) = delete;
+  Guard& operator=(const Guard&) = delete;
+
+  /// The program's status, if it ends within a moment.
+  std::optional<int> wait() const {
+    pollfd guard{socket_, POLLIN};
+    if (poll(&guard, 1, 100) <= 0) return std::nullopt;
+    int status = 0;
+    return read(socket_, &status, sizeof(status)) == sizeof(status) ? status : SIGKILL;
+  }
+
+ private:
+  pid_t pid_ = -1;
+  int socket_ = -1;
+};
+
+std::string describe_failure(int status) {
+  if (WIFEXITED(status)) return fmt::format("exit status {}", WEXITSTATUS(status));
+  if (WTERMSIG(status) == SIGKILL) return "killed, perhaps for lack of memory";
+  return fmt::format("signal {}", WTERMSIG(status));
+}
+
+}  // namespace
+
+Ending run_process(const Process& process) {
+  const Start start{process, Pointers(process.words),
+                    Pointers(whole_environment(process.environment)), WriteGuard(process.writable)};
+  const Stopwatch watch;
+  const Guard guard(start);
+  while (true) {
+    const std::optional<int> status = guard.wait();
+    throw_if_interrupted();
+    if (status == 0) return {.seconds = watch.seconds()};
+    if (status) return {Ending::Kind::failed, describe_failure(*status), watch.seconds()};
+    if (process.time_limit && watch.seconds() > *process.time_limit)
+      return {Ending::Kind::timed_out,
+              "still running after " + format_duration(*process.time_limit), watch.seconds()};
+    std::error_code missing;
+    if (file_size(process.log, missing) > max_log_bytes && !missing)
+      return {Ending::Kind::failed, "it printed more than " + format_bytes(max_log_bytes),
+              watch.seconds()};
+  }
+}
+
+std::optional<Path> find_executable(const std::string& name, const Path& folder) {
+  const bool is_path = name.find('/') != std::string::npos;
+  std::istringstream places(is_path ? "." : environment_value("PATH"));
+  for (std::string place; std::getline(places, place, ':');) {
+    const Path path = absolute((is_path ? folder : Path(place)) / name).lexically_normal();
+    std::error_code ignored;
+    if (is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0) return path;
+  }
+  return std::nullopt;
+}
+
+std::string environment_value(const char* name) {
+  const char* value =
+      std::getenv(name);  // NOLINT(concurrency-mt-unsafe): set before threads start.
+  return value != nullptr ? value : "";
+}
+
+}  // namespace deepassay

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+
+namespace deepassay {
+
+struct Process {
+  /// The first is the path of the executable. No shell sees them.
+  Names words;
+  Path folder;
+  /// Added to ours.
+  std::map<std::string, std::string> environment;
+  /// Gets its output and errors.
+  Path log;
+  /// See WriteGuard.
+  std::vector<Path> writable;
+  std::optional<double> time_limit;
+};
+
+struct Ending {
+  enum class Kind : std::uint8_t { finished, failed, timed_out };
+  Kind kind = Kind::finished;
+  /// Such as "exit status 1".
+  std::string reason;
+  double seconds = 0;
+};
+
+/// Runs it to its end. No descendant of it outlives this call, or us if we are killed. Throws
+/// Interrupted or RunError.
+Ending run_process(const Process& process);
+
+/// The executable that `name` stands for: on the PATH, or from `folder` if it has a slash.
+std::optional<Path> find_executable(const std::string& name, const Path& folder);
+
+/// Empty if it is not set.
+std::string environment_value(const char* name);
+
+}  // namespace deepassay

@@ -1,0 +1,139 @@
+#include "program/program.hpp"
+
+#include <algorithm>
+
+#include "core/folder.hpp"
+#include "core/hash.hpp"
+#include "core/interrupt.hpp"
+#include "core/mapping.hpp"
+#include "program/process.hpp"
+
+namespace deepassay {
+namespace {
+
+namespace fs = std::filesystem;
+
+Names texts_or_none(const Setting& section, const char* key) {
+  const Setting* found = section.find(key);
+  return found != nullptr ? found->texts() : Names();
+}
+
+Path find_python(const Setting& section, const Path& folder) {
+  const Setting* named = section.find("python");
+  const std::string wanted =
+      named != nullptr ? named->text() : environment_value("DEEPASSAY_PYTHON");
+  for (const std::string& name : wanted.empty() ? Names{"python", "python3"} : Names{wanted}) {
+    if (const std::optional<Path> found = find_executable(name, folder)) return *found;
+  }
+  section.fail(
+      "there is no {} to run; activate the script's environment, or give its Python as 'python'",
+      quote(wanted.empty() ? "python" : wanted));
+}
+
+void read_script(const Setting& section, const Path& folder, Program& program) {
+  const Setting& script = section.at("script");
+  const Path path = weakly_canonical(folder / script.text());
+  if (!is_regular_file(path)) script.fail("there is no file {}", path.string());
+  if (path.extension() == ".ipynb")
+    script.fail("it is a notebook; export it with 'jupyter nbconvert --to script'");
+  program.script = path.lexically_relative(program.folder);
+  program.executable = find_python(section, folder);
+  program.arguments = texts_or_none(section, "args");
+}
+
+/// Returns the files that its words name.
+Names read_command(const Setting& section, Program& program) {
+  const Setting& command = section.at("command");
+  if (!command.is_list() || command.items().empty())
+    command.fail("write it as a list of words, such as [Rscript, train.R]; no shell is involved");
+  const Names words = command.texts();
+  const std::optional<Path> executable = find_executable(words[0], program.folder);
+  if (!executable) command.fail("there is no executable {}", quote(words[0]));
+  program.executable = *executable;
+  program.arguments = {words.begin() + 1, words.end()};
+  if (const Setting* format = section.find("format"))
+    program.takes_csv = format->word({"npy", "csv"}) == "csv";
+  Names files;
+  std::ranges::copy_if(words, std::back_inserter(files), [&](const std::string& word) {
+    std::error_code ignored;
+    return is_regular_file(program.folder / word, ignored);
+  });
+  return files;
+}
+
+Names read_files(const Setting& section, const char* key, const Path& folder) {
+  const Names names = texts_or_none(section, key);
+  for (const std::string& name : names) {
+    if (!exists(folder / name)) section.at(key).fail("there is no {}", (folder / name).string());
+  }
+  return names;
+}
+
+std::string digest_below(const Path& path, int depth) {
+  constexpr int max_depth = 30;
+  throw_if_interrupted();
+  std::error_code ignored;
+  if (is_regular_file(path, ignored)) return digest_of(map_file(path).view());
+  if (!is_directory(path, ignored)) return "missing";
+  if (depth == max_depth)
+    throw InputError("{}: is nested deeper than the limit of {} folders", path.string(), max_depth);
+  std::string parts;
+  for (const Path& entry : list_folder(path)) {
+    if (entry.filename() != "__pycache__")
+      parts += entry.filename().string() + digest_below(entry, depth + 1);
+  }
+  return digest_of(parts);
+}
+
+}  // namespace
+
+std::string digest_of_path(const Path& path) { return digest_below(path, 0); }
+
+Program read_program(const Setting& section, const Path& folder, const Path& store) {
+  if (!section.is_map() ||
+      (section.find("script") == nullptr) == (section.find("command") == nullptr))
+    section.fail("write either {{script: train.py}} or {{command: [WORD, ...]}}");
+  const bool is_script = section.find("script") != nullptr;
+  Names keys = is_script ? Names{"script", "args", "python"} : Names{"command", "format"};
+  keys.insert(keys.end(), {"folder", "environment", "inputs", "raw_files", "writable", "version",
+                           "timeout", "time_factor"});
+  section.allow_only(keys);
+  const Path base = fs::absolute(folder / ".");
+  const Setting* own_folder = section.find("folder");
+  Program program{
+      .folder = weakly_canonical(own_folder != nullptr ? base / own_folder->text() : base),
+      .store = weakly_canonical(fs::absolute(store)) / "programs"};
+  if (own_folder != nullptr && !is_directory(program.folder))
+    own_folder->fail("there is no such folder");
+  Names files;
+  if (is_script) {
+    read_script(section, base, program);
+  } else {
+    files = read_command(section, program);
+  }
+  if (const Setting* environment = section.find("environment")) {
+    for (const Setting& entry : environment->entries())
+      program.environment[entry.name] = entry.text();
+  }
+  program.inputs = read_files(section, "inputs", program.folder);
+  program.raw_files = read_files(section, "raw_files", program.folder);
+  for (const std::string& name : read_files(section, "writable", program.folder))
+    program.writable.push_back(program.folder / name);
+  if (const Setting* timeout = section.find("timeout")) program.timeout = timeout->positive();
+  if (const Setting* factor = section.find("time_factor")) program.time_factor = factor->positive();
+
+  Json parts{{"protocol", protocol_version},
+             {"program", is_script ? program.script.string() : section.at("command").texts()[0]},
+             {"arguments", program.arguments},
+             {"environment", program.environment},
+             {"version", texts_or_none(section, "version")},
+             {"csv", program.takes_csv}};
+  for (const Names* names : {&files, &program.inputs, &program.raw_files}) {
+    for (const std::string& name : *names)
+      parts["files"][name] = digest_of_path(program.folder / name);
+  }
+  program.digest = digest_of(to_text(parts));
+  return program;
+}
+
+}  // namespace deepassay

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "core/files.hpp"
+#include "core/json.hpp"
+#include "formats/setting.hpp"
+
+namespace deepassay {
+
+/// Of job.json and of what programs write back; see docs/programs.md.
+inline constexpr int protocol_version = 1;
+
+/// Where programs run, and who hears of it.
+struct ProgramHost {
+  Path store;
+  std::function<void(const std::string&)> announce = [](const std::string&) {};
+};
+
+/// The user's own training program: a Python script under our hook, or any command.
+struct Program {
+  /// Absolute: where it would be run by hand, and our folder in the store.
+  Path folder;
+  Path store;
+  /// From `folder`. Empty for a command.
+  Path script;
+  /// The Python that runs the script, or the command's first word.
+  Path executable;
+  Names arguments;
+  std::map<std::string, std::string> environment;
+  /// From `folder`: files that it reads, and those of them that a job may replace.
+  Names inputs;
+  Names raw_files;
+  std::vector<Path> writable;
+  bool takes_csv = false;
+  std::optional<double> timeout;
+  /// A mutant may take this many times as long as its work would take the original.
+  double time_factor = 5;
+
+  /// For a script: the folder that its survey wrote, and the description in it.
+  Path survey;
+  Json description = Json::object();
+  /// The parts of a recipe that an edit can reach, such as "epochs".
+  Names adjustable;
+  /// The sets that are the script's own.
+  Names recorded_sets;
+  /// Identifies all that decides what it trains, but for a job's data and edits.
+  std::string digest;
+
+  bool is_script() const { return !script.empty(); }
+  std::string name() const { return (is_script() ? script : executable).filename().string(); }
+};
+
+/// Reads the section `program:`, whose paths are relative to `folder`. It runs nothing. Throws
+/// InputError.
+Program read_program(const Setting& section, const Path& folder, const Path& store);
+
+/// Of a file's content, or of a folder's names and contents. Throws InputError.
+std::string digest_of_path(const Path& path);
+
+}  // namespace deepassay

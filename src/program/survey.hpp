@@ -1,0 +1,12 @@
+#pragma once
+
+#include "program/program.hpp"
+
+namespace deepassay {
+
+/// Completes a script's Program with what it trains, on which data and from which files. That takes
+/// a run of the script, unless the store has one from the same files. With `capture` it always
+/// runs, and also saves the model. Throws InputError if the script does not work under the hook.
+void survey_script(Program& program, const ProgramHost& host, bool capture);
+
+}  // namespace deepassay

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/files.hpp"
+#include "core/json.hpp"
+#include "data/task.hpp"
+#include "data/view.hpp"
+
+// The arrays that we and a program hand to each other.
+namespace deepassay {
+
+/// Writes STEM.x0.npy and so on, or .csv, unless they are there. Returns their paths. Throws
+/// RunError.
+Json write_inputs(const DataView& data, const Path& stem, bool as_csv);
+
+/// The same for STEM.y.npy: class indices, or a row of targets for each sample.
+std::string write_targets(const DataView& data, const Task& task, const Path& stem, bool as_csv);
+
+/// For a script, which has the inputs itself: which rows, with which targets and noise.
+Json write_selection(const DataView& data, const Task& task, const Path& folder);
+
+/// An npy file, or lines of numbers between commas or blanks, as rows and columns. Throws
+/// InputError.
+Array read_rows(const Path& path);
+
+}  // namespace deepassay

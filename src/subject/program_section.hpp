@@ -1,0 +1,24 @@
+#pragma once
+
+#include "program/program.hpp"
+#include "subject/inputs.hpp"
+
+// Projects with `program:` in the place of `model:`. All throw InputError.
+namespace deepassay {
+
+/// Reads the section, and writes what a script's survey found into the other sections of `file`.
+std::shared_ptr<const Program> open_program(Setting& file, const Path& folder,
+                                            const ProgramHost& host, Names& warnings);
+
+/// The layers that edits can reach, and the shapes of the inputs and the output. Without a `task`,
+/// `file` gets one from the labels.
+Graph outline_of(const Program& program, Setting& file, const RawSet& train,
+                 InputPreparation& preparation);
+
+/// Marks the inputs that the script's model reads as ids.
+void mark_ids(const Program& program, std::vector<Input>& inputs);
+
+/// The section `data:` for the sets that a survey recorded, with their files in `folder`.
+Json recorded_data(const Json& description, const Path& folder);
+
+}  // namespace deepassay
