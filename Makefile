@@ -23,7 +23,8 @@ demo: build
 
 test: configure
 	$(IN_ENV) build cmake --build --preset $(PRESET)
-	$(IN_ENV) build ctest --preset $(PRESET) --parallel $$(nproc)
+	python=$$(scripts/environment.sh python)/bin/python && \
+	  $(IN_ENV) build env DEEPASSAY_PYTHON=$$python ctest --preset $(PRESET) --parallel $$(nproc)
 
 sanitize:
 	$(MAKE) test PRESET=sanitize

@@ -22,7 +22,7 @@ function(add_tests folder library)
                        PROPERTIES LABELS ${folder} TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
-foreach(folder core stats data engine formats importers subject edit runner mutation localization generation report)
+foreach(folder core stats data engine formats importers program subject edit runner mutation localization generation report)
   add_tests(${folder} ${folder})
 endforeach()
 target_compile_definitions(importers_tests PRIVATE DEEPASSAY_ONNX_SUITE="${DEEPASSAY_ONNX_SUITE}")
@@ -32,3 +32,13 @@ add_dependencies(cli_tests deepassay)
 add_tests(reference "dissertation;generation;localization;probabilistic")
 
 add_test(NAME setup/environment COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/setup/environment_test.sh)
+
+# With the Python of env/python.yml, which `make test` names. The longest start first.
+file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
+foreach(file IN LISTS python_tests)
+  cmake_path(GET file STEM name)
+  add_test(NAME python/${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND sh -c "exec \"$DEEPASSAY_PYTHON\" -m pytest -q -p no:cacheprovider ${file}")
+  set_tests_properties(python/${name} PROPERTIES LABELS python TIMEOUT 1500 COST 100
+                       ENVIRONMENT DEEPASSAY_PROGRAM=$<TARGET_FILE:deepassay>)
+endforeach()

@@ -18,6 +18,17 @@ std::vector<Tensor> trainable_values(const Network& network) {
   return values;
 }
 
+Tensor smoothed(const Tensor& targets, const Recipe& recipe, const Task& task,
+                const Device& device) {
+  const Tensor kept = targets * (1 - recipe.label_smoothing);
+  const double spread = recipe.label_smoothing / static_cast<double>(task.classes);
+  const std::vector<double>& by_class = recipe.weighting.class_weights;
+  if (!recipe.weighting.weighted_mean || by_class.size() != task.outputs) return kept + spread;
+  // PyTorch weights what is spread by the class that gets it, and not by the row's own.
+  const Tensor weights = to_tensor(Array({std::ssize(by_class)}, by_class), device);
+  return kept + (weights * spread / (targets * weights).sum(-1, true).clamp_min(1e-12));
+}
+
 }  // namespace
 
 Learner::Learner(const Training& training, const Device& device)
@@ -65,9 +76,7 @@ double Learner::step(std::span<const std::size_t> positions, Stream stream, doub
     const Output output = chain_ ? chain_->forward(training_.data, part, stream)
                                  : network_.forward(training_.data, part, pass, &loss);
     Tensor targets = target_tensor(training_.data, part, training_.task, device_, stream);
-    if (const double smoothing = recipe.label_smoothing; smoothing > 0)
-      targets =
-          (targets * (1 - smoothing)) + (smoothing / static_cast<double>(training_.task.classes));
+    if (recipe.label_smoothing > 0) targets = smoothed(targets, recipe, training_.task, device_);
     const Tensor losses = row_losses(loss, targets, output);
     const std::vector<float> values = to_floats(losses);
     const Tensor weights = host_tensor({std::ssize(values)});

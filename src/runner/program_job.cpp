@@ -111,12 +111,13 @@ class ProgramJob {
       json["sets"].push_back(describe_set(set));
     const DataView data = variant.training(subject_, stream).data;
     if (program_.is_script()) {
-      json.update(Json{{"mode", "job"},
-           {"survey", program_.survey.string()},
-           {"edits", variant.other_edits},
-           {"selection",
-            variant.data_edits.empty() ? Json() : write_selection(data, task, workspace_.folder())},
-           {"own_data", !request_.raw_files.empty()}});
+      json.update(Json{
+          {"mode", "job"},
+          {"survey", program_.survey.string()},
+          {"edits", variant.other_edits},
+          {"selection",
+           variant.data_edits.empty() ? Json() : write_selection(data, task, workspace_.folder())},
+          {"own_data", !request_.raw_files.empty()}});
       return json;
     }
     const Path own = workspace_.folder() / "train";

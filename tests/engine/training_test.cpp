@@ -171,6 +171,58 @@ TEST(Training, RepeatsOnCudaAndFollowsTheCpu) {
   EXPECT_LT(distance(first, train(training, {})), 1e-5);
 }
 
+namespace {
+
+/// One bias that plain descent moves by the rate in each step.
+Training sliding_bias(std::int64_t rows, std::int64_t batch, std::int64_t epochs) {
+  const Array zeros({rows, 1}, std::vector<float>(rows));
+  return {.graph = graph_of("{input: [1], layers: [{dense: 1}]}"),
+          .recipe = {{"sgd", 1, optimizer_preset("sgd").settings},
+                     {"mean_absolute_error"},
+                     epochs,
+                     batch},
+          .data = DataView::of(std::make_shared<Dataset>(std::vector<Input>{{zeros}},
+                                                         std::vector<float>(rows, 1e3)))};
+}
+
+float bias_after(const Training& training) {
+  return train(training, {}).weights.at("dense/bias").to_floats()[0];
+}
+
+}  // namespace
+
+TEST(Training, ReadsTheScheduleAtEachStep) {
+  Training training = sliding_bias(5, 2, 2);
+  training.recipe.schedule = {{{0, 0}, {1, 3}, {1, 10}}};
+  EXPECT_FLOAT_EQ(bias_after(training), 0 + 1 + 2 + (3 * 10));
+  training.recipe.drop_last = true;
+  EXPECT_FLOAT_EQ(bias_after(training), 0 + 1.5 + (2 * 10));
+}
+
+TEST(Training, LowersTheRateOnAPlateauAsKerasDoes) {
+  Training training = sliding_bias(2, 2, 9);
+  training.recipe.plateau = {"loss", 2, 100, 0.5, 2, 0.2};
+  // The rates of Keras 3.15's ReduceLROnPlateau with these settings.
+  EXPECT_FLOAT_EQ(bias_after(training), (3 * 1) + (3 * 0.5) + (3 * 0.25));
+}
+
+TEST(Training, ASamplerDrawsClassesByTheirWeights) {
+  std::vector<float> labels(1000);
+  std::fill_n(labels.begin(), 100, 1);
+  Training training{.graph = graph_of("{input: [1], layers: [{dense: 1}]}"),
+                    .recipe = {{"sgd", 1, optimizer_preset("sgd").settings},
+                               {"binary_crossentropy", true},
+                               60,
+                               4000},
+                    .task = {1, 2},
+                    .data = DataView::of(std::make_shared<Dataset>(
+                        std::vector<Input>{{Array({1000, 1}, std::vector<float>(1000))}}, labels))};
+  training.recipe.weighting = {.sampler = {1, 27}, .sampled_share = 4};
+  EXPECT_NEAR(bias_after(training), std::log(3), 0.1);
+  training.recipe.weighting = {.class_weights = {1, 27}, .weighted_mean = true};
+  EXPECT_NEAR(bias_after(training), std::log(3), 1e-3);
+}
+
 TEST(Training, StopsWhenTheWeightsDiverge) {
   Training training = regression("{input: [5], layers: [{dense: 9}, {dense: 1}]}");
   training.recipe = {{"sgd", 1e6, optimizer_preset("sgd").settings}, {"mean_squared_error"}, 1000};

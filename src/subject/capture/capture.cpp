@@ -43,14 +43,13 @@ Json engine_project(const Json& description, const Json& training, const Path& f
 /// Spells out what the script's run and the model file leave implicit.
 Json explicit_training(const Json& capture, const Path& survey) {
   Json training = capture.at("training");
-  const ImportedModel start = load_model({survey / capture.at("start").get<std::string>()});
+  const ImportedModel start = load_captured(capture, "start", survey);
   const SavedTraining& saved = start.training;
   if (!saved.unusable.empty()) throw InputError("{}", saved.unusable.begin()->second);
   if (saved.optimizer) training["optimizer"] = describe_optimizer(*saved.optimizer);
   if (saved.loss) training["loss"] = saved.loss->name;
   if (saved.clipping.limit > 0) training[saved.clipping.kind] = saved.clipping.limit;
-  const auto [loaded, drawn] =
-      sort_by_origin(start, load_model({survey / capture.at("before").get<std::string>()}));
+  const auto [loaded, drawn] = sort_by_origin(start, load_captured(capture, "before", survey));
   if (loaded.empty()) return training;
   training["start"] = "file";
   if (!drawn.empty()) training["reinitialize"] = drawn;

@@ -5,6 +5,7 @@
 
 #include "engine/engine.hpp"
 #include "formats/bytes.hpp"
+#include "formats/npy.hpp"
 #include "formats/npz.hpp"
 
 namespace deepassay {
@@ -105,10 +106,19 @@ Json Comparison::describe() const {
           {"weights", json_number(weights)}};
 }
 
+ImportedModel load_captured(const Json& capture, const char* key, const Path& survey) {
+  const auto samples = [&](const DeclaredInput& input) {
+    return SourcedArray{
+        parse_npy(read_unpacked(survey / fmt::format("train.x{}.npy", input.index)))}
+        .sample_shape();
+  };
+  return load_model({.path = survey / capture.at(key).get<std::string>(), .samples = samples});
+}
+
 Comparison compare_with_framework(const Subject& subject, const Json& capture, const Path& survey) {
   const Npz check(read_unpacked(survey / "check.npz"));
   const auto weights_of = [&](const char* key) {
-    return load_model({survey / capture.at(key).get<std::string>()}).weights;
+    return load_captured(capture, key, survey).weights;
   };
   const engine::Training training = first_steps(subject, check, weights_of("before"));
   const engine::Trained ours = engine::train(training, {});
@@ -126,12 +136,13 @@ Comparison compare_with_framework(const Subject& subject, const Json& capture, c
     const Array& start = training.start.at(name);
     const double moved = std::max(distance(theirs, start), distance(result, start));
     // Adam makes whole steps of a gradient that is only rounding, as a bias's is before batch
-    // normalisation. What rounding alone does is therefore allowed for.
+    // normalisation. So a parameter that rounding alone moves as far is left out.
     const double size = distance(start, Array(start.shape(), std::vector<float>(start.size())));
     const double noise = (4 * distance(result, again.weights.at(name))) + (2e-7 * size);
     const double error = distance(result, theirs);
-    if (error <= noise || (error - noise) / moved <= comparison.weights) continue;
-    comparison.weights = (error - noise) / moved;
+    const bool is_only_noise = error <= noise && noise > moved * weight_tolerance / 10;
+    if (error == 0 || is_only_noise || error / moved <= comparison.weights) continue;
+    comparison.weights = error / moved;
     comparison.worst_parameter = name;
   }
   return comparison;

@@ -24,6 +24,9 @@ struct Comparison {
 /// `capture` is that part of a survey's description, and names files in `survey`.
 Comparison compare_with_framework(const Subject& subject, const Json& capture, const Path& survey);
 
+/// One of the models that a survey saved: "start", "before", "after" or "model".
+ImportedModel load_captured(const Json& capture, const char* key, const Path& survey);
+
 struct Origins {
   Names loaded;
   Names drawn;

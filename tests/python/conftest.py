@@ -1,0 +1,32 @@
+import gzip
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import deepassay
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parents[2]
+os.environ["DEEPASSAY_PYTHON"] = sys.executable
+
+
+@pytest.fixture(scope="session")
+def digits():
+    path = deepassay.find_program().parents[1] / "share/deepassay/mnist_5k.csv.gz"
+    with gzip.open(path) as file:
+        table = np.loadtxt(file, delimiter=",", dtype=np.uint8)
+    np.random.default_rng(0).shuffle(table)
+    x, y = table[:, :-1].reshape(-1, 28, 28), table[:, -1]
+    return {"x_train": x[:1000], "y_train": y[:1000], "x_test": x[-300:], "y_test": y[-300:]}
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch, digits):
+    """The current folder, with the example scripts, those of the tests, and mnist.npz."""
+    for scripts in (ROOT / "examples/scripts", ROOT / "tests/python/scripts"):
+        shutil.copytree(scripts, tmp_path, dirs_exist_ok=True)
+    np.savez(tmp_path / "mnist.npz", **digits)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

@@ -1,0 +1,145 @@
+import json
+from pathlib import Path
+
+import deepassay
+import numpy as np
+import pytest
+
+
+def capture(script, *arguments):
+    result = deepassay.run("init", from_script=script, script_arguments=arguments, force=True)
+    return result, Path("deepassay.yaml").read_text()
+
+
+def assert_captured(result, accuracy):
+    assert (result["route"], result["not_carried_over"]) == ("engine", [])
+    assert result["check"]["steps"] == 3
+    assert max(result["check"]["outputs"], result["check"]["loss"]) < 1e-4
+    assert result["check"]["weights"] < 0.01
+    assert deepassay.run("train")["mean"]["metric"] > accuracy
+
+
+def mutant_ids(*operators):
+    plan = deepassay.run("mutate", dry_run=True, operator=operators)
+    return [mutant["id"] for mutant in plan["mutants"]]
+
+
+def test_the_pytorch_example_keeps_its_names_and_schedule(folder):
+    result, text = capture("pytorch_mnist.py", "--epochs", "4", "--batch-size=32")
+    assert_captured(result, 0.85)
+    assert "schedule: [1, 0.7, 0.49, 0.343]" in text
+    assert "batch_size: 32" in text
+    assert mutant_ids("remove_bias")[0] == "remove_bias@conv1"
+    assert "change_dropout_rate:0.75@drop" in mutant_ids("RCD")
+    assert not Path("mnist.pt").exists()
+
+
+def test_the_keras_example_is_captured(folder):
+    result, text = capture("keras_mnist.py")
+    assert_captured(result, 0.5)
+    assert "validation_split: 0.1" in text
+
+
+def test_a_bidirectional_lstm_is_captured(folder):
+    import pandas
+
+    random = np.random.default_rng(0)
+    for name, rows in (("train", 1500), ("test", 100)):
+        labels = random.integers(0, 2, rows)
+        texts = [
+            " ".join(random.choice([["dull", "film"], ["fine", "film"]][label], 6))
+            for label in labels
+        ]
+        pandas.DataFrame({"text": texts, "label": labels}).to_csv(f"{name}.csv.gz")
+    result, text = capture("keras_imdb.py")
+    assert_captured(result, 0.8)
+    assert "validation_data: test" in text
+    assert "stand in" in result["guesses"][0]
+
+
+def test_fine_tuning_with_groups_warm_up_and_weights(folder):
+    import torch
+
+    body = torch.nn.Sequential(torch.nn.Linear(6, 16), torch.nn.BatchNorm1d(16))
+    torch.nn.init.uniform_(body[1].weight, 0.5, 1.5)
+    torch.save(body.state_dict(), "body.pt")
+    result, text = capture("torch_loop.py", "tune", "adamw", "balanced", "smooth")
+    assert_captured(result, 0.7)
+    for part in (
+        "reinitialize: [head]",
+        "class_weights: [1, 2, 4]",
+        "rate_factor: 0.1",
+        "[[0, 0.1]",
+    ):
+        assert part in text
+    assert len(mutant_ids("LCW", "TWS", "FRP")) == 3
+    head = next(
+        layer
+        for layer in json.loads(Path("deepassay-captured/model.json").read_text())["graph"][
+            "layers"
+        ]
+        if layer["name"] == "head"
+    )
+    assert head["fields"]["kernel_initializer"]["stddev"] == pytest.approx((2 / 19) ** 0.5)
+
+
+def test_one_cycle_moves_the_momentum_too(folder):
+    result, text = capture("torch_loop.py")
+    assert_captured(result, 0.75)
+    assert "momentum_schedule" in text
+    assert "l2_decay: 0.01" in text
+
+
+@pytest.mark.parametrize(
+    ("habits", "causes"),
+    [
+        (["cumsum"], ["the operation cumsum"]),
+        (["penalty"], ["may add to its loss"]),
+        (["doubled"], ["'head/bias' differs"]),
+        (
+            ["augment", "no_eval", "first_epoch"],
+            ["augmentation in Rows", "its best", "model.eval()"],
+        ),
+    ],
+)
+def test_what_is_not_carried_over_is_named(folder, habits, causes):
+    result, text = capture("torch_loop.py", *habits)
+    assert result["route"] == "program"
+    assert "script: torch_loop.py" in text
+    for cause in causes:
+        assert cause in " ".join(result["not_carried_over"])
+
+
+def test_keras_2_with_a_checkpoint_and_class_weights(folder):
+    result, text = capture("keras_fit.py", "keras2", "tune")
+    assert_captured(result, 0.6)
+    assert result["framework"].startswith("tf_keras 2")
+    for part in (
+        "restore_best_weights: true",
+        "schedule: [1, 0.8,",
+        "class_weights: [1, 2, 4]",
+        "start:",
+    ):
+        assert part in text
+
+
+def test_keras_3_with_a_lazy_set_and_warm_up(folder):
+    result, text = capture("keras_fit.py", "lazy", "warm_up")
+    assert_captured(result, 0.75)
+    assert "batch_size: 25" in text
+    assert "weight_decay: 0.1" in text
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("print('hello')", "ended without training"),
+        ("import absent_module", "No module named 'absent_module'"),
+        ("import os; os._exit(0)", "without a normal exit"),
+    ],
+)
+def test_a_script_that_trains_nothing_gets_the_cause(folder, source, message):
+    Path("train.py").write_text(source)
+    with pytest.raises(deepassay.InputError, match=message):
+        capture("train.py")
+    assert not Path("deepassay.yaml").exists()

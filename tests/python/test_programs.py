@@ -1,0 +1,196 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import deepassay
+import numpy as np
+import pytest
+
+
+def project(script, *arguments, **sections):
+    Path("deepassay.yaml").write_text(
+        json.dumps({"program": {"script": script, "args": arguments}, **sections})
+    )
+    return deepassay.Project.open()
+
+
+def campaign(script, arguments, operators):
+    """The test accuracy of the original and of each mutant, or else its status."""
+    result = project(script, *arguments, mutation={"instances": 2, "operators": operators}).mutate()
+    assert len(set(result["sets"]["test"]["original"]["values"])) > 1 or "svm" in script
+    means = {
+        mutant["id"]: mutant["sets"]["test"]["mean"]
+        if mutant["status"] == "judged"
+        else mutant["status"]
+        for mutant in result["mutants"]
+    }
+    return result["sets"]["test"]["original"]["mean"], means
+
+
+def test_edits_reach_a_pytorch_script(folder):
+    harmful = {
+        "change_label": [100],
+        "change_learning_rate": [1e-6],
+        "disable_batching": None,
+        "change_dropout_rate": [0.999],
+        "change_weights_initialisation": {"values": ["zeros"], "layers": ["conv2"]},
+        "change_loss_function": ["hinge"],
+        "change_optimisation_function": ["adadelta", "sgd"],
+        "add_weights_regularisation": {"values": ["l1"], "layers": ["fc1"]},
+        "change_activation_function": {"values": ["softmax"], "layers": ["fc1"]},
+    }
+    original, means = campaign("pytorch_mnist.py", [], {**harmful, "change_epochs": [5]})
+    assert means.pop("change_epochs:5") == "not_applicable"
+    assert original > 0.8
+    assert {
+        name: mean for name, mean in means.items() if mean != "diverged" and mean > original - 0.04
+    } == {}
+
+
+def test_edits_reach_a_keras_script(folder):
+    operators = {
+        "change_label": [100],
+        "change_learning_rate": [1e-7],
+        "change_activation_function": {"values": ["softmax"], "layers": ["relu"]},
+        "change_loss_function": ["mean_squared_logarithmic_error"],
+        "change_dropout_rate": [0.999],
+    }
+    original, means = campaign("keras_fit.py", ["keras2"], operators)
+    assert original > 0.75
+    assert (
+        max(
+            means[name]
+            for name in (
+                "change_label:100",
+                "change_learning_rate:1e-07",
+                "change_dropout_rate:0.999@drop",
+            )
+        )
+        < 0.7
+    )
+    assert all(isinstance(mean, float) for mean in means.values())
+
+
+def test_a_custom_layer_falls_back_and_its_inner_layers_can_be_edited(folder):
+    with pytest.warns(UserWarning, match=r"the custom layer 'gate' \(Gate\)"):
+        subject = deepassay.Project.from_script("keras_custom_layer.py")
+    plan = subject.mutate(dry_run=True, operator="remove_bias")
+    assert "remove_bias@gate/dense_1" in [mutant["id"] for mutant in plan["mutants"]]
+    trained = subject.train()
+    assert trained["mean"]["metric"] > 0.75
+    assert len(trained["instances"][0]["curve"]["loss"]) == 3
+
+
+def test_an_svm_runs_as_a_program(folder):
+    original, means = campaign("svm_digits.py", [], {"change_label": [100], "change_epochs": None})
+    assert original > 0.97
+    assert list(means) == ["change_label:100"]
+    assert means["change_label:100"] == pytest.approx(original - 0.1, abs=0.04)
+
+
+def test_the_example_command_keeps_the_contract(folder):
+    data = {
+        name: {"path": "mnist.npz", "x": f"x_{name}", "y": f"y_{name}"}
+        for name in ("train", "test")
+    }
+    Path("deepassay.yaml").write_text(
+        json.dumps(
+            {"program": {"command": [sys.executable, "nearest_mean.py", "{job}"]}, "data": data}
+        )
+    )
+    from sklearn.neighbors import NearestCentroid
+
+    mnist = np.load("mnist.npz")
+    peer = NearestCentroid().fit(mnist["x_train"].reshape(-1, 784), mnist["y_train"])
+    expected = peer.score(mnist["x_test"].reshape(-1, 784), mnist["y_test"])
+    assert deepassay.run("train")["mean"]["metric"] == pytest.approx(expected)
+
+
+def test_the_key_covers_modules_arguments_and_inputs(folder):
+    Path("note.txt").write_text("1")
+    with Path("svm_digits.py").open("a") as script:
+        script.write("import blobs\nopen('note.txt').read()\n")
+    subject = project("svm_digits.py")
+    assert subject.train()["instances_trained"] == 1
+    Path("keras_fit.py").write_text("# Nothing reads this.")
+    assert subject.train()["instances_trained"] == 0
+    for name in ("blobs.py", "note.txt"):
+        with Path(name).open("a") as file:
+            file.write("\n")
+        assert subject.train()["instances_trained"] == 1
+    assert project("svm_digits.py", "--other").train()["instances_trained"] == 1
+
+
+def test_a_new_set_costs_only_inference(folder):
+    first = project("torch_loop.py").train()
+    recorded = next(Path(".deepassay").rglob("test.x0.npy"))
+    np.savez("again.npz", x=np.load(recorded), y=np.load(recorded.with_name("test.y.npy")))
+    second = project("torch_loop.py", data={"again": "again.npz"}).train()
+    assert second["instances_trained"] == 0
+    assert second["instances"][0]["sets"]["again"] == first["instances"][0]["sets"]["test"]
+
+
+def test_writes_touch_none_of_the_users_files(folder):
+    Path("work").mkdir()
+    Path("work/large.bin").write_bytes(bytes(20_000_000))
+    Path("work/small.txt").write_text("mine")
+    writes = """
+import os, shutil
+assert len(open('large.bin', 'rb').read()) == 20_000_000 and os.path.exists('../mnist.npz')
+open('large.bin', 'ab').write(b'x')
+open(os.path.join(os.path.dirname(__file__), 'small.txt'), 'w').write('theirs')
+open('../mnist.npz', 'w').close()
+os.makedirs('../runs/a')
+os.remove('../blobs.py')
+"""
+    Path("work/train.py").write_text(writes + Path("svm_digits.py").read_text())
+    before = {path: path.stat().st_size for path in folder.rglob("*") if path.is_file()}
+    os.chdir("work")
+    assert project("train.py").train()["mean"]["metric"] > 0.9
+    assert {path: path.stat().st_size for path in before} == before
+    assert not (folder / "runs").exists()
+
+
+def processes_in(folder):
+    found = []
+    for link in Path("/proc").glob("[0-9]*/cwd"):
+        try:
+            if link.readlink().is_relative_to(folder / ".deepassay"):
+                found.append(link.parent.name)
+        except OSError:
+            continue
+    return found
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_a_killed_campaign_leaves_no_process_and_resumes(folder, how):
+    starts_daemon = (
+        "import subprocess; subprocess.Popen(['sleep', '600'], start_new_session=True)\n"
+    )
+    Path("train.py").write_text(starts_daemon + Path("svm_digits.py").read_text())
+    subject = project("train.py", mutation={"instances": 2, "operators": {"change_label": [50]}})
+    with subprocess.Popen([deepassay.find_program(), "mutate", "--jobs", "2"]) as process:
+        wait_until(
+            lambda: (
+                len(list(folder.rglob(".deepassay/??/*.instance"))) >= 2
+                and len(processes_in(folder)) >= 2
+            )
+        )
+        process.send_signal(how)
+    wait_until(lambda: not processes_in(folder))
+    resumed = subject.mutate()
+    assert resumed["instances_reused"] >= 2
+    assert resumed["instances_reused"] + resumed["instances_trained"] == 6
+    assert not processes_in(folder)
+    assert not list(folder.glob(".deepassay/programs/jobs/*/*"))
