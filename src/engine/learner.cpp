@@ -68,11 +68,14 @@ double Learner::step(std::span<const std::size_t> positions, Stream stream, doub
   const double row_share = 1 / static_cast<double>(rows);
   double total = penalty();
   std::vector<Tensor> gradients;
+  LookupSquares squares;
+  const bool wants_squares = recipe.optimizer.settings.contains("sparse_squares");
   for (std::size_t index = 0; index < parts; ++index) {
     throw_if_interrupted();
     const std::size_t first = index * rows / parts;
     const auto part = positions.subspan(first, ((index + 1) * rows / parts) - first);
-    const Pass pass{true, stream, first, static_cast<double>(part.size()) * row_share};
+    const Pass pass{true, stream, first, static_cast<double>(part.size()) * row_share,
+                    wants_squares ? &squares : nullptr};
     const Output output = chain_ ? chain_->forward(training_.data, part, stream)
                                  : network_.forward(training_.data, part, pass, &loss);
     Tensor targets = target_tensor(training_.data, part, training_.task, device_, stream);
@@ -93,6 +96,11 @@ double Learner::step(std::span<const std::size_t> positions, Stream stream, doub
     }
     for (std::size_t i = 0; i < found.size(); ++i) gradients[i] = gradients[i] + found[i];
   }
+  // A penalty makes Keras' gradient dense.
+  for (const Parameter& parameter : network_.parameters()) {
+    if (parameter.spec.penalty.any()) squares.erase(parameter.value.unsafeGetTensorImpl());
+  }
+  if (!squares.empty()) updater_.use_squares(squares, gradients);
   add_penalty_gradients(gradients);
   updater_.step(std::move(gradients), recipe.schedule.at(epochs_done) * plateau_factor_,
                 recipe.momentum_schedule.at(epochs_done));

@@ -88,6 +88,17 @@ Updater::Updater(const Recipe& recipe, const std::vector<Parameter>& parameters,
   }
 }
 
+void Updater::use_squares(const LookupSquares& squares, const std::vector<Tensor>& gradients) {
+  const double kept = optimizer_.settings.at(optimizer_.name == "adam" ? "beta_2" : "rho");
+  for (Group& group : groups_) {
+    for (Slot& slot : group.slots) {
+      const auto found = squares.find(slot.weight.unsafeGetTensorImpl());
+      if (found != squares.end() && kept > 0)
+        slot.second.add_(found->second - gradients[slot.index].square(), (1 - kept) / kept);
+    }
+  }
+}
+
 void Updater::step(std::vector<Tensor> gradients, double rate_factor, double momentum_factor) {
   const c10::NoGradGuard no_gradients;
   clip(clipping_, gradients);

@@ -16,6 +16,9 @@ class Updater {
   /// Takes one gradient for each trainable parameter, and factors on the rate and the momentum.
   void step(std::vector<Tensor> gradients, double rate_factor, double momentum_factor);
 
+  /// Makes the next step's mean of squared gradients take in `squares` for that parameter instead.
+  void use_squares(const LookupSquares& squares, const std::vector<Tensor>& gradients);
+
   /// A parameter with the two running values that no rule exceeds.
   struct Slot {
     Tensor weight;

@@ -38,7 +38,11 @@ Optimizer read_optimizer(const Setting& setting) {
     keys.push_back(key);
     if (const Setting* entry = setting.find(key)) value = read_optimizer_setting(*entry);
   }
+  if (optimizer.name == "adam" || optimizer.name == "rmsprop") keys.emplace_back("sparse_squares");
   setting.allow_only(keys);
+  // Absent unless it is on, so that no store key changed with it.
+  if (const Setting* sparse = setting.find("sparse_squares"); sparse != nullptr && sparse->flag())
+    optimizer.settings["sparse_squares"] = 1;
   read_amount(setting, "learning_rate", optimizer.learning_rate);
   read_amount(setting, "weight_decay", optimizer.weight_decay);
   read_amount(setting, "rate_decay", optimizer.rate_decay);
@@ -55,8 +59,11 @@ Json describe_optimizer(const Optimizer& optimizer) {
   Json json{{"name", optimizer.name}, {"learning_rate", optimizer.learning_rate}};
   const Optimizer preset = optimizer_preset(optimizer.name);
   for (const auto& [key, value] : optimizer.settings) {
-    if (value != preset.settings.at(key))
+    if (!preset.settings.contains(key)) {
+      json[key] = true;
+    } else if (value != preset.settings.at(key)) {
       json[key] = Optimizer::is_switch(key) ? Json(value != 0) : Json(value);
+    }
   }
   if (optimizer.weight_decay > 0) json["weight_decay"] = optimizer.weight_decay;
   if (optimizer.rate_decay > 0) json["rate_decay"] = optimizer.rate_decay;

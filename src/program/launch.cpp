@@ -32,21 +32,17 @@ bool holds(const Path& folder, const Path& path) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
-/// Libraries expect to write to the shared temporary folder. If the user's files lie in it, the
-/// job gets its own. That is not in the workspace, because sockets need short paths.
+/// The job's own. It is not in the workspace, because sockets need short paths.
 class TemporaryFolder {
  public:
-  explicit TemporaryFolder(const Program& program)
-      : path_(weakly_canonical(fs::temp_directory_path())) {
-    if (!holds(path_, program.folder)) return;
-    std::string name = (path_ / "deepassay-XXXXXX").string();
-    if (mkdtemp(name.data()) == nullptr) throw RunError("{}: cannot be written to", path_.string());
+  TemporaryFolder() {
+    std::string name = (weakly_canonical(fs::temp_directory_path()) / "deepassay-XXXXXX").string();
+    if (mkdtemp(name.data()) == nullptr) throw RunError("{}: cannot be made", name);
     path_ = name;
-    is_own_ = true;
   }
   ~TemporaryFolder() {
     std::error_code ignored;
-    if (is_own_) remove_all(path_, ignored);
+    remove_all(path_, ignored);
   }
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
@@ -55,17 +51,18 @@ class TemporaryFolder {
 
  private:
   Path path_;
-  bool is_own_ = false;
 };
 
 std::vector<Path> writable_folders(const Program& program, const Workspace& workspace,
                                    const Path& temporary) {
-  std::vector<Path> folders{workspace.folder(), temporary, "/dev", "/proc"};
+  std::vector<Path> folders{"/dev", "/proc", "/tmp"};
   const Path home = environment_value("HOME");
   for (const char* cache :
        {".cache", ".keras", ".nv", ".triton", "scikit_learn_data", "tensorflow_datasets"}) {
-    if (!home.empty() && !holds(home / cache, program.folder)) folders.push_back(home / cache);
+    if (!home.empty()) folders.push_back(home / cache);
   }
+  std::erase_if(folders, [&](const Path& folder) { return holds(folder, program.folder); });
+  folders.insert(folders.end(), {workspace.folder(), temporary});
   folders.insert(folders.end(), program.writable.begin(), program.writable.end());
   return folders;
 }
@@ -94,7 +91,7 @@ const std::string& hook_digest() {
 Ending launch(const Program& program, const Workspace& workspace, Json job,
               std::optional<double> time_limit) {
   const Path job_file = workspace.folder() / "job.json";
-  const TemporaryFolder temporary(program);
+  const TemporaryFolder temporary;
   Process process{.words = {program.executable.string()},
                   .folder = workspace.mirrored(program.folder),
                   .environment = program.environment,

@@ -111,10 +111,23 @@ void kill_descendants(pid_t program) {
   }
 }
 
+/// Or a kill by our name or command line would take the guard with us.
+void take_own_name() {
+  constexpr std::string_view name = "job-guard";
+  prctl(PR_SET_NAME, name.data());  // NOLINT(bugprone-suspicious-stringview-data-usage)
+  std::array<char, 4096> line{};
+  const int file = open("/proc/self/cmdline", O_RDONLY);
+  const ssize_t length = read(file, line.data(), line.size());
+  close(file);
+  if (length <= std::ssize(name) || std::string_view(line.data()) != program_invocation_name)
+    return;
+  std::fill_n(program_invocation_name, length, '\0');
+  std::ranges::copy(name, program_invocation_name);
+}
+
 [[noreturn]] void become_guard(const Start& start, int socket) {
-  // Out of reach of Ctrl-C, and of a kill by our name.
-  setsid();
-  prctl(PR_SET_NAME, "job-guard");
+  setsid();  // Out of reach of Ctrl-C.
+  take_own_name();
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) std::ignore = std::signal(number, SIG_IGN);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   close_all_but(socket, start.guard.descriptor());

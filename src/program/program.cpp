@@ -89,6 +89,22 @@ std::string digest_below(const Path& path, int depth) {
 
 std::string digest_of_path(const Path& path) { return digest_below(path, 0); }
 
+std::string Program::watch(const std::string& name) {
+  std::error_code missing;
+  const Path path = (folder / name).lexically_normal();
+  file_times[path] = last_write_time(path, missing);
+  return digest_of_path(path);
+}
+
+void Program::require_files_unchanged() const {
+  for (const auto& [path, time] : file_times) {
+    std::error_code missing;
+    if (last_write_time(path, missing) != time)
+      throw RunError("{}: changed while the program was being run; run the same command again",
+                     path.string());
+  }
+}
+
 Program read_program(const Setting& section, const Path& folder, const Path& store) {
   if (!section.is_map() ||
       (section.find("script") == nullptr) == (section.find("command") == nullptr))
@@ -129,8 +145,7 @@ Program read_program(const Setting& section, const Path& folder, const Path& sto
              {"version", texts_or_none(section, "version")},
              {"csv", program.takes_csv}};
   for (const Names* names : {&files, &program.inputs, &program.raw_files}) {
-    for (const std::string& name : *names)
-      parts["files"][name] = digest_of_path(program.folder / name);
+    for (const std::string& name : *names) parts["files"][name] = program.watch(name);
   }
   program.digest = digest_of(to_text(parts));
   return program;

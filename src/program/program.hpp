@@ -49,6 +49,17 @@ struct Program {
   /// Identifies all that decides what it trains, but for a job's data and edits.
   std::string digest;
 
+  /// It writes outside its own folder, where two jobs would meet.
+  bool runs_alone = false;
+  /// When each of the files behind the digest was last written.
+  std::map<Path, std::filesystem::file_time_type> file_times;
+
+  /// Returns the digest of a file's content, or of a folder's names and contents. Throws
+  /// InputError.
+  std::string watch(const std::string& name);
+  /// Throws RunError if one was written to, since jobs would be stored under the old content's key.
+  void require_files_unchanged() const;
+
   bool is_script() const { return !script.empty(); }
   std::string name() const { return (is_script() ? script : executable).filename().string(); }
 };

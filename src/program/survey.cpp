@@ -16,14 +16,19 @@ Json read_description(const Path& survey) {
 }
 
 /// Of what the script read and listed, by paths that stay the same when the project moves.
-std::string digest_of_inputs(const Program& program, const Json& description) {
+std::string digest_of_inputs(Program& program) {
+  const Json& description = program.description;
   std::string parts;
   for (const Json& name : description.at("files"))
-    parts += to_text(name) + digest_of_path(program.folder / name.get<std::string>());
+    parts += to_text(name) + program.watch(name.get<std::string>());
   for (const Json& name : description.at("listed")) {
     const Path folder = program.folder / name.get<std::string>();
-    for (const Path& entry : is_directory(folder) ? list_folder(folder) : std::vector<Path>())
-      parts += entry.filename().string() + "/";
+    for (const Path& entry : is_directory(folder) ? list_folder(folder) : std::vector<Path>()) {
+      const std::string own = entry.filename().string();
+      const bool is_ours =
+          own.starts_with("deepassay") || own.ends_with(".yaml") || own == "__pycache__";
+      if (!is_ours) parts += own + "/";
+    }
   }
   return digest_of(parts);
 }
@@ -41,8 +46,7 @@ std::optional<std::string> recall(Program& program) {
   if (!exists(program.survey / "state")) return std::nullopt;
   try {
     program.description = read_description(program.survey);
-    const std::string inputs =
-        expecting("a survey", [&] { return digest_of_inputs(program, program.description); });
+    const std::string inputs = expecting("a survey", [&] { return digest_of_inputs(program); });
     if (read_file(program.survey / "state", 100) == state_of(inputs, program.description))
       return inputs;
   } catch (const InputError&) {
@@ -77,7 +81,7 @@ std::string run_survey(Program& program, bool capture) {
     throw InputError("{}: it left Python without a normal exit, so nothing was recorded",
                      program.script.string());
   program.description = read_description(found);
-  const std::string inputs = digest_of_inputs(program, program.description);
+  const std::string inputs = digest_of_inputs(program);
   write_atomically(found / "state", state_of(inputs, program.description));
   create_directories(program.survey.parent_path());
   remove_all(program.survey);
@@ -98,6 +102,7 @@ void survey_script(Program& program, const ProgramHost& host, bool capture) {
     host.announce(fmt::format("running {} once, to see what it trains", printable(program.name())));
     inputs = run_survey(program, capture);
   }
+  program.runs_alone = !program.description.at("shared").empty();
   program.adjustable = program.description.at("adjustable").get<Names>();
   program.digest = digest_of(fmt::format("{} {} {} {}", program.digest, hook_version, *inputs,
                                          to_text(program.description.at("versions"))));

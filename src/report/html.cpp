@@ -27,16 +27,19 @@ std::string describe_subject(const Json& result) {
   const Json& subject = result.at("subject");
   const Json& training = subject.at("training");
   const Json& settings = result.at("settings");
+  const Json program = subject.value("program", Json());
   const std::string trained =
-      settings.at("quick") == true
+      settings.at("quick") == true || !program.is_null()
           ? ""
           : fmt::format(", trained for {} with {} at rate {}, batch size {} and {}",
                         count_of(training.at("epochs"), "epoch"), text_of(training.at("optimizer")),
                         text_of(training.at("learning_rate")), text_of(training.at("batch_size")),
                         text_of(training.at("loss")));
-  return fmt::format("A {} model of {}{}. {} of each mutant, {} test, seed {}{}.",
-                     text_of(subject.at("task")), count_of(subject.at("parameters"), "parameter"),
-                     trained,
+  const std::string model = program.is_null()
+                                ? "of " + count_of(subject.at("parameters"), "parameter")
+                                : "that " + text_of(program) + " trains";
+  return fmt::format("A {} model {}{}. {} of each mutant, {} test, seed {}{}.",
+                     text_of(subject.at("task")), model, trained,
                      (settings.at("early_stop") == true ? "Up to " : "") +
                          count_of(settings.at("instances"), "instance"),
                      text_of(settings.at("test")), text_of(subject.at("seed")),

@@ -138,6 +138,7 @@ Executor::Completed Executor::complete_by_program(const Job& job) const {
     instance.cpu = stored->cpu;
   }
   require_mapped_files_unchanged();
+  subject_.program->require_files_unchanged();
   if (!result.weights.empty()) store_.save_weights(key, result.weights);
   for (std::size_t set = job.first_set; set < instance.outcomes.size(); ++set) {
     if (!keeps_outputs(job)) instance.outcomes[set].compact(subject_.task);

@@ -30,6 +30,10 @@ Executor::Completed complete_or_crash(const Executor& executor, const Job& job) 
   }
 }
 
+int workers_for(const Subject& subject, int wanted) {
+  return subject.program && subject.program->runs_alone ? 1 : wanted;
+}
+
 double relative_cost(const Subject& subject, const Job& job) {
   // A row costs about three times as much to train on as to evaluate.
   double rows = job.trains() ? 3 * static_cast<double>(job.variant->recipe.epochs) *
@@ -80,7 +84,7 @@ void LocalRunner::run(const Subject& subject, std::span<const Job> jobs, const s
     if (options_.on_progress) options_.on_progress(progress);
   };
   report();
-  for_each_index(pending.size(), options_.workers, complete, report);
+  for_each_index(pending.size(), workers_for(subject, options_.workers), complete, report);
   report();
 }
 
@@ -101,7 +105,7 @@ void LocalRunner::revisit(const Subject& subject, std::span<const std::vector<Jo
 Estimate LocalRunner::estimate(const Subject& subject, std::span<const Job> jobs) {
   const Executor executor(subject, store_, options_.device, options_.keep_weights);
   CostModel costs(subject, options_.device);
-  Estimate estimate{.workers = options_.workers};
+  Estimate estimate{.workers = workers_for(subject, options_.workers)};
   int pending = 0;
   std::optional<double> program_seconds =
       subject.program ? executor.program_seconds() : std::nullopt;
@@ -128,7 +132,7 @@ Estimate LocalRunner::estimate(const Subject& subject, std::span<const Job> jobs
     estimate.bytes += costs.outcome_bytes(job.first_set, executor.keeps_outputs(job)) +
                       (trains && executor.keeps_weights(job) ? costs.weight_bytes() : 0);
   }
-  estimate.seconds /= std::max(1, std::min({pending, options_.workers, usable_cores()}));
+  estimate.seconds /= std::max(1, std::min({pending, estimate.workers, usable_cores()}));
   return estimate;
 }
 

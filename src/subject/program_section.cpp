@@ -4,6 +4,7 @@
 
 #include "formats/json_file.hpp"
 #include "program/survey.hpp"
+#include "program/write_guard.hpp"
 #include "subject/targets.hpp"
 
 namespace deepassay {
@@ -90,6 +91,10 @@ std::shared_ptr<const Program> open_program(Setting& file, const Path& folder,
   refuse(file, {"augment"}, "a program augments its data itself");
   const auto program =
       std::make_shared<Program>(read_program(file.at("program"), folder, host.store));
+  if (!WriteGuard::is_available())
+    warnings.emplace_back(
+        "this kernel has no Landlock, so nothing stops the program from overwriting your large "
+        "files, or files that it names by absolute paths");
   if (!program->is_script()) {
     program->adjustable = declared_settings(file);
     return program;
@@ -98,6 +103,12 @@ std::shared_ptr<const Program> open_program(Setting& file, const Path& folder,
          "that is up to the script, and its 'args'");
   survey_script(*program, host, false);
   fill_in_survey(file, *program);
+  if (program->runs_alone) {
+    warnings.push_back(
+        fmt::format("{} writes to {}, outside its own folder, so its jobs run one at a time; a "
+                    "relative path avoids that",
+                    program->name(), program->description.at("shared").at(0).get<std::string>()));
+  }
   for (const Json& note : program->description.at("notes"))
     warnings.push_back(fmt::format("{}: {}", program->name(), note.get<std::string>()));
   return program;

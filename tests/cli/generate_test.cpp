@@ -98,7 +98,7 @@ TEST(Generate, AnUnreachableTargetEndsAtItsBudgetAndSaysSo) {
 TEST(Generate, AnInterruptKeepsTheArchive) {
   const Scratch folder;
   const Json project = write_rings(folder);
-  const Program program(
+  const RunningProgram program(
       folder, {"generate", "--class", "1", "--cells", "2", "--target", "0,0", "--budget", "1h",
                "--space", "input", "--guards", "paper", "--json"});
   for (int wait = 0; wait < 3000 && program.errors_so_far().find("searching") == std::string::npos;

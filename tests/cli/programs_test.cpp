@@ -74,6 +74,18 @@ TEST(Programs, AChangedFileOfTheCommandTrainsAgain) {
     EXPECT_THAT(run_program(folder, {command}).err, HasSubstr("needs the model itself"));
 }
 
+TEST(Programs, NothingIsStoredOnceItsFilesHaveChanged) {
+  const Scratch folder;
+  write_blobs(folder);
+  folder.write("learn.sh",
+               fmt::format("{}\necho >> '{}'", in_shell, (folder / "learn.sh").string()));
+  folder.write("deepassay.yaml",
+               "program: {command: [/bin/sh, learn.sh], format: csv, writable: [.]}\ndata: {train: "
+               "train.npz, test: test.npz}");
+  EXPECT_THAT(run_program(folder, {"train"}).err, HasSubstr("learn.sh: changed while"));
+  EXPECT_TRUE(files_ending(folder.path(), ".instance").empty());
+}
+
 TEST(Programs, MistakesAreNamed) {
   const Scratch folder;
   folder.write("a.py", "");

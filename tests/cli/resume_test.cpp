@@ -32,7 +32,7 @@ class Repeatable : public testing::Test {
   std::size_t stored() const { return files_ending(folder / ".deepassay", ".instance").size(); }
 
   Finished stop_after(std::size_t instances, int signal) const {
-    const Program program(folder, {"mutate", "--jobs", "2"});
+    const RunningProgram program(folder, {"mutate", "--jobs", "2"});
     for (int waited = 0; stored() < instances && waited < 60'000; ++waited) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
@@ -65,7 +65,7 @@ TEST_F(Repeatable, AfterAnInterruptAndAKill) {
 
 TEST_F(Repeatable, AfterTheDiskFilledUp) {
   // Weights fit under this limit, and the outcomes on the training set do not.
-  const Finished full = Program(folder, {"mutate", "--jobs", "1"}, 2000).wait();
+  const Finished full = RunningProgram(folder, {"mutate", "--jobs", "1"}, 2000).wait();
   EXPECT_EQ(full.status, 3);
   EXPECT_THAT(full.err, HasSubstr("run the same command again"));
   EXPECT_TRUE(files_ending(folder / ".deepassay", ".partial").empty());

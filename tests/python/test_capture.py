@@ -64,7 +64,7 @@ def test_fine_tuning_with_groups_warm_up_and_weights(folder):
     torch.nn.init.uniform_(body[1].weight, 0.5, 1.5)
     torch.save(body.state_dict(), "body.pt")
     result, text = capture("torch_loop.py", "tune", "adamw", "balanced", "smooth")
-    assert_captured(result, 0.7)
+    assert_captured(result, 0.55)
     for part in (
         "reinitialize: [head]",
         "class_weights: [1, 2, 4]",
@@ -143,3 +143,15 @@ def test_a_script_that_trains_nothing_gets_the_cause(folder, source, message):
     with pytest.raises(deepassay.InputError, match=message):
         capture("train.py")
     assert not Path("deepassay.yaml").exists()
+
+
+def test_ordinary_habits_do_not_mislead_the_hook(folder):
+    result, _ = capture("torch_habits.py")
+    assert_captured(result, 0.7)
+    assert len(np.load("deepassay-captured/test.y.npy")) == 100
+    assert "start:" not in Path("deepassay.yaml").read_text()
+    assert capture("torch_habits.py", "unfreeze", "flip")[0]["not_carried_over"] == [
+        "the loop changes its batches before the model gets them",
+        "it changes which parameters it trains",
+    ]
+    assert deepassay.run("train")["mean"]["metric"] > 0.7

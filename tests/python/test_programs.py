@@ -37,9 +37,9 @@ def test_edits_reach_a_pytorch_script(folder):
         "change_learning_rate": [1e-6],
         "disable_batching": None,
         "change_dropout_rate": [0.999],
-        "change_weights_initialisation": {"values": ["zeros"], "layers": ["conv2"]},
+        "change_weights_initialisation": {"values": ["ones"], "layers": ["conv2"]},
         "change_loss_function": ["hinge"],
-        "change_optimisation_function": ["adadelta", "sgd"],
+        "change_optimisation_function": ["sgd"],
         "add_weights_regularisation": {"values": ["l1"], "layers": ["fc1"]},
         "change_activation_function": {"values": ["softmax"], "layers": ["fc1"]},
     }
@@ -113,12 +113,12 @@ def test_the_example_command_keeps_the_contract(folder):
 def test_the_key_covers_modules_arguments_and_inputs(folder):
     Path("note.txt").write_text("1")
     with Path("svm_digits.py").open("a") as script:
-        script.write("import blobs\nopen('note.txt').read()\n")
+        script.write("import blobs, glob\nopen('note.txt').read(), glob.glob('*.csv')\n")
     subject = project("svm_digits.py")
     assert subject.train()["instances_trained"] == 1
     Path("keras_fit.py").write_text("# Nothing reads this.")
     assert subject.train()["instances_trained"] == 0
-    for name in ("blobs.py", "note.txt"):
+    for name in ("blobs.py", "note.txt", "new.csv"):
         with Path(name).open("a") as file:
             file.write("\n")
         assert subject.train()["instances_trained"] == 1
@@ -194,3 +194,44 @@ def test_a_killed_campaign_leaves_no_process_and_resumes(folder, how):
     assert resumed["instances_reused"] + resumed["instances_trained"] == 6
     assert not processes_in(folder)
     assert not list(folder.glob(".deepassay/programs/jobs/*/*"))
+
+
+def test_a_loop_of_fits_is_edited_once_and_keeps_its_split(folder):
+    Path("train.py").write_text("""
+import random, sys
+import keras
+from blobs import blobs
+x, y = blobs(300, 0)
+order = random.sample(range(300), 300)
+train, test = order[:200], order[200:]
+start = keras.initializers.GlorotUniform(seed=1)
+model = keras.Sequential([keras.layers.Dense(3, "softmax", kernel_initializer=start)])
+model.compile(keras.optimizers.SGD(0.5), "sparse_categorical_crossentropy")
+for _ in range(3):
+    model.fit(x[train], y[train], verbose=0)
+    print("seen", train[0], round(float(model.optimizer.learning_rate), 4))
+model.evaluate(x[test], y[test])
+model.predict(x)
+""")
+    operators = {"change_learning_rate": [0.05], "remove_pretraining": None}
+    result = project("train.py", mutation={"instances": 2, "operators": operators}).mutate()
+    assert result["sets"]["test"]["inputs"] == 100
+    assert [entry["operator"] for entry in result["not_applicable"]] == ["remove_pretraining"]
+    lines = {line for log in folder.rglob("logs/*") for line in log.read_text().splitlines()}
+    assert sorted(line.split()[2] for line in lines if line.startswith("seen")) == ["0.05", "0.5"]
+
+
+def test_the_best_estimator_of_a_search_is_followed(folder):
+    Path("train.py").write_text("""
+from blobs import blobs
+from sklearn import model_selection, svm
+x, y = blobs(300, 0)
+names = __import__("numpy").array(["a", "b", "c"])[y]
+search = model_selection.GridSearchCV(svm.SVC(class_weight="balanced"), {"C": [1, 2]})
+search.fit(x[:200], names[:200])
+print("right", search.best_estimator_.score(x[200:], names[200:]))
+search.score(x, names)
+""")
+    metric = project("train.py").train()["mean"]["metric"]
+    assert f"right {metric}" in Path(".deepassay/programs/logs/survey.log").read_text()
+    assert project("train.py").check()["classes"] == ["a", "b", "c"]

@@ -112,7 +112,7 @@ TEST(ProgramFiles, RowsAreReadAsProgramsWriteThem) {
   for (const auto& [text, cause] : {std::pair("a,b\n1,2", "no header"),
                                     {"1,2\n3", "line 2 has 1 number"},
                                     {"1,,2", "not a number"},
-                                    {"", "no rows"}})
+                                    {" \n", "no rows"}})
     EXPECT_THAT(input_error([&, file = folder.write("rows", text)] { read_rows(file); }),
                 HasSubstr(cause));
 }

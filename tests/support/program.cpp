@@ -10,7 +10,7 @@
 
 namespace deepassay {
 
-Program::Program(const Scratch& folder, Names arguments, std::size_t file_size_limit)
+RunningProgram::RunningProgram(const Scratch& folder, Names arguments, std::size_t file_size_limit)
     : process_(fork()) {
   if (process_ != 0) return;
   dup2(creat((logs_ / "out").c_str(), 0600), STDOUT_FILENO);
@@ -26,13 +26,13 @@ Program::Program(const Scratch& folder, Names arguments, std::size_t file_size_l
   _exit(127);
 }
 
-void Program::send(int signal) const { kill(process_, signal); }
+void RunningProgram::send(int signal) const { kill(process_, signal); }
 
-std::string Program::errors_so_far() const {
+std::string RunningProgram::errors_so_far() const {
   return exists(logs_ / "err") ? content_of(logs_ / "err") : "";
 }
 
-Finished Program::wait() const {
+Finished RunningProgram::wait() const {
   int status = 0;
   waitpid(process_, &status, 0);
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), content_of(logs_ / "out"),
@@ -40,7 +40,7 @@ Finished Program::wait() const {
 }
 
 Finished run_program(const Scratch& folder, const Names& arguments) {
-  return Program(folder, arguments).wait();
+  return RunningProgram(folder, arguments).wait();
 }
 
 Json succeed(const Scratch& folder, Names arguments) {

@@ -15,9 +15,9 @@ struct Finished {
 };
 
 /// The real program, running in `folder` with an empty environment.
-class Program {
+class RunningProgram {
  public:
-  Program(const Scratch& folder, Names arguments, std::size_t file_size_limit = 0);
+  RunningProgram(const Scratch& folder, Names arguments, std::size_t file_size_limit = 0);
 
   void send(int signal) const;
   std::string errors_so_far() const;

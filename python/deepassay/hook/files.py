@@ -8,6 +8,7 @@ import os
 import shutil
 import site
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
@@ -26,7 +27,16 @@ _CHANGES = {
     "os.link": (1,),
     "shutil.rmtree": (0,),
 }
-_SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr", "/lib", "/var/cache", "/run")
+_SYSTEM = (
+    "/proc",
+    "/sys",
+    "/etc",
+    "/lib",
+    "/usr/lib",
+    "/usr/share",
+    "/usr/local/lib",
+    "/var/cache",
+)
 
 
 def _is_within(path: Path, folders: Sequence[Path]) -> bool:
@@ -52,25 +62,57 @@ class FileWatch:
     def stop(self) -> None:
         self._is_busy = True
 
-    def inputs(self) -> dict[str, list[str]]:
-        """From the working folder: the user's files that were read, and folders listed."""
+    def describe(self) -> dict[str, list[str]]:
+        """What it read, listed and wrote among the user's files, and what it wrote outside them."""
         for folder, _, names in os.walk(self._folder):
-            self._read.update(
-                path
-                for path in (Path(folder, name) for name in names)
-                if path.lstat().st_atime > 0 and self._real(path).is_file()
-            )
+            paths = (Path(folder, name) for name in names)
+            self._read.update(path for path in paths if path.lstat().st_atime > 0)
+        # An import may open only the compiled copy.
+        sources = (
+            vars(module).get("__file__")
+            for module in list(sys.modules.values())
+            if isinstance(module, ModuleType)
+        )
+        self._read.update(
+            Path(os.path.normpath(source))
+            for source in sources
+            if isinstance(source, str) and source.startswith("/")
+        )
         files = {
             self._real(path)
             for path in self._read - self._written
             if "__pycache__" not in path.parts
         }
-        searched = {Path(entry).absolute() for entry in sys.path}
-        listed = {self._real(path) for path in self._listed - searched - self._written}
+        listed = {self._real(path) for path in self._listed - self._written}
+        private = [self._root.parent, Path(tempfile.gettempdir())]
+        written = [path for path in self._written if path.is_file()]
+        outside = [
+            path
+            for path in written
+            if not _is_within(path, private) or _is_within(self._real(path), self._writable)
+        ]
         return {
             "files": self._own([path for path in files if path.is_file()]),
             "listed": self._own([path for path in listed if path.is_dir()]),
+            "written": self._own(
+                [
+                    self._real(path)
+                    for path in written
+                    if path.is_relative_to(self._root) and path not in outside
+                ]
+            ),
+            "shared": sorted(
+                str(self._real(path))
+                for path in outside
+                if not any(part.startswith(".") for part in self._real(path).parts)
+                and not path.is_relative_to("/proc")
+            ),
         }
+
+    def remove(self, names: Sequence[str]) -> None:
+        """Takes what an earlier run by hand left out of the mirror, such as its best checkpoint."""
+        for name in names:
+            Path(name).unlink(missing_ok=True)
 
     def _own(self, paths: Sequence[Path]) -> list[str]:
         installed = [
@@ -102,12 +144,13 @@ class FileWatch:
         ):
             for index in _CHANGES[event]:
                 self._touch(arguments[index], is_write=True, only_parents=event != "shutil.rmtree")
-        elif (
-            event in ("os.listdir", "os.scandir")
-            and not self._is_busy
-            and isinstance(arguments[0], str | os.PathLike)
-        ):
-            self._listed.add(Path(os.path.normpath(Path(arguments[0]).absolute())))
+        elif event in ("os.listdir", "os.scandir") and not self._is_busy:
+            name = "." if arguments[0] is None else arguments[0]
+            if (
+                isinstance(name, str | os.PathLike)
+                and "importlib" not in sys._getframe(1).f_code.co_filename
+            ):
+                self._listed.add(Path(os.path.normpath(Path(name).absolute())))
 
     def _touch(
         self,

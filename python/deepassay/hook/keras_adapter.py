@@ -1,5 +1,8 @@
 """Keras 2 and 3 under the hook: the calls that all modes watch."""
 
+import importlib
+import inspect
+import itertools
 import sys
 from typing import Any, NoReturn
 
@@ -36,8 +39,12 @@ class KerasAdapter:
         patches.wrap(keras.Model, "fit", self._fit)
         for name in ("evaluate", "predict"):
             patches.wrap(keras.Model, name, self._evaluate)
-        patches.wrap(keras.utils, "set_random_seed", self._set_seed, aliases_in=[keras.__name__])
-        self._seed_keras()
+        self._numbers = itertools.count()
+        for kind in {kind for kind in vars(keras.initializers).values() if isinstance(kind, type)}:
+            if "seed" in inspect.signature(kind).parameters:
+                patches.wrap(kind, "__init__", self._seeded)
+        for owner, name in self._backend_seeds():
+            getattr(owner, name)(0)
 
     def fitting(self, original: Function, fit: Fields) -> Any:
         raise NotImplementedError
@@ -84,18 +91,16 @@ class KerasAdapter:
         if not model.built or not model.weights:
             model(pack([part[:2] for part in given.samples.x], given.keys))
 
-    def _seed_keras(self) -> None:
-        """From the import on, since initialisers draw their seeds when they are made."""
-        data_state = np.random.get_state()
-        self.keras.utils.set_random_seed(0)
-        np.random.set_state(data_state)
-        seeds.vary(self.session.seed, sys.modules["random"], "seed")
-        if "tensorflow" in sys.modules and hasattr(sys.modules["tensorflow"], "random"):
-            seeds.vary(self.session.seed, sys.modules["tensorflow"].random, "set_seed")
+    def _backend_seeds(self) -> list[tuple[Any, str]]:
+        backend = self.keras.backend.backend()
+        if backend == "tensorflow":
+            return [(importlib.import_module("tensorflow").random, "set_seed")]
+        return [(sys.modules["torch"], "manual_seed")] if backend == "torch" else []
 
-    def _set_seed(self, original: Function, seed: int) -> None:
-        original(seeds.mix(self.session.seed, seed))
-        np.random.seed(seed)
+    def _seeded(self, original: Function, *args: Any, **kwargs: Any) -> None:
+        """Initialisers follow the job's seed, while what prepares the data does not yet."""
+        seed = seeds.mix(self.session.seed, next(self._numbers))
+        original(**{**named_arguments(original, *args, **kwargs), "seed": seed})
 
     def _compile(self, original: Function, model: Any, *args: Any, **kwargs: Any) -> Any:
         self.compiled[id(model)] = named_arguments(original, model, *args, **kwargs)
@@ -107,6 +112,8 @@ class KerasAdapter:
         self._is_inside = True
         self.fits += 1
         seeds.vary_python_and_numpy(self.session.seed)
+        for owner, name in self._backend_seeds():
+            seeds.vary(self.session.seed, owner, name)
         fit = named_arguments(original, model, *args, **kwargs)
         fit["callbacks"] = (
             [fit["callbacks"]]

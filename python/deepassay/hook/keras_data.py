@@ -105,10 +105,15 @@ def read_training(x: Any, y: Any, model: Any, steps: int | None) -> Given:
     """Reads lazy data twice, to see whether they change from epoch to epoch."""
     given = read_given(x, y, model, steps)
     if is_lazy(x) and not given.irregularity:
-        first, second = (
-            given.samples.row_hashes(),
-            read_given(x, y, model, steps).samples.row_hashes(),
+        # With steps_per_epoch, an epoch goes on where the last one ended.
+        goes_on = (
+            steps
+            and hasattr(x, "cardinality")
+            and not 0 <= x.cardinality() <= steps
+            and next(iter(x.skip(steps)), None) is not None
         )
+        first = given.samples.row_hashes()
+        second = read_given(x.skip(steps) if goes_on else x, y, model, steps).samples.row_hashes()
         given.is_shuffled = first != second
         if sorted(first) != sorted(second):
             given.irregularity = "its data set gives other samples each epoch, as in augmentation"

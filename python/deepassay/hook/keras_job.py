@@ -39,6 +39,8 @@ class KerasJob(KerasAdapter):
         self._own_sets: dict[str, Samples] = {}
         self._steps = 0
         self._schedule: Any = None
+        #: A script may call fit() again with what has been edited already.
+        self._edited: list[Any] = []
 
     def fitting(self, original: Function, fit: Fields) -> Any:
         session = self.session
@@ -77,6 +79,7 @@ class KerasJob(KerasAdapter):
         if self.evaluations != self._hook["evaluation"]:
             return
         self._model = call["self"]
+        self.layers.replace_activation_layers(self._model)
         like = in_form_of(
             self.session.recorded("train").y, self._hook["label_shape"], self._hook["label_type"]
         )
@@ -92,9 +95,16 @@ class KerasJob(KerasAdapter):
             self._own_sets,
         )
 
+    def _is_edited(self, thing: object) -> bool:
+        return any(thing is other for other in self._edited)
+
     def _edit_compilation(self, model: Any) -> None:
+        if self._is_edited(self.compiled[id(model)]):
+            return
         changes: Fields = {}
-        if any(key.startswith(("/optimizer", "/clipping")) for key in self._recipe):
+        if any(
+            key.startswith(("/optimizer", "/clipping")) for key in self._recipe
+        ) and not self._is_edited(model.optimizer):
             changes["optimizer"] = self._edited_optimizer(
                 getattr(model.optimizer, "inner_optimizer", model.optimizer)
             )
@@ -125,13 +135,13 @@ class KerasJob(KerasAdapter):
                 key: value for key, value in self.compiled[id(model)].items() if key != "self"
             }
             model.compile(**{**arguments, **changes})
+        if self.session.job["trace"] and not self._is_edited(model.optimizer):
+            self._trace_gradients()
+        self._edited += [self.compiled[id(model)], model.optimizer]
 
     def _edited_optimizer(self, own: Any) -> Any:
         self._schedule = recipes.rate_schedule(own)
-        rate = (
-            float(to_array(self._schedule(0) if self._schedule else own.learning_rate))
-            * self._rate_factor()
-        )
+        rate = recipes.current_rate(own) * self._rate_factor()
         clipping = {
             kind: self._recipe.get("/clipping/limit", limit)
             for kind in recipes.CLIPPINGS
@@ -195,7 +205,9 @@ class KerasJob(KerasAdapter):
         ):
             self.session.not_applicable("the script keeps its best weights, but never stops early")
         for callback in recipes.callbacks_of("LearningRateScheduler", fit["callbacks"]):
-            callback.schedule = _scaled_schedule(copy.copy(callback), factor)
+            if not self._is_edited(callback):
+                callback.schedule = _scaled_schedule(copy.copy(callback), factor)
+                self._edited.append(callback)
         # A callback on batches slows every step, so there is one only where it is needed.
         handlers: Fields = {"on_epoch_end": self._end_epoch}
         if self._schedule or self.session.step_limit is not None or self.session.job["trace"]:
@@ -211,8 +223,6 @@ class KerasJob(KerasAdapter):
             type("Hook", (self.keras.callbacks.Callback,), {**methods, "async_safe": False})()
         )
         fit["verbose"] = 2
-        if self.session.job["trace"]:
-            self._trace_gradients()
 
     def _end_epoch(self, logs: Fields) -> None:
         for ours, theirs in (("loss", "loss"), ("validation_loss", "val_loss")):

@@ -1,5 +1,6 @@
 """The layers of a Keras model: their outline, and the edits of them."""
 
+import inspect
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from deepassay.arrays import Array
+from deepassay.hook import seeds
 from deepassay.hook.patching import Function, Patches, named_arguments
 from deepassay.hook.session import Fields, Session
 from deepassay.keras_model import is_built_in
@@ -114,6 +116,8 @@ class LayerWatch:
             for name, fields in self._session.edits.layers.items():
                 if len(self._made) in self._places.get(name, []):
                     changes.update(self._argument(field, value) for field, value in fields.items())
+            if "seed" in inspect.signature(original).parameters:
+                changes["seed"] = seeds.mix(self._session.seed, f"layer {len(self._made)}")
             self._made[id(layer)] = layer
         if changes:
             original(**{**named_arguments(original, layer, *args, **kwargs), **changes})
@@ -189,26 +193,28 @@ class LayerWatch:
                 ]
         return layers, places
 
+    def replace_activation_layers(self, model: Any) -> set[str]:
+        """ReLU and its like have no argument for this. Saving the model loses the change."""
+        replaced = set()
+        for name, layer in walk(model):
+            if type(layer).__name__ in _ACTIVATION_LAYERS and name in self._session.edits.layers:
+                wanted = self._argument("function", self._session.edits.layers[name]["function"])[1]
+                function = self._keras.activations.get(wanted)
+                object.__setattr__(
+                    layer, "call", lambda x, *_, function=function, **__: function(x)
+                )
+                replaced.add(name)
+        return replaced
+
     def apply_to(self, model: Any) -> None:
         """Makes the edits that wait for the whole model, and checks that the others reached it."""
         edits = self._session.edits
         layers = dict(walk(model))
-        for name, fields in edits.layers.items():
+        for name in set(edits.layers) - self.replace_activation_layers(model):
             layer = layers.get(name, layers.get(name.removesuffix("/activation")))
-            if type(layer).__name__ in _ACTIVATION_LAYERS and layer is not None:
-                function = self._keras.activations.get(
-                    self._argument("function", fields["function"])[1]
-                )
-                object.__setattr__(
-                    layer, "call", lambda x, *_, function=function, **__: function(x)
-                )
-            elif layer is None or not all(
-                id(inner) in self._made and self._number(inner) in self._places.get(name, [])
-                for inner in _inner(layer)
-            ):
-                self._session.not_applicable(
-                    f"the layer '{name}' was not in the model that was trained"
-                )
+            numbers = [self._number(inner) for inner in _inner(layer) if id(inner) in self._made]
+            if numbers != self._places.get(name):
+                self._session.not_applicable(f"the layer '{name}' is not in the trained model")
         if edits.frozen is not None:
             for name, layer in layers.items():
                 layer.trainable = name not in edits.frozen

@@ -57,6 +57,20 @@ def rate_schedule(optimizer: Any) -> Callable[[int], Any] | None:
     return rate if callable(rate) and not hasattr(rate, "assign") else None
 
 
+def current_rate(optimizer: Any) -> float:
+    """Under a schedule, the first."""
+    schedule = rate_schedule(optimizer)
+    return float(to_array(schedule(0) if schedule else optimizer.learning_rate))
+
+
+def follows_known_schedule(optimizer: Any, fit: Fields) -> bool:
+    known = [
+        callbacks_of(kind, fit["callbacks"])
+        for kind in ("LearningRateScheduler", "ReduceLROnPlateau")
+    ]
+    return rate_schedule(optimizer) is not None or any(known)
+
+
 def next_rate(callback: Any, epoch: int, rate: float) -> float:
     try:
         return float(callback.schedule(epoch, rate))
@@ -85,7 +99,7 @@ def describe_loss(loss: Any, session: Session) -> Fields:
 def describe_rates(optimizer: Any, fit: Fields, steps: int) -> Fields:
     """Worked out and not watched, because the script may stop before its last epoch."""
     schedule = rate_schedule(optimizer)
-    rate = float(to_array(schedule(0) if schedule else optimizer.learning_rate))
+    rate = current_rate(optimizer)
     epochs = []
     for number, epoch in enumerate(range(fit["initial_epoch"], fit["epochs"])):
         for callback in callbacks_of("LearningRateScheduler", fit["callbacks"]):

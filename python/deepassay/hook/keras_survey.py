@@ -64,12 +64,15 @@ class _Evaluation:
     samples: Samples
     label_variable: str
     weights: list[Array]
+    is_prediction: bool
 
 
 class KerasSurvey(KerasAdapter):
     def __init__(self, session: Session, keras: Any) -> None:
         super().__init__(session, keras)
         self._evaluation: _Evaluation | None = None
+        #: By a callback of its own, which would undo an edit.
+        self._sets_its_rate = False
 
     def fitting(self, original: Function, fit: Fields) -> Any:
         model = fit["self"]
@@ -80,7 +83,13 @@ class KerasSurvey(KerasAdapter):
             raise UnsupportedError(
                 "it fits several models or data sets, and only one training can be tested"
             )
+        rate = recipes.current_rate(model.optimizer)
         history = original(**fit)
+        if (
+            not recipes.follows_known_schedule(model.optimizer, fit)
+            and recipes.current_rate(model.optimizer) != rate
+        ):
+            self._sets_its_rate = True
         self._fitted = model.get_weights()
         self._evaluation = None
         return history
@@ -108,15 +117,22 @@ class KerasSurvey(KerasAdapter):
 
     def evaluating(self, call: Fields) -> None:
         found = self.evaluated_data(call, self._given.samples.y)
+        rival = self._evaluation
         if (
             found is None
-            or found[0].equals(self._given.samples)
-            or (is_lazy(call["x"]) and call["x"] is self._fit_call["x"])
+            or call["x"] is self._fit_call["x"]
+            or not found[0].can_test(self._given.samples, rival is not None)
         ):
             return
         # Predictions for a few examples often follow the real evaluation.
-        if self._evaluation is None or "y" in call or len(found[0]) > len(self._evaluation.samples):
-            self._evaluation = _Evaluation(self.evaluations, *found, call["self"].get_weights())
+        if (
+            rival is None
+            or "y" in call
+            or (rival.is_prediction and len(found[0]) > len(rival.samples))
+        ):
+            self._evaluation = _Evaluation(
+                self.evaluations, *found, call["self"].get_weights(), "y" not in call
+            )
 
     def _sets(self, training: Fields) -> dict[str, Samples]:
         sets = {"train": self._given.samples}
@@ -237,14 +253,13 @@ class KerasSurvey(KerasAdapter):
             if (value := getattr(self._optimizer, kind, None))
         }
         adjustable = [
-            "learning_rate",
-            "optimizer",
             "clipping",
             "early_stopping",
             "validation_split",
             "validation_data",
             "weighting",
         ]
+        adjustable += [] if self._sets_its_rate else ["learning_rate", "optimizer"]
         adjustable += ["epochs"] if self.fits == 1 else []
         adjustable += (
             []
@@ -292,6 +307,9 @@ class KerasSurvey(KerasAdapter):
             loss = type(loss).from_config({**loss.get_config(), "label_smoothing": 0.0})
         model.compile(optimizer=optimizer, loss=loss)
         capture: Fields = {"training": training}
+        looks_up = any(hasattr(layer, "embeddings") for _, layer in walk(model))
+        if looks_up and self.is_keras_3 and self.keras.backend.backend() == "tensorflow":
+            capture["sparse_squares"] = session.surveyed["optimizer"] in ("adam", "rmsprop")
         states = {
             "start": self._start,
             "before": session.probed("before/"),

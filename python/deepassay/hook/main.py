@@ -37,6 +37,7 @@ def main() -> None:
     sys.argv = [job["script"], *job["arguments"]]
     sys.path[0] = str(Path(job["script"]).parent)
     session.files.start()
+    session.files.remove(session.surveyed.get("written", []))
     try:
         runpy.run_path(job["script"], run_name="__main__")
     except SystemExit as stop:

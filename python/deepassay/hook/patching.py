@@ -5,7 +5,7 @@ import functools
 import importlib.util
 import inspect
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -73,19 +73,36 @@ class Patches:
         ]
         for holder in [
             owner,
-            *(module for module in modules if vars(module).get(name) is original),
+            *(
+                module
+                for module in modules
+                if module is not owner and vars(module).get(name) is original
+            ),
         ]:
             self._replaced.append((holder, name, vars(holder).get(name)))
             setattr(holder, name, wrapper)
 
     def undo(self) -> None:
         self._are_active = False
-        while self._replaced:
-            holder, name, own = self._replaced.pop()
-            if own is None:
+        self._swap(reversed(range(len(self._replaced))))
+        self._replaced.clear()
+
+    def call_unpatched(self, function: Function, *args: Any, **kwargs: Any) -> Any:
+        """For what reads the source of the functions that it is given."""
+        self._swap(reversed(range(count := len(self._replaced))))
+        try:
+            return function(*args, **kwargs)
+        finally:
+            self._swap(range(count))
+
+    def _swap(self, order: Iterable[int]) -> None:
+        for index in order:
+            holder, name, other = self._replaced[index]
+            self._replaced[index] = (holder, name, vars(holder).get(name))
+            if other is None:
                 delattr(holder, name)
             else:
-                setattr(holder, name, own)
+                setattr(holder, name, other)
 
 
 def named_arguments(function: Function, *args: Any, **kwargs: Any) -> dict[str, Any]:

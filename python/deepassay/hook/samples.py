@@ -3,6 +3,7 @@
 import inspect
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -23,9 +24,18 @@ class Samples:
     def select(self, rows: Array | slice) -> "Samples":
         return Samples([part[rows] for part in self.x], self.y[rows])
 
-    def equals(self, other: "Samples") -> bool:
-        pairs = zip([self.y, *self.x], [other.y, *other.x], strict=False)
-        return all(np.array_equal(one, another) for one, another in pairs)
+    def holds(self, other: "Samples") -> bool:
+        """Whether all of its inputs are among these, as often as there."""
+        if len(other) > len(self):
+            return False
+        mine, theirs = (
+            Counter(Samples(each.x, np.zeros(len(each))).row_hashes()) for each in (self, other)
+        )
+        return not theirs - mine
+
+    def can_test(self, train: "Samples", has_rival: bool) -> bool:
+        """Scripts also score their training set, all their data, or some training rows."""
+        return not self.holds(train) and not (has_rival and train.holds(self))
 
     def labelled(self, task: str) -> "Samples":
         """With class indices, or with a row of targets for each sample."""
@@ -126,16 +136,16 @@ def script_variables() -> dict[str, Any]:
     return variables
 
 
-def find_labels(x: Any, rows: int, like: Array) -> tuple[str, Array] | None:
+def find_labels(
+    x: Any, rows: int, like: Array, has_all_classes: bool = True
+) -> tuple[str, Array] | None:
     """For a script that only predicts on `x`: its variable that holds labels for as many rows.
 
     Of several, it is the one whose name is most like that of `x`, as `y_test` is like `x_test`.
     """
     variables = script_variables()
     own_names = [name for name, value in variables.items() if value is x]
-    classes = (
-        np.unique(like) if like.dtype.kind != "f" or np.array_equal(like, np.round(like)) else None
-    )
+    classes = np.unique(like)
     found = {}
     for name, value in variables.items():
         shape = (len(value),) if isinstance(value, list) else getattr(value, "shape", None)
@@ -155,7 +165,7 @@ def find_labels(x: Any, rows: int, like: Array) -> tuple[str, Array] | None:
             like.dtype.kind in "iuf"
         )
         if is_alike and (
-            classes is None or len(classes) > len(like) / 5 or np.isin(labels, classes).all()
+            not has_all_classes or len(classes) > len(like) / 5 or np.isin(labels, classes).all()
         ):
             found[name] = labels.reshape(-1, *like.shape[1:])
 

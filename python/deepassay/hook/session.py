@@ -159,11 +159,11 @@ class Session:
             }
 
     def script_has_ended(self) -> None:
-        self.files.stop()
         self.surveyed["seconds"] = time.monotonic() - self._started
 
     def end_survey(self, sets: Mapping[str, Samples], frameworks: Sequence[str]) -> NoReturn:
         """`frameworks` are the names of modules, the main one first."""
+        self.files.stop()
         self.surveyed["sets"] = {}
         for name, samples in sets.items():
             if sum(part.nbytes for part in samples.x) > _LARGEST_SET_BYTES:
@@ -184,7 +184,7 @@ class Session:
             for file in place.glob(f"*-{version.partition('+')[0]}*-info/METADATA")
         ]
         self.surveyed.update(
-            self.files.inputs(),
+            self.files.describe(),
             versions=versions,
             framework=" on ".join(f"{name} {version}" for name, version in versions.items()),
             installed=[*map(str, installed), *(str(module.__file__) for module in modules)],

@@ -1,5 +1,6 @@
 """scikit-learn under the hook: the data and the class weights of one estimator."""
 
+import itertools
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from deepassay.hook.patching import Function, Patches
 from deepassay.hook.samples import Samples, find_labels, in_form_of
 from deepassay.hook.session import USE_A_COMMAND, Session
 
+_EVALUATIONS = ("predict", "predict_proba", "decision_function", "score")
+
 
 @dataclass
 class _Fit:
@@ -23,6 +26,10 @@ class _Fit:
     columns: Any
     test: Samples | None = None
     label_variable: str = ""
+
+    def estimators(self) -> list[Any]:
+        """A search predicts as its best estimator does."""
+        return [self.estimator, getattr(self.estimator, "best_estimator_", self.estimator)]
 
 
 class _Watched:
@@ -93,12 +100,10 @@ class SklearnAdapter:
         original(estimator, **named)
         if fit is self._chosen and not session.has_own_data:
             self.conclude()
-        for name in ("predict", "predict_proba", "decision_function", "score"):
-            method = next(
-                (vars(kind)[name] for kind in type(estimator).__mro__ if name in vars(kind)), None
-            )
+        for kind, name in itertools.product(map(type, fit.estimators()), _EVALUATIONS):
+            method = next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), None)
             if method is not None and not isinstance(method, _Watched):
-                setattr(type(estimator), name, _Watched(method, self._evaluating))
+                setattr(kind, name, _Watched(method, self._evaluating))
         return estimator
 
     def _edit(self, fit: _Fit, named: dict[str, Any]) -> None:
@@ -130,15 +135,23 @@ class SklearnAdapter:
 
     def _evaluating(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
         named = {**dict(zip(("X", "y"), args, strict=False)), **kwargs}
-        fit = next((fit for fit in reversed(self._fits) if fit.estimator is estimator), None)
-        if fit is None or np.array_equal(x := to_array(named["X"]), fit.train.x[0]):
+        fit = next(
+            (
+                fit
+                for fit in reversed(self._fits)
+                if any(estimator is own for own in fit.estimators())
+            ),
+            None,
+        )
+        if fit is None:
             return
+        x = to_array(named["X"])
         found = (
             ("", to_array(named["y"]))
             if "y" in named
             else find_labels(named["X"], len(x), fit.train.y)
         )
-        if found is not None:
+        if found is not None and Samples([x], found[1]).can_test(fit.train, fit.test is not None):
             fit.label_variable, fit.test = found[0], Samples([x], found[1])
 
     @staticmethod

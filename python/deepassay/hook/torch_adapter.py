@@ -94,7 +94,9 @@ class TorchAdapter:
         self.session = session
         self.origins = Origins(session.seed)
         self.patches = Patches()
+        #: In the order of their making, and of their first call.
         self.loaders: list[Any] = []
+        self.models: list[Any] = []
         self.current: Pass | None = None
         #: The modules that are running, the outermost first.
         self.modules: list[Any] = []
@@ -106,6 +108,7 @@ class TorchAdapter:
         self.epochs: list[Pass] = []
         self.first: Forward | None = None
         self.evaluation: Evaluation | None = None
+        self._last_loss: tuple[str, Fields] = ("", {})
         self._is_stepping = False
         self._wrapped: set[type] = set()
         torch.manual_seed(0)
@@ -128,6 +131,8 @@ class TorchAdapter:
             "compile",
             lambda _, model=None, **__: (lambda function: function) if model is None else model,
         )
+        for name in ("script", "trace"):
+            wrap(torch.jit, name, self.patches.call_unpatched)
         for name in LOSSES:
             wrap(functional, name, self._loss)
         for name in ("clip_grad_norm_", "clip_grad_value_"):
@@ -214,6 +219,8 @@ class TorchAdapter:
         is_model = not self.modules and next(module.parameters(), None) is not None
         if not is_model and not self.modules:
             return original(module, *args, **kwargs)
+        if is_model and not any(module is other for other in self.models):
+            self.models.append(module)
         self.modules.append(module)
         try:
             output = (
@@ -243,14 +250,15 @@ class TorchAdapter:
         )
         if (
             self.first is None
-            or self.first.loss is None
+            or "target" not in (self.first.loss or ("", {}))[1]
             or not inputs
             or not is_direct
             or (self.evaluation and self.evaluation.loader is not None)
         ):
             return
+        assert self.first.loss is not None
         labels = find_labels(
-            inputs[0], len(inputs[0]), to_array(self.first.loss[1]["target"]).astype(float) + 0.5
+            inputs[0], len(inputs[0]), to_array(self.first.loss[1]["target"]), has_all_classes=False
         )
         if (
             labels is not None
@@ -273,8 +281,6 @@ class TorchAdapter:
         arguments = named_arguments(original, *args, **kwargs)
         self._last_loss = (original.__name__, arguments)
         return self.compute_loss(original, arguments)
-
-    _last_loss: tuple[str, Fields] = ("", {})
 
     def _backward(self, original: Function, loss: Any, *args: Any, **kwargs: Any) -> Any:
         if self.forwards and loss.numel() == 1:
@@ -358,10 +364,7 @@ class TorchAdapter:
             if evaluation and evaluation.loader is not None
             else None
         )
-        if own is None:
-            self.session.obstacle(
-                "the loop changes its batches before the model gets them, as mixup does"
-            )
+
         feeds = (
             own
             or evaluated
@@ -387,6 +390,7 @@ class TorchAdapter:
 
 def attach(session: Session, _: object) -> Adapter:
     from deepassay.hook.torch_job import TorchJob
-    from deepassay.hook.torch_survey import TorchProbe, TorchSurvey
+    from deepassay.hook.torch_probe import TorchProbe
+    from deepassay.hook.torch_survey import TorchSurvey
 
     return {"probe": TorchProbe, "survey": TorchSurvey, "job": TorchJob}[session.mode](session)

@@ -55,6 +55,10 @@ class Feed:
             values if (self.scale, self.offset) == (1, 0) else values * self.scale + self.offset
         ).astype(self.dtype)
 
+    def gives(self, wanted: Any, tensors: Sequence[Any]) -> bool:
+        made, result = self.of(tensors), to_array(wanted)
+        return made.shape == result.shape and np.allclose(made, result, rtol=1e-4, atol=1e-5)
+
     @staticmethod
     def find(wanted: Any, tensors: Sequence[Any], others: Sequence["Feed"] = ()) -> "Feed | None":
         """Tries a cast, a reshape, moving the channels, and a scale with an offset."""
@@ -90,7 +94,7 @@ class Feed:
                                 9,
                             ),
                         )
-                    if np.allclose(feed.of(tensors), result, rtol=1e-4, atol=1e-5):
+                    if feed.gives(wanted, tensors):
                         return feed
         return None
 

@@ -82,10 +82,11 @@ class TorchJob(TorchAdapter):
     def call_model(
         self, original: Function, model: Any, args: tuple[Any, ...], kwargs: Fields
     ) -> Any:
-        if type(model).__name__ != self._hook["model"]:
-            return original(model, *args, **kwargs)
-        if self._model is None:
+        if self._model is None and len(self.models) > self._hook["model"]:
             self._prepare(model, args, kwargs, original)
+        # The script may evaluate a copy of it.
+        if type(model) is not type(self._model):
+            return original(model, *args, **kwargs)
         if self._edits.rescaling is not None:
             tensors = tensors_in((args, kwargs))
             args, kwargs = with_tensors(
@@ -96,7 +97,7 @@ class TorchJob(TorchAdapter):
         with self._trace or contextlib.nullcontext():
             if self._trace is not None:
                 self._trace.restart()
-            if self.steps == 0:
+            if self.steps == 0 and model is self._model:
                 self._start = state_of(model)
             return original(model, *args, **kwargs)
 
@@ -152,7 +153,8 @@ class TorchJob(TorchAdapter):
     def compute_loss(self, original: Function, arguments: Fields) -> Any:
         self._has_edited_loss = True
         if "/loss/name" in self._recipe:
-            return other_loss(self._recipe["/loss/name"], arguments, self.session)
+            output = tensors_in(self.forwards[-1].output)[0]
+            return other_loss(self._recipe["/loss/name"], output, arguments["target"], self.session)
         if "/weighting/class_weights" in self._recipe:
             arguments = {
                 key: value
@@ -179,7 +181,7 @@ class TorchJob(TorchAdapter):
         if "/clipping/limit" in self._recipe and not self.clipping:
             self.session.not_applicable("the first step did not clip its gradients")
         if (
-            self._model is None
+            self.forwards[-1].model is not self._model
             or self.current is None
             or not self._is_training_loader(self.current.loader)
         ):

@@ -24,8 +24,19 @@ LOSSES = {
 _EPSILON = 1e-7
 
 
-def describe_loss(function: str, arguments: Fields, session: Session) -> Fields:
+def _is_given(arguments: Fields, values: Any) -> bool:
+    given = arguments["input"]
+    return bool(given.numel() == values.numel() and given.flatten().allclose(values.flatten()))
+
+
+def describe_loss(function: str, arguments: Fields, output: Any, session: Session) -> Fields:
     name, from_logits = LOSSES[function]
+    # The loop may apply the last activation itself, to a model that gives logits.
+    if not _is_given(arguments, output):
+        if function == "binary_cross_entropy" and _is_given(arguments, output.sigmoid()):
+            from_logits = True
+        elif function == "nll_loss" and _is_given(arguments, output.log_softmax(-1)):
+            name, from_logits = LOSSES["cross_entropy"]
     training: Fields = {"loss": name, "from_logits": from_logits}
     for option, usual in (
         ("reduction", "mean"),
@@ -90,11 +101,11 @@ _FORMULAS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def other_loss(name: str, arguments: Fields, session: Session) -> Any:
-    """In the place of a call with these arguments, with the script's class weights."""
+def other_loss(name: str, output: Any, target: Any, session: Session) -> Any:
+    """In the place of its own, with the script's class weights."""
     training = session.surveyed["training"]
-    p = arguments["input"].reshape(len(arguments["input"]), -1)
-    y = arguments["target"].reshape(len(p), -1)
+    p = output.reshape(len(target), -1)
+    y = target.reshape(len(p), -1)
     classes = y.argmax(1) if y.shape[1] > 1 else y[:, 0].long()
     y = (y if y.shape == p.shape else functional.one_hot(classes, p.shape[1])).to(p.dtype)
     if name not in _FORMULAS:

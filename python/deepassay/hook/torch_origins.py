@@ -1,5 +1,6 @@
 """Where the first weights of a PyTorch model come from."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -26,6 +27,8 @@ class Origins:
         self._generator = torch.Generator().manual_seed(seed)
         self._drawn: dict[tuple[int, bytes], Fields] = {}
         self._patches = Patches()
+        for name in ("rand", "randn"):
+            self._patches.wrap(torch, name, self._draw_in_module)
         self._watch(
             torch.Tensor,
             "uniform_",
@@ -53,6 +56,17 @@ class Origins:
                 "stddev": std,
             },
         )
+
+    def _draw_in_module(self, original: Function, *args: Any, **kwargs: Any) -> Any:
+        """As for `nn.Parameter(torch.randn(n))`. Elsewhere such a call makes data."""
+        caller = sys._getframe(2)
+        if (
+            caller.f_code.co_name == "__init__"
+            and isinstance(caller.f_locals.get("self"), torch.nn.Module)
+            and str(kwargs.get("device") or "cpu") == "cpu"
+        ):
+            kwargs.setdefault("generator", self._generator)
+        return original(*args, **kwargs)
 
     def stop(self) -> None:
         self._patches.undo()

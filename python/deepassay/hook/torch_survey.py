@@ -5,110 +5,29 @@ from typing import Any, NoReturn
 
 import numpy as np
 import torch
-from torch.nn import functional
 from torch.utils import data
 
 from deepassay.arrays import Array, to_array
 from deepassay.hook.patching import Function
 from deepassay.hook.samples import Samples, task_of
 from deepassay.hook.schedules import describe_schedule
-from deepassay.hook.session import CHECKED_ROWS, CHECKED_STEPS, Fields, Session, save_arrays
-from deepassay.hook.torch_adapter import Forward, Pass, TorchAdapter
+from deepassay.hook.session import CHECKED_ROWS, Fields, Session, save_arrays
+from deepassay.hook.torch_adapter import Forward
 from deepassay.hook.torch_data import augmentation_of, irregularity_of, tensors_in
-from deepassay.hook.torch_layers import DROPOUTS, LayerTrace
+from deepassay.hook.torch_layers import LayerTrace
 from deepassay.hook.torch_losses import describe_loss
 from deepassay.hook.torch_model import load_state, predict, set_modes
+from deepassay.hook.torch_probe import StartWatch
+from deepassay.hook.torch_start import Start
 from deepassay.model_file import UnsupportedError
 from deepassay.pytorch.builder import state_of
 from deepassay.pytorch.export import export
-from deepassay.pytorch.naming import owner_of
 from deepassay.pytorch.optimizers import OPTIMIZERS, describe_optimizer, momentum_of, name_of
 
-
-class _StartWatch(TorchAdapter):
-    """Keeps the state that the first step starts from."""
-
-    start: dict[str, Array]
-
-    def call_model(
-        self, original: Function, model: Any, args: tuple[Any, ...], kwargs: Fields
-    ) -> Any:
-        if self.steps > 0:
-            return original(model, *args, **kwargs)
-        before = state_of(model)
-        output = original(model, *args, **kwargs)
-        self.start = {**state_of(model), **before}
-        return output
+_STEPS_WITH_CHECKED_INPUTS = 100
 
 
-class TorchProbe(_StartWatch):
-    """Takes the script's first steps without dropout."""
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._batches: list[Samples] = []
-        for name in DROPOUTS:
-            self.patches.wrap(functional, name, lambda _, input, *__, **___: input)
-        self.patches.wrap(
-            functional,
-            "scaled_dot_product_attention",
-            lambda original, *args, **kwargs: original(
-                *args[:4],
-                *([0.0, *args[5:]] if len(args) > 4 else []),
-                **{key: value for key, value in kwargs.items() if key != "dropout_p"},
-            ),
-        )
-
-    def call_model(
-        self, original: Function, model: Any, args: tuple[Any, ...], kwargs: Fields
-    ) -> Any:
-        for module in model.modules():
-            if isinstance(module, torch.nn.RNNBase):
-                module.dropout = 0.0
-        return super().call_model(original, model, args, kwargs)
-
-    def after_step(self) -> None:
-        forward = self.forwards[-1] if self.forwards else None
-        if forward is None or forward.loss is None or "target" not in forward.loss[1]:
-            self.conclude()
-        self._batches.append(
-            Samples(
-                [to_array(tensor).copy() for tensor in forward.inputs()],
-                to_array(forward.loss[1]["target"]).copy(),
-            )
-        )
-        if self.steps == CHECKED_STEPS or not self.session.job["capture"]:
-            self.conclude()
-
-    def end_pass(self, over: Pass) -> None:
-        if over.steps > 0:
-            self.conclude()
-        super().end_pass(over)
-
-    def conclude(self) -> NoReturn:
-        assert self.first is not None
-        arrays: dict[str, Any] = {f"before/{name}": array for name, array in self.start.items()}
-        if self._batches and self.session.job["capture"]:
-            first = Samples.joined(self._batches)
-            arrays.update(
-                {f"after/{name}": array for name, array in state_of(self.first.model).items()}
-            )
-            arrays.update({f"check/x{i}": part for i, part in enumerate(first.x)})
-            arrays.update(
-                {
-                    "check/y": first.y,
-                    "check/loss": [
-                        np.average(
-                            self.epochs[0].losses[: len(self._batches)],
-                            weights=[len(batch) for batch in self._batches],
-                        )
-                    ],
-                }
-            )
-        self.session.end_probe(arrays)
-
-
-class TorchSurvey(_StartWatch):
+class TorchSurvey(StartWatch):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         #: For each epoch and step: the rate of each group, then the momentum.
@@ -138,14 +57,20 @@ class TorchSurvey(_StartWatch):
             self._optimizers.append(optimizer)
             self._groups = [dict(group) for group in optimizer.param_groups]
         if self.steps == 0:
-            self._trained = {
-                name
-                for name, parameter in self.first.model.named_parameters(remove_duplicate=False)
-                if parameter.requires_grad
-                and any(parameter is other for group in self._groups for other in group["params"])
-            }
+            self._trained = self._trained_by(optimizer)
+            self._feeds = self.feeds_of(self.first)
         if self.current is not None and self.current.steps == 0:
             self._paces.append([])
+            if self._trained_by(optimizer) != self._trained:
+                self.session.obstacle("it changes which parameters it trains")
+        if self.forwards and self.forwards[-1].model is not self.first.model:
+            self.refuse("it trains several models, and only one training can be tested")
+        if (
+            self.steps < _STEPS_WITH_CHECKED_INPUTS
+            and self.forwards
+            and not self._is_fed_as_at_first(self.forwards[-1])
+        ):
+            self.session.obstacle("the loop changes its batches before the model gets them")
         groups = optimizer.param_groups
         self._paces[-1].append(
             [*(float(group["lr"]) for group in groups[: len(self._groups)]), momentum_of(groups[0])]
@@ -157,6 +82,20 @@ class TorchSurvey(_StartWatch):
                 "its modules are not in the same mode, train() or eval(), in all steps"
             )
         return step()
+
+    def _trained_by(self, optimizer: Any) -> set[str]:
+        assert self.first is not None
+        known = {id(parameter) for group in optimizer.param_groups for parameter in group["params"]}
+        named = self.first.model.named_parameters(remove_duplicate=False)
+        return {
+            name for name, parameter in named if parameter.requires_grad and id(parameter) in known
+        }
+
+    def _is_fed_as_at_first(self, forward: Forward) -> bool:
+        pairs = zip(self._feeds or [], forward.inputs(), strict=False)
+        return self._feeds is not None and all(
+            feed.gives(tensor, forward.batch) for feed, tensor in pairs
+        )
 
     def after_step(self) -> None:
         self._final = None
@@ -188,7 +127,7 @@ class TorchSurvey(_StartWatch):
             session.refuse(
                 f"its model gives {list(output.shape[1:])} for each sample, not one row of numbers"
             )
-        loss = describe_loss(*first.loss, session) if first.loss[0] else {}
+        loss = describe_loss(*first.loss, output, session) if first.loss[0] else {}
         sets = {name: Samples.joined(parts) for name, parts in batches.items()}
         task = task_of(sets["train"].y, outputs, loss.get("loss", "entropy").endswith("entropy"))
         sets = {name: samples.labelled(task) for name, samples in sets.items()}
@@ -201,7 +140,8 @@ class TorchSurvey(_StartWatch):
             **schedules,
             **self.clipping,
         }
-        layers = self._outline(first.model)
+        start = Start(first.model, self.start, session)
+        layers = start.outline(self._traced, self._trained)
         training.update(
             loss
             or {"from_logits": layers[-1]["fields"].get("function") not in ("softmax", "sigmoid")}
@@ -243,7 +183,7 @@ class TorchSurvey(_StartWatch):
                     for i, other in enumerate(self.loaders)
                     if any(other is epoch.loader for epoch in self.epochs)
                 ],
-                "model": type(first.model).__name__,
+                "model": next(i for i, model in enumerate(self.models) if model is first.model),
                 "feeds": [asdict(feed) for feed in feeds],
                 "is_restored": self._is_restored,
                 "evaluation_modes": evaluation.forward.training_modules if evaluation else [],
@@ -255,7 +195,7 @@ class TorchSurvey(_StartWatch):
         )
         if session.job["capture"] and not session.surveyed["obstacles"]:
             try:
-                self._capture(first, training, sets["test"])
+                self._capture(first, start, training, sets["test"])
             except UnsupportedError as error:
                 session.obstacle(str(error))
         session.end_survey(sets, ["torch"])
@@ -352,71 +292,13 @@ class TorchSurvey(_StartWatch):
             self.session.obstacle("a weighted sampler in a regression")
         return training
 
-    def _is_loaded(self, name: str, other_start: dict[str, Array]) -> bool:
-        values = self.start[name]
-        return bool(
-            values.min() < values.max() and np.array_equal(values, other_start.get(name, []))
-        )
-
-    def _outline(self, model: Any) -> list[Fields]:
-        other_start = self.session.probed("before/")
-        owned: dict[str, list[str]] = {}
-        for name, _ in model.named_parameters():
-            owned.setdefault(
-                name.rpartition(".")[0]
-                or (owner_of(name) if name == "weight" else "layer" if name == "bias" else name),
-                [],
-            ).append(name)
-        # What the trace does not look into comes first, so that the last layer is the output's.
-        layers: dict[str, Fields] = {
-            name: {"type": "module", "fields": {}} for name in owned if name not in self._traced
-        }
-        layers.update(self._traced)
-        for name, layer in layers.items():
-            own = owned.get(name, [])
-            layer.update(
-                name=name,
-                frozen=bool(own) and self._trained.isdisjoint(own),
-                pretrained=any(self._is_loaded(key, other_start) for key in own),
-            )
-            layer["fields"]["parameters"] = sum(self.start[key].size for key in own)
-            if own and layer["type"] != "module":
-                stem = "embeddings" if layer["type"] == "embedding" else "kernel"
-                layer["fields"].update(
-                    {
-                        f"{stem}_initializer": {"name": "PyTorch's"},
-                        f"{stem}_regularizer": {"l1": 0.0, "l2": 0.0},
-                    }
-                )
-                layer["fields"].update({"use_bias": len(own) > 1} if stem == "kernel" else {})
-        return list(layers.values())
-
-    def _initializers(self, model: Any) -> dict[str, Fields]:
-        other_start = self.session.probed("before/")
-        found = {}
-        for name, _ in model.named_parameters(remove_duplicate=False):
-            values = self.start[name]
-            if self._is_loaded(name, other_start):
-                continue
-            found[name] = self.origins.initializer_of(values) or {}
-            if not found[name]:
-                found[name] = {
-                    "name": "random_normal",
-                    "mean": float(values.mean()),
-                    "stddev": float(values.std()),
-                }
-                self.session.note(
-                    f"'{name}' has its own initialiser; a like normal distribution stands in"
-                )
-        return found
-
-    def _capture(self, first: Forward, training: Fields, test: Samples) -> None:
+    def _capture(self, first: Forward, start: Start, training: Fields, test: Samples) -> None:
         """Saves the model as it starts, as it ends, and before and after the probe's steps."""
         session, model = self.session, first.model
         final = self._final or state_of(model)
         load_state(model, final)
         set_modes(model, first.training_modules)
-        exported = export(model, *first.call, self._initializers(model))
+        exported = export(model, *first.call, start.initializers(self.origins))
         exported.freeze_all_but(self._trained)
         optimizer = describe_optimizer(
             self._optimizers[0], self._groups, model, exported.builder.sources

@@ -28,7 +28,17 @@ Operation make_embedding(const LayerContext& context, const Device& /*device*/) 
       throw InputError("layer {} has vectors for the ids 0 to {}, but gets {}", quote(name),
                        known - 1, least < 0 ? least : most);
     }
-    return at::embedding(in.parameters[0], ids);
+    const Tensor& table = in.parameters[0];
+    Tensor vectors = at::embedding(table, ids);
+    if (in.pass.squares != nullptr && vectors.requires_grad()) {
+      Tensor& squares = (*in.pass.squares)[table.unsafeGetTensorImpl()];
+      if (!squares.defined()) squares = table.new_zeros(table.sizes());
+      vectors.register_hook([squares, ids](const Tensor& gradient) {
+        if (gradient.defined())
+          squares.index_add_(0, ids.flatten(), gradient.square().flatten(0, -2));
+      });
+    }
+    return vectors;
   };
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -11,6 +12,9 @@
 
 namespace deepassay::engine {
 
+/// For each embedding table, the squares of its gradients, summed over the lookups.
+using LookupSquares = std::map<const c10::TensorImpl*, Tensor>;
+
 /// One run of the network on a batch, or on a part of one.
 struct Pass {
   bool training = false;
@@ -19,6 +23,8 @@ struct Pass {
   /// Where the part starts in its batch, and its share of the batch.
   std::size_t first_row = 0;
   double share = 1;
+  /// If set, the backward pass adds to it.
+  LookupSquares* squares = nullptr;
 
   /// A layer's draws for one row of the part, the same however the batch is split.
   Random draws(std::string_view layer, std::int64_t row) const {

@@ -47,6 +47,7 @@ Json explicit_training(const Json& capture, const Path& survey) {
   const SavedTraining& saved = start.training;
   if (!saved.unusable.empty()) throw InputError("{}", saved.unusable.begin()->second);
   if (saved.optimizer) training["optimizer"] = describe_optimizer(*saved.optimizer);
+  if (capture.value("sparse_squares", false)) training["optimizer"]["sparse_squares"] = true;
   if (saved.loss) training["loss"] = saved.loss->name;
   if (saved.clipping.limit > 0) training[saved.clipping.kind] = saved.clipping.limit;
   const auto [loaded, drawn] = sort_by_origin(start, load_captured(capture, "before", survey));
