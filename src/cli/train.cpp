@@ -79,6 +79,14 @@ Exit run_train(const CommonFlags& common, std::size_t instances, const std::opti
   print_result(common, result, report::training_text(result));
   if (save && described[0].at("status") == "trained") save_first_instance(session, *save);
   if (failed == 0) return Exit::done;
+  if (subject.program) {
+    const Json& first = *std::ranges::find_if(
+        described, [](const Json& one) { return one.at("status") != "trained"; });
+    std::cerr << fmt::format("error: {} of {} failed: {}\n", failed,
+                             count_of(instances, "instance"),
+                             first.at("reason").get<std::string>());
+    return Exit::unfinished;
+  }
   std::cerr << fmt::format(
       "error: {} of {} diverged or crashed; for divergence, lower the learning "
       "rate or scale the inputs\n",

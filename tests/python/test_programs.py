@@ -140,7 +140,7 @@ def test_writes_touch_none_of_the_users_files(folder):
     Path("work/small.txt").write_text("mine")
     writes = """
 import os, shutil
-assert len(open('large.bin', 'rb').read()) == 20_000_000 and os.path.exists('../mnist.npz')
+assert len(open('large.bin', 'rb').read()) == 20_000_000 and os.path.exists('../svm_digits.py')
 open('large.bin', 'ab').write(b'x')
 open(os.path.join(os.path.dirname(__file__), 'small.txt'), 'w').write('theirs')
 open('../mnist.npz', 'w').close()
@@ -183,7 +183,7 @@ def test_a_killed_campaign_leaves_no_process_and_resumes(folder, how):
     with subprocess.Popen([deepassay.find_program(), "mutate", "--jobs", "2"]) as process:
         wait_until(
             lambda: (
-                len(list(folder.rglob(".deepassay/??/*.instance"))) >= 2
+                len(list(folder.glob(".deepassay/??/*.instance"))) >= 2
                 and len(processes_in(folder)) >= 2
             )
         )
@@ -217,7 +217,11 @@ model.predict(x)
     result = project("train.py", mutation={"instances": 2, "operators": operators}).mutate()
     assert result["sets"]["test"]["inputs"] == 100
     assert [entry["operator"] for entry in result["not_applicable"]] == ["remove_pretraining"]
-    lines = {line for log in folder.rglob("logs/*") for line in log.read_text().splitlines()}
+    lines = {
+        line
+        for log in folder.glob(".deepassay/programs/logs/*")
+        for line in log.read_text().splitlines()
+    }
     assert sorted(line.split()[2] for line in lines if line.startswith("seen")) == ["0.05", "0.5"]
 
 

@@ -11,7 +11,7 @@ from deepassay.hook import keras_recipe as recipes
 from deepassay.hook.keras_adapter import KerasAdapter
 from deepassay.hook.keras_data import Given, is_lazy, pack, read_given, read_training
 from deepassay.hook.keras_layers import turn_chance_off, walk, weights_of
-from deepassay.hook.patching import Function
+from deepassay.hook.patching import Function, Patches
 from deepassay.hook.samples import Samples, task_of
 from deepassay.hook.session import CHECKED_ROWS, CHECKED_STEPS, Fields, Session, save_arrays
 from deepassay.keras_model import is_built_in, save_model
@@ -73,6 +73,13 @@ class KerasSurvey(KerasAdapter):
         self._evaluation: _Evaluation | None = None
         #: By a callback of its own, which would undo an edit.
         self._sets_its_rate = False
+        self._has_loaded = False
+        Patches().wrap(keras.Model, "load_weights", self._load_weights)
+
+    def _load_weights(self, original: Function, *args: Any, **kwargs: Any) -> Any:
+        """The best weights may happen to be the last ones in this run, and not in others."""
+        self._has_loaded |= self._evaluation is None
+        return original(*args, **kwargs)
 
     def fitting(self, original: Function, fit: Fields) -> Any:
         model = fit["self"]
@@ -91,7 +98,7 @@ class KerasSurvey(KerasAdapter):
         ):
             self._sets_its_rate = True
         self._fitted = model.get_weights()
-        self._evaluation = None
+        self._evaluation, self._has_loaded = None, False
         return history
 
     def _record_first_fit(self, fit: Fields, given: Given) -> None:
@@ -130,6 +137,7 @@ class KerasSurvey(KerasAdapter):
             or "y" in call
             or (rival.is_prediction and len(found[0]) > len(rival.samples))
         ):
+            self._has_loaded |= call["self"] is not self._model
             self._evaluation = _Evaluation(
                 self.evaluations, *found, call["self"].get_weights(), "y" not in call
             )
@@ -191,8 +199,8 @@ class KerasSurvey(KerasAdapter):
         session, fit, given = self.session, self._fit_call, self._given
         session.script_has_ended()
         final = self._evaluation.weights if self._evaluation else self._fitted
-        is_reloaded = len(final) != len(self._fitted) or not all(
-            map(np.array_equal, final, self._fitted)
+        is_reloaded = self._evaluation is not None and (
+            self._has_loaded or not all(map(np.array_equal, final, self._fitted))
         )
         outputs = self.predict(self._model, [part[:2] for part in given.samples.x], given.keys)
         if outputs.ndim > 2:

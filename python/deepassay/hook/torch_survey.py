@@ -35,7 +35,14 @@ class TorchSurvey(StartWatch):
         self._optimizers: list[Any] = []
         self._final: dict[str, Array] | None = None
         self._is_restored = False
+        self._stepped: list[float] = []
+        self.patches.wrap(torch.nn.Module, "load_state_dict", self._on_load)
         self.patches.wrap(torch.optim.lr_scheduler.ReduceLROnPlateau, "step", self._on_plateau)
+
+    def _on_load(self, original: Function, *args: Any, **kwargs: Any) -> Any:
+        """The best weights may happen to be the last ones in this run, and not in others."""
+        self._stepped = []
+        return original(*args, **kwargs)
 
     def _on_plateau(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         self.session.obstacle("ReduceLROnPlateau, which follows a value that the script computes")

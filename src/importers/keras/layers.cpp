@@ -159,7 +159,8 @@ class LayerTranslation {
     unwrap();
     const Json backward = outer.value("backward_layer", outer.at("layer"));
     for (const auto& [key, value] : backward.at("config").items()) {
-      const bool may_differ = key == "name" || key == "go_backwards" || value.is_object();
+      const bool may_differ =
+          key == "name" || key == "seed" || key == "go_backwards" || value.is_object();
       if (backward.at("class_name") != class_name_ ||
           (!may_differ && config_.value(key, Json()) != value))
         throw InputError("its two directions differ in {}, which is not supported", quote(key));
