@@ -9,9 +9,11 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from deepassay.arrays import Array, to_array
 from deepassay.errors import GateFailedError, InputError, ProgramMissingError, RunError
 from deepassay.result import Result
 
@@ -51,7 +53,7 @@ def _flags(options: dict[str, object]) -> list[str]:
 def _word(value: object, file: Path) -> str:
     if isinstance(value, str | os.PathLike | int | float):
         return str(value)
-    np.save(file, np.asarray(value), allow_pickle=False)
+    np.save(file, to_array(value), allow_pickle=False)
     return str(file)
 
 
@@ -115,3 +117,11 @@ def run(
         return result
     error = {1: GateFailedError, 2: InputError}.get(status, RunError)
     raise error(document.get("error", message), result)
+
+
+def predict(model: object, *inputs: object, **options: Any) -> Array:
+    """The first output of a model file, for one array for each of its inputs."""
+    with tempfile.TemporaryDirectory() as folder:
+        words = [word for part in inputs for word in ("--input", part)]
+        run("predict", model, *words, output=Path(folder, "y.npy"), **options)
+        return to_array(np.load(Path(folder, "y.npy")))

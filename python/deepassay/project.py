@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from deepassay.arrays import Array, to_array
-from deepassay.command import run
+from deepassay.command import predict, run
 from deepassay.errors import DeepassayError, InputError
 from deepassay.model_file import UnsupportedError
 from deepassay.result import Result
@@ -69,7 +69,8 @@ class Project:
                 name: self._save_set(i, name, data) for i, (name, data) in enumerate(given.items())
             }
         }
-        content = {"model": self._save_model(model, test, sections), **content, **sections}
+        self._model = self._save_model(model, test, sections)
+        content = {"model": self._model, **content, **sections}
         text = json.dumps(
             content,
             indent=2,
@@ -85,6 +86,7 @@ class Project:
         """The project of a file."""
         project = cls.__new__(cls)
         project.path = Path(path).absolute()
+        project._model = None
         return project
 
     @classmethod
@@ -137,6 +139,12 @@ class Project:
     def generate(self, **options: object) -> Result:
         """New inputs on which the model fails."""
         return self.run("generate", **options)
+
+    def predict(self, x: Any, **options: object) -> Array:
+        """The given model's outputs, on deepassay's engine and without preprocessing."""
+        if not isinstance(self._model, str):
+            raise InputError("predict needs a project that was given a model with weights")
+        return predict(self.path.parent / self._model, *_inputs_of(x), **options)
 
     def _store(self, name: str, array: Array) -> str:
         np.save(self._files / name, array, allow_pickle=False)

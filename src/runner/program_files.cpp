@@ -53,6 +53,7 @@ std::vector<float> parse_line(std::string line, std::size_t number) {
   std::vector<float> values;
   const bool has_commas = line.find(',') != std::string::npos;
   std::ranges::replace(line, '\t', ' ');
+  std::ranges::replace(line, '"', ' ');  // R quotes the levels of a factor.
   std::istringstream cells{std::string(trim(line))};
   for (std::string cell; std::getline(cells, cell, has_commas ? ',' : ' ');) {
     if (cell.empty() && !has_commas) continue;

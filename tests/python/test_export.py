@@ -105,18 +105,15 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_outputs_match_and_the_model_trains(case, tmp_path):
+def test_outputs_match_and_the_model_trains(case):
     torch.manual_seed(0)
     model, x = CASES[case]()
     model(torch.tensor(x))
     data = (x, np.arange(8) % 2)
     training = {"epochs": 3, "optimizer": torch.optim.Adam(model.parameters(), 0.003)}
-    project = deepassay.Project(model, train=data, test=data, training=training, folder=tmp_path)
-    deepassay.run(
-        "predict", tmp_path / "deepassay-given/model.json", "--input", x, output=tmp_path / "y.npy"
-    )
+    project = deepassay.Project(model, train=data, test=data, training=training)
     expected = model.eval()(torch.tensor(x)).detach().numpy().ravel()
-    np.testing.assert_allclose(np.load(tmp_path / "y.npy").ravel(), expected, atol=1e-4)
+    np.testing.assert_allclose(project.predict(x).ravel(), expected, atol=1e-4)
     assert (
         project.check()["model"]["parameters"]
         >= sum(part.numel() for part in model.parameters()) * 0.8

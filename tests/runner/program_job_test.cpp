@@ -101,7 +101,7 @@ INSTANTIATE_TEST_SUITE_P(Scripts, Protocol, testing::Values(in_pytorch, in_keras
 
 TEST(ProgramFiles, RowsAreReadAsProgramsWriteThem) {
   const Scratch folder;
-  for (const char* text : {"1,2\n3,4e0\n",
+  for (const char* text : {"\"1\",2\n3,4e0\n",
                            "\xEF\xBB\xBF"
                            "1, 2\r\n3, 4\r\n\r\n",
                            "  1   2\n3\t4"}) {

@@ -1,7 +1,6 @@
 """A PyTorch model that is handed to Project."""
 
 import copy
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 import torch
 
 from deepassay.arrays import Array, to_array
-from deepassay.command import run
+from deepassay.command import predict
 from deepassay.errors import InputError
 from deepassay.model_file import UnsupportedError
 from deepassay.pytorch.builder import Fields, state_of
@@ -35,15 +34,6 @@ class GivenModel:
             return describe_optimizer(optimizer, groups, self.model, self.exported.builder.sources)
         except UnsupportedError as error:
             raise InputError(f"deepassay's engine lacks {error}") from error
-
-
-def _our_outputs(path: Path, inputs: Sequence[Array]) -> Array:
-    with tempfile.TemporaryDirectory() as folder:
-        words: list[object] = [path]
-        for part in inputs:
-            words += ["--input", part.reshape(len(part), -1) if part.ndim == 1 else part]
-        run("predict", *words, output=Path(folder, "y.npy"))
-        return to_array(np.load(Path(folder, "y.npy")))
 
 
 def save_given_model(model: Any, inputs: Sequence[Array], path: Path) -> GivenModel:
@@ -75,7 +65,7 @@ def save_given_model(model: Any, inputs: Sequence[Array], path: Path) -> GivenMo
     )
     exported.save(path, state_of(twin))
     theirs = to_array(expected).ravel()
-    ours = _our_outputs(path, inputs).ravel()
+    ours = predict(path, *(part[:, None] if part.ndim == 1 else part for part in inputs)).ravel()
     if ours.shape != theirs.shape or not np.allclose(
         ours, theirs, rtol=0, atol=1e-3 * max(1, np.abs(theirs).max())
     ):
