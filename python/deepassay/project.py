@@ -1,5 +1,6 @@
 """A model with its data, on which commands run."""
 
+import itertools
 import json
 import os
 import sys
@@ -34,6 +35,17 @@ def _inputs_of(x: Any) -> list[Array]:
     return parts
 
 
+def _require_same_columns(sets: Mapping[str, Data]) -> None:
+    """Tables become arrays, whose columns have no names."""
+    tables = {
+        name: data[0] for name, data in sets.items() if isinstance(data, tuple | list) and data
+    }
+    columns = {name: list(x.columns) for name, x in tables.items() if hasattr(x, "columns")}
+    for (one, first), (other, second) in itertools.pairwise(columns.items()):
+        if first != second:
+            raise InputError(f"the columns of {one!r} are {first}, but those of {other!r} {second}")
+
+
 def _derives_from(model: object, *packages: str) -> bool:
     return any(kind.__module__.split(".")[0] in packages for kind in type(model).__mro__)
 
@@ -64,6 +76,7 @@ class Project:
         self._files = self.path.parent / "deepassay-given"
         self._files.mkdir(parents=True, exist_ok=True)
         given = {**({} if train is None else {"train": train}), "test": test, **(sets or {})}
+        _require_same_columns(given)
         content: dict[str, object] = {
             "data": {
                 name: self._save_set(i, name, data) for i, (name, data) in enumerate(given.items())

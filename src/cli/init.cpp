@@ -15,6 +15,10 @@ std::string capture_text(const Capture& capture, const Path& file) {
   const bool on_engine = capture.route == "engine";
   std::string text = fmt::format("Wrote {}, which trains {}.\n", file.string(),
                                  on_engine ? "on deepassay's engine" : "by running the script");
+  Names sets;
+  for (const auto& [name, rows] : capture.rows.items())
+    sets.push_back(fmt::format("{} ({})", name, count_of(rows.get<std::size_t>(), "row")));
+  text += fmt::format("Check that these are the sets that you mean: {}.\n", join_words(sets));
   if (on_engine) {
     text += fmt::format(
         "Against {}, outputs differ by {:.1e} of their size, and after {} the loss by {:.1e} and "
@@ -46,6 +50,7 @@ Exit init_from_script(const CommonFlags& common, const InitFlags& flags) {
                 {"guesses", capture.notes},
                 {"route", capture.route},
                 {"framework", capture.framework},
+                {"rows", capture.rows},
                 {"not_carried_over", capture.obstacles},
                 {"check", capture.check}},
                capture_text(capture, file));

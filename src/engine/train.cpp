@@ -14,6 +14,7 @@ namespace {
 std::vector<std::size_t> draw_by_class(const DataView& data, const Weighting& weighting,
                                        Random random) {
   std::vector<double> sums;
+  sums.reserve(data.size());
   double total = 0;
   for (const std::size_t row : data.rows)
     sums.push_back(total += weighting.sampler[static_cast<std::size_t>(data.data->targets()[row])]);

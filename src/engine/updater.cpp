@@ -90,8 +90,8 @@ Updater::Updater(const Recipe& recipe, const std::vector<Parameter>& parameters,
 
 void Updater::use_squares(const LookupSquares& squares, const std::vector<Tensor>& gradients) {
   const double kept = optimizer_.settings.at(optimizer_.name == "adam" ? "beta_2" : "rho");
-  for (Group& group : groups_) {
-    for (Slot& slot : group.slots) {
+  for (const Group& group : groups_) {
+    for (const Slot& slot : group.slots) {
       const auto found = squares.find(slot.weight.unsafeGetTensorImpl());
       if (found != squares.end() && kept > 0)
         slot.second.add_(found->second - gradients[slot.index].square(), (1 - kept) / kept);

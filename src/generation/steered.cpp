@@ -124,6 +124,26 @@ std::vector<Candidate> branching_order(const Archive& archive) {
   return order;
 }
 
+/// Starts lineages from seeds, and late in the search from failures.
+class Starts {
+ public:
+  std::optional<Lineage> next(const Trial& trial, SeedQueue& seeds) {
+    if (!to_branch_ && trial.share_spent() >= share_before_branching)
+      to_branch_ = branching_order(trial.archive);
+    if (to_branch_ && !to_branch_->empty() && !trial.archive.is_full_on_target()) {
+      Lineage branch{.number = ++started_, .best = to_branch_->back(), .is_branch = true};
+      to_branch_->pop_back();
+      return branch;
+    }
+    if (seeds.empty()) return std::nullopt;
+    return Lineage{.seed = seeds.next(), .number = ++started_};
+  }
+
+ private:
+  std::optional<std::vector<Candidate>> to_branch_;
+  std::size_t started_ = 0;
+};
+
 }  // namespace
 
 void steered_search(Trial& trial) {
@@ -132,20 +152,12 @@ void steered_search(Trial& trial) {
   };
   SeedQueue queue(trial);
   std::vector<Lineage> lineages;
-  std::optional<std::vector<Candidate>> to_branch;
-  std::size_t started = 0;
+  Starts starts;
   while (!trial.is_over()) {
-    if (!to_branch && trial.share_spent() >= share_before_branching)
-      to_branch = branching_order(trial.archive);
     while (lineages.size() < trial.study.settings().population / children_of_lineage) {
-      if (to_branch && !to_branch->empty() && !trial.archive.is_full_on_target()) {
-        lineages.push_back({.number = ++started, .best = to_branch->back(), .is_branch = true});
-        to_branch->pop_back();
-      } else if (queue.empty()) {
-        break;
-      } else {
-        lineages.push_back({.seed = queue.next(), .number = ++started});
-      }
+      std::optional<Lineage> next = starts.next(trial, queue);
+      if (!next) break;
+      lineages.push_back(std::move(*next));
     }
     if (lineages.empty()) return;
     std::vector<Trial::Order> orders;

@@ -70,7 +70,8 @@ std::vector<Path> writable_folders(const Program& program, const Workspace& work
 /// Keeps the end of the log in the store, and returns its last line.
 std::string keep_log(const Path& log, const Path& kept) {
   std::ifstream file(log, std::ios::binary | std::ios::ate);
-  file.seekg(std::max<std::streamoff>(0, std::streamoff(file.tellg()) - kept_log_bytes));
+  file.seekg(
+      std::max<std::streamoff>(0, static_cast<std::streamoff>(file.tellg()) - kept_log_bytes));
   const std::string text(std::istreambuf_iterator<char>(file), {});
   write_atomically(kept, text);
   const std::string_view lines = trim(text);

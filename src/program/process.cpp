@@ -213,7 +213,7 @@ std::optional<Path> find_executable(const std::string& name, const Path& folder)
   const bool is_path = name.find('/') != std::string::npos;
   std::istringstream places(is_path ? "." : environment_value("PATH"));
   for (std::string place; std::getline(places, place, ':');) {
-    const Path path = absolute((is_path ? folder : Path(place)) / name).lexically_normal();
+    Path path = absolute((is_path ? folder : Path(place)) / name).lexically_normal();
     std::error_code ignored;
     if (is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0) return path;
   }

@@ -46,7 +46,7 @@ std::optional<std::string> recall(Program& program) {
   if (!exists(program.survey / "state")) return std::nullopt;
   try {
     program.description = read_description(program.survey);
-    const std::string inputs = expecting("a survey", [&] { return digest_of_inputs(program); });
+    std::string inputs = expecting("a survey", [&] { return digest_of_inputs(program); });
     if (read_file(program.survey / "state", 100) == state_of(inputs, program.description))
       return inputs;
   } catch (const InputError&) {

@@ -106,7 +106,7 @@ void remove_abandoned(const Path& jobs) {
 
 }  // namespace
 
-Workspace::Workspace(const Program& program, const std::string& name) : name_(name) {
+Workspace::Workspace(const Program& program, std::string name) : name_(std::move(name)) {
   static std::atomic<std::size_t> made = 0;
   const Path jobs = program.store / "jobs" / host_name();
   folder_ = jobs / fmt::format("{}-{}", getpid(), made++);

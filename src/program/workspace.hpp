@@ -9,7 +9,7 @@ namespace deepassay {
 class Workspace {
  public:
   /// Throws RunError.
-  Workspace(const Program& program, const std::string& name);
+  Workspace(const Program& program, std::string name);
   ~Workspace();
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;

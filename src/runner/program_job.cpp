@@ -34,7 +34,7 @@ std::vector<float> checked_classes(const Array& predictions, const Task& task) {
                      predictions.shape()[1]);
   const std::vector<float> classes = predictions.to_floats();
   for (const float label : classes) {
-    if (!(label >= 0 && label < static_cast<float>(task.classes) && label == std::floor(label)))
+    if (label < 0 || label >= static_cast<float>(task.classes) || label != std::floor(label))
       throw InputError("it predicts {}, but the classes are the whole numbers 0 to {}", label,
                        task.classes - 1);
   }
@@ -177,7 +177,7 @@ class ProgramJob {
   std::optional<Array> read_part(std::size_t set, std::string_view part,
                                  std::optional<std::size_t> rows) const {
     if (!std::filesystem::exists(set_file(set, part))) return std::nullopt;
-    const Array array =
+    Array array =
         naming_errors(fmt::format("its {}", part), [&] { return read_rows(set_file(set, part)); });
     if (rows && array.rows() != *rows)
       throw InputError("its {} have {}, not {}", part, count_of(array.rows(), "row"), *rows);

@@ -42,7 +42,8 @@ void fill_in_survey(Setting& file, Program& program) {
   }
   if (data.find("test") == nullptr)
     file.at("program").fail(
-        "{} never evaluates its model on other data; add a set 'test' under 'data', in the form "
+        "{} was not seen to evaluate its model on other data, with labels like those that it "
+        "trains on; add a set 'test' under 'data', in the form "
         "that the model takes",
         origin);
 }

@@ -115,3 +115,12 @@ def test_pip_installs_it_and_it_says_how_to_get_the_program(tmp_path, from_git):
         "Run 'make build'"
         in subprocess.run(call, env=environment, capture_output=True, text=True, check=False).stderr
     )
+
+
+def test_tables_must_have_their_columns_in_one_order():
+    import pandas
+
+    x, y = blobs(9, 0)
+    table = pandas.DataFrame(x, columns=list("abcdef"))
+    with pytest.raises(deepassay.InputError, match="the columns of 'train'"):
+        deepassay.Project(LAYERS, train=(table, y), test=(table[list("bacdef")], y))

@@ -239,3 +239,16 @@ search.score(x, names)
     metric = project("train.py").train()["mean"]["metric"]
     assert f"right {metric}" in Path(".deepassay/programs/logs/survey.log").read_text()
     assert project("train.py").check()["classes"] == ["a", "b", "c"]
+
+
+def test_unscaled_targets_are_not_taken_for_the_test_labels(folder):
+    Path("train.py").write_text("""
+import numpy as np
+from sklearn import datasets, linear_model
+x, y = datasets.load_diabetes(return_X_y=True)
+x_test, y_test = x[300:], y[300:]
+model = linear_model.Ridge().fit(x[:300], np.log1p(y[:300]))
+print(np.abs(np.expm1(model.predict(x_test)) - y_test).mean())
+""")
+    with pytest.raises(deepassay.InputError, match="add a set 'test'"):
+        project("train.py").train()

@@ -235,7 +235,7 @@ class KerasSurvey(KerasAdapter):
         if "label_smoothing" in loss:
             training["label_smoothing"] = loss.pop("label_smoothing")
         if "test" not in sets:
-            session.obstacle("it never evaluates its model, so add a set 'test' under 'data'")
+            session.obstacle("no evaluation with labels was seen, so add a set 'test' under 'data'")
         self._describe(
             task,
             outputs[0].size,

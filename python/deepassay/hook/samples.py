@@ -136,6 +136,17 @@ def script_variables() -> dict[str, Any]:
     return variables
 
 
+def _could_be_labels(labels: Array, like: Array, has_all_classes: bool) -> bool:
+    """A script that scales its targets also holds them unscaled, and those will not do."""
+    if (labels.dtype.kind in "iuf") != (like.dtype.kind in "iuf"):
+        return False
+    classes = np.unique(like)
+    if like.dtype.kind not in "iuf" or (has_all_classes and len(classes) <= len(like) / 5):
+        return bool(np.isin(labels, classes).all())
+    spread = float(like.std()) or 1.0
+    return bool(abs(labels.mean() - like.mean()) < 3 * spread and 0.2 < labels.std() / spread < 5)
+
+
 def find_labels(
     x: Any, rows: int, like: Array, has_all_classes: bool = True
 ) -> tuple[str, Array] | None:
@@ -145,7 +156,6 @@ def find_labels(
     """
     variables = script_variables()
     own_names = [name for name, value in variables.items() if value is x]
-    classes = np.unique(like)
     found = {}
     for name, value in variables.items():
         shape = (len(value),) if isinstance(value, list) else getattr(value, "shape", None)
@@ -161,11 +171,8 @@ def find_labels(
             labels = to_array(value)
         except (TypeError, ValueError, RuntimeError):
             continue
-        is_alike = labels.size * len(like) == like.size * rows and (labels.dtype.kind in "iuf") == (
-            like.dtype.kind in "iuf"
-        )
-        if is_alike and (
-            not has_all_classes or len(classes) > len(like) / 5 or np.isin(labels, classes).all()
+        if labels.size * len(like) == like.size * rows and _could_be_labels(
+            labels, like, has_all_classes
         ):
             found[name] = labels.reshape(-1, *like.shape[1:])
 

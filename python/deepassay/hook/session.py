@@ -174,7 +174,7 @@ class Session:
             }
             for file, array in zip([*files["x"], files["y"]], [*samples.x, samples.y], strict=True):
                 np.save(self.folder / file, np.ascontiguousarray(array), allow_pickle=False)
-            self.surveyed["sets"][name] = files
+            self.surveyed["sets"][name] = {**files, "rows": len(samples)}
         modules = [sys.modules[name] for name in frameworks]
         versions = {module.__name__: str(module.__version__) for module in modules}
         places = [Path(str(module.__file__)).parents[1] for module in modules]

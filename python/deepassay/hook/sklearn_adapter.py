@@ -186,7 +186,7 @@ class SklearnAdapter:
         sets = {"train": fit.train, **({"test": fit.test} if fit.test else {})}
         if fit.train.x[0].dtype.kind not in "iuf":
             self._session.refuse(
-                f"its estimator is fitted on text or mixed columns. {USE_A_COMMAND}"
+                f"it fits on columns of text; encode them as numbers before fit(). {USE_A_COMMAND}"
             )
         if not self._base.is_classifier(fit.estimator):
             return {name: samples.labelled("regression") for name, samples in sets.items()}

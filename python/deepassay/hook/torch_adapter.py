@@ -62,6 +62,11 @@ class Evaluation:
     labels: tuple[str, Any] | None = None
 
 
+def _sizes_of(loader: Any) -> list[int]:
+    """Of its whole data set, and of the part that it draws from."""
+    return [len(part) for part in (loader.dataset, loader.sampler) if hasattr(part, "__len__")]
+
+
 class _Batches:
     def __init__(self, loop: "TorchAdapter", loader: Any, batches: Iterator[Any]) -> None:
         self._loop = loop
@@ -244,27 +249,22 @@ class TorchAdapter:
                 other for other in self.forwards[-8:] if other.is_part_of_step_with(forward)
             ]
             self.forwards.append(forward)
+        self._note_direct_evaluation(forward)
+
+    def _note_direct_evaluation(self, forward: Forward) -> None:
+        """A call on tensors that come from no DataLoader."""
+        target = self.first.loss[1].get("target") if self.first and self.first.loss else None
         inputs = forward.inputs()
-        is_direct = self.current is None or not any(
-            len(tensor) == len(inputs[0]) for tensor in forward.batch if tensor.dim() > 0
-        )
-        if (
-            self.first is None
-            or "target" not in (self.first.loss or ("", {}))[1]
-            or not inputs
-            or not is_direct
-            or (self.evaluation and self.evaluation.loader is not None)
-        ):
+        if target is None or not inputs or not self.epochs:
             return
-        assert self.first.loss is not None
-        labels = find_labels(
-            inputs[0], len(inputs[0]), to_array(self.first.loss[1]["target"]), has_all_classes=False
-        )
-        if (
-            labels is not None
-            and len(inputs[0]) > 1
-            and len(inputs[0]) != len(self.epochs[0].loader.dataset)
-        ):
+        rows = len(inputs[0])
+        is_of_batch = any(tensor.dim() > 0 and len(tensor) == rows for tensor in forward.batch)
+        # Beside a loader's evaluation, one of a batch or less is only a look at examples.
+        loader = self.evaluation.loader if self.evaluation else None
+        fewest = 1 if loader is None else loader.batch_size or 1
+        if is_of_batch or rows <= fewest or rows in _sizes_of(self.epochs[0].loader):
+            return
+        if labels := find_labels(inputs[0], rows, to_array(target), has_all_classes=False):
             self.evaluation = Evaluation(forward, labels=labels)
             self.evaluated()
 

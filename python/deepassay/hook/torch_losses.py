@@ -47,6 +47,9 @@ def describe_loss(function: str, arguments: Fields, output: Any, session: Sessio
     ):
         if arguments.get(option, usual) != usual:
             session.obstacle(f"{function} with {option}={arguments[option]}")
+    shapes = [list(arguments[key].shape) for key in ("input", "target")]
+    if function not in ("cross_entropy", "nll_loss") and shapes[0] != shapes[1]:
+        session.obstacle(f"{function} broadcasts {shapes[0]} against {shapes[1]}, probably a bug")
     if arguments.get("label_smoothing"):
         training["label_smoothing"] = arguments["label_smoothing"]
     if arguments.get("weight") is not None and function in ("cross_entropy", "nll_loss"):

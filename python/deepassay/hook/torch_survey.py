@@ -216,7 +216,8 @@ class TorchSurvey(StartWatch):
         ]
         augmentation = augmentation_of(loader)
         named = {
-            "it never evaluates its model, so add a set 'test' under 'data'": evaluation is None,
+            "no evaluation with labels was seen, so add a set 'test' under 'data'": evaluation
+            is None,
             "a loss that the script computes itself": first.loss and not first.loss[0],
             irregularity_of(loader): irregularity_of(loader),
             augmentation: augmentation,

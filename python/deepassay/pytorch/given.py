@@ -39,7 +39,7 @@ class GivenModel:
 def save_given_model(model: Any, inputs: Sequence[Array], path: Path) -> GivenModel:
     """Leaves the model as it is, and checks that the file computes the same."""
     twin = copy.deepcopy(model).cpu().float()
-    inputs = [part[:_CHECKED_ROWS] for part in inputs]
+    inputs = [part[:_CHECKED_ROWS].copy() for part in inputs]
     takes_ids = any(isinstance(module, torch.nn.Embedding) for module in twin.modules())
     batch = [
         torch.tensor(

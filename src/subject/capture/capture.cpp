@@ -103,6 +103,8 @@ Capture capture_script(const ScriptRequest& request, const Path& files, const Pr
   Capture capture{.route = "program",
                   .framework = description.at("framework"),
                   .notes = description.at("notes")};
+  for (const auto& [name, set] : description.at("sets").items())
+    capture.rows[name] = set.at("rows");
   if (!request.as_program) capture.obstacles = description.at("obstacles").get<Names>();
   const Json training =
       request.as_program || !capture.obstacles.empty() ? Json() : try_engine(program, capture);

@@ -19,6 +19,8 @@ struct Capture {
   /// "engine" or "program".
   std::string route;
   std::string framework;
+  /// Of each set.
+  Json rows = Json::object();
   /// What our engine cannot do as the script does.
   Names obstacles;
   Names notes;
