@@ -59,6 +59,40 @@ TEST(Domains, OutlinesStayWithinTheirGuardsOnEitherBackground) {
   }
 }
 
+namespace {
+
+/// Whether paint that is poured on this pixel of a 16 x 16 image reaches its border.
+bool leaks(std::vector<float>& pixels, int x, int y) {
+  if (std::min(x, y) < 0 || std::max(x, y) > 15) return true;
+  if (std::exchange(pixels[(16 * y) + x], 255) >= 80) return false;
+  return leaks(pixels, x + 1, y) || leaks(pixels, x - 1, y) || leaks(pixels, x, y + 1) ||
+         leaks(pixels, x, y - 1);
+}
+
+}  // namespace
+
+TEST(Domains, OnlyThePapersGuardsLetALoopClose) {
+  const Scratch folder;
+  const Json file = write_rings(folder);
+  for (const std::string guards : {"paper", "strict"}) {
+    const Opened opened(folder, file, {{"class", 1}, {"guards", guards}});
+    const Survey& survey = *opened.survey;
+    const auto is_open = [&](const Form& form) {
+      std::vector<float> pixels = survey.domain->sample(*form);
+      return leaks(pixels, 8, 8);
+    };
+    Random random{Stream(1)};
+    std::size_t closed = 0;
+    for (const Form& seed : survey.forms) {
+      for (int step = 0; step < 200 && is_open(seed); ++step) {
+        const Form child = survey.domain->mutate(*seed, *seed, 1, random);
+        if (child != nullptr && !is_open(child)) ++closed;
+      }
+    }
+    EXPECT_EQ(closed > 0, guards == "paper");
+  }
+}
+
 TEST(Domains, TheAutoencoderRefusesWhatIsUnlikeTheTrainingImages) {
   const Scratch folder;
   Json file = write_rings(folder);

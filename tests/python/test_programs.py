@@ -113,7 +113,7 @@ def test_the_example_command_keeps_the_contract(folder):
 def test_the_key_covers_modules_arguments_and_inputs(folder):
     Path("note.txt").write_text("1")
     with Path("svm_digits.py").open("a") as script:
-        script.write("import blobs, glob\nopen('note.txt').read(), glob.glob('*.csv')\n")
+        script.write("import blobs, glob\nopen('note.txt', 'r+').read(), glob.glob('*.csv')\n")
     subject = project("svm_digits.py")
     assert subject.train()["instances_trained"] == 1
     Path("keras_fit.py").write_text("# Nothing reads this.")

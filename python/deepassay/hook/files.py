@@ -136,6 +136,8 @@ class FileWatch:
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
             flags = arguments[2]
+            if flags & os.O_RDWR and not flags & os.O_TRUNC:
+                self._touch(arguments[0], is_write=False)
             self._touch(
                 arguments[0], is_write=bool(flags & _WRITING), keeps_content=not flags & os.O_TRUNC
             )
@@ -210,6 +212,8 @@ class FileWatch:
             *args: Any,
             **kwargs: Any,
         ) -> Any:
+            if mode in ("r+", "a"):
+                self._touch(name, is_write=False)
             self._touch(name, is_write=mode != "r", keeps_content=mode != "w")
             return original(file, name, mode, *args, **kwargs)
 
