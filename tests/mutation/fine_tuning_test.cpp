@@ -76,7 +76,7 @@ TEST_F(FineTuning, TheFilesWeightsAreInTheKeyOnlyIfTheyAreUsed) {
   for (const bool used : {false, true}) {
     Subject subject = load("penalised", used ? "start: file" : "");
     const std::string before = Variant::of(subject, {}).digest;
-    subject.file_digest += "other";
+    subject.start_digest += "other";
     EXPECT_EQ(Variant::of(subject, {}).digest != before, used);
   }
 }
