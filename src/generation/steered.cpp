@@ -144,6 +144,15 @@ class Starts {
   std::size_t started_ = 0;
 };
 
+/// Whether it has ended; its seed then waits for another turn.
+bool retires(const Lineage& lineage, SeedQueue& queue) {
+  if (lineage.best.form == nullptr) return true;
+  if (lineage.is_branch) return lineage.idle_generations >= patience;
+  const bool ends = lineage.has_arrived() || lineage.idle_generations >= patience;
+  if (ends) queue.give_back(lineage);
+  return ends;
+}
+
 }  // namespace
 
 void steered_search(Trial& trial) {
@@ -176,13 +185,7 @@ void steered_search(Trial& trial) {
       lineage.take(std::span(candidates).subspan(first, count));
       first += count;
     }
-    std::erase_if(lineages, [&](const Lineage& lineage) {
-      if (lineage.best.form == nullptr) return true;
-      if (lineage.is_branch) return lineage.idle_generations >= patience;
-      const bool ends = lineage.has_arrived() || lineage.idle_generations >= patience;
-      if (ends) queue.give_back(lineage);
-      return ends;
-    });
+    std::erase_if(lineages, [&](const Lineage& lineage) { return retires(lineage, queue); });
   }
 }
 
