@@ -52,6 +52,7 @@ def test_arrays_are_passed_as_files():
 @pytest.mark.parametrize("package", ["keras", "tf_keras"])
 def test_a_keras_model_is_scored_as_keras_scores_it(package):
     keras = pytest.importorskip(package)
+    keras.utils.set_random_seed(0)
     model = keras.Sequential(
         [keras.Input((6,)), keras.layers.Dense(8, "relu"), keras.layers.Dense(3, "softmax")]
     )

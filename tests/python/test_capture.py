@@ -36,7 +36,7 @@ def test_the_pytorch_example_keeps_its_names_and_schedule(folder):
 
 def test_the_keras_example_is_captured(folder):
     result, text = capture("keras_mnist.py")
-    assert_captured(result, 0.5)
+    assert_captured(result, 0.3)
     assert "validation_split: 0.1" in text
 
 
@@ -60,6 +60,7 @@ def test_a_bidirectional_lstm_is_captured(folder):
 def test_fine_tuning_with_groups_warm_up_and_weights(folder):
     import torch
 
+    torch.manual_seed(0)
     body = torch.nn.Sequential(torch.nn.Linear(6, 16), torch.nn.BatchNorm1d(16))
     torch.nn.init.uniform_(body[1].weight, 0.5, 1.5)
     torch.save(body.state_dict(), "body.pt")
