@@ -22,14 +22,14 @@ function(add_tests folder library)
                        PROPERTIES LABELS ${folder} TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
-foreach(folder core stats data engine formats importers program subject edit runner mutation localization generation report)
+foreach(folder core stats data engine formats importers program subject edit runner mutation metamorphic localization generation report)
   add_tests(${folder} ${folder})
 endforeach()
 target_compile_definitions(importers_tests PRIVATE DEEPASSAY_ONNX_SUITE="${DEEPASSAY_ONNX_SUITE}")
 add_tests(cli core)
 add_dependencies(cli_tests deepassay)
 # These need ../shared, and are skipped without it.
-add_tests(reference "dissertation;generation;localization;probabilistic")
+add_tests(reference "dissertation;generation;localization;metamorphic;probabilistic")
 
 add_test(NAME setup/environment COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/setup/environment_test.sh)
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from deepassay.arrays import Array, to_array
 from deepassay.command import predict, run
-from deepassay.errors import DeepassayError, InputError
+from deepassay.errors import DeepassayError, GateFailedError, InputError
 from deepassay.model_file import UnsupportedError
 from deepassay.result import Result
 
@@ -140,6 +140,14 @@ class Project:
     def mutate(self, **options: object) -> Result:
         """Which training faults the test set would notice."""
         return self.run("mutate", **options)
+
+    def metamorphic(self, **options: object) -> Result:
+        """Whether the training program is implemented correctly. A failed check is no error."""
+        try:
+            return self.run("metamorphic", **options)
+        except GateFailedError as failure:
+            assert failure.result is not None
+            return failure.result
 
     def localize(self, **options: object) -> Result:
         """Which neurons are to blame for the model's errors."""

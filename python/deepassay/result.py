@@ -62,7 +62,7 @@ class Result(Mapping[str, Any]):
     def tables(self) -> list[str]:
         """The names that `table` takes, the main one first."""
         names = [name for name in self if self._records(name)]
-        main = ("mutants", "instances", "suspects", "targets", "sets")
+        main = ("mutants", "instances", "suspects", "targets", "checks", "sets")
         return sorted(names, key=lambda name: main.index(name) if name in main else len(main))
 
     def table(self, name: str | None = None) -> list[Row]:

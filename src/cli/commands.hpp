@@ -76,6 +76,14 @@ struct LocalizeFlags {
   bool exports() const { return csv || save_synthesized || dataset; }
 };
 
+struct MetamorphicFlags {
+  /// For the section `metamorphic:`.
+  FlagValues settings;
+  bool full = false;
+  bool dry_run = false;
+  std::optional<Path> curves;
+};
+
 struct StatsFlags {
   probabilistic::FileRequest files;
   std::string test = "glm";
@@ -137,6 +145,7 @@ Exit run_convert(const CommonFlags& common, const ModelFlags& flags, const Path&
 Exit run_train(const CommonFlags& common, std::size_t instances, const std::optional<Path>& save);
 Exit run_mutate(const CommonFlags& common, const MutateFlags& flags);
 Exit run_localize(const CommonFlags& common, const LocalizeFlags& flags);
+Exit run_metamorphic(const CommonFlags& common, const MetamorphicFlags& flags);
 /// `settings` are for the section `generation:`.
 Exit run_map(const CommonFlags& common, const FlagValues& settings, bool explore);
 Exit run_generate(const CommonFlags& common, const FlagValues& settings);

@@ -130,6 +130,24 @@ inline void add_localize_flags(CLI::App& app, LocalizeFlags& flags) {
   app.footer("DeepFaultGr's spellings, such as -C, -MC, -A and -SN, work too.");
 }
 
+inline void add_metamorphic_flags(CLI::App& app, MetamorphicFlags& flags) {
+  const auto add = [&](const char* flag, const char* type, const char* help) {
+    return add_setting(app, flags.settings, flag, type, help);
+  };
+  CLI::Option* full = app.add_flag("--full", flags.full, "Also the relations that retrain the model");
+  CLI::Option* dry_run = app.add_flag("--dry-run", flags.dry_run, "List the checks that apply, and what they cost");
+  CLI::Option* only = add("--check", "NAME,...", "Only these checks or relations [all]")->delimiter(',');
+  CLI::Option* skip = add("--skip", "NAME,...", "Not these")->delimiter(',');
+  app.add_option("--curves", flags.curves, "Only judge these loss curves, from any framework")
+      ->option_text("FILE.csv")
+      ->excludes(full, dry_run, only, skip);
+  add("--trusted", "FILE.csv", "The curves of a version that is known to be right");
+  add("--criterion", "seeds|sigma_max", "How curves are judged [seeds, if each variant has 3]");
+  add("--threshold", "X", "Of sigma_max [9]");
+  add("--seeds", "N", "Trainings of each variant [3]");
+  add("--alpha", "X", "The most that the chance of any false alarm may be [0.05]");
+}
+
 inline void add_map_flags(CLI::App& app, FlagValues& settings) {
   const auto add = [&](const char* flag, const char* type, const char* help) {
     return add_setting(app, settings, flag, type, help);

@@ -17,6 +17,7 @@ struct Arguments {
   CommonFlags common;
   MutateFlags mutate;
   LocalizeFlags localize;
+  MetamorphicFlags metamorphic;
   FlagValues generation;
   bool explore = false;
   InitFlags init;
@@ -113,6 +114,9 @@ std::vector<Command> commands() {
       {"mutate", "Find out which training faults the test set would notice",
        [](CLI::App& app, Arguments& in) { add_mutate_flags(app, in.mutate); },
        [](const Arguments& in) { return run_mutate(in.common, in.mutate); }},
+      {"metamorphic", "Find out whether the training program is implemented correctly",
+       [](CLI::App& app, Arguments& in) { add_metamorphic_flags(app, in.metamorphic); },
+       [](const Arguments& in) { return run_metamorphic(in.common, in.metamorphic); }},
       {"localize", "Find out which neurons are to blame for the model's errors",
        [](CLI::App& app, Arguments& in) { add_localize_flags(app, in.localize); },
        [](const Arguments& in) { return run_localize(in.common, in.localize); }},

@@ -5,6 +5,7 @@
 #include "report/generation.hpp"
 #include "report/html.hpp"
 #include "report/localization.hpp"
+#include "report/metamorphic.hpp"
 #include "report/terminal.hpp"
 
 namespace deepassay::cli {
@@ -29,6 +30,7 @@ constexpr std::array kinds{
                report::experiment_html},
     ResultKind{"generation", "generation.html", report::generation_text, report::generation_html},
     ResultKind{"map", "map.html", report::map_text, report::map_html},
+    ResultKind{"metamorphic", "metamorphic.html", report::metamorphic_text, report::metamorphic_html},
 };
 
 const ResultKind& kind_of(const Json& result) {

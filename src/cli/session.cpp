@@ -4,6 +4,7 @@
 #include "core/registry.hpp"
 #include "generation/settings.hpp"
 #include "localization/settings.hpp"
+#include "metamorphic/settings.hpp"
 
 namespace deepassay::cli {
 namespace {
@@ -13,6 +14,7 @@ Project open_project(const CommonFlags& flags, Purpose purpose, Setting file) {
                                  flags.program_host());
   localization::check_keys(project.section("localization"));
   generation::check_keys(project.section("generation"));
+  metamorphic::read_settings(project.section("metamorphic"), flags.project_file().parent_path());
   if (flags.seed) project.subject.seed = static_cast<std::uint64_t>(*flags.seed);
   print_warnings(project.warnings);
   return project;

@@ -15,6 +15,8 @@
 namespace deepassay {
 namespace {
 
+constexpr int gzip_only = 16 + MAX_WBITS;
+
 std::string from_utf16(std::string_view bytes) {
   const std::size_t high = bytes[0] == '\xFE' ? 0 : 1;
   std::u16string units;
@@ -38,7 +40,6 @@ void require_utf8(std::string_view text) {
 }  // namespace
 
 std::string gunzip(std::string_view packed) {
-  constexpr int gzip_only = 16 + MAX_WBITS;
   constexpr unsigned piece = 1U << 16U;
   z_stream stream{.next_in = reinterpret_cast<const Bytef*>(packed.data()),
                   .avail_in = static_cast<unsigned>(std::min(packed.size(), max_data_bytes))};
@@ -63,9 +64,26 @@ std::string gunzip(std::string_view packed) {
                    status == Z_BUF_ERROR ? "truncated" : "damaged");
 }
 
+std::string gzip(std::string_view content) {
+  z_stream stream{.next_in = reinterpret_cast<const Bytef*>(content.data()),
+                  .avail_in = static_cast<unsigned>(content.size())};
+  if (content.size() > max_data_bytes ||
+      deflateInit2(&stream, Z_NO_COMPRESSION, Z_DEFLATED, gzip_only, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+    throw std::bad_alloc();
+  const std::unique_ptr<z_stream, decltype(&deflateEnd)> release(&stream, deflateEnd);
+  std::string packed(deflateBound(&stream, content.size()), '\0');
+  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
+  stream.avail_out = static_cast<unsigned>(packed.size());
+  if (deflate(&stream, Z_FINISH) != Z_STREAM_END) throw std::bad_alloc();
+  packed.resize(stream.total_out);
+  return packed;
+}
+
+bool is_gzip(std::string_view file) { return file.starts_with("\x1F\x8B"); }
+
 Bytes read_unpacked(const Path& path) {
   Bytes content = map_file(path);
-  if (content.view().starts_with("\x1F\x8B"))
+  if (is_gzip(content.view()))
     content = naming_errors(path.string(), [&] { return gunzip(content.view()); });
   if (content.size() == 0) throw InputError("{}: the file is empty", path.string());
   return content;

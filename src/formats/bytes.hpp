@@ -15,6 +15,10 @@ inline constexpr std::size_t max_data_bytes = std::size_t{4'000'000'000};
 /// Throws InputError.
 std::string gunzip(std::string_view packed);
 
+/// Without compressing, for a copy that is read once.
+std::string gzip(std::string_view content);
+bool is_gzip(std::string_view file);
+
 /// The file's content, unpacked if it is gzipped. Throws InputError.
 Bytes read_unpacked(const Path& path);
 

@@ -43,4 +43,18 @@ LabelledImages parse_cifar(std::span<const Bytes> batches) {
   return {{{count, 32, 32, 3}, std::move(images)}, {{count}, std::move(labels)}};
 }
 
+std::string refill_cifar(std::string_view batch, const LabelledImages& content) {
+  std::string file(batch);
+  const std::string_view images = content.images.bytes();
+  const std::string_view labels = content.labels.bytes();
+  const std::size_t record = file.size() / labels.size();
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    const std::size_t planes = ((row + 1) * record) - (3 * pixels);
+    file[planes - 1] = labels[row];
+    for (std::size_t i = 0; i < 3 * pixels; ++i)
+      file[planes + (i % 3 * pixels) + (i / 3)] = images[(row * 3 * pixels) + i];
+  }
+  return file;
+}
+
 }  // namespace deepassay

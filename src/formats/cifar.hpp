@@ -22,4 +22,7 @@ struct LabelledImages {
 /// Joins the batches. Throws InputError.
 LabelledImages parse_cifar(std::span<const Bytes> batches);
 
+/// The batch with as many other images and labels, which are bytes.
+std::string refill_cifar(std::string_view batch, const LabelledImages& content);
+
 }  // namespace deepassay

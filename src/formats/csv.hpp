@@ -29,6 +29,8 @@ class Csv {
   Csv(std::string file, const CsvOptions& options);
 
   std::size_t width() const { return width_; }
+  char delimiter() const { return delimiter_; }
+  char decimal_mark() const { return decimal_mark_; }
   /// Empty if there is no header.
   const Names& names() const { return names_; }
   /// By its name, in any letter case if that is unambiguous.

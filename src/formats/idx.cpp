@@ -1,5 +1,6 @@
 #include "formats/idx.hpp"
 
+#include <algorithm>
 #include <optional>
 
 #include "core/error.hpp"
@@ -47,6 +48,14 @@ Array parse_idx(const Bytes& bytes) {
     header.shape.push_back(length);
   }
   return take_array(header, bytes);
+}
+
+std::string refill_idx(std::string_view file, const Array& values) {
+  std::string data(values.bytes());
+  const auto width = static_cast<std::ptrdiff_t>(size_of(values.dtype()));
+  for (auto value = data.begin(); value != data.end(); value += width)
+    std::reverse(value, value + width);
+  return std::string(file.substr(0, 4 + (4 * values.shape().size()))) + data;
 }
 
 }  // namespace deepassay

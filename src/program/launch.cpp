@@ -1,16 +1,14 @@
 #include "program/launch.hpp"
 
-#include <cstdlib>
 #include <fstream>
 #include <mutex>
 
 #include "core/hash.hpp"
 #include "embedded/python_package.hpp"
+#include "program/temporary_folder.hpp"
 
 namespace deepassay {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::streamoff kept_log_bytes = 100'000;
 
@@ -31,27 +29,6 @@ Path unpack_hook(const Program& program) {
 bool holds(const Path& folder, const Path& path) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
-
-/// The job's own. It is not in the workspace, because sockets need short paths.
-class TemporaryFolder {
- public:
-  TemporaryFolder() {
-    std::string name = (weakly_canonical(fs::temp_directory_path()) / "deepassay-XXXXXX").string();
-    if (mkdtemp(name.data()) == nullptr) throw RunError("{}: cannot be made", name);
-    path_ = name;
-  }
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    remove_all(path_, ignored);
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-
-  const Path& path() const { return path_; }
-
- private:
-  Path path_;
-};
 
 std::vector<Path> writable_folders(const Program& program, const Workspace& workspace,
                                    const Path& temporary) {
@@ -92,6 +69,7 @@ const std::string& hook_digest() {
 Ending launch(const Program& program, const Workspace& workspace, Json job,
               std::optional<double> time_limit) {
   const Path job_file = workspace.folder() / "job.json";
+  // It is not in the workspace, because sockets need short paths.
   const TemporaryFolder temporary;
   Process process{.words = {program.executable.string()},
                   .folder = workspace.mirrored(program.folder),

@@ -5,6 +5,8 @@
 #include "engine/operators.hpp"
 #include "importers/keras/keras.hpp"
 #include "localization/scores.hpp"
+#include "metamorphic/changes.hpp"
+#include "metamorphic/check.hpp"
 #include "mutation/operator.hpp"
 #include "subject/augment_section.hpp"
 #include "subject/steps.hpp"
@@ -108,6 +110,17 @@ std::string formula_table() {
   return term_table("Localization formulas", terms);
 }
 
+std::string metamorphic_tables() {
+  std::vector<Names> rows;
+  for (const metamorphic::Check& check : metamorphic::checks())
+    rows.push_back({spellings(check.claim.name), check.claim.expected, check.claim.cause});
+  std::vector<Term> changes;
+  for (const metamorphic::ChangeKind& kind : metamorphic::change_kinds())
+    changes.push_back({kind.name, kind.meaning});
+  return table("Metamorphic checks", {"Name", "Expects", "Usual causes of a failure"}, rows) +
+         term_table("Changes for relations", changes);
+}
+
 std::string name_list(std::string_view title, const Names& names) {
   return fmt::format("\n## {}\n\n`{}`\n", title, fmt::join(names, "`, `"));
 }
@@ -123,7 +136,7 @@ std::string reference_markdown() {
          optimizer_table() + term_table("Losses", loss_terms()) +
          term_table("Activations", activation_terms()) +
          term_table("Initialisers", initializer_terms()) +
-         term_table("Regularisers", regularizer_terms()) + formula_table() +
+         term_table("Regularisers", regularizer_terms()) + formula_table() + metamorphic_tables() +
          term_table("Preprocessing steps", step_terms()) +
          term_table("Augmentation steps", augment_terms()) +
          name_list("Keras layers", keras_layer_classes()) +

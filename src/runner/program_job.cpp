@@ -6,6 +6,7 @@
 #include "core/platform.hpp"
 #include "formats/bytes.hpp"
 #include "formats/json_file.hpp"
+#include "formats/npy.hpp"
 #include "formats/npz.hpp"
 #include "program/launch.hpp"
 #include "runner/program_files.hpp"
@@ -64,11 +65,8 @@ class ProgramJob {
         workspace_(program_, request.name) {}
 
   ProgramResult run() const {
-    for (const auto& [name, content] : request_.raw_files) {
-      if (std::ranges::count(program_.raw_files, name) == 0)
-        throw std::logic_error("not one of the program's raw files");
+    for (const auto& [name, content] : request_.raw_files)
       workspace_.replace(program_.folder / name, content);
-    }
     const Ending ending = launch(program_, workspace_, describe(), request_.time_limit);
     if (ending.kind != Ending::Kind::finished)
       return {{ending.kind == Ending::Kind::failed ? Status::crashed : Status::timed_out,
@@ -115,9 +113,11 @@ class ProgramJob {
           {"mode", "job"},
           {"survey", program_.survey.string()},
           {"edits", variant.other_edits},
-          {"selection",
-           variant.data_edits.empty() ? Json() : write_selection(data, task, workspace_.folder())},
+          {"selection", variant.data_edits.empty() && !request_.gives_labels
+                            ? Json()
+                            : write_selection(data, task, workspace_.folder())},
           {"own_data", !request_.raw_files.empty()}});
+      json.update(request_.hook_options);
       return json;
     }
     const Path own = workspace_.folder() / "train";
@@ -140,6 +140,7 @@ class ProgramJob {
     } else if (!request_.raw_files.empty()) {
       json["labels"] = set_file(index, "labels");
     }
+    if (program_.is_script()) json["decisions"] = set_file(index, "decisions");
     return json;
   }
 
@@ -150,7 +151,9 @@ class ProgramJob {
             ? naming_errors("its result", [&] { return parse_json(read_file(path, 100'000'000)); })
             : Json::object();
     ProgramResult result{.instance = {.cpu = cpu_type()},
-                         .trace = facts.value("trace", Json::array())};
+                         .trace = facts.value("trace", Json::array()),
+                         .facts = facts};
+    result.facts.erase("trace");
     Instance& instance = result.instance;
     for (const Json& loss : facts.value("loss", Json::array()))
       instance.curve.loss.push_back(number_from(loss));
@@ -165,7 +168,7 @@ class ProgramJob {
     instance.outcomes.resize(job_.first_set);
     for (std::size_t set = job_.first_set; set < subject_.sets.size(); ++set)
       instance.outcomes.push_back(naming_errors("on the set " + quote(subject_.sets[set].name),
-                                                [&] { return read_outcomes(set); }));
+                                                [&] { return read_outcomes(set, result); }));
     if (request_.wants_weights && std::filesystem::exists(file("weights.npz"))) {
       // Read, not mapped, because the file is about to go.
       const Npz archive(Bytes(read_file(file("weights.npz"), max_data_bytes)));
@@ -184,14 +187,17 @@ class ProgramJob {
     return array;
   }
 
-  Outcomes read_outcomes(std::size_t set) const {
+  Outcomes read_outcomes(std::size_t set, ProgramResult& result) const {
     const Task& task = subject_.task;
     DataView data = DataView::of(subject_.sets[set].data);
     if (const std::optional<Array> labels = read_part(set, "labels", std::nullopt)) {
       data.rows = index_range(0, labels->rows());
       data.targets = task.is_classification() ? checked_classes(*labels, task)
                                               : checked_outputs(*labels, subject_);
+      result.own_targets[set] = data.targets;
     }
+    if (const Path path = set_file(set, "decisions"); exists(path))
+      result.decisions[set] = parse_npy(Bytes(read_file(path, max_data_bytes)));
     const std::optional<Array> predictions = read_part(set, "predictions", data.size());
     std::optional<Array> scores = read_part(set, "scores", data.size());
     if (!predictions && !scores) throw InputError("it wrote neither predictions nor scores");

@@ -16,9 +16,13 @@ struct ProgramRequest {
   Weights weights;
   bool wants_weights = false;
   bool wants_trace = false;
-  /// Other contents for some of its `raw_files`. The sets "train" and "test" are then those that
-  /// the script makes of them.
+  /// Other contents for some of the files that it reads. The sets "train" and "test" are then those
+  /// that the script makes of them.
   std::map<std::string, Path> raw_files;
+  /// A script trains on the subject's labels, and not on its own, even without an edit.
+  bool gives_labels = false;
+  /// Further fields of a script's job; see hook/session.py.
+  Json hook_options = Json::object();
 };
 
 struct ProgramResult {
@@ -28,6 +32,12 @@ struct ProgramResult {
   Weights weights;
   /// For each step: `rate`, `loss`, and `gradients`, the names of the parameters that got one.
   Json trace = Json::array();
+  /// The rest of its result file.
+  Json facts = Json::object();
+  /// By the index of the set: the targets that the script made of replaced files, and an
+  /// estimator's decision values in its own precision.
+  std::map<std::size_t, std::vector<float>> own_targets;
+  std::map<std::size_t, Array> decisions;
 };
 
 /// A program that fails gives an instance that says so. Throws Interrupted or RunError.

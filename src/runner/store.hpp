@@ -31,13 +31,15 @@ class Store {
   void save_outcomes(const std::string& key, const std::string& evaluation,
                      const Outcomes& outcomes);
 
+  /// For a technique's own results, whose name is a key and a suffix of its own.
+  std::optional<Entry> load(const std::string& name);
+  void save(const std::string& name, const Entry& entry);
+
   /// How many damaged entries were met so far.
   std::size_t damaged_entries() const;
 
  private:
   Path path_of(const std::string& name) const;
-  std::optional<Entry> load(const std::string& name);
-  void save(const std::string& name, const Entry& entry);
   void prepare_for_writing() const;
 
   Path root_;

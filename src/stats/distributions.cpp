@@ -29,6 +29,11 @@ double student_two_tails(double t, double freedom) {
 
 double student_critical(double p, double freedom) { return -quantile(Student(freedom), p / 2); }
 
+double fisher_upper_tail(double ratio, double numerator, double denominator) {
+  const double share = denominator / (denominator + (numerator * ratio));
+  return boost::math::ibeta(denominator / 2, numerator / 2, share, InDoubles());
+}
+
 double log_beta(double alpha, double beta) {
   const auto log_gamma = [](double x) { return boost::math::lgamma(x, InDoubles()); };
   return log_gamma(alpha) + log_gamma(beta) - log_gamma(alpha + beta);

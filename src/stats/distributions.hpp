@@ -11,6 +11,9 @@ double student_cdf(double t, double freedom);
 double student_two_tails(double t, double freedom);
 double student_critical(double p, double freedom);
 
+/// Of Fisher's F with these degrees of freedom: the share above `ratio`.
+double fisher_upper_tail(double ratio, double numerator, double denominator);
+
 double log_beta(double alpha, double beta);
 double digamma(double x);
 double beta_quantile(double alpha, double beta, double share);

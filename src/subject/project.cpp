@@ -200,7 +200,7 @@ Setting Project::section(std::string_view key) const {
 Project make_project(Setting file, const Path& folder, Purpose purpose, ProgramHost host) {
   file.allow_only({"model", "program", "data", "task", "metric", "preprocess", "training", "seed",
                    "store", "mutation", "classes", "preprocess_targets", "augment", "localization",
-                   "generation"});
+                   "generation", "metamorphic"});
   Project project{.file = std::move(file)};
   Subject& subject = project.subject;
   if (const Setting* seed = project.file.find("seed")) {

@@ -109,6 +109,10 @@ class FileWatch:
             ),
         }
 
+    def read_in_place(self, names: Sequence[str]) -> list[str]:
+        """Those of these files that it opened by an absolute path, and so past the mirror."""
+        return [name for name in names if Path(name) in self._read]
+
     def remove(self, names: Sequence[str]) -> None:
         """Takes what an earlier run by hand left out of the mirror, such as its best checkpoint."""
         for name in names:

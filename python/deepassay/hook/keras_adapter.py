@@ -135,9 +135,12 @@ class KerasAdapter:
 
 
 def attach(session: Session, keras: Any) -> Adapter:
+    from deepassay.hook.keras_inspection import KerasInspection
     from deepassay.hook.keras_job import KerasJob
     from deepassay.hook.keras_survey import KerasProbe, KerasSurvey
 
+    if session.inspects:
+        return KerasInspection(session, keras)
     return {"probe": KerasProbe, "survey": KerasSurvey, "job": KerasJob}[session.mode](
         session, keras
     )

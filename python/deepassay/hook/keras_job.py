@@ -4,14 +4,15 @@ import collections
 import copy
 import math
 import sys
+from collections.abc import Mapping
 from typing import Any, NoReturn
 
 import numpy as np
 
-from deepassay.arrays import to_array
+from deepassay.arrays import Array, to_array
 from deepassay.hook import keras_recipe as recipes
 from deepassay.hook.keras_adapter import KerasAdapter
-from deepassay.hook.keras_data import Given, pack, read_given
+from deepassay.hook.keras_data import Given, is_lazy, pack, read_given
 from deepassay.hook.keras_layers import named_weights, weights_of
 from deepassay.hook.patching import Function
 from deepassay.hook.samples import Samples, in_form_of
@@ -38,6 +39,8 @@ class KerasJob(KerasAdapter):
         self._label_form = (self._hook["label_shape"], self._hook["label_type"])
         self._own_sets: dict[str, Samples] = {}
         self._steps = 0
+        #: The steps of this epoch so far, and their mean loss, which is all that Keras tells.
+        self._epoch_loss = (0, 0.0)
         self._schedule: Any = None
         #: A script may call fit() again with what has been edited already.
         self._edited: list[Any] = []
@@ -50,7 +53,7 @@ class KerasJob(KerasAdapter):
             train = read_given(fit["x"], fit["y"], model, fit["steps_per_epoch"]).samples.labelled(
                 session.surveyed["task"]
             )
-            self._own_sets["train"] = train
+            self._keep_own_sets(fit, train)
         self.build(model, Given(train, self._hook["keys"]))
         if self.fits == 1:
             self.layers.apply_to(model)
@@ -68,12 +71,21 @@ class KerasJob(KerasAdapter):
             self._edit_data(fit, train)
             self._edit_callbacks(fit)
             history = original(**fit)
-        must_go_on = session.has_own_data or (
+        must_go_on = session.wants_own_sets() or (
             self._hook["is_reloaded"] and session.step_limit is None
         )
         if self.fits == self._hook["fits"] and not (must_go_on and self._hook["evaluation"]):
             self.conclude()
         return history
+
+    def _keep_own_sets(self, fit: Fields, train: Samples) -> None:
+        self._own_sets["train"] = train
+        validation = fit["validation_data"]
+        # Without an evaluation, the validation data stand in for the test set.
+        if validation is not None and not self._hook["evaluation"]:
+            x, y = (validation, None) if is_lazy(validation) else validation[:2]
+            given = read_given(x, y, fit["self"], fit["validation_steps"])
+            self._own_sets["test"] = given.samples.labelled(self.session.surveyed["task"])
 
     def evaluating(self, call: Fields) -> None:
         if self.evaluations != self._hook["evaluation"]:
@@ -128,15 +140,15 @@ class KerasJob(KerasAdapter):
                     [1 if name.startswith("sparse") else self.session.surveyed["outputs"]],
                     "f4",
                 )
-        if self.session.job["trace"]:
+        if self.session.traces_gradients:
             changes.update(run_eagerly=True, jit_compile=False)
         if changes or self.session.edits.frozen is not None:
             arguments = {
                 key: value for key, value in self.compiled[id(model)].items() if key != "self"
             }
             model.compile(**{**arguments, **changes})
-        if self.session.job["trace"] and not self._is_edited(model.optimizer):
-            self._trace_gradients()
+        if self.session.traces_gradients and not self._is_edited(model.optimizer):
+            self._watch_gradients()
         self._edited += [self.compiled[id(model)], model.optimizer]
 
     def _edited_optimizer(self, own: Any) -> Any:
@@ -228,6 +240,9 @@ class KerasJob(KerasAdapter):
         for ours, theirs in (("loss", "loss"), ("validation_loss", "val_loss")):
             if theirs in logs:
                 self.session.result[ours].append(float(logs[theirs]))
+        if "val_loss" in logs and self.session.job["trace"]:
+            self.session.result["evaluations"].append([self._steps, float(logs["val_loss"])])
+        self._epoch_loss = (0, 0.0)
 
     def _begin_step(self, _: object) -> None:
         optimizer = self._model.optimizer
@@ -236,7 +251,8 @@ class KerasJob(KerasAdapter):
                 to_array(self._schedule(self._steps))
             )
         if self.session.job["trace"]:
-            self._model.reset_metrics()
+            if self.session.traces_gradients:
+                self._model.reset_metrics()
             schedule = recipes.rate_schedule(optimizer)
             rate = (
                 schedule(int(to_array(optimizer.iterations)))
@@ -248,11 +264,22 @@ class KerasJob(KerasAdapter):
     def _end_step(self, logs: Fields) -> None:
         self._steps += 1
         if self.session.job["trace"]:
-            self.session.result["trace"][-1]["loss"] = float(logs["loss"])
+            steps, mean = (0, 0.0) if self.session.traces_gradients else self._epoch_loss
+            self._epoch_loss = (steps + 1, float(logs["loss"]))
+            self.session.result["trace"][-1]["loss"] = (
+                self._epoch_loss[1] + (self._epoch_loss[1] - mean) * steps
+            )
         if self._steps == self.session.step_limit:
             self._model.stop_training = True
 
-    def _trace_gradients(self) -> None:
+    def takes_step(self, gradients: Mapping[str, tuple[Any, Array]]) -> bool:
+        """Told of each weight that has a gradient, by name, before the optimiser is."""
+        self.session.result["trace"][-1]["gradients"] = [
+            name for name, (_, gradient) in gradients.items() if gradient.any()
+        ]
+        return True
+
+    def _watch_gradients(self) -> None:
         optimizer = self._model.optimizer
         names = {id(weight): name for name, weight in named_weights(self._model).items()}
         method = "apply" if self.is_keras_3 else "apply_gradients"
@@ -263,14 +290,14 @@ class KerasJob(KerasAdapter):
             else sys.modules["tensorflow"].convert_to_tensor
         )
 
-        def traced(first: Any, *args: Any, **kwargs: Any) -> Any:
+        def watched(first: Any, *args: Any, **kwargs: Any) -> Any:
             first = list(first)
             pairs = zip(first, args[0], strict=True) if self.is_keras_3 else first
-            self.session.result["trace"][-1]["gradients"] = [
-                names[id(weight)]
+            gradients = {
+                names[id(weight)]: (weight, np.asarray(as_numbers(gradient)))
                 for gradient, weight in pairs
-                if gradient is not None and np.any(as_numbers(gradient))
-            ]
-            return apply(first, *args, **kwargs)
+                if gradient is not None
+            }
+            return apply(first, *args, **kwargs) if self.takes_step(gradients) else None
 
-        object.__setattr__(optimizer, method, traced)
+        object.__setattr__(optimizer, method, watched)

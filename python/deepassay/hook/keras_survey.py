@@ -1,6 +1,7 @@
 """Describes what a Keras script trains."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -65,6 +66,8 @@ class _Evaluation:
     label_variable: str
     weights: list[Array]
     is_prediction: bool
+    #: Whether its data set gives other inputs when it is read again.
+    varies: bool
 
 
 class KerasSurvey(KerasAdapter):
@@ -139,8 +142,19 @@ class KerasSurvey(KerasAdapter):
         ):
             self._has_loaded |= call["self"] is not self._model
             self._evaluation = _Evaluation(
-                self.evaluations, *found, call["self"].get_weights(), "y" not in call
+                self.evaluations,
+                *found,
+                call["self"].get_weights(),
+                "y" not in call,
+                self._varies(call, found[0]),
             )
+
+    def _varies(self, call: Fields, first: Samples) -> bool:
+        if not is_lazy(call["x"]) or isinstance(call["x"], Iterator) or call["steps"]:
+            return False
+        again = read_given(call["x"], None, call["self"], None).samples
+        # A shuffled set that drops its last batch differs by less than that batch.
+        return len(set(first.row_hashes()) - set(again.row_hashes())) > len(first) / 2
 
     def _sets(self, training: Fields) -> dict[str, Samples]:
         sets = {"train": self._given.samples}
@@ -241,6 +255,11 @@ class KerasSurvey(KerasAdapter):
             outputs[0].size,
             training,
             loss or {"from_logits": function not in ("softmax", "sigmoid")},
+        )
+        session.surveyed.update(
+            augments="augmentation" in given.irregularity
+            or any(type(layer).__name__.startswith("Rand") for _, layer in walk(self._model)),
+            test_varies=bool(self._evaluation and self._evaluation.varies),
         )
         session.surveyed["hook"].update(
             is_reloaded=is_reloaded, evaluation=self._evaluation and self._evaluation.number

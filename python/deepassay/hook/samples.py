@@ -44,6 +44,14 @@ class Samples:
             return Samples(self.x, y.astype(np.float32))
         return Samples(self.x, y.argmax(1) if y.shape[1] > 1 else y[:, 0].astype(np.int64))
 
+    def moments(self) -> dict[str, float]:
+        """Of the first input. Reordering rows or columns changes neither."""
+        columns = self.x[0].reshape(len(self), -1)
+        parts = np.array_split(columns, 1 + columns.size // 10_000_000)
+        means = sum(part.sum(0, dtype=np.float64) for part in parts) / len(self)
+        variance = sum(float(np.square(part - means).sum()) for part in parts) / columns.size
+        return {"variance": variance, "mean_square": variance + float(np.square(means).mean())}
+
     def row_hashes(self) -> list[int]:
         return [
             hash(tuple(part[row].tobytes() for part in [*self.x, self.y]))

@@ -112,7 +112,12 @@ class Session:
         self.step_limit: int | None = job.get("stop_after_steps")
         #: Whether raw files were replaced, so that the script's data are no longer those surveyed.
         self.has_own_data: bool = job.get("own_data", False)
-        self.result: Fields = {"loss": [], "validation_loss": [], "trace": []}
+        #: Whether a traced step names the parameters that got a gradient, which slows it.
+        self.traces_gradients: bool = job.get("trace", False) and job.get("trace_gradients", True)
+        #: Whether the first steps serve to measure penalties and gradients; see gradients.py.
+        self.inspects: bool = job.get("inspect", False)
+        #: `evaluations` holds the step and the loss of each of the script's own, if it is traced.
+        self.result: Fields = {"loss": [], "validation_loss": [], "trace": [], "evaluations": []}
         #: The survey's description: read in a job, and filled in in a survey.
         self.surveyed: Fields = {"notes": [], "obstacles": []}
         self.folder = Path(job["survey" if self.mode == "job" else "folder"])
@@ -122,6 +127,10 @@ class Session:
             )
         else:
             self.folder.mkdir()
+
+    def wants_own_sets(self) -> bool:
+        """If so, the script must go on to its evaluation."""
+        return self.has_own_data and bool(self.job["sets"])
 
     def note(self, text: str) -> None:
         self.surveyed["notes"].append(text)
@@ -213,8 +222,13 @@ class Session:
         weights: Mapping[str, Array],
         own_sets: Mapping[str, Samples],
     ) -> NoReturn:
-        """`predict` gives "scores", "predictions" or both. `own_sets` replace recorded ones."""
+        """`predict` gives "scores", "predictions" or both, and perhaps "decisions".
+
+        `own_sets` replace recorded ones.
+        """
         self.files.stop()
+        self.result["bypassed"] = self.files.read_in_place(self.job.get("replaced", []))
+        self.result["moments"] = {name: own.moments() for name, own in own_sets.items()}
         like = self.recorded("train").x
         for wanted in self.job["sets"]:
             if "x" in wanted:
@@ -234,7 +248,7 @@ class Session:
             else:
                 x = self.recorded(wanted["name"]).x
             for part, array in predict(x).items():
-                np.save(wanted[part], np.asarray(array, np.float32))
+                np.save(wanted[part], array if part == "decisions" else np.asarray(array, "f4"))
         if self.job["save_weights"] and weights:
             save_arrays(
                 self.job["save_weights"],

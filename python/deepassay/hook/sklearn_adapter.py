@@ -58,6 +58,17 @@ def _is_called_by_sklearn() -> bool:
     return bool(frame.f_globals["__name__"].startswith(("sklearn.", "joblib.")))
 
 
+def _kernel_of(estimator: Any) -> str | None:
+    """Of a support vector classifier, perhaps behind scalers."""
+    *before, last = [step for _, step in getattr(estimator, "steps", [("", estimator)])]
+    if any(type(step).__name__ not in ("StandardScaler", "MinMaxScaler") for step in before):
+        return None
+    if type(last).__name__ == "LinearSVC":
+        return "linear"
+    is_known = type(last).__name__ in ("SVC", "NuSVC") and last.kernel in ("linear", "rbf", "poly")
+    return str(last.kernel) if is_known else None
+
+
 class SklearnAdapter:
     is_classical = True
 
@@ -97,6 +108,7 @@ class SklearnAdapter:
         if session.mode == "job" and fit.number == session.surveyed["hook"]["fit"]:
             self._chosen = fit
             self._edit(fit, named)
+            self._thin_out(named)
         original(estimator, **named)
         if fit is self._chosen and not session.has_own_data:
             self.conclude()
@@ -126,12 +138,23 @@ class SklearnAdapter:
         labels = fit.train.y
         named["X"] = self._as_given(fit, edited.x[0])
         named["y"] = (
-            np.unique(labels)[edited.y]
+            self._classes(fit).astype(labels.dtype)[edited.y]
             if edited.y.ndim == 1
             else in_form_of(edited.y, labels.shape[1:], np.float64)
         )
         if named.get("sample_weight") is not None:
             named["sample_weight"] = to_array(named["sample_weight"])[session.selection.rows]
+
+    def _thin_out(self, named: dict[str, Any]) -> None:
+        """An estimator has no steps to stop after, so a brief run gets few rows."""
+        wanted, rows = self._session.job.get("sample_rows"), len(named["y"])
+        if wanted is None or rows <= wanted:
+            return
+        chosen = np.sort(np.random.default_rng(0).choice(rows, wanted, replace=False))
+        for key in ("X", "y", "sample_weight"):
+            if (values := named.get(key)) is not None:
+                values = np.asarray(values) if isinstance(values, list) else values
+                named[key] = getattr(values, "iloc", values)[chosen]
 
     def _evaluating(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
         named = {**dict(zip(("X", "y"), args, strict=False)), **kwargs}
@@ -162,13 +185,38 @@ class SklearnAdapter:
             else sys.modules["pandas"].DataFrame(np.array(x), columns=fit.columns)
         )
 
+    def _classes(self, fit: _Fit) -> Array:
+        if self._session.mode == "job":
+            return np.array(self._session.surveyed["hook"]["classes"])
+        return np.union1d(fit.train.y, fit.test.y if fit.test else fit.train.y)
+
+    def _class_indices(self, fit: _Fit, labels: Array) -> Array:
+        """Replaced files can give labels that the survey never saw. They count as class 0."""
+        classes, labels = self._classes(fit), to_array(labels).ravel()
+        return np.where(np.isin(labels, classes), np.searchsorted(classes, labels), 0)
+
+    def _decisions(self, fit: _Fit, x: Array) -> Array:
+        """With a column for each pair of classes, where the usual ones hold votes."""
+        estimator = fit.estimators()[-1]
+        shapes = {
+            key: shape
+            for key, shape in estimator.get_params().items()
+            if key.endswith("decision_function_shape")
+        }
+        estimator.set_params(**dict.fromkeys(shapes, "ovo"))
+        values = estimator.decision_function(self._as_given(fit, x.astype(np.float64)))
+        estimator.set_params(**shapes)
+        return np.asarray(values, np.float64).reshape(len(x), -1)
+
     def _predict(self, fit: _Fit, x: list[Array]) -> dict[str, Array]:
         given = self._as_given(fit, x[0])
         predictions = fit.estimator.predict(given)
         if not self._base.is_classifier(fit.estimator):
             return {"predictions": predictions}
-        classes = np.unique(fit.train.y)
-        found = {"predictions": np.searchsorted(classes, predictions)}
+        classes = self._classes(fit)
+        found = {"predictions": self._class_indices(fit, predictions)}
+        if self._session.job.get("decisions") and hasattr(fit.estimator, "decision_function"):
+            found["decisions"] = self._decisions(fit, x[0])
         method = getattr(fit.estimator, "decision_function", None) or getattr(
             fit.estimator, "predict_proba", None
         )
@@ -190,15 +238,10 @@ class SklearnAdapter:
             )
         if not self._base.is_classifier(fit.estimator):
             return {name: samples.labelled("regression") for name, samples in sets.items()}
-        classes = np.unique(fit.train.y)
-        if fit.train.y.size != len(fit.train) or (
-            fit.test and not np.isin(fit.test.y, classes).all()
-        ):
-            self._session.refuse(
-                "each sample needs one label, and the test set no class that the training set lacks"
-            )
+        if fit.train.y.size != len(fit.train):
+            self._session.refuse("each sample needs one label")
         return {
-            name: Samples(samples.x, np.searchsorted(classes, samples.y.ravel()))
+            name: Samples(samples.x, self._class_indices(fit, samples.y))
             for name, samples in sets.items()
         }
 
@@ -232,9 +275,12 @@ class SklearnAdapter:
         training: dict[str, Any] = {}
         outputs = sets["train"].y[0].size
         is_classifier = self._base.is_classifier(fit.estimator)
+        hook: dict[str, Any] = {"fit": fit.number}
         if is_classifier:
-            classes = np.unique(fit.train.y)
+            classes = hook["classes"] = self._classes(fit)
             outputs = len(classes)
+            if unseen := np.setdiff1d(classes, fit.train.y).tolist():
+                session.note(f"its test set has labels that its training set lacks: {unseen[:5]}")
             training["from_logits"] = hasattr(fit.estimator, "decision_function")
             weights = next(
                 (
@@ -245,7 +291,8 @@ class SklearnAdapter:
                 None,
             )
             if weights:
-                balanced = len(fit.train) / np.bincount(sets["train"].y) / outputs
+                counts = np.bincount(sets["train"].y, minlength=outputs)
+                balanced = len(fit.train) / np.maximum(counts, 1) / np.count_nonzero(counts)
                 training["class_weights"] = (
                     [weights.get(label, 1) for label in classes]
                     if isinstance(weights, dict)
@@ -260,7 +307,8 @@ class SklearnAdapter:
             training=training,
             layers=[{"name": name, "type": name, "fields": {"parameters": 0}}],
             adjustable=["data", "weighting"],
-            hook={"fit": fit.number},
+            kernel=_kernel_of(fit.estimator),
+            hook=hook,
         )
         session.end_survey(sets, ["sklearn"])
 

@@ -354,7 +354,7 @@ class TorchAdapter:
             found = Feed.find(forward.batch[left[0]], forward.batch, feeds)
         return None if found is None else [*feeds, found]
 
-    def read_sets(self) -> tuple[dict[str, list[Samples]], list[Feed]]:
+    def read_sets(self, with_train: bool = True) -> tuple[dict[str, list[Samples]], list[Feed]]:
         """Call it once the patches are undone."""
         assert self.first is not None
         evaluation = self.evaluation
@@ -371,7 +371,7 @@ class TorchAdapter:
             or self.refuse("the model's inputs or the labels cannot be found in its batches")
         )
         try:
-            sets = {"train": read_loader(self.epochs[0].loader, feeds)}
+            sets = {"train": read_loader(self.epochs[0].loader, feeds)} if with_train else {}
             if evaluation and evaluation.labels:
                 sets["test"] = [
                     Samples(
@@ -389,8 +389,11 @@ class TorchAdapter:
 
 
 def attach(session: Session, _: object) -> Adapter:
+    from deepassay.hook.torch_inspection import TorchInspection
     from deepassay.hook.torch_job import TorchJob
     from deepassay.hook.torch_probe import TorchProbe
     from deepassay.hook.torch_survey import TorchSurvey
 
+    if session.inspects:
+        return TorchInspection(session)
     return {"probe": TorchProbe, "survey": TorchSurvey, "job": TorchJob}[session.mode](session)

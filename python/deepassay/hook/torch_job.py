@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 import torch
+from torch.nn import functional
 
 from deepassay.arrays import Array
 from deepassay.hook import seeds
@@ -36,6 +37,8 @@ class TorchJob(TorchAdapter):
         self._has_edited_loss = False
         #: Once training is to stop but the script must go on to its evaluation: the state to keep.
         self._kept: dict[str, Array] | None = None
+        #: Of the pass over the test set that is under way: each batch's mean loss, and its size.
+        self._test_losses: list[tuple[float, int]] = []
         if self._recipe.get("/epochs", 0) > session.surveyed["training"]["epochs"]:
             session.not_applicable("the hook can shorten the script's loop, but not lengthen it")
 
@@ -45,6 +48,10 @@ class TorchJob(TorchAdapter):
             for number in self._hook["loaders"]
             if number < len(self.loaders)
         )
+
+    def _is_test_loader(self, loader: Any) -> bool:
+        number = self._hook["evaluation_loader"]
+        return number is not None and number < len(self.loaders) and self.loaders[number] is loader
 
     def making_loader(self, arguments: Fields) -> None:
         if len(self.loaders) in self._hook["loaders"]:
@@ -66,6 +73,10 @@ class TorchJob(TorchAdapter):
             raise StopIteration
 
     def end_pass(self, over: Pass) -> None:
+        if self._test_losses:
+            losses, sizes = zip(*self._test_losses, strict=True)
+            self.session.result["evaluations"].append([self.steps, np.average(losses, None, sizes)])
+            self._test_losses = []
         super().end_pass(over)
         if over.steps > 0 and self._kept is None:
             self.session.result["loss"].append(np.mean(over.losses))
@@ -73,11 +84,31 @@ class TorchJob(TorchAdapter):
                 self._stop()
 
     def _stop(self) -> None:
-        if not self.session.has_own_data and not (
+        if not self.session.wants_own_sets() and not (
             self._hook["is_restored"] and self.session.step_limit is None
         ):
             self.conclude()
         self._kept = state_of(self._model)
+
+    def evaluated(self) -> None:
+        assert self.evaluation is not None
+        has_stopped = self._kept is not None and self.session.step_limit is not None
+        if has_stopped and self._is_test_loader(self.evaluation.loader):
+            self.conclude()
+
+    def _note_test_loss(self, output: Any) -> None:
+        """By the loss of training, if the script gave that the model's output as it is."""
+        if self.first is None or self.first.loss is None or self.current is None:
+            return
+        name, arguments = self.first.loss
+        if arguments.get("input") is not tensors_in(self.first.output)[0]:
+            return
+        scores, like = tensors_in(output)[0].detach(), arguments["target"]
+        with contextlib.suppress(IndexError, RuntimeError, ValueError):
+            target = tensors_in(self.current.batch)[self._hook["feeds"][-1]["index"]]
+            target = target.to(like).reshape(len(scores), *like.shape[1:])
+            given = {**arguments, "input": scores, "target": target, "reduction": "mean"}
+            self._test_losses.append((float(getattr(functional, name)(**given)), len(scores)))
 
     def call_model(
         self, original: Function, model: Any, args: tuple[Any, ...], kwargs: Fields
@@ -99,7 +130,10 @@ class TorchJob(TorchAdapter):
                 self._trace.restart()
             if self.steps == 0 and model is self._model:
                 self._start = state_of(model)
-            return original(model, *args, **kwargs)
+            output = original(model, *args, **kwargs)
+        if self.session.job["trace"] and self.current and self._is_test_loader(self.current.loader):
+            self._note_test_loss(output)
+        return output
 
     def _trace_of(self, model: Any) -> LayerTrace:
         linear = {
@@ -208,14 +242,7 @@ class TorchJob(TorchAdapter):
         rates = [group["lr"] for group in groups]
         factor = self._edits.rate_factor(self._rate)
         if self.session.job["trace"]:
-            moved = [
-                name
-                for name, parameter in self._model.named_parameters()
-                if parameter.grad is not None and bool(parameter.grad.any())
-            ]
-            self.session.result["trace"].append(
-                {"rate": factor * float(max(rates)), "loss": self.loss_value, "gradients": moved}
-            )
+            self._trace_step(factor * float(max(rates)))
         if "/optimizer" in self._recipe:
             return self._step_other_optimizer(groups, factor * float(max(rates)))
         # Only for the step, so that any scheduler goes on as it would have.
@@ -225,6 +252,16 @@ class TorchJob(TorchAdapter):
         for group, rate in zip(groups, rates, strict=True):
             group["lr"] = rate
         return result
+
+    def _trace_step(self, rate: float) -> None:
+        step: Fields = {"rate": rate, "loss": self.loss_value}
+        if self.session.traces_gradients:
+            step["gradients"] = [
+                name
+                for name, parameter in self._model.named_parameters()
+                if parameter.grad is not None and bool(parameter.grad.any())
+            ]
+        self.session.result["trace"].append(step)
 
     def _step_other_optimizer(self, groups: list[Fields], rate: float) -> None:
         if self._other_optimizer is None:
@@ -260,10 +297,11 @@ class TorchJob(TorchAdapter):
         )
         self.patches.undo()
         own_sets = {}
-        if session.has_own_data:
+        if session.wants_own_sets():
+            with_train = any(wanted["name"] == "train" for wanted in session.job["sets"])
             own_sets = {
                 name: Samples.joined(parts).labelled(session.surveyed["task"])
-                for name, parts in self.read_sets()[0].items()
+                for name, parts in self.read_sets(with_train)[0].items()
             }
         state, call = state_of(model), self.first.call
         # Edits of the layers hold in prediction too.

@@ -166,6 +166,9 @@ class TorchSurvey(StartWatch):
             task=task,
             outputs=outputs,
             optimizer=name,
+            augments=bool(augmentation_of(loader)),
+            test_varies=self._test_varies(),
+            held_out_rows=self._held_out_rows(len(sets["train"])),
             training={
                 **training,
                 "optimizer": name if name in OPTIMIZERS else "adam",
@@ -191,6 +194,14 @@ class TorchSurvey(StartWatch):
                     if any(other is epoch.loader for epoch in self.epochs)
                 ],
                 "model": next(i for i, model in enumerate(self.models) if model is first.model),
+                "evaluation_loader": next(
+                    (
+                        i
+                        for i, other in enumerate(self.loaders)
+                        if evaluation and other is evaluation.loader
+                    ),
+                    None,
+                ),
                 "feeds": [asdict(feed) for feed in feeds],
                 "is_restored": self._is_restored,
                 "evaluation_modes": evaluation.forward.training_modules if evaluation else [],
@@ -206,6 +217,23 @@ class TorchSurvey(StartWatch):
             except UnsupportedError as error:
                 session.obstacle(str(error))
         session.end_survey(sets, ["torch"])
+
+    def _held_out_rows(self, trained_rows: int) -> int:
+        """Of the largest loader that is neither for training nor for the test."""
+        known = [
+            *(epoch.loader for epoch in self.epochs),
+            self.evaluation and self.evaluation.loader,
+        ]
+        sizes = [
+            len(loader.sampler)
+            for loader in self.loaders
+            if hasattr(loader.sampler, "__len__") and not any(loader is other for other in known)
+        ]
+        return max((size for size in sizes if size < trained_rows), default=0)
+
+    def _test_varies(self) -> bool:
+        loader = self.evaluation.loader if self.evaluation else None
+        return loader is not None and bool(augmentation_of(loader))
 
     def _name_obstacles(self, batches: dict[str, list[Samples]], first: Forward) -> None:
         loader, evaluation = self.epochs[0].loader, self.evaluation

@@ -1,0 +1,181 @@
+"""Plants each published fault in a copy of an example script, and runs the unchanged checks on it.
+
+    python bench/metamorphic.py PROGRAM CIFAR_FOLDER WORK_FOLDER [PART ...]
+
+The parts are resnet, svm, clean, plain, full and cost; by default all. Run it in an environment
+with PyTorch and scikit-learn. It resumes from the stores in WORK_FOLDER.
+"""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import metamorphic_faults as faults
+from metamorphic_faults import Fault
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+RECORD_BYTES = 3073
+
+
+@dataclass
+class Bench:
+    program: Path
+    cifar: Path
+    work: Path
+    seeds: int
+    #: Of each of the five training files. The test file has twice as many.
+    rows: int
+
+    def resnet(self, name: str, fault: Fault, rows: int | None = None) -> Path:
+        folder = self._copy(name, "resnet_cifar", fault)
+        for source in self.cifar.glob("*.bin"):
+            count = (rows or self.rows) * (2 if source.name.startswith("test") else 1)
+            (folder / source.name).write_bytes(source.read_bytes()[: count * RECORD_BYTES])
+        return folder
+
+    def plain(self, name: str) -> Path:
+        network = f"plain_networks.{name}()"
+        folder = self.resnet(
+            name,
+            {"network(args.depth)": network, "import torch\n": "import plain_networks\nimport torch\n"},
+        )
+        shutil.copy(Path(__file__).with_name("plain_networks.py"), folder)
+        lines = (folder / "deepassay.yaml").read_text().splitlines(keepends=True)
+        text = "".join(line for line in lines if "architecture" not in line)
+        slower = {"--rate, 0.1": "--rate, 0.01", "{0: 0.1, 4: 0.01}": "{0: 0.01, 4: 0.001}"}
+        (folder / "deepassay.yaml").write_text(faults.planted(text, slower))
+        return folder
+
+    def svm(self, kernel: str, name: str, fault: Fault) -> Path:
+        folder = self._copy(f"svm-{kernel}-{name}", "svm_tables", fault)
+        project = folder / "deepassay.yaml"
+        project.write_text(project.read_text().replace("rbf", kernel))
+        writer = [sys.executable, EXAMPLES / "scripts/svm_tables.py", "--write"]
+        subprocess.run(list(map(str, writer)), cwd=folder, check=True, capture_output=True)
+        return folder
+
+    def _copy(self, name: str, example: str, fault: Fault) -> Path:
+        folder = self.work / name
+        folder.mkdir(parents=True, exist_ok=True)
+        script = (EXAMPLES / f"scripts/{example}.py").read_text()
+        (folder / f"{example}.py").write_text(faults.planted(script, fault))
+        shutil.copy(EXAMPLES / f"{example}.yaml", folder / "deepassay.yaml")
+        return folder
+
+    def check(self, folder: Path, *flags: object) -> list[dict[str, Any]]:
+        """Prints a row, and returns the checks that failed."""
+        words = [str(self.program), "metamorphic", "--json", *map(str, flags)]
+        finished = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=False)
+        if finished.returncode > 1:
+            raise RuntimeError(f"{folder}: {finished.stderr}")
+        result = json.loads(finished.stdout)
+        failed, undecided = (
+            [check for check in result["checks"] if check["verdict"] == verdict]
+            for verdict in ("fail", "inconclusive")
+        )
+        cells = [
+            " ".join([folder.name, *map(str, flags)]),
+            *(", ".join(check["name"] for check in some) for some in (failed, undecided)),
+            result["counts"]["pass"],
+            f"{result['timing']['seconds']:.0f}",
+        ]
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
+        return failed
+
+
+def resnet_faults(bench: Bench) -> str:
+    def count(planted: dict[str, Fault], key: str, values: set[str]) -> str:
+        found = [bench.check(bench.resnet(name, fault)) for name, fault in planted.items()]
+        caught = sum(any(check[key] in values for check in failed) for failed in found)
+        return f"{caught} of {len(planted)}"
+
+    return (
+        f"ResNet: {count(faults.BEHAVIOURAL, 'kind', {'behaviour', 'relation'})} by behaviour, "
+        f"{count(faults.STRUCTURAL, 'kind', {'structure'})} by structure, "
+        f"{count(faults.NEVER_LEARNING, 'name', {'learns'})} as never learning"
+    )
+
+
+def svm_faults(bench: Bench) -> str:
+    found = [
+        bench.check(bench.svm(kernel, name, fault), "--full")
+        for kernel in ("linear", "rbf")
+        for name, fault in faults.SVM.items()
+    ]
+    by_default = sum(any(check["kind"] != "relation" for check in failed) for failed in found)
+    by_relation = sum(any(check["kind"] == "relation" for check in failed) for failed in found)
+    return f"SVM: of {len(found)}, {by_default} by the default checks, {by_relation} by a relation"
+
+
+def alarms(bench: Bench, folders: list[Path], seeds: int, *flags: str) -> str:
+    found = [
+        bench.check(folder, "--seed", seed, *flags) for folder in folders for seed in range(seeds)
+    ]
+    names = ", ".join(folder.name for folder in folders)
+    return f"{' '.join([names, *flags])}: {sum(map(bool, found))} alarms in {len(found)} runs"
+
+
+def clean_programs(bench: Bench) -> str:
+    machines = [bench.svm(kernel, "clean", {}) for kernel in ("linear", "rbf")]
+    resnet = alarms(bench, [bench.resnet("clean", {})], bench.seeds)
+    return f"{resnet}\n{alarms(bench, machines, bench.seeds, '--full')}"
+
+
+def plain_programs(bench: Bench) -> str:
+    names = ("alexnet", "vgg", "network_in_network")
+    return alarms(bench, [bench.plain(name) for name in names], 1, "--full")
+
+
+def retraining_relations(bench: Bench) -> str:
+    return alarms(bench, [bench.resnet("clean", {})], bench.seeds, "--full")
+
+
+def cost(bench: Bench) -> str:
+    """Against the script run by hand, with all the cores that PyTorch takes."""
+    shutil.rmtree(bench.work / "cost", ignore_errors=True)
+    folder = bench.resnet("cost", {}, rows=1000)
+    arguments = ["--depth", "14", "--epochs", "6", "--batch-size", "32", "--rate", "0.1"]
+    times = [time.perf_counter()]
+    by_hand = [sys.executable, "resnet_cifar.py", *arguments]
+    subprocess.run(by_hand, cwd=folder, check=True, capture_output=True)
+    times.append(time.perf_counter())
+    for seed in (0, 1):
+        bench.check(folder, "--seed", seed)
+        times.append(time.perf_counter())
+    training, first, later = (end - start for start, end in zip(times, times[1:], strict=False))
+    return (
+        f"A training takes {training:.0f} s. The checks take {first / training:.2f} times that "
+        f"with the script's first run, and {later / training:.2f} times without"
+    )
+
+
+def main() -> None:
+    parts = {
+        "resnet": resnet_faults,
+        "svm": svm_faults,
+        "clean": clean_programs,
+        "plain": plain_programs,
+        "full": retraining_relations,
+        "cost": cost,
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("program", "cifar", "work"):
+        parser.add_argument(name, type=lambda text: Path(text).absolute())
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--rows", type=int, default=200, help="of each training file")
+    given = parser.parse_intermixed_args()
+    bench = Bench(given.program, given.cifar, given.work, given.seeds, given.rows)
+    print("| Program | Failed | Inconclusive | Passed | Seconds |")
+    for part in given.parts:
+        print(parts[part](bench), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "formats/setting.hpp"
+
+namespace deepassay::metamorphic {
+
+struct RateIntent {
+  enum class Kind : std::uint8_t { constant, decaying, steps };
+  Kind kind = Kind::decaying;
+  /// The rate from each epoch on.
+  std::map<double, double> steps;
+  /// These first epochs are not judged.
+  double warm_up = 0;
+};
+
+struct Architecture {
+  std::optional<std::size_t> parameters;
+  std::optional<std::size_t> shortcuts;
+  /// How many there are, by type.
+  std::map<std::string, std::size_t> layers;
+};
+
+/// What the user says that the program does. It is never inferred, which would hide its loss.
+struct Intent {
+  bool standardizes_each_input = false;
+  bool has_l2_penalty = false;
+  std::optional<double> l2_factor;
+  std::optional<RateIntent> rate;
+  std::optional<Architecture> architecture;
+  /// Starts of the names of parameters that need no gradient.
+  Names unused;
+  /// The preparation treats all channels, directions and features alike.
+  bool is_symmetric = false;
+  std::optional<bool> mirrors;
+  std::optional<std::string> kernel;
+};
+
+/// How the loss curves of a relation's variants are judged.
+struct Criteria {
+  enum class Rule : std::uint8_t { as_seeds_allow, seeds, sigma_max };
+  static constexpr std::size_t least_seeds = 3;
+  Rule rule = Rule::as_seeds_allow;
+  double sigma_threshold = 9;
+  /// The most that the chance of a false alarm may be, over all statistical tests of a run.
+  double alpha = 0.05;
+  std::size_t seeds = least_seeds;
+  std::optional<Path> trusted;
+
+  /// For each of this many tests.
+  double level(std::size_t tests) const;
+};
+
+struct Settings {
+  Intent intent;
+  Criteria criteria;
+  bool full = false;
+  /// If any, only these checks run.
+  Names only;
+  Names skipped;
+  /// At least how many parts of the training data are tried.
+  std::size_t parts = 4;
+  /// Of the test set, for the user's own relations.
+  std::size_t sample = 1000;
+  /// These two can only be read beside the subject.
+  Setting files;
+  Setting relations;
+};
+
+/// Reads the section `metamorphic:`, whose paths are relative to `folder`. Throws InputError.
+Settings read_settings(const Setting& section, const Path& folder);
+
+}  // namespace deepassay::metamorphic

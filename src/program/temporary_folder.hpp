@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/files.hpp"
+
+namespace deepassay {
+
+/// A new folder among the system's temporary ones, which goes with this object.
+class TemporaryFolder {
+ public:
+  /// Throws RunError.
+  TemporaryFolder();
+  ~TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+  const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+};
+
+}  // namespace deepassay

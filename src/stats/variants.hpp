@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/random.hpp"
+
+// Whether trainings on equivalent data differ by more than they should.
+namespace deepassay::stats {
+
+using Groups = std::vector<std::vector<double>>;
+
+/// The deviations of the loss across variants, at each evaluation. They are infinite where a loss
+/// is not finite.
+struct VariantSpread {
+  double largest = 0;
+  /// The first evaluation with that.
+  std::size_t at = 0;
+  /// The mean over the last third.
+  double late = 0;
+};
+
+/// `curves` are at least two, of one length.
+VariantSpread spread_across(const Groups& curves);
+
+std::span<const double> last_third(std::span<const double> values);
+
+/// The share of the ways to deal the values into groups of these sizes that set the groups' means
+/// at least as far apart, from `draws` of them. It is never too low by chance of the draws.
+double permutation_p(const Groups& groups, std::size_t draws, Stream stream);
+
+}  // namespace deepassay::stats
