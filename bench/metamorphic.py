@@ -43,7 +43,10 @@ class Bench:
         network = f"plain_networks.{name}()"
         folder = self.resnet(
             name,
-            {"network(args.depth)": network, "import torch\n": "import plain_networks\nimport torch\n"},
+            {
+                "network(args.depth)": network,
+                "import torch\n": "import plain_networks\nimport torch\n",
+            },
         )
         shutil.copy(Path(__file__).with_name("plain_networks.py"), folder)
         lines = (folder / "deepassay.yaml").read_text().splitlines(keepends=True)

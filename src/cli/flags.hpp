@@ -134,9 +134,12 @@ inline void add_metamorphic_flags(CLI::App& app, MetamorphicFlags& flags) {
   const auto add = [&](const char* flag, const char* type, const char* help) {
     return add_setting(app, flags.settings, flag, type, help);
   };
-  CLI::Option* full = app.add_flag("--full", flags.full, "Also the relations that retrain the model");
-  CLI::Option* dry_run = app.add_flag("--dry-run", flags.dry_run, "List the checks that apply, and what they cost");
-  CLI::Option* only = add("--check", "NAME,...", "Only these checks or relations [all]")->delimiter(',');
+  CLI::Option* full =
+      app.add_flag("--full", flags.full, "Also the relations that retrain the model");
+  CLI::Option* dry_run =
+      app.add_flag("--dry-run", flags.dry_run, "List the checks that apply, and what they cost");
+  CLI::Option* only =
+      add("--check", "NAME,...", "Only these checks or relations [all]")->delimiter(',');
   CLI::Option* skip = add("--skip", "NAME,...", "Not these")->delimiter(',');
   app.add_option("--curves", flags.curves, "Only judge these loss curves, from any framework")
       ->option_text("FILE.csv")

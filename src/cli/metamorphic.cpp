@@ -1,6 +1,7 @@
+#include "report/metamorphic.hpp"
+
 #include "cli/pages.hpp"
 #include "metamorphic/campaign.hpp"
-#include "report/metamorphic.hpp"
 
 namespace deepassay::cli {
 namespace {
@@ -9,11 +10,16 @@ namespace {
 Json judge_curves(const CommonFlags& common, const MetamorphicFlags& flags, const Path& curves) {
   const Stopwatch watch;
   require_folder(common.out_folder(), "--out");
-  const Setting file = common.project || exists(common.project_file()) ? read_project_file(common.project_file()) : Setting();
+  const Setting file = common.project || exists(common.project_file())
+                           ? read_project_file(common.project_file())
+                           : Setting();
   const Setting* section = file.find("metamorphic");
   const metamorphic::Settings settings = metamorphic::read_settings(
-      with_flags(section != nullptr ? *section : Setting(), flags.settings), common.project_file().parent_path());
-  Json result{{"format_version", result_format_version}, {"kind", "metamorphic"}, {"deepassay_version", DEEPASSAY_VERSION}};
+      with_flags(section != nullptr ? *section : Setting(), flags.settings),
+      common.project_file().parent_path());
+  Json result{{"format_version", result_format_version},
+              {"kind", "metamorphic"},
+              {"deepassay_version", DEEPASSAY_VERSION}};
   result.update(metamorphic::judge_curve_file(curves, settings.criteria));
   result["timing"] = {{"seconds", watch.seconds()}};
   print_warnings(result.at("warnings"));
@@ -33,14 +39,17 @@ Exit run_metamorphic(const CommonFlags& common, const MetamorphicFlags& flags) {
   const Setting* section = file.find("metamorphic");
   // Read first, so that a slip shows before a script's first run.
   metamorphic::Settings settings = metamorphic::read_settings(
-      with_flags(section != nullptr ? *section : Setting(), flags.settings), common.project_file().parent_path());
+      with_flags(section != nullptr ? *section : Setting(), flags.settings),
+      common.project_file().parent_path());
   settings.full = flags.full;
   if (settings.criteria.trusted && settings.full)
-    require_other_file(metamorphic::Campaign::curves_file(common.out_folder()), {*settings.criteria.trusted});
+    require_other_file(metamorphic::Campaign::curves_file(common.out_folder()),
+                       {*settings.criteria.trusted});
   Session session(common, Purpose::as_data_allow, file);
-  metamorphic::Campaign campaign(session.project(), settings,
-                                 {session.store(), session.device(), common.workers(), common.out_folder(),
-                                  [](const Json& check) { std::cerr << report::verdict_line(check) << '\n'; }});
+  metamorphic::Campaign campaign(
+      session.project(), settings,
+      {session.store(), session.device(), common.workers(), common.out_folder(),
+       [](const Json& check) { std::cerr << report::verdict_line(check) << '\n'; }});
   if (!flags.dry_run) return conclude(common, session.result("metamorphic", campaign.run()));
   const Json plan = session.result("metamorphic_plan", campaign.plan());
   print_result(common, plan, report::metamorphic_plan_text(plan));

@@ -30,7 +30,8 @@ constexpr std::array kinds{
                report::experiment_html},
     ResultKind{"generation", "generation.html", report::generation_text, report::generation_html},
     ResultKind{"map", "map.html", report::map_text, report::map_html},
-    ResultKind{"metamorphic", "metamorphic.html", report::metamorphic_text, report::metamorphic_html},
+    ResultKind{"metamorphic", "metamorphic.html", report::metamorphic_text,
+               report::metamorphic_html},
 };
 
 const ResultKind& kind_of(const Json& result) {

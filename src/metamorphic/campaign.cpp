@@ -17,7 +17,8 @@ bool is_wanted(const Settings& settings, const std::string& name) {
 
 Obstacle obstacle_to(const Check& check, const Study& study) {
   if (Obstacle obstacle = check.obstacle(study)) return obstacle;
-  if (check.stage == Check::Stage::retraining && !study.settings.full) return "It retrains the model; add --full.";
+  if (check.stage == Check::Stage::retraining && !study.settings.full)
+    return "It retrains the model; add --full.";
   return std::nullopt;
 }
 
@@ -82,7 +83,8 @@ Campaign::Campaign(const Project& project, const Settings& settings, Venue venue
     if (planned_.emplace_back(check, obstacle_to(check, study_)).obstacle) continue;
     check.trials(study_);
     if (check.queries) lab_.expect(check.queries(study_));
-    if (check.is_statistical) tests += check.stage == Check::Stage::retraining && !trusted_.empty() ? 2 : 1;
+    if (check.is_statistical)
+      tests += check.stage == Check::Stage::retraining && !trusted_.empty() ? 2 : 1;
   }
   if (planned_.empty()) throw InputError("every check is skipped");
   study_.level = settings.criteria.level(std::max<std::size_t>(1, tests));
@@ -105,7 +107,9 @@ Json Campaign::plan() const {
       own.add(check.trials(study_));
       all.add(check.trials(study_));
     }
-    checks.push_back({{"name", check.claim.name}, {"applies", !obstacle}, {"reason", obstacle ? Json(*obstacle) : Json()}});
+    checks.push_back({{"name", check.claim.name},
+                      {"applies", !obstacle},
+                      {"reason", obstacle ? Json(*obstacle) : Json()}});
     checks.back().update(own.json());
   }
   const std::optional<double> seconds = training_seconds(study_, venue_.device);
@@ -119,7 +123,9 @@ Json Campaign::plan() const {
 
 bool Campaign::needs_training() const {
   return std::ranges::any_of(planned_, [&](const Planned& planned) {
-    return !planned.obstacle && std::ranges::any_of(planned.check.trials(study_), [&](const Trial& trial) { return lab_.key(trial) == lab_.key({}); });
+    return !planned.obstacle &&
+           std::ranges::any_of(planned.check.trials(study_),
+                               [&](const Trial& trial) { return lab_.key(trial) == lab_.key({}); });
   });
 }
 
@@ -128,7 +134,8 @@ void Campaign::run_stages(Check::Stage first, Check::Stage last) {
   for_each_index(planned_.size(), static_cast<int>(planned_.size()), [&](std::size_t index) {
     auto& [check, obstacle, result] = planned_[index];
     if (check.stage < first || check.stage > last) return;
-    result = check.claim.with(obstacle ? Finding::not_applicable(*obstacle) : finding_of(check, study_));
+    result =
+        check.claim.with(obstacle ? Finding::not_applicable(*obstacle) : finding_of(check, study_));
     const std::scoped_lock lock(mutex_);
     if (!obstacle) venue_.on_verdict(result);
   });
@@ -143,7 +150,8 @@ Json Campaign::run() {
     }
   };
   // The one long run starts at once, unless it would keep the cheap checks waiting.
-  std::future<void> training = std::async(lab_.workers() > 1 ? std::launch::async : std::launch::deferred, train);
+  std::future<void> training =
+      std::async(lab_.workers() > 1 ? std::launch::async : std::launch::deferred, train);
   run_stages(Check::Stage::short_runs, Check::Stage::short_runs);
   if (!study_.settings.full || lab_.workers() == 1) training.wait();
   run_stages(Check::Stage::trained_model, Check::Stage::retraining);

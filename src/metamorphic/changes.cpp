@@ -68,7 +68,8 @@ SampleChange flip(const Setting& argument, const SampleSpace& space, Position si
 SampleChange shift(const Setting& argument, const SampleSpace& space) {
   if (argument.items().size() != 2) argument.fail("write [DOWN, RIGHT], in pixels");
   const Position by{bounded(argument.items()[0], 10'000), bounded(argument.items()[1], 10'000)};
-  return moving(space, [by](Position at) { return Position{at.row - by.row, at.column - by.column}; });
+  return moving(space,
+                [by](Position at) { return Position{at.row - by.row, at.column - by.column}; });
 }
 
 SampleChange rotate(const Setting& argument, const SampleSpace& space) {
@@ -89,7 +90,8 @@ SampleChange brightness(const Setting& argument, const SampleSpace& space) {
 SampleChange contrast(const Setting& argument, const SampleSpace& /*space*/) {
   argument.non_negative();
   return [factor = static_cast<float>(bounded(argument, 100))](Sample& sample, Random&) {
-    const float mean = std::reduce(sample.begin(), sample.end()) / static_cast<float>(sample.size());
+    const float mean =
+        std::reduce(sample.begin(), sample.end()) / static_cast<float>(sample.size());
     for (float& value : sample) value = mean + (factor * (value - mean));
   };
 }
@@ -141,9 +143,13 @@ SampleChange read_change(const Setting& item, const SampleSpace& space) {
 const std::vector<ChangeKind>& change_kinds() {
   static const std::vector<ChangeKind> kinds{
       {"flip_horizontal", "Mirrors left and right", true,
-       [](const Setting& argument, const SampleSpace& space) { return flip(argument, space, {1, -1}); }},
+       [](const Setting& argument, const SampleSpace& space) {
+         return flip(argument, space, {1, -1});
+       }},
       {"flip_vertical", "Mirrors top and bottom", true,
-       [](const Setting& argument, const SampleSpace& space) { return flip(argument, space, {-1, 1}); }},
+       [](const Setting& argument, const SampleSpace& space) {
+         return flip(argument, space, {-1, 1});
+       }},
       {"shift", "By `[DOWN, RIGHT]` pixels, repeating the edge", true, shift},
       {"rotate", "By degrees, anticlockwise, repeating the edge", true, rotate},
       {"brightness", "Adds this share of the range from black to white", true, brightness},

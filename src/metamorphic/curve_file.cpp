@@ -69,7 +69,8 @@ class CurveReader {
       add(row, std::string(row.cells[*variant_]), *loss_);
       return;
     }
-    const Names keys{"", "step", "epoch", "iteration", "seed", "relation", "program", "architecture", "dataset"};
+    const Names keys{"",         "step",    "epoch",        "iteration", "seed",
+                     "relation", "program", "architecture", "dataset"};
     for (std::size_t column = 0; column < table_.width(); ++column) {
       const std::string& name = table_.names()[column];
       if (std::ranges::count(keys, to_lower(name)) == 0) add(row, name, column);
@@ -89,12 +90,15 @@ class CurveReader {
     if (is_new) families_.push_back({relation, program, {}});
     std::vector<Run>& runs = families_[place->second].runs;
     const std::string seed = cell(row, "seed");
-    const auto [run, starts] = runs_at_.emplace(Names{program, relation, variant, seed}, runs.size());
+    const auto [run, starts] =
+        runs_at_.emplace(Names{program, relation, variant, seed}, runs.size());
     if (starts) runs.push_back({variant, seed, {}, {}});
     if (runs_at_.size() > most_runs) throw InputError("it has over {} runs, the limit", most_runs);
     if (!runs[run->second].held_out.emplace(step, number(row, loss)).second) {
-      throw InputError("{} has a second loss at step {}; tell runs apart by a column 'seed', "
-                       "'relation' or 'program'", quote(variant), format_number(step));
+      throw InputError(
+          "{} has a second loss at step {}; tell runs apart by a column 'seed', "
+          "'relation' or 'program'",
+          quote(variant), format_number(step));
     }
   }
 
@@ -114,12 +118,14 @@ void warn_of_oddities(const Family& family, const std::string& name, Names& warn
     lengths.insert(run.held_out.size());
     const std::string& first = spellings.emplace(to_lower(run.variant), run.variant).first->second;
     if (first != run.variant)
-      warnings.push_back(fmt::format("{}: {} and {} count as two variants", name, quote(first), quote(run.variant)));
+      warnings.push_back(fmt::format("{}: {} and {} count as two variants", name, quote(first),
+                                     quote(run.variant)));
   }
   if (lengths.size() > 1) {
     warnings.push_back(fmt::format(
         "{}: its runs have {} to {} losses, and only the steps that all share are compared; write "
-        "nan for a run that was aborted", name, *lengths.begin(), *lengths.rbegin()));
+        "nan for a run that was aborted",
+        name, *lengths.begin(), *lengths.rbegin()));
   }
 }
 
@@ -171,14 +177,17 @@ Json judge_curve_file(const Path& path, const Criteria& criteria) {
   Json checks = Json::array();
   Names warnings;
   for (const Family& family : families) {
-    const auto relations = static_cast<std::size_t>(std::ranges::count(families, family.program, &Family::program));
+    const auto relations =
+        static_cast<std::size_t>(std::ranges::count(families, family.program, &Family::program));
     const std::string relation = family.relation.empty() ? "curves" : family.relation;
-    const Claim claim{family.program.empty() ? relation : fmt::format("{}/{}", family.program, relation),
-                      "relation", "Trainings on equivalent data have like losses.",
-                      std::string(unstable_training_cause)};
+    const Claim claim{
+        family.program.empty() ? relation : fmt::format("{}/{}", family.program, relation),
+        "relation", "Trainings on equivalent data have like losses.",
+        std::string(unstable_training_cause)};
     warn_of_oddities(family, claim.name, warnings);
-    checks.push_back(claim.with(judge_curves(family, trusted.of(family.relation), criteria,
-                                             criteria.level(relations * (trusted.empty() ? 1 : 2)))));
+    checks.push_back(
+        claim.with(judge_curves(family, trusted.of(family.relation), criteria,
+                                criteria.level(relations * (trusted.empty() ? 1 : 2)))));
   }
   Json body{{"warnings", warnings}, {"curves_read", path.string()}};
   body.update(describe_checks(checks));

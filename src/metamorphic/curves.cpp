@@ -31,7 +31,8 @@ struct Aligned {
 
   explicit Aligned(const Family& family) {
     const auto whole = std::ranges::find_if_not(family.runs, has_aborted);
-    for (const auto& [step, loss] : (whole == family.runs.end() ? family.runs[0] : *whole).held_out) {
+    for (const auto& [step, loss] :
+         (whole == family.runs.end() ? family.runs[0] : *whole).held_out) {
       if (std::ranges::all_of(family.runs, [&](const Run& run) {
             return run.held_out.contains(step) || has_aborted(run);
           }))
@@ -41,7 +42,8 @@ struct Aligned {
   }
 
   void add(const Run& run) {
-    const auto index = static_cast<std::size_t>(std::ranges::find(variants, run.variant) - variants.begin());
+    const auto index =
+        static_cast<std::size_t>(std::ranges::find(variants, run.variant) - variants.begin());
     if (index == variants.size()) variants.push_back(run.variant);
     losses.resize(variants.size());
     std::vector<double>& curve = losses[index].emplace_back();
@@ -69,7 +71,8 @@ stats::Groups late_log_losses(const Aligned& aligned) {
     std::vector<double>& group = groups.emplace_back();
     for (const std::vector<double>& curve : seeds) {
       std::vector<double> logs;
-      for (const double loss : stats::last_third(curve)) logs.push_back(std::log(std::max(loss, 1e-12)));
+      for (const double loss : stats::last_third(curve))
+        logs.push_back(std::log(std::max(loss, 1e-12)));
       group.push_back(stats::all_finite(logs) ? stats::mean(logs) : NAN);
       if (std::isfinite(group.back())) worst = std::max(worst, group.back());
     }
@@ -93,10 +96,12 @@ Judgement against_own_seeds(const Aligned& aligned, double level) {
   const double ratio = std::exp(*worst - *best);
   const double p = stats::permutation_p(groups, permutations, Stream(0));
   const bool fails = p < level && ratio > least_loss_ratio;
-  const auto name = [&](auto found) { return aligned.variants[static_cast<std::size_t>(found - means.begin())]; };
+  const auto name = [&](auto found) {
+    return aligned.variants[static_cast<std::size_t>(found - means.begin())];
+  };
   return {fails,
-          fmt::format("The late loss of {} is {:.3g} times that of {}, {} (p = {:.2g}).", name(worst),
-                      ratio, name(best),
+          fmt::format("The late loss of {} is {:.3g} times that of {}, {} (p = {:.2g}).",
+                      name(worst), ratio, name(best),
                       p < level ? "more than seeds explain" : "which seeds can explain", p),
           {{"p", p}, {"ratio", json_number(ratio)}, {"fails", fails}}};
 }
@@ -104,13 +109,18 @@ Judgement against_own_seeds(const Aligned& aligned, double level) {
 Judgement against_trusted(const Aligned& aligned, const Aligned& trusted, double level) {
   const double late = aligned.spread().late;
   const double ratio = late / trusted.spread().late;
-  const auto freedom = [](const Aligned& runs) { return static_cast<double>(runs.variants.size() - 1); };
-  const double p = std::isnan(ratio) ? 1 : stats::fisher_upper_tail(ratio * ratio, freedom(aligned), freedom(trusted));
+  const auto freedom = [](const Aligned& runs) {
+    return static_cast<double>(runs.variants.size() - 1);
+  };
+  const double p = std::isnan(ratio) ? 1
+                                     : stats::fisher_upper_tail(ratio * ratio, freedom(aligned),
+                                                                freedom(trusted));
   const bool fails = p < level && !(late <= least_spread * std::abs(aligned.losses[0][0].back()));
-  return {fails,
-          fmt::format("The variants' late spread is {:.3g} times the trusted version's (p = {:.2g}).",
-                      std::isnan(ratio) ? 1 : ratio, p),
-          {{"p", p}, {"ratio", json_number(ratio)}, {"fails", fails}}};
+  return {
+      fails,
+      fmt::format("The variants' late spread is {:.3g} times the trusted version's (p = {:.2g}).",
+                  std::isnan(ratio) ? 1 : ratio, p),
+      {{"p", p}, {"ratio", json_number(ratio)}, {"fails", fails}}};
 }
 
 }  // namespace
@@ -151,9 +161,10 @@ Finding judge_curves(const Family& family, const Family* trusted, const Criteria
     if (const Aligned other(*trusted); other.can_be_compared())
       add("trusted", against_trusted(aligned, other, level));
   }
-  finding.reason += fmt::format("Over {} variants sigma_max is {:.3g}, at step {}, {} the threshold of {}.",
-                                aligned.variants.size(), spread.largest, format_number(aligned.steps[spread.at]),
-                                exceeds ? "above" : "within", format_number(criteria.sigma_threshold));
+  finding.reason +=
+      fmt::format("Over {} variants sigma_max is {:.3g}, at step {}, {} the threshold of {}.",
+                  aligned.variants.size(), spread.largest, format_number(aligned.steps[spread.at]),
+                  exceeds ? "above" : "within", format_number(criteria.sigma_threshold));
   return finding;
 }
 

@@ -37,7 +37,8 @@ std::string DataFiles::open(const Setting& name, const Columns& columns, const P
   const std::string file =
       (program.folder / name.text()).lexically_normal().lexically_relative(program.folder).string();
   if (!exists(program.folder / file)) name.fail("there is no {}", (program.folder / file).string());
-  description_ += fmt::format("{} {} {};", file, columns.label.value_or(""), join_words(columns.dropped));
+  description_ +=
+      fmt::format("{} {} {};", file, columns.label.value_or(""), join_words(columns.dropped));
   if (!files_.contains(file))
     name.placing_errors([&] { files_.emplace(file, StoredFile(program.folder / file, columns)); });
   if (!is_read_by(program, file)) unread_.push_back(file);
@@ -49,7 +50,8 @@ DataFiles::Place DataFiles::array_in(const std::string& file, const Setting& ent
   const Arrays& arrays = files_.at(file).arrays();
   const auto keys = std::views::keys(arrays);
   const Names names(keys.begin(), keys.end());
-  const Setting* given = entry.is_map() && entry.find("path") != nullptr ? entry.find(part) : nullptr;
+  const Setting* given =
+      entry.is_map() && entry.find("path") != nullptr ? entry.find(part) : nullptr;
   if (given != nullptr) {
     if (!arrays.contains(given->text()))
       given->fail("{}", unknown_name("array", given->text(), names));
@@ -62,8 +64,9 @@ DataFiles::Place DataFiles::array_in(const std::string& file, const Setting& ent
     if (found != names.end()) return {file, *found};
   }
   if (names.size() == 1 && entry.is_map() && entry.find("path") == nullptr) return {file, names[0]};
-  entry.fail("which array of {} is {}? Write {{path: FILE, x: NAME, y: NAME}}, or {{x: FILE, y: FILE}}",
-             file, part == "x" ? "the inputs" : "the labels");
+  entry.fail(
+      "which array of {} is {}? Write {{path: FILE, x: NAME, y: NAME}}, or {{x: FILE, y: FILE}}",
+      file, part == "x" ? "the inputs" : "the labels");
 }
 
 const Array& DataFiles::array_at(const Place& place) const {
@@ -95,9 +98,10 @@ void DataFiles::add(const Setting& entry, bool is_test, const Program& program) 
   }
   for (const Table& other : tables_) {
     const Place& theirs = places_[other.index].second;
-    if (theirs.file == y.file && theirs.array == y.array && first < other.first_row + other.y.rows() &&
-        other.first_row < end)
-      entry.fail("some of these rows of {} are listed already; tell them apart with 'rows'", y.file);
+    if (theirs.file == y.file && theirs.array == y.array &&
+        first < other.first_row + other.y.rows() && other.first_row < end)
+      entry.fail("some of these rows of {} are listed already; tell them apart with 'rows'",
+                 y.file);
   }
   description_ += fmt::format("{} {} {} {} {};", is_test, x.array, y.array, first, end);
   tables_.push_back(std::move(table));

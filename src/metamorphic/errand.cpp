@@ -6,8 +6,8 @@
 namespace deepassay::metamorphic {
 
 bool has_steps(const Subject& subject) {
-  return !subject.program || (subject.program->is_script() &&
-                              subject.program->description.at("adapter") != "sklearn");
+  return !subject.program ||
+         (subject.program->is_script() && subject.program->description.at("adapter") != "sklearn");
 }
 
 std::size_t steps_per_epoch(const Subject& subject) {

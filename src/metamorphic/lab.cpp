@@ -29,9 +29,13 @@ DataFiles read_files(const Setting& section, const Subject& subject) {
   if (!subject.program || !subject.program->is_script())
     section.fail("it is for scripts; this project's data are those under 'data'");
   DataFiles files(section, *subject.program);
-  if (std::ranges::all_of(files.tables(), [&](const Table& table) { return std::ranges::count(files.unread(), table.name) > 0; })) {
-    section.fail("{} was not seen to open any of them; if a library does, list them under "
-                 "'program: raw_files' too", subject.program->name());
+  if (std::ranges::all_of(files.tables(), [&](const Table& table) {
+        return std::ranges::count(files.unread(), table.name) > 0;
+      })) {
+    section.fail(
+        "{} was not seen to open any of them; if a library does, list them under "
+        "'program: raw_files' too",
+        subject.program->name());
   }
   return files;
 }
@@ -58,7 +62,8 @@ class Turn {
 
 }  // namespace
 
-Lab::Lab(const Subject& subject, const Setting& files, Store& store, engine::Device device, int workers)
+Lab::Lab(const Subject& subject, const Setting& files, Store& store, engine::Device device,
+         int workers)
     : subject_(subject),
       store_(store),
       device_(device),
@@ -80,7 +85,8 @@ Trial Lab::settled(Trial trial) const {
   const bool is_part = trial.length == Length::epoch || trial.length == Length::five_epochs;
   const bool covers_all = is_part && !trial.inspects &&
                           subject_.recipe.epochs <= (trial.length == Length::epoch ? 1 : 5);
-  if (covers_all || (trial.length != Length::brief && !has_steps(subject_))) trial.length = Length::whole;
+  if (covers_all || (trial.length != Length::brief && !has_steps(subject_)))
+    trial.length = Length::whole;
   trial.evaluates = trial.evaluates || trial.length == Length::whole;
   return trial;
 }
@@ -91,7 +97,9 @@ std::string Lab::key(const Trial& trial) const {
                                run.evaluates, run.inspects, run.seed, run.repeat, run.name));
 }
 
-bool Lab::is_stored(const Trial& trial) const { return store_.load(entry_name(key(trial))).has_value(); }
+bool Lab::is_stored(const Trial& trial) const {
+  return store_.load(entry_name(key(trial))).has_value();
+}
 
 Trial Lab::trained_trial() const {
   return subject_.file_weights.empty() ? Trial() : Trial{.length = Length::none, .evaluates = true};
@@ -118,7 +126,8 @@ const Answers& Lab::answers(const NamedSet& query) {
   if (trained().answers.contains(name)) return trained().answers.at(name);
   // The training was stored before this question came up.
   const Trial again = settled({.length = Length::none});
-  return observe(again, digest_of(key(again) + join_words(names_of(queries_))), true).answers.at(name);
+  return observe(again, digest_of(key(again) + join_words(names_of(queries_))), true)
+      .answers.at(name);
 }
 
 const Observation& Lab::observe(const Trial& trial, const std::string& key, bool answers_queries) {
@@ -151,7 +160,8 @@ void Lab::change_data(Errand& errand, const Path& folder) const {
     return;
   }
   errand.subject = with_tables(subject_, tables_, changed);
-  if (errand.trial.length != Length::brief || (subject_.program && subject_.program->is_script())) return;
+  if (errand.trial.length != Length::brief || (subject_.program && subject_.program->is_script()))
+    return;
   errand.subject.sets[Subject::train_index].data =
       rows_of(*errand.subject.train(), spread_rows(*subject_.train(), subject_.task, brief_rows));
 }

@@ -16,7 +16,8 @@ namespace deepassay::metamorphic {
 class Lab {
  public:
   /// `files` is the key of that name. Throws InputError.
-  Lab(const Subject& subject, const Setting& files, Store& store, engine::Device device, int workers);
+  Lab(const Subject& subject, const Setting& files, Store& store, engine::Device device,
+      int workers);
 
   /// What a trial's change is applied to: a script's declared files, or else the subject's sets.
   const std::vector<Table>& tables() const { return tables_; }

@@ -48,7 +48,8 @@ Json inspect(const Subject& subject, engine::Training training, const engine::De
 
 engine::Training training_for(const Errand& errand) {
   const Job job = original_jobs(errand.subject, 1)[0];
-  engine::Training training = job.variant->training(errand.subject, job.stream.child(errand.trial.seed));
+  engine::Training training =
+      job.variant->training(errand.subject, job.stream.child(errand.trial.seed));
   Recipe& recipe = training.recipe;
   if (errand.trial.length != Length::whole) {
     recipe.epochs = std::min(recipe.epochs, errand.epochs());
@@ -68,7 +69,8 @@ void follow(const Errand& errand, const engine::Curve& curve, Observation& seen)
   for (std::size_t epoch = 0; epoch < seen.epochs; ++epoch) {
     const auto end = static_cast<double>((epoch + 1) * steps);
     seen.training_loss[end] = curve.loss[epoch];
-    if (epoch < curve.validation_loss.size()) seen.held_out_loss[end] = curve.validation_loss[epoch];
+    if (epoch < curve.validation_loss.size())
+      seen.held_out_loss[end] = curve.validation_loss[epoch];
   }
   const std::size_t all = seen.epochs * steps;
   for (std::size_t step = 0; step < all; step += 1 + (all / most_rates)) {
@@ -91,7 +93,8 @@ Observation run_natively(const Errand& errand, const engine::Device& device) {
   if (errand.trial.length != Length::none) {
     engine::Trained trained = engine::train(training_for(errand), device);
     follow(errand, trained.curve, seen);
-    seen.fingerprint = digest_of_weights(trained.weights) + to_text(json_numbers(trained.curve.loss));
+    seen.fingerprint =
+        digest_of_weights(trained.weights) + to_text(json_numbers(trained.curve.loss));
     seen.weights = std::move(trained.weights);
     seen.divergence = trained.divergence;
     seen.is_coarse = seen.divergence.has_value();

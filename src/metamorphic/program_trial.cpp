@@ -17,7 +17,8 @@ constexpr std::size_t probe_rows = 256;
 std::optional<double> time_limit(const Program& program) {
   constexpr double allowance_for_starting = 30;
   if (program.timeout || !program.description.contains("seconds")) return program.timeout;
-  return allowance_for_starting + (program.time_factor * number_from(program.description.at("seconds")));
+  return allowance_for_starting +
+         (program.time_factor * number_from(program.description.at("seconds")));
 }
 
 std::optional<std::size_t> step_limit(const Errand& errand) {
@@ -26,7 +27,8 @@ std::optional<std::size_t> step_limit(const Errand& errand) {
   if (trial.length == Length::whole || !has_steps(errand.subject)) return std::nullopt;
   const std::size_t least = trial.inspects ? inspected_steps : brief_steps;
   if (trial.length == Length::brief) return least;
-  return std::max(least, static_cast<std::size_t>(errand.epochs()) * steps_per_epoch(errand.subject));
+  return std::max(least,
+                  static_cast<std::size_t>(errand.epochs()) * steps_per_epoch(errand.subject));
 }
 
 ProgramRequest request_for(const Errand& errand) {
@@ -66,7 +68,8 @@ void follow(const ProgramResult& result, Observation& seen) {
   if (!result.trace.empty()) return;
   for (std::size_t epoch = 0; epoch < seen.epochs; ++epoch) {
     seen.training_loss[++step] = curve.loss[epoch];
-    if (epoch < curve.validation_loss.size()) seen.held_out_loss[step] = curve.validation_loss[epoch];
+    if (epoch < curve.validation_loss.size())
+      seen.held_out_loss[step] = curve.validation_loss[epoch];
   }
 }
 
@@ -78,7 +81,8 @@ void take_fingerprint(const Errand& errand, const ProgramResult& result, Observa
   }
   const std::vector<float>& outputs = result.instance.outcomes.back().outputs;
   seen.fingerprint = digest_of(Array({std::ssize(outputs)}, outputs).bytes());
-  seen.is_coarse = std::ranges::all_of(outputs, [](float value) { return value == 0 || value == 1; });
+  seen.is_coarse =
+      std::ranges::all_of(outputs, [](float value) { return value == 0 || value == 1; });
 }
 
 void require_success(const ProgramResult& result) {
@@ -87,9 +91,10 @@ void require_success(const ProgramResult& result) {
   if (instance.has_failed())
     throw Undecided(fmt::format("the program failed: {}", instance.reason));
   if (const Json bypassed = result.facts.value("bypassed", Json::array()); !bypassed.empty()) {
-    throw Undecided(fmt::format("the script opens {} by an absolute path, so that no changed copy "
-                                "can take its place; a relative path avoids that",
-                                bypassed[0].get<std::string>()));
+    throw Undecided(
+        fmt::format("the script opens {} by an absolute path, so that no changed copy "
+                    "can take its place; a relative path avoids that",
+                    bypassed[0].get<std::string>()));
   }
 }
 
@@ -103,7 +108,8 @@ Observation run_by_program(const Errand& errand) {
   std::size_t set = subject.sets.size();
   subject.sets.insert(subject.sets.end(), errand.queries.begin(), errand.queries.end());
   if (!has_steps(subject))
-    subject.sets.push_back({"fingerprint", rows_of(*subject.test(), drawn_rows(*subject.test(), probe_rows))});
+    subject.sets.push_back(
+        {"fingerprint", rows_of(*subject.test(), drawn_rows(*subject.test(), probe_rows))});
 
   ProgramResult result = run_program_job(subject, job, request_for(errand));
   require_success(result);

@@ -52,7 +52,8 @@ std::shared_ptr<const Dataset> rows_of(const Dataset& data, std::span<const std:
   }
   std::vector<float> targets;
   for (const std::size_t row : rows) {
-    const auto target = std::span(data.targets()).subspan(row * data.target_width(), data.target_width());
+    const auto target =
+        std::span(data.targets()).subspan(row * data.target_width(), data.target_width());
     targets.insert(targets.end(), target.begin(), target.end());
   }
   return std::make_shared<Dataset>(std::move(inputs), std::move(targets));
@@ -68,7 +69,8 @@ std::shared_ptr<const Dataset> with_samples(const Dataset& data, std::vector<flo
 }
 
 std::vector<std::size_t> drawn_rows(const Dataset& data, std::size_t count) {
-  return Random(Stream(0).child("rows")).sample(index_range(0, data.rows()), std::min(count, data.rows()));
+  return Random(Stream(0).child("rows"))
+      .sample(index_range(0, data.rows()), std::min(count, data.rows()));
 }
 
 std::vector<std::size_t> spread_rows(const Dataset& data, const Task& task, std::size_t count) {
@@ -91,7 +93,8 @@ Json moments_of(const Dataset& data) {
     variance += columns.deviation[i] * columns.deviation[i] / count;
     squared_mean += columns.mean[i] * columns.mean[i] / count;
   }
-  return {{"variance", json_number(variance)}, {"mean_square", json_number(variance + squared_mean)}};
+  return {{"variance", json_number(variance)},
+          {"mean_square", json_number(variance + squared_mean)}};
 }
 
 }  // namespace deepassay::metamorphic

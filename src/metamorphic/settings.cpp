@@ -15,7 +15,8 @@ std::size_t count_in(const Setting& setting, std::int64_t least, std::int64_t mo
 RateIntent read_rate(const Setting& setting) {
   if (!setting.is_map()) {
     if (!setting.is("constant") && !setting.is("decaying"))
-      setting.fail("write constant, decaying, or the rate from each epoch on: {{0: 0.1, 30: 0.01}}");
+      setting.fail(
+          "write constant, decaying, or the rate from each epoch on: {{0: 0.1, 30: 0.01}}");
     return {setting.is("constant") ? RateIntent::Kind::constant : RateIntent::Kind::decaying};
   }
   RateIntent rate{RateIntent::Kind::steps};
@@ -74,7 +75,7 @@ Criteria read_criteria(const Setting& section, const Path& folder) {
   Criteria criteria;
   if (const Setting* rule = section.find("criterion")) {
     criteria.rule = rule->word({"seeds", "sigma_max"}) == "seeds" ? Criteria::Rule::seeds
-                                                                 : Criteria::Rule::sigma_max;
+                                                                  : Criteria::Rule::sigma_max;
   }
   if (const Setting* threshold = section.find("threshold"))
     criteria.sigma_threshold = threshold->positive();
@@ -86,7 +87,8 @@ Criteria read_criteria(const Setting& section, const Path& folder) {
     criteria.seeds = count_in(*seeds, Criteria::least_seeds, 1000);
   if (criteria.rule == Criteria::Rule::sigma_max) criteria.seeds = 1;
   if (const Setting* trusted = section.find("trusted"))
-    criteria.trusted = trusted->place == "--trusted" ? Path(trusted->text()) : folder / trusted->text();
+    criteria.trusted =
+        trusted->place == "--trusted" ? Path(trusted->text()) : folder / trusted->text();
   return criteria;
 }
 

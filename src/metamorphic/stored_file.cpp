@@ -56,7 +56,9 @@ void StoredFile::read_table(const Columns& columns) {
   const Csv& table = table_.emplace(file_.table({}));
   if (columns.label) label_column_ = table.find_column(*columns.label);
   for (std::size_t column = 0; column < table.width(); ++column) {
-    const auto names_it = [&](const std::string& name) { return table.find_column(name) == column; };
+    const auto names_it = [&](const std::string& name) {
+      return table.find_column(name) == column;
+    };
     if (column != label_column_ && std::ranges::none_of(columns.dropped, names_it))
       input_columns_.push_back(column);
   }

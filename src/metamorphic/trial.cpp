@@ -82,7 +82,8 @@ Observation Observation::of(const Entry& entry) {
                    .facts = facts.at("facts"),
                    .targets = entry.arrays.at("targets").to_floats(),
                    .test = outcomes_in(entry, "test")};
-  if (!facts.at("divergence").is_null()) seen.divergence = facts.at("divergence").get<std::string>();
+  if (!facts.at("divergence").is_null())
+    seen.divergence = facts.at("divergence").get<std::string>();
   for (const std::string& name : facts.at("queries").get<Names>()) {
     const auto decisions = entry.arrays.find(name + "/decisions");
     seen.answers[name] = {outcomes_in(entry, name),

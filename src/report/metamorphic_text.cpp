@@ -10,10 +10,13 @@ namespace deepassay::report {
 namespace {
 
 std::string failure_text(const Json& check) {
-  std::string text = fmt::format("\n{} ({})\n  Expected: {}\n  Seen:     {}\n  Causes:   {}\n", printable(text_of(check.at("name"))),
-                                 text_of(check.at("kind")), printable(text_of(check.at("expected"))),
-                                 printable(text_of(check.at("reason"))), printable(text_of(check.at("cause"))));
-  if (check.contains("failures_file")) text += fmt::format("  Inputs:   {}\n", printable(text_of(check.at("failures_file"))));
+  std::string text =
+      fmt::format("\n{} ({})\n  Expected: {}\n  Seen:     {}\n  Causes:   {}\n",
+                  printable(text_of(check.at("name"))), text_of(check.at("kind")),
+                  printable(text_of(check.at("expected"))), printable(text_of(check.at("reason"))),
+                  printable(text_of(check.at("cause"))));
+  if (check.contains("failures_file"))
+    text += fmt::format("  Inputs:   {}\n", printable(text_of(check.at("failures_file"))));
   return text;
 }
 
@@ -33,7 +36,8 @@ std::vector<Names> by_reason(const std::vector<const Json*>& checks) {
 
 std::string left_out_text(const std::vector<const Json*>& checks) {
   std::string text = checks.empty() ? "" : "\nNot applicable\n";
-  for (const Names& row : by_reason(checks)) text += fmt::format("  {}: {}\n", printable(row[0]), printable(row[1]));
+  for (const Names& row : by_reason(checks))
+    text += fmt::format("  {}: {}\n", printable(row[0]), printable(row[1]));
   return text;
 }
 
@@ -48,31 +52,42 @@ std::vector<const Json*> checks_with(const Json& result, std::string_view verdic
 }
 
 std::string verdict_of(const Json& check) {
-  static const std::map<std::string, std::string> words{{"pass", "passed"}, {"fail", "FAILED"}, {"not_applicable", "not applicable"}};
+  static const std::map<std::string, std::string> words{
+      {"pass", "passed"}, {"fail", "FAILED"}, {"not_applicable", "not applicable"}};
   const std::string verdict = check.at("verdict");
   return words.contains(verdict) ? words.at(verdict) : verdict;
 }
 
-std::string verdict_line(const Json& check) { return printable(fmt::format("{}: {}", text_of(check.at("name")), verdict_of(check))); }
+std::string verdict_line(const Json& check) {
+  return printable(fmt::format("{}: {}", text_of(check.at("name")), verdict_of(check)));
+}
 
 std::string metamorphic_headline(const Json& result) {
-  const auto count = [&](const char* verdict) { return result.at("counts").at(verdict).get<std::size_t>(); };
+  const auto count = [&](const char* verdict) {
+    return result.at("counts").at(verdict).get<std::size_t>();
+  };
   const std::size_t run = count("pass") + count("fail") + count("inconclusive");
   if (run == 0) return "No check applies";
-  const std::string open = count("inconclusive") == 0 ? "" : fmt::format(", and {} gave no answer", count("inconclusive"));
-  return fmt::format("{} of {} {}{}", count(count("fail") > 0 ? "fail" : "pass"), count_of(run, "check"), count("fail") > 0 ? "failed" : "passed", open);
+  const std::string open = count("inconclusive") == 0
+                               ? ""
+                               : fmt::format(", and {} gave no answer", count("inconclusive"));
+  return fmt::format("{} of {} {}{}", count(count("fail") > 0 ? "fail" : "pass"),
+                     count_of(run, "check"), count("fail") > 0 ? "failed" : "passed", open);
 }
 
 std::string metamorphic_text(const Json& result) {
   std::string text = metamorphic_headline(result) + ".\n";
   for (const Json* check : checks_with(result, "fail")) text += failure_text(*check);
-  for (const auto& [verdict, title] : {std::pair("inconclusive", "Inconclusive"), std::pair("pass", "Passed")}) {
+  for (const auto& [verdict, title] :
+       {std::pair("inconclusive", "Inconclusive"), std::pair("pass", "Passed")}) {
     std::vector<Names> rows;
-    for (const Json* check : checks_with(result, verdict)) rows.push_back({text_of(check->at("name")), text_of(check->at("reason"))});
+    for (const Json* check : checks_with(result, verdict))
+      rows.push_back({text_of(check->at("name")), text_of(check->at("reason"))});
     if (!rows.empty()) text += fmt::format("\n{}\n{}", title, text_table(rows, "<<"));
   }
   text += left_out_text(checks_with(result, "not_applicable")) + "\n";
-  if (const Json file = result.value("curves_file", Json()); !file.is_null()) text += fmt::format("Curves: {}\n", printable(text_of(file)));
+  if (const Json file = result.value("curves_file", Json()); !file.is_null())
+    text += fmt::format("Curves: {}\n", printable(text_of(file)));
   return text;
 }
 
@@ -83,16 +98,22 @@ std::string metamorphic_plan_text(const Json& plan) {
     if (check.at("applies") == false) {
       left_out.push_back(&check);
     } else {
-      rows.push_back({text_of(check.at("name")), fmt::format("{:.3g}", number_from(check.at("trainings"))), text_of(check.at("short_runs"))});
+      rows.push_back({text_of(check.at("name")),
+                      fmt::format("{:.3g}", number_from(check.at("trainings"))),
+                      text_of(check.at("short_runs"))});
     }
   }
   const Json& estimate = plan.at("estimate");
-  std::string text = fmt::format("{}{}\nChecks share runs, and stored ones are not counted. In all: {:.3g} trainings and {}.\n",
-                                 text_table(rows, "<>>"), left_out_text(left_out), number_from(estimate.at("trainings")),
-                                 count_of(estimate.at("short_runs"), "short run"));
+  std::string text = fmt::format(
+      "{}{}\nChecks share runs, and stored ones are not counted. In all: {:.3g} trainings and "
+      "{}.\n",
+      text_table(rows, "<>>"), left_out_text(left_out), number_from(estimate.at("trainings")),
+      count_of(estimate.at("short_runs"), "short run"));
   if (!estimate.at("seconds").is_null()) {
-    text += fmt::format("At {} each, the trainings take about {} on {}.\n", format_duration(estimate.at("seconds_per_training")),
-                        format_duration(estimate.at("seconds")), count_of(estimate.at("workers"), "core"));
+    text += fmt::format("At {} each, the trainings take about {} on {}.\n",
+                        format_duration(estimate.at("seconds_per_training")),
+                        format_duration(estimate.at("seconds")),
+                        count_of(estimate.at("workers"), "core"));
   }
   return text + "A check that finds a fault may run more to confirm it.\n";
 }

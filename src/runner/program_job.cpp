@@ -109,14 +109,13 @@ class ProgramJob {
       json["sets"].push_back(describe_set(set));
     const DataView data = variant.training(subject_, stream).data;
     if (program_.is_script()) {
-      json.update(Json{
-          {"mode", "job"},
-          {"survey", program_.survey.string()},
-          {"edits", variant.other_edits},
-          {"selection", variant.data_edits.empty() && !request_.gives_labels
-                            ? Json()
-                            : write_selection(data, task, workspace_.folder())},
-          {"own_data", !request_.raw_files.empty()}});
+      json.update(Json{{"mode", "job"},
+                       {"survey", program_.survey.string()},
+                       {"edits", variant.other_edits},
+                       {"selection", variant.data_edits.empty() && !request_.gives_labels
+                                         ? Json()
+                                         : write_selection(data, task, workspace_.folder())},
+                       {"own_data", !request_.raw_files.empty()}});
       json.update(request_.hook_options);
       return json;
     }

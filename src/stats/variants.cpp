@@ -37,7 +37,8 @@ double permutation_p(const Groups& groups, std::size_t draws, Stream stream) {
     double sum = 0;
     std::span<const double> rest(values);
     for (const std::vector<double>& group : groups) {
-      sum += static_cast<double>(group.size()) * std::pow(mean(rest.first(group.size())) - centre, 2);
+      sum +=
+          static_cast<double>(group.size()) * std::pow(mean(rest.first(group.size())) - centre, 2);
       rest = rest.subspan(group.size());
     }
     return sum;

@@ -13,8 +13,13 @@ namespace {
 /// Of a grey image of 3 x 3.
 std::vector<float> changed(const std::string& yaml) {
   std::vector<float> sample{10, 20, 30, 40, 50, 60, 70, 80, 250};
-  const SampleSpace space{DType::u8, {3, 3}, std::vector<float>(9, 0), std::vector<float>(9, 255),
-                          std::vector<bool>(9, true), std::vector<bool>(9, false), Picture{3, 3}};
+  const SampleSpace space{DType::u8,
+                          {3, 3},
+                          std::vector<float>(9, 0),
+                          std::vector<float>(9, 255),
+                          std::vector<bool>(9, true),
+                          std::vector<bool>(9, false),
+                          Picture{3, 3}};
   Random random{Stream(0)};
   read_changes(parse_yaml("change: " + yaml, "test").at("change"), space)(sample, random);
   return sample;
@@ -39,7 +44,8 @@ TEST(Changes, StayStorable) {
 }
 
 RC_GTEST_PROP(Tables, AlteringChangesEveryLabelOfThePartAndNoOther, ()) {
-  auto labels = *rc::gen::container<std::vector<std::int64_t>>(rc::gen::inRange<std::int64_t>(0, 5));
+  auto labels =
+      *rc::gen::container<std::vector<std::int64_t>>(rc::gen::inRange<std::int64_t>(0, 5));
   labels.insert(labels.end(), {0, 1});
   const auto first = *rc::gen::inRange<std::size_t>(0, labels.size());
   Table table{.y = Array({std::ssize(labels)}, labels)};
@@ -53,11 +59,14 @@ RC_GTEST_PROP(Tables, AlteringChangesEveryLabelOfThePartAndNoOther, ()) {
 
 TEST(StoredFiles, ATableKeepsItsFormAndItsOtherColumns) {
   const Scratch folder;
-  const StoredFile file(folder.write("a.csv", "id;size;kind\n\"x;1\";1,5;cat\nx2;2;dog\n"), {"kind", {"id"}});
+  const StoredFile file(folder.write("a.csv", "id;size;kind\n\"x;1\";1,5;cat\nx2;2;dog\n"),
+                        {"kind", {"id"}});
   Table table{.x = file.arrays().at("x"), .y = file.arrays().at("y")};
   alter_labels(table, 0, 1);
-  rewrite_samples(table, DType::f64, [](std::span<double> sample, std::size_t) { sample[0] += 0.25; });
-  EXPECT_EQ(file.content_with({{"x", table.x}, {"y", table.y}}), "id;size;kind\n\"x;1\";1,75;dog\nx2;2,25;dog\n");
+  rewrite_samples(table, DType::f64,
+                  [](std::span<double> sample, std::size_t) { sample[0] += 0.25; });
+  EXPECT_EQ(file.content_with({{"x", table.x}, {"y", table.y}}),
+            "id;size;kind\n\"x;1\";1,75;dog\nx2;2,25;dog\n");
 }
 
 TEST(StoredFiles, ACifarBatchIsWrittenAsItWasRead) {

@@ -49,7 +49,8 @@ TEST_F(VerifyMl, SigmaMaxAndItsVerdicts) {
   ASSERT_EQ(checks.size(), rows.size());
   std::map<std::string, Names> killed;
   for (Row row : rows) {
-    const Json& check = checks.at(fmt::format("{}/{}/{}/{}", row["architecture"], row["dataset"], row["program"], row["relation"]));
+    const Json& check = checks.at(fmt::format("{}/{}/{}/{}", row["architecture"], row["dataset"],
+                                              row["program"], row["relation"]));
     SCOPED_TRACE(check["name"].dump());
     expect_close(check["sigma_max"], row["sigma_max"], 1e-6);
     expect_close(check["sigma_late"], row["sigma_late"], 1e-4);
@@ -64,13 +65,17 @@ TEST_F(VerifyMl, AgainstTheTrustedVersion) {
   const std::string prefix = "resnet32/cifar10/";
   std::map<std::string, Family> families;
   for (const Family& family : read_curves(series())) {
-    if (family.relation == "MR-1" && family.program.starts_with(prefix)) families[family.program.substr(prefix.size())] = family;
+    if (family.relation == "MR-1" && family.program.starts_with(prefix))
+      families[family.program.substr(prefix.size())] = family;
   }
   Names flagged;
   for (const auto& [name, family] : families) {
-    if (judge_curves(family, &families.at("original"), {}, 0.01).details["trusted"]["fails"] == true) flagged.push_back(name);
+    if (judge_curves(family, &families.at("original"), {}, 0.01).details["trusted"]["fails"] ==
+        true)
+      flagged.push_back(name);
   }
-  EXPECT_THAT(flagged, UnorderedElementsAre("c9", "c29", "c43", "c44", "c45", "c49", "c221", "c116"));
+  EXPECT_THAT(flagged,
+              UnorderedElementsAre("c9", "c29", "c43", "c44", "c45", "c49", "c221", "c116"));
 }
 
 TEST_F(VerifyMl, NormalisingAndScaling) {
@@ -79,7 +84,8 @@ TEST_F(VerifyMl, NormalisingAndScaling) {
   for (Row row : rows_of("inference.csv")) {
     const double loss = std::stod(row["loss"]);
     if (row["variant"] == "source") sources[row["program"]] = loss;
-    if (!row["variant"].ends_with("_bytes") && has_moved(sources.at(row["program"]), loss)) flagged[row["relation"]].insert(row["program"]);
+    if (!row["variant"].ends_with("_bytes") && has_moved(sources.at(row["program"]), loss))
+      flagged[row["relation"]].insert(row["program"]);
   }
   EXPECT_THAT(flagged["MR-3"], ElementsAre("c50"));
   EXPECT_THAT(flagged["MR-4"], ElementsAre("c49", "c50"));

@@ -29,7 +29,8 @@ Finding check_determinism(const Study& study) {
   const std::vector<const Observation*> brief = study.lab.observe_all(determinism_trials(study));
   const bool repeats = brief[0]->fingerprint == brief[1]->fingerprint;
   if (!study.settings.full)
-    return Finding::of(repeats, repeats ? "Two short runs agree exactly." : "Two short runs with one seed differ.");
+    return Finding::of(repeats, repeats ? "Two short runs agree exactly."
+                                        : "Two short runs with one seed differ.");
   std::set<std::string> results;
   std::vector<double> losses;
   for (const Observation* run : study.lab.observe_all(long_repeats(study))) {
@@ -38,8 +39,10 @@ Finding check_determinism(const Study& study) {
   }
   const double deviation = std::sqrt(stats::sample_variance(losses));
   return Finding::of(repeats && results.size() == 1,
-                     fmt::format("Five runs of up to 5 epochs with one seed give {}; the deviation of their test loss is {:.3g}.{}",
-                                 count_of(results.size(), "result"), deviation, repeats ? "" : " Two short runs differ."),
+                     fmt::format("Five runs of up to 5 epochs with one seed give {}; the deviation "
+                                 "of their test loss is {:.3g}.{}",
+                                 count_of(results.size(), "result"), deviation,
+                                 repeats ? "" : " Two short runs differ."),
                      {{"loss_deviation", json_number(deviation)}});
 }
 
@@ -54,17 +57,21 @@ struct Part {
 std::vector<Part> training_parts(const Study& study) {
   std::vector<const Table*> tables;
   for (const Table& table : study.lab.tables()) {
-    const bool trains = study.lab.has_files() ? !table.is_test : table.index == Subject::train_index;
+    const bool trains =
+        study.lab.has_files() ? !table.is_test : table.index == Subject::train_index;
     if (trains && has_several_labels(table)) tables.push_back(&table);
   }
   std::vector<Part> parts;
   for (const Table* table : tables) {
     const std::size_t rows = table->y.rows();
-    const std::size_t count = std::min(rows, (study.settings.parts + tables.size() - 1) / tables.size());
+    const std::size_t count =
+        std::min(rows, (study.settings.parts + tables.size() - 1) / tables.size());
     for (std::size_t i = 0; i < count; ++i) {
-      Part& part = parts.emplace_back(table->index, i * rows / count, (i + 1) * rows / count, table->name);
+      Part& part =
+          parts.emplace_back(table->index, i * rows / count, (i + 1) * rows / count, table->name);
       if (count > 1 || table->first_row > 0)
-        part.name = fmt::format("rows {} to {} of {}", table->first_row + part.first, table->first_row + part.end - 1, table->name);
+        part.name = fmt::format("rows {} to {} of {}", table->first_row + part.first,
+                                table->first_row + part.end - 1, table->name);
     }
   }
   return parts;
@@ -79,13 +86,16 @@ Trial relabelled(const Study& study, const std::vector<Part>& parts, Length leng
                   if (part.table == table.index) alter_labels(table, part.first, part.end);
                 }
               }};
-  for (const Part& part : parts) trial.name += fmt::format(" {}:{}:{}", part.table, part.first, part.end);
+  for (const Part& part : parts)
+    trial.name += fmt::format(" {}:{}:{}", part.table, part.first, part.end);
   return trial;
 }
 
 /// A script that does not shuffle meets only its first rows in a few steps.
 Length first_length(const Study& study) {
-  return study.is_script() && has_steps(study.subject) && !study.subject.recipe.shuffle ? Length::epoch : Length::brief;
+  return study.is_script() && has_steps(study.subject) && !study.subject.recipe.shuffle
+             ? Length::epoch
+             : Length::brief;
 }
 
 /// The unchanged trial, and then one for each part.
@@ -95,8 +105,10 @@ std::vector<Trial> part_trials(const Study& study, const std::vector<Part>& part
   return trials;
 }
 
-std::vector<Part> without_influence(const Study& study, const std::vector<Part>& parts, Length length) {
-  const std::vector<const Observation*> seen = study.lab.observe_all(part_trials(study, parts, length));
+std::vector<Part> without_influence(const Study& study, const std::vector<Part>& parts,
+                                    Length length) {
+  const std::vector<const Observation*> seen =
+      study.lab.observe_all(part_trials(study, parts, length));
   std::vector<Part> idle;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     if (seen[i + 1]->fingerprint == seen[0]->fingerprint) idle.push_back(parts[i]);
@@ -111,7 +123,8 @@ std::size_t held_out_rows(const Study& study) {
   if (!study.lab.has_files()) return rows;
   const bool has_test_files = std::ranges::any_of(study.lab.tables(), &Table::is_test);
   for (const std::string& name : subject.program->recorded_sets) {
-    if (name != "train" && (name != "test" || !has_test_files)) rows += get_named(subject.sets, name, "set").data->rows();
+    if (name != "train" && (name != "test" || !has_test_files))
+      rows += get_named(subject.sets, name, "set").data->rows();
   }
   const Json others = study.surveyed("held_out_rows");
   return rows + (others.is_null() ? 0 : others.get<std::size_t>());
@@ -130,7 +143,8 @@ Finding check_training_data(const Study& study) {
   // Those that a short run has not met are changed together, so a fault costs few long runs.
   for (const Length length : {Length::epoch, Length::whole}) {
     if (are_held_out(study, idle)) break;
-    const auto seen = study.lab.observe_all({relabelled(study, {}, length), relabelled(study, idle, length)});
+    const auto seen =
+        study.lab.observe_all({relabelled(study, {}, length), relabelled(study, idle, length)});
     if (seen[0]->fingerprint != seen[1]->fingerprint) {
       idle = without_influence(study, idle, length);
     } else if (seen[0]->is_coarse) {
@@ -139,17 +153,24 @@ Finding check_training_data(const Study& study) {
   }
   const Json details{{"parts", parts.size()}, {"without_influence", names_of(idle)}};
   if (idle.empty())
-    return Finding::of(true, fmt::format("Altering the labels of any of its {} changes the training.", count_of(parts.size(), "part")), details);
+    return Finding::of(true,
+                       fmt::format("Altering the labels of any of its {} changes the training.",
+                                   count_of(parts.size(), "part")),
+                       details);
   const bool is_explained = are_held_out(study, idle);
-  return Finding::of(is_explained,
-                     fmt::format("With other labels in {}, {}", join_words(names_of(idle)),
-                                 is_explained ? "training starts the same, but the program holds out that many rows."
-                                              : "a whole training is exactly the same."), details);
+  return Finding::of(
+      is_explained,
+      fmt::format("With other labels in {}, {}", join_words(names_of(idle)),
+                  is_explained
+                      ? "training starts the same, but the program holds out that many rows."
+                      : "a whole training is exactly the same."),
+      details);
 }
 
 Obstacle unless_labels_change(const Study& study) {
   if (Obstacle obstacle = unless_trained(study)) return obstacle;
-  if (study.is_script() && !study.lab.has_files() && std::ranges::count(study.subject.program->adjustable, "data") == 0)
+  if (study.is_script() && !study.lab.has_files() &&
+      std::ranges::count(study.subject.program->adjustable, "data") == 0)
     return "The script makes its batches itself; list its data files under 'metamorphic: files'.";
   if (training_parts(study).empty()) return "No training file has two different labels.";
   return std::nullopt;
@@ -159,31 +180,37 @@ Obstacle unless_labels_change(const Study& study) {
 bool needs_whole_training(const Study& study) {
   const Recipe& recipe = study.subject.recipe;
   const Json hook = study.surveyed("hook");
-  const bool restores = hook.is_object() && (hook.value("is_restored", false) || hook.value("is_reloaded", false));
+  const bool restores =
+      hook.is_object() && (hook.value("is_restored", false) || hook.value("is_reloaded", false));
   return study.settings.full || restores ||
-         (recipe.validation_data == "test" && (recipe.early_stopping.needs_validation() || recipe.plateau.needs_validation()));
+         (recipe.validation_data == "test" &&
+          (recipe.early_stopping.needs_validation() || recipe.plateau.needs_validation()));
 }
 
 std::vector<Trial> test_label_trials(const Study& study, Length length) {
   const Trial unchanged = length == Length::brief ? brief_baseline(study) : Trial();
-  return {unchanged, {length, "test labels",
-                      [](Table& table) {
-                        if (table.is_test) alter_labels(table, 0, table.y.rows());
-                      },
-                      unchanged.evaluates}};
+  return {unchanged,
+          {length, "test labels",
+           [](Table& table) {
+             if (table.is_test) alter_labels(table, 0, table.y.rows());
+           },
+           unchanged.evaluates}};
 }
 
 std::vector<Trial> test_data_trials(const Study& study) {
   std::vector<Trial> trials = determinism_trials(study);
   std::ranges::copy(test_label_trials(study, Length::brief), std::back_inserter(trials));
-  if (needs_whole_training(study)) std::ranges::copy(test_label_trials(study, Length::whole), std::back_inserter(trials));
+  if (needs_whole_training(study))
+    std::ranges::copy(test_label_trials(study, Length::whole), std::back_inserter(trials));
   return trials;
 }
 
 Obstacle unless_test_labels_change(const Study& study) {
   if (Obstacle obstacle = unless_trained(study)) return obstacle;
   if (Obstacle obstacle = unless_test_changes(study)) return obstacle;
-  if (std::ranges::none_of(study.lab.tables(), [](const Table& table) { return table.is_test && has_several_labels(table); }))
+  if (std::ranges::none_of(study.lab.tables(), [](const Table& table) {
+        return table.is_test && has_several_labels(table);
+      }))
     return "No test file has two different labels.";
   return std::nullopt;
 }
@@ -203,14 +230,18 @@ Finding check_test_data(const Study& study) {
   if (!differ(test_label_trials(study, Length::whole)))
     return Finding::of(true, "Altering the test labels leaves a whole training the same.");
   if (differ({{}, {.repeat = 1}})) throw Undecided("two whole trainings with one seed differ");
-  return Finding::of(false, "Altering the test labels changes the trained model, though not the first steps.");
+  return Finding::of(
+      false, "Altering the test labels changes the trained model, though not the first steps.");
 }
 
 Finding check_test_labels(const Study& study) {
-  const std::vector<const Observation*> seen = study.lab.observe_all(test_label_trials(study, Length::brief));
+  const std::vector<const Observation*> seen =
+      study.lab.observe_all(test_label_trials(study, Length::brief));
   const bool follow = seen[0]->targets != seen[1]->targets;
-  return Finding::of(follow, follow ? "The labels that it evaluates with follow those in the test files."
-                                    : "With every label in the test files altered, it evaluates with the same labels as before.");
+  return Finding::of(follow,
+                     follow ? "The labels that it evaluates with follow those in the test files."
+                            : "With every label in the test files altered, it evaluates with the "
+                              "same labels as before.");
 }
 
 }  // namespace
@@ -227,7 +258,10 @@ std::vector<Check> influence_checks() {
                  "A file or a range of rows that is never read, a loop that ends early, labels "
                  "taken from the wrong column, training and test data swapped."},
        .obstacle = unless_labels_change,
-       .trials = [](const Study& study) { return part_trials(study, training_parts(study), first_length(study)); },
+       .trials =
+           [](const Study& study) {
+             return part_trials(study, training_parts(study), first_length(study));
+           },
        .run = check_training_data},
       {.claim = {"test_data", "behaviour", "The test labels have no influence on training.",
                  "Test data among the training data, or a test score that stops training, lowers "
@@ -237,9 +271,11 @@ std::vector<Check> influence_checks() {
        .run = check_test_data},
       {.claim = {"test_labels", "behaviour", "The model is judged by the test files' labels.",
                  "Labels taken from the wrong column or file, or evaluation on other data."},
-       .obstacle = [](const Study& study) {
-         return study.is_script() ? unless_test_labels_change(study) : "Only a script reads the test labels itself.";
-       },
+       .obstacle =
+           [](const Study& study) {
+             return study.is_script() ? unless_test_labels_change(study)
+                                      : "Only a script reads the test labels itself.";
+           },
        .trials = [](const Study& study) { return test_label_trials(study, Length::brief); },
        .run = check_test_labels},
   };

@@ -20,7 +20,8 @@ struct Estimate {
 
 Estimate mean_of(const std::vector<double>& values, double level) {
   const auto count = static_cast<double>(values.size());
-  return {stats::mean(values), stats::student_critical(2 * level, count - 1) * std::sqrt(stats::sample_variance(values) / count)};
+  return {stats::mean(values), stats::student_critical(2 * level, count - 1) *
+                                   std::sqrt(stats::sample_variance(values) / count)};
 }
 
 struct Tally {
@@ -49,23 +50,29 @@ Finding judge_classifier(const Observation& seen, double level) {
   // An untrained network is often a little above chance.
   const double floor = chance + std::min(chance, 0.15 * (1 - chance));
   const Json details{{"balanced_accuracy", accuracy}, {"chance", chance}};
-  const std::string seen_text = fmt::format("Its accuracy, averaged over the classes, is {:.3f}; a guess has {:.3f}.", accuracy, chance);
-  if (accuracy >= floor && balanced.is_surely_above(chance)) return Finding::of(true, seen_text, details);
+  const std::string seen_text = fmt::format(
+      "Its accuracy, averaged over the classes, is {:.3f}; a guess has {:.3f}.", accuracy, chance);
+  if (accuracy >= floor && balanced.is_surely_above(chance))
+    return Finding::of(true, seen_text, details);
   // With a rare class, a model can know much and still never predict it.
   std::vector<double> gains;
   for (std::size_t row = 0; row < seen.targets.size(); ++row)
-    gains.push_back((-0.95 * std::log(classes[seen.targets[row]].rows / static_cast<double>(seen.targets.size()))) - seen.test.losses[row]);
+    gains.push_back((-0.95 * std::log(classes[seen.targets[row]].rows /
+                                      static_cast<double>(seen.targets.size()))) -
+                    seen.test.losses[row]);
   if (!seen.is_coarse && mean_of(gains, level).is_surely_above(0))
     return Finding::of(true, seen_text + " Its loss is lower than a guess's.", details);
   if (balanced.is_surely_below(floor)) return Finding::of(false, seen_text, details);
-  return {Verdict::inconclusive, seen_text + " The test set is too small to tell them apart.", details};
+  return {Verdict::inconclusive, seen_text + " The test set is too small to tell them apart.",
+          details};
 }
 
 Finding judge_regression(const Observation& seen, std::size_t width, double level) {
   constexpr double least_explained = 0.02;
   const std::size_t rows = seen.targets.size() / width;
   std::vector<double> means(width);
-  for (std::size_t i = 0; i < seen.targets.size(); ++i) means[i % width] += seen.targets[i] / static_cast<double>(rows);
+  for (std::size_t i = 0; i < seen.targets.size(); ++i)
+    means[i % width] += seen.targets[i] / static_cast<double>(rows);
   std::vector<double> errors(rows);
   std::vector<double> gains(rows);
   double constant = 0;
@@ -79,7 +86,10 @@ Finding judge_regression(const Observation& seen, std::size_t width, double leve
   if (constant == 0 || rows < 2) throw Undecided("its test targets are all the same");
   const Estimate gain = mean_of(gains, level);
   const double ratio = stats::mean(errors) / constant;
-  Finding finding = Finding::of(gain.value > 0, fmt::format("Its squared error is {:.3g} times that of always guessing the mean.", ratio), {{"error_ratio", json_number(ratio)}});
+  Finding finding = Finding::of(
+      gain.value > 0,
+      fmt::format("Its squared error is {:.3g} times that of always guessing the mean.", ratio),
+      {{"error_ratio", json_number(ratio)}});
   if (!gain.is_surely_above(0) && !gain.is_surely_below(0)) {
     finding.verdict = Verdict::inconclusive;
     finding.reason += " The test set is too small to tell them apart.";
@@ -87,15 +97,21 @@ Finding judge_regression(const Observation& seen, std::size_t width, double leve
   return finding;
 }
 
-Trial judged_trial(const Study& study) { return study.subject.has_training_set ? Trial() : study.lab.trained_trial(); }
+Trial judged_trial(const Study& study) {
+  return study.subject.has_training_set ? Trial() : study.lab.trained_trial();
+}
 
 Finding check_learning(const Study& study) {
   const Observation& seen = study.lab.observe(judged_trial(study));
   const Task& task = study.subject.task;
-  Finding finding = Finding::of(false, fmt::format("Training diverged: {}.", seen.divergence.value_or("the outputs are not finite")));
+  Finding finding =
+      Finding::of(false, fmt::format("Training diverged: {}.",
+                                     seen.divergence.value_or("the outputs are not finite")));
   if (!seen.divergence && seen.test.finite)
-    finding = task.is_classification() ? judge_classifier(seen, study.level) : judge_regression(seen, task.outputs, study.level);
-  finding.details["runs"] = describe_runs({.runs = {{"unchanged", "0", seen.held_out_loss, seen.training_loss}}});
+    finding = task.is_classification() ? judge_classifier(seen, study.level)
+                                       : judge_regression(seen, task.outputs, study.level);
+  finding.details["runs"] =
+      describe_runs({.runs = {{"unchanged", "0", seen.held_out_loss, seen.training_loss}}});
   return finding;
 }
 

@@ -31,7 +31,8 @@ Obstacle unless_inputs_change(const Study& study) {
 Obstacle unless_test_changes(const Study& study) {
   if (study.is_script() && std::ranges::count(study.subject.program->recorded_sets, "test") == 0)
     return "The test set is the project's, and not one that the script reads.";
-  if ((study.is_script() && !study.lab.has_files()) || std::ranges::none_of(study.lab.tables(), &Table::is_test))
+  if ((study.is_script() && !study.lab.has_files()) ||
+      std::ranges::none_of(study.lab.tables(), &Table::is_test))
     return "List the script's test files under 'metamorphic: files'.";
   return std::nullopt;
 }

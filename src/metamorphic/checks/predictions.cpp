@@ -18,7 +18,8 @@ std::vector<NamedSet> queries(const Study& study) {
   const Dataset& test = *study.subject.test();
   const std::vector<std::size_t> rows = drawn_rows(test, asked_rows);
   std::vector<std::size_t> isolated;
-  for (std::size_t i = 0; i < std::min(isolated_rows, rows.size()); ++i) isolated.insert(isolated.end(), copies, rows[i]);
+  for (std::size_t i = 0; i < std::min(isolated_rows, rows.size()); ++i)
+    isolated.insert(isolated.end(), copies, rows[i]);
   const std::shared_ptr<const Dataset> mixed = rows_of(test, rows);
   return {{"mixed", mixed}, {"mixed again", mixed}, {"isolated", rows_of(test, isolated)}};
 }
@@ -30,7 +31,9 @@ struct Movement {
 
   /// Other batches round in other ways, which can tip one tie.
   bool is_real() const { return moved > 1; }
-  Json details() const { return {{"inputs", rows}, {"violations", moved}, {"largest_change", json_number(largest)}}; }
+  Json details() const {
+    return {{"inputs", rows}, {"violations", moved}, {"largest_change", json_number(largest)}};
+  }
 };
 
 /// Row i of the first query is row i * stride of the other.
@@ -46,7 +49,8 @@ Movement movement(const Study& study, std::size_t query, std::size_t stride) {
   for (std::size_t row = 0; row < found.rows; ++row) {
     double change = 0;
     for (std::size_t i = 0; i < width; ++i)
-      change = std::max<double>(change, std::abs(before[(row * width) + i] - after[(row * stride * width) + i]));
+      change = std::max<double>(
+          change, std::abs(before[(row * width) + i] - after[(row * stride * width) + i]));
     found.moved += change > tolerance ? 1 : 0;
     found.largest = std::max(found.largest, change);
   }
@@ -57,13 +61,19 @@ Finding check_repeatability(const Study& study) {
   if (study.surveyed("test_varies") == true)
     return Finding::of(false, "Its test set gives other inputs each time that it is read.");
   const Movement found = movement(study, 1, 1);
-  return Finding::of(!found.is_real(), fmt::format("Asked again, it changes its outputs for {} of {} inputs.", found.moved, found.rows), found.details());
+  return Finding::of(!found.is_real(),
+                     fmt::format("Asked again, it changes its outputs for {} of {} inputs.",
+                                 found.moved, found.rows),
+                     found.details());
 }
 
 Finding check_batch_mates(const Study& study) {
   if (movement(study, 1, 1).is_real()) throw Undecided("its outputs change even in the same batch");
   const Movement found = movement(study, 2, copies);
-  return Finding::of(!found.is_real(), fmt::format("In another batch, it changes its outputs for {} of {} inputs.", found.moved, found.rows), found.details());
+  return Finding::of(!found.is_real(),
+                     fmt::format("In another batch, it changes its outputs for {} of {} inputs.",
+                                 found.moved, found.rows),
+                     found.details());
 }
 
 }  // namespace
@@ -77,8 +87,10 @@ std::vector<Check> prediction_checks() {
            .trials = trained_model_trials,
            .run = check_repeatability,
            .queries = queries},
-          {.claim = {"batch_mates", "behaviour", "A prediction does not depend on the other inputs of its batch.",
-                     "Batch normalisation in training mode, or a mean, a softmax or a reshape across the batch's axis."},
+          {.claim = {"batch_mates", "behaviour",
+                     "A prediction does not depend on the other inputs of its batch.",
+                     "Batch normalisation in training mode, or a mean, a softmax or a reshape "
+                     "across the batch's axis."},
            .stage = Check::Stage::trained_model,
            .obstacle = always,
            .trials = trained_model_trials,

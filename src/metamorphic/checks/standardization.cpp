@@ -35,19 +35,25 @@ struct Route {
 
 Route in_floats(const Study& study, bool scales) {
   if (!scales) {
-    return {{study.lab.trained_trial(), on_test_samples("standardised", DType::f32, 1, [](std::span<double> sample, std::size_t) {
-               const double mean = stats::mean(sample);
-               const double deviation = stats::population_deviation(sample);
-               for (double& value : sample) value = (value - mean) / deviation;
-             })},
+    return {{study.lab.trained_trial(), on_test_samples("standardised", DType::f32, 1,
+                                                        [](std::span<double> sample, std::size_t) {
+                                                          const double mean = stats::mean(sample);
+                                                          const double deviation =
+                                                              stats::population_deviation(sample);
+                                                          for (double& value : sample)
+                                                            value = (value - mean) / deviation;
+                                                        })},
             "standardised beforehand"};
   }
   Route route{{study.lab.trained_trial()}, "multiplied by factors from 1/3 to 30"};
   // Each image gets one of the factors, and with --full each of them in turn.
   for (std::size_t turn = 0; turn < (study.settings.full ? published_factors.size() : 1); ++turn) {
-    route.trials.push_back(on_test_samples(fmt::format("scaled {}", turn), DType::f32, 3, [turn](std::span<double> sample, std::size_t row) {
-      for (double& value : sample) value *= published_factors.at((row + turn) % published_factors.size());
-    }));
+    route.trials.push_back(on_test_samples(fmt::format("scaled {}", turn), DType::f32, 3,
+                                           [turn](std::span<double> sample, std::size_t row) {
+                                             for (double& value : sample)
+                                               value *= published_factors.at(
+                                                   (row + turn) % published_factors.size());
+                                           }));
   }
   return route;
 }
@@ -56,20 +62,27 @@ Route in_floats(const Study& study, bool scales) {
 Route in_bytes(bool scales) {
   const auto thirds = [](std::string name, std::array<double, 2> factors, double offset) {
     // The floor holds also where the bytes are first divided by 255.
-    return on_test_samples(std::move(name), DType::u8, 4 * 255, [=](std::span<double> sample, std::size_t row) {
-      for (double& value : sample) value = (std::floor(value / 3) * factors.at(row % 2)) + offset;
-    });
+    return on_test_samples(std::move(name), DType::u8, 4 * 255,
+                           [=](std::span<double> sample, std::size_t row) {
+                             for (double& value : sample)
+                               value = (std::floor(value / 3) * factors.at(row % 2)) + offset;
+                           });
   };
-  return {{thirds("thirds", {1, 1}, 0), scales ? thirds("thirds scaled", {2, 3}, 0) : thirds("thirds shifted", {2, 2}, 40)},
-          scales ? "darkened, and then doubled or tripled" : "darkened, and then doubled and brightened"};
+  return {{thirds("thirds", {1, 1}, 0),
+           scales ? thirds("thirds scaled", {2, 3}, 0) : thirds("thirds shifted", {2, 2}, 40)},
+          scales ? "darkened, and then doubled or tripled"
+                 : "darkened, and then doubled and brightened"};
 }
 
 bool holds_bytes(const Study& study) {
-  return std::ranges::all_of(study.lab.tables(), [](const Table& table) { return !table.is_test || table.x.dtype() == DType::u8; });
+  return std::ranges::all_of(study.lab.tables(), [](const Table& table) {
+    return !table.is_test || table.x.dtype() == DType::u8;
+  });
 }
 
 Route first_route(const Study& study, bool scales) {
-  return !study.lab.has_files() || study.lab.files().takes_any_type() ? in_floats(study, scales) : in_bytes(scales);
+  return !study.lab.has_files() || study.lab.files().takes_any_type() ? in_floats(study, scales)
+                                                                      : in_bytes(scales);
 }
 
 Finding judge(const Study& study, const Route& route) {
@@ -78,16 +91,20 @@ Finding judge(const Study& study, const Route& route) {
   if (!std::isfinite(source)) throw Undecided("the test loss is not finite");
   double furthest = source;
   for (const Observation* follow_up : seen) {
-    if (!std::isnan(furthest) && !(std::abs(follow_up->test_loss() - source) <= std::abs(furthest - source))) furthest = follow_up->test_loss();
+    if (!std::isnan(furthest) &&
+        !(std::abs(follow_up->test_loss() - source) <= std::abs(furthest - source)))
+      furthest = follow_up->test_loss();
   }
   return Finding::of(!has_moved(source, furthest),
-                     fmt::format("With the test inputs {}, the loss goes from {:.6g} to {:.6g}.", route.words, source, furthest),
+                     fmt::format("With the test inputs {}, the loss goes from {:.6g} to {:.6g}.",
+                                 route.words, source, furthest),
                      {{"source_loss", source}, {"loss", json_number(furthest)}});
 }
 
 Finding check(const Study& study, bool scales) {
   const Route route = first_route(study, scales);
-  if (!study.lab.has_files() || !study.lab.files().takes_any_type() || !holds_bytes(study)) return judge(study, route);
+  if (!study.lab.has_files() || !study.lab.files().takes_any_type() || !holds_bytes(study))
+    return judge(study, route);
   // A script may rightly count on its file holding bytes, so an alarm must stand with bytes too.
   try {
     if (Finding finding = judge(study, route); finding.verdict == Verdict::pass) return finding;
@@ -99,7 +116,8 @@ Finding check(const Study& study, bool scales) {
 
 Obstacle unless_standardized(const Study& study) {
   if (!study.settings.intent.standardizes_each_input)
-    return "It holds only if each input is standardised on its own; if so, declare 'standardizes_each_input' under 'intent'.";
+    return "It holds only if each input is standardised on its own; if so, declare "
+           "'standardizes_each_input' under 'intent'.";
   if (Obstacle obstacle = unless_inputs_change(study)) return obstacle;
   if (study.lab.has_files() && !study.lab.files().takes_any_type() && !holds_bytes(study))
     return "The test files hold neither bytes nor, in their format, fractions.";
@@ -110,11 +128,12 @@ Check relation(Claim claim, bool scales) {
   return {.claim = std::move(claim),
           .stage = Check::Stage::trained_model,
           .obstacle = unless_standardized,
-          .trials = [scales](const Study& study) {
-            std::vector<Trial> trials = first_route(study, scales).trials;
-            trials.push_back(study.lab.trained_trial());
-            return trials;
-          },
+          .trials =
+              [scales](const Study& study) {
+                std::vector<Trial> trials = first_route(study, scales).trials;
+                trials.push_back(study.lab.trained_trial());
+                return trials;
+              },
           .run = [scales](const Study& study) { return check(study, scales); }};
 }
 
@@ -127,9 +146,16 @@ bool has_moved(double source_loss, double loss) {
 }
 
 std::vector<Check> standardization_checks() {
-  const std::string cause = "Standardisation that is missing, incomplete or taken over the wrong axes, or test inputs that are padded or augmented before it.";
-  return {relation({"normalize", "relation", "MR-3: normalising the test inputs beforehand leaves the loss the same.", cause}, false),
-          relation({"scale", "relation", "MR-4: multiplying the test inputs by a constant leaves the loss the same.", cause}, true)};
+  const std::string cause =
+      "Standardisation that is missing, incomplete or taken over the wrong axes, or test inputs "
+      "that are padded or augmented before it.";
+  return {
+      relation({"normalize", "relation",
+                "MR-3: normalising the test inputs beforehand leaves the loss the same.", cause},
+               false),
+      relation({"scale", "relation",
+                "MR-4: multiplying the test inputs by a constant leaves the loss the same.", cause},
+               true)};
 }
 
 }  // namespace deepassay::metamorphic

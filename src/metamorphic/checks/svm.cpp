@@ -16,7 +16,8 @@ std::string kernel_of(const Study& study) {
 
 Obstacle unless_kernel(const Study& study, const std::string& needed) {
   const std::string kernel = kernel_of(study);
-  if (kernel.empty() || has_steps(study.subject)) return "It is for support vector machines; for a command, declare 'kernel' under 'intent'.";
+  if (kernel.empty() || has_steps(study.subject))
+    return "It is for support vector machines; for a command, declare 'kernel' under 'intent'.";
   if (!needed.empty() && kernel != needed) return fmt::format("It is for the kernel {}.", needed);
   return std::nullopt;
 }
@@ -61,22 +62,27 @@ Finding check_same_outputs(const Study& study, const std::vector<Trial>& trials)
   std::size_t most = 0;
   for (const Observation* follow_up : std::span(seen).subspan(1)) {
     if (source.divergence || follow_up->divergence) throw Undecided("its training diverged");
-    const bool is_alike = are_prepared_alike(source, *follow_up, "variance") && has_same_training_variance(source, *follow_up);
+    const bool is_alike = are_prepared_alike(source, *follow_up, "variance") &&
+                          has_same_training_variance(source, *follow_up);
     if (!is_alike && !study.settings.intent.is_symmetric) {
       return Finding::not_applicable(
-          "The program selects or scales the changed data differently, as by the position of a row or "
+          "The program selects or scales the changed data differently, as by the position of a row "
+          "or "
           "a column. If it should not, declare 'symmetric' under 'intent'.");
     }
     if (follow_up->targets != source.targets)
-      return Finding::of(false, "The test labels that it reads change, though those in the files do not.");
+      return Finding::of(false,
+                         "The test labels that it reads change, though those in the files do not.");
     std::size_t changed = 0;
-    for (std::size_t row = 0; row < rows; ++row) changed += source.test.classes[row] != follow_up->test.classes[row] ? 1 : 0;
+    for (std::size_t row = 0; row < rows; ++row)
+      changed += source.test.classes[row] != follow_up->test.classes[row] ? 1 : 0;
     most = std::max(most, changed);
   }
   // The solver stops within a tolerance, so a few close votes can flip.
   const bool holds = most <= 2 + (rows / 50);
   if (!holds) require_determinism(study);
-  return Finding::of(holds, fmt::format("{} of {} test predictions change.", most, rows), {{"inputs", rows}, {"violations", most}});
+  return Finding::of(holds, fmt::format("{} of {} test predictions change.", most, rows),
+                     {{"inputs", rows}, {"violations", most}});
 }
 
 Check retraining(Claim claim, const std::string& kernel, std::vector<Trial> trials) {
@@ -85,8 +91,10 @@ Check retraining(Claim claim, const std::string& kernel, std::vector<Trial> tria
           .stage = Check::Stage::retraining,
           .obstacle = [kernel](const Study& study) -> Obstacle {
             if (Obstacle obstacle = unless_kernel(study, kernel)) return obstacle;
-            if (!study.subject.task.is_classification() || study.subject.graph.inputs.size() > 1) return "It is for classifiers with one input.";
-            if (!kernel.empty() && !study.lab.files().takes_any_type()) return "The files' format cannot hold the shifted values.";
+            if (!study.subject.task.is_classification() || study.subject.graph.inputs.size() > 1)
+              return "It is for classifiers with one input.";
+            if (!kernel.empty() && !study.lab.files().takes_any_type())
+              return "The files' format cannot hold the shifted values.";
             return unless_inputs_change(study);
           },
           .trials = [trials](const Study&) { return trials; },
@@ -97,7 +105,8 @@ Check retraining(Claim claim, const std::string& kernel, std::vector<Trial> tria
 std::vector<NamedSet> multiples(const Study& study) {
   constexpr std::size_t most_rows = 500;
   constexpr int kept_bits = 20;
-  const std::shared_ptr<const Dataset> data = rows_of(*study.subject.test(), drawn_rows(*study.subject.test(), most_rows));
+  const std::shared_ptr<const Dataset> data =
+      rows_of(*study.subject.test(), drawn_rows(*study.subject.test(), most_rows));
   std::vector<NamedSet> queries;
   for (const float factor : {1.0F, 2.0F, 3.0F}) {
     std::vector<float> samples = stored_samples(data->inputs()[0], index_range(0, data->rows()));
@@ -114,36 +123,48 @@ std::vector<NamedSet> multiples(const Study& study) {
 Finding check_linearity(const Study& study) {
   constexpr double rounding = 1e-9;
   std::vector<std::vector<double>> values;
-  for (const NamedSet& query : multiples(study)) values.push_back(doubles_of(study.lab.answers(query).decisions));
-  if (values[0].empty()) return Finding::not_applicable("The program gives no decision values for pairs of classes.");
+  for (const NamedSet& query : multiples(study))
+    values.push_back(doubles_of(study.lab.answers(query).decisions));
+  if (values[0].empty())
+    return Finding::not_applicable("The program gives no decision values for pairs of classes.");
   double scale = 1;
   double bend = 0;
   for (std::size_t i = 0; i < values[0].size(); ++i) {
     scale = std::max(scale, std::abs(values[2][i]));
     bend = std::max(bend, std::abs(values[2][i] - (2 * values[1][i]) + values[0][i]));
   }
-  return Finding::of(bend <= rounding * scale, fmt::format("Over {} decision values, the two differences are at most {:.2g} apart.", values[0].size(), bend),
-                     {{"largest_change", json_number(bend)}});
+  return Finding::of(
+      bend <= rounding * scale,
+      fmt::format("Over {} decision values, the two differences are at most {:.2g} apart.",
+                  values[0].size(), bend),
+      {{"largest_change", json_number(bend)}});
 }
 
 }  // namespace
 
 std::vector<Check> svm_checks() {
-  const std::string wrong_column = "Labels taken from a column of features, or a kernel that treats the features unequally.";
-  return {retraining({"svm_features", "relation", "Permuting the features of all data alike changes no prediction.", wrong_column}, "",
-                     {{Length::whole, "features permuted", permute_features}}),
-          retraining({"svm_rows", "relation", "Shuffling the training rows changes no prediction.",
-                      "Inputs and labels that are sorted or sliced apart, or a solver that stops too soon."}, "",
-                     {{Length::whole, "rows shuffled", shuffle_rows}}),
-          retraining({"svm_shift", "relation", "With an RBF kernel, adding a constant to all features changes no prediction.", wrong_column}, "rbf",
-                     {shifted(7), shifted(143)}),
-          {.claim = {"svm_linearity", "relation", "With a linear kernel, every decision value has D(2x) - D(x) = D(3x) - D(2x).",
-                     "Another kernel than the intended one, or a step before it that is not linear."},
-           .stage = Check::Stage::trained_model,
-           .obstacle = [](const Study& study) { return unless_kernel(study, "linear"); },
-           .trials = trained_model_trials,
-           .run = check_linearity,
-           .queries = multiples}};
+  const std::string wrong_column =
+      "Labels taken from a column of features, or a kernel that treats the features unequally.";
+  return {
+      retraining({"svm_features", "relation",
+                  "Permuting the features of all data alike changes no prediction.", wrong_column},
+                 "", {{Length::whole, "features permuted", permute_features}}),
+      retraining(
+          {"svm_rows", "relation", "Shuffling the training rows changes no prediction.",
+           "Inputs and labels that are sorted or sliced apart, or a solver that stops too soon."},
+          "", {{Length::whole, "rows shuffled", shuffle_rows}}),
+      retraining({"svm_shift", "relation",
+                  "With an RBF kernel, adding a constant to all features changes no prediction.",
+                  wrong_column},
+                 "rbf", {shifted(7), shifted(143)}),
+      {.claim = {"svm_linearity", "relation",
+                 "With a linear kernel, every decision value has D(2x) - D(x) = D(3x) - D(2x).",
+                 "Another kernel than the intended one, or a step before it that is not linear."},
+       .stage = Check::Stage::trained_model,
+       .obstacle = [](const Study& study) { return unless_kernel(study, "linear"); },
+       .trials = trained_model_trials,
+       .run = check_linearity,
+       .queries = multiples}};
 }
 
 }  // namespace deepassay::metamorphic

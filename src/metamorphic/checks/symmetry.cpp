@@ -24,7 +24,8 @@ struct Arrangement {
       std::size_t across = flips_columns ? picture.columns - 1 - column : column;
       if (transposes) std::swap(down, across);
       for (std::size_t channel = 0; channel < picture.channels; ++channel)
-        sources[element_at(picture, row, column, channel)] = element_at(picture, down, across, channels.at(channel));
+        sources[element_at(picture, row, column, channel)] =
+            element_at(picture, down, across, channels.at(channel));
     }
     return sources;
   }
@@ -33,11 +34,14 @@ struct Arrangement {
 std::optional<Picture> stored_picture(const Study& study) {
   const std::vector<Table>& tables = study.lab.tables();
   const Array& x = tables[0].x;
-  if (std::ranges::any_of(tables, [&](const Table& table) { return table.x.row_shape() != x.row_shape(); })) return std::nullopt;
+  if (std::ranges::any_of(tables,
+                          [&](const Table& table) { return table.x.row_shape() != x.row_shape(); }))
+    return std::nullopt;
   const Shape& model_input = study.subject.graph.inputs[0].shape;
   const std::optional<Picture> picture = SampleSpace::of({x}, model_input).picture;
   // A flat row does not tell where its channels are, nor, for a flat model, that it is an image.
-  if (picture && x.shape().size() == 2 && (picture->channels > 1 || model_input.size() < 2)) return std::nullopt;
+  if (picture && x.shape().size() == 2 && (picture->channels > 1 || model_input.size() < 2))
+    return std::nullopt;
   return picture;
 }
 
@@ -53,14 +57,17 @@ std::vector<Arrangement> channel_orders(const Study& /*study*/) {
 }
 
 std::vector<Arrangement> directions(const Study& study) {
-  std::vector<Arrangement> all{{"unchanged"},
-                               {.name = "mirrored", .flips_columns = true},
-                               {.name = "upside down", .flips_rows = true},
-                               {.name = "turned by 180", .flips_rows = true, .flips_columns = true}};
+  std::vector<Arrangement> all{
+      {"unchanged"},
+      {.name = "mirrored", .flips_columns = true},
+      {.name = "upside down", .flips_rows = true},
+      {.name = "turned by 180", .flips_rows = true, .flips_columns = true}};
   // Mirroring left and right, the usual augmentation, tells the two axes apart.
-  const bool augments = study.subject.augmentation || study.surveyed("augments") == true || (study.subject.program && !study.is_script());
+  const bool augments = study.subject.augmentation || study.surveyed("augments") == true ||
+                        (study.subject.program && !study.is_script());
   const Picture picture = stored_picture(study).value_or(Picture());
-  if (study.settings.intent.mirrors.value_or(augments) || picture.rows != picture.columns) return all;
+  if (study.settings.intent.mirrors.value_or(augments) || picture.rows != picture.columns)
+    return all;
   for (const char* name : {"transposed", "turned right", "turned left", "transposed, 180"}) {
     Arrangement turned = all[all.size() - 4];
     turned.name = name;
@@ -73,14 +80,17 @@ std::vector<Arrangement> directions(const Study& study) {
 using Arrangements = std::vector<Arrangement> (*)(const Study&);
 
 /// The first of each kind is the data as they are.
-std::vector<Trial> trials_of(const Study& study, const std::vector<Arrangement>& all, Length length, std::size_t seeds) {
+std::vector<Trial> trials_of(const Study& study, const std::vector<Arrangement>& all, Length length,
+                             std::size_t seeds) {
   const Picture picture = stored_picture(study).value_or(Picture());
   std::vector<Trial> trials;
   for (std::size_t i = 0; i < all.size(); ++i) {
     Trial trial{.length = length, .evaluates = true};
     if (i > 0) {
       trial.name = all[i].name;
-      trial.change = [order = all[i].order(picture)](Table& table) { reorder_elements(table, order); };
+      trial.change = [order = all[i].order(picture)](Table& table) {
+        reorder_elements(table, order);
+      };
     }
     // The variants share their first seed, as sigma_max wants, and have the others to themselves.
     for (std::size_t seed = 0; seed < seeds; ++seed) {
@@ -92,7 +102,8 @@ std::vector<Trial> trials_of(const Study& study, const std::vector<Arrangement>&
 }
 
 std::vector<Trial> preparation_trials(const Study& study, const std::vector<Arrangement>& all) {
-  return study.settings.intent.is_symmetric ? std::vector<Trial>() : trials_of(study, all, Length::brief, 1);
+  return study.settings.intent.is_symmetric ? std::vector<Trial>()
+                                            : trials_of(study, all, Length::brief, 1);
 }
 
 Run run_of(const std::string& variant, const Trial& trial, const Observation& seen) {
@@ -106,13 +117,16 @@ Run run_of(const std::string& variant, const Trial& trial, const Observation& se
   return run;
 }
 
-Finding check(const Study& study, const std::string& relation, const std::vector<Arrangement>& all) {
-  const std::vector<const Observation*> prepared = study.lab.observe_all(preparation_trials(study, all));
+Finding check(const Study& study, const std::string& relation,
+              const std::vector<Arrangement>& all) {
+  const std::vector<const Observation*> prepared =
+      study.lab.observe_all(preparation_trials(study, all));
   for (std::size_t i = 1; i < prepared.size(); ++i) {
     if (!are_prepared_alike(*prepared[0], *prepared[i], "mean_square")) {
       return Finding::not_applicable(fmt::format(
           "The program prepares the variant {} differently, as by constants for each channel or a "
-          "crop off the centre. If it should not, declare 'symmetric' under 'intent'.", quote(all[i].name)));
+          "crop off the centre. If it should not, declare 'symmetric' under 'intent'.",
+          quote(all[i].name)));
     }
   }
   const Criteria& criteria = study.settings.criteria;
@@ -120,7 +134,8 @@ Finding check(const Study& study, const std::string& relation, const std::vector
   const std::vector<Trial> trials = trials_of(study, all, Length::whole, criteria.seeds);
   const std::vector<const Observation*> seen = study.lab.observe_all(trials);
   Family family{relation};
-  for (std::size_t i = 0; i < trials.size(); ++i) family.runs.push_back(run_of(all[i / criteria.seeds].name, trials[i], *seen[i]));
+  for (std::size_t i = 0; i < trials.size(); ++i)
+    family.runs.push_back(run_of(all[i / criteria.seeds].name, trials[i], *seen[i]));
   study.keep_curves(family);
   return judge_curves(family, study.trusted.of(relation), criteria, study.level);
 }
@@ -132,13 +147,15 @@ Obstacle unless_from_scratch_on_images(const Study& study) {
   if (study.is_script() && !has_steps(subject)) return "It is for neural networks.";
   if (Obstacle obstacle = unless_inputs_change(study)) return obstacle;
   if (!stored_picture(study)) return "The inputs are not images of one size.";
-  if (std::ranges::any_of(subject.graph.layers, &Layer::pretrained)) return "Pretrained weights know the channels and directions apart.";
+  if (std::ranges::any_of(subject.graph.layers, &Layer::pretrained))
+    return "Pretrained weights know the channels and directions apart.";
   return std::nullopt;
 }
 
 Obstacle unless_coloured(const Study& study) {
   if (Obstacle obstacle = unless_from_scratch_on_images(study)) return obstacle;
-  if (stored_picture(study).value_or(Picture()).channels != 3) return "The images have one channel.";
+  if (stored_picture(study).value_or(Picture()).channels != 3)
+    return "The images have one channel.";
   return std::nullopt;
 }
 
@@ -153,16 +170,20 @@ Obstacle unless_without_direction(const Study& study) {
   return std::nullopt;
 }
 
-Check relation(const std::string& name, const std::string& expected, Obstacle (*obstacle)(const Study&), Arrangements arrangements) {
+Check relation(const std::string& name, const std::string& expected,
+               Obstacle (*obstacle)(const Study&), Arrangements arrangements) {
   return {.claim = {name, "relation", expected, std::string(unstable_training_cause)},
           .stage = Check::Stage::retraining,
           .obstacle = obstacle,
-          .trials = [=](const Study& study) {
-            study.trusted.of(name);  // Refused before any training.
-            std::vector<Trial> trials = preparation_trials(study, arrangements(study));
-            std::ranges::copy(trials_of(study, arrangements(study), Length::whole, study.settings.criteria.seeds), std::back_inserter(trials));
-            return trials;
-          },
+          .trials =
+              [=](const Study& study) {
+                study.trusted.of(name);  // Refused before any training.
+                std::vector<Trial> trials = preparation_trials(study, arrangements(study));
+                std::ranges::copy(trials_of(study, arrangements(study), Length::whole,
+                                            study.settings.criteria.seeds),
+                                  std::back_inserter(trials));
+                return trials;
+              },
           .run = [=](const Study& study) { return check(study, name, arrangements(study)); },
           .is_statistical = true};
 }
@@ -170,8 +191,12 @@ Check relation(const std::string& name, const std::string& expected, Obstacle (*
 }  // namespace
 
 std::vector<Check> symmetry_checks() {
-  return {relation("channel_order", "MR-1: training goes as well with the colour channels in any order.", unless_coloured, channel_orders),
-          relation("orientation", "MR-2: training goes as well with all images turned or mirrored alike.", unless_without_direction, directions)};
+  return {relation("channel_order",
+                   "MR-1: training goes as well with the colour channels in any order.",
+                   unless_coloured, channel_orders),
+          relation("orientation",
+                   "MR-2: training goes as well with all images turned or mirrored alike.",
+                   unless_without_direction, directions)};
 }
 
 }  // namespace deepassay::metamorphic

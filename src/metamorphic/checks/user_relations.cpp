@@ -53,9 +53,11 @@ class Relation {
   bool is_statistical() const { return tolerated_ > 0; }
 
   std::string expected(const Task& task) const {
-    return fmt::format("The change {} leaves {}{}.", quote(name_),
-                       task.is_classification() ? "the predicted class the same" : fmt::format("the outputs within {}", format_number(within_)),
-                       tolerated_ > 0 ? fmt::format(", for all but {:.3g}% of the inputs", 100 * tolerated_) : "");
+    return fmt::format(
+        "The change {} leaves {}{}.", quote(name_),
+        task.is_classification() ? "the predicted class the same"
+                                 : fmt::format("the outputs within {}", format_number(within_)),
+        tolerated_ > 0 ? fmt::format(", for all but {:.3g}% of the inputs", 100 * tolerated_) : "");
   }
 
   Finding check(const Study& study) const {
@@ -68,34 +70,50 @@ class Relation {
     for (std::size_t i = 0; i < sources_->rows.size(); ++i) {
       const std::vector<float> source = prediction(task, before, i);
       NewInput input{sources_->rows[i], {}, prediction(task, after, i)};
-      if (std::ranges::equal(source, input.prediction, [&](float one, float other) { return std::abs(one - other) <= within_; })) continue;
-      for (const Input& part : changed_.data->inputs()) input.samples.push_back(stored_samples(part, {&i, 1}));
+      if (std::ranges::equal(source, input.prediction, [&](float one, float other) {
+            return std::abs(one - other) <= within_;
+          }))
+        continue;
+      for (const Input& part : changed_.data->inputs())
+        input.samples.push_back(stored_samples(part, {&i, 1}));
       if (examples.size() < most_shown) examples.push_back(describe(study.subject, input, source));
       violations.push_back(std::move(input));
     }
-    Json details{{"inputs", sources_->rows.size()}, {"violations", violations.size()}, {"examples", examples}};
-    details.update(save_failures(study.project, Subject::test_index, sources_->spaces, violations, study.folder / name_));
+    Json details{{"inputs", sources_->rows.size()},
+                 {"violations", violations.size()},
+                 {"examples", examples}};
+    details.update(save_failures(study.project, Subject::test_index, sources_->spaces, violations,
+                                 study.folder / name_));
     const auto count = static_cast<double>(violations.size());
     const auto rows = static_cast<double>(sources_->rows.size());
-    const bool holds = violations.empty() || stats::beta_quantile(count, rows - count + 1, study.level) <= tolerated_;
-    return Finding::of(holds, fmt::format("{} of {} predictions change ({:.1f}%).", count, rows, 100 * count / rows), details);
+    const bool holds = violations.empty() ||
+                       stats::beta_quantile(count, rows - count + 1, study.level) <= tolerated_;
+    return Finding::of(
+        holds,
+        fmt::format("{} of {} predictions change ({:.1f}%).", count, rows, 100 * count / rows),
+        details);
   }
 
  private:
-  static std::vector<float> prediction(const Task& task, const Outcomes& outcomes, std::size_t row) {
+  static std::vector<float> prediction(const Task& task, const Outcomes& outcomes,
+                                       std::size_t row) {
     if (task.is_classification()) return {static_cast<float>(outcomes.classes[row])};
     const auto outputs = std::span(outcomes.outputs).subspan(row * task.outputs, task.outputs);
     return {outputs.begin(), outputs.end()};
   }
 
-  Json describe(const Subject& subject, const NewInput& input, const std::vector<float>& source) const {
+  Json describe(const Subject& subject, const NewInput& input,
+                const std::vector<float>& source) const {
     const auto words = [&](const std::vector<float>& values) {
-      return subject.task.is_classification() ? subject.task.class_name(static_cast<std::size_t>(values[0]))
-                                              : fmt::format("{:.4g}", fmt::join(values, ", "));
+      return subject.task.is_classification()
+                 ? subject.task.class_name(static_cast<std::size_t>(values[0]))
+                 : fmt::format("{:.4g}", fmt::join(values, ", "));
     };
-    Json json{{"seed_row", input.seed}, {"before", words(source)}, {"after", words(input.prediction)}};
+    Json json{
+        {"seed_row", input.seed}, {"before", words(source)}, {"after", words(input.prediction)}};
     if (const std::optional<Picture>& picture = sources_->spaces[0].picture) {
-      json["seed_png"] = thumbnail(*picture, stored_samples(subject.test()->inputs()[0], {&input.seed, 1}));
+      json["seed_png"] =
+          thumbnail(*picture, stored_samples(subject.test()->inputs()[0], {&input.seed, 1}));
       json["png"] = thumbnail(*picture, input.samples[0]);
     }
     return json;
@@ -118,7 +136,8 @@ std::vector<Check> read_relations(const Study& study) {
   for (const Setting& entry : entries) {
     const auto relation = std::make_shared<const Relation>(entry, study, sources);
     relations.push_back({.claim = {entry.name, "relation", relation->expected(study.subject.task),
-                                   "Training data or augmentation that lack this variation. It need not be a bug in the program."},
+                                   "Training data or augmentation that lack this variation. It "
+                                   "need not be a bug in the program."},
                          .stage = Check::Stage::trained_model,
                          .obstacle = [](const Study&) { return Obstacle(); },
                          .trials = trained_model_trials,
