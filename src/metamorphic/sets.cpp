@@ -1,5 +1,7 @@
 #include "metamorphic/sets.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 

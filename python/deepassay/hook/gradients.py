@@ -1,7 +1,7 @@
 """Measures what pulls on each parameter, apart from the data and with them.
 
 In the first two steps the data's gradient is held back and nothing is updated, so what remains is
-the penalty's: at half the weights, and then at the weights themselves. Real steps follow.
+the penalty's: at the weights themselves, and then at half of them. Real steps follow.
 """
 
 from dataclasses import dataclass, field
@@ -12,9 +12,15 @@ from deepassay.arrays import Array
 from deepassay.hook.session import Fields
 
 #: What the weights are multiplied by in each of those steps.
-PENALTY_SCALES = (0.5, 1.0)
+PENALTY_SCALES = (1.0, 0.5)
 #: Rounding leaves this much of a penalty's gradient unexplained.
 _ROUNDING = 1e-4
+
+
+def rescaling_before(step: int) -> float:
+    """What turns the weights of the step before into those of this one."""
+    scales = dict(enumerate(PENALTY_SCALES))
+    return scales.get(step, 1.0) / scales.get(step - 1, 1.0)
 
 
 @dataclass
@@ -48,7 +54,7 @@ class GradientLog:
             if square and gradient.any():
                 parameter.cosine = along / float(np.sqrt(square) * np.linalg.norm(gradient))
             return
-        penalty = (parameter.pulls[-1] or 0) * weights
+        penalty = (parameter.pulls[0] or 0) * weights
         learns = ~(np.abs(gradient - penalty) <= _ROUNDING * np.abs(penalty))
         known = parameter.has_learned
         parameter.has_learned = learns if known is None else known | learns

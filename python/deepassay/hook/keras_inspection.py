@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from deepassay.arrays import Array
-from deepassay.hook.gradients import PENALTY_SCALES, GradientLog
+from deepassay.hook.gradients import PENALTY_SCALES, GradientLog, rescaling_before
 from deepassay.hook.keras_job import KerasJob
 from deepassay.hook.keras_layers import named_weights
 from deepassay.hook.patching import Function, named_arguments
@@ -20,7 +20,6 @@ class KerasInspection(KerasJob):
         super().__init__(session, keras)
         self._log = GradientLog()
         self._has_seen_gradients = False
-        self._scale = 1.0
 
     def _watch_gradients(self) -> None:
         super()._watch_gradients()
@@ -48,11 +47,9 @@ class KerasInspection(KerasJob):
 
     def _begin_step(self, _: object) -> None:
         super()._begin_step(_)
-        if self._steps < len(PENALTY_SCALES):
-            scale = PENALTY_SCALES[self._steps]
+        if (factor := rescaling_before(self._steps)) != 1:
             for weight in self._model.trainable_weights:
-                weight.assign(weight * (scale / self._scale))
-            self._scale = scale
+                weight.assign(weight * factor)
 
     def takes_step(self, gradients: Mapping[str, tuple[Any, Array]]) -> bool:
         self._has_seen_gradients = True

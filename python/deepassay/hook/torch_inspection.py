@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from deepassay.arrays import to_array
-from deepassay.hook.gradients import PENALTY_SCALES, GradientLog
+from deepassay.hook.gradients import PENALTY_SCALES, GradientLog, rescaling_before
 from deepassay.hook.patching import Function
 from deepassay.hook.session import Fields, Session
 from deepassay.hook.torch_data import tensors_in
@@ -33,7 +33,6 @@ class TorchInspection(TorchJob):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._log = GradientLog()
-        self._scale = 1.0
         #: Modules made of others that keep their input's shape, with a few rows of that input.
         self._blocks: dict[str, Any] = {}
 
@@ -46,7 +45,6 @@ class TorchInspection(TorchJob):
             self._prepare(model, args, kwargs, original)
         if model is not self._model:
             return super().call_model(original, model, args, kwargs)
-        self._scale_weights(PENALTY_SCALES[self.steps])
         watches = [self._watch(name, module) for name, module in model.named_modules() if name]
         output = super().call_model(original, model, args, kwargs)
         for watch in watches:
@@ -56,13 +54,6 @@ class TorchInspection(TorchJob):
             if tensor.requires_grad and tensor.dim() > 0:
                 tensor.register_hook(torch.zeros_like)
         return output
-
-    def _scale_weights(self, scale: float) -> None:
-        if scale != self._scale:
-            with torch.no_grad():
-                for parameter in self._model.parameters():
-                    parameter.mul_(scale / self._scale)
-        self._scale = scale
 
     def _watch(self, name: str, module: Any) -> Any:
         def note(_: object, args: tuple[Any, ...], kwargs: Fields, output: Any) -> None:
@@ -90,7 +81,12 @@ class TorchInspection(TorchJob):
             if is_trained and parameter.grad is not None:
                 weights, gradient = to_array(parameter), to_array(parameter.grad.to_dense())
                 self._log.record(self.steps, name, weights, gradient, decays[id(parameter)])
-        return None if self.steps < len(PENALTY_SCALES) else step()
+        if self.steps >= len(PENALTY_SCALES):
+            return step()
+        # Between the steps, since a script may compute its penalty before it calls the model.
+        for parameter in self._model.parameters():
+            parameter.data.mul_(rescaling_before(self.steps + 1))
+        return None
 
     def conclude(self) -> NoReturn:
         self.patches.undo()

@@ -16,7 +16,7 @@ from deepassay.hook.torch_adapter import Pass, TorchAdapter
 from deepassay.hook.torch_data import edit_loader, tensors_in, with_tensors
 from deepassay.hook.torch_layers import LayerTrace, initialize
 from deepassay.hook.torch_losses import other_loss
-from deepassay.hook.torch_model import load_state, predict, set_modes
+from deepassay.hook.torch_model import load_state, predict, reset_parameters, set_modes
 from deepassay.pytorch.builder import state_of
 from deepassay.pytorch.optimizers import OPTIMIZERS
 
@@ -159,7 +159,7 @@ class TorchJob(TorchAdapter):
                     self._edit_module(modules.get(name), name, field, value)
         for name, module in modules.items():
             if self._edits.forgets_pretraining and hasattr(module, "reset_parameters"):
-                module.reset_parameters()
+                reset_parameters(module)
             for parameter in (
                 module.parameters(recurse=False) if self._edits.frozen is not None else ()
             ):
@@ -172,7 +172,7 @@ class TorchJob(TorchAdapter):
         if not isinstance(getattr(module, "weight", None), torch.nn.Parameter):
             self.session.not_applicable(f"'{name}' is no module with a weight")
         if field.endswith("_initializer"):
-            initialize(module.weight, value["name"])
+            initialize(module.weight.data, value["name"])
         elif field.endswith("_regularizer"):
             self._penalties.append((module.weight, value))
         elif value:

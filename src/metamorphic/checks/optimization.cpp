@@ -9,8 +9,8 @@ namespace {
 
 /// A penalty's gradient on one parameter, as a multiple of its weights.
 struct Pull {
-  double at_half;
   double at_whole;
+  double at_half;
   double size;
 
   /// The share that does not depend on the weights' size. L1 and unsquared norms have none.
