@@ -80,9 +80,7 @@ std::string metamorphic_text(const Json& result) {
   for (const Json* check : checks_with(result, "fail")) text += failure_text(*check);
   for (const auto& [verdict, title] :
        {std::pair("inconclusive", "Inconclusive"), std::pair("pass", "Passed")}) {
-    std::vector<Names> rows;
-    for (const Json* check : checks_with(result, verdict))
-      rows.push_back({text_of(check->at("name")), text_of(check->at("reason"))});
+    const std::vector<Names> rows = by_reason(checks_with(result, verdict));
     if (!rows.empty()) text += fmt::format("\n{}\n{}", title, text_table(rows, "<<"));
   }
   text += left_out_text(checks_with(result, "not_applicable")) + "\n";
@@ -104,10 +102,11 @@ std::string metamorphic_plan_text(const Json& plan) {
     }
   }
   const Json& estimate = plan.at("estimate");
+  const double trainings = number_from(estimate.at("trainings"));
   std::string text = fmt::format(
-      "{}{}\nChecks share runs, and stored ones are not counted. In all: {:.3g} trainings and "
+      "{}{}\nChecks share runs, and stored ones are not counted. In all: {:.3g} training{} and "
       "{}.\n",
-      text_table(rows, "<>>"), left_out_text(left_out), number_from(estimate.at("trainings")),
+      text_table(rows, "<>>"), left_out_text(left_out), trainings, trainings == 1 ? "" : "s",
       count_of(estimate.at("short_runs"), "short run"));
   if (!estimate.at("seconds").is_null()) {
     text += fmt::format("At {} each, the trainings take about {} on {}.\n",

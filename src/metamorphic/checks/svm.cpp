@@ -16,8 +16,9 @@ std::string kernel_of(const Study& study) {
 
 Obstacle unless_kernel(const Study& study, const std::string& needed) {
   const std::string kernel = kernel_of(study);
-  if (kernel.empty() || has_steps(study.subject))
-    return "It is for support vector machines; for a command, declare 'kernel' under 'intent'.";
+  if (has_steps(study.subject)) return "It is for support vector machines.";
+  if (kernel.empty())
+    return "It is for support vector machines; if this is one, declare 'kernel' under 'intent'.";
   if (!needed.empty() && kernel != needed) return fmt::format("It is for the kernel {}.", needed);
   return std::nullopt;
 }
@@ -67,8 +68,7 @@ Finding check_same_outputs(const Study& study, const std::vector<Trial>& trials)
     if (!is_alike && !study.settings.intent.is_symmetric) {
       return Finding::not_applicable(
           "The program selects or scales the changed data differently, as by the position of a row "
-          "or "
-          "a column. If it should not, declare 'symmetric' under 'intent'.");
+          "or a column. If it should not, declare 'symmetric' under 'intent'.");
     }
     if (follow_up->targets != source.targets)
       return Finding::of(false,
