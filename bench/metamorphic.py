@@ -1,9 +1,10 @@
 """Plants each published fault in a copy of an example script, and runs the unchanged checks on it.
 
-    python bench/metamorphic.py PROGRAM CIFAR_FOLDER WORK_FOLDER [PART ...]
+    python bench/metamorphic.py PROGRAM DATA_FOLDER WORK_FOLDER [PART ...]
 
-The parts are resnet, svm, clean, plain, full and cost; by default all. Run it in an environment
-with PyTorch and scikit-learn. It resumes from the stores in WORK_FOLDER.
+The parts are resnet, svm, clean, scripts, plain, full and cost; by default all. DATA_FOLDER holds
+cifar10, mnist and imdb. Run it in the environment of env/python.yml. It resumes from the stores in
+WORK_FOLDER.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from typing import Any
 
 import metamorphic_faults as faults
 from metamorphic_faults import Fault
+from metamorphic_scripts import write_projects
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 RECORD_BYTES = 3073
@@ -26,7 +28,7 @@ RECORD_BYTES = 3073
 @dataclass
 class Bench:
     program: Path
-    cifar: Path
+    data: Path
     work: Path
     seeds: int
     #: Of each of the five training files. The test file has twice as many.
@@ -34,7 +36,7 @@ class Bench:
 
     def resnet(self, name: str, fault: Fault, rows: int | None = None) -> Path:
         folder = self._copy(name, "resnet_cifar", fault)
-        for source in self.cifar.glob("*.bin"):
+        for source in self.data.glob("cifar10/*.bin"):
             count = (rows or self.rows) * (2 if source.name.startswith("test") else 1)
             (folder / source.name).write_bytes(source.read_bytes()[: count * RECORD_BYTES])
         return folder
@@ -130,6 +132,10 @@ def clean_programs(bench: Bench) -> str:
     return f"{resnet}\n{alarms(bench, machines, bench.seeds, '--full')}"
 
 
+def example_scripts(bench: Bench) -> str:
+    return alarms(bench, write_projects(bench.data, bench.work), 1)
+
+
 def plain_programs(bench: Bench) -> str:
     names = ("alexnet", "vgg", "network_in_network")
     return alarms(bench, [bench.plain(name) for name in names], 1, "--full")
@@ -163,18 +169,19 @@ def main() -> None:
         "resnet": resnet_faults,
         "svm": svm_faults,
         "clean": clean_programs,
+        "scripts": example_scripts,
         "plain": plain_programs,
         "full": retraining_relations,
         "cost": cost,
     }
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("program", "cifar", "work"):
+    for name in ("program", "data", "work"):
         parser.add_argument(name, type=lambda text: Path(text).absolute())
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--rows", type=int, default=200, help="of each training file")
     given = parser.parse_intermixed_args()
-    bench = Bench(given.program, given.cifar, given.work, given.seeds, given.rows)
+    bench = Bench(given.program, given.data, given.work, given.seeds, given.rows)
     print("| Program | Failed | Inconclusive | Passed | Seconds |")
     for part in given.parts:
         print(parts[part](bench), flush=True)
