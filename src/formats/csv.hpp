@@ -31,6 +31,10 @@ class Csv {
   std::size_t width() const { return width_; }
   char delimiter() const { return delimiter_; }
   char decimal_mark() const { return decimal_mark_; }
+  /// Blank columns to the left of the table.
+  std::size_t margin() const { return margin_; }
+  /// The whole file, as UTF-8.
+  std::string_view text() const { return text_; }
   /// Empty if there is no header.
   const Names& names() const { return names_; }
   /// By its name, in any letter case if that is unambiguous.
@@ -51,7 +55,6 @@ class Csv {
   std::string text_;
   char delimiter_;
   char decimal_mark_ = '.';
-  /// Blank columns to the left of the table.
   std::size_t margin_ = 0;
   std::size_t width_ = 0;
   /// Titles and the header.

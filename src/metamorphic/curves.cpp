@@ -158,8 +158,12 @@ Finding judge_curves(const Family& family, const Family* trusted, const Criteria
     finding.verdict = Verdict::fail;
   }
   if (trusted != nullptr) {
-    if (const Aligned other(*trusted); other.can_be_compared())
+    if (const Aligned other(*trusted); other.can_be_compared()) {
       add("trusted", against_trusted(aligned, other, level));
+    } else {
+      if (finding.verdict == Verdict::pass) finding.verdict = Verdict::inconclusive;
+      finding.reason += "The trusted version has no two variants with a step in common. ";
+    }
   }
   finding.reason +=
       fmt::format("Over {} variants sigma_max is {:.3g}, at step {}, {} the threshold of {}.",

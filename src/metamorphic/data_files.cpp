@@ -37,8 +37,8 @@ std::string DataFiles::open(const Setting& name, const Columns& columns, const P
   const std::string file =
       (program.folder / name.text()).lexically_normal().lexically_relative(program.folder).string();
   if (!exists(program.folder / file)) name.fail("there is no {}", (program.folder / file).string());
-  description_ +=
-      fmt::format("{} {} {};", file, columns.label.value_or(""), join_words(columns.dropped));
+  description_ += fmt::format("{} {} {} {};", file, columns.label.value_or(""),
+                              join_words(columns.dropped), columns.has_header.value_or(false));
   if (!files_.contains(file))
     name.placing_errors([&] { files_.emplace(file, StoredFile(program.folder / file, columns)); });
   if (!is_read_by(program, file)) unread_.push_back(file);
@@ -76,7 +76,8 @@ const Array& DataFiles::array_at(const Place& place) const {
 void DataFiles::add(const Setting& entry, bool is_test, const Program& program) {
   Columns columns{.label = "-1"};
   if (entry.is_map()) {
-    entry.allow_only({"path", "x", "y", "label", "drop", "rows"});
+    entry.allow_only({"path", "x", "y", "label", "drop", "header", "rows"});
+    if (const Setting* header = entry.find("header")) columns.has_header = header->flag();
     if (const Setting* label = entry.find("label")) columns.label = label->text();
     if (const Setting* dropped = entry.find("drop")) columns.dropped = dropped->texts();
   }
@@ -84,7 +85,8 @@ void DataFiles::add(const Setting& entry, bool is_test, const Program& program) 
   const std::string labels_file =
       open(is_pair ? entry.at("y") : (entry.is_map() ? entry.at("path") : entry), columns, program);
   const std::string inputs_file =
-      is_pair ? open(entry.at("x"), {.dropped = columns.dropped}, program) : labels_file;
+      is_pair ? open(entry.at("x"), {{}, columns.dropped, columns.has_header}, program)
+              : labels_file;
   const auto& [x, y] = places_.emplace_back(array_in(inputs_file, entry, "x", is_test),
                                             array_in(labels_file, entry, "y", is_test));
   Table table{labels_file, is_test, array_at(x), array_at(y), tables_.size()};

@@ -27,6 +27,15 @@ void append_record(std::string& text, const Names& cells, char delimiter) {
   text.back() = '\n';
 }
 
+std::string_view first_lines(std::string_view text, std::size_t count) {
+  std::size_t end = 0;
+  for (std::size_t line = 0; line < count; ++line) {
+    end = text.find_first_of("\r\n", end);
+    end += text.substr(end, 2) == "\r\n" ? 2 : 1;
+  }
+  return text.substr(0, end);
+}
+
 }  // namespace
 
 StoredFile::StoredFile(const Path& path, const Columns& columns)
@@ -53,7 +62,7 @@ bool StoredFile::takes_any_type() const {
 }
 
 void StoredFile::read_table(const Columns& columns) {
-  const Csv& table = table_.emplace(file_.table({}));
+  const Csv& table = table_.emplace(file_.table({.header = columns.has_header}));
   if (columns.label) label_column_ = table.find_column(*columns.label);
   for (std::size_t column = 0; column < table.width(); ++column) {
     const auto names_it = [&](const std::string& name) {
@@ -90,9 +99,11 @@ std::string StoredFile::table_with(const Arrays& arrays) const {
   const std::vector<double> inputs = doubles_of(arrays.at("x"));
   const std::vector<double> labels = label_column_ ? doubles_of(arrays.at("y")) : inputs;
   std::string text;
-  if (!table.names().empty()) append_record(text, table.names(), table.delimiter());
   std::size_t number = 0;
   table.for_each_row([&](const CsvRow& row) {
+    // A script may skip titles, comments and the header by their count or their marks.
+    if (number == 0) text = first_lines(table.text(), row.line - 1);
+    text.append(table.margin(), table.delimiter());
     Names cells(row.cells.begin(), row.cells.end());
     for (std::size_t i = 0; i < input_columns_.size() && !inputs.empty(); ++i) {
       const std::size_t at = (number * input_columns_.size()) + i;

@@ -13,6 +13,7 @@ using Arrays = std::map<std::string, Array>;
 struct Columns {
   std::optional<std::string> label;
   Names dropped;
+  std::optional<bool> has_header;
 };
 
 /// A data file as arrays, which can be written again in its own format with other values.

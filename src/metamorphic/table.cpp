@@ -4,6 +4,8 @@
 #include <cstring>
 #include <map>
 
+#include "data/view.hpp"
+
 namespace deepassay::metamorphic {
 namespace {
 
@@ -12,9 +14,16 @@ std::string_view row_bytes(const Array& array, std::size_t row) {
   return array.bytes().substr(row * width, width);
 }
 
-/// Each distinct label, with a row that has it.
-std::map<std::string_view, std::size_t> distinct_labels(const Table& table) {
-  std::map<std::string_view, std::size_t> labels;
+/// Each with the first row that has it.
+using Labels = std::map<std::string_view, std::size_t>;
+
+std::size_t row_with_next_label(const Labels& labels, std::string_view label) {
+  const auto next = labels.upper_bound(label);
+  return (next == labels.end() ? labels.begin() : next)->second;
+}
+
+Labels distinct_labels(const Table& table) {
+  Labels labels;
   for (std::size_t row = 0; row < table.y.rows(); ++row)
     labels.emplace(row_bytes(table.y, row), row);
   return labels;
@@ -45,14 +54,28 @@ std::vector<double> doubles_of(const Array& array) {
 }
 
 void alter_labels(Table& table, std::size_t first, std::size_t end) {
-  const auto labels = distinct_labels(table);
-  std::vector<std::size_t> sources(table.y.rows());
-  for (std::size_t row = 0; row < sources.size(); ++row) {
-    const auto next = labels.upper_bound(row_bytes(table.y, row));
-    const std::size_t other = (next == labels.end() ? labels.begin() : next)->second;
-    sources[row] = row >= first && row < end ? other : row;
+  std::vector<std::size_t> sources = index_range(0, table.y.rows());
+  Labels met;
+  std::size_t changed = 0;
+  for (std::size_t row = 0; row < end; ++row) {
+    const bool is_new = met.emplace(row_bytes(table.y, row), row).second;
+    if (is_new || row < first || met.size() == 1) continue;
+    sources[row] = row_with_next_label(met, row_bytes(table.y, row));
+    ++changed;
+  }
+  if (2 * changed < end - first) {
+    const Labels all = distinct_labels(table);
+    for (std::size_t row = first; row < end; ++row)
+      sources[row] = row_with_next_label(all, row_bytes(table.y, row));
   }
   table.y = table.y.select(sources);
+}
+
+std::vector<std::size_t> first_appearances(const Table& table) {
+  std::vector<std::size_t> rows;
+  for (const auto& [label, row] : distinct_labels(table)) rows.push_back(row);
+  std::ranges::sort(rows);
+  return rows;
 }
 
 bool has_several_labels(const Table& table) { return distinct_labels(table).size() > 1; }

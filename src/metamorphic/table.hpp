@@ -29,9 +29,13 @@ struct Table {
 /// What a trial does to each table.
 using Change = std::function<void(Table&)>;
 
-/// Gives each of these rows another of the table's labels, if it has another.
+/// Gives at least half of these rows another of the table's labels, if it has another. Where that
+/// is possible, the labels still first appear in the same order, by which a script may number them.
 void alter_labels(Table& table, std::size_t first, std::size_t end);
 bool has_several_labels(const Table& table);
+
+/// The rows in which a label appears for the first time.
+std::vector<std::size_t> first_appearances(const Table& table);
 
 void reorder_rows(Table& table, std::span<const std::size_t> order);
 

@@ -44,17 +44,36 @@ TEST(Changes, StayStorable) {
   EXPECT_THAT(input_error([] { changed("{shift: 2}"); }), HasSubstr("[DOWN, RIGHT]"));
 }
 
-RC_GTEST_PROP(Tables, AlteringChangesEveryLabelOfThePartAndNoOther, ()) {
+RC_GTEST_PROP(Tables, AlteringChangesMostLabelsOfThePartAndNoOther, ()) {
   auto labels =
       *rc::gen::container<std::vector<std::int64_t>>(rc::gen::inRange<std::int64_t>(0, 5));
   labels.insert(labels.end(), {0, 1});
   const auto first = *rc::gen::inRange<std::size_t>(0, labels.size());
   Table table{.y = Array({std::ssize(labels)}, labels)};
   alter_labels(table, first, labels.size());
+  std::size_t changed = 0;
   for (std::size_t row = 0; row < labels.size(); ++row) {
     const std::int64_t label = table.y.values<std::int64_t>()[row];
-    RC_ASSERT((label != labels[row]) == (row >= first));
+    changed += label != labels[row] ? 1 : 0;
+    RC_ASSERT(label == labels[row] || row >= first);
     RC_ASSERT(std::ranges::count(labels, label) > 0);
+  }
+  RC_ASSERT(2 * changed >= labels.size() - first);
+}
+
+TEST(Tables, AlteredLabelsFirstAppearInTheSameOrder) {
+  Table table{.y = Array({8}, std::vector<std::int64_t>{2, 0, 2, 0, 1, 1, 0, 2})};
+  alter_labels(table, 0, 8);
+  EXPECT_THAT(doubles_of(table.y), ElementsAre(2, 0, 0, 2, 1, 2, 1, 0));
+}
+
+TEST(StoredFiles, ATableKeepsTheLinesAboveItsRows) {
+  const Scratch folder;
+  for (const std::string text : {"# a,b,label\n1,2,0\n3,4,1\n", "0,1,2\n1,2,0\n3,4,1\n",
+                                 "Title\r\n\r\n,a,b,label\r\n,1,2,0\n,3,4,1\n"}) {
+    const StoredFile file(folder.write("a.csv", text), {.label = "-1", .has_header = true});
+    EXPECT_EQ(file.arrays().at("y").rows(), 2U);
+    EXPECT_EQ(file.content_with(file.arrays()), text);
   }
 }
 

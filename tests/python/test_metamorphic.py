@@ -80,3 +80,29 @@ def test_the_svm_relations(folder):
     script.write_text(script.read_text().replace("test[:, 64]", "test[:, 63]"))
     found = checks("svm_tables.py", [], section, full=True, check=names)
     assert having(found, "fail") == ["test_labels", "svm_features", "svm_shift"]
+
+
+def test_a_validation_set_and_classes_numbered_as_they_come_raise_no_alarm(folder):
+    subprocess.run([sys.executable, "svm_tables.py", "--write"], check=True)
+    files = {
+        "train": {"path": "train.csv", "rows": [300, 1437]},
+        "test": {"path": "train.csv", "rows": [0, 300]},
+    }
+    names = ["training_data", "test_data", "test_labels"]
+    found = checks("svm_splits.py", [], {"files": files}, check=names)
+    assert having(found, "pass") == names
+    assert found["training_data"]["without_influence"] == ["rows 1152 to 1436 of train.csv"]
+    found = checks("svm_splits.py", ["validates_last"], {"files": files}, check="test_labels")
+    assert having(found, "inconclusive") == ["test_labels"]
+
+
+@pytest.mark.parametrize(("arguments", "verdict"), [([], "pass"), (["unscaled"], "fail")])
+def test_several_labels_on_small_images_of_bytes_in_a_table(folder, arguments, verdict):
+    subprocess.run([sys.executable, "svm_tables.py", "--write"], check=True)
+    section = {
+        "files": {"train": "train.csv", "test": "test.csv"},
+        "intent": {"standardizes_each_input": True, "l2_penalty": 1e-5},
+    }
+    found = checks("torch_tags.py", arguments, section, check=["learns", "penalty", "scale"])
+    assert having(found, "pass")[:2] == ["penalty", "learns"]
+    assert found["scale"]["verdict"] == verdict

@@ -15,6 +15,7 @@ from deepassay.hook.keras_layers import turn_chance_off, walk, weights_of
 from deepassay.hook.patching import Function, Patches
 from deepassay.hook.samples import Samples, task_of
 from deepassay.hook.session import CHECKED_ROWS, CHECKED_STEPS, Fields, Session, save_arrays
+from deepassay.hook.windows import has_oblong_window
 from deepassay.keras_model import is_built_in, save_model
 from deepassay.model_file import UnsupportedError
 
@@ -134,6 +135,7 @@ class KerasSurvey(KerasAdapter):
             or not found[0].can_test(self._given.samples, rival is not None)
         ):
             return
+        self.session.note_evaluation(found[0].x[0])
         # Predictions for a few examples often follow the real evaluation.
         if (
             rival is None
@@ -260,6 +262,8 @@ class KerasSurvey(KerasAdapter):
             augments="augmentation" in given.irregularity
             or any(type(layer).__name__.startswith("Rand") for _, layer in walk(self._model)),
             test_varies=bool(self._evaluation and self._evaluation.varies),
+            test_stands_in=self._evaluation is None,
+            has_oblong_windows=any(has_oblong_window(layer) for _, layer in walk(self._model)),
         )
         session.surveyed["hook"].update(
             is_reloaded=is_reloaded, evaluation=self._evaluation and self._evaluation.number

@@ -86,6 +86,10 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
+def _hash_in_any_order(x: Array) -> int:
+    return sum(hash(row.tobytes()) for row in x.reshape(len(x), -1))
+
+
 def _leave(status: int) -> NoReturn:
     """At once, because a script may catch any exception, and frameworks take long to shut down."""
     sys.stdout.flush()
@@ -120,6 +124,8 @@ class Session:
         self.result: Fields = {"loss": [], "validation_loss": [], "trace": [], "evaluations": []}
         #: The survey's description: read in a job, and filled in in a survey.
         self.surveyed: Fields = {"notes": [], "obstacles": []}
+        #: The rows of each set that a survey saw evaluated, by a hash of its inputs.
+        self._evaluated: dict[int, int] = {}
         self.folder = Path(job["survey" if self.mode == "job" else "folder"])
         if self.mode == "job":
             self.surveyed = json.loads(
@@ -134,6 +140,11 @@ class Session:
 
     def note(self, text: str) -> None:
         self.surveyed["notes"].append(text)
+
+    def note_evaluation(self, x: Array) -> None:
+        """`x` is the first input of a set that may be for validation or for the test."""
+        if self.mode == "survey":
+            self._evaluated[_hash_in_any_order(x)] = len(x)
 
     def obstacle(self, text: str) -> None:
         """Names something that our engine cannot do as the script does."""
@@ -173,6 +184,9 @@ class Session:
     def end_survey(self, sets: Mapping[str, Samples], frameworks: Sequence[str]) -> NoReturn:
         """`frameworks` are the names of modules, the main one first."""
         self.files.stop()
+        recorded = {_hash_in_any_order(samples.x[0]) for samples in sets.values()}
+        others = [rows for key, rows in self._evaluated.items() if key not in recorded]
+        self.surveyed["held_out_rows"] = max([self.surveyed.get("held_out_rows", 0), *others])
         self.surveyed["sets"] = {}
         for name, samples in sets.items():
             if sum(part.nbytes for part in samples.x) > _LARGEST_SET_BYTES:

@@ -175,6 +175,7 @@ class SklearnAdapter:
             else find_labels(named["X"], len(x), fit.train.y)
         )
         if found is not None and Samples([x], found[1]).can_test(fit.train, fit.test is not None):
+            self._session.note_evaluation(x)
             fit.label_variable, fit.test = found[0], Samples([x], found[1])
 
     @staticmethod

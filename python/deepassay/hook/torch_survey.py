@@ -19,12 +19,14 @@ from deepassay.hook.torch_losses import describe_loss
 from deepassay.hook.torch_model import load_state, predict, set_modes
 from deepassay.hook.torch_probe import StartWatch
 from deepassay.hook.torch_start import Start
+from deepassay.hook.windows import has_oblong_window
 from deepassay.model_file import UnsupportedError
 from deepassay.pytorch.builder import state_of
 from deepassay.pytorch.export import export
 from deepassay.pytorch.optimizers import OPTIMIZERS, describe_optimizer, momentum_of, name_of
 
 _STEPS_WITH_CHECKED_INPUTS = 100
+_CHANGES_BATCHES = "the loop changes its batches before the model gets them"
 
 
 class TorchSurvey(StartWatch):
@@ -46,6 +48,7 @@ class TorchSurvey(StartWatch):
 
     def _on_plateau(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         self.session.obstacle("ReduceLROnPlateau, which follows a value that the script computes")
+        self.session.surveyed["follows_plateau"] = True
         return original(*args, **kwargs)
 
     def call_model(
@@ -77,7 +80,7 @@ class TorchSurvey(StartWatch):
             and self.forwards
             and not self._is_fed_as_at_first(self.forwards[-1])
         ):
-            self.session.obstacle("the loop changes its batches before the model gets them")
+            self.session.obstacle(_CHANGES_BATCHES)
         groups = optimizer.param_groups
         self._paces[-1].append(
             [*(float(group["lr"]) for group in groups[: len(self._groups)]), momentum_of(groups[0])]
@@ -117,6 +120,8 @@ class TorchSurvey(StartWatch):
 
     def evaluated(self) -> None:
         assert self.evaluation is not None
+        if self.evaluation.labels:
+            self.session.note_evaluation(to_array(self.evaluation.forward.inputs()[0]))
         self._final = state_of(self.evaluation.forward.model)
         self._is_restored = not np.array_equal(
             self._fingerprint(self.evaluation.forward.model), self._stepped, equal_nan=True
@@ -166,7 +171,9 @@ class TorchSurvey(StartWatch):
             task=task,
             outputs=outputs,
             optimizer=name,
-            augments=bool(augmentation_of(loader)),
+            augments=bool(augmentation_of(loader))
+            or _CHANGES_BATCHES in session.surveyed["obstacles"],
+            has_oblong_windows=any(map(has_oblong_window, first.model.modules())),
             test_varies=self._test_varies(),
             held_out_rows=self._held_out_rows(len(sets["train"])),
             training={

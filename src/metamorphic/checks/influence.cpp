@@ -116,6 +116,12 @@ std::vector<Part> without_influence(const Study& study, const std::vector<Part>&
   return idle;
 }
 
+/// Of a set that a script evaluates on, beside those that were recorded.
+std::size_t other_evaluated_rows(const Study& study) {
+  const Json rows = study.surveyed("held_out_rows");
+  return rows.is_null() ? 0 : rows.get<std::size_t>();
+}
+
 /// How many rows of the training data the program is seen to keep for judging.
 std::size_t held_out_rows(const Study& study) {
   const Subject& subject = study.subject;
@@ -126,13 +132,16 @@ std::size_t held_out_rows(const Study& study) {
     if (name != "train" && (name != "test" || !has_test_files))
       rows += get_named(subject.sets, name, "set").data->rows();
   }
-  const Json others = study.surveyed("held_out_rows");
-  return rows + (others.is_null() ? 0 : others.get<std::size_t>());
+  return rows + other_evaluated_rows(study);
 }
 
 bool are_held_out(const Study& study, const std::vector<Part>& parts) {
   std::size_t rows = 0;
-  for (const Part& part : parts) rows += part.end - part.first;
+  for (const Part& part : parts) {
+    if (std::ranges::count(study.lab.files().unread(), study.lab.tables()[part.table].name) > 0)
+      return false;
+    rows += part.end - part.first;
+  }
   return rows <= held_out_rows(study);
 }
 
@@ -182,19 +191,9 @@ bool needs_whole_training(const Study& study) {
   const Json hook = study.surveyed("hook");
   const bool restores =
       hook.is_object() && (hook.value("is_restored", false) || hook.value("is_reloaded", false));
-  return study.settings.full || restores ||
+  return study.settings.full || restores || study.surveyed("follows_plateau") == true ||
          (recipe.validation_data == "test" &&
           (recipe.early_stopping.needs_validation() || recipe.plateau.needs_validation()));
-}
-
-std::vector<Trial> test_label_trials(const Study& study, Length length) {
-  const Trial unchanged = length == Length::brief ? brief_baseline(study) : Trial();
-  return {unchanged,
-          {length, "test labels",
-           [](Table& table) {
-             if (table.is_test) alter_labels(table, 0, table.y.rows());
-           },
-           unchanged.evaluates}};
 }
 
 std::vector<Trial> test_data_trials(const Study& study) {
@@ -235,9 +234,10 @@ Finding check_test_data(const Study& study) {
 }
 
 Finding check_test_labels(const Study& study) {
-  const std::vector<const Observation*> seen =
-      study.lab.observe_all(test_label_trials(study, Length::brief));
-  const bool follow = seen[0]->targets != seen[1]->targets;
+  const bool follow = follows_test_labels(study);
+  if (!follow && (other_evaluated_rows(study) > 0 || study.surveyed("test_stands_in") == true))
+    throw Undecided(
+        "the last evaluation that was seen does not use those labels, but may be a validation");
   return Finding::of(follow,
                      follow ? "The labels that it evaluates with follow those in the test files."
                             : "With every label in the test files altered, it evaluates with the "

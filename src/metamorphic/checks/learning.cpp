@@ -67,7 +67,30 @@ Finding judge_classifier(const Observation& seen, double level) {
           details};
 }
 
+/// Targets from 0 to 1 may be several labels, or soft ones, and the outputs then logits.
+std::vector<double> best_reading(const Observation& seen, std::size_t width) {
+  std::vector<double> plain(seen.test.outputs.begin(), seen.test.outputs.end());
+  if (std::ranges::any_of(seen.targets, [](float target) { return target < 0 || target > 1; }))
+    return plain;
+  std::vector<double> sigmoids = plain;
+  for (double& value : sigmoids) value = 1 / (1 + std::exp(-value));
+  std::vector<double> softmaxes = plain;
+  for (std::size_t first = 0; first < plain.size(); first += width) {
+    const std::span<double> row = std::span(softmaxes).subspan(first, width);
+    const double top = std::ranges::max(row);
+    double sum = 0;
+    for (double& value : row) sum += value = std::exp(value - top);
+    for (double& value : row) value /= sum;
+  }
+  return std::ranges::min({plain, sigmoids, softmaxes}, {}, [&](const std::vector<double>& read) {
+    double error = 0;
+    for (std::size_t i = 0; i < read.size(); ++i) error += std::pow(seen.targets[i] - read[i], 2);
+    return error;
+  });
+}
+
 Finding judge_regression(const Observation& seen, std::size_t width, double level) {
+  const std::vector<double> outputs = best_reading(seen, width);
   constexpr double least_explained = 0.02;
   const std::size_t rows = seen.targets.size() / width;
   std::vector<double> means(width);
@@ -78,7 +101,7 @@ Finding judge_regression(const Observation& seen, std::size_t width, double leve
   double constant = 0;
   for (std::size_t i = 0; i < seen.targets.size(); ++i) {
     const double spread = std::pow(seen.targets[i] - means[i % width], 2);
-    const double error = std::pow(seen.targets[i] - seen.test.outputs[i], 2);
+    const double error = std::pow(seen.targets[i] - outputs[i], 2);
     constant += spread / static_cast<double>(rows);
     errors[i / width] += error;
     gains[i / width] += ((1 - least_explained) * spread) - error;

@@ -21,6 +21,7 @@ struct Pulls {
   std::vector<Pull> known;
   /// Whether some gradient is not along the weights, as that of a loss on activations is not.
   bool has_others = false;
+  double trained_weights = 0;
 
   explicit Pulls(const Json& parameters) {
     constexpr double least_cosine = 0.75;
@@ -29,8 +30,9 @@ struct Pulls {
       const Pull pull{number_from(parameter.at("pulls").at(0)) + decay,
                       number_from(parameter.at("pulls").at(1)) + decay,
                       number_from(parameter.at("size"))};
-      if (parameter.at("is_trained") == false || std::isnan(pull.quadratic()) || pull.at_whole == 0)
-        continue;
+      if (parameter.at("is_trained") == false) continue;
+      trained_weights += pull.size;
+      if (std::isnan(pull.quadratic()) || pull.at_whole == 0) continue;
       if (std::abs(number_from(parameter.at("cosine"))) >= least_cosine) {
         known.push_back(pull);
       } else {
@@ -39,17 +41,24 @@ struct Pulls {
     }
   }
 
-  /// That of the median weight.
+  double pulled_weights() const {
+    double weights = 0;
+    for (const Pull& pull : known) weights += pull.size;
+    return weights;
+  }
+
+  /// That of the median weight among those that have one.
   Pull typical() {
     std::ranges::sort(known, {}, &Pull::at_whole);
-    double rest = 0;
-    for (const Pull& pull : known) rest += pull.size / 2;
+    double rest = pulled_weights() / 2;
     return *std::ranges::find_if(known, [&](const Pull& pull) { return (rest -= pull.size) <= 0; });
   }
 };
 
 Finding check_penalty(const Study& study) {
   constexpr double tolerance = 0.05;
+  // On the small weights of a wide layer, an L1 term beside it pulls many times as hard.
+  constexpr double least_quadratic_share = 1e-3;
   Pulls pulls(inspection(study).at("parameters"));
   if (pulls.known.empty() && pulls.has_others)
     throw Undecided("other terms of the loss hide the penalty");
@@ -63,7 +72,7 @@ Finding check_penalty(const Study& study) {
         fmt::format("The penalty's gradient is {:.3g} w: it pushes the weights away from 0.",
                     pull.at_whole),
         {{"factor", pull.at_whole}});
-  if (factor < tolerance * pull.at_whole || factor > (1 + tolerance) * pull.at_whole) {
+  if (factor < least_quadratic_share * pull.at_whole || factor > (1 + tolerance) * pull.at_whole) {
     return Finding::of(false,
                        fmt::format("The penalty's gradient is {:.3g} w, but {:.3g} w at half the "
                                    "weights: it does not grow with their square.",
@@ -74,11 +83,13 @@ Finding check_penalty(const Study& study) {
   // PyTorch's factor is that of half the sum of squares, and Keras' that of the sum.
   const bool matches = std::min(std::abs((factor / declared) - 1),
                                 std::abs((factor / declared / 2) - 1)) <= tolerance;
+  const double share = pulls.pulled_weights() / pulls.trained_weights;
   return Finding::of(
       matches,
-      fmt::format("The penalty's gradient is {:.3g} w{}.", factor,
-                  matches ? "" : fmt::format(", not {:.3g} w or twice that", declared)),
-      {{"factor", factor}});
+      fmt::format("The penalty's gradient is {:.3g} w{}. It acts on {:.3g}% of the weights.",
+                  factor, matches ? "" : fmt::format(", not {:.3g} w or twice that", declared),
+                  100 * share),
+      {{"factor", factor}, {"share", share}});
 }
 
 /// The rate of each step after the warm-up, by the epochs that were done before it.

@@ -51,6 +51,22 @@ void require_determinism(const Study& study) {
     throw Undecided("the program is not deterministic, so any two of its runs differ");
 }
 
+std::vector<Trial> test_label_trials(const Study& study, Length length) {
+  const Trial unchanged = length == Length::brief ? brief_baseline(study) : Trial();
+  return {unchanged,
+          {length, "test labels",
+           [](Table& table) {
+             if (table.is_test) alter_labels(table, 0, table.y.rows());
+           },
+           unchanged.evaluates}};
+}
+
+bool follows_test_labels(const Study& study) {
+  const std::vector<const Observation*> seen =
+      study.lab.observe_all(test_label_trials(study, Length::brief));
+  return seen[0]->targets != seen[1]->targets;
+}
+
 std::vector<Trial> inspection_trials(const Study& /*study*/) {
   return {{.length = Length::brief, .inspects = true}};
 }

@@ -20,6 +20,11 @@ std::vector<Trial> determinism_trials(const Study& study);
 /// The brief trial that others are compared with.
 Trial brief_baseline(const Study& study);
 
+/// The unchanged trial, and one with other test labels.
+std::vector<Trial> test_label_trials(const Study& study, Length length);
+/// Whether the labels that a script evaluates with change in those brief trials.
+bool follows_test_labels(const Study& study);
+
 /// `parameters` and the rest, from a trial that inspects. Throws Undecided.
 const Json& inspection(const Study& study, Length length = Length::brief);
 std::vector<Trial> inspection_trials(const Study& study);

@@ -37,8 +37,15 @@ void permute_features(Table& table) {
   reorder_elements(table, order);
 }
 
+/// The classes still appear in the same order, by which a script may number them.
 void shuffle_rows(Table& table) {
-  if (!table.is_test) reorder_rows(table, shuffled(table.y.rows(), table.index));
+  if (table.is_test) return;
+  const std::vector<std::size_t> firsts = first_appearances(table);
+  std::vector<std::size_t> order = firsts;
+  for (const std::size_t row : shuffled(table.y.rows(), table.index)) {
+    if (!std::ranges::binary_search(firsts, row)) order.push_back(row);
+  }
+  reorder_rows(table, order);
 }
 
 Trial shifted(double constant) {

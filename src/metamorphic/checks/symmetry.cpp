@@ -56,6 +56,16 @@ std::vector<Arrangement> channel_orders(const Study& /*study*/) {
   return all;
 }
 
+bool has_oblong_windows(const Study& study) {
+  for (const Layer& layer : study.subject.graph.layers) {
+    for (const char* key : {"kernel_size", "pool_size", "strides"}) {
+      const Json sizes = layer.fields.value(key, Json());
+      if (sizes.is_array() && sizes.size() == 2 && sizes[0] != sizes[1]) return true;
+    }
+  }
+  return study.surveyed("has_oblong_windows") == true;
+}
+
 std::vector<Arrangement> directions(const Study& study) {
   std::vector<Arrangement> all{
       {"unchanged"},
@@ -66,7 +76,8 @@ std::vector<Arrangement> directions(const Study& study) {
   const bool augments = study.subject.augmentation || study.surveyed("augments") == true ||
                         (study.subject.program && !study.is_script());
   const Picture picture = stored_picture(study).value_or(Picture());
-  if (study.settings.intent.mirrors.value_or(augments) || picture.rows != picture.columns)
+  if (study.settings.intent.mirrors.value_or(augments) || picture.rows != picture.columns ||
+      has_oblong_windows(study))
     return all;
   for (const char* name : {"transposed", "turned right", "turned left", "transposed, 180"}) {
     Arrangement turned = all[all.size() - 4];
