@@ -92,7 +92,8 @@ TEST(Metamorphic, TheFullRunRetrainsWhatTheDryRunCounted) {
   const Scratch folder;
   Json project = write_tinted_images(folder);
   project.merge_patch(Json::parse(
-      R"({"preprocess": ["standardize_sample", {"resize": [8, 8]}], "training": {"epochs": 3, "learning_rate": 0.03},
+      R"({"preprocess": [{"standardize": "image"}, {"resize": [8, 8]}],
+    "training": {"epochs": 3, "learning_rate": 0.03},
     "metamorphic": {"intent": {"standardizes_each_input": true}}})"));
   folder.write("deepassay.yaml", project.dump());
   const Json estimate = succeed(folder, {"metamorphic", "--full", "--dry-run"})["estimate"];
