@@ -57,9 +57,13 @@ class CurveReader {
 
   double number(const CsvRow& row, std::size_t column) const {
     const std::optional<double> value = table_.number(row.cells[column]);
-    if (!value)
-      throw InputError("{} has {}, not a number; write nan for a run that was aborted",
-                       table_.describe_column(column), quote(row.cells[column]));
+    if (!value) {
+      throw InputError("{} has {}, not a number; {}", table_.describe_column(column),
+                       quote(row.cells[column]),
+                       column == step_ ? "write steps as plain digits"
+                                       : "write nan for an aborted run, or remove a column that "
+                                         "holds no losses");
+    }
     return *value;
   }
 
