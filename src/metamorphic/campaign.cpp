@@ -142,6 +142,9 @@ void Campaign::run_stages(Check::Stage first, Check::Stage last) {
 }
 
 Json Campaign::run() {
+  if (std::ranges::all_of(planned_, [](const Planned& one) { return one.obstacle.has_value(); }))
+    throw InputError("none of the chosen checks applies. {}: {}", planned_[0].check.claim.name,
+                     planned_[0].obstacle.value_or(""));
   const auto train = [this] {
     try {
       if (needs_training()) lab_.observe({});

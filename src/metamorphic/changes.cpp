@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/registry.hpp"
+#include "formats/bytes.hpp"
 #include "metamorphic/table.hpp"
 
 namespace deepassay::metamorphic {
@@ -113,6 +114,7 @@ SampleChange arithmetic(const Setting& argument, const SampleSpace& space) {
     if (!space.fixed[i]) operands.emplace_back(i, bounded(argument, 1e9));
   }
   for (const Setting& entry : argument.is_map() ? argument.entries() : std::span<const Setting>()) {
+    if (!parse_number(entry.name)) entry.fail("give the element's index, from 0, not its name");
     const Setting index{Setting::Kind::scalar, entry.name, entry.name, {}, entry.place};
     const auto element = static_cast<std::size_t>(index.integer(0, std::ssize(space.low) - 1));
     if (space.fixed[element]) entry.fail("that element holds an id or a category");
@@ -155,7 +157,7 @@ const std::vector<ChangeKind>& change_kinds() {
       {"brightness", "Adds this share of the range from black to white", true, brightness},
       {"contrast", "Multiplies the distance from the image's mean", true, contrast},
       {"noise", "Gaussian, with this share of each value's range as its deviation", false, noise},
-      {"add", "A number to every element, or `{INDEX: NUMBER}` to some", false,
+      {"add", "A number to every element, or `{INDEX: NUMBER}` to some, counted from 0", false,
        arithmetic<std::plus<>>},
       {"multiply", "In the same way", false, arithmetic<std::multiplies<>>},
   };

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 
@@ -14,6 +15,17 @@ namespace {
 
 constexpr std::size_t most_runs = 10'000;
 
+/// As loggers name the columns beside their losses.
+bool is_other_measure(const std::string& column) {
+  const std::string name = to_lower(column);
+  const auto ends_it = [&](const char* end) { return name.ends_with(end); };
+  return std::ranges::any_of(Names{"lr", "time", "acc", "accuracy", "learning_rate"},
+                             [&](const std::string& word) {
+                               return name == word || ends_it(("_" + word).c_str());
+                             }) ||
+         std::ranges::any_of(std::array{"wall time", "__min", "__max"}, ends_it);
+}
+
 class CurveReader {
  public:
   explicit CurveReader(const Csv& table)
@@ -24,12 +36,17 @@ class CurveReader {
     if (!step_ || (variant_ && !loss_) || (!variant_ && (loss_ || table.width() < 3))) {
       throw InputError(
           "it needs a header with the columns variant, step and loss, or with step and then a "
-          "column for each variant");
+          "column for each variant; join the logs of several runs, with a column 'variant'");
     }
     std::set<std::string> names;
     for (const std::string& name : table.names()) {
       if (!name.empty() && !names.insert(to_lower(name)).second)
         throw InputError("two columns are called {}", quote(name));
+      if (!variant_ && is_other_measure(name))
+        throw InputError(
+            "without a column 'variant', each column holds a variant's losses, and {} does not "
+            "seem to; remove or rename it",
+            quote(name));
     }
   }
 

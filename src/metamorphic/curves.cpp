@@ -86,7 +86,24 @@ struct Judgement {
   bool fails = false;
   std::string reason;
   Json facts;
+  bool is_open = false;
 };
+
+/// A permutation test of few runs cannot reach its level, however far apart they are.
+bool lie_far_apart(const std::vector<double>& best, const std::vector<double>& worst) {
+  const auto [best_low, best_high] = std::ranges::minmax(best);
+  const auto [worst_low, worst_high] = std::ranges::minmax(worst);
+  return worst_low - best_high > 3 * std::max(best_high - best_low, worst_high - worst_low);
+}
+
+std::string some_names(const Names& variants) {
+  constexpr std::size_t most = 8;
+  Names names;
+  for (std::size_t i = 0; i < std::min(most, variants.size()); ++i)
+    names.push_back(quote(variants[i]));
+  if (variants.size() > most) names.emplace_back("others");
+  return join_words(names);
+}
 
 Judgement against_own_seeds(const Aligned& aligned, double level) {
   const stats::Groups groups = late_log_losses(aligned);
@@ -96,14 +113,32 @@ Judgement against_own_seeds(const Aligned& aligned, double level) {
   const double ratio = std::exp(*worst - *best);
   const double p = stats::permutation_p(groups, permutations, Stream(0));
   const bool fails = p < level && ratio > least_loss_ratio;
-  const auto name = [&](auto found) {
-    return aligned.variants[static_cast<std::size_t>(found - means.begin())];
-  };
+  const auto best_at = static_cast<std::size_t>(best - means.begin());
+  const auto worst_at = static_cast<std::size_t>(worst - means.begin());
+  const Json facts{{"p", p}, {"ratio", json_number(ratio)}, {"fails", fails}};
+  const std::string test = fmt::format("(p = {:.3g}, against a level of {:.3g})", p, level);
+  Names aborted;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    if (!std::ranges::all_of(aligned.losses[i], stats::all_finite))
+      aborted.push_back(aligned.variants[i]);
+  }
+  if (!aborted.empty()) {
+    return {fails,
+            fmt::format("Runs of {} diverged, {} {}.", some_names(aborted),
+                        fails ? "and the variants differ more than seeds explain"
+                              : "but more seeds are needed to blame the variant",
+                        test),
+            facts, !fails};
+  }
+  const bool is_open =
+      p >= level && ratio > least_loss_ratio && lie_far_apart(groups[best_at], groups[worst_at]);
+  const char* meaning =
+      is_open ? "but more seeds are needed to be sure" : "which seeds can explain";
   return {fails,
-          fmt::format("The late loss of {} is {:.3g} times that of {}, {} (p = {:.2g}).",
-                      name(worst), ratio, name(best),
-                      p < level ? "more than seeds explain" : "which seeds can explain", p),
-          {{"p", p}, {"ratio", json_number(ratio)}, {"fails", fails}}};
+          fmt::format("The late loss of {} is {:.3g} times that of {}, {} {}.",
+                      quote(aligned.variants[worst_at]), ratio, quote(aligned.variants[best_at]),
+                      p < level ? "more than seeds explain" : meaning, test),
+          facts, is_open};
 }
 
 Judgement against_trusted(const Aligned& aligned, const Aligned& trusted, double level) {
@@ -145,6 +180,7 @@ Finding judge_curves(const Family& family, const Family* trusted, const Criteria
                               {"trusted", nullptr},
                               {"runs", describe_runs(family)}}};
   const auto add = [&](const char* key, const Judgement& judgement) {
+    if (judgement.is_open) finding.verdict = Verdict::inconclusive;
     if (judgement.fails) finding.verdict = Verdict::fail;
     finding.reason += judgement.reason + " ";
     finding.details[key] = judgement.facts;
@@ -165,10 +201,11 @@ Finding judge_curves(const Family& family, const Family* trusted, const Criteria
       finding.reason += "The trusted version has no two variants with a step in common. ";
     }
   }
-  finding.reason +=
-      fmt::format("Over {} variants sigma_max is {:.3g}, at step {}, {} the threshold of {}.",
-                  aligned.variants.size(), spread.largest, format_number(aligned.steps[spread.at]),
-                  exceeds ? "above" : "within", format_number(criteria.sigma_threshold));
+  finding.reason += fmt::format(
+      "Over {} sigma_max is {:.3g}, at step {}, {} the threshold of {}{}.",
+      some_names(aligned.variants), spread.largest, format_number(aligned.steps[spread.at]),
+      exceeds ? "above" : "within", format_number(criteria.sigma_threshold),
+      exceeds && by_seeds ? ", which decides only with --criterion sigma_max" : "");
   return finding;
 }
 

@@ -83,9 +83,10 @@ Criteria read_criteria(const Setting& section, const Path& folder) {
     criteria.alpha = alpha->fraction();
     if (criteria.alpha < 0.001) alpha->fail("it must be at least 0.001");
   }
+  const bool needs_one_seed = criteria.rule == Criteria::Rule::sigma_max;
   if (const Setting* seeds = section.find("seeds"))
-    criteria.seeds = count_in(*seeds, Criteria::least_seeds, 1000);
-  if (criteria.rule == Criteria::Rule::sigma_max) criteria.seeds = 1;
+    criteria.seeds = count_in(*seeds, needs_one_seed ? 1 : Criteria::least_seeds, 1000);
+  if (needs_one_seed) criteria.seeds = 1;
   if (const Setting* trusted = section.find("trusted"))
     criteria.trusted =
         trusted->place == "--trusted" ? Path(trusted->text()) : folder / trusted->text();
@@ -131,7 +132,12 @@ Settings read_settings(const Setting& section, const Path& folder) {
   if (const Setting* relations = section.find("relations")) settings.relations = *relations;
   check_relation_names(settings.relations);
   settings.only = read_check_names(section.find("check"), settings.relations);
-  settings.skipped = read_check_names(section.find("skip"), settings.relations);
+  const Setting* skip = section.find("skip");
+  settings.skipped = read_check_names(skip, settings.relations);
+  // The flag overrides the file.
+  if (skip != nullptr && skip->place != "--skip" && !settings.only.empty() &&
+      section.at("check").place == "--check")
+    settings.skipped.clear();
   if (const Setting* parts = section.find("parts")) settings.parts = count_in(*parts, 1, 100);
   if (const Setting* sample = section.find("sample"))
     settings.sample = count_in(*sample, 1, 1'000'000);

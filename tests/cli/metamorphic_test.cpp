@@ -125,6 +125,16 @@ TEST(Metamorphic, ConstantsForEachChannelRuleOutTheChannelOrder) {
   EXPECT_THAT(found.reason("channel_order"), HasSubstr("prepares the variant"));
 }
 
+TEST(Metamorphic, AChoiceOfChecksOverridesTheFileAndMustApply) {
+  const Scratch folder;
+  const Checked found = check(folder, write_tinted_images(folder),
+                              R"({"metamorphic": {"skip": "learns"}})", {"--check", "learns"});
+  EXPECT_EQ(found.result["checks"].size(), 1);
+  const auto refused = run_program(folder, {"metamorphic", "--check", "orientation"});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, HasSubstr("add --full"));
+}
+
 TEST(Metamorphic, ARelationReturnsItsViolations) {
   const Scratch folder;
   const Json project = write_tinted_images(folder);

@@ -47,9 +47,21 @@ TEST(Curves, AnAsymmetryFarBelowTheThresholdIsFound) {
   const Family family = noisy_family(0, 2);
   const Finding finding = judge_curves(family, nullptr, {}, 0.01);
   EXPECT_EQ(finding.verdict, Verdict::fail);
-  EXPECT_THAT(finding.reason, HasSubstr("The late loss of 5 is"));
+  EXPECT_THAT(finding.reason, HasSubstr("The late loss of '5' is"));
   EXPECT_EQ(judge_curves(family, nullptr, {.rule = Criteria::Rule::sigma_max}, 0.01).verdict,
             Verdict::pass);
+}
+
+TEST(Curves, TooFewRunsToConvictDoNotAcquit) {
+  Family family = noisy_family(0, 1000);
+  family.runs.erase(family.runs.begin(), family.runs.begin() + 12);
+  EXPECT_EQ(judge_curves(family, nullptr, {}, 0.01).verdict, Verdict::inconclusive);
+
+  family = noisy_family(0, 1);
+  family.runs[4].held_out[3] = NAN;
+  const Finding finding = judge_curves(family, nullptr, {}, 0.01);
+  EXPECT_EQ(finding.verdict, Verdict::inconclusive);
+  EXPECT_THAT(finding.reason, HasSubstr("Runs of '1' diverged"));
 }
 
 TEST(Curves, AWiderSpreadThanTheTrustedVersionsFails) {
@@ -87,6 +99,7 @@ TEST(Curves, WhatIsWrittenIsReadBack) {
 
 TEST(Curves, BadFilesNameTheCause) {
   const auto error = [](const std::string& text) { return input_error([&] { judged(text); }); };
+  EXPECT_THAT(error("Wall time,Step,Value\n1e9,1,2\n"), HasSubstr("'Wall time' does not seem"));
   EXPECT_THAT(error("variant,loss\na,1\n"), HasSubstr("needs a header"));
   EXPECT_THAT(error("variant,step,loss\na,1,1\na,1,2\n"),
               HasSubstr("line 3: 'a' has a second loss at step 1"));

@@ -235,6 +235,10 @@ Finding check_test_data(const Study& study) {
 
 Finding check_test_labels(const Study& study) {
   const bool follow = follows_test_labels(study);
+  for (const Table& table : study.lab.tables()) {
+    if (!follow && table.is_test && std::ranges::count(study.lab.files().unread(), table.name) > 0)
+      return Finding::of(false, fmt::format("It was not seen to open {}.", table.name));
+  }
   if (!follow && (other_evaluated_rows(study) > 0 || study.surveyed("test_stands_in") == true))
     throw Undecided(
         "the last evaluation that was seen does not use those labels, but may be a validation");
