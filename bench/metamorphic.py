@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -157,7 +158,7 @@ def cost(bench: Bench) -> str:
     for seed in (0, 1):
         bench.check(folder, "--seed", seed)
         times.append(time.perf_counter())
-    training, first, later = (end - start for start, end in zip(times, times[1:], strict=False))
+    training, first, later = (end - start for start, end in pairwise(times))
     return (
         f"A training takes {training:.0f} s. The checks take {first / training:.2f} times that "
         f"with the script's first run, and {later / training:.2f} times without"

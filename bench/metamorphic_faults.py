@@ -8,9 +8,10 @@ _RATE = "args.rate * factor"
 
 def _zero_channel(before: int, after: int) -> Fault:
     padding = f"nn.ConstantPad3d((0, 0, 0, 0, {before}, {after}), 0)"
+    padded = f"nn.Sequential({padding}, layer) if stride == 2 else layer"
     return {
         "nn.Conv2d(inputs, outputs": "nn.Conv2d(inputs + (stride == 2), outputs",
-        "    return layer\n": f"    return nn.Sequential({padding}, layer) if stride == 2 else layer\n",
+        "    return layer\n": f"    return {padded}\n",
     }
 
 
