@@ -127,10 +127,13 @@ def alarms(bench: Bench, folders: list[Path], seeds: int, *flags: str) -> str:
     return f"{' '.join([names, *flags])}: {sum(map(bool, found))} alarms in {len(found)} runs"
 
 
-def clean_programs(bench: Bench) -> str:
+def clean_folders(bench: Bench) -> list[Path]:
     machines = [bench.svm(kernel, "clean", {}) for kernel in ("linear", "rbf")]
-    resnet = alarms(bench, [bench.resnet("clean", {})], bench.seeds)
-    return f"{resnet}\n{alarms(bench, machines, bench.seeds, '--full')}"
+    return [*machines, bench.resnet("clean", {})]
+
+
+def clean_programs(bench: Bench) -> str:
+    return alarms(bench, clean_folders(bench), bench.seeds)
 
 
 def example_scripts(bench: Bench) -> str:
@@ -143,7 +146,7 @@ def plain_programs(bench: Bench) -> str:
 
 
 def retraining_relations(bench: Bench) -> str:
-    return alarms(bench, [bench.resnet("clean", {})], bench.seeds, "--full")
+    return alarms(bench, clean_folders(bench), bench.seeds, "--full")
 
 
 def cost(bench: Bench) -> str:
