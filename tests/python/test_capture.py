@@ -11,11 +11,15 @@ def capture(script, *arguments):
     return result, Path("deepassay.yaml").read_text()
 
 
-def assert_captured(result, accuracy):
+def assert_checked(result):
     assert (result["route"], result["not_carried_over"]) == ("engine", [])
     assert result["check"]["steps"] == 3
     assert max(result["check"]["outputs"], result["check"]["loss"]) < 1e-4
     assert result["check"]["weights"] < 0.01
+
+
+def assert_captured(result, accuracy):
+    assert_checked(result)
     assert deepassay.run("train")["mean"]["metric"] > accuracy
 
 
@@ -65,7 +69,9 @@ def test_fine_tuning_with_groups_warm_up_and_weights(folder):
     torch.nn.init.uniform_(body[1].weight, 0.5, 1.5)
     torch.save(body.state_dict(), "body.pt")
     result, text = capture("torch_loop.py", "tune", "adamw", "balanced", "smooth")
-    assert_captured(result, 0.55)
+    assert_checked(result)
+    # In PyTorch, 20 seeds of this script have a mean accuracy of 0.467 and a deviation of 0.1.
+    assert deepassay.run("train", instances=20)["mean"]["metric"] == pytest.approx(0.467, abs=0.1)
     for part in (
         "reinitialize: [head]",
         "class_weights: [1, 2, 4]",
