@@ -71,7 +71,7 @@ Campaign::Campaign(const Project& project, const Settings& settings, Venue venue
       trusted_(settings.criteria.trusted),
       lab_(project.subject, settings.files, venue_.store, venue_.device, venue_.workers),
       study_{project, project.subject, settings, trusted_, lab_, venue_.out / "metamorphic"} {
-  study_.keep_curves = [this](Family family) {
+  study_.keep_curves = [this](const Family& family) {
     const std::scoped_lock lock(mutex_);
     families_[family.relation] = family;
   };
@@ -163,6 +163,7 @@ Json Campaign::run() {
   Json results = Json::array();
   for (const Planned& planned : planned_) results.push_back(planned.result);
   std::vector<Family> families;
+  families.reserve(families_.size());
   for (const auto& [name, family] : families_) families.push_back(family);
   if (!families.empty()) write_atomically(curves_file(venue_.out), curves_csv(families));
   Json body{{"instances_trained", lab_.trials_run()},

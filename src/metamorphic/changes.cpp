@@ -168,7 +168,7 @@ SampleChange read_changes(const Setting& setting, const SampleSpace& space) {
   std::vector<SampleChange> changes;
   for (const Setting& item : setting.items()) changes.push_back(read_change(item, space));
   if (changes.empty()) setting.fail("name at least one change");
-  const auto [least, most] = visit_dtype(space.dtype, [](auto zero) {
+  const std::pair<float, float> limits = visit_dtype(space.dtype, [](auto zero) {
     using Limits = std::numeric_limits<decltype(zero)>;
     return std::pair(static_cast<float>(std::max<double>(Limits::lowest(), -1e9)),
                      static_cast<float>(std::min<double>(static_cast<double>(Limits::max()), 1e9)));
@@ -178,7 +178,7 @@ SampleChange read_changes(const Setting& setting, const SampleSpace& space) {
     for (const SampleChange& change : changes) change(sample, random);
     for (float& value : sample) {
       if (space.picture) value = std::clamp(value, space.picture->black, space.picture->white);
-      if (is_integral) value = std::clamp(std::round(value), least, most);
+      if (is_integral) value = std::clamp(std::round(value), limits.first, limits.second);
     }
   };
 }

@@ -31,8 +31,8 @@ struct Aligned {
 
   explicit Aligned(const Family& family) {
     const auto whole = std::ranges::find_if_not(family.runs, has_aborted);
-    for (const auto& [step, loss] :
-         (whole == family.runs.end() ? family.runs[0] : *whole).held_out) {
+    for (const auto& point : (whole == family.runs.end() ? family.runs[0] : *whole).held_out) {
+      const double step = point.first;
       if (std::ranges::all_of(family.runs, [&](const Run& run) {
             return run.held_out.contains(step) || has_aborted(run);
           }))
@@ -142,6 +142,8 @@ Judgement against_own_seeds(const Aligned& aligned, double level) {
 }
 
 Judgement against_trusted(const Aligned& aligned, const Aligned& trusted, double level) {
+  if (!trusted.can_be_compared())
+    return {false, "The trusted version has no two variants with a step in common.", Json(), true};
   const double late = aligned.spread().late;
   const double ratio = late / trusted.spread().late;
   const auto freedom = [](const Aligned& runs) {
@@ -156,6 +158,14 @@ Judgement against_trusted(const Aligned& aligned, const Aligned& trusted, double
       fmt::format("The variants' late spread is {:.3g} times the trusted version's (p = {:.2g}).",
                   std::isnan(ratio) ? 1 : ratio, p),
       {{"p", p}, {"ratio", json_number(ratio)}, {"fails", fails}}};
+}
+
+void add(Finding& finding, const char* key, const Judgement& judgement) {
+  if (judgement.is_open && finding.verdict == Verdict::pass)
+    finding.verdict = Verdict::inconclusive;
+  if (judgement.fails) finding.verdict = Verdict::fail;
+  finding.reason += judgement.reason + " ";
+  finding.details[key] = judgement.facts;
 }
 
 }  // namespace
@@ -179,28 +189,16 @@ Finding judge_curves(const Family& family, const Family* trusted, const Criteria
                               {"own_seeds", nullptr},
                               {"trusted", nullptr},
                               {"runs", describe_runs(family)}}};
-  const auto add = [&](const char* key, const Judgement& judgement) {
-    if (judgement.is_open) finding.verdict = Verdict::inconclusive;
-    if (judgement.fails) finding.verdict = Verdict::fail;
-    finding.reason += judgement.reason + " ";
-    finding.details[key] = judgement.facts;
-  };
   if (by_seeds && !std::ranges::all_of(family.runs, has_aborted)) {
-    add("own_seeds", against_own_seeds(aligned, level));
+    add(finding, "own_seeds", against_own_seeds(aligned, level));
   } else if (by_seeds || criteria.rule == Criteria::Rule::seeds) {
     finding.verdict = Verdict::inconclusive;
     finding.reason = by_seeds ? "Every run diverged. " : "A variant has fewer than 3 seeds. ";
   } else if (exceeds) {
     finding.verdict = Verdict::fail;
   }
-  if (trusted != nullptr) {
-    if (const Aligned other(*trusted); other.can_be_compared()) {
-      add("trusted", against_trusted(aligned, other, level));
-    } else {
-      if (finding.verdict == Verdict::pass) finding.verdict = Verdict::inconclusive;
-      finding.reason += "The trusted version has no two variants with a step in common. ";
-    }
-  }
+  if (trusted != nullptr)
+    add(finding, "trusted", against_trusted(aligned, Aligned(*trusted), level));
   finding.reason += fmt::format(
       "Over {} sigma_max is {:.3g}, at step {}, {} the threshold of {}{}.",
       some_names(aligned.variants), spread.largest, format_number(aligned.steps[spread.at]),

@@ -82,8 +82,9 @@ void DataFiles::add(const Setting& entry, bool is_test, const Program& program) 
     if (const Setting* dropped = entry.find("drop")) columns.dropped = dropped->texts();
   }
   const bool is_pair = entry.is_map() && entry.find("path") == nullptr;
+  const char* labels_key = is_pair ? "y" : "path";
   const std::string labels_file =
-      open(is_pair ? entry.at("y") : (entry.is_map() ? entry.at("path") : entry), columns, program);
+      open(entry.is_map() ? entry.at(labels_key) : entry, columns, program);
   const std::string inputs_file =
       is_pair ? open(entry.at("x"), {{}, columns.dropped, columns.has_header}, program)
               : labels_file;

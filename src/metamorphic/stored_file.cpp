@@ -18,7 +18,8 @@ using Format = DataFile::Format;
 /// The program reads it, not a spreadsheet, so its text must stay as it is.
 void append_record(std::string& text, const Names& cells, char delimiter) {
   for (const std::string& cell : cells) {
-    const bool needs_quotes = cell.find_first_of(std::string("\"\r\n") + delimiter) != cell.npos;
+    const bool needs_quotes =
+        cell.find_first_of(std::string("\"\r\n") + delimiter) != std::string::npos;
     if (needs_quotes) text += '"';
     for (const char letter : cell) text.append(letter == '"' ? 2 : 1, letter);
     if (needs_quotes) text += '"';

@@ -132,8 +132,8 @@ std::string metamorphic_html(const Json& result) {
   for (const char* verdict : {"fail", "inconclusive", "pass", "not_applicable"}) {
     for (const Json* check : checks_with(result, verdict)) {
       const Json section = section_of(*check);
-      const bool is_shown =
-          section.at("fails") == true || !section.at("plots").empty() || section.at("file") != "";
+      const bool is_shown = section.at("fails") == true || !section.at("plots").empty() ||
+                            !section.at("file").get<std::string>().empty();
       page["rows"].push_back({{"name", check->at("name")},
                               {"verdict", verdict},
                               {"word", section.at("word")},

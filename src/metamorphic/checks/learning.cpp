@@ -56,6 +56,7 @@ Finding judge_classifier(const Observation& seen, double level) {
     return Finding::of(true, seen_text, details);
   // With a rare class, a model can know much and still never predict it.
   std::vector<double> gains;
+  gains.reserve(seen.targets.size());
   for (std::size_t row = 0; row < seen.targets.size(); ++row)
     gains.push_back((-0.95 * std::log(classes[seen.targets[row]].rows /
                                       static_cast<double>(seen.targets.size()))) -
