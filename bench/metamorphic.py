@@ -132,6 +132,10 @@ def clean_folders(bench: Bench) -> list[Path]:
     return [*machines, bench.resnet("clean", {})]
 
 
+def plain_folders(bench: Bench) -> list[Path]:
+    return [bench.plain(name) for name in ("alexnet", "vgg", "network_in_network")]
+
+
 def clean_programs(bench: Bench) -> str:
     return alarms(bench, clean_folders(bench), bench.seeds)
 
@@ -141,12 +145,11 @@ def example_scripts(bench: Bench) -> str:
 
 
 def plain_programs(bench: Bench) -> str:
-    names = ("alexnet", "vgg", "network_in_network")
-    return alarms(bench, [bench.plain(name) for name in names], 1, "--full")
+    return alarms(bench, plain_folders(bench), 1)
 
 
 def retraining_relations(bench: Bench) -> str:
-    return alarms(bench, clean_folders(bench), bench.seeds, "--full")
+    return alarms(bench, [*plain_folders(bench), *clean_folders(bench)], 1, "--full")
 
 
 def cost(bench: Bench) -> str:
