@@ -19,7 +19,7 @@ configure:
 	    -DDEEPASSAY_DEMO_DATA="$$demo_data" -DDEEPASSAY_ONNX_SUITE="$$onnx_suite"
 
 demo: build
-	$(BUILD_DIR)/bin/deepassay demo
+	$(BUILD_DIR)/bin/deepassay demo --all
 
 test: configure
 	$(IN_ENV) build cmake --build --preset $(PRESET)

@@ -7,6 +7,8 @@ dependencies:
   - keras=3.15
   - pytorch-cpu=2.10
   - torchvision
+  - onnx=1.20
+  - onnxruntime=1.24
   - scikit-learn
   - pandas
   - pytest

@@ -1,5 +1,5 @@
 # The demo: a small classifier on 5,000 MNIST digits (by LeCun, Cortes and Burges).
-# Edit this file and run 'deepassay mutate' beside it; only what changed is trained.
+# Edit this file and run 'deepassay run' beside it; only what changed is trained.
 model:
   input: [28, 28]
   layers:
@@ -23,3 +23,6 @@ training:
 
 mutation:
   instances: 20
+
+generation:
+  budget: 30s

@@ -22,7 +22,8 @@ function(add_tests folder library)
                        PROPERTIES LABELS ${folder} TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
-foreach(folder core stats data engine formats importers program subject edit runner mutation metamorphic localization generation report)
+foreach(folder core stats data engine formats importers program subject edit runner mutation metamorphic localization generation
+               improve gating report)
   add_tests(${folder} ${folder})
 endforeach()
 target_compile_definitions(importers_tests PRIVATE DEEPASSAY_ONNX_SUITE="${DEEPASSAY_ONNX_SUITE}")

@@ -17,7 +17,7 @@ from deepassay.arrays import Array, to_array
 from deepassay.errors import GateFailedError, InputError, ProgramMissingError, RunError
 from deepassay.result import Result
 
-_PAGES = {"mutation": "report.html"}
+_PAGES = {"mutation": "report.html", "run": "report.html"}
 _HOW_TO_GET_IT = (
     "This package only drives it. Run 'make build' in a checkout of deepassay, then put "
     "build/bin on the PATH, or set DEEPASSAY_PROGRAM to build/bin/deepassay."

@@ -17,18 +17,26 @@ class UnsupportedError(Exception):
 def write_model(path: Path, graph: Mapping[str, Any], weights: Mapping[str, Array]) -> None:
     document = {"format": "deepassay-model", "format_version": 1, "graph": graph}
     path.write_text(json.dumps(document, indent=1), encoding="utf-8")
+    write_arrays(
+        path.with_suffix(".safetensors"),
+        {name: np.asarray(array, "<f4") for name, array in weights.items()},
+    )
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
+    """As safetensors."""
     header = {}
     end = 0
-    for name, array in weights.items():
+    for name, array in arrays.items():
         header[name] = {
-            "dtype": "F32",
+            "dtype": f"{array.dtype.kind.upper()}{8 * array.itemsize}",
             "shape": array.shape,
-            "data_offsets": [end, end + 4 * array.size],
+            "data_offsets": [end, end + array.nbytes],
         }
-        end += 4 * array.size
+        end += array.nbytes
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
-    with path.with_suffix(".safetensors").open("wb") as file:
+    with path.open("wb") as file:
         file.write(len(text).to_bytes(8, "little") + text)
-        for array in weights.values():
-            file.write(np.asarray(array, "<f4").tobytes())
+        for array in arrays.values():
+            file.write(array.tobytes())

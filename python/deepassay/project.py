@@ -118,8 +118,8 @@ class Project:
             warnings.warn(f"the script itself runs for each training: {obstacle}", stacklevel=2)
         return cls.open(path)
 
-    def run(self, command: str, **options: Any) -> Result:
-        """Any command on this project. See `deepassay.run` for the options."""
+    def run(self, command: str = "run", **options: Any) -> Result:
+        """Every method that applies, or any other command. See `deepassay.run` for the options."""
         try:
             result = run(command, **{**options, "project": self.path})
         except DeepassayError as error:
@@ -160,6 +160,18 @@ class Project:
     def generate(self, **options: object) -> Result:
         """New inputs on which the model fails."""
         return self.run("generate", **options)
+
+    def strengthen(self, **options: object) -> Result:
+        """The inputs that would make a test set kill its surviving mutants."""
+        return self.run("strengthen", **options)
+
+    def reduce(self, **options: object) -> Result:
+        """A small part of a test set that keeps its kills and its diversity."""
+        return self.run("reduce", **options)
+
+    def repair(self, **options: object) -> Result:
+        """Fine-tunes on the failures of `generate` and `localize`, and saves the model."""
+        return self.run("repair", **options)
 
     def predict(self, x: Any, **options: object) -> Array:
         """The given model's outputs, on deepassay's engine and without preprocessing."""

@@ -40,6 +40,8 @@ Json describe_mutation(const mutation::Plan& plan) {
           {"not_applicable", left_out}};
 }
 
+Json available(const std::string& detail) { return {{"available", true}, {"detail", detail}}; }
+
 Json describe_commands(const Session& session) {
   const Subject& subject = session.subject();
   const Recipe& recipe = subject.recipe;
@@ -64,13 +66,25 @@ Json describe_commands(const Session& session) {
   quick.make_quick();
   Json only_program = untrainable;
   only_program["detail"] = "it needs a model, not a program";
-  return {{"train", subject.has_training_set ? Json{{"available", true}, {"detail", training}}
-                                             : untrainable},
+  const auto with_model = [&](const char* detail) {
+    return subject.program ? only_program : available(detail);
+  };
+  return {{"run", available("every method that applies, with one report")},
+          {"train", subject.has_training_set ? available(training) : untrainable},
           {"mutate", subject.has_training_set
                          ? describe_mutation(mutation::Plan(subject, session.mutation_settings()))
                          : untrainable},
           {"mutate --quick",
            subject.program ? only_program : describe_mutation(mutation::Plan(subject, quick))},
+          {"strengthen", subject.has_training_set
+                             ? available("from a --pool, or with new images or texts")
+                             : untrainable},
+          {"metamorphic", available("'--dry-run' lists the checks that apply")},
+          {"localize", with_model("the neurons that are to blame")},
+          {"generate", with_model("for images and texts; 'map' also takes tables")},
+          {"repair", subject.has_training_set
+                         ? with_model("on the failures of 'generate' and 'localize'")
+                         : untrainable},
           {"predict",
            {{"available", has_file},
             {"detail",

@@ -35,6 +35,12 @@ struct CommonFlags {
   std::optional<std::string> compat;
   std::optional<std::string> keep_weights;
   bool json = false;
+  /// Of `run` alone.
+  bool pull_request = false;
+  /// The whole command line, without the program.
+  Names words;
+  /// If set, it gets the result, which is then not shown.
+  std::function<void(const Json&)> collect;
 
   Path project_file() const { return project.value_or("deepassay.yaml"); }
   Path out_folder() const { return out.value_or(project_file().parent_path() / "deepassay-out"); }
@@ -82,6 +88,20 @@ struct MetamorphicFlags {
   bool full = false;
   bool dry_run = false;
   std::optional<Path> curves;
+};
+
+struct RunFlags {
+  std::string budget = "1h";
+  Names only;
+  Names skipped;
+  bool ignores_baseline = false;
+};
+
+/// What can follow a command, such as "deepassay stats".
+struct CommandWords {
+  std::string path;
+  Names subcommands;
+  Names flags;
 };
 
 struct StatsFlags {
@@ -137,7 +157,10 @@ struct PredictFlags {
   std::optional<std::size_t> element;
 };
 
-Exit run_demo(CommonFlags common, const MutateFlags& flags, const Path& folder);
+Exit run_demo(CommonFlags common, const MutateFlags& flags, const Path& folder, bool runs_all);
+Exit run_all(CommonFlags common, const MutateFlags& campaign, const RunFlags& flags);
+Exit run_compare(const CommonFlags& common, const Path& baseline,
+                 const std::optional<Path>& current);
 Exit run_init(const CommonFlags& common, const ModelFlags& model, InitFlags flags);
 Exit run_check(const CommonFlags& common, const ModelFlags& flags);
 Exit run_predict(const CommonFlags& common, const ModelFlags& model, const PredictFlags& flags);
@@ -149,6 +172,10 @@ Exit run_metamorphic(const CommonFlags& common, const MetamorphicFlags& flags);
 /// `settings` are for the section `generation:`.
 Exit run_map(const CommonFlags& common, const FlagValues& settings, bool explore);
 Exit run_generate(const CommonFlags& common, const FlagValues& settings);
+/// `flags` are for the section `strengthen:`, and in the last for `repair:`.
+Exit run_strengthen(const CommonFlags& common, const MutateFlags& campaign, FlagValues flags);
+Exit run_reduce(const CommonFlags& common, const MutateFlags& campaign, const FlagValues& flags);
+Exit run_repair(const CommonFlags& common, FlagValues flags);
 Exit run_stats(const CommonFlags& common, const std::string& name, const StatsFlags& flags);
 Exit run_evaluate(const CommonFlags& common, EvaluationRequest request,
                   const std::optional<Path>& output);
@@ -157,7 +184,9 @@ Exit run_dissertation_config(CommonFlags common, MutateFlags mutate,
 Exit run_dissertation_export(CommonFlags common, const MutateFlags& mutate,
                              const DissertationFlags& flags);
 Exit run_dissertation_score(CommonFlags common, const DissertationFlags& flags);
-Exit run_report(const CommonFlags& common, const std::optional<Path>& result_file);
+Exit run_report(const CommonFlags& common, const std::optional<Path>& result_file,
+                bool wants_tables);
+Exit run_completion(const std::string& shell, const std::vector<CommandWords>& commands);
 Exit run_reference(const CommonFlags& common);
 
 }  // namespace deepassay::cli

@@ -57,12 +57,12 @@ void write_demo(const Path& project) {
 
 }  // namespace
 
-Exit run_demo(CommonFlags common, const MutateFlags& flags, const Path& folder) {
+Exit run_demo(CommonFlags common, const MutateFlags& flags, const Path& folder, bool runs_all) {
   common.project = common.project.value_or(folder / "deepassay.yaml");
   write_demo(common.project_file());
-  std::cerr << fmt::format("Mutation testing a digit classifier on MNIST; its project file is {}\n",
+  std::cerr << fmt::format("Testing a digit classifier on MNIST; its project file is {}\n",
                            common.project_file().string());
-  return run_mutate(common, flags);
+  return runs_all ? run_all(common, flags, {}) : run_mutate(common, flags);
 }
 
 }  // namespace deepassay::cli

@@ -46,9 +46,8 @@ inline void add_bands(CLI::App& app, std::vector<double>& bands) {
            "The ratios between which a posterior's verdict is inconclusive [0.87,1.15]");
 }
 
-inline void add_mutate_flags(CLI::App& app, MutateFlags& flags) {
-  app.add_flag("--dry-run", flags.dry_run,
-               "List the mutants and estimate time and disk; train nothing");
+/// Those that choose the mutants and their test.
+inline void add_campaign_flags(CLI::App& app, MutateFlags& flags) {
   app.add_option("--operator", flags.operators,
                  "Only these operators, by name or code; repeat it or use commas")
       ->option_text("NAME")
@@ -64,11 +63,17 @@ inline void add_mutate_flags(CLI::App& app, MutateFlags& flags) {
       ->check(CLI::IsMember({"grid", "binary"}));
   app.add_option("--test", flags.test, "The statistical test [glm]")
       ->option_text("glm|student|wilcoxon|paired");
+  app.add_flag("--allow-weak-original", flags.allow_weak_original,
+               "Go on if the original does no better than a constant guess");
+}
+
+inline void add_mutate_flags(CLI::App& app, MutateFlags& flags) {
+  app.add_flag("--dry-run", flags.dry_run,
+               "List the mutants and estimate time and disk; train nothing");
+  add_campaign_flags(app, flags);
   app.add_option("--fail-under", flags.fail_under,
                  "Exit with 1 if the test set's k-score is lower: 0.8 or 80%")
       ->option_text("SCORE");
-  app.add_flag("--allow-weak-original", flags.allow_weak_original,
-               "Go on if the original does no better than a constant guess");
   app.add_flag("--quick", flags.quick,
                "Edit the trained model instead of retraining it: fast, but less realistic");
   app.add_flag("--early-stop", flags.early_stop,
@@ -183,6 +188,51 @@ inline void add_generate_flags(CLI::App& app, FlagValues& settings) {
   app.add_flag_callback(
       "--until-full", [&settings] { settings["until_full"] = {"true"}; },
       "End a search once that many lie on its target");
+}
+
+inline void add_reduce_flags(CLI::App& app, MutateFlags& campaign, FlagValues& settings) {
+  add_setting(app, settings, "--set", "NAME", "One of the project's sets, or weak [test]");
+  add_setting(app, settings, "--max-inputs", "N", "The most that are chosen [1000]");
+  add_campaign_flags(app, campaign);
+}
+
+inline void add_strengthen_flags(CLI::App& app, MutateFlags& campaign, FlagValues& settings) {
+  CLI::Option* pool = add_setting(app, settings, "--pool", "SET|PATH",
+                                  "Labelled inputs to pick from [new ones are made]");
+  add_setting(app, settings, "--evaluations", "N", "New inputs to try for each survivor [8000]")
+      ->excludes(pool);
+  add_setting(app, settings, "--seeds", "SET", "What they are made from [the set itself]")
+      ->excludes(pool);
+  add_setting(app, settings, "--guards", "strict|paper",
+              "How far they may move from their seeds [strict]")
+      ->excludes(pool);
+  add_reduce_flags(app, campaign, settings);
+}
+
+inline void add_repair_flags(CLI::App& app, FlagValues& settings) {
+  const auto add = [&](const char* flag, const char* type, const char* help) {
+    return add_setting(app, settings, flag, type, help);
+  };
+  add("--failures", "FILE.npz", "To learn from; repeat it [those of generate, map and localize]");
+  add("--layers", "blamed|NAME,...", "Only these may change [all that the project trains]")
+      ->delimiter(',');
+  add("--epochs", "N", "Of fine-tuning [half the project's]");
+  add("--learning-rate", "X", "At the start; it falls to 0 [the project's]");
+  add("--held-out", "SHARE", "Of the failures, to judge the repair on [0.5]");
+  add("--share", "SHARE", "Of an epoch's rows, which the failures are repeated to fill [0.05]");
+  add("--threshold", "ERROR", "A regression fails above it [the worst tenth fail]");
+}
+
+inline void add_run_flags(CLI::App& app, CommonFlags& common, RunFlags& flags) {
+  app.add_option("--budget", flags.budget, "For all steps, such as 10m or 8h [1h]")
+      ->option_text("TIME");
+  add_list(app, "--only", flags.only, "STEP,...",
+           "Of localize, map, metamorphic, generate, repair, mutate and strengthen");
+  add_list(app, "--skip", flags.skipped, "STEP,...", "Not these");
+  app.add_flag("--pull-request", common.pull_request,
+               "Only a cheap campaign: fixed mutants, on a sample of the data");
+  app.add_flag("--no-baseline", flags.ignores_baseline,
+               "Leave out that gate, as to make a first or a new baseline");
 }
 
 inline CLI::Option* add_model_flags(CLI::App& app, ModelFlags& flags) {

@@ -19,7 +19,14 @@ struct Arguments {
   LocalizeFlags localize;
   MetamorphicFlags metamorphic;
   FlagValues generation;
+  FlagValues improvement;
+  RunFlags run;
   bool explore = false;
+  bool runs_all = false;
+  bool wants_tables = false;
+  Path baseline;
+  std::string shell;
+  std::vector<CommandWords> vocabulary;
   InitFlags init;
   ModelFlags model;
   PredictFlags predict;
@@ -89,8 +96,12 @@ std::vector<Command> commands() {
          app.add_option("folder", in.demo_folder, "Where its project goes [deepassay-demo]")
              ->option_text("DIR");
          add_mutate_flags(app, in.mutate);
+         app.add_flag("--all", in.runs_all, "Every method, as 'run' does")
+             ->excludes("--dry-run", "--quick", "--fail-under");
        },
-       [](const Arguments& in) { return run_demo(in.common, in.mutate, in.demo_folder); }},
+       [](const Arguments& in) {
+         return run_demo(in.common, in.mutate, in.demo_folder, in.runs_all);
+       }},
       {"init", "Write a project file for your model and data, or your training script",
        [](CLI::App& app, Arguments& in) { add_init_flags(app, in.model, in.init); },
        [](const Arguments& in) { return run_init(in.common, in.model, in.init); }},
@@ -111,6 +122,12 @@ std::vector<Command> commands() {
        [](const Arguments& in) {
          return run_train(in.common, static_cast<std::size_t>(in.train_instances), in.saved);
        }},
+      {"run", "Do everything that applies, apply the gates and write one report",
+       [](CLI::App& app, Arguments& in) {
+         add_run_flags(app, in.common, in.run);
+         add_campaign_flags(app, in.mutate);
+       },
+       [](const Arguments& in) { return run_all(in.common, in.mutate, in.run); }},
       {"mutate", "Find out which training faults the test set would notice",
        [](CLI::App& app, Arguments& in) { add_mutate_flags(app, in.mutate); },
        [](const Arguments& in) { return run_mutate(in.common, in.mutate); }},
@@ -129,6 +146,24 @@ std::vector<Command> commands() {
       {"generate", "Fill a cell of that map with new inputs on which the model fails",
        [](CLI::App& app, Arguments& in) { add_generate_flags(app, in.generation); },
        [](const Arguments& in) { return run_generate(in.common, in.generation); }},
+      {"strengthen", "Add the test inputs that would kill the surviving mutants",
+       [](CLI::App& app, Arguments& in) { add_strengthen_flags(app, in.mutate, in.improvement); },
+       [](const Arguments& in) { return run_strengthen(in.common, in.mutate, in.improvement); }},
+      {"reduce", "Find a small part of a test set that keeps its kills and its diversity",
+       [](CLI::App& app, Arguments& in) { add_reduce_flags(app, in.mutate, in.improvement); },
+       [](const Arguments& in) { return run_reduce(in.common, in.mutate, in.improvement); }},
+      {"repair", "Fine-tune the model on its failures, and save it in your format",
+       [](CLI::App& app, Arguments& in) { add_repair_flags(app, in.improvement); },
+       [](const Arguments& in) { return run_repair(in.common, in.improvement); }},
+      {"compare", "Find out whether a campaign is worse than a baseline, beyond the noise of seeds",
+       [](CLI::App& app, Arguments& in) {
+         app.add_option("baseline", in.baseline, "A baseline.json, mutation.json or run.json")
+             ->option_text("FILE")
+             ->required();
+         app.add_option("result", in.result_file, "[mutation.json in the output folder]")
+             ->option_text("FILE");
+       },
+       [](const Arguments& in) { return run_compare(in.common, in.baseline, in.result_file); }},
       {.name = "stats",
        .help = "Find out how sure a kill is, from metric files of any framework",
        .subcommands = stats_commands()},
@@ -157,8 +192,17 @@ std::vector<Command> commands() {
        [](CLI::App& app, Arguments& in) {
          app.add_option("result", in.result_file, "[the first result in the output folder]")
              ->option_text("FILE");
+         app.add_flag("--csv", in.wants_tables, "Also write each of its tables into tables/");
        },
-       [](const Arguments& in) { return run_report(in.common, in.result_file); }},
+       [](const Arguments& in) { return run_report(in.common, in.result_file, in.wants_tables); }},
+      {"completion", "Print a script that completes commands and flags in your shell",
+       [](CLI::App& app, Arguments& in) {
+         app.add_option("shell", in.shell)
+             ->option_text("bash|zsh|fish")
+             ->required()
+             ->check(CLI::IsMember({"bash", "zsh", "fish"}));
+       },
+       [](const Arguments& in) { return run_completion(in.shell, in.vocabulary); }},
       {"reference", "List the operators, layers, metrics, optimisers and losses",
        [](CLI::App& /*app*/, Arguments& /*in*/) {},
        [](const Arguments& in) { return run_reference(in.common); }},
@@ -173,6 +217,18 @@ void add_commands(CLI::App& app, const std::vector<Command>& all, Arguments& arg
     command.add_flags(parser, arguments);
     add_commands(parser, command.subcommands, arguments);
   }
+}
+
+void list_words(const CLI::App& app, const std::string& path, std::vector<CommandWords>& all) {
+  CommandWords words{path};
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames()) words.flags.push_back("--" + name);
+  }
+  for (const CLI::App* command : app.get_subcommands({})) {
+    words.subcommands.push_back(command->get_name());
+    list_words(*command, path + " " + command->get_name(), all);
+  }
+  all.push_back(std::move(words));
 }
 
 /// So that a mistyped command gets a suggestion.
@@ -201,7 +257,9 @@ Exit run(int count, char** words) {
   const std::vector<Command> all = commands();
   add_commands(app, all, arguments);
   check_command_names(all, std::span(words, static_cast<std::size_t>(count)).subspan(1));
+  list_words(app, "deepassay", arguments.vocabulary);
   Names given(words + 1, words + count);
+  arguments.common.words = given;
   if (first_command(all, given) == "localize") given = translate_deepfault_flags(given);
   const auto dashes = std::ranges::find(given, "--");
   const auto names_script = [](const std::string& word) {

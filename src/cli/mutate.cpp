@@ -1,7 +1,8 @@
 #include <algorithm>
 
 #include "cli/campaign.hpp"
-#include "formats/bytes.hpp"
+#include "core/not_applicable.hpp"
+#include "gating/gates.hpp"
 #include "mutation/results.hpp"
 #include "report/findings.hpp"
 #include "report/html.hpp"
@@ -25,11 +26,7 @@ void apply_criteria(const MutateFlags& flags, mutation::Settings& settings) {
 
 std::optional<double> parse_gate(const std::optional<std::string>& flag) {
   if (!flag) return std::nullopt;
-  const bool percent = flag->ends_with('%');
-  const double share =
-      parse_number(flag->substr(0, flag->size() - (percent ? 1 : 0))).value_or(-1) /
-      (percent ? 100 : 1);
-  if (share >= 0 && share <= 1) return share;
+  if (const std::optional<double> share = gating::parse_share(*flag)) return share;
   throw InputError("--fail-under is {}; give a k-score from 0 to 1, or a percentage such as 80%",
                    quote(*flag));
 }
@@ -39,7 +36,8 @@ void require_work(const mutation::Plan& plan, bool gated) {
     Names reasons;
     for (const auto& [kind, reason] : plan.inapplicable())
       reasons.push_back(fmt::format("{}: {}", kind->name, reason));
-    throw InputError("no chosen operator applies ({}); choose others", join_words(reasons, "; "));
+    throw NotApplicable("no chosen operator applies ({}); choose others",
+                        join_words(reasons, "; "));
   }
   const auto is_trained = [&](const mutation::Mutant& mutant) { return plan.trains(mutant); };
   if (gated && std::ranges::none_of(plan.mutants(), is_trained)) {
@@ -100,9 +98,10 @@ Exit run_plan(const CommonFlags& common, const MutateFlags& flags, Session& sess
   require_work(plan, gate.has_value());
   const mutation::Campaign campaign = mutation::run_campaign(plan, session.runner());
   Json result = session.result("mutation", mutation::campaign_result(plan, campaign));
+  if (common.pull_request) result["profile"] = session.profile_notes();
   const Path page = common.out_folder() / "report.html";
   write_atomically(common.out_folder() / "mutation.json", to_text(result, 2) + "\n");
-  write_atomically(page, report::mutation_html(result));
+  if (!common.collect) write_atomically(page, report::mutation_html(result));
   const std::string more = after ? after(campaign, result) : "";
   print_result(
       common, result,

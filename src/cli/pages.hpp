@@ -10,4 +10,7 @@ std::string result_text(const Json& result);
 /// Writes the result and its page into the output folder, and prints it.
 void publish(const CommonFlags& common, const Json& result);
 
+/// Any saved result. Throws InputError.
+Json read_result_file(const Path& path);
+
 }  // namespace deepassay::cli

@@ -1,85 +1,89 @@
-#include <array>
-
 #include "cli/pages.hpp"
+#include "cli/session.hpp"
+#include "core/folder.hpp"
 #include "core/registry.hpp"
-#include "report/generation.hpp"
-#include "report/html.hpp"
-#include "report/localization.hpp"
-#include "report/metamorphic.hpp"
-#include "report/terminal.hpp"
+#include "formats/bytes.hpp"
+#include "report/ci_files.hpp"
+#include "report/result_kinds.hpp"
 
 namespace deepassay::cli {
 namespace {
 
+using report::kind_of;
+using report::result_kinds;
+
 constexpr std::size_t max_result_bytes = 1'000'000'000;
 constexpr int max_result_depth = 32;
 
-struct ResultKind {
-  /// Also the stem of its JSON file.
-  std::string_view name;
-  std::string_view page;
-  std::string (*text)(const Json&);
-  std::string (*html)(const Json&);
-};
-
-constexpr std::array kinds{
-    ResultKind{"mutation", "report.html", report::mutation_text, report::mutation_html},
-    ResultKind{"localization", "localization.html", report::localization_text,
-               report::localization_html},
-    ResultKind{"localization_experiment", "localization_experiment.html", report::experiment_text,
-               report::experiment_html},
-    ResultKind{"generation", "generation.html", report::generation_text, report::generation_html},
-    ResultKind{"map", "map.html", report::map_text, report::map_html},
-    ResultKind{"metamorphic", "metamorphic.html", report::metamorphic_text,
-               report::metamorphic_html},
-};
-
-const ResultKind& kind_of(const Json& result) {
-  return get_named(kinds, result.at("kind").get<std::string>(), "kind of result");
-}
-
-Path result_path(const CommonFlags& common, const ResultKind& kind) {
+Path result_path(const CommonFlags& common, const report::ResultKind& kind) {
   return common.out_folder() / fmt::format("{}.json", kind.name);
 }
 
+/// Of `run` and `mutate`, which share a page, the later one.
 Path first_result(const CommonFlags& common) {
-  for (const ResultKind& kind : kinds) {
-    if (exists(result_path(common, kind))) return result_path(common, kind);
+  const Path campaign = result_path(common, result_kinds()[1]);
+  for (const report::ResultKind& kind : result_kinds()) {
+    Path path = result_path(common, kind);
+    if (exists(path) && (!exists(campaign) || last_write_time(path) >= last_write_time(campaign)))
+      return path;
   }
-  return result_path(common, kinds[0]);
+  return campaign;
+}
+
+void write_tables(const Json& result, const Path& folder) {
+  const std::string kind(kind_of(result).name);
+  std::error_code ignored;
+  for (const Path& old : is_directory(folder) ? list_folder(folder) : std::vector<Path>()) {
+    if (old.filename().string().starts_with(kind + ".") && old.extension() == ".csv")
+      remove(old, ignored);
+  }
+  for (const auto& [name, table] : report::csv_tables(result))
+    write_atomically(folder / fmt::format("{}.{}.csv", kind, as_file_name(name)), table);
+}
+
+void write_run_files(Json run, const Path& folder) {
+  write_atomically(folder / "junit.xml", report::junit_xml(run));
+  write_atomically(folder / "summary.md", report::markdown_summary(run));
+  for (const Json& result : run.at("results")) write_tables(result, folder / "tables");
+  run.erase("results");
+  write_tables(run, folder / "tables");
 }
 
 void show(const CommonFlags& common, const Json& result, const Path& folder) {
-  const ResultKind& kind = kind_of(result);
+  if (common.collect) {
+    common.collect(result);
+    return;
+  }
+  const report::ResultKind& kind = kind_of(result);
   const std::string text = kind.text(result);
   const Path page = folder / kind.page;
   write_atomically(page, kind.html(result));
+  if (kind.name == "run") write_run_files(result, folder);
   print_result(common, result, fmt::format("{}Report: {}\n", text, page.string()));
 }
 
-Json read_result(const Path& path) {
-  if (!std::filesystem::exists(path)) {
-    throw InputError(
-        "{}: there is no such result; run 'deepassay mutate' first, or name its JSON file",
-        path.string());
-  }
+}  // namespace
+
+Json read_result_file(const Path& path) {
   const auto limit_depth = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
     if (depth <= max_result_depth) return true;
-    throw InputError("{}: is nested deeper than the limit of {} levels", path.string(),
-                     max_result_depth);
+    throw InputError("it is nested deeper than the limit of {} levels", max_result_depth);
   };
-  Json result = Json::parse(read_file(path, max_result_bytes), limit_depth);
-  if (result.at("format_version") > result_format_version) {
-    throw InputError("{}: a newer deepassay wrote this result; upgrade to read it", path.string());
-  }
-  if (find_named(kinds, result.at("kind").get<std::string>()) == nullptr) {
-    throw InputError("{}: is not the result of a {} run, which have pages", path.string(),
-                     join_words(names_of(kinds), " or "));
-  }
-  return result;
+  const std::string content = read_file(path, max_result_bytes);
+  return naming_errors(path.string(), [&] {
+    try {
+      Json result = Json::parse(decode_text(content), limit_depth);
+      if (result.at("format_version") > result_format_version)
+        throw InputError("a newer deepassay wrote this result; upgrade to read it");
+      return result;
+    } catch (const Json::exception& error) {
+      throw InputError(
+          "is damaged, or not a deepassay result ({}); run its command again, which trains nothing "
+          "that is stored",
+          error.what());
+    }
+  });
 }
-
-}  // namespace
 
 std::string result_text(const Json& result) { return kind_of(result).text(result); }
 
@@ -88,14 +92,26 @@ void publish(const CommonFlags& common, const Json& result) {
   show(common, result, common.out_folder());
 }
 
-Exit run_report(const CommonFlags& common, const std::optional<Path>& result_file) {
+Exit run_report(const CommonFlags& common, const std::optional<Path>& result_file,
+                bool wants_tables) {
   const Path source = result_file.value_or(first_result(common));
+  if (!exists(source))
+    throw InputError(
+        "{}: there is no such result; run 'deepassay mutate' first, or name its JSON file",
+        source.string());
+  const Json result = read_result_file(source);
   try {
-    show(common, read_result(source), common.out.value_or(source.parent_path()));
+    const std::span<const report::ResultKind> kinds = result_kinds();
+    if (find_named(kinds, result.at("kind").get<std::string>()) == nullptr)
+      throw InputError("{}: is not the result of a {} run, which have pages", source.string(),
+                       join_words(names_of(kinds.subspan(1)), " or "));
+    const Path folder = common.out.value_or(source.parent_path());
+    if (wants_tables && result.at("kind") != "run") write_tables(result, folder / "tables");
+    show(common, result, folder);
   } catch (const Json::exception& error) {
     throw InputError(
-        "{}: is damaged, or not a deepassay result ({}); run its command again, "
-        "which trains nothing that is stored",
+        "{}: is damaged, or not a deepassay result ({}); run its command again, which trains "
+        "nothing that is stored",
         source.string(), error.what());
   }
   return Exit::done;

@@ -2,7 +2,11 @@
 
 #include "core/platform.hpp"
 #include "core/registry.hpp"
+#include "gating/gates.hpp"
+#include "gating/profile.hpp"
 #include "generation/settings.hpp"
+#include "improve/repair.hpp"
+#include "improve/strengthen.hpp"
 #include "localization/settings.hpp"
 #include "metamorphic/settings.hpp"
 
@@ -10,13 +14,18 @@ namespace deepassay::cli {
 namespace {
 
 Project open_project(const CommonFlags& flags, Purpose purpose, Setting file) {
+  if (flags.pull_request) file = gating::with_profile_campaign(std::move(file));
   Project project = make_project(std::move(file), flags.project_file().parent_path(), purpose,
                                  flags.program_host());
   localization::check_keys(project.section("localization"));
   generation::check_keys(project.section("generation"));
   metamorphic::read_settings(project.section("metamorphic"), flags.project_file().parent_path());
+  improve::check_strengthen_keys(project.section("strengthen"));
+  improve::check_repair_keys(project.section("repair"));
+  gating::check_profile_keys(project.section("pull_request"));
+  gating::read_gates(project.section("gates"), {});
   if (flags.seed) project.subject.seed = static_cast<std::uint64_t>(*flags.seed);
-  print_warnings(project.warnings);
+  if (!flags.collect) print_warnings(project.warnings);
   return project;
 }
 
@@ -80,10 +89,13 @@ Session::Session(const CommonFlags& flags, Purpose purpose)
 Session::Session(const CommonFlags& flags, Purpose purpose, Setting file)
     : conventions_(flags.conventions()),
       device_(engine::Device::parse(flags.device)),
+      store_(flags.store_folder()),
       project_(open_project(flags, purpose, std::move(file))),
+      profile_notes_(flags.pull_request
+                         ? gating::cheapen(project_, store_, device_, flags.workers())
+                         : Names()),
       mutation_(
           mutation::read_settings(project_.section("mutation"), project_.subject, conventions_)),
-      store_(flags.store_folder()),
       display_(std::cerr, stderr_is_terminal()),
       runner_(store_,
               {.workers = flags.workers(),
@@ -143,6 +155,10 @@ void print_warnings(const Names& warnings) {
 }
 
 void print_result(const CommonFlags& flags, const Json& result, std::string_view text) {
+  if (flags.collect) {
+    flags.collect(result);
+    return;
+  }
   std::cout << (flags.json ? to_text(result, 2) + "\n" : text) << std::flush;
   if (!std::cout) throw RunError("standard output cannot be written");
 }

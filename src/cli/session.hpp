@@ -27,6 +27,8 @@ class Session {
   Store& store() { return store_; }
   const Subject& subject() const { return project_.subject; }
   const mutation::Settings& mutation_settings() const { return mutation_; }
+  /// What --pull-request did to the subject.
+  const Names& profile_notes() const { return profile_notes_; }
   Runner& runner() { return runner_; }
 
   /// The model file's, or else those of instance 0, which is trained if need be. Throws RunError.
@@ -39,9 +41,10 @@ class Session {
   Stopwatch watch_;
   Conventions conventions_;
   engine::Device device_;
-  Project project_;
-  mutation::Settings mutation_;
   Store store_;
+  Project project_;
+  Names profile_notes_;
+  mutation::Settings mutation_;
   report::ProgressDisplay display_;
   LocalRunner runner_;
 };

@@ -3,14 +3,24 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <limits>
 #include <tuple>
 
 #include "core/error.hpp"
+#include "core/stopwatch.hpp"
 
 namespace deepassay {
 namespace {
 
+constexpr double never = std::numeric_limits<double>::infinity();
+
 std::atomic<bool> stop_requested{false};
+std::atomic<double> deadline{never};
+
+double now() {
+  static const Stopwatch watch;
+  return watch.seconds();
+}
 
 extern "C" void request_stop(int /*signal*/) {
   if (stop_requested.exchange(true)) std::_Exit(130);
@@ -28,7 +38,14 @@ void catch_interrupts() {
 }
 
 void throw_if_interrupted() {
-  if (stop_requested.load(std::memory_order_relaxed)) throw Interrupted();
+  const double end = deadline.load(std::memory_order_relaxed);
+  if (is_stop_requested() || (end != never && now() >= end)) throw Interrupted();
 }
+
+bool is_stop_requested() { return stop_requested.load(std::memory_order_relaxed); }
+
+Deadline::Deadline(double seconds) { deadline = now() + seconds; }
+
+Deadline::~Deadline() { deadline = never; }
 
 }  // namespace deepassay

@@ -6,7 +6,19 @@ namespace deepassay {
 /// process at once.
 void catch_interrupts();
 
-/// Throws Interrupted if a stop was requested.
+/// Throws Interrupted if a stop was requested, or a deadline has passed.
 void throw_if_interrupted();
+
+/// By a signal, and not by a deadline.
+bool is_stop_requested();
+
+/// While it lives, long loops end after `seconds` as they do after Ctrl-C. There is one at a time.
+class Deadline {
+ public:
+  explicit Deadline(double seconds);
+  ~Deadline();
+  Deadline(const Deadline&) = delete;
+  Deadline& operator=(const Deadline&) = delete;
+};
 
 }  // namespace deepassay

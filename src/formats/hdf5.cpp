@@ -62,4 +62,21 @@ Array Hdf5::read(const std::string& path) const {
   });
 }
 
+std::string Hdf5::with_elements(const std::map<std::string, std::vector<float>>& elements) const {
+  std::string content(file_.view());
+  for (const auto& [path, values] : elements) {
+    const Array old = read(path);
+    const std::int64_t offset = stored_.at(path.starts_with('/') ? path.substr(1) : path).offset;
+    if (offset < 0 || old.size() != values.size() ||
+        (old.dtype() != DType::f32 && old.dtype() != DType::f64))
+      throw InputError("the data set {} is compressed, or holds no 32-bit or 64-bit floats",
+                       quote(path));
+    const Array fresh = old.dtype() == DType::f32
+                            ? Array(old.shape(), values)
+                            : Array(old.shape(), std::vector<double>(values.begin(), values.end()));
+    content.replace(static_cast<std::size_t>(offset), fresh.bytes().size(), fresh.bytes());
+  }
+  return content;
+}
+
 }  // namespace deepassay

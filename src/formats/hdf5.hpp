@@ -26,6 +26,9 @@ class Hdf5 {
   /// A data set that is stored plainly is not copied.
   Array read(const std::string& path) const;
 
+  /// The whole file with other elements in these data sets, which must hold floats plainly.
+  std::string with_elements(const std::map<std::string, std::vector<float>>& elements) const;
+
  private:
   Bytes file_;
   Names names_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/not_applicable.hpp"
+
 namespace deepassay::generation {
 namespace {
 
@@ -27,7 +29,7 @@ std::vector<Cell> targets_of(const Study& study, const std::optional<Cell>& give
 
 void require_seeds(const Study& study) {
   if (!study.seeds.empty()) return;
-  throw InputError(
+  throw NotApplicable(
       "the model fails on all of the {}, so there is no seed to start from; see 'deepassay check'",
       count_of(study.survey.rows.size(), "studied input"));
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/folder.hpp"
+#include "core/not_applicable.hpp"
 #include "formats/bytes.hpp"
 #include "formats/table.hpp"
 #include "subject/project.hpp"
@@ -18,8 +19,8 @@ Feature of_values(std::string name, std::string meaning, std::vector<double> val
   const bool whole = std::ranges::all_of(
       values, [](double value) { return std::isnan(value) || value == std::trunc(value); });
   if (levels.size() > Columns::most_levels) {
-    throw InputError("{} has {} different values that are not numbers, over a map's limit of {}",
-                     quote(name), levels.size(), Columns::most_levels);
+    throw NotApplicable("{} has {} different values that are not numbers, over a map's limit of {}",
+                        quote(name), levels.size(), Columns::most_levels);
   }
   return {std::move(name),
           {},

@@ -1,29 +1,13 @@
 #include "generation/settings.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <map>
 
 #include "core/registry.hpp"
-#include "formats/bytes.hpp"
 #include "generation/searches.hpp"
 #include "subject/choices.hpp"
 
 namespace deepassay::generation {
 namespace {
-
-double read_seconds(const Setting& given) {
-  const std::map<std::string_view, double> units{
-      {"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
-  const std::string text = to_lower(trim(given.text()));
-  const std::string_view digits =
-      std::string_view(text).substr(0, text.find_first_not_of("0123456789."));
-  const auto unit = units.find(trim(std::string_view(text).substr(digits.size())));
-  const double number = parse_number(digits).value_or(0);
-  if (unit == units.end() || number <= 0 || !std::isfinite(number))
-    given.fail("{} is not a time above 0, such as 90s, 5m or 1h", quote(given.text()));
-  return number * unit->second;
-}
 
 Budget read_budget(const Setting& section) {
   Budget budget;

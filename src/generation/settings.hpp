@@ -22,6 +22,8 @@ struct Budget {
 struct Settings {
   std::size_t set = Subject::test_index;
   std::optional<std::size_t> label;
+  /// Not a key: if there are any, only these rows of the set are studied. In order.
+  std::vector<std::size_t> rows;
   std::optional<double> threshold;
   std::optional<int> cells;
   bool published_edges = false;

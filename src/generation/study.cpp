@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/not_applicable.hpp"
 #include "core/parallel.hpp"
 #include "core/registry.hpp"
 #include "generation/features.hpp"
@@ -25,6 +26,7 @@ const DomainType* choose_domain(const Workshop& workshop, const SampleSpace& spa
 }
 
 std::vector<std::size_t> studied_rows(const Subject& subject, const Settings& settings) {
+  if (!settings.rows.empty()) return settings.rows;
   const NamedSet& set = subject.sets[settings.set];
   std::vector<std::size_t> rows;
   for (std::size_t row = 0; row < set.data->rows(); ++row) {
@@ -68,7 +70,7 @@ Survey::Survey(Workshop tools)
 
 void Survey::require_domain() const {
   if (domain != nullptr) return;
-  throw InputError(
+  throw NotApplicable(
       "new inputs can be made only of images and texts, and the model's first input, of shape {}, "
       "is not taken for either; give images an axis of channels. 'deepassay map' works on any data",
       to_text(spaces[0].shape));

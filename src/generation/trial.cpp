@@ -16,18 +16,6 @@ namespace {
 constexpr std::size_t batch_size = 10;
 constexpr std::size_t most_barren_generations = 200;
 
-/// How far the answer is from the border of failing: in logits, or in tenths of the threshold.
-double lead_of(const Examiner& examiner, const engine::Answers& answers, std::size_t index,
-               std::size_t row) {
-  if (const std::optional<double> threshold = examiner.threshold())
-    return 10 * (*threshold - examiner.largest_error(answers, index, row)) /
-           std::max(*threshold, 1e-12);
-  std::vector<double> logits = examiner.log_probabilities(answers, index);
-  const double own =
-      std::exchange(logits[examiner.label(row)], -std::numeric_limits<double>::infinity());
-  return own - std::ranges::max(logits);
-}
-
 /// A failure by a hair could pass in a batch of another size, and so does not count.
 double margin_of(double lead, bool fails) {
   if (fails && std::abs(lead) > 1e-3) return Candidate::failing_margin;
@@ -111,7 +99,7 @@ double Trial::judge(std::span<Candidate> candidates, bool locate_all) const {
     candidate.measures = study.survey.measure(*candidate.form);
     candidate.bearing = bearing(candidate.measures);
     candidate.has_cell = study.survey.grid.cell_of(candidate.measures).has_value();
-    candidate.margin = margin_of(lead_of(study.examiner, answers, i, rows[i]), judgements[i].fails);
+    candidate.margin = margin_of(study.examiner.lead(answers, i, rows[i]), judgements[i].fails);
     candidate.prediction = study.examiner.prediction(answers, i);
     candidate.is_vetoed =
         candidate.fails() && instruments_.veto && instruments_.veto->rejects(*candidate.form);

@@ -47,6 +47,19 @@ struct SavedTraining {
   std::map<std::string, std::string> unusable;
 };
 
+/// An array of a model file that holds some of the graph's parameters.
+struct StoredArray {
+  /// The path of a Keras data set, or the first output of the ONNX node that reads it.
+  std::string place;
+  /// Of that node.
+  std::size_t operand = 0;
+  Names parameters;
+  Shape shape;
+  /// Its elements in the file's order, from those parameters.
+  std::function<std::vector<float>(std::span<const Array>)> arrange =
+      [](std::span<const Array> arrays) { return arrays[0].to_floats(); };
+};
+
 struct ImportedModel {
   /// Such as "Keras 3.15.1".
   std::string format;
@@ -61,6 +74,8 @@ struct ImportedModel {
   Shape output_shape;
   /// How retraining here differs from the model's own training.
   Names notes;
+  /// None for our own format.
+  std::vector<StoredArray> stored;
 };
 
 /// Reads Keras, ONNX and our own files, told apart by content. Throws InputError.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/not_applicable.hpp"
 #include "core/parallel.hpp"
 #include "core/registry.hpp"
 #include "data/view.hpp"
@@ -53,7 +54,7 @@ std::vector<engine::ProbedLayer> counted_layers(const Graph& graph) {
     neurons += count;
   }
   if (layers.empty()) {
-    throw InputError(
+    throw NotApplicable(
         "the model has no dense layer or convolution before its output layer, so it has no "
         "neurons to rank; recurrent, attention and embedding layers are not counted");
   }
@@ -106,7 +107,7 @@ Tally& Spectra::next_group(Cell& cell) {
   const std::size_t group = (cell.rows.size() - 1) % groups_in_cell;
   if (group < cell.groups.size()) return cell.groups[group];
   if (++groups_ * neurons_ > most_tallies) {
-    throw InputError(
+    throw NotApplicable(
         "the spectra of {} neurons for so many classes and confusions pass the limit of {} "
         "counts; name one class with --class",
         neurons_, most_tallies);

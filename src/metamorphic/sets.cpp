@@ -23,8 +23,7 @@ std::vector<Table> tables_of(const Subject& subject) {
     const Shape shape{static_cast<std::int64_t>(data->rows()),
                       static_cast<std::int64_t>(data->target_width())};
     tables.push_back({fmt::format("the set '{}'", name), tables.size() == Subject::test_index,
-                      input.picked.empty() ? input.values : input.values.select(input.picked),
-                      Array(shape, data->targets()), tables.size()});
+                      stored_rows(input), Array(shape, data->targets()), tables.size()});
   }
   return tables;
 }
@@ -43,22 +42,6 @@ Subject with_tables(Subject subject, const std::vector<Table>& tables,
     data = std::make_shared<Dataset>(std::move(inputs), table.y.to_floats());
   }
   return subject;
-}
-
-std::shared_ptr<const Dataset> rows_of(const Dataset& data, std::span<const std::size_t> rows) {
-  std::vector<Input> inputs = data.inputs();
-  for (Input& input : inputs) {
-    std::vector<std::size_t> picked;
-    for (const std::size_t row : rows) picked.push_back(input.stored_row(row));
-    input.picked = std::move(picked);
-  }
-  std::vector<float> targets;
-  for (const std::size_t row : rows) {
-    const auto target =
-        std::span(data.targets()).subspan(row * data.target_width(), data.target_width());
-    targets.insert(targets.end(), target.begin(), target.end());
-  }
-  return std::make_shared<Dataset>(std::move(inputs), std::move(targets));
 }
 
 std::shared_ptr<const Dataset> with_samples(const Dataset& data, std::vector<float> samples) {

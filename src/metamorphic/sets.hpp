@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/derived_sets.hpp"
 #include "metamorphic/table.hpp"
 #include "subject/subject.hpp"
 
@@ -13,10 +14,7 @@ std::vector<Table> tables_of(const Subject& subject);
 Subject with_tables(Subject subject, const std::vector<Table>& tables,
                     const std::vector<Table>& changed);
 
-/// These rows, which may repeat.
-std::shared_ptr<const Dataset> rows_of(const Dataset& data, std::span<const std::size_t> rows);
-
-/// The same with other stored values for the first input, one sample after another.
+/// The set with other stored values for the first input, one sample after another.
 std::shared_ptr<const Dataset> with_samples(const Dataset& data, std::vector<float> samples);
 
 /// At most `count` rows, drawn at random but always the same.

@@ -15,6 +15,10 @@ namespace deepassay::report {
 std::string render_page(std::string_view title, std::string_view body, Json data,
                         std::map<std::string, std::string_view> parts = {});
 
+/// A rendered page as part of another: from its headline on, with its headings one level lower, and
+/// its own styles only within the element of this id.
+std::string as_section(std::string_view page, std::string_view id);
+
 struct HeatCell {
   std::string text;
   /// From 0 to 1.

@@ -8,12 +8,6 @@
 #include "report/template.hpp"
 
 namespace deepassay::report {
-namespace {
-
-/// SVG is XML, which allows no control characters and only whole UTF-8.
-std::string legible(const std::string& text) { return Json::parse(to_text(Json(printable(text)))); }
-
-}  // namespace
 
 Panel::Panel(const Frame& frame)
     : x_(frame.x_range.low, frame.x_range.high, frame.across.low, frame.across.high),

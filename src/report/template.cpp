@@ -2,6 +2,8 @@
 
 #include <inja/inja.hpp>
 
+#include "core/text.hpp"
+
 namespace deepassay::report {
 
 std::string render(std::string_view markup, const Json& data,
@@ -13,5 +15,7 @@ std::string render(std::string_view markup, const Json& data,
     environment.include_template(name, environment.parse(part));
   return environment.render(markup, inja::json(data));
 }
+
+std::string legible(const std::string& text) { return Json::parse(to_text(Json(printable(text)))); }
 
 }  // namespace deepassay::report

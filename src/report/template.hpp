@@ -12,4 +12,7 @@ namespace deepassay::report {
 std::string render(std::string_view markup, const Json& data,
                    const std::map<std::string, std::string_view>& parts = {});
 
+/// For XML, which allows no control characters and only whole UTF-8.
+std::string legible(const std::string& text);
+
 }  // namespace deepassay::report

@@ -34,6 +34,13 @@ double fisher_upper_tail(double ratio, double numerator, double denominator) {
   return boost::math::ibeta(denominator / 2, numerator / 2, share, InDoubles());
 }
 
+double mcnemar_p(std::size_t one_way, std::size_t other_way) {
+  if (one_way == other_way) return 1;
+  const auto fewer = static_cast<double>(std::min(one_way, other_way));
+  const auto more = static_cast<double>(std::max(one_way, other_way));
+  return std::min(1.0, 2 * boost::math::ibeta(more, fewer + 1, 0.5, InDoubles()));
+}
+
 double log_beta(double alpha, double beta) {
   const auto log_gamma = [](double x) { return boost::math::lgamma(x, InDoubles()); };
   return log_gamma(alpha) + log_gamma(beta) - log_gamma(alpha + beta);

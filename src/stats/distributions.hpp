@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 // Boost's distributions are slow to compile, so these few uses of them share one file.
 namespace deepassay::stats {
 
@@ -13,6 +15,9 @@ double student_critical(double p, double freedom);
 
 /// Of Fisher's F with these degrees of freedom: the share above `ratio`.
 double fisher_upper_tail(double ratio, double numerator, double denominator);
+
+/// McNemar's exact test, from the two counts of pairs that disagree.
+double mcnemar_p(std::size_t one_way, std::size_t other_way);
 
 double log_beta(double alpha, double beta);
 double digamma(double x);

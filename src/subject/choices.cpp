@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "core/registry.hpp"
 #include "formats/bytes.hpp"
@@ -38,6 +39,19 @@ std::optional<double> read_threshold(const Setting* given, const Subject& subjec
   if (given != nullptr) return given->non_negative();
   if (subject.metric.type().parameter == "tolerance") return subject.metric.parameter;
   return std::nullopt;
+}
+
+double read_seconds(const Setting& given) {
+  const std::map<std::string_view, double> units{
+      {"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
+  const std::string text = to_lower(trim(given.text()));
+  const std::string_view digits =
+      std::string_view(text).substr(0, text.find_first_not_of("0123456789."));
+  const auto unit = units.find(trim(std::string_view(text).substr(digits.size())));
+  const double number = parse_number(digits).value_or(0);
+  if (unit == units.end() || number <= 0 || !std::isfinite(number))
+    given.fail("{} is not a time above 0, such as 90s, 5m or 1h", quote(given.text()));
+  return number * unit->second;
 }
 
 }  // namespace deepassay

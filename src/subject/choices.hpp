@@ -17,4 +17,7 @@ std::size_t read_set(const Setting* given, const Subject& subject);
 /// The error above which a regression fails: the one given, or else the metric's tolerance.
 std::optional<double> read_threshold(const Setting* given, const Subject& subject);
 
+/// Such as 90s, 5m or 1h.
+double read_seconds(const Setting& given);
+
 }  // namespace deepassay

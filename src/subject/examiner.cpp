@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
@@ -78,6 +80,14 @@ double Examiner::largest_error(const engine::Answers& answers, std::size_t index
                        std::abs(static_cast<double>(output(answers, index)[i]) - target(row)[i]));
   }
   return largest;
+}
+
+double Examiner::lead(const engine::Answers& answers, std::size_t index, std::size_t row) const {
+  if (threshold_)
+    return 10 * (*threshold_ - largest_error(answers, index, row)) / std::max(*threshold_, 1e-12);
+  std::vector<double> logits = log_probabilities(answers, index);
+  const double own = std::exchange(logits[label(row)], -std::numeric_limits<double>::infinity());
+  return own - std::ranges::max(logits);
 }
 
 std::vector<Judgement> Examiner::judge(const engine::Answers& answers,

@@ -61,6 +61,9 @@ class Examiner {
   /// Of a regression's answer `index`.
   double largest_error(const engine::Answers& answers, std::size_t index, std::size_t row) const;
 
+  /// How far answer `index` is from failing: in logits, or in tenths of the threshold.
+  double lead(const engine::Answers& answers, std::size_t index, std::size_t row) const;
+
  private:
   std::span<const float> output(const engine::Answers& answers, std::size_t index) const;
   double usual_threshold() const;

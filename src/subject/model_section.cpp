@@ -164,15 +164,20 @@ bool names_model_file(const Setting& model) {
   return model.is_scalar() || (model.is_map() && model.find("file") != nullptr);
 }
 
-ImportedModel read_model_file(const Setting& model, const Path& folder,
-                              const SampleShapes& samples) {
-  ModelRequest request{.path = folder / (model.is_map() ? model.at("file") : model).text(),
-                       .samples = samples};
+ModelRequest read_model_request(const Setting& model, const Path& folder) {
+  ModelRequest request{.path = folder / (model.is_map() ? model.at("file") : model).text()};
   if (model.is_map()) {
     model.allow_only({"file", "weights", "output"});
     if (const Setting* weights = model.find("weights")) request.weights = folder / weights->text();
     if (const Setting* output = model.find("output")) request.output = output->text();
   }
+  return request;
+}
+
+ImportedModel read_model_file(const Setting& model, const Path& folder,
+                              const SampleShapes& samples) {
+  ModelRequest request = read_model_request(model, folder);
+  request.samples = samples;
   return load_model(request);
 }
 

@@ -9,7 +9,8 @@ namespace deepassay {
 
 bool names_model_file(const Setting& model);
 
-/// For a section that names a file.
+/// These two are for a section that names a file.
+ModelRequest read_model_request(const Setting& model, const Path& folder);
 ImportedModel read_model_file(const Setting& model, const Path& folder,
                               const SampleShapes& samples);
 

@@ -32,7 +32,8 @@ Names find_layers(const Setting& pattern, const Names& owners) {
   return found;
 }
 
-/// A list of patterns, `none`, or {up_to: LAYER} for all from the input to that one.
+}  // namespace
+
 Chosen choose_layers(const Setting& setting, const Graph& graph) {
   const Names owners = owners_of(graph);
   if (setting.is("none")) return {};
@@ -47,8 +48,6 @@ Chosen choose_layers(const Setting& setting, const Graph& graph) {
   }
   return chosen;
 }
-
-}  // namespace
 
 void set_starting_point(const Setting& training, bool has_file, Graph& graph, Names& warnings) {
   const Setting* start = training.find("start");

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "formats/setting.hpp"
 #include "model/graph.hpp"
 
@@ -8,5 +10,9 @@ namespace deepassay {
 /// Applies the keys start, freeze and reinitialize of `training:`, which say which layers train and
 /// which start from the model file's weights. Throws InputError.
 void set_starting_point(const Setting& training, bool has_file, Graph& graph, Names& warnings);
+
+/// A list of patterns, `none`, or {up_to: LAYER} for all from the input to that one. Throws
+/// InputError.
+std::set<std::string> choose_layers(const Setting& setting, const Graph& graph);
 
 }  // namespace deepassay

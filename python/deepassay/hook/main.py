@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 
 from deepassay.hook import seeds
-from deepassay.hook.patching import after_import
+from deepassay.hook.patching import after_import, hasten_import
 from deepassay.hook.session import Adapter, Session
 
 #: From a framework's module to ours for it.
@@ -33,6 +33,8 @@ def main() -> None:
     for name in _ADAPTERS:
         if session.mode != "job" or session.surveyed["adapter"] == _ADAPTERS[name]:
             _attach(session, adapters, name)
+    for name in ("torch._dynamo", "torchvision", "tensorflow"):
+        hasten_import(name)
     seeds.fix()
     sys.argv = [job["script"], *job["arguments"]]
     sys.path[0] = str(Path(job["script"]).parent)

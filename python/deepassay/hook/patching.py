@@ -2,15 +2,29 @@
 
 import contextlib
 import functools
+import gc
 import importlib.util
 import inspect
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
 Function = Callable[..., Any]
+
+
+@contextlib.contextmanager
+def _collection_paused() -> Iterator[None]:
+    """A framework's import makes a million lasting objects, which each collection would visit."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if was_enabled:
+            gc.enable()
 
 
 class _ImportWatch:
@@ -33,7 +47,8 @@ class _ImportWatch:
         execute = loader.exec_module
 
         def execute_and_tell(module: ModuleType) -> None:
-            execute(module)
+            with _collection_paused():
+                execute(module)
             self._action(module)
 
         loader.exec_module = execute_and_tell
@@ -42,6 +57,10 @@ class _ImportWatch:
 
 def after_import(name: str, action: Callable[[ModuleType], None]) -> None:
     sys.meta_path.insert(0, _ImportWatch(name, action))
+
+
+def hasten_import(name: str) -> None:
+    after_import(name, lambda _: None)
 
 
 class Patches:

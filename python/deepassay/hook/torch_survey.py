@@ -355,6 +355,7 @@ class TorchSurvey(StartWatch):
         ):
             capture[stem] = f"{stem}.json"
             exported.save(session.folder / capture[stem], state)
+        exported.save_state_map(session.folder / capture["model"])
         check = session.probed("check/")
         check["y"] = Samples([], check["y"]).labelled(session.surveyed["task"]).y
         outputs = predict(

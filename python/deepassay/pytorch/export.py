@@ -10,10 +10,11 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
-from deepassay.model_file import UnsupportedError, write_model
+from deepassay.model_file import UnsupportedError, write_arrays, write_model
 from deepassay.pytorch.builder import Builder, Call, Fields, State, Value, Weight
 from deepassay.pytorch.layers import LAYERS
 from deepassay.pytorch.recurrent import RECURRENT
+from deepassay.pytorch.state_map import state_map
 from deepassay.pytorch.tensors import TENSORS
 
 _TRANSLATORS = {**LAYERS, **RECURRENT, **TENSORS}
@@ -25,9 +26,15 @@ _NORMALISATIONS = (torch.nn.BatchNorm1d, torch.nn.BatchNorm2d, torch.nn.BatchNor
 class Exported:
     builder: Builder
     graph: Fields
+    model: Any
 
     def save(self, path: Path, state: State) -> None:
         write_model(path, self.graph, self.builder.weights(state))
+
+    def save_state_map(self, path: Path) -> None:
+        """Beside the model file `path`, so that `repair` can write a state dict."""
+        if (arrays := state_map(self.model, self.builder.sources)) is not None:
+            write_arrays(path.with_suffix(".pytorch.safetensors"), arrays)
 
     def freeze_all_but(self, trained: Collection[str]) -> None:
         """Freezes the layers that have none of these parameters."""
@@ -180,4 +187,5 @@ def export(
             "layers": layers,
             "outputs": [output],
         },
+        model,
     )

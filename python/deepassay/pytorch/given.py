@@ -64,6 +64,7 @@ def save_given_model(model: Any, inputs: Sequence[Array], path: Path) -> GivenMo
         ]
     )
     exported.save(path, state_of(twin))
+    exported.save_state_map(path)
     theirs = to_array(expected).ravel()
     ours = predict(path, *(part[:, None] if part.ndim == 1 else part for part in inputs)).ravel()
     if ours.shape != theirs.shape or not np.allclose(

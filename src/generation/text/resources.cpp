@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "core/folder.hpp"
+#include "core/not_applicable.hpp"
 #include "formats/bytes.hpp"
 
 namespace deepassay::generation {
@@ -73,7 +74,7 @@ Resource find(const Wanted& wanted, std::optional<Path> given) {
   if (given)
     throw InputError("{}: has no {}, so it is not {}. {}", given->string(),
                      join_words(wanted.marks, " or "), wanted.what, wanted.advice);
-  throw InputError("texts need {}, which was not found. {}", wanted.what, wanted.advice);
+  throw NotApplicable("texts need {}, which was not found. {}", wanted.what, wanted.advice);
 }
 
 }  // namespace

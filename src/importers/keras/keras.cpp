@@ -44,21 +44,11 @@ ImportedModel import_parts(const Parts& parts, const ModelRequest& request) {
     refuse_flipped_kernels(parts, model.graph);
     model.output_shape = translation.builder.shape(output);
     model.weights = std::move(translation.weights);
+    model.stored = std::move(translation.stored);
     model.training = keras::read_compiled(parts.compiled, model, translation);
     model.notes = std::move(translation.notes);
     return model;
   });
-}
-
-Path find_weights(const ModelRequest& request) {
-  if (request.weights) return *request.weights;
-  const std::string stem = Path(request.path).replace_extension().string();
-  for (const char* ending : {".h5", ".weights.h5", ".hdf5", "_weights.h5"}) {
-    std::error_code ignored;
-    if (std::filesystem::exists(stem + ending, ignored)) return stem + ending;
-  }
-  throw InputError(
-      "it is an architecture without weights; put them in {}.h5, or name them as 'weights'", stem);
 }
 
 }  // namespace
@@ -104,10 +94,21 @@ ImportedModel import_keras_hdf5(const Hdf5& file, const ModelRequest& request) {
                       request);
 }
 
+Path find_keras_weights(const ModelRequest& request) {
+  if (request.weights) return *request.weights;
+  const std::string stem = Path(request.path).replace_extension().string();
+  for (const char* ending : {".h5", ".weights.h5", ".hdf5", "_weights.h5"}) {
+    std::error_code ignored;
+    if (std::filesystem::exists(stem + ending, ignored)) return stem + ending;
+  }
+  throw InputError(
+      "it is an architecture without weights; put them in {}.h5, or name them as 'weights'", stem);
+}
+
 ImportedModel import_keras_json(const Json& config, const ModelRequest& request) {
   if (!config.is_object() || !config.contains("class_name"))
     throw InputError("it is JSON, but neither Keras' model.to_json() nor a deepassay model");
-  const Path path = find_weights(request);
+  const Path path = find_keras_weights(request);
   const Bytes content = read_unpacked(path);
   const Hdf5 weights = naming_errors(path.string(), [&] { return Hdf5(content); });
   // Only Keras 2 writes its version here.

@@ -11,6 +11,9 @@ ImportedModel import_keras_archive(const Zip& archive, const ModelRequest& reque
 ImportedModel import_keras_hdf5(const Hdf5& file, const ModelRequest& request);
 ImportedModel import_keras_json(const Json& config, const ModelRequest& request);
 
+/// The file with the weights of an architecture in JSON.
+Path find_keras_weights(const ModelRequest& request);
+
 /// The names of the layer classes, and of the functions on tensors, that can be imported.
 Names keras_layer_classes();
 Names keras_operations();

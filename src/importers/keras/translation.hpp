@@ -71,6 +71,7 @@ struct Translation {
   Version version;
   GraphBuilder builder;
   Weights weights;
+  std::vector<StoredArray> stored;
   std::vector<Wanted> wanted;
   /// By Call::identity.
   std::map<std::string, std::string> first_uses;

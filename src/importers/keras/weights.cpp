@@ -134,8 +134,11 @@ void load_weights(const Hdf5& file, Translation& translation) {
       throw InputError("layer {} needs {}, but the weights file has {} for it", quote(layer.layer),
                        count_of(layer.parameters.size(), "array"), paths.size());
     }
-    for (std::size_t i = 0; i < paths.size(); ++i)
-      translation.weights[layer.layer + "/" + layer.parameters[i].name] = file.read(paths[i]);
+    for (std::size_t i = 0; i < paths.size(); ++i) {
+      const std::string name = layer.layer + "/" + layer.parameters[i].name;
+      translation.weights[name] = file.read(paths[i]);
+      translation.stored.push_back({.place = paths[i], .parameters = {name}});
+    }
     if (layer.parameters[0].name == "mean") keep_statistics(layer.layer, translation);
   }
 }

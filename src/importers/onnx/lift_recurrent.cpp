@@ -75,6 +75,35 @@ std::vector<Array> parameters_of(const OnnxNode& node, const Lifting& lifting, b
   return parameters;
 }
 
+/// The inverse of parameters_of for one operand, from its parameter of each direction.
+std::vector<float> operand_from(std::span<const Array> directions, bool is_bias, bool is_lstm) {
+  std::vector<float> values;
+  for (const Array& parameter : directions) {
+    std::vector<float> own = (is_bias ? parameter : parameter.transposed({1, 0})).to_floats();
+    const std::ptrdiff_t gate = std::ssize(own) / 4;
+    if (is_lstm) std::rotate(own.begin() + gate, own.end() - gate, own.end());
+    // A joint bias becomes that of the input, and the recurrent one 0.
+    if (is_bias && parameter.shape().size() == 1) own.resize(2 * own.size());
+    values.insert(values.end(), own.begin(), own.end());
+  }
+  return values;
+}
+
+void note_origins(const OnnxNode& node, const GraphBuilder::Added& added, Lifting& lifting) {
+  const std::size_t operands = Lifting::has(node, 3) ? 3 : 2;
+  for (std::size_t operand = 1; operand <= operands; ++operand) {
+    Names parameters;
+    for (std::size_t i = operand - 1; i < added.parameters.size(); i += operands)
+      parameters.push_back(
+          lifting.builder.layer(added.name).parameter_name(added.parameters[i].name));
+    lifting.stored.push_back(
+        {node.outputs[0], operand, parameters, lifting.shape(node.inputs[operand]),
+         [operand, is_lstm = node.op == "LSTM"](std::span<const Array> arrays) {
+           return operand_from(arrays, operand == 3, is_lstm);
+         }});
+  }
+}
+
 }  // namespace
 
 bool lift_recurrent(const OnnxNode& node, Lifting& lifting) {
@@ -98,6 +127,7 @@ bool lift_recurrent(const OnnxNode& node, Lifting& lifting) {
     layer.fields["unit_forget_bias"] = false;
   }
   const auto added = lifting.add(node, layer, parameters_of(node, lifting, reset_after));
+  note_origins(node, added, lifting);
   const std::size_t states = node.op == "LSTM" ? 2 : 1;
   for (std::size_t i = 1; i < node.outputs.size(); ++i) {
     lifting.values[node.outputs[i]] =

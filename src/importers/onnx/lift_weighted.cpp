@@ -11,9 +11,9 @@ bool is_vector_of(const Array* array, std::int64_t length) {
   return array != nullptr && array->shape() == Shape{length};
 }
 
-/// For a kernel in Keras' layout and the node's operand 2.
+/// For a kernel in Keras' layout, whose axes the file has in `order`, and the node's operand 2.
 bool add_affine(const OnnxNode& node, Lifting& lifting, Layer layer, const Array& kernel,
-                std::int64_t units) {
+                std::int64_t units, const std::vector<std::size_t>& order) {
   const Array* bias = lifting.constant(node, 2);
   if (Lifting::has(node, 2) && !is_vector_of(bias, units)) return false;
   layer.inputs = {lifting.view(node.inputs[0])};
@@ -25,6 +25,8 @@ bool add_affine(const OnnxNode& node, Lifting& lifting, Layer layer, const Array
   std::vector<Array> parameters{kernel};
   if (bias != nullptr) parameters.push_back(*bias);
   const std::string name = lifting.add(node, layer, parameters).name;
+  lifting.note_origin(node, 1, name, "kernel", order);
+  if (bias != nullptr) lifting.note_origin(node, 2, name, "bias");
   if (lifting.is_read_once(node.inputs[1])) lifting.heads[node.outputs[0]] = name;
   return true;
 }
@@ -35,9 +37,11 @@ bool lift_dense(const OnnxNode& node, Lifting& lifting, const Array& matrix) {
       options.value("alpha", Json(1)) != 1 || options.value("beta", Json(1)) != 1) {
     return false;
   }
-  const Array kernel = options.value("transB", Json(0)) != 0 ? matrix.transposed({1, 0}) : matrix;
+  const bool is_turned = options.value("transB", Json(0)) != 0;
+  const Array kernel = is_turned ? matrix.transposed({1, 0}) : matrix;
   const std::int64_t units = kernel.shape()[1];
-  return add_affine(node, lifting, {.type = "dense", .fields = {{"units", units}}}, kernel, units);
+  return add_affine(node, lifting, {.type = "dense", .fields = {{"units", units}}}, kernel, units,
+                    is_turned ? std::vector<std::size_t>{1, 0} : std::vector<std::size_t>());
 }
 
 Json padding_of(const Json& options, std::size_t axes) {
@@ -70,7 +74,9 @@ bool lift_convolution(const OnnxNode& node, Lifting& lifting, const Array& weigh
                                {"groups", options.value("group", Json(1))},
                                {"output_padding", options.value("output_padding", Json(0))}}};
   const Array kernel = axes == 1 ? weight.transposed({2, 1, 0}) : weight.transposed({2, 3, 1, 0});
-  return add_affine(node, lifting, layer, kernel, filters);
+  return add_affine(
+      node, lifting, layer, kernel, filters,
+      axes == 1 ? std::vector<std::size_t>{2, 1, 0} : std::vector<std::size_t>{3, 2, 0, 1});
 }
 
 /// A constant that is added to each channel of a layer without a bias is its bias.
@@ -93,6 +99,7 @@ bool lift_bias(const OnnxNode& node, Lifting& lifting) {
   }
   layer.fields["use_bias"] = true;
   lifting.weights[layer.parameter_name("bias")] = bias->reshaped({expected[0]});
+  lifting.note_origin(node, 1 - own, layer.name, "bias");
   lifting.values[node.outputs[0]] = lifting.values.at(input);
   lifting.heads[node.outputs[0]] = layer.name;
   return true;
@@ -110,13 +117,16 @@ bool lift_normalization(const OnnxNode& node, Lifting& lifting) {
     parameters.push_back(*values);
   }
   if (parameters.size() > (is_batch ? 4 : 2)) return false;
-  lifting.add(node,
-              {.type = is_batch ? "batch_norm" : "layer_norm",
-               .inputs = {lifting.view(node.inputs[0])},
-               .fields = {{"epsilon", node.attributes.value("epsilon", Json(1e-5))},
-                          {"momentum", std::min(node.attributes.value("momentum", 0.9), 0.999999)},
-                          {"center", parameters.size() > 1}}},
-              parameters);
+  const GraphBuilder::Added added = lifting.add(
+      node,
+      {.type = is_batch ? "batch_norm" : "layer_norm",
+       .inputs = {lifting.view(node.inputs[0])},
+       .fields = {{"epsilon", node.attributes.value("epsilon", Json(1e-5))},
+                  {"momentum", std::min(node.attributes.value("momentum", 0.9), 0.999999)},
+                  {"center", parameters.size() > 1}}},
+      parameters);
+  for (std::size_t i = 0; i < parameters.size(); ++i)
+    lifting.note_origin(node, i + 1, added.name, added.parameters[i].name);
   return true;
 }
 
@@ -129,7 +139,7 @@ bool lift_embedding(const OnnxNode& node, Lifting& lifting) {
               .fields = {{"input_dim", table->shape()[0]}, {"output_dim", table->shape()[1]}}};
   if (lifting.is_from_pytorch())
     layer.fields["embeddings_initializer"] = {{"name", "random_normal"}, {"stddev", 1}};
-  lifting.add(node, layer, {*table});
+  lifting.note_origin(node, 0, lifting.add(node, layer, {*table}).name, "embeddings");
   return true;
 }
 

@@ -76,6 +76,10 @@ void add_as_operator(const OnnxNode& node, Lifting& lifting, std::set<std::strin
   const Names outputs = add_operator_layer(lifting.builder, lifting.weights, lifting.name_for(node),
                                            call, operands, shapes);
   for (std::size_t i = 0; i < outputs.size(); ++i) lifting.values[node.outputs[i]] = outputs[i];
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (operands[i].initializer.is_null()) continue;
+    lifting.note_origin(node, i, outputs[0], OperatorFields::parameter_name(i));
+  }
 }
 
 /// A node that only reshapes needs no layer, as each layer takes its input in the shape it needs.
@@ -194,6 +198,18 @@ GraphBuilder::Added Lifting::add(const OnnxNode& node, Layer layer,
   return added;
 }
 
+void Lifting::note_origin(const OnnxNode& node, std::size_t operand, const std::string& layer,
+                          std::string_view parameter, const std::vector<std::size_t>& order) {
+  stored.push_back({node.outputs[0],
+                    operand,
+                    {builder.layer(layer).parameter_name(parameter)},
+                    shape(node.inputs[operand])});
+  if (order.empty()) return;
+  stored.back().arrange = [order](std::span<const Array> arrays) {
+    return arrays[0].transposed(order).to_floats();
+  };
+}
+
 Json uniform_within_root(std::size_t fan_in) {
   const double bound = 1 / std::sqrt(static_cast<double>(std::max<std::size_t>(1, fan_in)));
   return {{"name", "random_uniform"}, {"minval", -bound}, {"maxval", bound}};
@@ -215,6 +231,7 @@ void lift(const OnnxFile& file, const Trace& trace, ImportedModel& model) {
   }
   model.graph = lifting.builder.finish(lifting.view(model.outputs[model.output]));
   model.weights = std::move(lifting.weights);
+  model.stored = std::move(lifting.stored);
   model.notes = notes_on_export(file, model.graph, fixed);
 }
 

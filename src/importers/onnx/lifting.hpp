@@ -22,6 +22,7 @@ class Lifting {
   const Trace& trace;
   GraphBuilder builder{Layout::channels_first};
   Weights weights;
+  std::vector<StoredArray> stored;
   /// For each varying ONNX value, the graph's value with the same elements.
   std::map<std::string, std::string> values;
   /// For an ONNX value that a dense or convolution layer gives, that layer.
@@ -45,6 +46,10 @@ class Lifting {
   std::string name_for(const OnnxNode& node) const;
   /// Adds a layer for the node with these parameters, in its order, or shares an earlier layer's.
   GraphBuilder::Added add(const OnnxNode& node, Layer layer, const std::vector<Array>& parameters);
+
+  /// Notes that the node's operand is this parameter of a layer, with its axes in this order.
+  void note_origin(const OnnxNode& node, std::size_t operand, const std::string& layer,
+                   std::string_view parameter, const std::vector<std::size_t>& order = {});
 
  private:
   std::map<std::string, int> readers_;

@@ -1,0 +1,125 @@
+// `strengthen`, `reduce` and `repair`.
+#include "cli/campaign.hpp"
+#include "cli/pages.hpp"
+#include "importers/model_copy.hpp"
+#include "importers/own_format.hpp"
+#include "improve/repair.hpp"
+#include "improve/strengthen.hpp"
+#include "subject/model_section.hpp"
+
+namespace deepassay::cli {
+namespace {
+
+Setting file_with(const CommonFlags& common, const std::string& key, const FlagValues& flags) {
+  Setting file = read_project_file(common.project_file());
+  file.entries();
+  entry_of(file, key) = with_flags(entry_of(file, key), flags);
+  return file;
+}
+
+improve::Workplace workplace(const CommonFlags& common, Session& session) {
+  return {session.project(),   common.project_file().parent_path(),
+          common.out_folder(), session.runner(),
+          session.store(),     session.device(),
+          common.workers(),    [](std::string_view step) { std::cerr << step << '\n'; }};
+}
+
+std::vector<Path> model_files(const CommonFlags& common, const Project& project) {
+  if (!project.imported) return {};
+  const ModelRequest source =
+      read_model_request(project.file.at("model"), common.project_file().parent_path());
+  return {source.path, source.weights.value_or(source.path)};
+}
+
+/// So that a repair of a repaired model does not replace that.
+Path free_stem(const Path& folder, const std::vector<Path>& read) {
+  std::error_code ignored;
+  Path stem = absolute(folder / "repaired").lexically_normal();
+  const auto is_taken = [&](const Path& file) {
+    return equivalent(absolute(file).parent_path(), folder, ignored) &&
+           file.filename().string().starts_with(stem.filename().string() + ".");
+  };
+  while (std::ranges::any_of(read, is_taken)) stem += "-again";
+  return stem;
+}
+
+/// In the user's format if it can take the weights, and else in ours.
+Path save_repaired(const CommonFlags& common, const Project& project, const Weights& weights,
+                   Json& result) {
+  const Path stem = free_stem(common.out_folder() / "repair", model_files(common, project));
+  const Subject& subject = project.subject;
+  std::optional<Path> copy;
+  if (project.imported) {
+    try {
+      copy = save_copy(
+          read_model_request(project.file.at("model"), common.project_file().parent_path()),
+          *project.imported, weights, stem);
+    } catch (const InputError& error) {
+      result["warnings"] = Names{fmt::format(
+          "the model's own file cannot take the repair, which is saved in our format alone: {}",
+          error.what())};
+      print_warnings(result.at("warnings"));
+    }
+  }
+  // We do not read state dicts, so one gets a twin that can be tested further.
+  if (copy && copy->extension() != ".pt") return *copy;
+  ImportedModel model = project.imported.value_or(
+      ImportedModel{.graph = subject.graph, .output_shape = output_shape(subject.graph)});
+  model.weights = weights;
+  model.training = {subject.recipe.optimizer, subject.recipe.loss, subject.recipe.clipping};
+  const Path own = stem.string() + ".json";
+  save_own_format(model, own);
+  return copy.value_or(own);
+}
+
+}  // namespace
+
+Exit run_strengthen(const CommonFlags& common, const MutateFlags& campaign, FlagValues flags) {
+  // A flag's path is relative to the working folder, and a key's to the project file.
+  const Setting sets = read_project_file(common.project_file()).at("data");
+  for (std::string& pool : flags["pool"]) {
+    if (sets.find(pool) == nullptr) pool = absolute(Path(".") / pool).lexically_normal().string();
+  }
+  Session session(common, Purpose::training,
+                  improve::with_pool(file_with(common, "strengthen", flags)));
+  const Json body =
+      improve::strengthen(workplace(common, session), campaign_settings(session, campaign));
+  publish(common, session.result("strengthening", body));
+  return Exit::done;
+}
+
+Exit run_reduce(const CommonFlags& common, const MutateFlags& campaign, const FlagValues& flags) {
+  Session session(common, Purpose::training,
+                  improve::with_pool(file_with(common, "strengthen", flags)));
+  const Json body =
+      improve::reduce(workplace(common, session), campaign_settings(session, campaign));
+  publish(common, session.result("reduction", body));
+  return Exit::done;
+}
+
+Exit run_repair(const CommonFlags& common, FlagValues flags) {
+  for (std::string& path : flags["failures"])
+    path = absolute(Path(".") / path).lexically_normal().string();
+  const Setting file = file_with(common, "repair", flags);
+  if (const Setting* program = file.find("program"))
+    program->fail(
+        "a repair needs the model itself, not only its program; capture the script, or save its "
+        "model and write another project with 'deepassay init'");
+  Session session(common, Purpose::training, file);
+  const improve::Workplace place = workplace(common, session);
+  const improve::RepairSettings settings = improve::read_repair_settings(place);
+  const improve::Failures failures = improve::read_failures(session.project(), settings.files);
+  if (!failures.data)
+    throw InputError(
+        "there are no failures to learn from; run 'deepassay generate' or 'deepassay localize' "
+        "first, or name a file with --failures");
+  auto [weights, body] = improve::repair(place, settings, failures, session.studied_weights());
+  body["model_file"] = save_repaired(common, session.project(), weights, body).string();
+  publish(common, session.result("repair", body));
+  if (body.at("regressed") == false) return Exit::done;
+  if (!common.collect)
+    std::cerr << "failed: the repaired model is significantly worse on the test set\n";
+  return Exit::gate_failed;
+}
+
+}  // namespace deepassay::cli

@@ -1,0 +1,182 @@
+// `run` and `compare`.
+#include "cli/pages.hpp"
+#include "cli/session.hpp"
+#include "cli/steps.hpp"
+#include "core/interrupt.hpp"
+#include "core/not_applicable.hpp"
+#include "core/platform.hpp"
+#include "core/registry.hpp"
+#include "formats/bytes.hpp"
+#include "gating/comparison.hpp"
+#include "gating/gates.hpp"
+#include "program/program.hpp"
+#include "report/overview.hpp"
+#include "report/table.hpp"
+#include "subject/choices.hpp"
+
+namespace deepassay::cli {
+namespace {
+
+Json read_baseline(const Path& path) {
+  if (!exists(path))
+    throw InputError(
+        "{}: there is no such file; 'deepassay run' writes a baseline.json into the output folder, "
+        "and --no-baseline lets it run without one",
+        path.string());
+  const Json result = read_result_file(path);
+  return naming_errors(path.string(), [&] { return gating::baseline_of(result); });
+}
+
+Exit exit_for(const Json& gates) {
+  const std::string verdict = gating::overall_verdict(gates);
+  if (verdict == "pass") return Exit::done;
+  const Json& first =
+      *std::ranges::find_if(gates, [&](const Json& gate) { return gate.at("verdict") == verdict; });
+  std::cerr << (verdict == "fail" ? "failed: " : "error: inconclusive: ")
+            << printable(first.at("reason").get<std::string>()) << '\n';
+  return verdict == "fail" ? Exit::gate_failed : Exit::unfinished;
+}
+
+std::string sentence(std::string message) {
+  if (!message.empty()) message[0] = static_cast<char>(std::toupper(message[0]));
+  return message + ".";
+}
+
+struct Outcome {
+  std::string status;
+  std::string reason;
+};
+
+Outcome attempt(const Step& step, const StepContext& context, double seconds_left) {
+  const auto late = [&] {
+    if (is_stop_requested()) throw Interrupted();
+    return Outcome{"out_of_time",
+                   fmt::format("The budget of {} was spent.", format_duration(context.budget))};
+  };
+  if (seconds_left <= 0) return late();
+  std::cerr << fmt::format("== {}\n", step.name);
+  try {
+    const Deadline deadline(seconds_left);
+    const Exit exit = step.run(context);
+    if (exit == Exit::interrupted) return late();
+    return exit == Exit::unfinished ? Outcome{"failed", "Some instances crashed or timed out."}
+                                    : Outcome{"done", ""};
+  } catch (const Interrupted&) {
+    return late();
+  } catch (const NotApplicable& error) {
+    return {"skipped", sentence(error.what())};
+  } catch (const std::runtime_error& error) {
+    return {"failed", sentence(error.what())};
+  }
+}
+
+std::string left_out(const Step& step, const CommonFlags& common, const RunFlags& flags) {
+  const auto is_in = [&](const Names& names) { return std::ranges::count(names, step.name) > 0; };
+  if (is_in(flags.skipped) || (!flags.only.empty() && !is_in(flags.only)))
+    return "The command line leaves it out.";
+  return common.pull_request && step.name != "mutate" ? "--pull-request leaves it out." : "";
+}
+
+std::string shell_word(const std::string& word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-./,=:").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char letter : word)
+    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  return quoted + "'";
+}
+
+Json how_to_repeat(const CommonFlags& common, const Session& session) {
+  const Subject& subject = session.subject();
+  std::string command = "deepassay";
+  for (const std::string& word : common.words) command += " " + shell_word(word);
+  Json digests = Json::object();
+  for (const NamedSet& set : subject.sets) digests["set " + set.name] = set.data->digest();
+  if (!subject.file_digest.empty()) digests["weights"] = subject.file_digest;
+  if (subject.program) digests["program"] = subject.program->digest;
+  return {{"command", command},
+          {"numerics_version", engine::numerics_version},
+          {"device", common.device},
+          {"cpu", cpu_type()},
+          {"framework", subject.program && subject.program->is_script()
+                            ? subject.program->description.at("framework")
+                            : Json()},
+          {"digests", digests},
+          {"project_text", decode_text(read_file(common.project_file(), max_data_bytes))}};
+}
+
+}  // namespace
+
+Exit run_all(CommonFlags common, const MutateFlags& campaign, const RunFlags& flags) {
+  const Stopwatch watch;
+  const double budget =
+      read_seconds({Setting::Kind::scalar, "budget", flags.budget, {}, "--budget"});
+  for (const Names* names : {&flags.only, &flags.skipped}) {
+    for (const std::string& name : *names) get_named(steps(), name, "step");
+  }
+  const Session session(common, Purpose::as_data_allow);
+  const gating::Gates gates =
+      gating::read_gates(session.project().section("gates"), common.project_file().parent_path());
+  const Json baseline =
+      gates.baseline && !flags.ignores_baseline ? read_baseline(*gates.baseline) : Json();
+
+  Json body{{"budget", budget}, {"steps", Json::array()}};
+  Json results = Json::object();
+  common.collect = [&](const Json& result) {
+    results[result.at("kind").get<std::string>()] = result;
+  };
+  const StepContext context{common, campaign, session.project(), results, budget};
+  for (const Step& step : steps()) {
+    const double start = watch.seconds();
+    Outcome outcome{"skipped", left_out(step, common, flags)};
+    if (outcome.reason.empty()) outcome.reason = step.obstacle(context);
+    if (outcome.reason.empty()) outcome = attempt(step, context, budget - start);
+    body["steps"].push_back({{"name", step.name},
+                             {"status", outcome.status},
+                             {"reason", outcome.reason.empty() ? Json() : Json(outcome.reason)},
+                             {"seconds", watch.seconds() - start}});
+  }
+  common.collect = nullptr;
+
+  for (const char* count : {"instances_trained", "instances_reused"}) {
+    std::size_t sum = 0;
+    for (const Json& result : results) sum += result.at(count).get<std::size_t>();
+    body[count] = sum;
+  }
+  body["repeat"] = how_to_repeat(common, session);
+  body["results"] = std::move(results);
+  body["gates"] = gating::judge_gates(gates, body, baseline);
+  body["verdict"] = gating::overall_verdict(body.at("gates"));
+  body["findings"] = report::ranked_findings(body);
+  const Json result = session.result("run", body);
+  const Path new_baseline = common.out_folder() / "baseline.json";
+  std::error_code ignored;
+  if (body.at("results").contains("mutation") &&
+      (baseline.is_null() || !equivalent(*gates.baseline, new_baseline, ignored)))
+    write_atomically(new_baseline, to_text(gating::baseline_of(result), 1) + "\n");
+  publish(common, result);
+  return exit_for(result.at("gates"));
+}
+
+Exit run_compare(const CommonFlags& common, const Path& baseline,
+                 const std::optional<Path>& current) {
+  const Json before = read_baseline(baseline);
+  const Json gates = gating::compare_campaigns(
+      before, read_baseline(current.value_or(common.out_folder() / "mutation.json")));
+  std::string text = report::text_table(report::gate_table(gates), "<<<");
+  if (const Names lost = gates.back().value("no_longer_killed", Names()); !lost.empty())
+    text += fmt::format("No longer killed: {}.\n", printable(join_words(lost)));
+  print_result(common,
+               {{"format_version", result_format_version},
+                {"kind", "comparison"},
+                {"deepassay_version", DEEPASSAY_VERSION},
+                {"verdict", gating::overall_verdict(gates)},
+                {"gates", gates}},
+               text);
+  return exit_for(gates);
+}
+
+}  // namespace deepassay::cli

@@ -1,0 +1,60 @@
+#include "gating/profile.hpp"
+
+#include "data/derived_sets.hpp"
+#include "formats/yaml.hpp"
+#include "gating/backbone.hpp"
+#include "subject/overrides.hpp"
+
+namespace deepassay::gating {
+namespace {
+
+constexpr std::int64_t usual_rows = 2000;
+
+/// None of these touches the inputs or a layer, so they mean the same on a backbone's features.
+constexpr std::string_view usual_campaign =
+    "{instances: 10, operators: [change_label, delete_training_data, unbalance_train_data, "
+    "change_learning_rate, change_epochs]}";
+
+void sample_set(Subject& subject, std::size_t set, std::int64_t most, Names& notes) {
+  NamedSet& named = subject.sets[set];
+  const std::size_t rows = named.data->rows();
+  if (std::cmp_less_equal(rows, most)) return;
+  // Not by the project's seed, so that runs with other seeds can be compared.
+  named.data = rows_of(
+      *named.data, sampled_rows(rows, static_cast<std::size_t>(most), Stream(0).child("profile")));
+  notes.push_back(
+      fmt::format("The set {} is a sample of {} of its {} rows.", quote(named.name), most, rows));
+}
+
+}  // namespace
+
+void check_profile_keys(const Setting& section) {
+  section.allow_only({"rows", "test_rows", "mutation"});
+}
+
+Setting with_profile_campaign(Setting file) {
+  const Setting* section = file.find("pull_request");
+  const Setting* given = section != nullptr ? section->find("mutation") : nullptr;
+  Setting campaign =
+      given != nullptr ? *given : parse_yaml(std::string(usual_campaign), "--pull-request");
+  campaign.name = "mutation";
+  entry_of(file, "mutation") = campaign;
+  return file;
+}
+
+Names cheapen(Project& project, Store& store, const engine::Device& device, int workers) {
+  Subject& subject = project.subject;
+  if (subject.program) return {"A program reads its own data, so they are not sampled."};
+  const Setting section = project.section("pull_request");
+  const Setting* rows = section.find("rows");
+  Names notes;
+  sample_set(subject, Subject::train_index, rows != nullptr ? rows->integer(10) : usual_rows,
+             notes);
+  if (const Setting* test_rows = section.find("test_rows"))
+    sample_set(subject, Subject::test_index, test_rows->integer(10), notes);
+  if (std::optional<std::string> note = replace_backbone(subject, store, device, workers))
+    notes.push_back(std::move(*note));
+  return notes;
+}
+
+}  // namespace deepassay::gating

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "improve/jury.hpp"
+#include "improve/selection.hpp"
+
+namespace deepassay::improve {
+
+struct Choice {
+  /// What the inputs are added to.
+  Data base;
+  Data pool;
+  std::vector<const mutation::Mutant*> mutants;
+  /// The campaign's instances before this one have no say.
+  std::size_t first_instance = 0;
+  std::size_t most_inputs = 0;
+};
+
+/// The rows of the pool that would make the base kill the mutants, by the campaign's instances.
+std::vector<Pick> choose_inputs(const mutation::Plan& plan, Runner& runner, const Choice& choice);
+
+}  // namespace deepassay::improve

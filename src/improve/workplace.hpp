@@ -1,0 +1,24 @@
+#pragma once
+
+#include "runner/runner.hpp"
+#include "runner/store.hpp"
+#include "subject/project.hpp"
+
+namespace deepassay::improve {
+
+/// What the commands of this folder work with.
+struct Workplace {
+  const Project& project;
+  /// The project file's.
+  Path project_folder;
+  /// Where their files go.
+  Path out;
+  Runner& runner;
+  Store& store;
+  engine::Device device;
+  int workers = 1;
+  /// Says what a long step is doing.
+  std::function<void(std::string_view)> announce = [](std::string_view /*step*/) {};
+};
+
+}  // namespace deepassay::improve

@@ -1,0 +1,88 @@
+#include <fmt/ranges.h>
+
+#include "formats/csv_output.hpp"
+#include "report/ci_files.hpp"
+#include "report/findings.hpp"
+
+namespace deepassay::report {
+namespace {
+
+using Row = std::vector<std::pair<std::string, std::string>>;
+
+bool holds_records(const Json& value) {
+  return value.is_array() && !value.empty() && value[0].is_object();
+}
+
+/// Pictures and bit strings, which no one reads in a cell.
+bool is_encoded(std::string_view key) {
+  return key.ends_with("png") || key.starts_with("d_vector");
+}
+
+std::string cell_of(const Json& value) {
+  if (value.is_null()) return "";
+  const bool is_plain = value.is_number() || value.is_boolean() || value == "-inf";
+  return is_plain ? text_of(value) : csv_text(text_of(value));
+}
+
+class Tables {
+ public:
+  /// Puts the object's plain values into `row`, and its lists of records into tables of their own.
+  void flatten(const Json& object, const std::string& table, const std::string& prefix,
+               const Row& place, Row& row) {
+    for (const auto& [key, value] : object.items()) {
+      const std::string path = prefix + key;
+      if (holds_records(value)) {
+        add(table.empty() ? path : fmt::format("{}.{}", table, path), value, place);
+      } else if (value.is_object()) {
+        flatten(value, table, path + ".", place, row);
+      } else if (!is_encoded(key) && value != Json::array()) {
+        row.emplace_back(path, cell_of(value));
+      }
+    }
+  }
+
+  /// `place` has the indices of the records that hold these.
+  void add(const std::string& table, const Json& records, Row place) {
+    place.emplace_back(table + "#", "");
+    for (std::size_t index = 0; index < records.size(); ++index) {
+      place.back().second = std::to_string(index);
+      Row row = place;
+      flatten(records[index], table, "", place, row);
+      rows[table].push_back(std::move(row));
+    }
+  }
+
+  std::map<std::string, std::vector<Row>> rows;
+};
+
+std::string csv_of(const std::vector<Row>& rows) {
+  std::map<std::string, std::size_t> columns;
+  Names header;
+  for (const Row& row : rows) {
+    for (const auto& [name, cell] : row) {
+      if (columns.emplace(name, header.size()).second) header.push_back(csv_text(name));
+    }
+  }
+  std::string text = fmt::format("{}\n", fmt::join(header, ","));
+  for (const Row& row : rows) {
+    Names cells(header.size());
+    for (const auto& [name, cell] : row) cells[columns.at(name)] = cell;
+    text += fmt::format("{}\n", fmt::join(cells, ","));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::map<std::string, std::string> csv_tables(const Json& result) {
+  Tables tables;
+  Row rest;
+  tables.flatten(result, "", "", {}, rest);
+  for (const auto& [name, cell] : rest)
+    tables.rows["summary"].push_back({{"field", csv_text(name)}, {"value", cell}});
+  std::map<std::string, std::string> files;
+  for (const auto& [name, rows] : tables.rows) files[name] = csv_of(rows);
+  return files;
+}
+
+}  // namespace deepassay::report

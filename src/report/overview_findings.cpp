@@ -1,0 +1,194 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "report/findings.hpp"
+#include "report/generation.hpp"
+#include "report/improvement.hpp"
+#include "report/localization.hpp"
+#include "report/metamorphic.hpp"
+#include "report/overview.hpp"
+
+namespace deepassay::report {
+namespace {
+
+/// A fault is shown; an open question could hide one; a weakness is worth work; a note needs none.
+enum class Level : std::uint8_t { fault, open, weakness, note };
+
+constexpr std::size_t most_details = 5;
+
+class Ranking {
+ public:
+  explicit Ranking(const Json& run) : results_(run.at("results")) {
+    for (const Json& gate : run.at("gates")) add_gate(gate);
+    for (const auto& [kind, add] : {std::pair("metamorphic", &Ranking::add_checks),
+                                    {"mutation", &Ranking::add_mutants},
+                                    {"generation", &Ranking::add_failures},
+                                    {"map", &Ranking::add_map},
+                                    {"localization", &Ranking::add_suspects},
+                                    {"repair", &Ranking::add_repair}}) {
+      kind_ = kind;
+      if (results_.contains(kind)) (this->*add)(results_.at(kind));
+    }
+  }
+
+  Json ranked() const {
+    Json all = Json::array();
+    for (const std::vector<Json>& level : levels_)
+      std::ranges::copy(level, std::back_inserter(all));
+    return all;
+  }
+
+ private:
+  void add(Level level, std::string title, Names details, const std::string& next) {
+    constexpr std::array names{"fault", "open", "weakness", "note"};
+    if (const std::size_t count = details.size(); count > most_details) {
+      details.resize(most_details - 1);
+      details.push_back(fmt::format("And {} more.", count - details.size()));
+    }
+    if (!title.ends_with('.')) title += '.';
+    const auto index = static_cast<std::size_t>(level);
+    levels_.at(index).push_back({{"level", names.at(index)},
+                                 {"kind", kind_.empty() ? Json() : Json(kind_)},
+                                 {"title", title},
+                                 {"details", details},
+                                 {"next", next}});
+  }
+
+  void add_gate(const Json& gate) {
+    const std::string name = text_of(gate.at("name"));
+    if (gate.at("verdict") == "pass" || (name == "metamorphic" && gate.at("verdict") == "fail"))
+      return;
+    if (name == "complete") {
+      add(Level::open, "The run is not complete", {text_of(gate.at("reason"))},
+          "The steps say why. Finished trainings are stored, so the same command goes on from "
+          "there.");
+    } else if (gate.at("verdict") == "fail") {
+      add(Level::fault, fmt::format("The gate '{}' fails", name), {text_of(gate.at("reason"))},
+          name.ends_with("metric") ? "Look for what changed in the training or the data."
+                                   : "Add tests: 'deepassay strengthen' finds them.");
+    } else {
+      add(Level::open, fmt::format("The gate '{}' has no answer", name),
+          {text_of(gate.at("reason"))}, "It does not count as passed until it has one.");
+    }
+  }
+
+  void add_checks(const Json& result) {
+    for (const Json* check : checks_with(result, "fail")) {
+      add(Level::fault, fmt::format("The check {} fails", quote(text_of(check->at("name")))),
+          {"Expected: " + text_of(check->at("expected")), "Seen: " + text_of(check->at("reason"))},
+          "Look for its usual causes. " + text_of(check->at("cause")));
+    }
+    Names open;
+    for (const Json* check : checks_with(result, "inconclusive"))
+      open.push_back(text_of(check->at("name")) + ": " + text_of(check->at("reason")));
+    if (!open.empty())
+      add(Level::note, count_of(open.size(), "check") + " of the training gave no answer", open,
+          "Do not count on what they would have checked.");
+    if (result.at("counts").at("fail") == 0)
+      add(Level::note,
+          fmt::format("No sign of a bug in the training: {}", metamorphic_headline(result)), {},
+          "Declare what you intend under 'metamorphic: intent', and more checks apply.");
+  }
+
+  std::string next_for_survivors() const {
+    if (!results_.contains("strengthening"))
+      return "Run 'deepassay strengthen', which finds the inputs that are missing.";
+    const Json& result = results_.at("strengthening");
+    const std::string outcome = Improvement::of(result).headline;
+    if (result.at("added_file").is_null() || result.at("targets_killed") == 0)
+      return outcome + ". Give 'deepassay strengthen' a --pool of labelled inputs.";
+    return fmt::format("{}. Look them over, and add {} to your tests.", outcome,
+                       text_of(result.at("added_file")));
+  }
+
+  void add_mutants(const Json& result) {
+    const auto sentences = [](const std::vector<Finding>& findings) {
+      Names all;
+      for (const Finding& finding : findings) all.push_back(finding.sentence + ".");
+      return all;
+    };
+    const Findings found = find_findings(result);
+    if (!found.missed.empty())
+      add(Level::weakness,
+          fmt::format(
+              "The test set misses {} that better tests might catch",
+              count_of(found.missed.size(), "kind of training fault", "kinds of training fault")),
+          sentences(found.missed), next_for_survivors());
+    if (!found.survivors.empty())
+      add(Level::weakness,
+          fmt::format("The test set misses {}",
+                      count_of(found.survivors.size(), "deliberate fault")),
+          sentences(found.survivors),
+          "Add harder test inputs. With a training set and a full campaign, 'deepassay strengthen' "
+          "finds them.");
+    if (result.at("control").at("sets").at("test").at("killed") == true)
+      add(Level::weakness, "The test set tells the original from its own retraining", {},
+          "That is chance, so distrust kills with a small effect, or use more instances.");
+    add(Level::note, found.headline,
+        {"A mutant is the model with one deliberate fault, and a test set kills it by scoring it "
+         "clearly lower."},
+        "Keep this from falling with a gate: see 'gates' in the project file.");
+    if (!found.hints.empty())
+      add(Level::note, "Some changes to the training make the model better", sentences(found.hints),
+          "Try them, and confirm the gain on other data than the test set.");
+  }
+
+  void add_failures(const Json& result) {
+    if (result.at("close") == 0) return;
+    const MapWords words(result);
+    Names places;
+    for (const Json& target : result.at("targets")) {
+      if (target.at("close") > 0)
+        places.push_back(fmt::format("{} at or next to {}.", text_of(target.at("close")),
+                                     words.place(target.at("cell"))));
+    }
+    add(Level::weakness,
+        fmt::format("Small changes to inputs that it got right make the model fail, in {}",
+                    count_of(result.at("close"), "new case")),
+        places,
+        results_.contains("repair")
+            ? "See that their labels still hold, and then try the repaired model."
+            : "See that their labels still hold, and then run 'deepassay repair'.");
+  }
+
+  void add_map(const Json& result) {
+    if (result.at("map").at("failures") == 0) return;
+    const std::string headline = MapWords(result).map_headline();
+    const bool may_be_chance = headline.ends_with("may be chance.");
+    add(may_be_chance ? Level::note : Level::weakness, headline, {},
+        may_be_chance ? "More test inputs of that kind would tell."
+                      : "Collect more training inputs of that kind.");
+  }
+
+  void add_suspects(const Json& result) {
+    if (result.at("failing") == 0) return;
+    add(Level::note, Suspicions(result).headline(), {},
+        "'deepassay repair --layers blamed' changes only the layers of the neurons that are to "
+        "blame.");
+  }
+
+  void add_repair(const Json& result) {
+    const bool helps = result.at("against_control").at("held_out").at("better") == true;
+    std::string next =
+        helps ? fmt::format("Try {} in place of your model.", text_of(result.at("model_file")))
+              : "More epochs alone do about as well. Generate more failures, with a larger budget.";
+    if (result.at("regressed") == true)
+      next = "Do not use it. Run 'deepassay repair' with a lower --learning-rate.";
+    add(Level::note, Improvement::of(result).headline,
+        {fmt::format("The same training without the failures passes {:.0f}%.",
+                     100 * number_from(result.at("control").at("held_out_accuracy")))},
+        next);
+  }
+
+  const Json& results_;
+  std::string kind_;
+  std::array<std::vector<Json>, 4> levels_;
+};
+
+}  // namespace
+
+Json ranked_findings(const Json& run) { return Ranking(run).ranked(); }
+
+}  // namespace deepassay::report

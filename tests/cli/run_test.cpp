@@ -1,0 +1,117 @@
+// run, compare and what they write for CI.
+#include <csignal>
+#include <thread>
+
+#include "support/generation.hpp"
+#include "support/program.hpp"
+#include "support/subjects.hpp"
+
+namespace deepassay {
+namespace {
+
+void write_project(const Scratch& folder, const std::string& changes) {
+  write_blobs(folder);
+  Json project = blob_project(Json::parse(R"({"mutation": {"instances": 8, "operators":
+      {"change_label": [5, 95], "change_learning_rate": [0.00001]}}})"));
+  project.merge_patch(Json::parse(changes));
+  folder.write("deepassay.yaml", project.dump());
+}
+
+std::map<std::string, std::string> statuses(const Json& run) {
+  std::map<std::string, std::string> all;
+  for (const Json& step : run.at("steps")) all[step.at("name")] = step.at("status");
+  return all;
+}
+
+}  // namespace
+
+TEST(Run, JoinsEveryMethodInOneReportThatTheJsonGivesAgain) {
+  const Scratch folder;
+  Json project = write_tinted_images(folder);
+  project["mutation"]["operators"] = {"change_label"};
+  project["generation"] = {{"evaluations", 900}, {"cells", 8}, {"archive", 8}};
+  folder.write("deepassay.yaml", project.dump());
+  const Json run = succeed(folder, {"run"});
+  EXPECT_THAT(statuses(run), testing::Each(testing::Pair(testing::_, "done")));
+  const Json alone = succeed(folder, {"mutate", "--out", "alone"});
+  EXPECT_EQ(alone["mutants"], run["results"]["mutation"]["mutants"]);
+  EXPECT_EQ(alone["instances_trained"], 0);
+  EXPECT_EQ(run_program(folder, {"report", "deepassay-out/run.json", "--out", "again"}).status, 0);
+  for (const char* file : {"report.html", "junit.xml", "summary.md", "tables/mutation.mutants.csv"})
+    EXPECT_EQ(content_of(folder / "again" / file), content_of(folder / "deepassay-out" / file));
+  EXPECT_THAT(content_of(folder / "again/summary.md"), Not(HasSubstr("<b>")));
+}
+
+TEST(Run, SaysWhyAStepIsSkipped) {
+  const Scratch folder;
+  write_project(folder, "{}");
+  const Json run = succeed(folder, {"run", "--skip", "localize"});
+  EXPECT_EQ(statuses(run)["mutate"], "done");
+  for (const char* name : {"localize", "generate", "repair", "strengthen"})
+    EXPECT_EQ(statuses(run)[name], "skipped");
+  for (const Json& step : run["steps"])
+    EXPECT_EQ(step["reason"].is_null(), step["status"] == "done");
+  EXPECT_THAT(run_program(folder, {"run", "--only", "mutant"}).err, HasSubstr("'mutate'"));
+}
+
+TEST(Run, ASpentBudgetIsInconclusive) {
+  const Scratch folder;
+  write_project(folder, R"({"training": {"epochs": 100000}, "gates": {"k_score": 0}})");
+  const Finished finished = run_program(folder, {"run", "--budget", "1s", "--json"});
+  EXPECT_EQ(finished.status, 3);
+  EXPECT_EQ(finished.json()["verdict"], "inconclusive");
+  EXPECT_EQ(statuses(finished.json())["mutate"], "out_of_time");
+  EXPECT_THAT(content_of(folder / "deepassay-out/junit.xml"), HasSubstr("<error message="));
+}
+
+TEST(Run, CtrlCIsNoSpentBudget) {
+  const Scratch folder;
+  write_project(folder, R"({"training": {"epochs": 100000}})");
+  const RunningProgram program(folder, {"run"});
+  while (program.errors_so_far().find("== ") == std::string::npos)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  program.send(SIGINT);
+  EXPECT_EQ(program.wait().status, 130);
+}
+
+TEST(Run, GatesFailOnABoundAndOnADropFromTheBaseline) {
+  const Scratch folder;
+  const Names run{"run", "--only", "mutate"};
+  write_project(folder, R"({"gates": {"k_score": "100%"}})");
+  EXPECT_EQ(run_program(folder, run).status, 1);
+  EXPECT_THAT(content_of(folder / "deepassay-out/junit.xml"), HasSubstr("<failure message="));
+  folder.write("baseline.json", content_of(folder / "deepassay-out/baseline.json"));
+
+  write_project(folder, R"({"gates": {"baseline": "baseline.json"}, "seed": 1})");
+  EXPECT_EQ(succeed(folder, run)["verdict"], "pass");
+  EXPECT_EQ(succeed(folder, {"compare", "baseline.json"})["verdict"], "pass");
+  write_project(folder, R"({"gates": {"baseline": "baseline.json"}, "training": {"epochs": 1}})");
+  EXPECT_THAT(run_program(folder, run).err, HasSubstr("failed: The original's accuracy goes from"));
+  EXPECT_EQ(run_program(folder, {"compare", "baseline.json"}).status, 1);
+  EXPECT_EQ(run_program(folder, {"compare", "deepassay.yaml"}).status, 2);
+}
+
+TEST(Run, APullRequestSamplesTheDataAndComputesFrozenFeaturesOnce) {
+  const Scratch folder;
+  Json project = write_tinted_images(folder);
+  succeed(folder, {"train", "--save", "base.json"});
+  project.merge_patch(Json::parse(R"({
+    "model": "base.json",
+    "training": {"start": "file", "freeze": ["conv"]},
+    "pull_request": {"mutation": {"instances": 4, "operators": ["change_label"]}}})"));
+  project["mutation"] = project["pull_request"]["mutation"];
+  folder.write("deepassay.yaml", project.dump());
+  const Json whole = succeed(folder, {"mutate"});
+  const Json cheap = succeed(folder, {"run", "--pull-request"})["results"]["mutation"];
+  EXPECT_THAT(cheap["profile"].dump(), HasSubstr("computed once"));
+  EXPECT_EQ(files_ending(folder / ".deepassay", ".features").size(), 2U);
+  EXPECT_NEAR(cheap["sets"]["test"]["original"]["mean"], whole["sets"]["test"]["original"]["mean"],
+              0.01);
+  project["pull_request"]["rows"] = 300;
+  folder.write("deepassay.yaml", project.dump());
+  EXPECT_EQ(
+      succeed(folder, {"run", "--pull-request"})["results"]["mutation"]["sets"]["train"]["inputs"],
+      300);
+}
+
+}  // namespace deepassay
