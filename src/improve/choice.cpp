@@ -70,9 +70,9 @@ std::vector<Pick> choose_inputs(const mutation::Plan& plan, Runner& runner, cons
 
   // At this effect size, 20 new instances on each side miss the kill about once in a thousand
   // times.
-  const double goal = std::min(3.5, 2.6 * stats::critical_effect(plan.kill_rule(), count, count));
-  std::vector<Pick> picks =
-      pick_inputs(records[0], std::span(records).subspan(1), goal, choice.most_inputs);
+  const Goal goal{std::min(3.5, 2.6 * stats::critical_effect(plan.kill_rule(), count, count)),
+                  choice.most_inputs, plan.subject().task.is_classification() ? 1.0 : 0.0};
+  std::vector<Pick> picks = pick_inputs(records[0], std::span(records).subspan(1), goal);
   for (Pick& pick : picks) pick.candidate = shortlist[pick.candidate];
   return picks;
 }

@@ -42,12 +42,12 @@ class Selection {
   }
 
   /// Cohen's d among the instances that had no say.
-  double unseen_effect(std::size_t mutant) const {
+  double unseen_effect(std::size_t mutant, double spare_variance) const {
     const std::vector<double> original = unseen(original_sums_);
     const std::vector<double> own = unseen(sums_[mutant]);
-    const double effect =
-        stats::standardized(stats::mean(original) - stats::mean(own),
-                            (stats::sample_variance(original) + stats::sample_variance(own)) / 2);
+    const double effect = stats::standardized(
+        stats::mean(original) - stats::mean(own),
+        spare_variance + ((stats::sample_variance(original) + stats::sample_variance(own)) / 2));
     // Where nothing varies it is infinite, and would outweigh the other half.
     constexpr double largest = 4;
     return std::isnan(effect) ? largest : std::clamp(effect, -largest, largest);
@@ -119,22 +119,24 @@ Rankings Ranker::rank(const std::vector<std::vector<double>>& mutant, std::size_
   return rankings;
 }
 
-std::vector<Pick> pick_inputs(const Record& original, std::span<const Record> mutants, double goal,
-                              std::size_t most) {
+std::vector<Pick> pick_inputs(const Record& original, std::span<const Record> mutants,
+                              const Goal& goal) {
   Selection even(original, mutants, 0);
   Selection odd(original, mutants, 1);
   Selection all(original, mutants, whole);
   std::vector<bool> is_exhausted(mutants.size());
   std::vector<Pick> picks;
-  while (picks.size() < most) {
+  while (picks.size() < goal.most_inputs) {
     throw_if_interrupted();
-    std::pair weakest(goal, mutants.size());
+    std::pair weakest(goal.effect, mutants.size());
     for (std::size_t i = 0; i < mutants.size(); ++i) {
-      if (!is_exhausted[i])
-        weakest = std::min(weakest, {(even.unseen_effect(i) + odd.unseen_effect(i)) / 2, i});
+      if (is_exhausted[i]) continue;
+      const double effects =
+          even.unseen_effect(i, goal.spare_variance) + odd.unseen_effect(i, goal.spare_variance);
+      weakest = std::min(weakest, {effects / 2, i});
     }
     const std::size_t mutant = weakest.second;
-    if (weakest.first >= goal) break;
+    if (weakest.first >= goal.effect) break;
     const std::optional<std::size_t> candidate = all.add_for(mutant);
     is_exhausted[mutant] = !candidate;
     if (!candidate) continue;

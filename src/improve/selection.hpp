@@ -47,10 +47,17 @@ struct Pick {
   std::size_t mutant = 0;
 };
 
-/// Adds the next input of the mutant with the least effect size, until all reach `goal`, have no
-/// input left, or there are `most`. The inputs that look best owe some of that to chance, so
+struct Goal {
+  double effect = 0;
+  std::size_t most_inputs = 0;
+  /// Added to the variance of the sums, since a few instances can all agree by chance.
+  double spare_variance = 0;
+};
+
+/// Adds the next input of the mutant with the least effect size, until all reach the goal, have no
+/// input left, or there are too many. The inputs that look best owe some of that to chance, so
 /// effects are those that each half of the instances shows on what the other half would pick.
-std::vector<Pick> pick_inputs(const Record& original, std::span<const Record> mutants, double goal,
-                              std::size_t most);
+std::vector<Pick> pick_inputs(const Record& original, std::span<const Record> mutants,
+                              const Goal& goal);
 
 }  // namespace deepassay::improve

@@ -20,7 +20,7 @@ Json write_easy_tests(const Scratch& folder) {
     "data": {"test": "easy.npz", "pool": "test.npz"},
     "training": {"epochs": 10},
     "mutation": {"instances": 12, "weak_set": "none",
-                 "operators": {"change_label": [45], "change_learning_rate": [0.01]}}})"));
+                 "operators": {"change_label": [45], "change_learning_rate": [0.004]}}})"));
   folder.write("deepassay.yaml", project.dump());
   return project;
 }
@@ -32,11 +32,18 @@ Json scores_with(const Scratch& folder, Json project, const Json& test, const ch
   return succeed(folder, {command, "-p", "scored.yaml"});
 }
 
-Json write_rings_with_failures(const Scratch& folder) {
-  Json project = write_rings(folder);
-  succeed(folder, {"generate", "--class", "1", "--cells", "4", "--evaluations", "3000", "--archive",
-                   "30", "--guards", "paper"});
-  return project;
+/// Of class 2, where the last column is far larger than in any training input. Each seed has two.
+void write_far_failures(const Scratch& folder) {
+  const std::vector<float> seeds = read_arrays(folder / "test.npz").at("x").to_floats();
+  std::vector<float> x;
+  std::vector<float> seed_x;
+  for (std::size_t i = 0; i < 2 * 160UL; ++i) {
+    seed_x.push_back(seeds[i % 160]);
+    x.push_back(seed_x.back() + (i % 4 == 3 ? 8 + (static_cast<float>(i) / 160) : 0));
+  }
+  folder.write("far.npz", to_npz({{"x", Array({80, 4}, x)},
+                                  {"seed_x", Array({80, 4}, seed_x)},
+                                  {"y", Array({80}, std::vector<std::uint8_t>(80, 2))}}));
 }
 
 }  // namespace
@@ -65,7 +72,8 @@ TEST(Strengthen, MakesImagesThatTheOriginalsGetRight) {
   const Scratch folder;
   Json project = write_rings(folder);
   project["mutation"] = Json::parse(R"({"instances": 8, "weak_set": {"share": 0.1},
-                                        "operators": {"change_epochs": [4, 7]}})");
+                                        "operators": {"change_label": [25, 35]}})");
+  project["training"]["epochs"] = 40;
   folder.write("deepassay.yaml", project.dump());
   const Json result =
       succeed(folder, {"strengthen", "--set", "weak", "--seeds", "test", "--evaluations", "800"});
@@ -104,24 +112,29 @@ TEST(Reduce, ASmallPartKeepsTheKills) {
             result["before"]["killed"]);
 }
 
-TEST(Repair, TheSavedModelPassesFailuresOfOtherSeeds) {
+TEST(Repair, TheSavedModelPassesFailuresOfOtherSeedsAndTheControlDoesNot) {
   const Scratch folder;
-  Json project = write_rings_with_failures(folder);
-  const Json result = succeed(folder, {"repair", "--share", "0.2"});
+  write_blobs(folder);
+  write_far_failures(folder);
+  Json project = blob_project(Json::parse(R"({"repair": {"failures": "far.npz", "epochs": 20}})"));
+  folder.write("deepassay.yaml", project.dump());
+  const Json result = succeed(folder, {"repair"});
   EXPECT_EQ(result["before"]["held_out_accuracy"], 0);
-  EXPECT_GT(result["repaired"]["held_out_accuracy"], 0.7);
-  EXPECT_GT(result["repaired"]["held_out_accuracy"], result["control"]["held_out_accuracy"]);
+  EXPECT_GT(result["repaired"]["held_out_accuracy"], 0.9);
+  EXPECT_EQ(result["against_control"]["held_out"]["better"], true);
   EXPECT_EQ(result["test_inputs_left_out"], result["failures"]["trained_seeds"]);
-  EXPECT_EQ(succeed(folder, {"repair", "--share", "0.2"})["fine_tunings_trained"], 0);
+  EXPECT_EQ(succeed(folder, {"repair"})["fine_tunings_trained"], 0);
   project["model"] = result["model_file"];
-  EXPECT_GT(scores_with(folder, project, "deepassay-out/generation/failures.npz",
-                        "check")["sets"]["test"]["model_file"]["metric"],
-            0.7);
+  EXPECT_GT(
+      scores_with(folder, project, "far.npz", "check")["sets"]["test"]["model_file"]["metric"],
+      0.9);
 }
 
 TEST(Repair, ChangesOnlyTheChosenLayers) {
   const Scratch folder;
-  write_rings_with_failures(folder);
+  write_rings(folder);
+  succeed(folder, {"generate", "--class", "1", "--cells", "2", "--target", "1,1", "--evaluations",
+                   "3000", "--guards", "paper"});
   succeed(folder, {"train", "--save", "before.json"});
   const Json result = succeed(folder, {"repair", "--layers", "blamed"});
   ASSERT_EQ(result["settings"]["layers"].size(), 1U);

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/random.hpp"
+#include "engine/engine.hpp"
 #include "support/models.hpp"
 
 namespace deepassay {
@@ -24,8 +25,14 @@ void expect_round_trip(const Path& file) {
   const Weights weights = shifted(model.weights);
   const Path copy = save_copy({file}, model, weights, file.parent_path() / "copy").value_or("");
   EXPECT_EQ(copy.extension(), file.extension());
-  const Weights again = load_model({copy}).weights;
-  for (const auto& [name, array] : weights) EXPECT_EQ(error_between(again.at(name), array), 0);
+  const ImportedModel again = load_model({copy});
+  std::vector<Array> inputs;
+  for (const auto& [name, array] : read_arrays(file.parent_path() / "arrays.npz")) {
+    if (name.starts_with('x')) inputs.push_back(array);
+  }
+  EXPECT_EQ(error_between(engine::predict(again.graph, again.weights, inputs, {}),
+                          engine::predict(model.graph, weights, inputs, {})),
+            0);
   EXPECT_EQ(content_of(file), before);
 }
 

@@ -41,7 +41,7 @@ std::vector<Pick> picks_for(const std::vector<double>& original,
     Record& record = records.emplace_back(record_of(draw(chances, random)));
     record.rankings = ranker.rank(record.grades, 50);
   }
-  return pick_inputs(own, records, 2, most);
+  return pick_inputs(own, records, {2, most, 1});
 }
 
 }  // namespace
@@ -58,7 +58,7 @@ TEST(PickInputs, TakesAFewOfThoseThatEachMutantFails) {
   std::fill_n(mutants[0].begin(), 20, 0.05);
   std::fill_n(mutants[1].begin() + 20, 20, 0.05);
   const std::vector<Pick> picks = picks_for(std::vector<double>(200, 0.95), mutants, 1);
-  EXPECT_THAT(picks.size(), testing::AllOf(testing::Ge(6), testing::Le(14)));
+  EXPECT_THAT(picks.size(), testing::AllOf(testing::Ge(6), testing::Le(16)));
   for (const Pick& pick : picks) EXPECT_EQ(pick.candidate / 20, pick.mutant);
 }
 
@@ -81,6 +81,13 @@ TEST(PickInputs, NeverRepeatsAnInputOrPassesItsLimit) {
     RC_ASSERT(distinct.size() == picks.size());
     RC_ASSERT(picks.size() <= most);
   }));
+}
+
+TEST(PickInputs, DoesNotRestOnOneInputWhereNothingVaries) {
+  const std::vector<double> sums(instances);
+  const Record original{sums, Grades(instances, {1, 1, 1})};
+  const Record mutant{sums, Grades(instances, {0, 0, 0}), {{{0, 1, 2}, {0, 1, 2}, {0, 1, 2}}}};
+  EXPECT_EQ(pick_inputs(original, {&mutant, 1}, {1.6, 9, 1}).size(), 2U);
 }
 
 }  // namespace deepassay::improve
