@@ -19,6 +19,7 @@ PAIRS = {
     "deepatash_digits": ["moves,luminosity", "moves,orientation", "orientation,luminosity"],
     "deepatash_reviews": ["negative,positive", "negative,verbs", "positive,verbs"],
 }
+EVALUATIONS = {"deepatash_digits": 120_000, "deepatash_reviews": 15_000}
 
 
 def write_pool(mnist: Path, demo: Path) -> Path:
@@ -60,7 +61,8 @@ def repair(program: Path, work: Path, project: Path, flags: list[str]) -> None:
         file = work / pair / "generation/failures.npz"
         if not file.exists():
             words = ["-p", project, "--features", pair, "--out", work / pair]
-            run(program, "generate", *words, "--evaluations", 20000, "--until-full")
+            words += ["--guards", "paper", "--space", "input", "--until-full"]
+            run(program, "generate", *words, "--evaluations", EVALUATIONS[project.stem])
         failures += ["--failures", file]
     result = run(program, "repair", "-p", project, "--out", work, *failures, *flags).result
     print(result["failures"])

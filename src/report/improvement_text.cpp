@@ -67,9 +67,11 @@ Improvement strengthening(const Json& result) {
     return words;
   }
   words.headline =
-      fmt::format("With {} more, the set {} kills {} of its {}",
-                  count_of(result.at("added").size(), is_pool ? "input" : "generated input"), set,
-                  text_of(result.at("targets_killed")), targets);
+      fmt::format("With {}, the set {} kills {} of its {}",
+                  count_of(result.at("added").size(), is_pool ? "more input" : "generated input"),
+                  set, text_of(result.at("targets_killed")), targets);
+  if (result.at("control").at("after").at("killed") == true)
+    words.headline += ", but also the control, so that may be chance";
   words.notes.emplace_back(
       "A killable survivor is a mutant that the set missed and the training set kills.");
   add_confirmation(words, result, "those survivors");

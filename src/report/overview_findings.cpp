@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "report/findings.hpp"
 #include "report/generation.hpp"
@@ -17,6 +18,12 @@ namespace {
 enum class Level : std::uint8_t { fault, open, weakness, note };
 
 constexpr std::size_t most_details = 5;
+
+/// A summary is also read away from the machine that made it.
+std::string saved_file(const Json& path) {
+  const std::filesystem::path file = text_of(path);
+  return (file.parent_path().filename() / file.filename()).string() + " from the output folder";
+}
 
 class Ranking {
  public:
@@ -94,13 +101,13 @@ class Ranking {
 
   std::string next_for_survivors() const {
     if (!results_.contains("strengthening"))
-      return "Run 'deepassay strengthen', which finds the inputs that are missing.";
+      return "Run 'deepassay strengthen', which finds the missing inputs in a --pool of labelled ones, or makes images and texts.";
     const Json& result = results_.at("strengthening");
     const std::string outcome = Improvement::of(result).headline;
     if (result.at("added_file").is_null() || result.at("targets_killed") == 0)
       return outcome + ". Give 'deepassay strengthen' a --pool of labelled inputs.";
     return fmt::format("{}. Look them over, and add {} to your tests.", outcome,
-                       text_of(result.at("added_file")));
+                       saved_file(result.at("added_file")));
   }
 
   void add_mutants(const Json& result) {
@@ -114,7 +121,7 @@ class Ranking {
       add(Level::weakness,
           fmt::format(
               "The test set misses {} that better tests might catch",
-              count_of(found.missed.size(), "kind of training fault", "kinds of training fault")),
+              count_of(found.missed.size(), "training fault")),
           sentences(found.missed), next_for_survivors());
     if (!found.survivors.empty())
       add(Level::weakness,
@@ -172,7 +179,7 @@ class Ranking {
   void add_repair(const Json& result) {
     const bool helps = result.at("against_control").at("held_out").at("better") == true;
     std::string next =
-        helps ? fmt::format("Try {} in place of your model.", text_of(result.at("model_file")))
+        helps ? fmt::format("Try {} in place of your model.", saved_file(result.at("model_file")))
               : "More epochs alone do about as well. Generate more failures, with a larger budget.";
     if (result.at("regressed") == true)
       next = "Do not use it. Run 'deepassay repair' with a lower --learning-rate.";
