@@ -24,36 +24,16 @@ improve::Workplace workplace(const CommonFlags& common, Session& session) {
           common.workers(),    [](std::string_view step) { std::cerr << step << '\n'; }};
 }
 
-std::vector<Path> model_files(const CommonFlags& common, const Project& project) {
-  if (!project.imported) return {};
-  const ModelRequest source =
-      read_model_request(project.file.at("model"), common.project_file().parent_path());
-  return {source.path, source.weights.value_or(source.path)};
-}
-
-/// So that a repair of a repaired model does not replace that.
-Path free_stem(const Path& folder, const std::vector<Path>& read) {
-  std::error_code ignored;
-  Path stem = absolute(folder / "repaired").lexically_normal();
-  const auto is_taken = [&](const Path& file) {
-    return equivalent(absolute(file).parent_path(), folder, ignored) &&
-           file.filename().string().starts_with(stem.filename().string() + ".");
-  };
-  while (std::ranges::any_of(read, is_taken)) stem += "-again";
-  return stem;
-}
-
 /// In the user's format if it can take the weights, and else in ours.
-Path save_repaired(const CommonFlags& common, const Project& project, const Weights& weights,
-                   Json& result) {
-  const Path stem = free_stem(common.out_folder() / "repair", model_files(common, project));
+Path save_repaired(const improve::Workplace& place, const Weights& weights, Json& result) {
+  const Project& project = place.project;
+  const Path stem = place.free_stem("repair/repaired");
   const Subject& subject = project.subject;
   std::optional<Path> copy;
   if (project.imported) {
     try {
-      copy = save_copy(
-          read_model_request(project.file.at("model"), common.project_file().parent_path()),
-          *project.imported, weights, stem);
+      copy = save_copy(read_model_request(project.file.at("model"), place.project_folder),
+                       *project.imported, weights, stem);
     } catch (const InputError& error) {
       result["warnings"] = Names{fmt::format(
           "the model's own file cannot take the repair, which is saved in our format alone: {}",
@@ -84,6 +64,7 @@ Exit run_strengthen(const CommonFlags& common, const MutateFlags& campaign, Flag
                   improve::with_pool(file_with(common, "strengthen", flags)));
   const Json body =
       improve::strengthen(workplace(common, session), campaign_settings(session, campaign));
+  print_warnings(body.at("warnings"));
   publish(common, session.result("strengthening", body));
   return Exit::done;
 }
@@ -93,6 +74,7 @@ Exit run_reduce(const CommonFlags& common, const MutateFlags& campaign, const Fl
                   improve::with_pool(file_with(common, "strengthen", flags)));
   const Json body =
       improve::reduce(workplace(common, session), campaign_settings(session, campaign));
+  print_warnings(body.at("warnings"));
   publish(common, session.result("reduction", body));
   return Exit::done;
 }
@@ -114,7 +96,7 @@ Exit run_repair(const CommonFlags& common, FlagValues flags) {
         "there are no failures to learn from; run 'deepassay generate' or 'deepassay localize' "
         "first, or name a file with --failures");
   auto [weights, body] = improve::repair(place, settings, failures, session.studied_weights());
-  body["model_file"] = save_repaired(common, session.project(), weights, body).string();
+  body["model_file"] = save_repaired(place, weights, body).string();
   publish(common, session.result("repair", body));
   if (body.at("regressed") == false) return Exit::done;
   if (!common.collect)

@@ -30,13 +30,17 @@ Path first_result(const CommonFlags& common) {
   return campaign;
 }
 
-void write_tables(const Json& result, const Path& folder) {
-  const std::string kind(kind_of(result).name);
+void remove_tables(std::string_view kind, const Path& folder) {
   std::error_code ignored;
   for (const Path& old : is_directory(folder) ? list_folder(folder) : std::vector<Path>()) {
-    if (old.filename().string().starts_with(kind + ".") && old.extension() == ".csv")
+    if (old.filename().string().starts_with(fmt::format("{}.", kind)) && old.extension() == ".csv")
       remove(old, ignored);
   }
+}
+
+void write_tables(const Json& result, const Path& folder) {
+  const std::string_view kind = kind_of(result).name;
+  remove_tables(kind, folder);
   for (const auto& [name, table] : report::csv_tables(result))
     write_atomically(folder / fmt::format("{}.{}.csv", kind, as_file_name(name)), table);
 }
@@ -44,6 +48,7 @@ void write_tables(const Json& result, const Path& folder) {
 void write_run_files(Json run, const Path& folder) {
   write_atomically(folder / "junit.xml", report::junit_xml(run));
   write_atomically(folder / "summary.md", report::markdown_summary(run));
+  for (const report::ResultKind& kind : result_kinds()) remove_tables(kind.name, folder / "tables");
   for (const Json& result : run.at("results")) write_tables(result, folder / "tables");
   run.erase("results");
   write_tables(run, folder / "tables");

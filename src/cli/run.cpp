@@ -65,7 +65,7 @@ Outcome attempt(const Step& step, const StepContext& context, double seconds_lef
     return late();
   } catch (const NotApplicable& error) {
     return {"skipped", sentence(error.what())};
-  } catch (const std::runtime_error& error) {
+  } catch (const std::exception& error) {
     return {"failed", sentence(error.what())};
   }
 }
@@ -117,11 +117,20 @@ Exit run_all(CommonFlags common, const MutateFlags& campaign, const RunFlags& fl
   for (const Names* names : {&flags.only, &flags.skipped}) {
     for (const std::string& name : *names) get_named(steps(), name, "step");
   }
+  // An older run's files must not pass for this one's, wherever it ends.
+  std::error_code ignored;
+  for (const char* name : {"junit.xml", "summary.md"}) remove(common.out_folder() / name, ignored);
   const Session session(common, Purpose::as_data_allow);
-  const gating::Gates gates =
+  gating::Gates gates =
       gating::read_gates(session.project().section("gates"), common.project_file().parent_path());
   const Json baseline =
       gates.baseline && !flags.ignores_baseline ? read_baseline(*gates.baseline) : Json();
+  if (common.pull_request) gates.metamorphic = false;
+  const Path new_baseline = common.out_folder() / "baseline.json";
+  const bool is_gate = !baseline.is_null() && equivalent(*gates.baseline, new_baseline, ignored);
+  const bool has_campaign = left_out(get_named(steps(), "mutate", "step"), common, flags).empty();
+  if (has_campaign) remove(common.out_folder() / "mutation.json", ignored);
+  if (has_campaign && !is_gate) remove(new_baseline, ignored);
 
   Json body{{"budget", budget}, {"steps", Json::array()}};
   Json results = Json::object();
@@ -152,10 +161,7 @@ Exit run_all(CommonFlags common, const MutateFlags& campaign, const RunFlags& fl
   body["verdict"] = gating::overall_verdict(body.at("gates"));
   body["findings"] = report::ranked_findings(body);
   const Json result = session.result("run", body);
-  const Path new_baseline = common.out_folder() / "baseline.json";
-  std::error_code ignored;
-  if (body.at("results").contains("mutation") &&
-      (baseline.is_null() || !equivalent(*gates.baseline, new_baseline, ignored)))
+  if (gating::step_of(result, "mutate").at("status") == "done" && !is_gate)
     write_atomically(new_baseline, to_text(gating::baseline_of(result), 1) + "\n");
   publish(common, result);
   return exit_for(result.at("gates"));

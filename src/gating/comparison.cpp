@@ -157,6 +157,8 @@ Json shrunk(const Json& result) {
                 {"original", test.at("original").at("values")},
                 {"mutants", Json::object()}};
   for (const Json& mutant : result.at("mutants")) {
+    if (mutant.at("status") == "crashed" || mutant.at("status") == "timed_out")
+      throw InputError("its campaign is not finished, since instances crashed or timed out");
     const Json& values = mutant.at("sets").at("test").at("values");
     if (mutant.at("search") == "grid" && !values.is_null())
       baseline["mutants"][mutant.at("id").get<std::string>()] = values;
@@ -186,6 +188,10 @@ Json compare_campaigns(const Json& before, const Json& after) {
   std::string difference;
   if (earlier.metric != later.metric) difference = "another metric";
   if ((earlier.kind == "quick") != (later.kind == "quick")) difference = "another kind of mutant";
+  if (before.at("test") != after.at("test") || before.at("two_sided") != after.at("two_sided"))
+    difference = "another statistical test";
+  // Fewer would widen the noise, in which a drop could hide.
+  if (later.originals.size() < earlier.originals.size()) difference = "more instances";
   if (before.at("pull_request") != after.at("pull_request"))
     difference = "another choice of --pull-request";
   if (!difference.empty())

@@ -13,11 +13,6 @@ std::optional<double> read_score(const Setting* given) {
   return share;
 }
 
-const Json& step_of(const Json& run, std::string_view name) {
-  return *std::ranges::find_if(run.at("steps"),
-                               [&](const Json& step) { return step.at("name") == name; });
-}
-
 Json unanswered(std::string_view name, const Json& step) {
   return gate(name, std::nullopt,
               fmt::format("'{}' gave no result. {}", step.at("name").get<std::string>(),
@@ -52,12 +47,23 @@ void judge_campaign(const Gates& gates, const Json& result, const Json& baseline
     all.push_back(compared);
 }
 
-Json metamorphic_gate(const Json& result) {
-  const std::size_t failed = result.at("counts").at("fail");
-  return gate("metamorphic", failed == 0,
-              failed == 0
-                  ? "No check of the training program fails."
-                  : fmt::format("The training program fails {}.", count_of(failed, "check")));
+/// A gate that the user asked for needs an answer from every check that applies.
+void judge_checks(const Json& counts, bool is_asked, Json& all) {
+  const std::size_t failed = counts.at("fail");
+  const std::size_t open = counts.at("inconclusive");
+  const bool any_passed = counts.at("pass") > 0;
+  const auto add = [&](std::optional<bool> holds, const std::string& reason) {
+    all.push_back(gate("metamorphic", holds, reason));
+  };
+  if (failed > 0) {
+    add(false, fmt::format("The training program fails {}.", count_of(failed, "check")));
+  } else if (open > 0 && (is_asked || !any_passed)) {
+    add(std::nullopt, fmt::format("{} of the training gave no answer.", count_of(open, "check")));
+  } else if (any_passed) {
+    add(true, "No check of the training program fails.");
+  } else if (is_asked) {
+    add(std::nullopt, "No check of the training program applies.");
+  }
 }
 
 }  // namespace
@@ -77,6 +83,11 @@ Gates read_gates(const Setting& section, const Path& folder) {
   if (const Setting* baseline = section.find("baseline"))
     gates.baseline = folder / baseline->text();
   return gates;
+}
+
+const Json& step_of(const Json& run, std::string_view name) {
+  return *std::ranges::find_if(run.at("steps"),
+                               [&](const Json& step) { return step.at("name") == name; });
 }
 
 Json gate(std::string_view name, std::optional<bool> holds, const std::string& reason) {
@@ -99,7 +110,7 @@ Json judge_gates(const Gates& gates, const Json& run, const Json& baseline) {
   }
   const Json& checks = step_of(run, "metamorphic");
   if (checks.at("status") == "done" && gates.metamorphic != false) {
-    all.push_back(metamorphic_gate(run.at("results").at("metamorphic")));
+    judge_checks(run.at("results").at("metamorphic").at("counts"), gates.metamorphic == true, all);
   } else if (gates.metamorphic == true) {
     all.push_back(unanswered("metamorphic", checks));
   }

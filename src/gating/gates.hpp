@@ -26,6 +26,8 @@ std::optional<double> parse_share(std::string_view text);
 /// Judges the `steps` and `results` of a run. `baseline` is null without one.
 Json judge_gates(const Gates& gates, const Json& run, const Json& baseline);
 
+const Json& step_of(const Json& run, std::string_view name);
+
 /// `holds` is empty if there is no answer.
 Json gate(std::string_view name, std::optional<bool> holds, const std::string& reason);
 

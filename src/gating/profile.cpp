@@ -19,9 +19,14 @@ void sample_set(Subject& subject, std::size_t set, std::int64_t most, Names& not
   NamedSet& named = subject.sets[set];
   const std::size_t rows = named.data->rows();
   if (std::cmp_less_equal(rows, most)) return;
-  // Not by the project's seed, so that runs with other seeds can be compared.
-  named.data = rows_of(
-      *named.data, sampled_rows(rows, static_cast<std::size_t>(most), Stream(0).child("profile")));
+  // By content, so that neither another seed nor a few more rows draw another sample.
+  const Names digests = digests_of_rows(*named.data);
+  std::vector<std::size_t> kept = index_range(0, rows);
+  std::ranges::stable_sort(kept, {},
+                           [&](std::size_t row) -> const std::string& { return digests[row]; });
+  kept.resize(static_cast<std::size_t>(most));
+  std::ranges::sort(kept);
+  named.data = rows_of(*named.data, kept);
   notes.push_back(
       fmt::format("The set {} is a sample of {} of its {} rows.", quote(named.name), most, rows));
 }
@@ -29,7 +34,7 @@ void sample_set(Subject& subject, std::size_t set, std::int64_t most, Names& not
 }  // namespace
 
 void check_profile_keys(const Setting& section) {
-  section.allow_only({"rows", "test_rows", "mutation"});
+  section.allow_only({"rows", "test_rows", "mutation", "gates"});
 }
 
 Setting with_profile_campaign(Setting file) {
@@ -38,6 +43,10 @@ Setting with_profile_campaign(Setting file) {
   Setting campaign =
       given != nullptr ? *given : parse_yaml(std::string(usual_campaign), "--pull-request");
   campaign.name = "mutation";
+  if (const Setting* gates = section != nullptr ? section->find("gates") : nullptr) {
+    Setting copy = *gates;
+    entry_of(file, "gates") = std::move(copy);
+  }
   entry_of(file, "mutation") = campaign;
   return file;
 }

@@ -177,7 +177,10 @@ class Repair {
     for (const auto& [name, array] : weights_) subject.start_digest += digest_of(array.bytes());
     for (Layer& layer : subject.graph.layers) {
       layer.pretrained = true;
-      if (!settings_.layers.empty()) layer.frozen = !settings_.layers.contains(layer.owner);
+      if (settings_.layers.empty()) continue;
+      layer.frozen = !settings_.layers.contains(layer.owner);
+      // PyTorch's would still update its statistics.
+      if (layer.frozen && layer.type == "batch_norm") layer.inference_only = true;
     }
     // Failures have no other recordings to draw from.
     if (!place_.project.stored_sets[Subject::train_index].views.empty())

@@ -45,10 +45,9 @@ Path LabelledSet::save(const Task& task, const Path& stem) const {
                          task.is_classification() ? csv_text(label(task, i)) : label(task, i),
                          texts.empty() ? "" : "," + csv_text(texts[i]));
   }
-  const Path archive = absolute(Path(stem.string() + ".npz")).lexically_normal();
-  write_atomically(archive, to_npz(arrays));
+  write_atomically(stem.string() + ".npz", to_npz(arrays));
   write_atomically(stem.string() + ".csv", table);
-  return archive;
+  return stem.string() + (texts.empty() ? ".npz" : ".csv");
 }
 
 std::optional<LabelledSet> joined(const LabelledSet& first, const LabelledSet& second) {

@@ -22,7 +22,7 @@ struct LabelledSet {
   /// The class's name, or the targets.
   std::string label(const Task& task, std::size_t position) const;
 
-  /// Writes STEM.npz and STEM.csv, and returns the first. Throws RunError.
+  /// Writes STEM.npz and STEM.csv, and returns the one that a project can read. Throws RunError.
   Path save(const Task& task, const Path& stem) const;
 };
 

@@ -67,9 +67,15 @@ class Start {
     source =
         static_cast<std::size_t>(find_named(sets, subject.sets[scored.source].name) - sets.data());
     set = LabelledSet::of(place.project, source, rows_in_source(subject, scored));
-    result = {
-        {"set", scored.name},
-        {"settings", {{"instances", plan.settings().instances}, {"max_inputs", most_inputs}}}};
+    result = {{"set", scored.name},
+              {"settings", {{"instances", plan.settings().instances}, {"max_inputs", most_inputs}}},
+              {"warnings", Json::array()}};
+    const Setting& origin = place.project.file.at("data").at(sets[source].name);
+    if (origin.is_map() && origin.find("split") != nullptr)
+      result["warnings"].push_back(fmt::format(
+          "{} is split off the training set, so its rows are trained on if a saved file takes its "
+          "place; name that file as a further set",
+          quote(sets[source].name)));
   }
 
   Setting section;
@@ -158,9 +164,9 @@ Json add_inputs(const Workplace& place, Start& start, const mutation::Campaign& 
     if (i < most_shown) input.update(candidates.show(picks[i].candidate));
     result["added"].push_back(std::move(input));
   }
-  result["added_file"] = added.save(task, place.out / "strengthening" / "added").string();
+  result["added_file"] = added.save(task, place.free_stem("strengthening/added")).string();
   if (const std::optional<LabelledSet> both = joined(start.set, added))
-    result["set_file"] = both->save(task, place.out / "strengthening" / "strengthened").string();
+    result["set_file"] = both->save(task, place.free_stem("strengthening/strengthened")).string();
   return result;
 }
 
@@ -270,7 +276,7 @@ Json reduce(const Workplace& place, mutation::Settings settings) {
       confirm(start.plan, place.runner, campaign, {{start.set.data, reduced.data}, {0}, {1}, all}));
   result["rows"] = reduced.rows;
   result["set_file"] =
-      reduced.save(start.subject.task, place.out / "reduction" / "reduced").string();
+      reduced.save(start.subject.task, place.free_stem("reduction/reduced")).string();
   return result;
 }
 

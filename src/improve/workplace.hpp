@@ -19,6 +19,9 @@ struct Workplace {
   int workers = 1;
   /// Says what a long step is doing.
   std::function<void(std::string_view)> announce = [](std::string_view /*step*/) {};
+
+  /// For files of this name under `out`; another if the project itself reads one of them.
+  Path free_stem(const Path& name) const;
 };
 
 }  // namespace deepassay::improve

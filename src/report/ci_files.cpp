@@ -95,9 +95,12 @@ std::string junit_xml(const Json& run) {
   const Json& results = run.at("results");
   if (results.contains("metamorphic")) {
     Suite checks("metamorphic");
+    const bool is_gated = std::ranges::any_of(
+        run.at("gates"), [](const Json& gate) { return gate.at("name") == "metamorphic"; });
     for (const Json& check : results.at("metamorphic").at("checks"))
       checks.add(check.at("name"),
-                 outcome_of(check.at("verdict"), {{"pass", ""}, {"fail", "failure"}}),
+                 outcome_of(check.at("verdict"),
+                            {{"pass", ""}, {"fail", is_gated ? "failure" : "skipped"}}),
                  check.at("reason"));
     suites.push_back(checks.json());
   }

@@ -93,7 +93,7 @@ class Ranking {
     if (!open.empty())
       add(Level::note, count_of(open.size(), "check") + " of the training gave no answer", open,
           "Do not count on what they would have checked.");
-    if (result.at("counts").at("fail") == 0)
+    if (result.at("counts").at("fail") == 0 && result.at("counts").at("pass") > 0)
       add(Level::note,
           fmt::format("No sign of a bug in the training: {}", metamorphic_headline(result)), {},
           "Declare what you intend under 'metamorphic: intent', and more checks apply.");
@@ -101,7 +101,8 @@ class Ranking {
 
   std::string next_for_survivors() const {
     if (!results_.contains("strengthening"))
-      return "Run 'deepassay strengthen', which finds the missing inputs in a --pool of labelled ones, or makes images and texts.";
+      return "Run 'deepassay strengthen', which finds the missing inputs in a --pool of labelled "
+             "ones, or makes images and texts.";
     const Json& result = results_.at("strengthening");
     const std::string outcome = Improvement::of(result).headline;
     if (result.at("added_file").is_null() || result.at("targets_killed") == 0)
@@ -119,9 +120,8 @@ class Ranking {
     const Findings found = find_findings(result);
     if (!found.missed.empty())
       add(Level::weakness,
-          fmt::format(
-              "The test set misses {} that better tests might catch",
-              count_of(found.missed.size(), "training fault")),
+          fmt::format("The test set misses {} that better tests might catch",
+                      count_of(found.missed.size(), "training fault")),
           sentences(found.missed), next_for_survivors());
     if (!found.survivors.empty())
       add(Level::weakness,
@@ -155,7 +155,7 @@ class Ranking {
         fmt::format("Small changes to inputs that it got right make the model fail, in {}",
                     count_of(result.at("close"), "new case")),
         places,
-        results_.contains("repair")
+        results_.contains("repair") && results_.at("repair").at("regressed") == false
             ? "See that their labels still hold, and then try the repaired model."
             : "See that their labels still hold, and then run 'deepassay repair'.");
   }
@@ -183,7 +183,8 @@ class Ranking {
               : "More epochs alone do about as well. Generate more failures, with a larger budget.";
     if (result.at("regressed") == true)
       next = "Do not use it. Run 'deepassay repair' with a lower --learning-rate.";
-    add(Level::note, Improvement::of(result).headline,
+    add(result.at("regressed") == true ? Level::weakness : Level::note,
+        Improvement::of(result).headline,
         {fmt::format("The same training without the failures passes {:.0f}%.",
                      100 * number_from(result.at("control").at("held_out_accuracy")))},
         next);

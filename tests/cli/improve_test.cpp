@@ -112,6 +112,29 @@ TEST(Reduce, ASmallPartKeepsTheKills) {
             result["before"]["killed"]);
 }
 
+TEST(Reduce, NeverReplacesASetThatTheProjectReads) {
+  const Scratch folder;
+  Json project = write_easy_tests(folder);
+  const Path first = succeed(folder, {"reduce", "--set", "pool"})["set_file"].get<std::string>();
+  const std::string content = content_of(first);
+  project["data"]["test"] = "deepassay-out/reduction/reduced.npz";
+  folder.write("deepassay.yaml", project.dump());
+  EXPECT_NE(succeed(folder, {"reduce", "--max-inputs", "2"})["set_file"], first.string());
+  EXPECT_EQ(content_of(first), content);
+}
+
+TEST(Reduce, TextsComeBackAsATableAndASplitIsWarnedOf) {
+  const Scratch folder;
+  Json project = write_reviews(folder);
+  project["data"]["test"] = {{"split", 0.2}};
+  project["mutation"]["operators"] = {{"change_label", {95}}};
+  folder.write("deepassay.yaml", project.dump());
+  const Json result = succeed(folder, {"reduce"});
+  EXPECT_THAT(result["warnings"].dump(), HasSubstr("is split off the training set"));
+  EXPECT_EQ(scores_with(folder, project, result["set_file"], "check")["sets"]["test"]["rows"],
+            result["rows"].size());
+}
+
 TEST(Repair, TheSavedModelPassesFailuresOfOtherSeedsAndTheControlDoesNot) {
   const Scratch folder;
   write_blobs(folder);

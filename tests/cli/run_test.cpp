@@ -56,12 +56,18 @@ TEST(Run, SaysWhyAStepIsSkipped) {
 
 TEST(Run, ASpentBudgetIsInconclusive) {
   const Scratch folder;
+  write_project(folder, "{}");
+  succeed(folder, {"run"});
+  folder.write("baseline.json", content_of(folder / "deepassay-out/baseline.json"));
   write_project(folder, R"({"training": {"epochs": 100000}, "gates": {"k_score": 0}})");
   const Finished finished = run_program(folder, {"run", "--budget", "1s", "--json"});
   EXPECT_EQ(finished.status, 3);
   EXPECT_EQ(finished.json()["verdict"], "inconclusive");
   EXPECT_EQ(statuses(finished.json())["mutate"], "out_of_time");
   EXPECT_THAT(content_of(folder / "deepassay-out/junit.xml"), HasSubstr("<error message="));
+  EXPECT_EQ(run_program(folder, {"compare", "baseline.json"}).status, 2);
+  for (const char* stale : {"baseline.json", "tables/mutation.mutants.csv"})
+    EXPECT_FALSE(exists(folder / "deepassay-out" / stale));
 }
 
 TEST(Run, CtrlCIsNoSpentBudget) {
@@ -112,6 +118,13 @@ TEST(Run, APullRequestSamplesTheDataAndComputesFrozenFeaturesOnce) {
   EXPECT_EQ(
       succeed(folder, {"run", "--pull-request"})["results"]["mutation"]["sets"]["train"]["inputs"],
       300);
+}
+
+TEST(Run, APullRequestHasItsOwnGates) {
+  const Scratch folder;
+  write_project(folder, R"({"gates": {"metric": 1, "metamorphic": true},
+                            "pull_request": {"rows": 100, "gates": {"metric": 0.5}}})");
+  EXPECT_EQ(succeed(folder, {"run", "--pull-request"})["gates"].size(), 1U);
 }
 
 }  // namespace deepassay

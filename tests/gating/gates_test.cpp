@@ -35,7 +35,7 @@ Json run_with(const char* mutate_status) {
   Json run = Json::parse(R"({
     "steps": [{"name": "mutate", "reason": "Why."},
               {"name": "metamorphic", "status": "done"}],
-    "results": {"metamorphic": {"counts": {"fail": 0}}, "mutation": {
+    "results": {"metamorphic": {"counts": {"pass": 1, "fail": 0, "inconclusive": 0}}, "mutation": {
       "subject": {"metric_label": "loss", "lower_is_better": true},
       "sets": {"test": {"k_score": 0.5, "d_score_corrected": null, "original": {"mean": 0.2}}}}}})");
   run["steps"][0]["status"] = mutate_status;
@@ -66,7 +66,7 @@ TEST(Comparison, UnlikeCampaignsAreInconclusive) {
   const Json usual = baseline(0.9, 6, 1);
   for (const char* change :
        {R"({"metric_label": "f1"})", R"({"campaign": "quick"})", R"({"pull_request": true})",
-        R"({"inputs": 99})", R"({"campaign": "early_stop"})"}) {
+        R"({"inputs": 99})", R"({"test": "student"})", R"({"campaign": "early_stop"})"}) {
     Json other = usual;
     other.merge_patch(Json::parse(change));
     EXPECT_EQ(overall_verdict(compare_campaigns(usual, other)), "inconclusive") << change;
@@ -97,6 +97,19 @@ TEST(Gates, AStepWithoutAResultIsNeverAPass) {
   EXPECT_EQ(overall_verdict(judge_gates({.k_score = 0}, run_with("skipped"), {})), "inconclusive");
   for (const char* status : {"out_of_time", "failed"})
     EXPECT_EQ(overall_verdict(judge_gates({}, run_with(status), {})), "inconclusive");
+}
+
+TEST(Gates, ChecksWithoutAnAnswerAreNoPass) {
+  Json run = run_with("done");
+  Json& counts = run["results"]["metamorphic"]["counts"];
+  counts["inconclusive"] = 1;
+  EXPECT_EQ(overall_verdict(judge_gates({}, run, {})), "pass");
+  EXPECT_EQ(overall_verdict(judge_gates({.metamorphic = true}, run, {})), "inconclusive");
+  counts["pass"] = 0;
+  EXPECT_EQ(overall_verdict(judge_gates({}, run, {})), "inconclusive");
+  counts["inconclusive"] = 0;
+  EXPECT_THAT(verdicts(judge_gates({}, run, {})), ElementsAre());
+  EXPECT_EQ(overall_verdict(judge_gates({.metamorphic = true}, run, {})), "inconclusive");
 }
 
 }  // namespace deepassay::gating

@@ -63,6 +63,13 @@ def test_onnx_runtime_loads_it(tmp_path):
     assert accuracy(outputs) == pytest.approx(result["repaired"]["test_accuracy"])
 
 
+def test_layers_that_are_left_out_keep_their_statistics(tmp_path):
+    model = small_network()
+    state = torch.load(repaired(model, tmp_path, repair={"layers": ["3"]})["model_file"])
+    changed = [key for key, old in model.state_dict().items() if not torch.equal(old, state[key])]
+    assert changed == ["3.weight", "3.bias"]
+
+
 def test_pytorch_loads_it_and_scipy_agrees_on_the_change(tmp_path):
     model = small_network()
     before = model(torch.tensor(TEST[0])).argmax(1).numpy() == TEST[1]
