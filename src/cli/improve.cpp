@@ -1,6 +1,7 @@
 // `strengthen`, `reduce` and `repair`.
 #include "cli/campaign.hpp"
 #include "cli/pages.hpp"
+#include "formats/bytes.hpp"
 #include "importers/model_copy.hpp"
 #include "importers/own_format.hpp"
 #include "improve/repair.hpp"
@@ -30,10 +31,11 @@ Path save_repaired(const improve::Workplace& place, const Weights& weights, Json
   const Path stem = place.free_stem("repair/repaired");
   const Subject& subject = project.subject;
   std::optional<Path> copy;
+  ModelRequest source;
   if (project.imported) {
+    source = read_model_request(project.file.at("model"), place.project_folder);
     try {
-      copy = save_copy(read_model_request(project.file.at("model"), place.project_folder),
-                       *project.imported, weights, stem);
+      copy = save_copy(source, *project.imported, weights, stem);
     } catch (const InputError& error) {
       result["warnings"] = Names{fmt::format(
           "the model's own file cannot take the repair, which is saved in our format alone: {}",
@@ -49,6 +51,9 @@ Path save_repaired(const improve::Workplace& place, const Weights& weights, Json
   model.training = {subject.recipe.optimizer, subject.recipe.loss, subject.recipe.clipping};
   const Path own = stem.string() + ".json";
   save_own_format(model, own);
+  if (copy)
+    write_atomically(state_map_beside(own),
+                     read_file(state_map_beside(source.path), max_data_bytes));
   return copy.value_or(own);
 }
 
@@ -56,7 +61,8 @@ Path save_repaired(const improve::Workplace& place, const Weights& weights, Json
 
 Exit run_strengthen(const CommonFlags& common, const MutateFlags& campaign, FlagValues flags) {
   // A flag's path is relative to the working folder, and a key's to the project file.
-  const Setting sets = read_project_file(common.project_file()).at("data");
+  Setting file = read_project_file(common.project_file());
+  const Setting sets = entry_of(file, "data");
   for (std::string& pool : flags["pool"]) {
     if (sets.find(pool) == nullptr) pool = absolute(Path(".") / pool).lexically_normal().string();
   }

@@ -1,4 +1,5 @@
 // `run` and `compare`.
+#include "cli/campaign.hpp"
 #include "cli/pages.hpp"
 #include "cli/session.hpp"
 #include "cli/steps.hpp"
@@ -38,8 +39,10 @@ Exit exit_for(const Json& gates) {
 }
 
 std::string sentence(std::string message) {
-  if (!message.empty()) message[0] = static_cast<char>(std::toupper(message[0]));
-  return message + ".";
+  const bool starts_with_file = message.find_first_of("./") < message.find(' ');
+  if (!message.empty() && !starts_with_file)
+    message[0] = static_cast<char>(std::toupper(message[0]));
+  return message.ends_with('?') ? message : message + ".";
 }
 
 struct Outcome {
@@ -125,6 +128,11 @@ Exit run_all(CommonFlags common, const MutateFlags& campaign, const RunFlags& fl
       gating::read_gates(session.project().section("gates"), common.project_file().parent_path());
   const Json baseline =
       gates.baseline && !flags.ignores_baseline ? read_baseline(*gates.baseline) : Json();
+  if (gates.metric > 1 && !session.subject().metric.type().lower_is_better)
+    session.project().section("gates").at("metric").fail(
+        "this metric is at most 1; give it as 0.9 or 90%");
+  // Its mistakes should not wait for the other steps.
+  campaign_settings(session, campaign);
   if (common.pull_request) gates.metamorphic = false;
   const Path new_baseline = common.out_folder() / "baseline.json";
   const bool is_gate = !baseline.is_null() && equivalent(*gates.baseline, new_baseline, ignored);

@@ -78,7 +78,8 @@ std::optional<double> parse_share(std::string_view text) {
 Gates read_gates(const Setting& section, const Path& folder) {
   section.allow_only({"k_score", "d_score", "metric", "metamorphic", "baseline"});
   Gates gates{read_score(section.find("k_score")), read_score(section.find("d_score"))};
-  if (const Setting* metric = section.find("metric")) gates.metric = metric->number();
+  if (const Setting* metric = section.find("metric"))
+    gates.metric = metric->text().ends_with('%') ? read_score(metric) : metric->number();
   if (const Setting* checks = section.find("metamorphic")) gates.metamorphic = checks->flag();
   if (const Setting* baseline = section.find("baseline"))
     gates.baseline = folder / baseline->text();

@@ -101,10 +101,12 @@ Path write_copy(const ModelRequest& source, const std::vector<OnnxOperand>& chan
 
 }  // namespace
 
+Path state_map_beside(Path model) { return model.replace_extension(".pytorch.safetensors"); }
+
 std::optional<Path> save_copy(const ModelRequest& source, const ImportedModel& model,
                               const Weights& weights, const Path& stem) {
   if (model.format.starts_with("deepassay")) {
-    const Path map = Path(source.path).replace_extension(".pytorch.safetensors");
+    const Path map = state_map_beside(source.path);
     if (!exists(map)) return std::nullopt;
     const Bytes content = read_unpacked(map);
     return written(stem, ".pt",

@@ -4,6 +4,9 @@
 
 namespace deepassay {
 
+/// Of a model file in our format that came from PyTorch.
+Path state_map_beside(Path model);
+
 /// Writes the model of `source`, which was imported as `model`, with other weights and in its own
 /// format. The name is `stem` with that format's ending. A model that came from PyTorch becomes a
 /// state dict. Returns the file, or nothing for any other in our own format. Throws InputError if

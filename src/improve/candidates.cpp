@@ -5,7 +5,7 @@
 #include "data/derived_sets.hpp"
 #include "generation/campaign.hpp"
 #include "improve/breeding.hpp"
-#include "improve/selection.hpp"
+#include "improve/choice.hpp"
 #include "runner/executor.hpp"
 #include "subject/new_inputs.hpp"
 
@@ -62,17 +62,19 @@ Candidates bred_candidates(const Workplace& place, const generation::Survey& sur
                            std::size_t evaluations) {
   const std::size_t count = plan.settings().instances;
   const std::size_t seen = std::min(most_seen_instances, count / 4);
+  const std::vector<std::vector<Job>> groups = search_groups(plan, mutants);
+  const Jury trained(plan, place.runner, {}, groups, "models for the search");
   const Executor executor(plan.subject(), place.store, place.device, KeepWeights::all);
-  const auto models_of = [&](const mutation::Mutant* mutant) {
+  const auto models_of = [&](std::size_t group) {
     std::vector<TrainedModel> models;
-    for (const Job& job : instances_of(plan, mutant, 0, seen)) {
+    for (const Job& job : std::span(groups[group]).first(seen)) {
       TrainedModel model{job.variant->graph, executor.weights(job)};
       models.push_back(job.after ? apply_edit(*job.after->edit, std::move(model), job.after->stream)
                                  : model);
     }
     return models;
   };
-  const std::vector<TrainedModel> originals = models_of(nullptr);
+  const std::vector<TrainedModel> originals = models_of(0);
   const generation::Study study(survey, originals[0].weights, place.device);
   require_seeds(study);
   const Breeder breeder(study, originals, place.device);
@@ -80,7 +82,7 @@ Candidates bred_candidates(const Workplace& place, const generation::Survey& sur
   for (std::size_t i = 0; i < mutants.size(); ++i) {
     place.announce(fmt::format("making inputs for survivor {} of {}", i + 1, mutants.size()));
     std::ranges::copy(
-        breeder.breed(models_of(mutants[i]), evaluations, study.stream().child(mutants[i]->id)),
+        breeder.breed(models_of(i + 1), evaluations, study.stream().child(mutants[i]->id)),
         std::back_inserter(forms));
   }
   if (forms.empty()) return {};

@@ -10,7 +10,7 @@ namespace deepassay::improve {
 struct Candidates {
   /// Its data are null if there are none.
   LabelledSet set;
-  /// The campaign's instances before this one were used to make them.
+  /// The search's instances before this one were used to make them.
   std::size_t first_unseen = 0;
   /// The fields that show one in a gallery.
   std::function<Json(std::size_t position)> show;

@@ -42,12 +42,20 @@ std::vector<std::size_t> shortlist_of(std::vector<Record>& records) {
 
 }  // namespace
 
+std::vector<std::vector<Job>> search_groups(const mutation::Plan& plan,
+                                            const std::vector<const mutation::Mutant*>& mutants) {
+  std::vector<std::vector<Job>> groups{instances_of(plan, nullptr, Role::search)};
+  for (const mutation::Mutant* mutant : mutants)
+    groups.push_back(instances_of(plan, mutant, Role::search));
+  return groups;
+}
+
 std::vector<Pick> choose_inputs(const mutation::Plan& plan, Runner& runner, const Choice& choice) {
   const std::size_t count = plan.settings().instances;
-  std::vector<std::vector<Job>> groups{instances_of(plan, nullptr, choice.first_instance, count)};
-  for (const mutation::Mutant* mutant : choice.mutants)
-    groups.push_back(instances_of(plan, mutant, choice.first_instance, count));
-  const Jury jury(plan, runner, {choice.base, choice.pool}, groups, "candidates");
+  std::vector<std::vector<Job>> groups = search_groups(plan, choice.mutants);
+  for (std::vector<Job>& group : groups)
+    group.erase(group.begin(), group.begin() + static_cast<std::ptrdiff_t>(choice.first_instance));
+  const Jury jury(plan, runner, {choice.base, choice.pool}, groups, "choosing");
 
   // The pool is read twice, so that only the shortlist's grades are ever held for all mutants.
   std::vector<Record> records(groups.size());

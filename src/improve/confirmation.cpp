@@ -77,7 +77,6 @@ class Side {
 
 Json confirm(const mutation::Plan& plan, Runner& runner, const mutation::Campaign& campaign,
              const Comparison& comparison) {
-  const std::size_t count = plan.settings().instances;
   const auto is_target = [&](const mutation::Mutant* mutant) {
     return std::ranges::count(comparison.targets, mutant) > 0;
   };
@@ -88,9 +87,9 @@ Json confirm(const mutation::Plan& plan, Runner& runner, const mutation::Campaig
   std::vector<std::vector<Job>> groups;
   for (const mutation::Mutant* model : models) {
     const bool is_new = groups.size() < 2 || is_target(model) || model->after_training;
-    groups.push_back(instances_of(plan, model, is_new ? count : 0, is_new ? 2 * count : count));
+    groups.push_back(instances_of(plan, model, is_new ? Role::confirmation : Role::campaign));
   }
-  const Jury jury(plan, runner, comparison.parts, groups, "retraining");
+  const Jury jury(plan, runner, comparison.parts, groups, "confirming");
   Side before(plan, jury, comparison.before, models.size());
   Side after(plan, jury, comparison.after, models.size());
   jury.revisit(0, 1, [&](std::size_t, const std::vector<Instance>& instances) {

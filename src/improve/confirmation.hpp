@@ -14,8 +14,8 @@ struct Comparison {
   std::vector<const mutation::Mutant*> targets;
 };
 
-/// Judges all mutants on both sets. Inputs that were chosen with some instances tell those from any
-/// others, so the originals, the control and the targets are trained anew. Returns the fields
+/// Judges all mutants on both sets, with the originals, the control and the targets trained anew.
+/// Returns the fields
 /// `before`, `after`, `control` and `mutants` of docs/results.md.
 Json confirm(const mutation::Plan& plan, Runner& runner, const mutation::Campaign& campaign,
              const Comparison& comparison);

@@ -6,6 +6,7 @@
 #include "core/mapping.hpp"
 #include "data/derived_sets.hpp"
 #include "formats/npz.hpp"
+#include "formats/zip.hpp"
 #include "subject/targets.hpp"
 
 namespace deepassay::improve {
@@ -65,6 +66,9 @@ Failures read_failures(const Project& project, const std::vector<Path>& files) {
   Failures all;
   for (const Path& file : files) {
     const Bytes content = map_file(file);
+    if (!is_zip(content.view()))
+      throw InputError("{}: is no npz archive; save the arrays x and y with numpy.savez",
+                       file.string());
     const Failures more =
         naming_errors(file.string(), [&] { return read_archive(project, Npz(content)); });
     if (!more.data) continue;

@@ -73,9 +73,14 @@ std::vector<double> Jury::scores(const std::vector<Instance>& instances,
 }
 
 std::vector<Job> instances_of(const mutation::Plan& plan, const mutation::Mutant* mutant,
-                              std::size_t first, std::size_t end) {
-  std::vector<Job> jobs = mutant != nullptr ? plan.jobs(*mutant, end) : plan.original_jobs(end);
-  jobs.erase(jobs.begin(), jobs.begin() + static_cast<std::ptrdiff_t>(first));
+                              Role role) {
+  // Beyond the most instances that a campaign may have.
+  const std::size_t first = 1'000'000 * static_cast<std::size_t>(role);
+  std::vector<Job> jobs = plan.original_jobs(plan.settings().instances);
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    jobs[i].replicate = first + i;
+    if (mutant != nullptr) jobs[i] = plan.job(*mutant, first + i);
+  }
   return jobs;
 }
 

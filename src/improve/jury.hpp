@@ -34,8 +34,12 @@ class Jury {
   std::vector<std::vector<Job>> groups_;
 };
 
-/// The instances from `first` to before `end`, of the original if there is no mutant.
+/// Each has instances of its own. Inputs that were chosen with some instances tell those from any
+/// others, so they must judge neither the gain nor a later campaign.
+enum class Role : std::uint8_t { campaign, search, confirmation };
+
+/// As many as the campaign has, of the original if there is no mutant.
 std::vector<Job> instances_of(const mutation::Plan& plan, const mutation::Mutant* mutant,
-                              std::size_t first, std::size_t end);
+                              Role role);
 
 }  // namespace deepassay::improve

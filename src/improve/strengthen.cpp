@@ -70,8 +70,9 @@ class Start {
     result = {{"set", scored.name},
               {"settings", {{"instances", plan.settings().instances}, {"max_inputs", most_inputs}}},
               {"warnings", Json::array()}};
-    const Setting& origin = place.project.file.at("data").at(sets[source].name);
-    if (origin.is_map() && origin.find("split") != nullptr)
+    const Setting data = place.project.section("data");
+    const Setting* origin = data.find(sets[source].name);
+    if (origin != nullptr && origin->is_map() && origin->find("split") != nullptr)
       result["warnings"].push_back(fmt::format(
           "{} is split off the training set, so its rows are trained on if a saved file takes its "
           "place; name that file as a further set",
@@ -112,6 +113,20 @@ generation::Settings breeding_settings(const Workplace& place, const Start& star
   for (const std::size_t row : sampled_rows(rows, most_seeds, Stream(subject.seed).child("seeds")))
     settings.rows.push_back(seeds != nullptr ? row : start.set.rows[row]);
   return settings;
+}
+
+/// Such a pool is usually not preprocessed as the project's other files are.
+void check_scale(const Dataset& pool, const Dataset& train, Json& warnings) {
+  constexpr float most_ratio = 10;
+  for (std::size_t i = 0; i < pool.inputs().size(); ++i) {
+    const auto [low, high] = value_range(pool.inputs()[i]);
+    const auto [least, most] = value_range(train.inputs()[i]);
+    if (high - low > most_ratio * (most - least) || most - least > most_ratio * (high - low))
+      warnings.push_back(
+          fmt::format("the pool's values run from {:.3g} to {:.3g}, and the training set's from "
+                      "{:.3g} to {:.3g}; see that both are scaled alike",
+                      low, high, least, most));
+  }
 }
 
 std::vector<std::size_t> positions_of(const std::vector<Pick>& picks) {
@@ -214,7 +229,7 @@ Json strengthen(const Workplace& place, mutation::Settings settings) {
   if (pool == nullptr && project.subject.program)
     throw NotApplicable(
         "making inputs needs the model itself, not only its program; name labelled inputs with "
-        "--pool");
+        "--pool or 'strengthen: pool'");
   Start start(place, std::move(settings));
   start.result["source"] = pool != nullptr ? "pool" : "generated";
   Candidates candidates;
@@ -223,13 +238,15 @@ Json strengthen(const Workplace& place, mutation::Settings settings) {
   if (pool != nullptr) {
     candidates = pool_candidates(project, read_set(pool, project.subject),
                                  {project.subject.train(), start.set.data});
+    check_scale(*candidates.set.data, *project.subject.train(), start.result["warnings"]);
   } else {
     breeding = breeding_settings(place, start);
     survey = std::make_unique<generation::Survey>(
         generation::Workshop{project, breeding, place.store, place.workers, place.announce});
     if (survey->domain == nullptr)
       throw NotApplicable(
-          "new inputs can be made only of images and texts; name labelled inputs with --pool");
+          "new inputs can be made only of images and texts; name labelled inputs with --pool or "
+          "'strengthen: pool'");
     start.result["settings"].update(
         {{"evaluations", evaluations},
          {"seeds", project.subject.sets[breeding.set].name},

@@ -16,9 +16,9 @@ Setting with_pool(Setting file);
 // before any training, and RunError.
 
 /// Adds inputs to a set, for the mutants that it misses and the training set kills.
-Json strengthen(const Workplace& place, mutation::Settings campaign);
+Json strengthen(const Workplace& place, mutation::Settings settings);
 
 /// Finds a small part of a set that keeps its kills and its diversity.
-Json reduce(const Workplace& place, mutation::Settings campaign);
+Json reduce(const Workplace& place, mutation::Settings settings);
 
 }  // namespace deepassay::improve

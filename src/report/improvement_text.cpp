@@ -57,6 +57,7 @@ Improvement strengthening(const Json& result) {
   if (result.at("targets") == 0) {
     words.headline =
         fmt::format("The set {} already kills every mutant that the training set kills", set);
+    words.notes.emplace_back("There is nothing to add, so no set is saved.");
     return words;
   }
   if (result.at("added").empty()) {
@@ -72,6 +73,8 @@ Improvement strengthening(const Json& result) {
                   set, text_of(result.at("targets_killed")), targets);
   if (result.at("control").at("after").at("killed") == true)
     words.headline += ", but also the control, so that may be chance";
+  if (result.at("after").at("killed") < result.at("before").at("killed"))
+    words.headline += "; in all it kills fewer mutants than before, so do not use it";
   words.notes.emplace_back(
       "A killable survivor is a mutant that the set missed and the training set kills.");
   add_confirmation(words, result, "those survivors");
@@ -81,7 +84,7 @@ Improvement strengthening(const Json& result) {
                     text_of(result.at("targets_killed_before"))));
   words.notes.emplace_back(
       is_pool
-          ? "The inputs are chosen to be hard, so report the model's quality on the set as it was."
+          ? "The inputs are no fair sample, so report the model's quality on the set as it was."
           : "A generated input keeps its seed's label: look at them before you keep them. They are "
             "made to be hard, so report the model's quality without them.");
   add_file(words, "The new inputs", result.at("added_file"));

@@ -27,7 +27,7 @@ std::string saved_file(const Json& path) {
 
 class Ranking {
  public:
-  explicit Ranking(const Json& run) : results_(run.at("results")) {
+  explicit Ranking(const Json& run) : results_(run.at("results")), gates_(run.at("gates")) {
     for (const Json& gate : run.at("gates")) add_gate(gate);
     for (const auto& [kind, add] : {std::pair("metamorphic", &Ranking::add_checks),
                                     {"mutation", &Ranking::add_mutants},
@@ -95,8 +95,9 @@ class Ranking {
           "Do not count on what they would have checked.");
     if (result.at("counts").at("fail") == 0 && result.at("counts").at("pass") > 0)
       add(Level::note,
-          fmt::format("No sign of a bug in the training: {}", metamorphic_headline(result)), {},
-          "Declare what you intend under 'metamorphic: intent', and more checks apply.");
+          fmt::format("No sign of a bug in the model or its training: {}",
+                      metamorphic_headline(result)),
+          {}, "Declare what you intend under 'metamorphic: intent', and more checks apply.");
   }
 
   std::string next_for_survivors() const {
@@ -105,7 +106,8 @@ class Ranking {
              "ones, or makes images and texts.";
     const Json& result = results_.at("strengthening");
     const std::string outcome = Improvement::of(result).headline;
-    if (result.at("added_file").is_null() || result.at("targets_killed") == 0)
+    if (result.at("added_file").is_null() ||
+        result.at("targets_killed") <= result.at("targets_killed_before"))
       return outcome + ". Give 'deepassay strengthen' a --pool of labelled inputs.";
     return fmt::format("{}. Look them over, and add {} to your tests.", outcome,
                        saved_file(result.at("added_file")));
@@ -133,13 +135,24 @@ class Ranking {
     if (result.at("control").at("sets").at("test").at("killed") == true)
       add(Level::weakness, "The test set tells the original from its own retraining", {},
           "That is chance, so distrust kills with a small effect, or use more instances.");
+    const bool is_gated = std::ranges::any_of(
+        gates_, [](const Json& gate) { return text_of(gate.at("name")).ends_with("k_score"); });
     add(Level::note, found.headline,
         {"A mutant is the model with one deliberate fault, and a test set kills it by scoring it "
          "clearly lower."},
-        "Keep this from falling with a gate: see 'gates' in the project file.");
+        is_gated ? "A gate watches this."
+                 : "Keep this from falling with a gate: see 'gates' in the project file.");
     if (!found.hints.empty())
       add(Level::note, "Some changes to the training make the model better", sentences(found.hints),
-          "Try them, and confirm the gain on other data than the test set.");
+          "Among many mutants some look better by chance. Before you adopt one, confirm it with "
+          "another --seed and on other data.");
+  }
+
+  bool has_good_repair() const {
+    if (!results_.contains("repair")) return false;
+    const Json& repair = results_.at("repair");
+    return repair.at("regressed") == false &&
+           repair.at("against_control").at("held_out").at("better") == true;
   }
 
   void add_failures(const Json& result) {
@@ -155,9 +168,9 @@ class Ranking {
         fmt::format("Small changes to inputs that it got right make the model fail, in {}",
                     count_of(result.at("close"), "new case")),
         places,
-        results_.contains("repair") && results_.at("repair").at("regressed") == false
+        has_good_repair()
             ? "See that their labels still hold, and then try the repaired model."
-            : "See that their labels still hold, and then run 'deepassay repair'.");
+            : "See that their labels still hold, and then train on more inputs of that kind.");
   }
 
   void add_map(const Json& result) {
@@ -172,15 +185,17 @@ class Ranking {
   void add_suspects(const Json& result) {
     if (result.at("failing") == 0) return;
     add(Level::note, Suspicions(result).headline(), {},
-        "'deepassay repair --layers blamed' changes only the layers of the neurons that are to "
-        "blame.");
+        results_.contains("repair")
+            ? "'deepassay repair --layers blamed' changes only the layers of the neurons that are "
+              "to blame."
+            : "Check the labels of those inputs, and train on more like them.");
   }
 
   void add_repair(const Json& result) {
-    const bool helps = result.at("against_control").at("held_out").at("better") == true;
     std::string next =
-        helps ? fmt::format("Try {} in place of your model.", saved_file(result.at("model_file")))
-              : "More epochs alone do about as well. Generate more failures, with a larger budget.";
+        has_good_repair()
+            ? fmt::format("Try {} in place of your model.", saved_file(result.at("model_file")))
+            : "More epochs alone do about as well. It needs more failures to learn from.";
     if (result.at("regressed") == true)
       next = "Do not use it. Run 'deepassay repair' with a lower --learning-rate.";
     add(result.at("regressed") == true ? Level::weakness : Level::note,
@@ -191,6 +206,7 @@ class Ranking {
   }
 
   const Json& results_;
+  const Json& gates_;
   std::string kind_;
   std::array<std::vector<Json>, 4> levels_;
 };

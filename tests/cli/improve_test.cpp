@@ -27,7 +27,6 @@ Json write_easy_tests(const Scratch& folder) {
 
 Json scores_with(const Scratch& folder, Json project, const Json& test, const char* command) {
   project["data"]["test"] = test;
-  project["seed"] = 7;
   folder.write("scored.yaml", project.dump());
   return succeed(folder, {command, "-p", "scored.yaml"});
 }
@@ -48,7 +47,7 @@ void write_far_failures(const Scratch& folder) {
 
 }  // namespace
 
-TEST(Strengthen, APoolsInputsKillTheSurvivorsInACampaignWithOtherSeeds) {
+TEST(Strengthen, APoolsInputsKillTheSurvivorsInTheNextCampaignToo) {
   const Scratch folder;
   const Json project = write_easy_tests(folder);
   const Json result = succeed(folder, {"strengthen", "--pool", "pool"});
@@ -66,6 +65,17 @@ TEST(Strengthen, APoolsInputsKillTheSurvivorsInACampaignWithOtherSeeds) {
   const Json from_file = succeed(folder, {"strengthen", "--pool", "test.npz", "--jobs", "1"});
   EXPECT_EQ(from_file["added"], result["added"]);
   EXPECT_EQ(from_file["instances_trained"], 0);
+}
+
+TEST(Strengthen, WarnsOfAPoolOnAnotherScale) {
+  const Scratch folder;
+  write_easy_tests(folder);
+  std::map<std::string, Array> pool = read_arrays(folder / "test.npz");
+  std::vector<float> x = pool.at("x").to_floats();
+  for (float& value : x) value *= 255;
+  folder.write("raw.npz", to_npz({{"x", Array({100, 4}, x)}, {"y", pool.at("y")}}));
+  EXPECT_THAT(succeed(folder, {"strengthen", "--pool", "raw.npz"})["warnings"].dump(),
+              HasSubstr("scaled alike"));
 }
 
 TEST(Strengthen, MakesImagesThatTheOriginalsGetRight) {

@@ -52,6 +52,9 @@ TEST(Run, SaysWhyAStepIsSkipped) {
   for (const Json& step : run["steps"])
     EXPECT_EQ(step["reason"].is_null(), step["status"] == "done");
   EXPECT_THAT(run_program(folder, {"run", "--only", "mutant"}).err, HasSubstr("'mutate'"));
+  EXPECT_EQ(run_program(folder, {"run", "--operator", "change_lable"}).status, 2);
+  write_project(folder, R"({"gates": {"metric": 90}})");
+  EXPECT_THAT(run_program(folder, {"run"}).err, HasSubstr("at most 1"));
 }
 
 TEST(Run, ASpentBudgetIsInconclusive) {

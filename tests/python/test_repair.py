@@ -99,3 +99,12 @@ def test_a_state_dict_gives_our_outputs(case, tmp_path):
     ours = deepassay.command.predict(result["model_file"].replace(".pt", ".json"), x).ravel()
     assert np.abs(ours - before).max() > 1e-3
     np.testing.assert_allclose(model.eval()(torch.tensor(x)).detach().ravel(), ours, atol=1e-4)
+
+
+def test_a_second_repair_gives_a_state_dict_too(tmp_path):
+    first = repaired(small_network(), tmp_path)["model_file"]
+    project = deepassay.Project(
+        first.replace(".pt", ".json"), train=blobs(300, 0), test=TEST, folder=tmp_path / "second"
+    )
+    state = torch.load(project.repair(failures=tmp_path / "failures.npz")["model_file"])
+    assert state.keys() == torch.load(first).keys()
