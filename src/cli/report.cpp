@@ -21,7 +21,7 @@ Path result_path(const CommonFlags& common, const report::ResultKind& kind) {
 
 /// Of `run` and `mutate`, which share a page, the later one.
 Path first_result(const CommonFlags& common) {
-  const Path campaign = result_path(common, result_kinds()[1]);
+  Path campaign = result_path(common, result_kinds()[1]);
   for (const report::ResultKind& kind : result_kinds()) {
     Path path = result_path(common, kind);
     if (exists(path) && (!exists(campaign) || last_write_time(path) >= last_write_time(campaign)))

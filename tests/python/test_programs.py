@@ -9,6 +9,7 @@ from pathlib import Path
 import deepassay
 import numpy as np
 import pytest
+from scripts.blobs import blobs
 
 
 def project(script, *arguments, **sections):
@@ -252,3 +253,17 @@ print(np.abs(np.expm1(model.predict(x_test)) - y_test).mean())
 """)
     with pytest.raises(deepassay.InputError, match="add a set 'test'"):
         project("train.py").train()
+
+
+def test_a_scripts_test_set_is_strengthened_from_a_pool(folder):
+    Path("easy.py").write_text(
+        "import numpy as np\nfrom blobs import blobs\n"
+        "from sklearn.neighbors import KNeighborsClassifier\n"
+        "model = KNeighborsClassifier(1).fit(*blobs(300, 0))\n"
+        "model.score(np.eye(3, 6, dtype='float32') * 9, np.arange(3))\n"
+    )
+    x, y = blobs(200, 1)
+    np.savez("pool.npz", x=x, y=y)
+    options = {"instances": 4, "operators": {"change_label": [25]}}
+    result = project("easy.py", mutation=options).strengthen(pool="pool.npz")
+    assert (result["targets"], result["targets_killed"]) == (1, 1)
