@@ -135,7 +135,8 @@ Exit run_all(CommonFlags common, const MutateFlags& campaign, const RunFlags& fl
   campaign_settings(session, campaign);
   if (common.pull_request) gates.metamorphic = false;
   const Path new_baseline = common.out_folder() / "baseline.json";
-  const bool is_gate = gates.baseline && !flags.ignores_baseline && equivalent(*gates.baseline, new_baseline, ignored);
+  const bool is_gate = gates.baseline && !flags.ignores_baseline &&
+                       equivalent(*gates.baseline, new_baseline, ignored);
   const bool has_campaign = left_out(get_named(steps(), "mutate", "step"), common, flags).empty();
   if (has_campaign) remove(common.out_folder() / "mutation.json", ignored);
   if (has_campaign && !is_gate) remove(new_baseline, ignored);
