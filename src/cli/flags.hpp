@@ -220,6 +220,7 @@ inline void add_repair_flags(CLI::App& app, FlagValues& settings) {
   add("--learning-rate", "X", "At the start; it falls to 0 [the project's]");
   add("--held-out", "SHARE", "Of the failures, to judge the repair on [0.5]");
   add("--share", "SHARE", "Of an epoch's rows, which the failures are repeated to fill [0.05]");
+  add("--vary", "true|false", "Turn, zoom and shift the repeats of an image [for classes]");
   add("--threshold", "ERROR", "A regression fails above it [the worst tenth fail]");
 }
 

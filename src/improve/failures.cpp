@@ -7,6 +7,7 @@
 #include "data/derived_sets.hpp"
 #include "formats/npz.hpp"
 #include "formats/zip.hpp"
+#include "generation/images/retouch.hpp"
 #include "subject/targets.hpp"
 
 namespace deepassay::improve {
@@ -54,6 +55,16 @@ Failures read_archive(const Project& project, const Npz& archive) {
   return {data, digests_of_rows(has_seeds ? *read_set(archive, "seed_x", like, targets) : *data)};
 }
 
+std::vector<float> moved(const Picture& picture, std::span<const float> sample, Stream stream) {
+  using generation::Dial;
+  Random random(stream);
+  generation::Retouch dials{};
+  for (const Dial dial : {Dial::rotation, Dial::zoom, Dial::across, Dial::down})
+    dials.at(static_cast<std::size_t>(dial)) = random.between(-1, 1);
+  const Array pixels = picture.pixels(sample);
+  return picture.sample(generation::retouch(picture, pixels.values<std::uint8_t>(), dials, stream));
+}
+
 }  // namespace
 
 Failures Failures::select(const std::vector<std::size_t>& rows) const {
@@ -76,6 +87,23 @@ Failures read_failures(const Project& project, const std::vector<Path>& files) {
     all.seeds.insert(all.seeds.end(), more.seeds.begin(), more.seeds.end());
   }
   return all.data ? all.select(first_rows(*all.data, {})) : all;
+}
+
+Data repeated(const Dataset& data, std::size_t copies, const SampleSpace* images, Stream stream) {
+  std::vector<std::size_t> rows(copies * data.rows());
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = i % data.rows();
+  if (images == nullptr || !images->picture || copies == 1) return rows_of(data, rows);
+  rows.resize(rows.size() - data.rows());
+  std::vector<float> samples;
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    std::ranges::copy(
+        moved(*images->picture, stored_samples(data.inputs()[0], {&rows[i], 1}), stream.child(i)),
+        std::back_inserter(samples));
+  const Data plain = rows_of(data, rows);
+  std::vector<Input> inputs = plain->inputs();
+  inputs[0].values = images->to_array(samples);
+  inputs[0].picked.clear();
+  return joined(data, Dataset(std::move(inputs), plain->targets()));
 }
 
 FailureSplit split_by_seed(const Names& seeds, double share, Stream stream) {

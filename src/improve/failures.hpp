@@ -1,6 +1,7 @@
 // The failing inputs that a repair learns from, and those that it is judged on.
 #pragma once
 
+#include "data/sample_space.hpp"
 #include "improve/jury.hpp"
 #include "subject/project.hpp"
 
@@ -17,6 +18,10 @@ struct Failures {
 /// Reads npz files with x, y and perhaps seed_x, as `generate`, `localize` and `metamorphic` write
 /// them. An input that repeats is kept once. The data are null if there is none. Throws InputError.
 Failures read_failures(const Project& project, const std::vector<Path>& files);
+
+/// The rows so many times. With a space of images, all copies after the first are turned, zoomed
+/// and shifted a little, each in its own way.
+Data repeated(const Dataset& data, std::size_t copies, const SampleSpace* images, Stream stream);
 
 struct FailureSplit {
   std::vector<std::size_t> trained;

@@ -11,6 +11,7 @@
 #include "stats/distributions.hpp"
 #include "stats/kill.hpp"
 #include "subject/choices.hpp"
+#include "subject/new_inputs.hpp"
 #include "subject/starting_point.hpp"
 
 namespace deepassay::improve {
@@ -162,11 +163,9 @@ class Repair {
   }
 
   Data with_failures(const Dataset& own) const {
-    std::vector<std::size_t> rows = index_range(0, own.rows());
-    for (std::size_t copy = 0; copy < repeats(); ++copy)
-      std::ranges::copy(index_range(own.rows(), own.rows() + trained_.seeds.size()),
-                        std::back_inserter(rows));
-    return rows_of(*joined(own, *trained_.data), rows);
+    const SampleSpace space = sample_spaces(subject_, Subject::train_index)[0];
+    return joined(own, *repeated(*trained_.data, repeats(), settings_.varies ? &space : nullptr,
+                                 Stream(subject_.seed).child("repeats")));
   }
 
   Subject tuning_on(Data data) const {
@@ -207,6 +206,7 @@ class Repair {
                   {"held_out", settings_.held_out},
                   {"share", settings_.share},
                   {"repeats", repeats()},
+                  {"vary", settings_.varies},
                   {"layers", settings_.layers.empty() ? Json() : Json(settings_.layers)},
                   {"threshold", json_number(settings_.threshold)}}},
                 {"failures",
@@ -273,7 +273,7 @@ double read_share(const Setting* given, double usual) {
 
 void check_repair_keys(const Setting& section) {
   section.allow_only(
-      {"failures", "epochs", "learning_rate", "held_out", "share", "layers", "threshold"});
+      {"failures", "epochs", "learning_rate", "held_out", "share", "vary", "layers", "threshold"});
 }
 
 RepairSettings read_repair_settings(const Workplace& place) {
@@ -288,6 +288,9 @@ RepairSettings read_repair_settings(const Workplace& place) {
       .threshold = read_threshold(section.find("threshold"), subject)};
   settings.held_out = read_share(section.find("held_out"), settings.held_out);
   settings.share = read_share(section.find("share"), settings.share);
+  // A regression's target may follow the pose.
+  const Setting* vary = section.find("vary");
+  settings.varies = vary != nullptr ? vary->flag() : subject.task.is_classification();
   const Setting* layers = section.find("layers");
   if (layers == nullptr || layers->is("all")) return settings;
   settings.only_blamed_layers = layers->is("blamed");

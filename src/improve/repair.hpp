@@ -15,6 +15,7 @@ struct RepairSettings {
   double learning_rate = 0;
   double held_out = 0.5;
   double share = 0.05;
+  bool varies = false;
   /// Those that may change; empty for all that the project trains.
   std::set<std::string> layers;
   bool only_blamed_layers = false;

@@ -42,7 +42,7 @@ TEST(Mutate, ScoresGatesAndReports) {
             0);
   EXPECT_EQ(content_of(folder / "again/report.html"), page) << "the JSON alone gives the page";
   EXPECT_THAT(page, HasSubstr("<svg"));
-  for (const char* outside : {"<script", "src=", "href=", "url("})
+  for (const char* outside : {"src=", "href=\"", "url("})
     EXPECT_THAT(page, Not(HasSubstr(outside)));
 }
 

@@ -3,8 +3,10 @@
 #include <rapidcheck.h>
 
 #include <cmath>
+#include <numeric>
 #include <set>
 
+#include "data/derived_sets.hpp"
 #include "formats/npz.hpp"
 #include "support/subjects.hpp"
 
@@ -70,6 +72,22 @@ TEST(Failures, AWrongFileIsRefusedWithItsCause) {
   EXPECT_THAT(error({{"x", samples({1, 1, 1, 1})}, {"y", labels({0, 1})}}), HasSubstr("shape"));
   EXPECT_THAT(error({{"x", samples({1, NAN, 1, 1})}, {"y", labels({0})}}), HasSubstr("not finite"));
   EXPECT_THAT(error({{"x", samples({1, 1, 1, 1})}, {"y", labels({9})}}), HasSubstr("9"));
+}
+
+TEST(Failures, RepeatsOfAnImageDifferAndKeepItsInkAndLabel) {
+  std::vector<std::uint8_t> pixels(2 * 400UL);
+  for (std::size_t row = 6; row < 14; ++row) std::fill_n(&pixels[(row * 20) + 6], 8, 255);
+  const Dataset data({{Array({2, 20, 20}, pixels)}}, {1, 0});
+  const SampleSpace space = SampleSpace::of(data.inputs()[0], {20, 20});
+  const Data varied = repeated(data, 5, &space, Stream(0));
+  EXPECT_THAT(varied->targets(), ElementsAre(1, 0, 1, 0, 1, 0, 1, 0, 1, 0));
+  EXPECT_EQ(digests_of_rows(*varied)[0], digests_of_rows(data)[0]);
+  EXPECT_THAT(first_rows(*varied, {}), ElementsAre(0, 1, 2, 4, 6, 8));
+  for (std::size_t row = 0; row < 10; row += 2) {
+    const std::vector<float> sample = stored_samples(varied->inputs()[0], {&row, 1});
+    EXPECT_NEAR(std::reduce(sample.begin(), sample.end()) / 255, 64, 15);
+  }
+  EXPECT_THAT(first_rows(*repeated(data, 5, nullptr, Stream(0)), {}), ElementsAre(0, 1));
 }
 
 }  // namespace deepassay::improve
