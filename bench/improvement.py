@@ -1,7 +1,7 @@
 """Measures `strengthen` and `repair`.
 
     python bench/improvement.py PROGRAM WORK strengthen MNIST
-    python bench/improvement.py PROGRAM WORK repair PROJECT [REPAIR_FLAGS...]
+    python bench/improvement.py [--guards strict] PROGRAM WORK repair PROJECT [REPAIR_FLAGS...]
 
 MNIST is the folder of its idx files. PROJECT is examples/deepatash_digits.yaml or
 examples/deepatash_reviews.yaml, beside its data.
@@ -55,13 +55,13 @@ def strengthen(program: Path, work: Path, mnist: Path) -> None:
         )
 
 
-def repair(program: Path, work: Path, project: Path, flags: list[str]) -> None:
+def repair(program: Path, work: Path, project: Path, guards: str, flags: list[str]) -> None:
     failures: list[object] = []
     for pair in PAIRS[project.stem]:
         file = work / pair / "generation/failures.npz"
         if not file.exists():
             words = ["-p", project, "--features", pair, "--out", work / pair]
-            words += ["--guards", "paper", "--space", "input", "--until-full"]
+            words += ["--guards", guards, "--space", "input", "--until-full"]
             run(program, "generate", *words, "--evaluations", EVALUATIONS[project.stem])
         failures += ["--failures", file]
     result = run(program, "repair", "-p", project, "--out", work, *failures, *flags).result
@@ -72,6 +72,7 @@ def repair(program: Path, work: Path, project: Path, flags: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--guards", default="paper", help="of the failures to repair")
     parser.add_argument("program", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("part", choices=["strengthen", "repair"])
@@ -81,7 +82,9 @@ def main() -> None:
     if arguments.part == "strengthen":
         strengthen(arguments.program, arguments.work, arguments.source)
     else:
-        repair(arguments.program, arguments.work, arguments.source, arguments.flags)
+        repair(
+            arguments.program, arguments.work, arguments.source, arguments.guards, arguments.flags
+        )
 
 
 if __name__ == "__main__":

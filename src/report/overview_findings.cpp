@@ -105,12 +105,12 @@ class Ranking {
       return "Run 'deepassay strengthen', which finds the missing inputs in a --pool of labelled "
              "ones, or makes images and texts.";
     const Json& result = results_.at("strengthening");
-    const std::string outcome = Improvement::of(result).headline;
     if (result.at("added_file").is_null() ||
         result.at("targets_killed") <= result.at("targets_killed_before"))
-      return outcome + ". Give 'deepassay strengthen' a --pool of labelled inputs.";
-    return fmt::format("{}. Look them over, and add {} to your tests.", outcome,
-                       saved_file(result.at("added_file")));
+      return "'deepassay strengthen' found no inputs that catch them. Give it a large --pool of "
+             "labelled inputs; if that fails too, these faults hardly show on unseen data.";
+    return fmt::format("{}. Look them over, and add {} to your tests.",
+                       Improvement::of(result).headline, saved_file(result.at("added_file")));
   }
 
   void add_mutants(const Json& result) {
