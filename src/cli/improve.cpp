@@ -57,6 +57,17 @@ Path save_repaired(const improve::Workplace& place, const Weights& weights, Json
   return copy.value_or(own);
 }
 
+Exit change_set(const CommonFlags& common, const MutateFlags& campaign, const FlagValues& flags,
+                std::string_view kind,
+                Json (*method)(const improve::Workplace&, mutation::Settings)) {
+  Session session(common, Purpose::training,
+                  improve::with_pool(file_with(common, "strengthen", flags)));
+  const Json body = method(workplace(common, session), campaign_settings(session, campaign));
+  print_warnings(body.at("warnings"));
+  publish(common, session.result(kind, body));
+  return Exit::done;
+}
+
 }  // namespace
 
 Exit run_strengthen(const CommonFlags& common, const MutateFlags& campaign, FlagValues flags) {
@@ -66,23 +77,11 @@ Exit run_strengthen(const CommonFlags& common, const MutateFlags& campaign, Flag
   for (std::string& pool : flags["pool"]) {
     if (sets.find(pool) == nullptr) pool = absolute(Path(".") / pool).lexically_normal().string();
   }
-  Session session(common, Purpose::training,
-                  improve::with_pool(file_with(common, "strengthen", flags)));
-  const Json body =
-      improve::strengthen(workplace(common, session), campaign_settings(session, campaign));
-  print_warnings(body.at("warnings"));
-  publish(common, session.result("strengthening", body));
-  return Exit::done;
+  return change_set(common, campaign, flags, "strengthening", improve::strengthen);
 }
 
 Exit run_reduce(const CommonFlags& common, const MutateFlags& campaign, const FlagValues& flags) {
-  Session session(common, Purpose::training,
-                  improve::with_pool(file_with(common, "strengthen", flags)));
-  const Json body =
-      improve::reduce(workplace(common, session), campaign_settings(session, campaign));
-  print_warnings(body.at("warnings"));
-  publish(common, session.result("reduction", body));
-  return Exit::done;
+  return change_set(common, campaign, flags, "reduction", improve::reduce);
 }
 
 Exit run_repair(const CommonFlags& common, FlagValues flags) {
