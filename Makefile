@@ -1,10 +1,16 @@
 # Every target makes the environment that it needs; see scripts/environment.sh.
 PRESET ?= release
+DEVICE ?= cpu
+MNIST ?= mnist
 BUILD_DIR := $(if $(filter release,$(PRESET)),build,build-$(PRESET))
 IN_ENV := scripts/in-environment.sh
+ifeq ($(filter cpu cuda,$(DEVICE)),)
+$(error DEVICE is '$(DEVICE)'; use cpu or cuda)
+endif
+export DEEPASSAY_DEVICE := $(DEVICE)
 CHANNELS_FIRST_TOO := env TF_ENABLE_ONEDNN_OPTS=1
 
-.PHONY: build configure demo test sanitize fuzz lint format docs oracles bench clean
+.PHONY: build configure demo test sanitize fuzz lint format docs oracles bench engine-kit clean
 
 build: configure
 	$(IN_ENV) build cmake --build --preset $(PRESET) --target deepassay
@@ -53,9 +59,16 @@ oracles:
 	$(IN_ENV) keras-2.2 env KERAS_BACKEND=tensorflow python tests/oracles/keras_models.py keras
 	$(IN_ENV) keras-2.0 env KERAS_BACKEND=tensorflow python tests/oracles/keras_models.py keras
 
-bench: configure
+bench: build
+	@test -f $(MNIST)/t10k-images-idx3-ubyte.gz || \
+	  { echo "error: name the folder of MNIST's four idx files: make bench MNIST=FOLDER"; exit 2; }
 	$(IN_ENV) build cmake --build --preset $(PRESET) --target step_time
 	$(IN_ENV) peers python bench/step_times.py $(BUILD_DIR)/bin/step_time
+	$(IN_ENV) peers python bench/scaling.py $(BUILD_DIR)/bin/deepassay $(MNIST)
+	$(IN_ENV) peers python bench/campaigns.py $(BUILD_DIR)/bin/deepassay $(MNIST)
+
+engine-kit:
+	$(IN_ENV) build scripts/engine-kit.sh $(BUILD_DIR)/engine-kit.tar.gz
 
 clean:
 	rm -rf build build-*

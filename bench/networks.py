@@ -14,6 +14,10 @@ class Network:
     #: Enough that the peers' start of an epoch does not count against them.
     steps_per_epoch: int
 
+    def listed_layers(self) -> list[dict[str, Any]]:
+        """As a project file lists them."""
+        return [dict([layer]) for layer in self.layers]
+
 
 def conv(filters: int, size: int) -> Layer:
     return "conv2d", {"filters": filters, "kernel_size": size, "activation": "relu"}
@@ -44,12 +48,22 @@ NETWORKS = {
 }
 
 
-def deepassay_project(network: Network, data: str) -> dict[str, Any]:
-    return {
-        "model": {"input": [28, 28, 1], "layers": [dict([layer]) for layer in network.layers]},
-        "data": {"train": data, "test": data},
-        "training": {"batch_size": network.batch_size, "optimizer": "adam"},
-    }
+def step_operations(network: Network) -> int:
+    """The multiplications and additions of a step's direct sums, with no zero skipped."""
+    side, channels = 28, 1
+    products = []
+    for kind, options in network.layers:
+        if kind == "conv2d":
+            side -= options["kernel_size"] - 1
+            products.append((side * options["kernel_size"]) ** 2 * channels * options["filters"])
+            channels = options["filters"]
+        elif kind == "max_pool2d":
+            side //= options["pool_size"]
+        elif kind == "dense":
+            products.append(side * side * channels * options["units"])
+            side, channels = 1, options["units"]
+    # Forwards and for two gradients, of which the first layer needs one.
+    return int(2 * network.batch_size * (3 * sum(products) - products[0]))
 
 
 def keras_model(keras: Any, network: Network) -> Any:
@@ -61,16 +75,14 @@ def keras_model(keras: Any, network: Network) -> Any:
         "max_pool2d": keras.layers.MaxPooling2D,
     }
     layers = [classes[kind](**options) for kind, options in network.layers]
-    model = keras.Sequential([keras.Input((28, 28, 1)), *layers])
-    model.compile(optimizer="adam", loss="sparse_categorical_crossentropy")
-    return model
+    return keras.Sequential([keras.Input((28, 28, 1)), *layers])
 
 
 def torch_model(nn: Any, network: Network) -> Any:
     """Ends in logits, as PyTorch's cross-entropy expects."""
     builders: dict[str, Callable[[dict[str, Any]], Any]] = {
         "conv2d": lambda options: nn.LazyConv2d(options["filters"], options["kernel_size"]),
-        "dense": lambda options: nn.LazyLinear(options["units"]),
+        "dense": lambda options: nn.LazyLinear(options["units"], options.get("use_bias", True)),
         "dropout": lambda options: nn.Dropout(options["rate"]),
         "flatten": lambda _: nn.Flatten(),
         "max_pool2d": lambda options: nn.MaxPool2d(options["pool_size"]),

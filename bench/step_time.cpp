@@ -1,18 +1,106 @@
-// Prints the seconds that one training step of a project takes: step_time PROJECT SECONDS DEVICE
+// Prints seconds as JSON, for the scripts beside it. It needs only the engine.
+//
+//   step_time NETWORK SECONDS PATH   one instance's training step, and inference on one row
+//   step_time peak                   one floating-point operation, at this core's best
+//
+// NETWORK is JSON with `layers`, `batch_size` and `rows`, for inputs of 28 x 28 x 1 and 10 classes.
+// PATH is a device, and may end in "-general" or "-stacked".
+#include <algorithm>
+#include <array>
 #include <iostream>
 #include <string>
 
-#include "edit/variant.hpp"
-#include "subject/project.hpp"
+#include "core/error.hpp"
+#include "core/platform.hpp"
+#include "core/stopwatch.hpp"
+#include "engine/engine.hpp"
+#include "model/sequential.hpp"
+
+namespace deepassay {
+namespace {
+
+using Floats8 = float __attribute__((vector_size(32)));
+using Floats16 = float __attribute__((vector_size(64)));
+
+template <class Vector>
+double seconds_per_operation(float factor) {
+  constexpr std::size_t rounds = 10'000'000;
+  constexpr std::size_t chains = 12;
+  std::array<Vector, chains> sums{};
+  for (std::size_t i = 0; i < chains; ++i) sums[i] += static_cast<float>(i);
+  const Stopwatch watch;
+  for (std::size_t round = 0; round < rounds; ++round) {
+#pragma GCC unroll 12
+    for (Vector& sum : sums) sum = (sum * factor) + 1.0F;
+  }
+  float total = 0;
+#pragma GCC unroll 12
+  for (const Vector& sum : sums) total += sum[0];
+  const volatile float used = total;
+  return used == 0 ? 0 : watch.seconds() / (2.0 * rounds * chains * sizeof(Vector) / sizeof(float));
+}
+
+DEEPASSAY_FOR_AVX2 double time_avx2(float factor) { return seconds_per_operation<Floats8>(factor); }
+DEEPASSAY_FOR_AVX512 double time_avx512(float factor) {
+  return seconds_per_operation<Floats16>(factor);
+}
+
+double best_operation_time() {
+  if (widest_vector_bits() < 256) throw InputError("this processor has no fused multiply-add");
+  double best = 1;
+  for (int trial = 1; trial <= 20; ++trial) {
+    const float factor = 0.5F / static_cast<float>(trial);
+    best = std::min(best, widest_vector_bits() == 512 ? time_avx512(factor) : time_avx2(factor));
+  }
+  return best;
+}
+
+DataView random_digits(std::int64_t rows) {
+  Random random{Stream(0)};
+  std::vector<float> x(rows * 28 * 28);
+  std::vector<float> y(rows);
+  for (float& value : x) value = static_cast<float>(random.uniform());
+  for (float& value : y) value = static_cast<float>(random.below(10));
+  return DataView::of(
+      std::make_shared<Dataset>(std::vector<Input>{{Array({rows, 28, 28, 1}, std::move(x))}}, y));
+}
+
+Json time_network(const Json& network, double seconds, const std::string& path) {
+  engine::Device device = engine::Device::parse(path.substr(0, path.find('-')));
+  device.general_path = path.ends_with("-general");
+  device.card_path = path.ends_with("-stacked");
+  const engine::Training training{
+      .graph = sequential_graph({28, 28, 1}, network.at("layers")),
+      .recipe = Recipe{optimizer_preset("adam"), Loss{"sparse_categorical_crossentropy"}, 1,
+                       network.at("batch_size")},
+      .task = {10, 10},
+      .data = random_digits(network.at("rows")),
+      .replicate = 0};
+  const double step = engine::time_step(training, device, seconds);
+  const Weights weights = engine::initial_weights(training.graph, Stream(0));
+  const auto time_inference = [&] {
+    const Stopwatch watch;
+    engine::evaluate({training.graph, weights, training.task, training.recipe.loss}, training.data,
+                     device);
+    return watch.seconds() / static_cast<double>(training.data.size());
+  };
+  time_inference();
+  return {{"step", step}, {"inference", time_inference()}};
+}
+
+}  // namespace
+}  // namespace deepassay
 
 int main(int argc, char** argv) {
   using namespace deepassay;
   try {
-    if (argc != 4) throw InputError("usage: step_time PROJECT SECONDS DEVICE");
-    const engine::Device device = engine::Device::parse(argv[3]);
-    const Subject subject = load_project(argv[1]).subject;
-    const engine::Training training = Variant::of(subject, {}).training(subject, Stream(0));
-    std::cout << engine::time_step(training, device, std::stod(argv[2])) << '\n';
+    if (argc == 2 && std::string(argv[1]) == "peak") {
+      std::cout << Json{{"operation", best_operation_time()}} << '\n';
+    } else if (argc == 4) {
+      std::cout << time_network(Json::parse(argv[1]), std::stod(argv[2]), argv[3]) << '\n';
+    } else {
+      throw InputError("usage: step_time NETWORK SECONDS PATH, or step_time peak");
+    }
     return 0;
   } catch (const std::exception& error) {
     std::cerr << "error: " << error.what() << '\n';

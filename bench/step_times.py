@@ -1,7 +1,7 @@
-"""Times a training step in deepassay, Keras on TensorFlow and PyTorch, side by side.
+"""Times a training step and inference in deepassay, Keras on TensorFlow and PyTorch, side by side.
 
-Every system runs on the same single core with one thread, on the same random data, with Adam,
-and is timed after a warm-up. The systems take turns in each round, and the table has medians.
+Every system runs on the same single core with one thread, on random data of the same size, with
+Adam, and is timed after a warm-up. They take turns in each round, and the tables have medians.
 """
 
 import argparse
@@ -10,36 +10,45 @@ import json
 import os
 import statistics
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from networks import NETWORKS, Network, deepassay_project, keras_model, torch_model
+from networks import NETWORKS, Network, keras_model, step_operations, torch_model
 
-#: Trains for a while and returns the seconds of one step.
+#: Works for a while and returns the seconds of one step, or of one row.
 Timer = Callable[[], float]
 
+INFERENCE_BATCH = 256
 
-def epoch_timer(run_epoch: Callable[[], object], network: Network) -> Timer:
+
+def timer_of(work: Callable[[], object], count: int) -> Timer:
     def timer() -> float:
         start = time.perf_counter()
-        run_epoch()
-        return (time.perf_counter() - start) / network.steps_per_epoch
+        work()
+        return (time.perf_counter() - start) / count
 
-    run_epoch()
+    work()
     return timer
 
 
-def keras_timer(keras: Any, network: Network, x: Any, y: Any) -> Timer:
+def random_digits(network: Network) -> tuple[Any, Any]:
+    random = np.random.default_rng(0)
+    rows = network.batch_size * network.steps_per_epoch
+    return random.random((rows, 28, 28, 1), dtype=np.float32), random.integers(0, 10, rows)
+
+
+def keras_timer(keras: Any, network: Network) -> Timer:
     # Timed from within, because fit() can idle for seconds while it tears down its input pipeline.
     ends: list[float] = []
     clock = keras.callbacks.Callback()
     clock.on_train_batch_end = lambda *_, **__: ends.append(time.perf_counter())
     clock._supports_tf_logs = True  # Or Keras 2 would convert its logs in every step.
     model = keras_model(keras, network)
+    model.compile(optimizer="adam", loss="sparse_categorical_crossentropy")
+    x, y = random_digits(network)
 
     def timer() -> float:
         ends.clear()
@@ -50,28 +59,49 @@ def keras_timer(keras: Any, network: Network, x: Any, y: Any) -> Timer:
     return timer
 
 
-def torch_timer(torch: Any, network: Network, x: Any, y: Any, device: str = "cpu") -> Timer:
+def torch_timers(
+    torch: Any, network: Network, device: str = "cpu", tuned: bool = False
+) -> tuple[Timer, Timer]:
+    """For a step and for inference. Tuned, it has channels last and a fused optimiser."""
+    x, y = random_digits(network)
     images = torch.from_numpy(x.reshape(-1, 1, 28, 28)).to(device)
     labels = torch.from_numpy(y).to(device)
     model = torch_model(torch.nn, network).to(device)
     model(images[:1])
-    optimizer = torch.optim.Adam(model.parameters())
+    if tuned:
+        model.to(memory_format=torch.channels_last)
+    optimizer = torch.optim.Adam(model.parameters(), fused=tuned or None)
 
     def run_epoch() -> None:
+        model.train()
         for batch in torch.randperm(len(labels), device=device).split(network.batch_size):
             optimizer.zero_grad()
             torch.nn.functional.cross_entropy(model(images[batch]), labels[batch]).backward()
             optimizer.step()
         labels[0].item()  # Waits for a card.
 
-    return epoch_timer(run_epoch, network)
+    def infer() -> None:
+        model.eval()
+        with torch.inference_mode():
+            for batch in images.split(INFERENCE_BATCH):
+                model(batch).cpu()
+
+    return timer_of(run_epoch, network.steps_per_epoch), timer_of(infer, len(labels))
 
 
-def deepassay_timer(program: Path, folder: Path, network: Network, x: Any, y: Any) -> Timer:
-    np.savez(folder / "data.npz", x=x, y=y)
-    project = folder / "deepassay.yaml"
-    project.write_text(json.dumps(deepassay_project(network, "data.npz")))
-    return lambda: float(subprocess.check_output([program, project, "2", "cpu"]))
+def our_timer(program: Path, network: Network, path: str, figure: str = "step") -> Timer:
+    described = {
+        "layers": network.listed_layers(),
+        "batch_size": network.batch_size,
+        "rows": network.batch_size * network.steps_per_epoch,
+    }
+    command = [str(program), json.dumps(described), "1.5" if figure == "step" else "0", path]
+    return lambda: float(json.loads(subprocess.check_output(command))[figure])
+
+
+def medians(timers: list[Timer], rounds: int) -> list[float]:
+    times = [[timer() for timer in timers] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
 def import_peers() -> dict[str, Any]:
@@ -84,21 +114,20 @@ def import_peers() -> dict[str, Any]:
     return peers | {name: importlib.import_module(name) for name in ("keras", "tf_keras")}
 
 
-def measure(program: Path, peers: dict[str, Any], network: Network, rounds: int) -> list[float]:
-    """Milliseconds for Keras 2, Keras 3, PyTorch and deepassay."""
-    random = np.random.default_rng(0)
-    rows = network.batch_size * network.steps_per_epoch
-    x = random.random((rows, 28, 28, 1), dtype=np.float32)
-    y = random.integers(0, 10, rows)
-    with tempfile.TemporaryDirectory() as folder:
-        timers = [
-            keras_timer(peers["tf_keras"], network, x, y),
-            keras_timer(peers["keras"], network, x, y),
-            torch_timer(peers["torch"], network, x, y),
-            deepassay_timer(program, Path(folder), network, x, y),
-        ]
-        times = [[timer() for timer in timers] for _ in range(rounds)]
-    return [1000 * statistics.median(column) for column in zip(*times, strict=True)]
+def measure(program: Path, peers: dict[str, Any], network: Network, rounds: int) -> tuple[str, str]:
+    """A row of each table."""
+    plain = torch_timers(peers["torch"], network)
+    tuned = torch_timers(peers["torch"], network, tuned=True)
+    keras = [keras_timer(peers[name], network) for name in ("tf_keras", "keras")]
+    *steps, ours = medians([*keras, plain[0], tuned[0], our_timer(program, network, "cpu")], rounds)
+    operation = json.loads(subprocess.check_output([program, "peak"]))["operation"]
+    cells = [f"{1e3 * seconds:.3g}" for seconds in [*steps, ours]]
+    cells += [f"{min(steps[:3]) / ours:.1f}x", f"{steps[3] / ours:.1f}x"]
+    cells.append(f"{step_operations(network) * operation / ours:.0%} of {1e-9 / operation:.0f}")
+    rows = medians([plain[1], tuned[1], our_timer(program, network, "cpu", "inference")], rounds)
+    others = [our_timer(program, network, path)() for path in ("cpu-general", "cpu-stacked")]
+    more = [f"{1e6 * seconds:.3g}" for seconds in rows] + [f"{1e3 * step:.3g}" for step in others]
+    return " | ".join(cells), " | ".join(more)
 
 
 def main() -> None:
@@ -109,13 +138,20 @@ def main() -> None:
     arguments = parser.parse_args()
     peers = import_peers()
     print(", ".join(f"{name} {module.__version__}" for name, module in peers.items()))
-    print("| Network | Batch | Keras 2 | Keras 3 | PyTorch | deepassay | Against the fastest |")
-    print("|---|---|---|---|---|---|---|")
+    print(
+        "| Step, ms | Keras 2 | Keras 3 | PyTorch | PyTorch, tuned | deepassay "
+        "| Against the fastest default | Against tuned | Share of the peak GFLOP/s |"
+    )
+    further = []
     for name in arguments.networks:
-        times = measure(arguments.program, peers, NETWORKS[name], arguments.rounds)
-        cells = " | ".join(f"{milliseconds:.3g}" for milliseconds in times)
-        ratio = min(times[:-1]) / times[-1]
-        print(f"| {name} | {NETWORKS[name].batch_size} | {cells} | {ratio:.2f}x |", flush=True)
+        steps, more = measure(arguments.program, peers, NETWORKS[name], arguments.rounds)
+        print(f"| {name} | {steps} |", flush=True)
+        further.append(f"| {name} | {more} |")
+    print(
+        "\n| Inference, µs a row | PyTorch | PyTorch, tuned | deepassay "
+        "| Step on the general path, ms | Step in a stack, ms |"
+    )
+    print(*further, sep="\n")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@
 #
 # Environments live outside the checkout, in $DEEPASSAY_CACHE (default ~/.cache/deepassay), under
 # the checksum of their file, so checkouts share them and an edited file gets a new one.
+# With DEEPASSAY_DEVICE=cuda, the build environment gets the CUDA build of the same LibTorch.
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -56,6 +57,13 @@ name=$1
 shift
 file=$root/env/$name.yml
 [ -f "$file" ] || fail "there is no $file"
+torch_build=cpu_mkl
+if [ "$name" = build ] && [ "${DEEPASSAY_DEVICE:-cpu}" = cuda ]; then
+  name=build-cuda
+  torch_build='cuda*_mkl'
+  # A machine without a driver, such as a cluster's login node, can then build for one with it.
+  command -v nvidia-smi >/dev/null || export CONDA_OVERRIDE_CUDA=${CONDA_OVERRIDE_CUDA:-12.9}
+fi
 prefix=$cache/envs/$name-$(checksum "$file" | cut -c1-12)
 
 if [ ! -f "$prefix/.complete" ]; then
@@ -70,7 +78,7 @@ if [ ! -f "$prefix/.complete" ]; then
   manager=$(find_manager)
   echo "Making the $name environment in $prefix (once)" >&2
   # The packages go on the command line, the one form that all three managers read alike.
-  mapfile -t packages < <(sed -n 's/^  - //p' "$file")
+  mapfile -t packages < <(sed -n "s/=cpu_mkl/=$torch_build/; s/^  - //p" "$file")
   rm -rf "$prefix"
   MAMBA_ROOT_PREFIX=${MAMBA_ROOT_PREFIX:-$cache/mamba} "$manager" create --yes --quiet \
     --prefix "$prefix" --override-channels --channel conda-forge "$@" "${packages[@]}" >&2 ||

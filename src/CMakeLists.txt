@@ -56,6 +56,9 @@ file(GLOB inner_loops engine/kernels/*.cpp)
 list(REMOVE_ITEM inner_loops ${CMAKE_CURRENT_SOURCE_DIR}/engine/kernels/kernels.cpp)
 set_source_files_properties(
   ${inner_loops} core/array.cpp data/augment.cpp data/preprocess.cpp data/sample_space.cpp data/spectrum.cpp
-  engine/layers/dropout.cpp engine/updater.cpp stats/resampling.cpp stats/subsets.cpp stats/tsne.cpp
+  engine/chain/plain_stages.cpp engine/updater.cpp stats/resampling.cpp stats/subsets.cpp stats/tsne.cpp
   generation/images/glyphs.cpp generation/images/outline.cpp generation/images/retouch.cpp
   PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-math-errno;-Wno-psabi")
+# GCC would not fuse the sums of a one-row tile, which must round as those of the others do.
+set_property(SOURCE engine/kernels/matrix_product.cpp APPEND PROPERTY COMPILE_OPTIONS
+                    $<$<CXX_COMPILER_ID:GNU>:--param=avoid-fma-max-bits=0>)

@@ -32,6 +32,12 @@ add_dependencies(cli_tests deepassay)
 # These need ../shared, and are skipped without it.
 add_tests(reference "dissertation;generation;localization;metamorphic;probabilistic")
 
+add_executable(paths_test paths/paths_test.cpp paths/cases.cpp)
+target_link_libraries(paths_test PRIVATE engine)
+set_target_properties(paths_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_test(NAME engine/paths COMMAND paths_test)
+set_tests_properties(engine/paths PROPERTIES LABELS engine)
+
 add_test(NAME setup/environment COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/setup/environment_test.sh)
 
 # With the Python of env/python.yml, which `make test` names. The longest start first.

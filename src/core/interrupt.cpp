@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <limits>
 #include <tuple>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/stopwatch.hpp"
@@ -16,6 +17,7 @@ constexpr double never = std::numeric_limits<double>::infinity();
 
 std::atomic<bool> stop_requested{false};
 std::atomic<double> deadline{never};
+thread_local std::stop_token thread_stop;
 
 double now() {
   static const Stopwatch watch;
@@ -39,7 +41,8 @@ void catch_interrupts() {
 
 void throw_if_interrupted() {
   const double end = deadline.load(std::memory_order_relaxed);
-  if (is_stop_requested() || (end != never && now() >= end)) throw Interrupted();
+  if (is_stop_requested() || thread_stop.stop_requested() || (end != never && now() >= end))
+    throw Interrupted();
 }
 
 bool is_stop_requested() { return stop_requested.load(std::memory_order_relaxed); }
@@ -47,5 +50,9 @@ bool is_stop_requested() { return stop_requested.load(std::memory_order_relaxed)
 Deadline::Deadline(double seconds) { deadline = now() + seconds; }
 
 Deadline::~Deadline() { deadline = never; }
+
+Interruptible::Interruptible(std::stop_token token) { thread_stop = std::move(token); }
+
+Interruptible::~Interruptible() { thread_stop = {}; }
 
 }  // namespace deepassay

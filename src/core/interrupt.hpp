@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stop_token>
+
 namespace deepassay {
 
 /// Makes the first Ctrl-C or SIGTERM a request that long loops honour; a second one ends the
@@ -19,6 +21,15 @@ class Deadline {
   ~Deadline();
   Deadline(const Deadline&) = delete;
   Deadline& operator=(const Deadline&) = delete;
+};
+
+/// While it lives, long loops on this thread also end when the token asks for it.
+class Interruptible {
+ public:
+  explicit Interruptible(std::stop_token token);
+  ~Interruptible();
+  Interruptible(const Interruptible&) = delete;
+  Interruptible& operator=(const Interruptible&) = delete;
 };
 
 }  // namespace deepassay

@@ -17,6 +17,14 @@
 
 namespace deepassay {
 
+int widest_vector_bits() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) return 512;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return 256;
+#endif
+  return 128;
+}
+
 int usable_cores() {
 #ifdef __linux__
   cpu_set_t allowed;

@@ -11,7 +11,19 @@
 #define DEEPASSAY_VECTORIZED
 #endif
 
+/// Compile a function, with all that it calls, for a processor with 256 or 512 vector bits.
+#ifdef __x86_64__
+#define DEEPASSAY_FOR_AVX2 __attribute__((target("avx2,fma"), flatten))
+#define DEEPASSAY_FOR_AVX512 __attribute__((target("avx2,fma,avx512f,avx512dq,avx512vl"), flatten))
+#else
+#define DEEPASSAY_FOR_AVX2
+#define DEEPASSAY_FOR_AVX512
+#endif
+
 namespace deepassay {
+
+/// 128, 256 or 512: what those two need.
+int widest_vector_bits();
 
 /// The cores that this process may run on.
 int usable_cores();

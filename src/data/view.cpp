@@ -21,6 +21,12 @@ void add_noise(const InputNoise& noise, std::size_t row, std::span<float> sample
   }
 }
 
+/// Rows come in random order, so the processor cannot guess the next one's start.
+void prefetch(std::string_view bytes) {
+  for (std::size_t at = 0; at < std::min<std::size_t>(bytes.size(), 4096); at += 64)
+    __builtin_prefetch(&bytes[at]);
+}
+
 Stream augmenting(Stream step, std::size_t position) {
   return step.child("augment").child(position);
 }
@@ -63,6 +69,7 @@ void DataView::gather(std::size_t input, std::span<const std::size_t> positions,
   const std::size_t size = source.sample_size();
   for (std::size_t i = 0; i < positions.size(); ++i) {
     const std::size_t row = rows[positions[i]];
+    if (i + 1 < positions.size()) prefetch(source.stored_bytes(rows[positions[i + 1]]));
     const std::span<float> sample = batch.subspan(i * size, size);
     if (input == 0 && augmentation && draws) {
       source.read(row, sample, augmentation.get(), augmenting(*draws, positions[i]));

@@ -79,8 +79,7 @@ Recipe effective_recipe(Recipe recipe, const Graph& graph, std::size_t rows) {
       (stopping.patience == recipe.epochs - 1 && !stopping.restore_best_weights)) {
     stopping = {};
   }
-  if (!stopping.needs_validation() && !recipe.plateau.needs_validation())
-    recipe.validation_data.clear();
+  if (!recipe.watches_validation()) recipe.validation_data.clear();
   return recipe;
 }
 
@@ -143,6 +142,9 @@ Variant Variant::of(const Subject& subject, const std::vector<Edit>& edits) {
       variant.fixed.insert(*found);
   }
   variant.digest = digest_of_parts(subject, variant, variant.graph, variant.recipe);
+  Recipe endless = variant.recipe;
+  endless.epochs = 0;
+  variant.run_digest = digest_of_parts(subject, variant, variant.graph, endless);
   return variant;
 }
 

@@ -21,6 +21,8 @@ struct Variant {
   Weights fixed;
   /// Identifies all of this, with the data by content.
   std::string digest;
+  /// The same without the number of epochs: variants that share it are stages of one run.
+  std::string run_digest;
 
   static Variant of(const Subject& subject, const std::vector<Edit>& edits);
 

@@ -6,7 +6,7 @@
 namespace deepassay::engine {
 
 /// Raised whenever a change alters the bits that training gives, so that stores do not mix them.
-inline constexpr int numerics_version = 1;
+inline constexpr int numerics_version = 2;
 
 /// 0 if this LibTorch lacks CUDA. The first call loads it, and must precede any other thread.
 std::size_t cuda_cards();
@@ -14,15 +14,18 @@ std::size_t cuda_cards();
 struct Device {
   bool cuda = false;
   int index = 0;
-  /// Use only LibTorch's own operations, as every device but the CPU does. Our CPU kernels are
-  /// tested against this path.
+  /// Only LibTorch's own operations, on one instance at a time. The other paths are tested against
+  /// this one.
   bool general_path = false;
+  /// Stacks and resident data on the CPU too, so that they can be tested without a card.
+  bool card_path = false;
 
   /// "cpu", "cuda" or "cuda:N". Throws InputError, also if there is no such device.
   static Device parse(std::string_view text);
 
   std::string kind() const { return cuda ? "cuda" : "cpu"; }
-  bool uses_cpu_kernels() const { return !cuda && !general_path; }
+  bool uses_cpu_kernels() const { return !cuda && !general_path && !card_path; }
+  bool uses_card_path() const { return (cuda || card_path) && !general_path; }
 };
 
 }  // namespace deepassay::engine

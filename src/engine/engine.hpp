@@ -30,6 +30,10 @@ struct Training {
   std::optional<std::size_t> activation_budget;
   /// For schedules, if the data are only the start of an epoch.
   std::optional<std::size_t> steps_per_epoch;
+  /// Rising numbers of epochs below the recipe's, for which the result is wanted too.
+  std::vector<std::int64_t> earlier_ends;
+  /// If set, a card may train it in a stack, where this number gives its place.
+  std::optional<std::size_t> replicate;
 };
 
 /// One value an epoch. Losses include weight penalties, as Keras' do.
@@ -44,12 +48,21 @@ struct Trained {
   Curve curve;
   /// Why training was given up, if it was.
   std::optional<std::string> divergence;
+  /// For each of Training::earlier_ends, just what a training of that length gives.
+  std::vector<Trained> earlier;
 };
 
 /// Throws Interrupted within one step of a request to stop.
 Trained train(const Training& training, const Device& device);
 
-/// Trains for about `seconds`, after a warm-up, and returns the mean time of a step.
+/// How many replicates of it are trained at once, whether or not that many are wanted.
+std::size_t stack_width(const Training& training, const Device& device);
+
+/// What train() gives for each. They may differ only in their streams, their epochs and the choice
+/// of their equally many rows. No two replicate numbers may differ by a multiple of the width.
+std::vector<Trained> train_together(std::span<const Training> members, const Device& device);
+
+/// Trains for about `seconds`, after a warm-up, and returns the mean time of one instance's step.
 double time_step(const Training& training, const Device& device, double seconds);
 
 /// `given`, with the parameters that it lacks drawn from their initialisers.

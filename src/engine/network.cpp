@@ -1,7 +1,6 @@
 #include "engine/network.hpp"
 
 #include <c10/core/GradMode.h>
-#include <torch/csrc/autograd/autograd.h>
 
 #include <algorithm>
 #include <map>
@@ -26,9 +25,13 @@ Network::Network(const Graph& graph, const Weights& weights, const Device& devic
   for (const auto& [context, plan] : plan_graph(running)) {
     const Layer& layer = context.layer;
     const bool is_batch_norm = layer.type == "batch_norm";
-    Node node{.name = layer.name,
-              .operation = make_operation(context, device),
-              .inference_only = layer.inference_only || (is_batch_norm && layer.is_fixed())};
+    NetworkNode node{.layer = layer,
+                     .layout = context.layout,
+                     .input_shapes = context.inputs,
+                     .output_shape = plan.output,
+                     .has_further_outputs = !plan.further_outputs.empty(),
+                     .operation = make_operation(context, device),
+                     .inference_only = layer.inference_only || (is_batch_norm && layer.is_fixed())};
     for (const std::string& input : layer.inputs) node.inputs.push_back(value_index.at(input));
     for (const ParameterSpec& spec : plan.parameters)
       node.parameters.push_back(load_parameter(layer, spec, weights));
@@ -44,6 +47,9 @@ Network::Network(const Graph& graph, const Weights& weights, const Device& devic
       running.layers.back().type == "activation") {
     output_activation_ = running.output_activation();
   }
+  is_sequential_ = inputs_.size() == 1 && output_ == nodes_.size() && engine::is_sequential(nodes_);
+  suits_a_chain_ = is_sequential_ && device.uses_cpu_kernels() &&
+                   parameter_count(running) <= Chain::most_parameters;
 }
 
 Tensor Network::load_parameter(const Layer& layer, const ParameterSpec& spec,
@@ -60,28 +66,64 @@ Tensor Network::load_parameter(const Layer& layer, const ParameterSpec& spec,
   return parameters_.back().value;
 }
 
-Output Network::forward(const DataView& data, std::span<const std::size_t> positions,
-                        const Pass& pass, const Loss* loss) const {
-  std::vector<Tensor> values;
-  for (std::size_t index = 0; index < inputs_.size(); ++index) {
-    Shape shape = inputs_[index].shape;
-    shape.insert(shape.begin(), std::ssize(positions));
-    const Tensor batch = host_tensor(shape);
-    data.gather(index, positions, floats_of(batch),
-                pass.training ? std::optional(pass.stream) : std::nullopt);
-    values.push_back(to_device(batch, device_));
+std::span<const NetworkNode> Network::nodes_before_output() const {
+  return std::span(nodes_).first(nodes_.size() - (output_activation_ ? 1 : 0));
+}
+
+std::string_view Network::output_activation() const {
+  return output_activation_ ? std::string_view(*output_activation_) : "linear";
+}
+
+Output Network::output_of(const Tensor& scores, const Loss* loss) const {
+  Output output{scores, output_activation()};
+  if (loss != nullptr && reads_scores(*loss, output.activation)) return output;
+  output.values = output_activation_ ? nodes_.back().apply(scores, {}) : scores;
+  return output;
+}
+
+bool Network::infers_by_chain(const Pass& pass) const {
+  return suits_a_chain_ && !pass.training && !c10::GradMode::is_enabled();
+}
+
+Output Network::infer_by_chain(std::size_t rows, const std::function<void(Values)>& fill) const {
+  std::unique_ptr<Chain> chain;
+  if (const std::scoped_lock lock(chains_mutex_); !idle_chains_.empty()) {
+    chain = std::move(idle_chains_.back());
+    idle_chains_.pop_back();
   }
+  if (!chain) {
+    chain = std::make_unique<Chain>(nodes_before_output(), false);
+    chain->read_parameters();
+  }
+  fill(chain->input(rows));
+  Output output = output_of(batch_tensor(chain->forward({}), nodes_.back().output_shape));
+  const std::scoped_lock lock(chains_mutex_);
+  idle_chains_.push_back(std::move(chain));
+  return output;
+}
+
+Output Network::forward(const Rows& rows, const Pass& pass, const Loss* loss) const {
+  if (infers_by_chain(pass)) {
+    return infer_by_chain(rows.positions.size(),
+                          [&](Values input) { rows.data.gather(0, rows.positions, input); });
+  }
+  std::vector<Tensor> values;
+  values.reserve(inputs_.size());
+  for (const GraphInput& input : inputs_)
+    values.push_back(input_tensor({&rows, 1}, values.size(), input.shape, device_));
   return forward(std::move(values), pass, loss);
 }
 
 Output Network::forward(std::vector<Tensor> inputs, const Pass& pass, const Loss* loss,
                         const Watcher& watch) const {
+  if (!watch && infers_by_chain(pass))
+    return infer_by_chain(inputs[0].size(0), [&](Values input) { copy_floats(inputs[0], input); });
   std::vector<Tensor> values = std::move(inputs);
   const Pass inference;
   Output output;
   std::vector<Tensor> arguments;
   std::vector<Tensor> further;
-  for (const Node& node : nodes_) {
+  for (const NetworkNode& node : nodes_) {
     arguments.clear();
     for (const std::size_t input : node.inputs) arguments.push_back(values[input]);
     if (&node == &nodes_.back() && output_activation_) {
@@ -91,7 +133,7 @@ Output Network::forward(std::vector<Tensor> inputs, const Pass& pass, const Loss
     further.clear();
     values.push_back(node.operation(
         {arguments, node.parameters, node.inference_only ? inference : pass, further}));
-    if (watch) watch(node.name, values.back());
+    if (watch) watch(node.layer.name, values.back());
     values.insert(values.end(), further.begin(), further.end());
   }
   output.values = values[output_];
@@ -106,9 +148,10 @@ Outcomes Network::evaluate(const DataView& data, const Task& task, const Loss& l
   for (std::size_t first = 0; first < data.size(); first += part) {
     throw_if_interrupted();
     const std::vector positions = index_range(first, std::min(first + part, data.size()));
-    const Output output = forward(data, positions, Pass{});
+    const Output output = forward(Rows{data, positions}, Pass{});
     append_floats(outputs, output.values);
-    append_floats(losses, row_losses(loss, target_tensor(data, positions, task, device_), output));
+    append_floats(losses,
+                  row_losses(loss, target_tensor(Rows{data, positions}, task, device_), output));
   }
   return Outcomes::of(task, std::move(outputs), std::move(losses));
 }
@@ -128,34 +171,6 @@ Weights Network::weights() const {
   return weights;
 }
 
-Tensor target_tensor(const DataView& data, std::span<const std::size_t> positions, const Task& task,
-                     const Device& device, std::optional<Stream> draws) {
-  const Tensor targets =
-      host_tensor({std::ssize(positions), static_cast<std::int64_t>(task.outputs)});
-  for (std::size_t i = 0; i < positions.size(); ++i) {
-    const std::span<float> row = floats_of(targets).subspan(i * task.outputs, task.outputs);
-    const std::span<const float> target = data.target(positions[i]);
-    if (target.size() == row.size()) {
-      data.read_target(positions[i], row, draws);
-    } else {
-      std::ranges::fill(row, 0.0F);
-      row[static_cast<std::size_t>(target[0])] = 1;
-    }
-  }
-  return to_device(targets, device);
-}
-
-std::vector<Tensor> gradients_of(const Tensor& result, const Tensor& weights,
-                                 const std::vector<Tensor>& variables) {
-  std::vector<Tensor> gradients(variables.size());
-  if (result.requires_grad())
-    gradients = torch::autograd::grad({result}, variables, {weights}, {}, false, true);
-  for (std::size_t i = 0; i < variables.size(); ++i) {
-    if (!gradients[i].defined()) gradients[i] = variables[i].new_zeros(variables[i].sizes());
-  }
-  return gradients;
-}
-
 Outcomes evaluate(const Evaluation& evaluation, const DataView& data, const Device& device) {
   const ComputeScope scope;
   return Network(evaluation.graph, evaluation.weights, device)
@@ -165,7 +180,7 @@ Outcomes evaluate(const Evaluation& evaluation, const DataView& data, const Devi
 Outcomes judge_outputs(std::vector<float> outputs, const Task& task, const Loss& loss,
                        const DataView& data) {
   const ComputeScope scope;
-  const Tensor targets = target_tensor(data, index_range(0, data.size()), task, {});
+  const Tensor targets = target_tensor(Rows{data, index_range(0, data.size())}, task, {});
   const Tensor values = to_tensor(Array(targets.sizes().vec(), outputs), {});
   return Outcomes::of(task, std::move(outputs),
                       to_floats(row_losses(loss, targets, {.values = values})));

@@ -1,10 +1,34 @@
 #include "engine/tensor.hpp"
 
 #include <ATen/ops/empty.h>
+#include <ATen/ops/zeros.h>
+#include <torch/csrc/autograd/autograd.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/kernels/lanes.hpp"
 
 namespace deepassay::engine {
 
 Tensor host_tensor(const Shape& shape) { return at::empty(shape, at::kFloat); }
+
+Tensor tensor_with_slack(const Shape& shape, at::ScalarType type) {
+  // Shrinking keeps the memory.
+  return at::zeros({static_cast<std::int64_t>(element_count(shape) + slack)}, type).resize_(shape);
+}
+
+Tensor batch_tensor(std::span<const float> values, Shape sample) {
+  sample.insert(sample.begin(), static_cast<std::int64_t>(values.size() / element_count(sample)));
+  Tensor batch = host_tensor(sample);
+  std::ranges::copy(values, floats_of(batch).begin());
+  return batch;
+}
+
+void copy_floats(const Tensor& tensor, std::span<float> to) {
+  const Tensor host = tensor.detach().to(at::kCPU, at::kFloat).contiguous();
+  std::ranges::copy(floats_of(host), to.begin());
+}
 
 std::span<float> floats_of(const Tensor& tensor) {
   return {tensor.data_ptr<float>(), static_cast<std::size_t>(tensor.numel())};
@@ -37,6 +61,21 @@ std::vector<float> to_floats(const Tensor& tensor) {
   std::vector<float> values;
   append_floats(values, tensor);
   return values;
+}
+
+std::vector<Tensor> gradients_of(const Tensor& result, const Tensor& weights,
+                                 const std::vector<Tensor>& variables) {
+  std::vector<Tensor> gradients(variables.size());
+  if (result.requires_grad())
+    gradients = torch::autograd::grad({result}, variables, {weights}, {}, false, true);
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    if (!gradients[i].defined()) gradients[i] = variables[i].new_zeros(variables[i].sizes());
+  }
+  return gradients;
+}
+
+bool is_finite(const Tensor& tensor) {
+  return std::isfinite(tensor.detach().abs().max().item<float>());
 }
 
 }  // namespace deepassay::engine

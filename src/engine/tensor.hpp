@@ -16,6 +16,13 @@ using at::Tensor;
 /// An uninitialised float tensor on the CPU.
 Tensor host_tensor(const Shape& shape);
 
+/// The same with the `slack` that our kernels need.
+Tensor tensor_with_slack(const Shape& shape, at::ScalarType type = at::kFloat);
+
+/// A copy of the values on the CPU, as rows of this shape.
+Tensor batch_tensor(std::span<const float> values, Shape sample);
+void copy_floats(const Tensor& tensor, std::span<float> to);
+
 /// The elements of a contiguous float tensor on the CPU.
 std::span<float> floats_of(const Tensor& tensor);
 
@@ -26,5 +33,11 @@ Tensor to_device(const Tensor& tensor, const Device& device);
 Tensor to_tensor(const Array& array, const Device& device);
 std::vector<float> to_floats(const Tensor& tensor);
 void append_floats(std::vector<float>& all, const Tensor& more);
+
+bool is_finite(const Tensor& tensor);
+
+/// The gradients of sum(result * weights), which are 0 where the result does not depend on one.
+std::vector<Tensor> gradients_of(const Tensor& result, const Tensor& weights,
+                                 const std::vector<Tensor>& variables);
 
 }  // namespace deepassay::engine

@@ -1,161 +1,90 @@
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cmath>
 
 #include "core/stopwatch.hpp"
-#include "data/metrics.hpp"
 #include "engine/compute_scope.hpp"
-#include "engine/learner.hpp"
+#include "engine/course.hpp"
 
 namespace deepassay::engine {
 namespace {
 
-std::vector<std::size_t> draw_by_class(const DataView& data, const Weighting& weighting,
-                                       Random random) {
-  std::vector<double> sums;
-  sums.reserve(data.size());
-  double total = 0;
-  for (const std::size_t row : data.rows)
-    sums.push_back(total += weighting.sampler[static_cast<std::size_t>(data.data->targets()[row])]);
-  std::vector<std::size_t> order(
-      std::max(1L, std::lround(weighting.sampled_share * static_cast<double>(data.size()))));
-  for (std::size_t& position : order)
-    position =
-        std::upper_bound(sums.begin(), sums.end() - 1, random.uniform() * total) - sums.begin();
-  return order;
-}
-
-std::vector<std::size_t> epoch_order(const Training& training, Stream epoch) {
-  if (!training.recipe.weighting.sampler.empty())
-    return draw_by_class(training.data, training.recipe.weighting, Random(epoch.child("order")));
-  std::vector<std::size_t> order = index_range(0, training.data.size());
-  if (training.recipe.shuffle) Random(epoch.child("order")).shuffle(order);
-  return order;
-}
-
-std::size_t batch_rows(const Training& training, std::size_t rows) {
-  return std::min(static_cast<std::size_t>(training.recipe.batch_size), rows);
-}
-
-/// The epoch's mean loss, or nothing if the weights stopped being finite.
-std::optional<double> run_epoch(Learner& learner, const Training& training, std::int64_t number) {
-  const Stream epoch = training.stream.child("epoch").child(static_cast<std::uint64_t>(number));
-  std::vector<std::size_t> order = epoch_order(training, epoch);
-  const std::size_t batch = batch_rows(training, order.size());
-  if (training.recipe.drop_last) order.resize(order.size() / batch * batch);
-  const std::size_t steps = training.steps_per_epoch.value_or((order.size() + batch - 1) / batch);
-  double sum = 0;
-  for (std::size_t first = 0; first < order.size(); first += batch) {
-    const auto positions = std::span(order).subspan(first, std::min(batch, order.size() - first));
-    const double loss =
-        learner.step(positions, epoch.child(first),
-                     static_cast<double>(number) +
-                         (static_cast<double>(first) / static_cast<double>(batch * steps)));
-    // A loss can be NaN while its gradient is fine, as Poisson's is for a negative output.
-    if (!std::isfinite(loss) && !learner.weights_are_finite()) return std::nullopt;
-    sum += loss * static_cast<double>(positions.size());
-  }
-  if (!learner.weights_are_finite()) return std::nullopt;
-  return sum / static_cast<double>(order.size());
-}
-
-/// What callbacks want to see fall, by their monitor's name.
-using Watched = std::map<std::string, double>;
-
-/// Adds the validation loss to the curve.
-Watched validate(const Learner& learner, const Training& training, Curve& curve) {
-  Watched watched{{"loss", curve.loss.back()}};
-  if (!training.validation) return watched;
-  const Outcomes outcomes =
-      learner.network().evaluate(*training.validation, training.task, training.recipe.loss);
-  const auto measure = [&, &targets = training.validation->targets](const char* metric) {
-    return Metric{metric}.of(training.task, targets, outcomes);
-  };
-  watched["val_loss"] = curve.validation_loss.emplace_back(measure("loss") + learner.penalty());
-  if (training.task.is_classification()) watched["val_accuracy"] = -measure("accuracy");
-  return watched;
-}
-
-/// Counts the epochs since a value last fell.
-struct Wait {
-  std::optional<double> best;
-  std::int64_t epochs = 0;
-
-  bool improves(double value, double min_delta) {
-    const bool is_better = !best || value < *best - min_delta;
-    if (is_better) best = value;
-    epochs = is_better ? 0 : epochs + 1;
-    return is_better;
-  }
-};
-
-class PlateauWatch {
+/// A cohort with its members' courses.
+class TrainingRun {
  public:
-  bool is_reached(const Plateau& plateau, const Watched& watched) {
-    if (!watched.contains(plateau.monitor)) return false;
-    if (cooldown_ > 0) {
-      --cooldown_;
-      wait_.epochs = 0;
+  TrainingRun(std::span<const Training> members, std::size_t width, const Device& device)
+      : steps_per_epoch_(members[0].steps_per_epoch),
+        cohort_(width > 1 ? make_stack(members, width, device) : make_learner(members[0], device)) {
+    courses_.reserve(members.size());
+    for (const Training& member : members) courses_.emplace_back(member, *cohort_, courses_.size());
+  }
+
+  void start_epoch(std::int64_t number) {
+    for (Course& course : courses_) course.start_epoch(number);
+  }
+
+  std::size_t steps() const { return courses_[0].steps(); }
+
+  std::vector<double> step(std::int64_t epoch, std::size_t step) {
+    std::vector<Lesson> lessons;
+    lessons.reserve(courses_.size());
+    for (const Course& course : courses_) lessons.push_back(course.lesson(step));
+    const auto of_epoch = static_cast<double>(steps_per_epoch_.value_or(steps()));
+    return cohort_->step(lessons,
+                         static_cast<double>(epoch) + (static_cast<double>(step) / of_epoch));
+  }
+
+  void train(std::vector<Trained>& results) {
+    for (std::int64_t epoch = 0; !has_ended(); ++epoch) {
+      start_epoch(epoch);
+      for (std::size_t index = 0; index < steps() && !has_ended(); ++index) {
+        const std::vector<double> losses = step(epoch, index);
+        for (std::size_t i = 0; i < losses.size(); ++i) courses_[i].record_loss(index, losses[i]);
+      }
+      for (Course& course : courses_) course.end_epoch();
     }
-    if (wait_.improves(watched.at(plateau.monitor), plateau.min_delta) || cooldown_ > 0 ||
-        wait_.epochs < plateau.patience)
-      return false;
-    cooldown_ = plateau.cooldown;
-    wait_.epochs = 0;
-    return true;
+    for (Course& course : courses_) results.push_back(course.take_result());
   }
 
  private:
-  Wait wait_;
-  std::int64_t cooldown_ = 0;
+  bool has_ended() const { return std::ranges::all_of(courses_, &Course::has_ended); }
+
+  std::optional<std::size_t> steps_per_epoch_;
+  std::unique_ptr<Cohort> cohort_;
+  std::vector<Course> courses_;
 };
 
 }  // namespace
 
-Trained train(const Training& training, const Device& device) {
+std::vector<Trained> train_together(std::span<const Training> members, const Device& device) {
   const ComputeScope scope;
-  const EarlyStopping& stopping = training.recipe.early_stopping;
-  Learner learner(training, device);
-  Trained result;
-  Wait wait;
-  PlateauWatch plateau;
-  for (std::int64_t epoch = 0; epoch < training.recipe.epochs; ++epoch) {
-    const std::optional<double> loss = run_epoch(learner, training, epoch);
-    if (!loss) {
-      return {
-          .curve = result.curve,
-          .divergence = fmt::format("the weights became NaN or infinite in epoch {}", epoch + 1)};
-    }
-    result.curve.loss.push_back(*loss);
-    const Watched watched = validate(learner, training, result.curve);
-    if (plateau.is_reached(training.recipe.plateau, watched))
-      learner.lower_rate(training.recipe.plateau);
-    if (!watched.contains(stopping.monitor)) continue;
-    if (wait.improves(watched.at(stopping.monitor), stopping.min_delta)) {
-      if (stopping.restore_best_weights) result.weights = learner.network().weights();
-    } else if (wait.epochs >= stopping.patience) {
-      break;
-    }
-  }
-  if (result.weights.empty()) result.weights = learner.network().weights();
-  return result;
+  const std::size_t width = stack_width(members[0], device);
+  const std::size_t at_once = width > 1 ? members.size() : 1;
+  std::vector<Trained> results;
+  for (std::size_t first = 0; first < members.size(); first += at_once)
+    TrainingRun(members.subspan(first, at_once), width, device).train(results);
+  return results;
+}
+
+Trained train(const Training& training, const Device& device) {
+  return std::move(train_together({&training, 1}, device)[0]);
 }
 
 double time_step(const Training& training, const Device& device, double seconds) {
   const ComputeScope scope;
-  Learner learner(training, device);
-  const std::vector<std::size_t> order = epoch_order(training, training.stream);
-  const std::size_t batch = batch_rows(training, order.size());
+  const std::size_t width = stack_width(training, device);
+  std::vector<Training> members(width, training);
+  for (std::size_t i = 0; i < width; ++i) {
+    members[i].replicate = i;
+    members[i].stream = training.stream.child(i);
+    members[i].recipe.drop_last = true;
+  }
+  TrainingRun timed(members, width, device);
+  timed.start_epoch(0);
   std::size_t steps = 0;
   const auto mean_time_over = [&](double limit) {
     const Stopwatch watch;
     const std::size_t before = steps;
-    while (steps == before || watch.seconds() < limit) {
-      const std::size_t first = steps % (order.size() / batch) * batch;
-      learner.step(std::span(order).subspan(first, batch), training.stream.child(steps++));
-    }
-    return watch.seconds() / static_cast<double>(steps - before);
+    while (steps == before || watch.seconds() < limit) timed.step(0, steps++ % timed.steps());
+    return watch.seconds() / static_cast<double>((steps - before) * width);
   };
   mean_time_over(seconds / 4);
   return mean_time_over(seconds);

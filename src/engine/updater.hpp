@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/network.hpp"
+#include "engine/network_node.hpp"
 #include "model/recipe.hpp"
 
 namespace deepassay::engine {

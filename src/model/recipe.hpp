@@ -131,6 +131,9 @@ struct Recipe {
   bool drop_last = false;
 
   bool has_validation() const { return validation_split > 0 || !validation_data.empty(); }
+  bool watches_validation() const {
+    return early_stopping.needs_validation() || plateau.needs_validation();
+  }
   /// How many of a training set's rows are left to train on.
   std::size_t trained_rows(std::size_t rows) const;
 };

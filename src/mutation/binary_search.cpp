@@ -24,4 +24,21 @@ void BinarySearch::record(bool killed) {
     next_ = middle;
 }
 
+std::vector<double> BinarySearch::outlook(int rounds) const {
+  std::vector<double> values;
+  std::vector<BinarySearch> states{*this};
+  for (int round = 0; round < rounds; ++round) {
+    std::vector<BinarySearch> following;
+    for (const BinarySearch& state : states) {
+      for (const bool killed : {true, false}) {
+        BinarySearch& after = following.emplace_back(state);
+        after.record(killed);
+        if (after.next_) values.push_back(*after.next_);
+      }
+    }
+    states = std::move(following);
+  }
+  return values;
+}
+
 }  // namespace deepassay::mutation

@@ -27,6 +27,9 @@ class BinarySearch {
   /// Answers next().
   void record(bool killed);
 
+  /// What it may ask for in the `rounds` after next(), the sooner ones first.
+  std::vector<double> outlook(int rounds) const;
+
   /// The mildest value killed so far.
   std::optional<double> boundary() const { return boundary_; }
   double last_survivor() const { return survivor_; }

@@ -16,13 +16,22 @@ class CampaignRun {
   CampaignRun(Plan& plan, Runner& runner)
       : plan_(plan), runner_(runner), campaign_(start_campaign(plan, runner)) {}
 
+  ~CampaignRun() { runner_.rest(); }
+  CampaignRun(const CampaignRun&) = delete;
+  CampaignRun& operator=(const CampaignRun&) = delete;
+
   Campaign run() {
     std::vector<Mutant> first_round = plan_.mutants();
     first_round.insert(first_round.begin(), plan_.control());
-    campaign_.mutants = judge_mutants(first_round, plan_, runner_, campaign_, "mutants");
+    std::vector<Mutant> first_probes;
+    for (const Search& search : plan_.searches())
+      first_probes.push_back(plan_.possible_probe(search, search.range.extreme));
+    campaign_.mutants =
+        judge_mutants(first_round, plan_, runner_, campaign_, "mutants", first_probes);
     campaign_.control = campaign_.mutants.front();
     campaign_.mutants.erase(campaign_.mutants.begin());
     search();
+    runner_.rest();
     if (plan_.settings().pool) add_posteriors(plan_, campaign_);
     if (!plan_.settings().early_stop) analyse_inputs(plan_, runner_, campaign_);
     return std::move(campaign_);
@@ -46,6 +55,31 @@ class CampaignRun {
     });
   }
 
+  /// One run then answers three rounds of a search over the epochs.
+  std::vector<std::shared_ptr<const Variant>> later_stages(const Search& search,
+                                                           const BinarySearch& state) const {
+    std::vector<std::shared_ptr<const Variant>> stages;
+    for (const double value : state.outlook(2))
+      stages.push_back(plan_.possible_probe(search, value).variant);
+    return stages;
+  }
+
+  /// Either answer to this round's probes leads to one of these.
+  std::vector<Mutant> next_probes() const {
+    std::vector<Mutant> probes;
+    for (const FinishedSearch& searched : campaign_.searches) {
+      if (searched.search.kind->one_stream) continue;
+      std::set<double> seen;
+      for (const BinarySearch& state : searched.sets) {
+        for (const double value : state.outlook(1)) {
+          if (seen.insert(value).second)
+            probes.push_back(plan_.possible_probe(searched.search, value));
+        }
+      }
+    }
+    return probes;
+  }
+
   /// The probes that searches wait for and that were not tested yet.
   std::vector<Mutant> wanted_probes() {
     std::vector<Mutant> probes;
@@ -57,6 +91,8 @@ class CampaignRun {
         const auto is_this = [&](const JudgedMutant& other) { return other.mutant.id == probe.id; };
         if (std::ranges::count(probes, probe.id, &Mutant::id) == 0 &&
             std::ranges::none_of(campaign_.mutants, is_this)) {
+          if (searched.search.kind->one_stream && state.boundary())
+            probe.stages = later_stages(searched.search, state);
           probes.push_back(std::move(probe));
         }
       }
@@ -66,8 +102,9 @@ class CampaignRun {
 
   /// False once all have ended.
   bool advance_searches(int round) {
-    std::ranges::move(judge_mutants(wanted_probes(), plan_, runner_, campaign_,
-                                    fmt::format("search round {}", round)),
+    const std::vector<Mutant> probes = wanted_probes();
+    std::ranges::move(judge_mutants(probes, plan_, runner_, campaign_,
+                                    fmt::format("search round {}", round), next_probes()),
                       std::back_inserter(campaign_.mutants));
     bool advanced = false;
     for (FinishedSearch& searched : campaign_.searches) {

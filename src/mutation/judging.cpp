@@ -37,8 +37,12 @@ struct Trial {
 
 class Judging {
  public:
-  Judging(const Plan& plan, Runner& runner, Campaign& campaign)
-      : plan_(plan), settings_(plan.settings()), runner_(runner), campaign_(campaign) {}
+  Judging(const Plan& plan, Runner& runner, Campaign& campaign, std::span<const Mutant> outlook)
+      : plan_(plan),
+        settings_(plan.settings()),
+        runner_(runner),
+        campaign_(campaign),
+        outlook_(outlook) {}
 
   std::vector<JudgedMutant> judge(const std::vector<Mutant>& mutants, const std::string& stage) {
     for (const Mutant& mutant : mutants) {
@@ -63,27 +67,59 @@ class Judging {
     return std::min(stats::least_instances_to_predict, settings_.instances);
   }
 
+  Job job_of(const Mutant& mutant, std::size_t instance) const {
+    Job job = plan_.job(mutant, instance);
+    if (settings_.early_stop) {
+      job.first_set = Subject::test_index;
+      job.end_set = job.first_set + 1;
+    }
+    return job;
+  }
+
+  /// The next instances of the trials that are in this round, and then the outlook's first ones.
+  std::vector<Job> expected_jobs() const {
+    constexpr std::size_t enough = 1024;
+    std::vector<Job> jobs;
+    for (std::size_t ahead = 0; ahead < settings_.instances && jobs.size() < enough; ++ahead) {
+      for (const Trial& trial : trials_) {
+        if (trial.instances.size() < trial.wanted && trial.wanted + ahead < settings_.instances)
+          jobs.push_back(job_of(trial.judged.mutant, trial.wanted + ahead));
+      }
+    }
+    for (const Mutant& mutant : outlook_) {
+      for (std::size_t i = 0;
+           plan_.trains(mutant) && i < std::min(enough, first_round_size(mutant)); ++i)
+        jobs.push_back(job_of(mutant, i));
+    }
+    return jobs;
+  }
+
   /// False if no trial wants an instance.
   bool run_round(const std::string& stage) {
+    std::vector<Job> expected = expected_jobs();
     std::vector<Job> jobs;
     std::vector<std::pair<Trial*, std::size_t>> places;
     for (Trial& trial : trials_) {
       for (std::size_t index = trial.instances.size(); index < trial.wanted; ++index) {
-        jobs.push_back(plan_.job(trial.judged.mutant, index));
+        jobs.push_back(job_of(trial.judged.mutant, index));
         places.emplace_back(&trial, index);
       }
       trial.instances.resize(trial.wanted);
       for (SetVerdict& set : trial.judged.sets) set.pool.resize(trial.wanted);
     }
+    if (jobs.empty()) return false;
+    runner_.expect(std::move(expected));
     runner_.run(plan_.subject(), jobs, stage, [&](std::size_t job, const Instance& instance) {
       const auto [trial, index] = places[job];
-      for (std::size_t set = plan_.first_set(); set < campaign_.sets.size(); ++set)
+      for (std::size_t set = 0; set < campaign_.sets.size(); ++set) {
+        if (!campaign_.sets[set].judged) continue;
         trial->judged.sets[set].pool[index] =
             campaign_.sets[set].measure(plan_.subject(), instance);
+      }
       trial->instances[index] = {instance.status, instance.reason};
       if (!instance.cpu.empty()) campaign_.cpus.insert(instance.cpu);
     });
-    return !jobs.empty();
+    return true;
   }
 
   void stop_or_go_on(Trial& trial) const {
@@ -145,6 +181,7 @@ class Judging {
   const Settings& settings_;
   Runner& runner_;
   Campaign& campaign_;
+  std::span<const Mutant> outlook_;
   std::vector<Trial> trials_;
 };
 
@@ -152,8 +189,8 @@ class Judging {
 
 std::vector<JudgedMutant> judge_mutants(const std::vector<Mutant>& mutants, const Plan& plan,
                                         Runner& runner, Campaign& campaign,
-                                        const std::string& stage) {
-  return Judging(plan, runner, campaign).judge(mutants, stage);
+                                        const std::string& stage, std::span<const Mutant> outlook) {
+  return Judging(plan, runner, campaign, outlook).judge(mutants, stage);
 }
 
 // As in a real campaign, all mutants meet the same originals, so that their kills add up to a

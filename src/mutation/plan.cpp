@@ -136,6 +136,13 @@ void Plan::add_grid(const OperatorRequest& request, const Layer* layer) {
 }
 
 Mutant Plan::make_mutant(const Operator& kind, const Json& value, const Layer* layer) {
+  auto [mutant, behaviour] = draft_mutant(kind, value, layer);
+  first_with_behaviour_.emplace(std::move(behaviour), mutant.id);
+  return mutant;
+}
+
+std::pair<Mutant, std::string> Plan::draft_mutant(const Operator& kind, const Json& value,
+                                                  const Layer* layer) const {
   Change change = kind.change({context_, value, layer});
   Mutant mutant{.id = std::string(kind.name),
                 .kind = &kind,
@@ -158,9 +165,10 @@ Mutant Plan::make_mutant(const Operator& kind, const Json& value, const Layer* l
                                     ? to_text(describe_edit(*mutant.after_training))
                                     : mutant.variant->behaviour(subject());
   mutant.no_op = behaviour == original_behaviour_;
-  const std::string& first = first_with_behaviour_.emplace(behaviour, mutant.id).first->second;
-  if (!mutant.no_op && first != mutant.id) mutant.same_as = first;
-  return mutant;
+  const auto first = first_with_behaviour_.find(behaviour);
+  if (!mutant.no_op && first != first_with_behaviour_.end() && first->second != mutant.id)
+    mutant.same_as = first->second;
+  return {mutant, behaviour};
 }
 
 Names Plan::warnings() const {
@@ -196,6 +204,10 @@ Mutant Plan::probe(const Search& search, double value) {
   return mutant;
 }
 
+Mutant Plan::possible_probe(const Search& search, double value) const {
+  return draft_mutant(*search.kind, number_value(value), nullptr).first;
+}
+
 stats::KillRule Plan::kill_rule(double least_difference) const {
   return {settings_.test, subject().metric.type().lower_is_better, settings_.conventions,
           least_difference};
@@ -211,7 +223,12 @@ std::vector<Job> Plan::original_jobs(std::size_t count) const {
 }
 
 Job Plan::job(const Mutant& mutant, std::size_t instance) const {
-  if (!mutant.after_training) return {mutant.variant, mutant.stream, instance};
+  if (!mutant.after_training) {
+    return {.variant = mutant.variant,
+            .stream = mutant.stream,
+            .replicate = instance,
+            .stages = mutant.stages};
+  }
   Job edited = first_original_;
   if (!settings_.quick) edited.replicate = instance;
   edited.after = AfterTraining{mutant.after_training, mutant.stream.child(instance)};

@@ -23,6 +23,8 @@ struct Mutant {
   /// For a post-training mutant, whose instance i is an edit of original i.
   std::shared_ptr<const ModelEdit> after_training;
   Stream stream{0};
+  /// See Job::stages.
+  std::vector<std::shared_ptr<const Variant>> stages;
   /// Binary search asked for it, so it enters no k-score.
   bool probe = false;
   /// It trains as the original does, or as an earlier mutant does.
@@ -64,6 +66,9 @@ class Plan {
   /// Equal values give equal mutants.
   Mutant probe(const Search& search, double value);
 
+  /// What probe() would give now, without a trace in later mutants.
+  Mutant possible_probe(const Search& search, double value) const;
+
   stats::KillRule kill_rule(double least_difference = 0) const;
   /// Of the subject's sets, the first that instances are evaluated on.
   std::size_t first_set() const { return settings_.quick ? Subject::test_index : 0; }
@@ -79,7 +84,11 @@ class Plan {
  private:
   void add_operator(const OperatorRequest& request);
   void add_grid(const OperatorRequest& request, const Layer* layer);
+  /// Later mutants that behave as this one does are named as its duplicates.
   Mutant make_mutant(const Operator& kind, const Json& value, const Layer* layer);
+  /// The mutant and its behaviour.
+  std::pair<Mutant, std::string> draft_mutant(const Operator& kind, const Json& value,
+                                              const Layer* layer) const;
 
   Settings settings_;
   Context context_;

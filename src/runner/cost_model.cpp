@@ -28,7 +28,9 @@ double CostModel::seconds_per_trained_row(const Variant& variant) {
   }
   engine::Training training = variant.training(subject_, Stream(0));
   training.recipe.batch_size = batch;
-  const double step = engine::time_step(training, device_, trial_seconds);
+  training.replicate = 0;
+  const double step = engine::time_step(training, device_, trial_seconds) *
+                      static_cast<double>(engine::stack_width(training, device_));
   if (trained_row_seconds_.empty()) steps_are_slow_ = step > trial_seconds;
   return trained_row_seconds_[steps_are_slow_ ? std::to_string(batch) : variant.digest] =
              step / static_cast<double>(batch);
@@ -52,6 +54,7 @@ double CostModel::training_seconds(const Variant& variant) {
   for (const NamedSet& set : subject_.sets) {
     if (set.name == recipe.validation_data) validated = set.data->rows();
   }
+  if (!recipe.watches_validation()) validated = 0;
   return static_cast<double>(recipe.epochs) *
          ((static_cast<double>(variant.trained_rows(subject_)) * seconds_per_trained_row(variant)) +
           (static_cast<double>(validated) * seconds_per_evaluated_row()));

@@ -13,7 +13,8 @@ class CostModel {
  public:
   CostModel(const Subject& subject, engine::Device device) : subject_(subject), device_(device) {}
 
-  /// For all its epochs, as if it neither stopped early nor diverged.
+  /// For all its epochs, and on a card for a whole stack, as if it neither stopped early nor
+  /// diverged.
   double training_seconds(const Variant& variant);
   /// On the sets from this one on.
   double evaluation_seconds(std::size_t first_set);

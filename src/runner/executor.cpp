@@ -7,6 +7,36 @@
 #include "runner/program_job.hpp"
 
 namespace deepassay {
+namespace {
+
+/// The trainings that give a bundle's jobs: one for each replicate, as long as its longest job.
+class Runs {
+ public:
+  Runs(const Subject& subject, std::span<const Job> jobs, const engine::Device& device) {
+    std::map<std::size_t, std::map<std::int64_t, const Job*>> by_replicate;
+    for (const Job& job : jobs) by_replicate[job.replicate][job.variant->recipe.epochs] = &job;
+    for (const auto& [replicate, by_epochs] : by_replicate) {
+      engine::Training training = by_epochs.rbegin()->second->training(subject);
+      for (const auto& [epochs, job] : by_epochs) training.earlier_ends.push_back(epochs);
+      training.earlier_ends.pop_back();
+      trainings_.push_back(std::move(training));
+    }
+    results_ = engine::train_together(trainings_, device);
+  }
+
+  const engine::Trained& of(const Job& job) const {
+    const auto run = std::ranges::find(trainings_, job.replicate, &engine::Training::replicate);
+    const engine::Trained& whole = results_[run - trainings_.begin()];
+    const auto end = std::ranges::find(run->earlier_ends, job.variant->recipe.epochs);
+    return end == run->earlier_ends.end() ? whole : whole.earlier[end - run->earlier_ends.begin()];
+  }
+
+ private:
+  std::vector<engine::Training> trainings_;
+  std::vector<engine::Trained> results_;
+};
+
+}  // namespace
 
 Executor::Executor(const Subject& subject, Store& store, engine::Device device, KeepWeights keep)
     : subject_(subject),
@@ -41,7 +71,7 @@ std::optional<Instance> Executor::recall(const Job& job) const {
   std::optional<Instance> instance = store_.load_instance(job.key(device_));
   if (!instance || instance->status != Instance::Status::trained) return instance;
   instance->outcomes.resize(job.first_set);
-  for (std::size_t set = job.first_set; set < subject_.sets.size(); ++set) {
+  for (std::size_t set = job.first_set; set < job.end_of_sets(subject_); ++set) {
     std::optional<Outcomes> outcomes = stored_outcomes(job, *instance, set);
     if (!outcomes) return std::nullopt;
     instance->outcomes.push_back(std::move(*outcomes));
@@ -56,7 +86,7 @@ bool Executor::can_skip_training(const Job& job) const {
 
 void Executor::evaluate_sets(const Job& job, const TrainedModel& model, Instance& instance) const {
   instance.outcomes.resize(job.first_set);
-  for (std::size_t set = job.first_set; set < subject_.sets.size(); ++set) {
+  for (std::size_t set = job.first_set; set < job.end_of_sets(subject_); ++set) {
     std::optional<Outcomes> outcomes = stored_outcomes(job, instance, set);
     if (!outcomes) {
       outcomes = engine::evaluate({model.graph, model.weights, subject_.task, subject_.recipe.loss},
@@ -75,10 +105,6 @@ std::optional<Weights> Executor::stored_weights(const Job& job) const {
   return weights;
 }
 
-engine::Trained Executor::train(const Job& job) const {
-  return engine::train(job.variant->training(subject_, job.stream.child(job.replicate)), device_);
-}
-
 Weights Executor::weights(const Job& job) const {
   if (!job.file_digest.empty()) return subject_.file_weights;
   const Job parent = job.parent();
@@ -86,7 +112,9 @@ Weights Executor::weights(const Job& job) const {
   std::unique_lock lock(retrained_mutex_);
   std::shared_future<Weights>& entry = retrained_[parent.key(device_)];
   if (!entry.valid())
-    entry = std::async(std::launch::deferred, [this, parent] { return train(parent).weights; });
+    entry = std::async(std::launch::deferred, [this, parent] {
+      return engine::train(parent.training(subject_), device_).weights;
+    });
   const std::shared_future<Weights> retrained = entry;
   lock.unlock();
   return retrained.get();
@@ -148,34 +176,74 @@ Executor::Completed Executor::complete_by_program(const Job& job) const {
   return {std::move(instance), trains};
 }
 
-Executor::Completed Executor::complete(const Job& job) const {
+std::optional<Executor::Completed> Executor::complete_without_training(const Job& job) const {
+  // Another process, or work that was done ahead, may have stored it since it was looked for.
+  if (std::optional<Instance> whole = recall(job)) return Completed{std::move(*whole)};
   if (subject_.program) return complete_by_program(job);
-  if (!job.trains()) return {complete_untrained(job)};
-  const std::string key = job.key(device_);
-  if (std::optional<Instance> stored = store_.load_instance(key)) {
-    if (stored->status != Instance::Status::trained) return {std::move(*stored)};
-    if (const std::optional<Weights> weights = stored_weights(job)) {
-      evaluate_sets(job, {job.variant->graph, *weights}, *stored);
-      return {std::move(*stored)};
+  if (!job.trains()) return Completed{complete_untrained(job)};
+  std::optional<Instance> stored = store_.load_instance(job.key(device_));
+  const std::optional<Weights> weights = stored ? stored_weights(job) : std::nullopt;
+  if (!stored || !weights) return std::nullopt;
+  evaluate_sets(job, {job.variant->graph, *weights}, *stored);
+  return Completed{std::move(*stored)};
+}
+
+std::vector<Job> Executor::missing_stages(std::span<const Job> jobs) const {
+  std::vector<Job> missing;
+  for (const Job& job : jobs) {
+    for (const Job& stage : job.stage_jobs()) {
+      if (keeps_weights(stage) && !can_skip_training(stage)) missing.push_back(stage);
     }
   }
-  const engine::Trained trained = train(job);
+  return missing;
+}
+
+Instance Executor::store_trained(const Job& job, const engine::Trained& trained) const {
   Instance instance{
       .status = trained.divergence ? Instance::Status::diverged : Instance::Status::trained,
       .reason = trained.divergence.value_or(""),
       .curve = trained.curve,
       .cpu = cpu_type()};
-  require_mapped_files_unchanged();
-  // Saved before evaluation, so that a stop from here on costs no training.
   if (!trained.divergence && keeps_weights(job)) {
     Weights changed = trained.weights;
     std::erase_if(changed,
                   [&](const auto& entry) { return job.variant->fixed.contains(entry.first); });
-    store_.save_weights(key, changed);
+    store_.save_weights(job.key(device_), changed);
   }
-  store_.save_instance(key, instance);
-  if (!trained.divergence) evaluate_sets(job, {job.variant->graph, trained.weights}, instance);
-  return {std::move(instance), true};
+  store_.save_instance(job.key(device_), instance);
+  return instance;
+}
+
+std::vector<Executor::Completed> Executor::complete(std::span<const Job> jobs) const {
+  std::vector<Completed> all(jobs.size());
+  std::vector<std::size_t> places;
+  std::vector<Job> wanted;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    if (std::optional<Completed> completed = complete_without_training(jobs[i])) {
+      all[i] = std::move(*completed);
+    } else {
+      places.push_back(i);
+      wanted.push_back(jobs[i]);
+    }
+  }
+  if (wanted.empty()) return all;
+  std::ranges::move(missing_stages(wanted), std::back_inserter(wanted));
+  const Runs runs(subject_, wanted, device_);
+  require_mapped_files_unchanged();
+  // All are saved before any is evaluated, so that a stop from then on costs no training.
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    Instance instance = store_trained(wanted[i], runs.of(wanted[i]));
+    if (i < places.size()) all[places[i]] = {std::move(instance), true};
+  }
+  for (const std::size_t i : places) {
+    if (const engine::Trained& trained = runs.of(jobs[i]); !trained.divergence)
+      evaluate_sets(jobs[i], {jobs[i].variant->graph, trained.weights}, all[i].instance);
+  }
+  return all;
+}
+
+Executor::Completed Executor::complete(const Job& job) const {
+  return std::move(complete(std::span(&job, 1))[0]);
 }
 
 }  // namespace deepassay

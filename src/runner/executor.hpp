@@ -31,6 +31,8 @@ class Executor {
 
   /// Does what the store lacks, and stores it.
   Completed complete(const Job& job) const;
+  /// The same for the jobs of a Bundle.
+  std::vector<Completed> complete(std::span<const Job> jobs) const;
 
   /// Of a job that does not diverge, before any edit of the trained model. It is trained again if
   /// the store lacks them.
@@ -44,7 +46,9 @@ class Executor {
 
  private:
   std::optional<Weights> stored_weights(const Job& job) const;
-  engine::Trained train(const Job& job) const;
+  std::optional<Completed> complete_without_training(const Job& job) const;
+  std::vector<Job> missing_stages(std::span<const Job> jobs) const;
+  Instance store_trained(const Job& job, const engine::Trained& trained) const;
   Instance complete_untrained(const Job& job) const;
   Completed complete_by_program(const Job& job) const;
   std::optional<double> time_limit(const Job& job) const;

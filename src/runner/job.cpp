@@ -9,6 +9,22 @@
 
 namespace deepassay {
 
+engine::Training Job::training(const Subject& subject) const {
+  engine::Training wanted = variant->training(subject, stream.child(replicate));
+  wanted.replicate = replicate;
+  // Only the originals' curves are ever shown.
+  if (!original && !variant->recipe.watches_validation()) wanted.validation.reset();
+  return wanted;
+}
+
+std::vector<Job> Job::stage_jobs() const {
+  std::vector<Job> jobs;
+  jobs.reserve(stages.size());
+  for (const std::shared_ptr<const Variant>& stage : stages)
+    jobs.push_back({stage, stream, replicate});
+  return jobs;
+}
+
 Job Job::parent() const {
   Job job = *this;
   job.after.reset();

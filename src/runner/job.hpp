@@ -28,10 +28,18 @@ struct Job {
   /// If not empty, the digest of the model file's weights, which take the place of training.
   std::string file_digest;
   std::optional<AfterTraining> after;
-  /// The first of the subject's sets that it is evaluated on.
+  /// Of the subject's sets, it is evaluated on those from `first_set` up to before `end_set`.
   std::size_t first_set = 0;
+  std::optional<std::size_t> end_set;
+  /// Other lengths of the same run that later jobs may ask for. Their weights are stored with it.
+  std::vector<std::shared_ptr<const Variant>> stages;
 
   bool trains() const { return file_digest.empty() && !after; }
+  std::size_t end_of_sets(const Subject& subject) const {
+    return end_set.value_or(subject.sets.size());
+  }
+  engine::Training training(const Subject& subject) const;
+  std::vector<Job> stage_jobs() const;
   /// The job that gives the model before it is edited.
   Job parent() const;
   /// Names the job's instance in a store.
@@ -54,7 +62,7 @@ struct Instance {
   std::string reason;
   engine::Curve curve;
   std::string cpu;
-  /// One for each of the subject's sets, if it was trained; empty before Job::first_set.
+  /// If it was trained, one for each set up to the job's last; empty before Job::first_set.
   std::vector<Outcomes> outcomes;
   /// How long a program ran.
   double seconds = 0;

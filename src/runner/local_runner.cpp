@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
@@ -9,82 +10,128 @@
 #include "core/platform.hpp"
 #include "core/stopwatch.hpp"
 #include "program/program.hpp"
+#include "runner/bundles.hpp"
 #include "runner/cost_model.hpp"
 #include "runner/program_job.hpp"
 
 namespace deepassay {
 namespace {
 
-Executor::Completed complete_or_crash(const Executor& executor, const Job& job) {
+std::vector<Executor::Completed> complete_or_crash(const Executor& executor,
+                                                   std::span<const Job> jobs) {
+  std::string reason;
   try {
-    return executor.complete(job);
+    return executor.complete(jobs);
   } catch (const Interrupted&) {
     throw;
   } catch (const RunError&) {
     throw;
   } catch (const std::bad_alloc&) {
-    return {{Instance::Status::crashed, "out of memory; try fewer --jobs"}, true};
+    reason = "out of memory; try fewer --jobs";
   } catch (const std::exception& error) {
     const std::string message = error.what();  // LibTorch appends a stack trace.
-    return {{Instance::Status::crashed, message.substr(0, message.find('\n'))}, true};
+    reason = message.substr(0, message.find('\n'));
   }
+  return {jobs.size(), Executor::Completed{Instance{Instance::Status::crashed, reason}, true}};
 }
 
 int workers_for(const Subject& subject, int wanted) {
   return subject.program && subject.program->runs_alone ? 1 : wanted;
 }
 
-double relative_cost(const Subject& subject, const Job& job) {
-  // A row costs about three times as much to train on as to evaluate.
-  double rows = job.trains() ? 3 * static_cast<double>(job.variant->recipe.epochs) *
-                                   static_cast<double>(job.variant->trained_rows(subject))
-                             : 0;
-  for (const NamedSet& set : std::span(subject.sets).subspan(job.first_set))
-    rows += static_cast<double>(set.data->rows());
-  return rows;
+}  // namespace
+
+std::vector<Executor::Completed> LocalRunner::complete(const Executor& executor,
+                                                       std::vector<Job> jobs,
+                                                       std::span<const Job> unasked) {
+  const std::size_t asked = jobs.size();
+  for (const Job& job : jobs) tally_.foresee(job.stage_jobs());
+  tally_.foresee(unasked);
+  jobs.insert(jobs.end(), unasked.begin(), unasked.end());
+  try {
+    std::vector<Executor::Completed> all = complete_or_crash(executor, jobs);
+    tally_.count_foreseen(unasked);
+    all.resize(asked);
+    return all;
+  } catch (const Interrupted&) {
+    tally_.count_foreseen(unasked);
+    throw;
+  }
 }
 
-}  // namespace
+LocalRunner::Outlook LocalRunner::take_outlook(const Subject& subject) {
+  std::vector<Job> jobs = std::exchange(expected_, {});
+  std::erase_if(jobs, [](const Job& job) { return !job.trains(); });
+  const auto executor =
+      std::make_shared<Executor>(subject, store_, options_.device, options_.keep_weights);
+  Outlook outlook;
+  for (const Bundle& bundle :
+       bundle_jobs(subject, jobs, index_range(0, jobs.size()), options_.device)) {
+    if (options_.device.uses_card_path()) outlook.riders[bundle.name] = bundle.jobs_from(jobs);
+    if (workers_for(subject, options_.workers) == 1) continue;
+    outlook.tasks.push_back({bundle.name, [this, executor, own = bundle.jobs_from(jobs)] {
+                               complete(*executor, {}, own);
+                             }});
+  }
+  return outlook;
+}
+
+void LocalRunner::rest() {
+  expected_.clear();
+  crew_.rest();
+}
 
 void LocalRunner::run(const Subject& subject, std::span<const Job> jobs, const std::string& stage,
                       const InstanceConsumer& consume) {
+  Outlook outlook = take_outlook(subject);
   const Executor executor(subject, store_, options_.device, options_.keep_weights);
   std::mutex mutex;
   std::vector<std::size_t> pending;
-  const auto recall = [&](std::size_t index) {
+  for_each_index(jobs.size(), options_.workers, [&](std::size_t index) {
     std::optional<Instance> instance = executor.recall(jobs[index]);
     const std::scoped_lock lock(mutex);
     if (!instance) {
       pending.push_back(index);
       return;
     }
-    if (jobs[index].trains()) ++counts_.reused;
+    tally_.count_answer(jobs[index], false);
     consume(index, std::move(*instance));
-  };
-  for_each_index(jobs.size(), options_.workers, recall);
-  if (pending.empty()) return;
+  });
   std::ranges::sort(pending);
+  std::vector<Bundle> bundles = bundle_jobs(subject, jobs, pending, options_.device);
+  // The longest first, so that the cores finish together.
+  std::ranges::stable_sort(bundles, std::greater(), &Bundle::cost);
 
   double total_cost = 0;
-  for (const std::size_t index : pending) total_cost += relative_cost(subject, jobs[index]);
   Progress progress{.stage = stage, .total = pending.size()};
   const Stopwatch watch;
-  const auto complete = [&](std::size_t position) {
-    const std::size_t index = pending[position];
-    Executor::Completed completed = complete_or_crash(executor, jobs[index]);
+  const auto deliver = [&](const Bundle& bundle) {
+    const auto riders = outlook.riders.find(bundle.name);
+    std::vector<Executor::Completed> all =
+        complete(executor, bundle.jobs_from(jobs),
+                 riders == outlook.riders.end() ? std::span<const Job>() : riders->second);
     const std::scoped_lock lock(mutex);
-    if (jobs[index].trains()) ++(completed.trained ? counts_.trained : counts_.reused);
-    ++progress.done;
-    progress.share_done += relative_cost(subject, jobs[index]) / total_cost;
-    consume(index, std::move(completed.instance));
+    progress.done += all.size();
+    progress.share_done += bundle.cost / total_cost;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      tally_.count_answer(jobs[bundle.indices[i]], all[i].trained);
+      consume(bundle.indices[i], std::move(all[i].instance));
+    }
   };
   const auto report = [&] {
     const std::scoped_lock lock(mutex);
     progress.seconds = watch.seconds();
-    if (options_.on_progress) options_.on_progress(progress);
+    if (options_.on_progress && !pending.empty()) options_.on_progress(progress);
   };
+  std::vector<Crew::Task> tasks;
+  tasks.reserve(bundles.size());
+  for (const Bundle& bundle : bundles) {
+    total_cost += bundle.cost;
+    tasks.push_back({bundle.name, [&] { deliver(bundle); }});
+  }
   report();
-  for_each_index(pending.size(), workers_for(subject, options_.workers), complete, report);
+  (workers_for(subject, options_.workers) == 1 ? soloist_ : crew_)
+      .run(std::move(tasks), std::move(outlook.tasks), report);
   report();
 }
 
@@ -106,10 +153,12 @@ Estimate LocalRunner::estimate(const Subject& subject, std::span<const Job> jobs
   const Executor executor(subject, store_, options_.device, options_.keep_weights);
   CostModel costs(subject, options_.device);
   Estimate estimate{.workers = workers_for(subject, options_.workers)};
+  std::vector<std::size_t> to_train;
   int pending = 0;
   std::optional<double> program_seconds =
       subject.program ? executor.program_seconds() : std::nullopt;
-  for (const Job& job : jobs) {
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    const Job& job = jobs[index];
     throw_if_interrupted();
     if (executor.recall(job)) {
       if (job.trains()) ++estimate.instances.reused;
@@ -126,11 +175,17 @@ Estimate LocalRunner::estimate(const Subject& subject, std::span<const Job> jobs
       // Starting up is much of a small job, so less work is not counted as less time.
       estimate.seconds += *program_seconds * std::max(1.0, relative_work(subject, *job.variant));
     } else {
-      estimate.seconds += costs.evaluation_seconds(job.first_set) +
-                          (trains ? costs.training_seconds(*job.variant) : 0);
+      estimate.seconds += costs.evaluation_seconds(job.first_set);
+      if (trains) to_train.push_back(index);
     }
     estimate.bytes += costs.outcome_bytes(job.first_set, executor.keeps_outputs(job)) +
                       (trains && executor.keeps_weights(job) ? costs.weight_bytes() : 0);
+  }
+  for (const Bundle& bundle : bundle_jobs(subject, jobs, to_train, options_.device)) {
+    double longest = 0;
+    for (const std::size_t index : bundle.indices)
+      longest = std::max(longest, costs.training_seconds(*jobs[index].variant));
+    estimate.seconds += longest;
   }
   estimate.seconds /= std::max(1, std::min({pending, estimate.workers, usable_cores()}));
   return estimate;

@@ -41,6 +41,13 @@ class Runner {
   virtual void run(const Subject& subject, std::span<const Job> jobs, const std::string& stage,
                    const InstanceConsumer& consume) = 0;
 
+  /// Names jobs that the run after the next may ask for, the likeliest first. Cores that the next
+  /// run leaves idle can start on them, so its subject must live until rest() or a run that has no
+  /// such list.
+  virtual void expect(std::vector<Job> /*jobs*/) {}  // NOLINT(performance-unnecessary-value-param)
+  /// Gives up all work on expected jobs.
+  virtual void rest() {}
+
   /// Reads back jobs that were run without a crash, a few groups at a time, so that memory
   /// does not grow with their number.
   virtual void revisit(const Subject& subject, std::span<const std::vector<Job>> groups,

@@ -108,7 +108,7 @@ TEST_F(Stored, KeysStayAsUsersStoresHoldThem) {
   folder.write("t.csv", "a,b,y\n1,2,0\n3,4,1\n");
   const Json set{{"path", "t.csv"}, {"label", "y"}};
   const Subject subject = load_blobs(folder, {{"data", {{"train", set}, {"test", set}}}}).subject;
-  EXPECT_EQ(original_jobs(subject, 1)[0].key({}), "c1aa2c3c6c4f9e3d366c5b9a8f1b9d45")
+  EXPECT_EQ(original_jobs(subject, 1)[0].key({}), "a38d5af0ef1eb8e5104441962b42a35a")
       << "only a new numerics_version may change this";
 }
 

@@ -3,9 +3,9 @@
 #include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/conv2d.h>
 #include <ATen/ops/convolution_backward.h>
-#include <ATen/ops/empty.h>
 #include <torch/csrc/autograd/custom_function.h>
 
+#include "engine/kernels/elementwise.hpp"
 #include "engine/kernels/max_pool.hpp"
 #include "engine/kernels/sparse_conv.hpp"
 
@@ -19,12 +19,26 @@ std::span<std::int32_t> integers_of(const Tensor& tensor) {
   return {tensor.data_ptr<std::int32_t>(), static_cast<std::size_t>(tensor.numel())};
 }
 
-struct MaxPool : torch::autograd::Function<MaxPool> {
+/// Our kernels read past an image's end, where a tensor has no slack.
+const float* with_slack(std::span<const float> images, std::size_t index, std::size_t size,
+                        Buffer<float>& buffer) {
+  if (((index + 1) * size) + slack <= images.size()) return &images[index * size];
+  std::ranges::copy(images.subspan(index * size, size), buffer.sized(size).begin());
+  return buffer.values().data();
+}
+
+struct Pooling : torch::autograd::Function<Pooling> {
   static Tensor forward(AutogradContext* context, const Tensor& images, const Window& window) {
     const Shape shape{images.size(0), window.rows.output, window.columns.output, window.channels};
-    Tensor maxima = host_tensor(shape);
-    const Tensor sources = at::empty(shape, at::kInt);
-    max_pool(window, floats_of(images), floats_of(maxima), integers_of(sources));
+    Tensor maxima = tensor_with_slack(shape);
+    const Tensor sources = tensor_with_slack(shape, at::kInt);
+    const MaxPool pool(window);
+    Buffer<float> last;
+    for (std::int64_t image = 0; image < shape[0]; ++image) {
+      const std::size_t start = image * pool.pooled_size();
+      pool.forward(with_slack(floats_of(images), image, pool.image_size(), last),
+                   &floats_of(maxima)[start], &integers_of(sources)[start]);
+    }
     context->save_for_backward({sources});
     context->saved_data["shape"] = images.sizes();
     return maxima;
@@ -34,8 +48,8 @@ struct MaxPool : torch::autograd::Function<MaxPool> {
     const Tensor sources = context->get_saved_variables()[0];
     const Tensor incoming = gradients[0].contiguous();
     const Tensor outgoing = host_tensor(context->saved_data["shape"].toIntVector());
-    max_pool_backward(static_cast<std::size_t>(sources.size(0)), floats_of(incoming),
-                      integers_of(sources), floats_of(outgoing));
+    max_pool_backward(sources.size(0), sources.size(3), floats_of(incoming), integers_of(sources),
+                      floats_of(outgoing));
     return {outgoing, Tensor()};
   }
 };
@@ -70,19 +84,28 @@ struct Convolution : torch::autograd::Function<Convolution> {
     const Window window{axis(0), axis(1), images.size(3)};
     const std::int64_t filters = kernel.size(3);
 
-    if (!is_worth_sparse(window, filters, floats_of(incoming))) {
+    if (!SparseConvGradients::suits(window, filters) ||
+        3 * count_zeros(floats_of(incoming)) < 2 * floats_of(incoming).size()) {
       const auto [of_images, of_kernel, of_bias] = at::convolution_backward(
           channels_second(incoming), channels_second(images), to_torch_kernel(kernel),
           Shape{filters}, strides, {0, 0}, {1, 1}, false, {0, 0}, 1, {for_images, true, has_bias});
       return {for_images ? of_images.permute({0, 2, 3, 1}) : Tensor(),
               of_kernel.permute({2, 3, 1, 0}), has_bias ? of_bias : Tensor(), Tensor()};
     }
-    const Tensor of_images = host_tensor(for_images ? images.sizes().vec() : Shape{0});
-    const Tensor of_kernel = host_tensor(kernel.sizes().vec());
-    const Tensor of_bias = host_tensor({filters});
-    sparse_conv_backward({window, filters, floats_of(images), floats_of(kernel),
-                          floats_of(incoming), floats_of(of_kernel), floats_of(of_bias),
-                          floats_of(of_images)});
+    const Tensor of_images = tensor_with_slack(for_images ? images.sizes().vec() : Shape{0});
+    const Tensor of_kernel = kernel.new_zeros(kernel.sizes());
+    const Tensor of_bias = kernel.new_zeros({filters});
+    const std::size_t image_size = images.numel() / images.size(0);
+    const std::size_t output_size = incoming.numel() / images.size(0);
+    SparseConvGradients sparse(window, filters);
+    sparse.start(floats_of(kernel));
+    Buffer<float> last;
+    for (std::int64_t image = 0; image < images.size(0); ++image) {
+      sparse.add_image(with_slack(floats_of(images), image, image_size, last),
+                       floats_of(incoming).subspan(image * output_size, output_size), {},
+                       for_images ? &floats_of(of_images)[image * image_size] : nullptr);
+    }
+    sparse.add_sums(floats_of(of_kernel), floats_of(of_bias));
     return {for_images ? of_images : Tensor(), of_kernel, has_bias ? of_bias : Tensor(), Tensor()};
   }
 };
@@ -103,7 +126,7 @@ Tensor conv2d_kernel(const Tensor& images, const Tensor& kernel, const std::opti
 }
 
 Tensor max_pool_kernel(const Tensor& images, const Window& window) {
-  return MaxPool::apply(images.contiguous(), window);
+  return Pooling::apply(images.contiguous(), window);
 }
 
 }  // namespace deepassay::engine

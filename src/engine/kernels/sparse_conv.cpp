@@ -2,187 +2,217 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
-#include <vector>
 
 #include "core/platform.hpp"
-#include "engine/kernels/lanes.hpp"
 
 namespace deepassay::engine {
 namespace {
 
-/// Vectors that are summed at once; their sums and offsets all stay in registers.
-constexpr std::size_t group_size = 6;
+using Term = SparseConvGradients::Term;
+using Lines = SparseConvGradients::Lines;
 
-/// A non-zero gradient, and where the values that it multiplies start.
-struct Term {
-  float factor;
-  std::int32_t start;
+/// Sums that stay in registers.
+constexpr std::size_t most_vectors = 12;
+constexpr std::size_t most_rows = 6;
+
+std::size_t whole_vectors(std::size_t floats) { return (floats + lanes - 1) / lanes * lanes; }
+
+/// Some rows of windows, in an image or in the packed kernel.
+template <class T>
+struct Patches {
+  T* values;
+  std::size_t row_step;
+
+  Patches from(std::size_t row, std::size_t vector) const {
+    return {values + (row * row_step) + (vector * lanes), row_step};
+  }
 };
 
-/// A window's cells as vectors: each row of it is one run in the image. The last vector of a run
-/// may reach past it, into lanes that the packed kernel holds as zeros.
-struct Patch {
-  std::int64_t run;
-  std::int64_t padded_run;
-  std::int64_t size;
-  std::vector<std::int64_t> in_image;
-  std::vector<std::int64_t> in_kernel;
+struct Products {
+  const Lines& lines;
+  Patches<const float> source;
+  Patches<float> target;
+  /// Of each line's patch in the target.
+  const Offsets& starts;
+};
 
-  explicit Patch(const Window& window)
-      : run(window.columns.size * window.channels),
-        padded_run((run + lanes - 1) / lanes * lanes),
-        size(window.rows.size * padded_run) {
-    for (std::int64_t cell = 0; cell < size; cell += lanes) {
-      in_image.push_back((cell / padded_run * window.columns.input * window.channels) +
-                         (cell % padded_run));
-      in_kernel.push_back(cell);
+/// Adds each line's terms, times their patches of the source, to its patch of the target.
+template <std::size_t Rows, std::size_t Across>
+void add_lines(const Products& task) {
+  for (std::size_t line = 0; line < task.starts.size(); ++line) {
+    const std::span terms(&task.lines.terms[line * task.lines.room], task.lines.counts[line]);
+    if (terms.empty()) continue;
+    std::array<Floats, Rows * Across> sums;
+#pragma GCC unroll 12
+    for (Floats& sum : sums) sum = Floats{};
+    Floats values;
+    for (const auto& [factor, start] : terms) {
+#pragma GCC unroll 12
+      for (std::size_t v = 0; v < Rows * Across; ++v) {
+        load(values, task.source.from(v / Across, v % Across).values + start);
+        sums[v] += values * factor;
+      }
+    }
+    const Patches<float> target{task.target.values + task.starts[line], task.target.row_step};
+#pragma GCC unroll 12
+    for (std::size_t v = 0; v < Rows * Across; ++v) {
+      float* place = target.from(v / Across, v % Across).values;
+      load(values, place);
+      store(place, values + sums[v]);
     }
   }
+}
 
-  /// Where an element of the kernel lies once each filter's patch is contiguous.
-  std::size_t packed(std::int64_t index, std::int64_t filters) const {
-    const std::int64_t cell = index / filters;
-    return (index % filters * size) + (cell / run * padded_run) + (cell % run);
-  }
-};
-
-/// target[to[v]] += the sum over terms of factor * source[start + from[v]], for each vector v.
-template <std::size_t Vectors>
-void add_products(std::span<const Term> terms, const float* source,
-                  std::span<const std::int64_t> from, float* target, const std::int64_t* to) {
-  if constexpr (Vectors > 1) {
-    if (from.size() < Vectors) {
-      add_products<Vectors - 1>(terms, source, from, target, to);
+template <std::size_t Rows, std::size_t Across>
+void add_rows(const Products& task, std::size_t rows) {
+  if constexpr (Rows > 1) {
+    if (rows < Rows) {
+      add_rows<Rows - 1, Across>(task, rows);
       return;
     }
   }
-  std::array<Floats, Vectors> sums{};
-  Floats values;
-  for (const auto& [factor, start] : terms) {
-#pragma GCC unroll 8
-    for (std::size_t v = 0; v < Vectors; ++v) {
-      std::memcpy(&values, source + start + from[v], sizeof(values));
-      sums[v] += values * factor;
+  add_lines<Rows, Across>(task);
+}
+
+template <std::size_t Across>
+void add_columns(const Products& task, std::size_t rows, std::size_t across) {
+  if constexpr (Across > 1) {
+    if (across < Across) {
+      add_columns<Across - 1>(task, rows, across);
+      return;
     }
   }
-#pragma GCC unroll 8
-  for (std::size_t v = 0; v < Vectors; ++v) {
-    std::memcpy(&values, target + to[v], sizeof(values));
-    values += sums[v];
-    std::memcpy(target + to[v], &values, sizeof(values));
+  constexpr std::size_t at_once = std::min(most_rows, most_vectors / Across);
+  for (std::size_t row = 0; row < rows; row += at_once) {
+    add_rows<at_once, Across>(
+        {task.lines, task.source.from(row, 0), task.target.from(row, 0), task.starts}, rows - row);
   }
 }
 
-/// The non-zero entries of each line of a matrix.
-class TermLists {
- public:
-  explicit TermLists(std::size_t entries) : terms_(entries + 1) {}
-
-  /// Entry k of line i is at values[i * line_step + k * entry_step], and starts at starts[k].
-  void collect(const float* values, std::size_t lines, std::size_t line_step,
-               std::size_t entry_step, std::span<const std::int32_t> starts) {
-    ends_.assign(1, 0);
-    Term* next = terms_.data();
-    for (std::size_t line = 0; line < lines; ++line) {
-      const float* value = values + (line * line_step);
-      // Always written and only sometimes kept, as a branch here would often be mispredicted.
-      for (const std::int32_t start : starts) {
-        *next = {*value, start};
-        next += *value != 0 ? 1 : 0;
-        value += entry_step;
-      }
-      ends_.push_back(next - terms_.data());
-    }
-  }
-
-  std::span<const Term> line(std::size_t index) const {
-    return std::span(terms_).subspan(ends_[index], ends_[index + 1] - ends_[index]);
-  }
-
- private:
-  std::vector<Term> terms_;
-  std::vector<std::size_t> ends_;
-};
-
-/// For each line, adds its terms' products with a patch of `source` to a patch of `target`.
-void add_lines(const TermLists& lists, const float* source, std::span<const std::int64_t> from,
-               float* target, std::span<const std::int64_t> to,
-               std::span<const std::int32_t> target_starts) {
-  for (std::size_t first = 0; first < from.size(); first += group_size) {
-    for (std::size_t line = 0; line < target_starts.size(); ++line) {
-      if (lists.line(line).empty()) continue;
-      add_products<group_size>(lists.line(line), source, from.subspan(first),
-                               target + target_starts[line], &to[first]);
-    }
+DEEPASSAY_VECTORIZED
+void add_products(const Products& task, std::size_t rows, std::size_t vectors) {
+  for (std::size_t v = 0; v < vectors; v += most_vectors) {
+    add_columns<most_vectors>(
+        {task.lines, task.source.from(0, v), task.target.from(0, v), task.starts}, rows,
+        vectors - v);
   }
 }
 
-/// Where the window of each output pixel starts in the image.
-std::vector<std::int32_t> window_starts(const Window& window) {
-  std::vector<std::int32_t> starts;
+void make_room(Lines& lines, std::size_t count, std::size_t room) {
+  // An odd length spreads the lines over the cache.
+  lines.room = room | 1U;
+  lines.terms.resize((count * lines.room) + 1);
+  lines.counts.assign(count, 0);
+}
+
+}  // namespace
+
+Offsets window_starts(const Window& window) {
+  Offsets starts;
   for (std::int64_t row = 0; row < window.rows.output; ++row) {
     for (std::int64_t column = 0; column < window.columns.output; ++column) {
       const std::int64_t cell =
           (row * window.rows.stride * window.columns.input) + (column * window.columns.stride);
-      starts.push_back(static_cast<std::int32_t>(cell * window.channels));
+      starts.push_back(cell * window.channels);
     }
   }
   return starts;
 }
 
-}  // namespace
-
-DEEPASSAY_VECTORIZED
-bool is_worth_sparse(const Window& window, std::int64_t filters,
-                     std::span<const float> output_gradient) {
-  // Each image passes over the whole kernel, which must stay in cache and be used often enough.
-  if (Patch(window).size * filters > 100'000 || window.rows.output * window.columns.output < 32)
-    return false;
-  const auto zeros = std::count(output_gradient.begin(), output_gradient.end(), 0.0F);
-  return 3 * zeros >= 2 * std::ssize(output_gradient);
+bool SparseConvGradients::suits(const Window& window, std::int64_t filters) {
+  const std::size_t patch = window.rows.size * whole_vectors(window.columns.size * window.channels);
+  return patch * filters <= 100'000 && window.rows.output * window.columns.output >= 32;
 }
 
-DEEPASSAY_VECTORIZED
-void sparse_conv_backward(const ConvBackward& task) {
-  const Patch patch(task.window);
-  const auto filters = static_cast<std::size_t>(task.filters);
-  const std::vector<std::int32_t> pixel_starts = window_starts(task.window);
-  const std::size_t pixels = pixel_starts.size();
-  const std::size_t image_size =
-      task.window.rows.input * task.window.columns.input * task.window.channels;
-  std::vector<std::int32_t> filter_starts(filters);
-  for (std::size_t i = 0; i < filters; ++i)
-    filter_starts[i] = static_cast<std::int32_t>(i * patch.size);
+SparseConvGradients::SparseConvGradients(const Window& window, std::int64_t filters)
+    : filters_(filters),
+      kernel_rows_(window.rows.size),
+      run_(window.columns.size * window.channels),
+      padded_run_(whole_vectors(run_)),
+      image_row_(window.columns.input * window.channels),
+      image_size_(window.rows.input * image_row_),
+      pixel_starts_(window_starts(window)),
+      filter_starts_(evenly(filters_, kernel_rows_ * padded_run_)) {}
 
-  std::vector<float> kernel(filters * patch.size);
-  for (std::int64_t i = 0; i < std::ssize(task.kernel); ++i)
-    kernel[patch.packed(i, task.filters)] = task.kernel[i];
-  std::vector<float> kernel_gradient(kernel.size());
-  std::ranges::fill(task.bias_gradient, 0.0F);
-  std::vector<float> image(image_size + lanes);  // With room for the vectors that overreach.
-  TermLists lists(pixels * filters);
-
-  for (std::size_t index = 0; index < task.images.size() / image_size; ++index) {
-    const float* gradient = &task.output_gradient[index * pixels * filters];
-    std::ranges::copy(task.images.subspan(index * image_size, image_size), image.begin());
-    lists.collect(gradient, filters, 1, filters, pixel_starts);
-    add_lines(lists, image.data(), patch.in_image, kernel_gradient.data(), patch.in_kernel,
-              filter_starts);
-    for (std::size_t filter = 0; filter < filters; ++filter) {
-      float sum = 0;
-      for (const Term& term : lists.line(filter)) sum += term.factor;
-      task.bias_gradient[filter] += sum;
+template <class Visit>
+void SparseConvGradients::for_each_weight(const Visit& visit) const {
+  std::size_t index = 0;
+  for (std::size_t row = 0; row < kernel_rows_; ++row) {
+    for (std::size_t cell = 0; cell < run_; ++cell) {
+      for (const std::size_t start : filter_starts_)
+        visit(index++, start + (row * padded_run_) + cell);
     }
-    if (task.images_gradient.empty()) continue;
-    std::ranges::fill(image, 0.0F);
-    lists.collect(gradient, pixels, filters, 1, filter_starts);
-    add_lines(lists, kernel.data(), patch.in_kernel, image.data(), patch.in_image, pixel_starts);
-    std::copy_n(image.begin(), image_size, &task.images_gradient[index * image_size]);
   }
-  for (std::int64_t i = 0; i < std::ssize(task.kernel); ++i) {
-    task.kernel_gradient[i] = kernel_gradient[patch.packed(i, task.filters)];
+}
+
+void SparseConvGradients::start(std::span<const float> kernel) {
+  const std::size_t size = filters_ * kernel_rows_ * padded_run_;
+  std::ranges::fill(kernel_sums_.sized(size), 0.0F);
+  bias_sums_.assign(filters_, 0);
+  if (kernel.empty()) return;
+  const std::span<float> packed = kernel_.sized(size);
+  for_each_weight([&](std::size_t index, std::size_t place) { packed[place] = kernel[index]; });
+}
+
+// The terms start at their pixel's number for now.
+void SparseConvGradients::collect_by_filter(std::span<const float> values,
+                                            std::span<const std::int32_t> pixels) {
+  make_room(by_filter_, filters_, values.size() / filters_);
+  for (std::size_t filter = 0; filter < filters_; ++filter) {
+    Term* const first = &by_filter_.terms[filter * by_filter_.room];
+    Term* next = first;
+    std::int32_t cell = 0;
+    // Always written and only sometimes kept, as a branch here would often be mispredicted.
+    for (std::size_t at = filter; at < values.size(); at += filters_, ++cell) {
+      *next = {values[at], pixels.empty() ? cell : pixels[at]};
+      next += values[at] != 0 ? 1 : 0;
+    }
+    by_filter_.counts[filter] = static_cast<std::uint32_t>(next - first);
   }
+}
+
+void SparseConvGradients::add_image(const float* image, std::span<const float> values,
+                                    std::span<const std::int32_t> pixels, float* image_gradient) {
+  collect_by_filter(values, pixels);
+  const bool for_image = image_gradient != nullptr;
+  if (for_image) make_room(by_pixel_, pixel_starts_.size(), filters_);
+  for (std::size_t filter = 0; filter < filters_; ++filter) {
+    const auto filter_start = static_cast<std::int32_t>(filter_starts_[filter]);
+    float sum = 0;
+    for (Term& term :
+         std::span(&by_filter_.terms[filter * by_filter_.room], by_filter_.counts[filter])) {
+      const auto pixel = static_cast<std::size_t>(term.start);
+      if (for_image) {
+        by_pixel_.terms[(pixel * by_pixel_.room) + by_pixel_.counts[pixel]++] = {term.factor,
+                                                                                 filter_start};
+      }
+      term.start = static_cast<std::int32_t>(pixel_starts_[pixel]);
+      sum += term.factor;
+    }
+    bias_sums_[filter] += sum;
+  }
+  add_products({by_filter_,
+                {image, image_row_},
+                {kernel_sums_.values().data(), padded_run_},
+                filter_starts_},
+               kernel_rows_, padded_run_ / lanes);
+  if (!for_image) return;
+  std::fill_n(image_gradient, image_size_, 0.0F);
+  add_products({by_pixel_,
+                {kernel_.values().data(), padded_run_},
+                {image_gradient, image_row_},
+                pixel_starts_},
+               kernel_rows_, padded_run_ / lanes);
+}
+
+void SparseConvGradients::add_sums(std::span<float> kernel_gradient,
+                                   std::span<float> bias_gradient) const {
+  const std::span<const float> sums = kernel_sums_.values();
+  if (!kernel_gradient.empty()) {
+    for_each_weight(
+        [&](std::size_t index, std::size_t place) { kernel_gradient[index] += sums[place]; });
+  }
+  for (std::size_t i = 0; i < bias_gradient.size(); ++i) bias_gradient[i] += bias_sums_[i];
 }
 
 }  // namespace deepassay::engine

@@ -1,30 +1,73 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
+#include <vector>
 
+#include "engine/kernels/matrix_product.hpp"
 #include "model/layers/window.hpp"
 
 namespace deepassay::engine {
 
-/// Channels-last images without padding, and a kernel of rows x columns x channels x filters.
-struct ConvBackward {
-  const Window& window;
-  std::int64_t filters;
-  std::span<const float> images;
-  std::span<const float> kernel;
-  std::span<const float> output_gradient;
-  std::span<float> kernel_gradient;
-  std::span<float> bias_gradient;
-  /// Empty if it is not needed.
-  std::span<float> images_gradient;
-};
-
-/// Whether sparse_conv_backward is the faster way for this gradient.
-bool is_worth_sparse(const Window& window, std::int64_t filters,
-                     std::span<const float> output_gradient);
+/// Where the window of each output pixel starts in a channels-last image without padding.
+Offsets window_starts(const Window& window);
 
 /// The gradients of a convolution from only the non-zero gradients of its output. Behind 2 x 2 max
-/// pooling at most a quarter are, and ReLU and dropout leave fewer still.
-void sparse_conv_backward(const ConvBackward& task);
+/// pooling at most a quarter are, and ReLU and dropout leave fewer still. Images are channels-last,
+/// without padding, and need `slack`. The kernel is rows x columns x channels x filters.
+class SparseConvGradients {
+ public:
+  /// Each image passes over the whole kernel, which must stay in cache and be used often enough.
+  static bool suits(const Window& window, std::int64_t filters);
+
+  SparseConvGradients(const Window& window, std::int64_t filters);
+
+  /// Forgets the images so far. The kernel is needed only for the images' gradients.
+  void start(std::span<const float> kernel);
+
+  /// `values` are gradients of the output, for each cell one for each filter. `pixels` tells where
+  /// each belongs, no two in one place; if it is empty, the cells are the pixels. `image_gradient`
+  /// is overwritten unless it is null.
+  void add_image(const float* image, std::span<const float> values,
+                 std::span<const std::int32_t> pixels, float* image_gradient);
+
+  /// Adds the sums over the images. Either array may be empty.
+  void add_sums(std::span<float> kernel_gradient, std::span<float> bias_gradient) const;
+
+  /// A non-zero gradient, and where the values that it multiplies start.
+  struct Term {
+    float factor;
+    std::int32_t start;
+  };
+
+  /// Lists of terms, each with a place of equal length.
+  struct Lines {
+    std::vector<Term> terms;
+    std::vector<std::uint32_t> counts;
+    std::size_t room = 0;
+  };
+
+ private:
+  void collect_by_filter(std::span<const float> values, std::span<const std::int32_t> pixels);
+  /// Calls `visit` with the index of each of the kernel's elements and its place in `kernel_`.
+  template <class Visit>
+  void for_each_weight(const Visit& visit) const;
+
+  std::size_t filters_;
+  std::size_t kernel_rows_;
+  /// The floats of one row of a window, and as many with zeros up to a whole vector.
+  std::size_t run_;
+  std::size_t padded_run_;
+  std::size_t image_row_;
+  std::size_t image_size_;
+  Offsets pixel_starts_;
+  Offsets filter_starts_;
+  /// Each filter's window in one piece.
+  Buffer<float> kernel_;
+  Buffer<float> kernel_sums_;
+  std::vector<float> bias_sums_;
+  Lines by_filter_;
+  Lines by_pixel_;
+};
 
 }  // namespace deepassay::engine

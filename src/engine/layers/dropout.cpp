@@ -1,27 +1,19 @@
 // Layers that add chance in training.
+#include "engine/layers/dropout.hpp"
+
+#include <ATen/ops/arange.h>
+#include <ATen/ops/tensor.h>
+
 #include <cmath>
 
-#include "core/platform.hpp"
-#include "engine/layers/operation.hpp"
+#include "engine/kernels/elementwise.hpp"
 #include "model/layers/elementwise.hpp"
 
 namespace deepassay::engine {
 namespace {
 
-/// Hashes each element's position, which vectorises where a sequential generator does not, and
-/// gives a batch the same mask however it is split.
-DEEPASSAY_VECTORIZED
-void fill_mask(std::span<float> mask, std::uint64_t key, std::size_t first, double rate) {
-  const auto dropped_below = static_cast<std::uint32_t>(rate * 0x1p32);
-  const auto scale = static_cast<float>(1 / (1 - rate));
-  const auto offset = static_cast<std::uint32_t>(key + first);
-  const auto salt = static_cast<std::uint32_t>(key >> 32U);
-  for (std::size_t i = 0; i < mask.size(); ++i) {
-    std::uint32_t bits = (offset + static_cast<std::uint32_t>(i)) * 0x9e3779b1U;
-    bits = (bits ^ (bits >> 16U) ^ salt) * 0x85ebca6bU;
-    bits = (bits ^ (bits >> 13U)) * 0xc2b2ae35U;
-    mask[i] = (bits ^ (bits >> 16U)) < dropped_below ? 0 : scale;
-  }
+DropoutDraw draw_of(const Pass& pass, std::string_view layer, const Shape& sample, double rate) {
+  return {pass.stream.child(layer).key(), pass.first_row * element_count(sample), rate};
 }
 
 Tensor normal_like(const Tensor& x, const Pass& pass, std::string_view layer) {
@@ -77,12 +69,39 @@ Operation make_gaussian_noise(const LayerContext& context, const Device& /*devic
 
 Tensor dropout_mask(const Pass& pass, std::string_view layer, const Tensor& like,
                     const Shape& sample, double rate) {
+  if (like.is_cuda()) return hashed_masks({&pass, 1}, layer, rate, like, sample);
   Shape shape = sample;
   shape.insert(shape.begin(), like.size(0));
-  const Tensor mask = host_tensor(shape);
-  fill_mask(floats_of(mask), pass.stream.child(layer).key(), pass.first_row * element_count(sample),
-            rate);
-  return mask.to(like.device());
+  Tensor mask = host_tensor(shape).fill_(1);
+  drop_out(draw_of(pass, layer, sample, rate), floats_of(mask));
+  return mask;
+}
+
+// The hash of drop_out(). LibTorch has no unsigned arithmetic, so the low bits are cut from longs.
+Tensor hashed_masks(std::span<const Pass> passes, std::string_view layer, double rate,
+                    const Tensor& like, const Shape& sample) {
+  std::vector<std::int64_t> keys;
+  for (const Pass& pass : passes) {
+    const DropoutDraw draw = draw_of(pass, layer, sample, rate);
+    keys.insert(keys.end(), {draw.offset, draw.salt});
+  }
+  const Tensor key = at::tensor(keys, at::kLong).view({-1, 2}).to(like.device());
+  const auto mixed = [](const Tensor& bits, std::uint32_t factor) {
+    // As a signed number the factor gives the same low bits, and no overflow.
+    return (bits * static_cast<std::int32_t>(factor)).bitwise_and(0xffffffffLL);
+  };
+  const auto folded = [](const Tensor& bits, int shift) {
+    return bits.bitwise_xor(bits.bitwise_right_shift(shift));
+  };
+  Shape shape = sample;
+  shape.insert(shape.begin(), like.size(0));
+  const auto count = static_cast<std::int64_t>(element_count(shape) / passes.size());
+  Tensor bits = (at::arange(count, key.options()) + key.narrow(1, 0, 1)).bitwise_and(0xffffffffLL);
+  bits = mixed(bits, DropoutDraw::spreader);
+  bits = mixed(folded(bits, 16).bitwise_xor(key.narrow(1, 1, 1)), DropoutDraw::first_mixer);
+  bits = folded(mixed(folded(bits, 13), DropoutDraw::second_mixer), 16);
+  const DropoutDraw any(0, 0, rate);
+  return ((bits >= std::int64_t{any.dropped_below}).to(at::kFloat) * any.scale).view(shape);
 }
 
 Implementations dropout_layers() {

@@ -1,0 +1,147 @@
+"""Runs one mutation campaign in deepassay, Keras and PyTorch, in turn on the same cores.
+
+Times are of whole processes, from empty stores and caches. Memory is the most that all of a
+system's processes held at once, with shared pages counted once.
+"""
+
+import argparse
+import contextlib
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from campaign import MODELS, MUTATIONS, write_data, write_project
+
+from program import run
+
+PEERS = ["keras", "keras-tuned", "torch", "torch-tuned", "torch-compiled"]
+
+
+@dataclass
+class Cost:
+    seconds: float
+    megabytes: float
+    disk_megabytes: float
+
+
+@dataclass
+class Outcome:
+    name: str
+    cost: Cost
+    instances: int
+    originals: list[float]
+    killed: dict[str, bool]
+
+
+def family(process: int) -> Iterator[int]:
+    yield process
+    for children in Path(f"/proc/{process}/task").glob("*/children"):
+        for child in children.read_text().split():
+            yield from family(int(child))
+
+
+def megabytes_held(process: int) -> float:
+    total = 0
+    with contextlib.suppress(OSError):
+        for member in family(process):
+            summary = Path(f"/proc/{member}/smaps_rollup").read_text()
+            total += int(summary.partition("\nPss:")[2].split()[0]) if summary else 0
+    return total * 1.024e-3
+
+
+def watch(command: list[object], kept: Path) -> tuple[Any, Cost]:
+    """The JSON that it prints, and its cost."""
+    kept.mkdir()
+    start = time.perf_counter()
+    peak = 0.0
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as process:
+        while True:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                output = process.communicate(timeout=2)[0]
+                break
+            peak = max(peak, megabytes_held(process.pid))
+    seconds = time.perf_counter() - start
+    if process.returncode != 0:
+        sys.exit(f"failed: {command}")
+    disk = sum(file.stat().st_blocks for file in kept.rglob("*")) * 512e-6
+    return json.loads(output), Cost(seconds, peak, disk)
+
+
+def run_ours(program: Path, project: Path, *flags: str) -> Outcome:
+    name = " ".join(["deepassay", *flags])
+    store = project.parent / name
+    result, cost = watch(
+        [program, "mutate", "-p", project, "--store", store, "--json", *flags], store
+    )
+    killed = {mutant["id"]: mutant["sets"]["test"]["killed"] for mutant in result["mutants"]}
+    killed["control"] = result["control"]["sets"]["test"]["killed"]
+    originals = result["sets"]["test"]["original"]["values"]
+    return Outcome(name, cost, result["instances_trained"], originals, killed)
+
+
+def run_peer(program: Path, folder: Path, peer: str, instances: int) -> Outcome:
+    script = Path(__file__).with_name("peer_campaign.py")
+    scores, cost = watch(
+        [sys.executable, script, peer, folder, folder / peer, instances], folder / peer
+    )
+    files = [folder / f"{index}.csv" for index in range(len(MODELS))]
+    for model, file in zip(MODELS, files, strict=True):
+        file.write_text("\n".join(map(str, scores[model])))
+    killed = {
+        model: run(program, "stats", "kill", files[0], file).result["killed"]
+        for model, file in zip(MODELS[1:], files[1:], strict=True)
+    }
+    return Outcome(peer, cost, len(MODELS) * instances, scores["original"], killed)
+
+
+def print_row(outcome: Outcome, ours: Outcome, early: Outcome) -> None:
+    cost = outcome.cost
+    differing = [model for model in MODELS[1:] if outcome.killed[model] != ours.killed[model]]
+    cells = [
+        outcome.name,
+        str(outcome.instances),
+        f"{cost.seconds:.1f}",
+        f"{cost.seconds / ours.cost.seconds:.1f}x",
+        f"{cost.seconds / early.cost.seconds:.1f}x",
+        f"{cost.megabytes:.0f}",
+        f"{cost.disk_megabytes:.0f}",
+        f"{statistics.mean(outcome.originals):.4f} ± {statistics.stdev(outcome.originals):.4f}",
+        f"{len(MODELS) - 1 - len(differing)} of {len(MODELS) - 1} {' '.join(differing)}",
+    ]
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path)
+    parser.add_argument("mnist", type=Path, help="the folder of MNIST's four idx files")
+    parser.add_argument("--instances", type=int, default=20)
+    parser.add_argument("--rows", type=int, default=10_000, help="of the training set")
+    parser.add_argument("--peers", nargs="*", choices=[*PEERS, "keras-compiled"], default=PEERS)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_data(arguments.mnist, folder, {"train": arguments.rows, "test": 10_000})
+        project = write_project(folder, MUTATIONS, arguments.instances)
+        ours = run_ours(arguments.program, project)
+        early = run_ours(arguments.program, project, "--early-stop")
+        print("Killed:", ", ".join(model for model, killed in ours.killed.items() if killed))
+        print(
+            "| System | Instances | Wall, s | Over ours | Over early stopping | Memory, MB "
+            "| Disk, MB | Originals' accuracy | Same verdicts |"
+        )
+        for outcome in (ours, early):
+            print_row(outcome, ours, early)
+        for peer in arguments.peers:
+            print_row(run_peer(arguments.program, folder, peer, arguments.instances), ours, early)
+
+
+if __name__ == "__main__":
+    main()

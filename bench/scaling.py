@@ -1,0 +1,64 @@
+"""How the time and memory of a LeNet-5 campaign grow with the cores, the data and the mutants."""
+
+import argparse
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from campaign import MUTATIONS, write_data, write_project
+
+from program import Run, run
+
+VOLATILE = ("timing", "instances_trained", "instances_reused")
+
+
+def campaign(
+    arguments: argparse.Namespace, rows: int, operators: dict[str, Any], instances: int, *flags: str
+) -> Run:
+    with tempfile.TemporaryDirectory() as name:
+        write_data(arguments.mnist, Path(name), {"train": rows, "test": rows // 6})
+        project = write_project(Path(name), operators, instances)
+        return run(arguments.program, "mutate", "-p", project, *flags)
+
+
+def print_row(name: str, first: Run, second: Run, note: str = "") -> None:
+    print(
+        f"| {name} | {first.seconds:.1f} | {second.seconds:.1f} "
+        f"| {max(first.seconds, second.seconds) / min(first.seconds, second.seconds):.2f}x "
+        f"| {first.peak_megabytes:.0f} | {second.peak_megabytes:.0f} | {note}",
+        flush=True,
+    )
+
+
+def compare_cores(
+    arguments: argparse.Namespace, name: str, operators: dict[str, Any], *flags: str
+) -> None:
+    runs = [campaign(arguments, 12_000, operators, 20, "--jobs", jobs, *flags) for jobs in "12"]
+    one, two = ({k: v for k, v in each.result.items() if k not in VOLATILE} for each in runs)
+    print_row(
+        f"1 and 2 cores, {name}", runs[0], runs[1], "same results" if one == two else "DIFFERENT"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path)
+    parser.add_argument("mnist", type=Path, help="the folder of MNIST's four idx files")
+    arguments = parser.parse_args()
+    print("| Change | First, s | Second, s | Ratio | First, MB | Second, MB |")
+    compare_cores(arguments, "grid", MUTATIONS)
+    searched = {"change_label": "all"}
+    compare_cores(
+        arguments, "one search, stopped early", searched, "--search=binary", "--early-stop"
+    )
+    small, large = (campaign(arguments, rows, MUTATIONS, 4) for rows in (6_000, 60_000))
+    print_row("6,000 and 60,000 rows", small, large)
+    few, many = (
+        campaign(arguments, 6_000, {"change_label": list(range(1, count + 1))}, 4)
+        for count in (9, 90)
+    )
+    print_row("9 and 90 mutants", few, many)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "data/task.hpp"
+#include "data/view.hpp"
+#include "engine/tensor.hpp"
+
+// Rows of data as tensors on a device.
+namespace deepassay::engine {
+
+struct Rows {
+  const DataView& data;
+  std::span<const std::size_t> positions;
+  /// See DataView::gather.
+  std::optional<Stream> draws;
+};
+
+/// One of the inputs, for several lists of rows end to end. A card keeps whole data sets, up to
+/// 4 GB in all, so that only row numbers are sent to it unless the rows are augmented or noisy.
+Tensor input_tensor(std::span<const Rows> lists, std::size_t input, Shape sample,
+                    const Device& device);
+
+/// With class labels one-hot.
+Tensor target_tensor(std::span<const Rows> lists, const Task& task, const Device& device);
+
+inline Tensor target_tensor(const Rows& rows, const Task& task, const Device& device) {
+  return target_tensor({&rows, 1}, task, device);
+}
+
+}  // namespace deepassay::engine

@@ -1,0 +1,263 @@
+#include "engine/kernels/matrix_product.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/platform.hpp"
+
+namespace deepassay::engine {
+namespace {
+
+/// A panel is as many columns of the right factor as two vectors hold, with the bias as a last row.
+struct Panels {
+  float* values;
+  std::size_t depth;
+  std::size_t width;
+};
+
+/// So much of a panel stays in the first cache, and so many rows of the left factor in the second.
+constexpr std::size_t block_depth = 320;
+constexpr std::size_t block_rows = 120;
+
+/// The `index`th of `parts` nearly equal parts of `count` starts here.
+std::size_t part_start(std::size_t count, std::size_t parts, std::size_t index) {
+  return count * index / parts;
+}
+
+std::size_t parts_of(std::size_t count, std::size_t most) { return (count + most - 1) / most; }
+
+template <std::size_t Lanes>
+struct Kernel {
+  // NOLINTNEXTLINE(modernize-use-using): GCC drops a dependent vector_size from an alias.
+  typedef float Vector __attribute__((vector_size(Lanes * sizeof(float))));
+  static constexpr std::size_t panel_width = 2 * Lanes;
+
+  /// What the tiles of one panel and one range of depth share.
+  struct Block {
+    const float* left;
+    std::span<const std::size_t> columns;
+    const float* panel;
+    /// Null if the target is added to.
+    const float* bias;
+    float* target;
+    /// The panel's columns that exist.
+    std::size_t width;
+  };
+
+  template <std::size_t Rows, std::size_t Vectors>
+  struct Sums {
+    Vector of[Rows][Vectors];  // NOLINT(modernize-avoid-c-arrays): templates drop vector_size.
+  };
+
+  template <std::size_t Rows, std::size_t Vectors>
+  static void write(const Block& block, const Sums<Rows, Vectors>& sums, const std::size_t* rows) {
+    Vector place;
+    for (std::size_t lane = 0; lane < Lanes; ++lane) place[lane] = static_cast<float>(lane);
+    const auto exists = place < static_cast<float>(block.width - ((Vectors - 1) * Lanes));
+#pragma GCC unroll 12
+    for (std::size_t row = 0; row < Rows; ++row) {
+      float* target = block.target + rows[row];
+      const float* base = block.bias != nullptr ? block.bias : target;
+#pragma GCC unroll 2
+      for (std::size_t v = 0; v < Vectors; ++v) {
+        Vector value;
+        load(value, base + (v * Lanes));
+        const Vector sum = exists ? sums.of[row][v] : Vector{};
+        value += v + 1 < Vectors ? sums.of[row][v] : sum;
+        store(target + (v * Lanes), value);
+      }
+    }
+  }
+
+  template <std::size_t Rows, std::size_t Vectors>
+  static void tile(const Block& block, std::span<const std::size_t> left_rows,
+                   const std::size_t* target_rows) {
+    if constexpr (Rows > 1) {
+      if (left_rows.size() < Rows) {
+        tile<Rows - 1, Vectors>(block, left_rows, target_rows);
+        return;
+      }
+    }
+    std::array<const float*, Rows> starts{};
+    Sums<Rows, Vectors> sums;
+#pragma GCC unroll 12
+    for (std::size_t row = 0; row < Rows; ++row) {
+      starts[row] = block.left + left_rows[row];
+      sums.of[row][0] = Vector{};
+      sums.of[row][Vectors - 1] = Vector{};
+    }
+    const float* panel = block.panel;
+    for (const std::size_t column : block.columns) {
+      Vector first;
+      Vector last;
+      load(first, panel);
+      load(last, panel + ((Vectors - 1) * Lanes));
+      panel += panel_width;
+#pragma GCC unroll 12
+      for (std::size_t row = 0; row < Rows; ++row) {
+        const float factor = starts[row][column];
+        sums.of[row][0] += first * factor;
+        if constexpr (Vectors == 2) sums.of[row][1] += last * factor;
+      }
+    }
+    write(block, sums, target_rows);
+  }
+
+  template <std::size_t Vectors>
+  static void tiles(const Block& block, std::span<const std::size_t> left_rows,
+                    const std::size_t* target_rows) {
+    // As many as keep their sums and their addresses in registers.
+    constexpr std::size_t most = Vectors == 1 ? 10 : 6;
+    for (std::size_t first = 0; first < left_rows.size();) {
+      const std::size_t left = left_rows.size() - first;
+      // A tile of one or two rows would wait on its own sums.
+      const std::size_t count = left > most && left < 2 * most ? left / 2 : std::min(left, most);
+      tile<most, Vectors>(block, left_rows.subspan(first, count), target_rows + first);
+      first += count;
+    }
+  }
+
+  static void multiply(const Panels& right, const LeftFactor& left, const ProductTarget& target) {
+    const std::size_t depth_parts = parts_of(right.depth, block_depth);
+    for (std::size_t part = 0; part < depth_parts; ++part) {
+      const std::size_t from = part_start(right.depth, depth_parts, part);
+      const auto columns =
+          left.columns.subspan(from, part_start(right.depth, depth_parts, part + 1) - from);
+      for (std::size_t row = 0; row < left.rows.size(); row += block_rows) {
+        const auto rows = left.rows.subspan(row, std::min(block_rows, left.rows.size() - row));
+        // The last panel first, as what it writes past its columns is then overwritten.
+        for (std::size_t index = parts_of(right.width, panel_width); index-- > 0;) {
+          const float* panel = right.values + (index * (right.depth + 1) * panel_width);
+          const Block block{left.values,
+                            columns,
+                            panel + (from * panel_width),
+                            target.adds || part > 0 ? nullptr : panel + (right.depth * panel_width),
+                            target.values + (index * panel_width),
+                            std::min(panel_width, right.width - (index * panel_width))};
+          if (block.width > Lanes) {
+            tiles<2>(block, rows, &target.rows[row]);
+          } else {
+            tiles<1>(block, rows, &target.rows[row]);
+          }
+        }
+      }
+    }
+  }
+
+  /// A few rows at a time, so that either way of striding reads each cache line once.
+  static void pack(const Panels& right, const MatrixView& matrix) {
+    constexpr std::size_t band = 16;
+    for (std::size_t top = 0; top < matrix.rows; top += band) {
+      for (std::size_t first = 0; first < matrix.columns; first += panel_width) {
+        const std::size_t width = std::min(panel_width, matrix.columns - first);
+        for (std::size_t row = top; row < std::min(top + band, matrix.rows); ++row) {
+          pack_row(matrix, (row * matrix.row_step) + (first * matrix.column_step), width,
+                   right.values + (first * (right.depth + 1)) + (row * panel_width));
+        }
+      }
+    }
+  }
+
+  /// Lanes past the last column may get any value; nothing is made of them.
+  static void pack_row(const MatrixView& matrix, std::size_t start, std::size_t width, float* to) {
+    const float* from = matrix.values.data() + start;
+    if (matrix.column_step == 1 && start + panel_width <= matrix.values.size()) {
+      Vector values;
+      for (std::size_t v = 0; v < 2; ++v) {
+        load(values, from + (v * Lanes));
+        store(to + (v * Lanes), values);
+      }
+      return;
+    }
+    for (std::size_t i = 0; i < width; ++i) to[i] = from[i * matrix.column_step];
+  }
+};
+
+/// The kernel as compiled for one set of instructions.
+struct Compiled {
+  std::size_t panel_width;
+  void (*pack)(const Panels&, const MatrixView&);
+  void (*multiply)(const Panels&, const LeftFactor&, const ProductTarget&);
+};
+
+using Narrow = Kernel<4>;
+using Middle = Kernel<8>;
+using Wide = Kernel<16>;
+
+DEEPASSAY_FOR_AVX2 void pack_avx2(const Panels& right, const MatrixView& matrix) {
+  Middle::pack(right, matrix);
+}
+
+DEEPASSAY_FOR_AVX2 void multiply_avx2(const Panels& right, const LeftFactor& left,
+                                      const ProductTarget& target) {
+  Middle::multiply(right, left, target);
+}
+
+DEEPASSAY_FOR_AVX512 void pack_avx512(const Panels& right, const MatrixView& matrix) {
+  Wide::pack(right, matrix);
+}
+
+DEEPASSAY_FOR_AVX512 void multiply_avx512(const Panels& right, const LeftFactor& left,
+                                          const ProductTarget& target) {
+  Wide::multiply(right, left, target);
+}
+
+Compiled compiled_for(VectorSet vectors, std::size_t width) {
+  if (vectors == VectorSet::portable) return {Narrow::panel_width, Narrow::pack, Narrow::multiply};
+  if (vectors == VectorSet::avx2 || width <= 8)
+    return {Middle::panel_width, pack_avx2, multiply_avx2};
+  return {Wide::panel_width, pack_avx512, multiply_avx512};
+}
+
+}  // namespace
+
+const std::vector<VectorSet>& usable_vector_sets() {
+  static const std::vector<VectorSet> sets = [] {
+    std::vector<VectorSet> found{VectorSet::portable};
+    if (widest_vector_bits() >= 256) found.push_back(VectorSet::avx2);
+    if (widest_vector_bits() >= 512) found.push_back(VectorSet::avx512);
+    return found;
+  }();
+  return sets;
+}
+
+Offsets evenly(std::size_t count, std::size_t step) {
+  Offsets offsets(count);
+  for (std::size_t i = 0; i < count; ++i) offsets[i] = i * step;
+  return offsets;
+}
+
+void RightFactor::pack(const MatrixView& matrix, std::span<const float> bias) {
+  depth_ = matrix.rows;
+  width_ = matrix.columns;
+  const Compiled compiled = compiled_for(vectors_, width_);
+  const std::size_t panel_width = compiled.panel_width;
+  const std::span<float> panels =
+      panels_.sized(parts_of(width_, panel_width) * panel_width * (depth_ + 1));
+  compiled.pack({panels.data(), depth_, width_}, matrix);
+  for (std::size_t first = 0; first < width_; first += panel_width) {
+    float* row = &panels[(first * (depth_ + 1)) + (depth_ * panel_width)];
+    std::fill_n(row, panel_width, 0.0F);
+    if (!bias.empty()) std::copy_n(&bias[first], std::min(panel_width, width_ - first), row);
+  }
+}
+
+void RightFactor::multiply(const LeftFactor& left, const ProductTarget& target) const {
+  compiled_for(vectors_, width_).multiply({panels_.values().data(), depth_, width_}, left, target);
+}
+
+DEEPASSAY_VECTORIZED
+void add_column_sums(std::span<const float> matrix, std::span<float> sums) {
+  for (std::size_t first = 0; first < sums.size(); first += lanes) {
+    Floats sum{};
+    Floats values;
+    for (std::size_t at = first; at < matrix.size(); at += sums.size()) {
+      load(values, &matrix[at]);
+      sum += values;
+    }
+    for (std::size_t i = 0; i < std::min(lanes, sums.size() - first); ++i)
+      sums[first + i] += sum[i];
+  }
+}
+
+}  // namespace deepassay::engine
