@@ -65,11 +65,12 @@ class Keras:
 
 
 class PyTorch:
-    """`tuned` has channels last and a fused optimiser. Weights start as Keras' do."""
+    """`tuned` has channels last, a fused optimiser and no subnormals. Weights start as in Keras."""
 
     def __init__(self, tuned: bool, compiled: bool) -> None:
         self.torch = importlib.import_module("torch")
         self.torch.set_num_threads(1)
+        self.torch.set_flush_denormal(tuned)
         self.tuned = tuned
         self.compiled = compiled
         self.kept: dict[str, Any] = {}

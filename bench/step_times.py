@@ -62,7 +62,7 @@ def keras_timer(keras: Any, network: Network) -> Timer:
 def torch_timers(
     torch: Any, network: Network, device: str = "cpu", tuned: bool = False
 ) -> tuple[Timer, Timer]:
-    """For a step and for inference. Tuned, it has channels last and a fused optimiser."""
+    """For a step and for inference. Tuned: channels last, a fused optimiser and no subnormals."""
     x, y = random_digits(network)
     images = torch.from_numpy(x.reshape(-1, 1, 28, 28)).to(device)
     labels = torch.from_numpy(y).to(device)
@@ -74,10 +74,12 @@ def torch_timers(
 
     def run_epoch() -> None:
         model.train()
+        torch.set_flush_denormal(tuned)
         for batch in torch.randperm(len(labels), device=device).split(network.batch_size):
             optimizer.zero_grad()
             torch.nn.functional.cross_entropy(model(images[batch]), labels[batch]).backward()
             optimizer.step()
+        torch.set_flush_denormal(False)
         labels[0].item()  # Waits for a card.
 
     def infer() -> None:

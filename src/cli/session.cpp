@@ -68,7 +68,10 @@ Json describe_subject(const Subject& subject) {
 
 }  // namespace
 
-int CommonFlags::workers() const { return jobs.value_or(usable_cores()); }
+int CommonFlags::workers() const {
+  constexpr int most_on_a_card = 4;
+  return jobs.value_or(device == "cpu" ? usable_cores() : std::min(usable_cores(), most_on_a_card));
+}
 
 Path CommonFlags::store_folder() const {
   return store.value_or(project_file().parent_path() / ".deepassay");

@@ -121,7 +121,14 @@ bool Course::stops_early(const Watched& watched) {
 }
 
 Trained Course::so_far() const {
-  return {best_weights_.empty() ? cohort_.weights(member_) : best_weights_, curve_};
+  Trained result{best_weights_.empty() ? cohort_.weights(member_) : best_weights_, curve_};
+  // Snapshots then share the memory of a frozen backbone.
+  for (const auto& [name, start] : training_.start) {
+    const auto found = result.weights.find(name);
+    if (found != result.weights.end() && found->second.bytes() == start.bytes())
+      found->second = start;
+  }
+  return result;
 }
 
 void Course::end(Trained result) {

@@ -27,7 +27,8 @@ class Learner final : public Cohort {
     chain_ = std::make_unique<Chain>(network_.nodes_before_output(), true);
     plain_loss_ = plain_loss(training.recipe.loss, network_.output_activation());
     // A chain keeps about a quarter of the values, and gains nothing from more rows than these.
-    if (!training.activation_budget) rows_at_once_ = std::min<std::size_t>(256, 4 * rows_at_once_);
+    if (!training.activation_budget)
+      rows_at_once_ = std::min<std::size_t>(256, network_.rows_at_once(16'000'000));
   }
 
   std::vector<double> step(std::span<const Lesson> lessons, double epochs_done) override {
@@ -40,7 +41,7 @@ class Learner final : public Cohort {
     std::vector<Tensor> gradients = chain_ ? chain_->gradients() : std::vector<Tensor>();
     LookupSquares squares;
     const bool wants_squares = recipe.optimizer.settings.contains("sparse_squares");
-    if (chain_) chain_->read_parameters();
+    if (chain_) chain_->read_trained_parameters();
     for (std::size_t index = 0; index < parts; ++index) {
       throw_if_interrupted();
       const std::size_t first = index * rows / parts;

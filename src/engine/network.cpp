@@ -91,10 +91,7 @@ Output Network::infer_by_chain(std::size_t rows, const std::function<void(Values
     chain = std::move(idle_chains_.back());
     idle_chains_.pop_back();
   }
-  if (!chain) {
-    chain = std::make_unique<Chain>(nodes_before_output(), false);
-    chain->read_parameters();
-  }
+  if (!chain) chain = std::make_unique<Chain>(nodes_before_output(), false);
   fill(chain->input(rows));
   Output output = output_of(batch_tensor(chain->forward({}), nodes_.back().output_shape));
   const std::scoped_lock lock(chains_mutex_);

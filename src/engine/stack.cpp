@@ -51,13 +51,16 @@ Tensor stacked_convolution(const NetworkNode& node, const Tensor& x,
                             .permute({0, 4, 3, 1, 2})
                             .flatten(0, 1)
                             .clone(at::MemoryFormat::Contiguous);
-  Tensor result =
-      at::conv2d(pad_last_axes(images, {rows.pad_before, columns.pad_before},
-                               {rows.pad_after, columns.pad_after}, 0)
-                     .contiguous(),
-                 kernel,
-                 parameters.size() > 1 ? std::optional(parameters[1].flatten()) : std::nullopt,
-                 {rows.stride, columns.stride}, Shape{0, 0}, {1, 1}, width)
+  Tensor padded = pad_last_axes(images, {rows.pad_before, columns.pad_before},
+                                {rows.pad_after, columns.pad_after}, 0);
+  Shape strides{rows.stride, columns.stride};
+  // As in layers/convolution.cpp, a 1 x 1 kernel takes its strides first.
+  if (rows.size * columns.size == 1) {
+    padded = padded.slice(2, 0, {}, strides[0]).slice(3, 0, {}, strides[1]);
+    strides = {1, 1};
+  }
+  const auto bias = parameters.size() > 1 ? std::optional(parameters[1].flatten()) : std::nullopt;
+  const Tensor result = at::conv2d(padded.contiguous(), kernel, bias, strides, Shape{0, 0}, {1, 1}, width)
           .unflatten(1, {width, filters})
           .transpose(0, 1)
           .flatten(0, 1);
@@ -216,8 +219,11 @@ bool couples_instances(const Training& training) {
 }  // namespace
 
 std::size_t stack_width(const Training& training, const Device& device) {
+  const auto merges = [](const Layer& layer) { return layer.inputs.size() > 1; };
+  // Augmentation runs on the host, where separate instances have a thread each.
   if (!device.uses_card_path() || !training.replicate || training.activation_budget ||
-      couples_instances(training))
+      training.data.augmentation || couples_instances(training) ||
+      std::ranges::any_of(training.graph.layers, merges))
     return 1;
   const ComputeScope scope;
   const Network network(training.graph, first_weights(training), {});

@@ -31,6 +31,9 @@ std::vector<Executor::Completed> complete_or_crash(const Executor& executor,
   } catch (const std::exception& error) {
     const std::string message = error.what();  // LibTorch appends a stack trace.
     reason = message.substr(0, message.find('\n'));
+    // It depends on what runs beside the job, so it must not pass for the job's own outcome.
+    if (reason.find("CUDA out of memory") != std::string::npos)
+      throw RunError("the card is out of memory; run the same command with fewer --jobs");
   }
   return {jobs.size(), Executor::Completed{Instance{Instance::Status::crashed, reason}, true}};
 }
@@ -68,7 +71,8 @@ LocalRunner::Outlook LocalRunner::take_outlook(const Subject& subject) {
   for (const Bundle& bundle :
        bundle_jobs(subject, jobs, index_range(0, jobs.size()), options_.device)) {
     if (options_.device.uses_card_path()) outlook.riders[bundle.name] = bundle.jobs_from(jobs);
-    if (workers_for(subject, options_.workers) == 1) continue;
+    // An idle thread does not mean an idle card.
+    if (options_.device.uses_card_path() || workers_for(subject, options_.workers) == 1) continue;
     outlook.tasks.push_back({bundle.name, [this, executor, own = bundle.jobs_from(jobs)] {
                                complete(*executor, {}, own);
                              }});

@@ -101,7 +101,6 @@ class Chain::Planner {
   /// For the stage that is appended next.
   StageParameters parameters_of(const NetworkNode& node) {
     StageParameters parameters{.passes_gradient_on = has_trained_stage()};
-    if (!has_trained_stage()) chain_.first_trained_ = chain_.stages_.size();
     const auto gradient_for = [&](const Tensor& value) -> std::span<float> {
       if (!for_training_ || !value.requires_grad()) return {};
       return floats_of(chain_.gradients_.emplace_back(tensor_with_slack(value.sizes().vec())));
@@ -112,6 +111,8 @@ class Chain::Planner {
       parameters.bias = floats_of(node.parameters[1]);
       parameters.bias_gradient = gradient_for(node.parameters[1]);
     }
+    if (!parameters.kernel_gradient.empty() || !parameters.bias_gradient.empty())
+      chain_.trained_.push_back(chain_.stages_.size());
     return parameters;
   }
 
@@ -166,11 +167,11 @@ class Chain::Planner {
 Chain::Chain(std::span<const NetworkNode> nodes, bool for_training)
     : input_size_(element_count(nodes[0].input_shapes[0])) {
   Planner(*this, for_training).add_all(nodes);
-  if (gradients_.empty()) first_trained_ = stages_.size();
+  for (const StagePointer& stage : stages_) stage->read_parameters();
 }
 
-void Chain::read_parameters() {
-  for (const StagePointer& stage : stages_) stage->read_parameters();
+void Chain::read_trained_parameters() {
+  for (const std::size_t index : trained_) stages_[index]->read_parameters();
 }
 
 Values Chain::forward(const Pass& pass) {
@@ -180,7 +181,7 @@ Values Chain::forward(const Pass& pass) {
 }
 
 void Chain::backward(Values gradient, const Pass& pass) {
-  for (std::size_t index = stages_.size(); index-- > first_trained_;)
+  for (std::size_t index = stages_.size(); !trained_.empty() && index-- > trained_[0];)
     gradient = stages_[index]->backward(gradient, pass);
 }
 

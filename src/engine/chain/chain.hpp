@@ -19,8 +19,8 @@ class Chain {
   /// Refers to the nodes, which must be sequential, and to their parameters' memory.
   Chain(std::span<const NetworkNode> nodes, bool for_training);
 
-  /// Before the first pass, and whenever the parameters have changed.
-  void read_parameters();
+  /// Before each step of training.
+  void read_trained_parameters();
 
   /// The place for the next pass's input.
   Values input(std::size_t rows) { return input_.sized(rows * input_size_); }
@@ -37,8 +37,8 @@ class Chain {
   std::size_t input_size_;
   Buffer<float> input_;
   std::vector<StagePointer> stages_;
-  /// Those before it need no gradient.
-  std::size_t first_trained_ = 0;
+  /// Indices of the stages whose parameters change.
+  std::vector<std::size_t> trained_;
   std::vector<Tensor> gradients_;
 };
 
