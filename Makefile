@@ -1,7 +1,8 @@
 # Every target makes the environment that it needs; see scripts/environment.sh.
 PRESET ?= release
 DEVICE ?= cpu
-MNIST ?= mnist
+PREFIX ?= $(HOME)/.local
+MNIST ?= $(BUILD_DIR)/mnist
 BUILD_DIR := $(if $(filter release,$(PRESET)),build,build-$(PRESET))
 IN_ENV := scripts/in-environment.sh
 ifeq ($(filter cpu cuda,$(DEVICE)),)
@@ -10,7 +11,7 @@ endif
 export DEEPASSAY_DEVICE := $(DEVICE)
 CHANNELS_FIRST_TOO := env TF_ENABLE_ONEDNN_OPTS=1
 
-.PHONY: build configure demo test sanitize fuzz lint format docs oracles bench engine-kit clean
+.PHONY: build configure install package demo test sanitize fuzz lint format docs oracles bench engine-kit clean
 
 build: configure
 	$(IN_ENV) build cmake --build --preset $(PRESET) --target deepassay
@@ -23,6 +24,16 @@ configure:
 	  fresh=$$(grep -qsF "$$environment" $(BUILD_DIR)/CMakeCache.txt || echo --fresh) && \
 	  $(IN_ENV) build cmake --preset $(PRESET) $$fresh --log-level=WARNING \
 	    -DDEEPASSAY_DEMO_DATA="$$demo_data" -DDEEPASSAY_ONNX_SUITE="$$onnx_suite"
+
+# Shells other than bash leave a tilde after = as it is.
+install: build
+	$(IN_ENV) build cmake --install $(BUILD_DIR) --prefix "$(PREFIX:~/%=$(HOME)/%)"
+
+package: build
+	rm -rf $(BUILD_DIR)/staged
+	$(IN_ENV) build cmake --install $(BUILD_DIR) --prefix $(BUILD_DIR)/staged --component program
+	$(IN_ENV) package python scripts/package.py $(BUILD_DIR)/staged \
+	  "$$(scripts/environment.sh build)" $(BUILD_DIR)/channel
 
 demo: build
 	$(BUILD_DIR)/bin/deepassay demo --all
@@ -60,8 +71,7 @@ oracles:
 	$(IN_ENV) keras-2.0 env KERAS_BACKEND=tensorflow python tests/oracles/keras_models.py keras
 
 bench: build
-	@test -f $(MNIST)/t10k-images-idx3-ubyte.gz || \
-	  { echo "error: name the folder of MNIST's four idx files: make bench MNIST=FOLDER"; exit 2; }
+	test -f $(MNIST)/t10k-labels-idx1-ubyte.gz || $(BUILD_DIR)/bin/deepassay data fetch mnist $(MNIST)
 	$(IN_ENV) build cmake --build --preset $(PRESET) --target step_time
 	$(IN_ENV) peers python bench/step_times.py $(BUILD_DIR)/bin/step_time
 	$(IN_ENV) peers python bench/scaling.py $(BUILD_DIR)/bin/deepassay $(MNIST)

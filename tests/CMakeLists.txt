@@ -27,6 +27,7 @@ foreach(folder core stats data engine formats importers program subject edit run
   add_tests(${folder} ${folder})
 endforeach()
 target_compile_definitions(importers_tests PRIVATE DEEPASSAY_ONNX_SUITE="${DEEPASSAY_ONNX_SUITE}")
+add_tests(cluster "cluster;mutation")
 add_tests(cli core)
 add_dependencies(cli_tests deepassay)
 # These need ../shared, and are skipped without it.
@@ -47,5 +48,6 @@ foreach(file IN LISTS python_tests)
   add_test(NAME python/${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
            COMMAND sh -c "exec \"$DEEPASSAY_PYTHON\" -m pytest -q -p no:cacheprovider ${file}")
   set_tests_properties(python/${name} PROPERTIES LABELS python TIMEOUT 1500 COST 100
+                       SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
                        ENVIRONMENT DEEPASSAY_PROGRAM=$<TARGET_FILE:deepassay>)
 endforeach()

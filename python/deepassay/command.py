@@ -19,22 +19,25 @@ from deepassay.result import Result
 
 _PAGES = {"mutation": "report.html", "run": "report.html"}
 _HOW_TO_GET_IT = (
-    "This package only drives it. Run 'make build' in a checkout of deepassay, then put "
-    "build/bin on the PATH, or set DEEPASSAY_PROGRAM to build/bin/deepassay."
+    "This package only drives it. Install its conda package, or run 'make install' in a checkout "
+    "of deepassay, and put it on the PATH or set DEEPASSAY_PROGRAM to it."
 )
 
 
 def find_program() -> Path:
-    """The one that DEEPASSAY_PROGRAM names, else on the PATH, else in this package's checkout."""
+    """The one that DEEPASSAY_PROGRAM names, else on the PATH, else one beside this package."""
     if named := os.environ.get("DEEPASSAY_PROGRAM"):
         if found := shutil.which(named):
             return Path(found).absolute()
         raise ProgramMissingError(
             f"DEEPASSAY_PROGRAM is {named}, which is no program. {_HOW_TO_GET_IT}"
         )
-    built = Path(__file__).resolve().parents[2] / "build" / "bin" / "deepassay"
-    if found := shutil.which("deepassay") or shutil.which(built):
-        return Path(found).absolute()
+    above = Path(__file__).resolve().parent.joinpath("..", "..")
+    # A conda environment that is not active, a checkout, and the prefix of `make install`.
+    folders = [Path(sys.prefix, "bin"), above / "build" / "bin", above / ".." / ".." / "bin"]
+    for candidate in ["deepassay", *(folder.resolve() / "deepassay" for folder in folders)]:
+        if found := shutil.which(candidate):
+            return Path(found).absolute()
     raise ProgramMissingError(f"The deepassay program is not on the PATH. {_HOW_TO_GET_IT}")
 
 

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "core/conventions.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "fetching/fetch.hpp"
 #include "importers/model_file.hpp"
 #include "probabilistic/comparisons.hpp"
 #include "subject/capture/capture.hpp"
@@ -24,6 +26,8 @@ enum class Exit : std::uint8_t {
   interrupted = 130
 };
 
+class Placement;
+
 /// The flags that every command takes.
 struct CommonFlags {
   std::optional<Path> project;
@@ -35,6 +39,10 @@ struct CommonFlags {
   std::optional<std::string> compat;
   std::optional<std::string> keep_weights;
   bool json = false;
+  /// Of the commands that train or search.
+  std::string runner = "local";
+  bool detach = false;
+  std::shared_ptr<Placement> placement;
   /// Of `run` alone.
   bool pull_request = false;
   /// The whole command line, without the program.
@@ -47,6 +55,8 @@ struct CommonFlags {
   Path store_folder() const;
   ProgramHost program_host() const;
   int workers() const;
+  /// Not so within the task that does the command's work.
+  bool uses_slurm() const;
   /// Throws InputError.
   Conventions conventions() const;
 };
@@ -65,6 +75,14 @@ struct MutateFlags {
   bool posterior = false;
   std::optional<std::size_t> pool;
   std::vector<double> bands;
+  std::optional<std::string> shard;
+};
+
+struct PruneFlags {
+  bool unused = false;
+  std::optional<std::string> older_than;
+  bool weights = false;
+  bool dry_run = false;
 };
 
 struct LocalizeFlags {
@@ -97,11 +115,19 @@ struct RunFlags {
   bool ignores_baseline = false;
 };
 
+struct OptionHelp {
+  std::string usage;
+  std::string help;
+  bool is_common = false;
+};
+
 /// What can follow a command, such as "deepassay stats".
 struct CommandWords {
   std::string path;
   Names subcommands;
   Names flags;
+  std::string help;
+  std::vector<OptionHelp> options;
 };
 
 struct StatsFlags {
@@ -186,6 +212,16 @@ Exit run_dissertation_export(CommonFlags common, const MutateFlags& mutate,
 Exit run_dissertation_score(CommonFlags common, const DissertationFlags& flags);
 Exit run_report(const CommonFlags& common, const std::optional<Path>& result_file,
                 bool wants_tables);
+Exit run_status(const CommonFlags& common);
+/// All runs if none is named.
+Exit run_cancel(const CommonFlags& common, const Names& ids);
+Exit run_task(const Path& folder);
+Exit run_store_list(const CommonFlags& common);
+Exit run_store_verify(const CommonFlags& common);
+Exit run_store_prune(const CommonFlags& common, const PruneFlags& flags);
+Exit run_store_merge(const CommonFlags& common, const std::vector<Path>& sources);
+Exit run_fetch(const CommonFlags& common, const fetching::Request& request);
+Exit run_manual(const std::vector<CommandWords>& commands);
 Exit run_completion(const std::string& shell, const std::vector<CommandWords>& commands);
 Exit run_reference(const CommonFlags& common);
 

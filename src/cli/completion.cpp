@@ -12,7 +12,7 @@ namespace {
 std::string bash_script(const std::vector<CommandWords>& commands) {
   std::string cases;
   Names paths;
-  for (const auto& [path, subcommands, flags] : commands) {
+  for (const auto& [path, subcommands, flags, help, options] : commands) {
     paths.push_back(fmt::format("'{}'", path));
     cases += fmt::format("    '{}') commands='{}' flags='{}' ;;\n", path,
                          fmt::join(subcommands, " "), fmt::join(flags, " "));
@@ -35,7 +35,7 @@ complete -o default -F _deepassay deepassay
 
 std::string fish_script(const std::vector<CommandWords>& commands) {
   std::string script;
-  for (const auto& [path, subcommands, flags] : commands) {
+  for (const auto& [path, subcommands, flags, help, options] : commands) {
     const std::size_t last = path.rfind(' ');
     const std::string within = last == std::string::npos
                                    ? "__fish_use_subcommand"

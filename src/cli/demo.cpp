@@ -16,12 +16,12 @@ Array read_digits() {
   const Path path =
       executable_path().parent_path().parent_path() / "share/deepassay/mnist_5k.csv.gz";
   if (!std::filesystem::exists(path)) {
-    throw InputError("{}: the demo's digits are missing; 'make build' puts them there",
+    throw InputError("{}: the demo's digits are missing; build or install deepassay again",
                      path.string());
   }
   Array table = read_array(path, {.header = false});
   if (table.shape() != Shape{5000, row_size}) {
-    throw InputError("{}: these are not the demo's digits; 'make build' restores them",
+    throw InputError("{}: these are not the demo's digits; build or install deepassay again",
                      path.string());
   }
   return table;

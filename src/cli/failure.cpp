@@ -4,13 +4,15 @@
 
 namespace deepassay::cli {
 
+Exit exit_for(const std::exception& error) {
+  if (dynamic_cast<const InputError*>(&error) != nullptr) return Exit::bad_input;
+  return dynamic_cast<const Interrupted*>(&error) != nullptr ? Exit::interrupted : Exit::unfinished;
+}
+
 Exit report_failure(const std::exception& error, bool json) {
   std::string message = printable(error.what());
-  Exit status = Exit::unfinished;
-  if (dynamic_cast<const InputError*>(&error) != nullptr) {
-    status = Exit::bad_input;
-  } else if (dynamic_cast<const Interrupted*>(&error) != nullptr) {
-    status = Exit::interrupted;
+  const Exit status = exit_for(error);
+  if (status == Exit::interrupted) {
     message = "interrupted; finished instances are stored, and the same command resumes";
   } else if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) {
     message = "out of memory; try fewer --jobs, or less data";

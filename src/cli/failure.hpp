@@ -9,4 +9,6 @@ namespace deepassay::cli {
 /// Prints one message, with `json` also as a document on standard output.
 Exit report_failure(const std::exception& error, bool json);
 
+Exit exit_for(const std::exception& error);
+
 }  // namespace deepassay::cli

@@ -28,6 +28,34 @@ inline void add_common_flags(CLI::App& app, CommonFlags& flags) {
       ->group("COMMON OPTIONS");
 }
 
+inline void add_runner_flags(CLI::App& app, CommonFlags& flags) {
+  app.add_option("--runner", flags.runner, "Where the work is done [local]")
+      ->option_text("local|slurm")
+      ->check(CLI::IsMember({"local", "slurm"}));
+  app.add_flag("--detach", flags.detach, "Let Slurm carry on, so that you can log out");
+}
+
+inline void add_prune_flags(CLI::App& app, PruneFlags& flags) {
+  app.add_flag("--unused", flags.unused,
+               "Instances of other data, models or training than the project's");
+  app.add_option("--older-than", flags.older_than, "What was last written before then, as in 30d")
+      ->option_text("AGE");
+  app.add_flag("--weights", flags.weights, "Only the weights of those instances, or of all");
+  app.add_flag("--dry-run", flags.dry_run, "Count, and remove nothing");
+}
+
+inline void add_fetch_flags(CLI::App& app, fetching::Request& request) {
+  app.add_option("name", request.name, "The data set")
+      ->option_text("mnist|cifar10|imdb")
+      ->required();
+  app.add_option("folder", request.folder, "Where it goes [a folder of that name]")
+      ->option_text("DIR");
+  app.add_option("--mirror", request.mirror, "Another folder with the same files")
+      ->option_text("URL");
+  app.add_option("--catalog", request.catalog, "Your own list of data sets and their checksums")
+      ->option_text("FILE");
+}
+
 inline void add_count(CLI::App& app, const char* name, auto& value, const char* help,
                       std::int64_t least, std::int64_t most) {
   app.add_option(name, value, help)->option_text("N")->check(CLI::Range(least, most));
@@ -83,6 +111,9 @@ inline void add_mutate_flags(CLI::App& app, MutateFlags& flags) {
   add_count(app, "--pool", flags.pool, "For --posterior, instances of each mutant [100]", 2,
             50'000);
   add_bands(app, flags.bands);
+  app.add_option("--shard", flags.shard, "Train only part K of N, and write no report")
+      ->option_text("K/N")
+      ->excludes("--fail-under");
 }
 
 /// A flag that overrides the key of its name, and is checked as that key is.

@@ -1,6 +1,7 @@
 // `strengthen`, `reduce` and `repair`.
 #include "cli/campaign.hpp"
 #include "cli/pages.hpp"
+#include "cli/placement.hpp"
 #include "formats/bytes.hpp"
 #include "importers/model_copy.hpp"
 #include "importers/own_format.hpp"
@@ -60,6 +61,7 @@ Path save_repaired(const improve::Workplace& place, const Weights& weights, Json
 Exit change_set(const CommonFlags& common, const MutateFlags& campaign, const FlagValues& flags,
                 std::string_view kind,
                 Json (*method)(const improve::Workplace&, mutation::Settings)) {
+  if (common.uses_slurm()) return run_as_task_after(common, campaign, true);
   Session session(common, Purpose::training,
                   improve::with_pool(file_with(common, "strengthen", flags)));
   const Json body = method(workplace(common, session), campaign_settings(session, campaign));

@@ -6,6 +6,7 @@
 #include "cli/deepfault_flags.hpp"
 #include "cli/failure.hpp"
 #include "cli/flags.hpp"
+#include "cli/placement.hpp"
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
 #include "core/registry.hpp"
@@ -38,16 +39,58 @@ struct Arguments {
   Path demo_folder = "deepassay-demo";
   std::int64_t train_instances = 1;
   std::optional<Path> result_file;
+  PruneFlags pruning;
+  std::vector<Path> stores;
+  Names runs;
+  Path task_folder;
+  fetching::Request fetching;
 };
 
 struct Command {
   std::string name;
+  /// Empty for one that is not for people.
   std::string help;
   void (*add_flags)(CLI::App&, Arguments&) = [](CLI::App& /*app*/, Arguments& /*in*/) {};
   std::function<Exit(const Arguments&)> run;
   /// If it has any, one of them is run in its place.
   std::vector<Command> subcommands;
 };
+
+/// The commands that take --runner. Those that are not spread over many tasks are one.
+bool is_spread(const std::string& name) {
+  const Names spread{"demo", "train", "run", "mutate", "strengthen", "reduce", "export"};
+  return std::ranges::count(spread, name) > 0;
+}
+
+bool is_one_task(const std::string& name) {
+  const Names whole{"metamorphic", "localize", "map", "generate", "repair"};
+  return std::ranges::count(whole, name) > 0;
+}
+
+void no_flags(CLI::App& /*app*/, Arguments& /*in*/) {}
+
+std::vector<Command> store_commands() {
+  return {{"list", "Show what it holds, by subject", no_flags,
+           [](const Arguments& in) { return run_store_list(in.common); }},
+          {"verify", "Check every entry, and exit with 1 if one is damaged", no_flags,
+           [](const Arguments& in) { return run_store_verify(in.common); }},
+          {"prune", "Remove damaged entries and leftovers, and what the flags choose",
+           [](CLI::App& app, Arguments& in) { add_prune_flags(app, in.pruning); },
+           [](const Arguments& in) { return run_store_prune(in.common, in.pruning); }},
+          {"merge", "Copy into it what other stores hold",
+           [](CLI::App& app, Arguments& in) {
+             app.add_option("stores", in.stores, "They are left as they are")
+                 ->option_text("DIR...")
+                 ->required();
+           },
+           [](const Arguments& in) { return run_store_merge(in.common, in.stores); }}};
+}
+
+std::vector<Command> data_commands() {
+  return {{"fetch", "Download MNIST, CIFAR-10 or IMDB, with checksums; it resumes",
+           [](CLI::App& app, Arguments& in) { add_fetch_flags(app, in.fetching); },
+           [](const Arguments& in) { return run_fetch(in.common, in.fetching); }}};
+}
 
 Command stats_command(const std::string& name, const std::string& help) {
   return {name, help, [](CLI::App& app, Arguments& in) { add_stats_flags(app, in.stats); },
@@ -97,7 +140,7 @@ std::vector<Command> commands() {
              ->option_text("DIR");
          add_mutate_flags(app, in.mutate);
          app.add_flag("--all", in.runs_all, "Every method, as 'run' does")
-             ->excludes("--dry-run", "--quick", "--fail-under");
+             ->excludes("--dry-run", "--quick", "--fail-under", "--shard");
        },
        [](const Arguments& in) {
          return run_demo(in.common, in.mutate, in.demo_folder, in.runs_all);
@@ -195,6 +238,21 @@ std::vector<Command> commands() {
          app.add_flag("--csv", in.wants_tables, "Also write each of its tables into tables/");
        },
        [](const Arguments& in) { return run_report(in.common, in.result_file, in.wants_tables); }},
+      {"status", "Show how far the commands are that use Slurm with this store", no_flags,
+       [](const Arguments& in) { return run_status(in.common); }},
+      {"cancel", "Stop them, and take their jobs out of the queue",
+       [](CLI::App& app, Arguments& in) {
+         app.add_option("runs", in.runs, "As 'status' names them [all]")->option_text("ID...");
+       },
+       [](const Arguments& in) { return run_cancel(in.common, in.runs); }},
+      {"task", "", [](CLI::App& app, Arguments& in) { app.add_option("folder", in.task_folder); },
+       [](const Arguments& in) { return run_task(in.task_folder); }},
+      {.name = "store",
+       .help = "Look after the trained instances",
+       .subcommands = store_commands()},
+      {.name = "data", .help = "Get public data sets", .subcommands = data_commands()},
+      {"manual", "Print the man page", no_flags,
+       [](const Arguments& in) { return run_manual(in.vocabulary); }},
       {"completion", "Print a script that completes commands and flags in your shell",
        [](CLI::App& app, Arguments& in) {
          app.add_option("shell", in.shell)
@@ -203,8 +261,7 @@ std::vector<Command> commands() {
              ->check(CLI::IsMember({"bash", "zsh", "fish"}));
        },
        [](const Arguments& in) { return run_completion(in.shell, in.vocabulary); }},
-      {"reference", "List the operators, layers, metrics, optimisers and losses",
-       [](CLI::App& /*app*/, Arguments& /*in*/) {},
+      {"reference", "List the operators, layers, metrics, optimisers and losses", no_flags,
        [](const Arguments& in) { return run_reference(in.common); }},
   };
 }
@@ -214,17 +271,25 @@ void add_commands(CLI::App& app, const std::vector<Command>& all, Arguments& arg
   add_common_flags(app, arguments.common);
   for (const Command& command : all) {
     CLI::App& parser = *app.add_subcommand(command.name, command.help);
+    if (command.help.empty()) parser.group("");
     command.add_flags(parser, arguments);
+    if (is_spread(command.name) || is_one_task(command.name))
+      add_runner_flags(parser, arguments.common);
     add_commands(parser, command.subcommands, arguments);
   }
 }
 
 void list_words(const CLI::App& app, const std::string& path, std::vector<CommandWords>& all) {
-  CommandWords words{path};
+  CommandWords words{.path = path, .help = app.get_description()};
   for (const CLI::Option* option : app.get_options()) {
     for (const std::string& name : option->get_lnames()) words.flags.push_back("--" + name);
+    if (option->get_group().empty() || option == app.get_help_ptr()) continue;
+    const std::string names = option->get_positional() ? "" : option->get_name(false, true);
+    words.options.push_back({std::string(trim(names + " " + option->get_option_text())),
+                             option->get_description(), option->get_group() == "COMMON OPTIONS"});
   }
   for (const CLI::App* command : app.get_subcommands({})) {
+    if (command->get_group().empty()) continue;
     words.subcommands.push_back(command->get_name());
     list_words(*command, path + " " + command->get_name(), all);
   }
@@ -243,11 +308,20 @@ std::string first_command(const std::vector<Command>& all, const Names& words) {
 }
 
 Exit run_chosen(const CLI::App& app, const std::vector<Command>& all, const Arguments& arguments) {
-  if (app.get_subcommands().empty())
-    throw InputError("name a command: {}; see --help", join_words(names_of(all), " or "));
+  if (app.get_subcommands().empty()) {
+    Names names = names_of(all);
+    std::erase(names, "task");
+    throw InputError("name a command: {}; see --help", join_words(names, " or "));
+  }
   const CLI::App& parser = *app.get_subcommands()[0];
   const Command& command = get_named(all, parser.get_name(), "command");
-  return command.run ? command.run(arguments) : run_chosen(parser, command.subcommands, arguments);
+  if (!command.run) return run_chosen(parser, command.subcommands, arguments);
+  const CommonFlags& common = arguments.common;
+  if (common.detach && common.runner != "slurm") throw InputError("--detach needs --runner slurm");
+  return common.placement->see_through(common, [&] {
+    return common.uses_slurm() && is_one_task(command.name) ? run_as_task(common)
+                                                            : command.run(arguments);
+  });
 }
 
 Exit run(int count, char** words) {
@@ -260,6 +334,7 @@ Exit run(int count, char** words) {
   list_words(app, "deepassay", arguments.vocabulary);
   Names given(words + 1, words + count);
   arguments.common.words = given;
+  arguments.common.placement = std::make_shared<Placement>();
   if (first_command(all, given) == "localize") given = translate_deepfault_flags(given);
   const auto dashes = std::ranges::find(given, "--");
   const auto names_script = [](const std::string& word) {

@@ -52,6 +52,26 @@ bool any_crashed(const mutation::Campaign& campaign) {
          std::ranges::any_of(campaign.mutants, &mutation::JudgedMutant::has_failed);
 }
 
+Exit report_crashes(const mutation::Campaign& campaign) {
+  if (!any_crashed(campaign)) return Exit::done;
+  std::cerr << "error: some instances crashed or timed out, and their mutants are in no score; "
+               "run the same command to try them again\n";
+  return Exit::unfinished;
+}
+
+/// Scores of a part of the mutants would mislead, so it gives none.
+Exit run_shard(const CommonFlags& common, const std::string& shard, Session& session,
+               mutation::Plan& plan) {
+  const mutation::Campaign campaign = mutation::train_campaign(plan, session.runner());
+  Names ids;
+  for (const mutation::JudgedMutant& judged : campaign.mutants) ids.push_back(judged.mutant.id);
+  print_result(common, session.result("shard", {{"shard", shard}, {"mutants", ids}}),
+               fmt::format("Shard {} has stored {}. Join the shards' stores with 'deepassay store "
+                           "merge', then give this command without --shard for the report.\n",
+                           shard, count_of(ids.size(), "mutant")));
+  return report_crashes(campaign);
+}
+
 }  // namespace
 
 mutation::Settings campaign_settings(const Session& session, const MutateFlags& flags) {
@@ -89,13 +109,15 @@ Exit run_plan(const CommonFlags& common, const MutateFlags& flags, Session& sess
               mutation::Plan& plan, const AfterCampaign& after) {
   const std::optional<double> gate = parse_gate(flags.fail_under);
   print_warnings(plan.warnings());
+  if (!flags.dry_run) require_work(plan, gate.has_value());
+  if (flags.shard) plan.keep_only(mutation::Shard::parse(*flags.shard));
   if (flags.dry_run) {
     const Json result =
         session.result("mutation_plan", mutation::dry_run_result(plan, session.runner()));
     print_result(common, result, report::dry_run_text(result));
     return Exit::done;
   }
-  require_work(plan, gate.has_value());
+  if (flags.shard) return run_shard(common, *flags.shard, session, plan);
   const mutation::Campaign campaign = mutation::run_campaign(plan, session.runner());
   Json result = session.result("mutation", mutation::campaign_result(plan, campaign));
   if (common.pull_request) result["profile"] = session.profile_notes();
@@ -107,12 +129,7 @@ Exit run_plan(const CommonFlags& common, const MutateFlags& flags, Session& sess
       common, result,
       fmt::format("\n{}Report: {}\n{}", report::mutation_text(result), page.string(), more));
 
-  if (any_crashed(campaign)) {
-    std::cerr << "error: some instances crashed or timed out, and their mutants are in no score; "
-                 "run the same "
-                 "command to try them again\n";
-    return Exit::unfinished;
-  }
+  if (report_crashes(campaign) != Exit::done) return Exit::unfinished;
   const double score = number_from(result.at("sets").at("test").at("k_score"));
   if (!gate || score >= *gate) return Exit::done;
   std::cerr << fmt::format("failed: the test set's k-score, {:.4g}, is under {}\n", score, *gate);

@@ -1,6 +1,7 @@
 // `run` and `compare`.
 #include "cli/campaign.hpp"
 #include "cli/pages.hpp"
+#include "cli/placement.hpp"
 #include "cli/session.hpp"
 #include "cli/steps.hpp"
 #include "core/interrupt.hpp"
@@ -11,6 +12,7 @@
 #include "gating/comparison.hpp"
 #include "gating/gates.hpp"
 #include "program/program.hpp"
+#include "program/tool.hpp"
 #include "report/overview.hpp"
 #include "report/table.hpp"
 #include "subject/choices.hpp"
@@ -80,22 +82,9 @@ std::string left_out(const Step& step, const CommonFlags& common, const RunFlags
   return common.pull_request && step.name != "mutate" ? "--pull-request leaves it out." : "";
 }
 
-std::string shell_word(const std::string& word) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("_-./,=:").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
-  std::string quoted = "'";
-  for (const char letter : word)
-    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  return quoted + "'";
-}
-
 Json how_to_repeat(const CommonFlags& common, const Session& session) {
   const Subject& subject = session.subject();
-  std::string command = "deepassay";
-  for (const std::string& word : common.words) command += " " + shell_word(word);
+  const std::string command = "deepassay " + shell_words(common.words);
   Json digests = Json::object();
   for (const NamedSet& set : subject.sets) digests["set " + set.name] = set.data->digest();
   if (!subject.file_digest.empty()) digests["weights"] = subject.file_digest;
@@ -120,6 +109,11 @@ Exit run_all(CommonFlags common, const MutateFlags& campaign, const RunFlags& fl
   for (const Names* names : {&flags.only, &flags.skipped}) {
     for (const std::string& name : *names) get_named(steps(), name, "step");
   }
+  const bool has_campaign = left_out(get_named(steps(), "mutate", "step"), common, flags).empty();
+  if (common.uses_slurm()) {
+    return has_campaign && !common.pull_request ? run_as_task_after(common, campaign, false)
+                                                : run_as_task(common);
+  }
   // An older run's files must not pass for this one's, wherever it ends.
   std::error_code ignored;
   for (const char* name : {"junit.xml", "summary.md"}) remove(common.out_folder() / name, ignored);
@@ -137,7 +131,6 @@ Exit run_all(CommonFlags common, const MutateFlags& campaign, const RunFlags& fl
   const Path new_baseline = common.out_folder() / "baseline.json";
   const bool is_gate = gates.baseline && !flags.ignores_baseline &&
                        equivalent(*gates.baseline, new_baseline, ignored);
-  const bool has_campaign = left_out(get_named(steps(), "mutate", "step"), common, flags).empty();
   if (has_campaign) remove(common.out_folder() / "mutation.json", ignored);
   if (has_campaign && !is_gate) remove(new_baseline, ignored);
 

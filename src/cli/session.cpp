@@ -1,5 +1,10 @@
 #include "cli/session.hpp"
 
+#include <charconv>
+
+#include "cli/placement.hpp"
+#include "cluster/order.hpp"
+#include "cluster/slurm_runner.hpp"
 #include "core/platform.hpp"
 #include "core/registry.hpp"
 #include "gating/gates.hpp"
@@ -9,6 +14,7 @@
 #include "improve/strengthen.hpp"
 #include "localization/settings.hpp"
 #include "metamorphic/settings.hpp"
+#include "program/process.hpp"
 
 namespace deepassay::cli {
 namespace {
@@ -23,19 +29,18 @@ Project open_project(const CommonFlags& flags, Purpose purpose, Setting file) {
   improve::check_strengthen_keys(project.section("strengthen"));
   improve::check_repair_keys(project.section("repair"));
   gating::check_profile_keys(project.section("pull_request"));
+  cluster::read_settings(project.section("slurm"));
   gating::read_gates(project.section("gates"), {});
   if (flags.seed) project.subject.seed = static_cast<std::uint64_t>(*flags.seed);
   if (!flags.collect) print_warnings(project.warnings);
   return project;
 }
 
-KeepWeights weights_to_keep(const CommonFlags& flags, const Setting& section) {
+std::string weights_to_keep(const CommonFlags& flags, const Setting& section) {
   section.allow_only({"keep_weights"});
   const Setting* setting = section.find("keep_weights");
-  const std::string choice = flags.keep_weights.value_or(
+  return flags.keep_weights.value_or(
       setting != nullptr ? setting->word({"all", "originals", "none"}) : "all");
-  if (choice == "all") return KeepWeights::all;
-  return choice == "originals" ? KeepWeights::originals : KeepWeights::none;
 }
 
 /// With the project file's keys. The recipe's own JSON is internal.
@@ -70,7 +75,16 @@ Json describe_subject(const Subject& subject) {
 
 int CommonFlags::workers() const {
   constexpr int most_on_a_card = 4;
-  return jobs.value_or(device == "cpu" ? usable_cores() : std::min(usable_cores(), most_on_a_card));
+  if (jobs) return *jobs;
+  // Some sites do not confine a task to the cores that it asked for.
+  const std::string granted = environment_value("SLURM_CPUS_PER_TASK");
+  int cores = usable_cores();
+  std::from_chars(granted.data(), granted.data() + granted.size(), cores);
+  return std::clamp(cores, 1, std::min(usable_cores(), device == "cpu" ? 4096 : most_on_a_card));
+}
+
+bool CommonFlags::uses_slurm() const {
+  return runner == "slurm" && environment_value(cluster::task_variable).empty();
 }
 
 Path CommonFlags::store_folder() const {
@@ -91,7 +105,8 @@ Session::Session(const CommonFlags& flags, Purpose purpose)
 
 Session::Session(const CommonFlags& flags, Purpose purpose, Setting file)
     : conventions_(flags.conventions()),
-      device_(engine::Device::parse(flags.device)),
+      device_(flags.uses_slurm() ? engine::Device::named(flags.device)
+                                 : engine::Device::parse(flags.device)),
       store_(flags.store_folder()),
       project_(open_project(flags, purpose, std::move(file))),
       profile_notes_(flags.pull_request
@@ -100,18 +115,37 @@ Session::Session(const CommonFlags& flags, Purpose purpose, Setting file)
       mutation_(
           mutation::read_settings(project_.section("mutation"), project_.subject, conventions_)),
       display_(std::cerr, stderr_is_terminal()),
-      runner_(store_,
-              {.workers = flags.workers(),
-               .device = device_,
-               .keep_weights = weights_to_keep(flags, project_.section("store")),
-               .on_progress = [this](const Progress& progress) { display_.show(progress); }}) {
+      runner_(make_runner(flags, purpose)) {
   require_folder(flags.out_folder(), "--out");
+}
+
+std::unique_ptr<Runner> Session::make_runner(const CommonFlags& flags, Purpose purpose) {
+  const std::string keep = weights_to_keep(flags, project_.section("store"));
+  LocalRunner::Options options{
+      .workers = flags.workers(),
+      .device = device_,
+      .keep_weights = keep == "originals" ? KeepWeights::originals : KeepWeights::all,
+      .on_progress = [this](const Progress& progress) { display_.show(progress); }};
+  if (keep == "none") options.keep_weights = KeepWeights::none;
+  if (!flags.uses_slurm()) return std::make_unique<LocalRunner>(store_, options);
+  // Here it only reads, perhaps on a login node.
+  options.workers = std::min(usable_cores(), 4);
+  return std::make_unique<cluster::SlurmRunner>(
+      [flags]() -> cluster::Supervisor& { return flags.placement->supervisor(flags); }, store_,
+      options,
+      Json{{"project", absolute(flags.project_file()).string()},
+           {"file", cluster::pack_setting(project_.file)},
+           {"purpose", purpose},
+           {"store", absolute(flags.store_folder()).string()},
+           {"seed", subject().seed},
+           {"device", flags.device},
+           {"keep_weights", keep}});
 }
 
 Weights Session::studied_weights() {
   const Job job = studied_job(subject());
   if (job.trains()) {
-    runner_.run(subject(), {&job, 1}, "training", [](std::size_t, const Instance& instance) {
+    runner_->run(subject(), {&job, 1}, "training", [](std::size_t, const Instance& instance) {
       if (instance.status == Instance::Status::trained) return;
       throw RunError("the model {} in training ({}); see 'deepassay train'",
                      name_of(instance.status), instance.reason);
@@ -128,8 +162,8 @@ Json Session::result(std::string_view kind, const Json& body) const {
   Json json{{"format_version", result_format_version},
             {"kind", kind},
             {"deepassay_version", DEEPASSAY_VERSION},
-            {"instances_trained", runner_.counts().trained},
-            {"instances_reused", runner_.counts().reused},
+            {"instances_trained", runner_->counts().trained},
+            {"instances_reused", runner_->counts().reused},
             {"timing", {{"seconds", watch_.seconds()}}},
             {"subject", describe_subject(subject())},
             {"warnings", project_.warnings}};

@@ -29,7 +29,7 @@ class Session {
   const mutation::Settings& mutation_settings() const { return mutation_; }
   /// What --pull-request did to the subject.
   const Names& profile_notes() const { return profile_notes_; }
-  Runner& runner() { return runner_; }
+  Runner& runner() { return *runner_; }
 
   /// The model file's, or else those of instance 0, which is trained if need be. Throws RunError.
   Weights studied_weights();
@@ -38,6 +38,8 @@ class Session {
   Json result(std::string_view kind, const Json& body) const;
 
  private:
+  std::unique_ptr<Runner> make_runner(const CommonFlags& flags, Purpose purpose);
+
   Stopwatch watch_;
   Conventions conventions_;
   engine::Device device_;
@@ -46,7 +48,7 @@ class Session {
   Names profile_notes_;
   mutation::Settings mutation_;
   report::ProgressDisplay display_;
-  LocalRunner runner_;
+  std::unique_ptr<Runner> runner_;
 };
 
 /// Throws InputError if writing `target` would replace one of the files that were `read`.

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <limits>
+#include <thread>
 #include <tuple>
 #include <utility>
 
@@ -43,6 +44,13 @@ void throw_if_interrupted() {
   const double end = deadline.load(std::memory_order_relaxed);
   if (is_stop_requested() || thread_stop.stop_requested() || (end != never && now() >= end))
     throw Interrupted();
+}
+
+void pause_for(double seconds) {
+  for (const Stopwatch watch; watch.seconds() < seconds;) {
+    throw_if_interrupted();
+    std::this_thread::sleep_for(std::chrono::milliseconds(25));
+  }
 }
 
 bool is_stop_requested() { return stop_requested.load(std::memory_order_relaxed); }

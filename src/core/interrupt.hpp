@@ -11,6 +11,9 @@ void catch_interrupts();
 /// Throws Interrupted if a stop was requested, or a deadline has passed.
 void throw_if_interrupted();
 
+/// Sleeps, but throws as throw_if_interrupted() does.
+void pause_for(double seconds);
+
 /// By a signal, and not by a deadline.
 bool is_stop_requested();
 

@@ -127,7 +127,7 @@ struct Editing {
 }  // namespace
 
 Variant Variant::of(const Subject& subject, const std::vector<Edit>& edits) {
-  Variant variant{subject.graph};
+  Variant variant{.graph = subject.graph, .edits = edits};
   Json recipe = subject.recipe;
   for (const Edit& edit : edits) {
     std::visit(Editing{variant, recipe}, edit);

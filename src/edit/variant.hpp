@@ -13,6 +13,8 @@ namespace deepassay {
 struct Variant {
   Graph graph;
   Recipe recipe;
+  /// All that it was made with, and those that change the data.
+  std::vector<Edit> edits;
   std::vector<DataEdit> data_edits;
   /// The others, as describe_edit gives them, for a program to apply.
   Json other_edits = Json::array();

@@ -35,7 +35,7 @@ std::size_t cuda_cards() {
   return cards;
 }
 
-Device Device::parse(std::string_view text) {
+Device Device::named(std::string_view text) {
   if (text == "cpu") return {};
   Device device{.cuda = true};
   bool well_formed = text == "cuda";
@@ -46,9 +46,16 @@ Device Device::parse(std::string_view text) {
     well_formed = error == std::errc() && stop == end && device.index >= 0;
   }
   if (!well_formed) throw InputError("--device is {}; use cpu, cuda or cuda:N", quote(text));
-  if (std::cmp_greater_equal(device.index, cuda_cards())) {
-    throw InputError("--device is {}, but this build of LibTorch sees {}; use --device cpu",
-                     quote(text), count_of(cuda_cards(), "CUDA device"));
+  return device;
+}
+
+Device Device::parse(std::string_view text) {
+  const Device device = named(text);
+  if (device.cuda && std::cmp_greater_equal(device.index, cuda_cards())) {
+    throw InputError(
+        "--device is {}, but this build of LibTorch sees {}; it needs a card, its "
+        "driver and 'make build DEVICE=cuda'. Or use --device cpu",
+        quote(text), count_of(cuda_cards(), "CUDA device"));
   }
   return device;
 }

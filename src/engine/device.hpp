@@ -22,6 +22,8 @@ struct Device {
 
   /// "cpu", "cuda" or "cuda:N". Throws InputError, also if there is no such device.
   static Device parse(std::string_view text);
+  /// The same for a device on another machine.
+  static Device named(std::string_view text);
 
   std::string kind() const { return cuda ? "cuda" : "cpu"; }
   bool uses_cpu_kernels() const { return !cuda && !general_path && !card_path; }

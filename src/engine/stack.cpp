@@ -60,7 +60,8 @@ Tensor stacked_convolution(const NetworkNode& node, const Tensor& x,
     strides = {1, 1};
   }
   const auto bias = parameters.size() > 1 ? std::optional(parameters[1].flatten()) : std::nullopt;
-  const Tensor result = at::conv2d(padded.contiguous(), kernel, bias, strides, Shape{0, 0}, {1, 1}, width)
+  const Tensor result =
+      at::conv2d(padded.contiguous(), kernel, bias, strides, Shape{0, 0}, {1, 1}, width)
           .unflatten(1, {width, filters})
           .transpose(0, 1)
           .flatten(0, 1);

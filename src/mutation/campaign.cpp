@@ -31,9 +31,6 @@ class CampaignRun {
     campaign_.control = campaign_.mutants.front();
     campaign_.mutants.erase(campaign_.mutants.begin());
     search();
-    runner_.rest();
-    if (plan_.settings().pool) add_posteriors(plan_, campaign_);
-    if (!plan_.settings().early_stop) analyse_inputs(plan_, runner_, campaign_);
     return std::move(campaign_);
   }
 
@@ -169,6 +166,13 @@ const JudgedMutant& Campaign::answer_to(const Operator& kind, double value) cons
   });
 }
 
-Campaign run_campaign(Plan& plan, Runner& runner) { return CampaignRun(plan, runner).run(); }
+Campaign train_campaign(Plan& plan, Runner& runner) { return CampaignRun(plan, runner).run(); }
+
+Campaign run_campaign(Plan& plan, Runner& runner) {
+  Campaign campaign = train_campaign(plan, runner);
+  if (plan.settings().pool) add_posteriors(plan, campaign);
+  if (!plan.settings().early_stop) analyse_inputs(plan, runner, campaign);
+  return campaign;
+}
 
 }  // namespace deepassay::mutation

@@ -112,8 +112,16 @@ struct Campaign {
   const JudgedMutant& answer_to(const Operator& kind, double value) const;
 };
 
-/// Trains and judges the originals, the control and the mutants. Throws RunError if the original
-/// is unusable, before any mutant is trained.
+class UnusableOriginal : public RunError {
+ public:
+  using RunError::RunError;
+};
+
+/// Trains and judges the originals, the control and the mutants. Throws UnusableOriginal before any
+/// mutant is trained.
 Campaign run_campaign(Plan& plan, Runner& runner);
+
+/// The same without posteriors and the criteria that read each input.
+Campaign train_campaign(Plan& plan, Runner& runner);
 
 }  // namespace deepassay::mutation

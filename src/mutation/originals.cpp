@@ -86,10 +86,10 @@ class Originals {
     }
     std::erase(failures, "");
     if (failures.empty()) return;
-    if (subject_.program) throw RunError("{}; no mutant was trained", failures[0]);
+    if (subject_.program) throw UnusableOriginal("{}; no mutant was trained", failures[0]);
     if (settings_.quick)
-      throw RunError("{}; no mutant was made. Try 'deepassay check'", failures[0]);
-    throw RunError(
+      throw UnusableOriginal("{}; no mutant was made. Try 'deepassay check'", failures[0]);
+    throw UnusableOriginal(
         "{}; no mutant was trained. Lower the learning rate or scale the inputs, and "
         "try the result with 'deepassay train'",
         failures[0]);
@@ -113,7 +113,8 @@ class Originals {
         "the guess's is {:.4g}",
         metric.label(subject_.task), stats::mean(scores), baseline);
     if (!settings_.allow_weak_original)
-      throw RunError("{}, so {}. --allow-weak-original goes on regardless", problem, advice());
+      throw UnusableOriginal("{}, so {}. --allow-weak-original goes on regardless", problem,
+                             advice());
     campaign_.warnings.push_back(problem);
   }
 

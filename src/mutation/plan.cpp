@@ -1,6 +1,7 @@
 #include "mutation/plan.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "program/program.hpp"
 
@@ -171,6 +172,24 @@ std::pair<Mutant, std::string> Plan::draft_mutant(const Operator& kind, const Js
   return {mutant, behaviour};
 }
 
+void Plan::keep_only(const Shard& shard) {
+  // The values of an operator with one stream are one run, and so one unit.
+  std::map<std::string, std::size_t> units;
+  const auto is_foreign = [&](std::string_view unit) {
+    return !shard.owns(units.emplace(unit, units.size()).first->second);
+  };
+  std::erase_if(searches_, [&](const Search& search) { return is_foreign(search.kind->name); });
+  has_control_ = !is_foreign("control");
+  std::set<std::string> dropped;
+  for (const Mutant& mutant : mutants_) {
+    if (!trains(mutant) || is_foreign(mutant.kind->one_stream ? mutant.kind->name : mutant.id))
+      dropped.insert(mutant.id);
+  }
+  std::erase_if(mutants_, [&](const Mutant& mutant) { return dropped.contains(mutant.id); });
+  std::erase_if(first_with_behaviour_,
+                [&](const auto& entry) { return dropped.contains(entry.second); });
+}
+
 Names Plan::warnings() const {
   Names found;
   if (settings_.test == stats::Test::wilcoxon && settings_.instances < 5) {
@@ -195,7 +214,7 @@ Mutant Plan::control() const {
           .description = "nothing is changed",
           .variant = first_original_.variant,
           .stream = Stream(subject().seed).child("control"),
-          .no_op = settings_.quick};
+          .no_op = settings_.quick || !has_control_};
 }
 
 Mutant Plan::probe(const Search& search, double value) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "mutation/settings.hpp"
+#include "mutation/shard.hpp"
 #include "runner/job.hpp"
 
 namespace deepassay::mutation {
@@ -58,6 +59,10 @@ class Plan {
   const std::vector<Search>& searches() const { return searches_; }
   const std::vector<Inapplicable>& inapplicable() const { return inapplicable_; }
 
+  /// Leaves only its share of the control, the mutants and the searches. Every shard needs all the
+  /// originals, to judge by.
+  void keep_only(const Shard& shard);
+
   /// On choices that are allowed but probably not meant.
   Names warnings() const;
 
@@ -99,6 +104,7 @@ class Plan {
   std::vector<Mutant> mutants_;
   std::vector<Search> searches_;
   std::vector<Inapplicable> inapplicable_;
+  bool has_control_ = true;
 };
 
 }  // namespace deepassay::mutation

@@ -32,7 +32,7 @@ long landlock_version() { return syscall(create_ruleset, nullptr, 0, 1); }
 bool WriteGuard::is_available() { return landlock_version() >= 2; }
 
 WriteGuard::WriteGuard(const std::vector<Path>& writable) {
-  if (!is_available()) return;
+  if (!is_available() || writable.empty()) return;
   const std::uint64_t writing =
       write_file | change_folder | (landlock_version() >= 3 ? truncate_file : 0);
   rules_ = static_cast<int>(syscall(create_ruleset, &writing, sizeof(writing), 0));

@@ -7,7 +7,7 @@
 namespace deepassay {
 
 /// Lets a process and its children write only below some folders, by Linux's Landlock. On a kernel
-/// without it (before 5.19), it does nothing.
+/// without it (before 5.19), or without any folder, it does nothing.
 class WriteGuard {
  public:
   explicit WriteGuard(const std::vector<Path>& writable);

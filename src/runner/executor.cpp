@@ -43,7 +43,8 @@ Executor::Executor(const Subject& subject, Store& store, engine::Device device, 
       store_(store),
       device_(device),
       keep_(keep),
-      loss_(to_text(subject.recipe.loss)) {}
+      loss_(to_text(subject.recipe.loss)),
+      label_(subject_label(subject)) {}
 
 // With the CPU, because a job that is trained again on another type gives other weights.
 std::string Executor::evaluation(const Instance& instance, std::size_t set) const {
@@ -124,7 +125,7 @@ Weights Executor::weights(const Job& job) const {
 Instance Executor::complete_untrained(const Job& job) const {
   TrainedModel model{job.variant->graph, weights(job)};
   if (job.after) model = apply_edit(*job.after->edit, std::move(model), job.after->stream);
-  Instance instance{.cpu = cpu_type()};
+  Instance instance{.cpu = cpu_type(), .subject = label_};
   evaluate_sets(job, model, instance);
   store_.save_instance(job.key(device_), instance);
   return instance;
@@ -160,6 +161,7 @@ Executor::Completed Executor::complete_by_program(const Job& job) const {
   if (!trains) request.stop_after_steps = 0;
   ProgramResult result = run_program_job(subject_, job, request);
   Instance instance = std::move(result.instance);
+  instance.subject = label_;
   if (instance.has_failed()) return {instance, trains};
   if (stored && !trains) {
     instance.curve = stored->curve;
@@ -203,7 +205,8 @@ Instance Executor::store_trained(const Job& job, const engine::Trained& trained)
       .status = trained.divergence ? Instance::Status::diverged : Instance::Status::trained,
       .reason = trained.divergence.value_or(""),
       .curve = trained.curve,
-      .cpu = cpu_type()};
+      .cpu = cpu_type(),
+      .subject = label_};
   if (!trained.divergence && keeps_weights(job)) {
     Weights changed = trained.weights;
     std::erase_if(changed,

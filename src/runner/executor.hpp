@@ -62,6 +62,7 @@ class Executor {
   engine::Device device_;
   KeepWeights keep_;
   std::string loss_;
+  std::string label_;
   /// By key, so that the many edits of one parent do not each train it again.
   mutable std::map<std::string, std::shared_future<Weights>> retrained_;
   mutable std::mutex retrained_mutex_;

@@ -62,6 +62,11 @@ Job studied_job(const Subject& subject) {
   return job;
 }
 
+std::string subject_label(const Subject& subject) {
+  return digest_of(fmt::format("{} {}", Variant::of(subject, {}).digest, engine::numerics_version))
+      .substr(0, 12);
+}
+
 double Instance::measure(const Metric& metric, const Subject& subject, std::size_t set) const {
   if (status != Status::trained) return std::numeric_limits<double>::quiet_NaN();
   return metric.of(subject.task, subject.sets[set].data->targets(), outcomes[set]);

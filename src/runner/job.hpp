@@ -54,6 +54,9 @@ std::vector<Job> original_jobs(const Subject& subject, std::size_t count);
 /// The model that is studied on its own: the file's weights, or else instance 0.
 Job studied_job(const Subject& subject);
 
+/// Tells apart the instances of different data, models, recipes and numerics in a store.
+std::string subject_label(const Subject& subject);
+
 /// What running a job gave.
 struct Instance {
   enum class Status : std::uint8_t { trained, diverged, crashed, timed_out, not_applicable };
@@ -66,6 +69,8 @@ struct Instance {
   std::vector<Outcomes> outcomes;
   /// How long a program ran.
   double seconds = 0;
+  /// See subject_label().
+  std::string subject;
 
   /// It is not stored, so the next run tries again.
   bool has_failed() const { return status == Status::crashed || status == Status::timed_out; }

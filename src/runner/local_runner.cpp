@@ -101,6 +101,7 @@ void LocalRunner::run(const Subject& subject, std::span<const Job> jobs, const s
     tally_.count_answer(jobs[index], false);
     consume(index, std::move(*instance));
   });
+  if (!pending.empty()) store_.prepare_for_writing();
   std::ranges::sort(pending);
   std::vector<Bundle> bundles = bundle_jobs(subject, jobs, pending, options_.device);
   // The longest first, so that the cores finish together.

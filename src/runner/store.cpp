@@ -1,7 +1,8 @@
 #include "runner/store.hpp"
 
+#include <algorithm>
 #include <chrono>
-#include <limits>
+#include <fstream>
 
 #include "core/error.hpp"
 
@@ -13,6 +14,7 @@ namespace fs = std::filesystem;
 constexpr int format_version = 1;
 constexpr const char* version_file = "store.json";
 constexpr const char* scratch_folder = "partial";
+constexpr std::streamoff max_entry_bytes = std::streamoff{1} << 36U;
 
 /// 0 if the store is new or its version file is damaged; the entries carry their own versions.
 int stored_version(const Path& root) {
@@ -22,6 +24,47 @@ int stored_version(const Path& root) {
   const bool readable =
       marker.contains("format_version") && marker["format_version"].is_number_integer();
   return readable ? marker["format_version"].get<int>() : 0;
+}
+
+/// From one open file, as another process may replace or remove it at any moment.
+std::optional<std::string> bytes_of(const Path& path) {
+  std::filebuf file;
+  file.pubsetbuf(nullptr, 0);
+  if (file.open(path, std::ios::in | std::ios::binary) == nullptr) return std::nullopt;
+  const std::streamoff size = file.pubseekoff(0, std::ios::end);
+  if (size < 0 || size > max_entry_bytes || file.pubseekpos(0) != 0) return std::nullopt;
+  std::string bytes(static_cast<std::size_t>(size), '\0');
+  try {
+    return file.sgetn(bytes.data(), size) == size ? std::optional(std::move(bytes)) : std::nullopt;
+  } catch (const std::ios::failure&) {
+    return std::nullopt;
+  }
+}
+
+bool is_entry_name(std::string_view name) {
+  constexpr std::size_t key_length = 32;
+  const auto skip_key = [&] {
+    const bool has_key = name.find_first_not_of("0123456789abcdef") == key_length;
+    if (has_key) name.remove_prefix(key_length);
+    return has_key;
+  };
+  if (!skip_key()) return false;
+  if (!name.starts_with('-'))
+    return name == ".instance" || name == ".weights" || name == ".trial" || name == ".features";
+  name.remove_prefix(1);
+  return skip_key() && name == ".outcomes";
+}
+
+template <class Writing>
+void with_advice(const Writing& write) {
+  try {
+    write();
+  } catch (const RunError& error) {
+    throw RunError(
+        "{}. Finished instances are kept: make room or allow writing there (--keep-weights "
+        "originals needs far less space), and run the same command again",
+        error.what());
+  }
 }
 
 std::vector<double> numbers_from(const Json& list) {
@@ -55,23 +98,26 @@ Store::Store(Path root) : root_(std::move(root)) {
 Path Store::path_of(const std::string& name) const { return root_ / name.substr(0, 2) / name; }
 
 std::optional<Entry> Store::load(const std::string& name) {
+  if (const std::optional<std::string> bytes = bytes_of(path_of(name))) {
+    if (std::optional<Entry> entry = decode_entry(*bytes, name)) return entry;
+  }
+  // An unreadable file is redone like a damaged one.
   std::error_code ignored;
   if (!fs::exists(path_of(name), ignored)) return std::nullopt;
-  std::optional<Entry> entry;
-  try {
-    entry = decode_entry(read_file(path_of(name), std::numeric_limits<std::size_t>::max()), name);
-  } catch (const InputError&) {
-    entry.reset();  // An unreadable file is redone like a damaged one.
-  }
   const std::scoped_lock lock(mutex_);
-  if (!entry) damaged_.insert(name);
-  return entry;
+  damaged_.insert(name);
+  return std::nullopt;
 }
 
-void Store::prepare_for_writing() const {
-  if (stored_version(root_) == 0) {
-    write_atomically(root_ / version_file, to_text({{"format_version", format_version}}) + "\n");
-  }
+void Store::prepare_for_writing() {
+  const std::scoped_lock lock(mutex_);
+  if (prepared_) return;
+  with_advice([&] {
+    if (stored_version(root_) == 0)
+      write_atomically(root_ / version_file, to_text({{"format_version", format_version}}) + "\n");
+    write_atomically(root_ / scratch_folder / "writable", "yes\n");
+  });
+  prepared_ = true;
   // Killed processes leave half-written files. Younger ones may belong to a live process.
   const auto stale = fs::file_time_type::clock::now() - std::chrono::hours(24);
   std::error_code ignored;
@@ -83,19 +129,9 @@ void Store::prepare_for_writing() const {
 }
 
 void Store::save(const std::string& name, const Entry& entry) {
-  try {
-    {
-      const std::scoped_lock lock(mutex_);
-      if (!prepared_) prepare_for_writing();
-      prepared_ = true;
-    }
-    write_atomically(path_of(name), encode_entry(entry, name), root_ / scratch_folder);
-  } catch (const RunError& error) {
-    throw RunError(
-        "{}. Finished instances are kept: make room or allow writing there (--keep-weights "
-        "originals needs far less space), and run the same command again",
-        error.what());
-  }
+  prepare_for_writing();
+  with_advice(
+      [&] { write_atomically(path_of(name), encode_entry(entry, name), root_ / scratch_folder); });
 }
 
 std::optional<Instance> Store::load_instance(const std::string& key) {
@@ -111,7 +147,8 @@ std::optional<Instance> Store::load_instance(const std::string& key) {
                   .curve = engine::Curve{numbers_from(facts.at("loss")),
                                          numbers_from(facts.at("validation_loss"))},
                   .cpu = facts.at("cpu"),
-                  .seconds = facts.value("seconds", 0.0)};
+                  .seconds = facts.value("seconds", 0.0),
+                  .subject = facts.value("subject", "")};
 }
 
 void Store::save_instance(const std::string& key, const Instance& instance) {
@@ -120,7 +157,8 @@ void Store::save_instance(const std::string& key, const Instance& instance) {
                             {"loss", json_numbers(instance.curve.loss)},
                             {"validation_loss", json_numbers(instance.curve.validation_loss)},
                             {"cpu", instance.cpu},
-                            {"seconds", instance.seconds}}});
+                            {"seconds", instance.seconds},
+                            {"subject", instance.subject}}});
 }
 
 bool Store::has_weights(const std::string& key) const {
@@ -155,9 +193,48 @@ void Store::save_outcomes(const std::string& key, const std::string& evaluation,
                                                {"outputs", row_of(outcomes.outputs)}}});
 }
 
-std::size_t Store::damaged_entries() const {
+Names Store::damaged_names() const {
   const std::scoped_lock lock(mutex_);
-  return damaged_.size();
+  return {damaged_.begin(), damaged_.end()};
+}
+
+bool Store::exists() const {
+  std::error_code ignored;
+  return fs::exists(root_ / version_file, ignored) || fs::exists(root_ / "slurm/lock", ignored) ||
+         !files().empty();
+}
+
+bool Store::has_damaged_marker() const { return stored_version(root_) == 0 && !files().empty(); }
+
+std::vector<StoredFile> Store::files() const {
+  std::vector<StoredFile> found;
+  for (int prefix = 0; prefix < 256; ++prefix) {
+    const Path folder = root_ / fmt::format("{:02x}", prefix);
+    std::error_code error;
+    fs::directory_iterator listing(folder, error);
+    if (error && error != std::errc::no_such_file_or_directory &&
+        error != std::errc::not_a_directory)
+      throw InputError("{}: cannot be listed: {}", folder.string(), error.message());
+    for (const fs::directory_entry& file : listing) {
+      StoredFile stored{file.path().filename().string(), file.file_size(error)};
+      if (!error) stored.written = file.last_write_time(error);
+      if (!error && is_entry_name(stored.name) && path_of(stored.name) == file.path())
+        found.push_back(std::move(stored));
+    }
+  }
+  std::ranges::sort(found, {}, &StoredFile::name);
+  return found;
+}
+
+bool Store::is_damaged(const std::string& name) const {
+  const std::optional<std::string> bytes = bytes_of(path_of(name));
+  return bytes && !decode_entry(*bytes, name);
+}
+
+void Store::remove(const std::string& name) const {
+  std::error_code error;
+  fs::remove(path_of(name), error);
+  if (error) throw RunError("{}: cannot be removed: {}", path_of(name).string(), error.message());
 }
 
 }  // namespace deepassay

@@ -11,6 +11,12 @@
 
 namespace deepassay {
 
+struct StoredFile {
+  std::string name;
+  std::size_t bytes = 0;
+  std::filesystem::file_time_type written;
+};
+
 /// Instances on disk, by job key. A damaged entry reads as a missing one. Threads and processes
 /// may share a store. Saving throws RunError.
 class Store {
@@ -35,13 +41,24 @@ class Store {
   std::optional<Entry> load(const std::string& name);
   void save(const std::string& name, const Entry& entry);
 
-  /// How many damaged entries were met so far.
-  std::size_t damaged_entries() const;
+  /// Makes the store, and removes the leftovers of killed processes. Saving does it too; this finds
+  /// out before any work whether it can be kept.
+  void prepare_for_writing();
+
+  /// The entries that were met so far and could not be read, in order.
+  Names damaged_names() const;
+  std::size_t damaged_entries() const { return damaged_names().size(); }
+
+  bool exists() const;
+  bool has_damaged_marker() const;
+  /// Every entry, in the order of their names. Other files are not listed.
+  std::vector<StoredFile> files() const;
+  /// Not so if it is missing, or if we may not read it.
+  bool is_damaged(const std::string& name) const;
+  void remove(const std::string& name) const;
+  Path path_of(const std::string& name) const;
 
  private:
-  Path path_of(const std::string& name) const;
-  void prepare_for_writing() const;
-
   Path root_;
   mutable std::mutex mutex_;
   bool prepared_ = false;

@@ -42,8 +42,8 @@ std::optional<double> read_threshold(const Setting* given, const Subject& subjec
 }
 
 double read_seconds(const Setting& given) {
-  const std::map<std::string_view, double> units{
-      {"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
+  const std::map<std::string_view, double> units{{"", 1},     {"s", 1},    {"m", 60},
+                                                 {"min", 60}, {"h", 3600}, {"d", 86'400}};
   const std::string text = to_lower(trim(given.text()));
   const std::string_view digits =
       std::string_view(text).substr(0, text.find_first_not_of("0123456789."));

@@ -198,11 +198,11 @@ Setting Project::section(std::string_view key) const {
 }
 
 Project make_project(Setting file, const Path& folder, Purpose purpose, ProgramHost host) {
-  file.allow_only({"model",      "program",      "data",       "task",
-                   "metric",     "preprocess",   "training",   "seed",
-                   "store",      "mutation",     "classes",    "preprocess_targets",
-                   "augment",    "localization", "generation", "metamorphic",
-                   "strengthen", "repair",       "gates",      "pull_request"});
+  file.allow_only(
+      {"model",    "program",      "data",       "task",        "metric",     "preprocess",
+       "training", "seed",         "store",      "mutation",    "classes",    "preprocess_targets",
+       "augment",  "localization", "generation", "metamorphic", "strengthen", "repair",
+       "gates",    "pull_request", "slurm"});
   Project project{.file = std::move(file)};
   Subject& subject = project.subject;
   if (const Setting* seed = project.file.find("seed")) {

@@ -113,7 +113,7 @@ def test_pip_installs_it_and_it_says_how_to_get_the_program(tmp_path, from_git):
     }
     call = [sys.executable, "-c", "import deepassay; deepassay.run('check')"]
     assert (
-        "Run 'make build'"
+        "run 'make install'"
         in subprocess.run(call, env=environment, capture_output=True, text=True, check=False).stderr
     )
 

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "formats/setting.hpp"
+
+namespace deepassay::cluster {
+
+/// The project file's section `slurm:`.
+struct Settings {
+  /// For sbatch: what every job gets, and what only those get that compute.
+  Names flags;
+  std::optional<std::string> gpus;
+  int cpus = 1;
+  /// Lines for bash, before each job.
+  Names setup;
+  /// In the queue at once, and running at once.
+  std::size_t max_tasks = 200;
+  std::optional<std::size_t> max_running;
+  /// How often work is submitted again after a task was lost without finishing anything.
+  std::size_t retries = 3;
+  /// Quick jobs are packed until a task is expected to take this long.
+  double min_task_seconds = 60;
+
+  Names task_flags() const;
+};
+
+/// Throws InputError.
+Settings read_settings(const Setting& section);
+
+}  // namespace deepassay::cluster

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/files.hpp"
+
+namespace deepassay {
+
+/// Keeps other processes from taking the same lock while it lives, or until this one dies. On a
+/// file system without locks it does nothing.
+class FileLock {
+ public:
+  /// Makes the file, and waits for its turn. Throws RunError or Interrupted.
+  explicit FileLock(const Path& path);
+  ~FileLock();
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+
+ private:
+  int file_ = -1;
+};
+
+}  // namespace deepassay

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+namespace deepassay::mutation {
+
+/// One of several processes that share a campaign's work without talking to each other.
+struct Shard {
+  /// From 0.
+  std::size_t index = 0;
+  std::size_t count = 1;
+
+  /// "K/N", with K from 1. Throws InputError.
+  static Shard parse(std::string_view text);
+
+  bool owns(std::size_t unit) const { return unit % count == index; }
+};
+
+}  // namespace deepassay::mutation

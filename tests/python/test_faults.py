@@ -1,0 +1,112 @@
+import ctypes
+import random
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+from campaigns import findings, finish, run, start, write_project
+
+STORE = Path(".deepassay")
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_project(tmp_path)
+
+
+def entries(store=STORE):
+    return {file.name: file.read_bytes() for file in store.glob("??/*")}
+
+
+def undisturbed(*words):
+    return run("mutate", *words, "--store", "other", "--jobs", 1)
+
+
+def obey_permissions():
+    """Root too, once it has dropped CAP_DAC_OVERRIDE from what a new program may have."""
+    ctypes.CDLL(None).prctl(24, 1)
+
+
+def test_fifty_kills_lose_nothing():
+    words = ("mutate", "--instances", 120)
+    chance = random.Random(0)
+    before = {}
+    for _ in range(50):
+        process = start(*words)
+        # Most fall among the writes, and the rest while the store is read.
+        line = process.stderr.readline() if chance.random() < 0.8 else time.sleep(0.3)
+        assert line != ""
+        time.sleep(chance.uniform(0, 0.012))
+        process.kill()
+        process.communicate()
+        assert process.returncode == -9
+        now = entries()
+        assert before.items() <= now.items()
+        before = now
+    assert run("store", "verify")["damaged"] == []
+    resumed = run(*words)
+    assert resumed["instances_reused"] == sum(name.endswith(".instance") for name in before) > 50
+    assert resumed["instances_trained"] > 0
+    assert findings(resumed) == findings(undisturbed(*words[1:]))
+
+
+def test_damaged_entries_are_found_and_made_again():
+    expected = run("mutate")
+    sound = entries()
+    chance = random.Random(1)
+    hit = chance.sample(sorted(STORE.glob("??/*")), 40)
+    for index, file in enumerate(hit):
+        content = bytearray(file.read_bytes())
+        at = chance.randrange(len(content))
+        content[at] ^= 1 << chance.randrange(8)
+        file.write_bytes(content[:at] if index % 2 else content)
+    assert run("store", "verify", status=1)["damaged"] == sorted(file.name for file in hit)
+    assert findings(run("mutate")) == findings(expected)
+    run("store", "prune")
+    assert run("store", "verify")["damaged"] == []
+    assert entries().items() <= sound.items()
+    assert run("mutate")["instances_trained"] == 0
+
+
+def test_a_read_only_store_answers_what_it_has_and_refuses_more():
+    expected = run("mutate")
+    before = entries()
+    paths = [STORE, *STORE.rglob("*")]
+    try:
+        for path in paths:
+            path.chmod(0o555)
+        assert findings(run("mutate", preexec_fn=obey_permissions)) == findings(expected)
+        error = run("mutate", "--instances", 5, status=3, preexec_fn=obey_permissions)["error"]
+    finally:
+        for path in paths:
+            path.chmod(0o755)
+    assert "Permission denied" in error
+    assert entries() == before
+
+
+def test_several_processes_share_a_store():
+    run("train")
+    campaigns = [start("mutate", "--instances", 20, "--out", index) for index in range(3)]
+    while any(process.poll() is None for process in campaigns):
+        assert run("store", "verify")["damaged"] == []
+        run("store", "prune", "--weights")
+    expected = findings(undisturbed("--instances", 20))
+    assert [findings(finish(process)) for process in campaigns] == [expected] * 3
+
+
+@pytest.mark.parametrize("words", [(), ("--early-stop", "--instances", 9)])
+def test_three_merged_shards_give_the_whole_campaign(words):
+    expected = undisturbed(*words)
+    parts = [run("mutate", *words, "--shard", f"{k}/3", "--store", k) for k in (1, 2, 3)]
+    trained = [mutant for part in parts for mutant in part["mutants"]]
+    assert sorted(trained) == sorted(mutant["id"] for mutant in expected["mutants"])
+    assert all(part["mutants"] for part in parts)
+    assert sum(any("delete" in name for name in part["mutants"]) for part in parts) == 1
+    run("store", "merge", 1, 2, 3)
+    for k in "123":
+        shutil.rmtree(k)
+    merged = run("mutate", *words)
+    assert merged["instances_trained"] == 0
+    assert findings(merged) == findings(expected)

@@ -1,0 +1,42 @@
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import deepassay
+
+API = """
+import numpy as np, deepassay
+x = np.random.default_rng(0).normal(size=(99, 2))
+data = x, (x[:, 0] > 0).astype(int)
+print(deepassay.__file__, deepassay.Project([{"dense": 2}], train=data, test=data).train()["kind"])
+"""
+
+
+def test_an_installation_needs_neither_the_checkout_nor_the_cache(tmp_path):
+    build = deepassay.find_program().parents[1]
+    cmake = re.findall(r"CMAKE_COMMAND:INTERNAL=(.*)", (build / "CMakeCache.txt").read_text())[0]
+    subprocess.run([cmake, "--install", build, "--prefix", tmp_path / "first"], check=True)
+    prefix = (tmp_path / "first").rename(tmp_path / "moved")
+    program = prefix / "bin/deepassay"
+    words = ["demo", "--instances", "2", "--operator", "change_epochs", "--json"]
+    traced = subprocess.run(
+        [program, *words],
+        cwd=tmp_path,
+        env={"LD_DEBUG": "files"},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert json.loads(traced.stdout)["mutants"]
+    loaded = {Path(name).resolve() for name in re.findall(r"calling init: (/.*)", traced.stderr)}
+    assert prefix / "lib/deepassay/libtorch_cpu.so" in loaded
+    assert not [name for name in loaded if name.is_relative_to(Path(cmake).parents[1])]
+    assert "store verify" in (prefix / "share/man/man1/deepassay.1").read_text()
+
+    package = prefix / "share/deepassay/python"
+    environment = {"PYTHONPATH": str(package), "PATH": os.defpath}
+    said = subprocess.check_output([sys.executable, "-c", API], cwd=tmp_path, env=environment)
+    assert said.decode().split() == [str(package / "deepassay/__init__.py"), "training"]

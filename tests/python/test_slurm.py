@@ -1,0 +1,173 @@
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+import slurm_cluster
+from campaigns import findings, finish, run, start, wait_for, write_project
+
+SLURM = ("--runner", "slurm")
+#: Tasks wait for this file, so that a test can catch them in the queue.
+GATE = "until [ -e open ]; do sleep 0.1; done"
+
+
+@pytest.fixture(scope="module")
+def daemons():
+    if not slurm_cluster.IS_INSTALLED:
+        assert os.environ.get("CI") != "true", "CI needs Slurm"
+        pytest.skip("Slurm is not installed")
+    cluster = slurm_cluster.Cluster()
+    try:
+        cluster.start()
+        yield cluster
+    finally:
+        cluster.stop()
+
+
+@pytest.fixture
+def slurm(daemons, tmp_path, monkeypatch):
+    folder = tmp_path / "it's a $folder"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("SLURM_CONF", str(daemons.settings))
+    # A user's own filter must not hide our tasks.
+    monkeypatch.setenv("SQUEUE_PARTITION", "other")
+    yield daemons
+    daemons.empty()
+
+
+def project(epochs=5, **settings):
+    write_project(Path(), epochs, slurm={"min_task_time": "0.001s"} | settings)
+
+
+def submissions():
+    files = sorted(Path(".deepassay/slurm").glob("*/*/tasks.json"), key=lambda f: f.parent.name)
+    return [[task["keys"] for task in json.loads(file.read_text())["tasks"]] for file in files]
+
+
+def ordered_keys():
+    return [key for tasks in submissions() for keys in tasks for key in keys]
+
+
+def local(*words):
+    return run(*words, "--store", "local", "--out", "local-out")
+
+
+def state():
+    return [each["state"] for each in run("status")["runs"]]
+
+
+def test_a_campaign_survives_cancelled_tasks_and_a_restarted_node(slurm):
+    project(epochs=1500)
+    process = start("mutate", *SLURM)
+    wait_for(lambda: len(submissions()) == 2)
+    slurm.ask("scancel", wait_for(lambda: slurm.jobs("R"))[0])
+    slurm.ask("scancel", slurm.jobs("PD,R")[-1])
+    stored = len(list(Path(".deepassay").rglob("*.instance")))
+    wait_for(lambda: len(list(Path(".deepassay").rglob("*.instance"))) > stored and slurm.jobs("R"))
+    slurm.restart_node()
+    result = finish(process)
+    expected = local("mutate")
+    assert findings(result) == findings(expected)
+    assert result["instances_trained"] == len(set(ordered_keys())) < len(ordered_keys())
+    assert max(map(len, submissions())) == 4, "the site's MaxArraySize"
+    assert run("mutate", *SLURM)["instances_trained"] == 0
+    assert submissions() == []
+
+
+def test_no_work_is_submitted_twice(slurm):
+    project(setup=[GATE], max_tasks=2)
+    words = ("mutate", "--operator", "change_label", *SLURM)
+    stopped = start(*words)
+    wait_for(slurm.jobs)
+    stopped.send_signal(signal.SIGINT)
+    finish(stopped, 130)
+    assert run("status")["runs"][0]["jobs_left"] == 4
+    others = [start(*words), start(*words), start("train", "--instances", 4, *SLURM)]
+    wait_for(lambda: len(state()) == 2)
+    assert len(slurm.jobs()) == 2
+    Path("open").touch()
+    first, second, _ = map(finish, others)
+    assert findings(first) == findings(second)
+    assert len(ordered_keys()) == len(set(ordered_keys())) == 16
+
+
+def test_a_detached_run_leaves_its_report(slurm):
+    settings = {"partition": "other", "time": "1.5h", "memory": "500 MB", "cpus": 2}
+    project(setup=[GATE], max_running=1, options=["--comment=two words"], **settings)
+    words = ("mutate", "--operator", "TCL,TRD", "--early-stop")
+    started = run(*words, *SLURM, "--detach")
+    assert run(*words, "--detach", *SLURM) == started
+    asked = slurm.jobs(form="%P %l %m %c %k")
+    assert sorted(asked) == [f"other 1:30:00 500M {cpus} two words" for cpus in (1, 2, 2)]
+    assert run("status")["runs"][0]["detached"]
+    Path("open").touch()
+    wait_for(lambda: state() != ["running"] and not slurm.jobs())
+    assert state() == ["done"]
+    result = json.loads(Path("deepassay-out/mutation.json").read_text())
+    assert json.loads(Path(started["folder"], "output.txt").read_text()) == result
+    assert findings(result) == findings(local(*words))
+    assert Path("deepassay-out/report.html").exists()
+
+
+def test_cancel_empties_the_queue(slurm):
+    project(setup=[GATE])
+    run("mutate", *SLURM, "--detach")
+    waiting = start("train", *SLURM)
+    wait_for(lambda: len(state()) == 2)
+    assert "did you mean" in run("cancel", run("status")["runs"][0]["id"] + "0", status=2)["error"]
+    assert len(run("cancel")["runs"]) == 2
+    assert "cancelled" in finish(waiting, 3)["error"]
+    wait_for(lambda: not slurm.jobs())
+    assert state() == ["cancelled"] * 2
+
+
+def test_lost_tasks_are_resubmitted_a_bounded_number_of_times(slurm):
+    project(setup=["echo no such module", "false"], retries=1)
+    reason = run("train", *SLURM, status=3)["instances"][0]["reason"]
+    assert "lost 2 times" in reason
+    assert "FAILED (no such module)" in reason
+    assert len(submissions()) == 2
+    assert state() == ["failed"]
+
+
+def test_other_commands_run_as_one_task_and_again_if_it_is_lost(slurm):
+    project(setup=["[ -e tried ] || { touch tried; exit 1; }"])
+    words = ("localize", "--class", 1)
+    assert run(*words, *SLURM)["suspects"] == local(*words)["suspects"]
+    assert len(submissions()) == 2
+    assert "--top" in run("localize", "--top", "none", *SLURM, status=2)["error"]
+
+
+def test_run_spreads_its_campaign_before_its_own_task(slurm):
+    project(max_tasks=1)
+    words = ("run", "--only", "mutate", "--operator", "remove_bias")
+    result = run(*words, *SLURM)["results"]["mutation"]
+    assert result["instances_trained"] == 0
+    assert findings(result) == findings(local(*words)["results"]["mutation"])
+
+
+def test_what_slurm_refuses_is_an_error(slurm):
+    project(partition="none")
+    assert "Invalid partition" in run("train", *SLURM, status=3)["error"]
+    project(time="3h")
+    assert "PartitionTimeLimit" in run("train", *SLURM, status=2)["error"]
+    wait_for(lambda: not slurm.jobs())
+
+
+def test_arrays_shrink_to_a_limit_on_submitted_jobs(slurm, monkeypatch):
+    # Such limits need Slurm's database, so a wrapper gives its refusal.
+    wrapper = Path("bin/sbatch")
+    wrapper.parent.mkdir()
+    wrapper.write_text(
+        '#!/bin/sh\ncase "$*" in *--array=0-[23]*)\n'
+        '  echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2; exit 1;;\n'
+        f'esac\nexec {shutil.which("sbatch")} "$@"\n'
+    )
+    wrapper.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{wrapper.parent.resolve()}:{os.environ['PATH']}")
+    project()
+    assert run("train", "--instances", 4, *SLURM)["instances_trained"] == 4
+    assert list(map(len, submissions())) == [2, 2]
