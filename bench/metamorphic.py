@@ -51,7 +51,7 @@ class Bench:
                 "import torch\n": "import plain_networks\nimport torch\n",
             },
         )
-        shutil.copy(Path(__file__).with_name("plain_networks.py"), folder)
+        shutil.copy(EXAMPLES / "scripts/plain_networks.py", folder)
         lines = (folder / "deepassay.yaml").read_text().splitlines(keepends=True)
         text = "".join(line for line in lines if "architecture" not in line)
         slower = {"--rate, 0.1": "--rate, 0.01", "{0: 0.1, 4: 0.01}": "{0: 0.01, 4: 0.001}"}

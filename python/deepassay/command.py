@@ -35,7 +35,7 @@ def find_program() -> Path:
     above = Path(__file__).resolve().parent.joinpath("..", "..")
     # A conda environment that is not active, a checkout, and the prefix of `make install`.
     folders = [Path(sys.prefix, "bin"), above / "build" / "bin", above / ".." / ".." / "bin"]
-    for candidate in ["deepassay", *(folder.resolve() / "deepassay" for folder in folders)]:
+    for candidate in ["deepassay", *(str(folder.resolve() / "deepassay") for folder in folders)]:
         if found := shutil.which(candidate):
             return Path(found).absolute()
     raise ProgramMissingError(f"The deepassay program is not on the PATH. {_HOW_TO_GET_IT}")

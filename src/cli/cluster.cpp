@@ -104,6 +104,7 @@ Exit run_task(const Path& folder) {
     throw InputError(
         "'task' is for the jobs that --runner slurm submits, on nodes that see the store");
   CommonFlags flags{.project = project.at("project").get<std::string>(),
+                    .base = project.at("base").get<std::string>(),
                     .store = project.at("store").get<std::string>(),
                     .seed = project.at("seed").get<std::int64_t>(),
                     .device = project.at("device"),

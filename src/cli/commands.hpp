@@ -31,6 +31,7 @@ class Placement;
 /// The flags that every command takes.
 struct CommonFlags {
   std::optional<Path> project;
+  std::optional<Path> base;
   std::optional<Path> out;
   std::optional<Path> store;
   std::optional<int> jobs;
@@ -51,6 +52,8 @@ struct CommonFlags {
   std::function<void(const Json&)> collect;
 
   Path project_file() const { return project.value_or("deepassay.yaml"); }
+  /// Where the paths in that file start.
+  Path project_folder() const { return base.value_or(project_file().parent_path()); }
   Path out_folder() const { return out.value_or(project_file().parent_path() / "deepassay-out"); }
   Path store_folder() const;
   ProgramHost program_host() const;
@@ -76,7 +79,26 @@ struct MutateFlags {
   std::optional<std::size_t> pool;
   std::vector<double> bands;
   std::optional<std::string> shard;
+  bool metric_files = false;
 };
+
+struct StudyFlags {
+  Path file;
+  std::optional<std::string> size;
+  Path data = ".";
+  Names variables;
+  bool dry_run = false;
+};
+
+/// A command line that is understood, and not yet run.
+struct ParsedCommand {
+  std::string name;
+  CommonFlags common;
+  MutateFlags mutate;
+};
+
+/// Throws InputError.
+using CommandParser = std::function<ParsedCommand(const Names&)>;
 
 struct PruneFlags {
   bool unused = false;
@@ -212,6 +234,7 @@ Exit run_dissertation_export(CommonFlags common, const MutateFlags& mutate,
 Exit run_dissertation_score(CommonFlags common, const DissertationFlags& flags);
 Exit run_report(const CommonFlags& common, const std::optional<Path>& result_file,
                 bool wants_tables);
+Exit run_study(CommonFlags common, const StudyFlags& flags, const CommandParser& parse);
 Exit run_status(const CommonFlags& common);
 /// All runs if none is named.
 Exit run_cancel(const CommonFlags& common, const Names& ids);

@@ -12,6 +12,7 @@ inline void add_common_flags(CLI::App& app, CommonFlags& flags) {
     return app.add_option(name, value, help)->option_text(type)->group("COMMON OPTIONS");
   };
   add("-p,--project", flags.project, "FILE", "The project file [deepassay.yaml]");
+  add("--project-folder", flags.base, "DIR", "Where its paths start [the folder of that file]");
   add("--out", flags.out, "DIR", "Results and the report [deepassay-out, beside the project file]");
   add("--store", flags.store, "DIR", "Trained instances [.deepassay, beside the project file]");
   add("-j,--jobs", flags.jobs, "N", "Instances trained at once [one for each core]")
@@ -114,6 +115,18 @@ inline void add_mutate_flags(CLI::App& app, MutateFlags& flags) {
   app.add_option("--shard", flags.shard, "Train only part K of N, and write no report")
       ->option_text("K/N")
       ->excludes("--fail-under");
+  app.add_flag("--metric-files", flags.metric_files,
+               "Also write each instance's test metric into metrics/, for 'stats'");
+}
+
+inline void add_study_flags(CLI::App& app, StudyFlags& flags) {
+  app.add_option("file", flags.file, "The study")->option_text("FILE")->required();
+  app.add_option("--size", flags.size, "One of its sizes [the first]")->option_text("NAME");
+  app.add_option("--data", flags.data, "What $data stands for [.]")->option_text("DIR");
+  app.add_option("--let", flags.variables, "Overrides one of its variables; repeat it")
+      ->option_text("NAME=VALUE")
+      ->allow_extra_args(false);
+  app.add_flag("--dry-run", flags.dry_run, "Check it and list its runs");
 }
 
 /// A flag that overrides the key of its name, and is checked as that key is.

@@ -28,7 +28,7 @@ struct Surveyed {
   Surveyed(const CommonFlags& common, const FlagValues& flags)
       : session(common, Purpose::evaluation),
         settings(generation::read_settings(section_of(session.project(), flags), session.subject(),
-                                           common.project_file().parent_path())),
+                                           common.project_folder())),
         survey({session.project(), settings, session.store(), common.workers(),
                 [](std::string_view step) { std::cerr << step << '\n'; }}) {}
 

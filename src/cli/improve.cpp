@@ -20,7 +20,7 @@ Setting file_with(const CommonFlags& common, const std::string& key, const FlagV
 }
 
 improve::Workplace workplace(const CommonFlags& common, Session& session) {
-  return {session.project(),   common.project_file().parent_path(),
+  return {session.project(),   common.project_folder(),
           common.out_folder(), session.runner(),
           session.store(),     session.device(),
           common.workers(),    [](std::string_view step) { std::cerr << step << '\n'; }};

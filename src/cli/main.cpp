@@ -44,6 +44,7 @@ struct Arguments {
   Names runs;
   Path task_folder;
   fetching::Request fetching;
+  StudyFlags study;
 };
 
 struct Command {
@@ -58,7 +59,7 @@ struct Command {
 
 /// The commands that take --runner. Those that are not spread over many tasks are one.
 bool is_spread(const std::string& name) {
-  const Names spread{"demo", "train", "run", "mutate", "strengthen", "reduce", "export"};
+  const Names spread{"demo", "train", "run", "mutate", "strengthen", "reduce", "export", "study"};
   return std::ranges::count(spread, name) > 0;
 }
 
@@ -131,6 +132,8 @@ std::vector<Command> dissertation_commands() {
        [](const Arguments& in) { return run_dissertation_score(in.common, in.dissertation); }},
   };
 }
+
+ParsedCommand parse_command(const Names& words);
 
 std::vector<Command> commands() {
   return {
@@ -207,6 +210,9 @@ std::vector<Command> commands() {
              ->option_text("FILE");
        },
        [](const Arguments& in) { return run_compare(in.common, in.baseline, in.result_file); }},
+      {"study", "Sweep subjects, settings and repeats of any command, and compare the results",
+       [](CLI::App& app, Arguments& in) { add_study_flags(app, in.study); },
+       [](const Arguments& in) { return run_study(in.common, in.study, parse_command); }},
       {.name = "stats",
        .help = "Find out how sure a kill is, from metric files of any framework",
        .subcommands = stats_commands()},
@@ -297,8 +303,8 @@ void list_words(const CLI::App& app, const std::string& path, std::vector<Comman
 }
 
 /// So that a mistyped command gets a suggestion.
-void check_command_names(const std::vector<Command>& all, std::span<char*> words) {
-  if (all.empty() || words.empty() || words[0][0] == '-') return;
+void check_command_names(const std::vector<Command>& all, std::span<const std::string> words) {
+  if (all.empty() || words.empty() || words[0].starts_with('-')) return;
   check_command_names(get_named(all, words[0], "command").subcommands, words.subspan(1));
 }
 
@@ -324,17 +330,10 @@ Exit run_chosen(const CLI::App& app, const std::vector<Command>& all, const Argu
   });
 }
 
-Exit run(int count, char** words) {
-  CLI::App app("deepassay tests deep-learning systems.", "deepassay");
-  app.set_version_flag("--version", "deepassay " DEEPASSAY_VERSION);
-  Arguments arguments;
-  const std::vector<Command> all = commands();
-  add_commands(app, all, arguments);
-  check_command_names(all, std::span(words, static_cast<std::size_t>(count)).subspan(1));
-  list_words(app, "deepassay", arguments.vocabulary);
-  Names given(words + 1, words + count);
+/// Throws InputError, or CLI::Success for --help and --version.
+void parse(CLI::App& app, const std::vector<Command>& all, Names given, Arguments& arguments) {
+  check_command_names(all, given);
   arguments.common.words = given;
-  arguments.common.placement = std::make_shared<Placement>();
   if (first_command(all, given) == "localize") given = translate_deepfault_flags(given);
   const auto dashes = std::ranges::find(given, "--");
   const auto names_script = [](const std::string& word) {
@@ -347,11 +346,39 @@ Exit run(int count, char** words) {
   std::ranges::reverse(given);  // As CLI11 wants them.
   try {
     app.parse(given);
+  } catch (const CLI::Success&) {
+    throw;
+  } catch (const CLI::ParseError& error) {
+    throw InputError("{}; see --help", error.what());
+  }
+}
+
+ParsedCommand parse_command(const Names& words) {
+  CLI::App app;
+  Arguments arguments;
+  const std::vector<Command> all = commands();
+  add_commands(app, all, arguments);
+  try {
+    parse(app, all, words, arguments);
+  } catch (const CLI::Success&) {
+    throw InputError("it only prints help");
+  }
+  return {first_command(all, words), arguments.common, arguments.mutate};
+}
+
+Exit run(const Names& words) {
+  CLI::App app("deepassay tests deep-learning systems.", "deepassay");
+  app.set_version_flag("--version", "deepassay " DEEPASSAY_VERSION);
+  Arguments arguments;
+  const std::vector<Command> all = commands();
+  add_commands(app, all, arguments);
+  list_words(app, "deepassay", arguments.vocabulary);
+  arguments.common.placement = std::make_shared<Placement>();
+  try {
+    parse(app, all, words, arguments);
   } catch (const CLI::Success& shown) {
     app.exit(shown);
     return Exit::done;
-  } catch (const CLI::ParseError& error) {
-    throw InputError("{}; see --help", error.what());
   }
   return run_chosen(app, all, arguments);
 }
@@ -362,7 +389,7 @@ Exit run(int count, char** words) {
 int main(int argc, char** argv) {
   try {
     deepassay::catch_interrupts();
-    return static_cast<int>(deepassay::cli::run(argc, argv));
+    return static_cast<int>(deepassay::cli::run({argv + 1, argv + argc}));
   } catch (const std::exception& error) {
     const auto is_json_flag = [](std::string_view word) { return word == "--json"; };
     const bool json =

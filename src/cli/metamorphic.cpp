@@ -16,7 +16,7 @@ Json judge_curves(const CommonFlags& common, const MetamorphicFlags& flags, cons
   const Setting* section = file.find("metamorphic");
   const metamorphic::Settings settings = metamorphic::read_settings(
       with_flags(section != nullptr ? *section : Setting(), flags.settings),
-      common.project_file().parent_path());
+      common.project_folder());
   Json result{{"format_version", result_format_version},
               {"kind", "metamorphic"},
               {"deepassay_version", DEEPASSAY_VERSION}};
@@ -40,7 +40,7 @@ Exit run_metamorphic(const CommonFlags& common, const MetamorphicFlags& flags) {
   // Read first, so that a slip shows before a script's first run.
   metamorphic::Settings settings = metamorphic::read_settings(
       with_flags(section != nullptr ? *section : Setting(), flags.settings),
-      common.project_file().parent_path());
+      common.project_folder());
   settings.full = flags.full;
   if (settings.criteria.trusted && settings.full)
     require_other_file(metamorphic::Campaign::curves_file(common.out_folder()),

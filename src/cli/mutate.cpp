@@ -1,7 +1,9 @@
 #include <algorithm>
 
 #include "cli/campaign.hpp"
+#include "core/folder.hpp"
 #include "core/not_applicable.hpp"
+#include "formats/csv_output.hpp"
 #include "gating/gates.hpp"
 #include "mutation/results.hpp"
 #include "report/findings.hpp"
@@ -57,6 +59,32 @@ Exit report_crashes(const mutation::Campaign& campaign) {
   std::cerr << "error: some instances crashed or timed out, and their mutants are in no score; "
                "run the same command to try them again\n";
   return Exit::unfinished;
+}
+
+/// Named as those of Tambon, Khomh and Antoniol are, by which `stats` groups them.
+void write_metric_files(const Json& result, const Path& folder) {
+  const std::string start = "results_model_";
+  for (const Path& old : is_directory(folder) ? list_folder(folder) : std::vector<Path>()) {
+    if (old.filename().string().starts_with(start) && old.extension() == ".csv") remove(old);
+  }
+  const char* better = result.at("subject").at("lower_is_better") == true ? "lower" : "higher";
+  const auto write = [&](const std::string& name, const Json& pool, const Json& values) {
+    std::string table = "metric,better\n";
+    for (const Json& value : pool.is_null() ? values : pool)
+      table += fmt::format("{},{}\n", csv_number(number_from(value)), better);
+    write_atomically(folder / as_file_name(start + name + ".csv"), table);
+  };
+  const Json& original = result.at("sets").at("test").at("original");
+  write("original", original.at("pool"), original.at("values"));
+  for (const Json& mutant : result.at("mutants")) {
+    const Json& verdict = mutant.at("sets").at("test");
+    if (verdict.at("killed").is_null()) continue;
+    const std::string id = mutant.at("id");
+    const std::string kind = mutant.at("operator");
+    const Json posterior = verdict.value("posterior", Json());
+    write(fmt::format("{}_mutated0_MP_{}", kind, id == kind ? "all" : id.substr(kind.size() + 1)),
+          posterior.is_null() ? Json() : posterior.at("pool"), verdict.at("values"));
+  }
 }
 
 /// Scores of a part of the mutants would mislead, so it gives none.
@@ -124,6 +152,7 @@ Exit run_plan(const CommonFlags& common, const MutateFlags& flags, Session& sess
   const Path page = common.out_folder() / "report.html";
   write_atomically(common.out_folder() / "mutation.json", to_text(result, 2) + "\n");
   if (!common.collect) write_atomically(page, report::mutation_html(result));
+  if (flags.metric_files) write_metric_files(result, common.out_folder() / "metrics");
   const std::string more = after ? after(campaign, result) : "";
   print_result(
       common, result,

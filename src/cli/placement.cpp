@@ -82,21 +82,24 @@ Exit run_as_task(const CommonFlags& common) {
   return static_cast<Exit>(status);
 }
 
-Exit run_as_task_after(const CommonFlags& common, const MutateFlags& campaign, bool is_plain) {
+void train_ahead(const CommonFlags& common, const MutateFlags& campaign, bool is_plain) {
   Session session(common, Purpose::as_data_allow);
   mutation::Settings settings = campaign_settings(session, campaign);
   if (is_plain) {
     settings.early_stop = false;
     settings.pool.reset();
   }
-  if (session.subject().has_training_set) {
-    mutation::Plan plan(session.subject(), std::move(settings));
-    try {
-      mutation::train_campaign(plan, session.runner());
-    } catch (const mutation::UnusableOriginal&) {
-      return run_as_task(common);  // Which says so in its own way.
-    }
+  if (!session.subject().has_training_set) return;
+  mutation::Plan plan(session.subject(), std::move(settings));
+  try {
+    mutation::train_campaign(plan, session.runner());
+  } catch (const mutation::UnusableOriginal&) {
+    return;  // The later command says so in its own way.
   }
+}
+
+Exit run_as_task_after(const CommonFlags& common, const MutateFlags& campaign, bool is_plain) {
+  train_ahead(common, campaign, is_plain);
   return run_as_task(common);
 }
 

@@ -27,7 +27,10 @@ class Placement {
 /// Runs the command line as one of Slurm's tasks, and passes on what it prints and returns.
 Exit run_as_task(const CommonFlags& common);
 
-/// The same once the instances of this campaign are trained, by many tasks.
+/// Trains a campaign's instances in many tasks, for a later command to find in the store.
+void train_ahead(const CommonFlags& common, const MutateFlags& campaign, bool is_plain);
+
+/// Does that, and then runs the command line as one task.
 Exit run_as_task_after(const CommonFlags& common, const MutateFlags& campaign, bool is_plain);
 
 }  // namespace deepassay::cli

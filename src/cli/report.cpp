@@ -5,6 +5,7 @@
 #include "formats/bytes.hpp"
 #include "report/ci_files.hpp"
 #include "report/result_kinds.hpp"
+#include "report/study.hpp"
 
 namespace deepassay::cli {
 namespace {
@@ -64,6 +65,10 @@ void show(const CommonFlags& common, const Json& result, const Path& folder) {
   const Path page = folder / kind.page;
   write_atomically(page, kind.html(result));
   if (kind.name == "run") write_run_files(result, folder);
+  if (kind.name == "study") {
+    for (const auto& [path, content] : report::study_files(result))
+      write_atomically(folder / path, content);
+  }
   print_result(common, result, fmt::format("{}Report: {}\n", text, page.string()));
 }
 

@@ -119,7 +119,7 @@ Exit run_all(CommonFlags common, const MutateFlags& campaign, const RunFlags& fl
   for (const char* name : {"junit.xml", "summary.md"}) remove(common.out_folder() / name, ignored);
   const Session session(common, Purpose::as_data_allow);
   gating::Gates gates =
-      gating::read_gates(session.project().section("gates"), common.project_file().parent_path());
+      gating::read_gates(session.project().section("gates"), common.project_folder());
   const Json baseline =
       gates.baseline && !flags.ignores_baseline ? read_baseline(*gates.baseline) : Json();
   if (gates.metric > 1 && !session.subject().metric.type().lower_is_better)

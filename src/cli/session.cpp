@@ -21,11 +21,11 @@ namespace {
 
 Project open_project(const CommonFlags& flags, Purpose purpose, Setting file) {
   if (flags.pull_request) file = gating::with_profile_campaign(std::move(file));
-  Project project = make_project(std::move(file), flags.project_file().parent_path(), purpose,
-                                 flags.program_host());
+  Project project =
+      make_project(std::move(file), flags.project_folder(), purpose, flags.program_host());
   localization::check_keys(project.section("localization"));
   generation::check_keys(project.section("generation"));
-  metamorphic::read_settings(project.section("metamorphic"), flags.project_file().parent_path());
+  metamorphic::read_settings(project.section("metamorphic"), flags.project_folder());
   improve::check_strengthen_keys(project.section("strengthen"));
   improve::check_repair_keys(project.section("repair"));
   gating::check_profile_keys(project.section("pull_request"));
@@ -134,6 +134,7 @@ std::unique_ptr<Runner> Session::make_runner(const CommonFlags& flags, Purpose p
       [flags]() -> cluster::Supervisor& { return flags.placement->supervisor(flags); }, store_,
       options,
       Json{{"project", absolute(flags.project_file()).string()},
+           {"base", absolute(flags.project_folder() / ".").string()},
            {"file", cluster::pack_setting(project_.file)},
            {"purpose", purpose},
            {"store", absolute(flags.store_folder()).string()},

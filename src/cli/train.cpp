@@ -57,8 +57,8 @@ Exit run_train(const CommonFlags& common, std::size_t instances, const std::opti
     throw InputError("--save needs a model, and a program keeps its own; save it from there");
   if (save && session.project().imported) {
     const Setting& model = session.project().file.at("model");
-    require_other_file(*save, {common.project_file().parent_path() /
-                               (model.is_map() ? model.at("file") : model).text()});
+    require_other_file(
+        *save, {common.project_folder() / (model.is_map() ? model.at("file") : model).text()});
   }
   std::vector<Json> described(instances);
   std::size_t failed = 0;

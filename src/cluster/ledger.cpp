@@ -55,6 +55,12 @@ Path Task::file(std::string_view extension) const {
   return folder / fmt::format("{}.{}", index, extension);
 }
 
+std::optional<int> Task::exit_status() const {
+  int status = -1;
+  if (std::ifstream(file("status")) >> status && status >= 0 && status <= 3) return status;
+  return std::nullopt;
+}
+
 std::string Task::describe_loss() const {
   std::ifstream log(file("log"));
   std::string last;

@@ -30,6 +30,8 @@ struct Task {
 
   bool is_alive() const { return job && job->is_alive(); }
   Path file(std::string_view extension) const;
+  /// That of the command that it ran, if its script records one. Nothing if a signal ended it.
+  std::optional<int> exit_status() const;
   /// Its last state and words, for a message.
   std::string describe_loss() const;
 };

@@ -21,6 +21,7 @@ auto members(SetRecipeField& x) { auto& [a, b] = x; return std::tie(a, b); }
 auto members(FreezeLayers& x) { auto& [a] = x; return std::tie(a); }
 auto members(ForgetPretraining& /*x*/) { return std::tie(); }
 auto members(RescaleInput& x) { auto& [a, b] = x; return std::tie(a, b); }
+auto members(CallExtension& x) { auto& [a, b] = x; return std::tie(a, b); }
 auto members(ChangeWeights& x) { auto& [a, b, c, d, e] = x; return std::tie(a, b, c, d, e); }
 auto members(ChangeNeurons& x) { auto& [a, b, c] = x; return std::tie(a, b, c); }
 auto members(ChangeLayer& x) { auto& [a, b] = x; return std::tie(a, b); }

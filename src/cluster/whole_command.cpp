@@ -15,13 +15,6 @@ std::string text_from(const Path& path, std::size_t start) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
-/// Nothing if a signal ended it, or its node.
-std::optional<CommandResult> result_of(const Task& task) {
-  const std::string status = text_from(task.file("status"), 0);
-  if (status.size() != 2 || status[0] < '0' || status[0] > '3') return std::nullopt;
-  return CommandResult{status[0] - '0', text_from(task.file("output"), 0)};
-}
-
 std::string command_lines(const Ledger& ledger, const Task& task) {
   Names words = ledger.state().at("words");
   words.insert(words.begin(), executable_path().string());
@@ -34,7 +27,7 @@ std::string command_lines(const Ledger& ledger, const Task& task) {
 
 CommandResult run_as_one_task(Supervisor& supervisor, const std::string& key, std::ostream& log) {
   const Ledger& ledger = supervisor.ledger();
-  std::optional<CommandResult> result;
+  CommandResult result;
   std::map<Path, std::size_t> relayed;
   supervisor.until([&](const std::vector<Task>& tasks) {
     std::vector<const Task*> attempts;
@@ -48,8 +41,10 @@ CommandResult run_as_one_task(Supervisor& supervisor, const std::string& key, st
       relayed[last.folder] += news.size();
       log << news << std::flush;
       if (last.is_alive()) return false;
-      result = result_of(last);
-      if (result) return true;
+      if (const std::optional<int> status = last.exit_status()) {
+        result = {*status, text_from(last.file("output"), 0)};
+        return true;
+      }
       if (attempts.size() > supervisor.settings().retries) {
         throw RunError("the Slurm task was lost {}, and the last time {}",
                        count_of(attempts.size(), "time"), last.describe_loss());
@@ -61,7 +56,7 @@ CommandResult run_as_one_task(Supervisor& supervisor, const std::string& key, st
     });
     return false;
   });
-  return result.value_or(CommandResult());
+  return result;
 }
 
 }  // namespace deepassay::cluster

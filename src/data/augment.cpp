@@ -128,6 +128,10 @@ Augmentation::Augmentation(double probability, std::vector<AugmentStep> steps, S
   digest_ = digest_of(parts);
 }
 
+bool Augmentation::swaps_views() const {
+  return std::ranges::count(steps_, AugmentStep::Kind::swap_view, &AugmentStep::kind) > 0;
+}
+
 void Augmentation::apply(Stream draws, std::size_t stored_row, std::span<float> sample,
                          std::span<float> target) const {
   Random random(draws);

@@ -37,6 +37,7 @@ class Augmentation {
   void apply(Stream draws, std::size_t stored_row, std::span<float> sample,
              std::span<float> target) const;
 
+  bool swaps_views() const;
   const std::string& digest() const { return digest_; }
 
  private:

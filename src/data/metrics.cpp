@@ -193,7 +193,9 @@ const std::vector<MetricType>& metric_types() {
   return types;
 }
 
-const MetricType& Metric::type() const { return get_named(metric_types(), name, "metric"); }
+const MetricType& Metric::type() const {
+  return own_type ? *own_type : get_named(metric_types(), name, "metric");
+}
 
 std::string Metric::label(const Task& task) const {
   if (type().parameter == "class") {

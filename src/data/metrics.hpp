@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,7 +24,7 @@ struct MetricType {
   std::string_view name;
   std::string_view meaning;
   Use use = Use::both;
-  double (*compute)(const MetricInput&) = nullptr;
+  std::function<double(const MetricInput&)> compute;
   bool lower_is_better = false;
   /// The name of the number that the metric takes, if any.
   std::string_view parameter;
@@ -38,6 +40,8 @@ const std::vector<MetricType>& metric_types();
 struct Metric {
   std::string name = "accuracy";
   double parameter = 0;
+  /// For one of the user's own.
+  std::shared_ptr<const MetricType> own_type;
 
   const MetricType& type() const;
   /// For people, such as "recall of class 3".

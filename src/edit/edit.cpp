@@ -61,6 +61,10 @@ Json describe(const RescaleInput& edit) {
   return {{"edit", "rescale_input"}, {"scale", edit.scale}, {"offset", edit.offset}};
 }
 
+Json describe(const CallExtension& edit) {
+  return {{"edit", "call_extension"}, {"name", edit.name}, {"value", edit.value}};
+}
+
 void change(const DropRows& edit, DataView& data, Random& random) {
   const auto groups = edit.grouping.split(data);
   std::vector<std::size_t> kept;

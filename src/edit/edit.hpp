@@ -73,9 +73,15 @@ struct SetRecipeField {
   Json value;
 };
 
+/// Passes the training rows through one of the subject's operators in Python.
+struct CallExtension {
+  std::string name;
+  Json value;
+};
+
 using DataEdit = std::variant<DropRows, CopyRows, Relabel, NoiseTargets, NoiseInputs>;
 using Edit = std::variant<DataEdit, SetLayerField, SetRecipeField, FreezeLayers, ForgetPretraining,
-                          RescaleInput>;
+                          RescaleInput, CallExtension>;
 
 Json describe_edit(const Edit& edit);
 

@@ -5,6 +5,7 @@
 
 #include "core/hash.hpp"
 #include "core/registry.hpp"
+#include "edit/extension_edit.hpp"
 #include "program/program.hpp"
 
 namespace deepassay {
@@ -26,6 +27,8 @@ std::string digest_of_parts(const Subject& subject, const Variant& variant, cons
   if (!variant.start.empty()) parts["start"] = subject.start_digest;
   if (subject.program) parts["program"] = subject.program->digest;
   if (subject.augmentation) parts["augment"] = subject.augmentation->digest();
+  for (const CallExtension& edit : variant.extension_edits)
+    parts["edits"].push_back(describe_edit(edit, subject));
   for (const DataEdit& edit : variant.data_edits) parts["edits"].push_back(describe_edit(edit));
   return digest_of(to_text(parts));
 }
@@ -90,6 +93,8 @@ struct Editing {
   void operator()(const DataEdit& edit) const {
     if (!changes_nothing(edit)) variant.data_edits.push_back(edit);
   }
+
+  void operator()(const CallExtension& edit) const { variant.extension_edits.push_back(edit); }
 
   void operator()(const SetRecipeField& edit) const {
     recipe.at(Json::json_pointer(edit.field)) = edit.value;
@@ -162,6 +167,8 @@ engine::Training Variant::training(const Subject& subject, Stream stream) const 
   } else if (!recipe.validation_data.empty()) {
     training.validation = DataView::of(get_named(subject.sets, recipe.validation_data, "set").data);
   }
+  for (const CallExtension& edit : extension_edits)
+    training.data = apply_edit(edit, subject, training.data, stream.child(edit.name));
   for (const DataEdit& edit : data_edits) {
     training.data = apply_edit(edit, std::move(training.data),
                                stream.child(to_text(describe_edit(edit).at("edit"))));

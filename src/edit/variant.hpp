@@ -16,6 +16,8 @@ struct Variant {
   /// All that it was made with, and those that change the data.
   std::vector<Edit> edits;
   std::vector<DataEdit> data_edits;
+  /// These come first, and copy the data.
+  std::vector<CallExtension> extension_edits;
   /// The others, as describe_edit gives them, for a program to apply.
   Json other_edits = Json::array();
   /// The model file's weights that training starts from, and those of them that it never changes.
@@ -31,7 +33,8 @@ struct Variant {
   /// One instance's training. Validation rows are split off first, so edits never reach them.
   engine::Training training(const Subject& subject, Stream stream) const;
 
-  /// How many rows an epoch has.
+  bool edits_data() const { return !data_edits.empty() || !extension_edits.empty(); }
+  /// How many rows an epoch has, not counting what an extension adds or drops.
   std::size_t trained_rows(const Subject& subject) const;
 
   /// Equal for variants that train alike, though they may be written differently: a constant 0 and

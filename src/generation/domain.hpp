@@ -36,6 +36,8 @@ struct Feature {
   bool whole = true;
   /// For a category, the names of the values 0, 1, ...
   Names levels;
+  /// Set where many at once cost less than each alone.
+  std::function<std::vector<double>(std::span<const Specimen* const>)> measure_all;
 };
 
 /// A feature of one domain's specimens.

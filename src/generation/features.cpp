@@ -5,6 +5,8 @@
 
 #include "core/registry.hpp"
 #include "generation/columns.hpp"
+#include "program/extension.hpp"
+#include "subject/project.hpp"
 
 namespace deepassay::generation {
 namespace {
@@ -25,6 +27,40 @@ Feature find_feature(const std::vector<Feature>& own, const Columns& columns,
   throw InputError("{}", unknown_name("feature", name, known));
 }
 
+/// Texts as such, and other inputs as their set stores them.
+Message batch_of(std::span<const Specimen* const> specimens, const Input& input,
+                 const Domain* domain, const SampleSpace& space) {
+  Message batch;
+  std::vector<float> samples;
+  for (const Specimen* specimen : specimens) {
+    if (const auto text = domain != nullptr ? domain->text(*specimen) : std::nullopt) {
+      batch.fields["texts"].push_back(*text);
+      continue;
+    }
+    const std::vector<float> sample =
+        domain != nullptr ? domain->sample(*specimen) : stored_samples(input, {&specimen->seed, 1});
+    samples.insert(samples.end(), sample.begin(), sample.end());
+  }
+  if (!samples.empty()) batch.arrays.push_back(space.to_array(samples));
+  return batch;
+}
+
+Feature feature_of(const std::shared_ptr<const Extension>& extension, const Workshop& workshop,
+                   const Domain* domain, const SampleSpace& space) {
+  const Setting* whole = extension->entry.find("whole");
+  const Stream stream = Stream(workshop.project.subject.seed).child(extension->name);
+  const auto measure_all = [extension, stream, domain, &space,
+                            &input = workshop.input()](std::span<const Specimen* const> specimens) {
+    const Array values = extension->call(batch_of(specimens, input, domain, space), stream).at(0);
+    return std::vector(values.values<double>().begin(), values.values<double>().end());
+  };
+  return {.name = extension->name,
+          .meaning = extension->meaning,
+          .measure = [=](const Specimen& one) { return measure_all(std::array{&one})[0]; },
+          .whole = whole != nullptr && whole->flag(),
+          .measure_all = measure_all};
+}
+
 const Setting* bounds_of(const Feature& feature, const Settings& settings) {
   const Setting* all = settings.section.find("bounds");
   if (all == nullptr) return nullptr;
@@ -36,8 +72,15 @@ const Setting* bounds_of(const Feature& feature, const Settings& settings) {
 
 }  // namespace
 
-std::array<Feature, 2> choose_features(const Workshop& workshop, const Domain* domain) {
-  const std::vector<Feature> own = domain != nullptr ? domain->features() : std::vector<Feature>();
+std::array<Feature, 2> choose_features(const Workshop& workshop, const Domain* domain,
+                                       const SampleSpace& space) {
+  std::vector<Feature> own = domain != nullptr ? domain->features() : std::vector<Feature>();
+  for (const auto& extension : of_kind(workshop.project.subject.extensions, "feature")) {
+    if (std::ranges::any_of(own,
+                            [&](const Feature& one) { return is_called(one, extension->name); }))
+      extension->entry.fail("another feature has this name; choose another");
+    own.push_back(feature_of(extension, workshop, domain, space));
+  }
   const Columns columns(workshop.project, workshop.settings.set, domain);
   const auto find = [&](const Setting& place, const std::string& name) {
     return place.placing_errors([&] { return find_feature(own, columns, name); });
@@ -53,7 +96,7 @@ std::array<Feature, 2> choose_features(const Workshop& workshop, const Domain* d
     if (chosen.size() == 2 && chosen[0].name == chosen[1].name)
       given->fail("name two different features");
   } else {
-    chosen = own.empty() ? columns.first_two() : own;
+    chosen = domain == nullptr ? columns.first_two() : own;
   }
   chosen.push_back({.measure = [](const Specimen& /*specimen*/) { return 0.0; }, .levels = {""}});
   return {chosen.at(0), chosen.at(1)};

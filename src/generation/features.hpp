@@ -3,11 +3,13 @@
 #include "generation/domain.hpp"
 #include "generation/grid.hpp"
 
-// Picks a map's features, among the domain's and the columns of the data. All throw InputError.
+// Picks a map's features, among the domain's, the user's and the columns of the data.
+// All throw InputError.
 namespace deepassay::generation {
 
 /// With only one feature, the second has no name and one value. `domain` may be null.
-std::array<Feature, 2> choose_features(const Workshop& workshop, const Domain* domain);
+std::array<Feature, 2> choose_features(const Workshop& workshop, const Domain* domain,
+                                       const SampleSpace& space);
 
 /// With the project's bounds, or else those of `measures`.
 Scale scale_of(const Feature& feature, std::span<const double> measures, const Settings& settings,

@@ -51,13 +51,19 @@ Survey::Survey(Workshop tools)
       spaces(sample_spaces(workshop.project.subject, workshop.settings.set)),
       type(choose_domain(workshop, spaces[0])),
       domain(type != nullptr ? type->open(workshop, spaces[0]) : nullptr),
-      features(choose_features(workshop, domain.get())),
+      features(choose_features(workshop, domain.get(), spaces[0])),
       rows(studied_rows(workshop.project.subject, workshop.settings)),
       forms(rows.size()),
       measures(rows.size()) {
-  for_each_index(rows.size(), workshop.workers, [&](std::size_t i) {
-    forms[i] = domain != nullptr ? domain->represent(rows[i]) : bare_form(rows[i]);
-    measures[i] = measure(*forms[i]);
+  // Fixed, so that an extension gets the same batches on any number of threads.
+  constexpr std::size_t batch = 64;
+  for_each_index((rows.size() + batch - 1) / batch, workshop.workers, [&](std::size_t part) {
+    std::vector<const Specimen*> specimens;
+    for (std::size_t i = part * batch; i < std::min(rows.size(), (part + 1) * batch); ++i) {
+      forms[i] = domain != nullptr ? domain->represent(rows[i]) : bare_form(rows[i]);
+      specimens.push_back(forms[i].get());
+    }
+    std::ranges::copy(measure(specimens), &measures[part * batch]);
   });
   for (std::size_t axis = 0; axis < 2; ++axis) {
     std::vector<double> column(rows.size());
@@ -101,6 +107,17 @@ std::optional<Cell> Survey::given_target() const {
 
 Values Survey::measure(const Specimen& specimen) const {
   return {features[0].measure(specimen), features[1].measure(specimen)};
+}
+
+std::vector<Values> Survey::measure(std::span<const Specimen* const> specimens) const {
+  std::vector<Values> all(specimens.size());
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    const Feature& feature = features[axis];
+    const auto batch = feature.measure_all ? feature.measure_all(specimens) : std::vector<double>();
+    for (std::size_t i = 0; i < all.size(); ++i)
+      all[i][axis] = batch.empty() ? feature.measure(*specimens[i]) : batch[i];
+  }
+  return all;
 }
 
 Study::Study(const Survey& surveyed, const Weights& weights, const engine::Device& device)

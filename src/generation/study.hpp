@@ -22,6 +22,7 @@ class Survey {
   /// 1 or 2.
   std::size_t axes() const { return features[1].name.empty() ? 1 : 2; }
   Values measure(const Specimen& specimen) const;
+  std::vector<Values> measure(std::span<const Specimen* const> specimens) const;
 
   Workshop workshop;
   /// For each input of the model.

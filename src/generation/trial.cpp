@@ -78,6 +78,7 @@ Form Trial::mutate(const Form& parent, Random& random) const {
 /// Returns the model's time.
 double Trial::judge(std::span<Candidate> candidates, bool locate_all) const {
   std::vector<Candidate*> made;
+  std::vector<const Specimen*> forms;
   std::vector<std::size_t> rows;
   std::vector<float> samples;
   for (Candidate& candidate : candidates) {
@@ -87,6 +88,7 @@ double Trial::judge(std::span<Candidate> candidates, bool locate_all) const {
     candidate.digest =
         digest_of({reinterpret_cast<const char*>(sample.data()), sample.size() * sizeof(float)});
     rows.push_back(candidate.form->seed);
+    forms.push_back(candidate.form.get());
     made.push_back(&candidate);
   }
   if (made.empty()) return 0;
@@ -94,9 +96,10 @@ double Trial::judge(std::span<Candidate> candidates, bool locate_all) const {
   const engine::Answers answers = study.examiner.probe().answer(study.batch(rows, samples));
   double spent = watch.seconds();
   const std::vector<Judgement> judgements = study.examiner.judge(answers, rows);
+  const std::vector<Values> measures = study.survey.measure(forms);
   for (std::size_t i = 0; i < made.size(); ++i) {
     Candidate& candidate = *made[i];
-    candidate.measures = study.survey.measure(*candidate.form);
+    candidate.measures = measures[i];
     candidate.bearing = bearing(candidate.measures);
     candidate.has_cell = study.survey.grid.cell_of(candidate.measures).has_value();
     candidate.margin = margin_of(study.examiner.lead(answers, i, rows[i]), judgements[i].fails);

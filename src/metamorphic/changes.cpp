@@ -126,18 +126,43 @@ SampleChange arithmetic(const Setting& argument, const SampleSpace& space) {
   };
 }
 
-SampleChange read_change(const Setting& item, const SampleSpace& space) {
+BatchChange extension_change(const std::shared_ptr<const Extension>& extension,
+                             const Setting& argument, const SampleSpace& space) {
+  if (find_named(change_kinds(), extension->name) != nullptr)
+    extension->entry.fail("a built-in change has this name; choose another");
+  return [extension, value = plain_value(argument), shape = space.shape](std::span<Draft> drafts) {
+    Sample all;
+    for (const Draft& draft : drafts)
+      all.insert(all.end(), draft.sample.begin(), draft.sample.end());
+    Shape whole = shape;
+    whole.insert(whole.begin(), std::ssize(drafts));
+    Message request;
+    request.fields["value"] = value;
+    request.arrays.emplace_back(whole, std::move(all));
+    const Array changed =
+        extension->call(std::move(request), Stream(drafts[0].random.bits())).at(0);
+    for (std::size_t i = 0; i < drafts.size(); ++i)
+      changed.copy_as_float(i * element_count(shape), drafts[i].sample);
+  };
+}
+
+BatchChange read_change(const Setting& item, const SampleSpace& space,
+                        const Extensions& extensions) {
   if (!item.is_scalar() && (!item.is_map() || item.children.size() != 1))
     item.fail("write a change as NAME or as {{NAME: ARGUMENT}}, and several as a list");
   const Setting argument = item.is_map() ? item.children[0] : Setting{.place = item.place};
-  const ChangeKind& kind = item.placing_errors([&]() -> const ChangeKind& {
-    return get_named(change_kinds(), item.is_map() ? argument.name : item.text(), "change");
-  });
+  const std::string name = item.is_map() ? argument.name : item.text();
+  if (const auto own = find_extension(extensions, "change", name))
+    return extension_change(own, argument, space);
+  const ChangeKind& kind = item.placing_errors(
+      [&]() -> const ChangeKind& { return get_named(change_kinds(), name, "change"); });
   if (kind.needs_picture && !space.picture)
     item.fail("{} needs images, and the inputs have the shape {}", kind.name, to_text(space.shape));
   if (std::ranges::count(space.fixed, false) == 0)
     item.fail("the inputs are ids or categories, which have no neighbouring values");
-  return kind.make(argument, space);
+  return [change = kind.make(argument, space)](std::span<Draft> drafts) {
+    for (auto& [sample, random] : drafts) change(sample, random);
+  };
 }
 
 }  // namespace
@@ -164,9 +189,11 @@ const std::vector<ChangeKind>& change_kinds() {
   return kinds;
 }
 
-SampleChange read_changes(const Setting& setting, const SampleSpace& space) {
-  std::vector<SampleChange> changes;
-  for (const Setting& item : setting.items()) changes.push_back(read_change(item, space));
+BatchChange read_changes(const Setting& setting, const SampleSpace& space,
+                         const Extensions& extensions) {
+  std::vector<BatchChange> changes;
+  for (const Setting& item : setting.items())
+    changes.push_back(read_change(item, space, extensions));
   if (changes.empty()) setting.fail("name at least one change");
   const std::pair<float, float> limits = visit_dtype(space.dtype, [](auto zero) {
     using Limits = std::numeric_limits<decltype(zero)>;
@@ -174,11 +201,13 @@ SampleChange read_changes(const Setting& setting, const SampleSpace& space) {
                      static_cast<float>(std::min<double>(static_cast<double>(Limits::max()), 1e9)));
   });
   const bool is_integral = space.dtype != DType::f32 && space.dtype != DType::f64;
-  return [=](Sample& sample, Random& random) {
-    for (const SampleChange& change : changes) change(sample, random);
-    for (float& value : sample) {
-      if (space.picture) value = std::clamp(value, space.picture->black, space.picture->white);
-      if (is_integral) value = std::clamp(std::round(value), limits.first, limits.second);
+  return [=](std::span<Draft> drafts) {
+    for (const BatchChange& change : changes) change(drafts);
+    for (Draft& draft : drafts) {
+      for (float& value : draft.sample) {
+        if (space.picture) value = std::clamp(value, space.picture->black, space.picture->white);
+        if (is_integral) value = std::clamp(std::round(value), limits.first, limits.second);
+      }
     }
   };
 }

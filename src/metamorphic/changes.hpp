@@ -4,11 +4,20 @@
 
 #include "data/sample_space.hpp"
 #include "formats/setting.hpp"
+#include "program/extension.hpp"
 
 // The changes of one input that users compose into relations.
 namespace deepassay::metamorphic {
 
 using SampleChange = std::function<void(std::vector<float>& sample, Random& random)>;
+
+/// A sample with the draws that are its own.
+struct Draft {
+  std::vector<float> sample;
+  Random random;
+};
+
+using BatchChange = std::function<void(std::span<Draft>)>;
 
 struct ChangeKind {
   std::string_view name;
@@ -22,6 +31,7 @@ const std::vector<ChangeKind>& change_kinds();
 
 /// One change or a list of them, each a name or {NAME: ARGUMENT}. A picture's values stay within
 /// their range, and whole numbers whole. Throws InputError.
-SampleChange read_changes(const Setting& setting, const SampleSpace& space);
+BatchChange read_changes(const Setting& setting, const SampleSpace& space,
+                         const Extensions& extensions = {});
 
 }  // namespace deepassay::metamorphic

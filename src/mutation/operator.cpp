@@ -40,11 +40,15 @@ const std::vector<Operator>& operators() {
   return all;
 }
 
-const Operator& find_operator(std::string_view name) {
-  for (const Operator& candidate : operators()) {
-    if (same_name(candidate.code, name) || same_name(candidate.name, name)) return candidate;
+bool Operator::is(std::string_view spelling) const {
+  return same_name(code, spelling) || same_name(name, spelling);
+}
+
+const Operator& find_operator(std::string_view name, const std::vector<Operator>& known) {
+  for (const Operator& candidate : known) {
+    if (candidate.is(name)) return candidate;
   }
-  throw InputError("{}", unknown_name("operator", name, names_of(operators())));
+  throw InputError("{}", unknown_name("operator", name, names_of(known)));
 }
 
 Json number_value(double number) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -60,11 +61,11 @@ struct Operator {
   /// Two or three letters; the published ones where there are any.
   std::string_view code;
   std::string_view meaning;
-  Change (*change)(const Choice&) = nullptr;
+  std::function<Change(const Choice&)> change;
 
   /// Checks a value from the project file. Null for an operator without values.
   Json (*read_value)(const Setting&) = nullptr;
-  Grid (*grid)(const Context&) = [](const Context&) { return Grid{}; };
+  std::function<Grid(const Context&)> grid = [](const Context&) { return Grid{}; };
   /// Set for an operator whose values run from mild to extreme.
   SearchRange (*range)(const Context&) = nullptr;
 
@@ -85,13 +86,20 @@ struct Operator {
   bool one_stream = false;
   /// It edits trained originals. Such operators are used only if named, or in a quick campaign.
   bool post_training = false;
+
+  /// By name or code.
+  bool is(std::string_view spelling) const;
 };
 
 /// DeepCrime's 24, in its order, then ours for fine-tuning, then the post-training ones.
 const std::vector<Operator>& operators();
 
-/// By name or code. Throws InputError.
-const Operator& find_operator(std::string_view name);
+/// Those, and then the subject's extensions. Throws InputError.
+std::vector<Operator> operators_of(const Subject& subject);
+
+/// Throws InputError.
+const Operator& find_operator(std::string_view name,
+                              const std::vector<Operator>& known = operators());
 
 /// A whole number as an integer, so that 25 and 25.0 name one mutant.
 Json number_value(double number);

@@ -118,7 +118,7 @@ std::optional<double> deepcrime_sensitivity(const Scoring& scoring, std::size_t 
 Scoring score_campaign(const Plan& plan, const Campaign& campaign) {
   const Conventions& conventions = plan.settings().conventions;
   Scoring scoring;
-  for (const Operator& kind : operators()) {
+  for (const Operator& kind : *plan.settings().registry) {
     if (auto scores = score_operator(kind, plan, campaign))
       scoring.operators.push_back(std::move(*scores));
   }

@@ -67,9 +67,8 @@ void read_search(const Setting& setting, OperatorRequest& request) {
   }
 }
 
-OperatorRequest read_operator(const Setting& setting, const std::string& name, const Graph& graph) {
-  OperatorRequest request{setting.placing_errors([&] { return &find_operator(name); })};
-  const Operator& kind = *request.kind;
+OperatorRequest read_operator(const Setting& setting, const Operator& kind, const Graph& graph) {
+  OperatorRequest request{&kind};
   if (!setting.is_map()) {
     if (!setting.name.empty()) read_values(setting, graph, request);
     return request;
@@ -91,19 +90,23 @@ void put_in_registry_order(std::vector<OperatorRequest>& requests) {
   std::ranges::sort(requests, {}, &OperatorRequest::kind);
 }
 
-std::vector<OperatorRequest> all_operators(bool post_training) {
+std::vector<OperatorRequest> all_operators(const std::vector<Operator>& registry,
+                                           bool post_training) {
   std::vector<OperatorRequest> requests;
-  for (const Operator& kind : operators()) {
+  for (const Operator& kind : registry) {
     if (kind.post_training == post_training) requests.push_back({&kind});
   }
   return requests;
 }
 
-std::vector<OperatorRequest> read_operators(const Setting* setting, const Graph& graph) {
-  if (setting == nullptr || setting->is("all")) return all_operators(false);
+std::vector<OperatorRequest> read_operators(const Setting* setting,
+                                            const std::vector<Operator>& registry,
+                                            const Graph& graph) {
+  if (setting == nullptr || setting->is("all")) return all_operators(registry, false);
   std::vector<OperatorRequest> requests;
   const auto add = [&](const Setting& entry, const std::string& name) {
-    const OperatorRequest request = read_operator(entry, name, graph);
+    const Operator* kind = entry.placing_errors([&] { return &find_operator(name, registry); });
+    const OperatorRequest request = read_operator(entry, *kind, graph);
     if (std::ranges::count(requests, request.kind, &OperatorRequest::kind) > 0) {
       entry.fail("{} is listed twice; keep one", request.kind->name);
     }
@@ -204,13 +207,13 @@ void Settings::make_quick() {
   quick = true;
   early_stop = false;
   std::erase_if(operators, [](const auto& request) { return !request.kind->post_training; });
-  if (operators.empty()) operators = all_operators(true);
+  if (operators.empty()) operators = all_operators(*registry, true);
 }
 
 void Settings::pick_operators(const Names& names) {
   std::vector<OperatorRequest> picked;
   for (const std::string& name : names) {
-    const Operator* kind = &find_operator(name);
+    const Operator* kind = &find_operator(name, *registry);
     if (std::ranges::count(picked, kind, &OperatorRequest::kind) > 0) continue;
     const auto configured = std::ranges::find(operators, kind, &OperatorRequest::kind);
     picked.push_back(configured != operators.end() ? *configured : OperatorRequest{kind});
@@ -224,10 +227,13 @@ Settings read_settings(const Setting& section, const Subject& subject,
   section.allow_only({"instances", "operators", "grid", "search", "test", "weak_set",
                       "allow_weak_original", "early_stop", "posterior", "tolerance",
                       "discard_below"});
-  Settings settings{.binary_search = conventions.binary_search,
-                    .operators = read_operators(section.find("operators"), subject.graph),
-                    .weak = read_weak_set(section.find("weak_set"), subject),
-                    .conventions = conventions};
+  const auto registry = std::make_shared<const std::vector<Operator>>(operators_of(subject));
+  Settings settings{
+      .binary_search = conventions.binary_search,
+      .registry = registry,
+      .operators = read_operators(section.find("operators"), *registry, subject.graph),
+      .weak = read_weak_set(section.find("weak_set"), subject),
+      .conventions = conventions};
   if (const Setting* instances = section.find("instances")) {
     if (instances->number() < 2) {
       instances->fail("a kill test needs at least 2 instances, not {}; 20 is usual",

@@ -38,6 +38,8 @@ struct Settings {
   bool full_grid = false;
   bool binary_search = false;
   bool allow_weak_original = false;
+  /// All that the subject may use. Requests and mutants point into it.
+  std::shared_ptr<const std::vector<Operator>> registry;
   /// In the registry's order.
   std::vector<OperatorRequest> operators;
   WeakSetRequest weak;

@@ -77,17 +77,10 @@ Ending launch(const Program& program, const Workspace& workspace, Json job,
                   .log = workspace.folder() / "log",
                   .writable = writable_folders(program, workspace, temporary.path()),
                   .time_limit = time_limit};
-  // Jobs share the cores, and their bits must not depend on how many there are.
-  for (const char* threads : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS",
-                              "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"})
-    process.environment.emplace(threads, "1");
+  process.environment.merge(repeatable_environment());
   process.environment.insert({{"DEEPASSAY_JOB", job_file.string()},
                               {"TMPDIR", temporary.path().string()},
-                              {"PWD", process.folder.string()},
-                              {"PYTHONHASHSEED", "0"},
-                              {"PYTHONUNBUFFERED", "1"},
-                              {"PYTHONDONTWRITEBYTECODE", "1"},
-                              {"MPLBACKEND", "agg"}});
+                              {"PWD", process.folder.string()}});
   job["protocol"] = protocol_version;
   if (program.is_script()) {
     process.words.push_back(unpack_hook(program).string());

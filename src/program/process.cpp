@@ -220,6 +220,17 @@ std::optional<Path> find_executable(const std::string& name, const Path& folder)
   return std::nullopt;
 }
 
+std::map<std::string, std::string> repeatable_environment() {
+  std::map<std::string, std::string> environment{{"PYTHONHASHSEED", "0"},
+                                                 {"PYTHONUNBUFFERED", "1"},
+                                                 {"PYTHONDONTWRITEBYTECODE", "1"},
+                                                 {"MPLBACKEND", "agg"}};
+  for (const char* threads : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS",
+                              "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"})
+    environment.emplace(threads, "1");
+  return environment;
+}
+
 std::string environment_value(const char* name) {
   const char* value =
       std::getenv(name);  // NOLINT(concurrency-mt-unsafe): set before threads start.

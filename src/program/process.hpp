@@ -38,6 +38,9 @@ Ending run_process(const Process& process);
 /// The executable that `name` stands for: on the PATH, or from `folder` if it has a slash.
 std::optional<Path> find_executable(const std::string& name, const Path& folder);
 
+/// For processes that share the cores, and whose bits must not depend on how many there are.
+std::map<std::string, std::string> repeatable_environment();
+
 /// Empty if it is not set.
 std::string environment_value(const char* name);
 

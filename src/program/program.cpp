@@ -18,18 +18,6 @@ Names texts_or_none(const Setting& section, const char* key) {
   return found != nullptr ? found->texts() : Names();
 }
 
-Path find_python(const Setting& section, const Path& folder) {
-  const Setting* named = section.find("python");
-  const std::string wanted =
-      named != nullptr ? named->text() : environment_value("DEEPASSAY_PYTHON");
-  for (const std::string& name : wanted.empty() ? Names{"python", "python3"} : Names{wanted}) {
-    if (const std::optional<Path> found = find_executable(name, folder)) return *found;
-  }
-  section.fail(
-      "there is no {} to run; activate the script's environment, or give its Python as 'python'",
-      quote(wanted.empty() ? "python" : wanted));
-}
-
 void read_script(const Setting& section, const Path& folder, Program& program) {
   const Setting& script = section.at("script");
   const Path path = weakly_canonical(folder / script.text());
@@ -86,6 +74,18 @@ std::string digest_below(const Path& path, int depth) {
 }
 
 }  // namespace
+
+Path find_python(const Setting& section, const Path& folder) {
+  const Setting* named = section.find("python");
+  const std::string wanted =
+      named != nullptr ? named->text() : environment_value("DEEPASSAY_PYTHON");
+  for (const std::string& name : wanted.empty() ? Names{"python", "python3"} : Names{wanted}) {
+    if (const std::optional<Path> found = find_executable(name, folder)) return *found;
+  }
+  section.fail(
+      "there is no {} to run; activate your code's environment, or give its Python as 'python'",
+      quote(wanted.empty() ? "python" : wanted));
+}
 
 std::string digest_of_path(const Path& path) { return digest_below(path, 0); }
 

@@ -68,6 +68,9 @@ struct Program {
 /// InputError.
 Program read_program(const Setting& section, const Path& folder, const Path& store);
 
+/// The section's `python`, or else DEEPASSAY_PYTHON, or else the PATH's. Throws InputError.
+Path find_python(const Setting& section, const Path& folder);
+
 /// Of a file's content, or of a folder's names and contents. Throws InputError.
 std::string digest_of_path(const Path& path);
 

@@ -52,6 +52,8 @@ Suite mutant_suite(const Json& result) {
 }
 
 /// So that no name becomes a link, a mention, a tag or a column.
+}  // namespace
+
 std::string markdown_text(const std::string& text) {
   std::string escaped;
   for (const char letter : legible(text)) {
@@ -75,8 +77,6 @@ std::string markdown_table(const std::vector<Names>& rows) {
   }
   return text;
 }
-
-}  // namespace
 
 std::string junit_xml(const Json& run) {
   Suite gates("gates");

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/json.hpp"
+#include "core/text.hpp"
 
 namespace deepassay::report {
 
@@ -11,6 +12,10 @@ namespace deepassay::report {
 std::string junit_xml(const Json& run);
 
 std::string markdown_summary(const Json& run);
+
+/// Both keep users' text from becoming markup. A table is headed by its column names.
+std::string markdown_text(const std::string& text);
+std::string markdown_table(const std::vector<Names>& rows);
 
 /// Every list of records in a result, at any depth, by a name such as "targets.failures".
 std::map<std::string, std::string> csv_tables(const Json& result);

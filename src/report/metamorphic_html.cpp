@@ -16,8 +16,6 @@ namespace deepassay::report {
 namespace {
 
 /// Okabe and Ito's, which the colour-blind tell apart.
-constexpr std::array<std::string_view, 8> colours{"#1d2330", "#0072b2", "#e69f00", "#009e73",
-                                                  "#cc79a7", "#56b4e9", "#d55e00", "#b8a900"};
 
 struct Line {
   std::string name;
@@ -63,8 +61,8 @@ std::optional<std::string> drawn(const std::string& title, const std::string& la
         std::ranges::find(figure.legend, line.name, [](const auto& named) { return named.first; });
     const bool is_first = entry == figure.legend.end();
     if (is_first)
-      entry = figure.legend.emplace(entry, line.name,
-                                    colours.at(figure.legend.size() % colours.size()));
+      entry = figure.legend.emplace(
+          entry, line.name, series_colours.at(figure.legend.size() % series_colours.size()));
     const Pen pen{entry->second, is_first ? 1 : 0.35, is_first ? 1.6 : 1};
     const std::vector<Point> points = finite_points(*line.points);
     if (!points.empty()) panel.line(points, pen);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,6 +11,10 @@
 
 // Figures that are files of their own.
 namespace deepassay::report {
+
+/// Black, and those of Okabe and Ito, which the colour-blind can tell apart.
+inline constexpr std::array<std::string_view, 8> series_colours{
+    "#1d2330", "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b8a900"};
 
 struct Point {
   double x = 0;

@@ -9,6 +9,7 @@
 #include "report/localization.hpp"
 #include "report/metamorphic.hpp"
 #include "report/overview.hpp"
+#include "report/study.hpp"
 #include "report/terminal.hpp"
 
 namespace deepassay::report {
@@ -26,6 +27,7 @@ constexpr std::array kinds{
     ResultKind{"localization_experiment", "localization_experiment.html", experiment_text,
                experiment_html},
     ResultKind{"repair", "repair.html", improvement_text, improvement_html},
+    ResultKind{"study", "study.html", study_text, study_html},
 };
 
 }  // namespace

@@ -39,7 +39,9 @@ std::vector<Bundle> bundle_jobs(const Subject& subject, std::span<const Job> job
                                 const engine::Device& device) {
   std::map<std::string, std::size_t> widths;
   const auto name_of = [&](const Job& job) {
-    if (subject.program || !job.trains()) return job.key(device);
+    // An extension may leave each instance with another number of rows.
+    if (subject.program || !job.trains() || !job.variant->extension_edits.empty())
+      return job.key(device);
     std::size_t& width = widths[job.variant->run_digest];
     if (width == 0)
       width = device.uses_card_path() ? stack_width(job.training(subject), device) : 1;

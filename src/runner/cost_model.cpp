@@ -26,7 +26,9 @@ double CostModel::seconds_per_trained_row(const Variant& variant) {
   for (const std::string& key : {variant.digest, std::to_string(batch)}) {
     if (trained_row_seconds_.contains(key)) return trained_row_seconds_[key];
   }
-  engine::Training training = variant.training(subject_, Stream(0));
+  Variant timed = variant;
+  timed.extension_edits.clear();  // A failure of theirs belongs to the mutant, not to the estimate.
+  engine::Training training = timed.training(subject_, Stream(0));
   training.recipe.batch_size = batch;
   training.replicate = 0;
   const double step = engine::time_step(training, device_, trial_seconds) *

@@ -67,9 +67,9 @@ std::string subject_label(const Subject& subject) {
       .substr(0, 12);
 }
 
-double Instance::measure(const Metric& metric, const Subject& subject, std::size_t set) const {
+double Instance::measure(const Metric& metric, const Subject& own_subject, std::size_t set) const {
   if (status != Status::trained) return std::numeric_limits<double>::quiet_NaN();
-  return metric.of(subject.task, subject.sets[set].data->targets(), outcomes[set]);
+  return metric.of(own_subject.task, own_subject.sets[set].data->targets(), outcomes[set]);
 }
 
 std::string_view name_of(Instance::Status status) {

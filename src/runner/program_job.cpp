@@ -122,9 +122,8 @@ class ProgramJob {
     const Path own = workspace_.folder() / "train";
     json["training"] = declared_training(program_, variant.recipe);
     json["train"] = {
-        {"x",
-         write_inputs(data, variant.data_edits.empty() ? shared_stem(Subject::train_index) : own,
-                      program_.takes_csv)},
+        {"x", write_inputs(data, variant.edits_data() ? own : shared_stem(Subject::train_index),
+                           program_.takes_csv)},
         {"y", write_targets(data, task, own, program_.takes_csv)}};
     return json;
   }

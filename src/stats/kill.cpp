@@ -11,6 +11,7 @@
 #include "core/text.hpp"
 #include "stats/describe.hpp"
 #include "stats/distributions.hpp"
+#include "stats/rank_tests.hpp"
 
 namespace deepassay::stats {
 namespace {
@@ -37,32 +38,12 @@ double paired_p(Sample original, Sample mutant) {
       size_of(original) - 1);
 }
 
-/// The signed-rank test by its normal approximation, without continuity correction.
-double wilcoxon_p(Sample original, Sample mutant) {
-  std::vector<double> sizes;
-  std::vector<double> signs;
-  for (std::size_t i = 0; i < original.size(); ++i) {
-    if (original[i] == mutant[i]) continue;
-    sizes.push_back(std::abs(original[i] - mutant[i]));
-    signs.push_back(original[i] > mutant[i] ? 1 : -1);
-  }
-  if (sizes.empty()) return 1;
-  // The variance of the signed sum is the sum of squared ranks, which includes the tie correction.
-  const std::vector<double> ranks = average_ranks(sizes);
-  double signed_sum = 0;
-  double variance = 0;
-  for (std::size_t i = 0; i < ranks.size(); ++i) {
-    signed_sum += signs[i] * ranks[i];
-    variance += ranks[i] * ranks[i];
-  }
-  return normal_two_tails(signed_sum / std::sqrt(variance));
-}
-
 /// Gives p and the effect size.
 Verdict compare(Sample original, Sample mutant, Test test) {
   const double effect = cohens_d(original, mutant);
   if (test == Test::paired) return {paired_p(original, mutant), effect};
-  if (test == Test::wilcoxon) return {wilcoxon_p(original, mutant), effect};
+  if (test == Test::wilcoxon)
+    return {approximate_signed_rank_p(signed_ranks(original, mutant)), effect};
   // The Wald test of a Gaussian GLM on a group indicator is Student's with the normal tail.
   const double statistic = effect * statistic_per_effect(original.size(), mutant.size());
   return {test == Test::glm ? normal_two_tails(statistic)

@@ -6,7 +6,9 @@
 #include "core/registry.hpp"
 #include "formats/bytes.hpp"
 #include "formats/yaml.hpp"
+#include "program/extension.hpp"
 #include "subject/augment_section.hpp"
+#include "subject/extension_metric.hpp"
 #include "subject/inputs.hpp"
 #include "subject/model_section.hpp"
 #include "subject/program_section.hpp"
@@ -180,6 +182,16 @@ SavedTraining saved_training(const Project& project, bool trains) {
   return saved;
 }
 
+void read_task_and_metric(Project& project, const RawSet& train) {
+  Subject& subject = project.subject;
+  const std::optional<Metric> own = extension_metric(project.section("metric"), subject);
+  Setting file = project.file;
+  // A built-in metric may tell the task, and one of the user's does not.
+  std::erase_if(file.children, [&](const Setting& entry) { return own && entry.name == "metric"; });
+  subject.task = infer_task(file, subject.graph, subject.recipe.loss, train);
+  subject.metric = own ? *own : read_metric(project.section("metric"), subject.task);
+}
+
 void warn_of_numbered_categories(const RawSet& train, Names& warnings) {
   const auto has_categories = [](const SourcedArray& input) {
     return std::ranges::count(input.categorical, true) > 0;
@@ -202,7 +214,7 @@ Project make_project(Setting file, const Path& folder, Purpose purpose, ProgramH
       {"model",    "program",      "data",       "task",        "metric",     "preprocess",
        "training", "seed",         "store",      "mutation",    "classes",    "preprocess_targets",
        "augment",  "localization", "generation", "metamorphic", "strengthen", "repair",
-       "gates",    "pull_request", "slurm"});
+       "gates",    "pull_request", "slurm",      "extensions"});
   Project project{.file = std::move(file)};
   Subject& subject = project.subject;
   if (const Setting* seed = project.file.find("seed")) {
@@ -222,6 +234,7 @@ Project make_project(Setting file, const Path& folder, Purpose purpose, ProgramH
   const Setting training = project.section("training");
   read_recipe(training, {});  // A mistyped key is found before the data are read.
 
+  subject.extensions = read_extensions(project.section("extensions"), folder, host);
   const bool trains = needs_training(project.file, purpose);
   const std::vector<RawSet> sets = read_data(project, folder);
   const RawSet& train = sets[Subject::train_index];
@@ -240,12 +253,11 @@ Project make_project(Setting file, const Path& folder, Purpose purpose, ProgramH
   if (subject.program)
     subject.recipe.optimizer.name =
         subject.program->description.value("optimizer", subject.recipe.optimizer.name);
-  subject.task = infer_task(project.file, subject.graph, subject.recipe.loss, train);
+  read_task_and_metric(project, train);
   complete_recipe(training, subject.graph, subject.task, subject.recipe, project.warnings);
   if (trains)
     subject.augmentation = read_augmentation(project.section("augment"), train, subject.task,
                                              folder, project.warnings);
-  subject.metric = read_metric(project.section("metric"), subject.task);
 
   for (const RawSet& set : sets) {
     std::vector<Input> inputs = preparation.prepare(set, subject.graph);

@@ -11,6 +11,7 @@
 
 namespace deepassay {
 
+struct Extension;
 struct Program;
 
 /// What is under test: a model, how it is trained, and the data that it is judged on.
@@ -35,6 +36,8 @@ struct Subject {
   std::shared_ptr<const Augmentation> augmentation;
   /// If not, the test set stands in its place, and nothing may be trained.
   bool has_training_set = true;
+  /// The user's Python functions, of all kinds.
+  std::vector<std::shared_ptr<const Extension>> extensions;
 
   static constexpr std::size_t train_index = 0;
   static constexpr std::size_t test_index = 1;

@@ -94,7 +94,7 @@ TEST(Programs, MistakesAreNamed) {
         {"{command: /bin/sh learn.sh}", "no shell"},
         {"{command: [absent]}", "no executable 'absent'"},
         {"{script: b.py}", "there is no file"},
-        {"{script: a.py}", "activate the script's environment"},
+        {"{script: a.py}", "activate your code's environment"},
         {"{script: a.py, arg: [1]}", "did you mean 'args'"},
         {"{command: [/bin/sh], inputs: [gone]}", "there is no"},
         {"{script: a.py, python: /bin/sh}\ntraining: {epochs: 1}", "up to the script"},

@@ -21,9 +21,9 @@ std::vector<float> changed(const std::string& yaml) {
                           std::vector<bool>(9, true),
                           std::vector<bool>(9, false),
                           Picture{3, 3}};
-  Random random{Stream(0)};
-  read_changes(parse_yaml("change: " + yaml, "test").at("change"), space)(sample, random);
-  return sample;
+  Draft draft{std::move(sample), Random(Stream(0))};
+  read_changes(parse_yaml("change: " + yaml, "test").at("change"), space)({&draft, 1});
+  return draft.sample;
 }
 
 }  // namespace

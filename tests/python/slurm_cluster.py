@@ -1,4 +1,4 @@
-"""A real Slurm of one node, which listens on loopback alone and shares nothing with the system's."""
+"""A real Slurm of one node, on loopback alone, that shares nothing with the system's."""
 
 import getpass
 import os

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import deepassay
+from manual import add_extensions
 
 API = """
 import numpy as np, deepassay
@@ -35,6 +36,15 @@ def test_an_installation_needs_neither_the_checkout_nor_the_cache(tmp_path):
     assert prefix / "lib/deepassay/libtorch_cpu.so" in loaded
     assert not [name for name in loaded if name.is_relative_to(Path(cmake).parents[1])]
     assert "store verify" in (prefix / "share/man/man1/deepassay.1").read_text()
+
+    add_extensions(tmp_path / "deepassay-demo")
+    for command in ("mutate --operator occlude --instances 2", "map --features lopsidedness"):
+        said = subprocess.check_output(
+            [program, *command.split()],
+            cwd=tmp_path / "deepassay-demo",
+            env={"DEEPASSAY_PYTHON": sys.executable},
+        )
+        assert command.split()[2] in said.decode()
 
     package = prefix / "share/deepassay/python"
     environment = {"PYTHONPATH": str(package), "PATH": os.defpath}

@@ -171,3 +171,40 @@ def test_arrays_shrink_to_a_limit_on_submitted_jobs(slurm, monkeypatch):
     project()
     assert run("train", "--instances", 4, *SLURM)["instances_trained"] == 4
     assert list(map(len, submissions())) == [2, 2]
+
+
+def test_an_extension_runs_in_the_tasks(slurm):
+    source = "def spoil(x, y, value, seed):\n    return x, (y + seed % 2 // value) % 3\n"
+    Path("own.py").write_text(source)
+    own = {"operators": {"spoil": {"function": "own.py:spoil", "values": [1, 0]}}}
+    write_project(Path(), extensions=own, slurm={"max_tasks": 2})
+    words = ("mutate", "--operator", "spoil")
+    result = run(*words, *SLURM, status=3)
+    assert "ZeroDivisionError at own.py:2" in result["mutants"][1]["reason"]
+    assert findings(result) == findings(run(*words, "--store", "local", status=3))
+    assert any("Traceback" in log.read_text() for log in Path(".deepassay").rglob("*.log"))
+
+
+def test_a_detached_study_equals_a_local_one(slurm):
+    project()
+    parts = {
+        "campaign": {
+            "project": "deepassay.yaml",
+            "command": ["mutate", "--operator", "remove_bias", "--metric-files"],
+            "measure": {"p": "mutants[id].sets.test.p"},
+        },
+        "judged": {
+            "vary": {"test": ["glm", "student", "none"]},
+            "command": ["stats", "kill", "$runs/campaign/metrics", "--test", "$test"],
+            "measure": {"p": "mutants[id].p"},
+        },
+    }
+    Path("study.yaml").write_text(json.dumps({"parts": parts, "slurm": {"max_tasks": 2}}))
+    run("study", "study.yaml", *SLURM, "--detach")
+    wait_for(lambda: state() != ["running"] and not slurm.jobs())
+    result = json.loads(Path("deepassay-out/study/study.json").read_text())
+    assert [each["status"] for each in result["runs"]] == ["done"] * 3 + ["failed"]
+    expected = run("study", "study.yaml", "--store", "local", "--out", "local-out", status=3)
+    assert result["observations"] == expected["observations"] != []
+    campaign = json.loads(Path("deepassay-out/study/runs/campaign/result.json").read_text())
+    assert campaign["instances_trained"] == 0

@@ -37,14 +37,20 @@ class Relation {
     } else if (const Setting* within = setting.find("within")) {
       within->fail("it is for regressions; a classifier must keep its class");
     }
-    const SampleChange change = read_changes(setting.at("change"), sources_->spaces[0]);
+    const BatchChange change =
+        read_changes(setting.at("change"), sources_->spaces[0], study.subject.extensions);
     const Dataset& data = *sources_->query.data;
+    const Stream stream = Stream(study.subject.seed).child(name_);
+    constexpr std::size_t batch = 256;
     std::vector<float> samples;
-    for (std::size_t i = 0; i < data.rows(); ++i) {
-      std::vector<float> sample = stored_samples(data.inputs()[0], {&i, 1});
-      Random random(Stream(study.subject.seed).child(name_).child(sources_->rows[i]));
-      change(sample, random);
-      samples.insert(samples.end(), sample.begin(), sample.end());
+    for (std::size_t first = 0; first < data.rows(); first += batch) {
+      std::vector<Draft> drafts;
+      for (std::size_t i = first; i < std::min(data.rows(), first + batch); ++i)
+        drafts.push_back(
+            {stored_samples(data.inputs()[0], {&i, 1}), Random(stream.child(sources_->rows[i]))});
+      change(drafts);
+      for (const Draft& draft : drafts)
+        samples.insert(samples.end(), draft.sample.begin(), draft.sample.end());
     }
     changed_ = {"changed", with_samples(data, std::move(samples))};
   }

@@ -1,4 +1,4 @@
-"""Small networks without shortcuts, which bench/metamorphic.py puts in the ResNet's place."""
+"""Small networks without shortcuts, to put in the place of that of resnet_cifar.py."""
 
 from torch import nn
 

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cluster/supervisor.hpp"
+
+namespace deepassay::cluster {
+
+/// A shell script that ends with one of our exit statuses.
+struct Errand {
+  /// Identifies its work.
+  std::string key;
+  Path script;
+};
+
+/// Runs each as a task, and again if that is lost. Returns for each why it was given up, or an
+/// empty text if it ended by itself.
+Names run_errands(Supervisor& supervisor, const std::string& stage,
+                  std::span<const Errand> errands);
+
+}  // namespace deepassay::cluster

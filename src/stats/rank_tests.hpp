@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+// Two-sided tests on ranks, exact where SciPy's are by default. No sample is empty or has a NaN.
+namespace deepassay::stats {
+
+struct RankTest {
+  double statistic = 0;
+  double p = 1;
+  /// From -1 to 1; positive if the first sample's values are larger.
+  double rank_biserial = 0;
+};
+
+/// The statistic is the first sample's U.
+RankTest mann_whitney(std::span<const double> first, std::span<const double> second);
+
+/// On pairs. The statistic is the smaller sum of ranks.
+RankTest wilcoxon(std::span<const double> first, std::span<const double> second);
+
+/// Of the differences that are not 0: the ranks of their sizes, with their signs.
+std::vector<double> signed_ranks(std::span<const double> first, std::span<const double> second);
+
+/// Wilcoxon's test by its normal approximation, without continuity correction.
+double approximate_signed_rank_p(std::span<const double> ranks);
+
+/// Holm's adjustment of a family of p-values, in their order.
+std::vector<double> holm(std::span<const double> p);
+
+}  // namespace deepassay::stats

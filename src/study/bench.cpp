@@ -1,0 +1,115 @@
+#include "study/bench.hpp"
+
+#include <algorithm>
+#include <fstream>
+
+#include "core/folder.hpp"
+#include "core/hash.hpp"
+#include "program/program.hpp"
+#include "program/tool.hpp"
+
+namespace deepassay::study {
+namespace {
+
+std::string text_in(const Path& path) {
+  std::ifstream file(path, std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+/// A folder of data often holds the project too, with its notes and logs.
+bool is_no_data(const Path& entry) {
+  const Names endings{".yaml", ".yml", ".py", ".sh", ".md", ".log", ".out"};
+  return std::ranges::count(endings, entry.extension()) > 0 ||
+         entry.filename() == "deepassay-out" || entry.filename() == "__pycache__";
+}
+
+}  // namespace
+
+Names Bench::words(const Run& run) const {
+  Names all = run.words;
+  for (const Names* flags : {&options_.flags, &options_.neutral_flags}) {
+    for (const std::string& flag : *flags) {
+      const std::string name = flag.substr(0, flag.find('='));
+      const auto gives_it = [&](const std::string& word) {
+        return word.substr(0, word.find('=')) == name;
+      };
+      if (std::ranges::none_of(run.words, gives_it)) all.push_back(flag);
+    }
+  }
+  if (run.project_folder) {
+    all.push_back("--project=" + (run.folder / "deepassay.yaml").string());
+    all.push_back("--project-folder=" + run.project_folder->string());
+  }
+  all.insert(all.end(),
+             {"--out=" + run.folder.string(), "--store=" + options_.store.string(), "--json"});
+  return all;
+}
+
+std::string Bench::digest_of_input(const Path& path, int depth) {
+  constexpr int max_depth = 30;
+  if (const auto known = digests_.find(path); known != digests_.end()) return known->second;
+  if (depth == max_depth)
+    throw InputError("{}: is nested deeper than the limit of {} folders", path.string(), max_depth);
+  std::error_code ignored;
+  std::string parts;
+  if (!is_directory(path, ignored)) {
+    parts = digest_of_path(path);
+    // A model's weights lie beside its architecture.
+    for (const char* ending : {".safetensors", ".h5", ".weights.h5"}) {
+      if (path.extension() == ".json")
+        parts += digest_of_path(Path(path).replace_extension(ending));
+    }
+  } else {
+    for (const Path& entry : list_folder(path)) {
+      if (is_no_data(entry) || equivalent(entry, options_.out, ignored) ||
+          equivalent(entry, options_.store, ignored))
+        continue;
+      parts += entry.filename().string() + digest_of_input(entry, depth + 1);
+    }
+  }
+  const std::string digest = digest_of(parts);
+  if (depth == 0) digests_[path] = digest;
+  return digest;
+}
+
+std::string Bench::key(const Run& run) {
+  Json parts = Json::array({options_.version, run.words, options_.flags, run.files});
+  for (const Path& input : run.inputs) {
+    std::error_code ignored;
+    const bool is_output = std::ranges::mismatch(run.folder, input).in1 == run.folder.end();
+    if (!is_output && exists(input, ignored)) parts.push_back(digest_of_input(input, 0));
+  }
+  return digest_of(to_text(parts));
+}
+
+Path Bench::prepare(const Run& run, const std::string& key) const {
+  Names command = words(run);
+  command.insert(command.begin(), options_.program.string());
+  const std::string text = fmt::format(
+      "#!/bin/sh\ncd {} || exit 3\nrm -f status\n{} > result.json 2> log.txt\n"
+      "status=$?\necho {} $status > status\nexit $status\n",
+      shell_words({run.folder.string()}), shell_words(command), key);
+  Path script = run.folder / "command.sh";
+  if (text_in(script) == text) return script;
+  // A later part must not take the outdated run's files for this one's.
+  std::error_code ignored;
+  if (exists(script, ignored)) remove_all(run.folder, ignored);
+  for (const auto& [name, content] : run.files) write_atomically(run.folder / name, content);
+  write_atomically(script, text);
+  return script;
+}
+
+Outcome Bench::outcome(const Run& run, const std::string& key) {
+  const std::string status = text_in(run.folder / "status");
+  if (!status.starts_with(key)) return {.failure = "it did not end"};
+  Json result = Json::parse(text_in(run.folder / "result.json"), nullptr, false);
+  if (!result.is_object()) result = nullptr;
+  if (result.contains("error")) return {.failure = result.at("error")};
+  const bool is_done = !result.is_null() && (status == key + " 0\n" || status == key + " 1\n");
+  if (is_done) return {true, std::move(result)};
+  return {false, std::move(result),
+          fmt::format("exit status{}: {}", last_line(status).substr(key.size()),
+                      last_line(text_in(run.folder / "log.txt")))};
+}
+
+}  // namespace deepassay::study

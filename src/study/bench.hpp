@@ -1,0 +1,49 @@
+#pragma once
+
+#include "study/design.hpp"
+
+namespace deepassay::study {
+
+/// What a run's folder says of it.
+struct Outcome {
+  /// With exit status 0, or 1: a check that fails is a finding.
+  bool is_done = false;
+  /// Null if the command gave none.
+  Json result;
+  std::string failure;
+};
+
+/// Keeps each run in a folder, with the script that does it, so that a study resumes.
+class Bench {
+ public:
+  struct Options {
+    Path program;
+    /// Identifies its arithmetic.
+    std::string version;
+    Path store;
+    Path out;
+    /// For every command: flags that may change its result, and flags that cannot.
+    Names flags;
+    Names neutral_flags;
+  };
+
+  explicit Bench(Options options) : options_(std::move(options)) {}
+
+  /// The whole command line, without the program.
+  Names words(const Run& run) const;
+  /// Identifies all that decides its result, with the files that it names by content. Only once
+  /// the earlier parts have ended. Throws InputError.
+  std::string key(const Run& run);
+  /// Writes its files in place of an outdated run's, and returns its script. Throws RunError.
+  Path prepare(const Run& run, const std::string& key) const;
+
+  static Outcome outcome(const Run& run, const std::string& key);
+
+ private:
+  std::string digest_of_input(const Path& path, int depth);
+
+  Options options_;
+  std::map<Path, std::string> digests_;
+};
+
+}  // namespace deepassay::study

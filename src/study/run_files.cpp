@@ -1,0 +1,116 @@
+#include "study/run_files.hpp"
+
+#include <sstream>
+
+#include "core/registry.hpp"
+#include "formats/bytes.hpp"
+#include "formats/yaml.hpp"
+
+namespace deepassay::study {
+namespace {
+
+constexpr std::size_t max_copied_bytes = 10'000'000;
+
+Setting& child_of(Setting& holder, const std::string& key, const Setting& change) {
+  if (holder.is_scalar())
+    change.fail("{} is one value, which has no {}; set all of it", quote(holder.name), quote(key));
+  if (holder.is_list()) {
+    const Setting index{Setting::Kind::scalar, key, key, {}, change.place};
+    return holder.children[index.integer(0, std::ssize(holder.children) - 1)];
+  }
+  holder.kind = Setting::Kind::map;
+  Setting* found = find_named(holder.children, key);
+  return found != nullptr ? *found : holder.children.emplace_back(Setting{.name = key});
+}
+
+void apply_change(Setting& project, const Setting& change) {
+  constexpr int max_depth = 32;
+  Setting* holder = &project;
+  Setting* target = &project;
+  std::istringstream keys(change.name);
+  int depth = 0;
+  for (std::string key; std::getline(keys, key, '.');) {
+    if (key.empty() || ++depth > max_depth)
+      change.fail("write up to {} keys with dots between them, as in training.epochs", max_depth);
+    holder = target;
+    target = &child_of(*holder, key, change);
+  }
+  if (change.is_null()) {
+    holder->children.erase(holder->children.begin() + (target - holder->children.data()));
+    return;
+  }
+  const std::string name = target->name;
+  *target = change;
+  target->name = name;
+}
+
+/// With every value as text, which is all that a project file's reader sees.
+Json as_json(const Setting& setting) {
+  if (setting.is_scalar()) return setting.scalar;
+  if (setting.is_null()) return nullptr;
+  Json all = setting.is_map() ? Json::object() : Json::array();
+  for (const Setting& child : setting.children) {
+    if (setting.is_map()) {
+      all[child.name] = as_json(child);
+    } else {
+      all.push_back(as_json(child));
+    }
+  }
+  return all;
+}
+
+void replace_once(std::string& text, const Setting& replacement) {
+  const std::size_t at = text.find(replacement.name);
+  if (at == std::string::npos) replacement.fail("the file does not have this text");
+  if (at != text.rfind(replacement.name))
+    replacement.fail("the file has this text more than once; give more of it");
+  text.replace(at, replacement.name.size(), replacement.is_null() ? "" : replacement.text());
+}
+
+void list_paths(const Setting& setting, const Path& folder, std::vector<Path>& paths) {
+  // These name where a program works, and not what it reads.
+  if (setting.name == "writable" || (setting.name == "folder" && setting.scalar.starts_with('.')))
+    return;
+  if (!setting.scalar.empty()) {
+    const std::size_t colon = setting.scalar.rfind(':');
+    paths.push_back(folder / setting.scalar);
+    if (colon != std::string::npos && colon > 0)
+      paths.push_back(folder / setting.scalar.substr(0, colon));
+  }
+  for (const Setting& child : setting.children) list_paths(child, folder, paths);
+}
+
+}  // namespace
+
+Setting with_changes(Setting project, const Setting& changes) {
+  project.entries();
+  for (const Setting& some : changes.items()) {
+    for (const Setting& change : some.entries()) apply_change(project, change);
+  }
+  return project;
+}
+
+std::string project_text(const Setting& project) { return to_yaml(as_json(project)); }
+
+std::string copied_text(const Setting& entry, const Path& folder) {
+  entry.allow_only({"from", "replace"});
+  const Setting& source = entry.at("from");
+  const Path path = folder / source.text();
+  std::string text =
+      source.placing_errors([&] { return decode_text(read_file(path, max_copied_bytes)); });
+  std::erase(text, '\r');
+  if (const Setting* replacements = entry.find("replace")) {
+    for (const Setting& some : replacements->items()) {
+      for (const Setting& replacement : some.entries()) replace_once(text, replacement);
+    }
+  }
+  return text;
+}
+
+std::vector<Path> possible_inputs(const Setting& project, const Path& folder) {
+  std::vector<Path> paths;
+  list_paths(project, folder, paths);
+  return paths;
+}
+
+}  // namespace deepassay::study

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "formats/setting.hpp"
+
+namespace deepassay::study {
+
+/// What `$name` stands for in a study file. A value is expanded where it is used, so it may name
+/// variables that get theirs later. All throw InputError.
+class Variables {
+ public:
+  void set(const std::string& name, const Setting& value);
+  /// Its dollar signs stay as they are.
+  void set_text(const std::string& name, const std::string& text);
+  /// Each entry of a map, other than our own names.
+  void set_all(const Setting& map);
+
+  /// Follows a value that is only a variable, and leaves what it holds as it is.
+  const Setting& resolve(const Setting& value) const;
+  /// Within a list, a variable that is a list gives its items, and an empty one nothing.
+  Setting expand(const Setting& value) const;
+
+ private:
+  const Setting& value_of(const std::string& name, const Setting& place) const;
+  std::string expand_text(const Setting& value, int depth, std::size_t& size) const;
+  Setting expand(const Setting& value, int depth, std::size_t& size) const;
+
+  std::map<std::string, std::shared_ptr<const Setting>> values_;
+};
+
+/// For a variable or a factor: letters, digits and underscores, and none that we give ourselves.
+void require_free_name(const std::string& name, const Setting& place);
+
+}  // namespace deepassay::study
