@@ -22,6 +22,9 @@ install(CODE "set(program [[$<TARGET_FILE:deepassay>]])
               set(library_folder [[${library_folder}]])"
         COMPONENT libraries)
 install(CODE [[
+  if(POLICY CMP0207)
+    cmake_policy(SET CMP0207 NEW)
+  endif()
   # These are loaded on demand, for the processor or the card at hand.
   file(GLOB on_demand ${library_folder}/libmkl_core.so.*
        ${library_folder}/libmkl_def.so.* ${library_folder}/libmkl_mc3.so.* ${library_folder}/libmkl_avx*.so.*

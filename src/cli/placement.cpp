@@ -4,6 +4,7 @@
 #include "cli/failure.hpp"
 #include "cluster/whole_command.hpp"
 #include "core/hash.hpp"
+#include "program/process.hpp"
 
 namespace deepassay::cli {
 namespace {

@@ -130,7 +130,7 @@ std::vector<Job> jobs_in(const Json& order, const Subject& subject, const engine
     }
     const bool has_other_weights =
         !job.file_digest.empty() && job.file_digest != subject.file_digest;
-    if (job.key(device) != entry.at("key") || has_other_weights)
+    if (entry.at("key") != job.key(device) || has_other_weights)
       throw RunError(
           "the data, the model or deepassay itself changed after the task was submitted");
     jobs.push_back(std::move(job));

@@ -32,8 +32,8 @@ ToolResult ask(const Names& words) {
   return run_tool(command, advice, answer_seconds);
 }
 
-bool mentions(const ToolResult& result, const Names& phrases) {
-  return std::ranges::any_of(phrases, [&](const std::string& phrase) {
+bool mentions(const ToolResult& result, std::initializer_list<std::string_view> phrases) {
+  return std::ranges::any_of(phrases, [&](std::string_view phrase) {
     return result.output.find(phrase) != std::string::npos;
   });
 }
@@ -92,17 +92,23 @@ std::vector<QueuedJob> read_queue() {
   for (std::string line; std::getline(lines, line);) {
     if (!line.starts_with("job|")) continue;
     std::istringstream fields(line.substr(4));
+    const auto next = [&] {
+      std::string field;
+      std::getline(fields, field, '|');
+      return field;
+    };
     QueuedJob& job = jobs.emplace_back();
-    std::string task;
-    for (std::string* field : {&job.id, &task, &job.state, &job.reason, &job.name})
-      std::getline(fields, *field, '|');
-    job.task = leading_number(task);
+    job.id = next();
+    job.task = leading_number(next());
+    job.state = next();
+    job.reason = next();
+    job.name = next();
   }
   return jobs;
 }
 
 std::size_t max_array_size() {
-  const std::string settings = insist({"scontrol", "show", "config"});
+  const std::string settings = insist(Names{"scontrol", "show", "config"});
   const std::size_t at = settings.find("\nMaxArraySize");
   if (at == std::string::npos) return 1;
   return std::max<std::size_t>(
@@ -110,14 +116,10 @@ std::size_t max_array_size() {
 }
 
 Answer submit(const std::string& name, const Path& script, const Names& flags) {
-  Names words{"sbatch",
-              "--job-name=" + name,
-              "--chdir=" + script.parent_path().string(),
-              "--nodes=1",
-              "--ntasks=1",
-              "--no-requeue",
-              "--open-mode=append"};
-  words.insert(words.end(), flags.begin(), flags.end());
+  Names words{"sbatch", "--nodes=1", "--ntasks=1", "--no-requeue", "--open-mode=append"};
+  words.push_back("--job-name=" + name);
+  words.push_back("--chdir=" + script.parent_path().string());
+  std::ranges::copy(flags, std::back_inserter(words));
   words.push_back(script.string());
   const ToolResult result = ask(words);
   if (result.succeeded) return Answer::accepted;

@@ -73,12 +73,12 @@ Tally count_levels(const Csv& csv, Column& column, bool declared, Missing missin
       refuse_cell(csv, first_line, column.index, column.levels[0]);
     return column.levels.size() <= limit;
   });
-  if (column.levels.size() >
-      (declared ? limit : std::clamp<std::size_t>(tally.rows / 2, 20, limit))) {
+  const std::size_t most = declared ? limit : std::clamp<std::size_t>(tally.rows / 2, 20, limit);
+  if (column.levels.size() > most) {
     throw InputError(
-        "{} has too many different values ({}, ...) for a category; list it under 'drop', 'text' "
-        "or 'files'",
-        csv.describe_column(column.index), quote(column.levels[0]));
+        "{} has too many different values ({}, ...) for a category, over {}; list it under 'drop', "
+        "'text' or 'files'",
+        csv.describe_column(column.index), quote(column.levels[0]), most);
   }
   return tally;
 }

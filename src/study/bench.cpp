@@ -19,7 +19,7 @@ std::string text_in(const Path& path) {
 /// A folder of data often holds the project too, with its notes and logs.
 bool is_no_data(const Path& entry) {
   const Names endings{".yaml", ".yml", ".py", ".sh", ".md", ".log", ".out"};
-  return std::ranges::count(endings, entry.extension()) > 0 ||
+  return std::ranges::count(endings, entry.extension().string()) > 0 ||
          entry.filename() == "deepassay-out" || entry.filename() == "__pycache__";
 }
 

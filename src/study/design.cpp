@@ -140,16 +140,16 @@ class Reader {
   void repeat(const Setting& part, const Choice& choice) {
     const Setting* given = part.find("repeats");
     if (given == nullptr) {
-      add_run(part, choice, request_.seed);
+      add_run(part, choice, request_.seed ? std::to_string(*request_.seed) : "");
       return;
     }
     has_repeats_ = true;
     const std::int64_t count = choice.variables.expand(*given).integer(1, max_runs);
     for (std::int64_t i = 0; i < count; ++i)
-      add_run(part, choice.with("repeat", std::to_string(i)), request_.seed.value_or(0) + i);
+      add_run(part, choice.with("repeat", std::to_string(i)), std::to_string(request_.seed.value_or(0) + i));
   }
 
-  void add_run(const Setting& part, Choice choice, std::optional<std::int64_t> seed) {
+  void add_run(const Setting& part, Choice choice, const std::string& seed) {
     if (!names_.insert(choice.name).second)
       part.fail("two runs would be called {}; name each level once", quote(choice.name));
     if (names_.size() > max_runs) part.fail("the study has over the limit of {} runs", max_runs);
@@ -176,13 +176,13 @@ class Reader {
     design_.parts.back().runs.push_back(std::move(run));
   }
 
-  static void read_command(const Setting& command, std::optional<std::int64_t> seed, Run& run) {
+  static void read_command(const Setting& command, std::string seed, Run& run) {
     if (command.items().empty() || command.items()[0].text().find(' ') != std::string::npos)
       command.fail("write it as a list of words, such as [mutate, --instances, 5]");
     run.words = command.texts();
     for (const std::string& word : run.words) {
       const std::string flag = word.substr(0, word.find('='));
-      if (flag == "--seed") seed.reset();
+      if (flag == "--seed") seed.clear();
       if (std::ranges::count(Names{"-p", "--project", "--project-folder", "--out", "--store",
                                    "--json", "--runner", "--detach", "deepassay", "--shard"},
                              flag) > 0)
@@ -190,7 +190,7 @@ class Reader {
       const Path path = word.starts_with("--") ? word.substr(word.find('=') + 1) : word;
       if (path.is_absolute()) run.inputs.push_back(path);
     }
-    if (seed) run.words.push_back(fmt::format("--seed={}", *seed));
+    if (!seed.empty()) run.words.push_back("--seed=" + seed);
   }
 
   void add_project(const Setting& given, const Setting& folder, const Setting& changes, Run& run) {

@@ -52,9 +52,9 @@ def test_arrays():
     np.save("y.npy", np.zeros(1))
     np.save("x.npy", np.zeros([1] * 9))
     assert "8" in refusal_of_data({"x": "x.npy", "y": "y.npy"})
-    with Path("huge.csv").open("w") as file:
-        file.truncate(4_000_000_001)
-    assert "limit of 4" in refusal_of_data({"path": "huge.csv", "label": "y"})
+    # Its bytes must be swapped, so it cannot be mapped.
+    np.lib.format.open_memmap("x.npy", "w+", ">f4", (1, 1_000_000_001))
+    assert "limit of 4" in refusal_of_data({"x": "x.npy", "y": "y.npy"})
 
 
 def test_images():
@@ -75,7 +75,7 @@ def test_tables():
     Path("wide.csv").write_text("y" + ",a" * 1_000_000 + "\n")
     assert "1000000 columns" in refusal_of_data({"path": "wide.csv", "label": "y"})
     Path("names.csv").write_text("name,y\n" + "".join(f"n{i},{i % 2}\n" for i in range(10_001)))
-    assert "10000" in refusal_of_data({"path": "names.csv", "label": "y"})
+    assert "10000" in refusal_of_data({"path": "names.csv", "label": "y", "categories": "name"})
 
 
 def test_json_models():
@@ -89,8 +89,9 @@ def test_hdf5_files():
         file["x"] = np.zeros(1)
         one = file.create_group("0")
         for index in range(450):
-            one[str(index)] = file["x"]
-            file[f"g{index}"] = one
+            one.create_group(str(index))
+        for index in range(1, 450):
+            file.copy(one, str(index))
     assert "200000" in refusal_of_data("many.h5")
 
 

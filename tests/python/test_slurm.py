@@ -39,7 +39,7 @@ def slurm(daemons, tmp_path, monkeypatch):
 
 
 def project(epochs=5, **settings):
-    write_project(Path(), epochs, slurm={"min_task_time": "0.001s"} | settings)
+    write_project(Path(), epochs, slurm={"min_task_time": "0.000001s"} | settings)
 
 
 def submissions():
@@ -153,7 +153,7 @@ def test_what_slurm_refuses_is_an_error(slurm):
     project(partition="none")
     assert "Invalid partition" in run("train", *SLURM, status=3)["error"]
     project(time="3h")
-    assert "PartitionTimeLimit" in run("train", *SLURM, status=2)["error"]
+    assert "for the reason Partition" in run("train", *SLURM, status=2)["error"]
     wait_for(lambda: not slurm.jobs())
 
 
