@@ -122,6 +122,8 @@ parts:
     command:
       - repair
       - $tuning
+      - --share=0.000001  # So each failure is added once, and as it is, as in the paper.
+      - --vary=false
       - --failures=$found/dark/$search_seed/generation/failures.npz
       - --failures=$found/grey/$search_seed/generation/failures.npz
       - --failures=$found/white/$search_seed/generation/failures.npz

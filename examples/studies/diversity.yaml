@@ -7,7 +7,7 @@ sizes:
     instances: 8
     differences: >-
       This size has 8 instances for 20, a few mutants of each operator, few epochs, narrower
-      networks, and at most 10,000 training rows. The speakers are those of the Free Spoken Digit
+      networks, and at most 10,080 training rows. The speakers are those of the Free Spoken Digit
       Dataset, without added noise, and the drives have no side cameras.
     all: {mutation.grid: default, mutation.allow_weak_original: true, mutation.operators: $operators}
     operators:
@@ -77,7 +77,7 @@ notes:
   - $differences
   - >-
     The score tables of DeepCrime and of the dissertation are not available. The published figures
-    are the effect sizes of DeepCrime's 20 instances, as Tambon, Khomh and Antoniol stored them.
+    are the effect sizes, without signs, of DeepCrime's 20 instances, as Tambon, Khomh and Antoniol stored them.
   - The gaze is scored by whether each of its two angles, not the direction, is within 5 degrees.
 
 parts:
@@ -95,13 +95,13 @@ parts:
     command: [mutate, --instances, $instances, --keep-weights, originals]
     measure:
       k_score:
-        - operators[operator=code].sets[set].k_score
+        - {path: "operators[operator=code].sets[set].k_score", scope: single}
         - {path: "sets[set].k_score", operator: overall}
       d_score:
-        - operators[operator=code].sets[set].d_score
+        - {path: "operators[operator=code].sets[set].d_score", scope: single}
         - {path: "sets[set].d_score", operator: overall}
       d_corrected:
-        - operators[operator=code].sets[set].d_score_corrected
+        - {path: "operators[operator=code].sets[set].d_score_corrected", scope: single}
         - {path: "sets[set].d_score_corrected", operator: overall}
 
   effects:
@@ -188,10 +188,7 @@ tables:
 comparisons:
   criteria:
     title: The d-score against the k-score
-    where: &single_operators
-      part: scores
-      set: [train, test, weak]
-      operator: [TCL, TRD, TUD, TAN, TCO, HBS, HLR, HNE, HDB, ACH, ARM, AAL, RAW, RCD, RCP, WCI, WRB, LCH, OCH]
+    where: &single_operators {scope: single, set: [train, test, weak]}
     between: measure
     against: k_score
     for_each: set

@@ -85,8 +85,12 @@ def _execute(words: list[str]) -> tuple[int, str, str]:
         )
 
 
-def _page(kind: str, options: dict[str, object]) -> str | None:
+def _page(document: dict[str, Any], options: dict[str, object]) -> str | None:
+    kind = document.get("kind", "")
     beside = Path(str(options.get("project") or "deepassay.yaml")).parent / "deepassay-out"
+    if kind == "study":
+        first = document["runs"][0]
+        beside = Path(first["folder"]).parents[first["name"].count("/") + 1]
     page = Path(str(options.get("out") or beside)) / _PAGES.get(kind, f"{kind}.html")
     return page.read_text(encoding="utf-8") if page.is_file() else None
 
@@ -115,7 +119,7 @@ def run(
     except json.JSONDecodeError:
         raise RunError(f"deepassay ended with status {status} and no result: {message}") from None
     kind = document.get("kind", "")
-    result = None if kind == "error" else Result(document, _page(kind, options))
+    result = None if kind == "error" else Result(document, _page(document, options))
     if status == 0 and result is not None:
         return result
     error = {1: GateFailedError, 2: InputError}.get(status, RunError)

@@ -58,6 +58,8 @@ def _operator(function: Function, request: Fields, arrays: list[Array]) -> list[
     y = np.atleast_1d(_numbers(result[1], "its y"))
     if len(y) == 0:
         raise MisfitError("it left no row to train on")
+    if np.shape(parts[0])[:1] != (len(y),):
+        raise MisfitError(f"its y has {len(y)} rows, but its x the shape {np.shape(parts[0])}")
     y = _like(y, targets, len(y), "its y")
     if request["classes"] and not np.isin(y, range(request["classes"])).all():
         raise MisfitError(f"its y must be classes from 0 to {request['classes'] - 1}")
@@ -74,7 +76,7 @@ def _feature(function: Function, request: Fields, arrays: list[Array]) -> list[A
 
 
 def _metric(function: Function, request: Fields, arrays: list[Array]) -> list[Array]:
-    value = _numbers(function(*arrays, request["seed"]), "its value")
+    value = _numbers(function(*arrays, request["seed"]), "its value", allows_nan=True)
     if value.size != 1:
         raise MisfitError(f"it must give one number, not an array of the shape {value.shape}")
     return [value.astype("f8").reshape(1)]

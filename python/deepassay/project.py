@@ -46,6 +46,26 @@ def _require_same_columns(sets: Mapping[str, Data]) -> None:
             raise InputError(f"the columns of {one!r} are {first}, but those of {other!r} {second}")
 
 
+def _from_here(extensions: Mapping[str, Any]) -> dict[str, Any]:
+    """With the caller's Python and folder, which the project file's is not."""
+
+    def anchored(given: Any) -> dict[str, Any]:
+        entry = dict(given) if isinstance(given, Mapping) else {"function": given}
+        for key in entry.keys() & {"function", "inputs"}:
+            if isinstance(entry[key], list | tuple):
+                entry[key] = [Path(path).absolute() for path in entry[key]]
+            else:
+                entry[key] = Path(entry[key]).absolute()
+        return entry
+
+    return {"python": sys.executable} | {
+        key: {name: anchored(entry) for name, entry in section.items()}
+        if isinstance(section, Mapping)
+        else section
+        for key, section in extensions.items()
+    }
+
+
 def _derives_from(model: object, *packages: str) -> bool:
     return any(kind.__module__.split(".")[0] in packages for kind in type(model).__mro__)
 
@@ -83,6 +103,8 @@ class Project:
             }
         }
         self._model = self._save_model(model, test, sections)
+        if "extensions" in sections:
+            sections["extensions"] = _from_here(sections["extensions"])
         content = {"model": self._model, **content, **sections}
         text = json.dumps(
             content,

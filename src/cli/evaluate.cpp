@@ -19,6 +19,7 @@ Exit run_evaluate(const CommonFlags& common, EvaluationRequest request,
   Json result{{"format_version", result_format_version},
               {"kind", "evaluation"},
               {"output", target.string()}};
+  request.host = common.program_host();
   result.update(evaluate_models(read_project_file(project), common.project_folder(), request));
   print_warnings(result.at("warnings"));
   std::string table = "model,loss,metric,better\n";

@@ -11,6 +11,7 @@
 #include "formats/bytes.hpp"
 #include "gating/comparison.hpp"
 #include "gating/gates.hpp"
+#include "program/extension.hpp"
 #include "program/program.hpp"
 #include "program/tool.hpp"
 #include "report/overview.hpp"
@@ -89,6 +90,7 @@ Json how_to_repeat(const CommonFlags& common, const Session& session) {
   for (const NamedSet& set : subject.sets) digests["set " + set.name] = set.data->digest();
   if (!subject.file_digest.empty()) digests["weights"] = subject.file_digest;
   if (subject.program) digests["program"] = subject.program->digest;
+  for (const auto& own : subject.extensions) digests[own->kind + " " + own->name] = own->digest;
   return {{"command", command},
           {"numerics_version", engine::numerics_version},
           {"device", common.device},
@@ -122,7 +124,8 @@ Exit run_all(CommonFlags common, const MutateFlags& campaign, const RunFlags& fl
       gating::read_gates(session.project().section("gates"), common.project_folder());
   const Json baseline =
       gates.baseline && !flags.ignores_baseline ? read_baseline(*gates.baseline) : Json();
-  if (gates.metric > 1 && !session.subject().metric.type().lower_is_better)
+  if (const Metric& metric = session.subject().metric;
+      gates.metric > 1 && !metric.type().lower_is_better && !metric.own_type)
     session.project().section("gates").at("metric").fail(
         "this metric is at most 1; give it as 0.9 or 90%");
   // Its mistakes should not wait for the other steps.

@@ -14,7 +14,7 @@
 #include "improve/strengthen.hpp"
 #include "localization/settings.hpp"
 #include "metamorphic/settings.hpp"
-#include "program/process.hpp"
+#include "program/extension.hpp"
 
 namespace deepassay::cli {
 namespace {
@@ -61,14 +61,17 @@ Json describe_training(const Subject& subject) {
 }
 
 Json describe_subject(const Subject& subject) {
-  return {{"task", subject.task.is_classification() ? "classification" : "regression"},
-          {"metric", subject.metric.name},
-          {"metric_label", subject.metric.label(subject.task)},
-          {"lower_is_better", subject.metric.type().lower_is_better},
-          {"parameters", parameter_count(subject.graph)},
-          {"training", describe_training(subject)},
-          {"program", subject.program ? Json(subject.program->name()) : Json()},
-          {"seed", subject.seed}};
+  Json described{{"task", subject.task.is_classification() ? "classification" : "regression"},
+                 {"metric", subject.metric.name},
+                 {"metric_label", subject.metric.label(subject.task)},
+                 {"lower_is_better", subject.metric.type().lower_is_better},
+                 {"parameters", parameter_count(subject.graph)},
+                 {"training", describe_training(subject)},
+                 {"program", subject.program ? Json(subject.program->name()) : Json()},
+                 {"seed", subject.seed}};
+  for (const auto& own : subject.extensions)
+    described["extensions"][own->kind][own->name] = own->digest;
+  return described;
 }
 
 }  // namespace

@@ -9,16 +9,17 @@
 #include "program/python_worker.hpp"
 #include "program/tool.hpp"
 #include "study/analysis.hpp"
-#include "study/bench.hpp"
+#include "study/run_folders.hpp"
+#include "subject/training_section.hpp"
 
 namespace deepassay::cli {
 namespace {
 
-using study::Bench;
 using study::Run;
+using study::RunFolders;
 
-Bench::Options bench_options(const CommonFlags& common) {
-  Bench::Options options{
+RunFolders::Options folder_options(const CommonFlags& common) {
+  RunFolders::Options options{
       .program = executable_path(),
       .version = fmt::format("{} {}", DEEPASSAY_VERSION, engine::numerics_version),
       .store = absolute(common.store_folder()).lexically_normal(),
@@ -42,19 +43,35 @@ Json analyse(const study::Design& design, std::span<const Json> observations) {
   return analysis;
 }
 
+/// The rest of a project can be checked only beside its data, which an earlier part may write.
+void check_training(const Run& run) {
+  if (!run.project_folder) return;
+  const Setting project = parse_yaml(run.files.at("deepassay.yaml"), "its project");
+  if (const Setting* training = project.find("training")) read_recipe(*training, {});
+}
+
+/// Or a paper could go on including a table that is no longer made.
+void remove_earlier_files(const Path& out) {
+  const Json earlier = cluster::read_record(out / "study.json");
+  if (!earlier.contains("observations")) return;
+  std::error_code ignored;
+  for (const auto& [path, content] : report::study_files(earlier)) remove(out / path, ignored);
+}
+
 class Conductor {
  public:
   Conductor(const CommonFlags& common, const study::Design& design, const CommandParser& parse)
-      : common_(common), design_(design), parse_(parse), bench_(bench_options(common)) {}
+      : common_(common), design_(design), parse_(parse), folders_(folder_options(common)) {}
 
   /// Parsing is slow beside a large sweep, whose runs are much alike.
   void check() const {
     constexpr std::size_t most_checked = 30;
     for (const study::Part& part : design_.parts) {
       for (std::size_t i = 0; i < part.runs.size(); i += 1 + (part.runs.size() / most_checked)) {
-        naming_errors("the command of " + part.runs[i].name, [&] {
-          const std::string name = parse_(bench_.words(part.runs[i])).name;
+        naming_errors("the run " + part.runs[i].name, [&] {
+          const std::string name = parse_(folders_.words(part.runs[i])).name;
           if (name == "study") throw InputError("a study cannot run a study");
+          check_training(part.runs[i]);
         });
       }
     }
@@ -102,26 +119,35 @@ class Conductor {
     Names keys;
     std::vector<const Run*> pending;
     std::vector<cluster::Errand> errands;
+    std::optional<cluster::QueuedErrands> queued;
     for (const Run& run : part.runs) {
-      const std::string& key = keys.emplace_back(bench_.key(run));
-      if (Bench::outcome(run, key).is_done) continue;
+      const std::string& key = keys.emplace_back(folders_.key(run));
+      if (!RunFolders::outcome(run, key).result.is_null()) continue;
+      const cluster::Errand errand{key, RunFolders::script(run)};
+      if (common_.uses_slurm() && !queued) queued.emplace(common_.placement->supervisor(common_));
+      if (queued && queued->has_other_work_for(errand)) {
+        throw InputError(
+            "Slurm still has a task for an earlier version of {}; end it with 'deepassay cancel'",
+            quote(run.name));
+      }
+      if (!folders_.prepare(run, key)) continue;
       pending.push_back(&run);
-      errands.push_back({key + run.folder.string(), bench_.prepare(run, key)});
+      errands.push_back(errand);
     }
     started_ += pending.size();
-    const Names losses = common_.uses_slurm() ? run_through_slurm(part.name, pending, errands)
-                                              : run_here(pending, errands);
+    const Names losses =
+        common_.uses_slurm() ? run_through_slurm(part.name, pending, errands) : run_here(pending);
     std::map<const Run*, std::string> lost;
     for (std::size_t i = 0; i < losses.size(); ++i) lost[pending[i]] = losses[i];
     for (std::size_t i = 0; i < keys.size(); ++i)
-      record(part.runs[i], Bench::outcome(part.runs[i], keys[i]), lost[&part.runs[i]]);
+      record(part.runs[i], RunFolders::outcome(part.runs[i], keys[i]), lost[&part.runs[i]]);
   }
 
-  static Names run_here(const std::vector<const Run*>& runs,
-                        std::span<const cluster::Errand> errands) {
+  static Names run_here(const std::vector<const Run*>& runs) {
     for (std::size_t i = 0; i < runs.size(); ++i) {
       std::cerr << fmt::format("run {} of {}: {}\n", i + 1, runs.size(), printable(runs[i]->name));
-      if (run_tool({"/bin/sh", errands[i].script}, "a study needs it").succeeded) continue;
+      if (run_tool({"/bin/sh", RunFolders::script(*runs[i])}, "a study needs it").succeeded)
+        continue;
       const std::string words = last_line(read_file(runs[i]->folder / "log.txt", max_data_bytes));
       if (words.starts_with("error: ")) std::cerr << "  " << printable(words) << '\n';
     }
@@ -142,7 +168,7 @@ class Conductor {
 
   /// One campaign may be days of work, so its instances get tasks of their own.
   void spread_campaign(const Run& run) const {
-    ParsedCommand command = parse_(bench_.words(run));
+    ParsedCommand command = parse_(folders_.words(run));
     if (command.mutate.quick || command.mutate.dry_run) return;
     command.common.runner = common_.runner;
     command.common.placement = common_.placement;
@@ -156,10 +182,11 @@ class Conductor {
   }
 
   void record(const Run& run, const study::Outcome& outcome, const std::string& loss) {
+    const bool is_done = !outcome.result.is_null();
     Json& described = runs_.emplace_back(describe(run));
-    described["status"] = outcome.is_done ? "done" : "failed";
-    described["reason"] = outcome.is_done ? Json() : Json(loss.empty() ? outcome.failure : loss);
-    if (outcome.result.is_null()) return;
+    described["status"] = is_done ? "done" : "failed";
+    described["reason"] = is_done ? Json() : Json(loss.empty() ? outcome.failure : loss);
+    if (!is_done) return;
     for (const study::Measure& measure : run.measures) {
       std::vector<Json> found = measure.observe(outcome.result, run.labels);
       counts_[measure.place] += found.size();
@@ -173,14 +200,15 @@ class Conductor {
       if (count == 0)
         found.push_back(place + ": no result has a value there; see a run's result.json");
     }
-    for (const Json& table : analysis.at("tables")) {
-      if (table.at("observations") == 0)
-        found.push_back(fmt::format("the table {} has no observations", table.at("name").dump()));
-    }
-    for (const Json& comparison : analysis.at("comparisons")) {
-      if (comparison.at("tests").empty())
-        found.push_back(
-            fmt::format("the comparison {} has no two groups", comparison.at("name").dump()));
+    for (const char* section : {"tables", "comparisons"}) {
+      for (const Json& entry : analysis.at(section)) {
+        const std::string place =
+            fmt::format("{}.{}", section, entry.at("name").get<std::string>());
+        for (const std::string& level : entry.at("unmatched").get<Names>())
+          found.push_back(fmt::format("{}: no observation has {}", place, quote(level)));
+        if (entry.contains("tests") && entry.at("tests").empty())
+          found.push_back(place + ": there are no two groups to compare");
+      }
     }
     return found;
   }
@@ -188,7 +216,7 @@ class Conductor {
   const CommonFlags& common_;
   const study::Design& design_;
   const CommandParser& parse_;
-  Bench bench_;
+  RunFolders folders_;
   Stopwatch watch_;
   std::size_t started_ = 0;
   Json runs_ = Json::array();
@@ -219,12 +247,15 @@ Exit run_study(CommonFlags common, const StudyFlags& flags, const CommandParser&
     return Exit::done;
   }
   const Json result = conductor.conduct();
+  remove_earlier_files(design.out);
   publish(common, result);
-  const auto failed = std::ranges::count_if(
-      result.at("runs"), [](const Json& run) { return run.at("status") != "done"; });
-  if (failed == 0) return Exit::done;
-  std::cerr << fmt::format("error: {} failed; the same command tries those again\n",
-                           count_of(failed, "run"));
+  if (const std::size_t failed = report::failed_runs(result); failed > 0) {
+    std::cerr << fmt::format("error: {} failed; the same command tries those again\n",
+                             count_of(failed, "run"));
+    return Exit::unfinished;
+  }
+  if (!result.at("observations").empty() || result.at("warnings").empty()) return Exit::done;
+  std::cerr << "error: no measure found a value; correct their paths, which repeats no run\n";
   return Exit::unfinished;
 }
 

@@ -5,6 +5,8 @@
 namespace deepassay::cluster {
 namespace {
 
+std::string name_of(const Errand& errand) { return errand.key + " " + errand.script.string(); }
+
 struct Attempts {
   bool is_queued = false;
   std::vector<const Task*> ended;
@@ -24,7 +26,7 @@ std::map<std::string, Attempts> attempts_in(const Ledger& ledger, const std::vec
 void submit_errands(Supervisor& supervisor, const std::vector<const Errand*>& errands) {
   std::vector<Task> tasks;
   tasks.reserve(errands.size());
-  for (const Errand* errand : errands) tasks.push_back({.keys = {errand->key}});
+  for (const Errand* errand : errands) tasks.push_back({.keys = {name_of(*errand)}});
   supervisor.submit_tasks(tasks, [&](const Path& folder) {
     std::string lines = fmt::format("case ${} in\n", task_variable);
     for (std::size_t i = 0; i < errands.size(); ++i) {
@@ -38,6 +40,19 @@ void submit_errands(Supervisor& supervisor, const std::vector<const Errand*>& er
 
 }  // namespace
 
+QueuedErrands::QueuedErrands(const Supervisor& supervisor) {
+  for (const Task& task : supervisor.ledger().tasks(read_queue())) {
+    const std::string name = task.is_alive() && task.keys.size() == 1 ? task.keys[0] : "";
+    if (const std::size_t gap = name.find(' '); gap != std::string::npos)
+      keys_[name.substr(gap + 1)] = name.substr(0, gap);
+  }
+}
+
+bool QueuedErrands::has_other_work_for(const Errand& errand) const {
+  const auto found = keys_.find(errand.script);
+  return found != keys_.end() && found->second != errand.key;
+}
+
 Names run_errands(Supervisor& supervisor, const std::string& stage,
                   std::span<const Errand> errands) {
   Names losses(errands.size());
@@ -47,7 +62,7 @@ Names run_errands(Supervisor& supervisor, const std::string& stage,
     std::vector<const Errand*> wanted;
     bool is_any_queued = false;
     for (std::size_t i = 0; i < errands.size(); ++i) {
-      const auto& [is_queued, ended] = known[errands[i].key];
+      const auto& [is_queued, ended] = known[name_of(errands[i])];
       is_any_queued = is_any_queued || is_queued;
       if (is_queued || (!ended.empty() && ended.back()->exit_status())) continue;
       if (ended.size() <= supervisor.settings().retries) {

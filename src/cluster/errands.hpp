@@ -11,6 +11,18 @@ struct Errand {
   Path script;
 };
 
+/// Those that Slurm has for a store at one moment.
+class QueuedErrands {
+ public:
+  explicit QueuedErrands(const Supervisor& supervisor);
+
+  /// Whether one has the same script with another key, so that the two would mix their files.
+  bool has_other_work_for(const Errand& errand) const;
+
+ private:
+  std::map<Path, std::string> keys_;
+};
+
 /// Runs each as a task, and again if that is lost. Returns for each why it was given up, or an
 /// empty text if it ended by itself.
 Names run_errands(Supervisor& supervisor, const std::string& stage,

@@ -7,6 +7,8 @@
 #include <limits>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
+#include "formats/bytes.hpp"
 
 namespace deepassay {
 namespace {
@@ -74,12 +76,19 @@ Array take_array(const RawArray& header, const Bytes& file) {
         "the header; save or copy it again",
         needed > present ? "truncated" : "too long", to_text(header.shape), needed, present);
   }
+  const bool swaps = header.big_endian != (std::endian::native == std::endian::big) && width > 1;
+  const bool widens = header.narrow != RawArray::Narrow::no;
+  if ((swaps || widens || header.column_major) && needed * (widens ? 2 : 1) > max_data_bytes) {
+    throw InputError(
+        "converting the array takes more than the limit of {}; save it little-endian, in C order "
+        "and not as 16-bit floats, so that it can be mapped",
+        format_bytes(max_data_bytes));
+  }
   Bytes elements = file.part(header.offset);
-  if (header.big_endian != (std::endian::native == std::endian::big) && width > 1)
-    elements = swap_byte_order(elements.view(), width);
+  if (swaps) elements = swap_byte_order(elements.view(), width);
   if (header.column_major) elements = to_row_major(elements.view(), header.shape, width);
   const Array array = Array::from_bytes(header.dtype, header.shape, elements);
-  return header.narrow == RawArray::Narrow::no ? array : widen(array, header.narrow);
+  return widens ? widen(array, header.narrow) : array;
 }
 
 }  // namespace deepassay

@@ -139,6 +139,19 @@ Json k_score_gate(const Scores& before, const Scores& after) {
   return json;
 }
 
+/// The digests of the user's own metric and operators, where the campaign used any.
+Json sources_of(const Json& result) {
+  const Json& subject = result.at("subject");
+  Json sources = Json::object();
+  const auto add = [&](const std::string& kind, const std::string& name) {
+    const auto place = Json::json_pointer("/extensions") / kind / name;
+    if (subject.contains(place)) sources[kind + " " + name] = subject.at(place);
+  };
+  add("metric", subject.value("metric", ""));
+  for (const Json& mutant : result.at("mutants")) add("operator", mutant.value("operator", ""));
+  return sources;
+}
+
 Json shrunk(const Json& result) {
   const Json& settings = result.at("settings");
   const Json& test = result.at("sets").at("test");
@@ -156,6 +169,7 @@ Json shrunk(const Json& result) {
                 {"inputs", test.at("inputs")},
                 {"original", test.at("original").at("values")},
                 {"mutants", Json::object()}};
+  if (const Json sources = sources_of(result); !sources.empty()) baseline["extensions"] = sources;
   for (const Json& mutant : result.at("mutants")) {
     if (mutant.at("status") == "crashed" || mutant.at("status") == "timed_out")
       throw InputError("its campaign is not finished, since instances crashed or timed out");
@@ -186,7 +200,14 @@ Json compare_campaigns(const Json& before, const Json& after) {
   const Scores earlier(before);
   const Scores later(after);
   std::string difference;
-  if (earlier.metric != later.metric) difference = "another metric";
+  if (earlier.metric != later.metric || earlier.rule.lower_is_better != later.rule.lower_is_better)
+    difference = "another metric";
+  const Json sources = after.value("extensions", Json::object());
+  for (const auto& [name, digest] : sources.items()) {
+    const auto place = Json::json_pointer("/extensions") / name;
+    if (before.contains(place) && before.at(place) != digest)
+      difference = "another source of the " + name;
+  }
   if ((earlier.kind == "quick") != (later.kind == "quick")) difference = "another kind of mutant";
   if (before.at("test") != after.at("test") || before.at("two_sided") != after.at("two_sided"))
     difference = "another statistical test";

@@ -107,6 +107,8 @@ class Originals {
       scores.push_back(metric.of(subject_.task, subject_.test()->targets(), outcomes));
     scores.resize(settings_.instances, double{scores[0]});
     const double baseline = best_constant_score(subject_, metric);
+    // A metric of the user's, such as a correlation, may have no value for a constant.
+    if (metric.own_type && std::isnan(baseline)) return;
     if (beats_baseline(scores, baseline, metric.type().lower_is_better)) return;
     const std::string problem = fmt::format(
         "the original does no better than a constant guess: its {} on the test set is {:.4g}, and "
@@ -119,6 +121,7 @@ class Originals {
   }
 
   std::string advice() const {
+    if (subject_.metric.own_type) return "no mutant was made. Check the metric's 'lower_is_better'";
     if (settings_.quick) return "no mutant was made. Check 'preprocess' and the labels";
     return fmt::format(
         "no mutant was trained. On the training set its {} is {:.4g}: if that is poor too, improve "

@@ -80,6 +80,14 @@ struct Kind {
   Names keys;
 };
 
+std::filesystem::file_time_type latest_write(const Path& path) {
+  std::error_code ignored;
+  auto latest = last_write_time(path, ignored);
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(path, ignored))
+    latest = std::max(latest, entry.last_write_time(ignored));
+  return latest;
+}
+
 Setting as_map(const Setting& entry) {
   if (entry.is_map()) return entry;
   Setting function = entry;
@@ -109,6 +117,7 @@ Extension read_extension(const Setting& given, const Kind& kind, const Path& fol
   if (const Setting* inputs = extension.entry.find("inputs")) {
     for (const std::string& name : inputs->texts()) {
       if (!exists(folder / name)) inputs->fail("there is no {}", (folder / name).string());
+      extension.file_times[folder / name] = latest_write(folder / name);
       parts += digest_of_path(folder / name);
     }
   }
@@ -132,7 +141,14 @@ Extension read_extension(const Setting& given, const Kind& kind, const Path& fol
 std::vector<Array> Extension::call(Message request, Stream stream) const {
   request.fields.update({{"kind", kind}, {"name", name}, {"seed", stream.key() >> 33U}});
   try {
-    return pool->ask(request).arrays;
+    std::vector<Array> arrays = pool->ask(request).arrays;
+    // Only what operators give is stored.
+    for (const auto& [path, time] : file_times) {
+      if (kind == "operator" && latest_write(path) != time)
+        throw RunError("{}: changed while it was in use; run the same command again",
+                       path.string());
+    }
+    return arrays;
   } catch (const ExtensionError& error) {
     throw ExtensionError(fmt::format("the {} {}: {}", kind, quote(name), error.what()));
   }

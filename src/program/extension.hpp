@@ -22,9 +22,11 @@ struct Extension {
   /// Its entry in the project file, as a map.
   Setting entry;
   std::shared_ptr<PythonPool> pool;
+  /// When each of its `inputs` was last written.
+  std::map<Path, std::filesystem::file_time_type> file_times;
 
-  /// Gives what the worker has checked to fit. Threads may call it at once. Throws ExtensionError
-  /// or Interrupted.
+  /// Gives what the worker has checked to fit. Threads may call it at once. Throws ExtensionError,
+  /// Interrupted, or RunError if its inputs no longer are what the digest says.
   std::vector<Array> call(Message request, Stream stream) const;
 };
 

@@ -21,6 +21,8 @@ struct StudyTable {
   std::string alignment() const;
 };
 
+std::size_t failed_runs(const Json& result);
+
 /// The tables, and then the comparisons.
 std::vector<StudyTable> study_tables(const Json& result);
 

@@ -77,13 +77,16 @@ class TableFigure {
     if (table_.at("summary") == "mean_sd" && cell.at("deviation").is_number())
       mark.deviation = cell.at("deviation");
     mark.series = place_of(series_, column.at("series"));
-    marks_[place_of(measures_, column.at("measure"))].push_back(mark);
+    const Json& all = table_.at("measures");
+    marks_[place_of(measures_, all.size() == 1 ? all[0] : column.at("measure"))].push_back(mark);
     has_published_ = has_published_ || std::isfinite(mark.published);
   }
 
   std::string subtitle() const {
-    return std::string(table_.at("summary") == "mean_sd" ? "Bars are standard deviations. " : "") +
-           (has_published_ ? "Rings are published figures." : "");
+    const Names factors = table_.at("row_factors");
+    std::string text = has_lines_ || factors.empty() ? "" : "By " + join_words(factors) + ". ";
+    if (table_.at("summary") == "mean_sd") text += "Bars are standard deviations. ";
+    return text + (has_published_ ? "Rings are published figures." : "");
   }
 
   stats::Interval range_of(std::size_t panel) const {

@@ -24,8 +24,7 @@ std::string headline_of(const Json& result) {
 }
 
 std::string progress_of(const Json& result) {
-  const auto done = std::ranges::count_if(
-      result.at("runs"), [](const Json& run) { return run.at("status") == "done"; });
+  const std::size_t done = result.at("runs").size() - failed_runs(result);
   return fmt::format("{} of {} done, with {}.", done, count_of(result.at("runs").size(), "run"),
                      count_of(result.at("observations").size(), "observation"));
 }

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "report/findings.hpp"
@@ -42,9 +43,11 @@ std::string caption_of(const Json& table) {
     }
   }
   std::string caption;
+  if (table.at("measures").size() == 1 && text_of(table.at("columns").at(0).at("measure")).empty())
+    caption = fmt::format("The measure is {}. ", text_of(table.at("measures").at(0)));
   if (most > 1) {
-    caption = fmt::format("{} of {}{} values. ", words.at(table.at("summary")),
-                          least < most ? fmt::format("{} to ", least) : "", most);
+    caption += fmt::format("{} of {}{} values. ", words.at(table.at("summary")),
+                           least < most ? fmt::format("{} to ", least) : "", most);
   }
   return std::string(trim(caption + (has_published ? "Published figures are in brackets." : "")));
 }
@@ -99,7 +102,16 @@ std::vector<StudyTable> study_tables(const Json& result) {
   std::vector<StudyTable> all;
   for (const Json& table : result.at("tables")) all.push_back(of_table(table));
   for (const Json& comparison : result.at("comparisons")) all.push_back(of_comparison(comparison));
+  if (const std::size_t failed = failed_runs(result); failed > 0) {
+    for (StudyTable& table : all)
+      table.caption += fmt::format(" The study lacks {}.", count_of(failed, "failed run"));
+  }
   return all;
+}
+
+std::size_t failed_runs(const Json& result) {
+  return std::ranges::count_if(result.at("runs"),
+                               [](const Json& run) { return run.at("status") != "done"; });
 }
 
 }  // namespace deepassay::report

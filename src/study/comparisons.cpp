@@ -62,8 +62,9 @@ std::vector<std::pair<const Group*, const Group*>> pairs_of(const std::vector<Gr
   std::vector<std::pair<const Group*, const Group*>> pairs;
   for (const Group& first : groups) {
     for (const Group& second : groups) {
-      if (against != nullptr ? &first != &second && second.levels[0] == against->text()
-                             : &first < &second)
+      if (against != nullptr
+              ? &first != &second && plain_level(second.levels[0]) == plain_level(against->text())
+              : &first < &second)
         pairs.emplace_back(&first, &second);
       if (pairs.size() > max_tests)
         entry.fail("it has more than the limit of {} tests; give 'against'", max_tests);
@@ -106,6 +107,7 @@ Json compare_groups(const Setting& entry, const Names& factors,
           {"between", between},
           {"for_each", for_each},
           {"paired_by", paired_by},
+          {"unmatched", selection.unmatched()},
           {"tests", tests}};
 }
 

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "core/folder.hpp"
+#include "core/hash.hpp"
 #include "core/registry.hpp"
 #include "formats/yaml.hpp"
-#include "study/run_files.hpp"
 
 namespace deepassay::study {
 namespace {
@@ -140,16 +140,16 @@ class Reader {
   void repeat(const Setting& part, const Choice& choice) {
     const Setting* given = part.find("repeats");
     if (given == nullptr) {
-      add_run(part, choice, request_.seed ? std::to_string(*request_.seed) : "");
+      add_run(part, choice);
       return;
     }
     has_repeats_ = true;
     const std::int64_t count = choice.variables.expand(*given).integer(1, max_runs);
     for (std::int64_t i = 0; i < count; ++i)
-      add_run(part, choice.with("repeat", std::to_string(i)), std::to_string(request_.seed.value_or(0) + i));
+      add_run(part, choice.with("repeat", std::to_string(i)));
   }
 
-  void add_run(const Setting& part, Choice choice, const std::string& seed) {
+  void add_run(const Setting& part, Choice choice) {
     if (!names_.insert(choice.name).second)
       part.fail("two runs would be called {}; name each level once", quote(choice.name));
     if (names_.size() > max_runs) part.fail("the study has over the limit of {} runs", max_runs);
@@ -158,12 +158,21 @@ class Reader {
     const auto expanded = [&](const char* key) {
       return choice.variables.expand(entry_or_nothing(part, key));
     };
-    read_command(choice.variables.expand(part.at("command")), seed, run);
-    add_project(expanded("project"), expanded("folder"), expanded("set"), run);
+    read_command(choice.variables.expand(part.at("command")), run);
+    const Setting project =
+        add_project(expanded("project"), expanded("folder"), expanded("set"), run);
+    add_seed(project, run);
     const Setting copies = expanded("copy");
     for (const Setting& entry : copies.entries()) {
       if (as_file_name(entry.name) != entry.name) entry.fail("give a file's name, without folders");
       run.files[entry.name] = copied_text(entry, here_);
+    }
+    const Json work =
+        Json::array({part.name, run.words, run.files, run.project_folder.value_or("")});
+    if (const auto [first, is_new] = works_.emplace(digest_of(to_text(work)), run.name); !is_new) {
+      part.fail(
+          "the runs {} and {} would be the same; use every factor, and leave --seed to 'repeats'",
+          quote(first->second), quote(run.name));
     }
     run.measures = read_measures(expanded("measure"));
     for (const Measure& measure : run.measures) {
@@ -176,29 +185,42 @@ class Reader {
     design_.parts.back().runs.push_back(std::move(run));
   }
 
-  static void read_command(const Setting& command, std::string seed, Run& run) {
+  static void read_command(const Setting& command, Run& run) {
     if (command.items().empty() || command.items()[0].text().find(' ') != std::string::npos)
       command.fail("write it as a list of words, such as [mutate, --instances, 5]");
     run.words = command.texts();
     for (const std::string& word : run.words) {
       const std::string flag = word.substr(0, word.find('='));
-      if (flag == "--seed") seed.clear();
       if (std::ranges::count(Names{"-p", "--project", "--project-folder", "--out", "--store",
                                    "--json", "--runner", "--detach", "deepassay", "--shard"},
                              flag) > 0)
         command.fail("leave out {}, which the study looks after", flag);
       const Path path = word.starts_with("--") ? word.substr(word.find('=') + 1) : word;
-      if (path.is_absolute()) run.inputs.push_back(path);
+      if (path.is_absolute()) run.inputs.push_back({path});
     }
-    if (!seed.empty()) run.words.push_back("--seed=" + seed);
   }
 
-  void add_project(const Setting& given, const Setting& folder, const Setting& changes, Run& run) {
+  void add_seed(const Setting& project, Run& run) const {
+    const auto is_seed = [](const std::string& word) {
+      return word.substr(0, word.find('=')) == "--seed";
+    };
+    if (std::ranges::any_of(run.words, is_seed) ||
+        (!request_.seed && !run.labels.contains("repeat")))
+      return;
+    const Setting* own = project.find("seed");
+    const std::int64_t first =
+        request_.seed.value_or(own != nullptr ? own->integer(0, std::int64_t{1} << 53U) : 0);
+    run.words.push_back(
+        fmt::format("--seed={}", first + std::stoll(run.labels.value("repeat", "0"))));
+  }
+
+  Setting add_project(const Setting& given, const Setting& folder, const Setting& changes,
+                      Run& run) {
     if (given.is_null()) {
       for (const Setting* other : {&folder, &changes}) {
         if (!other->is_null()) other->fail("it needs a 'project'");
       }
-      return;
+      return {};
     }
     Path start = here_;
     const Setting* source = &given;
@@ -216,6 +238,7 @@ class Reader {
     run.files["deepassay.yaml"] = project_text(project);
     run.project_folder = start;
     std::ranges::copy(possible_inputs(project, start), std::back_inserter(run.inputs));
+    return project;
   }
 
   const Request& request_;
@@ -225,6 +248,8 @@ class Reader {
   Design design_;
   bool has_repeats_ = false;
   std::set<std::string> names_;
+  /// The name of the run with each digest.
+  std::map<std::string, std::string> works_;
   std::map<Path, Setting> projects_;
 };
 

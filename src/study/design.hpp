@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "study/measures.hpp"
+#include "study/run_files.hpp"
 
 namespace deepassay::study {
 
@@ -19,7 +20,7 @@ struct Run {
   /// If deepassay.yaml is among them: where its paths start.
   std::optional<Path> project_folder;
   /// What it may read. Those that do not exist were only words.
-  std::vector<Path> inputs;
+  std::vector<InputPath> inputs;
   std::vector<Measure> measures;
 };
 

@@ -59,25 +59,31 @@ Json as_json(const Setting& setting) {
   return all;
 }
 
-void replace_once(std::string& text, const Setting& replacement) {
-  const std::size_t at = text.find(replacement.name);
-  if (at == std::string::npos) replacement.fail("the file does not have this text");
-  if (at != text.rfind(replacement.name))
-    replacement.fail("the file has this text more than once; give more of it");
-  text.replace(at, replacement.name.size(), replacement.is_null() ? "" : replacement.text());
+void replace_once(std::string& text, const Setting& replacement, const Setting& source) {
+  const std::string& old = replacement.name;
+  const std::size_t at = text.find(old);
+  if (at == std::string::npos) source.fail("that file does not have the text {}", quote(old));
+  if (at != text.rfind(old))
+    source.fail("that file has the text {} more than once; give more of it", quote(old));
+  text.replace(at, old.size(), replacement.is_null() ? "" : replacement.text());
 }
 
-void list_paths(const Setting& setting, const Path& folder, std::vector<Path>& paths) {
-  // These name where a program works, and not what it reads.
-  if (setting.name == "writable" || (setting.name == "folder" && setting.scalar.starts_with('.')))
-    return;
+void list_paths(const Setting& setting, const Path& folder, bool is_listed,
+                std::vector<InputPath>& paths) {
   if (!setting.scalar.empty()) {
     const std::size_t colon = setting.scalar.rfind(':');
-    paths.push_back(folder / setting.scalar);
+    paths.push_back({folder / setting.scalar, is_listed});
     if (colon != std::string::npos && colon > 0)
-      paths.push_back(folder / setting.scalar.substr(0, colon));
+      paths.push_back({folder / setting.scalar.substr(0, colon), is_listed});
   }
-  for (const Setting& child : setting.children) list_paths(child, folder, paths);
+  const bool is_program = setting.name == "program" && setting.is_map();
+  const Setting* own = is_program ? setting.find("folder") : nullptr;
+  for (const Setting& child : setting.children) {
+    // These name where a program works, and not what it reads.
+    if (&child == own || (is_program && child.name == "writable")) continue;
+    list_paths(child, own != nullptr && child.name != "script" ? folder / own->scalar : folder,
+               is_listed || child.name == "inputs" || child.name == "raw_files", paths);
+  }
 }
 
 }  // namespace
@@ -101,15 +107,15 @@ std::string copied_text(const Setting& entry, const Path& folder) {
   std::erase(text, '\r');
   if (const Setting* replacements = entry.find("replace")) {
     for (const Setting& some : replacements->items()) {
-      for (const Setting& replacement : some.entries()) replace_once(text, replacement);
+      for (const Setting& replacement : some.entries()) replace_once(text, replacement, source);
     }
   }
   return text;
 }
 
-std::vector<Path> possible_inputs(const Setting& project, const Path& folder) {
-  std::vector<Path> paths;
-  list_paths(project, folder, paths);
+std::vector<InputPath> possible_inputs(const Setting& project, const Path& folder) {
+  std::vector<InputPath> paths;
+  list_paths(project, folder, false, paths);
   return paths;
 }
 

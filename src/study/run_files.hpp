@@ -13,7 +13,13 @@ std::string project_text(const Setting& project);
 /// Of an entry of `copy:`, whose `from` is relative to `folder`.
 std::string copied_text(const Setting& entry, const Path& folder);
 
+struct InputPath {
+  Path path;
+  /// The project says that its code reads it, so all that it holds counts.
+  bool is_listed = false;
+};
+
 /// What the project's values would be the paths of. Most are none.
-std::vector<Path> possible_inputs(const Setting& project, const Path& folder);
+std::vector<InputPath> possible_inputs(const Setting& project, const Path& folder);
 
 }  // namespace deepassay::study

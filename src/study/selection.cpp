@@ -4,13 +4,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
+
+#include "formats/bytes.hpp"
 
 namespace deepassay::study {
 
 Selection::Selection(const Setting& entry, Names factors, std::span<const Json> all)
     : factors_(std::move(factors)) {
   const auto rank = [&](const std::string& factor, const std::string& level) {
-    ranks_[factor].emplace(level, ranks_[factor].size());
+    ranks_[factor].emplace(plain_level(level), ranks_[factor].size());
   };
   if (const Setting* where = entry.find("where")) {
     for (const Setting& condition : where->entries()) {
@@ -20,9 +23,17 @@ Selection::Selection(const Setting& entry, Names factors, std::span<const Json> 
   }
   for (const Json& observation : all) {
     const auto is_met = [&](const auto& condition) {
-      return condition.second.contains(observation.value(condition.first, ""));
+      return condition.second.contains(plain_level(observation.value(condition.first, "")));
     };
     if (std::ranges::all_of(ranks_, is_met)) chosen_.push_back(&observation);
+  }
+  for (const auto& [factor, levels] : ranks_) {
+    std::set<std::string> seen;
+    for (const Json* observation : chosen_)
+      seen.insert(plain_level(observation->value(factor, "")));
+    for (const auto& [level, place] : levels) {
+      if (!seen.contains(level)) unmatched_.push_back(fmt::format("{}: {}", factor, level));
+    }
   }
   for (const Json* observation : chosen_) {
     for (const std::string& factor : factors_) rank(factor, observation->value(factor, ""));
@@ -49,7 +60,8 @@ std::vector<Group> Selection::group(const Observations& some, const Names& by) c
     Names levels;
     std::vector<std::size_t> place;
     for (const std::string& factor : by)
-      place.push_back(ranks_.at(factor).at(levels.emplace_back(observation->value(factor, ""))));
+      place.push_back(
+          ranks_.at(factor).at(plain_level(levels.emplace_back(observation->value(factor, "")))));
     groups.try_emplace(place, Group{levels}).first->second.members.push_back(observation);
   }
   std::vector<Group> ordered;
@@ -66,6 +78,12 @@ std::vector<double> numbers_of(const Observations& some) {
       numbers.push_back(number_from(value));
   }
   return numbers;
+}
+
+std::string plain_level(const std::string& level) {
+  const std::optional<double> number = parse_number(level);
+  // Longer ones may be names that a double cannot tell apart.
+  return number && level.size() < 16 ? format_number(*number) : level;
 }
 
 std::string joined_levels(Names levels) {

@@ -23,6 +23,8 @@ class Selection {
   Selection(const Setting& entry, Names factors, std::span<const Json> all);
 
   const Observations& observations() const { return chosen_; }
+  /// Such as "epochs: 3", for each level in `where` that no observation has.
+  const Names& unmatched() const { return unmatched_; }
   /// The factors under this key of the entry; none if it is absent.
   Names factors_under(const Setting& entry, std::string_view key) const;
   /// Levels come as `where` lists them, or else as they first appear.
@@ -33,11 +35,15 @@ class Selection {
 
   Names factors_;
   Observations chosen_;
+  Names unmatched_;
   std::map<std::string, std::map<std::string, std::size_t>> ranks_;
 };
 
 /// Without texts, and without NaN.
 std::vector<double> numbers_of(const Observations& some);
+
+/// Equal for 0.1 and 0.10.
+std::string plain_level(const std::string& level);
 
 /// With spaces between those that are not empty.
 std::string joined_levels(Names levels);

@@ -47,13 +47,15 @@ class Grid {
  public:
   std::size_t column(const std::string& label, const std::string& measure,
                      const std::string& series) {
-    const auto [place, is_new] = column_places_.emplace(label, columns_.size());
+    const auto [place, is_new] = column_places_.emplace(plain_level(label), columns_.size());
     if (is_new) columns_.push_back({{"label", label}, {"measure", measure}, {"series", series}});
     return place->second;
   }
 
   Json& cell(const Names& levels, std::size_t column) {
-    const auto [place, is_new] = row_places_.emplace(levels, rows_.size());
+    Names key = levels;
+    std::ranges::transform(levels, key.begin(), plain_level);
+    const auto [place, is_new] = row_places_.emplace(key, rows_.size());
     if (is_new) rows_.push_back({{"levels", levels}, {"cells", Json::array()}});
     Json& cells = rows_[place->second]["cells"];
     while (cells.size() <= column) cells.push_back(empty_cell());
@@ -86,8 +88,10 @@ void add_published(const Setting& lines, std::size_t row_factors, Grid& grid) {
   const Names header = lines.items()[0].texts();
   for (const Setting& line : lines.items().subspan(1)) {
     if (line.items().size() != header.size() || header.size() <= row_factors)
-      line.fail("give {} and then a figure for each column, as many as the first row names",
-                count_of(row_factors, "level"));
+      line.fail(
+          "this row and the first must each have {} and then the same columns, as [epochs, loss] "
+          "and [3, 0.5]",
+          count_of(row_factors, "row label"));
     Names levels;
     for (const Setting& level : line.items().first(row_factors)) levels.push_back(level.text());
     for (std::size_t i = row_factors; i < header.size(); ++i) {
@@ -109,10 +113,15 @@ Json make_table(const Setting& entry, const Names& factors, std::span<const Json
   const Selection selection(entry, factors, observations);
   const Names row_factors = selection.factors_under(entry, "rows");
   Names column_factors = selection.factors_under(entry, "columns");
+  if (std::ranges::find_first_of(row_factors, column_factors) != row_factors.end())
+    entry.fail("a factor is under both 'rows' and 'columns'; keep one");
+  Names measures;
+  for (const Group& group : selection.group(selection.observations(), {"measure"}))
+    measures.push_back(group.levels[0]);
   // Different measures are never averaged.
   if (std::ranges::count(row_factors, "measure") + std::ranges::count(column_factors, "measure") ==
           0 &&
-      (column_factors.empty() || selection.group(selection.observations(), {"measure"}).size() > 1))
+      (column_factors.empty() || measures.size() > 1))
     column_factors.insert(column_factors.begin(), "measure");
   const std::string summary = word("summary", {"mean", "mean_sd", "median", "max", "sum"});
   const std::vector<Group> rows = selection.group(selection.observations(), row_factors);
@@ -134,7 +143,8 @@ Json make_table(const Setting& entry, const Names& factors, std::span<const Json
              {"summary", summary},
              {"decimals", decimals != nullptr ? Json(decimals->integer(0, 12)) : Json()},
              {"figure", word("figure", {"dots", "lines", "none"})},
-             {"observations", selection.observations().size()},
+             {"measures", measures},
+             {"unmatched", selection.unmatched()},
              {"row_factors", row_factors}};
   table.update(grid.json());
   return table;

@@ -50,7 +50,7 @@ double read_seconds(const Setting& given) {
   const auto unit = units.find(trim(std::string_view(text).substr(digits.size())));
   const double number = parse_number(digits).value_or(0);
   if (unit == units.end() || number <= 0 || !std::isfinite(number))
-    given.fail("{} is not a time above 0, such as 90s, 5m or 1h", quote(given.text()));
+    given.fail("{} is not a time above 0, such as 90s, 5m, 1h or 2d", quote(given.text()));
   return number * unit->second;
 }
 

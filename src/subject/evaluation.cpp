@@ -37,7 +37,7 @@ class ModelScorer {
   ModelScorer(Setting file, Path folder, const EvaluationRequest& request, const Path& first)
       : file_(std::move(file)), folder_(std::move(folder)), request_(request) {
     if (file_.find("model") == nullptr) file_ = with_model(file_, request_for(first));
-    const Project project = make_project(file_, folder_, Purpose::evaluation);
+    const Project project = make_project(file_, folder_, Purpose::evaluation, request.host);
     base_ = project.subject;
     warnings_ = project.warnings;
     get_named(base_.sets, request.set, "set");
@@ -91,7 +91,8 @@ class ModelScorer {
     const std::string interface = interface_of(model.graph);
     if (!subjects_.contains(interface)) {
       subjects_[interface] = naming_errors(file.string(), [&] {
-        return make_project(with_model(file_, request), folder_, Purpose::evaluation).subject;
+        return make_project(with_model(file_, request), folder_, Purpose::evaluation, request_.host)
+            .subject;
       });
     }
     return {std::move(model), &subjects_.at(interface)};

@@ -7,6 +7,7 @@
 #include "core/json.hpp"
 #include "engine/device.hpp"
 #include "formats/setting.hpp"
+#include "program/program.hpp"
 
 namespace deepassay {
 
@@ -19,6 +20,7 @@ struct EvaluationRequest {
   std::string set = "test";
   engine::Device device;
   int workers = 1;
+  ProgramHost host;
 
   /// Throws InputError if there is none.
   std::vector<Path> files() const;

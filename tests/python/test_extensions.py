@@ -95,7 +95,8 @@ def test_an_operator_is_seeded_and_its_source_is_in_the_key():
         ("__import__('os')._exit(7)", "Python ended (exit status 7)"),
         ("raise SystemExit", "SystemExit at own.py:2"),
         ("return x", "must return the pair"),
-        ("return x[1:], y", "must have the shape"),
+        ("return x[1:], y", "its y has 300 rows"),
+        ("return x[:, 1:], y", "must have the shape"),
         ("return x, y + 0.5", "classes from 0 to 2"),
         ("return x * float('nan'), y", "must be finite"),
         ("return x[:0], y[:0]", "no row"),
@@ -141,3 +142,32 @@ def test_mistakes_are_found_before_any_training(source, entry, cause):
     project(source, entry=entry)
     assert cause in run("mutate", status=2)["error"]
     assert not Path(".deepassay").exists()
+
+
+def test_a_metric_may_have_no_value_for_a_constant_and_a_baseline_notices_its_edits():
+    source = "import numpy as np\ndef spoil(y, o, seed): return np.corrcoef(y, o.argmax(1))[0, 1]\n"
+    project(source, "metrics", metric="spoil")
+    run("mutate", "--operator", "remove_bias", "--out", "before")
+    assert run("compare", "before/mutation.json", "before/mutation.json")["verdict"] == "pass"
+    Path("own.py").write_text(source.replace("return", "return 2 *"))
+    run("mutate", "--operator", "remove_bias")
+    gate = run("compare", "before/mutation.json", status=3)["gates"][0]
+    assert "another source of the metric spoil" in gate["reason"]
+
+
+def test_an_input_that_changes_during_a_campaign_stops_it():
+    source = "def spoil(x, y, value, seed):\n    open('n.txt', 'a').write('x')\n    return x, y\n"
+    project(source, entry={"inputs": "n.txt"})
+    Path("n.txt").touch()
+    assert "n.txt: changed" in run("mutate", "--operator", "spoil", status=3)["error"]
+
+
+def test_the_python_package_finds_them_from_the_callers_folder(monkeypatch):
+    monkeypatch.delenv("DEEPASSAY_PYTHON")
+    Path("own.py").write_text("def rows(y, outputs, seed): return len(y)")
+    data = np.eye(4), np.arange(4) % 2
+    own = {"extensions": {"metrics": {"rows": "own.py:rows"}}, "metric": "rows"}
+    trained = deepassay.Project(
+        [{"dense": 2}], train=data, test=data, task="classification", **own
+    ).train()
+    assert trained["mean"]["metric"] == 4

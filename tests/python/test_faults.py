@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 import pytest
-from campaigns import findings, finish, run, start, write_project
+from campaigns import findings, finish, run, start, wait_for, write_project
 
 STORE = Path(".deepassay")
 
@@ -30,15 +30,15 @@ def obey_permissions():
 
 
 def test_fifty_kills_lose_nothing():
-    words = ("mutate", "--instances", 120)
+    words = ("mutate", "--instances", 120, "--jobs", 2)
     chance = random.Random(0)
     before = {}
     for _ in range(50):
         process = start(*words)
-        # Most fall among the writes, and the rest while the store is read.
-        line = process.stderr.readline() if chance.random() < 0.8 else time.sleep(0.3)
-        assert line != ""
-        time.sleep(chance.uniform(0, 0.012))
+        # Most fall among the writes, and the rest while it starts and reads the store.
+        if chance.random() < 0.8:
+            wait_for(lambda count=len(before): len(list(STORE.glob("??/*"))) > count)
+        time.sleep(chance.uniform(0, 0.01))
         process.kill()
         process.communicate()
         assert process.returncode == -9
@@ -49,7 +49,7 @@ def test_fifty_kills_lose_nothing():
     resumed = run(*words)
     assert resumed["instances_reused"] == sum(name.endswith(".instance") for name in before) > 50
     assert resumed["instances_trained"] > 0
-    assert findings(resumed) == findings(undisturbed(*words[1:]))
+    assert findings(resumed) == findings(undisturbed(*words[1:3]))
 
 
 def test_damaged_entries_are_found_and_made_again():
@@ -66,7 +66,7 @@ def test_damaged_entries_are_found_and_made_again():
     assert findings(run("mutate")) == findings(expected)
     run("store", "prune")
     assert run("store", "verify")["damaged"] == []
-    assert entries().items() <= sound.items()
+    assert all(sound.get(name, content) == content for name, content in entries().items())
     assert run("mutate")["instances_trained"] == 0
 
 

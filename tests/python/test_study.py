@@ -94,11 +94,32 @@ def test_it_resumes_and_redoes_only_what_changed():
     assert study(part={"vary": {"epochs": [1, 2, 3]}})["runs_started"] == 1
     (OUT / "runs/p/1/result.json").write_text('{"cut')
     assert study()["observations"] == first["observations"]
+    # A mistake costs no finished run.
+    study(part={"set": {"training.epochs": "$epochs", "metric": "none"}}, status=3)
+    assert study()["runs_started"] == 0
+    assert not (OUT / "tables/t.tex").exists()
     data = dict(np.load("test.npz"))
     np.savez("test.npz", x=data["x"] * 2, y=data["y"])
     changed = study()
     assert changed["runs_started"] == 2
     assert changed["observations"] != first["observations"]
+
+
+def test_repeats_count_from_the_projects_seed_and_listed_code_is_watched():
+    Path("lib").mkdir()
+    Path("lib/factor.py").write_text("K = 1")
+    Path("own.py").write_text("from lib.factor import K\ndef own(y, outputs, seed): return K")
+    entry = {"function": "own.py:own", "inputs": ["lib"]}
+    write_project(Path(), metric="own", extensions={"metrics": {"own": entry}}, seed=9)
+    part = {"vary": {"epochs": 1}, "repeats": 2, "measure": {"x": ["mean.metric", "subject.seed"]}}
+    for factor in (1, 200):
+        Path("lib/factor.py").write_text(f"K = {factor}")
+        assert [each["value"] for each in study(part=part)["observations"]] == [
+            factor,
+            9,
+            factor,
+            10,
+        ]
 
 
 def test_an_interrupted_study_keeps_its_finished_runs():
@@ -111,10 +132,17 @@ def test_an_interrupted_study_keeps_its_finished_runs():
 
 
 def test_a_failed_run_stops_no_other_and_is_tried_again():
-    part = {"vary": {"epochs": [-1, 2]}, "measure": {"loss": "mean.loss", "typo": "meen"}}
-    result = study(part=part, status=3)
+    part = {
+        "vary": {"epochs": [1, 2], "units": "$sizes"},
+        "measure": {"loss": "mean.loss", "typo": "meen"},
+    }
+    part["vary"]["epochs"] = {"1": {"sizes": -1}, "2": {"sizes": 3}}
+    part["set"] = {"model.layers.0.dense.units": "$units"}
+    result = study(part=part, status=3, tables={"t": {"where": {"epochs": ["2.0", 7]}}})
+    assert "lacks 1 failed run" in (OUT / "tables/t.md").read_text()
+    assert result["warnings"][1:] == ["tables.t: no observation has 'epochs: 7'"]
     assert [each["status"] for each in result["runs"]] == ["failed", "done"]
-    assert "training.epochs: must be at least" in result["runs"][0]["reason"]
+    assert "units" in result["runs"][0]["reason"]
     assert [each["epochs"] for each in result["observations"]] == ["2"]
     assert "measure.typo: no result has a value" in result["warnings"][0]
     assert study(part=part, status=3)["runs_started"] == 1
@@ -145,7 +173,7 @@ def test_names_stay_text():
     name = "=1+1 <b>&\\input{x}%; $(touch hacked)"
     published = [["name", "loss"], [name.replace("$", "$$"), "0.50"], ["other", 2]]
     study(
-        part={"vary": {"name": {name: {"epochs": 1}, "../up": {"epochs": 1}}}},
+        part={"vary": {"name": {name: {"epochs": 1}, "../up": {"epochs": 2}}}},
         tables={"../t": {"rows": "name", "published": published}},
     )
     assert list(pd.read_csv(OUT / "study.csv")["name"]) == ["'" + name, "../up"]
@@ -168,6 +196,9 @@ def test_names_stay_text():
         ({"set": {"seed": "$epoch"}}, {}, "did you mean 'epochs'"),
         ({"set": {"seed": "$a"}}, {"let": {"a": ["$a"]}}, "names itself"),
         ({"set": {"model.layers.5": 1}}, {}, "at most 1"),
+        ({"set": {"training.epoch": "$epochs"}}, {}, "did you mean 'epochs'"),
+        ({"set": None}, {}, "would be the same"),
+        ({"repeats": 2, "command": ["train", "--seed", 1]}, {}, "would be the same"),
         ({"vary": {"epochs": [1, 1]}}, {}, "name each level once"),
         ({"measure": {"loss": "sets[epochs].loss"}}, {}, "under 'vary' too"),
         ({"measure": {"loss": "sets[.loss"}}, {}, "FIELD[FACTOR]"),
@@ -179,7 +210,7 @@ def test_names_stay_text():
             "limit of 10",
         ),
     ],
-    ids=range(13),
+    ids=range(16),
 )
 def test_mistakes_are_found_before_any_run(part, content, cause):
     assert cause in study(part=part, status=2, **content)["error"]

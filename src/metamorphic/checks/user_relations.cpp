@@ -140,6 +140,11 @@ std::vector<Check> read_relations(const Study& study) {
   const auto sources = std::make_shared<const Sources>(study);
   std::vector<Check> relations;
   for (const Setting& entry : entries) {
+    // Making one runs its change, which may be the user's code.
+    const Names& only = study.settings.only;
+    if ((!only.empty() && std::ranges::count(only, entry.name) == 0) ||
+        std::ranges::count(study.settings.skipped, entry.name) > 0)
+      continue;
     const auto relation = std::make_shared<const Relation>(entry, study, sources);
     relations.push_back({.claim = {entry.name, "relation", relation->expected(study.subject.task),
                                    "Training data or augmentation that lack this variation. It "

@@ -1,4 +1,4 @@
-#include "study/bench.hpp"
+#include "study/run_folders.hpp"
 
 #include <algorithm>
 #include <fstream>
@@ -25,7 +25,7 @@ bool is_no_data(const Path& entry) {
 
 }  // namespace
 
-Names Bench::words(const Run& run) const {
+Names RunFolders::words(const Run& run) const {
   Names all = run.words;
   for (const Names* flags : {&options_.flags, &options_.neutral_flags}) {
     for (const std::string& flag : *flags) {
@@ -45,7 +45,7 @@ Names Bench::words(const Run& run) const {
   return all;
 }
 
-std::string Bench::digest_of_input(const Path& path, int depth) {
+std::string RunFolders::digest_of_input(const Path& path, int depth) {
   constexpr int max_depth = 30;
   if (const auto known = digests_.find(path); known != digests_.end()) return known->second;
   if (depth == max_depth)
@@ -72,44 +72,52 @@ std::string Bench::digest_of_input(const Path& path, int depth) {
   return digest;
 }
 
-std::string Bench::key(const Run& run) {
-  Json parts = Json::array({options_.version, run.words, options_.flags, run.files});
-  for (const Path& input : run.inputs) {
+std::string RunFolders::key(const Run& run) {
+  Json parts = Json::array({options_.version, run.name, run.words, options_.flags, run.files});
+  for (const auto& [path, is_listed] : run.inputs) {
     std::error_code ignored;
-    const bool is_output = std::ranges::mismatch(run.folder, input).in1 == run.folder.end();
-    if (!is_output && exists(input, ignored)) parts.push_back(digest_of_input(input, 0));
+    const bool is_output = std::ranges::mismatch(run.folder, path).in1 == run.folder.end();
+    if (!is_output && exists(path, ignored))
+      parts.push_back(is_listed ? digest_of_path(path) : digest_of_input(path, 0));
   }
   return digest_of(to_text(parts));
 }
 
-Path Bench::prepare(const Run& run, const std::string& key) const {
+bool RunFolders::prepare(const Run& run, const std::string& key) const {
   Names command = words(run);
   command.insert(command.begin(), options_.program.string());
   const std::string text = fmt::format(
       "#!/bin/sh\ncd {} || exit 3\nrm -f status\n{} > result.json 2> log.txt\n"
       "status=$?\necho {} $status > status\nexit $status\n",
       shell_words({run.folder.string()}), shell_words(command), key);
-  Path script = run.folder / "command.sh";
-  if (text_in(script) == text) return script;
-  // A later part must not take the outdated run's files for this one's.
-  std::error_code ignored;
-  if (exists(script, ignored)) remove_all(run.folder, ignored);
+  if (text_in(script(run)) == text) return true;
+  const Path shelf = options_.out / "superseded";
+  const std::string earlier = text_in(run.folder / "status").substr(0, key.size());
+  if (earlier.size() == key.size() && !outcome(run, earlier).result.is_null()) {
+    create_directories(shelf);
+    remove_all(shelf / as_file_name(earlier));
+    rename(run.folder, shelf / as_file_name(earlier));
+  }
+  // A later part must not take an outdated run's files for this one's.
+  if (exists(script(run))) remove_all(run.folder);
+  if (exists(shelf / key)) {
+    create_directories(run.folder.parent_path());
+    rename(shelf / key, run.folder);
+    if (!outcome(run, key).result.is_null()) return false;
+  }
   for (const auto& [name, content] : run.files) write_atomically(run.folder / name, content);
-  write_atomically(script, text);
-  return script;
+  write_atomically(script(run), text);
+  return true;
 }
 
-Outcome Bench::outcome(const Run& run, const std::string& key) {
+Outcome RunFolders::outcome(const Run& run, const std::string& key) {
   const std::string status = text_in(run.folder / "status");
   if (!status.starts_with(key)) return {.failure = "it did not end"};
-  Json result = Json::parse(text_in(run.folder / "result.json"), nullptr, false);
-  if (!result.is_object()) result = nullptr;
+  const Json result = Json::parse(text_in(run.folder / "result.json"), nullptr, false);
+  if (result.is_object() && (status == key + " 0\n" || status == key + " 1\n")) return {result};
   if (result.contains("error")) return {.failure = result.at("error")};
-  const bool is_done = !result.is_null() && (status == key + " 0\n" || status == key + " 1\n");
-  if (is_done) return {true, std::move(result)};
-  return {false, std::move(result),
-          fmt::format("exit status{}: {}", last_line(status).substr(key.size()),
-                      last_line(text_in(run.folder / "log.txt")))};
+  return {.failure = fmt::format("exit status {}: {}", last_line(status.substr(key.size())),
+                                 last_line(text_in(run.folder / "log.txt")))};
 }
 
 }  // namespace deepassay::study

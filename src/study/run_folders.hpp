@@ -6,15 +6,13 @@ namespace deepassay::study {
 
 /// What a run's folder says of it.
 struct Outcome {
-  /// With exit status 0, or 1: a check that fails is a finding.
-  bool is_done = false;
-  /// Null if the command gave none.
+  /// Null unless it ended with status 0, or 1: a check that fails is a finding.
   Json result;
   std::string failure;
 };
 
 /// Keeps each run in a folder, with the script that does it, so that a study resumes.
-class Bench {
+class RunFolders {
  public:
   struct Options {
     Path program;
@@ -27,16 +25,18 @@ class Bench {
     Names neutral_flags;
   };
 
-  explicit Bench(Options options) : options_(std::move(options)) {}
+  explicit RunFolders(Options options) : options_(std::move(options)) {}
 
   /// The whole command line, without the program.
   Names words(const Run& run) const;
   /// Identifies all that decides its result, with the files that it names by content. Only once
   /// the earlier parts have ended. Throws InputError.
   std::string key(const Run& run);
-  /// Writes its files in place of an outdated run's, and returns its script. Throws RunError.
-  Path prepare(const Run& run, const std::string& key) const;
+  /// Writes its files, unless it was done with this key before. A finished run with another key is
+  /// set aside, since the change may be a mistake. Returns whether it is still to do.
+  bool prepare(const Run& run, const std::string& key) const;
 
+  static Path script(const Run& run) { return run.folder / "command.sh"; }
   static Outcome outcome(const Run& run, const std::string& key);
 
  private:
