@@ -5,10 +5,14 @@ title: Focused test generation
 sizes:
   reduced:
     differences: >-
-      This size searches once and for 2 s, where the paper searches ten times for an hour, and takes
-      one pair of features of three for the reviews. The digits' model is a LeNet-5 on 20,000 images;
+      This size searches once and for 2 s (reviews: 4 s), where the paper searches ten times for an hour.
+      For the reviews it takes one pair of features, and cells at half the paper's indices, since its 500
+      seeds do not reach the paper's so soon. It fine-tunes on the failures of the GA,
+      which finds them sooner. The digits' model is a LeNet-5 on 20,000 images;
       that of the reviews is narrower, and reads the last 200 words of 6,000.
-    budget: 2s
+    digit_budget: 2s
+    review_budget: 4s
+    tuned_on: input/ga
     searches: [0]
     repeats: 1
     digit_changes:
@@ -24,31 +28,34 @@ sizes:
         - dense: {units: 10, activation: softmax}
     review_changes:
       data.train.take: 6000
-      data.test: {path: test.csv, take: 600}
+      data.test: {path: test.csv, take: 1000}
       preprocess.0.tokenize.length: 200
       model.layers.0.embedding.output_dim: 16
       model.layers.1.conv1d.filters: 32
       training.epochs: 5
-    review_pairs: {Neg-Pos: $neg_pos}
+    review_pairs:
+      Neg-Pos halved: {features: "negative,positive", cells: {dark: {cell: "5,4"}, grey: {cell: "7,3"}, white: {cell: "5,3"}}}
   published:
     differences: >-
       This size has the published subjects, targets, budget and repeats, and takes over 1,400 hours of
       searching.
-    budget: 1h
+    digit_budget: 1h
+    review_budget: 1h
+    tuned_on: latent/nsga2
     searches: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
     repeats: 10
     digit_changes:
     review_changes:
     review_pairs:
-      Neg-Pos: $neg_pos
+      Neg-Pos: {features: "negative,positive", cells: {dark: {cell: "11,8"}, grey: {cell: "14,6"}, white: {cell: "11,6"}}}
       Neg-Verb: {features: "negative,verbs", cells: {dark: {cell: "4,12"}, grey: {cell: "9,6"}, white: {cell: "11,6"}}}
       Pos-Verb: {features: "positive,verbs", cells: {dark: {cell: "1,7"}, grey: {cell: "8,12"}, white: {cell: "11,13"}}}
 
 let:
-  neg_pos: {features: "negative,positive", cells: {dark: {cell: "11,8"}, grey: {cell: "14,6"}, white: {cell: "11,6"}}}
   subjects:
     digits:
       files: mnist
+      budget: $digit_budget
       changes: $digit_changes
       tuning: [--epochs, 6, --learning-rate, 0.001]
       pairs:
@@ -57,6 +64,7 @@ let:
         Or-Lum: {features: "orientation,luminosity", cells: {dark: {cell: "4,1"}, grey: {cell: "19,4"}, white: {cell: "10,2"}}}
     reviews:
       files: imdb
+      budget: $review_budget
       changes:
         - data.train.path: train.csv
           data.test: test.csv
@@ -68,7 +76,7 @@ let:
   # The model is trained once, so that seeds vary the searches alone.
   trained: {model: $runs/models/$subject/model.json}
   generate: [generate, --features, $features, --target, $cell, --budget, $budget, --guards, paper, --seed, $search_seed]
-  found: $runs/rivals/$subject/$pair
+  found: $runs/configurations/$subject/$pair
 
 notes:
   - $differences
@@ -124,9 +132,9 @@ parts:
       - $tuning
       - --share=0.000001  # So each failure is added once, and as it is, as in the paper.
       - --vary=false
-      - --failures=$found/dark/$search_seed/generation/failures.npz
-      - --failures=$found/grey/$search_seed/generation/failures.npz
-      - --failures=$found/white/$search_seed/generation/failures.npz
+      - --failures=$found/dark/$tuned_on/$search_seed/generation/failures.npz
+      - --failures=$found/grey/$tuned_on/$search_seed/generation/failures.npz
+      - --failures=$found/white/$tuned_on/$search_seed/generation/failures.npz
     measure:
       test:
         - {path: before.test_accuracy, model: before}

@@ -26,6 +26,7 @@ sizes:
       "Path(name).read_bytes() for": 'Path(name).read_bytes()[: 3073 * (1010 if "test" in name else 1006)] for'
 
 let:
+  read: [data_batch_1.bin, data_batch_2.bin, data_batch_3.bin, data_batch_4.bin, data_batch_5.bin]
   other_network:
     "import torch\n": "import plain_networks\nimport torch\n"
     "network(args.depth)": plain_networks.$network()
@@ -37,7 +38,7 @@ let:
     program: {script: $run/resnet_cifar.py, args: $arguments, folder: .}
     metamorphic:
       files:
-        train: [data_batch_1.bin, data_batch_2.bin, data_batch_3.bin, data_batch_4.bin, data_batch_5.bin]
+        train: $read
         test: test_batch.bin
       intent: {symmetric: true, mirrors: $mirrors}
   scripts:
@@ -61,8 +62,12 @@ parts:
     vary:
       program:
         clean: {edits: }
-        c9: {edits: {"range(1, 6)": "range(1, 4)"}}
-        c116: {edits: {"range(1, 6)": "range(2, 6)"}}
+        c9:
+          edits: {"range(1, 6)": "range(1, 4)"}
+          read: [data_batch_1.bin, data_batch_2.bin, data_batch_3.bin]
+        c116:
+          edits: {"range(1, 6)": "range(2, 6)"}
+          read: [data_batch_2.bin, data_batch_3.bin, data_batch_4.bin, data_batch_5.bin]
         c29: {edits: {"+ PENALTY * squares": "- PENALTY * squares"}}
         c30: {edits: {"+ PENALTY * squares": "+ PENALTY / squares"}}
         c31: {edits: {"+ PENALTY * squares": "+ torch.floor(PENALTY / squares)"}}

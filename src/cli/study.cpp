@@ -52,10 +52,14 @@ void check_training(const Run& run) {
 
 /// Or a paper could go on including a table that is no longer made.
 void remove_earlier_files(const Path& out) {
-  const Json earlier = cluster::read_record(out / "study.json");
-  if (!earlier.contains("observations")) return;
   std::error_code ignored;
-  for (const auto& [path, content] : report::study_files(earlier)) remove(out / path, ignored);
+  try {
+    for (const auto& [path, content] :
+         report::study_files(cluster::read_record(out / "study.json")))
+      remove(out / path, ignored);
+  } catch (const Json::exception&) {
+    return;  // There is no such result, or it is damaged.
+  }
 }
 
 class Conductor {

@@ -61,7 +61,7 @@ class TableFigure {
           draw(panel, {left + (has_lines_ ? 60 : 0), left + pitch - 30}, {70, bottom}));
     }
     figure.width =
-        std::max(static_cast<int>(left), 40 + (9 * static_cast<int>(figure.title.size())));
+        std::max(static_cast<int>(left), 30 + (11 * static_cast<int>(figure.title.size())));
     for (std::size_t i = 0; i < series_.size(); ++i) {
       if (!series_[i].empty()) figure.legend.emplace_back(series_[i], series_colours.at(i));
     }

@@ -118,11 +118,11 @@ struct Kernel {
   }
 
   static void multiply(const Panels& right, const LeftFactor& left, const ProductTarget& target) {
-    const std::size_t depth_parts = parts_of(right.depth, block_depth);
-    for (std::size_t part = 0; part < depth_parts; ++part) {
-      const std::size_t from = part_start(right.depth, depth_parts, part);
+    const std::size_t slabs = parts_of(right.depth, block_depth);
+    for (std::size_t slab = 0; slab < slabs; ++slab) {
+      const std::size_t from = part_start(right.depth, slabs, slab);
       const auto columns =
-          left.columns.subspan(from, part_start(right.depth, depth_parts, part + 1) - from);
+          left.columns.subspan(from, part_start(right.depth, slabs, slab + 1) - from);
       for (std::size_t row = 0; row < left.rows.size(); row += block_rows) {
         const auto rows = left.rows.subspan(row, std::min(block_rows, left.rows.size() - row));
         // The last panel first, as what it writes past its columns is then overwritten.
@@ -131,7 +131,7 @@ struct Kernel {
           const Block block{left.values,
                             columns,
                             panel + (from * panel_width),
-                            target.adds || part > 0 ? nullptr : panel + (right.depth * panel_width),
+                            target.adds || slab > 0 ? nullptr : panel + (right.depth * panel_width),
                             target.values + (index * panel_width),
                             std::min(panel_width, right.width - (index * panel_width))};
           if (block.width > Lanes) {
