@@ -44,7 +44,8 @@ Json read_record(const Path& path) {
   std::error_code ignored;
   if (!file || file_size(path, ignored) > max_record_bytes) return nullptr;
   Json record = Json::parse(file, nullptr, false);
-  return record.is_object() ? record : Json();
+  if (!record.is_object()) record = nullptr;
+  return record;
 }
 
 void write_record(const Path& path, const Json& record) {

@@ -35,10 +35,11 @@ template <template <class...> class Template, class... Arguments>
 constexpr bool is_a<Template<Arguments...>, Template> = true;
 
 template <class T>
-Json pack(T value) {
-  if constexpr (requires { members(value); }) {
+Json pack(const T& value) {
+  if constexpr (requires(T& changeable) { members(changeable); }) {
+    T copy = value;
     return std::apply([](const auto&... each) { return Json(Json::array_t{pack(each)...}); },
-                      members(value));
+                      members(copy));
   } else if constexpr (is_a<T, std::variant>) {
     return Json::array(
         {value.index(), std::visit([](const auto& one) { return pack(one); }, value)});
@@ -102,7 +103,7 @@ Json order_of(std::span<const Job> jobs, const engine::Device& device) {
                {"first_set", job.first_set}, {"end_set", pack(job.end_set)},
                {"stages", Json::array()}};
     for (const auto& stage : job.stages) entry["stages"].push_back(number_of(*stage));
-    if (job.after) entry["after"] = Json::array({pack(*job.after->edit), job.after->stream.key()});
+    if (const auto& after = job.after) entry["after"] = Json::array({pack(*after->edit), after->stream.key()});
     order["jobs"].push_back(std::move(entry));
   }
   return order;

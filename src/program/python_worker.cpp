@@ -30,7 +30,7 @@ PythonWorker::PythonWorker(const Path& python, const Path& folder)
     : requests_(scratch_.path() / "requests"), answers_(scratch_.path() / "answers") {
   const Path& own = scratch_.path();
   write_atomically(own / "worker.py", embedded::extension_worker);
-  Process process{.words = {python, own / "worker.py", own / "requests", own / "answers"},
+  const Process process{.words = {python, own / "worker.py", own / "requests", own / "answers"},
                   .folder = folder,
                   .environment = repeatable_environment(),
                   .log = own / "log"};

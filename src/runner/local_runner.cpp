@@ -38,6 +38,12 @@ std::vector<Executor::Completed> complete_or_crash(const Executor& executor,
   return {jobs.size(), Executor::Completed{Instance{Instance::Status::crashed, reason}, true}};
 }
 
+double longest_training(CostModel& costs, const std::vector<Job>& jobs) {
+  double longest = 0;
+  for (const Job& job : jobs) longest = std::max(longest, costs.training_seconds(*job.variant));
+  return longest;
+}
+
 int workers_for(const Subject& subject, int wanted) {
   return subject.program && subject.program->runs_alone ? 1 : wanted;
 }
@@ -186,12 +192,8 @@ Estimate LocalRunner::estimate(const Subject& subject, std::span<const Job> jobs
     estimate.bytes += costs.outcome_bytes(job.first_set, executor.keeps_outputs(job)) +
                       (trains && executor.keeps_weights(job) ? costs.weight_bytes() : 0);
   }
-  for (const Bundle& bundle : bundle_jobs(subject, jobs, to_train, options_.device)) {
-    double longest = 0;
-    for (const std::size_t index : bundle.indices)
-      longest = std::max(longest, costs.training_seconds(*jobs[index].variant));
-    estimate.seconds += longest;
-  }
+  for (const Bundle& bundle : bundle_jobs(subject, jobs, to_train, options_.device))
+    estimate.seconds += longest_training(costs, bundle.jobs_from(jobs));
   estimate.seconds /= std::max(1, std::min({pending, estimate.workers, usable_cores()}));
   return estimate;
 }
