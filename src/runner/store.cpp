@@ -211,7 +211,7 @@ std::vector<StoredFile> Store::files() const {
   for (int prefix = 0; prefix < 256; ++prefix) {
     const Path folder = root_ / fmt::format("{:02x}", prefix);
     std::error_code error;
-    fs::directory_iterator listing(folder, error);
+    const fs::directory_iterator listing(folder, error);
     if (error && error != std::errc::no_such_file_or_directory &&
         error != std::errc::not_a_directory)
       throw InputError("{}: cannot be listed: {}", folder.string(), error.message());

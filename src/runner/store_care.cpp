@@ -41,7 +41,7 @@ std::vector<Group> groups_of(const Store& store) {
   return groups;
 }
 
-const Path& existing(const Path& root) {
+Path existing(const Path& root) {
   if (!Store(root).exists())
     throw InputError("{}: is no store; name one with --store, or its project with -p",
                      root.string());
@@ -130,8 +130,8 @@ Json prune_store(const Path& root, const Pruning& pruning, int workers) {
   for_each_index(groups.size(), workers, [&](std::size_t index) {
     const bool chosen = is_chosen(store, groups[index], pruning);
     for (const StoredFile& file : groups[index].files) {
-      if (!(chosen && (!pruning.weights_only || is_weights(file))) && !store.is_damaged(file.name))
-        continue;
+      const bool unwanted = chosen && (!pruning.weights_only || is_weights(file));
+      if (!unwanted && !store.is_damaged(file.name)) continue;
       if (!pruning.is_dry_run) store.remove(file.name);
       ++entries;
       bytes += file.bytes;
