@@ -103,7 +103,8 @@ Json order_of(std::span<const Job> jobs, const engine::Device& device) {
                {"first_set", job.first_set}, {"end_set", pack(job.end_set)},
                {"stages", Json::array()}};
     for (const auto& stage : job.stages) entry["stages"].push_back(number_of(*stage));
-    if (const auto& after = job.after) entry["after"] = Json::array({pack(*after->edit), after->stream.key()});
+    if (const auto& after = job.after)
+      entry["after"] = Json::array({pack(*after->edit), after->stream.key()});
     order["jobs"].push_back(std::move(entry));
   }
   return order;

@@ -31,9 +31,9 @@ PythonWorker::PythonWorker(const Path& python, const Path& folder)
   const Path& own = scratch_.path();
   write_atomically(own / "worker.py", embedded::extension_worker);
   const Process process{.words = {python, own / "worker.py", own / "requests", own / "answers"},
-                  .folder = folder,
-                  .environment = repeatable_environment(),
-                  .log = own / "log"};
+                        .folder = folder,
+                        .environment = repeatable_environment(),
+                        .log = own / "log"};
   std::packaged_task<Ending(std::stop_token)> keep([process](std::stop_token stop) {
     const Interruptible scope(std::move(stop));
     return run_process(process);

@@ -37,7 +37,7 @@ def test_fifty_kills_lose_nothing():
         process = start(*words)
         # Most fall among the writes, and the rest while it starts and reads the store.
         if chance.random() < 0.8:
-            wait_for(lambda count=len(before): len(list(STORE.glob("??/*"))) > count)
+            wait_for(lambda known=before: len(list(STORE.glob("??/*"))) > len(known))
         time.sleep(chance.uniform(0, 0.01))
         process.kill()
         process.communicate()
