@@ -83,6 +83,23 @@ std::string left_out(const Step& step, const CommonFlags& common, const RunFlags
   return common.pull_request && step.name != "mutate" ? "--pull-request leaves it out." : "";
 }
 
+gating::Gates gates_of(const Session& session, const CommonFlags& common) {
+  gating::Gates gates =
+      gating::read_gates(session.project().section("gates"), common.project_folder());
+  if (const Metric& metric = session.subject().metric;
+      gates.metric > 1 && !metric.type().lower_is_better && !metric.own_type)
+    session.project().section("gates").at("metric").fail(
+        "this metric is at most 1; give it as 0.9 or 90%");
+  if (common.pull_request) gates.metamorphic = false;
+  return gates;
+}
+
+std::size_t total_of(const Json& results, const char* count) {
+  std::size_t sum = 0;
+  for (const Json& result : results) sum += result.at(count).get<std::size_t>();
+  return sum;
+}
+
 Json how_to_repeat(const CommonFlags& common, const Session& session) {
   const Subject& subject = session.subject();
   const std::string command = "deepassay " + shell_words(common.words);
@@ -120,17 +137,11 @@ Exit run_all(CommonFlags common, const MutateFlags& campaign, const RunFlags& fl
   std::error_code ignored;
   for (const char* name : {"junit.xml", "summary.md"}) remove(common.out_folder() / name, ignored);
   const Session session(common, Purpose::as_data_allow);
-  gating::Gates gates =
-      gating::read_gates(session.project().section("gates"), common.project_folder());
+  const gating::Gates gates = gates_of(session, common);
   const Json baseline =
       gates.baseline && !flags.ignores_baseline ? read_baseline(*gates.baseline) : Json();
-  if (const Metric& metric = session.subject().metric;
-      gates.metric > 1 && !metric.type().lower_is_better && !metric.own_type)
-    session.project().section("gates").at("metric").fail(
-        "this metric is at most 1; give it as 0.9 or 90%");
   // Its mistakes should not wait for the other steps.
   campaign_settings(session, campaign);
-  if (common.pull_request) gates.metamorphic = false;
   const Path new_baseline = common.out_folder() / "baseline.json";
   const bool is_gate = gates.baseline && !flags.ignores_baseline &&
                        equivalent(*gates.baseline, new_baseline, ignored);
@@ -155,11 +166,8 @@ Exit run_all(CommonFlags common, const MutateFlags& campaign, const RunFlags& fl
   }
   common.collect = nullptr;
 
-  for (const char* count : {"instances_trained", "instances_reused"}) {
-    std::size_t sum = 0;
-    for (const Json& result : results) sum += result.at(count).get<std::size_t>();
-    body[count] = sum;
-  }
+  for (const char* count : {"instances_trained", "instances_reused"})
+    body[count] = total_of(results, count);
   body["repeat"] = how_to_repeat(common, session);
   body["results"] = std::move(results);
   body["gates"] = gating::judge_gates(gates, body, baseline);

@@ -19,8 +19,8 @@ Setting& child_of(Setting& holder, const std::string& key, const Setting& change
     return holder.children[index.integer(0, std::ssize(holder.children) - 1)];
   }
   holder.kind = Setting::Kind::map;
-  Setting* found = find_named(holder.children, key);
-  return found != nullptr ? *found : holder.children.emplace_back(Setting{.name = key});
+  if (Setting* found = find_named(holder.children, key)) return *found;
+  return holder.children.emplace_back(Setting{.name = key});
 }
 
 void apply_change(Setting& project, const Setting& change) {
