@@ -41,14 +41,13 @@ TEST(SlurmSettings, BecomeFlagsOfSbatch) {
 }
 
 TEST(SlurmSettings, RefuseWhatIsAmbiguous) {
-  for (const auto& [yaml, cause] : {std::pair{"time: 30", "ambiguous"},
-                                    {"time: 4:00", "ambiguous"},
-                                    {"memory: 30", "not a size"},
-                                    {"options: [--array=1-5]", "leave it out"},
-                                    {"options: [--mem 4G]", "one long flag"},
-                                    {"partiton: gpu", "did you mean 'partition'"}}) {
-    EXPECT_THAT(input_error([&] { settings_of(yaml); }), HasSubstr(cause));
-  }
+  const auto error = [](const char* yaml) { return input_error([&] { settings_of(yaml); }); };
+  EXPECT_THAT(error("time: 30"), HasSubstr("ambiguous"));
+  EXPECT_THAT(error("time: 4:00"), HasSubstr("ambiguous"));
+  EXPECT_THAT(error("memory: 30"), HasSubstr("not a size"));
+  EXPECT_THAT(error("options: [--array=1-5]"), HasSubstr("leave it out"));
+  EXPECT_THAT(error("options: [--mem 4G]"), HasSubstr("one long flag"));
+  EXPECT_THAT(error("partiton: gpu"), HasSubstr("did you mean 'partition'"));
 }
 
 TEST(QueuedJob, IsAliveUntilAFinalState) {

@@ -159,7 +159,9 @@ std::vector<Check> all_checks() {
   std::vector<std::pair<std::string, Device>> devices{{"cpu", {}},
                                                       {"cpu as a card", {.card_path = true}}};
   if (cuda_cards() > 0) devices.emplace_back("cuda", Device{.cuda = true});
-  for (const auto& [name, device] : devices) {
+  for (const auto& named : devices) {
+    const std::string& name = named.first;
+    const Device device = named.second;
     const auto add = [&](const char* what, double limit, int cases, auto error) {
       checks.push_back({name + ": " + what, limit, cases,
                         [=](Random& random) { return error(random, device); }});
