@@ -40,11 +40,11 @@ def test_an_installation_needs_neither_the_checkout_nor_the_cache(tmp_path):
     add_extensions(tmp_path / "deepassay-demo")
     for command in ("mutate --operator occlude --instances 2", "map --features lopsidedness"):
         said = subprocess.check_output(
-            [program, *command.split()],
+            [program, *command.split(), "--json"],
             cwd=tmp_path / "deepassay-demo",
             env={"DEEPASSAY_PYTHON": sys.executable},
         )
-        assert command.split()[2] in said.decode()
+        assert f'"{command.split()[2]}"' in said.decode()
 
     package = prefix / "share/deepassay/python"
     environment = {"PYTHONPATH": str(package), "PATH": os.defpath}
