@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <functional>
 #include <numeric>
@@ -30,10 +31,14 @@ std::string dtype_code(DType dtype) {
 }
 
 std::optional<DType> dtype_from_code(std::string_view code) {
-  for (int index = 0; index <= static_cast<int>(DType::f64); ++index) {
-    if (dtype_code(static_cast<DType>(index)) == code) return static_cast<DType>(index);
-  }
-  return std::nullopt;
+  // Made once, since every array of every entry in a store asks.
+  static const auto codes = [] {
+    std::array<std::string, static_cast<std::size_t>(DType::f64) + 1> all;
+    for (std::size_t i = 0; i < all.size(); ++i) all.at(i) = dtype_code(static_cast<DType>(i));
+    return all;
+  }();
+  const auto index = std::ranges::find(codes, code) - codes.begin();
+  return index < std::ssize(codes) ? std::optional(static_cast<DType>(index)) : std::nullopt;
 }
 
 Array Array::from_bytes(DType dtype, Shape shape, const Bytes& bytes) {

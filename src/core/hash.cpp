@@ -1,6 +1,6 @@
 #include "core/hash.hpp"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -9,7 +9,7 @@ namespace deepassay {
 
 std::string digest_of(std::string_view bytes) {
   const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+  return fmt::format(FMT_COMPILE("{:016x}{:016x}"), hash.high64, hash.low64);
 }
 
 std::uint64_t hash64(std::string_view bytes, std::uint64_t seed) {

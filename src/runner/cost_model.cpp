@@ -9,6 +9,8 @@ namespace deepassay {
 namespace {
 
 constexpr double trial_seconds = 0.03;
+/// After so many trials, variants share one for each batch size, so that planning stays quick.
+constexpr std::size_t max_own_trials = 64;
 /// Beyond this batch size, time grows in proportion.
 constexpr std::int64_t largest_timed_batch = 512;
 
@@ -34,7 +36,8 @@ double CostModel::seconds_per_trained_row(const Variant& variant) {
   const double step = engine::time_step(training, device_, trial_seconds) *
                       static_cast<double>(engine::stack_width(training, device_));
   if (trained_row_seconds_.empty()) steps_are_slow_ = step > trial_seconds;
-  return trained_row_seconds_[steps_are_slow_ ? std::to_string(batch) : variant.digest] =
+  const bool is_shared = steps_are_slow_ || trained_row_seconds_.size() >= max_own_trials;
+  return trained_row_seconds_[is_shared ? std::to_string(batch) : variant.digest] =
              step / static_cast<double>(batch);
 }
 
@@ -68,10 +71,11 @@ double CostModel::evaluation_seconds(std::size_t first_set) {
   return static_cast<double>(rows) * seconds_per_evaluated_row();
 }
 
-double CostModel::weight_bytes() const {
+double CostModel::weight_bytes() {
+  if (weight_bytes_) return *weight_bytes_;
   std::size_t count = parameter_count(subject_.graph);
   for (const auto& [name, array] : Variant::of(subject_, {}).fixed) count -= array.size();
-  return on_disk(count * sizeof(float));
+  return weight_bytes_.emplace(on_disk(count * sizeof(float)));
 }
 
 double CostModel::outcome_bytes(std::size_t first_set, bool with_outputs) const {

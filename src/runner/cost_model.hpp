@@ -19,7 +19,7 @@ class CostModel {
   /// On the sets from this one on.
   double evaluation_seconds(std::size_t first_set);
 
-  double weight_bytes() const;
+  double weight_bytes();
   /// On those sets, with the instance's record.
   double outcome_bytes(std::size_t first_set, bool with_outputs) const;
 
@@ -31,6 +31,7 @@ class CostModel {
   engine::Device device_;
   std::map<std::string, double> trained_row_seconds_;
   std::optional<double> evaluated_row_seconds_;
+  std::optional<double> weight_bytes_;
   bool steps_are_slow_ = false;
 };
 

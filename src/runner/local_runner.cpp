@@ -48,6 +48,18 @@ int workers_for(const Subject& subject, int wanted) {
   return subject.program && subject.program->runs_alone ? 1 : wanted;
 }
 
+enum class Need : std::uint8_t { nothing, evaluation, training };
+
+std::vector<Need> needs_of(std::span<const Job> jobs, const Executor& executor, int workers) {
+  std::vector<Need> needs(jobs.size(), Need::nothing);
+  for_each_index(jobs.size(), workers, [&](std::size_t index) {
+    throw_if_interrupted();
+    if (executor.recall(jobs[index])) return;
+    needs[index] = executor.can_skip_training(jobs[index]) ? Need::evaluation : Need::training;
+  });
+  return needs;
+}
+
 }  // namespace
 
 std::vector<Executor::Completed> LocalRunner::complete(const Executor& executor,
@@ -168,14 +180,15 @@ Estimate LocalRunner::estimate(const Subject& subject, std::span<const Job> jobs
   int pending = 0;
   std::optional<double> program_seconds =
       subject.program ? executor.program_seconds() : std::nullopt;
+  const std::vector<Need> needs = needs_of(jobs, executor, options_.workers);
   for (std::size_t index = 0; index < jobs.size(); ++index) {
     const Job& job = jobs[index];
     throw_if_interrupted();
-    if (executor.recall(job)) {
+    if (needs[index] == Need::nothing) {
       if (job.trains()) ++estimate.instances.reused;
       continue;
     }
-    const bool trains = !executor.can_skip_training(job);
+    const bool trains = needs[index] == Need::training;
     if (job.trains()) ++(trains ? estimate.instances.trained : estimate.instances.reused);
     ++pending;
     if (subject.program) {
