@@ -95,6 +95,13 @@ TEST(Generate, AnUnreachableTargetEndsAtItsBudgetAndSaysSo) {
             (Shape{0, 16, 16}));
 }
 
+// An unoptimised build, such as the sanitizers', takes far longer to find a failure.
+#ifdef NDEBUG
+constexpr std::chrono::seconds time_to_find(1);
+#else
+constexpr std::chrono::seconds time_to_find(15);
+#endif
+
 TEST(Generate, AnInterruptKeepsTheArchive) {
   const Scratch folder;
   const Json project = write_rings(folder);
@@ -104,7 +111,7 @@ TEST(Generate, AnInterruptKeepsTheArchive) {
   for (int wait = 0; wait < 3000 && program.errors_so_far().find("searching") == std::string::npos;
        ++wait)
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  std::this_thread::sleep_for(std::chrono::seconds(1));
+  std::this_thread::sleep_for(time_to_find);
   program.send(SIGINT);
   const Finished run = program.wait();
   EXPECT_EQ(run.status, 130);
