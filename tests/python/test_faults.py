@@ -37,7 +37,8 @@ def test_fifty_kills_lose_nothing():
         process = start(*words)
         # Most fall among the writes, and the rest while it starts and reads the store.
         if chance.random() < 0.8:
-            wait_for(lambda known=before: len(list(STORE.glob("??/*"))) > len(known))
+            goal = sum(name.endswith(".instance") for name in before) + 2
+            wait_for(lambda goal=goal: len(list(STORE.glob("??/*.instance"))) >= goal)
         time.sleep(chance.uniform(0, 0.01))
         process.kill()
         process.communicate()
@@ -47,8 +48,7 @@ def test_fifty_kills_lose_nothing():
         before = now
     assert run("store", "verify")["damaged"] == []
     resumed = run(*words)
-    # On the slowest machine each wait still sees one of an instance's four files written.
-    assert resumed["instances_reused"] == sum(name.endswith(".instance") for name in before) >= 8
+    assert resumed["instances_reused"] == sum(name.endswith(".instance") for name in before) > 50
     assert resumed["instances_trained"] > 0
     assert findings(resumed) == findings(undisturbed(*words[1:3]))
 
