@@ -24,7 +24,14 @@ void add_noise(const InputNoise& noise, std::size_t row, std::span<float> sample
 /// Rows come in random order, so the processor cannot guess the next one's start.
 void prefetch(std::string_view bytes) {
   for (std::size_t at = 0; at < std::min<std::size_t>(bytes.size(), 4096); at += 64)
-    __builtin_prefetch(&bytes[at]);
+    __builtin_prefetch(&bytes[at], 0, 2);
+}
+
+/// For all rows of a batch at once, so that their pages are looked up side by side.
+void prefetch_ends(std::string_view bytes) {
+  if (bytes.empty()) return;
+  __builtin_prefetch(&bytes.front());
+  __builtin_prefetch(&bytes.back());
 }
 
 Stream augmenting(Stream step, std::size_t position) {
@@ -67,6 +74,7 @@ void DataView::gather(std::size_t input, std::span<const std::size_t> positions,
                       std::span<float> batch, std::optional<Stream> draws) const {
   const Input& source = data->inputs()[input];
   const std::size_t size = source.sample_size();
+  for (const std::size_t position : positions) prefetch_ends(source.stored_bytes(rows[position]));
   for (std::size_t i = 0; i < positions.size(); ++i) {
     const std::size_t row = rows[positions[i]];
     if (i + 1 < positions.size()) prefetch(source.stored_bytes(rows[positions[i + 1]]));

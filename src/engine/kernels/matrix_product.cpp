@@ -26,10 +26,16 @@ std::size_t part_start(std::size_t count, std::size_t parts, std::size_t index) 
 
 std::size_t parts_of(std::size_t count, std::size_t most) { return (count + most - 1) / most; }
 
+/// Apart from Kernel, inside which GCC 12 would take the type for a plain float.
+template <std::size_t Lanes>
+struct VectorOf {
+  // NOLINTNEXTLINE(modernize-use-using): GCC drops a dependent vector_size from an alias.
+  typedef float Type __attribute__((vector_size(Lanes * sizeof(float))));
+};
+
 template <std::size_t Lanes>
 struct Kernel {
-  // NOLINTNEXTLINE(modernize-use-using): GCC drops a dependent vector_size from an alias.
-  typedef float Vector __attribute__((vector_size(Lanes * sizeof(float))));
+  using Vector = VectorOf<Lanes>::Type;
   static constexpr std::size_t panel_width = 2 * Lanes;
 
   /// What the tiles of one panel and one range of depth share.
@@ -107,7 +113,8 @@ struct Kernel {
   static void tiles(const Block& block, std::span<const std::size_t> left_rows,
                     const std::size_t* target_rows) {
     // As many as keep their sums and their addresses in registers.
-    constexpr std::size_t most = Vectors == 1 ? 10 : 6;
+    constexpr std::size_t paired_rows = Lanes == 16 ? 8 : 6;
+    constexpr std::size_t most = Vectors == 1 ? 10 : paired_rows;
     for (std::size_t first = 0; first < left_rows.size();) {
       const std::size_t left = left_rows.size() - first;
       // A tile of one or two rows would wait on its own sums.
@@ -219,6 +226,14 @@ const std::vector<VectorSet>& usable_vector_sets() {
     return found;
   }();
   return sets;
+}
+
+VectorSet fastest_vector_set() {
+#ifdef __x86_64__
+  // Zen 4 runs 512 bits in two halves, and is faster with 256. Both round alike.
+  if (__builtin_cpu_is("amdfam19h")) return std::min(usable_vector_sets().back(), VectorSet::avx2);
+#endif
+  return usable_vector_sets().back();
 }
 
 Offsets evenly(std::size_t count, std::size_t step) {

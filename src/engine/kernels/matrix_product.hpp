@@ -14,6 +14,7 @@ enum class VectorSet : std::uint8_t { portable, avx2, avx512 };
 
 /// Those that this processor has, the widest last.
 const std::vector<VectorSet>& usable_vector_sets();
+VectorSet fastest_vector_set();
 
 using Offsets = std::vector<std::size_t>;
 
@@ -50,7 +51,7 @@ struct MatrixView {
 /// A copy of a matrix in the order in which products read it.
 class RightFactor {
  public:
-  explicit RightFactor(VectorSet vectors = usable_vector_sets().back()) : vectors_(vectors) {}
+  explicit RightFactor(VectorSet vectors = fastest_vector_set()) : vectors_(vectors) {}
 
   /// `bias`, if not empty, is added to each row of a product that overwrites its target.
   void pack(const MatrixView& matrix, std::span<const float> bias = {});
