@@ -5,7 +5,7 @@
 #
 # Environments live outside the checkout, in $DEEPASSAY_CACHE (default ~/.cache/deepassay), under
 # the checksum of their file, so checkouts share them and an edited file gets a new one.
-# With DEEPASSAY_DEVICE=cuda, the build environment gets the CUDA build of the same LibTorch.
+# With DEEPASSAY_DEVICE=cuda, the build environment gets the LibTorch of env/build-cuda.yml.
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -18,7 +18,9 @@ fail() {
   exit 1
 }
 
-checksum() { sha256sum <"$1" | cut -d' ' -f1; }
+checksum() { cat "$@" | sha256sum | cut -d' ' -f1; }
+
+packages_of() { sed -n 's/^  - //p' "$1"; }
 
 fetch_micromamba() {
   local target=$1 download=$1.download
@@ -57,14 +59,16 @@ name=$1
 shift
 file=$root/env/$name.yml
 [ -f "$file" ] || fail "there is no $file"
-torch_build=cpu_mkl
+files=("$file")
+mapfile -t packages < <(packages_of "$file")
 if [ "$name" = build ] && [ "${DEEPASSAY_DEVICE:-cpu}" = cuda ]; then
   name=build-cuda
-  torch_build='cuda*_mkl'
+  files+=("$root/env/$name.yml")
+  mapfile -t packages < <(packages_of "$file" | grep -Ev '^lib(torch|onnx)='; packages_of "${files[1]}")
   # A machine without a driver, such as a cluster's login node, can then build for one with it.
   command -v nvidia-smi >/dev/null || export CONDA_OVERRIDE_CUDA=${CONDA_OVERRIDE_CUDA:-12.9}
 fi
-prefix=$cache/envs/$name-$(checksum "$file" | cut -c1-12)
+prefix=$cache/envs/$name-$(checksum "${files[@]}" | cut -c1-12)
 
 if [ ! -f "$prefix/.complete" ]; then
   mkdir -p "$cache/envs"
@@ -77,9 +81,8 @@ fi
 if [ ! -f "$prefix/.complete" ]; then
   manager=$(find_manager)
   echo "Making the $name environment in $prefix (once)" >&2
-  # The packages go on the command line, the one form that all three managers read alike.
-  mapfile -t packages < <(sed -n "s/=cpu_mkl/=$torch_build/; s/^  - //p" "$file")
   rm -rf "$prefix"
+  # The packages go on the command line, the one form that all three managers read alike.
   MAMBA_ROOT_PREFIX=${MAMBA_ROOT_PREFIX:-$cache/mamba} "$manager" create --yes --quiet \
     --prefix "$prefix" --override-channels --channel conda-forge "$@" "${packages[@]}" >&2 ||
     fail "$manager could not make the $name environment; its message is above"

@@ -10,4 +10,6 @@ shift
 unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CMAKE_PREFIX_PATH PYTHONPATH
 export DEEPASSAY_ENV=$prefix PATH=$prefix/bin:$PATH
 export CCACHE_DIR=${CCACHE_DIR:-$prefix/../../ccache} CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+# A compiler finds its environment's headers without a flag, so ccache cannot tell two apart.
+export CCACHE_NAMESPACE=${prefix##*/}
 exec "$@"

@@ -8,7 +8,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 mkdir "$work/bin"
-for tool in bash sha256sum cut sed mkdir dirname uname rm mv chmod touch curl; do
+for tool in bash sha256sum cat cut grep sed mkdir dirname uname rm mv chmod touch curl; do
   ln -s "$(command -v "$tool")" "$work/bin/"
 done
 cat >"$work/release" <<'MANAGER'
@@ -45,6 +45,15 @@ expect "from conda-forge alone, with pinned versions" \
   grep -q -- '^micromamba create .*--override-channels --channel conda-forge .*libtorch=2\.14\.1' "$work/calls"
 rm "$work/calls"
 expect "a finished environment is reused" test "$(set_up)" = "$prefix" -a ! -e "$work/calls"
+
+cuda=$(set_up DEEPASSAY_DEVICE=cuda)
+expect "a card gets an environment of its own" test -d "$cuda" -a "$cuda" != "$prefix"
+expect "with the same compiler and LibTorch's CUDA build" grep -q 'gxx=.* libtorch=[0-9.]*=cuda' "$work/calls"
+expect "and not the other" test "$(grep -c cpu_mkl "$work/calls")" = 0
+compiler_cache() {
+  DEEPASSAY_CACHE=$work/cache DEEPASSAY_DEVICE=$1 "${script%/*}/in-environment.sh" build printenv CCACHE_NAMESPACE
+}
+expect "nor the other's compiled objects" test "$(compiler_cache cuda)" != "$(compiler_cache cpu)"
 
 rm -r "$work/cache"
 install "$work/release" "$work/bin/conda"
