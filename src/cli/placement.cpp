@@ -68,7 +68,7 @@ Exit Placement::see_through(const CommonFlags& flags, const std::function<Exit()
       std::cerr << "Slurm's tasks go on; 'deepassay cancel' stops them.\n";
     throw;
   } catch (const std::exception& error) {
-    if (supervisor_) supervisor_->finish(static_cast<int>(exit_for(error)), error.what());
+    if (supervisor_) supervisor_->finish(static_cast<int>(exit_for(error)), message_for(error));
     throw;
   }
 }

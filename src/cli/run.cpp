@@ -1,5 +1,6 @@
 // `run` and `compare`.
 #include "cli/campaign.hpp"
+#include "cli/failure.hpp"
 #include "cli/pages.hpp"
 #include "cli/placement.hpp"
 #include "cli/session.hpp"
@@ -72,7 +73,7 @@ Outcome attempt(const Step& step, const StepContext& context, double seconds_lef
   } catch (const NotApplicable& error) {
     return {"skipped", sentence(error.what())};
   } catch (const std::exception& error) {
-    return {"failed", sentence(error.what())};
+    return {"failed", sentence(message_for(error))};
   }
 }
 

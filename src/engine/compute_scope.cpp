@@ -11,6 +11,8 @@
 #include <new>
 #include <utility>
 
+#include "engine/torch_messages.hpp"
+
 namespace deepassay::engine {
 namespace {
 
@@ -67,6 +69,7 @@ ComputeScope::ComputeScope() : outer_(std::exchange(current_scope, this)) {
     at::set_num_threads(1);
   });
   at::internal::lazy_init_num_threads();
+  warn_once_each();
   // Or the backward passes of all jobs on a card would queue on one thread.
   c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
 }

@@ -13,11 +13,24 @@
 namespace deepassay::engine {
 namespace {
 
-/// Returns the number of cards. LibTorch's CUDA half takes seconds to load, so it is not linked.
-std::size_t start_cuda() {
+struct Cards {
+  std::size_t count = 0;
+  std::string why_no_more;
+};
+
+/// LibTorch's CUDA half takes seconds to load, so it is not linked.
+Cards start_cuda() {
   // cuBLAS repeats its bits only with a fixed workspace. No other thread runs yet.
   setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", 0);  // NOLINT(concurrency-mt-unsafe)
-  if (dlopen("libtorch_cuda.so", RTLD_NOW | RTLD_GLOBAL) == nullptr || !at::hasCUDA()) return 0;
+  if (dlopen("libtorch_cuda.so", RTLD_NOW | RTLD_GLOBAL) == nullptr) {
+    const std::string failure = dlerror();  // NOLINT(concurrency-mt-unsafe)
+    // The message starts with the file that is missing, or with the path of one that was found.
+    return {0, failure.starts_with("libtorch_cuda.so:")
+                   ? "this build has no CUDA; build it with DEVICE=cuda"
+                   : "LibTorch's CUDA libraries did not load: " + failure};
+  }
+  if (!at::hasCUDA())
+    return {0, "no CUDA device is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES"};
   at::Context& context = at::globalContext();
   context.setDeterministicCuDNN(true);
   // An operation that has no repeatable kernel warns.
@@ -25,15 +38,18 @@ std::size_t start_cuda() {
   context.setDeterministicFillUninitializedMemory(false);
   // By default cuDNN keeps only 10 bits of each factor.
   context.setAllowTF32CuDNN(false);
-  return static_cast<std::size_t>(at::getNumGPUs());
+  const auto count = static_cast<std::size_t>(at::getNumGPUs());
+  return {count, fmt::format("the last CUDA device is cuda:{}", count - 1)};
+}
+
+const Cards& cards() {
+  static const Cards found = start_cuda();
+  return found;
 }
 
 }  // namespace
 
-std::size_t cuda_cards() {
-  static const std::size_t cards = start_cuda();
-  return cards;
-}
+std::size_t cuda_cards() { return cards().count; }
 
 Device Device::named(std::string_view text) {
   if (text == "cpu") return {};
@@ -51,12 +67,9 @@ Device Device::named(std::string_view text) {
 
 Device Device::parse(std::string_view text) {
   const Device device = named(text);
-  if (device.cuda && std::cmp_greater_equal(device.index, cuda_cards())) {
-    throw InputError(
-        "--device is {}, but this build of LibTorch sees {}; it needs a card, its "
-        "driver and 'make build DEVICE=cuda'. Or use --device cpu",
-        quote(text), count_of(cuda_cards(), "CUDA device"));
-  }
+  if (device.cuda && std::cmp_greater_equal(device.index, cuda_cards()))
+    throw InputError("--device is {}, but {}. Or use --device cpu", quote(text),
+                     cards().why_no_more);
   return device;
 }
 

@@ -8,7 +8,8 @@ namespace deepassay::engine {
 /// Raised whenever a change alters the bits that training gives, so that stores do not mix them.
 inline constexpr int numerics_version = 2;
 
-/// 0 if this LibTorch lacks CUDA. The first call loads it, and must precede any other thread.
+/// 0 if this LibTorch lacks CUDA. The first call loads it, and must precede any other thread
+/// and any computation.
 std::size_t cuda_cards();
 
 struct Device {

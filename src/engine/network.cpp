@@ -154,9 +154,10 @@ Outcomes Network::evaluate(const DataView& data, const Task& task, const Loss& l
 }
 
 std::size_t Network::rows_at_once(std::optional<std::size_t> activation_budget) const {
-  // Splitting is exact, and fits the cache, unless batch normalisation sees only the parts.
-  const std::size_t budget =
-      activation_budget.value_or(uses_batch_statistics_ ? 32'000'000 : 4'000'000);
+  // Splitting is exact, and fits the cache, unless batch normalisation sees only the parts. A card
+  // would only start more kernels.
+  const bool keeps_whole = uses_batch_statistics_ || device_.uses_card_path();
+  const std::size_t budget = activation_budget.value_or(keeps_whole ? 32'000'000 : 4'000'000);
   return std::max<std::size_t>(1, budget / values_per_row_);
 }
 

@@ -9,6 +9,7 @@
 #include "core/parallel.hpp"
 #include "core/platform.hpp"
 #include "core/stopwatch.hpp"
+#include "engine/torch_messages.hpp"
 #include "program/program.hpp"
 #include "runner/bundles.hpp"
 #include "runner/cost_model.hpp"
@@ -29,11 +30,9 @@ std::vector<Executor::Completed> complete_or_crash(const Executor& executor,
   } catch (const std::bad_alloc&) {
     reason = "out of memory; try fewer --jobs";
   } catch (const std::exception& error) {
+    if (const auto failure = engine::card_failure(error)) throw RunError("{}", *failure);
     const std::string message = error.what();  // LibTorch appends a stack trace.
     reason = message.substr(0, message.find('\n'));
-    // It depends on what runs beside the job, so it must not pass for the job's own outcome.
-    if (reason.find("CUDA out of memory") != std::string::npos)
-      throw RunError("the card is out of memory; run the same command with fewer --jobs");
   }
   return {jobs.size(), Executor::Completed{Instance{Instance::Status::crashed, reason}, true}};
 }

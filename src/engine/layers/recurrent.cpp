@@ -76,8 +76,9 @@ States step(const Recurrence& layer, const Tensor& projected, const States& stat
 Tensor run_fused_lstm(const Recurrence& layer, const Tensor& x, States& states) {
   const Tensor bias =
       layer.bias.defined() ? layer.bias : layer.kernel.new_zeros(layer.kernel.size(1));
+  // cuDNN takes only contiguous states.
   const auto [outputs, state, cell] =
-      at::lstm(x, {states[0].unsqueeze(0), states[1].unsqueeze(0)},
+      at::lstm(x, {states[0].contiguous().unsqueeze(0), states[1].contiguous().unsqueeze(0)},
                {layer.kernel.t().contiguous(), layer.recurrent_kernel.t().contiguous(), bias,
                 at::zeros_like(bias)},
                true, 1, 0, c10::GradMode::is_enabled(), false, true);

@@ -1,4 +1,5 @@
 // Operators that pick elements.
+#include <ATen/functorch/BatchedTensorImpl.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/tensor.h>
@@ -46,18 +47,31 @@ Tensor from_zero(const Tensor& indices, std::int64_t length) {
   return whole.where(whole >= 0, whole + length);
 }
 
+/// On a card, an index out of range would break all later work of the process.
+Tensor within(const Tensor& indices, std::int64_t length) {
+  const auto* each_row = at::functorch::maybeGetBatchedImpl(indices);
+  const Tensor all = (each_row != nullptr ? each_row->value() : indices).to(at::kLong);
+  if (all.numel() > 0) {
+    for (const auto end : {all.min().item<std::int64_t>(), all.max().item<std::int64_t>()}) {
+      if (end < -length || end >= length)
+        throw InputError("it gets the index {} for an axis of length {}", end, length);
+    }
+  }
+  return from_zero(indices, length);
+}
+
 Tensor gather(In n) {
   const std::int64_t axis = n.axis(0, n[0].dim());
   Shape shape = n[0].sizes().vec();
   shape.erase(shape.begin() + axis);
   shape.insert(shape.begin() + axis, n[1].sizes().begin(), n[1].sizes().end());
   require_room(shape);
-  return n[0].index_select(axis, from_zero(n[1], n[0].size(axis)).reshape(-1)).reshape(shape);
+  return n[0].index_select(axis, within(n[1], n[0].size(axis)).reshape(-1)).reshape(shape);
 }
 
 Tensor gather_elements(In n) {
   const std::int64_t axis = n.axis(0, n[0].dim());
-  return n[0].gather(axis, from_zero(n[1], n[0].size(axis)));
+  return n[0].gather(axis, within(n[1], n[0].size(axis)));
 }
 
 Tensor gather_nd(In n) {
@@ -72,7 +86,7 @@ Tensor gather_nd(In n) {
   Tensor flat = at::arange(c10::multiply_integers(leading), n[1].options()).view(leading);
   for (std::int64_t i = 0; i < depth; ++i) {
     const std::int64_t length = n[0].size(batch_axes + i);
-    flat = (flat * length) + from_zero(n[1].select(-1, i), length);
+    flat = (flat * length) + within(n[1].select(-1, i), length);
   }
   for (const std::int64_t length : n[0].sizes().slice(batch_axes + depth)) shape.push_back(length);
   require_room(shape);

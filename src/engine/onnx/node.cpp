@@ -10,6 +10,7 @@
 #include "core/registry.hpp"
 #include "engine/compute_scope.hpp"
 #include "engine/operators.hpp"
+#include "engine/torch_messages.hpp"
 #include "model/graph.hpp"
 
 namespace deepassay::engine {
@@ -137,6 +138,7 @@ Tensors run(const OperatorCall& call, const Tensors& operands) {
     }
     return results;
   } catch (const c10::Error& error) {
+    if (card_failure(error)) throw;
     const std::string_view cause = error.what_without_backtrace();
     throw InputError("it cannot run on its operands: {}", cause.substr(0, cause.find('\n')));
   } catch (const Json::exception& error) {
