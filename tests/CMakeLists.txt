@@ -39,6 +39,8 @@ set_target_properties(paths_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CUR
 add_test(NAME engine/paths COMMAND paths_test)
 set_tests_properties(engine/paths PROPERTIES LABELS engine)
 
+add_subdirectory(mock_card)
+
 add_test(NAME setup/environment COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/setup/environment_test.sh)
 
 # With the Python of env/python.yml, which `make test` names. The longest start first.

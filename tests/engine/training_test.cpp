@@ -6,6 +6,7 @@
 #include "formats/yaml.hpp"
 #include "stats/describe.hpp"
 #include "subject/model_section.hpp"
+#include "support/card.hpp"
 #include "support/files.hpp"
 
 namespace deepassay::engine {
@@ -161,7 +162,7 @@ TEST(Training, DependsOnItsStreamAlone) {
 }
 
 TEST(Training, RepeatsOnCudaAndFollowsTheCpu) {
-  if (cuda_cards() == 0) GTEST_SKIP() << "no CUDA device";
+  if (!has_card) GTEST_SKIP() << "no CUDA device";
   const Training training = regression(
       "{input: [12, 12, 3], layers: [{conv2d: {filters: 8, kernel_size: 3}}, batch_norm, "
       "{max_pool2d: 2}, flatten, {dropout: 0.5}, {dense: 1}]}",
@@ -248,7 +249,9 @@ TEST(Training, OrthogonalKernelsAreOrthogonal) {
 TEST(Device, NamesAreChecked) {
   EXPECT_EQ(Device::parse("cpu").kind(), "cpu");
   EXPECT_THAT(input_error([] { Device::parse("cuda:x"); }), HasSubstr("use cpu, cuda or cuda:N"));
-  EXPECT_THAT(input_error([] { Device::parse("cuda:99"); }), HasSubstr("CUDA device"));
+  const std::string cause = has_card ? fmt::format("device is cuda:{}", cuda_cards() - 1)
+                                     : "build has no CUDA|no CUDA device is visible";
+  EXPECT_THAT(input_error([] { Device::parse("cuda:99"); }), testing::ContainsRegex(cause));
 }
 
 }  // namespace deepassay::engine

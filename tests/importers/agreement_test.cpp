@@ -5,6 +5,7 @@
 #include "engine/engine.hpp"
 #include "importers/keras/keras.hpp"
 #include "importers/own_format.hpp"
+#include "support/card.hpp"
 #include "support/models.hpp"
 
 namespace deepassay {
@@ -105,7 +106,7 @@ class Agreement : public testing::TestWithParam<const char*> {
     const ImportedModel again = load_model({folder / "own.json"});
     EXPECT_EQ(Json(again.graph), Json(model.graph));
     check(again, arrays, {.general_path = true});
-    if (engine::cuda_cards() > 0) check(again, arrays, {.cuda = true});
+    if (has_card) check(again, arrays, {.cuda = true});
   }
 
   const Errors& worst() const { return worst_; }
