@@ -86,10 +86,10 @@ def run_ours(program: Path, project: Path, *flags: str) -> Outcome:
     return Outcome(name, cost, result["instances_trained"], originals, killed)
 
 
-def run_peer(program: Path, folder: Path, peer: str, instances: int) -> Outcome:
+def run_peer(program: Path, folder: Path, peer: str, instances: int, device: str) -> Outcome:
     script = Path(__file__).with_name("peer_campaign.py")
     scores, cost = watch(
-        [sys.executable, script, peer, folder, folder / peer, instances], folder / peer
+        [sys.executable, script, peer, folder, folder / peer, instances, device], folder / peer
     )
     files = [folder / f"{index}.csv" for index in range(len(MODELS))]
     for model, file in zip(MODELS, files, strict=True):
@@ -123,15 +123,17 @@ def main() -> None:
     parser.add_argument("program", type=Path)
     parser.add_argument("mnist", type=Path, help="the folder of MNIST's four idx files")
     parser.add_argument("--instances", type=int, default=20)
-    parser.add_argument("--rows", type=int, default=10_000, help="of the training set")
+    parser.add_argument("--rows", type=int, default=15_000, help="of the training set")
     parser.add_argument("--peers", nargs="*", choices=[*PEERS, "keras-compiled"], default=PEERS)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     arguments = parser.parse_args()
+    program, device = arguments.program, arguments.device
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_data(arguments.mnist, folder, {"train": arguments.rows, "test": 10_000})
         project = write_project(folder, MUTATIONS, arguments.instances)
-        ours = run_ours(arguments.program, project)
-        early = run_ours(arguments.program, project, "--early-stop")
+        ours = run_ours(program, project, "--device", device)
+        early = run_ours(program, project, "--device", device, "--early-stop")
         print("Killed:", ", ".join(model for model, killed in ours.killed.items() if killed))
         print(
             "| System | Instances | Wall, s | Over ours | Over early stopping | Memory, MB "
@@ -139,8 +141,10 @@ def main() -> None:
         )
         for outcome in (ours, early):
             print_row(outcome, ours, early)
+        if device != "cpu":
+            print_row(run_ours(program, project, "--device", "cpu"), ours, early)
         for peer in arguments.peers:
-            print_row(run_peer(arguments.program, folder, peer, arguments.instances), ours, early)
+            print_row(run_peer(program, folder, peer, arguments.instances, device), ours, early)
 
 
 if __name__ == "__main__":

@@ -5,11 +5,18 @@ TORCH := $(shell $(PYTHON) -c 'import importlib.util as u; print(u.find_spec("to
 ifeq ($(TORCH),)
 $(error $(PYTHON) has no PyTorch; install it, or name another with PYTHON=)
 endif
+# pip keeps LibTorch in the package, and conda in the environment.
+ENVIRONMENT := $(shell $(PYTHON) -c 'import sys; print(sys.prefix)')
+ifeq ($(wildcard $(TORCH)/include/ATen),)
+TORCH := $(ENVIRONMENT)
+endif
 
 CXXFLAGS := -std=c++20 -O2 -fno-math-errno -Wno-psabi -DNDEBUG -DFMT_HEADER_ONLY \
             -DAT_PER_OPERATOR_HEADERS -Isrc -isystem include -isystem $(TORCH)/include
 # An old-style run path also serves LibTorch's CUDA half, which is loaded on demand.
 LDLIBS := -L$(TORCH)/lib -Wl,--disable-new-dtags,-rpath,$(TORCH)/lib -ltorch_cpu -lc10 -ldl -pthread
+# pip's NVIDIA libraries load some of the others by name, which `import torch` would have preloaded.
+export LD_LIBRARY_PATH := $(shell echo $(wildcard $(TORCH)/../nvidia/*/lib) $(LD_LIBRARY_PATH) | tr ' ' :)
 objects = $(patsubst %.cpp,%.o,$(shell find $(1) -name '*.cpp'))
 
 .PHONY: all test bench

@@ -67,8 +67,9 @@ class Keras:
 class PyTorch:
     """`tuned` has channels last, a fused optimiser and no subnormals. Weights start as in Keras."""
 
-    def __init__(self, tuned: bool, compiled: bool) -> None:
+    def __init__(self, tuned: bool, compiled: bool, device: str) -> None:
         self.torch = importlib.import_module("torch")
+        self.device = device
         self.torch.set_num_threads(1)
         self.torch.set_flush_denormal(tuned)
         self.tuned = tuned
@@ -80,6 +81,7 @@ class PyTorch:
         if repr(training.network) not in self.kept:
             built = torch_model(torch.nn, training.network)
             built(torch.zeros(1, 1, 28, 28))
+            built.to(self.device)
             if self.tuned:
                 built.to(memory_format=torch.channels_last)
             self.kept[repr(training.network)] = torch.compile(built) if self.compiled else built
@@ -89,7 +91,8 @@ class PyTorch:
         return model
 
     def tensors(self, x: Any, y: Any) -> tuple[Any, Any]:
-        return self.torch.from_numpy(x).view(-1, 1, 28, 28), self.torch.from_numpy(y).long()
+        images, labels = (self.torch.from_numpy(part).to(self.device) for part in (x, y))
+        return images.view(-1, 1, 28, 28), labels.long()
 
     def accuracy(self, model: Any, x: Any, y: Any) -> float:
         images, labels = self.tensors(x, y)
@@ -106,7 +109,8 @@ class PyTorch:
         )
         images, labels = self.tensors(training.x, training.y)
         for _ in range(training.epochs):
-            for batch in torch.randperm(len(labels)).split(training.network.batch_size):
+            order = torch.randperm(len(labels), device=self.device)
+            for batch in order.split(training.network.batch_size):
                 optimizer.zero_grad()
                 torch.nn.functional.cross_entropy(model(images[batch]), labels[batch]).backward()
                 optimizer.step()
@@ -115,15 +119,16 @@ class PyTorch:
 
 
 @cache
-def open_peer(name: str, data: Path) -> tuple[Keras | PyTorch, Sets]:
+def open_peer(name: str, data: Path, device: str) -> tuple[Keras | PyTorch, Sets]:
     framework, _, level = name.partition("-")
     files = [np.load(data / f"{part}.npz") for part in ("train", "test")]
     sets = [(file["x"].astype(np.float32) / 255, file["y"]) for file in files]
-    return (Keras if framework == "keras" else PyTorch)(level != "", level == "compiled"), sets
+    tuning = level != "", level == "compiled"
+    return Keras(*tuning) if framework == "keras" else PyTorch(*tuning, device), sets
 
 
 def run_instance(arguments: argparse.Namespace, model: str, seed: int) -> float:
-    peer, sets = open_peer(arguments.peer, arguments.data)
+    peer, sets = open_peer(arguments.peer, arguments.data, arguments.device)
     training = mutated(Training(*sets[0]), model, seed)
     return peer.run(training, seed, sets, arguments.models / str(seed))[1]
 
@@ -138,6 +143,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("models", type=Path, help="where instances are saved")
     parser.add_argument("instances", type=int)
+    parser.add_argument("device", help="for PyTorch; Keras takes a card if it sees one")
     arguments = parser.parse_args()
     os.environ.update(OMP_NUM_THREADS="1", TF_CPP_MIN_LOG_LEVEL="3", PYTHONWARNINGS="ignore")
     # An empty cache, so that compiling is counted.
