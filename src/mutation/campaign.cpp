@@ -23,9 +23,9 @@ class CampaignRun {
   Campaign run() {
     std::vector<Mutant> first_round = plan_.mutants();
     first_round.insert(first_round.begin(), plan_.control());
-    std::vector<Mutant> first_probes;
+    Outlook first_probes;
     for (const Search& search : plan_.searches())
-      first_probes.push_back(plan_.possible_probe(search, search.range.extreme));
+      first_probes.likely.push_back(plan_.possible_probe(search, search.range.extreme));
     campaign_.mutants =
         judge_mutants(first_round, plan_, runner_, campaign_, "mutants", first_probes);
     campaign_.control = campaign_.mutants.front();
@@ -62,15 +62,17 @@ class CampaignRun {
   }
 
   /// Either answer to this round's probes leads to one of these.
-  std::vector<Mutant> next_probes() const {
-    std::vector<Mutant> probes;
+  Outlook next_probes() const {
+    Outlook probes;
     for (const FinishedSearch& searched : campaign_.searches) {
       if (searched.search.kind->one_stream) continue;
       std::set<double> seen;
       for (const BinarySearch& state : searched.sets) {
+        // The first probe is the strongest fault, so a kill is to be expected.
+        std::vector<Mutant>& guesses = state.probes().empty() ? probes.likely : probes.possible;
         for (const double value : state.outlook(1)) {
           if (seen.insert(value).second)
-            probes.push_back(plan_.possible_probe(searched.search, value));
+            guesses.push_back(plan_.possible_probe(searched.search, value));
         }
       }
     }

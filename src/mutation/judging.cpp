@@ -37,7 +37,7 @@ struct Trial {
 
 class Judging {
  public:
-  Judging(const Plan& plan, Runner& runner, Campaign& campaign, std::span<const Mutant> outlook)
+  Judging(const Plan& plan, Runner& runner, Campaign& campaign, const Outlook& outlook)
       : plan_(plan),
         settings_(plan.settings()),
         runner_(runner),
@@ -76,21 +76,26 @@ class Judging {
     return job;
   }
 
-  /// The next instances of the trials that are in this round, and then the outlook's first ones.
+  /// The first instances of the outlook, and the next ones of the trials that are in this round.
   std::vector<Job> expected_jobs() const {
     constexpr std::size_t enough = 1024;
     std::vector<Job> jobs;
-    for (std::size_t ahead = 0; ahead < settings_.instances && jobs.size() < enough; ++ahead) {
+    const auto add_first_rounds = [&](const std::vector<Mutant>& mutants) {
+      for (const Mutant& mutant : mutants) {
+        for (std::size_t i = 0;
+             plan_.trains(mutant) && i < std::min(enough, first_round_size(mutant)); ++i)
+          jobs.push_back(job_of(mutant, i));
+      }
+    };
+    add_first_rounds(outlook_.likely);
+    const std::size_t most = jobs.size() + enough;
+    for (std::size_t ahead = 0; ahead < settings_.instances && jobs.size() < most; ++ahead) {
       for (const Trial& trial : trials_) {
         if (trial.instances.size() < trial.wanted && trial.wanted + ahead < settings_.instances)
           jobs.push_back(job_of(trial.judged.mutant, trial.wanted + ahead));
       }
     }
-    for (const Mutant& mutant : outlook_) {
-      for (std::size_t i = 0;
-           plan_.trains(mutant) && i < std::min(enough, first_round_size(mutant)); ++i)
-        jobs.push_back(job_of(mutant, i));
-    }
+    add_first_rounds(outlook_.possible);
     return jobs;
   }
 
@@ -181,7 +186,7 @@ class Judging {
   const Settings& settings_;
   Runner& runner_;
   Campaign& campaign_;
-  std::span<const Mutant> outlook_;
+  const Outlook& outlook_;
   std::vector<Trial> trials_;
 };
 
@@ -189,7 +194,7 @@ class Judging {
 
 std::vector<JudgedMutant> judge_mutants(const std::vector<Mutant>& mutants, const Plan& plan,
                                         Runner& runner, Campaign& campaign,
-                                        const std::string& stage, std::span<const Mutant> outlook) {
+                                        const std::string& stage, const Outlook& outlook) {
   return Judging(plan, runner, campaign, outlook).judge(mutants, stage);
 }
 

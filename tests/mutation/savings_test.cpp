@@ -36,6 +36,36 @@ std::size_t count_bundles(const Plan& plan, std::size_t instances, const engine:
   return bundle_jobs(plan.subject(), jobs, index_range(0, jobs.size()), device).size();
 }
 
+/// Notes the jobs of each round, and the one that a spare core would start on.
+struct GuessRecorder final : Runner {
+  struct Round {
+    Names asked;
+    std::string first_guess;
+  };
+
+  explicit GuessRecorder(Store& store) : local(store, {}) {}
+
+  void expect(std::vector<Job> jobs) override { guess = jobs.empty() ? "" : jobs[0].key({}); }
+  void run(const Subject& subject, std::span<const Job> jobs, const std::string& stage,
+           const InstanceConsumer& consume) override {
+    rounds[stage].first_guess = guess;
+    for (const Job& job : jobs) rounds[stage].asked.push_back(job.key({}));
+    local.run(subject, jobs, stage, consume);
+  }
+  void revisit(const Subject& subject, std::span<const std::vector<Job>> groups,
+               const GroupConsumer& consume) override {
+    local.revisit(subject, groups, consume);
+  }
+  Estimate estimate(const Subject& subject, std::span<const Job> jobs) override {
+    return local.estimate(subject, jobs);
+  }
+  RunCounts counts() const override { return local.counts(); }
+
+  LocalRunner local;
+  std::string guess;
+  std::map<std::string, Round> rounds;
+};
+
 }  // namespace
 
 TEST(Savings, EpochMutantsAreSnapshotsOfOneRun) {
@@ -92,6 +122,17 @@ TEST(Savings, WorkingAheadChangesNoResult) {
     const Finished unstacked = finish(section, {});
     EXPECT_GT(alone.counts.trained, unstacked.counts.trained) << "a stack's places stayed empty";
   }
+}
+
+TEST(Savings, SpareCoresStartOnASearchsFirstTwoProbes) {
+  Planned planned(
+      "{instances: 12, early_stop: true, search: binary, operators: {change_label: all}}");
+  Store store(planned.folder / "store");
+  GuessRecorder runner(store);
+  run_campaign(planned.plan, runner);
+  const auto& extreme = runner.rounds.at("search round 1, round 1");
+  EXPECT_EQ(runner.rounds.at("mutants, round 1").first_guess, extreme.asked.at(0));
+  EXPECT_EQ(extreme.first_guess, runner.rounds.at("search round 2, round 1").asked.at(0));
 }
 
 TEST(Savings, EveryOperatorTrainsOnACardsPathAsOnTheCpu) {
