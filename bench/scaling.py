@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from campaign import MUTATIONS, write_data, write_project
 from program import Run, run
 
 VOLATILE = ("timing", "instances_trained", "instances_reused")
+ROUNDS = 3
 
 
 def campaign(
@@ -33,11 +35,17 @@ def print_row(name: str, first: Run, second: Run, note: str = "") -> None:
 def compare_cores(
     arguments: argparse.Namespace, name: str, operators: dict[str, Any], *flags: str
 ) -> None:
-    runs = [campaign(arguments, 12_000, operators, 20, "--jobs", jobs, *flags) for jobs in "12"]
-    one, two = ({k: v for k, v in each.result.items() if k not in VOLATILE} for each in runs)
-    print_row(
-        f"1 and 2 cores, {name}", runs[0], runs[1], "same results" if one == two else "DIFFERENT"
-    )
+    """One and two cores take turns, because a machine drifts by more than the ratio's margin."""
+    runs = [
+        campaign(arguments, 12_000, operators, 20, "--jobs", jobs, *flags) for jobs in "12" * ROUNDS
+    ]
+    results = [{k: v for k, v in each.result.items() if k not in VOLATILE} for each in runs]
+    agreement = "same results" if all(each == results[0] for each in results) else "DIFFERENT"
+    ones, twos = runs[::2], runs[1::2]
+    ratios = [f"{one.seconds / two.seconds:.2f}" for one, two in zip(ones, twos, strict=True)]
+    medians = [sorted(side, key=attrgetter("seconds"))[ROUNDS // 2] for side in (ones, twos)]
+    note = f"{agreement}; rounds {', '.join(ratios)}"
+    print_row(f"1 and 2 cores, {name}", medians[0], medians[1], note)
 
 
 def main() -> None:
