@@ -20,6 +20,10 @@ def entries(store=STORE):
     return {file.name: file.read_bytes() for file in store.glob("??/*")}
 
 
+def instances(store=STORE):
+    return {file.name for file in store.glob("??/*.instance")}
+
+
 def undisturbed(*words):
     return run("mutate", *words, "--store", "other", "--jobs", 1)
 
@@ -29,28 +33,42 @@ def obey_permissions():
     ctypes.CDLL(None).prctl(24, 1)
 
 
+def kill_a_run(words, chance):
+    goal = len(instances()) + 2
+    process = start(*words)
+    # Most fall among the writes, and the rest while it starts and reads the store.
+    if chance.random() < 0.8:
+        wait_for(lambda: len(instances()) >= goal)
+    time.sleep(chance.uniform(0, 0.01))
+    process.kill()
+    process.communicate()
+    assert process.returncode == -9
+
+
 def test_fifty_kills_lose_nothing():
     words = ("mutate", "--instances", 120, "--jobs", 2)
+    expected = findings(undisturbed(*words[1:3]))
+    needed = instances(Path("other"))
     chance = random.Random(0)
-    before = {}
-    for _ in range(50):
-        process = start(*words)
-        # Most fall among the writes, and the rest while it starts and reads the store.
-        if chance.random() < 0.8:
-            goal = sum(name.endswith(".instance") for name in before) + 2
-            wait_for(lambda goal=goal: len(list(STORE.glob("??/*.instance"))) >= goal)
-        time.sleep(chance.uniform(0, 0.01))
-        process.kill()
-        process.communicate()
-        assert process.returncode == -9
-        now = entries()
-        assert before.items() <= now.items()
-        before = now
-    assert run("store", "verify")["damaged"] == []
-    resumed = run(*words)
-    assert resumed["instances_reused"] == sum(name.endswith(".instance") for name in before) > 50
-    assert resumed["instances_trained"] > 0
-    assert findings(resumed) == findings(undisturbed(*words[1:3]))
+    kills = 0
+    # A fast machine trains a whole campaign between fifty kills, so each is only killed until it
+    # is half done, and the next starts from an empty store.
+    while kills < 50:
+        before = {}
+        while len(instances()) <= (len(needed) / 2 if kills < 50 else 50):
+            kill_a_run(words, chance)
+            kills += 1
+            now = entries()
+            assert before.items() <= now.items()
+            before = now
+        finished = instances()
+        assert run("store", "verify")["damaged"] == []
+        resumed = run(*words)
+        # A spare core may have stored a probe that the search then does not ask for.
+        assert resumed["instances_reused"] == len(finished & needed) > 50
+        assert resumed["instances_trained"] > 0
+        assert findings(resumed) == expected
+        shutil.rmtree(STORE)
 
 
 def test_damaged_entries_are_found_and_made_again():
