@@ -45,6 +45,19 @@ struct SavedTraining {
   Clipping clipping;
   /// Why the file's "optimizer" or "loss" cannot be used, under that key.
   std::map<std::string, std::string> unusable;
+  double label_smoothing = 0;
+};
+
+/// A part of a model's own training that cannot be repeated here.
+struct Omission {
+  /// What the key `leave_out` calls it, such as "dense/kernel_constraint".
+  std::string name;
+  /// Such as "the constraint 'Clip' of layer 'dense'".
+  std::string what;
+  /// The layer whose freezing makes it irrelevant, if there is one.
+  std::string layer;
+  /// It matters only if that layer starts from its initialisers.
+  bool is_initializer = false;
 };
 
 /// An array of a model file that holds some of the graph's parameters.
@@ -72,8 +85,12 @@ struct ImportedModel {
   std::size_t output = 0;
   /// One sample of it, as the file's framework would give it.
   Shape output_shape;
-  /// How retraining here differs from the model's own training.
+  /// Remarks on the file, which are shown as warnings.
   Names notes;
+  /// Whole sentences on how the network that is retrained may differ from the one that was trained.
+  Names retrained_as;
+  /// Retraining is refused until the project file settles each of these.
+  std::vector<Omission> omissions;
   /// None for our own format.
   std::vector<StoredArray> stored;
 };
