@@ -19,6 +19,8 @@ struct SourcedArray {
   /// For a table; see Input::categorical.
   std::vector<bool> categorical;
   std::shared_ptr<const Names> texts;
+  /// The file of each row, for images and clips that have one each.
+  std::shared_ptr<const std::vector<Path>> files;
 
   /// Of one sample.
   Shape sample_shape() const { return values.shape().size() < 2 ? Shape{1} : values.row_shape(); }
@@ -42,9 +44,12 @@ struct RawSet {
   /// One row for each row of the set.
   SourcedArray labels;
   std::vector<OtherView> views;
+  /// The columns of its table that were left out because they hold ids.
   Names columns_named_as_ids;
-  /// Where the labels were words.
+  /// Where the labels were words, or the project names the classes.
   Names class_names;
+  /// The label of each class, where the labels are numbers such as -1 and 1, and not indices.
+  std::vector<float> class_labels;
   /// It is the test set, in the place of a training set that the project lacks.
   bool stands_in = false;
   /// Null unless it was read from a table.
