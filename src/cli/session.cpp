@@ -23,6 +23,7 @@ Project open_project(const CommonFlags& flags, Purpose purpose, Setting file) {
   if (flags.pull_request) file = gating::with_profile_campaign(std::move(file));
   Project project =
       make_project(std::move(file), flags.project_folder(), purpose, flags.program_host());
+  project.program = project.subject.program;
   localization::check_keys(project.section("localization"));
   generation::check_keys(project.section("generation"));
   metamorphic::read_settings(project.section("metamorphic"), flags.project_folder());
@@ -60,14 +61,28 @@ Json describe_training(const Subject& subject) {
   return json;
 }
 
-Json describe_subject(const Subject& subject) {
+std::string_view trainer_of(const Subject& subject) {
+  if (!subject.program) return "engine";
+  return subject.program->is_script() ? "script" : "command";
+}
+
+Json model_file_of(const Project& project) {
+  if (!project.imported || project.program) return nullptr;
+  const Setting& model = project.file.at("model");
+  return Path((model.is_map() ? model.at("file") : model).text()).filename().string();
+}
+
+Json describe_subject(const Project& project) {
+  const Subject& subject = project.subject;
   Json described{{"task", subject.task.is_classification() ? "classification" : "regression"},
                  {"metric", subject.metric.name},
                  {"metric_label", subject.metric.label(subject.task)},
                  {"lower_is_better", subject.metric.type().lower_is_better},
                  {"parameters", parameter_count(subject.graph)},
                  {"training", describe_training(subject)},
-                 {"program", subject.program ? Json(subject.program->name()) : Json()},
+                 {"program", project.program ? Json(project.program->name()) : Json()},
+                 {"trainer", trainer_of(subject)},
+                 {"model_file", model_file_of(project)},
                  {"seed", subject.seed}};
   for (const auto& own : subject.extensions)
     described["extensions"][own->kind][own->name] = own->digest;
@@ -169,7 +184,7 @@ Json Session::result(std::string_view kind, const Json& body) const {
             {"instances_trained", runner_->counts().trained},
             {"instances_reused", runner_->counts().reused},
             {"timing", {{"seconds", watch_.seconds()}}},
-            {"subject", describe_subject(subject())},
+            {"subject", describe_subject(project_)},
             {"warnings", project_.warnings}};
   for (const auto& [key, value] : body.items()) {
     if (key != "warnings") json[key] = value;

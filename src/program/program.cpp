@@ -105,7 +105,7 @@ void Program::require_files_unchanged() const {
   }
 }
 
-Program read_program(const Setting& section, const Path& folder, const Path& store) {
+Program read_program(const Setting& section, const Path& folder, const ProgramHost& host) {
   if (!section.is_map() ||
       (section.find("script") == nullptr) == (section.find("command") == nullptr))
     section.fail("write either {{script: train.py}} or {{command: [WORD, ...]}}");
@@ -118,7 +118,8 @@ Program read_program(const Setting& section, const Path& folder, const Path& sto
   const Setting* own_folder = section.find("folder");
   Program program{
       .folder = weakly_canonical(own_folder != nullptr ? base / own_folder->text() : base),
-      .store = weakly_canonical(fs::absolute(store)) / "programs"};
+      .store = weakly_canonical(fs::absolute(host.store)) / "programs",
+      .announce = host.announce};
   if (own_folder != nullptr && !is_directory(program.folder))
     own_folder->fail("there is no such folder");
   Names files;

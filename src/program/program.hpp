@@ -35,6 +35,10 @@ struct Program {
   Names raw_files;
   std::vector<Path> writable;
   bool takes_csv = false;
+  /// For a script: the engine's copy of its training may stand in for it.
+  bool tries_engine = false;
+  /// Tells the terminal, and no result, what the program said as it failed.
+  std::function<void(const std::string&)> announce = [](const std::string&) {};
   std::optional<double> timeout;
   /// A mutant may take this many times as long as its work would take the original.
   double time_factor = 5;
@@ -66,7 +70,7 @@ struct Program {
 
 /// Reads the section `program:`, whose paths are relative to `folder`. It runs nothing. Throws
 /// InputError.
-Program read_program(const Setting& section, const Path& folder, const Path& store);
+Program read_program(const Setting& section, const Path& folder, const ProgramHost& host);
 
 /// The section's `python`, or else DEEPASSAY_PYTHON, or else the PATH's. Throws InputError.
 Path find_python(const Setting& section, const Path& folder);

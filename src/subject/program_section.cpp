@@ -91,7 +91,7 @@ std::shared_ptr<const Program> open_program(Setting& file, const Path& folder,
   refuse(file, {"model"}, "'program' is set too, and a project has one of them");
   refuse(file, {"augment"}, "a program augments its data itself");
   const auto program =
-      std::make_shared<Program>(read_program(file.at("program"), folder, host.store));
+      std::make_shared<Program>(read_program(file.at("program"), folder, host));
   if (!WriteGuard::is_available())
     warnings.emplace_back(
         "this kernel has no Landlock, so nothing stops the program from overwriting your large "

@@ -20,6 +20,11 @@ struct Project {
   std::vector<RawSet> stored_sets;
   /// For each input of the model.
   std::vector<Pipeline> pipelines;
+  /// The program that the project names, also when the engine's copy of it trains in its place.
+  std::shared_ptr<const Program> program;
+  /// The test set is split off data that the model file may have been trained on, so it tests our
+  /// retrained instances but not the file's own weights.
+  bool file_saw_test_rows = false;
 
   /// The section with this key; empty if there is none.
   Setting section(std::string_view key) const;

@@ -97,7 +97,7 @@ void copy_files(const Path& survey, const Path& files, bool with_start) {
 Capture capture_script(const ScriptRequest& request, const Path& files, const ProgramHost& host) {
   const Path folder = fs::absolute(files).parent_path();
   const Json section = program_section(request, folder);
-  Program program = read_program(to_setting(section, "--from-script"), folder, host.store);
+  Program program = read_program(to_setting(section, "--from-script"), folder, host);
   survey_script(program, host, !request.as_program);
   const Json& description = program.description;
   Capture capture{.route = "program",
