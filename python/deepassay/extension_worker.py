@@ -143,11 +143,8 @@ class Worker:
         trace.stack[:] = [frame for frame in trace.stack if frame.filename != __file__]
         own = [frame for frame in trace.stack if frame.filename in self._modules]
         places = "".join(f" at {Path(frame.filename).name}:{frame.lineno}" for frame in own[-1:])
-        cause = " ".join(str(error).split())[:300]
-        return {
-            "error": f"{type(error).__name__}{places}: {cause}",
-            "traceback": "".join(trace.format()),
-        }
+        # The error goes into reports, so its text, which may hold a secret, is only in the traceback.
+        return {"error": f"{type(error).__name__}{places}", "traceback": "".join(trace.format())}
 
 
 def _receive(pipe: IO[bytes]) -> tuple[Fields, list[Array]] | None:

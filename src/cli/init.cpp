@@ -1,4 +1,8 @@
 #include "cli/session.hpp"
+#include "formats/bytes.hpp"
+#include "formats/yaml.hpp"
+#include "metamorphic/checks/watched.hpp"
+#include "subject/project_update.hpp"
 
 namespace deepassay::cli {
 namespace {
@@ -11,49 +15,112 @@ Path make_folder_of(const Path& file) {
   return folder;
 }
 
-std::string capture_text(const Capture& capture, const Path& file) {
-  const bool on_engine = capture.route == "engine";
-  std::string text = fmt::format("Wrote {}, which trains {}.\n", file.string(),
-                                 on_engine ? "on deepassay's engine" : "by running the script");
-  Names sets;
-  for (const auto& [name, rows] : capture.rows.items())
-    sets.push_back(fmt::format("{} ({})", name, count_of(rows.get<std::size_t>(), "row")));
-  text += fmt::format("Check that these are the sets that you mean: {}.\n", join_words(sets));
-  if (on_engine) {
-    text += fmt::format(
-        "Against {}, outputs differ by {:.1e} of their size, and after {} the loss by {:.1e} and "
-        "the weights by {:.1e} of the way moved.\n",
-        capture.framework, number_from(capture.check.at("outputs")),
-        count_of(capture.check.at("steps").get<std::size_t>(), "step"),
-        number_from(capture.check.at("loss")), number_from(capture.check.at("weights")));
+/// The project file as `init` finds it.
+class ProjectFile {
+ public:
+  explicit ProjectFile(Path path) : path_(std::move(path)) {
+    if (!exists(path_)) return;
+    bytes_ = read_file(path_, max_data_bytes);
+    try {
+      content_ = parse_yaml(bytes_, path_.string());
+    } catch (const InputError&) {
+      content_ = {};  // Nothing of it can be carried over, and its copy keeps it.
+    }
   }
-  if (!capture.obstacles.empty()) text += "deepassay's faster engine cannot stand in for it:\n";
-  for (const std::string& obstacle : capture.obstacles)
-    text += fmt::format("  - {}\n", printable(obstacle));
-  for (const std::string& note : capture.notes) text += fmt::format("Note: {}.\n", printable(note));
-  return text +
-         "Next, try 'deepassay check', 'deepassay train' and 'deepassay mutate --dry-run'.\n";
+
+  const Setting& content() const { return content_; }
+
+  /// `fresh`, with the user's sections other than those `replaced`.
+  std::string updated(const std::string& fresh, const Names& replaced) const {
+    return content_.is_map() ? update_project(decode_text(bytes_), fresh, replaced) : fresh;
+  }
+
+  /// Returns a line that says where the earlier content went, or nothing if it had none to lose.
+  std::string write(const std::string& text) const {
+    if (text == bytes_) return "";
+    Path copy = path_.string() + ".old";
+    for (int number = 2; exists(symlink_status(copy)); ++number)
+      copy = fmt::format("{}.old{}", path_.string(), number);
+    if (!bytes_.empty()) copy_file(path_, copy);
+    write_atomically(path_, text);
+    if (bytes_.empty()) return "";
+    return fmt::format("{}The earlier file is saved as {}.\n",
+                       content_.is_map() ? "Its other sections are kept. " : "", copy.string());
+  }
+
+ private:
+  Path path_;
+  std::string bytes_;
+  Setting content_;
+};
+
+/// They say what is trained and on which data, so they do not fit another subject.
+Names subject_sections() {
+  return {"program", "model", "data", "preprocess", "preprocess_targets", "task", "training"};
 }
 
-Exit init_from_script(const CommonFlags& common, const InitFlags& flags) {
-  const Path file = common.project_file();
-  const Path files = make_folder_of(file) / (file.stem().string() + "-captured");
-  if (exists(files) && !flags.force && !flags.script.as_program)
-    throw InputError("{}: exists already; choose another --project, or replace it with --force",
-                     files.string());
-  const Capture capture = capture_script(flags.script, files, common.program_host());
-  write_atomically(file, capture.text);
+std::string route_text(const EngineCopy& copy) {
+  const std::string name = printable(copy.program->name());
+  if (!copy.is_usable()) {
+    std::string text = fmt::format(
+        "Each training will run {} itself{}\n", name,
+        copy.obstacles.empty() ? "." : ". deepassay's faster engine cannot stand in for it:");
+    for (const std::string& obstacle : copy.obstacles)
+      text += fmt::format("  - {}\n", printable(obstacle));
+    return text;
+  }
+  std::string text = fmt::format(
+      "Retraining will use deepassay's faster engine, which repeats the first {} of {} and ends "
+      "where it does:\n",
+      count_of(copy.check.at("steps").get<std::size_t>(), "step"), name);
+  for (const Json& spread : copy.check.at("final"))
+    text += fmt::format("  - test {}: the script has {:.3g}, and the engine's range is {:.3g} to {:.3g}\n",
+                        spread.at("measure").get<std::string>(), number_from(spread.at("script")),
+                        number_from(spread.at("lowest")), number_from(spread.at("highest")));
+  return text;
+}
+
+Exit init_from_script(const CommonFlags& common, const ScriptRequest& request) {
+  const Path path = common.project_file();
+  const Path folder = absolute(make_folder_of(path));
+  const ProjectFile file(path);
+  Names replaced = subject_sections();
+  replaced.emplace_back("augment");
+  const std::string project = file.updated(
+      "# The script is read again whenever it changes, or anything that it reads does.\n" +
+          to_yaml(script_sections(request, folder, file.content())),
+      replaced);
+  const EngineCopy copy = engine_copy(common, parse_yaml(project, "--from-script").at("program"));
+  const Json& description = copy.program->description;
+  const std::string kept = file.write(project);
+
+  Json rows = Json::object();
+  Names sets;
+  for (const auto& [name, set] : description.at("sets").items()) {
+    rows[name] = set.at("rows");
+    sets.push_back(fmt::format("{} ({})", name, count_of(set.at("rows").get<std::size_t>(), "row")));
+  }
+  std::string text = fmt::format("Wrote {}, which tests {}.\n{}", path.string(),
+                                 printable(copy.program->name()), kept);
+  text += fmt::format("Check that these are the sets that you mean: {}.\n", join_words(sets));
+  text += route_text(copy);
+  for (const Json& note : description.at("notes"))
+    text += fmt::format("Note: {}.\n", printable(note.get<std::string>()));
+  const Json faults = description.value("findings", Json::array());
+  for (const Json& fault : faults)
+    text += fmt::format("Fault: {}\n", printable(metamorphic::describe_seen_fault(fault)));
   print_result(common,
                {{"format_version", result_format_version},
                 {"kind", "init"},
-                {"project", file.string()},
-                {"guesses", capture.notes},
-                {"route", capture.route},
-                {"framework", capture.framework},
-                {"rows", capture.rows},
-                {"not_carried_over", capture.obstacles},
-                {"check", capture.check}},
-               capture_text(capture, file));
+                {"project", path.string()},
+                {"guesses", description.at("notes")},
+                {"route", copy.is_usable() ? "engine" : "program"},
+                {"framework", description.at("framework")},
+                {"rows", rows},
+                {"not_carried_over", copy.obstacles},
+                {"check", copy.check},
+                {"faults", faults}},
+               text + "Next, try 'deepassay check', 'deepassay metamorphic' and 'deepassay run'.\n");
   return Exit::done;
 }
 
@@ -83,18 +150,24 @@ Exit run_init(const CommonFlags& common, const ModelFlags& model, InitFlags flag
   const Path file = common.project_file();
   if (std::filesystem::exists(file) && !flags.force) {
     throw InputError(
-        "{}: exists already; choose another with --project, or replace it with --force",
+        "{}: exists already; choose another with --project, or update it with --force",
         file.string());
   }
-  if (!flags.script.script.empty()) return init_from_script(common, flags);
+  if (!flags.script.script.empty()) return init_from_script(common, flags.script);
   flags.data.test_only = flags.data.train.inputs.empty() && !flags.data.test.inputs.empty();
   if (flags.data.test_only) flags.data.train = flags.data.test;
   const bool has_data = !flags.data.train.inputs.empty();
   const StarterProject project =
       has_data ? fit_to_data(flags.data, file) : StarterProject{template_project()};
-  write_atomically(file, project.text);
+  const ProjectFile earlier(file);
+  Names replaced = subject_sections();
+  replaced.emplace_back("classes");
+  // The user's metric may not fit another task.
+  const Setting* task = earlier.content().find("task");
+  if (task == nullptr || !project.task.starts_with(task->scalar)) replaced.emplace_back("metric");
+  const std::string kept = earlier.write(earlier.updated(project.text, replaced));
   std::string text =
-      fmt::format("Wrote {}{}.\n", file.string(), has_data ? ", for " + project.task : "");
+      fmt::format("Wrote {}{}.\n{}", file.string(), has_data ? ", for " + project.task : "", kept);
   for (const std::string& guess : project.guesses)
     text += fmt::format("  - Check: {}.\n", printable(guess));
   text += flags.data.model

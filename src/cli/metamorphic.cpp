@@ -45,7 +45,7 @@ Exit run_metamorphic(const CommonFlags& common, const MetamorphicFlags& flags) {
   if (settings.criteria.trusted && settings.full)
     require_other_file(metamorphic::Campaign::curves_file(common.out_folder()),
                        {*settings.criteria.trusted});
-  Session session(common, Purpose::as_data_allow, file);
+  Session session(common, Purpose::as_data_allow, file, Route::script);
   metamorphic::Campaign campaign(
       session.project(), settings,
       {session.store(), session.device(), common.workers(), common.out_folder(),

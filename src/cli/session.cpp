@@ -15,15 +15,35 @@
 #include "localization/settings.hpp"
 #include "metamorphic/settings.hpp"
 #include "program/extension.hpp"
+#include "runner/spread.hpp"
+#include "subject/program_section.hpp"
 
 namespace deepassay::cli {
 namespace {
 
-Project open_project(const CommonFlags& flags, Purpose purpose, Setting file) {
-  if (flags.pull_request) file = gating::with_profile_campaign(std::move(file));
+Project make_on_route(const CommonFlags& flags, Purpose purpose, Setting file, Route route) {
+  const EngineCopy copy = route == Route::fastest && allows_engine_copy(file)
+                              ? engine_copy(flags, file.at("program"))
+                              : EngineCopy();
+  if (copy.is_usable()) {
+    file = with_copy(std::move(file), copy);
+  } else if (copy.program && purpose == Purpose::evaluation) {
+    file.at("program").fail(
+        "this command needs the model on deepassay's engine, which cannot stand in for {}: {}. "
+        "Save the model, and write another project for it with 'deepassay init'",
+        copy.program->name(), copy.obstacles.at(0));
+  }
   Project project =
       make_project(std::move(file), flags.project_folder(), purpose, flags.program_host());
-  project.program = project.subject.program;
+  project.program = copy.is_usable() ? copy.program : project.subject.program;
+  if (copy.is_usable())
+    std::ranges::copy(notes_on_script(*copy.program), std::back_inserter(project.warnings));
+  return project;
+}
+
+Project open_project(const CommonFlags& flags, Purpose purpose, Setting file, Route route) {
+  if (flags.pull_request) file = gating::with_profile_campaign(std::move(file));
+  Project project = make_on_route(flags, purpose, std::move(file), route);
   localization::check_keys(project.section("localization"));
   generation::check_keys(project.section("generation"));
   metamorphic::read_settings(project.section("metamorphic"), flags.project_folder());
@@ -121,23 +141,23 @@ Conventions CommonFlags::conventions() const {
 Session::Session(const CommonFlags& flags, Purpose purpose)
     : Session(flags, purpose, read_project_file(flags.project_file())) {}
 
-Session::Session(const CommonFlags& flags, Purpose purpose, Setting file)
+Session::Session(const CommonFlags& flags, Purpose purpose, Setting file, Route route)
     : conventions_(flags.conventions()),
       device_(flags.uses_slurm() ? engine::Device::named(flags.device)
                                  : engine::Device::parse(flags.device)),
       store_(flags.store_folder()),
-      project_(open_project(flags, purpose, std::move(file))),
+      project_(open_project(flags, purpose, file, route)),
       profile_notes_(flags.pull_request
                          ? gating::cheapen(project_, store_, device_, flags.workers())
                          : Names()),
       mutation_(
           mutation::read_settings(project_.section("mutation"), project_.subject, conventions_)),
       display_(std::cerr, stderr_is_terminal()),
-      runner_(make_runner(flags, purpose)) {
+      runner_(make_runner(flags, purpose, std::move(file))) {
   require_folder(flags.out_folder(), "--out");
 }
 
-std::unique_ptr<Runner> Session::make_runner(const CommonFlags& flags, Purpose purpose) {
+std::unique_ptr<Runner> Session::make_runner(const CommonFlags& flags, Purpose purpose, Setting given) {
   const std::string keep = weights_to_keep(flags, project_.section("store"));
   LocalRunner::Options options{
       .workers = flags.workers(),
@@ -148,12 +168,14 @@ std::unique_ptr<Runner> Session::make_runner(const CommonFlags& flags, Purpose p
   if (!flags.uses_slurm()) return std::make_unique<LocalRunner>(store_, options);
   // Here it only reads, perhaps on a login node.
   options.workers = std::min(usable_cores(), 4);
+  // A task fills in a program's sections itself, but need not look at a script that has a copy.
+  if (!subject().program) given = project_.file;
   return std::make_unique<cluster::SlurmRunner>(
       [flags]() -> cluster::Supervisor& { return flags.placement->supervisor(flags); }, store_,
       options,
       Json{{"project", absolute(flags.project_file()).string()},
            {"base", absolute(flags.project_folder() / ".").string()},
-           {"file", cluster::pack_setting(project_.file)},
+           {"file", cluster::pack_setting(given)},
            {"purpose", purpose},
            {"store", absolute(flags.store_folder()).string()},
            {"seed", subject().seed},
@@ -192,6 +214,26 @@ Json Session::result(std::string_view kind, const Json& body) const {
   for (const Json& warning : body.value("warnings", Json::array()))
     json["warnings"].push_back(warning);
   return json;
+}
+
+EngineCopy engine_copy(const CommonFlags& flags, const Setting& section) {
+  const auto check_spread = [&](const Subject& subject) {
+    Store store(flags.store_folder());
+    report::ProgressDisplay display(std::cerr, stderr_is_terminal());
+    LocalRunner runner(
+        store, {.workers = flags.uses_slurm() ? std::min(usable_cores(), 4) : flags.workers(),
+                .device = engine::Device::parse(flags.uses_slurm() ? "cpu" : flags.device),
+                .on_progress = [&](const Progress& progress) { display.show(progress); }});
+    return measure_spread(subject, runner);
+  };
+  return copy_script(section, flags.project_folder(), flags.program_host(), check_spread);
+}
+
+Setting with_engine_copy(const CommonFlags& flags, Setting file) {
+  if (!allows_engine_copy(file)) return file;
+  const EngineCopy copy = engine_copy(flags, file.at("program"));
+  if (!copy.is_usable()) return file;
+  return with_copy(std::move(file), copy);
 }
 
 void require_other_file(const Path& target, const std::vector<Path>& read) {

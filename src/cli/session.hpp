@@ -8,11 +8,15 @@
 #include "mutation/settings.hpp"
 #include "report/progress.hpp"
 #include "runner/local_runner.hpp"
+#include "subject/capture/engine_copy.hpp"
 #include "subject/project.hpp"
 
 namespace deepassay::cli {
 
 inline constexpr int result_format_version = 1;
+
+/// How a project's script is trained: by the engine's copy where that holds, or always by itself.
+enum class Route : std::uint8_t { fastest, script };
 
 /// What every command that trains needs: the project, checked whole, and a runner on its store.
 class Session {
@@ -20,7 +24,8 @@ class Session {
   /// Throws InputError.
   explicit Session(const CommonFlags& flags, Purpose purpose = Purpose::training);
   /// With `file` in place of the project file's content.
-  Session(const CommonFlags& flags, Purpose purpose, Setting file);
+  Session(const CommonFlags& flags, Purpose purpose, Setting file,
+          Route route = Route::fastest);
 
   const Project& project() const { return project_; }
   const engine::Device& device() const { return device_; }
@@ -38,7 +43,7 @@ class Session {
   Json result(std::string_view kind, const Json& body) const;
 
  private:
-  std::unique_ptr<Runner> make_runner(const CommonFlags& flags, Purpose purpose);
+  std::unique_ptr<Runner> make_runner(const CommonFlags& flags, Purpose purpose, Setting given);
 
   Stopwatch watch_;
   Conventions conventions_;
@@ -50,6 +55,12 @@ class Session {
   report::ProgressDisplay display_;
   std::unique_ptr<Runner> runner_;
 };
+
+/// For the section `program:` of a script. The engine's copy is checked on this machine's cores.
+EngineCopy engine_copy(const CommonFlags& flags, const Setting& section);
+
+/// `file` with the engine's copy in the place of its script, where that holds, and else unchanged.
+Setting with_engine_copy(const CommonFlags& flags, Setting file);
 
 /// Throws InputError if writing `target` would replace one of the files that were `read`.
 void require_other_file(const Path& target, const std::vector<Path>& read);

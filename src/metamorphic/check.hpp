@@ -51,6 +51,7 @@ Names check_names();
 
 // Each file in checks/ gives some.
 std::vector<Check> influence_checks();
+std::vector<Check> watched_checks();
 std::vector<Check> optimization_checks();
 std::vector<Check> structure_checks();
 std::vector<Check> learning_checks();

@@ -8,6 +8,8 @@
 
 #include "core/hash.hpp"
 #include "formats/bytes.hpp"
+#include "program/local_code.hpp"
+#include "program/variables.hpp"
 
 namespace deepassay {
 
@@ -48,7 +50,7 @@ class PythonPool {
         return worker;
       }
     }
-    auto worker = std::make_unique<PythonWorker>(python_, folder_);
+    auto worker = std::make_unique<PythonWorker>(python_, folder_, host_.announce);
     for (const Message& request : loads_) {
       if (const Json answer = worker->ask(request).fields; answer.contains("error"))
         throw ExtensionError(answer.at("error").get<std::string>());
@@ -121,7 +123,13 @@ Extension read_extension(const Setting& given, const Kind& kind, const Path& fol
       parts += digest_of_path(folder / name);
     }
   }
-  extension.digest = digest_of(parts);
+  const LocalCode code = find_local_code(
+      {.folder = folder, .files = {file}, .module_path = environment_value("PYTHONPATH")});
+  for (const Path& used : code.files) {
+    extension.file_times[used] = latest_write(used);
+    parts += digest_of_path(used);
+  }
+  extension.digest = digest_of(parts + digest_of_variables(code.variables));
   const Json request{{"kind", kind.name},
                      {"name", given.name},
                      {"file", file.string()},

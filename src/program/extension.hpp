@@ -17,12 +17,12 @@ struct Extension {
   std::string name;
   /// The first line of its docstring.
   std::string meaning;
-  /// Identifies its source, and the files that it is said to read.
+  /// Identifies its source, the local modules that it imports, and the files and variables that it names.
   std::string digest;
   /// Its entry in the project file, as a map.
   Setting entry;
   std::shared_ptr<PythonPool> pool;
-  /// When each of its `inputs` was last written.
+  /// When each of those files was last written.
   std::map<Path, std::filesystem::file_time_type> file_times;
 
   /// Gives what the worker has checked to fit. Threads may call it at once. Throws ExtensionError,

@@ -2,10 +2,12 @@
 
 #include <fstream>
 #include <mutex>
+#include <set>
 
 #include "core/hash.hpp"
 #include "embedded/python_package.hpp"
 #include "program/temporary_folder.hpp"
+#include "program/variables.hpp"
 
 namespace deepassay {
 namespace {
@@ -26,33 +28,43 @@ Path unpack_hook(const Program& program) {
   return starter;
 }
 
-bool holds(const Path& folder, const Path& path) {
-  return std::ranges::mismatch(folder, path).in1 == folder.end();
-}
-
-std::vector<Path> writable_folders(const Program& program, const Workspace& workspace,
-                                   const Path& temporary) {
-  std::vector<Path> folders{"/dev", "/proc", "/tmp"};
-  const Path home = environment_value("HOME");
-  for (const char* cache :
-       {".cache", ".keras", ".nv", ".triton", "scikit_learn_data", "tensorflow_datasets"}) {
-    if (!home.empty()) folders.push_back(home / cache);
+WritePolicy write_policy(const Program& program, const Workspace& workspace,
+                         const Path& temporary) {
+  WritePolicy policy{.own = {"/dev", "/proc"},
+                     .restored = {"/tmp"},
+                     .lock = program.store / "shared.lock",
+                     .backups = workspace.folder() / "backups"};
+  if (const Path home = environment_value("HOME"); !home.empty()) {
+    // These two are written in every run on a GPU, by libraries that expect other writers.
+    policy.own.insert(policy.own.end(), {home / ".nv", home / ".triton"});
+    for (const char* cache : {".cache", ".keras", "scikit_learn_data", "tensorflow_datasets"})
+      policy.shared.push_back(home / cache);
   }
-  std::erase_if(folders, [&](const Path& folder) { return holds(folder, program.folder); });
-  folders.insert(folders.end(), {workspace.folder(), temporary});
-  folders.insert(folders.end(), program.writable.begin(), program.writable.end());
-  return folders;
+  for (std::vector<Path>* folders : {&policy.own, &policy.shared, &policy.restored})
+    std::erase_if(*folders, [&](const Path& folder) { return is_within(program.folder, folder); });
+  policy.own.insert(policy.own.end(), {workspace.folder(), temporary});
+  policy.shared.insert(policy.shared.end(), program.writable.begin(), program.writable.end());
+  return policy;
 }
 
 /// Keeps the end of the log in the store, and returns its last line.
-std::string keep_log(const Path& log, const Path& kept) {
+std::string keep_log(const Program& program, const Path& log, const Path& kept) {
   std::ifstream file(log, std::ios::binary | std::ios::ate);
   file.seekg(
       std::max<std::streamoff>(0, static_cast<std::streamoff>(file.tellg()) - kept_log_bytes));
-  const std::string text(std::istreambuf_iterator<char>(file), {});
+  const std::string text = program.without_secrets({std::istreambuf_iterator<char>(file), {}});
   write_atomically(kept, text);
   const std::string_view lines = trim(text);
   return printable(lines.substr(lines.find_last_of("\r\n") + 1, 300));
+}
+
+/// Every instance of a mutant fails alike, and one line is enough to read.
+void announce_once(const Program& program, const std::string& last_line) {
+  static std::mutex mutex;
+  static std::set<std::string> announced;
+  const std::scoped_lock lock(mutex);
+  if (announced.insert(last_line).second)
+    program.announce(fmt::format("{} said: {}", printable(program.name()), last_line));
 }
 
 }  // namespace
@@ -75,7 +87,7 @@ Ending launch(const Program& program, const Workspace& workspace, Json job,
                   .folder = workspace.mirrored(program.folder),
                   .environment = program.environment,
                   .log = workspace.folder() / "log",
-                  .writable = writable_folders(program, workspace, temporary.path()),
+                  .writes = write_policy(program, workspace, temporary.path()),
                   .time_limit = time_limit};
   process.environment.merge(repeatable_environment());
   process.environment.insert({{"DEEPASSAY_JOB", job_file.string()},
@@ -84,12 +96,13 @@ Ending launch(const Program& program, const Workspace& workspace, Json job,
   job["protocol"] = protocol_version;
   if (program.is_script()) {
     process.words.push_back(unpack_hook(program).string());
+    process.withheld = withheld_variables();
     job["script"] = workspace.mirrored(program.folder / program.script).string();
     job["arguments"] = program.arguments;
     job["root"] = (workspace.folder() / "root").string();
     job["writable"] = program.writable;
   } else {
-    if (holds(program.folder, program.executable))
+    if (is_within(program.executable, program.folder))
       process.words[0] = workspace.mirrored(program.executable).string();
     for (const std::string& word : program.arguments)
       process.words.push_back(word == "{job}" ? job_file.string() : word);
@@ -97,8 +110,8 @@ Ending launch(const Program& program, const Workspace& workspace, Json job,
   write_atomically(job_file, to_text(job, 2) + "\n");
   Ending ending = run_process(process);
   const Path log = program.store / "logs" / (workspace.name() + ".log");
-  const std::string last_line = keep_log(process.log, log);
-  if (ending.kind == Ending::Kind::failed && !last_line.empty()) ending.reason += ": " + last_line;
+  const std::string last_line = keep_log(program, process.log, log);
+  if (ending.kind == Ending::Kind::failed && !last_line.empty()) announce_once(program, last_line);
   if (ending.kind != Ending::Kind::finished)
     ending.reason += fmt::format(" (log: {})", proximate(log).string());
   return ending;

@@ -1,11 +1,14 @@
 // Between us and the program stands a guard: a forked copy of us that waits on a socket. When the
 // program ends, or the socket closes because we gave up or died, it kills all that descends from
-// it. It is forked from a process with threads, so it makes only system calls.
+// it. Until then it traces the program's writes. It is forked from a process with threads, so it
+// takes no lock but the allocator's, which fork leaves in order.
 #include "program/process.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -13,6 +16,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <charconv>
 #include <csignal>
 #include <cstdlib>
@@ -23,6 +27,7 @@
 #include "core/interrupt.hpp"
 #include "core/stopwatch.hpp"
 #include "program/write_guard.hpp"
+#include "program/write_tracer.hpp"
 
 namespace deepassay {
 namespace {
@@ -44,24 +49,52 @@ class Pointers {
   std::vector<char*> pointers_;
 };
 
-Names whole_environment(const std::map<std::string, std::string>& added) {
+Names whole_environment(const Process& process) {
   Names entries;
   for (char* const* entry = environ; *entry != nullptr; ++entry) {
     const std::string text(*entry);
-    if (!added.contains(text.substr(0, text.find('=')))) entries.push_back(text);
+    const std::string name = text.substr(0, text.find('='));
+    if (!process.environment.contains(name) && std::ranges::count(process.withheld, name) == 0)
+      entries.push_back(text);
   }
-  for (const auto& [name, value] : added) entries.push_back(fmt::format("{}={}", name, value));
+  for (const auto& [name, value] : process.environment)
+    entries.push_back(fmt::format("{}={}", name, value));
   return entries;
 }
+
+/// How long the program has waited for its turn, in memory that we share with the guard.
+class Waiting {
+ public:
+  Waiting()
+      : seconds_(static_cast<std::atomic<double>*>(mmap(nullptr, sizeof(*seconds_),
+                                                        PROT_READ | PROT_WRITE,
+                                                        MAP_SHARED | MAP_ANONYMOUS, -1, 0))) {
+    if (seconds_ == MAP_FAILED) throw std::bad_alloc();
+  }
+  ~Waiting() { munmap(seconds_, sizeof(*seconds_)); }
+  Waiting(const Waiting&) = delete;
+  Waiting& operator=(const Waiting&) = delete;
+
+  std::atomic<double>& seconds() const { return *seconds_; }
+
+ private:
+  std::atomic<double>* seconds_;
+};
 
 struct Start {
   const Process& process;
   Pointers words;
   Pointers environment;
   WriteGuard guard;
+  bool is_traced = false;
+  Waiting waiting;
 };
 
-[[noreturn]] void become_program(const Start& start) {
+/// `gate` is a pipe that the guard closes when it is ready.
+[[noreturn]] void become_program(const Start& start, std::array<int, 2> gate) {
+  close(gate[1]);
+  char nothing_sent = 0;
+  std::ignore = read(gate[0], &nothing_sent, 1);
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGXFSZ})
@@ -72,6 +105,7 @@ struct Start {
       chdir(start.process.folder.c_str()) != 0)
     _exit(could_not_start);
   start.guard.enforce();
+  if (start.is_traced && !WriteTracer::stop_at_writes()) _exit(could_not_start);
   execve(start.words.get()[0], start.words.get(), start.environment.get());
   _exit(could_not_start);
 }
@@ -107,7 +141,7 @@ void kill_descendants(pid_t program) {
       std::from_chars(at, end, child);
       if (child > 0) kill(child, SIGKILL);
     }
-    any_left = waitpid(-1, nullptr, end == list.data() ? WNOHANG : 0) >= 0;
+    any_left = waitpid(-1, nullptr, __WALL | (end == list.data() ? WNOHANG : 0)) >= 0;
   }
 }
 
@@ -125,23 +159,54 @@ void take_own_name() {
   std::ranges::copy(name, program_invocation_name);
 }
 
+/// The program's status, or nothing if our end of the socket closes first.
+std::optional<int> follow(pid_t program, int socket, WriteTracer& tracer) {
+  sigset_t children{};
+  sigemptyset(&children);
+  sigaddset(&children, SIGCHLD);
+  pthread_sigmask(SIG_BLOCK, &children, nullptr);
+  std::array<pollfd, 2> watched{
+      {{socket, POLLIN}, {signalfd(-1, &children, SFD_NONBLOCK), POLLIN}}};
+  while (watched[0].revents == 0) {
+    signalfd_siginfo cleared{};
+    std::ignore = read(watched[1].fd, &cleared, sizeof(cleared));
+    int status = 0;
+    const pid_t thread = waitpid(-1, &status, WNOHANG | __WALL);
+    if (thread > 0 && WIFSTOPPED(status)) {
+      tracer.resume(thread, status);
+    } else if (thread == program) {
+      return status;
+    }
+    poll(watched.data(), watched.size(), thread > 0 ? 0 : 100);
+  }
+  return std::nullopt;
+}
+
 [[noreturn]] void become_guard(const Start& start, int socket) {
   setsid();  // Out of reach of Ctrl-C.
   take_own_name();
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) std::ignore = std::signal(number, SIG_IGN);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   close_all_but(socket, start.guard.descriptor());
+  std::array<int, 2> gate{};
+  if (pipe2(gate.data(), O_CLOEXEC) != 0) _exit(1);
   const pid_t program = fork();
-  if (program == 0) become_program(start);
+  if (program == 0) become_program(start, gate);
   if (program < 0) _exit(1);
-  int status = 0;
-  pollfd parent{socket, POLLIN};
-  bool has_ended = false;
-  while (!has_ended && poll(&parent, 1, 10) <= 0)
-    has_ended = waitpid(program, &status, WNOHANG) == program;
-  if (!has_ended) kill(program, SIGKILL);
+  if (start.is_traced && !WriteTracer::attach(program)) kill(program, SIGKILL);
+  close(gate[1]);
+  WriteTracer tracer(start.process.writes, [&] {
+    const Stopwatch watch;
+    pollfd parent{socket, POLLIN};
+    const bool goes_on = poll(&parent, 1, 20) <= 0;
+    start.waiting.seconds() += watch.seconds();
+    return goes_on;
+  });
+  const std::optional<int> status = follow(program, socket, tracer);
+  if (!status) kill(program, SIGKILL);
   kill_descendants(program);
-  if (has_ended) send(socket, &status, sizeof(status), MSG_NOSIGNAL);
+  tracer.restore_files();
+  if (status) send(socket, &*status, sizeof(*status), MSG_NOSIGNAL);
   _exit(0);
 }
 
@@ -190,22 +255,23 @@ std::string describe_failure(int status) {
 }  // namespace
 
 Ending run_process(const Process& process) {
-  const Start start{process, Pointers(process.words),
-                    Pointers(whole_environment(process.environment)), WriteGuard(process.writable)};
+  const Start start{process, Pointers(process.words), Pointers(whole_environment(process)),
+                    WriteGuard(process.writes),
+                    !process.writes.own.empty() && WriteTracer::is_available()};
   const Stopwatch watch;
   const Guard guard(start);
   while (true) {
     const std::optional<int> status = guard.wait();
     throw_if_interrupted();
-    if (status == 0) return {.seconds = watch.seconds()};
-    if (status) return {Ending::Kind::failed, describe_failure(*status), watch.seconds()};
-    if (process.time_limit && watch.seconds() > *process.time_limit)
+    const double seconds = watch.seconds() - start.waiting.seconds();
+    if (status == 0) return {.seconds = seconds};
+    if (status) return {Ending::Kind::failed, describe_failure(*status), seconds};
+    if (process.time_limit && seconds > *process.time_limit)
       return {Ending::Kind::timed_out,
-              "still running after " + format_duration(*process.time_limit), watch.seconds()};
+              "still running after " + format_duration(*process.time_limit), seconds};
     std::error_code missing;
     if (file_size(process.log, missing) > max_log_bytes && !missing)
-      return {Ending::Kind::failed, "it printed more than " + format_bytes(max_log_bytes),
-              watch.seconds()};
+      return {Ending::Kind::failed, "it printed more than " + format_bytes(max_log_bytes), seconds};
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "program/write_policy.hpp"
 
 namespace deepassay {
 
@@ -18,9 +19,11 @@ struct Process {
   std::map<std::string, std::string> environment;
   /// Gets its output and errors.
   Path log;
-  /// See WriteGuard.
-  std::vector<Path> writable;
+  WritePolicy writes;
+  /// Time spent waiting for its turn at a shared path does not count.
   std::optional<double> time_limit;
+  /// Variables of ours that it does not get.
+  Names withheld;
 };
 
 struct Ending {

@@ -6,7 +6,11 @@
 #include "core/hash.hpp"
 #include "core/interrupt.hpp"
 #include "core/mapping.hpp"
+#include "program/local_code.hpp"
 #include "program/process.hpp"
+#include "program/variables.hpp"
+#include "program/write_guard.hpp"
+#include "program/write_tracer.hpp"
 
 namespace deepassay {
 namespace {
@@ -27,6 +31,8 @@ void read_script(const Setting& section, const Path& folder, Program& program) {
   program.script = path.lexically_relative(program.folder);
   program.executable = find_python(section, folder);
   program.arguments = texts_or_none(section, "args");
+  if (const Setting* engine = section.find("engine"))
+    program.tries_engine = engine->word({"auto", "never"}) == "auto";
 }
 
 /// Returns the files that its words name.
@@ -55,6 +61,22 @@ Names read_files(const Setting& section, const char* key, const Path& folder) {
     if (!exists(folder / name)) section.at(key).fail("there is no {}", (folder / name).string());
   }
   return names;
+}
+
+/// No hook runs in a command, so its code is read to see what else it depends on.
+LocalCode code_of_command(const Program& program, const Names& files) {
+  const auto own_path = program.environment.find("PYTHONPATH");
+  CodeSearch search{.folder = program.folder,
+                    .words = program.arguments,
+                    .module_path = own_path != program.environment.end()
+                                       ? own_path->second
+                                       : environment_value("PYTHONPATH"),
+                    .written = {program.store.parent_path()}};
+  for (const std::string& name : files) search.files.push_back(program.folder / name);
+  for (const Path& folder : program.writable) {
+    if (!is_within(program.folder, folder)) search.written.push_back(folder);
+  }
+  return find_local_code(search);
 }
 
 std::string digest_below(const Path& path, int depth) {
@@ -105,12 +127,24 @@ void Program::require_files_unchanged() const {
   }
 }
 
+std::string Program::without_secrets(std::string text) const {
+  constexpr std::size_t shortest_secret = 6;
+  for (const auto& [name, value] : environment) {
+    if (value.size() < shortest_secret) continue;
+    const std::string hidden = "$" + name;
+    for (std::size_t at = text.find(value); at != std::string::npos;
+         at = text.find(value, at + hidden.size()))
+      text.replace(at, value.size(), hidden);
+  }
+  return text;
+}
+
 Program read_program(const Setting& section, const Path& folder, const ProgramHost& host) {
   if (!section.is_map() ||
       (section.find("script") == nullptr) == (section.find("command") == nullptr))
     section.fail("write either {{script: train.py}} or {{command: [WORD, ...]}}");
   const bool is_script = section.find("script") != nullptr;
-  Names keys = is_script ? Names{"script", "args", "python"} : Names{"command", "format"};
+  Names keys = is_script ? Names{"script", "args", "python", "engine"} : Names{"command", "format"};
   keys.insert(keys.end(), {"folder", "environment", "inputs", "raw_files", "writable", "version",
                            "timeout", "time_factor"});
   section.allow_only(keys);
@@ -135,7 +169,14 @@ Program read_program(const Setting& section, const Path& folder, const ProgramHo
   program.inputs = read_files(section, "inputs", program.folder);
   program.raw_files = read_files(section, "raw_files", program.folder);
   for (const std::string& name : read_files(section, "writable", program.folder))
-    program.writable.push_back(program.folder / name);
+    program.writable.push_back(canonical(program.folder / name));
+  // Without the tracer, jobs cannot take turns at a shared path, since nobody sees them write.
+  program.runs_alone = !WriteTracer::is_available() && !is_script;
+  if (!WriteTracer::is_available() && !WriteGuard::is_available() &&
+      std::ranges::count(program.writable, Path("/")) == 0)
+    section.fail(
+        "this system allows neither ptrace nor Landlock, so the program's mutants could overwrite "
+        "your files; to run it all the same, add 'writable: [/]'");
   if (const Setting* timeout = section.find("timeout")) program.timeout = timeout->positive();
   if (const Setting* factor = section.find("time_factor")) program.time_factor = factor->positive();
 
@@ -147,6 +188,17 @@ Program read_program(const Setting& section, const Path& folder, const ProgramHo
              {"csv", program.takes_csv}};
   for (const Names* names : {&files, &program.inputs, &program.raw_files}) {
     for (const std::string& name : *names) parts["files"][name] = program.watch(name);
+  }
+  if (!is_script) {
+    LocalCode code = code_of_command(program, files);
+    for (const Path& file : code.files) {
+      const std::string name = file.lexically_relative(program.folder).string();
+      parts["files"][name] = program.watch(name);
+    }
+    std::erase_if(code.variables,
+                  [&](const std::string& name) { return program.environment.contains(name); });
+    if (const std::string values = digest_of_variables(code.variables); !values.empty())
+      parts["variables"] = values;
   }
   program.digest = digest_of(to_text(parts));
   return program;

@@ -64,6 +64,9 @@ struct Program {
   /// Throws RunError if one was written to, since jobs would be stored under the old content's key.
   void require_files_unchanged() const;
 
+  /// `text` with the values of `environment` hidden, but for those too plain to be a secret.
+  std::string without_secrets(std::string text) const;
+
   bool is_script() const { return !script.empty(); }
   std::string name() const { return (is_script() ? script : executable).filename().string(); }
 };

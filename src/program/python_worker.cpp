@@ -26,8 +26,9 @@ void PythonWorker::Pipe::close() {
   if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
 }
 
-PythonWorker::PythonWorker(const Path& python, const Path& folder)
-    : requests_(scratch_.path() / "requests"), answers_(scratch_.path() / "answers") {
+PythonWorker::PythonWorker(const Path& python, const Path& folder,
+ std::function<void(const std::string&)> announce)
+    : announce_(std::move(announce)), requests_(scratch_.path() / "requests"), answers_(scratch_.path() / "answers") {
   const Path& own = scratch_.path();
   write_atomically(own / "worker.py", embedded::extension_worker);
   const Process process{.words = {python, own / "worker.py", own / "requests", own / "answers"},
@@ -56,8 +57,8 @@ void PythonWorker::wait_for(const Pipe& pipe, short event) const {
     if (is_alive()) continue;
     const std::string reason = ending_.get().reason;
     const std::string words = last_line(read_file(scratch_.path() / "log", max_data_bytes));
-    throw ExtensionError(fmt::format("Python ended ({}){}{}", reason.empty() ? "by exit" : reason,
-                                     words.empty() ? "" : ": ", words.substr(0, 300)));
+    if (!words.empty()) announce_("Python said: " + printable(words.substr(0, 300)));
+    throw ExtensionError(fmt::format("Python ended ({})", reason.empty() ? "by exit" : reason));
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <future>
 #include <thread>
 
@@ -25,8 +26,9 @@ struct Message {
 /// A running extension_worker.py, for one thread at a time.
 class PythonWorker {
  public:
-  /// Throws RunError.
-  PythonWorker(const Path& python, const Path& folder);
+  /// `announce` hears its last words if it ends. Throws RunError.
+  PythonWorker(const Path& python, const Path& folder,
+               std::function<void(const std::string&)> announce);
   ~PythonWorker();
   PythonWorker(const PythonWorker&) = delete;
   PythonWorker& operator=(const PythonWorker&) = delete;
@@ -55,6 +57,7 @@ class PythonWorker {
   void send(std::string_view bytes) const;
   std::string receive(std::size_t size) const;
 
+  std::function<void(const std::string&)> announce_;
   TemporaryFolder scratch_;
   Pipe requests_;
   Pipe answers_;

@@ -31,8 +31,11 @@ long landlock_version() { return syscall(create_ruleset, nullptr, 0, 1); }
 // Version 1 forbids every move between folders.
 bool WriteGuard::is_available() { return landlock_version() >= 2; }
 
-WriteGuard::WriteGuard(const std::vector<Path>& writable) {
-  if (!is_available() || writable.empty()) return;
+WriteGuard::WriteGuard(const WritePolicy& policy) {
+  if (!is_available() || policy.own.empty()) return;
+  std::vector<Path> writable = policy.own;
+  writable.insert(writable.end(), policy.shared.begin(), policy.shared.end());
+  writable.insert(writable.end(), policy.restored.begin(), policy.restored.end());
   const std::uint64_t writing =
       write_file | change_folder | (landlock_version() >= 3 ? truncate_file : 0);
   rules_ = static_cast<int>(syscall(create_ruleset, &writing, sizeof(writing), 0));

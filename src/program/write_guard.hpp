@@ -1,16 +1,14 @@
 #pragma once
 
-#include <vector>
-
-#include "core/files.hpp"
+#include "program/write_policy.hpp"
 
 namespace deepassay {
 
-/// Lets a process and its children write only below some folders, by Linux's Landlock. On a kernel
+/// Lets a process and its children write only where a policy allows, by Linux's Landlock. On a kernel
 /// without it (before 5.19), or without any folder, it does nothing.
 class WriteGuard {
  public:
-  explicit WriteGuard(const std::vector<Path>& writable);
+  explicit WriteGuard(const WritePolicy& policy);
   ~WriteGuard();
   WriteGuard(const WriteGuard&) = delete;
   WriteGuard& operator=(const WriteGuard&) = delete;

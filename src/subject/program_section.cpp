@@ -4,7 +4,6 @@
 
 #include "formats/json_file.hpp"
 #include "program/survey.hpp"
-#include "program/write_guard.hpp"
 #include "subject/targets.hpp"
 
 namespace deepassay {
@@ -23,6 +22,11 @@ void refuse(const Setting& file, const Names& keys, std::string_view reason) {
   }
 }
 
+void require_program_sections(const Setting& file) {
+  refuse(file, {"model"}, "'program' is set too, and a project has one of them");
+  refuse(file, {"augment"}, "a program augments its data itself");
+}
+
 void fill_in_survey(Setting& file, Program& program) {
   const Json& found = program.description;
   const std::string origin = program.name();
@@ -30,17 +34,8 @@ void fill_in_survey(Setting& file, Program& program) {
   if (file.find("task") == nullptr) put(file, "task", found.at("task"), origin);
   if (file.find("classes") == nullptr && found.contains("classes"))
     put(file, "classes", found.at("classes"), origin);
-  if (file.find("data") == nullptr) put(file, "data", Json::object(), origin);
-  Setting& data = *std::ranges::find(file.children, "data", &Setting::name);
-  const Json recorded = recorded_data(found, program.survey);
-  for (const auto& [name, set] : recorded.items()) {
-    if (data.find(name) != nullptr && name != "test")
-      data.at(name).fail("the script has this set of its own; remove it, or rename it");
-    if (data.find(name) != nullptr) continue;
-    put(data, name, set, origin);
-    program.recorded_sets.push_back(name);
-  }
-  if (data.find("test") == nullptr)
+  program.recorded_sets = add_recorded_sets(file, program);
+  if (file.at("data").find("test") == nullptr)
     file.at("program").fail(
         "{} was not seen to evaluate its model on other data, with labels like those that it "
         "trains on; add a set 'test' under 'data', in the form "
@@ -86,32 +81,52 @@ Json recorded_data(const Json& description, const Path& folder) {
   return data;
 }
 
+Names add_recorded_sets(Setting& file, const Program& program) {
+  if (file.find("data") == nullptr) put(file, "data", Json::object(), program.name());
+  Setting& data = *std::ranges::find(file.children, "data", &Setting::name);
+  const Json recorded = recorded_data(program.description, program.survey);
+  Names added;
+  for (const auto& [name, set] : recorded.items()) {
+    if (data.find(name) != nullptr && name != "test")
+      data.at(name).fail("the script has this set of its own; remove it, or rename it");
+    if (data.find(name) != nullptr) continue;
+    put(data, name, set, program.name());
+    added.push_back(name);
+  }
+  return added;
+}
+
+void require_script_sections(const Setting& file) {
+  require_program_sections(file);
+  refuse(file, {"training", "preprocess", "preprocess_targets"},
+         "that is up to the script, and its 'args'");
+}
+
+Names notes_on_script(const Program& program) {
+  Names notes;
+  for (const Json& note : program.description.at("notes"))
+    notes.push_back(fmt::format("{}: {}", program.name(), note.get<std::string>()));
+  return notes;
+}
+
 std::shared_ptr<const Program> open_program(Setting& file, const Path& folder,
                                             const ProgramHost& host, Names& warnings) {
-  refuse(file, {"model"}, "'program' is set too, and a project has one of them");
-  refuse(file, {"augment"}, "a program augments its data itself");
-  const auto program =
-      std::make_shared<Program>(read_program(file.at("program"), folder, host));
-  if (!WriteGuard::is_available())
-    warnings.emplace_back(
-        "this kernel has no Landlock, so nothing stops the program from overwriting your large "
-        "files, or files that it names by absolute paths");
+  require_program_sections(file);
+  const auto program = std::make_shared<Program>(read_program(file.at("program"), folder, host));
   if (!program->is_script()) {
     program->adjustable = declared_settings(file);
     return program;
   }
-  refuse(file, {"training", "preprocess", "preprocess_targets"},
-         "that is up to the script, and its 'args'");
-  survey_script(*program, host, false);
+  require_script_sections(file);
+  survey_script(*program);
   fill_in_survey(file, *program);
-  if (program->runs_alone) {
+  if (const Json& shared = program->description.at("shared"); !shared.empty()) {
     warnings.push_back(
         fmt::format("{} writes to {}, outside its own folder, so its jobs run one at a time; a "
                     "relative path avoids that",
-                    program->name(), program->description.at("shared").at(0).get<std::string>()));
+                    program->name(), shared.at(0).get<std::string>()));
   }
-  for (const Json& note : program->description.at("notes"))
-    warnings.push_back(fmt::format("{}: {}", program->name(), note.get<std::string>()));
+  std::ranges::copy(notes_on_script(*program), std::back_inserter(warnings));
   return program;
 }
 

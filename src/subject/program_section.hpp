@@ -10,6 +10,16 @@ namespace deepassay {
 std::shared_ptr<const Program> open_program(Setting& file, const Path& folder,
                                             const ProgramHost& host, Names& warnings);
 
+/// Refuses the sections whose content is up to a script.
+void require_script_sections(const Setting& file);
+
+/// Adds a surveyed script's sets to `data:`, where only a test set may replace one. Returns the
+/// names of those that were added.
+Names add_recorded_sets(Setting& file, const Program& program);
+
+/// What the hook had to guess, as warnings.
+Names notes_on_script(const Program& program);
+
 /// The layers that edits can reach, and the shapes of the inputs and the output. Without a `task`,
 /// `file` gets one from the labels.
 Graph outline_of(const Program& program, Setting& file, const RawSet& train,

@@ -2,7 +2,6 @@
 
 #include <csignal>
 
-#include "program/write_guard.hpp"
 #include "support/files.hpp"
 
 namespace deepassay {
@@ -14,7 +13,7 @@ Ending run_shell(const Scratch& folder, const std::string& script, double time_l
                       .folder = folder / "own",
                       .environment = {{"GIVEN", "a $b; c"}},
                       .log = folder / "log",
-                      .writable = {folder / "own", "/dev"},
+                      .writes = {.own = {folder / "own", "/dev"}, .restored = {folder / "tmp"}, .lock = folder / "lock", .backups = folder / "backups"},
                       .time_limit = time_limit});
 }
 
@@ -44,7 +43,6 @@ TEST(Process, LeavesNoDescendant) {
 }
 
 TEST(Process, WritesOnlyWhereItMay) {
-  if (!WriteGuard::is_available()) GTEST_SKIP() << "the kernel has no Landlock";
   const Scratch folder;
   folder.write("precious", "mine");
   run_shell(folder,
@@ -52,6 +50,18 @@ TEST(Process, WritesOnlyWhereItMay) {
             "../precious .; echo y > own");
   EXPECT_EQ(content_of(folder / "precious"), "mine");
   EXPECT_EQ(content_of(folder / "own/own"), "y\n");
+}
+
+TEST(Process, PutsBackWhatItReplacedInATemporaryFolder) {
+  const Scratch folder;
+  for (const char* name : {"tmp/best", "tmp/old/data", "tmp/moved"}) folder.write(name, name);
+  const std::string script =
+      "cd ../tmp && echo x > best && rm -r old && mv moved best && echo new > made && cat best";
+  EXPECT_EQ(run_shell(folder, script).kind, Ending::Kind::finished);
+  EXPECT_EQ(content_of(folder / "log"), "tmp/moved");
+  for (const char* name : {"tmp/best", "tmp/old/data", "tmp/moved"})
+    EXPECT_EQ(content_of(folder / name), name);
+  EXPECT_EQ(content_of(folder / "tmp/made"), "new\n");
 }
 
 }  // namespace deepassay

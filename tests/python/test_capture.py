@@ -6,9 +6,17 @@ import numpy as np
 import pytest
 
 
+def survey():
+    """The folder of the newest one."""
+    records = Path(".deepassay/programs/surveys").glob("*/*/engine-*.json")
+    return max(records, key=lambda record: record.stat().st_mtime).parent
+
+
 def capture(script, *arguments):
+    """The result, and the training settings of the engine's copy."""
     result = deepassay.run("init", from_script=script, script_arguments=arguments, force=True)
-    return result, Path("deepassay.yaml").read_text()
+    assert f"script: {script}" in Path("deepassay.yaml").read_text()
+    return result, json.loads(next(survey().glob("engine-*.json")).read_text())["training"]
 
 
 def assert_checked(result):
@@ -16,6 +24,9 @@ def assert_checked(result):
     assert result["check"]["steps"] == 3
     assert max(result["check"]["outputs"], result["check"]["loss"]) < 1e-4
     assert result["check"]["weights"] < 0.01
+    metric, loss = result["check"]["final"]
+    assert metric["lowest"] <= metric["script"] <= metric["highest"]
+    assert loss["lowest"] <= loss["script"] <= loss["highest"]
 
 
 def assert_captured(result, accuracy):
@@ -29,19 +40,19 @@ def mutant_ids(*operators):
 
 
 def test_the_pytorch_example_keeps_its_names_and_schedule(folder):
-    result, text = capture("pytorch_mnist.py", "--epochs", "4", "--batch-size=32")
+    result, training = capture("pytorch_mnist.py", "--epochs", "4", "--batch-size=32")
     assert_captured(result, 0.85)
-    assert "schedule: [1, 0.7, 0.49, 0.343]" in text
-    assert "batch_size: 32" in text
+    assert training["schedule"] == pytest.approx([1, 0.7, 0.49, 0.343])
+    assert training["batch_size"] == 32
     assert mutant_ids("remove_bias")[0] == "remove_bias@conv1"
     assert "change_dropout_rate:0.75@drop" in mutant_ids("RCD")
     assert not Path("mnist.pt").exists()
 
 
 def test_the_keras_example_is_captured(folder):
-    result, text = capture("keras_mnist.py")
+    result, training = capture("keras_mnist.py")
     assert_captured(result, 0.3)
-    assert "validation_split: 0.1" in text
+    assert training["validation_split"] == 0.1
 
 
 def test_a_bidirectional_lstm_is_captured(folder):
@@ -55,9 +66,9 @@ def test_a_bidirectional_lstm_is_captured(folder):
             for label in labels
         ]
         pandas.DataFrame({"text": texts, "label": labels}).to_csv(f"{name}.csv.gz")
-    result, text = capture("keras_imdb.py")
+    result, training = capture("keras_imdb.py")
     assert_captured(result, 0.8)
-    assert "validation_data: test" in text
+    assert training["validation_data"] == "test"
     assert "stand in" in result["guesses"][0]
 
 
@@ -68,21 +79,17 @@ def test_fine_tuning_with_groups_warm_up_and_weights(folder):
     body = torch.nn.Sequential(torch.nn.Linear(6, 16), torch.nn.BatchNorm1d(16))
     torch.nn.init.uniform_(body[1].weight, 0.5, 1.5)
     torch.save(body.state_dict(), "body.pt")
-    result, text = capture("torch_loop.py", "tune", "adamw", "balanced", "smooth")
+    result, training = capture("torch_loop.py", "tune", "adamw", "balanced", "smooth")
     assert_checked(result)
     # In PyTorch, 20 seeds of this script have a mean accuracy of 0.467 and a deviation of 0.1.
     assert deepassay.run("train", instances=20)["mean"]["metric"] == pytest.approx(0.467, abs=0.1)
-    for part in (
-        "reinitialize: [head]",
-        "class_weights: [1, 2, 4]",
-        "rate_factor: 0.1",
-        "[[0, 0.1]",
-    ):
-        assert part in text
+    assert (training["reinitialize"], training["class_weights"]) == (["head"], [1, 2, 4])
+    for part in ('"rate_factor": 0.1', "[[0, 0.1"):
+        assert part in json.dumps(training).replace("0.0,", "0,")
     assert len(mutant_ids("LCW", "TWS", "FRP")) == 3
     head = next(
         layer
-        for layer in json.loads(Path("deepassay-captured/model.json").read_text())["graph"][
+        for layer in json.loads((survey() / "model.json").read_text())["graph"][
             "layers"
         ]
         if layer["name"] == "head"
@@ -91,10 +98,10 @@ def test_fine_tuning_with_groups_warm_up_and_weights(folder):
 
 
 def test_one_cycle_moves_the_momentum_too(folder):
-    result, text = capture("torch_loop.py")
+    result, training = capture("torch_loop.py")
     assert_captured(result, 0.75)
-    assert "momentum_schedule" in text
-    assert "l2_decay: 0.01" in text
+    assert "momentum_schedule" in json.dumps(training)
+    assert '"l2_decay": 0.01' in json.dumps(training)
 
 
 @pytest.mark.parametrize(
@@ -110,31 +117,27 @@ def test_one_cycle_moves_the_momentum_too(folder):
     ],
 )
 def test_what_is_not_carried_over_is_named(folder, habits, causes):
-    result, text = capture("torch_loop.py", *habits)
+    result, training = capture("torch_loop.py", *habits)
     assert result["route"] == "program"
-    assert "script: torch_loop.py" in text
+    assert training is None
     for cause in causes:
         assert cause in " ".join(result["not_carried_over"])
 
 
 def test_keras_2_with_a_checkpoint_and_class_weights(folder):
-    result, text = capture("keras_fit.py", "keras2", "tune")
+    result, training = capture("keras_fit.py", "keras2", "tune")
     assert_captured(result, 0.6)
     assert result["framework"].startswith("tf_keras 2")
-    for part in (
-        "restore_best_weights: true",
-        "schedule: [1, 0.8,",
-        "class_weights: [1, 2, 4]",
-        "start:",
-    ):
-        assert part in text
+    assert training["early_stopping"]["restore_best_weights"]
+    assert training["schedule"][:2] == pytest.approx([1, 0.8])
+    assert (training["class_weights"], training["start"]) == ([1, 2, 4], "file")
 
 
 def test_keras_3_with_a_lazy_set_and_warm_up(folder):
-    result, text = capture("keras_fit.py", "lazy", "warm_up")
+    result, training = capture("keras_fit.py", "lazy", "warm_up")
     assert_captured(result, 0.75)
-    assert "batch_size: 25" in text
-    assert "weight_decay: 0.1" in text
+    assert training["batch_size"] == 25
+    assert training["optimizer"]["weight_decay"] == pytest.approx(0.1)
 
 
 @pytest.mark.parametrize(
@@ -145,18 +148,19 @@ def test_keras_3_with_a_lazy_set_and_warm_up(folder):
         ("import os; os._exit(0)", "without a normal exit"),
     ],
 )
-def test_a_script_that_trains_nothing_gets_the_cause(folder, source, message):
+def test_a_script_that_trains_nothing_gets_the_cause(folder, capsys, source, message):
     Path("train.py").write_text(source)
-    with pytest.raises(deepassay.InputError, match=message):
+    with pytest.raises(deepassay.InputError) as error:
         capture("train.py")
+    assert message in str(error.value) + capsys.readouterr().err
     assert not Path("deepassay.yaml").exists()
 
 
 def test_ordinary_habits_do_not_mislead_the_hook(folder):
-    result, _ = capture("torch_habits.py")
+    result, training = capture("torch_habits.py")
     assert_captured(result, 0.7)
-    assert len(np.load("deepassay-captured/test.y.npy")) == 100
-    assert "start:" not in Path("deepassay.yaml").read_text()
+    assert len(np.load(survey() / "test.y.npy")) == 100
+    assert "start" not in training
     assert capture("torch_habits.py", "unfreeze", "flip")[0]["not_carried_over"] == [
         "the loop changes its batches before the model gets them",
         "it changes which parameters it trains",

@@ -11,6 +11,7 @@ from types import ModuleType
 from deepassay.hook import seeds
 from deepassay.hook.patching import after_import, hasten_import
 from deepassay.hook.session import Adapter, Session
+from deepassay.hook.variables import watch_variables
 
 #: From a framework's module to ours for it.
 _ADAPTERS = {"keras": "keras", "tf_keras": "keras", "torch": "torch", "sklearn.base": "sklearn"}
@@ -38,6 +39,8 @@ def main() -> None:
     seeds.fix()
     sys.argv = [job["script"], *job["arguments"]]
     sys.path[0] = str(Path(job["script"]).parent)
+    if session.mode == "survey":
+        session.surveyed["variables"] = watch_variables()
     session.files.start()
     session.files.remove(session.surveyed.get("written", []))
     try:

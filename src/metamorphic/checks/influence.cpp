@@ -5,6 +5,7 @@
 
 #include "core/registry.hpp"
 #include "metamorphic/checks/preconditions.hpp"
+#include "metamorphic/checks/watched.hpp"
 #include "stats/describe.hpp"
 
 namespace deepassay::metamorphic {
@@ -196,14 +197,6 @@ bool needs_whole_training(const Study& study) {
           (recipe.early_stopping.needs_validation() || recipe.plateau.needs_validation()));
 }
 
-std::vector<Trial> test_data_trials(const Study& study) {
-  std::vector<Trial> trials = determinism_trials(study);
-  std::ranges::copy(test_label_trials(study, Length::brief), std::back_inserter(trials));
-  if (needs_whole_training(study))
-    std::ranges::copy(test_label_trials(study, Length::whole), std::back_inserter(trials));
-  return trials;
-}
-
 Obstacle unless_test_labels_change(const Study& study) {
   if (Obstacle obstacle = unless_trained(study)) return obstacle;
   if (Obstacle obstacle = unless_test_changes(study)) return obstacle;
@@ -214,9 +207,21 @@ Obstacle unless_test_labels_change(const Study& study) {
   return std::nullopt;
 }
 
+std::vector<Trial> test_data_trials(const Study& study) {
+  if (seen_fault(study, "test_data") || unless_test_labels_change(study)) return {};
+  std::vector<Trial> trials = determinism_trials(study);
+  std::ranges::copy(test_label_trials(study, Length::brief), std::back_inserter(trials));
+  if (needs_whole_training(study))
+    std::ranges::copy(test_label_trials(study, Length::whole), std::back_inserter(trials));
+  return trials;
+}
+
 Finding check_test_data(const Study& study) {
   if (study.subject.test()->digest() == study.subject.train()->digest())
     return Finding::of(false, "The test set is the training set.");
+  if (const std::optional<Finding> fault = seen_fault(study, "test_data")) return *fault;
+  if (unless_test_labels_change(study))
+    return Finding::of(true, "In the script's run, the test set did not stop or steer the training.");
   require_determinism(study);
   const auto differ = [&](const std::vector<Trial>& trials) {
     const std::vector<const Observation*> seen = study.lab.observe_all(trials);
@@ -270,7 +275,10 @@ std::vector<Check> influence_checks() {
       {.claim = {"test_data", "behaviour", "The test labels have no influence on training.",
                  "Test data among the training data, or a test score that stops training, lowers "
                  "the rate or picks the weights. The test score is then too good."},
-       .obstacle = unless_test_labels_change,
+       .obstacle =
+           [](const Study& study) {
+             return was_watched(study, "test_data") ? std::nullopt : unless_test_labels_change(study);
+           },
        .trials = test_data_trials,
        .run = check_test_data},
       {.claim = {"test_labels", "behaviour", "The model is judged by the test files' labels.",

@@ -13,23 +13,8 @@ struct ScriptRequest {
   bool as_program = false;
 };
 
-struct Capture {
-  /// Of the project file.
-  std::string text;
-  /// "engine" or "program".
-  std::string route;
-  std::string framework;
-  /// Of each set.
-  Json rows = Json::object();
-  /// What our engine cannot do as the script does.
-  Names obstacles;
-  Names notes;
-  /// How far our engine is from the framework; null if they were not compared.
-  Json check;
-};
-
-/// Runs the script and drafts a project for it. Its model and data go into `files`, a folder beside
-/// the project file, which is replaced. Throws InputError.
-Capture capture_script(const ScriptRequest& request, const Path& files, const ProgramHost& host);
+/// The sections of a project file in `folder` that name the script. They keep what the user added
+/// to those of the `earlier` file, such as a time limit or a further set.
+Json script_sections(const ScriptRequest& request, const Path& folder, const Setting& earlier);
 
 }  // namespace deepassay

@@ -78,6 +78,19 @@ engine::Training with_batches_reversed(engine::Training training) {
   return training;
 }
 
+/// A bias before batch normalisation cancels out, so its gradient is only rounding, which differs
+/// between any two implementations. Such a parameter can be moved far without changing the loss.
+bool cancels_out(engine::Training training, const std::string& name, double loss) {
+  constexpr double rounding = 1e-4;
+  Array& parameter = training.start.at(name);
+  if (parameter.shape().size() != 1) return false;
+  std::vector<float> values = parameter.to_floats();
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] += i % 2 == 0 ? 1.0F : -2.0F;
+  parameter = Array(parameter.shape(), std::move(values));
+  const engine::Trained moved = engine::train(training, {});
+  return !moved.divergence && std::abs(moved.curve.loss[0] - loss) <= rounding * std::abs(loss);
+}
+
 }  // namespace
 
 Names Comparison::disagreements() const {
@@ -142,6 +155,8 @@ Comparison compare_with_framework(const Subject& subject, const Json& capture, c
     const double error = distance(result, theirs);
     const bool is_only_noise = error <= noise && noise > moved * weight_tolerance / 10;
     if (error == 0 || is_only_noise || error / moved <= comparison.weights) continue;
+    if (error / moved > weight_tolerance && cancels_out(training, name, ours.curve.loss[0]))
+      continue;
     comparison.weights = error / moved;
     comparison.worst_parameter = name;
   }

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <vector>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+
+namespace deepassay {
+
+/// What code in any language may depend on, judged by its text.
+struct LocalCode {
+  /// The modules that it imports, directly or not, and the other files that any of them names.
+  std::vector<Path> files;
+  /// The environment variables that any of them names, of those that are set.
+  Names variables;
+};
+
+struct CodeSearch {
+  /// Where the code runs. Modules are looked for there, beside the code, and in folders it names.
+  Path folder;
+  /// Absolute. They are not part of the answer.
+  std::vector<Path> files;
+  /// Further text that may name modules, such as the words of a command.
+  Names words;
+  /// As PYTHONPATH is written.
+  std::string module_path;
+  /// Folders whose files change as the code runs.
+  std::vector<Path> written;
+};
+
+/// A store's key must be known before anything runs, so this reads the code and errs towards too
+/// much: a needless file costs a retraining, and a missed one gives a stale answer.
+LocalCode find_local_code(const CodeSearch& search);
+
+}  // namespace deepassay

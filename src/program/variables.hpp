@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "core/text.hpp"
+
+// The environment variables on which a program's results may depend.
+namespace deepassay {
+
+/// Of those that are set in our environment.
+Names variable_names();
+
+/// Whether a variable describes the terminal, the login, the machine or the CI job, so that it
+/// counts only for a program that asks for it by name.
+bool is_incidental(const std::string& name);
+
+/// Those that Slurm sets for a task of ours, which a script must not take for its own.
+Names withheld_variables();
+
+/// Identifies the values that a program would see, without holding them. Empty if none is set.
+std::string digest_of_variables(const Names& names);
+
+}  // namespace deepassay

@@ -1,0 +1,131 @@
+"""What a command depends on, what it may write, and what of its output is shown."""
+
+import ctypes
+import json
+import struct
+import sys
+from pathlib import Path
+
+import pytest
+from campaigns import finish, run, start, write_project
+
+COMMAND = """
+import json, os, sys, time
+import numpy as np
+from parts import distance
+
+job = json.load(open(sys.argv[1]))
+x, y = np.load(job["train"]["x"][0]), np.load(job["train"]["y"])
+means = np.stack([x[y == label].mean(0) for label in range(3)])
+# MORE
+for wanted in job["sets"]:
+    far = distance.between(np.load(wanted["x"][0]), means) * float(os.environ.get("SIGN", 1))
+    np.save(wanted["predictions"], far.argmin(1))
+"""
+DISTANCE = "def between(x, means):\n    return ((x[:, None] - means) ** 2).sum(2)\n"
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    """Writes a project whose command also runs the given lines."""
+    folder = tmp_path / "project"
+    (folder / "parts").mkdir(parents=True)
+    (folder / "parts/distance.py").write_text(DISTANCE)
+    monkeypatch.chdir(folder)
+
+    def write(more="", **keys):
+        Path("train.py").write_text(COMMAND.replace("# MORE", more))
+        write_project(folder)
+        program = {"command": [sys.executable, "train.py", "{job}"], **keys}
+        data = {"train": "train.npz", "test": "test.npz"}
+        Path("deepassay.yaml").write_text(json.dumps({"program": program, "data": data}))
+
+    return write
+
+
+def without_landlock():
+    """Makes its system calls fail, as on an older kernel."""
+    steps = [(0x20, 0, 0, 0), (0x15, 0, 1, 444), (0x06, 0, 0, 0x50026), (0x06, 0, 0, 0x7FFF0000)]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    libc = ctypes.CDLL(None)
+    assert libc.prctl(38, 1, 0, 0, 0) == 0
+    assert libc.prctl(22, 2, struct.pack("HP", len(steps), ctypes.addressof(code))) == 0
+    assert libc.syscall(444, 0, 0, 1) == -1
+
+
+def test_the_key_covers_imported_modules_and_variables(command, monkeypatch):
+    command()
+    assert run("train")["mean"]["metric"] > 0.7
+    Path("unrelated.py").write_text("print('plot')")
+    monkeypatch.setenv("UNREAD", "1")
+    assert run("train")["instances_trained"] == 0
+    monkeypatch.setenv("SIGN", "-1")
+    assert run("train")["mean"]["metric"] < 0.2
+    Path("parts/distance.py").write_text(DISTANCE.replace("return ", "return -"))
+    assert run("train")["mean"]["metric"] > 0.7
+
+
+def test_an_extensions_key_covers_its_imports(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("ideas.py").write_text(
+        "import amounts\ndef shift(x, y, value, seed):\n    return x, (y + amounts.STEP) % 3\n"
+    )
+    write_project(
+        tmp_path,
+        extensions={"operators": {"shift": "ideas.py:shift"}},
+        mutation={"instances": 4, "operators": ["shift"]},
+    )
+    for step, score in ((1, 1), (0, 0)):
+        Path("amounts.py").write_text(f"STEP = {step}\n")
+        result = run("mutate")
+        assert result["instances_trained"] >= 4
+        assert (result["mutants"][0]["sets"]["test"]["verdict"] == "killed") == score
+
+
+def test_output_and_variables_stay_out_of_results(command, monkeypatch):
+    monkeypatch.setenv("FROM_SHELL", "shell-secret")
+    crash = "sys.exit(os.environ['FROM_SHELL'] + ' ' + os.environ['API_KEY'])"
+    command(crash, environment={"API_KEY": "project-secret"})
+    process = start("run", "--only", "mutate,metamorphic")
+    output, errors = process.communicate()
+    assert process.returncode == 3
+    assert "said: shell-secret $API_KEY" in errors
+    written = [path for path in Path("deepassay-out").rglob("*") if path.is_file()]
+    assert len(written) > 4
+    for text in [output, *(path.read_text() for path in written)]:
+        assert "shell-secret" not in text
+        assert "project-secret" not in text
+
+
+@pytest.mark.parametrize("kernel", [None, without_landlock])
+def test_a_command_cannot_change_the_users_files(command, tmp_path, kernel):
+    far = tmp_path / "far.txt"
+    attempts = [
+        "open('large.bin', 'w')",
+        "os.truncate('large.bin', 0)",
+        "open('../far.txt', 'a').write('x')",
+        f"os.remove({str(far)!r})",
+        f"os.replace('parts/distance.py', {str(far)!r})",
+        f"os.link({str(far)!r}, 'twin'); open('twin', 'w')",
+        f"os.system('cd {tmp_path} && echo x > far.txt')",
+    ]
+    command("\n".join(f"try: {line}\nexcept OSError: pass" for line in attempts))
+    far.write_text("mine")
+    Path("large.bin").write_bytes(bytes(17_000_000))
+    assert run("train", preexec_fn=kernel)["mean"]["metric"] > 0.7
+    assert far.read_text() == "mine"
+    assert Path("large.bin").stat().st_size == 17_000_000
+
+
+def test_jobs_take_turns_at_a_shared_path(command, tmp_path):
+    (tmp_path / "shared").mkdir()
+    path = str(tmp_path / "shared/best.txt")
+    more = f"""
+with open({path!r}, "w") as file: file.write(str(job["seed"]))
+time.sleep(0.3)
+assert open({path!r}).read() == str(job["seed"])
+"""
+    command(more, writable=["../shared"])
+    both = [start("train", "--instances", 3, "--jobs", 3, "--seed", seed) for seed in (1, 2)]
+    for process in both:
+        assert [one["status"] for one in finish(process)["instances"]] == ["trained"] * 3
