@@ -1,5 +1,6 @@
 """Keras 2 and 3 under the hook: the calls that all modes watch."""
 
+import functools
 import importlib
 import inspect
 import itertools
@@ -10,14 +11,27 @@ import numpy as np
 
 from deepassay.arrays import Array
 from deepassay.hook import seeds
-from deepassay.hook.keras_data import Given, inputs_of, is_lazy, pack, read_given
+from deepassay.hook.keras_data import Given, inputs_of, is_lazy, pack, read_given, rewindable
 from deepassay.hook.keras_layers import LayerWatch
+from deepassay.hook.keras_order import ShuffleWatch
 from deepassay.hook.patching import Function, Patches, named_arguments
+from deepassay.hook.places import Place, current_place
 from deepassay.hook.samples import Samples, find_labels
 from deepassay.hook.session import USE_A_COMMAND, Adapter, Fields, Session
 from deepassay.model_file import UnsupportedError
 
 _PREDICTED_AT_ONCE = 256
+_DRAWS = ("normal", "uniform", "truncated_normal")
+
+
+@functools.cache
+def _watch_tensorflow(session: Session) -> ShuffleWatch:
+    """Once, though a script may import both Keras 2 and Keras 3."""
+    tensorflow = sys.modules["tensorflow"]
+    for name in _DRAWS:
+        session.draws.watch_seeded(tensorflow.random, name)
+    varied = session.surveyed.get("hook", {}).get("shuffles", [])
+    return ShuffleWatch(tensorflow, session.seed, varied)
 
 
 class KerasAdapter:
@@ -31,6 +45,7 @@ class KerasAdapter:
         self.is_keras_3 = hasattr(keras, "ops")
         self.layers = LayerWatch(session, keras)
         self.compiled: dict[int, Fields] = {}
+        self.compiled_at: dict[int, Place | None] = {}
         self.fits = 0
         self.evaluations = 0
         self._is_inside = False
@@ -45,6 +60,9 @@ class KerasAdapter:
                 patches.wrap(kind, "__init__", self._seeded)
         for owner, name in self._backend_seeds():
             getattr(owner, name)(0)
+        self.shuffles = _watch_tensorflow(session) if "tensorflow" in sys.modules else None
+        for name in _DRAWS if self.is_keras_3 else ():
+            session.draws.watch_seeded(keras.random, name)
 
     def fitting(self, original: Function, fit: Fields) -> Any:
         raise NotImplementedError
@@ -86,10 +104,10 @@ class KerasAdapter:
         found = find_labels(x, len(inputs[0]), like)
         return (Samples(inputs, found[1]), found[0]) if found else None
 
-    @staticmethod
-    def build(model: Any, given: Given) -> None:
+    def build(self, model: Any, given: Given) -> None:
         if not model.built or not model.weights:
-            model(pack([part[:2] for part in given.samples.x], given.keys))
+            model(pack([part[:2] for part in next(given.samples.batches()).x], given.keys))
+        self.session.draws.stop()
 
     def _backend_seeds(self) -> list[tuple[Any, str]]:
         backend = self.keras.backend.backend()
@@ -104,6 +122,7 @@ class KerasAdapter:
 
     def _compile(self, original: Function, model: Any, *args: Any, **kwargs: Any) -> Any:
         self.compiled[id(model)] = named_arguments(original, model, *args, **kwargs)
+        self.compiled_at[id(model)] = current_place()
         return original(model, *args, **kwargs)
 
     def _fit(self, original: Function, model: Any, *args: Any, **kwargs: Any) -> Any:
@@ -115,6 +134,9 @@ class KerasAdapter:
         for owner, name in self._backend_seeds():
             seeds.vary(self.session.seed, owner, name)
         fit = named_arguments(original, model, *args, **kwargs)
+        if self.session.mode == "job":
+            seeds.vary_generators(self.session.seed, [fit["x"]] if is_lazy(fit["x"]) else [])
+        fit.update({key: rewindable(fit[key]) for key in ("x", "validation_data")})
         fit["callbacks"] = (
             [fit["callbacks"]]
             if hasattr(fit["callbacks"], "on_epoch_end")
@@ -128,10 +150,13 @@ class KerasAdapter:
             self._is_inside = False
 
     def _evaluate(self, original: Function, model: Any, *args: Any, **kwargs: Any) -> Any:
-        if not self._is_inside and self.fits > 0:
-            self.evaluations += 1
-            self.evaluating(named_arguments(original, model, *args, **kwargs))
-        return original(model, *args, **kwargs)
+        if self._is_inside or self.fits == 0:
+            return original(model, *args, **kwargs)
+        self.evaluations += 1
+        call = named_arguments(original, model, *args, **kwargs)
+        call["x"] = rewindable(call["x"])
+        self.evaluating(call)
+        return original(**call)
 
 
 def attach(session: Session, keras: Any) -> Adapter:

@@ -12,10 +12,11 @@ import numpy as np
 from deepassay.arrays import Array, to_array
 from deepassay.hook import keras_recipe as recipes
 from deepassay.hook.keras_adapter import KerasAdapter
-from deepassay.hook.keras_data import Given, is_lazy, pack, read_given
+from deepassay.hook.keras_data import Given, is_lazy, joined, pack, read_given, read_training
 from deepassay.hook.keras_layers import named_weights, weights_of
+from deepassay.hook.keras_order import edited_orders, epochs_of, is_sequence, sequence_of
 from deepassay.hook.patching import Function
-from deepassay.hook.samples import Samples, in_form_of
+from deepassay.hook.samples import Samples, differ_in_length
 from deepassay.hook.session import Fields, Session
 
 _LOSS_NAMES = {
@@ -49,10 +50,10 @@ class KerasJob(KerasAdapter):
         session = self.session
         model = self._model = fit["self"]
         train = session.recorded("train")
+        if not differ_in_length([train]):
+            train = train.unpadded()
         if session.has_own_data:
-            train = read_given(fit["x"], fit["y"], model, fit["steps_per_epoch"]).samples.labelled(
-                session.surveyed["task"]
-            )
+            train = session.task.labelled(read_training(fit).samples)
             self._keep_own_sets(fit, train)
         self.build(model, Given(train, self._hook["keys"]))
         if self.fits == 1:
@@ -85,18 +86,18 @@ class KerasJob(KerasAdapter):
         if validation is not None and not self._hook["evaluation"]:
             x, y = (validation, None) if is_lazy(validation) else validation[:2]
             given = read_given(x, y, fit["self"], fit["validation_steps"])
-            self._own_sets["test"] = given.samples.labelled(self.session.surveyed["task"])
+            self._own_sets["test"] = self.session.task.labelled(given.samples)
 
     def evaluating(self, call: Fields) -> None:
         if self.evaluations != self._hook["evaluation"]:
             return
         self._model = call["self"]
         self.layers.replace_activation_layers(self._model)
-        like = in_form_of(
+        like = self.session.task.labels_of(
             self.session.recorded("train").y, self._hook["label_shape"], self._hook["label_type"]
         )
         if self.session.has_own_data and (found := self.evaluated_data(call, like)):
-            self._own_sets["test"] = found[0].labelled(self.session.surveyed["task"])
+            self._own_sets["test"] = self.session.task.labelled(found[0])
         self.conclude()
 
     def conclude(self) -> NoReturn:
@@ -170,7 +171,9 @@ class KerasJob(KerasAdapter):
 
     def _pair(self, samples: Samples) -> tuple[Any, Any]:
         x = [self.session.edits.rescaled(np.asarray(samples.x[0])), *map(np.asarray, samples.x[1:])]
-        return pack(x, self._hook["keys"]), in_form_of(samples.y, *self._label_form)
+        return pack(x, self._hook["keys"]), self.session.task.labels_of(
+            samples.y, *self._label_form
+        )
 
     def _edit_data(self, fit: Fields, train: Samples) -> None:
         session = self.session
@@ -185,27 +188,67 @@ class KerasJob(KerasAdapter):
             if session.edits.rescaling is not None:
                 session.not_applicable("the script makes its batches itself")
             return
+        changes_form = session.edits.rescaling is not None or "/loss/name" in self._recipe
+        changes_rows = session.selection is not None or "/batch_size" in self._recipe
+        if is_lazy(fit["x"]) and not changes_form and not changes_rows:
+            return
         rows = np.arange(
             math.floor(len(train) * (1 - self._training.get("validation_split", 0) * validates))
         )
-        if len(rows) < len(train):
-            fit["validation_data"] = self._pair(train.select(slice(len(rows), None)))
-        elif fit["validation_data"] is not None and not session.has_own_data:
-            fit.update(
-                validation_data=self._pair(session.recorded(self._training["validation_data"])),
-                validation_steps=None,
-            )
-        trained = train.select(slice(len(rows)))
+        self._edit_validation(fit, train, len(rows), changes_form)
+        trained, own_rows = train.select(slice(len(rows))), len(rows)
         if session.selection is not None:
             rows, trained = session.selection.rows, session.selection.of(train)
         if fit["sample_weight"] is not None:
             fit["sample_weight"] = to_array(fit["sample_weight"])[rows]
         size = self._recipe.get("/batch_size", self._training["batch_size"])
-        if fit["steps_per_epoch"] and fit["steps_per_epoch"] >= math.ceil(len(rows) / size) - 1:
-            fit["steps_per_epoch"] = None
+        is_resized = (len(rows), size) != (own_rows, self._training["batch_size"])
+        if is_resized and fit["steps_per_epoch"]:
+            # An epoch stays the same share of the set.
+            share = fit["steps_per_epoch"] / math.ceil(own_rows / self._training["batch_size"])
+            steps = max(1, round(share * math.ceil(len(rows) / size)))
+        else:
+            steps = fit["steps_per_epoch"]
+        if self._hook["has_own_order"]:
+            x = self._in_own_order(fit, train, trained, rows, size if is_resized else None)
+            fit.update(x=x, shuffle=False, steps_per_epoch=steps if is_sequence(fit["x"]) else None)
+            return
+        if is_lazy(fit["x"]):
+            fit["shuffle"], steps = self._training.get("shuffle", True), None
         fit["x"], fit["y"] = self._pair(trained)
-        fit.update(
-            validation_split=0.0, batch_size=size, shuffle=self._training.get("shuffle", True)
+        fit.update(validation_split=0.0, batch_size=size, steps_per_epoch=steps)
+
+    def _edit_validation(self, fit: Fields, train: Samples, first: int, changes_form: bool) -> None:
+        """The rows of `train` from `first` on are held out."""
+        own = fit["validation_data"]
+        if first < len(train):
+            weights = (
+                [] if fit["sample_weight"] is None else [to_array(fit["sample_weight"])[first:]]
+            )
+            fit["validation_data"] = (*self._pair(train.select(slice(first, None))), *weights)
+        elif (
+            own is not None and not self.session.has_own_data and (changes_form or not is_lazy(own))
+        ):
+            recorded = self.session.recorded(self._training["validation_data"])
+            if differ_in_length([recorded]):
+                self.session.not_applicable("the script makes its validation batches itself")
+            if is_lazy(own):
+                fit.update(validation_data=self._pair(recorded.unpadded()), validation_steps=None)
+            else:
+                fit["validation_data"] = (*self._pair(recorded.unpadded()), *own[2:])
+
+    def _in_own_order(
+        self, fit: Fields, train: Samples, trained: Samples, rows: Array, batch_size: int | None
+    ) -> Any:
+        """The edited rows, in the order in which the script's data set gives them in each epoch."""
+        epochs = (
+            self.session.task.labelled(joined(batches, self._model))
+            for batches in epochs_of(fit["x"], fit["steps_per_epoch"], bool(fit["shuffle"]))
+        )
+        return sequence_of(
+            self.keras,
+            edited_orders(epochs, train, rows, batch_size),
+            lambda positions: self._pair(trained.select(positions)),
         )
 
     def _edit_callbacks(self, fit: Fields) -> None:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from deepassay.arrays import to_array
 from deepassay.hook.keras_layers import snake_case
 from deepassay.hook.schedules import describe_schedule
@@ -11,7 +13,7 @@ from deepassay.hook.session import Fields, Session
 from deepassay.keras_model import is_built_in
 
 CLIPPINGS = ("clipnorm", "global_clipnorm", "clipvalue")
-_BYSTANDERS = {
+BYSTANDERS = {
     "ModelCheckpoint",
     "TensorBoard",
     "CSVLogger",
@@ -42,6 +44,16 @@ _LOSSES = {
     *("categorical_crossentropy", "sparse_categorical_crossentropy", "binary_crossentropy"),
 }
 _RATES_AN_EPOCH = 200
+_ACCURACIES = [
+    f"val_{name}"
+    for name in (
+        "acc",
+        "accuracy",
+        "binary_accuracy",
+        "categorical_accuracy",
+        "sparse_categorical_accuracy",
+    )
+]
 
 
 def callbacks_of(kind: str, callbacks: Sequence[Any] | None) -> list[Any]:
@@ -96,35 +108,82 @@ def describe_loss(loss: Any, session: Session) -> Fields:
     return {"loss": name, "from_logits": bool(config.get("from_logits")), **smoothing}
 
 
-def describe_rates(optimizer: Any, fit: Fields, steps: int) -> Fields:
-    """Worked out and not watched, because the script may stop before its last epoch."""
+def describe_rates(
+    optimizer: Any, first_rate: float, fit: Fields, steps: int, history: Fields, session: Session
+) -> Fields:
+    """Worked out and not watched, because the script may stop before its last epoch.
+
+    That calls the script's schedule, which may count its calls, so it has to wait until fit() ends.
+    """
     schedule = rate_schedule(optimizer)
-    rate = current_rate(optimizer)
-    epochs = []
+    schedulers = callbacks_of("LearningRateScheduler", fit["callbacks"])
+    rate, epochs = first_rate, []
     for number, epoch in enumerate(range(fit["initial_epoch"], fit["epochs"])):
-        for callback in callbacks_of("LearningRateScheduler", fit["callbacks"]):
-            rate = next_rate(callback, epoch, rate)
+        try:
+            for callback in schedulers:
+                rate = next_rate(callback, epoch, rate)
+        except Exception:
+            session.obstacle("a LearningRateScheduler that fails when it is asked again")
         count = min(steps, _RATES_AN_EPOCH)
         sampled = [number * steps + math.floor(i * steps / count) for i in range(count)]
         epochs.append([float(to_array(schedule(step))) for step in sampled] if schedule else [rate])
+    logged = (history.get("learning_rate") or history.get("lr") or []) if schedulers else []
+    if not np.allclose(logged, [epoch[0] for epoch in epochs[: len(logged)]], rtol=1e-3, atol=0):
+        session.obstacle("a LearningRateScheduler whose rates depend on more than the epoch")
+        epochs = [[float(rate)] for rate in logged]
     peak, factors = describe_schedule(epochs)
     return {"learning_rate": peak, **({"schedule": factors} if factors else {})}
 
 
-def _watch(callback: Any, has_validation: bool, session: Session) -> Fields | None:
+def name_unusual_callbacks(fit: Fields, session: Session) -> None:
+    """Call it before fit(), which changes their state."""
+    callbacks = fit["callbacks"]
+    for callback in callbacks:
+        kind = type(callback).__name__
+        is_known = kind in {*BYSTANDERS, "EarlyStopping", "ReduceLROnPlateau"}
+        is_progress_bar = type(callback).__module__.startswith("tqdm.")
+        if not is_known or not (is_built_in(type(callback)) or is_progress_bar):
+            session.obstacle(f"the callback {kind}")
+    stoppers, reducers = (
+        callbacks_of(kind, callbacks) for kind in ("EarlyStopping", "ReduceLROnPlateau")
+    )
+    if len(stoppers) > 1:
+        session.obstacle("several EarlyStopping callbacks")
+    if len(reducers) > 1 or (reducers and callbacks_of("LearningRateScheduler", callbacks)):
+        session.obstacle("ReduceLROnPlateau beside another callback that sets the rate")
+    for callback in stoppers:
+        if callback.baseline is not None or vars(callback).get("start_from_epoch"):
+            session.obstacle("EarlyStopping with a baseline or start_from_epoch")
+        restores_at_end = "set_weights" in callback.on_train_end.__code__.co_names
+        if callback.restore_best_weights and not restores_at_end:
+            session.obstacle("an EarlyStopping that restores the best weights only if it stops")
+
+
+def best_checkpoints(fit: Fields) -> list[Any]:
+    """Those that keep the best weights of all epochs. Call it before fit()."""
+    return [
+        callback
+        for callback in callbacks_of("ModelCheckpoint", fit["callbacks"])
+        if callback.save_best_only
+        and callback.save_freq == "epoch"
+        and vars(callback).get("period", 1) == 1
+        and (callback.best is None or not math.isfinite(callback.best))
+    ]
+
+
+def _watch(callback: Any, history: Fields, session: Session) -> Fields | None:
     """Null if it watches nothing that we know."""
-    monitor = callback.monitor
-    if monitor.startswith("val_") and not has_validation:
+    kind = type(callback).__name__
+    # Keras only warns of a value that it does not log, and the callback then does nothing.
+    if callback.monitor not in history:
         return None
-    if (
-        monitor.startswith("val_")
-        and monitor.endswith(("acc", "accuracy"))
-        and "top_k" not in monitor
-    ):
-        monitor = "val_accuracy"
+    monitor = "val_accuracy" if callback.monitor in _ACCURACIES else callback.monitor
     if monitor not in ("loss", "val_loss", "val_accuracy"):
-        session.obstacle(f"{type(callback).__name__} watches {monitor}")
+        session.obstacle(f"{kind} watches {monitor}")
         return None
+    wants_more = bool(callback.monitor_op(1e6, 0.0))
+    if wants_more != (monitor == "val_accuracy"):
+        session.obstacle(f"{kind} wants {monitor} to {'rise' if wants_more else 'fall'}")
     return {
         "monitor": monitor,
         "patience": getattr(callback, "patience", 0),
@@ -133,40 +192,31 @@ def _watch(callback: Any, has_validation: bool, session: Session) -> Fields | No
 
 
 def describe_callbacks(
-    fit: Fields, has_validation: bool, is_reloaded: bool, session: Session
+    fit: Fields, history: Fields, reloaded: Sequence[Any] | None, session: Session
 ) -> Fields:
-    """`is_reloaded`: the model that is evaluated has other weights than fit() left."""
+    """If the evaluated weights are not those that fit() left, `reloaded` may have saved them."""
     training: Fields = {}
-    for callback in fit["callbacks"] or []:
-        kind = type(callback).__name__
-        if kind == "EarlyStopping" and (watch := _watch(callback, has_validation, session)):
+    for callback in callbacks_of("EarlyStopping", fit["callbacks"]):
+        if watch := _watch(callback, history, session):
             training["early_stopping"] = {
                 **watch,
                 "restore_best_weights": callback.restore_best_weights,
             }
-            if callback.baseline is not None or vars(callback).get("start_from_epoch"):
-                session.obstacle("EarlyStopping with a baseline or start_from_epoch")
-        elif kind == "ReduceLROnPlateau" and (watch := _watch(callback, has_validation, session)):
+    for callback in callbacks_of("ReduceLROnPlateau", fit["callbacks"]):
+        if watch := _watch(callback, history, session):
             training["reduce_on_plateau"] = {
                 **watch,
                 "factor": callback.factor,
                 "cooldown": callback.cooldown,
                 "min_learning_rate": callback.min_lr,
             }
-        elif kind not in {*_BYSTANDERS, "EarlyStopping", "ReduceLROnPlateau"}:
-            session.obstacle(f"the callback {kind}")
-    best = [
-        callback
-        for callback in callbacks_of("ModelCheckpoint", fit["callbacks"])
-        if callback.save_best_only
-    ]
-    watch = _watch(best[0], has_validation, session) if is_reloaded and len(best) == 1 else None
-    if (
-        watch
-        and training.setdefault("early_stopping", {**watch, "patience": fit["epochs"]})["monitor"]
-        == watch["monitor"]
-    ):
-        training["early_stopping"]["restore_best_weights"] = True
-    elif is_reloaded:
+    if reloaded is None:
+        return training
+    watch = _watch(reloaded[0], history, session) if len(reloaded) == 1 else None
+    stopping = watch and training.setdefault("early_stopping", {**watch, "patience": fit["epochs"]})
+    # The engine has one notion of the best epoch, for stopping and for restoring.
+    if watch and stopping and (stopping["monitor"], stopping["min_delta"]) == (watch["monitor"], 0):
+        stopping["restore_best_weights"] = True
+    else:
         session.obstacle("it changes the weights between fit() and its evaluation")
     return training

@@ -1,20 +1,39 @@
 """Describes what a Keras script trains."""
 
+import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
 
 from deepassay.arrays import Array
+from deepassay.hook import keras_findings as findings
 from deepassay.hook import keras_recipe as recipes
 from deepassay.hook.keras_adapter import KerasAdapter
-from deepassay.hook.keras_data import Given, is_lazy, pack, read_given, read_training
-from deepassay.hook.keras_layers import turn_chance_off, walk, weights_of
-from deepassay.hook.patching import Function, Patches
-from deepassay.hook.samples import Samples, task_of
-from deepassay.hook.session import CHECKED_ROWS, CHECKED_STEPS, Fields, Session, save_arrays
+from deepassay.hook.keras_data import (
+    Given,
+    is_lazy,
+    pack,
+    read_given,
+    read_second_epoch,
+    read_training,
+)
+from deepassay.hook.keras_layers import named_weights, turn_chance_off, walk, weights_of
+from deepassay.hook.keras_order import is_sequence
+from deepassay.hook.patching import Function, Patches, named_arguments
+from deepassay.hook.places import current_place, role_by_name
+from deepassay.hook.samples import Samples
+from deepassay.hook.session import (
+    CHECKED_ROWS,
+    CHECKED_STEPS,
+    STANDS_IN,
+    Fields,
+    Session,
+    save_arrays,
+)
 from deepassay.hook.windows import has_oblong_window
 from deepassay.keras_model import is_built_in, save_model
 from deepassay.model_file import UnsupportedError
@@ -33,11 +52,16 @@ def _batching(fit: Fields, given: Given) -> tuple[int, int]:
 class KerasProbe(KerasAdapter):
     def fitting(self, original: Function, fit: Fields) -> NoReturn:
         model = fit["self"]
-        given = read_given(fit["x"], fit["y"], model, fit["steps_per_epoch"])
+        given = read_training(fit)
         self.build(model, given)
-        arrays: dict[str, Any] = {
-            f"before/{name}": array for name, array in weights_of(model).items()
-        }
+        start = weights_of(model)
+        arrays: dict[str, Any] = {f"before/{name}": array for name, array in start.items()}
+        trained = {id(weight) for weight in model.trainable_weights}
+        arrays["draws/weights"] = sorted(
+            self.session.draws.calls_behind(
+                start[name] for name, own in named_weights(model).items() if id(own) in trained
+            )
+        )
         if self.session.job["capture"] and not given.irregularity:
             size, rows = _batching(fit, given)
             first = given.samples.select(slice(min(rows, CHECKED_STEPS * size)))
@@ -69,6 +93,8 @@ class _Evaluation:
     is_prediction: bool
     #: Whether its data set gives other inputs when it is read again.
     varies: bool
+    #: What the script's names take the set for.
+    role: str
 
 
 class KerasSurvey(KerasAdapter):
@@ -78,32 +104,65 @@ class KerasSurvey(KerasAdapter):
         #: By a callback of its own, which would undo an edit.
         self._sets_its_rate = False
         self._has_loaded = False
+        self._loaded_files: set[str] = set()
+        self._validations: list[findings.Validation] = []
+        #: For each evaluate() or predict() on held-out data: hashes of a row and of the weights.
+        self._looks: list[tuple[int, int]] = []
+        self._has_own_callback = False
         Patches().wrap(keras.Model, "load_weights", self._load_weights)
 
     def _load_weights(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         """The best weights may happen to be the last ones in this run, and not in others."""
         self._has_loaded |= self._evaluation is None
+        self._loaded_files.add(str(named_arguments(original, *args, **kwargs)["filepath"]))
         return original(*args, **kwargs)
 
     def fitting(self, original: Function, fit: Fields) -> Any:
         model = fit["self"]
-        given = read_training(fit["x"], fit["y"], model, fit["steps_per_epoch"])
+        given = read_training(fit)
+        validation = self._read_validation(fit, given)
         if self.fits == 1:
             self._record_first_fit(fit, given)
+            self._validation = None if fit["validation_data"] is None else validation
         elif model is not self._model or len(given.samples) != len(self._given.samples):
             raise UnsupportedError(
                 "it fits several models or data sets, and only one training can be tested"
             )
         rate = recipes.current_rate(model.optimizer)
+        if self.fits == 1 and not is_sequence(fit["x"]):
+            read_second_epoch(fit, given)
         history = original(**fit)
+        if self.fits == 1:
+            if is_sequence(fit["x"]):
+                read_second_epoch(fit, given)
+            self._history = dict(history.history)
+            self._rates = recipes.describe_rates(
+                self._optimizer, rate, fit, self._steps, self._history, self.session
+            )
         if (
             not recipes.follows_known_schedule(model.optimizer, fit)
             and recipes.current_rate(model.optimizer) != rate
         ):
             self._sets_its_rate = True
+        if validation is not None:
+            data = fit["validation_data"]
+            role = role_by_name([data, *(data if isinstance(data, list | tuple) else [])])
+            decision = findings.decision_of(fit, list(history.history))
+            self._validations.append(
+                findings.Validation(validation, role, current_place(), decision)
+            )
+        self._has_own_callback |= findings.has_own_callback(fit)
         self._fitted = model.get_weights()
-        self._evaluation, self._has_loaded = None, False
+        self._evaluation, self._has_loaded, self._loaded_files = None, False, set()
         return history
+
+    @staticmethod
+    def _read_validation(fit: Fields, given: Given) -> Samples | None:
+        if (data := fit["validation_data"]) is not None:
+            x, y = (data, None) if is_lazy(data) else data[:2]
+            return read_given(x, y, fit["self"], fit["validation_steps"]).samples
+        rows = _batching(fit, given)[1]
+        return given.samples.select(slice(rows, None)) if rows < len(given.samples) else None
 
     def _record_first_fit(self, fit: Fields, given: Given) -> None:
         model = self._model = fit["self"]
@@ -117,14 +176,8 @@ class KerasSurvey(KerasAdapter):
         self._loss = recipes.single_loss(self.keras, model.loss)
         size, rows = _batching(fit, given)
         self._steps = math.ceil(rows / size)
-        self._rates = recipes.describe_rates(self._optimizer, fit, self._steps)
-        validation = fit["validation_data"]
-        pair = (validation, None) if is_lazy(validation) else validation
-        self._validation = (
-            None
-            if validation is None
-            else read_given(pair[0], pair[1], model, fit["validation_steps"]).samples
-        )
+        self._checkpoints = recipes.best_checkpoints(fit)
+        recipes.name_unusual_callbacks(fit, self.session)
 
     def evaluating(self, call: Fields) -> None:
         found = self.evaluated_data(call, self._given.samples.y)
@@ -136,6 +189,9 @@ class KerasSurvey(KerasAdapter):
         ):
             return
         self.session.note_evaluation(found[0].x[0])
+        weights = call["self"].get_weights()
+        state = hash(tuple(part.tobytes() for part in weights))
+        self._looks.append((found[0].select(slice(1)).input_hashes()[0], state))
         # Predictions for a few examples often follow the real evaluation.
         if (
             rival is None
@@ -146,9 +202,10 @@ class KerasSurvey(KerasAdapter):
             self._evaluation = _Evaluation(
                 self.evaluations,
                 *found,
-                call["self"].get_weights(),
+                weights,
                 "y" not in call,
                 self._varies(call, found[0]),
+                role_by_name([call["x"], call.get("y")]),
             )
 
     def _varies(self, call: Fields, first: Samples) -> bool:
@@ -168,7 +225,7 @@ class KerasSurvey(KerasAdapter):
                 )
         elif self._validation is not None:
             sets["test"] = self._validation
-            self.session.note("it has no test set, so its validation data stand in")
+            self.session.note(STANDS_IN)
         elif self._fit_call["validation_split"]:
             sets["test"] = self._given.samples.select(
                 slice(_batching(self._fit_call, self._given)[1], None)
@@ -184,10 +241,19 @@ class KerasSurvey(KerasAdapter):
 
     def _name_obstacles(self) -> None:
         fit, model = self._fit_call, self._model
+        validation = fit["validation_data"]
         named = {
             f"it calls fit() {self.fits} times": self.fits > 1,
             self._given.irregularity: self._given.irregularity,
-            "sample weights": fit["sample_weight"] is not None,
+            self._given.own_order: self._given.own_order,
+            "sample weights": fit["sample_weight"] is not None
+            or (isinstance(validation, list | tuple) and len(validation) > 2),
+            "shuffle='batch'": fit["shuffle"] == "batch",
+            "first weights that the script draws itself": self.session.draws.of_weights,
+            "validation_steps, with which it validates on a part of the set": fit[
+                "validation_steps"
+            ]
+            and isinstance(validation, list | tuple),
             "steps_per_epoch, with which an epoch is not the whole set": not is_lazy(fit["x"])
             and (fit["steps_per_epoch"] or self._steps) != self._steps,
             "validation_freq": fit["validation_freq"] != 1,
@@ -218,7 +284,8 @@ class KerasSurvey(KerasAdapter):
         is_reloaded = self._evaluation is not None and (
             self._has_loaded or not all(map(np.array_equal, final, self._fitted))
         )
-        outputs = self.predict(self._model, [part[:2] for part in given.samples.x], given.keys)
+        examples = given.samples.examples(CHECKED_ROWS)
+        outputs = self.predict(self._model, examples.x, given.keys)
         if outputs.ndim > 2:
             session.refuse(
                 f"its model gives {list(outputs.shape[1:])} for each sample, not one row of numbers"
@@ -226,11 +293,6 @@ class KerasSurvey(KerasAdapter):
         self._name_obstacles()
         loss = recipes.describe_loss(self._loss, session)
         function = self._layers[-1]["fields"].get("function")
-        task = task_of(
-            given.samples.y,
-            outputs[0].size,
-            function == "sigmoid" or loss.get("loss", "").endswith(("entropy", "hinge")),
-        )
         training = {
             "epochs": fit["epochs"] - fit["initial_epoch"],
             "batch_size": _batching(fit, given)[0],
@@ -238,12 +300,17 @@ class KerasSurvey(KerasAdapter):
         }
         if not (given.is_shuffled if given.batch_size else fit["shuffle"]):
             training["shuffle"] = False
-        sets = {name: samples.labelled(task) for name, samples in self._sets(training).items()}
-        training.update(
-            recipes.describe_callbacks(
-                fit, any(key.startswith("validation") for key in training), is_reloaded, session
+        own_sets = self._sets(training)
+        self._judge_loss({**loss, "function": function}, examples, outputs)
+        self._judge_test_use(is_reloaded)
+        if loss and function in ("softmax", "sigmoid"):
+            loss["from_logits"] = (
+                False  # Whatever the loss was told, the outputs are probabilities.
             )
-        )
+        sets = session.find_task(own_sets, outputs[0].size, loss, function)
+        task = session.task.name
+        reloaded = self._reloaded_checkpoints() if is_reloaded else None
+        training.update(recipes.describe_callbacks(fit, self._history, reloaded, session))
         if fit["class_weight"] and task == "classification":
             training["class_weights"] = [
                 fit["class_weight"].get(label, 1) for label in range(max(2, outputs[0].size))
@@ -252,12 +319,11 @@ class KerasSurvey(KerasAdapter):
             training["label_smoothing"] = loss.pop("label_smoothing")
         if "test" not in sets:
             session.obstacle("no evaluation with labels was seen, so add a set 'test' under 'data'")
-        self._describe(
-            task,
-            outputs[0].size,
-            training,
-            loss or {"from_logits": function not in ("softmax", "sigmoid")},
-        )
+        predict = functools.partial(self.predict, self._model, keys=given.keys)
+        loss = loss or {
+            "from_logits": session.task.reads_as_logits(function, sets["train"], predict)
+        }
+        self._describe(training, loss)
         session.surveyed.update(
             augments="augmentation" in given.irregularity
             or any(type(layer).__name__.startswith("Rand") for _, layer in walk(self._model)),
@@ -272,11 +338,48 @@ class KerasSurvey(KerasAdapter):
             try:
                 self._capture(training, final, sets["test"])
             except UnsupportedError as error:
-                session.obstacle(str(error))
+                session.cannot_capture(error)
         backend = self.keras.backend.backend()
         session.end_survey(sets, [self.keras.__name__, backend])
 
-    def _describe(self, task: str, outputs: int, training: Fields, loss: Fields) -> None:
+    def _reloaded_checkpoints(self) -> list[Any]:
+        """Those whose file the script may have loaded. One with a pattern has many files."""
+        return [
+            callback
+            for callback in self._checkpoints
+            if not self._loaded_files
+            or "{" in str(callback.filepath)
+            or any(Path(file) == Path(callback.filepath) for file in self._loaded_files)
+        ]
+
+    def _judge_loss(self, loss: Fields, examples: Samples, outputs: Array) -> None:
+        model, x = self._model, pack(examples.x, self._given.keys)
+        fault = findings.judge_loss(self.keras, model, self._loss, loss, x, examples.y, outputs)
+        if fault:
+            self.session.finding("loss_function", fault, self.compiled_at.get(id(model)))
+        elif fault is not None:
+            self.session.watched("loss_function")
+
+    def _judge_test_use(self, is_reloaded: bool) -> None:
+        evaluation = self._evaluation
+        test = evaluation.samples if evaluation else None
+        rows = set(test.input_hashes() if test else [])
+        # With test scores of several weights, the script's own code may choose among those.
+        states = {state for row, state in self._looks if row in rows}
+        validates_on_test = test is not None and any(
+            test.shares_most_of(each.samples) for each in self._validations[:1]
+        )
+        may_choose = len(states) > 1 or (validates_on_test and (self.fits > 1 or is_reloaded))
+        findings.judge_test_use(
+            self.session,
+            self._validations,
+            self._given.samples.select(slice(_batching(self._fit_call, self._given)[1])),
+            test,
+            evaluation.role if evaluation else "",
+            is_opaque=self._has_own_callback or may_choose,
+        )
+
+    def _describe(self, training: Fields, loss: Fields) -> None:
         name = type(self._optimizer).__name__.lower().replace("adamw", "adam")
         clipping = {
             kind: value
@@ -292,15 +395,12 @@ class KerasSurvey(KerasAdapter):
         ]
         adjustable += [] if self._sets_its_rate else ["learning_rate", "optimizer"]
         adjustable += ["epochs"] if self.fits == 1 else []
-        adjustable += (
-            []
-            if self._given.irregularity
-            else ["data", "batch_size", *(["loss"] if "loss" in loss else [])]
-        )
+        task = self.session.task
+        is_regular = not self._given.irregularity and not task.is_soft
+        adjustable += ["data", "batch_size"] if is_regular else []
+        adjustable += ["loss"] if is_regular and "loss" in loss and not task.obstacle() else []
         self.session.surveyed.update(
             adapter="keras",
-            task=task,
-            outputs=outputs,
             optimizer=name,
             training={
                 **training,
@@ -320,7 +420,9 @@ class KerasSurvey(KerasAdapter):
                 "layers": self._places,
                 "fits": self.fits,
                 "keys": self._given.keys,
-                "is_regular": not self._given.irregularity,
+                "is_regular": is_regular,
+                "has_own_order": bool(self._given.own_order),
+                "shuffles": self.shuffles.behind(self._fit_call["x"]) if self.shuffles else [],
                 "label_shape": self._given.samples.y.shape[1:],
                 "label_type": self._given.samples.y.dtype.str,
             },
@@ -353,7 +455,7 @@ class KerasSurvey(KerasAdapter):
             model.set_weights(weights)
             capture[stem] = save_model(model, session.folder, stem)
         check = session.probed("check/")
-        check["y"] = Samples([], check["y"]).labelled(session.surveyed["task"]).y
+        check["y"] = session.task.targets_of(check["y"])
         outputs = self.predict(model, [part[:CHECKED_ROWS] for part in test.x], self._given.keys)
         save_arrays(
             session.folder / "check.npz",

@@ -1,22 +1,31 @@
 """The script's data as arrays, and the edits of them."""
 
-import inspect
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from deepassay.arrays import Array, to_array
+from deepassay.hook.places import script_variables
+
+
+def _padded(array: Array, shape: Sequence[int]) -> Array:
+    """With zeros at the end, until its samples have this shape."""
+    missing = [(0, most - own) for most, own in zip(shape, array.shape[1:], strict=True)]
+    return np.pad(array, [(0, 0), *missing]) if np.any(missing) else array
 
 
 @dataclass
 class Samples:
     x: list[Array]
     y: Array
+    #: If they came in batches, a row for each: its size, then the shape of each input's samples.
+    #: `x` pads the shorter ones with zeros.
+    layout: Array | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -33,16 +42,42 @@ class Samples:
         )
         return not theirs - mine
 
+    def examples(self, count: int) -> "Samples":
+        """Some rows that the model can take in one call."""
+        if differ_in_length([self]):
+            return next(self.batches())
+        return self.select(slice(None, None, max(1, len(self) // count)))
+
+    def shares_most_of(self, other: "Samples") -> bool:
+        """Whether over half of its inputs occur among these."""
+        mine = set(self.input_hashes())
+        return sum(key in mine for key in other.input_hashes()) > len(other) / 2
+
     def can_test(self, train: "Samples", has_rival: bool) -> bool:
         """Scripts also score their training set, all their data, or some training rows."""
         return not self.holds(train) and not (has_rival and train.holds(self))
 
-    def labelled(self, task: str) -> "Samples":
-        """With class indices, or with a row of targets for each sample."""
-        y = self.y.reshape(len(self), -1)
-        if task == "regression":
-            return Samples(self.x, y.astype(np.float32))
-        return Samples(self.x, y.argmax(1) if y.shape[1] > 1 else y[:, 0].astype(np.int64))
+    def shapes(self) -> Array:
+        """The layout, in which arrays count as one batch."""
+        whole = [len(self), *(length for part in self.x for length in part.shape[1:])]
+        return np.array([whole]) if self.layout is None else self.layout
+
+    def cut_to(self, lengths: Array) -> "Samples":
+        """`lengths` is a row of a layout, without the size."""
+        ends = iter(lengths)
+        cuts = [(slice(None), *(slice(next(ends)) for _ in part.shape[1:])) for part in self.x]
+        return Samples([part[cut] for part, cut in zip(self.x, cuts, strict=True)], self.y)
+
+    def unpadded(self) -> "Samples":
+        """Without what was added for the sake of another set."""
+        return self.cut_to(self.shapes()[:, 1:].max(0))
+
+    def batches(self) -> Iterator["Samples"]:
+        """As the script made them, without our padding."""
+        first = 0
+        for batch in self.shapes():
+            yield self.select(slice(first, first + batch[0])).cut_to(batch[1:])
+            first += batch[0]
 
     def moments(self) -> dict[str, float]:
         """Of the first input. Reordering rows or columns changes neither."""
@@ -58,40 +93,70 @@ class Samples:
             for row in range(len(self))
         ]
 
+    def input_hashes(self) -> list[int]:
+        """Of the values, whatever their type."""
+        x = [part.astype(np.float32, copy=False) for part in self.x]
+        return Samples(x, np.zeros(len(self))).row_hashes()
+
     @staticmethod
     def joined(batches: Sequence["Samples"]) -> "Samples":
-        """Batches of different lengths are padded with zeros at the end."""
         inputs = []
         for parts in zip(*(batch.x for batch in batches), strict=True):
-            widest = np.max([part.shape for part in parts], axis=0)
-            inputs.append(
-                np.concatenate(
-                    [
-                        np.pad(
-                            part,
-                            [
-                                (0, 0),
-                                *(
-                                    (0, most - own)
-                                    for most, own in zip(widest[1:], part.shape[1:], strict=True)
-                                ),
-                            ],
-                        )
-                        for part in parts
-                    ]
-                )
-            )
-        return Samples(inputs, np.concatenate([batch.y for batch in batches]))
+            widest = np.max([part.shape for part in parts], axis=0)[1:]
+            inputs.append(np.concatenate([_padded(part, widest) for part in parts]))
+        return Samples(
+            inputs,
+            np.concatenate([batch.y for batch in batches]),
+            np.concatenate([batch.shapes() for batch in batches]),
+        )
 
 
-def task_of(y: Array, outputs: int, gives_classes: bool) -> str:
-    """`gives_classes`: whether the loss or the last activation is a classifier's."""
-    rows = y.reshape(len(y), -1)
-    if not np.array_equal(rows, np.round(rows)) or rows.min() < 0:
-        return "regression"
-    if rows.shape[1] > 1:
-        return "classification" if rows.max() == 1 and (rows.sum(1) == 1).all() else "regression"
-    return "classification" if outputs > 1 or (gives_classes and rows.max() <= 1) else "regression"
+def differ_in_length(sets: Sequence[Samples]) -> bool:
+    """Whether the samples of some batch have another shape, but as many axes, as the others."""
+    shapes = {tuple(batch[1:]) for samples in sets for batch in samples.shapes()}
+    return len(shapes) > 1 and len({len(shape) for shape in shapes}) == 1
+
+
+def padded_alike(sets: Mapping[str, Samples]) -> dict[str, Samples]:
+    """All with one shape, which the C++ side needs, and each with its layout."""
+    inputs = zip(*(samples.x for samples in sets.values()), strict=True)
+    widest = [np.max([part.shape for part in parts], axis=0)[1:] for parts in inputs]
+    return {
+        name: Samples(list(map(_padded, samples.x, widest)), samples.y, samples.shapes())
+        for name, samples in sets.items()
+    }
+
+
+def batched_like(x: list[Array], known: Sequence[Samples]) -> Samples:
+    """Gives padded inputs a layout, by the script's own sets.
+
+    A row of those gets the length that it has there. Any other gets the shortest of their lengths
+    that cuts off only zeros.
+    """
+    lengths = np.concatenate([samples.shapes()[:, 1:] for samples in known])
+    sizes = np.concatenate([samples.shapes()[:, 0] for samples in known])
+    hashes = [key for samples in known for key in samples.input_hashes()]
+    batch_of = dict(zip(hashes, np.repeat(np.arange(len(sizes)), sizes), strict=True))
+    given = Samples(x, np.zeros(len(x[0])))
+    choices = [*sorted(np.unique(lengths, axis=0), key=sum), given.shapes()[0, 1:]]
+    layout: list[list[int]] = []
+    last = None
+    for row, key in enumerate(given.input_hashes()):
+        if key in batch_of:
+            batch, own = batch_of[key], lengths[batch_of[key]]
+        else:
+            used = [
+                axis.max(initial=0)
+                for part in x
+                for axis in (np.argwhere(part[row]) + 1).T[: part.ndim - 1]
+            ]
+            batch, own = None, next(choice for choice in choices if (choice >= used).all())
+        if batch is not None and batch == last:
+            layout[-1][0] += 1
+        else:
+            layout.append([1, *own])
+        last = batch
+    return Samples(x, given.y, np.array(layout))
 
 
 def in_form_of(targets: Array, shape: Sequence[int], dtype: Any) -> Array:
@@ -120,28 +185,14 @@ class Selection:
                     x.shape[1:]
                 )
                 columns = noise["column_deviations"]
-                spread = np.reshape(columns, x.shape[1:]) / scale if columns else x[position].std()
+                fits = len(columns) == x[position].size
+                spread = np.reshape(columns, x.shape[1:]) / scale if fits else x[position].std()
                 x[position] += noise["share"] * spread * draws
         return x
 
     def of(self, samples: Samples) -> Samples:
         x = [part[self.rows] for part in samples.x]
         return Samples([self.noised(x[0], self.rows), *x[1:]], self.targets)
-
-
-def script_variables() -> dict[str, Any]:
-    """Of the script's functions that are running, the innermost last."""
-    variables: dict[str, Any] = {}
-    frame = inspect.currentframe()
-    while frame is not None:
-        package = str(frame.f_globals.get("__name__")).partition(".")[0]
-        if (
-            package not in ("deepassay", "runpy")
-            and "site-packages" not in frame.f_code.co_filename
-        ):
-            variables = {**frame.f_globals, **frame.f_locals, **variables}
-        frame = frame.f_back
-    return variables
 
 
 def _could_be_labels(labels: Array, like: Array, has_all_classes: bool) -> bool:

@@ -7,11 +7,14 @@ follows the job's seed, even if the script sets one, or all instances would be e
 import hashlib
 import itertools
 import random
+import sys
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from deepassay.hook.patching import Function, Patches
+from deepassay.hook.places import script_variables
 
 _varied: set[tuple[int, str]] = set()
 
@@ -47,3 +50,22 @@ def vary(job_seed: int, owner: Any, name: str) -> None:
 def vary_python_and_numpy(job_seed: int) -> None:
     vary(job_seed, random, "seed")
     vary(job_seed, np.random, "seed")
+
+
+def vary_generators(job_seed: int, holders: Iterable[object]) -> None:
+    """Mixes the job's seed into the generators in the script's variables and in these objects.
+
+    Each goes on from its own state, so one that the script seeds alike twice still repeats itself.
+    """
+    attributes = [value for holder in holders for value in getattr(holder, "__dict__", {}).values()]
+    torch = sys.modules.get("torch")
+    found = {id(value): value for value in [*script_variables().values(), *attributes]}
+    for generator in found.values():
+        kind = type(generator)
+        if issubclass(kind, np.random.Generator):
+            bits = type(generator.bit_generator)(mix(job_seed, generator.bytes(8)))
+            generator.bit_generator.state = bits.state
+        elif issubclass(kind, np.random.RandomState | random.Random):
+            generator.seed(mix(job_seed, generator.random()))
+        elif torch is not None and kind is torch.Generator:
+            generator.manual_seed(mix(job_seed, generator.get_state().numpy().tobytes()))

@@ -3,24 +3,30 @@
 import json
 import math
 import os
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn, Protocol
 
 import numpy as np
 
 from deepassay.arrays import Array
+from deepassay.hook.draws import Draws
 from deepassay.hook.files import FileWatch
-from deepassay.hook.samples import Samples, Selection
+from deepassay.hook.places import Place
+from deepassay.hook.samples import Samples, Selection, batched_like, differ_in_length, padded_alike
+from deepassay.hook.targets import Task, find_task
+from deepassay.model_file import UnsupportedError
 
 PROTOCOL = 1
 #: How many of the script's first steps our engine has to repeat.
 CHECKED_STEPS = 3
 CHECKED_ROWS = 64
 USE_A_COMMAND = "What the hook cannot follow can be run as 'program: {command: ...}'"
+STANDS_IN = "it has no test set, so its validation data stand in"
 _LARGEST_SET_BYTES = 4_000_000_000
 
 Fields = dict[str, Any]
@@ -123,7 +129,7 @@ class Session:
         #: `evaluations` holds the step and the loss of each of the script's own, if it is traced.
         self.result: Fields = {"loss": [], "validation_loss": [], "trace": [], "evaluations": []}
         #: The survey's description: read in a job, and filled in in a survey.
-        self.surveyed: Fields = {"notes": [], "obstacles": []}
+        self.surveyed: Fields = {"notes": [], "obstacles": [], "findings": [], "watched": []}
         #: The rows of each set that a survey saw evaluated, by a hash of its inputs.
         self._evaluated: dict[int, int] = {}
         self.folder = Path(job["survey" if self.mode == "job" else "folder"])
@@ -133,6 +139,18 @@ class Session:
             )
         else:
             self.folder.mkdir()
+        self.task = Task(**self.surveyed.get("targets", {"name": ""}))
+        self.draws = Draws(self.seed, self.probed_calls("weights"), remembers=self.mode != "job")
+        #: As they were before the script could change them.
+        self._environment, self._start_folder = dict(os.environ), Path.cwd()
+
+    def probed_calls(self, kind: str) -> set[str]:
+        """The random draws that the probe found behind the "weights", or behind "others"."""
+        calls = self.surveyed.setdefault("draws", {})
+        # A script that left Python abruptly has no probe; the C++ side names that cause.
+        if self.mode == "survey" and (Path(self.job["probe"]) / "probe.npz").exists():
+            calls[kind] = [str(call) for call in self.probed("draws/").get(kind, [])]
+        return set(calls.get(kind, []))
 
     def wants_own_sets(self) -> bool:
         """If so, the script must go on to its evaluation."""
@@ -151,6 +169,47 @@ class Session:
         if text not in self.surveyed["obstacles"]:
             self.surveyed["obstacles"].append(text)
 
+    def cannot_capture(self, error: UnsupportedError) -> None:
+        """An exception of the script's may hold anything, so its text goes only to the log."""
+        print(error, file=sys.stderr)
+        cause = error.__cause__
+        is_foreign = cause is not None and not isinstance(cause, UnsupportedError)
+        self.obstacle(
+            f"{str(error).partition(':')[0]} ({type(cause).__name__})" if is_foreign else str(error)
+        )
+
+    def watched(self, check: str) -> None:
+        """Says that this check could be judged."""
+        if check not in self.surveyed["watched"]:
+            self.surveyed["watched"].append(check)
+
+    def finding(self, check: str, reason: str, place: Place | None) -> None:
+        """A fault of the script. It fails the user's gates, so it has to be certain."""
+        self.watched(check)
+        file, line = place or (None, None)
+        self.surveyed["findings"].append(
+            {"check": check, "reason": reason, "file": file, "line": line}
+        )
+
+    def find_task(
+        self, sets: Mapping[str, Samples], outputs: int, loss: Fields, function: str | None
+    ) -> dict[str, Samples]:
+        """Returns the sets with our classes or targets."""
+        try:
+            task = self.task = find_task(sets, outputs, loss, function)
+        except UnsupportedError as error:
+            self.refuse(str(error))
+        self.surveyed.update(task=task.name, outputs=outputs, targets=asdict(task))
+        if task.labels and sets["train"].y[0].size == 1:
+            self.surveyed["classes"] = [str(label) for label in task.labels]
+        if task.obstacle():
+            self.obstacle(task.obstacle())
+        if task.has_logits:
+            loss["from_logits"] = False
+        if differ_in_length(list(sets.values())):
+            self.obstacle("batches whose samples differ in length")
+        return {name: task.labelled(samples) for name, samples in sets.items()}
+
     def refuse(self, reason: str) -> NoReturn:
         """The script cannot work under the hook at all."""
         if self.mode != "job":
@@ -163,7 +222,7 @@ class Session:
             "status": "not_applicable",
             "reason": f"the edit never took effect: {reason}",
         }
-        self._write_result()
+        self.write_result()
 
     def end_probe(self, arrays: Mapping[str, Any]) -> NoReturn:
         save_arrays(self.folder / "probe.npz", arrays)
@@ -181,14 +240,20 @@ class Session:
     def script_has_ended(self) -> None:
         self.surveyed["seconds"] = time.monotonic() - self._started
 
-    def end_survey(self, sets: Mapping[str, Samples], frameworks: Sequence[str]) -> NoReturn:
-        """`frameworks` are the names of modules, the main one first."""
+    def end_survey(
+        self,
+        sets: Mapping[str, Samples],
+        frameworks: Sequence[str],
+        examine: Callable[[], None] = lambda: None,
+    ) -> NoReturn:
+        """`frameworks` are the names of modules, the main one first. `examine` may run jobs."""
         self.files.stop()
         recorded = {_hash_in_any_order(samples.x[0]) for samples in sets.values()}
         others = [rows for key, rows in self._evaluated.items() if key not in recorded]
         self.surveyed["held_out_rows"] = max([self.surveyed.get("held_out_rows", 0), *others])
         self.surveyed["sets"] = {}
-        for name, samples in sets.items():
+        is_uneven = differ_in_length(list(sets.values()))
+        for name, samples in (padded_alike(sets) if is_uneven else sets).items():
             if sum(part.nbytes for part in samples.x) > _LARGEST_SET_BYTES:
                 self.refuse(f"its set '{name}' is over the limit of 4 GB; try a part of the data")
             files: Fields = {
@@ -197,6 +262,9 @@ class Session:
             }
             for file, array in zip([*files["x"], files["y"]], [*samples.x, samples.y], strict=True):
                 np.save(self.folder / file, np.ascontiguousarray(array), allow_pickle=False)
+            if is_uneven:
+                files["layout"] = f"{name}.layout.npy"
+                np.save(self.folder / files["layout"], samples.shapes())
             self.surveyed["sets"][name] = {**files, "rows": len(samples)}
         modules = [sys.modules[name] for name in frameworks]
         versions = {module.__name__: str(module.__version__) for module in modules}
@@ -212,16 +280,40 @@ class Session:
             framework=" on ".join(f"{name} {version}" for name, version in versions.items()),
             installed=[*map(str, installed), *(str(module.__file__) for module in modules)],
         )
+        self._write_description()
+        examine()
+        self._write_description()
+        _leave(0)
+
+    def _write_description(self) -> None:
         (self.folder / "description.json").write_text(
             json.dumps(_plain(self.surveyed), indent=1), encoding="utf-8"
         )
-        _leave(0)
+
+    def run_job(self, options: Fields) -> Fields | None:
+        """From a survey: runs the script once more, and returns its result if it gave one."""
+        file, result = self.folder.with_name("inner_job.json"), self.folder.with_name("inner.json")
+        job = {**self.job, "mode": "job", "survey": str(self.folder), "result": str(result)}
+        job.update(options, sets=[], trace=False)
+        file.write_text(json.dumps(_plain(job)), encoding="utf-8")
+        result.unlink(missing_ok=True)
+        sys.stdout.flush()
+        # Its output is of a training that we altered, and would pass for the script's own.
+        subprocess.run(
+            [sys.executable, *sys.orig_argv[1:]],
+            cwd=self._start_folder,
+            env={**self._environment, "DEEPASSAY_JOB": str(file)},
+            stdout=subprocess.DEVNULL,
+            check=False,
+        )
+        return json.loads(result.read_text(encoding="utf-8")) if result.exists() else None
 
     def recorded(self, name: str) -> Samples:
         files = self.surveyed["sets"][name]
         return Samples(
             [np.load(self.folder / file, mmap_mode="r") for file in files["x"]],
             np.load(self.folder / files["y"]),
+            np.load(self.folder / files["layout"]) if "layout" in files else None,
         )
 
     def given_weights(self) -> dict[str, Array] | None:
@@ -243,33 +335,40 @@ class Session:
         self.files.stop()
         self.result["bypassed"] = self.files.read_in_place(self.job.get("replaced", []))
         self.result["moments"] = {name: own.moments() for name, own in own_sets.items()}
-        like = self.recorded("train").x
         for wanted in self.job["sets"]:
             if "x" in wanted:
-                x = [
-                    np.load(file).reshape(-1, *part.shape[1:])
-                    for file, part in zip(wanted["x"], like, strict=True)
-                ]
-                x = [
-                    given.astype(part.dtype)
-                    if np.array_equal(given.astype(part.dtype), given)
-                    else given
-                    for given, part in zip(x, like, strict=True)
-                ]
+                samples = self._given_set(wanted["x"])
             elif wanted["name"] in own_sets:
-                x = own_sets[wanted["name"]].x
-                np.save(wanted["labels"], own_sets[wanted["name"]].y)
+                samples = own_sets[wanted["name"]]
+                np.save(wanted["labels"], samples.y)
             else:
-                x = self.recorded(wanted["name"]).x
-            for part, array in predict(x).items():
+                samples = self.recorded(wanted["name"])
+            batches = samples.batches() if differ_in_length([samples]) else [samples.unpadded()]
+            answers = [predict(batch.x) for batch in batches]
+            for part in answers[0]:
+                array = np.concatenate([answer[part] for answer in answers])
+                array = self.task.scores_of(array) if part == "scores" else array
                 np.save(wanted[part], array if part == "decisions" else np.asarray(array, "f4"))
         if self.job["save_weights"] and weights:
             save_arrays(
                 self.job["save_weights"],
                 {name: np.atleast_1d(array) for name, array in weights.items()},
             )
-        self._write_result()
+        self.write_result()
 
-    def _write_result(self) -> NoReturn:
+    def _given_set(self, files: Sequence[str]) -> Samples:
+        train = self.recorded("train")
+        x = []
+        for file, like in zip(files, train.x, strict=True):
+            given = np.load(file).reshape(-1, *like.shape[1:])
+            cast = given.astype(like.dtype)
+            x.append(cast if np.array_equal(cast, given) else given)
+        if train.layout is None:
+            return Samples(x, np.zeros(len(x[0])))
+        # The test set comes last, so that its lengths hold for a row that is in two sets.
+        names = sorted(self.surveyed["sets"], key=lambda name: name == "test")
+        return batched_like(x, [self.recorded(name) for name in names])
+
+    def write_result(self) -> NoReturn:
         Path(self.job["result"]).write_text(json.dumps(_plain(self.result)), encoding="utf-8")
         _leave(0)

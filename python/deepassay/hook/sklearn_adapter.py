@@ -13,6 +13,8 @@ from deepassay.hook import seeds
 from deepassay.hook.patching import Function, Patches
 from deepassay.hook.samples import Samples, find_labels, in_form_of
 from deepassay.hook.session import USE_A_COMMAND, Session
+from deepassay.hook.targets import Task, refuse_several_labels
+from deepassay.model_file import UnsupportedError
 
 _EVALUATIONS = ("predict", "predict_proba", "decision_function", "score")
 
@@ -237,8 +239,12 @@ class SklearnAdapter:
             self._session.refuse(
                 f"it fits on columns of text; encode them as numbers before fit(). {USE_A_COMMAND}"
             )
+        try:
+            refuse_several_labels(fit.train.y)
+        except UnsupportedError as error:
+            self._session.refuse(str(error))
         if not self._base.is_classifier(fit.estimator):
-            return {name: samples.labelled("regression") for name, samples in sets.items()}
+            return {name: Task("regression").labelled(samples) for name, samples in sets.items()}
         if fit.train.y.size != len(fit.train):
             self._session.refuse("each sample needs one label")
         return {

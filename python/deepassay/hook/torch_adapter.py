@@ -3,7 +3,9 @@
 A step is a batch from a DataLoader, a call of the model, a loss, backward() and the optimiser.
 """
 
+import importlib
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
@@ -13,10 +15,12 @@ from torch.nn import functional
 
 from deepassay.arrays import to_array
 from deepassay.hook.patching import Function, Patches, named_arguments
+from deepassay.hook.places import call_chain
 from deepassay.hook.samples import Samples, find_labels
 from deepassay.hook.session import USE_A_COMMAND, Adapter, Fields, Session
-from deepassay.hook.torch_data import Feed, read_loader, tensors_in
-from deepassay.hook.torch_losses import LOSSES
+from deepassay.hook.torch_batches import tensors_in
+from deepassay.hook.torch_data import Feed, read_loader
+from deepassay.hook.torch_losses import LOSSES, ComputedLoss
 from deepassay.hook.torch_origins import Origins
 from deepassay.model_file import UnsupportedError
 
@@ -67,6 +71,14 @@ def _sizes_of(loader: Any) -> list[int]:
     return [len(part) for part in (loader.dataset, loader.sampler) if hasattr(part, "__len__")]
 
 
+def _compile(_: Function, model: Any = None, **__: Any) -> Any:
+    """Compiled code would hide its calls from us. A module still gets its usual wrapper."""
+    if model is None:
+        return lambda later: _compile(_, later)
+    is_module = isinstance(model, torch.nn.Module)
+    return importlib.import_module("torch._dynamo").disable(model) if is_module else model
+
+
 class _Batches:
     def __init__(self, loop: "TorchAdapter", loader: Any, batches: Iterator[Any]) -> None:
         self._loop = loop
@@ -97,17 +109,26 @@ class TorchAdapter:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.origins = Origins(session.seed)
+        self._origins = Origins(session)
         self.patches = Patches()
         #: In the order of their making, and of their first call.
         self.loaders: list[Any] = []
         self.models: list[Any] = []
+        #: By each loader's id: the calls that made it, and how many they had made before.
+        self.makers: dict[int, tuple[str, int]] = {}
+        self._made: Counter[str] = Counter()
+        self.optimizers: list[Any] = []
         self.current: Pass | None = None
         #: The modules that are running, the outermost first.
         self.modules: list[Any] = []
         #: Since the last step, those that can be trained through.
         self.forwards: list[Forward] = []
         self.loss_value = float("nan")
+        #: If the last backward() was on a mere multiple of one of PyTorch's losses, that factor.
+        self.loss_factor: float | None = None
+        #: By which a GradScaler multiplies the loss.
+        self.loss_scale = 1.0
+        self._computed: ComputedLoss | None = None
         self.clipping: Fields = {}
         self.steps = 0
         self.epochs: list[Pass] = []
@@ -131,13 +152,14 @@ class TorchAdapter:
         wrap(torch.nn.Module, "__call__", self._call_module)
         wrap(torch.Tensor, "backward", self._backward)
         wrap(torch.optim.Optimizer, "__init__", self._make_optimizer)
+        wrap(torch, "compile", _compile)
         wrap(
-            torch,
-            "compile",
-            lambda _, model=None, **__: (lambda function: function) if model is None else model,
+            getattr(torch.amp, "GradScaler", None) or torch.cuda.amp.GradScaler,
+            "scale",
+            self._scale,
         )
         for name in ("script", "trace"):
-            wrap(torch.jit, name, self.patches.call_unpatched)
+            wrap(torch.jit, name, self._call_unpatched)
         for name in LOSSES:
             wrap(functional, name, self._loss)
         for name in ("clip_grad_norm_", "clip_grad_value_"):
@@ -145,7 +167,7 @@ class TorchAdapter:
 
     # What the modes override.
 
-    def making_loader(self, arguments: Fields) -> None:
+    def making_loader(self, loader: Any, arguments: Fields) -> None:
         """May change the constructor's arguments."""
 
     def start_pass(self, original: Function, loader: Any) -> Any:
@@ -159,11 +181,21 @@ class TorchAdapter:
     ) -> Any:
         return original(model, *args, **kwargs)
 
+    def called(self, forward: Forward) -> None:
+        """Called when the model has returned."""
+
     def compute_loss(self, original: Function, arguments: Fields) -> Any:
         return original(**arguments)
 
-    def total_loss(self, loss: Any) -> Any:
+    def total_loss(self, loss: Any, scale: float) -> Any:
+        """`loss` is `scale` times what the script means."""
         return loss
+
+    def propagate(self, backward: Function) -> Any:
+        return backward()
+
+    def clip(self, clip: Function) -> Any:
+        return clip()
 
     def take_step(self, step: Function, optimizer: Any) -> Any:
         return step()
@@ -202,10 +234,17 @@ class TorchAdapter:
     def evaluated(self) -> None:
         """Called when `evaluation` is new."""
 
+    def _call_unpatched(self, original: Function, *args: Any, **kwargs: Any) -> Any:
+        unpatched = self._origins.patches.call_unpatched
+        return self.patches.call_unpatched(unpatched, original, *args, **kwargs)
+
     def _make_loader(self, original: Function, loader: Any, *args: Any, **kwargs: Any) -> None:
         arguments = named_arguments(original, loader, *args, **kwargs)
-        self.making_loader(arguments)
+        chain = call_chain()
+        self.makers[id(loader)] = (chain, self._made[chain])
+        self._made[chain] += 1
         self.loaders.append(loader)
+        self.making_loader(loader, arguments)
         original(**arguments)
 
     def _make_module(self, original: Function, module: Any, *args: Any, **kwargs: Any) -> None:
@@ -213,7 +252,7 @@ class TorchAdapter:
         if any(base.__module__.startswith("keras.") for base in kind.__mro__):
             # Keras is running on PyTorch, and has its own adapter.
             self.patches.undo()
-            self.origins.stop()
+            self._origins.patches.undo()
         elif kind not in self._wrapped and not kind.__module__.startswith("torch."):
             # Some scripts call forward() themselves.
             self._wrapped.add(kind)
@@ -221,7 +260,11 @@ class TorchAdapter:
         original(module, *args, **kwargs)
 
     def _call_module(self, original: Function, module: Any, /, *args: Any, **kwargs: Any) -> Any:
-        is_model = not self.modules and next(module.parameters(), None) is not None
+        is_model = (
+            not self.modules
+            and "_orig_mod" not in module._modules
+            and next(module.parameters(), None) is not None
+        )
         if not is_model and not self.modules:
             return original(module, *args, **kwargs)
         if is_model and not any(module is other for other in self.models):
@@ -249,6 +292,7 @@ class TorchAdapter:
                 other for other in self.forwards[-8:] if other.is_part_of_step_with(forward)
             ]
             self.forwards.append(forward)
+        self.called(forward)
         self._note_direct_evaluation(forward)
 
     def _note_direct_evaluation(self, forward: Forward) -> None:
@@ -280,14 +324,25 @@ class TorchAdapter:
             return original(*args, **kwargs)
         arguments = named_arguments(original, *args, **kwargs)
         self._last_loss = (original.__name__, arguments)
-        return self.compute_loss(original, arguments)
+        result = self.compute_loss(original, arguments)
+        self._computed = ComputedLoss(result) if arguments["reduction"] == "mean" else None
+        return result
+
+    def _scale(self, original: Function, scaler: Any, *args: Any, **kwargs: Any) -> Any:
+        scaled = original(scaler, *args, **kwargs)
+        self.loss_scale = float(scaler.get_scale())
+        return scaled
 
     def _backward(self, original: Function, loss: Any, *args: Any, **kwargs: Any) -> Any:
-        if self.forwards and loss.numel() == 1:
-            self.forwards[-1].loss, self._last_loss = self._last_loss, ("", {})
-            loss = self.total_loss(loss)
-            self.loss_value = loss.item()
-        return original(loss, *args, **kwargs)
+        if not self.forwards or loss.numel() != 1:
+            return original(loss, *args, **kwargs)
+        self.forwards[-1].loss, self._last_loss = self._last_loss, ("", {})
+        self.loss_factor = self._computed.factor_in(loss) if self._computed else None
+        self._computed = None
+        scale = abs(self.loss_factor or self.loss_scale)
+        loss = self.total_loss(loss, scale)
+        self.loss_value = loss.item() / scale
+        return self.propagate(lambda: original(loss, *args, **kwargs))
 
     def _clip(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         arguments = named_arguments(original, *args, **kwargs)
@@ -296,12 +351,13 @@ class TorchAdapter:
             "global_clipnorm" if key == "max_norm" else "clipvalue": float(arguments[key])
         }
         arguments[key] = self.session.edits.recipe.get("/clipping/limit", arguments[key])
-        return original(**arguments)
+        return self.clip(lambda: original(**arguments))
 
     def _make_optimizer(
         self, original: Function, optimizer: Any, *args: Any, **kwargs: Any
     ) -> None:
         original(optimizer, *args, **kwargs)
+        self.optimizers.append(optimizer)
         if type(optimizer) not in self._wrapped:
             self._wrapped.add(type(optimizer))
             self.patches.wrap(type(optimizer), "step", self._step)
@@ -311,7 +367,8 @@ class TorchAdapter:
             return original(optimizer, *args, **kwargs)
         if self.first is None:
             self.first = self._check_first_step()
-            self.origins.stop()
+            self._origins.patches.undo()
+            self.session.draws.stop()
         self._is_stepping = True
         try:
             result = self.take_step(lambda: original(optimizer, *args, **kwargs), optimizer)
@@ -331,7 +388,10 @@ class TorchAdapter:
         if self.current is None:
             self.refuse("its training batches do not come from a DataLoader")
         if not self.forwards or self.forwards[-1].loss is None:
-            self.refuse("its step does not call a module and then backward() on a loss")
+            self.refuse(
+                "before its optimiser's step it does not call a module and then backward() on a "
+                "loss; a closure that does so within the step is not followed"
+            )
         if any(forward.loss is None for forward in self.forwards):
             self.refuse(
                 "its step makes several calls of modules; put them into one module's forward"
@@ -389,11 +449,14 @@ class TorchAdapter:
 
 
 def attach(session: Session, _: object) -> Adapter:
+    from deepassay.hook.torch_influence import TorchInfluenceJob
     from deepassay.hook.torch_inspection import TorchInspection
     from deepassay.hook.torch_job import TorchJob
     from deepassay.hook.torch_probe import TorchProbe
     from deepassay.hook.torch_survey import TorchSurvey
 
+    if "test_scores" in session.job:
+        return TorchInfluenceJob(session)
     if session.inspects:
         return TorchInspection(session)
     return {"probe": TorchProbe, "survey": TorchSurvey, "job": TorchJob}[session.mode](session)

@@ -1,17 +1,19 @@
 """The data of a PyTorch loop: how batches reach the model, and the edits of a DataLoader."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch.utils import _pytree as pytree
 from torch.utils import data
 
 from deepassay.arrays import Array, to_array
-from deepassay.hook.samples import Samples, in_form_of
+from deepassay.hook.samples import Samples
 from deepassay.hook.session import Fields, Session
+from deepassay.hook.torch_batches import tensors_in, with_tensors
 from deepassay.model_file import UnsupportedError
 
 _PLAIN_SAMPLERS = (
@@ -20,19 +22,6 @@ _PLAIN_SAMPLERS = (
     data.SubsetRandomSampler,
     data.WeightedRandomSampler,
 )
-
-
-def tensors_in(tree: Any) -> list[Any]:
-    plain = dict(tree) if hasattr(tree, "keys") else tree
-    return [leaf for leaf in pytree.tree_leaves(plain) if isinstance(leaf, torch.Tensor)]
-
-
-def with_tensors(tree: Any, tensors: Sequence[Any]) -> Any:
-    """The same structure around other tensors."""
-    supply = iter(tensors)
-    return pytree.tree_map_only(
-        torch.Tensor, lambda _: next(supply), dict(tree) if hasattr(tree, "keys") else tree
-    )
 
 
 @dataclass
@@ -46,17 +35,24 @@ class Feed:
     dtype: str
     scale: float = 1
     offset: float = 0
+    #: Where the loop inserts an axis. Unlike `shape`, that suits samples of any length.
+    new_axis: int | None = None
 
     def of(self, tensors: Sequence[Any]) -> Array:
         values = to_array(tensors[self.index]).transpose(self.order)
-        if self.shape is not None:
+        if self.new_axis is not None:
+            values = np.expand_dims(values, self.new_axis)
+        elif self.shape is not None:
             values = values.reshape(len(values), *self.shape)
         return (
             values if (self.scale, self.offset) == (1, 0) else values * self.scale + self.offset
         ).astype(self.dtype)
 
     def gives(self, wanted: Any, tensors: Sequence[Any]) -> bool:
-        made, result = self.of(tensors), to_array(wanted)
+        try:
+            made, result = self.of(tensors), to_array(wanted)
+        except (IndexError, ValueError):
+            return False
         return made.shape == result.shape and np.allclose(made, result, rtol=1e-4, atol=1e-5)
 
     @staticmethod
@@ -83,6 +79,14 @@ class Feed:
                         order,
                         None if source.shape == result.shape else list(result.shape[1:]),
                         result.dtype.str,
+                    )
+                    feed.new_axis = next(
+                        (
+                            axis
+                            for axis in range(1, rank + 1)
+                            if np.expand_dims(source, axis).shape == result.shape
+                        ),
+                        None,
                     )
                     if may_scale and source.std() > 0:
                         feed.scale, feed.offset = map(
@@ -137,6 +141,10 @@ def read_loader(loader: Any, feeds: Sequence[Feed]) -> list[Samples]:
     size = 0
     for batch in batches_in_order(loader):
         *x, y = (feed.of(tensors_in(batch)) for feed in feeds)
+        if any(len(part) != len(y) for part in x):
+            raise UnsupportedError(
+                "the first axis of its inputs does not count the samples; use batch_first=True"
+            )
         batches.append(Samples(x, y))
         size += sum(part.nbytes for part in x)
         if size > 4e9:
@@ -144,6 +152,27 @@ def read_loader(loader: Any, feeds: Sequence[Feed]) -> list[Samples]:
                 "a set is larger than the limit of 4 GB; try it on a part of the data"
             )
     return batches
+
+
+def collates_in_order(loader: Any, target: Feed) -> bool:
+    """A collate function may sort its samples, by length for one, or leave some out."""
+    indices = indices_of(loader.dataset, loader.sampler)
+    spread = indices[:: max(1, len(indices) // 16)][:16]
+    samples = [loader.dataset[index] for index in spread]
+    one, other = (target.of(tensors_in(loader.collate_fn(samples[::step]))) for step in (1, -1))
+    return len(one) == len(samples) and np.array_equal(one, other[::-1])
+
+
+def gives_the_same(loader: Any, other: Any) -> bool:
+    """Whether two regular loaders have the same sizes and the same first batch."""
+    if (len(loader.sampler), loader.batch_size) != (len(other.sampler), other.batch_size):
+        return False
+    if loader.dataset is other.dataset or augmentation_of(loader):
+        return indices_of(loader.dataset, loader.sampler) == indices_of(
+            other.dataset, other.sampler
+        )
+    first, second = (tensors_in(next(iter(batches_in_order(each)))) for each in (loader, other))
+    return all(map(torch.equal, first, second))
 
 
 def augmentation_of(loader: Any) -> str:
@@ -184,36 +213,42 @@ class _Rows(data.Dataset):
         return getattr(self._dataset, name)
 
 
-def _editing_collate(
-    collate: Callable[[list[Any]], Any], session: Session
-) -> Callable[[list[Any]], Any]:
-    """Edits whole batches, so that a sample may have any structure."""
-    selection = session.selection
-    assert selection is not None
-    first, *_, target = (Feed(**feed) for feed in session.surveyed["hook"]["feeds"])
-    labels = session.recorded("train").y
+class _EditingCollate:
+    """Edits whole batches, so that a sample may have any structure.
 
-    def edited(items: list[Any]) -> Any:
+    It holds only arrays and plain values, because a worker that is not forked gets it pickled.
+    """
+
+    def __init__(self, collate: Callable[[list[Any]], Any], session: Session) -> None:
+        assert session.selection is not None
+        self._collate = collate
+        self._selection = session.selection
+        self._task = session.task
+        self._first, *_, self._target = (Feed(**feed) for feed in session.surveyed["hook"]["feeds"])
+        self._labels = None if session.has_own_data else session.recorded("train").y
+
+    def __call__(self, items: list[Any]) -> Any:
+        first, target = self._first, self._target
         positions = np.array([position for position, _ in items])
-        rows = selection.rows[positions]
-        batch = collate([sample for _, sample in items])
+        rows = self._selection.rows[positions]
+        batch = self._collate([sample for _, sample in items])
         tensors = tensors_in(batch)
-        own = Samples([], target.of(tensors)).labelled(session.surveyed["task"]).y
-        if not session.has_own_data and not np.allclose(own, labels[rows], rtol=1e-4, atol=1e-5):
+        own = self._task.targets_of(target.of(tensors))
+        if self._labels is not None and not np.allclose(own, self._labels[rows], 1e-4, 1e-5):
             raise RuntimeError("the training rows changed their order, so they cannot be edited")
         given = to_array(tensors[target.index])
-        targets = in_form_of(selection.targets[positions], given.shape[1:], np.float64)
-        keeps_type = session.surveyed["task"] == "classification" or given.dtype.kind == "f"
+        targets = self._task.labels_of(
+            self._selection.targets[positions], given.shape[1:], np.float64
+        )
+        keeps_type = self._task.name == "classification" or given.dtype.kind == "f"
         targets = (targets - target.offset) / target.scale
         tensors[target.index] = torch.tensor(
             targets if given.dtype.kind == "f" or not keeps_type else targets.round()
         ).to(tensors[target.index].dtype if keeps_type else torch.float32)
         x = to_array(tensors[first.index])
-        if (noised := selection.noised(x, rows, first.scale)) is not x:
+        if (noised := self._selection.noised(x, rows, first.scale)) is not x:
             tensors[first.index] = torch.from_numpy(noised)
         return with_tensors(batch, tensors)
-
-    return edited
 
 
 def edit_loader(arguments: Fields, session: Session) -> None:
@@ -227,13 +262,21 @@ def edit_loader(arguments: Fields, session: Session) -> None:
         if not session.has_own_data and len(indices) != len(session.recorded("train")):
             session.refuse("the training set has another size than in the script's first run")
         arguments["dataset"] = _Rows(arguments["dataset"], [indices[row] for row in rows])
-        arguments["collate_fn"] = _editing_collate(
+        arguments["collate_fn"] = _EditingCollate(
             arguments["collate_fn"] or data.default_collate, session
         )
+        # A worker that is not forked has to import both classes, and gets this list to find them.
+        if (package_folder := str(Path(__file__).parents[2])) not in sys.path:
+            sys.path.insert(1, package_folder)
         if isinstance(sampler, data.WeightedRandomSampler):
             draws = max(1, round(sampler.num_samples * len(rows) / len(indices)))
             arguments["sampler"] = data.WeightedRandomSampler(
-                sampler.weights[rows], draws, sampler.replacement
+                sampler.weights[rows], draws, sampler.replacement, sampler.generator
+            )
+        elif isinstance(sampler, data.RandomSampler):
+            draws = max(1, round(len(sampler) * len(rows) / len(indices)))
+            arguments["sampler"] = data.RandomSampler(
+                arguments["dataset"], sampler.replacement, draws, sampler.generator
             )
         elif sampler is not None:
             arguments.update(sampler=None, shuffle=not isinstance(sampler, data.SequentialSampler))

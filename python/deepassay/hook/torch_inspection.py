@@ -9,7 +9,7 @@ from deepassay.arrays import to_array
 from deepassay.hook.gradients import PENALTY_SCALES, GradientLog, rescaling_before
 from deepassay.hook.patching import Function
 from deepassay.hook.session import Fields, Session
-from deepassay.hook.torch_data import tensors_in
+from deepassay.hook.torch_batches import tensors_in
 from deepassay.hook.torch_job import TorchJob
 
 

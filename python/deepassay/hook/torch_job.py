@@ -13,7 +13,8 @@ from deepassay.hook.patching import Function, Patches
 from deepassay.hook.samples import Samples
 from deepassay.hook.session import Fields, Session
 from deepassay.hook.torch_adapter import Pass, TorchAdapter
-from deepassay.hook.torch_data import edit_loader, tensors_in, with_tensors
+from deepassay.hook.torch_batches import tensors_in, with_tensors
+from deepassay.hook.torch_data import edit_loader
 from deepassay.hook.torch_layers import LayerTrace, initialize
 from deepassay.hook.torch_losses import other_loss
 from deepassay.hook.torch_model import load_state, predict, reset_parameters, set_modes
@@ -42,25 +43,33 @@ class TorchJob(TorchAdapter):
         if self._recipe.get("/epochs", 0) > session.surveyed["training"]["epochs"]:
             session.not_applicable("the hook can shorten the script's loop, but not lengthen it")
 
+    def _role_of(self, loader: Any) -> str:
+        """By the calls that made it, since a loop may make more loaders than in the survey."""
+        chain, number = self.makers.get(id(loader), ("", 0))
+        roles: list[str] = self._hook["loaders"].get(chain, [""])
+        return roles[number % len(roles)]
+
     def _is_training_loader(self, loader: Any) -> bool:
-        return any(
-            self.loaders[number] is loader
-            for number in self._hook["loaders"]
-            if number < len(self.loaders)
-        )
+        return self._role_of(loader) == "train"
 
     def _is_test_loader(self, loader: Any) -> bool:
-        number = self._hook["evaluation_loader"]
-        return number is not None and number < len(self.loaders) and self.loaders[number] is loader
+        return self._role_of(loader) == "test"
 
-    def making_loader(self, arguments: Fields) -> None:
-        if len(self.loaders) in self._hook["loaders"]:
+    def making_loader(self, loader: Any, arguments: Fields) -> None:
+        if self._is_training_loader(loader):
             edit_loader(arguments, self.session)
 
     def start_pass(self, original: Function, loader: Any) -> Any:
         if self._is_training_loader(loader):
-            seeds.vary_python_and_numpy(self.session.seed)
-            seeds.vary(self.session.seed, torch, "manual_seed")
+            seed, sampler = self.session.seed, loader.sampler
+            seeds.vary_python_and_numpy(seed)
+            seeds.vary(seed, torch, "manual_seed")
+            inner = getattr(loader.batch_sampler, "sampler", None)
+            seeds.vary_generators(
+                seed, [loader, sampler, loader.batch_sampler, inner, loader.dataset, torch.random]
+            )
+            if isinstance(sampler, torch.utils.data.DistributedSampler):
+                sampler.seed = seed
         return original(loader)
 
     def before_batch(self, over: Pass) -> None:
@@ -197,10 +206,39 @@ class TorchJob(TorchAdapter):
             }
         return original(**arguments)
 
-    def total_loss(self, loss: Any) -> Any:
+    def total_loss(self, loss: Any, scale: float) -> Any:
         for weight, penalty in self._penalties:
-            loss = loss + penalty["l1"] * weight.abs().sum() + penalty["l2"] * weight.square().sum()
+            term = penalty["l1"] * weight.abs().sum() + penalty["l2"] * weight.square().sum()
+            loss = loss + scale * term
         return loss
+
+    def propagate(self, backward: Function) -> Any:
+        if self.steps == 0:
+            self._prepare_optimizers()
+        return backward()
+
+    def _prepare_optimizers(self) -> None:
+        """Before the first gradients, since a GradScaler unscales only those that they know of."""
+        known = {
+            id(parameter)
+            for optimizer in self.optimizers
+            for group in optimizer.param_groups
+            for parameter in group["params"]
+        }
+        own = (
+            {id(parameter) for parameter in self._model.parameters()}
+            if self._model is not None
+            else set()
+        )
+        added = [parameter for parameter in self._added if id(parameter) not in known]
+        for optimizer in reversed(self.optimizers):
+            # A fused optimiser unscales within its step, which we may replace or look into.
+            if "/optimizer" in self._recipe or self.session.inspects:
+                optimizer._step_supports_amp_scaling = False
+            group = optimizer.param_groups[0]
+            if any(id(parameter) in own for parameter in group["params"]):
+                group["params"] += added
+                added = []
 
     def _check_edits(self) -> None:
         for name, fields in self._edits.layers.items():
@@ -226,12 +264,6 @@ class TorchJob(TorchAdapter):
     def take_step(self, step: Function, optimizer: Any) -> Any:
         if self.steps == 0:
             self._check_edits()
-            known = {
-                id(parameter) for group in optimizer.param_groups for parameter in group["params"]
-            }
-            optimizer.param_groups[0]["params"] += [
-                parameter for parameter in self._added if id(parameter) not in known
-            ]
             if self.session.step_limit == 0:
                 load_state(self._model, self._start)
                 self._stop()
@@ -300,7 +332,7 @@ class TorchJob(TorchAdapter):
         if session.wants_own_sets():
             with_train = any(wanted["name"] == "train" for wanted in session.job["sets"])
             own_sets = {
-                name: Samples.joined(parts).labelled(session.surveyed["task"])
+                name: session.task.labelled(Samples.joined(parts))
                 for name, parts in self.read_sets(with_train)[0].items()
             }
         state, call = state_of(model), self.first.call
@@ -308,10 +340,12 @@ class TorchJob(TorchAdapter):
         self.first, self.current, self.steps = None, None, 1
         Patches().wrap(torch.nn.Module, "__call__", self._call_module)
 
+        set_modes(model, modes)
+
         def scores(x: list[Array]) -> dict[str, Array]:
             # In training mode, predicting moves the running statistics.
-            load_state(model, state)
-            set_modes(model, modes)
+            if modes:
+                load_state(model, state)
             return {"scores": predict(model, call, x, self._hook["evaluation_batch"])}
 
         session.end_job(scores, state, own_sets)

@@ -29,6 +29,26 @@ def _is_given(arguments: Fields, values: Any) -> bool:
     return bool(given.numel() == values.numel() and given.flatten().allclose(values.flatten()))
 
 
+class ComputedLoss:
+    """The result of one of PyTorch's losses, as it was before the loop could change it in place."""
+
+    def __init__(self, result: Any) -> None:
+        self._node = result.grad_fn
+        self._value = result.detach().clone()
+
+    def factor_in(self, total: Any) -> float | None:
+        """If `total` is only a multiple of it, as in accumulation or loss scaling: that factor."""
+        node = total.grad_fn
+        while node is not None and node is not self._node:
+            parents = [parent for parent, _ in node.next_functions if parent is not None]
+            is_scaling = node.name().startswith(("MulB", "DivB", "NegB", "ToCopyB"))
+            node = parents[0] if is_scaling and len(parents) == 1 else None
+        if node is None or self._value.numel() != 1:
+            return None
+        factor = float(total.detach().double() / self._value.double())
+        return factor if math.isfinite(factor) and factor != 0 else None
+
+
 def describe_loss(function: str, arguments: Fields, output: Any, session: Session) -> Fields:
     name, from_logits = LOSSES[function]
     # The loop may apply the last activation itself, to a model that gives logits.
@@ -49,7 +69,7 @@ def describe_loss(function: str, arguments: Fields, output: Any, session: Sessio
             session.obstacle(f"{function} with {option}={arguments[option]}")
     shapes = [list(arguments[key].shape) for key in ("input", "target")]
     if function not in ("cross_entropy", "nll_loss") and shapes[0] != shapes[1]:
-        session.obstacle(f"{function} broadcasts {shapes[0]} against {shapes[1]}, probably a bug")
+        session.obstacle(f"{function} broadcasts {shapes[0]} against {shapes[1]}")
     if arguments.get("label_smoothing"):
         training["label_smoothing"] = arguments["label_smoothing"]
     if arguments.get("weight") is not None and function in ("cross_entropy", "nll_loss"):
@@ -58,6 +78,8 @@ def describe_loss(function: str, arguments: Fields, output: Any, session: Sessio
         session.obstacle(f"{function} with sample weights")
     if arguments.get("pos_weight") is not None and arguments["pos_weight"].numel() == 1:
         training["class_weights"] = [1, *_as_written(arguments["pos_weight"])]
+    elif arguments.get("pos_weight") is not None:
+        session.obstacle(f"{function} with a pos_weight for each output")
     return training
 
 

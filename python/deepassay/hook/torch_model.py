@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from deepassay.arrays import Array, to_array
-from deepassay.hook.torch_data import tensors_in, with_tensors
+from deepassay.hook.torch_batches import tensors_in, with_tensors
 from deepassay.pytorch.builder import State
 
 
@@ -24,6 +24,13 @@ def predict(model: Any, call: Any, x: list[Array], batch_size: int) -> Array:
                 to_array(tensors_in(model(*args, **kwargs))[0]).reshape(len(batch[0]), -1)
             )
     return np.concatenate(outputs)
+
+
+def fingerprint(model: Any) -> tuple[float, ...]:
+    """It changes with nearly every step, and takes little time."""
+    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    sums = [float(part.detach().reshape(-1)[:256].double().abs().sum()) for part in trained[-3:]]
+    return tuple(np.nan_to_num(sums).tolist())
 
 
 def set_modes(model: Any, training_modules: list[str]) -> None:

@@ -1,97 +1,102 @@
-"""Where the first weights of a PyTorch model come from."""
+"""Makes the first weights of a PyTorch model follow the instance's seed."""
 
+import functools
 import sys
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 
-from deepassay.arrays import Array, to_array
+from deepassay.hook import draws, seeds
+from deepassay.hook.draws import Distribution
 from deepassay.hook.patching import Function, Patches
-from deepassay.hook.session import Fields
-
-_MARK = 8
+from deepassay.hook.session import Session
 
 
-def _marks(values: Array) -> list[tuple[int, bytes]]:
-    """By content, which survives copies and moves. Both ends, since a padding row is set to 0."""
-    flat = values.reshape(-1)
-    return [(flat.size, end.astype(np.float32).tobytes()) for end in (flat[:_MARK], flat[-_MARK:])]
+def _truncated(
+    mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0
+) -> Distribution:
+    """Its bounds are absolute, and by default far beyond two deviations."""
+    reach = min(b - mean, mean - a) / std
+    if reach > 3.5:
+        return draws.normal(mean, std)
+    is_ours = abs(reach - 2) < 0.01 and abs(a + b - 2 * mean) < 0.01 * std
+    return {"name": "truncated_normal", "mean": mean, "stddev": std} if is_ours else {}
+
+
+_NEW: dict[str, Callable[..., Distribution]] = {
+    **dict.fromkeys(("rand", "rand_like"), draws.standard(draws.uniform)),
+    **dict.fromkeys(("randn", "randn_like"), draws.standard(draws.normal)),
+    "normal": lambda mean=0.0, std=1.0, *_, **__: draws.normal(mean, std),
+}
+_IN_PLACE: list[tuple[object, str, Callable[..., Distribution]]] = [
+    (
+        torch.Tensor,
+        "uniform_",
+        lambda a=0.0, to=1.0, **named: draws.uniform(named.get("from", a), to),
+    ),
+    (torch.Tensor, "normal_", lambda mean=0.0, std=1.0: draws.normal(mean, std)),
+    (torch.nn.init, "orthogonal_", lambda gain=1: {"name": "orthogonal", "gain": gain}),
+    (torch.nn.init, "trunc_normal_", _truncated),
+]
+
+
+def _is_initializing() -> bool:
+    """Whether the draw is made by `torch.nn.init`, or while a module sets itself up."""
+    frame: Any = sys._getframe()
+    while frame is not None:
+        if frame.f_globals.get("__name__") == "torch.nn.init":
+            return True
+        if frame.f_code.co_name in ("__init__", "apply", "reset_parameters"):
+            return isinstance(frame.f_locals.get("self"), torch.nn.Module)
+        frame = frame.f_back
+    return False
+
+
+def _with_seed(draw: Callable[..., Any], seed: int) -> Any:
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)
+        return draw()
 
 
 class Origins:
-    """Makes initialisers draw from the job's seed, and remembers what each drew."""
+    def __init__(self, session: Session) -> None:
+        self._draws = session.draws
+        self._seeds = torch.Generator().manual_seed(session.seed)
+        #: The calls that set up another module, such as one that makes the labels.
+        self._of_others = session.probed_calls("others")
+        self._is_drawing = False
+        self.patches = Patches()
+        for name, describe in _NEW.items():
+            self.patches.wrap(torch, name, functools.partial(self._draw, describe, 0))
+        for owner, name, describe in _IN_PLACE:
+            self.patches.wrap(owner, name, functools.partial(self._draw, describe, 1))
 
-    def __init__(self, seed: int) -> None:
-        self._generator = torch.Generator().manual_seed(seed)
-        self._drawn: dict[tuple[int, bytes], Fields] = {}
-        self._patches = Patches()
-        for name in ("rand", "randn"):
-            self._patches.wrap(torch, name, self._draw_in_module)
-        self._watch(
-            torch.Tensor,
-            "uniform_",
-            lambda a=0.0, to=1.0, **named: {
-                "name": "random_uniform",
-                "minval": named.get("from", a),
-                "maxval": to,
-            },
-        )
-        self._watch(
-            torch.Tensor,
-            "normal_",
-            lambda mean=0.0, std=1.0: {"name": "random_normal", "mean": mean, "stddev": std},
-        )
-        self._watch(
-            torch.nn.init, "orthogonal_", lambda gain=1: {"name": "orthogonal", "gain": gain}
-        )
-        # Its bounds are absolute, and by default far beyond two deviations.
-        self._watch(
-            torch.nn.init,
-            "trunc_normal_",
-            lambda mean=0.0, std=1.0, a=-2.0, b=2.0: {
-                "name": "random_normal" if b - mean > 2.5 * std else "truncated_normal",
-                "mean": mean,
-                "stddev": std,
-            },
-        )
-
-    def _draw_in_module(self, original: Function, *args: Any, **kwargs: Any) -> Any:
-        """As for `nn.Parameter(torch.randn(n))`. Elsewhere such a call makes data."""
-        caller = sys._getframe(2)
-        if (
-            caller.f_code.co_name == "__init__"
-            and isinstance(caller.f_locals.get("self"), torch.nn.Module)
-            and str(kwargs.get("device") or "cpu") == "cpu"
-        ):
-            kwargs.setdefault("generator", self._generator)
-        return original(*args, **kwargs)
-
-    def stop(self) -> None:
-        self._patches.undo()
-
-    def _watch(self, owner: object, name: str, describe: Callable[..., Fields]) -> None:
-        def draw(
-            original: Function, tensor: Any, *args: Any, generator: Any = None, **kwargs: Any
-        ) -> Any:
-            if (
-                tensor.device.type != "cpu"
-                or not tensor.is_floating_point()
-                or type(tensor) not in (torch.Tensor, torch.nn.Parameter)
-            ):
-                return original(tensor, *args, generator=generator, **kwargs)
-            result = original(tensor, *args, generator=generator or self._generator, **kwargs)
-            described = {
-                key: value if isinstance(value, str) else float(value)
-                for key, value in describe(*args, **kwargs).items()
-            }
-            self._drawn.update(dict.fromkeys(_marks(to_array(tensor)), described))
+    def _draw(
+        self,
+        describe: Callable[..., Distribution],
+        tensors: int,
+        original: Function,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Any:
+        """`tensors` is 1 if the first argument is the tensor to fill."""
+        own = functools.partial(original, *args, **kwargs)
+        if self._is_drawing:
+            return own()
+        kwargs.pop("generator", None)
+        seeded = functools.partial(_with_seed, functools.partial(original, *args, **kwargs))
+        settings = {key: value for key, value in kwargs.items() if key != "tensor"}
+        distribution = describe(*args[tensors:], **settings)
+        is_parameter = any(isinstance(given, torch.nn.Parameter) for given in args[:1])
+        self._is_drawing = True
+        try:
+            if not is_parameter and not _is_initializing():
+                return self._draws.draw(own, seeded, distribution)
+            call = self._draws.next_call()
+            seed = int(torch.randint(2**31, (), generator=self._seeds, device="cpu"))
+            result = seeded(seeds.mix(0, call) if call in self._of_others else seed)
+            self._draws.remember(call, result, distribution)
             return result
-
-        self._patches.wrap(owner, name, draw)
-
-    def initializer_of(self, values: Array) -> Fields | None:
-        if values.min() == values.max():
-            return {"name": "constant", "value": float(values.flat[0])}
-        return next((self._drawn[mark] for mark in _marks(values) if mark in self._drawn), None)
+        finally:
+            self._is_drawing = False

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from deepassay.hook.session import Fields, Session
-from deepassay.hook.torch_origins import Origins
+from deepassay.model_file import UnsupportedError
 from deepassay.pytorch.builder import State
 from deepassay.pytorch.naming import owner_of
 
@@ -56,20 +56,13 @@ class Start:
                 layer["fields"].update({"use_bias": len(own) > 1} if stem == "kernel" else {})
         return list(layers.values())
 
-    def initializers(self, origins: Origins) -> dict[str, Fields]:
+    def initializers(self) -> dict[str, Fields]:
         found = {}
         for name, _ in self._model.named_parameters(remove_duplicate=False):
-            values = self._state[name]
             if self._is_loaded(name):
                 continue
-            found[name] = origins.initializer_of(values) or {}
-            if not found[name]:
-                found[name] = {
-                    "name": "random_normal",
-                    "mean": float(values.mean()),
-                    "stddev": float(values.std()),
-                }
-                self._session.note(
-                    f"'{name}' has its own initialiser; a like normal distribution stands in"
-                )
+            initializer = self._session.draws.initializer_of(self._state[name])
+            if initializer is None:
+                raise UnsupportedError(f"the script's own way to draw the first values of '{name}'")
+            found[name] = initializer
         return found

@@ -9,14 +9,26 @@ from torch.utils import data
 
 from deepassay.arrays import Array, to_array
 from deepassay.hook.patching import Function
-from deepassay.hook.samples import Samples, task_of
+from deepassay.hook.places import Place, early_exit
+from deepassay.hook.samples import Samples
 from deepassay.hook.schedules import describe_schedule
-from deepassay.hook.session import CHECKED_ROWS, Fields, Session, save_arrays
+from deepassay.hook.session import CHECKED_ROWS, CHECKED_STEPS, Fields, Session, save_arrays
 from deepassay.hook.torch_adapter import Forward
-from deepassay.hook.torch_data import augmentation_of, irregularity_of, tensors_in
+from deepassay.hook.torch_batches import row_keys, tensors_in
+from deepassay.hook.torch_constancy import ConstancyWatch
+from deepassay.hook.torch_data import (
+    Feed,
+    augmentation_of,
+    collates_in_order,
+    gives_the_same,
+    irregularity_of,
+)
+from deepassay.hook.torch_gradient_watch import GradientWatch, is_sampled
+from deepassay.hook.torch_influence import TestSetWatch
 from deepassay.hook.torch_layers import LayerTrace
+from deepassay.hook.torch_loss_watch import LossWatch
 from deepassay.hook.torch_losses import describe_loss
-from deepassay.hook.torch_model import load_state, predict, set_modes
+from deepassay.hook.torch_model import fingerprint, load_state, predict, set_modes
 from deepassay.hook.torch_probe import StartWatch
 from deepassay.hook.torch_start import Start
 from deepassay.hook.windows import has_oblong_window
@@ -37,13 +49,31 @@ class TorchSurvey(StartWatch):
         self._optimizers: list[Any] = []
         self._final: dict[str, Array] | None = None
         self._is_restored = False
-        self._stepped: list[float] = []
+        #: The fingerprint of the weights after the last step, unless others were loaded since.
+        self._stepped: tuple[float, ...] | None = None
+        self._losses = LossWatch()
+        self._gradients = GradientWatch()
+        self._constancy = ConstancyWatch(session)
+        self._test_set = TestSetWatch(session)
+        self._early_exit: Place | None = None
+        #: The rows of each epoch's first batch.
+        self._openings: list[list[bytes]] = []
+        self._has_clipped = False
+        self._is_scheduled = False
+        #: The step at which the model was first evaluated.
+        self._first_evaluation: int | None = None
+        schedulers = torch.optim.lr_scheduler
         self.patches.wrap(torch.nn.Module, "load_state_dict", self._on_load)
-        self.patches.wrap(torch.optim.lr_scheduler.ReduceLROnPlateau, "step", self._on_plateau)
+        self.patches.wrap(schedulers.ReduceLROnPlateau, "step", self._on_plateau)
+        self.patches.wrap(schedulers.LRScheduler, "step", self._on_schedule)
 
     def _on_load(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         """The best weights may happen to be the last ones in this run, and not in others."""
-        self._stepped = []
+        self._stepped = None
+        return original(*args, **kwargs)
+
+    def _on_schedule(self, original: Function, *args: Any, **kwargs: Any) -> Any:
+        self._is_scheduled = True
         return original(*args, **kwargs)
 
     def _on_plateau(self, original: Function, *args: Any, **kwargs: Any) -> Any:
@@ -61,6 +91,30 @@ class TorchSurvey(StartWatch):
             self._traced = trace.layers
             return super().call_model(original, model, args, kwargs)
 
+    def called(self, forward: Forward) -> None:
+        self._test_set.called(forward, self.current, self.steps)
+
+    def compute_loss(self, original: Function, arguments: Fields) -> Any:
+        result = original(**arguments)
+        if is_sampled(self.steps):
+            output = next(iter(tensors_in(self.forwards[-1].output)), None)
+            self._losses.computed(original.__name__, arguments, result, output)
+        return result
+
+    def propagate(self, backward: Function) -> Any:
+        self._losses.propagated(self.loss_factor)
+        self._gradients.before_backward(self.forwards[-1].model)
+        result = backward()
+        self._gradients.after_backward(self.loss_scale)
+        return result
+
+    def clip(self, clip: Function) -> Any:
+        self._has_clipped = True
+        self._gradients.before_clipping()
+        result = clip()
+        self._gradients.after_clipping()
+        return result
+
     def take_step(self, step: Function, optimizer: Any) -> Any:
         assert self.first is not None
         if optimizer not in self._optimizers:
@@ -69,8 +123,10 @@ class TorchSurvey(StartWatch):
         if self.steps == 0:
             self._trained = self._trained_by(optimizer)
             self._feeds = self.feeds_of(self.first)
+            self._early_exit = early_exit()
         if self.current is not None and self.current.steps == 0:
             self._paces.append([])
+            self._openings.append(row_keys(tensors_in(self.current.batch)))
             if self._trained_by(optimizer) != self._trained:
                 self.session.obstacle("it changes which parameters it trains")
         if self.forwards and self.forwards[-1].model is not self.first.model:
@@ -91,7 +147,15 @@ class TorchSurvey(StartWatch):
             self.session.obstacle(
                 "its modules are not in the same mode, train() or eval(), in all steps"
             )
-        return step()
+        if len(self.forwards) == 1:
+            factor = self.loss_factor and self.loss_factor / self.loss_scale
+            clipping = self.clipping if self._has_clipped else {}
+            self._constancy.before_step(self.steps, self.forwards[0], optimizer, factor, clipping)
+        self._has_clipped = False
+        self._gradients.before_step(optimizer)
+        result = step()
+        self._gradients.after_step(optimizer)
+        return result
 
     def _trained_by(self, optimizer: Any) -> set[str]:
         assert self.first is not None
@@ -108,30 +172,28 @@ class TorchSurvey(StartWatch):
         )
 
     def after_step(self) -> None:
+        assert self.first is not None
         self._final = None
-        self._stepped = self._fingerprint(self.forwards[-1].model) if self.forwards else []
-
-    @staticmethod
-    def _fingerprint(model: Any) -> list[float]:
-        return [
-            float(parameter.detach().reshape(-1)[:64].sum())
-            for parameter in list(model.parameters())[-2:]
-        ]
+        self._stepped = fingerprint(self.first.model)
+        self._constancy.after_step(self.steps, self.first.model)
 
     def evaluated(self) -> None:
-        assert self.evaluation is not None
+        assert self.evaluation is not None and self.first is not None
+        model = self.evaluation.forward.model
         if self.evaluation.labels:
             self.session.note_evaluation(to_array(self.evaluation.forward.inputs()[0]))
-        self._final = state_of(self.evaluation.forward.model)
-        self._is_restored = not np.array_equal(
-            self._fingerprint(self.evaluation.forward.model), self._stepped, equal_nan=True
-        )
+        self._test_set.evaluated(self.evaluation)
+        self._first_evaluation = self._first_evaluation or self.steps
+        self._final = state_of(model)
+        self._is_restored = model is not self.first.model or fingerprint(model) != self._stepped
 
     def conclude(self) -> NoReturn:
         session, first = self.session, self.first
         assert first is not None and first.loss is not None
         session.script_has_ended()
         self.patches.undo()
+        # A script may load its best weights after its last evaluation, only to save them.
+        self._is_restored |= self._stepped is None
         batches, feeds = self.read_sets()
         output = tensors_in(first.output)[0]
         outputs = output.numel() // len(first.inputs()[0])
@@ -140,10 +202,16 @@ class TorchSurvey(StartWatch):
                 f"its model gives {list(output.shape[1:])} for each sample, not one row of numbers"
             )
         loss = describe_loss(*first.loss, output, session) if first.loss[0] else {}
-        sets = {name: Samples.joined(parts) for name, parts in batches.items()}
-        task = task_of(sets["train"].y, outputs, loss.get("loss", "entropy").endswith("entropy"))
-        sets = {name: samples.labelled(task) for name, samples in sets.items()}
-        self._name_obstacles(batches, first)
+        start = Start(first.model, self.start, session)
+        layers = start.outline(self._traced, self._trained)
+        function = layers[-1]["fields"].get("function")
+        joined = {name: Samples.joined(parts) for name, parts in batches.items()}
+        sets = session.find_task(joined, outputs, loss, function)
+        task = session.task.name
+        irregularity = self._irregularity(feeds[-1])
+        self._name_obstacles(first, irregularity)
+        self._losses.report(session)
+        self._gradients.report(session)
         loader = self.epochs[0].loader
         rate, schedules = self._schedules()
         training = {
@@ -152,12 +220,7 @@ class TorchSurvey(StartWatch):
             **schedules,
             **self.clipping,
         }
-        start = Start(first.model, self.start, session)
-        layers = start.outline(self._traced, self._trained)
-        training.update(
-            loss
-            or {"from_logits": layers[-1]["fields"].get("function") not in ("softmax", "sigmoid")}
-        )
+        training.update(loss or {"from_logits": self._reads_as_logits(function, sets["train"])})
         if task == "regression":
             training = {
                 key: value
@@ -168,8 +231,6 @@ class TorchSurvey(StartWatch):
         evaluation = self.evaluation
         session.surveyed.update(
             adapter="torch",
-            task=task,
-            outputs=outputs,
             optimizer=name,
             augments=bool(augmentation_of(loader))
             or _CHANGES_BATCHES in session.surveyed["obstacles"],
@@ -191,24 +252,13 @@ class TorchSurvey(StartWatch):
                 "optimizer",
                 "clipping",
                 "weighting",
-                *(["loss"] if loss else []),
-                *([] if irregularity_of(loader) else ["data", "batch_size"]),
+                *(["loss"] if loss and not session.task.obstacle() else []),
+                *([] if irregularity else ["batch_size"]),
+                *([] if irregularity or session.task.is_soft else ["data"]),
             ],
             hook={
-                "loaders": [
-                    i
-                    for i, other in enumerate(self.loaders)
-                    if any(other is epoch.loader for epoch in self.epochs)
-                ],
+                "loaders": self._loader_roles(),
                 "model": next(i for i, model in enumerate(self.models) if model is first.model),
-                "evaluation_loader": next(
-                    (
-                        i
-                        for i, other in enumerate(self.loaders)
-                        if evaluation and other is evaluation.loader
-                    ),
-                    None,
-                ),
                 "feeds": [asdict(feed) for feed in feeds],
                 "is_restored": self._is_restored,
                 "evaluation_modes": evaluation.forward.training_modules if evaluation else [],
@@ -222,8 +272,40 @@ class TorchSurvey(StartWatch):
             try:
                 self._capture(first, start, training, sets["test"])
             except UnsupportedError as error:
-                session.obstacle(str(error))
-        session.end_survey(sets, ["torch"])
+                session.cannot_capture(error)
+        session.end_survey(
+            sets,
+            ["torch"],
+            lambda: self._test_set.judge(sets, feeds[-1], self.epochs, self._early_exit),
+        )
+
+    def _reads_as_logits(self, function: str | None, train: Samples) -> bool:
+        assert self.first is not None
+        model, call = self.first.model, self.first.call
+        return self.session.task.reads_as_logits(
+            function, train, lambda x: predict(model.eval(), call, x, CHECKED_ROWS)
+        )
+
+    def _loader_roles(self) -> dict[str, list[str]]:
+        """For each chain of calls that made loaders, what each of those was for."""
+        roles: dict[str, list[str]] = {}
+        trained = {id(epoch.loader) for epoch in self.epochs}
+        for loader in self.loaders:
+            is_test = self.evaluation is not None and loader is self.evaluation.loader
+            role = "train" if id(loader) in trained else "test" if is_test else ""
+            roles.setdefault(self.makers[id(loader)][0], []).append(role)
+        return roles
+
+    def _irregularity(self, target: Feed) -> str:
+        """Why the training rows cannot be edited, if they cannot."""
+        first, *others = {id(epoch.loader): epoch.loader for epoch in self.epochs}.values()
+        if found := next(filter(None, map(irregularity_of, [first, *others])), ""):
+            return found
+        if not all(gives_the_same(first, other) for other in others[:2] + others[2:][-1:]):
+            return "it trains on DataLoaders with different rows or batch sizes"
+        if not collates_in_order(first, target):
+            return "a collate function that sorts or changes its samples"
+        return ""
 
     def _held_out_rows(self, trained_rows: int) -> int:
         """Of the largest loader that is neither for training nor for the test."""
@@ -242,7 +324,7 @@ class TorchSurvey(StartWatch):
         loader = self.evaluation.loader if self.evaluation else None
         return loader is not None and bool(augmentation_of(loader))
 
-    def _name_obstacles(self, batches: dict[str, list[Samples]], first: Forward) -> None:
+    def _name_obstacles(self, first: Forward, irregularity: str) -> None:
         loader, evaluation = self.epochs[0].loader, self.evaluation
         uses_chance = [
             name
@@ -254,12 +336,12 @@ class TorchSurvey(StartWatch):
             "no evaluation with labels was seen, so add a set 'test' under 'data'": evaluation
             is None,
             "a loss that the script computes itself": first.loss and not first.loss[0],
-            irregularity_of(loader): irregularity_of(loader),
+            irregularity: irregularity,
             augmentation: augmentation,
-            "batches whose samples differ in length": len(
-                {part.x[0].shape[1:] for parts in batches.values() for part in parts}
-            )
-            > 1,
+            f"its loop can stop early, in {self._early_exit}": self._early_exit,
+            "it sets the learning rate itself, between evaluations": self._may_follow_scores(),
+            "it shuffles in the same way in each epoch": self._repeats_its_order(),
+            "it changes gradients itself": (self._gradients.first_change or 0) > CHECKED_STEPS,
             f"it uses {len(self._optimizers)} optimisers": len(self._optimizers) > 1,
             "its epochs do not run over the whole training set": any(
                 epoch.steps != len(loader) for epoch in self.epochs
@@ -275,6 +357,19 @@ class TorchSurvey(StartWatch):
                 self.session.obstacle(obstacle)
         if evaluation and evaluation.labels:
             self.session.note(f"the test labels are its variable '{evaluation.labels[0]}'")
+
+    def _may_follow_scores(self) -> bool:
+        """The rates of one run then say little about those of another."""
+        rates = {tuple(step) for epoch in self._paces for step in epoch}
+        evaluates_early = (self._first_evaluation or self.steps) < self.steps
+        is_plateau = self.session.surveyed.get("follows_plateau", False)
+        return evaluates_early and len(rates) > 1 and not (self._is_scheduled or is_plateau)
+
+    def _repeats_its_order(self) -> bool:
+        first, *later = self._openings
+        is_sequential = isinstance(self.epochs[0].loader.sampler, data.SequentialSampler)
+        is_repeated = bool(later) and all(opening == first for opening in later)
+        return is_repeated and not is_sequential and not irregularity_of(self.epochs[0].loader)
 
     def _schedules(self) -> tuple[float, Fields]:
         """Also sets each group's rate and momentum to their largest."""
@@ -341,7 +436,7 @@ class TorchSurvey(StartWatch):
         final = self._final or state_of(model)
         load_state(model, final)
         set_modes(model, first.training_modules)
-        exported = export(model, *first.call, start.initializers(self.origins))
+        exported = export(model, *first.call, start.initializers())
         exported.freeze_all_but(self._trained)
         optimizer = describe_optimizer(
             self._optimizers[0], self._groups, model, exported.builder.sources
@@ -357,7 +452,7 @@ class TorchSurvey(StartWatch):
             exported.save(session.folder / capture[stem], state)
         exported.save_state_map(session.folder / capture["model"])
         check = session.probed("check/")
-        check["y"] = Samples([], check["y"]).labelled(session.surveyed["task"]).y
+        check["y"] = session.task.targets_of(check["y"])
         outputs = predict(
             model.eval(), first.call, [part[:CHECKED_ROWS] for part in test.x], CHECKED_ROWS
         )

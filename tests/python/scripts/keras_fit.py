@@ -17,9 +17,7 @@ hidden = keras.layers.ReLU(name="relu")(keras.layers.BatchNormalization(momentum
 hidden = keras.layers.Dropout(0.1, name="drop")(hidden)
 model = keras.Model(inputs, keras.layers.Dense(3, "softmax", name="head")(hidden))
 if "tune" in habits:
-    model.get_layer("body").set_weights(
-        [np.random.default_rng(2).normal(size=(6, 16)), np.ones(16)]
-    )
+    model.get_layer("body").set_weights([np.sin(np.arange(96) ** 2).reshape(6, 16), np.ones(16)])
 
 callbacks = [keras.callbacks.EarlyStopping(patience=3)]
 if "warm_up" in habits:

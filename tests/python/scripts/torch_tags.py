@@ -1,4 +1,4 @@
-"""Tells by logits whether a digit is odd and whether it is large, with an elastic net."""
+"""Tells by a logit how large a digit is, from 0 to 1, with an elastic net."""
 
 import sys
 
@@ -12,14 +12,14 @@ def loader(name, shuffle):
     table = torch.tensor(np.loadtxt(name, delimiter=",").astype(np.uint8)).float()
     x, digit = table[:, :64], table[:, 64]
     spread = 6 if "unscaled" in sys.argv else x.std(1, keepdim=True)
-    y = torch.stack([digit % 2, digit // 5], 1)
+    y = digit[:, None] / 9
     return data.DataLoader(
         data.TensorDataset((x - x.mean(1, keepdim=True)) / spread, y), 32, shuffle
     )
 
 
 train, test = loader("train.csv", shuffle=True), loader("test.csv", shuffle=False)
-model = nn.Sequential(nn.Linear(64, 32), nn.ReLU(), nn.Linear(32, 2))
+model = nn.Sequential(nn.Linear(64, 32), nn.ReLU(), nn.Linear(32, 1))
 optimizer = torch.optim.Adam(model.parameters(), 0.02)
 for _ in range(3):
     for x, y in train:
@@ -29,4 +29,4 @@ for _ in range(3):
         (loss + penalty).backward()
         optimizer.step()
 with torch.no_grad():
-    print(sum(((model(x) > 0) == y).sum() for x, y in test))
+    print(sum((model(x).sigmoid() - y).abs().sum() for x, y in test))

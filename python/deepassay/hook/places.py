@@ -1,0 +1,136 @@
+"""Where in the script something happens, and what the script calls things there."""
+
+import ast
+import functools
+import os
+import re
+import sys
+import sysconfig
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from types import FrameType
+from typing import Any, NamedTuple
+
+#: The script's working folder, which it may leave later.
+_FOLDER = Path.cwd()
+_LIBRARY = sysconfig.get_path("stdlib")
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@functools.cache
+def _own_name(file: str) -> str | None:
+    """From the script's working folder, if the file is the user's."""
+    is_foreign = file.startswith(("<", _LIBRARY)) or re.search("(site|dist)-packages", file)
+    return None if is_foreign else os.path.relpath(file, _FOLDER)
+
+
+def script_frames() -> list[FrameType]:
+    """Of the script's functions that are running, the innermost first."""
+    frames = []
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_globals.get("__name__") != "runpy":
+        is_ours = str(frame.f_globals.get("__name__")).startswith("deepassay.")
+        if not is_ours and _own_name(frame.f_code.co_filename):
+            frames.append(frame)
+        frame = frame.f_back
+    return frames
+
+
+def is_called_by_script() -> bool:
+    """Directly, and not through a library."""
+    frame: Any = sys._getframe()
+    while frame.f_globals.get("__name__", "").startswith("deepassay."):
+        frame = frame.f_back
+    return _own_name(frame.f_code.co_filename) is not None
+
+
+def _place_of(frame: FrameType, line: int) -> Place:
+    return Place(str(_own_name(frame.f_code.co_filename)), line)
+
+
+def current_place() -> Place | None:
+    return next((_place_of(frame, frame.f_lineno) for frame in script_frames()), None)
+
+
+def call_chain() -> str:
+    """It is the same whenever the script comes here by the same calls, in any run."""
+    return " ".join(str(_place_of(frame, frame.f_lineno)) for frame in script_frames())
+
+
+def script_variables() -> dict[str, Any]:
+    """Of the script's functions that are running, the innermost last."""
+    variables: dict[str, Any] = {}
+    for frame in script_frames():
+        variables = {**frame.f_globals, **frame.f_locals, **variables}
+    return variables
+
+
+def role_in_name(name: str) -> str:
+    """Says "test" for a name such as `x_test`, "validation" for `val_loader`, and else nothing."""
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower())
+    if any(re.fullmatch("[xy]?(test.*|te|tst)", word) for word in words):
+        return "test"
+    pattern = "[xy]?(val|va|dev|valid.*)(set|loader|data)?"
+    return "validation" if any(re.fullmatch(pattern, word) for word in words) else ""
+
+
+def role_by_name(things: Sequence[object]) -> str:
+    """What the script takes a held-out set for, by its names for these parts of the set.
+
+    The outermost names count, since a function with a parameter `test_loader` may be given any set.
+    """
+    wanted = {id(thing) for thing in things if thing is not None}
+    for frame in reversed(script_frames()):
+        named = list(frame.f_locals.items())
+        tables = [value for _, value in named if type(value) is dict and len(value) < 10]
+        named += [entry for table in tables for entry in table.items()]
+        roles = {role_in_name(str(name)) for name, value in named if id(value) in wanted} - {""}
+        if roles:
+            return "test" if "test" in roles else "validation"
+    return ""
+
+
+def _exits(node: ast.AST, is_nested: bool = False) -> Iterator[int]:
+    """The lines at which a loop's body leaves the loop."""
+    for child in ast.iter_child_nodes(node):
+        is_exit = isinstance(child, ast.Call) and ast.unparse(child.func).endswith("exit")
+        if is_exit or isinstance(child, ast.Return):
+            yield getattr(child, "lineno", 0)
+        elif isinstance(child, ast.Break) and not is_nested:
+            yield child.lineno
+        elif not isinstance(child, ast.FunctionDef | ast.Lambda):
+            yield from _exits(child, is_nested or isinstance(child, ast.For | ast.While))
+
+
+def early_exit() -> Place | None:
+    """Called in a step. Where a loop around the loop over batches can end before its last round.
+
+    One run cannot show this, because the condition may hold only with other seeds or in a mutant.
+    """
+    loops: list[tuple[FrameType, ast.For | ast.While]] = []
+    for frame in script_frames():
+        try:
+            tree = ast.parse(Path(frame.f_code.co_filename).read_bytes())
+        except (OSError, SyntaxError):
+            continue
+        around = [
+            node
+            for node in ast.walk(tree)
+            if isinstance(node, ast.For | ast.While)
+            and frame.f_code.co_firstlineno
+            <= node.lineno
+            <= frame.f_lineno
+            <= (node.end_lineno or 0)
+        ]
+        loops += [(frame, node) for node in reversed(around)]
+    for frame, loop in loops[1:]:
+        if line := next(_exits(loop), loop.lineno if isinstance(loop, ast.While) else None):
+            return _place_of(frame, line)
+    return None
