@@ -14,6 +14,7 @@ import torch
 from deepassay.hook import keras_recipe, seeds
 from deepassay.hook.draws import Draws
 from deepassay.hook.keras_data import joined, read_second_epoch, read_training, rewindable
+from deepassay.hook.keras_layers import redrawn_weights, weights_of
 from deepassay.hook.keras_order import edited_orders, epochs_of, is_well_mixed
 from deepassay.hook.samples import Samples, batched_like, padded_alike
 from deepassay.hook.targets import find_task
@@ -230,6 +231,35 @@ def test_what_starts_after_the_first_steps_falls_back(folder, line, obstacle):
     Path("train.py").write_text(source.replace(loss, "\n        ".join(lines)))
     (found,) = describe("train.py")["obstacles"]
     assert obstacle in found
+
+
+def test_keras_weights_that_were_scaled_by_hand_are_noticed():
+    import keras
+
+    def start(seed):
+        keras.utils.set_random_seed(seed)
+        layers = [keras.layers.LSTM(8, name="body"), keras.layers.Dense(30, name="head")]
+        model = keras.Sequential([keras.Input((4, 6)), *layers], name="model")
+        layers[1].set_weights([0.3 * weights for weights in layers[1].get_weights()])
+        return model, weights_of(model)
+
+    assert redrawn_weights(*start(0), start(1)[1]) == ["model/head/kernel"]
+
+
+def test_a_loop_of_fits_that_stops_by_itself_is_not_cut_short(folder):
+    Path("train.py").write_text("""
+import sys, keras
+from blobs import blobs
+model = keras.Sequential([keras.Input((6,)), keras.layers.Dense(3, "softmax")])
+model.compile("sgd", "sparse_categorical_crossentropy")
+for epoch in range(9):
+    model.fit(*blobs(60, 0), verbose=0)
+    if epoch == int(sys.argv[1]):
+        break
+model.evaluate(*blobs(60, 1), verbose=0)
+""")
+    assert describe("train.py", "0")["obstacles"] == ["its loop can stop early, in train.py:9"]
+    assert len(run_job("train.py", "2")[0]) == 3
 
 
 def sorted_blobs():

@@ -16,6 +16,7 @@ from deepassay.hook.keras_data import Given, is_lazy, joined, pack, read_given, 
 from deepassay.hook.keras_layers import named_weights, weights_of
 from deepassay.hook.keras_order import edited_orders, epochs_of, is_sequence, sequence_of
 from deepassay.hook.patching import Function
+from deepassay.hook.places import call_chain
 from deepassay.hook.samples import Samples, differ_in_length
 from deepassay.hook.session import Fields, Session
 
@@ -75,7 +76,9 @@ class KerasJob(KerasAdapter):
         must_go_on = session.wants_own_sets() or (
             self._hook["is_reloaded"] and session.step_limit is None
         )
-        if self.fits == self._hook["fits"] and not (must_go_on and self._hook["evaluation"]):
+        # A loop that can stop early may call fit() more or less often than in the survey.
+        is_last = self.fits == self._hook["fits"] and not self._hook["may_stop_early"]
+        if is_last and not (must_go_on and self._hook["evaluation"]):
             self.conclude()
         return history
 
@@ -89,7 +92,10 @@ class KerasJob(KerasAdapter):
             self._own_sets["test"] = self.session.task.labelled(given.samples)
 
     def evaluating(self, call: Fields) -> None:
-        if self.evaluations != self._hook["evaluation"]:
+        is_counted = not self._hook["may_stop_early"]
+        if call_chain() != self._hook["evaluation_calls"] or (
+            is_counted and self.evaluations != self._hook["evaluation"]
+        ):
             return
         self._model = call["self"]
         self.layers.replace_activation_layers(self._model)
@@ -98,7 +104,8 @@ class KerasJob(KerasAdapter):
         )
         if self.session.has_own_data and (found := self.evaluated_data(call, like)):
             self._own_sets["test"] = self.session.task.labelled(found[0])
-        self.conclude()
+        if is_counted:
+            self.conclude()
 
     def conclude(self) -> NoReturn:
         model = self._model

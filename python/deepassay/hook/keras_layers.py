@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from deepassay.arrays import Array
+from deepassay.arrays import Array, to_array
 from deepassay.hook import seeds
 from deepassay.hook.patching import Function, Patches, named_arguments
 from deepassay.hook.session import Fields, Session
@@ -227,6 +227,29 @@ class LayerWatch:
                     )
                     if hasattr(weight, "assign") and initializer is not None and weight is not None:
                         weight.assign(initializer(tuple(weight.shape)))
+
+
+def redrawn_weights(
+    model: Any, start: Mapping[str, Array], other_start: Mapping[str, Array]
+) -> list[str]:
+    """Those that differ between two seeds, but are not spread as their initialiser spreads them."""
+    names = {id(weight): name for name, weight in named_weights(model).items()}
+    found = []
+    for layer in model._flatten_layers():
+        # An EinsumDense tells its initialiser which axes are the inputs.
+        for attribute, stem in _WEIGHTS.items() if type(layer).__name__ != "EinsumDense" else ():
+            name = names.get(id(vars(layer).get(f"_{attribute}", vars(layer).get(attribute))))
+            initializer = getattr(layer, f"{stem}_initializer", None)
+            if name is None or not is_built_in(type(initializer)) or initializer is None:
+                continue
+            values = start[name]
+            if np.array_equal(values, other_start.get(name, [])):
+                continue
+            usual = to_array(initializer(values.shape))
+            apart = max(abs(values.mean() - usual.mean()), abs(values.std() - usual.std()))
+            if apart > 5 * usual.std() / np.sqrt(values.size):
+                found.append(name)
+    return found
 
 
 def turn_chance_off(model: Any) -> None:

@@ -21,10 +21,16 @@ from deepassay.hook.keras_data import (
     read_second_epoch,
     read_training,
 )
-from deepassay.hook.keras_layers import named_weights, turn_chance_off, walk, weights_of
+from deepassay.hook.keras_layers import (
+    named_weights,
+    redrawn_weights,
+    turn_chance_off,
+    walk,
+    weights_of,
+)
 from deepassay.hook.keras_order import is_sequence
 from deepassay.hook.patching import Function, Patches, named_arguments
-from deepassay.hook.places import current_place, role_by_name
+from deepassay.hook.places import call_chain, current_place, early_exit, role_by_name
 from deepassay.hook.samples import Samples
 from deepassay.hook.session import (
     CHECKED_ROWS,
@@ -95,6 +101,7 @@ class _Evaluation:
     varies: bool
     #: What the script's names take the set for.
     role: str
+    calls: str
 
 
 class KerasSurvey(KerasAdapter):
@@ -176,6 +183,7 @@ class KerasSurvey(KerasAdapter):
         self._loss = recipes.single_loss(self.keras, model.loss)
         size, rows = _batching(fit, given)
         self._steps = math.ceil(rows / size)
+        self._early_exit = early_exit(inner_loops=0)
         self._checkpoints = recipes.best_checkpoints(fit)
         recipes.name_unusual_callbacks(fit, self.session)
 
@@ -206,6 +214,7 @@ class KerasSurvey(KerasAdapter):
                 "y" not in call,
                 self._varies(call, found[0]),
                 role_by_name([call["x"], call.get("y")]),
+                call_chain(),
             )
 
     def _varies(self, call: Fields, first: Samples) -> bool:
@@ -249,7 +258,9 @@ class KerasSurvey(KerasAdapter):
             "sample weights": fit["sample_weight"] is not None
             or (isinstance(validation, list | tuple) and len(validation) > 2),
             "shuffle='batch'": fit["shuffle"] == "batch",
-            "first weights that the script draws itself": self.session.draws.of_weights,
+            "first weights that the script draws itself": self.session.draws.of_weights
+            or redrawn_weights(model, self._start, self.session.probed("before/")),
+            f"its loop can stop early, in {self._early_exit}": self._early_exit,
             "validation_steps, with which it validates on a part of the set": fit[
                 "validation_steps"
             ]
@@ -332,7 +343,10 @@ class KerasSurvey(KerasAdapter):
             has_oblong_windows=any(has_oblong_window(layer) for _, layer in walk(self._model)),
         )
         session.surveyed["hook"].update(
-            is_reloaded=is_reloaded, evaluation=self._evaluation and self._evaluation.number
+            is_reloaded=is_reloaded,
+            evaluation=self._evaluation and self._evaluation.number,
+            evaluation_calls=self._evaluation and self._evaluation.calls,
+            may_stop_early=self._early_exit is not None,
         )
         if session.job["capture"] and not session.surveyed["obstacles"]:
             try:

@@ -109,8 +109,8 @@ def _exits(node: ast.AST, is_nested: bool = False) -> Iterator[int]:
             yield from _exits(child, is_nested or isinstance(child, ast.For | ast.While))
 
 
-def early_exit() -> Place | None:
-    """Called in a step. Where a loop around the loop over batches can end before its last round.
+def early_exit(inner_loops: int) -> Place | None:
+    """Where one of the running loops, but for so many innermost ones, can end early.
 
     One run cannot show this, because the condition may hold only with other seeds or in a mutant.
     """
@@ -130,7 +130,7 @@ def early_exit() -> Place | None:
             <= (node.end_lineno or 0)
         ]
         loops += [(frame, node) for node in reversed(around)]
-    for frame, loop in loops[1:]:
+    for frame, loop in loops[inner_loops:]:
         if line := next(_exits(loop), loop.lineno if isinstance(loop, ast.While) else None):
             return _place_of(frame, line)
     return None

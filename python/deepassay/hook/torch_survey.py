@@ -123,7 +123,7 @@ class TorchSurvey(StartWatch):
         if self.steps == 0:
             self._trained = self._trained_by(optimizer)
             self._feeds = self.feeds_of(self.first)
-            self._early_exit = early_exit()
+            self._early_exit = early_exit(inner_loops=1)
         if self.current is not None and self.current.steps == 0:
             self._paces.append([])
             self._openings.append(row_keys(tensors_in(self.current.batch)))
