@@ -2,6 +2,7 @@
 #include "report/cluster.hpp"
 
 #include "cli/session.hpp"
+#include "cluster/holds.hpp"
 #include "cluster/order.hpp"
 #include "cluster/slurm_runner.hpp"
 #include "core/file_lock.hpp"
@@ -10,6 +11,21 @@
 
 namespace deepassay::cli {
 namespace {
+
+/// A detached run has no process that could notice it. The run goes on if the hold is lifted.
+Json failure_by_hold(const cluster::Ledger& ledger, const std::vector<cluster::QueuedJob>& queue) {
+  std::vector<cluster::QueuedJob> jobs;
+  std::ranges::copy_if(queue, std::back_inserter(jobs), [&](const cluster::QueuedJob& job) {
+    return job.is_alive() && job.name.starts_with(ledger.job_name(""));
+  });
+  const auto held = ledger.is_running() ? watch_holds(ledger, jobs) : std::nullopt;
+  if (!held || (hold_on(held->job) == cluster::Hold::invalid_account && !held->has_lasted))
+    return Json::object();
+  return {
+      {"state", "failed"},
+      {"exit_status", static_cast<int>(Exit::unfinished)},
+      {"message", describe_hold(held->job) + ". 'deepassay cancel' takes them out of the queue"}};
+}
 
 Json describe_run(const cluster::Ledger& ledger, const std::vector<cluster::QueuedJob>& queue) {
   Json state = ledger.state();
@@ -26,7 +42,8 @@ Json describe_run(const cluster::Ledger& ledger, const std::vector<cluster::Queu
     finished += cluster::count_finished(task);
   }
   for (const cluster::QueuedJob& job : queue) {
-    if (job.name == ledger.supervisor_name() && job.is_stuck()) reasons.insert(job.reason);
+    if (job.name == ledger.supervisor_name() && hold_on(job) != cluster::Hold::none)
+      reasons.insert(job.reason);
   }
   const bool has_successor = !cluster::Ledger::living(queue, ledger.supervisor_name()).empty();
   if (ledger.is_running() && state.value("detached", false) && !has_successor) {
@@ -36,6 +53,7 @@ Json describe_run(const cluster::Ledger& ledger, const std::vector<cluster::Queu
                    "the job that was to carry it on is gone; see log.txt, and give the "
                    "same command again"}});
   }
+  if (has_successor) state.update(failure_by_hold(ledger, queue));
   return {{"id", ledger.id()},
           {"command", "deepassay " + shell_words(state.value("words", Names()))},
           {"state", state.value("state", "unknown")},

@@ -44,9 +44,15 @@ std::string read_option(const Setting& given) {
 }  // namespace
 
 Names Settings::task_flags() const {
-  Names all{fmt::format("--cpus-per-task={}", cpus)};
-  if (gpus) all.push_back("--gres=gpu:" + *gpus);
-  all.insert(all.end(), flags.begin(), flags.end());
+  Names all = supervisor_flags();
+  all.insert(all.begin(), fmt::format("--cpus-per-task={}", cpus));
+  return all;
+}
+
+// They use no GPU, but many GPU partitions refuse a job without one, or hold it for ever.
+Names Settings::supervisor_flags() const {
+  Names all = flags;
+  if (gpus) all.insert(all.begin(), "--gres=gpu:" + *gpus);
   return all;
 }
 

@@ -9,7 +9,7 @@ namespace deepassay::cluster {
 
 /// The project file's section `slurm:`.
 struct Settings {
-  /// For sbatch: what every job gets, and what only those get that compute.
+  /// For sbatch: what every job gets.
   Names flags;
   std::optional<std::string> gpus;
   int cpus = 1;
@@ -24,6 +24,8 @@ struct Settings {
   double min_task_seconds = 60;
 
   Names task_flags() const;
+  /// For the short jobs that carry on a detached run.
+  Names supervisor_flags() const;
 };
 
 /// Throws InputError.

@@ -65,6 +65,17 @@ std::size_t leading_number(std::string_view text) {
   return number;
 }
 
+/// In lower case, since Slurm reads its options in any.
+std::string site_settings() { return to_lower(insist(Names{"scontrol", "show", "config"})); }
+
+/// From a line such as "maxarraysize = 1001". Empty if there is none.
+std::string_view value_in(std::string_view settings, const std::string& name) {
+  const std::size_t at = settings.find("\n" + name + " ");
+  if (at == std::string_view::npos) return {};
+  const std::string_view line = settings.substr(at + 1, settings.find('\n', at + 1) - at - 1);
+  return trim(line.substr(line.find('=') + 1));
+}
+
 }  // namespace
 
 // The final states of squeue(1). Any other, such as SUSPENDED or COMPLETING, may still write.
@@ -73,16 +84,6 @@ bool QueuedJob::is_alive() const {
       "BOOT_FAIL", "CANCELLED",     "COMPLETED", "DEADLINE", "FAILED",
       "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "REVOKED",  "TIMEOUT"};
   return !final_states.contains(state);
-}
-
-bool QueuedJob::is_stuck() const {
-  static const std::set<std::string> reasons{
-      "PartitionTimeLimit", "PartitionConfig",   "BadConstraints", "InvalidAccount",
-      "InvalidQOS",         "AccountNotAllowed", "QOSNotAllowed",  "MaxMemPerLimit"};
-  const auto has = [&](const char* part) { return reason.find(part) != std::string::npos; };
-  // Such as QOSMaxWallDurationPerJobLimit, and unlike limits on all of a user's jobs together.
-  const bool is_too_large = has("Max") && (has("PerJob") || has("PerNode"));
-  return state == "PENDING" && (reasons.contains(reason) || is_too_large || has("QOSMin"));
 }
 
 std::vector<QueuedJob> read_queue() {
@@ -108,11 +109,25 @@ std::vector<QueuedJob> read_queue() {
 }
 
 std::size_t max_array_size() {
-  const std::string settings = insist(Names{"scontrol", "show", "config"});
-  const std::size_t at = settings.find("\nMaxArraySize");
-  if (at == std::string::npos) return 1;
-  return std::max<std::size_t>(
-      1, leading_number(std::string_view(settings).substr(settings.find("= ", at) + 2)));
+  const std::string settings = site_settings();
+  std::size_t most = leading_number(value_in(settings, "maxarraysize"));
+  // MaxArraySize bounds the tasks' numbers, and a site may bound their count more tightly.
+  constexpr std::string_view option = "max_array_tasks=";
+  const std::string_view scheduler = value_in(settings, "schedulerparameters");
+  if (const std::size_t at = scheduler.find(option); at != std::string_view::npos)
+    most = std::min(most, leading_number(scheduler.substr(at + option.size())));
+  return std::max<std::size_t>(1, most);
+}
+
+bool enforces_accounts() {
+  const std::string settings = site_settings();
+  return value_in(settings, "accountingstorageenforce").find("associations") !=
+         std::string_view::npos;
+}
+
+bool is_any_job_running() {
+  return insist({"squeue", "--all", "--noheader", "--states=running", "--format=job|%i"})
+             .find("job|") != std::string::npos;
 }
 
 Answer submit(const std::string& name, const Path& script, const Names& flags) {

@@ -20,14 +20,19 @@ struct QueuedJob {
   std::string reason;
 
   bool is_alive() const;
-  /// It waits for something that will not happen by itself.
-  bool is_stuck() const;
 };
 
 /// This user's, with those that ended in the last minutes. It waits for a controller that is away.
 std::vector<QueuedJob> read_queue();
 
+/// The most tasks that the site allows in one array.
 std::size_t max_array_size();
+
+/// Whether the site runs only the jobs of accounts that its database knows.
+bool enforces_accounts();
+
+/// Of any user.
+bool is_any_job_running();
 
 enum class Answer : std::uint8_t {
   accepted,

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <utility>
 
+#include "cluster/holds.hpp"
 #include "core/file_lock.hpp"
 #include "core/interrupt.hpp"
 #include "core/platform.hpp"
@@ -34,6 +35,7 @@ Supervisor::Supervisor(Ledger ledger, const Names& words, bool is_detached)
                   {"words", words},
                   {"folder", std::filesystem::current_path().string()},
                   {"detached", false},
+                  {"hold", nullptr},
                   {"lost_supervisors", 0}});
 }
 
@@ -66,7 +68,7 @@ void Supervisor::configure(Settings settings) {
                    script(fmt::format("export {}={}\nexec {} >> {}", run_variable,
                                       shell_words({ledger_.folder().string()}), shell_words(words),
                                       shell_words({(ledger_.folder() / "output.txt").string()}))));
-  ledger_.update({{"flags", settings_.flags}, {"retries", settings_.retries}});
+  ledger_.update({{"flags", settings_.supervisor_flags()}, {"retries", settings_.retries}});
   // It also keeps a place in the queue, which the tasks could otherwise fill.
   if (!is_a_job_ && ledger_.successors(read_queue()).empty()) {
     queue_successor({}, true);
@@ -115,14 +117,20 @@ void Supervisor::hand_over() {
   ledger_.update({{"lost_supervisors", 0}});
 }
 
-void Supervisor::require_progress(const std::vector<Task>& tasks) const {
+bool Supervisor::require_progress(const std::vector<Task>& tasks) const {
+  // Without a task of its own, it waits for those of the store's other runs.
+  const auto is_own = [&](const Task& task) { return ledger_.owns(task) && task.is_alive(); };
+  const bool has_own = std::ranges::any_of(tasks, is_own);
+  std::vector<QueuedJob> jobs;
   for (const Task& task : tasks) {
-    if (!ledger_.owns(task) || !task.job || !task.job->is_stuck()) continue;
-    throw InputError(
-        "Slurm will never start the tasks, for the reason {}; ask for less under "
-        "'slurm', or for another partition",
-        task.job->reason);
+    if (task.job && task.is_alive() && (!has_own || is_own(task))) jobs.push_back(*task.job);
   }
+  const std::optional<HeldJob> held = watch_holds(ledger_, jobs);
+  if (!held) return true;
+  const Hold hold = hold_on(held->job);
+  if (hold == Hold::bad_request) throw InputError("{}", describe_hold(held->job));
+  if (held->has_lasted) throw RunError("{}", describe_hold(held->job));
+  return hold == Hold::invalid_account;
 }
 
 void Supervisor::until(const std::function<bool(const std::vector<Task>&)>& act) {
@@ -136,10 +144,10 @@ void Supervisor::until(const std::function<bool(const std::vector<Task>&)>& act)
           throw RunError("the run was cancelled; the same command resumes it");
       }
       const std::vector<Task> tasks = ledger_.tasks(read_queue());
-      require_progress(tasks);
       if (act(tasks)) return;
       if (std::exchange(may_retry_at_once_, false)) continue;
-      if (is_detached_) {
+      // No later job would start to tell of a hold, so this one waits to see it pass.
+      if (require_progress(tasks) && is_detached_) {
         hand_over();
         throw HandedOver();
       }
@@ -221,13 +229,27 @@ void Supervisor::finish(int exit_status, const std::string& message) {
   // Tasks that compute go on, as another run of this store may wait for them.
   Names ids = ledger_.successors(queue);
   for (const QueuedJob& job : queue) {
-    if (job.is_stuck() && job.name.starts_with(ledger_.job_name("")) &&
+    if (hold_on(job) != Hold::none && job.name.starts_with(ledger_.job_name("")) &&
         std::ranges::count(ids, job.id) == 0)
       ids.push_back(job.id);
   }
   cancel_jobs(ids);
   if (std::ranges::any_of(ledger_.tasks(queue), &Task::is_alive))
     ledger_.update({{"left_tasks", true}});
+}
+
+std::optional<HeldJob> watch_holds(const Ledger& ledger, const std::vector<QueuedJob>& jobs) {
+  const Json before = ledger.state().value("hold", Json());
+  HoldWatch watch(before);
+  const double now = seconds_since_1970();
+  const std::optional<QueuedJob> job = watch.look(jobs, now);
+  if (job && watch.has_lasted(*job, now) && may_wait_for_a_node(*job)) {
+    ledger.update({{"hold", nullptr}});
+    return std::nullopt;
+  }
+  if (watch.record() != before) ledger.update({{"hold", watch.record()}});
+  if (!job) return std::nullopt;
+  return HeldJob{*job, watch.has_lasted(*job, now)};
 }
 
 std::size_t cancel_run(const Ledger& ledger) {

@@ -51,7 +51,8 @@ class Supervisor {
   bool queue_successor(const Names& awaited, bool is_delayed) const;
   void note_refusal(bool is_refused) const;
   void hand_over();
-  void require_progress(const std::vector<Task>& tasks) const;
+  /// Throws if Slurm will not start the tasks. False while it is too early to tell.
+  bool require_progress(const std::vector<Task>& tasks) const;
 
   Ledger ledger_;
   Settings settings_;
@@ -63,6 +64,15 @@ class Supervisor {
   std::size_t array_limit_ = settings_.max_tasks;
   bool may_retry_at_once_ = false;
 };
+
+struct HeldJob {
+  QueuedJob job;
+  /// So long that it will not pass.
+  bool has_lasted = false;
+};
+
+/// The job that keeps a run from making progress, if any. The caller holds the ledger's lock.
+std::optional<HeldJob> watch_holds(const Ledger& ledger, const std::vector<QueuedJob>& jobs);
 
 /// Ends a run for good, and returns how many of Slurm's jobs that took out of the queue.
 std::size_t cancel_run(const Ledger& ledger);

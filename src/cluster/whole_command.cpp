@@ -2,6 +2,7 @@
 
 #include <fstream>
 #include <sstream>
+#include <utility>
 
 #include "core/platform.hpp"
 #include "program/tool.hpp"
@@ -29,10 +30,16 @@ CommandResult run_as_one_task(Supervisor& supervisor, const std::string& key, st
   const Ledger& ledger = supervisor.ledger();
   CommandResult result;
   std::map<Path, std::size_t> relayed;
+  bool is_joining = !supervisor.is_a_job();
   supervisor.until([&](const std::vector<Task>& tasks) {
     std::vector<const Task*> attempts;
     for (const Task& task : tasks) {
       if (ledger.owns(task) && task.keys == Names{key}) attempts.push_back(&task);
+    }
+    // A task that ended before this command was given may have seen other data.
+    if (std::exchange(is_joining, false) && !attempts.empty() && attempts.back()->exit_status()) {
+      std::error_code ignored;
+      for (const Task* ended : std::exchange(attempts, {})) remove_all(ended->folder, ignored);
     }
     ledger.update({{"stage", "the whole command"}});
     if (!attempts.empty()) {

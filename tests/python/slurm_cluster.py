@@ -36,11 +36,11 @@ TaskPlugin=task/none
 MpiDefault=none
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
-SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0,max_array_tasks=4
 SlurmdParameters=config_overrides
 ReturnToService=2
 KillWait=2
-MaxArraySize=4
+MaxArraySize=1001
 NodeName=node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=3 RealMemory=8000
 PartitionName=short Nodes=node Default=YES MaxTime=60
 PartitionName=other Nodes=node MaxTime=120

@@ -1,3 +1,4 @@
+import fcntl
 import json
 import os
 import shutil
@@ -59,6 +60,26 @@ def state():
     return [each["state"] for each in run("status")["runs"]]
 
 
+def wrap(monkeypatch, command, lines):
+    """Puts shell lines in the place of one of Slurm's commands, which they know as $real."""
+    wrapper = Path("bin", command)
+    wrapper.parent.mkdir(exist_ok=True)
+    wrapper.write_text(f"#!/bin/sh\nreal={shutil.which(command)}\n{lines}\n")
+    wrapper.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{wrapper.parent.resolve()}:{os.environ['PATH']}")
+
+
+def age_the_hold():
+    """As if the hold that the run has seen had begun an hour ago."""
+    file = wait_for(lambda: next(Path(".deepassay/slurm").glob("*/run.json"), None))
+    wait_for(lambda: json.loads(file.read_text()).get("hold"))
+    with Path(".deepassay/slurm/lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        record = json.loads(file.read_text())
+        record["hold"]["since"] -= 3600
+        file.write_text(json.dumps(record))
+
+
 def test_a_campaign_survives_cancelled_tasks_and_a_restarted_node(slurm):
     project(epochs=1500)
     process = start("mutate", *SLURM)
@@ -72,7 +93,7 @@ def test_a_campaign_survives_cancelled_tasks_and_a_restarted_node(slurm):
     expected = local("mutate")
     assert findings(result) == findings(expected)
     assert result["instances_trained"] == len(set(ordered_keys())) < len(ordered_keys())
-    assert max(map(len, submissions())) == 4, "the site's MaxArraySize"
+    assert max(map(len, submissions())) == 4, "the site's max_array_tasks"
     assert run("mutate", *SLURM)["instances_trained"] == 0
     assert submissions() == []
 
@@ -159,15 +180,8 @@ def test_what_slurm_refuses_is_an_error(slurm):
 
 def test_arrays_shrink_to_a_limit_on_submitted_jobs(slurm, monkeypatch):
     # Such limits need Slurm's database, so a wrapper gives its refusal.
-    wrapper = Path("bin/sbatch")
-    wrapper.parent.mkdir()
-    wrapper.write_text(
-        '#!/bin/sh\ncase "$*" in *--array=0-[23]*)\n'
-        '  echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2; exit 1;;\n'
-        f'esac\nexec {shutil.which("sbatch")} "$@"\n'
-    )
-    wrapper.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{wrapper.parent.resolve()}:{os.environ['PATH']}")
+    refusal = 'echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2; exit 1'
+    wrap(monkeypatch, "sbatch", f'case "$*" in *--array=0-[23]*) {refusal};; esac\nexec $real "$@"')
     project()
     assert run("train", "--instances", 4, *SLURM)["instances_trained"] == 4
     assert list(map(len, submissions())) == [2, 2]
@@ -208,3 +222,64 @@ def test_a_detached_study_equals_a_local_one(slurm):
     assert result["observations"] == expected["observations"] != []
     campaign = json.loads(Path("deepassay-out/study/runs/campaign/result.json").read_text())
     assert campaign["instances_trained"] == 0
+
+
+def test_an_invalid_account_is_an_error_only_if_it_lasts(slurm, monkeypatch):
+    # The tasks start late and are called invalid until then, as by 23.11 without its database.
+    wrap(monkeypatch, "squeue", '$real "$@" | sed "s/|PENDING|[^|]*|/|PENDING|InvalidAccount|/"')
+    project(options=["--begin=now+3"])
+    assert run("train", *SLURM)["instances_trained"] == 1
+    shutil.rmtree(".deepassay")
+    project(options=["--begin=now+3600"])
+    process = start("train", *SLURM)
+    age_the_hold()
+    assert "InvalidAccount" in finish(process, 3)["error"]
+    wait_for(lambda: not slurm.jobs())
+
+
+def test_an_inactive_partition_ends_the_wait(slurm):
+    project(partition="other")
+    try:
+        slurm.ask("scontrol", "update", "PartitionName=other", "State=DOWN")
+        process = start("train", *SLURM)
+        wait_for(slurm.jobs)
+        slurm.ask("scontrol", "update", "PartitionName=other", "State=INACTIVE")
+        age_the_hold()
+        assert "PartitionInactive" in finish(process, 3)["error"]
+    finally:
+        slurm.ask("scontrol", "update", "PartitionName=other", "State=UP")
+
+
+def test_status_shows_a_detached_run_that_an_administrator_holds(slurm):
+    project(options=["--begin=now+3600"])
+    run("train", *SLURM, "--detach")
+    assert state() == ["running"]
+    slurm.ask("scontrol", "hold", ",".join(slurm.jobs()))
+    [held] = run("status")["runs"]
+    assert (held["state"], "JobHeldAdmin" in held["message"]) == ("failed", True)
+
+
+def test_a_detached_run_passes_where_every_job_needs_a_gpu(slurm, monkeypatch):
+    # The node has no GPU, so the request is dropped once it is checked.
+    demand = 'case "$*" in *--gres=gpu:1*) ;; *) echo QOSMinGRES >&2; exit 1;; esac'
+    drop = 'for word; do shift; [ "$word" = --gres=gpu:1 ] || set -- "$@" "$word"; done'
+    wrap(monkeypatch, "sbatch", f'{demand}\n{drop}\nexec $real "$@"')
+    project(gpus=1)
+    run("localize", *SLURM, "--detach")
+    wait_for(lambda: state() != ["running"] and not slurm.jobs())
+    assert state() == ["done"]
+    assert Path("deepassay-out/localization.html").exists()
+
+
+def test_a_task_that_ended_unwatched_does_not_answer_for_new_data(slurm):
+    project(setup=[GATE])
+    stopped = start("map", *SLURM)
+    wait_for(slurm.jobs)
+    stopped.send_signal(signal.SIGINT)
+    finish(stopped, 130)
+    Path("open").touch()
+    wait_for(lambda: not slurm.jobs())
+    shutil.copy("train.npz", "test.npz")
+    result = run("map", *SLURM)
+    assert findings(result) == findings(local("map"))
+    assert json.loads(Path("deepassay-out/map.json").read_text()) == result
