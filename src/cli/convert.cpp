@@ -4,8 +4,7 @@
 namespace deepassay::cli {
 
 Exit run_convert(const CommonFlags& common, const ModelFlags& flags, const Path& target) {
-  require_own_format_name(target);
-  require_other_file(target, {flags.path});
+  require_room_for_model(target);
   const ImportedModel model = load_model(flags.request());
   print_warnings(model.notes);
   save_own_format(model, target);

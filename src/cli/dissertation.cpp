@@ -1,5 +1,6 @@
 #include "cli/campaign.hpp"
 #include "core/folder.hpp"
+#include "core/input_files.hpp"
 #include "dissertation/analysis.hpp"
 #include "dissertation/config.hpp"
 #include "dissertation/export.hpp"
@@ -43,9 +44,10 @@ Exit run_and_export(const CommonFlags& common, const MutateFlags& flags,
     throw InputError("the mode is test_weak, but this subject has no weak set; use test or train");
   mutation::Plan plan(session.subject(), std::move(settings));
   if (!plan.searches().empty()) throw InputError("the tool's files hold grids; add --search grid");
+  const Path results = common.out_folder() / "results";
+  if (!flags.dry_run && !flags.shard) dissertation::require_room(plan, selection, results);
   return run_plan(
       common, flags, session, plan, [&](const mutation::Campaign& campaign, Json& result) {
-        const Path results = common.out_folder() / "results";
         dissertation::export_scores(plan, campaign, session.runner(), selection, results);
         // With what earlier runs exported, as the tool's one table has all operators and modes.
         const Json scores = score_folder(
@@ -64,6 +66,7 @@ Exit run_dissertation_config(CommonFlags common, MutateFlags mutate,
   if (!common.project) {
     common.project = flags.data / config.example_name;
     if (!exists(*common.project)) write_atomically(*common.project, config.example);
+    allow_edits(*common.project);
     std::cerr << fmt::format("The subject {} is the project {}, which says what data it needs\n",
                              config.selection.subject, common.project->string());
   }

@@ -1,4 +1,7 @@
 #include "cli/session.hpp"
+#include "cli/unrecorded_outputs.hpp"
+#include "core/input_files.hpp"
+#include "core/outputs.hpp"
 #include "formats/csv_output.hpp"
 #include "report/stats_text.hpp"
 
@@ -15,6 +18,9 @@ Exit run_evaluate(const CommonFlags& common, EvaluationRequest request,
   require_other_file(target, read);
   if (to_lower(target.extension().string()) != ".csv")
     throw InputError("--output is {}, but a CSV file is written; end it in .csv", target.string());
+  constexpr std::string_view header = "model,loss,metric,better\n";
+  // Such a file may be the very one that is made again, which shows only at the end.
+  if (!is_unrecorded_like(target, header) || is_input(target)) require_replaceable(target);
 
   Json result{{"format_version", result_format_version},
               {"kind", "evaluation"},
@@ -22,14 +28,15 @@ Exit run_evaluate(const CommonFlags& common, EvaluationRequest request,
   request.host = common.program_host();
   result.update(evaluate_models(read_project_file(project), common.project_folder(), request));
   print_warnings(result.at("warnings"));
-  std::string table = "model,loss,metric,better\n";
+  std::string table(header);
   for (const Json& model : result.at("instances")) {
     table += fmt::format("{},{},{},{}\n", csv_text(model.at("file")),
                          csv_number(number_from(model.at("loss"))),
                          csv_number(number_from(model.at("metric"))),
                          result.at("lower_is_better") == true ? "lower" : "higher");
   }
-  write_atomically(target, table);
+  require_inputs_unchanged();
+  write_output(target, table);
   print_result(common, result, report::evaluation_text(result));
   return Exit::done;
 }

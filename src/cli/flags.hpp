@@ -354,7 +354,8 @@ inline void add_init_flags(CLI::App& app, ModelFlags& model_flags, InitFlags& fl
   app.add_flag("--as-program", flags.script.as_program,
                "Have the script itself run for each training")
       ->needs(script);
-  app.add_flag("--force", flags.force, "Replace an existing project file");
+  app.add_flag("--force", flags.force,
+               "Update an existing project file, and keep its other sections");
   app.callback([&app, &data, model, train, test] {
     const bool wants_data = model->count() > 0 || test->count() > 0 || data.label || data.text ||
                             data.files || data.task || data.missing || !data.inputs.empty() ||

@@ -2,6 +2,8 @@
 #include "cli/campaign.hpp"
 #include "cli/pages.hpp"
 #include "cli/placement.hpp"
+#include "core/input_files.hpp"
+#include "core/outputs.hpp"
 #include "formats/bytes.hpp"
 #include "importers/model_copy.hpp"
 #include "importers/own_format.hpp"
@@ -29,7 +31,9 @@ improve::Workplace workplace(const CommonFlags& common, Session& session) {
 /// In the user's format if it can take the weights, and else in ours.
 Path save_repaired(const improve::Workplace& place, const Weights& weights, Json& result) {
   const Project& project = place.project;
-  const Path stem = place.free_stem("repair/repaired");
+  const Path stem = free_stem(place.free_stem("repair/repaired"),
+                              {".keras", ".h5", ".weights.h5", ".onnx", ".pt", ".json",
+                               ".safetensors", ".pytorch.safetensors"});
   const Subject& subject = project.subject;
   std::optional<Path> copy;
   ModelRequest source;
@@ -53,8 +57,7 @@ Path save_repaired(const improve::Workplace& place, const Weights& weights, Json
   const Path own = stem.string() + ".json";
   save_own_format(model, own);
   if (copy)
-    write_atomically(state_map_beside(own),
-                     read_file(state_map_beside(source.path), max_data_bytes));
+    write_output(state_map_beside(own), read_file(state_map_beside(source.path), max_data_bytes));
   return copy.value_or(own);
 }
 
@@ -98,6 +101,8 @@ Exit run_repair(const CommonFlags& common, FlagValues flags) {
   const improve::Workplace place = workplace(common, session);
   const improve::RepairSettings settings = improve::read_repair_settings(place);
   const improve::Failures failures = improve::read_failures(session.project(), settings.files);
+  // They are read once, and another command in this folder may make new ones meanwhile.
+  for (const Path& archive : settings.files) forget_read(archive);
   if (!failures.data)
     throw InputError(
         "there are no failures to learn from; run 'deepassay generate' or 'deepassay localize' "

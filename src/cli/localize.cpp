@@ -1,6 +1,8 @@
 #include <fstream>
 
 #include "cli/pages.hpp"
+#include "core/input_files.hpp"
+#include "core/outputs.hpp"
 #include "formats/yaml.hpp"
 #include "localization/deepfault_files.hpp"
 #include "localization/results.hpp"
@@ -64,7 +66,19 @@ class Network {
   int workers_;
 };
 
+/// A log may be the user's, since it only grows. Any other file would be damaged.
+void require_log(const Path& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::error_code ignored;
+  if (is_input(path) || is_directory(path, ignored) ||
+      (is_regular_file(path, ignored) && std::find(std::istreambuf_iterator<char>(file), {},
+                                                   '\0') != std::istreambuf_iterator<char>()))
+    throw InputError("{}: is also read, or is no text file; write the log to another",
+                     path.string());
+}
+
 void append_to_log(const Path& path, const Json& result) {
+  require_log(path);
   std::error_code ignored;
   if (path.has_parent_path()) create_directories(path.parent_path(), ignored);
   std::ofstream log(path, std::ios::app);
@@ -114,7 +128,7 @@ Json run_experiment(const CommonFlags& common, const LocalizeFlags& flags) {
     }
     runs += localization::runs_csv(network.name(), study, all);
   }
-  write_atomically(runs_file, runs);
+  write_output(runs_file, runs);
   result["tests"] = localization::compare_kinds_of_error(result.at("networks"));
   result["runs"] = count;
   result["runs_file"] = runs_file.string();
@@ -133,11 +147,8 @@ Exit run_localize(const CommonFlags& common, const LocalizeFlags& flags) {
       throw InputError("--model: there is no file {0}, nor {0}.json", model.string());
   }
   const Path tool_folder = common.out_folder() / "experiment_results";
-  if (flags.logfile) {
-    std::vector<Path> read{common.project_file()};
-    std::ranges::transform(flags.models, std::back_inserter(read), model_file);
-    require_other_file(*flags.logfile, read);
-  }
+  for (const Path& model : flags.models) protect_input(model_file(model));
+  if (flags.logfile) require_log(*flags.logfile);
   const Json result =
       flags.experiment ? run_experiment(common, flags) : localize(common, flags, tool_folder);
   publish(common, result);

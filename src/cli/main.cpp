@@ -4,10 +4,12 @@
 #include <span>
 
 #include "cli/deepfault_flags.hpp"
+#include "cli/earlier_results.hpp"
 #include "cli/failure.hpp"
 #include "cli/flags.hpp"
 #include "cli/placement.hpp"
 #include "core/error.hpp"
+#include "core/input_files.hpp"
 #include "core/interrupt.hpp"
 #include "core/registry.hpp"
 
@@ -366,6 +368,38 @@ ParsedCommand parse_command(const Names& words) {
   return {first_command(all, words), arguments.common, arguments.mutate};
 }
 
+/// CLI11 sorts the words by flag before it checks any, so this also works after its errors.
+void add_given(const CLI::App& app, Invocation& invocation) {
+  for (const CLI::Option* option : app.get_options()) {
+    std::ranges::copy(option->results(), std::back_inserter(invocation.given[option->get_name()]));
+  }
+  for (const CLI::App* command : app.get_subcommands()) {
+    invocation.command.push_back(command->get_name());
+    add_given(*command, invocation);
+  }
+}
+
+Invocation invocation_of(const CLI::App& app, const Names& words) {
+  Invocation invocation{.words = words};
+  add_given(app, invocation);
+  return invocation;
+}
+
+/// The mistake in the command line is what the user must hear of, so this raises no other error.
+void set_aside_after_mistake(CLI::App& app, const Names& words) {
+  try {
+    // A mistake in DeepFault's flags comes before CLI11 has seen any word.
+    if (app.get_subcommands().empty()) app.parse(Names(words.rbegin(), words.rend()));
+  } catch (const CLI::Error&) {
+    if (app.get_subcommands().empty()) return;
+  }
+  try {
+    set_aside_earlier_results(invocation_of(app, words));
+  } catch (const RunError& error) {
+    std::cerr << "warning: " << printable(error.what()) << '\n';
+  }
+}
+
 Exit run(const Names& words) {
   CLI::App app("deepassay tests deep-learning systems.", "deepassay");
   app.set_version_flag("--version", "deepassay " DEEPASSAY_VERSION);
@@ -379,8 +413,20 @@ Exit run(const Names& words) {
   } catch (const CLI::Success& shown) {
     app.exit(shown);
     return Exit::done;
+  } catch (const InputError&) {
+    set_aside_after_mistake(app, words);
+    throw;
   }
-  return run_chosen(app, all, arguments);
+  const Invocation invocation = invocation_of(app, words);
+  if (invocation.command.empty()) return run_chosen(app, all, arguments);
+  return with_fresh_results(invocation, [&] {
+    const CommonFlags places = invocation.common_flags();
+    // It computes no result, and writes files that it then reads again.
+    if (invocation.command[0] != "init") watch_input_files();
+    ignore_reads_in(places.store_folder() / "programs");
+    allow_edits(places.project_file());
+    return run_chosen(app, all, arguments);
+  });
 }
 
 }  // namespace

@@ -1,8 +1,10 @@
 #include <algorithm>
 
 #include "cli/campaign.hpp"
+#include "cli/pages.hpp"
 #include "core/folder.hpp"
 #include "core/not_applicable.hpp"
+#include "core/outputs.hpp"
 #include "formats/csv_output.hpp"
 #include "gating/gates.hpp"
 #include "mutation/results.hpp"
@@ -61,18 +63,16 @@ Exit report_crashes(const mutation::Campaign& campaign) {
   return Exit::unfinished;
 }
 
-/// Named as those of Tambon, Khomh and Antoniol are, by which `stats` groups them.
+/// The earlier ones were set aside at the start. Named as those of Tambon, Khomh and Antoniol are,
+/// by which `stats` groups them.
 void write_metric_files(const Json& result, const Path& folder) {
   const std::string start = "results_model_";
-  for (const Path& old : is_directory(folder) ? list_folder(folder) : std::vector<Path>()) {
-    if (old.filename().string().starts_with(start) && old.extension() == ".csv") remove(old);
-  }
   const char* better = result.at("subject").at("lower_is_better") == true ? "lower" : "higher";
   const auto write = [&](const std::string& name, const Json& pool, const Json& values) {
     std::string table = "metric,better\n";
     for (const Json& value : pool.is_null() ? values : pool)
       table += fmt::format("{},{}\n", csv_number(number_from(value)), better);
-    write_atomically(folder / as_file_name(start + name + ".csv"), table);
+    write_output(folder / as_file_name(start + name + ".csv"), table);
   };
   const Json& original = result.at("sets").at("test").at("original");
   write("original", original.at("pool"), original.at("values"));
@@ -150,8 +150,8 @@ Exit run_plan(const CommonFlags& common, const MutateFlags& flags, Session& sess
   Json result = session.result("mutation", mutation::campaign_result(plan, campaign));
   if (common.pull_request) result["profile"] = session.profile_notes();
   const Path page = common.out_folder() / "report.html";
-  write_atomically(common.out_folder() / "mutation.json", to_text(result, 2) + "\n");
-  if (!common.collect) write_atomically(page, report::mutation_html(result));
+  save_result(common.out_folder() / "mutation.json", result);
+  if (!common.collect) write_output(page, report::mutation_html(result));
   if (flags.metric_files) write_metric_files(result, common.out_folder() / "metrics");
   const std::string more = after ? after(campaign, result) : "";
   print_result(

@@ -7,6 +7,9 @@ namespace deepassay::cli {
 
 std::string result_text(const Json& result);
 
+/// Throws RunError if a file that it was computed from has changed since.
+void save_result(const Path& file, const Json& result);
+
 /// Writes the result and its page into the output folder, and prints it.
 void publish(const CommonFlags& common, const Json& result);
 

@@ -1,6 +1,9 @@
+#include "cli/earlier_results.hpp"
 #include "cli/pages.hpp"
 #include "cli/session.hpp"
 #include "core/folder.hpp"
+#include "core/input_files.hpp"
+#include "core/outputs.hpp"
 #include "core/registry.hpp"
 #include "formats/bytes.hpp"
 #include "report/ci_files.hpp"
@@ -20,56 +23,71 @@ Path result_path(const CommonFlags& common, const report::ResultKind& kind) {
   return common.out_folder() / fmt::format("{}.json", kind.name);
 }
 
-/// Of `run` and `mutate`, which share a page, the later one.
+/// Of `run` and `mutate`, which share a page, the later one. A command that has not finished counts
+/// too, or an older result would be shown in its place.
 Path first_result(const CommonFlags& common) {
   Path campaign = result_path(common, result_kinds()[1]);
   for (const report::ResultKind& kind : result_kinds()) {
     Path path = result_path(common, kind);
-    if (exists(path) && (!exists(campaign) || last_write_time(path) >= last_write_time(campaign)))
+    if (const auto time = last_attempt_at(path); time && time >= last_attempt_at(campaign))
       return path;
   }
   return campaign;
 }
 
-void remove_tables(std::string_view kind, const Path& folder) {
-  std::error_code ignored;
-  for (const Path& old : is_directory(folder) ? list_folder(folder) : std::vector<Path>()) {
-    if (old.filename().string().starts_with(fmt::format("{}.", kind)) && old.extension() == ".csv")
-      remove(old, ignored);
+using Files = std::map<Path, std::string>;
+
+void add_tables(const Json& result, const Path& folder, Files& files) {
+  for (auto& [name, table] : report::csv_tables(result)) {
+    files[folder / "tables" / fmt::format("{}.{}.csv", kind_of(result).name, as_file_name(name))] =
+        std::move(table);
   }
 }
 
-void write_tables(const Json& result, const Path& folder) {
-  const std::string_view kind = kind_of(result).name;
-  remove_tables(kind, folder);
-  for (const auto& [name, table] : report::csv_tables(result))
-    write_atomically(folder / fmt::format("{}.{}.csv", kind, as_file_name(name)), table);
+void remove_other_tables(std::string_view kind, const Path& folder, const Files& kept) {
+  for (const Path& old : files_matching(folder, fmt::format("tables/{}.*.csv", kind))) {
+    if (!kept.contains(folder / "tables" / old.filename())) remove_output(old);
+  }
 }
 
-void write_run_files(Json run, const Path& folder) {
-  write_atomically(folder / "junit.xml", report::junit_xml(run));
-  write_atomically(folder / "summary.md", report::markdown_summary(run));
-  for (const report::ResultKind& kind : result_kinds()) remove_tables(kind.name, folder / "tables");
-  for (const Json& result : run.at("results")) write_tables(result, folder / "tables");
+void add_run_files(Json run, const Path& folder, Files& files) {
+  files[folder / "junit.xml"] = report::junit_xml(run);
+  files[folder / "summary.md"] = report::markdown_summary(run);
+  for (const Json& result : run.at("results")) add_tables(result, folder, files);
   run.erase("results");
-  write_tables(run, folder / "tables");
+  add_tables(run, folder, files);
 }
 
-void show(const CommonFlags& common, const Json& result, const Path& folder) {
+/// The page, and all else that is made from a result.
+Files rendered_files(const Json& result, const Path& folder, bool wants_tables) {
+  const report::ResultKind& kind = kind_of(result);
+  Files files{{folder / kind.page, kind.html(result)}};
+  if (kind.name == "run") {
+    add_run_files(result, folder, files);
+  } else if (wants_tables) {
+    add_tables(result, folder, files);
+  }
+  if (kind.name == "study") {
+    for (auto& [path, content] : report::study_files(result))
+      files[folder / path] = std::move(content);
+  }
+  return files;
+}
+
+void show(const CommonFlags& common, const Json& result, const Path& folder, bool wants_tables) {
   if (common.collect) {
     common.collect(result);
     return;
   }
   const report::ResultKind& kind = kind_of(result);
   const std::string text = kind.text(result);
-  const Path page = folder / kind.page;
-  write_atomically(page, kind.html(result));
-  if (kind.name == "run") write_run_files(result, folder);
-  if (kind.name == "study") {
-    for (const auto& [path, content] : report::study_files(result))
-      write_atomically(folder / path, content);
+  const Files files = rendered_files(result, folder, wants_tables);
+  write_outputs(files);
+  for (const report::ResultKind& other : result_kinds()) {
+    if (kind.name == "run" || (wants_tables && other.name == kind.name))
+      remove_other_tables(other.name, folder, files);
   }
-  print_result(common, result, fmt::format("{}Report: {}\n", text, page.string()));
+  print_result(common, result, fmt::format("{}Report: {}\n", text, (folder / kind.page).string()));
 }
 
 }  // namespace
@@ -97,14 +115,20 @@ Json read_result_file(const Path& path) {
 
 std::string result_text(const Json& result) { return kind_of(result).text(result); }
 
+void save_result(const Path& file, const Json& result) {
+  require_inputs_unchanged();
+  write_output(file, to_text(result, 2) + "\n");
+}
+
 void publish(const CommonFlags& common, const Json& result) {
-  write_atomically(result_path(common, kind_of(result)), to_text(result, 2) + "\n");
-  show(common, result, common.out_folder());
+  save_result(result_path(common, kind_of(result)), result);
+  show(common, result, common.out_folder(), false);
 }
 
 Exit run_report(const CommonFlags& common, const std::optional<Path>& result_file,
                 bool wants_tables) {
   const Path source = result_file.value_or(first_result(common));
+  require_finished(source);
   if (!exists(source))
     throw InputError(
         "{}: there is no such result; run 'deepassay mutate' first, or name its JSON file",
@@ -115,9 +139,7 @@ Exit run_report(const CommonFlags& common, const std::optional<Path>& result_fil
     if (find_named(kinds, result.at("kind").get<std::string>()) == nullptr)
       throw InputError("{}: is not the result of a {} run, which have pages", source.string(),
                        join_words(names_of(kinds.subspan(1)), " or "));
-    const Path folder = common.out.value_or(source.parent_path());
-    if (wants_tables && result.at("kind") != "run") write_tables(result, folder / "tables");
-    show(common, result, folder);
+    show(common, result, common.out.value_or(source.parent_path()), wants_tables);
   } catch (const Json::exception& error) {
     throw InputError(
         "{}: is damaged, or not a deepassay result ({}); run its command again, which trains "

@@ -1,4 +1,6 @@
+#include "cli/pages.hpp"
 #include "cli/session.hpp"
+#include "core/outputs.hpp"
 #include "formats/npy.hpp"
 #include "probabilistic/analyses.hpp"
 #include "report/stats_plots.hpp"
@@ -50,7 +52,7 @@ Exit run_stats(const CommonFlags& common, const std::string& name, const StatsFl
   Json result{{"format_version", result_format_version}, {"kind", "stats"}, {"analysis", name}};
   Names files;
   const auto save = [&](const std::string& path, std::string_view content) {
-    write_atomically(out / path, content);
+    write_output(out / path, content);
     if (std::ranges::count(files, path) == 0) files.push_back(path);
   };
   result.update(probabilistic::analyse(
@@ -61,7 +63,7 @@ Exit run_stats(const CommonFlags& common, const std::string& name, const StatsFl
   result["files"] = files;
   result["timing"] = {{"seconds", watch.seconds()}};
   const std::string result_file = fmt::format("stats-{}.json", name);
-  write_atomically(out / result_file, to_text(result, 2) + "\n");
+  save_result(out / result_file, result);
   print_result(
       common, result,
       fmt::format("{}Wrote {} and {} in {}, such as {}\n", report::stats_text(result), result_file,

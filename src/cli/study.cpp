@@ -3,6 +3,9 @@
 #include "cli/pages.hpp"
 #include "cli/placement.hpp"
 #include "cluster/errands.hpp"
+#include "core/folder.hpp"
+#include "core/input_files.hpp"
+#include "core/outputs.hpp"
 #include "core/platform.hpp"
 #include "formats/bytes.hpp"
 #include "formats/yaml.hpp"
@@ -50,15 +53,14 @@ void check_training(const Run& run) {
   if (const Setting* training = project.find("training")) read_recipe(*training, {});
 }
 
-/// Or a paper could go on including a table that is no longer made.
-void remove_earlier_files(const Path& out) {
-  std::error_code ignored;
-  try {
-    for (const auto& [path, content] :
-         report::study_files(cluster::read_record(out / "study.json")))
-      remove(out / path, ignored);
-  } catch (const Json::exception&) {
-    return;  // There is no such result, or it is damaged.
+void require_room_for_tables(const study::Design& design) {
+  for (const Setting* section : {&design.tables, &design.comparisons}) {
+    for (const Setting& entry : section->entries()) {
+      const std::string name = as_file_name(entry.name);
+      for (const char* ending : {".tex", ".md"})
+        require_replaceable(design.out / "tables" / (name + ending));
+      if (section == &design.tables) require_replaceable(design.out / "figures" / (name + ".svg"));
+    }
   }
 }
 
@@ -234,12 +236,14 @@ class Conductor {
 Exit run_study(CommonFlags common, const StudyFlags& flags, const CommandParser& parse) {
   if (common.project || common.base)
     throw InputError("a study's file names its projects; leave out --project, and see --data");
+  allow_edits(flags.file);
   const study::Design design = study::read_design(
       {flags.file, flags.size, flags.data, common.out, flags.variables, common.seed});
   common.store = common.store_folder();
   common.out = design.out;
   common.project = flags.file;  // For its section `slurm:`.
   require_folder(design.out, "--out");
+  ignore_reads_in(design.out / "runs");
   const Store checked(common.store_folder());
   if (const Setting file = read_yaml(flags.file); file.find("slurm") != nullptr)
     cluster::read_settings(file.at("slurm"));
@@ -250,8 +254,11 @@ Exit run_study(CommonFlags common, const StudyFlags& flags, const CommandParser&
     print_result(common, plan, report::study_plan_text(plan));
     return Exit::done;
   }
+  require_room_for_tables(design);
+  for (const study::Part& part : design.parts) {
+    for (const Run& run : part.runs) RunFolders::require_own_folder(run);
+  }
   const Json result = conductor.conduct();
-  remove_earlier_files(design.out);
   publish(common, result);
   if (const std::size_t failed = report::failed_runs(result); failed > 0) {
     std::cerr << fmt::format("error: {} failed; the same command tries those again\n",

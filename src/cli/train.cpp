@@ -1,3 +1,4 @@
+#include "cli/pages.hpp"
 #include "cli/session.hpp"
 #include "importers/own_format.hpp"
 #include "mutation/baseline.hpp"
@@ -55,11 +56,7 @@ Exit run_train(const CommonFlags& common, std::size_t instances, const std::opti
   const Subject& subject = session.subject();
   if (save && subject.program)
     throw InputError("--save needs a model, and a program keeps its own; save it from there");
-  if (save && session.project().imported) {
-    const Setting& model = session.project().file.at("model");
-    require_other_file(
-        *save, {common.project_folder() / (model.is_map() ? model.at("file") : model).text()});
-  }
+  if (save) require_room_for_model(*save);
   std::vector<Json> described(instances);
   std::size_t failed = 0;
   session.runner().run(subject, original_jobs(subject, instances), "training",
@@ -75,7 +72,7 @@ Exit run_train(const CommonFlags& common, std::size_t instances, const std::opti
         {{"metric_label", guessed.label(subject.task)},
          {"value", json_number(mutation::best_constant_score(subject, guessed))}}},
        {"instances", described}});
-  write_atomically(common.out_folder() / "training.json", to_text(result, 2) + "\n");
+  save_result(common.out_folder() / "training.json", result);
   print_result(common, result, report::training_text(result));
   if (save && described[0].at("status") == "trained") save_first_instance(session, *save);
   if (failed == 0) return Exit::done;

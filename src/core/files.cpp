@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "core/error.hpp"
+#include "core/input_files.hpp"
 #include "core/text.hpp"
 
 namespace deepassay {
@@ -28,6 +29,7 @@ std::error_code write_plainly(const Path& path, std::string_view content) {
 std::string read_file(const Path& path, std::size_t max_bytes) {
   std::error_code error;
   if (fs::is_directory(path, error)) throw InputError("{}: is a folder, not a file", path.string());
+  const std::optional<FileStamp> stamp = FileStamp::of(path);
   const std::size_t size = fs::file_size(path, error);
   if (error) throw InputError("{}: cannot be read: {}", path.string(), error.message());
   if (size > max_bytes) {
@@ -41,6 +43,7 @@ std::string read_file(const Path& path, std::size_t max_bytes) {
   if (!file.read(content.data(), static_cast<std::streamsize>(size))) {
     throw InputError("{}: cannot be read: {}", path.string(), last_error().message());
   }
+  note_read(path, stamp, content);
   return content;
 }
 
@@ -64,6 +67,8 @@ void write_atomically(const Path& path, std::string_view content, const Path& sc
   fs::create_directories(folder, error);
   if (!error) fs::create_directories(temporary.parent_path(), error);
   if (!error) error = write_plainly(temporary, content);
+  // What we write ourselves has not changed under us.
+  if (!error) forget_read(path);
   if (!error) fs::rename(temporary, path, error);
   if (!error) return;
   std::error_code ignored;

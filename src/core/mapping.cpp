@@ -5,11 +5,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <mutex>
 #include <system_error>
+#include <tuple>
 #include <vector>
 
 #include "core/error.hpp"
+#include "core/input_files.hpp"
 
 namespace deepassay {
 namespace {
@@ -56,6 +59,17 @@ class Mapping {
   void* address_ = MAP_FAILED;
 };
 
+extern "C" void end_after_truncation(int /*signal*/) {
+  constexpr std::string_view message =
+      "error: a large file was cut short or became unreadable while in use; run the command "
+      "again\n";
+  std::ignore = write(STDERR_FILENO, message.data(), message.size());
+  _exit(3);
+}
+
+/// Reading a mapped page past the file's new end raises SIGBUS, as when numpy.save starts over.
+void report_truncation() { std::ignore = std::signal(SIGBUS, end_after_truncation); }
+
 std::mutex mappings_lock;
 std::vector<std::weak_ptr<const Mapping>> mappings;
 
@@ -65,7 +79,9 @@ Bytes map_file(const Path& path) {
   std::error_code error;
   const std::size_t size = std::filesystem::file_size(path, error);
   if (error || size < least_mapped_bytes) return read_file(path, least_mapped_bytes);
+  note_read(path, FileStamp::of(path), std::nullopt);
   const auto mapping = std::make_shared<const Mapping>(path);
+  report_truncation();
   const std::scoped_lock lock(mappings_lock);
   mappings.emplace_back(mapping);
   return {mapping, mapping->view()};

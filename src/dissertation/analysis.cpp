@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/folder.hpp"
+#include "core/outputs.hpp"
 #include "core/registry.hpp"
 #include "dissertation/leaf.hpp"
 #include "formats/csv_output.hpp"
@@ -124,7 +125,7 @@ Json analyse_results(const Path& folder, const Selection& selection, stats::Test
                      selection.subject.empty() ? "SUBJECT" : selection.subject,
                      join_words(selection.criteria, "|"));
   }
-  for (const auto& [path, content] : scorer.files) write_atomically(path, content);
+  write_outputs(scorer.files);
   return {{"test", name_of(test)}, {"warnings", scorer.warnings}, {"scores", all}};
 }
 

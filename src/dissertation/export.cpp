@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/folder.hpp"
+#include "core/outputs.hpp"
 #include "formats/csv_output.hpp"
 #include "formats/npy.hpp"
 #include "mutation/per_input.hpp"
@@ -69,13 +70,19 @@ std::vector<Leaf> leaves_of(const mutation::Campaign& campaign, const Selection&
   return leaves;
 }
 
-void remove_mutant_files(const Path& folder) {
-  if (!is_directory(folder)) return;
-  for (const Path& file : list_folder(folder)) {
+std::vector<Path> files_starting(const Path& folder, std::string_view start) {
+  std::vector<Path> files = is_directory(folder) ? list_folder(folder) : std::vector<Path>();
+  std::erase_if(files, [&](const Path& file) {
     const bool is_scores = file.extension() == ".csv" || file.extension() == ".npy";
-    if (is_scores && file.filename().string().starts_with(mutant_stem))
-      std::filesystem::remove(file);
-  }
+    return !is_scores || !file.filename().string().starts_with(start);
+  });
+  return files;
+}
+
+/// A mutant's file that stayed would be scored with the new ones.
+void require_room_in(const Path& folder) {
+  for (const std::string_view start : {mutant_stem, original_stem})
+    std::ranges::for_each(files_starting(folder, start), require_replaceable);
 }
 
 /// As Keras counts, with the inputs first.
@@ -102,6 +109,22 @@ std::string file_stem(const mutation::Mutant& mutant, const Graph& graph) {
   return mutant.layer ? fmt::format("{}_{}", stem, layer_number(graph, *mutant.layer)) : stem;
 }
 
+void require_room(const mutation::Plan& plan, const Selection& selection, const Path& results) {
+  std::set<std::string_view> operators;
+  for (const mutation::Mutant& mutant : plan.mutants()) operators.insert(mutant.kind->name);
+  for (const std::string& criterion : selection.criteria) {
+    require_replaceable(results / "analysis" / selection.subject / criterion /
+                        ("mutation_scores_" + criterion + ".csv"));
+    for (const std::string_view kind : operators) {
+      for (const std::string& mode : selection.modes) {
+        const Path folder = results / selection.subject / kind / criterion / mode;
+        require_room_in(folder);
+        require_replaceable(folder / "stats.csv");
+      }
+    }
+  }
+}
+
 void export_scores(const mutation::Plan& plan, const mutation::Campaign& campaign, Runner& runner,
                    const Selection& selection, const Path& results) {
   const Subject& subject = plan.subject();
@@ -121,7 +144,8 @@ void export_scores(const mutation::Plan& plan, const mutation::Campaign& campaig
     stems.push_back(file_stem(judged.mutant, subject.graph));
   }
   for (const std::string_view kind : operators[0]) {
-    for (const Leaf& leaf : leaves) remove_mutant_files(folder_of(kind, leaf));
+    for (const Leaf& leaf : leaves)
+      std::ranges::for_each(files_starting(folder_of(kind, leaf), mutant_stem), remove_output);
   }
   runner.revisit(subject, groups, [&](std::size_t index, const std::vector<Instance>& instances) {
     for (const Leaf& leaf : leaves) {
@@ -129,7 +153,7 @@ void export_scores(const mutation::Plan& plan, const mutation::Campaign& campaig
           subject, *leaf.set, instances);
       const std::string name = stems[index] + std::string(extension_for(leaf.criterion));
       for (const std::string_view kind : operators[index])
-        write_atomically(folder_of(kind, leaf) / name, content);
+        write_output(folder_of(kind, leaf) / name, content);
     }
   });
 }

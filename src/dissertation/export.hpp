@@ -13,4 +13,7 @@ void export_scores(const mutation::Plan& plan, const mutation::Campaign& campaig
 /// Such as "mutant_score_mutated0_0.25_0.25_4".
 std::string file_stem(const mutation::Mutant& mutant, const Graph& graph);
 
+/// Throws InputError if the export would replace a file of the user's, such as the tool's own.
+void require_room(const mutation::Plan& plan, const Selection& selection, const Path& results);
+
 }  // namespace deepassay::dissertation

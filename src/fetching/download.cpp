@@ -76,7 +76,8 @@ bool download(const std::string& url, const std::string& sha256, const Path& tar
         "another folder",
         target.string());
   }
-  const Path part = target.string() + ".part";
+  // A browser would call its own half of the same download NAME.part.
+  const Path part = target.parent_path() / ("." + target.filename().string() + ".deepassay-part");
   // A part from an earlier try may be the faulty half, so the file gets one try from its start.
   for (bool is_fresh = !exists(part); !exists(part) || sha256_of(part) != sha256; is_fresh = true) {
     complete(url, part);

@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include "core/outputs.hpp"
 #include "formats/csv_output.hpp"
 #include "generation/results.hpp"
 #include "subject/new_inputs.hpp"
@@ -60,8 +61,8 @@ Json export_failures(const Study& study, std::span<const Candidate* const> failu
   }
   Json files = save_failures(study.survey.workshop.project, study.settings().set,
                              study.survey.spaces, inputs, folder);
-  const Path table = absolute(folder / "failures.csv").lexically_normal();
-  write_atomically(table, failures_table(study, failures));
+  const Path table = Path(files.at("failures_file").get<std::string>()).replace_extension(".csv");
+  write_output(table, failures_table(study, failures));
   files["table_file"] = table.string();
   return files;
 }

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "core/error.hpp"
+#include "core/input_files.hpp"
+#include "core/outputs.hpp"
 #include "formats/bytes.hpp"
 #include "formats/onnx_output.hpp"
 #include "formats/safetensors.hpp"
@@ -79,7 +81,7 @@ std::string state_dict_by(const Bytes& map, const Weights& weights) {
 
 Path written(const Path& stem, std::string_view ending, std::string_view content) {
   const Path path = stem.string().append(ending);
-  write_atomically(path, content);
+  write_output(path, content);
   return path;
 }
 
@@ -93,8 +95,7 @@ Path write_copy(const ModelRequest& source, const std::vector<OnnxOperand>& chan
   const Path weights = find_keras_weights(source);
   // Keras 3 tells its two layouts apart by the name.
   const bool is_new = weights.string().ends_with(".weights.h5");
-  std::error_code ignored;
-  remove(Path(stem.string() + ".h5"), ignored);
+  remove_output(stem.string() + ".h5");
   written(stem, is_new ? ".weights.h5" : ".h5", hdf5_with(read_unpacked(weights), changed));
   return written(stem, ".json", content.view());
 }
@@ -120,10 +121,12 @@ std::optional<Path> save_copy(const ModelRequest& source, const ImportedModel& m
   // Tied weights may come back as separate ones, under names of their own.
   std::set<std::string_view> read_back;
   const Weights again = load_model(copy).weights;
+  for (const Path& file : {copy.path, Path(stem).concat(".h5"), Path(stem).concat(".weights.h5")})
+    forget_read(file);
   for (const auto& [name, array] : again) read_back.insert(array.bytes());
   for (const auto& [name, array] : weights) {
     if (read_back.contains(array.bytes())) continue;
-    remove(copy.path);
+    remove_output(copy.path);
     throw InputError("it has no place for {}", quote(name));
   }
   return copy.path;

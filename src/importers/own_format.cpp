@@ -1,6 +1,10 @@
 #include "importers/own_format.hpp"
 
+#include <fstream>
+
 #include "core/hash.hpp"
+#include "core/input_files.hpp"
+#include "core/outputs.hpp"
 #include "core/registry.hpp"
 #include "formats/bytes.hpp"
 #include "formats/json_file.hpp"
@@ -15,6 +19,15 @@ namespace {
 constexpr std::string_view format_name = "deepassay-model";
 
 Path weights_beside(Path path) { return path.replace_extension(".safetensors"); }
+
+/// That of the weights, if the file is a model in our format which no record names. Else null.
+Json unrecorded_checksum(const Path& path) {
+  std::error_code ignored;
+  if (!is_regular_file(path, ignored) || was_output(path)) return nullptr;
+  std::ifstream file(path);
+  const Json document = Json::parse(file, nullptr, false);
+  return is_own_format(document) ? document.value("weights_checksum", Json()) : Json();
+}
 
 Layer read_layer(const Json& json) {
   Layer layer{.name = json.at("name"),
@@ -139,6 +152,13 @@ void require_own_format_name(const Path& path) {
     throw InputError("{}: a model's name must end in .json", path.string());
 }
 
+void require_room_for_model(const Path& path) {
+  require_own_format_name(path);
+  for (const Path& file : {path, weights_beside(path)}) {
+    if (unrecorded_checksum(path).is_null() || is_input(file)) require_replaceable(file);
+  }
+}
+
 void save_own_format(const ImportedModel& model, const Path& path) {
   require_own_format_name(path);
   const std::string weights = to_safetensors(model.weights);
@@ -156,8 +176,12 @@ void save_own_format(const ImportedModel& model, const Path& path) {
     json.erase("pretrained");
     if (layer.owner != layer.name) json["owner"] = layer.owner;
   }
-  write_atomically(weights_beside(path), weights);
-  write_atomically(path, to_text(document, 1) + "\n");
+  // The same weights show that it is this very model, saved before there were records.
+  if (unrecorded_checksum(path) == document.at("weights_checksum") && !is_input(path)) {
+    write_output(weights_beside(path), weights);
+    for (const Path& file : {weights_beside(path), path}) adopt_output(file);
+  }
+  write_outputs({{weights_beside(path), weights}, {path, to_text(document, 1) + "\n"}});
 }
 
 }  // namespace deepassay

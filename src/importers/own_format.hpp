@@ -12,10 +12,13 @@ bool is_own_format(const Json& document);
 /// Throws InputError.
 ImportedModel import_own_format(const Json& document, const ModelRequest& request);
 
-/// Writes both files. Throws InputError unless `path` ends in .json, and RunError.
+/// Writes both files. Throws the errors of the two functions below, and RunError.
 void save_own_format(const ImportedModel& model, const Path& path);
 
-/// Throws the InputError that saving there would.
+/// Throws InputError unless it ends in .json.
 void require_own_format_name(const Path& path);
+
+/// Throws InputError if saving there would replace a file of the user's, or an input.
+void require_room_for_model(const Path& path);
 
 }  // namespace deepassay

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "core/outputs.hpp"
 #include "data/derived_sets.hpp"
 #include "formats/csv_output.hpp"
 #include "formats/npz.hpp"
@@ -45,9 +46,9 @@ Path LabelledSet::save(const Task& task, const Path& stem) const {
                          task.is_classification() ? csv_text(label(task, i)) : label(task, i),
                          texts.empty() ? "" : "," + csv_text(texts[i]));
   }
-  write_atomically(stem.string() + ".npz", to_npz(arrays));
-  write_atomically(stem.string() + ".csv", table);
-  return stem.string() + (texts.empty() ? ".npz" : ".csv");
+  const std::string name = free_stem(stem, {".npz", ".csv"}).string();
+  write_outputs({{name + ".npz", to_npz(arrays)}, {name + ".csv", table}});
+  return name + (texts.empty() ? ".npz" : ".csv");
 }
 
 std::optional<LabelledSet> joined(const LabelledSet& first, const LabelledSet& second) {

@@ -22,7 +22,8 @@ struct LabelledSet {
   /// The class's name, or the targets.
   std::string label(const Task& task, std::size_t position) const;
 
-  /// Writes STEM.npz and STEM.csv, and returns the one that a project can read. Throws RunError.
+  /// Writes STEM.npz and STEM.csv, and returns the one that a project can read. The name gets
+  /// "-again" if either would replace an input or a file of the user's. Throws RunError.
   Path save(const Task& task, const Path& stem) const;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/folder.hpp"
+#include "core/outputs.hpp"
 #include "formats/csv_output.hpp"
 
 namespace deepassay::localization {
@@ -115,12 +116,12 @@ void export_findings(const Study& study, std::span<const Finding> findings,
     const std::string name = as_file_name(
         fmt::format("{}_C{}_MC{}_{}_SN{}{}", request.model, or_minus_one(finding.focus.label),
                     or_minus_one(finding.focus.predicted), formula, top, further_settings(study)));
-    write_atomically(tables / (name + ".csv"), suspects_csv(positions, finding));
+    write_output(tables / (name + ".csv"), suspects_csv(positions, finding));
     if (!finding.synthesized) continue;
     const std::vector<NewInput>& made = finding.synthesized->exact.inputs;
-    write_atomically(inputs / (name + "_seeds.txt"), sample_lines(study, made, true));
+    write_output(inputs / (name + "_seeds.txt"), sample_lines(study, made, true));
     if (request.with_synthesized)
-      write_atomically(inputs / (name + "_synthesized.txt"), sample_lines(study, made, false));
+      write_output(inputs / (name + "_synthesized.txt"), sample_lines(study, made, false));
   }
 }
 

@@ -5,6 +5,9 @@
 #include <fstream>
 
 #include "core/error.hpp"
+#include "core/hash.hpp"
+#include "core/input_files.hpp"
+#include "core/mapping.hpp"
 
 namespace deepassay {
 namespace {
@@ -15,16 +18,6 @@ constexpr int format_version = 1;
 constexpr const char* version_file = "store.json";
 constexpr const char* scratch_folder = "partial";
 constexpr std::streamoff max_entry_bytes = std::streamoff{1} << 36U;
-
-/// 0 if the store is new or its version file is damaged; the entries carry their own versions.
-int stored_version(const Path& root) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(root / version_file, ignored)) return 0;
-  const Json marker = Json::parse(read_file(root / version_file, 1'000'000), nullptr, false);
-  const bool readable =
-      marker.contains("format_version") && marker["format_version"].is_number_integer();
-  return readable ? marker["format_version"].get<int>() : 0;
-}
 
 /// From one open file, as another process may replace or remove it at any moment.
 std::optional<std::string> bytes_of(const Path& path) {
@@ -39,6 +32,28 @@ std::optional<std::string> bytes_of(const Path& path) {
   } catch (const std::ios::failure&) {
     return std::nullopt;
   }
+}
+
+/// 0 if the store is new or its version file is damaged; the entries carry their own versions.
+int stored_version(const Path& root) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(root / version_file, ignored)) return 0;
+  const Json marker = Json::parse(bytes_of(root / version_file).value_or(""), nullptr, false);
+  const bool readable =
+      marker.contains("format_version") && marker["format_version"].is_number_integer();
+  return readable ? marker["format_version"].get<int>() : 0;
+}
+
+/// Nothing proves that a damaged file was ours.
+void keep_copy(const Path& file, const Path& folder) {
+  if (const std::optional<std::string> content = bytes_of(file); content && !content->empty())
+    write_atomically(folder / (digest_of(*content) + "-" + file.filename().string()), *content);
+}
+
+/// As write_atomically() names its files: a dot, 16 hexadecimal digits and an ending.
+bool is_half_written(const std::string& name) {
+  return name.starts_with('.') && name.find_first_not_of("0123456789abcdef", 1) == 17 &&
+         name.substr(17) == ".partial";
 }
 
 bool is_entry_name(std::string_view name) {
@@ -93,6 +108,17 @@ Store::Store(Path root) : root_(std::move(root)) {
         "another --store",
         root_.string(), stored_version(root_), format_version);
   }
+  // In a folder with entries, one that is no JSON at all is ours, and damaged.
+  if (const std::optional<std::string> marker = bytes_of(root_ / version_file);
+      marker && !marker->empty() && stored_version(root_) == 0 &&
+      (Json::accept(*marker) || files().empty())) {
+    throw InputError(
+        "{}: is not the file that marks a store, and would be lost; move it away, or choose "
+        "another "
+        "--store",
+        (root_ / version_file).string());
+  }
+  for (const char* folder : {"programs", "slurm"}) ignore_reads_in(root_ / folder);
 }
 
 Path Store::path_of(const std::string& name) const { return root_ / name.substr(0, 2) / name; }
@@ -113,22 +139,25 @@ void Store::prepare_for_writing() {
   const std::scoped_lock lock(mutex_);
   if (prepared_) return;
   with_advice([&] {
-    if (stored_version(root_) == 0)
+    if (stored_version(root_) == 0) {
+      keep_copy(root_ / version_file, root_ / scratch_folder);
       write_atomically(root_ / version_file, to_text({{"format_version", format_version}}) + "\n");
-    write_atomically(root_ / scratch_folder / "writable", "yes\n");
+    }
+    write_atomically(root_ / scratch_folder / ".deepassay-writable", "yes\n");
   });
   prepared_ = true;
   // Killed processes leave half-written files. Younger ones may belong to a live process.
   const auto stale = fs::file_time_type::clock::now() - std::chrono::hours(24);
   std::error_code ignored;
   for (const fs::directory_entry& file : fs::directory_iterator(root_ / scratch_folder, ignored)) {
-    if (file.path().extension() == ".partial" && file.last_write_time(ignored) < stale) {
+    if (is_half_written(file.path().filename().string()) && file.last_write_time(ignored) < stale) {
       fs::remove(file, ignored);
     }
   }
 }
 
 void Store::save(const std::string& name, const Entry& entry) {
+  require_mapped_files_unchanged();
   prepare_for_writing();
   with_advice(
       [&] { write_atomically(path_of(name), encode_entry(entry, name), root_ / scratch_folder); });

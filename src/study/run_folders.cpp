@@ -11,6 +11,14 @@
 namespace deepassay::study {
 namespace {
 
+constexpr std::string_view script_start = "#!/bin/sh\ncd ";
+
+Path unused_name(const Path& path) {
+  for (std::size_t number = 1;; ++number) {
+    if (Path name = fmt::format("{}-{}", path.string(), number); !exists(name)) return name;
+  }
+}
+
 std::string text_in(const Path& path) {
   std::ifstream file(path, std::ios::binary);
   return {std::istreambuf_iterator<char>(file), {}};
@@ -87,27 +95,44 @@ bool RunFolders::prepare(const Run& run, const std::string& key) const {
   Names command = words(run);
   command.insert(command.begin(), options_.program.string());
   const std::string text = fmt::format(
-      "#!/bin/sh\ncd {} || exit 3\nrm -f status\n{} > result.json 2> log.txt\n"
+      "{}{} || exit 3\nrm -f status\n{} > result.json 2> log.txt\n"
       "status=$?\necho {} $status > status\nexit $status\n",
-      shell_words({run.folder.string()}), shell_words(command), key);
+      script_start, shell_words({run.folder.string()}), shell_words(command), key);
   if (text_in(script(run)) == text) return true;
   const Path shelf = options_.out / "superseded";
   const std::string earlier = text_in(run.folder / "status").substr(0, key.size());
-  if (earlier.size() == key.size() && !outcome(run, earlier).result.is_null()) {
-    create_directories(shelf);
-    remove_all(shelf / as_file_name(earlier));
-    rename(run.folder, shelf / as_file_name(earlier));
-  }
   // A later part must not take an outdated run's files for this one's.
-  if (exists(script(run))) remove_all(run.folder);
+  if (exists(script(run))) {
+    const bool is_done = earlier.size() == key.size() && !outcome(run, earlier).result.is_null();
+    const Path place = shelf / (is_done ? as_file_name(earlier) : "unfinished");
+    create_directories(shelf);
+    if (exists(place)) rename(place, unused_name(place));
+    rename(run.folder, place);
+  }
   if (exists(shelf / key)) {
     create_directories(run.folder.parent_path());
     rename(shelf / key, run.folder);
     if (!outcome(run, key).result.is_null()) return false;
   }
+  // The first script marks the folder as a run's, and no key accepts it.
+  write_atomically(script(run), script_start);
   for (const auto& [name, content] : run.files) write_atomically(run.folder / name, content);
   write_atomically(script(run), text);
   return true;
+}
+
+void RunFolders::require_own_folder(const Run& run) {
+  std::error_code ignored;
+  const std::string text = text_in(script(run));
+  const bool is_ours = text == script_start || (text.starts_with(script_start) &&
+                                                text.ends_with("> status\nexit $status\n"));
+  if (is_ours || !exists(run.folder, ignored) ||
+      (is_directory(run.folder, ignored) && list_folder(run.folder).empty()))
+    return;
+  throw InputError(
+      "{}: holds files that no study wrote, which would be lost; move it away, or choose another "
+      "--out",
+      run.folder.string());
 }
 
 Outcome RunFolders::outcome(const Run& run, const std::string& key) {

@@ -32,9 +32,13 @@ class RunFolders {
   /// Identifies all that decides its result, with the files that it names by content. Only once
   /// the earlier parts have ended. Throws InputError.
   std::string key(const Run& run);
-  /// Writes its files, unless it was done with this key before. A finished run with another key is
-  /// set aside, since the change may be a mistake. Returns whether it is still to do.
+  /// Writes its files, unless it was done with this key before. A run with another key is set
+  /// aside, since the change may be a mistake, and its folder may hold the user's notes. Returns
+  /// whether it is still to do.
   bool prepare(const Run& run, const std::string& key) const;
+
+  /// Throws InputError if files that no study wrote are in the place of its folder.
+  static void require_own_folder(const Run& run);
 
   static Path script(const Run& run) { return run.folder / "command.sh"; }
   static Outcome outcome(const Run& run, const std::string& key);

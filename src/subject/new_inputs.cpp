@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/folder.hpp"
+#include "core/input_files.hpp"
+#include "core/outputs.hpp"
 #include "formats/base64.hpp"
 #include "formats/image.hpp"
 #include "formats/npz.hpp"
@@ -12,31 +14,50 @@ namespace {
 
 constexpr std::string_view image_prefix = "failure_";
 
-/// Files of other names are the user's.
-void remove_earlier_images(const Path& folder) {
-  std::error_code ignored;
-  if (!is_directory(folder, ignored)) return;
-  for (const Path& entry : list_folder(folder)) {
-    if (!is_symlink(entry, ignored) && is_directory(entry, ignored)) {
-      remove_earlier_images(entry);
-    } else if (entry.filename().string().starts_with(image_prefix) && entry.extension() == ".png") {
-      remove(entry, ignored);
-    }
+std::vector<Path> earlier_images(const Path& folder) {
+  std::vector<Path> images;
+  std::error_code missing;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder, missing)) {
+    const Path& file = entry.path();
+    if (file.filename().string().starts_with(image_prefix) && file.extension() == ".png")
+      images.push_back(file);
   }
-  if (std::filesystem::is_empty(folder, ignored)) remove(folder, ignored);
+  return images;
 }
 
-void save_images(const Subject& subject, std::size_t set, const Picture& picture,
-                 std::span<const NewInput> inputs, const Path& folder) {
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    Path place = folder;
+void remove_earlier_images(const Path& folder) {
+  for (const Path& image : earlier_images(folder)) {
+    remove_output(image);
+    std::error_code not_empty;
+    for (const Path& place : {image.parent_path(), folder}) {
+      if (!is_symlink(place, not_empty)) remove(place, not_empty);
+    }
+  }
+}
+
+/// Relative to the folder of the failures.
+Names image_names(const Subject& subject, std::size_t set, std::span<const NewInput> inputs) {
+  Names names;
+  for (const NewInput& input : inputs) {
+    Path place = "png";
     if (subject.task.is_classification()) {
-      const float label = subject.sets[set].data->targets()[inputs[i].seed];
+      const float label = subject.sets[set].data->targets()[input.seed];
       place /= as_file_name(subject.task.class_name(static_cast<std::size_t>(label)));
     }
-    write_atomically(place / fmt::format("{}{}_from_{}.png", image_prefix, i, inputs[i].seed),
-                     to_png(picture.pixels(inputs[i].samples[0])));
+    names.push_back(place /
+                    fmt::format("{}{}_from_{}.png", image_prefix, names.size(), input.seed));
   }
+  return names;
+}
+
+/// `folder`, unless the project reads its failures, or the user has made one of the files theirs.
+Path free_folder(Path folder, const Names& images) {
+  Names endings{"/failures.npz", "/failures.csv"};
+  for (const std::string& image : images) endings.push_back("/" + image);
+  for (folder = free_stem(folder, endings);
+       std::ranges::any_of(earlier_images(folder / "png"), is_input);)
+    folder = free_stem(folder.concat("-again"), endings);
+  return folder;
 }
 
 Array predictions_of(const Task& task, std::span<const NewInput> inputs) {
@@ -75,12 +96,15 @@ Json save_failures(const Project& project, std::size_t set, std::span<const Samp
     arrays["seed_x" + suffix] = spaces[index].to_array(
         stored_samples(project.subject.sets[set].data->inputs()[index], seeds));
   }
-  const Path file = absolute(folder / "failures.npz").lexically_normal();
-  const Path images = file.parent_path() / "png";
-  write_atomically(file, to_npz(arrays));
-  remove_earlier_images(images);
   const std::optional<Picture>& picture = spaces[0].picture;
-  if (picture) save_images(project.subject, set, *picture, inputs, images);
+  const Names names = picture ? image_names(project.subject, set, inputs) : Names();
+  const Path place = free_folder(absolute(folder).lexically_normal(), names);
+  const Path file = place / "failures.npz";
+  const Path images = place / "png";
+  write_output(file, to_npz(arrays));
+  remove_earlier_images(images);
+  for (std::size_t i = 0; picture && i < names.size(); ++i)
+    write_output(place / names[i], to_png(picture->pixels(inputs[i].samples[0])));
   return {{"failures_file", file.string()},
           {"images_folder", picture && !inputs.empty() ? Json(images.string()) : Json()}};
 }

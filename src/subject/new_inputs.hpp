@@ -23,7 +23,8 @@ struct NewInput {
 /// Describes each input of one of the subject's sets.
 std::vector<SampleSpace> sample_spaces(const Subject& subject, std::size_t set);
 
-/// Writes failures.npz into `folder`, and images as png/CLASS/*.png in place of earlier ones.
+/// Writes failures.npz into `folder`, and images as png/CLASS/*.png in place of earlier ones. The
+/// folder gets "-again" if that would replace an input or a file of the user's.
 /// Returns the fields failures_file and images_folder. Throws RunError.
 Json save_failures(const Project& project, std::size_t set, std::span<const SampleSpace> spaces,
                    std::span<const NewInput> inputs, const Path& folder);

@@ -86,7 +86,7 @@ def test_a_part_that_cannot_be_continued_is_fetched_anew(server, part, has_range
     offer(server, "a.bin", CONTENT)
     server.has_ranges = has_ranges
     Path("set").mkdir()
-    Path("set/a.bin.part").write_bytes(part)
+    Path("set/.a.bin.deepassay-part").write_bytes(part)
     fetch()
     assert Path("set/a.bin").read_bytes() == CONTENT
 

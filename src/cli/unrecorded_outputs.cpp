@@ -1,0 +1,175 @@
+#include "cli/unrecorded_outputs.hpp"
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <set>
+
+#include "cli/output_plan.hpp"
+#include "cluster/ledger.hpp"
+#include "core/folder.hpp"
+#include "core/outputs.hpp"
+#include "localization/deepfault_files.hpp"
+#include "report/ci_files.hpp"
+#include "report/result_kinds.hpp"
+#include "report/study.hpp"
+
+namespace deepassay::cli {
+namespace {
+
+/// Files that are ours if the result of this kind lies beside them.
+struct Companion {
+  std::string_view kind;
+  std::string_view pattern;
+  std::string_view start;
+  /// Whether the folder's usual name is proof enough without the result.
+  bool stands_alone = false;
+};
+
+constexpr std::string_view zip = "PK";
+constexpr std::string_view png = "\x89PNG";
+
+constexpr std::array companions{
+    Companion{"run", "junit.xml",
+              "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"deepassay\">", true},
+    Companion{"run", "summary.md", "## deepassay: ", true},
+    Companion{"run", "baseline.json", "{\n \"format_version\": 1,\n \"kind\": \"baseline\"", true},
+    Companion{"mutation", "metrics/results_model_*.csv", "metric,better\n", true},
+    Companion{"training", "metrics.csv", "model,loss,metric,better\n", true},
+    Companion{"metamorphic", "metamorphic_curves.csv", "relation,variant,seed,step,loss\n", true},
+    Companion{"localization_experiment", "localization_experiment.csv", localization::runs_header},
+    Companion{"localization", "experiment_results/*/SN*/*_SN*.csv", ""},
+    Companion{"localization", "experiment_results/selected_inputs/*_SN*.txt", ""},
+    Companion{"strengthening", "strengthening/*.npz", zip},
+    Companion{"strengthening", "strengthening/*.csv", "source_row,label"},
+    Companion{"reduction", "reduction/reduced*.npz", zip},
+    Companion{"reduction", "reduction/reduced*.csv", "source_row,label"},
+    Companion{"repair", "repair/repaired*", ""},
+    Companion{"dissertation", "results/*/*/?_score/*/original_scores.*", "", true},
+    Companion{"dissertation", "results/*/*/?_score/*/mutant_score_mutated0*", "", true},
+    Companion{"dissertation", "results/*/*/?_score/*/stats.csv", "", true},
+    Companion{"dissertation", "results/analysis/*/?_score/mutation_scores_*.csv", "Mutation,Test",
+              true}};
+
+/// Each with the folders that hold its failing inputs.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> failure_folders{
+    {{"generation", "generation"},
+     {"map", "exploration"},
+     {"localization", "localization"},
+     {"metamorphic", "metamorphic/*"}}};
+
+std::string start_of(const Path& file) {
+  std::string start(1000, '\0');
+  std::ifstream stream(file, std::ios::binary);
+  stream.read(start.data(), std::ssize(start));
+  start.resize(static_cast<std::size_t>(stream.gcount()));
+  return start;
+}
+
+bool is_page(const Path& file) {
+  return is_unrecorded_like(file, "<!doctype html>") &&
+         start_of(file).find("<title>deepassay: ") != std::string::npos;
+}
+
+bool is_result(const Path& file, std::string_view kind) {
+  return is_unrecorded_like(file,
+                            fmt::format("{{\n  \"format_version\": 1,\n  \"kind\": \"{}\"", kind));
+}
+
+class Finder {
+ public:
+  explicit Finder(const Path& folder)
+      : folder_(folder),
+        has_usual_name_((absolute(folder / ".") / "").lexically_normal().parent_path().filename() ==
+                        "deepassay-out") {}
+
+  /// The results come last, so that a command which is killed halfway finds the rest again.
+  std::vector<Path> find() && {
+    for (const report::ResultKind& kind : report::result_kinds()) find_result(kind);
+    if (is_result(folder_ / "training.json", "training")) add_result("training");
+    for (const Path& result : files_matching(folder_, "stats-*.json")) {
+      if (!is_result(result, "stats")) continue;
+      results_.push_back(result);
+      for (const Path& file : files_of_stats(result))
+        add(file, file.extension() == ".svg" ? "<svg" : "\x93NUMPY");
+    }
+    for (const Companion& companion : companions) {
+      if (kinds_.contains(companion.kind) || (companion.stands_alone && has_usual_name_))
+        add_matches(companion.pattern, companion.start);
+    }
+    for (const auto& [kind, place] : failure_folders) {
+      if (!kinds_.contains(kind)) continue;
+      add_matches(Path(place) / "failures.npz", zip);
+      add_matches(Path(place) / "failures.csv", "seed_row,label,predicted");
+      add_matches(Path(place) / "png/failure_*_from_*.png", png);
+      add_matches(Path(place) / "png/*/failure_*_from_*.png", png);
+    }
+    files_.insert(files_.end(), results_.begin(), results_.end());
+    return std::move(files_);
+  }
+
+ private:
+  void add(const Path& file, std::string_view start) {
+    if (is_unrecorded_like(file, start)) files_.push_back(file);
+  }
+
+  void add_matches(const Path& pattern, std::string_view start) {
+    for (const Path& file : files_matching(folder_, pattern)) add(file, start);
+  }
+
+  void add_result(std::string_view kind) {
+    kinds_.insert(kind);
+    results_.push_back(folder_ / fmt::format("{}.json", kind));
+  }
+
+  void find_result(const report::ResultKind& kind) {
+    const Path file = folder_ / fmt::format("{}.json", kind.name);
+    const bool has_page = is_page(folder_ / kind.page);
+    // People copy a campaign elsewhere to keep it as a baseline, and then it comes alone.
+    const bool may_be_a_copy = kind.page == "report.html" && !has_page && !has_usual_name_;
+    const bool has_result = is_result(file, kind.name) && !may_be_a_copy;
+    if (has_page && (has_result || has_usual_name_)) files_.push_back(folder_ / kind.page);
+    if (!has_result) return;
+    add_result(kind.name);
+    try {
+      find_rendered_files(cluster::read_record(file));
+    } catch (const Json::exception&) {
+      return;  // It is damaged, and so vouches for no table.
+    }
+  }
+
+  void find_rendered_files(Json result) {
+    const std::string kind = result.at("kind");
+    if (kind == "run") {
+      for (const Json& step : result.at("results")) find_rendered_files(step);
+      result.erase("results");
+    }
+    for (const auto& [name, table] : report::csv_tables(result))
+      add(folder_ / "tables" / fmt::format("{}.{}.csv", kind, as_file_name(name)),
+          std::string_view(table).substr(0, std::min<std::size_t>(table.find('\n'), 100)));
+    if (kind == "mutation" && result.at("settings").at("compat") == "dissertation")
+      kinds_.insert("dissertation");
+    if (kind != "study") return;
+    for (const auto& [name, content] : report::study_files(result))
+      add(folder_ / name, std::string_view(content).substr(0, 4));
+  }
+
+  Path folder_;
+  bool has_usual_name_;
+  std::set<std::string_view> kinds_;
+  std::vector<Path> files_;
+  std::vector<Path> results_;
+};
+
+}  // namespace
+
+bool is_unrecorded_like(const Path& file, std::string_view start) {
+  std::error_code ignored;
+  return is_regular_file(file, ignored) && !was_output(file) && start_of(file).starts_with(start);
+}
+
+void adopt_unrecorded_outputs(const Path& folder) {
+  for (const Path& file : Finder(folder).find()) adopt_output(file);
+}
+
+}  // namespace deepassay::cli
