@@ -26,7 +26,8 @@ Exit run_evaluate(const CommonFlags& common, EvaluationRequest request,
               {"kind", "evaluation"},
               {"output", target.string()}};
   request.host = common.program_host();
-  result.update(evaluate_models(read_project_file(project), common.project_folder(), request));
+  result.update(evaluate_models(with_engine_copy(common, read_project_file(project)),
+                                common.project_folder(), request));
   print_warnings(result.at("warnings"));
   std::string table(header);
   for (const Json& model : result.at("instances")) {

@@ -53,7 +53,7 @@ Path save_repaired(const improve::Workplace& place, const Weights& weights, Json
   ImportedModel model = project.imported.value_or(
       ImportedModel{.graph = subject.graph, .output_shape = output_shape(subject.graph)});
   model.weights = weights;
-  model.training = {subject.recipe.optimizer, subject.recipe.loss, subject.recipe.clipping};
+  model.training = SavedTraining::of(subject.recipe);
   const Path own = stem.string() + ".json";
   save_own_format(model, own);
   if (copy)
@@ -92,12 +92,12 @@ Exit run_reduce(const CommonFlags& common, const MutateFlags& campaign, const Fl
 Exit run_repair(const CommonFlags& common, FlagValues flags) {
   for (std::string& path : flags["failures"])
     path = absolute(Path(".") / path).lexically_normal().string();
-  const Setting file = file_with(common, "repair", flags);
-  if (const Setting* program = file.find("program"))
-    program->fail(
-        "a repair needs the model itself, not only its program; capture the script, or save its "
-        "model and write another project with 'deepassay init'");
-  Session session(common, Purpose::training, file);
+  Session session(common, Purpose::training, file_with(common, "repair", flags));
+  if (session.subject().program) {
+    session.project().file.at("program").fail(
+        "a repair needs the model itself, and deepassay's engine cannot stand in for this program; "
+        "save its model and write another project with 'deepassay init'");
+  }
   const improve::Workplace place = workplace(common, session);
   const improve::RepairSettings settings = improve::read_repair_settings(place);
   const improve::Failures failures = improve::read_failures(session.project(), settings.files);

@@ -39,7 +39,8 @@ class Network {
       : session(common, Purpose::evaluation,
                 flags.models.empty()
                     ? project_for(common, flags)
-                    : with_model(project_for(common, flags), {model_file(flags.models[index])})),
+                    : with_model(with_engine_copy(common, project_for(common, flags)),
+                                 {model_file(flags.models[index])})),
         settings_(localization::read_settings(
             with_flags(session.project().section("localization"), flags.settings),
             session.subject(), common.conventions(), flags.experiment)),

@@ -11,6 +11,7 @@
 #include "report/findings.hpp"
 #include "report/html.hpp"
 #include "report/terminal.hpp"
+#include "subject/overlap.hpp"
 
 namespace deepassay::cli {
 namespace {
@@ -159,6 +160,11 @@ Exit run_plan(const CommonFlags& common, const MutateFlags& flags, Session& sess
       fmt::format("\n{}Report: {}\n{}", report::mutation_text(result), page.string(), more));
 
   if (report_crashes(campaign) != Exit::done) return Exit::unfinished;
+  if (gate && is_leak(result.at("overlap")) &&
+      gating::read_gates(session.project().section("gates"), {}).overlap) {
+    std::cerr << fmt::format("failed: {}\n", overlap_words(result.at("overlap")));
+    return Exit::gate_failed;
+  }
   const double score = number_from(result.at("sets").at("test").at("k_score"));
   if (!gate || score >= *gate) return Exit::done;
   std::cerr << fmt::format("failed: the test set's k-score, {:.4g}, is under {}\n", score, *gate);

@@ -68,7 +68,8 @@ Exit run_stats(const CommonFlags& common, const std::string& name, const StatsFl
       common, result,
       fmt::format("{}Wrote {} and {} in {}, such as {}\n", report::stats_text(result), result_file,
                   count_of(files.size(), "other file"), out.string(), printable(files.back())));
-  return Exit::done;
+  // No script may take the result for complete if a file could not be read.
+  return comparisons.unread.empty() ? Exit::done : Exit::bad_input;
 }
 
 }  // namespace deepassay::cli

@@ -42,7 +42,7 @@ void save_first_instance(Session& session, const Path& path) {
       ImportedModel{.output_shape = output_shape(subject.graph)});
   model.graph = subject.graph;
   model.weights = executor.weights(job);
-  model.training = {subject.recipe.optimizer, subject.recipe.loss, subject.recipe.clipping};
+  model.training = SavedTraining::of(subject.recipe);
   save_own_format(model, path);
   std::cerr << fmt::format("Saved instance 0 as {}; it takes preprocessed inputs.\n",
                            path.string());

@@ -10,7 +10,6 @@
 #include "formats/json_file.hpp"
 #include "formats/safetensors.hpp"
 #include "importers/fields.hpp"
-#include "importers/terms.hpp"
 #include "importers/training_settings.hpp"
 
 namespace deepassay {
@@ -48,6 +47,8 @@ Layer read_layer(const Json& json) {
                                : read_field(type, field, to_setting(value, name));
     }
     layer.fields = type.complete(layer.fields);
+    if (const char* key = "activity_regularizer"; json.contains(key))
+      layer.activity = read_activity_penalty(to_setting(json.at(key), key));
   });
   return layer;
 }
@@ -83,37 +84,18 @@ Graph read_graph(const Json& json) {
   return graph;
 }
 
-SavedTraining read_training(const Setting& setting) {
-  setting.allow_only(
-      {"optimizer", "loss", "from_logits", "clipnorm", "global_clipnorm", "clipvalue"});
-  SavedTraining training{.clipping = read_clipping(setting)};
-  if (const Setting* optimizer = setting.find("optimizer"))
-    training.optimizer = read_optimizer(*optimizer);
-  if (const Setting* loss = setting.find("loss"))
-    training.loss = {read_term(*loss, loss_terms(), "loss"), setting.at("from_logits").flag()};
-  return training;
-}
-
-/// With the keys of a project file.
-Json describe_training(const SavedTraining& training) {
-  Json json = Json::object();
-  if (training.optimizer) json["optimizer"] = describe_optimizer(*training.optimizer);
-  if (training.loss)
-    json.update({{"loss", training.loss->name}, {"from_logits", training.loss->from_logits}});
-  if (training.clipping.limit > 0) json[training.clipping.kind] = training.clipping.limit;
-  return json;
-}
-
 ImportedModel read_document(const Json& document, const ModelRequest& request) {
   if (document.at("format_version") != model_format_version) {
     throw InputError("it has the format version {}, and this program reads {}; upgrade deepassay",
                      quote(to_text(document.at("format_version"))), model_format_version);
   }
-  ImportedModel model{
-      .format = fmt::format("deepassay {}", model_format_version),
-      .graph = read_graph(document.at("graph")),
-      .training = read_training(to_setting(document.value("training", Json::object()), "training")),
-      .notes = document.value("notes", Names())};
+  ImportedModel model{.format = fmt::format("deepassay {}", model_format_version),
+                      .graph = read_graph(document.at("graph")),
+                      .training = read_saved_training(
+                          to_setting(document.value("training", Json::object()), "training")),
+                      .notes = document.value("notes", Names()),
+                      .retrained_as = document.value("retrained_as", Names()),
+                      .omissions = document.value("omissions", std::vector<Omission>())};
   model.training.unusable = document.value("unusable", model.training.unusable);
   model.outputs = model.graph.outputs;
   model.output = request.choose_output(model.outputs);
@@ -165,10 +147,12 @@ void save_own_format(const ImportedModel& model, const Path& path) {
   Json document{{"format", format_name},
                 {"format_version", model_format_version},
                 {"weights_checksum", digest_of(weights)},
-                {"training", describe_training(model.training)},
+                {"training", describe_saved_training(model.training)},
                 {"notes", model.notes},
                 {"graph", model.graph}};
   if (!model.training.unusable.empty()) document["unusable"] = model.training.unusable;
+  if (!model.retrained_as.empty()) document["retrained_as"] = model.retrained_as;
+  if (!model.omissions.empty()) document["omissions"] = model.omissions;
   if (model.output_shape.empty()) document["scalar_output"] = true;
   for (std::size_t i = 0; i < model.graph.layers.size(); ++i) {
     const Layer& layer = model.graph.layers[i];
