@@ -12,7 +12,7 @@ class DeepassayError(Exception):
 
 
 class GateFailedError(DeepassayError, AssertionError):
-    """A gate such as `fail_under` was missed."""
+    """A gate such as `fail_under` was missed, or a metamorphic check failed."""
 
 
 class InputError(DeepassayError, ValueError):

@@ -164,12 +164,15 @@ class Project:
         return self.run("mutate", **options)
 
     def metamorphic(self, **options: object) -> Result:
-        """Whether the training program is implemented correctly. A failed check is no error."""
+        """Whether the training is implemented correctly. A failed check raises GateFailedError."""
         try:
             return self.run("metamorphic", **options)
         except GateFailedError as failure:
-            assert failure.result is not None
-            return failure.result
+            checks = failure.result["checks"] if failure.result else []
+            failed = [
+                f"{one['name']}: {one['reason']}" for one in checks if one["verdict"] == "fail"
+            ]
+            raise GateFailedError("\n".join(failed), failure.result) from None
 
     def localize(self, **options: object) -> Result:
         """Which neurons are to blame for the model's errors."""

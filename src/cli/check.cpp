@@ -4,8 +4,10 @@
 
 #include "cli/session.hpp"
 #include "mutation/baseline.hpp"
+#include "mutation/file_score.hpp"
 #include "mutation/plan.hpp"
 #include "subject/inspection.hpp"
+#include "subject/overlap.hpp"
 
 namespace deepassay::cli {
 namespace {
@@ -93,20 +95,20 @@ Json describe_commands(const Session& session) {
                             std::string(subject.program ? "" : "; 'train --save' writes one")}}}};
 }
 
-Names concerns(const Subject& subject, const Json& sets) {
+Names concerns(const Project& project, const Json& sets) {
+  const Subject& subject = project.subject;
   Names found;
   const Json& test = sets.at("test");
-  const std::size_t repeated =
-      subject.has_training_set ? test.at("overlap").at("rows").get<std::size_t>() : 0;
-  if (repeated * 100 > subject.test()->rows() &&
-      subject.test()->digest() != subject.train()->digest()) {
-    found.push_back(fmt::format(
-        "{} of the {} test inputs are also training inputs, so its scores will flatter it",
-        repeated, subject.test()->rows()));
-  }
-  if (test.at("model_file").is_null() ||
-      mutation::baseline_metric(subject).name != subject.metric.name)
-    return found;
+  if (is_leak(test.at("overlap")))
+    found.push_back(overlap_words(test.at("overlap")) + ", which 'run' reports as a fault");
+  if (mutation::role_of_file(project) != mutation::FileRole::tested) return found;
+  if (project.file_saw_test_rows)
+    found.emplace_back(
+        "the test set is split off the data that the model file was trained on, so the file has no "
+        "test score, and 'run' gives no verdict on it; name data that it has not seen as 'data: "
+        "test', "
+        "or if it has not seen these, add 'unseen: true' to the split");
+  if (mutation::baseline_metric(subject).name != subject.metric.name) return found;
   const double constant = mutation::best_constant_score(subject, subject.metric);
   const double gain = (number_from(test.at("model_file").at("metric")) - constant) *
                       (subject.metric.type().lower_is_better ? -1 : 1);
@@ -137,7 +139,7 @@ Json check_project(const CommonFlags& common) {
   for (std::size_t index = 0; index < subject.task.classes; ++index)
     classes.push_back(subject.task.class_name(index));
   const Json sets = describe_sets(subject, session.device());
-  const Names warnings = concerns(subject, sets);
+  const Names warnings = concerns(session.project(), sets);
   print_warnings(warnings);
   return session.result("check",
                         {{"warnings", warnings},

@@ -1,23 +1,34 @@
 // `run` and `compare`.
+#include <utility>
+
 #include "cli/campaign.hpp"
+#include "cli/earlier_results.hpp"
 #include "cli/failure.hpp"
 #include "cli/pages.hpp"
 #include "cli/placement.hpp"
 #include "cli/session.hpp"
 #include "cli/steps.hpp"
+#include "core/input_files.hpp"
 #include "core/interrupt.hpp"
 #include "core/not_applicable.hpp"
+#include "core/outputs.hpp"
 #include "core/platform.hpp"
 #include "core/registry.hpp"
 #include "formats/bytes.hpp"
 #include "gating/comparison.hpp"
 #include "gating/gates.hpp"
+#include "gating/profile.hpp"
+#include "mutation/file_score.hpp"
 #include "program/extension.hpp"
 #include "program/program.hpp"
 #include "program/tool.hpp"
 #include "report/overview.hpp"
+#include "report/secrets.hpp"
 #include "report/table.hpp"
+#include "report/tested.hpp"
+#include "runner/executor.hpp"
 #include "subject/choices.hpp"
+#include "subject/overlap.hpp"
 
 namespace deepassay::cli {
 namespace {
@@ -84,15 +95,54 @@ std::string left_out(const Step& step, const CommonFlags& common, const RunFlags
   return common.pull_request && step.name != "mutate" ? "--pull-request leaves it out." : "";
 }
 
-gating::Gates gates_of(const Session& session, const CommonFlags& common) {
-  gating::Gates gates =
-      gating::read_gates(session.project().section("gates"), common.project_folder());
-  if (const Metric& metric = session.subject().metric;
-      gates.metric > 1 && !metric.type().lower_is_better && !metric.own_type)
-    session.project().section("gates").at("metric").fail(
-        "this metric is at most 1; give it as 0.9 or 90%");
-  if (common.pull_request) gates.metamorphic = false;
+/// The project with all its data and layers, which --pull-request takes from the campaign alone.
+Session whole_session(CommonFlags common, Setting file) {
+  if (std::exchange(common.pull_request, false))
+    file = gating::with_profile_campaign(std::move(file));
+  return {common, Purpose::as_data_allow, std::move(file)};
+}
+
+gating::Gates checked_gates(const Setting& section, const Metric& metric, const Path& folder) {
+  gating::Gates gates = gating::read_gates(section, folder);
+  if (gates.metric > 1 && !metric.type().lower_is_better && !metric.own_type)
+    section.at("metric").fail("this metric is at most 1; give it as 0.9 or 90%");
   return gates;
+}
+
+gating::Gates gates_of(const Session& session, const CommonFlags& common, const Setting& file) {
+  const Metric& metric = session.subject().metric;
+  gating::Gates gates =
+      checked_gates(session.project().section("gates"), metric, common.project_folder());
+  if (!common.pull_request) return gates;
+  gates.metamorphic = false;
+  // A pull request may ask less of a training on fewer rows, but the model file is the same.
+  const Setting* own = file.find("gates");
+  const std::optional<double> bound =
+      own != nullptr ? checked_gates(*own, metric, {}).metric : std::nullopt;
+  if (bound && gates.metric) {
+    gates.file_metric = metric.type().lower_is_better ? std::min(*bound, *gates.metric)
+                                                      : std::max(*bound, *gates.metric);
+  }
+  return gates;
+}
+
+Json score_model_file(Session& session) {
+  if (mutation::role_of_file(session.project()) == mutation::FileRole::none) return nullptr;
+  const Subject& subject = session.subject();
+  const Executor executor(subject, session.store(), session.device(), KeepWeights::none);
+  const Instance scored =
+      executor.complete(mutation::file_job(subject, Subject::test_index)).instance;
+  return mutation::describe_file_score(session.project(), scored.outcomes.back());
+}
+
+/// The last campaign, within its run if it had one, since that has scored the model file.
+Path last_campaign(const Path& folder) {
+  const Path campaign = folder / "mutation.json";
+  const Path run = folder / "run.json";
+  const bool is_of_run = exists(campaign) && exists(run) &&
+                         read_result_file(run).value(Json::json_pointer("/results/mutation"),
+                                                     Json()) == read_result_file(campaign);
+  return is_of_run ? run : campaign;
 }
 
 std::size_t total_of(const Json& results, const char* count) {
@@ -117,7 +167,8 @@ Json how_to_repeat(const CommonFlags& common, const Session& session) {
                             ? subject.program->description.at("framework")
                             : Json()},
           {"digests", digests},
-          {"project_text", decode_text(read_file(common.project_file(), max_data_bytes))}};
+          {"project_text", report::shown_project_text(
+                               decode_text(read_file(common.project_file(), max_data_bytes)))}};
 }
 
 }  // namespace
@@ -134,22 +185,24 @@ Exit run_all(CommonFlags common, const MutateFlags& campaign, const RunFlags& fl
     return has_campaign && !common.pull_request ? run_as_task_after(common, campaign, false)
                                                 : run_as_task(common);
   }
-  // An older run's files must not pass for this one's, wherever it ends.
-  std::error_code ignored;
-  for (const char* name : {"junit.xml", "summary.md"}) remove(common.out_folder() / name, ignored);
-  const Session session(common, Purpose::as_data_allow);
-  const gating::Gates gates = gates_of(session, common);
+  const Setting file = read_project_file(common.project_file());
+  Session session = whole_session(common, file);
+  gating::Gates gates = gates_of(session, common, file);
   const Json baseline =
       gates.baseline && !flags.ignores_baseline ? read_baseline(*gates.baseline) : Json();
-  // Its mistakes should not wait for the other steps.
-  campaign_settings(session, campaign);
+  // Read now, since the campaign's mistakes should not wait for the other steps.
+  gates.allows_weak_file = campaign_settings(session, campaign).allow_weak_original;
   const Path new_baseline = common.out_folder() / "baseline.json";
-  const bool is_gate = gates.baseline && !flags.ignores_baseline &&
-                       equivalent(*gates.baseline, new_baseline, ignored);
-  if (has_campaign) remove(common.out_folder() / "mutation.json", ignored);
-  if (has_campaign && !is_gate) remove(new_baseline, ignored);
+  // Only then may a new baseline replace the one that the project names.
+  if (flags.ignores_baseline && gates.baseline) release_input(*gates.baseline);
+  const bool writes_baseline = has_campaign && !is_input(new_baseline);
+  if (writes_baseline) require_replaceable(new_baseline);
 
-  Json body{{"budget", budget}, {"steps", Json::array()}};
+  Json body{{"model_file", score_model_file(session)},
+            {"overlap", describe_test_overlap(session.subject())},
+            {"budget", budget},
+            {"steps", Json::array()},
+            {"repeat", how_to_repeat(common, session)}};
   Json results = Json::object();
   common.collect = [&](const Json& result) {
     results[result.at("kind").get<std::string>()] = result;
@@ -169,23 +222,25 @@ Exit run_all(CommonFlags common, const MutateFlags& campaign, const RunFlags& fl
 
   for (const char* count : {"instances_trained", "instances_reused"})
     body[count] = total_of(results, count);
-  body["repeat"] = how_to_repeat(common, session);
   body["results"] = std::move(results);
   body["gates"] = gating::judge_gates(gates, body, baseline);
   body["verdict"] = gating::overall_verdict(body.at("gates"));
   body["findings"] = report::ranked_findings(body);
-  const Json result = session.result("run", body);
-  if (gating::step_of(result, "mutate").at("status") == "done" && !is_gate)
-    write_atomically(new_baseline, to_text(gating::baseline_of(result), 1) + "\n");
+  Json result = session.result("run", body);
+  result["tested"] = report::tested_sentences(result);
+  // Published first, so that a run whose data changed leaves no baseline.
   publish(common, result);
+  if (gating::step_of(result, "mutate").at("status") == "done" && writes_baseline)
+    write_output(new_baseline, to_text(gating::baseline_of(result), 1) + "\n");
   return exit_for(result.at("gates"));
 }
 
 Exit run_compare(const CommonFlags& common, const Path& baseline,
                  const std::optional<Path>& current) {
+  require_finished(current.value_or(common.out_folder() / "mutation.json"));
   const Json before = read_baseline(baseline);
   const Json gates = gating::compare_campaigns(
-      before, read_baseline(current.value_or(common.out_folder() / "mutation.json")));
+      before, read_baseline(current ? *current : last_campaign(common.out_folder())));
   std::string text = report::text_table(report::gate_table(gates), "<<<");
   if (const Names lost = gates.back().value("no_longer_killed", Names()); !lost.empty())
     text += fmt::format("No longer killed: {}.\n", printable(join_words(lost)));

@@ -1,5 +1,7 @@
 #include "cli/steps.hpp"
 
+#include "improve/vetted.hpp"
+
 namespace deepassay::cli {
 namespace {
 
@@ -21,17 +23,6 @@ Exit generate(const StepContext& context) {
   return run_generate(context.common, flags);
 }
 
-/// Only those of this run, since older ones may be of other data.
-Names failure_files(const Json& results) {
-  Names files;
-  for (const auto& [kind, count] :
-       {std::pair("generation", "close"), {"localization", "saved_failures"}}) {
-    if (results.contains(kind) && results.at(kind).at(count) > 0)
-      files.push_back(results.at(kind).at("failures_file"));
-  }
-  return files;
-}
-
 bool names_failures(const StepContext& context) {
   return context.project.section("repair").find("failures") != nullptr;
 }
@@ -39,15 +30,20 @@ bool names_failures(const StepContext& context) {
 std::string unless_repairable(const StepContext& context) {
   if (context.project.subject.program) return unless_model(context);
   if (!context.project.subject.has_training_set) return std::string(no_training_set);
-  return names_failures(context) || !failure_files(context.results).empty()
-             ? ""
-             : "No step made failing inputs to learn from.";
+  if (names_failures(context)) return "";
+  // Nothing checks the labels of the inputs that 'localize' makes, and older files may be of other
+  // data.
+  const Json generation = context.results.value("generation", Json::object());
+  return improve::vetted_rows(generation).empty()
+             ? "No step made failing inputs whose labels were vetted."
+             : "";
 }
 
 Exit repair(const StepContext& context) {
-  return run_repair(
-      context.common,
-      {{"failures", names_failures(context) ? Names() : failure_files(context.results)}});
+  Names files;
+  if (!names_failures(context))
+    files.push_back(improve::save_vetted_failures(context.results.at("generation")).string());
+  return run_repair(context.common, {{"failures", files}});
 }
 
 Exit mutate(const StepContext& context) {

@@ -5,6 +5,7 @@
 
 #include "core/random.hpp"
 #include "formats/json_file.hpp"
+#include "gating/file_gates.hpp"
 #include "gating/gates.hpp"
 #include "stats/describe.hpp"
 #include "stats/kill.hpp"
@@ -190,8 +191,14 @@ Json baseline_of(const Json& result) {
       throw InputError(
           "it holds no finished campaign; name a baseline.json, mutation.json or run.json");
     Json baseline = campaign.at("kind") == "baseline" ? campaign : shrunk(campaign);
+    if (result.at("kind") != "baseline" && baseline.at("campaign") != "quick") {
+      if (const Json file = file_for_baseline(tested_file(result)); !file.is_null())
+        baseline["model_file"] = file;
+    }
     const Scores checked(baseline);
     baseline.at("pull_request").get<bool>();
+    // Judging a file against itself reads each of its fields.
+    if (baseline.contains("model_file")) file_baseline_gate(baseline, baseline.at("model_file"));
     return baseline;
   });
 }
@@ -219,7 +226,10 @@ Json compare_campaigns(const Json& before, const Json& after) {
     return Json::array(
         {gate("baseline", std::nullopt,
               fmt::format("The baseline was made with {}; save a new one.", difference))});
-  return Json::array({metric_gate(earlier, later), k_score_gate(earlier, later)});
+  Json metric = metric_gate(earlier, later);
+  if (after.contains("model_file"))
+    metric = both_gates(file_baseline_gate(before, after.at("model_file")), std::move(metric));
+  return Json::array({metric, k_score_gate(earlier, later)});
 }
 
 }  // namespace deepassay::gating

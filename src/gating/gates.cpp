@@ -2,6 +2,8 @@
 
 #include "formats/bytes.hpp"
 #include "gating/comparison.hpp"
+#include "gating/file_gates.hpp"
+#include "subject/overlap.hpp"
 
 namespace deepassay::gating {
 namespace {
@@ -19,16 +21,6 @@ Json unanswered(std::string_view name, const Json& step) {
                           step.at("reason").get<std::string>()));
 }
 
-Json bound_gate(std::string_view name, const std::string& words, const Json& value, double bound,
-                bool is_upper) {
-  if (value.is_null())
-    return gate(name, std::nullopt, fmt::format("This campaign does not give {}.", words));
-  const double number = number_from(value);
-  return gate(name, is_upper ? number <= bound : number >= bound,
-              fmt::format("It wants at {} {} for {}, which is {:.4g}.", is_upper ? "most" : "least",
-                          format_number(bound), words, number));
-}
-
 void judge_campaign(const Gates& gates, const Json& result, const Json& baseline, Json& all) {
   const Json& test = result.at("sets").at("test");
   const Json& subject = result.at("subject");
@@ -43,8 +35,41 @@ void judge_campaign(const Gates& gates, const Json& result, const Json& baseline
         bound_gate("metric", "the original's " + subject.at("metric_label").get<std::string>(),
                    test.at("original").at("mean"), *gates.metric, subject.at("lower_is_better")));
   if (baseline.is_null()) return;
-  for (const Json& compared : compare_campaigns(baseline, baseline_of(result)))
-    all.push_back(compared);
+  // The run's own score of the model file is judged instead, also where there is no campaign.
+  Json current = baseline_of(result);
+  current.erase("model_file");
+  for (const Json& compared : compare_campaigns(baseline, current)) all.push_back(compared);
+}
+
+/// The gates on the metric hold the model file to account too.
+void add_file_parts(const Gates& gates, const Json& file, const Json& baseline, Json& all) {
+  const Json kept = file_for_baseline(file);
+  for (Json& one : all) {
+    if (one.at("name") == "metric" && gates.metric)
+      one = both_gates(file_bound_gate(file, gates.file_metric.value_or(*gates.metric)), one);
+    if ((one.at("name") == "baseline_metric" || one.at("name") == "baseline") && !kept.is_null())
+      one = both_gates(file_baseline_gate(baseline, kept), one);
+  }
+}
+
+/// Adds the gate `complete` if the run is not.
+void judge_steps(const Json& run, Json& all) {
+  Names open;
+  for (const Json& step : run.at("steps")) {
+    if (step.at("status") == "out_of_time" || step.at("status") == "failed")
+      open.push_back(quote(step.at("name").get<std::string>()));
+  }
+  const auto add = [&](const std::string& reason) {
+    all.push_back(gate("complete", std::nullopt, reason));
+  };
+  const auto is_done = [](const Json& step) { return step.at("status") == "done"; };
+  if (!open.empty()) {
+    add(fmt::format("{} did not finish.", join_words(open)));
+  } else if (std::ranges::none_of(run.at("steps"), is_done)) {
+    add("Every step was skipped.");
+  } else if (all.empty() && !is_done(step_of(run, "mutate"))) {
+    add("No step gave a verdict, as 'metamorphic' and 'mutate' do.");
+  }
 }
 
 /// A gate that the user asked for needs an answer from every check that applies.
@@ -56,13 +81,13 @@ void judge_checks(const Json& counts, bool is_asked, Json& all) {
     all.push_back(gate("metamorphic", holds, reason));
   };
   if (failed > 0) {
-    add(false, fmt::format("The training program fails {}.", count_of(failed, "check")));
+    add(false, fmt::format("{} failed.", count_of(failed, "metamorphic check")));
   } else if (open > 0 && (is_asked || !any_passed)) {
-    add(std::nullopt, fmt::format("{} of the training gave no answer.", count_of(open, "check")));
+    add(std::nullopt, fmt::format("{} gave no answer.", count_of(open, "metamorphic check")));
   } else if (any_passed) {
-    add(true, "No check of the training program fails.");
+    add(true, "No metamorphic check fails.");
   } else if (is_asked) {
-    add(std::nullopt, "No check of the training program applies.");
+    add(std::nullopt, "No metamorphic check applies.");
   }
 }
 
@@ -76,13 +101,17 @@ std::optional<double> parse_share(std::string_view text) {
 }
 
 Gates read_gates(const Setting& section, const Path& folder) {
-  section.allow_only({"k_score", "d_score", "metric", "metamorphic", "baseline"});
+  section.allow_only(
+      {"k_score", "d_score", "metric", "metamorphic", "baseline", "model_file", "overlap"});
   Gates gates{read_score(section.find("k_score")), read_score(section.find("d_score"))};
   if (const Setting* metric = section.find("metric"))
     gates.metric = metric->text().ends_with('%') ? read_score(metric) : metric->number();
   if (const Setting* checks = section.find("metamorphic")) gates.metamorphic = checks->flag();
   if (const Setting* baseline = section.find("baseline"))
     gates.baseline = folder / baseline->text();
+  if (const Setting* overlap = section.find("overlap")) gates.overlap = overlap->flag();
+  // The campaign reads this one too, as the role of the file.
+  if (const Setting* file = section.find("model_file")) file->flag();
   return gates;
 }
 
@@ -97,8 +126,22 @@ Json gate(std::string_view name, std::optional<bool> holds, const std::string& r
       {"name", name}, {"verdict", holds.has_value() ? answer : "inconclusive"}, {"reason", reason}};
 }
 
+Json bound_gate(std::string_view name, const std::string& words, const Json& value, double bound,
+                bool is_upper) {
+  if (value.is_null())
+    return gate(name, std::nullopt, fmt::format("This campaign does not give {}.", words));
+  const double number = number_from(value);
+  return gate(name, is_upper ? number <= bound : number >= bound,
+              fmt::format("It wants at {} {} for {}, which is {:.4g}.", is_upper ? "most" : "least",
+                          format_number(bound), words, number));
+}
+
 Json judge_gates(const Gates& gates, const Json& run, const Json& baseline) {
   Json all = Json::array();
+  const Json file = tested_file(run);
+  if (!file.is_null()) all.push_back(model_file_gate(file, gates.allows_weak_file));
+  if (const Json overlap = run.value("overlap", Json()); gates.overlap && is_leak(overlap))
+    all.push_back(gate("overlap", false, overlap_words(overlap) + "."));
   if (const Json& step = step_of(run, "mutate"); step.at("status") == "done") {
     judge_campaign(gates, run.at("results").at("mutation"), baseline, all);
   } else {
@@ -109,24 +152,16 @@ Json judge_gates(const Gates& gates, const Json& run, const Json& baseline) {
       if (is_set) all.push_back(unanswered(name, step));
     }
   }
+  // The original of a quick campaign is the file itself.
+  if (!file.is_null() && !run.value(Json::json_pointer("/results/mutation/settings/quick"), false))
+    add_file_parts(gates, file, baseline, all);
   const Json& checks = step_of(run, "metamorphic");
   if (checks.at("status") == "done" && gates.metamorphic != false) {
     judge_checks(run.at("results").at("metamorphic").at("counts"), gates.metamorphic == true, all);
   } else if (gates.metamorphic == true) {
     all.push_back(unanswered("metamorphic", checks));
   }
-  Names open;
-  for (const Json& step : run.at("steps")) {
-    if (step.at("status") == "out_of_time" || step.at("status") == "failed")
-      open.push_back(quote(step.at("name").get<std::string>()));
-  }
-  const auto is_done = [](const Json& step) { return step.at("status") == "done"; };
-  if (!open.empty()) {
-    all.push_back(
-        gate("complete", std::nullopt, fmt::format("{} did not finish.", join_words(open))));
-  } else if (std::ranges::none_of(run.at("steps"), is_done)) {
-    all.push_back(gate("complete", std::nullopt, "Every step was skipped."));
-  }
+  judge_steps(run, all);
   return all;
 }
 

@@ -15,6 +15,12 @@ struct Gates {
   /// By default it holds wherever the checks run.
   std::optional<bool> metamorphic;
   std::optional<Path> baseline;
+  /// Whether test rows that are also training rows fail the run.
+  bool overlap = true;
+  /// The bound for the model file, where it is not `metric`.
+  std::optional<double> file_metric;
+  /// The model file need not beat a constant guess.
+  bool allows_weak_file = false;
 };
 
 /// Throws InputError.
@@ -23,13 +29,18 @@ Gates read_gates(const Setting& section, const Path& folder);
 /// From 0 to 1, as 0.8 or 80%.
 std::optional<double> parse_share(std::string_view text);
 
-/// Judges the `steps` and `results` of a run. `baseline` is null without one.
+/// Judges the `model_file`, `overlap`, `steps` and `results` of a run. `baseline` is null without
+/// one.
 Json judge_gates(const Gates& gates, const Json& run, const Json& baseline);
 
 const Json& step_of(const Json& run, std::string_view name);
 
 /// `holds` is empty if there is no answer.
 Json gate(std::string_view name, std::optional<bool> holds, const std::string& reason);
+
+/// `words` name the value, which has no answer if it is null.
+Json bound_gate(std::string_view name, const std::string& words, const Json& value, double bound,
+                bool is_upper);
 
 /// "fail" if any does, else "inconclusive" if any is, else "pass".
 std::string overall_verdict(const Json& gates);

@@ -3,12 +3,14 @@
 #include "data/derived_sets.hpp"
 #include "formats/yaml.hpp"
 #include "gating/backbone.hpp"
+#include "gating/gates.hpp"
 #include "subject/overrides.hpp"
 
 namespace deepassay::gating {
 namespace {
 
 constexpr std::int64_t usual_rows = 2000;
+constexpr std::int64_t least_rows = 10;
 
 /// None of these touches the inputs or a layer, so they mean the same on a backbone's features.
 constexpr std::string_view usual_campaign =
@@ -35,6 +37,10 @@ void sample_set(Subject& subject, std::size_t set, std::int64_t most, Names& not
 
 void check_profile_keys(const Setting& section) {
   section.allow_only({"rows", "test_rows", "mutation", "gates"});
+  for (const char* key : {"rows", "test_rows"}) {
+    if (const Setting* rows = section.find(key)) rows->integer(least_rows);
+  }
+  if (const Setting* gates = section.find("gates")) read_gates(*gates, {});
 }
 
 Setting with_profile_campaign(Setting file) {
@@ -44,8 +50,13 @@ Setting with_profile_campaign(Setting file) {
       given != nullptr ? *given : parse_yaml(std::string(usual_campaign), "--pull-request");
   campaign.name = "mutation";
   if (const Setting* gates = section != nullptr ? section->find("gates") : nullptr) {
-    Setting copy = *gates;
-    entry_of(file, "gates") = std::move(copy);
+    // Adding an entry to the file may move the section.
+    const Setting copy = *gates;
+    Setting& all = entry_of(file, "gates");
+    all.entries();
+    for (const Setting& added : copy.entries()) {
+      if (!added.is_null()) entry_of(all, added.name) = added;
+    }
   }
   entry_of(file, "mutation") = campaign;
   return file;
@@ -57,10 +68,10 @@ Names cheapen(Project& project, Store& store, const engine::Device& device, int 
   const Setting section = project.section("pull_request");
   const Setting* rows = section.find("rows");
   Names notes;
-  sample_set(subject, Subject::train_index, rows != nullptr ? rows->integer(10) : usual_rows,
-             notes);
+  sample_set(subject, Subject::train_index,
+             rows != nullptr ? rows->integer(least_rows) : usual_rows, notes);
   if (const Setting* test_rows = section.find("test_rows"))
-    sample_set(subject, Subject::test_index, test_rows->integer(10), notes);
+    sample_set(subject, Subject::test_index, test_rows->integer(least_rows), notes);
   if (std::optional<std::string> note = replace_backbone(subject, store, device, workers))
     notes.push_back(std::move(*note));
   return notes;

@@ -6,10 +6,10 @@
 
 namespace deepassay::gating {
 
-/// Of the section `pull_request:`. Throws InputError for an unknown key.
+/// Of the section `pull_request:`. Throws InputError.
 void check_profile_keys(const Setting& section);
 
-/// The project file with the profile's campaign and gates in place of its own.
+/// The project file with the profile's campaign in place of its own, and the profile's gates added.
 Setting with_profile_campaign(Setting file);
 
 /// Samples the data, and puts a frozen backbone's features in place of the inputs. The project's

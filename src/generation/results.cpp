@@ -93,7 +93,8 @@ Json describe_failure(const Study& study, const Candidate& failure, const Second
                  {"cell", cell ? Json(*cell) : Json()},
                  {"target", std::vector(target.begin(), target.end())},
                  {"prediction", failure.prediction},
-                 {"doubted", doubted ? Json(*doubted) : Json()}};
+                 {"doubted", doubted ? Json(*doubted) : Json()},
+                 {"vetted", study.settings().guards == Guards::strict && opinion.confirms(form)}};
   described.update(study.domain().show(form, study.origin(form)));
   return described;
 }

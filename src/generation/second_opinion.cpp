@@ -95,4 +95,8 @@ bool SecondOpinion::rejects(const Specimen& specimen) const {
          classify(study_.domain().sample(specimen)) != study_.examiner.label(specimen.seed);
 }
 
+bool SecondOpinion::confirms(const Specimen& specimen) const {
+  return !labels_.empty() && !rejects(specimen);
+}
+
 }  // namespace deepassay::generation

@@ -17,6 +17,9 @@ class SecondOpinion {
   /// The same, whatever it makes of the seed.
   bool rejects(const Specimen& specimen) const;
 
+  /// Whether there is a classifier, and it gives the new input its label.
+  bool confirms(const Specimen& specimen) const;
+
  private:
   std::size_t classify(std::span<const float> sample) const;
 

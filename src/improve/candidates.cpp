@@ -87,7 +87,10 @@ Candidates bred_candidates(const Workplace& place, const generation::Survey& sur
   }
   if (forms.empty()) return {};
   const LabelledSet all = set_of(survey, forms);
-  const std::vector<std::size_t> distinct = first_rows(*all.data, {});
+  const Names trained_on = digests_of_rows(*plan.subject().train());
+  const std::vector<std::size_t> distinct =
+      first_rows(*all.data, {trained_on.begin(), trained_on.end()});
+  if (distinct.empty()) return {};
   const auto show = [&survey, forms, distinct](std::size_t position) {
     const generation::Specimen& form = *forms[distinct[position]];
     return survey.domain->show(form, *survey.domain->represent(form.seed));

@@ -12,8 +12,13 @@ namespace {
 class Side {
  public:
   Side(const mutation::Plan& plan, const Jury& jury, std::vector<std::size_t> parts,
-       std::size_t models)
-      : plan_(plan), jury_(jury), parts_(std::move(parts)), verdicts_(models), vectors_(models) {}
+       std::size_t models, double least_difference)
+      : plan_(plan),
+        jury_(jury),
+        parts_(std::move(parts)),
+        least_difference_(least_difference),
+        verdicts_(models),
+        vectors_(models) {}
 
   void set_originals(const std::vector<Instance>& instances) {
     scores_ = jury_.scores(instances, parts_);
@@ -24,7 +29,8 @@ class Side {
 
   void judge(std::size_t model, const std::vector<Instance>& instances) {
     const std::vector<double> scores = jury_.scores(instances, parts_);
-    const stats::Verdict verdict = stats::judge(scores_, scores, plan_.kill_rule());
+    const stats::Verdict verdict =
+        stats::judge(scores_, scores, plan_.kill_rule(least_difference_));
     verdicts_[model] = {{"killed", verdict.killed},
                         {"p", json_number(verdict.p)},
                         {"effect_size", json_number(verdict.effect_size)},
@@ -66,6 +72,7 @@ class Side {
   const mutation::Plan& plan_;
   const Jury& jury_;
   std::vector<std::size_t> parts_;
+  double least_difference_;
   /// Of the originals.
   std::vector<double> scores_;
   std::vector<stats::InputSamples> samples_;
@@ -90,8 +97,11 @@ Json confirm(const mutation::Plan& plan, Runner& runner, const mutation::Campaig
     groups.push_back(instances_of(plan, model, is_new ? Role::confirmation : Role::campaign));
   }
   const Jury jury(plan, runner, comparison.parts, groups, "confirming");
-  Side before(plan, jury, comparison.before, models.size());
-  Side after(plan, jury, comparison.after, models.size());
+  // As the campaign's own verdicts need it, if its originals are identical.
+  const double least =
+      campaign.identical_originals ? campaign.sets[Subject::test_index].least_difference : 0;
+  Side before(plan, jury, comparison.before, models.size(), least);
+  Side after(plan, jury, comparison.after, models.size(), least);
   jury.revisit(0, 1, [&](std::size_t, const std::vector<Instance>& instances) {
     for (Side* side : {&before, &after}) side->set_originals(instances);
   });

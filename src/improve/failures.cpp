@@ -45,6 +45,7 @@ Failures read_archive(const Project& project, const Npz& archive) {
   if (std::ranges::count(archive.names(), "y") == 0)
     throw InputError("it has no array 'y' of labels");
   RawSet labelled{.name = "failures", .place = "its labels", .labels = {archive.read("y"), "y"}};
+  labelled.class_labels = project.stored_sets[Subject::train_index].class_labels;
   if (labelled.labels.values.empty()) return {};
   if (const Setting* steps = project.file.find("preprocess_targets"))
     preprocess_targets(*steps, labelled);

@@ -194,6 +194,9 @@ class Repair {
                       .label_smoothing = old.label_smoothing,
                       .drop_last = old.drop_last};
     subject.recipe.optimizer.learning_rate = settings_.learning_rate;
+    // A file's own schedule and moving average are made for its whole training.
+    subject.recipe.optimizer.rate_schedule = {};
+    subject.recipe.optimizer.ema = {};
     // Otherwise the last steps' noise alone can lose test inputs.
     subject.recipe.schedule.points = {{0, 1}, {static_cast<double>(settings_.epochs), 0}};
     return subject;
@@ -278,6 +281,10 @@ void check_repair_keys(const Setting& section) {
 
 RepairSettings read_repair_settings(const Workplace& place) {
   const Subject& subject = place.project.subject;
+  if (place.project.file_saw_test_rows)
+    throw NotApplicable(
+        "the test set is split off the data that the model file was trained on, so it cannot tell "
+        "whether a repair does harm; name data that the file has not seen as 'data: test'");
   const Setting section = place.project.section("repair");
   const Setting* epochs = section.find("epochs");
   const Setting* rate = section.find("learning_rate");

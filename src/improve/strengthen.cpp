@@ -11,6 +11,7 @@
 #include "mutation/originals.hpp"
 #include "subject/choices.hpp"
 #include "subject/overrides.hpp"
+#include "subject/split.hpp"
 
 namespace deepassay::improve {
 namespace {
@@ -72,11 +73,11 @@ class Start {
               {"warnings", Json::array()}};
     const Setting data = place.project.section("data");
     const Setting* origin = data.find(sets[source].name);
-    if (origin != nullptr && origin->is_map() && origin->find("split") != nullptr)
-      result["warnings"].push_back(fmt::format(
-          "{} is split off the training set, so its rows are trained on if a saved file takes its "
-          "place; name that file as a further set",
-          quote(sets[source].name)));
+    result["keep_split_as"] = nullptr;
+    if (origin == nullptr || !is_split(*origin)) return;
+    std::string free_name = "held_out";
+    while (data.find(free_name) != nullptr) free_name += "_again";
+    result["keep_split_as"] = {{"old", origin->name}, {"new", free_name}};
   }
 
   Setting section;
@@ -212,6 +213,10 @@ Setting with_pool(Setting file) {
   const Setting* given = section != nullptr ? section->find("pool") : nullptr;
   if (given == nullptr) return file;
   Setting pool = *given;
+  if (is_split(pool))
+    pool.fail(
+        "every other command would train on these rows; put the split under 'data', and give its "
+        "name here");
   Setting& data = entry_of(file, "data");
   const bool is_usual = pool.is("train") || pool.is("test");
   if (is_usual || (pool.is_scalar() && data.find(pool.text()) != nullptr)) return file;
@@ -236,8 +241,12 @@ Json strengthen(const Workplace& place, mutation::Settings settings) {
   generation::Settings breeding;
   std::unique_ptr<generation::Survey> survey;
   if (pool != nullptr) {
-    candidates = pool_candidates(project, read_set(pool, project.subject),
-                                 {project.subject.train(), start.set.data});
+    std::vector<Data> known{project.subject.train(), start.set.data};
+    // Training stops by these rows, so they join the tests only if the user names their set.
+    if (const std::string& watched = project.subject.recipe.validation_data;
+        !watched.empty() && watched != pool->text())
+      known.push_back(get_named(project.subject.sets, watched, "set").data);
+    candidates = pool_candidates(project, read_set(pool, project.subject), known);
     check_scale(*candidates.set.data, *project.subject.train(), start.result["warnings"]);
   } else {
     breeding = breeding_settings(place, start);

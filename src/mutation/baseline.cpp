@@ -37,11 +37,11 @@ Guess as_output(const std::vector<double>& probabilities, const Subject& subject
   return output;
 }
 
-std::vector<Guess> class_guesses(const Subject& subject) {
-  // Of all single classes, the test set's commonest scores best.
-  const std::vector<double> on_test = class_shares(*subject.test(), subject.task.classes);
+std::vector<Guess> class_guesses(const Subject& subject, const Dataset& set) {
+  // Of all single classes, the set's commonest scores best.
+  const std::vector<double> on_set = class_shares(set, subject.task.classes);
   std::vector<double> certain(subject.task.classes);
-  certain[std::ranges::max_element(on_test) - on_test.begin()] = 1;
+  certain[std::ranges::max_element(on_set) - on_set.begin()] = 1;
   return {as_output(certain, subject),
           as_output(class_shares(*subject.train(), subject.task.classes), subject)};
 }
@@ -69,17 +69,26 @@ Metric baseline_metric(const Subject& subject) {
   return subject.metric.name == "recall" ? Metric{"balanced_accuracy"} : subject.metric;
 }
 
-double best_constant_score(const Subject& subject, const Metric& metric) {
-  const DataView test = DataView::of(subject.test());
+Outcomes best_constant_outcomes(const Subject& subject, const Metric& metric, std::size_t set) {
+  const DataView rows = DataView::of(subject.sets[set].data);
   const Task& task = subject.task;
-  double best = std::nan("");
+  Outcomes best;
+  double best_score = std::nan("");
   for (const Guess& guess :
-       task.is_classification() ? class_guesses(subject) : number_guesses(subject)) {
-    const double score = metric.of(
-        task, test.targets, engine::evaluate_constant(guess, task, subject.recipe.loss, test));
-    best = metric.type().lower_is_better ? std::fmin(best, score) : std::fmax(best, score);
+       task.is_classification() ? class_guesses(subject, *rows.data) : number_guesses(subject)) {
+    Outcomes outcomes = engine::evaluate_constant(guess, task, subject.recipe.loss, rows);
+    const double score =
+        metric.of(task, rows.targets, outcomes) * (metric.type().lower_is_better ? -1 : 1);
+    if (!std::isnan(best_score) && !(score > best_score)) continue;
+    best = std::move(outcomes);
+    best_score = score;
   }
   return best;
+}
+
+double best_constant_score(const Subject& subject, const Metric& metric) {
+  return metric.of(subject.task, subject.test()->targets(),
+                   best_constant_outcomes(subject, metric, Subject::test_index));
 }
 
 bool beats_baseline(std::span<const double> originals, double baseline, bool lower_is_better) {

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "data/outcomes.hpp"
 #include "subject/subject.hpp"
 
 namespace deepassay::mutation {
@@ -10,8 +11,11 @@ namespace deepassay::mutation {
 /// that is one class's recall, where guessing the class is perfect.
 Metric baseline_metric(const Subject& subject);
 
-/// The best score on the test set among constant outputs: each class and the training set's class
-/// shares, or the mean and the median of its targets.
+/// The outcomes on a set of the best constant output: a class or the training set's class shares,
+/// or the mean or the median of its targets.
+Outcomes best_constant_outcomes(const Subject& subject, const Metric& metric, std::size_t set);
+
+/// Its score on the test set.
 double best_constant_score(const Subject& subject, const Metric& metric);
 
 /// Whether the originals' mean beats `baseline` by more than twice its standard error.

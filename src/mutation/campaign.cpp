@@ -112,7 +112,9 @@ class CampaignRun {
         if (!value) continue;
         const JudgedMutant& answer = campaign_.answer_to(*searched.search.kind, *value);
         searched.sets[set].record(!answer.sets.empty() && answer.sets[set].verdict.killed);
-        if (answer.has_failed() || answer.status == Status::not_applicable) searched.sets.clear();
+        if (answer.has_failed() || answer.status == Status::not_applicable ||
+            answer.status == Status::inconclusive)
+          searched.sets.clear();
         advanced = true;
       }
     }
@@ -123,6 +125,16 @@ class CampaignRun {
   Runner& runner_;
   Campaign campaign_;
 };
+
+void require_some_verdict(const Campaign& campaign) {
+  const auto is_open = [](const JudgedMutant& judged) {
+    return judged.status == Status::inconclusive;
+  };
+  const auto first = std::ranges::find_if(campaign.mutants, is_open);
+  if (first != campaign.mutants.end() &&
+      std::ranges::all_of(campaign.mutants, &std::vector<SetVerdict>::empty, &JudgedMutant::sets))
+    throw UnusableOriginal("no mutant has a verdict. {}: {}", first->mutant.id, first->reason);
+}
 
 }  // namespace
 
@@ -172,6 +184,7 @@ Campaign train_campaign(Plan& plan, Runner& runner) { return CampaignRun(plan, r
 
 Campaign run_campaign(Plan& plan, Runner& runner) {
   Campaign campaign = train_campaign(plan, runner);
+  require_some_verdict(campaign);
   if (plan.settings().pool) add_posteriors(plan, campaign);
   if (!plan.settings().early_stop) analyse_inputs(plan, runner, campaign);
   return campaign;

@@ -26,7 +26,7 @@ struct ScoredSet {
   /// The metric of each original, and of those that top up its pool.
   std::vector<double> originals;
   std::vector<double> pool;
-  /// In a quick campaign, the least change of the metric that counts.
+  /// Where the originals do not vary, the least change of the metric that counts.
   double least_difference = 0;
   /// With posteriors: how many grid mutants die in each resampled campaign.
   std::vector<int> resampled_kills;
@@ -70,7 +70,8 @@ struct JudgedMutant {
     no_op,
     duplicate,
     timed_out,
-    not_applicable
+    not_applicable,
+    inconclusive
   };
   Mutant mutant;
   Status status = Status::judged;
@@ -101,6 +102,10 @@ struct Campaign {
   std::vector<FinishedSearch> searches;
   /// For a regression: the largest error that counts as right.
   std::optional<double> tolerance;
+  /// The originals were all trained, and answer alike on every input of every set.
+  bool identical_originals = false;
+  /// The model file's score on the test set, if the originals were compared with it there.
+  Json model_file;
   std::set<std::string> cpus;
   Names warnings;
 

@@ -131,6 +131,11 @@ class Judging {
     const std::vector<double>& so_far = trial.judged.sets[Subject::test_index].pool;
     if (so_far.empty() || so_far.size() >= settings_.instances || !stats::all_finite(so_far))
       return;
+    // The prediction rests on the originals' variance.
+    if (campaign_.identical_originals) {
+      trial.wanted = settings_.instances;
+      return;
+    }
     const double chance = stats::chance_of_kill(campaign_.sets[Subject::test_index].originals,
                                                 so_far, plan_.kill_rule());
     if (stats::predicted_kill(chance).has_value()) {
@@ -165,7 +170,29 @@ class Judging {
       if (judged.reason.empty())
         judged.reason = "an instance's outputs or metric are NaN or infinite";
     }
+    if (compares_two_trainings(judged)) {
+      return {mutant, Status::inconclusive,
+              "its instances are all identical, and so are the original's, so a fault cannot be "
+              "told from a lucky seed. Seed the training from each job's seed; if it draws no "
+              "random numbers, set 'deterministic: true' under 'mutation'"};
+    }
     return std::move(judged);
+  }
+
+  /// Whether a difference rests on one training of each side. An operator that draws rows or
+  /// weights gives each instance a training of its own, even if they end alike.
+  bool compares_two_trainings(const JudgedMutant& judged) const {
+    const Operator* kind = judged.mutant.kind;
+    if (!campaign_.identical_originals || settings_.deterministic || kind == nullptr ||
+        kind->damages_data || kind->post_training || judged.status == Status::diverged)
+      return false;
+    const auto is_steady = [](const SetVerdict& set) {
+      return set.values.empty() || stats::sample_variance(set.values) == 0;
+    };
+    const auto differs = [](const SetVerdict& set) {
+      return set.verdict.killed || set.verdict.better;
+    };
+    return std::ranges::all_of(judged.sets, is_steady) && std::ranges::any_of(judged.sets, differs);
   }
 
   void give_verdict(const ScoredSet& scored, SetVerdict& set) const {

@@ -86,6 +86,8 @@ struct Operator {
   bool one_stream = false;
   /// It edits trained originals. Such operators are used only if named, or in a quick campaign.
   bool post_training = false;
+  /// It spoils or drops training rows, which it draws anew for each instance.
+  bool damages_data = false;
 
   /// By name or code.
   bool is(std::string_view spelling) const;

@@ -1,14 +1,33 @@
 #include "mutation/originals.hpp"
 
+#include <algorithm>
 #include <cmath>
 
+#include "core/hash.hpp"
 #include "core/registry.hpp"
 #include "mutation/baseline.hpp"
+#include "mutation/file_score.hpp"
 #include "mutation/weak_set.hpp"
+#include "program/program.hpp"
 #include "stats/describe.hpp"
 
 namespace deepassay::mutation {
 namespace {
+
+/// Equal for instances that answer alike on every input.
+std::uint64_t hash_of_answers(const Instance& instance) {
+  std::uint64_t hash = 0;
+  const auto add = [&](const auto& values) {
+    hash = hash64({reinterpret_cast<const char*>(values.data()), std::span(values).size_bytes()},
+                  hash);
+  };
+  for (const Outcomes& outcomes : instance.outcomes) {
+    add(outcomes.losses);
+    add(outcomes.classes);
+    add(outcomes.outputs);
+  }
+  return hash;
+}
 
 class Originals {
  public:
@@ -27,42 +46,66 @@ class Originals {
       set.judged = settings_.early_stop ? &set == &campaign_.sets[Subject::test_index]
                                         : set.source >= plan_.first_set();
     }
+    require_as_good_as_file();
     require_better_than_guessing();
+    require_other_seeds();
     return std::move(campaign_);
   }
 
  private:
+  /// The published tools judge whatever originals they get.
+  bool is_compat() const { return !settings_.conventions.name.empty(); }
+
   void train(Runner& runner) {
-    const std::vector<Job> jobs = plan_.original_jobs(settings_.pool_size());
+    std::vector<Job> jobs = plan_.original_jobs(settings_.pool_size());
+    const std::size_t count = jobs.size();
     for (const NamedSet& set : subject_.sets) {
-      campaign_.sets.push_back({.name = set.name,
-                                .source = campaign_.sets.size(),
-                                .pool = std::vector<double>(jobs.size())});
+      campaign_.sets.push_back(
+          {.name = set.name, .source = campaign_.sets.size(), .pool = std::vector<double>(count)});
     }
-    on_test_.resize(jobs.size());
+    const std::optional<std::size_t> compared =
+        settings_.quick ? std::nullopt : settings_.file_comparison_set;
+    if (compared) jobs.push_back(file_job(subject_, *compared));
+    on_test_.resize(count);
+    on_train_.resize(compared == Subject::train_index ? settings_.instances : 0);
     Names failures(jobs.size());
+    std::set<std::uint64_t> answers;
     runner.run(subject_, jobs, "originals", [&](std::size_t index, Instance instance) {
       if (instance.status != Instance::Status::trained) {
-        failures[index] = fmt::format("original instance {} {}: {}", index,
-                                      name_of(instance.status), instance.reason);
-        return;
+        failures[index] = fmt::format(
+            "{} {}: {}",
+            index < count ? fmt::format("original instance {}", index) : "the model file",
+            name_of(instance.status), instance.reason);
+      } else if (index == count) {
+        of_file_ = std::move(instance.outcomes.back());
+      } else {
+        if (index < settings_.instances) answers.insert(hash_of_answers(instance));
+        keep(index, std::move(instance));
       }
-      for (ScoredSet& set : std::span(campaign_.sets).subspan(plan_.first_set()))
-        set.pool[index] = set.measure(subject_, instance);
-      campaign_.cpus.insert(instance.cpu);
-      for (ScoredSet& set : std::span(campaign_.sets).subspan(plan_.first_set()))
-        set_least_difference(set, instance.outcomes[set.source]);
-      on_test_[index] = std::move(instance.outcomes[Subject::test_index]);
-      if (index > 0 && !subject_.metric.type().needs_outputs)
-        on_test_[index].compact(subject_.task);
     });
     require_finite(std::move(failures));
+    campaign_.identical_originals = !settings_.quick && !is_compat() && answers.size() == 1;
+    for (ScoredSet& set : std::span(campaign_.sets).subspan(plan_.first_set()))
+      set_least_difference(set, of_first_[set.source]);
+  }
+
+  void keep(std::size_t index, Instance instance) {
+    for (ScoredSet& set : std::span(campaign_.sets).subspan(plan_.first_set()))
+      set.pool[index] = set.measure(subject_, instance);
+    campaign_.cpus.insert(instance.cpu);
+    if (index == 0) of_first_ = instance.outcomes;
+    if (!subject_.metric.type().needs_outputs && index > 0) {
+      for (Outcomes& outcomes : instance.outcomes) outcomes.compact(subject_.task);
+    }
+    on_test_[index] = std::move(instance.outcomes[Subject::test_index]);
+    if (index < on_train_.size())
+      on_train_[index] = std::move(instance.outcomes[Subject::train_index]);
   }
 
   /// One model has no spread to measure an effect against, so that of the set takes its place: the
   /// standard error of the metric, from resamples of the inputs.
   void set_least_difference(ScoredSet& set, const Outcomes& outcomes) const {
-    if (!settings_.quick || !outcomes.finite) return;
+    if (!(settings_.quick || campaign_.identical_originals) || !outcomes.finite) return;
     DataView all = DataView::of(subject_.sets[set.source].data);
     if (!set.rows.empty()) all = all.select(set.rows);
     Random random(Stream(subject_.seed).child("resampled inputs"));
@@ -74,8 +117,9 @@ class Originals {
           subject_.metric.of(subject_.task, all.select(rows).targets, outcomes.select(rows));
       if (std::isfinite(score)) scores.push_back(score);
     }
-    if (!scores.empty())
-      set.least_difference = stats::least_effect_size * stats::population_deviation(scores);
+    // A retrained mutant also differs from the one original by whatever luck that had.
+    const double errors = settings_.quick ? stats::least_effect_size : 1;
+    if (!scores.empty()) set.least_difference = errors * stats::population_deviation(scores);
   }
 
   void require_finite(Names failures) const {
@@ -98,6 +142,41 @@ class Originals {
   /// Without those that only top up the pool, which must change no ordinary verdict.
   std::span<const Outcomes> judged_originals() const {
     return std::span(on_test_).first(std::min(on_test_.size(), settings_.instances));
+  }
+
+  /// Mutants of a training that does not give the model would say nothing about the model.
+  void require_as_good_as_file() {
+    if (!of_file_) return;
+    const bool on_test = on_train_.empty();
+    if (on_test) campaign_.model_file = describe_file_score(subject_, *of_file_);
+    const std::optional<std::string> problem =
+        shortfall_of(subject_, on_test ? Subject::test_index : Subject::train_index,
+                     on_test ? judged_originals() : on_train_, *of_file_);
+    if (!problem) return;
+    if (!settings_.allow_weak_original && !is_compat()) {
+      throw UnusableOriginal(
+          "{}, so no mutant was trained. Under 'training', set 'learning_rate' (now {:g}; a file "
+          "holds the rate that training ended with), 'epochs' (now {}) and 'batch_size' (now {}) "
+          "as the model was trained, or 'start' if it was fine-tuned. --allow-weak-original goes "
+          "on regardless",
+          *problem, subject_.recipe.optimizer.learning_rate, subject_.recipe.epochs,
+          subject_.recipe.batch_size);
+    }
+    campaign_.warnings.push_back(*problem);
+  }
+
+  /// A network that is trained by gradient steps nearly always draws random numbers, so its
+  /// identical instances are one seed over and over.
+  void require_other_seeds() const {
+    const std::shared_ptr<const Program>& program = subject_.program;
+    if (!campaign_.identical_originals || settings_.deterministic || !program ||
+        !program->is_script() || !program->description.contains("optimizer"))
+      return;
+    throw UnusableOriginal(
+        "all {} originals are identical, so a fault cannot be told from a lucky seed, and no "
+        "mutant was trained. Let {} draw its random numbers from its framework's global "
+        "generator; if it draws none, set 'deterministic: true' under 'mutation'",
+        settings_.instances, program->name());
   }
 
   void require_better_than_guessing() {
@@ -160,6 +239,11 @@ class Originals {
   const Subject& subject_;
   const Settings& settings_;
   std::vector<Outcomes> on_test_;
+  /// Only if they are compared with the model file there.
+  std::vector<Outcomes> on_train_;
+  /// The first original's, on every set.
+  std::vector<Outcomes> of_first_;
+  std::optional<Outcomes> of_file_;
   Campaign campaign_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "mutation/criteria.hpp"
 #include "mutation/scoring.hpp"
+#include "subject/overlap.hpp"
 
 namespace deepassay::mutation {
 namespace {
@@ -61,8 +62,8 @@ Json describe_verdict(const SetVerdict& set, const Plan& plan) {
 }
 
 Json describe_judged(const JudgedMutant& judged, const Plan& plan, const Campaign& campaign) {
-  constexpr std::array statuses{"judged",    "diverged",  "crashed",       "no_op",
-                                "duplicate", "timed_out", "not_applicable"};
+  constexpr std::array statuses{"judged",    "diverged",  "crashed",        "no_op",
+                                "duplicate", "timed_out", "not_applicable", "inconclusive"};
   Json not_judged = describe_verdict({{0, 0}}, plan);
   for (Json& field : not_judged) field = nullptr;
   Json json = describe_mutant(judged.mutant);
@@ -120,7 +121,8 @@ Json describe_set(std::size_t index, const SetScores& scores, const Plan& plan,
   json["deepcrime_score"] = json_number(scores.deepcrime);
   json["deepcrime_operators"] = scores.deepcrime_operators;
   json["scored"] = set.judged;
-  json["least_difference"] = plan.settings().quick ? Json(set.least_difference) : Json();
+  json["least_difference"] =
+      plan.settings().quick || campaign.identical_originals ? Json(set.least_difference) : Json();
   json["inputs"] = set.rows.empty() ? subject.sets[set.source].data->rows() : set.rows.size();
   json["derived"] = set.rows.empty() ? Json() : Json(set.description);
   json["original"] = stats::describe_sample(set.originals);
@@ -146,6 +148,9 @@ std::vector<Mutant> likely_probes(Plan& plan, const Search& search) {
 Json campaign_result(const Plan& plan, const Campaign& campaign) {
   const Scoring scoring = score_campaign(plan, campaign);
   Json json{{"settings", describe_settings(plan.settings())},
+            {"model_file", campaign.model_file},
+            {"overlap", describe_test_overlap(plan.subject())},
+            {"identical_originals", campaign.identical_originals},
             {"cpus", campaign.cpus},
             {"warnings", campaign.warnings}};
   if (campaign.cpus.size() > 1) {

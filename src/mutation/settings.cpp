@@ -226,7 +226,7 @@ Settings read_settings(const Setting& section, const Subject& subject,
                        const Conventions& conventions) {
   section.allow_only({"instances", "operators", "grid", "search", "test", "weak_set",
                       "allow_weak_original", "early_stop", "posterior", "tolerance",
-                      "discard_below"});
+                      "discard_below", "deterministic"});
   const auto registry = std::make_shared<const std::vector<Operator>>(operators_of(subject));
   Settings settings{
       .binary_search = conventions.binary_search,
@@ -252,6 +252,8 @@ Settings read_settings(const Setting& section, const Subject& subject,
   }
   if (const Setting* allow = section.find("allow_weak_original"))
     settings.allow_weak_original = allow->flag();
+  if (const Setting* declared = section.find("deterministic"))
+    settings.deterministic = declared->flag();
   read_criteria(section, subject.task, settings);
   return settings;
 }

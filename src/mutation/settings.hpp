@@ -38,6 +38,10 @@ struct Settings {
   bool full_grid = false;
   bool binary_search = false;
   bool allow_weak_original = false;
+  /// The project declares that its training draws no random numbers.
+  bool deterministic = false;
+  /// The set on which the originals must score about as well as the model file, if any.
+  std::optional<std::size_t> file_comparison_set;
   /// All that the subject may use. Requests and mutants point into it.
   std::shared_ptr<const std::vector<Operator>> registry;
   /// In the registry's order.

@@ -5,6 +5,7 @@
 #include "core/array.hpp"
 #include "report/findings.hpp"
 #include "report/table.hpp"
+#include "report/tested.hpp"
 
 namespace deepassay::report {
 namespace {
@@ -49,6 +50,8 @@ std::string sets_text(const Json& result) {
     std::string metric = has_file ? fmt::format("{:.4f}", number_from(score.at("metric"))) : "";
     if (has_file && score.at("rows") != set.at("rows"))
       metric += fmt::format(" (on {} rows)", text_of(score.at("rows")));
+    if (has_file && name == "test" && rests_on_seen_rows(result))
+      metric += " (a training score: it has seen these rows)";
     rows.push_back({name, text_of(set.at("rows")),
                     fmt::format("{:.4g} to {:.4g}", number_from(set.at("input_range")[0]),
                                 number_from(set.at("input_range")[1])),

@@ -51,9 +51,9 @@ Suite mutant_suite(const Json& result) {
   return suite;
 }
 
-/// So that no name becomes a link, a mention, a tag or a column.
 }  // namespace
 
+// So that no name becomes a link, a mention, a tag or a column.
 std::string markdown_text(const std::string& text) {
   std::string escaped;
   for (const char letter : legible(text)) {
@@ -80,6 +80,9 @@ std::string markdown_table(const std::vector<Names>& rows) {
 
 std::string junit_xml(const Json& run) {
   Suite gates("gates");
+  // As a case that is skipped, since it judges nothing.
+  if (const Names tested = run.value("tested", Names()); !tested.empty())
+    gates.add("tested", "skipped", fmt::format("{}", fmt::join(tested, " ")));
   for (const Json& gate : run.at("gates"))
     gates.add(gate.at("name"),
               outcome_of(gate.at("verdict"),
@@ -110,6 +113,8 @@ std::string junit_xml(const Json& run) {
 
 std::string markdown_summary(const Json& run) {
   std::string text = fmt::format("## deepassay: {}\n\n", overview_headline(run));
+  for (const std::string& sentence : run.value("tested", Names()))
+    text += markdown_text(sentence) + "\n\n";
   for (const Json& finding : run.at("findings")) {
     text += fmt::format("1. **{}** ({})\n", markdown_text(text_of(finding.at("title"))),
                         markdown_text(text_of(finding.at("level"))));

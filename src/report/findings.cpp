@@ -5,7 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/registry.hpp"
+#include "mutation/operator.hpp"
 #include "report/criteria.hpp"
+#include "report/tested.hpp"
+#include "subject/overlap.hpp"
 
 namespace deepassay::report {
 namespace {
@@ -124,7 +128,9 @@ void note_unjudged(const Json& result, Names& notes) {
   for (const Json& mutant : result.at("mutants")) {
     if (mutant.at("status") == "no_op" || mutant.at("status") == "duplicate") ++idle;
     const Json& status = mutant.at("status");
-    if (status != "crashed" && status != "timed_out" && status != "not_applicable") continue;
+    if (status != "crashed" && status != "timed_out" && status != "not_applicable" &&
+        status != "inconclusive")
+      continue;
     notes.push_back(fmt::format("{} is in no score: {}", text_of(mutant.at("id")),
                                 text_of(mutant.at("reason"))));
   }
@@ -144,9 +150,28 @@ std::string describe_test(const Json& verdict) {
          (posterior.is_null() ? "" : "; kill probability " + format_score(posterior.at("mean")));
 }
 
+/// The user's own operators, which are not in the registry, all change the training data.
+bool damages_data(const Json& mutant) {
+  const mutation::Operator* kind =
+      find_named(mutation::operators(), text_of(mutant.at("operator")));
+  return kind == nullptr || kind->damages_data;
+}
+
+Names make_scope(const Json& result) {
+  const bool is_quick = result.at("settings").at("quick") == true;
+  Names scope = is_quick ? Names() : retrained_as(result);
+  if (is_quick && rests_on_seen_rows(result)) scope.emplace_back(seen_rows_sentence);
+  if (result.value("identical_originals", false))
+    scope.emplace_back(
+        "The originals are all identical, so a kill needs a loss of at least the metric's standard "
+        "error on that set.");
+  return scope;
+}
+
 void add_mutant(const Json& mutant, const Json& result, Findings& findings) {
   const Json& verdict = mutant.at("sets").at("test");
-  const bool better = verdict.at("better") == true;
+  // Damaged data that score better tell of chance or of a skewed test set, and are no advice.
+  const bool better = verdict.at("better") == true && !damages_data(mutant);
   if (verdict.at("killed") != false && !better) return;
   const std::string description = text_of(mutant.at("description"));
   // Each instance of a post-training mutant is another edit, and the test set may notice some.
@@ -244,11 +269,16 @@ std::vector<const Json*> originals_and_mutants(const Json& result) {
 }
 
 Findings find_findings(const Json& result) {
-  Findings findings{make_headline(result), make_score_table(result)};
+  Findings findings{make_headline(result), make_score_table(result), make_scope(result)};
+  findings.notes = findings.scope;
+  if (const Json overlap = result.value("overlap", Json()); is_leak(overlap)) {
+    findings.headline += ", but it shares too many rows with the training set to test the model";
+    findings.notes.push_back(overlap_words(overlap) + ".");
+  }
   for (const Json& warning : result.at("warnings"))
     findings.notes.push_back("Warning: " + text_of(warning) + ".");
   note_weak_set(result, findings.notes);
-  if (result.at("settings").at("quick") == false)
+  if (result.at("settings").at("quick") == false && !result.value("identical_originals", false))
     findings.notes.push_back(note_control(result.at("control")));
   std::ranges::move(criteria_notes(result), std::back_inserter(findings.notes));
   for (const Json& entry : result.at("operators"))

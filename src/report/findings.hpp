@@ -20,7 +20,10 @@ struct Findings {
   std::string headline;
   /// Headed by the column names.
   std::vector<Names> score_table;
-  /// On the weak set, the control, kills that are not monotone, and what was not judged.
+  /// Sentences that limit what the verdicts are about.
+  Names scope;
+  /// Those, and others on the weak set, the control, kills that are not monotone, and what was not
+  /// judged.
   Names notes;
   /// Survivors that the training set kills, so that a better test set might too.
   std::vector<Finding> missed;
@@ -28,7 +31,7 @@ struct Findings {
   std::vector<Finding> unnoticed;
   /// Survivors of a campaign that did not score the training set.
   std::vector<Finding> survivors;
-  /// Mutants that are significantly better than the original.
+  /// Mutants that are significantly better than the original, and leave its data whole.
   std::vector<Finding> hints;
 };
 

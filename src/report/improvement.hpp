@@ -19,6 +19,9 @@ struct Improvement {
   static Improvement of(const Json& result);
 };
 
+/// For a result whose `keep_split_as` is not null: how to use the saved set without a leak.
+std::string keep_split_sentence(const Json& result);
+
 std::string improvement_text(const Json& result);
 std::string improvement_html(const Json& result);
 

@@ -13,6 +13,11 @@ void add_file(Improvement& words, const std::string& meaning, const Json& path) 
   if (!path.is_null()) words.files.push_back({meaning, text_of(path)});
 }
 
+void note_split(Improvement& words, const Json& result) {
+  if (!result.value("keep_split_as", Json()).is_null())
+    words.notes.push_back(keep_split_sentence(result));
+}
+
 void add_confirmation(Improvement& words, const Json& result, const char* retrained) {
   std::vector<Names> sets{{"The set", "inputs",
                            "original's " + text_of(result.at("subject").at("metric_label")),
@@ -87,6 +92,7 @@ Improvement strengthening(const Json& result) {
           ? "The inputs are no fair sample, so report the model's quality on the set as it was."
           : "A generated input keeps its seed's label: look at them before you keep them. They are "
             "made to be hard, so report the model's quality without them.");
+  note_split(words, result);
   add_file(words, "The new inputs", result.at("added_file"));
   add_file(words, "The set with them", result.at("set_file"));
   return words;
@@ -107,6 +113,7 @@ Improvement reduction(const Json& result) {
   words.notes.emplace_back(
       "The part is for finding faults. It is no fair sample, so it does not measure the model's "
       "quality.");
+  note_split(words, result);
   add_file(words, "The part", result.at("set_file"));
   return words;
 }
@@ -162,6 +169,14 @@ Improvement repair(const Json& result) {
 }
 
 }  // namespace
+
+std::string keep_split_sentence(const Json& result) {
+  const Json& split = result.at("keep_split_as");
+  return fmt::format(
+      "Under 'data', {0} is split off the training set. Do not remove that entry, or its rows are "
+      "trained on: rename it to {1}, and add the saved set below it as {0}.",
+      quote(text_of(split.at("old"))), quote(text_of(split.at("new"))));
+}
 
 Improvement Improvement::of(const Json& result) {
   if (result.at("kind") == "repair") return repair(result);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <filesystem>
 
 #include "report/findings.hpp"
@@ -10,6 +11,8 @@
 #include "report/localization.hpp"
 #include "report/metamorphic.hpp"
 #include "report/overview.hpp"
+#include "report/tested.hpp"
+#include "subject/overlap.hpp"
 
 namespace deepassay::report {
 namespace {
@@ -29,6 +32,7 @@ class Ranking {
  public:
   explicit Ranking(const Json& run) : results_(run.at("results")), gates_(run.at("gates")) {
     for (const Json& gate : run.at("gates")) add_gate(gate);
+    add_shared_rows(run.at("overlap"));
     for (const auto& [kind, add] : {std::pair("metamorphic", &Ranking::add_checks),
                                     {"mutation", &Ranking::add_mutants},
                                     {"generation", &Ranking::add_failures},
@@ -54,6 +58,9 @@ class Ranking {
       details.resize(most_details - 1);
       details.push_back(fmt::format("And {} more.", count - details.size()));
     }
+    const bool questions_model = kind_ == "generation" || kind_ == "map" || kind_ == "localization";
+    if (questions_model && rests_on_seen_rows(results_.at(kind_)))
+      details.emplace_back(seen_rows_sentence);
     if (!title.ends_with('.')) title += '.';
     const auto index = static_cast<std::size_t>(level);
     levels_.at(index).push_back({{"level", names.at(index)},
@@ -71,14 +78,56 @@ class Ranking {
       add(Level::open, "The run is not complete", {text_of(gate.at("reason"))},
           "The steps say why. Finished trainings are stored, so the same command goes on from "
           "there.");
+    } else if (name == "model_file" && gate.at("verdict") == "fail") {
+      add(Level::fault, "The model file does not work", {text_of(gate.at("reason"))},
+          "See that it holds the trained weights, and check 'preprocess' and the order of "
+          "'classes'. If it is there only for its layers, set 'model_file: false' under 'gates'.");
+    } else if (name == "overlap") {
+      add(Level::fault, "The test set holds training rows",
+          {text_of(gate.at("reason")), "They can flatter every score and verdict on it."},
+          "Take those rows out of one of the two sets. Split before you oversample or copy rows. "
+          "If new data will repeat training rows as often, set 'overlap: false' under 'gates'.");
     } else if (gate.at("verdict") == "fail") {
       add(Level::fault, fmt::format("The gate '{}' fails", name), {text_of(gate.at("reason"))},
-          name.ends_with("metric") ? "Look for what changed in the training or the data."
-                                   : "Add tests: 'deepassay strengthen' finds them.");
+          name.ends_with("_score")
+              ? "Add tests: 'deepassay strengthen' finds them."
+              : "Look for what changed in the model, its training or the data.");
     } else {
       add(Level::open, fmt::format("The gate '{}' has no answer", name),
           {text_of(gate.at("reason"))}, "It does not count as passed until it has one.");
     }
+  }
+
+  void add_shared_rows(const Json& overlap) {
+    const auto is_on_overlap = [](const Json& gate) { return gate.at("name") == "overlap"; };
+    if (overlap.is_null() || overlap.at("rows") == 0 || std::ranges::any_of(gates_, is_on_overlap))
+      return;
+    Names details;
+    if (overlap.at("with_another_label") > 0)
+      details.push_back(fmt::format("Of those, the training set gives {} another label.",
+                                    text_of(overlap.at("with_another_label"))));
+    add(Level::note, overlap_words(overlap), details,
+        is_leak(overlap)
+            ? "The project allows that. Its scores hold only for data that repeat as often."
+            : "Nothing: beyond what chance gives, they are too few to move the metric.");
+  }
+
+  /// A file that lost part of its training can still beat a guess.
+  void add_file_behind_originals(const Json& result) {
+    const Json& file = result.at("model_file");
+    if (file.is_null() || !std::isfinite(number_from(file.at("metric")))) return;
+    const Json& original = result.at("sets").at("test").at("original");
+    const double loss = (number_from(original.at("mean")) - number_from(file.at("metric"))) *
+                        (file.at("lower_is_better") == true ? -1 : 1);
+    if (!(loss > 3 * std::hypot(number_from(original.at("deviation")),
+                                number_from(file.at("standard_error")))))
+      return;
+    add(Level::weakness, "The model file is clearly worse than our retraining of it",
+        {fmt::format("Its {} is {}, and that of the retrained originals is {}.",
+                     text_of(file.at("metric_label")), format_metric(file.at("metric")),
+                     format_metric(original.at("mean")))},
+        "See that it holds the weights that you meant to ship, and that 'preprocess' is what it "
+        "was trained with.");
   }
 
   void add_checks(const Json& result) {
@@ -91,13 +140,14 @@ class Ranking {
     for (const Json* check : checks_with(result, "inconclusive"))
       open.push_back(text_of(check->at("name")) + ": " + text_of(check->at("reason")));
     if (!open.empty())
-      add(Level::note, count_of(open.size(), "check") + " of the training gave no answer", open,
+      add(Level::note, count_of(open.size(), "metamorphic check") + " gave no answer", open,
           "Do not count on what they would have checked.");
     if (result.at("counts").at("fail") == 0 && result.at("counts").at("pass") > 0)
       add(Level::note,
-          fmt::format("No sign of a bug in the model or its training: {}",
+          fmt::format("No sign of a bug in {}: {}", tested_training(result),
                       metamorphic_headline(result)),
-          {}, "Declare what you intend under 'metamorphic: intent', and more checks apply.");
+          retrained_as(result),
+          "Declare what you intend under 'metamorphic: intent', and more checks apply.");
   }
 
   std::string next_for_survivors() const {
@@ -109,8 +159,10 @@ class Ranking {
         result.at("targets_killed") <= result.at("targets_killed_before"))
       return "'deepassay strengthen' found no inputs that catch them. Give it a large --pool of "
              "labelled inputs; if that fails too, these faults hardly show on unseen data.";
-    return fmt::format("{}. Look them over, and add {} to your tests.",
-                       Improvement::of(result).headline, saved_file(result.at("added_file")));
+    return fmt::format(
+        "{}. Look them over, and add {} to your tests.{}", Improvement::of(result).headline,
+        saved_file(result.at("added_file")),
+        result.at("keep_split_as").is_null() ? "" : " " + keep_split_sentence(result));
   }
 
   void add_mutants(const Json& result) {
@@ -119,6 +171,7 @@ class Ranking {
       for (const Finding& finding : findings) all.push_back(finding.sentence + ".");
       return all;
     };
+    add_file_behind_originals(result);
     const Findings found = find_findings(result);
     if (!found.missed.empty())
       add(Level::weakness,
@@ -137,9 +190,11 @@ class Ranking {
           "That is chance, so distrust kills with a small effect, or use more instances.");
     const bool is_gated = std::ranges::any_of(
         gates_, [](const Json& gate) { return text_of(gate.at("name")).ends_with("k_score"); });
-    add(Level::note, found.headline,
-        {"A mutant is the model with one deliberate fault, and a test set kills it by scoring it "
-         "clearly lower."},
+    Names details{
+        "A mutant is the model with one deliberate fault, and a test set kills it by scoring it "
+        "clearly lower."};
+    details.insert(details.end(), found.scope.begin(), found.scope.end());
+    add(Level::note, found.headline, details,
         is_gated ? "A gate watches this."
                  : "Keep this from falling with a gate: see 'gates' in the project file.");
     if (!found.hints.empty())

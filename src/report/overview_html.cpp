@@ -37,6 +37,7 @@ std::string overview_html(const Json& run) {
             {"findings", run.at("findings")},         {"steps", step_table(run)},
             {"gates", gate_table(run.at("gates"))},   {"sections", Json::array()},
             {"warnings", run.at("warnings")},         {"project", repeat.at("project_text")}};
+  page["tested"] = run.value("tested", Names());
   std::vector<Names> facts{{"What", "Value"},
                            {"Command", text_of(repeat.at("command"))},
                            {"deepassay", text_of(run.at("deepassay_version"))},

@@ -41,7 +41,10 @@ std::vector<Names> gate_table(const Json& gates) {
 }
 
 std::string overview_text(const Json& run) {
-  std::string text = "\n" + text_table(step_table(run), "<<><") + "\n";
+  std::string text;
+  for (const std::string& sentence : run.value("tested", Names()))
+    text += printable(sentence) + "\n";
+  text = (text.empty() ? "" : "\n") + text + "\n" + text_table(step_table(run), "<<><") + "\n";
   if (!run.at("gates").empty()) text += text_table(gate_table(run.at("gates")), "<<<") + "\n";
   std::size_t rank = 0;
   for (const Json& finding : run.at("findings")) {

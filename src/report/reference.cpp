@@ -56,7 +56,8 @@ std::string describe_field(const Field& field) {
   if (fallback.is_null()) return spellings(field.name);
   std::string text = fallback.is_string() ? fallback.get<std::string>() : to_text(fallback);
   if (field.kind == Field::Kind::initializer) text = fallback.at("name");
-  if (field.kind == Field::Kind::regularizer) text = "none";
+  if (field.kind == Field::Kind::regularizer || field.kind == Field::Kind::constraint)
+    text = "none";
   if (fallback.is_array() && fallback.empty()) text = "none";
   if (field.name == "data_format") text = "the model's";
   if (text.starts_with('=')) text = "as " + text.substr(1);

@@ -140,7 +140,7 @@ TEST(Reduce, TextsComeBackAsATableAndASplitIsWarnedOf) {
   project["mutation"]["operators"] = {{"change_label", {95}}};
   folder.write("deepassay.yaml", project.dump());
   const Json result = succeed(folder, {"reduce"});
-  EXPECT_THAT(result["warnings"].dump(), HasSubstr("is split off the training set"));
+  EXPECT_EQ(result["keep_split_as"]["new"], "held_out");
   EXPECT_EQ(scores_with(folder, project, result["set_file"], "check")["sets"]["test"]["rows"],
             result["rows"].size());
 }

@@ -33,6 +33,11 @@ TEST(Run, JoinsEveryMethodInOneReportThatTheJsonGivesAgain) {
   folder.write("deepassay.yaml", project.dump());
   const Json run = succeed(folder, {"run"});
   EXPECT_THAT(statuses(run), testing::Each(testing::Pair(testing::_, "done")));
+  std::size_t vetted = 0;
+  for (const Json& target : run["results"]["generation"]["targets"]) {
+    for (const Json& failure : target["failures"]) vetted += failure["vetted"] == true ? 1 : 0;
+  }
+  EXPECT_LE(run["results"]["repair"]["failures"]["read"], vetted);
   const Json alone = succeed(folder, {"mutate", "--out", "alone"});
   EXPECT_EQ(alone["mutants"], run["results"]["mutation"]["mutants"]);
   EXPECT_EQ(alone["instances_trained"], 0);
@@ -123,11 +128,15 @@ TEST(Run, APullRequestSamplesTheDataAndComputesFrozenFeaturesOnce) {
       300);
 }
 
-TEST(Run, APullRequestHasItsOwnGates) {
+TEST(Run, APullRequestAddsItsGatesToTheProjects) {
   const Scratch folder;
   write_project(folder, R"({"gates": {"metric": 1, "metamorphic": true},
                             "pull_request": {"rows": 100, "gates": {"metric": 0.5}}})");
   EXPECT_EQ(succeed(folder, {"run", "--pull-request"})["gates"].size(), 1U);
+  write_project(folder, R"({"gates": {"metric": 1}, "pull_request": {"gates": {"k_score": 0}}})");
+  const Finished finished = run_program(folder, {"run", "--pull-request", "--json"});
+  EXPECT_EQ(finished.status, 1);
+  EXPECT_EQ(finished.json()["gates"].size(), 2U);
 }
 
 }  // namespace deepassay

@@ -159,6 +159,7 @@ std::vector<Operator> data_operators() {
     if (member.range == nullptr) member.range = percent_range;
     member.grid = percent_grid;
     member.unit = "%";
+    member.damages_data = true;
   }
   return family;
 }

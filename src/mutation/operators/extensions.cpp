@@ -43,7 +43,8 @@ Operator operator_of(const std::shared_ptr<const Extension>& extension) {
                       return Change{{CallExtension{extension->name, choice.value}},
                                     describe(*extension, choice.value)};
                     },
-                .obstacle = needs_own_rows};
+                .obstacle = needs_own_rows,
+                .damages_data = true};
   describe(*extension, nullptr);  // Checks its key.
   if (const Setting* given = extension->entry.find("values")) {
     std::vector<Json> values;
