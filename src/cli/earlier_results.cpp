@@ -72,6 +72,14 @@ bool lies_strictly_within(const Path& path, const Path& folder) {
   return !outer.empty() && inner != outer && std::ranges::mismatch(outer, inner).in1 == outer.end();
 }
 
+/// A model's weights lie beside its architecture.
+void protect_with_weights(const Path& path) {
+  protect_input(path);
+  if (path.extension() != ".json") return;
+  for (const char* ending : {".safetensors", ".pytorch.safetensors", ".h5", ".weights.h5"})
+    protect_input(Path(path).replace_extension(ending));
+}
+
 /// Any value of the project may be a path, whether or not this command gets to read it.
 void protect_named_files(const Setting& setting, const Path& base, const Path& out) {
   for (const Setting& child : setting.children) protect_named_files(child, base, out);
@@ -80,7 +88,7 @@ void protect_named_files(const Setting& setting, const Path& base, const Path& o
   // A baseline may have been set aside while the project file could not be read.
   if (path.extension() == ".json" || path.extension() == ".csv") put_back(path);
   std::error_code ignored;
-  if (is_regular_file(path, ignored) || lies_strictly_within(path, out)) protect_input(path);
+  if (is_regular_file(path, ignored) || lies_strictly_within(path, out)) protect_with_weights(path);
 }
 
 void protect_inputs(const Invocation& invocation, const Path& out) {
@@ -89,7 +97,7 @@ void protect_inputs(const Invocation& invocation, const Path& out) {
     for (const std::string& value : values) {
       std::error_code ignored;
       if (std::ranges::count(output_flags, name) == 0 && fs::is_regular_file(value, ignored))
-        protect_input(value);
+        protect_with_weights(value);
     }
   }
   const CommonFlags flags = invocation.common_flags();

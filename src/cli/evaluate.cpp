@@ -1,3 +1,4 @@
+#include "cli/output_plan.hpp"
 #include "cli/session.hpp"
 #include "cli/unrecorded_outputs.hpp"
 #include "core/input_files.hpp"
@@ -18,9 +19,9 @@ Exit run_evaluate(const CommonFlags& common, EvaluationRequest request,
   require_other_file(target, read);
   if (to_lower(target.extension().string()) != ".csv")
     throw InputError("--output is {}, but a CSV file is written; end it in .csv", target.string());
-  constexpr std::string_view header = "model,loss,metric,better\n";
   // Such a file may be the very one that is made again, which shows only at the end.
-  if (!is_unrecorded_like(target, header) || is_input(target)) require_replaceable(target);
+  if (!is_unrecorded_like(target, evaluation_header) || is_input(target))
+    require_replaceable(target);
 
   Json result{{"format_version", result_format_version},
               {"kind", "evaluation"},
@@ -29,7 +30,7 @@ Exit run_evaluate(const CommonFlags& common, EvaluationRequest request,
   result.update(evaluate_models(with_engine_copy(common, read_project_file(project)),
                                 common.project_folder(), request));
   print_warnings(result.at("warnings"));
-  std::string table(header);
+  std::string table(evaluation_header);
   for (const Json& model : result.at("instances")) {
     table += fmt::format("{},{},{},{}\n", csv_text(model.at("file")),
                          csv_number(number_from(model.at("loss"))),

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <fstream>
 #include <iterator>
 #include <utility>
 
@@ -108,10 +109,13 @@ class Planner {
   }
 
   void plan_named_files(const std::string& command) {
-    for (const char* flag : {"--output", "--gradient"})
-      std::ranges::copy(invocation_.values(flag), std::back_inserter(plan_.outdated));
-    if (command == "evaluate" && plan_.outdated.empty())
-      plan_.outdated.push_back(plan_.folder / "metrics.csv");
+    Names files = invocation_.values("--gradient");
+    files.push_back(invocation_.value("--output").value_or(plan_.folder / "metrics.csv"));
+    // A slip of the pen may name a file of ours that is no such result, such as a model.
+    for (const std::string& file : files) {
+      if (start_of(file).starts_with(command == "predict" ? npy_start : evaluation_header))
+        plan_.outdated.emplace_back(file);
+    }
   }
 
   void plan_page(const std::string& command) {
@@ -211,6 +215,16 @@ std::vector<Path> files_matching(const Path& folder, const Path& pattern) {
     found = std::move(below);
   }
   return found;
+}
+
+std::string start_of(const Path& file) {
+  std::error_code ignored;
+  if (!is_regular_file(file, ignored)) return {};
+  std::string start(1000, '\0');
+  std::ifstream stream(file, std::ios::binary);
+  stream.read(start.data(), std::ssize(start));
+  start.resize(static_cast<std::size_t>(stream.gcount()));
+  return start;
 }
 
 std::vector<Path> files_of_stats(const Path& result) {

@@ -9,6 +9,10 @@
 
 namespace deepassay::cli {
 
+/// How the files of `predict` and of `evaluate` start.
+inline constexpr std::string_view npy_start = "\x93NUMPY";
+inline constexpr std::string_view evaluation_header = "model,loss,metric,better\n";
+
 /// A command line as far as it was understood, which is enough to find its output folder even if
 /// it has a mistake.
 struct Invocation {
@@ -47,6 +51,9 @@ OutputPlan plan_outputs(const Invocation& invocation, const Path& folder);
 
 /// The paths below `folder` that fit a pattern such as "tables/run.*.csv".
 std::vector<Path> files_matching(const Path& folder, const Path& pattern);
+
+/// Its first 1,000 bytes, which tell what kind of file it is. Empty unless it is a plain file.
+std::string start_of(const Path& file);
 
 /// The plots and arrays that a saved result of `stats` lists, if it can be read.
 std::vector<Path> files_of_stats(const Path& result);

@@ -1,3 +1,4 @@
+#include "cli/output_plan.hpp"
 #include "cli/session.hpp"
 #include "cli/unrecorded_outputs.hpp"
 #include "core/input_files.hpp"
@@ -17,7 +18,7 @@ Exit run_predict(const CommonFlags& common, const ModelFlags& model, const Predi
     if (std::ranges::count(targets, target) > 1)
       throw InputError("{}: is named for two outputs; give each its own file", target.string());
     // Such a file may be the very one that is made again, which shows only at the end.
-    if (!is_unrecorded_like(target, "\x93NUMPY") || is_input(target)) require_replaceable(target);
+    if (!is_unrecorded_like(target, npy_start) || is_input(target)) require_replaceable(target);
   }
   PredictionRequest request{.model = model.request(),
                             .with_gradients = !flags.gradients.empty(),

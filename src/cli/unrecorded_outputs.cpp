@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
 #include <set>
 
 #include "cli/output_plan.hpp"
@@ -26,6 +25,7 @@ struct Companion {
   bool stands_alone = false;
 };
 
+constexpr std::string_view any_kind = "any";
 constexpr std::string_view zip = "PK";
 constexpr std::string_view png = "\x89PNG";
 
@@ -35,7 +35,7 @@ constexpr std::array companions{
     Companion{"run", "summary.md", "## deepassay: ", true},
     Companion{"run", "baseline.json", "{\n \"format_version\": 1,\n \"kind\": \"baseline\"", true},
     Companion{"mutation", "metrics/results_model_*.csv", "metric,better\n", true},
-    Companion{"training", "metrics.csv", "model,loss,metric,better\n", true},
+    Companion{any_kind, "metrics.csv", evaluation_header, true},
     Companion{"metamorphic", "metamorphic_curves.csv", "relation,variant,seed,step,loss\n", true},
     Companion{"localization_experiment", "localization_experiment.csv", localization::runs_header},
     Companion{"localization", "experiment_results/*/SN*/*_SN*.csv", ""},
@@ -57,14 +57,6 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 4> failure_f
      {"map", "exploration"},
      {"localization", "localization"},
      {"metamorphic", "metamorphic/*"}}};
-
-std::string start_of(const Path& file) {
-  std::string start(1000, '\0');
-  std::ifstream stream(file, std::ios::binary);
-  stream.read(start.data(), std::ssize(start));
-  start.resize(static_cast<std::size_t>(stream.gcount()));
-  return start;
-}
 
 bool is_page(const Path& file) {
   return is_unrecorded_like(file, "<!doctype html>") &&
@@ -91,7 +83,7 @@ class Finder {
       if (!is_result(result, "stats")) continue;
       results_.push_back(result);
       for (const Path& file : files_of_stats(result))
-        add(file, file.extension() == ".svg" ? "<svg" : "\x93NUMPY");
+        add(file, file.extension() == ".svg" ? "<svg" : npy_start);
     }
     for (const Companion& companion : companions) {
       if (kinds_.contains(companion.kind) || (companion.stands_alone && has_usual_name_))
@@ -118,7 +110,11 @@ class Finder {
   }
 
   void add_result(std::string_view kind) {
-    kinds_.insert(kind);
+    kinds_.insert({kind, any_kind});
+    // The working folder may hold that tool's own results, which look just like our exports.
+    std::error_code ignored;
+    if (kind == "mutation" && !equivalent(folder_ / ".", Path("."), ignored))
+      kinds_.insert("dissertation");
     results_.push_back(folder_ / fmt::format("{}.json", kind));
   }
 

@@ -71,7 +71,7 @@ class Output {
     throw InputError("{}: {}", given_.string(), obstacle);
   }
 
-  /// False if the file is not ours to replace, but has this content already.
+  /// A file that has this very content becomes ours, but an input or a link stays untouched.
   bool needs_writing(std::string_view content) const {
     const std::string_view why_not = obstacle();
     if (why_not.empty()) return true;
@@ -80,7 +80,7 @@ class Output {
     std::ifstream present(file_, std::ios::binary);
     if (!std::equal(content.begin(), content.end(), std::istreambuf_iterator<char>(present)))
       refuse(why_not);
-    return false;
+    return is_regular_file(status()) && !is_input(file_);
   }
 
   /// Calls `action` while no other process changes a file of this record.

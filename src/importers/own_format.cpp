@@ -163,7 +163,7 @@ void save_own_format(const ImportedModel& model, const Path& path) {
   // The same weights show that it is this very model, saved before there were records.
   if (unrecorded_checksum(path) == document.at("weights_checksum") && !is_input(path)) {
     write_output(weights_beside(path), weights);
-    for (const Path& file : {weights_beside(path), path}) adopt_output(file);
+    adopt_output(path);
   }
   write_outputs({{weights_beside(path), weights}, {path, to_text(document, 1) + "\n"}});
 }

@@ -129,6 +129,10 @@ TEST_F(OwnFiles, AModelOfOursThatTheProjectNowReadsIsKept) {
   write_project(R"({"model": "m.json"})");
   EXPECT_THAT(refusal({"train", "--save", "m.json"}), HasSubstr("is also read"));
   EXPECT_THAT(refusal({"convert", "other.json", "--output", "m.json"}), HasSubstr("is also read"));
+  EXPECT_THAT(refusal({"predict", "other.json", "--input", "x.npy", "--output", "m.safetensors"}),
+              HasSubstr("is also read"));
+  refusal({"evaluate", "m.json", "--output", "other.json"});
+  EXPECT_TRUE(exists(folder / "other.json"));
 }
 
 TEST_F(OwnFiles, FailuresThatTheProjectNowReadsAreKept) {
@@ -259,7 +263,7 @@ TEST_F(OwnFiles, EveryCommandSetsItsOwnResultAside) {
       {"map.html", {"map"}},
       {"localization.html", {"localize"}},
       {"mutation.json", {"mutate", "--metric-files"}},
-      {"stats-kill.json", {"stats", "kill", "deepassay-out/metrics", "--instances", "4"}}};
+      {"stats-kill.json", {"stats", "kill", "deepassay-out/metrics"}}};
   for (const auto& [file, words] : commands) {
     succeed(folder, words);
     refusal(words + Names{"--seed", "-1"});

@@ -42,7 +42,7 @@ TEST(Outputs, AnEmptyFileOrOneWithTheSameContentLosesNothing) {
   write_output(folder.write("reserved", ""), "new");
   EXPECT_EQ(content_of(folder / "reserved"), "new");
   write_output(folder.write("same", "old"), "old");
-  EXPECT_THAT(refusal(folder / "same"), HasSubstr("would be lost"));
+  EXPECT_EQ(refusal(folder / "same"), "no error");
 }
 
 TEST(Outputs, LinksAndFoldersAreTheUsers) {
