@@ -16,6 +16,9 @@ struct MetricFile {
   std::string name;
   /// The file itself says so, as ours do.
   bool lower_is_better = false;
+  /// A word before the values that was taken for their name, but may as well stand for an instance
+  /// that failed. Only another file can tell.
+  std::string unusual_name;
 };
 
 /// Reads any of the forms that docs/statistics.md lists.

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "formats/bytes.hpp"
 #include "formats/csv_records.hpp"
+#include "formats/metric_names.hpp"
 #include "formats/table.hpp"
 
 namespace deepassay {
@@ -18,6 +19,8 @@ constexpr std::size_t max_cells = 5'000'000;
 struct Row {
   std::size_t line = 0;
   Names cells;
+  /// With the empty ones at its end.
+  std::size_t written_cells = 0;
 };
 
 std::optional<double> number_in(std::string_view cell) {
@@ -43,8 +46,28 @@ bool is_label(const std::string& cell) {
   const bool has_wide_digit = cell.starts_with("\xEF\xBC");
   return !is_missing(cell) && !number_in(cell) && cell.find_first_of("0123456789.") != 0 &&
          !is_spreadsheet_error && !has_wide_digit &&
-         (!number_in(end) || end.find_first_of(".,") == std::string_view::npos) &&
-         !is_one_of(cell, {"none", "failed", "crashed", "diverged", "oom"});
+         (!number_in(end) || end.find_first_of(".,") == std::string_view::npos);
+}
+
+[[noreturn]] void refuse_value(std::size_t line, const std::string& cell) {
+  throw InputError("line {}: {}; write nan for an instance that diverged, or leave it out", line,
+                   cell.empty() ? "a value is missing" : quote(cell) + " is not a number");
+}
+
+struct Word {
+  std::size_t line = 0;
+  std::string text;
+};
+
+/// Of the words before the first value, the last is its name and the others are titles. Throws if
+/// one of them stands in the place of a value, and gives the name if it is not a usual one.
+std::string check_words_before(const std::vector<Word>& words) {
+  bool is_named = false;
+  for (const auto& [line, text] : words) {
+    if (tells_of_failure(text) || (is_named && !is_metric_name(text))) refuse_value(line, text);
+    is_named = is_metric_name(text);
+  }
+  return words.empty() || is_usual_header(words.back().text) ? "" : words.back().text;
 }
 
 void refuse_summary(const Row& row) {
@@ -72,13 +95,17 @@ class MetricTable {
     for (CsvRecords records(text, delimiter); records.next();) {
       cells += records.cells().size();
       if (cells > max_cells) throw InputError("it has more than the limit of {} cells", max_cells);
-      Row row{records.line(), {records.cells().begin(), records.cells().end()}};
+      Row row{records.line(),
+              {records.cells().begin(), records.cells().end()},
+              records.written_cells()};
+      const bool is_comment = row.cells[0].starts_with("# ") || row.cells[0] == "#";
       if (row.cells[0].starts_with("# ")) row.cells[0].erase(0, 2);
       const bool is_data = has_number(row) || std::ranges::none_of(row.cells, is_label);
       if (!rows_.empty() || (is_data && row.cells[0] != "#")) {
         rows_.push_back(std::move(row));
         continue;
       }
+      if (!is_comment) above_.push_back(row);
       names_ = std::move(row.cells);
       if (names_[0] == "#") names_.erase(names_.begin());
     }
@@ -115,9 +142,17 @@ class MetricTable {
     };
     if (rows_.size() == 1 && !wanted &&
         (names_.size() < 2 || std::ranges::none_of(names_, names_metric)))
-      return {only_row()};
+      return only_row();
     const std::size_t chosen = choose_column(wanted);
     MetricFile file{.name = chosen < names_.size() ? names_[chosen] : ""};
+    std::vector<Word> words = words_above(chosen);
+    // A last row without a word there is an instance with its name and no value, and not a title.
+    if (!above_.empty() && above_.back().cells.size() <= chosen && !number_in(rows_[0].cells[0]) &&
+        (!words.empty() || above_.back().written_cells > chosen))
+      refuse_value(above_.back().line, "");
+    if (!words.empty() && wanted && find_name(*wanted)) words.pop_back();
+    const std::string unusual = check_words_before(words);
+    if (!is_header_proven(chosen) && unusual == file.name) file.unusual_name = unusual;
     for (const Row& row : rows_) {
       if (row.cells.size() > std::max(names_.size(), rows_[0].cells.size()))
         throw InputError("line {} has more cells than the first row", row.line);
@@ -136,6 +171,26 @@ class MetricTable {
     return cells;
   }
 
+  std::vector<Word> words_above(std::size_t index) const {
+    std::vector<Word> words;
+    for (const Row& row : above_) {
+      // A title above a table is narrower than its rows.
+      if (row.cells.size() >= rows_[0].cells.size() && index < row.cells.size() &&
+          !row.cells[index].empty())
+        words.push_back({row.line, row.cells[index]});
+    }
+    return words;
+  }
+
+  /// A row that also has a word above another column of numbers is no instance.
+  bool is_header_proven(std::size_t chosen) const {
+    const Names& first = rows_[0].cells;
+    for (std::size_t index = 0; index < first.size(); ++index) {
+      if (index != chosen && number_in(first[index])) return true;
+    }
+    return false;
+  }
+
   std::optional<std::size_t> find_name(std::string_view name) const {
     const auto found = std::ranges::find(names_, to_lower(name), to_lower);
     return found == names_.end() ? std::nullopt
@@ -145,9 +200,7 @@ class MetricTable {
   static double value_of(const Row& row, std::size_t index) {
     const std::string cell = index < row.cells.size() ? row.cells[index] : "";
     if (const std::optional<double> number = number_in(cell)) return *number;
-    throw InputError("line {}: {}; write nan for an instance that diverged, or leave it out",
-                     row.line,
-                     cell.empty() ? "a value is missing" : quote(cell) + " is not a number");
+    refuse_value(row.line, cell);
   }
 
   static std::vector<double> values_from(const Row& row, std::size_t first) {
@@ -190,14 +243,19 @@ class MetricTable {
   }
 
   /// It may start with a label, or with pandas' index.
-  std::vector<double> only_row() const {
+  MetricFile only_row() const {
     const Row& row = rows_[0];
     auto first =
         static_cast<std::size_t>(std::ranges::find_if_not(row.cells, is_label) - row.cells.begin());
+    std::vector<Word> words = row.cells.size() == 1 ? words_above(0) : std::vector<Word>();
+    for (std::size_t i = 0; i < first; ++i) words.push_back({row.line, row.cells[i]});
+    const std::string unusual = check_words_before(words);
     if (first == 0 && !names_.empty() && names_[0].empty()) first = 1;
     if (names_.size() > row.cells.size() && !names_[0].empty())
       throw InputError("line {} has fewer values than there are names above it", row.line);
-    return values_from(row, first);
+    return {.values = values_from(row, first),
+            .name = words.empty() ? "" : words.back().text,
+            .unusual_name = unusual};
   }
 
   std::size_t choose_column(const std::optional<std::string>& wanted) const {
@@ -229,6 +287,8 @@ class MetricTable {
                      names.size() < 2 ? "" : " (" + printable(join_words(names)) + ")");
   }
 
+  /// The rows of words before the first number, but for comments. The last has the names.
+  std::vector<Row> above_;
   Names names_;
   std::vector<Row> rows_;
 };

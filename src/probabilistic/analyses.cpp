@@ -210,7 +210,19 @@ void check(const Method& method, const Comparison& comparison, const Settings& s
         "{} has values that are not finite; a test that meets one kills it", comparison.label()));
   }
   const double factor = stats::mean(pools.mutants) / stats::mean(pools.originals);
-  if (!settings.design.rule.lower_is_better && std::isfinite(factor) && factor != 0 &&
+  const stats::KillRule& rule = settings.design.rule;
+  const auto is_share = [](double value) { return value >= 0 && value <= 1; };
+  // Such a mutant would survive as the better one.
+  if (!rule.lower_is_better && !rule.conventions.two_sided_kill && std::isfinite(factor) &&
+      factor > 50 && std::ranges::all_of(pools.originals, is_share) &&
+      !is_share(stats::mean(pools.mutants))) {
+    throw InputError(
+        "{}: the mutant's values are {:.3g} times the original's. If they are in percent, give "
+        "both "
+        "files one unit; if they are losses, add --lower-is-better; otherwise add --two-sided",
+        files, factor);
+  }
+  if (!rule.lower_is_better && std::isfinite(factor) && factor != 0 &&
       (factor > 50 || factor < 0.02)) {
     warnings.push_back(
         fmt::format("the values of {} are {:.3g} times the original's; is one in percent?",
@@ -252,9 +264,14 @@ Json analyse(std::string_view name, const Comparisons& comparisons, const Settin
              const ArraySink& save) {
   const Method& method = get_named(methods(), name, "analysis");
   Names warnings = comparisons.warnings;
-  if (comparisons.looks_like_loss && !settings.design.rule.lower_is_better)
-    warnings.emplace_back(
-        "the column's name suggests a loss or an error; if so, add --lower-is-better");
+  if (!comparisons.named_error.empty() && !settings.design.rule.lower_is_better) {
+    throw InputError(
+        "{}: if 'error' is the name of its values, add --lower-is-better; if it is an instance "
+        "that failed, leave it out",
+        comparisons.named_error.string());
+  }
+  for (const std::string& reason : comparisons.unread)
+    warnings.push_back("no verdict on " + reason);
   for (const Comparison& mutant : comparisons.mutants) check(method, mutant, settings, warnings);
 
   std::vector<Comparison> originals;
@@ -275,7 +292,9 @@ Json analyse(std::string_view name, const Comparisons& comparisons, const Settin
     }
     return rows;
   };
-  Json result{{"settings", describe_settings(settings)}, {"warnings", warnings}};
+  Json result{{"settings", describe_settings(settings)},
+              {"warnings", warnings},
+              {"unread", comparisons.unread}};
   result["originals"] = run_all(originals);
   const Json mutants = run_all(comparisons.mutants);
   if (!comparisons.from_folder && mutants.size() == 1) result.update(mutants[0]);

@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/folder.hpp"
 #include "formats/metric_file.hpp"
+#include "formats/metric_names.hpp"
 
 namespace deepassay::probabilistic {
 namespace {
@@ -108,10 +109,33 @@ std::vector<Comparison> name_files(const std::vector<Path>& paths) {
   return named;
 }
 
-bool names_a_loss(const std::string& column) {
-  return std::ranges::any_of(Names{"loss", "err", "mse", "mae"}, [&](const std::string& word) {
-    return to_lower(column).find(word) != std::string::npos;
-  });
+/// A word before the values is their name only if something else says so too.
+void check_name(const MetricFile& file, const Path& path, const MetricFile& other) {
+  const std::string name = to_lower(file.unusual_name);
+  if (name.empty() || name == to_lower(other.name) || name == to_lower(path.stem().string()) ||
+      (names_a_loss(name) && (other.lower_is_better || names_a_loss(other.name))))
+    return;
+  throw InputError(
+      "{}: {} before its values may be their name, or an instance that failed. If it is a name, "
+      "use "
+      "it in all files or remove it; if not, write nan for an instance that diverged, or leave it "
+      "out",
+      path.string(), quote(file.unusual_name));
+}
+
+/// Gives the values of the mutant. In a folder, a file that cannot be read does not stop the
+/// others.
+std::optional<MetricFile> read_mutant(const Path& path, const MetricFile& original,
+                                      const FileRequest& request, Comparisons& found) {
+  try {
+    MetricFile file = read_metric_file(path, request.column);
+    check_name(file, path, original);
+    return file;
+  } catch (const InputError& error) {
+    if (!found.from_folder) throw;
+    found.unread.emplace_back(error.what());
+    return std::nullopt;
+  }
 }
 
 void keep_operators(std::vector<Comparison>& mutants, const Names& wanted) {
@@ -163,18 +187,28 @@ Comparisons Comparisons::read(const FileRequest& request) {
         mutant.operator_name == "neurons_freezing" || mutant.operator_name == "weights_fuzzing";
     mutant.pools.same = request.same || (is_edited && found.from_folder);
     const MetricFile original = read_metric_file(mutant.original_file, request.column);
-    if (&mutant != found.mutants.data() && original.lower_is_better != found.lower_is_better)
+    const bool is_doubtful = to_lower(original.unusual_name) == "error";
+    if (is_doubtful) found.named_error = mutant.original_file;
+    const bool lower_is_better =
+        original.lower_is_better || (names_a_loss(original.name) && !is_doubtful);
+    if (&mutant != found.mutants.data() && lower_is_better != found.lower_is_better)
       throw InputError("{}: its metric runs the other way than another's",
                        mutant.original_file.string());
-    found.lower_is_better = original.lower_is_better;
-    found.looks_like_loss = found.looks_like_loss || names_a_loss(original.name);
+    found.lower_is_better = lower_is_better;
+    const std::optional<MetricFile> own = read_mutant(mutant.mutant_file, original, request, found);
+    if (!own) continue;
+    check_name(original, mutant.original_file, *own);
     mutant.pools.originals = original.values;
-    mutant.pools.mutants = read_metric_file(mutant.mutant_file, request.column).values;
+    mutant.pools.mutants = own->values;
     if (is_edited && !mutant.pools.same) {
       found.warnings.push_back(
           fmt::format("{} edits trained originals, so it probably needs --same", mutant.label()));
     }
   }
+  std::erase_if(found.mutants,
+                [](const Comparison& mutant) { return mutant.pools.originals.empty(); });
+  if (found.mutants.empty())
+    throw InputError("{}", found.unread.empty() ? "the original has no values" : found.unread[0]);
   return found;
 }
 

@@ -41,9 +41,12 @@ struct FileRequest {
 struct Comparisons {
   std::vector<Comparison> mutants;
   bool from_folder = false;
-  /// The originals' files say so, or their columns' names suggest it.
+  /// The originals' files say so, or their columns have the name of a loss.
   bool lower_is_better = false;
-  bool looks_like_loss = false;
+  /// An original whose values are named by the one word "error", if there is one.
+  Path named_error;
+  /// Why each of a folder's mutants that is not among `mutants` could not be read.
+  Names unread;
   Names warnings;
 
   /// Throws InputError.

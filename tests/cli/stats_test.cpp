@@ -136,6 +136,46 @@ TEST(Stats, OurOwnFilesSayWhichWayTheirMetricRuns) {
               HasSubstr("add --lower-is-better"));
 }
 
+TEST(Stats, TheNameOfALossSaysWhichWayItRuns) {
+  const Scratch folder;
+  for (const std::string name : {"val_loss", "RMSE", "neg_mean_squared_error", "berry_score"}) {
+    folder.write("a.csv", name + "\n1.0\n1.1\n");
+    folder.write("b.csv", name + "\n5.0\n5.1\n");
+    EXPECT_EQ(succeed(folder, {"stats", "kill", "a.csv", "b.csv"})["killed"],
+              name == "val_loss" || name == "RMSE")
+        << name;
+  }
+  folder.write("a.csv", "0.90\n0.91\n");
+  folder.write("b.csv", "70\n71\n");
+  EXPECT_THAT(run_program(folder, {"stats", "kill", "a.csv", "b.csv"}).err, HasSubstr("one unit"));
+}
+
+TEST(Stats, AnUnusualFirstWordIsANameOnlyIfBothFilesHaveIt) {
+  const Scratch folder;
+  folder.write("plain.csv", "0.9\n0.8\n");
+  folder.write("a.csv", "bleu\n0.9\n0.8\n");
+  folder.write("b.csv", "bleu\n0.5\n0.4\n");
+  folder.write("c.csv", "error\n0.5\n0.4\n");
+  EXPECT_EQ(succeed(folder, {"stats", "kill", "a.csv", "b.csv"})["pools"], Json({2, 2}));
+  for (const auto& [original, mutant] :
+       {std::pair("plain.csv", "c.csv"), {"a.csv", "c.csv"}, {"b.csv", "plain.csv"}}) {
+    const Finished refused = run_program(folder, {"stats", "kill", original, mutant});
+    EXPECT_EQ(refused.status, 2);
+    EXPECT_THAT(refused.err, HasSubstr("or an instance that failed"));
+  }
+}
+
+TEST(Stats, AFolderGivesAVerdictOnEachFileThatCanBeRead) {
+  const Scratch folder;
+  write_atomically(folder / "pools/original.csv", "0.9\n0.8\n");
+  write_atomically(folder / "pools/gap.csv", "0.5,,0.4\n");
+  write_atomically(folder / "pools/sound.csv", "0.5\n0.4\n");
+  const Json result = run_program(folder, {"stats", "kill", "pools", "--json"}).json();
+  EXPECT_EQ(result["mutants"].size(), 1U);
+  EXPECT_EQ(result["mutants"][0]["killed"], true);
+  EXPECT_THAT(result["unread"].get<Names>(), ElementsAre(HasSubstr("gap.csv: line 1")));
+}
+
 TEST(Dissertation, AConfigRunsAndItsExportScoresAsTheCampaignDid) {
   const Scratch folder;
   load_blobs(folder, Json::parse(R"({"mutation": {"instances": 6, "operators":
