@@ -18,10 +18,13 @@ enum class Missing : std::uint8_t {
   mark,
 };
 
+/// Where a category's one-hot columns go among the features.
+enum class OneHotPlace : std::uint8_t { in_place, last, first };
+
 /// Columns by name or index.
 struct ColumnChoice {
   Names label;
-  /// The features. If empty, all other columns, unless there are `strings`.
+  /// The features. If empty, all other columns but ids, unless there are `strings`.
   Names columns;
   Names drop;
   Names ids;
@@ -33,6 +36,7 @@ struct ColumnChoice {
   /// They are numbered as they first appear, not in sorted order.
   bool by_appearance = false;
   Missing missing = Missing::refuse;
+  OneHotPlace one_hot = OneHotPlace::in_place;
 };
 
 struct Column {
@@ -43,6 +47,8 @@ struct Column {
   Role role = Role::number;
   /// A category's values, in the order of their numbers.
   Names levels;
+  /// Among the chosen features or labels, in the table's order.
+  std::size_t place = 0;
 
   /// How many numbers it becomes.
   std::size_t width() const { return role == Role::category ? levels.size() : 1; }
@@ -53,7 +59,7 @@ struct TableSchema {
   std::vector<Column> labels;
   std::vector<Column> strings;
   Missing missing = Missing::refuse;
-  /// Features that were taken for ids because of their names.
+  /// Columns that would be features, but were left out because they hold ids.
   Names named_as_ids;
   Names warnings;
 };

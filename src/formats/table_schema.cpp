@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "formats/table.hpp"
+#include "formats/table_ids.hpp"
 
 namespace deepassay {
 namespace {
@@ -28,11 +29,6 @@ bool is_word(const Csv& csv, std::string_view cell) {
 bool is_row_index(const Csv& csv, std::size_t column) {
   return column == 0 && !csv.names().empty() &&
          (csv.names()[0].empty() || csv.names()[0] == "Unnamed: 0");
-}
-
-bool is_named_as_id(const std::string& name) {
-  const std::string lower = to_lower(name);
-  return lower == "id" || lower.ends_with("_id") || lower.ends_with(" id") || name.ends_with("Id");
 }
 
 std::set<std::size_t> find_columns(const Csv& csv, const Names& names) {
@@ -132,16 +128,35 @@ void make_category(const Csv& csv, const ColumnChoice& choice, bool is_feature, 
   require_one_spelling(csv, column);
 }
 
-/// The training table's columns, at their places in this table: by name, or in the chosen order.
+/// Unless they are all that the table has for the model.
+void leave_out_ids(const Csv& csv, const std::set<std::size_t>& asked_for, TableSchema& schema) {
+  std::vector<Column> kept;
+  Names ids;
+  for (const Column& column : schema.features) {
+    if (!asked_for.contains(column.index) && holds_ids(csv, column.index)) {
+      ids.push_back(column.name);
+    } else {
+      kept.push_back(column);
+    }
+  }
+  if (kept.empty() || ids.empty()) return;
+  schema.features = kept;
+  schema.named_as_ids = ids;
+  schema.warnings.push_back(ids_left_out(ids));
+}
+
+/// The training table's columns, at their places in this table: by name, or in the chosen order,
+/// of which `left_out` were not used.
 std::vector<Column> match_columns(const Csv& csv, std::vector<Column> columns,
-                                  const std::vector<Column>& chosen, bool by_name) {
-  if (!by_name && chosen.size() != columns.size()) {
+                                  const std::vector<Column>& chosen, bool by_name,
+                                  std::size_t left_out = 0) {
+  if (!by_name && chosen.size() != columns.size() + left_out) {
     throw InputError("it gives {} where the training table gives {}",
-                     count_of(chosen.size(), "column"), columns.size());
+                     count_of(chosen.size(), "column"), columns.size() + left_out);
   }
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const std::optional<std::size_t> index =
-        by_name ? csv.named_column(columns[i].name) : chosen[i].index;
+        by_name ? csv.named_column(columns[i].name) : chosen[columns[i].place].index;
     if (!index || std::ranges::count(chosen, *index, &Column::index) == 0) {
       throw InputError("it lacks or leaves out the column {}, which the training table uses",
                        quote(columns[i].name));
@@ -174,6 +189,9 @@ TableSchema choose_columns(const Csv& csv, const ColumnChoice& choice) {
   }
   if (schema.features.empty() && schema.strings.empty())
     throw InputError("no column is left for the model's input");
+  for (std::vector<Column>* columns : {&schema.features, &schema.labels}) {
+    for (std::size_t place = 0; place < columns->size(); ++place) (*columns)[place].place = place;
+  }
   return schema;
 }
 
@@ -181,6 +199,11 @@ TableSchema infer_schema(const Csv& csv, const ColumnChoice& choice) {
   TableSchema schema = choose_columns(csv, choice);
   const std::set<std::size_t> ids = find_columns(csv, choice.ids);
   const std::set<std::size_t> categories = find_columns(csv, choice.categories);
+  if (choice.columns.empty()) {
+    std::set<std::size_t> asked_for = ids;
+    asked_for.insert(categories.begin(), categories.end());
+    leave_out_ids(csv, asked_for, schema);
+  }
   const std::vector<bool> words = find_word_columns(csv);
   for (std::vector<Column>* columns : {&schema.features, &schema.labels}) {
     for (Column& column : *columns) {
@@ -190,13 +213,10 @@ TableSchema infer_schema(const Csv& csv, const ColumnChoice& choice) {
         make_category(csv, choice, columns == &schema.features, declared, column, schema.warnings);
     }
   }
-  for (const Column& column : schema.features) {
-    if (column.role != Role::id || ids.contains(column.index)) continue;
-    schema.named_as_ids.push_back(column.name);
-    schema.warnings.push_back(
-        fmt::format("{} looks like an id, and goes into the model unscaled; list it under 'drop', "
-                    "or under 'ids' to keep it",
-                    csv.describe_column(column.index)));
+  if (choice.one_hot != OneHotPlace::in_place) {
+    std::ranges::stable_partition(schema.features, [&](const Column& column) {
+      return (column.role == Role::category) == (choice.one_hot == OneHotPlace::first);
+    });
   }
   return schema;
 }
@@ -205,7 +225,7 @@ TableSchema adopt_schema(const Csv& csv, const ColumnChoice& choice, const Table
   const TableSchema own = choose_columns(csv, choice);
   const bool named = !csv.names().empty() && !training.labels[0].name.empty();
   // A single label may have another name here.
-  return {match_columns(csv, training.features, own.features, named),
+  return {match_columns(csv, training.features, own.features, named, training.named_as_ids.size()),
           match_columns(csv, training.labels, own.labels, named && training.labels.size() > 1),
           own.strings, own.missing};
 }

@@ -5,7 +5,7 @@
 #include "core/registry.hpp"
 #include "formats/bytes.hpp"
 #include "formats/wav.hpp"
-#include "subject/sources/media.hpp"
+#include "subject/sources/media_folder.hpp"
 
 namespace deepassay {
 namespace {

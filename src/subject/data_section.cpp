@@ -64,7 +64,7 @@ std::vector<float> column_means(const RawSet& train, std::size_t input) {
 }
 
 /// With the means of the training rows alone, so this follows the split.
-void fill_gaps(std::vector<RawSet>& sets) {
+void fill_gaps(std::vector<RawSet>& sets, Names& warnings) {
   const RawSet train = sets[0];
   for (RawSet& set : sets) {
     for (std::size_t i = 0; i < set.inputs.size(); ++i) {
@@ -74,6 +74,8 @@ void fill_gaps(std::vector<RawSet>& sets) {
       if (i >= train.inputs.size() ||
           train.inputs[i].sample_shape() != set.inputs[i].sample_shape())
         set.fail("its gaps are filled from the training set, whose columns differ");
+      if (set.stands_in)
+        warnings.emplace_back("without a training set, 'missing: mean' uses the test set's means");
       const std::vector<float> means = column_means(train, i);
       for (std::size_t at = 0; at < cells.size(); ++at) {
         if (std::isnan(cells[at])) cells[at] = means[at % means.size()];
@@ -152,7 +154,7 @@ std::vector<RawSet> read_sets(const Setting& data, const Path& folder, Names& wa
                                     : read_source({*setting, folder, precedent, warnings});
     sets.push_back(std::move(set));
   }
-  fill_gaps(sets);
+  fill_gaps(sets, warnings);
   return sets;
 }
 

@@ -4,14 +4,18 @@
 
 #include "core/hash.hpp"
 #include "core/registry.hpp"
-#include "formats/bytes.hpp"
 #include "formats/yaml.hpp"
 #include "program/extension.hpp"
 #include "subject/augment_section.hpp"
 #include "subject/extension_metric.hpp"
 #include "subject/inputs.hpp"
+#include "subject/label_check.hpp"
+#include "subject/labels.hpp"
 #include "subject/model_section.hpp"
+#include "subject/overlap.hpp"
 #include "subject/program_section.hpp"
+#include "subject/retraining.hpp"
+#include "subject/split.hpp"
 #include "subject/starting_point.hpp"
 #include "subject/targets.hpp"
 #include "subject/training_section.hpp"
@@ -56,17 +60,19 @@ void warn_of_held_out_classes(const Subject& subject, Names& warnings) {
   }
 }
 
-void warn_of_channel_order(const Graph& graph, Names& warnings) {
+/// An image whose first axis has the length of a list of channels may have them there.
+void require_layout(const Setting& model, const Graph& graph) {
+  if (model.is_map() && model.find("layout") != nullptr) return;
   for (const Layer& layer : graph.layers) {
     const GraphInput* input = find_named(graph.inputs, layer.inputs[0]);
-    if (input == nullptr || !layer.type.ends_with("2d") || graph.layout != Layout::channels_last ||
-        layer.fields.value("data_format", "") == "channels_first")
+    if (input == nullptr || !layer.type.ends_with("2d") ||
+        layer.fields.value("data_format", "model") != "model")
       continue;
     if ((input->shape[0] != 1 && input->shape[0] != 3) || input->shape[2] <= 4) continue;
-    warnings.push_back(
-        fmt::format("the input {} is read as an image of {} channels; if its channels come first, "
-                    "set 'layout: channels_first' in the model",
-                    to_text(input->shape), input->shape[2]));
+    model.fail(
+        "the input {} may have its channels first or last; beside 'layers', set 'layout: "
+        "channels_first' for {}, or 'layout: channels_last' for {}",
+        to_text(input->shape), count_of(input->shape[0], "channel"), input->shape[2]);
   }
 }
 
@@ -82,7 +88,7 @@ void read_model(Project& project, const Path& folder, InputPreparation& preparat
   Subject& subject = project.subject;
   if (!names_model_file(model)) {
     subject.graph = read_listed_model(model, samples);
-    warn_of_channel_order(subject.graph, project.warnings);
+    require_layout(model, subject.graph);
     return;
   }
   const ImportedModel& imported = project.imported.emplace(read_model_file(model, folder, samples));
@@ -108,52 +114,45 @@ void read_model(Project& project, const Path& folder, InputPreparation& preparat
 }
 
 /// As words, "10" comes before "2", so a class's name is not its index.
-void check_numbers_as_names(const std::vector<RawSet>& sets, Names& warnings) {
+void check_numbers_as_names(const std::vector<RawSet>& sets) {
   const Names& names = sets[0].class_names;
-  const auto number = [](const std::string& name) { return parse_number(name); };
-  if (!std::ranges::all_of(names,
-                           [&](const std::string& name) { return number(name).has_value(); }) ||
-      std::ranges::is_sorted(names, {}, number)) {
-    return;
-  }
-  const std::string problem = fmt::format(
-      "the training set's classes are numbered in the order of words ({}); list them under "
-      "'classes' "
-      "in the order of the model's outputs",
-      quote(join_words(names, ", ")));
+  if (!are_numbers_out_of_order(names)) return;
   for (const RawSet& set : sets) {
-    if (set.class_names.empty()) set.fail("its labels are indices, but {}", problem);
+    if (!set.class_names.empty()) continue;
+    set.fail(
+        "its labels are indices, but the training set's classes are numbered in the order of words "
+        "({}); list them under 'classes' in the order of the model's outputs",
+        quote(join_words(names, ", ")));
   }
-  warnings.push_back(problem);
 }
 
-void warn_of_misfits(Project& project) {
-  const Subject& subject = project.subject;
-  const Task& task = subject.task;
-  if (!task.class_names.empty() && task.class_names.size() < task.classes) {
-    project.warnings.push_back(fmt::format("the model has {} classes, but the data name only {}",
-                                           task.classes, task.class_names.size()));
-  }
-  if (subject.program) return;
-  const Optimizer& optimizer = subject.recipe.optimizer;
+void warn_of_unnamed_classes(const Task& task, Names& warnings) {
+  if (task.class_names.empty() || task.class_names.size() >= task.classes) return;
+  warnings.push_back(fmt::format("the model has {} classes, but the data name only {}",
+                                 task.classes, task.class_names.size()));
+}
+
+/// We list a folder class by class, so its last rows, which a validation split takes, would be
+/// whole classes.
+void shuffle_folder_for_validation(const Project& project, RawSet& train) {
+  const Setting* given = project.file.at("data").find("train");
   const Setting training = project.section("training");
-  const bool is_saved =
-      training.find("optimizer") == nullptr && training.find("learning_rate") == nullptr;
-  if (is_saved && optimizer.learning_rate < optimizer_preset(optimizer.name).learning_rate / 20) {
-    project.warnings.push_back(
-        fmt::format("the model file's learning rate is {:g}, which a callback may have lowered; "
-                    "set 'learning_rate' to "
-                    "the one that training starts with",
-                    optimizer.learning_rate));
-  }
+  const Setting* split = training.find("validation_split");
+  if (split == nullptr || split->fraction() == 0 || given == nullptr || !train.inputs[0].files ||
+      train.table || (given->is_map() && given->find("shuffle") != nullptr) ||
+      !std::ranges::is_sorted(train.labels.values.to_floats()))
+    return;
+  train = thin_and_shuffle(train, parse_yaml("{shuffle: true}", "train"));
 }
 
 std::vector<RawSet> read_data(Project& project, const Path& folder) {
   std::vector<RawSet> sets = read_sets(project.file.at("data"), folder, project.warnings);
+  shuffle_folder_for_validation(project, sets[Subject::train_index]);
+  read_names_as_numbers(sets);
   if (const Setting* classes = project.file.find("classes")) {
     name_classes(*classes, sets);
   } else {
-    check_numbers_as_names(sets, project.warnings);
+    check_numbers_as_names(sets);
   }
   project.stored_sets = sets;
   if (const Setting* steps = project.file.find("preprocess_targets")) {
@@ -182,24 +181,49 @@ SavedTraining saved_training(const Project& project, bool trains) {
   return saved;
 }
 
-void read_task_and_metric(Project& project, const RawSet& train) {
+void read_task_and_metric(Project& project, std::vector<RawSet>& sets) {
+  const RawSet& train = sets[Subject::train_index];
   Subject& subject = project.subject;
   const std::optional<Metric> own = extension_metric(project.section("metric"), subject);
   Setting file = project.file;
   // A built-in metric may tell the task, and one of the user's does not.
   std::erase_if(file.children, [&](const Setting& entry) { return own && entry.name == "metric"; });
   subject.task = infer_task(file, subject.graph, subject.recipe.loss, train);
+  // The hook hands a script's labels back to it as they were recorded.
+  if (!subject.program || !subject.program->is_script()) number_classes(sets, subject.task);
+  for (std::size_t index = 0; index < sets.size(); ++index)
+    project.stored_sets[index].class_labels = sets[index].class_labels;
+  if (!subject.program)
+    fit_loss_to_labels(subject.graph, subject.task, train, project.imported.has_value(),
+                       subject.recipe.loss);
   subject.metric = own ? *own : read_metric(project.section("metric"), subject.task);
 }
 
-void warn_of_numbered_categories(const RawSet& train, Names& warnings) {
-  const auto has_categories = [](const SourcedArray& input) {
-    return std::ranges::count(input.categorical, true) > 0;
+/// The error of a model that does not fit the table names the columns that it may be missing.
+void check_width_without_ids(const Graph& graph, const RawSet& train) {
+  const Names& ids = train.columns_named_as_ids;
+  const std::size_t given = element_count(train.inputs[0].sample_shape());
+  if (ids.empty() || graph.inputs.size() != 1 || element_count(graph.inputs[0].shape) <= given ||
+      graph.inputs[0].shape.size() != 1)
+    return;
+  train.fail(
+      "the model takes {} numbers, but the table gives {} without {}; list the columns of ids that "
+      "the model takes under 'ids'",
+      element_count(graph.inputs[0].shape), given, printable(join_words(ids)));
+}
+
+/// Whether rows of the test set were split off data that the model file may have been trained on.
+bool file_saw_test_rows(const Project& project) {
+  if (!project.imported || project.program) return false;
+  const Subject& subject = project.subject;
+  const Setting& data = project.file.at("data");
+  // A saved set, as from 'strengthen', may hold the rows of another set that is split off.
+  const auto is_in_test_set = [&](const NamedSet& set) {
+    const Setting* given = data.find(set.name);
+    return given != nullptr && may_be_seen(*given) &&
+           (set.name == "test" || TrainingRows(*set.data).overlap_of(*subject.test()).is_leak);
   };
-  if (!train.stands_in || std::ranges::none_of(train.inputs, has_categories)) return;
-  warnings.emplace_back(
-      "without a training set, categories and gaps are filled in from the test set, which may "
-      "differ from what the model was trained with");
+  return std::ranges::any_of(subject.sets, is_in_test_set);
 }
 
 }  // namespace
@@ -209,7 +233,8 @@ Setting Project::section(std::string_view key) const {
   return found != nullptr ? *found : Setting{.place = fmt::format("{}: {}", file.place, key)};
 }
 
-Project make_project(Setting file, const Path& folder, Purpose purpose, ProgramHost host) {
+Project make_unchecked_project(Setting file, const Path& folder, Purpose purpose,
+                               ProgramHost host) {
   file.allow_only(
       {"model",    "program",      "data",       "task",        "metric",     "preprocess",
        "training", "seed",         "store",      "mutation",    "classes",    "preprocess_targets",
@@ -217,6 +242,8 @@ Project make_project(Setting file, const Path& folder, Purpose purpose, ProgramH
        "gates",    "pull_request", "slurm",      "extensions"});
   Project project{.file = std::move(file)};
   Subject& subject = project.subject;
+  // A script's survey fills in a task, which is not the user's word.
+  const bool is_regression_meant = asks_for_regression(project.file);
   if (const Setting* seed = project.file.find("seed")) {
     subject.seed = static_cast<std::uint64_t>(seed->integer(0, std::int64_t{1} << 53U));
   }
@@ -235,25 +262,27 @@ Project make_project(Setting file, const Path& folder, Purpose purpose, ProgramH
   read_recipe(training, {});  // A mistyped key is found before the data are read.
 
   subject.extensions = read_extensions(project.section("extensions"), folder, host);
-  const bool trains = needs_training(project.file, purpose);
-  const std::vector<RawSet> sets = read_data(project, folder);
+  bool trains = needs_training(project.file, purpose);
+  std::vector<RawSet> sets = read_data(project, folder);
   const RawSet& train = sets[Subject::train_index];
   subject.has_training_set = !train.stands_in;
-  warn_of_numbered_categories(train, project.warnings);
+  if (!is_regression_meant) refuse_multi_label(train);
   const Setting preprocess = project.section("preprocess");
   InputPreparation preparation(preprocess, train, folder);
   if (subject.program) {
     subject.graph = outline_of(*subject.program, project.file, train, preparation);
   } else {
     read_model(project, folder, preparation);
+    check_width_without_ids(subject.graph, train);
     if (trains)
       set_starting_point(training, project.imported.has_value(), subject.graph, project.warnings);
+    trains = trains && settle_retraining(project, purpose);
   }
   subject.recipe = read_recipe(training, saved_training(project, trains));
   if (subject.program)
     subject.recipe.optimizer.name =
         subject.program->description.value("optimizer", subject.recipe.optimizer.name);
-  read_task_and_metric(project, train);
+  read_task_and_metric(project, sets);
   complete_recipe(training, subject.graph, subject.task, subject.recipe, project.warnings);
   if (trains)
     subject.augmentation = read_augmentation(project.section("augment"), train, subject.task,
@@ -279,11 +308,14 @@ Project make_project(Setting file, const Path& folder, Purpose purpose, ProgramH
     subject.recipe.validation_split = 0;
     subject.recipe.validation_data.clear();
   }
-  warn_of_misfits(project);
-  if (subject.has_training_set && subject.test()->digest() == subject.train()->digest()) {
-    project.warnings.emplace_back(
-        "the test set is the training set, so its scores will flatter it");
-  }
+  warn_of_unnamed_classes(subject.task, project.warnings);
+  project.file_saw_test_rows = file_saw_test_rows(project);
+  return project;
+}
+
+Project make_project(Setting file, const Path& folder, Purpose purpose, ProgramHost host) {
+  Project project = make_unchecked_project(std::move(file), folder, purpose, std::move(host));
+  check_labels_against_file(project);
   return project;
 }
 

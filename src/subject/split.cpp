@@ -54,8 +54,14 @@ Rows stratified_rows(const RawSet& set, std::size_t count, std::uint64_t seed) {
 
 bool is_split(const Setting& set) { return set.is_map() && set.find("split") != nullptr; }
 
+bool may_be_seen(const Setting& set) {
+  if (!is_split(set)) return false;
+  const Setting* unseen = set.find("unseen");
+  return unseen == nullptr || !unseen->flag();
+}
+
 RawSet split_off(const Setting& setting, std::size_t source_rows, RawSet& train) {
-  setting.allow_only({"split", "method", "seed"});
+  setting.allow_only({"split", "method", "seed", "unseen"});
   const Setting& share = setting.at("split");
   const auto count =
       static_cast<std::size_t>(std::round(share.fraction() * static_cast<double>(source_rows)));

@@ -9,6 +9,10 @@ namespace deepassay {
 /// Whether a set is written as {split: SHARE, ...}.
 bool is_split(const Setting& set);
 
+/// Whether it is such a set, and does not say with `unseen: true` that no model file was trained on
+/// its rows.
+bool may_be_seen(const Setting& set);
+
 /// Moves that share of `source_rows` from `train` into a new set.
 RawSet split_off(const Setting& setting, std::size_t source_rows, RawSet& train);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/registry.hpp"
+#include "subject/sources/media.hpp"
 
 namespace deepassay {
 namespace {
@@ -85,7 +86,7 @@ void pool(ColumnSummary& columns, const std::vector<std::size_t>& groups) {
 
 void add_standardize(const Fitting& at) {
   std::string scope = "feature";
-  const Names scopes{"feature", "channel", "set", "sample", "image"};
+  const Names scopes{"feature", "all", "channel", "set", "sample", "image"};
   if (std::ranges::any_of(Names{"true", "yes", "on", "false", "no", "off"},
                           [&](auto& word) { return at.value.is(word); })) {
     if (!at.value.flag()) return;
@@ -109,6 +110,8 @@ void add_standardize(const Fitting& at) {
     pool(columns, std::vector<std::size_t>(columns.mean.size()));
   } else if (scope == "channel") {
     pool(columns, channels_of(shape, has_channels_first(at.pipeline)));
+  } else if (scope == "all") {
+    columns.categorical.assign(columns.mean.size(), false);
   }
   PreprocessStep centre{Kind::subtract};
   PreprocessStep scale{Kind::divide};
@@ -120,6 +123,34 @@ void add_standardize(const Fitting& at) {
   }
   at.add(centre);
   at.add(scale);
+}
+
+/// As scikit-learn's MinMaxScaler.
+void add_min_max(const Fitting& at) {
+  if (!at.value.is_null()) at.value.fail("it takes no value; write 'min_max'");
+  if (at.train.stands_in) {
+    at.value.fail(
+        "its ranges come from the training set; add that under 'data', or give them with "
+        "'subtract' and 'divide'");
+  }
+  const Input input = at.pipeline.apply(at.train, at.input);
+  std::vector<float> sample(input.sample_size());
+  input.read(0, sample);
+  PreprocessStep least{Kind::subtract, sample};
+  PreprocessStep range{Kind::divide, sample};
+  for (std::size_t row = 1; row < input.rows(); ++row) {
+    input.read(row, sample);
+    for (std::size_t i = 0; i < sample.size(); ++i) {
+      least.operands[i] = std::min(least.operands[i], sample[i]);
+      range.operands[i] = std::max(range.operands[i], sample[i]);
+    }
+  }
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    range.operands[i] -= least.operands[i];
+    if (range.operands[i] == 0) range.operands[i] = 1;
+  }
+  at.add(least);
+  at.add(range);
 }
 
 void add_reshape(const Fitting& at) {
@@ -165,11 +196,7 @@ void add_resize(const Fitting& at) {
   ResizeMethod method = ResizeMethod::bilinear;
   if (at.value.is_map()) {
     at.value.allow_only({"size", "method"});
-    const Setting* given = at.value.find("method");
-    const std::string name =
-        given != nullptr ? given->word({"bilinear", "antialias", "nearest"}) : "";
-    if (name == "antialias") method = ResizeMethod::antialias;
-    if (name == "nearest") method = ResizeMethod::nearest;
+    if (const Setting* given = at.value.find("method")) method = read_resize_method(*given);
   }
   at.add(PreprocessStep::resizing(
       at.image(), read_size(at.value.is_map() ? at.value.at("size") : at.value), method));
@@ -215,10 +242,11 @@ const std::vector<StepType>& step_types() {
       {"multiply", "The same", add_arithmetic},
       {"subtract", "The same", add_arithmetic},
       {"standardize",
-       "To mean 0 and deviation 1: each `feature` (the default), each `channel` or the whole `set` "
-       "by "
-       "the training set, or each `image` or `sample` by itself",
+       "To mean 0 and deviation 1: each `feature` but ids and categories (the default), `all` "
+       "features, each `channel` or the whole `set` by the training set, or each `image` or "
+       "`sample` by itself",
        add_standardize, false},
+      {"min_max", "Each feature to the range 0 to 1, by the training set", add_min_max, false},
       {"reshape", "Declares the order of the values", add_reshape},
       {"crop", "To the middle `[ROWS, COLUMNS]`, or by `{top, bottom, left, right}`", add_crop},
       {"resize",

@@ -1,10 +1,13 @@
 #include "subject/targets.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "core/registry.hpp"
+#include "subject/labels.hpp"
 #include "subject/steps.hpp"
 
 namespace deepassay {
@@ -42,6 +45,26 @@ std::optional<std::size_t> hot_index(std::span<const float> row) {
 
 std::size_t width_of(const Array& labels) { return labels.size() / labels.rows(); }
 
+bool is_classifiers_loss(const Loss& loss) {
+  return loss.is_crossentropy() || loss.name.ends_with("hinge");
+}
+
+/// Between -1 and 1, the distance to a label of -1 or 1 is the hinge. Empty for other losses.
+std::string as_hinge(const Loss& loss, const std::string& activation,
+                     const std::set<float>& labels) {
+  if (activation != "tanh" || labels != std::set{-1.0F, 1.0F}) return "";
+  if (loss.name == "mean_absolute_error") return "hinge";
+  return loss.name == "mean_squared_error" ? "squared_hinge" : "";
+}
+
+/// Whether one output tells two labels apart by its sign.
+bool separates_two_labels(const Loss& loss, const std::string& activation, const Array& labels) {
+  const std::set<float> found = whole_labels(labels);
+  if (found.size() != 2) return false;
+  if (!loss.name.empty()) return !as_hinge(loss, activation, found).empty();
+  return activation == "linear" || (activation == "tanh" && found != std::set{0.0F, 1.0F});
+}
+
 bool means_classification(const Setting& file, const std::string& activation, const Loss& loss,
                           const RawSet& train, std::size_t outputs) {
   if (const Setting* task = file.find("task")) {
@@ -55,8 +78,18 @@ bool means_classification(const Setting& file, const std::string& activation, co
   const Array& labels = train.labels.values;
   if (file.find("preprocess_targets") != nullptr || !all_whole_numbers(labels)) return false;
   if (outputs > 1 && (width_of(labels) == 1 || is_one_hot(labels))) return true;
-  return loss.is_crossentropy() || loss.name.ends_with("hinge") ||
-         (outputs == 1 && activation == "sigmoid");
+  return is_classifiers_loss(loss) ||
+         (outputs == 1 &&
+          (activation == "sigmoid" || separates_two_labels(loss, activation, labels)));
+}
+
+float class_of(const RawSet& set, float label, std::size_t row) {
+  const auto found = std::ranges::find(set.class_labels, label);
+  if (found == set.class_labels.end()) {
+    set.fail("{}: the label {} in row {} (from 0) is none of the classes {}", set.labels.source,
+             label, row, quote(fmt::format("{}", fmt::join(set.class_labels, ", "))));
+  }
+  return static_cast<float>(found - set.class_labels.begin());
 }
 
 std::vector<float> find_levels(const Setting& task, const RawSet& train) {
@@ -136,6 +169,36 @@ Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const
   return task;
 }
 
+void fit_loss_to_labels(const Graph& graph, const Task& task, const RawSet& train, bool has_weights,
+                        Loss& loss) {
+  const std::string activation = final_function(graph);
+  if (task.outputs != 1 || train.class_labels.empty() || is_classifiers_loss(loss) ||
+      activation.find("sigmoid") != std::string::npos)
+    return;
+  const std::string hinge =
+      as_hinge(loss, activation, {train.class_labels.begin(), train.class_labels.end()});
+  if (loss.name.empty()) {
+    if (activation == "tanh") loss.name = "squared_hinge";
+  } else if (!hinge.empty()) {
+    loss.name = hinge;
+  } else if (has_weights) {
+    train.fail(
+        "with the loss {}, the model's output estimates the labels {} and {} as numbers; set "
+        "'task: regression', or 'loss: hinge' under 'training' if its sign tells the class",
+        loss.name, train.class_labels[0], train.class_labels[1]);
+  }
+}
+
+bool asks_for_regression(const Setting& file) {
+  if (const Setting* task = file.find("task")) return task->is("regression") || task->is("ordinal");
+  const Setting* metric = file.find("metric");
+  return metric != nullptr && std::ranges::any_of(metric_types(), [&](const MetricType& type) {
+           return type.use == Use::regression &&
+                  (metric->is(type.name) ||
+                   (metric->is_map() && metric->find(type.name) != nullptr));
+         });
+}
+
 Metric read_metric(const Setting& setting, const Task& task) {
   if (setting.is_null()) return {task.is_classification() ? "accuracy" : "rmse"};
   const MetricChoice choice(setting);
@@ -168,27 +231,6 @@ Metric read_metric(const Setting& setting, const Task& task) {
   return metric;
 }
 
-void name_classes(const Setting& classes, std::vector<RawSet>& sets) {
-  const Names names = classes.texts();
-  if (std::set(names.begin(), names.end()).size() != names.size())
-    classes.fail("it names a class twice");
-  for (RawSet& set : sets) {
-    if (!set.class_names.empty()) {
-      const Task own{.class_names = set.class_names};
-      std::vector<float> labels = set.labels.values.to_floats();
-      for (float& label : labels) {
-        const std::string name = own.class_name(static_cast<std::size_t>(label));
-        const auto found = std::ranges::find(names, name);
-        if (found == names.end())
-          classes.fail("it lacks {}, a class of the set {}", quote(name), quote(set.name));
-        label = static_cast<float>(found - names.begin());
-      }
-      set.labels.values = Array(set.labels.values.shape(), std::move(labels));
-    }
-    set.class_names = names;
-  }
-}
-
 void preprocess_targets(const Setting& steps, RawSet& set) {
   if (!set.class_names.empty()) steps.fail("it needs numbers, but the labels are words");
   const std::size_t width = width_of(set.labels.values);
@@ -216,18 +258,23 @@ std::vector<float> read_targets(const RawSet& set, const Task& task) {
           hot_index(std::span(values).subspan(row * width, width));
       if (!hot) {
         set.fail(
-            "{}: the label in row {} (from 0) is not one-hot; give each sample one class, or "
-            "set 'task: regression'",
+            "{}: the label in row {} (from 0) is not one-hot, and neither multi-label nor soft "
+            "targets are supported; give each sample one class, or set 'task: regression'",
             set.labels.source, row);
       }
       labels.push_back(static_cast<float>(*hot));
       continue;
     }
     const float label = values[row];
+    if (!set.class_labels.empty()) {
+      labels.push_back(class_of(set, label, row));
+      continue;
+    }
     if (label < 0 || label >= static_cast<float>(task.classes) || label != std::floor(label)) {
       set.fail(
           "{}: the label {} in row {} (from 0) is out of range: the model's classes are the "
-          "whole numbers 0 to {}; correct the labels or the last layer's units",
+          "whole numbers 0 to {}; correct the labels or the last layer's units, or list the labels "
+          "under 'classes' in the order of the outputs",
           set.labels.source, label, row, task.classes - 1);
     }
     labels.push_back(label);

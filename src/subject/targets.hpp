@@ -18,10 +18,15 @@ Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const
 /// flatten and average. "linear" if there is none.
 std::string final_function(const Graph& graph);
 
+/// Whether the project itself says so, by its `task` or by a metric that serves nothing else.
+bool asks_for_regression(const Setting& file);
+
 Metric read_metric(const Setting& setting, const Task& task);
 
-/// Applies the key `classes`: the classes' names in the order of the model's outputs.
-void name_classes(const Setting& classes, std::vector<RawSet>& sets);
+/// Settles the loss of a classifier with one output whose labels are not 0 and 1, since the engine
+/// trains on class indices. `has_weights`: whether a model file's own outputs must be read too.
+void fit_loss_to_labels(const Graph& graph, const Task& task, const RawSet& train, bool has_weights,
+                        Loss& loss);
 
 /// Applies the section `preprocess_targets:`.
 void preprocess_targets(const Setting& steps, RawSet& set);

@@ -78,10 +78,19 @@ TEST(Table, AsksWhereTheFileIsAmbiguous) {
 
 TEST(Table, WordsBecomeCategoriesAndClasses) {
   const Table table = read("userId,colour,size,grade,kind\n7,red,1.5,2,dog\n9,blue,2,1,cat\n",
-                           {.label = {"KIND"}, .categories = {"grade"}});
+                           {.label = {"KIND"}, .ids = {"userId"}, .categories = {"grade"}});
   EXPECT_THAT(table.features.to_floats(), ElementsAre(7, 0, 1, 1.5, 0, 1, 9, 1, 0, 2, 1, 0));
   EXPECT_THAT(table.categorical, ElementsAre(true, true, true, false, true, true));
   EXPECT_THAT(table.labels.to_floats(), ElementsAre(1, 0));
+}
+
+TEST(Table, ATableWithoutAHeaderFollowsTheOrderOfTheTrainingFile) {
+  const ColumnChoice choice{.label = {"-1"}, .one_hot = OneHotPlace::last};
+  const TableSchema training =
+      infer_schema(Csv("id,colour,size,y\n1,red,5,0\n2,blue,6,1\n", {}), choice);
+  const Csv other("3,red,7,1\n", {.header = false});
+  EXPECT_THAT(read_table(other, adopt_schema(other, choice, training)).features.to_floats(),
+              ElementsAre(7, 0, 1));
 }
 
 TEST(Table, WarnsOfALoneSpelling) {

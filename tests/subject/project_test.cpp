@@ -79,14 +79,13 @@ TEST_F(ProjectFile, PreprocessingRunsInOrderWithTheTrainingSetsStatistics) {
 
 TEST_F(ProjectFile, StandardizingSparesIdsAndCategories) {
   folder.write("t.csv", "user_id,size,colour,y\n700,10,red,0\n900,30,blue,1\n");
-  const Json set{{"path", "t.csv"}, {"label", "y"}};
+  const Json set{{"path", "t.csv"}, {"label", "y"}, {"ids", "user_id"}};
   const Project project = load_blobs(
       folder, {{"data", {{"train", set}, {"test", set}}}, {"preprocess", "standardize"}});
   std::vector<float> sample(4);
   project.subject.test()->inputs()[0].read(0, sample);
   EXPECT_THAT(sample, ElementsAre(700, -1, 0, 1));
-  EXPECT_THAT(project.warnings, ElementsAre(HasSubstr("'user_id' looks like an id"),
-                                            HasSubstr("the test set is the training set")));
+  EXPECT_THAT(project.warnings, testing::IsEmpty());
 }
 
 TEST_F(ProjectFile, SamplesAreReshapedOnlyIfThereIsOneWay) {

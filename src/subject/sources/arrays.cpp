@@ -4,6 +4,7 @@
 
 #include "formats/bytes.hpp"
 #include "formats/cifar.hpp"
+#include "formats/table_ids.hpp"
 #include "subject/sources/sources.hpp"
 
 namespace deepassay {
@@ -39,20 +40,56 @@ Names cifar_class_names(const Path& folder) {
   return names;
 }
 
+/// A CSV of numbers, without the columns under `drop` and the ids that the set does not ask for.
+/// Adds those ids to `left_out`.
+Array read_columns(const Source& source, const Csv& csv, Names& left_out) {
+  const auto lists = [&](std::string_view key, const std::string& name) {
+    return source.option(key) != nullptr &&
+           std::ranges::count(source.option(key)->texts(), name) > 0;
+  };
+  ColumnChoice choice;
+  Names ids;
+  for (std::size_t column = 0; column < csv.names().size(); ++column) {
+    const std::string& name = csv.names()[column];
+    if (lists("drop", name)) {
+      choice.drop.push_back(name);
+    } else if (!lists("ids", name) && holds_ids(csv, column)) {
+      ids.push_back(name);
+    }
+  }
+  if (ids.size() < choose_columns(csv, choice).features.size()) {
+    for (const std::string& name : ids) {
+      choice.drop.push_back(name);
+      if (std::ranges::count(left_out, name) == 0) left_out.push_back(name);
+    }
+  }
+  return read_table(csv, choose_columns(csv, choice)).features;
+}
+
 }  // namespace
 
 void read_array_files(const Source& source, RawSet& set) {
   const Setting& setting = source.setting;
   if (setting.find("label") != nullptr) setting.fail("'path' is missing");
-  source.allow_only({"x", "y", "header", "delimiter", "decimal", "path", "split"});
+  source.allow_only({"x", "y", "header", "delimiter", "decimal", "path", "split", "ids", "drop"});
   const CsvOptions options = csv_options(source);
   const auto read_named = [&](const Setting& file) {
     const Path path = source.folder / file.text();
-    return file.placing_errors(
-        [&] { return SourcedArray{read_array(path, options), path.string()}; });
+    return file.placing_errors([&] {
+      const DataFile opened = DataFile::open(path);
+      const auto columns = [&] {
+        return read_columns(source, opened.table(options), set.columns_named_as_ids);
+      };
+      return SourcedArray{opened.format == DataFile::Format::csv
+                              ? naming_errors(path.string(), columns)
+                              : read_array(path, options),
+                          path.string()};
+    });
   };
   for (const Setting& file : setting.at("x").items()) set.inputs.push_back(read_named(file));
   set.labels = read_named(setting.at("y"));
+  if (!set.columns_named_as_ids.empty() && source.is_train())
+    source.warnings.push_back(ids_left_out(set.columns_named_as_ids));
 }
 
 void read_archive(const Source& source, const DataFile& file, RawSet& set) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "subject/sources/media_folder.hpp"
 #include "subject/sources/sources.hpp"
 
 namespace deepassay {
@@ -48,15 +49,6 @@ bool read_mnist(const Source& source, const Path& folder, RawSet& set) {
   return true;
 }
 
-Names subfolders(const Path& folder) {
-  Names names;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (entry.is_directory() && !is_hidden(entry.path())) names.push_back(entry.path().filename());
-  }
-  std::ranges::sort(names);
-  return names;
-}
-
 void read_classes(const Source& source, const Path& folder, RawSet& set) {
   const Names found = subfolders(folder);
   if (source.is_train()) source.precedent.class_names = found;
@@ -69,6 +61,7 @@ void read_classes(const Source& source, const Path& folder, RawSet& set) {
   if (std::ranges::count(found, "train") > 0 && std::ranges::count(found, "test") > 0)
     throw InputError("{}: holds the sets, not their classes; name its folder {}", folder.string(),
                      quote(set.name));
+  MediaForm form = source.precedent.media.with(source.setting);
   std::vector<Path> files;
   std::vector<float> labels;
   for (const std::string& name : found) {
@@ -77,14 +70,13 @@ void read_classes(const Source& source, const Path& folder, RawSet& set) {
       throw InputError("{}: the training set lacks this class: {}", (folder / name).string(),
                        unknown_name("class", name, set.class_names));
     }
-    const std::vector<Path> own = list_media(folder / name, source.warnings);
+    const std::vector<Path> own = list_media(folder / name, source.warnings, form.ignored);
     if (own.empty() && source.is_train())
       throw InputError("{}: has no PNG, JPEG or WAV file; fill or remove it",
                        (folder / name).string());
     files.insert(files.end(), own.begin(), own.end());
     labels.resize(files.size(), static_cast<float>(known - set.class_names.begin()));
   }
-  MediaForm form = source.precedent.media.with(source.setting);
   set.inputs = {read_media(files, form, folder.string())};
   set.labels = {Array({std::ssize(files)}, std::move(labels)), folder.string()};
   if (source.is_train()) source.precedent.media = form;
@@ -119,7 +111,7 @@ void read_folder(const Source& source, const Path& path, RawSet& set) {
       return;
     }
     if (read_mnist(source, path, set)) return;
-    source.allow_only({"path", "size", "color", "length"});
+    source.allow_only({"path", "size", "resize", "color", "length", "ignore"});
     read_classes(source, path, set);
   } catch (const fs::filesystem_error& error) {
     source.setting.fail("{}: cannot be read: {}", error.path1().string(), error.code().message());

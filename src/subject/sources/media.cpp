@@ -15,8 +15,6 @@
 namespace deepassay {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::size_t max_file_bytes = 1'000'000'000;
 
 /// Calls `read` with each file's index and content, on all cores. The first file's error is the one
@@ -54,7 +52,8 @@ Array parse_image(std::string_view content) {
   throw InputError("it is not a PNG or JPEG image; convert or remove it");
 }
 
-void fit_image(const Array& image, const Shape& wanted, std::span<std::uint8_t> out) {
+void fit_image(const Array& image, const Shape& wanted, ResizeMethod method,
+               std::span<std::uint8_t> out) {
   if (image.shape() == wanted) {
     std::ranges::copy(image.values<std::uint8_t>(), out.begin());
     return;
@@ -65,8 +64,7 @@ void fit_image(const Array& image, const Shape& wanted, std::span<std::uint8_t> 
     steps.push_back(PreprocessStep::recoloring(shape, wanted[2] == 1 ? "gray" : "rgb"));
     shape[2] = wanted[2];
   }
-  if (shape != wanted)
-    steps.push_back(PreprocessStep::resizing(shape, wanted, ResizeMethod::bilinear));
+  if (shape != wanted) steps.push_back(PreprocessStep::resizing(shape, wanted, method));
   std::vector<float> values = image.to_floats();
   preprocess(steps, values);
   std::ranges::transform(values, out.begin(), [](float value) {
@@ -78,7 +76,10 @@ void fit_image(const Array& image, const Shape& wanted, std::span<std::uint8_t> 
 Array read_images(const std::vector<Path>& files, MediaForm& form, const std::string& source) {
   const Array first = naming_errors(
       files[0].string(), [&] { return parse_image(read_file(files[0], max_file_bytes)); });
-  if (!form.size) form = {Shape{first.shape()[0], first.shape()[1]}, form.channels, {}, {}, true};
+  if (!form.size) {
+    form.size = Shape{first.shape()[0], first.shape()[1]};
+    form.size_is_found = true;
+  }
   const Shape size = form.size.value_or(Shape());
   const bool may_be_grey = !form.channels && first.shape()[2] == 1;
   const Shape sample{size[0], size[1], form.channels.value_or(first.shape()[2])};
@@ -95,7 +96,7 @@ Array read_images(const std::vector<Path>& files, MediaForm& form, const std::st
           image.shape()[0], image.shape()[1], size[0], size[1]);
     }
     if (may_be_grey && image.shape()[2] == 3) met_color = true;
-    fit_image(image, sample,
+    fit_image(image, sample, form.method,
               std::span(pixels).subspan(index * element_count(sample), element_count(sample)));
   });
   form.channels = met_color ? 3 : sample[2];
@@ -119,7 +120,8 @@ Array read_clips(const std::vector<Path>& files, MediaForm& form, const std::str
         "{}: it has {} samples a second, but the first training clip has {}; resample it",
         files[i].string(), clips[i].sample_rate, rate);
   }
-  form = {.length = length, .sample_rate = rate};
+  form.length = length;
+  form.sample_rate = rate;
   const Shape shape{std::ssize(files), length};
   require_room(shape, sizeof(float), source);
   std::vector<float> samples(element_count(shape));
@@ -142,47 +144,37 @@ MediaForm MediaForm::with(const Setting& set) const {
   if (const Setting* color = set.find("color"))
     form.channels = color->word({"gray", "grey", "rgb"}) == "rgb" ? 3 : 1;
   if (const Setting* given = set.find("length")) form.length = given->integer(1);
+  if (const Setting* given = set.find("resize")) form.method = read_resize_method(*given);
+  if (const Setting* given = set.find("ignore")) {
+    for (const std::string& ending : given->texts())
+      form.ignored.push_back(to_lower(ending.starts_with('.') ? ending : "." + ending));
+  }
   return form;
 }
 
-bool is_hidden(const Path& path) {
-  const std::string name = to_lower(path.filename().string());
-  return name.starts_with('.') || name == "__macosx" || name == "thumbs.db" ||
-         name == "desktop.ini";
-}
-
-std::vector<Path> list_media(const Path& folder, Names& warnings) {
-  const Names endings{".png", ".jpg", ".jpeg", ".wav"};
-  std::vector<Path> files;
-  std::vector<Path> others;
-  for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
-    if (is_hidden(entry->path())) {
-      entry.disable_recursion_pending();
-    } else if (!entry->is_directory()) {
-      const bool is_media =
-          std::ranges::count(endings, to_lower(entry->path().extension().string())) > 0;
-      (is_media ? files : others).push_back(entry->path());
-    }
-  }
-  if (!others.empty()) {
-    warnings.push_back(fmt::format(
-        "{}: left out {} without the ending of a PNG, JPEG or WAV, such as {}", folder.string(),
-        count_of(others.size(), "file"), quote(std::ranges::min(others).filename().string())));
-  }
-  std::ranges::sort(files);
-  return files;
+ResizeMethod read_resize_method(const Setting& name) {
+  const std::string word = name.word({"bilinear", "antialias", "nearest"});
+  if (word == "antialias") return ResizeMethod::antialias;
+  return word == "nearest" ? ResizeMethod::nearest : ResizeMethod::bilinear;
 }
 
 SourcedArray read_media(const std::vector<Path>& files, MediaForm& form,
                         const std::string& source) {
   if (files.empty()) throw InputError("{}: has no PNG, JPEG or WAV file", source);
+  const auto listed = std::make_shared<const std::vector<Path>>(files);
   if (is_wav(read_file(files[0], max_file_bytes))) {
     if (form.size || form.channels)
       throw InputError("{}: 'size' and 'color' are for images; clips have a 'length'", source);
-    return {read_clips(files, form, source), source, SourcedArray::Kind::audio};
+    return {.values = read_clips(files, form, source),
+            .source = source,
+            .kind = SourcedArray::Kind::audio,
+            .files = listed};
   }
   if (form.length) throw InputError("{}: 'length' is for sound; images have a 'size'", source);
-  return {read_images(files, form, source), source, SourcedArray::Kind::images};
+  return {.values = read_images(files, form, source),
+          .source = source,
+          .kind = SourcedArray::Kind::images,
+          .files = listed};
 }
 
 }  // namespace deepassay

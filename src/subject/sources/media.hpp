@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/resample.hpp"
 #include "subject/raw_set.hpp"
 
 // Many files of images or of sound as one array. All throw InputError.
@@ -18,15 +19,16 @@ struct MediaForm {
   std::optional<int> sample_rate;
   /// `size` came from the files, so another size is an error.
   bool size_is_found = false;
+  ResizeMethod method = ResizeMethod::bilinear;
+  /// The endings, with their dots, of files that are left out although they are images or clips.
+  Names ignored;
 
-  /// With the keys size, color and length of a set.
+  /// With the keys size, resize, color, length and ignore of a set.
   MediaForm with(const Setting& set) const;
 };
 
-bool is_hidden(const Path& path);
-
-/// The PNG, JPEG and WAV files in a folder and below it, sorted. Warns of any others.
-std::vector<Path> list_media(const Path& folder, Names& warnings);
+/// "bilinear", "antialias" or "nearest".
+ResizeMethod read_resize_method(const Setting& name);
 
 /// Images as bytes of [count, rows, columns, channels], or clips as floats of [count, length].
 /// Completes `form`, so that other sets can follow it.

@@ -48,6 +48,12 @@ ColumnChoice read_choice(const Source& source) {
       views->fail("these are other views of 'files', which is missing");
     for (const Setting& view : views->entries()) choice.strings.push_back(view.name);
   }
+  if (const Setting* place = source.option("one_hot")) {
+    const std::string word = place->word({"in_place", "last", "first"});
+    if (source.option("x") != nullptr) place->fail("'x' gives the order of the columns; remove it");
+    if (word == "last") choice.one_hot = OneHotPlace::last;
+    if (word == "first") choice.one_hot = OneHotPlace::first;
+  }
   if (source.precedent.schema) choice.missing = source.precedent.schema->missing;
   if (const Setting* missing = source.option("missing")) {
     const std::string word = missing->word({"refuse", "drop", "mean"});
@@ -136,9 +142,10 @@ void add_file_inputs(const Source& source, std::span<const Names> columns, const
 }
 
 void read_with_keys(const Source& source, const DataFile& file, RawSet& set) {
-  source.allow_only({"path",       "label",  "x",         "y",       "columns", "drop",  "ids",
-                     "categories", "encode", "order",     "missing", "text",    "files", "folder",
-                     "views",      "header", "delimiter", "decimal", "size",    "color", "length"});
+  source.allow_only({"path",  "label",      "x",      "y",      "columns",   "drop",
+                     "ids",   "categories", "encode", "order",  "missing",   "text",
+                     "files", "folder",     "views",  "header", "delimiter", "decimal",
+                     "size",  "color",      "length", "resize", "one_hot"});
   const ColumnChoice choice = read_choice(source);
   if (choice.label.empty() || source.option("y") != nullptr) {
     source.setting.fail(

@@ -6,6 +6,7 @@
 #include "formats/yaml.hpp"
 #include "subject/data_section.hpp"
 #include "subject/inputs.hpp"
+#include "subject/labels.hpp"
 #include "subject/sources/sources.hpp"
 #include "subject/starter/draft.hpp"
 
@@ -13,11 +14,6 @@ namespace deepassay::starter {
 namespace {
 
 using Kind = SourcedArray::Kind;
-
-std::string list_value(Names names) {
-  std::ranges::transform(names, names.begin(), yaml_string);
-  return "[" + join_words(names, ", ") + "]";
-}
 
 /// The model's first input as [rows, columns, channels], if it is an image.
 std::optional<Shape> image_input(const std::vector<DeclaredInput>& inputs) {
@@ -68,8 +64,10 @@ Names source_keys(const StarterRequest& request, const std::vector<DeclaredInput
 
 std::string describe_set(const SetFiles& files, const Names& keys, const Path& folder) {
   const std::string path = path_value(files.inputs, folder);
-  if (files.labels) return fmt::format("{{x: {}, y: {}}}", path, path_value(*files.labels, folder));
-  return keys.empty() ? path : fmt::format("{{path: {}, {}}}", path, join_words(keys, ", "));
+  const std::string more = keys.empty() ? "" : ", " + join_words(keys, ", ");
+  if (files.labels)
+    return fmt::format("{{x: {}, y: {}{}}}", path, path_value(*files.labels, folder), more);
+  return keys.empty() ? path : fmt::format("{{path: {}{}}}", path, more);
 }
 
 std::string tokenizing(const StarterRequest& request, const Shape& declared, const Path& folder) {
@@ -98,31 +96,73 @@ Names fitting_steps(Shape sample, const DeclaredInput& input) {
   return steps;
 }
 
+/// Gives the model as many of the table's ids as its input needs: all, all but one, or none.
+void settle_ids(const StarterRequest& request, const std::vector<DeclaredInput>& inputs,
+                const Path& folder, Draft& draft, std::vector<RawSet>& sets) {
+  const Names ids = sets[0].columns_named_as_ids;
+  const Names plain = draft.keys;
+  const auto keep = [&](const Names& kept) {
+    draft.keys = plain;
+    draft.kept_ids = kept;
+    draft.dropped = ids;
+    std::erase_if(draft.dropped,
+                  [&](const std::string& id) { return std::ranges::count(kept, id) > 0; });
+    if (!kept.empty()) draft.keys.push_back("ids: " + list_value(kept));
+    if (!draft.dropped.empty()) draft.keys.push_back("drop: " + list_value(draft.dropped));
+    draft.data = data_section(request, draft.keys, folder);
+  };
+  const Shape wanted = inputs.size() == 1 ? inputs[0].shape.value_or(Shape()) : Shape();
+  const bool needs_more = wanted.size() == 1 && wanted[0] > sets[0].inputs[0].sample_shape()[0];
+  for (std::size_t without = 0; needs_more && without <= ids.size(); ++without) {
+    Names kept = ids;
+    if (without > 0) kept.erase(kept.begin() + static_cast<std::ptrdiff_t>(without - 1));
+    keep(kept);
+    try {
+      std::vector<RawSet> wider = write_data(request, folder, draft);
+      if (wider[0].inputs[0].sample_shape() != wanted) continue;
+      sets = std::move(wider);
+      return;
+    } catch (const InputError&) {
+      continue;  // A column with another word in each row is no input.
+    }
+  }
+  keep({});
+}
+
 }  // namespace
+
+std::string list_value(Names names) {
+  std::ranges::transform(names, names.begin(), yaml_string);
+  return "[" + join_words(names, ", ") + "]";
+}
+
+std::string data_section(const StarterRequest& request, const Names& keys, const Path& folder) {
+  std::string text = "data:\n";
+  if (!request.test_only) text += "  train: " + describe_set(request.train, keys, folder) + "\n";
+  if (!request.test.inputs.empty())
+    return text + "  test: " + describe_set(request.test, keys, folder) + "\n";
+  if (request.model) {
+    text +=
+        "  # This split tests retrained instances, but not the model file's own weights. Name a "
+        "real\n"
+        "  # test set, or add 'unseen: true' if the file was never trained on these data.\n";
+  }
+  return text + fmt::format("  test: {{split: {}}}\n", request.split);
+}
+
+std::vector<RawSet> write_data(const StarterRequest& request, const Path& folder, Draft& draft) {
+  draft.data = data_section(request, draft.keys, folder);
+  Names warnings;
+  return read_sets(parse_yaml(draft.data, "the new project").at("data"), folder, warnings);
+}
 
 std::vector<RawSet> draft_data(const StarterRequest& request,
                                const std::vector<DeclaredInput>& inputs, const Path& folder,
                                Draft& draft) {
-  Names keys = source_keys(request, inputs);
-  const auto read = [&] {
-    const std::string test = request.test.inputs.empty()
-                                 ? fmt::format("{{split: {}}}", request.split)
-                                 : describe_set(request.test, keys, folder);
-    const std::string train =
-        request.test_only ? "" : "  train: " + describe_set(request.train, keys, folder) + "\n";
-    draft.data = fmt::format("data:\n{}  test: {}\n", train, test);
-    Names warnings;
-    return read_sets(parse_yaml(draft.data, "the new project").at("data"), folder, warnings);
-  };
-  std::vector<RawSet> sets = read();
-  const Names ids = sets[0].columns_named_as_ids;
-  const Shape columns = sets[0].inputs[0].sample_shape();
-  const bool takes_all = inputs.size() > 1 || (!inputs.empty() && inputs[0].shape == columns);
-  if (!ids.empty() && request.inputs.empty() && !takes_all && ids.size() < element_count(columns)) {
-    keys.push_back("drop: " + list_value(ids));
-    draft.dropped = ids;
-    sets = read();
-  }
+  draft.keys = source_keys(request, inputs);
+  std::vector<RawSet> sets = write_data(request, folder, draft);
+  if (request.task != "regression") refuse_multi_label(sets[0]);
+  if (!sets[0].columns_named_as_ids.empty()) settle_ids(request, inputs, folder, draft, sets);
   for (const SourcedArray& source : sets[0].inputs) {
     const std::size_t index = draft.preprocess.size();
     const DeclaredInput input = index < inputs.size()

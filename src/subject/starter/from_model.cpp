@@ -3,8 +3,9 @@
 #include "formats/yaml.hpp"
 #include "importers/training_settings.hpp"
 #include "subject/inputs.hpp"
-#include "subject/project.hpp"
+#include "subject/label_check.hpp"
 #include "subject/starter/draft.hpp"
+#include "subject/targets.hpp"
 #include "subject/training_section.hpp"
 
 namespace deepassay::starter {
@@ -62,12 +63,16 @@ std::string training_section(const SavedTraining& saved, const std::string& loss
   if (saved.optimizer) {
     text += fmt::format("  # From the file: optimizer: {}\n",
                         to_text(describe_optimizer(*saved.optimizer)));
+  } else if (saved.unusable.contains("optimizer")) {
+    text += "  # optimizer: adam  # Retraining is refused until this is set.\n";
   } else {
     text += "  optimizer: adam\n  learning_rate: 0.001\n";
     missing.emplace_back("optimizer");
   }
   if (saved.loss) {
     text += fmt::format("  # From the file: loss: {}\n", saved.loss->name);
+  } else if (saved.unusable.contains("loss")) {
+    text += fmt::format("  # loss: {}  # Retraining is refused until this is set.\n", loss);
   } else if (!loss.empty()) {
     text += fmt::format("  loss: {}\n", loss);
     missing.emplace_back("loss");
@@ -77,6 +82,12 @@ std::string training_section(const SavedTraining& saved, const std::string& loss
   return text + fmt::format("  start: {}\n  # freeze: [LAYER, ...]\n",
                             fine_tune ? "file  # 'fresh' retrains from random weights"
                                       : "fresh  # 'file' fine-tunes its weights");
+}
+
+std::string usual_loss_for(const Subject& subject, const Draft& draft) {
+  if (draft.task == task_section(false)) return usual_loss(Task());
+  const bool is_signed = subject.task.outputs == 1 && final_function(subject.graph) == "tanh";
+  return is_signed ? "squared_hinge" : usual_loss(subject.task);
 }
 
 /// A text's ids must stay within the model's embedding.
@@ -97,25 +108,26 @@ Draft draft_for_model(const StarterRequest& request, const Path& model, const Pa
   const Glance glance = glance_at({model, request.weights, request.output});
   const ImportedModel known = glance.model.value_or(ImportedModel());
   Draft draft{.model = model_section(request, model, folder, known.outputs)};
-  const std::vector<RawSet> sets = draft_data(request, glance.inputs, folder, draft);
+  draft_data(request, glance.inputs, folder, draft);
   limit_words(known.graph, draft);
   if (request.task) draft.task = task_section(request.task == "classification");
-  // A first loading tells the task, and with it the usual loss. Any loss will do until then.
-  const char* stand_in = known.training.unusable.contains("loss") ? "mean_squared_error" : "";
-  draft.training = training_section(known.training, stand_in, request.fine_tune, guesses);
-  const Project project =
-      make_project(parse_yaml(draft.render(), "the new project"), folder, Purpose::as_data_allow);
-  const Task& task = project.subject.task;
-  draft.task = task_section(task.is_classification());
-  draft.training = training_section(project.imported.value_or(known).training, usual_loss(task),
-                                    request.fine_tune, guesses);
+  // A first loading tells the task, and with it the usual loss.
+  draft.training = training_section(known.training, "", request.fine_tune, guesses);
+  const Project project = make_unchecked_project(parse_yaml(draft.render(), "the new project"),
+                                                 folder, Purpose::as_data_allow);
+  draft.task = task_section(project.subject.task.is_classification());
+  Names preparation;
+  guess_preparation(request, project, folder, draft, preparation);
+  draft.training =
+      training_section(project.imported.value_or(known).training,
+                       usual_loss_for(project.subject, draft), request.fine_tune, guesses);
   if (request.test_only) guesses.clear();
   if (request.text && !request.vocabulary) {
     guesses.emplace_back(
         "words are numbered afresh, which suits retraining but not the file's weights; for those, "
         "give --vocabulary");
   }
-  guess_scaling(sets[0], folder, draft, guesses);
+  guesses.insert(guesses.end(), preparation.begin(), preparation.end());
   return draft;
 }
 

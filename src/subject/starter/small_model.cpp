@@ -3,6 +3,7 @@
 
 #include "data/dataset.hpp"
 #include "stats/describe.hpp"
+#include "subject/labels.hpp"
 #include "subject/starter/draft.hpp"
 #include "subject/targets.hpp"
 #include "subject/training_section.hpp"
@@ -11,22 +12,24 @@ namespace deepassay {
 namespace starter {
 namespace {
 
-/// 0 if the labels look like measurements: fractions, negative, or using few of their numbers.
-std::size_t count_classes(const std::vector<RawSet>& sets, bool known_to_be_classes) {
+/// 0 if the labels look like measurements: fractions, or more than two that use few of their
+/// numbers.
+std::size_t guess_classes(const std::vector<RawSet>& sets, bool known_to_be_classes) {
   const Array& first = sets[0].labels.values;
   if (is_one_hot(first)) return first.size() / first.rows();
+  if (!sets[0].class_names.empty()) return std::max<std::size_t>(2, sets[0].class_names.size());
   std::set<float> labels;
   for (const RawSet& set : sets) {
-    const Array& values = set.labels.values;
-    if (values.size() != values.rows() || !all_whole_numbers(values)) return 0;
-    for (const float label : values.to_floats()) labels.insert(label);
+    const std::set<float> own = whole_labels(set.labels.values);
+    if (own.empty()) return 0;
+    if (set.class_names.empty()) labels.insert(own.begin(), own.end());
   }
-  if (*labels.begin() < 0 || *labels.rbegin() >= max_classes) return 0;
-  const std::size_t classes = static_cast<std::size_t>(*labels.rbegin()) + 1;
-  const bool plausible = labels.size() + 1 >= classes && classes * 5 <= first.rows();
-  return known_to_be_classes || plausible || !sets[0].class_names.empty()
-             ? std::max<std::size_t>(2, classes)
-             : 0;
+  const std::size_t classes = count_classes(labels);
+  if (classes > max_classes) return 0;
+  const bool counts_up =
+      *labels.begin() >= 0 ? labels.size() + 1 >= classes : labels == std::set{-1.0F, 0.0F, 1.0F};
+  const bool plausible = (labels.size() == 2 || counts_up) && classes * 5 <= first.rows();
+  return known_to_be_classes || plausible ? classes : 0;
 }
 
 Names choose_scaling(const SourcedArray& source) {
@@ -86,10 +89,10 @@ void draft_small_model(const StarterRequest& request, const std::vector<RawSet>&
   const SourcedArray& input = train.inputs[0];
   if (!input.texts) draft.preprocess[0].second = choose_scaling(input);
   Task task{.outputs = train.labels.values.size() / train.rows()};
-  if (request.task != "regression") task.classes = count_classes(sets, request.task.has_value());
+  if (request.task != "regression") task.classes = guess_classes(sets, request.task.has_value());
   if (request.task == "classification" && task.classes == 0) {
     throw InputError(
-        "{}: class labels must be words, one-hot rows or whole numbers from 0, or a table's column "
+        "{}: class labels must be words, one-hot rows or whole numbers, or a table's column "
         "that is listed under 'categories'",
         train.labels.source);
   }

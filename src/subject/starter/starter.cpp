@@ -28,7 +28,7 @@ mutation:
   #   change_label: [5, 55]
   #   remove_bias: all
 )",
-      model, data, preprocess_comment, steps, task, training);
+      model, data, preprocess_comment, steps, labels + task, training);
 }
 
 std::string path_value(const Path& path, const Path& folder) {
@@ -59,6 +59,14 @@ StarterProject starter_project(StarterRequest request, const Path& folder) {
   if (request.test.inputs.empty())
     project.guesses.push_back(
         fmt::format("{:g}% of the data is split off as the test set", 100 * request.split));
+  if (request.test.inputs.empty() && request.model)
+    project.guesses.emplace_back(
+        "the model file may have been trained on those rows, so they test only the instances that "
+        "are trained here, and the file's own weights get no test score. Give --test, or add "
+        "'unseen: true' to the set 'test' if the file never saw these data");
+  if (!draft.kept_ids.empty())
+    project.guesses.push_back(fmt::format("kept as inputs, since the model needs them: the ids {}",
+                                          join_words(draft.kept_ids)));
   if (!draft.dropped.empty())
     project.guesses.push_back(
         fmt::format("left out of the inputs, as ids: {}", join_words(draft.dropped)));

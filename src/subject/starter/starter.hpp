@@ -35,7 +35,8 @@ struct StarterRequest {
   std::optional<std::string> id_order;
   /// Rows and columns to resize images to; by default, those of the model.
   std::vector<std::int64_t> size;
-  /// "classification" or "regression"; by default, whole-number labels from 0 are classes.
+  /// "classification" or "regression"; by default, two different labels, or whole numbers from 0 or
+  /// 1, are classes.
   std::optional<std::string> task;
 
   /// Without one, a small model is written.

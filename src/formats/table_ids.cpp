@@ -1,0 +1,65 @@
+#include "formats/table_ids.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <set>
+#include <vector>
+
+namespace deepassay {
+namespace {
+
+/// These names also suit measurements, such as "paid" or "heat index".
+bool may_name_row_numbers(const std::string& name) {
+  std::string letters = to_lower(name);
+  std::erase_if(letters, [](unsigned char c) { return std::isalpha(c) == 0; });
+  const Names endings{"id", "idx", "index", "key", "no", "nr", "num", "number", "row", "unnamed"};
+  return std::ranges::any_of(endings,
+                             [&](const std::string& ending) { return letters.ends_with(ending); });
+}
+
+/// Each row has a word of its own, or a whole number. Measurements as close together as those
+/// numbers would repeat.
+bool tells_rows_apart(const Csv& csv, std::size_t column) {
+  constexpr std::size_t least_rows = 20;
+  std::set<std::string> cells;
+  std::vector<double> numbers;
+  bool all_differ = true;
+  csv.for_each_row([&](const CsvRow& row) {
+    const std::optional<double> number = csv.number(row.cells[column]);
+    if (number) numbers.push_back(*number);
+    all_differ =
+        (!number || *number == std::floor(*number)) && cells.emplace(row.cells[column]).second;
+    return all_differ;
+  });
+  if (!all_differ || cells.size() < least_rows) return false;
+  return numbers.empty() || std::ranges::max(numbers) - std::ranges::min(numbers) <
+                                2 * static_cast<double>(numbers.size());
+}
+
+}  // namespace
+
+bool is_named_as_id(const std::string& name) {
+  std::string words = to_lower(name);
+  std::ranges::replace_if(words, [](char c) { return c == '_' || c == '-' || c == '.'; }, ' ');
+  words = " " + words + " ";
+  const bool follows_small_letter =
+      name.size() > 2 && std::islower(static_cast<unsigned char>(name[name.size() - 3])) != 0;
+  return words.starts_with(" id ") || words.ends_with(" id ") || words.ends_with("uuid ") ||
+         words.ends_with(" guid ") || name.ends_with("Id") ||
+         (name.ends_with("ID") && follows_small_letter);
+}
+
+bool holds_ids(const Csv& csv, std::size_t column) {
+  if (csv.names().empty()) return false;
+  const std::string& name = csv.names()[column];
+  return is_named_as_id(name) || (may_name_row_numbers(name) && tells_rows_apart(csv, column));
+}
+
+std::string ids_left_out(Names columns) {
+  std::ranges::transform(columns, columns.begin(), quote);
+  return "left out of the inputs, as ids: " + join_words(columns) +
+         "; list a column under 'ids' to keep it, or under 'drop' to confirm this";
+}
+
+}  // namespace deepassay
