@@ -248,6 +248,40 @@ TEST_F(Labels, InitDoesNotSwitchOnNoise) {
   }
 }
 
+TEST_F(Labels, InitScalesTwoInputsThatHideEachOther) {
+  Floats a;
+  Floats b;
+  Floats y;
+  for (int row = 0; row < 40; ++row) {
+    a.push_back(row % 2 == 0 ? 900 : 1100);
+    b.push_back(row % 4 < 2 ? 4000 : 6000);
+    y.push_back(((a.back() - 1000) / 100) + ((b.back() - 5000) / 1000) + 0.5F);
+  }
+  folder.write("d.npz",
+               to_npz({{"a", Array({40, 1}, a)}, {"b", Array({40, 1}, b)}, {"y", Array({40}, y)}}));
+  const ImportedModel model{
+      .graph =
+          load("model: {inputs: {a: [1], b: [1]}, layers: [{concatenate: [a, b]}, {dense: 1}]}\n"
+               "data: {train: &all {path: d.npz, x: [a, b]}, test: *all}")
+              .subject.graph,
+      .weights = {{"dense/kernel", Array({2, 1}, Floats{1, 1})},
+                  {"dense/bias", Array({1}, Floats{0.5})}},
+      .output_shape = {1}};
+  save_own_format(model, folder / "m.json");
+  EXPECT_LT(score(start("d.npz", {.inputs = {"a", "b"}})), 1e-5);
+}
+
+TEST_F(Labels, InitFindsWhereATextIsPadded) {
+  std::string table = "text,y\n";
+  for (int row = 0; row < 20; ++row) table += "bad,0\ngood,1\n";
+  folder.write("d.csv", table);
+  const Path words = folder.write("words.json", R"({"bad": 1, "good": 2})");
+  // It reads only the first id, which the default for such a vocabulary fills with padding.
+  write_model({2}, {10, 0}, {-15}, "sigmoid");
+  EXPECT_EQ(score(start("d.csv", {.text = "text", .vocabulary = words})), 1);
+  EXPECT_THAT(started.text, HasSubstr("padding: post"));
+}
+
 TEST_F(Labels, InitFindsTheResizeMethod) {
   // Only the mean of an image tells its class. Its four middle pixels, which are all that a plain
   // resize to one pixel reads, are noise.

@@ -61,6 +61,19 @@ std::vector<DataReading> resizings_of_arrays(const DataReading& plain, const Sha
   return ways;
 }
 
+std::vector<DataReading> tokenizings(const DataReading& plain) {
+  std::vector<DataReading> ways{plain};
+  ways[0].name = "the default";
+  for (const std::string options :
+       {"style: tokenizer", "style: tokenizer, padding: post, truncating: post",
+        "style: text_vectorization"}) {
+    DataReading& way = ways.emplace_back(plain);
+    way.name = "{" + options + "}";
+    way.steps[0][0].insert(way.steps[0][0].size() - 2, ", " + options);
+  }
+  return ways;
+}
+
 /// pandas.get_dummies puts them last, and scikit-learn's ColumnTransformer often first.
 std::vector<DataReading> one_hot_places(const DataReading& plain, const StarterRequest& request,
                                         Draft draft, const std::vector<std::size_t>& rows,
@@ -131,6 +144,7 @@ DataReadings usual_readings(const StarterRequest& request, const Project& projec
   for (const auto& [name, steps] : draft.preprocess) plain.steps.push_back(steps);
   const SourcedArray& first = train.inputs[0];
   const Shape& input = project.subject.graph.inputs[0].shape;
+  if (first.texts) return {"the style of the tokenizer", tokenizings(plain)};
   if (first.kind == SourcedArray::Kind::images && first.files)
     return {"the resize method", resizings_of_files(plain, input)};
   if (!plain.steps[0].empty() && plain.steps[0][0].starts_with("{resize"))

@@ -6,7 +6,8 @@
 // The usual ways in which data are prepared for a model. Each list starts with the commonest.
 namespace deepassay::starter {
 
-/// One way to turn the files into samples: where one-hot columns go, or how images are resized.
+/// One way to turn the files into samples: where one-hot columns go, how images are resized, or how
+/// texts are split and padded.
 struct DataReading {
   std::string name;
   /// Of the sets, beside the draft's.

@@ -34,6 +34,16 @@ Way choose(std::vector<Way> ways, bool classifies, Trials& trials) {
   return ways[std::ranges::find_if(costs, is_as_good) - costs.begin()];
 }
 
+/// While one input is far off its scale, scaling another gains nothing.
+Way with_all_inputs_alike(Way way, const Trials& trials) {
+  for (std::size_t input = 1; input < way.scalings.size(); ++input) {
+    const std::vector<Names>& own = trials.scalings[input];
+    const auto same = std::ranges::find(own, trials.scalings[0][way.scalings[0]]);
+    if (same != own.end()) way.scalings[input] = same - own.begin();
+  }
+  return way;
+}
+
 /// The ways that differ from `start` in this input's preparation, or in the labels. They are tried
 /// together, since one wrong part can hide what another gains.
 std::vector<Way> ways_around(const Way& start, std::size_t input, Trials& trials) {
@@ -46,6 +56,7 @@ std::vector<Way> ways_around(const Way& start, std::size_t input, Trials& trials
       way.scalings[input] = scaling;
       trials.add_class_orders(way);
       ways.push_back(way);
+      if (input == 0 && way.scalings.size() > 1) ways.push_back(with_all_inputs_alike(way, trials));
     }
   }
   std::vector<Way> all{start};
