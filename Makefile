@@ -65,6 +65,7 @@ oracles:
 	$(IN_ENV) peers python tests/oracles/data_cases.py
 	$(IN_ENV) peers python tests/oracles/media_cases.py
 	$(IN_ENV) peers python tests/oracles/onnx_models.py
+	$(IN_ENV) peers python tests/oracles/onnx_training.py
 	$(IN_ENV) peers $(CHANNELS_FIRST_TOO) python tests/oracles/keras_models.py keras
 	$(IN_ENV) peers $(CHANNELS_FIRST_TOO) python tests/oracles/keras_models.py tf_keras
 	$(IN_ENV) keras-2.2 env KERAS_BACKEND=tensorflow python tests/oracles/keras_models.py keras

@@ -74,9 +74,10 @@ std::string route_text(const EngineCopy& copy) {
       "where it does:\n",
       count_of(copy.check.at("steps").get<std::size_t>(), "step"), name);
   for (const Json& spread : copy.check.at("final"))
-    text += fmt::format("  - test {}: the script has {:.3g}, and the engine's range is {:.3g} to {:.3g}\n",
-                        spread.at("measure").get<std::string>(), number_from(spread.at("script")),
-                        number_from(spread.at("lowest")), number_from(spread.at("highest")));
+    text += fmt::format(
+        "  - test {}: the script has {:.3g}, and the engine's range is {:.3g} to {:.3g}\n",
+        spread.at("measure").get<std::string>(), number_from(spread.at("script")),
+        number_from(spread.at("lowest")), number_from(spread.at("highest")));
   return text;
 }
 
@@ -98,7 +99,8 @@ Exit init_from_script(const CommonFlags& common, const ScriptRequest& request) {
   Names sets;
   for (const auto& [name, set] : description.at("sets").items()) {
     rows[name] = set.at("rows");
-    sets.push_back(fmt::format("{} ({})", name, count_of(set.at("rows").get<std::size_t>(), "row")));
+    sets.push_back(
+        fmt::format("{} ({})", name, count_of(set.at("rows").get<std::size_t>(), "row")));
   }
   std::string text = fmt::format("Wrote {}, which tests {}.\n{}", path.string(),
                                  printable(copy.program->name()), kept);
@@ -109,18 +111,19 @@ Exit init_from_script(const CommonFlags& common, const ScriptRequest& request) {
   const Json faults = description.value("findings", Json::array());
   for (const Json& fault : faults)
     text += fmt::format("Fault: {}\n", printable(metamorphic::describe_seen_fault(fault)));
-  print_result(common,
-               {{"format_version", result_format_version},
-                {"kind", "init"},
-                {"project", path.string()},
-                {"guesses", description.at("notes")},
-                {"route", copy.is_usable() ? "engine" : "program"},
-                {"framework", description.at("framework")},
-                {"rows", rows},
-                {"not_carried_over", copy.obstacles},
-                {"check", copy.check},
-                {"faults", faults}},
-               text + "Next, try 'deepassay check', 'deepassay metamorphic' and 'deepassay run'.\n");
+  print_result(
+      common,
+      {{"format_version", result_format_version},
+       {"kind", "init"},
+       {"project", path.string()},
+       {"guesses", description.at("notes")},
+       {"route", copy.is_usable() ? "engine" : "program"},
+       {"framework", description.at("framework")},
+       {"rows", rows},
+       {"not_carried_over", copy.obstacles},
+       {"check", copy.check},
+       {"faults", faults}},
+      text + "Next, try 'deepassay check', 'deepassay metamorphic' and 'deepassay run'.\n");
   return Exit::done;
 }
 
@@ -149,9 +152,8 @@ Exit run_init(const CommonFlags& common, const ModelFlags& model, InitFlags flag
   flags.data.output = model.output;
   const Path file = common.project_file();
   if (std::filesystem::exists(file) && !flags.force) {
-    throw InputError(
-        "{}: exists already; choose another with --project, or update it with --force",
-        file.string());
+    throw InputError("{}: exists already; choose another with --project, or update it with --force",
+                     file.string());
   }
   if (!flags.script.script.empty()) return init_from_script(common, flags.script);
   flags.data.test_only = flags.data.train.inputs.empty() && !flags.data.test.inputs.empty();

@@ -2,6 +2,7 @@
 
 #include "cli/pages.hpp"
 #include "metamorphic/campaign.hpp"
+#include "subject/retraining.hpp"
 
 namespace deepassay::cli {
 namespace {
@@ -46,6 +47,7 @@ Exit run_metamorphic(const CommonFlags& common, const MetamorphicFlags& flags) {
     require_other_file(metamorphic::Campaign::curves_file(common.out_folder()),
                        {*settings.criteria.trusted});
   Session session(common, Purpose::as_data_allow, file, Route::script);
+  if (session.subject().has_training_set) require_retrainable(session.project());
   metamorphic::Campaign campaign(
       session.project(), settings,
       {session.store(), session.device(), common.workers(), common.out_folder(),

@@ -14,7 +14,9 @@
 #include "improve/strengthen.hpp"
 #include "localization/settings.hpp"
 #include "metamorphic/settings.hpp"
+#include "mutation/file_score.hpp"
 #include "program/extension.hpp"
+#include "report/secrets.hpp"
 #include "runner/spread.hpp"
 #include "subject/program_section.hpp"
 
@@ -103,6 +105,8 @@ Json describe_subject(const Project& project) {
                  {"program", project.program ? Json(project.program->name()) : Json()},
                  {"trainer", trainer_of(subject)},
                  {"model_file", model_file_of(project)},
+                 {"file_saw_test_rows", project.file_saw_test_rows},
+                 {"retrained_as", project.imported ? project.imported->retrained_as : Names()},
                  {"seed", subject.seed}};
   for (const auto& own : subject.extensions)
     described["extensions"][own->kind][own->name] = own->digest;
@@ -155,9 +159,14 @@ Session::Session(const CommonFlags& flags, Purpose purpose, Setting file, Route 
       display_(std::cerr, stderr_is_terminal()),
       runner_(make_runner(flags, purpose, std::move(file))) {
   require_folder(flags.out_folder(), "--out");
+  // Originals that learn from a sample of the rows, or from a backbone's features, are no match for
+  // the file.
+  if (profile_notes_.empty())
+    mutation_.file_comparison_set = mutation::set_for_file_comparison(project_);
 }
 
-std::unique_ptr<Runner> Session::make_runner(const CommonFlags& flags, Purpose purpose, Setting given) {
+std::unique_ptr<Runner> Session::make_runner(const CommonFlags& flags, Purpose purpose,
+                                             Setting given) {
   const std::string keep = weights_to_keep(flags, project_.section("store"));
   LocalRunner::Options options{
       .workers = flags.workers(),
@@ -213,6 +222,7 @@ Json Session::result(std::string_view kind, const Json& body) const {
   }
   for (const Json& warning : body.value("warnings", Json::array()))
     json["warnings"].push_back(warning);
+  if (project_.program) report::hide_environment(project_.program->environment, json);
   return json;
 }
 

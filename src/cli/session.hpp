@@ -24,8 +24,7 @@ class Session {
   /// Throws InputError.
   explicit Session(const CommonFlags& flags, Purpose purpose = Purpose::training);
   /// With `file` in place of the project file's content.
-  Session(const CommonFlags& flags, Purpose purpose, Setting file,
-          Route route = Route::fastest);
+  Session(const CommonFlags& flags, Purpose purpose, Setting file, Route route = Route::fastest);
 
   const Project& project() const { return project_; }
   const engine::Device& device() const { return device_; }

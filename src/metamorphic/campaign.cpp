@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "core/outputs.hpp"
 #include "core/parallel.hpp"
 #include "runner/cost_model.hpp"
 
@@ -165,7 +166,7 @@ Json Campaign::run() {
   std::vector<Family> families;
   families.reserve(families_.size());
   for (const auto& [name, family] : families_) families.push_back(family);
-  if (!families.empty()) write_atomically(curves_file(venue_.out), curves_csv(families));
+  if (!families.empty()) write_output(curves_file(venue_.out), curves_csv(families));
   Json body{{"instances_trained", lab_.trials_run()},
             {"instances_reused", lab_.trials_reused()},
             {"settings", describe_settings()},

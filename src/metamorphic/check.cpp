@@ -9,9 +9,9 @@ Json Study::surveyed(const char* key) const {
 const std::vector<Check>& checks() {
   static const std::vector<Check> all = [] {
     std::vector<Check> joined;
-    for (const auto& some :
-         {influence_checks(), watched_checks(), optimization_checks(), structure_checks(), learning_checks(),
-          prediction_checks(), standardization_checks(), symmetry_checks(), svm_checks()})
+    for (const auto& some : {influence_checks(), watched_checks(), optimization_checks(),
+                             structure_checks(), learning_checks(), prediction_checks(),
+                             standardization_checks(), symmetry_checks(), svm_checks()})
       joined.insert(joined.end(), some.begin(), some.end());
     return joined;
   }();

@@ -9,9 +9,9 @@ namespace {
 
 double weight_decay_of(const Optimizer& optimizer, const std::string& parameter) {
   for (const ParameterGroup& group : optimizer.groups) {
-    if (group.holds(parameter)) return group.weight_decay + group.l2_decay;
+    if (group.holds(parameter)) return group.weight_decay + group.l2_decay + optimizer.fixed_decay;
   }
-  return optimizer.weight_decay + optimizer.l2_decay;
+  return optimizer.weight_decay + optimizer.l2_decay + optimizer.fixed_decay;
 }
 
 /// Leaves only the data to move a weight, and by steps that rounding cannot swallow.
@@ -20,8 +20,11 @@ void remove_penalties(engine::Training& training) {
   training.recipe.schedule = {};
   training.recipe.momentum_schedule = {};
   for (Layer& layer : training.graph.layers) {
+    layer.activity = {};
     for (const auto& [name, value] : layer.fields.items()) {
       if (name.ends_with("_regularizer")) value = Penalty();
+      if (name.ends_with("_constraint")) value = {{"name", "none"}};
+      if (name == "backward") value = Json::object();
     }
   }
 }
@@ -76,8 +79,8 @@ void follow(const Errand& errand, const engine::Curve& curve, Observation& seen)
   for (std::size_t step = 0; step < all; step += 1 + (all / most_rates)) {
     const auto done = static_cast<double>(step);
     seen.rates[done + 1] = recipe.optimizer.learning_rate *
-                           recipe.schedule.at(done / static_cast<double>(steps)) /
-                           (1 + (recipe.optimizer.rate_decay * done));
+                           recipe.schedule.at(done / static_cast<double>(steps)) *
+                           recipe.optimizer.rate_factor(done);
   }
 }
 

@@ -17,7 +17,8 @@ struct Extension {
   std::string name;
   /// The first line of its docstring.
   std::string meaning;
-  /// Identifies its source, the local modules that it imports, and the files and variables that it names.
+  /// Identifies its source, the local modules that it imports, and the files and variables that it
+  /// names.
   std::string digest;
   /// Its entry in the project file, as a map.
   Setting entry;

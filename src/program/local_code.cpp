@@ -26,8 +26,8 @@ bool has_ending(const Path& file, const Words& endings) {
 }
 
 bool is_module(const Path& file) {
-  static const Words endings{".py", ".pyx", ".so",  ".r",  ".jl",  ".m",  ".lua",   ".sh",  ".js",
-                             ".mjs", ".ts", ".rb", ".pl", ".pm", ".java", ".class", ".jar"};
+  static const Words endings{".py",  ".pyx", ".so", ".r",  ".jl", ".m",    ".lua",   ".sh", ".js",
+                             ".mjs", ".ts",  ".rb", ".pl", ".pm", ".java", ".class", ".jar"};
   return has_ending(file, endings);
 }
 
@@ -130,8 +130,8 @@ class Finder {
     if (text.find('\0') != std::string::npos) return;
     learn(text, file.extension() == ".py");
     look_in(file.parent_path());
-    const bool looks_upwards = text.find("../") != std::string::npos ||
-                               text.find("sys.path") != std::string::npos;
+    const bool looks_upwards =
+        text.find("../") != std::string::npos || text.find("sys.path") != std::string::npos;
     if (!looks_upwards) return;
     look_in(file.parent_path().parent_path());
     look_in(search_.folder / "..");
@@ -140,10 +140,9 @@ class Finder {
   void consider(const fs::directory_entry& entry, bool is_in_imported_package) {
     const Path& path = entry.path();
     const std::string name = path.filename().string();
-    const bool is_wanted =
-        names_.contains(name) || (name == ".env" && names_.contains("dotenv")) ||
-        (is_module(path) &&
-         (is_in_imported_package || modules_.contains(name.substr(0, name.find('.')))));
+    const bool is_wanted = names_.contains(name) || (name == ".env" && names_.contains("dotenv")) ||
+                           (is_module(path) && (is_in_imported_package ||
+                                                modules_.contains(name.substr(0, name.find('.')))));
     if (!is_wanted || name.starts_with("deepassay") ||
         std::ranges::any_of(search_.written,
                             [&](const Path& folder) { return is_within(path, folder); }))

@@ -4,6 +4,7 @@
 
 #include "core/folder.hpp"
 #include "core/hash.hpp"
+#include "core/input_files.hpp"
 #include "core/interrupt.hpp"
 #include "core/mapping.hpp"
 #include "program/local_code.hpp"
@@ -119,6 +120,7 @@ std::string Program::watch(const std::string& name) {
 }
 
 void Program::require_files_unchanged() const {
+  require_inputs_unchanged();
   for (const auto& [path, time] : file_times) {
     std::error_code missing;
     if (last_write_time(path, missing) != time)

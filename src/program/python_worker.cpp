@@ -27,8 +27,10 @@ void PythonWorker::Pipe::close() {
 }
 
 PythonWorker::PythonWorker(const Path& python, const Path& folder,
- std::function<void(const std::string&)> announce)
-    : announce_(std::move(announce)), requests_(scratch_.path() / "requests"), answers_(scratch_.path() / "answers") {
+                           std::function<void(const std::string&)> announce)
+    : announce_(std::move(announce)),
+      requests_(scratch_.path() / "requests"),
+      answers_(scratch_.path() / "answers") {
   const Path& own = scratch_.path();
   write_atomically(own / "worker.py", embedded::extension_worker);
   const Process process{.words = {python, own / "worker.py", own / "requests", own / "answers"},

@@ -14,17 +14,28 @@ namespace deepassay {
 namespace {
 
 /// We set these, or they only say where a job runs. In a key, they would part a cluster's nodes.
-constexpr std::array placing{"DEEPASSAY_*", "PWD",  "OLDPWD",      "TMPDIR", "HOSTNAME",
-                             "SHLVL",       "_",    "SLURMD_*", "*_VISIBLE_DEVICES",
+constexpr std::array placing{"DEEPASSAY_*",
+                             "PWD",
+                             "OLDPWD",
+                             "TMPDIR",
+                             "HOSTNAME",
+                             "SHLVL",
+                             "_",
+                             "SLURMD_*",
+                             "*_VISIBLE_DEVICES",
                              "GPU_DEVICE_ORDINAL"};
 
 constexpr std::array incidental{
-    "PATH", "LD_*", "PYTHONPATH", "MANPATH", "HOME", "USER", "USERNAME",    "LOGNAME",    "MAIL",     "SHELL",    "TERM", "TERM_*",
-    "COLORTERM", "NO_COLOR",  "COLUMNS",  "LINES",      "LS_COLORS", "LANG", "LANGUAGE",   "LC_*",
-    "*DISPLAY",  "TEMP",      "TMP",      "SSH_*",      "TMUX*",    "STY",      "WINDOWID",
-    "XDG_*",     "DBUS_*",    "VSCODE_*", "JPY_*",      "CONDA_*",  "MAMBA_*",  "PYTEST_*",
-    "CI",        "CI_*",      "GITHUB_*", "RUNNER_*",   "ACTIONS_*", "BUILD_*", "INVOCATION_ID",
-    "JOURNAL_STREAM", "SYSTEMD_*", "SLURM_*", "SBATCH_*", "HOST", "ENVIRONMENT"};
+    "PATH",          "LD_*",           "PYTHONPATH", "MANPATH",   "HOME",
+    "USER",          "USERNAME",       "LOGNAME",    "MAIL",      "SHELL",
+    "TERM",          "TERM_*",         "COLORTERM",  "NO_COLOR",  "COLUMNS",
+    "LINES",         "LS_COLORS",      "LANG",       "LANGUAGE",  "LC_*",
+    "*DISPLAY",      "TEMP",           "TMP",        "SSH_*",     "TMUX*",
+    "STY",           "WINDOWID",       "XDG_*",      "DBUS_*",    "VSCODE_*",
+    "JPY_*",         "CONDA_*",        "MAMBA_*",    "PYTEST_*",  "CI",
+    "CI_*",          "GITHUB_*",       "RUNNER_*",   "ACTIONS_*", "BUILD_*",
+    "INVOCATION_ID", "JOURNAL_STREAM", "SYSTEMD_*",  "SLURM_*",   "SBATCH_*",
+    "HOST",          "ENVIRONMENT"};
 
 bool matches_any(const std::string& name, const auto& patterns) {
   return std::ranges::any_of(

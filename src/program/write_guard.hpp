@@ -4,8 +4,8 @@
 
 namespace deepassay {
 
-/// Lets a process and its children write only where a policy allows, by Linux's Landlock. On a kernel
-/// without it (before 5.19), or without any folder, it does nothing.
+/// Lets a process and its children write only where a policy allows, by Linux's Landlock. On a
+/// kernel without it (before 5.19), or without any folder, it does nothing.
 class WriteGuard {
  public:
   explicit WriteGuard(const WritePolicy& policy);

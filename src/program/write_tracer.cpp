@@ -152,10 +152,9 @@ Path path_of(pid_t thread, const Operand& operand, const Arguments& arguments, C
   const int folder =
       operand.folder == none ? AT_FDCWD : static_cast<int>(arguments.at(operand.folder));
   std::error_code ignored;
-  const Path start =
-      read_symlink("/proc" / Path(std::to_string(thread)) /
-                       (folder == AT_FDCWD ? "cwd" : "fd/" + std::to_string(folder)),
-                   ignored);
+  const Path start = read_symlink("/proc" / Path(std::to_string(thread)) /
+                                      (folder == AT_FDCWD ? "cwd" : "fd/" + std::to_string(folder)),
+                                  ignored);
   return resolve(start / name, change == Change::append || change == Change::overwrite);
 }
 

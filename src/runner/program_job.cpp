@@ -160,7 +160,8 @@ class ProgramJob {
     for (const Status status : {Status::diverged, Status::not_applicable}) {
       if (facts.value("status", "") != name_of(status)) continue;
       instance.status = status;
-      instance.reason = printable(program_.without_secrets(facts.value("reason", "the program says so")));
+      instance.reason =
+          printable(program_.without_secrets(facts.value("reason", "the program says so")));
       return result;
     }
     instance.outcomes.resize(job_.first_set);

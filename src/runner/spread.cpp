@@ -47,7 +47,8 @@ std::vector<Spread> measure_spread(const Subject& subject, Runner& runner) {
   for (std::size_t i = 0; i < metrics.size(); ++i) {
     const double script = values[i].back();
     values[i].pop_back();
-    if (!stats::all_finite(values[i])) throw InputError("some of its trainings diverge on our engine");
+    if (!stats::all_finite(values[i]))
+      throw InputError("some of its trainings diverge on our engine");
     const double two_rows = 2 / static_cast<double>(subject.test()->rows());
     const auto [lowest, highest] = metrics[i].type().lower_is_better
                                        ? range_of_errors(values[i])

@@ -4,6 +4,7 @@
 
 #include "formats/json_file.hpp"
 #include "program/survey.hpp"
+#include "subject/labels.hpp"
 #include "subject/targets.hpp"
 
 namespace deepassay {
@@ -62,6 +63,9 @@ std::int64_t outputs_for_labels(Setting& file, const RawSet& train) {
     put(file, "task", has_classes ? "classification" : "regression", file.place);
   }
   if (!file.at("task").is("classification") || width > 1) return width;
+  if (!train.class_labels.empty()) return std::ssize(train.class_labels);
+  if (train.class_names.empty())
+    return static_cast<std::int64_t>(count_classes(whole_labels(labels)));
   const float largest = std::min(std::ranges::max(labels.to_floats()), 1e6F);
   return std::max(
       {std::int64_t{2}, std::ssize(train.class_names), static_cast<std::int64_t>(largest) + 1});

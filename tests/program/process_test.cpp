@@ -13,7 +13,10 @@ Ending run_shell(const Scratch& folder, const std::string& script, double time_l
                       .folder = folder / "own",
                       .environment = {{"GIVEN", "a $b; c"}},
                       .log = folder / "log",
-                      .writes = {.own = {folder / "own", "/dev"}, .restored = {folder / "tmp"}, .lock = folder / "lock", .backups = folder / "backups"},
+                      .writes = {.own = {folder / "own", "/dev"},
+                                 .restored = {folder / "tmp"},
+                                 .lock = folder / "lock",
+                                 .backups = folder / "backups"},
                       .time_limit = time_limit});
 }
 

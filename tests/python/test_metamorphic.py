@@ -18,7 +18,11 @@ INTENT = {
 def checks(script, arguments, section, **options):
     project = {"program": {"script": script, "args": arguments}, "metamorphic": section}
     Path("deepassay.yaml").write_text(json.dumps(project))
-    return {row["name"]: row for row in deepassay.Project.open().metamorphic(**options).table()}
+    try:
+        result = deepassay.Project.open().metamorphic(**options)
+    except deepassay.GateFailedError as failure:
+        result = failure.result
+    return {row["name"]: row for row in result.table()}
 
 
 def having(found, verdict):

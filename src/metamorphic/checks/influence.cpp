@@ -221,7 +221,8 @@ Finding check_test_data(const Study& study) {
     return Finding::of(false, "The test set is the training set.");
   if (const std::optional<Finding> fault = seen_fault(study, "test_data")) return *fault;
   if (unless_test_labels_change(study))
-    return Finding::of(true, "In the script's run, the test set did not stop or steer the training.");
+    return Finding::of(true,
+                       "In the script's run, the test set did not stop or steer the training.");
   require_determinism(study);
   const auto differ = [&](const std::vector<Trial>& trials) {
     const std::vector<const Observation*> seen = study.lab.observe_all(trials);
@@ -277,7 +278,8 @@ std::vector<Check> influence_checks() {
                  "the rate or picks the weights. The test score is then too good."},
        .obstacle =
            [](const Study& study) {
-             return was_watched(study, "test_data") ? std::nullopt : unless_test_labels_change(study);
+             return was_watched(study, "test_data") ? std::nullopt
+                                                    : unless_test_labels_change(study);
            },
        .trials = test_data_trials,
        .run = check_test_data},

@@ -25,7 +25,8 @@ Json script_sections(const ScriptRequest& request, const Path& folder, const Set
   };
   if (named_script) {
     for (const auto& [key, value] : before.at("program").items()) {
-      if (key != "args" && key != "folder") sections["program"].emplace(key, value);
+      if (key != "args" && key != "folder" && !program.contains(key))
+        sections["program"][key] = value;
     }
     if (before.contains("task")) sections["task"] = before.at("task");
   }

@@ -9,6 +9,7 @@
 #include "subject/capture/comparison.hpp"
 #include "subject/overrides.hpp"
 #include "subject/program_section.hpp"
+#include "subject/retraining.hpp"
 
 namespace deepassay {
 namespace {
@@ -38,7 +39,10 @@ Json explicit_training(const Json& capture, const Path& survey) {
   if (!saved.unusable.empty()) throw InputError("{}", saved.unusable.begin()->second);
   if (saved.optimizer) training["optimizer"] = describe_optimizer(*saved.optimizer);
   if (capture.value("sparse_squares", false)) training["optimizer"]["sparse_squares"] = true;
-  if (saved.loss) training["loss"] = saved.loss->name;
+  if (saved.loss) {
+    training["loss"] = saved.loss->name;
+    training.update(describe_loss_options(*saved.loss));
+  }
   if (saved.clipping.limit > 0) training[saved.clipping.kind] = saved.clipping.limit;
   const auto [loaded, drawn] = sort_by_origin(start, load_captured(capture, "before", survey));
   if (loaded.empty()) return training;
@@ -69,8 +73,10 @@ void try_engine(EngineCopy& copy, const SpreadCheck& check_spread) {
     const Json training = explicit_training(found, program.survey);
     const Project project = make_project(
         to_setting(engine_project(program.description, training, ""), "the captured training"),
-        program.survey);
+        program.survey, Purpose::as_data_allow);
     if (project.imported) copy.obstacles = project.imported->notes;
+    for (const Omission& omission : unsettled_omissions(project))
+      copy.obstacles.push_back(omission.what);
     if (!copy.obstacles.empty()) return;
     const Comparison comparison = compare_with_framework(project.subject, found, program.survey);
     copy.check = comparison.describe();
