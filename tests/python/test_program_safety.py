@@ -75,11 +75,11 @@ def test_an_extensions_key_covers_its_imports(tmp_path, monkeypatch):
         extensions={"operators": {"shift": "ideas.py:shift"}},
         mutation={"instances": 4, "operators": ["shift"]},
     )
-    for step, score in ((1, 1), (0, 0)):
+    for step, k_score in ((1, 1), (0, 0)):
         Path("amounts.py").write_text(f"STEP = {step}\n")
         result = run("mutate")
         assert result["instances_trained"] >= 4
-        assert (result["mutants"][0]["sets"]["test"]["verdict"] == "killed") == score
+        assert result["sets"]["test"]["k_score"] == k_score
 
 
 def test_output_and_variables_stay_out_of_results(command, monkeypatch):

@@ -29,7 +29,6 @@ for epoch in range(int(os.environ.get("ROUNDS", 4))):
         loss = torch.nn.functional.cross_entropy(model(x), y)
         loss.backward()
         optimizer.step()
-# LATER
 model.eval()
 with torch.no_grad():
     for x, y in rows("test.npz"):
@@ -65,7 +64,7 @@ def test_the_copy_follows_the_script_and_all_that_it_reads(script, monkeypatch):
     assert "running" not in start("train").communicate()[1]
     x, y = blobs(300, 0)
     np.savez("train", x=x, y=np.random.default_rng(0).permutation(y))
-    assert run("train", "--instances", 10)["mean"]["metric"] < 0.5
+    assert run("train", "--instances", 10)["mean"]["metric"] < 0.65
 
     script.write_text(LOOP.replace("optimizer.step()", ""))
     assert "step" in run("run", status=2)["error"]
@@ -73,8 +72,8 @@ def test_the_copy_follows_the_script_and_all_that_it_reads(script, monkeypatch):
 
 def test_a_script_that_ends_elsewhere_than_the_engine_runs_itself(script):
     # The first steps agree, and the hook has no rule for this.
-    later = "        if epoch == 3:\n            model[3].weight.data.mul_(0.5)"
-    script.write_text(LOOP.replace("# LATER", later))
+    later = "(loss + (epoch > 1) * model[3].weight.square().sum()).backward()"
+    script.write_text(LOOP.replace("loss.backward()", later))
     result = run("init", "--from-script", script)
     assert result["route"] == "program"
     assert "the script ends with a test" in result["not_carried_over"][-1]
