@@ -3,6 +3,7 @@
 #include "formats/yaml.hpp"
 #include "metamorphic/checks/watched.hpp"
 #include "subject/project_update.hpp"
+#include "subject/starter/draft.hpp"
 
 namespace deepassay::cli {
 namespace {
@@ -31,7 +32,10 @@ class ProjectFile {
   const Setting& content() const { return content_; }
 
   /// `fresh`, with the user's sections other than those `replaced`.
-  std::string updated(const std::string& fresh, const Names& replaced) const {
+  std::string updated(const std::string& fresh, Names replaced) const {
+    // An order of classes that was guessed for one model would mislead another.
+    if (bytes_.find(starter::guessed_classes) != std::string::npos)
+      replaced.emplace_back("classes");
     return content_.is_map() ? update_project(decode_text(bytes_), fresh, replaced) : fresh;
   }
 
@@ -163,7 +167,6 @@ Exit run_init(const CommonFlags& common, const ModelFlags& model, InitFlags flag
       has_data ? fit_to_data(flags.data, file) : StarterProject{template_project()};
   const ProjectFile earlier(file);
   Names replaced = subject_sections();
-  replaced.emplace_back("classes");
   // The user's metric may not fit another task.
   const Setting* task = earlier.content().find("task");
   if (task == nullptr || !project.task.starts_with(task->scalar)) replaced.emplace_back("metric");

@@ -111,7 +111,10 @@ Ending launch(const Program& program, const Workspace& workspace, Json job,
   Ending ending = run_process(process);
   const Path log = program.store / "logs" / (workspace.name() + ".log");
   const std::string last_line = keep_log(program, process.log, log);
-  if (ending.kind == Ending::Kind::failed && !last_line.empty()) announce_once(program, last_line);
+  // The hook's refusal of a script becomes the error itself.
+  const bool is_refused = exists(workspace.folder() / "found" / "refusal.txt");
+  if (ending.kind == Ending::Kind::failed && !last_line.empty() && !is_refused)
+    announce_once(program, last_line);
   if (ending.kind != Ending::Kind::finished)
     ending.reason += fmt::format(" (log: {})", proximate(log).string());
   return ending;

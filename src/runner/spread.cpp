@@ -33,8 +33,7 @@ std::pair<double, double> expected_range(std::span<const double> values, double 
 
 std::vector<Spread> measure_spread(const Subject& subject, Runner& runner) {
   const std::vector<Metric> metrics{subject.metric, Metric{"loss"}};
-  std::vector<Job> jobs = original_jobs(subject, spread_instances);
-  jobs.push_back(studied_job(subject));
+  const std::vector<Job> jobs = original_jobs(subject, spread_instances);
   std::vector<std::vector<double>> values(metrics.size(), std::vector<double>(jobs.size()));
   runner.run(subject, jobs, "checking the engine's copy",
              [&](std::size_t index, const Instance& instance) {
@@ -43,10 +42,12 @@ std::vector<Spread> measure_spread(const Subject& subject, Runner& runner) {
                for (std::size_t i = 0; i < metrics.size(); ++i)
                  values[i][index] = instance.measure(metrics[i], subject, Subject::test_index);
              });
+  const Outcomes own =
+      engine::evaluate({subject.graph, subject.file_weights, subject.task, subject.recipe.loss},
+                       DataView::of(subject.test()), {});
   std::vector<Spread> spreads;
   for (std::size_t i = 0; i < metrics.size(); ++i) {
-    const double script = values[i].back();
-    values[i].pop_back();
+    const double script = metrics[i].of(subject.task, subject.test()->targets(), own);
     if (!stats::all_finite(values[i]))
       throw InputError("some of its trainings diverge on our engine");
     const double two_rows = 2 / static_cast<double>(subject.test()->rows());
