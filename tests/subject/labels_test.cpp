@@ -282,6 +282,21 @@ TEST_F(Labels, InitFindsWhereATextIsPadded) {
   EXPECT_THAT(started.text, HasSubstr("padding: post"));
 }
 
+TEST_F(Labels, InitFindsImageNetsScalingForChannelsFirst) {
+  constexpr std::size_t sample_size = 75;
+  std::vector<std::uint8_t> pixels(40 * sample_size);
+  for (std::uint8_t& pixel : pixels) pixel = static_cast<std::uint8_t>(random.between(0, 255));
+  // The target is the first pixel's green, as torchvision normalises it.
+  Floats y;
+  for (std::size_t at = 1; at < pixels.size(); at += sample_size)
+    y.push_back(((static_cast<float>(pixels[at]) / 255) - 0.456F) / 0.224F);
+  folder.write("d.npz", to_npz({{"x", Array({40, 5, 5, 3}, pixels)}, {"y", Array({40}, y)}}));
+  Floats kernel(sample_size);
+  kernel[25] = 1;
+  write_model({3, 5, 5}, kernel, {0}, "linear");
+  EXPECT_LT(score(start("d.npz")), 1e-5);
+}
+
 TEST_F(Labels, InitFindsTheResizeMethod) {
   // Only the mean of an image tells its class. Its four middle pixels, which are all that a plain
   // resize to one pixel reads, are noise.
