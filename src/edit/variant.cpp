@@ -6,6 +6,7 @@
 #include "core/hash.hpp"
 #include "core/registry.hpp"
 #include "edit/extension_edit.hpp"
+#include "engine/batch_memory.hpp"
 #include "program/program.hpp"
 
 namespace deepassay {
@@ -25,6 +26,10 @@ std::string digest_of_parts(const Subject& subject, const Variant& variant, cons
         get_named(subject.sets, recipe.validation_data, "set").data->digest();
   }
   if (!variant.start.empty()) parts["start"] = subject.start_digest;
+  // Stores may hold instances for which such a batch was normalised in parts.
+  const auto batch_size = static_cast<std::size_t>(recipe.batch_size);
+  if (batch_size * engine::whole_batch_row_values(variant.graph) > engine::small_batch_values)
+    parts["batch_norm"] = "whole";
   if (subject.program) parts["program"] = subject.program->digest;
   if (subject.augmentation) parts["augment"] = subject.augmentation->digest();
   for (const CallExtension& edit : variant.extension_edits)

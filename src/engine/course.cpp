@@ -90,8 +90,10 @@ Course::Watched Course::validate() {
   const auto measure = [&, &targets = training_.validation->targets](const char* metric) {
     return Metric{metric}.of(training_.task, targets, outcomes);
   };
+  const double scale = training_.recipe.loss.scale(std::min(batch_, training_.validation->size()));
   watched["val_loss"] =
-      curve_.validation_loss.emplace_back(measure("loss") + cohort_.penalty(member_));
+      curve_.validation_loss.emplace_back((scale * measure("loss")) + cohort_.penalty(member_) +
+                                          cohort_.activity_penalty(*training_.validation));
   if (training_.task.is_classification()) watched["val_accuracy"] = -measure("accuracy");
   return watched;
 }
@@ -121,7 +123,7 @@ bool Course::stops_early(const Watched& watched) {
 }
 
 Trained Course::so_far() const {
-  Trained result{best_weights_.empty() ? cohort_.weights(member_) : best_weights_, curve_};
+  Trained result{best_weights_.empty() ? cohort_.final_weights(member_) : best_weights_, curve_};
   // Snapshots then share the memory of a frozen backbone.
   for (const auto& [name, start] : training_.start) {
     const auto found = result.weights.find(name);

@@ -26,8 +26,8 @@ struct Training {
   /// Parameters that are not here are drawn from their initialisers.
   Weights start;
   /// A batch whose activations would hold more values than this is run in parts, whose gradients
-  /// are added up. By default, 4 million (16 MB), or 32 million on a card or with batch
-  /// normalisation.
+  /// are added up. By default, 4 million (16 MB), or 32 million on a GPU. With batch normalisation
+  /// a batch is never split.
   std::optional<std::size_t> activation_budget;
   /// For schedules, if the data are only the start of an epoch.
   std::optional<std::size_t> steps_per_epoch;
@@ -37,7 +37,7 @@ struct Training {
   std::optional<std::size_t> replicate;
 };
 
-/// One value an epoch. Losses include weight penalties, as Keras' do.
+/// One value an epoch. Losses include penalties, as Keras' do.
 struct Curve {
   std::vector<double> loss;
   std::vector<double> validation_loss;

@@ -1,7 +1,10 @@
 // One instance in training.
+#include <c10/core/GradMode.h>
+
 #include <algorithm>
 
 #include "core/interrupt.hpp"
+#include "engine/batch_memory.hpp"
 #include "engine/chain/chain.hpp"
 #include "engine/chain/plain_losses.hpp"
 #include "engine/cohort.hpp"
@@ -22,8 +25,10 @@ class Learner final : public Cohort {
                  device),
         trainable_(trainable_values(network_.parameters())),
         updater_(training.recipe, network_.parameters(), device),
+        activity_(training.graph),
+        whole_batch_row_values_(whole_batch_row_values(training.graph)),
         rows_at_once_(network_.rows_at_once(training.activation_budget)) {
-    if (!network_.suits_a_chain()) return;
+    if (!network_.suits_a_chain() || activity_.any()) return;
     chain_ = std::make_unique<Chain>(network_.nodes_before_output(), true);
     plain_loss_ = plain_loss(training.recipe.loss, network_.output_activation());
     // A chain keeps about a quarter of the values, and gains nothing from more rows than these.
@@ -36,21 +41,23 @@ class Learner final : public Cohort {
     const auto& [positions, stream] = lessons[0];
     const std::vector<float> shares = row_shares(training_, positions);
     const std::size_t rows = positions.size();
-    const std::size_t parts = (rows + rows_at_once_ - 1) / rows_at_once_;
+    const std::size_t parts =
+        whole_batch_row_values_ > 0 ? 1 : (rows + rows_at_once_ - 1) / rows_at_once_;
+    const BatchMemory memory(rows, whole_batch_row_values_);
     std::vector<double> loss = penalties(network_.parameters(), 1);
     std::vector<Tensor> gradients = chain_ ? chain_->gradients() : std::vector<Tensor>();
     LookupSquares squares;
-    const bool wants_squares = recipe.optimizer.settings.contains("sparse_squares");
+    // Accumulating makes Keras' gradient dense.
+    const bool wants_squares = recipe.optimizer.settings.contains("sparse_squares") &&
+                               recipe.optimizer.gradient_accumulation_steps == 1;
     if (chain_) chain_->read_trained_parameters();
     for (std::size_t index = 0; index < parts; ++index) {
       throw_if_interrupted();
       const std::size_t first = index * rows / parts;
       const std::size_t count = ((index + 1) * rows / parts) - first;
-      const Part part{
-          Rows{training_.data, positions.subspan(first, count), stream},
-          std::span(shares).subspan(first, count),
-          Pass{true, stream, first, static_cast<double>(count) / static_cast<double>(rows),
-               wants_squares ? &squares : nullptr}};
+      const Part part{Rows{training_.data, positions.subspan(first, count), stream},
+                      std::span(shares).subspan(first, count),
+                      Pass{true, stream, first, wants_squares ? &squares : nullptr}, rows};
       loss[0] += chain_ ? learn_by_chain(part) : learn_by_autograd(part, gradients);
     }
     // A penalty makes Keras' gradient dense.
@@ -74,6 +81,21 @@ class Learner final : public Cohort {
     return penalties(network_.parameters(), 1)[0];
   }
 
+  double activity_penalty(const DataView& data) const override {
+    if (!activity_.any()) return 0;
+    const c10::NoGradGuard no_gradients;
+    const std::size_t batch =
+        std::min(static_cast<std::size_t>(training_.recipe.batch_size), data.size());
+    Tensor sum;
+    for (std::size_t first = 0; first < data.size(); first += rows_at_once_) {
+      throw_if_interrupted();
+      const std::vector positions =
+          index_range(first, std::min(first + rows_at_once_, data.size()));
+      network_.forward(Rows{data, positions}, {}, nullptr, activity_.adding_to(sum, batch));
+    }
+    return sum.item<double>() * static_cast<double>(batch) / static_cast<double>(data.size());
+  }
+
   bool weights_are_finite(std::size_t /*member*/) const override {
     return std::ranges::all_of(network_.parameters(), [](const Parameter& parameter) {
       return parameter.spec.initializer.kind == Initializer::Kind::kept ||
@@ -82,6 +104,13 @@ class Learner final : public Cohort {
   }
 
   Weights weights(std::size_t /*member*/) const override { return network_.weights(); }
+
+  Weights final_weights(std::size_t /*member*/) const override {
+    Weights all = network_.weights();
+    for (const auto& [name, average] : updater_.averages())
+      all.at(name) = Array(all.at(name).shape(), to_floats(average));
+    return all;
+  }
 
   Outcomes evaluate(std::size_t /*member*/, const DataView& data) override {
     network_.notice_changed_parameters();
@@ -94,6 +123,7 @@ class Learner final : public Cohort {
     Rows rows;
     std::span<const float> shares;
     Pass pass;
+    std::size_t batch_rows;
   };
 
   Tensor targets_of(const Part& part) const {
@@ -102,18 +132,26 @@ class Learner final : public Cohort {
 
   /// The part's share of the loss, and its gradients by the variables.
   std::pair<double, std::vector<Tensor>> differentiate(const Part& part, const Output& output,
-                                                       const std::vector<Tensor>& variables) const {
+                                                       const std::vector<Tensor>& variables,
+                                                       const Tensor& penalty = {}) const {
     const Tensor losses = row_losses(training_.recipe.loss, targets_of(part), output);
     const std::vector<float> values = to_floats(losses);
     double sum = 0;
     for (std::size_t i = 0; i < values.size(); ++i) sum += double{values[i]} * part.shares[i];
-    return {sum,
-            gradients_of(losses, to_device(batch_tensor(part.shares, {}), device_), variables)};
+    const Tensor shares = to_device(batch_tensor(part.shares, {}), device_);
+    if (!penalty.defined()) return {sum, gradients_of(losses, shares, variables)};
+    const Tensor total = (losses * shares).sum() + penalty;
+    return {sum + penalty.item<double>(), gradients_of(total, total.new_ones({}), variables)};
   }
 
   double learn_by_autograd(const Part& part, std::vector<Tensor>& gradients) const {
-    auto [loss, found] = differentiate(
-        part, network_.forward(part.rows, part.pass, &training_.recipe.loss), trainable_);
+    Tensor penalty;
+    // Given the loss, the network may skip its last activation, which could carry a penalty.
+    const Output output = activity_.any()
+                              ? network_.forward(part.rows, part.pass, nullptr,
+                                                 activity_.adding_to(penalty, part.batch_rows))
+                              : network_.forward(part.rows, part.pass, &training_.recipe.loss);
+    auto [loss, found] = differentiate(part, output, trainable_, penalty);
     for (std::size_t i = 0; i < gradients.size(); ++i) found[i] = gradients[i] + found[i];
     gradients = std::move(found);
     return loss;
@@ -152,6 +190,9 @@ class Learner final : public Cohort {
   Network network_;
   std::vector<Tensor> trainable_;
   Updater updater_;
+  ActivityPenalties activity_;
+  /// 0 if a batch may be split.
+  std::size_t whole_batch_row_values_;
   std::size_t rows_at_once_;
   double plateau_factor_ = 1;
   /// Null on the general path.

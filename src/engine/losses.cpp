@@ -83,7 +83,9 @@ bool is_binary(const Loss& loss) { return loss.name == "binary_crossentropy"; }
 }  // namespace
 
 bool reads_scores(const Loss& loss, std::string_view activation) {
-  return loss.is_crossentropy() && activation == (is_binary(loss) ? "sigmoid" : "softmax");
+  if (!loss.is_crossentropy()) return false;
+  if (loss.before_activation) return activation == "sigmoid" || activation == "softmax";
+  return activation == (is_binary(loss) ? "sigmoid" : "softmax");
 }
 
 Tensor row_losses(const Loss& loss, const Tensor& targets, const Output& output) {

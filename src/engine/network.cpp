@@ -39,7 +39,7 @@ Network::Network(const Graph& graph, const Weights& weights, const Device& devic
       value_index.emplace(layer.output_name(i), value_index.size());
     values_per_row_ += element_count(plan.output);
     for (const Shape& further : plan.further_outputs) values_per_row_ += element_count(further);
-    uses_batch_statistics_ = uses_batch_statistics_ || (is_batch_norm && !node.inference_only);
+    uses_batch_statistics_ = uses_batch_statistics_ || layer.uses_batch_statistics();
     nodes_.push_back(std::move(node));
   }
   output_ = value_index.at(running.outputs[0]);
@@ -99,8 +99,9 @@ Output Network::infer_by_chain(std::size_t rows, const std::function<void(Values
   return output;
 }
 
-Output Network::forward(const Rows& rows, const Pass& pass, const Loss* loss) const {
-  if (infers_by_chain(pass)) {
+Output Network::forward(const Rows& rows, const Pass& pass, const Loss* loss,
+                        const Watcher& watch) const {
+  if (!watch && infers_by_chain(pass)) {
     return infer_by_chain(rows.positions.size(),
                           [&](Values input) { rows.data.gather(0, rows.positions, input); });
   }
@@ -108,7 +109,7 @@ Output Network::forward(const Rows& rows, const Pass& pass, const Loss* loss) co
   values.reserve(inputs_.size());
   for (const GraphInput& input : inputs_)
     values.push_back(input_tensor({&rows, 1}, values.size(), input.shape, device_));
-  return forward(std::move(values), pass, loss);
+  return forward(std::move(values), pass, loss, watch);
 }
 
 Output Network::forward(std::vector<Tensor> inputs, const Pass& pass, const Loss* loss,
@@ -154,8 +155,8 @@ Outcomes Network::evaluate(const DataView& data, const Task& task, const Loss& l
 }
 
 std::size_t Network::rows_at_once(std::optional<std::size_t> activation_budget) const {
-  // Splitting is exact, and fits the cache, unless batch normalisation sees only the parts. A card
-  // would only start more kernels.
+  // Small parts fit the cache, but a GPU would only start more kernels. How inference rounds
+  // depends on the size of the parts, so that size stays larger with batch normalisation.
   const bool keeps_whole = uses_batch_statistics_ || device_.uses_card_path();
   const std::size_t budget = activation_budget.value_or(keeps_whole ? 32'000'000 : 4'000'000);
   return std::max<std::size_t>(1, budget / values_per_row_);

@@ -23,7 +23,8 @@ class Network {
   Network(const Graph& graph, const Weights& weights, const Device& device);
 
   /// `values` may be left out where `loss` does not need them.
-  Output forward(const Rows& rows, const Pass& pass, const Loss* loss = nullptr) const;
+  Output forward(const Rows& rows, const Pass& pass, const Loss* loss = nullptr,
+                 const Watcher& watch = {}) const;
 
   /// The same for one tensor for each of the graph's inputs.
   Output forward(std::vector<Tensor> inputs, const Pass& pass, const Loss* loss = nullptr,
@@ -34,7 +35,7 @@ class Network {
   /// Must come between a change of the parameters and inference.
   void notice_changed_parameters() { idle_chains_.clear(); }
 
-  /// The most rows to run at once; see Training::activation_budget.
+  /// The most rows to run at once, where a batch may be split; see Training::activation_budget.
   std::size_t rows_at_once(std::optional<std::size_t> activation_budget = {}) const;
   std::size_t values_per_row() const { return values_per_row_; }
 

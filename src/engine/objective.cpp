@@ -15,8 +15,9 @@ std::vector<float> row_shares(const Training& training, std::span<const std::siz
   const double total = weighting.weighted_mean ? std::reduce(weights.begin(), weights.end())
                                                : static_cast<double>(weights.size());
   std::vector<float> shares(weights.size());
+  const double scale = training.recipe.loss.scale(positions.size());
   for (std::size_t i = 0; i < shares.size() && total > 0; ++i)
-    shares[i] = static_cast<float>(weights[i] / total);
+    shares[i] = static_cast<float>(scale * weights[i] / total);
   return shares;
 }
 
@@ -47,6 +48,23 @@ std::vector<double> penalties(std::span<const Parameter> parameters, std::int64_
     if (spec.penalty.l2 > 0) add(spec.penalty.l2, value.square());
   }
   return sums;
+}
+
+ActivityPenalties::ActivityPenalties(const Graph& graph) {
+  for (const Layer& layer : graph.layers) {
+    if (layer.activity.factors.any()) by_layer_[layer.name] = layer.activity;
+  }
+}
+
+Watcher ActivityPenalties::adding_to(Tensor& sum, std::size_t batch_rows) const {
+  return [this, &sum, batch_rows](const std::string& layer, const Tensor& output) {
+    const auto found = by_layer_.find(layer);
+    if (found == by_layer_.end()) return;
+    const auto& [factors, is_summed] = found->second;
+    const Tensor penalty = (output.abs().sum() * factors.l1) + (output.square().sum() * factors.l2);
+    const Tensor counted = is_summed ? penalty : penalty / static_cast<double>(batch_rows);
+    sum = sum.defined() ? sum + counted : counted;
+  };
 }
 
 void add_penalty_gradients(std::span<const Parameter> parameters, std::vector<Tensor>& gradients) {

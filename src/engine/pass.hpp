@@ -22,9 +22,8 @@ struct Pass {
   bool training = false;
   /// This step's random draws.
   Stream stream{0};
-  /// Where the part starts in its batch, and its share of the batch.
+  /// Where the part starts in its batch.
   std::size_t first_row = 0;
-  double share = 1;
   /// If set, the backward pass adds to it.
   LookupSquares* squares = nullptr;
 

@@ -17,7 +17,7 @@ Graph pool_before_relu(Graph graph) {
     if (pool.type != "max_pool2d" || pool.name == graph.outputs[0]) continue;
     Layer* relu = find_named(graph.layers, pool.inputs[0]);
     if (relu == nullptr || relu->type != "activation" || relu->fields["function"] != "relu" ||
-        readers[relu->name] != 1) {
+        readers[relu->name] != 1 || relu->activity.factors.any()) {
       continue;
     }
     std::swap(relu->type, pool.type);

@@ -217,13 +217,22 @@ bool couples_instances(const Training& training) {
          (recipe.loss.name.ends_with("hinge") && !training.task.is_classification());
 }
 
+/// Whether it has something that only a single learner implements.
+bool needs_a_learner(const Training& training) {
+  const auto is_constrained = [](const GraphParameter& parameter) {
+    return parameter.spec.constraint.kind != Constraint::Kind::none;
+  };
+  return training.recipe.optimizer.ema.momentum > 0 || ActivityPenalties(training.graph).any() ||
+         std::ranges::any_of(parameters_of(training.graph), is_constrained);
+}
+
 }  // namespace
 
 std::size_t stack_width(const Training& training, const Device& device) {
   const auto merges = [](const Layer& layer) { return layer.inputs.size() > 1; };
   // Augmentation runs on the host, where separate instances have a thread each.
   if (!device.uses_card_path() || !training.replicate || training.activation_budget ||
-      training.data.augmentation || couples_instances(training) ||
+      training.data.augmentation || couples_instances(training) || needs_a_learner(training) ||
       std::ranges::any_of(training.graph.layers, merges))
     return 1;
   const ComputeScope scope;

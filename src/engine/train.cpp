@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/stopwatch.hpp"
+#include "engine/batch_memory.hpp"
 #include "engine/compute_scope.hpp"
 #include "engine/course.hpp"
 
@@ -71,11 +72,18 @@ Trained train(const Training& training, const Device& device) {
 double time_step(const Training& training, const Device& device, double seconds) {
   const ComputeScope scope;
   const std::size_t width = stack_width(training, device);
+  // A whole batch may not fit into memory, so a smaller one is timed, and its time is scaled up.
+  const std::size_t batch =
+      std::min(static_cast<std::size_t>(training.recipe.batch_size), training.data.size());
+  const std::size_t row_values = whole_batch_row_values(training.graph);
+  const std::size_t timed_rows =
+      row_values == 0 ? batch : std::min(batch, 2 + (small_batch_values / row_values));
   std::vector<Training> members(width, training);
   for (std::size_t i = 0; i < width; ++i) {
     members[i].replicate = i;
     members[i].stream = training.stream.child(i);
     members[i].recipe.drop_last = true;
+    members[i].recipe.batch_size = static_cast<std::int64_t>(timed_rows);
   }
   TrainingRun timed(members, width, device);
   timed.start_epoch(0);
@@ -87,7 +95,7 @@ double time_step(const Training& training, const Device& device, double seconds)
     return watch.seconds() / static_cast<double>((steps - before) * width);
   };
   mean_time_over(seconds / 4);
-  return mean_time_over(seconds);
+  return mean_time_over(seconds) * static_cast<double>(batch) / static_cast<double>(timed_rows);
 }
 
 }  // namespace deepassay::engine

@@ -7,7 +7,7 @@
 
 // The optimisers as Keras 2.4 or PyTorch define them. A rule is made for one step, and is written
 // once for both a single float, which the CPU runs in one pass, and a whole tensor, which any
-// device can.
+// device can. The two rules with a third running value have only the second form.
 namespace deepassay::engine::rules {
 
 inline float root(float x) { return std::sqrt(x); }
@@ -84,6 +84,19 @@ struct RmsProp : Rule {
   }
 };
 
+/// Divides by the deviation of the gradients, and not by their root mean square.
+struct CenteredRmsProp : RmsProp {
+  using RmsProp::RmsProp;
+
+  void operator()(Updater::Slot& slot, const Tensor& gradient) const {
+    slot.second.lerp_(gradient.square(), 1 - rho);
+    slot.third.lerp_(gradient, 1 - rho);
+    const Tensor variance = (slot.second - slot.third.square()).clamp_min(0);
+    slot.first = (slot.first * momentum) + (gradient * rate_in / guarded_root(variance));
+    slot.weight -= slot.first * rate_out;
+  }
+};
+
 struct Adagrad : Rule {
   float initial_sum;
   GuardedRoot guarded_root;
@@ -146,6 +159,18 @@ struct Adam : Moments {
     mean += (gradient - mean) * (1 - beta_1);
     square += ((gradient * gradient) - square) * (1 - beta_2);
     weight -= mean * step_size / (root(square) + epsilon);
+  }
+};
+
+/// Divides by the largest mean of squares so far.
+struct AmsGrad : Adam {
+  using Adam::Adam;
+
+  void operator()(Updater::Slot& slot, const Tensor& gradient) const {
+    slot.first.lerp_(gradient, 1 - beta_1);
+    slot.second.lerp_(gradient.square(), 1 - beta_2);
+    slot.third = slot.third.maximum(slot.second);
+    slot.weight -= slot.first * step_size / (root(slot.third) + epsilon);
   }
 };
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "engine/network_node.hpp"
@@ -8,7 +10,7 @@
 
 namespace deepassay::engine {
 
-/// Applies an optimiser and its clipping to a list of parameters.
+/// Applies an optimiser, its clipping and the constraints to a list of parameters.
 class Updater {
  public:
   Updater(const Recipe& recipe, const std::vector<Parameter>& parameters, const Device& device);
@@ -19,13 +21,18 @@ class Updater {
   /// Makes the next step's mean of squared gradients take in `squares` for that parameter instead.
   void use_squares(const LookupSquares& squares, const std::vector<Tensor>& gradients);
 
-  /// A parameter with the two running values that no rule exceeds.
+  /// The moving average of each trainable parameter, if the optimiser keeps one.
+  const std::map<std::string, Tensor>& averages() const { return averages_; }
+
+  /// A parameter with its running values.
   struct Slot {
     Tensor weight;
     Tensor first;
     Tensor second;
     /// Of its gradient.
     std::size_t index = 0;
+    /// Only AMSGrad and centered RMSprop have it.
+    Tensor third;
   };
 
   struct Clock {
@@ -42,6 +49,11 @@ class Updater {
     Clock clock;
   };
 
+  /// Returns whether an update is due, and then replaces the gradients by their accumulated mean.
+  bool accumulate(std::vector<Tensor>& gradients);
+  void update(std::vector<Tensor> gradients, double rate_factor);
+  void update_averages();
+
   /// As it is in the step at hand.
   Optimizer optimizer_;
   double first_rate_;
@@ -52,6 +64,13 @@ class Updater {
   bool fused_;
   /// The last has the parameters that no other names.
   std::vector<Group> groups_;
+  /// The name of the rule, which a setting such as `amsgrad` may choose.
+  std::string rule_;
+  std::vector<Parameter> trainable_;
+  /// How many batches came before this one.
+  std::int64_t batches_ = 0;
+  std::vector<Tensor> accumulated_;
+  std::map<std::string, Tensor> averages_;
 };
 
 }  // namespace deepassay::engine

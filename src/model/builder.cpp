@@ -1,6 +1,7 @@
 #include "model/builder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/registry.hpp"
 
@@ -51,6 +52,7 @@ GraphBuilder::Added GraphBuilder::add(NewLayer wanted) {
   if (layer.owner.empty()) layer.owner = layer.name;
   layer.fields = type.complete(layer.fields);
   attach_masks(layer, type);
+  const ActivityPenalty activity = std::exchange(layer.activity, {});
   LayerPlan plan = append(layer);
   Added added{layer.name, {}, std::move(plan.parameters)};
   for (std::size_t i = 0; i <= plan.further_outputs.size(); ++i)
@@ -65,6 +67,7 @@ GraphBuilder::Added GraphBuilder::add(NewLayer wanted) {
     append(activation);
     added.outputs[0] = activation.name;
   }
+  graph_.layers.back().activity = activity;
   set_mask(added.outputs[0], output_mask(layer, type));
   return added;
 }

@@ -78,6 +78,10 @@ Json describe(const Layer& layer) {
   if (layer.frozen) json["frozen"] = true;
   if (layer.pretrained) json["pretrained"] = true;
   if (layer.inference_only) json["inference_only"] = true;
+  if (layer.activity.factors.any()) {
+    json["activity_regularizer"] = layer.activity.factors;
+    if (layer.activity.is_summed) json["activity_regularizer"]["reduction"] = "sum";
+  }
   return json;
 }
 

@@ -39,9 +39,15 @@ struct Layer {
   /// It only stands for a layer of the user's program: it has the fields that can be edited there,
   /// an output `shape` and a number of `parameters`, and cannot be run.
   bool outline = false;
+  /// On its first output.
+  ActivityPenalty activity;
 
   /// Whether even its moving averages stay. Only Keras stops those of a frozen layer.
   bool is_fixed() const { return frozen && !fields.value("like_pytorch", false); }
+  /// Whether training normalises by the mean and variance of each batch.
+  bool uses_batch_statistics() const {
+    return type == "batch_norm" && !outline && !inference_only && !is_fixed();
+  }
 
   template <class T>
   T get(const char* field) const {
@@ -96,6 +102,7 @@ struct Field {
     activation,
     initializer,  ///< See resolve_initializer.
     regularizer,  ///< A Penalty.
+    constraint,   ///< See resolve_constraint.
     document,     ///< Any JSON; the layer's plan checks it.
   };
   std::string_view name;

@@ -1,5 +1,6 @@
 #include "model/parameters.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/error.hpp"
@@ -125,6 +126,40 @@ const std::vector<Term>& regularizer_terms() {
 Penalty named_penalty(std::string_view name) {
   const std::string kind = canonical_name(regularizer_terms(), name, "regularizer");
   return {.l1 = kind == "l2" ? 0 : 0.01, .l2 = kind == "l1" ? 0 : 0.01};
+}
+
+const std::vector<Term>& constraint_terms() {
+  static const std::vector<Term> terms{
+      {"none", "The weights are free"},
+      {"non_neg", "Negative weights become 0"},
+      {"max_norm", "Norms over `axis` (0) are at most `max_value` (2)"},
+      {"unit_norm", "Norms over `axis` (0) are 1"},
+      {"min_max_norm",
+       "Norms over `axis` (0) move by the fraction `rate` (1) towards the range from `min_value` "
+       "(0) to `max_value` (1)"},
+  };
+  return terms;
+}
+
+Constraint resolve_constraint(const Json& setting, const Shape& shape) {
+  const std::string name =
+      canonical_name(constraint_terms(), setting.at("name").get<std::string>(), "constraint");
+  if (name == "none") return {};
+  if (name == "non_neg") return {.kind = Constraint::Kind::non_negative};
+  Constraint constraint{.kind = Constraint::Kind::norm,
+                        .axes = setting.value("axis", Shape{0}),
+                        .least = setting.value("min_value", name == "unit_norm" ? 1.0 : 0.0),
+                        .most = setting.value("max_value", name == "max_norm" ? 2.0 : 1.0),
+                        .rate = setting.value("rate", 1.0)};
+  for (std::int64_t& axis : constraint.axes) {
+    if (axis < -std::ssize(shape) || axis >= std::ssize(shape))
+      throw InputError("{} cannot take the axis {} of weights of {}", name, axis, to_text(shape));
+    if (axis < 0) axis += std::ssize(shape);
+  }
+  std::ranges::sort(constraint.axes);
+  if (std::ranges::adjacent_find(constraint.axes) != constraint.axes.end())
+    throw InputError("{} names an axis twice", name);
+  return constraint;
 }
 
 void to_json(Json& json, const Penalty& penalty) {

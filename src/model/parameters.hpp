@@ -53,6 +53,30 @@ Penalty named_penalty(std::string_view name);
 void to_json(Json& json, const Penalty& penalty);
 void from_json(const Json& json, Penalty& penalty);
 
+/// A penalty on a layer's output.
+struct ActivityPenalty {
+  Penalty factors;
+  /// It is added up over a batch's rows, as in Keras 3.0 to 3.13, and not averaged.
+  bool is_summed = false;
+};
+
+/// What is done to a parameter after each update.
+struct Constraint {
+  enum class Kind : std::uint8_t { none, non_negative, norm };
+  Kind kind = Kind::none;
+  /// The norms over these axes move by the fraction `rate` of the way into [least, most].
+  Shape axes;
+  double least = 0;
+  double most = 0;
+  double rate = 1;
+};
+
+/// Gives Keras' meaning to `{"name": NAME, ARGUMENT: VALUE, ...}` for a parameter of this shape.
+/// Throws InputError.
+Constraint resolve_constraint(const Json& setting, const Shape& shape);
+
+const std::vector<Term>& constraint_terms();
+
 struct ParameterSpec {
   /// Within its layer, such as "kernel".
   std::string name;
@@ -63,6 +87,7 @@ struct ParameterSpec {
   bool trainable = true;
   /// Its second quarter, the bias of an LSTM's forget gate, starts at 1.
   bool unit_forget_bias = false;
+  Constraint constraint;
 };
 
 /// Values by "LAYER/PARAMETER".

@@ -32,6 +32,11 @@ Optimizer optimizer_preset(std::string_view name) {
   return get_named(optimizer_presets(), to_lower(name), "optimizer");
 }
 
+double Optimizer::rate_factor(double batches) const {
+  const double updates = std::floor(batches / static_cast<double>(gradient_accumulation_steps));
+  return rate_schedule.at(batches) / (1 + (rate_decay * updates));
+}
+
 std::size_t Recipe::trained_rows(std::size_t rows) const {
   return static_cast<std::size_t>(std::floor(static_cast<double>(rows) * (1 - validation_split)));
 }
@@ -53,6 +58,7 @@ double Schedule::at(double epochs) const {
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ParameterGroup, parameters, rate_factor, weight_decay, l2_decay)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WeightAverage, momentum, overwrite_frequency, includes_start)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, points)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plateau, monitor, patience, min_delta, factor, cooldown,
                                    min_learning_rate)
@@ -62,8 +68,8 @@ namespace {
 
 /// Store keys come from this JSON, so what was added later is left out at its default.
 template <class T>
-void put_unless_usual(Json& json, const char* key, const T& value) {
-  if (Json(value) != Json(T{})) json[key] = value;
+void put_unless_usual(Json& json, const char* key, const T& value, const T& usual = {}) {
+  if (Json(value) != Json(usual)) json[key] = value;
 }
 
 }  // namespace
@@ -77,6 +83,11 @@ void to_json(Json& json, const Optimizer& optimizer) {
   put_unless_usual(json, "l2_decay", optimizer.l2_decay);
   put_unless_usual(json, "like_pytorch", optimizer.like_pytorch);
   put_unless_usual(json, "groups", optimizer.groups);
+  put_unless_usual(json, "rate_schedule", optimizer.rate_schedule);
+  put_unless_usual(json, "fixed_decay", optimizer.fixed_decay);
+  put_unless_usual(json, "gradient_accumulation_steps", optimizer.gradient_accumulation_steps,
+                   std::int64_t{1});
+  put_unless_usual(json, "ema", optimizer.ema);
 }
 
 void from_json(const Json& json, Optimizer& optimizer) {
@@ -88,15 +99,26 @@ void from_json(const Json& json, Optimizer& optimizer) {
   optimizer.l2_decay = json.value("l2_decay", 0.0);
   optimizer.like_pytorch = json.value("like_pytorch", false);
   optimizer.groups = json.value("groups", std::vector<ParameterGroup>());
+  optimizer.rate_schedule = json.value("rate_schedule", RateSchedule());
+  optimizer.fixed_decay = json.value("fixed_decay", 0.0);
+  optimizer.gradient_accumulation_steps =
+      json.value("gradient_accumulation_steps", std::int64_t{1});
+  optimizer.ema = json.value("ema", WeightAverage());
 }
 
 void to_json(Json& json, const Loss& loss) {
   json = {{"name", loss.name}, {"from_logits", loss.from_logits}};
+  put_unless_usual(json, "weight", loss.weight, 1.0);
+  put_unless_usual(json, "is_summed", loss.is_summed);
+  put_unless_usual(json, "before_activation", loss.before_activation);
 }
 
 void from_json(const Json& json, Loss& loss) {
   json.at("name").get_to(loss.name);
   json.at("from_logits").get_to(loss.from_logits);
+  loss.weight = json.value("weight", 1.0);
+  loss.is_summed = json.value("is_summed", false);
+  loss.before_activation = json.value("before_activation", false);
 }
 
 void to_json(Json& json, const Recipe& recipe) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/json.hpp"
+#include "model/rate_schedule.hpp"
 
 namespace deepassay {
 
@@ -20,6 +21,16 @@ struct ParameterGroup {
   double l2_decay = 0;
 
   bool holds(const std::string& parameter) const;
+};
+
+/// An exponential moving average of the weights, which replaces them when training ends.
+struct WeightAverage {
+  /// 0 if no average is kept.
+  double momentum = 0;
+  /// If not 0, the average also replaces the weights after every so many updates.
+  std::int64_t overwrite_frequency = 0;
+  /// It starts at the initial weights, as in Keras 2, and not at those after the first update.
+  bool includes_start = false;
 };
 
 /// An update rule with every number explicit.
@@ -39,6 +50,16 @@ struct Optimizer {
   bool like_pytorch = false;
   /// A parameter belongs to the first that names it.
   std::vector<ParameterGroup> groups;
+  RateSchedule rate_schedule;
+  /// Each step first shrinks the weights by this fraction whatever the learning rate, as TensorFlow
+  /// Addons' AdamW does.
+  double fixed_decay = 0;
+  /// An update takes the mean gradient of this many batches.
+  std::int64_t gradient_accumulation_steps = 1;
+  WeightAverage ema;
+
+  /// What the optimiser's own schedule and decay leave of the learning rate after so many batches.
+  double rate_factor(double batches) const;
 
   static bool is_switch(std::string_view setting) {
     return setting == "nesterov" || setting == "epsilon_in_root";
@@ -53,7 +74,18 @@ struct Loss {
   std::string name;
   /// The cross-entropies read the outputs as logits; other losses ignore this.
   bool from_logits = false;
+  /// Training multiplies the loss by this. Scores do not.
+  double weight = 1;
+  /// Training adds up the losses of a batch's rows, instead of taking their mean.
+  bool is_summed = false;
+  /// A cross-entropy takes what enters a last softmax or sigmoid as its logits, even if it expects
+  /// the other of the two. Keras does so on TensorFlow.
+  bool before_activation = false;
 
+  /// What training multiplies the mean loss of a batch by.
+  double scale(std::size_t rows) const {
+    return is_summed ? weight * static_cast<double>(rows) : weight;
+  }
   bool is_crossentropy() const { return name.ends_with("crossentropy"); }
 };
 

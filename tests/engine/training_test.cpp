@@ -111,15 +111,51 @@ TEST(Training, ABatchRunInPartsLearnsTheSame) {
   EXPECT_GT(difference, 0) << "the sums should at least round differently";
 }
 
-TEST(Training, MovingAveragesDecayOnceAStepHoweverItIsSplit) {
-  Training whole = regression("{input: [2], layers: [{batch_norm: 0.5}, {dense: 1}]}", 4000);
+TEST(Training, ActivityPenaltiesAreTheSameInParts) {
+  Training whole = regression(
+      "{input: [5], layers: [{dense: {units: 9, activity_regularizer: {l2: 0.1}}},"
+      "{dense: {units: 1, activity_regularizer: {l1: 0.01, reduction: sum}}}]}",
+      50);
   Training parts = whole;
-  parts.activation_budget = 6000;
-  whole.start = parts.start = {{"batch_norm/moving_mean", Array({2}, std::vector<float>{8, 8})}};
-  for (const Training& training : {whole, parts}) {
-    EXPECT_NEAR(train(training, {}).weights.at("batch_norm/moving_mean").values<float>()[0], 2,
-                0.05);
-  }
+  parts.activation_budget = 250;
+  EXPECT_LT(distance(train(whole, {}), train(parts, {})), 1e-6);
+}
+
+TEST(Training, AStackStepsAsideForWhatItLacks) {
+  const auto width = [](const std::string& options, double average_momentum) {
+    Training training = regression("{input: [5], layers: [{dense: {units: 1, " + options + "}}]}");
+    training.replicate = 0;
+    training.recipe.optimizer.ema.momentum = average_momentum;
+    return stack_width(training, {.card_path = true});
+  };
+  EXPECT_GT(width("", 0), 1U);
+  EXPECT_EQ(width("", 0.9), 1U);
+  EXPECT_EQ(width("kernel_constraint: unit_norm", 0), 1U);
+  EXPECT_EQ(width("activity_regularizer: l2", 0), 1U);
+}
+
+TEST(Training, BatchNormalisationSeesTheWholeBatchWhateverTheBudget) {
+  const Training whole = regression("{input: [2], layers: [{batch_norm: 0.5}, {dense: 1}]}", 400);
+  Training tight = whole;
+  tight.activation_budget = 20;
+  EXPECT_EQ(distance(train(whole, {}), train(tight, {})), 0);
+}
+
+TEST(Training, ALargeBatchIsNormalisedByItsOwnVariance) {
+  // Each row is constant, so only the whole batch has a variance. Its activations take 144 MB.
+  Training training = regression(
+      "{input: [1], layers: [{repeat_vector: 9000000}, {batch_norm: 0}, global_max_pool1d]}", 2);
+  training.recipe.epochs = 1;
+  training.data = DataView::of(std::make_shared<Dataset>(
+      std::vector<Input>{{Array({2, 1}, std::vector<float>{-2, 2})}}, std::vector<float>{0, 0}));
+  EXPECT_NEAR(train(training, {}).weights.at("batch_norm/moving_variance").values<float>()[0], 4,
+              0.2);
+}
+
+TEST(Training, ABatchThatCannotFitIsRefusedAndNotSplit) {
+  const Training training = regression(
+      "{input: [1], layers: [{repeat_vector: 100000000}, batch_norm, global_max_pool1d]}", 100'000);
+  EXPECT_THAT(input_error([&] { train(training, {}); }), HasSubstr("lower 'batch_size'"));
 }
 
 TEST(Training, ChannelsFirstLearnsWhatChannelsLastDoes) {

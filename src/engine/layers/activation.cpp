@@ -76,6 +76,14 @@ Operation make_prelu(const LayerContext& /*context*/, const Device& /*device*/) 
   };
 }
 
+/// Gradients pass unchanged, so that a search for failing inputs can still follow them.
+Operation make_cast(const LayerContext& context, const Device& /*device*/) {
+  return [is_bool = context.layer.fields.at("to") == "bool"](const Arguments& in) {
+    const Tensor x = in.inputs[0].detach();
+    return (is_bool ? (x != 0).to(at::kFloat) : x.trunc()) + (in.inputs[0] - x);
+  };
+}
+
 }  // namespace
 
 Activation activation_function(const std::string& name, const Json& options) {
@@ -91,7 +99,7 @@ Activation activation_function(const std::string& name, const Json& options) {
 }
 
 Implementations activation_layers() {
-  return {{"activation", make_activation}, {"prelu", make_prelu}};
+  return {{"activation", make_activation}, {"prelu", make_prelu}, {"cast", make_cast}};
 }
 
 }  // namespace deepassay::engine

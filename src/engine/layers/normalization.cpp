@@ -4,7 +4,6 @@
 #include <ATen/ops/native_batch_norm.h>
 #include <c10/core/GradMode.h>
 
-#include <cmath>
 #include <numeric>
 
 #include "engine/layers/operation.hpp"
@@ -45,10 +44,9 @@ Operation make_batch_norm(const LayerContext& context, const Device& /*device*/)
     const auto [y, mean, inverse_deviation] =
         at::native_batch_norm(x, affine.gamma(in), affine.beta(in), {}, {}, true, 0, epsilon);
     {
-      // Updated here, because Keras tracks the biased variance and LibTorch the unbiased one. The
-      // parts of a split batch together decay the averages as one step does.
+      // Updated here, because Keras tracks the biased variance and LibTorch the unbiased one.
       const c10::NoGradGuard no_gradients;
-      const double weight = 1 - std::pow(momentum, in.pass.share);
+      const double weight = 1 - momentum;
       moving_mean.lerp_(mean, weight);
       Tensor variance = (inverse_deviation.pow(-2) - epsilon).clamp_min(0);
       const double count = static_cast<double>(x.numel()) / static_cast<double>(x.size(1));

@@ -66,9 +66,12 @@ void add_types(std::vector<LayerType>& types, std::size_t axes) {
                          initializer_field("depthwise_initializer", "glorot_uniform"),
                          initializer_field("bias_initializer", "zeros"),
                          regularizer_field("depthwise_regularizer"),
-                         regularizer_field("bias_regularizer")};
+                         constraint_field("depthwise_constraint"),
+                         regularizer_field("bias_regularizer"),
+                         constraint_field("bias_constraint")};
   const Fields pointwise{initializer_field("pointwise_initializer", "glorot_uniform"),
-                         regularizer_field("pointwise_regularizer")};
+                         regularizer_field("pointwise_regularizer"),
+                         constraint_field("pointwise_constraint")};
   const Fields leading = axes == 1 ? window({"valid", "same", "causal"}) : usual;
   const std::string conv = fmt::format("conv{}d", axes);
   for (LayerType type : std::vector<LayerType>{

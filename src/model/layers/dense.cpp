@@ -40,7 +40,8 @@ std::vector<LayerType> dense_types() {
                   {"output_dim", count},
                   {"mask_zero", flag, false},
                   initializer_field("embeddings_initializer", "random_uniform"),
-                  regularizer_field("embeddings_regularizer")},
+                  regularizer_field("embeddings_regularizer"),
+                  constraint_field("embeddings_constraint")},
        .plan = plan_embedding,
        .takes_scalars = true},
   };

@@ -61,7 +61,8 @@ std::vector<LayerType> elementwise_types() {
        "A leaky ReLU whose slopes are learned",
        {{"shared_axes", integers, Json::array()},
         initializer_field("alpha_initializer", "zeros"),
-        regularizer_field("alpha_regularizer")},
+        regularizer_field("alpha_regularizer"),
+        constraint_field("alpha_constraint")},
        plan_prelu},
       {"dropout", "In training, zeroes a share of the values and scales up the rest", shaped_rate,
        plan_dropout},
@@ -70,6 +71,10 @@ std::vector<LayerType> elementwise_types() {
       {"gaussian_dropout", "In training, multiplies by noise of variance `rate` / (1 - `rate`)",
        rate, keep_shape},
       {"gaussian_noise", "In training, adds normal noise", {{"stddev", number}}, keep_shape},
+      {"cast",
+       "Drops fractions, or for `bool` makes every value but 0 a 1; gradients pass unchanged",
+       {{"to", word, "integer", {"integer", "bool"}}},
+       keep_shape},
   };
   for (const std::size_t axes : {1U, 2U, 3U}) {
     types.push_back({.name = fmt::format("spatial_dropout{}d", axes),
@@ -78,7 +83,10 @@ std::vector<LayerType> elementwise_types() {
                      .plan = plan_dropout,
                      .axes = axes});
   }
-  for (LayerType& type : types) type.masking = Masking::passes;
+  for (LayerType& type : types) {
+    type.masking = Masking::passes;
+    type.takes_scalars = type.name == "cast";
+  }
   return types;
 }
 

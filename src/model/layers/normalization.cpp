@@ -13,7 +13,9 @@ Fields scale_and_shift_fields() {
           initializer_field("gamma_initializer", "ones"),
           initializer_field("beta_initializer", "zeros"),
           regularizer_field("gamma_regularizer"),
-          regularizer_field("beta_regularizer")};
+          constraint_field("gamma_constraint"),
+          regularizer_field("beta_regularizer"),
+          constraint_field("beta_constraint")};
 }
 
 std::vector<ParameterSpec> scale_and_shift(const Layer& layer, const Shape& shape) {

@@ -7,7 +7,8 @@ namespace {
 using enum Field::Kind;
 
 std::vector<ParameterSpec> cell_parameters(const LayerContext& context, const std::string& prefix) {
-  const Layer& layer = context.layer;
+  Layer layer = context.layer;
+  if (!prefix.empty()) layer.fields.update(context.layer.fields.at("backward"));
   const auto units = layer.get<std::int64_t>("units");
   std::int64_t width = units;
   if (layer.type != "simple_rnn") width *= layer.type == "lstm" ? 4 : 3;
@@ -43,6 +44,7 @@ LayerPlan plan_recurrent(const LayerContext& context) {
   return plan;
 }
 
+/// `backward` holds the initialisers, regularisers and constraints in which that direction differs.
 LayerType recurrent_type(std::string name, std::string_view meaning, const Fields& own) {
   const Fields usual{{"units", count},
                      {"return_sequences", flag, false},
@@ -53,10 +55,11 @@ LayerType recurrent_type(std::string name, std::string_view meaning, const Field
                      {"dropout", fraction, 0.0},
                      {"recurrent_dropout", fraction, 0.0},
                      initializer_field("recurrent_initializer", "orthogonal"),
-                     regularizer_field("recurrent_regularizer")};
+                     regularizer_field("recurrent_regularizer"),
+                     constraint_field("recurrent_constraint")};
   return {.name = std::move(name),
           .meaning = meaning,
-          .fields = usual + own + kernel_fields(),
+          .fields = usual + own + kernel_fields() + late({{"backward", document, Json::object()}}),
           .plan = plan_recurrent,
           .masking = Masking::reads,
           .roles = {"mask", "state_0", "state_1", "state_2", "state_3"}};

@@ -20,6 +20,10 @@ Field regularizer_field(std::string_view name) {
   return {name, Field::Kind::regularizer, Penalty{}};
 }
 
+Field constraint_field(std::string_view name) {
+  return {name, Field::Kind::constraint, Json{{"name", "none"}}, {}, true};
+}
+
 Fields layout_field() {
   return late(
       {{"data_format", Field::Kind::word, "model", {"model", "channels_last", "channels_first"}}});
@@ -30,14 +34,19 @@ Fields kernel_fields() {
           initializer_field("kernel_initializer", "glorot_uniform"),
           initializer_field("bias_initializer", "zeros"),
           regularizer_field("kernel_regularizer"),
-          regularizer_field("bias_regularizer")};
+          constraint_field("kernel_constraint"),
+          regularizer_field("bias_regularizer"),
+          constraint_field("bias_constraint")};
 }
 
 ParameterSpec parameter(const Layer& layer, const std::string& name, const Shape& shape,
                         const std::string& like) {
   const std::string& stem = like.empty() ? name : like;
-  return {name, shape, resolve_initializer(layer.fields.at(stem + "_initializer"), shape),
-          layer.fields.at(stem + "_regularizer").get<Penalty>()};
+  return {.name = name,
+          .shape = shape,
+          .initializer = resolve_initializer(layer.fields.at(stem + "_initializer"), shape),
+          .penalty = layer.fields.at(stem + "_regularizer").get<Penalty>(),
+          .constraint = resolve_constraint(layer.fields.at(stem + "_constraint"), shape)};
 }
 
 std::vector<ParameterSpec> with_bias(const Layer& layer, std::vector<ParameterSpec> parameters,

@@ -26,12 +26,14 @@ Fields late(Fields fields);
 
 Field initializer_field(std::string_view name, std::string_view fallback);
 Field regularizer_field(std::string_view name);
+Field constraint_field(std::string_view name);
 /// Overrides the graph's layout for one layer.
 Fields layout_field();
-/// use_bias, and the initialisers and regularisers of a kernel and a bias.
+/// use_bias, and the initialisers, regularisers and constraints of a kernel and a bias.
 Fields kernel_fields();
 
-/// A parameter that has the fields NAME_initializer and NAME_regularizer, or those of `like`.
+/// A parameter that has the fields NAME_initializer, NAME_regularizer and NAME_constraint, or those
+/// of `like`.
 ParameterSpec parameter(const Layer& layer, const std::string& name, const Shape& shape,
                         const std::string& like = "");
 

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/json.hpp"
+
+namespace deepassay {
+
+/// One of Keras' learning-rate schedules, as a factor on the optimiser's learning rate.
+struct RateSchedule {
+  /// Empty for a constant rate.
+  std::string name;
+  /// Every setting of that kind of schedule.
+  Json settings = Json::object();
+
+  /// The factor after this many batches.
+  double at(double step) const;
+};
+
+struct RateScheduleKind {
+  std::string name;
+  /// Its settings with their defaults, or with null where they must be given.
+  Json defaults;
+  double (*factor)(const Json& settings, double step);
+};
+
+const std::vector<RateScheduleKind>& rate_schedule_kinds();
+
+/// The settings stand beside the name, as in a project file.
+void to_json(Json& json, const RateSchedule& schedule);
+void from_json(const Json& json, RateSchedule& schedule);
+
+}  // namespace deepassay
