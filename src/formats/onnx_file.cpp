@@ -76,6 +76,14 @@ OnnxInput read_input(const onnx::ValueInfoProto& value) {
   return input;
 }
 
+template <class Message>
+std::string metadata(const Message& message, std::string_view key) {
+  for (const auto& entry : message.metadata_props()) {
+    if (entry.key() == key) return entry.value();
+  }
+  return "";
+}
+
 class Reader {
  public:
   explicit Reader(Path folder) : folder_(std::move(folder)) {}
@@ -96,6 +104,12 @@ class Reader {
       if (set.domain().empty() || set.domain() == "ai.onnx") file_.opset = set.version();
     }
     file_.nodes = read_graph(model.graph());
+    file_.pytorch_signature =
+        metadata(model.graph(), "pkg.torch.export.ExportedProgram.graph_signature");
+    for (const onnx::ValueInfoProto& value : model.graph().value_info()) {
+      std::string sources = metadata(value, "pkg.onnxscript.optimizer.folded_from");
+      if (!sources.empty()) file_.folded_from[value.name()] = std::move(sources);
+    }
     for (const onnx::ValueInfoProto& input : model.graph().input()) {
       if (file_.constants.contains(input.name())) continue;
       file_.inputs.push_back(
@@ -157,6 +171,8 @@ class Reader {
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       if (node.outputs[i].empty()) node.outputs[i] = fmt::format("{} {}", node.outputs.back(), i);
     }
+    node.pytorch_call = metadata(proto, "pkg.torch.onnx.fx_node");
+    node.pytorch_scopes = metadata(proto, "pkg.torch.onnx.name_scopes");
     if (node.op == "If") node.branches.resize(2);
     for (const onnx::AttributeProto& attribute : proto.attribute()) {
       if (node.op == "Constant") {

@@ -24,6 +24,10 @@ struct OnnxNode {
   Json attributes = Json::object();
   /// Of an If node: for true, then for false. Each ends by giving the node's outputs.
   std::vector<std::vector<OnnxNode>> branches;
+  /// What PyTorch's newer exporter records, as Python prints it: the call that the node was made
+  /// from, and the list of the modules around that call.
+  std::string pytorch_call;
+  std::string pytorch_scopes;
 };
 
 struct OnnxInput {
@@ -44,6 +48,10 @@ struct OnnxFile {
   std::map<std::string, Array> constants;
   /// The constants that are initialisers, as learned ones are.
   std::set<std::string> initializers;
+  /// What PyTorch's newer exporter records, as Python prints it: the module's parameters and
+  /// buffers, and for a constant that it computed, the list of those that went into it.
+  std::string pytorch_signature;
+  std::map<std::string, std::string> folded_from;
 };
 
 /// External weights are looked for in `folder`, and never above it. Throws InputError.

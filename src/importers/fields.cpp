@@ -1,5 +1,7 @@
 #include "importers/fields.hpp"
 
+#include <map>
+
 #include "formats/bytes.hpp"
 #include "importers/terms.hpp"
 
@@ -29,6 +31,26 @@ Penalty read_regularizer(const Setting& setting) {
   if (const Setting* l1 = setting.find("l1")) penalty.l1 = l1->non_negative();
   if (const Setting* l2 = setting.find("l2")) penalty.l2 = l2->non_negative();
   return penalty;
+}
+
+Json read_constraint(const Setting& setting) {
+  static const std::map<std::string, Names> arguments{
+      {"max_norm", {"name", "axis", "max_value"}},
+      {"unit_norm", {"name", "axis"}},
+      {"min_max_norm", {"name", "axis", "min_value", "max_value", "rate"}}};
+  const std::string name =
+      read_term(setting.is_map() ? setting.at("name") : setting, constraint_terms(), "constraint");
+  Json constraint{{"name", name}};
+  if (!setting.is_map()) return constraint;
+  setting.allow_only(arguments.contains(name) ? arguments.at(name) : Names{"name"});
+  for (const char* key : {"min_value", "max_value", "rate"}) {
+    if (const Setting* value = setting.find(key)) constraint[key] = value->non_negative();
+  }
+  if (const Setting* axes = setting.find("axis")) {
+    constraint["axis"] = Json::array();
+    for (const Setting& axis : axes->items()) constraint["axis"].push_back(axis.integer(-8, 8));
+  }
+  return constraint;
 }
 
 Shape read_counts(const Setting& setting, std::size_t axes) {
@@ -77,6 +99,13 @@ std::vector<double> read_numbers(const Setting& setting) {
 
 }  // namespace
 
+ActivityPenalty read_activity_penalty(Setting setting) {
+  const Setting* reduction = setting.is_map() ? setting.find("reduction") : nullptr;
+  const bool is_summed = reduction != nullptr && reduction->word({"mean", "sum"}) == "sum";
+  std::erase_if(setting.children, [](const Setting& entry) { return entry.name == "reduction"; });
+  return {read_regularizer(setting), is_summed};
+}
+
 Json read_field(const LayerType& type, const Field& field, const Setting& setting) {
   switch (field.kind) {
     case Field::Kind::count:
@@ -111,6 +140,8 @@ Json read_field(const LayerType& type, const Field& field, const Setting& settin
       return read_initializer(setting);
     case Field::Kind::regularizer:
       return read_regularizer(setting);
+    case Field::Kind::constraint:
+      return read_constraint(setting);
     case Field::Kind::document:
       break;
   }

@@ -1,6 +1,7 @@
 #include "importers/model_file.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "core/error.hpp"
 #include "formats/bytes.hpp"
@@ -16,6 +17,7 @@
 namespace deepassay {
 namespace {
 
+constexpr std::array omission_kinds{"rule", "initializer", "constant"};
 constexpr std::string_view export_to_onnx = "export the model with torch.onnx.export";
 
 [[noreturn]] void refuse_pickle() {
@@ -77,6 +79,21 @@ Shape with_rank_of(const Shape& declared, Shape given) {
 
 }  // namespace
 
+void to_json(Json& json, const Omission& omission) {
+  json = {{"name", omission.name},
+          {"what", omission.what},
+          {"layer", omission.layer},
+          {"kind", omission_kinds.at(static_cast<std::size_t>(omission.kind))}};
+}
+
+void from_json(const Json& json, Omission& omission) {
+  omission = {json.at("name"), json.at("what"), json.at("layer")};
+  for (std::size_t index = 0; index < omission_kinds.size(); ++index) {
+    if (json.at("kind") == omission_kinds.at(index))
+      omission.kind = static_cast<Omission::Kind>(index);
+  }
+}
+
 Shape ModelRequest::settle(const DeclaredInput& input) const {
   if (input.shape && std::ranges::count(*input.shape, -1) == 0) return *input.shape;
   const std::optional<Shape> given = samples(input);
@@ -124,10 +141,16 @@ ImportedModel parse_model(const Bytes& content, const ModelRequest& request) {
     used[name] = Array(spec.shape, found->second.to_floats());
   }
   model.weights = std::move(used);
+  // Choosing an output is choosing to train it alone.
+  if (request.output)
+    std::erase_if(model.omissions, [](const Omission& one) { return one.name == "other_outputs"; });
   if (model.outputs.size() > 1) {
     model.notes.push_back(
         fmt::format("of its outputs ({}), only {} is judged and retrained; choose with 'output'",
                     join_words(model.outputs), quote(model.outputs[model.output])));
+    model.retrained_as.push_back(
+        fmt::format("Of the model's {} outputs, only {} is retrained, with its own loss alone.",
+                    model.outputs.size(), quote(model.outputs[model.output])));
   }
   return model;
 }

@@ -46,19 +46,30 @@ struct SavedTraining {
   /// Why the file's "optimizer" or "loss" cannot be used, under that key.
   std::map<std::string, std::string> unusable;
   double label_smoothing = 0;
+
+  static SavedTraining of(const Recipe& recipe) {
+    return {recipe.optimizer, recipe.loss, recipe.clipping, {}, recipe.label_smoothing};
+  }
 };
 
 /// A part of a model's own training that cannot be repeated here.
 struct Omission {
+  enum class Kind : std::uint8_t {
+    rule,         ///< It acts in every step.
+    initializer,  ///< It matters only if the layer starts from its initialisers.
+    constant,     ///< The layer's weights may be a constant; any `freeze` says whether they are.
+  };
   /// What the key `leave_out` calls it, such as "dense/kernel_constraint".
   std::string name;
   /// Such as "the constraint 'Clip' of layer 'dense'".
   std::string what;
   /// The layer whose freezing makes it irrelevant, if there is one.
   std::string layer;
-  /// It matters only if that layer starts from its initialisers.
-  bool is_initializer = false;
+  Kind kind = Kind::rule;
 };
+
+void to_json(Json& json, const Omission& omission);
+void from_json(const Json& json, Omission& omission);
 
 /// An array of a model file that holds some of the graph's parameters.
 struct StoredArray {

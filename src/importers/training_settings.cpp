@@ -1,5 +1,10 @@
 #include "importers/training_settings.hpp"
 
+#include <algorithm>
+
+#include "core/registry.hpp"
+#include "importers/terms.hpp"
+
 namespace deepassay {
 namespace {
 
@@ -26,27 +31,87 @@ ParameterGroup read_group(const Setting& setting, const Optimizer& optimizer) {
   return group;
 }
 
+Json read_schedule_setting(const Setting& entry) {
+  const std::string& key = entry.name;
+  if (key == "staircase" || key == "cycle") return entry.flag();
+  if (key.ends_with("decay_steps") || key == "t_mul") return entry.positive();
+  if (key != "boundaries" && key != "factors") return entry.non_negative();
+  std::vector<double> numbers;
+  for (const Setting& item : entry.items()) numbers.push_back(item.non_negative());
+  if (key == "boundaries" && !std::ranges::is_sorted(numbers)) entry.fail("they must rise");
+  return numbers;
+}
+
+RateSchedule read_rate_schedule(const Setting& setting) {
+  const RateScheduleKind& kind = get_named(
+      rate_schedule_kinds(), setting.at("name").word(names_of(rate_schedule_kinds())), "schedule");
+  RateSchedule schedule{kind.name, kind.defaults};
+  Names keys{"name"};
+  for (const auto& [key, value] : kind.defaults.items()) keys.push_back(key);
+  setting.allow_only(keys);
+  for (const auto& [key, value] : schedule.settings.items()) {
+    if (value.is_null() || setting.find(key) != nullptr)
+      value = read_schedule_setting(setting.at(key));
+  }
+  const Json& all = schedule.settings;
+  if (all.contains("factors") && all.at("factors").size() != all.at("boundaries").size() + 1)
+    setting.at("factors").fail("give one more than there are boundaries");
+  return schedule;
+}
+
+WeightAverage read_weight_average(const Setting& setting) {
+  setting.allow_only({"momentum", "overwrite_frequency", "includes_start"});
+  WeightAverage average{.momentum = setting.at("momentum").fraction()};
+  if (const Setting* frequency = setting.find("overwrite_frequency"))
+    average.overwrite_frequency = frequency->integer(0);
+  if (const Setting* start = setting.find("includes_start")) average.includes_start = start->flag();
+  return average;
+}
+
+/// Switches that are absent from an optimiser's settings unless they are on, so that no store key
+/// changed with them.
+Names optional_switches(const std::string& optimizer) {
+  if (optimizer == "adam") return {"sparse_squares", "amsgrad"};
+  return optimizer == "rmsprop" ? Names{"sparse_squares", "centered"} : Names();
+}
+
 }  // namespace
 
 Optimizer read_optimizer(const Setting& setting) {
   const std::string& name = (setting.is_map() ? setting.at("name") : setting).text();
   Optimizer optimizer = setting.placing_errors([&] { return optimizer_preset(name); });
   if (!setting.is_map()) return optimizer;
-  Names keys{"name",     "learning_rate", "weight_decay", "rate_decay",
-             "l2_decay", "like_pytorch",  "groups"};
+  Names keys{"name",
+             "learning_rate",
+             "weight_decay",
+             "rate_decay",
+             "l2_decay",
+             "like_pytorch",
+             "groups",
+             "rate_schedule",
+             "fixed_decay",
+             "ema",
+             "gradient_accumulation_steps"};
   for (auto& [key, value] : optimizer.settings) {
     keys.push_back(key);
     if (const Setting* entry = setting.find(key)) value = read_optimizer_setting(*entry);
   }
-  if (optimizer.name == "adam" || optimizer.name == "rmsprop") keys.emplace_back("sparse_squares");
+  for (const std::string& key : optional_switches(optimizer.name)) {
+    keys.push_back(key);
+    if (const Setting* entry = setting.find(key); entry != nullptr && entry->flag())
+      optimizer.settings[key] = 1;
+  }
   setting.allow_only(keys);
-  // Absent unless it is on, so that no store key changed with it.
-  if (const Setting* sparse = setting.find("sparse_squares"); sparse != nullptr && sparse->flag())
-    optimizer.settings["sparse_squares"] = 1;
   read_amount(setting, "learning_rate", optimizer.learning_rate);
   read_amount(setting, "weight_decay", optimizer.weight_decay);
   read_amount(setting, "rate_decay", optimizer.rate_decay);
   read_amount(setting, "l2_decay", optimizer.l2_decay);
+  if (const Setting* decay = setting.find("fixed_decay")) optimizer.fixed_decay = decay->fraction();
+  if (const Setting* schedule = setting.find("rate_schedule"))
+    optimizer.rate_schedule = read_rate_schedule(*schedule);
+  if (const Setting* steps = setting.find("gradient_accumulation_steps"))
+    optimizer.gradient_accumulation_steps = steps->integer(1);
+  if (const Setting* average = setting.find("ema")) optimizer.ema = read_weight_average(*average);
   if (const Setting* like = setting.find("like_pytorch")) optimizer.like_pytorch = like->flag();
   if (const Setting* groups = setting.find("groups")) {
     for (const Setting& group : groups->items())
@@ -68,7 +133,8 @@ Json describe_optimizer(const Optimizer& optimizer) {
   if (optimizer.weight_decay > 0) json["weight_decay"] = optimizer.weight_decay;
   if (optimizer.rate_decay > 0) json["rate_decay"] = optimizer.rate_decay;
   const Json all = optimizer;
-  for (const char* key : {"l2_decay", "like_pytorch", "groups"}) {
+  for (const char* key : {"l2_decay", "like_pytorch", "groups", "rate_schedule", "fixed_decay",
+                          "gradient_accumulation_steps", "ema"}) {
     if (all.contains(key)) json[key] = all.at(key);
   }
   return json;
@@ -83,6 +149,51 @@ Clipping read_clipping(const Setting& training) {
     clipping = {kind, limit->positive()};
   }
   return clipping;
+}
+
+void read_loss_options(const Setting& training, Loss& loss) {
+  if (const Setting* weight = training.find("loss_weight")) loss.weight = weight->positive();
+  if (const Setting* reduction = training.find("loss_reduction"))
+    loss.is_summed = reduction->word({"mean", "sum"}) == "sum";
+  if (const Setting* before = training.find("loss_before_activation"))
+    loss.before_activation = before->flag();
+}
+
+Json describe_loss_options(const Loss& loss) {
+  Json json = Json::object();
+  if (loss.weight != 1) json["loss_weight"] = loss.weight;
+  if (loss.is_summed) json["loss_reduction"] = "sum";
+  if (loss.before_activation) json["loss_before_activation"] = true;
+  return json;
+}
+
+SavedTraining read_saved_training(const Setting& setting) {
+  setting.allow_only({"optimizer", "loss", "from_logits", "loss_weight", "loss_reduction",
+                      "loss_before_activation", "label_smoothing", "clipnorm", "global_clipnorm",
+                      "clipvalue"});
+  SavedTraining training{.clipping = read_clipping(setting)};
+  if (const Setting* optimizer = setting.find("optimizer"))
+    training.optimizer = read_optimizer(*optimizer);
+  if (const Setting* name = setting.find("loss")) {
+    Loss loss{read_term(*name, loss_terms(), "loss"), setting.at("from_logits").flag()};
+    read_loss_options(setting, loss);
+    training.loss = loss;
+  }
+  if (const Setting* smoothing = setting.find("label_smoothing"))
+    training.label_smoothing = smoothing->fraction();
+  return training;
+}
+
+Json describe_saved_training(const SavedTraining& training) {
+  Json json = Json::object();
+  if (training.optimizer) json["optimizer"] = describe_optimizer(*training.optimizer);
+  if (training.loss) {
+    json.update({{"loss", training.loss->name}, {"from_logits", training.loss->from_logits}});
+    json.update(describe_loss_options(*training.loss));
+  }
+  if (training.label_smoothing > 0) json["label_smoothing"] = training.label_smoothing;
+  if (training.clipping.limit > 0) json[training.clipping.kind] = training.clipping.limit;
+  return json;
 }
 
 }  // namespace deepassay

@@ -40,7 +40,7 @@ struct LayerItem {
         type->name == "activation" ? find_named(options.children, "activation") : nullptr;
     if (function != nullptr) function->name = "function";
     Names keys = names_of(type->fields);
-    keys.insert(keys.end(), {"name", "inputs"});
+    keys.insert(keys.end(), {"name", "inputs", "activity_regularizer"});
     if (type->has_activation) keys.emplace_back("activation");
     options.allow_only(keys);
   }
@@ -79,6 +79,8 @@ class ListReader {
         item.type->has_activation ? item.options.find("activation") : nullptr;
     if (activation != nullptr)
       wanted.activation["function"] = read_term(*activation, activation_terms(), "activation");
+    if (const Setting* penalty = item.options.find("activity_regularizer"))
+      wanted.layer.activity = read_activity_penalty(*penalty);
     previous_ = wanted.layer.name;
     ends_[previous_] = model_.placing_errors([&] { return builder_.add(wanted).outputs[0]; });
     unread_.push_back(previous_);

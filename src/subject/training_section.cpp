@@ -91,6 +91,9 @@ void check_class_settings(const Setting& training, const Recipe& recipe, const T
     if (training.find(key) != nullptr && !task.is_classification())
       training.at(key).fail("regression has no classes");
   }
+  if (recipe.label_smoothing > 0 && !task.is_classification())
+    training.fail(
+        "the model file's loss smooths labels, but regression has no classes; set 'loss'");
   const auto check = [&](const char* key, const std::vector<double>& weights) {
     if (!weights.empty() && weights.size() != task.classes)
       training.at(key).fail("it has {}, but there are {} classes",
@@ -136,6 +139,31 @@ void read_validation(const Setting& training, Recipe& recipe) {
   }
 }
 
+/// A loss that the project names replaces the file's with all its options.
+void read_loss(const Setting& training, const SavedTraining& saved, Recipe& recipe) {
+  if (const Setting* name = training.find("loss")) {
+    recipe.loss.name = read_term(*name, loss_terms(), "loss");
+  } else if (saved.loss) {
+    recipe.loss = *saved.loss;
+    recipe.label_smoothing = saved.label_smoothing;
+  }
+  read_loss_options(training, recipe.loss);
+  if (const Setting* smoothing = training.find("label_smoothing"))
+    recipe.label_smoothing = smoothing->fraction();
+}
+
+void warn_of_repeated_softmax(const Graph& graph, Names& warnings) {
+  for (const Layer& layer : graph.layers) {
+    if (layer.outline || layer.fields.value("function", "") != "softmax") continue;
+    const Layer* before = find_named(graph.layers, layer.inputs[0]);
+    if (before == nullptr || before->fields.value("function", "") != "softmax") continue;
+    warnings.push_back(fmt::format(
+        "layer {} applies a softmax to the result of another, which flattens the probabilities and "
+        "slows learning; remove one of the two",
+        quote(layer.owner)));
+  }
+}
+
 void settle_logits(const Setting& training, const std::string& activation, bool is_saved,
                    Loss& loss, Names& warnings) {
   // The logarithm of a softmax serves as logits unchanged.
@@ -170,6 +198,10 @@ Recipe read_recipe(const Setting& training, const SavedTraining& saved) {
                        "learning_rate",
                        "loss",
                        "from_logits",
+                       "loss_weight",
+                       "loss_reduction",
+                       "loss_before_activation",
+                       "leave_out",
                        "shuffle",
                        "clipnorm",
                        "global_clipnorm",
@@ -192,9 +224,7 @@ Recipe read_recipe(const Setting& training, const SavedTraining& saved) {
     if (training.find(key) == nullptr)
       training.fail("set {}, because the model file's cannot be used: {}", quote(key), reason);
   }
-  Recipe recipe{.optimizer = saved.optimizer.value_or(optimizer_preset("adam")),
-                .loss = saved.loss.value_or(Loss()),
-                .epochs = 10};
+  Recipe recipe{.optimizer = saved.optimizer.value_or(optimizer_preset("adam")), .epochs = 10};
   if (const Setting* epochs = training.find("epochs")) recipe.epochs = epochs->integer(1);
   if (const Setting* size = training.find("batch_size")) recipe.batch_size = size->integer(1);
   if (const Setting* shuffle = training.find("shuffle")) recipe.shuffle = shuffle->flag();
@@ -207,16 +237,13 @@ Recipe read_recipe(const Setting& training, const SavedTraining& saved) {
     }
     recipe.optimizer.learning_rate = rate->non_negative();
   }
-  if (const Setting* loss = training.find("loss")) {
-    recipe.loss.name = read_term(*loss, loss_terms(), "loss");
-  }
+  read_loss(training, saved, recipe);
   recipe.clipping = read_clipping(training);
   if (recipe.clipping.limit == 0 && optimizer == nullptr) recipe.clipping = saved.clipping;
   recipe.schedule = read_schedule(training.find("schedule"));
+  if (optimizer == nullptr && !recipe.schedule.points.empty()) recipe.optimizer.rate_schedule = {};
   recipe.momentum_schedule = read_schedule(training.find("momentum_schedule"));
   recipe.weighting = read_weighting(training);
-  if (const Setting* smoothing = training.find("label_smoothing"))
-    recipe.label_smoothing = smoothing->fraction();
   if (const Setting* drop = training.find("drop_last")) recipe.drop_last = drop->flag();
   read_validation(training, recipe);
   return recipe;
@@ -243,6 +270,7 @@ void complete_recipe(const Setting& training, const Graph& graph, Task& task, Re
     training.fail("the loss gaze_angle needs a regression with two outputs");
   check_class_settings(training, recipe, task);
   check_groups(training, recipe.optimizer, graph);
+  warn_of_repeated_softmax(graph, warnings);
   if (graph.layers.empty() || !graph.layers[0].outline) {
     settle_logits(training, final_function(graph), is_saved, loss, warnings);
   } else if (const Setting* from_logits = training.find("from_logits")) {

@@ -149,6 +149,7 @@ TEST(SavedModels, CoverEveryLayerTypeAndActivation) {
         used.insert({layer.type, layer.fields.value("function", "")});
     }
   }
+  used.insert("cast");  // tests/python/test_retraining.py compares it with Keras.
   for (const LayerType& type : layer_types()) EXPECT_TRUE(used.contains(type.name)) << type.name;
   used.insert("gelu_tanh");  // Only ONNX has it, in its node tests.
   for (const Term& term : activation_terms())

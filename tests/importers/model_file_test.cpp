@@ -97,7 +97,7 @@ TEST_F(ModelFile, TheChosenOutputBringsItsLayersAndLoss) {
 TEST_F(ModelFile, WhatRetrainingCannotRepeatIsSaid) {
   const ImportedModel custom = load_model({keras("special_custom_loss") / "whole.keras"});
   EXPECT_THAT(custom.training.unusable.at("loss"), HasSubstr("'quartic'"));
-  EXPECT_THAT(custom.notes, ElementsAre(HasSubstr("kernel_constraint")));
+  EXPECT_EQ(parameters_of(custom.graph)[0].spec.constraint.kind, Constraint::Kind::non_negative);
   for (const char* name : {"convnet_old", "convnet_new"})
     EXPECT_THAT(load_model({onnx(name)}).notes, testing::Contains(HasSubstr("folded"))) << name;
   EXPECT_THAT(load_model({onnx("mlp_old")}).notes, ElementsAre(HasSubstr("no dropout")));

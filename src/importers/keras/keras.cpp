@@ -1,7 +1,10 @@
 #include "importers/keras/keras.hpp"
 
 #include <algorithm>
+#include <charconv>
+#include <map>
 
+#include "core/registry.hpp"
 #include "formats/bytes.hpp"
 #include "formats/json_file.hpp"
 #include "importers/keras/translation.hpp"
@@ -34,6 +37,25 @@ void refuse_flipped_kernels(const Parts& parts, const Graph& graph) {
   }
 }
 
+/// An embedding drops fractions itself, and the rest of the program knows ids by the embedding that
+/// reads them directly. So such an input loses its cast.
+void remove_casts_of_ids(Graph& graph) {
+  std::map<std::string, std::string> sources;
+  for (const Layer& layer : graph.layers) {
+    const Layer* cast =
+        layer.type == "embedding" ? find_named(graph.layers, layer.inputs[0]) : nullptr;
+    for (; cast != nullptr && cast->type == "cast" && cast->fields.at("to") == "integer";
+         cast = find_named(graph.layers, cast->inputs[0]))
+      sources[cast->name] = cast->inputs[0];
+  }
+  for (Layer& layer : graph.layers) {
+    for (std::string& input : layer.inputs) {
+      while (sources.contains(input)) input = sources.at(input);
+    }
+  }
+  graph = needed_for_first_output(std::move(graph));
+}
+
 ImportedModel import_parts(const Parts& parts, const ModelRequest& request) {
   return expecting("a model as Keras saves it", [&] {
     keras::Translation translation(Version::parse(parts.version));
@@ -41,12 +63,15 @@ ImportedModel import_parts(const Parts& parts, const ModelRequest& request) {
     const std::string output = keras::walk_model(parts.config, request, translation, model);
     keras::load_weights(parts.weights, translation);
     model.graph = translation.builder.finish(output);
+    remove_casts_of_ids(model.graph);
     refuse_flipped_kernels(parts, model.graph);
     model.output_shape = translation.builder.shape(output);
     model.weights = std::move(translation.weights);
     model.stored = std::move(translation.stored);
-    model.training = keras::read_compiled(parts.compiled, model, translation);
-    model.notes = std::move(translation.notes);
+    const std::string backend = text_of(parts.weights, "backend");
+    translation.may_be_tensorflow = backend.empty() || backend == "tensorflow";
+    model.omissions = translation.omissions;
+    keras::read_compiled(parts.compiled, model, translation);
     return model;
   });
 }
@@ -61,9 +86,9 @@ Version Version::parse(const std::string& text) {
         "it is from Keras {}, and only 2.0 to 3 are read; load and save it with one of those",
         quote(text));
   }
-  const std::string_view minor = std::string_view(text).substr(point);
-  const bool early = minor.size() > 2 && minor[1] < '4' && minor[2] == '.';
-  return {major == 3, major == 2 && early && !text.ends_with("-tf")};
+  int minor = -1;
+  if (point < text.size()) std::from_chars(&text[point + 1], std::to_address(text.end()), minor);
+  return {major == 3, major == 2 && minor >= 0 && minor < 4 && !text.ends_with("-tf"), minor};
 }
 
 ImportedModel import_keras_archive(const Zip& archive, const ModelRequest& request) {

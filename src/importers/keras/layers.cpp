@@ -1,7 +1,9 @@
 // Keras' layer classes, and what their calls and versions mean.
+#include <array>
 #include <numeric>
 
 #include "core/error.hpp"
+#include "core/registry.hpp"
 #include "importers/keras/keras.hpp"
 #include "importers/keras/translation.hpp"
 
@@ -84,6 +86,23 @@ Names activation_classes() {
       "export the model to ONNX");
 }
 
+bool is_about_training(const std::string& key) {
+  return key.ends_with("_initializer") || key.ends_with("_regularizer") ||
+         key.ends_with("_constraint");
+}
+
+/// Nothing for a regulariser that we cannot repeat.
+std::optional<Penalty> activity_factors(const Json& config) {
+  const Json regularizer = config.value("activity_regularizer", Json());
+  return regularizer.is_null() ? Penalty() : read_penalty(regularizer);
+}
+
+bool differs_in_training(const Layer& layer) {
+  const auto is_set = [&](const char* field) { return layer.fields.value(field, 0.0) > 0; };
+  return layer.uses_batch_statistics() || layer.type.starts_with("random_") ||
+         std::ranges::any_of(std::array{"rate", "stddev", "dropout", "recurrent_dropout"}, is_set);
+}
+
 class LayerTranslation {
  public:
   LayerTranslation(const Call& call, Translation& translation)
@@ -97,16 +116,11 @@ class LayerTranslation {
                .inference_only = call.place.inference_only} {}
 
   Names add() {
-    const bool is_custom = !call_.module.empty() && !call_.module.starts_with("keras.") &&
-                           !call_.module.starts_with("tf_keras.");
-    if (is_custom || layer_.inputs.empty()) refuse_class(call_);
+    if (call_.is_custom || layer_.inputs.empty()) refuse_class(call_);
+    add_activity_penalty(config_, false);
     if (class_name_ == "TimeDistributed") unwrap_time_distributed();
     if (class_name_ == "Bidirectional") unwrap_bidirectional();
-    if (class_name_ == "Identity" || class_name_ == "ActivityRegularization") {
-      if (class_name_ != "Identity")
-        translation_.note("retraining leaves out its activity penalty");
-      return layer_.inputs;
-    }
+    if (class_name_ == "Identity" || class_name_ == "ActivityRegularization") return pass_on();
     if (is_among(activation_classes(), class_name_)) {
       layer_.type = "activation";
       layer_.fields = activation_fields({{"class_name", class_name_}, {"config", config_}});
@@ -118,14 +132,15 @@ class LayerTranslation {
     const LayerType& type = layer_type(class_name_);
     layer_.type = type.name;
     adjust_options(type);
-    layer_.fields = read_options(type, config_, translation_);
+    layer_.fields = read_options(type, config_, layer_.name, translation_);
+    if (!backward_.is_null()) read_backward_options(type);
     return append();
   }
 
  private:
   Json activation_fields(const Json& activation) const {
     return read_options(layer_type("activation"), read_activation(activation, translation_),
-                        translation_);
+                        layer_.name, translation_);
   }
 
   const Shape& input_shape() const { return translation_.builder.shape(layer_.inputs[0]); }
@@ -141,6 +156,7 @@ class LayerTranslation {
 
   void unwrap() {
     const Json inner = config_.at("layer");
+    if (is_custom(inner)) refuse_class(call_);
     class_name_ = inner.at("class_name");
     config_ = inner.at("config");
     layer_.frozen = layer_.frozen || !config_.value("trainable", true);
@@ -149,6 +165,8 @@ class LayerTranslation {
   void unwrap_time_distributed() {
     unwrap();
     groups_ = {"layer/vars"};
+    // Keras 3 calls the inner layer in a way that skips its penalty.
+    if (!translation_.version.is_3) add_activity_penalty(config_, true);
     const Names per_step{"Dense", "Dropout", "GaussianNoise"};
     if (!is_among(per_step, class_name_) && !is_among(activation_classes(), class_name_))
       throw InputError("of {}, it is not supported; export the model to ONNX", quote(class_name_));
@@ -158,9 +176,11 @@ class LayerTranslation {
     const Json outer = config_;
     unwrap();
     const Json backward = outer.value("backward_layer", outer.at("layer"));
+    if (is_custom(backward)) refuse_class(call_);
+    backward_ = backward.at("config");
     for (const auto& [key, value] : backward.at("config").items()) {
-      const bool may_differ =
-          key == "name" || key == "seed" || key == "go_backwards" || value.is_object();
+      const bool may_differ = key == "name" || key == "seed" || key == "go_backwards" ||
+                              key == "dtype" || is_about_training(key);
       if (backward.at("class_name") != class_name_ ||
           (!may_differ && config_.value(key, Json()) != value))
         throw InputError("its two directions differ in {}, which is not supported", quote(key));
@@ -168,6 +188,62 @@ class LayerTranslation {
     if (outer.at("merge_mode").is_null()) throw InputError("it needs a merge_mode; use 'concat'");
     config_["bidirectional"] = outer.at("merge_mode");
     groups_ = {"forward_layer/cell/vars", "backward_layer/cell/vars"};
+    // The penalties of the two directions add up to one on their joined outputs.
+    const bool are_alike = activity_factors(config_) == activity_factors(backward_);
+    if (!are_alike) omit_activity_penalty();
+    add_activity_penalty(config_, !translation_.version.is_3 || outer.at("merge_mode") != "concat");
+  }
+
+  void read_backward_options(const LayerType& type) {
+    const Json forward = type.complete(layer_.fields);
+    const Json backward = read_options(type, backward_, layer_.name, translation_);
+    const Json all = type.complete(backward);
+    for (const auto& [key, value] : all.items()) {
+      if (is_about_training(key) && value != forward.at(key))
+        layer_.fields["backward"][key] = value;
+    }
+  }
+
+  void omit_activity_penalty() {
+    translation_.omit({layer_.name + "/activity_regularizer",
+                       fmt::format("the activity_regularizer of layer {}", quote(layer_.name))});
+  }
+
+  /// `is_inside`: Keras penalises values inside the layer, and not its output alone.
+  void add_activity_penalty(const Json& config, bool is_inside) {
+    const std::optional<Penalty> factors = activity_factors(config);
+    if (factors && !factors->any()) return;
+    const Version& version = translation_.version;
+    const bool has_more_values =
+        is_inside || config.value("return_state", false) ||
+        config.value(Json::json_pointer("/layer/config/return_state"), false) ||
+        class_name_ == "MultiHeadAttention";
+    if (!factors || has_more_values || (version.is_3 && version.minor < 0)) {
+      omit_activity_penalty();
+      return;
+    }
+    layer_.activity.factors.l1 += factors->l1;
+    layer_.activity.factors.l2 += factors->l2;
+    layer_.activity.is_summed =
+        version.is_multi_backend || (version.is_3 && !version.is_at_least_3(14));
+  }
+
+  /// A layer that changes nothing gives its penalty to the one before it.
+  Names pass_on() {
+    if (class_name_ == "ActivityRegularization" && !layer_.activity.factors.any())
+      add_activity_penalty(
+          {{"activity_regularizer", {{"class_name", "L1L2"}, {"config", config_}}}}, false);
+    if (!layer_.activity.factors.any()) return layer_.inputs;
+    if (find_named(translation_.builder.graph().layers, layer_.inputs[0]) == nullptr) {
+      layer_.type = "activation";
+      layer_.fields = {{"function", "linear"}};
+      return append();
+    }
+    ActivityPenalty& before = translation_.builder.layer(layer_.inputs[0]).activity;
+    before = {{before.factors.l1 + layer_.activity.factors.l1,
+               before.factors.l2 + layer_.activity.factors.l2},
+              layer_.activity.is_summed};
+    return layer_.inputs;
   }
 
   void add_role(const std::string& role, const std::string& value) {
@@ -220,6 +296,16 @@ class LayerTranslation {
                                               {{"dims", order}})};
   }
 
+  void refuse_skipped_crop() const {
+    const std::size_t first = config_.contains("data_format") ? 1 : 0;
+    if (input_shape().size() != 3 || (config_.at("height") == input_shape()[first] &&
+                                      config_.at("width") == input_shape()[first + 1]))
+      return;
+    throw InputError(
+        "Keras 3.8 and later crop only in training, so the later layers get two sizes of image, "
+        "which is not supported; crop under 'augment' instead, or test the script itself");
+  }
+
   void adjust_options(const LayerType& type) {
     const Version& version = translation_.version;
     if (config_.value("data_format", Json()) == "channels_last") config_.erase("data_format");
@@ -233,7 +319,11 @@ class LayerTranslation {
       refuse_mask("this merge, as versions of Keras 3 treat it differently");
     if (version.is_3 && class_name_ == "BatchNormalization" &&
         translation_.builder.mask(layer_.inputs[0]))
-      translation_.note("in retraining, batch normalisation also counts padded steps");
+      translation_.omit(
+          {layer_.name + "/mask",
+           fmt::format("the mask that keeps padded steps out of layer {}", quote(layer_.name)),
+           layer_.name});
+    if (class_name_ == "RandomCrop" && version.is_at_least_3(8)) refuse_skipped_crop();
     for (const std::string& role : type.roles) {
       for (const std::string& mask : keyword_tensors(role)) add_role(role, mask);
     }
@@ -256,6 +346,11 @@ class LayerTranslation {
   }
 
   Names append() {
+    if (call_.place.always_trains && differs_in_training(layer_)) {
+      throw InputError(
+          "it is called with training=True, so it also acts in inference, which is not supported; "
+          "save the model without that, or test the script itself");
+    }
     NewLayer wanted{layer_};
     if (layer_type(layer_.type).has_activation)
       wanted.activation = activation_fields(config_.value("activation", Json()));
@@ -277,6 +372,8 @@ class LayerTranslation {
   Translation& translation_;
   std::string class_name_;
   Json config_;
+  /// Of a Bidirectional layer's second direction; null for any other layer.
+  Json backward_;
   Layer layer_;
   Names groups_{"vars"};
   /// A Normalization layer whose statistics are among the weights.
@@ -294,7 +391,8 @@ Names add_layer(const Call& call, Translation& translation) {
 Names keras_layer_classes() {
   Names names = keras::plain_classes();
   for (const std::string& name : keras::activation_classes()) names.push_back(name);
-  names.insert(names.end(), {"Bidirectional", "TimeDistributed", "Identity"});
+  names.insert(names.end(),
+               {"ActivityRegularization", "Bidirectional", "TimeDistributed", "Identity"});
   std::ranges::sort(names);
   return names;
 }

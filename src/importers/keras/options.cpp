@@ -9,12 +9,6 @@
 namespace deepassay::keras {
 namespace {
 
-/// The class of a serialised object, or the name of a function.
-std::string name_of(const Json& object) {
-  if (object.is_string()) return object;
-  return object.at(object.at("class_name") == "function" ? "config" : "class_name");
-}
-
 Json arguments_of(const Json& object) {
   const bool has = object.is_object() && object.value("config", Json()).is_object();
   return has ? object.at("config") : Json::object();
@@ -32,36 +26,46 @@ Json named_if_usual(const Json& scaling) {
   return {{"name", family + (distribution == "uniform" ? "_uniform" : "_normal")}};
 }
 
-Json convert_initializer(const Json& given, const Field& field, Translation& translation) {
-  const std::string name = name_of(given);
+bool is_term(const std::vector<Term>& terms, const std::string& name) {
+  return std::ranges::any_of(terms, [&](const Term& term) { return same_name(term.name, name); });
+}
+
+/// Null for one that we cannot repeat, as in the next two.
+Json convert_initializer(const Json& given) {
+  std::string name = name_of(given);
+  // As Keras 3.0 to 3.5 call two of them.
+  if (name == "OrthogonalInitializer" || name == "IdentityInitializer")
+    name.resize(name.find("Initializer"));
+  if (is_custom(given) || !is_term(initializer_terms(), name)) return nullptr;
   Json initializer{{"name", name}};
   const Json arguments = arguments_of(given);
-  bool usable = std::ranges::any_of(initializer_terms(),
-                                    [&](const Term& term) { return same_name(term.name, name); });
   for (const auto& [key, value] : arguments.items()) {
     if (key == "seed" || key == "dtype" || value.is_null()) continue;
-    usable = usable && !value.is_structured();
+    if (value.is_structured()) return nullptr;
     initializer[key] = value;
   }
-  if (usable) return name == "VarianceScaling" ? named_if_usual(initializer) : initializer;
-  translation.note(
-      fmt::format("retraining cannot repeat its initialiser {}, and uses {}; freeze such "
-                  "layers, or set 'start: file'",
-                  quote(name), field.fallback.at("name").get<std::string>()));
-  return field.fallback;
+  return name == "VarianceScaling" ? named_if_usual(initializer) : initializer;
 }
 
-Json convert_regularizer(const Json& given, Translation& translation) {
+Json convert_constraint(const Json& given) {
   const std::string name = name_of(given);
-  if (given.is_string()) return given;
-  if (name == "L1" || name == "L2" || name == "L1L2") return arguments_of(given);
-  translation.note(fmt::format("retraining leaves out its regulariser {}", quote(name)));
-  return Penalty{};
+  if (is_custom(given) || !is_term(constraint_terms(), name)) return nullptr;
+  Json constraint{{"name", name}};
+  const Json arguments = arguments_of(given);
+  for (const auto& [key, value] : arguments.items())
+    constraint[key] = key == "axis" && value.is_null() ? Json::array() : plain_value(value);
+  return constraint;
 }
 
-Json convert(const Field& field, const Json& given, Translation& translation) {
-  if (field.kind == Field::Kind::initializer) return convert_initializer(given, field, translation);
-  if (field.kind == Field::Kind::regularizer) return convert_regularizer(given, translation);
+Json convert_regularizer(const Json& given) {
+  const std::optional<Penalty> penalty = read_penalty(given);
+  return penalty ? Json(*penalty) : Json();
+}
+
+Json convert(const Field& field, const Json& given, const Translation& translation) {
+  if (field.kind == Field::Kind::initializer) return convert_initializer(given);
+  if (field.kind == Field::Kind::constraint) return convert_constraint(given);
+  if (field.kind == Field::Kind::regularizer) return convert_regularizer(given);
   if (field.kind != Field::Kind::activation) return plain_value(given);
   const Json activation = read_activation(given, translation);
   if (activation.size() > 1) throw InputError("its {} cannot take options", field.name);
@@ -77,6 +81,7 @@ bool is_harmless(const std::string& key, const Json& value) {
                                           "batch_input_shape",
                                           "input_length",
                                           "activation",
+                                          "activity_regularizer",
                                           "unroll",
                                           "implementation",
                                           "return_state",
@@ -98,7 +103,35 @@ bool is_harmless(const std::string& key, const Json& value) {
          (key == "groups" && value == 1);
 }
 
+/// Keras 2's depthwise and separable convolutions save this option of their base class.
+bool is_ignored_by_keras(const std::string& key, const Json& config) {
+  return key == "kernel_constraint" && config.contains("depthwise_constraint");
+}
+
 }  // namespace
+
+std::string name_of(const Json& object) {
+  if (object.is_string()) return object;
+  return object.at(object.at("class_name") == "function" ? "config" : "class_name");
+}
+
+bool is_custom(const Json& object) {
+  if (!object.is_object() || !object.contains("module")) return false;
+  // A class of the user's has no module, and a function of the user's has "builtins".
+  if (object.at("module").is_null()) return true;
+  const std::string module = object.at("module");
+  const std::string package = module.substr(0, module.find('.'));
+  return package != "keras" && package != "tf_keras";
+}
+
+std::optional<Penalty> read_penalty(const Json& regularizer) {
+  const std::string name = name_of(regularizer);
+  if (is_custom(regularizer) || !is_term(regularizer_terms(), name)) return std::nullopt;
+  if (regularizer.is_string()) return named_penalty(name);
+  const Json factors = arguments_of(regularizer);
+  const Penalty penalty{factors.value("l1", 0.0), factors.value("l2", 0.0)};
+  return penalty.l1 < 0 || penalty.l2 < 0 ? std::nullopt : std::optional(penalty);
+}
 
 Json plain_value(const Json& value) {
   if (!value.is_object()) return value;
@@ -110,6 +143,12 @@ Json plain_value(const Json& value) {
 Json read_activation(const Json& activation, const Translation& translation) {
   if (activation.is_null()) return {{"function", "linear"}};
   const std::string name = name_of(activation);
+  if (is_custom(activation)) {
+    throw InputError(
+        "its activation {} is not Keras' own but Python code, which is never run; use one from "
+        "keras.activations, or export the model to ONNX",
+        quote(name));
+  }
   const Json config = arguments_of(activation);
   const auto number = [&](const char* key, const char* older, double fallback) {
     const Json value = plain_value(config.value(key, config.value(older, Json())));
@@ -138,17 +177,22 @@ Json read_activation(const Json& activation, const Translation& translation) {
   return {{"function", canonical_name(activation_terms(), name, "activation")}};
 }
 
-Json read_options(const LayerType& type, const Json& config, Translation& translation) {
+Json read_options(const LayerType& type, const Json& config, const std::string& layer,
+                  Translation& translation) {
   Json fields = Json::object();
   for (const auto& [key, value] : config.items()) {
     const Field* field = find_named(type.fields, key);
     if (field != nullptr && !value.is_null()) {
-      fields[key] = read_field(type, *field, to_setting(convert(*field, value, translation), key));
-    } else if (is_harmless(key, value)) {
-      continue;
-    } else if (key.ends_with("_constraint") || key == "activity_regularizer") {
-      translation.note(fmt::format("retraining leaves out its layers' {}", printable(key)));
-    } else {
+      const Json converted = convert(*field, value, translation);
+      fields[key] = converted.is_null() ? field->fallback
+                                        : read_field(type, *field, to_setting(converted, key));
+      if (!converted.is_null()) continue;
+      translation.omit(
+          {fmt::format("{}/{}", layer, key),
+           fmt::format("the {} {} of layer {}", key, quote(name_of(value)), quote(layer)), layer,
+           field->kind == Field::Kind::initializer ? Omission::Kind::initializer
+                                                   : Omission::Kind::rule});
+    } else if (!is_harmless(key, value) && !is_ignored_by_keras(key, config)) {
       throw InputError("its option {} is {}, which is not supported", quote(key),
                        quote(to_text(value)));
     }

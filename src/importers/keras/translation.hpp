@@ -17,6 +17,10 @@ struct Version {
   bool is_3 = false;
   /// The Keras of 2.0 to 2.3 that ran on several back ends, not TensorFlow's own.
   bool is_multi_backend = false;
+  /// The 15 of 3.15.1, or -1 if the file does not tell.
+  int minor = -1;
+
+  bool is_at_least_3(int wanted_minor) const { return is_3 && minor >= wanted_minor; }
 
   static Version parse(const std::string& text);
 };
@@ -29,6 +33,8 @@ struct Place {
   std::string group;
   bool frozen = false;
   bool inference_only = false;
+  /// It acts in inference as it does in training.
+  bool always_trains = false;
 };
 
 /// One call of a layer. In the arguments, a tensor is {"tensor": VALUE OF THE GRAPH}.
@@ -42,6 +48,8 @@ struct Call {
   Place place;
   /// The same for all calls of one layer.
   std::string identity;
+  /// Its class is not Keras' own.
+  bool is_custom = false;
 
   std::string name() const;
 };
@@ -64,8 +72,9 @@ struct Translation {
         builder(Layout::channels_last,
                 of.is_3 ? GraphBuilder::MaskRule::keras_3 : GraphBuilder::MaskRule::keras_2) {}
 
-  void note(const std::string& text) {
-    if (std::ranges::count(notes, text) == 0) notes.push_back(text);
+  void omit(const Omission& omission) {
+    if (std::ranges::count(omissions, omission.name, &Omission::name) == 0)
+      omissions.push_back(omission);
   }
 
   Version version;
@@ -75,7 +84,9 @@ struct Translation {
   std::vector<Wanted> wanted;
   /// By Call::identity.
   std::map<std::string, std::string> first_uses;
-  Names notes;
+  std::vector<Omission> omissions;
+  /// Whether it may have been trained on TensorFlow. Only .h5 files name their back end.
+  bool may_be_tensorflow = true;
 };
 
 /// Adds what the chosen output needs, and returns that output. Sets the model's `outputs`.
@@ -87,15 +98,24 @@ Names add_layer(const Call& call, Translation& translation);
 bool is_operation(const Call& call);
 Names add_operation(const Call& call, Translation& translation);
 
-/// Our fields for a layer's configuration. Keys that are not among them must be harmless.
-Json read_options(const LayerType& type, const Json& config, Translation& translation);
+/// Our fields for the configuration of the layer with this name. Keys that are not among them must
+/// be harmless.
+Json read_options(const LayerType& type, const Json& config, const std::string& layer,
+                  Translation& translation);
+/// The factors of one of Keras' L1 and L2 regularisers, or nothing for any other.
+std::optional<Penalty> read_penalty(const Json& regularizer);
 /// The fields of an activation layer, for a function's name or a layer's description.
 Json read_activation(const Json& activation, const Translation& translation);
 
 void load_weights(const Hdf5& file, Translation& translation);
 
-SavedTraining read_compiled(const Json& compiled, const ImportedModel& model,
-                            Translation& translation);
+/// Sets the model's `training`, from the arguments of compile().
+void read_compiled(const Json& compiled, ImportedModel& model, const Translation& translation);
+
+/// The class of a serialised object, or the name of a function.
+std::string name_of(const Json& object);
+/// Whether the file records that a serialised class or function is not Keras' own.
+bool is_custom(const Json& object);
 
 /// The numbers that a configuration holds as lists, or as a NumPy array or tensor.
 Json plain_value(const Json& value);

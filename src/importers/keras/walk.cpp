@@ -31,7 +31,7 @@ const Json& layers_of(const Json& model) {
 
 bool is_model(const Json& layer) {
   const Json& name = layer.at("class_name");
-  return name == "Sequential" || name == "Functional" || name == "Model";
+  return (name == "Sequential" || name == "Functional" || name == "Model") && !is_custom(layer);
 }
 
 /// Keras 2's [layer, call, output] with perhaps the call's keywords.
@@ -160,7 +160,10 @@ class Walk {
     if (inputs.size() != values.size())
       throw InputError("a model of {} is given {}", count_of(inputs.size(), "input"),
                        values.size());
-    for (std::size_t i = 0; i < values.size(); ++i) results_[key_of(*inputs[i])] = {values[i]};
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const Key key = key_of(*inputs[i]);
+      results_[key] = {as_declared(entries_[key.first], values[i])};
+    }
   }
 
   /// Adds the layers that this output needs, without recursion: models can be thousands deep.
@@ -194,7 +197,19 @@ class Walk {
   /// An entry and one of its calls.
   using Key = std::pair<std::size_t, std::size_t>;
 
+  /// Keras converts what an input gets to that input's type.
+  std::string as_declared(const Entry& input, const std::string& value) {
+    if (input.layer->at("class_name") != "InputLayer") return value;
+    const std::string type = to_text(input.layer->at("config").value("dtype", Json()));
+    const bool is_bool = type.find("bool") != std::string::npos;
+    if (!is_bool && type.find("int") == std::string::npos) return value;
+    return translation_.builder.add(input.name + "/cast", "cast", {value},
+                                    {{"to", is_bool ? "bool" : "integer"}});
+  }
+
   void add_entry(const Json& layer, std::map<std::string, int>& uses) {
+    if (layer.at("class_name") == "AddLoss")
+      translation_.omit({"add_loss", "the term that add_loss() puts into the loss"});
     const std::string snake = snake_case(layer.at("class_name"));
     const int use = uses[snake]++;
     const Json& config = layer.at("config");
@@ -278,8 +293,8 @@ class Walk {
     const Json training =
         translation_.version.is_3 ? Json() : call.keywords.value("training", Json());
     if (training == false) call.place.inference_only = true;
-    if (training == true)
-      translation_.note("a layer is called with training=True; here it is inactive in inference");
+    if (training == true) call.place.always_trains = true;
+    call.is_custom = is_custom(*entry.layer);
     call.identity = to_text(entry.layer->value("shared_object_id", Json(call.place.positions)));
     return call;
   }

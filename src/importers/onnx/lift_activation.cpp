@@ -56,6 +56,13 @@ Json activation_fields(const OnnxNode& node, const Lifting& lifting) {
 bool lift_activation(const OnnxNode& node, Lifting& lifting) {
   if (node.outputs.size() > 1 || !lifting.varies(node, 0)) return false;
   const std::string& input = node.inputs[0];
+  // From opset 12 on, a Dropout node is the identity unless its training mode is on.
+  if (node.op == "Dropout" && lifting.file.opset >= 12 && !Lifting::has(node, 2) &&
+      !node.attributes.contains("training_mode")) {
+    lifting.has_idle_dropout = true;
+    lifting.values[node.outputs[0]] = lifting.values.at(input);
+    return true;
+  }
   if (node.op == "Dropout") {
     const double rate = scalar(node, lifting, "ratio", 1, 0.5);
     if (std::isnan(rate)) return false;

@@ -16,6 +16,7 @@ bool add_affine(const OnnxNode& node, Lifting& lifting, Layer layer, const Array
                 std::int64_t units, const std::vector<std::size_t>& order) {
   const Array* bias = lifting.constant(node, 2);
   if (Lifting::has(node, 2) && !is_vector_of(bias, units)) return false;
+  if (lifting.is_fixed(node, 1)) return false;
   layer.inputs = {lifting.view(node.inputs[0])};
   layer.fields["use_bias"] = bias != nullptr;
   if (lifting.is_from_pytorch()) {
@@ -27,7 +28,7 @@ bool add_affine(const OnnxNode& node, Lifting& lifting, Layer layer, const Array
   const std::string name = lifting.add(node, layer, parameters).name;
   lifting.note_origin(node, 1, name, "kernel", order);
   if (bias != nullptr) lifting.note_origin(node, 2, name, "bias");
-  if (lifting.is_read_once(node.inputs[1])) lifting.heads[node.outputs[0]] = name;
+  lifting.heads[node.outputs[0]] = name;
   return true;
 }
 
@@ -84,8 +85,8 @@ bool lift_bias(const OnnxNode& node, Lifting& lifting) {
   const std::size_t own = lifting.varies(node, 0) ? 0 : 1;
   const std::string& input = node.inputs[own];
   const Array* bias = lifting.constant(node, 1 - own);
-  if (bias == nullptr || !lifting.heads.contains(input) || !lifting.is_read_once(input) ||
-      lifting.shape(input) != lifting.shape(node.outputs[0])) {
+  if (bias == nullptr || lifting.is_fixed(node, 1 - own) || !lifting.heads.contains(input) ||
+      !lifting.is_read_once(input) || lifting.shape(input) != lifting.shape(node.outputs[0])) {
     return false;
   }
   Layer& layer = lifting.builder.layer(lifting.heads.at(input));
@@ -97,6 +98,12 @@ bool lift_bias(const OnnxNode& node, Lifting& lifting) {
       !std::equal(expected.rbegin(), expected.rend(), bias->shape().rbegin())) {
     return false;
   }
+  // A layer that shares another's weights can only have that layer's bias.
+  const Names key = lifting.weights_key(node);
+  const auto first = lifting.bias_keys.find(layer.shares);
+  if (!layer.shares.empty() && (first == lifting.bias_keys.end() || first->second != key))
+    return false;
+  lifting.bias_keys[layer.name] = key;
   layer.fields["use_bias"] = true;
   lifting.weights[layer.parameter_name("bias")] = bias->reshaped({expected[0]});
   lifting.note_origin(node, 1 - own, layer.name, "bias");
@@ -111,22 +118,28 @@ bool lift_normalization(const OnnxNode& node, Lifting& lifting) {
   const Json axis = node.attributes.value("axis", Json(-1));
   if (is_batch ? input[0] != 1 : axis != -1 && axis != input.size() - 1) return false;
   std::vector<Array> parameters;
+  std::vector<std::size_t> operands;
   for (std::size_t operand = 1; Lifting::has(node, operand); ++operand) {
     const Array* values = lifting.constant(node, operand);
-    if (!is_vector_of(values, is_batch ? input[1] : input.back())) return false;
+    if (operand > (is_batch ? 4 : 2) || !is_vector_of(values, is_batch ? input[1] : input.back()))
+      return false;
+    const bool is_absent = operand <= 2 && lifting.is_fixed(node, operand) && is_uniform(*values) &&
+                           values->to_floats()[0] == (operand == 1 ? 1.0F : 0.0F);
+    if (is_absent) continue;
     parameters.push_back(*values);
+    operands.push_back(operand);
   }
-  if (parameters.size() > (is_batch ? 4 : 2)) return false;
   const GraphBuilder::Added added = lifting.add(
       node,
       {.type = is_batch ? "batch_norm" : "layer_norm",
        .inputs = {lifting.view(node.inputs[0])},
        .fields = {{"epsilon", node.attributes.value("epsilon", Json(1e-5))},
                   {"momentum", std::min(node.attributes.value("momentum", 0.9), 0.999999)},
-                  {"center", parameters.size() > 1}}},
+                  {"scale", std::ranges::count(operands, 1) > 0},
+                  {"center", std::ranges::count(operands, 2) > 0}}},
       parameters);
   for (std::size_t i = 0; i < parameters.size(); ++i)
-    lifting.note_origin(node, i + 1, added.name, added.parameters[i].name);
+    lifting.note_origin(node, operands[i], added.name, added.parameters[i].name);
   return true;
 }
 

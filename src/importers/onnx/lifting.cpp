@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "core/hash.hpp"
 #include "formats/json_file.hpp"
 #include "importers/fields.hpp"
 #include "importers/operator_layer.hpp"
@@ -13,11 +14,6 @@ namespace {
 
 bool is_among(const std::string& op, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, op) > 0;
-}
-
-bool mentions(const std::string& name, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words,
-                             [&](auto word) { return name.find(word) != std::string::npos; });
 }
 
 std::string origin_of(const Trace& trace, const std::string& name) {
@@ -30,7 +26,7 @@ Json named(const char* initializer) { return {{"name", initializer}}; }
 /// factor or a summand their name. Null for one that is taken to be fixed.
 Json initializer_for(const OnnxNode& node, std::size_t operand, const Lifting& lifting) {
   const Array* values = lifting.constant(node, operand);
-  if (values == nullptr || values->empty()) return nullptr;
+  if (values == nullptr || values->empty() || lifting.is_fixed(node, operand)) return nullptr;
   const Shape& shape = values->shape();
   if (is_among(node.op, {"LSTM", "GRU", "RNN"}))
     return operand <= 3 ? uniform_within_root(lifting.shape(node.inputs[2]).back()) : Json();
@@ -43,17 +39,16 @@ Json initializer_for(const OnnxNode& node, std::size_t operand, const Lifting& l
     return operand <= 2 ? named(operand == 1 ? "ones" : "zeros") : Json();
   if (node.op == "PRelu") return {{"name", "constant"}, {"value", 0.25}};
   if (node.op == "Gather") return named("random_normal");
-  const bool is_token = mentions(origin_of(lifting.trace, node.inputs[operand]),
-                                 {"pos_embed", "cls_token", "class_token"});
+  const bool is_parameter = lifting.provenance.role(node, operand) == Provenance::Role::parameter;
+  const std::string origin = origin_of(lifting.trace, node.inputs[operand]);
+  const bool is_token = mentions(origin, {"pos_embed", "cls_token", "class_token"});
   if (is_token && is_among(node.op, {"Add", "Concat"}))
     return {{"name", "random_normal"}, {"stddev", 0.02}};
-  const bool is_variable = mentions(origin_of(lifting.trace, node.inputs[operand]),
-                                    {"weight", "bias", "gamma", "beta", "ReadVariableOp"});
-  if (!is_variable || !is_among(node.op, {"Add", "Mul"})) return nullptr;
+  if (!is_parameter || !is_among(node.op, {"Add", "Mul"})) return nullptr;
   return named(node.op == "Mul" ? "ones" : "zeros");
 }
 
-void add_as_operator(const OnnxNode& node, Lifting& lifting, std::set<std::string>& fixed) {
+void add_as_operator(const OnnxNode& node, Lifting& lifting) {
   std::vector<NewOperand> operands(node.inputs.size());
   for (std::size_t i = 0; i < operands.size(); ++i) {
     if (!Lifting::has(node, i)) continue;
@@ -65,16 +60,12 @@ void add_as_operator(const OnnxNode& node, Lifting& lifting, std::set<std::strin
     }
     operands[i] = {.constant = traced, .initializer = initializer_for(node, i, lifting)};
     const std::string origin = origin_of(lifting.trace, name);
-    if (operands[i].initializer.is_null() && traced.size() > 4 && !origin.empty())
-      fixed.insert(origin);
+    const bool may_be_learned =
+        lifting.constant(node, i) != nullptr && !lifting.is_fixed(node, i) && !origin.empty() &&
+        (traced.size() > 4 || lifting.provenance.role(node, i) == Provenance::Role::parameter);
+    if (operands[i].initializer.is_null() && may_be_learned) lifting.kept_constants.insert(origin);
   }
-  const OperatorCall call{node.op, lifting.file.opset, node.attributes, node.outputs.size()};
-  std::vector<Shape> shapes;
-  shapes.reserve(node.outputs.size());
-  for (const std::string& output : node.outputs)
-    shapes.push_back(Lifting::sample_shape(lifting.shape(output)));
-  const Names outputs = add_operator_layer(lifting.builder, lifting.weights, lifting.name_for(node),
-                                           call, operands, shapes);
+  const Names outputs = lifting.add_operator(node, operands);
   for (std::size_t i = 0; i < outputs.size(); ++i) lifting.values[node.outputs[i]] = outputs[i];
   for (std::size_t i = 0; i < operands.size(); ++i) {
     if (operands[i].initializer.is_null()) continue;
@@ -92,38 +83,9 @@ bool lift_reshaping(const OnnxNode& node, Lifting& lifting) {
   return true;
 }
 
-Names notes_on_export(const OnnxFile& file, const Graph& graph,
-                      const std::set<std::string>& fixed) {
-  const auto has = [&](auto type) {
-    return std::ranges::count(graph.layers, type, &Layer::type) > 0;
-  };
-  Names notes;
-  if (std::ranges::any_of(file.initializers, [](const std::string& name) {
-        return mentions(name, {"onnx::Conv_", "weight_bias", "fused_bn", "/batchnorm/"});
-      })) {
-    notes.emplace_back(
-        "the export folded batch normalisation into the weights, so retraining lacks it; export it "
-        "in training mode, without constant folding");
-  } else if ((has("conv2d") || has("conv1d")) && !has("batch_norm")) {
-    notes.emplace_back(
-        "it has no batch normalisation; if the model had some, the export folded it into the "
-        "weights, and retraining lacks it");
-  }
-  if (!has("dropout")) {
-    notes.emplace_back(
-        "it has no dropout; if the model had some, the export removed it, and retraining lacks it");
-  }
-  if (!fixed.empty()) {
-    notes.push_back(fmt::format(
-        "retraining keeps {}, such as {}, as the file does not say that they were learned",
-        count_of(fixed.size(), "constant"), quote(*fixed.begin())));
-  }
-  return notes;
-}
-
 }  // namespace
 
-Lifting::Lifting(const OnnxFile& of, const Trace& run) : file(of), trace(run) {
+Lifting::Lifting(const OnnxFile& of, const Trace& run) : file(of), trace(run), provenance(of, run) {
   for (const OnnxNode& node : trace.nodes) {
     if (node.op == "Shape" || node.op == "Size") continue;
     for (const std::string& input : node.inputs) ++readers_[input];
@@ -146,6 +108,16 @@ const Array* Lifting::constant(const OnnxNode& node, std::size_t operand) const 
   if (!has(node, operand) || varies(node, operand)) return nullptr;
   const Array& array = trace.values.at(node.inputs[operand]);
   return array.dtype() == DType::f32 || array.dtype() == DType::f64 ? &array : nullptr;
+}
+
+bool Lifting::is_fixed(const OnnxNode& node, std::size_t operand) const {
+  const Array* array = constant(node, operand);
+  if (array == nullptr) return false;
+  const Provenance::Role role = provenance.role(node, operand);
+  // For a normalisation without a scale and a shift, PyTorch writes ones and zeros.
+  return role == Provenance::Role::buffer ||
+         (role == Provenance::Role::computed && provenance.is_from_newer_exporter() &&
+          node.op.ends_with("Normalization") && is_uniform(*array));
 }
 
 bool Lifting::is_read_once(const std::string& name) const { return readers_.at(name) == 1; }
@@ -175,6 +147,36 @@ std::string Lifting::name_for(const OnnxNode& node) const {
   return name.empty() ? to_lower(node.op) : name;
 }
 
+Names Lifting::weights_key(const OnnxNode& node) const {
+  Names key;
+  bool is_identified = false;
+  for (std::size_t operand = 0; operand < node.inputs.size(); ++operand) {
+    const Array* array = constant(node, operand);
+    const std::string source = array == nullptr ? "" : provenance.source(node, operand).name;
+    // One parameter may be cut into several operands, as attention's is.
+    key.push_back(array == nullptr ? ""
+                                   : source + to_text(array->shape()) + digest_of(array->bytes()));
+    is_identified = is_identified || !source.empty();
+  }
+  return is_identified ? key : Names();
+}
+
+Names Lifting::add_operator(const OnnxNode& node, const std::vector<NewOperand>& operands) {
+  const OperatorCall call{node.op, file.opset, node.attributes, node.outputs.size()};
+  std::vector<Shape> shapes;
+  shapes.reserve(node.outputs.size());
+  for (const std::string& output : node.outputs) shapes.push_back(sample_shape(shape(output)));
+  Names outputs = add_operator_layer(builder, weights, name_for(node), call, operands, shapes);
+  const auto is_learned = [](const NewOperand& operand) { return !operand.initializer.is_null(); };
+  Names key = std::ranges::any_of(operands, is_learned) ? weights_key(node) : Names();
+  if (key.empty()) return outputs;
+  key.push_back(node.op);
+  Layer& layer = builder.layer(outputs[0]);
+  if (const auto [first, is_new] = first_uses_.emplace(key, layer.name); !is_new)
+    layer.shares = layer.owner = first->second;
+  return outputs;
+}
+
 GraphBuilder::Added Lifting::add(const OnnxNode& node, Layer layer,
                                  const std::vector<Array>& parameters) {
   layer.name = name_for(node);
@@ -184,11 +186,9 @@ GraphBuilder::Added Lifting::add(const OnnxNode& node, Layer layer,
     if (layer.fields.contains(key))
       layer.fields[key] = read_field(type, field, to_setting(layer.fields[key], key));
   }
-  // Exporters also merge constants that merely have equal values, as new normalisations' do.
-  Names key{layer.type, to_text(layer.fields)};
-  std::ranges::copy_if(node.inputs, std::back_inserter(key),
-                       [&](const std::string& name) { return !trace.varying.contains(name); });
-  const bool may_share = !parameters.empty() && parameters[0].shape().size() > 1;
+  Names key = parameters.empty() ? Names() : weights_key(node);
+  const bool may_share = !key.empty();
+  key.insert(key.end(), {layer.type, to_text(layer.fields)});
   if (may_share && first_uses_.contains(key)) layer.shares = layer.owner = first_uses_.at(key);
   GraphBuilder::Added added = builder.add({layer});
   if (may_share) first_uses_.emplace(key, added.name);
@@ -200,10 +200,11 @@ GraphBuilder::Added Lifting::add(const OnnxNode& node, Layer layer,
 
 void Lifting::note_origin(const OnnxNode& node, std::size_t operand, const std::string& layer,
                           std::string_view parameter, const std::vector<std::size_t>& order) {
-  stored.push_back({node.outputs[0],
-                    operand,
-                    {builder.layer(layer).parameter_name(parameter)},
-                    shape(node.inputs[operand])});
+  const std::string name = builder.layer(layer).parameter_name(parameter);
+  weight_uses.push_back({node.op, trace.values.at(node.inputs[operand]),
+                         provenance.role(node, operand), provenance.source(node, operand),
+                         builder.layer(layer).owner, name});
+  stored.push_back({node.outputs[0], operand, {name}, shape(node.inputs[operand])});
   if (order.empty()) return;
   stored.back().arrange = [order](std::span<const Array> arrays) {
     return arrays[0].transposed(order).to_floats();
@@ -217,14 +218,13 @@ Json uniform_within_root(std::size_t fan_in) {
 
 void lift(const OnnxFile& file, const Trace& trace, ImportedModel& model) {
   Lifting lifting(file, trace);
-  std::set<std::string> fixed;
   for (const OnnxNode& node : trace.nodes) {
     if (!trace.varying.contains(node.outputs.back())) continue;
     naming_errors(describe_node(node), [&] {
       expecting("a valid node", [&] {
         if (!lift_reshaping(node, lifting) && !lift_weighted(node, lifting) &&
             !lift_activation(node, lifting) && !lift_recurrent(node, lifting)) {
-          add_as_operator(node, lifting, fixed);
+          add_as_operator(node, lifting);
         }
       });
     });
@@ -232,7 +232,7 @@ void lift(const OnnxFile& file, const Trace& trace, ImportedModel& model) {
   model.graph = lifting.builder.finish(lifting.view(model.outputs[model.output]));
   model.weights = std::move(lifting.weights);
   model.stored = std::move(lifting.stored);
-  model.notes = notes_on_export(file, model.graph, fixed);
+  add_remarks(lifting, model);
 }
 
 }  // namespace deepassay::onnx_import

@@ -3,7 +3,9 @@
 #include <optional>
 
 #include "importers/model_file.hpp"
+#include "importers/onnx/provenance.hpp"
 #include "importers/onnx/trace.hpp"
+#include "importers/operator_layer.hpp"
 #include "model/builder.hpp"
 
 // Turns the nodes of a trace into layers: our own where one does the same, so that mutation
@@ -13,6 +15,17 @@ namespace deepassay::onnx_import {
 /// Sets the model's graph, weights and notes. Throws InputError.
 void lift(const OnnxFile& file, const Trace& trace, ImportedModel& model);
 
+/// A constant operand that became a parameter of a layer.
+struct WeightUse {
+  std::string op;
+  Array values;
+  Provenance::Role role;
+  Provenance::Source source;
+  /// The layer that has the parameter, and the parameter's key in the weights.
+  std::string owner;
+  std::string parameter;
+};
+
 /// The graph so far, and what its values stand for.
 class Lifting {
  public:
@@ -20,6 +33,7 @@ class Lifting {
 
   const OnnxFile& file;
   const Trace& trace;
+  Provenance provenance;
   GraphBuilder builder{Layout::channels_first};
   Weights weights;
   std::vector<StoredArray> stored;
@@ -27,10 +41,18 @@ class Lifting {
   std::map<std::string, std::string> values;
   /// For an ONNX value that a dense or convolution layer gives, that layer.
   std::map<std::string, std::string> heads;
+  /// For a layer whose bias is a later node's summand, the weights_key() of that node.
+  std::map<std::string, Names> bias_keys;
+  std::vector<WeightUse> weight_uses;
+  /// Constants that retraining leaves alone, though they may have been learned.
+  std::set<std::string> kept_constants;
+  bool has_idle_dropout = false;
 
   const Shape& shape(const std::string& name) const { return trace.values.at(name).shape(); }
   /// The node's operand, if it is a constant of floats.
   const Array* constant(const OnnxNode& node, std::size_t operand) const;
+  /// Whether it is such a constant, and the file tells that training left it alone.
+  bool is_fixed(const OnnxNode& node, std::size_t operand) const;
   bool varies(const OnnxNode& node, std::size_t operand) const;
   static bool has(const OnnxNode& node, std::size_t operand);
   bool is_read_once(const std::string& name) const;
@@ -44,8 +66,13 @@ class Lifting {
 
   /// After the node's weights, where they have a name, or else after the node.
   std::string name_for(const OnnxNode& node) const;
+  /// Equal for nodes that use the same weights in the same way. Empty if the node shares none.
+  Names weights_key(const OnnxNode& node) const;
   /// Adds a layer for the node with these parameters, in its order, or shares an earlier layer's.
   GraphBuilder::Added add(const OnnxNode& node, Layer layer, const std::vector<Array>& parameters);
+
+  /// Adds an operator layer for the node, which may share an earlier one's parameters.
+  Names add_operator(const OnnxNode& node, const std::vector<NewOperand>& operands);
 
   /// Notes that the node's operand is this parameter of a layer, with its axes in this order.
   void note_origin(const OnnxNode& node, std::size_t operand, const std::string& layer,
@@ -53,7 +80,7 @@ class Lifting {
 
  private:
   std::map<std::string, int> readers_;
-  /// By the names of their constants.
+  /// By their weights_key(), followed by their type and fields.
   std::map<Names, std::string> first_uses_;
 };
 
@@ -61,6 +88,9 @@ class Lifting {
 bool lift_weighted(const OnnxNode& node, Lifting& lifting);
 bool lift_activation(const OnnxNode& node, Lifting& lifting);
 bool lift_recurrent(const OnnxNode& node, Lifting& lifting);
+
+/// Sets the finished model's notes, `retrained_as` and omissions, and freezes its constant layers.
+void add_remarks(const Lifting& lifting, ImportedModel& model);
 
 /// PyTorch's start for most weights.
 Json uniform_within_root(std::size_t fan_in);

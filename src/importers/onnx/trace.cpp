@@ -39,14 +39,20 @@ void find_unsupported(const std::vector<OnnxNode>& nodes, std::set<std::string>&
   }
 }
 
-/// A model exported in training mode keeps its dropout and batch normalisation, switched on.
+/// A model exported in training mode keeps its dropout and batch normalisation, switched on. A
+/// Dropout node that was on gets the attribute "training_mode" in place of that input.
 void switch_to_inference(OnnxFile& file) {
   const auto is_input = [&](const std::string& name) {
     return std::ranges::count(file.inputs, name, &OnnxInput::name) > 0;
   };
   for (OnnxNode& node : file.nodes) {
-    if (node.op == "Dropout" && node.inputs.size() > 2 && !is_input(node.inputs[2]))
+    if (node.op == "Dropout" && node.inputs.size() > 2 && !is_input(node.inputs[2])) {
+      const auto mode = file.constants.find(node.inputs[2]);
+      const bool is_off = node.inputs[2].empty() || (mode != file.constants.end() &&
+                                                     mode->second.to_floats() == std::vector{0.0F});
+      if (!is_off) node.attributes["training_mode"] = 1;
       node.inputs.resize(2);
+    }
     if (node.op == "BatchNormalization" && node.inputs.size() > 3 && !is_input(node.inputs[3]))
       node.attributes.erase("training_mode");
   }
@@ -69,7 +75,10 @@ Array for_one_sample(const Array& lengths, std::int64_t batch, std::size_t eleme
 class Tracer {
  public:
   Tracer(const OnnxFile& file, std::int64_t written_batch)
-      : opset_(file.opset), written_batch_(written_batch), trace_{.values = file.constants} {
+      : opset_(file.opset),
+        is_from_pytorch_(file.producer == "pytorch"),
+        written_batch_(written_batch),
+        trace_{.values = file.constants} {
     for (const std::string& name : file.initializers) {
       if (file.constants.at(name).dtype() == DType::f32) trace_.origins[name] = name;
     }
@@ -119,6 +128,10 @@ class Tracer {
           for_one_sample(value(node.inputs[1]), written_batch_, value(node.inputs[0]).size());
     const std::vector<Array> results =
         engine::run_operator({node.op, opset_, node.attributes, node.outputs.size()}, operands);
+    // PyTorch's older exporter stores equal parameters once, and names the others by such a node.
+    if (is_from_pytorch_ && node.op == "Identity" && origin == node.inputs[0] &&
+        !node.outputs[0].starts_with('/'))
+      origin = node.outputs[0];
     const bool measures = node.op == "Shape" || node.op == "Size";
     for (std::size_t i = 0; i < results.size(); ++i) {
       record(node.outputs[i], results[i], varies && !measures, varies || measures ? "" : origin);
@@ -138,6 +151,7 @@ class Tracer {
   }
 
   std::int64_t opset_;
+  bool is_from_pytorch_;
   std::int64_t written_batch_;
   Trace trace_;
   double bytes_ = 0;
