@@ -101,7 +101,7 @@ def test_a_validation_set_and_classes_numbered_as_they_come_raise_no_alarm(folde
 
 
 @pytest.mark.parametrize(("arguments", "verdict"), [([], "pass"), (["unscaled"], "fail")])
-def test_several_labels_on_small_images_of_bytes_in_a_table(folder, arguments, verdict):
+def test_a_soft_target_on_small_images_of_bytes_in_a_table(folder, arguments, verdict):
     subprocess.run([sys.executable, "svm_tables.py", "--write"], check=True)
     section = {
         "files": {"train": "train.csv", "test": "test.csv"},

@@ -19,7 +19,10 @@ def rows(name, **options):
     return DataLoader(TensorDataset(*pair), 30, **options)
 
 model = torch.nn.Sequential(
-    torch.nn.Linear(6, WIDTH), torch.nn.BatchNorm1d(WIDTH), torch.nn.ReLU(), torch.nn.Linear(WIDTH, 3)
+    torch.nn.Linear(6, WIDTH),
+    torch.nn.BatchNorm1d(WIDTH),
+    torch.nn.ReLU(),
+    torch.nn.Linear(WIDTH, 3),
 )
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9)
 train = rows("train.npz", shuffle=True)
