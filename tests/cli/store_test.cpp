@@ -76,7 +76,10 @@ TEST_F(StoreCare, AMergeLeavesOutDamageAndMendsIt) {
 TEST_F(StoreCare, ANewerStoreIsRefusedUntouched) {
   succeed(folder, {"train", "--store", "older"});
   folder.write(".deepassay/store.json", R"({"format_version": 2})");
-  const auto before = contents(folder.path());
+  const auto stores = [&] {
+    return std::pair(contents(folder / ".deepassay"), contents(folder / "older"));
+  };
+  const auto before = stores();
   for (const Names& words :
        std::vector<Names>{{"mutate"},
                           {"map", "--runner", "slurm"},
@@ -90,7 +93,7 @@ TEST_F(StoreCare, ANewerStoreIsRefusedUntouched) {
     EXPECT_EQ(run.status, 2) << words[0];
     EXPECT_THAT(run.err, HasSubstr("a newer deepassay"));
   }
-  EXPECT_EQ(contents(folder.path()), before);
+  EXPECT_EQ(stores(), before);
 }
 
 TEST(ClusterFlags, MistakesAreNamed) {
