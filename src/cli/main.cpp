@@ -12,6 +12,7 @@
 #include "core/input_files.hpp"
 #include "core/interrupt.hpp"
 #include "core/registry.hpp"
+#include "study/read_inputs.hpp"
 
 namespace deepassay::cli {
 namespace {
@@ -47,6 +48,7 @@ struct Arguments {
   Path task_folder;
   fetching::Request fetching;
   StudyFlags study;
+  std::optional<Path> input_list;
 };
 
 struct Command {
@@ -277,6 +279,7 @@ std::vector<Command> commands() {
 void add_commands(CLI::App& app, const std::vector<Command>& all, Arguments& arguments) {
   app.require_subcommand(0, all.empty() ? 0 : 1);
   add_common_flags(app, arguments.common);
+  app.add_option(study::list_inputs_flag, arguments.input_list)->group("");
   for (const Command& command : all) {
     CLI::App& parser = *app.add_subcommand(command.name, command.help);
     if (command.help.empty()) parser.group("");
@@ -290,6 +293,7 @@ void add_commands(CLI::App& app, const std::vector<Command>& all, Arguments& arg
 void list_words(const CLI::App& app, const std::string& path, std::vector<CommandWords>& all) {
   CommandWords words{.path = path, .help = app.get_description()};
   for (const CLI::Option* option : app.get_options()) {
+    if (option->check_name(study::list_inputs_flag)) continue;
     for (const std::string& name : option->get_lnames()) words.flags.push_back("--" + name);
     if (option->get_group().empty() || option == app.get_help_ptr()) continue;
     const std::string names = option->get_positional() ? "" : option->get_name(false, true);
@@ -425,7 +429,9 @@ Exit run(const Names& words) {
     if (invocation.command[0] != "init") watch_input_files();
     ignore_reads_in(places.store_folder() / "programs");
     allow_edits(places.project_file());
-    return run_chosen(app, all, arguments);
+    const Exit exit = run_chosen(app, all, arguments);
+    if (arguments.input_list) study::write_input_list(*arguments.input_list);
+    return exit;
   });
 }
 

@@ -121,6 +121,19 @@ class Conductor {
             {"folder", run.folder.string()}};
   }
 
+  /// A run that this study has given to Slurm is fresh, whatever `setup` made of its environment.
+  bool is_done(const Run& run, const std::string& key) const {
+    if (RunFolders::outcome(run, key).result.is_null()) return false;
+    return (common_.uses_slurm() && was_submitted({key, RunFolders::script(run)})) ||
+           RunFolders::is_up_to_date(run, key);
+  }
+
+  bool was_submitted(const cluster::Errand& errand) const {
+    if (!submitted_)
+      submitted_ = cluster::submitted_errands(common_.placement->supervisor(common_));
+    return submitted_->contains(cluster::name_of(errand));
+  }
+
   void conduct(const study::Part& part) {
     Names keys;
     std::vector<const Run*> pending;
@@ -128,7 +141,7 @@ class Conductor {
     std::optional<cluster::QueuedErrands> queued;
     for (const Run& run : part.runs) {
       const std::string& key = keys.emplace_back(folders_.key(run));
-      if (!RunFolders::outcome(run, key).result.is_null()) continue;
+      if (is_done(run, key)) continue;
       const cluster::Errand errand{key, RunFolders::script(run)};
       if (common_.uses_slurm() && !queued) queued.emplace(common_.placement->supervisor(common_));
       if (queued && queued->has_other_work_for(errand)) {
@@ -188,11 +201,11 @@ class Conductor {
   }
 
   void record(const Run& run, const study::Outcome& outcome, const std::string& loss) {
-    const bool is_done = !outcome.result.is_null();
+    const bool has_result = !outcome.result.is_null();
     Json& described = runs_.emplace_back(describe(run));
-    described["status"] = is_done ? "done" : "failed";
-    described["reason"] = is_done ? Json() : Json(loss.empty() ? outcome.failure : loss);
-    if (!is_done) return;
+    described["status"] = has_result ? "done" : "failed";
+    described["reason"] = has_result ? Json() : Json(loss.empty() ? outcome.failure : loss);
+    if (!has_result) return;
     for (const study::Measure& measure : run.measures) {
       std::vector<Json> found = measure.observe(outcome.result, run.labels);
       counts_[measure.place] += found.size();
@@ -223,6 +236,7 @@ class Conductor {
   const study::Design& design_;
   const CommandParser& parse_;
   RunFolders folders_;
+  mutable std::optional<std::set<std::string>> submitted_;
   Stopwatch watch_;
   std::size_t started_ = 0;
   Json runs_ = Json::array();

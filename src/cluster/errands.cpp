@@ -5,8 +5,6 @@
 namespace deepassay::cluster {
 namespace {
 
-std::string name_of(const Errand& errand) { return errand.key + " " + errand.script.string(); }
-
 struct Attempts {
   bool is_queued = false;
   std::vector<const Task*> ended;
@@ -39,6 +37,15 @@ void submit_errands(Supervisor& supervisor, const std::vector<const Errand*>& er
 }
 
 }  // namespace
+
+std::string name_of(const Errand& errand) { return errand.key + " " + errand.script.string(); }
+
+std::set<std::string> submitted_errands(const Supervisor& supervisor) {
+  std::set<std::string> names;
+  for (const Task& task : supervisor.ledger().tasks({}))
+    names.insert(task.keys.begin(), task.keys.end());
+  return names;
+}
 
 QueuedErrands::QueuedErrands(const Supervisor& supervisor) {
   for (const Task& task : supervisor.ledger().tasks(read_queue())) {

@@ -28,4 +28,9 @@ class QueuedErrands {
 Names run_errands(Supervisor& supervisor, const std::string& stage,
                   std::span<const Errand> errands);
 
+std::string name_of(const Errand& errand);
+
+/// The names of those that this run has given to Slurm so far.
+std::set<std::string> submitted_errands(const Supervisor& supervisor);
+
 }  // namespace deepassay::cluster

@@ -45,6 +45,7 @@ struct Register {
   std::map<std::string, std::uint64_t> listed;
   std::set<std::string> read_in_two_versions;
   std::set<std::string> editable;
+  std::set<std::string> variables;
   /// With their links resolved.
   std::set<Path> named;
 
@@ -155,6 +156,27 @@ void note_listing(const Path& folder, std::span<const Path> files) {
   if (inputs.listed.try_emplace(folder.string(), hash).first->second == hash) return;
   inputs.read_in_two_versions.insert(folder.string());
   fail_for_change(folder);
+}
+
+void note_variable(const std::string& name) {
+  Register& inputs = the_register();
+  const std::scoped_lock lock(inputs.mutex);
+  inputs.variables.insert(name);
+}
+
+std::vector<Path> files_read() {
+  Register& inputs = the_register();
+  const std::scoped_lock lock(inputs.mutex);
+  std::vector<Path> files;
+  files.reserve(inputs.read.size());
+  for (const auto& [name, version] : inputs.read) files.emplace_back(name);
+  return files;
+}
+
+std::vector<std::string> noted_variables() {
+  Register& inputs = the_register();
+  const std::scoped_lock lock(inputs.mutex);
+  return {inputs.variables.begin(), inputs.variables.end()};
 }
 
 void forget_read(const Path& path) {

@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/files.hpp"
 
@@ -37,6 +39,12 @@ void note_read(const Path& path, const std::optional<FileStamp>& stamp,
 
 /// For the data files that were found in a folder. Throws RunError if it gave others before.
 void note_listing(const Path& folder, std::span<const Path> files);
+
+/// For an environment variable on which a result depends.
+void note_variable(const std::string& name);
+
+std::vector<Path> files_read();
+std::vector<std::string> noted_variables();
 
 /// For a file of our own that was read, and that this or another command may write again.
 void forget_read(const Path& path);

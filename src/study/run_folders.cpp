@@ -5,8 +5,10 @@
 
 #include "core/folder.hpp"
 #include "core/hash.hpp"
+#include "formats/yaml.hpp"
 #include "program/program.hpp"
 #include "program/tool.hpp"
+#include "study/read_inputs.hpp"
 
 namespace deepassay::study {
 namespace {
@@ -22,6 +24,14 @@ Path unused_name(const Path& path) {
 std::string text_in(const Path& path) {
   std::ifstream file(path, std::ios::binary);
   return {std::istreambuf_iterator<char>(file), {}};
+}
+
+Path input_list(const Run& run) { return run.folder / ".inputs.json"; }
+
+bool runs_users_code(const Run& run) {
+  if (!run.project_folder) return false;
+  const Setting project = parse_yaml(run.files.at("deepassay.yaml"), "its project");
+  return project.find("program") != nullptr || project.find("extensions") != nullptr;
 }
 
 /// A folder of data often holds the project too, with its notes and logs.
@@ -48,6 +58,8 @@ Names RunFolders::words(const Run& run) const {
     all.push_back("--project=" + (run.folder / "deepassay.yaml").string());
     all.push_back("--project-folder=" + run.project_folder->string());
   }
+  if (runs_users_code(run))
+    all.push_back(fmt::format("{}={}", list_inputs_flag, input_list(run).string()));
   all.insert(all.end(),
              {"--out=" + run.folder.string(), "--store=" + options_.store.string(), "--json"});
   return all;
@@ -112,7 +124,7 @@ bool RunFolders::prepare(const Run& run, const std::string& key) const {
   if (exists(shelf / key)) {
     create_directories(run.folder.parent_path());
     rename(shelf / key, run.folder);
-    if (!outcome(run, key).result.is_null()) return false;
+    if (is_up_to_date(run, key)) return false;
   }
   // The first script marks the folder as a run's, and no key accepts it.
   write_atomically(script(run), script_start);
@@ -133,6 +145,14 @@ void RunFolders::require_own_folder(const Run& run) {
       "{}: holds files that no study wrote, which would be lost; move it away, or choose another "
       "--out",
       run.folder.string());
+}
+
+bool RunFolders::is_up_to_date(const Run& run, const std::string& key) {
+  if (outcome(run, key).result.is_null()) return false;
+  if (!runs_users_code(run) || are_listed_inputs_unchanged(input_list(run))) return true;
+  // Or its result would stand if the next attempt were lost before it began.
+  remove(run.folder / "status");
+  return false;
 }
 
 Outcome RunFolders::outcome(const Run& run, const std::string& key) {

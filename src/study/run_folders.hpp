@@ -40,6 +40,10 @@ class RunFolders {
   /// Throws InputError if files that no study wrote are in the place of its folder.
   static void require_own_folder(const Run& run);
 
+  /// Whether it has a result for this key, and all that its code read is as it was. An outdated
+  /// run counts as unfinished from then on.
+  static bool is_up_to_date(const Run& run, const std::string& key);
+
   static Path script(const Run& run) { return run.folder / "command.sh"; }
   static Outcome outcome(const Run& run, const std::string& key);
 

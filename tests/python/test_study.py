@@ -122,6 +122,16 @@ def test_repeats_count_from_the_projects_seed_and_listed_code_is_watched():
         ]
 
 
+def test_a_run_is_done_again_when_a_module_that_it_imports_has_changed():
+    Path("own.py").write_text("from factor import K\ndef own(y, outputs, seed): return K")
+    write_project(Path(), metric="own", extensions={"metrics": {"own": "own.py:own"}})
+    part = {"vary": {"epochs": 1}, "measure": {"x": "mean.metric"}}
+    for factor, started in ((1, 1), (1, 0), (200, 1)):
+        Path("factor.py").write_text(f"K = {factor}")
+        result = study(part=part)
+        assert (result["observations"][0]["value"], result["runs_started"]) == (factor, started)
+
+
 def test_an_interrupted_study_keeps_its_finished_runs():
     study("--dry-run", part={"vary": {"epochs": [1, 10**7]}})
     process = start("study", "study.yaml")

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/files.hpp"
+
+// A study cannot tell from a project which modules, files and environment variables its program or
+// extensions will read. So such a run lists them, and is done again when one has changed.
+namespace deepassay::study {
+
+/// The flag with which a study asks a run for that list.
+inline constexpr const char* list_inputs_flag = "--list-inputs";
+
+/// Of this process. It holds checksums, and no variable's value.
+void write_input_list(const Path& file);
+
+/// Not so if the list is missing or damaged.
+bool are_listed_inputs_unchanged(const Path& file);
+
+}  // namespace deepassay::study
