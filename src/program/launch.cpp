@@ -6,6 +6,7 @@
 
 #include "core/hash.hpp"
 #include "embedded/python_package.hpp"
+#include "program/read_record.hpp"
 #include "program/temporary_folder.hpp"
 #include "program/variables.hpp"
 
@@ -93,6 +94,9 @@ Ending launch(const Program& program, const Workspace& workspace, Json job,
   process.environment.insert({{"DEEPASSAY_JOB", job_file.string()},
                               {"TMPDIR", temporary.path().string()},
                               {"PWD", process.folder.string()}});
+  // A script's reads are taken from its survey, and a command's from each job.
+  if (!program.is_script() || job.at("mode") == "survey")
+    process.writes.read_log = workspace.folder() / "reads";
   job["protocol"] = protocol_version;
   if (program.is_script()) {
     process.words.push_back(unpack_hook(program).string());
@@ -109,6 +113,7 @@ Ending launch(const Program& program, const Workspace& workspace, Json job,
   }
   write_atomically(job_file, to_text(job, 2) + "\n");
   Ending ending = run_process(process);
+  if (!program.is_script()) record_reads(program, workspace, process.writes.read_log);
   const Path log = program.store / "logs" / (workspace.name() + ".log");
   const std::string last_line = keep_log(program, process.log, log);
   // The hook's refusal of a script becomes the error itself.

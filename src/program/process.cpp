@@ -105,7 +105,8 @@ struct Start {
       chdir(start.process.folder.c_str()) != 0)
     _exit(could_not_start);
   start.guard.enforce();
-  if (start.is_traced && !WriteTracer::stop_at_writes()) _exit(could_not_start);
+  if (start.is_traced && !WriteTracer::stop_at_writes(!start.process.writes.read_log.empty()))
+    _exit(could_not_start);
   execve(start.words.get()[0], start.words.get(), start.environment.get());
   _exit(could_not_start);
 }

@@ -9,6 +9,7 @@
 #include "core/mapping.hpp"
 #include "program/local_code.hpp"
 #include "program/process.hpp"
+#include "program/read_record.hpp"
 #include "program/variables.hpp"
 #include "program/write_guard.hpp"
 #include "program/write_tracer.hpp"
@@ -203,6 +204,7 @@ Program read_program(const Setting& section, const Path& folder, const ProgramHo
       parts["variables"] = values;
   }
   program.digest = digest_of(to_text(parts));
+  if (!is_script) apply_read_record(program);
   return program;
 }
 

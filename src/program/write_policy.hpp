@@ -19,6 +19,9 @@ struct WritePolicy {
   /// The file that such jobs lock, and the folder for the copies that are put back.
   Path lock;
   Path backups;
+  /// If given, it gets the path of each file that is read without having been written, and a zero
+  /// byte after each.
+  Path read_log;
 };
 
 /// By the parts of their names alone.

@@ -18,6 +18,7 @@
 #include <csignal>
 #include <cstddef>
 #include <string>
+#include <tuple>
 #include <utility>
 
 namespace deepassay {
@@ -74,7 +75,7 @@ constexpr std::array operands{
     Operand{SYS_mkdirat, 0, 1, Change::create_new},
 };
 
-std::vector<sock_filter> make_filter() {
+std::vector<sock_filter> make_filter(bool also_at_reads) {
   const auto load = [](std::size_t offset) {
     return sock_filter{BPF_LD | BPF_W | BPF_ABS, 0, 0, static_cast<std::uint32_t>(offset)};
   };
@@ -91,7 +92,7 @@ std::vector<sock_filter> make_filter() {
                                   unless_equal_skip(openat2_call, 1),
                                   {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | ENOSYS}};
   for (const Operand& operand : operands) {
-    if (operand.flags == none) {
+    if (operand.flags == none || also_at_reads) {
       filter.insert(filter.end(), {unless_equal_skip(operand.call, 1), stop});
       continue;
     }
@@ -142,11 +143,12 @@ Path resolve(Path path, bool follows_link) {
 Change change_of(const Operand& operand, const Arguments& arguments) {
   if (operand.flags == none) return operand.change;
   const std::uint64_t flags = arguments.at(operand.flags);
+  if ((flags & writing_flags) == 0) return Change::nothing;
   if ((flags & O_EXCL) != 0 && (flags & O_CREAT) != 0) return Change::create_new;
   return (flags & O_APPEND) != 0 && (flags & O_TRUNC) == 0 ? Change::append : Change::overwrite;
 }
 
-Path path_of(pid_t thread, const Operand& operand, const Arguments& arguments, Change change) {
+Path path_of(pid_t thread, const Operand& operand, const Arguments& arguments) {
   const std::string name = read_name(thread, arguments.at(operand.name));
   if (name.empty()) return {};
   const int folder =
@@ -155,7 +157,7 @@ Path path_of(pid_t thread, const Operand& operand, const Arguments& arguments, C
   const Path start = read_symlink("/proc" / Path(std::to_string(thread)) /
                                       (folder == AT_FDCWD ? "cwd" : "fd/" + std::to_string(folder)),
                                   ignored);
-  return resolve(start / name, change == Change::append || change == Change::overwrite);
+  return start / name;
 }
 
 bool is_in_any(const Path& path, const std::vector<Path>& folders) {
@@ -177,7 +179,7 @@ bool WriteTracer::is_available() {
   static const bool works = [] {
     const pid_t child = fork();
     if (child == 0)
-      _exit(ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) == 0 && stop_at_writes() ? 0 : 1);
+      _exit(ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) == 0 && stop_at_writes(false) ? 0 : 1);
     int status = 1;
     while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR) {
     }
@@ -192,8 +194,8 @@ bool WriteTracer::attach(pid_t child) {
   return ptrace(PTRACE_SEIZE, child, nullptr, options) == 0;
 }
 
-bool WriteTracer::stop_at_writes() {
-  std::vector<sock_filter> filter = make_filter();
+bool WriteTracer::stop_at_writes(bool also_at_reads) {
+  std::vector<sock_filter> filter = make_filter(also_at_reads);
   const sock_fprog program{static_cast<std::uint16_t>(filter.size()), filter.data()};
   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
   // Without that flag, which Linux has since 4.17, some kernels slow a filtered process down.
@@ -224,7 +226,11 @@ bool WriteTracer::allows_call(pid_t thread) {
   return std::ranges::all_of(operands, [&](const Operand& operand) {
     if (operand.call != registers.orig_rax) return true;
     const Change change = change_of(operand, arguments);
-    return allows(path_of(thread, operand, arguments, change), change);
+    const Path path = path_of(thread, operand, arguments);
+    if (path.empty()) return true;
+    if (!policy_.read_log.empty()) note_use(path.lexically_normal(), change == Change::nothing);
+    return change == Change::nothing ||
+           allows(resolve(path, change == Change::append || change == Change::overwrite), change);
   });
 }
 
@@ -243,6 +249,15 @@ bool WriteTracer::allows(const Path& path, Change change) {
   }
   if (backups_.contains(path) && change == Change::remove) return true;
   return take_turn() && (is_shared || change == Change::append || back_up(path));
+}
+
+void WriteTracer::note_use(const Path& path, bool is_read) {
+  std::error_code ignored;
+  if (is_read && !is_regular_file(path, ignored)) return;
+  if (!used_.insert(path).second || !is_read) return;
+  const int log = open(policy_.read_log.c_str(), O_WRONLY | O_CREAT | O_APPEND, 0666);
+  std::ignore = write(log, path.c_str(), path.native().size() + 1);
+  close(log);
 }
 
 bool WriteTracer::take_turn() {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "program/write_policy.hpp"
 
@@ -24,7 +25,7 @@ class WriteTracer {
 
   /// Starts to trace a child, which must then call stop_at_writes().
   static bool attach(pid_t child);
-  static bool stop_at_writes();
+  static bool stop_at_writes(bool also_at_reads);
 
   /// Lets a traced thread go on, for which waitpid gave `status`.
   void resume(pid_t thread, int status);
@@ -33,11 +34,12 @@ class WriteTracer {
   void restore_files() const;
 
   /// What a system call would do to one path.
-  enum class Change : std::uint8_t { create_new, append, overwrite, replace, remove };
+  enum class Change : std::uint8_t { nothing, create_new, append, overwrite, replace, remove };
 
  private:
   bool allows_call(pid_t thread);
   bool allows(const Path& path, Change change);
+  void note_use(const Path& path, bool is_read);
   bool take_turn();
   bool back_up(const Path& path);
 
@@ -47,6 +49,8 @@ class WriteTracer {
   int lock_ = -1;
   /// The copy of each file that was changed; none if the job made the file.
   std::map<Path, std::optional<Path>> backups_;
+  /// The files that were read or written so far.
+  std::set<Path> used_;
 };
 
 }  // namespace deepassay

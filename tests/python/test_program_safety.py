@@ -65,6 +65,34 @@ def test_the_key_covers_imported_modules_and_variables(command, monkeypatch):
     assert run("train")["mean"]["metric"] > 0.7
 
 
+def test_the_key_covers_a_file_whose_name_is_computed(command):
+    Path("run7.txt").write_text("1")
+    command("means *= float(open(f'run{7}.txt').read())")
+    good = run("train")["mean"]
+    assert run("train")["instances_trained"] == 0
+    Path("run7.txt").write_text("-1")
+    assert run("train")["mean"]["metric"] < 0.3
+    Path("run7.txt").write_text("1")
+    assert run("train")["mean"] == good
+
+
+def test_a_scripts_key_covers_what_a_child_process_reads(command, tmp_path):
+    command()
+    (tmp_path / "shift").write_text("0")
+    Path("fit.py").write_text(
+        "import subprocess, numpy as np\n"
+        "from sklearn.linear_model import LogisticRegression\n"
+        f"shift = int(subprocess.check_output(['cat', {str(tmp_path / 'shift')!r}]))\n"
+        "a, b = np.load('train.npz'), np.load('test.npz')\n"
+        "LogisticRegression().fit(a['x'], (a['y'] + shift) % 3).score(b['x'], b['y'])\n"
+    )
+    Path("deepassay.yaml").write_text("program: {script: fit.py}")
+    assert run("train")["mean"]["metric"] > 0.7
+    assert run("train")["instances_trained"] == 0
+    (tmp_path / "shift").write_text("1")
+    assert run("train")["mean"]["metric"] < 0.3
+
+
 def test_an_extensions_key_covers_its_imports(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("ideas.py").write_text(

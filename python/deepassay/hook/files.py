@@ -37,6 +37,7 @@ _SYSTEM = (
     "/usr/local/lib",
     "/var/cache",
 )
+_MACHINE = ("/usr", "/bin", "/sbin", "/lib64", "/run", "/dev", "/var/lib", "/var/run")
 
 
 def _is_within(path: Path, folders: Sequence[Path]) -> bool:
@@ -67,6 +68,7 @@ class FileWatch:
         for folder, _, names in os.walk(self._folder):
             paths = (Path(folder, name) for name in names)
             self._read.update(path for path in paths if path.lstat().st_atime > 0)
+        self._read.update(self._traced_reads())
         # An import may open only the compiled copy.
         sources = (
             vars(module).get("__file__")
@@ -117,6 +119,23 @@ class FileWatch:
         """Takes what an earlier run by hand left out of the mirror, such as its best checkpoint."""
         for name in names:
             Path(name).unlink(missing_ok=True)
+
+    def _traced_reads(self) -> list[Path]:
+        """What compiled code and child processes opened too, without libraries and caches."""
+        log = self._root.parent / "reads"
+        names = log.read_bytes().split(b"\0")[:-1] if log.exists() else []
+        foreign = [*map(Path, _MACHINE), Path(tempfile.gettempdir())]
+        here = self._real(self._folder)
+        return [
+            path
+            for path in (Path(os.fsdecode(name)) for name in names)
+            if (path.is_relative_to(self._root) or not _is_within(path, foreign))
+            and ".so" not in path.suffixes
+            and not any(
+                part.startswith(".") and part != ".."
+                for part in Path(os.path.relpath(self._real(path), here)).parts
+            )
+        ]
 
     def _own(self, paths: Sequence[Path]) -> list[str]:
         installed = [

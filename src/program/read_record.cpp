@@ -1,0 +1,79 @@
+#include "program/read_record.hpp"
+
+#include <fstream>
+#include <mutex>
+#include <set>
+
+#include "core/folder.hpp"
+#include "core/hash.hpp"
+#include "program/write_policy.hpp"
+
+namespace deepassay {
+namespace {
+
+/// The contents that each file was first seen with. Two commands at once may have seen two.
+using Record = std::map<std::string, std::set<std::string>>;
+
+/// It outlasts edits of the command's code, which mostly goes on to read the same files.
+Path record_folder(const Program& program) {
+  const Json command = program.arguments;
+  return program.store / "reads" / digest_of(to_text(command));
+}
+
+Record load(const Path& folder) {
+  Record record;
+  for (const Path& part : is_directory(folder) ? list_folder(folder) : std::vector<Path>()) {
+    const Json files = Json::parse(read_file(part, 1'000'000'000), nullptr, false);
+    if (!files.is_array()) continue;
+    for (const Json& file : files) record[file.at(0)].insert(file.at(1).get<std::string>());
+  }
+  return record;
+}
+
+/// Installed packages and caches change without a change to the user's program.
+bool is_tooling(const Path& folder, const Path& name) {
+  Path path = folder;
+  for (const Path& part : name) {
+    path /= part;
+    std::error_code ignored;
+    if ((part != ".." && part.string().starts_with('.')) || part == "__pycache__" ||
+        exists(path / "pyvenv.cfg", ignored) || exists(path / "conda-meta", ignored))
+      return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void record_reads(const Program& program, const Workspace& workspace, const Path& log) {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  Record record = load(record_folder(program));
+  const Path root = workspace.mirrored("/").parent_path();
+  Json added = Json::array();
+  std::ifstream file(log);
+  for (std::string line; std::getline(file, line, '\0');) {
+    if (!is_within(line, root)) continue;
+    const Path real = "/" / Path(line).lexically_relative(root);
+    const Path name = real.lexically_relative(program.folder);
+    const bool is_written = std::ranges::any_of(
+        program.writable, [&](const Path& folder) { return is_within(real, folder); });
+    if (program.file_times.contains(real) || is_written || !exists(real) ||
+        is_tooling(program.folder, name) || !record.try_emplace(name.string()).second)
+      continue;
+    added.push_back(Json::array({name.string(), digest_of_path(real)}));
+  }
+  if (!added.empty())
+    write_atomically(record_folder(program) / digest_of(to_text(added)), to_text(added));
+}
+
+void apply_read_record(Program& program) {
+  std::string changes;
+  for (const auto& [name, first] : load(record_folder(program))) {
+    const std::string now = program.watch(name);
+    if (first != std::set{now}) changes += name + now;
+  }
+  if (!changes.empty()) program.digest = digest_of(program.digest + changes);
+}
+
+}  // namespace deepassay
