@@ -114,6 +114,15 @@ Training random_training(Random& random) {
       .data = random_rows(input, rows, task, random),
       .stream = Stream(random.bits())};
   if (dice.one_in(3)) training.validation = random_rows(input, 3, task, random);
+  if (Random(training.stream.child("options")).below(4) == 0) {
+    Optimizer& optimizer = training.recipe.optimizer;
+    optimizer.gradient_accumulation_steps = 2;
+    optimizer.fixed_decay = 0.01;
+    optimizer.rate_schedule = {"inverse_time_decay",
+                               {{"decay_steps", 1}, {"decay_rate", 0.5}, {"staircase", false}}};
+    training.recipe.loss.weight = 0.1;
+    training.recipe.loss.is_summed = true;
+  }
   if (task.is_classification() && dice.one_in(3)) {
     training.recipe.label_smoothing = 0.1;
     training.recipe.weighting.class_weights.assign(task.classes, 0.5);
