@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/hash.hpp"
+#include "core/input_files.hpp"
 #include "program/process.hpp"
 
 namespace deepassay {
@@ -70,8 +71,10 @@ std::string digest_of_variables(const Names& names) {
   const auto ours = repeatable_environment();
   std::string parts;
   for (const std::string& name : std::set(names.begin(), names.end())) {
-    if (std::ranges::count(set, name) > 0 && std::ranges::count(withheld, name) == 0 &&
-        !ours.contains(name) && !matches_any(name, placing))
+    if (std::ranges::count(withheld, name) > 0 || ours.contains(name) || matches_any(name, placing))
+      continue;
+    note_variable(name);
+    if (std::ranges::count(set, name) > 0)
       parts += name + digest_of(environment_value(name.c_str()));
   }
   return parts.empty() ? "" : digest_of(parts);
