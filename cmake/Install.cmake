@@ -11,7 +11,7 @@ install(DIRECTORY examples python DESTINATION share/deepassay COMPONENT program
         PATTERN __pycache__ EXCLUDE PATTERN *.egg-info EXCLUDE)
 install(FILES pyproject.toml README.md DESTINATION share/deepassay COMPONENT program)
 install(DIRECTORY docs DESTINATION share/doc/deepassay COMPONENT program)
-install(FILES README.md ARCHITECTURE.md CONTRIBUTING.md LICENSE DESTINATION share/doc/deepassay COMPONENT program)
+install(FILES README.md CHANGELOG.md ARCHITECTURE.md CONTRIBUTING.md LICENSE DESTINATION share/doc/deepassay COMPONENT program)
 install(CODE "execute_process(COMMAND [[$<TARGET_FILE:deepassay>]] manual COMMAND_ERROR_IS_FATAL ANY
                               OUTPUT_FILE [[${PROJECT_BINARY_DIR}/deepassay.1]])"
         COMPONENT program)

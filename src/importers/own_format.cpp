@@ -84,6 +84,20 @@ Graph read_graph(const Json& json) {
   return graph;
 }
 
+/// Files saved before there were omissions have only a note of what their training lost.
+void migrate_notes(ImportedModel& model) {
+  std::erase_if(model.notes, [&](const std::string& note) {
+    const auto says = [&](const char* words) { return note.find(words) != std::string::npos; };
+    if (!says("retraining leaves out") && !says("retraining keeps the first rate") &&
+        !says("retraining cannot repeat its initialiser"))
+      return false;
+    model.omissions.push_back(
+        {.name = fmt::format("unsaved_{}", model.omissions.size() + 1),
+         .what = fmt::format("what was lost when this file was saved ({})", note)});
+    return true;
+  });
+}
+
 ImportedModel read_document(const Json& document, const ModelRequest& request) {
   if (document.at("format_version") != model_format_version) {
     throw InputError("it has the format version {}, and this program reads {}; upgrade deepassay",
@@ -96,6 +110,7 @@ ImportedModel read_document(const Json& document, const ModelRequest& request) {
                       .notes = document.value("notes", Names()),
                       .retrained_as = document.value("retrained_as", Names()),
                       .omissions = document.value("omissions", std::vector<Omission>())};
+  migrate_notes(model);
   model.training.unusable = document.value("unusable", model.training.unusable);
   model.outputs = model.graph.outputs;
   model.output = request.choose_output(model.outputs);

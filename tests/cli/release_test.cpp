@@ -20,4 +20,17 @@ TEST(Version1, ACapturedProjectItsBaselineAndItsReportStillOpen) {
   EXPECT_THAT(to_text(again["gates"]), HasSubstr("baseline_k_score"));
 }
 
+TEST(Version1, AModelFileThatLostItsScheduleIsNotRetrainedAsIfWhole) {
+  const Scratch folder;
+  copy(source_folder() / "tests/cli/version_1_capture", folder.path(),
+       std::filesystem::copy_options::recursive);
+  Json model = read_json(folder / "deepassay-captured/model.json");
+  model["notes"] = Names{"retraining keeps the first rate of its schedule 'CosineDecay'"};
+  folder.write("deepassay-captured/model.json", to_text(model));
+  succeed(folder, {"map"});
+  const Finished refused = run_program(folder, {"train"});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, HasSubstr("leave_out: [unsaved_1]"));
+}
+
 }  // namespace deepassay
