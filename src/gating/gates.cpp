@@ -141,7 +141,8 @@ Json judge_gates(const Gates& gates, const Json& run, const Json& baseline) {
   const Json file = tested_file(run);
   if (!file.is_null()) all.push_back(model_file_gate(file, gates.allows_weak_file));
   if (const Json overlap = run.value("overlap", Json()); gates.overlap && is_leak(overlap))
-    all.push_back(gate("overlap", false, overlap_words(overlap) + "."));
+    all.push_back(gate("overlap", false,
+                       overlap_words(overlap) + ", and can flatter every score and verdict."));
   if (const Json& step = step_of(run, "mutate"); step.at("status") == "done") {
     judge_campaign(gates, run.at("results").at("mutation"), baseline, all);
   } else {

@@ -174,9 +174,11 @@ std::optional<std::string> shortfall_of(const Subject& subject, std::size_t set,
   const double guess = scorer.score(best_constant_outcomes(subject, metric, set));
   const double learned = std::isfinite(guess) ? own - guess : std::abs(own);
   if (!(learned > 0 && own > std::ranges::max(scores))) return std::nullopt;
-  // One more original would lie this close to their mean 99 times in 100.
+  // One more original would lie this close to their mean 99 times in 100. With two or three
+  // originals, Student's factor would excuse nearly any shortfall.
+  constexpr double most_deviations = 4;
   const auto count = static_cast<double>(scores.size());
-  const double reach = stats::student_critical(0.01, count - 1) *
+  const double reach = std::min(most_deviations, stats::student_critical(0.01, count - 1)) *
                        std::sqrt(stats::sample_variance(scores) * (1 + (1 / count)));
   // Originals that hardly learn lie far apart, so a large shortfall needs no such test.
   const bool is_large = shortfall > 0.25 * learned;

@@ -30,7 +30,8 @@ std::string saved_file(const Json& path) {
 
 class Ranking {
  public:
-  explicit Ranking(const Json& run) : results_(run.at("results")), gates_(run.at("gates")) {
+  explicit Ranking(const Json& run)
+      : results_(run.at("results")), gates_(run.at("gates")), steps_(run.at("steps")) {
     for (const Json& gate : run.at("gates")) add_gate(gate);
     add_shared_rows(run.at("overlap"));
     for (const auto& [kind, add] : {std::pair("metamorphic", &Ranking::add_checks),
@@ -75,16 +76,13 @@ class Ranking {
     if (gate.at("verdict") == "pass" || (name == "metamorphic" && gate.at("verdict") == "fail"))
       return;
     if (name == "complete") {
-      add(Level::open, "The run is not complete", {text_of(gate.at("reason"))},
-          "The steps say why. Finished trainings are stored, so the same command goes on from "
-          "there.");
+      add_unfinished_steps(gate);
     } else if (name == "model_file" && gate.at("verdict") == "fail") {
       add(Level::fault, "The model file does not work", {text_of(gate.at("reason"))},
           "See that it holds the trained weights, and check 'preprocess' and the order of "
           "'classes'. If it is there only for its layers, set 'model_file: false' under 'gates'.");
     } else if (name == "overlap") {
-      add(Level::fault, "The test set holds training rows",
-          {text_of(gate.at("reason")), "They can flatter every score and verdict on it."},
+      add(Level::fault, "The test set holds training rows", {text_of(gate.at("reason"))},
           "Take those rows out of one of the two sets. Split before you oversample or copy rows. "
           "If new data will repeat training rows as often, set 'overlap: false' under 'gates'.");
     } else if (gate.at("verdict") == "fail") {
@@ -98,10 +96,25 @@ class Ranking {
     }
   }
 
+  void add_unfinished_steps(const Json& gate) {
+    Names details{text_of(gate.at("reason"))};
+    for (const Json& step : steps_) {
+      if (step.at("status") == "failed" || step.at("status") == "out_of_time")
+        details.push_back(text_of(step.at("name")) + ": " + text_of(step.at("reason")));
+    }
+    add(Level::open, "The run is not complete", details,
+        "Remove the cause, or give it more time, and run it again. Finished trainings are stored, "
+        "so it goes on from there.");
+  }
+
+  bool fails_gate(std::string_view name) const {
+    return std::ranges::any_of(gates_, [&](const Json& gate) {
+      return gate.at("name") == name && gate.at("verdict") == "fail";
+    });
+  }
+
   void add_shared_rows(const Json& overlap) {
-    const auto is_on_overlap = [](const Json& gate) { return gate.at("name") == "overlap"; };
-    if (overlap.is_null() || overlap.at("rows") == 0 || std::ranges::any_of(gates_, is_on_overlap))
-      return;
+    if (overlap.is_null() || overlap.at("rows") == 0 || fails_gate("overlap")) return;
     Names details;
     if (overlap.at("with_another_label") > 0)
       details.push_back(fmt::format("Of those, the training set gives {} another label.",
@@ -142,7 +155,8 @@ class Ranking {
     if (!open.empty())
       add(Level::note, count_of(open.size(), "metamorphic check") + " gave no answer", open,
           "Do not count on what they would have checked.");
-    if (result.at("counts").at("fail") == 0 && result.at("counts").at("pass") > 0)
+    if (result.at("counts").at("fail") == 0 && result.at("counts").at("pass") > 0 &&
+        !fails_gate("model_file"))
       add(Level::note,
           fmt::format("No sign of a bug in {}: {}", tested_training(result),
                       metamorphic_headline(result)),
@@ -262,6 +276,7 @@ class Ranking {
 
   const Json& results_;
   const Json& gates_;
+  const Json& steps_;
   std::string kind_;
   std::array<std::vector<Json>, 4> levels_;
 };

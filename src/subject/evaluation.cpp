@@ -9,6 +9,7 @@
 #include "engine/engine.hpp"
 #include "subject/overrides.hpp"
 #include "subject/project.hpp"
+#include "subject/split.hpp"
 #include "subject/targets.hpp"
 
 namespace deepassay {
@@ -43,6 +44,10 @@ class ModelScorer {
     get_named(base_.sets, request.set, "set");
     if (request.set == "train" && !base_.has_training_set)
       throw InputError("--set is train, but the project has no training set");
+    if (const Setting& set = file_.at("data").at(request.set); may_be_seen(set))
+      set.fail(
+          "it is split off data that these models may have been trained on; name other data, or if "
+          "they have not seen these rows, add 'unseen: true'");
     subjects_[interface_of(base_.graph)] = base_;
     // A model of another form is still judged on the project's task and by its loss.
     if (base_.task.is_classification()) set_text(file_, "task", "classification");

@@ -148,6 +148,10 @@ TEST(ModelFile, HasNoTestScoreOnASplitOfItsTrainingData) {
   EXPECT_THAT(run_program(folder, {"check"}).out, HasSubstr("a training score"));
   EXPECT_THAT(run_program(folder, {"localize"}).out, HasSubstr("was trained on these test rows"));
   EXPECT_THAT(run_program(folder, {"repair"}).err, HasSubstr("'data: test'"));
+  EXPECT_THAT(run_program(folder, {"evaluate", "good.json"}).err, HasSubstr("'unseen: true'"));
+  write_file_project(folder, R"({"data": {"test": {"split": 0.3, "unseen": true}}})");
+  run(folder, {"--only", "localize"}, 0);
+  succeed(folder, {"evaluate", "good.json"});
 }
 
 TEST(ModelFile, ACampaignStopsIfRetrainingDoesNotGiveIt) {

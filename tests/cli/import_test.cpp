@@ -43,7 +43,8 @@ TEST(Import, ASavedInstanceScoresAsItDidAndInitFindsItsScaling) {
                    "--fine-tune"});
   const Json test = succeed(folder, {"check"})["sets"]["test"];
   EXPECT_EQ(test["model_file"]["metric"], trained["instances"][0]["metric"]);
-  EXPECT_EQ(test["overlap"], Json({{"rows", 200}, {"with_another_label", 0}}));
+  EXPECT_EQ(test["overlap"]["rows"], 200);
+  EXPECT_EQ(test["overlap"]["with_another_label"], 0);
   EXPECT_EQ(run_program(folder, {"train", "--save", "own.json"}).status, 2);
 }
 

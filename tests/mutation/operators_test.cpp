@@ -94,7 +94,7 @@ TEST(DataOperators, NoiseOnATableFollowsEachColumnAndSparesIdsAndCategories) {
     table += fmt::format("{},{},{},{},{},{}\n", row, 2 + (row % 2 * 2), row % 2 * 2000, row % 2,
                          row % 2 == 0 ? "red" : "blue", row % 3);
   }
-  const Json set{{"path", folder.write("t.csv", table)}, {"label", "y"}};
+  const Json set{{"path", folder.write("t.csv", table)}, {"label", "y"}, {"ids", {"user_id"}}};
   const Json changes{{"data", {{"train", set}, {"test", set}}}};
   const std::vector<float> noise = input_noise(Planned("operators: {add_noise: 100}", changes));
   EXPECT_NEAR(column_deviation(noise, 1, 6), 1, 0.1);

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import deepassay
+import numpy as np
 import pytest
 from browser import Browser
 
@@ -20,6 +21,8 @@ FIRST_TABLE = "document.querySelector('#mutation table')"
 def out(tmp_path_factory, digits):
     folder = tmp_path_factory.mktemp("project")
     hidden = {"dense": {"units": 16, "activation": "relu", "name": "<!--map-->"}}
+    # So short a search makes too few vetted failures for a repair.
+    np.savez(folder / "labelled.npz", x=digits["x_test"], y=digits["y_test"])
     result = deepassay.Project(
         ["flatten", hidden, {"dense": 10}],
         train=(digits["x_train"], digits["y_train"]),
@@ -30,6 +33,7 @@ def out(tmp_path_factory, digits):
         training={"epochs": 5, "learning_rate": 0.01},
         mutation={"instances": 6, "operators": ["change_label", "remove_bias", "change_epochs"]},
         generation={"evaluations": 500, "class": 1},
+        repair={"failures": "labelled.npz"},
         strengthen={"evaluations": 200},
     ).run()
     assert {step["status"] for step in result["steps"]} == {"done"}

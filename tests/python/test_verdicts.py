@@ -10,6 +10,7 @@ from scripts.blobs import blobs
 
 FIXED_START = """
 import numpy as np, torch
+from torch.utils.data import DataLoader, TensorDataset
 r = np.random.default_rng(0)
 def sample(n):
     y = np.arange(n) % 3
@@ -20,12 +21,14 @@ for parameter in model.parameters():
     torch.nn.init.zeros_(parameter)
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
 for epoch in range(5):
-    optimizer.zero_grad()
-    torch.nn.functional.cross_entropy(model(x), y).backward()
-    optimizer.step()
+    for inputs, labels in DataLoader(TensorDataset(x, y), batch_size=30):
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(model(inputs), labels).backward()
+        optimizer.step()
 model.eval()
 with torch.no_grad():
-    print(torch.nn.functional.cross_entropy(model(x_test), y_test))
+    for inputs, labels in DataLoader(TensorDataset(x_test, y_test), batch_size=30):
+        print(torch.nn.functional.cross_entropy(model(inputs), labels))
 """
 
 
