@@ -22,7 +22,7 @@ function(embed_python target name folder)
   foreach(file IN LISTS files)
     file(READ ${folder}/${file} text)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${file})
-    string(APPEND entries "{\"${file}\", R\"embedded(${text})embedded\"},\n")
+    string(APPEND entries "{\"${file}\", R\"embedded(${text})embedded\"sv},\n")
   endforeach()
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/embedded/${name}.hpp @ONLY CONTENT [[
 #pragma once
@@ -30,6 +30,8 @@ function(embed_python target name folder)
 #include <string_view>
 #include <utility>
 namespace deepassay::embedded {
+// The literals know their lengths, which Clang would otherwise count until it gives up.
+using std::string_view_literals::operator""sv;
 inline constexpr std::array<std::pair<std::string_view, std::string_view>, @count@> @name@{{
 @entries@}};
 }

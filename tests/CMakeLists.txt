@@ -30,6 +30,7 @@ target_compile_definitions(importers_tests PRIVATE DEEPASSAY_ONNX_SUITE="${DEEPA
 add_tests(cluster "cluster;mutation")
 add_tests(cli core)
 add_dependencies(cli_tests deepassay)
+add_dependencies(report_tests deepassay)
 # These need ../shared, and are skipped without it.
 add_tests(reference "dissertation;generation;localization;metamorphic;probabilistic")
 

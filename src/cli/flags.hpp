@@ -93,7 +93,7 @@ inline void add_campaign_flags(CLI::App& app, MutateFlags& flags) {
   app.add_option("--test", flags.test, "The statistical test [glm]")
       ->option_text("glm|student|wilcoxon|paired");
   app.add_flag("--allow-weak-original", flags.allow_weak_original,
-               "Go on if the original does no better than a constant guess");
+               "Go on if the original does no better than a guess, or worse than the model file");
 }
 
 inline void add_mutate_flags(CLI::App& app, MutateFlags& flags) {

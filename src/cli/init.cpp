@@ -27,6 +27,9 @@ class ProjectFile {
     } catch (const InputError&) {
       content_ = {};  // Nothing of it can be carried over, and its copy keeps it.
     }
+    if (!content_.is_map() && path_.extension() != ".yaml" && path_.extension() != ".yml")
+      throw InputError("{}: is not a project file, and would be lost; choose another --project",
+                       path_.string());
   }
 
   const Setting& content() const { return content_; }
@@ -61,6 +64,23 @@ class ProjectFile {
 /// They say what is trained and on which data, so they do not fit another subject.
 Names subject_sections() {
   return {"program", "model", "data", "preprocess", "preprocess_targets", "task", "training"};
+}
+
+/// The user's metric fits the same task, the epochs the same model, and further sets the same data.
+Names outdated_sections(const Setting& earlier, const std::string& fresh) {
+  const Json before = earlier.is_map() ? as_written(earlier) : Json::object();
+  const Json after = as_written(parse_yaml(fresh, "the new project"));
+  const auto are_same = [&](const Names& places) {
+    return std::ranges::all_of(places, [&](const std::string& place) {
+      const Json::json_pointer pointer(place);
+      return before.value(pointer, Json()) == after.value(pointer, Json());
+    });
+  };
+  Names outdated = subject_sections();
+  if (!are_same({"/task"})) outdated.emplace_back("metric");
+  if (are_same({"/model", "/task", "/training/start"})) std::erase(outdated, "training");
+  if (are_same({"/data/train", "/data/test"})) std::erase(outdated, "data");
+  return outdated;
 }
 
 std::string route_text(const EngineCopy& copy) {
@@ -166,10 +186,7 @@ Exit run_init(const CommonFlags& common, const ModelFlags& model, InitFlags flag
   const StarterProject project =
       has_data ? fit_to_data(flags.data, file) : StarterProject{template_project()};
   const ProjectFile earlier(file);
-  Names replaced = subject_sections();
-  // The user's metric may not fit another task.
-  const Setting* task = earlier.content().find("task");
-  if (task == nullptr || !project.task.starts_with(task->scalar)) replaced.emplace_back("metric");
+  const Names replaced = outdated_sections(earlier.content(), project.text);
   const std::string kept = earlier.write(earlier.updated(project.text, replaced));
   std::string text =
       fmt::format("Wrote {}{}.\n{}", file.string(), has_data ? ", for " + project.task : "", kept);

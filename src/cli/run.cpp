@@ -18,6 +18,7 @@
 #include "gating/comparison.hpp"
 #include "gating/gates.hpp"
 #include "gating/profile.hpp"
+#include "metamorphic/checks/watched.hpp"
 #include "mutation/file_score.hpp"
 #include "program/extension.hpp"
 #include "program/program.hpp"
@@ -115,15 +116,32 @@ gating::Gates gates_of(const Session& session, const CommonFlags& common, const 
       checked_gates(session.project().section("gates"), metric, common.project_folder());
   if (!common.pull_request) return gates;
   gates.metamorphic = false;
-  // A pull request may ask less of a training on fewer rows, but the model file is the same.
-  const Setting* own = file.find("gates");
-  const std::optional<double> bound =
-      own != nullptr ? checked_gates(*own, metric, {}).metric : std::nullopt;
-  if (bound && gates.metric) {
-    gates.file_metric = metric.type().lower_is_better ? std::min(*bound, *gates.metric)
-                                                      : std::max(*bound, *gates.metric);
-  }
+  // Where the project and the pull request both set a bound, both hold.
+  const Setting* section = file.find("gates");
+  const gating::Gates own = checked_gates(section != nullptr ? *section : Setting(), metric, {});
+  const auto tighten = [](std::optional<double>& bound, std::optional<double> other,
+                          bool is_upper) {
+    if (bound && other) bound = is_upper ? std::min(*bound, *other) : std::max(*bound, *other);
+  };
+  tighten(gates.k_score, own.k_score, false);
+  tighten(gates.d_score, own.d_score, false);
+  tighten(gates.metric, own.metric, metric.type().lower_is_better);
   return gates;
+}
+
+/// What the hook saw in a script's own run is known, even if the step that reports it is left out.
+void add_seen_faults(const Project& project, const Setting& file, const Path& folder, Json& gates) {
+  if (!project.program || gating::read_gates(project.section("gates"), {}).metamorphic == false)
+    return;
+  const Names skipped = metamorphic::read_settings(project.section("metamorphic"), folder).skipped;
+  const Setting* data = file.find("data");
+  for (const Json& seen : project.program->description.value("findings", Json::array())) {
+    const std::string check =
+        seen.at("check") == "gradients" ? Json("optimizer_step") : seen.at("check");
+    const bool has_other_test_set = data != nullptr && data->find("test") != nullptr;
+    if (std::ranges::count(skipped, check) == 0 && (check != "test_data" || !has_other_test_set))
+      gates.push_back(gating::gate(check, false, metamorphic::describe_seen_fault(seen)));
+  }
 }
 
 Json score_model_file(Session& session) {
@@ -139,10 +157,16 @@ Json score_model_file(Session& session) {
 Path last_campaign(const Path& folder) {
   const Path campaign = folder / "mutation.json";
   const Path run = folder / "run.json";
-  const bool is_of_run = exists(campaign) && exists(run) &&
-                         read_result_file(run).value(Json::json_pointer("/results/mutation"),
-                                                     Json()) == read_result_file(campaign);
-  return is_of_run ? run : campaign;
+  if (!exists(campaign) || !exists(run)) return campaign;
+  const Json whole = read_result_file(run);
+  if (whole.value(Json::json_pointer("/results/mutation"), Json()) == read_result_file(campaign))
+    return run;
+  if (whole.value("verdict", "") != "pass" && last_write_time(run) > last_write_time(campaign))
+    throw InputError(
+        "{}: is older than the last run, which did not pass and had no campaign; run one, or name "
+        "the file to compare",
+        campaign.string());
+  return campaign;
 }
 
 std::size_t total_of(const Json& results, const char* count) {
@@ -224,6 +248,8 @@ Exit run_all(CommonFlags common, const MutateFlags& campaign, const RunFlags& fl
     body[count] = total_of(results, count);
   body["results"] = std::move(results);
   body["gates"] = gating::judge_gates(gates, body, baseline);
+  if (gating::step_of(body, "metamorphic").at("status") != "done")
+    add_seen_faults(session.project(), file, common.project_folder(), body["gates"]);
   body["verdict"] = gating::overall_verdict(body.at("gates"));
   body["findings"] = report::ranked_findings(body);
   Json result = session.result("run", body);

@@ -9,17 +9,18 @@
 namespace deepassay {
 namespace {
 
-/// These names also suit measurements, such as "paid" or "heat index".
+/// These names also suit measurements, such as "heat index".
 bool may_name_row_numbers(const std::string& name) {
   std::string letters = to_lower(name);
   std::erase_if(letters, [](unsigned char c) { return std::isalpha(c) == 0; });
   const Names endings{"id", "idx", "index", "key", "no", "nr", "num", "number", "row", "unnamed"};
-  return std::ranges::any_of(endings,
-                             [&](const std::string& ending) { return letters.ends_with(ending); });
+  const Names other_words{"paid", "bid", "valid", "grid", "acid", "fluid", "liquid", "solid"};
+  const auto is_ending = [&](const std::string& ending) { return letters.ends_with(ending); };
+  return std::ranges::any_of(endings, is_ending) && std::ranges::none_of(other_words, is_ending);
 }
 
 /// Each row has a word of its own, or a whole number. Measurements as close together as those
-/// numbers would repeat.
+/// numbers would repeat, and would not rise from row to row.
 bool tells_rows_apart(const Csv& csv, std::size_t column) {
   constexpr std::size_t least_rows = 20;
   std::set<std::string> cells;
@@ -33,8 +34,8 @@ bool tells_rows_apart(const Csv& csv, std::size_t column) {
     return all_differ;
   });
   if (!all_differ || cells.size() < least_rows) return false;
-  return numbers.empty() || std::ranges::max(numbers) - std::ranges::min(numbers) <
-                                2 * static_cast<double>(numbers.size());
+  return std::ranges::is_sorted(numbers) || std::ranges::max(numbers) - std::ranges::min(numbers) <
+                                                2 * static_cast<double>(numbers.size());
 }
 
 }  // namespace

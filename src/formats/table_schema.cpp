@@ -154,14 +154,14 @@ std::vector<Column> match_columns(const Csv& csv, std::vector<Column> columns,
     throw InputError("it gives {} where the training table gives {}",
                      count_of(chosen.size(), "column"), columns.size() + left_out);
   }
-  for (std::size_t i = 0; i < columns.size(); ++i) {
+  for (Column& column : columns) {
     const std::optional<std::size_t> index =
-        by_name ? csv.named_column(columns[i].name) : chosen[columns[i].place].index;
+        by_name ? csv.named_column(column.name) : chosen[column.place].index;
     if (!index || std::ranges::count(chosen, *index, &Column::index) == 0) {
       throw InputError("it lacks or leaves out the column {}, which the training table uses",
-                       quote(columns[i].name));
+                       quote(column.name));
     }
-    columns[i].index = *index;
+    column.index = *index;
   }
   return columns;
 }

@@ -20,6 +20,15 @@ constexpr std::string_view no_test_score =
 
 std::string label_of(const Json& file) { return file.at("metric_label"); }
 
+/// Words that are numbered otherwise than in training can only harm the file, so a pass stands.
+Json unless_words_are_guessed(const Json& file, const Json& judged) {
+  if (judged.at("verdict") != "fail" || !file.value("guessed_vocabulary", false)) return judged;
+  return gate(judged.at("name").get<std::string>(), std::nullopt,
+              judged.at("reason").get<std::string>() +
+                  " But the words may be numbered otherwise than in its training; give 'tokenize' "
+                  "the model's 'vocabulary'.");
+}
+
 }  // namespace
 
 Json tested_file(const Json& run) {
@@ -49,7 +58,8 @@ Json model_file_gate(const Json& file, bool allows_weak) {
                             scores, quote(swapped.at(0).get<std::string>()),
                             quote(swapped.at(1).get<std::string>())));
   if (must_beat_guess && guess.at("file_is") == "no_better")
-    return gate(name, false, scores + ", so the file is no better than guessing.");
+    return unless_words_are_guessed(
+        file, gate(name, false, scores + ", so the file is no better than guessing."));
   if (file.at("saw_test_rows") == true) return gate(name, std::nullopt, std::string(no_test_score));
   if (must_beat_guess && guess.at("file_is") == "unclear")
     return gate(name, std::nullopt,
@@ -64,7 +74,7 @@ Json file_bound_gate(const Json& file, double bound) {
   // Rows that it has seen can only flatter it, so a failure stands.
   if (judged.at("verdict") == "pass" && file.at("saw_test_rows") == true)
     return gate("metric", std::nullopt, std::string(no_test_score));
-  return judged;
+  return unless_words_are_guessed(file, judged);
 }
 
 Json file_for_baseline(const Json& file) {

@@ -46,7 +46,7 @@ void add_file_parts(const Gates& gates, const Json& file, const Json& baseline, 
   const Json kept = file_for_baseline(file);
   for (Json& one : all) {
     if (one.at("name") == "metric" && gates.metric)
-      one = both_gates(file_bound_gate(file, gates.file_metric.value_or(*gates.metric)), one);
+      one = both_gates(file_bound_gate(file, *gates.metric), one);
     if ((one.at("name") == "baseline_metric" || one.at("name") == "baseline") && !kept.is_null())
       one = both_gates(file_baseline_gate(baseline, kept), one);
   }

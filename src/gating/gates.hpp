@@ -17,8 +17,6 @@ struct Gates {
   std::optional<Path> baseline;
   /// Whether test rows that are also training rows fail the run.
   bool overlap = true;
-  /// The bound for the model file, where it is not `metric`.
-  std::optional<double> file_metric;
   /// The model file need not beat a constant guess.
   bool allows_weak_file = false;
 };

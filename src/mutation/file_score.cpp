@@ -66,6 +66,12 @@ class Scorer {
   Metric metric_;
 };
 
+/// Whether these preprocessing steps tokenize without a vocabulary.
+bool numbers_words(const Setting& steps) {
+  if (steps.name == "tokenize") return steps.find("vocabulary") == nullptr;
+  return std::ranges::any_of(steps.children, numbers_words);
+}
+
 Json compare_with_guess(const Subject& subject, const Outcomes& outcomes) {
   const Metric metric = baseline_metric(subject);
   const Scorer scorer(subject, Subject::test_index, metric);
@@ -159,6 +165,10 @@ Json describe_file_score(const Project& project, const Outcomes& outcomes) {
   Json json = describe_file_score(project.subject, outcomes);
   json["role"] = roles.at(static_cast<std::size_t>(role_of_file(project)));
   json["saw_test_rows"] = project.file_saw_test_rows;
+  // A model that we saved has our numbering of words, and any other may have had its own.
+  json["guessed_vocabulary"] = project.imported &&
+                               !project.imported->format.starts_with("deepassay") &&
+                               numbers_words(project.section("preprocess"));
   return json;
 }
 

@@ -123,8 +123,10 @@ Extension read_extension(const Setting& given, const Kind& kind, const Path& fol
       parts += digest_of_path(folder / name);
     }
   }
-  const LocalCode code = find_local_code(
-      {.folder = folder, .files = {file}, .module_path = environment_value("PYTHONPATH")});
+  const LocalCode code = find_local_code({.folder = folder,
+                                          .files = {file},
+                                          .module_path = environment_value("PYTHONPATH"),
+                                          .counts_data = true});
   for (const Path& used : code.files) {
     extension.file_times[used] = latest_write(used);
     parts += digest_of_path(used);

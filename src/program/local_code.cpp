@@ -55,7 +55,7 @@ Words words_in(std::string_view text, std::string_view also = "") {
 
 /// In Python only import statements load a module, unless the code imports by computed names.
 Words python_imports(const std::string& text) {
-  const Words all = words_in(text);
+  Words all = words_in(text);
   for (const char* loader : {"import_module", "__import__", "runpy", "subprocess"}) {
     if (all.contains(loader)) return all;
   }
@@ -98,7 +98,8 @@ class Finder {
     for (const Path& file : search_.files) files_.erase(file.lexically_normal());
     LocalCode code{.files = {files_.begin(), files_.end()}};
     for (const std::string& name : variable_names()) {
-      if (names_.contains(name) && !is_incidental(name)) code.variables.push_back(name);
+      if (is_incidental(name) ? quoted_.contains(name) : names_.contains(name))
+        code.variables.push_back(name);
     }
     return code;
   }
@@ -117,15 +118,19 @@ class Finder {
   void learn(const std::string& text, bool is_python) {
     names_.merge(words_in(text));
     names_.merge(words_in(text, ".-"));
+    for (const std::string& word : words_in(text, "\"'")) {
+      if (word.size() > 2 && word.front() == word.back() && std::ispunct(word.front()) != 0)
+        quoted_.insert(word.substr(1, word.size() - 2));
+    }
     modules_.merge(is_python ? python_imports(text) : words_in(text));
   }
 
   void add(const Path& file, bool is_given) {
     std::error_code ignored;
     if (!files_.insert(file.lexically_normal()).second) return;
-    if (file_size(file, ignored) > largest_read_file ||
-        !(is_module(file) || is_settings(file) || (is_given && !file.has_extension())))
-      return;
+    const bool is_code =
+        is_module(file) || is_settings(file) || (is_given && !file.has_extension());
+    if (!is_code || file_size(file, ignored) > largest_read_file) return;
     const std::string text(map_file(file).view());
     if (text.find('\0') != std::string::npos) return;
     learn(text, file.extension() == ".py");
@@ -149,14 +154,18 @@ class Finder {
       return;
     std::error_code ignored;
     if (entry.is_directory(ignored)) look_in(path);
-    if (entry.is_regular_file(ignored) && access(path.c_str(), R_OK) == 0) add(path, false);
+    const bool counts = is_module(path) || is_settings(path) || name == ".env" ||
+                        (search_.counts_data && path.has_extension());
+    if (counts && entry.is_regular_file(ignored) && access(path.c_str(), R_OK) == 0)
+      add(path, false);
   }
 
   const CodeSearch& search_;
   std::map<Path, std::vector<fs::directory_entry>> folders_;
   std::set<Path> files_;
-  /// All words of the code, and those that may be the names of modules.
+  /// All words of the code, those in quotes, and those that may be the names of modules.
   Words names_;
+  Words quoted_;
   Words modules_;
 };
 

@@ -26,6 +26,8 @@ struct CodeSearch {
   std::string module_path;
   /// Folders whose files change as the code runs.
   std::vector<Path> written;
+  /// Whether named files count that are neither code nor settings.
+  bool counts_data = false;
 };
 
 /// A store's key must be known before anything runs, so this reads the code and errs towards too

@@ -66,7 +66,7 @@ Names read_files(const Setting& section, const char* key, const Path& folder) {
 }
 
 /// No hook runs in a command, so its code is read to see what else it depends on.
-LocalCode code_of_command(const Program& program, const Names& files) {
+void add_local_code(Program& program, const Names& files, Json& parts) {
   const auto own_path = program.environment.find("PYTHONPATH");
   CodeSearch search{.folder = program.folder,
                     .words = program.arguments,
@@ -78,7 +78,15 @@ LocalCode code_of_command(const Program& program, const Names& files) {
   for (const Path& folder : program.writable) {
     if (!is_within(program.folder, folder)) search.written.push_back(folder);
   }
-  return find_local_code(search);
+  LocalCode code = find_local_code(search);
+  for (const Path& file : code.files) {
+    const std::string name = file.lexically_relative(program.folder).string();
+    parts["files"][name] = program.watch(name);
+  }
+  std::erase_if(code.variables,
+                [&](const std::string& name) { return program.environment.contains(name); });
+  if (const std::string values = digest_of_variables(code.variables); !values.empty())
+    parts["variables"] = values;
 }
 
 std::string digest_below(const Path& path, int depth) {
@@ -192,17 +200,7 @@ Program read_program(const Setting& section, const Path& folder, const ProgramHo
   for (const Names* names : {&files, &program.inputs, &program.raw_files}) {
     for (const std::string& name : *names) parts["files"][name] = program.watch(name);
   }
-  if (!is_script) {
-    LocalCode code = code_of_command(program, files);
-    for (const Path& file : code.files) {
-      const std::string name = file.lexically_relative(program.folder).string();
-      parts["files"][name] = program.watch(name);
-    }
-    std::erase_if(code.variables,
-                  [&](const std::string& name) { return program.environment.contains(name); });
-    if (const std::string values = digest_of_variables(code.variables); !values.empty())
-      parts["variables"] = values;
-  }
+  if (!is_script) add_local_code(program, files, parts);
   program.digest = digest_of(to_text(parts));
   if (!is_script) apply_read_record(program);
   return program;

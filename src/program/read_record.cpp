@@ -1,11 +1,14 @@
 #include "program/read_record.hpp"
 
+#include <algorithm>
+#include <array>
 #include <fstream>
 #include <mutex>
 #include <set>
 
 #include "core/folder.hpp"
 #include "core/hash.hpp"
+#include "core/input_files.hpp"
 #include "program/write_policy.hpp"
 
 namespace deepassay {
@@ -30,6 +33,19 @@ Record load(const Path& folder) {
   return record;
 }
 
+bool is_systems(const Path& path) {
+  constexpr std::array folders{"/bin", "/dev",  "/etc", "/lib", "/lib64", "/proc",
+                               "/run", "/sbin", "/sys", "/usr", "/var"};
+  return path.filename().string().find(".so") != std::string::npos ||
+         std::ranges::any_of(folders, [&](const char* folder) { return is_within(path, folder); });
+}
+
+/// A file that changed while the job ran is one that it writes, and no input.
+bool is_older(const Path& path, const std::optional<FileStamp>& start) {
+  const std::optional<FileStamp> own = FileStamp::of(path);
+  return own && start && own->changed_nanoseconds <= start->changed_nanoseconds;
+}
+
 /// Installed packages and caches change without a change to the user's program.
 bool is_tooling(const Path& folder, const Path& name) {
   Path path = folder;
@@ -50,15 +66,17 @@ void record_reads(const Program& program, const Workspace& workspace, const Path
   const std::scoped_lock lock(mutex);
   Record record = load(record_folder(program));
   const Path root = workspace.mirrored("/").parent_path();
+  const std::optional<FileStamp> start = FileStamp::of(workspace.folder() / "job.json");
   Json added = Json::array();
   std::ifstream file(log);
   for (std::string line; std::getline(file, line, '\0');) {
-    if (!is_within(line, root)) continue;
-    const Path real = "/" / Path(line).lexically_relative(root);
+    const bool is_mirrored = is_within(line, root);
+    if (!is_mirrored && (is_systems(line) || is_within(line, program.store))) continue;
+    const Path real = is_mirrored ? "/" / Path(line).lexically_relative(root) : Path(line);
     const Path name = real.lexically_relative(program.folder);
     const bool is_written = std::ranges::any_of(
         program.writable, [&](const Path& folder) { return is_within(real, folder); });
-    if (program.file_times.contains(real) || is_written || !exists(real) ||
+    if (program.file_times.contains(real) || is_written || !is_older(real, start) ||
         is_tooling(program.folder, name) || !record.try_emplace(name.string()).second)
       continue;
     added.push_back(Json::array({name.string(), digest_of_path(real)}));

@@ -6,7 +6,7 @@
 // what such a file held when it was first read, and the key changes once it holds something else.
 namespace deepassay {
 
-/// Adds the user's files that a job opened in its mirror, from the log of a WritePolicy.
+/// Adds the user's files that a job opened, from the log of a WritePolicy.
 void record_reads(const Program& program, const Workspace& workspace, const Path& log);
 
 /// Changes the program's digest if a recorded file has changed.

@@ -35,12 +35,16 @@ std::string digest_of_inputs(Program& program) {
   std::string parts = digest_of_variables(variables_read(program));
   for (const Json& name : description.at("files"))
     parts += to_text(name) + program.watch(name.get<std::string>());
+  for (const Json& name : description.at("sought")) {
+    std::error_code ignored;
+    if (exists(program.folder / name.get<std::string>(), ignored)) parts += to_text(name);
+  }
   for (const Json& name : description.at("listed")) {
     const Path folder = program.folder / name.get<std::string>();
     for (const Path& entry : is_directory(folder) ? list_folder(folder) : std::vector<Path>()) {
       const std::string own = entry.filename().string();
-      const bool is_ours =
-          own.starts_with("deepassay") || own.ends_with(".yaml") || own == "__pycache__";
+      const bool is_ours = own.starts_with("deepassay") ||
+                           (name == "." && own.ends_with(".yaml")) || own == "__pycache__";
       if (!is_ours) parts += own + "/";
     }
   }

@@ -60,8 +60,9 @@ Names withheld_variables() {
   Names names = variable_names();
   const bool is_our_task = std::ranges::any_of(
       names, [](const std::string& name) { return name.starts_with("DEEPASSAY_SLURM_"); });
-  std::erase_if(
-      names, [&](const std::string& name) { return !is_our_task || !name.starts_with("SLURM_"); });
+  std::erase_if(names, [&](const std::string& name) {
+    return !is_our_task || (!name.starts_with("SLURM_") && name != "ENVIRONMENT");
+  });
   return names;
 }
 

@@ -145,7 +145,7 @@ Change change_of(const Operand& operand, const Arguments& arguments) {
   const std::uint64_t flags = arguments.at(operand.flags);
   if ((flags & writing_flags) == 0) return Change::nothing;
   if ((flags & O_EXCL) != 0 && (flags & O_CREAT) != 0) return Change::create_new;
-  return (flags & O_APPEND) != 0 && (flags & O_TRUNC) == 0 ? Change::append : Change::overwrite;
+  return Change::overwrite;
 }
 
 Path path_of(pid_t thread, const Operand& operand, const Arguments& arguments) {
@@ -229,8 +229,7 @@ bool WriteTracer::allows_call(pid_t thread) {
     const Path path = path_of(thread, operand, arguments);
     if (path.empty()) return true;
     if (!policy_.read_log.empty()) note_use(path.lexically_normal(), change == Change::nothing);
-    return change == Change::nothing ||
-           allows(resolve(path, change == Change::append || change == Change::overwrite), change);
+    return change == Change::nothing || allows(resolve(path, change == Change::overwrite), change);
   });
 }
 
@@ -242,13 +241,14 @@ bool WriteTracer::allows(const Path& path, Change change) {
   if (change == (is_there ? Change::create_new : Change::remove)) return true;
   const bool is_shared = is_in_any(path, policy_.shared);
   if (!is_shared && !is_in_any(path, policy_.restored)) return false;
-  // Two jobs cannot both make one new file, and a lock file is made to be shared.
-  if (change == Change::create_new || path.extension() == ".lock") {
+  // Two jobs cannot both make one new file. But a job that waited for its turn with a lock of its
+  // own would block the job whose turn it is.
+  if (change == Change::create_new && path.extension() != ".lock") {
     backups_.emplace(path, std::nullopt);
     return true;
   }
   if (backups_.contains(path) && change == Change::remove) return true;
-  return take_turn() && (is_shared || change == Change::append || back_up(path));
+  return take_turn() && (is_shared || back_up(path));
 }
 
 void WriteTracer::note_use(const Path& path, bool is_read) {
@@ -271,6 +271,11 @@ bool WriteTracer::take_turn() {
 bool WriteTracer::back_up(const Path& path) {
   if (backups_.contains(path)) return true;
   std::error_code error;
+  if (is_directory(symlink_status(path, error))) {
+    // A folder that is renamed takes its files with it.
+    return std::ranges::all_of(fs::directory_iterator(path, error),
+                               [&](const Path& entry) { return back_up(entry); });
+  }
   std::optional<Path> copy;
   if (is_regular_file(symlink_status(path, error))) {
     copy = policy_.backups / std::to_string(backups_.size());

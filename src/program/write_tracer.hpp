@@ -34,7 +34,7 @@ class WriteTracer {
   void restore_files() const;
 
   /// What a system call would do to one path.
-  enum class Change : std::uint8_t { nothing, create_new, append, overwrite, replace, remove };
+  enum class Change : std::uint8_t { nothing, create_new, overwrite, replace, remove };
 
  private:
   bool allows_call(pid_t thread);

@@ -85,6 +85,9 @@ class Ranking {
       add(Level::fault, "The test set holds training rows", {text_of(gate.at("reason"))},
           "Take those rows out of one of the two sets. Split before you oversample or copy rows. "
           "If new data will repeat training rows as often, set 'overlap: false' under 'gates'.");
+    } else if (name == "loss_function" || name == "optimizer_step" || name == "test_data") {
+      add(Level::fault, "The script has a bug", {text_of(gate.at("reason"))},
+          "Mend that line. If it is meant, list the check under 'metamorphic: skip'.");
     } else if (gate.at("verdict") == "fail") {
       add(Level::fault, fmt::format("The gate '{}' fails", name), {text_of(gate.at("reason"))},
           name.ends_with("_score")

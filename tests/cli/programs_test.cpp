@@ -53,7 +53,8 @@ TEST(Programs, EveryWayOfEndingIsAnOutcome) {
   EXPECT_EQ(result["sets"]["test"]["judged"], 1);
   EXPECT_EQ(result["sets"]["test"]["k_score"], 1);
   EXPECT_THAT(result["mutants"][1]["reason"].get<std::string>(),
-              HasSubstr("exit status 7: out of patience (log: .deepassay/"));
+              HasSubstr("exit status 7 (log: .deepassay/"));
+  EXPECT_THAT(run.err, HasSubstr("said: out of patience"));
   EXPECT_THAT(result["mutants"][4]["reason"].get<std::string>(), HasSubstr("1 row, not 200"));
   EXPECT_EQ(result["not_applicable"][0]["reason"],
             "'training' declares no batch_size for the command");

@@ -132,7 +132,9 @@ TEST(Run, APullRequestAddsItsGatesToTheProjects) {
   const Scratch folder;
   write_project(folder, R"({"gates": {"metric": 1, "metamorphic": true},
                             "pull_request": {"rows": 100, "gates": {"metric": 0.5}}})");
-  EXPECT_EQ(succeed(folder, {"run", "--pull-request"})["gates"].size(), 1U);
+  const Finished both = run_program(folder, {"run", "--pull-request", "--json"});
+  EXPECT_EQ(both.status, 1);
+  EXPECT_EQ(both.json()["gates"].size(), 1U);
   write_project(folder, R"({"gates": {"metric": 1}, "pull_request": {"gates": {"k_score": 0}}})");
   const Finished finished = run_program(folder, {"run", "--pull-request", "--json"});
   EXPECT_EQ(finished.status, 1);

@@ -2,6 +2,7 @@
 
 #include "core/random.hpp"
 #include "gating/comparison.hpp"
+#include "gating/file_gates.hpp"
 #include "support/files.hpp"
 
 namespace deepassay::gating {
@@ -90,6 +91,15 @@ TEST(Gates, BoundsFollowTheMetricsDirection) {
   EXPECT_EQ(judge({.k_score = 0.51}), "fail");
   EXPECT_EQ(judge({.metric = 0.1}), "fail");
   EXPECT_EQ(judge({.d_score = 0}), "inconclusive");
+}
+
+TEST(Gates, AFileIsNotBlamedForWordsThatWeNumbered) {
+  Json file = Json::parse(R"({"metric": 0.5, "metric_label": "accuracy", "lower_is_better": false,
+                              "saw_test_rows": false, "guessed_vocabulary": true})");
+  EXPECT_EQ(file_bound_gate(file, 0.4)["verdict"], "pass");
+  EXPECT_EQ(file_bound_gate(file, 0.9)["verdict"], "inconclusive");
+  file["guessed_vocabulary"] = false;
+  EXPECT_EQ(file_bound_gate(file, 0.9)["verdict"], "fail");
 }
 
 TEST(Gates, AStepWithoutAResultIsNeverAPass) {

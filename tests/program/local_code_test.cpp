@@ -7,7 +7,7 @@ namespace {
 
 Names found_from(const Scratch& folder, const std::string& file, const Names& words = {}) {
   const Path start = canonical(folder / "app");
-  CodeSearch search{.folder = start, .words = words};
+  CodeSearch search{.folder = start, .words = words, .counts_data = true};
   if (!file.empty()) search.files = {start / file};
   Names names;
   for (const Path& path : find_local_code(search).files)

@@ -57,12 +57,14 @@ TEST(Process, WritesOnlyWhereItMay) {
 
 TEST(Process, PutsBackWhatItReplacedInATemporaryFolder) {
   const Scratch folder;
-  for (const char* name : {"tmp/best", "tmp/old/data", "tmp/moved"}) folder.write(name, name);
+  for (const char* name : {"tmp/best", "tmp/old/data", "tmp/moved", "tmp/log", "tmp/run/a"})
+    folder.write(name, name);
   const std::string script =
-      "cd ../tmp && echo x > best && rm -r old && mv moved best && echo new > made && cat best";
+      "cd ../tmp && echo x >> log && mv run last && mkdir run && echo x > run/a && "
+      "echo x > best && rm -r old && mv moved best && echo new > made && cat best";
   EXPECT_EQ(run_shell(folder, script).kind, Ending::Kind::finished);
   EXPECT_EQ(content_of(folder / "log"), "tmp/moved");
-  for (const char* name : {"tmp/best", "tmp/old/data", "tmp/moved"})
+  for (const char* name : {"tmp/best", "tmp/old/data", "tmp/moved", "tmp/log", "tmp/run/a"})
     EXPECT_EQ(content_of(folder / name), name);
   EXPECT_EQ(content_of(folder / "tmp/made"), "new\n");
 }

@@ -76,13 +76,32 @@ def test_the_key_covers_a_file_whose_name_is_computed(command):
     assert run("train")["mean"] == good
 
 
-def test_a_scripts_key_covers_what_a_child_process_reads(command, tmp_path):
+def test_the_key_covers_a_module_far_away_and_no_log(command, tmp_path, monkeypatch):
+    (tmp_path / "far/lib").mkdir(parents=True)
+    module = tmp_path / "far/lib/factor.py"
+    module.write_text("VALUE = 1")
+    command(
+        "sys.path.append(os.environ['LIBRARY']); import factor; means *= factor.VALUE\n"
+        "means *= -1 if os.environ.get('ENVIRONMENT') == 'odd' else np.log(np.e)"
+    )
+    monkeypatch.setenv("LIBRARY", str(module.parent))
+    assert run("train")["mean"]["metric"] > 0.7
+    Path("log").write_text("as from a shell's redirection")
+    assert run("train")["instances_trained"] == 0
+    module.write_text("VALUE = -1")
+    assert run("train")["mean"]["metric"] < 0.3
+    monkeypatch.setenv("ENVIRONMENT", "odd")
+    assert run("train")["mean"]["metric"] > 0.7
+
+
+def test_a_scripts_key_covers_what_it_looks_for_and_what_a_child_reads(command, tmp_path):
     command()
     (tmp_path / "shift").write_text("0")
     Path("fit.py").write_text(
-        "import subprocess, numpy as np\n"
+        "import os, subprocess, numpy as np\n"
         "from sklearn.linear_model import LogisticRegression\n"
         f"shift = int(subprocess.check_output(['cat', {str(tmp_path / 'shift')!r}]))\n"
+        "shift += 2 * os.path.exists('override')\n"
         "a, b = np.load('train.npz'), np.load('test.npz')\n"
         "LogisticRegression().fit(a['x'], (a['y'] + shift) % 3).score(b['x'], b['y'])\n"
     )
@@ -91,6 +110,8 @@ def test_a_scripts_key_covers_what_a_child_process_reads(command, tmp_path):
     assert run("train")["instances_trained"] == 0
     (tmp_path / "shift").write_text("1")
     assert run("train")["mean"]["metric"] < 0.3
+    Path("override").touch()
+    assert run("train")["mean"]["metric"] > 0.7
 
 
 def test_an_extensions_key_covers_its_imports(tmp_path, monkeypatch):
@@ -149,6 +170,12 @@ def test_jobs_take_turns_at_a_shared_path(command, tmp_path):
     (tmp_path / "shared").mkdir()
     path = str(tmp_path / "shared/best.txt")
     more = f"""
+import fcntl
+for _ in range(2):
+    with open({path!r} + ".lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        open({path!r} + ".cache", "w").close()
+    time.sleep(0.1)
 with open({path!r}, "w") as file: file.write(str(job["seed"]))
 time.sleep(0.3)
 assert open({path!r}).read() == str(job["seed"])

@@ -96,6 +96,8 @@ def test_metamorphic_runs_the_script_and_reports_what_the_hook_saw(script):
         "test_data": "pass",
     }
     assert checks["loss_function"]["reason"].startswith(f"train.py:{line}: ")
+    gates = run("run", "--only", "map", status=1)["gates"]
+    assert [gate["name"] for gate in gates if gate["verdict"] == "fail"] == ["loss_function"]
 
 
 def test_init_again_keeps_what_the_user_added(script):
@@ -123,4 +125,8 @@ def test_init_again_keeps_what_the_user_added(script):
 
     run("init", "--train", "train.npz", "--test", "test.npz", "--force")
     assert project.read_text().endswith(own)
-    assert run("train")["subject"]["program"] is None
+    project.write_text(project.read_text().replace("epochs: 10", "epochs: 3"))
+    run("init", "--train", "train.npz", "--test", "test.npz", "--force")
+    subject = run("train")["subject"]
+    assert (subject["program"], subject["training"]["epochs"]) == (None, 3)
+    assert "would be lost" in run("init", "-p", script, "--force", status=2)["error"]

@@ -314,9 +314,9 @@ TEST_F(Labels, InitFindsTheResizeMethod) {
 }
 
 TEST_F(Labels, IdsAreLeftOutUnlessAskedFor) {
-  std::string table = "CUSTOMERID,RowNumber,paid,shop_id,y\n";
+  std::string table = "CUSTOMERID,RowNumber,paid,shop_id,account_no,y\n";
   for (int row = 0; row < 30; ++row)
-    table += fmt::format("{}-QX,{},{},{},{}\n", row, row, 17 * row, row % 3, row % 2);
+    table += fmt::format("{}-QX,{},{},{},{},{}\n", row, row, 17 * row, row % 3, 37 * row, row % 2);
   folder.write("d.csv", table);
   const auto with = [](const std::string& model, const std::string& keys) {
     return fmt::format("model: {}\ndata: {{train: {{path: d.csv, label: y{}}}, test: d.csv}}",

@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import Any
 
 from deepassay.hook.patching import Function, Patches, after_import
+from deepassay.hook.variables import who_asks
 
 _WRITING = os.O_WRONLY | os.O_RDWR
 #: For audit events that change a folder: which of their arguments are paths that change.
@@ -52,6 +53,7 @@ class FileWatch:
         self._read: set[Path] = set()
         self._written: set[Path] = set()
         self._listed: set[Path] = set()
+        self._sought: set[Path] = set()
         self._is_busy = False
 
     def start(self) -> None:
@@ -59,6 +61,19 @@ class FileWatch:
         # These open their files in compiled code, which no audit event reports.
         after_import("torch.serialization", self._watch_torch)
         after_import("h5py", self._watch_hdf5)
+
+    def watch_tests_for_files(self) -> None:
+        """A script may act on whether a file is there, and no audit event reports that."""
+
+        def test(original: Function, path: object, *args: Any, **kwargs: Any) -> Any:
+            self._seek(path)
+            return original(path, *args, **kwargs)
+
+        patches = Patches()
+        for name in ("exists", "isfile", "isdir"):
+            patches.wrap(os.path, name, test)
+        for name in ("exists", "is_file", "is_dir"):
+            patches.wrap(Path, name, test)
 
     def stop(self) -> None:
         self._is_busy = True
@@ -96,6 +111,13 @@ class FileWatch:
         return {
             "files": self._own([path for path in files if path.is_file()]),
             "listed": self._own([path for path in listed if path.is_dir()]),
+            "sought": self._own(
+                [
+                    self._real(path)
+                    for path in self._sought - self._written - self._read
+                    if path.is_relative_to(self._root) or not _is_within(path, private)
+                ]
+            ),
             "written": self._own(
                 [
                     self._real(path)
@@ -119,6 +141,10 @@ class FileWatch:
         """Takes what an earlier run by hand left out of the mirror, such as its best checkpoint."""
         for name in names:
             Path(name).unlink(missing_ok=True)
+
+    def _seek(self, name: object) -> None:
+        if not self._is_busy and isinstance(name, str | os.PathLike) and who_asks():
+            self._sought.add(Path(os.path.normpath(Path(os.fsdecode(name)).absolute())))
 
     def _traced_reads(self) -> list[Path]:
         """What compiled code and child processes opened too, without libraries and caches."""
@@ -189,8 +215,8 @@ class FileWatch:
             return
         path = Path(os.path.normpath(Path(os.fsdecode(name)).absolute()))
         if not is_write:
-            if path not in self._written and path.exists():
-                self._read.add(path)
+            if path not in self._written and "__pycache__" not in path.parts:
+                (self._read if os.access(path, os.F_OK) else self._sought).add(path)
             return
         if path not in self._read:
             self._written.add(path)

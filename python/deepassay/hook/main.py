@@ -41,6 +41,7 @@ def main() -> None:
     sys.path[0] = str(Path(job["script"]).parent)
     if session.mode == "survey":
         session.surveyed["variables"] = watch_variables()
+        session.files.watch_tests_for_files()
     session.files.start()
     session.files.remove(session.surveyed.get("written", []))
     try:

@@ -10,10 +10,24 @@ from deepassay.hook.patching import Function, Patches
 
 #: What these read steers themselves and not the script, and differs between a cluster's nodes.
 _FRAMEWORKS = frozenset(
-    "importlib deepassay torch torchvision tensorflow keras tf_keras sklearn numpy scipy pandas "
-    "matplotlib joblib multiprocessing".split()
+    [
+        "importlib",
+        "deepassay",
+        "torch",
+        "torchvision",
+        "tensorflow",
+        "keras",
+        "tf_keras",
+        "sklearn",
+        "numpy",
+        "scipy",
+        "pandas",
+        "matplotlib",
+        "joblib",
+        "multiprocessing",
+    ]
 )
-_MAPPING = ("os", "collections.abc", __name__, "deepassay.hook.patching")
+_PASSING_ON = ("os", "collections.abc", __name__, "deepassay.hook.patching", "deepassay.hook.files")
 
 
 def _is_users(frame: FrameType) -> bool:
@@ -23,10 +37,10 @@ def _is_users(frame: FrameType) -> bool:
     return not is_library and not file.startswith("<")
 
 
-def _reader() -> str | None:
+def who_asks() -> str | None:
     """Whether the user's code reads, or a library that it called, such as one for settings."""
     frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_globals.get("__name__") in _MAPPING:
+    while frame is not None and frame.f_globals.get("__name__") in _PASSING_ON:
         frame = frame.f_back
     reader = "direct"
     while frame is not None:
@@ -44,12 +58,12 @@ def watch_variables() -> dict[str, Any]:
 
     def get(original: Function, environment: object, key: str | bytes) -> Any:
         is_part_of_all = sys._getframe(2).f_code.co_name in ("__iter__", "copy")
-        if (reader := _reader()) and not is_part_of_all and os.fsdecode(key) not in seen[reader]:
+        if (reader := who_asks()) and not is_part_of_all and os.fsdecode(key) not in seen[reader]:
             seen[reader].append(os.fsdecode(key))
         return original(environment, key)
 
     def iterate(original: Function, environment: object) -> Any:
-        seen["all"] = seen["all"] or _reader() is not None
+        seen["all"] = seen["all"] or who_asks() is not None
         return original(environment)
 
     patches = Patches()

@@ -121,7 +121,7 @@ bool lift_normalization(const OnnxNode& node, Lifting& lifting) {
   std::vector<std::size_t> operands;
   for (std::size_t operand = 1; Lifting::has(node, operand); ++operand) {
     const Array* values = lifting.constant(node, operand);
-    if (operand > (is_batch ? 4 : 2) || !is_vector_of(values, is_batch ? input[1] : input.back()))
+    if (operand > (is_batch ? 4U : 2U) || !is_vector_of(values, is_batch ? input[1] : input.back()))
       return false;
     const bool is_absent = operand <= 2 && lifting.is_fixed(node, operand) && is_uniform(*values) &&
                            values->to_floats()[0] == (operand == 1 ? 1.0F : 0.0F);

@@ -28,6 +28,7 @@ Names resize_methods(const Shape& input) {
 std::vector<DataReading> resizings_of_files(const DataReading& plain, const Shape& input) {
   const SourcedArray& images = plain.sample.inputs[0];
   std::vector<Path> files;
+  files.reserve(plain.sample.picked.size());
   for (const std::size_t row : plain.sample.picked) files.push_back(images.files->at(row));
   const Shape shape = images.sample_shape();
   std::vector<DataReading> ways;

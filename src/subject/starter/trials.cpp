@@ -112,6 +112,7 @@ const std::vector<float>& Trials::outputs(const Way& way) {
   const auto [found, is_new] = outputs_.try_emplace({way.reading, way.scalings});
   if (!is_new) return found->second;
   std::vector<Input> inputs;
+  inputs.reserve(way.scalings.size());
   for (std::size_t input = 0; input < way.scalings.size(); ++input)
     inputs.push_back(
         picked_rows(pipeline(way, input).apply(readings.ways[way.reading].sample, input)));
@@ -171,6 +172,7 @@ Costs Trials::costs_of_guessing() const {
   Costs errors(rows());
   for (std::size_t output = 0; output < task_.outputs; ++output) {
     std::vector<double> targets;
+    targets.reserve(rows());
     for (std::size_t row = 0; row < rows(); ++row) targets.push_back(view_.target(row)[output]);
     const double median = stats::quantile(targets, 0.5);
     for (std::size_t row = 0; row < rows(); ++row) errors[row] += std::abs(targets[row] - median);
