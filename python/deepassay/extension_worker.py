@@ -143,7 +143,7 @@ class Worker:
         trace.stack[:] = [frame for frame in trace.stack if frame.filename != __file__]
         own = [frame for frame in trace.stack if frame.filename in self._modules]
         places = "".join(f" at {Path(frame.filename).name}:{frame.lineno}" for frame in own[-1:])
-        # The error goes into reports, so its text, which may hold a secret, is only in the traceback.
+        # The error goes into reports, and its text may hold a secret, so only the traceback has it.
         return {"error": f"{type(error).__name__}{places}", "traceback": "".join(trace.format())}
 
 
