@@ -70,16 +70,15 @@ Names subject_sections() {
 Names outdated_sections(const Setting& earlier, const std::string& fresh) {
   const Json before = earlier.is_map() ? as_written(earlier) : Json::object();
   const Json after = as_written(parse_yaml(fresh, "the new project"));
-  const auto are_same = [&](const Names& places) {
-    return std::ranges::all_of(places, [&](const std::string& place) {
-      const Json::json_pointer pointer(place);
-      return before.value(pointer, Json()) == after.value(pointer, Json());
-    });
+  const auto is_same = [&](const char* place) {
+    const Json::json_pointer pointer(place);
+    return before.value(pointer, Json()) == after.value(pointer, Json());
   };
   Names outdated = subject_sections();
-  if (!are_same({"/task"})) outdated.emplace_back("metric");
-  if (are_same({"/model", "/task", "/training/start"})) std::erase(outdated, "training");
-  if (are_same({"/data/train", "/data/test"})) std::erase(outdated, "data");
+  if (!is_same("/task")) outdated.emplace_back("metric");
+  if (is_same("/model") && is_same("/task") && is_same("/training/start"))
+    std::erase(outdated, "training");
+  if (is_same("/data/train") && is_same("/data/test")) std::erase(outdated, "data");
   return outdated;
 }
 

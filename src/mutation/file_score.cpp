@@ -183,7 +183,8 @@ std::optional<std::string> shortfall_of(const Subject& subject, std::size_t set,
   // The shortfall is measured against all that the file has learned.
   const double guess = scorer.score(best_constant_outcomes(subject, metric, set));
   const double learned = std::isfinite(guess) ? own - guess : std::abs(own);
-  if (!(learned > 0 && own > std::ranges::max(scores))) return std::nullopt;
+  const bool leads_all = learned > 0 && own > std::ranges::max(scores);
+  if (!leads_all) return std::nullopt;
   // One more original would lie this close to their mean 99 times in 100. With two or three
   // originals, Student's factor would excuse nearly any shortfall.
   constexpr double most_deviations = 4;
@@ -192,7 +193,8 @@ std::optional<std::string> shortfall_of(const Subject& subject, std::size_t set,
                        std::sqrt(stats::sample_variance(scores) * (1 + (1 / count)));
   // Originals that hardly learn lie far apart, so a large shortfall needs no such test.
   const bool is_large = shortfall > 0.25 * learned;
-  if (!is_large && !(shortfall > 0.05 * learned && shortfall > reach)) return std::nullopt;
+  const bool is_clear = shortfall > 0.05 * learned && shortfall > reach;
+  if (!is_large && !is_clear) return std::nullopt;
   const auto typical = std::ranges::min_element(
       scores, {}, [&](double score) { return std::abs(own - shortfall - score); });
   const Outcomes& original = originals[static_cast<std::size_t>(typical - scores.begin())];

@@ -44,7 +44,7 @@ std::optional<Finding> seen_fault(const Study& study, const char* check) {
 }
 
 std::string describe_seen_fault(const Json& seen) {
-  const std::string reason = seen.at("reason");
+  std::string reason = seen.at("reason");
   if (seen.at("file").is_null() || seen.at("line").is_null()) return reason;
   return fmt::format("{}:{}: {}", seen.at("file").get<std::string>(), seen.at("line").get<int>(),
                      reason);
