@@ -83,7 +83,7 @@ TEST(Programs, NothingIsStoredOnceItsFilesHaveChanged) {
   folder.write("deepassay.yaml",
                "program: {command: [/bin/sh, learn.sh], format: csv, writable: [.]}\ndata: {train: "
                "train.npz, test: test.npz}");
-  EXPECT_THAT(run_program(folder, {"train"}).err, HasSubstr("learn.sh: changed while"));
+  EXPECT_THAT(run_program(folder, {"train"}).err, HasSubstr("learn.sh: was changed while"));
   EXPECT_TRUE(files_ending(folder.path(), ".instance").empty());
 }
 

@@ -40,14 +40,21 @@ def torch_checks(digits, *faults, **options):
 def test_a_clean_pytorch_script_passes(folder, digits):
     found = torch_checks(digits)
     assert having(found, "fail") + having(found, "inconclusive") == []
-    assert len(having(found, "pass")) == 13
+    assert len(having(found, "pass")) == 15
     assert found["penalty"]["factor"] == pytest.approx(2e-3, rel=1e-4)
 
 
 def test_each_fault_of_a_pytorch_script_fails_its_own_check(folder, digits):
     faults = ["one_file", "leak", "sign", "rises", "unused", "subtracts", "no_eval", "unscaled"]
     found = torch_checks(digits, *faults, skip="normalize")
-    assert having(found, "pass") == ["determinism", "test_labels", "learns", "repeatable"]
+    assert having(found, "pass") == [
+        "determinism",
+        "test_labels",
+        "loss_function",
+        "optimizer_step",
+        "learns",
+        "repeatable",
+    ]
     assert having(found, "inconclusive") == []
     assert found["training_data"]["without_influence"] == ["b.npz"]
     assert found["gradients"]["without_gradient"] == ["1.forgotten.weight", "1.forgotten.bias"]

@@ -1,5 +1,6 @@
 """A project names the user's script, and the engine's copy of it is only a cache."""
 
+import re
 from pathlib import Path
 
 import deepassay
@@ -125,7 +126,7 @@ def test_init_again_keeps_what_the_user_added(script):
 
     run("init", "--train", "train.npz", "--test", "test.npz", "--force")
     assert project.read_text().endswith(own)
-    project.write_text(project.read_text().replace("epochs: 10", "epochs: 3"))
+    project.write_text(re.sub(r"epochs: \d+", "epochs: 3", project.read_text()))
     run("init", "--train", "train.npz", "--test", "test.npz", "--force")
     subject = run("train")["subject"]
     assert (subject["program"], subject["training"]["epochs"]) == (None, 3)

@@ -314,9 +314,9 @@ TEST_F(Labels, InitFindsTheResizeMethod) {
 }
 
 TEST_F(Labels, IdsAreLeftOutUnlessAskedFor) {
-  std::string table = "CUSTOMERID,RowNumber,paid,shop_id,account_no,y\n";
+  std::string table = "CUSTOMERID,RowNumber,paid,shop_id,y\n";
   for (int row = 0; row < 30; ++row)
-    table += fmt::format("{}-QX,{},{},{},{},{}\n", row, row, 17 * row, row % 3, 37 * row, row % 2);
+    table += fmt::format("{}-QX,{},{},{},{}\n", row, row, 17 * row, row % 3, row % 2);
   folder.write("d.csv", table);
   const auto with = [](const std::string& model, const std::string& keys) {
     return fmt::format("model: {}\ndata: {{train: {{path: d.csv, label: y{}}}, test: d.csv}}",
@@ -341,6 +341,17 @@ TEST_F(Labels, IdsAreLeftOutUnlessAskedFor) {
   EXPECT_THAT(refusal(with("m.json", "")), HasSubstr("under 'ids'"));
   EXPECT_THAT(last_row(start("d.csv")), ElementsAre(29, 493, 2));
   EXPECT_THAT(started.guesses, Contains("left out of the inputs, as ids: CUSTOMERID"));
+}
+
+TEST_F(Labels, RisingNumbersUnderAnIdsNameAreIds) {
+  std::string table = "account_no,paid,y\n";
+  for (int row = 0; row < 30; ++row)
+    table += fmt::format("{},{},{}\n", 37 * row, 17 * row, row % 2);
+  folder.write("d.csv", table);
+  const Project project =
+      load("model: [{dense: 2}]\ndata: {train: {path: d.csv, label: y}, test: d.csv}");
+  EXPECT_EQ(project.subject.test()->inputs()[0].sample_size(), 1U);
+  EXPECT_THAT(project.warnings, Contains(HasSubstr("as ids: 'account_no';")));
 }
 
 TEST_F(Labels, ASplitOfTheFilesOwnDataIsMarked) {
