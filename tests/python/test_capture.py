@@ -89,9 +89,7 @@ def test_fine_tuning_with_groups_warm_up_and_weights(folder):
     assert len(mutant_ids("LCW", "TWS", "FRP")) == 3
     head = next(
         layer
-        for layer in json.loads((survey() / "model.json").read_text())["graph"][
-            "layers"
-        ]
+        for layer in json.loads((survey() / "model.json").read_text())["graph"]["layers"]
         if layer["name"] == "head"
     )
     assert head["fields"]["kernel_initializer"]["stddev"] == pytest.approx((2 / 19) ** 0.5)
