@@ -22,11 +22,8 @@ class ProjectFile {
   explicit ProjectFile(Path path) : path_(std::move(path)) {
     if (!exists(path_)) return;
     bytes_ = read_file(path_, max_data_bytes);
-    try {
-      content_ = parse_yaml(bytes_, path_.string());
-    } catch (const InputError&) {
-      content_ = {};  // Nothing of it can be carried over, and its copy keeps it.
-    }
+    // A file that cannot be read is refused, since replacing it would drop its gates.
+    content_ = parse_yaml(bytes_, path_.string());
     if (!content_.is_map() && path_.extension() != ".yaml" && path_.extension() != ".yml")
       throw InputError("{}: is not a project file, and would be lost; choose another --project",
                        path_.string());

@@ -155,8 +155,8 @@ Json score_model_file(Session& session) {
 
 /// The last campaign, within its run if it had one, since that has scored the model file.
 Path last_campaign(const Path& folder) {
-  const Path campaign = folder / "mutation.json";
-  const Path run = folder / "run.json";
+  Path campaign = folder / "mutation.json";
+  Path run = folder / "run.json";
   if (!exists(campaign) || !exists(run)) return campaign;
   const Json whole = read_result_file(run);
   if (whole.value(Json::json_pointer("/results/mutation"), Json()) == read_result_file(campaign))

@@ -112,7 +112,7 @@ TEST(Training, ABatchRunInPartsLearnsTheSame) {
 }
 
 TEST(Training, ActivityPenaltiesAreTheSameInParts) {
-  Training whole = regression(
+  const Training whole = regression(
       "{input: [5], layers: [{dense: {units: 9, activity_regularizer: {l2: 0.1}}},"
       "{dense: {units: 1, activity_regularizer: {l1: 0.01, reduction: sum}}}]}",
       50);

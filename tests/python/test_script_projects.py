@@ -131,3 +131,5 @@ def test_init_again_keeps_what_the_user_added(script):
     subject = run("train")["subject"]
     assert (subject["program"], subject["training"]["epochs"]) == (None, 3)
     assert "would be lost" in run("init", "-p", script, "--force", status=2)["error"]
+    project.write_text("gates:\n\tmetric: 0.9\n")
+    assert "tab" in run("init", "--from-script", script, "--force", status=2)["error"]

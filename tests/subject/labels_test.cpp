@@ -110,7 +110,7 @@ TEST_F(Labels, TwoNumbersAreTwoClassesForEveryKindOfOutput) {
       SCOPED_TRACE(fmt::format("{} from {}", output, labels[0]));
       if (output == "softmax") write_classifier({0, 1}, 2);
       // A tanh of 0.3 is on the right side of 0, but not of 0.5.
-      if (output != "softmax") write_model({2}, {-0.3, 0.3}, {0}, output);
+      if (output != "softmax") write_model({2}, {-0.3F, 0.3F}, {0}, output);
       for (const Project& project :
            {load(std::string("model: m.json\n") + on_arrays), start("d.npz"), start("d.csv")}) {
         EXPECT_EQ(project.subject.task.classes, 2U);
@@ -126,13 +126,13 @@ TEST_F(Labels, TwoNumbersAreTwoClassesForEveryKindOfOutput) {
 TEST_F(Labels, ASavedLossSaysWhatASingleOutputMeans) {
   const std::string project = std::string("model: m.json\n") + on_arrays;
   write_classes({-1, 1});
-  write_model({2}, {-0.3, 0.3}, {0}, "tanh", "hinge");
+  write_model({2}, {-0.3F, 0.3F}, {0}, "tanh", "hinge");
   EXPECT_EQ(score(load(project)), 1);
   EXPECT_THAT(load(project).stored_sets[1].labels.values.to_floats(), Contains(-1));
-  write_model({2}, {-0.3, 0.3}, {0}, "tanh", "mean_squared_error");
+  write_model({2}, {-0.3F, 0.3F}, {0}, "tanh", "mean_squared_error");
   EXPECT_EQ(score(load(project)), 1);
   EXPECT_EQ(load(project).subject.recipe.loss.name, "squared_hinge");
-  write_model({2}, {-0.3, 0.3}, {0}, "linear", "mean_squared_error");
+  write_model({2}, {-0.3F, 0.3F}, {0}, "linear", "mean_squared_error");
   EXPECT_NEAR(score(load(project)), 0.7, 1e-6);
   EXPECT_THAT(refusal(project + "task: classification"), HasSubstr("'loss: hinge'"));
 }
