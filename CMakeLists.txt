@@ -21,6 +21,7 @@ find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 include(cmake/Embed.cmake)
 include(cmake/Libraries.cmake)
+include(cmake/Unity.cmake)
 
 add_subdirectory(src)
 add_subdirectory(fuzz)

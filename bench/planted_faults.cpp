@@ -9,11 +9,11 @@
 
 #include "core/parallel.hpp"
 #include "core/platform.hpp"
-#include "edit/neurons.hpp"
-#include "localization/study.hpp"
-#include "runner/executor.hpp"
+#include "training/edits/neurons.hpp"
+#include "methods/localization/study.hpp"
+#include "training/trainers/executor.hpp"
 #include "stats/describe.hpp"
-#include "subject/project.hpp"
+#include "project/project.hpp"
 
 namespace deepassay::localization {
 namespace {

@@ -13,6 +13,8 @@ kit=$scratch/engine-kit
 mkdir -p "$kit/include" "$(dirname "$archive")"
 cp -r --parents LICENSE src/{core,data,model,engine} src/stats/describe.* tests/paths \
   bench/{step_time.cpp,cuda.py,networks.py,step_times.py} "$kit"
+# Reading data files needs libraries that the engine does not.
+rm -r "$kit/src/data/sources"
 cp bench/kit.mk "$kit/Makefile"
 cp -rL "$DEEPASSAY_ENV"/include/{fmt,nlohmann,xxhash.h,eigen3/Eigen,eigen3/unsupported} "$kit/include"
 tar -czf "$archive" -C "$scratch" engine-kit

@@ -7,32 +7,32 @@ add_compile_options(-O0)
 
 add_library(test_support STATIC support/files.cpp support/models.cpp support/subjects.cpp support/program.cpp
                                 support/generation.cpp)
+compile_by_folder(test_support)
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC subject GTest::gmock GTest::gtest_main RapidCheck)
+target_link_libraries(test_support PUBLIC project GTest::gmock GTest::gtest_main RapidCheck)
 target_compile_definitions(test_support PRIVATE DEEPASSAY_SOURCE="${PROJECT_SOURCE_DIR}"
                                                 DEEPASSAY_PROGRAM="$<TARGET_FILE:deepassay>")
 
 # Property tests draw from a fixed seed; run a test program by hand to try others.
 function(add_tests folder library)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_tests ${sources})
+  compile_by_folder(${folder}_tests)
   target_link_libraries(${folder}_tests PRIVATE ${library} test_support)
   set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}/ DISCOVERY_TIMEOUT 120
                        PROPERTIES LABELS ${folder} TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
-foreach(folder core stats data engine formats importers program subject edit runner mutation metamorphic localization generation
-               improve gating report)
+foreach(folder core stats formats data engine importers project training methods report app)
   add_tests(${folder} ${folder})
 endforeach()
 target_compile_definitions(importers_tests PRIVATE DEEPASSAY_ONNX_SUITE="${DEEPASSAY_ONNX_SUITE}")
-add_tests(cluster "cluster;mutation")
 add_tests(cli core)
 add_dependencies(cli_tests deepassay)
 add_dependencies(report_tests deepassay)
 # These need ../shared, and are skipped without it.
-add_tests(reference "dissertation;generation;localization;metamorphic;probabilistic")
+add_tests(reference app)
 
 add_executable(paths_test paths/paths_test.cpp paths/cases.cpp)
 target_link_libraries(paths_test PRIVATE engine)

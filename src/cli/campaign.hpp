@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "cli/session.hpp"
-#include "mutation/campaign.hpp"
+#include "methods/mutation/campaign.hpp"
 
 // The parts of `mutate` that other commands share.
 namespace deepassay::cli {

@@ -3,11 +3,11 @@
 #include <set>
 
 #include "cli/session.hpp"
-#include "mutation/baseline.hpp"
-#include "mutation/file_score.hpp"
-#include "mutation/plan.hpp"
-#include "subject/inspection.hpp"
-#include "subject/overlap.hpp"
+#include "methods/mutation/baseline.hpp"
+#include "methods/mutation/file_score.hpp"
+#include "methods/mutation/plan.hpp"
+#include "app/commands/inspection.hpp"
+#include "project/sets/overlap.hpp"
 
 namespace deepassay::cli {
 namespace {

@@ -2,12 +2,12 @@
 #include "report/cluster.hpp"
 
 #include "cli/session.hpp"
-#include "cluster/holds.hpp"
-#include "cluster/order.hpp"
-#include "cluster/slurm_runner.hpp"
+#include "training/runners/slurm/holds.hpp"
+#include "training/runners/slurm/order.hpp"
+#include "training/runners/slurm/slurm_runner.hpp"
 #include "core/file_lock.hpp"
 #include "core/registry.hpp"
-#include "program/tool.hpp"
+#include "core/process/tool.hpp"
 
 namespace deepassay::cli {
 namespace {

@@ -8,13 +8,13 @@
 #include "core/conventions.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
-#include "fetching/fetch.hpp"
+#include "app/fetching/fetch.hpp"
 #include "importers/model_file.hpp"
-#include "probabilistic/comparisons.hpp"
-#include "subject/capture/capture.hpp"
-#include "subject/evaluation.hpp"
-#include "subject/overrides.hpp"
-#include "subject/starter/starter.hpp"
+#include "methods/probabilistic/comparisons.hpp"
+#include "project/init/from_script.hpp"
+#include "app/commands/evaluation.hpp"
+#include "project/overrides.hpp"
+#include "project/init/starter.hpp"
 
 namespace deepassay::cli {
 

@@ -1,9 +1,9 @@
 #include "cli/campaign.hpp"
 #include "core/folder.hpp"
 #include "core/input_files.hpp"
-#include "dissertation/analysis.hpp"
-#include "dissertation/config.hpp"
-#include "dissertation/export.hpp"
+#include "app/dissertation/analysis.hpp"
+#include "app/dissertation/config.hpp"
+#include "app/dissertation/export.hpp"
 #include "report/stats_text.hpp"
 
 namespace deepassay::cli {

@@ -6,12 +6,12 @@
 #include <fstream>
 
 #include "cli/unrecorded_outputs.hpp"
-#include "cluster/supervisor.hpp"
+#include "training/runners/slurm/supervisor.hpp"
 #include "core/input_files.hpp"
 #include "core/output_record.hpp"
 #include "core/outputs.hpp"
 #include "formats/yaml.hpp"
-#include "program/process.hpp"
+#include "core/process/process.hpp"
 
 namespace deepassay::cli {
 namespace {

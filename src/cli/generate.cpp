@@ -1,6 +1,6 @@
 // `map` and `generate`.
 #include "cli/pages.hpp"
-#include "generation/results.hpp"
+#include "methods/generation/results.hpp"
 
 namespace deepassay::cli {
 namespace {

@@ -7,9 +7,9 @@
 #include "formats/bytes.hpp"
 #include "importers/model_copy.hpp"
 #include "importers/own_format.hpp"
-#include "improve/repair.hpp"
-#include "improve/strengthen.hpp"
-#include "subject/model_section.hpp"
+#include "methods/repair/repair.hpp"
+#include "methods/strengthening/strengthen.hpp"
+#include "project/sections/model_section.hpp"
 
 namespace deepassay::cli {
 namespace {

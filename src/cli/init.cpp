@@ -1,9 +1,9 @@
 #include "cli/session.hpp"
 #include "formats/bytes.hpp"
 #include "formats/yaml.hpp"
-#include "metamorphic/checks/watched.hpp"
-#include "subject/project_update.hpp"
-#include "subject/starter/draft.hpp"
+#include "methods/metamorphic/checks/watched.hpp"
+#include "project/init/project_update.hpp"
+#include "project/init/draft.hpp"
 
 namespace deepassay::cli {
 namespace {

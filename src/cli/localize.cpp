@@ -4,8 +4,8 @@
 #include "core/input_files.hpp"
 #include "core/outputs.hpp"
 #include "formats/yaml.hpp"
-#include "localization/deepfault_files.hpp"
-#include "localization/results.hpp"
+#include "methods/localization/deepfault_files.hpp"
+#include "methods/localization/results.hpp"
 
 namespace deepassay::cli {
 namespace {

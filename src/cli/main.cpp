@@ -12,7 +12,7 @@
 #include "core/input_files.hpp"
 #include "core/interrupt.hpp"
 #include "core/registry.hpp"
-#include "study/read_inputs.hpp"
+#include "app/study/read_inputs.hpp"
 
 namespace deepassay::cli {
 namespace {

@@ -1,8 +1,8 @@
 #include "report/metamorphic.hpp"
 
 #include "cli/pages.hpp"
-#include "metamorphic/campaign.hpp"
-#include "subject/retraining.hpp"
+#include "methods/metamorphic/campaign.hpp"
+#include "project/retraining.hpp"
 
 namespace deepassay::cli {
 namespace {

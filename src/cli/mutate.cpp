@@ -6,12 +6,12 @@
 #include "core/not_applicable.hpp"
 #include "core/outputs.hpp"
 #include "formats/csv_output.hpp"
-#include "gating/gates.hpp"
-#include "mutation/results.hpp"
+#include "app/gates/gates.hpp"
+#include "methods/mutation/results.hpp"
 #include "report/findings.hpp"
 #include "report/html.hpp"
 #include "report/terminal.hpp"
-#include "subject/overlap.hpp"
+#include "project/sets/overlap.hpp"
 
 namespace deepassay::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include <iterator>
 #include <utility>
 
-#include "cluster/ledger.hpp"
+#include "training/runners/slurm/ledger.hpp"
 #include "core/folder.hpp"
 #include "formats/yaml.hpp"
 #include "report/result_kinds.hpp"

@@ -2,9 +2,9 @@
 
 #include "cli/campaign.hpp"
 #include "cli/failure.hpp"
-#include "cluster/whole_command.hpp"
+#include "training/runners/slurm/whole_command.hpp"
 #include "core/hash.hpp"
-#include "program/process.hpp"
+#include "core/process/process.hpp"
 
 namespace deepassay::cli {
 namespace {

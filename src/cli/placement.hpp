@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "cli/commands.hpp"
-#include "cluster/supervisor.hpp"
+#include "training/runners/slurm/supervisor.hpp"
 
 // Where a command's work is done: here, or through Slurm.
 namespace deepassay::cli {

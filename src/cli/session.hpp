@@ -5,11 +5,11 @@
 
 #include "cli/commands.hpp"
 #include "core/stopwatch.hpp"
-#include "mutation/settings.hpp"
+#include "methods/mutation/settings.hpp"
 #include "report/progress.hpp"
-#include "runner/local_runner.hpp"
-#include "subject/capture/engine_copy.hpp"
-#include "subject/project.hpp"
+#include "training/runners/local_runner.hpp"
+#include "training/engine_copy/engine_copy.hpp"
+#include "project/project.hpp"
 
 namespace deepassay::cli {
 

@@ -2,7 +2,7 @@
 #include "cli/session.hpp"
 #include "core/outputs.hpp"
 #include "formats/npy.hpp"
-#include "probabilistic/analyses.hpp"
+#include "methods/probabilistic/analyses.hpp"
 #include "report/stats_plots.hpp"
 #include "report/stats_text.hpp"
 

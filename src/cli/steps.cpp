@@ -1,6 +1,6 @@
 #include "cli/steps.hpp"
 
-#include "improve/vetted.hpp"
+#include "methods/repair/vetted.hpp"
 
 namespace deepassay::cli {
 namespace {

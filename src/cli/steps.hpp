@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/commands.hpp"
-#include "subject/project.hpp"
+#include "project/project.hpp"
 
 namespace deepassay::cli {
 

@@ -1,10 +1,10 @@
 // The `store` commands.
 #include "cli/session.hpp"
-#include "cluster/ledger.hpp"
+#include "training/runners/slurm/ledger.hpp"
 #include "core/file_lock.hpp"
 #include "report/cluster.hpp"
-#include "runner/store_care.hpp"
-#include "subject/choices.hpp"
+#include "training/store/store_care.hpp"
+#include "project/choices.hpp"
 
 namespace deepassay::cli {
 namespace {

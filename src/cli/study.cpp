@@ -2,18 +2,18 @@
 
 #include "cli/pages.hpp"
 #include "cli/placement.hpp"
-#include "cluster/errands.hpp"
+#include "training/runners/slurm/errands.hpp"
 #include "core/folder.hpp"
 #include "core/input_files.hpp"
 #include "core/outputs.hpp"
 #include "core/platform.hpp"
 #include "formats/bytes.hpp"
 #include "formats/yaml.hpp"
-#include "program/python_worker.hpp"
-#include "program/tool.hpp"
-#include "study/analysis.hpp"
-#include "study/run_folders.hpp"
-#include "subject/training_section.hpp"
+#include "project/program/python_worker.hpp"
+#include "core/process/tool.hpp"
+#include "app/study/analysis.hpp"
+#include "app/study/run_folders.hpp"
+#include "project/sections/training_section.hpp"
 
 namespace deepassay::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/pages.hpp"
 #include "cli/session.hpp"
 #include "importers/own_format.hpp"
-#include "mutation/baseline.hpp"
+#include "methods/mutation/baseline.hpp"
 #include "report/terminal.hpp"
 #include "stats/describe.hpp"
 

@@ -5,10 +5,10 @@
 #include <set>
 
 #include "cli/output_plan.hpp"
-#include "cluster/ledger.hpp"
+#include "training/runners/slurm/ledger.hpp"
 #include "core/folder.hpp"
 #include "core/outputs.hpp"
-#include "localization/deepfault_files.hpp"
+#include "methods/localization/deepfault_files.hpp"
 #include "report/ci_files.hpp"
 #include "report/result_kinds.hpp"
 #include "report/study.hpp"

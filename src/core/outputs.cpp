@@ -29,7 +29,7 @@ Folders& folders() {
   return all;
 }
 
-Path resolved(const Path& folder) {
+Path resolved_folder(const Path& folder) {
   const Path whole = fs::absolute(folder / ".");
   std::error_code error;
   const Path real = fs::weakly_canonical(whole, error);
@@ -41,7 +41,7 @@ class Output {
  public:
   explicit Output(const Path& path)
       : given_(path),
-        file_(resolved(path.parent_path()) / path.filename()),
+        file_(resolved_folder(path.parent_path()) / path.filename()),
         folder_(folder_of(file_)),
         record_(folder_) {}
 
@@ -134,7 +134,7 @@ class Output {
 
 void set_output_folder(const Path& folder) {
   const std::scoped_lock lock(folders().mutex);
-  folders().output = resolved(folder);
+  folders().output = resolved_folder(folder);
 }
 
 bool is_replaceable(const Path& path) { return Output(path).obstacle().empty(); }

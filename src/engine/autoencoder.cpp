@@ -7,7 +7,7 @@
 
 #include "core/interrupt.hpp"
 #include "engine/compute_scope.hpp"
-#include "engine/network.hpp"
+#include "engine/network/network.hpp"
 
 namespace deepassay::engine {
 

@@ -1,7 +1,6 @@
 #include "formats/bytes.hpp"
 
 #include <fast_float/fast_float.h>
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <algorithm>

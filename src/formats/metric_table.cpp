@@ -294,7 +294,7 @@ class MetricTable {
 };
 
 /// From the last line with a digit, since a title may hold anything.
-char find_delimiter(std::string_view text) {
+char metric_delimiter(std::string_view text) {
   text = text.substr(0, text.find_first_of("\r\n", text.find_last_of("0123456789")));
   std::string_view line = text.substr(text.find_last_of("\r\n") + 1);
   line = line.substr(0, line.find_last_not_of(" \t") + 1);
@@ -341,7 +341,7 @@ MetricFile parse_metric_table(std::string text, const std::optional<std::string>
   if (after.find_first_of("\r\n") == 0 && (next.empty() || number_in(next)))
     throw InputError(
         "a value is missing; write nan for an instance that diverged, or leave it out");
-  const char delimiter = find_delimiter(text);
+  const char delimiter = metric_delimiter(text);
   MetricTable table(text, delimiter);
   return delimiter == ',' && table.splits_decimal_commas() ? MetricTable(text, ';').values(column)
                                                            : table.values(column);

@@ -7,16 +7,16 @@ namespace {
 
 // The pieces of a pickle of protocol 2, with the opcodes of Python's pickletools.
 
-std::string little_endian(std::size_t number, std::size_t bytes) {
+std::string little_endian_bytes(std::size_t number, std::size_t bytes) {
   std::string text;
   for (std::size_t at = 0; at < bytes; ++at) text += static_cast<char>(number >> (8 * at));
   return text;
 }
 
-std::string integer(std::size_t number) { return "\x8a\x08" + little_endian(number, 8); }
+std::string pickled_integer(std::size_t number) { return "\x8a\x08" + little_endian_bytes(number, 8); }
 
-std::string text(const std::string& letters) {
-  return "X" + little_endian(letters.size(), 4) + letters;
+std::string pickled_text(const std::string& letters) {
+  return "X" + little_endian_bytes(letters.size(), 4) + letters;
 }
 
 std::string global(const std::string& module, const std::string& name) {
@@ -31,21 +31,21 @@ std::string call(const std::string& function, const std::string& arguments) {
 
 std::string tensor(const Array& array, const std::string& member) {
   const std::string type = array.dtype() == DType::f32 ? "FloatStorage" : "LongStorage";
-  const std::string storage = tuple(text("storage") + global("torch", type) + text(member) +
-                                    text("cpu") + integer(array.size())) +
+  const std::string storage = tuple(pickled_text("storage") + global("torch", type) + pickled_text(member) +
+                                    pickled_text("cpu") + pickled_integer(array.size())) +
                               "Q";
   const Shape& shape = array.shape();
   std::string lengths;
   std::string strides;
   for (auto axis = shape.begin(); axis != shape.end(); ++axis) {
-    lengths += integer(static_cast<std::size_t>(*axis));
-    strides += integer(element_count({axis + 1, shape.end()}));
+    lengths += pickled_integer(static_cast<std::size_t>(*axis));
+    strides += pickled_integer(element_count({axis + 1, shape.end()}));
   }
   const std::string needs_no_gradient = "\x89";
   const std::string no_hooks = call(global("collections", "OrderedDict"), "");
   return call(
       global("torch._utils", "_rebuild_tensor_v2"),
-      storage + integer(0) + tuple(lengths) + tuple(strides) + needs_no_gradient + no_hooks);
+      storage + pickled_integer(0) + tuple(lengths) + tuple(strides) + needs_no_gradient + no_hooks);
 }
 
 }  // namespace
@@ -56,7 +56,7 @@ std::string to_state_dict(const std::map<std::string, Array>& arrays) {
   for (const auto& [name, array] : arrays) {
     const std::string member = std::to_string(members.size());
     members["archive/data/" + member] = array.bytes();
-    items += text(name) + tensor(array, member);
+    items += pickled_text(name) + tensor(array, member);
   }
   members["archive/data.pkl"] = "\x80\x02}(" + items + "u.";
   members["archive/byteorder"] = "little";

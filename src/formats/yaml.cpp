@@ -11,9 +11,9 @@
 namespace deepassay {
 namespace {
 
-constexpr std::size_t max_bytes = 1'000'000;
-constexpr int max_depth = 32;
-constexpr std::size_t max_values = 100'000;
+constexpr std::size_t max_yaml_bytes = 1'000'000;
+constexpr int max_yaml_depth = 32;
+constexpr std::size_t max_yaml_values = 100'000;
 constexpr std::size_t max_expanded_bytes = 50'000'000;
 
 class Converter {
@@ -24,11 +24,11 @@ class Converter {
     Setting setting;
     setting.place =
         path.empty() ? file_name_ : fmt::format("{}:{}: {}", file_name_, line + 1, path);
-    if (depth > max_depth) throw too_deep();
+    if (depth > max_yaml_depth) throw too_deep();
     bytes_ += setting.place.size() + node.Scalar().size();
-    if (++values_ > max_values || bytes_ > max_expanded_bytes) {
+    if (++values_ > max_yaml_values || bytes_ > max_expanded_bytes) {
       throw InputError("{}: is over the limit of {} values or {} once its aliases are expanded",
-                       file_name_, max_values, format_bytes(max_expanded_bytes));
+                       file_name_, max_yaml_values, format_bytes(max_expanded_bytes));
     }
     if (node.IsScalar()) {
       setting.kind = Setting::Kind::scalar;
@@ -47,7 +47,7 @@ class Converter {
   }
 
   InputError too_deep() const {
-    return InputError("{}: is nested deeper than the limit of {} levels", file_name_, max_depth);
+    return InputError("{}: is nested deeper than the limit of {} levels", file_name_, max_yaml_depth);
   }
 
  private:
@@ -115,7 +115,7 @@ Setting parse_yaml(std::string text, const std::string& file_name) {
 }
 
 Setting read_yaml(const Path& path) {
-  return parse_yaml(read_file(path, max_bytes), path.string());
+  return parse_yaml(read_file(path, max_yaml_bytes), path.string());
 }
 
 std::string yaml_string(const std::string& text) {

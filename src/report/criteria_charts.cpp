@@ -16,12 +16,12 @@ namespace deepassay::report {
 namespace {
 
 constexpr std::size_t most_columns = 200;
-constexpr std::size_t most_letters = 52;
+constexpr std::size_t most_label_letters = 52;
 
 /// The ends of an id, which hold its operator and its layer.
 std::string short_id(const Json& mutant) {
   std::string id = text_of(mutant.at("id"));
-  if (id.size() <= most_letters) return id;
+  if (id.size() <= most_label_letters) return id;
   std::size_t end = id.size() - 20;
   while (end < id.size() && (static_cast<unsigned char>(id[end]) & 0xC0U) == 0x80) ++end;
   return id.substr(0, std::min<std::size_t>(id.find('@'), 30)) + "…" + id.substr(end);

@@ -7,7 +7,7 @@
 namespace deepassay::report {
 namespace {
 
-using Row = std::vector<std::pair<std::string, std::string>>;
+using CsvRow = std::vector<std::pair<std::string, std::string>>;
 
 bool holds_records(const Json& value) {
   return value.is_array() && !value.empty() && value[0].is_object();
@@ -28,7 +28,7 @@ class Tables {
  public:
   /// Puts the object's plain values into `row`, and its lists of records into tables of their own.
   void flatten(const Json& object, const std::string& table, const std::string& prefix,
-               const Row& place, Row& row) {
+               const CsvRow& place, CsvRow& row) {
     for (const auto& [key, value] : object.items()) {
       const std::string path = prefix + key;
       if (holds_records(value)) {
@@ -42,29 +42,29 @@ class Tables {
   }
 
   /// `place` has the indices of the records that hold these.
-  void add(const std::string& table, const Json& records, Row place) {
+  void add(const std::string& table, const Json& records, CsvRow place) {
     place.emplace_back(table + "#", "");
     for (std::size_t index = 0; index < records.size(); ++index) {
       place.back().second = std::to_string(index);
-      Row row = place;
+      CsvRow row = place;
       flatten(records[index], table, "", place, row);
       rows[table].push_back(std::move(row));
     }
   }
 
-  std::map<std::string, std::vector<Row>> rows;
+  std::map<std::string, std::vector<CsvRow>> rows;
 };
 
-std::string csv_of(const std::vector<Row>& rows) {
+std::string csv_of(const std::vector<CsvRow>& rows) {
   std::map<std::string, std::size_t> columns;
   Names header;
-  for (const Row& row : rows) {
+  for (const CsvRow& row : rows) {
     for (const auto& [name, cell] : row) {
       if (columns.emplace(name, header.size()).second) header.push_back(csv_text(name));
     }
   }
   std::string text = fmt::format("{}\n", fmt::join(header, ","));
-  for (const Row& row : rows) {
+  for (const CsvRow& row : rows) {
     Names cells(header.size());
     for (const auto& [name, cell] : row) cells[columns.at(name)] = cell;
     text += fmt::format("{}\n", fmt::join(cells, ","));
@@ -76,7 +76,7 @@ std::string csv_of(const std::vector<Row>& rows) {
 
 std::map<std::string, std::string> csv_tables(const Json& result) {
   Tables tables;
-  Row rest;
+  CsvRow rest;
   tables.flatten(result, "", "", {}, rest);
   for (const auto& [name, cell] : rest)
     tables.rows["summary"].push_back({{"field", csv_text(name)}, {"value", cell}});

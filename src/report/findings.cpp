@@ -6,10 +6,10 @@
 #include <cmath>
 
 #include "core/registry.hpp"
-#include "mutation/operator.hpp"
+#include "methods/mutation/operator.hpp"
 #include "report/criteria.hpp"
 #include "report/tested.hpp"
-#include "subject/overlap.hpp"
+#include "project/sets/overlap.hpp"
 
 namespace deepassay::report {
 namespace {

@@ -7,7 +7,7 @@
 namespace deepassay::report {
 namespace {
 
-std::string percent(const Json& share) { return fmt::format("{:.2f}%", 100 * number_from(share)); }
+std::string exact_percent(const Json& share) { return fmt::format("{:.2f}%", 100 * number_from(share)); }
 
 void add_file(Improvement& words, const std::string& meaning, const Json& path) {
   if (!path.is_null()) words.files.push_back({meaning, text_of(path)});
@@ -136,8 +136,8 @@ Improvement repair(const Json& result) {
   std::vector<Names> table{{"Model", "held-out failures", "test set", "against before (McNemar)"}};
   for (const char* name : {"before", "control", "repaired"}) {
     const Json& model = result.at(name);
-    table.push_back({name, percent(model.at("held_out_accuracy")),
-                     percent(model.at("test_accuracy")),
+    table.push_back({name, exact_percent(model.at("held_out_accuracy")),
+                     exact_percent(model.at("test_accuracy")),
                      table.size() == 1 ? "" : test_change(model.at("test_change"))});
   }
   words.tables = {table};

@@ -6,7 +6,7 @@
 
 #include "core/registry.hpp"
 #include "embedded/localization_page.hpp"
-#include "localization/scores.hpp"
+#include "methods/localization/scores.hpp"
 #include "report/charts.hpp"
 #include "report/findings.hpp"
 #include "report/localization.hpp"

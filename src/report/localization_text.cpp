@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t few_failures = 5;
 
-std::string percent(const Json& share) {
+std::string percent_of(const Json& share) {
   return share.is_null() ? "-" : fmt::format("{:.0f}%", 100 * number_from(share));
 }
 
@@ -147,7 +147,7 @@ Names Suspicions::notes(const Json& finding) const {
   if (!finding.at("silencing").is_null()) all.push_back(silencing_note(finding.at("silencing")));
   if (!finding.at("stability").is_null()) {
     all.push_back(fmt::format("When the inputs are resampled, {} of the suspects stay.",
-                              percent(finding.at("stability"))));
+                              percent_of(finding.at("stability"))));
   }
   all.push_back(synthesis_note(finding));
   return all;
@@ -162,7 +162,7 @@ std::vector<Names> Suspicions::suspect_table(const Json& finding, std::size_t mo
     }
     rows.push_back({neuron_name(suspect), format_metric(suspect.at("score")),
                     text_of(suspect.at("cf")), text_of(suspect.at("uf")), text_of(suspect.at("cs")),
-                    text_of(suspect.at("us")), percent(suspect.at("stability"))});
+                    text_of(suspect.at("us")), percent_of(suspect.at("stability"))});
   }
   return rows;
 }

@@ -12,7 +12,7 @@
 #include "report/metamorphic.hpp"
 #include "report/overview.hpp"
 #include "report/tested.hpp"
-#include "subject/overlap.hpp"
+#include "project/sets/overlap.hpp"
 
 namespace deepassay::report {
 namespace {

@@ -3,7 +3,7 @@
 #include <ostream>
 #include <string>
 
-#include "runner/local_runner.hpp"
+#include "training/runners/local_runner.hpp"
 
 namespace deepassay::report {
 

@@ -4,12 +4,12 @@
 
 #include "engine/operators.hpp"
 #include "importers/keras/keras.hpp"
-#include "localization/scores.hpp"
-#include "metamorphic/changes.hpp"
-#include "metamorphic/check.hpp"
-#include "mutation/operator.hpp"
-#include "subject/augment_section.hpp"
-#include "subject/steps.hpp"
+#include "methods/localization/scores.hpp"
+#include "methods/metamorphic/changes.hpp"
+#include "methods/metamorphic/check.hpp"
+#include "methods/mutation/operator.hpp"
+#include "project/sections/augment_section.hpp"
+#include "project/sections/steps.hpp"
 
 namespace deepassay::report {
 namespace {

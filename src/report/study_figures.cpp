@@ -12,7 +12,7 @@
 namespace deepassay::report {
 namespace {
 
-constexpr std::size_t most_rows = 80;
+constexpr std::size_t most_figure_rows = 80;
 constexpr std::size_t most_panels = 6;
 
 struct Mark {
@@ -42,7 +42,7 @@ class TableFigure {
   }
 
   std::string svg() const {
-    if (marks_.empty() || rows_.size() > most_rows || measures_.size() > most_panels ||
+    if (marks_.empty() || rows_.size() > most_figure_rows || measures_.size() > most_panels ||
         series_.size() > series_colours.size())
       return "";
     const auto longest = std::ranges::max(rows_, {}, &std::string::size).size();

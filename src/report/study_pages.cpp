@@ -18,7 +18,7 @@
 namespace deepassay::report {
 namespace {
 
-std::string headline_of(const Json& result) {
+std::string study_headline(const Json& result) {
   const Json& size = result.at("size");
   return text_of(result.at("title")) + (size.is_null() ? "" : " (" + text_of(size) + ")");
 }
@@ -90,7 +90,7 @@ std::string tidy_csv(const Json& result) {
 }  // namespace
 
 std::string study_text(const Json& result) {
-  std::string text = fmt::format("\n{}\n{}\n", printable(headline_of(result)), progress_of(result));
+  std::string text = fmt::format("\n{}\n{}\n", printable(study_headline(result)), progress_of(result));
   for (const StudyTable& table : study_tables(result)) {
     text +=
         fmt::format("\n{}\n{}", printable(table.title), text_table(table.lines, table.alignment()));
@@ -106,12 +106,12 @@ std::string study_text(const Json& result) {
 std::string study_plan_text(const Json& result) {
   std::vector<Names> lines;
   for (const Json& run : result.at("runs")) lines.push_back({run.at("name"), run.at("command")});
-  return fmt::format("{}{}: {}.\n", text_table(lines, "<<"), printable(headline_of(result)),
+  return fmt::format("{}{}: {}.\n", text_table(lines, "<<"), printable(study_headline(result)),
                      count_of(lines.size(), "run"));
 }
 
 std::string study_html(const Json& result) {
-  Json page{{"version", result.at("deepassay_version")}, {"headline", headline_of(result)},
+  Json page{{"version", result.at("deepassay_version")}, {"headline", study_headline(result)},
             {"progress", progress_of(result)},           {"notes", result.at("notes")},
             {"problems", problems_of(result)},           {"sections", Json::array()}};
   const Json& tables = result.at("tables");

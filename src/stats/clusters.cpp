@@ -8,7 +8,6 @@
 namespace deepassay::stats {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// std::norm goes through a square root.
 double squared(const Spot& step) {
@@ -17,7 +16,7 @@ double squared(const Spot& step) {
 
 std::vector<Spot> spread_centres(std::span<const Spot> spots, std::size_t count, Random& random) {
   std::vector<Spot> centres{spots[random.below(spots.size())]};
-  std::vector<double> weights(spots.size(), infinity);
+  std::vector<double> weights(spots.size(), std::numeric_limits<double>::infinity());
   while (centres.size() < count) {
     for (std::size_t i = 0; i < spots.size(); ++i)
       weights[i] = std::min(weights[i], squared(spots[i] - centres.back()));
@@ -31,13 +30,13 @@ std::vector<Spot> spread_centres(std::span<const Spot> spots, std::size_t count,
 
 struct Clustering {
   std::vector<std::size_t> labels;
-  double inertia = infinity;
+  double inertia = std::numeric_limits<double>::infinity();
 };
 
 Clustering assign(std::span<const Spot> spots, std::span<const Spot> centres) {
   Clustering found{std::vector<std::size_t>(spots.size()), 0};
   for (std::size_t i = 0; i < spots.size(); ++i) {
-    double least = infinity;
+    double least = std::numeric_limits<double>::infinity();
     for (std::size_t centre = 0; centre < centres.size(); ++centre) {
       const double distance = squared(spots[i] - centres[centre]);
       if (distance < least) found.labels[i] = centre;
@@ -51,7 +50,7 @@ Clustering assign(std::span<const Spot> spots, std::span<const Spot> centres) {
 Clustering k_means(std::span<const Spot> spots, std::size_t count, Random& random) {
   std::vector<Spot> centres = spread_centres(spots, count, random);
   Clustering found = assign(spots, centres);
-  for (double before = infinity; found.inertia < before;) {
+  for (double before = std::numeric_limits<double>::infinity(); found.inertia < before;) {
     std::vector<double> members(count);
     for (std::size_t i = 0; i < spots.size(); ++i) {
       const std::size_t label = found.labels[i];
@@ -78,7 +77,7 @@ double mean_silhouette(std::span<const Spot> spots, std::span<const std::size_t>
     for (std::size_t j = 0; j < spots.size(); ++j)
       means[labels[j]] += std::sqrt(squared(spots[i] - spots[j])) / sizes[labels[j]];
     const double own = means[labels[i]] * sizes[labels[i]] / (sizes[labels[i]] - 1);
-    means[labels[i]] = infinity;
+    means[labels[i]] = std::numeric_limits<double>::infinity();
     const double other = std::ranges::min(means);
     if (other != own) total += (other - own) / std::max(own, other);
   }
@@ -87,7 +86,7 @@ double mean_silhouette(std::span<const Spot> spots, std::span<const std::size_t>
 
 std::vector<std::size_t> best_clusters(std::span<const Spot> spots, Stream stream) {
   std::vector<std::size_t> labels(spots.size());
-  double best_silhouette = -infinity;
+  double best_silhouette = -std::numeric_limits<double>::infinity();
   for (std::size_t count = 2; count + 2 <= spots.size(); ++count) {
     Random random(stream.child(count));
     Clustering best;

@@ -13,7 +13,6 @@ namespace deepassay::stats {
 namespace {
 
 constexpr std::string_view hex_digits = "0123456789abcdef";
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 double freedom_of(const InputSamples& original, const InputSamples& mutant) {
   return static_cast<double>(original.instances() + mutant.instances() - 2);
@@ -29,7 +28,7 @@ std::vector<double> effects_of(const InputSamples& original, const InputSamples&
     if (gap < least_gap) continue;
     effects[i] = std::isfinite(gap)
                      ? standardized(gap, (original.squares(i) + mutant.squares(i)) / freedom)
-                     : infinity;
+                     : std::numeric_limits<double>::infinity();
   }
   return effects;
 }
@@ -58,7 +57,7 @@ double discovery_limit(std::vector<double> effects, double freedom, double stati
     if (passing >= found) return limit;
     found = passing;
   }
-  return infinity;
+  return std::numeric_limits<double>::infinity();
 }
 
 /// Models that the inputs so far cannot tell apart.

@@ -5,7 +5,7 @@
 #include "engine/engine.hpp"
 #include "formats/yaml.hpp"
 #include "stats/describe.hpp"
-#include "subject/model_section.hpp"
+#include "project/sections/model_section.hpp"
 #include "support/card.hpp"
 #include "support/files.hpp"
 

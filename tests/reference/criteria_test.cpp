@@ -2,7 +2,7 @@
 #include <deque>
 
 #include "core/registry.hpp"
-#include "dissertation/analysis.hpp"
+#include "app/dissertation/analysis.hpp"
 #include "formats/data_file.hpp"
 #include "formats/npy.hpp"
 #include "reference/shared.hpp"

@@ -2,9 +2,9 @@
 #include <sstream>
 
 #include "formats/csv_records.hpp"
-#include "generation/grid.hpp"
-#include "generation/images/outline.hpp"
-#include "generation/text/passage.hpp"
+#include "methods/generation/grid.hpp"
+#include "methods/generation/images/outline.hpp"
+#include "methods/generation/text/passage.hpp"
 #include "reference/shared.hpp"
 #include "stats/describe.hpp"
 

@@ -1,9 +1,9 @@
 #include "engine/engine.hpp"
 #include "formats/yaml.hpp"
 #include "reference/shared.hpp"
-#include "subject/data_section.hpp"
-#include "subject/inspection.hpp"
-#include "subject/project.hpp"
+#include "project/sections/data_section.hpp"
+#include "app/commands/inspection.hpp"
+#include "project/project.hpp"
 
 namespace deepassay {
 

@@ -1,8 +1,8 @@
 // Against DeepFaultGr's own models and stored runs.
 #include "core/registry.hpp"
 #include "formats/yaml.hpp"
-#include "localization/deepfault_files.hpp"
-#include "localization/results.hpp"
+#include "methods/localization/deepfault_files.hpp"
+#include "methods/localization/results.hpp"
 #include "reference/shared.hpp"
 #include "stats/describe.hpp"
 

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "formats/csv_records.hpp"
-#include "metamorphic/checks/standardization.hpp"
-#include "metamorphic/curve_file.hpp"
+#include "methods/metamorphic/checks/standardization.hpp"
+#include "methods/metamorphic/curve_file.hpp"
 #include "reference/shared.hpp"
 
 namespace deepassay::metamorphic {

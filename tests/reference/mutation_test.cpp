@@ -3,7 +3,7 @@
 
 #include "core/registry.hpp"
 #include "formats/data_file.hpp"
-#include "mutation/scores.hpp"
+#include "methods/mutation/scores.hpp"
 #include "reference/shared.hpp"
 #include "stats/describe.hpp"
 #include "stats/kill.hpp"

@@ -3,7 +3,7 @@
 
 #include "core/registry.hpp"
 #include "formats/metric_file.hpp"
-#include "probabilistic/analyses.hpp"
+#include "methods/probabilistic/analyses.hpp"
 #include "reference/shared.hpp"
 #include "stats/describe.hpp"
 #include "stats/early_stopping.hpp"

@@ -1,7 +1,7 @@
-#include "edit/variant.hpp"
+#include "training/edits/variant.hpp"
 #include "formats/yaml.hpp"
 #include "reference/shared.hpp"
-#include "subject/project.hpp"
+#include "project/project.hpp"
 
 namespace deepassay {
 

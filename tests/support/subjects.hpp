@@ -1,6 +1,6 @@
 #pragma once
 
-#include "subject/project.hpp"
+#include "project/project.hpp"
 #include "support/files.hpp"
 
 namespace deepassay {

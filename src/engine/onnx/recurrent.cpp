@@ -1,4 +1,4 @@
-#include "engine/layers/recurrent.hpp"
+#include "engine/network/layers/recurrent.hpp"
 
 #include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "engine/layers/operation.hpp"
+#include "engine/network/layers/operation.hpp"
 #include "engine/onnx/node.hpp"
 
 namespace deepassay::engine::onnx {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "engine/layers/operation.hpp"
-#include "engine/layers/pooling.hpp"
+#include "engine/network/layers/operation.hpp"
+#include "engine/network/layers/pooling.hpp"
 #include "engine/onnx/node.hpp"
 
 namespace deepassay::engine::onnx {

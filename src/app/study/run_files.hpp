@@ -1,0 +1,25 @@
+#pragma once
+
+#include "app/study/variables.hpp"
+
+// The files that a part of a study has written for each run. All throw InputError.
+namespace deepassay::study {
+
+/// `changes` are `{KEY.KEY: VALUE}` or a list of such maps. An empty value removes its key.
+Setting with_changes(Setting project, const Setting& changes);
+
+std::string project_text(const Setting& project);
+
+/// Of an entry of `copy:`, whose `from` is relative to `folder`.
+std::string copied_text(const Setting& entry, const Path& folder);
+
+struct InputPath {
+  Path path;
+  /// The project says that its code reads it, so all that it holds counts.
+  bool is_listed = false;
+};
+
+/// What the project's values would be the paths of. Most are none.
+std::vector<InputPath> possible_inputs(const Setting& project, const Path& folder);
+
+}  // namespace deepassay::study

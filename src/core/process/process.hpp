@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+#include "core/process/write_policy.hpp"
+
+namespace deepassay {
+
+struct Process {
+  /// The first is the path of the executable. No shell sees them.
+  Names words;
+  Path folder;
+  /// Added to ours.
+  std::map<std::string, std::string> environment;
+  /// Gets its output and errors.
+  Path log;
+  WritePolicy writes;
+  /// Time spent waiting for its turn at a shared path does not count.
+  std::optional<double> time_limit;
+  /// Variables of ours that it does not get.
+  Names withheld;
+};
+
+struct Ending {
+  enum class Kind : std::uint8_t { finished, failed, timed_out };
+  Kind kind = Kind::finished;
+  /// Such as "exit status 1".
+  std::string reason;
+  double seconds = 0;
+};
+
+/// Runs it to its end. No descendant of it outlives this call, or us if we are killed. Throws
+/// Interrupted or RunError.
+Ending run_process(const Process& process);
+
+/// The executable that `name` stands for: on the PATH, or from `folder` if it has a slash.
+std::optional<Path> find_executable(const std::string& name, const Path& folder);
+
+/// For processes that share the cores, and whose bits must not depend on how many there are.
+std::map<std::string, std::string> repeatable_environment();
+
+/// Empty if it is not set.
+std::string environment_value(const char* name);
+
+}  // namespace deepassay

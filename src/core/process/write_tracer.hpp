@@ -1,0 +1,56 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "core/process/write_policy.hpp"
+
+namespace deepassay {
+
+/// Holds a process and its descendants to a WritePolicy, in any language and on kernels without
+/// Landlock. A seccomp filter stops them before each system call that changes a file, and the
+/// process that owns this object looks at the call's paths through ptrace.
+class WriteTracer {
+ public:
+  /// `wait` passes a moment while another job has its turn, and returns false to give up.
+  WriteTracer(WritePolicy policy, std::function<bool()> wait);
+
+  /// Not so in some containers, and under a debugger that follows forks.
+  static bool is_available();
+
+  /// Starts to trace a child, which must then call stop_at_writes().
+  static bool attach(pid_t child);
+  static bool stop_at_writes(bool also_at_reads);
+
+  /// Lets a traced thread go on, for which waitpid gave `status`.
+  void resume(pid_t thread, int status);
+
+  /// To be called when no traced process is left.
+  void restore_files() const;
+
+  /// What a system call would do to one path.
+  enum class Change : std::uint8_t { nothing, create_new, overwrite, replace, remove };
+
+ private:
+  bool allows_call(pid_t thread);
+  bool allows(const Path& path, Change change);
+  void note_use(const Path& path, bool is_read);
+  bool take_turn();
+  bool back_up(const Path& path);
+
+  WritePolicy policy_;
+  std::function<bool()> wait_;
+  /// It is never closed, since the turn ends with our process.
+  int lock_ = -1;
+  /// The copy of each file that was changed; none if the job made the file.
+  std::map<Path, std::optional<Path>> backups_;
+  /// The files that were read or written so far.
+  std::set<Path> used_;
+};
+
+}  // namespace deepassay

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+
+#include "formats/data_file.hpp"
+#include "formats/table.hpp"
+#include "data/sources/raw_set.hpp"
+#include "data/sources/media.hpp"
+
+// The places that a set can be read from. All throw InputError.
+namespace deepassay {
+
+/// What the training set decided, and other sets follow.
+struct Precedent {
+  std::optional<TableSchema> schema;
+  /// The keys of its table.
+  Setting table;
+  MediaForm media;
+  Names class_names;
+};
+
+struct Source {
+  /// The set's entry under `data:`.
+  const Setting& setting;
+  const Path& folder;
+  Precedent& precedent;
+  Names& warnings;
+
+  bool is_train() const { return setting.name == "train"; }
+  const Setting* option(std::string_view key) const {
+    return setting.is_map() ? setting.find(key) : nullptr;
+  }
+  /// These keys, and those that any set may have.
+  void allow_only(Names keys) const {
+    keys.insert(keys.end(), {"take", "shuffle", "seed"});
+    if (setting.is_map()) setting.allow_only(keys);
+  }
+};
+
+void read_array_files(const Source& source, RawSet& set);
+void read_archive(const Source& source, const DataFile& file, RawSet& set);
+void read_cifar(const Source& source, const std::vector<Path>& batches, RawSet& set);
+void read_table_source(const Source& source, const DataFile& file, RawSet& set);
+/// A folder of CIFAR's batches or MNIST's files, or one with a folder of images or clips for each
+/// class.
+void read_folder(const Source& source, const Path& path, RawSet& set);
+
+/// Whether a folder or an archive has a test set beside its training set.
+bool holds_test_set(const Path& path);
+
+CsvOptions csv_options(const Source& source);
+
+}  // namespace deepassay

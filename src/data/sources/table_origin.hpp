@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/files.hpp"
+#include "formats/csv.hpp"
+#include "data/sources/raw_set.hpp"
+
+namespace deepassay {
+
+/// Where a set's rows came from, so that columns which the model does not read can be found again.
+struct TableOrigin {
+  Path path;
+  CsvOptions options;
+  /// Of the rows that were kept, in order.
+  std::vector<std::size_t> lines;
+
+  /// Throws InputError.
+  Csv open() const;
+};
+
+/// The cells of one column of `csv`, the set's own table, for each row of the set. Throws
+/// InputError.
+Names cells_of(const RawSet& set, const Csv& csv, std::size_t column);
+
+}  // namespace deepassay

@@ -1,0 +1,59 @@
+#include "engine/network/chain/plain_losses.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace deepassay::engine {
+namespace {
+
+float softmax_crossentropy(std::span<float> scores, std::span<const float> target, float share) {
+  const float largest = std::ranges::max(scores);
+  float sum = 0;
+  float mass = 0;
+  float loss = 0;
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    mass += target[i];
+    loss -= target[i] * (scores[i] - largest);
+    sum += scores[i] = std::exp(scores[i] - largest);
+  }
+  for (std::size_t i = 0; i < scores.size(); ++i)
+    scores[i] = share * ((scores[i] / sum * mass) - target[i]);
+  return loss + (mass * std::log(sum));
+}
+
+float sigmoid_crossentropy(std::span<float> scores, std::span<const float> target, float share) {
+  const auto count = static_cast<float>(scores.size());
+  float loss = 0;
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    const float score = scores[i];
+    const float tail = std::exp(-std::abs(score));
+    loss += std::max(score, 0.0F) - (score * target[i]) + std::log1p(tail);
+    scores[i] = share / count * (((score < 0 ? tail : 1) / (1 + tail)) - target[i]);
+  }
+  return loss / count;
+}
+
+float squared_error(std::span<float> scores, std::span<const float> target, float share) {
+  const auto count = static_cast<float>(scores.size());
+  float loss = 0;
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    const float error = scores[i] - target[i];
+    loss += error * error;
+    scores[i] = 2 * share / count * error;
+  }
+  return loss / count;
+}
+
+}  // namespace
+
+PlainLoss plain_loss(const Loss& loss, std::string_view activation) {
+  const bool is_linear = activation == "linear";
+  if (loss.name == "mean_squared_error") return is_linear ? squared_error : nullptr;
+  if (!loss.is_crossentropy()) return nullptr;
+  const bool is_binary = loss.name == "binary_crossentropy";
+  if (activation != (is_binary ? "sigmoid" : "softmax") && !(is_linear && loss.from_logits))
+    return nullptr;
+  return is_binary ? sigmoid_crossentropy : softmax_crossentropy;
+}
+
+}  // namespace deepassay::engine

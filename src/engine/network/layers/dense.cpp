@@ -1,0 +1,49 @@
+// Layers that multiply by a matrix, or look rows up in one.
+#include <ATen/ops/addmm.h>
+#include <ATen/ops/embedding.h>
+
+#include "core/error.hpp"
+#include "engine/network/layers/operation.hpp"
+
+namespace deepassay::engine {
+namespace {
+
+Operation make_dense(const LayerContext& /*context*/, const Device& /*device*/) {
+  return [](const Arguments& in) {
+    const Tensor& x = in.inputs[0];
+    const std::optional<Tensor> bias = in.bias();
+    if (bias && x.dim() == 2) return at::addmm(*bias, x, in.parameters[0]);
+    const Tensor product = x.matmul(in.parameters[0]);
+    return bias ? product + *bias : product;
+  };
+}
+
+Operation make_embedding(const LayerContext& context, const Device& /*device*/) {
+  return [name = context.layer.owner](const Arguments& in) {
+    const Tensor ids = in.inputs[0].to(at::kLong);
+    const std::int64_t known = in.parameters[0].size(0);
+    const auto least = ids.min().item<std::int64_t>();
+    const auto most = ids.max().item<std::int64_t>();
+    if (least < 0 || most >= known) {
+      throw InputError("layer {} has vectors for the ids 0 to {}, but gets {}", quote(name),
+                       known - 1, least < 0 ? least : most);
+    }
+    const Tensor& table = in.parameters[0];
+    Tensor vectors = at::embedding(table, ids);
+    if (in.pass.squares != nullptr && vectors.requires_grad()) {
+      Tensor& squares = (*in.pass.squares)[table.unsafeGetTensorImpl()];
+      if (!squares.defined()) squares = table.new_zeros(table.sizes());
+      vectors.register_hook([squares, ids](const Tensor& gradient) {
+        if (gradient.defined())
+          squares.index_add_(0, ids.flatten(), gradient.square().flatten(0, -2));
+      });
+    }
+    return vectors;
+  };
+}
+
+}  // namespace
+
+Implementations dense_layers() { return {{"dense", make_dense}, {"embedding", make_embedding}}; }
+
+}  // namespace deepassay::engine

@@ -1,0 +1,107 @@
+#include "model/layers/normalization.hpp"
+
+#include <ATen/ops/layer_norm.h>
+#include <ATen/ops/native_batch_norm.h>
+#include <c10/core/GradMode.h>
+
+#include <numeric>
+
+#include "engine/network/layers/operation.hpp"
+
+namespace deepassay::engine {
+namespace {
+
+/// Where gamma and beta are among a layer's parameters, if it has them.
+struct Affine {
+  bool scale;
+  bool center;
+
+  explicit Affine(const Layer& layer)
+      : scale(layer.get<bool>("scale")), center(layer.get<bool>("center")) {}
+
+  std::optional<Tensor> gamma(const Arguments& in) const {
+    return scale ? std::optional(in.parameters[0]) : std::nullopt;
+  }
+  std::optional<Tensor> beta(const Arguments& in) const {
+    return center ? std::optional(in.parameters[scale ? 1 : 0]) : std::nullopt;
+  }
+};
+
+Operation make_batch_norm(const LayerContext& context, const Device& /*device*/) {
+  const auto momentum = context.layer.get<double>("momentum");
+  const auto epsilon = context.layer.get<double>("epsilon");
+  const auto axis = static_cast<std::int64_t>(batch_norm_axis(context)) + 1;
+  const auto is_unbiased = context.layer.get<bool>("like_pytorch");
+  return [=, affine = Affine(context.layer)](const Arguments& in) {
+    const Tensor x = in.inputs[0].movedim(axis, 1);
+    const Tensor& moving_mean = in.parameters.last(2)[0];
+    const Tensor& moving_variance = in.parameters.back();
+    if (!in.pass.training) {
+      return std::get<0>(at::native_batch_norm(x, affine.gamma(in), affine.beta(in), moving_mean,
+                                               moving_variance, false, 0, epsilon))
+          .movedim(1, axis);
+    }
+    const auto [y, mean, inverse_deviation] =
+        at::native_batch_norm(x, affine.gamma(in), affine.beta(in), {}, {}, true, 0, epsilon);
+    {
+      // Updated here, because Keras tracks the biased variance and LibTorch the unbiased one.
+      const c10::NoGradGuard no_gradients;
+      const double weight = 1 - momentum;
+      moving_mean.lerp_(mean, weight);
+      Tensor variance = (inverse_deviation.pow(-2) - epsilon).clamp_min(0);
+      const double count = static_cast<double>(x.numel()) / static_cast<double>(x.size(1));
+      if (is_unbiased && count > 1) variance *= count / (count - 1);
+      moving_variance.lerp_(variance, weight);
+    }
+    return y.movedim(1, axis);
+  };
+}
+
+Operation make_layer_norm(const LayerContext& context, const Device& /*device*/) {
+  Shape axes;
+  Shape lengths;
+  for (const std::size_t axis : context.sample_axes("axis")) {
+    axes.push_back(static_cast<std::int64_t>(axis) + 1);
+    lengths.push_back(context.inputs[0][axis]);
+  }
+  Shape last(axes.size());
+  std::iota(last.begin(), last.end(), -std::ssize(axes));
+  return [=, epsilon = context.layer.get<double>("epsilon"),
+          affine = Affine(context.layer)](const Arguments& in) {
+    return at::layer_norm(in.inputs[0].movedim(axes, last), lengths, affine.gamma(in),
+                          affine.beta(in), epsilon)
+        .movedim(last, axes);
+  };
+}
+
+Tensor constants(const LayerContext& context, const char* field, const Device& device) {
+  auto values = context.layer.get<std::vector<float>>(field);
+  const Shape shape = values.size() == 1 ? Shape{1} : shape_along_axes(context);
+  return to_tensor(Array(shape, std::move(values)), device);
+}
+
+Operation make_normalization(const LayerContext& context, const Device& device) {
+  return [mean = constants(context, "mean", device),
+          deviation = constants(context, "variance", device).sqrt().clamp_min(1e-7),
+          invert = context.layer.get<bool>("invert")](const Arguments& in) {
+    return invert ? (in.inputs[0] * deviation) + mean : (in.inputs[0] - mean) / deviation;
+  };
+}
+
+Operation make_rescaling(const LayerContext& context, const Device& device) {
+  return [scale = constants(context, "scale", device),
+          offset = constants(context, "offset", device)](const Arguments& in) {
+    return (in.inputs[0] * scale) + offset;
+  };
+}
+
+}  // namespace
+
+Implementations normalization_layers() {
+  return {{"batch_norm", make_batch_norm},
+          {"layer_norm", make_layer_norm},
+          {"normalization", make_normalization},
+          {"rescaling", make_rescaling}};
+}
+
+}  // namespace deepassay::engine

@@ -1,0 +1,196 @@
+#include "engine/network/network.hpp"
+
+#include <c10/core/GradMode.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/interrupt.hpp"
+#include "core/registry.hpp"
+#include "engine/compute_scope.hpp"
+#include "engine/engine.hpp"
+#include "engine/network/rewrite.hpp"
+
+namespace deepassay::engine {
+
+Network::Network(const Graph& graph, const Weights& weights, const Device& device)
+    : device_(device), inputs_(graph.inputs) {
+  Graph running = needed_for_first_output(graph);
+  if (!device.general_path) running = pool_before_relu(std::move(running));
+  std::map<std::string, std::size_t> value_index;
+  for (const GraphInput& input : inputs_) {
+    value_index.emplace(input.name, value_index.size());
+    values_per_row_ += element_count(input.shape);
+  }
+  for (const auto& [context, plan] : plan_graph(running)) {
+    const Layer& layer = context.layer;
+    const bool is_batch_norm = layer.type == "batch_norm";
+    NetworkNode node{.layer = layer,
+                     .layout = context.layout,
+                     .input_shapes = context.inputs,
+                     .output_shape = plan.output,
+                     .has_further_outputs = !plan.further_outputs.empty(),
+                     .operation = make_operation(context, device),
+                     .inference_only = layer.inference_only || (is_batch_norm && layer.is_fixed())};
+    for (const std::string& input : layer.inputs) node.inputs.push_back(value_index.at(input));
+    for (const ParameterSpec& spec : plan.parameters)
+      node.parameters.push_back(load_parameter(layer, spec, weights));
+    for (std::size_t i = 0; i <= plan.further_outputs.size(); ++i)
+      value_index.emplace(layer.output_name(i), value_index.size());
+    values_per_row_ += element_count(plan.output);
+    for (const Shape& further : plan.further_outputs) values_per_row_ += element_count(further);
+    uses_batch_statistics_ = uses_batch_statistics_ || layer.uses_batch_statistics();
+    nodes_.push_back(std::move(node));
+  }
+  output_ = value_index.at(running.outputs[0]);
+  if (!nodes_.empty() && running.layers.back().name == running.outputs[0] &&
+      running.layers.back().type == "activation") {
+    output_activation_ = running.output_activation();
+  }
+  is_sequential_ = inputs_.size() == 1 && output_ == nodes_.size() && engine::is_sequential(nodes_);
+  suits_a_chain_ = is_sequential_ && device.uses_cpu_kernels() &&
+                   parameter_count(running) <= Chain::most_parameters;
+}
+
+Tensor Network::load_parameter(const Layer& layer, const ParameterSpec& spec,
+                               const Weights& weights) {
+  const std::string name = layer.parameter_name(spec.name);
+  const auto found = weights.find(name);
+  if (found == weights.end() || found->second.shape() != spec.shape) {
+    throw InputError("the weights lack {} of shape {}", quote(name), to_text(spec.shape));
+  }
+  const Parameter* shared = layer.shares.empty() ? nullptr : find_named(parameters_, name);
+  if (shared != nullptr) return shared->value;
+  parameters_.push_back(
+      {name, spec, to_tensor(found->second, device_).set_requires_grad(spec.trainable)});
+  return parameters_.back().value;
+}
+
+std::span<const NetworkNode> Network::nodes_before_output() const {
+  return std::span(nodes_).first(nodes_.size() - (output_activation_ ? 1 : 0));
+}
+
+std::string_view Network::output_activation() const {
+  return output_activation_ ? std::string_view(*output_activation_) : "linear";
+}
+
+Output Network::output_of(const Tensor& scores, const Loss* loss) const {
+  Output output{scores, output_activation()};
+  if (loss != nullptr && reads_scores(*loss, output.activation)) return output;
+  output.values = output_activation_ ? nodes_.back().apply(scores, {}) : scores;
+  return output;
+}
+
+bool Network::infers_by_chain(const Pass& pass) const {
+  return suits_a_chain_ && !pass.training && !c10::GradMode::is_enabled();
+}
+
+Output Network::infer_by_chain(std::size_t rows, const std::function<void(Values)>& fill) const {
+  std::unique_ptr<Chain> chain;
+  if (const std::scoped_lock lock(chains_mutex_); !idle_chains_.empty()) {
+    chain = std::move(idle_chains_.back());
+    idle_chains_.pop_back();
+  }
+  if (!chain) chain = std::make_unique<Chain>(nodes_before_output(), false);
+  fill(chain->input(rows));
+  Output output = output_of(batch_tensor(chain->forward({}), nodes_.back().output_shape));
+  const std::scoped_lock lock(chains_mutex_);
+  idle_chains_.push_back(std::move(chain));
+  return output;
+}
+
+Output Network::forward(const Rows& rows, const Pass& pass, const Loss* loss,
+                        const Watcher& watch) const {
+  if (!watch && infers_by_chain(pass)) {
+    return infer_by_chain(rows.positions.size(),
+                          [&](Values input) { rows.data.gather(0, rows.positions, input); });
+  }
+  std::vector<Tensor> values;
+  values.reserve(inputs_.size());
+  for (const GraphInput& input : inputs_)
+    values.push_back(input_tensor({&rows, 1}, values.size(), input.shape, device_));
+  return forward(std::move(values), pass, loss, watch);
+}
+
+Output Network::forward(std::vector<Tensor> inputs, const Pass& pass, const Loss* loss,
+                        const Watcher& watch) const {
+  if (!watch && infers_by_chain(pass))
+    return infer_by_chain(inputs[0].size(0), [&](Values input) { copy_floats(inputs[0], input); });
+  std::vector<Tensor> values = std::move(inputs);
+  const Pass inference;
+  Output output;
+  std::vector<Tensor> arguments;
+  std::vector<Tensor> further;
+  for (const NetworkNode& node : nodes_) {
+    arguments.clear();
+    for (const std::size_t input : node.inputs) arguments.push_back(values[input]);
+    if (&node == &nodes_.back() && output_activation_) {
+      output = {.scores = arguments[0], .activation = *output_activation_};
+      if (loss != nullptr && reads_scores(*loss, output.activation)) return output;
+    }
+    further.clear();
+    values.push_back(node.operation(
+        {arguments, node.parameters, node.inference_only ? inference : pass, further}));
+    if (watch) watch(node.layer.name, values.back());
+    values.insert(values.end(), further.begin(), further.end());
+  }
+  output.values = values[output_];
+  return output;
+}
+
+Outcomes Network::evaluate(const DataView& data, const Task& task, const Loss& loss) const {
+  const c10::NoGradGuard no_gradients;
+  const std::size_t part = std::min<std::size_t>(256, rows_at_once());
+  std::vector<float> outputs;
+  std::vector<float> losses;
+  for (std::size_t first = 0; first < data.size(); first += part) {
+    throw_if_interrupted();
+    const std::vector positions = index_range(first, std::min(first + part, data.size()));
+    const Output output = forward(Rows{data, positions}, Pass{});
+    append_floats(outputs, output.values);
+    append_floats(losses,
+                  row_losses(loss, target_tensor(Rows{data, positions}, task, device_), output));
+  }
+  return Outcomes::of(task, std::move(outputs), std::move(losses));
+}
+
+std::size_t Network::rows_at_once(std::optional<std::size_t> activation_budget) const {
+  // Small parts fit the cache, but a GPU would only start more kernels. How inference rounds
+  // depends on the size of the parts, so that size stays larger with batch normalisation.
+  const bool keeps_whole = uses_batch_statistics_ || device_.uses_card_path();
+  const std::size_t budget = activation_budget.value_or(keeps_whole ? 32'000'000 : 4'000'000);
+  return std::max<std::size_t>(1, budget / values_per_row_);
+}
+
+Weights Network::weights() const {
+  Weights weights;
+  for (const Parameter& parameter : parameters_) {
+    weights[parameter.name] = Array(parameter.spec.shape, to_floats(parameter.value));
+  }
+  return weights;
+}
+
+Outcomes evaluate(const Evaluation& evaluation, const DataView& data, const Device& device) {
+  const ComputeScope scope;
+  return Network(evaluation.graph, evaluation.weights, device)
+      .evaluate(data, evaluation.task, evaluation.loss);
+}
+
+Outcomes judge_outputs(std::vector<float> outputs, const Task& task, const Loss& loss,
+                       const DataView& data) {
+  const ComputeScope scope;
+  const Tensor targets = target_tensor(Rows{data, index_range(0, data.size())}, task, {});
+  const Tensor values = to_tensor(Array(targets.sizes().vec(), outputs), {});
+  return Outcomes::of(task, std::move(outputs),
+                      to_floats(row_losses(loss, targets, {.values = values})));
+}
+
+Outcomes evaluate_constant(std::span<const float> output, const Task& task, const Loss& loss,
+                           const DataView& data) {
+  std::vector<float> outputs;
+  for (std::size_t row = 0; row < data.size(); ++row)
+    outputs.insert(outputs.end(), output.begin(), output.end());
+  return judge_outputs(std::move(outputs), task, loss, data);
+}
+
+}  // namespace deepassay::engine

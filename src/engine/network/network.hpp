@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/outcomes.hpp"
+#include "engine/network/batch_inputs.hpp"
+#include "engine/network/chain/chain.hpp"
+#include "engine/network/losses.hpp"
+#include "engine/network/network_node.hpp"
+
+namespace deepassay::engine {
+
+/// Sees the result of each node, by its name, and may replace it.
+using Watcher = std::function<void(const std::string&, Tensor&)>;
+
+/// A graph with its weights on a device. Threads may share one for inference.
+class Network {
+ public:
+  Network(const Graph& graph, const Weights& weights, const Device& device);
+
+  /// `values` may be left out where `loss` does not need them.
+  Output forward(const Rows& rows, const Pass& pass, const Loss* loss = nullptr,
+                 const Watcher& watch = {}) const;
+
+  /// The same for one tensor for each of the graph's inputs.
+  Output forward(std::vector<Tensor> inputs, const Pass& pass, const Loss* loss = nullptr,
+                 const Watcher& watch = {}) const;
+
+  Outcomes evaluate(const DataView& data, const Task& task, const Loss& loss) const;
+
+  /// Must come between a change of the parameters and inference.
+  void notice_changed_parameters() { idle_chains_.clear(); }
+
+  /// The most rows to run at once, where a batch may be split; see Training::activation_budget.
+  std::size_t rows_at_once(std::optional<std::size_t> activation_budget = {}) const;
+  std::size_t values_per_row() const { return values_per_row_; }
+
+  const std::vector<Parameter>& parameters() const { return parameters_; }
+  Weights weights() const;
+
+  /// Whether nodes_before_output() are, in the sense of the free function.
+  bool is_sequential() const { return is_sequential_; }
+  bool suits_a_chain() const { return suits_a_chain_; }
+  /// All but a last activation.
+  std::span<const NetworkNode> nodes_before_output() const;
+  std::string_view output_activation() const;
+  /// Of a sequential network, from the result of those nodes.
+  Output output_of(const Tensor& scores, const Loss* loss = nullptr) const;
+
+ private:
+  Tensor load_parameter(const Layer& layer, const ParameterSpec& spec, const Weights& weights);
+  bool infers_by_chain(const Pass& pass) const;
+  /// `fill` writes the input of this many rows.
+  Output infer_by_chain(std::size_t rows, const std::function<void(Values)>& fill) const;
+
+  Device device_;
+  std::vector<GraphInput> inputs_;
+  std::vector<NetworkNode> nodes_;
+  /// The index of the value that is the output.
+  std::size_t output_ = 0;
+  std::vector<Parameter> parameters_;
+  /// The function of the last node, if it is an activation.
+  std::optional<std::string> output_activation_;
+  std::size_t values_per_row_ = 0;
+  bool uses_batch_statistics_ = false;
+  bool is_sequential_ = false;
+  bool suits_a_chain_ = false;
+  /// As many as threads have inferred at once.
+  mutable std::vector<std::unique_ptr<Chain>> idle_chains_;
+  mutable std::mutex chains_mutex_;
+};
+
+}  // namespace deepassay::engine

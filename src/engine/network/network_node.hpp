@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/network/layers/operation.hpp"
+#include "model/graph.hpp"
+
+namespace deepassay::engine {
+
+struct Parameter {
+  std::string name;
+  ParameterSpec spec;
+  Tensor value;
+};
+
+std::vector<Tensor> trainable_values(std::span<const Parameter> parameters);
+
+/// A layer that is ready to run.
+struct NetworkNode {
+  Layer layer;
+  Layout layout;
+  std::vector<Shape> input_shapes;
+  Shape output_shape;
+  bool has_further_outputs = false;
+  Operation operation;
+  /// Indices of values: the graph's inputs, then the nodes' results.
+  std::vector<std::size_t> inputs;
+  std::vector<Tensor> parameters;
+  bool inference_only = false;
+
+  LayerContext context() const { return {layer, input_shapes, layout}; }
+
+  /// A convolution in one or two dimensions, without groups or dilation.
+  bool is_plain_convolution() const;
+  /// Dropout that draws for every value by itself.
+  bool is_plain_dropout() const;
+
+  /// For a node with one input and one output.
+  Tensor apply(const Tensor& input, const Pass& pass) const;
+};
+
+/// Whether each node reads only the one before, and those with parameters are dense layers or plain
+/// convolutions that share them with no other.
+bool is_sequential(std::span<const NetworkNode> nodes);
+
+}  // namespace deepassay::engine

@@ -1,0 +1,143 @@
+#include "engine/training/course.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/metrics.hpp"
+
+namespace deepassay::engine {
+namespace {
+
+std::vector<std::size_t> draw_by_class(const DataView& data, const Weighting& weighting,
+                                       Random random) {
+  std::vector<double> sums;
+  sums.reserve(data.size());
+  double total = 0;
+  for (const std::size_t row : data.rows)
+    sums.push_back(total += weighting.sampler[static_cast<std::size_t>(data.data->targets()[row])]);
+  std::vector<std::size_t> order(
+      std::max(1L, std::lround(weighting.sampled_share * static_cast<double>(data.size()))));
+  for (std::size_t& position : order)
+    position =
+        std::upper_bound(sums.begin(), sums.end() - 1, random.uniform() * total) - sums.begin();
+  return order;
+}
+
+std::vector<std::size_t> epoch_order(const Training& training, Random random) {
+  if (!training.recipe.weighting.sampler.empty())
+    return draw_by_class(training.data, training.recipe.weighting, random);
+  std::vector<std::size_t> order = index_range(0, training.data.size());
+  if (training.recipe.shuffle) random.shuffle(order);
+  return order;
+}
+
+}  // namespace
+
+bool Course::Wait::improves(double value, double min_delta) {
+  const bool is_better = !best || value < *best - min_delta;
+  if (is_better) best = value;
+  epochs = is_better ? 0 : epochs + 1;
+  return is_better;
+}
+
+void Course::start_epoch(std::int64_t number) {
+  epoch_ = number;
+  stream_ = training_.stream.child("epoch").child(static_cast<std::uint64_t>(number));
+  order_ = epoch_order(training_, Random(stream_.child("order")));
+  batch_ = std::min(static_cast<std::size_t>(training_.recipe.batch_size), order_.size());
+  if (training_.recipe.drop_last) order_.resize(order_.size() / batch_ * batch_);
+  loss_sum_ = 0;
+  if (!has_ended_ && number >= training_.recipe.epochs) end(so_far());
+}
+
+Lesson Course::lesson(std::size_t step) const {
+  const std::size_t first = step * batch_;
+  return {std::span(order_).subspan(first, std::min(batch_, order_.size() - first)),
+          stream_.child(first)};
+}
+
+void Course::record_loss(std::size_t step, double loss) {
+  // A loss can be NaN while its gradient is fine, as Poisson's is for a negative output.
+  if (!std::isfinite(loss)) end_if_diverged();
+  loss_sum_ += loss * static_cast<double>(lesson(step).positions.size());
+}
+
+void Course::end_if_diverged() {
+  if (has_ended_ || cohort_.weights_are_finite(member_)) return;
+  end({.curve = curve_,
+       .divergence = fmt::format("the weights became NaN or infinite in epoch {}", epoch_ + 1)});
+}
+
+void Course::end_epoch() {
+  end_if_diverged();
+  if (has_ended_) return;
+  curve_.loss.push_back(loss_sum_ / static_cast<double>(order_.size()));
+  const Watched watched = validate();
+  if (reaches_plateau(watched)) cohort_.lower_rate(training_.recipe.plateau);
+  if (stops_early(watched) || epoch_ + 1 == training_.recipe.epochs) {
+    end(so_far());
+  } else if (std::ranges::count(training_.earlier_ends, epoch_ + 1) > 0) {
+    earlier_.push_back(so_far());
+  }
+}
+
+Course::Watched Course::validate() {
+  Watched watched{{"loss", curve_.loss.back()}};
+  if (!training_.validation) return watched;
+  const Outcomes outcomes = cohort_.evaluate(member_, *training_.validation);
+  const auto measure = [&, &targets = training_.validation->targets](const char* metric) {
+    return Metric{metric}.of(training_.task, targets, outcomes);
+  };
+  const double scale = training_.recipe.loss.scale(std::min(batch_, training_.validation->size()));
+  watched["val_loss"] =
+      curve_.validation_loss.emplace_back((scale * measure("loss")) + cohort_.penalty(member_) +
+                                          cohort_.activity_penalty(*training_.validation));
+  if (training_.task.is_classification()) watched["val_accuracy"] = -measure("accuracy");
+  return watched;
+}
+
+bool Course::reaches_plateau(const Watched& watched) {
+  const Plateau& plateau = training_.recipe.plateau;
+  if (!watched.contains(plateau.monitor)) return false;
+  if (cooldown_ > 0) {
+    --cooldown_;
+    plateau_wait_.epochs = 0;
+  }
+  if (plateau_wait_.improves(watched.at(plateau.monitor), plateau.min_delta) || cooldown_ > 0 ||
+      plateau_wait_.epochs < plateau.patience)
+    return false;
+  cooldown_ = plateau.cooldown;
+  plateau_wait_.epochs = 0;
+  return true;
+}
+
+bool Course::stops_early(const Watched& watched) {
+  const EarlyStopping& stopping = training_.recipe.early_stopping;
+  if (!watched.contains(stopping.monitor)) return false;
+  if (!stop_wait_.improves(watched.at(stopping.monitor), stopping.min_delta))
+    return stop_wait_.epochs >= stopping.patience;
+  if (stopping.restore_best_weights) best_weights_ = cohort_.weights(member_);
+  return false;
+}
+
+Trained Course::so_far() const {
+  Trained result{best_weights_.empty() ? cohort_.final_weights(member_) : best_weights_, curve_};
+  // Snapshots then share the memory of a frozen backbone.
+  for (const auto& [name, start] : training_.start) {
+    const auto found = result.weights.find(name);
+    if (found != result.weights.end() && found->second.bytes() == start.bytes())
+      found->second = start;
+  }
+  return result;
+}
+
+void Course::end(Trained result) {
+  earlier_.resize(training_.earlier_ends.size(), result);
+  result_ = std::move(result);
+  result_.earlier = std::move(earlier_);
+  has_ended_ = true;
+}
+
+}  // namespace deepassay::engine

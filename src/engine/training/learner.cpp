@@ -1,0 +1,210 @@
+// One instance in training.
+#include <c10/core/GradMode.h>
+
+#include <algorithm>
+
+#include "core/interrupt.hpp"
+#include "engine/training/batch_memory.hpp"
+#include "engine/network/chain/chain.hpp"
+#include "engine/network/chain/plain_losses.hpp"
+#include "engine/training/cohort.hpp"
+#include "engine/network/network.hpp"
+#include "engine/training/objective.hpp"
+#include "engine/training/updater.hpp"
+
+namespace deepassay::engine {
+namespace {
+
+class Learner final : public Cohort {
+ public:
+  Learner(const Training& training, const Device& device)
+      : training_(training),
+        device_(device),
+        network_(training.graph,
+                 initial_weights(training.graph, training.stream.child("weights"), training.start),
+                 device),
+        trainable_(trainable_values(network_.parameters())),
+        updater_(training.recipe, network_.parameters(), device),
+        activity_(training.graph),
+        whole_batch_row_values_(whole_batch_row_values(training.graph)),
+        rows_at_once_(network_.rows_at_once(training.activation_budget)) {
+    if (!network_.suits_a_chain() || activity_.any()) return;
+    chain_ = std::make_unique<Chain>(network_.nodes_before_output(), true);
+    plain_loss_ = plain_loss(training.recipe.loss, network_.output_activation());
+    // A chain keeps about a quarter of the values, and gains nothing from more rows than these.
+    if (!training.activation_budget)
+      rows_at_once_ = std::min<std::size_t>(256, network_.rows_at_once(16'000'000));
+  }
+
+  std::vector<double> step(std::span<const Lesson> lessons, double epochs_done) override {
+    const Recipe& recipe = training_.recipe;
+    const auto& [positions, stream] = lessons[0];
+    const std::vector<float> shares = row_shares(training_, positions);
+    const std::size_t rows = positions.size();
+    const std::size_t parts =
+        whole_batch_row_values_ > 0 ? 1 : (rows + rows_at_once_ - 1) / rows_at_once_;
+    const BatchMemory memory(rows, whole_batch_row_values_);
+    std::vector<double> loss = penalties(network_.parameters(), 1);
+    std::vector<Tensor> gradients = chain_ ? chain_->gradients() : std::vector<Tensor>();
+    LookupSquares squares;
+    // Accumulating makes Keras' gradient dense.
+    const bool wants_squares = recipe.optimizer.settings.contains("sparse_squares") &&
+                               recipe.optimizer.gradient_accumulation_steps == 1;
+    if (chain_) chain_->read_trained_parameters();
+    for (std::size_t index = 0; index < parts; ++index) {
+      throw_if_interrupted();
+      const std::size_t first = index * rows / parts;
+      const std::size_t count = ((index + 1) * rows / parts) - first;
+      const Part part{Rows{training_.data, positions.subspan(first, count), stream},
+                      std::span(shares).subspan(first, count),
+                      Pass{true, stream, first, wants_squares ? &squares : nullptr}, rows};
+      loss[0] += chain_ ? learn_by_chain(part) : learn_by_autograd(part, gradients);
+    }
+    // A penalty makes Keras' gradient dense.
+    for (const Parameter& parameter : network_.parameters()) {
+      if (parameter.spec.penalty.any()) squares.erase(parameter.value.unsafeGetTensorImpl());
+    }
+    if (!squares.empty()) updater_.use_squares(squares, gradients);
+    add_penalty_gradients(network_.parameters(), gradients);
+    updater_.step(std::move(gradients), recipe.schedule.at(epochs_done) * plateau_factor_,
+                  recipe.momentum_schedule.at(epochs_done));
+    return loss;
+  }
+
+  void lower_rate(const Plateau& plateau) override {
+    const double least = plateau.min_learning_rate / training_.recipe.optimizer.learning_rate;
+    if (plateau_factor_ > least)
+      plateau_factor_ = std::max(least, plateau_factor_ * plateau.factor);
+  }
+
+  double penalty(std::size_t /*member*/) const override {
+    return penalties(network_.parameters(), 1)[0];
+  }
+
+  double activity_penalty(const DataView& data) const override {
+    if (!activity_.any()) return 0;
+    const c10::NoGradGuard no_gradients;
+    const std::size_t batch =
+        std::min(static_cast<std::size_t>(training_.recipe.batch_size), data.size());
+    Tensor sum;
+    for (std::size_t first = 0; first < data.size(); first += rows_at_once_) {
+      throw_if_interrupted();
+      const std::vector positions =
+          index_range(first, std::min(first + rows_at_once_, data.size()));
+      network_.forward(Rows{data, positions}, {}, nullptr, activity_.adding_to(sum, batch));
+    }
+    return sum.item<double>() * static_cast<double>(batch) / static_cast<double>(data.size());
+  }
+
+  bool weights_are_finite(std::size_t /*member*/) const override {
+    return std::ranges::all_of(network_.parameters(), [](const Parameter& parameter) {
+      return parameter.spec.initializer.kind == Initializer::Kind::kept ||
+             is_finite(parameter.value);
+    });
+  }
+
+  Weights weights(std::size_t /*member*/) const override { return network_.weights(); }
+
+  Weights final_weights(std::size_t /*member*/) const override {
+    Weights all = network_.weights();
+    for (const auto& [name, average] : updater_.averages())
+      all.at(name) = Array(all.at(name).shape(), to_floats(average));
+    return all;
+  }
+
+  Outcomes evaluate(std::size_t /*member*/, const DataView& data) override {
+    network_.notice_changed_parameters();
+    return network_.evaluate(data, training_.task, training_.recipe.loss);
+  }
+
+ private:
+  /// Of a batch.
+  struct Part {
+    Rows rows;
+    std::span<const float> shares;
+    Pass pass;
+    std::size_t batch_rows;
+  };
+
+  Tensor targets_of(const Part& part) const {
+    return training_targets(training_, {&part.rows, 1}, device_);
+  }
+
+  /// The part's share of the loss, and its gradients by the variables.
+  std::pair<double, std::vector<Tensor>> differentiate(const Part& part, const Output& output,
+                                                       const std::vector<Tensor>& variables,
+                                                       const Tensor& penalty = {}) const {
+    const Tensor losses = row_losses(training_.recipe.loss, targets_of(part), output);
+    const std::vector<float> values = to_floats(losses);
+    double sum = 0;
+    for (std::size_t i = 0; i < values.size(); ++i) sum += double{values[i]} * part.shares[i];
+    const Tensor shares = to_device(batch_tensor(part.shares, {}), device_);
+    if (!penalty.defined()) return {sum, gradients_of(losses, shares, variables)};
+    const Tensor total = (losses * shares).sum() + penalty;
+    return {sum + penalty.item<double>(), gradients_of(total, total.new_ones({}), variables)};
+  }
+
+  double learn_by_autograd(const Part& part, std::vector<Tensor>& gradients) const {
+    Tensor penalty;
+    // Given the loss, the network may skip its last activation, which could carry a penalty.
+    const Output output = activity_.any()
+                              ? network_.forward(part.rows, part.pass, nullptr,
+                                                 activity_.adding_to(penalty, part.batch_rows))
+                              : network_.forward(part.rows, part.pass, &training_.recipe.loss);
+    auto [loss, found] = differentiate(part, output, trainable_, penalty);
+    for (std::size_t i = 0; i < gradients.size(); ++i) found[i] = gradients[i] + found[i];
+    gradients = std::move(found);
+    return loss;
+  }
+
+  double learn_by_chain(const Part& part) {
+    const std::size_t rows = part.shares.size();
+    training_.data.gather(0, part.rows.positions, chain_->input(rows), part.rows.draws);
+    const Values scores = chain_->forward(part.pass);
+    const Values gradient = scores_gradient_.sized(scores.size());
+    const std::size_t width = scores.size() / rows;
+    double loss = 0;
+    if (plain_loss_ != nullptr) {
+      const Tensor targets = targets_of(part);
+      const std::span<const float> wanted = floats_of(targets);
+      std::ranges::copy(scores, gradient.begin());
+      for (std::size_t row = 0; row < rows; ++row) {
+        loss += double{plain_loss_(gradient.subspan(row * width, width),
+                                   wanted.subspan(row * width, width), part.shares[row])} *
+                part.shares[row];
+      }
+    } else {
+      const Tensor tracked =
+          batch_tensor(scores, {static_cast<std::int64_t>(width)}).set_requires_grad(true);
+      const auto [sum, found] =
+          differentiate(part, network_.output_of(tracked, &training_.recipe.loss), {tracked});
+      loss = sum;
+      copy_floats(found[0], gradient);
+    }
+    chain_->backward(gradient, part.pass);
+    return loss;
+  }
+
+  const Training& training_;
+  Device device_;
+  Network network_;
+  std::vector<Tensor> trainable_;
+  Updater updater_;
+  ActivityPenalties activity_;
+  /// 0 if a batch may be split.
+  std::size_t whole_batch_row_values_;
+  std::size_t rows_at_once_;
+  double plateau_factor_ = 1;
+  /// Null on the general path.
+  std::unique_ptr<Chain> chain_;
+  PlainLoss plain_loss_ = nullptr;
+  Buffer<float> scores_gradient_;
+};
+
+}  // namespace
+
+std::unique_ptr<Cohort> make_learner(const Training& training, const Device& device) {
+  return std::make_unique<Learner>(training, device);
+}
+
+}  // namespace deepassay::engine

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+
+#include "engine/network/batch_inputs.hpp"
+#include "engine/engine.hpp"
+#include "engine/network/network.hpp"
+
+// What a recipe adds to the plain loss: weights of rows, smoothing and penalties.
+namespace deepassay::engine {
+
+/// How much each row counts in its batch's loss.
+std::vector<float> row_shares(const Training& training, std::span<const std::size_t> positions);
+
+Tensor training_targets(const Training& training, std::span<const Rows> lists,
+                        const Device& device);
+
+/// One sum for each of the `instances` that the parameters hold along their first axis.
+std::vector<double> penalties(std::span<const Parameter> parameters, std::int64_t instances);
+
+/// The penalties on the outputs of a graph's layers.
+class ActivityPenalties {
+ public:
+  explicit ActivityPenalties(const Graph& graph);
+
+  bool any() const { return !by_layer_.empty(); }
+
+  /// Watches a forward pass over a part of a batch, and adds what that part gives to the batch's
+  /// loss to `sum`, which may start undefined.
+  Watcher adding_to(Tensor& sum, std::size_t batch_rows) const;
+
+ private:
+  std::map<std::string, ActivityPenalty> by_layer_;
+};
+
+/// Replaces the gradients, which are those of the trainable parameters.
+void add_penalty_gradients(std::span<const Parameter> parameters, std::vector<Tensor>& gradients);
+
+}  // namespace deepassay::engine

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/network/network_node.hpp"
+#include "model/recipe.hpp"
+
+namespace deepassay::engine {
+
+/// Applies an optimiser, its clipping and the constraints to a list of parameters.
+class Updater {
+ public:
+  Updater(const Recipe& recipe, const std::vector<Parameter>& parameters, const Device& device);
+
+  /// Takes one gradient for each trainable parameter, and factors on the rate and the momentum.
+  void step(std::vector<Tensor> gradients, double rate_factor, double momentum_factor);
+
+  /// Makes the next step's mean of squared gradients take in `squares` for that parameter instead.
+  void use_squares(const LookupSquares& squares, const std::vector<Tensor>& gradients);
+
+  /// The moving average of each trainable parameter, if the optimiser keeps one.
+  const std::map<std::string, Tensor>& averages() const { return averages_; }
+
+  /// A parameter with its running values.
+  struct Slot {
+    Tensor weight;
+    Tensor first;
+    Tensor second;
+    /// Of its gradient.
+    std::size_t index = 0;
+    /// Only AMSGrad and centered RMSprop have it.
+    Tensor third;
+  };
+
+  struct Clock {
+    /// Counts from 1.
+    double step = 0;
+    /// Nadam's running product of momenta.
+    double momentum_product = 1;
+  };
+
+ private:
+  struct Group {
+    ParameterGroup settings;
+    std::vector<Slot> slots;
+    Clock clock;
+  };
+
+  /// Returns whether an update is due, and then replaces the gradients by their accumulated mean.
+  bool accumulate(std::vector<Tensor>& gradients);
+  void update(std::vector<Tensor> gradients, double rate_factor);
+  void update_averages();
+
+  /// As it is in the step at hand.
+  Optimizer optimizer_;
+  double first_rate_;
+  /// Null for a rule without momentum.
+  const char* momentum_name_ = nullptr;
+  double first_momentum_ = 0;
+  Clipping clipping_;
+  bool fused_;
+  /// The last has the parameters that no other names.
+  std::vector<Group> groups_;
+  /// The name of the rule, which a setting such as `amsgrad` may choose.
+  std::string rule_;
+  std::vector<Parameter> trainable_;
+  /// How many batches came before this one.
+  std::int64_t batches_ = 0;
+  std::vector<Tensor> accumulated_;
+  std::map<std::string, Tensor> averages_;
+};
+
+}  // namespace deepassay::engine

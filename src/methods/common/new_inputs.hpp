@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/json.hpp"
+#include "data/sample_space.hpp"
+#include "project/project.hpp"
+
+// Inputs that were made from those of a set, and the files that they are saved in.
+namespace deepassay {
+
+struct NewInput {
+  /// The row of the set that it was made from, whose label it keeps.
+  std::size_t seed = 0;
+  /// For each input of the model, the values as the set stores them.
+  std::vector<std::vector<float>> samples;
+  /// The model's class, or its outputs.
+  std::vector<float> prediction;
+};
+
+/// Describes each input of one of the subject's sets.
+std::vector<SampleSpace> sample_spaces(const Subject& subject, std::size_t set);
+
+/// Writes failures.npz into `folder`, and images as png/CLASS/*.png in place of earlier ones. The
+/// folder gets "-again" if that would replace an input or a file of the user's.
+/// Returns the fields failures_file and images_folder. Throws RunError.
+Json save_failures(const Project& project, std::size_t set, std::span<const SampleSpace> spaces,
+                   std::span<const NewInput> inputs, const Path& folder);
+
+/// A PNG of at most 96 pixels a side, in base 64, for a page.
+std::string thumbnail(const Picture& picture, std::span<const float> sample);
+
+}  // namespace deepassay

@@ -1,0 +1,67 @@
+#include "methods/generation/archive.hpp"
+
+#include <algorithm>
+
+namespace deepassay::generation {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+std::pair<int, double> badness(const Candidate& candidate) {
+  return {candidate.bearing.cells, -candidate.sparseness};
+}
+
+}  // namespace
+
+void Archive::offer(Candidate candidate) {
+  if (!candidate.is_close_failure() ||
+      std::ranges::count(members_, candidate.digest, &Candidate::digest) > 0)
+    return;
+  auto victim = candidate.lineage == 0
+                    ? members_.end()
+                    : std::ranges::find(members_, candidate.lineage, &Candidate::lineage);
+  if (victim == members_.end() && members_.size() == capacity_)
+    victim = std::ranges::max_element(members_, {}, badness);
+  if (victim != members_.end() && candidate.bearing.cells > victim->bearing.cells) return;
+  const auto place = static_cast<std::size_t>(victim - members_.begin());
+  std::vector<double> distances(std::max(members_.size(), place + 1), infinity);
+  for (std::size_t i = 0; i < members_.size(); ++i) {
+    if (i != place) distances[i] = distance(*candidate.point, *members_[i].point);
+  }
+  candidate.sparseness = std::ranges::min(distances);
+  if (victim == members_.end() || badness(candidate) < badness(*victim))
+    put(place, std::move(candidate), distances);
+}
+
+void Archive::put(std::size_t place, Candidate candidate, const std::vector<double>& distances) {
+  members_.resize(distances.size());
+  distances_.resize(distances.size());
+  members_[place] = std::move(candidate);
+  distances_[place] = distances;
+  for (std::size_t i = 0; i < members_.size(); ++i) {
+    distances_[i].resize(distances.size());
+    distances_[i][place] = distances[i];
+    members_[i].sparseness = std::ranges::min(distances_[i]);
+  }
+}
+
+double Archive::sparseness(const Candidate& candidate) const {
+  double least = infinity;
+  for (const Candidate& member : members_) {
+    if (member.form != candidate.form)
+      least = std::min(least, distance(*candidate.point, *member.point));
+  }
+  return least;
+}
+
+bool Archive::holds_seed(std::size_t row) const {
+  return std::ranges::any_of(members_,
+                             [&](const Candidate& member) { return member.form->seed == row; });
+}
+
+std::size_t Archive::on_target() const {
+  return std::ranges::count_if(members_,
+                               [](const Candidate& member) { return member.bearing.cells == 0; });
+}
+
+}  // namespace deepassay::generation

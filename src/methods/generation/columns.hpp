@@ -1,0 +1,37 @@
+#pragma once
+
+#include "formats/csv.hpp"
+#include "methods/generation/domain.hpp"
+
+namespace deepassay::generation {
+
+/// The features that a set holds itself: any column of its table, `x[i]` for the element i of the
+/// first input, and `label`. A new input keeps its seed's columns and label. It refers to the
+/// project, and throws InputError.
+class Columns {
+ public:
+  static constexpr std::size_t most_levels = 100;
+
+  /// `domain` may be null.
+  Columns(const Project& project, std::size_t set, const Domain* domain)
+      : project_(project), set_(set), domain_(domain) {}
+
+  std::optional<Feature> find(const std::string& name) const;
+  Names names() const;
+  /// The default for data without a domain: one or two features.
+  std::vector<Feature> first_two() const;
+
+ private:
+  /// Null unless the set is a table. It is read when first needed.
+  const Csv* table() const;
+  Feature of_table(std::size_t column) const;
+  Feature of_element(std::size_t element) const;
+  Feature of_label() const;
+
+  const Project& project_;
+  std::size_t set_;
+  const Domain* domain_;
+  mutable std::optional<Csv> table_;
+};
+
+}  // namespace deepassay::generation

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "methods/generation/domain.hpp"
+#include "methods/generation/grid.hpp"
+
+// Picks a map's features, among the domain's, the user's and the columns of the data.
+// All throw InputError.
+namespace deepassay::generation {
+
+/// With only one feature, the second has no name and one value. `domain` may be null.
+std::array<Feature, 2> choose_features(const Workshop& workshop, const Domain* domain,
+                                       const SampleSpace& space);
+
+/// With the project's bounds, or else those of `measures`.
+Scale scale_of(const Feature& feature, std::span<const double> measures, const Settings& settings,
+               int usual_cells);
+
+}  // namespace deepassay::generation

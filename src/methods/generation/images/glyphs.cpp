@@ -1,0 +1,215 @@
+// The domain `outlines`: digits, letters and other shapes in one colour.
+#include <algorithm>
+#include <numeric>
+
+#include "methods/generation/images/image_domain.hpp"
+#include "methods/generation/images/outline_edits.hpp"
+
+namespace deepassay::generation {
+namespace {
+
+constexpr int faint_ink = 80;
+
+struct Glyph : Specimen {
+  Drawing drawing;
+  Bitmap bitmap;
+  double lit = 0;
+  /// The most squared distance from the seed, in bytes.
+  double allowance = 0;
+  /// Of the seed.
+  std::shared_ptr<const std::vector<bool>> enclosed;
+};
+
+/// Of the pixels of some images, the shares in the darkest and in the lightest quarter.
+std::array<double, 2> extreme_shares(const Input& input, const Picture& picture) {
+  const std::size_t images = std::min<std::size_t>(input.rows(), 200);
+  const auto all = static_cast<double>(images * picture.rows * picture.columns * picture.channels);
+  std::array<double, 2> shares{};
+  for (std::size_t i = 0; i < images; ++i) {
+    const std::size_t row = i * input.rows() / images;
+    const Array pixels = picture.pixels(stored_samples(input, {&row, 1}));
+    for (const std::uint8_t value : pixels.values<std::uint8_t>()) {
+      if (value < 64 || value >= 192) shares[value / 128] += 1 / all;
+    }
+  }
+  return shares;
+}
+
+double squared_change(const Bitmap& left, const Bitmap& right) {
+  std::int64_t sum = 0;
+  for (std::size_t i = 0; i < left.pixels.size(); ++i) {
+    const std::int64_t change = left.pixels[i] - right.pixels[i];
+    sum += change * change;
+  }
+  return static_cast<double>(sum);
+}
+
+/// Whether `other` has ink, even faint, within `reach` pixels of all that is lit in `one`.
+bool is_traced_by(const Bitmap& one, const Bitmap& other, std::size_t reach) {
+  const auto has_ink_near = [&](std::size_t row, std::size_t column) {
+    for (std::size_t y = row - std::min(row, reach); y <= row + reach && y < one.rows; ++y) {
+      for (std::size_t x = column - std::min(column, reach); x <= column + reach && x < one.columns;
+           ++x) {
+        if (other.pixels[(y * one.columns) + x] >= faint_ink) return true;
+      }
+    }
+    return false;
+  };
+  for (std::size_t i = 0; i < one.pixels.size(); ++i) {
+    if (one.pixels[i] >= 128 && other.pixels[i] < 128 &&
+        !has_ink_near(i / one.columns, i % one.columns))
+      return false;
+  }
+  return true;
+}
+
+/// The background that ink, even faint, shuts off from the border.
+std::vector<bool> enclosed_paper(const Bitmap& bitmap) {
+  std::vector<bool> enclosed(bitmap.pixels.size());
+  for (std::size_t i = 0; i < enclosed.size(); ++i) enclosed[i] = bitmap.pixels[i] < faint_ink;
+  std::vector<std::size_t> open;
+  const auto reach = [&](std::size_t i) {
+    if (enclosed[i]) open.push_back(i);
+    enclosed[i] = false;
+  };
+  const std::size_t width = bitmap.columns;
+  for (std::size_t i = 0; i < width; ++i) {
+    reach(i);
+    reach(enclosed.size() - 1 - i);
+  }
+  for (std::size_t i = 0; i < enclosed.size(); i += width) {
+    reach(i);
+    reach(i + width - 1);
+  }
+  while (!open.empty()) {
+    const std::size_t i = open.back();
+    open.pop_back();
+    // Wrapping round a row only joins two cells of the border.
+    for (const std::size_t next : {i - 1, i + 1, i - width, i + width}) {
+      if (next < enclosed.size()) reach(next);
+    }
+  }
+  return enclosed;
+}
+
+/// Whether `child` encloses background that is open in `seed`, which makes a 6 or a 9 of a 5.
+bool closes_a_loop(const Bitmap& child, const Glyph& seed) {
+  const std::vector<bool> enclosed = enclosed_paper(child);
+  std::size_t shut_in = 0;
+  for (std::size_t i = 0; i < enclosed.size(); ++i)
+    shut_in += enclosed[i] && !(*seed.enclosed)[i] && seed.bitmap.pixels[i] < faint_ink ? 1 : 0;
+  return shut_in > 1;
+}
+
+class Glyphs final : public ImageDomain {
+ public:
+  Glyphs(const Workshop& workshop, const SampleSpace& space)
+      : ImageDomain(workshop, space, "outlines"),
+        is_strict_(workshop.settings.guards == Guards::strict),
+        scale_(static_cast<double>(std::max(picture().rows, picture().columns)) / 28) {
+    const auto [dark, light] = extreme_shares(workshop.input(), picture());
+    paper_ = light > dark ? 255 : 0;
+  }
+
+  std::vector<Feature> features() const override {
+    return {feature_of<Glyph>("orientation", {"or"}, "how steeply the ink rises to the right",
+                              [](const Glyph& glyph) { return orientation(glyph.bitmap); }),
+            feature_of<Glyph>("luminosity", {"lum", "bitmaps"}, "the pixels that are mostly ink",
+                              &Glyph::lit),
+            feature_of<Glyph>("moves", {"mov"}, "the distance between separate outlines",
+                              [](const Glyph& glyph) { return moves(glyph.drawing); })};
+  }
+
+  Form represent(std::size_t row) const override {
+    const auto glyph = std::make_shared<Glyph>();
+    glyph->seed = row;
+    glyph->drawing = trace(ink_of(stored_pixels(workshop().input(), row)));
+    glyph->bitmap = filled(glyph->drawing);
+    glyph->lit = luminosity(glyph->bitmap);
+    glyph->enclosed = std::make_shared<std::vector<bool>>(enclosed_paper(glyph->bitmap));
+    glyph->allowance = std::pow(5 * scale_ * 255, 2);
+    if (is_strict_)
+      glyph->allowance = std::min(glyph->allowance, squared_change(glyph->bitmap, filled({})) / 4);
+    return glyph;
+  }
+
+  Form mutate(const Specimen& parent, const Specimen& seed, int attempt,
+              Random& random) const override {
+    const auto& before = static_cast<const Glyph&>(parent);
+    const auto& origin = static_cast<const Glyph&>(seed);
+    const auto child = std::make_shared<Glyph>(before);
+    if (!edit_drawing(child->drawing, workshop().settings.ramp ? scale_ * attempt / 20 : scale_,
+                      random))
+      return nullptr;
+    child->bitmap = filled(child->drawing);
+    const double change = squared_change(child->bitmap, origin.bitmap);
+    if (change == 0 || change > origin.allowance || child->bitmap.pixels == before.bitmap.pixels)
+      return nullptr;
+    child->strain = change / origin.allowance;
+    child->lit = luminosity(child->bitmap);
+    if (!is_strict_) return child;
+    // A stroke that is lost or gained, or a new loop, makes another glyph, however small it is.
+    const auto reach = static_cast<std::size_t>(std::max(1.0, std::round(scale_)));
+    const bool keeps_strokes = is_traced_by(origin.bitmap, child->bitmap, reach) &&
+                               is_traced_by(child->bitmap, origin.bitmap, reach) &&
+                               !closes_a_loop(child->bitmap, origin);
+    return keeps_strokes && std::abs(child->lit - origin.lit) <= origin.lit / 2 ? child : nullptr;
+  }
+
+  std::vector<float> blank() const override { return sample_of(pixels_of(filled({}))); }
+  Screen screen() const override { return is_strict_ ? autoencoder_screen() : Screen(); }
+
+ protected:
+  Pixels draw(const Specimen& specimen) const override {
+    return pixels_of(static_cast<const Glyph&>(specimen).bitmap);
+  }
+  Pixels redraw(Pixels pixels) const override { return pixels_of(filled(trace(ink_of(pixels)))); }
+
+ private:
+  Bitmap filled(const Drawing& drawing) const {
+    Bitmap bitmap = fill(drawing, picture().rows, picture().columns);
+    if (is_coarse()) bitmap = ink_of(as_stored(pixels_of(bitmap)));
+    return bitmap;
+  }
+
+  Bitmap ink_of(const Pixels& pixels) const {
+    const std::size_t channels = picture().channels;
+    Bitmap bitmap{picture().rows, picture().columns, Pixels(pixels.size() / channels)};
+    for (std::size_t i = 0; i < bitmap.pixels.size(); ++i) {
+      const std::span<const std::uint8_t> own = std::span(pixels).subspan(i * channels, channels);
+      bitmap.pixels[i] = static_cast<std::uint8_t>(std::abs(
+          paper_ - (std::accumulate(own.begin(), own.end(), 0) / static_cast<int>(channels))));
+    }
+    return bitmap;
+  }
+
+  Pixels pixels_of(const Bitmap& bitmap) const {
+    Pixels pixels(bitmap.pixels.size() * picture().channels);
+    for (std::size_t i = 0; i < pixels.size(); ++i)
+      pixels[i] =
+          static_cast<std::uint8_t>(std::abs(paper_ - bitmap.pixels[i / picture().channels]));
+    return pixels;
+  }
+
+  bool is_strict_;
+  /// The published sizes are for 28 pixels.
+  double scale_;
+  /// The background: black or white.
+  int paper_ = 0;
+};
+
+bool suits_outlines(const Workshop& workshop, const SampleSpace& space) {
+  if (!space.picture) return false;
+  const auto [dark, light] = extreme_shares(workshop.input(), *space.picture);
+  return dark + light > 0.85 && std::min(dark, light) > 0.01 && space.picture->channels == 1;
+}
+
+std::unique_ptr<const Domain> open_outlines(const Workshop& workshop, const SampleSpace& space) {
+  return std::make_unique<Glyphs>(workshop, space);
+}
+
+}  // namespace
+
+DomainType outline_domain() { return {"outlines", suits_outlines, open_outlines, "latent", 81, true}; }
+
+}  // namespace deepassay::generation

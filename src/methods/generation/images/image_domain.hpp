@@ -1,0 +1,52 @@
+#pragma once
+
+#include "methods/generation/domain.hpp"
+
+namespace deepassay::generation {
+
+/// What the domains of images share, with the autoencoder that gives their latent space.
+class ImageDomain : public Domain {
+ public:
+  /// Throws InputError if the samples are not images.
+  ImageDomain(const Workshop& workshop, const SampleSpace& space, std::string name);
+
+  std::vector<float> sample(const Specimen& specimen) const final;
+  std::vector<float> blank() const override {
+    return sample_of(std::vector<std::uint8_t>(space_.low.size()));
+  }
+  Json show(const Specimen& specimen, const Specimen& seed) const final;
+  Embedder latent() const final;
+
+ protected:
+  /// Bytes of [rows, columns, channels].
+  using Pixels = std::vector<std::uint8_t>;
+
+  virtual Pixels draw(const Specimen& specimen) const = 0;
+  /// A real image as the model would see it after `represent`.
+  virtual Pixels redraw(Pixels pixels) const { return pixels; }
+
+  Pixels stored_pixels(const Input& input, std::size_t row) const;
+  std::vector<float> sample_of(const Pixels& pixels) const;
+  /// Rounded to the levels that the set has, if those are fewer than 256.
+  Pixels as_stored(Pixels pixels) const;
+  bool is_coarse() const { return space_.whole[0] && picture_.white - picture_.black != 255; }
+  /// Refuses what the autoencoder rebuilds worse than all but 0.01% of real images.
+  Screen autoencoder_screen() const;
+
+  const Workshop& workshop() const { return workshop_; }
+  const Picture& picture() const { return picture_; }
+
+ private:
+  /// At most 32 pixels a side, from 0 to 1.
+  std::vector<float> shrunk(const Pixels& pixels) const;
+  Array training_images(std::span<const std::size_t> rows) const;
+  Weights autoencoder_weights() const;
+
+  const Workshop& workshop_;
+  const SampleSpace& space_;
+  Picture picture_;
+  std::string name_;
+  std::vector<PreprocessStep> shrinking_;
+};
+
+}  // namespace deepassay::generation

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <mutex>
+
+#include "methods/generation/text/lexicon.hpp"
+
+namespace deepassay::generation {
+
+/// What lies between two spaces of a text.
+struct Token {
+  /// What a word makes likely to follow.
+  enum class Cue : std::uint8_t { none, noun_phrase, verb, after_auxiliary };
+
+  std::string spelling;
+  /// Its first run of letters, in lower case, and where that starts.
+  std::string word;
+  std::size_t word_start = 0;
+  Opinion opinion;
+  Cue cue = Cue::none;
+  /// Its likeliest part of speech after each kind of cue. Function words have none, unless verbs.
+  std::array<std::optional<Part>, 4> parts;
+  /// A function word, a negator or markup.
+  bool is_structural = false;
+
+  std::optional<Part> part_after(const Token* before) const {
+    return parts[static_cast<std::size_t>(before != nullptr ? before->cue : Cue::none)];
+  }
+};
+
+/// Analyses each spelling once. Threads may share one.
+class English {
+ public:
+  /// Throws InputError.
+  English(const Resource& wordnet_files, const Resource& lexicon_files)
+      : wordnet_(wordnet_files), lexicon_(lexicon_files) {}
+
+  /// They live as long as this does.
+  std::vector<const Token*> tokens(std::string_view text) const;
+  const WordNet& wordnet() const { return wordnet_; }
+
+ private:
+  Token analyse(std::string_view spelling) const;
+
+  WordNet wordnet_;
+  Lexicon lexicon_;
+  mutable std::mutex mutex_;
+  mutable std::unordered_map<std::string, Token> known_;
+};
+
+}  // namespace deepassay::generation

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "methods/generation/text/wordnet.hpp"
+
+namespace deepassay::generation {
+
+struct Opinion {
+  int positive = 0;
+  int negative = 0;
+
+  bool operator==(const Opinion&) const = default;
+};
+
+/// Lists of positive and negative words: Hu and Liu's, or VADER's by the sign of their valence.
+class Lexicon {
+ public:
+  /// Throws InputError.
+  explicit Lexicon(const Resource& files);
+
+  /// DeepAtash's counts: of the runs of a to z, lemmatised as nouns.
+  Opinion count(std::string_view text, const WordNet& wordnet) const;
+
+ private:
+  std::unordered_set<std::string> positive_;
+  std::unordered_set<std::string> negative_;
+};
+
+}  // namespace deepassay::generation

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "methods/generation/domain.hpp"
+#include "methods/generation/text/english.hpp"
+
+namespace deepassay::generation {
+
+struct Passage : Specimen {
+  static constexpr std::int32_t added = -1;
+
+  std::vector<const Token*> tokens;
+  /// For each token, its place in the seed, or `added`.
+  std::vector<std::int32_t> origins;
+  Opinion opinion;
+  int verbs = 0;
+
+  /// Updates the counts from the tokens.
+  void count();
+  std::optional<Part> part_at(std::size_t index) const {
+    return tokens[index]->part_after(index > 0 ? tokens[index - 1] : nullptr);
+  }
+  std::string text() const;
+  /// Runs of words, as {"change": "kept", "removed" or "added", "text": ...}.
+  Json difference_from(const Passage& original) const;
+};
+
+/// One of DeepAtash's three operators: a synonym for a word, a sentence repeated at the end, or a
+/// synonym joined to an adjective by "and". False if it finds no place. It leaves the counts stale.
+bool edit_passage(Passage& passage, const English& english, Guards guards, Random& random);
+
+}  // namespace deepassay::generation

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "core/files.hpp"
+#include "methods/localization/experiment.hpp"
+#include "methods/localization/findings.hpp"
+
+// The files of DeepFaultGr's tool, without the prose that it appends to them.
+namespace deepassay::localization {
+
+struct ExportRequest {
+  /// The tool's experiment_results/.
+  Path folder;
+  std::string dataset;
+  std::string model;
+  bool with_synthesized = false;
+};
+
+/// Writes each finding's suspects, and the seeds of those that were examined. Throws RunError.
+void export_findings(const Study& study, std::span<const Finding> findings,
+                     const ExportRequest& request);
+
+inline constexpr std::string_view runs_header =
+    "method,K,net,C,MC,neurons,orig_scores,sus_scores,sus_pred,num_wrong_inputs,num_right_inputs,"
+    "guided_sus_pred\n";
+
+/// One line for each run that was made.
+std::string runs_csv(const std::string& network, const Study& study, std::span<const Series> all);
+
+}  // namespace deepassay::localization

@@ -1,0 +1,196 @@
+#include "methods/localization/spectra.hpp"
+
+#include <algorithm>
+
+#include "core/not_applicable.hpp"
+#include "core/parallel.hpp"
+#include "core/registry.hpp"
+#include "data/view.hpp"
+#include "training/edits/neurons.hpp"
+
+namespace deepassay::localization {
+namespace {
+
+constexpr std::size_t groups_in_cell = 20;
+/// Of one neuron in one group: up to 12 bytes each.
+constexpr std::size_t most_tallies = 200'000'000;
+
+/// Normalisations and constants may follow the output layer.
+bool mixes_values(const PlannedLayer& planned) {
+  return has_neurons(planned.context.layer) ||
+         std::ranges::any_of(planned.plan.parameters, [](const ParameterSpec& parameter) {
+           return std::ranges::count_if(parameter.shape, [](auto length) { return length > 1; }) >
+                  1;
+         });
+}
+
+void count_active(std::span<const float> values, Tally& tally) {
+  ++tally.inputs;
+  for (std::size_t i = 0; i < values.size(); ++i) tally.active[i] += values[i] > 0 ? 1 : 0;
+}
+
+}  // namespace
+
+std::vector<engine::ProbedLayer> counted_layers(const Graph& graph) {
+  std::vector<PlannedLayer> planned = plan_graph(graph);
+  while (!planned.empty() && !mixes_values(planned.back())) planned.pop_back();
+  const auto first_use = [](const Layer& layer) {
+    return layer.shares.empty() ? layer.name : layer.shares;
+  };
+  std::vector<engine::ProbedLayer> layers;
+  std::size_t neurons = 0;
+  for (const auto& [context, plan] : planned) {
+    const Layer& layer = context.layer;
+    if (!has_neurons(layer) || first_use(layer) == first_use(planned.back().context.layer))
+      continue;
+    if (engine::ProbedLayer* shared = find_named(layers, first_use(layer))) {
+      shared->uses.push_back(layer.name);
+      continue;
+    }
+    const bool channels_first = layer.type != "dense" && context.layout == Layout::channels_first;
+    const auto count =
+        static_cast<std::size_t>(channels_first ? plan.output.front() : plan.output.back());
+    layers.push_back({first_use(layer), {layer.name}, neurons, count, channels_first});
+    neurons += count;
+  }
+  if (layers.empty()) {
+    throw NotApplicable(
+        "the model has no dense layer or convolution before its output layer, so it has no "
+        "neurons to rank; recurrent, attention and embedding layers are not counted");
+  }
+  return layers;
+}
+
+struct Spectra::Reading {
+  std::span<const std::size_t> rows;
+  engine::Answers answers;
+  std::vector<Judgement> judgements;
+  /// Of the failing rows that have tallies, in order.
+  std::vector<float> blame;
+};
+
+Spectra::Spectra(const Examiner& examiner, const Settings& settings)
+    : neurons_(examiner.probe().neuron_count()),
+      only_label_(settings.focus.label),
+      seed_count_(settings.seed_inputs),
+      needs_blame_(settings.formulas.empty() ||
+                   std::ranges::any_of(settings.formulas, &Formula::needs_gradients)),
+      ever_active_{.active = std::vector<std::uint32_t>(neurons_)} {
+  const std::vector<std::size_t> rows = index_range(0, examiner.data().rows());
+  const std::vector<std::span<const std::size_t>> parts = examiner.parts(rows);
+  // Parts are read side by side but added in order, so sums do not depend on the workers.
+  const std::size_t wave = 4 * static_cast<std::size_t>(examiner.workers());
+  for (std::size_t first = 0; first < parts.size(); first += wave) {
+    std::vector<Reading> readings(std::min(wave, parts.size() - first));
+    for_each_index(readings.size(), examiner.workers(),
+                   [&](std::size_t i) { readings[i] = read(examiner, parts[first + i]); });
+    for (const Reading& reading : readings) add(examiner, reading);
+  }
+}
+
+Spectra::Reading Spectra::read(const Examiner& examiner, std::span<const std::size_t> rows) const {
+  Reading reading{rows, examiner.probe().answer_with_neurons(examiner.batch(rows))};
+  reading.judgements = examiner.judge(reading.answers, rows);
+  std::vector<std::size_t> failing;
+  std::vector<float> targets;
+  for (std::size_t i = 0; needs_blame_ && i < rows.size(); ++i) {
+    if (!reading.judgements[i].fails || (only_label_ && examiner.label(rows[i]) != only_label_))
+      continue;
+    failing.push_back(rows[i]);
+    std::ranges::copy(examiner.target(rows[i]), std::back_inserter(targets));
+  }
+  if (!failing.empty()) reading.blame = examiner.probe().blame(examiner.batch(failing), targets);
+  return reading;
+}
+
+Tally& Spectra::next_group(Cell& cell) {
+  const std::size_t group = (cell.rows.size() - 1) % groups_in_cell;
+  if (group < cell.groups.size()) return cell.groups[group];
+  if (++groups_ * neurons_ > most_tallies) {
+    throw NotApplicable(
+        "the spectra of {} neurons for so many classes and confusions pass the limit of {} "
+        "counts; name one class with --class",
+        neurons_, most_tallies);
+  }
+  return cell.groups.emplace_back(Tally{.active = std::vector<std::uint32_t>(neurons_)});
+}
+
+void Spectra::add(const Examiner& examiner, const Reading& reading) {
+  std::span<const float> blame = reading.blame;
+  for (std::size_t i = 0; i < reading.rows.size(); ++i) {
+    const std::size_t row = reading.rows[i];
+    const std::size_t label = examiner.label(row);
+    const Judgement& judgement = reading.judgements[i];
+    const auto values = std::span(reading.answers.neurons).subspan(i * neurons_, neurons_);
+    Cell& cell = cells_[{judgement.fails, label, judgement.predicted}];
+    cell.rows.push_back(row);
+    cell.loss += judgement.loss;
+    count_active(std::span(reading.answers.peaks).subspan(i * neurons_, neurons_), ever_active_);
+    if (only_label_ && label != only_label_) continue;
+    Tally& group = next_group(cell);
+    count_active(values, group);
+    if (judgement.fails && needs_blame_) {
+      group.blame.resize(2 * neurons_);
+      std::ranges::transform(group.blame, blame, group.blame.begin(), std::plus<>());
+      blame = blame.subspan(group.blame.size());
+    }
+    if (!judgement.fails && examiner.task().is_classification())
+      offer_as_seed(row, label, examiner.log_probabilities(reading.answers, i));
+  }
+}
+
+void Spectra::offer_as_seed(std::size_t row, std::size_t label,
+                            std::span<const double> log_probabilities) {
+  std::vector<std::vector<Nearness>>& lists = nearest_[label];
+  lists.resize(log_probabilities.size());
+  for (std::size_t other = 0; other < lists.size(); ++other) {
+    std::vector<Nearness>& list = lists[other];
+    const Nearness offered(-log_probabilities[other], row);
+    if (list.size() == seed_count_) {
+      if (offered > list.back()) continue;
+      list.pop_back();
+    }
+    list.insert(std::ranges::upper_bound(list, offered), offered);
+  }
+}
+
+std::vector<const Spectra::Cell*> Spectra::cells_of(const Focus& focus, bool failing) const {
+  std::vector<const Cell*> found;
+  for (auto at = cells_.lower_bound({failing, focus.label.value_or(0), 0}); at != cells_.end();
+       ++at) {
+    const Key& key = at->first;
+    if (key.fails != failing || (focus.label && key.label != focus.label)) break;
+    if (!failing || !focus.predicted || key.predicted == focus.predicted)
+      found.push_back(&at->second);
+  }
+  return found;
+}
+
+std::vector<std::size_t> Spectra::rows_of(const Focus& focus, bool failing) const {
+  std::vector<std::size_t> rows;
+  for (const Cell* cell : cells_of(focus, failing))
+    rows.insert(rows.end(), cell->rows.begin(), cell->rows.end());
+  std::ranges::sort(rows);
+  return rows;
+}
+
+Spectrum Spectra::spectrum(const Focus& focus) const {
+  const auto sum = [&](bool failing) {
+    Tally tally{.active = std::vector<std::uint32_t>(neurons_)};
+    for (const Cell* cell : cells_of(focus, failing)) {
+      for (const Tally& group : cell->groups) tally.add(group);
+    }
+    return tally;
+  };
+  return {sum(true), sum(false)};
+}
+
+std::vector<std::size_t> Spectra::nearest_rows(std::size_t label, std::size_t other) const {
+  std::vector<std::size_t> rows;
+  const auto found = nearest_.find(label);
+  if (found == nearest_.end()) return rows;
+  for (const Nearness& near : found->second[other]) rows.push_back(near.second);
+  return rows;
+}
+
+}  // namespace deepassay::localization

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+
+#include "data/sample_space.hpp"
+#include "formats/setting.hpp"
+#include "project/program/extension.hpp"
+
+// The changes of one input that users compose into relations.
+namespace deepassay::metamorphic {
+
+using SampleChange = std::function<void(std::vector<float>& sample, Random& random)>;
+
+/// A sample with the draws that are its own.
+struct Draft {
+  std::vector<float> sample;
+  Random random;
+};
+
+using BatchChange = std::function<void(std::span<Draft>)>;
+
+struct ChangeKind {
+  std::string_view name;
+  std::string_view meaning;
+  bool needs_picture;
+  /// Reads its argument. Throws InputError.
+  SampleChange (*make)(const Setting& argument, const SampleSpace& space);
+};
+
+const std::vector<ChangeKind>& change_kinds();
+
+/// One change or a list of them, each a name or {NAME: ARGUMENT}. A picture's values stay within
+/// their range, and whole numbers whole. Throws InputError.
+BatchChange read_changes(const Setting& setting, const SampleSpace& space,
+                         const Extensions& extensions = {});
+
+}  // namespace deepassay::metamorphic

@@ -1,0 +1,155 @@
+// Whether the trained model does better than a guess.
+#include <algorithm>
+#include <cmath>
+
+#include "methods/metamorphic/checks/preconditions.hpp"
+#include "stats/describe.hpp"
+#include "stats/distributions.hpp"
+
+namespace deepassay::metamorphic {
+namespace {
+
+/// A value, and how far from it the truth can be.
+struct Estimate {
+  double value;
+  double margin;
+
+  bool is_surely_above(double bound) const { return value - margin > bound; }
+  bool is_surely_below(double bound) const { return value + margin < bound; }
+};
+
+Estimate mean_of(const std::vector<double>& values, double level) {
+  const auto count = static_cast<double>(values.size());
+  return {stats::mean(values), stats::student_critical(2 * level, count - 1) *
+                                   std::sqrt(stats::sample_variance(values) / count)};
+}
+
+struct Tally {
+  double rows = 0;
+  double right = 0;
+};
+
+Finding judge_classifier(const Observation& seen, double level) {
+  std::map<float, Tally> classes;
+  for (std::size_t row = 0; row < seen.targets.size(); ++row) {
+    Tally& tally = classes[seen.targets[row]];
+    tally.rows += 1;
+    tally.right += static_cast<float>(seen.test.classes[row]) == seen.targets[row] ? 1 : 0;
+  }
+  if (classes.size() < 2) throw Undecided("its test set has only one class");
+  const double chance = 1 / static_cast<double>(classes.size());
+  double accuracy = 0;
+  double variance = 0;
+  for (const auto& [label, tally] : classes) {
+    // Smoothed, or a class that is never right would seem to be known exactly.
+    const double recall = (tally.right + 1) / (tally.rows + 2);
+    accuracy += chance * tally.right / tally.rows;
+    variance += chance * chance * recall * (1 - recall) / tally.rows;
+  }
+  const Estimate balanced{accuracy, stats::normal_critical(2 * level) * std::sqrt(variance)};
+  // An untrained network is often a little above chance.
+  const double floor = chance + std::min(chance, 0.15 * (1 - chance));
+  const Json details{{"balanced_accuracy", accuracy}, {"chance", chance}};
+  const std::string seen_text = fmt::format(
+      "Its accuracy, averaged over the classes, is {:.3f}; a guess has {:.3f}.", accuracy, chance);
+  if (accuracy >= floor && balanced.is_surely_above(chance))
+    return Finding::of(true, seen_text, details);
+  // With a rare class, a model can know much and still never predict it.
+  std::vector<double> gains;
+  gains.reserve(seen.targets.size());
+  for (std::size_t row = 0; row < seen.targets.size(); ++row)
+    gains.push_back((-0.95 * std::log(classes[seen.targets[row]].rows /
+                                      static_cast<double>(seen.targets.size()))) -
+                    seen.test.losses[row]);
+  if (!seen.is_coarse && mean_of(gains, level).is_surely_above(0))
+    return Finding::of(true, seen_text + " Its loss is lower than a guess's.", details);
+  if (balanced.is_surely_below(floor)) return Finding::of(false, seen_text, details);
+  return {Verdict::inconclusive, seen_text + " The test set is too small to tell them apart.",
+          details};
+}
+
+/// Targets from 0 to 1 may be several labels, or soft ones, and the outputs then logits.
+std::vector<double> best_reading(const Observation& seen, std::size_t width) {
+  std::vector<double> plain(seen.test.outputs.begin(), seen.test.outputs.end());
+  if (std::ranges::any_of(seen.targets, [](float target) { return target < 0 || target > 1; }))
+    return plain;
+  std::vector<double> sigmoids = plain;
+  for (double& value : sigmoids) value = 1 / (1 + std::exp(-value));
+  std::vector<double> softmaxes = plain;
+  for (std::size_t first = 0; first < plain.size(); first += width) {
+    const std::span<double> row = std::span(softmaxes).subspan(first, width);
+    const double top = std::ranges::max(row);
+    double sum = 0;
+    for (double& value : row) sum += value = std::exp(value - top);
+    for (double& value : row) value /= sum;
+  }
+  return std::ranges::min({plain, sigmoids, softmaxes}, {}, [&](const std::vector<double>& read) {
+    double error = 0;
+    for (std::size_t i = 0; i < read.size(); ++i) error += std::pow(seen.targets[i] - read[i], 2);
+    return error;
+  });
+}
+
+Finding judge_regression(const Observation& seen, std::size_t width, double level) {
+  const std::vector<double> outputs = best_reading(seen, width);
+  constexpr double least_explained = 0.02;
+  const std::size_t rows = seen.targets.size() / width;
+  std::vector<double> means(width);
+  for (std::size_t i = 0; i < seen.targets.size(); ++i)
+    means[i % width] += seen.targets[i] / static_cast<double>(rows);
+  std::vector<double> errors(rows);
+  std::vector<double> gains(rows);
+  double constant = 0;
+  for (std::size_t i = 0; i < seen.targets.size(); ++i) {
+    const double spread = std::pow(seen.targets[i] - means[i % width], 2);
+    const double error = std::pow(seen.targets[i] - outputs[i], 2);
+    constant += spread / static_cast<double>(rows);
+    errors[i / width] += error;
+    gains[i / width] += ((1 - least_explained) * spread) - error;
+  }
+  if (constant == 0 || rows < 2) throw Undecided("its test targets are all the same");
+  const Estimate gain = mean_of(gains, level);
+  const double ratio = stats::mean(errors) / constant;
+  Finding finding = Finding::of(
+      gain.value > 0,
+      fmt::format("Its squared error is {:.3g} times that of always guessing the mean.", ratio),
+      {{"error_ratio", json_number(ratio)}});
+  if (!gain.is_surely_above(0) && !gain.is_surely_below(0)) {
+    finding.verdict = Verdict::inconclusive;
+    finding.reason += " The test set is too small to tell them apart.";
+  }
+  return finding;
+}
+
+Trial judged_trial(const Study& study) {
+  return study.subject.has_training_set ? Trial() : study.lab.trained_trial();
+}
+
+Finding check_learning(const Study& study) {
+  const Observation& seen = study.lab.observe(judged_trial(study));
+  const Task& task = study.subject.task;
+  Finding finding =
+      Finding::of(false, fmt::format("Training diverged: {}.",
+                                     seen.divergence.value_or("the outputs are not finite")));
+  if (!seen.divergence && seen.test.finite)
+    finding = task.is_classification() ? judge_classifier(seen, study.level)
+                                       : judge_regression(seen, task.outputs, study.level);
+  finding.details["runs"] =
+      describe_runs({.runs = {{"unchanged", "0", seen.held_out_loss, seen.training_loss}}});
+  return finding;
+}
+
+}  // namespace
+
+std::vector<Check> learning_checks() {
+  return {{.claim = {"learns", "behaviour", "The trained model is clearly better than a guess.",
+                     "A rate near 0 or far too high, labels that do not belong to their inputs, an "
+                     "optimiser that never steps, test data prepared unlike the training data."},
+           .stage = Check::Stage::trained_model,
+           .obstacle = [](const Study&) { return Obstacle(); },
+           .trials = [](const Study& study) { return std::vector{judged_trial(study)}; },
+           .run = check_learning,
+           .is_statistical = true}};
+}
+
+}  // namespace deepassay::metamorphic

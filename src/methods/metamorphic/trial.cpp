@@ -1,0 +1,98 @@
+#include "methods/metamorphic/trial.hpp"
+
+#include <cmath>
+#include <numeric>
+
+namespace deepassay::metamorphic {
+namespace {
+
+constexpr std::string_view weight_prefix = "weight/";
+
+template <class T>
+Array flat(const std::vector<T>& values) {
+  return {{std::ssize(values)}, values};
+}
+
+Array flat(const Curve& curve) {
+  std::vector<double> values;
+  for (const auto& [step, value] : curve) values.insert(values.end(), {step, value});
+  return flat(values);
+}
+
+Curve curve_of(const Array& array) {
+  const std::vector<double> values = doubles_of(array);
+  Curve curve;
+  for (std::size_t i = 0; i + 1 < values.size(); i += 2) curve[values[i]] = values[i + 1];
+  return curve;
+}
+
+void put(Entry& entry, const std::string& name, const Outcomes& outcomes) {
+  entry.arrays[name + "/losses"] = flat(outcomes.losses);
+  entry.arrays[name + "/classes"] = flat(outcomes.classes);
+  entry.arrays[name + "/outputs"] = flat(outcomes.outputs);
+  entry.facts["finite"][name] = outcomes.finite;
+}
+
+Outcomes outcomes_in(const Entry& entry, const std::string& name) {
+  Outcomes outcomes{.losses = entry.arrays.at(name + "/losses").to_floats(),
+                    .outputs = entry.arrays.at(name + "/outputs").to_floats(),
+                    .finite = entry.facts.at("finite").at(name)};
+  for (const float label : entry.arrays.at(name + "/classes").to_floats())
+    outcomes.classes.push_back(static_cast<std::uint16_t>(label));
+  return outcomes;
+}
+
+}  // namespace
+
+double Observation::test_loss() const {
+  if (divergence || !test.finite || test.losses.empty()) return NAN;
+  return std::accumulate(test.losses.begin(), test.losses.end(), 0.0) /
+         static_cast<double>(test.losses.size());
+}
+
+Entry Observation::entry() const {
+  Entry entry{{{"divergence", divergence ? Json(*divergence) : Json()},
+               {"fingerprint", fingerprint},
+               {"is_coarse", is_coarse},
+               {"epochs", epochs},
+               {"facts", facts},
+               {"queries", Json::array()}},
+              {{"rates", flat(rates)},
+               {"training_loss", flat(training_loss)},
+               {"held_out_loss", flat(held_out_loss)},
+               {"targets", flat(targets)}}};
+  put(entry, "test", test);
+  for (const auto& [name, answer] : answers) {
+    entry.facts["queries"].push_back(name);
+    put(entry, name, answer.outcomes);
+    if (!answer.decisions.empty()) entry.arrays[name + "/decisions"] = answer.decisions;
+  }
+  for (const auto& [name, array] : weights) entry.arrays[std::string(weight_prefix) + name] = array;
+  return entry;
+}
+
+Observation Observation::of(const Entry& entry) {
+  const Json& facts = entry.facts;
+  Observation seen{.fingerprint = facts.at("fingerprint"),
+                   .is_coarse = facts.at("is_coarse"),
+                   .epochs = facts.at("epochs"),
+                   .rates = curve_of(entry.arrays.at("rates")),
+                   .training_loss = curve_of(entry.arrays.at("training_loss")),
+                   .held_out_loss = curve_of(entry.arrays.at("held_out_loss")),
+                   .facts = facts.at("facts"),
+                   .targets = entry.arrays.at("targets").to_floats(),
+                   .test = outcomes_in(entry, "test")};
+  if (!facts.at("divergence").is_null())
+    seen.divergence = facts.at("divergence").get<std::string>();
+  for (const std::string& name : facts.at("queries").get<Names>()) {
+    const auto decisions = entry.arrays.find(name + "/decisions");
+    seen.answers[name] = {outcomes_in(entry, name),
+                          decisions == entry.arrays.end() ? Array() : decisions->second};
+  }
+  for (const auto& [name, array] : entry.arrays) {
+    if (name.starts_with(weight_prefix)) seen.weights[name.substr(weight_prefix.size())] = array;
+  }
+  return seen;
+}
+
+}  // namespace deepassay::metamorphic

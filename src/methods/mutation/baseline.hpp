@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+
+#include "data/outcomes.hpp"
+#include "project/subject.hpp"
+
+namespace deepassay::mutation {
+
+/// The metric by which originals are compared with a constant guess: the subject's own, unless
+/// that is one class's recall, where guessing the class is perfect.
+Metric baseline_metric(const Subject& subject);
+
+/// The outcomes on a set of the best constant output: a class or the training set's class shares,
+/// or the mean or the median of its targets.
+Outcomes best_constant_outcomes(const Subject& subject, const Metric& metric, std::size_t set);
+
+/// Its score on the test set.
+double best_constant_score(const Subject& subject, const Metric& metric);
+
+/// Whether the originals' mean beats `baseline` by more than twice its standard error.
+bool beats_baseline(std::span<const double> originals, double baseline, bool lower_is_better);
+
+}  // namespace deepassay::mutation

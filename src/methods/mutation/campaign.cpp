@@ -1,0 +1,193 @@
+#include "methods/mutation/campaign.hpp"
+
+#include <algorithm>
+
+#include "methods/mutation/judging.hpp"
+#include "methods/mutation/originals.hpp"
+#include "methods/mutation/per_input.hpp"
+
+namespace deepassay::mutation {
+namespace {
+
+using Status = JudgedMutant::Status;
+
+class CampaignRun {
+ public:
+  CampaignRun(Plan& plan, Runner& runner)
+      : plan_(plan), runner_(runner), campaign_(start_campaign(plan, runner)) {}
+
+  ~CampaignRun() { runner_.rest(); }
+  CampaignRun(const CampaignRun&) = delete;
+  CampaignRun& operator=(const CampaignRun&) = delete;
+
+  Campaign run() {
+    std::vector<Mutant> first_round = plan_.mutants();
+    first_round.insert(first_round.begin(), plan_.control());
+    Outlook first_probes;
+    for (const Search& search : plan_.searches())
+      first_probes.likely.push_back(plan_.possible_probe(search, search.range.extreme));
+    campaign_.mutants =
+        judge_mutants(first_round, plan_, runner_, campaign_, "mutants", first_probes);
+    campaign_.control = campaign_.mutants.front();
+    campaign_.mutants.erase(campaign_.mutants.begin());
+    search();
+    return std::move(campaign_);
+  }
+
+ private:
+  /// All searches advance together, so that each round has work for every core.
+  void search() {
+    for (const Search& search : plan_.searches()) {
+      campaign_.searches.push_back(
+          {search, std::vector(campaign_.sets.size(), BinarySearch(search.range))});
+    }
+    for (int round = 1; advance_searches(round); ++round) {
+    }
+    std::ranges::stable_sort(campaign_.mutants, {}, [&](const JudgedMutant& judged) {
+      const Mutant& mutant = judged.mutant;
+      const auto search = std::ranges::find(plan_.searches(), mutant.kind, &Search::kind);
+      return std::pair(mutant.kind, mutant.probe
+                                        ? std::abs(mutant.value.get<double>() - search->range.mild)
+                                        : 0);
+    });
+  }
+
+  /// One run then answers three rounds of a search over the epochs.
+  std::vector<std::shared_ptr<const Variant>> later_stages(const Search& search,
+                                                           const BinarySearch& state) const {
+    std::vector<std::shared_ptr<const Variant>> stages;
+    for (const double value : state.outlook(2))
+      stages.push_back(plan_.possible_probe(search, value).variant);
+    return stages;
+  }
+
+  /// Either answer to this round's probes leads to one of these.
+  Outlook next_probes() const {
+    Outlook probes;
+    for (const FinishedSearch& searched : campaign_.searches) {
+      if (searched.search.kind->one_stream) continue;
+      std::set<double> seen;
+      for (const BinarySearch& state : searched.sets) {
+        // The first probe is the strongest fault, so a kill is to be expected.
+        std::vector<Mutant>& guesses = state.probes().empty() ? probes.likely : probes.possible;
+        for (const double value : state.outlook(1)) {
+          if (seen.insert(value).second)
+            guesses.push_back(plan_.possible_probe(searched.search, value));
+        }
+      }
+    }
+    return probes;
+  }
+
+  /// The probes that searches wait for and that were not tested yet.
+  std::vector<Mutant> wanted_probes() {
+    std::vector<Mutant> probes;
+    for (const FinishedSearch& searched : campaign_.searches) {
+      for (const BinarySearch& state : searched.sets) {
+        const std::optional<double> value = state.next();
+        if (!value) continue;
+        Mutant probe = plan_.probe(searched.search, *value);
+        const auto is_this = [&](const JudgedMutant& other) { return other.mutant.id == probe.id; };
+        if (std::ranges::count(probes, probe.id, &Mutant::id) == 0 &&
+            std::ranges::none_of(campaign_.mutants, is_this)) {
+          if (searched.search.kind->one_stream && state.boundary())
+            probe.stages = later_stages(searched.search, state);
+          probes.push_back(std::move(probe));
+        }
+      }
+    }
+    return probes;
+  }
+
+  /// False once all have ended.
+  bool advance_searches(int round) {
+    const std::vector<Mutant> probes = wanted_probes();
+    std::ranges::move(judge_mutants(probes, plan_, runner_, campaign_,
+                                    fmt::format("search round {}", round), next_probes()),
+                      std::back_inserter(campaign_.mutants));
+    bool advanced = false;
+    for (FinishedSearch& searched : campaign_.searches) {
+      for (std::size_t set = 0; set < searched.sets.size(); ++set) {
+        const std::optional<double> value = searched.sets[set].next();
+        if (!value) continue;
+        const JudgedMutant& answer = campaign_.answer_to(*searched.search.kind, *value);
+        searched.sets[set].record(!answer.sets.empty() && answer.sets[set].verdict.killed);
+        if (answer.has_failed() || answer.status == Status::not_applicable ||
+            answer.status == Status::inconclusive)
+          searched.sets.clear();
+        advanced = true;
+      }
+    }
+    return advanced;
+  }
+
+  Plan& plan_;
+  Runner& runner_;
+  Campaign campaign_;
+};
+
+void require_some_verdict(const Campaign& campaign) {
+  const auto is_open = [](const JudgedMutant& judged) {
+    return judged.status == Status::inconclusive;
+  };
+  const auto first = std::ranges::find_if(campaign.mutants, is_open);
+  if (first != campaign.mutants.end() &&
+      std::ranges::all_of(campaign.mutants, &std::vector<SetVerdict>::empty, &JudgedMutant::sets))
+    throw UnusableOriginal("no mutant has a verdict. {}: {}", first->mutant.id, first->reason);
+}
+
+}  // namespace
+
+std::span<const float> ScoredSet::targets_in(const Subject& subject) const {
+  return rows.empty() ? subject.sets[source].data->targets() : targets;
+}
+
+double ScoredSet::measure(const Subject& subject, const Instance& instance) const {
+  if (rows.empty() || instance.status != Instance::Status::trained)
+    return instance.measure(subject.metric, subject, source);
+  return subject.metric.of(subject.task, targets, instance.outcomes[source].select(rows));
+}
+
+Damage& Damage::operator+=(const Damage& other) {
+  instances += other.instances;
+  inputs += other.inputs;
+  classes += other.classes;
+  return *this;
+}
+
+bool JudgedMutant::is_killed_by_any_set() const {
+  return std::ranges::any_of(sets, [](const SetVerdict& set) { return set.verdict.killed; });
+}
+
+std::size_t Campaign::triviality_set() const {
+  return sets[Subject::train_index].judged ? Subject::train_index : Subject::test_index;
+}
+
+std::vector<JudgedMutant*> Campaign::with_verdicts() {
+  std::vector<JudgedMutant*> all{&control};
+  for (JudgedMutant& judged : mutants) all.push_back(&judged);
+  std::erase_if(all, [](const JudgedMutant* judged) { return judged->sets.empty(); });
+  return all;
+}
+
+const JudgedMutant& Campaign::answer_to(const Operator& kind, double value) const {
+  const JudgedMutant& probe = *std::ranges::find_if(mutants, [&](const JudgedMutant& judged) {
+    return judged.mutant.kind == &kind && judged.mutant.value == value;
+  });
+  if (probe.status != Status::duplicate) return probe;
+  return *std::ranges::find_if(mutants, [&](const JudgedMutant& judged) {
+    return judged.mutant.id == probe.mutant.same_as;
+  });
+}
+
+Campaign train_campaign(Plan& plan, Runner& runner) { return CampaignRun(plan, runner).run(); }
+
+Campaign run_campaign(Plan& plan, Runner& runner) {
+  Campaign campaign = train_campaign(plan, runner);
+  require_some_verdict(campaign);
+  if (plan.settings().pool) add_posteriors(plan, campaign);
+  if (!plan.settings().early_stop) analyse_inputs(plan, runner, campaign);
+  return campaign;
+}
+
+}  // namespace deepassay::mutation

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/conventions.hpp"
+#include "training/edits/edit.hpp"
+#include "training/edits/model_edit.hpp"
+#include "formats/setting.hpp"
+#include "methods/mutation/binary_search.hpp"
+#include "project/subject.hpp"
+
+namespace deepassay::mutation {
+
+/// What operators know of the subject.
+struct Context {
+  const Subject& subject;
+  Conventions conventions;
+  /// The rows that the original trains on, and their classes or buckets.
+  DataView rows;
+  Grouping grouping;
+  std::vector<std::size_t> group_sizes;
+  /// If the first input is a table: the deviation of each column, 0 for ids and categories.
+  std::vector<float> column_deviations;
+
+  static Context of(const Subject& subject, const Conventions& conventions);
+};
+
+/// An operator's value and layer; each is null if it takes none.
+struct Choice {
+  const Context& context;
+  Json value;
+  const Layer* layer = nullptr;
+
+  double number() const { return value.get<double>(); }
+  std::string word() const { return value.get<std::string>(); }
+};
+
+struct Change {
+  std::vector<Edit> edits;
+  /// Completes "The test set does not notice when ...".
+  std::string description;
+  /// In place of `edits`, for a post-training operator; nothing if it would hit nothing.
+  std::optional<ModelEdit> after_training;
+};
+
+struct Grid {
+  /// The published values.
+  std::vector<Json> full{nullptr};
+  /// The default campaign takes the first `modest_count` of these that make a new mutant.
+  std::vector<Json> modest{nullptr};
+  std::size_t modest_count = 3;
+};
+
+/// A kind of fault. Only `name`, `code`, `meaning` and `change` are required.
+struct Operator {
+  std::string_view name;
+  /// Two or three letters; the published ones where there are any.
+  std::string_view code;
+  std::string_view meaning;
+  std::function<Change(const Choice&)> change;
+
+  /// Checks a value from the project file. Null for an operator without values.
+  Json (*read_value)(const Setting&) = nullptr;
+  std::function<Grid(const Context&)> grid = [](const Context&) { return Grid{}; };
+  /// Set for an operator whose values run from mild to extreme.
+  SearchRange (*range)(const Context&) = nullptr;
+
+  /// Set for an operator that hits one layer.
+  bool (*hits)(const Layer&) = nullptr;
+  /// What it hits, such as "a layer with a bias".
+  std::string_view layer_kind;
+  /// Unless layers are named, it hits only that one, or else the first that it can.
+  bool first_convolution_by_default = false;
+  /// Why it does not apply to a subject, or empty if it does.
+  std::string (*obstacle)(const Context&) = [](const Context&) { return std::string(); };
+
+  /// What its values count, such as "%".
+  std::string_view unit;
+  /// Where one of its mutants equals another operator's, the other one is trained.
+  bool gives_way = false;
+  /// All values share a random stream, so that their instances are stages of the same runs.
+  bool one_stream = false;
+  /// It edits trained originals. Such operators are used only if named, or in a quick campaign.
+  bool post_training = false;
+  /// It spoils or drops training rows, which it draws anew for each instance.
+  bool damages_data = false;
+
+  /// By name or code.
+  bool is(std::string_view spelling) const;
+};
+
+/// DeepCrime's 24, in its order, then ours for fine-tuning, then the post-training ones.
+const std::vector<Operator>& operators();
+
+/// Those, and then the subject's extensions. Throws InputError.
+std::vector<Operator> operators_of(const Subject& subject);
+
+/// Throws InputError.
+const Operator& find_operator(std::string_view name,
+                              const std::vector<Operator>& known = operators());
+
+/// A whole number as an integer, so that 25 and 25.0 name one mutant.
+Json number_value(double number);
+
+/// A value as it stands in a mutant's id.
+std::string value_text(const Json& value);
+
+}  // namespace deepassay::mutation

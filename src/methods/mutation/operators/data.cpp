@@ -1,0 +1,167 @@
+// Faults in the training data.
+#include <algorithm>
+#include <cmath>
+
+#include "methods/mutation/operators/families.hpp"
+#include "methods/mutation/operators/values.hpp"
+#include "stats/describe.hpp"
+
+namespace deepassay::mutation {
+namespace {
+
+Json read_deleted_percent(const Setting& setting) {
+  if (setting.number() >= 100)
+    setting.fail("deleting 100% leaves nothing to train on; use at most 99");
+  return read_percent(setting);
+}
+
+Grid percent_grid(const Context& /*context*/) {
+  return {.full = {5, 15, 25, 35, 45, 55, 65, 75, 85, 95}, .modest = {5, 25, 55, 95}};
+}
+
+SearchRange percent_range(const Context& /*context*/) { return {0, 100, 5, 2}; }
+
+std::size_t percent_of(const Choice& choice, std::size_t count) {
+  // The nudge keeps a product that is whole on paper, such as 4.35% of 2000, from rounding down.
+  return static_cast<std::size_t>((static_cast<double>(count) * choice.number() / 100) + 1e-9);
+}
+
+/// From the largest; of equal ones, the first.
+std::vector<std::size_t> groups_by_size(const Context& context) {
+  std::vector<std::size_t> groups = index_range(0, context.group_sizes.size());
+  std::ranges::stable_sort(groups, std::greater<>(),
+                           [&](std::size_t group) { return context.group_sizes[group]; });
+  return groups;
+}
+
+bool is_small(const Context& context, std::size_t size) {
+  return size > 0 && size * context.group_sizes.size() < context.rows.size();
+}
+
+Change change_label(const Choice& choice) {
+  const Context& context = choice.context;
+  const Task& task = context.subject.task;
+  if (context.grouping.classes == 0) {
+    const std::vector<double> targets(context.rows.targets.begin(), context.rows.targets.end());
+    return {{NoiseTargets{stats::population_deviation(targets) * choice.number() / 100}},
+            fmt::format("every training target carries noise of {}% of the targets' spread",
+                        choice.number())};
+  }
+  const std::size_t largest = groups_by_size(context)[0];
+  return {
+      {Relabel{context.grouping.classes, largest, percent_of(choice, context.group_sizes[largest]),
+               task.levels}},
+      fmt::format("{}% of the labels {} {} are wrong", choice.number(),
+                  task.levels.empty() ? "of" : "with", context.grouping.describe(largest, task))};
+}
+
+Change delete_training_data(const Choice& choice) {
+  DropRows edit{choice.context.grouping};
+  for (const std::size_t size : choice.context.group_sizes) {
+    edit.counts.push_back(std::min(percent_of(choice, size), std::max<std::size_t>(size, 1) - 1));
+  }
+  return {{edit}, fmt::format("{}% of the training data is missing", choice.number())};
+}
+
+Change unbalance_train_data(const Choice& choice) {
+  const Context& context = choice.context;
+  DropRows edit{context.grouping};
+  Names small;
+  for (const std::size_t size : context.group_sizes) {
+    if (is_small(context, size)) {
+      small.push_back(context.grouping.describe(edit.counts.size(), context.subject.task));
+    }
+    edit.counts.push_back(is_small(context, size) ? percent_of(choice, size) : 0);
+  }
+  const bool classes = context.subject.task.is_classification();
+  const std::string which = small.size() <= 2 ? join_words(small, " or ")
+                                              : fmt::format("the {} rarer {}", small.size(),
+                                                            classes ? "classes" : "target ranges");
+  return {{edit},
+          fmt::format("{}% of the training samples {} {} are missing", choice.number(),
+                      classes ? "of" : "with", which)};
+}
+
+Change add_noise(const Choice& choice) {
+  const Context& context = choice.context;
+  return {
+      {NoiseInputs{percent_of(choice, context.rows.size()), choice.number() / 100,
+                   context.column_deviations}},
+      fmt::format("{0}% of the training inputs carry noise of {0}% of {1} spread", choice.number(),
+                  context.column_deviations.empty() ? "their" : "each numeric column's")};
+}
+
+Change make_output_classes_overlap(const Choice& choice) {
+  const Context& context = choice.context;
+  const Task& task = context.subject.task;
+  const std::vector<std::size_t> groups = groups_by_size(context);
+  return {{CopyRows{context.grouping, groups[0], groups[1],
+                    percent_of(choice, context.group_sizes[groups[0]])}},
+          fmt::format("{}% of the training samples {} {} appear again {} {}", choice.number(),
+                      task.is_classification() ? "of" : "with",
+                      context.grouping.describe(groups[0], task),
+                      task.is_classification() ? "as" : "with",
+                      context.grouping.describe(groups[1], task))};
+}
+
+std::string needs_small_group(const Context& context) {
+  const auto small = [&](std::size_t size) { return is_small(context, size); };
+  return std::ranges::any_of(context.group_sizes, small)
+             ? ""
+             : "no class is smaller than the mean class size";
+}
+
+std::string needs_numeric_input(const Context& context) {
+  const std::vector<float>& columns = context.column_deviations;
+  if (context.subject.train()->inputs()[0].holds_only_ids())
+    return "the first input holds only ids";
+  if (columns.empty() || std::ranges::max(columns) > 0) return "";
+  return "every input column is an id, a category or constant";
+}
+
+std::string needs_two_groups(const Context& context) {
+  if (context.group_sizes[groups_by_size(context)[1]] > 0) return "";
+  return "all training samples fall in one class or target range";
+}
+
+}  // namespace
+
+std::vector<Operator> data_operators() {
+  std::vector<Operator> family{
+      {"change_label", "TCL",
+       "p% of the largest class get another label; for regression, all targets get noise of p% of "
+       "their deviation",
+       change_label},
+      {.name = "delete_training_data",
+       .code = "TRD",
+       .meaning = "Drops p% of each class",
+       .change = delete_training_data,
+       .read_value = read_deleted_percent,
+       .range = [](const Context&) { return SearchRange{0, 99, 5, 2}; }},
+      {.name = "unbalance_train_data",
+       .code = "TUD",
+       .meaning = "Drops p% of each class that is smaller than the mean",
+       .change = unbalance_train_data,
+       .obstacle = needs_small_group},
+      {.name = "add_noise",
+       .code = "TAN",
+       .meaning = "p% of the samples get noise of p% of their deviation, on the first input",
+       .change = add_noise,
+       .obstacle = needs_numeric_input},
+      {.name = "make_output_classes_overlap",
+       .code = "TCO",
+       .meaning = "Adds copies of p% of the largest class, labelled as the second largest",
+       .change = make_output_classes_overlap,
+       .obstacle = needs_two_groups},
+  };
+  for (Operator& member : family) {
+    if (member.read_value == nullptr) member.read_value = read_percent;
+    if (member.range == nullptr) member.range = percent_range;
+    member.grid = percent_grid;
+    member.unit = "%";
+    member.damages_data = true;
+  }
+  return family;
+}
+
+}  // namespace deepassay::mutation

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "methods/mutation/campaign.hpp"
+
+// What the criteria see of single inputs.
+namespace deepassay::mutation {
+
+/// What the d-criterion compares on each input: 1 for the right class and 0 for another, or a
+/// regression's error as its metric counts it. NaN where the instance diverged.
+std::vector<double> input_outcomes(const Subject& subject, const ScoredSet& set,
+                                   const Instance& instance);
+
+/// Adds d-vectors, triviality, redundancy and the damage of post-training mutants, from the stored
+/// instances.
+void analyse_inputs(const Plan& plan, Runner& runner, Campaign& campaign);
+
+}  // namespace deepassay::mutation

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "methods/mutation/settings.hpp"
+#include "methods/mutation/shard.hpp"
+#include "training/job.hpp"
+
+namespace deepassay::mutation {
+
+struct Mutant {
+  /// OPERATOR[:VALUE][@LAYER]
+  std::string id;
+  /// Null for the control.
+  const Operator* kind = nullptr;
+  Json value;
+  std::optional<std::string> layer;
+  std::string description;
+  std::shared_ptr<const Variant> variant;
+  /// For a post-training mutant, whose instance i is an edit of original i.
+  std::shared_ptr<const ModelEdit> after_training;
+  Stream stream{0};
+  /// See Job::stages.
+  std::vector<std::shared_ptr<const Variant>> stages;
+  /// Binary search asked for it, so it enters no k-score.
+  bool probe = false;
+  /// It trains as the original does, or as an earlier mutant does.
+  bool no_op = false;
+  std::optional<std::string> same_as;
+
+  bool is_idle() const { return no_op || same_as; }
+  std::string idle_reason() const;
+};
+
+struct Search {
+  const Operator* kind = nullptr;
+  SearchRange range;
+};
+
+struct Inapplicable {
+  const Operator* kind = nullptr;
+  std::string reason;
+};
+
+/// The mutants of a campaign: the grids at once, and probes as binary search asks for them.
+class Plan {
+ public:
+  /// Throws InputError.
+  Plan(const Subject& subject, Settings settings);
+
+  const Subject& subject() const { return context_.subject; }
+  const Context& context() const { return context_; }
+  const Settings& settings() const { return settings_; }
+  const std::vector<Mutant>& mutants() const { return mutants_; }
+  const std::vector<Search>& searches() const { return searches_; }
+  const std::vector<Inapplicable>& inapplicable() const { return inapplicable_; }
+
+  /// Leaves only its share of the control, the mutants and the searches. Every shard needs all the
+  /// originals, to judge by.
+  void keep_only(const Shard& shard);
+
+  /// On choices that are allowed but probably not meant.
+  Names warnings() const;
+
+  /// The original, retrained from other random numbers.
+  Mutant control() const;
+  /// Equal values give equal mutants.
+  Mutant probe(const Search& search, double value);
+
+  /// What probe() would give now, without a trace in later mutants.
+  Mutant possible_probe(const Search& search, double value) const;
+
+  stats::KillRule kill_rule(double least_difference = 0) const;
+  /// Of the subject's sets, the first that instances are evaluated on.
+  std::size_t first_set() const { return settings_.quick ? Subject::test_index : 0; }
+
+  /// Whether it gets instances.
+  bool trains(const Mutant& mutant) const;
+  /// A quick campaign has only one.
+  std::vector<Job> original_jobs(std::size_t count) const;
+  Job job(const Mutant& mutant, std::size_t instance) const;
+  /// None for a mutant that is not trained.
+  std::vector<Job> jobs(const Mutant& mutant, std::size_t count) const;
+
+ private:
+  void add_operator(const OperatorRequest& request);
+  void add_grid(const OperatorRequest& request, const Layer* layer);
+  /// Later mutants that behave as this one does are named as its duplicates.
+  Mutant make_mutant(const Operator& kind, const Json& value, const Layer* layer);
+  /// The mutant and its behaviour.
+  std::pair<Mutant, std::string> draft_mutant(const Operator& kind, const Json& value,
+                                              const Layer* layer) const;
+
+  Settings settings_;
+  Context context_;
+  Job first_original_;
+  std::string original_behaviour_;
+  /// The id of the first mutant with each behaviour.
+  std::map<std::string, std::string> first_with_behaviour_;
+  std::vector<Mutant> mutants_;
+  std::vector<Search> searches_;
+  std::vector<Inapplicable> inapplicable_;
+  bool has_control_ = true;
+};
+
+}  // namespace deepassay::mutation

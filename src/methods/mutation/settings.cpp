@@ -1,0 +1,261 @@
+#include "methods/mutation/settings.hpp"
+
+#include <algorithm>
+
+#include "core/registry.hpp"
+
+namespace deepassay::mutation {
+namespace {
+
+Names read_layers(const Setting& setting, const Operator& kind, const Graph& graph) {
+  Names known;
+  Names eligible;
+  for (const Layer& layer : graph.layers) {
+    if (layer.name == layer.owner) known.push_back(layer.owner);
+    if (layer.shares.empty() && kind.hits(layer)) eligible.push_back(layer.owner);
+  }
+  if (setting.is("all")) return eligible;
+  for (const Setting& item : setting.items()) {
+    if (std::ranges::find(known, item.text()) == known.end()) {
+      item.fail("{}", unknown_name("layer", item.text(), known));
+    }
+    if (std::ranges::find(eligible, item.text()) == eligible.end()) {
+      item.fail("{} needs {}, which {} is not", kind.name, kind.layer_kind, quote(item.text()));
+    }
+  }
+  return setting.texts();
+}
+
+void read_values(const Setting& setting, const Graph& graph, OperatorRequest& request) {
+  const Operator& kind = *request.kind;
+  if (setting.is_null() || setting.is("default") || setting.is("true")) return;
+  if (setting.is("all")) {
+    request.full_grid = true;
+  } else if (setting.items().empty()) {
+    setting.fail("the list is empty; give values, or 'all', or remove the operator");
+  } else if (kind.read_value != nullptr) {
+    for (const Setting& item : setting.items()) request.values.push_back(kind.read_value(item));
+  } else if (kind.hits != nullptr) {
+    request.layers = read_layers(setting, kind, graph);
+  } else {
+    setting.fail("{0} takes no values; write '{0}: all'", kind.name);
+  }
+}
+
+void read_search(const Setting& setting, OperatorRequest& request) {
+  const auto read_end = [&](const char* key) -> std::optional<double> {
+    const Setting* end = setting.find(key);
+    if (end == nullptr) return std::nullopt;
+    return request.kind->read_value(*end).get<double>();
+  };
+  request.mild = read_end("mild");
+  request.extreme = read_end("extreme");
+  if (const Setting* precision = setting.find("precision"))
+    request.precision = precision->positive();
+  if (const Setting* decimals = setting.find("decimals")) {
+    request.decimals = static_cast<int>(decimals->integer(0, 15));
+  }
+  const bool has_range = request.mild || request.extreme || request.precision || request.decimals;
+  if (has_range) request.binary_search = true;
+  if (const Setting* search = setting.find("search")) {
+    request.binary_search = search->word({"grid", "binary"}) == "binary";
+    if (has_range && request.binary_search == false)
+      search->fail("a grid takes 'values', not a range");
+  }
+  if (request.binary_search == true && setting.find("values") != nullptr) {
+    setting.fail("binary search chooses its own values; remove 'values' or the search");
+  }
+}
+
+OperatorRequest read_operator(const Setting& setting, const Operator& kind, const Graph& graph) {
+  OperatorRequest request{&kind};
+  if (!setting.is_map()) {
+    if (!setting.name.empty()) read_values(setting, graph, request);
+    return request;
+  }
+  Names keys;
+  if (kind.read_value != nullptr) keys.emplace_back("values");
+  if (kind.hits != nullptr) keys.emplace_back("layers");
+  if (kind.range != nullptr)
+    keys.insert(keys.end(), {"search", "mild", "extreme", "precision", "decimals"});
+  setting.allow_only(keys);
+  if (const Setting* values = setting.find("values")) read_values(*values, graph, request);
+  if (const Setting* layers = setting.find("layers"))
+    request.layers = read_layers(*layers, kind, graph);
+  read_search(setting, request);
+  return request;
+}
+
+void put_in_registry_order(std::vector<OperatorRequest>& requests) {
+  std::ranges::sort(requests, {}, &OperatorRequest::kind);
+}
+
+std::vector<OperatorRequest> all_operators(const std::vector<Operator>& registry,
+                                           bool post_training) {
+  std::vector<OperatorRequest> requests;
+  for (const Operator& kind : registry) {
+    if (kind.post_training == post_training) requests.push_back({&kind});
+  }
+  return requests;
+}
+
+std::vector<OperatorRequest> read_operators(const Setting* setting,
+                                            const std::vector<Operator>& registry,
+                                            const Graph& graph) {
+  if (setting == nullptr || setting->is("all")) return all_operators(registry, false);
+  std::vector<OperatorRequest> requests;
+  const auto add = [&](const Setting& entry, const std::string& name) {
+    const Operator* kind = entry.placing_errors([&] { return &find_operator(name, registry); });
+    const OperatorRequest request = read_operator(entry, *kind, graph);
+    if (std::ranges::count(requests, request.kind, &OperatorRequest::kind) > 0) {
+      entry.fail("{} is listed twice; keep one", request.kind->name);
+    }
+    requests.push_back(request);
+  };
+  for (const Setting& item : setting->items()) {
+    if (!item.is_map()) {
+      add({.place = item.place}, item.text());
+      continue;
+    }
+    for (const Setting& entry : item.entries()) add(entry, entry.name);
+  }
+  if (requests.empty()) setting->fail("names no operator; remove the key to use all that apply");
+  put_in_registry_order(requests);
+  return requests;
+}
+
+WeakSetRequest read_weak_set(const Setting* setting, const Subject& subject) {
+  WeakSetRequest request;
+  if (setting == nullptr) {
+    // The last two are the spellings of the dissertation's tool.
+    for (const char* name : {"weak_test", "test_weak", "weak"}) {
+      if (find_named(subject.sets, name) != nullptr) request.set = name;
+    }
+  } else if (setting->is("none") || setting->is("false")) {
+    request.wanted = false;
+  } else if (!setting->is_map()) {
+    request.set = setting->text();
+    setting->placing_errors([&] { get_named(subject.sets, request.set, "set"); });
+  } else {
+    setting->allow_only({"share", "confidence"});
+    if (setting->entries().size() != 1) setting->fail("give either 'share' or 'confidence'");
+    if (find_named(subject.sets, "weak") != nullptr) {
+      setting->fail("the derived set is called 'weak', as one under 'data' is; rename that one");
+    }
+    const Setting& given = setting->entries()[0];
+    if (given.positive() > 1) given.fail("must be at most 1, not {}", given.text());
+    if (given.name == "share") {
+      request.share = given.number();
+    } else if (subject.task.is_classification()) {
+      request.confidence = given.number();
+    } else {
+      given.fail("regression has no confidence; give a 'share'");
+    }
+  }
+  return request;
+}
+
+void read_posterior(const Setting& setting, Settings& settings) {
+  if (!setting.is_map() && !setting.flag()) return;
+  settings.pool = std::max(usual_pool, settings.instances);
+  if (!setting.is_map()) return;
+  setting.allow_only({"pool", "bands"});
+  if (const Setting* pool = setting.find("pool"))
+    settings.pool = static_cast<std::size_t>(pool->integer(2, max_instances));
+  if (const Setting* bands = setting.find("bands")) {
+    std::vector<double> limits;
+    for (const Setting& limit : bands->items()) limits.push_back(limit.number());
+    settings.bands = bands->placing_errors([&] { return stats::RatioBands::of(limits); });
+  }
+}
+
+void read_criteria(const Setting& section, const Task& task, Settings& settings) {
+  if (const Setting* early = section.find("early_stop")) settings.early_stop = early->flag();
+  if (const Setting* posterior = section.find("posterior")) read_posterior(*posterior, settings);
+  if (const Setting* tolerance = section.find("tolerance")) {
+    if (task.is_classification()) tolerance->fail("it is for regression; remove it");
+    settings.tolerance = tolerance->non_negative();
+  }
+  if (const Setting* share = section.find("discard_below"))
+    settings.discard_below = share->fraction();
+}
+
+}  // namespace
+
+void Settings::check() const {
+  const bool pairs = stats::KillRule{test}.pairs_instances();
+  if (early_stop && pool) {
+    throw InputError(
+        "--early-stop trains fewer instances and --posterior more, so they do not combine; choose "
+        "one");
+  }
+  if (early_stop && quick) throw InputError("--quick trains no mutant, so leave out --early-stop");
+  if (early_stop && pairs)
+    throw InputError("--early-stop predicts only the glm and student tests, not {}", name_of(test));
+  if (pool_size() < instances) {
+    throw InputError("a pool of {} cannot supply tests on {} instances; raise --pool", pool_size(),
+                     instances);
+  }
+  for (const OperatorRequest& request : operators) {
+    if (request.kind->post_training || (!quick && test != stats::Test::paired)) continue;
+    throw InputError("{} is for post-training operators, but {} needs retraining; leave one out",
+                     quick ? "--quick" : "the paired test", request.kind->name);
+  }
+}
+
+void Settings::make_quick() {
+  quick = true;
+  early_stop = false;
+  std::erase_if(operators, [](const auto& request) { return !request.kind->post_training; });
+  if (operators.empty()) operators = all_operators(*registry, true);
+}
+
+void Settings::pick_operators(const Names& names) {
+  std::vector<OperatorRequest> picked;
+  for (const std::string& name : names) {
+    const Operator* kind = &find_operator(name, *registry);
+    if (std::ranges::count(picked, kind, &OperatorRequest::kind) > 0) continue;
+    const auto configured = std::ranges::find(operators, kind, &OperatorRequest::kind);
+    picked.push_back(configured != operators.end() ? *configured : OperatorRequest{kind});
+  }
+  put_in_registry_order(picked);
+  operators = std::move(picked);
+}
+
+Settings read_settings(const Setting& section, const Subject& subject,
+                       const Conventions& conventions) {
+  section.allow_only({"instances", "operators", "grid", "search", "test", "weak_set",
+                      "allow_weak_original", "early_stop", "posterior", "tolerance",
+                      "discard_below", "deterministic"});
+  const auto registry = std::make_shared<const std::vector<Operator>>(operators_of(subject));
+  Settings settings{
+      .binary_search = conventions.binary_search,
+      .registry = registry,
+      .operators = read_operators(section.find("operators"), *registry, subject.graph),
+      .weak = read_weak_set(section.find("weak_set"), subject),
+      .conventions = conventions};
+  if (const Setting* instances = section.find("instances")) {
+    if (instances->number() < 2) {
+      instances->fail("a kill test needs at least 2 instances, not {}; 20 is usual",
+                      instances->text());
+    }
+    settings.instances = static_cast<std::size_t>(instances->integer(2, max_instances));
+  }
+  if (const Setting* grid = section.find("grid"))
+    settings.full_grid = grid->word({"default", "full"}) == "full";
+  if (const Setting* search = section.find("search")) {
+    settings.binary_search = search->word({"grid", "binary"}) == "binary";
+  }
+  if (const Setting* test = section.find("test")) {
+    const std::string& name = test->text();
+    settings.test = test->placing_errors([&] { return stats::parse_test(name); });
+  }
+  if (const Setting* allow = section.find("allow_weak_original"))
+    settings.allow_weak_original = allow->flag();
+  if (const Setting* declared = section.find("deterministic"))
+    settings.deterministic = declared->flag();
+  read_criteria(section, subject.task, settings);
+  return settings;
+}
+
+}  // namespace deepassay::mutation

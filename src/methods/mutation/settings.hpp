@@ -1,0 +1,80 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "methods/mutation/operator.hpp"
+#include "stats/posterior.hpp"
+
+namespace deepassay::mutation {
+
+/// One entry of `operators:`. What it leaves out comes from the campaign's settings.
+struct OperatorRequest {
+  const Operator* kind = nullptr;
+  std::optional<bool> full_grid;
+  std::optional<bool> binary_search;
+  std::vector<Json> values;
+  /// As users name them.
+  Names layers;
+  std::optional<double> mild;
+  std::optional<double> extreme;
+  std::optional<double> precision;
+  std::optional<int> decimals;
+};
+
+struct WeakSetRequest {
+  bool wanted = true;
+  /// One of the project's own sets; if empty, the weak set is drawn from the test set.
+  std::string set;
+  double share = 0.5;
+  /// If given, in place of `share`: the least confidence of the inputs that are kept.
+  std::optional<double> confidence;
+};
+
+struct Settings {
+  std::size_t instances = 20;
+  stats::Test test = stats::Test::glm;
+  bool full_grid = false;
+  bool binary_search = false;
+  bool allow_weak_original = false;
+  /// The project declares that its training draws no random numbers.
+  bool deterministic = false;
+  /// The set on which the originals must score about as well as the model file, if any.
+  std::optional<std::size_t> file_comparison_set;
+  /// All that the subject may use. Requests and mutants point into it.
+  std::shared_ptr<const std::vector<Operator>> registry;
+  /// In the registry's order.
+  std::vector<OperatorRequest> operators;
+  WeakSetRequest weak;
+  Conventions conventions;
+
+  /// Only post-training mutants, of the one model that is studied.
+  bool quick = false;
+  bool early_stop = false;
+  /// With posteriors: how many instances the original and each mutant get.
+  std::optional<std::size_t> pool;
+  stats::RatioBands bands;
+  /// For a regression: the largest error that counts as right.
+  std::optional<double> tolerance;
+  /// Post-training instances with less than this share of their original's accuracy are left out of
+  /// DeepMutation's scores.
+  double discard_below = 0;
+
+  std::size_t pool_size() const { return pool.value_or(instances); }
+  /// Throws InputError for settings that do not go together.
+  void check() const;
+  /// Keeps the post-training operators, or takes all of them if there is none.
+  void make_quick();
+  /// Keeps only these operators, as the project configures them or else at their defaults.
+  void pick_operators(const Names& names);
+};
+
+inline constexpr std::int64_t max_instances = 50'000;
+inline constexpr std::size_t usual_pool = 100;
+
+/// Reads the `mutation:` section. Throws InputError.
+Settings read_settings(const Setting& section, const Subject& subject,
+                       const Conventions& conventions);
+
+}  // namespace deepassay::mutation

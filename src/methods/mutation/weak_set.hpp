@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "methods/mutation/settings.hpp"
+
+namespace deepassay::mutation {
+
+/// The part of the test set that is least likely to show a fault.
+struct WeakRows {
+  /// In order.
+  std::vector<std::size_t> rows;
+  std::string description;
+};
+
+/// For a classifier, the inputs that the first original is most confident on; its outcomes must
+/// hold its outputs. For regression, as in DeepCrime, those whose error varies most between the
+/// originals, which hides a mutant's.
+WeakRows derive_weak_rows(const Subject& subject, std::span<const Outcomes> originals_on_test,
+                          const WeakSetRequest& request);
+
+}  // namespace deepassay::mutation

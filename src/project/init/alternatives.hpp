@@ -1,0 +1,53 @@
+#pragma once
+
+#include "project/project.hpp"
+#include "project/init/draft.hpp"
+
+// The usual ways in which data are prepared for a model. Each list starts with the commonest.
+namespace deepassay::starter {
+
+/// One way to turn the files into samples: where one-hot columns go, how images are resized, or how
+/// texts are split and padded.
+struct DataReading {
+  std::string name;
+  /// Of the sets, beside the draft's.
+  Names keys;
+  /// For each input, the steps that fit its samples to the model.
+  std::vector<Names> steps;
+  /// What scalings take their statistics from.
+  RawSet whole;
+  /// The rows that are scored.
+  RawSet sample;
+};
+
+struct DataReadings {
+  /// What they differ in.
+  std::string topic;
+  std::vector<DataReading> ways;
+};
+
+/// `rows` are those of the project's training set that will be scored.
+DataReadings usual_readings(const StarterRequest& request, const Project& project,
+                            const Draft& draft, const std::vector<std::size_t>& rows,
+                            const Path& folder);
+
+/// The steps of each usual scaling of one input.
+std::vector<Names> usual_scalings(const Project& project, std::size_t index);
+
+/// One thing that the model's outputs may stand for.
+struct LabelReading {
+  std::string name;
+  /// A classifier's classes, in the order of its outputs.
+  Names classes;
+  /// A single output is no logit, but estimates the label.
+  bool estimates = false;
+  /// For each output of a regression: it is (target - shift) / scale.
+  std::vector<double> shift;
+  std::vector<double> scale;
+  /// The same, as the steps of `preprocess_targets`.
+  Names steps;
+};
+
+std::vector<LabelReading> usual_target_scalings(const Subject& subject);
+
+}  // namespace deepassay::starter

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "project/project.hpp"
+#include "project/init/starter.hpp"
+
+// A project file in the making. All throw InputError.
+namespace deepassay::starter {
+
+/// The comment above a `classes` that `init` guessed, and that the next `init` does not keep.
+inline constexpr std::string_view guessed_classes =
+    "# A guess: the labels in the order of the model's outputs.";
+
+/// Each section as its text.
+struct Draft {
+  std::string model;
+  std::string data;
+  /// The keys that its sets have beside their paths.
+  Names keys;
+  /// For each input, its name and its steps.
+  std::vector<std::pair<std::string, Names>> preprocess;
+  std::string preprocess_comment;
+  /// `classes` or `preprocess_targets`, if needed.
+  std::string labels;
+  std::string task;
+  std::string training;
+  /// The columns of ids that were left out, and those that the model file needs.
+  Names dropped;
+  Names kept_ids;
+
+  std::string render() const;
+};
+
+/// `path` as a value of a project file in `folder`.
+std::string path_value(const Path& path, const Path& folder);
+
+std::string list_value(Names names);
+
+std::string data_section(const StarterRequest& request, const Names& keys, const Path& folder);
+
+/// Writes the `data:` section with the draft's keys, and reads the sets.
+std::vector<RawSet> write_data(const StarterRequest& request, const Path& folder, Draft& draft);
+
+/// Writes the `data:` section and the steps that fit its samples to the `inputs` of a model, which
+/// may be none, and reads the sets.
+std::vector<RawSet> draft_data(const StarterRequest& request,
+                               const std::vector<DeclaredInput>& inputs, const Path& folder,
+                               Draft& draft);
+
+/// Writes a small model that fits the sets, with its training and scaling.
+void draft_small_model(const StarterRequest& request, const std::vector<RawSet>& sets,
+                       Draft& draft);
+
+/// The whole draft for a model file.
+Draft draft_for_model(const StarterRequest& request, const Path& model, const Path& folder,
+                      Names& guesses);
+
+/// Finds how the model's weights expect the data to be prepared, by trying the usual ways.
+/// `project` is the draft as it stands.
+void guess_preparation(const StarterRequest& request, const Project& project, const Path& folder,
+                       Draft& draft, Names& guesses);
+
+std::string task_section(bool classifies);
+
+}  // namespace deepassay::starter

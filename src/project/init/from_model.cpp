@@ -1,0 +1,134 @@
+#include <algorithm>
+
+#include "formats/yaml.hpp"
+#include "importers/training_settings.hpp"
+#include "project/sets/inputs.hpp"
+#include "project/sets/label_check.hpp"
+#include "project/init/draft.hpp"
+#include "project/sets/targets.hpp"
+#include "project/sections/training_section.hpp"
+
+namespace deepassay::starter {
+namespace {
+
+struct Glance {
+  std::vector<DeclaredInput> inputs;
+  /// Nothing if it cannot be built without the data's shapes.
+  std::optional<ImportedModel> model;
+};
+
+Glance glance_at(ModelRequest request) {
+  Glance glance;
+  request.samples = [&](const DeclaredInput& input) {
+    glance.inputs.resize(std::max(glance.inputs.size(), input.index + 1));
+    glance.inputs[input.index] = input;
+    Shape trial = input.shape.value_or(Shape{1});
+    std::ranges::replace(trial, -1, 64);
+    return trial;
+  };
+  try {
+    const Graph& graph = glance.model.emplace(load_model(request)).graph;
+    glance.inputs.resize(graph.inputs.size());
+    for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
+      if (glance.inputs[i].name.empty())
+        glance.inputs[i] = {i, graph.inputs[i].name, graph.inputs[i].shape};
+    }
+  } catch (const InputError&) {
+    if (glance.inputs.empty()) throw;
+  }
+  return glance;
+}
+
+std::string model_section(const StarterRequest& request, const Path& model, const Path& folder,
+                          const Names& outputs) {
+  const std::string file = path_value(model, folder);
+  if (!request.weights && outputs.size() < 2) return fmt::format("model: {}\n", file);
+  std::string text = fmt::format("model:\n  file: {}\n", file);
+  if (request.weights) text += fmt::format("  weights: {}\n", path_value(*request.weights, folder));
+  if (outputs.size() < 2) return text;
+  return text + fmt::format("  output: {}  # of {}\n",
+                            yaml_string(request.output.value_or(outputs[0])),
+                            printable(join_words(outputs)));
+}
+
+/// What a file lacks is written out; what it has stays in the file, and is shown in comments.
+std::string training_section(const SavedTraining& saved, const std::string& loss, bool fine_tune,
+                             Names& guesses) {
+  std::string text =
+      "  # A model file does not hold these two. Set them as in your own training.\n  epochs: 10\n "
+      " batch_size: 32\n";
+  Names missing{"epochs", "batch_size"};
+  for (const auto& [key, reason] : saved.unusable)
+    text += fmt::format("  # The file's {} cannot be used: {}\n", key, printable(reason));
+  if (saved.optimizer) {
+    text += fmt::format("  # From the file: optimizer: {}\n",
+                        to_text(describe_optimizer(*saved.optimizer)));
+  } else if (saved.unusable.contains("optimizer")) {
+    text += "  # optimizer: adam  # Retraining is refused until this is set.\n";
+  } else {
+    text += "  optimizer: adam\n  learning_rate: 0.001\n";
+    missing.emplace_back("optimizer");
+  }
+  if (saved.loss) {
+    text += fmt::format("  # From the file: loss: {}\n", saved.loss->name);
+  } else if (saved.unusable.contains("loss")) {
+    text += fmt::format("  # loss: {}  # Retraining is refused until this is set.\n", loss);
+  } else if (!loss.empty()) {
+    text += fmt::format("  loss: {}\n", loss);
+    missing.emplace_back("loss");
+  }
+  guesses = {fmt::format("{} under 'training' are defaults, which the model file cannot tell",
+                         join_words(missing))};
+  return text + fmt::format("  start: {}\n  # freeze: [LAYER, ...]\n",
+                            fine_tune ? "file  # 'fresh' retrains from random weights"
+                                      : "fresh  # 'file' fine-tunes its weights");
+}
+
+std::string usual_loss_for(const Subject& subject, const Draft& draft) {
+  if (draft.task == task_section(false)) return usual_loss(Task());
+  const bool is_signed = subject.task.outputs == 1 && final_function(subject.graph) == "tanh";
+  return is_signed ? "squared_hinge" : usual_loss(subject.task);
+}
+
+/// A text's ids must stay within the model's embedding.
+void limit_words(const Graph& graph, Draft& draft) {
+  for (auto& [input, steps] : draft.preprocess) {
+    const Layer* embedding = embedding_of(graph, input);
+    if (embedding == nullptr || steps.empty() || !steps[0].starts_with("{tokenize")) continue;
+    const std::size_t own = steps[0].rfind(", words: 10000}}");
+    steps[0].resize(own == std::string::npos ? steps[0].size() - 2 : own);
+    steps[0] += fmt::format(", words: {}}}}}", embedding->get<std::int64_t>("input_dim"));
+  }
+}
+
+}  // namespace
+
+Draft draft_for_model(const StarterRequest& request, const Path& model, const Path& folder,
+                      Names& guesses) {
+  const Glance glance = glance_at({model, request.weights, request.output});
+  const ImportedModel known = glance.model.value_or(ImportedModel());
+  Draft draft{.model = model_section(request, model, folder, known.outputs)};
+  draft_data(request, glance.inputs, folder, draft);
+  limit_words(known.graph, draft);
+  if (request.task) draft.task = task_section(request.task == "classification");
+  // A first loading tells the task, and with it the usual loss.
+  draft.training = training_section(known.training, "", request.fine_tune, guesses);
+  const Project project = make_unchecked_project(parse_yaml(draft.render(), "the new project"),
+                                                 folder, Purpose::as_data_allow);
+  draft.task = task_section(project.subject.task.is_classification());
+  Names preparation;
+  guess_preparation(request, project, folder, draft, preparation);
+  draft.training =
+      training_section(project.imported.value_or(known).training,
+                       usual_loss_for(project.subject, draft), request.fine_tune, guesses);
+  if (request.test_only) guesses.clear();
+  if (request.text && !request.vocabulary) {
+    guesses.emplace_back(
+        "words are numbered afresh, which suits retraining but not the file's weights; for those, "
+        "give --vocabulary");
+  }
+  guesses.insert(guesses.end(), preparation.begin(), preparation.end());
+  return draft;
+}
+
+}  // namespace deepassay::starter

@@ -1,0 +1,42 @@
+#include "project/init/from_script.hpp"
+
+#include "project/init/project_update.hpp"
+
+namespace deepassay {
+
+Json script_sections(const ScriptRequest& request, const Path& folder, const Setting& earlier) {
+  namespace fs = std::filesystem;
+  const auto from_folder = [&](const Path& path) { return fs::proximate(path, folder).string(); };
+  Json program{{"script", from_folder(request.script)}};
+  if (!request.arguments.empty()) program["args"] = request.arguments;
+  // Not resolved, because a virtual environment's Python is a link.
+  if (request.python)
+    program["python"] = Path(*request.python).has_parent_path()
+                            ? fs::absolute(*request.python).string()
+                            : *request.python;
+  if (from_folder(".") != ".") program["folder"] = from_folder(".");
+  program["engine"] = request.as_program ? "never" : "auto";
+
+  Json sections{{"program", program}};
+  const Json before = earlier.is_map() ? as_written(earlier) : Json::object();
+  const bool named_script = before.contains(Json::json_pointer("/program/script"));
+  const auto is_captured = [](const Json& value) {
+    return to_text(value).find("-captured/") != std::string::npos;
+  };
+  if (named_script) {
+    for (const auto& [key, value] : before.at("program").items()) {
+      if (key != "args" && key != "folder" && !program.contains(key))
+        sections["program"][key] = value;
+    }
+    if (before.contains("task")) sections["task"] = before.at("task");
+  }
+  // The sets of any other project are not in the form that the script's model takes.
+  if (before.contains("data") && (named_script || is_captured(before.value("model", Json())))) {
+    for (const auto& [name, set] : before.at("data").items()) {
+      if (name != "train" && !is_captured(set)) sections["data"][name] = set;
+    }
+  }
+  return sections;
+}
+
+}  // namespace deepassay

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "project/program/program.hpp"
+
+namespace deepassay {
+
+struct ScriptRequest {
+  /// From the current folder, in which it runs.
+  Path script;
+  Names arguments;
+  std::optional<std::string> python;
+  /// Do not try our engine.
+  bool as_program = false;
+};
+
+/// The sections of a project file in `folder` that name the script. They keep what the user added
+/// to those of the `earlier` file, such as a time limit or a further set.
+Json script_sections(const ScriptRequest& request, const Path& folder, const Setting& earlier);
+
+}  // namespace deepassay

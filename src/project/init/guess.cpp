@@ -1,0 +1,197 @@
+// Chooses among the usual ways to prepare data by the model file's own score, and says what it
+// chose.
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <ranges>
+
+#include "stats/describe.hpp"
+#include "project/sets/label_check.hpp"
+#include "project/init/trials.hpp"
+
+namespace deepassay::starter {
+namespace {
+
+/// Leaves out the ways with which a classifier makes clearly more mistakes than with some other.
+void keep_most_accurate(std::vector<Way>& ways, Trials& trials) {
+  const Costs fewest = trials.mistakes(std::ranges::min(
+      ways, {}, [&](const Way& way) { return stats::mean(trials.mistakes(way)); }));
+  std::erase_if(ways,
+                [&](const Way& way) { return is_clearly_lower(fewest, trials.mistakes(way)); });
+}
+
+/// The first way, unless another is clearly better. Then the commonest that is about as good as
+/// any.
+Way choose(std::vector<Way> ways, bool classifies, Trials& trials) {
+  if (classifies) keep_most_accurate(ways, trials);
+  std::vector<Costs> costs;
+  costs.reserve(ways.size());
+  for (const Way& way : ways) costs.push_back(trials.costs(way));
+  const auto mean = [](const Costs& own) { return stats::mean(own); };
+  const Costs& best = *std::ranges::min_element(costs, {}, mean);
+  if (!is_clearly_lower(best, costs[0])) return ways[0];
+  const auto is_as_good = [&](const Costs& own) { return mean(own) <= 1.03 * mean(best); };
+  return ways[std::ranges::find_if(costs, is_as_good) - costs.begin()];
+}
+
+/// While one input is far off its scale, scaling another gains nothing.
+Way with_all_inputs_alike(Way way, const Trials& trials) {
+  for (std::size_t input = 1; input < way.scalings.size(); ++input) {
+    const std::vector<Names>& own = trials.scalings[input];
+    const auto same = std::ranges::find(own, trials.scalings[0][way.scalings[0]]);
+    if (same != own.end()) way.scalings[input] = same - own.begin();
+  }
+  return way;
+}
+
+/// The ways that differ from `start` in this input's preparation, or in the labels. They are tried
+/// together, since one wrong part can hide what another gains.
+std::vector<Way> ways_around(const Way& start, std::size_t input, Trials& trials) {
+  std::vector<Way> ways;
+  Way way = start;
+  for (std::size_t reading = 0; reading < (input == 0 ? trials.readings.ways.size() : 1);
+       ++reading) {
+    if (input == 0) way.reading = reading;
+    for (std::size_t scaling = 0; scaling < trials.scalings[input].size(); ++scaling) {
+      way.scalings[input] = scaling;
+      trials.add_class_orders(way);
+      ways.push_back(way);
+      if (input == 0 && way.scalings.size() > 1) ways.push_back(with_all_inputs_alike(way, trials));
+    }
+  }
+  std::vector<Way> all{start};
+  for (std::size_t labels = 0; labels < trials.labels.size(); ++labels) {
+    for (Way& each : ways) each.labels = labels;
+    all.insert(all.end(), ways.begin(), ways.end());
+  }
+  return all;
+}
+
+class Explanation {
+ public:
+  Explanation(const Subject& subject, Trials& trials, const Way& chosen, Names& guesses)
+      : subject_(subject), trials_(trials), chosen_(chosen), guesses_(guesses) {}
+
+  /// The calibrated loss is what decides between classifiers, so it is shown too.
+  std::string score() {
+    const std::string rows = fmt::format("on {} {} rows", trials_.rows(),
+                                         subject_.has_training_set ? "training" : "test");
+    if (!subject_.task.is_classification())
+      return fmt::format("rmse {:.4g} {}", trials_.metric(chosen_), rows);
+    return fmt::format("accuracy {:.3g} and calibrated loss {:.3g} {}", trials_.metric(chosen_),
+                       stats::mean(trials_.costs(chosen_)), rows);
+  }
+
+  /// `part` gives the place in a way where its choice among `names` is kept.
+  void add(const std::string& topic, const Names& names,
+           const std::function<std::size_t&(Way&)>& part) {
+    constexpr std::size_t most_shown = 3;
+    if (names.size() < 2) return;
+    Way way = chosen_;
+    const std::size_t own = part(way);
+    std::multimap<double, std::string> others;
+    const double own_cost = stats::mean(trials_.costs(chosen_));
+    bool is_best = true;
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      if (index == own) continue;
+      part(way) = index;
+      const double cost = stats::mean(trials_.costs(way));
+      const std::string loss =
+          subject_.task.is_classification() ? fmt::format(" and {:.3g}", cost) : "";
+      is_best = is_best && cost >= own_cost &&
+                (loss.empty() || trials_.metric(way) <= trials_.metric(chosen_));
+      // The commonest way is always shown, and then the best.
+      const double rank = loss.empty() ? cost : 1 - trials_.metric(way);
+      others.emplace(index == 0 ? -1 : rank,
+                     fmt::format("{} gives {:.{}g}{}", names[index], trials_.metric(way),
+                                 loss.empty() ? 4 : 3, loss));
+    }
+    std::string text =
+        fmt::format("{} is guessed as {}, which gives {}", topic, names[own], score());
+    for (const auto& [cost, other] : others | std::views::take(most_shown)) text += "; " + other;
+    if (others.size() > most_shown)
+      text += fmt::format("; {} no better",
+                          count_of(others.size() - most_shown, "other is", "others are"));
+    guesses_.push_back(is_best ? text : text + ". None is clearly better");
+  }
+
+ private:
+  const Subject& subject_;
+  Trials& trials_;
+  const Way& chosen_;
+  Names& guesses_;
+};
+
+void explain(const Subject& subject, Trials& trials, const Way& chosen, bool fits, Names& guesses) {
+  Explanation explanation(subject, trials, chosen, guesses);
+  Names names;
+  for (const DataReading& reading : trials.readings.ways) names.push_back(reading.name);
+  explanation.add(trials.readings.topic, names, [](Way& way) -> auto& { return way.reading; });
+  for (std::size_t input = 0; input < trials.scalings.size(); ++input) {
+    names.clear();
+    for (const Names& steps : trials.scalings[input])
+      names.push_back("[" + join_words(steps, ", ") + "]");
+    explanation.add("the scaling of " + quote(subject.graph.inputs[input].name), names,
+                    [input](Way& way) -> auto& { return way.scalings[input]; });
+  }
+  names.clear();
+  for (const LabelReading& reading : trials.labels) names.push_back(reading.name);
+  explanation.add(
+      subject.task.is_classification() ? "the order of the classes" : "the scaling of the targets",
+      names, [](Way& way) -> auto& { return way.labels; });
+  if (fits) return;
+  guesses.push_back(fmt::format(
+      "with none of the usual preparations do the file's weights clearly beat a constant guess "
+      "({}); if they should, correct 'data', 'preprocess' or 'classes'",
+      explanation.score()));
+}
+
+void write_labels(const StarterRequest& request, const Project& project, const Trials& trials,
+                  std::size_t chosen, Draft& draft) {
+  const LabelReading& reading = trials.labels[chosen];
+  if (reading.estimates) {
+    draft.task = task_section(false);
+  } else if (!reading.steps.empty()) {
+    draft.labels = fmt::format(
+        "# A guess: the model was trained on scaled targets, so errors are in their unit.\n"
+        "preprocess_targets: [{}]\n",
+        join_words(reading.steps, ", "));
+  } else if (chosen > 0 && project.subject.task.class_names.empty()) {
+    draft.keys.push_back("categories: " + list_value({request.label.value_or("")}));
+  } else if (chosen > 0 || is_class_order_in_doubt(project)) {
+    draft.labels = fmt::format("{}\nclasses: {}\n", guessed_classes, list_value(reading.classes));
+  }
+}
+
+}  // namespace
+
+void guess_preparation(const StarterRequest& request, const Project& project, const Path& folder,
+                       Draft& draft, Names& guesses) {
+  Trials trials(request, project, draft, folder);
+  const Way usual{.scalings = std::vector<std::size_t>(trials.scalings.size())};
+  Way chosen = usual;
+  for (std::size_t input = 0; input < trials.scalings.size(); ++input)
+    chosen = choose(ways_around(chosen, input, trials), project.subject.task.is_classification(),
+                    trials);
+  // The scores of a model that has learned nothing tell nothing about its data.
+  const bool fits = trials.beats_guessing(chosen);
+  if (!fits) chosen = usual;
+  explain(project.subject, trials, chosen, fits, guesses);
+
+  for (std::size_t input = 0; input < trials.scalings.size(); ++input) {
+    draft.preprocess[input].second = trials.steps(chosen, input);
+    if (trials.scalings[input].size() < 2) continue;
+    draft.preprocess_comment =
+        "# A guess: of the usual scalings, none suits the file's weights clearly better.\n";
+  }
+  if (request.test_only && trials.uses_statistics(chosen)) {
+    guesses.emplace_back(
+        "the numbers of that scaling come from the test set, so scores are only estimates; give "
+        "--train, or put the training set's numbers in their place");
+  }
+  std::ranges::copy(trials.readings.ways[chosen.reading].keys, std::back_inserter(draft.keys));
+  write_labels(request, project, trials, chosen.labels, draft);
+  draft.data = data_section(request, draft.keys, folder);
+}
+
+}  // namespace deepassay::starter

@@ -1,0 +1,122 @@
+#include <algorithm>
+#include <set>
+
+#include "data/dataset.hpp"
+#include "stats/describe.hpp"
+#include "project/sets/labels.hpp"
+#include "project/init/draft.hpp"
+#include "project/sets/targets.hpp"
+#include "project/sections/training_section.hpp"
+
+namespace deepassay {
+namespace starter {
+namespace {
+
+/// 0 if the labels look like measurements: fractions, or more than two that use few of their
+/// numbers.
+std::size_t guess_classes(const std::vector<RawSet>& sets, bool known_to_be_classes) {
+  const Array& first = sets[0].labels.values;
+  if (is_one_hot(first)) return first.size() / first.rows();
+  if (!sets[0].class_names.empty()) return std::max<std::size_t>(2, sets[0].class_names.size());
+  std::set<float> labels;
+  for (const RawSet& set : sets) {
+    const std::set<float> own = whole_labels(set.labels.values);
+    if (own.empty()) return 0;
+    if (set.class_names.empty()) labels.insert(own.begin(), own.end());
+  }
+  const std::size_t classes = count_classes(labels);
+  if (classes > max_classes) return 0;
+  const bool counts_up =
+      *labels.begin() >= 0 ? labels.size() + 1 >= classes : labels == std::set{-1.0F, 0.0F, 1.0F};
+  const bool plausible = (labels.size() == 2 || counts_up) && classes * 5 <= first.rows();
+  return known_to_be_classes || plausible ? classes : 0;
+}
+
+Names choose_scaling(const SourcedArray& source) {
+  if (source.kind == SourcedArray::Kind::audio) return {"fft_magnitude", "standardize"};
+  const auto [least, most] = value_range({source.values});
+  if (least >= -1 && most <= 1) return {};
+  const bool images = least == 0 && (most == 255 || source.values.shape().size() > 2);
+  return {images ? fmt::format("{{divide: {}}}", most) : "standardize"};
+}
+
+/// A last layer that starts at the targets' centre and scale, which small steps would take long to
+/// reach.
+std::string scaled_to(const Array& labels) {
+  const std::vector<float> floats = labels.to_floats();
+  const std::vector<double> targets(floats.begin(), floats.end());
+  return fmt::format(
+      "bias_initializer: {{name: constant, value: {:.4g}}},\n"
+      "              kernel_initializer: {{name: random_normal, stddev: {:.2g}}}",
+      stats::mean(targets), stats::population_deviation(targets) / 8);
+}
+
+std::string model_section(const std::string& stem, std::size_t outputs,
+                          const std::string& options) {
+  return fmt::format(
+      R"(# A small model to start from. Replace it with the one that you want to test.
+model:
+{}    - dense: {{units: 64, activation: relu}}
+    - dropout: 0.25
+    - dense: {{units: {}, {}}}
+)",
+      stem, outputs, options);
+}
+
+std::string flattening(const Shape& input) {
+  return fmt::format("  input: {}\n  layers:\n    - flatten\n", to_text(input));
+}
+
+std::string stem_for(const SourcedArray& source) {
+  if (source.kind == SourcedArray::Kind::audio) return "  layers:\n";
+  if (!source.texts) return flattening(source.sample_shape());
+  return "  layers:\n    - embedding: {input_dim: 10000, output_dim: 16}\n    - "
+         "global_average_pool1d\n";
+}
+
+std::string training_section(std::size_t epochs, const Task& task) {
+  return fmt::format(
+      "  epochs: {}\n  batch_size: 32\n  optimizer: adam\n  learning_rate: 0.001\n  loss: {}\n",
+      epochs, usual_loss(task));
+}
+
+}  // namespace
+
+void draft_small_model(const StarterRequest& request, const std::vector<RawSet>& sets,
+                       Draft& draft) {
+  const RawSet& train = sets[0];
+  if (train.inputs.size() > 1) throw InputError("data for several inputs need a model file");
+  const SourcedArray& input = train.inputs[0];
+  if (!input.texts) draft.preprocess[0].second = choose_scaling(input);
+  Task task{.outputs = train.labels.values.size() / train.rows()};
+  if (request.task != "regression") task.classes = guess_classes(sets, request.task.has_value());
+  if (request.task == "classification" && task.classes == 0) {
+    throw InputError(
+        "{}: class labels must be words, one-hot rows or whole numbers, or a table's column "
+        "that is listed under 'categories'",
+        train.labels.source);
+  }
+  if (task.is_classification()) task.outputs = task.classes;
+  draft.model = model_section(
+      stem_for(input), task.outputs,
+      task.is_classification() ? "activation: softmax" : scaled_to(train.labels.values));
+  draft.task = task_section(task.is_classification());
+  draft.training = training_section(std::clamp<std::size_t>(20'000 / train.rows(), 10, 100), task);
+}
+
+}  // namespace starter
+
+std::string template_project() {
+  return starter::Draft{
+      .model = starter::model_section(starter::flattening({28, 28}), 10, "activation: softmax"),
+      .data =
+          "# Each set is an npz or HDF5 file with the arrays x and y, a folder for each class,\n"
+          "# {x: FILE, y: FILE} or {path: table.csv, label: COLUMN}.\n"
+          "data:\n  train: train.npz\n  test: test.npz\n",
+      .preprocess = {{"input", {"{divide: 255}"}}},
+      .task = starter::task_section(true),
+      .training = starter::training_section(10, {10, 10})}
+      .render();
+}
+
+}  // namespace deepassay

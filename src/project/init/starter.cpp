@@ -1,0 +1,84 @@
+#include "formats/yaml.hpp"
+#include "project/project.hpp"
+#include "data/sources/sources.hpp"
+#include "project/init/draft.hpp"
+
+namespace deepassay {
+namespace starter {
+
+std::string Draft::render() const {
+  std::string steps = "preprocess:";
+  for (const auto& [input, own] : preprocess) {
+    steps += preprocess.size() > 1 ? fmt::format("\n  {}:", yaml_string(input)) : "";
+    steps += fmt::format(" [{}]", join_words(own, ", "));
+  }
+  return fmt::format(
+      R"(# Paths are relative to this file. 'deepassay reference' lists layers, metrics and operators.
+
+{}
+{}
+{}{}
+{}
+training:
+{}
+mutation:
+  instances: 20
+  # Without 'operators', every operator that applies is used, at a few values each.
+  # operators:
+  #   change_label: [5, 55]
+  #   remove_bias: all
+)",
+      model, data, preprocess_comment, steps, labels + task, training);
+}
+
+std::string path_value(const Path& path, const Path& folder) {
+  // Links are not followed, as their targets' names may mean nothing.
+  const Path from = std::filesystem::weakly_canonical(folder);
+  return yaml_string(
+      path.is_absolute() ? path : std::filesystem::absolute(path).lexically_proximate(from));
+}
+
+std::string task_section(bool classifies) {
+  return classifies ? "task: classification\nmetric: accuracy\n"
+                    : "task: regression\nmetric: rmse\n";
+}
+
+}  // namespace starter
+
+StarterProject starter_project(StarterRequest request, const Path& folder) {
+  if (request.test.inputs.empty() && !request.train.labels && request.inputs.empty() &&
+      holds_test_set(request.train.inputs))
+    request.test = request.train;
+  StarterProject project;
+  starter::Draft draft;
+  if (request.model) {
+    draft = starter::draft_for_model(request, *request.model, folder, project.guesses);
+  } else {
+    starter::draft_small_model(request, starter::draft_data(request, {}, folder, draft), draft);
+  }
+  if (request.test.inputs.empty())
+    project.guesses.push_back(
+        fmt::format("{:g}% of the data is split off as the test set", 100 * request.split));
+  if (request.test.inputs.empty() && request.model)
+    project.guesses.emplace_back(
+        "the model file may have been trained on those rows, so they test only the instances that "
+        "are trained here, and the file's own weights get no test score. Give --test, or add "
+        "'unseen: true' to the set 'test' if the file never saw these data");
+  if (!draft.kept_ids.empty())
+    project.guesses.push_back(fmt::format("kept as inputs, since the model needs them: the ids {}",
+                                          join_words(draft.kept_ids)));
+  if (!draft.dropped.empty())
+    project.guesses.push_back(
+        fmt::format("left out of the inputs, as ids: {}", join_words(draft.dropped)));
+  project.text = draft.render();
+  const Project loaded =
+      make_project(parse_yaml(project.text, "the new project"), folder, Purpose::as_data_allow);
+  for (const std::string& warning : loaded.warnings) project.guesses.push_back(warning);
+  const Task& task = loaded.subject.task;
+  project.task = task.is_classification()
+                     ? fmt::format("classification into {} classes", task.classes)
+                     : "regression";
+  return project;
+}
+
+}  // namespace deepassay

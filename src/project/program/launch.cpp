@@ -1,0 +1,128 @@
+#include "project/program/launch.hpp"
+
+#include <fstream>
+#include <mutex>
+#include <set>
+
+#include "core/hash.hpp"
+#include "embedded/python_package.hpp"
+#include "project/program/read_record.hpp"
+#include "core/process/temporary_folder.hpp"
+#include "project/program/variables.hpp"
+
+namespace deepassay {
+namespace {
+
+constexpr std::streamoff kept_log_bytes = 100'000;
+
+/// The hook comes from us and not from the user's environment, so the two always match.
+Path unpack_hook(const Program& program) {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  const Path folder = program.store / "hooks" / hook_digest();
+  const Path starter = folder / "start.py";
+  if (exists(starter)) return starter;
+  for (const auto& [name, text] : embedded::python_package)
+    write_atomically(folder / "deepassay" / name, text);
+  write_atomically(
+      starter, "from deepassay.hook.main import main\n\nif __name__ == '__main__':\n    main()\n");
+  return starter;
+}
+
+WritePolicy write_policy(const Program& program, const Workspace& workspace,
+                         const Path& temporary) {
+  WritePolicy policy{.own = {"/dev", "/proc"},
+                     .restored = {"/tmp"},
+                     .lock = program.store / "shared.lock",
+                     .backups = workspace.folder() / "backups"};
+  if (const Path home = environment_value("HOME"); !home.empty()) {
+    // These two are written in every run on a GPU, by libraries that expect other writers.
+    policy.own.insert(policy.own.end(), {home / ".nv", home / ".triton"});
+    for (const char* cache : {".cache", ".keras", "scikit_learn_data", "tensorflow_datasets"})
+      policy.shared.push_back(home / cache);
+  }
+  for (std::vector<Path>* folders : {&policy.own, &policy.shared, &policy.restored})
+    std::erase_if(*folders, [&](const Path& folder) { return is_within(program.folder, folder); });
+  policy.own.insert(policy.own.end(), {workspace.folder(), temporary});
+  policy.shared.insert(policy.shared.end(), program.writable.begin(), program.writable.end());
+  return policy;
+}
+
+/// Keeps the end of the log in the store, and returns its last line.
+std::string keep_log(const Program& program, const Path& log, const Path& kept) {
+  std::ifstream file(log, std::ios::binary | std::ios::ate);
+  file.seekg(
+      std::max<std::streamoff>(0, static_cast<std::streamoff>(file.tellg()) - kept_log_bytes));
+  const std::string text = program.without_secrets({std::istreambuf_iterator<char>(file), {}});
+  write_atomically(kept, text);
+  const std::string_view lines = trim(text);
+  return printable(lines.substr(lines.find_last_of("\r\n") + 1, 300));
+}
+
+/// Every instance of a mutant fails alike, and one line is enough to read.
+void announce_once(const Program& program, const std::string& last_line) {
+  static std::mutex mutex;
+  static std::set<std::string> announced;
+  const std::scoped_lock lock(mutex);
+  if (announced.insert(last_line).second)
+    program.announce(fmt::format("{} said: {}", printable(program.name()), last_line));
+}
+
+}  // namespace
+
+const std::string& hook_digest() {
+  static const std::string digest = [] {
+    std::string all;
+    for (const auto& [name, text] : embedded::python_package) all += digest_of(text);
+    return digest_of(all);
+  }();
+  return digest;
+}
+
+Ending launch(const Program& program, const Workspace& workspace, Json job,
+              std::optional<double> time_limit) {
+  const Path job_file = workspace.folder() / "job.json";
+  // It is not in the workspace, because sockets need short paths.
+  const TemporaryFolder temporary;
+  Process process{.words = {program.executable.string()},
+                  .folder = workspace.mirrored(program.folder),
+                  .environment = program.environment,
+                  .log = workspace.folder() / "log",
+                  .writes = write_policy(program, workspace, temporary.path()),
+                  .time_limit = time_limit};
+  process.environment.merge(repeatable_environment());
+  process.environment.insert({{"DEEPASSAY_JOB", job_file.string()},
+                              {"TMPDIR", temporary.path().string()},
+                              {"PWD", process.folder.string()}});
+  // A script's reads are taken from its survey, and a command's from each job.
+  if (!program.is_script() || job.at("mode") == "survey")
+    process.writes.read_log = workspace.folder() / "reads";
+  job["protocol"] = protocol_version;
+  if (program.is_script()) {
+    process.words.push_back(unpack_hook(program).string());
+    process.withheld = withheld_variables();
+    job["script"] = workspace.mirrored(program.folder / program.script).string();
+    job["arguments"] = program.arguments;
+    job["root"] = (workspace.folder() / "root").string();
+    job["writable"] = program.writable;
+  } else {
+    if (is_within(program.executable, program.folder))
+      process.words[0] = workspace.mirrored(program.executable).string();
+    for (const std::string& word : program.arguments)
+      process.words.push_back(word == "{job}" ? job_file.string() : word);
+  }
+  write_atomically(job_file, to_text(job, 2) + "\n");
+  Ending ending = run_process(process);
+  if (!program.is_script()) record_reads(program, workspace, process.writes.read_log);
+  const Path log = program.store / "logs" / (workspace.name() + ".log");
+  const std::string last_line = keep_log(program, process.log, log);
+  // The hook's refusal of a script becomes the error itself.
+  const bool is_refused = exists(workspace.folder() / "found" / "refusal.txt");
+  if (ending.kind == Ending::Kind::failed && !last_line.empty() && !is_refused)
+    announce_once(program, last_line);
+  if (ending.kind != Ending::Kind::finished)
+    ending.reason += fmt::format(" (log: {})", proximate(log).string());
+  return ending;
+}
+
+}  // namespace deepassay

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <thread>
+
+#include "core/array.hpp"
+#include "core/json.hpp"
+#include "core/process/process.hpp"
+#include "core/process/temporary_folder.hpp"
+
+namespace deepassay {
+
+/// The user's code failed. In a training it crashes that instance alone; elsewhere the exit status
+/// is 3.
+class ExtensionError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Message {
+  Json fields = Json::object();
+  std::vector<Array> arrays;
+};
+
+/// A running extension_worker.py, for one thread at a time.
+class PythonWorker {
+ public:
+  /// `announce` hears its last words if it ends. Throws RunError.
+  PythonWorker(const Path& python, const Path& folder,
+               std::function<void(const std::string&)> announce);
+  ~PythonWorker();
+  PythonWorker(const PythonWorker&) = delete;
+  PythonWorker& operator=(const PythonWorker&) = delete;
+
+  bool is_alive() const;
+  /// Throws Interrupted, or ExtensionError if Python ends. It is of no use after either.
+  Message ask(const Message& request) const;
+
+ private:
+  /// A named pipe that is open for both reading and writing, so that opening it never waits.
+  class Pipe {
+   public:
+    explicit Pipe(const Path& path);
+    ~Pipe() { close(); }
+    Pipe(const Pipe&) = delete;
+    Pipe& operator=(const Pipe&) = delete;
+
+    int descriptor() const { return descriptor_; }
+    void close();
+
+   private:
+    int descriptor_ = -1;
+  };
+
+  void wait_for(const Pipe& pipe, short event) const;
+  void send(std::string_view bytes) const;
+  std::string receive(std::size_t size) const;
+
+  std::function<void(const std::string&)> announce_;
+  TemporaryFolder scratch_;
+  Pipe requests_;
+  Pipe answers_;
+  std::shared_future<Ending> ending_;
+  std::jthread keeper_;
+};
+
+}  // namespace deepassay

@@ -1,0 +1,161 @@
+#include "project/program/survey.hpp"
+
+#include <algorithm>
+
+#include "core/folder.hpp"
+#include "core/hash.hpp"
+#include "formats/json_file.hpp"
+#include "project/program/launch.hpp"
+#include "project/program/variables.hpp"
+
+namespace deepassay {
+namespace {
+
+using Clock = std::filesystem::file_time_type::clock;
+
+/// Raised whenever a change to the hook alters what scripts train, so that stores do not mix them.
+constexpr int hook_version = 2;
+
+Json read_description(const Path& survey) {
+  return parse_json(read_file(survey / "description.json", 100'000'000));
+}
+
+Names variables_read(const Program& program) {
+  const Json& seen = program.description.at("variables");
+  Names names = seen.at("all") == true ? variable_names() : seen.at("indirect").get<Names>();
+  std::erase_if(names, is_incidental);
+  std::ranges::copy(seen.at("direct").get<Names>(), std::back_inserter(names));
+  std::erase_if(names, [&](const std::string& name) { return program.environment.contains(name); });
+  return names;
+}
+
+/// Of what the script read and listed, by paths that stay the same when the project moves.
+std::string digest_of_inputs(Program& program) {
+  const Json& description = program.description;
+  std::string parts = digest_of_variables(variables_read(program));
+  for (const Json& name : description.at("files"))
+    parts += to_text(name) + program.watch(name.get<std::string>());
+  for (const Json& name : description.at("sought")) {
+    std::error_code ignored;
+    if (exists(program.folder / name.get<std::string>(), ignored)) parts += to_text(name);
+  }
+  for (const Json& name : description.at("listed")) {
+    const Path folder = program.folder / name.get<std::string>();
+    for (const Path& entry : is_directory(folder) ? list_folder(folder) : std::vector<Path>()) {
+      const std::string own = entry.filename().string();
+      const bool is_ours = own.starts_with("deepassay") ||
+                           (name == "." && own.ends_with(".yaml")) || own == "__pycache__";
+      if (!is_ours) parts += own + "/";
+    }
+  }
+  return digest_of(parts);
+}
+
+/// Changes with the inputs, and when a framework is installed anew.
+std::string state_of(const std::string& inputs, const Json& description) {
+  std::string parts = inputs;
+  for (const Json& file : description.at("installed"))
+    parts += digest_of_path(file.get<std::string>());
+  return digest_of(parts);
+}
+
+/// A script's surveys, the last used first. Each is named by its state.
+std::vector<Path> stored_surveys(const Path& shelf) {
+  std::vector<Path> surveys = is_directory(shelf) ? list_folder(shelf) : std::vector<Path>();
+  std::ranges::sort(surveys, std::greater(), [](const Path& survey) {
+    std::error_code ignored;
+    return last_write_time(survey, ignored);
+  });
+  return surveys;
+}
+
+/// The digest of its inputs, if a stored survey still holds.
+std::optional<std::string> recall(Program& program, const Path& shelf) {
+  for (const Path& survey : stored_surveys(shelf)) {
+    Program candidate = program;
+    try {
+      candidate.description = read_description(survey);
+      std::string inputs = expecting("a survey", [&] { return digest_of_inputs(candidate); });
+      if (survey.filename() != state_of(inputs, candidate.description)) continue;
+      std::error_code read_only;
+      last_write_time(survey, Clock::now(), read_only);
+      program = std::move(candidate);
+      program.survey = survey;
+      return inputs;
+    } catch (const InputError&) {
+      continue;  // A damaged one is redone.
+    }
+  }
+  return std::nullopt;
+}
+
+void run_pass(const Program& program, const Workspace& workspace, Json job) {
+  job["folder"] = (workspace.folder() / "found").string();
+  const Ending ending = launch(program, workspace, job, program.timeout);
+  const Path refusal = workspace.folder() / "found" / "refusal.txt";
+  if (exists(refusal))
+    throw InputError("{}: {}", program.script.string(), read_file(refusal, 100'000));
+  if (ending.kind != Ending::Kind::finished)
+    throw InputError("{} did not finish: {}", program.script.string(), ending.reason);
+}
+
+std::string run_survey(Program& program, const Path& shelf) {
+  const bool capture = program.tries_engine;
+  const auto start = Clock::now();
+  // The probe stops after a few steps. From its other seed, the survey tells which weights are
+  // drawn and which are loaded.
+  const Workspace probe(program, "probe");
+  run_pass(program, probe, {{"mode", "probe"}, {"seed", 1}, {"capture", capture}});
+  const Workspace whole(program, "survey");
+  run_pass(program, whole,
+           {{"mode", "survey"},
+            {"seed", 2},
+            {"capture", capture},
+            {"probe", (probe.folder() / "found").string()}});
+  const Path found = whole.folder() / "found";
+  if (!exists(found / "description.json"))
+    throw InputError("{}: it left Python without a normal exit, so nothing was recorded",
+                     program.script.string());
+  program.description = read_description(found);
+  const std::string inputs = digest_of_inputs(program);
+  for (const auto& [path, time] : program.file_times) {
+    if (time > start && time <= Clock::now())
+      throw RunError("{}: changed while the script ran; run the same command again", path.string());
+  }
+  // Another command may have finished the same survey, and be using it.
+  if (recall(program, shelf)) return inputs;
+  // Each holds a copy of the data. A few are kept, for commands that still run on other versions.
+  constexpr std::size_t most_kept = 3;
+  const std::vector<Path> older = stored_surveys(shelf);
+  for (std::size_t i = most_kept - 1; i < older.size(); ++i) remove_all(older[i]);
+  program.survey = shelf / state_of(inputs, program.description);
+  create_directories(shelf);
+  remove_all(program.survey);
+  rename(found, program.survey);
+  return inputs;
+}
+
+}  // namespace
+
+void survey_script(Program& program) {
+  // These variables decide which modules and cached files a script finds.
+  const std::string places =
+      digest_of_variables({"PYTHONPATH", "HOME", "KERAS_BACKEND", "TF_USE_LEGACY_KERAS",
+                           "KERAS_HOME", "TORCH_HOME", "HF_HOME"});
+  const Path shelf = program.store / "surveys" /
+                     digest_of(fmt::format("{} {} {} {} {} {}", program.digest,
+                                           program.folder.string(), program.executable.string(),
+                                           hook_digest(), places, program.tries_engine));
+  std::optional<std::string> inputs = recall(program, shelf);
+  if (!inputs) {
+    program.announce(
+        fmt::format("running {} once, to see what it trains", printable(program.name())));
+    inputs = run_survey(program, shelf);
+  }
+  program.runs_alone = program.runs_alone || !program.description.at("shared").empty();
+  program.adjustable = program.description.at("adjustable").get<Names>();
+  program.digest = digest_of(fmt::format("{} {} {} {}", program.digest, hook_version, *inputs,
+                                         to_text(program.description.at("versions"))));
+}
+
+}  // namespace deepassay

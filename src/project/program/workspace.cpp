@@ -1,0 +1,139 @@
+#include "project/program/workspace.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <charconv>
+#include <csignal>
+#include <deque>
+
+namespace deepassay {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t most_mirrored_entries = 5000;
+constexpr std::uintmax_t largest_copied_file = 16'000'000;
+constexpr std::uintmax_t most_copied_bytes = 200'000'000;
+
+std::vector<fs::directory_entry> entries_of(const Path& folder, std::size_t most = SIZE_MAX) {
+  std::vector<fs::directory_entry> entries;
+  std::error_code unreadable;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
+    if (entries.size() > most) break;
+    entries.push_back(entry);
+  }
+  return entries;
+}
+
+/// Turns a link to a folder into a folder of links.
+void unfold(const Path& real, const Path& mirror) {
+  if (is_directory(symlink_status(mirror))) return;
+  fs::remove(mirror);
+  create_directory(mirror);
+  for (const fs::directory_entry& entry : entries_of(real))
+    create_symlink(entry.path(), mirror / entry.path().filename());
+}
+
+void unfold_down_to(const Path& folder, const Workspace& workspace) {
+  Path real;
+  for (const Path& part : folder) {
+    real /= part;
+    unfold(real, workspace.mirrored(real));
+  }
+}
+
+/// The hook tells the files that were read, also by compiled code, from this time having changed.
+void mark_unread(const Path& path) {
+  const std::array<timespec, 2> times{{{0, 0}, {0, UTIME_OMIT}}};
+  utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+}
+
+bool is_tooling(const Path& folder) {
+  const std::string name = folder.filename().string();
+  std::error_code ignored;
+  return name.starts_with('.') || name == "__pycache__" || name == "deepassay-out" ||
+         exists(folder / "pyvenv.cfg", ignored) || exists(folder / "conda-meta", ignored);
+}
+
+/// Breadth first, so that what is near the top is copied before the limits are reached.
+void copy_small_files(const Program& program, const Workspace& workspace) {
+  std::size_t entries_left = most_mirrored_entries;
+  std::uintmax_t bytes_left = most_copied_bytes;
+  for (std::deque folders{program.folder}; !folders.empty(); folders.pop_front()) {
+    const std::vector<fs::directory_entry> entries = entries_of(folders.front(), entries_left);
+    if (entries.size() > entries_left) continue;
+    entries_left -= entries.size();
+    unfold(folders.front(), workspace.mirrored(folders.front()));
+    for (const fs::directory_entry& entry : entries) {
+      std::error_code failed;
+      const Path mirror = workspace.mirrored(entry.path());
+      if (entry.is_directory(failed) && !entry.is_symlink(failed) && !is_tooling(entry.path()) &&
+          entry.path() != program.store.parent_path())
+        folders.push_back(entry.path());
+      if (!entry.is_regular_file(failed)) continue;
+      const std::uintmax_t size = entry.file_size(failed);
+      if (size <= std::min(largest_copied_file, bytes_left) &&
+          access(entry.path().c_str(), R_OK) == 0) {
+        bytes_left -= size;
+        fs::remove(mirror);
+        copy_file(entry.path(), mirror);
+      }
+      mark_unread(mirror);
+    }
+  }
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+/// Killed processes leave theirs behind. Each is named PID-NUMBER.
+void remove_abandoned(const Path& jobs) {
+  for (const fs::directory_entry& entry : entries_of(jobs)) {
+    const std::string name = entry.path().filename().string();
+    pid_t owner = 0;
+    std::from_chars(name.data(), name.data() + name.size(), owner);
+    std::error_code ignored;
+    if (owner > 0 && kill(owner, 0) != 0 && errno == ESRCH) remove_all(entry.path(), ignored);
+  }
+}
+
+}  // namespace
+
+Workspace::Workspace(const Program& program, std::string name) : name_(std::move(name)) {
+  static std::atomic<std::size_t> made = 0;
+  const Path jobs = program.store / "jobs" / host_name();
+  folder_ = jobs / fmt::format("{}-{}", getpid(), made++);
+  try {
+    remove_abandoned(jobs);
+    remove_all(folder_);
+    create_directories(folder_);
+    unfold_down_to(program.folder, *this);
+    copy_small_files(program, *this);
+  } catch (const fs::filesystem_error& error) {
+    std::error_code ignored;
+    remove_all(folder_, ignored);
+    throw RunError(
+        "a working folder could not be made in {} ({}); make room or allow writing there",
+        jobs.string(), error.code().message());
+  }
+}
+
+Workspace::~Workspace() {
+  std::error_code ignored;
+  remove_all(folder_, ignored);
+}
+
+void Workspace::replace(const Path& path, const Path& content) const {
+  unfold_down_to(path.lexically_normal().parent_path(), *this);
+  fs::remove(mirrored(path));
+  create_symlink(absolute(content), mirrored(path));
+}
+
+}  // namespace deepassay

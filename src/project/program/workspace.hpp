@@ -1,0 +1,33 @@
+#pragma once
+
+#include "project/program/program.hpp"
+
+namespace deepassay {
+
+/// A job's own folder, which goes with this object. It holds a mirror of the file system in which
+/// the program's folder has copies of its small files, and links stand for all else.
+class Workspace {
+ public:
+  /// Throws RunError.
+  Workspace(const Program& program, std::string name);
+  ~Workspace();
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+
+  const std::string& name() const { return name_; }
+  /// For what we and the program hand to each other.
+  const Path& folder() const { return folder_; }
+  /// Where an absolute path of the user's lies in the mirror.
+  Path mirrored(const Path& path) const {
+    return folder_ / "root" / path.lexically_normal().relative_path();
+  }
+
+  /// The program then finds `content` where it looks for the file `path`.
+  void replace(const Path& path, const Path& content) const;
+
+ private:
+  std::string name_;
+  Path folder_;
+};
+
+}  // namespace deepassay

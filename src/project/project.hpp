@@ -1,0 +1,47 @@
+#pragma once
+
+#include "formats/setting.hpp"
+#include "importers/model_file.hpp"
+#include "project/program/program.hpp"
+#include "project/sections/steps.hpp"
+#include "project/subject.hpp"
+
+namespace deepassay {
+
+struct Project {
+  Subject subject;
+  /// The whole file. Each technique reads its own section.
+  Setting file;
+  /// Things that are allowed but probably not meant.
+  Names warnings;
+  /// If the model is in a file.
+  std::optional<ImportedModel> imported;
+  /// The subject's sets as their files hold them, before any preprocessing.
+  std::vector<RawSet> stored_sets;
+  /// For each input of the model.
+  std::vector<Pipeline> pipelines;
+  /// The program that the project names, also when the engine's copy of it trains in its place.
+  std::shared_ptr<const Program> program;
+  /// The test set is split off data that the model file may have been trained on, so it tests our
+  /// retrained instances but not the file's own weights.
+  bool file_saw_test_rows = false;
+
+  /// The section with this key; empty if there is none.
+  Setting section(std::string_view key) const;
+};
+
+/// A model file that is only evaluated needs no training set and no usable optimiser.
+enum class Purpose : std::uint8_t { training, evaluation, as_data_allow };
+
+/// Throws InputError.
+Setting read_project_file(const Path& path);
+
+/// Reads a project file and its data, and checks that they fit. Throws InputError.
+Project load_project(const Path& path, Purpose purpose = Purpose::training);
+
+/// The same for a parsed file, whose paths are relative to `folder`. A script runs in the host's
+/// store, by default the one in `folder`.
+Project make_project(Setting file, const Path& folder, Purpose purpose = Purpose::training,
+                     ProgramHost host = {});
+
+}  // namespace deepassay

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "project/project.hpp"
+
+// Whether retraining a project's model file repeats that model's own training.
+namespace deepassay {
+
+/// The parts of the model's training that the project neither settles nor leaves out. The graph's
+/// starting point must be set. Throws InputError.
+std::vector<Omission> unsettled_omissions(const Project& project);
+
+/// Throws InputError, naming the key that settles it, unless the model may be retrained.
+void require_retrainable(const Project& project);
+
+/// Returns whether the model may be retrained, and adds what the project leaves out to the model
+/// file's `retrained_as`. A refusal is an InputError if the purpose is training, else a warning.
+bool settle_retraining(Project& project, Purpose purpose);
+
+}  // namespace deepassay

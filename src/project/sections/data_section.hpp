@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "data/sources/raw_set.hpp"
+
+namespace deepassay {
+
+/// Reads the `data:` section's files: "train", "test", then the others. Throws InputError.
+std::vector<RawSet> read_sets(const Setting& data, const Path& folder, Names& warnings);
+
+}  // namespace deepassay

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "formats/setting.hpp"
+#include "project/subject.hpp"
+
+namespace deepassay {
+
+/// The metric among the subject's extensions that `setting` names, if any. Throws InputError.
+std::optional<Metric> extension_metric(const Setting& setting, const Subject& subject);
+
+}  // namespace deepassay

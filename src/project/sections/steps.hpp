@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "data/dataset.hpp"
+#include "data/tokenizer.hpp"
+#include "model/vocabulary.hpp"
+#include "data/sources/raw_set.hpp"
+
+// The steps of the `preprocess:` section. All throw InputError.
+namespace deepassay {
+
+/// What turns one input's stored samples into the model's.
+struct Pipeline {
+  std::optional<Tokenizer> tokenizer;
+  std::vector<PreprocessStep> steps;
+  /// Of a training sample: as stored, and after the steps so far.
+  Shape stored;
+  Shape shape;
+  bool channels_are_first = false;
+
+  /// Reads the steps, and fits them to this input of the training set.
+  static Pipeline of(const Setting* steps, const RawSet& train, std::size_t input,
+                     const Path& folder);
+
+  Input apply(const RawSet& set, std::size_t input) const;
+};
+
+/// The names of the steps, for the reference.
+std::vector<Term> step_terms();
+
+/// The options of the step `tokenize`.
+Tokenizer read_tokenizer(const Setting& options, const RawSet& train, const Names& texts,
+                         const Path& folder);
+
+/// For steps that only divide, multiply and subtract, on rows of this shape.
+std::vector<PreprocessStep> read_arithmetic(const Setting& steps, const Shape& shape);
+
+}  // namespace deepassay

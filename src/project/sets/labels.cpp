@@ -1,0 +1,145 @@
+#include "project/sets/labels.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "data/outcomes.hpp"
+#include "formats/bytes.hpp"
+#include "project/sets/targets.hpp"
+
+namespace deepassay {
+namespace {
+
+/// None unless all are numbers.
+std::vector<float> as_numbers(const Names& names) {
+  std::vector<float> numbers;
+  for (const std::string& name : names) {
+    const std::optional<double> number = parse_number(name);
+    if (!number || !std::isfinite(*number)) return {};
+    numbers.push_back(static_cast<float>(*number));
+  }
+  return numbers;
+}
+
+bool are_indices(const std::set<float>& labels, std::size_t classes) {
+  return labels.empty() || (*labels.begin() >= 0 && *labels.rbegin() < static_cast<float>(classes));
+}
+
+/// Of the sets whose labels are numbers.
+std::set<float> all_labels(const std::vector<RawSet>& sets) {
+  std::set<float> labels;
+  for (const RawSet& set : sets) {
+    if (set.class_names.empty()) labels.merge(whole_labels(set.labels.values));
+  }
+  return labels;
+}
+
+void reorder_classes(const Setting& classes, const Names& names, RawSet& set) {
+  std::vector<float> labels = set.labels.values.to_floats();
+  const Task own{.class_names = set.class_names};
+  for (float& label : labels) {
+    const std::string name = own.class_name(static_cast<std::size_t>(label));
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end())
+      classes.fail("it lacks {}, a class of the set {}", quote(name), quote(set.name));
+    label = static_cast<float>(found - names.begin());
+  }
+  set.labels.values = Array(set.labels.values.shape(), std::move(labels));
+}
+
+}  // namespace
+
+std::set<float> whole_labels(const Array& labels) {
+  if (labels.size() != labels.rows() || !all_whole_numbers(labels)) return {};
+  const std::vector<float> values = labels.to_floats();
+  return {values.begin(), values.end()};
+}
+
+std::size_t count_classes(const std::set<float>& labels) {
+  if (labels.size() == 2 || labels.empty()) return 2;
+  const float least = *labels.begin();
+  const float most = std::min(*labels.rbegin(), static_cast<float>(max_classes));
+  if (least < 0 || (least == 1 && most == static_cast<float>(labels.size())))
+    return std::max<std::size_t>(2, labels.size());
+  return std::max<std::size_t>(2, static_cast<std::size_t>(most) + 1);
+}
+
+void refuse_multi_label(const RawSet& set) {
+  const Array& labels = set.labels.values;
+  const std::size_t width = labels.size() / labels.rows();
+  if (width < 2 || is_one_hot(labels)) return;
+  const std::vector<float> values = labels.to_floats();
+  const float no = std::ranges::min(values);
+  if ((no != 0 && no != -1) || std::ranges::max(values) != 1 ||
+      !std::ranges::all_of(values, [&](float value) { return value == no || value == 1; }))
+    return;
+  std::size_t row = 0;
+  const auto count = [&] {
+    return std::ranges::count(std::span(values).subspan(row * width, width), 1.0F);
+  };
+  while (row + 1 < labels.rows() && count() == 1) ++row;
+  set.fail(
+      "{} looks like multi-label targets: {} columns of {} and 1, where row {} (from 0) is not "
+      "one-hot. Multi-label classification is not supported. Give each sample one class, or set "
+      "'task: regression' to have the outputs judged as numbers",
+      set.labels.source, width, no, row);
+}
+
+bool are_numbers_out_of_order(const Names& names) {
+  return !std::ranges::is_sorted(as_numbers(names));
+}
+
+void read_names_as_numbers(std::vector<RawSet>& sets) {
+  if (!sets[0].class_names.empty()) return;
+  const std::set<float> known = whole_labels(sets[0].labels.values);
+  for (RawSet& set : sets) {
+    const std::vector<float> numbers = as_numbers(set.class_names);
+    if (numbers.empty() ||
+        !std::ranges::all_of(numbers, [&](float number) { return known.contains(number); }))
+      continue;
+    std::vector<float> labels = set.labels.values.to_floats();
+    for (float& label : labels) label = numbers.at(static_cast<std::size_t>(label));
+    set.labels.values = Array(set.labels.values.shape(), std::move(labels));
+    set.class_names.clear();
+  }
+}
+
+void name_classes(const Setting& classes, std::vector<RawSet>& sets) {
+  const Names names = classes.texts();
+  if (std::set(names.begin(), names.end()).size() != names.size())
+    classes.fail("it names a class twice");
+  const std::vector<float> numbers = as_numbers(names);
+  const auto is_listed = [&](float label) { return std::ranges::count(numbers, label) > 0; };
+  const bool by_value = !are_indices(all_labels(sets), names.size()) &&
+                        sets[0].class_names.empty() &&
+                        std::ranges::all_of(whole_labels(sets[0].labels.values), is_listed);
+  for (RawSet& set : sets) {
+    if (!set.class_names.empty()) {
+      reorder_classes(classes, names, set);
+    } else if (by_value) {
+      set.class_labels = numbers;
+    }
+    set.class_names = names;
+  }
+}
+
+void number_classes(std::vector<RawSet>& sets, Task& task) {
+  if (!task.is_classification() || !task.class_names.empty() ||
+      are_indices(whole_labels(sets[0].labels.values), task.classes))
+    return;
+  const std::set<float> found = all_labels(sets);
+  std::vector<float> labels(found.begin(), found.end());
+  // A small set may lack some of the classes from 1 to the last.
+  if (labels.front() >= 1 && labels.back() == static_cast<float>(task.classes)) {
+    labels.resize(task.classes);
+    std::iota(labels.begin(), labels.end(), 1.0F);
+  }
+  if (labels.size() != task.classes) return;
+  for (const float label : labels) task.class_names.push_back(fmt::format("{:.0f}", label + 0.0F));
+  for (RawSet& set : sets) {
+    if (set.class_names.empty()) set.class_labels = labels;
+  }
+}
+
+}  // namespace deepassay

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "data/metrics.hpp"
+#include "model/graph.hpp"
+#include "model/recipe.hpp"
+#include "project/sections/data_section.hpp"
+
+// What a project predicts, and how that is judged. All throw InputError.
+namespace deepassay {
+
+/// From the `task:` key, or else from the metric, the last activation, the loss and the labels.
+/// `loss` has no name if the project gives none.
+Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const RawSet& train);
+
+/// The last activation of the output, also behind layers that leave a probability one, such as
+/// flatten and average. "linear" if there is none.
+std::string final_function(const Graph& graph);
+
+/// Whether the project itself says so, by its `task` or by a metric that serves nothing else.
+bool asks_for_regression(const Setting& file);
+
+Metric read_metric(const Setting& setting, const Task& task);
+
+/// Settles the loss of a classifier with one output whose labels are not 0 and 1, since the engine
+/// trains on class indices. `has_weights`: whether a model file's own outputs must be read too.
+void fit_loss_to_labels(const Graph& graph, const Task& task, const RawSet& train, bool has_weights,
+                        Loss& loss);
+
+/// Applies the section `preprocess_targets:`.
+void preprocess_targets(const Setting& steps, RawSet& set);
+
+/// Class indices, from integer or one-hot labels; or the regression targets.
+std::vector<float> read_targets(const RawSet& set, const Task& task);
+
+/// Whether every row has a single 1 among zeros.
+bool is_one_hot(const Array& labels);
+bool all_whole_numbers(const Array& labels);
+
+}  // namespace deepassay

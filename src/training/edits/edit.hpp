@@ -1,0 +1,93 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/json.hpp"
+#include "training/edits/groups.hpp"
+
+// Primitive changes to a subject. Edits of the data say how many rows they hit; which ones is drawn
+// anew for each instance.
+namespace deepassay {
+
+struct DropRows {
+  Grouping grouping;
+  /// For each group.
+  std::vector<std::size_t> counts;
+};
+
+/// Appends copies of one group's rows with the targets of another: its distinct ones in turn.
+struct CopyRows {
+  Grouping grouping;
+  std::size_t from = 0;
+  std::size_t to = 0;
+  std::size_t count = 0;
+};
+
+/// Gives rows of one class a label drawn uniformly from the other classes.
+struct Relabel {
+  std::size_t classes = 0;
+  std::size_t label = 0;
+  std::size_t count = 0;
+  /// See Grouping::levels.
+  std::vector<float> levels;
+};
+
+/// Adds Gaussian noise to every target.
+struct NoiseTargets {
+  double deviation = 0;
+};
+
+/// See InputNoise.
+struct NoiseInputs {
+  std::size_t count = 0;
+  double share = 0;
+  std::vector<float> column_deviations;
+};
+
+/// In every use of a shared layer.
+struct SetLayerField {
+  std::string layer;
+  std::string field;
+  Json value;
+};
+
+/// Makes these layers, by their owners' names, the frozen ones.
+struct FreezeLayers {
+  Names layers;
+};
+
+/// No layer starts from the model file's weights; frozen ones stay frozen.
+struct ForgetPretraining {};
+
+/// The model gets its first input as x scale + offset, in training and in evaluation.
+struct RescaleInput {
+  double scale = 1;
+  double offset = 0;
+};
+
+struct SetRecipeField {
+  /// A JSON pointer into the recipe, such as "/optimizer/learning_rate".
+  std::string field;
+  Json value;
+};
+
+/// Passes the training rows through one of the subject's operators in Python.
+struct CallExtension {
+  std::string name;
+  Json value;
+};
+
+using DataEdit = std::variant<DropRows, CopyRows, Relabel, NoiseTargets, NoiseInputs>;
+using Edit = std::variant<DataEdit, SetLayerField, SetRecipeField, FreezeLayers, ForgetPretraining,
+                          RescaleInput, CallExtension>;
+
+Json describe_edit(const Edit& edit);
+
+/// Whether it hits no row.
+bool changes_nothing(const DataEdit& edit);
+
+DataView apply_edit(const DataEdit& edit, DataView data, Stream stream);
+
+}  // namespace deepassay

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "training/edits/edit.hpp"
+#include "project/subject.hpp"
+
+namespace deepassay {
+
+/// With the digest of its source.
+Json describe_edit(const CallExtension& edit, const Subject& subject);
+
+/// A copy of the rows as the user's function leaves them. Throws ExtensionError.
+DataView apply_edit(const CallExtension& edit, const Subject& subject, const DataView& data,
+                    Stream stream);
+
+}  // namespace deepassay

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "training/edits/edit.hpp"
+#include "engine/engine.hpp"
+#include "project/subject.hpp"
+
+namespace deepassay {
+
+/// A subject with edits applied: all that training needs except a random stream.
+struct Variant {
+  Graph graph;
+  Recipe recipe;
+  /// All that it was made with, and those that change the data.
+  std::vector<Edit> edits;
+  std::vector<DataEdit> data_edits;
+  /// These come first, and copy the data.
+  std::vector<CallExtension> extension_edits;
+  /// The others, as describe_edit gives them, for a program to apply.
+  Json other_edits = Json::array();
+  /// The model file's weights that training starts from, and those of them that it never changes.
+  Weights start;
+  Weights fixed;
+  /// Identifies all of this, with the data by content.
+  std::string digest;
+  /// The same without the number of epochs: variants that share it are stages of one run.
+  std::string run_digest;
+
+  static Variant of(const Subject& subject, const std::vector<Edit>& edits);
+
+  /// One instance's training. Validation rows are split off first, so edits never reach them.
+  engine::Training training(const Subject& subject, Stream stream) const;
+
+  bool edits_data() const { return !data_edits.empty() || !extension_edits.empty(); }
+  /// How many rows an epoch has, not counting what an extension adds or drops.
+  std::size_t trained_rows(const Subject& subject) const;
+
+  /// Equal for variants that train alike, though they may be written differently: a constant 0 and
+  /// zeros, two batch sizes above the size of the data, a validation set that nothing watches.
+  std::string behaviour(const Subject& subject) const;
+};
+
+/// The rows that a recipe trains on, before any edit.
+DataView trained_view(const Subject& subject, const Recipe& recipe);
+
+}  // namespace deepassay

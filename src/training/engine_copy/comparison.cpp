@@ -1,0 +1,187 @@
+#include "training/engine_copy/comparison.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/engine.hpp"
+#include "formats/bytes.hpp"
+#include "formats/npy.hpp"
+#include "formats/npz.hpp"
+
+namespace deepassay {
+namespace {
+
+constexpr double output_tolerance = 1e-3;
+constexpr double weight_tolerance = 0.05;
+
+double distance(const Array& left, const Array& right) {
+  const std::vector<float> one = left.to_floats();
+  const std::vector<float> other = right.to_floats();
+  double sum = 0;
+  for (std::size_t i = 0; i < one.size(); ++i) sum += std::pow(one[i] - other.at(i), 2);
+  return std::sqrt(sum);
+}
+
+double output_error(const Subject& subject, const Array& expected) {
+  const std::vector<float> theirs = expected.to_floats();
+  const std::vector<float> ours =
+      engine::evaluate({subject.graph, subject.file_weights, subject.task, subject.recipe.loss},
+                       DataView::of(subject.test(), 0, expected.rows()), {})
+          .outputs;
+  if (ours.size() != theirs.size()) return HUGE_VAL;
+  double difference = 0;
+  double size = 1;
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    if (!std::isfinite(ours[i] - theirs[i])) return HUGE_VAL;
+    difference = std::max<double>(difference, std::abs(ours[i] - theirs[i]));
+    size = std::max<double>(size, std::abs(theirs[i]));
+  }
+  return difference / size;
+}
+
+/// As the hook does in the framework, whose random numbers are not ours.
+Graph without_chance(Graph graph) {
+  for (Layer& layer : graph.layers) {
+    for (const char* field : {"rate", "dropout", "recurrent_dropout", "stddev"}) {
+      if (layer.fields.contains(field)) layer.fields[field] = 0.0;
+    }
+    layer.inference_only = layer.inference_only || layer.type.starts_with("random_");
+  }
+  return graph;
+}
+
+engine::Training first_steps(const Subject& subject, const Npz& check, Weights start) {
+  std::vector<Input> inputs;
+  while (inputs.size() < subject.graph.inputs.size())
+    inputs.push_back({check.read(fmt::format("x{}", inputs.size()))});
+  Recipe recipe = subject.recipe;
+  recipe.epochs = 1;
+  recipe.shuffle = false;
+  recipe.weighting.sampler.clear();
+  return {
+      .graph = without_chance(subject.graph),
+      .recipe = recipe,
+      .task = subject.task,
+      .data =
+          DataView::of(std::make_shared<Dataset>(std::move(inputs), check.read("y").to_floats())),
+      .start = std::move(start),
+      .steps_per_epoch = static_cast<std::size_t>(check.read("steps_per_epoch").to_floats().at(0))};
+}
+
+/// The same batches, which round differently.
+engine::Training with_batches_reversed(engine::Training training) {
+  std::vector<std::size_t> order = index_range(0, training.data.size());
+  const auto batch = static_cast<std::size_t>(training.recipe.batch_size);
+  for (std::size_t first = 0; first < order.size(); first += batch)
+    std::ranges::reverse(std::span(order).subspan(first, std::min(batch, order.size() - first)));
+  training.data = training.data.select(order);
+  return training;
+}
+
+/// A bias before batch normalisation cancels out, so its gradient is only rounding, which differs
+/// between any two implementations. Such a parameter can be moved far without changing the loss.
+bool cancels_out(engine::Training training, const std::string& name, double loss) {
+  constexpr double rounding = 1e-4;
+  Array& parameter = training.start.at(name);
+  if (parameter.shape().size() != 1) return false;
+  std::vector<float> values = parameter.to_floats();
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] += i % 2 == 0 ? 1.0F : -2.0F;
+  parameter = Array(parameter.shape(), std::move(values));
+  const engine::Trained moved = engine::train(training, {});
+  return !moved.divergence && std::abs(moved.curve.loss[0] - loss) <= rounding * std::abs(loss);
+}
+
+}  // namespace
+
+Names Comparison::disagreements() const {
+  Names found;
+  if (!(outputs <= output_tolerance))
+    found.push_back(fmt::format(
+        "the model's outputs differ from the framework's by {:.2g} of their size", outputs));
+  if (!(loss <= 10 * output_tolerance)) {
+    found.push_back(
+        fmt::format("the loss of the first steps differs from the framework's by {:.2g} of its "
+                    "size; the script may add to its loss",
+                    loss));
+  } else if (!(weights <= weight_tolerance)) {
+    found.push_back(
+        fmt::format("after {}, {} differs from the framework's by {:.2g} of the way that it moved; "
+                    "the script may change gradients or weights itself",
+                    count_of(steps, "step"), quote(worst_parameter), weights));
+  }
+  return found;
+}
+
+Json Comparison::describe() const {
+  return {{"outputs", json_number(outputs)},
+          {"steps", steps},
+          {"loss", json_number(loss)},
+          {"weights", json_number(weights)}};
+}
+
+ImportedModel load_captured(const Json& capture, const char* key, const Path& survey) {
+  const auto samples = [&](const DeclaredInput& input) {
+    return SourcedArray{
+        parse_npy(read_unpacked(survey / fmt::format("train.x{}.npy", input.index)))}
+        .sample_shape();
+  };
+  return load_model({.path = survey / capture.at(key).get<std::string>(), .samples = samples});
+}
+
+Comparison compare_with_framework(const Subject& subject, const Json& capture, const Path& survey) {
+  const Npz check(read_unpacked(survey / "check.npz"));
+  const auto weights_of = [&](const char* key) {
+    return load_captured(capture, key, survey).weights;
+  };
+  const engine::Training training = first_steps(subject, check, weights_of("before"));
+  const engine::Trained ours = engine::train(training, {});
+  const engine::Trained again = engine::train(with_batches_reversed(training), {});
+  if (ours.divergence || again.divergence)
+    throw InputError("its first steps diverge on our engine");
+  const double loss = check.read("loss").to_floats().at(0);
+  const auto batch = static_cast<std::size_t>(training.recipe.batch_size);
+  Comparison comparison{
+      .outputs = output_error(subject, check.read("outputs")),
+      .steps = (training.data.size() + batch - 1) / batch,
+      .loss = std::abs(ours.curve.loss[0] - loss) / std::max(1e-3, std::abs(loss))};
+  for (const auto& [name, theirs] : weights_of("after")) {
+    const Array& result = ours.weights.at(name);
+    const Array& start = training.start.at(name);
+    const double moved = std::max(distance(theirs, start), distance(result, start));
+    // Adam makes whole steps of a gradient that is only rounding, as a bias's is before batch
+    // normalisation. So a parameter that rounding alone moves as far is left out.
+    const double size = distance(start, Array(start.shape(), std::vector<float>(start.size())));
+    const double noise = (4 * distance(result, again.weights.at(name))) + (2e-7 * size);
+    const double error = distance(result, theirs);
+    const bool is_only_noise = error <= noise && noise > moved * weight_tolerance / 10;
+    if (error == 0 || is_only_noise || error / moved <= comparison.weights) continue;
+    if (error / moved > weight_tolerance && cancels_out(training, name, ours.curve.loss[0]))
+      continue;
+    comparison.weights = error / moved;
+    comparison.worst_parameter = name;
+  }
+  return comparison;
+}
+
+Origins sort_by_origin(const ImportedModel& one, const ImportedModel& other) {
+  std::map<std::string, bool> is_loaded;
+  Names owners;
+  for (const auto& [name, layer, spec] : parameters_of(one.graph)) {
+    if (spec.initializer.kind == Initializer::Kind::kept) continue;
+    if (!is_loaded.contains(layer->owner)) owners.push_back(layer->owner);
+    const std::vector<float> values = one.weights.at(name).to_floats();
+    const bool is_as_initialized = spec.initializer.kind == Initializer::Kind::identity ||
+                                   (spec.initializer.kind == Initializer::Kind::constant &&
+                                    std::ranges::all_of(values, [&](float value) {
+                                      return value == static_cast<float>(spec.initializer.centre) ||
+                                             (spec.unit_forget_bias && value == 1);
+                                    }));
+    is_loaded[layer->owner] |= !is_as_initialized && values == other.weights.at(name).to_floats();
+  }
+  Origins origins;
+  for (const std::string& owner : owners)
+    (is_loaded[owner] ? origins.loaded : origins.drawn).push_back(owner);
+  return origins;
+}
+
+}  // namespace deepassay

@@ -1,0 +1,144 @@
+#include "training/engine_copy/engine_copy.hpp"
+
+#include <algorithm>
+
+#include "engine/engine.hpp"
+#include "formats/json_file.hpp"
+#include "importers/training_settings.hpp"
+#include "project/program/survey.hpp"
+#include "training/engine_copy/comparison.hpp"
+#include "project/overrides.hpp"
+#include "project/sections/program_section.hpp"
+#include "project/retraining.hpp"
+
+namespace deepassay {
+namespace {
+
+/// Raised whenever the rules for trusting a copy change, so that stored ones are checked again.
+constexpr int check_version = 1;
+
+/// The project for our engine, with its files in `files`.
+Json engine_project(const Json& description, const Json& training, const Path& files) {
+  const Json& capture = description.at("capture");
+  Json project{{"model", (files / capture.at("model").get<std::string>()).string()},
+               {"data", recorded_data(description, files)},
+               {"task", description.at("task")},
+               {"training", training}};
+  if (description.contains("classes")) project["classes"] = description.at("classes");
+  if (training.contains("start"))
+    project["training"]["start"] = {
+        {"file", (files / capture.at("start").get<std::string>()).string()}};
+  return project;
+}
+
+/// Spells out what the script's run and the model file leave implicit.
+Json explicit_training(const Json& capture, const Path& survey) {
+  Json training = capture.at("training");
+  const ImportedModel start = load_captured(capture, "start", survey);
+  const SavedTraining& saved = start.training;
+  if (!saved.unusable.empty()) throw InputError("{}", saved.unusable.begin()->second);
+  if (saved.optimizer) training["optimizer"] = describe_optimizer(*saved.optimizer);
+  if (capture.value("sparse_squares", false)) training["optimizer"]["sparse_squares"] = true;
+  if (saved.loss) {
+    training["loss"] = saved.loss->name;
+    training.update(describe_loss_options(*saved.loss));
+  }
+  if (saved.clipping.limit > 0) training[saved.clipping.kind] = saved.clipping.limit;
+  const auto [loaded, drawn] = sort_by_origin(start, load_captured(capture, "before", survey));
+  if (loaded.empty()) return training;
+  training["start"] = "file";
+  if (!drawn.empty()) training["reinitialize"] = drawn;
+  return training;
+}
+
+void compare_final_scores(const std::vector<Spread>& spreads, EngineCopy& copy) {
+  for (const Spread& spread : spreads) {
+    copy.check["final"].push_back({{"measure", spread.label},
+                                   {"script", json_number(spread.script)},
+                                   {"lowest", json_number(spread.lowest)},
+                                   {"highest", json_number(spread.highest)}});
+    if (spread.holds()) continue;
+    copy.obstacles.push_back(
+        fmt::format("the script ends with a test {} of {:.3g}, where the engine's trainings give "
+                    "{:.3g} to {:.3g}",
+                    spread.label, spread.script, spread.lowest, spread.highest));
+  }
+}
+
+/// The cheap comparisons come first, and each must hold before the next is made.
+void try_engine(EngineCopy& copy, const SpreadCheck& check_spread) {
+  const Program& program = *copy.program;
+  const Json& found = program.description.at("capture");
+  try {
+    const Json training = explicit_training(found, program.survey);
+    const Project project = make_project(
+        to_setting(engine_project(program.description, training, ""), "the captured training"),
+        program.survey, Purpose::as_data_allow);
+    if (project.imported) copy.obstacles = project.imported->notes;
+    for (const Omission& omission : unsettled_omissions(project))
+      copy.obstacles.push_back(omission.what);
+    if (!copy.obstacles.empty()) return;
+    const Comparison comparison = compare_with_framework(project.subject, found, program.survey);
+    copy.check = comparison.describe();
+    copy.obstacles = comparison.disagreements();
+    if (copy.obstacles.empty()) compare_final_scores(check_spread(project.subject), copy);
+    if (copy.obstacles.empty()) copy.training = training;
+  } catch (const InputError& error) {
+    std::string_view message = error.what();
+    // The survey's files mean nothing to the user.
+    if (message.starts_with(program.survey.string()))
+      message.remove_prefix(message.find(": ", program.survey.string().size()) + 2);
+    copy.obstacles.emplace_back(message);
+  }
+}
+
+bool recall_check(const Path& record, EngineCopy& copy) {
+  if (!exists(record)) return false;
+  const Json stored = Json::parse(read_file(record, 100'000'000), nullptr, false);
+  if (!stored.contains("check")) return false;  // A damaged one is redone.
+  copy.training = stored.at("training");
+  copy.obstacles = stored.at("obstacles").get<Names>();
+  copy.check = stored.at("check");
+  return true;
+}
+
+}  // namespace
+
+bool allows_engine_copy(const Setting& file) {
+  const Setting* program = file.find("program");
+  const Setting* engine =
+      program != nullptr && program->is_map() ? program->find("engine") : nullptr;
+  return engine != nullptr && engine->is("auto");
+}
+
+EngineCopy copy_script(const Setting& section, const Path& folder, const ProgramHost& host,
+                       const SpreadCheck& check_spread) {
+  const auto program = std::make_shared<Program>(read_program(section, folder, host));
+  survey_script(*program);
+  EngineCopy copy{.program = program};
+  if (!program->tries_engine) return copy;
+  const Path record =
+      program->survey / fmt::format("engine-{}-{}.json", check_version, engine::numerics_version);
+  if (recall_check(record, copy)) return copy;
+  copy.obstacles = program->description.at("obstacles").get<Names>();
+  if (copy.obstacles.empty()) try_engine(copy, check_spread);
+  write_atomically(
+      record,
+      to_text({{"training", copy.training}, {"obstacles", copy.obstacles}, {"check", copy.check}}));
+  return copy;
+}
+
+Setting with_copy(Setting file, const EngineCopy& copy) {
+  const Program& program = *copy.program;
+  require_script_sections(file);
+  std::erase_if(file.children, [](const Setting& entry) { return entry.name == "program"; });
+  const Setting own = to_setting(engine_project(program.description, copy.training, program.survey),
+                                 program.name());
+  add_recorded_sets(file, program);
+  for (const Setting& section : own.entries()) {
+    if (file.find(section.name) == nullptr) entry_of(file, section.name) = section;
+  }
+  return file;
+}
+
+}  // namespace deepassay

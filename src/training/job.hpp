@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "training/edits/model_edit.hpp"
+#include "training/edits/variant.hpp"
+
+namespace deepassay {
+
+/// An edit of a trained model, with the draws of one instance.
+struct AfterTraining {
+  std::shared_ptr<const ModelEdit> edit;
+  Stream stream{0};
+};
+
+/// One training of a subject or of a variant of it, and what is then done to the model.
+struct Job {
+  std::shared_ptr<const Variant> variant;
+  /// Shared by the replicates of one variant.
+  Stream stream{0};
+  std::size_t replicate = 0;
+  /// Originals keep their full outputs, and their weights under more settings.
+  bool original = false;
+  /// If not empty, the digest of the model file's weights, which take the place of training.
+  std::string file_digest;
+  std::optional<AfterTraining> after;
+  /// Of the subject's sets, it is evaluated on those from `first_set` up to before `end_set`.
+  std::size_t first_set = 0;
+  std::optional<std::size_t> end_set;
+  /// Other lengths of the same run that later jobs may ask for. Their weights are stored with it.
+  std::vector<std::shared_ptr<const Variant>> stages;
+
+  bool trains() const { return file_digest.empty() && !after; }
+  std::size_t end_of_sets(const Subject& subject) const {
+    return end_set.value_or(subject.sets.size());
+  }
+  engine::Training training(const Subject& subject) const;
+  std::vector<Job> stage_jobs() const;
+  /// The job that gives the model before it is edited.
+  Job parent() const;
+  /// Names the job's instance in a store.
+  std::string key(const engine::Device& device) const;
+};
+
+std::vector<Job> replicate_jobs(const Job& first, std::size_t count);
+
+/// The subject's own instances, which all commands share.
+std::vector<Job> original_jobs(const Subject& subject, std::size_t count);
+
+/// The model that is studied on its own: the file's weights, or else instance 0.
+Job studied_job(const Subject& subject);
+
+/// Tells apart the instances of different data, models, recipes and numerics in a store.
+std::string subject_label(const Subject& subject);
+
+/// What running a job gave.
+struct Instance {
+  enum class Status : std::uint8_t { trained, diverged, crashed, timed_out, not_applicable };
+  Status status = Status::trained;
+  /// Why it is not trained.
+  std::string reason;
+  engine::Curve curve;
+  std::string cpu;
+  /// If it was trained, one for each set up to the job's last; empty before Job::first_set.
+  std::vector<Outcomes> outcomes;
+  /// How long a program ran.
+  double seconds = 0;
+  /// See subject_label().
+  std::string subject;
+
+  /// It is not stored, so the next run tries again.
+  bool has_failed() const { return status == Status::crashed || status == Status::timed_out; }
+
+  /// NaN unless it was trained.
+  double measure(const Metric& metric, const Subject& subject, std::size_t set) const;
+};
+
+std::string_view name_of(Instance::Status status);
+
+}  // namespace deepassay

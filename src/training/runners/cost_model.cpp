@@ -1,0 +1,93 @@
+#include "training/runners/cost_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/stopwatch.hpp"
+
+namespace deepassay {
+namespace {
+
+constexpr double trial_seconds = 0.03;
+/// After so many trials, variants share one for each batch size, so that planning stays quick.
+constexpr std::size_t max_own_trials = 64;
+/// Beyond this batch size, time grows in proportion.
+constexpr std::int64_t largest_timed_batch = 512;
+
+/// Files take whole blocks, and have a header of a few hundred bytes.
+double on_disk(std::size_t bytes) {
+  return std::ceil(static_cast<double>(bytes + 300) / 4096) * 4096;
+}
+
+}  // namespace
+
+double CostModel::seconds_per_trained_row(const Variant& variant) {
+  const std::int64_t batch = std::min({variant.recipe.batch_size, largest_timed_batch,
+                                       static_cast<std::int64_t>(variant.trained_rows(subject_))});
+  // Where steps are slow the layers dominate, and one trial for each batch size is enough.
+  for (const std::string& key : {variant.digest, std::to_string(batch)}) {
+    if (trained_row_seconds_.contains(key)) return trained_row_seconds_[key];
+  }
+  Variant timed = variant;
+  timed.extension_edits.clear();  // A failure of theirs belongs to the mutant, not to the estimate.
+  engine::Training training = timed.training(subject_, Stream(0));
+  training.recipe.batch_size = batch;
+  training.replicate = 0;
+  const double step = engine::time_step(training, device_, trial_seconds) *
+                      static_cast<double>(engine::stack_width(training, device_));
+  if (trained_row_seconds_.empty()) steps_are_slow_ = step > trial_seconds;
+  const bool is_shared = steps_are_slow_ || trained_row_seconds_.size() >= max_own_trials;
+  return trained_row_seconds_[is_shared ? std::to_string(batch) : variant.digest] =
+             step / static_cast<double>(batch);
+}
+
+double CostModel::seconds_per_evaluated_row() {
+  if (evaluated_row_seconds_) return *evaluated_row_seconds_;
+  const Weights weights = engine::initial_weights(subject_.graph, Stream(0), subject_.file_weights);
+  const DataView rows =
+      DataView::of(subject_.train(), 0, std::min<std::size_t>(512, subject_.train()->rows()));
+  const engine::Evaluation evaluation{subject_.graph, weights, subject_.task, subject_.recipe.loss};
+  engine::evaluate(evaluation, rows, device_);  // The first call also prepares LibTorch's kernels.
+  const Stopwatch watch;
+  engine::evaluate(evaluation, rows, device_);
+  return evaluated_row_seconds_.emplace(watch.seconds() / static_cast<double>(rows.size()));
+}
+
+double CostModel::training_seconds(const Variant& variant) {
+  const Recipe& recipe = variant.recipe;
+  std::size_t validated = subject_.train()->rows() - recipe.trained_rows(subject_.train()->rows());
+  for (const NamedSet& set : subject_.sets) {
+    if (set.name == recipe.validation_data) validated = set.data->rows();
+  }
+  if (!recipe.watches_validation()) validated = 0;
+  return static_cast<double>(recipe.epochs) *
+         ((static_cast<double>(variant.trained_rows(subject_)) * seconds_per_trained_row(variant)) +
+          (static_cast<double>(validated) * seconds_per_evaluated_row()));
+}
+
+double CostModel::evaluation_seconds(std::size_t first_set) {
+  std::size_t rows = 0;
+  for (const NamedSet& set : std::span(subject_.sets).subspan(first_set)) rows += set.data->rows();
+  return static_cast<double>(rows) * seconds_per_evaluated_row();
+}
+
+double CostModel::weight_bytes() {
+  if (weight_bytes_) return *weight_bytes_;
+  std::size_t count = parameter_count(subject_.graph);
+  for (const auto& [name, array] : Variant::of(subject_, {}).fixed) count -= array.size();
+  return weight_bytes_.emplace(on_disk(count * sizeof(float)));
+}
+
+double CostModel::outcome_bytes(std::size_t first_set, bool with_outputs) const {
+  Outcomes one = Outcomes::of(subject_.task, std::vector<float>(subject_.task.outputs), {0});
+  if (!with_outputs) one.compact(subject_.task);
+  const std::size_t row_bytes = std::span(one.losses).size_bytes() +
+                                std::span(one.classes).size_bytes() +
+                                std::span(one.outputs).size_bytes();
+  double bytes = on_disk(0);
+  for (const NamedSet& set : std::span(subject_.sets).subspan(first_set))
+    bytes += on_disk(set.data->rows() * row_bytes);
+  return bytes;
+}
+
+}  // namespace deepassay

@@ -1,0 +1,238 @@
+#include "training/runners/slurm/slurm_runner.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <mutex>
+
+#include "training/runners/slurm/order.hpp"
+#include "core/parallel.hpp"
+#include "core/platform.hpp"
+#include "core/process/tool.hpp"
+#include "training/runners/bundles.hpp"
+
+namespace deepassay::cluster {
+namespace {
+
+/// By key, the instances that a task has finished, without their outcomes. It adds a line for each.
+std::map<std::string, Instance> read_report(const Task& task) {
+  std::map<std::string, Instance> finished;
+  std::ifstream lines(task.file("report"));
+  for (std::string line; std::getline(lines, line);) {
+    const Json entry = Json::parse(line, nullptr, false);
+    if (entry.is_array() && entry.size() == 3)
+      finished[entry[0]] = {entry[1].get<Instance::Status>(), entry[2].get<std::string>()};
+  }
+  return finished;
+}
+
+/// What the tasks so far say of one job.
+struct History {
+  bool is_queued = false;
+  bool is_finished = false;
+  bool was_trained = false;
+  bool was_submitted = false;
+  /// NFS may hide a new file from another machine for a minute.
+  bool may_be_hidden = false;
+  std::optional<Instance> failure;
+  std::size_t losses = 0;
+  const Task* last_loss = nullptr;
+};
+
+std::map<std::string, History> histories(const Ledger& ledger, const std::vector<Task>& tasks) {
+  std::map<std::string, History> all;
+  for (const Task& task : tasks) {
+    const std::map<std::string, Instance> finished = read_report(task);
+    std::error_code missing;
+    const bool is_recent = last_write_time(task.file("report"), missing) >
+                           std::filesystem::file_time_type::clock::now() - std::chrono::seconds(90);
+    const std::set<std::string> reused(task.reused.begin(), task.reused.end());
+    for (const std::string& key : task.keys) {
+      History& history = all[key];
+      const auto found = finished.find(key);
+      history.is_finished = found != finished.end();
+      history.is_queued = history.is_queued || task.is_alive();
+      history.may_be_hidden = history.is_finished && is_recent;
+      if (!ledger.owns(task)) continue;
+      history.was_submitted = true;
+      history.was_trained = history.was_trained || !reused.contains(key);
+      if (history.is_finished && found->second.has_failed()) history.failure = found->second;
+      // A task that ran out of time after finishing others says nothing against this job.
+      if (task.is_alive() || (!finished.empty() && !history.is_finished)) continue;
+      ++history.losses;
+      history.last_loss = &task;
+    }
+  }
+  return all;
+}
+
+/// The longest first, each to the task with the least so far.
+std::vector<std::vector<std::size_t>> deal(std::vector<Bundle> bundles, std::size_t tasks) {
+  std::ranges::stable_sort(bundles, std::greater(), &Bundle::cost);
+  std::vector<std::vector<std::size_t>> hands(tasks);
+  std::vector<double> loads(tasks);
+  for (const Bundle& bundle : bundles) {
+    const auto least = std::ranges::min_element(loads) - loads.begin();
+    loads[least] += bundle.cost;
+    hands[least].insert(hands[least].end(), bundle.indices.begin(), bundle.indices.end());
+  }
+  return hands;
+}
+
+}  // namespace
+
+class SlurmRunner::Round {
+ public:
+  Round(SlurmRunner& runner, const Subject& subject, std::span<const Job> jobs,
+        const std::string& stage, const InstanceConsumer& consume)
+      : runner_(runner),
+        supervisor_(runner.supervisor_()),
+        device_(runner.options_.device),
+        subject_(subject),
+        jobs_(jobs),
+        consume_(consume),
+        executor_(subject, runner.store_, device_, runner.options_.keep_weights),
+        pending_(index_range(0, jobs.size())),
+        progress_{.stage = stage} {
+    keys_.reserve(jobs.size());
+    for (const Job& job : jobs) keys_.push_back(job.key(device_));
+  }
+
+  /// Whether every job is answered.
+  bool advance(const std::vector<Task>& tasks) {
+    std::map<std::string, History> known = histories(supervisor_.ledger(), tasks);
+    for (const std::size_t index : pending_) known.try_emplace(keys_[index]);
+    collect(known);
+    std::vector<std::size_t> unordered;
+    std::size_t finishing = 0;
+    bool is_retry = false;
+    for (const std::size_t index : pending_) {
+      const History& history = known.at(keys_[index]);
+      if (!history.is_queued && !history.may_be_hidden) unordered.push_back(index);
+      finishing += history.is_queued && history.is_finished ? 1 : 0;
+      is_retry = is_retry || (!history.is_queued && history.losses > 0);
+    }
+    show(pending_.size() - finishing);
+    if (!unordered.empty()) order(unordered, supervisor_.room(tasks), is_retry);
+    return pending_.empty();
+  }
+
+ private:
+  std::optional<Instance> answer(std::size_t index, const History& history) const {
+    if (history.is_queued) return std::nullopt;
+    if (std::optional<Instance> stored = executor_.recall(jobs_[index])) return stored;
+    if (history.failure || history.may_be_hidden ||
+        history.losses <= supervisor_.settings().retries)
+      return history.failure;
+    return Instance{
+        Instance::Status::crashed,
+        fmt::format("its Slurm task was lost {}, and the last time {}",
+                    count_of(history.losses, "time"), history.last_loss->describe_loss())};
+  }
+
+  void collect(const std::map<std::string, History>& known) {
+    std::mutex mutex;
+    std::vector<std::size_t> left;
+    for_each_index(pending_.size(), runner_.options_.workers, [&](std::size_t position) {
+      const std::size_t index = pending_[position];
+      const History& history = known.at(keys_[index]);
+      std::optional<Instance> instance = answer(index, history);
+      const std::scoped_lock lock(mutex);
+      if (!instance) {
+        left.push_back(index);
+        return;
+      }
+      const bool is_new = history.was_trained && runner_.counted_.insert(keys_[index]).second;
+      if (jobs_[index].trains()) ++(is_new ? runner_.counts_.trained : runner_.counts_.reused);
+      consume_(index, std::move(*instance));
+    });
+    std::ranges::sort(left);
+    pending_ = std::move(left);
+  }
+
+  void show(std::size_t left) {
+    progress_.total = std::max(progress_.total, pending_.size());
+    if (progress_.total == 0) return;
+    // The display takes a stage for ended once all are done.
+    progress_.done = progress_.total - std::max<std::size_t>(left, pending_.empty() ? 0 : 1);
+    progress_.share_done =
+        static_cast<double>(progress_.done) / static_cast<double>(progress_.total);
+    progress_.seconds = watch_.seconds();
+    if (runner_.options_.on_progress) runner_.options_.on_progress(progress_);
+    supervisor_.ledger().update({{"stage", progress_.stage}});
+  }
+
+  /// From a few steps of the first job, timed here. Cards and programs are not tried here.
+  std::size_t worthwhile_tasks(const std::vector<Bundle>& bundles) const {
+    const Settings& settings = supervisor_.settings();
+    const std::size_t filled = (bundles.size() + settings.cpus - 1) / settings.cpus;
+    if (device_.cuda || subject_.program || filled == 1) return filled;
+    double cost = 0;
+    for (const Bundle& bundle : bundles) cost += bundle.cost;
+    const Estimate first = runner_.local_.estimate(subject_, bundles[0].jobs_from(jobs_));
+    const double tasks =
+        first.seconds * cost / bundles[0].cost / settings.cpus / settings.min_task_seconds;
+    return static_cast<std::size_t>(
+        std::clamp(std::floor(tasks), 1.0, static_cast<double>(filled)));
+  }
+
+  /// A retry spreads out, so that a job which ends its task takes few others with it.
+  void order(const std::vector<std::size_t>& indices, std::size_t room, bool is_retry) {
+    if (room == 0) return;
+    const std::vector<Bundle> bundles = bundle_jobs(subject_, jobs_, indices, device_);
+    const std::size_t wanted = is_retry ? bundles.size() : worthwhile_tasks(bundles);
+    auto hands = deal(bundles, std::min(supervisor_.most_tasks(), wanted));
+    // The rest waits for room, and is not heaped on the few tasks that fit.
+    hands.resize(std::min(room, hands.size()));
+    std::vector<Task> tasks(hands.size());
+    for (std::size_t i = 0; i < hands.size(); ++i) {
+      for (const std::size_t index : hands[i]) {
+        tasks[i].keys.push_back(keys_[index]);
+        if (executor_.can_skip_training(jobs_[index])) tasks[i].reused.push_back(keys_[index]);
+      }
+    }
+    supervisor_.submit_tasks(tasks, [&](const Path& folder) {
+      write_record(folder / "project.json", runner_.project_);
+      for (std::size_t i = 0; i < hands.size(); ++i) {
+        write_record(Task{folder, i}.file("order"),
+                     order_of(Bundle{.indices = hands[i]}.jobs_from(jobs_), device_));
+      }
+      return "exec " + shell_words({executable_path().string(), "task", folder.string()});
+    });
+  }
+
+  SlurmRunner& runner_;
+  Supervisor& supervisor_;
+  engine::Device device_;
+  const Subject& subject_;
+  std::span<const Job> jobs_;
+  const InstanceConsumer& consume_;
+  Executor executor_;
+  Names keys_;
+  std::vector<std::size_t> pending_;
+  Progress progress_;
+  Stopwatch watch_;
+};
+
+void SlurmRunner::run(const Subject& subject, std::span<const Job> jobs, const std::string& stage,
+                      const InstanceConsumer& consume) {
+  Round round(*this, subject, jobs, stage, consume);
+  supervisor_().until([&](const std::vector<Task>& tasks) { return round.advance(tasks); });
+}
+
+void perform(const Task& task, const Subject& subject, const engine::Device& device,
+             Runner& runner) {
+  const Json order = read_record(task.file("order"));
+  if (order.is_null()) throw RunError("{}: cannot be read", task.file("order").string());
+  const std::vector<Job> jobs = jobs_in(order, subject, device);
+  std::ofstream report(task.file("report"), std::ios::app);
+  runner.run(subject, jobs, "task", [&](std::size_t index, const Instance& instance) {
+    report << to_text(Json::array({jobs[index].key(device), instance.status, instance.reason}))
+           << '\n'
+           << std::flush;
+  });
+}
+
+std::size_t count_finished(const Task& task) { return read_report(task).size(); }
+
+}  // namespace deepassay::cluster

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "core/files.hpp"
+#include "training/store/entry.hpp"
+#include "training/job.hpp"
+
+namespace deepassay {
+
+struct StoredFile {
+  std::string name;
+  std::size_t bytes = 0;
+  std::filesystem::file_time_type written;
+};
+
+/// Instances on disk, by job key. A damaged entry reads as a missing one. Threads and processes
+/// may share a store. Saving throws RunError.
+class Store {
+ public:
+  /// Writes nothing yet. Throws InputError if a newer version made the store.
+  explicit Store(Path root);
+
+  /// Without its outcomes.
+  std::optional<Instance> load_instance(const std::string& key);
+  void save_instance(const std::string& key, const Instance& instance);
+
+  bool has_weights(const std::string& key) const;
+  std::optional<Weights> load_weights(const std::string& key);
+  void save_weights(const std::string& key, const Weights& weights);
+
+  /// `evaluation` identifies the set, the loss and the CPU that trained.
+  std::optional<Outcomes> load_outcomes(const std::string& key, const std::string& evaluation);
+  void save_outcomes(const std::string& key, const std::string& evaluation,
+                     const Outcomes& outcomes);
+
+  /// For a technique's own results, whose name is a key and a suffix of its own.
+  std::optional<Entry> load(const std::string& name);
+  void save(const std::string& name, const Entry& entry);
+
+  /// Makes the store, and removes the leftovers of killed processes. Saving does it too; this finds
+  /// out before any work whether it can be kept.
+  void prepare_for_writing();
+
+  /// The entries that were met so far and could not be read, in order.
+  Names damaged_names() const;
+  std::size_t damaged_entries() const { return damaged_names().size(); }
+
+  bool exists() const;
+  bool has_damaged_marker() const;
+  /// Every entry, in the order of their names. Other files are not listed.
+  std::vector<StoredFile> files() const;
+  /// Not so if it is missing, or if we may not read it.
+  bool is_damaged(const std::string& name) const;
+  void remove(const std::string& name) const;
+  Path path_of(const std::string& name) const;
+
+ private:
+  Path root_;
+  mutable std::mutex mutex_;
+  bool prepared_ = false;
+  std::set<std::string> damaged_;
+};
+
+}  // namespace deepassay

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "core/files.hpp"
+#include "training/job.hpp"
+
+namespace deepassay {
+
+/// What a job may ask of a program beyond its variant. docs/programs.md has the protocol.
+struct ProgramRequest {
+  /// Names its log.
+  std::string name = "job";
+  std::optional<double> time_limit;
+  /// With 0 it only predicts.
+  std::optional<std::size_t> stop_after_steps;
+  /// Set before the first step, by the program's own names.
+  Weights weights;
+  bool wants_weights = false;
+  bool wants_trace = false;
+  /// Other contents for some of the files that it reads. The sets "train" and "test" are then those
+  /// that the script makes of them.
+  std::map<std::string, Path> raw_files;
+  /// A script trains on the subject's labels, and not on its own, even without an edit.
+  bool gives_labels = false;
+  /// Further fields of a script's job; see hook/session.py.
+  Json hook_options = Json::object();
+};
+
+struct ProgramResult {
+  /// With outcomes for the sets from Job::first_set on, whose outputs are the raw decision values.
+  Instance instance;
+  /// Empty if the program has none to give.
+  Weights weights;
+  /// For each step: `rate`, `loss`, and `gradients`, the names of the parameters that got one.
+  Json trace = Json::array();
+  /// The rest of its result file.
+  Json facts = Json::object();
+  /// By the index of the set: the targets that the script made of replaced files, and an
+  /// estimator's decision values in its own precision.
+  std::map<std::size_t, std::vector<float>> own_targets;
+  std::map<std::size_t, Array> decisions;
+};
+
+/// A program that fails gives an instance that says so. Throws Interrupted or RunError.
+ProgramResult run_program_job(const Subject& subject, const Job& job,
+                              const ProgramRequest& request);
+
+/// How many times the original's work a variant's is, by rows or by steps.
+double relative_work(const Subject& subject, const Variant& variant);
+
+}  // namespace deepassay
