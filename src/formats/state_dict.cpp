@@ -13,7 +13,9 @@ std::string little_endian_bytes(std::size_t number, std::size_t bytes) {
   return text;
 }
 
-std::string pickled_integer(std::size_t number) { return "\x8a\x08" + little_endian_bytes(number, 8); }
+std::string pickled_integer(std::size_t number) {
+  return "\x8a\x08" + little_endian_bytes(number, 8);
+}
 
 std::string pickled_text(const std::string& letters) {
   return "X" + little_endian_bytes(letters.size(), 4) + letters;
@@ -31,9 +33,10 @@ std::string call(const std::string& function, const std::string& arguments) {
 
 std::string tensor(const Array& array, const std::string& member) {
   const std::string type = array.dtype() == DType::f32 ? "FloatStorage" : "LongStorage";
-  const std::string storage = tuple(pickled_text("storage") + global("torch", type) + pickled_text(member) +
-                                    pickled_text("cpu") + pickled_integer(array.size())) +
-                              "Q";
+  const std::string storage =
+      tuple(pickled_text("storage") + global("torch", type) + pickled_text(member) +
+            pickled_text("cpu") + pickled_integer(array.size())) +
+      "Q";
   const Shape& shape = array.shape();
   std::string lengths;
   std::string strides;
@@ -43,9 +46,9 @@ std::string tensor(const Array& array, const std::string& member) {
   }
   const std::string needs_no_gradient = "\x89";
   const std::string no_hooks = call(global("collections", "OrderedDict"), "");
-  return call(
-      global("torch._utils", "_rebuild_tensor_v2"),
-      storage + pickled_integer(0) + tuple(lengths) + tuple(strides) + needs_no_gradient + no_hooks);
+  return call(global("torch._utils", "_rebuild_tensor_v2"), storage + pickled_integer(0) +
+                                                                tuple(lengths) + tuple(strides) +
+                                                                needs_no_gradient + no_hooks);
 }
 
 }  // namespace

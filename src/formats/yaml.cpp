@@ -47,7 +47,8 @@ class Converter {
   }
 
   InputError too_deep() const {
-    return InputError("{}: is nested deeper than the limit of {} levels", file_name_, max_yaml_depth);
+    return InputError("{}: is nested deeper than the limit of {} levels", file_name_,
+                      max_yaml_depth);
   }
 
  private:

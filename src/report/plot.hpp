@@ -6,10 +6,11 @@
 #include <vector>
 
 #include "core/text.hpp"
-#include "report/charts.hpp"
+#include "report/axis.hpp"
+#include "report/document.hpp"
 #include "stats/beta.hpp"
 
-// Figures that are files of their own.
+// Figures with axes. They have a white ground, since they are also saved as files for papers.
 namespace deepassay::report {
 
 /// Black, and those of Okabe and Ito, which the colour-blind can tell apart.
@@ -50,15 +51,17 @@ class Panel {
   void area(std::span<const Point> points, const Pen& pen);
   void dot(const Point& point, const Pen& pen);
 
-  const Json& json() const { return json_; }
+  /// `id` must differ among the panels of one figure.
+  Svg drawing(const std::string& id) const;
 
  private:
   std::string path_through(std::span<const Point> points) const;
   void add(const std::string& path, const Pen& pen, bool filled);
 
+  Frame frame_;
   Axis x_;
   Axis y_;
-  Json json_;
+  Svg shapes_;
 };
 
 struct Figure {
@@ -70,7 +73,10 @@ struct Figure {
   /// Names and their colours, in rows at the foot.
   std::vector<std::pair<std::string, std::string_view>> legend;
 
+  /// As a file of its own.
   std::string svg() const;
+  /// As part of a page.
+  Chart chart(Chart::Width room = Chart::Width::in_row) const;
 };
 
 }  // namespace deepassay::report

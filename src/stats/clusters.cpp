@@ -8,7 +8,6 @@
 namespace deepassay::stats {
 namespace {
 
-
 /// std::norm goes through a square root.
 double squared(const Spot& step) {
   return (step.real() * step.real()) + (step.imag() * step.imag());

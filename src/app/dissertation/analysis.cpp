@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "app/dissertation/leaf.hpp"
 #include "core/folder.hpp"
 #include "core/outputs.hpp"
 #include "core/registry.hpp"
-#include "app/dissertation/leaf.hpp"
 #include "formats/csv_output.hpp"
 
 namespace deepassay::dissertation {

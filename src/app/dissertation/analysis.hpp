@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/json.hpp"
 #include "app/dissertation/layout.hpp"
+#include "core/json.hpp"
 #include "stats/kill.hpp"
 
 namespace deepassay::dissertation {

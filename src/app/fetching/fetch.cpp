@@ -1,13 +1,13 @@
 #include "app/fetching/fetch.hpp"
 
+#include "app/fetching/download.hpp"
 #include "core/file_lock.hpp"
 #include "core/folder.hpp"
-#include "core/registry.hpp"
-#include "embedded/catalog.hpp"
-#include "app/fetching/download.hpp"
-#include "formats/yaml.hpp"
 #include "core/process/temporary_folder.hpp"
 #include "core/process/tool.hpp"
+#include "core/registry.hpp"
+#include "embedded/catalog.hpp"
+#include "formats/yaml.hpp"
 
 namespace deepassay::fetching {
 namespace {

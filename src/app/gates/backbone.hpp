@@ -1,7 +1,7 @@
 #pragma once
 
-#include "training/store/store.hpp"
 #include "project/subject.hpp"
+#include "training/store/store.hpp"
 
 namespace deepassay::gating {
 

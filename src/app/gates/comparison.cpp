@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "core/random.hpp"
-#include "formats/json_file.hpp"
 #include "app/gates/file_gates.hpp"
 #include "app/gates/gates.hpp"
+#include "core/random.hpp"
+#include "formats/json_file.hpp"
 #include "stats/describe.hpp"
 #include "stats/kill.hpp"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/text.hpp"
 #include "app/gates/gates.hpp"
+#include "core/text.hpp"
 #include "stats/describe.hpp"
 #include "stats/distributions.hpp"
 

@@ -1,8 +1,8 @@
 #include "app/gates/gates.hpp"
 
-#include "formats/bytes.hpp"
 #include "app/gates/comparison.hpp"
 #include "app/gates/file_gates.hpp"
+#include "formats/bytes.hpp"
 #include "project/sets/overlap.hpp"
 
 namespace deepassay::gating {

@@ -1,9 +1,9 @@
 #include "app/gates/profile.hpp"
 
-#include "data/derived_sets.hpp"
-#include "formats/yaml.hpp"
 #include "app/gates/backbone.hpp"
 #include "app/gates/gates.hpp"
+#include "data/derived_sets.hpp"
+#include "formats/yaml.hpp"
 #include "project/overrides.hpp"
 
 namespace deepassay::gating {

@@ -1,8 +1,8 @@
 // A campaign that is cheap enough for every pull request. docs/ci.md describes it.
 #pragma once
 
-#include "training/store/store.hpp"
 #include "project/project.hpp"
+#include "training/store/store.hpp"
 
 namespace deepassay::gating {
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "app/study/analysis.hpp"
 #include "stats/describe.hpp"
 #include "stats/kill.hpp"
 #include "stats/rank_tests.hpp"
-#include "app/study/analysis.hpp"
 
 namespace deepassay::study {
 namespace {

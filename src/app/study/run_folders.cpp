@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <fstream>
 
+#include "app/study/read_inputs.hpp"
 #include "core/folder.hpp"
 #include "core/hash.hpp"
+#include "core/process/tool.hpp"
 #include "formats/yaml.hpp"
 #include "project/program/program.hpp"
-#include "core/process/tool.hpp"
-#include "app/study/read_inputs.hpp"
 
 namespace deepassay::study {
 namespace {

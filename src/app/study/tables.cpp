@@ -3,8 +3,8 @@
 #include <numeric>
 #include <utility>
 
-#include "stats/describe.hpp"
 #include "app/study/analysis.hpp"
+#include "stats/describe.hpp"
 
 namespace deepassay::study {
 namespace {

@@ -25,9 +25,9 @@
 
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
-#include "core/stopwatch.hpp"
 #include "core/process/write_guard.hpp"
 #include "core/process/write_tracer.hpp"
+#include "core/stopwatch.hpp"
 
 namespace deepassay {
 namespace {

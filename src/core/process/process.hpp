@@ -6,8 +6,8 @@
 #include <string>
 
 #include "core/files.hpp"
-#include "core/text.hpp"
 #include "core/process/write_policy.hpp"
+#include "core/text.hpp"
 
 namespace deepassay {
 

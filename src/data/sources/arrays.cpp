@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <sstream>
 
+#include "data/sources/sources.hpp"
 #include "formats/bytes.hpp"
 #include "formats/cifar.hpp"
 #include "formats/table_ids.hpp"
-#include "data/sources/sources.hpp"
 
 namespace deepassay {
 namespace {

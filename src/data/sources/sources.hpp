@@ -2,10 +2,10 @@
 
 #include <optional>
 
+#include "data/sources/media.hpp"
+#include "data/sources/raw_set.hpp"
 #include "formats/data_file.hpp"
 #include "formats/table.hpp"
-#include "data/sources/raw_set.hpp"
-#include "data/sources/media.hpp"
 
 // The places that a set can be read from. All throw InputError.
 namespace deepassay {

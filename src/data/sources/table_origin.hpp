@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/files.hpp"
-#include "formats/csv.hpp"
 #include "data/sources/raw_set.hpp"
+#include "formats/csv.hpp"
 
 namespace deepassay {
 

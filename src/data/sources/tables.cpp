@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "core/registry.hpp"
-#include "formats/bytes.hpp"
 #include "data/sources/sources.hpp"
 #include "data/sources/table_origin.hpp"
+#include "formats/bytes.hpp"
 
 namespace deepassay {
 namespace {

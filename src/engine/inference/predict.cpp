@@ -1,8 +1,8 @@
 #include <c10/core/GradMode.h>
 
-#include "engine/inference/batches.hpp"
 #include "engine/compute_scope.hpp"
 #include "engine/engine.hpp"
+#include "engine/inference/batches.hpp"
 
 namespace deepassay::engine {
 

@@ -8,8 +8,8 @@
 #include <unordered_map>
 
 #include "core/registry.hpp"
-#include "engine/inference/batches.hpp"
 #include "engine/compute_scope.hpp"
+#include "engine/inference/batches.hpp"
 
 namespace deepassay::engine {
 namespace {

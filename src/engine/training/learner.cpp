@@ -4,11 +4,11 @@
 #include <algorithm>
 
 #include "core/interrupt.hpp"
-#include "engine/training/batch_memory.hpp"
 #include "engine/network/chain/chain.hpp"
 #include "engine/network/chain/plain_losses.hpp"
-#include "engine/training/cohort.hpp"
 #include "engine/network/network.hpp"
+#include "engine/training/batch_memory.hpp"
+#include "engine/training/cohort.hpp"
 #include "engine/training/objective.hpp"
 #include "engine/training/updater.hpp"
 

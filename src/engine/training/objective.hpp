@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "engine/network/batch_inputs.hpp"
 #include "engine/engine.hpp"
+#include "engine/network/batch_inputs.hpp"
 #include "engine/network/network.hpp"
 
 // What a recipe adds to the plain loss: weights of rows, smoothing and penalties.

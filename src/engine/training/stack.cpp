@@ -10,10 +10,10 @@
 
 #include "core/interrupt.hpp"
 #include "core/registry.hpp"
-#include "engine/training/cohort.hpp"
 #include "engine/compute_scope.hpp"
 #include "engine/network/layers/dropout.hpp"
 #include "engine/network/network.hpp"
+#include "engine/training/cohort.hpp"
 #include "engine/training/objective.hpp"
 #include "engine/training/updater.hpp"
 #include "model/layers/window.hpp"

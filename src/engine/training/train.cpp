@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "core/stopwatch.hpp"
-#include "engine/training/batch_memory.hpp"
 #include "engine/compute_scope.hpp"
+#include "engine/training/batch_memory.hpp"
 #include "engine/training/course.hpp"
 
 namespace deepassay::engine {

@@ -9,8 +9,8 @@
 #include "core/parallel.hpp"
 #include "data/sample_space.hpp"
 #include "data/view.hpp"
-#include "stats/describe.hpp"
 #include "project/sets/targets.hpp"
+#include "stats/describe.hpp"
 
 namespace deepassay {
 

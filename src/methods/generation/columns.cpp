@@ -6,10 +6,10 @@
 
 #include "core/folder.hpp"
 #include "core/not_applicable.hpp"
+#include "data/sources/table_origin.hpp"
 #include "formats/bytes.hpp"
 #include "formats/table.hpp"
 #include "project/project.hpp"
-#include "data/sources/table_origin.hpp"
 
 namespace deepassay::generation {
 namespace {

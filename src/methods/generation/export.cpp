@@ -2,8 +2,8 @@
 
 #include "core/outputs.hpp"
 #include "formats/csv_output.hpp"
-#include "methods/generation/results.hpp"
 #include "methods/common/new_inputs.hpp"
+#include "methods/generation/results.hpp"
 
 namespace deepassay::generation {
 namespace {

@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "methods/generation/text/edit_distance.hpp"
-#include "stats/tsne.hpp"
 #include "project/sets/inputs.hpp"
+#include "stats/tsne.hpp"
 
 namespace deepassay::generation {
 namespace {

@@ -6,8 +6,8 @@
 #include "core/not_applicable.hpp"
 #include "core/parallel.hpp"
 #include "core/registry.hpp"
-#include "methods/generation/features.hpp"
 #include "methods/common/new_inputs.hpp"
+#include "methods/generation/features.hpp"
 #include "project/project.hpp"
 
 namespace deepassay::generation {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "methods/common/examiner.hpp"
 #include "methods/generation/domain.hpp"
 #include "methods/generation/grid.hpp"
-#include "methods/common/examiner.hpp"
 
 namespace deepassay::generation {
 

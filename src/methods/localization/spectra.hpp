@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "methods/localization/settings.hpp"
 #include "methods/common/examiner.hpp"
+#include "methods/localization/settings.hpp"
 
 namespace deepassay::localization {
 

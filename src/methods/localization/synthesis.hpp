@@ -1,7 +1,7 @@
 #pragma once
 
-#include "methods/localization/study.hpp"
 #include "methods/common/new_inputs.hpp"
+#include "methods/localization/study.hpp"
 
 // DeepFault's guided synthesis: one bounded step that makes the suspects fire harder.
 namespace deepassay::localization {

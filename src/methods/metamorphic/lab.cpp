@@ -7,10 +7,10 @@
 #include "core/mapping.hpp"
 #include "core/parallel.hpp"
 #include "core/platform.hpp"
+#include "core/process/temporary_folder.hpp"
 #include "core/registry.hpp"
 #include "methods/metamorphic/sets.hpp"
 #include "project/program/launch.hpp"
-#include "core/process/temporary_folder.hpp"
 
 namespace deepassay::metamorphic {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "methods/metamorphic/curves.hpp"
 #include "methods/metamorphic/table.hpp"
-#include "training/store/entry.hpp"
 #include "project/subject.hpp"
+#include "training/store/entry.hpp"
 
 namespace deepassay::metamorphic {
 

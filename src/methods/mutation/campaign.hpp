@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "methods/mutation/plan.hpp"
-#include "training/runners/runner.hpp"
 #include "stats/diversity.hpp"
+#include "training/runners/runner.hpp"
 
 namespace deepassay::mutation {
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <span>
 
-#include "training/job.hpp"
 #include "project/project.hpp"
+#include "training/job.hpp"
 
 namespace deepassay::mutation {
 

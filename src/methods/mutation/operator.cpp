@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "core/registry.hpp"
-#include "training/edits/variant.hpp"
 #include "methods/mutation/operators/families.hpp"
+#include "training/edits/variant.hpp"
 
 namespace deepassay::mutation {
 

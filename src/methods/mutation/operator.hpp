@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "core/conventions.hpp"
-#include "training/edits/edit.hpp"
-#include "training/edits/model_edit.hpp"
 #include "formats/setting.hpp"
 #include "methods/mutation/binary_search.hpp"
 #include "project/subject.hpp"
+#include "training/edits/edit.hpp"
+#include "training/edits/model_edit.hpp"
 
 namespace deepassay::mutation {
 

@@ -6,13 +6,13 @@
 #include "core/not_applicable.hpp"
 #include "core/parallel.hpp"
 #include "data/derived_sets.hpp"
+#include "methods/common/new_inputs.hpp"
 #include "methods/localization/study.hpp"
-#include "training/trainers/executor.hpp"
+#include "project/choices.hpp"
+#include "project/sections/starting_point.hpp"
 #include "stats/distributions.hpp"
 #include "stats/kill.hpp"
-#include "project/choices.hpp"
-#include "methods/common/new_inputs.hpp"
-#include "project/sections/starting_point.hpp"
+#include "training/trainers/executor.hpp"
 
 namespace deepassay::improve {
 namespace {

@@ -2,8 +2,8 @@
 // Tonella, ASE 2021): the originals are right on them, and the mutant is wrong.
 #pragma once
 
-#include "training/edits/model_edit.hpp"
 #include "methods/generation/spaces.hpp"
+#include "training/edits/model_edit.hpp"
 
 namespace deepassay::improve {
 

@@ -3,11 +3,11 @@
 #include <set>
 
 #include "data/derived_sets.hpp"
+#include "methods/common/new_inputs.hpp"
 #include "methods/generation/campaign.hpp"
 #include "methods/strengthening/breeding.hpp"
 #include "methods/strengthening/choice.hpp"
 #include "training/trainers/executor.hpp"
-#include "methods/common/new_inputs.hpp"
 
 namespace deepassay::improve {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "methods/strengthening/jury.hpp"
 #include "methods/mutation/campaign.hpp"
+#include "methods/strengthening/jury.hpp"
 
 namespace deepassay::improve {
 

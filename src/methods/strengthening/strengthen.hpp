@@ -1,7 +1,7 @@
 #pragma once
 
-#include "methods/strengthening/workplace.hpp"
 #include "methods/mutation/settings.hpp"
+#include "methods/strengthening/workplace.hpp"
 
 namespace deepassay::improve {
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "project/project.hpp"
 #include "training/runners/runner.hpp"
 #include "training/store/store.hpp"
-#include "project/project.hpp"
 
 namespace deepassay::improve {
 

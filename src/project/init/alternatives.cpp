@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/yaml.hpp"
-#include "stats/describe.hpp"
-#include "project/sections/data_section.hpp"
 #include "data/sources/media.hpp"
+#include "formats/yaml.hpp"
+#include "project/sections/data_section.hpp"
+#include "stats/describe.hpp"
 
 namespace deepassay::starter {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "project/project.hpp"
 #include "project/init/draft.hpp"
+#include "project/project.hpp"
 
 // The usual ways in which data are prepared for a model. Each list starts with the commonest.
 namespace deepassay::starter {

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "data/sources/sources.hpp"
 #include "formats/data_file.hpp"
 #include "formats/yaml.hpp"
+#include "project/init/draft.hpp"
 #include "project/sections/data_section.hpp"
 #include "project/sets/inputs.hpp"
 #include "project/sets/labels.hpp"
-#include "data/sources/sources.hpp"
-#include "project/init/draft.hpp"
 
 namespace deepassay::starter {
 namespace {

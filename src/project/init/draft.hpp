@@ -1,7 +1,7 @@
 #pragma once
 
-#include "project/project.hpp"
 #include "project/init/starter.hpp"
+#include "project/project.hpp"
 
 // A project file in the making. All throw InputError.
 namespace deepassay::starter {

@@ -2,11 +2,11 @@
 
 #include "formats/yaml.hpp"
 #include "importers/training_settings.hpp"
+#include "project/init/draft.hpp"
+#include "project/sections/training_section.hpp"
 #include "project/sets/inputs.hpp"
 #include "project/sets/label_check.hpp"
-#include "project/init/draft.hpp"
 #include "project/sets/targets.hpp"
-#include "project/sections/training_section.hpp"
 
 namespace deepassay::starter {
 namespace {

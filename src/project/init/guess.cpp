@@ -5,9 +5,9 @@
 #include <map>
 #include <ranges>
 
-#include "stats/describe.hpp"
-#include "project/sets/label_check.hpp"
 #include "project/init/trials.hpp"
+#include "project/sets/label_check.hpp"
+#include "stats/describe.hpp"
 
 namespace deepassay::starter {
 namespace {

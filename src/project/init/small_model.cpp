@@ -2,11 +2,11 @@
 #include <set>
 
 #include "data/dataset.hpp"
-#include "stats/describe.hpp"
-#include "project/sets/labels.hpp"
 #include "project/init/draft.hpp"
-#include "project/sets/targets.hpp"
 #include "project/sections/training_section.hpp"
+#include "project/sets/labels.hpp"
+#include "project/sets/targets.hpp"
+#include "stats/describe.hpp"
 
 namespace deepassay {
 namespace starter {

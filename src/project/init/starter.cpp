@@ -1,7 +1,7 @@
-#include "formats/yaml.hpp"
-#include "project/project.hpp"
 #include "data/sources/sources.hpp"
+#include "formats/yaml.hpp"
 #include "project/init/draft.hpp"
+#include "project/project.hpp"
 
 namespace deepassay {
 namespace starter {

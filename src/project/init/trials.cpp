@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "formats/yaml.hpp"
-#include "stats/describe.hpp"
 #include "project/sets/label_check.hpp"
 #include "project/sets/split.hpp"
+#include "stats/describe.hpp"
 
 namespace deepassay::starter {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "project/sets/file_fit.hpp"
 #include "project/init/alternatives.hpp"
+#include "project/sets/file_fit.hpp"
 
 namespace deepassay::starter {
 

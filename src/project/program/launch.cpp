@@ -5,9 +5,9 @@
 #include <set>
 
 #include "core/hash.hpp"
+#include "core/process/temporary_folder.hpp"
 #include "embedded/python_package.hpp"
 #include "project/program/read_record.hpp"
-#include "core/process/temporary_folder.hpp"
 #include "project/program/variables.hpp"
 
 namespace deepassay {

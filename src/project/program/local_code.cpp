@@ -10,8 +10,8 @@
 
 #include "core/interrupt.hpp"
 #include "core/mapping.hpp"
-#include "project/program/variables.hpp"
 #include "core/process/write_policy.hpp"
+#include "project/program/variables.hpp"
 
 namespace deepassay {
 namespace {

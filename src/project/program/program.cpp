@@ -7,12 +7,12 @@
 #include "core/input_files.hpp"
 #include "core/interrupt.hpp"
 #include "core/mapping.hpp"
-#include "project/program/local_code.hpp"
 #include "core/process/process.hpp"
-#include "project/program/read_record.hpp"
-#include "project/program/variables.hpp"
 #include "core/process/write_guard.hpp"
 #include "core/process/write_tracer.hpp"
+#include "project/program/local_code.hpp"
+#include "project/program/read_record.hpp"
+#include "project/program/variables.hpp"
 
 namespace deepassay {
 namespace {

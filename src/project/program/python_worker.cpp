@@ -10,9 +10,9 @@
 
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
+#include "core/process/tool.hpp"
 #include "embedded/extension_worker.hpp"
 #include "formats/bytes.hpp"
-#include "core/process/tool.hpp"
 
 namespace deepassay {
 

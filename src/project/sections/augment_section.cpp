@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/registry.hpp"
+#include "data/sources/media_folder.hpp"
 #include "formats/bytes.hpp"
 #include "formats/wav.hpp"
-#include "data/sources/media_folder.hpp"
 
 namespace deepassay {
 namespace {
@@ -118,27 +118,28 @@ struct AugmentType {
 };
 
 constexpr std::array augment_types{
-    AugmentType{"swap_view",
-             "Takes the table's `files` or one of its `views`, and adds that view's number to the "
-             "target",
-             read_swap_view},
+    AugmentType{
+        "swap_view",
+        "Takes the table's `files` or one of its `views`, and adds that view's number to the "
+        "target",
+        read_swap_view},
     AugmentType{
         "mirror",
         "Half of the time, left to right; the target is then multiplied by `target_factor` (1)",
         read_mirror},
     AugmentType{"shift",
-             "By up to `rows` and `columns` whole pixels; each column to the right adds "
-             "`target_per_column` (0)",
-             read_shift},
+                "By up to `rows` and `columns` whole pixels; each column to the right adds "
+                "`target_per_column` (0)",
+                read_shift},
     AugmentType{"shadow",
-             "Multiplies lightness by a factor from `[LOW, HIGH]` on one side of a random line",
-             read_lighting<AugmentKind::shadow>},
+                "Multiplies lightness by a factor from `[LOW, HIGH]` on one side of a random line",
+                read_lighting<AugmentKind::shadow>},
     AugmentType{"brightness", "Multiplies brightness by a factor from `[LOW, HIGH]`",
-             read_lighting<AugmentKind::brightness>},
+                read_lighting<AugmentKind::brightness>},
     AugmentType{"mix_noise",
-             "Adds a random stretch of the WAV files in `folder`, with a peak of `scale` (0.5) "
-             "times the clip's",
-             read_mix_noise},
+                "Adds a random stretch of the WAV files in `folder`, with a peak of `scale` (0.5) "
+                "times the clip's",
+                read_mix_noise},
 };
 
 }  // namespace

@@ -3,9 +3,9 @@
 #include <memory>
 
 #include "data/augment.hpp"
+#include "data/sources/raw_set.hpp"
 #include "data/task.hpp"
 #include "model/vocabulary.hpp"
-#include "data/sources/raw_set.hpp"
 
 namespace deepassay {
 

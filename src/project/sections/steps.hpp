@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "data/dataset.hpp"
+#include "data/sources/raw_set.hpp"
 #include "data/tokenizer.hpp"
 #include "model/vocabulary.hpp"
-#include "data/sources/raw_set.hpp"
 
 // The steps of the `preprocess:` section. All throw InputError.
 namespace deepassay {

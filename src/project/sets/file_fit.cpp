@@ -8,8 +8,8 @@
 #include "core/folder.hpp"
 #include "engine/engine.hpp"
 #include "formats/bytes.hpp"
-#include "stats/describe.hpp"
 #include "project/sets/targets.hpp"
+#include "stats/describe.hpp"
 
 namespace deepassay {
 namespace {

@@ -3,8 +3,8 @@
 #include <set>
 #include <vector>
 
-#include "data/task.hpp"
 #include "data/sources/raw_set.hpp"
+#include "data/task.hpp"
 
 // Which class each label stands for. All throw InputError.
 namespace deepassay {

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "core/registry.hpp"
-#include "project/sets/labels.hpp"
 #include "project/sections/steps.hpp"
+#include "project/sets/labels.hpp"
 
 namespace deepassay {
 namespace {

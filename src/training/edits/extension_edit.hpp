@@ -1,7 +1,7 @@
 #pragma once
 
-#include "training/edits/edit.hpp"
 #include "project/subject.hpp"
+#include "training/edits/edit.hpp"
 
 namespace deepassay {
 

@@ -5,9 +5,9 @@
 
 #include "core/hash.hpp"
 #include "core/registry.hpp"
-#include "training/edits/extension_edit.hpp"
 #include "engine/training/batch_memory.hpp"
 #include "project/program/program.hpp"
+#include "training/edits/extension_edit.hpp"
 
 namespace deepassay {
 namespace {

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "training/edits/edit.hpp"
 #include "engine/engine.hpp"
 #include "project/subject.hpp"
+#include "training/edits/edit.hpp"
 
 namespace deepassay {
 

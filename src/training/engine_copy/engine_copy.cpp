@@ -5,11 +5,11 @@
 #include "engine/engine.hpp"
 #include "formats/json_file.hpp"
 #include "importers/training_settings.hpp"
-#include "project/program/survey.hpp"
-#include "training/engine_copy/comparison.hpp"
 #include "project/overrides.hpp"
-#include "project/sections/program_section.hpp"
+#include "project/program/survey.hpp"
 #include "project/retraining.hpp"
+#include "project/sections/program_section.hpp"
+#include "training/engine_copy/comparison.hpp"
 
 namespace deepassay {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "training/runners/runner.hpp"
 #include "training/engine_copy/engine_copy.hpp"
+#include "training/runners/runner.hpp"
 
 namespace deepassay {
 

@@ -5,9 +5,9 @@
 #include <string>
 
 #include "core/crew.hpp"
-#include "training/trainers/executor.hpp"
 #include "training/runners/runner.hpp"
 #include "training/runners/tally.hpp"
+#include "training/trainers/executor.hpp"
 
 namespace deepassay {
 

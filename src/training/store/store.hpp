@@ -6,8 +6,8 @@
 #include <string>
 
 #include "core/files.hpp"
-#include "training/store/entry.hpp"
 #include "training/job.hpp"
+#include "training/store/entry.hpp"
 
 namespace deepassay {
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "engine/network/chain/stage.hpp"
 #include "engine/kernels/lanes.hpp"
+#include "engine/network/chain/stage.hpp"
 #include "engine/network/network_node.hpp"
 
 namespace deepassay::engine {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "engine/network/chain/stage.hpp"
 #include "engine/kernels/max_pool.hpp"
 #include "engine/kernels/sparse_conv.hpp"
+#include "engine/network/chain/stage.hpp"
 
 namespace deepassay::engine {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "engine/network/chain/stage.hpp"
 #include "engine/kernels/matrix_product.hpp"
+#include "engine/network/chain/stage.hpp"
 
 namespace deepassay::engine {
 namespace {

@@ -1,10 +1,10 @@
 // Stages without parameters.
 #include <algorithm>
 
-#include "engine/network/chain/stage.hpp"
 #include "engine/kernels/elementwise.hpp"
 #include "engine/kernels/lanes.hpp"
 #include "engine/kernels/max_pool.hpp"
+#include "engine/network/chain/stage.hpp"
 
 namespace deepassay::engine {
 namespace {

@@ -210,6 +210,8 @@ std::unique_ptr<const Domain> open_outlines(const Workshop& workshop, const Samp
 
 }  // namespace
 
-DomainType outline_domain() { return {"outlines", suits_outlines, open_outlines, "latent", 81, true}; }
+DomainType outline_domain() {
+  return {"outlines", suits_outlines, open_outlines, "latent", 81, true};
+}
 
 }  // namespace deepassay::generation

@@ -6,9 +6,9 @@
 #include "core/parallel.hpp"
 #include "data/view.hpp"
 #include "engine/autoencoder.hpp"
-#include "training/store/store.hpp"
-#include "stats/describe.hpp"
 #include "methods/common/new_inputs.hpp"
+#include "stats/describe.hpp"
+#include "training/store/store.hpp"
 
 namespace deepassay::generation {
 namespace {

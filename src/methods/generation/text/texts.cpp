@@ -6,8 +6,8 @@
 #include "formats/csv_output.hpp"
 #include "methods/generation/text/doc2vec.hpp"
 #include "methods/generation/text/passage.hpp"
-#include "training/store/store.hpp"
 #include "project/project.hpp"
+#include "training/store/store.hpp"
 
 namespace deepassay::generation {
 namespace {

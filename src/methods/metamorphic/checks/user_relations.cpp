@@ -5,11 +5,11 @@
 #include <cmath>
 
 #include "data/view.hpp"
+#include "methods/common/new_inputs.hpp"
 #include "methods/metamorphic/changes.hpp"
 #include "methods/metamorphic/checks/preconditions.hpp"
 #include "methods/metamorphic/sets.hpp"
 #include "stats/distributions.hpp"
-#include "methods/common/new_inputs.hpp"
 
 namespace deepassay::metamorphic {
 namespace {

@@ -4,10 +4,10 @@
 #include <array>
 
 #include "core/registry.hpp"
-#include "training/edits/neurons.hpp"
 #include "formats/bytes.hpp"
 #include "methods/mutation/operators/families.hpp"
 #include "methods/mutation/operators/values.hpp"
+#include "training/edits/neurons.hpp"
 
 namespace deepassay::mutation {
 namespace {

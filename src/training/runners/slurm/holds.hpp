@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "training/runners/slurm/slurm.hpp"
 #include "core/json.hpp"
+#include "training/runners/slurm/slurm.hpp"
 
 // Which of Slurm's reasons for a pending job mean that waiting is of no use.
 namespace deepassay::cluster {

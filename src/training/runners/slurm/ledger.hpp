@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "training/runners/slurm/slurm.hpp"
 #include "core/json.hpp"
+#include "training/runners/slurm/slurm.hpp"
 
 // What a store's folder `slurm/` records; docs/cluster.md gives the layout. Slurm's jobs are found
 // by their names, so no moment is unrecorded in which a supervisor may die.

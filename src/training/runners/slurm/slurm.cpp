@@ -7,8 +7,8 @@
 
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
-#include "core/stopwatch.hpp"
 #include "core/process/tool.hpp"
+#include "core/stopwatch.hpp"
 
 namespace deepassay::cluster {
 namespace {

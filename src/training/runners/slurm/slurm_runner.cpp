@@ -5,11 +5,11 @@
 #include <fstream>
 #include <mutex>
 
-#include "training/runners/slurm/order.hpp"
 #include "core/parallel.hpp"
 #include "core/platform.hpp"
 #include "core/process/tool.hpp"
 #include "training/runners/bundles.hpp"
+#include "training/runners/slurm/order.hpp"
 
 namespace deepassay::cluster {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "training/runners/slurm/supervisor.hpp"
 #include "training/runners/local_runner.hpp"
+#include "training/runners/slurm/supervisor.hpp"
 
 namespace deepassay::cluster {
 

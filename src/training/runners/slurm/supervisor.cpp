@@ -6,11 +6,11 @@
 #include <chrono>
 #include <utility>
 
-#include "training/runners/slurm/holds.hpp"
 #include "core/file_lock.hpp"
 #include "core/interrupt.hpp"
 #include "core/platform.hpp"
 #include "core/process/tool.hpp"
+#include "training/runners/slurm/holds.hpp"
 
 namespace deepassay::cluster {
 namespace {

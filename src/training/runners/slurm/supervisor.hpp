@@ -2,9 +2,9 @@
 
 #include <functional>
 
+#include "core/stopwatch.hpp"
 #include "training/runners/slurm/ledger.hpp"
 #include "training/runners/slurm/settings.hpp"
-#include "core/stopwatch.hpp"
 
 namespace deepassay::cluster {
 

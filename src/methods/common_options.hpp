@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/conventions.hpp"
+#include "project/options.hpp"
+#include "project/program/program.hpp"
+
+namespace deepassay {
+
+/// The flags that every command takes.
+Options common_options();
+/// --runner and --detach.
+Options runner_options();
+
+/// Their values.
+struct CommonOptions {
+  explicit CommonOptions(const Arguments& arguments);
+
+  Path project_file;
+  /// Where the paths in that file start.
+  Path project_folder;
+  Path out_folder;
+  Path store_folder;
+  std::string device;
+  /// It is false within the task that does the command's work.
+  bool uses_slurm = false;
+
+  // These throw InputError, so they are read only when they are needed.
+  std::optional<int> jobs() const;
+  std::optional<std::int64_t> seed() const;
+  int workers() const;
+  Conventions conventions() const;
+  ProgramHost program_host() const;
+
+ private:
+  Arguments arguments_;
+};
+
+}  // namespace deepassay

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/conventions.hpp"
+#include "core/stopwatch.hpp"
+#include "methods/common_options.hpp"
+#include "methods/result.hpp"
+#include "project/project.hpp"
+#include "training/engine_copy/engine_copy.hpp"
+#include "training/runners/runner.hpp"
+#include "training/store/store.hpp"
+#include "training/trainer.hpp"
+
+namespace deepassay {
+
+namespace cluster {
+class Supervisor;
+}
+
+/// How a project's script is trained: by the engine's copy where that holds, or always by itself.
+enum class Route : std::uint8_t { fastest, script };
+
+/// All that a command works with: its arguments, the project, and the trainer, runner and store.
+/// Nothing is read or made before it is asked for. The steps of `run` each get a context of their
+/// own, and those share the opened project.
+class Context {
+ public:
+  /// Checks the sections of the project file that belong to methods and to the app.
+  using ProjectCheck = std::function<void(const Setting& file, const Context* opened)>;
+
+  /// Throws InputError.
+  Context(Arguments arguments, ProjectCheck check);
+  ~Context();
+  Context(Context&&) noexcept;
+  Context& operator=(Context&&) noexcept;
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+
+  /// A context with other arguments, which opens its project anew but shares the Slurm run.
+  Context with(Arguments arguments) const;
+  /// A context for one step of `run`. It shares the opened projects, and sees `earlier` results.
+  Context for_step(Arguments arguments, std::vector<std::shared_ptr<const Result>> earlier) const;
+
+  const Arguments& arguments() const { return arguments_; }
+  const CommonOptions& options() const { return options_; }
+  const engine::Device& device() const;
+  Store& store() const;
+  /// Tells the terminal what is going on.
+  static void announce(std::string_view news);
+
+  /// The project file as it is written. Throws InputError.
+  const Setting& project_file() const;
+  bool has_project_file() const;
+  /// Its section with this name, or an empty one, with the given flags in the place of their keys.
+  Setting section(std::string_view name, const Options& options = {}) const;
+
+  /// Loads and checks the project and its data, and prints its warnings. Throws InputError.
+  void open(Purpose purpose, Route route = Route::fastest);
+  /// The same with `file` in the place of the project file's content.
+  void open(Setting file, Purpose purpose, Route route = Route::fastest);
+  /// Lets --pull-request make the open project cheaper. `change` returns sentences on what it did.
+  void cheapen(const std::function<Names(Project&)>& change);
+
+  // These need an open project.
+  const Project& project() const;
+  const Subject& subject() const { return project().subject; }
+  Trainer& trainer() const;
+  Runner& runner() const;
+  /// What --pull-request did to the project. It is empty without that flag.
+  const std::optional<Names>& profile() const;
+  /// The model file's weights, or else those of instance 0, which is trained if need be.
+  Weights studied_weights() const;
+
+  /// For the section `program:` of a script. The engine's copy is checked on this machine's cores.
+  EngineCopy engine_copy(const Setting& section) const;
+  /// Returns `file` with the engine's copy in the place of its script, where that copy holds.
+  Setting with_engine_copy(Setting file) const;
+
+  /// The supervisor of this command's Slurm run, which starts at its first use.
+  cluster::Supervisor& supervisor() const;
+  /// It is null if nothing has needed it.
+  cluster::Supervisor* started_supervisor() const;
+
+  /// The result of this type that an earlier step of `run` gave, or null.
+  template <class Type>
+  const Type* earlier() const {
+    for (const std::shared_ptr<const Result>& result : earlier_) {
+      if (const auto* found = dynamic_cast<const Type*>(result.get())) return found;
+    }
+    return nullptr;
+  }
+
+  /// Fills in the fields that all results share, and hides the program's secrets.
+  template <std::derived_from<ProjectResult> Type>
+  std::shared_ptr<const Type> finish(Type result) const {
+    // What is shown is read back from the JSON, so a saved result always shows the same.
+    return std::make_shared<Type>(read_json<Type>(finished_json(result)));
+  }
+
+ private:
+  struct Shared;
+  struct Opened;
+
+  Json finished_json(ProjectResult& result) const;
+  std::shared_ptr<Opened> load(Setting file, Purpose purpose, Route route);
+
+  Arguments arguments_;
+  CommonOptions options_;
+  Stopwatch watch_;
+  std::shared_ptr<Shared> shared_;
+  std::vector<std::shared_ptr<const Result>> earlier_;
+  std::shared_ptr<Opened> opened_;
+  mutable std::unique_ptr<Runner> runner_;
+};
+
+void print_warnings(const Names& warnings);
+
+/// Throws InputError if writing `target` would replace one of the files that were `read`.
+void require_other_file(const Path& target, const std::vector<Path>& read);
+
+}  // namespace deepassay

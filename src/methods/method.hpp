@@ -1,0 +1,74 @@
+// A method is one folder under methods/ that returns one of these, and one line in
+// app/registry.cpp. The command line, `run`, `check`, `report` and the reference follow from that.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "methods/context.hpp"
+#include "methods/output_plan.hpp"
+#include "methods/result.hpp"
+#include "project/options.hpp"
+
+namespace deepassay {
+
+struct Command {
+  /// What --runner slurm does with it: nothing, as it has no such flag; run it whole as one task;
+  /// or let its runner spread the jobs over many tasks.
+  enum class OnCluster : std::uint8_t { never, one_task, many_tasks };
+
+  std::string name;
+  /// It is empty for a command that is not for people.
+  std::string help;
+  Options options;
+  /// Computes the result. Its caller saves and prints it.
+  std::function<Outcome(Context&)> run;
+  /// The kinds of result that it can give. The first is the usual one.
+  std::vector<ResultKind> results;
+  OnCluster on_cluster = OnCluster::never;
+  /// Trains in many tasks what the command will look for in the store when it runs as one task.
+  void (*train_ahead)(Context&) = nullptr;
+  /// Lists the files that it will write, if they are not just its usual result and page.
+  std::function<void(const Arguments&, OutputPlan&)> plan_outputs;
+  /// Fills in the flags whose defaults follow from others, such as --project for `demo`. It runs
+  /// also on a command line with a mistake, and must not throw.
+  void (*complete_arguments)(Arguments&) = nullptr;
+  /// Rewrites the spellings of a published tool before they are parsed. Throws InputError.
+  Names (*translate)(const Names& words) = nullptr;
+  /// Ends its --help.
+  std::string footer;
+  /// If it has any, one of them is run in its place.
+  std::vector<Command> subcommands;
+};
+
+/// A method's part in `run`.
+struct Step {
+  /// Cheap steps run first, so that a small budget still gives most answers. A step that builds on
+  /// another's result has a higher cost than that one.
+  int cost = 0;
+  /// Among findings of one level, those of a lower rank come first.
+  int rank = 0;
+  /// The flags that `run` takes for it.
+  Options options;
+  /// Returns a sentence on why it does not apply, or nothing. The project is open, and the results
+  /// of the earlier steps are at hand.
+  std::string (*obstacle)(const Context&) = nullptr;
+  /// Sets flags for this step, given the whole run's budget in seconds.
+  void (*prepare)(const Context&, double budget, Arguments&) = nullptr;
+};
+
+struct Method {
+  Command command;
+  /// The section of the project file that holds the keys among the command's options.
+  std::string section;
+  /// Checks that section whenever the project is opened, so that a slip shows at once, whichever
+  /// command is given. Throws InputError.
+  void (*check_section)(const Setting& section, const Context&) = nullptr;
+  std::optional<Step> step;
+  /// For `check`: says in a few words what the method can do for the open project, or why nothing.
+  std::string (*describe)(const Context&) = nullptr;
+};
+
+}  // namespace deepassay

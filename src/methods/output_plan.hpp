@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/files.hpp"
+#include "methods/result.hpp"
+
+namespace deepassay {
+
+/// The results and reports that a command will write. Earlier ones are set aside before it starts,
+/// so that none outlives a failure. Data for later commands, such as failing inputs and repaired
+/// models, are not among them.
+struct OutputPlan {
+  Path folder;
+  /// The first is its JSON result, if it saves one.
+  std::vector<Path> written;
+  bool saves_result = false;
+  /// Whether it writes anything into the folder.
+  bool uses_folder = false;
+  /// Files that are there now, and that it may write again.
+  std::vector<Path> rewritten;
+  /// Files that are there now, and that describe the results which it replaces.
+  std::vector<Path> outdated;
+  /// Files that gather from many commands. They come back if it ends without writing them.
+  std::vector<Path> gathered;
+
+  void add(const Path& name) { written.push_back(folder / name); }
+  /// Adds NAME.json, and counts the tables that were made from it as outdated.
+  void add_result(std::string_view name);
+  /// Adds the result and its page.
+  void add_kind(const ResultKind& kind);
+  /// Adds to `list` the files that fit `pattern`.
+  void add_matches(std::vector<Path>& list, const Path& pattern) const;
+};
+
+/// The paths below `folder` that fit a pattern such as "tables/run.*.csv".
+std::vector<Path> files_matching(const Path& folder, const Path& pattern);
+
+/// A file's first 1,000 bytes, which tell what kind it is. It is empty unless it is a plain file.
+std::string start_of(const Path& file);
+
+}  // namespace deepassay

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/fields.hpp"
+
+namespace deepassay::report {
+
+/// A fault has been shown. An open question could hide one. A weakness is worth some work, and a
+/// note needs none.
+enum class Level : std::uint8_t { fault, open, weakness, note };
+
+inline Names enum_names(Level) { return {"fault", "open", "weakness", "note"}; }
+
+/// One thing that the user should know, as the terminal, the page and the files for CI show it.
+struct Finding {
+  Level level = Level::note;
+  /// Names what was looked for, so that a later step can change the advice. It is not saved.
+  std::string check;
+  std::string title;
+  /// The evidence, in sentences.
+  Names details;
+  /// What to do about it.
+  std::string next;
+  /// The kind of the result that has the details, if one has.
+  std::optional<std::string> kind;
+  /// The place in the user's code, if it is known.
+  std::optional<std::string> file;
+  std::optional<std::int64_t> line;
+
+  void declare(Fields& fields);
+};
+
+using Findings = std::vector<Finding>;
+
+/// Puts the gravest first, keeps the order within a level, ends each title with a full stop, and
+/// cuts long lists of details.
+Findings ranked(Findings findings);
+
+/// Changes the advice of the findings of `check`, if there are any.
+void advise(Findings& findings, std::string_view check, const std::string& next);
+
+}  // namespace deepassay::report

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "report/document.hpp"
+
+namespace deepassay::report {
+
+/// Control characters are replaced, so that a terminal shows users' text and does not obey it.
+std::string render_terminal(const Document& document);
+
+/// One file that needs no network. `version` is that of the deepassay which computed the result.
+std::string render_html(const Document& document, std::string_view version);
+
+/// It shows what the terminal shows.
+std::string render_markdown(const Document& document);
+
+}  // namespace deepassay::report
