@@ -23,7 +23,7 @@ const std::vector<ResultKind>& result_kinds();
 const ResultKind* find_kind(std::string_view name);
 
 /// A context that checks the sections of all methods whenever it opens a project.
-Context make_context(Arguments arguments);
+Context make_context(Arguments arguments, std::function<Arguments(const Names&)> parse);
 
 /// Throws InputError if the project file has a section that nothing reads.
 void check_section_names(const Setting& file);

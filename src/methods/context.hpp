@@ -30,11 +30,16 @@ enum class Route : std::uint8_t { fastest, script };
 /// own, and those share the opened project.
 class Context {
  public:
-  /// Checks the sections of the project file that belong to methods and to the app.
-  using ProjectCheck = std::function<void(const Setting& file, const Context* opened)>;
+  /// What only the layers above the methods know. Each function throws InputError.
+  struct Application {
+    /// Refuses a section of the project file that nothing reads.
+    std::function<void(const Setting& file)> check_section_names;
+    /// Checks the sections of all methods, once the project is open.
+    std::function<void(const Context&)> check_sections;
+    std::function<Arguments(const Names& words)> parse;
+  };
 
-  /// Throws InputError.
-  Context(Arguments arguments, ProjectCheck check);
+  Context(Arguments arguments, Application application);
   ~Context();
   Context(Context&&) noexcept;
   Context& operator=(Context&&) noexcept;
@@ -45,6 +50,9 @@ class Context {
   Context with(Arguments arguments) const;
   /// A context for one step of `run`. It shares the opened projects, and sees `earlier` results.
   Context for_step(Arguments arguments, std::vector<std::shared_ptr<const Result>> earlier) const;
+
+  /// Parses another command line, as a study must. Throws InputError.
+  Arguments parse(const Names& words) const;
 
   const Arguments& arguments() const { return arguments_; }
   const CommonOptions& options() const { return options_; }
