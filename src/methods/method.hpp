@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "methods/availability.hpp"
 #include "methods/context.hpp"
 #include "methods/output_plan.hpp"
 #include "methods/result.hpp"
@@ -68,7 +69,7 @@ struct Method {
   void (*check_section)(const Setting& section, const Context&) = nullptr;
   std::optional<Step> step;
   /// For `check`: says in a few words what the method can do for the open project, or why nothing.
-  std::string (*describe)(const Context&) = nullptr;
+  Availabilities (*describe)(const Context&) = nullptr;
 };
 
 }  // namespace deepassay

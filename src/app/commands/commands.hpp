@@ -1,0 +1,22 @@
+// The commands that are not methods: they set a project up, work with one model, or manage runs.
+#pragma once
+
+#include "methods/method.hpp"
+
+namespace deepassay::app {
+
+Command init_command();
+Command check_command();
+Command train_command();
+Command evaluate_command();
+Command predict_command();
+Command convert_command();
+Command store_command();
+Command status_command();
+Command cancel_command();
+/// What Slurm runs on a node. It is not for people.
+Command task_command();
+Command data_command();
+Command study_command();
+
+}  // namespace deepassay::app
