@@ -12,8 +12,8 @@ namespace deepassay::app {
 /// Does that, makes sure that the new results can be written, and runs `command`.
 Exit with_fresh_results(const Arguments& arguments, const std::function<Exit()>& command);
 
-/// For a command line that is refused before its command starts.
-void set_aside_earlier_results(const Arguments& arguments);
+/// Only sets them aside, for a command line that is refused before its command starts.
+void set_aside_earlier_results(const Arguments& arguments, const Path& folder);
 
 /// When the result was written, or when a command set out to write it, if that is later.
 std::optional<std::filesystem::file_time_type> last_attempt_at(const Path& result);

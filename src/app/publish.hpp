@@ -9,8 +9,8 @@ namespace deepassay::app {
 /// that it was computed from has changed since.
 void save_result(const Result& result, const Path& folder);
 
-/// Writes its page, if it has one, and its other files. Returns the page's path.
-std::optional<Path> write_report(const Result& result, const Path& folder);
+/// Writes its page, if it has one, its other files and any `tables`. Returns the page's path.
+std::optional<Path> write_report(const Result& result, const Path& folder, OutputFiles tables = {});
 
 /// Writes it to standard output: as JSON with --json, and else as text that names the `page`.
 void print_result(const Arguments& arguments, const Result& result,

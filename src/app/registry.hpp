@@ -17,15 +17,20 @@ const std::vector<Command>& commands();
 /// Returns the command or subcommand that `words` name, or null.
 const Command* find_command(std::span<const std::string> words);
 
+/// Every command and subcommand that is for people, by its words, such as "deepassay stats kill".
+Keyed<const Command*> command_paths();
+
 /// Every kind of result, each once.
 const std::vector<ResultKind>& result_kinds();
 /// Returns null for a kind that is not known.
 const ResultKind* find_kind(std::string_view name);
+/// Throws InputError for such a kind.
+const ResultKind& get_kind(std::string_view name);
+
+/// The keys of every section of the project file.
+std::vector<SectionKeys> all_project_keys();
 
 /// A context that checks the sections of all methods whenever it opens a project.
 Context make_context(Arguments arguments, std::function<Arguments(const Names&)> parse);
-
-/// Throws InputError if the project file has a section that nothing reads.
-void check_section_names(const Setting& file);
 
 }  // namespace deepassay::app

@@ -91,6 +91,8 @@ class Context {
 
   /// The supervisor of this command's Slurm run, which starts at its first use.
   cluster::Supervisor& supervisor() const;
+  /// Makes this process the job that carries on a detached run, if Slurm started it as one.
+  void carry_on_slurm_run() const;
   /// It is null if nothing has needed it.
   cluster::Supervisor* started_supervisor() const;
 
@@ -115,7 +117,7 @@ class Context {
   struct Opened;
 
   Json finished_json(ProjectResult& result) const;
-  std::shared_ptr<Opened> load(Setting file, Purpose purpose, Route route);
+  std::shared_ptr<Opened> load(Setting file, Purpose purpose, Route route) const;
 
   Arguments arguments_;
   CommonOptions options_;

@@ -36,12 +36,17 @@ struct Command {
   /// Fills in the flags whose defaults follow from others, such as --project for `demo`. It runs
   /// also on a command line with a mistake, and must not throw.
   void (*complete_arguments)(Arguments&) = nullptr;
+  /// Lists the output folders that it may mean, if a broken file leaves that open.
+  std::vector<Path> (*other_folders)(const Arguments&) = nullptr;
   /// Rewrites the spellings of a published tool before they are parsed. Throws InputError.
   Names (*translate)(const Names& words) = nullptr;
   /// Ends its --help.
   std::string footer;
   /// If it has any, one of them is run in its place.
   std::vector<Command> subcommands;
+
+  /// Its options that have a flag, and those of the runner if it takes them.
+  Options flags() const;
 };
 
 /// A method's part in `run`.

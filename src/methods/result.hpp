@@ -10,6 +10,7 @@
 #include "core/exit.hpp"
 #include "core/fields.hpp"
 #include "core/files.hpp"
+#include "methods/subject_summary.hpp"
 #include "report/document.hpp"
 
 namespace deepassay {
@@ -37,6 +38,8 @@ struct Result {
   void declare(Fields& fields);
 
   virtual std::string kind() const = 0;
+  /// The name of its JSON file, without the extension.
+  virtual std::string file_stem() const { return kind(); }
   virtual void declare_fields(Fields& fields) = 0;
   virtual report::Document document() const = 0;
   /// `findings` has those of the steps that rank before this one, whose advice it may change.
@@ -60,50 +63,14 @@ struct Timing {
   void declare(Fields& fields);
 };
 
-/// How the subject is trained, under the project file's keys. What a program hides is empty.
-struct TrainingSummary {
-  std::optional<std::int64_t> epochs;
-  std::optional<std::int64_t> batch_size;
-  std::optional<std::string> optimizer;
-  std::optional<double> learning_rate;
-  std::optional<std::string> loss;
-  bool early_stopping = false;
-
-  void declare(Fields& fields);
-};
-
-struct SubjectSummary {
-  enum class Task : std::uint8_t { classification, regression };
-
-  Task task = Task::classification;
-  std::string metric;
-  std::string metric_label;
-  bool lower_is_better = false;
-  std::int64_t parameters = 0;
-  TrainingSummary training;
-  std::optional<std::string> program;
-  std::optional<std::string> trainer;
-  std::optional<std::string> model_file;
-  bool file_saw_test_rows = false;
-  Names retrained_as;
-  std::uint64_t seed = 0;
-  /// The digests of the user's Python functions, by their kind and name.
-  std::optional<Keyed<Keyed<std::string>>> extensions;
-
-  void declare(Fields& fields);
-
-  /// Returns a sentence for methods that question the model about `set`, if the model file was
-  /// trained on those rows.
-  std::optional<std::string> seen_rows_caveat(std::string_view set) const;
-};
-
-inline Names enum_names(SubjectSummary::Task) { return {"classification", "regression"}; }
-
 /// The result of a command on a project. `Context::finish` fills these fields in.
 struct ProjectResult : Result {
   /// Declares the fields below, and then calls `declare_body`.
   void declare_fields(Fields& fields) final;
   virtual void declare_body(Fields& fields) = 0;
+
+  /// Returns a sentence such as "Trained 20 instances and reused 5, in 3 s."
+  std::string work_done() const;
 
   /// It is false where a command can do without a project. The subject is then left out.
   bool has_project = false;

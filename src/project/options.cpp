@@ -7,6 +7,10 @@
 
 namespace deepassay {
 
+std::string Option::usage() const {
+  return flag.starts_with('-') ? std::string(trim(flag + " " + value)) : value;
+}
+
 Option&& Option::takes(Count how_many) && {
   count = how_many;
   return std::move(*this);

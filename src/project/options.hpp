@@ -33,6 +33,9 @@ struct Option {
   bool is_required = false;
   bool is_path = false;
 
+  /// Returns how it is typed, such as "-j,--jobs N".
+  std::string usage() const;
+
   Option&& takes(Count how_many) &&;
   Option&& one_of(Names words) &&;
   Option&& between(std::int64_t least, std::int64_t most) &&;

@@ -49,6 +49,8 @@ struct Text {
     return left;
   }
 
+  std::string plain() const;
+
   std::vector<Span> spans;
 };
 
@@ -80,6 +82,10 @@ struct Table {
   void add(std::vector<Text> row) { rows.push_back(std::move(row)); }
   void add_plain(const Names& row) { rows.emplace_back(row.begin(), row.end()); }
 
+  bool is_on_the_left(std::size_t column) const {
+    return column < alignment.size() ? alignment[column] == '<' : column == 0;
+  }
+
   /// It is empty for a table without a header.
   Names header;
   std::string alignment;
@@ -93,6 +99,8 @@ struct HeatTable {
     /// From 0 to 1.
     double heat = 0;
   };
+
+  Table without_heat() const;
 
   std::string caption;
   std::string corner;

@@ -31,6 +31,9 @@ struct Finding {
   std::optional<std::string> file;
   std::optional<std::int64_t> line;
 
+  /// Returns "train.py:12", or only the file. It must have one.
+  std::string place() const;
+
   void declare(Fields& fields);
 };
 

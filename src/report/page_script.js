@@ -48,16 +48,11 @@ for (const table of document.querySelectorAll("table:not(.heat)")) {
   }
 }
 
-for (const chart of document.querySelectorAll("figure svg[viewBox], img[src^='data:image/svg']")) {
+for (const chart of document.querySelectorAll("figure > svg")) {
   const link = document.createElement("a");
-  const name = chart.getAttribute("aria-label") || chart.alt || "chart";
+  const name = chart.getAttribute("aria-label") || "chart";
   Object.assign(link, { className: "save", textContent: "Save as SVG", href: "#", download: name.replace(/\W+/g, "-") + ".svg" });
-  link.addEventListener("click", () => { link.href = chart.src || standalone(chart); });
-  if (chart.src) {
-    const holder = document.createElement("div");
-    chart.replaceWith(holder);
-    holder.append(chart);
-  }
+  link.addEventListener("click", () => { link.href = standalone(chart); });
   chart.after(link);
 }
 

@@ -51,8 +51,7 @@ class Panel {
   void area(std::span<const Point> points, const Pen& pen);
   void dot(const Point& point, const Pen& pen);
 
-  /// `id` must differ among the panels of one figure.
-  Svg drawing(const std::string& id) const;
+  Svg drawing() const;
 
  private:
   std::string path_through(std::span<const Point> points) const;

@@ -12,8 +12,9 @@ constexpr std::size_t bar_width = 20;
 std::string describe_time(const Progress& progress) {
   if (progress.done == progress.total) return "done in " + format_duration(progress.seconds);
   if (progress.done == 0) return "running for " + format_duration(progress.seconds);
-  return fmt::format("about {} left", format_duration(progress.seconds * (1 - progress.share_done) /
-                                                      progress.share_done));
+  return fmt::format(
+      "about {} left",
+      format_duration(progress.seconds * (1 - progress.fraction_done) / progress.fraction_done));
 }
 
 }  // namespace
@@ -31,7 +32,7 @@ void ProgressDisplay::show(const Progress& progress) {
       fmt::format("{}/{} instances, {}", progress.done, progress.total, describe_time(progress));
   if (terminal_) {
     const auto filled =
-        stage_ended_ ? bar_width : static_cast<std::size_t>(progress.share_done * bar_width);
+        stage_ended_ ? bar_width : static_cast<std::size_t>(progress.fraction_done * bar_width);
     out_ << fmt::format("\r{} [{:<{}}] {}\x1b[K", stage_, std::string(filled, '#'), bar_width,
                         state)
          << (stage_ended_ ? "\n" : "") << std::flush;

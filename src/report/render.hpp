@@ -12,6 +12,12 @@ std::string render_terminal(const Document& document);
 /// One file that needs no network. `version` is that of the deepassay which computed the result.
 std::string render_html(const Document& document, std::string_view version);
 
+/// Keeps a user's name from becoming a link, a mention, a tag or a column.
+std::string escape_markdown(std::string_view text);
+
+/// Returns nothing for a table without rows.
+std::string markdown_table(const Table& table);
+
 /// It shows what the terminal shows.
 std::string render_markdown(const Document& document);
 

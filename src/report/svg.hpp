@@ -6,7 +6,10 @@
 
 namespace deepassay::report {
 
-/// Escapes text for HTML or XML, inside an element or a quoted attribute.
+/// Replaces control characters, and bytes that are not UTF-8.
+std::string legible(std::string_view text);
+
+/// Makes text legible and escapes it for HTML or XML, inside an element or a quoted attribute.
 std::string escape_markup(std::string_view text);
 
 /// Builds a drawing. All text and all attribute values are escaped, so users' names stay text.

@@ -23,7 +23,7 @@ LeafVerdicts judge_kills(const Path& original_file, const std::vector<Path>& mut
   LeafVerdicts leaf;
   for (const Path& file : mutants) {
     const std::vector<double> values = read_metric_file(file).values;
-    const stats::Verdict verdict =
+    const stats::KillOutcome verdict =
         naming_errors(file.string(), [&] { return stats::judge(originals, values, rule); });
     if (std::ranges::count(values, 0.0) > 0 && std::ranges::count(originals, 0.0) == 0) {
       warnings.push_back(

@@ -82,7 +82,7 @@ Json metric_gate(const Scores& before, const Scores& after) {
         name, std::nullopt,
         fmt::format("The test set has {} inputs, and the baseline's had {}; save a new baseline.",
                     after.inputs, before.inputs));
-  const stats::Verdict verdict = stats::judge(
+  const stats::KillOutcome verdict = stats::judge(
       before.originals, after.originals,
       {stats::Test::student, before.rule.lower_is_better, {}, before.rule.least_difference});
   const char* worse = verdict.killed ? "a loss beyond" : "within";

@@ -1,13 +1,16 @@
+// Works out one entry of a study's `tables:` or `comparisons:`. Without observations these
+// functions only check the entry. Both throw InputError.
 #pragma once
 
-#include "app/study/selection.hpp"
+#include "app/study/result.hpp"
+#include "formats/setting.hpp"
 
-// An entry of a study's `tables:` or `comparisons:`, as docs/results.md has it. Without
-// observations they only check the entry. Both throw InputError.
 namespace deepassay::study {
 
-Json make_table(const Setting& entry, const Names& factors, std::span<const Json> observations);
+SummaryTable make_table(const Setting& entry, const Names& factors,
+                        std::span<const Observation> observations);
 
-Json compare_groups(const Setting& entry, const Names& factors, std::span<const Json> observations);
+GroupComparison compare_groups(const Setting& entry, const Names& factors,
+                               std::span<const Observation> observations);
 
 }  // namespace deepassay::study

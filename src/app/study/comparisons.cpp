@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "app/study/analysis.hpp"
+#include "app/study/selection.hpp"
 #include "stats/describe.hpp"
 #include "stats/kill.hpp"
 #include "stats/rank_tests.hpp"
@@ -10,16 +11,17 @@ namespace {
 
 using Numbers = std::vector<double>;
 
+/// The pairs grow with the square of the levels, and a factor may have thousands by mistake.
 constexpr std::size_t max_tests = 10'000;
 
 /// For each pair that both groups have: its value, or the mean of several.
-std::pair<Numbers, Numbers> paired_numbers(const Selection& selection, const Group& first,
-                                           const Group& second, const Names& by) {
+std::pair<Numbers, Numbers> paired_numbers(const ObservationSelection& selection, const ObservationGroup& first,
+                                           const ObservationGroup& second, const Names& by) {
   std::map<Names, Numbers> partners;
-  for (const Group& pair : selection.group(second.members, by))
+  for (const ObservationGroup& pair : selection.group(second.members, by))
     partners[pair.levels] = numbers_of(pair.members);
   std::pair<Numbers, Numbers> both;
-  for (const Group& pair : selection.group(first.members, by)) {
+  for (const ObservationGroup& pair : selection.group(first.members, by)) {
     const Numbers own = numbers_of(pair.members);
     if (own.empty() || partners[pair.levels].empty()) continue;
     both.first.push_back(stats::mean(own));
@@ -28,40 +30,36 @@ std::pair<Numbers, Numbers> paired_numbers(const Selection& selection, const Gro
   return both;
 }
 
-Json describe_side(const Group& group, const Numbers& numbers) {
-  return {{"level", group.levels[0]},
-          {"count", numbers.size()},
-          {"mean", json_number(stats::mean(numbers))},
-          {"median", json_number(stats::quantile(numbers, 0.5))}};
+ComparedGroup describe_side(const ObservationGroup& group, const Numbers& numbers) {
+  return {group.levels[0], numbers.size(), stats::mean(numbers), stats::quantile(numbers, 0.5)};
 }
 
-/// Null if a side has no numbers.
-Json test_groups(const Selection& selection, const Group& first, const Group& second,
-                 const Names& paired_by) {
+/// Returns nothing if a side has no numbers.
+std::optional<GroupTest> test_groups(const ObservationSelection& selection, const ObservationGroup& first,
+                                     const ObservationGroup& second, const Names& paired_by) {
   const auto [one, other] = paired_by.empty()
                                 ? std::pair(numbers_of(first.members), numbers_of(second.members))
                                 : paired_numbers(selection, first, second, paired_by);
-  if (one.empty() || other.empty()) return nullptr;
+  if (one.empty() || other.empty()) return std::nullopt;
   const stats::RankTest unpaired = stats::mann_whitney(one, other);
-  const stats::RankTest test = paired_by.empty() ? unpaired : stats::wilcoxon(one, other);
-  const bool has_spread =
-      std::min(one.size(), other.size()) > 1 && stats::all_finite(one) && stats::all_finite(other);
-  return {
-      {"first", describe_side(first, one)},
-      {"second", describe_side(second, other)},
-      {"statistic", test.statistic},
-      {"p", test.p},
-      {"a12", (unpaired.rank_biserial + 1) / 2},
-      {"rank_biserial", test.rank_biserial},
-      {"cohens_d", has_spread ? json_number(stats::judge(one, other, {}).effect_size) : Json()}};
+  const stats::RankTest ranks = paired_by.empty() ? unpaired : stats::wilcoxon(one, other);
+  GroupTest test{.first = describe_side(first, one),
+                 .second = describe_side(second, other),
+                 .statistic = ranks.statistic,
+                 .p = ranks.p,
+                 .a12 = (unpaired.rank_biserial + 1) / 2,
+                 .rank_biserial = ranks.rank_biserial};
+  if (std::min(one.size(), other.size()) > 1 && stats::all_finite(one) && stats::all_finite(other))
+    test.cohens_d = stats::judge(one, other, {}).effect_size;
+  return test;
 }
 
-std::vector<std::pair<const Group*, const Group*>> pairs_of(const std::vector<Group>& groups,
+std::vector<std::pair<const ObservationGroup*, const ObservationGroup*>> pairs_of(const std::vector<ObservationGroup>& groups,
                                                             const Setting& entry) {
   const Setting* against = entry.find("against");
-  std::vector<std::pair<const Group*, const Group*>> pairs;
-  for (const Group& first : groups) {
-    for (const Group& second : groups) {
+  std::vector<std::pair<const ObservationGroup*, const ObservationGroup*>> pairs;
+  for (const ObservationGroup& first : groups) {
+    for (const ObservationGroup& second : groups) {
       if (against != nullptr
               ? &first != &second && plain_level(second.levels[0]) == plain_level(against->text())
               : &first < &second)
@@ -75,10 +73,10 @@ std::vector<std::pair<const Group*, const Group*>> pairs_of(const std::vector<Gr
 
 }  // namespace
 
-Json compare_groups(const Setting& entry, const Names& factors,
-                    std::span<const Json> observations) {
+GroupComparison compare_groups(const Setting& entry, const Names& factors,
+                    std::span<const Observation> observations) {
   entry.allow_only({"title", "where", "between", "against", "for_each", "paired_by"});
-  const Selection selection(entry, factors, observations);
+  const ObservationSelection selection(entry, factors, observations);
   const std::string& between = entry.at("between").text();
   selection.factors_under(entry, "between");
   const Names paired_by = selection.factors_under(entry, "paired_by");
@@ -87,28 +85,27 @@ Json compare_groups(const Setting& entry, const Names& factors,
     entry.at("between").fail("the groups differ in it, so it cannot also pair or split them");
   if (between != "measure" && std::ranges::count(for_each, "measure") == 0)
     for_each.emplace_back("measure");
-  Json tests = Json::array();
+  std::vector<GroupTest> tests;
   Numbers p;
-  for (const Group& within : selection.group(selection.observations(), for_each)) {
-    const std::vector<Group> groups = selection.group(within.members, {between});
+  for (const ObservationGroup& within : selection.group(selection.observations(), for_each)) {
+    const std::vector<ObservationGroup> groups = selection.group(within.members, {between});
     for (const auto& [first, second] : pairs_of(groups, entry)) {
-      const Json test = test_groups(selection, *first, *second, paired_by);
-      if (test.is_null()) continue;
-      tests.push_back({{"levels", within.levels}});
-      tests.back().update(test);
-      p.push_back(test.at("p"));
+      const std::optional<GroupTest> test = test_groups(selection, *first, *second, paired_by);
+      if (!test) continue;
+      tests.emplace_back(*test).levels = within.levels;
+      p.push_back(test->p);
     }
   }
   const Numbers adjusted = stats::holm(p);
-  for (std::size_t i = 0; i < adjusted.size(); ++i) tests[i]["p_holm"] = adjusted[i];
-  return {{"name", entry.name},
-          {"title", entry.find("title") != nullptr ? entry.at("title").text() : entry.name},
-          {"test", paired_by.empty() ? "mann_whitney" : "wilcoxon"},
-          {"between", between},
-          {"for_each", for_each},
-          {"paired_by", paired_by},
-          {"unmatched", selection.unmatched()},
-          {"tests", tests}};
+  for (std::size_t i = 0; i < adjusted.size(); ++i) tests[i].p_holm = adjusted[i];
+  return {.name = entry.name,
+          .title = entry.find("title") != nullptr ? entry.at("title").text() : entry.name,
+          .test = paired_by.empty() ? GroupTestKind::mann_whitney : GroupTestKind::wilcoxon,
+          .between = between,
+          .for_each = for_each,
+          .paired_by = paired_by,
+          .unmatched = selection.unmatched(),
+          .tests = tests};
 }
 
 }  // namespace deepassay::study

@@ -11,6 +11,9 @@
 namespace deepassay::study {
 namespace {
 
+/// Factors multiply, so a slip could otherwise ask for millions of runs.
+constexpr std::size_t max_runs = 20'000;
+
 Path whole_path(const Path& path) { return weakly_canonical(absolute(path)); }
 
 Setting entry_or_nothing(const Setting& map, const char* key) {
@@ -19,21 +22,21 @@ Setting entry_or_nothing(const Setting& map, const char* key) {
 }
 
 /// A run, while its levels are being chosen.
-struct Choice {
+struct LevelChoice {
   Variables variables;
-  Json labels = Json::object();
+  Levels labels;
   std::string name;
 
-  Choice with(const std::string& factor, const std::string& level) const {
-    Choice next = *this;
+  LevelChoice with(const std::string& factor, const std::string& level) const {
+    LevelChoice next = *this;
     next.variables.set_text(factor, level);
-    next.labels[factor] = level;
+    set_level(next.labels, factor, level);
     next.name += (name.empty() ? "" : "/") + as_file_name(level);
     return next;
   }
 };
 
-/// Each is named, and holds its variables if it has any.
+/// Returns the factor's levels. Each has its name, and holds its variables if it has any.
 std::vector<Setting> levels_of(const Setting& factor, const Variables& variables) {
   std::vector<Setting> levels;
   if (const Setting& given = variables.resolve(factor); given.is_map()) {
@@ -47,14 +50,14 @@ std::vector<Setting> levels_of(const Setting& factor, const Variables& variables
   return levels;
 }
 
-class Reader {
+class DesignReader {
  public:
-  explicit Reader(const Request& request)
+  explicit DesignReader(const StudyRequest& request)
       : request_(request),
         file_(read_yaml(request.file)),
         here_(whole_path(request.file).parent_path()) {}
 
-  Design read() {
+  StudyDesign read() {
     if (file_.is_map() && file_.find("data") != nullptr && file_.find("parts") == nullptr)
       file_.fail("is a project file; a study has 'parts', which may name it under 'project'");
     file_.allow_only({"title", "notes", "let", "sizes", "parts", "tables", "comparisons", "slurm"});
@@ -98,9 +101,7 @@ class Reader {
         throw InputError("--let: {}", unknown_name("variable", name, known));
       variables.set(name, parse_yaml(given.substr(sign + 1), "--let " + name));
     }
-    const std::string stem = request_.file.stem().string() + (design_.size ? "-" + size.name : "");
-    design_.out = request_.out.value_or(Path("deepassay-out") / as_file_name(stem));
-    runs_ = whole_path(design_.out) / "runs";
+    runs_ = whole_path(request_.out) / "runs";
     variables.set_text("here", here_);
     variables.set_text("data", whole_path(request_.data));
     variables.set_text("runs", runs_);
@@ -122,22 +123,22 @@ class Reader {
       require_free_name(factor.name, factor);
       add_factor(factor.name);
     }
-    vary(part, factors.entries(), Choice{variables}.with("part", part.name));
+    vary(part, factors.entries(), LevelChoice{variables}.with("part", part.name));
   }
 
-  void vary(const Setting& part, std::span<const Setting> factors, const Choice& choice) {
+  void vary(const Setting& part, std::span<const Setting> factors, const LevelChoice& choice) {
     if (factors.empty()) {
       repeat(part, choice);
       return;
     }
     for (const Setting& level : levels_of(factors[0], choice.variables)) {
-      Choice next = choice.with(factors[0].name, level.name);
+      LevelChoice next = choice.with(factors[0].name, level.name);
       next.variables.set_all(choice.variables.resolve(level));
       vary(part, factors.subspan(1), next);
     }
   }
 
-  void repeat(const Setting& part, const Choice& choice) {
+  void repeat(const Setting& part, const LevelChoice& choice) {
     const Setting* given = part.find("repeats");
     if (given == nullptr) {
       add_run(part, choice);
@@ -149,11 +150,11 @@ class Reader {
       add_run(part, choice.with("repeat", std::to_string(i)));
   }
 
-  void add_run(const Setting& part, Choice choice) {
+  void add_run(const Setting& part, LevelChoice choice) {
     if (!names_.insert(choice.name).second)
       part.fail("two runs would be called {}; name each level once", quote(choice.name));
     if (names_.size() > max_runs) part.fail("the study has over the limit of {} runs", max_runs);
-    Run run{.name = choice.name, .labels = choice.labels, .folder = runs_ / choice.name};
+    StudyRun run{.name = choice.name, .labels = choice.labels, .folder = runs_ / choice.name};
     choice.variables.set_text("run", run.folder);
     const auto expanded = [&](const char* key) {
       return choice.variables.expand(entry_or_nothing(part, key));
@@ -177,7 +178,7 @@ class Reader {
     run.measures = read_measures(expanded("measure"));
     for (const Measure& measure : run.measures) {
       for (const std::string& factor : measure.factors()) {
-        if (run.labels.contains(factor))
+        if (find_key(run.labels, factor) != nullptr)
           throw InputError("{}: {} is under 'vary' too; rename one", measure.place, quote(factor));
         add_factor(factor);
       }
@@ -185,7 +186,7 @@ class Reader {
     design_.parts.back().runs.push_back(std::move(run));
   }
 
-  static void read_command(const Setting& command, Run& run) {
+  static void read_command(const Setting& command, StudyRun& run) {
     if (command.items().empty() || command.items()[0].text().find(' ') != std::string::npos)
       command.fail("write it as a list of words, such as [mutate, --instances, 5]");
     run.words = command.texts();
@@ -200,22 +201,21 @@ class Reader {
     }
   }
 
-  void add_seed(const Setting& project, Run& run) const {
+  void add_seed(const Setting& project, StudyRun& run) const {
     const auto is_seed = [](const std::string& word) {
       return word.substr(0, word.find('=')) == "--seed";
     };
-    if (std::ranges::any_of(run.words, is_seed) ||
-        (!request_.seed && !run.labels.contains("repeat")))
-      return;
+    const std::string* repeat = find_key(run.labels, "repeat");
+    if (std::ranges::any_of(run.words, is_seed) || (!request_.seed && repeat == nullptr)) return;
     const Setting* own = project.find("seed");
     const std::int64_t first =
         request_.seed.value_or(own != nullptr ? own->integer(0, std::int64_t{1} << 53U) : 0);
     run.words.push_back(
-        fmt::format("--seed={}", first + std::stoll(run.labels.value("repeat", "0"))));
+        fmt::format("--seed={}", first + (repeat != nullptr ? std::stoll(*repeat) : 0)));
   }
 
   Setting add_project(const Setting& given, const Setting& folder, const Setting& changes,
-                      Run& run) {
+                      StudyRun& run) {
     if (given.is_null()) {
       for (const Setting* other : {&folder, &changes}) {
         if (!other->is_null()) other->fail("it needs a 'project'");
@@ -241,20 +241,20 @@ class Reader {
     return project;
   }
 
-  const Request& request_;
+  const StudyRequest& request_;
   Setting file_;
   Path here_;
   Path runs_;
-  Design design_;
+  StudyDesign design_;
   bool has_repeats_ = false;
   std::set<std::string> names_;
-  /// The name of the run with each digest.
+  /// The runs' names by the digest of their work, which shows two runs that would be the same.
   std::map<std::string, std::string> works_;
   std::map<Path, Setting> projects_;
 };
 
 }  // namespace
 
-Design read_design(const Request& request) { return Reader(request).read(); }
+StudyDesign read_design(const StudyRequest& request) { return DesignReader(request).read(); }
 
 }  // namespace deepassay::study

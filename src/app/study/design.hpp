@@ -9,53 +9,50 @@
 namespace deepassay::study {
 
 /// One command of a study. All its paths are absolute.
-struct Run {
+struct StudyRun {
   /// Such as "search/digits/0": its part, its levels and its repeat.
   std::string name;
-  Json labels;
+  Levels labels;
   Path folder;
   Names words;
-  /// Written into its folder, by name.
+  /// The files that are written into its folder, by name.
   std::map<std::string, std::string> files;
-  /// If deepassay.yaml is among them: where its paths start.
+  /// If deepassay.yaml is among those files, this is where its paths start.
   std::optional<Path> project_folder;
-  /// What it may read. Those that do not exist were only words.
+  /// The paths that it may read. Any value may be one, so many of these do not exist.
   std::vector<InputPath> inputs;
   std::vector<Measure> measures;
 };
 
-struct Part {
+struct StudyPart {
   std::string name;
-  std::vector<Run> runs;
+  std::vector<StudyRun> runs;
 };
 
 /// A study file at one size, with its variables filled in.
-struct Design {
+struct StudyDesign {
   std::string title;
   std::optional<std::string> size;
   Names notes;
-  Path out;
-  /// A later one may read what an earlier one wrote.
-  std::vector<Part> parts;
-  /// All that observations are labelled with, from `part` to `measure`.
+  /// They run in this order, since a later part may read what an earlier one wrote.
+  std::vector<StudyPart> parts;
+  /// All the factors that label observations, from `part` to `measure`.
   Names factors;
   Setting tables;
   Setting comparisons;
 };
 
-struct Request {
+struct StudyRequest {
   Path file;
   std::optional<std::string> size;
   Path data;
-  std::optional<Path> out;
+  Path out;
   /// Each is NAME=VALUE.
   Names variables;
   std::optional<std::int64_t> seed;
 };
 
-inline constexpr std::size_t max_runs = 20'000;
-
 /// Throws InputError.
-Design read_design(const Request& request);
+StudyDesign read_design(const StudyRequest& request);
 
 }  // namespace deepassay::study

@@ -14,9 +14,9 @@ Names split_at(const std::string& text, char separator) {
   return parts;
 }
 
-Measure::Step read_step(const std::string& text, const Setting& place) {
+Measure::Segment read_step(const std::string& text, const Setting& place) {
   const std::size_t open = text.find('[');
-  Measure::Step step{text.substr(0, open)};
+  Measure::Segment step{text.substr(0, open)};
   if (step.key.empty() ||
       (open != std::string::npos && (!text.ends_with(']') || text.ends_with("[]"))))
     place.fail("{} is not FIELD, FIELD[FACTOR] or FIELD[FACTOR=FIELD]", quote(text));
@@ -40,7 +40,7 @@ Measure read_measure(const std::string& name, const Setting& given) {
   for (const Setting& label : given.children) {
     if (&label == &path) continue;
     require_free_name(label.name, label);
-    measure.labels[label.name] = label.text();
+    set_level(measure.labels, label.name, label.text());
   }
   return measure;
 }
@@ -51,7 +51,7 @@ std::string label_of(const Json& value) {
   return value.is_null() ? "" : to_text(value);
 }
 
-/// Null if there is none.
+/// Returns an object's field or a list's item, or null if there is none.
 const Json* field_of(const Json& holder, const std::string& key) {
   if (holder.is_object()) return holder.contains(key) ? &holder.at(key) : nullptr;
   for (std::size_t index = 0; holder.is_array() && index < holder.size(); ++index) {
@@ -60,12 +60,11 @@ const Json* field_of(const Json& holder, const std::string& key) {
   return nullptr;
 }
 
-void follow(std::span<const Measure::Step> steps, const Json& holder, Json labels,
-            std::vector<Json>& found) {
+void follow(std::span<const Measure::Segment> steps, const Json& holder, Levels labels,
+            std::vector<Observation>& found) {
   if (steps.empty()) {
     if (holder.is_null() || holder.is_structured()) return;
-    labels["value"] = holder.is_boolean() ? Json(static_cast<int>(holder == true)) : holder;
-    found.push_back(std::move(labels));
+    found.push_back({std::move(labels), holder.is_boolean() ? Json(static_cast<int>(holder == true)) : holder});
     return;
   }
   const Json* next = field_of(holder, steps[0].key);
@@ -78,7 +77,7 @@ void follow(std::span<const Measure::Step> steps, const Json& holder, Json label
   for (const auto& [key, item] : next->items()) {
     for (const auto& [factor, field] : steps[0].factors) {
       const Json* named = next->is_array() ? field_of(item, field) : nullptr;
-      labels[factor] = named != nullptr ? label_of(*named) : key;
+      set_level(labels, factor, named != nullptr ? label_of(*named) : key);
     }
     follow(steps.subspan(1), item, labels, found);
   }
@@ -88,19 +87,18 @@ void follow(std::span<const Measure::Step> steps, const Json& holder, Json label
 
 Names Measure::factors() const {
   Names names;
-  for (const auto& [factor, label] : labels.items()) names.push_back(factor);
-  for (const Step& step : steps) {
+  for (const auto& [factor, label] : labels) names.push_back(factor);
+  for (const Segment& step : steps) {
     for (const auto& [factor, field] : step.factors) names.push_back(factor);
   }
   return names;
 }
 
-std::vector<Json> Measure::observe(const Json& result, const Json& run_labels) const {
-  Json all = run_labels;
-  all.update(labels);
-  all["measure"] = name;
-  std::vector<Json> found;
-  follow(steps, result, std::move(all), found);
+std::vector<Observation> Measure::observe(const Json& result, Levels run_labels) const {
+  for (const auto& [factor, level] : labels) set_level(run_labels, factor, level);
+  set_level(run_labels, "measure", name);
+  std::vector<Observation> found;
+  follow(steps, result, std::move(run_labels), found);
   return found;
 }
 

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "core/json.hpp"
+#include "app/study/observation.hpp"
 #include "formats/setting.hpp"
 
 namespace deepassay::study {
 
-/// A way into a command's JSON result, such as `operators[operator=name].sets[set].k_score`.
+/// A path into a command's JSON result, such as `operators[operator=name].sets[set].k_score`.
 struct Measure {
-  struct Step {
+  struct Segment {
     /// A field, or a list's index.
     std::string key;
     /// If there are any, each item is followed, and labelled by these factors and its fields.
@@ -15,14 +15,14 @@ struct Measure {
   };
 
   std::string name;
-  std::vector<Step> steps;
-  /// That all its values get.
-  Json labels = Json::object();
+  std::vector<Segment> steps;
+  /// The levels that all its values get.
+  Levels labels;
   std::string place;
 
   Names factors() const;
-  /// An observation for each value that is not null: `run_labels` and its own, `measure`, `value`.
-  std::vector<Json> observe(const Json& result, const Json& run_labels) const;
+  /// Returns an observation for each value that is not null, with `run_labels` and its own.
+  std::vector<Observation> observe(const Json& result, Levels run_labels) const;
 };
 
 /// Reads a part's `measure:`. Throws InputError.

@@ -9,10 +9,10 @@ namespace deepassay::study {
 /// The flag with which a study asks a run for that list.
 inline constexpr const char* list_inputs_flag = "--list-inputs";
 
-/// Of this process. It holds checksums, and no variable's value.
+/// Lists what this process has read. The file holds checksums, and never a variable's value.
 void write_input_list(const Path& file);
 
-/// Not so if the list is missing or damaged.
+/// Returns false also if the list is missing or damaged.
 bool are_listed_inputs_unchanged(const Path& file);
 
 }  // namespace deepassay::study

@@ -5,6 +5,7 @@
 #include "core/registry.hpp"
 #include "formats/bytes.hpp"
 #include "formats/yaml.hpp"
+#include "project/init/project_update.hpp"
 
 namespace deepassay::study {
 namespace {
@@ -44,21 +45,6 @@ void apply_change(Setting& project, const Setting& change) {
   target->name = name;
 }
 
-/// With every value as text, which is all that a project file's reader sees.
-Json as_json(const Setting& setting) {
-  if (setting.is_scalar()) return setting.scalar;
-  if (setting.is_null()) return nullptr;
-  Json all = setting.is_map() ? Json::object() : Json::array();
-  for (const Setting& child : setting.children) {
-    if (setting.is_map()) {
-      all[child.name] = as_json(child);
-    } else {
-      all.push_back(as_json(child));
-    }
-  }
-  return all;
-}
-
 void replace_once(std::string& text, const Setting& replacement, const Setting& source) {
   const std::string& old = replacement.name;
   const std::size_t at = text.find(old);
@@ -96,7 +82,7 @@ Setting with_changes(Setting project, const Setting& changes) {
   return project;
 }
 
-std::string project_text(const Setting& project) { return to_yaml(as_json(project)); }
+std::string project_text(const Setting& project) { return to_yaml(as_written(project)); }
 
 std::string copied_text(const Setting& entry, const Path& folder) {
   entry.allow_only({"from", "replace"});

@@ -2,7 +2,7 @@
 
 #include "app/study/variables.hpp"
 
-// The files that a part of a study has written for each run. All throw InputError.
+// The files that a study writes into the folder of each run. These functions throw InputError.
 namespace deepassay::study {
 
 /// `changes` are `{KEY.KEY: VALUE}` or a list of such maps. An empty value removes its key.
@@ -10,7 +10,7 @@ Setting with_changes(Setting project, const Setting& changes);
 
 std::string project_text(const Setting& project);
 
-/// Of an entry of `copy:`, whose `from` is relative to `folder`.
+/// Returns the text for an entry of `copy:`, whose `from` is relative to `folder`.
 std::string copied_text(const Setting& entry, const Path& folder);
 
 struct InputPath {
@@ -19,7 +19,7 @@ struct InputPath {
   bool is_listed = false;
 };
 
-/// What the project's values would be the paths of. Most are none.
+/// Takes every value of the project for a path. Most of them name no file.
 std::vector<InputPath> possible_inputs(const Setting& project, const Path& folder);
 
 }  // namespace deepassay::study

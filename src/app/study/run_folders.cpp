@@ -26,9 +26,9 @@ std::string text_in(const Path& path) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
-Path input_list(const Run& run) { return run.folder / ".inputs.json"; }
+Path input_list(const StudyRun& run) { return run.folder / ".inputs.json"; }
 
-bool runs_users_code(const Run& run) {
+bool runs_users_code(const StudyRun& run) {
   if (!run.project_folder) return false;
   const Setting project = parse_yaml(run.files.at("deepassay.yaml"), "its project");
   return project.find("program") != nullptr || project.find("extensions") != nullptr;
@@ -43,7 +43,7 @@ bool is_no_data(const Path& entry) {
 
 }  // namespace
 
-Names RunFolders::words(const Run& run) const {
+Names RunFolders::words(const StudyRun& run) const {
   Names all = run.words;
   for (const Names* flags : {&options_.flags, &options_.neutral_flags}) {
     for (const std::string& flag : *flags) {
@@ -92,7 +92,7 @@ std::string RunFolders::digest_of_input(const Path& path, int depth) {
   return digest;
 }
 
-std::string RunFolders::key(const Run& run) {
+std::string RunFolders::key(const StudyRun& run) {
   Json parts = Json::array({options_.version, run.name, run.words, options_.flags, run.files});
   for (const auto& [path, is_listed] : run.inputs) {
     std::error_code ignored;
@@ -103,7 +103,7 @@ std::string RunFolders::key(const Run& run) {
   return digest_of(to_text(parts));
 }
 
-bool RunFolders::prepare(const Run& run, const std::string& key) const {
+bool RunFolders::prepare(const StudyRun& run, const std::string& key) const {
   Names command = words(run);
   command.insert(command.begin(), options_.program.string());
   const std::string text = fmt::format(
@@ -126,14 +126,14 @@ bool RunFolders::prepare(const Run& run, const std::string& key) const {
     rename(shelf / key, run.folder);
     if (is_up_to_date(run, key)) return false;
   }
-  // The first script marks the folder as a run's, and no key accepts it.
+  // This stub marks the folder as ours, but as unprepared, in case we are stopped in between.
   write_atomically(script(run), script_start);
   for (const auto& [name, content] : run.files) write_atomically(run.folder / name, content);
   write_atomically(script(run), text);
   return true;
 }
 
-void RunFolders::require_own_folder(const Run& run) {
+void RunFolders::require_own_folder(const StudyRun& run) {
   std::error_code ignored;
   const std::string text = text_in(script(run));
   const bool is_ours = text == script_start || (text.starts_with(script_start) &&
@@ -147,15 +147,15 @@ void RunFolders::require_own_folder(const Run& run) {
       run.folder.string());
 }
 
-bool RunFolders::is_up_to_date(const Run& run, const std::string& key) {
+bool RunFolders::is_up_to_date(const StudyRun& run, const std::string& key) {
   if (outcome(run, key).result.is_null()) return false;
   if (!runs_users_code(run) || are_listed_inputs_unchanged(input_list(run))) return true;
-  // Or its result would stand if the next attempt were lost before it began.
+  // Otherwise the old result would still count if the next attempt were lost before it began.
   remove(run.folder / "status");
   return false;
 }
 
-Outcome RunFolders::outcome(const Run& run, const std::string& key) {
+RunEnding RunFolders::outcome(const StudyRun& run, const std::string& key) {
   const std::string status = text_in(run.folder / "status");
   if (!status.starts_with(key)) return {.failure = "it did not end"};
   const Json result = Json::parse(text_in(run.folder / "result.json"), nullptr, false);

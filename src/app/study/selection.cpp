@@ -10,7 +10,7 @@
 
 namespace deepassay::study {
 
-Selection::Selection(const Setting& entry, Names factors, std::span<const Json> all)
+ObservationSelection::ObservationSelection(const Setting& entry, Names factors, std::span<const Observation> all)
     : factors_(std::move(factors)) {
   const auto rank = [&](const std::string& factor, const std::string& level) {
     ranks_[factor].emplace(plain_level(level), ranks_[factor].size());
@@ -21,32 +21,32 @@ Selection::Selection(const Setting& entry, Names factors, std::span<const Json> 
         rank(known(condition.name, condition), level);
     }
   }
-  for (const Json& observation : all) {
+  for (const Observation& observation : all) {
     const auto is_met = [&](const auto& condition) {
-      return condition.second.contains(plain_level(observation.value(condition.first, "")));
+      return condition.second.contains(plain_level(observation.level(condition.first)));
     };
     if (std::ranges::all_of(ranks_, is_met)) chosen_.push_back(&observation);
   }
   for (const auto& [factor, levels] : ranks_) {
     std::set<std::string> seen;
-    for (const Json* observation : chosen_)
-      seen.insert(plain_level(observation->value(factor, "")));
+    for (const Observation* observation : chosen_)
+      seen.insert(plain_level(observation->level(factor)));
     for (const auto& [level, place] : levels) {
       if (!seen.contains(level)) unmatched_.push_back(fmt::format("{}: {}", factor, level));
     }
   }
-  for (const Json* observation : chosen_) {
-    for (const std::string& factor : factors_) rank(factor, observation->value(factor, ""));
+  for (const Observation* observation : chosen_) {
+    for (const std::string& factor : factors_) rank(factor, observation->level(factor));
   }
 }
 
-const std::string& Selection::known(const std::string& factor, const Setting& place) const {
+const std::string& ObservationSelection::known(const std::string& factor, const Setting& place) const {
   const auto found = std::ranges::find(factors_, factor);
   if (found == factors_.end()) place.fail("{}", unknown_name("factor", factor, factors_));
   return *found;
 }
 
-Names Selection::factors_under(const Setting& entry, std::string_view key) const {
+Names ObservationSelection::factors_under(const Setting& entry, std::string_view key) const {
   const Setting* given = entry.find(key);
   if (given == nullptr) return {};
   Names names = given->texts();
@@ -54,17 +54,17 @@ Names Selection::factors_under(const Setting& entry, std::string_view key) const
   return names;
 }
 
-std::vector<Group> Selection::group(const Observations& some, const Names& by) const {
-  std::map<std::vector<std::size_t>, Group> groups;
-  for (const Json* observation : some) {
+std::vector<ObservationGroup> ObservationSelection::group(const Observations& some, const Names& by) const {
+  std::map<std::vector<std::size_t>, ObservationGroup> groups;
+  for (const Observation* observation : some) {
     Names levels;
     std::vector<std::size_t> place;
     for (const std::string& factor : by)
       place.push_back(
-          ranks_.at(factor).at(plain_level(levels.emplace_back(observation->value(factor, "")))));
-    groups.try_emplace(place, Group{levels}).first->second.members.push_back(observation);
+          ranks_.at(factor).at(plain_level(levels.emplace_back(observation->level(factor)))));
+    groups.try_emplace(place, ObservationGroup{levels}).first->second.members.push_back(observation);
   }
-  std::vector<Group> ordered;
+  std::vector<ObservationGroup> ordered;
   ordered.reserve(groups.size());
   for (auto& [place, group] : groups) ordered.push_back(std::move(group));
   return ordered;
@@ -72,8 +72,8 @@ std::vector<Group> Selection::group(const Observations& some, const Names& by) c
 
 std::vector<double> numbers_of(const Observations& some) {
   std::vector<double> numbers;
-  for (const Json* observation : some) {
-    const Json& value = observation->at("value");
+  for (const Observation* observation : some) {
+    const Json& value = observation->value;
     if (value.is_number() || value == "inf" || value == "-inf")
       numbers.push_back(number_from(value));
   }
@@ -82,7 +82,7 @@ std::vector<double> numbers_of(const Observations& some) {
 
 std::string plain_level(const std::string& level) {
   const std::optional<double> number = parse_number(level);
-  // Longer ones may be names that a double cannot tell apart.
+  // A double holds 15 digits, so longer numbers may be ids that it cannot tell apart.
   return number && level.size() < 16 ? format_number(*number) : level;
 }
 

@@ -2,25 +2,24 @@
 
 #include <map>
 
-#include "core/json.hpp"
+#include "app/study/observation.hpp"
 #include "formats/setting.hpp"
 
 namespace deepassay::study {
 
-/// Each is an object of labels with a `value`.
-using Observations = std::vector<const Json*>;
+using Observations = std::vector<const Observation*>;
 
-struct Group {
-  /// One for each factor; empty where the observations lack it.
+struct ObservationGroup {
+  /// One for each factor that it is grouped by. It is empty if the observations lack that factor.
   Names levels;
   Observations members;
 };
 
-/// The observations that a table or a comparison is about. All throw InputError.
-class Selection {
+/// The observations that a table or a comparison is about. Its functions throw InputError.
+class ObservationSelection {
  public:
   /// Applies the entry's `where`.
-  Selection(const Setting& entry, Names factors, std::span<const Json> all);
+  ObservationSelection(const Setting& entry, Names factors, std::span<const Observation> all);
 
   const Observations& observations() const { return chosen_; }
   /// Such as "epochs: 3", for each level in `where` that no observation has.
@@ -28,7 +27,7 @@ class Selection {
   /// The factors under this key of the entry; none if it is absent.
   Names factors_under(const Setting& entry, std::string_view key) const;
   /// Levels come as `where` lists them, or else as they first appear.
-  std::vector<Group> group(const Observations& some, const Names& by) const;
+  std::vector<ObservationGroup> group(const Observations& some, const Names& by) const;
 
  private:
   const std::string& known(const std::string& factor, const Setting& place) const;
@@ -36,16 +35,17 @@ class Selection {
   Names factors_;
   Observations chosen_;
   Names unmatched_;
+  /// For each factor, the position of each of its levels.
   std::map<std::string, std::map<std::string, std::size_t>> ranks_;
 };
 
-/// Without texts, and without NaN.
+/// Returns their values, leaving out texts and NaN.
 std::vector<double> numbers_of(const Observations& some);
 
-/// Equal for 0.1 and 0.10.
+/// Gives equal numbers one spelling, so that the levels 0.1 and 0.10 match.
 std::string plain_level(const std::string& level);
 
-/// With spaces between those that are not empty.
+/// Joins the levels that are not empty with spaces.
 std::string joined_levels(Names levels);
 
 }  // namespace deepassay::study

@@ -5,18 +5,19 @@
 namespace deepassay::study {
 namespace {
 
+// Variables can name each other, so a short file could expand without end.
 constexpr int max_depth = 64;
 constexpr std::size_t max_size = 10'000'000;
 
 bool is_name_letter(unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; }
 
-struct Mention {
+struct VariableMention {
   std::string name;
   std::size_t length = 0;
 };
 
 /// `text` starts with a dollar sign. The name is empty if no variable follows.
-Mention mention_at(std::string_view text) {
+VariableMention mention_at(std::string_view text) {
   const std::size_t start = text.starts_with("${") ? 2 : 1;
   std::size_t end = start;
   while (end < text.size() && is_name_letter(text[end])) ++end;
@@ -26,7 +27,7 @@ Mention mention_at(std::string_view text) {
 
 std::string sole_variable(const Setting& value) {
   if (!value.is_scalar() || !value.scalar.starts_with('$')) return "";
-  const Mention mention = mention_at(value.scalar);
+  const VariableMention mention = mention_at(value.scalar);
   return mention.length == value.scalar.size() ? mention.name : "";
 }
 

@@ -12,9 +12,9 @@ namespace deepassay::study {
 class Variables {
  public:
   void set(const std::string& name, const Setting& value);
-  /// Its dollar signs stay as they are.
+  /// Sets a variable to a text whose dollar signs are not expanded.
   void set_text(const std::string& name, const std::string& text);
-  /// Each entry of a map, other than our own names.
+  /// Sets a variable for each entry of a map. It refuses the names that a study sets itself.
   void set_all(const Setting& map);
 
   /// Follows a value that is only a variable, and leaves what it holds as it is.
@@ -30,7 +30,7 @@ class Variables {
   std::map<std::string, std::shared_ptr<const Setting>> values_;
 };
 
-/// For a variable or a factor: letters, digits and underscores, and none that we give ourselves.
+/// A variable or factor needs a name of letters, digits and underscores that is not one of ours.
 void require_free_name(const std::string& name, const Setting& place);
 
 }  // namespace deepassay::study

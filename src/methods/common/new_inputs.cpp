@@ -35,7 +35,7 @@ void remove_earlier_images(const Path& folder) {
   }
 }
 
-/// Relative to the folder of the failures.
+/// The names are relative to the folder of the failures.
 Names image_names(const Subject& subject, std::size_t set, std::span<const NewInput> inputs) {
   Names names;
   for (const NewInput& input : inputs) {
@@ -50,7 +50,7 @@ Names image_names(const Subject& subject, std::size_t set, std::span<const NewIn
   return names;
 }
 
-/// `folder`, unless the project reads its failures, or the user has made one of the files theirs.
+/// Returns `folder`, unless the project reads a file in it or the user has edited one.
 Path free_folder(Path folder, const Names& images) {
   Names endings{"/failures.npz", "/failures.csv"};
   for (const std::string& image : images) endings.push_back("/" + image);
@@ -69,6 +69,11 @@ Array predictions_of(const Task& task, std::span<const NewInput> inputs) {
   return {{std::ssize(inputs), static_cast<std::int64_t>(task.outputs)}, std::move(values)};
 }
 
+void add_paths(const Setting& setting, const Path& folder, std::vector<Path>& paths) {
+  if (setting.is_scalar()) paths.push_back(folder / setting.scalar);
+  for (const Setting& child : setting.children) add_paths(child, folder, paths);
+}
+
 }  // namespace
 
 std::vector<SampleSpace> sample_spaces(const Subject& subject, std::size_t set) {
@@ -78,7 +83,12 @@ std::vector<SampleSpace> sample_spaces(const Subject& subject, std::size_t set) 
   return spaces;
 }
 
-Json save_failures(const Project& project, std::size_t set, std::span<const SampleSpace> spaces,
+void SavedFailures::declare(Fields& fields) {
+  fields("failures_file", failures_file, "The npz archive of the failing inputs");
+  fields("images_folder", images_folder, "The same as PNG files; null if there are no images");
+}
+
+SavedFailures save_failures(const Project& project, std::size_t set, std::span<const SampleSpace> spaces,
                    std::span<const NewInput> inputs, const Path& folder) {
   std::vector<std::size_t> seeds;
   for (const NewInput& input : inputs) seeds.push_back(input.seed);
@@ -105,8 +115,23 @@ Json save_failures(const Project& project, std::size_t set, std::span<const Samp
   remove_earlier_images(images);
   for (std::size_t i = 0; picture && i < names.size(); ++i)
     write_output(place / names[i], to_png(picture->pixels(inputs[i].samples[0])));
-  return {{"failures_file", file.string()},
-          {"images_folder", picture && !inputs.empty() ? Json(images.string()) : Json()}};
+  return {file, picture && !inputs.empty() ? std::optional(images) : std::nullopt};
+}
+
+Path stem_unread_by(const Project& project, const Path& project_folder, const Path& stem) {
+  std::vector<Path> read;
+  for (const char* key : {"data", "model"}) {
+    if (const Setting* section = project.file.find(key)) add_paths(*section, project_folder, read);
+  }
+  Path unread = absolute(stem).lexically_normal();
+  const auto is_taken = [&](const Path& file) {
+    std::error_code ignored;
+    const Path real = canonical(file, ignored);
+    return equivalent(real.parent_path(), unread.parent_path(), ignored) &&
+           real.filename().string().starts_with(unread.filename().string() + ".");
+  };
+  while (std::ranges::any_of(read, is_taken)) unread += "-again";
+  return unread;
 }
 
 std::string thumbnail(const Picture& picture, std::span<const float> sample) {

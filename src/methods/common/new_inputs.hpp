@@ -1,10 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
+#include "core/fields.hpp"
 #include "data/sample_space.hpp"
 #include "project/project.hpp"
 
@@ -23,13 +24,23 @@ struct NewInput {
 /// Describes each input of one of the subject's sets.
 std::vector<SampleSpace> sample_spaces(const Subject& subject, std::size_t set);
 
+struct SavedFailures {
+  Path failures_file;
+  std::optional<Path> images_folder;
+
+  void declare(Fields& fields);
+};
+
 /// Writes failures.npz into `folder`, and images as png/CLASS/*.png in place of earlier ones. The
-/// folder gets "-again" if that would replace an input or a file of the user's.
-/// Returns the fields failures_file and images_folder. Throws RunError.
-Json save_failures(const Project& project, std::size_t set, std::span<const SampleSpace> spaces,
+/// folder gets "-again" if that would replace an input or a file of the user's. Throws RunError.
+SavedFailures save_failures(const Project& project, std::size_t set, std::span<const SampleSpace> spaces,
                    std::span<const NewInput> inputs, const Path& folder);
 
-/// A PNG of at most 96 pixels a side, in base 64, for a page.
+/// Returns `stem` as an absolute path, with "-again" added while the project's `data` or `model`
+/// names a file with that stem. Paths in the project file start at `project_folder`.
+Path stem_unread_by(const Project& project, const Path& project_folder, const Path& stem);
+
+/// Returns a PNG of at most 96 pixels a side, in base 64, for a page.
 std::string thumbnail(const Picture& picture, std::span<const float> sample);
 
 }  // namespace deepassay

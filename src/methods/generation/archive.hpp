@@ -6,9 +6,9 @@ namespace deepassay::generation {
 
 /// The failures on or next to the target. When it is full, it keeps the nearest, and among those
 /// the ones that lie farthest apart.
-class Archive {
+class FailureArchive {
  public:
-  explicit Archive(std::size_t capacity) : capacity_(capacity) {}
+  explicit FailureArchive(std::size_t capacity) : capacity_(capacity) {}
 
   /// A close failure must have its point.
   void offer(Candidate candidate);

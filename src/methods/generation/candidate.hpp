@@ -8,21 +8,21 @@
 namespace deepassay::generation {
 
 /// A place in the space where sparseness is measured: numbers, or else a text.
-struct Point {
+struct Location {
   std::vector<float> numbers;
   std::string text;
 };
 
 /// Euclid's between numbers, and Levenshtein's between texts.
-double distance(const Point& left, const Point& right);
+double distance(const Location& left, const Location& right);
 
 /// An input that the model has answered.
 struct Candidate {
   static constexpr double failing_margin = -0.1;
 
-  Form form;
-  Values measures{};
-  Bearing bearing;
+  GenomePtr genome;
+  FeatureValues measures{};
+  TargetDistance to_target;
   bool has_cell = false;
   /// It fails, but probably no longer has its label.
   bool is_vetoed = false;
@@ -32,14 +32,14 @@ struct Candidate {
   /// Of what the model saw.
   std::string digest;
   /// Null unless a search or the archive needs it.
-  std::shared_ptr<const Point> point;
+  std::shared_ptr<const Location> location;
   /// f3: the distance to the nearest other member of the archive.
   double sparseness = std::numeric_limits<double>::infinity();
   /// If not 0, the archive keeps only one candidate with this number.
   std::size_t lineage = 0;
 
   bool fails() const { return margin < 0; }
-  bool is_close_failure() const { return fails() && has_cell && bearing.cells <= 1; }
+  bool is_close_failure() const { return fails() && has_cell && to_target.cells <= 1; }
 };
 
 }  // namespace deepassay::generation

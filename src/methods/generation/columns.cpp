@@ -18,14 +18,14 @@ Feature of_values(std::string name, std::string meaning, std::vector<double> val
                   Names levels = {}) {
   const bool whole = std::ranges::all_of(
       values, [](double value) { return std::isnan(value) || value == std::trunc(value); });
-  if (levels.size() > Columns::most_levels) {
+  if (levels.size() > ColumnFeatures::most_levels) {
     throw NotApplicable("{} has {} different values that are not numbers, over a map's limit of {}",
-                        quote(name), levels.size(), Columns::most_levels);
+                        quote(name), levels.size(), ColumnFeatures::most_levels);
   }
   return {std::move(name),
           {},
           std::move(meaning),
-          [values = std::move(values)](const Specimen& specimen) { return values[specimen.seed]; },
+          [values = std::move(values)](const Genome& genome) { return values[genome.seed]; },
           whole,
           std::move(levels)};
 }
@@ -45,14 +45,14 @@ std::size_t elements_of(const Input& input) { return input.values.size() / input
 
 }  // namespace
 
-const Csv* Columns::table() const {
+const Csv* ColumnFeatures::table() const {
   const std::shared_ptr<const TableOrigin>& origin = project_.stored_sets[set_].table;
   if (origin == nullptr) return nullptr;
   if (!table_) table_.emplace(origin->open());
   return &*table_;
 }
 
-Feature Columns::of_table(std::size_t column) const {
+Feature ColumnFeatures::of_table(std::size_t column) const {
   const Csv& csv = *table();
   const Names cells = cells_of(project_.stored_sets[set_], csv, column);
   const std::string name = csv.names().empty() || csv.names()[column].empty()
@@ -74,7 +74,7 @@ Feature Columns::of_table(std::size_t column) const {
   return of_values(name, meaning, std::move(values), std::move(levels));
 }
 
-Feature Columns::of_element(std::size_t element) const {
+Feature ColumnFeatures::of_element(std::size_t element) const {
   const Input& input = project_.subject.sets[set_].data->inputs()[0];
   std::vector<double> values(input.rows());
   for (std::size_t row = 0; row < values.size(); ++row) {
@@ -85,13 +85,13 @@ Feature Columns::of_element(std::size_t element) const {
   Feature feature =
       of_values(fmt::format("x[{}]", element), "an element of the input", std::move(values));
   if (domain_ != nullptr)
-    feature.measure = [domain = domain_, element](const Specimen& specimen) {
-      return domain->sample(specimen)[element];
+    feature.measure = [domain = domain_, element](const Genome& genome) {
+      return domain->sample(genome)[element];
     };
   return feature;
 }
 
-Feature Columns::of_label() const {
+Feature ColumnFeatures::of_label() const {
   const Task& task = project_.subject.task;
   const std::vector<float> labels = task.is_classification()
                                         ? project_.subject.sets[set_].data->targets()
@@ -105,7 +105,7 @@ Feature Columns::of_label() const {
                    std::move(values), levels);
 }
 
-std::optional<Feature> Columns::find(const std::string& name) const {
+std::optional<Feature> ColumnFeatures::find(const std::string& name) const {
   if (const Csv* csv = table()) {
     if (const std::optional<std::size_t> column = csv->named_column(name)) return of_table(*column);
     if (parse_number(name)) return of_table(csv->find_column(name));
@@ -121,14 +121,14 @@ std::optional<Feature> Columns::find(const std::string& name) const {
   throw InputError("{} is out of range: the elements are x[0] to x[{}]", quote(name), elements - 1);
 }
 
-Names Columns::names() const {
+Names ColumnFeatures::names() const {
   Names all = table() != nullptr ? table()->names() : Names();
   if (std::ranges::count(all, "label") == 0) all.emplace_back("label");
   all.emplace_back("x[0]");
   return all;
 }
 
-std::vector<Feature> Columns::first_two() const {
+std::vector<Feature> ColumnFeatures::first_two() const {
   std::vector<Feature> chosen;
   const Csv* csv = table();
   for (std::size_t column = 0; csv != nullptr && column < csv->width() && chosen.size() < 2;

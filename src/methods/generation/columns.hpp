@@ -8,12 +8,12 @@ namespace deepassay::generation {
 /// The features that a set holds itself: any column of its table, `x[i]` for the element i of the
 /// first input, and `label`. A new input keeps its seed's columns and label. It refers to the
 /// project, and throws InputError.
-class Columns {
+class ColumnFeatures {
  public:
   static constexpr std::size_t most_levels = 100;
 
   /// `domain` may be null.
-  Columns(const Project& project, std::size_t set, const Domain* domain)
+  ColumnFeatures(const Project& project, std::size_t set, const Domain* domain)
       : project_(project), set_(set), domain_(domain) {}
 
   std::optional<Feature> find(const std::string& name) const;

@@ -5,7 +5,7 @@
 #include "data/view.hpp"
 #include "methods/generation/pareto.hpp"
 #include "methods/generation/searches.hpp"
-#include "methods/generation/trial.hpp"
+#include "methods/generation/search_run.hpp"
 
 namespace deepassay::generation {
 namespace {
@@ -15,20 +15,20 @@ using Population = std::vector<Candidate>;
 constexpr std::size_t most_first_seeds = 1000;
 
 /// Among equals the earlier one wins, so children go first.
-Population select_survivors(const Trial& trial, Population all, bool by_fronts) {
-  std::erase_if(all, [](const Candidate& candidate) { return candidate.form == nullptr; });
-  const std::size_t count = std::min(all.size(), trial.study.settings().population);
+Population select_survivors(const SearchRun& run, Population all, bool by_fronts) {
+  std::erase_if(all, [](const Candidate& candidate) { return candidate.genome == nullptr; });
+  const std::size_t count = std::min(all.size(), run.mapped.settings().population);
   if (!by_fronts) {
     std::ranges::stable_sort(all, {}, [](const Candidate& candidate) {
-      return std::pair(candidate.bearing.cells, candidate.margin);
+      return std::pair(candidate.to_target.cells, candidate.margin);
     });
     all.resize(count);
     return all;
   }
   std::vector<Objectives> objectives(all.size());
-  for_each_index(all.size(), trial.study.examiner.workers(), [&](std::size_t i) {
-    objectives[i] = {static_cast<double>(all[i].bearing.cells), all[i].margin,
-                     -trial.archive.sparseness(all[i])};
+  for_each_index(all.size(), run.mapped.model.workers(), [&](std::size_t i) {
+    objectives[i] = {static_cast<double>(all[i].to_target.cells), all[i].margin,
+                     -run.archive.sparseness(all[i])};
   });
   Population survivors;
   for (const std::size_t index : select_by_fronts(objectives, count))
@@ -36,60 +36,60 @@ Population select_survivors(const Trial& trial, Population all, bool by_fronts) 
   return survivors;
 }
 
-std::vector<Trial::Order> first_seeds(const Trial& trial, Random& random) {
-  const std::vector<Seed>& seeds = trial.study.seeds;
+std::vector<SearchRun::Proposal> first_seeds(const SearchRun& run, Random& random) {
+  const std::vector<Seed>& seeds = run.mapped.seeds;
   std::vector<std::size_t> order = index_range(0, seeds.size());
   random.shuffle(order);
   std::ranges::stable_partition(
-      order, [&](std::size_t index) { return trial.bearing(seeds[index].measures).cells < 5; });
+      order, [&](std::size_t index) { return run.to_target(seeds[index].measures).cells < 5; });
   order.resize(std::min(order.size(), most_first_seeds));
-  std::vector<Trial::Order> orders;
-  orders.reserve(order.size());
-  for (const std::size_t index : order) orders.push_back({seeds[index].form, true});
-  return orders;
+  std::vector<SearchRun::Proposal> proposals;
+  proposals.reserve(order.size());
+  for (const std::size_t index : order) proposals.push_back({seeds[index].genome, true});
+  return proposals;
 }
 
 /// Replaces the worst parents, and those whose seed has a failure in the archive, by fresh seeds.
-void repopulate(const Trial& trial, Population& parents, std::vector<Trial::Order>& orders,
+void repopulate(const SearchRun& run, Population& parents, std::vector<SearchRun::Proposal>& proposals,
                 Random& random) {
-  if (trial.archive.members().empty()) return;
+  if (run.archive.members().empty()) return;
   const std::size_t before = parents.size();
   parents.resize(before - std::min(before, 1 + random.below(9)));
   std::erase_if(parents, [&](const Candidate& parent) {
-    return trial.archive.holds_seed(parent.form->seed);
+    return run.archive.holds_seed(parent.genome->seed);
   });
   std::vector<const Seed*> unused;
-  for (const Seed& seed : trial.study.seeds) {
-    if (!trial.archive.holds_seed(seed.form->seed)) unused.push_back(&seed);
+  for (const Seed& seed : run.mapped.seeds) {
+    if (!run.archive.holds_seed(seed.genome->seed)) unused.push_back(&seed);
   }
-  const std::vector<Seed>& all = trial.study.seeds;
+  const std::vector<Seed>& all = run.mapped.seeds;
   for (std::size_t i = parents.size(); i < before; ++i)
-    orders.push_back({unused.empty() ? all[random.below(all.size())].form
-                                     : unused[random.below(unused.size())]->form,
+    proposals.push_back({unused.empty() ? all[random.below(all.size())].genome
+                                     : unused[random.below(unused.size())]->genome,
                       true});
 }
 
-void search(Trial& trial, bool by_fronts) {
-  Random random(trial.stream.child("seeds"));
-  const Trial::Breed breed = [&](const Form& parent, Random& draws) {
-    return trial.mutate(parent, draws);
+void search(SearchRun& run, bool by_fronts) {
+  Random random(run.stream.child("seeds"));
+  const SearchRun::Breed breed = [&](const GenomePtr& parent, Random& draws) {
+    return run.mutate(parent, draws);
   };
   Population parents = select_survivors(
-      trial, trial.evaluate(first_seeds(trial, random), breed, by_fronts), by_fronts);
-  while (!parents.empty() && !trial.is_over()) {
-    std::vector<Trial::Order> orders;
-    for (const Candidate& parent : parents) orders.push_back({parent.form});
-    repopulate(trial, parents, orders, random);
-    Population all = trial.evaluate(orders, breed, by_fronts);
+      run, run.evaluate(first_seeds(run, random), breed, by_fronts), by_fronts);
+  while (!parents.empty() && !run.is_over()) {
+    std::vector<SearchRun::Proposal> proposals;
+    for (const Candidate& parent : parents) proposals.push_back({parent.genome});
+    repopulate(run, parents, proposals, random);
+    Population all = run.evaluate(proposals, breed, by_fronts);
     std::ranges::move(parents, std::back_inserter(all));
-    parents = select_survivors(trial, std::move(all), by_fronts);
+    parents = select_survivors(run, std::move(all), by_fronts);
   }
 }
 
 }  // namespace
 
-void genetic_search(Trial& trial) { search(trial, false); }
+void genetic_search(SearchRun& run) { search(run, false); }
 
-void nsga2_search(Trial& trial) { search(trial, true); }
+void nsga2_search(SearchRun& run) { search(run, true); }
 
 }  // namespace deepassay::generation

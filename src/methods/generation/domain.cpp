@@ -4,7 +4,7 @@
 
 namespace deepassay::generation {
 
-const Input& Workshop::input() const {
+const Input& DomainContext::input() const {
   return project.subject.sets[settings.set].data->inputs()[0];
 }
 

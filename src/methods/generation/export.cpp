@@ -22,23 +22,23 @@ std::string value_cell(const Feature& feature, double value) {
 }
 
 /// One row for each row of failures.npz.
-std::string failures_table(const Study& study, std::span<const Candidate* const> failures) {
-  const Survey& survey = study.survey;
-  const Task& task = study.examiner.task();
-  const bool has_texts = study.domain().text(*survey.forms[0]).has_value();
+std::string failures_table(const MappedModel& mapped, std::span<const Candidate* const> failures) {
+  const MeasuredSet& measured = mapped.measured;
+  const Task& task = mapped.model.task();
+  const bool has_texts = mapped.domain().text(*measured.genomes[0]).has_value();
   std::string table = "seed_row,label,predicted";
-  for (std::size_t axis = 0; axis < survey.axes(); ++axis)
-    table += "," + csv_text("feature_" + survey.features[axis].name);
+  for (std::size_t axis = 0; axis < measured.axes(); ++axis)
+    table += "," + csv_text("feature_" + measured.features[axis].name);
   table += has_texts ? ",text,seed_text\n" : "\n";
   for (const Candidate* failure : failures) {
-    const Specimen& form = *failure->form;
-    table += fmt::format("{},{},{}", form.seed, label_cell(task, study.examiner.target(form.seed)),
+    const Genome& genome = *failure->genome;
+    table += fmt::format("{},{},{}", genome.seed, label_cell(task, mapped.model.target(genome.seed)),
                          label_cell(task, failure->prediction));
-    for (std::size_t axis = 0; axis < survey.axes(); ++axis)
+    for (std::size_t axis = 0; axis < measured.axes(); ++axis)
       table +=
-          "," + value_cell(survey.features[axis], survey.grid.values_of(failure->measures)[axis]);
-    for (const Specimen* specimen : {&form, &study.origin(form)}) {
-      if (const std::optional<std::string> text = study.domain().text(*specimen))
+          "," + value_cell(measured.features[axis], measured.grid.values_of(failure->measures)[axis]);
+    for (const Genome* genome : {&genome, &mapped.origin(genome)}) {
+      if (const std::optional<std::string> text = mapped.domain().text(*genome))
         table += "," + csv_text(*text);
     }
     table += '\n';
@@ -48,21 +48,21 @@ std::string failures_table(const Study& study, std::span<const Candidate* const>
 
 }  // namespace
 
-Json export_failures(const Study& study, std::span<const Candidate* const> failures,
+Json export_failures(const MappedModel& mapped, std::span<const Candidate* const> failures,
                      const Path& folder) {
-  const std::vector<Input>& stored = study.examiner.data().inputs();
+  const std::vector<Input>& stored = mapped.model.data().inputs();
   std::vector<NewInput> inputs;
   for (const Candidate* failure : failures) {
     NewInput made{
-        failure->form->seed, {study.domain().sample(*failure->form)}, failure->prediction};
+        failure->genome->seed, {mapped.domain().sample(*failure->genome)}, failure->prediction};
     for (std::size_t i = 1; i < stored.size(); ++i)
       made.samples.push_back(stored_samples(stored[i], {&made.seed, 1}));
     inputs.push_back(std::move(made));
   }
-  Json files = save_failures(study.survey.workshop.project, study.settings().set,
-                             study.survey.spaces, inputs, folder);
+  Json files = save_failures(mapped.measured.context.project, mapped.settings().set,
+                             mapped.measured.spaces, inputs, folder);
   const Path table = Path(files.at("failures_file").get<std::string>()).replace_extension(".csv");
-  write_output(table, failures_table(study, failures));
+  write_output(table, failures_table(mapped, failures));
   files["table_file"] = table.string();
   return files;
 }

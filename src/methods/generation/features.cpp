@@ -16,7 +16,7 @@ bool is_called(const Feature& feature, std::string_view name) {
   return matches(feature.name) || std::ranges::any_of(feature.aliases, matches);
 }
 
-Feature find_feature(const std::vector<Feature>& own, const Columns& columns,
+Feature find_feature(const std::vector<Feature>& own, const ColumnFeatures& columns,
                      const std::string& name) {
   for (const Feature& feature : own) {
     if (is_called(feature, name)) return feature;
@@ -28,40 +28,40 @@ Feature find_feature(const std::vector<Feature>& own, const Columns& columns,
 }
 
 /// Texts as such, and other inputs as their set stores them.
-Message batch_of(std::span<const Specimen* const> specimens, const Input& input,
+Message batch_of(std::span<const Genome* const> genomes, const Input& input,
                  const Domain* domain, const SampleSpace& space) {
   Message batch;
   std::vector<float> samples;
-  for (const Specimen* specimen : specimens) {
-    if (const auto text = domain != nullptr ? domain->text(*specimen) : std::nullopt) {
+  for (const Genome* genome : genomes) {
+    if (const auto text = domain != nullptr ? domain->text(*genome) : std::nullopt) {
       batch.fields["texts"].push_back(*text);
       continue;
     }
     const std::vector<float> sample =
-        domain != nullptr ? domain->sample(*specimen) : stored_samples(input, {&specimen->seed, 1});
+        domain != nullptr ? domain->sample(*genome) : stored_samples(input, {&genome->seed, 1});
     samples.insert(samples.end(), sample.begin(), sample.end());
   }
   if (!samples.empty()) batch.arrays.push_back(space.to_array(samples));
   return batch;
 }
 
-Feature feature_of(const std::shared_ptr<const Extension>& extension, const Workshop& workshop,
+Feature feature_of(const std::shared_ptr<const Extension>& extension, const DomainContext& context,
                    const Domain* domain, const SampleSpace& space) {
   const Setting* whole = extension->entry.find("whole");
-  const Stream stream = Stream(workshop.project.subject.seed).child(extension->name);
+  const Stream stream = Stream(context.project.subject.seed).child(extension->name);
   const auto measure_all = [extension, stream, domain, &space,
-                            &input = workshop.input()](std::span<const Specimen* const> specimens) {
-    const Array values = extension->call(batch_of(specimens, input, domain, space), stream).at(0);
+                            &input = context.input()](std::span<const Genome* const> genomes) {
+    const Array values = extension->call(batch_of(genomes, input, domain, space), stream).at(0);
     return std::vector(values.values<double>().begin(), values.values<double>().end());
   };
   return {.name = extension->name,
           .meaning = extension->meaning,
-          .measure = [=](const Specimen& one) { return measure_all(std::array{&one})[0]; },
+          .measure = [=](const Genome& one) { return measure_all(std::array{&one})[0]; },
           .whole = whole != nullptr && whole->flag(),
           .measure_all = measure_all};
 }
 
-const Setting* bounds_of(const Feature& feature, const Settings& settings) {
+const Setting* bounds_of(const Feature& feature, const GenerationSettings& settings) {
   const Setting* all = settings.section.find("bounds");
   if (all == nullptr) return nullptr;
   for (const Setting& entry : all->entries()) {
@@ -72,24 +72,24 @@ const Setting* bounds_of(const Feature& feature, const Settings& settings) {
 
 }  // namespace
 
-std::array<Feature, 2> choose_features(const Workshop& workshop, const Domain* domain,
+std::array<Feature, 2> choose_features(const DomainContext& context, const Domain* domain,
                                        const SampleSpace& space) {
   std::vector<Feature> own = domain != nullptr ? domain->features() : std::vector<Feature>();
-  for (const auto& extension : of_kind(workshop.project.subject.extensions, "feature")) {
+  for (const auto& extension : of_kind(context.project.subject.extensions, "feature")) {
     if (std::ranges::any_of(own,
                             [&](const Feature& one) { return is_called(one, extension->name); }))
       extension->entry.fail("another feature has this name; choose another");
-    own.push_back(feature_of(extension, workshop, domain, space));
+    own.push_back(feature_of(extension, context, domain, space));
   }
-  const Columns columns(workshop.project, workshop.settings.set, domain);
+  const ColumnFeatures columns(context.project, context.settings.set, domain);
   const auto find = [&](const Setting& place, const std::string& name) {
     return place.placing_errors([&] { return find_feature(own, columns, name); });
   };
-  if (const Setting* bounds = workshop.settings.section.find("bounds")) {
+  if (const Setting* bounds = context.settings.section.find("bounds")) {
     for (const Setting& entry : bounds->entries()) find(entry, entry.name);
   }
   std::vector<Feature> chosen;
-  if (const Setting* given = workshop.settings.section.find("features")) {
+  if (const Setting* given = context.settings.section.find("features")) {
     if (given->items().empty() || given->items().size() > 2)
       given->fail("a map has one or two features, not {}", given->items().size());
     for (const Setting& item : given->items()) chosen.push_back(find(item, item.text()));
@@ -98,11 +98,11 @@ std::array<Feature, 2> choose_features(const Workshop& workshop, const Domain* d
   } else {
     chosen = domain == nullptr ? columns.first_two() : own;
   }
-  chosen.push_back({.measure = [](const Specimen& /*specimen*/) { return 0.0; }, .levels = {""}});
+  chosen.push_back({.measure = [](const Genome& /*genome*/) { return 0.0; }, .levels = {""}});
   return {chosen.at(0), chosen.at(1)};
 }
 
-Scale scale_of(const Feature& feature, std::span<const double> measures, const Settings& settings,
+Scale scale_of(const Feature& feature, std::span<const double> measures, const GenerationSettings& settings,
                int usual_cells) {
   const Setting* bounds = bounds_of(feature, settings);
   if (!feature.levels.empty()) {

@@ -8,11 +8,11 @@
 namespace deepassay::generation {
 
 /// With only one feature, the second has no name and one value. `domain` may be null.
-std::array<Feature, 2> choose_features(const Workshop& workshop, const Domain* domain,
+std::array<Feature, 2> choose_features(const DomainContext& context, const Domain* domain,
                                        const SampleSpace& space);
 
 /// With the project's bounds, or else those of `measures`.
-Scale scale_of(const Feature& feature, std::span<const double> measures, const Settings& settings,
+Scale scale_of(const Feature& feature, std::span<const double> measures, const GenerationSettings& settings,
                int usual_cells);
 
 }  // namespace deepassay::generation

@@ -12,16 +12,16 @@ double spans_of(const Scale& scale) {
   return std::max(1, scale.cells - (scale.published_edges ? 1 : 0));
 }
 
-std::vector<Cell> cells_shaded(const FeatureMap& map, Shade shade) {
+std::vector<MapCell> cells_shaded(const FeatureMap& map, Shade shade) {
   const auto touches_inputs = [&](int i, int j) {
     return std::ranges::any_of(
-        std::array{Cell{i - 1, j}, Cell{i + 1, j}, Cell{i, j - 1}, Cell{i, j + 1}},
-        [&](const Cell& cell) {
+        std::array{MapCell{i - 1, j}, MapCell{i + 1, j}, MapCell{i, j - 1}, MapCell{i, j + 1}},
+        [&](const MapCell& cell) {
           return map.reached.contains(cell) && !map.grid.scales[cell[0] == i ? 1 : 0].is_category;
         });
   };
   const auto& [across, up] = map.grid.scales;
-  std::vector<Cell> cells;
+  std::vector<MapCell> cells;
   for (int i = 0; i < across.cells; ++i) {
     for (int j = 0; j < up.cells; ++j) {
       if (map.at({i, j}).shade() == shade && across.can_hold(i) && up.can_hold(j) &&
@@ -53,26 +53,26 @@ stats::Interval Scale::range_of(int cell) const {
   return {start_of(cell), start_of(cell + 1) - (whole ? 1 : 0)};
 }
 
-Values Grid::values_of(Values measures) const {
+FeatureValues FeatureGrid::values_of(FeatureValues measures) const {
   for (std::size_t axis = 0; axis < 2; ++axis) {
     if (scales[axis].whole) measures[axis] = std::trunc(measures[axis]) + 0.0;  // Never -0.
   }
   return measures;
 }
 
-std::optional<Cell> Grid::cell_of(const Values& measures) const {
-  const Values values = values_of(measures);
+std::optional<MapCell> FeatureGrid::cell_of(const FeatureValues& measures) const {
+  const FeatureValues values = values_of(measures);
   for (std::size_t axis = 0; axis < 2; ++axis) {
     if (std::isnan(values[axis]) || values[axis] < scales[axis].low ||
         values[axis] > scales[axis].high)
       return std::nullopt;
   }
-  return Cell{scales[0].cell_of(values[0]), scales[1].cell_of(values[1])};
+  return MapCell{scales[0].cell_of(values[0]), scales[1].cell_of(values[1])};
 }
 
-Bearing Grid::bearing(const Values& measures, const Cell& target) const {
-  const Values values = values_of(measures);
-  Bearing found;
+TargetDistance FeatureGrid::to_target(const FeatureValues& measures, const MapCell& target) const {
+  const FeatureValues values = values_of(measures);
+  TargetDistance found;
   for (std::size_t axis = 0; axis < 2; ++axis) {
     const Scale& scale = scales[axis];
     if (std::isnan(values[axis]) || (scale.is_category && values[axis] != target[axis]))
@@ -103,14 +103,14 @@ Shade CellCount::shade() const {
   return rate() > 0.8 ? Shade::dark : Shade::grey;
 }
 
-void FeatureMap::add(const Values& measures, bool fails) {
-  const std::optional<Cell> cell = grid.cell_of(measures);
+void FeatureMap::add(const FeatureValues& measures, bool fails) {
+  const std::optional<MapCell> cell = grid.cell_of(measures);
   CellCount& count = cell ? reached[*cell] : outside;
   ++count.inputs;
   if (fails) ++count.failures;
 }
 
-CellCount FeatureMap::at(const Cell& cell) const {
+CellCount FeatureMap::at(const MapCell& cell) const {
   const auto found = reached.find(cell);
   return found != reached.end() ? found->second : CellCount{};
 }
@@ -128,12 +128,12 @@ bool FeatureMap::is_thin(const CellCount& count, std::size_t all_inputs) const {
   return count.inputs * grid.scales[0].cells * grid.scales[1].cells < all_inputs;
 }
 
-std::vector<Cell> draw_targets(const FeatureMap& map, Stream stream) {
+std::vector<MapCell> draw_targets(const FeatureMap& map, Stream stream) {
   const std::size_t all_inputs = map.total().inputs;
-  std::vector<Cell> targets;
+  std::vector<MapCell> targets;
   for (const Shade shade : {Shade::dark, Shade::grey, Shade::white}) {
-    std::vector<Cell> cells = cells_shaded(map, shade);
-    const auto is_full = [&](const Cell& cell) { return !map.is_thin(map.at(cell), all_inputs); };
+    std::vector<MapCell> cells = cells_shaded(map, shade);
+    const auto is_full = [&](const MapCell& cell) { return !map.is_thin(map.at(cell), all_inputs); };
     if (!std::ranges::all_of(cells, is_full)) std::erase_if(cells, is_full);
     if (!cells.empty())
       targets.push_back(cells[Random(stream.child(name_of(shade))).below(cells.size())]);

@@ -10,9 +10,9 @@
 
 namespace deepassay::generation {
 
-using Cell = std::array<int, 2>;
+using MapCell = std::array<int, 2>;
 /// Of the two features.
-using Values = std::array<double, 2>;
+using FeatureValues = std::array<double, 2>;
 
 /// Divides one feature's values into cells.
 struct Scale {
@@ -34,7 +34,7 @@ struct Scale {
 };
 
 /// Where an input lies, seen from a target.
-struct Bearing {
+struct TargetDistance {
   /// DeepAtash's f1: the Manhattan distance in cells.
   int cells = 0;
   /// The same from the unrounded features. It is 0 only on the target.
@@ -42,16 +42,16 @@ struct Bearing {
 };
 
 /// From another category, or from a missing value.
-inline constexpr Bearing out_of_reach{1000, 1000};
+inline constexpr TargetDistance out_of_reach{1000, 1000};
 
-struct Grid {
+struct FeatureGrid {
   std::array<Scale, 2> scales;
 
   /// Cuts the measures of whole features.
-  Values values_of(Values measures) const;
+  FeatureValues values_of(FeatureValues measures) const;
   /// Nothing outside the bounds, or if a value is NaN.
-  std::optional<Cell> cell_of(const Values& measures) const;
-  Bearing bearing(const Values& measures, const Cell& target) const;
+  std::optional<MapCell> cell_of(const FeatureValues& measures) const;
+  TargetDistance to_target(const FeatureValues& measures, const MapCell& target) const;
 };
 
 enum class Shade : std::uint8_t { dark, grey, white, clear };
@@ -71,13 +71,13 @@ struct CellCount {
 };
 
 struct FeatureMap {
-  Grid grid;
-  std::map<Cell, CellCount> reached;
+  FeatureGrid grid;
+  std::map<MapCell, CellCount> reached;
   /// Inputs without a cell.
   CellCount outside;
 
-  void add(const Values& measures, bool fails);
-  CellCount at(const Cell& cell) const;
+  void add(const FeatureValues& measures, bool fails);
+  CellCount at(const MapCell& cell) const;
   CellCount total() const;
   /// Whether it holds fewer inputs than the mean cell.
   bool is_thin(const CellCount& count, std::size_t all_inputs) const;
@@ -85,6 +85,6 @@ struct FeatureMap {
 
 /// One dark, one grey and one white cell, where there are such. Each is drawn uniformly among the
 /// thin cells of its shade, or else among all of them. A white one touches a cell with inputs.
-std::vector<Cell> draw_targets(const FeatureMap& map, Stream stream);
+std::vector<MapCell> draw_targets(const FeatureMap& map, Stream stream);
 
 }  // namespace deepassay::generation

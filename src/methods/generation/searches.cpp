@@ -2,8 +2,8 @@
 
 namespace deepassay::generation {
 
-const std::vector<Search>& searches() {
-  static const std::vector<Search> all{{"steered", steered_search},
+const std::vector<SearchType>& searches() {
+  static const std::vector<SearchType> all{{"steered", steered_search},
                                        {"nsga2", nsga2_search},
                                        {"ga", genetic_search},
                                        {"map-elites", map_elites},

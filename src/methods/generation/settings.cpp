@@ -9,16 +9,55 @@
 namespace deepassay::generation {
 namespace {
 
-Budget read_budget(const Setting& section) {
-  Budget budget;
+Options common_map_options() {
+  using enum Option::Count;
+  return {
+      shared_option("class", "CLASS", "Only the inputs of this class, by name or index [all]"),
+      shared_option("features", "A,B", "The domain's features, columns of the table, x[I] or label")
+          .takes(commas),
+      key_option("bounds", "The range of each feature, as {moves: [0, 33]} [that of the inputs]"),
+      shared_option("set", "NAME", "The project's set to study [test]"),
+      shared_option("threshold", "ERROR", "A regression fails above it [the worst tenth fail]"),
+      shared_option("domain", "NAME",
+                    "outlines, photos, text or none [the one that suits the data]"),
+      shared_option("cells", "N", "For each feature [25; 10 without a domain]"),
+      shared_option("edges", "even|deepatash",
+                    "With deepatash, the last cell holds only the bound [even]"),
+      shared_option("budget", "TIME", "For searching, such as 90s or 5m [60s]"),
+      shared_option("evaluations", "N",
+                    "A budget in new inputs that the model sees, which repeats exactly"),
+      shared_option("search", "NAME,...",
+                    "steered, nsga2, ga, map-elites or map-elites-cs; more are rivals")
+          .takes(commas),
+      key_option("population", "Children in each generation, from 10 to 2,000 [100]"),
+      shared_option("guards", "strict|paper", "How far an input may move from its seed [strict]"),
+      shared_option("strength", "X", "Scales the bounds on changes to photographs, up to 2 [1]"),
+      key_option("ramp", "An outline's steps grow with each attempt, as in DeepAtash [false]"),
+      shared_option("wordnet", "PATH",
+                    "For texts: WordNet's folder or zip file [where packages put it]")
+          .path(),
+      shared_option("lexicon", "PATH",
+                    "For texts: the lists of opinion words [where packages put them]")
+          .path()};
+}
+
+template <class Enum>
+std::optional<Enum> read_choice(const Setting* given) {
+  if (given == nullptr) return std::nullopt;
+  const Names names = enum_names(Enum{});
+  return static_cast<Enum>(std::ranges::find(names, given->word(names)) - names.begin());
+}
+
+SearchBudget read_budget(const Setting& section) {
+  SearchBudget budget;
   if (const Setting* time = section.find("budget")) budget.seconds = read_seconds(*time);
   if (const Setting* count = section.find("evaluations"))
     budget.evaluations = static_cast<std::size_t>(count->integer(1));
-  if (!budget.seconds && !budget.evaluations) budget.seconds = 60;
+  if (!budget.seconds && !budget.evaluations) budget.seconds = default_budget_seconds;
   return budget;
 }
 
-void read_search(const Setting& section, Settings& settings) {
+void read_search(const Setting& section, GenerationSettings& settings) {
   if (const Setting* given = section.find("search"); given != nullptr && !given->items().empty()) {
     settings.searches.clear();
     for (const Setting& item : given->items()) {
@@ -26,8 +65,7 @@ void read_search(const Setting& section, Settings& settings) {
       if (std::ranges::count(settings.searches, name) == 0) settings.searches.push_back(name);
     }
   }
-  if (const Setting* space = section.find("space"))
-    settings.space = space->word({"input", "latent", "explanation"});
+  settings.space = read_choice<DistanceSpace>(section.find("space"));
   if (const Setting* size = section.find("archive"))
     settings.archive = static_cast<std::size_t>(size->integer(1, 1000));
   if (const Setting* size = section.find("population"))
@@ -35,10 +73,8 @@ void read_search(const Setting& section, Settings& settings) {
   if (const Setting* stop = section.find("until_full")) settings.until_full = stop->flag();
 }
 
-void read_mutation(const Setting& section, const Path& folder, Settings& settings) {
-  const Setting* guards = section.find("guards");
-  if (guards != nullptr && guards->word({"strict", "paper"}) == "paper")
-    settings.guards = Guards::paper;
+void read_mutation(const Setting& section, const Path& folder, GenerationSettings& settings) {
+  settings.guards = read_choice<Guards>(section.find("guards")).value_or(settings.guards);
   if (const Setting* ramp = section.find("ramp")) settings.ramp = ramp->flag();
   if (const Setting* strength = section.find("strength")) {
     settings.strength = strength->positive();
@@ -50,27 +86,35 @@ void read_mutation(const Setting& section, const Path& folder, Settings& setting
 
 }  // namespace
 
-void check_keys(const Setting& section) {
-  section.allow_only({"set",      "class",   "threshold",  "domain",     "features",    "bounds",
-                      "cells",    "edges",   "target",     "budget",     "evaluations", "search",
-                      "space",    "archive", "population", "until_full", "guards",      "ramp",
-                      "strength", "wordnet", "lexicon"});
+Options map_options() {
+  return common_map_options() +
+         Options{flag_option("--explore", "", "Also fill the map with new inputs, by MAP-Elites")};
 }
 
-Settings read_settings(const Setting& section, const Subject& subject, const Path& folder) {
-  check_keys(section);
-  Settings settings{.set = read_set(section.find("set"), subject),
-                    .threshold = read_threshold(section.find("threshold"), subject),
-                    .budget = read_budget(section),
-                    .section = section};
+Options generate_options() {
+  return Options{shared_option("target", "I,J", "The cell [a dark, a grey and a white one]")
+                     .takes(Option::Count::commas)} +
+         common_map_options() +
+         Options{shared_option("space", "NAME",
+                               "Where failures are kept apart: input, latent or explanation"),
+                 shared_option("archive", "N", "Most failures for each target [81; 42 for texts]"),
+                 shared_option("until_full", "", "End a search once that many lie on its target")};
+}
+
+GenerationSettings read_settings(const Setting& section, const Subject& subject,
+                                 const Path& folder) {
+  check_keys(section, generate_options());
+  GenerationSettings settings{.set = read_set(section.find("set"), subject),
+                              .threshold = read_threshold(section.find("threshold"), subject),
+                              .budget = read_budget(section),
+                              .section = section};
   if (const Setting* label = section.find("class")) {
     if (!label->is("all") || std::ranges::count(subject.task.class_names, label->text()) > 0)
       settings.label = read_class(*label, subject.task);
   }
   if (const Setting* cells = section.find("cells"))
     settings.cells = static_cast<int>(cells->integer(2, 100));
-  if (const Setting* edges = section.find("edges"))
-    settings.published_edges = edges->word({"even", "deepatash"}) == "deepatash";
+  settings.edges = read_choice<CellEdges>(section.find("edges")).value_or(settings.edges);
   read_search(section, settings);
   read_mutation(section, folder, settings);
   return settings;

@@ -1,35 +1,43 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 
-#include "core/files.hpp"
-#include "formats/setting.hpp"
+#include "project/options.hpp"
 #include "project/subject.hpp"
 
 namespace deepassay::generation {
 
+/// The rules on how far a new input may move from its seed.
 enum class Guards : std::uint8_t { strict, paper };
+enum class CellEdges : std::uint8_t { even, deepatash };
+/// Where the distance between two failures is measured.
+enum class DistanceSpace : std::uint8_t { input, latent, explanation };
+
+inline Names enum_names(Guards) { return {"strict", "paper"}; }
+inline Names enum_names(CellEdges) { return {"even", "deepatash"}; }
+inline Names enum_names(DistanceSpace) { return {"input", "latent", "explanation"}; }
 
 /// A search ends at whichever limit it meets first.
-struct Budget {
+struct SearchBudget {
   std::optional<double> seconds;
   std::optional<std::size_t> evaluations;
 };
 
-/// The section `generation:`. docs/generation.md has the meanings.
-struct Settings {
+inline constexpr double default_budget_seconds = 60;
+
+/// The section `generation:`. The help of its options has the meanings.
+struct GenerationSettings {
   std::size_t set = Subject::test_index;
   std::optional<std::size_t> label;
-  /// Not a key: if there are any, only these rows of the set are studied. In order.
+  /// No key sets this. If it is not empty, only these rows are studied. They must be sorted.
   std::vector<std::size_t> rows;
   std::optional<double> threshold;
   std::optional<int> cells;
-  bool published_edges = false;
-  Budget budget;
+  CellEdges edges = CellEdges::even;
+  SearchBudget budget;
   Names searches{"steered"};
-  std::optional<std::string> space;
+  std::optional<DistanceSpace> space;
   std::optional<std::size_t> archive;
   std::size_t population = 100;
   bool until_full = false;
@@ -38,14 +46,16 @@ struct Settings {
   double strength = 1;
   std::optional<Path> wordnet;
   std::optional<Path> lexicon;
-  /// For domain, features, bounds and target, which only the data can check.
+  /// It is kept for domain, features, bounds and target, which only the data can check.
   Setting section;
 };
 
-/// Throws InputError for an unknown key.
-void check_keys(const Setting& section);
+Options map_options();
+/// These include every key of the section.
+Options generate_options();
 
 /// Paths are relative to `folder`. Throws InputError.
-Settings read_settings(const Setting& section, const Subject& subject, const Path& folder);
+GenerationSettings read_settings(const Setting& section, const Subject& subject,
+                                 const Path& folder);
 
 }  // namespace deepassay::generation

@@ -144,7 +144,7 @@ Json compare_kinds_of_error(const Json& networks) {
       for (const Json& kinds : own.at("classes").at("kinds")) of_classes.push_back(kinds);
       for (const Json& kinds : own.at("pairs").at("kinds")) of_pairs.push_back(kinds);
     }
-    const stats::Verdict verdict = stats::judge(of_pairs, of_classes, {stats::Test::wilcoxon});
+    const stats::KillOutcome verdict = stats::judge(of_pairs, of_classes, {stats::Test::wilcoxon});
     tests.push_back({{"formula", series.at("formula")},
                      {"top", series.at("top")},
                      {"class_kinds", stats::mean(of_classes)},

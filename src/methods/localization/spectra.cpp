@@ -63,7 +63,7 @@ std::vector<engine::ProbedLayer> counted_layers(const Graph& graph) {
 
 struct Spectra::Reading {
   std::span<const std::size_t> rows;
-  engine::Answers answers;
+  engine::ProbeOutputs answers;
   std::vector<Judgement> judgements;
   /// Of the failing rows that have tallies, in order.
   std::vector<float> blame;

@@ -62,7 +62,7 @@ Synthesis judged(const Study& study, std::vector<NewInput> inputs) {
                      made.samples[batch.size()].end());
     batch.push_back(preprocess_samples(input, samples));
   }
-  const engine::Answers answers = examiner.probe().answer(batch);
+  const engine::ProbeOutputs answers = examiner.probe().answer(batch);
   Synthesis synthesis{.judgements = examiner.judge(answers, seeds)};
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     inputs[i].prediction = examiner.prediction(answers, i);

@@ -64,7 +64,7 @@ engine::Training training_for(const Errand& errand) {
   return training;
 }
 
-void follow(const Errand& errand, const engine::Curve& curve, Observation& seen) {
+void follow(const Errand& errand, const engine::LossCurve& curve, Observation& seen) {
   constexpr std::size_t most_rates = 100'000;
   const Recipe& recipe = errand.subject.recipe;
   const std::size_t steps = steps_per_epoch(errand.subject);

@@ -56,7 +56,7 @@ ProgramRequest request_for(const Errand& errand) {
 }
 
 void follow(const ProgramResult& result, Observation& seen) {
-  const engine::Curve& curve = result.instance.curve;
+  const engine::LossCurve& curve = result.instance.curve;
   seen.epochs = curve.loss.size();
   double step = 0;
   for (const Json& traced : result.trace) {

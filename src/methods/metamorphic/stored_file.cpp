@@ -47,7 +47,7 @@ StoredFile::StoredFile(const Path& path, const Columns& columns)
     if (file_.format == Format::csv) {
       read_table(columns);
     } else if (file_.format == Format::npz) {
-      const Archive archive = file_.archive();
+      const NamedArrays archive = file_.archive();
       for (const std::string& name : archive.names) arrays_[name] = archive.read(name);
     } else if (file_.format == Format::cifar) {
       const LabelledImages batch = parse_cifar({&file_.content, 1});

@@ -52,7 +52,7 @@ struct SetVerdict {
   /// The metric of each instance that the verdict is from, and of the whole pool.
   std::vector<double> values;
   std::vector<double> pool;
-  stats::Verdict verdict;
+  stats::KillOutcome verdict;
   double power = 0;
   double deepcrime_power = 0;
   /// If training stopped early, from which the verdict is predicted; it then has no p or power.

@@ -1,10 +1,13 @@
-// The model file's own weights: how they score, and whether retraining gives their like.
+// The model file's own weights: how they score, and whether retraining reproduces them.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 
+#include "core/fields.hpp"
 #include "project/project.hpp"
 #include "training/job.hpp"
 
@@ -21,21 +24,54 @@ enum class FileRole : std::uint8_t {
   layers
 };
 
+inline Names enum_names(FileRole) { return {"none", "tested", "start", "layers"}; }
+
+struct GuessComparison {
+  enum class Standing : std::uint8_t { better, no_better, unclear };
+
+  std::string metric_label;
+  double value = 0;
+  double file = 0;
+  Standing file_is = Standing::no_better;
+
+  void declare(Fields& fields);
+};
+
+inline Names enum_names(GuessComparison::Standing) { return {"better", "no_better", "unclear"}; }
+
+/// The model file's score on the test set.
+struct FileScore {
+  double metric = 0;
+  std::string metric_label;
+  bool lower_is_better = false;
+  std::size_t inputs = 0;
+  std::optional<double> standard_error;
+  std::optional<GuessComparison> constant_guess;
+  std::optional<std::array<std::string, 2>> swapped_classes;
+  /// Only `run` saves the next three. A campaign scores only a file that is tested.
+  bool has_role = false;
+  FileRole role = FileRole::tested;
+  bool saw_test_rows = false;
+  bool guessed_vocabulary = false;
+
+  void declare(Fields& fields);
+};
+
 FileRole role_of_file(const Project& project);
 
 /// The set on which retrained originals must score about as well as the model file, if any.
 std::optional<std::size_t> set_for_file_comparison(const Project& project);
 
-/// Evaluates the file's weights on that one set.
+/// The job that evaluates the file's weights on that one set.
 Job file_job(const Subject& subject, std::size_t set);
 
-/// The file's score, from its outcomes on the test set, with the fields of docs/results.md.
-Json describe_file_score(const Subject& subject, const Outcomes& outcomes);
+/// Scores the file by its outcomes on the test set.
+FileScore score_file(const Subject& subject, const Outcomes& outcomes);
 
-/// The same with the file's `role`, and whether it `saw_test_rows`.
-Json describe_file_score(const Project& project, const Outcomes& outcomes);
+/// The same, with what the project says about the file.
+FileScore score_file(const Project& project, const Outcomes& outcomes);
 
-/// How the originals are clearly worse than the file on one set, if they are.
+/// Returns a sentence if the originals are clearly worse than the file on this set.
 std::optional<std::string> shortfall_of(const Subject& subject, std::size_t set,
                                         std::span<const Outcomes> originals, const Outcomes& file);
 

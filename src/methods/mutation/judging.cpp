@@ -136,7 +136,7 @@ class Judging {
       trial.wanted = settings_.instances;
       return;
     }
-    const double chance = stats::chance_of_kill(campaign_.sets[Subject::test_index].originals,
+    const double chance = stats::kill_probability(campaign_.sets[Subject::test_index].originals,
                                                 so_far, plan_.kill_rule());
     if (stats::predicted_kill(chance).has_value()) {
       trial.chance_of_kill = chance;

@@ -8,8 +8,8 @@
 
 namespace deepassay::mutation {
 
-Context Context::of(const Subject& subject, const Conventions& conventions) {
-  Context context{subject, conventions, trained_view(subject, subject.recipe)};
+OperatorContext OperatorContext::of(const Subject& subject, const Conventions& conventions) {
+  OperatorContext context{subject, conventions, trained_view(subject, subject.recipe)};
   context.grouping = Grouping::of(subject.task, context.rows, conventions.deviation_buckets);
   for (const auto& group : context.grouping.split(context.rows)) {
     context.group_sizes.push_back(group.size());

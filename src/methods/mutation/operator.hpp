@@ -16,7 +16,7 @@
 namespace deepassay::mutation {
 
 /// What operators know of the subject.
-struct Context {
+struct OperatorContext {
   const Subject& subject;
   Conventions conventions;
   /// The rows that the original trains on, and their classes or buckets.
@@ -26,12 +26,12 @@ struct Context {
   /// If the first input is a table: the deviation of each column, 0 for ids and categories.
   std::vector<float> column_deviations;
 
-  static Context of(const Subject& subject, const Conventions& conventions);
+  static OperatorContext of(const Subject& subject, const Conventions& conventions);
 };
 
 /// An operator's value and layer; each is null if it takes none.
 struct Choice {
-  const Context& context;
+  const OperatorContext& context;
   Json value;
   const Layer* layer = nullptr;
 
@@ -65,9 +65,9 @@ struct Operator {
 
   /// Checks a value from the project file. Null for an operator without values.
   Json (*read_value)(const Setting&) = nullptr;
-  std::function<Grid(const Context&)> grid = [](const Context&) { return Grid{}; };
+  std::function<Grid(const OperatorContext&)> grid = [](const OperatorContext&) { return Grid{}; };
   /// Set for an operator whose values run from mild to extreme.
-  SearchRange (*range)(const Context&) = nullptr;
+  SearchRange (*range)(const OperatorContext&) = nullptr;
 
   /// Set for an operator that hits one layer.
   bool (*hits)(const Layer&) = nullptr;
@@ -76,7 +76,7 @@ struct Operator {
   /// Unless layers are named, it hits only that one, or else the first that it can.
   bool first_convolution_by_default = false;
   /// Why it does not apply to a subject, or empty if it does.
-  std::string (*obstacle)(const Context&) = [](const Context&) { return std::string(); };
+  std::string (*obstacle)(const OperatorContext&) = [](const OperatorContext&) { return std::string(); };
 
   /// What its values count, such as "%".
   std::string_view unit;

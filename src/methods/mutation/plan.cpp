@@ -28,7 +28,7 @@ std::vector<const Layer*> choose_layers(const OperatorRequest& request, const Gr
   return layers;
 }
 
-SearchRange choose_range(const OperatorRequest& request, const Context& context) {
+SearchRange choose_range(const OperatorRequest& request, const OperatorContext& context) {
   const SearchRange usual = request.kind->range(context);
   const SearchRange range{
       request.mild.value_or(usual.mild), request.extreme.value_or(usual.extreme),
@@ -40,7 +40,7 @@ SearchRange choose_range(const OperatorRequest& request, const Context& context)
 }
 
 /// Why the subject's program cannot take an operator's edits, or empty if it can.
-std::string out_of_reach(const Operator& kind, const Context& context) {
+std::string out_of_reach(const Operator& kind, const OperatorContext& context) {
   const Program& program = *context.subject.program;
   const std::vector<Json> values = kind.grid(context).modest;
   if (kind.hits != nullptr || values.empty()) return "";
@@ -73,7 +73,7 @@ std::string Mutant::idle_reason() const {
 
 Plan::Plan(const Subject& subject, Settings settings)
     : settings_(std::move(settings)),
-      context_(Context::of(subject, settings_.conventions)),
+      context_(OperatorContext::of(subject, settings_.conventions)),
       first_original_(settings_.quick ? studied_job(subject)
                                       : deepassay::original_jobs(subject, 1)[0]),
       original_behaviour_(first_original_.variant->behaviour(subject)) {

@@ -53,7 +53,7 @@ class Plan {
   Plan(const Subject& subject, Settings settings);
 
   const Subject& subject() const { return context_.subject; }
-  const Context& context() const { return context_; }
+  const OperatorContext& context() const { return context_; }
   const Settings& settings() const { return settings_; }
   const std::vector<Mutant>& mutants() const { return mutants_; }
   const std::vector<Search>& searches() const { return searches_; }
@@ -96,7 +96,7 @@ class Plan {
                                               const Layer* layer) const;
 
   Settings settings_;
-  Context context_;
+  OperatorContext context_;
   Job first_original_;
   std::string original_behaviour_;
   /// The id of the first mutant with each behaviour.

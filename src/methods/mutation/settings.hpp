@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "methods/mutation/operator.hpp"
+#include "project/options.hpp"
 #include "stats/posterior.hpp"
 
 namespace deepassay::mutation {
@@ -72,6 +73,16 @@ struct Settings {
 
 inline constexpr std::int64_t max_instances = 50'000;
 inline constexpr std::size_t usual_pool = 100;
+
+/// The flags that choose the mutants and their test. They name no keys, so that a command with a
+/// section of its own can take them.
+Options campaign_options();
+/// Those and all other flags of `mutate`, with the keys of the section `mutation:`.
+Options mutate_options();
+
+/// These put the given flags of each list in the place of the project's keys. Throw InputError.
+void apply_campaign_flags(const Arguments& arguments, Settings& settings);
+void apply_mutate_flags(const Arguments& arguments, Settings& settings);
 
 /// Reads the `mutation:` section. Throws InputError.
 Settings read_settings(const Setting& section, const Subject& subject,

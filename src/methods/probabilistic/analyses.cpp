@@ -42,7 +42,7 @@ std::size_t smaller_pool(const stats::Pools& pools) {
 }
 
 Json run_kill(const Work& work) {
-  const stats::Verdict verdict =
+  const stats::KillOutcome verdict =
       stats::judge(work.pools().originals, work.pools().mutants, work.design().rule);
   return {{"p", json_number(verdict.p)},
           {"effect_size", json_number(verdict.effect_size)},
@@ -138,7 +138,7 @@ Json sample_one_size(const Work& work, std::size_t size, std::vector<double>& va
   constexpr std::array parts{"estimate", "lower", "upper"};
   for (std::size_t part = 0; part < parts.size(); ++part) {
     for (const bool is_mean : {true, false}) {
-      const stats::Spread spread = stats::spreads_of(is_mean ? means : variances).at(part);
+      const stats::MedianInterval spread = stats::spreads_of(is_mean ? means : variances).at(part);
       values.insert(values.end(), spread.begin(), spread.end());
       json[is_mean ? "mean" : "variance"][parts.at(part)] = {{"median", spread[0]},
                                                              {"interval", {spread[1], spread[2]}}};

@@ -48,7 +48,7 @@ std::vector<Breeder::Lineage> Breeder::judge(std::span<const Form> forms,
   const auto chances = [&](const std::vector<engine::Probe>& models, double sign) {
     std::vector<double> sums(forms.size());
     for (const engine::Probe& model : models) {
-      const engine::Answers answers = model.answer(batch);
+      const engine::ProbeOutputs answers = model.answer(batch);
       for (std::size_t i = 0; i < sums.size(); ++i)
         sums[i] += 1 / (1 + std::exp(-2 * sign * study_.examiner.lead(answers, i, rows[i])));
     }

@@ -29,7 +29,7 @@ class Side {
 
   void judge(std::size_t model, const std::vector<Instance>& instances) {
     const std::vector<double> scores = jury_.scores(instances, parts_);
-    const stats::Verdict verdict =
+    const stats::KillOutcome verdict =
         stats::judge(scores_, scores, plan_.kill_rule(least_difference_));
     verdicts_[model] = {{"killed", verdict.killed},
                         {"p", json_number(verdict.p)},

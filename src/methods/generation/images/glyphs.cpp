@@ -10,7 +10,7 @@ namespace {
 
 constexpr int faint_ink = 80;
 
-struct Glyph : Specimen {
+struct Glyph : Genome {
   Drawing drawing;
   Bitmap bitmap;
   double lit = 0;
@@ -21,18 +21,18 @@ struct Glyph : Specimen {
 };
 
 /// Of the pixels of some images, the shares in the darkest and in the lightest quarter.
-std::array<double, 2> extreme_shares(const Input& input, const Picture& picture) {
+std::array<double, 2> extreme_fractions(const Input& input, const Picture& picture) {
   const std::size_t images = std::min<std::size_t>(input.rows(), 200);
   const auto all = static_cast<double>(images * picture.rows * picture.columns * picture.channels);
-  std::array<double, 2> shares{};
+  std::array<double, 2> fractions{};
   for (std::size_t i = 0; i < images; ++i) {
     const std::size_t row = i * input.rows() / images;
     const Array pixels = picture.pixels(stored_samples(input, {&row, 1}));
     for (const std::uint8_t value : pixels.values<std::uint8_t>()) {
-      if (value < 64 || value >= 192) shares[value / 128] += 1 / all;
+      if (value < 64 || value >= 192) fractions[value / 128] += 1 / all;
     }
   }
-  return shares;
+  return fractions;
 }
 
 double squared_change(const Bitmap& left, const Bitmap& right) {
@@ -103,11 +103,11 @@ bool closes_a_loop(const Bitmap& child, const Glyph& seed) {
 
 class Glyphs final : public ImageDomain {
  public:
-  Glyphs(const Workshop& workshop, const SampleSpace& space)
-      : ImageDomain(workshop, space, "outlines"),
-        is_strict_(workshop.settings.guards == Guards::strict),
+  Glyphs(const DomainContext& context, const SampleSpace& space)
+      : ImageDomain(context, space, "outlines"),
+        is_strict_(context.settings.guards == Guards::strict),
         scale_(static_cast<double>(std::max(picture().rows, picture().columns)) / 28) {
-    const auto [dark, light] = extreme_shares(workshop.input(), picture());
+    const auto [dark, light] = extreme_fractions(context.input(), picture());
     paper_ = light > dark ? 255 : 0;
   }
 
@@ -120,10 +120,10 @@ class Glyphs final : public ImageDomain {
                               [](const Glyph& glyph) { return moves(glyph.drawing); })};
   }
 
-  Form represent(std::size_t row) const override {
+  GenomePtr represent(std::size_t row) const override {
     const auto glyph = std::make_shared<Glyph>();
     glyph->seed = row;
-    glyph->drawing = trace(ink_of(stored_pixels(workshop().input(), row)));
+    glyph->drawing = trace(ink_of(stored_pixels(context().input(), row)));
     glyph->bitmap = filled(glyph->drawing);
     glyph->lit = luminosity(glyph->bitmap);
     glyph->enclosed = std::make_shared<std::vector<bool>>(enclosed_paper(glyph->bitmap));
@@ -133,19 +133,19 @@ class Glyphs final : public ImageDomain {
     return glyph;
   }
 
-  Form mutate(const Specimen& parent, const Specimen& seed, int attempt,
+  GenomePtr mutate(const Genome& parent, const Genome& seed, int attempt,
               Random& random) const override {
     const auto& before = static_cast<const Glyph&>(parent);
     const auto& origin = static_cast<const Glyph&>(seed);
     const auto child = std::make_shared<Glyph>(before);
-    if (!edit_drawing(child->drawing, workshop().settings.ramp ? scale_ * attempt / 20 : scale_,
+    if (!edit_drawing(child->drawing, context().settings.ramp ? scale_ * attempt / 20 : scale_,
                       random))
       return nullptr;
     child->bitmap = filled(child->drawing);
     const double change = squared_change(child->bitmap, origin.bitmap);
     if (change == 0 || change > origin.allowance || child->bitmap.pixels == before.bitmap.pixels)
       return nullptr;
-    child->strain = change / origin.allowance;
+    child->change_used = change / origin.allowance;
     child->lit = luminosity(child->bitmap);
     if (!is_strict_) return child;
     // A stroke that is lost or gained, or a new loop, makes another glyph, however small it is.
@@ -157,11 +157,11 @@ class Glyphs final : public ImageDomain {
   }
 
   std::vector<float> blank() const override { return sample_of(pixels_of(filled({}))); }
-  Screen screen() const override { return is_strict_ ? autoencoder_screen() : Screen(); }
+  RealismFilter filter() const override { return is_strict_ ? autoencoder_filter() : RealismFilter(); }
 
  protected:
-  Pixels draw(const Specimen& specimen) const override {
-    return pixels_of(static_cast<const Glyph&>(specimen).bitmap);
+  Pixels draw(const Genome& genome) const override {
+    return pixels_of(static_cast<const Glyph&>(genome).bitmap);
   }
   Pixels redraw(Pixels pixels) const override { return pixels_of(filled(trace(ink_of(pixels)))); }
 
@@ -198,14 +198,14 @@ class Glyphs final : public ImageDomain {
   int paper_ = 0;
 };
 
-bool suits_outlines(const Workshop& workshop, const SampleSpace& space) {
+bool suits_outlines(const DomainContext& context, const SampleSpace& space) {
   if (!space.picture) return false;
-  const auto [dark, light] = extreme_shares(workshop.input(), *space.picture);
+  const auto [dark, light] = extreme_fractions(context.input(), *space.picture);
   return dark + light > 0.85 && std::min(dark, light) > 0.01 && space.picture->channels == 1;
 }
 
-std::unique_ptr<const Domain> open_outlines(const Workshop& workshop, const SampleSpace& space) {
-  return std::make_unique<Glyphs>(workshop, space);
+std::unique_ptr<const Domain> open_outlines(const DomainContext& context, const SampleSpace& space) {
+  return std::make_unique<Glyphs>(context, space);
 }
 
 }  // namespace

@@ -40,8 +40,8 @@ Array as_rows(std::vector<float> values, std::size_t rows) {
 
 }  // namespace
 
-ImageDomain::ImageDomain(const Workshop& workshop, const SampleSpace& space, std::string name)
-    : workshop_(workshop),
+ImageDomain::ImageDomain(const DomainContext& context, const SampleSpace& space, std::string name)
+    : context_(context),
       space_(space),
       picture_(require_picture(space, name)),
       name_(std::move(name)) {
@@ -75,13 +75,13 @@ ImageDomain::Pixels ImageDomain::as_stored(Pixels pixels) const {
   return pixels;
 }
 
-std::vector<float> ImageDomain::sample(const Specimen& specimen) const {
-  return sample_of(draw(specimen));
+std::vector<float> ImageDomain::sample(const Genome& genome) const {
+  return sample_of(draw(genome));
 }
 
-Json ImageDomain::show(const Specimen& specimen, const Specimen& seed) const {
-  return {{"seed_png", thumbnail(picture_, stored_samples(workshop_.input(), {&seed.seed, 1}))},
-          {"png", thumbnail(picture_, sample(specimen))}};
+Json ImageDomain::show(const Genome& genome, const Genome& seed) const {
+  return {{"seed_png", thumbnail(picture_, stored_samples(context_.input(), {&seed.seed, 1}))},
+          {"png", thumbnail(picture_, sample(genome))}};
 }
 
 std::vector<float> ImageDomain::shrunk(const Pixels& pixels) const {
@@ -92,25 +92,25 @@ std::vector<float> ImageDomain::shrunk(const Pixels& pixels) const {
 }
 
 Array ImageDomain::training_images(std::span<const std::size_t> rows) const {
-  const Input& input = workshop_.project.subject.train()->inputs()[0];
+  const Input& input = context_.project.subject.train()->inputs()[0];
   const std::size_t width = shrunk(Pixels(space_.low.size())).size();
   std::vector<float> values(rows.size() * width);
-  for_each_index(rows.size(), workshop_.workers, [&](std::size_t i) {
+  for_each_index(rows.size(), context_.workers, [&](std::size_t i) {
     std::ranges::copy(shrunk(redraw(stored_pixels(input, rows[i]))), values.data() + (i * width));
   });
   return as_rows(std::move(values), rows.size());
 }
 
 Weights ImageDomain::autoencoder_weights() const {
-  const Dataset& data = *workshop_.project.subject.train();
+  const Dataset& data = *context_.project.subject.train();
   const std::string key = digest_of(
       fmt::format("autoencoder 1 {} {} {} {} {}", name_, data.digest(), picture_.black,
                   picture_.white, digest_of(Array({std::ssize(space_.low)}, blank()).bytes())));
-  if (std::optional<Weights> stored = workshop_.store.load_weights(key)) return *stored;
+  if (std::optional<Weights> stored = context_.store.load_weights(key)) return *stored;
   if (data.inputs()[0].values.row_shape() != space_.shape)
     throw InputError(
         "the training images have another shape than these; use --space input and --guards paper");
-  workshop_.announce("training an autoencoder on the training images, once");
+  context_.announce("training an autoencoder on the training images, once");
   const Stream stream = Stream(0).child("autoencoder");
   const std::vector<std::size_t> rows =
       Random(stream.child("rows"))
@@ -125,26 +125,26 @@ Weights ImageDomain::autoencoder_weights() const {
   weights[limit_name] = Array(
       {1},
       std::vector{static_cast<float>(stats::quantile({errors.begin(), errors.end()}, 0.9999))});
-  workshop_.store.save_weights(key, weights);
+  context_.store.save_weights(key, weights);
   return weights;
 }
 
 Embedder ImageDomain::latent() const {
-  return [this, model = without_limit(autoencoder_weights())](const Specimen& specimen) {
-    return model.encode(as_rows(shrunk(draw(specimen)), 1));
+  return [this, model = without_limit(autoencoder_weights())](const Genome& genome) {
+    return model.encode(as_rows(shrunk(draw(genome)), 1));
   };
 }
 
-Screen ImageDomain::autoencoder_screen() const {
+RealismFilter ImageDomain::autoencoder_filter() const {
   const Weights weights = autoencoder_weights();
   return [this, model = without_limit(weights),
-          limit = weights.at(limit_name).to_floats()[0]](std::span<Form> forms) {
-    std::vector<Form*> made;
+          limit = weights.at(limit_name).to_floats()[0]](std::span<GenomePtr> genomes) {
+    std::vector<GenomePtr*> made;
     std::vector<float> values;
-    for (Form& form : forms) {
-      if (form == nullptr) continue;
-      std::ranges::copy(shrunk(draw(*form)), std::back_inserter(values));
-      made.push_back(&form);
+    for (GenomePtr& genome : genomes) {
+      if (genome == nullptr) continue;
+      std::ranges::copy(shrunk(draw(*genome)), std::back_inserter(values));
+      made.push_back(&genome);
     }
     if (made.empty()) return;
     const std::vector<float> errors = model.errors(as_rows(std::move(values), made.size()));

@@ -8,20 +8,20 @@ namespace deepassay::generation {
 class ImageDomain : public Domain {
  public:
   /// Throws InputError if the samples are not images.
-  ImageDomain(const Workshop& workshop, const SampleSpace& space, std::string name);
+  ImageDomain(const DomainContext& context, const SampleSpace& space, std::string name);
 
-  std::vector<float> sample(const Specimen& specimen) const final;
+  std::vector<float> sample(const Genome& genome) const final;
   std::vector<float> blank() const override {
     return sample_of(std::vector<std::uint8_t>(space_.low.size()));
   }
-  Json show(const Specimen& specimen, const Specimen& seed) const final;
+  Json show(const Genome& genome, const Genome& seed) const final;
   Embedder latent() const final;
 
  protected:
   /// Bytes of [rows, columns, channels].
   using Pixels = std::vector<std::uint8_t>;
 
-  virtual Pixels draw(const Specimen& specimen) const = 0;
+  virtual Pixels draw(const Genome& genome) const = 0;
   /// A real image as the model would see it after `represent`.
   virtual Pixels redraw(Pixels pixels) const { return pixels; }
 
@@ -31,9 +31,9 @@ class ImageDomain : public Domain {
   Pixels as_stored(Pixels pixels) const;
   bool is_coarse() const { return space_.whole[0] && picture_.white - picture_.black != 255; }
   /// Refuses what the autoencoder rebuilds worse than all but 0.01% of real images.
-  Screen autoencoder_screen() const;
+  RealismFilter autoencoder_filter() const;
 
-  const Workshop& workshop() const { return workshop_; }
+  const DomainContext& context() const { return context_; }
   const Picture& picture() const { return picture_; }
 
  private:
@@ -42,7 +42,7 @@ class ImageDomain : public Domain {
   Array training_images(std::span<const std::size_t> rows) const;
   Weights autoencoder_weights() const;
 
-  const Workshop& workshop_;
+  const DomainContext& context_;
   const SampleSpace& space_;
   Picture picture_;
   std::string name_;

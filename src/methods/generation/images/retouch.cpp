@@ -11,17 +11,17 @@ namespace {
 
 using Plane = std::vector<float>;
 
-double setting(const Retouch& dials, Dial dial) { return dials[static_cast<std::size_t>(dial)]; }
+double setting(const Retouch& amounts, Adjustment amount) { return amounts[static_cast<std::size_t>(amount)]; }
 
 /// Bilinear, with the edges repeated.
-Plane posed(const Picture& picture, std::span<const std::uint8_t> pixels, const Retouch& dials) {
+Plane posed(const Picture& picture, std::span<const std::uint8_t> pixels, const Retouch& amounts) {
   const std::complex<double> last(static_cast<double>(picture.columns - 1),
                                   static_cast<double>(picture.rows - 1));
   const std::complex<double> turn =
-      std::polar(std::pow(1.1, -setting(dials, Dial::zoom)),
-                 setting(dials, Dial::rotation) * std::numbers::pi / 18);
-  const std::complex<double> shift(0.06 * setting(dials, Dial::across) * last.real(),
-                                   0.06 * setting(dials, Dial::down) * last.imag());
+      std::polar(std::pow(1.1, -setting(amounts, Adjustment::zoom)),
+                 setting(amounts, Adjustment::rotation) * std::numbers::pi / 18);
+  const std::complex<double> shift(0.06 * setting(amounts, Adjustment::across) * last.real(),
+                                   0.06 * setting(amounts, Adjustment::down) * last.imag());
   const std::size_t line = picture.columns * picture.channels;
   Plane values(pixels.size());
   for (std::size_t row = 0; row < picture.rows; ++row) {
@@ -84,17 +84,17 @@ void blur(const Picture& picture, Plane& values, double amount) {
 }  // namespace
 
 std::vector<std::uint8_t> retouch(const Picture& picture, std::span<const std::uint8_t> pixels,
-                                  const Retouch& dials, Stream grain) {
-  Plane values = posed(picture, pixels, dials);
-  blur(picture, values, setting(dials, Dial::blur));
+                                  const Retouch& amounts, Stream grain) {
+  Plane values = posed(picture, pixels, amounts);
+  blur(picture, values, setting(amounts, Adjustment::blur));
   const double mean =
       std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-  const double contrast = std::pow(1.35, setting(dials, Dial::contrast));
-  const double exposure = std::pow(1.35, setting(dials, Dial::exposure));
-  const double warmth = picture.channels == 3 ? std::pow(1.06, setting(dials, Dial::warmth)) : 1;
+  const double contrast = std::pow(1.35, setting(amounts, Adjustment::contrast));
+  const double exposure = std::pow(1.35, setting(amounts, Adjustment::exposure));
+  const double warmth = picture.channels == 3 ? std::pow(1.06, setting(amounts, Adjustment::warmth)) : 1;
   const std::array gains{exposure * warmth, exposure, exposure / warmth};
   // Uniform noise with a deviation of 6 levels at the bound.
-  const double noise = 6 * std::numbers::sqrt3 * setting(dials, Dial::noise);
+  const double noise = 6 * std::numbers::sqrt3 * setting(amounts, Adjustment::noise);
   Random random(grain);
   std::vector<std::uint8_t> changed(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -105,35 +105,35 @@ std::vector<std::uint8_t> retouch(const Picture& picture, std::span<const std::u
   return changed;
 }
 
-Look look_of(const Picture& picture, std::span<const std::uint8_t> pixels) {
+PhotoMeasures measure_photo(const Picture& picture, std::span<const std::uint8_t> pixels) {
   std::vector<double> luma(picture.rows * picture.columns);
   const auto count = static_cast<double>(luma.size());
-  Look look;
+  PhotoMeasures measures;
   for (std::size_t i = 0; i < luma.size(); ++i) {
     const std::span<const std::uint8_t> own =
         pixels.subspan(i * picture.channels, picture.channels);
     luma[i] =
         own.size() == 1 ? own[0] : ((299 * own[0]) + (587 * own[1]) + (114 * own[2])) / 1000.0;
-    look.saturation += std::ranges::max(own) - std::ranges::min(own);
+    measures.saturation += std::ranges::max(own) - std::ranges::min(own);
   }
-  look.saturation /= count;
-  look.brightness = std::accumulate(luma.begin(), luma.end(), 0.0) / count;
+  measures.saturation /= count;
+  measures.brightness = std::accumulate(luma.begin(), luma.end(), 0.0) / count;
   for (const double value : luma)
-    look.contrast += (value - look.brightness) * (value - look.brightness);
-  look.contrast = std::sqrt(look.contrast / count);
+    measures.contrast += (value - measures.brightness) * (value - measures.brightness);
+  measures.contrast = std::sqrt(measures.contrast / count);
   for (std::size_t row = 1; row + 1 < picture.rows; ++row) {
     for (std::size_t i = (row * picture.columns) + 1; i + 1 < (row + 1) * picture.columns; ++i) {
       const double bend = luma[i - 1] + luma[i + 1] + luma[i - picture.columns] +
                           luma[i + picture.columns] - (4 * luma[i]);
-      look.sharpness += bend * bend;
+      measures.sharpness += bend * bend;
     }
   }
-  look.sharpness =
-      std::sqrt(look.sharpness / static_cast<double>((picture.rows - 2) * (picture.columns - 2)));
-  look.clipped =
+  measures.sharpness =
+      std::sqrt(measures.sharpness / static_cast<double>((picture.rows - 2) * (picture.columns - 2)));
+  measures.clipped =
       static_cast<double>(std::ranges::count(pixels, 0) + std::ranges::count(pixels, 255)) /
       static_cast<double>(pixels.size());
-  return look;
+  return measures;
 }
 
 }  // namespace deepassay::generation

@@ -9,7 +9,7 @@
 namespace deepassay::generation {
 
 /// What can be changed in a photograph.
-enum class Dial : std::uint8_t {
+enum class Adjustment : std::uint8_t {
   exposure,
   contrast,
   warmth,
@@ -27,10 +27,10 @@ using Retouch = std::array<double, 9>;
 
 /// Pixels are bytes of [rows, columns, channels]. `grain` fixes the pattern of the noise.
 std::vector<std::uint8_t> retouch(const Picture& picture, std::span<const std::uint8_t> pixels,
-                                  const Retouch& dials, Stream grain);
+                                  const Retouch& amounts, Stream grain);
 
 /// On the scale of 0 to 255.
-struct Look {
+struct PhotoMeasures {
   /// The mean and the deviation of the luma.
   double brightness = 0;
   double contrast = 0;
@@ -42,6 +42,6 @@ struct Look {
   double clipped = 0;
 };
 
-Look look_of(const Picture& picture, std::span<const std::uint8_t> pixels);
+PhotoMeasures measure_photo(const Picture& picture, std::span<const std::uint8_t> pixels);
 
 }  // namespace deepassay::generation

@@ -47,8 +47,8 @@ void link_square(const Bitmap& bitmap, int row, int column, std::map<Crossing, C
 Vertex place_of(const Bitmap& bitmap, const Crossing& crossing) {
   const auto centre = [](const Pixel& pixel) { return Vertex(pixel[1] + 0.5, pixel[0] + 0.5); };
   const double inner = ink_at(bitmap, crossing[0]);
-  const double share = (inner - level) / (inner - ink_at(bitmap, crossing[1]));
-  return centre(crossing[0]) + (share * (centre(crossing[1]) - centre(crossing[0])));
+  const double fraction = (inner - level) / (inner - ink_at(bitmap, crossing[1]));
+  return centre(crossing[0]) + (fraction * (centre(crossing[1]) - centre(crossing[0])));
 }
 
 double area_of(const Polygon& polygon) {

@@ -11,7 +11,7 @@
 namespace deepassay::generation {
 namespace {
 
-using Vector = Eigen::Matrix<float, Doc2Vec::size, 1>;
+using DocumentVector = Eigen::Matrix<float, Doc2Vec::size, 1>;
 
 constexpr int training_epochs = 10;
 constexpr int embedding_epochs = 20;
@@ -49,19 +49,19 @@ std::vector<std::size_t> Doc2Vec::ids_of(std::string_view text) const {
 template <class Weight>
 void Doc2Vec::fit(std::span<const std::size_t> ids, std::span<float> vector,
                   std::span<Weight> weights, double progress, Random& random) const {
-  const auto rate = static_cast<float>(std::lerp(0.025, 0.0001, progress));
-  Eigen::Map<Vector> own(vector.data());
+  const auto learning_rate = static_cast<float>(std::lerp(0.025, 0.0001, progress));
+  Eigen::Map<DocumentVector> own(vector.data());
   for (const std::size_t id : ids) {
-    Vector change = Vector::Zero();
+    DocumentVector change = DocumentVector::Zero();
     for (int draw = 0; draw <= 5; ++draw) {
       const std::size_t word = draw == 0 ? id : negatives_[random.below(negatives_.size())];
       if (draw > 0 && word == id) continue;
-      const Eigen::Map<const Vector> output(&weights[word * size]);
+      const Eigen::Map<const DocumentVector> output(&weights[word * size]);
       const float step =
-          rate * ((draw == 0 ? 1.0F : 0.0F) - (1 / (1 + std::exp(-own.dot(output)))));
+          learning_rate * ((draw == 0 ? 1.0F : 0.0F) - (1 / (1 + std::exp(-own.dot(output)))));
       change += step * output;
       if constexpr (!std::is_const_v<Weight>)
-        Eigen::Map<Vector>(weights.subspan(word * size).data()) += step * own;
+        Eigen::Map<DocumentVector>(weights.subspan(word * size).data()) += step * own;
     }
     own += change;
   }

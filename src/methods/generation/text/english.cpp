@@ -67,10 +67,10 @@ std::size_t end_of_word(std::string_view text, std::size_t start) {
   return end;
 }
 
-std::array<std::optional<Part>, 4> likeliest_parts(const std::string& word,
+std::array<std::optional<PartOfSpeech>, 4> likeliest_parts(const std::string& word,
                                                    const WordNet& wordnet) {
   std::array<double, 4> weights{};
-  for (const Part part : all_parts) {
+  for (const PartOfSpeech part : all_parts) {
     // A base form's count includes its other inflections.
     for (const std::string& base : wordnet.base_forms(word, part))
       weights[static_cast<std::size_t>(part)] +=
@@ -80,7 +80,7 @@ std::array<std::optional<Part>, 4> likeliest_parts(const std::string& word,
   if (std::ranges::max(weights) == 0)
     weights[word.ends_with("ed") || word.ends_with("ing") ? 1 : 0] = 1;
   const std::array verb_factors{is_participle ? 1.0 : 0.3, 0.01, 30.0, is_participle ? 3.0 : 0.3};
-  std::array<std::optional<Part>, 4> parts;
+  std::array<std::optional<PartOfSpeech>, 4> parts;
   for (std::size_t cue = 0; cue < parts.size(); ++cue) {
     std::array<double, 4> weighed = weights;
     weighed[1] *= verb_factors[cue];
@@ -104,11 +104,11 @@ Token English::analyse(std::string_view spelling) const {
   token.is_structural =
       kind != nullptr || is_markup || token.word.empty() || token.word.ends_with("n't");
   if (!token.is_structural) token.parts = likeliest_parts(token.word, wordnet_);
-  if (kind != nullptr && kind->is_verb) token.parts.fill(Part::verb);
-  if (token.word == "like") token.parts[static_cast<std::size_t>(Cue::verb)] = Part::verb;
+  if (kind != nullptr && kind->is_verb) token.parts.fill(PartOfSpeech::verb);
+  if (token.word == "like") token.parts[static_cast<std::size_t>(Cue::verb)] = PartOfSpeech::verb;
   if (end < lower.size()) return token;
   if (kind != nullptr) token.cue = kind->cue;
-  if (kind == nullptr && (token.parts[0] == Part::adjective || token.word.ends_with("'s")))
+  if (kind == nullptr && (token.parts[0] == PartOfSpeech::adjective || token.word.ends_with("'s")))
     token.cue = Cue::noun_phrase;
   return token;
 }

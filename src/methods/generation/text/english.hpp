@@ -15,14 +15,14 @@ struct Token {
   /// Its first run of letters, in lower case, and where that starts.
   std::string word;
   std::size_t word_start = 0;
-  Opinion opinion;
+  SentimentCounts sentiment;
   Cue cue = Cue::none;
   /// Its likeliest part of speech after each kind of cue. Function words have none, unless verbs.
-  std::array<std::optional<Part>, 4> parts;
+  std::array<std::optional<PartOfSpeech>, 4> parts;
   /// A function word, a negator or markup.
   bool is_structural = false;
 
-  std::optional<Part> part_after(const Token* before) const {
+  std::optional<PartOfSpeech> part_after(const Token* before) const {
     return parts[static_cast<std::size_t>(before != nullptr ? before->cue : Cue::none)];
   }
 };

@@ -49,18 +49,18 @@ Lexicon::Lexicon(const Resource& files) {
                      files.path().string());
 }
 
-Opinion Lexicon::count(std::string_view text, const WordNet& wordnet) const {
+SentimentCounts Lexicon::count(std::string_view text, const WordNet& wordnet) const {
   std::string letters = to_lower(text);
   std::ranges::replace_if(letters, [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
-  Opinion opinion;
+  SentimentCounts sentiment;
   for (const std::string_view word : words_of(letters)) {
     // The stop words that would count: "won't", and "has", whose lemma is "ha".
     if (word == "won" || word == "has") continue;
     const std::string lemma = wordnet.noun_lemma(std::string(word));
-    opinion.positive += positive_.contains(lemma) ? 1 : 0;
-    opinion.negative += negative_.contains(lemma) ? 1 : 0;
+    sentiment.positive += positive_.contains(lemma) ? 1 : 0;
+    sentiment.negative += negative_.contains(lemma) ? 1 : 0;
   }
-  return opinion;
+  return sentiment;
 }
 
 }  // namespace deepassay::generation

@@ -6,11 +6,11 @@
 
 namespace deepassay::generation {
 
-struct Opinion {
+struct SentimentCounts {
   int positive = 0;
   int negative = 0;
 
-  bool operator==(const Opinion&) const = default;
+  bool operator==(const SentimentCounts&) const = default;
 };
 
 /// Lists of positive and negative words: Hu and Liu's, or VADER's by the sign of their valence.
@@ -20,7 +20,7 @@ class Lexicon {
   explicit Lexicon(const Resource& files);
 
   /// DeepAtash's counts: of the runs of a to z, lemmatised as nouns.
-  Opinion count(std::string_view text, const WordNet& wordnet) const;
+  SentimentCounts count(std::string_view text, const WordNet& wordnet) const;
 
  private:
   std::unordered_set<std::string> positive_;

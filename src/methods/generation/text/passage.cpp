@@ -24,19 +24,19 @@ void replace(Passage& passage, std::size_t index, std::span<const Token* const> 
 /// synonym to the next. They have the word's polarity.
 Names safe_synonyms(const Passage& passage, std::size_t index, const English& english) {
   const Token& token = *passage.tokens[index];
-  const std::optional<Part> part = passage.part_at(index);
+  const std::optional<PartOfSpeech> part = passage.part_at(index);
   const bool is_name = is_capital(token.spelling[token.word_start]);
   if (token.is_structural || !part || is_name || passage.origins[index] == Passage::added)
     return {};
   // An inflected word that is also a base form, such as "saw" or "means", would get a wrong sense.
   if (english.wordnet().base_forms(token.word, *part) != Names{token.word}) return {};
   Names synonyms = english.wordnet().close_synonyms(token.word, *part);
-  const Opinion polarity = english.tokens(token.word)[0]->opinion;
+  const SentimentCounts polarity = english.tokens(token.word)[0]->sentiment;
   std::erase_if(synonyms, [&](const std::string& synonym) {
     Passage phrase;
     phrase.tokens = english.tokens(synonym);
     phrase.count();
-    return phrase.opinion != polarity || std::ranges::any_of(phrase.tokens, &Token::is_structural);
+    return phrase.sentiment != polarity || std::ranges::any_of(phrase.tokens, &Token::is_structural);
   });
   return synonyms;
 }
@@ -47,7 +47,7 @@ bool use_synonym(Passage& passage, bool joins, const English& english, Guards gu
     const std::size_t index = random.below(passage.tokens.size());
     const Token& token = *passage.tokens[index];
     if (token.word.empty() || token.word == "br" ||
-        (joins && passage.part_at(index) != Part::adjective))
+        (joins && passage.part_at(index) != PartOfSpeech::adjective))
       continue;
     const bool is_joined =
         index + 1 < passage.tokens.size() && passage.origins[index + 1] == Passage::added;
@@ -112,12 +112,12 @@ void append_word(Json& runs, std::string_view change, const Token* token) {
 }  // namespace
 
 void Passage::count() {
-  opinion = {};
+  sentiment = {};
   verbs = 0;
   for (std::size_t i = 0; i < tokens.size(); ++i) {
-    opinion.positive += tokens[i]->opinion.positive;
-    opinion.negative += tokens[i]->opinion.negative;
-    verbs += part_at(i) == Part::verb ? 1 : 0;
+    sentiment.positive += tokens[i]->sentiment.positive;
+    sentiment.negative += tokens[i]->sentiment.negative;
+    verbs += part_at(i) == PartOfSpeech::verb ? 1 : 0;
   }
 }
 

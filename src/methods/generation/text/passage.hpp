@@ -5,18 +5,18 @@
 
 namespace deepassay::generation {
 
-struct Passage : Specimen {
+struct Passage : Genome {
   static constexpr std::int32_t added = -1;
 
   std::vector<const Token*> tokens;
   /// For each token, its place in the seed, or `added`.
   std::vector<std::int32_t> origins;
-  Opinion opinion;
+  SentimentCounts sentiment;
   int verbs = 0;
 
   /// Updates the counts from the tokens.
   void count();
-  std::optional<Part> part_at(std::size_t index) const {
+  std::optional<PartOfSpeech> part_at(std::size_t index) const {
     return tokens[index]->part_after(index > 0 ? tokens[index - 1] : nullptr);
   }
   std::string text() const;

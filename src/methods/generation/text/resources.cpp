@@ -53,7 +53,7 @@ void add_vader_places(std::vector<Path>& places) {
   }
 }
 
-struct Wanted {
+struct ResourceSpec {
   std::string_view what;
   const char* variable;
   /// It must have one of these files.
@@ -62,7 +62,7 @@ struct Wanted {
   std::string_view advice;
 };
 
-Resource find(const Wanted& wanted, std::optional<Path> given) {
+Resource find(const ResourceSpec& wanted, std::optional<Path> given) {
   const auto is_it = [&](const Resource& resource) {
     return std::ranges::any_of(wanted.marks,
                                [&](const std::string& name) { return resource.has(name); });
@@ -128,7 +128,7 @@ std::vector<std::string_view> words_of(std::string_view text) {
 }
 
 Resource find_wordnet(const std::optional<Path>& given) {
-  Wanted wanted{
+  ResourceSpec wanted{
       "WordNet 3",
       "DEEPASSAY_WORDNET",
       {"index.noun"},
@@ -140,7 +140,7 @@ Resource find_wordnet(const std::optional<Path>& given) {
 }
 
 Resource find_lexicon(const std::optional<Path>& given) {
-  Wanted wanted{
+  ResourceSpec wanted{
       "an opinion lexicon",
       "DEEPASSAY_LEXICON",
       {"positive-words.txt", "vader_lexicon.txt"},

@@ -28,70 +28,70 @@ const Tokenizer& require_tokenizer(const Project& project) {
 
 class Texts final : public Domain {
  public:
-  explicit Texts(const Workshop& workshop)
-      : workshop_(workshop),
-        tokenizer_(require_tokenizer(workshop.project)),
-        english_(find_wordnet(workshop.settings.wordnet), find_lexicon(workshop.settings.lexicon)) {
+  explicit Texts(const DomainContext& context)
+      : context_(context),
+        tokenizer_(require_tokenizer(context.project)),
+        english_(find_wordnet(context.settings.wordnet), find_lexicon(context.settings.lexicon)) {
   }
 
   std::vector<Feature> features() const override {
     return {feature_of<Passage>("negative", {"neg"}, "how many words the lexicon lists as negative",
-                                [](const Passage& passage) { return passage.opinion.negative; }),
+                                [](const Passage& passage) { return passage.sentiment.negative; }),
             feature_of<Passage>("positive", {"pos"}, "how many words the lexicon lists as positive",
-                                [](const Passage& passage) { return passage.opinion.positive; }),
+                                [](const Passage& passage) { return passage.sentiment.positive; }),
             feature_of<Passage>("verbs", {"verb"}, "how many words are tagged as verbs",
                                 &Passage::verbs),
             feature_of<Passage>("words", {}, "the length in words",
                                 [](const Passage& passage) { return passage.tokens.size(); })};
   }
 
-  Form represent(std::size_t row) const override {
+  GenomePtr represent(std::size_t row) const override {
     const auto passage = std::make_shared<Passage>();
     passage->seed = row;
     passage->tokens =
-        english_.tokens(text_at(workshop_.project.stored_sets[workshop_.settings.set], row));
+        english_.tokens(text_at(context_.project.stored_sets[context_.settings.set], row));
     passage->origins.resize(passage->tokens.size());
     std::iota(passage->origins.begin(), passage->origins.end(), 0);
     passage->count();
     return passage;
   }
 
-  Form mutate(const Specimen& parent, const Specimen& seed, int /*attempt*/,
+  GenomePtr mutate(const Genome& parent, const Genome& seed, int /*attempt*/,
               Random& random) const override {
     const auto& origin = static_cast<const Passage&>(seed);
     const auto child = std::make_shared<Passage>(static_cast<const Passage&>(parent));
-    if (!edit_passage(*child, english_, workshop_.settings.guards, random) ||
+    if (!edit_passage(*child, english_, context_.settings.guards, random) ||
         child->tokens == origin.tokens)
       return nullptr;
     child->count();
-    const auto sentiment = [](const Passage& passage) {
-      return passage.opinion.positive - passage.opinion.negative;
+    const auto polarity = [](const Passage& passage) {
+      return passage.sentiment.positive - passage.sentiment.negative;
     };
     // The paper sets no limit to growth; a search that drifts would then fill the memory.
-    const double most_growth = workshop_.settings.guards == Guards::strict ? 0.5 : 19;
+    const double most_growth = context_.settings.guards == Guards::strict ? 0.5 : 19;
     const auto length = static_cast<double>(origin.tokens.size());
-    child->strain = (static_cast<double>(child->tokens.size()) - length) / (most_growth * length);
-    return child->strain > 1 ||
-                   std::abs(sentiment(*child) - sentiment(origin)) > most_sentiment_change
+    child->change_used = (static_cast<double>(child->tokens.size()) - length) / (most_growth * length);
+    return child->change_used > 1 ||
+                   std::abs(polarity(*child) - polarity(origin)) > most_sentiment_change
                ? nullptr
                : child;
   }
 
-  std::vector<float> sample(const Specimen& specimen) const override {
-    return tokenizer_.encode({exported(specimen)}).to_floats();
+  std::vector<float> sample(const Genome& genome) const override {
+    return tokenizer_.encode({exported(genome)}).to_floats();
   }
   std::vector<float> blank() const override { return std::vector<float>(tokenizer_.length); }
-  std::optional<std::string> text(const Specimen& specimen) const override {
-    return exported(specimen);
+  std::optional<std::string> text(const Genome& genome) const override {
+    return exported(genome);
   }
 
-  Json show(const Specimen& specimen, const Specimen& seed) const override {
-    return {{"difference", static_cast<const Passage&>(specimen).difference_from(
+  Json show(const Genome& genome, const Genome& seed) const override {
+    return {{"difference", static_cast<const Passage&>(genome).difference_from(
                                static_cast<const Passage&>(seed))}};
   }
 
   Embedder latent() const override {
-    const RawSet& train = workshop_.project.stored_sets[Subject::train_index];
+    const RawSet& train = context_.project.stored_sets[Subject::train_index];
     const Stream stream = Stream(0).child("doc2vec");
     std::vector<std::string_view> texts;
     std::string digests = "doc2vec 1";
@@ -102,36 +102,36 @@ class Texts final : public Domain {
       digests += digest_of(texts.back());
     }
     const auto model = std::make_shared<const Doc2Vec>(std::move(texts));
-    std::optional<Weights> weights = workshop_.store.load_weights(digest_of(digests));
+    std::optional<Weights> weights = context_.store.load_weights(digest_of(digests));
     if (!weights) {
-      workshop_.announce("training doc2vec on the training texts, once");
+      context_.announce("training doc2vec on the training texts, once");
       weights = Weights{{"words", model->train(stream)}};
-      workshop_.store.save_weights(digest_of(digests), *weights);
+      context_.store.save_weights(digest_of(digests), *weights);
     }
     // A copy of the stored bytes, which need not be aligned.
     const Array& stored = weights->at("words");
-    return [model, words = Array(stored.shape(), stored.to_floats())](const Specimen& specimen) {
-      return model->embed(exported(specimen), words);
+    return [model, words = Array(stored.shape(), stored.to_floats())](const Genome& genome) {
+      return model->embed(exported(genome), words);
     };
   }
 
  private:
   /// The model judges the text as the CSV file will hold it.
-  static std::string exported(const Specimen& specimen) {
-    return inert_text(static_cast<const Passage&>(specimen).text());
+  static std::string exported(const Genome& genome) {
+    return inert_text(static_cast<const Passage&>(genome).text());
   }
 
-  const Workshop& workshop_;
+  const DomainContext& context_;
   const Tokenizer& tokenizer_;
   English english_;
 };
 
-bool suits(const Workshop& workshop, const SampleSpace& /*space*/) {
-  return workshop.project.pipelines[0].tokenizer.has_value();
+bool suits(const DomainContext& context, const SampleSpace& /*space*/) {
+  return context.project.pipelines[0].tokenizer.has_value();
 }
 
-std::unique_ptr<const Domain> open(const Workshop& workshop, const SampleSpace& /*space*/) {
-  return std::make_unique<Texts>(workshop);
+std::unique_ptr<const Domain> open(const DomainContext& context, const SampleSpace& /*space*/) {
+  return std::make_unique<Texts>(context);
 }
 
 }  // namespace

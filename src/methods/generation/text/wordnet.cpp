@@ -9,16 +9,16 @@
 namespace deepassay::generation {
 namespace {
 
-using Ending = std::pair<std::string_view, std::string_view>;
+using SuffixRule = std::pair<std::string_view, std::string_view>;
 
-std::vector<Ending> endings_of(Part part) {
-  if (part == Part::noun)
+std::vector<SuffixRule> endings_of(PartOfSpeech part) {
+  if (part == PartOfSpeech::noun)
     return {{"s", ""},      {"ses", "s"},   {"ves", "f"},   {"xes", "x"}, {"zes", "z"},
             {"ches", "ch"}, {"shes", "sh"}, {"men", "man"}, {"ies", "y"}};
-  if (part == Part::verb)
+  if (part == PartOfSpeech::verb)
     return {{"s", ""},   {"ies", "y"}, {"es", "e"},  {"es", ""},
             {"ed", "e"}, {"ed", ""},   {"ing", "e"}, {"ing", ""}};
-  if (part == Part::adjective) return {{"er", ""}, {"est", ""}, {"er", "e"}, {"est", "e"}};
+  if (part == PartOfSpeech::adjective) return {{"er", ""}, {"est", ""}, {"er", "e"}, {"est", "e"}};
   return {};
 }
 
@@ -52,7 +52,7 @@ Names without(Names words, const std::string& word) {
 WordNet::WordNet(const Resource& files) : path_(files.path()) {
   constexpr std::array names{"noun", "verb", "adj", "adv"};
   for (std::size_t part = 0; part < names.size(); ++part) {
-    Section& own = sections_[part];
+    PartFiles& own = sections_[part];
     own.files = {files.read(fmt::format("index.{}", names[part])),
                  files.read(fmt::format("data.{}", names[part])),
                  files.read(fmt::format("{}.exc", names[part]))};
@@ -76,8 +76,8 @@ WordNet::WordNet(const Resource& files) : path_(files.path()) {
   }
 }
 
-Names WordNet::base_forms(const std::string& word, Part part) const {
-  const Section& own = section(part);
+Names WordNet::base_forms(const std::string& word, PartOfSpeech part) const {
+  const PartFiles& own = section(part);
   Names forms{word};
   if (const auto irregular = own.exceptions.find(word); irregular != own.exceptions.end()) {
     const std::vector<std::string_view> listed = words_of(irregular->second);
@@ -96,13 +96,13 @@ Names WordNet::base_forms(const std::string& word, Part part) const {
 }
 
 std::string WordNet::noun_lemma(const std::string& word) const {
-  const Names forms = base_forms(word, Part::noun);
+  const Names forms = base_forms(word, PartOfSpeech::noun);
   return forms.empty() ? word : std::ranges::min(forms, {}, &std::string::size);
 }
 
-void WordNet::add_synonyms(const std::string& word, Part part, std::size_t most_senses,
+void WordNet::add_synonyms(const std::string& word, PartOfSpeech part, std::size_t most_senses,
                            Names& found) const {
-  const Section& own = section(part);
+  const PartFiles& own = section(part);
   const auto entry = own.index.find(word);
   if (entry == own.index.end()) return;
   const auto damaged = [&] {
@@ -133,20 +133,20 @@ void WordNet::add_synonyms(const std::string& word, Part part, std::size_t most_
 
 Names WordNet::synonyms(const std::string& word) const {
   Names found;
-  for (const Part part : all_parts) {
+  for (const PartOfSpeech part : all_parts) {
     for (const std::string& base : base_forms(word, part))
       add_synonyms(base, part, std::string::npos, found);
   }
   return without(std::move(found), word);
 }
 
-Names WordNet::close_synonyms(const std::string& word, Part part) const {
+Names WordNet::close_synonyms(const std::string& word, PartOfSpeech part) const {
   Names found;
   add_synonyms(word, part, 1, found);
   return without(std::move(found), word);
 }
 
-double WordNet::frequency(const std::string& word, Part part) const {
+double WordNet::frequency(const std::string& word, PartOfSpeech part) const {
   const auto found = section(part).frequencies.find(word);
   return found != section(part).frequencies.end() ? found->second : 0;
 }

@@ -8,8 +8,8 @@
 
 namespace deepassay::generation {
 
-enum class Part : std::uint8_t { noun, verb, adjective, adverb };
-inline constexpr std::array all_parts{Part::noun, Part::verb, Part::adjective, Part::adverb};
+enum class PartOfSpeech : std::uint8_t { noun, verb, adjective, adverb };
+inline constexpr std::array all_parts{PartOfSpeech::noun, PartOfSpeech::verb, PartOfSpeech::adjective, PartOfSpeech::adverb};
 
 /// Princeton's WordNet 3, from its plain-text files. Words are in lower case. Throws InputError.
 class WordNet {
@@ -19,33 +19,33 @@ class WordNet {
   WordNet& operator=(const WordNet&) = delete;
 
   /// The known words among `word` and its irregular forms, or lacking those its regular ones.
-  Names base_forms(const std::string& word, Part part) const;
+  Names base_forms(const std::string& word, PartOfSpeech part) const;
   /// The shortest of those as a noun, or else the word.
   std::string noun_lemma(const std::string& word) const;
   /// Of all senses of all base forms, sorted, with spaces for underscores.
   Names synonyms(const std::string& word) const;
   /// Of only the commonest sense of `word` as it stands.
-  Names close_synonyms(const std::string& word, Part part) const;
+  Names close_synonyms(const std::string& word, PartOfSpeech part) const;
   /// How often it was met as that part of speech in WordNet's tagged texts.
-  double frequency(const std::string& word, Part part) const;
+  double frequency(const std::string& word, PartOfSpeech part) const;
 
  private:
-  using Lines = std::unordered_map<std::string_view, std::string_view>;
-  struct Section {
+  using LineIndex = std::unordered_map<std::string_view, std::string_view>;
+  struct PartFiles {
     std::array<std::string, 3> files;
     /// The lines of those, by their first word.
-    Lines index;
-    Lines senses;
-    Lines exceptions;
+    LineIndex index;
+    LineIndex senses;
+    LineIndex exceptions;
     std::unordered_map<std::string, double> frequencies;
   };
 
-  const Section& section(Part part) const { return sections_[static_cast<std::size_t>(part)]; }
-  void add_synonyms(const std::string& word, Part part, std::size_t most_senses,
+  const PartFiles& section(PartOfSpeech part) const { return sections_[static_cast<std::size_t>(part)]; }
+  void add_synonyms(const std::string& word, PartOfSpeech part, std::size_t most_senses,
                     Names& found) const;
 
   Path path_;
-  std::array<Section, 4> sections_;
+  std::array<PartFiles, 4> sections_;
 };
 
 }  // namespace deepassay::generation

@@ -42,7 +42,7 @@ std::vector<Operator> activation_operators() {
        .change = set_activation,
        .read_value = read_activation,
        .grid =
-           [](const Context&) {
+           [](const OperatorContext&) {
              return Grid{names_as_values(activation_terms(), deepcrime_activations),
                          {"tanh", "sigmoid", "elu", "softplus"},
                          2};
@@ -62,7 +62,7 @@ std::vector<Operator> activation_operators() {
        .change = set_activation,
        .read_value = read_activation,
        .grid =
-           [](const Context&) {
+           [](const OperatorContext&) {
              return Grid{
                  names_as_values(activation_terms(), deepcrime_activations), {"relu", "tanh"}, 1};
            },

@@ -15,11 +15,11 @@ Json read_deleted_percent(const Setting& setting) {
   return read_percent(setting);
 }
 
-Grid percent_grid(const Context& /*context*/) {
+Grid percent_grid(const OperatorContext& /*context*/) {
   return {.full = {5, 15, 25, 35, 45, 55, 65, 75, 85, 95}, .modest = {5, 25, 55, 95}};
 }
 
-SearchRange percent_range(const Context& /*context*/) { return {0, 100, 5, 2}; }
+SearchRange percent_range(const OperatorContext& /*context*/) { return {0, 100, 5, 2}; }
 
 std::size_t percent_of(const Choice& choice, std::size_t count) {
   // The nudge keeps a product that is whole on paper, such as 4.35% of 2000, from rounding down.
@@ -27,19 +27,19 @@ std::size_t percent_of(const Choice& choice, std::size_t count) {
 }
 
 /// From the largest; of equal ones, the first.
-std::vector<std::size_t> groups_by_size(const Context& context) {
+std::vector<std::size_t> groups_by_size(const OperatorContext& context) {
   std::vector<std::size_t> groups = index_range(0, context.group_sizes.size());
   std::ranges::stable_sort(groups, std::greater<>(),
                            [&](std::size_t group) { return context.group_sizes[group]; });
   return groups;
 }
 
-bool is_small(const Context& context, std::size_t size) {
+bool is_small(const OperatorContext& context, std::size_t size) {
   return size > 0 && size * context.group_sizes.size() < context.rows.size();
 }
 
 Change change_label(const Choice& choice) {
-  const Context& context = choice.context;
+  const OperatorContext& context = choice.context;
   const Task& task = context.subject.task;
   if (context.grouping.classes == 0) {
     const std::vector<double> targets(context.rows.targets.begin(), context.rows.targets.end());
@@ -64,7 +64,7 @@ Change delete_training_data(const Choice& choice) {
 }
 
 Change unbalance_train_data(const Choice& choice) {
-  const Context& context = choice.context;
+  const OperatorContext& context = choice.context;
   DropRows edit{context.grouping};
   Names small;
   for (const std::size_t size : context.group_sizes) {
@@ -83,7 +83,7 @@ Change unbalance_train_data(const Choice& choice) {
 }
 
 Change add_noise(const Choice& choice) {
-  const Context& context = choice.context;
+  const OperatorContext& context = choice.context;
   return {
       {NoiseInputs{percent_of(choice, context.rows.size()), choice.number() / 100,
                    context.column_deviations}},
@@ -92,7 +92,7 @@ Change add_noise(const Choice& choice) {
 }
 
 Change make_output_classes_overlap(const Choice& choice) {
-  const Context& context = choice.context;
+  const OperatorContext& context = choice.context;
   const Task& task = context.subject.task;
   const std::vector<std::size_t> groups = groups_by_size(context);
   return {{CopyRows{context.grouping, groups[0], groups[1],
@@ -104,14 +104,14 @@ Change make_output_classes_overlap(const Choice& choice) {
                       context.grouping.describe(groups[1], task))};
 }
 
-std::string needs_small_group(const Context& context) {
+std::string needs_small_group(const OperatorContext& context) {
   const auto small = [&](std::size_t size) { return is_small(context, size); };
   return std::ranges::any_of(context.group_sizes, small)
              ? ""
              : "no class is smaller than the mean class size";
 }
 
-std::string needs_numeric_input(const Context& context) {
+std::string needs_numeric_input(const OperatorContext& context) {
   const std::vector<float>& columns = context.column_deviations;
   if (context.subject.train()->inputs()[0].holds_only_ids())
     return "the first input holds only ids";
@@ -119,7 +119,7 @@ std::string needs_numeric_input(const Context& context) {
   return "every input column is an id, a category or constant";
 }
 
-std::string needs_two_groups(const Context& context) {
+std::string needs_two_groups(const OperatorContext& context) {
   if (context.group_sizes[groups_by_size(context)[1]] > 0) return "";
   return "all training samples fall in one class or target range";
 }
@@ -137,7 +137,7 @@ std::vector<Operator> data_operators() {
        .meaning = "Drops p% of each class",
        .change = delete_training_data,
        .read_value = read_deleted_percent,
-       .range = [](const Context&) { return SearchRange{0, 99, 5, 2}; }},
+       .range = [](const OperatorContext&) { return SearchRange{0, 99, 5, 2}; }},
       {.name = "unbalance_train_data",
        .code = "TUD",
        .meaning = "Drops p% of each class that is smaller than the mean",

@@ -25,7 +25,7 @@ std::string describe(const Extension& extension, const Json& value) {
   return text;
 }
 
-std::string needs_own_rows(const Context& context) {
+std::string needs_own_rows(const OperatorContext& context) {
   const Subject& subject = context.subject;
   if (subject.program && subject.program->is_script())
     return "a script keeps its inputs to itself; capture it with 'deepassay init --from-script'";
@@ -51,7 +51,7 @@ Operator operator_of(const std::shared_ptr<const Extension>& extension) {
     std::ranges::transform(given->items(), std::back_inserter(values), read_any_value);
     if (values.empty()) given->fail("the list is empty; give values, or remove the key");
     kind.read_value = read_any_value;
-    kind.grid = [values](const Context&) { return Grid{values, values, values.size()}; };
+    kind.grid = [values](const OperatorContext&) { return Grid{values, values, values.size()}; };
   }
   return kind;
 }

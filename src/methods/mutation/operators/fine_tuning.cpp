@@ -8,7 +8,7 @@
 namespace deepassay::mutation {
 namespace {
 
-std::string needs_pretraining(const Context& context) {
+std::string needs_pretraining(const OperatorContext& context) {
   const auto is_pretrained = [](const GraphParameter& parameter) {
     return parameter.layer->pretrained;
   };
@@ -77,7 +77,7 @@ Change change_input_normalisation(const Choice& choice) {
                       standardizes ? "are standardised" : "run from " + range, least, most)};
 }
 
-std::string needs_scalable_input(const Context& context) {
+std::string needs_scalable_input(const OperatorContext& context) {
   const Subject& subject = context.subject;
   const std::vector<bool>& marks = subject.train()->inputs()[0].categorical;
   if (std::ranges::count(marks, true) > 0 || subject.graph.inputs[0].shape.empty())
@@ -102,7 +102,7 @@ std::vector<Operator> fine_tuning_operators() {
        .meaning = "Freezes the first p% of the layers with weights, never the last, and no others",
        .change = change_frozen_layers,
        .read_value = read_percent,
-       .grid = [](const Context&) { return Grid{{0, 25, 50, 75, 100}, {0, 100, 50}, 2}; },
+       .grid = [](const OperatorContext&) { return Grid{{0, 25, 50, 75, 100}, {0, 100, 50}, 2}; },
        .obstacle = needs_pretraining,
        .unit = "%"},
       {.name = "change_input_normalisation",
@@ -112,7 +112,7 @@ std::vector<Operator> fine_tuning_operators() {
        .change = change_input_normalisation,
        .read_value = [](const Setting& setting) -> Json { return setting.word(scalings()); },
        .grid =
-           [](const Context&) {
+           [](const OperatorContext&) {
              const std::vector<Json> values(scalings().begin(), scalings().end());
              return Grid{values, values, 2};
            },

@@ -7,7 +7,7 @@
 namespace deepassay::mutation {
 namespace {
 
-const Recipe& recipe_of(const Context& context) { return context.subject.recipe; }
+const Recipe& recipe_of(const OperatorContext& context) { return context.subject.recipe; }
 
 Change change_batch_size(const Choice& choice) {
   return {{SetRecipeField{"/batch_size", choice.value}},
@@ -22,7 +22,7 @@ Change change_learning_rate(const Choice& choice) {
 }
 
 /// The published grid for a rate of 1, scaled to the subject's own.
-Grid learning_rate_grid(const Context& context) {
+Grid learning_rate_grid(const OperatorContext& context) {
   const auto scaled = [&](std::initializer_list<double> factors) {
     std::vector<Json> rates;
     for (const double factor : factors) {
@@ -35,7 +35,7 @@ Grid learning_rate_grid(const Context& context) {
           scaled({0.5, 0.1, 0.01})};
 }
 
-SearchRange learning_rate_range(const Context& context) {
+SearchRange learning_rate_range(const OperatorContext& context) {
   const double own = recipe_of(context).optimizer.learning_rate;
   const auto extreme = learning_rate_grid(context).full.back().get<double>();
   return {own, extreme, own / 100,
@@ -49,7 +49,7 @@ Change change_epochs(const Choice& choice) {
                       recipe_of(choice.context).epochs)};
 }
 
-SearchRange epochs_range(const Context& context) {
+SearchRange epochs_range(const OperatorContext& context) {
   const auto own = static_cast<double>(recipe_of(context).epochs);
   return {own, 1, std::max(1.0, std::floor(own / 10)), 0, true};
 }
@@ -68,7 +68,7 @@ std::vector<Operator> hyperparameter_operators() {
        .meaning = "Sets the batch size",
        .change = change_batch_size,
        .read_value = read_count,
-       .grid = [](const Context&) { return Grid{{32, 64, 256, 512}, {32, 256, 64}, 2}; },
+       .grid = [](const OperatorContext&) { return Grid{{32, 64, 256, 512}, {32, 256, 64}, 2}; },
        .gives_way = true},
       {.name = "change_learning_rate",
        .code = "HLR",
@@ -77,7 +77,7 @@ std::vector<Operator> hyperparameter_operators() {
        .read_value = [](const Setting& setting) { return number_value(setting.positive()); },
        .grid = learning_rate_grid,
        .range = learning_rate_range,
-       .obstacle = [](const Context& context) -> std::string {
+       .obstacle = [](const OperatorContext& context) -> std::string {
          return recipe_of(context).optimizer.learning_rate > 0 ? "" : "the learning rate is 0";
        }},
       {.name = "change_epochs",
@@ -85,7 +85,7 @@ std::vector<Operator> hyperparameter_operators() {
        .meaning = "Sets the number of epochs",
        .change = change_epochs,
        .read_value = read_count,
-       .grid = [](const Context& context) { return countdown_grid(recipe_of(context).epochs); },
+       .grid = [](const OperatorContext& context) { return countdown_grid(recipe_of(context).epochs); },
        .range = epochs_range,
        .one_stream = true},
       {"disable_batching", "HDB", "Trains on the whole set as one batch", disable_batching},

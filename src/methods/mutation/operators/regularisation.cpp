@@ -47,7 +47,7 @@ Change change_dropout_rate(const Choice& choice) {
                   choice.number(), choice.layer->get<double>("rate")));
 }
 
-const EarlyStopping& stopping_of(const Context& context) {
+const EarlyStopping& stopping_of(const OperatorContext& context) {
   return context.subject.recipe.early_stopping;
 }
 
@@ -70,7 +70,7 @@ std::vector<Operator> regularisation_operators() {
          return read_term(setting, regularizer_terms(), "regularizer");
        },
        .grid =
-           [](const Context&) {
+           [](const OperatorContext&) {
              return Grid{names_as_values(regularizer_terms(), regularizer_terms().size()), {"l2"}};
            },
        .hits = [](const Layer& layer) { return has_kernel(layer) && !is_penalised(layer); },
@@ -92,7 +92,7 @@ std::vector<Operator> regularisation_operators() {
        .meaning = "Sets a dropout rate",
        .change = change_dropout_rate,
        .read_value = [](const Setting& setting) { return number_value(setting.fraction()); },
-       .grid = [](const Context&) { return Grid{{0.125, 0.25, 0.75}, {0.125, 0.75, 0.25}, 2}; },
+       .grid = [](const OperatorContext&) { return Grid{{0.125, 0.25, 0.75}, {0.125, 0.75, 0.25}, 2}; },
        .hits =
            [](const Layer& layer) {
              return layer.fields.contains("rate") && !layer.inference_only;
@@ -103,12 +103,12 @@ std::vector<Operator> regularisation_operators() {
        .meaning = "Sets the patience of early stopping",
        .change = change_patience,
        .read_value = read_count,
-       .grid = [](const Context& context) { return countdown_grid(stopping_of(context).patience); },
+       .grid = [](const OperatorContext& context) { return countdown_grid(stopping_of(context).patience); },
        .range =
-           [](const Context& context) {
+           [](const OperatorContext& context) {
              return SearchRange{static_cast<double>(stopping_of(context).patience), 1, 1, 0, true};
            },
-       .obstacle = [](const Context& context) -> std::string {
+       .obstacle = [](const OperatorContext& context) -> std::string {
          return stopping_of(context).enabled() ? "" : "training has no early stopping";
        }},
   };

@@ -126,7 +126,7 @@ Operator layer_operator(std::string_view name, std::string_view code, std::strin
                         effects.at(static_cast<std::size_t>(How))),
                     .after_training = ChangeLayer{How, layers}};
           },
-          .obstacle = [](const Context& context) -> std::string {
+          .obstacle = [](const OperatorContext& context) -> std::string {
             constexpr std::array kinds{"weights that keeps its input's shape",
                                        "weights that keeps its input's shape", "weights",
                                        "an activation"};
@@ -144,8 +144,8 @@ Operator network_operator(std::string_view name, std::string_view code, std::str
           .meaning = meaning,
           .change = change,
           .read_value = read_share,
-          .grid = [](const Context&) { return Grid{{0.01, 0.03, 0.05}, {0.01, 0.05}}; },
-          .obstacle = [](const Context& context) -> std::string {
+          .grid = [](const OperatorContext&) { return Grid{{0.01, 0.03, 0.05}, {0.01, 0.05}}; },
+          .obstacle = [](const OperatorContext& context) -> std::string {
             if (!layers_with_neurons(context.subject.graph, LeastNeurons).empty()) return "";
             return fmt::format("it needs a dense layer or a convolution of at least {}",
                                count_of(LeastNeurons, "neuron"));
@@ -162,7 +162,7 @@ std::vector<Operator> trained_network_operators() {
        .meaning = "Adds noise of this many times their size to 5% of a layer's weights",
        .change = fuzz_layer,
        .read_value = read_fuzzing,
-       .grid = [](const Context&) { return Grid{{0.1, 0.5, 1, 1.5, 2}, {0.5, 1, 2}}; },
+       .grid = [](const OperatorContext&) { return Grid{{0.1, 0.5, 1, 1.5, 2}, {0.5, 1, 2}}; },
        .hits = has_neurons,
        .layer_kind = layer_kind,
        .first_convolution_by_default = true},
@@ -171,7 +171,7 @@ std::vector<Operator> trained_network_operators() {
        .meaning = "Zeroes the weights and bias of a share of a layer's neurons",
        .change = change_neurons<Neurons::zero>,
        .read_value = read_share,
-       .grid = [](const Context&) { return Grid{{0.01, 0.03, 0.05, 0.1, 0.2}, {0.01, 0.05, 0.2}}; },
+       .grid = [](const OperatorContext&) { return Grid{{0.01, 0.03, 0.05, 0.1, 0.2}, {0.01, 0.05, 0.2}}; },
        .hits = has_neurons,
        .layer_kind = layer_kind,
        .first_convolution_by_default = true},

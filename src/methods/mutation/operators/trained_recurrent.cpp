@@ -142,18 +142,18 @@ Change tap_gate(const Choice& choice) {
 /// How a group of these operators takes its values.
 struct Values {
   Json (*read)(const Setting&);
-  Grid (*grid)(const Context&);
+  Grid (*grid)(const OperatorContext&);
 };
 
-constexpr Values of_weights{read_gate_and_share, [](const Context& context) {
+constexpr Values of_weights{read_gate_and_share, [](const OperatorContext& context) {
                               Grid grid{gates_in(context.subject.graph), {usual_share}};
                               grid.full.insert(grid.full.begin(), usual_share);
                               return grid;
                             }};
-constexpr Values of_states{read_step, [](const Context&) {
+constexpr Values of_states{read_step, [](const OperatorContext&) {
                              return Grid{{"first", "middle", "last"}, {"middle", "last"}};
                            }};
-constexpr Values of_gates{read_gate_and_step, [](const Context& context) {
+constexpr Values of_gates{read_gate_and_step, [](const OperatorContext& context) {
                             const std::vector<Json> gates = gates_in(context.subject.graph);
                             return Grid{gates, gates, 2};
                           }};

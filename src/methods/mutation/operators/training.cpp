@@ -13,7 +13,7 @@ Change change_loss(const Choice& choice) {
                       choice.context.subject.recipe.loss.name)};
 }
 
-Grid loss_grid(const Context& context) {
+Grid loss_grid(const OperatorContext& context) {
   Grid grid{names_as_values(loss_terms(), deepcrime_losses),
             {"mean_absolute_error", "mean_squared_error", "huber_loss",
              "mean_squared_logarithmic_error"}};
@@ -35,7 +35,7 @@ Change change_optimizer(const Choice& choice) {
                       other.learning_rate, choice.context.subject.recipe.optimizer.name)};
 }
 
-Grid optimizer_grid(const Context& context) {
+Grid optimizer_grid(const OperatorContext& context) {
   Grid grid{.full = {}, .modest = {"sgd", "rmsprop", "adamax", "adam"}};
   for (const Optimizer& preset : optimizer_presets()) grid.full.emplace_back(preset.name);
   const Json own = context.subject.recipe.optimizer.name;
@@ -81,15 +81,15 @@ std::vector<Operator> training_operators() {
        .meaning = "Sets the limit of the gradient clipping",
        .change = change_clip,
        .read_value = [](const Setting& setting) { return number_value(setting.positive()); },
-       .grid = [](const Context&) { return Grid{{0.5}, {0.5, 0.05}, 1}; },
-       .obstacle = [](const Context& context) -> std::string {
+       .grid = [](const OperatorContext&) { return Grid{{0.5}, {0.5, 0.05}, 1}; },
+       .obstacle = [](const OperatorContext& context) -> std::string {
          return context.subject.recipe.clipping.limit > 0 ? "" : "training does not clip gradients";
        }},
       {.name = "remove_validation_set",
        .code = "VRM",
        .meaning = "Returns a validation split to training; early stopping on it never fires",
        .change = remove_validation,
-       .obstacle = [](const Context& context) -> std::string {
+       .obstacle = [](const OperatorContext& context) -> std::string {
          return context.subject.recipe.has_validation() ? "" : "training has no validation set";
        }},
       {.name = "remove_class_weights",
@@ -99,7 +99,7 @@ std::vector<Operator> training_operators() {
            [](const Choice& choice) {
              return drop_weights("class_weights", choice, "the loss does not weight the classes");
            },
-       .obstacle = [](const Context& context) -> std::string {
+       .obstacle = [](const OperatorContext& context) -> std::string {
          return context.subject.recipe.weighting.class_weights.empty()
                     ? "the loss has no class weights"
                     : "";
@@ -112,7 +112,7 @@ std::vector<Operator> training_operators() {
              return drop_weights("sampler", choice,
                                  "batches are drawn without regard to the classes");
            },
-       .obstacle = [](const Context& context) -> std::string {
+       .obstacle = [](const OperatorContext& context) -> std::string {
          return context.subject.recipe.weighting.sampler.empty()
                     ? "training has no weighted sampler"
                     : "";

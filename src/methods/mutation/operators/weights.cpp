@@ -36,7 +36,7 @@ std::vector<Operator> weight_operators() {
          return read_term(setting, initializer_terms(), "initializer");
        },
        .grid =
-           [](const Context&) {
+           [](const OperatorContext&) {
              return Grid{names_as_values(initializer_terms(), deepcrime_initializers),
                          {"random_uniform", "zeros", "he_normal"},
                          2};

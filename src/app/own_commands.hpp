@@ -1,0 +1,14 @@
+// The commands that work with the registry itself.
+#pragma once
+
+#include "methods/method.hpp"
+
+namespace deepassay::app {
+
+Command demo_command();
+Command report_command();
+Command manual_command();
+Command completion_command();
+Command reference_command();
+
+}  // namespace deepassay::app

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "methods/method.hpp"
+
+namespace deepassay::app {
+
+Command run_command();
+Command compare_command();
+
+/// Does all that `run` does, apart from saving and printing its own result. Flags of `run` that the
+/// context's arguments lack have their defaults.
+Outcome run_all(Context& context);
+
+/// Lists the files that `run_all` and the publishing of its result write.
+void plan_run(const Arguments& arguments, OutputPlan& plan);
+
+/// The keys of the sections `gates:` and `pull_request:`.
+std::vector<SectionKeys> gate_keys();
+
+/// Checks those two sections of an open project. Throws InputError.
+void check_gate_sections(const Context& context);
+
+}  // namespace deepassay::app

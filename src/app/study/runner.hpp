@@ -1,0 +1,16 @@
+#pragma once
+
+#include "app/study/design.hpp"
+#include "app/study/result.hpp"
+#include "methods/context.hpp"
+
+// In these, the context's project file is the study file, for its section `slurm:`.
+namespace deepassay::study {
+
+/// Checks what can be checked without running anything, and lists the runs. Throws InputError.
+StudyPlan plan_study(const StudyDesign& design, const Context& context);
+
+/// Does the runs that are missing or outdated, part by part, and analyses all of them.
+StudyResult run_study(const StudyDesign& design, const Context& context);
+
+}  // namespace deepassay::study

@@ -1,0 +1,156 @@
+#include "methods/generation/mapped_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/not_applicable.hpp"
+#include "core/parallel.hpp"
+#include "core/registry.hpp"
+#include "methods/common/new_inputs.hpp"
+#include "methods/generation/features.hpp"
+#include "project/project.hpp"
+
+namespace deepassay::generation {
+namespace {
+
+const DomainType* choose_domain(const DomainContext& context, const SampleSpace& space) {
+  if (const Setting* given = context.settings.section.find("domain")) {
+    Names words = names_of(domain_types());
+    words.emplace_back("none");
+    return find_named(domain_types(), given->word(words));
+  }
+  for (const DomainType& type : domain_types()) {
+    if (type.suits(context, space)) return &type;
+  }
+  return nullptr;
+}
+
+std::vector<std::size_t> studied_rows(const Subject& subject, const GenerationSettings& settings) {
+  if (!settings.rows.empty()) return settings.rows;
+  const NamedSet& set = subject.sets[settings.set];
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < set.data->rows(); ++row) {
+    if (!settings.label || set.data->targets()[row] == static_cast<float>(*settings.label))
+      rows.push_back(row);
+  }
+  if (rows.empty())
+    settings.section.at("class").fail("the set {} has no input of this class", quote(set.name));
+  return rows;
+}
+
+GenomePtr bare_genome(std::size_t row) {
+  const auto genome = std::make_shared<Genome>();
+  genome->seed = row;
+  return genome;
+}
+
+}  // namespace
+
+MeasuredSet::MeasuredSet(DomainContext tools)
+    : context(std::move(tools)),
+      spaces(sample_spaces(context.project.subject, context.settings.set)),
+      type(choose_domain(context, spaces[0])),
+      domain(type != nullptr ? type->open(context, spaces[0]) : nullptr),
+      features(choose_features(context, domain.get(), spaces[0])),
+      rows(studied_rows(context.project.subject, context.settings)),
+      genomes(rows.size()),
+      measures(rows.size()) {
+  // Fixed, so that an extension gets the same batches on any number of threads.
+  constexpr std::size_t batch = 64;
+  for_each_index((rows.size() + batch - 1) / batch, context.workers, [&](std::size_t part) {
+    std::vector<const Genome*> genomes;
+    for (std::size_t i = part * batch; i < std::min(rows.size(), (part + 1) * batch); ++i) {
+      genomes[i] = domain != nullptr ? domain->represent(rows[i]) : bare_genome(rows[i]);
+      genomes.push_back(genomes[i].get());
+    }
+    std::ranges::copy(measure(genomes), &measures[part * batch]);
+  });
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    std::vector<double> column(rows.size());
+    std::ranges::transform(measures, column.begin(),
+                           [&](const FeatureValues& both) { return both[axis]; });
+    grid.scales[axis] =
+        scale_of(features[axis], column, context.settings, domain != nullptr ? 25 : 10);
+  }
+}
+
+void MeasuredSet::require_domain() const {
+  if (domain != nullptr) return;
+  throw NotApplicable(
+      "new inputs can be made only of images and texts, and the model's first input, of shape {}, "
+      "is not taken for either; give images an axis of channels. 'deepassay map' works on any data",
+      to_text(spaces[0].shape));
+}
+
+std::optional<MapCell> MeasuredSet::given_target() const {
+  const Setting* given = context.settings.section.find("target");
+  if (given == nullptr) return std::nullopt;
+  if (given->items().size() != axes())
+    given->fail("give one cell index for each feature, such as {}", axes() == 1 ? "3" : "3,12");
+  MapCell cell{};
+  for (std::size_t axis = 0; axis < axes(); ++axis) {
+    cell[axis] = static_cast<int>(given->items()[axis].integer(0));
+    if (cell[axis] < grid.scales[axis].cells) {
+      if (grid.scales[axis].can_hold(cell[axis])) continue;
+      given->fail("no whole number lies in cell {} of {}; choose another, or fewer cells",
+                  cell[axis], quote(features[axis].name));
+    }
+    given->fail("{} is outside the map: the cells of {} are 0 to {}; see 'deepassay map'",
+                cell[axis], quote(features[axis].name), grid.scales[axis].cells - 1);
+  }
+  if (std::ranges::all_of(measures, [&](const FeatureValues& both) {
+        return grid.to_target(both, cell).gap == out_of_reach.gap;
+      }))
+    given->fail("no studied input is in this cell's category, and a new input keeps its seed's");
+  return cell;
+}
+
+FeatureValues MeasuredSet::measure(const Genome& genome) const {
+  return {features[0].measure(genome), features[1].measure(genome)};
+}
+
+std::vector<FeatureValues> MeasuredSet::measure(std::span<const Genome* const> genomes) const {
+  std::vector<FeatureValues> all(genomes.size());
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    const Feature& feature = features[axis];
+    const auto batch = feature.measure_all ? feature.measure_all(genomes) : std::vector<double>();
+    for (std::size_t i = 0; i < all.size(); ++i)
+      all[i][axis] = batch.empty() ? feature.measure(*genomes[i]) : batch[i];
+  }
+  return all;
+}
+
+MappedModel::MappedModel(const MeasuredSet& measured_set, const Weights& weights, const engine::Device& device)
+    : measured(measured_set),
+      model(measured_set.context.project.subject, weights,
+               {measured_set.context.settings.set,
+                measured_set.context.settings.threshold,
+                {},
+                device,
+                measured_set.context.workers}),
+      map{measured_set.grid} {
+  const std::vector<Judgement> judgements = model.judge_rows(measured.rows);
+  for (std::size_t i = 0; i < judgements.size(); ++i) {
+    const FeatureValues& measures = measured.measures[i];
+    map.add(measures, judgements[i].fails);
+    if (judgements[i].fails || std::isnan(measures[0] + measures[1])) continue;
+    const double odds = -std::log(std::expm1(std::max(judgements[i].loss, 1e-15)));
+    seeds.push_back({measured.genomes[i], measures, model.task().is_classification() ? odds : 0});
+  }
+}
+
+const Genome& MappedModel::origin(const Genome& genome) const {
+  return *measured.genomes[std::ranges::lower_bound(measured.rows, genome.seed) - measured.rows.begin()];
+}
+
+engine::Batch MappedModel::batch(std::span<const std::size_t> seed_rows,
+                           std::span<const float> samples) const {
+  engine::Batch arrays;
+  for (const Input& input : model.data().inputs()) {
+    arrays.push_back(arrays.empty() ? preprocess_samples(input, samples)
+                                    : preprocess_samples(input, stored_samples(input, seed_rows)));
+  }
+  return arrays;
+}
+
+}  // namespace deepassay::generation

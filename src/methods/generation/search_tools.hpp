@@ -1,0 +1,23 @@
+#pragma once
+
+#include "methods/generation/candidate.hpp"
+#include "methods/generation/reference_classifier.hpp"
+
+namespace deepassay::generation {
+
+/// What the searches of one study share. Making it trains the helper models that are not stored.
+struct SearchTools {
+  /// Only the guards, for a search that has no archive.
+  explicit SearchTools(const MappedModel& mapped);
+  SearchTools(const MappedModel& mapped, std::string_view space);
+
+  std::function<Location(const Genome&)> locate;
+  bool locating_asks_model = false;
+  RealismFilter filter;
+  /// If there is one, failures that it rejects are dropped.
+  std::optional<ReferenceClassifier> veto;
+  /// For t-SNE: an image's pixels, or a text's latent vector.
+  Embedder for_layout;
+};
+
+}  // namespace deepassay::generation
