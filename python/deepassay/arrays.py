@@ -9,7 +9,7 @@ Array = NDArray[Any]
 
 
 def to_array(values: Any) -> Array:
-    """In a type that deepassay reads, if they are numbers."""
+    """Returns a NumPy array, in a type that deepassay reads if the values are numbers."""
     if hasattr(values, "detach"):
         values = values.detach().cpu()
         values = values.float() if str(values.dtype).endswith("float16") else values

@@ -101,7 +101,7 @@ class Worker:
         self._functions: dict[tuple[str, str], Function] = {}
 
     def _module(self, file: str, source: str) -> ModuleType:
-        """From the text that the store's keys were made of, whatever the file holds by now."""
+        """Loads the source that the store's keys were made of, whatever the file holds by now."""
         if file not in self._modules:
             module = ModuleType(f"deepassay_extension_{len(self._modules)}")
             module.__file__ = file

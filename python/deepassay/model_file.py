@@ -24,7 +24,7 @@ def write_model(path: Path, graph: Mapping[str, Any], weights: Mapping[str, Arra
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
-    """As safetensors."""
+    """Writes the arrays as a safetensors file."""
     header = {}
     end = 0
     for name, array in arrays.items():

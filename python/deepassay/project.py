@@ -47,7 +47,7 @@ def _require_same_columns(sets: Mapping[str, Data]) -> None:
 
 
 def _from_here(extensions: Mapping[str, Any]) -> dict[str, Any]:
-    """With the caller's Python and folder, which the project file's is not."""
+    """Anchors extensions to the caller's Python and folder, which are not the project file's."""
 
     def anchored(given: Any) -> dict[str, Any]:
         entry = dict(given) if isinstance(given, Mapping) else {"function": given}

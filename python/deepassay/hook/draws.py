@@ -33,7 +33,7 @@ def uniform(low: Any = 0.0, high: Any = 1.0, *_: Any, **__: Any) -> Distribution
 
 
 def standard(distribution: Callable[[], Distribution]) -> Callable[..., Distribution]:
-    """For a function whose arguments are only a shape."""
+    """Describes a random function whose arguments are only a shape."""
     return lambda *_, **__: distribution()
 
 
@@ -59,7 +59,7 @@ def _sample(values: Array) -> Array:
 class _Draw:
     call: str
     sample: Array
-    #: Empty if our engine has no such initialiser.
+    #: It is empty if our engine has no such initialiser.
     distribution: Distribution
 
     def fit(self, weights: Array) -> tuple[float, float] | None:
@@ -166,7 +166,7 @@ class Draws:
         return None
 
     def watch_seeded(self, owner: object, name: str) -> None:
-        """For a function that takes `seed`, as those of TensorFlow and Keras do."""
+        """Watches a function that takes `seed`, as those of TensorFlow and Keras do."""
 
         def draw(original: Function, *args: Any, **kwargs: Any) -> Any:
             own = functools.partial(original, *args, **kwargs)

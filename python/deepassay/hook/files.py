@@ -18,7 +18,7 @@ from deepassay.hook.patching import Function, Patches, after_import
 from deepassay.hook.variables import who_asks
 
 _WRITING = os.O_WRONLY | os.O_RDWR
-#: For audit events that change a folder: which of their arguments are paths that change.
+#: Maps each audit event that changes a folder to those of its arguments that are changed paths.
 _CHANGES = {
     "os.mkdir": (0,),
     "os.remove": (0,),
@@ -134,7 +134,7 @@ class FileWatch:
         }
 
     def read_in_place(self, names: Sequence[str]) -> list[str]:
-        """Those of these files that it opened by an absolute path, and so past the mirror."""
+        """Returns the files that the script opened by an absolute path, outside the mirror."""
         return [name for name in names if Path(name) in self._read]
 
     def remove(self, names: Sequence[str]) -> None:

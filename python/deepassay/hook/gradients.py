@@ -1,4 +1,4 @@
-"""Measures what pulls on each parameter, apart from the data and with them.
+"""Measures each parameter's gradient, from the weight penalties alone and with the data.
 
 In the first two steps the data's gradient is held back and nothing is updated, so what remains is
 the penalty's: at the weights themselves, and then at half of them. Real steps follow.
@@ -29,8 +29,8 @@ class _Parameter:
     is_trained: bool
     #: The axis of a convolution kernel's input channels.
     channel_axis: int | None
-    #: For each scale: the multiple of the weights that the gradient holds, and their cosine.
-    pulls: list[float | None] = field(default_factory=lambda: [0.0] * len(PENALTY_SCALES))
+    #: For each scale, these hold the penalty's coefficient and the cosine of gradient and weights.
+    coefficients: list[float | None] = field(default_factory=lambda: [0.0] * len(PENALTY_SCALES))
     cosine: float = 1
     #: The optimiser's own weight decay.
     decay: float = 0
@@ -50,11 +50,11 @@ class GradientLog:
         weights, gradient = weights.astype(np.float64), gradient.astype(np.float64)
         if step < len(PENALTY_SCALES):
             along, square = float(np.vdot(gradient, weights)), float(np.vdot(weights, weights))
-            parameter.pulls[step] = along / square if square else None
+            parameter.coefficients[step] = along / square if square else None
             if square and gradient.any():
                 parameter.cosine = along / float(np.sqrt(square) * np.linalg.norm(gradient))
             return
-        penalty = (parameter.pulls[0] or 0) * weights
+        penalty = (parameter.coefficients[0] or 0) * weights
         learns = ~(np.abs(gradient - penalty) <= _ROUNDING * np.abs(penalty))
         known = parameter.has_learned
         parameter.has_learned = learns if known is None else known | learns
@@ -65,7 +65,7 @@ class GradientLog:
                 "name": name,
                 "size": parameter.size,
                 "is_trained": parameter.is_trained,
-                "pulls": parameter.pulls,
+                "pulls": parameter.coefficients,
                 "cosine": parameter.cosine,
                 "decay": parameter.decay,
                 "learns": parameter.has_learned is not None and parameter.has_learned.any(),

@@ -17,7 +17,7 @@ from deepassay.hook.keras_order import ShuffleWatch
 from deepassay.hook.patching import Function, Patches, named_arguments
 from deepassay.hook.places import Place, current_place
 from deepassay.hook.samples import Samples, find_labels
-from deepassay.hook.session import USE_A_COMMAND, Adapter, Fields, Session
+from deepassay.hook.session import USE_A_COMMAND, Fields, Session
 from deepassay.model_file import UnsupportedError
 
 _PREDICTED_AT_ONCE = 256
@@ -26,7 +26,7 @@ _DRAWS = ("normal", "uniform", "truncated_normal")
 
 @functools.cache
 def _watch_tensorflow(session: Session) -> ShuffleWatch:
-    """Once, though a script may import both Keras 2 and Keras 3."""
+    """It is cached so that it runs once, though a script may import both Keras 2 and Keras 3."""
     tensorflow = sys.modules["tensorflow"]
     for name in _DRAWS:
         session.draws.watch_seeded(tensorflow.random, name)
@@ -93,7 +93,7 @@ class KerasAdapter:
         )
 
     def evaluated_data(self, call: Fields, like: Array) -> tuple[Samples, str] | None:
-        """With the script's variable that holds the labels, if the call has none."""
+        """Returns the call's data, and the variable that holds the labels if the call has none."""
         model, x = call["self"], call["x"]
         try:
             if is_lazy(x) or call.get("y") is not None:
@@ -157,15 +157,3 @@ class KerasAdapter:
         call["x"] = rewindable(call["x"])
         self.evaluating(call)
         return original(**call)
-
-
-def attach(session: Session, keras: Any) -> Adapter:
-    from deepassay.hook.keras_inspection import KerasInspection
-    from deepassay.hook.keras_job import KerasJob
-    from deepassay.hook.keras_survey import KerasProbe, KerasSurvey
-
-    if session.inspects:
-        return KerasInspection(session, keras)
-    return {"probe": KerasProbe, "survey": KerasSurvey, "job": KerasJob}[session.mode](
-        session, keras
-    )

@@ -16,7 +16,7 @@ from deepassay.hook.samples import Samples, differ_in_length
 from deepassay.model_file import UnsupportedError
 
 _MOST_BATCHES = 1_000_000
-#: For each generator of `rewindable`: its source, and the batches that we have read ahead of it.
+#: Maps each generator of `rewindable` to its source and the batches that we have read ahead.
 _AHEAD: weakref.WeakKeyDictionary[Any, tuple[Iterator[Any], deque[Any]]] = (
     weakref.WeakKeyDictionary()
 )
@@ -27,17 +27,17 @@ class Given:
     samples: Samples
     #: The names of the inputs, if they came in a dict.
     keys: list[str] | None
-    #: Only for data that come in batches: their size, and whether their order changes.
+    #: The batch size, and whether the order changes, are known only for data in batches.
     batch_size: int | None = None
     is_shuffled: bool = False
-    #: Why arrays cannot stand in for them.
+    #: Says why arrays cannot stand in for the data, if they cannot.
     irregularity: str = ""
-    #: Why arrays can stand in for them only if they follow the script's batches.
+    #: Says why arrays can stand in for the data only if they follow the script's batches.
     own_order: str = ""
 
 
 def pack(x: list[Array], keys: list[str] | None) -> Any:
-    """In the structure that the model takes."""
+    """Returns the inputs in the structure that the model takes."""
     return dict(zip(keys, x, strict=True)) if keys else x[0] if len(x) == 1 else x
 
 
@@ -85,7 +85,7 @@ def is_lazy(x: Any) -> bool:
 
 
 def rewindable(data: Any) -> Any:
-    """In the place of a generator, one whose batches are still there after we have read them."""
+    """Wraps a generator, so that its batches are still there after we have read them."""
     if not isinstance(data, Iterator) or is_sequence(data):
         return data
     ahead: deque[Any] = deque()
@@ -138,7 +138,7 @@ def read_given(x: Any, y: Any, model: Any, steps: int | None, skipped: int = 0) 
 
 
 def read_training(fit: Mapping[str, Any]) -> Given:
-    """All of a Sequence, since other epochs may come to the batches that the first leaves out."""
+    """Reads a Sequence whole, since later epochs may reach batches that the first leaves out."""
     x = fit["x"]
     steps = None if is_sequence(x) and length_of(x) else fit["steps_per_epoch"]
     return read_given(x, fit["y"], fit["self"], steps)

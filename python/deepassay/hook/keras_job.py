@@ -160,8 +160,8 @@ class KerasJob(KerasAdapter):
         self._edited += [self.compiled[id(model)], model.optimizer]
 
     def _edited_optimizer(self, own: Any) -> Any:
-        self._schedule = recipes.rate_schedule(own)
-        rate = recipes.current_rate(own) * self._rate_factor()
+        self._schedule = recipes.learning_rate_schedule(own)
+        rate = recipes.current_learning_rate(own) * self._rate_factor()
         clipping = {
             kind: self._recipe.get("/clipping/limit", limit)
             for kind in recipes.CLIPPINGS
@@ -211,9 +211,9 @@ class KerasJob(KerasAdapter):
         size = self._recipe.get("/batch_size", self._training["batch_size"])
         is_resized = (len(rows), size) != (own_rows, self._training["batch_size"])
         if is_resized and fit["steps_per_epoch"]:
-            # An epoch stays the same share of the set.
-            share = fit["steps_per_epoch"] / math.ceil(own_rows / self._training["batch_size"])
-            steps = max(1, round(share * math.ceil(len(rows) / size)))
+            # An epoch stays the same fraction of the set.
+            fraction = fit["steps_per_epoch"] / math.ceil(own_rows / self._training["batch_size"])
+            steps = max(1, round(fraction * math.ceil(len(rows) / size)))
         else:
             steps = fit["steps_per_epoch"]
         if self._hook["has_own_order"]:
@@ -303,7 +303,7 @@ class KerasJob(KerasAdapter):
         if self.session.job["trace"]:
             if self.session.traces_gradients:
                 self._model.reset_metrics()
-            schedule = recipes.rate_schedule(optimizer)
+            schedule = recipes.learning_rate_schedule(optimizer)
             rate = (
                 schedule(int(to_array(optimizer.iterations)))
                 if schedule

@@ -232,7 +232,7 @@ class LayerWatch:
 def redrawn_weights(
     model: Any, start: Mapping[str, Array], other_start: Mapping[str, Array]
 ) -> list[str]:
-    """Those that differ between two seeds, but are not spread as their initialiser spreads them."""
+    """Names the weights that differ between seeds but do not follow their initialiser."""
     names = {id(weight): name for name, weight in named_weights(model).items()}
     found = []
     for layer in model._flatten_layers():

@@ -15,7 +15,7 @@ from deepassay.hook.patching import Function, Patches, named_arguments
 from deepassay.hook.samples import Samples
 
 _MOST_COLUMNS = 12
-#: In standard deviations. A false alarm costs only the engine's speed.
+#: This is in standard deviations. A false alarm costs only the engine's speed.
 _UNLIKELY = 6
 
 
@@ -25,7 +25,7 @@ def is_sequence(data: Any) -> bool:
 
 
 def length_of(sequence: Any) -> int | None:
-    """None if it has no end."""
+    """Returns the number of batches, or None if the sequence has no end."""
     length: int | None = sequence.num_batches if hasattr(sequence, "num_batches") else len(sequence)
     return length
 
@@ -106,7 +106,7 @@ def epochs_of(data: Any, steps: int | None, shuffles: bool) -> Iterator[list[Any
 def edited_orders(
     epochs: Iterator[Samples], train: Samples, rows: Array, batch_size: int | None
 ) -> Iterator[list[Array]]:
-    """For each epoch, the batches of positions in `rows` that follow the script's order.
+    """Gives each epoch's batches, as positions in `rows`, in the script's order.
 
     `rows` are the edited set's, as rows of `train`. Without `batch_size`, batches keep their sizes.
     """
@@ -126,7 +126,7 @@ def edited_orders(
 
 
 def sequence_of(keras: Any, orders: Iterator[list[Array]], batch: Callable[[Array], Any]) -> Any:
-    """For fit(shuffle=False): it gives `batch` of each part of an epoch's order."""
+    """Returns a Sequence for fit(shuffle=False), which applies `batch` to each epoch's order."""
     base: Any = keras.utils.Sequence
 
     class Ordered(base):

@@ -64,14 +64,14 @@ def callbacks_of(kind: str, callbacks: Sequence[Any] | None) -> list[Any]:
     ]
 
 
-def rate_schedule(optimizer: Any) -> Callable[[int], Any] | None:
+def learning_rate_schedule(optimizer: Any) -> Callable[[int], Any] | None:
     rate = getattr(optimizer, "_learning_rate", None)
     return rate if callable(rate) and not hasattr(rate, "assign") else None
 
 
-def current_rate(optimizer: Any) -> float:
-    """Under a schedule, the first."""
-    schedule = rate_schedule(optimizer)
+def current_learning_rate(optimizer: Any) -> float:
+    """Returns the learning rate, which under a schedule is that of the first step."""
+    schedule = learning_rate_schedule(optimizer)
     return float(to_array(schedule(0) if schedule else optimizer.learning_rate))
 
 
@@ -80,7 +80,7 @@ def follows_known_schedule(optimizer: Any, fit: Fields) -> bool:
         callbacks_of(kind, fit["callbacks"])
         for kind in ("LearningRateScheduler", "ReduceLROnPlateau")
     ]
-    return rate_schedule(optimizer) is not None or any(known)
+    return learning_rate_schedule(optimizer) is not None or any(known)
 
 
 def next_rate(callback: Any, epoch: int, rate: float) -> float:
@@ -115,7 +115,7 @@ def describe_rates(
 
     That calls the script's schedule, which may count its calls, so it has to wait until fit() ends.
     """
-    schedule = rate_schedule(optimizer)
+    schedule = learning_rate_schedule(optimizer)
     schedulers = callbacks_of("LearningRateScheduler", fit["callbacks"])
     rate, epochs = first_rate, []
     for number, epoch in enumerate(range(fit["initial_epoch"], fit["epochs"])):
@@ -160,7 +160,7 @@ def name_unusual_callbacks(fit: Fields, session: Session) -> None:
 
 
 def best_checkpoints(fit: Fields) -> list[Any]:
-    """Those that keep the best weights of all epochs. Call it before fit()."""
+    """Returns the callbacks that keep the best weights of all epochs. Call it before fit()."""
     return [
         callback
         for callback in callbacks_of("ModelCheckpoint", fit["callbacks"])
@@ -172,7 +172,7 @@ def best_checkpoints(fit: Fields) -> list[Any]:
 
 
 def _watch(callback: Any, history: Fields, session: Session) -> Fields | None:
-    """Null if it watches nothing that we know."""
+    """Describes what a callback monitors, or returns None if that is nothing we know."""
     kind = type(callback).__name__
     # Keras only warns of a value that it does not log, and the callback then does nothing.
     if callback.monitor not in history:

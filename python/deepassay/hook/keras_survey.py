@@ -108,12 +108,12 @@ class KerasSurvey(KerasAdapter):
     def __init__(self, session: Session, keras: Any) -> None:
         super().__init__(session, keras)
         self._evaluation: _Evaluation | None = None
-        #: By a callback of its own, which would undo an edit.
-        self._sets_its_rate = False
+        #: Whether its own callback sets the learning rate, which would undo an edit.
+        self._sets_learning_rate = False
         self._has_loaded = False
         self._loaded_files: set[str] = set()
         self._validations: list[findings.Validation] = []
-        #: For each evaluate() or predict() on held-out data: hashes of a row and of the weights.
+        #: Each evaluate() or predict() on held-out data adds the hashes of a row and the weights.
         self._looks: list[tuple[int, int]] = []
         self._has_own_callback = False
         Patches().wrap(keras.Model, "load_weights", self._load_weights)
@@ -135,7 +135,7 @@ class KerasSurvey(KerasAdapter):
             raise UnsupportedError(
                 "it fits several models or data sets, and only one training can be tested"
             )
-        rate = recipes.current_rate(model.optimizer)
+        rate = recipes.current_learning_rate(model.optimizer)
         if self.fits == 1 and not is_sequence(fit["x"]):
             read_second_epoch(fit, given)
         history = original(**fit)
@@ -148,9 +148,9 @@ class KerasSurvey(KerasAdapter):
             )
         if (
             not recipes.follows_known_schedule(model.optimizer, fit)
-            and recipes.current_rate(model.optimizer) != rate
+            and recipes.current_learning_rate(model.optimizer) != rate
         ):
-            self._sets_its_rate = True
+            self._sets_learning_rate = True
         if validation is not None:
             data = fit["validation_data"]
             role = role_by_name([data, *(data if isinstance(data, list | tuple) else [])])
@@ -357,7 +357,7 @@ class KerasSurvey(KerasAdapter):
         session.end_survey(sets, [self.keras.__name__, backend])
 
     def _reloaded_checkpoints(self) -> list[Any]:
-        """Those whose file the script may have loaded. One with a pattern has many files."""
+        """Returns the checkpoints that the script may have loaded. A pattern names many files."""
         return [
             callback
             for callback in self._checkpoints
@@ -407,7 +407,7 @@ class KerasSurvey(KerasAdapter):
             "validation_data",
             "weighting",
         ]
-        adjustable += [] if self._sets_its_rate else ["learning_rate", "optimizer"]
+        adjustable += [] if self._sets_learning_rate else ["learning_rate", "optimizer"]
         adjustable += ["epochs"] if self.fits == 1 else []
         task = self.session.task
         is_regular = not self._given.irregularity and not task.is_soft

@@ -13,13 +13,15 @@ from deepassay.hook.patching import after_import, hasten_import
 from deepassay.hook.session import Adapter, Session
 from deepassay.hook.variables import watch_variables
 
-#: From a framework's module to ours for it.
+#: Maps a framework's module to the name of our adapter for it.
 _ADAPTERS = {"keras": "keras", "tf_keras": "keras", "torch": "torch", "sklearn.base": "sklearn"}
+#: These modules import their framework, so each is loaded only once the script has done so.
+_MODULES = {"keras": "keras_modes", "torch": "torch_modes", "sklearn": "sklearn_adapter"}
 
 
 def _attach(session: Session, adapters: list[Adapter], name: str) -> None:
     def attach(module: ModuleType) -> None:
-        ours = importlib.import_module(f"deepassay.hook.{_ADAPTERS[name]}_adapter")
+        ours = importlib.import_module(f"deepassay.hook.{_MODULES[_ADAPTERS[name]]}")
         adapters.append(ours.attach(session, module))
 
     after_import(name, attach)

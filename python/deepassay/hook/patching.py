@@ -107,7 +107,7 @@ class Patches:
         self._replaced.clear()
 
     def call_unpatched(self, function: Function, *args: Any, **kwargs: Any) -> Any:
-        """For what reads the source of the functions that it is given."""
+        """Calls a function with all patches undone, for one that reads its arguments' source."""
         self._swap(reversed(range(count := len(self._replaced))))
         try:
             return function(*args, **kwargs)
@@ -125,7 +125,7 @@ class Patches:
 
 
 def named_arguments(function: Function, *args: Any, **kwargs: Any) -> dict[str, Any]:
-    """With defaults, and with what `**kwargs` takes under its own names."""
+    """Returns a call's arguments by name, with defaults and with `**kwargs` spread out."""
     bound = inspect.signature(function).bind(*args, **kwargs)
     bound.apply_defaults()
     named: dict[str, Any] = {}

@@ -26,13 +26,13 @@ class Place(NamedTuple):
 
 @functools.cache
 def _own_name(file: str) -> str | None:
-    """From the script's working folder, if the file is the user's."""
+    """Returns the path from the script's working folder, or None if the file is a library's."""
     is_foreign = file.startswith(("<", _LIBRARY)) or re.search("(site|dist)-packages", file)
     return None if is_foreign else os.path.relpath(file, _FOLDER)
 
 
 def script_frames() -> list[FrameType]:
-    """Of the script's functions that are running, the innermost first."""
+    """Returns the frames of the script's running functions, the innermost first."""
     frames = []
     frame: FrameType | None = sys._getframe()
     while frame is not None and frame.f_globals.get("__name__") != "runpy":
@@ -44,7 +44,7 @@ def script_frames() -> list[FrameType]:
 
 
 def is_called_by_script() -> bool:
-    """Directly, and not through a library."""
+    """Whether the script made this call directly, and not through a library."""
     frame: Any = sys._getframe()
     while frame.f_globals.get("__name__", "").startswith("deepassay."):
         frame = frame.f_back
@@ -65,7 +65,7 @@ def call_chain() -> str:
 
 
 def script_variables() -> dict[str, Any]:
-    """Of the script's functions that are running, the innermost last."""
+    """Returns the variables of the script's running functions. Inner ones hide outer ones."""
     variables: dict[str, Any] = {}
     for frame in script_frames():
         variables = {**frame.f_globals, **frame.f_locals, **variables}

@@ -14,7 +14,7 @@ from deepassay.hook.places import script_variables
 
 
 def _padded(array: Array, shape: Sequence[int]) -> Array:
-    """With zeros at the end, until its samples have this shape."""
+    """Appends zeros until the samples have this shape."""
     missing = [(0, most - own) for most, own in zip(shape, array.shape[1:], strict=True)]
     return np.pad(array, [(0, 0), *missing]) if np.any(missing) else array
 
@@ -69,18 +69,18 @@ class Samples:
         return Samples([part[cut] for part, cut in zip(self.x, cuts, strict=True)], self.y)
 
     def unpadded(self) -> "Samples":
-        """Without what was added for the sake of another set."""
+        """Removes the padding that was added only to match another set."""
         return self.cut_to(self.shapes()[:, 1:].max(0))
 
     def batches(self) -> Iterator["Samples"]:
-        """As the script made them, without our padding."""
+        """Yields the batches as the script made them, without our padding."""
         first = 0
         for batch in self.shapes():
             yield self.select(slice(first, first + batch[0])).cut_to(batch[1:])
             first += batch[0]
 
     def moments(self) -> dict[str, float]:
-        """Of the first input. Reordering rows or columns changes neither."""
+        """Returns the first input's moments, which reordering rows or columns does not change."""
         columns = self.x[0].reshape(len(self), -1)
         parts = np.array_split(columns, 1 + columns.size // 10_000_000)
         means = sum(part.sum(0, dtype=np.float64) for part in parts) / len(self)
@@ -94,7 +94,7 @@ class Samples:
         ]
 
     def input_hashes(self) -> list[int]:
-        """Of the values, whatever their type."""
+        """Hashes each row's input values, whatever their type."""
         x = [part.astype(np.float32, copy=False) for part in self.x]
         return Samples(x, np.zeros(len(self))).row_hashes()
 
@@ -118,7 +118,7 @@ def differ_in_length(sets: Sequence[Samples]) -> bool:
 
 
 def padded_alike(sets: Mapping[str, Samples]) -> dict[str, Samples]:
-    """All with one shape, which the C++ side needs, and each with its layout."""
+    """Pads all sets to one shape, which the C++ side needs, and keeps each one's layout."""
     inputs = zip(*(samples.x for samples in sets.values()), strict=True)
     widest = [np.max([part.shape for part in parts], axis=0)[1:] for parts in inputs]
     return {
@@ -209,7 +209,7 @@ def _could_be_labels(labels: Array, like: Array, has_all_classes: bool) -> bool:
 def find_labels(
     x: Any, rows: int, like: Array, has_all_classes: bool = True
 ) -> tuple[str, Array] | None:
-    """For a script that only predicts on `x`: its variable that holds labels for as many rows.
+    """Finds the variable that holds the labels of `x`, for a script that only predicts on it.
 
     Of several, it is the one whose name is most like that of `x`, as `y_test` is like `x_test`.
     """

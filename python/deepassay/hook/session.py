@@ -45,7 +45,7 @@ class Adapter(Protocol):
 
 @dataclass
 class Edits:
-    #: By JSON pointers into a recipe, such as "/optimizer/learning_rate".
+    #: The keys are JSON pointers into a recipe, such as "/optimizer/learning_rate".
     recipe: Fields = field(default_factory=dict)
     layers: dict[str, Fields] = field(default_factory=dict)
     frozen: list[str] | None = None
@@ -97,7 +97,7 @@ def _hash_in_any_order(x: Array) -> int:
 
 
 def _leave(status: int) -> NoReturn:
-    """At once, because a script may catch any exception, and frameworks take long to shut down."""
+    """Exits at once, because a script may catch any exception, and frameworks are slow to stop."""
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(status)
@@ -141,7 +141,7 @@ class Session:
             self.folder.mkdir()
         self.task = Task(**self.surveyed.get("targets", {"name": ""}))
         self.draws = Draws(self.seed, self.probed_calls("weights"), remembers=self.mode != "job")
-        #: As they were before the script could change them.
+        #: These are kept before the script can change them.
         self._environment, self._start_folder = dict(os.environ), Path.cwd()
 
     def probed_calls(self, kind: str) -> set[str]:
@@ -153,7 +153,9 @@ class Session:
         return set(calls.get(kind, []))
 
     def wants_own_sets(self) -> bool:
-        """If so, the script must go on to its evaluation."""
+        """Whether the job is scored on the script's own sets, so that it must reach its
+        evaluation.
+        """
         return self.has_own_data and bool(self.job["sets"])
 
     def note(self, text: str) -> None:
@@ -291,7 +293,7 @@ class Session:
         )
 
     def run_job(self, options: Fields) -> Fields | None:
-        """From a survey: runs the script once more, and returns its result if it gave one."""
+        """Runs the script once more from within a survey, and returns its result if it gave one."""
         file, result = self.folder.with_name("inner_job.json"), self.folder.with_name("inner.json")
         job = {**self.job, "mode": "job", "survey": str(self.folder), "result": str(result)}
         job.update(options, sets=[], trace=False)

@@ -35,7 +35,7 @@ class _Fit:
 
 
 class _Watched:
-    """In the place of a method, which may be a descriptor that says whether it is available."""
+    """Replaces a method, which may be a descriptor that says whether it is available."""
 
     def __init__(self, method: Any, tell: Callable[..., None]) -> None:
         self._method = method
@@ -61,7 +61,7 @@ def _is_called_by_sklearn() -> bool:
 
 
 def _kernel_of(estimator: Any) -> str | None:
-    """Of a support vector classifier, perhaps behind scalers."""
+    """Returns the kernel of a support vector classifier, which may stand behind scalers."""
     *before, last = [step for _, step in getattr(estimator, "steps", [("", estimator)])]
     if any(type(step).__name__ not in ("StandardScaler", "MinMaxScaler") for step in before):
         return None
@@ -199,7 +199,7 @@ class SklearnAdapter:
         return np.where(np.isin(labels, classes), np.searchsorted(classes, labels), 0)
 
     def _decisions(self, fit: _Fit, x: Array) -> Array:
-        """With a column for each pair of classes, where the usual ones hold votes."""
+        """Returns a decision value for each pair of classes, where the usual ones hold votes."""
         estimator = fit.estimators()[-1]
         shapes = {
             key: shape

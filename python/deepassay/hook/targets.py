@@ -58,7 +58,9 @@ class Task:
     def reads_as_logits(
         self, function: str | None, train: Samples, predict: Callable[[list[Array]], Array]
     ) -> bool:
-        """For a loss of the script's own. A single output may be fitted to 0 and 1 directly."""
+        """Guesses this for a script's own loss. A single output may be fitted to 0 and 1
+        directly.
+        """
         if function in ("softmax", "sigmoid"):
             return False
         if self.name == "regression" or self.labels or train.y.max() > 1:
@@ -87,7 +89,7 @@ def refuse_several_labels(y: Array) -> None:
 
 
 def _two_classes(low: int, high: int, loss: Mapping[str, Any], is_squashed: bool) -> Task:
-    """For a model with one output."""
+    """Returns the task of a model with one output and two label values."""
     name = loss.get("loss", "")
     if is_squashed or name.endswith("entropy"):
         return Task("classification", [low, high])

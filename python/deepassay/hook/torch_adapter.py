@@ -17,7 +17,7 @@ from deepassay.arrays import to_array
 from deepassay.hook.patching import Function, Patches, named_arguments
 from deepassay.hook.places import call_chain
 from deepassay.hook.samples import Samples, find_labels
-from deepassay.hook.session import USE_A_COMMAND, Adapter, Fields, Session
+from deepassay.hook.session import USE_A_COMMAND, Fields, Session
 from deepassay.hook.torch_batches import tensors_in
 from deepassay.hook.torch_data import Feed, read_loader
 from deepassay.hook.torch_losses import LOSSES, ComputedLoss
@@ -52,7 +52,7 @@ class Forward:
         return tensors_in(self.call)
 
     def is_part_of_step_with(self, later: "Forward") -> bool:
-        """One on an earlier batch is only if its loss was propagated."""
+        """A call on an earlier batch belongs to the step only if its loss was propagated."""
         return self.loss is not None or bool(
             self.batch and later.batch and self.batch[0] is later.batch[0]
         )
@@ -67,7 +67,7 @@ class Evaluation:
 
 
 def _sizes_of(loader: Any) -> list[int]:
-    """Of its whole data set, and of the part that it draws from."""
+    """Returns the sizes of a loader's whole data set and of the part that it draws from."""
     return [len(part) for part in (loader.dataset, loader.sampler) if hasattr(part, "__len__")]
 
 
@@ -111,22 +111,22 @@ class TorchAdapter:
         self.session = session
         self._origins = Origins(session)
         self.patches = Patches()
-        #: In the order of their making, and of their first call.
+        #: Loaders are listed in the order of their making, and modules of their first call.
         self.loaders: list[Any] = []
         self.models: list[Any] = []
-        #: By each loader's id: the calls that made it, and how many they had made before.
+        #: Maps a loader's id to the calls that made it, and how many they had made before.
         self.makers: dict[int, tuple[str, int]] = {}
         self._made: Counter[str] = Counter()
         self.optimizers: list[Any] = []
         self.current: Pass | None = None
         #: The modules that are running, the outermost first.
         self.modules: list[Any] = []
-        #: Since the last step, those that can be trained through.
+        #: These are the calls since the last step through which gradients can flow.
         self.forwards: list[Forward] = []
         self.loss_value = float("nan")
         #: If the last backward() was on a mere multiple of one of PyTorch's losses, that factor.
         self.loss_factor: float | None = None
-        #: By which a GradScaler multiplies the loss.
+        #: A GradScaler multiplies the loss by this.
         self.loss_scale = 1.0
         self._computed: ComputedLoss | None = None
         self.clipping: Fields = {}
@@ -401,7 +401,7 @@ class TorchAdapter:
     # The sets.
 
     def feeds_of(self, forward: Forward) -> list[Feed] | None:
-        """For the inputs, then for the target."""
+        """Finds where in the batch the inputs come from, and then the target."""
         feeds: list[Feed] = []
         for tensor in forward.inputs():
             if (feed := Feed.find(tensor, forward.batch, feeds)) is None:
@@ -446,17 +446,3 @@ class TorchAdapter:
         except UnsupportedError as error:
             self.session.refuse(str(error))
         return sets, feeds
-
-
-def attach(session: Session, _: object) -> Adapter:
-    from deepassay.hook.torch_influence import TorchInfluenceJob
-    from deepassay.hook.torch_inspection import TorchInspection
-    from deepassay.hook.torch_job import TorchJob
-    from deepassay.hook.torch_probe import TorchProbe
-    from deepassay.hook.torch_survey import TorchSurvey
-
-    if "test_scores" in session.job:
-        return TorchInfluenceJob(session)
-    if session.inspects:
-        return TorchInspection(session)
-    return {"probe": TorchProbe, "survey": TorchSurvey, "job": TorchJob}[session.mode](session)

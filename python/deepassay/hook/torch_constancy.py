@@ -13,7 +13,7 @@ _SCHEDULED = ("params", "lr", "momentum", "betas")
 
 
 def _sums(model: Any) -> list[str]:
-    """As text, so that NaN equals NaN."""
+    """Returns each parameter's absolute sum as text, so that NaN equals NaN."""
     return [repr(float(parameter.detach().abs().sum())) for parameter in model.parameters()]
 
 

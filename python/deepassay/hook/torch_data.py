@@ -30,7 +30,7 @@ class Feed:
 
     index: int
     order: list[int]
-    #: Of a sample. None if it is not reshaped.
+    #: This is the shape of a sample, or None if it is not reshaped.
     shape: list[int] | None
     dtype: str
     scale: float = 1
@@ -112,7 +112,7 @@ def indices_of(dataset: Any, sampler: Any) -> list[int]:
 
 
 def irregularity_of(loader: Any) -> str:
-    """Why its rows cannot be chosen, if they cannot."""
+    """Says why a loader's rows cannot be chosen, if they cannot."""
     if isinstance(loader.dataset, data.IterableDataset):
         return f"the iterable data set {type(loader.dataset).__name__}"
     if loader.batch_size is None:

@@ -12,7 +12,7 @@ import torch
 from deepassay.hook.places import Place, current_place
 from deepassay.hook.session import Session
 
-#: By each parameter's id, the norm and the sum of its gradient. Those that are 0 are left out.
+#: Maps a parameter's id to the norm and the sum of its gradient, unless that is 0.
 Measures = dict[int, tuple[float, float]]
 
 
@@ -59,7 +59,7 @@ class GradientWatch:
         self._is_on = False
         self._has_stepped = True
         self._model: Any = None
-        #: After the last backward() or clipping, and after the last step.
+        #: These are measured after the last backward() or clipping, and after the last step.
         self._computed: Measures = {}
         self._stepped: Measures = {}
         #: The parameters whose gradients still hold those of an earlier step.

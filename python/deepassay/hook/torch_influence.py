@@ -37,7 +37,7 @@ class TorchInfluenceJob(TorchJob):
         with np.load(self._wanted["rows"]) as rows:
             self._row_of = {bytes(key): row for row, key in enumerate(rows["keys"])}
             self._targets = rows["targets"]
-        #: From the fingerprint of the weights to the step that left them.
+        #: Maps the fingerprint of the weights to the step that left them.
         self._ages: dict[tuple[float, ...], int] = {}
         self._seen: Fields = {"rates": [], "losses": [], "copies": [], "looks": []}
         # A checkpoint is made by state_dict(), or by pickling or copying the module.
@@ -80,7 +80,7 @@ class TorchInfluenceJob(TorchJob):
         return with_tensors(output, [torch.tensor(made).to(real).reshape(real.shape), *others])
 
     def _outputs(self, rows: Array, error: float, real: Any) -> Array:
-        """In the form of the real ones. `error` is the share of rows that get the wrong class."""
+        """Makes up outputs like the real ones, with the wrong class for the fraction `error`."""
         task, targets, width = self.session.task, self._targets[rows], real.shape[1]
         if task.name == "regression":
             values = targets + 2 * error * (self._targets.std(0) + 1e-3)
@@ -116,7 +116,7 @@ class TorchInfluenceJob(TorchJob):
 
 
 def _first_difference(one: Sequence[Any], other: Sequence[Any]) -> list[Any] | None:
-    """Of two lists of events in order, each of which starts with its step and its weights' age."""
+    """Compares two ordered lists of events, which start with their step and their weights' age."""
     for pair in itertools.zip_longest(one, other):
         if None in pair or pair[0][:2] != pair[1][:2]:
             earliest: list[Any] = min((event for event in pair if event), key=lambda e: e[:2])
@@ -233,7 +233,7 @@ class TestSetWatch:
             session.watched("test_data")
 
     def _targets(self, test: Samples, target: Feed) -> Array:
-        """In the order of the keys, which is not that of `test` if the loader shuffles."""
+        """Returns the targets in the keys' order, which is not `test`'s if the loader shuffles."""
         if not self._test[0][1]:
             return test.y
         labels = np.concatenate([target.of(batch) for _, batch in self._test])

@@ -36,15 +36,15 @@ class TorchJob(TorchAdapter):
         self._added: list[Any] = []
         self._other_optimizer: Any = None
         self._has_edited_loss = False
-        #: Once training is to stop but the script must go on to its evaluation: the state to keep.
+        #: This is the state to keep once training has stopped but the script must still evaluate.
         self._kept: dict[str, Array] | None = None
-        #: Of the pass over the test set that is under way: each batch's mean loss, and its size.
+        #: Holds each batch's mean loss and size during a pass over the test set.
         self._test_losses: list[tuple[float, int]] = []
         if self._recipe.get("/epochs", 0) > session.surveyed["training"]["epochs"]:
             session.not_applicable("the hook can shorten the script's loop, but not lengthen it")
 
     def _role_of(self, loader: Any) -> str:
-        """By the calls that made it, since a loop may make more loaders than in the survey."""
+        """Tells a loader by the calls that made it, since a job may make more than the survey."""
         chain, number = self.makers.get(id(loader), ("", 0))
         roles: list[str] = self._hook["loaders"].get(chain, [""])
         return roles[number % len(roles)]
@@ -106,7 +106,7 @@ class TorchJob(TorchAdapter):
             self.conclude()
 
     def _note_test_loss(self, output: Any) -> None:
-        """By the loss of training, if the script gave that the model's output as it is."""
+        """Applies the training loss, if the script gave that the model's output as it is."""
         if self.first is None or self.first.loss is None or self.current is None:
             return
         name, arguments = self.first.loss
@@ -218,7 +218,9 @@ class TorchJob(TorchAdapter):
         return backward()
 
     def _prepare_optimizers(self) -> None:
-        """Before the first gradients, since a GradScaler unscales only those that they know of."""
+        """Runs before the first gradients, since a GradScaler unscales only what optimisers
+        hold.
+        """
         known = {
             id(parameter)
             for optimizer in self.optimizers

@@ -31,7 +31,7 @@ _FUNCTIONS: dict[str, Callable[[Any], Any]] = {
 
 
 def initialize(weight: Any, name: str) -> None:
-    """With Keras' meaning of the name."""
+    """Draws the weight as Keras' initialiser of this name does."""
     fan_in = weight[0].numel()
     fan_out = weight.numel() // weight.shape[1]
     fan = (fan_in + fan_out) / 2 if name.startswith("glorot") else fan_in
@@ -49,7 +49,7 @@ def initialize(weight: Any, name: str) -> None:
         bound = 0.05 if name == "random_uniform" else math.sqrt(3) * deviation
         init.uniform_(weight, -bound, bound)
     else:
-        # Truncation at two deviations leaves that share of the deviation.
+        # Truncation at two deviations leaves that fraction of the deviation.
         deviation = 0.05 if name == "truncated_normal" else deviation / 0.87962566
         init.trunc_normal_(weight, 0, deviation, -2 * deviation, 2 * deviation)
 

@@ -11,7 +11,7 @@ _KEEP_VALUES = (
     *("View", "UnsafeView", "Reshape", "Squeeze", "Unsqueeze", "Transpose", "Permute"),
     *("Select", "Slice", "Clone", "ToCopy", "Alias"),
 )
-#: Wide enough for 16-bit numbers.
+#: This tolerance is wide enough for 16-bit numbers.
 _ROUNDING = 0.02
 
 

@@ -10,7 +10,7 @@ from torch.nn import functional
 from deepassay.arrays import to_array
 from deepassay.hook.session import Fields, Session
 
-#: From a function of torch.nn.functional to our name, and whether it reads logits.
+#: Maps a function of torch.nn.functional to our name for it, and whether it reads logits.
 LOSSES = {
     "cross_entropy": ("sparse_categorical_crossentropy", True),
     "nll_loss": ("negative_log_likelihood", False),
@@ -127,7 +127,7 @@ _FORMULAS: dict[str, Callable[[Any, Any], Any]] = {
 
 
 def other_loss(name: str, output: Any, target: Any, session: Session) -> Any:
-    """In the place of its own, with the script's class weights."""
+    """Computes this loss in the place of the script's own, with its class weights."""
     training = session.surveyed["training"]
     p = output.reshape(len(target), -1)
     y = target.reshape(len(p), -1)

@@ -39,14 +39,14 @@ def set_modes(model: Any, training_modules: list[str]) -> None:
 
 
 def load_state(model: Any, state: State) -> None:
-    """Through `data`, or autograd would refuse a penalty that the script has already computed."""
+    """Writes through `data`, or autograd would refuse a penalty that is already computed."""
     for name, tensor in [*model.named_parameters(), *model.named_buffers()]:
         if name in state:
             tensor.data.copy_(torch.tensor(state[name]).reshape(tensor.shape))
 
 
 def reset_parameters(module: Any) -> None:
-    """On aliases of them, for the same reason."""
+    """Resets a module through aliases of its parameters, so that autograd notices no write."""
     own = dict(module.named_parameters(recurse=False))
     for name, parameter in own.items():
         module._parameters[name] = torch.nn.Parameter(parameter.data, requires_grad=False)

@@ -14,7 +14,7 @@ class Start:
     def __init__(self, model: Any, state: State, session: Session) -> None:
         self._model = model
         self._state = state
-        #: From another seed.
+        #: This is the state that the same script started from with another seed.
         self._other = session.probed("before/")
         self._session = session
 

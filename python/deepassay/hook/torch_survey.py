@@ -44,8 +44,8 @@ _CHANGES_BATCHES = "the loop changes its batches before the model gets them"
 class TorchSurvey(StartWatch):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        #: For each epoch and step: the rate of each group, then the momentum.
-        self._paces: list[list[list[float]]] = []
+        #: Each step of each epoch has every group's learning rate, and then the momentum.
+        self._step_settings: list[list[list[float]]] = []
         self._optimizers: list[Any] = []
         self._final: dict[str, Array] | None = None
         self._is_restored = False
@@ -125,7 +125,7 @@ class TorchSurvey(StartWatch):
             self._feeds = self.feeds_of(self.first)
             self._early_exit = early_exit(inner_loops=1)
         if self.current is not None and self.current.steps == 0:
-            self._paces.append([])
+            self._step_settings.append([])
             self._openings.append(row_keys(tensors_in(self.current.batch)))
             if self._trained_by(optimizer) != self._trained:
                 self.session.obstacle("it changes which parameters it trains")
@@ -138,7 +138,7 @@ class TorchSurvey(StartWatch):
         ):
             self.session.obstacle(_CHANGES_BATCHES)
         groups = optimizer.param_groups
-        self._paces[-1].append(
+        self._step_settings[-1].append(
             [*(float(group["lr"]) for group in groups[: len(self._groups)]), momentum_of(groups[0])]
         )
         if len(self.forwards) != 1:
@@ -287,7 +287,7 @@ class TorchSurvey(StartWatch):
         )
 
     def _loader_roles(self) -> dict[str, list[str]]:
-        """For each chain of calls that made loaders, what each of those was for."""
+        """Says what each loader was for, grouped by the chain of calls that made it."""
         roles: dict[str, list[str]] = {}
         trained = {id(epoch.loader) for epoch in self.epochs}
         for loader in self.loaders:
@@ -297,7 +297,7 @@ class TorchSurvey(StartWatch):
         return roles
 
     def _irregularity(self, target: Feed) -> str:
-        """Why the training rows cannot be edited, if they cannot."""
+        """Says why the training rows cannot be edited, if they cannot."""
         first, *others = {id(epoch.loader): epoch.loader for epoch in self.epochs}.values()
         if found := next(filter(None, map(irregularity_of, [first, *others])), ""):
             return found
@@ -308,7 +308,7 @@ class TorchSurvey(StartWatch):
         return ""
 
     def _held_out_rows(self, trained_rows: int) -> int:
-        """Of the largest loader that is neither for training nor for the test."""
+        """Counts the rows of the largest loader that is neither for training nor for the test."""
         known = [
             *(epoch.loader for epoch in self.epochs),
             self.evaluation and self.evaluation.loader,
@@ -360,7 +360,7 @@ class TorchSurvey(StartWatch):
 
     def _may_follow_scores(self) -> bool:
         """The rates of one run then say little about those of another."""
-        rates = {tuple(step) for epoch in self._paces for step in epoch}
+        rates = {tuple(step) for epoch in self._step_settings for step in epoch}
         evaluates_early = (self._first_evaluation or self.steps) < self.steps
         is_plateau = self.session.surveyed.get("follows_plateau", False)
         return evaluates_early and len(rates) > 1 and not (self._is_scheduled or is_plateau)
@@ -372,15 +372,15 @@ class TorchSurvey(StartWatch):
         return is_repeated and not is_sequential and not irregularity_of(self.epochs[0].loader)
 
     def _schedules(self) -> tuple[float, Fields]:
-        """Also sets each group's rate and momentum to their largest."""
-        count = min(len(step) for epoch in self._paces for step in epoch) - 1
+        """Describes the schedules, and sets each learning rate and momentum to its largest."""
+        count = min(len(step) for epoch in self._step_settings for step in epoch) - 1
         found = [
-            describe_schedule([[step[column] for step in epoch] for epoch in self._paces])
+            describe_schedule([[step[column] for step in epoch] for epoch in self._step_settings])
             for column in [*range(count), -1]
         ]
         *rates, (momentum, momentum_schedule) = found
         rate, schedule = max(rates, key=lambda pair: pair[0])
-        table = np.array([step[:count] for epoch in self._paces for step in epoch])
+        table = np.array([step[:count] for epoch in self._step_settings for step in epoch])
         shapes = table[:, table.max(0) > 0] / table.max(0)[table.max(0) > 0]
         if shapes.size and np.ptp(shapes, axis=1).max() > 0.01:
             self.session.obstacle("parameter groups with different schedules")

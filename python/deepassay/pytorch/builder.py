@@ -27,7 +27,7 @@ class Value:
     """A tensor that depends on the inputs or on weights."""
 
     node: str
-    #: In PyTorch, and as the node gives it. A reshape changes only the first.
+    #: These are its shapes in PyTorch and at the node. A reshape changes only the first.
     shape: Shape
     held: Shape
     #: Its channels are held last, where the engine's convolutions are fastest.
@@ -152,7 +152,7 @@ class Builder:
         return Value(node, value.shape, held, channels_last=True)
 
     def plain(self, operand: Any) -> Value:
-        """Held in its own shape, without the batch."""
+        """Returns the operand held in its own shape, without the batch axis."""
         value = self.in_torch_order(self.value_of(operand))
         return self.view(value, sample_shape(value.shape))
 
@@ -261,9 +261,9 @@ class Call:
     builder: Builder
     function: str
     arguments: dict[str, Any]
-    #: Of the innermost module that made it.
+    #: This is the path of the innermost module that made it.
     path: str
-    #: Of its result, or of each of them.
+    #: These are the shapes of its results.
     shapes: list[Shape]
 
     def __getitem__(self, name: str) -> Any:

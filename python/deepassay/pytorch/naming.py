@@ -2,7 +2,7 @@
 
 from typing import Any
 
-#: From PyTorch's function to our name.
+#: Maps PyTorch's function to our name for it.
 ACTIVATIONS = {
     **{
         name: name
@@ -43,14 +43,14 @@ class Names:
         return name
 
     def for_call(self, path: str, function: str) -> str:
-        """For a layer without weights: its own module, or the function within a larger one."""
+        """Names a layer without weights after its module, or its function within a larger one."""
         module = self._modules.get(path)
         if path and module is not None and next(module.children(), None) is None:
             return self.unique(path)
         return self.unique(f"{path}.{function}".lstrip("."))
 
     def for_activation(self, path: str, function: str, producer: str | None) -> tuple[str, str]:
-        """Its name and its owner. As in Keras, it is part of the dense or convolution before it."""
+        """Returns its name and its owner, which as in Keras is the layer before it."""
         if producer is not None and f"{producer}/activation" not in self._taken:
             return self.unique(f"{producer}/activation"), producer
         name = self.for_call(path, function)

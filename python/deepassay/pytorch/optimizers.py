@@ -6,7 +6,7 @@ from typing import Any
 from deepassay.model_file import UnsupportedError
 from deepassay.pytorch.builder import Fields, Source
 
-#: For each of ours: PyTorch's class, and from its settings to ours. `betas` is two of ours.
+#: Maps our name to PyTorch's class and its settings to ours. `betas` is two of ours.
 OPTIMIZERS: dict[str, tuple[str, dict[str, str]]] = {
     "sgd": ("SGD", {"momentum": "momentum", "nesterov": "nesterov"}),
     "rmsprop": ("RMSprop", {"alpha": "rho", "momentum": "momentum", "eps": "epsilon"}),

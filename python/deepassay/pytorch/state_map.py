@@ -11,7 +11,7 @@ from deepassay.pytorch.builder import Source, state_of
 
 
 def _places(source: Source, name: str, state: Mapping[str, Array]) -> Array | None:
-    """For each element of `name` its index in our parameter, found by converting its number."""
+    """Finds where each element of `name` lies in our parameter, by converting its index."""
     size = state[name].size
     numbers = np.arange(1, size + 1, dtype=np.float64).reshape(state[name].shape)
     parts = (numbers if part == name else np.zeros(state[part].shape) for part in source.names)
@@ -23,12 +23,12 @@ def _places(source: Source, name: str, state: Mapping[str, Array]) -> Array | No
 
 
 def state_map(model: Any, sources: Mapping[str, Source]) -> dict[str, Array] | None:
-    """None if the state is not all tensors, or a parameter is more than a rearrangement."""
+    """Returns None unless the state is all tensors and each parameter is a rearrangement."""
     state = state_of(model)
     tensors = model.state_dict(keep_vars=True)
     if any(key not in state for key in tensors):
         return None
-    #: By a tensor's identity, since tied ones have several keys.
+    #: The key is a tensor's identity, since tied ones have several names.
     entries: dict[int, tuple[str, Array]] = {}
     for ours, source in sources.items():
         for index, name in enumerate(source.names):

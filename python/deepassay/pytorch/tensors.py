@@ -191,13 +191,14 @@ def _attention(call: Call) -> Value:
         scores = builder.operator("Where", [mask, scores, -math.inf], shape)
     elif mask is not None:
         scores = builder.operator("Add", [scores, mask], shape)
-    shares = builder.operator("Softmax", [scores], shape, axis=-1)
+    probabilities = builder.operator("Softmax", [scores], shape, axis=-1)
     if call["dropout_p"] > 0:
         name = builder.names.unique(f"{call.path}.attention_dropout".lstrip("."))
-        shares = replace(
-            shares, node=builder.add(name, "dropout", [shares], {"rate": call["dropout_p"]})
+        probabilities = replace(
+            probabilities,
+            node=builder.add(name, "dropout", [probabilities], {"rate": call["dropout_p"]}),
         )
-    return builder.operator("MatMul", [shares, call["value"]], call.shape)
+    return builder.operator("MatMul", [probabilities, call["value"]], call.shape)
 
 
 def _operands(operator: str, *names: str) -> Translator:
