@@ -71,7 +71,7 @@ def test_a_users_project_file_is_not_replaced(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_schedule_follows_its_rates(seed):
+def test_a_schedule_follows_its_learning_rates(seed):
     random = np.random.default_rng(seed)
     rates = np.exp(np.cumsum(random.normal(size=200) * (random.random(200) < 0.2)) / 3)
     peak, points = describe_schedule(rates.reshape(4, 50).tolist())

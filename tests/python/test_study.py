@@ -59,12 +59,12 @@ def test_the_example_of_the_docs_equals_its_commands_and_pandas():
 
 
 def test_comparisons_agree_with_scipy():
-    chance = np.random.default_rng(0)
+    random = np.random.default_rng(0)
     samples = {}
     for rows in (2, 5, 8, 9, 13, 30, 60):
         for decimals in (0, 6):
             name = f"{rows}-{decimals}"
-            samples[name] = (chance.normal(size=(2, rows)) * 2 + [[0], [1]]).round(decimals)
+            samples[name] = (random.normal(size=(2, rows)) * 2 + [[0], [1]]).round(decimals)
             for side, values in zip("ab", samples[name], strict=True):
                 np.save(f"{name}{side}.npy", values)
     paths = [{"path": f"{field}.values[item]", "side": field} for field in ("original", "mutant")]

@@ -1,9 +1,9 @@
+#include "app/commands/inspection.hpp"
 #include "engine/engine.hpp"
 #include "formats/yaml.hpp"
-#include "reference/shared.hpp"
-#include "project/sections/data_section.hpp"
-#include "app/commands/inspection.hpp"
 #include "project/project.hpp"
+#include "project/sections/data_section.hpp"
+#include "reference/shared.hpp"
 
 namespace deepassay {
 
@@ -17,11 +17,11 @@ TEST_F(RealFiles, DeepFaultsModelsGiveTheirRecordedAccuracy) {
     const std::string project =
         fmt::format("{{model: {}, data: {{train: {}, test: {}}}, preprocess: [{{divide: 255}}]}}",
                     yaml_string(shared("reference/localization/" + name + ".json")), set, set);
-    const Json score =
-        describe_sets(make_project(parse_yaml(project, name), shared("data/mnist")).subject,
-                      {})["test"]["model_file"];
-    EXPECT_DOUBLE_EQ(score.at("metric"), expected.at("correct").get<double>() / 10'000) << name;
-    EXPECT_NEAR(score.at("loss"), expected.at("loss"), 1e-3) << name;
+    const auto sets = app::inspect_sets(
+        make_project(parse_yaml(project, name), shared("data/mnist")).subject, {});
+    const auto score = at_key(sets, "test").model_file.value_or(app::InspectedSet::WeightsScore());
+    EXPECT_DOUBLE_EQ(score.metric, expected.at("correct").get<double>() / 10'000) << name;
+    EXPECT_NEAR(score.loss, expected.at("loss"), 1e-3) << name;
   }
 }
 

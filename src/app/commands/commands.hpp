@@ -5,6 +5,10 @@
 
 namespace deepassay::app {
 
+/// How the files of `predict` and of `evaluate` start, which tells them from other files of ours.
+inline constexpr std::string_view npy_start = "\x93NUMPY";
+inline constexpr std::string_view evaluation_header = "model,loss,metric,better\n";
+
 Command init_command();
 Command check_command();
 Command train_command();

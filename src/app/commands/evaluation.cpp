@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "core/folder.hpp"
 #include "core/parallel.hpp"
 #include "core/registry.hpp"
 #include "engine/engine.hpp"
@@ -11,20 +10,10 @@
 #include "project/project.hpp"
 #include "project/sets/split.hpp"
 #include "project/sets/targets.hpp"
+#include "report/numbers.hpp"
 
-namespace deepassay {
+namespace deepassay::app {
 namespace {
-
-/// Not the weights that lie beside a .json architecture.
-bool is_model_file(const Path& file, bool weights_only) {
-  const std::string ending = to_lower(file.extension().string());
-  if (weights_only) return ending == ".h5" || ending == ".hdf5" || ending == ".safetensors";
-  if (ending != ".h5" && ending != ".hdf5")
-    return ending == ".keras" || ending == ".onnx" || ending == ".json";
-  std::string stem = Path(file).replace_extension().string();
-  if (stem.ends_with(".weights") || stem.ends_with("_weights")) stem.resize(stem.size() - 8);
-  return !std::filesystem::exists(stem + ".json");
-}
 
 /// Models that agree in this take the same data, and their outputs mean the same.
 std::string interface_of(const Graph& graph) {
@@ -35,10 +24,12 @@ std::string interface_of(const Graph& graph) {
 
 class ModelScorer {
  public:
-  ModelScorer(Setting file, Path folder, const EvaluationRequest& request, const Path& first)
-      : file_(std::move(file)), folder_(std::move(folder)), request_(request) {
-    if (file_.find("model") == nullptr) file_ = with_model(file_, request_for(first));
-    const Project project = make_project(file_, folder_, Purpose::evaluation, request.host);
+  ModelScorer(const Context& context, const EvaluationRequest& request)
+      : context_(context),
+        file_(context.with_engine_copy(context.project_file())),
+        request_(request) {
+    if (file_.find("model") == nullptr) file_ = with_model(file_, request_for(request.files[0]));
+    const Project project = open(file_);
     base_ = project.subject;
     warnings_ = project.warnings;
     get_named(base_.sets, request.set, "set");
@@ -55,32 +46,36 @@ class ModelScorer {
   }
 
   /// Loading may start a child process, so only the evaluations run side by side.
-  void score(std::span<const Path> files, Json& instances) {
+  void score(std::span<const Path> files, std::span<ScoredModelFile> scores) {
     std::vector<std::pair<ImportedModel, const Subject*>> models;
     for (const Path& file : files) models.push_back(load(file));
-    std::vector<Json> scores(files.size());
-    for_each_index(files.size(), request_.workers, [&](std::size_t index) {
+    const engine::Device& device = context_.device();
+    for_each_index(files.size(), context_.options().workers(), [&](std::size_t index) {
       const auto& [model, subject] = models[index];
       const DataView rows = DataView::of(get_named(subject->sets, request_.set, "set").data);
       const Outcomes outcomes = engine::evaluate(
-          {model.graph, model.weights, subject->task, subject->recipe.loss}, rows, request_.device);
-      scores[index] = {
-          {"file", files[index].string()},
-          {"metric", json_number(subject->metric.of(subject->task, rows.targets, outcomes))},
-          {"loss", json_number(Metric{"loss"}.of(subject->task, rows.targets, outcomes))}};
+          {model.graph, model.weights, subject->task, subject->recipe.loss}, rows, device);
+      scores[index] = {files[index], subject->metric.of(subject->task, rows.targets, outcomes),
+                       Metric{"loss"}.of(subject->task, rows.targets, outcomes)};
     });
-    for (Json& scored : scores) instances.push_back(std::move(scored));
   }
 
-  Json describe(const Json& instances) const {
-    return {{"set", request_.set},
-            {"metric_label", base_.metric.label(base_.task)},
-            {"lower_is_better", base_.metric.type().lower_is_better},
-            {"warnings", warnings_},
-            {"instances", instances}};
+  EvaluationResult empty_result() const {
+    EvaluationResult result;
+    result.set = request_.set;
+    result.metric_label = base_.metric.label(base_.task);
+    result.lower_is_better = base_.metric.type().lower_is_better;
+    result.warnings = warnings_;
+    return result;
   }
 
  private:
+  Project open(Setting file) const {
+    const CommonOptions& options = context_.options();
+    return make_project(std::move(file), options.project_folder, Purpose::evaluation,
+                        options.program_host());
+  }
+
   ModelRequest request_for(const Path& file) const {
     return {request_.architecture.value_or(file),
             request_.architecture ? std::optional(file) : std::nullopt, request_.output,
@@ -95,16 +90,14 @@ class ModelScorer {
     ImportedModel model = load_model(request);
     const std::string interface = interface_of(model.graph);
     if (!subjects_.contains(interface)) {
-      subjects_[interface] = naming_errors(file.string(), [&] {
-        return make_project(with_model(file_, request), folder_, Purpose::evaluation, request_.host)
-            .subject;
-      });
+      subjects_[interface] =
+          naming_errors(file.string(), [&] { return open(with_model(file_, request)).subject; });
     }
     return {std::move(model), &subjects_.at(interface)};
   }
 
+  const Context& context_;
   Setting file_;
-  Path folder_;
   const EvaluationRequest& request_;
   Subject base_;
   Names warnings_;
@@ -113,30 +106,42 @@ class ModelScorer {
 
 }  // namespace
 
-std::vector<Path> EvaluationRequest::files() const {
-  std::vector<Path> found;
-  for (const Path& path : paths) {
-    const std::size_t before = found.size();
-    for (const Path& file : is_directory(path) ? list_folder(path) : std::vector{path}) {
-      if (file == path || is_model_file(file, architecture.has_value())) found.push_back(file);
-    }
-    if (found.size() > before) continue;
-    throw InputError("{}: holds no {} file", path.string(),
-                     architecture ? ".h5 or .safetensors" : ".keras, .h5, .onnx or .json");
+void ScoredModelFile::declare(Fields& fields) {
+  fields("file", file, "The model file");
+  fields("metric", metric, "The project's metric");
+  fields("loss", loss, "The project's loss");
+}
+
+void EvaluationResult::declare_fields(Fields& fields) {
+  fields("output", output, "The metric file that was written");
+  fields("set", set, "The set that the models were scored on");
+  fields("metric_label", metric_label, "The metric as reports name it");
+  fields("lower_is_better", lower_is_better, "Whether the metric is a loss or an error");
+  fields("warnings", warnings, "Those of the project");
+  fields("instances", instances, "One for each model");
+}
+
+report::Document EvaluationResult::document() const {
+  report::Table table({"model", metric_label, "loss"});
+  for (const ScoredModelFile& model : instances)
+    table.add({model.file.string(), report::format_metric(model.metric),
+               report::format_metric(model.loss)});
+  return report::Document().add(table).say(
+      fmt::format("Wrote {}, for 'deepassay stats'.", output.string()));
+}
+
+EvaluationResult evaluate_models(const Context& context, const EvaluationRequest& request) {
+  ModelScorer scorer(context, request);
+  EvaluationResult result = scorer.empty_result();
+  const std::span files(request.files);
+  result.instances.resize(files.size());
+  // Only as many models as there are workers are in memory at once.
+  const auto at_once = static_cast<std::size_t>(context.options().workers());
+  for (std::size_t first = 0; first < files.size(); first += at_once) {
+    scorer.score(files.subspan(first, std::min(at_once, files.size() - first)),
+                 std::span(result.instances).subspan(first));
   }
-  return found;
+  return result;
 }
 
-Json evaluate_models(const Setting& project_file, const Path& folder,
-                     const EvaluationRequest& request) {
-  const std::vector<Path> files = request.files();
-  ModelScorer scorer(project_file, folder, request, files[0]);
-  Json instances = Json::array();
-  const auto at_once = static_cast<std::size_t>(request.workers);
-  for (std::size_t first = 0; first < files.size(); first += at_once)
-    scorer.score(std::span(files).subspan(first, std::min(at_once, files.size() - first)),
-                 instances);
-  return scorer.describe(instances);
-}
-
-}  // namespace deepassay
+}  // namespace deepassay::app

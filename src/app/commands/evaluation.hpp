@@ -1,34 +1,41 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
+#include "methods/context.hpp"
 
-#include "core/json.hpp"
-#include "engine/device.hpp"
-#include "formats/setting.hpp"
-#include "project/program/program.hpp"
-
-namespace deepassay {
+namespace deepassay::app {
 
 struct EvaluationRequest {
-  /// Model files, or folders of them.
-  std::vector<Path> paths;
+  /// There is at least one.
+  std::vector<Path> files;
   /// If given, those files are weights for this architecture.
   std::optional<Path> architecture;
   std::optional<std::string> output;
-  std::string set = "test";
-  engine::Device device;
-  int workers = 1;
-  ProgramHost host;
-
-  /// Throws InputError if there is none.
-  std::vector<Path> files() const;
+  std::string set;
 };
 
-/// Scores models that were trained elsewhere, with the data, preprocessing and metric of a project
-/// file in `folder`. Returns the fields that docs/results.md lists. Throws InputError.
-Json evaluate_models(const Setting& project_file, const Path& folder,
-                     const EvaluationRequest& request);
+struct ScoredModelFile {
+  Path file;
+  double metric = 0;
+  double loss = 0;
 
-}  // namespace deepassay
+  void declare(Fields& fields);
+};
+
+struct EvaluationResult : Result {
+  Path output;
+  std::string set;
+  std::string metric_label;
+  bool lower_is_better = false;
+  Names warnings;
+  std::vector<ScoredModelFile> instances;
+
+  std::string kind() const override { return "evaluation"; }
+  void declare_fields(Fields& fields) override;
+  report::Document document() const override;
+};
+
+/// Scores models that were trained elsewhere, with the data, preprocessing and metric of the
+/// project. Throws InputError.
+EvaluationResult evaluate_models(const Context& context, const EvaluationRequest& request);
+
+}  // namespace deepassay::app

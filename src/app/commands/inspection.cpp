@@ -1,85 +1,121 @@
 #include "app/commands/inspection.hpp"
 
-#include <algorithm>
-
 #include "engine/engine.hpp"
-#include "project/sets/overlap.hpp"
 
-namespace deepassay {
+namespace deepassay::app {
 namespace {
 
+/// `check` should answer at once, and a sample shows as well whether the weights fit the data.
 constexpr std::size_t most_scored_training_rows = 2000;
 
-Json count_classes(const Dataset& data, const Task& task) {
+std::vector<std::size_t> class_counts(const Dataset& data, const Task& task) {
   std::vector<std::size_t> counts(task.classes);
   for (const float label : data.targets()) ++counts[static_cast<std::size_t>(label)];
   return counts;
 }
 
-Json score_file_weights(const Subject& subject, DataView view, bool is_train,
-                        const engine::Device& device) {
+InspectedSet::WeightsScore score_file_weights(const Subject& subject, DataView view, bool is_train,
+                                              const engine::Device& device) {
   if (is_train && view.size() > most_scored_training_rows)
     view = view.select(
         Random(Stream(0)).sample(index_range(0, view.size()), most_scored_training_rows));
   const Outcomes outcomes = engine::evaluate(
       {subject.graph, subject.file_weights, subject.task, subject.recipe.loss}, view, device);
-  return {{"rows", view.size()},
-          {"metric", json_number(subject.metric.of(subject.task, view.targets, outcomes))},
-          {"loss", json_number(Metric{"loss"}.of(subject.task, view.targets, outcomes))}};
+  return {view.size(), subject.metric.of(subject.task, view.targets, outcomes),
+          Metric{"loss"}.of(subject.task, view.targets, outcomes)};
+}
+
+std::optional<std::string> activation_of(const Layer& layer) {
+  const Json name = layer.fields.value("function", layer.fields.value("activation", Json()));
+  return name.is_string() ? std::optional(name.get<std::string>()) : std::nullopt;
 }
 
 }  // namespace
 
-Json describe_graph(const Graph& graph) {
-  Json json{
-      {"inputs", Json::array()}, {"layers", Json::array()}, {"parameters", parameter_count(graph)}};
-  for (const GraphInput& input : graph.inputs)
-    json["inputs"].push_back({{"name", input.name}, {"shape", input.shape}});
-  Json& layers = json["layers"];
+void InspectedInput::declare(Fields& fields) {
+  fields("name", name, "As the model calls it");
+  fields("shape", shape, "Of one sample");
+}
+
+void InspectedLayer::declare(Fields& fields) {
+  fields("name", name, "As flags and keys name it");
+  fields("type", type, "Its type, or its ONNX operator");
+  fields("activation", activation, "The function that ends it");
+  fields("shape", shape, "Of its output for one sample");
+  fields("parameters", parameters, "How many it has of its own");
+  fields("shares", shares, "The layer whose parameters it uses");
+  fields("frozen", frozen, "Whether training leaves its parameters as they are");
+  fields("pretrained", pretrained, "Whether training starts from the model file's parameters");
+}
+
+void InspectedModel::declare(Fields& fields) {
+  fields("format", format, "Of the model file; this and the next two are null without one");
+  fields("outputs", outputs, "The names of the file's outputs");
+  fields("output", output, "The chosen one");
+  fields("inputs", inputs, "In the model's order");
+  fields("layers", layers, "Each follows its inputs");
+  fields("parameters", parameters, "How many the model has");
+}
+
+void InspectedSet::WeightsScore::declare(Fields& fields) {
+  fields("rows", rows, "How many were scored: all, or 2,000 of the training set");
+  fields("metric", metric, "The project's metric");
+  fields("loss", loss, "The project's loss");
+}
+
+void InspectedSet::declare(Fields& fields) {
+  fields("rows", rows, "How many it has");
+  fields("input_range", input_range, "Of the first input, after preprocessing");
+  fields("class_counts", class_counts, "Its rows of each class; null for a regression");
+  fields("overlap", overlap, "Its rows that are also in the training set");
+  fields("model_file", model_file, "The score of the model file's own weights");
+}
+
+InspectedModel inspect_model(const Graph& graph, const std::optional<ImportedModel>& file) {
+  InspectedModel model;
+  if (file) model = {file->format, file->outputs, file->outputs[file->output]};
+  model.parameters = parameter_count(graph);
+  for (const GraphInput& input : graph.inputs) model.inputs.push_back({input.name, input.shape});
   for (const auto& [context, plan] : plan_graph(graph)) {
     const Layer& layer = context.layer;
     if (layer.name.starts_with(layer.owner + "/mask")) continue;
-    if (layer.name != layer.owner && !layers.empty() &&
-        layers.back().at("name") == layer.inputs[0] &&
+    if (layer.name != layer.owner && !model.layers.empty() &&
+        model.layers.back().name == layer.inputs[0] &&
         layer.name == layer.inputs[0] + "/activation") {
-      layers.back()["activation"] = layer.fields.at("function");
+      model.layers.back().activation = activation_of(layer);
       continue;
     }
     std::size_t parameters = 0;
     for (const ParameterSpec& spec : plan.parameters)
       parameters += layer.shares.empty() ? element_count(spec.shape) : 0;
-    layers.push_back(
-        {{"name", layer.name},
-         {"type", layer.fields.value("operator", layer.type)},
-         {"activation", layer.fields.value("function", layer.fields.value("activation", Json()))},
-         {"shape", plan.output},
-         {"parameters", parameters},
-         {"shares", layer.shares.empty() ? Json() : Json(layer.shares)},
-         {"frozen", layer.frozen && !plan.parameters.empty()},
-         {"pretrained", layer.pretrained && !plan.parameters.empty()}});
+    model.layers.push_back(
+        {.name = layer.name,
+         .type = layer.fields.value("operator", layer.type),
+         .activation = activation_of(layer),
+         .shape = plan.output,
+         .parameters = parameters,
+         .shares = layer.shares.empty() ? std::nullopt : std::optional(layer.shares),
+         .frozen = layer.frozen && !plan.parameters.empty(),
+         .pretrained = layer.pretrained && !plan.parameters.empty()});
   }
-  return json;
+  return model;
 }
 
-Json describe_sets(const Subject& subject, const engine::Device& device) {
+Keyed<InspectedSet> inspect_sets(const Subject& subject, const engine::Device& device) {
   const TrainingRows train(*subject.train());
-  Json sets = Json::object();
+  Keyed<InspectedSet> sets;
   for (const auto& [name, data] : subject.sets) {
-    const DataView view = DataView::of(data);
-    const bool is_train = sets.empty();
+    const bool is_train = name == "train";
+    if (is_train && !subject.has_training_set) continue;
     const auto [least, most] = value_range(data->inputs()[0]);
-    sets[name] = {{"rows", data->rows()},
-                  {"input_range", {least, most}},
-                  {"class_counts",
-                   subject.task.is_classification() ? count_classes(*data, subject.task) : Json()},
-                  {"overlap",
-                   is_train || !subject.has_training_set ? Json() : train.overlap_of(*data).json()},
-                  {"model_file", subject.file_weights.empty()
-                                     ? Json()
-                                     : score_file_weights(subject, view, is_train, device)}};
+    InspectedSet set{data->rows(), {least, most}};
+    if (subject.task.is_classification()) set.class_counts = class_counts(*data, subject.task);
+    if (!is_train && subject.has_training_set) set.overlap = train.overlap_of(*data);
+    if (!subject.file_weights.empty())
+      set.model_file = score_file_weights(subject, DataView::of(data), is_train, device);
+    sets.emplace_back(name, set);
   }
-  if (!subject.has_training_set) sets.erase("train");
   return sets;
 }
 
-}  // namespace deepassay
+}  // namespace deepassay::app

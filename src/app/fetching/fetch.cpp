@@ -56,9 +56,10 @@ Outcome fetch(Context& context) {
   check_catalog_entry(entry);
   result.credit = entry.find("credit") != nullptr ? entry.at("credit").text() : result.name;
   const Setting* packing = entry.find("unpack");
-  const ArchiveLayout layout = packing != nullptr && packing->word({"files", "reviews"}) == "reviews"
-                                   ? ArchiveLayout::reviews
-                                   : ArchiveLayout::files;
+  const ArchiveLayout layout =
+      packing != nullptr && packing->word({"files", "reviews"}) == "reviews"
+          ? ArchiveLayout::reviews
+          : ArchiveLayout::files;
   std::string address = arguments.value("--mirror").value_or(entry.at("url").text());
   if (!address.ends_with('/')) address += '/';
   result.folder = arguments.path("folder").value_or(as_file_name(result.name));
@@ -77,18 +78,17 @@ Outcome fetch(Context& context) {
 }  // namespace
 
 Command data_command() {
-  return {
-      .name = "data",
-      .help = "Get public data sets",
-      .subcommands = {
-          {"fetch",
-           "Download MNIST, CIFAR-10 or IMDB, with checksums; it resumes",
-           {flag_option("name", "mnist|cifar10|imdb", "The data set").required(),
-            flag_option("folder", "DIR", "Where it goes [a folder of that name]"),
-            flag_option("--mirror", "URL", "Another folder with the same files"),
-            flag_option("--catalog", "FILE", "Your own list of data sets and their checksums")},
-           fetch,
-           {result_kind<FetchResult>()}}}};
+  return {.name = "data",
+          .help = "Get public data sets",
+          .subcommands = {
+              {"fetch",
+               "Download MNIST, CIFAR-10 or IMDB, with checksums; it resumes",
+               {flag_option("name", "mnist|cifar10|imdb", "The data set").required(),
+                flag_option("folder", "DIR", "Where it goes [a folder of that name]"),
+                flag_option("--mirror", "URL", "Another folder with the same files"),
+                flag_option("--catalog", "FILE", "Your own list of data sets and their checksums")},
+               fetch,
+               {result_kind<FetchResult>()}}}};
 }
 
 }  // namespace deepassay::app

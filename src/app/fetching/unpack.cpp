@@ -84,7 +84,8 @@ std::map<std::string, std::string> data_files(const Path& archive, ArchiveLayout
     const std::string tar = gunzip(read_file(archive, max_data_bytes));
     const ArchiveFiles files = read_tar(tar);
     if (layout == ArchiveLayout::reviews)
-      return {{"train.csv", review_table(files, "train")}, {"test.csv", review_table(files, "test")}};
+      return {{"train.csv", review_table(files, "train")},
+              {"test.csv", review_table(files, "test")}};
     const ArchiveFolder top = files_in(files, "");
     return {top.begin(), top.end()};
   } catch (const InputError& error) {

@@ -39,9 +39,7 @@ void choose_folder(Arguments& arguments) {
 /// If the file cannot be read, any size that has a result may be the one that was meant.
 std::vector<Path> folders_of_other_sizes(const Arguments& arguments) {
   std::vector<Path> folders;
-  if (arguments.path("--out").value_or(folder_for_size(arguments, "")) != folder_for_size(arguments, "") ||
-      chosen_size(arguments))
-    return folders;
+  if (arguments.value("--out") || chosen_size(arguments)) return folders;
   for (const Path& result : files_matching("deepassay-out", "*/study.json")) {
     const Json saved = Json::parse(std::ifstream(result), nullptr, false);
     const Json size = saved.is_object() ? saved.value("size", Json()) : Json();
@@ -62,7 +60,8 @@ void require_room(const study::StudyDesign& design, const Path& out) {
   for (const Setting* section : {&design.tables, &design.comparisons}) {
     for (const Setting& entry : section->entries()) {
       const std::string name = as_file_name(entry.name);
-      for (const char* ending : {".tex", ".md"}) require_replaceable(out / "tables" / (name + ending));
+      for (const char* ending : {".tex", ".md"})
+        require_replaceable(out / "tables" / (name + ending));
       if (section == &design.tables) require_replaceable(out / "figures" / (name + ".svg"));
     }
   }
@@ -96,7 +95,8 @@ Outcome run_study_file(Context& given) {
   const auto result = std::make_shared<study::StudyResult>(study::run_study(design, context));
   if (const std::size_t failed = result->failed_runs(); failed > 0) {
     return {result, Exit::unfinished,
-            fmt::format("error: {} failed; the same command tries those again", count_of(failed, "run"))};
+            fmt::format("error: {} failed; the same command tries those again",
+                        count_of(failed, "run"))};
   }
   if (!result->observations.empty() || result->warnings.empty()) return {result};
   return {result, Exit::unfinished,

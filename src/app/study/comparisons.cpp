@@ -15,7 +15,8 @@ using Numbers = std::vector<double>;
 constexpr std::size_t max_tests = 10'000;
 
 /// For each pair that both groups have: its value, or the mean of several.
-std::pair<Numbers, Numbers> paired_numbers(const ObservationSelection& selection, const ObservationGroup& first,
+std::pair<Numbers, Numbers> paired_numbers(const ObservationSelection& selection,
+                                           const ObservationGroup& first,
                                            const ObservationGroup& second, const Names& by) {
   std::map<Names, Numbers> partners;
   for (const ObservationGroup& pair : selection.group(second.members, by))
@@ -35,8 +36,9 @@ ComparedGroup describe_side(const ObservationGroup& group, const Numbers& number
 }
 
 /// Returns nothing if a side has no numbers.
-std::optional<GroupTest> test_groups(const ObservationSelection& selection, const ObservationGroup& first,
-                                     const ObservationGroup& second, const Names& paired_by) {
+std::optional<GroupTest> test_groups(const ObservationSelection& selection,
+                                     const ObservationGroup& first, const ObservationGroup& second,
+                                     const Names& paired_by) {
   const auto [one, other] = paired_by.empty()
                                 ? std::pair(numbers_of(first.members), numbers_of(second.members))
                                 : paired_numbers(selection, first, second, paired_by);
@@ -54,8 +56,8 @@ std::optional<GroupTest> test_groups(const ObservationSelection& selection, cons
   return test;
 }
 
-std::vector<std::pair<const ObservationGroup*, const ObservationGroup*>> pairs_of(const std::vector<ObservationGroup>& groups,
-                                                            const Setting& entry) {
+std::vector<std::pair<const ObservationGroup*, const ObservationGroup*>> pairs_of(
+    const std::vector<ObservationGroup>& groups, const Setting& entry) {
   const Setting* against = entry.find("against");
   std::vector<std::pair<const ObservationGroup*, const ObservationGroup*>> pairs;
   for (const ObservationGroup& first : groups) {
@@ -74,7 +76,7 @@ std::vector<std::pair<const ObservationGroup*, const ObservationGroup*>> pairs_o
 }  // namespace
 
 GroupComparison compare_groups(const Setting& entry, const Names& factors,
-                    std::span<const Observation> observations) {
+                               std::span<const Observation> observations) {
   entry.allow_only({"title", "where", "between", "against", "for_each", "paired_by"});
   const ObservationSelection selection(entry, factors, observations);
   const std::string& between = entry.at("between").text();

@@ -70,10 +70,12 @@ report::Document StudyPlan::document() const {
 
 report::Document StudyResult::document() const {
   report::List problems;
-  for (const std::string& warning : warnings) problems.items.emplace_back(warning, report::Style::bad);
+  for (const std::string& warning : warnings)
+    problems.items.emplace_back(warning, report::Style::bad);
   for (const EndedRun& run : runs) {
     if (run.status == EndedRun::Status::failed)
-      problems.items.emplace_back(run.name + " failed: " + run.reason.value_or(""), report::Style::bad);
+      problems.items.emplace_back(run.name + " failed: " + run.reason.value_or(""),
+                                  report::Style::bad);
   }
   report::Document document{.topic = "study", .headline = title_with_size()};
   document.add_summary(report::Paragraph{title_with_size()})

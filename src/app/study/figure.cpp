@@ -54,9 +54,8 @@ class TableFigure {
         70 + (has_lines_ ? 260 : row_height * static_cast<double>(rows_.size() + 1));
     const double pitch =
         std::max(has_lines_ ? 340.0 : 250.0, 520 / static_cast<double>(measures_.size()));
-    report::Figure figure{.height = static_cast<int>(bottom) + 62,
-                  .title = table_.title,
-                  .subtitle = subtitle()};
+    report::Figure figure{
+        .height = static_cast<int>(bottom) + 62, .title = table_.title, .subtitle = subtitle()};
     double left = margin;
     for (std::size_t panel = 0; panel < measures_.size(); ++panel, left += pitch) {
       figure.panels.push_back(
@@ -73,11 +72,12 @@ class TableFigure {
  private:
   void add_mark(const SummaryCell& cell, const SummaryColumn& column) {
     FigureMark mark{.row = rows_.size(),
-              .value = cell.value.value_or(NAN),
-              .published = parse_number(cell.published.value_or("")).value_or(NAN)};
+                    .value = cell.value.value_or(NAN),
+                    .published = parse_number(cell.published.value_or("")).value_or(NAN)};
     if (!std::isfinite(mark.value) && !std::isfinite(mark.published)) return;
     const double deviation = cell.deviation.value_or(0);
-    if (table_.summary == CellSummary::mean_sd && std::isfinite(deviation)) mark.deviation = deviation;
+    if (table_.summary == CellSummary::mean_sd && std::isfinite(deviation))
+      mark.deviation = deviation;
     mark.series = place_of(series_, column.series);
     const Names& all = table_.measures;
     marks_[place_of(measures_, all.size() == 1 ? all[0] : column.measure)].push_back(mark);

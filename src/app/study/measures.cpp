@@ -64,7 +64,8 @@ void follow(std::span<const Measure::Segment> steps, const Json& holder, Levels 
             std::vector<Observation>& found) {
   if (steps.empty()) {
     if (holder.is_null() || holder.is_structured()) return;
-    found.push_back({std::move(labels), holder.is_boolean() ? Json(static_cast<int>(holder == true)) : holder});
+    found.push_back(
+        {std::move(labels), holder.is_boolean() ? Json(static_cast<int>(holder == true)) : holder});
     return;
   }
   const Json* next = field_of(holder, steps[0].key);

@@ -36,8 +36,9 @@ std::string caption_of(const SummaryTable& table) {
   if (table.measures.size() == 1 && !table.columns.empty() && table.columns[0].measure.empty())
     caption = fmt::format("The measure is {}. ", table.measures[0]);
   if (most > 1) {
-    caption += fmt::format("{} of {}{} values. ", summaries[static_cast<std::size_t>(table.summary)],
-                           least < most ? fmt::format("{} to ", least) : "", most);
+    caption +=
+        fmt::format("{} of {}{} values. ", summaries[static_cast<std::size_t>(table.summary)],
+                    least < most ? fmt::format("{} to ", least) : "", most);
   }
   return std::string(trim(caption + (has_published ? "Published figures are in brackets." : "")));
 }
@@ -54,7 +55,8 @@ PrintedTable print(const SummaryTable& summary) {
   report::Table table = labelled_table(summary.row_factors, columns);
   for (const SummaryRow& row : summary.rows) {
     table.add_plain(row.levels);
-    for (const SummaryCell& cell : row.cells) table.rows.back().emplace_back(cell_text(cell, summary));
+    for (const SummaryCell& cell : row.cells)
+      table.rows.back().emplace_back(cell_text(cell, summary));
   }
   return {summary.name, summary.title, caption_of(summary), table};
 }

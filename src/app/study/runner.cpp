@@ -64,7 +64,8 @@ void analyse(const StudyDesign& design, StudyResult& result) {
 
 void run_here(const std::vector<const StudyRun*>& runs) {
   for (std::size_t i = 0; i < runs.size(); ++i) {
-    Context::announce(fmt::format("run {} of {}: {}", i + 1, runs.size(), printable(runs[i]->name)));
+    Context::announce(
+        fmt::format("run {} of {}: {}", i + 1, runs.size(), printable(runs[i]->name)));
     if (run_tool({"/bin/sh", RunFolders::script(*runs[i])}, "a study needs it").succeeded) continue;
     const std::string words = last_line(read_file(runs[i]->folder / "log.txt", max_data_bytes));
     if (words.starts_with("error: ")) Context::announce("  " + printable(words));
@@ -112,7 +113,8 @@ class StudyRunner {
   void warn_of_empty_measures() const {
     for (const auto& [place, count] : counts_) {
       if (count == 0)
-        result_.warnings.push_back(place + ": no result has a value there; see a run's result.json");
+        result_.warnings.push_back(place +
+                                   ": no result has a value there; see a run's result.json");
     }
   }
 
@@ -122,7 +124,8 @@ class StudyRunner {
   /// A run that this study has given to Slurm is fresh, whatever `setup` made of its environment.
   bool is_done(const StudyRun& run, const cluster::ShellTask& task) {
     if (RunFolders::outcome(run, task.key).result.is_null()) return false;
-    if (uses_slurm() && !submitted_) submitted_ = cluster::submitted_shell_tasks(context_.supervisor());
+    if (uses_slurm() && !submitted_)
+      submitted_ = cluster::submitted_shell_tasks(context_.supervisor());
     return (submitted_ && submitted_->contains(cluster::name_of(task))) ||
            RunFolders::is_up_to_date(run, task.key);
   }
@@ -181,7 +184,8 @@ StudyPlan plan_study(const StudyDesign& design, const Context& context) {
     std::ranges::transform(part.runs, std::back_inserter(plan.runs), listed);
     for (std::size_t i = 0; i < part.runs.size(); i += 1 + (part.runs.size() / most_checked)) {
       const StudyRun& run = part.runs[i];
-      naming_errors("the run " + run.name, [&] { check_run(run, context.parse(folders.words(run))); });
+      naming_errors("the run " + run.name,
+                    [&] { check_run(run, context.parse(folders.words(run))); });
     }
   }
   StudyResult without_observations;

@@ -10,7 +10,8 @@
 
 namespace deepassay::study {
 
-ObservationSelection::ObservationSelection(const Setting& entry, Names factors, std::span<const Observation> all)
+ObservationSelection::ObservationSelection(const Setting& entry, Names factors,
+                                           std::span<const Observation> all)
     : factors_(std::move(factors)) {
   const auto rank = [&](const std::string& factor, const std::string& level) {
     ranks_[factor].emplace(plain_level(level), ranks_[factor].size());
@@ -40,7 +41,8 @@ ObservationSelection::ObservationSelection(const Setting& entry, Names factors, 
   }
 }
 
-const std::string& ObservationSelection::known(const std::string& factor, const Setting& place) const {
+const std::string& ObservationSelection::known(const std::string& factor,
+                                               const Setting& place) const {
   const auto found = std::ranges::find(factors_, factor);
   if (found == factors_.end()) place.fail("{}", unknown_name("factor", factor, factors_));
   return *found;
@@ -54,7 +56,8 @@ Names ObservationSelection::factors_under(const Setting& entry, std::string_view
   return names;
 }
 
-std::vector<ObservationGroup> ObservationSelection::group(const Observations& some, const Names& by) const {
+std::vector<ObservationGroup> ObservationSelection::group(const Observations& some,
+                                                          const Names& by) const {
   std::map<std::vector<std::size_t>, ObservationGroup> groups;
   for (const Observation* observation : some) {
     Names levels;
@@ -62,7 +65,8 @@ std::vector<ObservationGroup> ObservationSelection::group(const Observations& so
     for (const std::string& factor : by)
       place.push_back(
           ranks_.at(factor).at(plain_level(levels.emplace_back(observation->level(factor)))));
-    groups.try_emplace(place, ObservationGroup{levels}).first->second.members.push_back(observation);
+    groups.try_emplace(place, ObservationGroup{levels})
+        .first->second.members.push_back(observation);
   }
   std::vector<ObservationGroup> ordered;
   ordered.reserve(groups.size());

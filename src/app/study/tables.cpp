@@ -98,7 +98,8 @@ void add_published(const Setting& lines, std::size_t row_factors, TableBuilder& 
 
 }  // namespace
 
-SummaryTable make_table(const Setting& entry, const Names& factors, std::span<const Observation> observations) {
+SummaryTable make_table(const Setting& entry, const Names& factors,
+                        std::span<const Observation> observations) {
   entry.allow_only(
       {"title", "where", "rows", "columns", "summary", "decimals", "published", "figure"});
   const ObservationSelection selection(entry, factors, observations);
@@ -125,7 +126,8 @@ SummaryTable make_table(const Setting& entry, const Names& factors, std::span<co
   if (const Setting* decimals = entry.find("decimals"))
     table.decimals = static_cast<int>(decimals->integer(0, SummaryTable::max_decimals));
   const std::vector<ObservationGroup> rows = selection.group(selection.observations(), row_factors);
-  const std::vector<ObservationGroup> columns = selection.group(selection.observations(), column_factors);
+  const std::vector<ObservationGroup> columns =
+      selection.group(selection.observations(), column_factors);
   if (rows.size() * columns.size() > max_cells)
     entry.fail("it has more than the limit of {} cells; narrow it with 'where'", max_cells);
   TableBuilder grid(table);

@@ -24,7 +24,7 @@ Names resize_methods(const Shape& input) {
   return methods;
 }
 
-/// Only the sample is decoded again. None if its images have the right size already.
+/// Only the sample is decoded again. There is just one way if its images have the right size.
 std::vector<DataReading> resizings_of_files(const DataReading& plain, const Shape& input) {
   const SourcedArray& images = plain.sample.inputs[0];
   std::vector<Path> files;

@@ -10,18 +10,18 @@ namespace deepassay::starter {
 /// texts are split and padded.
 struct DataReading {
   std::string name;
-  /// Of the sets, beside the draft's.
+  /// The keys that it adds to the draft's sets.
   Names keys;
   /// For each input, the steps that fit its samples to the model.
   std::vector<Names> steps;
-  /// What scalings take their statistics from.
+  /// The rows that scalings take their statistics from.
   RawSet whole;
   /// The rows that are scored.
   RawSet sample;
 };
 
 struct DataReadings {
-  /// What they differ in.
+  /// Names what the ways differ in, as in "the resize method".
   std::string topic;
   std::vector<DataReading> ways;
 };
@@ -39,7 +39,7 @@ struct LabelReading {
   std::string name;
   /// A classifier's classes, in the order of its outputs.
   Names classes;
-  /// A single output is no logit, but estimates the label.
+  /// Whether the single output estimates the label, as in a regression, and is no logit.
   bool estimates = false;
   /// For each output of a regression: it is (target - shift) / scale.
   std::vector<double> shift;

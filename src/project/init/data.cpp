@@ -24,7 +24,7 @@ std::optional<Shape> image_input(const std::vector<DeclaredInput>& inputs) {
   return shape[2] == 1 || shape[2] == 3 ? std::optional(shape) : std::nullopt;
 }
 
-/// What makes images or clips in files of their own fit the model.
+/// Returns the keys that make images or clips in files of their own fit the model.
 Names media_keys(const StarterRequest& request, const std::vector<DeclaredInput>& inputs) {
   const std::optional<Shape> image = image_input(inputs);
   Names keys;
@@ -77,7 +77,7 @@ std::string tokenizing(const StarterRequest& request, const Shape& declared, con
                                         : "words: 10000");
 }
 
-/// For arrays of images that are not yet as the model takes them.
+/// Returns the steps that give an array of images the size, colours and layout of the model.
 Names fitting_steps(Shape sample, const DeclaredInput& input) {
   const std::optional<Shape> image = image_input({input});
   const Shape declared = input.shape.value_or(Shape());

@@ -3,14 +3,14 @@
 #include "project/init/starter.hpp"
 #include "project/project.hpp"
 
-// A project file in the making. All throw InputError.
+// Builds the text of a new project file. These functions throw InputError.
 namespace deepassay::starter {
 
 /// The comment above a `classes` that `init` guessed, and that the next `init` does not keep.
 inline constexpr std::string_view guessed_classes =
     "# A guess: the labels in the order of the model's outputs.";
 
-/// Each section as its text.
+/// A new project file, with each section as its text.
 struct Draft {
   std::string model;
   std::string data;
@@ -30,7 +30,7 @@ struct Draft {
   std::string render() const;
 };
 
-/// `path` as a value of a project file in `folder`.
+/// Writes `path` as a value of a project file in `folder`.
 std::string path_value(const Path& path, const Path& folder);
 
 std::string list_value(Names names);
@@ -50,7 +50,7 @@ std::vector<RawSet> draft_data(const StarterRequest& request,
 void draft_small_model(const StarterRequest& request, const std::vector<RawSet>& sets,
                        Draft& draft);
 
-/// The whole draft for a model file.
+/// Returns the whole draft for a model file.
 Draft draft_for_model(const StarterRequest& request, const Path& model, const Path& folder,
                       Names& guesses);
 

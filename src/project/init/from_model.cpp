@@ -11,32 +11,32 @@
 namespace deepassay::starter {
 namespace {
 
-struct Glance {
+struct ModelPreview {
   std::vector<DeclaredInput> inputs;
-  /// Nothing if it cannot be built without the data's shapes.
+  /// It is empty if the model cannot be built without the data's shapes.
   std::optional<ImportedModel> model;
 };
 
-Glance glance_at(ModelRequest request) {
-  Glance glance;
+ModelPreview preview_model(ModelRequest request) {
+  ModelPreview preview;
   request.samples = [&](const DeclaredInput& input) {
-    glance.inputs.resize(std::max(glance.inputs.size(), input.index + 1));
-    glance.inputs[input.index] = input;
+    preview.inputs.resize(std::max(preview.inputs.size(), input.index + 1));
+    preview.inputs[input.index] = input;
     Shape trial = input.shape.value_or(Shape{1});
     std::ranges::replace(trial, -1, 64);
     return trial;
   };
   try {
-    const Graph& graph = glance.model.emplace(load_model(request)).graph;
-    glance.inputs.resize(graph.inputs.size());
+    const Graph& graph = preview.model.emplace(load_model(request)).graph;
+    preview.inputs.resize(graph.inputs.size());
     for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
-      if (glance.inputs[i].name.empty())
-        glance.inputs[i] = {i, graph.inputs[i].name, graph.inputs[i].shape};
+      if (preview.inputs[i].name.empty())
+        preview.inputs[i] = {i, graph.inputs[i].name, graph.inputs[i].shape};
     }
   } catch (const InputError&) {
-    if (glance.inputs.empty()) throw;
+    if (preview.inputs.empty()) throw;
   }
-  return glance;
+  return preview;
 }
 
 std::string model_section(const StarterRequest& request, const Path& model, const Path& folder,
@@ -105,10 +105,10 @@ void limit_words(const Graph& graph, Draft& draft) {
 
 Draft draft_for_model(const StarterRequest& request, const Path& model, const Path& folder,
                       Names& guesses) {
-  const Glance glance = glance_at({model, request.weights, request.output});
-  const ImportedModel known = glance.model.value_or(ImportedModel());
+  const ModelPreview preview = preview_model({model, request.weights, request.output});
+  const ImportedModel known = preview.model.value_or(ImportedModel());
   Draft draft{.model = model_section(request, model, folder, known.outputs)};
-  draft_data(request, glance.inputs, folder, draft);
+  draft_data(request, preview.inputs, folder, draft);
   limit_words(known.graph, draft);
   if (request.task) draft.task = task_section(request.task == "classification");
   // A first loading tells the task, and with it the usual loss.

@@ -9,7 +9,7 @@ Json script_sections(const ScriptRequest& request, const Path& folder, const Set
   const auto from_folder = [&](const Path& path) { return fs::proximate(path, folder).string(); };
   Json program{{"script", from_folder(request.script)}};
   if (!request.arguments.empty()) program["args"] = request.arguments;
-  // Not resolved, because a virtual environment's Python is a link.
+  // Links are not followed, because a virtual environment's Python is one.
   if (request.python)
     program["python"] = Path(*request.python).has_parent_path()
                             ? fs::absolute(*request.python).string()

@@ -5,11 +5,11 @@
 namespace deepassay {
 
 struct ScriptRequest {
-  /// From the current folder, in which it runs.
+  /// Its path starts at the current folder, in which it runs.
   Path script;
   Names arguments;
   std::optional<std::string> python;
-  /// Do not try our engine.
+  /// Whether the script itself must run for each training, without trying our engine.
   bool as_program = false;
 };
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <ranges>
 
-#include "project/init/trials.hpp"
+#include "project/init/scorer.hpp"
 #include "project/sets/label_check.hpp"
 #include "stats/describe.hpp"
 
@@ -13,20 +13,20 @@ namespace deepassay::starter {
 namespace {
 
 /// Leaves out the ways with which a classifier makes clearly more mistakes than with some other.
-void keep_most_accurate(std::vector<Way>& ways, Trials& trials) {
-  const Costs fewest = trials.mistakes(std::ranges::min(
-      ways, {}, [&](const Way& way) { return stats::mean(trials.mistakes(way)); }));
-  std::erase_if(ways,
-                [&](const Way& way) { return is_clearly_lower(fewest, trials.mistakes(way)); });
+void keep_most_accurate(std::vector<Preparation>& ways, PreparationScorer& scorer) {
+  const Costs fewest = scorer.mistakes(std::ranges::min(
+      ways, {}, [&](const Preparation& way) { return stats::mean(scorer.mistakes(way)); }));
+  std::erase_if(
+      ways, [&](const Preparation& way) { return is_clearly_lower(fewest, scorer.mistakes(way)); });
 }
 
-/// The first way, unless another is clearly better. Then the commonest that is about as good as
-/// any.
-Way choose(std::vector<Way> ways, bool classifies, Trials& trials) {
-  if (classifies) keep_most_accurate(ways, trials);
+/// Returns the first way, unless another is clearly better. In that case it returns the commonest
+/// way whose cost is within 3% of the lowest, so that noise does not favour a rare one.
+Preparation choose(std::vector<Preparation> ways, bool classifies, PreparationScorer& scorer) {
+  if (classifies) keep_most_accurate(ways, scorer);
   std::vector<Costs> costs;
   costs.reserve(ways.size());
-  for (const Way& way : ways) costs.push_back(trials.costs(way));
+  for (const Preparation& way : ways) costs.push_back(scorer.costs(way));
   const auto mean = [](const Costs& own) { return stats::mean(own); };
   const Costs& best = *std::ranges::min_element(costs, {}, mean);
   if (!is_clearly_lower(best, costs[0])) return ways[0];
@@ -34,11 +34,12 @@ Way choose(std::vector<Way> ways, bool classifies, Trials& trials) {
   return ways[std::ranges::find_if(costs, is_as_good) - costs.begin()];
 }
 
-/// While one input is far off its scale, scaling another gains nothing.
-Way with_all_inputs_alike(Way way, const Trials& trials) {
+/// Gives every input the first one's scaling. While one input is far off its scale, scaling another
+/// alone gains nothing, so the right scaling would not be found one input at a time.
+Preparation with_all_inputs_alike(Preparation way, const PreparationScorer& scorer) {
   for (std::size_t input = 1; input < way.scalings.size(); ++input) {
-    const std::vector<Names>& own = trials.scalings[input];
-    const auto same = std::ranges::find(own, trials.scalings[0][way.scalings[0]]);
+    const std::vector<Names>& own = scorer.scalings[input];
+    const auto same = std::ranges::find(own, scorer.scalings[0][way.scalings[0]]);
     if (same != own.end()) way.scalings[input] = same - own.begin();
   }
   return way;
@@ -46,64 +47,66 @@ Way with_all_inputs_alike(Way way, const Trials& trials) {
 
 /// The ways that differ from `start` in this input's preparation, or in the labels. They are tried
 /// together, since one wrong part can hide what another gains.
-std::vector<Way> ways_around(const Way& start, std::size_t input, Trials& trials) {
-  std::vector<Way> ways;
-  Way way = start;
-  for (std::size_t reading = 0; reading < (input == 0 ? trials.readings.ways.size() : 1);
+std::vector<Preparation> ways_around(const Preparation& start, std::size_t input,
+                                     PreparationScorer& scorer) {
+  std::vector<Preparation> ways;
+  Preparation way = start;
+  for (std::size_t reading = 0; reading < (input == 0 ? scorer.readings.ways.size() : 1);
        ++reading) {
     if (input == 0) way.reading = reading;
-    for (std::size_t scaling = 0; scaling < trials.scalings[input].size(); ++scaling) {
+    for (std::size_t scaling = 0; scaling < scorer.scalings[input].size(); ++scaling) {
       way.scalings[input] = scaling;
-      trials.add_class_orders(way);
+      scorer.add_class_orders(way);
       ways.push_back(way);
-      if (input == 0 && way.scalings.size() > 1) ways.push_back(with_all_inputs_alike(way, trials));
+      if (input == 0 && way.scalings.size() > 1) ways.push_back(with_all_inputs_alike(way, scorer));
     }
   }
-  std::vector<Way> all{start};
-  for (std::size_t labels = 0; labels < trials.labels.size(); ++labels) {
-    for (Way& each : ways) each.labels = labels;
+  std::vector<Preparation> all{start};
+  for (std::size_t labels = 0; labels < scorer.labels.size(); ++labels) {
+    for (Preparation& each : ways) each.labels = labels;
     all.insert(all.end(), ways.begin(), ways.end());
   }
   return all;
 }
 
-class Explanation {
+class GuessExplanation {
  public:
-  Explanation(const Subject& subject, Trials& trials, const Way& chosen, Names& guesses)
-      : subject_(subject), trials_(trials), chosen_(chosen), guesses_(guesses) {}
+  GuessExplanation(const Subject& subject, PreparationScorer& scorer, const Preparation& chosen,
+                   Names& guesses)
+      : subject_(subject), scorer_(scorer), chosen_(chosen), guesses_(guesses) {}
 
   /// The calibrated loss is what decides between classifiers, so it is shown too.
   std::string score() {
-    const std::string rows = fmt::format("on {} {} rows", trials_.rows(),
+    const std::string rows = fmt::format("on {} {} rows", scorer_.rows(),
                                          subject_.has_training_set ? "training" : "test");
     if (!subject_.task.is_classification())
-      return fmt::format("rmse {:.4g} {}", trials_.metric(chosen_), rows);
-    return fmt::format("accuracy {:.3g} and calibrated loss {:.3g} {}", trials_.metric(chosen_),
-                       stats::mean(trials_.costs(chosen_)), rows);
+      return fmt::format("rmse {:.4g} {}", scorer_.metric(chosen_), rows);
+    return fmt::format("accuracy {:.3g} and calibrated loss {:.3g} {}", scorer_.metric(chosen_),
+                       stats::mean(scorer_.costs(chosen_)), rows);
   }
 
   /// `part` gives the place in a way where its choice among `names` is kept.
   void add(const std::string& topic, const Names& names,
-           const std::function<std::size_t&(Way&)>& part) {
+           const std::function<std::size_t&(Preparation&)>& part) {
     constexpr std::size_t most_shown = 3;
     if (names.size() < 2) return;
-    Way way = chosen_;
+    Preparation way = chosen_;
     const std::size_t own = part(way);
     std::multimap<double, std::string> others;
-    const double own_cost = stats::mean(trials_.costs(chosen_));
+    const double own_cost = stats::mean(scorer_.costs(chosen_));
     bool is_best = true;
     for (std::size_t index = 0; index < names.size(); ++index) {
       if (index == own) continue;
       part(way) = index;
-      const double cost = stats::mean(trials_.costs(way));
+      const double cost = stats::mean(scorer_.costs(way));
       const std::string loss =
           subject_.task.is_classification() ? fmt::format(" and {:.3g}", cost) : "";
       is_best = is_best && cost >= own_cost &&
-                (loss.empty() || trials_.metric(way) <= trials_.metric(chosen_));
+                (loss.empty() || scorer_.metric(way) <= scorer_.metric(chosen_));
       // The commonest way is always shown, and then the best.
-      const double rank = loss.empty() ? cost : 1 - trials_.metric(way);
+      const double rank = loss.empty() ? cost : 1 - scorer_.metric(way);
       others.emplace(index == 0 ? -1 : rank,
-                     fmt::format("{} gives {:.{}g}{}", names[index], trials_.metric(way),
+                     fmt::format("{} gives {:.{}g}{}", names[index], scorer_.metric(way),
                                  loss.empty() ? 4 : 3, loss));
     }
     std::string text =
@@ -117,28 +120,30 @@ class Explanation {
 
  private:
   const Subject& subject_;
-  Trials& trials_;
-  const Way& chosen_;
+  PreparationScorer& scorer_;
+  const Preparation& chosen_;
   Names& guesses_;
 };
 
-void explain(const Subject& subject, Trials& trials, const Way& chosen, bool fits, Names& guesses) {
-  Explanation explanation(subject, trials, chosen, guesses);
+void explain(const Subject& subject, PreparationScorer& scorer, const Preparation& chosen,
+             bool fits, Names& guesses) {
+  GuessExplanation explanation(subject, scorer, chosen, guesses);
   Names names;
-  for (const DataReading& reading : trials.readings.ways) names.push_back(reading.name);
-  explanation.add(trials.readings.topic, names, [](Way& way) -> auto& { return way.reading; });
-  for (std::size_t input = 0; input < trials.scalings.size(); ++input) {
+  for (const DataReading& reading : scorer.readings.ways) names.push_back(reading.name);
+  explanation.add(scorer.readings.topic, names,
+                  [](Preparation& way) -> auto& { return way.reading; });
+  for (std::size_t input = 0; input < scorer.scalings.size(); ++input) {
     names.clear();
-    for (const Names& steps : trials.scalings[input])
+    for (const Names& steps : scorer.scalings[input])
       names.push_back("[" + join_words(steps, ", ") + "]");
     explanation.add("the scaling of " + quote(subject.graph.inputs[input].name), names,
-                    [input](Way& way) -> auto& { return way.scalings[input]; });
+                    [input](Preparation& way) -> auto& { return way.scalings[input]; });
   }
   names.clear();
-  for (const LabelReading& reading : trials.labels) names.push_back(reading.name);
+  for (const LabelReading& reading : scorer.labels) names.push_back(reading.name);
   explanation.add(
       subject.task.is_classification() ? "the order of the classes" : "the scaling of the targets",
-      names, [](Way& way) -> auto& { return way.labels; });
+      names, [](Preparation& way) -> auto& { return way.labels; });
   if (fits) return;
   guesses.push_back(fmt::format(
       "with none of the usual preparations do the file's weights clearly beat a constant guess "
@@ -146,9 +151,9 @@ void explain(const Subject& subject, Trials& trials, const Way& chosen, bool fit
       explanation.score()));
 }
 
-void write_labels(const StarterRequest& request, const Project& project, const Trials& trials,
-                  std::size_t chosen, Draft& draft) {
-  const LabelReading& reading = trials.labels[chosen];
+void write_labels(const StarterRequest& request, const Project& project,
+                  const PreparationScorer& scorer, std::size_t chosen, Draft& draft) {
+  const LabelReading& reading = scorer.labels[chosen];
   if (reading.estimates) {
     draft.task = task_section(false);
   } else if (!reading.steps.empty()) {
@@ -167,30 +172,30 @@ void write_labels(const StarterRequest& request, const Project& project, const T
 
 void guess_preparation(const StarterRequest& request, const Project& project, const Path& folder,
                        Draft& draft, Names& guesses) {
-  Trials trials(request, project, draft, folder);
-  const Way usual{.scalings = std::vector<std::size_t>(trials.scalings.size())};
-  Way chosen = usual;
-  for (std::size_t input = 0; input < trials.scalings.size(); ++input)
-    chosen = choose(ways_around(chosen, input, trials), project.subject.task.is_classification(),
-                    trials);
+  PreparationScorer scorer(request, project, draft, folder);
+  const Preparation usual{.scalings = std::vector<std::size_t>(scorer.scalings.size())};
+  Preparation chosen = usual;
+  for (std::size_t input = 0; input < scorer.scalings.size(); ++input)
+    chosen = choose(ways_around(chosen, input, scorer), project.subject.task.is_classification(),
+                    scorer);
   // The scores of a model that has learned nothing tell nothing about its data.
-  const bool fits = trials.beats_guessing(chosen);
+  const bool fits = scorer.beats_guessing(chosen);
   if (!fits) chosen = usual;
-  explain(project.subject, trials, chosen, fits, guesses);
+  explain(project.subject, scorer, chosen, fits, guesses);
 
-  for (std::size_t input = 0; input < trials.scalings.size(); ++input) {
-    draft.preprocess[input].second = trials.steps(chosen, input);
-    if (trials.scalings[input].size() < 2) continue;
+  for (std::size_t input = 0; input < scorer.scalings.size(); ++input) {
+    draft.preprocess[input].second = scorer.steps(chosen, input);
+    if (scorer.scalings[input].size() < 2) continue;
     draft.preprocess_comment =
         "# A guess: of the usual scalings, none suits the file's weights clearly better.\n";
   }
-  if (request.test_only && trials.uses_statistics(chosen)) {
+  if (request.test_only && scorer.uses_statistics(chosen)) {
     guesses.emplace_back(
         "the numbers of that scaling come from the test set, so scores are only estimates; give "
         "--train, or put the training set's numbers in their place");
   }
-  std::ranges::copy(trials.readings.ways[chosen.reading].keys, std::back_inserter(draft.keys));
-  write_labels(request, project, trials, chosen.labels, draft);
+  std::ranges::copy(scorer.readings.ways[chosen.reading].keys, std::back_inserter(draft.keys));
+  write_labels(request, project, scorer, chosen.labels, draft);
   draft.data = data_section(request, draft.keys, folder);
 }
 

@@ -4,13 +4,15 @@
 #include <sstream>
 
 #include "core/registry.hpp"
+#include "formats/bytes.hpp"
 #include "formats/yaml.hpp"
+#include "project/init/draft.hpp"
 
 namespace deepassay {
 namespace {
 
 /// A section's lines, with the comments above it.
-struct Block {
+struct SectionText {
   std::string name;
   std::string text;
 };
@@ -20,8 +22,8 @@ Json content_of(const std::string& text) {
   return file.is_map() ? as_written(file) : Json::object();
 }
 
-std::vector<Block> split_at_keys(const std::string& text) {
-  std::vector<Block> blocks;
+std::vector<SectionText> split_at_keys(const std::string& text) {
+  std::vector<SectionText> blocks;
   std::string comments;
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
@@ -38,7 +40,7 @@ std::vector<Block> split_at_keys(const std::string& text) {
   return blocks;
 }
 
-bool stands_alone(const Block& block, const std::string& name, const Json& value) {
+bool stands_alone(const SectionText& block, const std::string& name, const Json& value) {
   try {
     return block.name == name && content_of(block.text) == Json{{name, value}};
   } catch (const InputError&) {
@@ -47,17 +49,22 @@ bool stands_alone(const Block& block, const std::string& name, const Json& value
 }
 
 /// A section that has no lines of its own, as in JSON or with an alias, is written anew.
-std::vector<Block> blocks_of(const std::string& text) {
-  const std::vector<Block> written = split_at_keys(text);
+std::vector<SectionText> blocks_of(const std::string& text) {
+  const std::vector<SectionText> written = split_at_keys(text);
   const Json content = content_of(text);
-  std::vector<Block> blocks;
+  std::vector<SectionText> blocks;
   for (const auto& [name, value] : content.items()) {
-    const Block* own = find_named(written, name);
+    const SectionText* own = find_named(written, name);
     blocks.push_back(own != nullptr && stands_alone(*own, name, value)
                          ? *own
-                         : Block{name, to_yaml({{name, value}})});
+                         : SectionText{name, to_yaml({{name, value}})});
   }
   return blocks;
+}
+
+/// They say what is trained and on which data, so they do not fit another subject.
+Names subject_sections() {
+  return {"program", "model", "data", "preprocess", "preprocess_targets", "task", "training"};
 }
 
 }  // namespace
@@ -73,22 +80,72 @@ Json as_written(const Setting& setting) {
 
 std::string update_project(const std::string& earlier, const std::string& fresh,
                            const Names& replaced) {
-  const std::vector<Block> old_blocks = blocks_of(earlier);
-  const std::vector<Block> new_blocks = blocks_of(fresh);
-  const auto is_replaced = [&](const Block& block) {
+  const std::vector<SectionText> old_blocks = blocks_of(earlier);
+  const std::vector<SectionText> new_blocks = blocks_of(fresh);
+  const auto is_replaced = [&](const SectionText& block) {
     return std::ranges::count(replaced, block.name) > 0;
   };
   std::string text;
-  for (const Block& block : new_blocks) {
-    const Block* old = find_named(old_blocks, block.name);
+  for (const SectionText& block : new_blocks) {
+    const SectionText* old = find_named(old_blocks, block.name);
     const bool stays =
         old != nullptr && (!is_replaced(block) || content_of(old->text) == content_of(block.text));
     text += stays ? old->text : block.text;
   }
-  for (const Block& block : old_blocks) {
+  for (const SectionText& block : old_blocks) {
     if (!is_replaced(block) && find_named(new_blocks, block.name) == nullptr) text += block.text;
   }
   return text;
+}
+
+EarlierProjectFile::EarlierProjectFile(Path path) : path_(std::move(path)) {
+  if (!exists(path_)) return;
+  bytes_ = read_file(path_, max_data_bytes);
+  content_ = parse_yaml(bytes_, path_.string());
+  if (!content_.is_map() && path_.extension() != ".yaml" && path_.extension() != ".yml")
+    throw InputError("{}: is not a project file, and would be lost; choose another --project",
+                     path_.string());
+}
+
+std::string EarlierProjectFile::with_subject(const std::string& fresh) const {
+  const Json before = content_.is_map() ? as_written(content_) : Json::object();
+  const Json after = content_of(fresh);
+  const auto is_same = [&](const char* place) {
+    const Json::json_pointer pointer(place);
+    return before.value(pointer, Json()) == after.value(pointer, Json());
+  };
+  // The user's metric still fits the same task, the epochs the same model, and further sets the
+  // same data.
+  Names outdated = subject_sections();
+  if (!is_same("/task")) outdated.emplace_back("metric");
+  if (is_same("/model") && is_same("/task") && is_same("/training/start"))
+    std::erase(outdated, "training");
+  if (is_same("/data/train") && is_same("/data/test")) std::erase(outdated, "data");
+  return updated(fresh, outdated);
+}
+
+std::string EarlierProjectFile::with_script(const std::string& fresh) const {
+  Names outdated = subject_sections();
+  outdated.emplace_back("augment");
+  return updated(fresh, outdated);
+}
+
+std::string EarlierProjectFile::updated(const std::string& fresh, Names replaced) const {
+  // An order of classes that was guessed for one model would mislead another.
+  if (bytes_.find(starter::guessed_classes) != std::string::npos) replaced.emplace_back("classes");
+  return content_.is_map() ? update_project(decode_text(bytes_), fresh, replaced) : fresh;
+}
+
+std::string EarlierProjectFile::replace(const std::string& text) const {
+  if (text == bytes_) return "";
+  Path copy = path_.string() + ".old";
+  for (int number = 2; exists(symlink_status(copy)); ++number)
+    copy = fmt::format("{}.old{}", path_.string(), number);
+  if (!bytes_.empty()) copy_file(path_, copy);
+  write_atomically(path_, text);
+  if (bytes_.empty()) return "";
+  return fmt::format("{}The earlier file is saved as {}.",
+                     content_.is_map() ? "Its other sections are kept. " : "", copy.string());
 }
 
 }  // namespace deepassay

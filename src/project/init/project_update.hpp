@@ -5,12 +5,36 @@
 
 namespace deepassay {
 
-/// With every scalar as the text that the file has, so that it can be written again unchanged.
+/// Returns JSON in which every scalar is the text that the file has, so that it can be written
+/// again unchanged.
 Json as_written(const Setting& setting);
 
 /// The text of a project file that has the `replaced` sections as `fresh` has them, or not at all,
 /// and every other as `earlier` has it, with its comments. Both texts must be valid.
 std::string update_project(const std::string& earlier, const std::string& fresh,
                            const Names& replaced);
+
+/// The project file as `init` finds it, which may be missing.
+class EarlierProjectFile {
+ public:
+  /// Throws InputError for a file that cannot be read, since replacing it would drop its gates.
+  explicit EarlierProjectFile(Path path);
+
+  const Setting& content() const { return content_; }
+
+  /// These return the `fresh` project with those of the user's sections that still fit it.
+  std::string with_subject(const std::string& fresh) const;
+  std::string with_script(const std::string& fresh) const;
+
+  /// Writes `text` in its place. Returns sentences on where the earlier content went, if any.
+  std::string replace(const std::string& text) const;
+
+ private:
+  std::string updated(const std::string& fresh, Names replaced) const;
+
+  Path path_;
+  std::string bytes_;
+  Setting content_;
+};
 
 }  // namespace deepassay

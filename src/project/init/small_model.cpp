@@ -12,8 +12,8 @@ namespace deepassay {
 namespace starter {
 namespace {
 
-/// 0 if the labels look like measurements: fractions, or more than two that use few of their
-/// numbers.
+/// Returns 0 if the labels look like measurements: they have fractions, skip many numbers, or have
+/// fewer than five rows for each class.
 std::size_t guess_classes(const std::vector<RawSet>& sets, bool known_to_be_classes) {
   const Array& first = sets[0].labels.values;
   if (is_one_hot(first)) return first.size() / first.rows();
@@ -40,8 +40,8 @@ Names choose_scaling(const SourcedArray& source) {
   return {images ? fmt::format("{{divide: {}}}", most) : "standardize"};
 }
 
-/// A last layer that starts at the targets' centre and scale, which small steps would take long to
-/// reach.
+/// Returns initialisers that start the last layer at the targets' centre and scale, which small
+/// steps would take long to reach.
 std::string scaled_to(const Array& labels) {
   const std::vector<float> floats = labels.to_floats();
   const std::vector<double> targets(floats.begin(), floats.end());

@@ -16,7 +16,7 @@ struct SetFiles {
 
 struct StarterRequest {
   SetFiles train;
-  /// Without one, `split` of the training data.
+  /// If it is not given, the fraction `split` of the training data is split off.
   SetFiles test;
   double split = 0.2;
   /// There is no training set, and `train` repeats `test`.
@@ -29,7 +29,7 @@ struct StarterRequest {
   std::optional<std::string> text;
   std::optional<std::string> files;
   std::optional<Path> vocabulary;
-  /// A table's key `missing`.
+  /// The value for a table's key `missing`.
   std::optional<std::string> missing;
   /// Numbers the columns of `inputs` as ids, in this `order`.
   std::optional<std::string> id_order;
@@ -39,7 +39,7 @@ struct StarterRequest {
   /// 1, are classes.
   std::optional<std::string> task;
 
-  /// Without one, a small model is written.
+  /// If it is not given, a small model is written.
   std::optional<Path> model;
   std::optional<Path> weights;
   std::optional<std::string> output;
@@ -54,7 +54,7 @@ struct StarterProject {
   Names guesses;
 };
 
-/// A project file in `folder` for these data. Throws InputError if it would not load.
+/// Drafts a project file in `folder` for these data. Throws InputError if it would not load.
 StarterProject starter_project(StarterRequest request, const Path& folder);
 
 /// The text of a project file to fill in.

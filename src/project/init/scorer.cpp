@@ -1,4 +1,4 @@
-#include "project/init/trials.hpp"
+#include "project/init/scorer.hpp"
 
 #include <fmt/ranges.h>
 
@@ -25,7 +25,7 @@ std::size_t rows_to_score(const Dataset& train) {
                                train.inputs()[0].sample_size() > large_sample ? 128 : 400);
 }
 
-/// A copy of the input's own rows, so that those of the whole file are not hashed for each trial.
+/// Copies the input's own rows, so that the whole file is not hashed for each preparation.
 Input picked_rows(Input input) {
   if (!input.picked.empty()) input.values = input.values.select(std::exchange(input.picked, {}));
   return input;
@@ -41,8 +41,8 @@ std::string order_name(Names order) {
 
 }  // namespace
 
-Trials::Trials(const StarterRequest& request, const Project& project, const Draft& draft,
-               const Path& folder)
+PreparationScorer::PreparationScorer(const StarterRequest& request, const Project& project,
+                                     const Draft& draft, const Path& folder)
     : project_(project), folder_(folder), task_(project.subject.task) {
   const Subject& subject = project.subject;
   const RawSet& train = project.stored_sets[Subject::train_index];
@@ -72,7 +72,7 @@ Trials::Trials(const StarterRequest& request, const Project& project, const Draf
     labels.push_back({.name = "none, as in a regression", .estimates = true});
 }
 
-void Trials::add_class_orders(const Way& way) {
+void PreparationScorer::add_class_orders(const Preparation& way) {
   if (!task_.is_classification()) return;
   for (const Names& order : other_class_orders(task_, outputs(way), view_.targets)) {
     if (std::ranges::count(labels, order, &LabelReading::classes) == 0)
@@ -80,7 +80,7 @@ void Trials::add_class_orders(const Way& way) {
   }
 }
 
-Pipeline Trials::pipeline(const Way& way, std::size_t input) const {
+Pipeline PreparationScorer::pipeline(const Preparation& way, std::size_t input) const {
   const DataReading& reading = readings.ways[way.reading];
   Names all = reading.steps[input];
   std::ranges::copy(scalings[input][way.scalings[input]], std::back_inserter(all));
@@ -88,14 +88,14 @@ Pipeline Trials::pipeline(const Way& way, std::size_t input) const {
   return Pipeline::of(&listed, reading.whole, input, folder_);
 }
 
-bool Trials::uses_statistics(const Way& way) const {
+bool PreparationScorer::uses_statistics(const Preparation& way) const {
   for (std::size_t input = 0; input < scalings.size(); ++input) {
     if (is_fitted(scalings[input][way.scalings[input]])) return true;
   }
   return labels[way.labels].name == "standardized" || labels[way.labels].name == "min-max";
 }
 
-Names Trials::steps(const Way& way, std::size_t input) const {
+Names PreparationScorer::steps(const Preparation& way, std::size_t input) const {
   Names all = readings.ways[way.reading].steps[input];
   const Names& scaling = scalings[input][way.scalings[input]];
   if (project_.subject.has_training_set || !is_fitted(scaling)) {
@@ -108,7 +108,7 @@ Names Trials::steps(const Way& way, std::size_t input) const {
   return all;
 }
 
-const std::vector<float>& Trials::outputs(const Way& way) {
+const std::vector<float>& PreparationScorer::outputs(const Preparation& way) {
   const auto [found, is_new] = outputs_.try_emplace({way.reading, way.scalings});
   if (!is_new) return found->second;
   std::vector<Input> inputs;
@@ -121,9 +121,9 @@ const std::vector<float>& Trials::outputs(const Way& way) {
   return found->second;
 }
 
-Trials::Answers Trials::answers(const Way& way) {
+PreparationScorer::OutputsAndTargets PreparationScorer::answers(const Preparation& way) {
   const LabelReading& reading = labels[way.labels];
-  Answers given{outputs(way), view_.targets};
+  OutputsAndTargets given{outputs(way), view_.targets};
   if (reading.estimates)
     given.outputs = as_estimates(given.outputs, project_.stored_sets[0].class_labels);
   if (!reading.classes.empty())
@@ -136,8 +136,8 @@ Trials::Answers Trials::answers(const Way& way) {
   return given;
 }
 
-Costs Trials::costs(const Way& way) {
-  const Answers given = answers(way);
+Costs PreparationScorer::costs(const Preparation& way) {
+  const OutputsAndTargets given = answers(way);
   if (task_.is_classification()) return classification_costs(given.outputs, given.targets);
   // The errors are capped, so that a few wild outputs do not hide a difference in their own spread.
   const double most = 10 * stats::mean(costs_of_guessing());
@@ -148,15 +148,15 @@ Costs Trials::costs(const Way& way) {
   return errors;
 }
 
-Costs Trials::mistakes(const Way& way) {
-  const Answers given = answers(way);
+Costs PreparationScorer::mistakes(const Preparation& way) {
+  const OutputsAndTargets given = answers(way);
   Costs wrong;
   for (const std::size_t predicted : predicted_classes(given.outputs, task_.classes))
     wrong.push_back(static_cast<float>(predicted) == given.targets[wrong.size()] ? 0 : 1);
   return wrong;
 }
 
-bool Trials::beats_guessing(const Way& way) {
+bool PreparationScorer::beats_guessing(const Preparation& way) {
   if (is_clearly_lower(costs(way), costs_of_guessing())) return true;
   if (!task_.is_classification()) return false;
   const std::vector<float>& targets = view_.targets;
@@ -167,7 +167,7 @@ bool Trials::beats_guessing(const Way& way) {
   return is_clearly_lower(mistakes(way), guessed);
 }
 
-Costs Trials::costs_of_guessing() const {
+Costs PreparationScorer::costs_of_guessing() const {
   if (task_.is_classification()) return deepassay::costs_of_guessing(view_.targets, task_.classes);
   Costs errors(rows());
   for (std::size_t output = 0; output < task_.outputs; ++output) {
@@ -180,8 +180,8 @@ Costs Trials::costs_of_guessing() const {
   return errors;
 }
 
-double Trials::metric(const Way& way) {
-  Answers given = answers(way);
+double PreparationScorer::metric(const Preparation& way) {
+  OutputsAndTargets given = answers(way);
   Task task = task_;
   if (task.is_classification()) task.outputs = task.classes;
   return Metric{task.is_classification() ? "accuracy" : "rmse"}.of(

@@ -1,0 +1,254 @@
+// `init`: writes a project file, or updates one and keeps what the user added to it.
+#include "app/commands/commands.hpp"
+#include "app/commands/model_options.hpp"
+#include "formats/yaml.hpp"
+#include "project/init/from_script.hpp"
+#include "project/init/project_update.hpp"
+#include "project/init/starter.hpp"
+#include "project/program/survey.hpp"
+
+namespace deepassay::app {
+namespace {
+
+enum class ScriptRoute : std::uint8_t { engine, program };
+Names enum_names(ScriptRoute) { return {"engine", "program"}; }
+
+struct RecordedScript {
+  ScriptRoute route = ScriptRoute::program;
+  SurveySummary survey;
+  Names obstacles;
+  std::optional<CopyCheck> check;
+};
+
+struct InitResult : Result {
+  Path project;
+  Names guesses;
+  std::optional<RecordedScript> script;
+
+  // These are only printed.
+  /// Ends the first sentence, as in ", for regression".
+  std::string purpose;
+  /// Says what became of the earlier file.
+  std::string earlier_file;
+  std::string script_name;
+  std::string advice;
+
+  std::string kind() const override { return "init"; }
+
+  void declare_fields(Fields& fields) override {
+    fields("project", project, "The file that was written");
+    fields("guesses", guesses, "What the user should check");
+    RecordedScript* recorded = fields.group("route", script);
+    if (recorded == nullptr) return;
+    fields("route", recorded->route, "From a script only, like all that follow: what retrains it");
+    fields("framework", recorded->survey.framework, "The framework that the script uses");
+    fields("rows", recorded->survey.rows, "The size of each set that was recorded");
+    fields("not_carried_over", recorded->obstacles,
+           "Why the engine cannot stand in for the script");
+    fields("check", recorded->check,
+           "How far the engine is from the script, if they were compared");
+    fields("faults", recorded->survey.faults, "The faults that were seen in the script's own run");
+  }
+
+  report::Document document() const override {
+    report::Document document;
+    document.say(fmt::format("Wrote {}{}.", project.string(), purpose));
+    if (!earlier_file.empty()) document.say(earlier_file);
+    if (script) describe_script(*script, document);
+    for (const std::string& guess : guesses)
+      document.say((script ? "Note: " : "  - Check: ") + guess + ".");
+    for (const SeenFault& fault : script ? script->survey.faults : std::vector<SeenFault>())
+      document.say("Fault: " + fault.describe());
+    return document.say(advice);
+  }
+
+  void describe_script(const RecordedScript& recorded, report::Document& document) const {
+    Names sets;
+    for (const auto& [name, rows] : recorded.survey.rows)
+      sets.push_back(fmt::format("{} ({})", name, count_of(rows, "row")));
+    document.say(fmt::format("Check that these are the sets that you mean: {}.", join_words(sets)));
+    if (recorded.route == ScriptRoute::program || !recorded.check ||
+        !recorded.check->final_scores) {
+      document.say(fmt::format(
+          "Each training will run {} itself.{}", script_name,
+          recorded.obstacles.empty() ? "" : " deepassay's faster engine cannot stand in for it:"));
+      for (const std::string& obstacle : recorded.obstacles) document.say("  - " + obstacle);
+      return;
+    }
+    document.say(
+        fmt::format("Retraining will use deepassay's faster engine, which repeats the first {} of "
+                    "{} and ends where it does:",
+                    count_of(recorded.check->steps, "step"), script_name));
+    for (const auto& score : *recorded.check->final_scores) {
+      document.say(fmt::format(
+          "  - test {}: the script has {:.3g}, and the engine's range is {:.3g} to {:.3g}",
+          score.label, score.script, score.lowest, score.highest));
+    }
+  }
+};
+
+/// Paths in the file are resolved through its folder, so that must exist before they are checked.
+Path make_folder_of(const Path& file) {
+  const Path folder = file.has_parent_path() ? file.parent_path() : ".";
+  require_folder(folder, "--project");
+  std::filesystem::create_directories(folder);
+  return folder;
+}
+
+InitResult init_from_script(const Context& context, const Path& script) {
+  const Arguments& arguments = context.arguments();
+  InitResult result;
+  result.project = context.options().project_file;
+  const Path folder = absolute(make_folder_of(result.project));
+  const EarlierProjectFile file(result.project);
+  const ScriptRequest request{script, arguments.passed_on, arguments.value("--python"),
+                              arguments.has("--as-program")};
+  const std::string text = file.with_script(
+      "# The script is read again whenever it changes, or anything that it reads does.\n" +
+      to_yaml(script_sections(request, folder, file.content())));
+  const EngineCopy copy = context.engine_copy(parse_yaml(text, "--from-script").at("program"));
+  result.earlier_file = file.replace(text);
+  const SurveySummary survey = summarize_survey(*copy.program);
+  result.guesses = survey.notes;
+  result.script = {copy.is_usable() ? ScriptRoute::engine : ScriptRoute::program, survey,
+                   copy.obstacles, copy.check};
+  result.script_name = copy.program->name();
+  result.purpose = ", which tests " + result.script_name;
+  result.advice = "Next, try 'deepassay check', 'deepassay metamorphic' and 'deepassay run'.";
+  return result;
+}
+
+StarterRequest starter_request(const Arguments& arguments) {
+  StarterRequest request{
+      .train = {arguments.path("--train").value_or(""), arguments.path("--train-labels")},
+      .test = {arguments.path("--test").value_or(""), arguments.path("--test-labels")},
+      .label = arguments.value("--label"),
+      .inputs = arguments.values("--inputs"),
+      .text = arguments.value("--text"),
+      .files = arguments.value("--files"),
+      .vocabulary = arguments.path("--vocabulary"),
+      .missing = arguments.value("--missing"),
+      .id_order = arguments.value("--encode-ids"),
+      .task = arguments.value("--task"),
+      .model = arguments.path("model"),
+      .weights = arguments.path("--weights"),
+      .output = arguments.value("--model-output"),
+      .fine_tune = arguments.has("--fine-tune")};
+  if (arguments.value("--split")) request.split = arguments.setting("--split").fraction();
+  const Setting size = arguments.setting("--size");
+  for (const Setting& length : size.items()) request.size.push_back(length.integer(1));
+  if (!request.size.empty() && request.size.size() != 2)
+    size.fail("give ROWS,COLUMNS, as in 28,28");
+  const bool has_test = !request.test.inputs.empty();
+  const bool wants_data = request.model || has_test || request.label || request.text ||
+                          request.files || request.task || request.missing ||
+                          !request.inputs.empty() || !request.size.empty();
+  if (!wants_data || !request.train.inputs.empty()) return request;
+  if (!request.model || !has_test)
+    throw InputError("For init with data, --train, or a model and --test, is required; see --help");
+  request.test_only = true;
+  request.train = request.test;
+  return request;
+}
+
+StarterProject fit_to_data(const StarterRequest& request, const Path& file) {
+  const Path folder = make_folder_of(file);
+  try {
+    return starter_project(request, folder);
+  } catch (const InputError& error) {
+    const std::string_view message = error.what();
+    // The hint is for faults of the data, which the flags may mend.
+    if (request.model && message.starts_with(request.model->string() + ":")) throw;
+    throw InputError(
+        "{}. (With init, such keys are flags: --label, --train-labels, --inputs, --missing, "
+        "--encode-ids and others under --help. For any other key, run it without a model and data, "
+        "and edit the template.)",
+        message);
+  }
+}
+
+InitResult init_from_data(const StarterRequest& request, const Path& file) {
+  const bool has_data = !request.train.inputs.empty();
+  const StarterProject project =
+      has_data ? fit_to_data(request, file) : StarterProject{template_project()};
+  const EarlierProjectFile earlier(file);
+  InitResult result;
+  result.project = file;
+  result.guesses = project.guesses;
+  result.purpose = has_data ? ", for " + project.task : "";
+  result.earlier_file = earlier.replace(earlier.with_subject(project.text));
+  result.advice = request.model ? "Next, try"
+                                : fmt::format("Put your own model{} in it, then try",
+                                              has_data ? "" : " and data");
+  result.advice += request.test_only
+                       ? " 'deepassay check' and 'deepassay mutate --quick'."
+                       : " 'deepassay check', 'deepassay train' and 'deepassay mutate --dry-run'.";
+  return result;
+}
+
+Outcome init(Context& context) {
+  const StarterRequest request = starter_request(context.arguments());
+  const Path& file = context.options().project_file;
+  if (exists(file) && !context.arguments().has("--force")) {
+    throw InputError("{}: exists already; choose another with --project, or update it with --force",
+                     file.string());
+  }
+  const std::optional<Path> script = context.arguments().path("--from-script");
+  return {std::make_shared<InitResult>(script ? init_from_script(context, *script)
+                                              : init_from_data(request, file))};
+}
+
+Options init_options() {
+  using Count = Option::Count;
+  return {
+      flag_option("--train", "PATH",
+                  "Training data: npz, HDF5, CSV, a folder, or npy or idx inputs"),
+      flag_option("--test", "PATH", "Test data; with a model, enough for 'mutate --quick'"),
+      flag_option("--split", "FRACTION", "Without --test, the fraction to split off for it [0.2]")
+          .excludes({"--test"})
+          .needs({"--train"}),
+      flag_option("--train-labels", "FILE", "Training labels, if in a file of their own")
+          .needs({"--train"}),
+      flag_option("--test-labels", "FILE", "Test labels, if in a file of their own")
+          .needs({"--test"}),
+      flag_option("--label", "NAME",
+                  "The table's column (also by index from 0) or the archive's array to predict"),
+      flag_option("--inputs", "NAME,...", "The columns or arrays that go into the model")
+          .takes(Count::commas),
+      flag_option("--encode-ids", "sorted|appearance",
+                  "Numbers the values of the --inputs columns from 0, in this order")
+          .one_of({"sorted", "appearance"})
+          .needs({"--inputs"}),
+      flag_option("--missing", "drop|mean", "What becomes of a table's blanks")
+          .one_of({"drop", "mean"}),
+      flag_option("--text", "COLUMN", "The table's column of texts"),
+      flag_option("--vocabulary", "FILE", "The words and ids that the model was trained with")
+          .needs({"--text"}),
+      flag_option("--files", "COLUMN", "The table's column that names images or clips"),
+      flag_option("--size", "ROWS,COLUMNS", "For images in files of their own [the model's]")
+          .takes(Count::commas),
+      flag_option("--task", "classification|regression", "Overrides the guess from the labels")
+          .one_of({"classification", "regression"}),
+      flag_option("--fine-tune", "", "Training starts from the model file's weights")
+          .needs({"model", "--train"}),
+      flag_option("--from-script", "FILE",
+                  "Run this training script and record it; its arguments follow --")
+          .excludes({"model", "--train", "--test"}),
+      flag_option("--python", "PATH", "The Python that runs it [the one on the PATH]")
+          .needs({"--from-script"}),
+      flag_option("--as-program", "", "Have the script itself run for each training")
+          .needs({"--from-script"}),
+      flag_option("--force", "", "Update an existing project file, and keep its other sections")};
+}
+
+}  // namespace
+
+Command init_command() {
+  return {"init",
+          "Write a project file for your model and data, or your training script",
+          model_options(false) + init_options(),
+          init,
+          {result_kind<InitResult>()}};
+}
+
+}  // namespace deepassay::app
