@@ -9,11 +9,11 @@
 
 #include "core/parallel.hpp"
 #include "core/platform.hpp"
-#include "training/edits/neurons.hpp"
-#include "methods/localization/study.hpp"
-#include "training/trainers/executor.hpp"
-#include "stats/describe.hpp"
+#include "methods/localization/analysis.hpp"
 #include "project/project.hpp"
+#include "stats/describe.hpp"
+#include "training/edits/neurons.hpp"
+#include "training/trainer.hpp"
 
 namespace deepassay::localization {
 namespace {
@@ -41,9 +41,10 @@ constexpr std::array faults{
     Fault{"zeroing", [](Neuron& neuron, Random& /*random*/) { neuron.scale(0); }},
 };
 
-Weights with_fault(const Study& sound, Weights weights, std::size_t number, const Fault& fault) {
+Weights with_fault(const NeuronAnalysis& sound, Weights weights, std::size_t number,
+                   const Fault& fault) {
   const engine::ProbedLayer& probed = sound.layer_of(number);
-  const NeuronLayer layer = neuron_layers(sound.examiner.subject().graph, {probed.name})[0];
+  const NeuronLayer layer = neuron_layers(sound.evaluator.subject().graph, {probed.name})[0];
   if (!layer.bias) throw InputError("the layer {} has no bias to change", probed.name);
   const std::size_t index = number - probed.first_neuron;
   const WeightBlock block = layer.incoming(index);
@@ -61,11 +62,11 @@ Weights with_fault(const Study& sound, Weights weights, std::size_t number, cons
 }
 
 /// From 1, under each formula. Tied neurons share the mean of their ranks.
-std::vector<double> ranks_of(const Study& study, std::size_t neuron) {
-  const Spectrum spectrum = study.spectra.spectrum({});
+std::vector<double> ranks_of(const NeuronAnalysis& analysis, std::size_t neuron) {
+  const Spectrum spectrum = analysis.spectra.spectrum({});
   std::vector<double> ranks;
   for (const Formula& formula : formulas()) {
-    const Ranking ranking = study.rank({}, spectrum, formula, all_neurons);
+    const NeuronRanking ranking = analysis.rank({}, spectrum, formula, all_neurons);
     ranks.push_back(ranking.scores.empty()
                         ? static_cast<double>(std::ranges::find(ranking.suspects, neuron) -
                                               ranking.suspects.begin() + 1)
@@ -90,11 +91,10 @@ void print_row(const Fault& fault, std::span<const std::vector<double>> plants) 
 void measure(const Path& file) {
   const Subject subject = load_project(file, Purpose::evaluation).subject;
   Store store(file.parent_path() / ".deepassay");
-  const Weights weights =
-      Executor(subject, store, {}, KeepWeights::all).weights(studied_job(subject));
-  const Study sound(subject, weights, {}, {}, usable_cores());
+  const Weights weights = make_trainer(subject, store, {})->weights(studied_job(subject));
+  const NeuronAnalysis sound(subject, weights, {}, {}, usable_cores());
   const double accuracy = score_of(sound.spectra, {}).accuracy;
-  const std::size_t neurons = sound.examiner.probe().neuron_count();
+  const std::size_t neurons = sound.evaluator.model().neuron_count();
   std::cout << fmt::format(
       "{} neurons, accuracy {:.4f}. Median rank (upper quartile) of the plants that cost at least "
       "a point:\n\n| Fault | Plants |",
@@ -106,7 +106,7 @@ void measure(const Path& file) {
     for_each_index(neurons, usable_cores(), [&](std::size_t neuron) {
       Subject reseeded = subject;
       reseeded.seed = neuron;  // For the random control.
-      const Study faulty(reseeded, with_fault(sound, weights, neuron, fault), {}, {}, 1);
+      const NeuronAnalysis faulty(reseeded, with_fault(sound, weights, neuron, fault), {}, {}, 1);
       if (accuracy - score_of(faulty.spectra, {}).accuracy >= 0.01)
         plants[neuron] = ranks_of(faulty, neuron);
     });

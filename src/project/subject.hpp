@@ -23,18 +23,20 @@ struct Subject {
   /// "train", "test", then any others in the project file's order.
   std::vector<NamedSet> sets;
   std::uint64_t seed = 0;
-  /// The model file's, for the graph's parameters; empty for a list of layers.
+  /// The model file's weights for the graph's parameters, and their digest. Both are empty for a
+  /// list of layers.
   Weights file_weights;
-  /// Identifies them.
   std::string file_digest;
-  /// What pretrained layers start from: the same, unless the project names another file for that.
+  /// Pretrained layers start from these. They are the same, unless the project names another file
+  /// for that.
   Weights start_weights;
   std::string start_digest;
-  /// If the user's own program trains. The graph and the recipe then only describe it.
+  /// It is set if the user's own program trains, and the graph and the recipe then only describe
+  /// that. Code above project/ asks capabilities_of(), and leaves this to training/trainers/.
   std::shared_ptr<const Program> program;
-  /// Of the training rows, if any.
+  /// It applies to the training rows, and may be null.
   std::shared_ptr<const Augmentation> augmentation;
-  /// If not, the test set stands in its place, and nothing may be trained.
+  /// Without one, the test set stands in its place, and nothing may be trained.
   bool has_training_set = true;
   /// The user's Python functions, of all kinds.
   std::vector<std::shared_ptr<const Extension>> extensions;

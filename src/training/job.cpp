@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/hash.hpp"
+#include "training/trials/trial.hpp"
 
 namespace deepassay {
 
@@ -32,6 +33,7 @@ Job Job::parent() const {
 }
 
 std::string Job::key(const engine::Device& device) const {
+  if (trial) return trial->key;
   if (after) {
     return digest_of(fmt::format("{} edited {} {} {}", parent().key(device), model_edit_version,
                                  to_text(describe_edit(*after->edit)), after->stream.key()));

@@ -11,6 +11,9 @@
 
 namespace deepassay {
 
+struct Observation;
+struct Trial;
+
 /// An edit of a trained model, with the draws of one instance.
 struct AfterTraining {
   std::shared_ptr<const ModelEdit> edit;
@@ -20,7 +23,7 @@ struct AfterTraining {
 /// One training of a subject or of a variant of it, and what is then done to the model.
 struct Job {
   std::shared_ptr<const Variant> variant;
-  /// Shared by the replicates of one variant.
+  /// The replicates of one variant share it, and each draws from its own child.
   Stream stream{0};
   std::size_t replicate = 0;
   /// Originals keep their full outputs, and their weights under more settings.
@@ -28,11 +31,14 @@ struct Job {
   /// If not empty, the digest of the model file's weights, which take the place of training.
   std::string file_digest;
   std::optional<AfterTraining> after;
-  /// Of the subject's sets, it is evaluated on those from `first_set` up to before `end_set`.
+  /// It is evaluated on the subject's sets in the range [first_set, end_set).
   std::size_t first_set = 0;
   std::optional<std::size_t> end_set;
   /// Other lengths of the same run that later jobs may ask for. Their weights are stored with it.
   std::vector<std::shared_ptr<const Variant>> stages;
+  /// If set, the job is this metamorphic trial, and its instance has an observation in the place of
+  /// outcomes. The variant is then the unchanged one.
+  std::shared_ptr<const Trial> trial;
 
   bool trains() const { return file_digest.empty() && !after; }
   std::size_t end_of_sets(const Subject& subject) const {
@@ -63,21 +69,28 @@ struct Instance {
   Status status = Status::trained;
   /// Why it is not trained.
   std::string reason;
-  engine::Curve curve;
+  engine::LossCurve curve;
   std::string cpu;
-  /// If it was trained, one for each set up to the job's last; empty before Job::first_set.
+  /// A trained instance has one for each set up to the job's last. Those before Job::first_set are
+  /// empty.
   std::vector<Outcomes> outcomes;
   /// How long a program ran.
   double seconds = 0;
   /// See subject_label().
   std::string subject;
+  /// What a trial showed.
+  std::shared_ptr<const Observation> observation;
 
-  /// It is not stored, so the next run tries again.
+  /// A failed instance is not stored, so the next run tries again.
   bool has_failed() const { return status == Status::crashed || status == Status::timed_out; }
 
-  /// NaN unless it was trained.
+  /// Returns NaN unless it was trained.
   double measure(const Metric& metric, const Subject& subject, std::size_t set) const;
 };
+
+inline Names enum_names(Instance::Status) {
+  return {"trained", "diverged", "crashed", "timed_out", "not_applicable"};
+}
 
 std::string_view name_of(Instance::Status status);
 

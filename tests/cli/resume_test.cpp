@@ -1,3 +1,7 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <thread>
 
@@ -7,7 +11,7 @@
 namespace deepassay {
 namespace {
 
-/// A convolutional campaign with grids and a binary search, long enough to be stopped midway.
+/// A convolutional campaign with grids and a binary search.
 class Repeatable : public testing::Test {
  protected:
   void SetUp() override {
@@ -29,15 +33,37 @@ class Repeatable : public testing::Test {
     return findings(run_program(folder, {"mutate", "--json", "--jobs", "1", "--store", "other"}));
   }
 
-  std::size_t stored() const { return files_ending(folder / ".deepassay", ".instance").size(); }
+  /// Returns the name of an entry that the undisturbed campaign wrote halfway through.
+  std::string halfway_outcomes() const {
+    std::vector<Path> files = files_ending(folder / "other", ".outcomes");
+    std::ranges::sort(files, {}, [](const Path& file) { return last_write_time(file); });
+    return files.at(files.size() / 2).filename().string();
+  }
 
-  Finished stop_after(std::size_t instances, int signal) const {
+  /// Signals a campaign that cannot end first. A named pipe stands in the place of the entry
+  /// `outcomes`, and the campaign blocks when it looks there, just after storing that instance.
+  Finished stop_halfway(const std::string& outcomes, int signal) const {
+    const Path gate = folder / ".deepassay" / outcomes.substr(0, 2) / outcomes;
+    const Path instance =
+        gate.parent_path() / (outcomes.substr(0, outcomes.find('-')) + ".instance");
+    create_directories(gate.parent_path());
+    EXPECT_EQ(mkfifo(gate.c_str(), 0600), 0);
     const RunningProgram program(folder, {"mutate", "--jobs", "2"});
-    for (int waited = 0; stored() < instances && waited < 60'000; ++waited) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    }
+    for (int polls = 0; !exists(instance) && polls < 60'000; ++polls)
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
     program.send(signal);
-    return program.wait();
+    const int writer = open(gate.c_str(), O_RDWR | O_CLOEXEC);
+    remove(gate);
+    Finished stopped = program.wait();
+    close(writer);
+    return stopped;
+  }
+
+  std::map<Path, std::filesystem::file_time_type> stored_instances() const {
+    std::map<Path, std::filesystem::file_time_type> written;
+    for (const Path& file : files_ending(folder / ".deepassay", ".instance"))
+      written[file] = last_write_time(file);
+    return written;
   }
 
   Scratch folder;
@@ -51,16 +77,20 @@ TEST_F(Repeatable, WhateverTheNumberOfJobs) {
             undisturbed()["mutants"]);
 }
 
-TEST_F(Repeatable, AfterAnInterruptAndAKill) {
-  const Finished interrupted = stop_after(3, SIGINT);
-  EXPECT_EQ(interrupted.status, 130);
-  EXPECT_THAT(interrupted.err, HasSubstr("the same command resumes"));
-  EXPECT_EQ(stop_after(stored() + 3, SIGKILL).status, -SIGKILL);
-  const std::size_t finished = stored();
-  const Finished resumed = run_program(folder, {"mutate", "--json"});
-  EXPECT_EQ(resumed.json()["instances_reused"], finished);
-  EXPECT_GT(resumed.json()["instances_trained"], 0);
-  EXPECT_EQ(findings(resumed), undisturbed());
+TEST_F(Repeatable, AfterAnInterruptOrAKill) {
+  const Json expected = undisturbed();
+  for (const int signal : {SIGINT, SIGKILL}) {
+    remove_all(folder / ".deepassay");
+    const Finished stopped = stop_halfway(halfway_outcomes(), signal);
+    EXPECT_EQ(stopped.status, signal == SIGINT ? 130 : -SIGKILL);
+    EXPECT_EQ(stopped.err.find("the same command resumes") != std::string::npos, signal == SIGINT);
+    const auto finished = stored_instances();
+    const Finished resumed = run_program(folder, {"mutate", "--json"});
+    EXPECT_THAT(stored_instances(), testing::IsSupersetOf(finished)) << "one was trained again";
+    EXPECT_GT(resumed.json()["instances_reused"], 0);
+    EXPECT_GT(resumed.json()["instances_trained"], 0);
+    EXPECT_EQ(findings(resumed), expected);
+  }
 }
 
 TEST_F(Repeatable, AfterTheDiskFilledUp) {

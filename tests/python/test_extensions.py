@@ -44,7 +44,7 @@ def test_the_examples_of_the_docs(digits):
     left = x[:, :, :14].sum(axis=(1, 2)) / x.sum(axis=(1, 2))
     feature = run("map", "--domain", "none", "--features", "lopsidedness")["features"][0]
     assert feature["bounds"] == pytest.approx([left.min(), left.max()])
-    assert feature["meaning"] == "The share of the ink that lies in the left half"
+    assert feature["meaning"] == "The fraction of the ink that lies in the left half"
     words = ("generate", "--features", "lopsidedness", "--target", 12, "--guards", "paper")
     words += ("--evaluations", 300, "--space", "input")
     failures = run(*words)["targets"][0]["failures"]

@@ -10,7 +10,7 @@ import pytest
 from campaigns import finish, run, start, write_project
 
 COMMAND = """
-import json, os, sys, time
+import json, os, sys
 import numpy as np
 from parts import distance
 
@@ -170,14 +170,18 @@ def test_jobs_take_turns_at_a_shared_path(command, tmp_path):
     (tmp_path / "shared").mkdir()
     path = str(tmp_path / "shared/best.txt")
     more = f"""
-import fcntl
+import fcntl, pathlib
+def is_turn_taken():
+    with open(pathlib.Path(sys.argv[1]).parents[3] / "shared.lock") as turn:
+        try: fcntl.flock(turn, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError: return True
 for _ in range(2):
     with open({path!r} + ".lock", "w") as lock:
+        assert is_turn_taken(), "a job that waited while it held this lock would block the others"
         fcntl.flock(lock, fcntl.LOCK_EX)
         open({path!r} + ".cache", "w").close()
-    time.sleep(0.1)
 with open({path!r}, "w") as file: file.write(str(job["seed"]))
-time.sleep(0.3)
+assert is_turn_taken()
 assert open({path!r}).read() == str(job["seed"])
 """
     command(more, writable=["../shared"])

@@ -3,12 +3,12 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import deepassay
 import numpy as np
 import pytest
+from campaigns import wait_for
 from scripts.blobs import blobs
 
 
@@ -167,29 +167,30 @@ def processes_in(folder):
     return found
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_campaign_leaves_no_process_and_resumes(folder, how):
-    starts_daemon = (
-        "import subprocess; subprocess.Popen(['sleep', '600'], start_new_session=True)\n"
-    )
-    Path("train.py").write_text(starts_daemon + Path("svm_digits.py").read_text())
+    # Each job starts a daemon, and the mutant's jobs wait at a gate, so the campaign cannot end.
+    gate = folder.parent / f"{folder.name}-open"
+    prelude = f"""
+import json, os, subprocess, time
+subprocess.Popen(["sleep", "600"], start_new_session=True)
+with open(os.environ["DEEPASSAY_JOB"]) as job:
+    is_mutant = json.load(job).get("selection") is not None
+while is_mutant and not os.path.exists({str(gate)!r}):
+    time.sleep(0.1)
+"""
+    Path("train.py").write_text(prelude + Path("svm_digits.py").read_text())
     subject = project("train.py", mutation={"instances": 2, "operators": {"change_label": [50]}})
     with subprocess.Popen([deepassay.find_program(), "mutate", "--jobs", "2"]) as process:
-        wait_until(
+        wait_for(
             lambda: (
                 len(list(folder.glob(".deepassay/??/*.instance"))) >= 2
                 and len(processes_in(folder)) >= 2
             )
         )
         process.send_signal(how)
-    wait_until(lambda: not processes_in(folder))
+    wait_for(lambda: not processes_in(folder))
+    gate.touch()
     resumed = subject.mutate()
     assert resumed["instances_reused"] >= 2
     assert resumed["instances_reused"] + resumed["instances_trained"] == 6

@@ -39,8 +39,8 @@ def slurm(daemons, tmp_path, monkeypatch):
     daemons.empty()
 
 
-def project(epochs=5, **settings):
-    write_project(Path(), epochs, slurm={"min_task_time": "0.000001s"} | settings)
+def project(**settings):
+    write_project(Path(), slurm={"min_task_time": "0.000001s"} | settings)
 
 
 def submissions():
@@ -81,14 +81,16 @@ def age_the_hold():
 
 
 def test_a_campaign_survives_cancelled_tasks_and_a_restarted_node(slurm):
-    project(epochs=1500)
+    # The originals pass, and the tasks of later submissions wait at the gate.
+    is_first = '[ "$(ls .deepassay/slurm/*/*/tasks.json | wc -l)" = 1 ]'
+    project(setup=[f"{is_first} || {GATE}"])
     process = start("mutate", *SLURM)
     wait_for(lambda: len(submissions()) == 2)
     slurm.ask("scancel", wait_for(lambda: slurm.jobs("R"))[0])
     slurm.ask("scancel", slurm.jobs("PD,R")[-1])
-    stored = len(list(Path(".deepassay").rglob("*.instance")))
-    wait_for(lambda: len(list(Path(".deepassay").rglob("*.instance"))) > stored and slurm.jobs("R"))
+    wait_for(lambda: len(submissions()) > 2 and slurm.jobs("R"))
     slurm.restart_node()
+    Path("open").touch()
     result = finish(process)
     expected = local("mutate")
     assert findings(result) == findings(expected)

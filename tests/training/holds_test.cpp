@@ -1,8 +1,8 @@
 #include "training/runners/slurm/holds.hpp"
 
-#include "training/runners/slurm/settings.hpp"
 #include "formats/yaml.hpp"
 #include "support/files.hpp"
+#include "training/runners/slurm/settings.hpp"
 
 namespace deepassay::cluster {
 namespace {
@@ -12,7 +12,7 @@ QueuedJob pending(const std::string& reason) {
 }
 
 /// Whether a process that takes over from the last one gives up on these jobs.
-bool gives_up(Json& record, const std::vector<QueuedJob>& jobs, double now) {
+bool gives_up(std::optional<HoldRecord>& record, const std::vector<QueuedJob>& jobs, double now) {
   HoldWatch watch(record);
   const std::optional<QueuedJob> held = watch.look(jobs, now);
   record = watch.record();
@@ -43,7 +43,7 @@ TEST(Holds, ReasonsAreReadAsSlurmDocumentsThem) {
 
 TEST(Holds, AnInvalidAccountCountsOnlyOnceItHasLastedWithoutProgress) {
   const QueuedJob invalid = pending("InvalidAccount");
-  Json record;
+  std::optional<HoldRecord> record;
   EXPECT_FALSE(gives_up(record, {invalid, invalid, invalid}, 0));
   EXPECT_FALSE(gives_up(record, {invalid, invalid, invalid}, 100));
   EXPECT_FALSE(gives_up(record, {invalid, invalid}, 200));
@@ -54,7 +54,7 @@ TEST(Holds, AnInvalidAccountCountsOnlyOnceItHasLastedWithoutProgress) {
 }
 
 TEST(Holds, AHoldThatIsLiftedIsForgotten) {
-  Json record;
+  std::optional<HoldRecord> record;
   EXPECT_FALSE(gives_up(record, {pending("JobHeldAdmin")}, 0));
   EXPECT_FALSE(gives_up(record, {pending("Priority")}, 10));
   EXPECT_FALSE(gives_up(record, {pending("JobHeldAdmin")}, 100));
@@ -63,7 +63,8 @@ TEST(Holds, AHoldThatIsLiftedIsForgotten) {
 }
 
 TEST(Holds, TheSupervisorAsksForTheGpusOfATaskButNotForItsCores) {
-  const Settings settings = read_settings(parse_yaml("{partition: gpu, gpus: 2, cpus: 8}", "test"));
+  const SlurmSettings settings =
+      read_settings(parse_yaml("{partition: gpu, gpus: 2, cpus: 8}", "test"));
   EXPECT_THAT(settings.supervisor_flags(), ElementsAre("--gres=gpu:2", "--partition=gpu"));
   EXPECT_THAT(settings.task_flags(),
               ElementsAre("--cpus-per-task=8", "--gres=gpu:2", "--partition=gpu"));

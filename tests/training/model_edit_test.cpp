@@ -3,11 +3,11 @@
 #include <cmath>
 #include <set>
 
-#include "training/edits/neurons.hpp"
 #include "engine/engine.hpp"
 #include "model/builder.hpp"
 #include "stats/describe.hpp"
 #include "support/models.hpp"
+#include "training/edits/neurons.hpp"
 
 namespace deepassay {
 namespace {

@@ -1,10 +1,10 @@
 #include "training/trainers/program_job.hpp"
 
-#include "formats/npz.hpp"
 #include "core/process/process.hpp"
-#include "training/trainers/program_files.hpp"
+#include "formats/npz.hpp"
 #include "support/models.hpp"
 #include "support/subjects.hpp"
+#include "training/trainers/program_files.hpp"
 
 namespace deepassay {
 namespace {

@@ -1,5 +1,5 @@
-#include "training/runners/local_runner.hpp"
 #include "support/subjects.hpp"
+#include "training/runners/local_runner.hpp"
 
 namespace deepassay {
 namespace {

@@ -32,13 +32,14 @@
 namespace deepassay {
 namespace {
 
+/// A mutant that prints in an endless loop must not fill the disk.
 constexpr std::uintmax_t max_log_bytes = 200'000'000;
 constexpr int could_not_start = 127;
 
 /// Texts as the list of pointers that exec takes.
-class Pointers {
+class ExecArguments {
  public:
-  explicit Pointers(Names texts) : texts_(std::move(texts)) {
+  explicit ExecArguments(Names texts) : texts_(std::move(texts)) {
     for (std::string& text : texts_) pointers_.push_back(text.data());
     pointers_.push_back(nullptr);
   }
@@ -63,17 +64,17 @@ Names whole_environment(const Process& process) {
 }
 
 /// How long the program has waited for its turn, in memory that we share with the guard.
-class Waiting {
+class SharedWaitTime {
  public:
-  Waiting()
+  SharedWaitTime()
       : seconds_(static_cast<std::atomic<double>*>(mmap(nullptr, sizeof(*seconds_),
                                                         PROT_READ | PROT_WRITE,
                                                         MAP_SHARED | MAP_ANONYMOUS, -1, 0))) {
     if (seconds_ == MAP_FAILED) throw std::bad_alloc();
   }
-  ~Waiting() { munmap(seconds_, sizeof(*seconds_)); }
-  Waiting(const Waiting&) = delete;
-  Waiting& operator=(const Waiting&) = delete;
+  ~SharedWaitTime() { munmap(seconds_, sizeof(*seconds_)); }
+  SharedWaitTime(const SharedWaitTime&) = delete;
+  SharedWaitTime& operator=(const SharedWaitTime&) = delete;
 
   std::atomic<double>& seconds() const { return *seconds_; }
 
@@ -81,17 +82,17 @@ class Waiting {
   std::atomic<double>* seconds_;
 };
 
-struct Start {
+struct PreparedProcess {
   const Process& process;
-  Pointers words;
-  Pointers environment;
+  ExecArguments words;
+  ExecArguments environment;
   WriteGuard guard;
   bool is_traced = false;
-  Waiting waiting;
+  SharedWaitTime waiting;
 };
 
 /// `gate` is a pipe that the guard closes when it is ready.
-[[noreturn]] void become_program(const Start& start, std::array<int, 2> gate) {
+[[noreturn]] void become_program(const PreparedProcess& start, std::array<int, 2> gate) {
   close(gate[1]);
   char nothing_sent = 0;
   std::ignore = read(gate[0], &nothing_sent, 1);
@@ -111,7 +112,7 @@ struct Start {
   _exit(could_not_start);
 }
 
-/// Or it would hold other jobs' sockets open.
+/// Otherwise the guard would keep other jobs' sockets open, and their guards would never end.
 void close_all_but(int one, int other) {
   constexpr long close_range_call = 436;
   const auto close_between = [](int first, int last) {
@@ -125,7 +126,7 @@ void close_all_but(int one, int other) {
   close_between(high + 1, std::numeric_limits<int>::max());
 }
 
-/// Those that left the program's group become the guard's children as their parents die.
+/// Descendants that left the program's group become the guard's children as their parents die.
 void kill_descendants(pid_t program) {
   kill(-program, SIGKILL);
   for (bool any_left = true; any_left;) {
@@ -146,7 +147,7 @@ void kill_descendants(pid_t program) {
   }
 }
 
-/// Or a kill by our name or command line would take the guard with us.
+/// Otherwise a kill by our name or command line would end the guard too, before it has cleaned up.
 void take_own_name() {
   constexpr std::string_view name = "job-guard";
   prctl(PR_SET_NAME, name.data());  // NOLINT(bugprone-suspicious-stringview-data-usage)
@@ -160,7 +161,7 @@ void take_own_name() {
   std::ranges::copy(name, program_invocation_name);
 }
 
-/// The program's status, or nothing if our end of the socket closes first.
+/// Returns the program's status, or nothing if our end of the socket closes first.
 std::optional<int> follow(pid_t program, int socket, WriteTracer& tracer) {
   sigset_t children{};
   sigemptyset(&children);
@@ -183,8 +184,8 @@ std::optional<int> follow(pid_t program, int socket, WriteTracer& tracer) {
   return std::nullopt;
 }
 
-[[noreturn]] void become_guard(const Start& start, int socket) {
-  setsid();  // Out of reach of Ctrl-C.
+[[noreturn]] void become_guard(const PreparedProcess& start, int socket) {
+  setsid();  // Ctrl-C must not reach the guard.
   take_own_name();
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) std::ignore = std::signal(number, SIG_IGN);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -212,9 +213,9 @@ std::optional<int> follow(pid_t program, int socket, WriteTracer& tracer) {
 }
 
 /// Our end of a guard. Letting go of it ends the program.
-class Guard {
+class GuardProcess {
  public:
-  explicit Guard(const Start& start) {
+  explicit GuardProcess(const PreparedProcess& start) {
     std::array<int, 2> ends{-1, -1};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0) pid_ = fork();
     if (pid_ == 0) become_guard(start, ends[1]);
@@ -225,16 +226,16 @@ class Guard {
     close(socket_);
     throw RunError("a process could not be started ({}); try fewer --jobs", error.message());
   }
-  ~Guard() {
+  ~GuardProcess() {
     shutdown(socket_, SHUT_RDWR);
     close(socket_);
     while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
     }
   }
-  Guard(const Guard&) = delete;
-  Guard& operator=(const Guard&) = delete;
+  GuardProcess(const GuardProcess&) = delete;
+  GuardProcess& operator=(const GuardProcess&) = delete;
 
-  /// The program's status, if it ends within a moment.
+  /// Returns the program's status, if it ends within a moment.
   std::optional<int> wait() const {
     pollfd guard{socket_, POLLIN};
     if (poll(&guard, 1, 100) <= 0) return std::nullopt;
@@ -256,11 +257,11 @@ std::string describe_failure(int status) {
 }  // namespace
 
 Ending run_process(const Process& process) {
-  const Start start{process, Pointers(process.words), Pointers(whole_environment(process)),
-                    WriteGuard(process.writes),
-                    !process.writes.own.empty() && WriteTracer::is_available()};
+  const PreparedProcess start{process, ExecArguments(process.words),
+                              ExecArguments(whole_environment(process)), WriteGuard(process.writes),
+                              !process.writes.own.empty() && WriteTracer::is_available()};
   const Stopwatch watch;
-  const Guard guard(start);
+  const GuardProcess guard(start);
   while (true) {
     const std::optional<int> status = guard.wait();
     throw_if_interrupted();

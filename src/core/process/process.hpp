@@ -15,9 +15,9 @@ struct Process {
   /// The first is the path of the executable. No shell sees them.
   Names words;
   Path folder;
-  /// Added to ours.
+  /// These variables are added to ours.
   std::map<std::string, std::string> environment;
-  /// Gets its output and errors.
+  /// The file that gets its output and errors.
   Path log;
   WritePolicy writes;
   /// Time spent waiting for its turn at a shared path does not count.
@@ -41,10 +41,11 @@ Ending run_process(const Process& process);
 /// The executable that `name` stands for: on the PATH, or from `folder` if it has a slash.
 std::optional<Path> find_executable(const std::string& name, const Path& folder);
 
-/// For processes that share the cores, and whose bits must not depend on how many there are.
+/// Returns the variables for processes that share the cores, and whose bits must not depend on how
+/// many there are.
 std::map<std::string, std::string> repeatable_environment();
 
-/// Empty if it is not set.
+/// Returns an empty text if the variable is not set.
 std::string environment_value(const char* name);
 
 }  // namespace deepassay

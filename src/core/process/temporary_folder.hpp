@@ -4,7 +4,7 @@
 
 namespace deepassay {
 
-/// A new folder among the system's temporary ones, which goes with this object.
+/// A new folder among the system's temporary ones, which is removed with this object.
 class TemporaryFolder {
  public:
   /// Throws RunError.

@@ -6,7 +6,7 @@ namespace deepassay {
 
 struct ToolResult {
   bool succeeded = false;
-  /// With its errors. If it failed without a word, how it ended.
+  /// Its output and its errors. If it failed and printed nothing, this says how it ended.
   std::string output;
 };
 
@@ -15,10 +15,10 @@ struct ToolResult {
 ToolResult run_tool(Names words, std::string_view advice, std::optional<double> time_limit = {},
                     const std::map<std::string, std::string>& environment = {});
 
-/// As bash reads it back, whatever it holds.
+/// Quotes the words so that bash reads them back unchanged.
 std::string shell_words(const Names& words);
 
-/// Without white space around it.
+/// Returns the last line that is not blank, without white space around it.
 std::string last_line(std::string_view text);
 
 }  // namespace deepassay

@@ -15,7 +15,7 @@ class WriteGuard {
 
   static bool is_available();
 
-  /// Binds the calling process. Safe between fork and exec.
+  /// Restricts the calling process. It is safe between fork and exec.
   void enforce() const;
   /// The descriptor that must stay open until then, or -1.
   int descriptor() const { return rules_; }

@@ -10,11 +10,11 @@ namespace deepassay {
 /// Where a process and its descendants may write. The first list that holds a path decides. Without
 /// any folder of its own, it may write anywhere.
 struct WritePolicy {
-  /// Folders in which it meets no other job.
+  /// Folders that no other job writes to.
   std::vector<Path> own;
   /// From its first write to one of these until its end, other jobs that write to one wait.
   std::vector<Path> shared;
-  /// Shared too, and the files that it replaces or removes there are put back at its end.
+  /// These are shared too, and the files that it replaces or removes there are put back at its end.
   std::vector<Path> restored;
   /// The file that such jobs lock, and the folder for the copies that are put back.
   Path lock;
@@ -24,7 +24,7 @@ struct WritePolicy {
   Path read_log;
 };
 
-/// By the parts of their names alone.
+/// Compares only the names, and does not follow links.
 inline bool is_within(const Path& path, const Path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }

@@ -25,8 +25,8 @@ namespace deepassay {
 namespace {
 
 namespace fs = std::filesystem;
-using Change = WriteTracer::Change;
-using Arguments = std::array<std::uint64_t, 6>;
+using FileChange = WriteTracer::FileChange;
+using CallArguments = std::array<std::uint64_t, 6>;
 
 // The compiler's system headers are too old to have these.
 constexpr std::uint32_t renameat2_call = 316;
@@ -40,39 +40,39 @@ constexpr std::uint32_t writing_flags = O_WRONLY | O_RDWR | O_CREAT | O_TRUNC;
 constexpr int none = -1;
 
 /// A path that a system call changes, by the positions of its arguments.
-struct Operand {
+struct PathOperand {
   std::uint32_t call;
   /// The descriptor of the folder that a relative name starts from.
   int folder;
   int name;
-  Change change;
-  /// Those of open, which then tell the change.
+  FileChange change;
+  /// For open, the argument with its flags, which decide what the change is.
   int flags = none;
 };
 
 constexpr std::array operands{
-    Operand{SYS_open, none, 0, Change::overwrite, 1},
-    Operand{SYS_openat, 0, 1, Change::overwrite, 2},
-    Operand{SYS_creat, none, 0, Change::overwrite},
-    Operand{SYS_truncate, none, 0, Change::overwrite},
-    Operand{SYS_unlink, none, 0, Change::remove},
-    Operand{SYS_unlinkat, 0, 1, Change::remove},
-    Operand{SYS_rmdir, none, 0, Change::remove},
-    Operand{SYS_rename, none, 0, Change::remove},
-    Operand{SYS_rename, none, 1, Change::replace},
-    Operand{SYS_renameat, 0, 1, Change::remove},
-    Operand{SYS_renameat, 2, 3, Change::replace},
-    Operand{renameat2_call, 0, 1, Change::remove},
-    Operand{renameat2_call, 2, 3, Change::replace},
+    PathOperand{SYS_open, none, 0, FileChange::overwrite, 1},
+    PathOperand{SYS_openat, 0, 1, FileChange::overwrite, 2},
+    PathOperand{SYS_creat, none, 0, FileChange::overwrite},
+    PathOperand{SYS_truncate, none, 0, FileChange::overwrite},
+    PathOperand{SYS_unlink, none, 0, FileChange::remove},
+    PathOperand{SYS_unlinkat, 0, 1, FileChange::remove},
+    PathOperand{SYS_rmdir, none, 0, FileChange::remove},
+    PathOperand{SYS_rename, none, 0, FileChange::remove},
+    PathOperand{SYS_rename, none, 1, FileChange::replace},
+    PathOperand{SYS_renameat, 0, 1, FileChange::remove},
+    PathOperand{SYS_renameat, 2, 3, FileChange::replace},
+    PathOperand{renameat2_call, 0, 1, FileChange::remove},
+    PathOperand{renameat2_call, 2, 3, FileChange::replace},
     // A hard link would open a way to write to its source.
-    Operand{SYS_link, none, 0, Change::remove},
-    Operand{SYS_link, none, 1, Change::create_new},
-    Operand{SYS_linkat, 0, 1, Change::remove},
-    Operand{SYS_linkat, 2, 3, Change::create_new},
-    Operand{SYS_symlink, none, 1, Change::create_new},
-    Operand{SYS_symlinkat, 1, 2, Change::create_new},
-    Operand{SYS_mkdir, none, 0, Change::create_new},
-    Operand{SYS_mkdirat, 0, 1, Change::create_new},
+    PathOperand{SYS_link, none, 0, FileChange::remove},
+    PathOperand{SYS_link, none, 1, FileChange::create_new},
+    PathOperand{SYS_linkat, 0, 1, FileChange::remove},
+    PathOperand{SYS_linkat, 2, 3, FileChange::create_new},
+    PathOperand{SYS_symlink, none, 1, FileChange::create_new},
+    PathOperand{SYS_symlinkat, 1, 2, FileChange::create_new},
+    PathOperand{SYS_mkdir, none, 0, FileChange::create_new},
+    PathOperand{SYS_mkdirat, 0, 1, FileChange::create_new},
 };
 
 std::vector<sock_filter> make_filter(bool also_at_reads) {
@@ -91,7 +91,7 @@ std::vector<sock_filter> make_filter(bool also_at_reads) {
                                   load(offsetof(seccomp_data, nr)),
                                   unless_equal_skip(openat2_call, 1),
                                   {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | ENOSYS}};
-  for (const Operand& operand : operands) {
+  for (const PathOperand& operand : operands) {
     if (operand.flags == none || also_at_reads) {
       filter.insert(filter.end(), {unless_equal_skip(operand.call, 1), stop});
       continue;
@@ -125,8 +125,8 @@ std::string read_name(pid_t thread, std::uint64_t address) {
   return "";
 }
 
-/// The file that the kernel would reach. Empty if it is none of the user's, as below /proc, whose
-/// links would lead to our own files and not to the thread's.
+/// Returns the file that the kernel would reach. It is empty if that is none of the user's, as
+/// below /proc, whose links would lead to our own files and not to the thread's.
 Path resolve(Path path, bool follows_link) {
   constexpr int most_links = 40;
   std::error_code ignored;
@@ -140,15 +140,15 @@ Path resolve(Path path, bool follows_link) {
   return {};
 }
 
-Change change_of(const Operand& operand, const Arguments& arguments) {
+FileChange change_of(const PathOperand& operand, const CallArguments& arguments) {
   if (operand.flags == none) return operand.change;
   const std::uint64_t flags = arguments.at(operand.flags);
-  if ((flags & writing_flags) == 0) return Change::nothing;
-  if ((flags & O_EXCL) != 0 && (flags & O_CREAT) != 0) return Change::create_new;
-  return Change::overwrite;
+  if ((flags & writing_flags) == 0) return FileChange::nothing;
+  if ((flags & O_EXCL) != 0 && (flags & O_CREAT) != 0) return FileChange::create_new;
+  return FileChange::overwrite;
 }
 
-Path path_of(pid_t thread, const Operand& operand, const Arguments& arguments) {
+Path path_of(pid_t thread, const PathOperand& operand, const CallArguments& arguments) {
   const std::string name = read_name(thread, arguments.at(operand.name));
   if (name.empty()) return {};
   const int folder =
@@ -221,33 +221,36 @@ void WriteTracer::resume(pid_t thread, int status) {
 bool WriteTracer::allows_call(pid_t thread) {
   user_regs_struct registers{};
   ptrace(PTRACE_GETREGS, thread, nullptr, &registers);
-  const Arguments arguments{registers.rdi, registers.rsi, registers.rdx,
-                            registers.r10, registers.r8,  registers.r9};
-  return std::ranges::all_of(operands, [&](const Operand& operand) {
+  const CallArguments arguments{registers.rdi, registers.rsi, registers.rdx,
+                                registers.r10, registers.r8,  registers.r9};
+  return std::ranges::all_of(operands, [&](const PathOperand& operand) {
     if (operand.call != registers.orig_rax) return true;
-    const Change change = change_of(operand, arguments);
+    const FileChange change = change_of(operand, arguments);
     const Path path = path_of(thread, operand, arguments);
     if (path.empty()) return true;
-    if (!policy_.read_log.empty()) note_use(path.lexically_normal(), change == Change::nothing);
-    return change == Change::nothing || allows(resolve(path, change == Change::overwrite), change);
+    if (!policy_.read_log.empty()) note_use(path.lexically_normal(), change == FileChange::nothing);
+    return change == FileChange::nothing ||
+           allows(resolve(path, change == FileChange::overwrite), change);
   });
 }
 
-bool WriteTracer::allows(const Path& path, Change change) {
+bool WriteTracer::allows(const Path& path, FileChange change) {
   if (path.empty() || is_in_any(path, policy_.own)) return true;
   std::error_code ignored;
-  // Such a call changes nothing, and the program expects the kernel's own reason.
+  // Creating what exists or removing what is missing fails anyway, and the program expects the
+  // kernel's own error.
   const bool is_there = exists(symlink_status(path, ignored));
-  if (change == (is_there ? Change::create_new : Change::remove)) return true;
+  if (change == (is_there ? FileChange::create_new : FileChange::remove)) return true;
   const bool is_shared = is_in_any(path, policy_.shared);
   if (!is_shared && !is_in_any(path, policy_.restored)) return false;
-  // Two jobs cannot both make one new file. But a job that waited for its turn with a lock of its
-  // own would block the job whose turn it is.
-  if (change == Change::create_new && path.extension() != ".lock") {
+  // Only one of two jobs can create a new file, so that needs no turn. A lock file is the
+  // exception: a job that held one while it waited for its turn would block the job whose turn it
+  // is.
+  if (change == FileChange::create_new && path.extension() != ".lock") {
     backups_.emplace(path, std::nullopt);
     return true;
   }
-  if (backups_.contains(path) && change == Change::remove) return true;
+  if (backups_.contains(path) && change == FileChange::remove) return true;
   return take_turn() && (is_shared || back_up(path));
 }
 

@@ -15,12 +15,23 @@ namespace deepassay {
 /// Holds a process and its descendants to a WritePolicy, in any language and on kernels without
 /// Landlock. A seccomp filter stops them before each system call that changes a file, and the
 /// process that owns this object looks at the call's paths through ptrace.
+///
+/// It protects the user's files from a mutant's mistakes, and is no sandbox for hostile code:
+/// another thread could change a path between our look and the call. It keeps these invariants:
+/// - A path is judged as the kernel would reach it, with links resolved. A call that is refused
+///   fails with EACCES and changes nothing.
+/// - Before a job first changes an existing file in a shared folder, it takes the policy's lock,
+/// and
+///   it holds that until it ends. Jobs thus take turns, and never see each other's half-written
+///   files.
+/// - In a restored folder, each file is copied before its first change, or the call is refused.
+/// - If the tracer dies, the kernel kills all that it traces, so nothing runs unwatched.
 class WriteTracer {
  public:
-  /// `wait` passes a moment while another job has its turn, and returns false to give up.
+  /// `wait` pauses briefly while another job has its turn, and returns false to give up.
   WriteTracer(WritePolicy policy, std::function<bool()> wait);
 
-  /// Not so in some containers, and under a debugger that follows forks.
+  /// Tracing is forbidden in some containers, and under a debugger that follows forks.
   static bool is_available();
 
   /// Starts to trace a child, which must then call stop_at_writes().
@@ -30,15 +41,15 @@ class WriteTracer {
   /// Lets a traced thread go on, for which waitpid gave `status`.
   void resume(pid_t thread, int status);
 
-  /// To be called when no traced process is left.
+  /// It must be called when no traced process is left.
   void restore_files() const;
 
   /// What a system call would do to one path.
-  enum class Change : std::uint8_t { nothing, create_new, overwrite, replace, remove };
+  enum class FileChange : std::uint8_t { nothing, create_new, overwrite, replace, remove };
 
  private:
   bool allows_call(pid_t thread);
-  bool allows(const Path& path, Change change);
+  bool allows(const Path& path, FileChange change);
   void note_use(const Path& path, bool is_read);
   bool take_turn();
   bool back_up(const Path& path);

@@ -14,10 +14,7 @@
 namespace deepassay {
 
 Evaluator::Evaluator(const Subject& subject, std::shared_ptr<const Model> model, Options options)
-    : subject_(subject),
-      set_(options.set),
-      workers_(options.workers),
-      model_(std::move(model)) {
+    : subject_(subject), set_(options.set), workers_(options.workers), model_(std::move(model)) {
   if (task().is_classification()) return;
   threshold_ = options.threshold ? *options.threshold : usual_threshold();
 }
@@ -37,7 +34,8 @@ engine::Batch Evaluator::batch(std::span<const std::size_t> rows) const {
   return arrays;
 }
 
-std::vector<std::span<const std::size_t>> Evaluator::parts(std::span<const std::size_t> rows) const {
+std::vector<std::span<const std::size_t>> Evaluator::parts(
+    std::span<const std::size_t> rows) const {
   std::size_t values = 0;
   for (const Input& input : data().inputs())
     values += std::max(input.sample_size(), input.values.size() / input.values.rows());
@@ -49,18 +47,20 @@ std::vector<std::span<const std::size_t>> Evaluator::parts(std::span<const std::
   return all;
 }
 
-std::span<const float> Evaluator::output(const engine::ProbeOutputs& answers, std::size_t index) const {
+std::span<const float> Evaluator::output(const engine::ProbeOutputs& answers,
+                                         std::size_t index) const {
   return std::span(answers.outputs).subspan(index * task().outputs, task().outputs);
 }
 
-std::vector<float> Evaluator::prediction(const engine::ProbeOutputs& answers, std::size_t index) const {
+std::vector<float> Evaluator::prediction(const engine::ProbeOutputs& answers,
+                                         std::size_t index) const {
   const std::span<const float> outputs = output(answers, index);
   if (!task().is_classification()) return {outputs.begin(), outputs.end()};
   return {static_cast<float>(task().predicted_class(outputs))};
 }
 
 std::vector<double> Evaluator::log_probabilities(const engine::ProbeOutputs& answers,
-                                                std::size_t index) const {
+                                                 std::size_t index) const {
   const auto logits = std::span(answers.logits).subspan(index * task().classes, task().classes);
   const double largest = std::ranges::max(logits);
   double sum = 0;
@@ -72,7 +72,7 @@ std::vector<double> Evaluator::log_probabilities(const engine::ProbeOutputs& ans
 }
 
 double Evaluator::largest_error(const engine::ProbeOutputs& answers, std::size_t index,
-                               std::size_t row) const {
+                                std::size_t row) const {
   double largest = 0;
   for (std::size_t i = 0; i < task().outputs; ++i) {
     largest = std::max(largest,
@@ -81,7 +81,8 @@ double Evaluator::largest_error(const engine::ProbeOutputs& answers, std::size_t
   return largest;
 }
 
-double Evaluator::lead(const engine::ProbeOutputs& answers, std::size_t index, std::size_t row) const {
+double Evaluator::lead(const engine::ProbeOutputs& answers, std::size_t index,
+                       std::size_t row) const {
   if (threshold_)
     return 10 * (*threshold_ - largest_error(answers, index, row)) / std::max(*threshold_, 1e-12);
   std::vector<double> logits = log_probabilities(answers, index);
@@ -90,7 +91,7 @@ double Evaluator::lead(const engine::ProbeOutputs& answers, std::size_t index, s
 }
 
 std::vector<Judgement> Evaluator::judge(const engine::ProbeOutputs& answers,
-                                       std::span<const std::size_t> rows) const {
+                                        std::span<const std::size_t> rows) const {
   std::vector<Judgement> judgements(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::span<const float> outputs = output(answers, i);
@@ -116,7 +117,7 @@ std::vector<Judgement> Evaluator::judge(const engine::ProbeOutputs& answers,
 }
 
 std::vector<Judgement> Evaluator::judge_rows(std::span<const std::size_t> rows,
-                                            std::span<const std::size_t> silenced) const {
+                                             std::span<const std::size_t> silenced) const {
   const std::vector<std::span<const std::size_t>> all = parts(rows);
   std::vector<Judgement> judgements(rows.size());
   for_each_index(all.size(), workers_, [&](std::size_t part) {

@@ -56,9 +56,11 @@ class Evaluator {
                                     std::span<const std::size_t> silenced = {}) const;
   /// Returns the predicted class of answer `index`, or the outputs of a regression.
   std::vector<float> prediction(const engine::ProbeOutputs& answers, std::size_t index) const;
-  std::vector<double> log_probabilities(const engine::ProbeOutputs& answers, std::size_t index) const;
+  std::vector<double> log_probabilities(const engine::ProbeOutputs& answers,
+                                        std::size_t index) const;
   /// Returns the largest absolute error among the outputs of a regression's answer `index`.
-  double largest_error(const engine::ProbeOutputs& answers, std::size_t index, std::size_t row) const;
+  double largest_error(const engine::ProbeOutputs& answers, std::size_t index,
+                       std::size_t row) const;
 
   /// How far answer `index` is from failing: in logits, or in tenths of the threshold.
   double lead(const engine::ProbeOutputs& answers, std::size_t index, std::size_t row) const;

@@ -13,13 +13,13 @@
 
 namespace deepassay {
 
-/// As many workers as there are calls at once. Each has loaded every function.
+/// It starts as many workers as there are calls at once. Each has loaded every function.
 class PythonPool {
  public:
   PythonPool(Path python, Path folder, ProgramHost host)
       : python_(std::move(python)), folder_(std::move(folder)), host_(std::move(host)) {}
 
-  /// Before any other thread has the pool.
+  /// It must be called before any other thread has the pool.
   Message load(const Message& request) {
     Message answer = ask(request);
     loads_.push_back(request);
@@ -77,7 +77,7 @@ namespace {
 
 constexpr std::size_t max_source_bytes = 10'000'000;
 
-struct Kind {
+struct ExtensionKind {
   std::string name;
   Names keys;
 };
@@ -97,7 +97,7 @@ Setting as_map(const Setting& entry) {
   return {Setting::Kind::map, entry.name, "", {function}, entry.place};
 }
 
-Extension read_extension(const Setting& given, const Kind& kind, const Path& folder,
+Extension read_extension(const Setting& given, const ExtensionKind& kind, const Path& folder,
                          const std::shared_ptr<PythonPool>& pool) {
   Extension extension{.kind = kind.name, .name = given.name, .entry = as_map(given), .pool = pool};
   const auto is_plain = [](unsigned char letter) {
@@ -152,7 +152,7 @@ std::vector<Array> Extension::call(Message request, Stream stream) const {
   request.fields.update({{"kind", kind}, {"name", name}, {"seed", stream.key() >> 33U}});
   try {
     std::vector<Array> arrays = pool->ask(request).arrays;
-    // Only what operators give is stored.
+    // Only an operator's results are stored, so only there would a change do lasting harm.
     for (const auto& [path, time] : file_times) {
       if (kind == "operator" && latest_write(path) != time)
         throw RunError("{}: changed while it was in use; run the same command again",
@@ -170,8 +170,9 @@ Extensions read_extensions(const Setting& section, const Path& folder, const Pro
   const Path base = weakly_canonical(absolute(folder / "."));
   const auto pool = std::make_shared<PythonPool>(find_python(section, base), base, host);
   Extensions all;
-  for (const Kind& kind : {Kind{"operator", {"values", "description"}}, Kind{"feature", {"whole"}},
-                           Kind{"metric", {"lower_is_better"}}, Kind{"change", {}}}) {
+  for (const ExtensionKind& kind :
+       {ExtensionKind{"operator", {"values", "description"}}, ExtensionKind{"feature", {"whole"}},
+        ExtensionKind{"metric", {"lower_is_better"}}, ExtensionKind{"change", {}}}) {
     const Setting* listed = section.find(kind.name + "s");
     if (listed == nullptr) continue;
     for (const Setting& entry : listed->entries())

@@ -26,27 +26,27 @@ struct Extension {
   /// When each of those files was last written.
   std::map<Path, std::filesystem::file_time_type> file_times;
 
-  /// Gives what the worker has checked to fit. Threads may call it at once. Throws ExtensionError,
-  /// Interrupted, or RunError if its inputs no longer are what the digest says.
+  /// The worker checks that the returned arrays fit the kind. Threads may call it at once. Throws
+  /// ExtensionError, Interrupted, or RunError if its inputs no longer are what the digest says.
   std::vector<Array> call(Message request, Stream stream) const;
 };
 
 using Extensions = std::vector<std::shared_ptr<const Extension>>;
 
 /// Reads the section `extensions:`, whose paths are relative to `folder`, and runs its files. The
-/// host hears what they print, and their tracebacks. Throws InputError.
+/// host is told what they print, and their tracebacks. Throws InputError.
 Extensions read_extensions(const Setting& section, const Path& folder, const ProgramHost& host);
 
 Extensions of_kind(const Extensions& all, std::string_view kind);
 
-/// Null if there is none.
+/// Returns null if there is none.
 std::shared_ptr<const Extension> find_extension(const Extensions& all, std::string_view kind,
                                                 std::string_view name);
 
-/// As a function gets it: numbers and true or false as such, and other words as text.
+/// Converts a setting for a Python function: numbers, true and false as such, other words as text.
 Json plain_value(const Setting& setting);
 
-/// Class indices, or else a row of numbers for each input.
+/// Returns class indices, or else a row of numbers for each input.
 Array target_array(std::span<const float> targets, std::size_t classes, std::size_t width);
 
 }  // namespace deepassay

@@ -6,8 +6,8 @@
 namespace deepassay {
 
 /// Writes job.json and runs the program on it. The reason of a failure ends with the path of its
-/// log. It goes into reports, so the program's last words, which may hold a secret, are only
-/// announced. Throws Interrupted or RunError.
+/// log. That reason goes into reports, so the program's last line of output, which may hold a
+/// secret, is only shown on the terminal. Throws Interrupted or RunError.
 Ending launch(const Program& program, const Workspace& workspace, Json job,
               std::optional<double> time_limit);
 

@@ -74,9 +74,9 @@ Words python_imports(const std::string& text) {
   return imported;
 }
 
-class Finder {
+class LocalCodeFinder {
  public:
-  explicit Finder(const CodeSearch& search) : search_(search) {
+  explicit LocalCodeFinder(const CodeSearch& search) : search_(search) {
     look_in(search.folder);
     look_in(search.folder / "src");
     std::istringstream places(search.module_path);
@@ -171,6 +171,6 @@ class Finder {
 
 }  // namespace
 
-LocalCode find_local_code(const CodeSearch& search) { return Finder(search).find(); }
+LocalCode find_local_code(const CodeSearch& search) { return LocalCodeFinder(search).find(); }
 
 }  // namespace deepassay

@@ -18,11 +18,11 @@ struct LocalCode {
 struct CodeSearch {
   /// Where the code runs. Modules are looked for there, beside the code, and in folders it names.
   Path folder;
-  /// Absolute. They are not part of the answer.
+  /// The absolute paths to start from. They are not part of the answer.
   std::vector<Path> files;
   /// Further text that may name modules, such as the words of a command.
   Names words;
-  /// As PYTHONPATH is written.
+  /// Further folders of modules, written like PYTHONPATH.
   std::string module_path;
   /// Folders whose files change as the code runs.
   std::vector<Path> written;

@@ -139,6 +139,7 @@ void Program::require_files_unchanged() const {
 }
 
 std::string Program::without_secrets(std::string text) const {
+  // Hiding values such as "1" or "true" would garble the text.
   constexpr std::size_t shortest_secret = 6;
   for (const auto& [name, value] : environment) {
     if (value.size() < shortest_secret) continue;

@@ -10,10 +10,10 @@
 
 namespace deepassay {
 
-/// Of job.json and of what programs write back; see docs/programs.md.
+/// The version of job.json and of what programs write back; see docs/programs.md.
 inline constexpr int protocol_version = 1;
 
-/// Where programs run, and who hears of it.
+/// Where programs keep their files, and how the user is told what they do.
 struct ProgramHost {
   Path store;
   std::function<void(const std::string&)> announce = [](const std::string&) {};
@@ -21,23 +21,23 @@ struct ProgramHost {
 
 /// The user's own training program: a Python script under our hook, or any command.
 struct Program {
-  /// Absolute: where it would be run by hand, and our folder in the store.
+  /// These are absolute: the folder where it would be run by hand, and our folder in the store.
   Path folder;
   Path store;
-  /// From `folder`. Empty for a command.
+  /// It is relative to `folder`, and empty for a command.
   Path script;
   /// The Python that runs the script, or the command's first word.
   Path executable;
   Names arguments;
   std::map<std::string, std::string> environment;
-  /// From `folder`: files that it reads, and those of them that a job may replace.
+  /// Files that it reads, and those of them that a job may replace, relative to `folder`.
   Names inputs;
   Names raw_files;
   std::vector<Path> writable;
   bool takes_csv = false;
   /// For a script: the engine's copy of its training may stand in for it.
   bool tries_engine = false;
-  /// Tells the terminal, and no result, what the program said as it failed.
+  /// Shows a failed program's last output. That may hold a secret, so it goes into no result.
   std::function<void(const std::string&)> announce = [](const std::string&) {};
   std::optional<double> timeout;
   /// A mutant may take this many times as long as its work would take the original.
@@ -53,7 +53,7 @@ struct Program {
   /// Identifies all that decides what it trains, but for a job's data and edits.
   std::string digest;
 
-  /// It writes outside its own folder, where two jobs would meet.
+  /// It may write outside its own folder, where two jobs at once would overwrite each other.
   bool runs_alone = false;
   /// When each of the files behind the digest was last written.
   std::map<Path, std::filesystem::file_time_type> file_times;
@@ -64,7 +64,8 @@ struct Program {
   /// Throws RunError if one was written to, since jobs would be stored under the old content's key.
   void require_files_unchanged() const;
 
-  /// `text` with the values of `environment` hidden, but for those too plain to be a secret.
+  /// Returns `text` with the values of `environment` hidden, but for those too plain to be a
+  /// secret.
   std::string without_secrets(std::string text) const;
 
   bool is_script() const { return !script.empty(); }
@@ -75,10 +76,10 @@ struct Program {
 /// InputError.
 Program read_program(const Setting& section, const Path& folder, const ProgramHost& host);
 
-/// The section's `python`, or else DEEPASSAY_PYTHON, or else the PATH's. Throws InputError.
+/// Returns the section's `python`, or else DEEPASSAY_PYTHON, or else the PATH's. Throws InputError.
 Path find_python(const Setting& section, const Path& folder);
 
-/// Of a file's content, or of a folder's names and contents. Throws InputError.
+/// Returns the digest of a file's content, or of a folder's names and contents. Throws InputError.
 std::string digest_of_path(const Path& path);
 
 }  // namespace deepassay

@@ -26,7 +26,7 @@ struct Message {
 /// A running extension_worker.py, for one thread at a time.
 class PythonWorker {
  public:
-  /// `announce` hears its last words if it ends. Throws RunError.
+  /// `announce` gets Python's last line of output if it ends. Throws RunError.
   PythonWorker(const Path& python, const Path& folder,
                std::function<void(const std::string&)> announce);
   ~PythonWorker();

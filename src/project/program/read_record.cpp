@@ -15,7 +15,7 @@ namespace deepassay {
 namespace {
 
 /// The contents that each file was first seen with. Two commands at once may have seen two.
-using Record = std::map<std::string, std::set<std::string>>;
+using ReadRecord = std::map<std::string, std::set<std::string>>;
 
 /// It outlasts edits of the command's code, which mostly goes on to read the same files.
 Path record_folder(const Program& program) {
@@ -23,8 +23,8 @@ Path record_folder(const Program& program) {
   return program.store / "reads" / digest_of(to_text(command));
 }
 
-Record load(const Path& folder) {
-  Record record;
+ReadRecord load_record(const Path& folder) {
+  ReadRecord record;
   for (const Path& part : is_directory(folder) ? list_folder(folder) : std::vector<Path>()) {
     const Json files = Json::parse(read_file(part, 1'000'000'000), nullptr, false);
     if (!files.is_array()) continue;
@@ -33,7 +33,7 @@ Record load(const Path& folder) {
   return record;
 }
 
-bool is_systems(const Path& path) {
+bool is_system_file(const Path& path) {
   constexpr std::array folders{"/bin", "/dev",  "/etc", "/lib", "/lib64", "/proc",
                                "/run", "/sbin", "/sys", "/usr", "/var"};
   return path.filename().string().find(".so") != std::string::npos ||
@@ -47,7 +47,7 @@ bool is_older(const Path& path, const std::optional<FileStamp>& start) {
 }
 
 /// Installed packages and caches change without a change to the user's program.
-bool is_tooling(const Path& folder, const Path& name) {
+bool is_installed_or_cached(const Path& folder, const Path& name) {
   Path path = folder;
   for (const Path& part : name) {
     path /= part;
@@ -64,20 +64,20 @@ bool is_tooling(const Path& folder, const Path& name) {
 void record_reads(const Program& program, const Workspace& workspace, const Path& log) {
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
-  Record record = load(record_folder(program));
+  ReadRecord record = load_record(record_folder(program));
   const Path root = workspace.mirrored("/").parent_path();
   const std::optional<FileStamp> start = FileStamp::of(workspace.folder() / "job.json");
   Json added = Json::array();
   std::ifstream file(log);
   for (std::string line; std::getline(file, line, '\0');) {
     const bool is_mirrored = is_within(line, root);
-    if (!is_mirrored && (is_systems(line) || is_within(line, program.store))) continue;
+    if (!is_mirrored && (is_system_file(line) || is_within(line, program.store))) continue;
     const Path real = is_mirrored ? "/" / Path(line).lexically_relative(root) : Path(line);
     const Path name = real.lexically_relative(program.folder);
     const bool is_written = std::ranges::any_of(
         program.writable, [&](const Path& folder) { return is_within(real, folder); });
     if (program.file_times.contains(real) || is_written || !is_older(real, start) ||
-        is_tooling(program.folder, name) || !record.try_emplace(name.string()).second)
+        is_installed_or_cached(program.folder, name) || !record.try_emplace(name.string()).second)
       continue;
     added.push_back(Json::array({name.string(), digest_of_path(real)}));
   }
@@ -87,7 +87,7 @@ void record_reads(const Program& program, const Workspace& workspace, const Path
 
 void apply_read_record(Program& program) {
   std::string changes;
-  for (const auto& [name, first] : load(record_folder(program))) {
+  for (const auto& [name, first] : load_record(record_folder(program))) {
     const std::string now = program.watch(name);
     if (first != std::set{now}) changes += name + now;
   }

@@ -29,7 +29,7 @@ Names variables_read(const Program& program) {
   return names;
 }
 
-/// Of what the script read and listed, by paths that stay the same when the project moves.
+/// Identifies what the script read and listed, by paths that stay the same when the project moves.
 std::string digest_of_inputs(Program& program) {
   const Json& description = program.description;
   std::string parts = digest_of_variables(variables_read(program));
@@ -51,7 +51,7 @@ std::string digest_of_inputs(Program& program) {
   return digest_of(parts);
 }
 
-/// Changes with the inputs, and when a framework is installed anew.
+/// The state changes with the inputs, and when a framework is installed anew.
 std::string state_of(const std::string& inputs, const Json& description) {
   std::string parts = inputs;
   for (const Json& file : description.at("installed"))
@@ -59,9 +59,10 @@ std::string state_of(const std::string& inputs, const Json& description) {
   return digest_of(parts);
 }
 
-/// A script's surveys, the last used first. Each is named by its state.
-std::vector<Path> stored_surveys(const Path& shelf) {
-  std::vector<Path> surveys = is_directory(shelf) ? list_folder(shelf) : std::vector<Path>();
+/// Lists a script's surveys, the last used first. Each is named by its state.
+std::vector<Path> stored_surveys(const Path& survey_folder) {
+  std::vector<Path> surveys =
+      is_directory(survey_folder) ? list_folder(survey_folder) : std::vector<Path>();
   std::ranges::sort(surveys, std::greater(), [](const Path& survey) {
     std::error_code ignored;
     return last_write_time(survey, ignored);
@@ -69,9 +70,9 @@ std::vector<Path> stored_surveys(const Path& shelf) {
   return surveys;
 }
 
-/// The digest of its inputs, if a stored survey still holds.
-std::optional<std::string> recall(Program& program, const Path& shelf) {
-  for (const Path& survey : stored_surveys(shelf)) {
+/// Takes over a stored survey that still holds, and returns the digest of its inputs.
+std::optional<std::string> recall(Program& program, const Path& survey_folder) {
+  for (const Path& survey : stored_surveys(survey_folder)) {
     Program candidate = program;
     try {
       candidate.description = read_description(survey);
@@ -99,7 +100,7 @@ void run_pass(const Program& program, const Workspace& workspace, Json job) {
     throw InputError("{} did not finish: {}", program.script.string(), ending.reason);
 }
 
-std::string run_survey(Program& program, const Path& shelf) {
+std::string run_survey(Program& program, const Path& survey_folder) {
   const bool capture = program.tries_engine;
   const auto start = Clock::now();
   // The probe stops after a few steps. From its other seed, the survey tells which weights are
@@ -123,13 +124,13 @@ std::string run_survey(Program& program, const Path& shelf) {
       throw RunError("{}: changed while the script ran; run the same command again", path.string());
   }
   // Another command may have finished the same survey, and be using it.
-  if (recall(program, shelf)) return inputs;
+  if (recall(program, survey_folder)) return inputs;
   // Each holds a copy of the data. A few are kept, for commands that still run on other versions.
   constexpr std::size_t most_kept = 3;
-  const std::vector<Path> older = stored_surveys(shelf);
+  const std::vector<Path> older = stored_surveys(survey_folder);
   for (std::size_t i = most_kept - 1; i < older.size(); ++i) remove_all(older[i]);
-  program.survey = shelf / state_of(inputs, program.description);
-  create_directories(shelf);
+  program.survey = survey_folder / state_of(inputs, program.description);
+  create_directories(survey_folder);
   remove_all(program.survey);
   rename(found, program.survey);
   return inputs;
@@ -142,20 +143,44 @@ void survey_script(Program& program) {
   const std::string places =
       digest_of_variables({"PYTHONPATH", "HOME", "KERAS_BACKEND", "TF_USE_LEGACY_KERAS",
                            "KERAS_HOME", "TORCH_HOME", "HF_HOME"});
-  const Path shelf = program.store / "surveys" /
-                     digest_of(fmt::format("{} {} {} {} {} {}", program.digest,
-                                           program.folder.string(), program.executable.string(),
-                                           hook_digest(), places, program.tries_engine));
-  std::optional<std::string> inputs = recall(program, shelf);
+  const Path survey_folder =
+      program.store / "surveys" /
+      digest_of(fmt::format("{} {} {} {} {} {}", program.digest, program.folder.string(),
+                            program.executable.string(), hook_digest(), places,
+                            program.tries_engine));
+  std::optional<std::string> inputs = recall(program, survey_folder);
   if (!inputs) {
     program.announce(
         fmt::format("running {} once, to see what it trains", printable(program.name())));
-    inputs = run_survey(program, shelf);
+    inputs = run_survey(program, survey_folder);
   }
   program.runs_alone = program.runs_alone || !program.description.at("shared").empty();
   program.adjustable = program.description.at("adjustable").get<Names>();
   program.digest = digest_of(fmt::format("{} {} {} {}", program.digest, hook_version, *inputs,
                                          to_text(program.description.at("versions"))));
+}
+
+void SeenFault::declare(Fields& fields) {
+  fields("check", check, "What was watched, such as loss_function, gradients or test_data");
+  fields("reason", reason, "What is wrong");
+  fields("file", file, "The user's source file, if it is known");
+  fields("line", line, "The line in that file");
+}
+
+std::string SeenFault::describe() const {
+  return file && line ? fmt::format("{}:{}: {}", *file, *line, reason) : reason;
+}
+
+SurveySummary summarize_survey(const Program& program) {
+  if (!program.is_script()) return {};
+  const Json& description = program.description;
+  SurveySummary summary{
+      .framework = description.at("framework"),
+      .notes = description.at("notes").get<Names>(),
+      .faults = read_json<std::vector<SeenFault>>(description.value("findings", Json::array()))};
+  for (const auto& [name, set] : description.at("sets").items())
+    summary.rows.emplace_back(name, set.at("rows").get<std::size_t>());
+  return summary;
 }
 
 }  // namespace deepassay

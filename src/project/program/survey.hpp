@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/fields.hpp"
 #include "project/program/program.hpp"
 
 namespace deepassay {
@@ -9,5 +10,28 @@ namespace deepassay {
 /// the engine is to be tried, the run also saves the model. Throws InputError if the script does
 /// not work under the hook.
 void survey_script(Program& program);
+
+/// A fault that the hook saw in the script's own run.
+struct SeenFault {
+  std::string check;
+  std::string reason;
+  std::optional<std::string> file;
+  std::optional<int> line;
+
+  void declare(Fields& fields);
+  /// Returns the reason, after "FILE:LINE: " if those are known.
+  std::string describe() const;
+};
+
+/// The parts of a survey that the user is told about. It is empty for a command.
+struct SurveySummary {
+  std::string framework;
+  /// By the name of the set.
+  Keyed<std::size_t> rows;
+  Names notes;
+  std::vector<SeenFault> faults;
+};
+
+SurveySummary summarize_survey(const Program& program);
 
 }  // namespace deepassay

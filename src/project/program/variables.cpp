@@ -14,7 +14,8 @@
 namespace deepassay {
 namespace {
 
-/// We set these, or they only say where a job runs. In a key, they would part a cluster's nodes.
+/// We set these, or they only say where a job runs. If they were part of a key, each node of a
+/// cluster would compute another one.
 constexpr std::array placing{"DEEPASSAY_*",
                              "PWD",
                              "OLDPWD",

@@ -7,17 +7,18 @@
 // The environment variables on which a program's results may depend.
 namespace deepassay {
 
-/// Of those that are set in our environment.
+/// Lists the variables that are set in our environment.
 Names variable_names();
 
 /// Whether a variable describes the terminal, the login, the machine or the CI job, so that it
 /// counts only for a program that asks for it by name.
 bool is_incidental(const std::string& name);
 
-/// Those that Slurm sets for a task of ours, which a script must not take for its own.
+/// Lists those that Slurm sets for a task of ours, which a script must not take for its own.
 Names withheld_variables();
 
-/// Identifies the values that a program would see, without holding them. Empty if none is set.
+/// Identifies the values that a program would see, without holding them. It is empty if none is
+/// set.
 std::string digest_of_variables(const Names& names);
 
 }  // namespace deepassay

@@ -15,6 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Every job makes its own copies, so these limits keep a folder of data from slowing each down.
 constexpr std::size_t most_mirrored_entries = 5000;
 constexpr std::uintmax_t largest_copied_file = 16'000'000;
 constexpr std::uintmax_t most_copied_bytes = 200'000'000;
@@ -46,7 +47,8 @@ void unfold_down_to(const Path& folder, const Workspace& workspace) {
   }
 }
 
-/// The hook tells the files that were read, also by compiled code, from this time having changed.
+/// Resets the access time. The hook learns from its change that the file was read, even if compiled
+/// code read it.
 void mark_unread(const Path& path) {
   const std::array<timespec, 2> times{{{0, 0}, {0, UTIME_OMIT}}};
   utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
@@ -59,7 +61,7 @@ bool is_tooling(const Path& folder) {
          exists(folder / "pyvenv.cfg", ignored) || exists(folder / "conda-meta", ignored);
 }
 
-/// Breadth first, so that what is near the top is copied before the limits are reached.
+/// It goes breadth first, so that what is near the top is copied before the limits are reached.
 void copy_small_files(const Program& program, const Workspace& workspace) {
   std::size_t entries_left = most_mirrored_entries;
   std::uintmax_t bytes_left = most_copied_bytes;
@@ -93,7 +95,7 @@ std::string host_name() {
   return name.data();
 }
 
-/// Killed processes leave theirs behind. Each is named PID-NUMBER.
+/// Killed processes leave their workspaces behind. Each is named PID-NUMBER.
 void remove_abandoned(const Path& jobs) {
   for (const fs::directory_entry& entry : entries_of(jobs)) {
     const std::string name = entry.path().filename().string();

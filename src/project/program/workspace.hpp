@@ -4,8 +4,8 @@
 
 namespace deepassay {
 
-/// A job's own folder, which goes with this object. It holds a mirror of the file system in which
-/// the program's folder has copies of its small files, and links stand for all else.
+/// A job's own folder, which is removed with this object. It holds a mirror of the file system in
+/// which the program's folder has copies of its small files, and links stand for all else.
 class Workspace {
  public:
   /// Throws RunError.
@@ -15,7 +15,7 @@ class Workspace {
   Workspace& operator=(const Workspace&) = delete;
 
   const std::string& name() const { return name_; }
-  /// For what we and the program hand to each other.
+  /// The files that we and the program hand to each other lie here.
   const Path& folder() const { return folder_; }
   /// Where an absolute path of the user's lies in the mirror.
   Path mirrored(const Path& path) const {

@@ -32,7 +32,7 @@ Json describe(const NoiseTargets& edit) {
 Json describe(const NoiseInputs& edit) {
   return {{"edit", "noise_inputs"},
           {"count", edit.count},
-          {"share", edit.share},
+          {"share", edit.relative_deviation},
           {"column_deviations", edit.column_deviations}};
 }
 
@@ -104,14 +104,14 @@ void change(const NoiseTargets& edit, DataView& data, Random& random) {
 
 void change(const NoiseInputs& edit, DataView& data, Random& random) {
   InputNoise noise{Stream(random.bits()), std::vector<bool>(data.data->rows()),
-                   static_cast<float>(edit.share), edit.column_deviations};
+                   static_cast<float>(edit.relative_deviation), edit.column_deviations};
   for (const std::size_t row : random.sample(data.rows, edit.count)) noise.rows[row] = true;
   data.noise.push_back(std::move(noise));
 }
 
-bool is_idle(const DropRows& edit) { return std::ranges::max(edit.counts) == 0; }
-bool is_idle(const NoiseTargets& edit) { return edit.deviation == 0; }
-bool is_idle(const auto& edit) { return edit.count == 0; }
+bool hits_nothing(const DropRows& edit) { return std::ranges::max(edit.counts) == 0; }
+bool hits_nothing(const NoiseTargets& edit) { return edit.deviation == 0; }
+bool hits_nothing(const auto& edit) { return edit.count == 0; }
 
 }  // namespace
 
@@ -120,7 +120,7 @@ Json describe_edit(const Edit& edit) {
 }
 
 bool changes_nothing(const DataEdit& edit) {
-  return std::visit([](const auto& kind) { return is_idle(kind); }, edit);
+  return std::visit([](const auto& kind) { return hits_nothing(kind); }, edit);
 }
 
 DataView apply_edit(const DataEdit& edit, DataView data, Stream stream) {

@@ -13,7 +13,7 @@ namespace deepassay {
 
 struct DropRows {
   Grouping grouping;
-  /// For each group.
+  /// How many rows each group loses.
   std::vector<std::size_t> counts;
 };
 
@@ -39,14 +39,14 @@ struct NoiseTargets {
   double deviation = 0;
 };
 
-/// See InputNoise.
+/// Adds Gaussian noise to the inputs of `count` rows; see InputNoise.
 struct NoiseInputs {
   std::size_t count = 0;
-  double share = 0;
+  double relative_deviation = 0;
   std::vector<float> column_deviations;
 };
 
-/// In every use of a shared layer.
+/// Sets a field of a layer, in every use if the layer is shared.
 struct SetLayerField {
   std::string layer;
   std::string field;

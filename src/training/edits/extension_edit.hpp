@@ -5,10 +5,10 @@
 
 namespace deepassay {
 
-/// With the digest of its source.
+/// The description includes the digest of the function's source.
 Json describe_edit(const CallExtension& edit, const Subject& subject);
 
-/// A copy of the rows as the user's function leaves them. Throws ExtensionError.
+/// Returns a copy of the rows as the user's function leaves them. Throws ExtensionError.
 DataView apply_edit(const CallExtension& edit, const Subject& subject, const DataView& data,
                     Stream stream);
 

@@ -17,7 +17,7 @@ struct Grouping {
     double low = 0;
     double high = 0;
   };
-  /// 0 for regression.
+  /// It is 0 for a regression.
   std::size_t classes = 0;
   std::vector<Middle> middles;
   /// The targets that stand for the classes of an ordinal task; see Task::levels.

@@ -135,7 +135,7 @@ void redirect_readers(Graph& graph, const std::string& from, const std::string& 
   std::ranges::replace(graph.outputs, from, to);
 }
 
-/// Those who read the value of `last` read that of the chain's last node instead.
+/// The layers that read `last` then read the end of the chain instead.
 void insert_after(Graph& graph, const std::string& last, std::vector<Layer> chain) {
   std::string input = last;
   for (Layer& layer : chain) {

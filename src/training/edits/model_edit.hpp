@@ -44,7 +44,7 @@ struct ChangeLayer {
   Names layers;
 };
 
-/// The tap's factors and earlier step are drawn.
+/// Disturbs a recurrent layer at one time step. The tap's factors and earlier step are drawn.
 struct TapLayer {
   std::string layer;
   RecurrentTap tap;
@@ -52,10 +52,11 @@ struct TapLayer {
 
 using ModelEdit = std::variant<ChangeWeights, ChangeNeurons, ChangeLayer, TapLayer>;
 
-/// In store keys. Raise it whenever an edit with the same description would give another model.
+/// It is part of store keys. Raise it whenever an edit with the same description would give another
+/// model.
 inline constexpr int model_edit_version = 1;
 
-/// DeepMutation++'s, for fuzzing weights, states and gates.
+/// DeepMutation++ uses this value for fuzzing weights, states and gates.
 inline constexpr double fuzzing_deviation = 0.5;
 
 Json describe_edit(const ModelEdit& edit);

@@ -19,17 +19,15 @@ NeuronLayer neurons_in(const GraphParameter& kernel) {
   const Shape& shape = kernel.spec.shape;
   const auto last = static_cast<std::size_t>(shape.back());
   const auto second_last = static_cast<std::size_t>(shape[shape.size() - 2]);
-  const std::size_t width = kernel.layer->type.ends_with("transpose") ? last : 1;
-  std::size_t neurons = kernel.layer->type.ends_with("transpose") ? second_last : last;
+  const std::size_t width = kernel.layer->traits().transposed ? last : 1;
+  std::size_t neurons = kernel.layer->traits().transposed ? second_last : last;
   if (kernel.spec.name == "depthwise") neurons *= second_last;
   return {neurons, WeightBlock{kernel.name, element_count(shape), neurons * width, 0, width}};
 }
 
 }  // namespace
 
-bool has_neurons(const Layer& layer) {
-  return layer.type == "dense" || layer.type.find("conv") != std::string::npos;
-}
+bool has_neurons(const Layer& layer) { return layer.traits().dense || layer.traits().convolution; }
 
 Names gate_names(const Layer& layer) {
   if (layer.type == "lstm") return {"input", "forget", "cell", "output"};
@@ -61,8 +59,8 @@ std::vector<NeuronLayer> neuron_layers(const Graph& graph, const Names& layers) 
     if (is_bias(parameter)) {
       found.back().bias = parameter.name;
     } else if (parameter.spec.name == "pointwise") {
-      found.back() =
-          neurons_in(parameter);  // It follows the depthwise kernel, and has the filters.
+      // It follows the depthwise kernel, and has the filters.
+      found.back() = neurons_in(parameter);
     } else {
       found.push_back(neurons_in(parameter));
     }

@@ -6,7 +6,7 @@
 #include "core/hash.hpp"
 #include "core/registry.hpp"
 #include "engine/training/batch_memory.hpp"
-#include "project/program/program.hpp"
+#include "training/capabilities.hpp"
 #include "training/edits/extension_edit.hpp"
 
 namespace deepassay {
@@ -30,7 +30,7 @@ std::string digest_of_parts(const Subject& subject, const Variant& variant, cons
   const auto batch_size = static_cast<std::size_t>(recipe.batch_size);
   if (batch_size * engine::whole_batch_row_values(variant.graph) > engine::small_batch_values)
     parts["batch_norm"] = "whole";
-  if (subject.program) parts["program"] = subject.program->digest;
+  if (const auto digest = trainer_digest(subject)) parts["program"] = *digest;
   if (subject.augmentation) parts["augment"] = subject.augmentation->digest();
   for (const CallExtension& edit : variant.extension_edits)
     parts["edits"].push_back(describe_edit(edit, subject));
@@ -91,7 +91,8 @@ Recipe effective_recipe(Recipe recipe, const Graph& graph, std::size_t rows) {
   return recipe;
 }
 
-struct Editing {
+/// Applies one edit to a variant.
+struct EditApplier {
   Variant& variant;
   Json& recipe;
 
@@ -140,7 +141,7 @@ Variant Variant::of(const Subject& subject, const std::vector<Edit>& edits) {
   Variant variant{.graph = subject.graph, .edits = edits};
   Json recipe = subject.recipe;
   for (const Edit& edit : edits) {
-    std::visit(Editing{variant, recipe}, edit);
+    std::visit(EditApplier{variant, recipe}, edit);
     if (!std::holds_alternative<DataEdit>(edit)) variant.other_edits.push_back(describe_edit(edit));
   }
   variant.recipe = recipe.get<Recipe>();
@@ -193,9 +194,11 @@ std::size_t Variant::trained_rows(const Subject& subject) const {
 }
 
 std::string Variant::behaviour(const Subject& subject) const {
-  return digest_of_parts(subject, *this,
-                         subject.program ? Json(graph) : resolved_graph(graph, start),
-                         effective_recipe(recipe, graph, trained_rows(subject)));
+  // A graph that only outlines the user's own model has no parameters to resolve.
+  return digest_of_parts(
+      subject, *this,
+      capabilities_of(subject).gives_model ? resolved_graph(graph, start) : Json(graph),
+      effective_recipe(recipe, graph, trained_rows(subject)));
 }
 
 DataView trained_view(const Subject& subject, const Recipe& recipe) {

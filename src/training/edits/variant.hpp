@@ -13,12 +13,12 @@ namespace deepassay {
 struct Variant {
   Graph graph;
   Recipe recipe;
-  /// All that it was made with, and those that change the data.
+  /// All the edits that it was made with, and then those of them that change the data.
   std::vector<Edit> edits;
   std::vector<DataEdit> data_edits;
-  /// These come first, and copy the data.
+  /// These are applied before the data edits, and copy the data.
   std::vector<CallExtension> extension_edits;
-  /// The others, as describe_edit gives them, for a program to apply.
+  /// All but the data edits, as describe_edit gives them, for a program to apply.
   Json other_edits = Json::array();
   /// The model file's weights that training starts from, and those of them that it never changes.
   Weights start;
@@ -37,8 +37,9 @@ struct Variant {
   /// How many rows an epoch has, not counting what an extension adds or drops.
   std::size_t trained_rows(const Subject& subject) const;
 
-  /// Equal for variants that train alike, though they may be written differently: a constant 0 and
-  /// zeros, two batch sizes above the size of the data, a validation set that nothing watches.
+  /// Returns a digest that is equal for variants that train alike, though they may be written
+  /// differently: a constant 0 and zeros, two batch sizes above the size of the data, a validation
+  /// set that nothing watches.
   std::string behaviour(const Subject& subject) const;
 };
 

@@ -11,6 +11,7 @@
 namespace deepassay {
 namespace {
 
+/// Both are relative. Two float32 implementations add in different orders, and steps magnify that.
 constexpr double output_tolerance = 1e-3;
 constexpr double weight_tolerance = 0.05;
 
@@ -39,13 +40,14 @@ double output_error(const Subject& subject, const Array& expected) {
   return difference / size;
 }
 
-/// As the hook does in the framework, whose random numbers are not ours.
-Graph without_chance(Graph graph) {
+/// Switches off dropout, noise and augmentation, as the hook does in the framework, because the
+/// framework's random numbers are not ours.
+Graph without_randomness(Graph graph) {
   for (Layer& layer : graph.layers) {
     for (const char* field : {"rate", "dropout", "recurrent_dropout", "stddev"}) {
       if (layer.fields.contains(field)) layer.fields[field] = 0.0;
     }
-    layer.inference_only = layer.inference_only || layer.type.starts_with("random_");
+    layer.inference_only = layer.inference_only || layer.traits().augmentation;
   }
   return graph;
 }
@@ -59,7 +61,7 @@ engine::Training first_steps(const Subject& subject, const Npz& check, Weights s
   recipe.shuffle = false;
   recipe.weighting.sampler.clear();
   return {
-      .graph = without_chance(subject.graph),
+      .graph = without_randomness(subject.graph),
       .recipe = recipe,
       .task = subject.task,
       .data =
@@ -68,7 +70,7 @@ engine::Training first_steps(const Subject& subject, const Npz& check, Weights s
       .steps_per_epoch = static_cast<std::size_t>(check.read("steps_per_epoch").to_floats().at(0))};
 }
 
-/// The same batches, which round differently.
+/// Reversing each batch changes only the rounding, which shows how much of a difference is noise.
 engine::Training with_batches_reversed(engine::Training training) {
   std::vector<std::size_t> order = index_range(0, training.data.size());
   const auto batch = static_cast<std::size_t>(training.recipe.batch_size);
@@ -91,9 +93,8 @@ bool cancels_out(engine::Training training, const std::string& name, double loss
   return !moved.divergence && std::abs(moved.curve.loss[0] - loss) <= rounding * std::abs(loss);
 }
 
-}  // namespace
-
-Names Comparison::disagreements() const {
+Names disagreements_in(const CopyCheck& check, const std::string& worst_parameter) {
+  const auto& [outputs, steps, loss, weights, final_scores] = check;
   Names found;
   if (!(outputs <= output_tolerance))
     found.push_back(fmt::format(
@@ -112,12 +113,7 @@ Names Comparison::disagreements() const {
   return found;
 }
 
-Json Comparison::describe() const {
-  return {{"outputs", json_number(outputs)},
-          {"steps", steps},
-          {"loss", json_number(loss)},
-          {"weights", json_number(weights)}};
-}
+}  // namespace
 
 ImportedModel load_captured(const Json& capture, const char* key, const Path& survey) {
   const auto samples = [&](const DeclaredInput& input) {
@@ -128,7 +124,8 @@ ImportedModel load_captured(const Json& capture, const char* key, const Path& su
   return load_model({.path = survey / capture.at(key).get<std::string>(), .samples = samples});
 }
 
-Comparison compare_with_framework(const Subject& subject, const Json& capture, const Path& survey) {
+FrameworkComparison compare_with_framework(const Subject& subject, const Json& capture,
+                                           const Path& survey) {
   const Npz check(read_unpacked(survey / "check.npz"));
   const auto weights_of = [&](const char* key) {
     return load_captured(capture, key, survey).weights;
@@ -140,7 +137,8 @@ Comparison compare_with_framework(const Subject& subject, const Json& capture, c
     throw InputError("its first steps diverge on our engine");
   const double loss = check.read("loss").to_floats().at(0);
   const auto batch = static_cast<std::size_t>(training.recipe.batch_size);
-  Comparison comparison{
+  std::string worst_parameter;
+  CopyCheck comparison{
       .outputs = output_error(subject, check.read("outputs")),
       .steps = (training.data.size() + batch - 1) / batch,
       .loss = std::abs(ours.curve.loss[0] - loss) / std::max(1e-3, std::abs(loss))};
@@ -158,12 +156,12 @@ Comparison compare_with_framework(const Subject& subject, const Json& capture, c
     if (error / moved > weight_tolerance && cancels_out(training, name, ours.curve.loss[0]))
       continue;
     comparison.weights = error / moved;
-    comparison.worst_parameter = name;
+    worst_parameter = name;
   }
-  return comparison;
+  return {comparison, disagreements_in(comparison, worst_parameter)};
 }
 
-Origins sort_by_origin(const ImportedModel& one, const ImportedModel& other) {
+LayerOrigins sort_by_origin(const ImportedModel& one, const ImportedModel& other) {
   std::map<std::string, bool> is_loaded;
   Names owners;
   for (const auto& [name, layer, spec] : parameters_of(one.graph)) {
@@ -178,7 +176,7 @@ Origins sort_by_origin(const ImportedModel& one, const ImportedModel& other) {
                                     }));
     is_loaded[layer->owner] |= !is_as_initialized && values == other.weights.at(name).to_floats();
   }
-  Origins origins;
+  LayerOrigins origins;
   for (const std::string& owner : owners)
     (is_loaded[owner] ? origins.loaded : origins.drawn).push_back(owner);
   return origins;

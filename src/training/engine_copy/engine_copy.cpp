@@ -51,14 +51,10 @@ Json explicit_training(const Json& capture, const Path& survey) {
   return training;
 }
 
-void compare_final_scores(const std::vector<Spread>& spreads, EngineCopy& copy) {
+void add_misses(const std::vector<Spread>& spreads, Names& obstacles) {
   for (const Spread& spread : spreads) {
-    copy.check["final"].push_back({{"measure", spread.label},
-                                   {"script", json_number(spread.script)},
-                                   {"lowest", json_number(spread.lowest)},
-                                   {"highest", json_number(spread.highest)}});
     if (spread.holds()) continue;
-    copy.obstacles.push_back(
+    obstacles.push_back(
         fmt::format("the script ends with a test {} of {:.3g}, where the engine's trainings give "
                     "{:.3g} to {:.3g}",
                     spread.label, spread.script, spread.lowest, spread.highest));
@@ -78,10 +74,12 @@ void try_engine(EngineCopy& copy, const SpreadCheck& check_spread) {
     for (const Omission& omission : unsettled_omissions(project))
       copy.obstacles.push_back(omission.what);
     if (!copy.obstacles.empty()) return;
-    const Comparison comparison = compare_with_framework(project.subject, found, program.survey);
-    copy.check = comparison.describe();
-    copy.obstacles = comparison.disagreements();
-    if (copy.obstacles.empty()) compare_final_scores(check_spread(project.subject), copy);
+    const auto [first_steps, disagreements] =
+        compare_with_framework(project.subject, found, program.survey);
+    CopyCheck& check = copy.check.emplace(first_steps);
+    copy.obstacles = disagreements;
+    if (!copy.obstacles.empty()) return;
+    add_misses(check.final_scores.emplace(check_spread(project.subject)), copy.obstacles);
     if (copy.obstacles.empty()) copy.training = training;
   } catch (const InputError& error) {
     std::string_view message = error.what();
@@ -98,7 +96,7 @@ bool recall_check(const Path& record, EngineCopy& copy) {
   if (!stored.contains("check")) return false;  // A damaged one is redone.
   copy.training = stored.at("training");
   copy.obstacles = stored.at("obstacles").get<Names>();
-  copy.check = stored.at("check");
+  copy.check = read_json<std::optional<CopyCheck>>(stored.at("check"));
   return true;
 }
 
@@ -122,9 +120,9 @@ EngineCopy copy_script(const Setting& section, const Path& folder, const Program
   if (recall_check(record, copy)) return copy;
   copy.obstacles = program->description.at("obstacles").get<Names>();
   if (copy.obstacles.empty()) try_engine(copy, check_spread);
-  write_atomically(
-      record,
-      to_text({{"training", copy.training}, {"obstacles", copy.obstacles}, {"check", copy.check}}));
+  write_atomically(record, to_text({{"training", copy.training},
+                                    {"obstacles", copy.obstacles},
+                                    {"check", write_json(copy.check)}}));
   return copy;
 }
 

@@ -11,6 +11,7 @@ namespace {
 
 /// Two measures share a 1% chance of rejecting a true copy.
 constexpr double miss_rate = 0.005;
+/// An error within 1% of the mean always passes, however alike the instances are.
 constexpr double relative_resolution = 0.01;
 
 /// A loss or an error varies by factors, and has a long tail towards large values.

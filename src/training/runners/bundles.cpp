@@ -1,9 +1,9 @@
 #include "training/runners/bundles.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
+
+#include "training/trials/trial.hpp"
 
 namespace deepassay {
 namespace {
@@ -16,7 +16,8 @@ double cost_of(const Subject& subject, std::span<const Job> jobs,
     const Job& job = jobs[index];
     if (job.trains()) {
       trained = std::max(trained, static_cast<double>(job.variant->recipe.epochs) *
-                                      static_cast<double>(job.variant->trained_rows(subject)));
+                                      static_cast<double>(job.variant->trained_rows(subject)) *
+                                      (job.trial ? job.trial->work : 1));
     }
     for (std::size_t set = job.first_set; set < job.end_of_sets(subject); ++set)
       evaluated += static_cast<double>(subject.sets[set].data->rows());
@@ -34,28 +35,16 @@ std::vector<Job> Bundle::jobs_from(std::span<const Job> all) const {
   return jobs;
 }
 
-std::vector<Bundle> bundle_jobs(const Subject& subject, std::span<const Job> jobs,
-                                std::span<const std::size_t> indices,
-                                const engine::Device& device) {
-  std::map<std::string, std::size_t> widths;
-  const auto name_of = [&](const Job& job) {
-    // An extension may leave each instance with another number of rows.
-    if (subject.program || !job.trains() || !job.variant->extension_edits.empty())
-      return job.key(device);
-    std::size_t& width = widths[job.variant->run_digest];
-    if (width == 0)
-      width = device.uses_card_path() ? stack_width(job.training(subject), device) : 1;
-    return fmt::format("{} {} {}", job.variant->run_digest, job.stream.key(),
-                       job.replicate / width);
-  };
+std::vector<Bundle> bundle_jobs(const Trainer& trainer, std::span<const Job> jobs,
+                                std::span<const std::size_t> indices) {
   std::vector<Bundle> bundles;
   std::map<std::string, std::size_t> places;
   for (const std::size_t index : indices) {
-    const auto [place, is_new] = places.emplace(name_of(jobs[index]), bundles.size());
+    const auto [place, is_new] = places.emplace(trainer.bundle_name(jobs[index]), bundles.size());
     if (is_new) bundles.push_back({place->first});
     bundles[place->second].indices.push_back(index);
   }
-  for (Bundle& bundle : bundles) bundle.cost = cost_of(subject, jobs, bundle.indices);
+  for (Bundle& bundle : bundles) bundle.cost = cost_of(trainer.subject(), jobs, bundle.indices);
   return bundles;
 }
 

@@ -14,7 +14,7 @@ using InstanceConsumer = std::function<void(std::size_t, Instance)>;
 /// Called with the index of a group of jobs and their instances, for several groups at once.
 using GroupConsumer = std::function<void(std::size_t, const std::vector<Instance>&)>;
 
-/// Of the jobs that train.
+/// These count only the jobs that train.
 struct RunCounts {
   std::size_t trained = 0;
   std::size_t reused = 0;
@@ -28,7 +28,8 @@ struct Estimate {
   int workers = 1;
 };
 
-/// Turns jobs into instances. Techniques know nothing else of where and when that happens.
+/// Turns jobs into instances. Methods know nothing else of where and when that happens. One thread
+/// at a time may call it.
 class Runner {
  public:
   Runner() = default;
@@ -42,11 +43,11 @@ class Runner {
                    const InstanceConsumer& consume) = 0;
 
   /// Names jobs that the run after the next may ask for, the likeliest first. Cores that the next
-  /// run leaves idle can start on them, so its subject must live until rest() or a run that has no
-  /// such list.
+  /// run leaves idle can start on them, so its subject must live until cancel_expected() or a run
+  /// that has no such list.
   virtual void expect(std::vector<Job> /*jobs*/) {}  // NOLINT(performance-unnecessary-value-param)
   /// Gives up all work on expected jobs.
-  virtual void rest() {}
+  virtual void cancel_expected() {}
 
   /// Reads back jobs that were run without a crash, a few groups at a time, so that memory
   /// does not grow with their number.
@@ -56,7 +57,7 @@ class Runner {
   /// Times a few steps, and stores nothing.
   virtual Estimate estimate(const Subject& subject, std::span<const Job> jobs) = 0;
 
-  /// Over all runs so far.
+  /// Returns the sums over all runs so far.
   virtual RunCounts counts() const = 0;
 };
 

@@ -18,7 +18,7 @@ struct Entry {
 /// The checksum covers `name` too, so that a file under another's name does not pass.
 std::string encode_entry(const Entry& entry, const std::string& name);
 
-/// Nothing if the bytes are damaged.
+/// Returns nothing if the bytes are damaged.
 std::optional<Entry> decode_entry(std::string_view bytes, const std::string& name);
 
 }  // namespace deepassay

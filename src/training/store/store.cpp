@@ -19,7 +19,7 @@ constexpr const char* version_file = "store.json";
 constexpr const char* scratch_folder = "partial";
 constexpr std::streamoff max_entry_bytes = std::streamoff{1} << 36U;
 
-/// From one open file, as another process may replace or remove it at any moment.
+/// Reads from one open file, as another process may replace or remove it at any moment.
 std::optional<std::string> bytes_of(const Path& path) {
   std::filebuf file;
   file.pubsetbuf(nullptr, 0);
@@ -34,7 +34,8 @@ std::optional<std::string> bytes_of(const Path& path) {
   }
 }
 
-/// 0 if the store is new or its version file is damaged; the entries carry their own versions.
+/// Returns 0 if the store is new or its version file is damaged; the entries carry their own
+/// versions.
 int stored_version(const Path& root) {
   std::error_code ignored;
   if (!fs::is_regular_file(root / version_file, ignored)) return 0;
@@ -44,13 +45,13 @@ int stored_version(const Path& root) {
   return readable ? marker["format_version"].get<int>() : 0;
 }
 
-/// Nothing proves that a damaged file was ours.
+/// A damaged file is copied before it is replaced, because nothing proves that it was ours.
 void keep_copy(const Path& file, const Path& folder) {
   if (const std::optional<std::string> content = bytes_of(file); content && !content->empty())
     write_atomically(folder / (digest_of(*content) + "-" + file.filename().string()), *content);
 }
 
-/// As write_atomically() names its files: a dot, 16 hexadecimal digits and an ending.
+/// write_atomically() names its temporary files with a dot, 16 hexadecimal digits and an ending.
 bool is_half_written(const std::string& name) {
   return name.starts_with('.') && name.find_first_not_of("0123456789abcdef", 1) == 17 &&
          name.substr(17) == ".partial";
@@ -108,14 +109,14 @@ Store::Store(Path root) : root_(std::move(root)) {
         "another --store",
         root_.string(), stored_version(root_), format_version);
   }
-  // In a folder with entries, one that is no JSON at all is ours, and damaged.
+  // A store.json without a version is somebody else's file, unless it is no JSON at all and the
+  // folder has entries. It is then ours, and damaged.
   if (const std::optional<std::string> marker = bytes_of(root_ / version_file);
       marker && !marker->empty() && stored_version(root_) == 0 &&
       (Json::accept(*marker) || files().empty())) {
     throw InputError(
         "{}: is not the file that marks a store, and would be lost; move it away, or choose "
-        "another "
-        "--store",
+        "another --store",
         (root_ / version_file).string());
   }
   for (const char* folder : {"programs", "slurm"}) ignore_reads_in(root_ / folder);
@@ -173,8 +174,8 @@ std::optional<Instance> Store::load_instance(const std::string& key) {
   }
   return Instance{.status = status,
                   .reason = facts.at("reason"),
-                  .curve = engine::Curve{numbers_from(facts.at("loss")),
-                                         numbers_from(facts.at("validation_loss"))},
+                  .curve = engine::LossCurve{numbers_from(facts.at("loss")),
+                                             numbers_from(facts.at("validation_loss"))},
                   .cpu = facts.at("cpu"),
                   .seconds = facts.value("seconds", 0.0),
                   .subject = facts.value("subject", "")};

@@ -19,12 +19,21 @@ struct StoredFile {
 
 /// Instances on disk, by job key. A damaged entry reads as a missing one. Threads and processes
 /// may share a store. Saving throws RunError.
+///
+/// It needs no locks between processes, because of these invariants:
+/// - An entry's name is a digest of all that decides its content, apart from the type of CPU. Two
+///   writers of one name write the same or an equally valid result, and the last one wins.
+/// - An entry is written under partial/ and then renamed, so a reader sees all of it or none.
+/// - Each entry has a checksum over its name and content, so damage is found when it is read.
+/// - Any entry may be missing or removed at any time. Readers then compute it again.
+/// - Nothing is saved once an input file has changed under us, since the key would describe the
+///   old content.
 class Store {
  public:
   /// Writes nothing yet. Throws InputError if a newer version made the store.
   explicit Store(Path root);
 
-  /// Without its outcomes.
+  /// The instance comes without its outcomes.
   std::optional<Instance> load_instance(const std::string& key);
   void save_instance(const std::string& key, const Instance& instance);
 
@@ -37,7 +46,7 @@ class Store {
   void save_outcomes(const std::string& key, const std::string& evaluation,
                      const Outcomes& outcomes);
 
-  /// For a technique's own results, whose name is a key and a suffix of its own.
+  /// These are for a method's own results, whose name is a key and a suffix of its own.
   std::optional<Entry> load(const std::string& name);
   void save(const std::string& name, const Entry& entry);
 
@@ -53,7 +62,7 @@ class Store {
   bool has_damaged_marker() const;
   /// Every entry, in the order of their names. Other files are not listed.
   std::vector<StoredFile> files() const;
-  /// Not so if it is missing, or if we may not read it.
+  /// An entry that is missing, or that we may not read, does not count as damaged.
   bool is_damaged(const std::string& name) const;
   void remove(const std::string& name) const;
   Path path_of(const std::string& name) const;

@@ -94,7 +94,7 @@ Json write_selection(const DataView& data, const Task& task, const Path& folder)
     selection["noise"].push_back(
         {{"rows", write_once(stem, part, false, [&] { return as_integers(noise.rows); })},
          {"seed", noise.stream.key() >> 33U},
-         {"share", noise.share},
+         {"share", noise.relative_deviation},
          {"column_deviations", noise.column_deviations}});
   }
   return selection;

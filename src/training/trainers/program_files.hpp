@@ -15,10 +15,11 @@ Json write_inputs(const DataView& data, const Path& stem, bool as_csv);
 /// The same for STEM.y.npy: class indices, or a row of targets for each sample.
 std::string write_targets(const DataView& data, const Task& task, const Path& stem, bool as_csv);
 
-/// For a script, which has the inputs itself: which rows, with which targets and noise.
+/// Tells a script, which has the inputs itself, which rows to train on, with which targets and
+/// noise.
 Json write_selection(const DataView& data, const Task& task, const Path& folder);
 
-/// An npy file, or lines of numbers between commas or blanks, as rows and columns. Throws
+/// Reads an npy file, or lines of numbers between commas or blanks, as a matrix. Throws
 /// InputError.
 Array read_rows(const Path& path);
 

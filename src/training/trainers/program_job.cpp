@@ -42,7 +42,7 @@ std::vector<float> checked_classes(const Array& predictions, const Task& task) {
   return classes;
 }
 
-/// One score for two classes is that of class 1.
+/// If a program gives one score for two classes, that is the score of class 1.
 std::vector<float> checked_outputs(const Array& scores, const Subject& subject) {
   const Task& task = subject.task;
   const auto width = static_cast<std::size_t>(scores.shape()[1]);
@@ -85,7 +85,7 @@ class ProgramJob {
   std::string set_file(std::size_t set, std::string_view part) const {
     return file(fmt::format("set{}.{}.{}", set, part, program_.takes_csv ? "csv" : "npy"));
   }
-  /// What no job changes is written once for all.
+  /// A set that no job changes is written once, here, for all jobs.
   Path shared_stem(std::size_t set) const {
     return program_.store / "sets" / subject_.sets[set].data->digest();
   }
@@ -93,7 +93,7 @@ class ProgramJob {
   Json describe() const {
     const Stream stream = job_.stream.child(job_.replicate);
     const Task& task = subject_.task;
-    const Variant& variant = *job_.variant;
+    // The seed has 31 bits, so that it fits a signed integer in any language.
     Json json{
         {"seed", stream.key() >> 33U},
         {"task", task.is_classification() ? "classification" : "regression"},
@@ -107,24 +107,35 @@ class ProgramJob {
     if (!request_.weights.empty()) write_atomically(file("start.npz"), to_npz(request_.weights));
     for (std::size_t set = job_.first_set; set < subject_.sets.size(); ++set)
       json["sets"].push_back(describe_set(set));
-    const DataView data = variant.training(subject_, stream).data;
-    if (program_.is_script()) {
-      json.update(Json{{"mode", "job"},
-                       {"survey", program_.survey.string()},
-                       {"edits", variant.other_edits},
-                       {"selection", variant.data_edits.empty() && !request_.gives_labels
-                                         ? Json()
-                                         : write_selection(data, task, workspace_.folder())},
-                       {"own_data", !request_.raw_files.empty()}});
-      json.update(request_.hook_options);
-      return json;
-    }
+    const DataView data = job_.variant->training(subject_, stream).data;
+    json.update(program_.is_script() ? script_fields(data) : command_fields(data));
+    return json;
+  }
+
+  /// A script has the inputs itself, so it is told only which rows to use, and the other edits.
+  Json script_fields(const DataView& data) const {
+    const Variant& variant = *job_.variant;
+    Json json{{"mode", "job"},
+              {"survey", program_.survey.string()},
+              {"edits", variant.other_edits},
+              {"selection", variant.data_edits.empty() && !request_.gives_labels
+                                ? Json()
+                                : write_selection(data, subject_.task, workspace_.folder())},
+              {"own_data", !request_.raw_files.empty()}};
+    json.update(request_.hook_options);
+    return json;
+  }
+
+  /// A command gets its training set in files, and the settings that the project declares.
+  Json command_fields(const DataView& data) const {
+    const Variant& variant = *job_.variant;
+    Json json;
     const Path own = workspace_.folder() / "train";
     json["training"] = declared_training(program_, variant.recipe);
     json["train"] = {
         {"x", write_inputs(data, variant.edits_data() ? own : shared_stem(Subject::train_index),
                            program_.takes_csv)},
-        {"y", write_targets(data, task, own, program_.takes_csv)}};
+        {"y", write_targets(data, subject_.task, own, program_.takes_csv)}};
     return json;
   }
 
@@ -169,7 +180,7 @@ class ProgramJob {
       instance.outcomes.push_back(naming_errors("on the set " + quote(subject_.sets[set].name),
                                                 [&] { return read_outcomes(set, result); }));
     if (request_.wants_weights && std::filesystem::exists(file("weights.npz"))) {
-      // Read, not mapped, because the file is about to go.
+      // It is read and not mapped, because the workspace is about to be removed.
       const Npz archive(Bytes(read_file(file("weights.npz"), max_data_bytes)));
       for (const std::string& name : archive.names()) result.weights[name] = archive.read(name);
     }
@@ -227,16 +238,6 @@ class ProgramJob {
 ProgramResult run_program_job(const Subject& subject, const Job& job,
                               const ProgramRequest& request) {
   return ProgramJob(subject, job, request).run();
-}
-
-double relative_work(const Subject& subject, const Variant& variant) {
-  const Recipe& own = subject.recipe;
-  const auto ratio = [](auto one, auto other) {
-    return static_cast<double>(one) / static_cast<double>(other);
-  };
-  return ratio(variant.recipe.epochs, own.epochs) *
-         ratio(variant.trained_rows(subject), own.trained_rows(subject.train()->rows())) *
-         std::max(1.0, ratio(own.batch_size, variant.recipe.batch_size));
 }
 
 }  // namespace deepassay

@@ -7,12 +7,12 @@ namespace deepassay {
 
 /// What a job may ask of a program beyond its variant. docs/programs.md has the protocol.
 struct ProgramRequest {
-  /// Names its log.
+  /// It names the log file.
   std::string name = "job";
   std::optional<double> time_limit;
-  /// With 0 it only predicts.
+  /// With 0 the program only predicts.
   std::optional<std::size_t> stop_after_steps;
-  /// Set before the first step, by the program's own names.
+  /// The program loads these before its first step. They have its own names.
   Weights weights;
   bool wants_weights = false;
   bool wants_trace = false;
@@ -26,9 +26,10 @@ struct ProgramRequest {
 };
 
 struct ProgramResult {
-  /// With outcomes for the sets from Job::first_set on, whose outputs are the raw decision values.
+  /// It has outcomes for the sets from Job::first_set on, whose outputs are the raw decision
+  /// values.
   Instance instance;
-  /// Empty if the program has none to give.
+  /// It is empty if the program has none to give.
   Weights weights;
   /// For each step: `rate`, `loss`, and `gradients`, the names of the parameters that got one.
   Json trace = Json::array();
@@ -43,8 +44,5 @@ struct ProgramResult {
 /// A program that fails gives an instance that says so. Throws Interrupted or RunError.
 ProgramResult run_program_job(const Subject& subject, const Job& job,
                               const ProgramRequest& request);
-
-/// How many times the original's work a variant's is, by rows or by steps.
-double relative_work(const Subject& subject, const Variant& variant);
 
 }  // namespace deepassay

@@ -52,21 +52,19 @@ std::optional<QueuedJob> HoldWatch::look(const std::vector<QueuedJob>& jobs, dou
   const bool is_any_active = std::ranges::count_if(jobs, &QueuedJob::is_alive) > pending;
   if (hold == Hold::none || is_any_active) {
     // A reason may turn into None until the scheduler looks at the job again.
-    if (is_any_active || std::ranges::count(jobs, "None", &QueuedJob::reason) == 0)
-      record_ = nullptr;
+    if (is_any_active || std::ranges::count(jobs, "None", &QueuedJob::reason) == 0) record_.reset();
     return std::nullopt;
   }
   // A task that started between two looks changes the count, and so shows progress.
   const std::string seen = fmt::format("{} {} {}", worst->id, pending, worst->reason);
-  if (!record_.contains("seen") || record_.at("seen") != seen)
-    record_ = {{"seen", seen}, {"since", now}};
+  if (!record_ || record_->seen != seen) record_ = {seen, now};
   return *worst;
 }
 
 bool HoldWatch::has_lasted(const QueuedJob& job, double now) const {
   const Hold hold = hold_on(job);
   return hold == Hold::bad_request ||
-         now - record_.value("since", now) >=
+         now - (record_ ? record_->since : now) >=
              (hold == Hold::by_the_site ? site_hold_seconds : invalid_account_seconds);
 }
 

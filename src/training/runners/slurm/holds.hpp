@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
+#include "core/fields.hpp"
 #include "training/runners/slurm/slurm.hpp"
 
 // Which of Slurm's reasons for a pending job mean that waiting is of no use.
 namespace deepassay::cluster {
 
-/// From the mildest to the most certain.
+/// Why a job does not start. Later values are more certain to last.
 enum class Hold : std::uint8_t {
   /// It waits for its turn, for nodes, for the end of maintenance, or because its user wants that.
   none,
@@ -25,29 +25,43 @@ enum class Hold : std::uint8_t {
 
 Hold hold_on(const QueuedJob& job);
 
-/// How long one hold has kept a run's jobs from making any progress.
+/// The hold that was last seen, and since when.
+struct HoldRecord {
+  std::string seen;
+  double since = 0;
+
+  void declare(Fields& fields) {
+    fields("seen", seen, "The job, the number of pending tasks and the reason");
+    fields("since", since, "When that was first seen, in seconds since 1970");
+  }
+  bool operator==(const HoldRecord&) const = default;
+};
+
+/// Tracks how long one hold has kept a run's jobs from making any progress.
 class HoldWatch {
  public:
-  /// From its record(), or from null. A detached run is watched by one process after another.
-  explicit HoldWatch(Json record) : record_(std::move(record)) {}
+  /// Goes on from another watch's record(), as one process after another watches a detached run.
+  explicit HoldWatch(std::optional<HoldRecord> record = std::nullopt)
+      : record_(std::move(record)) {}
 
-  /// Notes what the queue shows at `now`, in seconds, and returns the job with the worst hold. None
-  /// counts while a job runs, since its end may free what the others need, but for a bad request.
+  /// Notes what the queue shows at `now`, in seconds, and returns the job with the worst hold.
+  /// While any job runs only a bad request counts, since that job's end may free what the others
+  /// need.
   std::optional<QueuedJob> look(const std::vector<QueuedJob>& jobs, double now);
 
   /// Whether the hold on the job that look() gave has lasted too long to pass.
   bool has_lasted(const QueuedJob& job, double now) const;
 
-  const Json& record() const { return record_; }
+  const std::optional<HoldRecord>& record() const { return record_; }
 
  private:
-  Json record_;
+  std::optional<HoldRecord> record_;
 };
 
 /// Whether a job that Slurm holds for an invalid account may only be waiting for a free node.
 bool may_wait_for_a_node(const QueuedJob& job);
 
-/// The reason, and what to do about it.
+/// Returns a message with Slurm's reason, and what to do about it.
 std::string describe_hold(const QueuedJob& job);
 
 }  // namespace deepassay::cluster

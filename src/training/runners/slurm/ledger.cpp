@@ -4,6 +4,8 @@
 
 #include <chrono>
 #include <fstream>
+#include <map>
+#include <set>
 
 #include "core/folder.hpp"
 #include "core/hash.hpp"
@@ -22,16 +24,14 @@ std::vector<Path> folders_in(const Path& parent) {
   return folders;
 }
 
-using Jobs = std::map<std::string, std::map<std::size_t, QueuedJob>>;
-
 void add_tasks(const Path& submission, const std::map<std::size_t, QueuedJob>& jobs,
-               std::vector<Task>& tasks) {
+               std::vector<SlurmTask>& tasks) {
   const Json record = read_record(submission / "tasks.json");
   if (record.is_null()) return;
   std::size_t index = 0;
   for (const Json& listed : record.at("tasks")) {
-    Task& task = tasks.emplace_back(Task{submission, index++, listed.at("keys").get<Names>(),
-                                         listed.at("reused").get<Names>()});
+    SlurmTask& task = tasks.emplace_back(SlurmTask{
+        submission, index++, listed.at("keys").get<Names>(), listed.at("reused").get<Names>()});
     if (const auto job = jobs.find(task.index); job != jobs.end()) task.job = job->second;
   }
 }
@@ -52,23 +52,42 @@ void write_record(const Path& path, const Json& record) {
   write_atomically(path, to_text(record) + "\n");
 }
 
-Path Task::file(std::string_view extension) const {
+// The header says what each field means. This file is no result, so the reference omits it.
+void RunState::declare(Fields& fields) {
+  fields("format_version", format_version, "");
+  fields("state", status, "");
+  fields("words", words, "");
+  fields.added("folder", folder, "");
+  fields.added("detached", detached, "");
+  fields.added("stage", stage, "");
+  fields.added("exit_status", exit_status, "");
+  fields.added("message", message, "");
+  fields.added("left_tasks", left_tasks, "");
+  fields.added("flags", flags, "");
+  fields.added("retries", retries, "");
+  fields.added("lost_supervisors", lost_supervisors, "");
+  fields.added("hold", hold, "");
+  fields.added("refused_since", refused_since, "");
+}
+
+Path SlurmTask::file(std::string_view extension) const {
   return folder / fmt::format("{}.{}", index, extension);
 }
 
-std::optional<int> Task::exit_status() const {
+std::optional<int> SlurmTask::exit_status() const {
   int status = -1;
   if (std::ifstream(file("status")) >> status && status >= 0 && status <= 3) return status;
   return std::nullopt;
 }
 
-std::string Task::describe_loss() const {
+std::string SlurmTask::describe_loss(std::size_t losses) const {
   std::ifstream log(file("log"));
   std::string last;
   for (std::string line; std::getline(log, line);) {
     if (!trim(line).empty()) last = line;
   }
-  return fmt::format("it {}{}; see {}", job ? "ended as " + job->state : "left the queue",
+  return fmt::format("Slurm task was lost {}, and the last time it {}{}; see {}",
+                     count_of(losses, "time"), job ? "ended as " + job->state : "left the queue",
                      last.empty() ? "" : " (" + last.substr(0, 300) + ")", file("log").string());
 }
 
@@ -80,22 +99,27 @@ Ledger Ledger::of(const Path& store, const Names& words, const Path& working_fol
 std::vector<Ledger> Ledger::all_in(const Path& store) {
   std::vector<Ledger> ledgers;
   for (const Path& folder : folders_in(absolute(store / "slurm").lexically_normal())) {
-    const Json state = Ledger(folder).state();
-    if (state.contains("words") && state.value("format_version", 0) == 1)
-      ledgers.emplace_back(folder);
+    if (Ledger(folder).state().format_version == 1) ledgers.emplace_back(folder);
   }
   return ledgers;
 }
 
-bool Ledger::is_running() const {
-  const Json record = state();
-  return record.contains("state") && record.at("state") == "running";
+RunState Ledger::state() const {
+  try {
+    return read_json<RunState>(read_record(folder_ / "run.json"));
+  } catch (const InputError&) {
+    return {};
+  }
 }
 
-void Ledger::update(const Json& changes) const {
-  Json record = state();
-  record.update(changes);
-  write_record(folder_ / "run.json", record);
+void Ledger::update(const std::function<void(RunState&)>& change) const {
+  RunState run = state();
+  change(run);
+  write_record(folder_ / "run.json", write_json(run));
+}
+
+void Ledger::set_stage(const std::string& stage) const {
+  update([&](RunState& run) { run.stage = stage; });
 }
 
 void Ledger::clear(const std::vector<QueuedJob>& queue) const {
@@ -125,22 +149,23 @@ Names Ledger::living(const std::vector<QueuedJob>& queue, const std::string& nam
   return {ids.begin(), ids.end()};
 }
 
-Path Ledger::add_submission(const std::vector<Task>& tasks) const {
+Path Ledger::add_submission(const std::vector<SlurmTask>& tasks) const {
   // The time keeps it apart from the jobs of an earlier run that Slurm still lists.
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   Path submission =
       folder_ / std::to_string(std::chrono::duration_cast<std::chrono::milliseconds>(now).count());
   Json listed = Json::array();
-  for (const Task& task : tasks) listed.push_back({{"keys", task.keys}, {"reused", task.reused}});
+  for (const SlurmTask& task : tasks)
+    listed.push_back({{"keys", task.keys}, {"reused", task.reused}});
   write_record(submission / "tasks.json", {{"tasks", listed}});
   return submission;
 }
 
-std::vector<Task> Ledger::tasks(const std::vector<QueuedJob>& queue) const {
-  Jobs jobs;
+std::vector<SlurmTask> Ledger::tasks(const std::vector<QueuedJob>& queue) const {
+  std::map<std::string, std::map<std::size_t, QueuedJob>> jobs;
   for (const QueuedJob& job : queue) jobs[job.name][job.task] = job;
-  std::vector<Task> own;
-  std::vector<Task> others;
+  std::vector<SlurmTask> own;
+  std::vector<SlurmTask> others;
   for (const Path& run : folders_in(folder_.parent_path())) {
     for (const Path& submission : folders_in(run)) {
       const std::string name = Ledger(run).job_name(submission.filename().string());
@@ -148,7 +173,7 @@ std::vector<Task> Ledger::tasks(const std::vector<QueuedJob>& queue) const {
         add_tasks(submission, jobs[name], run == folder_ ? own : others);
     }
   }
-  for (Task& task : others) {
+  for (SlurmTask& task : others) {
     if (task.is_alive()) own.push_back(std::move(task));
   }
   return own;

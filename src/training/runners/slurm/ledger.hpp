@@ -1,42 +1,75 @@
 #pragma once
 
-#include <map>
+#include <functional>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
+#include "core/fields.hpp"
+#include "training/runners/slurm/holds.hpp"
 #include "training/runners/slurm/slurm.hpp"
 
-// What a store's folder `slurm/` records; docs/cluster.md gives the layout. Slurm's jobs are found
-// by their names, so no moment is unrecorded in which a supervisor may die.
+// What a store's folder `slurm/` records; docs/cluster.md gives the layout. A submission is
+// recorded before sbatch is called, and Slurm's jobs are found by their names and not by the ids
+// that sbatch returns. So a supervisor may die at any moment without losing track of a job.
 namespace deepassay::cluster {
 
-/// Of Json objects. Null if the file is missing or damaged.
+/// A record is a JSON object. Reading gives null if the file is missing or damaged.
 Json read_record(const Path& path);
 void write_record(const Path& path, const Json& record);
 
 /// One task of a submission.
-struct Task {
-  /// The submission's.
+struct SlurmTask {
+  /// The submission's folder, which all its tasks share.
   Path folder;
   std::size_t index = 0;
-  /// What it is to do, and those of them that need no training.
+  /// The keys of its jobs, and those of them that need no training.
   Names keys;
   Names reused;
-  /// If Slurm still knows it.
+  /// It is empty once Slurm no longer lists the task.
   std::optional<QueuedJob> job;
 
   bool is_alive() const { return job && job->is_alive(); }
   Path file(std::string_view extension) const;
-  /// That of the command that it ran, if its script records one. Nothing if a signal ended it.
+  /// Returns the status of the command that it ran, or nothing if its script records none or a
+  /// signal ended it.
   std::optional<int> exit_status() const;
-  /// Its last state and words, for a message.
-  std::string describe_loss() const;
+  /// Returns "Slurm task was lost 2 times, and ...", with its last state and its last log line.
+  std::string describe_loss(std::size_t losses) const;
 };
 
-/// One command line in one folder, from its start until it has a result.
+/// The content of a run's run.json.
+struct RunState {
+  /// It is `unknown` if the file is missing or damaged.
+  enum class Status : std::uint8_t { unknown, running, done, failed, cancelled };
+
+  int format_version = 0;
+  Status status = Status::unknown;
+  /// The command line without --detach, and the folder that it was given in.
+  Names words;
+  Path folder;
+  bool detached = false;
+  std::optional<std::string> stage;
+  std::optional<int> exit_status;
+  std::string message;
+  /// Whether tasks were still alive when the run ended.
+  bool left_tasks = false;
+  /// The sbatch flags and the retries of the jobs that carry on a detached run.
+  Names flags;
+  std::size_t retries = 0;
+  std::size_t lost_supervisors = 0;
+  std::optional<HoldRecord> hold;
+  /// When Slurm began to refuse more jobs, in seconds since 1970.
+  std::optional<double> refused_since;
+
+  void declare(Fields& fields);
+};
+
+inline Names enum_names(RunState::Status) {
+  return {"unknown", "running", "done", "failed", "cancelled"};
+}
+
+/// The records of one run: one command line in one folder, from its start until it has a result.
 class Ledger {
  public:
   explicit Ledger(Path folder) : folder_(std::move(folder)) {}
@@ -49,9 +82,10 @@ class Ledger {
   /// Whoever changes a ledger of this store, or submits work, holds this lock.
   Path lock_file() const { return folder_.parent_path() / "lock"; }
 
-  Json state() const { return read_record(folder_ / "run.json"); }
-  bool is_running() const;
-  void update(const Json& changes) const;
+  RunState state() const;
+  bool is_running() const { return state().status == RunState::Status::running; }
+  void update(const std::function<void(RunState&)>& change) const;
+  void set_stage(const std::string& stage) const;
   /// Forgets an earlier run of the command, but for its submissions that still have a living task.
   void clear(const std::vector<QueuedJob>& queue = {}) const;
 
@@ -62,11 +96,11 @@ class Ledger {
   /// The ids of the living jobs whose names start so, each once.
   static Names living(const std::vector<QueuedJob>& queue, const std::string& name);
 
-  /// A new folder that records these tasks. Its name ends that of their job.
-  Path add_submission(const std::vector<Task>& tasks) const;
-  /// Its own, oldest first, and then the living ones of the store's other runs.
-  std::vector<Task> tasks(const std::vector<QueuedJob>& queue) const;
-  bool owns(const Task& task) const { return task.folder.parent_path() == folder_; }
+  /// Makes a folder that records these tasks. Their Slurm job's name ends with the folder's.
+  Path add_submission(const std::vector<SlurmTask>& tasks) const;
+  /// Returns its own tasks, oldest first, and then the living ones of the store's other runs.
+  std::vector<SlurmTask> tasks(const std::vector<QueuedJob>& queue) const;
+  bool owns(const SlurmTask& task) const { return task.folder.parent_path() == folder_; }
 
  private:
   Path folder_;

@@ -3,6 +3,9 @@
 #include <map>
 #include <tuple>
 
+#include "training/runners/slurm/ledger.hpp"
+#include "training/runners/slurm/trial_order.hpp"
+
 namespace deepassay::cluster {
 namespace {
 
@@ -88,7 +91,7 @@ T unpacked(const Json& packed) {
 
 }  // namespace
 
-Json order_of(std::span<const Job> jobs, const engine::Device& device) {
+Json order_of(std::span<const Job> jobs, const engine::Device& device, const Path& submission) {
   Json order{{"variants", Json::array()}, {"jobs", Json::array()}};
   std::map<std::string, std::size_t> numbers;
   const auto number_of = [&](const Variant& variant) {
@@ -107,10 +110,12 @@ Json order_of(std::span<const Job> jobs, const engine::Device& device) {
       entry["after"] = Json::array({pack(*after->edit), after->stream.key()});
     order["jobs"].push_back(std::move(entry));
   }
+  order["trials"] = pack_trials(jobs, submission);
   return order;
 }
 
-std::vector<Job> jobs_in(const Json& order, const Subject& subject, const engine::Device& device) {
+std::vector<Job> jobs_in(const Json& order, const Subject& subject, const engine::Device& device,
+                         const Path& submission) {
   std::vector<std::shared_ptr<const Variant>> variants;
   for (const Json& edits : order.at("variants"))
     variants.push_back(
@@ -130,18 +135,48 @@ std::vector<Job> jobs_in(const Json& order, const Subject& subject, const engine
           AfterTraining{std::make_shared<ModelEdit>(unpacked<ModelEdit>(entry.at("after")[0])),
                         Stream(entry.at("after")[1])};
     }
-    const bool has_other_weights =
-        !job.file_digest.empty() && job.file_digest != subject.file_digest;
-    if (entry.at("key") != job.key(device) || has_other_weights)
+    jobs.push_back(std::move(job));
+  }
+  unpack_trials(order.at("trials"), subject, device, submission, jobs);
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    const std::string& weights = jobs[i].file_digest;
+    if (order.at("jobs")[i].at("key") != jobs[i].key(device) ||
+        (!weights.empty() && weights != subject.file_digest))
       throw RunError(
           "the data, the model or deepassay itself changed after the task was submitted");
-    jobs.push_back(std::move(job));
   }
   return jobs;
 }
 
-Json pack_setting(const Setting& setting) { return pack(setting); }
+// Opening a project adds a program's sections to its file, and each task does that for itself. But
+// a file in which the engine's copy has replaced a script spares the tasks a look at that script.
+Setting file_for_tasks(const Project& project, Setting given) {
+  if (capabilities_of(project.subject).gives_model) given = project.file;
+  return given;
+}
 
-Setting unpack_setting(const Json& packed) { return unpacked<Setting>(packed); }
+void write_task_project(const TaskProject& project, const Path& submission) {
+  write_record(submission / "project.json", {{"project", project.path.string()},
+                                             {"base", project.base.string()},
+                                             {"file", pack(project.file)},
+                                             {"purpose", project.purpose},
+                                             {"store", project.store.string()},
+                                             {"seed", project.seed},
+                                             {"device", project.device},
+                                             {"keep_weights", write_json(project.keep_weights)}});
+}
+
+std::optional<TaskProject> read_task_project(const Path& submission) {
+  const Json record = read_record(submission / "project.json");
+  if (record.is_null()) return std::nullopt;
+  return TaskProject{.path = read_json<Path>(record.at("project")),
+                     .base = read_json<Path>(record.at("base")),
+                     .store = read_json<Path>(record.at("store")),
+                     .file = unpacked<Setting>(record.at("file")),
+                     .purpose = record.at("purpose"),
+                     .seed = record.at("seed"),
+                     .device = record.at("device"),
+                     .keep_weights = read_json<KeepWeights>(record.at("keep_weights"))};
+}
 
 }  // namespace deepassay::cluster

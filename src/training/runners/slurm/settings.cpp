@@ -43,23 +43,44 @@ std::string read_option(const Setting& given) {
 
 }  // namespace
 
-Names Settings::task_flags() const {
+Names SlurmSettings::task_flags() const {
   Names all = supervisor_flags();
   all.insert(all.begin(), fmt::format("--cpus-per-task={}", cpus));
   return all;
 }
 
-// They use no GPU, but many GPU partitions refuse a job without one, or hold it for ever.
-Names Settings::supervisor_flags() const {
+// Supervisor jobs use no GPU, but many GPU partitions refuse a job without one, or hold it for
+// ever.
+Names SlurmSettings::supervisor_flags() const {
   Names all = flags;
   if (gpus) all.insert(all.begin(), "--gres=gpu:" + *gpus);
   return all;
 }
 
-Settings read_settings(const Setting& section) {
-  section.allow_only({"partition", "account", "qos", "time", "memory", "cpus", "gpus", "setup",
-                      "options", "max_tasks", "max_running", "retries", "min_task_time"});
-  Settings settings;
+Options slurm_keys() {
+  return {
+      key_option("partition", "The partition of every job [the site's]"),
+      key_option("account", "The account of every job [the site's]"),
+      key_option("qos", "The quality of service of every job [the site's]"),
+      key_option("time",
+                 "The time limit of one task, which must cover one training: 90m, 4h, 2d, 04:00:00 "
+                 "or 2-00 [the site's]"),
+      key_option("memory", "The memory of one task, with its unit [the site's]"),
+      key_option("cpus",
+                 "Cores of one task, each with a training of its own; --jobs overrides it [1]"),
+      key_option("gpus", "GPUs of one task: 1 or a100:1 [1 with --device cuda]"),
+      key_option("setup", "Lines for bash, run before each job; a line that fails ends the job"),
+      key_option("options", "More flags of sbatch, such as --constraint=zen3"),
+      key_option("max_tasks", "The most tasks in the queue at once, for this store [200]"),
+      key_option("max_running", "The most tasks that run at once"),
+      key_option("retries", "How often work is submitted again after its task was lost [3]"),
+      key_option("min_task_time",
+                 "Quick trainings are packed until a task should take this long [1m]")};
+}
+
+SlurmSettings read_settings(const Setting& section) {
+  check_keys(section, slurm_keys());
+  SlurmSettings settings;
   for (const char* key : {"partition", "account", "qos"}) {
     if (const Setting* given = section.find(key))
       settings.flags.push_back(fmt::format("--{}={}", key, given->text()));

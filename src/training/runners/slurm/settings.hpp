@@ -3,19 +3,19 @@
 #include <optional>
 #include <string>
 
-#include "formats/setting.hpp"
+#include "project/options.hpp"
 
 namespace deepassay::cluster {
 
 /// The project file's section `slurm:`.
-struct Settings {
-  /// For sbatch: what every job gets.
+struct SlurmSettings {
+  /// The flags of sbatch that every job gets.
   Names flags;
   std::optional<std::string> gpus;
   int cpus = 1;
   /// Lines for bash, before each job.
   Names setup;
-  /// In the queue at once, and running at once.
+  /// The most tasks that are in the queue at once, and that run at once.
   std::size_t max_tasks = 200;
   std::optional<std::size_t> max_running;
   /// How often work is submitted again after a task was lost without finishing anything.
@@ -28,7 +28,10 @@ struct Settings {
   Names supervisor_flags() const;
 };
 
+/// The keys of that section.
+Options slurm_keys();
+
 /// Throws InputError.
-Settings read_settings(const Setting& section);
+SlurmSettings read_settings(const Setting& section);
 
 }  // namespace deepassay::cluster

@@ -13,10 +13,11 @@
 namespace deepassay::cluster {
 namespace {
 
+/// A busy controller can take minutes to answer, and one that restarts is away for longer.
 constexpr double answer_seconds = 300;
 constexpr double longest_absence_seconds = 1800;
 
-ToolResult ask(const Names& words) {
+ToolResult run_slurm_tool(const Names& words) {
   constexpr std::string_view advice = "this needs Slurm, as on a cluster's login node";
   if (!find_executable(words[0], "."))
     throw InputError("{} is not on the PATH; {}", words[0], advice);
@@ -38,7 +39,7 @@ bool mentions(const ToolResult& result, std::initializer_list<std::string_view> 
   });
 }
 
-bool is_passing(const ToolResult& failure) {
+bool is_transient(const ToolResult& failure) {
   return mentions(failure, {"Unable to contact slurm controller", "timed out", "Zero Bytes",
                             "temporarily un", "in standby mode", "Unexpected message received"});
 }
@@ -49,12 +50,12 @@ bool is_passing(const ToolResult& failure) {
   throw RunError("{} failed: {}", command, message);
 }
 
-std::string insist(const Names& words) {
+std::string run_until_answered(const Names& words) {
   const Stopwatch watch;
   while (true) {
-    const ToolResult result = ask(words);
+    const ToolResult result = run_slurm_tool(words);
     if (result.succeeded) return result.output;
-    if (!is_passing(result) || watch.seconds() > longest_absence_seconds) fail(words[0], result);
+    if (!is_transient(result) || watch.seconds() > longest_absence_seconds) fail(words[0], result);
     pause_for(std::clamp(watch.seconds() / 4, 1.0, 60.0));
   }
 }
@@ -65,10 +66,12 @@ std::size_t leading_number(std::string_view text) {
   return number;
 }
 
-/// In lower case, since Slurm reads its options in any.
-std::string site_settings() { return to_lower(insist(Names{"scontrol", "show", "config"})); }
+/// The text is in lower case, since Slurm reads its options in any.
+std::string site_settings() {
+  return to_lower(run_until_answered(Names{"scontrol", "show", "config"}));
+}
 
-/// From a line such as "maxarraysize = 1001". Empty if there is none.
+/// Reads a line such as "maxarraysize = 1001". It returns an empty text if there is none.
 std::string_view value_in(std::string_view settings, const std::string& name) {
   const std::size_t at = settings.find("\n" + name + " ");
   if (at == std::string_view::npos) return {};
@@ -87,8 +90,8 @@ bool QueuedJob::is_alive() const {
 }
 
 std::vector<QueuedJob> read_queue() {
-  std::istringstream lines(insist({"squeue", "--me", "--all", "--array", "--noheader",
-                                   "--states=all", "--format=job|%F|%K|%T|%r|%j"}));
+  std::istringstream lines(run_until_answered({"squeue", "--me", "--all", "--array", "--noheader",
+                                               "--states=all", "--format=job|%F|%K|%T|%r|%j"}));
   std::vector<QueuedJob> jobs;
   for (std::string line; std::getline(lines, line);) {
     if (!line.starts_with("job|")) continue;
@@ -126,20 +129,21 @@ bool enforces_accounts() {
 }
 
 bool is_any_job_running() {
-  return insist({"squeue", "--all", "--noheader", "--states=running", "--format=job|%i"})
+  return run_until_answered(
+             {"squeue", "--all", "--noheader", "--states=running", "--format=job|%i"})
              .find("job|") != std::string::npos;
 }
 
-Answer submit(const std::string& name, const Path& script, const Names& flags) {
+SubmitAnswer submit(const std::string& name, const Path& script, const Names& flags) {
   Names words{"sbatch", "--nodes=1", "--ntasks=1", "--no-requeue", "--open-mode=append"};
   words.push_back("--job-name=" + name);
   words.push_back("--chdir=" + script.parent_path().string());
   std::ranges::copy(flags, std::back_inserter(words));
   words.push_back(script.string());
-  const ToolResult result = ask(words);
-  if (result.succeeded) return Answer::accepted;
-  if (mentions(result, {"MaxSubmit", "GrpSubmit"})) return Answer::over_limit;
-  if (is_passing(result)) return Answer::unknown;
+  const ToolResult result = run_slurm_tool(words);
+  if (result.succeeded) return SubmitAnswer::accepted;
+  if (mentions(result, {"MaxSubmit", "GrpSubmit"})) return SubmitAnswer::over_limit;
+  if (is_transient(result)) return SubmitAnswer::unknown;
   fail("sbatch", result);
 }
 
@@ -147,7 +151,7 @@ void cancel_jobs(const Names& ids) {
   if (ids.empty()) return;
   Names words{"scancel", "--quiet"};
   words.insert(words.end(), ids.begin(), ids.end());
-  insist(words);
+  run_until_answered(words);
 }
 
 }  // namespace deepassay::cluster

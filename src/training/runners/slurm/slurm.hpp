@@ -13,7 +13,7 @@ namespace deepassay::cluster {
 /// A job, or one task of an array.
 struct QueuedJob {
   std::string name;
-  /// Of the whole array.
+  /// The tasks of an array share it.
   std::string id;
   std::size_t task = 0;
   std::string state;
@@ -22,7 +22,8 @@ struct QueuedJob {
   bool is_alive() const;
 };
 
-/// This user's, with those that ended in the last minutes. It waits for a controller that is away.
+/// Returns this user's jobs, including those that ended in the last minutes. If the controller does
+/// not answer, it tries again for a while.
 std::vector<QueuedJob> read_queue();
 
 /// The most tasks that the site allows in one array.
@@ -31,10 +32,10 @@ std::size_t max_array_size();
 /// Whether the site runs only the jobs of accounts that its database knows.
 bool enforces_accounts();
 
-/// Of any user.
+/// Other users' jobs count too.
 bool is_any_job_running();
 
-enum class Answer : std::uint8_t {
+enum class SubmitAnswer : std::uint8_t {
   accepted,
   /// The user has as many jobs as the site allows.
   over_limit,
@@ -43,7 +44,7 @@ enum class Answer : std::uint8_t {
 };
 
 /// The job starts in the script's folder, and Slurm never runs it a second time.
-Answer submit(const std::string& name, const Path& script, const Names& flags);
+SubmitAnswer submit(const std::string& name, const Path& script, const Names& flags);
 
 void cancel_jobs(const Names& ids);
 

@@ -9,13 +9,12 @@
 #include "core/platform.hpp"
 #include "core/process/tool.hpp"
 #include "training/runners/bundles.hpp"
-#include "training/runners/slurm/order.hpp"
 
 namespace deepassay::cluster {
 namespace {
 
-/// By key, the instances that a task has finished, without their outcomes. It adds a line for each.
-std::map<std::string, Instance> read_report(const Task& task) {
+/// Returns the instances that a task has finished, by key and without their outcomes.
+std::map<std::string, Instance> read_report(const SlurmTask& task) {
   std::map<std::string, Instance> finished;
   std::ifstream lines(task.file("report"));
   for (std::string line; std::getline(lines, line);) {
@@ -27,7 +26,7 @@ std::map<std::string, Instance> read_report(const Task& task) {
 }
 
 /// What the tasks so far say of one job.
-struct History {
+struct JobHistory {
   bool is_queued = false;
   bool is_finished = false;
   bool was_trained = false;
@@ -36,19 +35,20 @@ struct History {
   bool may_be_hidden = false;
   std::optional<Instance> failure;
   std::size_t losses = 0;
-  const Task* last_loss = nullptr;
+  const SlurmTask* last_loss = nullptr;
 };
 
-std::map<std::string, History> histories(const Ledger& ledger, const std::vector<Task>& tasks) {
-  std::map<std::string, History> all;
-  for (const Task& task : tasks) {
+std::map<std::string, JobHistory> histories(const Ledger& ledger,
+                                            const std::vector<SlurmTask>& tasks) {
+  std::map<std::string, JobHistory> all;
+  for (const SlurmTask& task : tasks) {
     const std::map<std::string, Instance> finished = read_report(task);
     std::error_code missing;
     const bool is_recent = last_write_time(task.file("report"), missing) >
                            std::filesystem::file_time_type::clock::now() - std::chrono::seconds(90);
     const std::set<std::string> reused(task.reused.begin(), task.reused.end());
     for (const std::string& key : task.keys) {
-      History& history = all[key];
+      JobHistory& history = all[key];
       const auto found = finished.find(key);
       history.is_finished = found != finished.end();
       history.is_queued = history.is_queued || task.is_alive();
@@ -66,21 +66,23 @@ std::map<std::string, History> histories(const Ledger& ledger, const std::vector
   return all;
 }
 
-/// The longest first, each to the task with the least so far.
-std::vector<std::vector<std::size_t>> deal(std::vector<Bundle> bundles, std::size_t tasks) {
+/// Gives each bundle, the longest first, to the task that has the least work so far. Returns the
+/// indices of the jobs of each task.
+std::vector<std::vector<std::size_t>> distribute(std::vector<Bundle> bundles, std::size_t tasks) {
   std::ranges::stable_sort(bundles, std::greater(), &Bundle::cost);
-  std::vector<std::vector<std::size_t>> hands(tasks);
+  std::vector<std::vector<std::size_t>> assigned(tasks);
   std::vector<double> loads(tasks);
   for (const Bundle& bundle : bundles) {
     const auto least = std::ranges::min_element(loads) - loads.begin();
     loads[least] += bundle.cost;
-    hands[least].insert(hands[least].end(), bundle.indices.begin(), bundle.indices.end());
+    assigned[least].insert(assigned[least].end(), bundle.indices.begin(), bundle.indices.end());
   }
-  return hands;
+  return assigned;
 }
 
 }  // namespace
 
+/// The state of one call of run().
 class SlurmRunner::Round {
  public:
   Round(SlurmRunner& runner, const Subject& subject, std::span<const Job> jobs,
@@ -91,23 +93,23 @@ class SlurmRunner::Round {
         subject_(subject),
         jobs_(jobs),
         consume_(consume),
-        executor_(subject, runner.store_, device_, runner.options_.keep_weights),
+        trainer_(make_trainer(subject, runner.store_, device_, runner.options_.keep_weights)),
         pending_(index_range(0, jobs.size())),
         progress_{.stage = stage} {
     keys_.reserve(jobs.size());
     for (const Job& job : jobs) keys_.push_back(job.key(device_));
   }
 
-  /// Whether every job is answered.
-  bool advance(const std::vector<Task>& tasks) {
-    std::map<std::string, History> known = histories(supervisor_.ledger(), tasks);
+  /// Collects finished jobs and submits missing ones. Returns whether every job is answered.
+  bool advance(const std::vector<SlurmTask>& tasks) {
+    std::map<std::string, JobHistory> known = histories(supervisor_.ledger(), tasks);
     for (const std::size_t index : pending_) known.try_emplace(keys_[index]);
     collect(known);
     std::vector<std::size_t> unordered;
     std::size_t finishing = 0;
     bool is_retry = false;
     for (const std::size_t index : pending_) {
-      const History& history = known.at(keys_[index]);
+      const JobHistory& history = known.at(keys_[index]);
       if (!history.is_queued && !history.may_be_hidden) unordered.push_back(index);
       finishing += history.is_queued && history.is_finished ? 1 : 0;
       is_retry = is_retry || (!history.is_queued && history.losses > 0);
@@ -118,24 +120,22 @@ class SlurmRunner::Round {
   }
 
  private:
-  std::optional<Instance> answer(std::size_t index, const History& history) const {
+  std::optional<Instance> answer(std::size_t index, const JobHistory& history) const {
     if (history.is_queued) return std::nullopt;
-    if (std::optional<Instance> stored = executor_.recall(jobs_[index])) return stored;
+    if (std::optional<Instance> stored = trainer_->recall(jobs_[index])) return stored;
     if (history.failure || history.may_be_hidden ||
         history.losses <= supervisor_.settings().retries)
       return history.failure;
-    return Instance{
-        Instance::Status::crashed,
-        fmt::format("its Slurm task was lost {}, and the last time {}",
-                    count_of(history.losses, "time"), history.last_loss->describe_loss())};
+    return Instance{Instance::Status::crashed,
+                    "its " + history.last_loss->describe_loss(history.losses)};
   }
 
-  void collect(const std::map<std::string, History>& known) {
+  void collect(const std::map<std::string, JobHistory>& known) {
     std::mutex mutex;
     std::vector<std::size_t> left;
     for_each_index(pending_.size(), runner_.options_.workers, [&](std::size_t position) {
       const std::size_t index = pending_[position];
-      const History& history = known.at(keys_[index]);
+      const JobHistory& history = known.at(keys_[index]);
       std::optional<Instance> instance = answer(index, history);
       const std::scoped_lock lock(mutex);
       if (!instance) {
@@ -155,18 +155,19 @@ class SlurmRunner::Round {
     if (progress_.total == 0) return;
     // The display takes a stage for ended once all are done.
     progress_.done = progress_.total - std::max<std::size_t>(left, pending_.empty() ? 0 : 1);
-    progress_.share_done =
+    progress_.fraction_done =
         static_cast<double>(progress_.done) / static_cast<double>(progress_.total);
     progress_.seconds = watch_.seconds();
     if (runner_.options_.on_progress) runner_.options_.on_progress(progress_);
-    supervisor_.ledger().update({{"stage", progress_.stage}});
+    supervisor_.ledger().set_stage(progress_.stage);
   }
 
-  /// From a few steps of the first job, timed here. Cards and programs are not tried here.
+  /// Returns how many tasks would each run for `min_task_time`, judged by timing a few steps of the
+  /// first bundle. This may be a login node, so nothing is timed on a GPU or by a whole training.
   std::size_t worthwhile_tasks(const std::vector<Bundle>& bundles) const {
-    const Settings& settings = supervisor_.settings();
+    const SlurmSettings& settings = supervisor_.settings();
     const std::size_t filled = (bundles.size() + settings.cpus - 1) / settings.cpus;
-    if (device_.cuda || subject_.program || filled == 1) return filled;
+    if (device_.cuda || !trainer_->capabilities().times_steps || filled == 1) return filled;
     double cost = 0;
     for (const Bundle& bundle : bundles) cost += bundle.cost;
     const Estimate first = runner_.local_.estimate(subject_, bundles[0].jobs_from(jobs_));
@@ -179,23 +180,23 @@ class SlurmRunner::Round {
   /// A retry spreads out, so that a job which ends its task takes few others with it.
   void order(const std::vector<std::size_t>& indices, std::size_t room, bool is_retry) {
     if (room == 0) return;
-    const std::vector<Bundle> bundles = bundle_jobs(subject_, jobs_, indices, device_);
+    const std::vector<Bundle> bundles = bundle_jobs(*trainer_, jobs_, indices);
     const std::size_t wanted = is_retry ? bundles.size() : worthwhile_tasks(bundles);
-    auto hands = deal(bundles, std::min(supervisor_.most_tasks(), wanted));
+    auto assigned = distribute(bundles, std::min(supervisor_.most_tasks(), wanted));
     // The rest waits for room, and is not heaped on the few tasks that fit.
-    hands.resize(std::min(room, hands.size()));
-    std::vector<Task> tasks(hands.size());
-    for (std::size_t i = 0; i < hands.size(); ++i) {
-      for (const std::size_t index : hands[i]) {
+    assigned.resize(std::min(room, assigned.size()));
+    std::vector<SlurmTask> tasks(assigned.size());
+    for (std::size_t i = 0; i < assigned.size(); ++i) {
+      for (const std::size_t index : assigned[i]) {
         tasks[i].keys.push_back(keys_[index]);
-        if (executor_.can_skip_training(jobs_[index])) tasks[i].reused.push_back(keys_[index]);
+        if (trainer_->can_skip_training(jobs_[index])) tasks[i].reused.push_back(keys_[index]);
       }
     }
     supervisor_.submit_tasks(tasks, [&](const Path& folder) {
-      write_record(folder / "project.json", runner_.project_);
-      for (std::size_t i = 0; i < hands.size(); ++i) {
-        write_record(Task{folder, i}.file("order"),
-                     order_of(Bundle{.indices = hands[i]}.jobs_from(jobs_), device_));
+      write_task_project(runner_.project_, folder);
+      for (std::size_t i = 0; i < assigned.size(); ++i) {
+        write_record(SlurmTask{folder, i}.file("order"),
+                     order_of(Bundle{.indices = assigned[i]}.jobs_from(jobs_), device_, folder));
       }
       return "exec " + shell_words({executable_path().string(), "task", folder.string()});
     });
@@ -207,7 +208,7 @@ class SlurmRunner::Round {
   const Subject& subject_;
   std::span<const Job> jobs_;
   const InstanceConsumer& consume_;
-  Executor executor_;
+  std::unique_ptr<Trainer> trainer_;
   Names keys_;
   std::vector<std::size_t> pending_;
   Progress progress_;
@@ -217,14 +218,14 @@ class SlurmRunner::Round {
 void SlurmRunner::run(const Subject& subject, std::span<const Job> jobs, const std::string& stage,
                       const InstanceConsumer& consume) {
   Round round(*this, subject, jobs, stage, consume);
-  supervisor_().until([&](const std::vector<Task>& tasks) { return round.advance(tasks); });
+  supervisor_().until([&](const std::vector<SlurmTask>& tasks) { return round.advance(tasks); });
 }
 
-void perform(const Task& task, const Subject& subject, const engine::Device& device,
+void perform(const SlurmTask& task, const Subject& subject, const engine::Device& device,
              Runner& runner) {
   const Json order = read_record(task.file("order"));
   if (order.is_null()) throw RunError("{}: cannot be read", task.file("order").string());
-  const std::vector<Job> jobs = jobs_in(order, subject, device);
+  const std::vector<Job> jobs = jobs_in(order, subject, device, task.folder);
   std::ofstream report(task.file("report"), std::ios::app);
   runner.run(subject, jobs, "task", [&](std::size_t index, const Instance& instance) {
     report << to_text(Json::array({jobs[index].key(device), instance.status, instance.reason}))
@@ -233,6 +234,6 @@ void perform(const Task& task, const Subject& subject, const engine::Device& dev
   });
 }
 
-std::size_t count_finished(const Task& task) { return read_report(task).size(); }
+std::size_t count_finished(const SlurmTask& task) { return read_report(task).size(); }
 
 }  // namespace deepassay::cluster

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "training/runners/local_runner.hpp"
+#include "training/runners/slurm/order.hpp"
 #include "training/runners/slurm/supervisor.hpp"
 
 namespace deepassay::cluster {
@@ -8,9 +9,8 @@ namespace deepassay::cluster {
 /// Packs the jobs that the store cannot answer into Slurm's tasks, and reads their results from it.
 class SlurmRunner final : public Runner {
  public:
-  /// `project` lets `deepassay task` open the subject that all jobs are of.
   SlurmRunner(std::function<Supervisor&()> supervisor, Store& store,
-              const LocalRunner::Options& options, Json project)
+              const LocalRunner::Options& options, TaskProject project)
       : supervisor_(std::move(supervisor)),
         store_(store),
         options_(options),
@@ -31,20 +31,20 @@ class SlurmRunner final : public Runner {
  private:
   class Round;
 
-  /// Called only when there are jobs to run.
+  /// It is called only when there are jobs to run.
   std::function<Supervisor&()> supervisor_;
   Store& store_;
   LocalRunner::Options options_;
-  Json project_;
+  TaskProject project_;
   LocalRunner local_;
   RunCounts counts_;
   std::set<std::string> counted_;
 };
 
-/// Does a task's jobs, and reports each beside its order.
-void perform(const Task& task, const Subject& subject, const engine::Device& device,
+/// Runs a task's jobs, and adds a line to the task's report as each one finishes.
+void perform(const SlurmTask& task, const Subject& subject, const engine::Device& device,
              Runner& runner);
 
-std::size_t count_finished(const Task& task);
+std::size_t count_finished(const SlurmTask& task);
 
 }  // namespace deepassay::cluster

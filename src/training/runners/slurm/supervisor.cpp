@@ -6,6 +6,7 @@
 #include <chrono>
 #include <utility>
 
+#include "core/exit.hpp"
 #include "core/file_lock.hpp"
 #include "core/interrupt.hpp"
 #include "core/platform.hpp"
@@ -17,62 +18,73 @@ namespace {
 
 /// A busy controller may still take a job after sbatch has given up.
 constexpr double late_answer_seconds = 30;
+/// The user's other jobs may fill their quota for hours, so only a longer refusal ends the run.
 constexpr double longest_refusal_seconds = 6 * 3600;
 
 double seconds_since_1970() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
+void record_end(const Ledger& ledger, int exit_status, const std::string& message) {
+  ledger.update([&](RunState& run) {
+    run.status = exit_status <= 1 ? RunState::Status::done : RunState::Status::failed;
+    run.exit_status = exit_status;
+    run.message = message;
+  });
+}
+
 }  // namespace
 
 Supervisor::Supervisor(Ledger ledger, const Names& words, bool is_detached)
     : ledger_(std::move(ledger)), is_detached_(is_detached) {
-  read_queue();  // Without Slurm, nothing is written.
+  read_queue();  // This throws before anything is written, if there is no Slurm.
   const FileLock lock(ledger_.lock_file());
   if (!ledger_.is_running()) ledger_.clear(read_queue());
-  ledger_.update({{"format_version", 1},
-                  {"state", "running"},
-                  {"words", words},
-                  {"folder", std::filesystem::current_path().string()},
-                  {"detached", false},
-                  {"hold", nullptr},
-                  {"lost_supervisors", 0}});
+  ledger_.update([&](RunState& run) {
+    run.format_version = 1;
+    run.status = RunState::Status::running;
+    run.words = words;
+    run.folder = std::filesystem::current_path();
+    run.detached = false;
+    run.hold.reset();
+    run.lost_supervisors = 0;
+  });
 }
 
 Supervisor::Supervisor(Ledger ledger) : ledger_(std::move(ledger)), is_a_job_(true) {
   const FileLock lock(ledger_.lock_file());
   if (!ledger_.is_running()) throw HandedOver();
-  const Json state = ledger_.state();
-  const std::size_t lost = state.at("lost_supervisors");
-  if (lost > state.at("retries")) {
-    ledger_.update({{"state", "failed"},
-                    {"exit_status", 3},
-                    {"message",
-                     "the job that supervises it was lost too often; raise 'time' or "
-                     "'memory' under 'slurm'"}});
+  if (const RunState run = ledger_.state(); run.lost_supervisors > run.retries) {
+    record_end(
+        ledger_, static_cast<int>(Exit::unfinished),
+        "the job that supervises it was lost too often; raise 'time' or 'memory' under 'slurm'");
     throw HandedOver();
   }
-  ledger_.update({{"lost_supervisors", lost + 1}});
+  // This job counts as lost until it hands the run over, which resets the count.
+  ledger_.update([](RunState& run) { ++run.lost_supervisors; });
   queue_successor({}, false);
-  has_stand_in_ = true;
+  has_backup_ = true;
 }
 
-void Supervisor::configure(Settings settings) {
+void Supervisor::configure(SlurmSettings settings) {
   settings_ = std::move(settings);
   array_limit_ = settings_.max_tasks;
   if (!is_detached_) return;
   const FileLock lock(ledger_.lock_file());
-  Names words = ledger_.state().at("words");
+  Names words = ledger_.state().words;
   words.insert(words.begin(), executable_path().string());
   write_atomically(ledger_.folder() / "next.sh",
                    script(fmt::format("export {}={}\nexec {} >> {}", run_variable,
                                       shell_words({ledger_.folder().string()}), shell_words(words),
                                       shell_words({(ledger_.folder() / "output.txt").string()}))));
-  ledger_.update({{"flags", settings_.supervisor_flags()}, {"retries", settings_.retries}});
-  // It also keeps a place in the queue, which the tasks could otherwise fill.
+  ledger_.update([&](RunState& run) {
+    run.flags = settings_.supervisor_flags();
+    run.retries = settings_.retries;
+  });
+  // The backup also reserves a place in the user's quota, which the tasks could otherwise fill.
   if (!is_a_job_ && ledger_.successors(read_queue()).empty()) {
     queue_successor({}, true);
-    has_stand_in_ = true;
+    has_backup_ = true;
   }
 }
 
@@ -83,7 +95,7 @@ std::string Supervisor::script(const std::string& commands) const {
 }
 
 bool Supervisor::queue_successor(const Names& awaited, bool is_delayed) const {
-  Names flags = ledger_.state().at("flags");
+  Names flags = ledger_.state().flags;
   // Jobs of one name then run one after another.
   std::string dependency = "--dependency=singleton";
   if (!awaited.empty()) dependency += fmt::format(",afterany:{}", fmt::join(awaited, ":"));
@@ -91,8 +103,8 @@ bool Supervisor::queue_successor(const Names& awaited, bool is_delayed) const {
   if (is_delayed) flags.emplace_back("--begin=now+60");
   const std::string name = ledger_.supervisor_name();
   for (int attempt = 0; attempt < 3; ++attempt) {
-    const Answer answer = submit(name, ledger_.folder() / "next.sh", flags);
-    if (answer != Answer::unknown) return answer == Answer::accepted;
+    const SubmitAnswer answer = submit(name, ledger_.folder() / "next.sh", flags);
+    if (answer != SubmitAnswer::unknown) return answer == SubmitAnswer::accepted;
     pause_for(late_answer_seconds);
     if (!ledger_.successors(read_queue()).empty()) return true;
   }
@@ -102,11 +114,11 @@ bool Supervisor::queue_successor(const Names& awaited, bool is_delayed) const {
 void Supervisor::hand_over() {
   const std::vector<QueuedJob> queue = read_queue();
   const Names successors = ledger_.successors(queue);
-  ledger_.update({{"detached", true}});
-  if (!has_stand_in_ && !successors.empty()) return;
+  ledger_.update([](RunState& run) { run.detached = true; });
+  if (!has_backup_ && !successors.empty()) return;
   cancel_jobs(successors);
   std::set<std::string> awaited;
-  for (const Task& task : ledger_.tasks(queue)) {
+  for (const SlurmTask& task : ledger_.tasks(queue)) {
     if (task.job && task.is_alive()) awaited.insert(task.job->id);
   }
   if (!queue_successor({awaited.begin(), awaited.end()}, awaited.empty())) {
@@ -114,15 +126,15 @@ void Supervisor::hand_over() {
         "Slurm takes no job to carry on this run; give the same command later, or without "
         "--detach");
   }
-  ledger_.update({{"lost_supervisors", 0}});
+  ledger_.update([](RunState& run) { run.lost_supervisors = 0; });
 }
 
-bool Supervisor::require_progress(const std::vector<Task>& tasks) const {
+bool Supervisor::require_progress(const std::vector<SlurmTask>& tasks) const {
   // Without a task of its own, it waits for those of the store's other runs.
-  const auto is_own = [&](const Task& task) { return ledger_.owns(task) && task.is_alive(); };
+  const auto is_own = [&](const SlurmTask& task) { return ledger_.owns(task) && task.is_alive(); };
   const bool has_own = std::ranges::any_of(tasks, is_own);
   std::vector<QueuedJob> jobs;
-  for (const Task& task : tasks) {
+  for (const SlurmTask& task : tasks) {
     if (task.job && task.is_alive() && (!has_own || is_own(task))) jobs.push_back(*task.job);
   }
   const std::optional<HeldJob> held = watch_holds(ledger_, jobs);
@@ -133,20 +145,19 @@ bool Supervisor::require_progress(const std::vector<Task>& tasks) const {
   return hold == Hold::invalid_account;
 }
 
-void Supervisor::until(const std::function<bool(const std::vector<Task>&)>& act) {
+void Supervisor::until(const std::function<bool(const std::vector<SlurmTask>&)>& act) {
   const Stopwatch watch;
   while (true) {
     {
       const FileLock lock(ledger_.lock_file());
-      if (!ledger_.is_running()) {
-        const Json state = ledger_.state();
-        if (state.is_null() || state.at("state") == "cancelled")
-          throw RunError("the run was cancelled; the same command resumes it");
-      }
-      const std::vector<Task> tasks = ledger_.tasks(read_queue());
+      const RunState::Status status = ledger_.state().status;
+      if (status == RunState::Status::unknown || status == RunState::Status::cancelled)
+        throw RunError("the run was cancelled; the same command resumes it");
+      const std::vector<SlurmTask> tasks = ledger_.tasks(read_queue());
       if (act(tasks)) return;
       if (std::exchange(may_retry_at_once_, false)) continue;
-      // No later job would start to tell of a hold, so this one waits to see it pass.
+      // A successor would not start while the tasks are held, so it could never report the hold.
+      // This process therefore stays until the hold has passed or has become an error.
       if (require_progress(tasks) && is_detached_) {
         hand_over();
         throw HandedOver();
@@ -164,26 +175,28 @@ std::size_t Supervisor::most_tasks() {
 }
 
 void Supervisor::note_refusal(bool is_refused) const {
-  const Json since = ledger_.state().value("refused_since", Json());
-  if (is_refused == since.is_null())
-    ledger_.update({{"refused_since", is_refused ? Json(seconds_since_1970()) : Json()}});
-  if (is_refused && !since.is_null() &&
-      seconds_since_1970() - since.get<double>() > longest_refusal_seconds &&
-      std::ranges::none_of(ledger_.tasks(read_queue()), &Task::is_alive)) {
+  const std::optional<double> since = ledger_.state().refused_since;
+  if (is_refused != since.has_value()) {
+    ledger_.update([&](RunState& run) {
+      run.refused_since = is_refused ? std::optional(seconds_since_1970()) : std::nullopt;
+    });
+  }
+  if (is_refused && since && seconds_since_1970() - *since > longest_refusal_seconds &&
+      std::ranges::none_of(ledger_.tasks(read_queue()), &SlurmTask::is_alive)) {
     throw RunError("for {}, Slurm has said that you have as many jobs as the site allows",
                    format_duration(longest_refusal_seconds));
   }
 }
 
-std::size_t Supervisor::room(const std::vector<Task>& tasks) {
-  const auto living = static_cast<std::size_t>(std::ranges::count_if(tasks, &Task::is_alive));
+std::size_t Supervisor::room(const std::vector<SlurmTask>& tasks) {
+  const auto living = static_cast<std::size_t>(std::ranges::count_if(tasks, &SlurmTask::is_alive));
   // A second array would have a throttle of its own.
   if (settings_.max_running && living > 0) return 0;
   return std::min(
       {most_tasks(), array_limit_, settings_.max_tasks - std::min(living, settings_.max_tasks)});
 }
 
-void Supervisor::submit_tasks(const std::vector<Task>& tasks,
+void Supervisor::submit_tasks(const std::vector<SlurmTask>& tasks,
                               const std::function<std::string(const Path&)>& prepare) {
   const Path folder = ledger_.add_submission(tasks);
   const auto forget = [&] {
@@ -198,7 +211,7 @@ void Supervisor::submit_tasks(const std::vector<Task>& tasks,
     flags.push_back(fmt::format("--array=0-{}", tasks.size() - 1));
     if (settings_.max_running) flags.back() += fmt::format("%{}", *settings_.max_running);
   }
-  Answer answer = Answer::unknown;
+  SubmitAnswer answer = SubmitAnswer::unknown;
   try {
     write_atomically(
         folder / "task.sh",
@@ -210,21 +223,19 @@ void Supervisor::submit_tasks(const std::vector<Task>& tasks,
     throw;
   }
   // The next look also shows whether Slurm holds the tasks back for good.
-  may_retry_at_once_ = answer == Answer::accepted || tasks.size() > 1;
-  if (answer == Answer::unknown) pause_for(late_answer_seconds);
-  if (answer == Answer::over_limit) {
+  may_retry_at_once_ = answer == SubmitAnswer::accepted || tasks.size() > 1;
+  if (answer == SubmitAnswer::unknown) pause_for(late_answer_seconds);
+  if (answer == SubmitAnswer::over_limit) {
     forget();
     array_limit_ = std::max<std::size_t>(1, tasks.size() / 2);
   }
-  note_refusal(answer == Answer::over_limit);
+  note_refusal(answer == SubmitAnswer::over_limit);
 }
 
 void Supervisor::finish(int exit_status, const std::string& message) {
   const FileLock lock(ledger_.lock_file());
   if (!ledger_.is_running()) return;
-  ledger_.update({{"state", exit_status <= 1 ? "done" : "failed"},
-                  {"exit_status", exit_status},
-                  {"message", message}});
+  record_end(ledger_, exit_status, message);
   const std::vector<QueuedJob> queue = read_queue();
   // Tasks that compute go on, as another run of this store may wait for them.
   Names ids = ledger_.successors(queue);
@@ -234,20 +245,20 @@ void Supervisor::finish(int exit_status, const std::string& message) {
       ids.push_back(job.id);
   }
   cancel_jobs(ids);
-  if (std::ranges::any_of(ledger_.tasks(queue), &Task::is_alive))
-    ledger_.update({{"left_tasks", true}});
+  if (std::ranges::any_of(ledger_.tasks(queue), &SlurmTask::is_alive))
+    ledger_.update([](RunState& run) { run.left_tasks = true; });
 }
 
 std::optional<HeldJob> watch_holds(const Ledger& ledger, const std::vector<QueuedJob>& jobs) {
-  const Json before = ledger.state().value("hold", Json());
+  const std::optional<HoldRecord> before = ledger.state().hold;
   HoldWatch watch(before);
   const double now = seconds_since_1970();
   const std::optional<QueuedJob> job = watch.look(jobs, now);
   if (job && watch.has_lasted(*job, now) && may_wait_for_a_node(*job)) {
-    ledger.update({{"hold", nullptr}});
+    ledger.update([](RunState& run) { run.hold.reset(); });
     return std::nullopt;
   }
-  if (watch.record() != before) ledger.update({{"hold", watch.record()}});
+  if (watch.record() != before) ledger.update([&](RunState& run) { run.hold = watch.record(); });
   if (!job) return std::nullopt;
   return HeldJob{*job, watch.has_lasted(*job, now)};
 }
@@ -255,7 +266,8 @@ std::optional<HeldJob> watch_holds(const Ledger& ledger, const std::vector<Queue
 std::size_t cancel_run(const Ledger& ledger) {
   const FileLock lock(ledger.lock_file());
   const std::vector<QueuedJob> queue = read_queue();
-  if (ledger.is_running()) ledger.update({{"state", "cancelled"}});
+  if (ledger.is_running())
+    ledger.update([](RunState& run) { run.status = RunState::Status::cancelled; });
   const std::string name = ledger.job_name("");
   cancel_jobs(Ledger::living(queue, name));
   return std::ranges::count_if(

@@ -17,29 +17,41 @@ struct HandedOver {};
 
 /// Sees one command through Slurm. Detached, it never waits: it queues the same command behind its
 /// tasks and ends, and that job finds their results in the store and goes on from there.
+///
+/// It keeps these invariants:
+/// - All that matters is in the store, the ledger and Slurm's queue, and none of it in memory. Any
+///   process can therefore join or resume a run by giving the same command.
+/// - Reading the queue, deciding what is missing and submitting it happen under the store's one
+///   lock, so two commands never submit the same job.
+/// - While a detached run is unfinished, a successor job is in the queue. A supervisor queues a
+///   backup before it works, and replaces that when it hands over. Successors share one name, so
+///   Slurm runs them one at a time.
+/// - Slurm never requeues our jobs. Lost work is submitted again from here, at most `retries`
+/// times.
 class Supervisor {
  public:
   /// Starts the run, or joins it if it has not ended.
   Supervisor(Ledger ledger, const Names& words, bool is_detached);
-  /// As the job that carries it on. First queues a stand-in, in case this job is lost too.
+  /// Continues a detached run, as its successor job. It first queues a backup, in case this job is
+  /// lost too.
   explicit Supervisor(Ledger ledger);
 
   const Ledger& ledger() const { return ledger_; }
-  const Settings& settings() const { return settings_; }
+  const SlurmSettings& settings() const { return settings_; }
   bool is_a_job() const { return is_a_job_; }
-  /// Before any other use.
-  void configure(Settings settings);
+  /// It must be called before any other use.
+  void configure(SlurmSettings settings);
 
   /// Calls `act` with the ledger's tasks while no other process submits any, until it returns true.
   /// Throws Interrupted, RunError or HandedOver.
-  void until(const std::function<bool(const std::vector<Task>&)>& act);
+  void until(const std::function<bool(const std::vector<SlurmTask>&)>& act);
 
   /// The most tasks that work is spread over.
   std::size_t most_tasks();
   /// For `act`: how many tasks may join the living ones in one submission.
-  std::size_t room(const std::vector<Task>& tasks);
+  std::size_t room(const std::vector<SlurmTask>& tasks);
   /// For `act`. `prepare` puts the tasks' files into a folder, and returns their lines for bash.
-  void submit_tasks(const std::vector<Task>& tasks,
+  void submit_tasks(const std::vector<SlurmTask>& tasks,
                     const std::function<std::string(const Path&)>& prepare);
 
   /// Records how the command ended, and takes its jobs out of the queue.
@@ -47,31 +59,32 @@ class Supervisor {
 
  private:
   std::string script(const std::string& commands) const;
-  /// False if Slurm takes no more jobs.
+  /// Returns false if Slurm takes no more jobs.
   bool queue_successor(const Names& awaited, bool is_delayed) const;
   void note_refusal(bool is_refused) const;
   void hand_over();
-  /// Throws if Slurm will not start the tasks. False while it is too early to tell.
-  bool require_progress(const std::vector<Task>& tasks) const;
+  /// Throws if Slurm will not start the tasks. Returns false while it is too early to tell.
+  bool require_progress(const std::vector<SlurmTask>& tasks) const;
 
   Ledger ledger_;
-  Settings settings_;
+  SlurmSettings settings_;
   bool is_detached_ = true;
   bool is_a_job_ = false;
-  bool has_stand_in_ = false;
+  bool has_backup_ = false;
   std::size_t site_array_size_ = 0;
-  /// Halved each time that Slurm refuses so many jobs, and doubled after each pause.
+  /// It is halved each time that Slurm refuses so many jobs, and doubled after each pause.
   std::size_t array_limit_ = settings_.max_tasks;
   bool may_retry_at_once_ = false;
 };
 
 struct HeldJob {
   QueuedJob job;
-  /// So long that it will not pass.
+  /// The hold has lasted so long that it will not pass.
   bool has_lasted = false;
 };
 
-/// The job that keeps a run from making progress, if any. The caller holds the ledger's lock.
+/// Returns the job that keeps a run from making progress, if any. The caller holds the ledger's
+/// lock.
 std::optional<HeldJob> watch_holds(const Ledger& ledger, const std::vector<QueuedJob>& jobs);
 
 /// Ends a run for good, and returns how many of Slurm's jobs that took out of the queue.

@@ -8,19 +8,19 @@
 
 namespace deepassay {
 
-/// The time and disk that one instance takes, from short trials on the subject's own data.
+/// Estimates the time and disk space of one instance, by timing a few steps on the subject's data.
 class CostModel {
  public:
   CostModel(const Subject& subject, engine::Device device) : subject_(subject), device_(device) {}
 
-  /// For all its epochs, and on a card for a whole stack, as if it neither stopped early nor
-  /// diverged.
+  /// Assumes that the training neither stops early nor diverges. On a GPU it is the time of a whole
+  /// stack.
   double training_seconds(const Variant& variant);
-  /// On the sets from this one on.
+  /// Covers the sets from `first_set` on.
   double evaluation_seconds(std::size_t first_set);
 
   double weight_bytes();
-  /// On those sets, with the instance's record.
+  /// Covers the sets from `first_set` on, and the instance's own entry.
   double outcome_bytes(std::size_t first_set, bool with_outputs) const;
 
  private:

@@ -1,4 +1,4 @@
-#include "training/runners/cost_model.hpp"
+#include "training/trainers/cost_model.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,9 +8,10 @@
 namespace deepassay {
 namespace {
 
-constexpr double trial_seconds = 0.03;
-/// After so many trials, variants share one for each batch size, so that planning stays quick.
-constexpr std::size_t max_own_trials = 64;
+/// Each timing is short, because a plan may have hundreds of variants.
+constexpr double timing_seconds = 0.03;
+/// After so many timings, variants share one for each batch size, so that planning stays quick.
+constexpr std::size_t max_own_timings = 64;
 /// Beyond this batch size, time grows in proportion.
 constexpr std::int64_t largest_timed_batch = 512;
 
@@ -24,7 +25,7 @@ double on_disk(std::size_t bytes) {
 double CostModel::seconds_per_trained_row(const Variant& variant) {
   const std::int64_t batch = std::min({variant.recipe.batch_size, largest_timed_batch,
                                        static_cast<std::int64_t>(variant.trained_rows(subject_))});
-  // Where steps are slow the layers dominate, and one trial for each batch size is enough.
+  // Where steps are slow the layers dominate, and one timing for each batch size is enough.
   for (const std::string& key : {variant.digest, std::to_string(batch)}) {
     if (trained_row_seconds_.contains(key)) return trained_row_seconds_[key];
   }
@@ -33,10 +34,10 @@ double CostModel::seconds_per_trained_row(const Variant& variant) {
   engine::Training training = timed.training(subject_, Stream(0));
   training.recipe.batch_size = batch;
   training.replicate = 0;
-  const double step = engine::time_step(training, device_, trial_seconds) *
+  const double step = engine::time_step(training, device_, timing_seconds) *
                       static_cast<double>(engine::stack_width(training, device_));
-  if (trained_row_seconds_.empty()) steps_are_slow_ = step > trial_seconds;
-  const bool is_shared = steps_are_slow_ || trained_row_seconds_.size() >= max_own_trials;
+  if (trained_row_seconds_.empty()) steps_are_slow_ = step > timing_seconds;
+  const bool is_shared = steps_are_slow_ || trained_row_seconds_.size() >= max_own_timings;
   return trained_row_seconds_[is_shared ? std::to_string(batch) : variant.digest] =
              step / static_cast<double>(batch);
 }

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "training/runners/slurm/supervisor.hpp"
+
+namespace deepassay::cluster {
+
+/// A shell script that ends with one of our exit statuses.
+struct ShellTask {
+  /// It identifies the work.
+  std::string key;
+  Path script;
+};
+
+/// The shell tasks of a store that are in Slurm's queue at one moment.
+class QueuedShellTasks {
+ public:
+  explicit QueuedShellTasks(const Supervisor& supervisor);
+
+  /// Whether one has the same script with another key, so that the two would mix their files.
+  bool has_other_work_for(const ShellTask& task) const;
+
+ private:
+  std::map<Path, std::string> keys_;
+};
+
+/// Runs each as a task, and again if that is lost. Returns for each why it was given up, or an
+/// empty text if it ended by itself.
+Names run_shell_tasks(Supervisor& supervisor, const std::string& stage,
+                      std::span<const ShellTask> scripts);
+
+std::string name_of(const ShellTask& task);
+
+/// Returns the names of those that this run has given to Slurm so far.
+std::set<std::string> submitted_shell_tasks(const Supervisor& supervisor);
+
+}  // namespace deepassay::cluster
