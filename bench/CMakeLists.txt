@@ -1,4 +1,5 @@
-add_executable(step_time step_time.cpp)
+add_executable(step_time step_time.cpp ../tests/paths/sequential.cpp)
+target_include_directories(step_time PRIVATE ../tests)
 target_link_libraries(step_time PRIVATE engine)
 add_executable(planted_faults planted_faults.cpp)
 target_link_libraries(planted_faults PRIVATE methods)

@@ -1,6 +1,6 @@
-"""Times training and inference on a CUDA card, in deepassay and in PyTorch at its defaults.
+"""Times training and inference on a CUDA GPU, in deepassay and in PyTorch at its defaults.
 
-Needs a PyTorch that sees the card, and a step_time that is built on a LibTorch with CUDA.
+Needs a PyTorch that sees the GPU, and a step_time that is built on a LibTorch with CUDA.
 """
 
 import argparse

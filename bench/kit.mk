@@ -12,7 +12,7 @@ TORCH := $(ENVIRONMENT)
 endif
 
 CXXFLAGS := -std=c++20 -O2 -fno-math-errno -Wno-psabi -DNDEBUG -DFMT_HEADER_ONLY \
-            -DAT_PER_OPERATOR_HEADERS -Isrc -isystem include -isystem $(TORCH)/include
+            -DAT_PER_OPERATOR_HEADERS -Isrc -Itests -isystem include -isystem $(TORCH)/include
 # An old-style run path also serves LibTorch's CUDA half, which is loaded on demand.
 LDLIBS := -L$(TORCH)/lib -Wl,--disable-new-dtags,-rpath,$(TORCH)/lib -ltorch_cpu -lc10 -ldl -pthread
 # pip's NVIDIA libraries load some of the others by name, which `import torch` would have preloaded.
@@ -31,7 +31,7 @@ bench: step_time
 paths_test: $(call objects,src tests)
 	$(CXX) $^ $(LDLIBS) -o $@
 
-step_time: $(call objects,src bench)
+step_time: $(call objects,src bench) tests/paths/sequential.o
 	$(CXX) $^ $(LDLIBS) -o $@
 
 src/engine/kernels/%.o src/engine/network/chain/%.o src/engine/training/updater.o src/core/array.o: CXXFLAGS += -O3

@@ -143,7 +143,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("models", type=Path, help="where instances are saved")
     parser.add_argument("instances", type=int)
-    parser.add_argument("device", help="for PyTorch; Keras takes a card if it sees one")
+    parser.add_argument("device", help="for PyTorch; Keras takes a GPU if it sees one")
     arguments = parser.parse_args()
     os.environ.update(OMP_NUM_THREADS="1", TF_CPP_MIN_LOG_LEVEL="3", PYTHONWARNINGS="ignore")
     # An empty cache, so that compiling is counted.

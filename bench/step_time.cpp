@@ -14,7 +14,7 @@
 #include "core/platform.hpp"
 #include "core/stopwatch.hpp"
 #include "engine/engine.hpp"
-#include "model/sequential.hpp"
+#include "paths/sequential.hpp"
 
 namespace deepassay {
 namespace {
@@ -68,7 +68,7 @@ DataView random_digits(std::int64_t rows) {
 Json time_network(const Json& network, double seconds, const std::string& path) {
   engine::Device device = engine::Device::parse(path.substr(0, path.find('-')));
   device.general_path = path.ends_with("-general");
-  device.card_path = path.ends_with("-stacked");
+  device.gpu_path = path.ends_with("-stacked");
   const engine::Training training{
       .graph = sequential_graph({28, 28, 1}, network.at("layers")),
       .recipe = Recipe{optimizer_preset("adam"), Loss{"sparse_categorical_crossentropy"}, 1,

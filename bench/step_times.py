@@ -80,7 +80,7 @@ def torch_timers(
             torch.nn.functional.cross_entropy(model(images[batch]), labels[batch]).backward()
             optimizer.step()
         torch.set_flush_denormal(False)
-        labels[0].item()  # Waits for a card.
+        labels[0].item()  # Waits for a GPU.
 
     def infer() -> None:
         model.eval()

@@ -17,9 +17,9 @@
 namespace deepassay {
 namespace {
 
-template <class Archive>
+template <class NamedArrays>
 void read_all(const Bytes& file) {
-  const Archive archive(file);
+  const NamedArrays archive(file);
   for (const std::string& name : archive.names()) archive.read(name).to_floats();
 }
 

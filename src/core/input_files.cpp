@@ -21,13 +21,13 @@ namespace {
 namespace fs = std::filesystem;
 
 /// One version of a file.
-struct Version {
+struct FileVersion {
   FileStamp stamp;
-  /// A mapped file has none, since that would mean reading all of it.
+  /// A mapped file has no hash, since that would mean reading all of it.
   std::optional<std::uint64_t> hash;
 
   /// A file that was only touched or checked out again is the same.
-  bool is_same(const Version& other) const {
+  bool is_same(const FileVersion& other) const {
     if (hash && other.hash) return hash == other.hash;
     return stamp.inode == other.stamp.inode && stamp.size == other.stamp.size &&
            stamp.modified_nanoseconds == other.stamp.modified_nanoseconds;
@@ -40,7 +40,7 @@ struct Register {
   Path working_folder;
   /// Each ends with a separator.
   std::set<std::string> ignored;
-  std::map<std::string, Version> read;
+  std::map<std::string, FileVersion> read;
   std::map<std::pair<std::uint64_t, std::uint64_t>, std::string> read_by_inode;
   std::map<std::string, std::uint64_t> listed;
   std::set<std::string> read_in_two_versions;
@@ -63,7 +63,7 @@ struct Register {
     if (!stamp) return std::nullopt;
     const auto found = read_by_inode.find({stamp->device, stamp->inode});
     std::error_code missing;
-    // The numbers of deleted files are used again.
+    // The inode of a deleted file may have been reused.
     if (found == read_by_inode.end() || !read.contains(found->second) ||
         !fs::equivalent(found->second, path, missing))
       return std::nullopt;
@@ -86,13 +86,13 @@ Path resolved(const Path& path) {
                  path.lexically_normal().string());
 }
 
-bool still_holds(const Path& path, Version& version) {
+bool still_holds(const Path& path, FileVersion& version) {
   const std::optional<FileStamp> stamp = FileStamp::of(path);
   // The files of a temporary folder go with it.
   if (!stamp) return !FileStamp::of(path.parent_path());
   if (*stamp == version.stamp) return true;
   if (stamp->size != version.stamp.size) return false;
-  Version now{*stamp};
+  FileVersion now{*stamp};
   if (version.hash) {
     std::ifstream file(path, std::ios::binary);
     now.hash = hash64(std::string(std::istreambuf_iterator<char>(file), {}), 0);
@@ -135,7 +135,7 @@ void ignore_reads_in(const Path& folder) {
 void note_read(const Path& path, const std::optional<FileStamp>& stamp,
                std::optional<std::string_view> content) {
   if (!stamp) return;
-  const Version version{*stamp, content ? std::optional(hash64(*content, 0)) : std::nullopt};
+  const FileVersion version{*stamp, content ? std::optional(hash64(*content, 0)) : std::nullopt};
   Register& inputs = the_register();
   const std::scoped_lock lock(inputs.mutex);
   if (!inputs.is_watching || inputs.is_ignored(path)) return;

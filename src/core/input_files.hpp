@@ -28,25 +28,24 @@ struct FileStamp {
 /// From now on, every file that read_file() or map_file() opens counts as an input.
 void watch_input_files();
 
-/// For a folder of our own working files, which come and go.
+/// Stops counting reads in a folder of our own working files, which come and go.
 void ignore_reads_in(const Path& folder);
 
-/// For read_file() and map_file(). The stamp is from before the read, and a mapped file has no
-/// `content`.
-/// Throws RunError if this command has read another version of the file.
+/// Records a read by read_file() or map_file(). The stamp is from before the read, and a mapped
+/// file has no `content`. Throws RunError if this command has read another version of the file.
 void note_read(const Path& path, const std::optional<FileStamp>& stamp,
                std::optional<std::string_view> content);
 
-/// For the data files that were found in a folder. Throws RunError if it gave others before.
+/// Records the data files that were found in a folder. Throws RunError if it gave others before.
 void note_listing(const Path& folder, std::span<const Path> files);
 
-/// For an environment variable on which a result depends.
+/// Records an environment variable on which a result depends.
 void note_variable(const std::string& name);
 
 std::vector<Path> files_read();
 std::vector<std::string> noted_variables();
 
-/// For a file of our own that was read, and that this or another command may write again.
+/// Forgets the read of a file of our own, which this or another command may write again.
 void forget_read(const Path& path);
 
 /// For the project file, which people edit while a command runs. That is then an error only if the
@@ -59,7 +58,7 @@ void protect_input(const Path& path);
 /// Lets an output replace this input, because the user has asked for just that.
 void release_input(const Path& path);
 
-/// Under any of its names.
+/// Whether the file is an input, under this name or through any link.
 bool is_input(const Path& path);
 
 /// Throws RunError if an input no longer has the content that was read. It asks the file system

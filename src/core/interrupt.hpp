@@ -14,7 +14,7 @@ void throw_if_interrupted();
 /// Sleeps, but throws as throw_if_interrupted() does.
 void pause_for(double seconds);
 
-/// By a signal, and not by a deadline.
+/// Whether a signal asked to stop. A deadline that has passed does not count.
 bool is_stop_requested();
 
 /// While it lives, long loops end after `seconds` as they do after Ctrl-C. There is one at a time.

@@ -27,7 +27,7 @@ std::string content_of(const Path& path, std::size_t start = 0) {
   return std::move(content).str();
 }
 
-/// By name, oldest first.
+/// Each file's digests by its name, oldest first.
 using Digests = std::map<std::string, std::vector<std::string>>;
 
 void add_entries(const std::string& text, Digests& digests) {
@@ -57,6 +57,7 @@ class EntryCache {
   }
 
  private:
+  /// Spans several entries, so that a compacted record will not have the same bytes there.
   static constexpr std::size_t tail_length = 1000;
 
   std::size_t size_ = 0;

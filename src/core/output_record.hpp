@@ -9,6 +9,14 @@
 
 namespace deepassay {
 
+// Invariants. The record is an append-only file of entries "\0DIGEST NAME\0", which only compact()
+// replaces, by renaming. A writer holds the lock and appends the entry before the file appears, so
+// a process that is killed at any point leaves no file of ours unrecorded. A name may therefore
+// have several digests, and the file is ours if it has any of them. Readers take no lock: they
+// ignore an entry that is not closed yet, and start again when the end of what they read earlier
+// has changed, which shows a compaction. An entry that is lost only makes us refuse to replace a
+// file; it never costs the user one.
+
 /// The names and checksums of the files that we wrote in a folder and below it. It lies in that
 /// folder and holds no absolute path or time, so it stays true when the folder is copied or cached.
 class OutputRecord {
@@ -24,14 +32,14 @@ class OutputRecord {
   bool names(const Path& file) const;
   bool matches(const Path& file) const;
 
-  /// Under the lock, and before the file appears, so that a kill between the two does no harm.
+  /// Call it under the lock and before the file appears.
   /// Throws RunError.
   void add(const Path& file, std::string_view content) const;
   void add(const Path& file) const;
   /// Drops the entries of files that are gone or were written again. Under the lock.
   void compact() const;
 
-  /// Where a file is kept out of sight, on the shelf of that name.
+  /// The place of a file in the hidden subfolder `shelf`, where displaced files are kept.
   Path shelved(std::string_view shelf, const Path& file) const;
 
  private:

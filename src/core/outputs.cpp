@@ -37,9 +37,9 @@ Path resolved_folder(const Path& folder) {
 }
 
 /// A path, and the record that tells whose file it is.
-class Output {
+class OutputFile {
  public:
-  explicit Output(const Path& path)
+  explicit OutputFile(const Path& path)
       : given_(path),
         file_(resolved_folder(path.parent_path()) / path.filename()),
         folder_(folder_of(file_)),
@@ -48,7 +48,7 @@ class Output {
   const Path& file() const { return file_; }
   const OutputRecord& record() const { return record_; }
 
-  /// Its own, and not that of a link's target.
+  /// The status of the path itself; a link is not followed.
   fs::file_status status() const {
     std::error_code ignored;
     return symlink_status(file_, ignored);
@@ -137,16 +137,16 @@ void set_output_folder(const Path& folder) {
   folders().output = resolved_folder(folder);
 }
 
-bool is_replaceable(const Path& path) { return Output(path).obstacle().empty(); }
+bool is_replaceable(const Path& path) { return OutputFile(path).obstacle().empty(); }
 
 void require_replaceable(const Path& path) {
-  const Output output(path);
+  const OutputFile output(path);
   if (const std::string_view obstacle = output.obstacle(); !obstacle.empty())
     output.refuse(obstacle);
 }
 
 void write_output(const Path& path, std::string_view content) {
-  const Output output(path);
+  const OutputFile output(path);
   if (!output.needs_writing(content)) return;
   output.change([&] {
     output.record().add(output.file(), content);
@@ -156,12 +156,12 @@ void write_output(const Path& path, std::string_view content) {
 }
 
 void write_outputs(const std::map<Path, std::string>& files) {
-  for (const auto& [path, content] : files) Output(path).needs_writing(content);
+  for (const auto& [path, content] : files) OutputFile(path).needs_writing(content);
   for (const auto& [path, content] : files) write_output(path, content);
 }
 
 void remove_output(const Path& path) {
-  const Output output(path);
+  const OutputFile output(path);
   if (!exists(output.status()) || !output.record().exists()) return;
   output.change([&] {
     if (output.is_ours()) fs::remove(output.file());
@@ -177,12 +177,12 @@ Path free_stem(Path stem, const Names& endings) {
 }
 
 bool was_output(const Path& path) {
-  const Output output(path);
+  const OutputFile output(path);
   return output.record().names(output.file());
 }
 
 bool set_aside(const Path& path) {
-  const Output output(path);
+  const OutputFile output(path);
   if (!exists(output.status()) || !output.record().exists()) return false;
   bool is_moved = false;
   output.change([&] {
@@ -196,7 +196,7 @@ bool set_aside(const Path& path) {
 }
 
 void put_back(const Path& path) {
-  const Output output(path);
+  const OutputFile output(path);
   const Path place = output.record().shelved(earlier_shelf, output.file());
   const auto is_wanted = [&] {
     std::error_code ignored;
@@ -212,7 +212,7 @@ void put_back(const Path& path) {
 }
 
 void adopt_output(const Path& path) {
-  const Output output(path);
+  const OutputFile output(path);
   output.change([&] {
     if (!is_regular_file(output.status()) || output.record().names(output.file())) return;
     Path copy = output.record().shelved(adopted_shelf, output.file());

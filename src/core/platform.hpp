@@ -22,7 +22,7 @@
 
 namespace deepassay {
 
-/// 128, 256 or 512: what those two need.
+/// 128, 256 or 512. Code that is compiled with the two macros above needs 256 or 512.
 int widest_vector_bits();
 
 /// The cores that this process may run on.

@@ -103,6 +103,7 @@ std::string unknown_name(std::string_view what, std::string_view name, const Nam
   if (distance(*nearest) <= std::max<std::size_t>(1, (typed.size() + 1) / 3)) {
     return fmt::format("{}; did you mean {}?", problem, quote(*nearest));
   }
+  // A longer list would bury the error.
   constexpr std::size_t most_listed = 30;
   Names listed = known;
   if (listed.size() > most_listed) {

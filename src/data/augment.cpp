@@ -11,7 +11,7 @@
 namespace deepassay {
 namespace {
 
-struct Sample {
+struct AugmentedSample {
   std::size_t stored_row;
   const Shape& shape;
   /// Empty if only the target is wanted.
@@ -26,14 +26,14 @@ struct Sample {
   }
 };
 
-void swap_view(const AugmentStep& step, Random& random, const Sample& sample) {
+void swap_view(const AugmentStep& step, Random& random, const AugmentedSample& sample) {
   const std::size_t view = random.below(step.arrays.size() + 1);
   if (view == step.arrays.size()) return;
   step.arrays[view].copy_as_float(sample.stored_row * sample.values.size(), sample.values);
   sample.target += step.numbers[view];
 }
 
-void mirror(const AugmentStep& step, Random& random, const Sample& image) {
+void mirror(const AugmentStep& step, Random& random, const AugmentedSample& image) {
   if (random.uniform() < 0.5) return;
   for (std::int64_t row = 0; row < image.rows(); ++row) {
     for (std::int64_t column = 0; column < image.columns() / 2; ++column) {
@@ -45,7 +45,7 @@ void mirror(const AugmentStep& step, Random& random, const Sample& image) {
 }
 
 /// By whole pixels; what comes into view is 0.
-void shift(const AugmentStep& step, Random& random, const Sample& image) {
+void shift(const AugmentStep& step, Random& random, const AugmentedSample& image) {
   const auto draw = [&](float most) {
     const auto reach = static_cast<std::int64_t>(most);
     return static_cast<std::int64_t>(random.below((2 * reach) + 1)) - reach;
@@ -75,15 +75,15 @@ void scale_lightness(std::span<float> pixel, float factor, float white) {
 }
 
 /// On one side of a line from the top edge to the bottom one.
-void shadow(const AugmentStep& step, Random& random, const Sample& image) {
+void shadow(const AugmentStep& step, Random& random, const AugmentedSample& image) {
   const auto factor = static_cast<float>(random.between(step.numbers[0], step.numbers[1]));
   const double top = random.uniform();
   const double bottom = random.uniform();
   const bool on_the_left = random.uniform() < 0.5;
   for (std::int64_t row = 0; row < image.rows(); ++row) {
-    const double share =
+    const double fraction =
         std::lerp(top, bottom, static_cast<double>(row) / static_cast<double>(image.rows()));
-    const auto edge = static_cast<std::int64_t>(share * static_cast<double>(image.columns()));
+    const auto edge = static_cast<std::int64_t>(fraction * static_cast<double>(image.columns()));
     for (std::int64_t column = on_the_left ? 0 : edge;
          column < (on_the_left ? edge : image.columns()); ++column) {
       scale_lightness(image.pixel(row, column), factor, step.numbers[2]);
@@ -92,7 +92,7 @@ void shadow(const AugmentStep& step, Random& random, const Sample& image) {
 }
 
 /// Scales the V of HSV.
-void brightness(const AugmentStep& step, Random& random, const Sample& image) {
+void brightness(const AugmentStep& step, Random& random, const AugmentedSample& image) {
   const auto factor = static_cast<float>(random.between(step.numbers[0], step.numbers[1]));
   for (std::int64_t index = 0; index < image.rows() * image.columns(); ++index) {
     const std::span<float> pixel = image.pixel(0, index);
@@ -102,7 +102,7 @@ void brightness(const AugmentStep& step, Random& random, const Sample& image) {
   }
 }
 
-void mix_noise(const AugmentStep& step, Random& random, const Sample& clip) {
+void mix_noise(const AugmentStep& step, Random& random, const AugmentedSample& clip) {
   if (clip.values.empty()) return;
   const Array& clips = step.arrays[0];
   std::vector<float> noise(clip.values.size());
@@ -137,7 +137,7 @@ void Augmentation::apply(Stream draws, std::size_t stored_row, std::span<float> 
   Random random(draws);
   if (random.uniform() >= probability_) return;
   float unwanted = 0;
-  const Sample changed{stored_row, shape_, sample, target.empty() ? unwanted : target[0]};
+  const AugmentedSample changed{stored_row, shape_, sample, target.empty() ? unwanted : target[0]};
   for (const AugmentStep& step : steps_) {
     Random own(Stream(random.bits()));  // NOLINT(misc-const-correctness): it is drawn from.
     changes.at(static_cast<std::size_t>(step.kind))(step, own, changed);

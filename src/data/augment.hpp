@@ -26,7 +26,7 @@ struct AugmentStep {
   std::vector<Array> arrays;
 };
 
-/// Changes the first input of a share of the samples, anew in every epoch, and with it the first
+/// Changes the first input of a fraction of the samples, anew in every epoch, and with it the first
 /// number of their targets.
 class Augmentation {
  public:

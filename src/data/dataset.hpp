@@ -22,14 +22,14 @@ struct Input {
   /// The rows of `values` that are in the set, in its order; empty for all.
   std::vector<std::size_t> picked;
 
-  /// Or categories.
+  /// Whether every column holds ids or categories.
   bool holds_only_ids() const {
     return !categorical.empty() && std::ranges::count(categorical, false) == 0;
   }
   std::size_t rows() const { return picked.empty() ? values.rows() : picked.size(); }
   std::size_t stored_row(std::size_t row) const { return picked.empty() ? row : picked[row]; }
   std::string_view stored_bytes(std::size_t row) const;
-  /// After preprocessing.
+  /// The number of values in one sample after preprocessing.
   std::size_t sample_size() const;
   /// The preprocessed sample, augmented first if `augmentation` is given.
   void read(std::size_t row, std::span<float> sample, const Augmentation* augmentation = nullptr,
@@ -39,7 +39,8 @@ struct Input {
 struct ColumnSummary {
   std::vector<double> mean;
   std::vector<double> deviation;
-  /// Marked as such, or holding only 0 and 1 before preprocessing.
+  /// True for a column that is marked as categorical, or that holds only 0 and 1 before
+  /// preprocessing.
   std::vector<bool> categorical;
 };
 

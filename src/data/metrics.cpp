@@ -147,13 +147,13 @@ double within_tolerance(const MetricInput& in) {
 const std::vector<MetricType>& metric_types() {
   using enum MetricType::Use;
   static const std::vector<MetricType> types{
-      {"accuracy", "Share of inputs classified correctly", classification, accuracy},
+      {"accuracy", "Fraction of inputs classified correctly", classification, accuracy},
       {"balanced_accuracy", "Mean recall over the classes in the set", classification,
        balanced_accuracy},
       {"macro_f1", "Mean F1 over the classes that are labelled or predicted", classification,
        macro_f1},
       {.name = "recall",
-       .meaning = "Share of one class's inputs classified correctly",
+       .meaning = "Fraction of one class's inputs classified correctly",
        .use = classification,
        .compute = recall,
        .parameter = "class",
@@ -185,7 +185,7 @@ const std::vector<MetricType>& metric_types() {
        .compute = r_squared,
        .requirement = "targets that vary"},
       {.name = "within_tolerance",
-       .meaning = "Share of inputs whose every output is within the tolerance of its target",
+       .meaning = "Fraction of inputs whose every output is within the tolerance of its target",
        .use = regression,
        .compute = within_tolerance,
        .parameter = "tolerance"},

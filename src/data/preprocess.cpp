@@ -11,11 +11,11 @@ namespace deepassay {
 namespace {
 
 using Kind = PreprocessStep::Kind;
-using Source = std::span<const float>;
+using SourceValues = std::span<const float>;
 using Target = std::span<float>;
 
 template <class Operation>
-void apply(Operation operation, Source operands, Target sample) {
+void apply(Operation operation, SourceValues operands, Target sample) {
   if (operands.size() == 1) {
     const float operand = operands[0];
     for (float& value : sample) value = operation(value, operand);
@@ -36,7 +36,7 @@ void standardize(Target sample) {
   for (float& value : sample) value = static_cast<float>((value - mean) / deviation);
 }
 
-void crop(const PreprocessStep& step, Source image, Target cropped) {
+void crop(const PreprocessStep& step, SourceValues image, Target cropped) {
   const auto top = static_cast<std::int64_t>(step.operands[0]);
   const auto left = static_cast<std::int64_t>(step.operands[1]);
   const std::int64_t length = step.to[1] * step.to[2];
@@ -46,11 +46,11 @@ void crop(const PreprocessStep& step, Source image, Target cropped) {
   }
 }
 
-void add_scaled(Source from, float weight, Target to) {
+void add_scaled(SourceValues from, float weight, Target to) {
   for (std::size_t i = 0; i < to.size(); ++i) to[i] += weight * from[i];
 }
 
-void resize(const PreprocessStep& step, Source image, Target resized) {
+void resize(const PreprocessStep& step, SourceValues image, Target resized) {
   const auto channels = static_cast<std::size_t>(step.from[2]);
   std::vector<float> line(step.from[1] * channels);
   for (const std::vector<Tap>& rows : step.taps[0]) {
@@ -59,19 +59,20 @@ void resize(const PreprocessStep& step, Source image, Target resized) {
       add_scaled(image.subspan(row.index * line.size()), row.weight, line);
     for (const std::vector<Tap>& columns : step.taps[1]) {
       for (const Tap& column : columns)
-        add_scaled(Source(line).subspan(column.index * channels), column.weight,
+        add_scaled(SourceValues(line).subspan(column.index * channels), column.weight,
                    resized.first(channels));
       resized = resized.subspan(channels);
     }
   }
 }
 
-void mix_channels(const PreprocessStep& step, Source image, Target mixed) {
+void mix_channels(const PreprocessStep& step, SourceValues image, Target mixed) {
   const auto old_channels = static_cast<std::size_t>(step.from[2]);
   const auto new_channels = static_cast<std::size_t>(step.to[2]);
   for (std::size_t pixel = 0; pixel < mixed.size() / new_channels; ++pixel) {
     for (std::size_t channel = 0; channel < new_channels; ++channel) {
-      const Source weights = Source(step.operands).subspan(channel * (old_channels + 1));
+      const SourceValues weights =
+          SourceValues(step.operands).subspan(channel * (old_channels + 1));
       float value = weights[old_channels];
       for (std::size_t i = 0; i < old_channels; ++i)
         value += weights[i] * image[(pixel * old_channels) + i];
@@ -80,7 +81,7 @@ void mix_channels(const PreprocessStep& step, Source image, Target mixed) {
   }
 }
 
-void put_channels_first(const PreprocessStep& step, Source image, Target planes) {
+void put_channels_first(const PreprocessStep& step, SourceValues image, Target planes) {
   const auto channels = static_cast<std::size_t>(step.from.back());
   const std::size_t pixels = image.size() / channels;
   for (std::size_t channel = 0; channel < channels; ++channel) {

@@ -9,6 +9,7 @@ namespace {
 
 /// A longer last axis is taken for a signal, not for columns with ranges of their own.
 constexpr std::int64_t most_columns = 4096;
+/// A sample with a shorter side is more likely a table or a sequence than an image.
 constexpr std::int64_t least_side = 8;
 
 std::size_t stored_size(const Input& input) { return input.values.size() / input.values.rows(); }
@@ -41,12 +42,12 @@ std::optional<Picture> picture_shaped(Shape shape) {
 }
 
 /// Without an axis of channels, a grey image is told from a table or a sequence by its values,
-/// which must be bytes or shares.
+/// which must be bytes or fractions.
 std::optional<Picture> find_picture(const SampleSpace& space, const Shape& model_input) {
   const float least = std::ranges::min(space.low);
   const float most = std::ranges::max(space.high);
   const bool are_bytes = least >= 0 && most <= 255 && std::ranges::count(space.whole, false) == 0;
-  const bool are_shares = least >= -1 && most <= 1;
+  const bool are_fractions = least >= -1 && most <= 1;
   const std::size_t size = space.low.size();
   std::optional<Picture> picture = picture_shaped(space.shape);
   if (!picture && element_count(model_input) == size) picture = picture_shaped(model_input);
@@ -54,8 +55,8 @@ std::optional<Picture> find_picture(const SampleSpace& space, const Shape& model
   if (!picture && are_bytes && element_count({side, side}) == size)
     picture = picture_shaped({side, side});
   const bool has_channels = space.shape.size() >= 3 || model_input.size() >= 3;
-  if (!picture || (!has_channels && !are_bytes && !are_shares)) return std::nullopt;
-  if (are_shares) {
+  if (!picture || (!has_channels && !are_bytes && !are_fractions)) return std::nullopt;
+  if (are_fractions) {
     picture->black = least < 0 ? -1 : 0;
     picture->white = 1;
   } else if (are_bytes && most < 64) {

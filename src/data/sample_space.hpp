@@ -21,7 +21,7 @@ struct Picture {
 
   /// Bytes of [rows, columns, channels].
   Array pixels(std::span<const float> sample) const;
-  /// The inverse.
+  /// The stored sample for such bytes.
   std::vector<float> sample(std::span<const std::uint8_t> pixels) const;
 };
 

@@ -12,12 +12,13 @@ void add_noise(const InputNoise& noise, std::size_t row, std::span<float> sample
   Random random(noise.stream.child(row));
   if (noise.column_deviations.empty()) {
     const std::vector<double> values(sample.begin(), sample.end());
-    const float deviation = noise.share * static_cast<float>(stats::population_deviation(values));
+    const float deviation =
+        noise.relative_deviation * static_cast<float>(stats::population_deviation(values));
     for (float& value : sample) value += deviation * random.normal();
     return;
   }
   for (std::size_t i = 0; i < sample.size(); ++i) {
-    sample[i] += noise.share * noise.column_deviations[i] * random.normal();
+    sample[i] += noise.relative_deviation * noise.column_deviations[i] * random.normal();
   }
 }
 

@@ -18,7 +18,7 @@ struct InputNoise {
   /// One flag for each row of the data set.
   std::vector<bool> rows;
   /// The noise's deviation over the sample's own, or over that of each column where given.
-  float share = 0;
+  float relative_deviation = 0;
   std::vector<float> column_deviations;
 };
 

@@ -58,7 +58,7 @@ Tensor loss_of(const Layers& layers, const Tensor& batch, Random& random) {
   return ((at::softplus(logits) - (logits * batch)).sum() + divergence) / batch_size;
 }
 
-struct Moments {
+struct AdamState {
   Tensor first;
   Tensor second;
 
@@ -76,7 +76,7 @@ Weights train_autoencoder(const Array& samples, std::size_t steps, Stream stream
   const ComputeScope scope;
   Random random(stream);
   const Layers layers = initial_layers(samples.shape()[1], random);
-  std::vector<Moments> moments;
+  std::vector<AdamState> moments;
   moments.reserve(layers.parameters.size());
   for (const Tensor& parameter : layers.parameters)
     moments.push_back(

@@ -23,6 +23,7 @@ constexpr std::align_val_t alignment{header_bytes};
 #ifdef __SANITIZE_ADDRESS__
 constexpr std::size_t most_kept_bytes = 0;  // Reuse would hide faults from the sanitizer.
 #else
+/// For each thread. It bounds what the cache adds to the memory of a job.
 constexpr std::size_t most_kept_bytes = std::size_t{256} << 20U;
 #endif
 
@@ -70,7 +71,7 @@ ComputeScope::ComputeScope() : outer_(std::exchange(current_scope, this)) {
   });
   at::internal::lazy_init_num_threads();
   warn_once_each();
-  // Or the backward passes of all jobs on a card would queue on one thread.
+  // Otherwise the backward passes of all jobs on a GPU would queue on one thread.
   c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
 }
 

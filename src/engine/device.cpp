@@ -13,13 +13,13 @@
 namespace deepassay::engine {
 namespace {
 
-struct Cards {
+struct Gpus {
   std::size_t count = 0;
   std::string why_no_more;
 };
 
 /// LibTorch's CUDA half takes seconds to load, so it is not linked.
-Cards start_cuda() {
+Gpus start_cuda() {
   // cuBLAS repeats its bits only with a fixed workspace. No other thread runs yet.
   setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", 0);  // NOLINT(concurrency-mt-unsafe)
   if (dlopen("libtorch_cuda.so", RTLD_NOW | RTLD_GLOBAL) == nullptr) {
@@ -42,14 +42,14 @@ Cards start_cuda() {
   return {count, fmt::format("the last CUDA device is cuda:{}", count - 1)};
 }
 
-const Cards& cards() {
-  static const Cards found = start_cuda();
+const Gpus& gpus() {
+  static const Gpus found = start_cuda();
   return found;
 }
 
 }  // namespace
 
-std::size_t cuda_cards() { return cards().count; }
+std::size_t gpu_count() { return gpus().count; }
 
 Device Device::named(std::string_view text) {
   if (text == "cpu") return {};
@@ -67,9 +67,9 @@ Device Device::named(std::string_view text) {
 
 Device Device::parse(std::string_view text) {
   const Device device = named(text);
-  if (device.cuda && std::cmp_greater_equal(device.index, cuda_cards()))
+  if (device.cuda && std::cmp_greater_equal(device.index, gpu_count()))
     throw InputError("--device is {}, but {}. Or use --device cpu", quote(text),
-                     cards().why_no_more);
+                     gpus().why_no_more);
   return device;
 }
 

@@ -10,7 +10,7 @@ inline constexpr int numerics_version = 2;
 
 /// 0 if this LibTorch lacks CUDA. The first call loads it, and must precede any other thread
 /// and any computation.
-std::size_t cuda_cards();
+std::size_t gpu_count();
 
 struct Device {
   bool cuda = false;
@@ -18,17 +18,17 @@ struct Device {
   /// Only LibTorch's own operations, on one instance at a time. The other paths are tested against
   /// this one.
   bool general_path = false;
-  /// Stacks and resident data on the CPU too, so that they can be tested without a card.
-  bool card_path = false;
+  /// Takes the GPU's code path (stacks and resident data) on the CPU, so that it can be tested.
+  bool gpu_path = false;
 
   /// "cpu", "cuda" or "cuda:N". Throws InputError, also if there is no such device.
   static Device parse(std::string_view text);
-  /// The same for a device on another machine.
+  /// Like parse(), but does not look for the device, which may be on another machine.
   static Device named(std::string_view text);
 
   std::string kind() const { return cuda ? "cuda" : "cpu"; }
-  bool uses_cpu_kernels() const { return !cuda && !general_path && !card_path; }
-  bool uses_card_path() const { return (cuda || card_path) && !general_path; }
+  bool uses_cpu_kernels() const { return !cuda && !general_path && !gpu_path; }
+  bool uses_gpu_path() const { return (cuda || gpu_path) && !general_path; }
 };
 
 }  // namespace deepassay::engine

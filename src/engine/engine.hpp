@@ -29,16 +29,16 @@ struct Training {
   /// are added up. By default, 4 million (16 MB), or 32 million on a GPU. With batch normalisation
   /// a batch is never split.
   std::optional<std::size_t> activation_budget;
-  /// For schedules, if the data are only the start of an epoch.
+  /// The length of a whole epoch, which schedules need if `data` holds only its first batches.
   std::optional<std::size_t> steps_per_epoch;
-  /// Rising numbers of epochs below the recipe's, for which the result is wanted too.
+  /// Epoch counts below the recipe's, in ascending order, at which a snapshot is taken too.
   std::vector<std::int64_t> earlier_ends;
-  /// If set, a card may train it in a stack, where this number gives its place.
+  /// If set, a GPU may train it in a stack, where this number gives its place.
   std::optional<std::size_t> replicate;
 };
 
 /// One value an epoch. Losses include penalties, as Keras' do.
-struct Curve {
+struct LossCurve {
   std::vector<double> loss;
   std::vector<double> validation_loss;
 };
@@ -46,7 +46,7 @@ struct Curve {
 struct Trained {
   /// Empty if training diverged.
   Weights weights;
-  Curve curve;
+  LossCurve curve;
   /// Why training was given up, if it was.
   std::optional<std::string> divergence;
   /// For each of Training::earlier_ends, just what a training of that length gives.
@@ -56,7 +56,8 @@ struct Trained {
 /// Throws Interrupted within one step of a request to stop.
 Trained train(const Training& training, const Device& device);
 
-/// How many replicates of it are trained at once, whether or not that many are wanted.
+/// How many replicates a stack trains as one computation. It does not depend on how many are
+/// wanted, so that neither do their bits.
 std::size_t stack_width(const Training& training, const Device& device);
 
 /// What train() gives for each. They may differ only in their streams, their epochs and the choice
@@ -93,7 +94,7 @@ std::vector<Array> input_gradients(const Graph& graph, const Weights& weights,
 Outcomes judge_outputs(std::vector<float> outputs, const Task& task, const Loss& loss,
                        const DataView& data);
 
-/// The same if it gives `output` for every input.
+/// The outcomes of a model that gives `output` for every input.
 Outcomes evaluate_constant(std::span<const float> output, const Task& task, const Loss& loss,
                            const DataView& data);
 

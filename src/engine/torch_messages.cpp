@@ -12,8 +12,9 @@
 namespace deepassay::engine {
 namespace {
 
-/// LibTorch has no one type for these. The last two are cuDNN's, mostly for want of memory.
-constexpr std::array<std::string_view, 7> card_errors{
+/// How the messages of GPU failures start, as LibTorch has no one exception type for them.
+/// The last two are cuDNN's, mostly for want of memory.
+constexpr std::array<std::string_view, 7> gpu_errors{
     "CUDA out of memory",   "CUDA error",      "CUDA driver error", "cuDNN error",
     "cuDNN Frontend error", "FIND was unable", "GET was unable"};
 
@@ -36,18 +37,18 @@ class NewWarnings final : public c10::WarningHandler {
 
 }  // namespace
 
-std::optional<std::string> card_failure(const std::exception& error) {
+std::optional<std::string> gpu_failure(const std::exception& error) {
   const auto* thrown = dynamic_cast<const c10::Error*>(&error);
   if (thrown == nullptr) return {};
   std::string_view cause = thrown->msg();
   cause = cause.substr(0, cause.find('\n'));
-  if (std::ranges::none_of(card_errors, [&](auto start) { return cause.starts_with(start); }))
+  if (std::ranges::none_of(gpu_errors, [&](auto start) { return cause.starts_with(start); }))
     return {};
   if (cause.find("out of memory") != std::string_view::npos ||
       cause.find("ALLOC") != std::string_view::npos)
-    return "the card is out of memory; run the same command with fewer --jobs";
+    return "the GPU is out of memory; run the same command with fewer --jobs";
   return fmt::format(
-      "the card failed with \"{}\"; try again with fewer --jobs. If it fails again, check that the "
+      "the GPU failed with \"{}\"; try again with fewer --jobs. If it fails again, check that the "
       "driver "
       "suits this build, or use --device cpu",
       cause);

@@ -7,11 +7,11 @@
 // What users are told of LibTorch's errors and warnings.
 namespace deepassay::engine {
 
-/// A message, if the card or its libraries failed. That depends on what else runs there, and may
+/// A message, if the GPU or its libraries failed. That depends on what else runs there, and may
 /// break all later work, so it must not pass for the outcome of one model.
-std::optional<std::string> card_failure(const std::exception& error);
+std::optional<std::string> gpu_failure(const std::exception& error);
 
-/// On a card LibTorch repeats a warning in every step. From now on this thread prints only those
+/// On a GPU LibTorch repeats a warning in every step. From now on this thread prints only those
 /// that are new to the process.
 void warn_once_each();
 

@@ -1,10 +1,11 @@
 #include "formats/bytes.hpp"
 
 #include <fast_float/fast_float.h>
+#include <unicode/ucnv.h>
 #include <zlib.h>
 
 #include <algorithm>
-#include <boost/locale/encoding_utf.hpp>
+#include <array>
 #include <memory>
 
 #include "core/error.hpp"
@@ -16,24 +17,30 @@ namespace {
 
 constexpr int gzip_only = 16 + MAX_WBITS;
 
-std::string from_utf16(std::string_view bytes) {
-  const std::size_t high = bytes[0] == '\xFE' ? 0 : 1;
-  std::u16string units;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    units += static_cast<char16_t>((static_cast<unsigned char>(bytes[i + high]) * 256U) +
-                                   static_cast<unsigned char>(bytes[i + 1 - high]));
+/// Appends `bytes` to `text` as UTF-8. Stops and returns false at a malformed sequence.
+bool convert(const char* encoding, std::string_view bytes, std::string& text) {
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUConverterPointer from(ucnv_open(encoding, &status));
+  const icu::LocalUConverterPointer to(ucnv_open("UTF-8", &status));
+  // By default ICU would put a replacement character in the place of a malformed sequence.
+  ucnv_setToUCallBack(from.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
+  // ICU counts in 32 bits, so a file goes through in pieces.
+  std::array<char, 1U << 14U> piece{};
+  std::array<UChar, 1U << 10U> pivot{};
+  UChar* pivot_read = pivot.data();
+  UChar* pivot_written = pivot.data();
+  while (status <= U_ZERO_ERROR && !bytes.empty()) {
+    const std::string_view part = bytes.substr(0, piece.size() / 4);
+    const char* read = part.data();
+    char* written = piece.data();
+    ucnv_convertEx(to.getAlias(), from.getAlias(), &written, piece.data() + piece.size(), &read,
+                   part.data() + part.size(), pivot.data(), &pivot_read, &pivot_written,
+                   pivot.data() + pivot.size(), 0, static_cast<UBool>(part.size() == bytes.size()),
+                   &status);
+    text.append(piece.data(), written);
+    bytes.remove_prefix(read - part.data());
   }
-  return boost::locale::conv::utf_to_utf<char>(units, boost::locale::conv::stop);
-}
-
-void require_utf8(std::string_view text) {
-  using Utf8 = boost::locale::utf::utf_traits<char>;
-  for (const auto* next = text.begin(); next != text.end();) {
-    const auto point = Utf8::decode(next, text.end());
-    if (point != 0 && boost::locale::utf::is_valid_codepoint(point)) continue;
-    throw InputError("line {} is not UTF-8 text; save the file with the encoding UTF-8",
-                     std::count(text.begin(), next - 1, '\n') + 1);
-  }
+  return status <= U_ZERO_ERROR;
 }
 
 }  // namespace
@@ -92,17 +99,29 @@ bool is_pickle(std::string_view file) {
   return file.size() > 2 && file[0] == '\x80' && file[1] >= 2 && file[1] <= 5;
 }
 
-std::string decode_text(std::string bytes) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    try {
-      bytes = from_utf16(bytes);
-    } catch (const boost::locale::conv::conversion_error&) {
-      throw InputError("its UTF-16 text is damaged; save the file with the encoding UTF-8");
-    }
+const char* marked_encoding(std::string_view file) {
+  UErrorCode status = U_ZERO_ERROR;
+  const std::string_view start = file.substr(0, 8);
+  return ucnv_detectUnicodeSignature(start.data(), static_cast<std::int32_t>(start.size()), nullptr,
+                                     &status);
+}
+
+std::string decode_text(std::string_view bytes) {
+  const char* marked = marked_encoding(bytes);
+  const char* encoding = marked != nullptr ? marked : "UTF-8";
+  std::string text;
+  text.reserve(bytes.size());
+  const bool is_valid = convert(encoding, bytes, text);
+  if (!is_valid && std::string_view(encoding) != "UTF-8")
+    throw InputError("its {} text is damaged; save the file with the encoding UTF-8", encoding);
+  // No text holds a zero, but UTF-16 without a mark does, and can otherwise pass for UTF-8.
+  const std::string_view readable = std::string_view(text).substr(0, text.find('\0'));
+  if (!is_valid || readable.size() < text.size()) {
+    throw InputError("line {} is not UTF-8 text; save the file with the encoding UTF-8",
+                     std::ranges::count(readable, '\n') + 1);
   }
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
-  require_utf8(bytes);
-  return bytes;
+  if (text.starts_with("\uFEFF")) text.erase(0, 3);
+  return text;
 }
 
 std::optional<double> parse_number(std::string_view text, char decimal_mark) {

@@ -30,8 +30,11 @@ inline bool can_unpack_to(std::size_t packed, std::size_t unpacked) {
 /// Of protocol 2 or later, as joblib, NumPy and PyTorch write.
 bool is_pickle(std::string_view file);
 
-/// Text as UTF-8 without a byte order mark, from UTF-8 or marked UTF-16. Throws InputError.
-std::string decode_text(std::string bytes);
+/// The Unicode encoding that the file's byte order mark names, or null if it has none.
+const char* marked_encoding(std::string_view file);
+
+/// Text as UTF-8 without a byte order mark. A file without a mark must be UTF-8. Throws InputError.
+std::string decode_text(std::string_view bytes);
 
 /// The number that all of `text` spells, which may be NaN or infinite.
 std::optional<double> parse_number(std::string_view text, char decimal_mark = '.');

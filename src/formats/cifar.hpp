@@ -15,7 +15,7 @@ bool is_cifar(std::string_view file);
 struct LabelledImages {
   /// Bytes of [count, 32, 32, 3].
   Array images;
-  /// CIFAR-100's fine ones.
+  /// For CIFAR-100, these are the fine labels.
   Array labels;
 };
 

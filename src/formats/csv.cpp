@@ -15,7 +15,8 @@ constexpr std::size_t max_columns = 1'000'000;
 
 bool is_number(std::string_view cell) { return parse_number(cell) || parse_number(cell, ','); }
 
-/// The first records, from which the table's form is judged.
+/// The first records, from which the table's form is judged. Fifty outnumber any title, and keep
+/// the guess cheap on a large file.
 std::vector<Names> sample_records(std::string_view text, char delimiter) {
   std::vector<Names> sample;
   for (CsvRecords records(text, delimiter); sample.size() < 50 && records.next();) {
@@ -56,23 +57,43 @@ std::size_t table_width(std::string_view text, char delimiter, const std::vector
   return std::min(widest, written);
 }
 
-/// The one that splits most records alike. The comma loses ties, as it may be a decimal mark.
-char find_delimiter(std::string_view text) {
-  char best = ',';
-  std::size_t most_records = 0;
-  for (const char delimiter : {'\t', ';', '|', ',', ' '}) {
-    try {
-      const std::vector<Names> sample = sample_records(text, delimiter);
-      const CommonWidth common = common_width(sample);
-      if (common.width < 2 || common.records <= most_records) continue;
-      if (delimiter == ' ' && (most_records > 0 || !is_number(sample.back()[0]))) continue;
-      best = delimiter;
-      most_records = common.records;
-    } catch (const InputError&) {
-      continue;  // Quotes look misplaced under the wrong delimiter.
-    }
+/// 2 for a record of numbers, 1 for a label and then numbers, and otherwise 0.
+std::size_t number_votes(const Names& record, char delimiter) {
+  // Between spaces, a blank cell or "1," is the remnant of another delimiter.
+  const auto is_value = [&](const std::string& cell) {
+    return delimiter == ' ' ? is_number(cell) && !cell.ends_with(',')
+                            : cell.empty() || is_number(cell);
+  };
+  if (!std::all_of(record.begin() + 1, record.end(), is_value)) return 0;
+  if (is_value(record[0])) return 2;
+  return record.size() > 1 && record[0].find_first_of("\t;|,") == std::string::npos ? 1 : 0;
+}
+
+/// A vote for each record that has the usual width, and more for those that become numbers, so that
+/// even one row of values outvotes a title.
+std::size_t delimiter_votes(std::string_view text, char delimiter, bool has_rival) {
+  const std::vector<Names> sample = sample_records(text, delimiter);
+  if (sample.empty()) return 0;
+  const CommonWidth common = common_width(sample);
+  std::size_t votes = common.width > 1 ? common.records : 0;
+  // A title such as "Accuracy, by seed" must not turn decimal commas into delimiters.
+  const std::string_view first_line = text.substr(0, text.find_first_of("\r\n"));
+  if (delimiter == ',' && votes > 1 && sample[0].size() == common.width &&
+      first_line.find(", ") != std::string_view::npos)
+    --votes;
+  const Names& last = sample.back();
+  // Any prose has spaces, so they count only beside numbers.
+  if (delimiter == ' ' && (last.size() < 2 || number_votes(last, delimiter) == 0))
+    return !has_rival && is_number(last[0]) ? votes : 0;
+  std::size_t for_numbers = 0;
+  bool splits_last = false;
+  CsvRecords records(text, delimiter);
+  for (const Names& record : sample) {
+    splits_last = records.next() && records.written_cells() > 1;
+    if (splits_last) for_numbers += number_votes(record, delimiter);
   }
-  return best;
+  // If the last record stays whole, it may be a single column below a title such as "Run;1".
+  return splits_last ? votes + for_numbers : votes;
 }
 
 bool is_title(const Names& record, std::size_t width) {
@@ -107,8 +128,28 @@ bool may_group_thousands(std::string_view cell, std::size_t mark) {
 
 }  // namespace
 
-Csv::Csv(std::string file, const CsvOptions& options)
-    : text_(decode_text(std::move(file))),
+char find_delimiter(std::string_view text) {
+  // Comments may hold anything, and be many.
+  while (text.starts_with("# ") && text.find('\n') != std::string_view::npos)
+    text.remove_prefix(text.find('\n') + 1);
+  char best = ',';
+  std::size_t most_votes = 0;
+  for (const char delimiter : {'\t', ';', '|', ',', ' '}) {
+    try {
+      const std::size_t votes = delimiter_votes(text, delimiter, most_votes > 0);
+      // The comma loses ties, as it may be a decimal mark.
+      if (votes == 0 || votes < most_votes || (votes == most_votes && best != ',')) continue;
+      best = delimiter;
+      most_votes = votes;
+    } catch (const InputError&) {
+      continue;  // Quotes look misplaced under the wrong delimiter.
+    }
+  }
+  return best;
+}
+
+Csv::Csv(std::string_view file, const CsvOptions& options)
+    : text_(decode_text(file)),
       delimiter_(options.delimiter ? *options.delimiter : find_delimiter(text_)) {
   locate_table(options.header);
   decimal_mark_ = options.decimal_mark ? *options.decimal_mark : find_decimal_mark();

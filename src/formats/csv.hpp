@@ -17,6 +17,10 @@ struct CsvOptions {
   std::optional<bool> header;
 };
 
+/// The delimiter of a table or a list of numbers in UTF-8: a tab, a semicolon, a bar, a comma or a
+/// space. It is the comma if none splits the text.
+char find_delimiter(std::string_view text);
+
 struct CsvRow {
   std::size_t line;
   std::span<const std::string_view> cells;
@@ -26,7 +30,7 @@ struct CsvRow {
 /// Throws InputError.
 class Csv {
  public:
-  Csv(std::string file, const CsvOptions& options);
+  Csv(std::string_view file, const CsvOptions& options);
 
   std::size_t width() const { return width_; }
   char delimiter() const { return delimiter_; }

@@ -18,7 +18,7 @@ class CsvRecords {
 
   /// Trimmed, and without empty ones at the end. Valid until the next call of next().
   const std::vector<std::string_view>& cells() const { return cells_; }
-  /// With those empty ones.
+  /// The number of cells including the empty ones at the end.
   std::size_t written_cells() const { return written_cells_; }
   /// The line on which the record starts, from 1.
   std::size_t line() const { return line_; }

@@ -14,7 +14,7 @@ namespace {
 using Format = DataFile::Format;
 
 bool is_text(std::string_view content) {
-  return content.starts_with("\xFF\xFE") || content.starts_with("\xFE\xFF") ||
+  return marked_encoding(content) != nullptr ||
          content.substr(0, 1024).find('\0') == std::string_view::npos;
 }
 
@@ -38,12 +38,12 @@ Format format_of(std::string_view content) {
 }
 
 template <class Reader>
-Archive archive_of(const Bytes& content) {
+NamedArrays archive_of(const Bytes& content) {
   const Reader reader(content);
   return {reader.names(), [reader](const std::string& name) { return reader.read(name); }};
 }
 
-Array only_array(const Archive& archive) {
+Array only_array(const NamedArrays& archive) {
   if (archive.names.size() == 1) return archive.read(archive.names[0]);
   throw InputError("it holds several arrays ({}); choose with {{path: FILE, x: NAME, y: NAME}}",
                    printable(join_words(archive.names)));
@@ -56,7 +56,7 @@ DataFile DataFile::open(const Path& path) {
   return {path, naming_errors(path.string(), [&] { return format_of(content.view()); }), content};
 }
 
-Archive DataFile::archive() const {
+NamedArrays DataFile::archive() const {
   return format == Format::npz ? archive_of<Npz>(content) : archive_of<Hdf5>(content);
 }
 

@@ -12,7 +12,7 @@
 namespace deepassay {
 
 /// Arrays by name, which are read when asked for.
-struct Archive {
+struct NamedArrays {
   Names names;
   std::function<Array(const std::string&)> read;
 };
@@ -28,8 +28,8 @@ struct DataFile {
   static DataFile open(const Path& path);
 
   bool is_archive() const { return format == Format::npz || format == Format::hdf5; }
-  Archive archive() const;
-  Csv table(const CsvOptions& options) const { return {std::string(content.view()), options}; }
+  NamedArrays archive() const;
+  Csv table(const CsvOptions& options) const { return {content.view(), options}; }
 };
 
 /// The one array in a file of any format. Throws InputError.

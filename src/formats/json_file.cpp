@@ -33,7 +33,7 @@ std::pair<std::string_view, std::string_view> next_token(std::string_view text) 
 std::string strict_json(std::string_view raw, std::size_t max_keys) {
   if (raw.size() > max_bytes)
     throw InputError("its JSON is over the limit of {}", format_bytes(max_bytes));
-  const std::string decoded = decode_text(std::string(raw));
+  const std::string decoded = decode_text(raw);
   std::string strict;
   std::vector<std::size_t> keys{0};
   for (std::string_view text = decoded; !text.empty();) {

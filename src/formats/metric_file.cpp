@@ -15,6 +15,7 @@ namespace deepassay {
 namespace {
 
 constexpr std::size_t max_text_bytes = 50'000'000;
+/// Resampling numbers the instances of a pool in 16 bits.
 constexpr std::size_t max_values = 50'000;
 
 double element_of(const Array& array, std::size_t index) {
@@ -85,7 +86,7 @@ MetricFile values_in(const DataFile& file, const std::optional<std::string>& col
     throw InputError("it is neither text nor an npy file; save one value for each instance");
   if (file.content.view().size() > max_text_bytes)
     throw InputError("it is larger than the limit of {}", format_bytes(max_text_bytes));
-  const std::string text = decode_text(std::string(file.content.view()));
+  const std::string text = decode_text(file.content.view());
   return trim(text).starts_with('{') ? result_values(text, column.value_or("metric"))
                                      : parse_metric_table(text, column);
 }

@@ -8,7 +8,7 @@
 namespace deepassay {
 namespace {
 
-using Words = std::initializer_list<std::string_view>;
+using WordList = std::initializer_list<std::string_view>;
 
 /// Its runs of letters in lower case; a capital after a small letter starts a new one.
 Names words_of(std::string_view cell) {
@@ -26,9 +26,9 @@ Names words_of(std::string_view cell) {
   return words;
 }
 
-bool is_among(const std::string& word, Words list) { return std::ranges::count(list, word) > 0; }
+bool is_among(const std::string& word, WordList list) { return std::ranges::count(list, word) > 0; }
 
-bool has_word(const Names& words, Words list) {
+bool has_word(const Names& words, WordList list) {
   return std::ranges::any_of(words, [&](const std::string& word) { return is_among(word, list); });
 }
 

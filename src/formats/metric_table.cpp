@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "formats/bytes.hpp"
+#include "formats/csv.hpp"
 #include "formats/csv_records.hpp"
 #include "formats/metric_names.hpp"
 #include "formats/table.hpp"
@@ -16,7 +17,7 @@ namespace {
 
 constexpr std::size_t max_cells = 5'000'000;
 
-struct Row {
+struct MetricRow {
   std::size_t line = 0;
   Names cells;
   /// With the empty ones at its end.
@@ -27,7 +28,7 @@ std::optional<double> number_in(std::string_view cell) {
   return parse_number(cell, cell.find(',') == std::string_view::npos ? '.' : ',');
 }
 
-bool has_number(const Row& row) {
+bool has_number(const MetricRow& row) {
   return std::ranges::any_of(row.cells,
                              [](const auto& cell) { return number_in(cell).has_value(); });
 }
@@ -54,14 +55,14 @@ bool is_label(const std::string& cell) {
                    cell.empty() ? "a value is missing" : quote(cell) + " is not a number");
 }
 
-struct Word {
+struct PlacedWord {
   std::size_t line = 0;
   std::string text;
 };
 
 /// Of the words before the first value, the last is its name and the others are titles. Throws if
 /// one of them stands in the place of a value, and gives the name if it is not a usual one.
-std::string check_words_before(const std::vector<Word>& words) {
+std::string check_words_before(const std::vector<PlacedWord>& words) {
   bool is_named = false;
   for (const auto& [line, text] : words) {
     if (tells_of_failure(text) || (is_named && !is_metric_name(text))) refuse_value(line, text);
@@ -70,7 +71,7 @@ std::string check_words_before(const std::vector<Word>& words) {
   return words.empty() || is_usual_header(words.back().text) ? "" : words.back().text;
 }
 
-void refuse_summary(const Row& row) {
+void refuse_summary(const MetricRow& row) {
   if (!is_one_of(row.cells[0], {"mean", "average", "avg", "std", "sd", "stdev", "total", "sum",
                                 "min", "max", "median", "count"})) {
     return;
@@ -95,9 +96,9 @@ class MetricTable {
     for (CsvRecords records(text, delimiter); records.next();) {
       cells += records.cells().size();
       if (cells > max_cells) throw InputError("it has more than the limit of {} cells", max_cells);
-      Row row{records.line(),
-              {records.cells().begin(), records.cells().end()},
-              records.written_cells()};
+      MetricRow row{records.line(),
+                    {records.cells().begin(), records.cells().end()},
+                    records.written_cells()};
       const bool is_comment = row.cells[0].starts_with("# ") || row.cells[0] == "#";
       if (row.cells[0].starts_with("# ")) row.cells[0].erase(0, 2);
       const bool is_data = has_number(row) || std::ranges::none_of(row.cells, is_label);
@@ -114,15 +115,15 @@ class MetricTable {
 
   /// Lines such as 0,99 are one number each, unless two names stand above them.
   bool splits_decimal_commas() const {
-    const auto is_one_number = [](const Row& row) {
+    const auto is_one_number = [](const MetricRow& row) {
       return row.cells.size() <= 2 && number_in(join_words(row.cells, ","));
     };
-    const auto is_split = [](const Row& row) { return row.cells.size() == 2; };
+    const auto is_split = [](const MetricRow& row) { return row.cells.size() == 2; };
     if (names_.size() == 2 || !std::ranges::all_of(rows_, is_one_number) ||
         std::ranges::none_of(rows_, is_split)) {
       return false;
     }
-    const auto breaks_count = [](const Row& row, const Row& next) {
+    const auto breaks_count = [](const MetricRow& row, const MetricRow& next) {
       return number_in(row.cells[0]).value_or(-2) + 1 != number_in(next.cells[0]);
     };
     if (!names_.empty() || std::ranges::adjacent_find(rows_, breaks_count) != rows_.end())
@@ -145,7 +146,7 @@ class MetricTable {
       return only_row();
     const std::size_t chosen = choose_column(wanted);
     MetricFile file{.name = chosen < names_.size() ? names_[chosen] : ""};
-    std::vector<Word> words = words_above(chosen);
+    std::vector<PlacedWord> words = words_above(chosen);
     // A last row without a word there is an instance with its name and no value, and not a title.
     if (!above_.empty() && above_.back().cells.size() <= chosen && !number_in(rows_[0].cells[0]) &&
         (!words.empty() || above_.back().written_cells > chosen))
@@ -153,7 +154,7 @@ class MetricTable {
     if (!words.empty() && wanted && find_name(*wanted)) words.pop_back();
     const std::string unusual = check_words_before(words);
     if (!is_header_proven(chosen) && unusual == file.name) file.unusual_name = unusual;
-    for (const Row& row : rows_) {
+    for (const MetricRow& row : rows_) {
       if (row.cells.size() > std::max(names_.size(), rows_[0].cells.size()))
         throw InputError("line {} has more cells than the first row", row.line);
       refuse_summary(row);
@@ -167,13 +168,14 @@ class MetricTable {
  private:
   Names column(std::size_t index) const {
     Names cells;
-    for (const Row& row : rows_) cells.push_back(index < row.cells.size() ? row.cells[index] : "");
+    for (const MetricRow& row : rows_)
+      cells.push_back(index < row.cells.size() ? row.cells[index] : "");
     return cells;
   }
 
-  std::vector<Word> words_above(std::size_t index) const {
-    std::vector<Word> words;
-    for (const Row& row : above_) {
+  std::vector<PlacedWord> words_above(std::size_t index) const {
+    std::vector<PlacedWord> words;
+    for (const MetricRow& row : above_) {
       // A title above a table is narrower than its rows.
       if (row.cells.size() >= rows_[0].cells.size() && index < row.cells.size() &&
           !row.cells[index].empty())
@@ -197,13 +199,13 @@ class MetricTable {
                                  : std::optional<std::size_t>(found - names_.begin());
   }
 
-  static double value_of(const Row& row, std::size_t index) {
+  static double value_of(const MetricRow& row, std::size_t index) {
     const std::string cell = index < row.cells.size() ? row.cells[index] : "";
     if (const std::optional<double> number = number_in(cell)) return *number;
     refuse_value(row.line, cell);
   }
 
-  static std::vector<double> values_from(const Row& row, std::size_t first) {
+  static std::vector<double> values_from(const MetricRow& row, std::size_t first) {
     std::vector<double> values;
     for (std::size_t i = first; i < row.cells.size(); ++i) values.push_back(value_of(row, i));
     return values;
@@ -211,7 +213,7 @@ class MetricTable {
 
   /// The files of probabilistic mutation testing end in a blank and then each instance's accuracy.
   std::vector<double> summary_row() const {
-    const Row& last = rows_.back();
+    const MetricRow& last = rows_.back();
     if (!last.cells[0].empty() || last.cells.size() != names_.size()) {
       throw InputError(
           "line {} should be a blank cell and {} accuracies; the file may be cut short", last.line,
@@ -244,10 +246,11 @@ class MetricTable {
 
   /// It may start with a label, or with pandas' index.
   MetricFile only_row() const {
-    const Row& row = rows_[0];
+    const MetricRow& row = rows_[0];
     auto first =
         static_cast<std::size_t>(std::ranges::find_if_not(row.cells, is_label) - row.cells.begin());
-    std::vector<Word> words = row.cells.size() == 1 ? words_above(0) : std::vector<Word>();
+    std::vector<PlacedWord> words =
+        row.cells.size() == 1 ? words_above(0) : std::vector<PlacedWord>();
     for (std::size_t i = 0; i < first; ++i) words.push_back({row.line, row.cells[i]});
     const std::string unusual = check_words_before(words);
     if (first == 0 && !names_.empty() && names_[0].empty()) first = 1;
@@ -288,26 +291,10 @@ class MetricTable {
   }
 
   /// The rows of words before the first number, but for comments. The last has the names.
-  std::vector<Row> above_;
+  std::vector<MetricRow> above_;
   Names names_;
-  std::vector<Row> rows_;
+  std::vector<MetricRow> rows_;
 };
-
-/// From the last line with a digit, since a title may hold anything.
-char metric_delimiter(std::string_view text) {
-  text = text.substr(0, text.find_first_of("\r\n", text.find_last_of("0123456789")));
-  std::string_view line = text.substr(text.find_last_of("\r\n") + 1);
-  line = line.substr(0, line.find_last_not_of(" \t") + 1);
-  for (const char delimiter : {'\t', ';', '|'}) {
-    if (line.find(delimiter) != std::string_view::npos) return delimiter;
-  }
-  CsvRecords words(line, ' ');
-  const bool is_spaced = line.find('"') == std::string_view::npos && words.next() &&
-                         words.cells().size() > 1 && number_in(words.cells()[1]) &&
-                         !words.cells()[0].ends_with(',') &&
-                         line.find(", ") == std::string_view::npos;
-  return is_spaced ? ' ' : ',';
-}
 
 /// As Python and NumPy print a list, perhaps over several lines.
 void unwrap_list(std::string& text) {
@@ -341,7 +328,7 @@ MetricFile parse_metric_table(std::string text, const std::optional<std::string>
   if (after.find_first_of("\r\n") == 0 && (next.empty() || number_in(next)))
     throw InputError(
         "a value is missing; write nan for an instance that diverged, or leave it out");
-  const char delimiter = metric_delimiter(text);
+  const char delimiter = find_delimiter(text);
   MetricTable table(text, delimiter);
   return delimiter == ',' && table.splits_decimal_commas() ? MetricTable(text, ';').values(column)
                                                            : table.values(column);

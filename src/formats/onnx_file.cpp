@@ -84,9 +84,9 @@ std::string metadata(const Message& message, std::string_view key) {
   return "";
 }
 
-class Reader {
+class OnnxReader {
  public:
-  explicit Reader(Path folder) : folder_(std::move(folder)) {}
+  explicit OnnxReader(Path folder) : folder_(std::move(folder)) {}
 
   Array read_tensor(const Proto& tensor) {
     return naming_errors("tensor " + quote(tensor.name()), [&] {
@@ -220,11 +220,7 @@ Message parse_message(const Bytes& file) {
 }  // namespace
 
 OnnxFile parse_onnx(const Bytes& file, const Path& folder) {
-  return Reader(folder).read(parse_message<onnx::ModelProto>(file));
-}
-
-Array parse_onnx_tensor(const Bytes& file) {
-  return Reader({}).read_tensor(parse_message<Proto>(file));
+  return OnnxReader(folder).read(parse_message<onnx::ModelProto>(file));
 }
 
 }  // namespace deepassay

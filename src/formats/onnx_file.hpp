@@ -43,7 +43,7 @@ struct OnnxFile {
   std::string producer;
   std::vector<OnnxInput> inputs;
   Names outputs;
-  /// Without Constant nodes.
+  /// Constant nodes are in `constants` instead.
   std::vector<OnnxNode> nodes;
   std::map<std::string, Array> constants;
   /// The constants that are initialisers, as learned ones are.
@@ -56,8 +56,5 @@ struct OnnxFile {
 
 /// External weights are looked for in `folder`, and never above it. Throws InputError.
 OnnxFile parse_onnx(const Bytes& file, const Path& folder);
-
-/// A lone TensorProto, as in ONNX's test data. Throws InputError.
-Array parse_onnx_tensor(const Bytes& file);
 
 }  // namespace deepassay

@@ -48,7 +48,7 @@ class TableReader {
     ++rows_;
   }
 
-  Table finish() {
+  EncodedTable finish() {
     if (dropped_ > 0) {
       table_.warnings.push_back(fmt::format("{} with missing values left out, first line {}",
                                             count_of(dropped_, "row"), first_dropped_line_));
@@ -121,7 +121,7 @@ class TableReader {
   const TableSchema& schema_;
   /// For each of the table's columns, the numbers of its levels.
   std::vector<std::unordered_map<std::string_view, std::size_t>> numbers_;
-  Table table_;
+  EncodedTable table_;
   std::vector<float> features_;
   std::vector<float> labels_;
   std::set<std::size_t> warned_;
@@ -151,7 +151,7 @@ void refuse_cell(const Csv& csv, std::size_t line, std::size_t column, std::stri
       place, quote(cell));
 }
 
-Table read_table(const Csv& csv, const TableSchema& schema) {
+EncodedTable read_table(const Csv& csv, const TableSchema& schema) {
   TableReader reader(csv, schema);
   csv.for_each_row([&](const CsvRow& row) {
     reader.add(row);

@@ -73,7 +73,7 @@ TableSchema adopt_schema(const Csv& csv, const ColumnChoice& choice, const Table
 /// The chosen columns, all as numbers.
 TableSchema choose_columns(const Csv& csv, const ColumnChoice& choice);
 
-struct Table {
+struct EncodedTable {
   /// A category that the schema lacks is all zeros, or the id after the last.
   Array features;
   /// Words are indices into their column's levels.
@@ -87,7 +87,7 @@ struct Table {
   Names warnings;
 };
 
-Table read_table(const Csv& csv, const TableSchema& schema);
+EncodedTable read_table(const Csv& csv, const TableSchema& schema);
 
 /// All of a table of numbers.
 Array read_numbers(const Csv& csv);

@@ -22,6 +22,7 @@ bool may_name_row_numbers(const std::string& name) {
 /// Each row has a word of its own, or a whole number. Measurements as close together as those
 /// numbers would repeat, and would not rise from row to row.
 bool tells_rows_apart(const Csv& csv, std::size_t column) {
+  // In fewer rows, a measurement may well have no value twice.
   constexpr std::size_t least_rows = 20;
   std::set<std::string> cells;
   std::vector<double> numbers;

@@ -13,6 +13,7 @@ namespace {
 
 using Role = Column::Role;
 
+/// Each level becomes a column, so a column of free text would exhaust the memory.
 constexpr std::size_t max_one_hot_levels = 10'000;
 /// Floats hold whole numbers up to this.
 constexpr std::size_t max_id_levels = std::size_t{1} << 24U;
@@ -46,16 +47,16 @@ void sort_levels(const Csv& csv, Column& column) {
   }
 }
 
-struct Tally {
+struct LevelCounts {
   std::map<std::string, std::size_t> counts;
   std::size_t rows = 0;
 };
 
 /// Collects the column's levels as they appear. Unless it is a declared category, they must be
 /// words.
-Tally count_levels(const Csv& csv, Column& column, bool declared, Missing missing) {
+LevelCounts count_levels(const Csv& csv, Column& column, bool declared, Missing missing) {
   const std::size_t limit = column.role == Role::category ? max_one_hot_levels : max_id_levels;
-  Tally tally;
+  LevelCounts tally;
   std::size_t first_line = 0;
   csv.for_each_row([&](const CsvRow& row) {
     const std::string_view cell = row.cells[column.index];
@@ -79,7 +80,7 @@ Tally count_levels(const Csv& csv, Column& column, bool declared, Missing missin
   return tally;
 }
 
-void warn_of_lone_levels(const Csv& csv, const Column& column, const Tally& tally,
+void warn_of_lone_levels(const Csv& csv, const Column& column, const LevelCounts& tally,
                          Names& warnings) {
   Names lone;
   for (const auto& [level, count] : tally.counts) {
@@ -121,14 +122,14 @@ void require_one_spelling(const Csv& csv, const Column& column) {
 void make_category(const Csv& csv, const ColumnChoice& choice, bool is_feature, bool declared,
                    Column& column, Names& warnings) {
   column.role = is_feature && choice.categories_as_ids ? Role::category_id : Role::category;
-  const Tally tally = count_levels(csv, column, declared, choice.missing);
+  const LevelCounts tally = count_levels(csv, column, declared, choice.missing);
   if (!is_feature || !choice.by_appearance) sort_levels(csv, column);
   if (declared) return;
   warn_of_lone_levels(csv, column, tally, warnings);
   require_one_spelling(csv, column);
 }
 
-/// Unless they are all that the table has for the model.
+/// Drops the columns of ids from the features, unless the model would be left with none.
 void leave_out_ids(const Csv& csv, const std::set<std::size_t>& asked_for, TableSchema& schema) {
   std::vector<Column> kept;
   Names ids;

@@ -6,7 +6,7 @@
 namespace deepassay {
 namespace {
 
-using Document = nlohmann::json;
+using UnorderedJson = nlohmann::json;
 
 void find_unknown(VocabularyFile& vocabulary, const Names& spellings) {
   for (const std::string& word : spellings) {
@@ -40,7 +40,7 @@ VocabularyFile from_lines(std::string_view text) {
   return from_list(words);
 }
 
-VocabularyFile from_index(const Document& index) {
+VocabularyFile from_index(const UnorderedJson& index) {
   VocabularyFile vocabulary{.is_word_index = true};
   for (const auto& [word, id] : index.items()) {
     if (!id.is_number_unsigned() || id > 1 << 24)
@@ -50,7 +50,7 @@ VocabularyFile from_index(const Document& index) {
   return vocabulary;
 }
 
-VocabularyFile from_tokenizer(const Document& config) {
+VocabularyFile from_tokenizer(const UnorderedJson& config) {
   if (config.value("char_level", false) || config.value("split", " ") != " ")
     throw InputError("only a Tokenizer that splits words at spaces is supported");
   VocabularyFile vocabulary =
@@ -66,15 +66,15 @@ VocabularyFile from_tokenizer(const Document& config) {
 
 }  // namespace
 
-VocabularyFile parse_vocabulary(std::string file) {
-  const std::string text = decode_text(std::move(file));
+VocabularyFile parse_vocabulary(std::string_view file) {
+  const std::string text = decode_text(file);
   const std::string_view content = trim(text);
   const bool is_list = content.starts_with('[') && trim(content.substr(1)).starts_with('"');
   VocabularyFile vocabulary = expecting("a vocabulary", [&] {
     if (!content.starts_with('{') && !is_list) return from_lines(text);
-    const Document document = parse_unordered_json(text);
+    const UnorderedJson document = parse_unordered_json(text);
     if (is_list) return from_list(document.get<Names>());
-    const bool saved = document.value("class_name", Document()) == "Tokenizer";
+    const bool saved = document.value("class_name", UnorderedJson()) == "Tokenizer";
     return saved ? from_tokenizer(document.at("config")) : from_index(document);
   });
   if (vocabulary.ids.empty()) throw InputError("it lists no word");

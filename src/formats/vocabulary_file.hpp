@@ -3,9 +3,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <unordered_map>
-
-#include "core/json.hpp"
 
 namespace deepassay {
 
@@ -22,6 +21,6 @@ struct VocabularyFile {
 
 /// Text with a word on each line, or a JSON list of words, numbered from 0; a JSON object of words
 /// and their ids; or what Tokenizer.to_json() writes. Throws InputError.
-VocabularyFile parse_vocabulary(std::string file);
+VocabularyFile parse_vocabulary(std::string_view file);
 
 }  // namespace deepassay

@@ -11,6 +11,7 @@
 namespace deepassay {
 namespace {
 
+// Far beyond any project file. They stop aliases that multiply, and nesting that fills the stack.
 constexpr std::size_t max_yaml_bytes = 1'000'000;
 constexpr int max_yaml_depth = 32;
 constexpr std::size_t max_yaml_values = 100'000;
@@ -95,7 +96,7 @@ Setting parse_yaml(std::string text, const std::string& file_name) {
   Converter converter(file_name);
   std::vector<YAML::Node> documents;
   try {
-    text = decode_text(std::move(text));
+    text = decode_text(text);
     if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
     if (!trim(text).starts_with('{')) require_plain_spaces(text);
     documents = YAML::LoadAll(text);

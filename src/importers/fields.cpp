@@ -111,9 +111,9 @@ Json read_field(const LayerType& type, const Field& field, const Setting& settin
     case Field::Kind::count:
       return setting.integer(1);
     case Field::Kind::counts:
-      return read_counts(setting, type.axes);
+      return read_counts(setting, type.traits.axes);
     case Field::Kind::margins:
-      return read_margins(setting, type.axes);
+      return read_margins(setting, type.traits.axes);
     case Field::Kind::axis:
       return setting.integer(-8, 8);
     case Field::Kind::integers:
@@ -132,7 +132,7 @@ Json read_field(const LayerType& type, const Field& field, const Setting& settin
       return setting.word(field.words);
     case Field::Kind::padding:
       if (setting.is_list() || parse_number(setting.scalar))
-        return read_margins(setting, type.axes);
+        return read_margins(setting, type.traits.axes);
       return setting.word(field.words);
     case Field::Kind::activation:
       return read_term(setting, activation_terms(), "activation");

@@ -4,7 +4,7 @@
 
 namespace deepassay {
 
-/// Of a model file in our format that came from PyTorch.
+/// The file that maps the weights of a model in our format back to its PyTorch state dict.
 Path state_map_beside(Path model);
 
 /// Writes the model of `source`, which was imported as `model`, with other weights and in its own

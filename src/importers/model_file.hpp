@@ -75,7 +75,7 @@ void from_json(const Json& json, Omission& omission);
 struct StoredArray {
   /// The path of a Keras data set, or the first output of the ONNX node that reads it.
   std::string place;
-  /// Of that node.
+  /// Which operand of that ONNX node it is.
   std::size_t operand = 0;
   Names parameters;
   Shape shape;
@@ -102,13 +102,13 @@ struct ImportedModel {
   Names retrained_as;
   /// Retraining is refused until the project file settles each of these.
   std::vector<Omission> omissions;
-  /// None for our own format.
+  /// Where the file keeps each parameter. Empty for our own format.
   std::vector<StoredArray> stored;
 };
 
 /// Reads Keras, ONNX and our own files, told apart by content. Throws InputError.
 ImportedModel load_model(const ModelRequest& request);
-/// Its two halves.
+/// The two steps of load_model(), for a caller that needs the bytes too.
 Bytes read_model_bytes(const Path& path);
 ImportedModel parse_model(const Bytes& content, const ModelRequest& request);
 

@@ -10,6 +10,7 @@ namespace {
 
 using Source = Operand::Source;
 
+/// Smaller constants, such as shapes, stand in the layer's fields. Larger ones go with the weights.
 constexpr std::size_t max_literal_values = 64;
 
 bool floats_hold(const Array& array) {

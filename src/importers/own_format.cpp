@@ -19,7 +19,8 @@ constexpr std::string_view format_name = "deepassay-model";
 
 Path weights_beside(Path path) { return path.replace_extension(".safetensors"); }
 
-/// That of the weights, if the file is a model in our format which no record names. Else null.
+/// The checksum of the weights, if the file is a model in our format which no record names. Else
+/// null.
 Json unrecorded_checksum(const Path& path) {
   std::error_code ignored;
   if (!is_regular_file(path, ignored) || was_output(path)) return nullptr;

@@ -42,10 +42,10 @@ Json read_schedule_setting(const Setting& entry) {
   return numbers;
 }
 
-RateSchedule read_rate_schedule(const Setting& setting) {
-  const RateScheduleKind& kind = get_named(
+LearningRateSchedule read_rate_schedule(const Setting& setting) {
+  const LearningRateScheduleKind& kind = get_named(
       rate_schedule_kinds(), setting.at("name").word(names_of(rate_schedule_kinds())), "schedule");
-  RateSchedule schedule{kind.name, kind.defaults};
+  LearningRateSchedule schedule{kind.name, kind.defaults};
   Names keys{"name"};
   for (const auto& [key, value] : kind.defaults.items()) keys.push_back(key);
   setting.allow_only(keys);

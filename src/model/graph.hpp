@@ -31,6 +31,8 @@ struct Graph {
 /// What store keys are made from.
 void to_json(Json& json, const Graph& graph);
 
+// These limits refuse a damaged or mistyped model before it exhausts the memory. As floats, the
+// first is 1 GiB for one sample, and the second 4 GiB.
 inline constexpr std::size_t max_layer_values = std::size_t{1} << 28U;
 inline constexpr std::size_t max_parameters = std::size_t{1} << 30U;
 inline constexpr std::size_t max_nodes = 20'000;
@@ -65,7 +67,7 @@ struct GraphParameter {
   }
 };
 
-/// Shared ones come once.
+/// A parameter that several layers share is listed once.
 std::vector<GraphParameter> parameters_of(const Graph& graph);
 
 Shape output_shape(const Graph& graph);

@@ -1,11 +1,46 @@
 #include "model/layer.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "core/registry.hpp"
 #include "model/layers/types.hpp"
 
 namespace deepassay {
+
+namespace {
+
+/// Keras layers that the engine cannot run, but that the outline of a user's program may hold.
+struct OutlineType {
+  std::string_view name;
+  LayerTraits traits;
+};
+constexpr std::array<OutlineType, 7> outline_types{{
+    {"bidirectional", {.recurrent = true}},
+    {"rnn", {.recurrent = true}},
+    {"conv_lstm1d", {.convolution = true, .recurrent = true, .axes = 1}},
+    {"conv_lstm2d", {.convolution = true, .recurrent = true, .axes = 2}},
+    {"conv_lstm3d", {.convolution = true, .recurrent = true, .axes = 3}},
+    {"conv3d", {.convolution = true, .axes = 3}},
+    {"conv3d_transpose", {.convolution = true, .transposed = true, .axes = 3}},
+}};
+
+}  // namespace
+
+const LayerTraits& Layer::traits() const {
+  static constexpr LayerTraits none;
+  if (const LayerType* known = find_layer_type(type)) return known->traits;
+  for (const OutlineType& other : outline_types) {
+    if (same_name(other.name, type)) return other.traits;
+  }
+  return none;
+}
+
+bool Layer::is_stochastic() const {
+  const auto is_set = [&](const char* field) { return fields.value(field, 0.0) > 0; };
+  return !inference_only &&
+         (traits().stochastic || is_set("dropout") || is_set("recurrent_dropout"));
+}
 
 std::optional<std::size_t> Layer::input_for(std::string_view role) const {
   const auto found = std::ranges::find(roles, role);

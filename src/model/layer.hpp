@@ -16,6 +16,35 @@ namespace deepassay {
 
 enum class Layout : std::uint8_t { channels_last, channels_first };
 
+/// What a layer type declares about itself, so that no code has to guess from the type's name.
+struct LayerTraits {
+  /// It has a kernel with one unit for each output feature.
+  bool dense = false;
+  /// Of any kind: plain, depthwise, separable or transposed.
+  bool convolution = false;
+  /// A transposed convolution, whose kernel has its filters before its input channels.
+  bool transposed = false;
+  bool recurrent = false;
+  /// Of any kind: windowed, adaptive or global.
+  bool pooling = false;
+  /// Pooling over all positions.
+  bool global_pooling = false;
+  /// Pooling that takes the maximum, not the mean.
+  bool max_pooling = false;
+  /// It draws random numbers in training: dropout, noise and augmentation. Recurrent and attention
+  /// layers do so only with some settings, so ask Layer::is_stochastic() about a given layer.
+  bool stochastic = false;
+  /// A random change to an image, which has no rate that would switch it off.
+  bool augmentation = false;
+  /// Dropout of whole channels.
+  bool drops_channels = false;
+  /// How many spatial axes it works on.
+  std::size_t axes = 0;
+
+  /// It reads its input along one axis, as recurrent layers and 1D convolutions do.
+  bool reads_sequences() const { return recurrent || (convolution && axes == 1); }
+};
+
 /// One node of a graph.
 struct Layer {
   std::string name;
@@ -39,9 +68,13 @@ struct Layer {
   /// It only stands for a layer of the user's program: it has the fields that can be edited there,
   /// an output `shape` and a number of `parameters`, and cannot be run.
   bool outline = false;
-  /// On its first output.
+  /// The activity regulariser, which acts on its first output.
   ActivityPenalty activity;
 
+  /// Those of its type. An outline of a type that we do not know has none.
+  const LayerTraits& traits() const;
+  /// Whether it draws random numbers in training.
+  bool is_stochastic() const;
   /// Whether even its moving averages stay. Only Keras stops those of a frozen layer.
   bool is_fixed() const { return frozen && !fields.value("like_pytorch", false); }
   /// Whether training normalises by the mean and variance of each batch.
@@ -129,8 +162,7 @@ struct LayerType {
   std::size_t least_inputs = 1;
   std::size_t most_inputs = 1;
   Names aliases;
-  /// How many spatial axes it works on.
-  std::size_t axes = 0;
+  LayerTraits traits;
   Masking masking = Masking::drops;
   /// The further inputs that it can take; see Layer::roles.
   Names roles;

@@ -28,7 +28,7 @@ struct Initializer {
   double spread = 0;
 };
 
-/// DeepCrime's come first.
+/// The first `deepcrime_initializers` are those that DeepCrime's operator chooses from.
 const std::vector<Term>& initializer_terms();
 inline constexpr std::size_t deepcrime_initializers = 13;
 

@@ -63,10 +63,10 @@ double cosine_restarts(const Json& settings, double step) {
 
 }  // namespace
 
-const std::vector<RateScheduleKind>& rate_schedule_kinds() {
+const std::vector<LearningRateScheduleKind>& rate_schedule_kinds() {
   static const Json by_periods{
       {"decay_steps", nullptr}, {"decay_rate", nullptr}, {"staircase", false}};
-  static const std::vector<RateScheduleKind> kinds{
+  static const std::vector<LearningRateScheduleKind> kinds{
       {"exponential_decay", by_periods, exponential},
       {"inverse_time_decay", by_periods, inverse_time},
       {"piecewise_constant_decay",
@@ -85,17 +85,17 @@ const std::vector<RateScheduleKind>& rate_schedule_kinds() {
   return kinds;
 }
 
-double RateSchedule::at(double step) const {
+double LearningRateSchedule::at(double step) const {
   if (name.empty()) return 1;
   return get_named(rate_schedule_kinds(), name, "schedule").factor(settings, step);
 }
 
-void to_json(Json& json, const RateSchedule& schedule) {
+void to_json(Json& json, const LearningRateSchedule& schedule) {
   json = {{"name", schedule.name}};
   json.update(schedule.settings);
 }
 
-void from_json(const Json& json, RateSchedule& schedule) {
+void from_json(const Json& json, LearningRateSchedule& schedule) {
   schedule = {json.at("name").get<std::string>(), json};
   schedule.settings.erase("name");
 }

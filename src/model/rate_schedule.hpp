@@ -8,7 +8,7 @@
 namespace deepassay {
 
 /// One of Keras' learning-rate schedules, as a factor on the optimiser's learning rate.
-struct RateSchedule {
+struct LearningRateSchedule {
   /// Empty for a constant rate.
   std::string name;
   /// Every setting of that kind of schedule.
@@ -18,17 +18,17 @@ struct RateSchedule {
   double at(double step) const;
 };
 
-struct RateScheduleKind {
+struct LearningRateScheduleKind {
   std::string name;
   /// Its settings with their defaults, or with null where they must be given.
   Json defaults;
   double (*factor)(const Json& settings, double step);
 };
 
-const std::vector<RateScheduleKind>& rate_schedule_kinds();
+const std::vector<LearningRateScheduleKind>& rate_schedule_kinds();
 
 /// The settings stand beside the name, as in a project file.
-void to_json(Json& json, const RateSchedule& schedule);
-void from_json(const Json& json, RateSchedule& schedule);
+void to_json(Json& json, const LearningRateSchedule& schedule);
+void from_json(const Json& json, LearningRateSchedule& schedule);
 
 }  // namespace deepassay

@@ -99,7 +99,7 @@ void from_json(const Json& json, Optimizer& optimizer) {
   optimizer.l2_decay = json.value("l2_decay", 0.0);
   optimizer.like_pytorch = json.value("like_pytorch", false);
   optimizer.groups = json.value("groups", std::vector<ParameterGroup>());
-  optimizer.rate_schedule = json.value("rate_schedule", RateSchedule());
+  optimizer.rate_schedule = json.value("rate_schedule", LearningRateSchedule());
   optimizer.fixed_decay = json.value("fixed_decay", 0.0);
   optimizer.gradient_accumulation_steps =
       json.value("gradient_accumulation_steps", std::int64_t{1});

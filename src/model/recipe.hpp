@@ -12,7 +12,7 @@
 
 namespace deepassay {
 
-/// Parameters that are updated at another rate or decay than the rest.
+/// Parameters that are updated with another learning rate or decay than the rest.
 struct ParameterGroup {
   /// Their names, or patterns with * and ?.
   std::vector<std::string> parameters;
@@ -50,7 +50,7 @@ struct Optimizer {
   bool like_pytorch = false;
   /// A parameter belongs to the first that names it.
   std::vector<ParameterGroup> groups;
-  RateSchedule rate_schedule;
+  LearningRateSchedule rate_schedule;
   /// Each step first shrinks the weights by this fraction whatever the learning rate, as TensorFlow
   /// Addons' AdamW does.
   double fixed_decay = 0;
@@ -136,7 +136,7 @@ struct Weighting {
   bool weighted_mean = false;
   /// Empty, or for each class how likely its rows are to be drawn, with replacement.
   std::vector<double> sampler;
-  /// The draws of an epoch over the number of rows.
+  /// The draws of an epoch as a fraction of the rows. Store keys hold this name.
   double sampled_share = 1;
 };
 
@@ -148,12 +148,12 @@ struct Recipe {
   std::int64_t batch_size = 32;
   bool shuffle = true;
   Clipping clipping;
-  /// The share at the end of the training set that is held out.
+  /// The fraction at the end of the training set that is held out.
   double validation_split = 0;
-  /// Or the name of a set.
+  /// The name of a set to validate on instead.
   std::string validation_data;
   EarlyStopping early_stopping;
-  /// Of the learning rate, and of the momentum or beta_1.
+  /// Factors on the learning rate, and on the momentum or beta_1.
   Schedule schedule;
   Schedule momentum_schedule;
   Plateau plateau;

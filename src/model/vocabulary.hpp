@@ -14,11 +14,11 @@ struct Term {
   std::vector<std::string_view> aliases;
 };
 
-/// DeepCrime's come first.
+/// The first `deepcrime_activations` are those that DeepCrime's operator chooses from.
 const std::vector<Term>& activation_terms();
 inline constexpr std::size_t deepcrime_activations = 11;
 
-/// DeepCrime's come first.
+/// The first `deepcrime_losses` are those that DeepCrime's operator chooses from.
 const std::vector<Term>& loss_terms();
 inline constexpr std::size_t deepcrime_losses = 13;
 

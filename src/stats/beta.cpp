@@ -20,7 +20,7 @@ struct Misfit {
   double alpha_slope = 0;
   double beta_slope = 0;
 
-  /// Levenberg and Marquardt's.
+  /// One step of the Levenberg-Marquardt method.
   Beta step(const Beta& from, double damping) const {
     const double first = alpha_alpha * (1 + damping);
     const double second = beta_beta * (1 + damping);

@@ -27,7 +27,7 @@ struct Beta {
   std::vector<double> densities(std::span<const double> points) const;
   /// The mean +- 1.96 deviations, within 0 and 1.
   Interval normal_interval() const;
-  /// These two are not defined for a density that is shaped like a U.
+  /// The mode and the shortest interval are not defined for a U-shaped density.
   std::optional<double> mode() const;
   std::optional<Interval> shortest_interval() const;
 };

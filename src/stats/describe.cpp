@@ -33,9 +33,9 @@ double population_deviation(std::span<const double> values) {
   return std::sqrt(squared_deviations(values) / static_cast<double>(values.size()));
 }
 
-double quantile(std::vector<double> values, double share) {
+double quantile(std::vector<double> values, double fraction) {
   std::ranges::sort(values);
-  const double position = share * static_cast<double>(values.size() - 1);
+  const double position = fraction * static_cast<double>(values.size() - 1);
   const auto below = static_cast<std::size_t>(position);
   const std::size_t above = std::min(below + 1, values.size() - 1);
   return std::lerp(values[below], values[above], position - static_cast<double>(below));

@@ -13,7 +13,7 @@ double sample_variance(std::span<const double> values);
 double population_deviation(std::span<const double> values);
 
 /// Interpolates linearly between order statistics, as NumPy does by default.
-double quantile(std::vector<double> values, double share);
+double quantile(std::vector<double> values, double fraction);
 
 /// Ranks from 1; tied values share the mean of their ranks.
 std::vector<double> average_ranks(std::span<const double> values);

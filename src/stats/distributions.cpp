@@ -30,8 +30,8 @@ double student_two_tails(double t, double freedom) {
 double student_critical(double p, double freedom) { return -quantile(Student(freedom), p / 2); }
 
 double fisher_upper_tail(double ratio, double numerator, double denominator) {
-  const double share = denominator / (denominator + (numerator * ratio));
-  return boost::math::ibeta(denominator / 2, numerator / 2, share, InDoubles());
+  const double fraction = denominator / (denominator + (numerator * ratio));
+  return boost::math::ibeta(denominator / 2, numerator / 2, fraction, InDoubles());
 }
 
 double mcnemar_p(std::size_t one_way, std::size_t other_way) {
@@ -48,8 +48,8 @@ double log_beta(double alpha, double beta) {
 
 double digamma(double x) { return boost::math::digamma(x, InDoubles()); }
 
-double beta_quantile(double alpha, double beta, double share) {
-  return boost::math::ibeta_inv(alpha, beta, share, InDoubles());
+double beta_quantile(double alpha, double beta, double fraction) {
+  return boost::math::ibeta_inv(alpha, beta, fraction, InDoubles());
 }
 
 }  // namespace deepassay::stats

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-// Boost's distributions are slow to compile, so these few uses of them share one file.
+// Boost's distributions are slow to compile, so these few uses of them fraction one file.
 namespace deepassay::stats {
 
 double normal_two_tails(double z);
@@ -13,7 +13,7 @@ double student_cdf(double t, double freedom);
 double student_two_tails(double t, double freedom);
 double student_critical(double p, double freedom);
 
-/// Of Fisher's F with these degrees of freedom: the share above `ratio`.
+/// Of Fisher's F with these degrees of freedom: the fraction above `ratio`.
 double fisher_upper_tail(double ratio, double numerator, double denominator);
 
 /// McNemar's exact test, from the two counts of pairs that disagree.
@@ -21,6 +21,6 @@ double mcnemar_p(std::size_t one_way, std::size_t other_way);
 
 double log_beta(double alpha, double beta);
 double digamma(double x);
-double beta_quantile(double alpha, double beta, double share);
+double beta_quantile(double alpha, double beta, double fraction);
 
 }  // namespace deepassay::stats

@@ -61,11 +61,12 @@ double discovery_limit(std::vector<double> effects, double freedom, double stati
 }
 
 /// Models that the inputs so far cannot tell apart.
-using Group = std::vector<const DVector*>;
+using TiedModels = std::vector<const DVector*>;
 
-std::vector<std::size_t> pairs_separated(const std::vector<Group>& groups, std::size_t inputs) {
+std::vector<std::size_t> pairs_separated(const std::vector<TiedModels>& groups,
+                                         std::size_t inputs) {
   std::vector<std::size_t> pairs(inputs);
-  for (const Group& group : groups) {
+  for (const TiedModels& group : groups) {
     if (group.size() < 2) continue;
     std::vector<std::size_t> ones(inputs);
     for (const DVector* member : group) {
@@ -77,13 +78,13 @@ std::vector<std::size_t> pairs_separated(const std::vector<Group>& groups, std::
   return pairs;
 }
 
-std::vector<Group> split_by(const std::vector<Group>& groups, std::size_t input) {
-  std::vector<Group> parts(2 * groups.size());
+std::vector<TiedModels> split_by(const std::vector<TiedModels>& groups, std::size_t input) {
+  std::vector<TiedModels> parts(2 * groups.size());
   for (std::size_t i = 0; i < groups.size(); ++i) {
     for (const DVector* member : groups[i])
       parts[(2 * i) + ((*member)[input] ? 1 : 0)].push_back(member);
   }
-  std::erase(parts, Group());
+  std::erase(parts, TiedModels());
   return parts;
 }
 
@@ -145,7 +146,7 @@ std::vector<TellingInput> most_telling_inputs(std::span<const DVector* const> ve
   std::vector<TellingInput> chosen;
   if (vectors.empty()) return chosen;
   const DVector original(vectors[0]->size());
-  std::vector<Group> groups{Group(vectors.begin(), vectors.end())};
+  std::vector<TiedModels> groups{TiedModels(vectors.begin(), vectors.end())};
   groups[0].push_back(&original);
   while (chosen.size() < most) {
     const std::vector<std::size_t> pairs = pairs_separated(groups, original.size());

@@ -25,7 +25,7 @@ class InputSamples {
   std::size_t inputs() const { return means_.size(); }
   std::vector<double> on_input(std::size_t input) const;
   double mean(std::size_t input) const { return means_[input]; }
-  /// Of the deviations from that mean; exactly 0 for equal outcomes.
+  /// The sum of squared deviations from that mean; exactly 0 for equal outcomes.
   double squares(std::size_t input) const { return squares_[input]; }
 
  private:
@@ -45,7 +45,7 @@ struct DVectors {
 /// An outcome of the mutant that is not finite sets the bit.
 DVectors d_vectors(const InputSamples& original, const InputSamples& mutant, KillRule rule);
 
-/// Among these and the original's, which is all zeros.
+/// The number of distinct vectors among these and the original's, which is all zeros.
 std::size_t count_distinct(std::span<const DVector* const> vectors);
 
 /// That count over the number of mutants plus one; nothing without mutants.

@@ -7,8 +7,8 @@
 
 namespace deepassay::stats {
 
-double chance_of_kill(std::span<const double> original, std::span<const double> mutant_so_far,
-                      const KillRule& rule) {
+double kill_probability(std::span<const double> original, std::span<const double> mutant_so_far,
+                        const KillRule& rule) {
   if (!all_finite(mutant_so_far)) return 1;
   const auto all = static_cast<double>(original.size());
   const auto seen = static_cast<double>(mutant_so_far.size());
@@ -26,17 +26,18 @@ double chance_of_kill(std::span<const double> original, std::span<const double> 
   const double final_variance = (squares + ((all - seen) * variance)) / (all - 1);
   const double needed = critical_effect({rule.test}, original.size(), original.size()) *
                         std::sqrt((sample_variance(original) + final_variance) / 2);
-  double chance = 0;
+  double probability = 0;
   for (const double sign : {1, -1}) {
-    if (rule.kills_toward(sign)) chance += student_cdf(((sign * gap) - needed) / scale, freedom);
+    if (rule.kills_toward(sign))
+      probability += student_cdf(((sign * gap) - needed) / scale, freedom);
   }
-  return chance;
+  return probability;
 }
 
 // The limits are uneven because even ones err mostly towards killing.
-std::optional<bool> predicted_kill(double chance) {
-  if (chance >= 0.99) return true;
-  return chance <= 0.10 ? std::optional(false) : std::nullopt;
+std::optional<bool> predicted_kill(double probability) {
+  if (probability >= 0.99) return true;
+  return probability <= 0.10 ? std::optional(false) : std::nullopt;
 }
 
 }  // namespace deepassay::stats

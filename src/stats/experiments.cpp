@@ -81,7 +81,7 @@ std::vector<MonteCarloError> sampling_effect(const Pools& pools, const Resamplin
   return errors;
 }
 
-std::array<Spread, 3> spreads_of(const std::vector<Average>& averages) {
+std::array<MedianInterval, 3> spreads_of(const std::vector<Average>& averages) {
   std::array<std::vector<double>, 3> columns;
   for (const Average& average : averages) {
     columns[0].push_back(average.value);
@@ -89,7 +89,7 @@ std::array<Spread, 3> spreads_of(const std::vector<Average>& averages) {
     columns[2].push_back(average.interval().high);
   }
   const auto spread = [](const std::vector<double>& values) {
-    return Spread{quantile(values, 0.5), quantile(values, 0.025), quantile(values, 0.975)};
+    return MedianInterval{quantile(values, 0.5), quantile(values, 0.025), quantile(values, 0.975)};
   };
   return {spread(columns[0]), spread(columns[1]), spread(columns[2])};
 }

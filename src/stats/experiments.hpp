@@ -15,7 +15,7 @@ struct Repeats {
   int workers = 1;
 };
 
-/// The share of tests that kill, for each split of the instances into one half for the originals
+/// The fraction of tests that kill, for each split of the instances into one half for the originals
 /// and the other for the mutants.
 std::vector<double> flakiness(const Pools& pools, const Resampling& design, const Repeats& repeats);
 
@@ -46,9 +46,9 @@ std::vector<MonteCarloError> sampling_effect(const Pools& pools, const Resamplin
                                              const Repeats& subpools);
 
 /// The median, and the 2.5% and 97.5% quantiles.
-using Spread = std::array<double, 3>;
+using MedianInterval = std::array<double, 3>;
 
 /// The spreads of the averages, of the lower ends of their intervals, and of the upper ends.
-std::array<Spread, 3> spreads_of(const std::vector<Average>& averages);
+std::array<MedianInterval, 3> spreads_of(const std::vector<Average>& averages);
 
 }  // namespace deepassay::stats

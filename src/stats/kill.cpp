@@ -39,7 +39,7 @@ double paired_p(Sample original, Sample mutant) {
 }
 
 /// Gives p and the effect size.
-Verdict compare(Sample original, Sample mutant, Test test) {
+KillOutcome compare(Sample original, Sample mutant, Test test) {
   const double effect = cohens_d(original, mutant);
   if (test == Test::paired) return {paired_p(original, mutant), effect};
   if (test == Test::wilcoxon)
@@ -81,7 +81,7 @@ double critical_effect(const KillRule& rule, std::size_t originals, std::size_t 
   return std::max(least_effect_size, statistic / statistic_per_effect(originals, mutants));
 }
 
-Verdict judge(Sample original, Sample mutant, const KillRule& rule) {
+KillOutcome judge(Sample original, Sample mutant, const KillRule& rule) {
   if (original.size() < 2 || mutant.size() < 2) {
     throw InputError("a kill test needs at least 2 instances on each side, not {} and {}",
                      original.size(), mutant.size());
@@ -94,7 +94,7 @@ Verdict judge(Sample original, Sample mutant, const KillRule& rule) {
   if (!all_finite(original)) throw InputError("a metric value of the original is not finite");
   if (!all_finite(mutant)) return {.p = 0, .killed = true, .diverged = true};
 
-  Verdict verdict = compare(original, mutant, rule.test);
+  KillOutcome verdict = compare(original, mutant, rule.test);
   const bool rounds = rule.conventions.round_p && rule.test == Test::glm;
   const double compared_p = rounds ? round_decimals(verdict.p, 3) : verdict.p;
   // The paired test exists to find differences that are small beside the spread of the instances.

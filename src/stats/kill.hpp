@@ -25,7 +25,7 @@ struct KillRule {
   /// Means that differ by less do not differ, however steadily.
   double least_difference = 0;
 
-  /// If not, the verdict follows from Cohen's d alone.
+  /// For a test that does not pair instances, the verdict follows from Cohen's d alone.
   bool pairs_instances() const { return test == Test::wilcoxon || test == Test::paired; }
   /// Whether a significant difference with the sign of `effect_size` is a kill.
   bool kills_toward(double effect_size) const {
@@ -33,7 +33,7 @@ struct KillRule {
   }
 };
 
-struct Verdict {
+struct KillOutcome {
   /// Unrounded, whatever the conventions.
   double p = 1;
   /// Cohen's d; positive when the mutant's values are lower.
@@ -47,8 +47,8 @@ struct Verdict {
 
 /// Judges one metric value per instance. Needs two or more of each, the original's finite, and
 /// equally many for a test that pairs them.
-Verdict judge(std::span<const double> original, std::span<const double> mutant,
-              const KillRule& rule);
+KillOutcome judge(std::span<const double> original, std::span<const double> mutant,
+                  const KillRule& rule);
 
 /// For a test that does not pair instances: the size of Cohen's d from which samples differ.
 double critical_effect(const KillRule& rule, std::size_t originals, std::size_t mutants);

@@ -31,10 +31,6 @@ Beta fit_on_grid(std::span<const int> counts, std::size_t tests, double step) {
                        {kills + 1, static_cast<double>(tests) - kills + 1});
 }
 
-Json describe_interval(const std::optional<Interval>& interval) {
-  return interval ? Json::array({interval->low, interval->high}) : Json();
-}
-
 }  // namespace
 
 Beta bag_posterior(int kills, std::size_t tests) {
@@ -43,12 +39,12 @@ Beta bag_posterior(int kills, std::size_t tests) {
 
 std::vector<double> bagged_densities(std::span<const int> counts, std::size_t tests,
                                      std::span<const double> points) {
-  std::map<int, double> shares;
-  for (const int kills : counts) shares[kills] += 1 / static_cast<double>(counts.size());
+  std::map<int, double> fractions;
+  for (const int kills : counts) fractions[kills] += 1 / static_cast<double>(counts.size());
   std::vector<double> sum(points.size());
-  for (const auto& [kills, share] : shares) {
+  for (const auto& [kills, fraction] : fractions) {
     const std::vector<double> own = bag_posterior(kills, tests).densities(points);
-    for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += share * own[i];
+    for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += fraction * own[i];
   }
   return sum;
 }
@@ -105,30 +101,6 @@ Likelihood Posterior::verdict(const RatioBands& bands) const {
   const Interval interval = fit.normal_interval();
   const bool is_wide = interval.low < 0.5 && interval.high > 0.5;
   return is_wide && bands.distrusts_wide ? Likelihood::inconclusive : bands.verdict(ratio());
-}
-
-Json describe_sample(std::span<const double> values) {
-  return {{"mean", json_number(mean(values))},
-          {"deviation", json_number(std::sqrt(sample_variance(values)))},
-          {"values", json_numbers(values)}};
-}
-
-Json describe_posterior(const Posterior& posterior, const RatioBands& bands) {
-  const Beta& fit = posterior.fit;
-  std::optional<std::string_view> evidence = bands.evidence(posterior.ratio());
-  if (posterior.verdict(bands) != bands.verdict(posterior.ratio())) evidence.reset();
-  return {{"mean", fit.mean()},
-          {"variance", fit.variance()},
-          {"interval", describe_interval(fit.normal_interval())},
-          {"mode", json_number(fit.mode())},
-          {"shortest_interval", describe_interval(fit.shortest_interval())},
-          {"alpha", fit.alpha},
-          {"beta", fit.beta},
-          {"h0", posterior.never_distance},
-          {"h1", posterior.always_distance},
-          {"ratio", json_number(posterior.ratio())},
-          {"verdict", name_of(posterior.verdict(bands))},
-          {"evidence", evidence ? Json(*evidence) : Json()}};
 }
 
 std::optional<std::string> small_pool_warning(std::size_t pool, std::size_t instances) {

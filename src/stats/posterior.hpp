@@ -3,15 +3,15 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/json.hpp"
 #include "stats/beta.hpp"
 #include "stats/resampling.hpp"
 
-// Probabilistic mutation testing, by Tambon, Khomh and Antoniol (2023): the posterior of the chance
-// that a kill test fires on newly trained instances.
+// Probabilistic mutation testing, by Tambon, Khomh and Antoniol (2023): the posterior of the
+// probability that a kill test fires on newly trained instances.
 namespace deepassay::stats {
 
 /// After `kills` of `tests`, from a uniform prior.
@@ -61,12 +61,6 @@ struct Posterior {
   double ratio() const { return never_distance / always_distance; }
   Likelihood verdict(const RatioBands& bands) const;
 };
-
-/// The `mean`, `deviation` and `values` of a model's instances.
-Json describe_sample(std::span<const double> values);
-
-/// The fields that docs/results.md lists for a posterior.
-Json describe_posterior(const Posterior& posterior, const RatioBands& bands);
 
 /// Why the posterior from pools of this size should not be trusted, if so.
 std::optional<std::string> small_pool_warning(std::size_t pool, std::size_t instances);

@@ -5,7 +5,8 @@ namespace deepassay::stats {
 /// A verdict with at least this power is "stable".
 inline constexpr double stable_power = 0.8;
 
-/// The chance that a two-sided t-test at the 5% level detects the effect, with `instances` a side.
+/// The probability that a two-sided t-test at the 5% level detects the effect, with `instances` a
+/// side.
 double power(double effect_size, int instances);
 
 /// What DeepCrime computes: it takes Cohen's d for his f, and so doubles the effect.

@@ -18,7 +18,7 @@ bool are_distinct(Sample values) {
 }
 
 /// The orders of two samples with each U are the coefficients of a Gaussian binomial.
-double exact_share_up_to(std::size_t u, std::size_t fewer, std::size_t more) {
+double exact_cdf(std::size_t u, std::size_t fewer, std::size_t more) {
   std::vector<double> orders(u + 1);
   orders[0] = 1;
   double all = 1;
@@ -30,8 +30,9 @@ double exact_share_up_to(std::size_t u, std::size_t fewer, std::size_t more) {
   return std::reduce(orders.begin(), orders.end()) / all;
 }
 
-/// Of all choices of signs. Ranks are doubled, since tied ones may be halves.
-double exact_share_up_to(double sum, Sample ranks) {
+/// The fraction of all choices of signs whose sum of ranks is at most `sum`.
+/// Ranks are doubled, since tied ones may be halves.
+double exact_cdf(double sum, Sample ranks) {
   std::vector<double> choices(static_cast<std::size_t>(2 * sum) + 1);
   choices[0] = 1;
   for (const double rank : ranks) {
@@ -44,6 +45,7 @@ double exact_share_up_to(double sum, Sample ranks) {
 }  // namespace
 
 RankTest mann_whitney(Sample first, Sample second) {
+  // SciPy's limit, so that the p-values agree with its own.
   constexpr std::size_t most_for_exact = 8;
   std::vector<double> all(first.begin(), first.end());
   all.insert(all.end(), second.begin(), second.end());
@@ -56,7 +58,7 @@ RankTest mann_whitney(Sample first, Sample second) {
   const std::size_t fewer = std::min(first.size(), second.size());
   if (fewer <= most_for_exact && are_distinct(ranks)) {
     const auto smaller = static_cast<std::size_t>(std::min(u, pairs - u));
-    test.p = std::min(1.0, 2 * exact_share_up_to(smaller, fewer, all.size() - fewer));
+    test.p = std::min(1.0, 2 * exact_cdf(smaller, fewer, all.size() - fewer));
   } else if (const double distance = std::abs(u - (pairs / 2)) - 0.5; distance > 0) {
     // The ranks' own variance includes the correction for ties.
     const double variance = pairs * sample_variance(ranks) / static_cast<double>(all.size());
@@ -85,6 +87,7 @@ double approximate_signed_rank_p(Sample ranks) {
 }
 
 RankTest wilcoxon(Sample first, Sample second) {
+  // SciPy's limits.
   constexpr std::size_t most_for_exact = 50;
   constexpr std::size_t most_for_exact_with_ties = 13;
   const std::vector<double> ranks = signed_ranks(first, second);
@@ -96,10 +99,10 @@ RankTest wilcoxon(Sample first, Sample second) {
   const double smaller = (total - std::abs(lead)) / 2;
   const bool has_ties = ranks.size() < first.size() || !are_distinct(sizes);
   const bool is_exact = first.size() <= (has_ties ? most_for_exact_with_ties : most_for_exact);
-  return {smaller,
-          is_exact ? std::min(1.0, 2 * exact_share_up_to(smaller, ranks))
-                   : approximate_signed_rank_p(ranks),
-          lead / total};
+  return {
+      smaller,
+      is_exact ? std::min(1.0, 2 * exact_cdf(smaller, ranks)) : approximate_signed_rank_p(ranks),
+      lead / total};
 }
 
 std::vector<double> holm(Sample p) {

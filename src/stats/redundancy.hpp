@@ -10,7 +10,7 @@ namespace deepassay::stats {
 
 inline constexpr double trivial_from = 0.9;
 
-/// Wilson's interval for a share, by default at 90%.
+/// Wilson's interval for a fraction, by default at 90%.
 Interval wilson_interval(std::size_t count, std::size_t trials, double risk = 0.1);
 
 /// On each input, in how many instances the original is right and the mutant is not.
@@ -18,7 +18,7 @@ class InputKills {
  public:
   InputKills(std::vector<std::uint16_t> counts, std::size_t instances);
 
-  /// The mean share of kills.
+  /// The mean fraction of kills.
   double triviality() const;
   /// Whether `other` is killed more often on 25 or more inputs, and less often on none, where
   /// their intervals are disjoint.

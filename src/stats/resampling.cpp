@@ -15,11 +15,11 @@ namespace {
 
 using Positions = std::span<const std::size_t>;
 
-struct Sums {
+struct SubsetSums {
   double values = 0;
   double squares = 0;
 
-  void add(const Sums& other) {
+  void add(const SubsetSums& other) {
     values += other.values;
     squares += other.squares;
   }
@@ -29,7 +29,7 @@ struct Sums {
 class ShiftedPool {
  public:
   explicit ShiftedPool(std::span<const double> pool) : origin_(pool[0]), terms_(pool.size()) {
-    Sums total;
+    SubsetSums total;
     for (std::size_t i = 0; i < pool.size(); ++i) {
       const double shifted = pool[i] - pool[0];
       terms_[i] = {shifted, shifted * shifted};
@@ -38,12 +38,13 @@ class ShiftedPool {
     total_ = total;
   }
 
-  std::array<Sums, Subsets::most_at_once> sums(const Subsets& subsets, std::size_t count) const {
-    std::array<Sums, Subsets::most_at_once> all;
+  std::array<SubsetSums, Subsets::most_at_once> sums(const Subsets& subsets,
+                                                     std::size_t count) const {
+    std::array<SubsetSums, Subsets::most_at_once> all;
     // Eight sums at a time fit the registers, and do not wait for each other.
     constexpr std::size_t together = 8;
     for (std::size_t first = 0; first < count; first += together) {
-      std::array<Sums, together> some;
+      std::array<SubsetSums, together> some;
       for (std::size_t draw = 0; draw < subsets.draws(); ++draw) {
         for (std::size_t i = 0; i < together; ++i)
           some[i].add(terms_[subsets.positions(draw)[first + i]]);
@@ -51,7 +52,7 @@ class ShiftedPool {
       std::ranges::copy(some, &all[first]);
     }
     if (!subsets.is_inverted()) return all;
-    for (Sums& sum : all) sum = {total_.values - sum.values, total_.squares - sum.squares};
+    for (SubsetSums& sum : all) sum = {total_.values - sum.values, total_.squares - sum.squares};
     return all;
   }
 
@@ -60,8 +61,8 @@ class ShiftedPool {
 
  private:
   double origin_;
-  std::vector<Sums> terms_;
-  Sums total_;
+  std::vector<SubsetSums> terms_;
+  SubsetSums total_;
 };
 
 /// Gives the verdicts of judge() from sums, and leaves it the samples that sums cannot settle:
@@ -73,21 +74,21 @@ class QuickJudge {
         rule_(design.rule),
         originals_(pools.originals),
         mutants_(pools.mutants),
-        share_(1 / static_cast<double>(design.instances)),
+        per_instance_(1 / static_cast<double>(design.instances)),
         least_squares_(1e-7 * (originals_.total_squares() + mutants_.total_squares())),
         critical_(std::pow(critical_effect(rule_, design.instances, design.instances), 2) /
                   static_cast<double>((2 * design.instances) - 2)) {}
 
-  /// Of the first `kills.size()` pairs of subsets.
+  /// Judges the first `kills.size()` pairs of subsets.
   void judge_all(const Subsets& originals, const Subsets& mutants, std::span<int> kills) const {
     const auto first = originals_.sums(originals, kills.size());
     const auto second = mutants_.sums(mutants, kills.size());
     for (std::size_t i = 0; i < kills.size(); ++i) {
-      const double squares =
-          first[i].squares + second[i].squares -
-          (share_ * ((first[i].values * first[i].values) + (second[i].values * second[i].values)));
-      const double gap =
-          originals_.origin() - mutants_.origin() + (share_ * (first[i].values - second[i].values));
+      const double squares = first[i].squares + second[i].squares -
+                             (per_instance_ * ((first[i].values * first[i].values) +
+                                               (second[i].values * second[i].values)));
+      const double gap = originals_.origin() - mutants_.origin() +
+                         (per_instance_ * (first[i].values - second[i].values));
       const bool killed = squares > least_squares_ && !rule_.pairs_instances()
                               ? is_kill(gap, squares)
                               : judge(values_at(pools_.originals, originals.members(i)),
@@ -109,9 +110,9 @@ class QuickJudge {
   KillRule rule_;
   ShiftedPool originals_;
   ShiftedPool mutants_;
-  double share_;
+  double per_instance_;
   double least_squares_;
-  /// Of the squared gap over the sum of squared deviations.
+  /// The critical value of the squared gap over the sum of squared deviations.
   double critical_;
 };
 

@@ -15,7 +15,7 @@ class Subsets {
   using Position = std::uint16_t;
   static constexpr std::size_t most_at_once = 112;
 
-  /// Of `size` out of `pool`.
+  /// Each subset has `size` of the `pool` positions.
   Subsets(std::size_t pool, std::size_t size);
 
   void draw(Random& random);

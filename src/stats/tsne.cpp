@@ -12,40 +12,42 @@ namespace {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// A Gaussian over the distances, narrowed by bisection until it has this perplexity.
-std::vector<double> neighbour_chances(const std::vector<double>& distances, double perplexity) {
+std::vector<double> neighbour_probabilities(const std::vector<double>& distances,
+                                            double perplexity) {
   const double nearest = std::ranges::min(distances);
-  std::vector<double> chances(distances.size());
+  std::vector<double> probabilities(distances.size());
   double low = 0;
   double high = infinity;
   double precision = 1;
   for (int step = 0; step < 100; ++step) {
-    std::ranges::transform(distances, chances.begin(), [&](double distance) {
+    std::ranges::transform(distances, probabilities.begin(), [&](double distance) {
       return std::exp(precision * (nearest - distance));
     });
-    const double sum = std::accumulate(chances.begin(), chances.end(), 0.0);
+    const double sum = std::accumulate(probabilities.begin(), probabilities.end(), 0.0);
     double excess = -std::log(perplexity);
-    for (double& chance : chances) {
-      chance /= sum;
-      if (chance > 0) excess -= chance * std::log(chance);
+    for (double& probability : probabilities) {
+      probability /= sum;
+      if (probability > 0) excess -= probability * std::log(probability);
     }
     if (std::abs(excess) < 1e-5) break;
     (excess > 0 ? low : high) = precision;
     precision = std::isinf(high) ? 2 * precision : (low + high) / 2;
   }
-  return chances;
+  return probabilities;
 }
 
-std::vector<double> joint_chances(std::span<const std::vector<float>> points, double perplexity) {
+std::vector<double> joint_probabilities(std::span<const std::vector<float>> points,
+                                        double perplexity) {
   const std::size_t count = points.size();
   std::vector<double> joint(count * count);
   for (std::size_t i = 0; i < count; ++i) {
     std::vector<double> distances(count);
     for (std::size_t j = 0; j < count; ++j)
       distances[j] = i == j ? infinity : squared_distance(points[i], points[j]);
-    const std::vector<double> chances = neighbour_chances(distances, perplexity);
+    const std::vector<double> probabilities = neighbour_probabilities(distances, perplexity);
     for (std::size_t j = 0; j < count; ++j)
       joint[(std::max(i, j) * count) + std::min(i, j)] +=
-          chances[j] / static_cast<double>(2 * count);
+          probabilities[j] / static_cast<double>(2 * count);
   }
   return joint;
 }
@@ -91,11 +93,11 @@ double squared_distance(std::span<const float> left, std::span<const float> righ
   return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
-std::vector<Spot> tsne(std::span<const std::vector<float>> points, double perplexity,
-                       Stream stream) {
-  std::vector<Spot> spots(points.size());
-  if (points.size() < 2) return spots;
-  const std::vector<double> joint = joint_chances(points, perplexity);
+std::vector<Point> tsne(std::span<const std::vector<float>> points, double perplexity,
+                        Stream stream) {
+  std::vector<Point> embedded(points.size());
+  if (points.size() < 2) return embedded;
+  const std::vector<double> joint = joint_probabilities(points, perplexity);
   Random random(stream);
   std::vector<double> place(2 * points.size());
   for (double& value : place) value = 1e-4 * random.normal();
@@ -107,13 +109,14 @@ std::vector<Spot> tsne(std::span<const std::vector<float>> points, double perple
     for (std::size_t i = 0; i < place.size(); ++i) {
       gain[i] = speed[i] * gradient[i] < 0 ? gain[i] + 0.2 : std::max(0.01, gain[i] * 0.8);
       speed[i] = ((is_early ? 0.5 : 0.8) * speed[i]) - (200 * gain[i] * gradient[i]);
-      // With few points this rate would throw some far out, where they would stay.
+      // With few points this learning rate would throw some far out, where they would stay.
       speed[i] = std::clamp(speed[i], -2.0, 2.0);
       place[i] += speed[i];
     }
   }
-  for (std::size_t i = 0; i < spots.size(); ++i) spots[i] = {place[2 * i], place[(2 * i) + 1]};
-  return spots;
+  for (std::size_t i = 0; i < embedded.size(); ++i)
+    embedded[i] = {place[2 * i], place[(2 * i) + 1]};
+  return embedded;
 }
 
 }  // namespace deepassay::stats

@@ -25,8 +25,9 @@ VariantSpread spread_across(const Groups& curves);
 
 std::span<const double> last_third(std::span<const double> values);
 
-/// The share of the ways to deal the values into groups of these sizes that set the groups' means
-/// at least as far apart, from `draws` of them. It is never too low by chance of the draws.
+/// The fraction of the ways to deal the values into groups of these sizes that set the groups'
+/// means at least as far apart, from `draws` of them. The observed split counts as one of them, so
+/// the p-value is valid for any number of draws.
 double permutation_p(const Groups& groups, std::size_t draws, Stream stream);
 
 }  // namespace deepassay::stats

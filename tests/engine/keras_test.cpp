@@ -7,7 +7,7 @@
 #include "formats/npz.hpp"
 #include "formats/yaml.hpp"
 #include "stats/describe.hpp"
-#include "support/card.hpp"
+#include "support/gpu.hpp"
 #include "support/subjects.hpp"
 
 namespace deepassay::engine {
@@ -92,7 +92,7 @@ TEST(Keras, TrainingFollowsIt) { check_all_cases({}); }
 TEST(Keras, TrainingFollowsItOnTheGeneralPath) { check_all_cases({.general_path = true}); }
 
 TEST(Keras, TrainingFollowsItOnCuda) {
-  if (!has_card) GTEST_SKIP() << "no CUDA device";
+  if (!has_gpu) GTEST_SKIP() << "no CUDA device";
   check_all_cases({.cuda = true});
 }
 

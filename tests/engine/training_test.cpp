@@ -4,10 +4,10 @@
 
 #include "engine/engine.hpp"
 #include "formats/yaml.hpp"
-#include "stats/describe.hpp"
 #include "project/sections/model_section.hpp"
-#include "support/card.hpp"
+#include "stats/describe.hpp"
 #include "support/files.hpp"
+#include "support/gpu.hpp"
 
 namespace deepassay::engine {
 namespace {
@@ -126,7 +126,7 @@ TEST(Training, AStackStepsAsideForWhatItLacks) {
     Training training = regression("{input: [5], layers: [{dense: {units: 1, " + options + "}}]}");
     training.replicate = 0;
     training.recipe.optimizer.ema.momentum = average_momentum;
-    return stack_width(training, {.card_path = true});
+    return stack_width(training, {.gpu_path = true});
   };
   EXPECT_GT(width("", 0), 1U);
   EXPECT_EQ(width("", 0.9), 1U);
@@ -198,7 +198,7 @@ TEST(Training, DependsOnItsStreamAlone) {
 }
 
 TEST(Training, RepeatsOnCudaAndFollowsTheCpu) {
-  if (!has_card) GTEST_SKIP() << "no CUDA device";
+  if (!has_gpu) GTEST_SKIP() << "no CUDA device";
   const Training training = regression(
       "{input: [12, 12, 3], layers: [{conv2d: {filters: 8, kernel_size: 3}}, batch_norm, "
       "{max_pool2d: 2}, flatten, {dropout: 0.5}, {dense: 1}]}",
@@ -285,8 +285,8 @@ TEST(Training, OrthogonalKernelsAreOrthogonal) {
 TEST(Device, NamesAreChecked) {
   EXPECT_EQ(Device::parse("cpu").kind(), "cpu");
   EXPECT_THAT(input_error([] { Device::parse("cuda:x"); }), HasSubstr("use cpu, cuda or cuda:N"));
-  const std::string cause = has_card ? fmt::format("device is cuda:{}", cuda_cards() - 1)
-                                     : "build has no CUDA|no CUDA device is visible";
+  const std::string cause = has_gpu ? fmt::format("device is cuda:{}", gpu_count() - 1)
+                                    : "build has no CUDA|no CUDA device is visible";
   EXPECT_THAT(input_error([] { Device::parse("cuda:99"); }), testing::ContainsRegex(cause));
 }
 

@@ -1,12 +1,13 @@
 #include "formats/table.hpp"
 
+#include "formats/bytes.hpp"
 #include "support/files.hpp"
 
 namespace deepassay {
 namespace {
 
-Table read(const std::string& text, const ColumnChoice& choice = {{"-1"}},
-           const CsvOptions& options = {}) {
+EncodedTable read(const std::string& text, const ColumnChoice& choice = {{"-1"}},
+                  const CsvOptions& options = {}) {
   const Csv csv(text, options);
   return read_table(csv, infer_schema(csv, choice));
 }
@@ -39,10 +40,30 @@ TEST(Table, ReadsTheSameHoweverItWasSaved) {
            as_utf16("a\tb\ty\r\n1.5\t-2\t0\r\n3\t4000\t1\r\n"),
        }) {
     SCOPED_TRACE(text);
-    const Table table = read(text);
+    const EncodedTable table = read(text);
     EXPECT_THAT(table.features.to_floats(), ElementsAre(1.5, -2, 3, 4000));
     EXPECT_THAT(table.labels.to_floats(), ElementsAre(0, 1));
   }
+}
+
+TEST(Text, IsDecodedByItsByteOrderMarkOrRefused) {
+  using namespace std::string_literals;
+  EXPECT_EQ(decode_text(""), "");
+  EXPECT_EQ(decode_text("\xFE\xFF\0\xE9\xD8\x3D\xDE\0"s), "\u00E9\U0001F600");
+  EXPECT_EQ(decode_text("\xFF\xFE\xE9\0\x3D\xD8\0\xDE"s), "\u00E9\U0001F600");
+  std::string long_text;
+  for (int i = 0; i < 5000; ++i) long_text += "\u20AC\U0001F600\n";
+  EXPECT_EQ(decode_text("\uFEFF" + long_text), long_text);
+  EXPECT_EQ(decode_text(as_utf16(std::string(9000, 'a'))), std::string(9000, 'a'));
+
+  const auto error = [](const std::string& bytes) {
+    return input_error([&] { decode_text(bytes); });
+  };
+  EXPECT_THAT(error(long_text + "caf\xE9\n"), HasSubstr("line 5001 is not UTF-8"));
+  EXPECT_THAT(error("a\n\xE2\x82"), HasSubstr("line 2 is not UTF-8"));
+  EXPECT_THAT(error(as_utf16("a\nb").substr(2)), HasSubstr("line 1 is not UTF-8"));
+  EXPECT_THAT(error(as_utf16("a\nb") + "c"), HasSubstr("UTF-16LE text is damaged"));
+  EXPECT_THAT(error(as_utf16("a\nb") + "\x3D\xD8z\0"s), HasSubstr("UTF-16LE text is damaged"));
 }
 
 TEST(Table, RefusesWithThePlaceAndTheCause) {
@@ -77,8 +98,9 @@ TEST(Table, AsksWhereTheFileIsAmbiguous) {
 }
 
 TEST(Table, WordsBecomeCategoriesAndClasses) {
-  const Table table = read("userId,colour,size,grade,kind\n7,red,1.5,2,dog\n9,blue,2,1,cat\n",
-                           {.label = {"KIND"}, .ids = {"userId"}, .categories = {"grade"}});
+  const EncodedTable table =
+      read("userId,colour,size,grade,kind\n7,red,1.5,2,dog\n9,blue,2,1,cat\n",
+           {.label = {"KIND"}, .ids = {"userId"}, .categories = {"grade"}});
   EXPECT_THAT(table.features.to_floats(), ElementsAre(7, 0, 1, 1.5, 0, 1, 9, 1, 0, 2, 1, 0));
   EXPECT_THAT(table.categorical, ElementsAre(true, true, true, false, true, true));
   EXPECT_THAT(table.labels.to_floats(), ElementsAre(1, 0));
@@ -117,7 +139,7 @@ TEST(Table, AnotherSetFollowsTheTrainingTablesColumns) {
     const Csv csv(text, {.header = true});
     return read_table(csv, adopt_schema(csv, choice, training));
   };
-  const Table table = read_other("y,b,a\ndog,red,5\ndog,green,6\n");
+  const EncodedTable table = read_other("y,b,a\ndog,red,5\ndog,green,6\n");
   EXPECT_THAT(table.features.to_floats(), ElementsAre(5, 0, 1, 6, 0, 0));
   EXPECT_THAT(table.labels.to_floats(), ElementsAre(1, 1));
   EXPECT_THAT(table.warnings, ElementsAre(HasSubstr("'green' is not in the training set")));

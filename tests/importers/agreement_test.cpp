@@ -5,7 +5,7 @@
 #include "engine/engine.hpp"
 #include "importers/keras/keras.hpp"
 #include "importers/own_format.hpp"
-#include "support/card.hpp"
+#include "support/gpu.hpp"
 #include "support/models.hpp"
 
 namespace deepassay {
@@ -88,7 +88,7 @@ class Agreement : public testing::TestWithParam<const char*> {
               std::max(worst_.training, errors.training)};
   }
 
-  /// The last file is also checked on LibTorch's own operations and on a card, after a trip
+  /// The last file is also checked on LibTorch's own operations and on a GPU, after a trip
   /// through our format.
   void check_case(const Path& folder) {
     const Arrays arrays = read_arrays(folder / "arrays.npz");
@@ -106,7 +106,7 @@ class Agreement : public testing::TestWithParam<const char*> {
     const ImportedModel again = load_model({folder / "own.json"});
     EXPECT_EQ(Json(again.graph), Json(model.graph));
     check(again, arrays, {.general_path = true});
-    if (has_card) check(again, arrays, {.cuda = true});
+    if (has_gpu) check(again, arrays, {.cuda = true});
   }
 
   const Errors& worst() const { return worst_; }

@@ -10,12 +10,27 @@
 namespace deepassay {
 namespace {
 
+/// A protocol buffer's field of bytes.
+std::string as_field(unsigned number, std::string_view content) {
+  std::string field(1, static_cast<char>((number << 3U) | 2U));
+  std::size_t length = content.size();
+  for (; length >= 128; length >>= 7U) field += static_cast<char>(length | 128U);
+  return (field + static_cast<char>(length)).append(content);
+}
+
+/// Reads a lone TensorProto as the one initialiser (field 5) of a model's graph (field 7), which
+/// also needs an output (field 12).
+Array parse_tensor(const Bytes& file) {
+  const Bytes model(as_field(7, as_field(5, file.view()) + as_field(12, "")));
+  return parse_onnx(model, {}).constants.begin()->second;
+}
+
 std::vector<Array> read_tensors(const Path& test, const std::string& stem) {
   std::vector<Array> tensors;
   for (;;) {
     const Path file = test / "test_data_set_0" / fmt::format("{}_{}.pb", stem, tensors.size());
     if (!exists(file)) return tensors;
-    tensors.push_back(parse_onnx_tensor(content_of(file)));
+    tensors.push_back(parse_tensor(content_of(file)));
   }
 }
 

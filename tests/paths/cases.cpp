@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "model/sequential.hpp"
+#include "sequential.hpp"
 
 namespace deepassay::engine {
 namespace {
@@ -143,7 +143,7 @@ double difference(std::span<const float> left, std::span<const float> right) {
 
 double difference(const Trained& left, const Trained& right) {
   if (left.divergence != right.divergence) return HUGE_VAL;
-  const auto floats = [](const Curve& curve) {
+  const auto floats = [](const LossCurve& curve) {
     std::vector<float> all;
     for (const auto* values : {&curve.loss, &curve.validation_loss}) {
       for (const double value : *values) all.push_back(static_cast<float>(value));

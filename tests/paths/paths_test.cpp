@@ -1,15 +1,17 @@
-// Holds each fast path of the engine to the general one, on a card too if there is one. It uses no
+// Holds each fast path of the engine to the general one, on a GPU too if there is one. It uses no
 // test library, so that it builds wherever the engine does.
 //
 //   paths_test [SEED [ROUNDS]]
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <iostream>
 
 #include "cases.hpp"
 #include "engine/kernels/matrix_product.hpp"
+#include "kinks.hpp"
 
 namespace deepassay::engine {
 namespace {
@@ -17,6 +19,8 @@ namespace {
 constexpr Device general{.general_path = true};
 constexpr double rounding = 3e-5;
 constexpr double exact = 0;
+/// About 30 times the relative rounding error of a float, for sums of up to thousands of terms.
+constexpr double kink_margin = 2e-6;
 
 double multiply(Random& random, VectorSet vectors) {
   const std::size_t rows = 1 + random.below(140);
@@ -49,23 +53,18 @@ double multiply(Random& random, VectorSet vectors) {
   return difference(std::span(found).first(expected.size()), expected);
 }
 
-/// Rounding now and then tips a ReLU or a maximum the other way. Other weights cure that, but no
-/// bug.
-double with_second_chance(std::span<Training> members, const std::function<double()>& error) {
-  const double first = error();
-  if (first <= rounding) return first;
-  for (Training& member : members) member.stream = member.stream.child("again");
-  return error();
-}
+/// Two correct paths round differently. If that tips a ReLU or a maximum the other way, their
+/// gradients differ by far more than rounding, so such a training cannot be compared. It is known
+/// by the general path alone, before a fast path runs, so no fault of a fast path can excuse
+/// itself.
+bool is_comparable(const Training& training) { return distance_to_kink(training) > kink_margin; }
 
 double train_alone(Random& random, const Device& device) {
   Training training = random_training(random);
+  while (!is_comparable(training)) training = random_training(random);
+  const Trained expected = train(training, general);
   if (random.below(3) == 0) training.activation_budget = 1 + random.below(5000);
-  return with_second_chance({&training, 1}, [&] {
-    Training whole = training;
-    whole.activation_budget.reset();
-    return difference(train(training, device), train(whole, general));
-  });
+  return difference(train(training, device), expected);
 }
 
 std::vector<float> outputs(const Training& training, const DataView& data, const Device& device) {
@@ -107,15 +106,14 @@ std::vector<Training> replicates(Random& random) {
 
 double train_stacked(Random& random, const Device& device) {
   std::vector<Training> members = replicates(random);
+  while (!std::ranges::all_of(members, is_comparable)) members = replicates(random);
   members[1].recipe.epochs = 1;
   if (stack_width(members[0], device) != 10) return HUGE_VAL;
-  return with_second_chance(members, [&] {
-    const std::vector<Trained> found = train_together(members, device);
-    double largest = 0;
-    for (std::size_t i = 0; i < members.size(); ++i)
-      largest = std::max(largest, difference(found[i], train(members[i], general)));
-    return largest;
-  });
+  const std::vector<Trained> found = train_together(members, device);
+  double largest = 0;
+  for (std::size_t i = 0; i < members.size(); ++i)
+    largest = std::max(largest, difference(found[i], train(members[i], general)));
+  return largest;
 }
 
 double ignore_neighbours(Random& random, const Device& device) {
@@ -157,8 +155,8 @@ std::vector<Check> all_checks() {
   }
   checks.push_back({"a row's output is the same in any batch", exact, 40, infer_one_row});
   std::vector<std::pair<std::string, Device>> devices{{"cpu", {}},
-                                                      {"cpu as a card", {.card_path = true}}};
-  if (cuda_cards() > 0) devices.emplace_back("cuda", Device{.cuda = true});
+                                                      {"cpu as a GPU", {.gpu_path = true}}};
+  if (gpu_count() > 0) devices.emplace_back("cuda", Device{.cuda = true});
   for (const auto& named : devices) {
     const std::string& name = named.first;
     const Device device = named.second;
@@ -169,7 +167,7 @@ std::vector<Check> all_checks() {
     add("training", rounding, device.uses_cpu_kernels() ? 150 : 10, train_alone);
     add("inference", rounding, 40, infer);
     add("an earlier end is a shorter training", exact, 15, end_earlier);
-    if (!device.uses_card_path()) continue;
+    if (!device.uses_gpu_path()) continue;
     add("a stack", rounding, 30, train_stacked);
     add("a stack's other members change no bit", exact, 15, ignore_neighbours);
   }
@@ -200,7 +198,7 @@ int main(int argc, char** argv) {
     bool passed = true;
     for (const engine::Check& check : engine::all_checks())
       passed = engine::passes(check, stream, argc > 2 ? std::stoi(argv[2]) : 1) && passed;
-    if (engine::cuda_cards() == 0) std::cout << "skipped cuda: LibTorch sees no card\n";
+    if (engine::gpu_count() == 0) std::cout << "skipped cuda: LibTorch sees no GPU\n";
     return passed ? 0 : 1;
   } catch (const std::exception& error) {
     std::cerr << "error: " << error.what() << '\n';

@@ -6,9 +6,9 @@
 namespace deepassay::stats {
 
 TEST(Clusters, TheSilhouetteIsScikitLearns) {
-  const std::vector<Spot> spots{{0, 0}, {1, 0}, {0, 2}, {5, 5}, {6, 5}, {2, 2}, {9, 0}};
+  const std::vector<Point> points{{0, 0}, {1, 0}, {0, 2}, {5, 5}, {6, 5}, {2, 2}, {9, 0}};
   const std::vector<std::size_t> labels{0, 0, 0, 1, 1, 1, 2};
-  EXPECT_NEAR(mean_silhouette(spots, labels), 0.36936761154270314, 1e-12);
+  EXPECT_NEAR(mean_silhouette(points, labels), 0.36936761154270314, 1e-12);
 }
 
 TEST(Clusters, GroupsThatLieApartInManyDimensionsAreFoundAgain) {
@@ -24,11 +24,11 @@ TEST(Clusters, GroupsThatLieApartInManyDimensionsAreFoundAgain) {
 }
 
 TEST(Clusters, FewOrEqualPointsAreOneCluster) {
-  EXPECT_THAT(best_clusters(std::vector<Spot>{{0, 0}, {9, 9}, {5, 0}}, Stream(0)),
+  EXPECT_THAT(best_clusters(std::vector<Point>{{0, 0}, {9, 9}, {5, 0}}, Stream(0)),
               ElementsAre(0, 0, 0));
-  EXPECT_THAT(best_clusters(std::vector<Spot>(6), Stream(0)), testing::Each(0));
-  for (const Spot& spot : tsne(std::vector(5, std::vector<float>(3)), 1, Stream(0)))
-    EXPECT_TRUE(std::isfinite(std::abs(spot)));
+  EXPECT_THAT(best_clusters(std::vector<Point>(6), Stream(0)), testing::Each(0));
+  for (const Point& point : tsne(std::vector(5, std::vector<float>(3)), 1, Stream(0)))
+    EXPECT_TRUE(std::isfinite(std::abs(point)));
 }
 
 }  // namespace deepassay::stats

@@ -24,7 +24,7 @@ Values normal_sample(Random& random, std::size_t size, double centre) {
 
 TEST(Kill, FollowsAWorkedExample) {
   // Both variances are 1 and the means are 2 apart, so d = 2 and z = 2 sqrt(3 / 2).
-  const Verdict verdict = judge(Values{4, 5, 6}, Values{2, 3, 4}, {});
+  const KillOutcome verdict = judge(Values{4, 5, 6}, Values{2, 3, 4}, {});
   EXPECT_DOUBLE_EQ(verdict.effect_size, 2);
   EXPECT_NEAR(verdict.p, 0.0143058784, 1e-9);
   EXPECT_TRUE(verdict.killed);
@@ -32,7 +32,7 @@ TEST(Kill, FollowsAWorkedExample) {
 
 TEST(Kill, WilcoxonFollowsAWorkedExample) {
   // Differences 1, -2, 3, 4 and a zero: T = 2 of k = 4, so z = -3 / sqrt(7.5).
-  const Verdict verdict =
+  const KillOutcome verdict =
       judge(Values{1, 0, 3, 4, 9}, Values{0, 2, 0, 0, 9}, {.test = stats::Test::wilcoxon});
   EXPECT_NEAR(verdict.p, 0.2733216783, 1e-9);
 }
@@ -49,7 +49,7 @@ TEST(Kill, ABetterMutantIsAHintUnlessTheTestIsTwoSided) {
 TEST(Kill, ConstantAndDivergedSamplesHaveDefinedVerdicts) {
   EXPECT_EQ(judge(Values{0.1, 0.1, 0.1}, Values{0.1, 0.1}, {}).p, 1);
   EXPECT_EQ(judge(Values{0.3, 0.3, 0.3}, Values{0.1, 0.1, 0.1}, {}).effect_size, HUGE_VAL);
-  const Verdict diverged = judge(Values{1, 2}, Values{1, HUGE_VAL}, {});
+  const KillOutcome diverged = judge(Values{1, 2}, Values{1, HUGE_VAL}, {});
   EXPECT_TRUE(diverged.killed && diverged.diverged);
 }
 

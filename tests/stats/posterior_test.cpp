@@ -36,7 +36,7 @@ double exact_kill_rate(const Pools& pools, const Resampling& design) {
     for (unsigned second = 0; second < 1U << pools.mutants.size(); ++second) {
       if (std::cmp_not_equal(std::popcount(second), design.instances)) continue;
       if (pools.same && first != second) continue;
-      const Verdict verdict =
+      const KillOutcome verdict =
           judge(subset(pools.originals, first), subset(pools.mutants, second), design.rule);
       kills.push_back(verdict.killed ? 1 : 0);
     }
@@ -52,7 +52,7 @@ TEST(Kill, StudentsAndThePairedTestAgreeWithSciPy) {
   const std::vector mutant{0.90, 0.91, 0.92, 0.93, 0.88, 0.93};
   EXPECT_NEAR(judge(original, std::span(mutant).first(5), {stats::Test::student}).p,
               0.172496674309625, 1e-12);
-  const Verdict paired = judge(original, mutant, {stats::Test::paired});
+  const KillOutcome paired = judge(original, mutant, {stats::Test::paired});
   EXPECT_NEAR(paired.p, 0.0103234154808315, 1e-12);
   EXPECT_TRUE(paired.killed);
   EXPECT_FALSE(judge(original, original, {stats::Test::paired}).killed);
@@ -147,8 +147,8 @@ TEST(Experiments, DoNotDependOnTheWorkersAndNarrowWithThePools) {
       means.push_back(error.mean);
     return spreads_of(means)[0];
   };
-  const Spread small = spread(25, 1);
-  const Spread large = spread(190, 1);
+  const MedianInterval small = spread(25, 1);
+  const MedianInterval large = spread(190, 1);
   EXPECT_EQ(spread(25, 3), small);
   EXPECT_GT(small[2] - small[1], 3 * (large[2] - large[1]));
 }
@@ -166,10 +166,10 @@ TEST(EarlyStopping, UsesTheTailOfTheTestAndRarelyDisagreesWithIt) {
   Random random{Stream(7)};
   const std::vector<double> originals = normal_pool(20, 0, random);
   const std::vector<double> higher = normal_pool(3, 6, random);
-  EXPECT_LT(chance_of_kill(originals, higher, {}), 0.01);
-  EXPECT_GT(chance_of_kill(originals, higher, {.lower_is_better = true}), 0.99);
-  EXPECT_EQ(chance_of_kill(std::vector(20, 0.5), std::vector(3, 0.5), {}), 0);
-  EXPECT_EQ(chance_of_kill(std::vector(20, 0.5), std::vector(3, 0.4), {}), 1);
+  EXPECT_LT(kill_probability(originals, higher, {}), 0.01);
+  EXPECT_GT(kill_probability(originals, higher, {.lower_is_better = true}), 0.99);
+  EXPECT_EQ(kill_probability(std::vector(20, 0.5), std::vector(3, 0.5), {}), 0);
+  EXPECT_EQ(kill_probability(std::vector(20, 0.5), std::vector(3, 0.4), {}), 1);
 
   for (const std::size_t count : {10, 20, 50}) {
     int agreed = 0;
@@ -178,7 +178,7 @@ TEST(EarlyStopping, UsesTheTailOfTheTestAndRarelyDisagreesWithIt) {
       const std::vector<double> mutant = normal_pool(count, -(draw % 4) * 0.4, random);
       std::optional<bool> predicted;
       for (std::size_t seen = 3; seen < count && !predicted; ++seen)
-        predicted = predicted_kill(chance_of_kill(original, std::span(mutant).first(seen), {}));
+        predicted = predicted_kill(kill_probability(original, std::span(mutant).first(seen), {}));
       const bool killed = judge(original, mutant, {}).killed;
       agreed += predicted.value_or(killed) == killed ? 1 : 0;
     }

@@ -30,6 +30,10 @@ std::string blobs(std::int64_t rows, std::uint64_t seed) {
 
 }  // namespace
 
+Project load_project(const Path& path, Purpose purpose) {
+  return make_project(read_project_file(path), path.parent_path(), purpose);
+}
+
 void write_blobs(const Scratch& folder) {
   folder.write("train.npz", blobs(200, 1));
   folder.write("test.npz", blobs(100, 2));

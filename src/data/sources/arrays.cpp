@@ -11,7 +11,7 @@ namespace deepassay {
 namespace {
 
 /// `x`, or `x_train`, `train_images` and the like where one archive holds several sets.
-std::string usual_name(const Archive& archive, const std::string& set, const Names& words) {
+std::string usual_name(const NamedArrays& archive, const std::string& set, const Names& words) {
   Names sets{set};
   if (set == "validation") sets.insert(sets.end(), {"val", "valid"});
   Names candidates;
@@ -42,7 +42,7 @@ Names cifar_class_names(const Path& folder) {
 
 /// A CSV of numbers, without the columns under `drop` and the ids that the set does not ask for.
 /// Adds those ids to `left_out`.
-Array read_columns(const Source& source, const Csv& csv, Names& left_out) {
+Array read_columns(const SetSource& source, const Csv& csv, Names& left_out) {
   const auto lists = [&](std::string_view key, const std::string& name) {
     return source.option(key) != nullptr &&
            std::ranges::count(source.option(key)->texts(), name) > 0;
@@ -68,7 +68,7 @@ Array read_columns(const Source& source, const Csv& csv, Names& left_out) {
 
 }  // namespace
 
-void read_array_files(const Source& source, RawSet& set) {
+void read_array_files(const SetSource& source, RawSet& set) {
   const Setting& setting = source.setting;
   if (setting.find("label") != nullptr) setting.fail("'path' is missing");
   source.allow_only({"x", "y", "header", "delimiter", "decimal", "path", "split", "ids", "drop"});
@@ -92,14 +92,14 @@ void read_array_files(const Source& source, RawSet& set) {
     source.warnings.push_back(ids_left_out(set.columns_named_as_ids));
 }
 
-void read_archive(const Source& source, const DataFile& file, RawSet& set) {
+void read_archive(const SetSource& source, const DataFile& file, RawSet& set) {
   source.allow_only({"path", "x", "y"});
   const Setting* x = source.option("x");
   const Setting* y = source.option("y");
   Names inputs = x != nullptr ? x->texts() : Names();
   const std::string labels = y != nullptr ? y->text() : "";
   naming_errors(file.path.string(), [&] {
-    const Archive archive = file.archive();
+    const NamedArrays archive = file.archive();
     const auto read_named = [&](const std::string& name) {
       return SourcedArray{archive.read(name),
                           fmt::format("{} in {}", quote(name), file.path.string())};
@@ -110,7 +110,7 @@ void read_archive(const Source& source, const DataFile& file, RawSet& set) {
   });
 }
 
-void read_cifar(const Source& source, const std::vector<Path>& batches, RawSet& set) {
+void read_cifar(const SetSource& source, const std::vector<Path>& batches, RawSet& set) {
   source.allow_only({"path"});
   if (batches.empty()) source.setting.fail("the list of files is empty");
   std::vector<Bytes> contents;

@@ -22,7 +22,7 @@ std::vector<Path> cifar_batches(const Path& folder, bool for_training) {
   return batches;
 }
 
-void require_train_or_test(const Source& source) {
+void require_train_or_test(const SetSource& source) {
   if (source.is_train() || source.setting.name == "test") return;
   source.setting.fail(
       "the folder holds only a training and a test set; write {{split: SHARE}} for another");
@@ -38,7 +38,7 @@ std::optional<Path> mnist_file(const Path& folder, bool for_training, std::strin
 }
 
 /// The four idx files of MNIST and its relatives, under their usual names.
-bool read_mnist(const Source& source, const Path& folder, RawSet& set) {
+bool read_mnist(const SetSource& source, const Path& folder, RawSet& set) {
   const std::optional<Path> images = mnist_file(folder, source.is_train(), "images-idx3");
   const std::optional<Path> labels = mnist_file(folder, source.is_train(), "labels-idx1");
   if (!images || !labels) return false;
@@ -49,11 +49,11 @@ bool read_mnist(const Source& source, const Path& folder, RawSet& set) {
   return true;
 }
 
-void read_classes(const Source& source, const Path& folder, RawSet& set) {
+void read_classes(const SetSource& source, const Path& folder, RawSet& set) {
   const Names found = subfolders(folder);
-  if (source.is_train()) source.precedent.class_names = found;
-  const bool follows = !source.precedent.class_names.empty();
-  set.class_names = follows ? source.precedent.class_names : found;
+  if (source.is_train()) source.training_form.class_names = found;
+  const bool follows = !source.training_form.class_names.empty();
+  set.class_names = follows ? source.training_form.class_names : found;
   if (found.empty() || (source.is_train() && found.size() < 2)) {
     throw InputError("{}: needs a folder of PNG, JPEG or WAV files for each class, but has {}",
                      folder.string(), count_of(found.size(), "folder"));
@@ -61,7 +61,7 @@ void read_classes(const Source& source, const Path& folder, RawSet& set) {
   if (std::ranges::count(found, "train") > 0 && std::ranges::count(found, "test") > 0)
     throw InputError("{}: holds the sets, not their classes; name its folder {}", folder.string(),
                      quote(set.name));
-  MediaForm form = source.precedent.media.with(source.setting);
+  MediaForm form = source.training_form.media.with(source.setting);
   std::vector<Path> files;
   std::vector<float> labels;
   for (const std::string& name : found) {
@@ -79,7 +79,7 @@ void read_classes(const Source& source, const Path& folder, RawSet& set) {
   }
   set.inputs = {read_media(files, form, folder.string())};
   set.labels = {Array({std::ssize(files)}, std::move(labels)), folder.string()};
-  if (source.is_train()) source.precedent.media = form;
+  if (source.is_train()) source.training_form.media = form;
 }
 
 }  // namespace
@@ -96,7 +96,7 @@ bool holds_test_set(const Path& path) {
                                is_for_test) >= 2;
 }
 
-void read_folder(const Source& source, const Path& path, RawSet& set) {
+void read_folder(const SetSource& source, const Path& path, RawSet& set) {
   try {
     if (fs::exists(path / "data_batch_1")) {
       source.setting.fail(

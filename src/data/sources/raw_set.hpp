@@ -46,7 +46,7 @@ struct RawSet {
   std::vector<OtherView> views;
   /// The columns of its table that were left out because they hold ids.
   Names columns_named_as_ids;
-  /// Where the labels were words, or the project names the classes.
+  /// Set if the labels were words, or if the project names the classes.
   Names class_names;
   /// The label of each class, where the labels are numbers such as -1 and 1, and not indices.
   std::vector<float> class_labels;

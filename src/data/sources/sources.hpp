@@ -10,8 +10,8 @@
 // The places that a set can be read from. All throw InputError.
 namespace deepassay {
 
-/// What the training set decided, and other sets follow.
-struct Precedent {
+/// The form that reading the training set settled, which all other sets must follow.
+struct TrainingSetForm {
   std::optional<TableSchema> schema;
   /// The keys of its table.
   Setting table;
@@ -19,35 +19,35 @@ struct Precedent {
   Names class_names;
 };
 
-struct Source {
+struct SetSource {
   /// The set's entry under `data:`.
   const Setting& setting;
   const Path& folder;
-  Precedent& precedent;
+  TrainingSetForm& training_form;
   Names& warnings;
 
   bool is_train() const { return setting.name == "train"; }
   const Setting* option(std::string_view key) const {
     return setting.is_map() ? setting.find(key) : nullptr;
   }
-  /// These keys, and those that any set may have.
+  /// Refuses any key other than these and those that every set may have.
   void allow_only(Names keys) const {
     keys.insert(keys.end(), {"take", "shuffle", "seed"});
     if (setting.is_map()) setting.allow_only(keys);
   }
 };
 
-void read_array_files(const Source& source, RawSet& set);
-void read_archive(const Source& source, const DataFile& file, RawSet& set);
-void read_cifar(const Source& source, const std::vector<Path>& batches, RawSet& set);
-void read_table_source(const Source& source, const DataFile& file, RawSet& set);
+void read_array_files(const SetSource& source, RawSet& set);
+void read_archive(const SetSource& source, const DataFile& file, RawSet& set);
+void read_cifar(const SetSource& source, const std::vector<Path>& batches, RawSet& set);
+void read_table_source(const SetSource& source, const DataFile& file, RawSet& set);
 /// A folder of CIFAR's batches or MNIST's files, or one with a folder of images or clips for each
 /// class.
-void read_folder(const Source& source, const Path& path, RawSet& set);
+void read_folder(const SetSource& source, const Path& path, RawSet& set);
 
 /// Whether a folder or an archive has a test set beside its training set.
 bool holds_test_set(const Path& path);
 
-CsvOptions csv_options(const Source& source);
+CsvOptions csv_options(const SetSource& source);
 
 }  // namespace deepassay

@@ -11,18 +11,18 @@ namespace {
 
 using Kind = SourcedArray::Kind;
 
-Names names_under(const Source& source, std::string_view key) {
+Names names_under(const SetSource& source, std::string_view key) {
   const Setting* names = source.option(key);
   return names != nullptr ? names->texts() : Names();
 }
 
-bool is_set_to(const Source& source, std::string_view key, const Names& words) {
+bool is_set_to(const SetSource& source, std::string_view key, const Names& words) {
   const Setting* choice = source.option(key);
   return choice != nullptr && choice->word(words) == words[1];
 }
 
 /// The columns of each of the model's inputs that numbers go into; one empty list for all.
-std::vector<Names> input_columns(const Source& source) {
+std::vector<Names> input_columns(const SetSource& source) {
   const Setting* inputs = source.option("x");
   if (inputs == nullptr) return {names_under(source, "columns")};
   if (source.option("columns") != nullptr) inputs->fail("'columns' is set too; keep one of them");
@@ -31,7 +31,7 @@ std::vector<Names> input_columns(const Source& source) {
   return groups;
 }
 
-ColumnChoice read_choice(const Source& source) {
+ColumnChoice read_choice(const SetSource& source) {
   ColumnChoice choice{.label = names_under(source, "label"),
                       .drop = names_under(source, "drop"),
                       .ids = names_under(source, "ids"),
@@ -54,7 +54,7 @@ ColumnChoice read_choice(const Source& source) {
     if (word == "last") choice.one_hot = OneHotPlace::last;
     if (word == "first") choice.one_hot = OneHotPlace::first;
   }
-  if (source.precedent.schema) choice.missing = source.precedent.schema->missing;
+  if (source.training_form.schema) choice.missing = source.training_form.schema->missing;
   if (const Setting* missing = source.option("missing")) {
     const std::string word = missing->word({"refuse", "drop", "mean"});
     choice.missing = word == "drop" ? Missing::drop : Missing::mark;
@@ -76,7 +76,7 @@ void require_only_numbers(const Csv& csv, const TableSchema& schema) {
   }
 }
 
-SourcedArray some_columns(const Table& table, std::size_t first, std::size_t width,
+SourcedArray some_columns(const EncodedTable& table, std::size_t first, std::size_t width,
                           const Path& path) {
   const std::span<const float> all = table.features.values<float>();
   std::vector<float> cells;
@@ -89,8 +89,8 @@ SourcedArray some_columns(const Table& table, std::size_t first, std::size_t wid
           {marks, marks + static_cast<std::ptrdiff_t>(width)}};
 }
 
-void add_number_inputs(const Source& source, const TableSchema& schema, const Table& table,
-                       const Path& path, RawSet& set) {
+void add_number_inputs(const SetSource& source, const TableSchema& schema,
+                       const EncodedTable& table, const Path& path, RawSet& set) {
   if (schema.features.empty()) return;
   const std::vector<Names> groups = input_columns(source);
   if (groups.size() == 1) {
@@ -121,11 +121,11 @@ Path find_named_file(const Path& folder, std::string name) {
                    quote(name.substr(name.rfind('/') + 1)), folder.empty() ? "." : folder.string());
 }
 
-void add_file_inputs(const Source& source, std::span<const Names> columns, const Path& path,
+void add_file_inputs(const SetSource& source, std::span<const Names> columns, const Path& path,
                      RawSet& set) {
   const Setting* given = source.option("folder");
   const Path folder = given != nullptr ? source.folder / given->text() : path.parent_path();
-  MediaForm form = source.precedent.media.with(source.setting);
+  MediaForm form = source.training_form.media.with(source.setting);
   const auto read_column = [&](const Names& names) {
     std::vector<Path> files;
     files.reserve(names.size());
@@ -138,10 +138,10 @@ void add_file_inputs(const Source& source, std::span<const Names> columns, const
     const auto offset = static_cast<float>(source.setting.at("views").entries()[i - 1].number());
     set.views.push_back({read_column(columns[i]).values, offset});
   }
-  if (source.is_train()) source.precedent.media = form;
+  if (source.is_train()) source.training_form.media = form;
 }
 
-void read_with_keys(const Source& source, const DataFile& file, RawSet& set) {
+void read_with_keys(const SetSource& source, const DataFile& file, RawSet& set) {
   source.allow_only({"path",  "label",      "x",      "y",      "columns",   "drop",
                      "ids",   "categories", "encode", "order",  "missing",   "text",
                      "files", "folder",     "views",  "header", "delimiter", "decimal",
@@ -154,9 +154,9 @@ void read_with_keys(const Source& source, const DataFile& file, RawSet& set) {
   }
   CsvOptions options = csv_options(source);
   if (!options.header && !parse_number(choice.label[0])) options.header = true;
-  std::optional<TableSchema>& training = source.precedent.schema;
+  std::optional<TableSchema>& training = source.training_form.schema;
   TableSchema schema;
-  Table table = naming_errors(file.path.string(), [&] {
+  EncodedTable table = naming_errors(file.path.string(), [&] {
     const Csv csv = file.table(options);
     schema = training ? adopt_schema(csv, choice, *training) : infer_schema(csv, choice);
     if (source.is_train()) training = schema;
@@ -185,7 +185,7 @@ void read_with_keys(const Source& source, const DataFile& file, RawSet& set) {
 
 }  // namespace
 
-CsvOptions csv_options(const Source& source) {
+CsvOptions csv_options(const SetSource& source) {
   CsvOptions options;
   if (const Setting* header = source.option("header")) options.header = header->flag();
   if (const Setting* mark = source.option("decimal"))
@@ -198,21 +198,21 @@ CsvOptions csv_options(const Source& source) {
   return options;
 }
 
-void read_table_source(const Source& source, const DataFile& file, RawSet& set) {
-  if (source.is_train()) source.precedent.table = source.setting;
-  if (source.option("label") != nullptr || !source.precedent.schema) {
+void read_table_source(const SetSource& source, const DataFile& file, RawSet& set) {
+  if (source.is_train()) source.training_form.table = source.setting;
+  if (source.option("label") != nullptr || !source.training_form.schema) {
     read_with_keys(source, file, set);
     return;
   }
   // A table that names no label has the training table's keys, but for its own.
   Setting merged{Setting::Kind::map, set.name, "", source.setting.children, set.place};
-  for (const Setting& entry : source.precedent.table.entries()) {
+  for (const Setting& entry : source.training_form.table.entries()) {
     if (entry.name != "views" && find_named(merged.children, entry.name) == nullptr)
       merged.children.push_back(entry);
   }
   if (source.option("folder") == nullptr && merged.find("folder") != nullptr)
     source.setting.fail("the training table has a 'folder'; give this one its own, or the same");
-  read_with_keys({merged, source.folder, source.precedent, source.warnings}, file, set);
+  read_with_keys({merged, source.folder, source.training_form, source.warnings}, file, set);
 }
 
 }  // namespace deepassay

@@ -54,12 +54,12 @@ class Probe::Loaded {
     }
   }
 
-  Answers answer(const Batch& batch, std::span<const std::size_t> silenced,
-                 bool with_neurons) const {
+  ProbeOutputs answer(const Batch& batch, std::span<const std::size_t> silenced,
+                      bool with_neurons) const {
     const ComputeScope scope;
     const c10::NoGradGuard no_gradients;
     const Watcher silence = silencer(silenced);
-    Answers answers;
+    ProbeOutputs answers;
     for_each_batch(network_, graph_, batch, device_, [&](const auto& inputs, auto, auto) {
       std::vector<Tensor> values(layers.size());
       std::vector<Tensor> peaks(layers.size());
@@ -259,11 +259,11 @@ const std::vector<ProbedLayer>& Probe::layers() const { return loaded_->layers; 
 
 std::size_t Probe::neuron_count() const { return loaded_->neurons; }
 
-Answers Probe::answer(const Batch& batch, std::span<const std::size_t> silenced) const {
+ProbeOutputs Probe::answer(const Batch& batch, std::span<const std::size_t> silenced) const {
   return loaded_->answer(batch, silenced, false);
 }
 
-Answers Probe::answer_with_neurons(const Batch& batch) const {
+ProbeOutputs Probe::answer_with_neurons(const Batch& batch) const {
   return loaded_->answer(batch, {}, true);
 }
 

@@ -24,14 +24,14 @@ struct ProbedLayer {
   bool channels_first = false;
 };
 
-/// Each has one row a sample.
-struct Answers {
+/// What a model computes for a batch. Each member has one row for each sample.
+struct ProbeOutputs {
   std::vector<float> outputs;
   /// One for each class, such that their softmax gives the probabilities. None for a regression.
   std::vector<float> logits;
   /// Each neuron before its activation function, averaged over positions, if they were asked for.
   std::vector<float> neurons;
-  /// With those, the largest at any position.
+  /// Each neuron's largest value at any position. It is filled whenever `neurons` is.
   std::vector<float> peaks;
 };
 
@@ -63,8 +63,8 @@ class Probe {
   std::size_t neuron_count() const;
 
   /// With the outputs of the `silenced` neurons set to 0.
-  Answers answer(const Batch& batch, std::span<const std::size_t> silenced = {}) const;
-  Answers answer_with_neurons(const Batch& batch) const;
+  ProbeOutputs answer(const Batch& batch, std::span<const std::size_t> silenced = {}) const;
+  ProbeOutputs answer_with_neurons(const Batch& batch) const;
 
   /// For each sample and neuron two numbers: to first order, how much the loss would fall if its
   /// output were 0, and if it were the root mean square of its layer's at the same position. The

@@ -57,7 +57,7 @@ struct Pooling : torch::autograd::Function<Pooling> {
 Tensor channels_second(const Tensor& images) { return images.permute({0, 3, 1, 2}); }
 
 /// Without padding. LibTorch computes the output, and the gradients too unless they are sparse.
-struct Convolution : torch::autograd::Function<Convolution> {
+struct ConvolutionFunction : torch::autograd::Function<ConvolutionFunction> {
   static Tensor forward(AutogradContext* context, const Tensor& images, const Tensor& kernel,
                         const std::optional<Tensor>& bias, const Shape& strides) {
     context->save_for_backward({images, kernel});
@@ -84,6 +84,7 @@ struct Convolution : torch::autograd::Function<Convolution> {
     const Window window{axis(0), axis(1), images.size(3)};
     const std::int64_t filters = kernel.size(3);
 
+    // The sparse kernel pays only where at least two thirds of the gradients are 0.
     if (!SparseConvGradients::suits(window, filters) ||
         3 * count_zeros(floats_of(incoming)) < 2 * floats_of(incoming).size()) {
       const auto [of_images, of_kernel, of_bias] = at::convolution_backward(
@@ -121,8 +122,8 @@ Tensor conv2d_kernel(const Tensor& images, const Tensor& kernel, const std::opti
                       window.rows.pad_before,
                       window.rows.pad_after};
   const Tensor padded = window.is_padded() ? at::constant_pad_nd(images, padding) : images;
-  return Convolution::apply(padded.contiguous(), kernel, bias,
-                            Shape{window.rows.stride, window.columns.stride});
+  return ConvolutionFunction::apply(padded.contiguous(), kernel, bias,
+                                    Shape{window.rows.stride, window.columns.stride});
 }
 
 Tensor max_pool_kernel(const Tensor& images, const Window& window) {

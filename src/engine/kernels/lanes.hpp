@@ -15,6 +15,7 @@ using Floats = float __attribute__((vector_size(lanes * sizeof(float))));
 using Integers = std::int32_t __attribute__((vector_size(lanes * sizeof(std::int32_t))));
 
 /// Kernels read and write whole vectors, so this many more elements must follow their arrays.
+/// It is the number of floats in the widest vector, that of AVX-512.
 inline constexpr std::size_t slack = 16;
 
 /// An array that starts on a cache line and is followed by `slack`.

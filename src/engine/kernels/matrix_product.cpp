@@ -15,7 +15,8 @@ struct Panels {
   std::size_t width;
 };
 
-/// So much of a panel stays in the first cache, and so many rows of the left factor in the second.
+/// 320 rows of an AVX2 panel are 20 KB and stay in the L1 cache; 120 rows of the left factor at
+/// that depth are 150 KB and stay in the L2 cache.
 constexpr std::size_t block_depth = 320;
 constexpr std::size_t block_rows = 120;
 
@@ -26,7 +27,7 @@ std::size_t part_start(std::size_t count, std::size_t parts, std::size_t index) 
 
 std::size_t parts_of(std::size_t count, std::size_t most) { return (count + most - 1) / most; }
 
-/// Apart from Kernel, inside which GCC 12 would take the type for a plain float.
+/// It stands outside Kernel, inside which GCC 12 would take the type for a plain float.
 template <std::size_t Lanes>
 struct VectorOf {
   // NOLINTNEXTLINE(modernize-use-using): GCC drops a dependent vector_size from an alias.
@@ -39,7 +40,7 @@ struct Kernel {
   static constexpr std::size_t panel_width = 2 * Lanes;
 
   /// What the tiles of one panel and one range of depth share.
-  struct Block {
+  struct PanelBlock {
     const float* left;
     std::span<const std::size_t> columns;
     const float* panel;
@@ -51,12 +52,13 @@ struct Kernel {
   };
 
   template <std::size_t Rows, std::size_t Vectors>
-  struct Sums {
+  struct TileSums {
     Vector of[Rows][Vectors];  // NOLINT(modernize-avoid-c-arrays): templates drop vector_size.
   };
 
   template <std::size_t Rows, std::size_t Vectors>
-  static void write(const Block& block, const Sums<Rows, Vectors>& sums, const std::size_t* rows) {
+  static void write(const PanelBlock& block, const TileSums<Rows, Vectors>& sums,
+                    const std::size_t* rows) {
     Vector place;
     for (std::size_t lane = 0; lane < Lanes; ++lane) place[lane] = static_cast<float>(lane);
     const auto exists = place < static_cast<float>(block.width - ((Vectors - 1) * Lanes));
@@ -76,7 +78,7 @@ struct Kernel {
   }
 
   template <std::size_t Rows, std::size_t Vectors>
-  static void tile(const Block& block, std::span<const std::size_t> left_rows,
+  static void tile(const PanelBlock& block, std::span<const std::size_t> left_rows,
                    const std::size_t* target_rows) {
     if constexpr (Rows > 1) {
       if (left_rows.size() < Rows) {
@@ -85,7 +87,7 @@ struct Kernel {
       }
     }
     std::array<const float*, Rows> starts{};
-    Sums<Rows, Vectors> sums;
+    TileSums<Rows, Vectors> sums;
 #pragma GCC unroll 12
     for (std::size_t row = 0; row < Rows; ++row) {
       starts[row] = block.left + left_rows[row];
@@ -110,9 +112,9 @@ struct Kernel {
   }
 
   template <std::size_t Vectors>
-  static void tiles(const Block& block, std::span<const std::size_t> left_rows,
+  static void tiles(const PanelBlock& block, std::span<const std::size_t> left_rows,
                     const std::size_t* target_rows) {
-    // As many as keep their sums and their addresses in registers.
+    // A tile has as many rows as can keep their sums and their addresses in registers.
     constexpr std::size_t paired_rows = Lanes == 16 ? 8 : 6;
     constexpr std::size_t most = Vectors == 1 ? 10 : paired_rows;
     for (std::size_t first = 0; first < left_rows.size();) {
@@ -135,12 +137,13 @@ struct Kernel {
         // The last panel first, as what it writes past its columns is then overwritten.
         for (std::size_t index = parts_of(right.width, panel_width); index-- > 0;) {
           const float* panel = right.values + (index * (right.depth + 1) * panel_width);
-          const Block block{left.values,
-                            columns,
-                            panel + (from * panel_width),
-                            target.adds || slab > 0 ? nullptr : panel + (right.depth * panel_width),
-                            target.values + (index * panel_width),
-                            std::min(panel_width, right.width - (index * panel_width))};
+          const PanelBlock block{
+              left.values,
+              columns,
+              panel + (from * panel_width),
+              target.adds || slab > 0 ? nullptr : panel + (right.depth * panel_width),
+              target.values + (index * panel_width),
+              std::min(panel_width, right.width - (index * panel_width))};
           if (block.width > Lanes) {
             tiles<2>(block, rows, &target.rows[row]);
           } else {
@@ -187,33 +190,34 @@ struct Compiled {
   void (*multiply)(const Panels&, const LeftFactor&, const ProductTarget&);
 };
 
-using Narrow = Kernel<4>;
-using Middle = Kernel<8>;
-using Wide = Kernel<16>;
+using PortableKernel = Kernel<4>;
+using Avx2Kernel = Kernel<8>;
+using Avx512Kernel = Kernel<16>;
 
 DEEPASSAY_FOR_AVX2 void pack_avx2(const Panels& right, const MatrixView& matrix) {
-  Middle::pack(right, matrix);
+  Avx2Kernel::pack(right, matrix);
 }
 
 DEEPASSAY_FOR_AVX2 void multiply_avx2(const Panels& right, const LeftFactor& left,
                                       const ProductTarget& target) {
-  Middle::multiply(right, left, target);
+  Avx2Kernel::multiply(right, left, target);
 }
 
 DEEPASSAY_FOR_AVX512 void pack_avx512(const Panels& right, const MatrixView& matrix) {
-  Wide::pack(right, matrix);
+  Avx512Kernel::pack(right, matrix);
 }
 
 DEEPASSAY_FOR_AVX512 void multiply_avx512(const Panels& right, const LeftFactor& left,
                                           const ProductTarget& target) {
-  Wide::multiply(right, left, target);
+  Avx512Kernel::multiply(right, left, target);
 }
 
 Compiled compiled_for(VectorSet vectors, std::size_t width) {
-  if (vectors == VectorSet::portable) return {Narrow::panel_width, Narrow::pack, Narrow::multiply};
+  if (vectors == VectorSet::portable)
+    return {PortableKernel::panel_width, PortableKernel::pack, PortableKernel::multiply};
   if (vectors == VectorSet::avx2 || width <= 8)
-    return {Middle::panel_width, pack_avx2, multiply_avx2};
-  return {Wide::panel_width, pack_avx512, multiply_avx512};
+    return {Avx2Kernel::panel_width, pack_avx2, multiply_avx2};
+  return {Avx512Kernel::panel_width, pack_avx512, multiply_avx512};
 }
 
 }  // namespace

@@ -8,11 +8,19 @@
 
 // One matrix product that serves dense layers and convolutions, forwards and backwards. A row of
 // the result depends on the same row of the left factor alone, to the last bit.
+//
+// Invariants. The right factor is packed into panels that are two vectors wide, each with the bias
+// as its last row; the left factor is read in place through offsets. Every element is summed in
+// ascending order of k, in slabs whose limits depend on the depth alone, and with the same fused or
+// unfused operations in a tile of any height. That is why a sample's output does not depend on its
+// batch, and why any change to the slabs must raise `numerics_version`. Loads and stores cover
+// whole vectors: a row that is added to gets zeros past its end, and a row that is overwritten
+// spills into the next one, which is written later, or into the target's `slack`.
 namespace deepassay::engine {
 
 enum class VectorSet : std::uint8_t { portable, avx2, avx512 };
 
-/// Those that this processor has, the widest last.
+/// The instruction sets that this processor has, with the widest last.
 const std::vector<VectorSet>& usable_vector_sets();
 VectorSet fastest_vector_set();
 

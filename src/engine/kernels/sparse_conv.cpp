@@ -8,10 +8,10 @@
 namespace deepassay::engine {
 namespace {
 
-using Term = SparseConvGradients::Term;
+using GradientTerm = SparseConvGradients::GradientTerm;
 using Lines = SparseConvGradients::Lines;
 
-/// Sums that stay in registers.
+/// Twelve sums leave four of AVX2's sixteen registers for the operands.
 constexpr std::size_t most_vectors = 12;
 constexpr std::size_t most_rows = 6;
 
@@ -159,8 +159,8 @@ void SparseConvGradients::collect_by_filter(std::span<const float> values,
                                             std::span<const std::int32_t> pixels) {
   make_room(by_filter_, filters_, values.size() / filters_);
   for (std::size_t filter = 0; filter < filters_; ++filter) {
-    Term* const first = &by_filter_.terms[filter * by_filter_.room];
-    Term* next = first;
+    GradientTerm* const first = &by_filter_.terms[filter * by_filter_.room];
+    GradientTerm* next = first;
     std::int32_t cell = 0;
     // Always written and only sometimes kept, as a branch here would often be mispredicted.
     for (std::size_t at = filter; at < values.size(); at += filters_, ++cell) {
@@ -179,7 +179,7 @@ void SparseConvGradients::add_image(const float* image, std::span<const float> v
   for (std::size_t filter = 0; filter < filters_; ++filter) {
     const auto filter_start = static_cast<std::int32_t>(filter_starts_[filter]);
     float sum = 0;
-    for (Term& term :
+    for (GradientTerm& term :
          std::span(&by_filter_.terms[filter * by_filter_.room], by_filter_.counts[filter])) {
       const auto pixel = static_cast<std::size_t>(term.start);
       if (for_image) {

@@ -35,14 +35,14 @@ class SparseConvGradients {
   void add_sums(std::span<float> kernel_gradient, std::span<float> bias_gradient) const;
 
   /// A non-zero gradient, and where the values that it multiplies start.
-  struct Term {
+  struct GradientTerm {
     float factor;
     std::int32_t start;
   };
 
   /// Lists of terms, each with a place of equal length.
   struct Lines {
-    std::vector<Term> terms;
+    std::vector<GradientTerm> terms;
     std::vector<std::uint32_t> counts;
     std::size_t room = 0;
   };

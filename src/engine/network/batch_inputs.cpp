@@ -8,7 +8,9 @@
 namespace deepassay::engine {
 namespace {
 
+/// The rest of the GPU's memory is left for activations and weights.
 constexpr std::size_t most_resident_bytes = std::size_t{4} << 30U;
+/// A set is uploaded in pieces of 64 MB, so that the host never holds all of it as floats.
 constexpr std::size_t values_per_upload = std::size_t{16} << 20U;
 
 std::int64_t count_rows(std::span<const Rows> lists) {
@@ -37,30 +39,30 @@ class ResidentInputs {
  public:
   /// Undefined if there is no room for it.
   Tensor of(const std::shared_ptr<const Dataset>& data, std::size_t input, const Device& device) {
-    const int card = device.cuda ? device.index : -1;
+    const int gpu = device.cuda ? device.index : -1;
     const std::scoped_lock lock(mutex_);
-    std::erase_if(entries_, [](const Entry& entry) { return entry.data.expired(); });
+    std::erase_if(entries_, [](const ResidentInput& entry) { return entry.data.expired(); });
     const Input& source = data->inputs()[input];
     std::size_t bytes = source.rows() * source.sample_size() * sizeof(float);
-    for (const Entry& entry : entries_) {
-      if (entry.card != card) continue;
+    for (const ResidentInput& entry : entries_) {
+      if (entry.gpu != gpu) continue;
       if (entry.input == &source) return entry.values;
       bytes += entry.values.nbytes();
     }
     if (bytes > most_resident_bytes) return {};
-    return entries_.emplace_back(Entry{data, &source, card, upload(source, device)}).values;
+    return entries_.emplace_back(ResidentInput{data, &source, gpu, upload(source, device)}).values;
   }
 
  private:
-  struct Entry {
+  struct ResidentInput {
     std::weak_ptr<const Dataset> data;
     const Input* input;
-    int card;
+    int gpu;
     Tensor values;
   };
 
   std::mutex mutex_;
-  std::vector<Entry> entries_;
+  std::vector<ResidentInput> entries_;
 };
 
 /// Undefined if the rows must come from the host.
@@ -71,7 +73,7 @@ Tensor pick_resident(std::span<const Rows> lists, std::size_t input, const Devic
     return rows.data.data == lists[0].data.data &&
            (input > 0 || (rows.data.noise.empty() && !(rows.data.augmentation && rows.draws)));
   };
-  if (!device.uses_card_path() || !std::ranges::all_of(lists, is_as_stored)) return {};
+  if (!device.uses_gpu_path() || !std::ranges::all_of(lists, is_as_stored)) return {};
   const Tensor all = resident->of(lists[0].data.data, input, device);
   if (!all.defined()) return {};
   const Tensor numbers = at::empty({count_rows(lists)}, at::kLong);

@@ -17,7 +17,7 @@ struct Rows {
   std::optional<Stream> draws;
 };
 
-/// One of the inputs, for several lists of rows end to end. A card keeps whole data sets, up to
+/// One of the inputs, for several lists of rows end to end. A GPU keeps whole data sets, up to
 /// 4 GB in all, so that only row numbers are sent to it unless the rows are augmented or noisy.
 Tensor input_tensor(std::span<const Rows> lists, std::size_t input, Shape sample,
                     const Device& device);

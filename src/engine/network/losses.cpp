@@ -11,11 +11,12 @@
 namespace deepassay::engine {
 namespace {
 
-constexpr double epsilon = 1e-7;
+/// Keras' backend.epsilon().
+constexpr double keras_epsilon = 1e-7;
 
 using In = const Tensor&;
 
-Tensor clip_probability(In p) { return p.clamp(epsilon, 1 - epsilon); }
+Tensor clip_probability(In p) { return p.clamp(keras_epsilon, 1 - keras_epsilon); }
 
 Tensor hinge_margins(In y, In p) {
   const bool binary = (y == 0).logical_or(y == 1).all().item<bool>();
@@ -32,20 +33,24 @@ Tensor gaze_angle(In y, In p) {
   return cosine.clamp(-0.99999, 0.99999).acos();  // At 1 its slope is infinite.
 }
 
-struct Formula {
+struct LossFormula {
   std::string_view name;
   Tensor (*of)(In y, In p);
 };
 
-const std::vector<Formula>& formulas() {
-  static const std::vector<Formula> all{
+const std::vector<LossFormula>& loss_formulas() {
+  static const std::vector<LossFormula> all{
       {"mean_squared_error", [](In y, In p) { return (p - y).square().mean(-1); }},
       {"mean_absolute_error", [](In y, In p) { return (p - y).abs().mean(-1); }},
       {"mean_absolute_percentage_error",
-       [](In y, In p) { return ((p - y) / y.abs().clamp_min(epsilon)).abs().mean(-1) * 100; }},
+       [](In y, In p) {
+         return ((p - y) / y.abs().clamp_min(keras_epsilon)).abs().mean(-1) * 100;
+       }},
       {"mean_squared_logarithmic_error",
        [](In y, In p) {
-         return (p.clamp_min(epsilon).log1p() - y.clamp_min(epsilon).log1p()).square().mean(-1);
+         return (p.clamp_min(keras_epsilon).log1p() - y.clamp_min(keras_epsilon).log1p())
+             .square()
+             .mean(-1);
        }},
       {"squared_hinge", [](In y, In p) { return hinge_margins(y, p).square().mean(-1); }},
       {"hinge", [](In y, In p) { return hinge_margins(y, p).mean(-1); }},
@@ -66,10 +71,10 @@ const std::vector<Formula>& formulas() {
        }},
       {"kullback_leibler_divergence",
        [](In y, In p) {
-         const Tensor clipped = y.clamp(epsilon, 1);
-         return (clipped * (clipped / p.clamp(epsilon, 1)).log()).sum(-1);
+         const Tensor clipped = y.clamp(keras_epsilon, 1);
+         return (clipped * (clipped / p.clamp(keras_epsilon, 1)).log()).sum(-1);
        }},
-      {"poisson", [](In y, In p) { return (p - (y * (p + epsilon).log())).mean(-1); }},
+      {"poisson", [](In y, In p) { return (p - (y * (p + keras_epsilon).log())).mean(-1); }},
       {"sparse_categorical_crossentropy",
        [](In y, In p) { return softmax_crossentropy(y, clip_probability(p).log()); }},
       {"gaze_angle", gaze_angle},
@@ -91,7 +96,7 @@ bool reads_scores(const Loss& loss, std::string_view activation) {
 Tensor row_losses(const Loss& loss, const Tensor& targets, const Output& output) {
   const bool from_scores = reads_scores(loss, output.activation);
   if (!from_scores && !(loss.is_crossentropy() && loss.from_logits)) {
-    return get_named(formulas(), loss.name, "loss").of(targets, output.values);
+    return get_named(loss_formulas(), loss.name, "loss").of(targets, output.values);
   }
   const Tensor& logits = from_scores ? output.scores : output.values;
   if (!is_binary(loss)) return softmax_crossentropy(targets, logits);

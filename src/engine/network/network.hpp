@@ -42,13 +42,13 @@ class Network {
   const std::vector<Parameter>& parameters() const { return parameters_; }
   Weights weights() const;
 
-  /// Whether nodes_before_output() are, in the sense of the free function.
+  /// Whether the nodes form one line; see the free function is_sequential().
   bool is_sequential() const { return is_sequential_; }
   bool suits_a_chain() const { return suits_a_chain_; }
-  /// All but a last activation.
+  /// All nodes except a final activation.
   std::span<const NetworkNode> nodes_before_output() const;
   std::string_view output_activation() const;
-  /// Of a sequential network, from the result of those nodes.
+  /// The output of a sequential network, given the result of nodes_before_output().
   Output output_of(const Tensor& scores, const Loss* loss = nullptr) const;
 
  private:
@@ -69,7 +69,7 @@ class Network {
   bool uses_batch_statistics_ = false;
   bool is_sequential_ = false;
   bool suits_a_chain_ = false;
-  /// As many as threads have inferred at once.
+  /// A chain serves one thread, so there are as many as threads have ever inferred at once.
   mutable std::vector<std::unique_ptr<Chain>> idle_chains_;
   mutable std::mutex chains_mutex_;
 };

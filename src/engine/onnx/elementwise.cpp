@@ -76,7 +76,7 @@ Tensors dropout(In n) {
   return {n[0], n[0].new_ones(n[0].sizes(), at::kByte)};
 }
 
-Operators arithmetic_operators() {
+OnnxKernels arithmetic_operators() {
   return {
       {"Add", sum},
       {"Sum", sum},
@@ -109,7 +109,7 @@ Operators arithmetic_operators() {
   };
 }
 
-Operators activation_operators() {
+OnnxKernels activation_operators() {
   return {
       {"Relu", [](In n) { return n[0].relu(); }},
       {"Tanh", [](In n) { return n[0].tanh(); }},
@@ -131,7 +131,7 @@ Operators activation_operators() {
   };
 }
 
-Operators logic_operators() {
+OnnxKernels logic_operators() {
   return {
       {"Equal", [](In n) { return first(n) == n[1]; }},
       {"Greater", [](In n) { return first(n) > n[1]; }},
@@ -150,9 +150,9 @@ Operators logic_operators() {
 
 }  // namespace
 
-Operators elementwise_operators() {
-  Operators all = arithmetic_operators();
-  for (const Operators& more : {activation_operators(), logic_operators()})
+OnnxKernels elementwise_operators() {
+  OnnxKernels all = arithmetic_operators();
+  for (const OnnxKernels& more : {activation_operators(), logic_operators()})
     all.insert(all.end(), more.begin(), more.end());
   return all;
 }

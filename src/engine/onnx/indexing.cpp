@@ -47,7 +47,7 @@ Tensor from_zero(const Tensor& indices, std::int64_t length) {
   return whole.where(whole >= 0, whole + length);
 }
 
-/// On a card, an index out of range would break all later work of the process.
+/// On a GPU, an index out of range would break all later work of the process.
 Tensor within(const Tensor& indices, std::int64_t length) {
   const auto* each_row = at::functorch::maybeGetBatchedImpl(indices);
   const Tensor all = (each_row != nullptr ? each_row->value() : indices).to(at::kLong);
@@ -141,7 +141,7 @@ Tensor triangle(In n) {
 
 }  // namespace
 
-Operators indexing_operators() {
+OnnxKernels indexing_operators() {
   return {
       {"Slice", slice, {1, 2, 3, 4}}, {"Gather", gather},       {"GatherElements", gather_elements},
       {"GatherND", gather_nd},        {"OneHot", one_hot, {1}}, {"Pad", pad, {1, 2, 3}},

@@ -121,7 +121,7 @@ Tensor local_response_normalization(In n) {
 
 }  // namespace
 
-Operators network_operators() {
+OnnxKernels network_operators() {
   return {
       {"MatMul", [](In n) { return product(n[0], n[1]); }},
       {"Gemm", gemm},

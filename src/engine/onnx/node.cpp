@@ -21,22 +21,22 @@ namespace {
 constexpr std::array scalar_types{at::kByte, at::kChar,   at::kUInt16, at::kShort, at::kUInt32,
                                   at::kInt,  at::kUInt64, at::kLong,   at::kFloat, at::kDouble};
 
-const Operators& operators() {
-  static const Operators all = [] {
-    Operators list;
+const OnnxKernels& operators() {
+  static const OnnxKernels all = [] {
+    OnnxKernels list;
     for (const auto family :
          {elementwise_operators, shape_operators, indexing_operators, reduction_operators,
           network_operators, window_operators, resize_operators, recurrent_operators}) {
-      for (const Operator& member : family()) list.push_back(member);
+      for (const OnnxKernel& member : family()) list.push_back(member);
     }
-    std::ranges::sort(list, {}, &Operator::name);
+    std::ranges::sort(list, {}, &OnnxKernel::name);
     return list;
   }();
   return all;
 }
 
-const Operator& find_operator(std::string_view name) {
-  const Operator* found = find_named(operators(), name);
+const OnnxKernel& find_operator(std::string_view name) {
+  const OnnxKernel* found = find_named(operators(), name);
   if (found == nullptr) throw InputError("the operator {} is not supported", quote(name));
   return *found;
 }
@@ -124,7 +124,7 @@ Tensor to_typed_tensor(const Array& array) {
 }
 
 Tensors run(const OperatorCall& call, const Tensors& operands) {
-  const Operator& found = find_operator(call.name);
+  const OnnxKernel& found = find_operator(call.name);
   try {
     const Node node{call, operands};
     Tensors results = found.single != nullptr ? Tensors{found.single(node)} : found.several(node);
@@ -138,7 +138,7 @@ Tensors run(const OperatorCall& call, const Tensors& operands) {
     }
     return results;
   } catch (const c10::Error& error) {
-    if (card_failure(error)) throw;
+    if (gpu_failure(error)) throw;
     const std::string_view cause = error.what_without_backtrace();
     throw InputError("it cannot run on its operands: {}", cause.substr(0, cause.find('\n')));
   } catch (const Json::exception& error) {

@@ -47,7 +47,7 @@ void require_room(const Shape& shape);
 at::ScalarType scalar_type(DType dtype);
 Tensor to_typed_tensor(const Array& array);
 
-struct Operator {
+struct OnnxKernel {
   std::string_view name;
   /// One of these two is set.
   Tensor (*single)(const Node&) = nullptr;
@@ -55,16 +55,16 @@ struct Operator {
   Tensors (*several)(const Node&) = nullptr;
 };
 
-using Operators = std::vector<Operator>;
+using OnnxKernels = std::vector<OnnxKernel>;
 
-Operators elementwise_operators();
-Operators shape_operators();
-Operators indexing_operators();
-Operators reduction_operators();
-Operators network_operators();
-Operators window_operators();
-Operators resize_operators();
-Operators recurrent_operators();
+OnnxKernels elementwise_operators();
+OnnxKernels shape_operators();
+OnnxKernels indexing_operators();
+OnnxKernels reduction_operators();
+OnnxKernels network_operators();
+OnnxKernels window_operators();
+OnnxKernels resize_operators();
+OnnxKernels recurrent_operators();
 
 /// Gives `call.output_count` tensors. Throws InputError.
 Tensors run(const OperatorCall& call, const Tensors& operands);

@@ -91,7 +91,7 @@ Tensors recurrent(In n) {
 
 }  // namespace
 
-Operators recurrent_operators() {
+OnnxKernels recurrent_operators() {
   return {{"LSTM", nullptr, {4}, recurrent},
           {"GRU", nullptr, {4}, recurrent},
           {"RNN", nullptr, {4}, recurrent}};

@@ -7,10 +7,10 @@ namespace deepassay::engine::onnx {
 namespace {
 
 using In = const Node&;
-using Values = const Tensor&;
+using ReducedValues = const Tensor&;
 
 /// `over_last` reduces the last axis, which holds all that the node reduces.
-Tensor reduce(In n, Tensor (*over_last)(Values)) {
+Tensor reduce(In n, Tensor (*over_last)(ReducedValues)) {
   const Tensor& x = n[0];
   Shape axes = n.integers("axes", 1);
   if (axes.empty() && !n.flag("noop_with_empty_axes")) {
@@ -38,7 +38,7 @@ Tensor reduce(In n, Tensor (*over_last)(Values)) {
 }
 
 template <bool largest>
-Tensor extreme(Values x) {
+Tensor extreme(ReducedValues x) {
   if (x.size(-1) > 0) return largest ? x.amax(-1) : x.amin(-1);
   return x.sum(-1) + ((largest ? -1 : 1) * std::numeric_limits<double>::infinity());
 }
@@ -55,30 +55,33 @@ Tensor extreme_index(In n) {
 
 Tensor cumulative_sum(In n) {
   const std::int64_t axis = integers_of(n[1]).at(0);
-  const auto in_order = [&](Values x) { return n.flag("reverse") ? x.flip(axis) : x; };
+  const auto in_order = [&](ReducedValues x) { return n.flag("reverse") ? x.flip(axis) : x; };
   const Tensor sums = in_order(in_order(n[0]).cumsum(axis, n[0].scalar_type()));
   return n.flag("exclusive") ? sums - n[0] : sums;
 }
 
 }  // namespace
 
-Operators reduction_operators() {
-  Operators all{
-      {"ReduceSum", [](In n) { return reduce(n, [](Values x) { return x.sum(-1); }); }},
-      {"ReduceMean", [](In n) { return reduce(n, [](Values x) { return x.mean(-1); }); }},
-      {"ReduceProd", [](In n) { return reduce(n, [](Values x) { return x.prod(-1); }); }},
+OnnxKernels reduction_operators() {
+  OnnxKernels all{
+      {"ReduceSum", [](In n) { return reduce(n, [](ReducedValues x) { return x.sum(-1); }); }},
+      {"ReduceMean", [](In n) { return reduce(n, [](ReducedValues x) { return x.mean(-1); }); }},
+      {"ReduceProd", [](In n) { return reduce(n, [](ReducedValues x) { return x.prod(-1); }); }},
       {"ReduceMax", [](In n) { return reduce(n, extreme<true>); }},
       {"ReduceMin", [](In n) { return reduce(n, extreme<false>); }},
-      {"ReduceL1", [](In n) { return reduce(n, [](Values x) { return x.abs().sum(-1); }); }},
-      {"ReduceL2", [](In n) { return reduce(n, [](Values x) { return x.norm(2, -1); }); }},
-      {"ReduceSumSquare", [](In n) { return reduce(n, [](Values x) { return (x * x).sum(-1); }); }},
-      {"ReduceLogSum", [](In n) { return reduce(n, [](Values x) { return x.sum(-1).log(); }); }},
-      {"ReduceLogSumExp", [](In n) { return reduce(n, [](Values x) { return x.logsumexp(-1); }); }},
+      {"ReduceL1", [](In n) { return reduce(n, [](ReducedValues x) { return x.abs().sum(-1); }); }},
+      {"ReduceL2", [](In n) { return reduce(n, [](ReducedValues x) { return x.norm(2, -1); }); }},
+      {"ReduceSumSquare",
+       [](In n) { return reduce(n, [](ReducedValues x) { return (x * x).sum(-1); }); }},
+      {"ReduceLogSum",
+       [](In n) { return reduce(n, [](ReducedValues x) { return x.sum(-1).log(); }); }},
+      {"ReduceLogSumExp",
+       [](In n) { return reduce(n, [](ReducedValues x) { return x.logsumexp(-1); }); }},
       {"ArgMax", extreme_index<true>},
       {"ArgMin", extreme_index<false>},
       {"CumSum", cumulative_sum},
   };
-  for (Operator& member : all) member.constant_operands = {1};
+  for (OnnxKernel& member : all) member.constant_operands = {1};
   return all;
 }
 

@@ -106,6 +106,8 @@ Tensor resize(In n) {
 
 }  // namespace
 
-Operators resize_operators() { return {{"Resize", resize, {1, 2, 3}}, {"Upsample", resize, {1}}}; }
+OnnxKernels resize_operators() {
+  return {{"Resize", resize, {1, 2, 3}}, {"Upsample", resize, {1}}};
+}
 
 }  // namespace deepassay::engine::onnx

@@ -130,7 +130,7 @@ Tensor space_to_depth(In n) {
 
 }  // namespace
 
-Operators shape_operators() {
+OnnxKernels shape_operators() {
   return {
       {"Shape", shape},
       {"Size",

@@ -164,7 +164,7 @@ Tensor average_pool(In n) {
 
 }  // namespace
 
-Operators window_operators() {
+OnnxKernels window_operators() {
   return {{"Conv", convolution},
           {"ConvTranspose", transposed_convolution},
           {"MaxPool", max_pool},

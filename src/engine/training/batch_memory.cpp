@@ -16,7 +16,7 @@
 namespace deepassay::engine {
 namespace {
 
-/// A float, and half as much again for gradients and padded copies.
+/// An activation takes a float, and half as much again for gradients and padded copies.
 constexpr std::size_t bytes_per_value = 6;
 
 /// The machine's memory, or the container's limit if that is less.

@@ -13,7 +13,7 @@ inline constexpr std::size_t small_batch_values = 32'000'000;
 /// How many values one row's activations hold, if training the graph needs whole batches; else 0.
 std::size_t whole_batch_row_values(const Graph& graph);
 
-/// While it lives, it holds a share of the machine's memory for the activations of one batch. It
+/// While it lives, it holds a part of the machine's memory for the activations of one batch. It
 /// waits until the batches of other threads leave enough, so that they take turns.
 class BatchMemory {
  public:

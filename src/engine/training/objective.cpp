@@ -6,7 +6,7 @@
 
 namespace deepassay::engine {
 
-std::vector<float> row_shares(const Training& training, std::span<const std::size_t> positions) {
+std::vector<float> row_weights(const Training& training, std::span<const std::size_t> positions) {
   const Weighting& weighting = training.recipe.weighting;
   std::vector<double> weights(positions.size(), 1);
   for (std::size_t i = 0; i < weights.size() && !weighting.class_weights.empty(); ++i)

@@ -10,7 +10,7 @@
 namespace deepassay::engine {
 
 /// How much each row counts in its batch's loss.
-std::vector<float> row_shares(const Training& training, std::span<const std::size_t> positions);
+std::vector<float> row_weights(const Training& training, std::span<const std::size_t> positions);
 
 Tensor training_targets(const Training& training, std::span<const Rows> lists,
                         const Device& device);

@@ -1,4 +1,4 @@
-// Many instances of a sequential network as one computation. One small network cannot fill a card,
+// Many instances of a sequential network as one computation. One small network cannot fill a GPU,
 // whose time then goes into starting kernels. The width is fixed by the job, and each replicate has
 // its own place, so that its bits do not depend on which others are there.
 #include <ATen/ops/baddbmm.h>
@@ -13,7 +13,7 @@
 #include "engine/compute_scope.hpp"
 #include "engine/network/layers/dropout.hpp"
 #include "engine/network/network.hpp"
-#include "engine/training/cohort.hpp"
+#include "engine/training/instance_group.hpp"
 #include "engine/training/objective.hpp"
 #include "engine/training/updater.hpp"
 #include "model/layers/window.hpp"
@@ -21,8 +21,10 @@
 namespace deepassay::engine {
 namespace {
 
+/// Half of the usual 20 instances. The width decides the bits, so it must not follow the GPU.
 constexpr std::size_t widest_stack = 10;
-/// Of activations, and of parameters with their gradients and running means: 1 GB.
+/// A stack's activations, and its parameters with their gradients and running means, take at most
+/// 1 GB, so that several stacks fit on one GPU.
 constexpr std::size_t most_stacked_values = 256'000'000;
 
 /// Values are the rows of all places, end to end. Parameters have the place as their first axis.
@@ -69,15 +71,15 @@ Tensor stacked_convolution(const NetworkNode& node, const Tensor& x,
 }
 
 bool draws_nothing(const Layer& layer) {
-  return layer.type.find("pool") != std::string::npos || layer.type == "activation" ||
-         layer.type == "flatten" || layer.type == "reshape" || layer.type == "rescaling";
+  return layer.traits().pooling || layer.type == "activation" || layer.type == "flatten" ||
+         layer.type == "reshape" || layer.type == "rescaling";
 }
 
 Weights first_weights(const Training& training) {
   return initial_weights(training.graph, training.stream.child("weights"), training.start);
 }
 
-class Stack final : public Cohort {
+class Stack final : public InstanceGroup {
  public:
   Stack(std::span<const Training> members, std::size_t width, const Device& device)
       : members_(members),
@@ -89,19 +91,19 @@ class Stack final : public Cohort {
         trainable_(trainable_values(parameters_)),
         updater_(training_.recipe, parameters_, device) {}
 
-  std::vector<double> step(std::span<const Lesson> lessons, double epochs_done) override {
+  std::vector<double> step(std::span<const TrainingBatch> batches, double epochs_done) override {
     throw_if_interrupted();
     const Recipe& recipe = training_.recipe;
     std::vector<Rows> lists;
     std::vector<Pass> passes;
     std::vector<float> shares;
     for (const std::size_t member : member_at_) {
-      const auto& [positions, stream] = lessons[member];
+      const auto& [positions, stream] = batches[member];
       lists.push_back({members_[member].data, positions, stream});
       passes.push_back({true, stream});
-      std::ranges::copy(row_shares(members_[member], positions), std::back_inserter(shares));
+      std::ranges::copy(row_weights(members_[member], positions), std::back_inserter(shares));
     }
-    // All that comes from the host goes first, since a copy waits for the card.
+    // All that comes from the host goes first, since a copy waits for the GPU.
     const Tensor weights = to_device(batch_tensor(shares, {}), device_);
     const Tensor targets = training_targets(training_, lists, device_);
     const std::vector<double> penalty = penalties(parameters_, width());
@@ -202,23 +204,23 @@ class Stack final : public Cohort {
   Device device_;
   /// A place that no member has repeats the first.
   std::vector<std::size_t> member_at_;
-  /// Only for its nodes.
+  /// Only its nodes are used; the stack has parameters of its own.
   Network network_;
   std::vector<Parameter> parameters_;
   std::vector<Tensor> trainable_;
   Updater updater_;
 };
 
-/// Whether a step would tie the instances together: by a norm, a rate, or the hinge losses' look at
-/// all the targets.
+/// Whether a step would tie the instances together: by a norm, a learning rate, or the hinge
+/// losses' look at all the targets.
 bool couples_instances(const Training& training) {
   const Recipe& recipe = training.recipe;
   return recipe.clipping.kind.ends_with("norm") || recipe.plateau.monitor != "none" ||
          (recipe.loss.name.ends_with("hinge") && !training.task.is_classification());
 }
 
-/// Whether it has something that only a single learner implements.
-bool needs_a_learner(const Training& training) {
+/// Whether it has something that only SingleInstance implements.
+bool needs_single_instance(const Training& training) {
   const auto is_constrained = [](const GraphParameter& parameter) {
     return parameter.spec.constraint.kind != Constraint::Kind::none;
   };
@@ -231,9 +233,9 @@ bool needs_a_learner(const Training& training) {
 std::size_t stack_width(const Training& training, const Device& device) {
   const auto merges = [](const Layer& layer) { return layer.inputs.size() > 1; };
   // Augmentation runs on the host, where separate instances have a thread each.
-  if (!device.uses_card_path() || !training.replicate || training.activation_budget ||
-      training.data.augmentation || couples_instances(training) || needs_a_learner(training) ||
-      std::ranges::any_of(training.graph.layers, merges))
+  if (!device.uses_gpu_path() || !training.replicate || training.activation_budget ||
+      training.data.augmentation || couples_instances(training) ||
+      needs_single_instance(training) || std::ranges::any_of(training.graph.layers, merges))
     return 1;
   const ComputeScope scope;
   const Network network(training.graph, first_weights(training), {});
@@ -245,8 +247,8 @@ std::size_t stack_width(const Training& training, const Device& device) {
   return std::clamp<std::size_t>(most_stacked_values / values, 1, widest_stack);
 }
 
-std::unique_ptr<Cohort> make_stack(std::span<const Training> members, std::size_t width,
-                                   const Device& device) {
+std::unique_ptr<InstanceGroup> make_stack(std::span<const Training> members, std::size_t width,
+                                          const Device& device) {
   return std::make_unique<Stack>(members, width, device);
 }
 

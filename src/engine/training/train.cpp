@@ -3,34 +3,35 @@
 #include "core/stopwatch.hpp"
 #include "engine/compute_scope.hpp"
 #include "engine/training/batch_memory.hpp"
-#include "engine/training/course.hpp"
+#include "engine/training/training_loop.hpp"
 
 namespace deepassay::engine {
 namespace {
 
-/// A cohort with its members' courses.
+/// Steps an instance group and the training loops of its members together.
 class TrainingRun {
  public:
   TrainingRun(std::span<const Training> members, std::size_t width, const Device& device)
       : steps_per_epoch_(members[0].steps_per_epoch),
-        cohort_(width > 1 ? make_stack(members, width, device) : make_learner(members[0], device)) {
-    courses_.reserve(members.size());
-    for (const Training& member : members) courses_.emplace_back(member, *cohort_, courses_.size());
+        group_(width > 1 ? make_stack(members, width, device)
+                         : make_single_instance(members[0], device)) {
+    loops_.reserve(members.size());
+    for (const Training& member : members) loops_.emplace_back(member, *group_, loops_.size());
   }
 
   void start_epoch(std::int64_t number) {
-    for (Course& course : courses_) course.start_epoch(number);
+    for (TrainingLoop& loop : loops_) loop.start_epoch(number);
   }
 
-  std::size_t steps() const { return courses_[0].steps(); }
+  std::size_t steps() const { return loops_[0].steps(); }
 
   std::vector<double> step(std::int64_t epoch, std::size_t step) {
-    std::vector<Lesson> lessons;
-    lessons.reserve(courses_.size());
-    for (const Course& course : courses_) lessons.push_back(course.lesson(step));
+    std::vector<TrainingBatch> batches;
+    batches.reserve(loops_.size());
+    for (const TrainingLoop& loop : loops_) batches.push_back(loop.batch_at(step));
     const auto of_epoch = static_cast<double>(steps_per_epoch_.value_or(steps()));
-    return cohort_->step(lessons,
-                         static_cast<double>(epoch) + (static_cast<double>(step) / of_epoch));
+    return group_->step(batches,
+                        static_cast<double>(epoch) + (static_cast<double>(step) / of_epoch));
   }
 
   void train(std::vector<Trained>& results) {
@@ -38,19 +39,19 @@ class TrainingRun {
       start_epoch(epoch);
       for (std::size_t index = 0; index < steps() && !has_ended(); ++index) {
         const std::vector<double> losses = step(epoch, index);
-        for (std::size_t i = 0; i < losses.size(); ++i) courses_[i].record_loss(index, losses[i]);
+        for (std::size_t i = 0; i < losses.size(); ++i) loops_[i].record_loss(index, losses[i]);
       }
-      for (Course& course : courses_) course.end_epoch();
+      for (TrainingLoop& loop : loops_) loop.end_epoch();
     }
-    for (Course& course : courses_) results.push_back(course.take_result());
+    for (TrainingLoop& loop : loops_) results.push_back(loop.take_result());
   }
 
  private:
-  bool has_ended() const { return std::ranges::all_of(courses_, &Course::has_ended); }
+  bool has_ended() const { return std::ranges::all_of(loops_, &TrainingLoop::has_ended); }
 
   std::optional<std::size_t> steps_per_epoch_;
-  std::unique_ptr<Cohort> cohort_;
-  std::vector<Course> courses_;
+  std::unique_ptr<InstanceGroup> group_;
+  std::vector<TrainingLoop> loops_;
 };
 
 }  // namespace

@@ -16,16 +16,16 @@ inline float larger_size(float size, float x) { return std::max(size, std::abs(x
 inline Tensor larger_size(const Tensor& size, const Tensor& x) { return size.maximum(x.abs()); }
 
 /// What the rules share.
-struct Rule {
-  float rate;
+struct UpdateRule {
+  float learning_rate;
   /// For rules with a velocity: Keras scales what enters it by the rate, and PyTorch what leaves.
   float rate_in;
   float rate_out;
 
-  explicit Rule(const Optimizer& optimizer)
-      : rate(static_cast<float>(optimizer.learning_rate)),
-        rate_in(optimizer.like_pytorch ? 1 : rate),
-        rate_out(optimizer.like_pytorch ? rate : 1) {}
+  explicit UpdateRule(const Optimizer& optimizer)
+      : learning_rate(static_cast<float>(optimizer.learning_rate)),
+        rate_in(optimizer.like_pytorch ? 1 : learning_rate),
+        rate_out(optimizer.like_pytorch ? learning_rate : 1) {}
 
   static float setting(const Optimizer& optimizer, const char* name) {
     return static_cast<float>(optimizer.settings.at(name));
@@ -38,10 +38,10 @@ struct GuardedRoot {
   float outside;
 
   GuardedRoot(const Optimizer& optimizer, bool always_inside)
-      : inside(always_inside || Rule::setting(optimizer, "epsilon_in_root") != 0
-                   ? Rule::setting(optimizer, "epsilon")
+      : inside(always_inside || UpdateRule::setting(optimizer, "epsilon_in_root") != 0
+                   ? UpdateRule::setting(optimizer, "epsilon")
                    : 0),
-        outside(Rule::setting(optimizer, "epsilon") - inside) {}
+        outside(UpdateRule::setting(optimizer, "epsilon") - inside) {}
 
   template <class T>
   T operator()(const T& x) const {
@@ -49,12 +49,12 @@ struct GuardedRoot {
   }
 };
 
-struct Sgd : Rule {
+struct Sgd : UpdateRule {
   float momentum;
   bool nesterov;
 
-  Sgd(const Optimizer& optimizer, Updater::Clock& /*clock*/)
-      : Rule(optimizer),
+  Sgd(const Optimizer& optimizer, Updater::StepCounter& /*counter*/)
+      : UpdateRule(optimizer),
         momentum(setting(optimizer, "momentum")),
         nesterov(setting(optimizer, "nesterov") != 0) {}
 
@@ -65,13 +65,13 @@ struct Sgd : Rule {
   }
 };
 
-struct RmsProp : Rule {
+struct RmsProp : UpdateRule {
   float rho;
   float momentum;
   GuardedRoot guarded_root;
 
-  RmsProp(const Optimizer& optimizer, Updater::Clock& /*clock*/)
-      : Rule(optimizer),
+  RmsProp(const Optimizer& optimizer, Updater::StepCounter& /*counter*/)
+      : UpdateRule(optimizer),
         rho(setting(optimizer, "rho")),
         momentum(setting(optimizer, "momentum")),
         guarded_root(optimizer, momentum > 0 && !optimizer.like_pytorch) {}
@@ -97,62 +97,64 @@ struct CenteredRmsProp : RmsProp {
   }
 };
 
-struct Adagrad : Rule {
+struct Adagrad : UpdateRule {
   float initial_sum;
   GuardedRoot guarded_root;
 
-  Adagrad(const Optimizer& optimizer, Updater::Clock& /*clock*/)
-      : Rule(optimizer),
+  Adagrad(const Optimizer& optimizer, Updater::StepCounter& /*counter*/)
+      : UpdateRule(optimizer),
         initial_sum(setting(optimizer, "initial_accumulator_value")),
         guarded_root(optimizer, false) {}
 
   template <class T>
   void operator()(T& weight, const T& gradient, T& /*unused*/, T& sum) const {
     sum += gradient * gradient;
-    weight -= gradient * rate / guarded_root(sum + initial_sum);
+    weight -= gradient * learning_rate / guarded_root(sum + initial_sum);
   }
 };
 
-struct Adadelta : Rule {
+struct Adadelta : UpdateRule {
   float rho;
   float epsilon;
 
-  Adadelta(const Optimizer& optimizer, Updater::Clock& /*clock*/)
-      : Rule(optimizer), rho(setting(optimizer, "rho")), epsilon(setting(optimizer, "epsilon")) {}
+  Adadelta(const Optimizer& optimizer, Updater::StepCounter& /*counter*/)
+      : UpdateRule(optimizer),
+        rho(setting(optimizer, "rho")),
+        epsilon(setting(optimizer, "epsilon")) {}
 
   template <class T>
   void operator()(T& weight, const T& gradient, T& change_square, T& square) const {
     square = (square * rho) + (gradient * gradient * (1 - rho));
     const T change = gradient * root((change_square + epsilon) / (square + epsilon));
     change_square = (change_square * rho) + (change * change * (1 - rho));
-    weight -= change * rate;
+    weight -= change * learning_rate;
   }
 };
 
 /// What Adam and its variants share.
-struct Moments : Rule {
+struct AdamBase : UpdateRule {
   float beta_1;
   float beta_2;
   float epsilon;
-  /// The shares of their full size that the two running means have reached.
+  /// The bias corrections of the two running means, 1 - beta^step.
   float first_bias;
   float second_bias;
 
-  Moments(const Optimizer& optimizer, Updater::Clock& clock)
-      : Rule(optimizer),
+  AdamBase(const Optimizer& optimizer, Updater::StepCounter& counter)
+      : UpdateRule(optimizer),
         beta_1(setting(optimizer, "beta_1")),
         beta_2(setting(optimizer, "beta_2")),
         epsilon(setting(optimizer, "epsilon")),
-        first_bias(static_cast<float>(1 - std::pow(beta_1, clock.step))),
-        second_bias(static_cast<float>(1 - std::pow(beta_2, clock.step))) {}
+        first_bias(static_cast<float>(1 - std::pow(beta_1, counter.step))),
+        second_bias(static_cast<float>(1 - std::pow(beta_2, counter.step))) {}
 };
 
-struct Adam : Moments {
-  Adam(const Optimizer& optimizer, Updater::Clock& clock) : Moments(optimizer, clock) {
+struct Adam : AdamBase {
+  Adam(const Optimizer& optimizer, Updater::StepCounter& counter) : AdamBase(optimizer, counter) {
     if (optimizer.like_pytorch) epsilon *= std::sqrt(second_bias);
   }
 
-  float step_size = rate * std::sqrt(second_bias) / first_bias;
+  float step_size = learning_rate * std::sqrt(second_bias) / first_bias;
 
   template <class T>
   void operator()(T& weight, const T& gradient, T& mean, T& square) const {
@@ -174,36 +176,37 @@ struct AmsGrad : Adam {
   }
 };
 
-struct Adamax : Moments {
-  using Moments::Moments;
+struct Adamax : AdamBase {
+  using AdamBase::AdamBase;
 
   template <class T>
   void operator()(T& weight, const T& gradient, T& mean, T& size) const {
     mean += (gradient - mean) * (1 - beta_1);
     size = larger_size(size * beta_2, gradient);
-    weight -= mean * (rate / first_bias) / (size + epsilon);
+    weight -= mean * (learning_rate / first_bias) / (size + epsilon);
   }
 };
 
-struct Nadam : Moments {
-  float gradient_share = 0;
-  float mean_share = 0;
+struct Nadam : AdamBase {
+  float gradient_weight = 0;
+  float mean_weight = 0;
 
-  Nadam(const Optimizer& optimizer, Updater::Clock& clock) : Moments(optimizer, clock) {
+  Nadam(const Optimizer& optimizer, Updater::StepCounter& counter) : AdamBase(optimizer, counter) {
     const auto momentum = [&](double step) {
       return beta_1 * (1 - (0.5 * std::pow(0.96, optimizer.settings.at("schedule_decay") * step)));
     };
-    const double next = momentum(clock.step + 1);
-    clock.momentum_product *= momentum(clock.step);
-    gradient_share = static_cast<float>((1 - momentum(clock.step)) / (1 - clock.momentum_product));
-    mean_share = static_cast<float>(next / (1 - (clock.momentum_product * next)));
+    const double next = momentum(counter.step + 1);
+    counter.momentum_product *= momentum(counter.step);
+    gradient_weight =
+        static_cast<float>((1 - momentum(counter.step)) / (1 - counter.momentum_product));
+    mean_weight = static_cast<float>(next / (1 - (counter.momentum_product * next)));
   }
 
   template <class T>
   void operator()(T& weight, const T& gradient, T& mean, T& square) const {
     mean += (gradient - mean) * (1 - beta_1);
     square += ((gradient * gradient) - square) * (1 - beta_2);
-    weight -= ((gradient * gradient_share) + (mean * mean_share)) * rate /
+    weight -= ((gradient * gradient_weight) + (mean * mean_weight)) * learning_rate /
               (root(square * (1 / second_bias)) + epsilon);
   }
 };

@@ -18,9 +18,9 @@ DEEPASSAY_VECTORIZED void update_floats(Rule rule, std::size_t count, float* __r
 }
 
 template <class Rule>
-void update(const Optimizer& optimizer, Updater::Clock& clock, std::vector<Updater::Slot>& slots,
-            const std::vector<Tensor>& gradients, bool fused) {
-  const Rule rule(optimizer, clock);
+void update(const Optimizer& optimizer, Updater::StepCounter& counter,
+            std::vector<Updater::Slot>& slots, const std::vector<Tensor>& gradients, bool fused) {
+  const Rule rule(optimizer, counter);
   for (auto& [weight, first, second, index, third] : slots) {
     const Tensor gradient = gradients[index].contiguous();
     if (fused) {
@@ -33,22 +33,22 @@ void update(const Optimizer& optimizer, Updater::Clock& clock, std::vector<Updat
 }
 
 template <class Rule>
-void update_slots(const Optimizer& optimizer, Updater::Clock& clock,
+void update_slots(const Optimizer& optimizer, Updater::StepCounter& counter,
                   std::vector<Updater::Slot>& slots, const std::vector<Tensor>& gradients,
                   bool /*fused*/) {
-  const Rule rule(optimizer, clock);
+  const Rule rule(optimizer, counter);
   for (Updater::Slot& slot : slots) {
     if (!slot.third.defined()) slot.third = at::zeros_like(slot.weight);
     rule(slot, gradients[slot.index]);
   }
 }
 
-struct Method {
+struct UpdateMethod {
   std::string_view name;
   decltype(&update<rules::Sgd>) apply;
 };
 
-constexpr std::array<Method, 9> methods{{
+constexpr std::array<UpdateMethod, 9> methods{{
     {"sgd", update<rules::Sgd>},
     {"rmsprop", update<rules::RmsProp>},
     {"adagrad", update<rules::Adagrad>},
@@ -90,7 +90,7 @@ void constrain(const Constraint& constraint, const Tensor& weight) {
 Updater::Updater(const Recipe& recipe, const std::vector<Parameter>& parameters,
                  const Device& device)
     : optimizer_(recipe.optimizer),
-      first_rate_(optimizer_.learning_rate),
+      first_learning_rate_(optimizer_.learning_rate),
       clipping_(recipe.clipping),
       fused_(device.uses_cpu_kernels()),
       rule_(optimizer_.name) {
@@ -106,7 +106,9 @@ Updater::Updater(const Recipe& recipe, const std::vector<Parameter>& parameters,
   groups_.push_back({{{"*"}, 1, optimizer_.weight_decay, optimizer_.l2_decay}});
   for (const Parameter& parameter : parameters) {
     if (!parameter.spec.trainable) continue;
-    const auto has_it = [&](const Group& group) { return group.settings.holds(parameter.name); };
+    const auto has_it = [&](const SlotGroup& group) {
+      return group.settings.holds(parameter.name);
+    };
     const Tensor& weight = parameter.value;
     std::ranges::find_if(groups_, has_it)
         ->slots.push_back(
@@ -118,7 +120,7 @@ Updater::Updater(const Recipe& recipe, const std::vector<Parameter>& parameters,
 
 void Updater::use_squares(const LookupSquares& squares, const std::vector<Tensor>& gradients) {
   const double kept = optimizer_.settings.at(optimizer_.name == "adam" ? "beta_2" : "rho");
-  for (const Group& group : groups_) {
+  for (const SlotGroup& group : groups_) {
     for (const Slot& slot : group.slots) {
       const auto found = squares.find(slot.weight.unsafeGetTensorImpl());
       if (found != squares.end() && kept > 0)
@@ -169,9 +171,9 @@ void Updater::update_averages() {
 
 void Updater::update(std::vector<Tensor> gradients, double rate_factor) {
   clip(clipping_, gradients);
-  for (auto& [group, slots, clock] : groups_) {
-    optimizer_.learning_rate =
-        first_rate_ * rate_factor * group.rate_factor / (1 + (optimizer_.rate_decay * clock.step));
+  for (auto& [group, slots, counter] : groups_) {
+    optimizer_.learning_rate = first_learning_rate_ * rate_factor * group.rate_factor /
+                               (1 + (optimizer_.rate_decay * counter.step));
     for (Slot& slot : slots) {
       if (group.l2_decay > 0)
         gradients[slot.index] = gradients[slot.index].add(slot.weight, group.l2_decay);
@@ -179,8 +181,8 @@ void Updater::update(std::vector<Tensor> gradients, double rate_factor) {
         slot.weight *= 1 - (group.weight_decay * optimizer_.learning_rate);
       if (optimizer_.fixed_decay > 0) slot.weight *= 1 - optimizer_.fixed_decay;
     }
-    ++clock.step;
-    get_named(methods, rule_, "optimizer").apply(optimizer_, clock, slots, gradients, fused_);
+    ++counter.step;
+    get_named(methods, rule_, "optimizer").apply(optimizer_, counter, slots, gradients, fused_);
   }
 }
 

@@ -35,7 +35,7 @@ class Updater {
     Tensor third;
   };
 
-  struct Clock {
+  struct StepCounter {
     /// Counts from 1.
     double step = 0;
     /// Nadam's running product of momenta.
@@ -43,10 +43,10 @@ class Updater {
   };
 
  private:
-  struct Group {
+  struct SlotGroup {
     ParameterGroup settings;
     std::vector<Slot> slots;
-    Clock clock;
+    StepCounter counter;
   };
 
   /// Returns whether an update is due, and then replaces the gradients by their accumulated mean.
@@ -56,14 +56,14 @@ class Updater {
 
   /// As it is in the step at hand.
   Optimizer optimizer_;
-  double first_rate_;
+  double first_learning_rate_;
   /// Null for a rule without momentum.
   const char* momentum_name_ = nullptr;
   double first_momentum_ = 0;
   Clipping clipping_;
   bool fused_;
   /// The last has the parameters that no other names.
-  std::vector<Group> groups_;
+  std::vector<SlotGroup> groups_;
   /// The name of the rule, which a setting such as `amsgrad` may choose.
   std::string rule_;
   std::vector<Parameter> trainable_;

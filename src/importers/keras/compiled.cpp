@@ -55,7 +55,7 @@ double number_in(const Object& saved, const char* key) {
 Json read_schedule(const Object& saved) {
   const auto& kinds = rate_schedule_kinds();
   const auto kind = std::ranges::find_if(
-      kinds, [&](const RateScheduleKind& own) { return same_name(own.name, saved.name); });
+      kinds, [&](const LearningRateScheduleKind& own) { return same_name(own.name, saved.name); });
   if (kind == kinds.end() || saved.is_custom || !saved.package.empty())
     throw InputError("its learning rate follows {}, which is not supported", quote(saved.name));
   Json schedule{{"name", kind->name}};
@@ -84,7 +84,8 @@ Json read_rate(const Object& saved) {
 }
 
 /// What differs between Keras' three generations of optimisers.
-Json generation_settings(const Object& saved, const std::string& name, const Version& version) {
+Json generation_settings(const Object& saved, const std::string& name,
+                         const KerasVersion& version) {
   const bool is_new = version.is_3 || saved.config.contains("use_ema");
   Json settings = Json::object();
   if (is_new && (name == "rmsprop" || name == "adagrad")) settings["epsilon_in_root"] = true;
@@ -99,7 +100,7 @@ Json generation_settings(const Object& saved, const std::string& name, const Ver
   return settings;
 }
 
-Json further_settings(const Object& saved, const Version& version) {
+Json further_settings(const Object& saved, const KerasVersion& version) {
   Json settings = Json::object();
   for (const char* key : {"amsgrad", "centered", "gradient_accumulation_steps"}) {
     if (saved.has(key)) settings[key] = saved.config.at(key);
@@ -140,7 +141,8 @@ void require_known_options(const Object& saved, const Optimizer& preset) {
   }
 }
 
-void read_saved_optimizer(const Object& saved, const Version& version, SavedTraining& training) {
+void read_saved_optimizer(const Object& saved, const KerasVersion& version,
+                          SavedTraining& training) {
   const bool has_decay = same_name(saved.name, "adamw") || same_name(saved.name, "sgdw");
   if (!saved.is_keras_optimizer() && !(has_decay && saved.package == "Addons"))
     throw InputError("its optimiser {} is not Keras' own", quote(saved.name));
@@ -208,7 +210,7 @@ void read_saved_loss(const Json& given, const Json& weight, SavedTraining& train
 /// On TensorFlow a softmax or a sigmoid hands its input to any cross-entropy as the logits.
 void settle_crossed_logits(ImportedModel& model, const Translation& translation) {
   std::optional<Loss>& loss = model.training.loss;
-  const Version& version = translation.version;
+  const KerasVersion& version = translation.version;
   if (!loss || !loss->is_crossentropy() || !translation.may_be_tensorflow ||
       (!version.is_3 && version.minor < 5))
     return;

@@ -12,7 +12,7 @@
 namespace deepassay {
 namespace {
 
-using keras::Version;
+using keras::KerasVersion;
 
 struct Parts {
   Json config;
@@ -58,7 +58,7 @@ void remove_casts_of_ids(Graph& graph) {
 
 ImportedModel import_parts(const Parts& parts, const ModelRequest& request) {
   return expecting("a model as Keras saves it", [&] {
-    keras::Translation translation(Version::parse(parts.version));
+    keras::Translation translation(KerasVersion::parse(parts.version));
     ImportedModel model{.format = "Keras " + printable(parts.version.substr(0, 20))};
     const std::string output = keras::walk_model(parts.config, request, translation, model);
     keras::load_weights(parts.weights, translation);
@@ -78,7 +78,7 @@ ImportedModel import_parts(const Parts& parts, const ModelRequest& request) {
 
 }  // namespace
 
-Version Version::parse(const std::string& text) {
+KerasVersion KerasVersion::parse(const std::string& text) {
   const std::size_t point = std::min(text.find('.'), text.size());
   const double major = parse_number(text.substr(0, point)).value_or(0);
   if (major != 2 && major != 3) {

@@ -15,7 +15,7 @@ bool is_among(const Names& names, const std::string& name) {
   return std::ranges::count(names, name) > 0;
 }
 
-/// Those that have one of our types under the same name.
+/// The Keras classes that match one of our types under the same name.
 Names plain_classes() {
   Names names{"Dense",
               "Embedding",
@@ -99,7 +99,7 @@ std::optional<Penalty> activity_factors(const Json& config) {
 
 bool differs_in_training(const Layer& layer) {
   const auto is_set = [&](const char* field) { return layer.fields.value(field, 0.0) > 0; };
-  return layer.uses_batch_statistics() || layer.type.starts_with("random_") ||
+  return layer.uses_batch_statistics() || layer.traits().augmentation ||
          std::ranges::any_of(std::array{"rate", "stddev", "dropout", "recurrent_dropout"}, is_set);
 }
 
@@ -213,7 +213,7 @@ class LayerTranslation {
   void add_activity_penalty(const Json& config, bool is_inside) {
     const std::optional<Penalty> factors = activity_factors(config);
     if (factors && !factors->any()) return;
-    const Version& version = translation_.version;
+    const KerasVersion& version = translation_.version;
     const bool has_more_values =
         is_inside || config.value("return_state", false) ||
         config.value(Json::json_pointer("/layer/config/return_state"), false) ||
@@ -307,7 +307,7 @@ class LayerTranslation {
   }
 
   void adjust_options(const LayerType& type) {
-    const Version& version = translation_.version;
+    const KerasVersion& version = translation_.version;
     if (config_.value("data_format", Json()) == "channels_last") config_.erase("data_format");
     if (class_name_ == "Flatten" && config_.contains("data_format")) put_channels_last();
     if (class_name_ == "Normalization") adjust_normalization();

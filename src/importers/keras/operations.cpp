@@ -34,9 +34,9 @@ Array array_of(const Json& nested) {
   return {shape, std::move(numbers)};
 }
 
-class Operation {
+class OperationCall {
  public:
-  Operation(const Call& call, Translation& translation)
+  OperationCall(const Call& call, Translation& translation)
       : call_(call), translation_(translation), options_(call.config) {
     options_.update(call.keywords);
   }
@@ -108,7 +108,7 @@ class Operation {
   Json options_;
 };
 
-using In = const Operation&;
+using In = const OperationCall&;
 
 NewOperand reduce(In op, const char* name, const NewOperand& x) {
   return op.apply(name, {x, integers(op.axes(x.shape.size()))},
@@ -144,7 +144,7 @@ NewOperand reshape(In op, const char* name) {
 
 NewOperand transpose(In op) {
   const Shape order = whole_numbers(op.option({"perm", "axes"}));
-  if (order[0] != 0) Operation::refuse_batch();
+  if (order[0] != 0) OperationCall::refuse_batch();
   return op.apply("Transpose", {op.first()}, {{"perm", order}});
 }
 
@@ -163,7 +163,7 @@ NewOperand slice_axis(In op, const NewOperand& x, std::int64_t axis, const Json&
   const std::int64_t start = part("start", step > 0 ? 0 : -1);
   const std::int64_t stop = part("stop", step > 0 ? far : -far);
   if (start == 0 && stop == far && step == 1) return x;
-  if (axis == 0) Operation::refuse_batch();
+  if (axis == 0) OperationCall::refuse_batch();
   return op.apply("Slice",
                   {x, integers({start}), integers({stop}), integers({axis}), integers({step})});
 }
@@ -181,7 +181,7 @@ NewOperand get_item(In op) {
     } else if (key->is_object()) {
       x = slice_axis(op, x, axis++, key->value("config", *key));
     } else if (axis < 1) {
-      Operation::refuse_batch();
+      OperationCall::refuse_batch();
     } else if (key->is_null()) {
       x = op.apply("Unsqueeze", {x, integers({axis++})});
     } else {
@@ -280,7 +280,7 @@ Names add_operation(const Call& call, Translation& translation) {
         "the function {} is not supported; use layers instead, or export the model to ONNX",
         quote(full));
   }
-  const Operation op(call, translation);
+  const OperationCall op(call, translation);
   std::vector<NewOperand> operands;
   if (function->operands > 0) operands.push_back(op.first());
   if (function->operands > 1) operands.push_back(op.second());

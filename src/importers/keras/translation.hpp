@@ -13,7 +13,7 @@
 // configuration that Keras would not write.
 namespace deepassay::keras {
 
-struct Version {
+struct KerasVersion {
   bool is_3 = false;
   /// The Keras of 2.0 to 2.3 that ran on several back ends, not TensorFlow's own.
   bool is_multi_backend = false;
@@ -22,11 +22,11 @@ struct Version {
 
   bool is_at_least_3(int wanted_minor) const { return is_3 && minor >= wanted_minor; }
 
-  static Version parse(const std::string& text);
+  static KerasVersion parse(const std::string& text);
 };
 
 /// Where a layer stands among nested models, from the outermost in.
-struct Place {
+struct LayerPlace {
   Names names;
   std::vector<std::size_t> positions;
   /// Its group in a weights file of Keras 3, such as "layers/functional/layers/dense_1".
@@ -45,7 +45,7 @@ struct Call {
   const Json& config;
   Json arguments;
   Json keywords;
-  Place place;
+  LayerPlace place;
   /// The same for all calls of one layer.
   std::string identity;
   /// Its class is not Keras' own.
@@ -58,8 +58,8 @@ struct Call {
 Names tensors_in(const Json& arguments);
 
 /// A layer whose weights are still to be found.
-struct Wanted {
-  Place place;
+struct PendingWeights {
+  LayerPlace place;
   /// Below the place's group, those that hold its arrays, in order.
   Names groups;
   std::string layer;
@@ -67,7 +67,7 @@ struct Wanted {
 };
 
 struct Translation {
-  explicit Translation(Version of)
+  explicit Translation(KerasVersion of)
       : version(of),
         builder(Layout::channels_last,
                 of.is_3 ? GraphBuilder::MaskRule::keras_3 : GraphBuilder::MaskRule::keras_2) {}
@@ -77,11 +77,11 @@ struct Translation {
       omissions.push_back(omission);
   }
 
-  Version version;
+  KerasVersion version;
   GraphBuilder builder;
   Weights weights;
   std::vector<StoredArray> stored;
-  std::vector<Wanted> wanted;
+  std::vector<PendingWeights> wanted;
   /// By Call::identity.
   std::map<std::string, std::string> first_uses;
   std::vector<Omission> omissions;

@@ -110,7 +110,7 @@ std::optional<Shape> declared_shape(const Json& layer) {
 /// One call of a model.
 class Walk {
  public:
-  Walk(const Json& model, Place place, Translation& translation, std::size_t& calls)
+  Walk(const Json& model, LayerPlace place, Translation& translation, std::size_t& calls)
       : model_(model), place_(std::move(place)), translation_(translation), calls_(calls) {
     if (!is_model(model)) {
       throw InputError(
@@ -136,7 +136,7 @@ class Walk {
   std::vector<DeclaredInput> declared_inputs() const {
     std::vector<DeclaredInput> declared;
     for (const Json* input : tensor_slots(inputs_)) {
-      const Entry& entry = entries_[key_of(*input).first];
+      const LayerEntry& entry = entries_[key_of(*input).first];
       const bool sequential = model_.at("class_name") == "Sequential";
       declared.push_back(
           {declared.size(), entry.name, declared_shape(sequential ? model_ : *entry.layer)});
@@ -186,7 +186,7 @@ class Walk {
   }
 
  private:
-  struct Entry {
+  struct LayerEntry {
     const Json* layer;
     std::string name;
     std::string group;
@@ -198,7 +198,7 @@ class Walk {
   using Key = std::pair<std::size_t, std::size_t>;
 
   /// Keras converts what an input gets to that input's type.
-  std::string as_declared(const Entry& input, const std::string& value) {
+  std::string as_declared(const LayerEntry& input, const std::string& value) {
     if (input.layer->at("class_name") != "InputLayer") return value;
     const std::string type = to_text(input.layer->at("config").value("dtype", Json()));
     const bool is_bool = type.find("bool") != std::string::npos;
@@ -213,9 +213,9 @@ class Walk {
     const std::string snake = snake_case(layer.at("class_name"));
     const int use = uses[snake]++;
     const Json& config = layer.at("config");
-    Entry entry{&layer,
-                layer.value("name", config.is_object() ? config.value("name", snake) : snake),
-                use == 0 ? snake : fmt::format("{}_{}", snake, use)};
+    LayerEntry entry{&layer,
+                     layer.value("name", config.is_object() ? config.value("name", snake) : snake),
+                     use == 0 ? snake : fmt::format("{}_{}", snake, use)};
     for (const Json& node : layer.value("inbound_nodes", Json::array()))
       entry.calls.push_back(read_call(node));
     if (!indices_.emplace(entry.name, entries_.size()).second)
@@ -243,9 +243,9 @@ class Walk {
 
   void find_first_calls() {
     std::vector<Json*> references = tensor_slots(outputs_);
-    for (Entry& entry : entries_) find_tensors(entry.calls, references);
+    for (LayerEntry& entry : entries_) find_tensors(entry.calls, references);
     for (const Json* reference : references) {
-      Entry& entry = entries_[index_of(*reference)];
+      LayerEntry& entry = entries_[index_of(*reference)];
       if (is_model(*entry.layer) && reference->at(1) == entry.calls.size()) entry.first_call = 1;
     }
   }
@@ -276,7 +276,7 @@ class Walk {
   }
 
   Call make_call(const Key& key) const {
-    const Entry& entry = entries_[key.first];
+    const LayerEntry& entry = entries_[key.first];
     Json resolved = entry.calls.at(key.second);
     for (Json* slot : tensor_slots(resolved)) *slot = value_of(*slot);
     const Json module = entry.layer->value("module", Json());
@@ -318,10 +318,10 @@ class Walk {
   }
 
   const Json& model_;
-  Place place_;
+  LayerPlace place_;
   Translation& translation_;
   std::size_t& calls_;
-  std::vector<Entry> entries_;
+  std::vector<LayerEntry> entries_;
   std::map<std::string, std::size_t> indices_;
   Json inputs_;
   Json outputs_;

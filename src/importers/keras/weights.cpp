@@ -8,7 +8,7 @@ namespace deepassay::keras {
 namespace {
 
 /// For each wanted layer, the paths of its data sets.
-using Paths = std::map<const Wanted*, Names>;
+using Paths = std::map<const PendingWeights*, Names>;
 
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
   for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
@@ -17,7 +17,7 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 }
 
 /// In Keras 3's layout, groups are named by class and arrays are numbered.
-Paths find_numbered(const Hdf5& file, const std::vector<Wanted>& wanted) {
+Paths find_numbered(const Hdf5& file, const std::vector<PendingWeights>& wanted) {
   std::map<std::string, std::string> paths;
   for (const std::string& path : file.names()) {
     // Keras 2.13 to 2.15 spell some groups differently, and on Windows put backslashes in them.
@@ -26,7 +26,7 @@ Paths find_numbered(const Hdf5& file, const std::vector<Wanted>& wanted) {
     paths[replaced(usual, "/_", "/")] = path;
   }
   Paths found;
-  for (const Wanted& layer : wanted) {
+  for (const PendingWeights& layer : wanted) {
     Names& own = found[&layer];
     for (const std::string& group : layer.groups) {
       for (int index = 0;; ++index) {
@@ -50,8 +50,8 @@ Names listed(const Hdf5& file, const std::string& group, const std::string& attr
 }
 
 bool share_out_by_name(const Names& paths, std::size_t prefix,
-                       const std::vector<const Wanted*>& layers, Paths& found) {
-  for (const Wanted* layer : layers) {
+                       const std::vector<const PendingWeights*>& layers, Paths& found) {
+  for (const PendingWeights* layer : layers) {
     Names& own = found[layer];
     std::ranges::copy_if(paths, std::back_inserter(own), [&](const std::string& path) {
       return path.find("/" + layer->place.names.back() + "/", prefix) != std::string::npos;
@@ -62,12 +62,13 @@ bool share_out_by_name(const Names& paths, std::size_t prefix,
 }
 
 /// Keras lists a nested model's trainable arrays first.
-void share_out_by_order(const Names& paths, std::vector<const Wanted*> layers, Paths& found) {
-  std::ranges::sort(layers, {}, [](const Wanted* layer) { return layer->place.positions; });
-  for (const Wanted* layer : layers) found[layer].clear();
+void share_out_by_order(const Names& paths, std::vector<const PendingWeights*> layers,
+                        Paths& found) {
+  std::ranges::sort(layers, {}, [](const PendingWeights* layer) { return layer->place.positions; });
+  for (const PendingWeights* layer : layers) found[layer].clear();
   auto next = paths.begin();
   for (const bool trainable : {true, false}) {
-    for (const Wanted* layer : layers) {
+    for (const PendingWeights* layer : layers) {
       for (const ParameterSpec& spec : layer->parameters) {
         if (spec.trainable == trainable && next != paths.end()) found[layer].push_back(*next++);
       }
@@ -78,15 +79,15 @@ void share_out_by_order(const Names& paths, std::vector<const Wanted*> layers, P
 }
 
 /// In the older layout, each outermost layer has a group under its own name.
-Paths find_named_groups(const Hdf5& file, const std::vector<Wanted>& wanted) {
+Paths find_named_groups(const Hdf5& file, const std::vector<PendingWeights>& wanted) {
   const std::string root = file.has_group("model_weights") ? "model_weights/" : "";
   Names groups = listed(file, root.substr(0, root.size() - 1), "layer_names");
   std::erase_if(
       groups, [&](const auto& name) { return listed(file, root + name, "weight_names").empty(); });
-  std::map<std::size_t, std::vector<const Wanted*>> outermost;
-  for (const Wanted& layer : wanted) outermost[layer.place.positions[0]].push_back(&layer);
+  std::map<std::size_t, std::vector<const PendingWeights*>> outermost;
+  for (const PendingWeights& layer : wanted) outermost[layer.place.positions[0]].push_back(&layer);
   // Like Keras, go by order where a model was rebuilt with other names.
-  const bool by_order = std::ranges::any_of(wanted, [&](const Wanted& layer) {
+  const bool by_order = std::ranges::any_of(wanted, [&](const PendingWeights& layer) {
     return std::ranges::count(groups, layer.place.names[0]) == 0;
   });
   if (by_order && groups.size() != outermost.size()) {
@@ -128,7 +129,7 @@ void load_weights(const Hdf5& file, Translation& translation) {
   const bool is_older = file.has_group("model_weights") || !listed(file, "", "layer_names").empty();
   Paths found = is_older ? find_named_groups(file, translation.wanted)
                          : find_numbered(file, translation.wanted);
-  for (const Wanted& layer : translation.wanted) {
+  for (const PendingWeights& layer : translation.wanted) {
     const Names& paths = found[&layer];
     if (paths.size() != layer.parameters.size()) {
       throw InputError("layer {} needs {}, but the weights file has {} for it", quote(layer.layer),

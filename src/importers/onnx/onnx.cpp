@@ -45,7 +45,7 @@ Array trial_rows(const OnnxInput& input, Shape shape, std::int64_t rows) {
 }
 
 struct Batching {
-  /// Of each input.
+  /// The shape of one sample of each input.
   std::vector<Shape> samples;
   /// The size that is written into the file, or -1.
   std::int64_t size = -1;

@@ -20,11 +20,14 @@ std::string some_layers(const std::set<std::string>& names) {
 }
 
 void remark_on_batch_norm(const Lifting& lifting, ImportedModel& model) {
-  const auto count = [&](std::string_view kind) {
-    return static_cast<std::size_t>(std::ranges::count_if(
-        model.graph.layers,
-        [&](const Layer& layer) { return layer.type.starts_with(kind) && layer.shares.empty(); }));
-  };
+  std::size_t batch_norms = 0;
+  bool has_convolution = false;
+  bool has_dense = false;
+  for (const Layer& layer : model.graph.layers) {
+    if (layer.type == "batch_norm" && layer.shares.empty()) ++batch_norms;
+    has_convolution = has_convolution || layer.traits().convolution;
+    has_dense = has_dense || layer.traits().dense;
+  }
   const std::optional<std::size_t> exported = lifting.provenance.batch_norms();
   const bool has_folded_name =
       std::ranges::any_of(lifting.file.initializers, [](const std::string& name) {
@@ -33,15 +36,15 @@ void remark_on_batch_norm(const Lifting& lifting, ImportedModel& model) {
   // PyTorch's older exporter folds only into convolutions.
   const bool folds_into_dense =
       lifting.file.producer == "tf2onnx" || lifting.provenance.is_from_newer_exporter();
-  if (exported ? *exported > count("batch_norm") : has_folded_name) {
+  if (exported ? *exported > batch_norms : has_folded_name) {
     model.notes.emplace_back(
         "the export folded batch normalisation into the weights, so retraining lacks it; export it "
         "in training mode, without constant folding");
     model.retrained_as.emplace_back(
         "The retrained network lacks the batch normalisation that the ONNX export folded into the "
         "weights.");
-  } else if (!exported && count("batch_norm") == 0 &&
-             (count("conv") > 0 || (folds_into_dense && count("dense") > 0))) {
+  } else if (!exported && batch_norms == 0 &&
+             (has_convolution || (folds_into_dense && has_dense))) {
     model.notes.emplace_back(
         "it has no batch normalisation; if the model had some, the export folded it into the "
         "weights, and retraining lacks it");

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::int64_t least_opset = 9;
 constexpr std::int64_t latest_opset = 25;
+/// A trace keeps every intermediate value, so a small file could otherwise exhaust the memory.
 constexpr double max_traced_bytes = 8e9;
 
 void keep_needed(std::vector<OnnxNode>& nodes, std::set<std::string>& needed) {

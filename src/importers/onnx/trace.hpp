@@ -8,9 +8,19 @@
 
 namespace deepassay::onnx_import {
 
+// An ONNX graph computes shapes with the same operators as data. Running it once on a sample turns
+// all of that arithmetic into constants, so that only the real layers are left to translate.
+//
+// Invariants. Every value is assigned once, and `nodes` is in the order of execution. A value is
+// `varying` exactly if it is an input, or if an operator other than Shape and Size made it from a
+// varying one; all others hold for every sample of this shape. Only constants have an origin, which
+// they inherit from their first operand that has one. A trace is valid for other samples unless
+// `branched_on_data` is set, or the graph mixes samples. The importer detects the latter by
+// comparing the translated layers with the file on a batch.
+
 /// A record of one run of an ONNX graph.
 struct Trace {
-  /// Those that ran, with each If replaced by its branch.
+  /// The nodes that ran, with each If replaced by its branch.
   std::vector<OnnxNode> nodes;
   std::map<std::string, Array> values;
   /// The values that depend on the inputs' elements, not just on their shapes.

@@ -53,26 +53,26 @@ LayerPlan plan_transposed(const LayerContext& context) {
 }
 
 void add_types(std::vector<LayerType>& types, std::size_t axes) {
-  const Fields filters{{"filters", count}};
+  const FieldList filters{{"filters", count}};
   const auto window = [&](Names paddings) {
-    return Fields{{"kernel_size", counts},
-                  {"strides", counts, Shape(axes, 1)},
-                  {"padding", padding, "valid", std::move(paddings)}};
+    return FieldList{{"kernel_size", counts},
+                     {"strides", counts, Shape(axes, 1)},
+                     {"padding", padding, "valid", std::move(paddings)}};
   };
-  const Fields usual = window({"valid", "same"});
-  const Fields spacing = late({{"dilation_rate", counts, Shape(axes, 1)}}) + layout_field();
-  const Fields depthwise{{"depth_multiplier", count, 1},
-                         {"use_bias", flag, true},
-                         initializer_field("depthwise_initializer", "glorot_uniform"),
-                         initializer_field("bias_initializer", "zeros"),
-                         regularizer_field("depthwise_regularizer"),
-                         constraint_field("depthwise_constraint"),
-                         regularizer_field("bias_regularizer"),
-                         constraint_field("bias_constraint")};
-  const Fields pointwise{initializer_field("pointwise_initializer", "glorot_uniform"),
-                         regularizer_field("pointwise_regularizer"),
-                         constraint_field("pointwise_constraint")};
-  const Fields leading = axes == 1 ? window({"valid", "same", "causal"}) : usual;
+  const FieldList usual = window({"valid", "same"});
+  const FieldList spacing = late({{"dilation_rate", counts, Shape(axes, 1)}}) + layout_field();
+  const FieldList depthwise{{"depth_multiplier", count, 1},
+                            {"use_bias", flag, true},
+                            initializer_field("depthwise_initializer", "glorot_uniform"),
+                            initializer_field("bias_initializer", "zeros"),
+                            regularizer_field("depthwise_regularizer"),
+                            constraint_field("depthwise_constraint"),
+                            regularizer_field("bias_regularizer"),
+                            constraint_field("bias_constraint")};
+  const FieldList pointwise{initializer_field("pointwise_initializer", "glorot_uniform"),
+                            regularizer_field("pointwise_regularizer"),
+                            constraint_field("pointwise_constraint")};
+  const FieldList leading = axes == 1 ? window({"valid", "same", "causal"}) : usual;
   const std::string conv = fmt::format("conv{}d", axes);
   for (LayerType type : std::vector<LayerType>{
            {conv, "Convolution",
@@ -83,11 +83,11 @@ void add_types(std::vector<LayerType>& types, std::size_t axes) {
            {"separable_" + conv, "A depthwise convolution, then one of size 1",
             filters + leading + depthwise + pointwise + spacing, plan_by_channel},
            {conv + "_transpose", "Transposed convolution",
-            filters + usual + Fields{{"output_padding", integers, Json::array()}} +
+            filters + usual + FieldList{{"output_padding", integers, Json::array()}} +
                 kernel_fields() + spacing,
             plan_transposed}}) {
     type.has_activation = true;
-    type.axes = axes;
+    type.traits = {.convolution = true, .transposed = type.plan == plan_transposed, .axes = axes};
     if (type.name == "conv2d") type.aliases = {"conv"};
     types.push_back(std::move(type));
   }

@@ -30,9 +30,10 @@ std::vector<LayerType> dense_types() {
   return {
       {.name = "dense",
        .meaning = "Fully connected, over the last axis",
-       .fields = Fields{{"units", count}} + kernel_fields(),
+       .fields = FieldList{{"units", count}} + kernel_fields(),
        .plan = plan_dense,
        .has_activation = true,
+       .traits = {.dense = true},
        .masking = Masking::passes},
       {.name = "embedding",
        .meaning = "A vector for each id from 0 to `input_dim` - 1; `mask_zero` marks 0 as padding",

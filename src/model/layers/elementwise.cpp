@@ -25,10 +25,15 @@ LayerPlan plan_dropout(const LayerContext& context) {
   return keep_shape(context);
 }
 
+LayerType stochastic(LayerType type) {
+  type.traits.stochastic = true;
+  return type;
+}
+
 }  // namespace
 
 Shape dropout_mask_shape(const LayerContext& context) {
-  if (context.layer.type.starts_with("spatial")) {
+  if (context.layer.traits().drops_channels) {
     Lattice grid = Lattice::of(context);
     grid.lengths.assign(grid.lengths.size(), 1);
     return grid.shape();
@@ -47,15 +52,15 @@ Shape dropout_mask_shape(const LayerContext& context) {
 }
 
 std::vector<LayerType> elementwise_types() {
-  const Fields rate{{"rate", fraction}};
-  const Fields shaped_rate = rate + late({{"noise_shape", integers, Json::array()}});
+  const FieldList rate{{"rate", fraction}};
+  const FieldList shaped_rate = rate + late({{"noise_shape", integers, Json::array()}});
   std::vector<LayerType> types{
       {"activation", "An activation function; its own row names the options that it reads",
-       Fields{{"function", activation}} + late({{"axis", axis, -1},
-                                                {"alpha", number, 1.0},
-                                                {"negative_slope", number, 0.2},
-                                                {"threshold", number, 0.0},
-                                                {"max_value", numbers, Json::array()}}),
+       FieldList{{"function", activation}} + late({{"axis", axis, -1},
+                                                   {"alpha", number, 1.0},
+                                                   {"negative_slope", number, 0.2},
+                                                   {"threshold", number, 0.0},
+                                                   {"max_value", numbers, Json::array()}}),
        plan_activation},
       {"prelu",
        "A leaky ReLU whose slopes are learned",
@@ -64,13 +69,15 @@ std::vector<LayerType> elementwise_types() {
         regularizer_field("alpha_regularizer"),
         constraint_field("alpha_constraint")},
        plan_prelu},
-      {"dropout", "In training, zeroes a share of the values and scales up the rest", shaped_rate,
-       plan_dropout},
-      {"alpha_dropout", "Dropout that keeps the mean and variance after selu", shaped_rate,
-       plan_dropout},
-      {"gaussian_dropout", "In training, multiplies by noise of variance `rate` / (1 - `rate`)",
-       rate, keep_shape},
-      {"gaussian_noise", "In training, adds normal noise", {{"stddev", number}}, keep_shape},
+      stochastic({"dropout", "In training, zeroes a fraction of the values and scales up the rest",
+                  shaped_rate, plan_dropout}),
+      stochastic({"alpha_dropout", "Dropout that keeps the mean and variance after selu",
+                  shaped_rate, plan_dropout}),
+      stochastic({"gaussian_dropout",
+                  "In training, multiplies by noise of variance `rate` / (1 - `rate`)", rate,
+                  keep_shape}),
+      stochastic(
+          {"gaussian_noise", "In training, adds normal noise", {{"stddev", number}}, keep_shape}),
       {"cast",
        "Drops fractions, or for `bool` makes every value but 0 a 1; gradients pass unchanged",
        {{"to", word, "integer", {"integer", "bool"}}},
@@ -81,7 +88,7 @@ std::vector<LayerType> elementwise_types() {
                      .meaning = "Dropout of whole channels",
                      .fields = rate + layout_field(),
                      .plan = plan_dropout,
-                     .axes = axes});
+                     .traits = {.stochastic = true, .drops_channels = true, .axes = axes}});
   }
   for (LayerType& type : types) {
     type.masking = Masking::passes;

@@ -25,15 +25,17 @@ LayerPlan plan_same_size(const LayerContext& context) {
 }  // namespace
 
 std::vector<LayerType> image_types() {
-  const Fields size{{"height", count}, {"width", count}};
-  const Fields method{{"interpolation", word, "bilinear", {"bilinear", "nearest"}}};
-  const Fields filling =
-      method + Fields{{"fill_mode", word, "reflect", {"reflect", "constant", "nearest", "wrap"}},
-                      {"fill_value", number, 0.0}};
+  const FieldList size{{"height", count}, {"width", count}};
+  const FieldList method{{"interpolation", word, "bilinear", {"bilinear", "nearest"}}};
+  const FieldList filling =
+      method + FieldList{{"fill_mode", word, "reflect", {"reflect", "constant", "nearest", "wrap"}},
+                         {"fill_value", number, 0.0}};
   std::vector<LayerType> types{
-      {"resizing", "Resizes an image", size + method + Fields{{"antialias", flag, false}},
+      {"resizing", "Resizes an image", size + method + FieldList{{"antialias", flag, false}},
        plan_sized},
       {"center_crop", "The middle of an image; a smaller one is enlarged", size, plan_sized},
+  };
+  std::vector<LayerType> augmentations{
       {"random_crop",
        "In training, a random part; otherwise the largest middle part of that shape, resized", size,
        plan_sized},
@@ -44,17 +46,21 @@ std::vector<LayerType> image_types() {
          "horizontal_and_vertical",
          {"horizontal", "vertical", "horizontal_and_vertical"}}},
        plan_same_size},
-      {"random_translation", "In training, shifts by up to these shares of the image",
-       Fields{{"height_factor", numbers}, {"width_factor", numbers}} + filling, plan_same_size},
-      {"random_rotation", "In training, turns by up to this share of a full turn",
-       Fields{{"factor", numbers}} + filling, plan_same_size},
-      {"random_zoom", "In training, zooms by up to these shares; without a width, evenly",
-       Fields{{"height_factor", numbers}, {"width_factor", numbers, Json::array()}} + filling,
+      {"random_translation", "In training, shifts by up to these fractions of the image",
+       FieldList{{"height_factor", numbers}, {"width_factor", numbers}} + filling, plan_same_size},
+      {"random_rotation", "In training, turns by up to this fraction of a full turn",
+       FieldList{{"factor", numbers}} + filling, plan_same_size},
+      {"random_zoom", "In training, zooms by up to these fractions; without a width, evenly",
+       FieldList{{"height_factor", numbers}, {"width_factor", numbers, Json::array()}} + filling,
        plan_same_size},
   };
+  for (LayerType& type : augmentations) {
+    type.traits = {.stochastic = true, .augmentation = true};
+    types.push_back(std::move(type));
+  }
   for (LayerType& type : types) {
     type.fields = type.fields + layout_field();
-    type.axes = 2;
+    type.traits.axes = 2;
   }
   return types;
 }

@@ -7,7 +7,7 @@ namespace {
 
 using enum Field::Kind;
 
-Fields scale_and_shift_fields() {
+FieldList scale_and_shift_fields() {
   return {{"center", flag, true},
           {"scale", flag, true},
           initializer_field("gamma_initializer", "ones"),
@@ -78,16 +78,16 @@ std::vector<LayerType> normalization_types() {
       {.name = "batch_norm",
        .meaning = "Batch normalisation of each channel, or along `axis`. `like_pytorch` tracks the "
                   "unbiased variance, also when frozen",
-       .fields = Fields{{"momentum", fraction, 0.99}, {"epsilon", positive, 0.001}} +
-                 late(Fields{{"axis", integers, Json::array()}} + scale_and_shift_fields() +
-                      Fields{initializer_field("moving_mean_initializer", "zeros"),
-                             initializer_field("moving_variance_initializer", "ones"),
-                             {"like_pytorch", flag, false}}),
+       .fields = FieldList{{"momentum", fraction, 0.99}, {"epsilon", positive, 0.001}} +
+                 late(FieldList{{"axis", integers, Json::array()}} + scale_and_shift_fields() +
+                      FieldList{initializer_field("moving_mean_initializer", "zeros"),
+                                initializer_field("moving_variance_initializer", "ones"),
+                                {"like_pytorch", flag, false}}),
        .plan = plan_batch_norm,
        .aliases = {"batch_normalization"}},
       {.name = "layer_norm",
        .meaning = "Normalises each sample over the given axes",
-       .fields = Fields{{"epsilon", positive, 0.001}, last_axis} + scale_and_shift_fields(),
+       .fields = FieldList{{"epsilon", positive, 0.001}, last_axis} + scale_and_shift_fields(),
        .plan = plan_layer_norm,
        .aliases = {"layer_normalization"}},
       {.name = "normalization",

@@ -33,7 +33,7 @@ void add_types(std::vector<LayerType>& types, std::size_t axes, bool maximum) {
     const char* kind = maximum ? "max" : "average";
     LayerType type{.name = fmt::format("{}{}_pool{}d", prefix, kind, axes),
                    .aliases = {fmt::format("{}{}_pooling{}d", prefix, kind, axes)},
-                   .axes = axes};
+                   .traits = {.pooling = true, .max_pooling = maximum, .axes = axes}};
     if (!maximum) type.aliases.push_back(fmt::format("{}avg_pool{}d", prefix, axes));
     if (axes == 2 && prefix.empty()) type.aliases.push_back(fmt::format("{}_pool", kind));
     return type;
@@ -41,9 +41,9 @@ void add_types(std::vector<LayerType>& types, std::size_t axes, bool maximum) {
   LayerType& windowed = types.emplace_back(named(""));
   windowed.meaning =
       maximum ? "The maximum of each window" : "The mean of each window, padding left out";
-  windowed.fields = Fields{{"pool_size", counts, Shape(axes, 2)},
-                           {"strides", counts, "=pool_size"},
-                           {"padding", padding, "valid", {"valid", "same"}}} +
+  windowed.fields = FieldList{{"pool_size", counts, Shape(axes, 2)},
+                              {"strides", counts, "=pool_size"},
+                              {"padding", padding, "valid", {"valid", "same"}}} +
                     layout_field();
   windowed.plan = plan_pool;
 
@@ -51,6 +51,7 @@ void add_types(std::vector<LayerType>& types, std::size_t axes, bool maximum) {
   global.meaning = maximum ? "The maximum of each channel" : "The mean of each channel";
   global.fields = late({{"keepdims", flag, false}}) + layout_field();
   global.plan = plan_global_pool;
+  global.traits.global_pooling = true;
   if (axes == 1 && !maximum) {
     global.masking = Masking::reads;
     global.roles = {"mask"};
@@ -58,7 +59,7 @@ void add_types(std::vector<LayerType>& types, std::size_t axes, bool maximum) {
 
   LayerType& adaptive = types.emplace_back(named("adaptive_"));
   adaptive.meaning = "Pools with the windows that give an output of this size";
-  adaptive.fields = Fields{{"output_size", counts}} + layout_field();
+  adaptive.fields = FieldList{{"output_size", counts}} + layout_field();
   adaptive.plan = plan_adaptive_pool;
 }
 

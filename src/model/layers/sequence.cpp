@@ -45,22 +45,23 @@ LayerPlan plan_recurrent(const LayerContext& context) {
 }
 
 /// `backward` holds the initialisers, regularisers and constraints in which that direction differs.
-LayerType recurrent_type(std::string name, std::string_view meaning, const Fields& own) {
-  const Fields usual{{"units", count},
-                     {"return_sequences", flag, false},
-                     {"bidirectional", word, "no", {"no", "concat", "sum", "mul", "ave"}},
-                     {"go_backwards", flag, false},
-                     {"zero_output_for_mask", flag, false},
-                     {"activation", activation, "tanh"},
-                     {"dropout", fraction, 0.0},
-                     {"recurrent_dropout", fraction, 0.0},
-                     initializer_field("recurrent_initializer", "orthogonal"),
-                     regularizer_field("recurrent_regularizer"),
-                     constraint_field("recurrent_constraint")};
+LayerType recurrent_type(std::string name, std::string_view meaning, const FieldList& own) {
+  const FieldList usual{{"units", count},
+                        {"return_sequences", flag, false},
+                        {"bidirectional", word, "no", {"no", "concat", "sum", "mul", "ave"}},
+                        {"go_backwards", flag, false},
+                        {"zero_output_for_mask", flag, false},
+                        {"activation", activation, "tanh"},
+                        {"dropout", fraction, 0.0},
+                        {"recurrent_dropout", fraction, 0.0},
+                        initializer_field("recurrent_initializer", "orthogonal"),
+                        regularizer_field("recurrent_regularizer"),
+                        constraint_field("recurrent_constraint")};
   return {.name = std::move(name),
           .meaning = meaning,
           .fields = usual + own + kernel_fields() + late({{"backward", document, Json::object()}}),
           .plan = plan_recurrent,
+          .traits = {.recurrent = true},
           .masking = Masking::reads,
           .roles = {"mask", "state_0", "state_1", "state_2", "state_3"}};
 }
@@ -125,13 +126,13 @@ std::vector<LayerType> sequence_types() {
       recurrent_type("simple_rnn", "A fully connected recurrent layer", {}),
       {.name = "multi_head_attention",
        .meaning = "Attention; its inputs are the query, the value and, if it differs, the key",
-       .fields = Fields{{"num_heads", count},
-                        {"key_dim", count},
-                        {"value_dim", count, "=key_dim"},
-                        {"output_shape", integers, Json::array()},
-                        {"dropout", fraction, 0.0},
-                        {"use_causal_mask", flag, false},
-                        {"unattended", word, "mean", {"mean", "zero", "keras_2"}}} +
+       .fields = FieldList{{"num_heads", count},
+                           {"key_dim", count},
+                           {"value_dim", count, "=key_dim"},
+                           {"output_shape", integers, Json::array()},
+                           {"dropout", fraction, 0.0},
+                           {"use_causal_mask", flag, false},
+                           {"unattended", word, "mean", {"mean", "zero", "keras_2"}}} +
                  kernel_fields(),
        .plan = plan_attention,
        .least_inputs = 2,

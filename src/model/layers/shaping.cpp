@@ -75,12 +75,13 @@ std::vector<LayerType> shaping_types() {
       {"repeat_vector", "Repeats a row `n` times", {{"n", count}}, plan_repeat},
   };
   for (const std::size_t axes : {1U, 2U, 3U}) {
-    const auto add = [&](const char* name, const char* meaning, const Fields& fields, auto plan) {
+    const auto add = [&](const char* name, const char* meaning, const FieldList& fields,
+                         auto plan) {
       types.push_back({.name = fmt::format("{}{}d", name, axes),
                        .meaning = meaning,
                        .fields = fields + layout_field(),
                        .plan = plan,
-                       .axes = axes});
+                       .traits = {.axes = axes}});
     };
     add("zero_padding", "Adds zeros before and after each axis",
         {{"padding", margins, std::vector(axes, Shape{1, 1})}},

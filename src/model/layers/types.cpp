@@ -2,12 +2,12 @@
 
 namespace deepassay {
 
-Fields operator+(Fields fields, const Fields& more) {
+FieldList operator+(FieldList fields, const FieldList& more) {
   fields.insert(fields.end(), more.begin(), more.end());
   return fields;
 }
 
-Fields late(Fields fields) {
+FieldList late(FieldList fields) {
   for (Field& field : fields) field.late = true;
   return fields;
 }
@@ -24,12 +24,12 @@ Field constraint_field(std::string_view name) {
   return {name, Field::Kind::constraint, Json{{"name", "none"}}, {}, true};
 }
 
-Fields layout_field() {
+FieldList layout_field() {
   return late(
       {{"data_format", Field::Kind::word, "model", {"model", "channels_last", "channels_first"}}});
 }
 
-Fields kernel_fields() {
+FieldList kernel_fields() {
   return {{"use_bias", Field::Kind::flag, true},
           initializer_field("kernel_initializer", "glorot_uniform"),
           initializer_field("bias_initializer", "zeros"),

@@ -17,20 +17,20 @@ std::vector<LayerType> shaping_types();
 std::vector<LayerType> image_types();
 std::vector<LayerType> operator_types();
 
-using Fields = std::vector<Field>;
+using FieldList = std::vector<Field>;
 
-Fields operator+(Fields fields, const Fields& more);
+FieldList operator+(FieldList fields, const FieldList& more);
 
 /// See Field::late.
-Fields late(Fields fields);
+FieldList late(FieldList fields);
 
 Field initializer_field(std::string_view name, std::string_view fallback);
 Field regularizer_field(std::string_view name);
 Field constraint_field(std::string_view name);
 /// Overrides the graph's layout for one layer.
-Fields layout_field();
+FieldList layout_field();
 /// use_bias, and the initialisers, regularisers and constraints of a kernel and a bias.
-Fields kernel_fields();
+FieldList kernel_fields();
 
 /// A parameter that has the fields NAME_initializer, NAME_regularizer and NAME_constraint, or those
 /// of `like`.

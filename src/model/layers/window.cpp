@@ -31,7 +31,7 @@ Sliding read_axes(const LayerContext& context, const char* size_field) {
 }  // namespace
 
 Lattice Lattice::of(const LayerContext& context) {
-  const std::size_t axes = layer_type(context.layer.type).axes;
+  const std::size_t axes = context.layer.traits().axes;
   const Shape& input = context.inputs[0];
   const bool last = context.layout == Layout::channels_last;
   if (input.size() != axes + 1) {

@@ -6,9 +6,9 @@ namespace deepassay::engine {
 namespace {
 
 /// Runs a layer that has no stage of its own through LibTorch.
-class BorrowedStage final : public Stage {
+class LibTorchStage final : public Stage {
  public:
-  BorrowedStage(const NetworkNode& node, bool passes_gradient_on)
+  LibTorchStage(const NetworkNode& node, bool passes_gradient_on)
       : node_(node), passes_gradient_on_(passes_gradient_on) {}
 
   Values forward(Values input, const Pass& pass) override {
@@ -154,7 +154,7 @@ class Chain::Planner {
       append(
           dropout_stage(layer.name, element_count(node.output_shape), layer.get<double>("rate")));
     } else if (layer.type != "flatten" && layer.type != "reshape") {
-      append(std::make_unique<BorrowedStage>(node, has_trained_stage()));
+      append(std::make_unique<LibTorchStage>(node, has_trained_stage()));
     }
   }
 

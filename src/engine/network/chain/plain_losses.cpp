@@ -6,7 +6,7 @@
 namespace deepassay::engine {
 namespace {
 
-float softmax_crossentropy(std::span<float> scores, std::span<const float> target, float share) {
+float softmax_crossentropy(std::span<float> scores, std::span<const float> target, float weight) {
   const float largest = std::ranges::max(scores);
   float sum = 0;
   float mass = 0;
@@ -17,29 +17,29 @@ float softmax_crossentropy(std::span<float> scores, std::span<const float> targe
     sum += scores[i] = std::exp(scores[i] - largest);
   }
   for (std::size_t i = 0; i < scores.size(); ++i)
-    scores[i] = share * ((scores[i] / sum * mass) - target[i]);
+    scores[i] = weight * ((scores[i] / sum * mass) - target[i]);
   return loss + (mass * std::log(sum));
 }
 
-float sigmoid_crossentropy(std::span<float> scores, std::span<const float> target, float share) {
+float sigmoid_crossentropy(std::span<float> scores, std::span<const float> target, float weight) {
   const auto count = static_cast<float>(scores.size());
   float loss = 0;
   for (std::size_t i = 0; i < scores.size(); ++i) {
     const float score = scores[i];
     const float tail = std::exp(-std::abs(score));
     loss += std::max(score, 0.0F) - (score * target[i]) + std::log1p(tail);
-    scores[i] = share / count * (((score < 0 ? tail : 1) / (1 + tail)) - target[i]);
+    scores[i] = weight / count * (((score < 0 ? tail : 1) / (1 + tail)) - target[i]);
   }
   return loss / count;
 }
 
-float squared_error(std::span<float> scores, std::span<const float> target, float share) {
+float squared_error(std::span<float> scores, std::span<const float> target, float weight) {
   const auto count = static_cast<float>(scores.size());
   float loss = 0;
   for (std::size_t i = 0; i < scores.size(); ++i) {
     const float error = scores[i] - target[i];
     loss += error * error;
-    scores[i] = 2 * share / count * error;
+    scores[i] = 2 * weight / count * error;
   }
   return loss / count;
 }

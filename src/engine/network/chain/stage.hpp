@@ -37,7 +37,7 @@ struct StageParameters {
   /// Followed by `slack`.
   std::span<float> kernel_gradient;
   std::span<float> bias_gradient;
-  /// Or backward() returns nothing.
+  /// False if no earlier stage is trained, and backward() then returns no gradient.
   bool passes_gradient_on = false;
 };
 

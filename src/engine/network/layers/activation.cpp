@@ -15,7 +15,7 @@
 namespace deepassay::engine {
 namespace {
 
-struct Options {
+struct ActivationOptions {
   std::int64_t axis;
   double alpha;
   double negative_slope;
@@ -24,20 +24,20 @@ struct Options {
 };
 
 using In = const Tensor&;
-using With = const Options&;
+using With = const ActivationOptions&;
 
 Tensor bounded_relu(In x, With options) {
   const Tensor above = options.max_value.empty() ? x : x.clamp_max(options.max_value[0]);
   return above.where(x > options.threshold, (x - options.threshold) * options.negative_slope);
 }
 
-struct Formula {
+struct ActivationFormula {
   std::string_view name;
   Tensor (*apply)(In, With);
 };
 
-const std::vector<Formula>& formulas() {
-  static const std::vector<Formula> all{
+const std::vector<ActivationFormula>& formulas() {
+  static const std::vector<ActivationFormula> all{
       {"elu", [](In x, With options) { return at::elu(x, options.alpha); }},
       {"softmax", [](In x, With options) { return x.softmax(options.axis); }},
       {"selu", [](In x, With) { return at::selu(x); }},
@@ -65,20 +65,20 @@ const std::vector<Formula>& formulas() {
 
 Operation make_activation(const LayerContext& context, const Device& /*device*/) {
   return [apply = activation_function(context.layer.get<std::string>("function"),
-                                      context.layer.fields)](const Arguments& in) {
+                                      context.layer.fields)](const LayerArguments& in) {
     return apply(in.inputs[0]);
   };
 }
 
 Operation make_prelu(const LayerContext& /*context*/, const Device& /*device*/) {
-  return [](const Arguments& in) {
+  return [](const LayerArguments& in) {
     return in.inputs[0].relu() - (in.parameters[0] * in.inputs[0].neg().relu());
   };
 }
 
 /// Gradients pass unchanged, so that a search for failing inputs can still follow them.
 Operation make_cast(const LayerContext& context, const Device& /*device*/) {
-  return [is_bool = context.layer.fields.at("to") == "bool"](const Arguments& in) {
+  return [is_bool = context.layer.fields.at("to") == "bool"](const LayerArguments& in) {
     const Tensor x = in.inputs[0].detach();
     return (is_bool ? (x != 0).to(at::kFloat) : x.trunc()) + (in.inputs[0] - x);
   };
@@ -90,9 +90,10 @@ Activation activation_function(const std::string& name, const Json& options) {
   Json given = options;
   given["function"] = name;
   const Json all = layer_type("activation").complete(given);
-  const Options read{all.at("axis").get<std::int64_t>(), all.at("alpha").get<double>(),
-                     all.at("negative_slope").get<double>(), all.at("threshold").get<double>(),
-                     all.at("max_value").get<std::vector<double>>()};
+  const ActivationOptions read{all.at("axis").get<std::int64_t>(), all.at("alpha").get<double>(),
+                               all.at("negative_slope").get<double>(),
+                               all.at("threshold").get<double>(),
+                               all.at("max_value").get<std::vector<double>>()};
   return [read, apply = get_named(formulas(), name, "activation").apply](In x) {
     return apply(x, read);
   };

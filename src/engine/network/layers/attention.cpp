@@ -7,7 +7,7 @@ namespace deepassay::engine {
 namespace {
 
 /// [batch, 1, queries, keys], or what broadcasts to it; undefined if every pair may attend.
-Tensor allowed_pairs(const Layer& layer, const Arguments& in) {
+Tensor allowed_pairs(const Layer& layer, const LayerArguments& in) {
   Tensor allowed;
   const auto require = [&](const Tensor& more) {
     allowed = allowed.defined() ? allowed.logical_and(more) : more != 0;
@@ -33,7 +33,7 @@ Tensor masked_softmax(const Tensor& scores, const Tensor& allowed, const std::st
   return unattended == "zero" ? shares * allowed : shares;
 }
 
-Tensor attend(const Layer& layer, const Arguments& in) {
+Tensor attend(const Layer& layer, const LayerArguments& in) {
   const std::size_t step = in.parameters.size() / 4;
   const auto biased = [&](const Tensor& x, std::size_t projection) {
     return step == 2 ? x + in.parameters[(2 * projection) + 1] : x;
@@ -61,18 +61,18 @@ Tensor attend(const Layer& layer, const Arguments& in) {
 }
 
 Operation make_attention(const LayerContext& context, const Device& /*device*/) {
-  return [layer = context.layer](const Arguments& in) { return attend(layer, in); };
+  return [layer = context.layer](const LayerArguments& in) { return attend(layer, in); };
 }
 
 Operation make_masking(const LayerContext& context, const Device& /*device*/) {
-  return [value = context.layer.get<double>("mask_value")](const Arguments& in) {
+  return [value = context.layer.get<double>("mask_value")](const LayerArguments& in) {
     return in.inputs[0] * (in.inputs[0] != value).any(-1, true);
   };
 }
 
 Operation make_mask(const LayerContext& context, const Device& /*device*/) {
   return [value = context.layer.get<double>("mask_value"),
-          any = context.layer.get<bool>("any_feature")](const Arguments& in) {
+          any = context.layer.get<bool>("any_feature")](const LayerArguments& in) {
     const Tensor differs = in.inputs[0] != value;
     return (any ? differs.any(-1) : differs).to(at::kFloat);
   };

@@ -70,7 +70,7 @@ struct Convolution {
 Operation on_any_rank(const LayerContext& context, std::size_t kernels, Operation on_images) {
   if (context.inputs[0].size() == 3) return on_images;
   const std::int64_t rows = context.layout == Layout::channels_last ? 1 : 2;
-  return [=](const Arguments& in) {
+  return [=](const LayerArguments& in) {
     const Tensor image = in.inputs[0].unsqueeze(rows);
     std::vector<Tensor> parameters(in.parameters.begin(), in.parameters.end());
     for (std::size_t i = 0; i < kernels; ++i) parameters[i] = parameters[i].unsqueeze(0);
@@ -84,9 +84,10 @@ Convolution convolution_of(const LayerContext& context, const Device& device) {
 }
 
 Operation make_conv(const LayerContext& context, const Device& device) {
-  return on_any_rank(context, 1, [convolve = convolution_of(context, device)](const Arguments& in) {
-    return convolve(in.inputs[0], in.parameters[0], in.bias());
-  });
+  return on_any_rank(context, 1,
+                     [convolve = convolution_of(context, device)](const LayerArguments& in) {
+                       return convolve(in.inputs[0], in.parameters[0], in.bias());
+                     });
 }
 
 Operation make_by_channel(const LayerContext& context, const Device& device) {
@@ -94,7 +95,7 @@ Operation make_by_channel(const LayerContext& context, const Device& device) {
   const Convolution pointwise = depthwise.pointwise();
   depthwise.groups = depthwise.window.channels;
   const bool separable = context.layer.fields.contains("filters");
-  return on_any_rank(context, separable ? 2 : 1, [=](const Arguments& in) {
+  return on_any_rank(context, separable ? 2 : 1, [=](const LayerArguments& in) {
     const Tensor kernel = in.parameters[0].flatten(2).unsqueeze(2);
     if (!separable) return depthwise(in.inputs[0], kernel, in.bias());
     return pointwise(depthwise(in.inputs[0], kernel, {}), in.parameters[1], in.bias(2));
@@ -103,7 +104,7 @@ Operation make_by_channel(const LayerContext& context, const Device& device) {
 
 Operation make_transposed(const LayerContext& context, const Device& /*device*/) {
   const Convolution convolution{Sliding::transposed(context).plane(), context.layout};
-  return on_any_rank(context, 1, [convolution](const Arguments& in) {
+  return on_any_rank(context, 1, [convolution](const LayerArguments& in) {
     return convolution.transposed(in.inputs[0], in.parameters[0], in.bias());
   });
 }

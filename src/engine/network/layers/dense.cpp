@@ -9,7 +9,7 @@ namespace deepassay::engine {
 namespace {
 
 Operation make_dense(const LayerContext& /*context*/, const Device& /*device*/) {
-  return [](const Arguments& in) {
+  return [](const LayerArguments& in) {
     const Tensor& x = in.inputs[0];
     const std::optional<Tensor> bias = in.bias();
     if (bias && x.dim() == 2) return at::addmm(*bias, x, in.parameters[0]);
@@ -19,7 +19,7 @@ Operation make_dense(const LayerContext& /*context*/, const Device& /*device*/) 
 }
 
 Operation make_embedding(const LayerContext& context, const Device& /*device*/) {
-  return [name = context.layer.owner](const Arguments& in) {
+  return [name = context.layer.owner](const LayerArguments& in) {
     const Tensor ids = in.inputs[0].to(at::kLong);
     const std::int64_t known = in.parameters[0].size(0);
     const auto least = ids.min().item<std::int64_t>();

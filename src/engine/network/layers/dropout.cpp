@@ -1,4 +1,4 @@
-// Layers that add chance in training.
+// Layers that draw random numbers in training.
 #include "engine/network/layers/dropout.hpp"
 
 #include <ATen/ops/arange.h>
@@ -29,7 +29,7 @@ Tensor normal_like(const Tensor& x, const Pass& pass, std::string_view layer) {
 
 Operation make_dropout(const LayerContext& context, const Device& /*device*/) {
   return [name = context.layer.name, rate = context.layer.get<double>("rate"),
-          shape = dropout_mask_shape(context)](const Arguments& in) {
+          shape = dropout_mask_shape(context)](const LayerArguments& in) {
     const Tensor& x = in.inputs[0];
     return in.pass.training && rate > 0 ? x * dropout_mask(in.pass, name, x, shape, rate) : x;
   };
@@ -40,7 +40,8 @@ Operation make_alpha_dropout(const LayerContext& context, const Device& /*device
   constexpr double floor = -1.7580993408473766;
   const auto rate = context.layer.get<double>("rate");
   const double scale = 1 / std::sqrt((1 - rate) * (1 + (rate * floor * floor)));
-  return [=, name = context.layer.name, shape = dropout_mask_shape(context)](const Arguments& in) {
+  return [=, name = context.layer.name,
+          shape = dropout_mask_shape(context)](const LayerArguments& in) {
     const Tensor& x = in.inputs[0];
     if (!in.pass.training) return x;
     const Tensor dropped = dropout_mask(in.pass, name, x, shape, rate) == 0;
@@ -50,16 +51,16 @@ Operation make_alpha_dropout(const LayerContext& context, const Device& /*device
 
 Operation make_gaussian_dropout(const LayerContext& context, const Device& /*device*/) {
   const auto rate = context.layer.get<double>("rate");
-  return
-      [deviation = std::sqrt(rate / (1 - rate)), name = context.layer.name](const Arguments& in) {
-        const Tensor& x = in.inputs[0];
-        return in.pass.training ? x * ((normal_like(x, in.pass, name) * deviation) + 1) : x;
-      };
+  return [deviation = std::sqrt(rate / (1 - rate)),
+          name = context.layer.name](const LayerArguments& in) {
+    const Tensor& x = in.inputs[0];
+    return in.pass.training ? x * ((normal_like(x, in.pass, name) * deviation) + 1) : x;
+  };
 }
 
 Operation make_gaussian_noise(const LayerContext& context, const Device& /*device*/) {
   return [deviation = context.layer.get<double>("stddev"),
-          name = context.layer.name](const Arguments& in) {
+          name = context.layer.name](const LayerArguments& in) {
     const Tensor& x = in.inputs[0];
     return in.pass.training ? x + (normal_like(x, in.pass, name) * deviation) : x;
   };

@@ -14,7 +14,7 @@ namespace {
 /// Runs `change` with the channels after the batch.
 template <class Change>
 Operation in_torch_order(const LayerContext& context, const Change& change) {
-  return [change, layout = context.layout](const Arguments& in) {
+  return [change, layout = context.layout](const LayerArguments& in) {
     return from_torch_order(change(to_torch_order(in.inputs[0], layout), in.pass), layout);
   };
 }
@@ -152,8 +152,8 @@ class RandomWarp {
     };
     // The image runs from -1 to 1.
     const auto scaled = [&](double place, std::int64_t length) {
-      const double share = 2 * place / static_cast<double>(length);
-      return static_cast<float>(wraps ? std::remainder(share, 2) : share);
+      const double fraction = 2 * place / static_cast<double>(length);
+      return static_cast<float>(wraps ? std::remainder(fraction, 2) : fraction);
     };
     auto cell = grid.begin();
     for (std::int64_t index = 0; index < rows * columns; ++index) {

@@ -19,10 +19,10 @@ struct Affine {
   explicit Affine(const Layer& layer)
       : scale(layer.get<bool>("scale")), center(layer.get<bool>("center")) {}
 
-  std::optional<Tensor> gamma(const Arguments& in) const {
+  std::optional<Tensor> gamma(const LayerArguments& in) const {
     return scale ? std::optional(in.parameters[0]) : std::nullopt;
   }
-  std::optional<Tensor> beta(const Arguments& in) const {
+  std::optional<Tensor> beta(const LayerArguments& in) const {
     return center ? std::optional(in.parameters[scale ? 1 : 0]) : std::nullopt;
   }
 };
@@ -32,7 +32,7 @@ Operation make_batch_norm(const LayerContext& context, const Device& /*device*/)
   const auto epsilon = context.layer.get<double>("epsilon");
   const auto axis = static_cast<std::int64_t>(batch_norm_axis(context)) + 1;
   const auto is_unbiased = context.layer.get<bool>("like_pytorch");
-  return [=, affine = Affine(context.layer)](const Arguments& in) {
+  return [=, affine = Affine(context.layer)](const LayerArguments& in) {
     const Tensor x = in.inputs[0].movedim(axis, 1);
     const Tensor& moving_mean = in.parameters.last(2)[0];
     const Tensor& moving_variance = in.parameters.back();
@@ -67,7 +67,7 @@ Operation make_layer_norm(const LayerContext& context, const Device& /*device*/)
   Shape last(axes.size());
   std::iota(last.begin(), last.end(), -std::ssize(axes));
   return [=, epsilon = context.layer.get<double>("epsilon"),
-          affine = Affine(context.layer)](const Arguments& in) {
+          affine = Affine(context.layer)](const LayerArguments& in) {
     return at::layer_norm(in.inputs[0].movedim(axes, last), lengths, affine.gamma(in),
                           affine.beta(in), epsilon)
         .movedim(last, axes);
@@ -83,14 +83,14 @@ Tensor constants(const LayerContext& context, const char* field, const Device& d
 Operation make_normalization(const LayerContext& context, const Device& device) {
   return [mean = constants(context, "mean", device),
           deviation = constants(context, "variance", device).sqrt().clamp_min(1e-7),
-          invert = context.layer.get<bool>("invert")](const Arguments& in) {
+          invert = context.layer.get<bool>("invert")](const LayerArguments& in) {
     return invert ? (in.inputs[0] * deviation) + mean : (in.inputs[0] - mean) / deviation;
   };
 }
 
 Operation make_rescaling(const LayerContext& context, const Device& device) {
   return [scale = constants(context, "scale", device),
-          offset = constants(context, "offset", device)](const Arguments& in) {
+          offset = constants(context, "offset", device)](const LayerArguments& in) {
     return (in.inputs[0] * scale) + offset;
   };
 }

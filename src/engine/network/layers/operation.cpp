@@ -21,8 +21,9 @@ Operation make_operation(const LayerContext& context, const Device& device) {
     return list;
   }();
   std::string name = context.layer.type;
-  if (const std::size_t digit = name.find_first_of("123"); digit != std::string::npos)
-    name.erase(digit, 2);
+  // One implementation serves conv1d and conv2d, and likewise the other types with spatial axes.
+  const std::string axes = fmt::format("{}d", context.layer.traits().axes);
+  if (const std::size_t at = name.find(axes); at != std::string::npos) name.erase(at, axes.size());
   return get_named(all, name, "layer type").make(context, device);
 }
 

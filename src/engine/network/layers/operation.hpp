@@ -12,7 +12,7 @@
 namespace deepassay::engine {
 
 /// Tensors have the batch axis first, and parameters are in the order of the layer's plan.
-struct Arguments {
+struct LayerArguments {
   std::span<const Tensor> inputs;
   std::span<const Tensor> parameters;
   const Pass& pass;
@@ -25,7 +25,7 @@ struct Arguments {
   }
 };
 
-using Operation = std::function<Tensor(const Arguments&)>;
+using Operation = std::function<Tensor(const LayerArguments&)>;
 
 Operation make_operation(const LayerContext& context, const Device& device);
 

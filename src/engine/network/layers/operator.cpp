@@ -56,7 +56,7 @@ class OperatorLayer {
     }
   }
 
-  Tensor operator()(const Arguments& in) const {
+  Tensor operator()(const LayerArguments& in) const {
     std::vector<Tensor> results =
         naming_errors("layer " + quote(name_), [&] { return run_each_row(in); });
     for (std::size_t i = 0; i < fields_.outputs.size(); ++i) {
@@ -74,7 +74,7 @@ class OperatorLayer {
   }
 
  private:
-  std::vector<Tensor> run_each_row(const Arguments& in) const {
+  std::vector<Tensor> run_each_row(const LayerArguments& in) const {
     std::vector<Tensor> operands = literals_;
     auto input = in.inputs.begin();
     auto parameter = in.parameters.begin();

@@ -34,12 +34,12 @@ Operation make_max_pool(const LayerContext& context, const Device& device) {
   const Sliding sliding = Sliding::of(context, "pool_size");
   const std::size_t axes = sliding.axes.size();
   if (device.uses_cpu_kernels() && context.layout == Layout::channels_last && axes < 3) {
-    return [axes, window = sliding.plane()](const Arguments& in) {
+    return [axes, window = sliding.plane()](const LayerArguments& in) {
       return axes == 2 ? max_pool_kernel(in.inputs[0], window)
                        : max_pool_kernel(in.inputs[0].unsqueeze(1), window).squeeze(1);
     };
   }
-  return [sliding, layout = context.layout](const Arguments& in) {
+  return [sliding, layout = context.layout](const LayerArguments& in) {
     const Tensor x = pad(to_torch_order(in.inputs[0], layout), sliding,
                          -std::numeric_limits<double>::infinity());
     return from_torch_order(
@@ -55,22 +55,22 @@ Operation make_average_pool(const LayerContext& context, const Device& device) {
     return window_means(pad(x, sliding, 0), sliding.each(&WindowAxis::size),
                         sliding.each(&WindowAxis::stride));
   };
-  // The share of each window that lies inside the input.
+  // The fraction of each window that lies inside the input.
   const Tensor inside =
       to_device(average(at::ones(sliding.input.lengths).unsqueeze(0).unsqueeze(0)), device);
-  return [average, inside, layout = context.layout](const Arguments& in) {
+  return [average, inside, layout = context.layout](const LayerArguments& in) {
     return from_torch_order(average(to_torch_order(in.inputs[0], layout)) / inside, layout);
   };
 }
 
 Operation make_global_max_pool(const LayerContext& context, const Device& /*device*/) {
   return [axes = spatial_axes(context), keep = context.layer.get<bool>("keepdims")](
-             const Arguments& in) { return in.inputs[0].amax(axes, keep); };
+             const LayerArguments& in) { return in.inputs[0].amax(axes, keep); };
 }
 
 Operation make_global_average_pool(const LayerContext& context, const Device& /*device*/) {
   return [axes = spatial_axes(context),
-          keep = context.layer.get<bool>("keepdims")](const Arguments& in) {
+          keep = context.layer.get<bool>("keepdims")](const LayerArguments& in) {
     if (in.inputs.size() == 1) return in.inputs[0].mean(axes, keep);
     const Tensor kept = in.inputs[1].unsqueeze(3 - axes[0]);
     return (in.inputs[0] * kept).sum(axes, keep) / kept.sum(axes, keep).clamp_min(1);
@@ -80,7 +80,7 @@ Operation make_global_average_pool(const LayerContext& context, const Device& /*
 /// One axis after another, which gives the same as whole windows.
 Operation make_adaptive_pool(const LayerContext& context, const Device& /*device*/) {
   return [axes = spatial_axes(context), sizes = context.layer.get<Shape>("output_size"),
-          maximum = context.layer.type.starts_with("adaptive_max")](const Arguments& in) {
+          maximum = context.layer.traits().max_pooling](const LayerArguments& in) {
     Tensor x = in.inputs[0];
     for (std::size_t i = 0; i < axes.size(); ++i) {
       const std::int64_t length = x.size(axes[i]);

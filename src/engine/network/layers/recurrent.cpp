@@ -105,7 +105,7 @@ class RecurrentLayer {
         layer_.get<bool>("zero_output_for_mask") || (merge_ != "no" && sequences_);
   }
 
-  Tensor operator()(const Arguments& in) const {
+  Tensor operator()(const LayerArguments& in) const {
     Tensor forward = run(in, 0);
     if (merge_ == "no") return forward;
     const Tensor backward = sequences_ ? run(in, 1).flip(1) : run(in, 1);
@@ -115,7 +115,7 @@ class RecurrentLayer {
   }
 
  private:
-  Recurrence with_weights(const Arguments& in, std::size_t direction) const {
+  Recurrence with_weights(const LayerArguments& in, std::size_t direction) const {
     const std::size_t count = in.parameters.size() / (merge_ == "no" ? 1 : 2);
     const std::span<const Tensor> own = in.parameters.subspan(direction * count, count);
     Recurrence recurrence = form_;
@@ -126,7 +126,7 @@ class RecurrentLayer {
     return recurrence;
   }
 
-  States first_states(const Arguments& in, std::size_t direction) const {
+  States first_states(const LayerArguments& in, std::size_t direction) const {
     const std::size_t count = form_.cell == Cell::lstm ? 2 : 1;
     States states;
     for (std::size_t i = direction * count; i < (direction + 1) * count; ++i) {
@@ -136,7 +136,7 @@ class RecurrentLayer {
     return states;
   }
 
-  Tensor run(const Arguments& in, std::size_t direction) const {
+  Tensor run(const LayerArguments& in, std::size_t direction) const {
     const bool backwards = layer_.get<bool>("go_backwards") != (direction == 1);
     const auto in_order = [&](const Tensor& steps) { return backwards ? steps.flip(1) : steps; };
     Recurrence recurrence = with_weights(in, direction);

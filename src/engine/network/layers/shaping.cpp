@@ -17,7 +17,7 @@ Shape output_of(const LayerContext& context) {
 }
 
 Operation make_reshape(const LayerContext& context, const Device& /*device*/) {
-  return [shape = with_batch(output_of(context))](const Arguments& in) {
+  return [shape = with_batch(output_of(context))](const LayerArguments& in) {
     return in.inputs[0].reshape(shape);
   };
 }
@@ -25,11 +25,11 @@ Operation make_reshape(const LayerContext& context, const Device& /*device*/) {
 Operation make_permute(const LayerContext& context, const Device& /*device*/) {
   auto order = context.layer.get<Shape>("dims");
   order.insert(order.begin(), 0);
-  return [order](const Arguments& in) { return in.inputs[0].permute(order); };
+  return [order](const LayerArguments& in) { return in.inputs[0].permute(order); };
 }
 
 Operation make_repeat(const LayerContext& context, const Device& /*device*/) {
-  return [times = context.layer.get<std::int64_t>("n")](const Arguments& in) {
+  return [times = context.layer.get<std::int64_t>("n")](const LayerArguments& in) {
     return in.inputs[0].unsqueeze(1).expand({-1, times, -1});
   };
 }
@@ -42,7 +42,7 @@ Operation make_margins(const LayerContext& context, const Device& /*device*/) {
     before.push_back(crops ? -cells[0] : cells[0]);
     after.push_back(crops ? -cells[1] : cells[1]);
   }
-  return [=, layout = context.layout](const Arguments& in) {
+  return [=, layout = context.layout](const LayerArguments& in) {
     return from_torch_order(pad_last_axes(to_torch_order(in.inputs[0], layout), before, after, 0),
                             layout);
   };
@@ -50,7 +50,7 @@ Operation make_margins(const LayerContext& context, const Device& /*device*/) {
 
 using Join = Tensor (*)(const Tensor&, const Tensor&);
 
-Tensor join_all(const Arguments& in, Join join) {
+Tensor join_all(const LayerArguments& in, Join join) {
   Tensor joint = in.inputs[0];
   for (Tensor input : in.inputs.subspan(1)) {
     while (input.dim() < joint.dim()) input = input.unsqueeze(1);
@@ -68,22 +68,22 @@ Tensor smaller(const Tensor& a, const Tensor& b) { return a.minimum(b); }
 
 template <Join join>
 Operation make_merge(const LayerContext& /*context*/, const Device& /*device*/) {
-  return [](const Arguments& in) { return join_all(in, join); };
+  return [](const LayerArguments& in) { return join_all(in, join); };
 }
 
 Operation make_average(const LayerContext& /*context*/, const Device& /*device*/) {
-  return [](const Arguments& in) { return join_all(in, sum) / std::ssize(in.inputs); };
+  return [](const LayerArguments& in) { return join_all(in, sum) / std::ssize(in.inputs); };
 }
 
 Operation make_concatenate(const LayerContext& context, const Device& /*device*/) {
-  return [axis = context.layer.get<std::int64_t>("axis")](const Arguments& in) {
+  return [axis = context.layer.get<std::int64_t>("axis")](const LayerArguments& in) {
     return at::cat(at::TensorList(in.inputs.data(), in.inputs.size()), axis);
   };
 }
 
 Operation make_dot(const LayerContext& context, const Device& /*device*/) {
   return [axes = dot_axes(context), shape = with_batch(output_of(context)),
-          normalize = context.layer.get<bool>("normalize")](const Arguments& in) {
+          normalize = context.layer.get<bool>("normalize")](const LayerArguments& in) {
     // To [batch, the other axes, the summed axis].
     const auto as_rows = [&](std::size_t side) {
       Tensor x = in.inputs[side].movedim(static_cast<std::int64_t>(axes.at(side)) + 1, -1);

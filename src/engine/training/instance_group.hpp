@@ -8,24 +8,24 @@
 
 namespace deepassay::engine {
 
-/// One member's batch.
-struct Lesson {
+/// The rows of one member's batch, and the random stream of that step.
+struct TrainingBatch {
   std::span<const std::size_t> positions;
   Stream stream;
 };
 
 /// Instances that are trained together, one step at a time. It refers to their trainings.
-class Cohort {
+class InstanceGroup {
  public:
-  Cohort() = default;
-  virtual ~Cohort() = default;
-  Cohort(const Cohort&) = delete;
-  Cohort& operator=(const Cohort&) = delete;
+  InstanceGroup() = default;
+  virtual ~InstanceGroup() = default;
+  InstanceGroup(const InstanceGroup&) = delete;
+  InstanceGroup& operator=(const InstanceGroup&) = delete;
 
   /// Returns each member's loss before the update. Schedules are read at `epochs_done`.
-  virtual std::vector<double> step(std::span<const Lesson> lessons, double epochs_done) = 0;
-  /// For all later steps. A stack has no recipe that asks for it.
-  virtual void lower_rate(const Plateau& /*plateau*/) {}
+  virtual std::vector<double> step(std::span<const TrainingBatch> batches, double epochs_done) = 0;
+  /// Applies ReduceLROnPlateau to all later steps. Recipes that use it are never stacked.
+  virtual void lower_learning_rate(const Plateau& /*plateau*/) {}
 
   virtual double penalty(std::size_t member) const = 0;
   /// The mean of a batch's activity penalties on these data. A stack has none.
@@ -37,11 +37,11 @@ class Cohort {
   virtual Outcomes evaluate(std::size_t member, const DataView& data) = 0;
 };
 
-/// Of one member, on any graph.
-std::unique_ptr<Cohort> make_learner(const Training& training, const Device& device);
+/// A group of one instance, which can train any graph.
+std::unique_ptr<InstanceGroup> make_single_instance(const Training& training, const Device& device);
 
-/// Of members as train_together() takes them, as one computation of this width.
-std::unique_ptr<Cohort> make_stack(std::span<const Training> members, std::size_t width,
-                                   const Device& device);
+/// A group that trains members, as train_together() takes them, in one computation of this width.
+std::unique_ptr<InstanceGroup> make_stack(std::span<const Training> members, std::size_t width,
+                                          const Device& device);
 
 }  // namespace deepassay::engine

@@ -1,4 +1,4 @@
-#include "engine/training/course.hpp"
+#include "engine/training/training_loop.hpp"
 
 #include <fmt/format.h>
 
@@ -35,77 +35,78 @@ std::vector<std::size_t> epoch_order(const Training& training, Random random) {
 
 }  // namespace
 
-bool Course::Wait::improves(double value, double min_delta) {
+bool TrainingLoop::Patience::improves(double value, double min_delta) {
   const bool is_better = !best || value < *best - min_delta;
   if (is_better) best = value;
   epochs = is_better ? 0 : epochs + 1;
   return is_better;
 }
 
-void Course::start_epoch(std::int64_t number) {
+void TrainingLoop::start_epoch(std::int64_t number) {
   epoch_ = number;
   stream_ = training_.stream.child("epoch").child(static_cast<std::uint64_t>(number));
   order_ = epoch_order(training_, Random(stream_.child("order")));
-  batch_ = std::min(static_cast<std::size_t>(training_.recipe.batch_size), order_.size());
-  if (training_.recipe.drop_last) order_.resize(order_.size() / batch_ * batch_);
+  batch_size_ = std::min(static_cast<std::size_t>(training_.recipe.batch_size), order_.size());
+  if (training_.recipe.drop_last) order_.resize(order_.size() / batch_size_ * batch_size_);
   loss_sum_ = 0;
   if (!has_ended_ && number >= training_.recipe.epochs) end(so_far());
 }
 
-Lesson Course::lesson(std::size_t step) const {
-  const std::size_t first = step * batch_;
-  return {std::span(order_).subspan(first, std::min(batch_, order_.size() - first)),
+TrainingBatch TrainingLoop::batch_at(std::size_t step) const {
+  const std::size_t first = step * batch_size_;
+  return {std::span(order_).subspan(first, std::min(batch_size_, order_.size() - first)),
           stream_.child(first)};
 }
 
-void Course::record_loss(std::size_t step, double loss) {
+void TrainingLoop::record_loss(std::size_t step, double loss) {
   // A loss can be NaN while its gradient is fine, as Poisson's is for a negative output.
   if (!std::isfinite(loss)) end_if_diverged();
-  loss_sum_ += loss * static_cast<double>(lesson(step).positions.size());
+  loss_sum_ += loss * static_cast<double>(batch_at(step).positions.size());
 }
 
-void Course::end_if_diverged() {
-  if (has_ended_ || cohort_.weights_are_finite(member_)) return;
+void TrainingLoop::end_if_diverged() {
+  if (has_ended_ || group_.weights_are_finite(member_)) return;
   end({.curve = curve_,
        .divergence = fmt::format("the weights became NaN or infinite in epoch {}", epoch_ + 1)});
 }
 
-void Course::end_epoch() {
+void TrainingLoop::end_epoch() {
   end_if_diverged();
   if (has_ended_) return;
   curve_.loss.push_back(loss_sum_ / static_cast<double>(order_.size()));
-  const Watched watched = validate();
-  if (reaches_plateau(watched)) cohort_.lower_rate(training_.recipe.plateau);
-  if (stops_early(watched) || epoch_ + 1 == training_.recipe.epochs) {
+  const MonitoredValues monitored = validate();
+  if (reaches_plateau(monitored)) group_.lower_learning_rate(training_.recipe.plateau);
+  if (stops_early(monitored) || epoch_ + 1 == training_.recipe.epochs) {
     end(so_far());
   } else if (std::ranges::count(training_.earlier_ends, epoch_ + 1) > 0) {
     earlier_.push_back(so_far());
   }
 }
 
-Course::Watched Course::validate() {
-  Watched watched{{"loss", curve_.loss.back()}};
-  if (!training_.validation) return watched;
-  const Outcomes outcomes = cohort_.evaluate(member_, *training_.validation);
+TrainingLoop::MonitoredValues TrainingLoop::validate() {
+  MonitoredValues monitored{{"loss", curve_.loss.back()}};
+  if (!training_.validation) return monitored;
+  const Outcomes outcomes = group_.evaluate(member_, *training_.validation);
   const auto measure = [&, &targets = training_.validation->targets](const char* metric) {
     return Metric{metric}.of(training_.task, targets, outcomes);
   };
-  const double scale = training_.recipe.loss.scale(std::min(batch_, training_.validation->size()));
-  watched["val_loss"] =
-      curve_.validation_loss.emplace_back((scale * measure("loss")) + cohort_.penalty(member_) +
-                                          cohort_.activity_penalty(*training_.validation));
-  if (training_.task.is_classification()) watched["val_accuracy"] = -measure("accuracy");
-  return watched;
+  const double scale =
+      training_.recipe.loss.scale(std::min(batch_size_, training_.validation->size()));
+  monitored["val_loss"] =
+      curve_.validation_loss.emplace_back((scale * measure("loss")) + group_.penalty(member_) +
+                                          group_.activity_penalty(*training_.validation));
+  if (training_.task.is_classification()) monitored["val_accuracy"] = -measure("accuracy");
+  return monitored;
 }
 
-bool Course::reaches_plateau(const Watched& watched) {
+bool TrainingLoop::reaches_plateau(const MonitoredValues& monitored) {
   const Plateau& plateau = training_.recipe.plateau;
-  if (!watched.contains(plateau.monitor)) return false;
+  if (!monitored.contains(plateau.monitor)) return false;
   if (cooldown_ > 0) {
     --cooldown_;
     plateau_wait_.epochs = 0;
   }
-  if (plateau_wait_.improves(watched.at(plateau.monitor), plateau.min_delta) || cooldown_ > 0 ||
+  if (plateau_wait_.improves(monitored.at(plateau.monitor), plateau.min_delta) || cooldown_ > 0 ||
       plateau_wait_.epochs < plateau.patience)
     return false;
   cooldown_ = plateau.cooldown;
@@ -113,17 +114,17 @@ bool Course::reaches_plateau(const Watched& watched) {
   return true;
 }
 
-bool Course::stops_early(const Watched& watched) {
+bool TrainingLoop::stops_early(const MonitoredValues& monitored) {
   const EarlyStopping& stopping = training_.recipe.early_stopping;
-  if (!watched.contains(stopping.monitor)) return false;
-  if (!stop_wait_.improves(watched.at(stopping.monitor), stopping.min_delta))
+  if (!monitored.contains(stopping.monitor)) return false;
+  if (!stop_wait_.improves(monitored.at(stopping.monitor), stopping.min_delta))
     return stop_wait_.epochs >= stopping.patience;
-  if (stopping.restore_best_weights) best_weights_ = cohort_.weights(member_);
+  if (stopping.restore_best_weights) best_weights_ = group_.weights(member_);
   return false;
 }
 
-Trained Course::so_far() const {
-  Trained result{best_weights_.empty() ? cohort_.final_weights(member_) : best_weights_, curve_};
+Trained TrainingLoop::so_far() const {
+  Trained result{best_weights_.empty() ? group_.final_weights(member_) : best_weights_, curve_};
   // Snapshots then share the memory of a frozen backbone.
   for (const auto& [name, start] : training_.start) {
     const auto found = result.weights.find(name);
@@ -133,7 +134,7 @@ Trained Course::so_far() const {
   return result;
 }
 
-void Course::end(Trained result) {
+void TrainingLoop::end(Trained result) {
   earlier_.resize(training_.earlier_ends.size(), result);
   result_ = std::move(result);
   result_.earlier = std::move(earlier_);

@@ -8,16 +8,16 @@
 #include "engine/network/chain/plain_losses.hpp"
 #include "engine/network/network.hpp"
 #include "engine/training/batch_memory.hpp"
-#include "engine/training/cohort.hpp"
+#include "engine/training/instance_group.hpp"
 #include "engine/training/objective.hpp"
 #include "engine/training/updater.hpp"
 
 namespace deepassay::engine {
 namespace {
 
-class Learner final : public Cohort {
+class SingleInstance final : public InstanceGroup {
  public:
-  Learner(const Training& training, const Device& device)
+  SingleInstance(const Training& training, const Device& device)
       : training_(training),
         device_(device),
         network_(training.graph,
@@ -36,10 +36,10 @@ class Learner final : public Cohort {
       rows_at_once_ = std::min<std::size_t>(256, network_.rows_at_once(16'000'000));
   }
 
-  std::vector<double> step(std::span<const Lesson> lessons, double epochs_done) override {
+  std::vector<double> step(std::span<const TrainingBatch> batches, double epochs_done) override {
     const Recipe& recipe = training_.recipe;
-    const auto& [positions, stream] = lessons[0];
-    const std::vector<float> shares = row_shares(training_, positions);
+    const auto& [positions, stream] = batches[0];
+    const std::vector<float> row_factors = row_weights(training_, positions);
     const std::size_t rows = positions.size();
     const std::size_t parts =
         whole_batch_row_values_ > 0 ? 1 : (rows + rows_at_once_ - 1) / rows_at_once_;
@@ -47,7 +47,7 @@ class Learner final : public Cohort {
     std::vector<double> loss = penalties(network_.parameters(), 1);
     std::vector<Tensor> gradients = chain_ ? chain_->gradients() : std::vector<Tensor>();
     LookupSquares squares;
-    // Accumulating makes Keras' gradient dense.
+    // Keras sums an embedding's squared gradients per lookup, unless accumulating makes them dense.
     const bool wants_squares = recipe.optimizer.settings.contains("sparse_squares") &&
                                recipe.optimizer.gradient_accumulation_steps == 1;
     if (chain_) chain_->read_trained_parameters();
@@ -55,9 +55,9 @@ class Learner final : public Cohort {
       throw_if_interrupted();
       const std::size_t first = index * rows / parts;
       const std::size_t count = ((index + 1) * rows / parts) - first;
-      const Part part{Rows{training_.data, positions.subspan(first, count), stream},
-                      std::span(shares).subspan(first, count),
-                      Pass{true, stream, first, wants_squares ? &squares : nullptr}, rows};
+      const BatchPart part{Rows{training_.data, positions.subspan(first, count), stream},
+                           std::span(row_factors).subspan(first, count),
+                           Pass{true, stream, first, wants_squares ? &squares : nullptr}, rows};
       loss[0] += chain_ ? learn_by_chain(part) : learn_by_autograd(part, gradients);
     }
     // A penalty makes Keras' gradient dense.
@@ -71,7 +71,7 @@ class Learner final : public Cohort {
     return loss;
   }
 
-  void lower_rate(const Plateau& plateau) override {
+  void lower_learning_rate(const Plateau& plateau) override {
     const double least = plateau.min_learning_rate / training_.recipe.optimizer.learning_rate;
     if (plateau_factor_ > least)
       plateau_factor_ = std::max(least, plateau_factor_ * plateau.factor);
@@ -118,33 +118,33 @@ class Learner final : public Cohort {
   }
 
  private:
-  /// Of a batch.
-  struct Part {
+  /// The rows of a batch that are run at once.
+  struct BatchPart {
     Rows rows;
-    std::span<const float> shares;
+    std::span<const float> row_factors;
     Pass pass;
     std::size_t batch_rows;
   };
 
-  Tensor targets_of(const Part& part) const {
+  Tensor targets_of(const BatchPart& part) const {
     return training_targets(training_, {&part.rows, 1}, device_);
   }
 
-  /// The part's share of the loss, and its gradients by the variables.
-  std::pair<double, std::vector<Tensor>> differentiate(const Part& part, const Output& output,
+  /// The part's term of the batch's loss, and its gradients with respect to the variables.
+  std::pair<double, std::vector<Tensor>> differentiate(const BatchPart& part, const Output& output,
                                                        const std::vector<Tensor>& variables,
                                                        const Tensor& penalty = {}) const {
     const Tensor losses = row_losses(training_.recipe.loss, targets_of(part), output);
     const std::vector<float> values = to_floats(losses);
     double sum = 0;
-    for (std::size_t i = 0; i < values.size(); ++i) sum += double{values[i]} * part.shares[i];
-    const Tensor shares = to_device(batch_tensor(part.shares, {}), device_);
-    if (!penalty.defined()) return {sum, gradients_of(losses, shares, variables)};
-    const Tensor total = (losses * shares).sum() + penalty;
+    for (std::size_t i = 0; i < values.size(); ++i) sum += double{values[i]} * part.row_factors[i];
+    const Tensor row_factors = to_device(batch_tensor(part.row_factors, {}), device_);
+    if (!penalty.defined()) return {sum, gradients_of(losses, row_factors, variables)};
+    const Tensor total = (losses * row_factors).sum() + penalty;
     return {sum + penalty.item<double>(), gradients_of(total, total.new_ones({}), variables)};
   }
 
-  double learn_by_autograd(const Part& part, std::vector<Tensor>& gradients) const {
+  double learn_by_autograd(const BatchPart& part, std::vector<Tensor>& gradients) const {
     Tensor penalty;
     // Given the loss, the network may skip its last activation, which could carry a penalty.
     const Output output = activity_.any()
@@ -157,8 +157,8 @@ class Learner final : public Cohort {
     return loss;
   }
 
-  double learn_by_chain(const Part& part) {
-    const std::size_t rows = part.shares.size();
+  double learn_by_chain(const BatchPart& part) {
+    const std::size_t rows = part.row_factors.size();
     training_.data.gather(0, part.rows.positions, chain_->input(rows), part.rows.draws);
     const Values scores = chain_->forward(part.pass);
     const Values gradient = scores_gradient_.sized(scores.size());
@@ -170,8 +170,8 @@ class Learner final : public Cohort {
       std::ranges::copy(scores, gradient.begin());
       for (std::size_t row = 0; row < rows; ++row) {
         loss += double{plain_loss_(gradient.subspan(row * width, width),
-                                   wanted.subspan(row * width, width), part.shares[row])} *
-                part.shares[row];
+                                   wanted.subspan(row * width, width), part.row_factors[row])} *
+                part.row_factors[row];
       }
     } else {
       const Tensor tracked =
@@ -203,8 +203,9 @@ class Learner final : public Cohort {
 
 }  // namespace
 
-std::unique_ptr<Cohort> make_learner(const Training& training, const Device& device) {
-  return std::make_unique<Learner>(training, device);
+std::unique_ptr<InstanceGroup> make_single_instance(const Training& training,
+                                                    const Device& device) {
+  return std::make_unique<SingleInstance>(training, device);
 }
 
 }  // namespace deepassay::engine

@@ -1,4 +1,4 @@
-#include "model/sequential.hpp"
+#include "sequential.hpp"
 
 #include "model/builder.hpp"
 
@@ -18,7 +18,7 @@ Graph sequential_graph(const Shape& input, const Json& layers, Layout layout) {
     for (const Field& field : layer_type(type).fields) {
       const auto given = fields.find(field.name);
       if (field.kind == Field::Kind::counts && given != fields.end() && given->is_number())
-        *given = Json(layer_type(type).axes, *given);
+        *given = Json(layer_type(type).traits.axes, *given);
     }
     value = builder.add(std::move(wanted)).outputs[0];
   }

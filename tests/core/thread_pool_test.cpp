@@ -1,4 +1,4 @@
-#include "core/crew.hpp"
+#include "core/thread_pool.hpp"
 
 #include <gmock/gmock.h>
 
@@ -20,8 +20,8 @@ void wait_for_interruption() {
 
 }  // namespace
 
-TEST(Crew, AnIdleThreadGetsAheadAndTheNextRoundTakesOverItsWork) {
-  Crew crew(2);
+TEST(ThreadPool, AnIdleThreadGetsAheadAndTheNextRoundTakesOverItsWork) {
+  ThreadPool pool(2);
   std::latch started(1);
   std::latch may_end(1);
   std::vector<std::string> events;
@@ -31,21 +31,21 @@ TEST(Crew, AnIdleThreadGetsAheadAndTheNextRoundTakesOverItsWork) {
     throw_if_interrupted();
     events.emplace_back("ahead");
   };
-  crew.run({{"first", [&] { started.wait(); }}}, {{"next", get_ahead}});
-  crew.run(
+  pool.run({{"first", [&] { started.wait(); }}}, {{"next", get_ahead}});
+  pool.run(
       {{"next", [&] { events.emplace_back("needed"); }}, {"other", [&] { may_end.count_down(); }}},
       {});
   EXPECT_THAT(events, testing::ElementsAre("ahead", "needed"));
 }
 
-TEST(Crew, AWrongGuessIsInterruptedAndItsThreadIsFreeAgain) {
-  Crew crew(2);
+TEST(ThreadPool, AWrongGuessIsInterruptedAndItsThreadIsFreeAgain) {
+  ThreadPool pool(2);
   std::latch started(1);
   const auto guess = [&] {
     started.count_down();
     wait_for_interruption();
   };
-  crew.run({{"first", [&] { started.wait(); }}}, {{"guess", guess}});
+  pool.run({{"first", [&] { started.wait(); }}}, {{"guess", guess}});
   std::latch both(2);
   std::atomic<int> done = 0;
   const auto meet = [&] {
@@ -53,26 +53,26 @@ TEST(Crew, AWrongGuessIsInterruptedAndItsThreadIsFreeAgain) {
     throw_if_interrupted();
     ++done;
   };
-  crew.run({{"a", meet}, {"b", meet}}, {});
+  pool.run({{"a", meet}, {"b", meet}}, {});
   EXPECT_EQ(done, 2);
 }
 
-TEST(Crew, SpareWorkNeverDelaysNeededWork) {
-  Crew crew(1);
+TEST(ThreadPool, SpareWorkNeverDelaysNeededWork) {
+  ThreadPool pool(1);
   std::vector<int> order;
-  crew.run({{"a", [&] { order.push_back(1); }}, {"b", [&] { order.push_back(2); }}},
+  pool.run({{"a", [&] { order.push_back(1); }}, {"b", [&] { order.push_back(2); }}},
            {{"c", [&] { order.push_back(3); }}});
-  crew.rest();
+  pool.cancel_speculative();
   EXPECT_THAT(order, testing::ElementsAre(1, 2));
 }
 
-TEST(Crew, AFailureEndsTheRoundAndNotTheCrew) {
-  Crew crew(1);
+TEST(ThreadPool, AFailureEndsTheRoundAndNotThePool) {
+  ThreadPool pool(1);
   int done = 0;
-  const Crew::Task counting{"count", [&] { ++done; }};
-  EXPECT_THROW(crew.run({{"fail", [] { throw RunError("full"); }}, counting}, {}), RunError);
+  const ThreadPool::WorkItem counting{"count", [&] { ++done; }};
+  EXPECT_THROW(pool.run({{"fail", [] { throw RunError("full"); }}, counting}, {}), RunError);
   EXPECT_EQ(done, 0);
-  crew.run({counting}, {});
+  pool.run({counting}, {});
   EXPECT_EQ(done, 1);
 }
 
