@@ -18,6 +18,14 @@ namespace {
 using ArchiveFolder = std::map<std::string, std::string_view, decltype(&naturally_before)>;
 using ArchiveFiles = std::map<std::string, std::string_view>;
 
+/// A pax header has lines such as "20 path=top/a.bin". Returns nothing if none gives a path.
+std::string_view pax_path(std::string_view header) {
+  constexpr std::string_view key = " path=";
+  if (header.find(key) == std::string_view::npos) return {};
+  header.remove_prefix(header.find(key) + key.size());
+  return header.substr(0, header.find('\n'));
+}
+
 /// Returns the plain files by their paths. Their content refers to `tar`. It knows the three ways
 /// to write a long path: ustar's prefix, GNU's type L, and a pax header.
 ArchiveFiles read_tar(std::string_view tar) {
@@ -43,8 +51,7 @@ ArchiveFiles read_tar(std::string_view tar) {
     if (type == '0' || type == '\0') files[path] = content;
     if (type == '1' && files.contains(field(157, 100))) files[path] = files.at(field(157, 100));
     if (type == 'L') long_path = until_null(content);
-    if (const std::size_t at = type == 'x' ? content.find(" path=") : size; at < size)
-      long_path = content.substr(at + 6, content.find('\n', at) - at - 6);
+    if (type == 'x') long_path = pax_path(content);
     tar.remove_prefix(std::min(tar.size(), block + ((size + block - 1) / block * block)));
   }
   return files;

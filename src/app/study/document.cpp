@@ -72,10 +72,9 @@ report::Document StudyResult::document() const {
   report::List problems;
   for (const std::string& warning : warnings)
     problems.items.emplace_back(warning, report::Style::bad);
-  for (const EndedRun& run : runs) {
-    if (run.status == EndedRun::Status::failed)
-      problems.items.emplace_back(run.name + " failed: " + run.reason.value_or(""),
-                                  report::Style::bad);
+  for (const auto& [run, status, reason] : runs) {
+    if (status == EndedRun::Status::failed)
+      problems.items.emplace_back(run.name + " failed: " + reason.value_or(""), report::Style::bad);
   }
   report::Document document{.topic = "study", .headline = title_with_size()};
   document.add_summary(report::Paragraph{title_with_size()})

@@ -78,7 +78,7 @@ void ListedRun::declare(Fields& fields) {
 }
 
 void EndedRun::declare(Fields& fields) {
-  ListedRun::declare(fields);
+  run.declare(fields);
   fields("status", status, "Whether it gave a result");
   fields("reason", reason, "Why it failed");
 }

@@ -105,9 +105,10 @@ struct ListedRun {
   void declare(Fields& fields);
 };
 
-struct EndedRun : ListedRun {
+struct EndedRun {
   enum class Status : std::uint8_t { done, failed };
 
+  ListedRun run;
   Status status = Status::done;
   std::optional<std::string> reason;
 
