@@ -12,7 +12,10 @@ struct ModelCheckResult : Result {
   InspectedModel model;
 
   std::string kind() const override { return "check"; }
-  void declare_fields(Fields& fields) override;
+  void declare_fields(Fields& fields) override {
+    fields("warnings", warnings, "Remarks on the model file");
+    fields("model", model, "Its layers");
+  }
   report::Document document() const override;
 };
 
@@ -23,7 +26,12 @@ struct ProjectCheckResult : ProjectResult {
   Availabilities commands;
 
   std::string kind() const override { return "check"; }
-  void declare_body(Fields& fields) override;
+  void declare_body(Fields& fields) override {
+    fields("model", model, "Its layers; `check MODEL` gives only this and `warnings`");
+    fields("classes", classes, "Their names; empty for a regression");
+    fields("sets", sets, "The project's sets, by name");
+    fields("commands", commands, "What each command can do for the project");
+  }
   report::Document document() const override;
 };
 

@@ -32,45 +32,6 @@ std::optional<std::string> activation_of(const Layer& layer) {
 
 }  // namespace
 
-void InspectedInput::declare(Fields& fields) {
-  fields("name", name, "As the model calls it");
-  fields("shape", shape, "Of one sample");
-}
-
-void InspectedLayer::declare(Fields& fields) {
-  fields("name", name, "As flags and keys name it");
-  fields("type", type, "Its type, or its ONNX operator");
-  fields("activation", activation, "The function that ends it");
-  fields("shape", shape, "Of its output for one sample");
-  fields("parameters", parameters, "How many it has of its own");
-  fields("shares", shares, "The layer whose parameters it uses");
-  fields("frozen", frozen, "Whether training leaves its parameters as they are");
-  fields("pretrained", pretrained, "Whether training starts from the model file's parameters");
-}
-
-void InspectedModel::declare(Fields& fields) {
-  fields("format", format, "Of the model file; this and the next two are null without one");
-  fields("outputs", outputs, "The names of the file's outputs");
-  fields("output", output, "The chosen one");
-  fields("inputs", inputs, "In the model's order");
-  fields("layers", layers, "Each follows its inputs");
-  fields("parameters", parameters, "How many the model has");
-}
-
-void InspectedSet::WeightsScore::declare(Fields& fields) {
-  fields("rows", rows, "How many were scored: all, or 2,000 of the training set");
-  fields("metric", metric, "The project's metric");
-  fields("loss", loss, "The project's loss");
-}
-
-void InspectedSet::declare(Fields& fields) {
-  fields("rows", rows, "How many it has");
-  fields("input_range", input_range, "Of the first input, after preprocessing");
-  fields("class_counts", class_counts, "Its rows of each class; null for a regression");
-  fields("overlap", overlap, "Its rows that are also in the training set");
-  fields("model_file", model_file, "The score of the model file's own weights");
-}
-
 InspectedModel inspect_model(const Graph& graph, const std::optional<ImportedModel>& file) {
   InspectedModel model;
   if (file) model = {file->format, file->outputs, file->outputs[file->output]};

@@ -8,9 +8,9 @@
 namespace deepassay::study {
 
 SummaryTable make_table(const Setting& entry, const Names& factors,
-                        std::span<const Observation> observations);
+                        std::span<const StudyObservation> observations);
 
 GroupComparison compare_groups(const Setting& entry, const Names& factors,
-                               std::span<const Observation> observations);
+                               std::span<const StudyObservation> observations);
 
 }  // namespace deepassay::study

@@ -76,7 +76,7 @@ std::vector<std::pair<const ObservationGroup*, const ObservationGroup*>> pairs_o
 }  // namespace
 
 GroupComparison compare_groups(const Setting& entry, const Names& factors,
-                               std::span<const Observation> observations) {
+                               std::span<const StudyObservation> observations) {
   entry.allow_only({"title", "where", "between", "against", "for_each", "paired_by"});
   const ObservationSelection selection(entry, factors, observations);
   const std::string& between = entry.at("between").text();

@@ -176,7 +176,7 @@ class DesignReader {
           quote(first->second), quote(run.name));
     }
     run.measures = read_measures(expanded("measure"));
-    for (const Measure& measure : run.measures) {
+    for (const StudyMeasure& measure : run.measures) {
       for (const std::string& factor : measure.factors()) {
         if (find_key(run.labels, factor) != nullptr)
           throw InputError("{}: {} is under 'vary' too; rename one", measure.place, quote(factor));

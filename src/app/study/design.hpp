@@ -21,7 +21,7 @@ struct StudyRun {
   std::optional<Path> project_folder;
   /// The paths that it may read. Any value may be one, so many of these do not exist.
   std::vector<InputPath> inputs;
-  std::vector<Measure> measures;
+  std::vector<StudyMeasure> measures;
 };
 
 struct StudyPart {

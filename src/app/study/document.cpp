@@ -51,7 +51,7 @@ std::string tidy_csv(const StudyResult& result) {
   std::string table;
   for (const std::string& factor : result.factors) table += factor + ",";
   table += "value\n";
-  for (const Observation& observation : result.observations) {
+  for (const StudyObservation& observation : result.observations) {
     for (const std::string& factor : result.factors) table += cell(observation.level(factor)) + ",";
     const Json& value = observation.value;
     table += (value.is_string() ? cell(value) : to_text(value)) + "\n";

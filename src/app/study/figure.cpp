@@ -76,7 +76,7 @@ class TableFigure {
                     .published = parse_number(cell.published.value_or("")).value_or(NAN)};
     if (!std::isfinite(mark.value) && !std::isfinite(mark.published)) return;
     const double deviation = cell.deviation.value_or(0);
-    if (table_.summary == CellSummary::mean_sd && std::isfinite(deviation))
+    if (table_.summary == SummaryStatistic::mean_sd && std::isfinite(deviation))
       mark.deviation = deviation;
     mark.series = place_of(series_, column.series);
     const Names& all = table_.measures;
@@ -87,7 +87,7 @@ class TableFigure {
   std::string subtitle() const {
     const Names& factors = table_.row_factors;
     std::string text = has_lines_ || factors.empty() ? "" : "By " + join_words(factors) + ". ";
-    if (table_.summary == CellSummary::mean_sd) text += "Bars are standard deviations. ";
+    if (table_.summary == SummaryStatistic::mean_sd) text += "Bars are standard deviations. ";
     return text + (has_published_ ? "Rings are published figures." : "");
   }
 

@@ -14,9 +14,9 @@ Names split_at(const std::string& text, char separator) {
   return parts;
 }
 
-Measure::Segment read_step(const std::string& text, const Setting& place) {
+StudyMeasure::PathStep read_step(const std::string& text, const Setting& place) {
   const std::size_t open = text.find('[');
-  Measure::Segment step{text.substr(0, open)};
+  StudyMeasure::PathStep step{text.substr(0, open)};
   if (step.key.empty() ||
       (open != std::string::npos && (!text.ends_with(']') || text.ends_with("[]"))))
     place.fail("{} is not FIELD, FIELD[FACTOR] or FIELD[FACTOR=FIELD]", quote(text));
@@ -29,10 +29,10 @@ Measure::Segment read_step(const std::string& text, const Setting& place) {
   return step;
 }
 
-Measure read_measure(const std::string& name, const Setting& given) {
+StudyMeasure read_measure(const std::string& name, const Setting& given) {
   const Setting& path = given.is_map() ? given.at("path") : given;
   constexpr std::size_t max_steps = 32;
-  Measure measure{.name = name, .place = path.place};
+  StudyMeasure measure{.name = name, .place = path.place};
   for (const std::string& step : split_at(path.text(), '.'))
     measure.steps.push_back(read_step(step, path));
   if (measure.steps.empty() || measure.steps.size() > max_steps)
@@ -60,8 +60,8 @@ const Json* field_of(const Json& holder, const std::string& key) {
   return nullptr;
 }
 
-void follow(std::span<const Measure::Segment> steps, const Json& holder, Levels labels,
-            std::vector<Observation>& found) {
+void follow(std::span<const StudyMeasure::PathStep> steps, const Json& holder, Levels labels,
+            std::vector<StudyObservation>& found) {
   if (steps.empty()) {
     if (holder.is_null() || holder.is_structured()) return;
     found.push_back(
@@ -86,25 +86,25 @@ void follow(std::span<const Measure::Segment> steps, const Json& holder, Levels 
 
 }  // namespace
 
-Names Measure::factors() const {
+Names StudyMeasure::factors() const {
   Names names;
   for (const auto& [factor, label] : labels) names.push_back(factor);
-  for (const Segment& step : steps) {
+  for (const PathStep& step : steps) {
     for (const auto& [factor, field] : step.factors) names.push_back(factor);
   }
   return names;
 }
 
-std::vector<Observation> Measure::observe(const Json& result, Levels run_labels) const {
+std::vector<StudyObservation> StudyMeasure::observe(const Json& result, Levels run_labels) const {
   for (const auto& [factor, level] : labels) set_level(run_labels, factor, level);
   set_level(run_labels, "measure", name);
-  std::vector<Observation> found;
+  std::vector<StudyObservation> found;
   follow(steps, result, std::move(run_labels), found);
   return found;
 }
 
-std::vector<Measure> read_measures(const Setting& section) {
-  std::vector<Measure> measures;
+std::vector<StudyMeasure> read_measures(const Setting& section) {
+  std::vector<StudyMeasure> measures;
   for (const Setting& entry : section.entries()) {
     for (const Setting& item : entry.items()) measures.push_back(read_measure(entry.name, item));
   }

@@ -6,8 +6,8 @@
 namespace deepassay::study {
 
 /// A path into a command's JSON result, such as `operators[operator=name].sets[set].k_score`.
-struct Measure {
-  struct Segment {
+struct StudyMeasure {
+  struct PathStep {
     /// A field, or a list's index.
     std::string key;
     /// If there are any, each item is followed, and labelled by these factors and its fields.
@@ -15,17 +15,17 @@ struct Measure {
   };
 
   std::string name;
-  std::vector<Segment> steps;
+  std::vector<PathStep> steps;
   /// The levels that all its values get.
   Levels labels;
   std::string place;
 
   Names factors() const;
   /// Returns an observation for each value that is not null, with `run_labels` and its own.
-  std::vector<Observation> observe(const Json& result, Levels run_labels) const;
+  std::vector<StudyObservation> observe(const Json& result, Levels run_labels) const;
 };
 
 /// Reads a part's `measure:`. Throws InputError.
-std::vector<Measure> read_measures(const Setting& section);
+std::vector<StudyMeasure> read_measures(const Setting& section);
 
 }  // namespace deepassay::study

@@ -10,7 +10,7 @@ using Levels = Keyed<std::string>;
 void set_level(Levels& levels, const std::string& factor, const std::string& level);
 
 /// One value that a measure found in one run's result.
-struct Observation {
+struct StudyObservation {
   Levels levels;
   /// A number or a text, exactly as that result has it.
   Json value;
@@ -23,8 +23,8 @@ struct Observation {
 
 /// The levels and the value share one object, so that a list of them is a tidy table.
 template <>
-struct deepassay::Codec<deepassay::study::Observation> {
-  static Json write(const study::Observation& observation);
-  static study::Observation read(const Json& json);
+struct deepassay::Codec<deepassay::study::StudyObservation> {
+  static Json write(const study::StudyObservation& observation);
+  static study::StudyObservation read(const Json& json);
   static std::string describe(std::vector<FieldDescription>& rows, const std::string& path);
 };

@@ -14,13 +14,13 @@ std::string digits_of(std::optional<double> value, std::optional<int> decimals) 
 
 std::string cell_text(const SummaryCell& cell, const SummaryTable& table) {
   std::string text = cell.text.value_or(digits_of(cell.value, table.decimals));
-  if (table.summary == CellSummary::mean_sd && cell.deviation)
+  if (table.summary == SummaryStatistic::mean_sd && cell.deviation)
     text += " ± " + digits_of(cell.deviation, table.decimals);
   return cell.published ? fmt::format("{} ({})", text, *cell.published) : text;
 }
 
 std::string caption_of(const SummaryTable& table) {
-  // In the order of CellSummary.
+  // In the order of SummaryStatistic.
   const Names summaries{"Means", "Means and standard deviations", "Medians", "The largest", "Sums"};
   std::size_t least = SIZE_MAX;
   std::size_t most = 0;

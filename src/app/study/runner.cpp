@@ -156,8 +156,8 @@ class StudyRunner {
       return;
     }
     result_.runs.push_back({listed(run)});
-    for (const Measure& measure : run.measures) {
-      std::vector<Observation> found = measure.observe(ending.result, run.labels);
+    for (const StudyMeasure& measure : run.measures) {
+      std::vector<StudyObservation> found = measure.observe(ending.result, run.labels);
       counts_[measure.place] += found.size();
       std::ranges::move(found, std::back_inserter(result_.observations));
     }

@@ -11,7 +11,7 @@
 namespace deepassay::study {
 
 ObservationSelection::ObservationSelection(const Setting& entry, Names factors,
-                                           std::span<const Observation> all)
+                                           std::span<const StudyObservation> all)
     : factors_(std::move(factors)) {
   const auto rank = [&](const std::string& factor, const std::string& level) {
     ranks_[factor].emplace(plain_level(level), ranks_[factor].size());
@@ -22,7 +22,7 @@ ObservationSelection::ObservationSelection(const Setting& entry, Names factors,
         rank(known(condition.name, condition), level);
     }
   }
-  for (const Observation& observation : all) {
+  for (const StudyObservation& observation : all) {
     const auto is_met = [&](const auto& condition) {
       return condition.second.contains(plain_level(observation.level(condition.first)));
     };
@@ -30,13 +30,13 @@ ObservationSelection::ObservationSelection(const Setting& entry, Names factors,
   }
   for (const auto& [factor, levels] : ranks_) {
     std::set<std::string> seen;
-    for (const Observation* observation : chosen_)
+    for (const StudyObservation* observation : chosen_)
       seen.insert(plain_level(observation->level(factor)));
     for (const auto& [level, place] : levels) {
       if (!seen.contains(level)) unmatched_.push_back(fmt::format("{}: {}", factor, level));
     }
   }
-  for (const Observation* observation : chosen_) {
+  for (const StudyObservation* observation : chosen_) {
     for (const std::string& factor : factors_) rank(factor, observation->level(factor));
   }
 }
@@ -59,7 +59,7 @@ Names ObservationSelection::factors_under(const Setting& entry, std::string_view
 std::vector<ObservationGroup> ObservationSelection::group(const Observations& some,
                                                           const Names& by) const {
   std::map<std::vector<std::size_t>, ObservationGroup> groups;
-  for (const Observation* observation : some) {
+  for (const StudyObservation* observation : some) {
     Names levels;
     std::vector<std::size_t> place;
     for (const std::string& factor : by)
@@ -76,7 +76,7 @@ std::vector<ObservationGroup> ObservationSelection::group(const Observations& so
 
 std::vector<double> numbers_of(const Observations& some) {
   std::vector<double> numbers;
-  for (const Observation* observation : some) {
+  for (const StudyObservation* observation : some) {
     const Json& value = observation->value;
     if (value.is_number() || value == "inf" || value == "-inf")
       numbers.push_back(number_from(value));

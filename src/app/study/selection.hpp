@@ -7,7 +7,7 @@
 
 namespace deepassay::study {
 
-using Observations = std::vector<const Observation*>;
+using Observations = std::vector<const StudyObservation*>;
 
 struct ObservationGroup {
   /// One for each factor that it is grouped by. It is empty if the observations lack that factor.
@@ -19,7 +19,7 @@ struct ObservationGroup {
 class ObservationSelection {
  public:
   /// Applies the entry's `where`.
-  ObservationSelection(const Setting& entry, Names factors, std::span<const Observation> all);
+  ObservationSelection(const Setting& entry, Names factors, std::span<const StudyObservation> all);
 
   const Observations& observations() const { return chosen_; }
   /// Such as "epochs: 3", for each level in `where` that no observation has.

@@ -13,14 +13,14 @@ namespace {
 /// Two factors with many levels each would otherwise give a table that fills the memory.
 constexpr std::size_t max_cells = 100'000;
 
-double summarize(const std::vector<double>& numbers, CellSummary summary) {
-  if (summary == CellSummary::median) return stats::quantile(numbers, 0.5);
-  if (summary == CellSummary::max) return std::ranges::max(numbers);
-  if (summary == CellSummary::sum) return std::reduce(numbers.begin(), numbers.end());
+double summarize(const std::vector<double>& numbers, SummaryStatistic summary) {
+  if (summary == SummaryStatistic::median) return stats::quantile(numbers, 0.5);
+  if (summary == SummaryStatistic::max) return std::ranges::max(numbers);
+  if (summary == SummaryStatistic::sum) return std::reduce(numbers.begin(), numbers.end());
   return stats::mean(numbers);
 }
 
-SummaryCell describe_cell(const Observations& members, CellSummary summary) {
+SummaryCell describe_cell(const Observations& members, SummaryStatistic summary) {
   const std::vector<double> numbers = numbers_of(members);
   if (!numbers.empty()) {
     SummaryCell cell{numbers.size(), summarize(numbers, summary)};
@@ -28,7 +28,7 @@ SummaryCell describe_cell(const Observations& members, CellSummary summary) {
     return cell;
   }
   Names texts;
-  for (const Observation* member : members) {
+  for (const StudyObservation* member : members) {
     if (std::ranges::count(texts, member->value.get<std::string>()) == 0)
       texts.push_back(member->value);
   }
@@ -99,7 +99,7 @@ void add_published(const Setting& lines, std::size_t row_factors, TableBuilder& 
 }  // namespace
 
 SummaryTable make_table(const Setting& entry, const Names& factors,
-                        std::span<const Observation> observations) {
+                        std::span<const StudyObservation> observations) {
   entry.allow_only(
       {"title", "where", "rows", "columns", "summary", "decimals", "published", "figure"});
   const ObservationSelection selection(entry, factors, observations);
@@ -118,7 +118,7 @@ SummaryTable make_table(const Setting& entry, const Names& factors,
   SummaryTable table{
       .name = entry.name,
       .title = entry.find("title") != nullptr ? entry.at("title").text() : entry.name,
-      .summary = read_word<CellSummary>(entry.find("summary")),
+      .summary = read_word<SummaryStatistic>(entry.find("summary")),
       .figure = read_word<FigureStyle>(entry.find("figure")),
       .measures = measures,
       .unmatched = selection.unmatched(),

@@ -77,7 +77,7 @@ std::vector<DataReading> tokenizings(const DataReading& plain) {
 
 /// pandas.get_dummies puts them last, and scikit-learn's ColumnTransformer often first.
 std::vector<DataReading> one_hot_places(const DataReading& plain, const StarterRequest& request,
-                                        Draft draft, const std::vector<std::size_t>& rows,
+                                        ProjectDraft draft, const std::vector<std::size_t>& rows,
                                         const Path& folder) {
   std::vector<DataReading> ways{plain};
   ways[0].name = "in_place";
@@ -138,7 +138,7 @@ LabelReading scaled(std::string name, std::vector<double> shift, std::vector<dou
 }  // namespace
 
 DataReadings usual_readings(const StarterRequest& request, const Project& project,
-                            const Draft& draft, const std::vector<std::size_t>& rows,
+                            const ProjectDraft& draft, const std::vector<std::size_t>& rows,
                             const Path& folder) {
   const RawSet& train = project.stored_sets[Subject::train_index];
   DataReading plain{.whole = train, .sample = train.select(rows)};

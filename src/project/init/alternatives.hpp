@@ -28,7 +28,7 @@ struct DataReadings {
 
 /// `rows` are those of the project's training set that will be scored.
 DataReadings usual_readings(const StarterRequest& request, const Project& project,
-                            const Draft& draft, const std::vector<std::size_t>& rows,
+                            const ProjectDraft& draft, const std::vector<std::size_t>& rows,
                             const Path& folder);
 
 /// The steps of each usual scaling of one input.

@@ -98,7 +98,7 @@ Names fitting_steps(Shape sample, const DeclaredInput& input) {
 
 /// Gives the model as many of the table's ids as its input needs: all, all but one, or none.
 void settle_ids(const StarterRequest& request, const std::vector<DeclaredInput>& inputs,
-                const Path& folder, Draft& draft, std::vector<RawSet>& sets) {
+                const Path& folder, ProjectDraft& draft, std::vector<RawSet>& sets) {
   const Names ids = sets[0].columns_named_as_ids;
   const Names plain = draft.keys;
   const auto keep = [&](const Names& kept) {
@@ -150,7 +150,8 @@ std::string data_section(const StarterRequest& request, const Names& keys, const
   return text + fmt::format("  test: {{split: {}}}\n", request.split);
 }
 
-std::vector<RawSet> write_data(const StarterRequest& request, const Path& folder, Draft& draft) {
+std::vector<RawSet> write_data(const StarterRequest& request, const Path& folder,
+                               ProjectDraft& draft) {
   draft.data = data_section(request, draft.keys, folder);
   Names warnings;
   return read_sets(parse_yaml(draft.data, "the new project").at("data"), folder, warnings);
@@ -158,7 +159,7 @@ std::vector<RawSet> write_data(const StarterRequest& request, const Path& folder
 
 std::vector<RawSet> draft_data(const StarterRequest& request,
                                const std::vector<DeclaredInput>& inputs, const Path& folder,
-                               Draft& draft) {
+                               ProjectDraft& draft) {
   draft.keys = source_keys(request, inputs);
   std::vector<RawSet> sets = write_data(request, folder, draft);
   if (request.task != "regression") refuse_multi_label(sets[0]);

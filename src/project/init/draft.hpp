@@ -11,7 +11,7 @@ inline constexpr std::string_view guessed_classes =
     "# A guess: the labels in the order of the model's outputs.";
 
 /// A new project file, with each section as its text.
-struct Draft {
+struct ProjectDraft {
   std::string model;
   std::string data;
   /// The keys that its sets have beside their paths.
@@ -38,26 +38,27 @@ std::string list_value(Names names);
 std::string data_section(const StarterRequest& request, const Names& keys, const Path& folder);
 
 /// Writes the `data:` section with the draft's keys, and reads the sets.
-std::vector<RawSet> write_data(const StarterRequest& request, const Path& folder, Draft& draft);
+std::vector<RawSet> write_data(const StarterRequest& request, const Path& folder,
+                               ProjectDraft& draft);
 
 /// Writes the `data:` section and the steps that fit its samples to the `inputs` of a model, which
 /// may be none, and reads the sets.
 std::vector<RawSet> draft_data(const StarterRequest& request,
                                const std::vector<DeclaredInput>& inputs, const Path& folder,
-                               Draft& draft);
+                               ProjectDraft& draft);
 
 /// Writes a small model that fits the sets, with its training and scaling.
 void draft_small_model(const StarterRequest& request, const std::vector<RawSet>& sets,
-                       Draft& draft);
+                       ProjectDraft& draft);
 
 /// Returns the whole draft for a model file.
-Draft draft_for_model(const StarterRequest& request, const Path& model, const Path& folder,
-                      Names& guesses);
+ProjectDraft draft_for_model(const StarterRequest& request, const Path& model, const Path& folder,
+                             Names& guesses);
 
 /// Finds how the model's weights expect the data to be prepared, by trying the usual ways.
 /// `project` is the draft as it stands.
 void guess_preparation(const StarterRequest& request, const Project& project, const Path& folder,
-                       Draft& draft, Names& guesses);
+                       ProjectDraft& draft, Names& guesses);
 
 std::string task_section(bool classifies);
 

@@ -84,14 +84,14 @@ std::string training_section(const SavedTraining& saved, const std::string& loss
                                       : "fresh  # 'file' fine-tunes its weights");
 }
 
-std::string usual_loss_for(const Subject& subject, const Draft& draft) {
+std::string usual_loss_for(const Subject& subject, const ProjectDraft& draft) {
   if (draft.task == task_section(false)) return usual_loss(Task());
   const bool is_signed = subject.task.outputs == 1 && final_function(subject.graph) == "tanh";
   return is_signed ? "squared_hinge" : usual_loss(subject.task);
 }
 
 /// A text's ids must stay within the model's embedding.
-void limit_words(const Graph& graph, Draft& draft) {
+void limit_words(const Graph& graph, ProjectDraft& draft) {
   for (auto& [input, steps] : draft.preprocess) {
     const Layer* embedding = embedding_of(graph, input);
     if (embedding == nullptr || steps.empty() || !steps[0].starts_with("{tokenize")) continue;
@@ -103,11 +103,11 @@ void limit_words(const Graph& graph, Draft& draft) {
 
 }  // namespace
 
-Draft draft_for_model(const StarterRequest& request, const Path& model, const Path& folder,
-                      Names& guesses) {
+ProjectDraft draft_for_model(const StarterRequest& request, const Path& model, const Path& folder,
+                             Names& guesses) {
   const ModelPreview preview = preview_model({model, request.weights, request.output});
   const ImportedModel known = preview.model.value_or(ImportedModel());
-  Draft draft{.model = model_section(request, model, folder, known.outputs)};
+  ProjectDraft draft{.model = model_section(request, model, folder, known.outputs)};
   draft_data(request, preview.inputs, folder, draft);
   limit_words(known.graph, draft);
   if (request.task) draft.task = task_section(request.task == "classification");

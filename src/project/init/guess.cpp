@@ -152,7 +152,7 @@ void explain(const Subject& subject, PreparationScorer& scorer, const Preparatio
 }
 
 void write_labels(const StarterRequest& request, const Project& project,
-                  const PreparationScorer& scorer, std::size_t chosen, Draft& draft) {
+                  const PreparationScorer& scorer, std::size_t chosen, ProjectDraft& draft) {
   const LabelReading& reading = scorer.labels[chosen];
   if (reading.estimates) {
     draft.task = task_section(false);
@@ -171,7 +171,7 @@ void write_labels(const StarterRequest& request, const Project& project,
 }  // namespace
 
 void guess_preparation(const StarterRequest& request, const Project& project, const Path& folder,
-                       Draft& draft, Names& guesses) {
+                       ProjectDraft& draft, Names& guesses) {
   PreparationScorer scorer(request, project, draft, folder);
   const Preparation usual{.scalings = std::vector<std::size_t>(scorer.scalings.size())};
   Preparation chosen = usual;

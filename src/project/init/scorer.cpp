@@ -42,7 +42,7 @@ std::string order_name(Names order) {
 }  // namespace
 
 PreparationScorer::PreparationScorer(const StarterRequest& request, const Project& project,
-                                     const Draft& draft, const Path& folder)
+                                     const ProjectDraft& draft, const Path& folder)
     : project_(project), folder_(folder), task_(project.subject.task) {
   const Subject& subject = project.subject;
   const RawSet& train = project.stored_sets[Subject::train_index];

@@ -20,8 +20,8 @@ struct Preparation {
 /// another meaning of the labels does not run the model again.
 class PreparationScorer {
  public:
-  PreparationScorer(const StarterRequest& request, const Project& project, const Draft& draft,
-                    const Path& folder);
+  PreparationScorer(const StarterRequest& request, const Project& project,
+                    const ProjectDraft& draft, const Path& folder);
 
   DataReadings readings;
   std::vector<std::vector<Names>> scalings;

@@ -83,7 +83,7 @@ std::string training_section(std::size_t epochs, const Task& task) {
 }  // namespace
 
 void draft_small_model(const StarterRequest& request, const std::vector<RawSet>& sets,
-                       Draft& draft) {
+                       ProjectDraft& draft) {
   const RawSet& train = sets[0];
   if (train.inputs.size() > 1) throw InputError("data for several inputs need a model file");
   const SourcedArray& input = train.inputs[0];
@@ -107,7 +107,7 @@ void draft_small_model(const StarterRequest& request, const std::vector<RawSet>&
 }  // namespace starter
 
 std::string template_project() {
-  return starter::Draft{
+  return starter::ProjectDraft{
       .model = starter::model_section(starter::flattening({28, 28}), 10, "activation: softmax"),
       .data =
           "# Each set is an npz or HDF5 file with the arrays x and y, a folder for each class,\n"

@@ -6,7 +6,7 @@
 namespace deepassay {
 namespace starter {
 
-std::string Draft::render() const {
+std::string ProjectDraft::render() const {
   std::string steps = "preprocess:";
   for (const auto& [input, own] : preprocess) {
     steps += preprocess.size() > 1 ? fmt::format("\n  {}:", yaml_string(input)) : "";
@@ -50,7 +50,7 @@ StarterProject starter_project(StarterRequest request, const Path& folder) {
       holds_test_set(request.train.inputs))
     request.test = request.train;
   StarterProject project;
-  starter::Draft draft;
+  starter::ProjectDraft draft;
   if (request.model) {
     draft = starter::draft_for_model(request, *request.model, folder, project.guesses);
   } else {

@@ -81,19 +81,7 @@ void add_commands(const Availabilities& commands, report::Document& document) {
 
 }  // namespace
 
-void ModelCheckResult::declare_fields(Fields& fields) {
-  fields("warnings", warnings, "Remarks on the model file");
-  fields("model", model, "Its layers");
-}
-
 report::Document ModelCheckResult::document() const { return model_document(model); }
-
-void ProjectCheckResult::declare_body(Fields& fields) {
-  fields("model", model, "Its layers; `check MODEL` gives only this and `warnings`");
-  fields("classes", classes, "Their names; empty for a regression");
-  fields("sets", sets, "The project's sets, by name");
-  fields("commands", commands, "What each command can do for the project");
-}
 
 report::Document ProjectCheckResult::document() const {
   report::Document document = model_document(model);
