@@ -2,7 +2,7 @@
 #include "core/registry.hpp"
 #include "formats/yaml.hpp"
 #include "methods/localization/deepfault_files.hpp"
-#include "methods/localization/results.hpp"
+#include "methods/localization/suspects.hpp"
 #include "reference/shared.hpp"
 #include "stats/describe.hpp"
 
@@ -24,26 +24,26 @@ class DeepFault : public Shared {
     return make_project(parse_yaml(project, name), shared("data"), Purpose::evaluation).subject;
   }
 
-  static Study study_of(const Subject& subject) {
-    const Settings settings{.comparison = true,
-                            .conventions = get_named(published_conventions(), "deepfault", "")};
+  static NeuronAnalysis analysis_of(const Subject& subject) {
+    const LocalizationSettings settings{
+        .comparison = true, .conventions = get_named(published_conventions(), "deepfault", "")};
     return {subject, subject.file_weights, experiment_settings(settings, subject), {}, 2};
   }
 };
 
-void expect_suspects(const Study& study, const Spectrum& spectrum, const Ranking& ranking,
-                     const Json& expected) {
+void expect_suspects(const NeuronAnalysis& analysis, const Spectrum& spectrum,
+                     const NeuronRanking& ranking, const Json& expected) {
   EXPECT_EQ(ranking.tie_at_cut, expected["tie_at_cut"]);
   for (std::size_t i = 0; i < 10; ++i) {
     const std::size_t neuron = ranking.suspects.at(i);
-    const engine::ProbedLayer& layer = study.layer_of(neuron);
-    const Counts counts = Counts::of(spectrum, neuron);
+    const engine::ProbedLayer& layer = analysis.layer_of(neuron);
+    const NeuronCounts counts = NeuronCounts::of(spectrum, neuron);
     Json row = expected["top"][i];
     const double score = number_from(row[2]);
     EXPECT_TRUE(ranking.scores[neuron] == score ||
                 std::abs(ranking.scores[neuron] - score) <= 1e-8 * score);
     row.erase(2);
-    EXPECT_EQ(row, (Json{(2 * (&layer - study.layers().data())) + 1, neuron - layer.first_neuron,
+    EXPECT_EQ(row, (Json{(2 * (&layer - analysis.layers().data())) + 1, neuron - layer.first_neuron,
                          counts.cf, counts.uf, counts.cs, counts.us}));
   }
 }
@@ -76,25 +76,26 @@ TEST_F(DeepFault, EveryCaseIsMatched) {
   const Json all = models();
   for (const auto& [name, model] : all.items()) {
     const Subject subject = subject_of(name);
-    const Study study = study_of(subject);
-    EXPECT_EQ(describe_model(study)["confusion"], model["confusion"]);
-    EXPECT_EQ(study.examiner.probe().neuron_count(), model["neurons"]);
-    EXPECT_NEAR(score_of(study.spectra, {}).loss, model["loss"], 1e-5);
-    const Floats logits = study.examiner.probe().answer(study.examiner.batch({{0}})).logits;
+    const NeuronAnalysis analysis = analysis_of(subject);
+    EXPECT_EQ(write_json(analysis.model_summary().confusion), model["confusion"]);
+    EXPECT_EQ(analysis.evaluator.model().neuron_count(), model["neurons"]);
+    EXPECT_NEAR(score_of(analysis.spectra, {}).loss, model["loss"], 1e-5);
+    const Floats logits = analysis.evaluator.model().answer(analysis.evaluator.batch({{0}})).logits;
     EXPECT_THAT(logits, testing::Pointwise(testing::FloatNear(1e-3F),
                                            model["first_test_image_logits"].get<Floats>()));
     for (const Json& expected : model["cases"]) {
       const Json& other = expected["misclassified_as"];
       const Focus focus = focus_of(expected["class"], other == -1 ? expected["class"] : other);
       SCOPED_TRACE(fmt::format("{} {} {}", name, expected["class"].dump(), other.dump()));
-      const Spectrum spectrum = study.spectra.spectrum(focus);
+      const Spectrum spectrum = analysis.spectra.spectrum(focus);
       EXPECT_EQ(spectrum.passing.inputs, expected["passing"]);
       EXPECT_EQ(spectrum.failing.inputs, expected["failing"]);
-      EXPECT_EQ(Json(study.seeds(focus)), expected["seed_inputs"]);
+      EXPECT_EQ(Json(analysis.seeds(focus)), expected["seed_inputs"]);
       for (const auto& [formula, values] : expected["formulas"].items()) {
-        const Ranking ranking = study.rank(focus, spectrum, get_named(formulas(), formula, ""), 10);
-        expect_suspects(study, spectrum, ranking, values);
-        expect_synthesis(synthesize(study, study.seeds(focus), ranking.suspects),
+        const NeuronRanking ranking =
+            analysis.rank(focus, spectrum, get_named(formulas(), formula, ""), 10);
+        expect_suspects(analysis, spectrum, ranking, values);
+        expect_synthesis(synthesize(analysis, analysis.seeds(focus), ranking.suspects),
                          values["synthesis"]);
         ++cases;
       }
@@ -104,27 +105,27 @@ TEST_F(DeepFault, EveryCaseIsMatched) {
 }
 
 TEST_F(DeepFault, TheGridAgreesWithTheStoredRuns) {
-  Json networks = Json::array();
+  std::vector<NetworkSummary> networks;
   const Json all = models();
   for (const auto& [name, model] : all.items()) {
     const Subject subject = subject_of(name);
-    const Study study = study_of(subject);
-    const std::vector<Series> series = run_experiment(study);
-    EXPECT_EQ(std::ranges::count(runs_csv(name, study, series), '\n'), 2400);
-    networks.push_back(describe_network(name, study, series));
+    const NeuronAnalysis analysis = analysis_of(subject);
+    const std::vector<RunSeries> series = run_experiment(analysis);
+    EXPECT_EQ(std::ranges::count(runs_csv(name, analysis, series), '\n'), 2400);
+    networks.push_back(summarize_network(name, analysis, series));
     for (std::size_t i = 0; i < 18; ++i) {  // The random runs cannot be repeated.
-      const Json& ours = networks.back()["series"][i];
+      const Json ours = write_json(networks.back().series[i]);
       const Json& theirs = model["upstream_grid"][i];
       SCOPED_TRACE(name + theirs.dump());
       ASSERT_EQ((Json{ours["formula"], ours["top"]}), (Json{theirs["formula"], theirs["k"]}));
       expect_means(ours, theirs);
-      const Json& random = networks.back()["series"][18 + (i % 6)];
+      const Json random = write_json(networks.back().series[18 + (i % 6)]);
       EXPECT_LT(ours["pairs"]["accuracy"], random["pairs"]["accuracy"]);
     }
   }
-  for (const Json& test : compare_kinds_of_error(networks)) {
-    if (test["formula"] == "random") continue;
-    EXPECT_FALSE(test["significant"] == true && test["effect_size"] > 0) << test;
+  for (const ErrorKindsTest& test : compare_kinds_of_error(networks)) {
+    if (test.ranking.formula == "random") continue;
+    EXPECT_FALSE(test.significant && test.effect_size > 0) << write_json(test);
   }
 }
 

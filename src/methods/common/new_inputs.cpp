@@ -88,8 +88,9 @@ void SavedFailures::declare(Fields& fields) {
   fields("images_folder", images_folder, "The same as PNG files; null if there are no images");
 }
 
-SavedFailures save_failures(const Project& project, std::size_t set, std::span<const SampleSpace> spaces,
-                   std::span<const NewInput> inputs, const Path& folder) {
+SavedFailures save_failures(const Project& project, std::size_t set,
+                            std::span<const SampleSpace> spaces, std::span<const NewInput> inputs,
+                            const Path& folder) {
   std::vector<std::size_t> seeds;
   for (const NewInput& input : inputs) seeds.push_back(input.seed);
   std::map<std::string, Array> arrays{
@@ -132,6 +133,10 @@ Path stem_unread_by(const Project& project, const Path& project_folder, const Pa
   };
   while (std::ranges::any_of(read, is_taken)) unread += "-again";
   return unread;
+}
+
+std::string saved_file_words(const Path& file) {
+  return (file.parent_path().filename() / file.filename()).string() + " from the output folder";
 }
 
 std::string thumbnail(const Picture& picture, std::span<const float> sample) {

@@ -33,12 +33,16 @@ struct SavedFailures {
 
 /// Writes failures.npz into `folder`, and images as png/CLASS/*.png in place of earlier ones. The
 /// folder gets "-again" if that would replace an input or a file of the user's. Throws RunError.
-SavedFailures save_failures(const Project& project, std::size_t set, std::span<const SampleSpace> spaces,
-                   std::span<const NewInput> inputs, const Path& folder);
+SavedFailures save_failures(const Project& project, std::size_t set,
+                            std::span<const SampleSpace> spaces, std::span<const NewInput> inputs,
+                            const Path& folder);
 
 /// Returns `stem` as an absolute path, with "-again" added while the project's `data` or `model`
 /// names a file with that stem. Paths in the project file start at `project_folder`.
 Path stem_unread_by(const Project& project, const Path& project_folder, const Path& stem);
+
+/// Names a saved file for a summary, which is also read away from the machine that made it.
+std::string saved_file_words(const Path& file);
 
 /// Returns a PNG of at most 96 pixels a side, in base 64, for a page.
 std::string thumbnail(const Picture& picture, std::span<const float> sample);

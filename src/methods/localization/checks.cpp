@@ -7,35 +7,38 @@
 namespace deepassay::localization {
 namespace {
 
-using Rows = std::vector<std::size_t>;
-
-Tally resample(const Study& study, const Focus& focus, bool failing, Random& random) {
-  std::vector<const Tally*> groups;
-  for (const Spectra::Cell* cell : study.spectra.cells_of(focus, failing)) {
-    for (const Tally& group : cell->groups) groups.push_back(&group);
+ActivationCounts resample(const NeuronAnalysis& analysis, const Focus& focus, bool failing,
+                          Random& random) {
+  std::vector<const ActivationCounts*> groups;
+  for (const Spectra::Cell* cell : analysis.spectra.cells_of(focus, failing)) {
+    for (const ActivationCounts& group : cell->groups) groups.push_back(&group);
   }
   std::vector<std::uint32_t> times(groups.size());
   for (std::size_t draw = 0; draw < groups.size(); ++draw) ++times[random.below(groups.size())];
-  Tally sum{.active = std::vector<std::uint32_t>(study.examiner.probe().neuron_count())};
+  ActivationCounts sum{.active =
+                           std::vector<std::uint32_t>(analysis.evaluator.model().neuron_count())};
   for (std::size_t i = 0; i < groups.size(); ++i) {
     if (times[i] > 0) sum.add(*groups[i], times[i]);
   }
   return sum;
 }
 
-Rows sample_rows(const Study& study, const Focus& focus, bool failing) {
-  Rows rows = study.spectra.rows_of(focus, failing);
-  if (rows.size() <= study.settings.sample) return rows;
-  return Random(study.stream(focus, failing ? "failing" : "passing"))
-      .sample(std::move(rows), study.settings.sample);
+std::vector<std::size_t> sample_rows(const NeuronAnalysis& analysis, const Focus& focus,
+                                     bool failing) {
+  std::vector<std::size_t> rows = analysis.spectra.rows_of(focus, failing);
+  if (rows.size() <= analysis.settings.sample) return rows;
+  return Random(analysis.stream(focus, failing ? "failing" : "passing"))
+      .sample(std::move(rows), analysis.settings.sample);
 }
 
-Rows from_same_layers(const Study& study, std::span<const std::size_t> suspects, Stream stream) {
-  Rows drawn;
-  for (const engine::ProbedLayer& layer : study.layers()) {
+std::vector<std::size_t> from_same_layers(const NeuronAnalysis& analysis,
+                                          std::span<const std::size_t> suspects, Stream stream) {
+  std::vector<std::size_t> drawn;
+  for (const engine::ProbedLayer& layer : analysis.layers()) {
     const auto count = static_cast<std::size_t>(std::ranges::count(
-        suspects, &layer, [&](std::size_t neuron) { return &study.layer_of(neuron); }));
-    const Rows all = index_range(layer.first_neuron, layer.first_neuron + layer.neurons);
+        suspects, &layer, [&](std::size_t neuron) { return &analysis.layer_of(neuron); }));
+    const std::vector<std::size_t> all =
+        index_range(layer.first_neuron, layer.first_neuron + layer.neurons);
     std::ranges::copy(Random(stream.child(layer.name)).sample(all, count),
                       std::back_inserter(drawn));
   }
@@ -44,42 +47,48 @@ Rows from_same_layers(const Study& study, std::span<const std::size_t> suspects,
 
 }  // namespace
 
-std::vector<double> stability(const Study& study, const Focus& focus, const Ranking& ranking) {
-  std::vector<double> kept(study.examiner.probe().neuron_count());
+std::vector<double> stability(const NeuronAnalysis& analysis, const Focus& focus,
+                              std::span<const std::size_t> suspects) {
+  std::vector<double> kept(analysis.evaluator.model().neuron_count());
   for (std::size_t draw = 0; draw < resamples; ++draw) {
-    Random random(study.stream(focus, "resampling").child(draw));
+    Random random(analysis.stream(focus, "resampling").child(draw));
     Spectrum spectrum;
-    spectrum.failing = resample(study, focus, true, random);
-    spectrum.passing = resample(study, focus, false, random);
-    const Ranking again = rank_neurons(spectrum, study.settings.formula(), study.settings.star,
-                                       ranking.suspects.size());
+    spectrum.failing = resample(analysis, focus, true, random);
+    spectrum.passing = resample(analysis, focus, false, random);
+    const NeuronRanking again = rank_neurons(spectrum, analysis.settings.formula(),
+                                             analysis.settings.star, suspects.size());
     for (const std::size_t neuron : again.suspects) ++kept[neuron];
   }
-  std::vector<double> shares;
-  shares.reserve(ranking.suspects.size());
-  for (const std::size_t neuron : ranking.suspects) shares.push_back(kept[neuron] / resamples);
-  return shares;
+  std::vector<double> fractions;
+  fractions.reserve(suspects.size());
+  for (const std::size_t neuron : suspects) fractions.push_back(kept[neuron] / resamples);
+  return fractions;
 }
 
-Silencing silence(const Study& study, const Focus& focus, std::span<const std::size_t> suspects) {
-  Rows rows = sample_rows(study, focus, true);
+Silencing silence(const NeuronAnalysis& analysis, const Focus& focus,
+                  std::span<const std::size_t> suspects) {
+  std::vector<std::size_t> rows = sample_rows(analysis, focus, true);
   Silencing result{.failing = rows.size()};
-  std::ranges::copy(sample_rows(study, {}, false), std::back_inserter(rows));
+  std::ranges::copy(sample_rows(analysis, {}, false), std::back_inserter(rows));
   result.passing = rows.size() - result.failing;
-  const auto add_effect = [&](std::span<const std::size_t> neurons, Silencing::Effect& effect) {
-    const std::vector<Judgement> judgements = study.examiner.judge_rows(rows, neurons);
+  const auto fixed_and_broken = [&](std::span<const std::size_t> neurons) {
+    const std::vector<Judgement> judgements = analysis.evaluator.judge_rows(rows, neurons);
+    std::pair<std::size_t, std::size_t> counts;
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      if (i < result.failing && !judgements[i].fails) ++effect.fixed;
-      if (i >= result.failing && judgements[i].fails) ++effect.broken;
+      if (i < result.failing && !judgements[i].fails) ++counts.first;
+      if (i >= result.failing && judgements[i].fails) ++counts.second;
     }
+    return counts;
   };
-  add_effect(suspects, result.suspects);
+  std::tie(result.fixed, result.broken) = fixed_and_broken(suspects);
   for (std::size_t draw = 0; draw < random_silencings; ++draw) {
-    add_effect(from_same_layers(study, suspects, study.stream(focus, "silencing").child(draw)),
-               result.random);
+    const auto [fixed, broken] = fixed_and_broken(
+        from_same_layers(analysis, suspects, analysis.stream(focus, "silencing").child(draw)));
+    result.random_fixed += static_cast<double>(fixed);
+    result.random_broken += static_cast<double>(broken);
   }
-  result.random.fixed /= random_silencings;
-  result.random.broken /= random_silencings;
+  result.random_fixed /= random_silencings;
+  result.random_broken /= random_silencings;
   return result;
 }
 

@@ -1,29 +1,21 @@
 #pragma once
 
-#include "methods/localization/study.hpp"
+#include "methods/localization/analysis.hpp"
 
-// Whether a ranking deserves trust.
+// The checks of whether a ranking deserves trust.
 namespace deepassay::localization {
 
+/// This many resamples give stability in steps of one percent.
 inline constexpr std::size_t resamples = 100;
+/// Each draw costs a pass over the sampled inputs, so there are few.
 inline constexpr std::size_t random_silencings = 5;
 
-/// For each suspect, the share of bootstrap resamples of the inputs in which it stays one.
-std::vector<double> stability(const Study& study, const Focus& focus, const Ranking& ranking);
+/// Returns, for each suspect, the fraction of bootstrap resamples in which it stays one.
+std::vector<double> stability(const NeuronAnalysis& analysis, const Focus& focus,
+                              std::span<const std::size_t> suspects);
 
-struct Silencing {
-  struct Effect {
-    double fixed = 0;
-    double broken = 0;
-  };
-  /// How many were tried: failing inputs of the focus, and passing inputs of every class.
-  std::size_t failing = 0;
-  std::size_t passing = 0;
-  Effect suspects;
-  /// The mean over draws of as many neurons from the same layers.
-  Effect random;
-};
-
-Silencing silence(const Study& study, const Focus& focus, std::span<const std::size_t> suspects);
+/// Compares silencing the suspects with silencing as many random neurons of the same layers.
+Silencing silence(const NeuronAnalysis& analysis, const Focus& focus,
+                  std::span<const std::size_t> suspects);
 
 }  // namespace deepassay::localization

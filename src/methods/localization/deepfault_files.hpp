@@ -4,7 +4,7 @@
 
 #include "core/files.hpp"
 #include "methods/localization/experiment.hpp"
-#include "methods/localization/findings.hpp"
+#include "methods/localization/suspects.hpp"
 
 // The files of DeepFaultGr's tool, without the prose that it appends to them.
 namespace deepassay::localization {
@@ -17,15 +17,16 @@ struct ExportRequest {
   bool with_synthesized = false;
 };
 
-/// Writes each finding's suspects, and the seeds of those that were examined. Throws RunError.
-void export_findings(const Study& study, std::span<const Finding> findings,
+/// Writes the suspects of each focus, and the seeds of those that were examined. Throws RunError.
+void export_suspects(const NeuronAnalysis& analysis, std::span<const RankedFocus> ranked,
                      const ExportRequest& request);
 
 inline constexpr std::string_view runs_header =
     "method,K,net,C,MC,neurons,orig_scores,sus_scores,sus_pred,num_wrong_inputs,num_right_inputs,"
     "guided_sus_pred\n";
 
-/// One line for each run that was made.
-std::string runs_csv(const std::string& network, const Study& study, std::span<const Series> all);
+/// Returns one line for each run that was made.
+std::string runs_csv(const std::string& network, const NeuronAnalysis& analysis,
+                     std::span<const RunSeries> all);
 
 }  // namespace deepassay::localization

@@ -4,76 +4,64 @@
 
 #include "core/parallel.hpp"
 #include "core/registry.hpp"
-#include "methods/localization/results.hpp"
+#include "methods/localization/synthesis.hpp"
 #include "stats/describe.hpp"
 #include "stats/kill.hpp"
 
 namespace deepassay::localization {
 namespace {
 
-using Numbers = std::vector<double>;
-
-std::vector<std::size_t> usual_tops(const Study& study) {
-  if (study.has_colour_images()) return {10, 20, 30, 40, 50, 70};
+/// These are the values of k in DeepFaultGr's study, for CIFAR-10 and for MNIST.
+std::vector<std::size_t> usual_tops(const NeuronAnalysis& analysis) {
+  if (analysis.has_colour_images()) return {10, 20, 30, 40, 50, 70};
   return {1, 2, 3, 5, 10, 15};
 }
 
-Json mean_or_null(const Numbers& values) {
-  return values.empty() ? Json() : json_number(stats::mean(values));
+PairCounts empty_table(std::size_t classes) {
+  return {classes, std::vector<std::optional<std::size_t>>(classes)};
 }
 
-/// Calls `cell` for each true and predicted class.
-template <class Cell>
-Json table_of(const Series& series, const Cell& cell) {
-  Json table = Json::array();
-  for (std::size_t label = 0; label < series.runs.size(); ++label) {
-    table.push_back(Json::array());
-    for (std::size_t other = 0; other < series.runs.size(); ++other)
-      table.back().push_back(cell(label, other));
-  }
-  return table;
-}
-
-Json describe_overlap(const Series& series) {
-  Numbers sizes;
-  Json table = table_of(series, [&](std::size_t label, std::size_t other) {
-    const Run& pair = series.runs[label][other];
-    if (label == other || pair.suspects.empty()) return Json();
-    const std::size_t shared = overlap(pair.suspects, series.runs[label][label].suspects);
-    sizes.push_back(static_cast<double>(shared));
-    return Json(shared);
-  });
-  const bool none = sizes.empty();
-  return {{"mean", mean_or_null(sizes)},
-          {"min", none ? Json() : Json(std::ranges::min(sizes))},
-          {"max", none ? Json() : Json(std::ranges::max(sizes))},
-          {"deviation", none ? Json() : Json(stats::population_deviation(sizes))},
-          {"table", std::move(table)}};
-}
-
-/// Of the runs of whole classes, or of those of pairs.
-Json describe_granularity(const Series& series, bool whole_classes) {
-  Numbers losses;
-  Numbers accuracies;
-  std::vector<std::size_t> kinds(series.runs.size());
-  Json errors = table_of(series, [&](std::size_t label, std::size_t other) {
-    if (const Run& own = series.runs[label][other];
-        (label == other) == whole_classes && !own.judgements.empty()) {
-      const Score score = score_of(own.judgements);
-      losses.push_back(score.loss);
-      accuracies.push_back(score.accuracy);
+SuspectOverlap overlap_of(const RunSeries& series) {
+  const std::size_t classes = series.runs.size();
+  SuspectOverlap result{.table = empty_table(classes)};
+  std::vector<double> sizes;
+  for (std::size_t label = 0; label < classes; ++label) {
+    for (std::size_t other = 0; other < classes; ++other) {
+      const ExperimentRun& pair = series.runs[label][other];
+      if (label == other || pair.suspects.empty()) continue;
+      const std::size_t shared = overlap(pair.suspects, series.runs[label][label].suspects);
+      result.table[label][other] = shared;
+      sizes.push_back(static_cast<double>(shared));
     }
-    const Run& run = series.runs[label][whole_classes ? label : other];
-    if (label == other || run.judgements.empty()) return Json();
-    const auto hits = std::ranges::count(run.judgements, other, &Judgement::predicted);
-    if (hits > 0) ++kinds[label];
-    return Json(hits);
-  });
-  return {{"runs", losses.size()},
-          {"loss", mean_or_null(losses)},
-          {"accuracy", mean_or_null(accuracies)},
-          {"kinds", kinds},
-          {"errors", std::move(errors)}};
+  }
+  if (sizes.empty()) return result;
+  return {stats::mean(sizes), std::ranges::min(sizes), std::ranges::max(sizes),
+          stats::population_deviation(sizes), result.table};
+}
+
+/// Scores the runs of whole classes, or those of pairs.
+GranularityScore score_granularity(const RunSeries& series, bool whole_classes) {
+  const std::size_t classes = series.runs.size();
+  GranularityScore result{.kinds = std::vector<std::size_t>(classes),
+                          .errors = empty_table(classes)};
+  std::vector<double> losses;
+  std::vector<double> accuracies;
+  for (std::size_t label = 0; label < classes; ++label) {
+    for (std::size_t other = 0; other < classes; ++other) {
+      const ExperimentRun& run = series.runs[label][whole_classes ? label : other];
+      if (run.judgements.empty()) continue;
+      if ((label == other) == whole_classes) {
+        const LossAndAccuracy score = score_of(run.judgements);
+        losses.push_back(score.loss);
+        accuracies.push_back(score.accuracy);
+      }
+      if (label == other) continue;
+      result.errors[label][other] = count_hits(run.judgements, other);
+      if (result.errors[label][other] != 0U) ++result.kinds[label];
+    }
+  }
+  if (losses.empty()) return result;
+  return {losses.size(), stats::mean(losses), stats::mean(accuracies), result.kinds, result.errors};
 }
 
 }  // namespace
@@ -82,7 +70,7 @@ Focus focus_of(std::size_t label, std::size_t predicted) {
   return label == predicted ? Focus{label} : Focus{label, predicted};
 }
 
-Settings experiment_settings(Settings settings, const Subject& subject) {
+LocalizationSettings experiment_settings(LocalizationSettings settings, const Subject& subject) {
   if (!subject.task.is_classification())
     throw InputError("--experiment compares classes with confusions, which a regression lacks");
   if (subject.task.classes > most_experiment_classes) {
@@ -99,59 +87,53 @@ Settings experiment_settings(Settings settings, const Subject& subject) {
   return settings;
 }
 
-std::vector<Series> run_experiment(const Study& study) {
-  const std::size_t classes = study.examiner.task().classes;
-  std::vector<Series> all;
-  for (const Formula* formula : study.settings.formulas) {
+std::vector<RunSeries> run_experiment(const NeuronAnalysis& analysis) {
+  const std::size_t classes = analysis.evaluator.task().classes;
+  std::vector<RunSeries> all;
+  for (const Formula* formula : analysis.settings.formulas) {
     for (const std::size_t top :
-         study.settings.tops.empty() ? usual_tops(study) : study.settings.tops)
-      all.push_back({formula, top, std::vector(classes, std::vector<Run>(classes))});
+         analysis.settings.tops.empty() ? usual_tops(analysis) : analysis.settings.tops)
+      all.push_back({formula, top, std::vector(classes, std::vector<ExperimentRun>(classes))});
   }
-  for_each_index(classes * classes, study.examiner.workers(), [&](std::size_t cell) {
+  for_each_index(classes * classes, analysis.evaluator.workers(), [&](std::size_t cell) {
     const Focus focus = focus_of(cell / classes, cell % classes);
-    const Spectrum spectrum = study.spectra.spectrum(focus);
-    const std::vector<std::size_t> seeds = study.seeds(focus);
-    for (Series& series : all) {
-      Run& run = series.runs[cell / classes][cell % classes];
-      run.suspects = study.rank(focus, spectrum, *series.formula, series.top).suspects;
+    const Spectrum spectrum = analysis.spectra.spectrum(focus);
+    const std::vector<std::size_t> seeds = analysis.seeds(focus);
+    for (RunSeries& series : all) {
+      ExperimentRun& run = series.runs[cell / classes][cell % classes];
+      run.suspects = analysis.rank(focus, spectrum, *series.formula, series.top).suspects;
       if (!run.suspects.empty() && !seeds.empty())
-        run.judgements = synthesize(study, seeds, run.suspects).judgements;
+        run.judgements = synthesize(analysis, seeds, run.suspects).judgements;
     }
   });
   return all;
 }
 
-Json describe_network(const std::string& name, const Study& study, std::span<const Series> all) {
-  Json network{{"name", name}};
-  network.update(describe_model(study));
-  for (const Series& series : all) {
-    network["series"].push_back({{"formula", series.formula->name},
-                                 {"top", series.top == all_neurons ? Json(-1) : Json(series.top)},
-                                 {"overlap", describe_overlap(series)},
-                                 {"classes", describe_granularity(series, true)},
-                                 {"pairs", describe_granularity(series, false)}});
+NetworkSummary summarize_network(const std::string& name, const NeuronAnalysis& analysis,
+                                 std::span<const RunSeries> all) {
+  NetworkSummary network{name, analysis.model_summary()};
+  for (const RunSeries& series : all) {
+    network.series.push_back({{std::string(series.formula->name), written_top(series.top)},
+                              overlap_of(series),
+                              score_granularity(series, true),
+                              score_granularity(series, false)});
   }
   return network;
 }
 
-Json compare_kinds_of_error(const Json& networks) {
-  Json tests = Json::array();
-  for (const Json& series : networks.at(0).at("series")) {
-    Numbers of_classes;
-    Numbers of_pairs;
-    for (const Json& network : networks) {
-      const Json& own = network.at("series").at(tests.size());
-      for (const Json& kinds : own.at("classes").at("kinds")) of_classes.push_back(kinds);
-      for (const Json& kinds : own.at("pairs").at("kinds")) of_pairs.push_back(kinds);
+std::vector<ErrorKindsTest> compare_kinds_of_error(std::span<const NetworkSummary> networks) {
+  std::vector<ErrorKindsTest> tests;
+  for (const SeriesSummary& series : networks[0].series) {
+    std::vector<double> of_classes;
+    std::vector<double> of_pairs;
+    for (const NetworkSummary& network : networks) {
+      const SeriesSummary& own = network.series.at(tests.size());
+      of_classes.insert(of_classes.end(), own.classes.kinds.begin(), own.classes.kinds.end());
+      of_pairs.insert(of_pairs.end(), own.pairs.kinds.begin(), own.pairs.kinds.end());
     }
-    const stats::KillOutcome verdict = stats::judge(of_pairs, of_classes, {stats::Test::wilcoxon});
-    tests.push_back({{"formula", series.at("formula")},
-                     {"top", series.at("top")},
-                     {"class_kinds", stats::mean(of_classes)},
-                     {"pair_kinds", stats::mean(of_pairs)},
-                     {"p", json_number(verdict.p)},
-                     {"effect_size", json_number(verdict.effect_size)},
-                     {"significant", verdict.p < stats::significance_level}});
+    const stats::KillOutcome test = stats::judge(of_pairs, of_classes, {stats::Test::wilcoxon});
+    tests.push_back({series.ranking, stats::mean(of_classes), stats::mean(of_pairs), test.p,
+                     test.effect_size, test.p < stats::significance_level});
   }
   return tests;
 }

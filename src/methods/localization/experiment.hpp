@@ -3,39 +3,39 @@
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
-#include "methods/localization/study.hpp"
+#include "methods/localization/analysis.hpp"
 
 // DeepFaultGr's complete experiment: every formula and k on every class and pair of classes.
 namespace deepassay::localization {
 
+/// The number of runs grows with the square of the classes.
 inline constexpr std::size_t most_experiment_classes = 50;
 
-struct Run {
+struct ExperimentRun {
   std::vector<std::size_t> suspects;
-  /// Of the synthesised inputs. Empty if the run has no suspects or no seeds.
+  /// These are of the synthesised inputs. A run without suspects or without seeds has none.
   std::vector<Judgement> judgements;
 };
 
 /// The runs of one network for one formula and k.
-struct Series {
+struct RunSeries {
   const Formula* formula = nullptr;
   std::size_t top = 0;
   /// By true class and predicted class. The diagonal holds the runs of whole classes.
-  std::vector<std::vector<Run>> runs;
+  std::vector<std::vector<ExperimentRun>> runs;
 };
 
 Focus focus_of(std::size_t label, std::size_t predicted);
 
 /// Throws InputError for a subject that the experiment does not apply to.
-Settings experiment_settings(Settings settings, const Subject& subject);
+LocalizationSettings experiment_settings(LocalizationSettings settings, const Subject& subject);
 
-std::vector<Series> run_experiment(const Study& study);
+std::vector<RunSeries> run_experiment(const NeuronAnalysis& analysis);
 
-/// One entry of `networks` in the result.
-Json describe_network(const std::string& name, const Study& study, std::span<const Series> all);
+NetworkSummary summarize_network(const std::string& name, const NeuronAnalysis& analysis,
+                                 std::span<const RunSeries> all);
 
-/// Over all networks, for each formula and k: whether pairs give more kinds of error than classes.
-Json compare_kinds_of_error(const Json& networks);
+/// Tests over all networks, for each formula and k, whether pairs give more kinds of error.
+std::vector<ErrorKindsTest> compare_kinds_of_error(std::span<const NetworkSummary> networks);
 
 }  // namespace deepassay::localization

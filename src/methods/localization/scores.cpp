@@ -9,30 +9,32 @@
 namespace deepassay::localization {
 namespace {
 
-/// With 0 / 0 = 0.
+/// A count of 0 shows nothing, so 0 / 0 is 0.
 double ratio(double above, double below) {
   if (above == 0) return 0;
   return below == 0 ? std::numeric_limits<double>::infinity() : above / below;
 }
 
-double tarantula(const Counts& n, double /*star*/) {
+double tarantula(const NeuronCounts& n, double /*star*/) {
   const double failing = ratio(n.cf, n.cf + n.uf);
   return ratio(failing, failing + ratio(n.cs, n.cs + n.us));
 }
 
-double ochiai(const Counts& n, double /*star*/) {
+double ochiai(const NeuronCounts& n, double /*star*/) {
   return ratio(n.cf, std::sqrt((n.cf + n.uf) * (n.cf + n.cs)));
 }
 
-double dstar(const Counts& n, double star) { return ratio(std::pow(n.cf, star), n.cs + n.uf); }
+double dstar(const NeuronCounts& n, double star) {
+  return ratio(std::pow(n.cf, star), n.cs + n.uf);
+}
 
-double mean_gain(const Counts& n, double sum) {
+double mean_gain(const NeuronCounts& n, double sum) {
   return std::isfinite(sum) ? ratio(sum, n.cf + n.uf) : 0;
 }
 
-double gradient(const Counts& n, double /*star*/) { return mean_gain(n, n.silencing_gain); }
+double gradient(const NeuronCounts& n, double /*star*/) { return mean_gain(n, n.silencing_gain); }
 
-double correction(const Counts& n, double /*star*/) {
+double correction(const NeuronCounts& n, double /*star*/) {
   return std::max(mean_gain(n, n.silencing_gain), mean_gain(n, n.levelling_gain));
 }
 
@@ -49,13 +51,13 @@ void add_times(std::vector<T>& sums, const std::vector<T>& terms, std::uint32_t 
 
 }  // namespace
 
-void Tally::add(const Tally& other, std::uint32_t times) {
+void ActivationCounts::add(const ActivationCounts& other, std::uint32_t times) {
   inputs += times * other.inputs;
   add_times(active, other.active, times);
   add_times(blame, other.blame, times);
 }
 
-Counts Counts::of(const Spectrum& spectrum, std::size_t neuron) {
+NeuronCounts NeuronCounts::of(const Spectrum& spectrum, std::size_t neuron) {
   const double cf = spectrum.failing.active[neuron];
   const double cs = spectrum.passing.active[neuron];
   const auto gain = [&](std::size_t kind) {
@@ -83,12 +85,12 @@ const std::vector<Formula>& formulas() {
   return all;
 }
 
-Ranking rank_neurons(const Spectrum& spectrum, const Formula& formula, double star,
-                     std::size_t top) {
+NeuronRanking rank_neurons(const Spectrum& spectrum, const Formula& formula, double star,
+                           std::size_t top) {
   const std::size_t neurons = spectrum.failing.active.size();
-  Ranking ranking{std::vector<double>(neurons), index_range(0, neurons)};
+  NeuronRanking ranking{std::vector<double>(neurons), index_range(0, neurons)};
   for (std::size_t neuron = 0; neuron < neurons; ++neuron)
-    ranking.scores[neuron] = formula.score(Counts::of(spectrum, neuron), star);
+    ranking.scores[neuron] = formula.score(NeuronCounts::of(spectrum, neuron), star);
   top = std::min(top, neurons);
   std::vector<std::size_t>& order = ranking.suspects;
   std::ranges::partial_sort(
@@ -102,11 +104,12 @@ Ranking rank_neurons(const Spectrum& spectrum, const Formula& formula, double st
   return ranking;
 }
 
-Ranking draw_neurons(std::span<const engine::ProbedLayer> layers, std::size_t top, Stream stream) {
+NeuronRanking draw_neurons(std::span<const engine::ProbedLayer> layers, std::size_t top,
+                           Stream stream) {
   Random random(stream);
   const std::size_t neurons = layers.back().first_neuron + layers.back().neurons;
   std::vector<bool> is_drawn(neurons);
-  Ranking ranking;
+  NeuronRanking ranking;
   while (ranking.suspects.size() < std::min(top, neurons)) {
     const engine::ProbedLayer& layer = layers[random.below(layers.size())];
     const std::size_t neuron = layer.first_neuron + random.below(layer.neurons);

@@ -47,7 +47,7 @@ std::size_t read_top(const Setting& given) {
   return static_cast<std::size_t>(given.integer(1));
 }
 
-void read_numbers(const Setting& section, Settings& settings) {
+void read_numbers(const Setting& section, LocalizationSettings& settings) {
   if (const Setting* star = section.find("star")) {
     settings.star = star->positive();
     if (settings.star > 30) star->fail("must be at most 30, or scores overflow");
@@ -56,7 +56,8 @@ void read_numbers(const Setting& section, Settings& settings) {
   if (const Setting* distance = section.find("distance")) {
     settings.distance = distance->non_negative();
     if (distance->number() > 1)
-      distance->fail("it is a share of the data's range, so at most 1, not {}", distance->text());
+      distance->fail("it is a fraction of the data's range, so at most 1, not {}",
+                     distance->text());
   }
   if (const Setting* count = section.find("seed_inputs"))
     settings.seed_inputs = static_cast<std::size_t>(count->integer(1, 10'000));
@@ -68,25 +69,42 @@ void read_numbers(const Setting& section, Settings& settings) {
 
 }  // namespace
 
-const Formula& Settings::formula() const {
+const Formula& LocalizationSettings::formula() const {
   return formulas.empty() ? localization::formulas()[0] : *formulas[0];
 }
 
-void check_keys(const Setting& section) {
-  section.allow_only({"set", "class", "as", "formula", "top", "star", "step", "distance",
-                      "seed_inputs", "comparison", "threshold", "examine", "sample"});
+Options section_options() {
+  return {shared_option("class", "CLASS", "The true class, by name or index [all]"),
+          shared_option("as", "CLASS", "Only its inputs that are taken for this class [any other]"),
+          shared_option("formula", "NAME",
+                        "correction, gradient, tarantula, ochiai, dstar or random [correction]")
+              .takes(Option::Count::commas),
+          shared_option("top", "K", "How many suspects, or all [10]").takes(Option::Count::commas),
+          shared_option("set", "NAME", "The project's set to analyse [test]"),
+          shared_option("threshold", "ERROR", "A regression fails above it [the worst tenth fail]"),
+          shared_option("examine", "N",
+                        "Confusions, and classes, whose suspects are put to the test [5]"),
+          shared_option("sample", "N",
+                        "Most failing, and most passing, inputs to try silencing on [1000]"),
+          shared_option("star", "X", "DStar's exponent [3]"),
+          shared_option("step", "X", "Of synthesis, times the gradient [1; 10 for colour images]"),
+          shared_option("distance", "FRACTION",
+                        "Most change of a value's range [0.1; 0.033 for colour images]"),
+          shared_option("seed_inputs", "N", "Passing inputs that each synthesis starts from [10]"),
+          shared_option("comparison", "",
+                        "A class's seeds are those of all its pairs, not random ones")};
 }
 
-Settings read_settings(const Setting& section, const Subject& subject,
-                       const Conventions& conventions, bool for_experiment) {
-  check_keys(section);
+LocalizationSettings read_settings(const Setting& section, const Subject& subject,
+                                   const Conventions& conventions, bool for_experiment) {
+  check_keys(section, section_options());
   if (subject.task.classes > most_classes) {
     throw InputError("the model has {} classes, over localization's limit of {}",
                      subject.task.classes, most_classes);
   }
-  Settings settings{.set = read_set(section.find("set"), subject),
-                    .focus = read_focus(section, subject.task),
-                    .conventions = conventions};
+  LocalizationSettings settings{.set = read_set(section.find("set"), subject),
+                                .focus = read_focus(section, subject.task),
+                                .conventions = conventions};
   settings.formulas =
       read_list<const Formula*>(section.find("formula"), for_experiment, read_formula);
   settings.tops = read_list<std::size_t>(section.find("top"), for_experiment, read_top);

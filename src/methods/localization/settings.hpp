@@ -5,28 +5,28 @@
 #include <vector>
 
 #include "core/conventions.hpp"
-#include "formats/setting.hpp"
+#include "methods/localization/result.hpp"
 #include "methods/localization/scores.hpp"
+#include "project/options.hpp"
 #include "project/subject.hpp"
 
 namespace deepassay::localization {
 
-/// Whose errors are explained: those of all inputs, of one class, or of one confusion.
-struct Focus {
-  std::optional<std::size_t> label;
-  std::optional<std::size_t> predicted;
-
-  auto operator<=>(const Focus&) const = default;
-};
-
 inline constexpr std::size_t all_neurons = std::numeric_limits<std::size_t>::max();
+/// Memory grows with the square of the classes. Random streams use this number for "any class", so
+/// changing it changes results.
 inline constexpr std::size_t most_classes = 2000;
 
-/// The section `localization:`. docs/localization.md has the meanings.
-struct Settings {
+/// Results and DeepFault's files write `all_neurons` as -1.
+inline std::int64_t written_top(std::size_t top) {
+  return top == all_neurons ? -1 : static_cast<std::int64_t>(top);
+}
+
+/// The section `localization:`. section_options() gives the meanings.
+struct LocalizationSettings {
   std::size_t set = Subject::test_index;
   Focus focus;
-  /// Empty for the default. Only the experiment takes several.
+  /// These two are empty for the default. Only the experiment takes several values.
   std::vector<const Formula*> formulas;
   std::vector<std::size_t> tops;
   double star = 3;
@@ -43,11 +43,10 @@ struct Settings {
   std::size_t top() const { return tops.empty() ? 10 : tops[0]; }
 };
 
-/// Throws InputError for an unknown key.
-void check_keys(const Setting& section);
+Options section_options();
 
 /// Throws InputError.
-Settings read_settings(const Setting& section, const Subject& subject,
-                       const Conventions& conventions, bool for_experiment = false);
+LocalizationSettings read_settings(const Setting& section, const Subject& subject,
+                                   const Conventions& conventions, bool for_experiment = false);
 
 }  // namespace deepassay::localization

@@ -11,11 +11,12 @@
 namespace deepassay::localization {
 namespace {
 
+/// More groups would bring the bootstrap closer to one of single inputs, and take more memory.
 constexpr std::size_t groups_in_cell = 20;
-/// Of one neuron in one group: up to 12 bytes each.
-constexpr std::size_t most_tallies = 200'000'000;
+/// A count is that of one neuron in one group, and takes up to 12 bytes.
+constexpr std::size_t most_counts = 200'000'000;
 
-/// Normalisations and constants may follow the output layer.
+/// The output layer is the last that mixes values, since normalisations and scalings may follow it.
 bool mixes_values(const PlannedLayer& planned) {
   return has_neurons(planned.context.layer) ||
          std::ranges::any_of(planned.plan.parameters, [](const ParameterSpec& parameter) {
@@ -24,9 +25,9 @@ bool mixes_values(const PlannedLayer& planned) {
          });
 }
 
-void count_active(std::span<const float> values, Tally& tally) {
-  ++tally.inputs;
-  for (std::size_t i = 0; i < values.size(); ++i) tally.active[i] += values[i] > 0 ? 1 : 0;
+void count_active(std::span<const float> values, ActivationCounts& counts) {
+  ++counts.inputs;
+  for (std::size_t i = 0; i < values.size(); ++i) counts.active[i] += values[i] > 0 ? 1 : 0;
 }
 
 }  // namespace
@@ -47,7 +48,7 @@ std::vector<engine::ProbedLayer> counted_layers(const Graph& graph) {
       shared->uses.push_back(layer.name);
       continue;
     }
-    const bool channels_first = layer.type != "dense" && context.layout == Layout::channels_first;
+    const bool channels_first = !layer.traits().dense && context.layout == Layout::channels_first;
     const auto count =
         static_cast<std::size_t>(channels_first ? plan.output.front() : plan.output.back());
     layers.push_back({first_use(layer), {layer.name}, neurons, count, channels_first});
@@ -61,65 +62,66 @@ std::vector<engine::ProbedLayer> counted_layers(const Graph& graph) {
   return layers;
 }
 
-struct Spectra::Reading {
+struct Spectra::BatchReading {
   std::span<const std::size_t> rows;
   engine::ProbeOutputs answers;
   std::vector<Judgement> judgements;
-  /// Of the failing rows that have tallies, in order.
+  /// It covers only the failing rows that are counted, in their order.
   std::vector<float> blame;
 };
 
-Spectra::Spectra(const Examiner& examiner, const Settings& settings)
-    : neurons_(examiner.probe().neuron_count()),
+Spectra::Spectra(const Evaluator& evaluator, const LocalizationSettings& settings)
+    : neurons_(evaluator.model().neuron_count()),
       only_label_(settings.focus.label),
       seed_count_(settings.seed_inputs),
       needs_blame_(settings.formulas.empty() ||
                    std::ranges::any_of(settings.formulas, &Formula::needs_gradients)),
       ever_active_{.active = std::vector<std::uint32_t>(neurons_)} {
-  const std::vector<std::size_t> rows = index_range(0, examiner.data().rows());
-  const std::vector<std::span<const std::size_t>> parts = examiner.parts(rows);
+  const std::vector<std::size_t> rows = index_range(0, evaluator.data().rows());
+  const std::vector<std::span<const std::size_t>> parts = evaluator.parts(rows);
   // Parts are read side by side but added in order, so sums do not depend on the workers.
-  const std::size_t wave = 4 * static_cast<std::size_t>(examiner.workers());
+  const std::size_t wave = 4 * static_cast<std::size_t>(evaluator.workers());
   for (std::size_t first = 0; first < parts.size(); first += wave) {
-    std::vector<Reading> readings(std::min(wave, parts.size() - first));
-    for_each_index(readings.size(), examiner.workers(),
-                   [&](std::size_t i) { readings[i] = read(examiner, parts[first + i]); });
-    for (const Reading& reading : readings) add(examiner, reading);
+    std::vector<BatchReading> readings(std::min(wave, parts.size() - first));
+    for_each_index(readings.size(), evaluator.workers(),
+                   [&](std::size_t i) { readings[i] = read(evaluator, parts[first + i]); });
+    for (const BatchReading& reading : readings) add(evaluator, reading);
   }
 }
 
-Spectra::Reading Spectra::read(const Examiner& examiner, std::span<const std::size_t> rows) const {
-  Reading reading{rows, examiner.probe().answer_with_neurons(examiner.batch(rows))};
-  reading.judgements = examiner.judge(reading.answers, rows);
+Spectra::BatchReading Spectra::read(const Evaluator& evaluator,
+                                    std::span<const std::size_t> rows) const {
+  BatchReading reading{rows, evaluator.model().answer_with_neurons(evaluator.batch(rows))};
+  reading.judgements = evaluator.judge(reading.answers, rows);
   std::vector<std::size_t> failing;
   std::vector<float> targets;
   for (std::size_t i = 0; needs_blame_ && i < rows.size(); ++i) {
-    if (!reading.judgements[i].fails || (only_label_ && examiner.label(rows[i]) != only_label_))
+    if (!reading.judgements[i].fails || (only_label_ && evaluator.label(rows[i]) != only_label_))
       continue;
     failing.push_back(rows[i]);
-    std::ranges::copy(examiner.target(rows[i]), std::back_inserter(targets));
+    std::ranges::copy(evaluator.target(rows[i]), std::back_inserter(targets));
   }
-  if (!failing.empty()) reading.blame = examiner.probe().blame(examiner.batch(failing), targets);
+  if (!failing.empty()) reading.blame = evaluator.model().blame(evaluator.batch(failing), targets);
   return reading;
 }
 
-Tally& Spectra::next_group(Cell& cell) {
+ActivationCounts& Spectra::next_group(Cell& cell) {
   const std::size_t group = (cell.rows.size() - 1) % groups_in_cell;
   if (group < cell.groups.size()) return cell.groups[group];
-  if (++groups_ * neurons_ > most_tallies) {
+  if (++groups_ * neurons_ > most_counts) {
     throw NotApplicable(
         "the spectra of {} neurons for so many classes and confusions pass the limit of {} "
         "counts; name one class with --class",
-        neurons_, most_tallies);
+        neurons_, most_counts);
   }
-  return cell.groups.emplace_back(Tally{.active = std::vector<std::uint32_t>(neurons_)});
+  return cell.groups.emplace_back(ActivationCounts{.active = std::vector<std::uint32_t>(neurons_)});
 }
 
-void Spectra::add(const Examiner& examiner, const Reading& reading) {
+void Spectra::add(const Evaluator& evaluator, const BatchReading& reading) {
   std::span<const float> blame = reading.blame;
   for (std::size_t i = 0; i < reading.rows.size(); ++i) {
     const std::size_t row = reading.rows[i];
-    const std::size_t label = examiner.label(row);
+    const std::size_t label = evaluator.label(row);
     const Judgement& judgement = reading.judgements[i];
     const auto values = std::span(reading.answers.neurons).subspan(i * neurons_, neurons_);
     Cell& cell = cells_[{judgement.fails, label, judgement.predicted}];
@@ -127,15 +129,15 @@ void Spectra::add(const Examiner& examiner, const Reading& reading) {
     cell.loss += judgement.loss;
     count_active(std::span(reading.answers.peaks).subspan(i * neurons_, neurons_), ever_active_);
     if (only_label_ && label != only_label_) continue;
-    Tally& group = next_group(cell);
+    ActivationCounts& group = next_group(cell);
     count_active(values, group);
     if (judgement.fails && needs_blame_) {
       group.blame.resize(2 * neurons_);
       std::ranges::transform(group.blame, blame, group.blame.begin(), std::plus<>());
       blame = blame.subspan(group.blame.size());
     }
-    if (!judgement.fails && examiner.task().is_classification())
-      offer_as_seed(row, label, examiner.log_probabilities(reading.answers, i));
+    if (!judgement.fails && evaluator.task().is_classification())
+      offer_as_seed(row, label, evaluator.log_probabilities(reading.answers, i));
   }
 }
 
@@ -174,13 +176,19 @@ std::vector<std::size_t> Spectra::rows_of(const Focus& focus, bool failing) cons
   return rows;
 }
 
+std::size_t Spectra::count(const Focus& focus, bool failing) const {
+  std::size_t inputs = 0;
+  for (const Cell* cell : cells_of(focus, failing)) inputs += cell->rows.size();
+  return inputs;
+}
+
 Spectrum Spectra::spectrum(const Focus& focus) const {
   const auto sum = [&](bool failing) {
-    Tally tally{.active = std::vector<std::uint32_t>(neurons_)};
+    ActivationCounts counts{.active = std::vector<std::uint32_t>(neurons_)};
     for (const Cell* cell : cells_of(focus, failing)) {
-      for (const Tally& group : cell->groups) tally.add(group);
+      for (const ActivationCounts& group : cell->groups) counts.add(group);
     }
-    return tally;
+    return counts;
   };
   return {sum(true), sum(false)};
 }

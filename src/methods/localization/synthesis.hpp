@@ -1,7 +1,7 @@
 #pragma once
 
 #include "methods/common/new_inputs.hpp"
-#include "methods/localization/study.hpp"
+#include "methods/localization/analysis.hpp"
 
 // DeepFault's guided synthesis: one bounded step that makes the suspects fire harder.
 namespace deepassay::localization {
@@ -9,19 +9,17 @@ namespace deepassay::localization {
 struct Synthesis {
   std::vector<NewInput> inputs;
   std::vector<Judgement> judgements;
-  /// The mean over the seeds of the summed changes, each as a share of its value's range.
+  /// The mean over the seeds of the summed changes, each as a fraction of its value's range.
   double mean_l1 = 0;
-
-  std::size_t hits(std::size_t predicted) const;
 };
 
-/// Not if every input holds only ids or categories.
-bool can_synthesize(const Study& study);
+/// Ids and categories have no gradient, so a model that takes nothing else gets no synthesis.
+bool can_synthesize(const NeuronAnalysis& analysis);
 
-Synthesis synthesize(const Study& study, std::span<const std::size_t> seeds,
+Synthesis synthesize(const NeuronAnalysis& analysis, std::span<const std::size_t> seeds,
                      std::span<const std::size_t> suspects);
 
-/// The inputs as files would hold them, still within the distance, and judged again.
-Synthesis as_stored(const Study& study, const Synthesis& exact);
+/// Rounds the inputs as files would hold them, still within the distance, and judges them again.
+Synthesis as_stored(const NeuronAnalysis& analysis, const Synthesis& exact);
 
 }  // namespace deepassay::localization

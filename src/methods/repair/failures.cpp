@@ -10,7 +10,7 @@
 #include "methods/generation/images/retouch.hpp"
 #include "project/sets/targets.hpp"
 
-namespace deepassay::improve {
+namespace deepassay::repair {
 namespace {
 
 Array read_samples(const Npz& archive, const std::string& name, const Array& like,
@@ -30,8 +30,8 @@ Array read_samples(const Npz& archive, const std::string& name, const Array& lik
   return Array::from_bytes(values.dtype(), shape, std::string(values.bytes()));
 }
 
-Data read_set(const Npz& archive, const std::string& stem, const Dataset& like,
-              const std::vector<float>& targets) {
+std::shared_ptr<const Dataset> read_set(const Npz& archive, const std::string& stem,
+                                        const Dataset& like, const std::vector<float>& targets) {
   std::vector<Input> inputs = like.inputs();
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     inputs[i].values = read_samples(archive, i == 0 ? stem : fmt::format("{}{}", stem, i),
@@ -41,7 +41,7 @@ Data read_set(const Npz& archive, const std::string& stem, const Dataset& like,
   return std::make_shared<Dataset>(std::move(inputs), targets);
 }
 
-Failures read_archive(const Project& project, const Npz& archive) {
+FailureSet read_archive(const Project& project, const Npz& archive) {
   if (std::ranges::count(archive.names(), "y") == 0)
     throw InputError("it has no array 'y' of labels");
   RawSet labelled{.name = "failures", .place = "its labels", .labels = {archive.read("y"), "y"}};
@@ -51,37 +51,39 @@ Failures read_archive(const Project& project, const Npz& archive) {
     preprocess_targets(*steps, labelled);
   const std::vector<float> targets = read_targets(labelled, project.subject.task);
   const Dataset& like = *project.subject.train();
-  const Data data = read_set(archive, "x", like, targets);
+  const std::shared_ptr<const Dataset> data = read_set(archive, "x", like, targets);
   const bool has_seeds = std::ranges::count(archive.names(), "seed_x") > 0;
   return {data, digests_of_rows(has_seeds ? *read_set(archive, "seed_x", like, targets) : *data)};
 }
 
 std::vector<float> moved(const Picture& picture, std::span<const float> sample, Stream stream) {
-  using generation::Dial;
+  using generation::Adjustment;
   Random random(stream);
-  generation::Retouch dials{};
-  for (const Dial dial : {Dial::rotation, Dial::zoom, Dial::across, Dial::down})
-    dials.at(static_cast<std::size_t>(dial)) = random.between(-1, 1);
+  generation::Retouch amounts{};
+  for (const Adjustment adjustment :
+       {Adjustment::rotation, Adjustment::zoom, Adjustment::across, Adjustment::down})
+    amounts.at(static_cast<std::size_t>(adjustment)) = random.between(-1, 1);
   const Array pixels = picture.pixels(sample);
-  return picture.sample(generation::retouch(picture, pixels.values<std::uint8_t>(), dials, stream));
+  return picture.sample(
+      generation::retouch(picture, pixels.values<std::uint8_t>(), amounts, stream));
 }
 
 }  // namespace
 
-Failures Failures::select(const std::vector<std::size_t>& rows) const {
-  Failures part{rows.empty() ? nullptr : rows_of(*data, rows)};
+FailureSet FailureSet::select(const std::vector<std::size_t>& rows) const {
+  FailureSet part{rows.empty() ? nullptr : rows_of(*data, rows)};
   for (const std::size_t row : rows) part.seeds.push_back(seeds[row]);
   return part;
 }
 
-Failures read_failures(const Project& project, const std::vector<Path>& files) {
-  Failures all;
+FailureSet read_failures(const Project& project, const std::vector<Path>& files) {
+  FailureSet all;
   for (const Path& file : files) {
     const Bytes content = map_file(file);
     if (!is_zip(content.view()))
       throw InputError("{}: is no npz archive; save the arrays x and y with numpy.savez",
                        file.string());
-    const Failures more =
+    const FailureSet more =
         naming_errors(file.string(), [&] { return read_archive(project, Npz(content)); });
     if (!more.data) continue;
     all.data = all.data ? joined(*all.data, *more.data) : more.data;
@@ -90,7 +92,8 @@ Failures read_failures(const Project& project, const std::vector<Path>& files) {
   return all.data ? all.select(first_rows(*all.data, {})) : all;
 }
 
-Data repeated(const Dataset& data, std::size_t copies, const SampleSpace* images, Stream stream) {
+std::shared_ptr<const Dataset> repeated(const Dataset& data, std::size_t copies,
+                                        const SampleSpace* images, Stream stream) {
   std::vector<std::size_t> rows(copies * data.rows());
   for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = i % data.rows();
   if (images == nullptr || !images->picture || copies == 1) return rows_of(data, rows);
@@ -100,14 +103,14 @@ Data repeated(const Dataset& data, std::size_t copies, const SampleSpace* images
     std::ranges::copy(
         moved(*images->picture, stored_samples(data.inputs()[0], {&rows[i], 1}), stream.child(i)),
         std::back_inserter(samples));
-  const Data plain = rows_of(data, rows);
+  const std::shared_ptr<const Dataset> plain = rows_of(data, rows);
   std::vector<Input> inputs = plain->inputs();
   inputs[0].values = images->to_array(samples);
   inputs[0].picked.clear();
   return joined(data, Dataset(std::move(inputs), plain->targets()));
 }
 
-FailureSplit split_by_seed(const Names& seeds, double share, Stream stream) {
+FailureSplit split_by_seed(const Names& seeds, double fraction, Stream stream) {
   std::map<std::string, std::vector<std::size_t>> families;
   for (std::size_t row = 0; row < seeds.size(); ++row) families[seeds[row]].push_back(row);
   std::vector<std::vector<std::size_t>> order;
@@ -118,10 +121,10 @@ FailureSplit split_by_seed(const Names& seeds, double share, Stream stream) {
   for (const std::vector<std::size_t>& rows : order) {
     const auto held = static_cast<double>(split.held_out.size());
     const bool is_held = !split.trained.empty() &&
-                         held <= share * (held + static_cast<double>(split.trained.size()));
+                         held <= fraction * (held + static_cast<double>(split.trained.size()));
     std::ranges::copy(rows, std::back_inserter(is_held ? split.held_out : split.trained));
   }
   return split;
 }
 
-}  // namespace deepassay::improve
+}  // namespace deepassay::repair

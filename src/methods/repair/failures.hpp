@@ -2,33 +2,34 @@
 #pragma once
 
 #include "data/sample_space.hpp"
-#include "methods/strengthening/jury.hpp"
 #include "project/project.hpp"
 
-namespace deepassay::improve {
+namespace deepassay::repair {
 
-struct Failures {
-  Data data;
+struct FailureSet {
+  std::shared_ptr<const Dataset> data;
   /// For each row, the digest of the input that it was made from, or else its own.
   Names seeds;
 
-  Failures select(const std::vector<std::size_t>& rows) const;
+  FailureSet select(const std::vector<std::size_t>& rows) const;
 };
 
 /// Reads npz files with x, y and perhaps seed_x, as `generate`, `localize` and `metamorphic` write
 /// them. An input that repeats is kept once. The data are null if there is none. Throws InputError.
-Failures read_failures(const Project& project, const std::vector<Path>& files);
+FailureSet read_failures(const Project& project, const std::vector<Path>& files);
 
-/// The rows so many times. With a space of images, all copies after the first are turned, zoomed
-/// and shifted a little, each in its own way.
-Data repeated(const Dataset& data, std::size_t copies, const SampleSpace* images, Stream stream);
+/// Repeats all rows `copies` times. With a space of images, all copies after the first are turned,
+/// zoomed and shifted a little, each in its own way.
+std::shared_ptr<const Dataset> repeated(const Dataset& data, std::size_t copies,
+                                        const SampleSpace* images, Stream stream);
 
 struct FailureSplit {
   std::vector<std::size_t> trained;
   std::vector<std::size_t> held_out;
 };
 
-/// Holds out about `share` of the rows, and never a part of one seed's. Needs two or more seeds.
-FailureSplit split_by_seed(const Names& seeds, double share, Stream stream);
+/// Holds out about `fraction` of the rows, and keeps the rows of one seed together. There must be
+/// two or more seeds.
+FailureSplit split_by_seed(const Names& seeds, double fraction, Stream stream);
 
-}  // namespace deepassay::improve
+}  // namespace deepassay::repair

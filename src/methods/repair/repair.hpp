@@ -1,41 +1,25 @@
 // Fine-tuning on failures, after DeepAtash (Zohdinasab, Riccio and Tonella, ISSTA 2023).
+//
+// No figure comes from an input that the repair learned from. The failures are split by their
+// seeds, the test set loses the seeds of the learned ones, and the blamed layers are found from the
+// learned ones alone. A control gets the same fine-tuning without any failure.
 #pragma once
 
-#include <set>
-
+#include "methods/context.hpp"
 #include "methods/repair/failures.hpp"
-#include "methods/strengthening/workplace.hpp"
+#include "methods/repair/result.hpp"
+#include "methods/repair/settings.hpp"
 
-namespace deepassay::improve {
+namespace deepassay::repair {
 
-/// The section `repair:`. docs/repair.md has the meanings.
-struct RepairSettings {
-  std::vector<Path> files;
-  std::int64_t epochs = 1;
-  double learning_rate = 0;
-  double held_out = 0.5;
-  double share = 0.05;
-  bool varies = false;
-  /// Those that may change; empty for all that the project trains.
-  std::set<std::string> layers;
-  bool only_blamed_layers = false;
-  std::optional<double> threshold;
-};
-
-/// Throws InputError for an unknown key.
-void check_repair_keys(const Setting& section);
-
-/// Without the key `failures`, the files are those that other commands left. Throws InputError.
-RepairSettings read_repair_settings(const Workplace& place);
-
-struct Repaired {
+struct RepairedModel {
   Weights weights;
-  /// The JSON of docs/results.md, without the model's file.
-  Json result;
+  /// It lacks only the model's file.
+  RepairResult result;
 };
 
-/// `weights` are those of the model under test. Throws InputError and RunError.
-Repaired repair(const Workplace& place, RepairSettings settings, const Failures& given,
-                const Weights& weights);
+/// Repairs the model that the project studies. Throws InputError and RunError.
+RepairedModel repair_model(const Context& context, RepairSettings settings,
+                           const FailureSet& given);
 
-}  // namespace deepassay::improve
+}  // namespace deepassay::repair

@@ -5,116 +5,104 @@
 
 #include "core/interrupt.hpp"
 #include "core/parallel.hpp"
-#include "methods/generation/study.hpp"
-#include "project/sets/targets.hpp"
+#include "methods/generation/mapped.hpp"
 
-namespace deepassay::improve {
+namespace deepassay::strengthening {
 namespace {
 
-using generation::Form;
+using generation::GenomePtr;
 
-constexpr std::size_t most_lineages = 40;
-constexpr std::size_t brood = 10;
+/// The budget is spent on this many seeds, so that each gets enough steps to move.
+constexpr std::size_t most_climbers = 40;
+// These two are the sizes of the batches that the models get.
+constexpr std::size_t offspring = 10;
 constexpr std::size_t seeds_at_once = 100;
 
 }  // namespace
 
-Breeder::Breeder(const generation::Study& study, const std::vector<TrainedModel>& originals,
-                 const engine::Device& device)
-    : study_(study), instruments_(study), device_(device), originals_(load(originals)) {}
+Breeder::Breeder(const generation::MappedModel& mapped, Models originals)
+    : mapped_(mapped), tools_(mapped), originals_(std::move(originals)) {}
 
-std::vector<engine::Probe> Breeder::load(const std::vector<TrainedModel>& models) const {
-  std::vector<engine::Probe> probes;
-  probes.reserve(models.size());
-  for (const auto& [graph, weights] : models) {
-    probes.emplace_back(
-        engine::Probe::Model{graph, weights, study_.examiner.task(), final_function(graph)},
-        std::vector<engine::ProbedLayer>(), device_);
-  }
-  return probes;
-}
-
-// The fitness is the chance that an original passes and a mutant fails, with soft verdicts so that
-// it also rises far from their borders.
-std::vector<Breeder::Lineage> Breeder::judge(std::span<const Form> forms,
-                                             const std::vector<engine::Probe>& mutants) const {
+// The fitness is the probability that an original passes and a mutant fails, with soft verdicts so
+// that it also rises far from their borders.
+std::vector<Breeder::Climber> Breeder::judge(std::span<const GenomePtr> genomes,
+                                             const Models& mutants) const {
   std::vector<std::size_t> rows;
   std::vector<float> samples;
-  for (const Form& form : forms) {
-    rows.push_back(form->seed);
-    std::ranges::copy(study_.domain().sample(*form), std::back_inserter(samples));
+  for (const GenomePtr& genome : genomes) {
+    rows.push_back(genome->seed);
+    std::ranges::copy(mapped_.domain().sample(*genome), std::back_inserter(samples));
   }
-  const engine::Batch batch = study_.batch(rows, samples);
-  const auto chances = [&](const std::vector<engine::Probe>& models, double sign) {
-    std::vector<double> sums(forms.size());
-    for (const engine::Probe& model : models) {
-      const engine::ProbeOutputs answers = model.answer(batch);
+  const engine::Batch batch = mapped_.batch(rows, samples);
+  const auto probabilities = [&](const Models& models, double sign) {
+    std::vector<double> sums(genomes.size());
+    for (const std::shared_ptr<const Model>& model : models) {
+      const engine::ProbeOutputs answers = model->answer(batch);
       for (std::size_t i = 0; i < sums.size(); ++i)
-        sums[i] += 1 / (1 + std::exp(-2 * sign * study_.examiner.lead(answers, i, rows[i])));
+        sums[i] += 1 / (1 + std::exp(-2 * sign * mapped_.evaluator.lead(answers, i, rows[i])));
     }
     return sums;
   };
-  const std::vector<double> passes = chances(originals_, 1);
-  const std::vector<double> fails = chances(mutants, -1);
-  std::vector<Lineage> judged;
-  judged.reserve(forms.size());
-  for (std::size_t i = 0; i < forms.size(); ++i) {
+  const std::vector<double> passes = probabilities(originals_, 1);
+  const std::vector<double> fails = probabilities(mutants, -1);
+  std::vector<Climber> judged;
+  judged.reserve(genomes.size());
+  for (std::size_t i = 0; i < genomes.size(); ++i) {
     const double fitness = passes[i] * passes[i] * fails[i];
-    judged.push_back({forms[i], std::isfinite(fitness) ? fitness : 0});
+    judged.push_back({genomes[i], std::isfinite(fitness) ? fitness : 0});
   }
   return judged;
 }
 
-void Breeder::climb(Lineage& lineage, const std::vector<engine::Probe>& mutants,
-                    Random& random) const {
+void Breeder::climb(Climber& climber, const Models& mutants, Random& random) const {
   constexpr int most_attempts = 100;
-  std::vector<Form> children;
-  for (int attempt = 1; attempt <= most_attempts && children.size() < brood; ++attempt) {
-    if (Form child = study_.domain().mutate(*lineage.form, study_.origin(*lineage.form), 1, random))
+  std::vector<GenomePtr> children;
+  for (int attempt = 1; attempt <= most_attempts && children.size() < offspring; ++attempt) {
+    if (GenomePtr child =
+            mapped_.domain().mutate(*climber.genome, mapped_.origin(*climber.genome), 1, random))
       children.push_back(std::move(child));
   }
-  if (instruments_.screen && !children.empty()) instruments_.screen(children);
+  if (tools_.filter && !children.empty()) tools_.filter(children);
   std::erase(children, nullptr);
   if (children.empty()) return;
-  std::vector<Lineage> judged = judge(children, mutants);
-  std::ranges::stable_sort(judged, std::greater<>(), &Lineage::fitness);
-  for (const Lineage& child : judged) {
-    if (child.fitness <= lineage.fitness) return;
-    if (!instruments_.veto || !instruments_.veto->rejects(*child.form)) lineage = child;
+  std::vector<Climber> judged = judge(children, mutants);
+  std::ranges::stable_sort(judged, std::greater<>(), &Climber::fitness);
+  for (const Climber& child : judged) {
+    if (child.fitness <= climber.fitness) return;
+    if (!tools_.veto || !tools_.veto->rejects(*child.genome)) climber = child;
   }
 }
 
-std::vector<Form> Breeder::breed(const std::vector<TrainedModel>& mutants, std::size_t evaluations,
-                                 Stream stream) const {
-  const std::vector<engine::Probe> probes = load(mutants);
-  const int workers = study_.examiner.workers();
-  std::vector<Form> seeds;
-  seeds.reserve(study_.seeds.size());
-  for (const generation::Seed& seed : study_.seeds) seeds.push_back(seed.form);
-  std::vector<Lineage> lineages(seeds.size());
+std::vector<GenomePtr> Breeder::breed(const Models& mutants, std::size_t evaluations,
+                                      Stream stream) const {
+  const int workers = mapped_.evaluator.workers();
+  std::vector<GenomePtr> seeds;
+  seeds.reserve(mapped_.seeds.size());
+  for (const generation::Seed& seed : mapped_.seeds) seeds.push_back(seed.genome);
+  std::vector<Climber> climbers(seeds.size());
   for_each_index(
       (seeds.size() + seeds_at_once - 1) / seeds_at_once, workers, [&](std::size_t part) {
         const std::size_t first = part * seeds_at_once;
         std::ranges::copy(
             judge(std::span(seeds).subspan(first, std::min(seeds_at_once, seeds.size() - first)),
-                  probes),
-            &lineages[first]);
+                  mutants),
+            &climbers[first]);
       });
-  std::ranges::stable_sort(lineages, std::greater<>(), &Lineage::fitness);
-  lineages.resize(std::min(lineages.size(), most_lineages));
+  std::ranges::stable_sort(climbers, std::greater<>(), &Climber::fitness);
+  climbers.resize(std::min(climbers.size(), most_climbers));
 
-  std::vector<Form> bred(lineages.size());
-  for_each_index(lineages.size(), workers, [&](std::size_t index) {
-    Lineage lineage = lineages[index];
-    Random random(stream.child(lineage.form->seed));
-    for (std::size_t spent = 0; spent < evaluations; spent += brood * lineages.size()) {
+  std::vector<GenomePtr> bred(climbers.size());
+  for_each_index(climbers.size(), workers, [&](std::size_t index) {
+    Climber climber = climbers[index];
+    Random random(stream.child(climber.genome->seed));
+    for (std::size_t spent = 0; spent < evaluations; spent += offspring * climbers.size()) {
       throw_if_interrupted();
-      climb(lineage, probes, random);
+      climb(climber, mutants, random);
     }
-    if (lineage.form != lineages[index].form) bred[index] = lineage.form;
+    if (climber.genome != climbers[index].genome) bred[index] = climber.genome;
   });
   std::erase(bred, nullptr);
   return bred;
 }
 
-}  // namespace deepassay::improve
+}  // namespace deepassay::strengthening

@@ -2,36 +2,35 @@
 // Tonella, ASE 2021): the originals are right on them, and the mutant is wrong.
 #pragma once
 
-#include "methods/generation/spaces.hpp"
-#include "training/edits/model_edit.hpp"
+#include "methods/generation/search_tools.hpp"
+#include "training/model.hpp"
 
-namespace deepassay::improve {
+namespace deepassay::strengthening {
 
-/// Climbs from many seeds side by side, within the domain's guards. It refers to the study.
+/// Climbs hills from many seeds side by side, within the domain's guards. It refers to `mapped`.
 class Breeder {
  public:
-  Breeder(const generation::Study& study, const std::vector<TrainedModel>& originals,
-          const engine::Device& device);
+  using Models = std::vector<std::shared_ptr<const Model>>;
 
-  /// The best descendant of each of the most promising seeds, if it is better than that seed.
-  std::vector<generation::Form> breed(const std::vector<TrainedModel>& mutants,
-                                      std::size_t evaluations, Stream stream) const;
+  Breeder(const generation::MappedModel& mapped, Models originals);
+
+  /// Returns the best descendant of each of the most promising seeds, if it beats that seed.
+  std::vector<generation::GenomePtr> breed(const Models& mutants, std::size_t evaluations,
+                                           Stream stream) const;
 
  private:
-  struct Lineage {
-    generation::Form form;
+  struct Climber {
+    generation::GenomePtr genome;
     double fitness = 0;
   };
 
-  std::vector<engine::Probe> load(const std::vector<TrainedModel>& models) const;
-  std::vector<Lineage> judge(std::span<const generation::Form> forms,
-                             const std::vector<engine::Probe>& mutants) const;
-  void climb(Lineage& lineage, const std::vector<engine::Probe>& mutants, Random& random) const;
+  std::vector<Climber> judge(std::span<const generation::GenomePtr> genomes,
+                             const Models& mutants) const;
+  void climb(Climber& climber, const Models& mutants, Random& random) const;
 
-  const generation::Study& study_;
-  generation::Instruments instruments_;
-  engine::Device device_;
-  std::vector<engine::Probe> originals_;
+  const generation::MappedModel& mapped_;
+  generation::SearchTools tools_;
+  Models originals_;
 };
 
-}  // namespace deepassay::improve
+}  // namespace deepassay::strengthening

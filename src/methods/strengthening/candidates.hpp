@@ -1,30 +1,28 @@
 // Where the inputs that might strengthen a set come from.
 #pragma once
 
-#include "methods/generation/study.hpp"
+#include "methods/generation/mapped.hpp"
 #include "methods/strengthening/set_files.hpp"
-#include "methods/strengthening/workplace.hpp"
 
-namespace deepassay::improve {
+namespace deepassay::strengthening {
 
-struct Candidates {
+struct CandidateInputs {
   /// Its data are null if there are none.
   LabelledSet set;
   /// The search's instances before this one were used to make them.
   std::size_t first_unseen = 0;
-  /// The fields that show one in a gallery.
-  std::function<Json(std::size_t position)> show;
+  std::function<generation::InputPreview(std::size_t position)> preview;
 };
 
-/// The rows of one of the project's sets, without repeats and without those of the `known` sets.
-/// Throws InputError if none is left.
-Candidates pool_candidates(const Project& project, std::size_t pool,
-                           const std::vector<Data>& known);
+/// Takes the rows of one of the project's sets, without repeats and without those of the `known`
+/// sets. Throws InputError if none is left.
+CandidateInputs pool_candidates(const Project& project, std::size_t pool,
+                                const std::vector<DatasetPtr>& known);
 
-/// They refer to the survey, whose rows are the seeds.
-Candidates bred_candidates(const Workplace& place, const generation::Survey& survey,
-                           const mutation::Plan& plan,
-                           const std::vector<const mutation::Mutant*>& mutants,
-                           std::size_t evaluations);
+/// Breeds inputs from the rows of `measured`, to which the result refers.
+CandidateInputs bred_candidates(const Context& context, const generation::MeasuredSet& measured,
+                                const mutation::Plan& plan,
+                                const std::vector<const mutation::Mutant*>& mutants,
+                                std::size_t evaluations);
 
-}  // namespace deepassay::improve
+}  // namespace deepassay::strengthening

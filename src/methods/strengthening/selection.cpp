@@ -10,24 +10,25 @@
 #include "stats/describe.hpp"
 #include "stats/kill.hpp"
 
-namespace deepassay::improve {
+namespace deepassay::strengthening {
 namespace {
 
-/// The other two parts of Rankings are the halves.
+/// Parts 0 and 1 of the instances are the even and the odd half, and this part is all of them.
 constexpr std::size_t whole = 2;
 
 bool is_in(std::size_t part, std::size_t instance) { return part == whole || instance % 2 == part; }
 
 /// The inputs that one part of the instances picks, and the sums of all models with them.
-class Selection {
+class GreedySelection {
  public:
-  Selection(const Record& original, std::span<const Record> mutants, std::size_t part)
+  GreedySelection(const ModelScores& original, std::span<const ModelScores> mutants,
+                  std::size_t part)
       : original_(original),
         mutants_(mutants),
         part_(part),
         original_sums_(original.sums),
         next_(mutants.size()) {
-    for (const Record& mutant : mutants) sums_.push_back(mutant.sums);
+    for (const ModelScores& mutant : mutants) sums_.push_back(mutant.sums);
   }
 
   std::optional<std::size_t> add_for(std::size_t mutant) {
@@ -35,9 +36,9 @@ class Selection {
     std::size_t& next = next_[mutant];
     while (next < ranking.size() && !taken_.insert(ranking[next]).second) ++next;
     if (next == ranking.size()) return std::nullopt;
-    add_grades(original_, ranking[next], original_sums_);
+    add_scores(original_, ranking[next], original_sums_);
     for (std::size_t i = 0; i < mutants_.size(); ++i)
-      add_grades(mutants_[i], ranking[next], sums_[i]);
+      add_scores(mutants_[i], ranking[next], sums_[i]);
     return ranking[next];
   }
 
@@ -48,14 +49,16 @@ class Selection {
     const double effect = stats::standardized(
         stats::mean(original) - stats::mean(own),
         spare_variance + ((stats::sample_variance(original) + stats::sample_variance(own)) / 2));
-    // Where nothing varies it is infinite, and would outweigh the other half.
+    // Where nothing varies the effect is infinite, so it is capped, or it would outweigh the other
+    // half. The cap lies above any goal.
     constexpr double largest = 4;
     return std::isnan(effect) ? largest : std::clamp(effect, -largest, largest);
   }
 
  private:
-  static void add_grades(const Record& model, std::size_t candidate, std::vector<double>& sums) {
-    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += model.grades[i][candidate];
+  static void add_scores(const ModelScores& model, std::size_t candidate,
+                         std::vector<double>& sums) {
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += model.scores[i][candidate];
   }
 
   std::vector<double> unseen(const std::vector<double>& sums) const {
@@ -64,8 +67,8 @@ class Selection {
     return values;
   }
 
-  const Record& original_;
-  std::span<const Record> mutants_;
+  const ModelScores& original_;
+  std::span<const ModelScores> mutants_;
   std::size_t part_;
   std::vector<double> original_sums_;
   std::vector<std::vector<double>> sums_;
@@ -75,33 +78,34 @@ class Selection {
 
 }  // namespace
 
-Ranker::Moments Ranker::moments_of(const std::vector<std::vector<double>>& grades,
-                                   std::size_t part) {
-  const std::size_t inputs = grades[0].size();
-  Moments moments{std::vector<double>(inputs), std::vector<double>(inputs)};
+InputRanker::ScoreMoments InputRanker::moments_of(const std::vector<std::vector<double>>& scores,
+                                                  std::size_t part) {
+  const std::size_t inputs = scores[0].size();
+  ScoreMoments moments{std::vector<double>(inputs), std::vector<double>(inputs)};
   double count = 0;
-  for (std::size_t instance = 0; instance < grades.size(); ++instance) {
+  for (std::size_t instance = 0; instance < scores.size(); ++instance) {
     if (!is_in(part, instance)) continue;
     ++count;
     for (std::size_t i = 0; i < inputs; ++i) {
-      const double step = grades[instance][i] - moments.means[i];
+      const double step = scores[instance][i] - moments.means[i];
       moments.means[i] += step / count;
-      moments.variances[i] += step * (grades[instance][i] - moments.means[i]);
+      moments.variances[i] += step * (scores[instance][i] - moments.means[i]);
     }
   }
   for (double& squares : moments.variances) squares /= count;
   return moments;
 }
 
-Ranker::Ranker(const std::vector<std::vector<double>>& originals, double floor)
+InputRanker::InputRanker(const std::vector<std::vector<double>>& originals, double floor)
     : originals_{moments_of(originals, 0), moments_of(originals, 1), moments_of(originals, whole)},
       floor_(floor) {}
 
-Rankings Ranker::rank(const std::vector<std::vector<double>>& mutant, std::size_t most) const {
-  Rankings rankings;
+InputRankings InputRanker::rank(const std::vector<std::vector<double>>& mutant,
+                                std::size_t most) const {
+  InputRankings rankings;
   for (std::size_t part = 0; part < rankings.size(); ++part) {
-    const Moments& before = originals_.at(part);
-    const Moments after = moments_of(mutant, part);
+    const ScoreMoments& before = originals_.at(part);
+    const ScoreMoments after = moments_of(mutant, part);
     // A few instances can agree by chance, so each input's variance is drawn towards the usual one.
     const double usual = stats::mean(before.variances) + stats::mean(after.variances) +
                          std::numeric_limits<float>::min();
@@ -119,13 +123,14 @@ Rankings Ranker::rank(const std::vector<std::vector<double>>& mutant, std::size_
   return rankings;
 }
 
-std::vector<Pick> pick_inputs(const Record& original, std::span<const Record> mutants,
-                              const Goal& goal) {
-  Selection even(original, mutants, 0);
-  Selection odd(original, mutants, 1);
-  Selection all(original, mutants, whole);
+std::vector<PickedInput> pick_inputs(const ModelScores& original,
+                                     std::span<const ModelScores> mutants,
+                                     const SelectionGoal& goal) {
+  GreedySelection even(original, mutants, 0);
+  GreedySelection odd(original, mutants, 1);
+  GreedySelection all(original, mutants, whole);
   std::vector<bool> is_exhausted(mutants.size());
-  std::vector<Pick> picks;
+  std::vector<PickedInput> picks;
   while (picks.size() < goal.most_inputs) {
     throw_if_interrupted();
     std::pair weakest(goal.effect, mutants.size());
@@ -147,4 +152,4 @@ std::vector<Pick> pick_inputs(const Record& original, std::span<const Record> mu
   return picks;
 }
 
-}  // namespace deepassay::improve
+}  // namespace deepassay::strengthening

@@ -7,7 +7,7 @@
 #include "formats/csv_output.hpp"
 #include "formats/npz.hpp"
 
-namespace deepassay::improve {
+namespace deepassay::strengthening {
 
 LabelledSet LabelledSet::of(const Project& project, std::size_t set,
                             std::vector<std::size_t> rows) {
@@ -62,4 +62,4 @@ std::optional<LabelledSet> joined(const LabelledSet& first, const LabelledSet& s
   return both;
 }
 
-}  // namespace deepassay::improve
+}  // namespace deepassay::strengthening

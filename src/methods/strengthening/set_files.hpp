@@ -1,25 +1,25 @@
 // Sets that are saved for the user.
 #pragma once
 
-#include "methods/strengthening/jury.hpp"
+#include "methods/strengthening/extra_sets.hpp"
 #include "project/project.hpp"
 
-namespace deepassay::improve {
+namespace deepassay::strengthening {
 
 /// Inputs with their labels as the project's files hold them.
 struct LabelledSet {
-  Data data;
+  DatasetPtr data;
   Array labels;
-  /// Each row of the project's set that it is, or was made from.
+  /// For each input, the row of the project's set that it is or was made from.
   std::vector<std::size_t> rows;
-  /// Empty unless the inputs are texts.
+  /// It is empty unless the inputs are texts.
   Names texts;
 
   static LabelledSet of(const Project& project, std::size_t set, std::vector<std::size_t> rows);
 
   LabelledSet select(const std::vector<std::size_t>& positions) const;
 
-  /// The class's name, or the targets.
+  /// Returns the class's name, or the targets.
   std::string label(const Task& task, std::size_t position) const;
 
   /// Writes STEM.npz and STEM.csv, and returns the one that a project can read. The name gets
@@ -27,7 +27,7 @@ struct LabelledSet {
   Path save(const Task& task, const Path& stem) const;
 };
 
-/// Nothing if they are stored in different ways.
+/// Returns nothing if they are stored in different ways.
 std::optional<LabelledSet> joined(const LabelledSet& first, const LabelledSet& second);
 
-}  // namespace deepassay::improve
+}  // namespace deepassay::strengthening

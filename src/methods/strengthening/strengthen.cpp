@@ -13,12 +13,14 @@
 #include "project/overrides.hpp"
 #include "project/sets/split.hpp"
 
-namespace deepassay::improve {
+namespace deepassay::strengthening {
 namespace {
 
 using mutation::JudgedMutant;
 
+/// Every seed is judged by several models for each survivor, so a large set is sampled.
 constexpr std::size_t most_seeds = 1000;
+/// Pictures are embedded in the result, so only the first inputs get one.
 constexpr std::size_t most_shown = 60;
 
 std::size_t read_count(const Setting& section, const char* key, std::size_t usual) {
@@ -46,13 +48,22 @@ Subject without_set(Subject subject, const Setting* name, const mutation::Settin
   return subject;
 }
 
-/// What `strengthen` and `reduce` start from: a campaign's originals, and the set that they change.
-class Start {
- public:
-  Start(const Workplace& place, mutation::Settings settings)
-      : section(place.project.section("strengthen")),
-        most_inputs(read_count(section, "max_inputs", 1000)),
-        subject(without_set(place.project.subject, section.find("pool"), settings)),
+/// Returns how to rename the entry of a set that is split off the training set.
+std::optional<SplitRenaming> renaming_of(const Setting& data, const std::string& name) {
+  const Setting* origin = data.find(name);
+  if (origin == nullptr || !is_split(*origin)) return std::nullopt;
+  std::string free_name = "held_out";
+  while (data.find(free_name) != nullptr) free_name += "_again";
+  return SplitRenaming{origin->name, free_name};
+}
+
+/// The set that is changed, and the campaign that judges it. Making one trains the originals.
+struct SetUnderTest {
+  /// Also fills in the fields that both results have.
+  SetUnderTest(const Context& context, const Setting& section, mutation::Settings settings,
+               SetChangeResult& result)
+      : most_inputs(read_count(section, "max_inputs", 1000)),
+        subject(without_set(context.subject(), section.find("pool"), settings)),
         plan(subject, plain_campaign(std::move(settings))) {
     if (plan.mutants().empty())
       throw NotApplicable("no chosen operator gives a grid mutant; choose others");
@@ -61,35 +72,35 @@ class Start {
     // The derived weak set is known only once the originals are.
     if (name.text() != "weak" && read_set(&name, subject) == Subject::train_index)
       name.fail("the training set is no test set; name another");
-    const mutation::Campaign begun = mutation::start_campaign(plan, place.runner);
-    const mutation::ScoredSet& scored = scored_set(begun, name);
+    const mutation::Campaign begun = mutation::start_campaign(plan, context.runner());
+    const mutation::ScoredSet& scored =
+        *name.placing_errors([&] { return &get_named(begun.sets, name.text(), "set"); });
     index = static_cast<std::size_t>(&scored - begun.sets.data());
-    const std::vector<NamedSet>& sets = place.project.subject.sets;
+    const std::vector<NamedSet>& sets = context.subject().sets;
     source =
         static_cast<std::size_t>(find_named(sets, subject.sets[scored.source].name) - sets.data());
-    set = LabelledSet::of(place.project, source, rows_in_source(subject, scored));
-    result = {{"set", scored.name},
-              {"settings", {{"instances", plan.settings().instances}, {"max_inputs", most_inputs}}},
-              {"warnings", Json::array()}};
-    const Setting data = place.project.section("data");
-    const Setting* origin = data.find(sets[source].name);
-    result["keep_split_as"] = nullptr;
-    if (origin == nullptr || !is_split(*origin)) return;
-    std::string free_name = "held_out";
-    while (data.find(free_name) != nullptr) free_name += "_again";
-    result["keep_split_as"] = {{"old", origin->name}, {"new", free_name}};
+    set = LabelledSet::of(
+        context.project(), source,
+        scored.rows.empty() ? index_range(0, sets[source].data->rows()) : scored.rows);
+    result.set = scored.name;
+    result.settings = {plan.settings().instances, most_inputs};
+    result.keep_split_as = renaming_of(context.section("data"), sets[source].name);
   }
 
-  Setting section;
   std::size_t most_inputs;
   Subject subject;
   mutation::Plan plan;
-  /// Of the set: among the campaign's, and its source among the project's.
+  /// Its place among the campaign's sets, and that of its source among the project's.
   std::size_t index = 0;
   std::size_t source = 0;
   LabelledSet set;
-  Json result;
 };
+
+Path save_set(const Context& context, const LabelledSet& set, const Path& name) {
+  const CommonOptions& options = context.options();
+  return set.save(context.subject().task, stem_unread_by(context.project(), options.project_folder,
+                                                         options.out_folder / name));
+}
 
 std::vector<const mutation::Mutant*> mutants_where(
     const mutation::Campaign& campaign, const std::function<bool(const JudgedMutant&)>& holds) {
@@ -102,22 +113,24 @@ std::vector<const mutation::Mutant*> mutants_where(
   return found;
 }
 
-generation::Settings breeding_settings(const Workplace& place, const Start& start) {
-  const Subject& subject = place.project.subject;
-  Setting section = place.project.section("generation");
-  if (const Setting* guards = start.section.find("guards")) entry_of(section, "guards") = *guards;
-  generation::Settings settings = generation::read_settings(section, subject, place.project_folder);
-  const Setting* seeds = start.section.find("seeds");
-  settings.set = seeds != nullptr ? read_set(seeds, subject) : start.source;
+generation::GenerationSettings breeding_settings(const Context& context, const Setting& section,
+                                                 const SetUnderTest& tested) {
+  const Subject& subject = context.subject();
+  Setting keys = context.section("generation");
+  if (const Setting* guards = section.find("guards")) entry_of(keys, "guards") = *guards;
+  generation::GenerationSettings settings =
+      generation::read_settings(keys, subject, context.options().project_folder);
+  const Setting* seeds = section.find("seeds");
+  settings.set = seeds != nullptr ? read_set(seeds, subject) : tested.source;
   const std::size_t rows =
-      seeds != nullptr ? subject.sets[settings.set].data->rows() : start.set.rows.size();
+      seeds != nullptr ? subject.sets[settings.set].data->rows() : tested.set.rows.size();
   for (const std::size_t row : sampled_rows(rows, most_seeds, Stream(subject.seed).child("seeds")))
-    settings.rows.push_back(seeds != nullptr ? row : start.set.rows[row]);
+    settings.rows.push_back(seeds != nullptr ? row : tested.set.rows[row]);
   return settings;
 }
 
-/// Such a pool is usually not preprocessed as the project's other files are.
-void check_scale(const Dataset& pool, const Dataset& train, Json& warnings) {
+/// A pool on a very different scale has usually not been preprocessed as the other files have.
+void check_scale(const Dataset& pool, const Dataset& train, Names& warnings) {
   constexpr float most_ratio = 10;
   for (std::size_t i = 0; i < pool.inputs().size(); ++i) {
     const auto [low, high] = value_range(pool.inputs()[i]);
@@ -130,63 +143,45 @@ void check_scale(const Dataset& pool, const Dataset& train, Json& warnings) {
   }
 }
 
-std::vector<std::size_t> positions_of(const std::vector<Pick>& picks) {
+CandidateInputs candidates_from_pool(const Project& project, const Setting& pool,
+                                     const SetUnderTest& tested, Names& warnings) {
+  const Subject& subject = project.subject;
+  std::vector<DatasetPtr> known{subject.train(), tested.set.data};
+  // Early stopping has seen these rows, so they join the tests only if the user names their set.
+  if (const std::string& watched = subject.recipe.validation_data;
+      !watched.empty() && watched != pool.text())
+    known.push_back(get_named(subject.sets, watched, "set").data);
+  CandidateInputs candidates = pool_candidates(project, read_set(&pool, subject), known);
+  check_scale(*candidates.set.data, *subject.train(), warnings);
+  return candidates;
+}
+
+void add_inputs(const Context& context, const SetUnderTest& tested,
+                const mutation::Campaign& campaign,
+                const std::vector<const mutation::Mutant*>& targets,
+                const CandidateInputs& candidates, StrengtheningResult& result) {
+  const std::vector<PickedInput> picks = choose_inputs(
+      tested.plan, context.runner(),
+      {tested.set.data, candidates.set.data, targets, candidates.first_unseen, tested.most_inputs});
+  if (picks.empty()) return;
   std::vector<std::size_t> positions(picks.size());
-  std::ranges::transform(picks, positions.begin(), &Pick::candidate);
-  return positions;
-}
-
-void count_targets(Json& result) {
-  const auto count = [&](const char* side) {
-    return std::ranges::count_if(result.at("mutants"), [&](const Json& mutant) {
-      return mutant.at("target") == true && mutant.at(side).at("killed") == true;
-    });
-  };
-  const auto before = count("before");
-  const auto after = count("after");
-  result["targets_killed_before"] = before;
-  result["targets_killed"] = after;
-}
-
-Json add_inputs(const Workplace& place, Start& start, const mutation::Campaign& campaign,
-                const std::vector<const mutation::Mutant*>& targets, const Candidates& candidates) {
-  const Task& task = start.subject.task;
-  Json& result = start.result;
-  result.update({{"targets", targets.size()},
-                 {"candidates", candidates.set.rows.size()},
-                 {"targets_killed_before", nullptr},
-                 {"targets_killed", nullptr},
-                 {"before", nullptr},
-                 {"after", nullptr},
-                 {"control", nullptr},
-                 {"mutants", Json::array()},
-                 {"added", Json::array()},
-                 {"added_file", nullptr},
-                 {"set_file", nullptr}});
-  if (targets.empty() || !candidates.set.data) return result;
-  const std::vector<Pick> picks = choose_inputs(
-      start.plan, place.runner,
-      {start.set.data, candidates.set.data, targets, candidates.first_unseen, start.most_inputs});
-  if (picks.empty()) return result;
-  const LabelledSet added = candidates.set.select(positions_of(picks));
-  result.update(confirm(start.plan, place.runner, campaign,
-                        {{start.set.data, added.data}, {0}, {0, 1}, targets}));
-  count_targets(result);
+  std::ranges::transform(picks, positions.begin(), &PickedInput::candidate);
+  const LabelledSet added = candidates.set.select(positions);
+  result.set_confirmation(confirm(tested.plan, context.runner(), campaign,
+                                  {{tested.set.data, added.data}, {0}, {0, 1}, targets}));
   for (std::size_t i = 0; i < picks.size(); ++i) {
-    Json input{{"source_row", added.rows[i]},
-               {"label", added.label(task, i)},
-               {"mutant", targets[picks[i].mutant]->id}};
-    if (!added.texts.empty()) input["text"] = added.texts[i];
-    if (i < most_shown) input.update(candidates.show(picks[i].candidate));
-    result["added"].push_back(std::move(input));
+    AddedInput input{added.rows[i], added.label(tested.subject.task, i),
+                     targets[picks[i].mutant]->id};
+    if (!added.texts.empty()) input.text = added.texts[i];
+    if (i < most_shown) input.preview = candidates.preview(picks[i].candidate);
+    result.added.push_back(std::move(input));
   }
-  result["added_file"] = added.save(task, place.free_stem("strengthening/added")).string();
-  if (const std::optional<LabelledSet> both = joined(start.set, added))
-    result["set_file"] = both->save(task, place.free_stem("strengthening/strengthened")).string();
-  return result;
+  result.added_file = save_set(context, added, "strengthening/added");
+  if (const std::optional<LabelledSet> both = joined(tested.set, added))
+    result.set_file = save_set(context, *both, "strengthening/strengthened");
 }
 
-/// The fewest that greedy choice finds to tell apart all mutants that the whole set does.
+/// Greedily picks few inputs that tell apart all the mutants that the whole set tells apart.
 std::vector<std::size_t> diverse_inputs(const mutation::Campaign& campaign, std::size_t set,
                                         std::size_t most) {
   std::vector<const stats::DVector*> vectors;
@@ -204,106 +199,82 @@ std::vector<std::size_t> diverse_inputs(const mutation::Campaign& campaign, std:
 
 }  // namespace
 
-void check_strengthen_keys(const Setting& section) {
-  section.allow_only({"set", "pool", "seeds", "guards", "evaluations", "max_inputs"});
-}
-
-Setting with_pool(Setting file) {
-  const Setting* section = file.find("strengthen");
-  const Setting* given = section != nullptr ? section->find("pool") : nullptr;
-  if (given == nullptr) return file;
-  Setting pool = *given;
-  if (is_split(pool))
-    pool.fail(
-        "every other command would train on these rows; put the split under 'data', and give its "
-        "name here");
-  Setting& data = entry_of(file, "data");
-  const bool is_usual = pool.is("train") || pool.is("test");
-  if (is_usual || (pool.is_scalar() && data.find(pool.text()) != nullptr)) return file;
-  pool.name = "given pool";
-  entry_of(data, pool.name) = pool;
-  set_text(entry_of(file, "strengthen"), "pool", pool.name);
-  return file;
-}
-
-Json strengthen(const Workplace& place, mutation::Settings settings) {
-  const Project& project = place.project;
-  const Setting section = project.section("strengthen");
+StrengtheningResult strengthen(const Context& context, const Setting& section,
+                               mutation::Settings settings) {
   const Setting* pool = section.find("pool");
   const std::size_t evaluations = read_count(section, "evaluations", 8000);
-  if (pool == nullptr && project.subject.program)
+  if (pool == nullptr && !capabilities_of(context.subject()).gives_model) {
     throw NotApplicable(
         "making inputs needs the model itself, not only its program; name labelled inputs with "
         "--pool or 'strengthen: pool'");
-  Start start(place, std::move(settings));
-  start.result["source"] = pool != nullptr ? "pool" : "generated";
-  Candidates candidates;
-  generation::Settings breeding;
-  std::unique_ptr<generation::Survey> survey;
+  }
+  StrengtheningResult result;
+  SetUnderTest tested(context, section, std::move(settings), result);
+  CandidateInputs candidates;
+  generation::GenerationSettings breeding;
+  std::optional<generation::MeasuredSet> measured;
   if (pool != nullptr) {
-    std::vector<Data> known{project.subject.train(), start.set.data};
-    // Training stops by these rows, so they join the tests only if the user names their set.
-    if (const std::string& watched = project.subject.recipe.validation_data;
-        !watched.empty() && watched != pool->text())
-      known.push_back(get_named(project.subject.sets, watched, "set").data);
-    candidates = pool_candidates(project, read_set(pool, project.subject), known);
-    check_scale(*candidates.set.data, *project.subject.train(), start.result["warnings"]);
+    candidates = candidates_from_pool(context.project(), *pool, tested, result.warnings);
   } else {
-    breeding = breeding_settings(place, start);
-    survey = std::make_unique<generation::Survey>(
-        generation::Workshop{project, breeding, place.store, place.workers, place.announce});
-    if (survey->domain == nullptr)
+    breeding = breeding_settings(context, section, tested);
+    measured.emplace(generation::DomainContext{context.project(), breeding, context.store(),
+                                               context.options().workers(), Context::announce});
+    if (measured->domain == nullptr) {
       throw NotApplicable(
           "new inputs can be made only of images and texts; name labelled inputs with --pool or "
           "'strengthen: pool'");
-    start.result["settings"].update(
-        {{"evaluations", evaluations},
-         {"seeds", project.subject.sets[breeding.set].name},
-         {"guards", breeding.guards == generation::Guards::strict ? "strict" : "paper"}});
+    }
+    result.source = CandidateSource::generated;
+    result.settings.breeding = {evaluations, context.subject().sets[breeding.set].name,
+                                breeding.guards};
   }
-  const mutation::Campaign campaign = mutation::run_campaign(start.plan, place.runner);
+  const mutation::Campaign campaign = mutation::run_campaign(tested.plan, context.runner());
   const std::vector<const mutation::Mutant*> targets =
       mutants_where(campaign, [&](const JudgedMutant& judged) {
         return judged.sets[Subject::train_index].verdict.killed &&
-               !judged.sets[start.index].verdict.killed;
+               !judged.sets[tested.index].verdict.killed;
       });
-  if (survey && !targets.empty())
-    candidates = bred_candidates(place, *survey, start.plan, targets, evaluations);
-  return add_inputs(place, start, campaign, targets, candidates);
-}
-
-Json reduce(const Workplace& place, mutation::Settings settings) {
-  Start start(place, std::move(settings));
-  const mutation::Campaign campaign = mutation::run_campaign(start.plan, place.runner);
-  // Any input kills a mutant that diverges.
-  const std::vector<const mutation::Mutant*> killed =
-      mutants_where(campaign, [&](const JudgedMutant& judged) {
-        return judged.sets[start.index].verdict.killed &&
-               !judged.sets[start.index].verdict.diverged;
-      });
-  std::vector<std::size_t> kept = diverse_inputs(campaign, start.index, start.most_inputs);
-  std::vector<std::size_t> others = index_range(0, start.set.rows.size());
-  std::erase_if(others,
-                [&](std::size_t position) { return std::ranges::count(kept, position) > 0; });
-  if (!others.empty()) {
-    for (const Pick& pick :
-         choose_inputs(start.plan, place.runner,
-                       {start.set.select(kept).data, start.set.select(others).data, killed, 0,
-                        start.most_inputs - kept.size()}))
-      kept.push_back(others[pick.candidate]);
-  }
-  std::ranges::sort(kept);
-  const LabelledSet reduced = start.set.select(kept);
-  // The d-vectors of every mutant had a say.
-  const std::vector<const mutation::Mutant*> all =
-      mutants_where(campaign, [](const JudgedMutant&) { return true; });
-  Json& result = start.result;
-  result.update(
-      confirm(start.plan, place.runner, campaign, {{start.set.data, reduced.data}, {0}, {1}, all}));
-  result["rows"] = reduced.rows;
-  result["set_file"] =
-      reduced.save(start.subject.task, place.free_stem("reduction/reduced")).string();
+  if (measured && !targets.empty())
+    candidates = bred_candidates(context, *measured, tested.plan, targets, evaluations);
+  result.targets = targets.size();
+  result.candidates = candidates.set.rows.size();
+  if (!targets.empty() && candidates.set.data)
+    add_inputs(context, tested, campaign, targets, candidates, result);
   return result;
 }
 
-}  // namespace deepassay::improve
+ReductionResult reduce(const Context& context, const Setting& section,
+                       mutation::Settings settings) {
+  ReductionResult result;
+  SetUnderTest tested(context, section, std::move(settings), result);
+  const mutation::Campaign campaign = mutation::run_campaign(tested.plan, context.runner());
+  // Any input kills a mutant that diverges.
+  const std::vector<const mutation::Mutant*> killed =
+      mutants_where(campaign, [&](const JudgedMutant& judged) {
+        return judged.sets[tested.index].verdict.killed &&
+               !judged.sets[tested.index].verdict.diverged;
+      });
+  std::vector<std::size_t> kept = diverse_inputs(campaign, tested.index, tested.most_inputs);
+  std::vector<std::size_t> others = index_range(0, tested.set.rows.size());
+  std::erase_if(others,
+                [&](std::size_t position) { return std::ranges::count(kept, position) > 0; });
+  if (!others.empty()) {
+    for (const PickedInput& pick :
+         choose_inputs(tested.plan, context.runner(),
+                       {tested.set.select(kept).data, tested.set.select(others).data, killed, 0,
+                        tested.most_inputs - kept.size()}))
+      kept.push_back(others[pick.candidate]);
+  }
+  std::ranges::sort(kept);
+  const LabelledSet reduced = tested.set.select(kept);
+  // The d-vectors of every mutant had a say in the choice, so all are trained anew.
+  const std::vector<const mutation::Mutant*> all =
+      mutants_where(campaign, [](const JudgedMutant&) { return true; });
+  result.confirmation = confirm(tested.plan, context.runner(), campaign,
+                                {{tested.set.data, reduced.data}, {0}, {1}, all});
+  result.rows = reduced.rows;
+  result.set_file = save_set(context, reduced, "reduction/reduced");
+  return result;
+}
+
+}  // namespace deepassay::strengthening

@@ -1,24 +1,20 @@
+// Both methods use three disjoint groups of instances (see InstanceRole). The campaign's say which
+// mutants to aim at, the search's choose the inputs, and the confirmation's give the figures that
+// are reported. Both throw InputError before any mutant is trained, and RunError later.
 #pragma once
 
+#include "methods/context.hpp"
 #include "methods/mutation/settings.hpp"
-#include "methods/strengthening/workplace.hpp"
+#include "methods/strengthening/result.hpp"
 
-namespace deepassay::improve {
+namespace deepassay::strengthening {
 
-/// Of the section `strengthen:`. Throws InputError for an unknown key.
-void check_strengthen_keys(const Setting& section);
-
-/// The project file with the section's `pool` among its sets, if that names a file. The section
-/// then names that set.
-Setting with_pool(Setting file);
-
-// These two run the campaign first, and return the JSON of docs/results.md. They throw InputError
-// before any training, and RunError.
-
-/// Adds inputs to a set, for the mutants that it misses and the training set kills.
-Json strengthen(const Workplace& place, mutation::Settings settings);
+/// Adds inputs to a set, for the mutants that it misses and the training set kills. `section` is
+/// `strengthen:`, whose `pool` must name one of the project's sets.
+StrengtheningResult strengthen(const Context& context, const Setting& section,
+                               mutation::Settings settings);
 
 /// Finds a small part of a set that keeps its kills and its diversity.
-Json reduce(const Workplace& place, mutation::Settings settings);
+ReductionResult reduce(const Context& context, const Setting& section, mutation::Settings settings);
 
-}  // namespace deepassay::improve
+}  // namespace deepassay::strengthening

@@ -2,12 +2,12 @@
 #include <cmath>
 
 #include "core/registry.hpp"
-#include "training/edits/neurons.hpp"
 #include "engine/engine.hpp"
 #include "importers/model_file.hpp"
 #include "methods/localization/spectra.hpp"
 #include "support/models.hpp"
 #include "support/subjects.hpp"
+#include "training/edits/neurons.hpp"
 
 namespace deepassay::localization {
 namespace {
@@ -113,7 +113,7 @@ TEST(Probe, AChannelThatFiresAtOnePositionHasAPeakAboveItsMean) {
       subject.graph, Stream(0), {{"conv/kernel", Array({1, 1, 1, 1}, std::vector{1.0F})}});
   const engine::Probe probe({subject.graph, weights, subject.task, "softmax"},
                             counted_layers(subject.graph), {});
-  const engine::Answers answers =
+  const engine::ProbeOutputs answers =
       probe.answer_with_neurons({Array({1, 4}, std::vector<float>{-3, 1, -3, -3})});
   EXPECT_THAT(answers.neurons, ElementsAre(-2));
   EXPECT_THAT(answers.peaks, ElementsAre(1));

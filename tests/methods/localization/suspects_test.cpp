@@ -1,3 +1,5 @@
+#include "methods/localization/suspects.hpp"
+
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
@@ -7,7 +9,6 @@
 #include "core/registry.hpp"
 #include "engine/engine.hpp"
 #include "formats/yaml.hpp"
-#include "methods/localization/results.hpp"
 #include "support/subjects.hpp"
 
 namespace deepassay::localization {
@@ -32,9 +33,10 @@ Weights with_biases(const Floats& biases) {
 class Localizing : public testing::Test {
  protected:
   Json run(const Weights& weights, const std::string& section, int workers = 1) const {
-    const Study study(project.subject, weights,
-                      read_settings(parse_yaml(section, "test"), project.subject, {}), {}, workers);
-    return localization_result(study, find_suspects(study));
+    const NeuronAnalysis analysis(project.subject, weights,
+                                  read_settings(parse_yaml(section, "test"), project.subject, {}),
+                                  {}, workers);
+    return result_json(localization_result(analysis, find_suspects(analysis)));
   }
 
   void use_output(const std::string& layer, const char* labels) {
@@ -56,10 +58,10 @@ class Localizing : public testing::Test {
 
 Spectrum spectrum_of(std::size_t failing, std::vector<std::uint32_t> cf, std::size_t passing,
                      std::vector<std::uint32_t> cs) {
-  return {Tally{failing, std::move(cf)}, Tally{passing, std::move(cs)}};
+  return {ActivationCounts{failing, std::move(cf)}, ActivationCounts{passing, std::move(cs)}};
 }
 
-Ranking ranked(const Spectrum& spectrum, const char* formula, std::size_t top) {
+NeuronRanking ranked(const Spectrum& spectrum, const char* formula, std::size_t top) {
   return rank_neurons(spectrum, get_named(formulas(), formula, "formula"), 3, top);
 }
 
@@ -123,12 +125,12 @@ TEST_F(Localizing, OnlyTheDefaultScoreFindsANeuronThatIsWronglySilent) {
 }
 
 TEST_F(Localizing, SynthesisMovesOnlyWhatFeedsTheSuspectAndKeepsItsDistance) {
-  const Study study(project.subject, sound_weights(), {.distance = 0.25}, {}, 1);
-  const std::vector<std::size_t> seeds = study.seeds({0, 1});
+  const NeuronAnalysis analysis(project.subject, sound_weights(), {.distance = 0.25}, {}, 1);
+  const std::vector<std::size_t> seeds = analysis.seeds({0, 1});
   ASSERT_EQ(seeds.size(), 10U);
-  const SampleSpace& space = study.spaces[0];
-  for (const NewInput& made : synthesize(study, seeds, std::vector<std::size_t>{1}).inputs) {
-    Floats expected = stored_samples(study.examiner.data().inputs()[0], {&made.seed, 1});
+  const SampleSpace& space = analysis.spaces[0];
+  for (const NewInput& made : synthesize(analysis, seeds, std::vector<std::size_t>{1}).inputs) {
+    Floats expected = stored_samples(analysis.evaluator.data().inputs()[0], {&made.seed, 1});
     expected[1] = std::min(space.high[1], expected[1] + ((space.high[1] - space.low[1]) / 4));
     EXPECT_EQ(made.samples[0], expected);
   }
@@ -184,7 +186,7 @@ TEST_F(Localizing, BadSettingsNameTheirCause) {
                                           {"{top: 0}", "at least 1"},
                                           {"{top: [1, 2]}", "only --experiment"},
                                           {"{distance: -0.1}", "0 or more"},
-                                          {"{distance: 25}", "share of the data's range"},
+                                          {"{distance: 25}", "fraction of the data's range"},
                                           {"{formula: ochai}", "ochiai"},
                                           {"{threshold: 1}", "for regression"},
                                           {"{set: tests}", "unknown set"}}) {

@@ -10,7 +10,7 @@
 #include "formats/npz.hpp"
 #include "support/subjects.hpp"
 
-namespace deepassay::improve {
+namespace deepassay::repair {
 namespace {
 
 Array samples(std::vector<float> values) {
@@ -41,7 +41,7 @@ TEST(Failures, ASeedsDescendantsStayOnOneSide) {
   }));
 }
 
-TEST(Failures, AboutTheShareIsHeldOut) {
+TEST(Failures, AboutTheFractionIsHeldOut) {
   Names seeds(100);
   for (std::size_t row = 0; row < seeds.size(); ++row) seeds[row] = std::to_string(row);
   EXPECT_EQ(split_by_seed(seeds, 0.3, Stream(0)).held_out.size(), 30U);
@@ -55,7 +55,7 @@ TEST(Failures, SeedsAreKnownAcrossFilesAndRepeatsAreDropped) {
                                                    {"y", labels({0, 2})}}));
   const Path second = folder.write(
       "b.npz", to_npz({{"x", samples({2, 2, 2, 2, 7, 7, 7, 7})}, {"y", labels({2, 0})}}));
-  const Failures failures = read_failures(project, {first, second});
+  const FailureSet failures = read_failures(project, {first, second});
   EXPECT_THAT(failures.data->targets(), ElementsAre(0, 2, 0));
   EXPECT_EQ(failures.seeds[0], failures.seeds[2]);
   EXPECT_NE(failures.seeds[0], failures.seeds[1]);
@@ -79,7 +79,7 @@ TEST(Failures, RepeatsOfAnImageDifferAndKeepItsInkAndLabel) {
   for (std::size_t row = 6; row < 14; ++row) std::fill_n(&pixels[(row * 20) + 6], 8, 255);
   const Dataset data({{Array({2, 20, 20}, pixels)}}, {1, 0});
   const SampleSpace space = SampleSpace::of(data.inputs()[0], {20, 20});
-  const Data varied = repeated(data, 5, &space, Stream(0));
+  const std::shared_ptr<const Dataset> varied = repeated(data, 5, &space, Stream(0));
   EXPECT_THAT(varied->targets(), ElementsAre(1, 0, 1, 0, 1, 0, 1, 0, 1, 0));
   EXPECT_EQ(digests_of_rows(*varied)[0], digests_of_rows(data)[0]);
   EXPECT_THAT(first_rows(*varied, {}), ElementsAre(0, 1, 2, 4, 6, 8));
@@ -90,4 +90,4 @@ TEST(Failures, RepeatsOfAnImageDifferAndKeepItsInkAndLabel) {
   EXPECT_THAT(first_rows(*repeated(data, 5, nullptr, Stream(0)), {}), ElementsAre(0, 1));
 }
 
-}  // namespace deepassay::improve
+}  // namespace deepassay::repair

@@ -1,24 +1,25 @@
-#include "methods/strengthening/jury.hpp"
+#include "methods/strengthening/extra_sets.hpp"
 
 #include <cmath>
 
 #include "core/error.hpp"
 #include "methods/mutation/per_input.hpp"
 
-namespace deepassay::improve {
+namespace deepassay::strengthening {
 namespace {
 
 void append(auto& all, const auto& more) { all.insert(all.end(), more.begin(), more.end()); }
 
 }  // namespace
 
-Jury::Jury(const mutation::Plan& plan, Runner& runner, const std::vector<Data>& sets,
-           std::vector<std::vector<Job>> groups, const std::string& stage)
+ExtraSetEvaluator::ExtraSetEvaluator(const mutation::Plan& plan, Runner& runner,
+                                     const std::vector<DatasetPtr>& sets,
+                                     std::vector<std::vector<Job>> groups, const std::string& stage)
     : runner_(runner),
       subject_(plan.subject()),
       first_set_(subject_.sets.size()),
       groups_(std::move(groups)) {
-  for (const Data& data : sets)
+  for (const DatasetPtr& data : sets)
     subject_.sets.push_back({fmt::format("asked {}", subject_.sets.size()), data});
   std::vector<Job> jobs;
   for (std::vector<Job>& group : groups_) {
@@ -34,15 +35,17 @@ Jury::Jury(const mutation::Plan& plan, Runner& runner, const std::vector<Data>& 
   });
 }
 
-void Jury::revisit(std::size_t first, std::size_t end, const GroupConsumer& consume) const {
+void ExtraSetEvaluator::revisit(std::size_t first, std::size_t end,
+                                const GroupConsumer& consume) const {
   runner_.revisit(subject_, std::span(groups_).subspan(first, end - first),
                   [&](std::size_t index, const std::vector<Instance>& instances) {
                     consume(first + index, instances);
                   });
 }
 
-Grades Jury::grades(const std::vector<Instance>& instances, std::size_t set) const {
-  Grades all;
+InputScores ExtraSetEvaluator::input_scores(const std::vector<Instance>& instances,
+                                            std::size_t set) const {
+  InputScores all;
   for (const Instance& instance : instances) {
     all.push_back(mutation::input_outcomes(subject_, {.source = first_set_ + set}, instance));
     if (subject_.task.is_classification()) continue;
@@ -51,8 +54,8 @@ Grades Jury::grades(const std::vector<Instance>& instances, std::size_t set) con
   return all;
 }
 
-std::vector<double> Jury::scores(const std::vector<Instance>& instances,
-                                 const std::vector<std::size_t>& sets) const {
+std::vector<double> ExtraSetEvaluator::metric_values(const std::vector<Instance>& instances,
+                                                     const std::vector<std::size_t>& sets) const {
   std::vector<float> targets;
   for (const std::size_t set : sets)
     append(targets, subject_.sets[first_set_ + set].data->targets());
@@ -73,8 +76,8 @@ std::vector<double> Jury::scores(const std::vector<Instance>& instances,
 }
 
 std::vector<Job> instances_of(const mutation::Plan& plan, const mutation::Mutant* mutant,
-                              Role role) {
-  // Beyond the most instances that a campaign may have.
+                              InstanceRole role) {
+  // The step exceeds the most instances that a campaign may have, so roles share no replicate.
   const std::size_t first = 1'000'000 * static_cast<std::size_t>(role);
   std::vector<Job> jobs = plan.original_jobs(plan.settings().instances);
   for (std::size_t i = 0; i < jobs.size(); ++i) {
@@ -84,4 +87,4 @@ std::vector<Job> instances_of(const mutation::Plan& plan, const mutation::Mutant
   return jobs;
 }
 
-}  // namespace deepassay::improve
+}  // namespace deepassay::strengthening

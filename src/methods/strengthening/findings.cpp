@@ -1,0 +1,47 @@
+#include "methods/mutation/result.hpp"
+#include "methods/strengthening/result.hpp"
+
+namespace deepassay::strengthening {
+
+std::string SplitRenaming::sentence() const {
+  return fmt::format(
+      "Under 'data', {0} is split off the training set. Do not remove that entry, or its rows are "
+      "trained on: rename it to {1}, and add the saved set below it as {0}.",
+      quote(old_name), quote(new_name));
+}
+
+std::string StrengtheningResult::headline() const {
+  const std::string survivors = count_of(targets, "killable survivor");
+  if (targets == 0) {
+    return fmt::format("The set {} already kills every mutant that the training set kills",
+                       quote(set));
+  }
+  const std::optional<Confirmation> confirmed = confirmation();
+  if (!confirmed)
+    return fmt::format("No input was found that helps the set {} with its {}", quote(set),
+                       survivors);
+  std::string text = fmt::format(
+      "With {}, the set {} kills {} of its {}",
+      count_of(added.size(), source == CandidateSource::pool ? "more input" : "generated input"),
+      quote(set), targets_killed.value_or(0), survivors);
+  if (confirmed->control.after.killed) text += ", but also the control, so that may be chance";
+  if (confirmed->after.killed < confirmed->before.killed)
+    text += "; in all it kills fewer mutants than before, so do not use it";
+  return text;
+}
+
+/// Strengthening has no finding of its own. It answers the campaign's finding on survivors.
+void StrengtheningResult::add_findings(report::Findings& findings,
+                                       const GateNames& /*gates*/) const {
+  std::string next =
+      "'deepassay strengthen' found no inputs that catch them. Give it a large --pool of labelled "
+      "inputs; if that fails too, these faults hardly show on unseen data.";
+  if (added_file && targets_killed > targets_killed_before) {
+    next = fmt::format("{}. Look them over, and add {} to your tests.{}", headline(),
+                       saved_file_words(*added_file),
+                       keep_split_as ? " " + keep_split_as->sentence() : "");
+  }
+  report::advise(findings, mutation::missed_faults_check, next);
+}
+
+}  // namespace deepassay::strengthening
