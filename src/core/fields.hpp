@@ -116,6 +116,9 @@ class Fields {
   /// The same, for fields whose presence a flag records. Returns whether to declare them.
   bool has(std::string_view name, bool& is_present) const;
 
+  /// The reference lists every group of fields, also those that exclude each other in a file.
+  bool is_describing() const { return rows_ != nullptr; }
+
  private:
   /// Erases the field's type, so that the many `declare` functions compile to little code.
   struct Operations {

@@ -33,7 +33,8 @@ void FailureArchive::offer(Candidate candidate) {
     put(place, std::move(candidate), distances);
 }
 
-void FailureArchive::put(std::size_t place, Candidate candidate, const std::vector<double>& distances) {
+void FailureArchive::put(std::size_t place, Candidate candidate,
+                         const std::vector<double>& distances) {
   members_.resize(distances.size());
   distances_.resize(distances.size());
   members_[place] = std::move(candidate);

@@ -10,9 +10,9 @@ class FailureArchive {
  public:
   explicit FailureArchive(std::size_t capacity) : capacity_(capacity) {}
 
-  /// A close failure must have its point.
+  /// A close failure must have its location.
   void offer(Candidate candidate);
-  /// To the nearest member that is not the candidate itself; infinite if there is none.
+  /// Returns the distance to the nearest other member, which is infinite if there is none.
   double sparseness(const Candidate& candidate) const;
   bool holds_seed(std::size_t row) const;
 
@@ -25,7 +25,8 @@ class FailureArchive {
 
   std::size_t capacity_;
   std::vector<Candidate> members_;
-  /// Between the members, and infinite from one to itself.
+  /// The distances between all members, with an infinite diagonal. Each member's sparseness is
+  /// always the least of its row.
   std::vector<std::vector<double>> distances_;
 };
 

@@ -13,7 +13,7 @@ struct Location {
   std::string text;
 };
 
-/// Euclid's between numbers, and Levenshtein's between texts.
+/// Returns the Euclidean distance between numbers, or the Levenshtein distance between texts.
 double distance(const Location& left, const Location& right);
 
 /// An input that the model has answered.
@@ -29,13 +29,13 @@ struct Candidate {
   /// DeepAtash's f2: above 0 for a pass, and the lower the nearer to failing.
   double margin = 0;
   std::vector<float> prediction;
-  /// Of what the model saw.
+  /// The digest of the sample, by which the archive refuses copies.
   std::string digest;
-  /// Null unless a search or the archive needs it.
+  /// It is null unless a search or the archive needs it.
   std::shared_ptr<const Location> location;
-  /// f3: the distance to the nearest other member of the archive.
+  /// DeepAtash's f3: the distance to the nearest other member of the archive.
   double sparseness = std::numeric_limits<double>::infinity();
-  /// If not 0, the archive keeps only one candidate with this number.
+  /// Unless it is 0, the archive keeps only one candidate with this number.
   std::size_t lineage = 0;
 
   bool fails() const { return margin < 0; }

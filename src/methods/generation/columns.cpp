@@ -30,7 +30,7 @@ Feature of_values(std::string name, std::string meaning, std::vector<double> val
           std::move(levels)};
 }
 
-/// NaN where a cell is missing. Nothing if one is a word.
+/// A missing cell becomes NaN. Returns nothing if a cell is a word.
 std::optional<std::vector<double>> as_numbers(const Csv& csv, const Names& cells) {
   std::vector<double> values;
   for (const std::string& cell : cells) {

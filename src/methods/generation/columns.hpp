@@ -18,11 +18,11 @@ class ColumnFeatures {
 
   std::optional<Feature> find(const std::string& name) const;
   Names names() const;
-  /// The default for data without a domain: one or two features.
+  /// Returns the one or two default features of data without a domain.
   std::vector<Feature> first_two() const;
 
  private:
-  /// Null unless the set is a table. It is read when first needed.
+  /// Returns null unless the set is a table, which is read when first needed.
   const Csv* table() const;
   Feature of_table(std::size_t column) const;
   Feature of_element(std::size_t element) const;

@@ -1,11 +1,11 @@
-// The published procedure: one population, with one mutation a generation.
+// DeepAtash's searches: one population, in which each parent has one child in each generation.
 #include <algorithm>
 
 #include "core/parallel.hpp"
 #include "data/view.hpp"
 #include "methods/generation/pareto.hpp"
-#include "methods/generation/searches.hpp"
 #include "methods/generation/search_run.hpp"
+#include "methods/generation/searches.hpp"
 
 namespace deepassay::generation {
 namespace {
@@ -26,7 +26,7 @@ Population select_survivors(const SearchRun& run, Population all, bool by_fronts
     return all;
   }
   std::vector<Objectives> objectives(all.size());
-  for_each_index(all.size(), run.mapped.model.workers(), [&](std::size_t i) {
+  for_each_index(all.size(), run.mapped.evaluator.workers(), [&](std::size_t i) {
     objectives[i] = {static_cast<double>(all[i].to_target.cells), all[i].margin,
                      -run.archive.sparseness(all[i])};
   });
@@ -36,21 +36,21 @@ Population select_survivors(const SearchRun& run, Population all, bool by_fronts
   return survivors;
 }
 
-std::vector<SearchRun::Proposal> first_seeds(const SearchRun& run, Random& random) {
+std::vector<Proposal> first_seeds(const SearchRun& run, Random& random) {
   const std::vector<Seed>& seeds = run.mapped.seeds;
   std::vector<std::size_t> order = index_range(0, seeds.size());
   random.shuffle(order);
   std::ranges::stable_partition(
       order, [&](std::size_t index) { return run.to_target(seeds[index].measures).cells < 5; });
   order.resize(std::min(order.size(), most_first_seeds));
-  std::vector<SearchRun::Proposal> proposals;
+  std::vector<Proposal> proposals;
   proposals.reserve(order.size());
   for (const std::size_t index : order) proposals.push_back({seeds[index].genome, true});
   return proposals;
 }
 
 /// Replaces the worst parents, and those whose seed has a failure in the archive, by fresh seeds.
-void repopulate(const SearchRun& run, Population& parents, std::vector<SearchRun::Proposal>& proposals,
+void repopulate(const SearchRun& run, Population& parents, std::vector<Proposal>& proposals,
                 Random& random) {
   if (run.archive.members().empty()) return;
   const std::size_t before = parents.size();
@@ -65,22 +65,19 @@ void repopulate(const SearchRun& run, Population& parents, std::vector<SearchRun
   const std::vector<Seed>& all = run.mapped.seeds;
   for (std::size_t i = parents.size(); i < before; ++i)
     proposals.push_back({unused.empty() ? all[random.below(all.size())].genome
-                                     : unused[random.below(unused.size())]->genome,
-                      true});
+                                        : unused[random.below(unused.size())]->genome,
+                         true});
 }
 
 void search(SearchRun& run, bool by_fronts) {
   Random random(run.stream.child("seeds"));
-  const SearchRun::Breed breed = [&](const GenomePtr& parent, Random& draws) {
-    return run.mutate(parent, draws);
-  };
-  Population parents = select_survivors(
-      run, run.evaluate(first_seeds(run, random), breed, by_fronts), by_fronts);
+  Population parents =
+      select_survivors(run, run.evaluate(first_seeds(run, random), by_fronts), by_fronts);
   while (!parents.empty() && !run.is_over()) {
-    std::vector<SearchRun::Proposal> proposals;
+    std::vector<Proposal> proposals;
     for (const Candidate& parent : parents) proposals.push_back({parent.genome});
     repopulate(run, parents, proposals, random);
-    Population all = run.evaluate(proposals, breed, by_fronts);
+    Population all = run.evaluate(proposals, by_fronts);
     std::ranges::move(parents, std::back_inserter(all));
     parents = select_survivors(run, std::move(all), by_fronts);
   }

@@ -3,23 +3,21 @@
 #include <functional>
 #include <memory>
 
-#include "data/sample_space.hpp"
-#include "methods/generation/settings.hpp"
+#include "methods/generation/result.hpp"
 
 namespace deepassay {
-struct Project;
 class Store;
 }  // namespace deepassay
 
 namespace deepassay::generation {
 
-/// An input in the form that its domain mutates. Each domain derives its own.
+/// An input in the representation that its domain mutates. Each domain derives its own.
 struct Genome {
   virtual ~Genome() = default;
 
   /// The row of the set that it descends from, whose label it keeps.
   std::size_t seed = 0;
-  /// How much of the change that the guards allow is used up, from 0 to 1.
+  /// The fraction that it has used up of the change that the guards allow.
   double change_used = 0;
 };
 
@@ -30,27 +28,26 @@ struct Feature {
   /// Other spellings, such as the paper's.
   Names aliases;
   std::string meaning;
-  /// Before any rounding, so that a search sees the small steps. NaN if the input has no value.
+  /// It does not round, so that a search sees small steps. It gives NaN for a missing value.
   std::function<double(const Genome&)> measure;
-  /// Its values are cut to whole numbers.
+  /// Whether the map cuts its values to whole numbers.
   bool whole = true;
   /// For a category, the names of the values 0, 1, ...
   Names levels;
-  /// Set where many at once cost less than each alone.
+  /// It is set where a batch costs less than its inputs would one by one.
   std::function<std::vector<double>(std::span<const Genome* const>)> measure_all;
 };
 
-/// A feature of one domain's specimens.
+/// Makes a feature of one domain's genomes.
 template <class Kind, class Measure>
 Feature feature_of(std::string name, Names aliases, std::string meaning, Measure measure) {
-  return {std::move(name), std::move(aliases), std::move(meaning),
-          [measure](const Genome& genome) {
+  return {std::move(name), std::move(aliases), std::move(meaning), [measure](const Genome& genome) {
             return static_cast<double>(std::invoke(measure, static_cast<const Kind&>(genome)));
           }};
 }
 
 using Embedder = std::function<std::vector<float>(const Genome&)>;
-/// Sets those of the forms to null that are unlike real data.
+/// Sets the genomes that are unlike real data to null.
 using RealismFilter = std::function<void(std::span<GenomePtr>)>;
 
 /// What a domain works with. All of it outlives the domain.
@@ -62,8 +59,8 @@ struct DomainContext {
   /// Says what a long step is doing.
   std::function<void(std::string_view)> announce = [](std::string_view /*step*/) {};
 
-  /// The first input of the studied set.
-  const Input& input() const;
+  /// Returns the first input of the studied set, which is the one that domains change.
+  const Input& input() const { return project.subject.sets[settings.set].data->inputs()[0]; }
 };
 
 /// A kind of input: how it is represented, measured and changed. Threads may share one.
@@ -71,26 +68,24 @@ class Domain {
  public:
   virtual ~Domain() = default;
 
-  /// The first two are the default map's.
+  /// The default map uses the first two.
   virtual std::vector<Feature> features() const = 0;
   virtual GenomePtr represent(std::size_t row) const = 0;
-  /// One random change. Null if it does nothing or a guard refuses it. `attempt` counts from 1.
+  /// Makes one random change. Returns null if that does nothing or a guard refuses it. `attempt`
+  /// counts from 1.
   virtual GenomePtr mutate(const Genome& parent, const Genome& seed, int attempt,
-                      Random& random) const = 0;
-  /// The model's first input, exactly as the set would store it.
+                           Random& random) const = 0;
+  /// Returns the model's first input, exactly as the set would store it.
   virtual std::vector<float> sample(const Genome& genome) const = 0;
-  /// What an input with nothing in it is stored as: the baseline of explanations.
+  /// Returns the sample of an empty input, which is the baseline of integrated gradients.
   virtual std::vector<float> blank() const = 0;
-  /// The fields that show it beside its seed in a gallery.
-  virtual Json show(const Genome& genome, const Genome& seed) const = 0;
-  /// Only texts have one.
-  virtual std::optional<std::string> text(const Genome& /*genome*/) const {
-    return std::nullopt;
-  }
+  virtual InputPreview show(const Genome& genome, const Genome& seed) const = 0;
+  /// Returns nothing unless the inputs are texts.
+  virtual std::optional<std::string> text(const Genome& /*genome*/) const { return std::nullopt; }
 
   // These two train a helper model, or find it in the store.
   virtual Embedder latent() const = 0;
-  /// The guard that is too slow to apply to every mutation. Empty if there is none.
+  /// Returns the guard that is too slow to apply to every mutation, if there is one.
   virtual RealismFilter filter() const { return {}; }
 };
 
@@ -100,13 +95,12 @@ struct DomainType {
   bool (*suits)(const DomainContext&, const SampleSpace&);
   /// Throws InputError if the data are not of its kind.
   std::unique_ptr<const Domain> (*open)(const DomainContext&, const SampleSpace&);
-  std::string_view space;
+  /// The defaults of the keys `space` and `archive`.
+  DistanceSpace space;
   std::size_t archive;
-  /// Whether the second opinion is good enough for the strict guards to follow it.
+  /// Whether the reference classifier is good enough here for the strict guards to obey it.
   bool enforces_reference_label = false;
 };
-
-const std::vector<DomainType>& domain_types();
 
 DomainType text_domain();
 DomainType outline_domain();

@@ -27,9 +27,9 @@ Feature find_feature(const std::vector<Feature>& own, const ColumnFeatures& colu
   throw InputError("{}", unknown_name("feature", name, known));
 }
 
-/// Texts as such, and other inputs as their set stores them.
-Message batch_of(std::span<const Genome* const> genomes, const Input& input,
-                 const Domain* domain, const SampleSpace& space) {
+/// An extension gets texts as strings, and other inputs as their set stores them.
+Message batch_of(std::span<const Genome* const> genomes, const Input& input, const Domain* domain,
+                 const SampleSpace& space) {
   Message batch;
   std::vector<float> samples;
   for (const Genome* genome : genomes) {
@@ -102,8 +102,8 @@ std::array<Feature, 2> choose_features(const DomainContext& context, const Domai
   return {chosen.at(0), chosen.at(1)};
 }
 
-Scale scale_of(const Feature& feature, std::span<const double> measures, const GenerationSettings& settings,
-               int usual_cells) {
+Scale scale_of(const Feature& feature, std::span<const double> measures,
+               const GenerationSettings& settings, int usual_cells) {
   const Setting* bounds = bounds_of(feature, settings);
   if (!feature.levels.empty()) {
     if (bounds != nullptr) bounds->fail("it is a category, which has no bounds");
@@ -113,7 +113,7 @@ Scale scale_of(const Feature& feature, std::span<const double> measures, const G
   }
   Scale scale{.cells = settings.cells.value_or(usual_cells),
               .whole = feature.whole,
-              .published_edges = settings.published_edges};
+              .published_edges = settings.edges == CellEdges::deepatash};
   if (bounds != nullptr) {
     if (bounds->items().size() != 2)
       bounds->fail("give the least and the largest value, as [0, 100]");

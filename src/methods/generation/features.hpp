@@ -11,8 +11,8 @@ namespace deepassay::generation {
 std::array<Feature, 2> choose_features(const DomainContext& context, const Domain* domain,
                                        const SampleSpace& space);
 
-/// With the project's bounds, or else those of `measures`.
-Scale scale_of(const Feature& feature, std::span<const double> measures, const GenerationSettings& settings,
-               int usual_cells);
+/// Uses the project's bounds, or else those of `measures`.
+Scale scale_of(const Feature& feature, std::span<const double> measures,
+               const GenerationSettings& settings, int usual_cells);
 
 }  // namespace deepassay::generation

@@ -6,31 +6,30 @@
 
 namespace deepassay::generation {
 
-/// The searches for one target. The first is the user's, and its failures are saved; the others
-/// are its rivals, and get as many evaluations as it made.
+/// The searches for one target. The failures of the first are saved. The others are its rivals, and
+/// each gets as many evaluations as it made.
 struct TargetSearches {
-  MapCell target{};
+  MapCell cell{};
   std::deque<SearchRun> runs;
 };
 
-/// `deepassay generate`. It refers to the study.
+/// Runs all searches of `deepassay generate`. It refers to the mapped model.
 class Generator {
  public:
-  /// Without a target, draws some from the study's map, which then share the budget. After Ctrl-C
-  /// it holds what was found.
-  Generator(const MappedModel& model_map, const std::optional<MapCell>& target);
+  /// Without a target, it draws some from the map, and they share the budget. After Ctrl-C it holds
+  /// what was found.
+  Generator(const MappedModel& model, const std::optional<MapCell>& target);
 
-  bool was_interrupted() const;
-  /// Those of each target's first search.
-  std::vector<const Candidate*> failures() const;
+  bool was_interrupted() const {
+    return targets.back().runs.back().ending() == SearchEnd::interrupted;
+  }
+  /// Returns the failures of each target's first search.
+  std::vector<Candidate> failures() const;
 
   const MappedModel& mapped;
-  std::string space;
+  DistanceSpace space;
   SearchTools tools;
   std::deque<TargetSearches> targets;
 };
-
-/// Throws InputError if the model gets no studied input right.
-void require_seeds(const MappedModel& mapped);
 
 }  // namespace deepassay::generation

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/fields.hpp"
 #include "stats/redundancy.hpp"
 
 namespace deepassay::generation {
@@ -54,8 +55,9 @@ stats::Interval Scale::range_of(int cell) const {
 }
 
 FeatureValues FeatureGrid::values_of(FeatureValues measures) const {
+  // Adding 0 turns -0 into 0.
   for (std::size_t axis = 0; axis < 2; ++axis) {
-    if (scales[axis].whole) measures[axis] = std::trunc(measures[axis]) + 0.0;  // Never -0.
+    if (scales[axis].whole) measures[axis] = std::trunc(measures[axis]) + 0.0;
   }
   return measures;
 }
@@ -85,11 +87,6 @@ TargetDistance FeatureGrid::to_target(const FeatureValues& measures, const MapCe
                         scale.width());
   }
   return found;
-}
-
-std::string_view name_of(Shade shade) {
-  constexpr std::array<std::string_view, 4> names{"dark", "grey", "white", "clear"};
-  return names.at(static_cast<std::size_t>(shade));
 }
 
 stats::Interval CellCount::interval() const {
@@ -133,10 +130,12 @@ std::vector<MapCell> draw_targets(const FeatureMap& map, Stream stream) {
   std::vector<MapCell> targets;
   for (const Shade shade : {Shade::dark, Shade::grey, Shade::white}) {
     std::vector<MapCell> cells = cells_shaded(map, shade);
-    const auto is_full = [&](const MapCell& cell) { return !map.is_thin(map.at(cell), all_inputs); };
+    const auto is_full = [&](const MapCell& cell) {
+      return !map.is_thin(map.at(cell), all_inputs);
+    };
     if (!std::ranges::all_of(cells, is_full)) std::erase_if(cells, is_full);
     if (!cells.empty())
-      targets.push_back(cells[Random(stream.child(name_of(shade))).below(cells.size())]);
+      targets.push_back(cells[Random(stream.child(enum_name(shade))).below(cells.size())]);
   }
   return targets;
 }

@@ -6,12 +6,12 @@
 #include <optional>
 
 #include "core/random.hpp"
+#include "core/text.hpp"
 #include "stats/beta.hpp"
 
 namespace deepassay::generation {
 
 using MapCell = std::array<int, 2>;
-/// Of the two features.
 using FeatureValues = std::array<double, 2>;
 
 /// Divides one feature's values into cells.
@@ -20,20 +20,19 @@ struct Scale {
   double high = 1;
   int cells = 1;
   bool whole = true;
-  /// DeepAtash's edges, where the last cell holds only `high`.
+  /// Whether to use DeepAtash's edges, where the last cell holds only `high`.
   bool published_edges = false;
-  /// Its cells have no order, so none is next to another.
+  /// The cells of a category have no order, so none is next to another.
   bool is_category = false;
 
   /// Outside the bounds the cells go on, below 0 and from `cells`.
   int cell_of(double value) const;
-  /// Of whole numbers, the first and the last; so it is reversed if the cell holds none.
+  /// For whole numbers, returns the first and the last, which are reversed if the cell holds none.
   stats::Interval range_of(int cell) const;
   bool can_hold(int cell) const { return range_of(cell).low <= range_of(cell).high; }
   double width() const;
 };
 
-/// Where an input lies, seen from a target.
 struct TargetDistance {
   /// DeepAtash's f1: the Manhattan distance in cells.
   int cells = 0;
@@ -41,7 +40,7 @@ struct TargetDistance {
   double gap = 0;
 };
 
-/// From another category, or from a missing value.
+/// The distance from another category, or from a missing value.
 inline constexpr TargetDistance out_of_reach{1000, 1000};
 
 struct FeatureGrid {
@@ -49,24 +48,25 @@ struct FeatureGrid {
 
   /// Cuts the measures of whole features.
   FeatureValues values_of(FeatureValues measures) const;
-  /// Nothing outside the bounds, or if a value is NaN.
+  /// Returns nothing outside the bounds, or if a value is NaN.
   std::optional<MapCell> cell_of(const FeatureValues& measures) const;
   TargetDistance to_target(const FeatureValues& measures, const MapCell& target) const;
 };
 
 enum class Shade : std::uint8_t { dark, grey, white, clear };
-std::string_view name_of(Shade shade);
+
+inline Names enum_names(Shade) { return {"dark", "grey", "white", "clear"}; }
 
 struct CellCount {
   std::size_t inputs = 0;
   std::size_t failures = 0;
 
   double rate() const { return static_cast<double>(failures) / static_cast<double>(inputs); }
-  /// Wilson's, at 95%.
+  /// Returns Wilson's 95% interval of the rate.
   stats::Interval interval() const;
-  /// Dark above 80% of failures, grey with any, white without inputs.
+  /// A cell is dark if over 80% fail, grey if any does, and white if it has no inputs.
   Shade shade() const;
-  /// DeepHyperion's rule: dark, with the interval above 65%.
+  /// This rule and its limits are DeepHyperion's.
   bool is_highlighted() const { return shade() == Shade::dark && interval().low > 0.65; }
 };
 
@@ -83,7 +83,7 @@ struct FeatureMap {
   bool is_thin(const CellCount& count, std::size_t all_inputs) const;
 };
 
-/// One dark, one grey and one white cell, where there are such. Each is drawn uniformly among the
+/// Returns one dark, one grey and one white cell, where there are such. Each is drawn among the
 /// thin cells of its shade, or else among all of them. A white one touches a cell with inputs.
 std::vector<MapCell> draw_targets(const FeatureMap& map, Stream stream);
 

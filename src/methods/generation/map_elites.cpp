@@ -2,20 +2,20 @@
 #include <cmath>
 
 #include "data/view.hpp"
-#include "methods/generation/searches.hpp"
 #include "methods/generation/search_run.hpp"
+#include "methods/generation/searches.hpp"
 
 namespace deepassay::generation {
 namespace {
 
 constexpr std::size_t most_initial_seeds = 1000;
 
-/// For each pair of feature values, the input that is nearest to failing.
+/// Keeps, for each pair of feature values, the input that is nearest to failing.
 class Elites {
  public:
   explicit Elites(SearchRun& run) : run_(run) {}
 
-  /// Also after Ctrl-C.
+  /// The destructor hands the failures over, so that they also survive Ctrl-C.
   ~Elites() {
     std::erase_if(elites_, [](const Candidate& elite) { return !elite.fails(); });
     run_.failing_elites = std::move(elites_);
@@ -25,20 +25,17 @@ class Elites {
 
   void search(bool by_contribution) {
     Random random(run_.stream.child("picks"));
-    const SearchRun::Breed breed = [&](const GenomePtr& parent, Random& draws) {
-      return run_.mutate(parent, draws);
-    };
     const std::vector<Seed>& seeds = run_.mapped.seeds;
-    std::vector<SearchRun::Proposal> proposals;
+    std::vector<Proposal> proposals;
     for (const std::size_t index :
          random.sample(index_range(0, seeds.size()), std::min(seeds.size(), most_initial_seeds)))
       proposals.push_back({seeds[index].genome, true});
-    for (Candidate& seed : run_.evaluate(proposals, breed)) place(std::move(seed));
+    for (Candidate& seed : run_.evaluate(proposals)) place(std::move(seed));
     while (!elites_.empty() && !run_.is_over()) {
       const std::vector<std::size_t> picked = pick(by_contribution, random);
       proposals.clear();
       for (const std::size_t index : picked) proposals.push_back({elites_[index].genome});
-      std::vector<Candidate> children = run_.evaluate(proposals, breed);
+      std::vector<Candidate> children = run_.evaluate(proposals);
       for (std::size_t i = 0; i < picked.size(); ++i) {
         const bool is_kept = place(std::move(children[i]));
         ++records_[picked[i]].picks;
@@ -78,9 +75,12 @@ class Elites {
     std::vector<std::size_t> picked(run_.mapped.settings().population);
     for (std::size_t& index : picked) {
       double fraction = random.uniform();
-      if (by_contribution && random.below(2) == 0) fraction = 1.5 - std::sqrt(2.25 - (2 * fraction));
-      index = ranked[std::min(
-          ranked.size() - 1, static_cast<std::size_t>(fraction * static_cast<double>(ranked.size())))];
+      // This is linear ranking with a bias of 1.5, which favours the first ranks.
+      if (by_contribution && random.below(2) == 0)
+        fraction = 1.5 - std::sqrt(2.25 - (2 * fraction));
+      index =
+          ranked[std::min(ranked.size() - 1,
+                          static_cast<std::size_t>(fraction * static_cast<double>(ranked.size())))];
     }
     return picked;
   }

@@ -6,20 +6,19 @@
 #include "core/not_applicable.hpp"
 #include "core/parallel.hpp"
 #include "core/registry.hpp"
-#include "methods/common/new_inputs.hpp"
 #include "methods/generation/features.hpp"
-#include "project/project.hpp"
 
 namespace deepassay::generation {
 namespace {
 
 const DomainType* choose_domain(const DomainContext& context, const SampleSpace& space) {
+  static const std::array types{text_domain(), outline_domain(), photo_domain()};
   if (const Setting* given = context.settings.section.find("domain")) {
-    Names words = names_of(domain_types());
+    Names words = names_of(types);
     words.emplace_back("none");
-    return find_named(domain_types(), given->word(words));
+    return find_named(types, given->word(words));
   }
-  for (const DomainType& type : domain_types()) {
+  for (const DomainType& type : types) {
     if (type.suits(context, space)) return &type;
   }
   return nullptr;
@@ -46,8 +45,8 @@ GenomePtr bare_genome(std::size_t row) {
 
 }  // namespace
 
-MeasuredSet::MeasuredSet(DomainContext tools)
-    : context(std::move(tools)),
+MeasuredSet::MeasuredSet(DomainContext given)
+    : context(std::move(given)),
       spaces(sample_spaces(context.project.subject, context.settings.set)),
       type(choose_domain(context, spaces[0])),
       domain(type != nullptr ? type->open(context, spaces[0]) : nullptr),
@@ -55,15 +54,15 @@ MeasuredSet::MeasuredSet(DomainContext tools)
       rows(studied_rows(context.project.subject, context.settings)),
       genomes(rows.size()),
       measures(rows.size()) {
-  // Fixed, so that an extension gets the same batches on any number of threads.
+  // The size is fixed, so that an extension gets the same batches on any number of threads.
   constexpr std::size_t batch = 64;
   for_each_index((rows.size() + batch - 1) / batch, context.workers, [&](std::size_t part) {
-    std::vector<const Genome*> genomes;
+    std::vector<const Genome*> made;
     for (std::size_t i = part * batch; i < std::min(rows.size(), (part + 1) * batch); ++i) {
       genomes[i] = domain != nullptr ? domain->represent(rows[i]) : bare_genome(rows[i]);
-      genomes.push_back(genomes[i].get());
+      made.push_back(genomes[i].get());
     }
-    std::ranges::copy(measure(genomes), &measures[part * batch]);
+    std::ranges::copy(measure(made), &measures[part * batch]);
   });
   for (std::size_t axis = 0; axis < 2; ++axis) {
     std::vector<double> column(rows.size());
@@ -109,48 +108,53 @@ FeatureValues MeasuredSet::measure(const Genome& genome) const {
   return {features[0].measure(genome), features[1].measure(genome)};
 }
 
-std::vector<FeatureValues> MeasuredSet::measure(std::span<const Genome* const> genomes) const {
-  std::vector<FeatureValues> all(genomes.size());
+std::vector<FeatureValues> MeasuredSet::measure(std::span<const Genome* const> batch) const {
+  std::vector<FeatureValues> all(batch.size());
   for (std::size_t axis = 0; axis < 2; ++axis) {
     const Feature& feature = features[axis];
-    const auto batch = feature.measure_all ? feature.measure_all(genomes) : std::vector<double>();
+    const auto values = feature.measure_all ? feature.measure_all(batch) : std::vector<double>();
     for (std::size_t i = 0; i < all.size(); ++i)
-      all[i][axis] = batch.empty() ? feature.measure(*genomes[i]) : batch[i];
+      all[i][axis] = values.empty() ? feature.measure(*batch[i]) : values[i];
   }
   return all;
 }
 
-MappedModel::MappedModel(const MeasuredSet& measured_set, const Weights& weights, const engine::Device& device)
-    : measured(measured_set),
-      model(measured_set.context.project.subject, weights,
-               {measured_set.context.settings.set,
-                measured_set.context.settings.threshold,
-                {},
-                device,
-                measured_set.context.workers}),
-      map{measured_set.grid} {
-  const std::vector<Judgement> judgements = model.judge_rows(measured.rows);
+MappedModel::MappedModel(const MeasuredSet& set, std::shared_ptr<const Model> model)
+    : measured(set),
+      evaluator(set.context.project.subject, std::move(model),
+                {settings().set, settings().threshold, set.context.workers}),
+      map{set.grid} {
+  const std::vector<Judgement> judgements = evaluator.judge_rows(measured.rows);
   for (std::size_t i = 0; i < judgements.size(); ++i) {
     const FeatureValues& measures = measured.measures[i];
     map.add(measures, judgements[i].fails);
     if (judgements[i].fails || std::isnan(measures[0] + measures[1])) continue;
     const double odds = -std::log(std::expm1(std::max(judgements[i].loss, 1e-15)));
-    seeds.push_back({measured.genomes[i], measures, model.task().is_classification() ? odds : 0});
+    seeds.push_back(
+        {measured.genomes[i], measures, evaluator.task().is_classification() ? odds : 0});
   }
 }
 
 const Genome& MappedModel::origin(const Genome& genome) const {
-  return *measured.genomes[std::ranges::lower_bound(measured.rows, genome.seed) - measured.rows.begin()];
+  return *measured.genomes[std::ranges::lower_bound(measured.rows, genome.seed) -
+                           measured.rows.begin()];
 }
 
 engine::Batch MappedModel::batch(std::span<const std::size_t> seed_rows,
-                           std::span<const float> samples) const {
+                                 std::span<const float> samples) const {
   engine::Batch arrays;
-  for (const Input& input : model.data().inputs()) {
+  for (const Input& input : evaluator.data().inputs()) {
     arrays.push_back(arrays.empty() ? preprocess_samples(input, samples)
                                     : preprocess_samples(input, stored_samples(input, seed_rows)));
   }
   return arrays;
+}
+
+void require_seeds(const MappedModel& mapped) {
+  if (!mapped.seeds.empty()) return;
+  throw NotApplicable(
+      "the model fails on all of the {}, so there is no seed to start from; see 'deepassay check'",
+      count_of(mapped.measured.rows.size(), "studied input"));
 }
 
 }  // namespace deepassay::generation

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "methods/common/examiner.hpp"
+#include "methods/common/evaluator.hpp"
 #include "methods/generation/domain.hpp"
 #include "methods/generation/grid.hpp"
 
@@ -11,29 +11,29 @@ namespace deepassay::generation {
 class MeasuredSet {
  public:
   /// Throws InputError.
-  explicit MeasuredSet(DomainContext tools);
+  explicit MeasuredSet(DomainContext given);
   MeasuredSet(const MeasuredSet&) = delete;
   MeasuredSet& operator=(const MeasuredSet&) = delete;
 
-  /// Throws InputError if no new inputs can be made of these data.
+  /// Throws NotApplicable if no new inputs can be made of these data.
   void require_domain() const;
-  /// The cell under `target`, if one is given. Throws InputError.
+  /// Returns the cell under the key `target`, if there is one. Throws InputError.
   std::optional<MapCell> given_target() const;
-  /// 1 or 2.
+  /// Returns the number of features, which is 1 or 2.
   std::size_t axes() const { return features[1].name.empty() ? 1 : 2; }
   FeatureValues measure(const Genome& genome) const;
-  std::vector<FeatureValues> measure(std::span<const Genome* const> genomes) const;
+  std::vector<FeatureValues> measure(std::span<const Genome* const> batch) const;
 
   DomainContext context;
-  /// For each input of the model.
+  /// There is one for each input of the model.
   std::vector<SampleSpace> spaces;
-  /// Both are null for data that no domain suits.
+  /// These two are null for data that no domain suits.
   const DomainType* type = nullptr;
   std::unique_ptr<const Domain> domain;
   std::array<Feature, 2> features;
   FeatureGrid grid;
+  /// These three have one entry for each studied row, in the order of the set.
   std::vector<std::size_t> rows;
-  /// For each of those.
   std::vector<GenomePtr> genomes;
   std::vector<FeatureValues> measures;
 };
@@ -42,27 +42,31 @@ class MeasuredSet {
 struct Seed {
   GenomePtr genome;
   FeatureValues measures{};
-  /// Of the true class against all others, as log odds; 0 for a regression.
+  /// How sure the model is of the true class. It is 0 for a regression.
   double log_odds = 0;
 };
 
-/// A survey with the model's verdicts. It refers to the survey.
+/// A model, and the map of its passes and failures on a measured set. It refers to that set.
 class MappedModel {
  public:
-  MappedModel(const MeasuredSet& measured_set, const Weights& weights, const engine::Device& device);
+  MappedModel(const MeasuredSet& set, std::shared_ptr<const Model> model);
 
   const GenerationSettings& settings() const { return measured.context.settings; }
   const Domain& domain() const { return *measured.domain; }
-  Stream stream() const { return Stream(model.subject().seed).child("generation"); }
-  /// The form that `specimen` descends from.
+  Stream stream() const { return Stream(evaluator.subject().seed).child("generation"); }
+  std::size_t archive_size() const { return settings().archive.value_or(measured.type->archive); }
+  /// Returns the genome of the seed that `genome` descends from.
   const Genome& origin(const Genome& genome) const;
-  /// The model's inputs for these forms; all but the first are their seeds'.
+  /// Builds the model's inputs. `samples` give the first, and the seeds give any others.
   engine::Batch batch(std::span<const std::size_t> seed_rows, std::span<const float> samples) const;
 
   const MeasuredSet& measured;
-  Examiner model;
+  Evaluator evaluator;
   FeatureMap map;
   std::vector<Seed> seeds;
 };
+
+/// Throws NotApplicable if the model gets no studied input right.
+void require_seeds(const MappedModel& mapped);
 
 }  // namespace deepassay::generation

@@ -9,8 +9,8 @@ namespace deepassay::generation {
 /// All are minimised.
 using Objectives = std::array<double, 3>;
 
-/// NSGA-II's survivors (Deb and others, 2002), best first: whole non-dominated fronts, and of the
-/// last one the least crowded.
+/// Returns NSGA-II's survivors (Deb and others, 2002), best first: whole non-dominated fronts, and
+/// then the least crowded of the last front.
 std::vector<std::size_t> select_by_fronts(std::span<const Objectives> all, std::size_t count);
 
 }  // namespace deepassay::generation

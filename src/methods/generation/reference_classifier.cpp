@@ -10,6 +10,7 @@
 namespace deepassay::generation {
 namespace {
 
+// These two bound the cost of one classification, which some guards pay for every failure.
 constexpr std::size_t most_values = 8'000'000;
 constexpr std::size_t most_texts = 25'000;
 constexpr std::size_t voters = 5;
@@ -26,7 +27,7 @@ std::set<std::size_t> ids_in(std::span<const float> sample) {
 
 ReferenceClassifier::ReferenceClassifier(const MappedModel& mapped)
     : mapped_(mapped), reads_words_(mapped.measured.context.input().holds_only_ids()) {
-  const Subject& subject = mapped.model.subject();
+  const Subject& subject = mapped.evaluator.subject();
   const Dataset& train = *subject.train();
   const Input& input = train.inputs()[0];
   const Shape& shape = mapped.measured.spaces[0].shape;
@@ -56,7 +57,7 @@ ReferenceClassifier::ReferenceClassifier(const MappedModel& mapped)
 }
 
 std::size_t ReferenceClassifier::classify(std::span<const float> sample) const {
-  std::vector<double> scores(mapped_.model.task().classes);
+  std::vector<double> scores(mapped_.evaluator.task().classes);
   if (reads_words_) {
     const auto words = static_cast<double>(
         std::ranges::max_element(counts_, {}, &std::vector<double>::size)->size());
@@ -83,7 +84,7 @@ std::size_t ReferenceClassifier::classify(std::span<const float> sample) const {
 }
 
 std::optional<bool> ReferenceClassifier::doubts(const Genome& genome) const {
-  const std::size_t label = mapped_.model.label(genome.seed);
+  const std::size_t label = mapped_.evaluator.label(genome.seed);
   if (labels_.empty() ||
       classify(stored_samples(mapped_.measured.context.input(), {&genome.seed, 1})) != label)
     return std::nullopt;
@@ -92,7 +93,7 @@ std::optional<bool> ReferenceClassifier::doubts(const Genome& genome) const {
 
 bool ReferenceClassifier::rejects(const Genome& genome) const {
   return !labels_.empty() &&
-         classify(mapped_.domain().sample(genome)) != mapped_.model.label(genome.seed);
+         classify(mapped_.domain().sample(genome)) != mapped_.evaluator.label(genome.seed);
 }
 
 bool ReferenceClassifier::confirms(const Genome& genome) const {

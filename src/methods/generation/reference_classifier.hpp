@@ -4,17 +4,18 @@
 
 namespace deepassay::generation {
 
-/// A simple classifier of the training set that owes nothing to the model: naive Bayes for word
-/// ids, and otherwise the vote of the five nearest neighbours. It refers to the study.
+/// A simple classifier of the training set that is independent of the model, and so can tell if a
+/// new input still has its seed's label. It is naive Bayes for word ids, and otherwise the vote of
+/// the five nearest neighbours. It refers to the mapped model.
 class ReferenceClassifier {
  public:
   explicit ReferenceClassifier(const MappedModel& mapped);
 
-  /// Whether it rejects the label of a new input. Nothing where it gets the seed wrong too, for a
-  /// regression, and without a training set.
+  /// Whether it rejects the label of a new input. It has no answer if it gets the seed wrong too,
+  /// for a regression, or without a training set.
   std::optional<bool> doubts(const Genome& genome) const;
 
-  /// The same, whatever it makes of the seed.
+  /// Whether it rejects that label, even if it gets the seed wrong too.
   bool rejects(const Genome& genome) const;
 
   /// Whether there is a classifier, and it gives the new input its label.
@@ -28,7 +29,7 @@ class ReferenceClassifier {
   std::vector<std::size_t> labels_;
   /// The neighbours, one after another.
   std::vector<float> samples_;
-  /// For each class, the texts that hold each id; and their sum.
+  /// For each class, how many texts hold each id, and the sum of those counts.
   std::vector<std::vector<double>> counts_;
   std::vector<double> totals_;
 };

@@ -99,7 +99,8 @@ void SearchSummary::declare(Fields& fields) {
   effort.declare(fields);
   fields("close", close, "TC: its failures on or next to the target");
   fields("on_target", on_target, "TT: its failures on the target");
-  fields("nearest", nearest, "The nearest that any input came, in cells; 1,000 from another category");
+  fields("nearest", nearest,
+         "The nearest that any input came, in cells; 1,000 from another category");
   fields("distinct_seeds", distinct_seeds, "The seeds that its failures come from");
   fields("mean_nearest_distance", mean_nearest_distance, "From each failure to its nearest other");
   fields("close_diversity", close_diversity, "TCD: the fraction of the clusters that it occupies");

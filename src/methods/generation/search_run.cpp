@@ -12,11 +12,14 @@
 namespace deepassay::generation {
 namespace {
 
-/// Fixed, so that results do not depend on the number of threads.
+/// It is fixed, so that results do not depend on the number of threads.
 constexpr std::size_t batch_size = 10;
+/// A search that makes no new input for this long is taken to have no mutation left, or a budget in
+/// evaluations would never end.
 constexpr std::size_t most_barren_generations = 200;
+constexpr int most_mutation_attempts = 100;
 
-/// A failure by a hair could pass in a batch of another size, and so does not count.
+/// A very narrow failure does not count, since rounding could let it pass in another batch size.
 double margin_of(double lead, bool fails) {
   if (fails && std::abs(lead) > 1e-3) return Candidate::failing_margin;
   return lead > 0 ? 1 + lead : std::exp(lead);
@@ -24,27 +27,27 @@ double margin_of(double lead, bool fails) {
 
 }  // namespace
 
-SearchRun::SearchRun(const MappedModel& model_map, const SearchTools& tools, SearchPlan planned)
-    : mapped(model_map),
+SearchRun::SearchRun(const MappedModel& model, const SearchTools& tools, SearchPlan planned)
+    : mapped(model),
       plan(std::move(planned)),
       stream(mapped.stream()
                  .child(plan.search)
                  .child(plan.target.value_or(MapCell{})[0])
                  .child(plan.target.value_or(MapCell{})[1])),
-      archive(mapped.settings().archive.value_or(mapped.measured.type->archive)),
+      archive(mapped.archive_size()),
       explored{mapped.measured.grid},
       tools_(tools) {}
 
-void SearchRun::run() {
+void SearchRun::execute() {
   watch_ = {};
   try {
-    if (!mapped.seeds.empty()) get_named(searches(), plan.search, "search").run(*this);
-    ending_ = is_over() ? ending() : "exhausted";
+    if (!mapped.seeds.empty()) get_named(search_types, plan.search, "search").search(*this);
+    ending_ = ending().value_or(SearchEnd::exhausted);
   } catch (const Interrupted&) {
-    ending_ = "interrupted";
+    ending_ = SearchEnd::interrupted;
   }
-  seconds = watch_.seconds();
-  search_seconds += seconds - parallel_seconds_;
+  timing.seconds = watch_.seconds();
+  timing.search_seconds += timing.seconds - parallel_seconds_;
 }
 
 double SearchRun::fraction_spent() const {
@@ -55,27 +58,29 @@ double SearchRun::fraction_spent() const {
                       : 0);
 }
 
-std::string_view SearchRun::ending() const {
-  if (!ending_.empty()) return ending_;
-  if (plan.until_full && archive.is_full_on_target()) return "full";
+std::optional<SearchEnd> SearchRun::ending() const {
+  if (ending_) return ending_;
+  if (plan.until_full && archive.is_full_on_target()) return SearchEnd::full;
   if (is_late() || (plan.budget.evaluations && evaluations >= *plan.budget.evaluations))
-    return "budget";
-  return barren_generations_ >= most_barren_generations ? "exhausted" : "";
+    return SearchEnd::budget;
+  if (barren_generations_ >= most_barren_generations) return SearchEnd::exhausted;
+  return std::nullopt;
 }
 
 TargetDistance SearchRun::to_target(const FeatureValues& measures) const {
-  return plan.target ? mapped.measured.grid.to_target(measures, *plan.target) : TargetDistance{2, 2};
+  // Without a target, every input counts as too far away for the archive.
+  return plan.target ? mapped.measured.grid.to_target(measures, *plan.target)
+                     : TargetDistance{2, 2};
 }
 
 GenomePtr SearchRun::mutate(const GenomePtr& parent, Random& random) const {
   const Genome& seed = mapped.origin(*parent);
-  for (int attempt = 1; attempt <= 100; ++attempt) {
+  for (int attempt = 1; attempt <= most_mutation_attempts; ++attempt) {
     if (GenomePtr child = mapped.domain().mutate(*parent, seed, attempt, random)) return child;
   }
   return nullptr;
 }
 
-/// Returns the model's time.
 double SearchRun::judge(std::span<Candidate> candidates, bool locate_all) const {
   std::vector<Candidate*> made;
   std::vector<const Genome*> genomes;
@@ -93,17 +98,17 @@ double SearchRun::judge(std::span<Candidate> candidates, bool locate_all) const 
   }
   if (made.empty()) return 0;
   const Stopwatch watch;
-  const engine::ProbeOutputs answers = mapped.model.probe().answer(mapped.batch(rows, samples));
+  const engine::ProbeOutputs answers = mapped.evaluator.model().answer(mapped.batch(rows, samples));
   double spent = watch.seconds();
-  const std::vector<Judgement> judgements = mapped.model.judge(answers, rows);
+  const std::vector<Judgement> judgements = mapped.evaluator.judge(answers, rows);
   const std::vector<FeatureValues> measures = mapped.measured.measure(genomes);
   for (std::size_t i = 0; i < made.size(); ++i) {
     Candidate& candidate = *made[i];
     candidate.measures = measures[i];
     candidate.to_target = to_target(candidate.measures);
     candidate.has_cell = mapped.measured.grid.cell_of(candidate.measures).has_value();
-    candidate.margin = margin_of(mapped.model.lead(answers, i, rows[i]), judgements[i].fails);
-    candidate.prediction = mapped.model.prediction(answers, i);
+    candidate.margin = margin_of(mapped.evaluator.lead(answers, i, rows[i]), judgements[i].fails);
+    candidate.prediction = mapped.evaluator.prediction(answers, i);
     candidate.is_vetoed =
         candidate.fails() && tools_.veto && tools_.veto->rejects(*candidate.genome);
     if (candidate.is_vetoed) continue;
@@ -115,16 +120,16 @@ double SearchRun::judge(std::span<Candidate> candidates, bool locate_all) const 
   return spent;
 }
 
-void SearchRun::record(Candidate& candidate, const Proposal& order) {
-  if (!order.is_seed) ++evaluations;
-  if ((order.is_seed && candidate.fails()) || candidate.is_vetoed ||
+void SearchRun::record(Candidate& candidate, const Proposal& proposal) {
+  if (!proposal.is_seed) ++evaluations;
+  if ((proposal.is_seed && candidate.fails()) || candidate.is_vetoed ||
       std::isnan(candidate.measures[0] + candidate.measures[1])) {
     candidate.genome = nullptr;
     return;
   }
-  nearest = std::min(nearest, candidate.to_target.cells);
-  candidate.lineage = order.lineage;
-  if (order.is_seed) return;
+  nearest = std::min(nearest.value_or(candidate.to_target.cells), candidate.to_target.cells);
+  candidate.lineage = proposal.lineage;
+  if (proposal.is_seed) return;
   explored.add(candidate.measures, candidate.fails());
   archive.offer(candidate);
 }
@@ -132,27 +137,29 @@ void SearchRun::record(Candidate& candidate, const Proposal& order) {
 std::size_t SearchRun::affordable(std::span<const Proposal> proposals) const {
   if (!plan.budget.evaluations) return proposals.size();
   std::size_t count = 0;
-  for (std::size_t spent = evaluations; count < proposals.size() && spent < *plan.budget.evaluations;
-       ++count)
+  for (std::size_t spent = evaluations;
+       count < proposals.size() && spent < *plan.budget.evaluations; ++count)
     spent += proposals[count].is_seed ? 0 : 1;
   return count;
 }
 
-std::vector<Candidate> SearchRun::evaluate(std::span<const Proposal> proposals, const Breed& breed,
-                                       bool locate_all) {
+std::vector<Candidate> SearchRun::evaluate(std::span<const Proposal> proposals, bool locate_all,
+                                           const Breed& breed) {
   std::vector<Candidate> candidates(proposals.size());
   const std::size_t count = affordable(proposals);
   const Stream draws = stream.child(generation_++);
   std::vector<std::array<double, 2>> times((count + batch_size - 1) / batch_size);
   const Stopwatch parallel;
-  for_each_index(times.size(), mapped.model.workers(), [&](std::size_t part) {
+  for_each_index(times.size(), mapped.evaluator.workers(), [&](std::size_t part) {
     if (is_late()) return;
     const Stopwatch watch;
     const std::size_t first = part * batch_size;
     std::vector<GenomePtr> children(std::min(batch_size, count - first));
     for (std::size_t i = 0; i < children.size(); ++i) {
       Random random(draws.child(first + i));
-      if (!proposals[first + i].is_seed) children[i] = breed(proposals[first + i].parent, random);
+      const Proposal& proposal = proposals[first + i];
+      if (proposal.is_seed) continue;
+      children[i] = breed ? breed(proposal.parent, random) : mutate(proposal.parent, random);
     }
     if (tools_.filter) tools_.filter(children);
     for (std::size_t i = 0; i < children.size(); ++i)
@@ -163,8 +170,8 @@ std::vector<Candidate> SearchRun::evaluate(std::span<const Proposal> proposals, 
   });
   parallel_seconds_ += parallel.seconds();
   for (const auto& [model, search] : times) {
-    model_seconds += model;
-    search_seconds += search;
+    timing.model_seconds += model;
+    timing.search_seconds += search;
   }
   const std::size_t before = evaluations;
   for (std::size_t i = 0; i < count; ++i) {

@@ -1,3 +1,10 @@
+// One search for one target. A search only proposes inputs. This class evaluates them and keeps the
+// budget, the archive and the counts, so that all searches are held to the same rules.
+//
+// With a budget in evaluations, the result does not depend on the number of threads. Each child
+// draws from a stream that is named by its generation and its place in that, the model sees batches
+// of a fixed size, and candidates are recorded in the order of their proposals after all threads
+// have ended.
 #pragma once
 
 #include "core/stopwatch.hpp"
@@ -6,67 +13,64 @@
 
 namespace deepassay::generation {
 
-/// One search for one target. It keeps the budget, the archive and the counts, so that every
-/// search is held to the same rules.
+struct SearchPlan {
+  std::string search;
+  /// Without a target, the archive stays empty.
+  std::optional<MapCell> target;
+  SearchBudget budget;
+  bool until_full = false;
+};
+
+/// What to evaluate: a seed as it is, or a child of an earlier candidate.
+struct Proposal {
+  GenomePtr parent;
+  bool is_seed = false;
+  std::size_t lineage = 0;
+};
+
 class SearchRun {
  public:
-  struct SearchPlan {
-    std::string search;
-    /// Without one the archive stays empty.
-    std::optional<MapCell> target;
-    Budget budget;
-    bool until_full = false;
-  };
-
-  /// What to evaluate: a seed as it is, or a child of an earlier candidate.
-  struct Proposal {
-    GenomePtr parent;
-    bool is_seed = false;
-    std::size_t lineage = 0;
-  };
-  /// Makes a child, or null. It is called on several threads.
+  /// Makes a child, or returns null. It is called on several threads.
   using Breed = std::function<GenomePtr(const GenomePtr& parent, Random&)>;
 
-  SearchRun(const MappedModel& model_map, const SearchTools& tools, SearchPlan planned);
+  SearchRun(const MappedModel& model, const SearchTools& tools, SearchPlan planned);
 
-  /// Runs the plan's search, and returns also after Ctrl-C.
-  void run();
+  /// Runs the plan's search. It also returns normally after Ctrl-C.
+  void execute();
 
-  /// One candidate for each order. Its form is null if none was made, the budget is spent or a
-  /// seed fails as it is represented. Those that belong in the archive are offered to it.
-  std::vector<Candidate> evaluate(std::span<const Proposal> proposals, const Breed& breed,
-                                  bool locate_all = false);
-  /// The first mutation that the guards accept, of at most 100.
-  GenomePtr mutate(const GenomePtr& parent, Random& random) const;
+  /// Returns one candidate for each proposal, and offers the new ones to the archive. A candidate's
+  /// genome is null if none was made, if the budget is spent, or if a seed fails as it is
+  /// represented. By default, a child is the first mutation that the guards accept.
+  std::vector<Candidate> evaluate(std::span<const Proposal> proposals, bool locate_all = false,
+                                  const Breed& breed = {});
   TargetDistance to_target(const FeatureValues& measures) const;
-  /// Of the budget.
+  /// Returns the fraction of the budget that is spent.
   double fraction_spent() const;
-  bool is_over() const { return !ending().empty(); }
-  /// "budget", "full", "exhausted" or "interrupted"; empty while it may go on.
-  std::string_view ending() const;
+  /// Returns nothing while the search may go on.
+  std::optional<SearchEnd> ending() const;
+  bool is_over() const { return ending().has_value(); }
 
   const MappedModel& mapped;
   SearchPlan plan;
   Stream stream;
   FailureArchive archive;
-  /// Of all new inputs.
+  /// The map of all new inputs.
   FeatureMap explored;
-  /// MAP-Elites' failing elites.
+  /// Only MAP-Elites fills this.
   std::vector<Candidate> failing_elites;
-  /// Of new inputs. Seeds are free, since every search may know how the model does on the set.
+  /// Only new inputs count. Seeds are free, as every search may know how the model does on the set.
   std::size_t evaluations = 0;
   /// The fewest cells between the target and any evaluated input.
-  int nearest = std::numeric_limits<int>::max();
-  double seconds = 0;
-  /// Summed over the threads.
-  double model_seconds = 0;
-  double search_seconds = 0;
+  std::optional<int> nearest;
+  SearchTiming timing;
 
  private:
+  GenomePtr mutate(const GenomePtr& parent, Random& random) const;
+  /// Returns the seconds that the model took.
   double judge(std::span<Candidate> candidates, bool locate_all) const;
-  /// How many of the first orders the budget allows.
+  /// Returns how many of the first proposals the budget allows.
   std::size_t affordable(std::span<const Proposal> proposals) const;
-  void record(Candidate& candidate, const Proposal& order);
+  void record(Candidate& candidate, const Proposal& proposal);
   bool is_late() const { return plan.budget.seconds && watch_.seconds() >= *plan.budget.seconds; }
 
   const SearchTools& tools_;
@@ -74,7 +78,7 @@ class SearchRun {
   double parallel_seconds_ = 0;
   std::size_t generation_ = 0;
   std::size_t barren_generations_ = 0;
-  std::string_view ending_;
+  std::optional<SearchEnd> ending_;
 };
 
 }  // namespace deepassay::generation

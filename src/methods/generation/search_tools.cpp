@@ -12,7 +12,7 @@
 namespace deepassay::generation {
 namespace {
 
-/// An image's are from 0 to 1, whatever the set's own scale.
+/// An image's values are scaled to lie from 0 to 1, whatever the set's own scale.
 Embedder values_of(const MappedModel& mapped) {
   const Picture picture = mapped.measured.spaces[0].picture.value_or(Picture{.white = 1});
   return [&mapped, picture](const Genome& genome) {
@@ -37,7 +37,7 @@ engine::GradientPath path_from_blank(const MappedModel& mapped, const Layer* emb
   return path;
 }
 
-/// Each word's attributions, where they are positive, summed under its id.
+/// Sums each word's attributions, where they are positive, under its id.
 std::vector<float> by_word(std::span<const float> attributions, std::span<const float> ids,
                            std::size_t words) {
   const std::size_t width = attributions.size() / ids.size();
@@ -51,7 +51,7 @@ std::vector<float> by_word(std::span<const float> attributions, std::span<const 
 }
 
 Embedder explainer(const MappedModel& mapped) {
-  const Graph& graph = mapped.model.subject().graph;
+  const Graph& graph = mapped.evaluator.subject().graph;
   const Layer* embedding = embedding_of(graph, graph.inputs[0].name);
   if (embedding == nullptr && mapped.measured.context.input().holds_only_ids())
     throw InputError(
@@ -59,8 +59,8 @@ Embedder explainer(const MappedModel& mapped) {
         "--space");
   return [&mapped, embedding, path = path_from_blank(mapped, embedding)](const Genome& genome) {
     const engine::Batch batch = mapped.batch({&genome.seed, 1}, mapped.domain().sample(genome));
-    std::vector<float> attributions = mapped.model.probe().integrated_gradients(
-        batch, mapped.model.label(genome.seed), path);
+    std::vector<float> attributions = mapped.evaluator.model().integrated_gradients(
+        batch, mapped.evaluator.label(genome.seed), path);
     if (embedding != nullptr)
       return by_word(attributions, batch[0].values<float>(), embedding->fields.at("input_dim"));
     for (float& value : attributions) value = std::clamp(value, 0.0F, 1.0F);
@@ -80,14 +80,14 @@ SearchTools::SearchTools(const MappedModel& mapped) : filter(mapped.domain().fil
     veto.emplace(mapped);
 }
 
-SearchTools::SearchTools(const MappedModel& mapped, std::string_view space) : SearchTools(mapped) {
-  locating_asks_model = space == "explanation";
+SearchTools::SearchTools(const MappedModel& mapped, DistanceSpace space) : SearchTools(mapped) {
+  locating_asks_model = space == DistanceSpace::explanation;
   const Domain& domain = mapped.domain();
   const bool has_texts = domain.text(*mapped.measured.genomes[0]).has_value();
   Embedder embed = locating_asks_model ? explainer(mapped) : Embedder();
   for_layout = has_texts ? domain.latent() : values_of(mapped);
-  if (space == "latent") embed = has_texts ? for_layout : domain.latent();
-  if (space == "input" && !has_texts) embed = for_layout;
+  if (space == DistanceSpace::latent) embed = has_texts ? for_layout : domain.latent();
+  if (space == DistanceSpace::input && !has_texts) embed = for_layout;
   locate = [&domain, embed](const Genome& genome) {
     return embed ? Location{embed(genome)} : Location{.text = domain.text(genome).value_or("")};
   };

@@ -5,18 +5,18 @@
 
 namespace deepassay::generation {
 
-/// What the searches of one study share. Making it trains the helper models that are not stored.
+/// What the searches on one model share. Making it trains any helper model that is not stored.
 struct SearchTools {
-  /// Only the guards, for a search that has no archive.
+  /// Makes only the guards, for a search that has no archive.
   explicit SearchTools(const MappedModel& mapped);
-  SearchTools(const MappedModel& mapped, std::string_view space);
+  SearchTools(const MappedModel& mapped, DistanceSpace space);
 
   std::function<Location(const Genome&)> locate;
   bool locating_asks_model = false;
   RealismFilter filter;
   /// If there is one, failures that it rejects are dropped.
   std::optional<ReferenceClassifier> veto;
-  /// For t-SNE: an image's pixels, or a text's latent vector.
+  /// Gives t-SNE an image's pixels, or a text's latent vector.
   Embedder for_layout;
 };
 

@@ -1,22 +1,14 @@
 #pragma once
 
+#include <array>
 #include <string_view>
-#include <vector>
 
 namespace deepassay::generation {
 
 class SearchRun;
 
-struct SearchType {
-  std::string_view name;
-  /// Goes on until the trial is over, or no seed is left.
-  void (*run)(SearchRun&);
-};
-
-const std::vector<SearchType>& searches();
-
-/// Ours: independent lineages, whose children are moved towards the target before the model sees
-/// them.
+/// This one is ours. It has independent lineages, whose children are moved towards the target
+/// before the model sees them.
 void steered_search(SearchRun& run);
 
 // DeepAtash (Zohdinasab, Riccio and Tonella, 2023).
@@ -27,5 +19,16 @@ void nsga2_search(SearchRun& run);
 void map_elites(SearchRun& run);
 /// Half of the time it prefers the elites whose children were kept.
 void map_elites_by_contribution(SearchRun& run);
+
+struct SearchType {
+  std::string_view name;
+  /// Goes on until the run is over, or no seed is left.
+  void (*search)(SearchRun&);
+};
+
+inline constexpr std::array search_types{
+    SearchType{"steered", steered_search}, SearchType{"nsga2", nsga2_search},
+    SearchType{"ga", genetic_search}, SearchType{"map-elites", map_elites},
+    SearchType{"map-elites-cs", map_elites_by_contribution}};
 
 }  // namespace deepassay::generation

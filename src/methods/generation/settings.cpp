@@ -61,7 +61,7 @@ void read_search(const Setting& section, GenerationSettings& settings) {
   if (const Setting* given = section.find("search"); given != nullptr && !given->items().empty()) {
     settings.searches.clear();
     for (const Setting& item : given->items()) {
-      const std::string name = item.word(names_of(searches()));
+      const std::string name = item.word(names_of(search_types));
       if (std::ranges::count(settings.searches, name) == 0) settings.searches.push_back(name);
     }
   }

@@ -1,20 +1,28 @@
 // Features cost far less than the model does. So a child is first moved towards the target by its
 // features alone, and the model's answers are spent on making it fail.
+//
+// Each lineage has its own number, and the archive keeps one failure for each number, so no lineage
+// can fill it with near copies. A seed is in the queue or has one lineage, and never both. A seed
+// that fails as it is represented does not return to the queue.
 #include <algorithm>
 #include <queue>
 
-#include "methods/generation/searches.hpp"
 #include "methods/generation/search_run.hpp"
+#include "methods/generation/searches.hpp"
 
 namespace deepassay::generation {
 namespace {
 
+/// The default population of 100 then has 20 lineages.
 constexpr std::size_t children_of_lineage = 5;
+/// This bounds the time that one evaluation spends on measuring features.
 constexpr int steering_tries = 40;
+/// Near the target a child takes a random number of steps up to this, so that children differ by
+/// both small and large changes.
 constexpr std::size_t most_steps = 6;
-/// Generations without progress, after which a lineage makes way for another seed.
+/// After this many generations without progress, a lineage makes way for another seed.
 constexpr int patience = 10;
-/// Fresh lineages give the most varied failures, so they get this share of the budget.
+/// Fresh lineages give the most varied failures, so they get this fraction of the budget.
 constexpr double fraction_before_branching = 0.85;
 constexpr std::size_t branches_of_failure = 3;
 
@@ -22,11 +30,12 @@ struct Waypoint {
   GenomePtr genome;
   TargetDistance to_target;
 
-  /// The way left over the change that the guards still allow, so thrifty steps are preferred.
+  /// Divides the remaining distance by the change that the guards still allow, so that a step
+  /// which changes the input less is preferred.
   double effort() const { return to_target.gap / (1.1 - genome->change_used); }
 };
 
-/// Takes the mutations that bring it nearer, and once it is near a few that keep it so.
+/// Keeps the mutations that bring a child nearer to the target, and then a few that keep it near.
 GenomePtr steer(const SearchRun& run, const GenomePtr& parent, Random& random) {
   const Genome& seed = run.mapped.origin(*parent);
   Waypoint current{parent, run.to_target(run.mapped.measured.measure(*parent))};
@@ -36,18 +45,20 @@ GenomePtr steer(const SearchRun& run, const GenomePtr& parent, Random& random) {
     if (genome == nullptr) continue;
     const TargetDistance to_target = run.to_target(run.mapped.measured.measure(*genome));
     Waypoint next{std::move(genome), to_target};
-    const bool stays_near = current.to_target.cells <= 1 && to_target.cells <= current.to_target.cells;
+    const bool stays_near =
+        current.to_target.cells <= 1 && to_target.cells <= current.to_target.cells;
     if (stays_near) --steps;
     if (stays_near || next.effort() < current.effort()) current = std::move(next);
   }
   return current.genome != parent ? current.genome : nullptr;
 }
 
-/// Lower is better. Far away only the way counts; next to the target, so does the margin.
+/// Lower is better. Far from the target only the distance counts; near it, so does the margin.
 double cost_of(const Candidate& candidate) {
   const double effort = Waypoint{candidate.genome, candidate.to_target}.effort();
   if (candidate.to_target.cells > 1) return 1e6 + (5 * effort);
-  return candidate.margin + (5 * candidate.to_target.gap) + (candidate.to_target.cells == 1 ? 5 : 0);
+  return candidate.margin + (5 * candidate.to_target.gap) +
+         (candidate.to_target.cells == 1 ? 5 : 0);
 }
 
 bool has_failed_on_target(const Candidate& candidate) {
@@ -57,12 +68,12 @@ bool has_failed_on_target(const Candidate& candidate) {
 /// The descendants of one seed, of which only the best lives on.
 struct Lineage {
   std::size_t seed = 0;
-  /// 0 for a place that is free.
+  /// Numbers start at 1.
   std::size_t number = 0;
   Candidate best;
   double cost_at_last_progress = std::numeric_limits<double>::infinity();
   int idle_generations = 0;
-  /// It starts from a failure, and wanders away from it for as long as a lineage may idle.
+  /// A branch starts from a failure, and walks on among failures until its patience runs out.
   bool is_branch = false;
 
   bool has_arrived() const { return has_failed_on_target(best); }
@@ -84,8 +95,8 @@ struct Lineage {
   }
 };
 
-/// Hands out the most promising seed. One that was tried comes back later, and the later the
-/// worse it did.
+/// Hands out the most promising seed. A seed that was tried returns to the queue, and waits the
+/// longer the worse it did.
 class SeedQueue {
  public:
   explicit SeedQueue(const SearchRun& run) : tries_(run.mapped.seeds.size()) {
@@ -115,7 +126,7 @@ class SeedQueue {
   double now_ = 0;
 };
 
-/// The failures to branch from, to be taken from the back: those on target first, each in turn.
+/// Lists the failures to branch from. They are taken from the back, so those on target go first.
 std::vector<Candidate> branching_order(const FailureArchive& archive) {
   std::vector<Candidate> order;
   for (std::size_t round = 0; round < branches_of_failure; ++round)
@@ -144,7 +155,7 @@ class Starts {
   std::size_t started_ = 0;
 };
 
-/// Whether it has ended; its seed then waits for another turn.
+/// Returns whether the lineage has ended, and if so gives its seed back to the queue.
 bool retires(const Lineage& lineage, SeedQueue& queue) {
   if (lineage.best.genome == nullptr) return true;
   if (lineage.is_branch) return lineage.idle_generations >= patience;
@@ -169,16 +180,16 @@ void steered_search(SearchRun& run) {
       lineages.push_back(std::move(*next));
     }
     if (lineages.empty()) return;
-    std::vector<SearchRun::Proposal> proposals;
+    std::vector<Proposal> proposals;
     for (const Lineage& lineage : lineages) {
       if (lineage.best.genome == nullptr) {
         proposals.push_back({run.mapped.seeds[lineage.seed].genome, true});
       } else {
         proposals.insert(proposals.end(), children_of_lineage,
-                      {lineage.best.genome, false, lineage.number});
+                         {lineage.best.genome, false, lineage.number});
       }
     }
-    std::vector<Candidate> candidates = run.evaluate(proposals, breed);
+    std::vector<Candidate> candidates = run.evaluate(proposals, false, breed);
     std::size_t first = 0;
     for (Lineage& lineage : lineages) {
       const std::size_t count = lineage.best.genome == nullptr ? 1 : children_of_lineage;

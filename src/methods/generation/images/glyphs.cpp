@@ -8,19 +8,20 @@
 namespace deepassay::generation {
 namespace {
 
+/// A thin stroke covers its pixels only partly, so ink counts from well below half of 255.
 constexpr int faint_ink = 80;
 
 struct Glyph : Genome {
   Drawing drawing;
   Bitmap bitmap;
   double lit = 0;
-  /// The most squared distance from the seed, in bytes.
+  /// The largest squared distance from the seed that the guards allow, in grey levels.
   double allowance = 0;
-  /// Of the seed.
+  /// The background pixels that the seed encloses.
   std::shared_ptr<const std::vector<bool>> enclosed;
 };
 
-/// Of the pixels of some images, the shares in the darkest and in the lightest quarter.
+/// Returns the fractions of sampled pixels in the darkest and in the lightest quarter of the range.
 std::array<double, 2> extreme_fractions(const Input& input, const Picture& picture) {
   const std::size_t images = std::min<std::size_t>(input.rows(), 200);
   const auto all = static_cast<double>(images * picture.rows * picture.columns * picture.channels);
@@ -63,7 +64,7 @@ bool is_traced_by(const Bitmap& one, const Bitmap& other, std::size_t reach) {
   return true;
 }
 
-/// The background that ink, even faint, shuts off from the border.
+/// Marks the background that ink, even faint, shuts off from the border.
 std::vector<bool> enclosed_paper(const Bitmap& bitmap) {
   std::vector<bool> enclosed(bitmap.pixels.size());
   for (std::size_t i = 0; i < enclosed.size(); ++i) enclosed[i] = bitmap.pixels[i] < faint_ink;
@@ -134,7 +135,7 @@ class Glyphs final : public ImageDomain {
   }
 
   GenomePtr mutate(const Genome& parent, const Genome& seed, int attempt,
-              Random& random) const override {
+                   Random& random) const override {
     const auto& before = static_cast<const Glyph&>(parent);
     const auto& origin = static_cast<const Glyph&>(seed);
     const auto child = std::make_shared<Glyph>(before);
@@ -157,7 +158,9 @@ class Glyphs final : public ImageDomain {
   }
 
   std::vector<float> blank() const override { return sample_of(pixels_of(filled({}))); }
-  RealismFilter filter() const override { return is_strict_ ? autoencoder_filter() : RealismFilter(); }
+  RealismFilter filter() const override {
+    return is_strict_ ? autoencoder_filter() : RealismFilter();
+  }
 
  protected:
   Pixels draw(const Genome& genome) const override {
@@ -194,7 +197,7 @@ class Glyphs final : public ImageDomain {
   bool is_strict_;
   /// The published sizes are for 28 pixels.
   double scale_;
-  /// The background: black or white.
+  /// The grey level of the background, which is black or white.
   int paper_ = 0;
 };
 
@@ -204,14 +207,15 @@ bool suits_outlines(const DomainContext& context, const SampleSpace& space) {
   return dark + light > 0.85 && std::min(dark, light) > 0.01 && space.picture->channels == 1;
 }
 
-std::unique_ptr<const Domain> open_outlines(const DomainContext& context, const SampleSpace& space) {
+std::unique_ptr<const Domain> open_outlines(const DomainContext& context,
+                                            const SampleSpace& space) {
   return std::make_unique<Glyphs>(context, space);
 }
 
 }  // namespace
 
 DomainType outline_domain() {
-  return {"outlines", suits_outlines, open_outlines, "latent", 81, true};
+  return {"outlines", suits_outlines, open_outlines, DistanceSpace::latent, 81, true};
 }
 
 }  // namespace deepassay::generation

@@ -6,13 +6,14 @@
 #include "core/parallel.hpp"
 #include "data/view.hpp"
 #include "engine/autoencoder.hpp"
-#include "methods/common/new_inputs.hpp"
 #include "stats/describe.hpp"
 #include "training/store/store.hpp"
 
 namespace deepassay::generation {
 namespace {
 
+// These two keep the autoencoder cheap to train. A third of the images is held out, to find the
+// limit of its error on real images.
 constexpr std::size_t most_images = 30'000;
 constexpr std::size_t longest_side = 32;
 constexpr const char* limit_name = "limit";
@@ -21,9 +22,8 @@ Picture require_picture(const SampleSpace& space, std::string_view domain) {
   if (space.picture) return *space.picture;
   throw InputError(
       "the domain '{}' needs images, but the model's first input, of shape {}, is not taken for "
-      "one. "
-      "An image has at least 8 by 8 pixels, and a last or first axis of 1 or 3 channels, unless "
-      "its values are bytes or lie within -1 and 1",
+      "one. An image has at least 8 by 8 pixels, and a last or first axis of 1 or 3 channels, "
+      "unless its values are bytes or lie within -1 and 1",
       domain, to_text(space.shape));
 }
 
@@ -79,9 +79,9 @@ std::vector<float> ImageDomain::sample(const Genome& genome) const {
   return sample_of(draw(genome));
 }
 
-Json ImageDomain::show(const Genome& genome, const Genome& seed) const {
-  return {{"seed_png", thumbnail(picture_, stored_samples(context_.input(), {&seed.seed, 1}))},
-          {"png", thumbnail(picture_, sample(genome))}};
+InputPreview ImageDomain::show(const Genome& genome, const Genome& seed) const {
+  return {thumbnail(picture_, stored_samples(context_.input(), {&seed.seed, 1})),
+          thumbnail(picture_, sample(genome))};
 }
 
 std::vector<float> ImageDomain::shrunk(const Pixels& pixels) const {

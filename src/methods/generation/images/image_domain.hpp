@@ -14,7 +14,7 @@ class ImageDomain : public Domain {
   std::vector<float> blank() const override {
     return sample_of(std::vector<std::uint8_t>(space_.low.size()));
   }
-  Json show(const Genome& genome, const Genome& seed) const final;
+  InputPreview show(const Genome& genome, const Genome& seed) const final;
   Embedder latent() const final;
 
  protected:
@@ -22,12 +22,12 @@ class ImageDomain : public Domain {
   using Pixels = std::vector<std::uint8_t>;
 
   virtual Pixels draw(const Genome& genome) const = 0;
-  /// A real image as the model would see it after `represent`.
+  /// Returns a real image as the model would see it after `represent`.
   virtual Pixels redraw(Pixels pixels) const { return pixels; }
 
   Pixels stored_pixels(const Input& input, std::size_t row) const;
   std::vector<float> sample_of(const Pixels& pixels) const;
-  /// Rounded to the levels that the set has, if those are fewer than 256.
+  /// Rounds to the levels that the set has, if those are fewer than 256.
   Pixels as_stored(Pixels pixels) const;
   bool is_coarse() const { return space_.whole[0] && picture_.white - picture_.black != 255; }
   /// Refuses what the autoencoder rebuilds worse than all but 0.01% of real images.
@@ -37,7 +37,7 @@ class ImageDomain : public Domain {
   const Picture& picture() const { return picture_; }
 
  private:
-  /// At most 32 pixels a side, from 0 to 1.
+  /// Returns the autoencoder's input: at most 32 pixels a side, with values from 0 to 1.
   std::vector<float> shrunk(const Pixels& pixels) const;
   Array training_images(std::span<const std::size_t> rows) const;
   Weights autoencoder_weights() const;

@@ -7,7 +7,7 @@
 namespace deepassay::generation {
 namespace {
 
-/// For each pixel, how much more of it is covered than of the one to its left.
+/// Keeps, for each pixel, how much more of it is covered than of the one to its left.
 class Coverage {
  public:
   Coverage(std::size_t rows, std::size_t columns)
@@ -35,7 +35,7 @@ class Coverage {
       double covered = 0;
       for (std::size_t column = 0; column < columns_; ++column) {
         covered += steps_[(row * (columns_ + 1)) + column];
-        // Half of an odd count of 510ths, rounded up.
+        // This rounds to the nearest of 255 levels, without the cost of std::round.
         made.pixels[(row * columns_) + column] = static_cast<std::uint8_t>(
             (static_cast<int>(510 * std::min(1.0, std::abs(covered))) + 1) / 2);
       }
@@ -65,7 +65,7 @@ class Coverage {
   std::vector<double> steps_;
 };
 
-/// Enough lines to stay within about 0.03 pixels of the curve.
+/// Returns how many lines stay within about 0.03 pixels of the curve.
 int pieces_of(const Vertex& start, const Segment& segment) {
   if (!segment.is_cubic) return 1;
   const auto size = [](const Vertex& step) {

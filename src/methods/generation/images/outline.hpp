@@ -4,13 +4,13 @@
 #include <cstdint>
 #include <vector>
 
-// Shapes as closed outlines. x is the column and y the row; pixel (r, c) covers [c, c + 1] x [r, r
-// + 1].
+// Shapes as closed outlines. x is the column and y the row, and pixel (r, c) covers the square
+// from (c, r) to (c + 1, r + 1).
 namespace deepassay::generation {
 
 using Vertex = std::complex<double>;
 
-/// From the end of the one before: a cubic Bézier curve, or a line, which has no use for controls.
+/// A cubic Bézier curve or a line, which starts at the end of the segment before it.
 struct Segment {
   Vertex end;
   bool is_cubic = false;
@@ -35,16 +35,16 @@ struct Bitmap {
   std::vector<std::uint8_t> pixels;
 };
 
-/// Contours at half of full ink, fitted with cubics. They start at their lowest point, and the
-/// lowest comes first. Holes wind the other way, and specks of up to 2 pixels are left out.
+/// Finds the contours at half of full ink, fitted with cubics. They start at their lowest point,
+/// and the lowest comes first. Holes wind the other way, and specks of up to 2 pixels are left out.
 Drawing trace(const Bitmap& bitmap);
 
-/// By non-zero winding. Each pixel gets the share of its area that is covered.
+/// Fills by non-zero winding. Each pixel gets the fraction of its area that is covered.
 Bitmap fill(const Drawing& drawing, std::size_t rows, std::size_t columns);
 
 // DeepHyperion's features, before they are cut to whole numbers.
 
-/// The pixels with more than half of full ink.
+/// Counts the pixels with more than half of full ink.
 double luminosity(const Bitmap& bitmap);
 /// -100 times the slope of row on column, over the pixels with any ink.
 double orientation(const Bitmap& bitmap);

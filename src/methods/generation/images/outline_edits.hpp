@@ -5,8 +5,8 @@
 
 namespace deepassay::generation {
 
-/// One of DeepAtash's four operators: moves a point or a control point by up to 0.6 times `scale`,
-/// deletes a curve, or inserts one. False if the drawn one does not apply.
+/// Applies one of DeepAtash's four operators: it moves a point or a control point by up to 0.6
+/// times `scale`, deletes a curve, or inserts one. Returns false if that operator does not apply.
 bool edit_drawing(Drawing& drawing, double scale, Random& random);
 
 }  // namespace deepassay::generation

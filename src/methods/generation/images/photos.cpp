@@ -1,11 +1,10 @@
-// The domain `photos`. A specimen is a setting of the dials, always applied to the seed itself, so
-// changes never pile up.
+// The domain `photos`. A genome holds the amount of each adjustment. These are always applied to
+// the seed itself, so changes never pile up.
 #include <algorithm>
 #include <cmath>
 
 #include "methods/generation/images/image_domain.hpp"
 #include "methods/generation/images/retouch.hpp"
-#include "project/project.hpp"
 
 namespace deepassay::generation {
 namespace {
@@ -28,7 +27,8 @@ class Photos final : public ImageDomain {
     return {of("brightness", "the mean grey level", &PhotoMeasures::brightness),
             of("contrast", "the deviation of the grey levels", &PhotoMeasures::contrast),
             of("sharpness", "the strength of fine detail", &PhotoMeasures::sharpness),
-            of("saturation", "the mean difference between the colour channels", &PhotoMeasures::saturation)};
+            of("saturation", "the mean difference between the colour channels",
+               &PhotoMeasures::saturation)};
   }
 
   GenomePtr represent(std::size_t row) const override {
@@ -39,7 +39,7 @@ class Photos final : public ImageDomain {
   }
 
   GenomePtr mutate(const Genome& parent, const Genome& seed, int /*attempt*/,
-              Random& random) const override {
+                   Random& random) const override {
     const auto child = std::make_shared<Photo>(static_cast<const Photo&>(parent));
     // A regression's target, such as a steering angle, may depend on the pose.
     const std::size_t usable = context().project.subject.task.is_classification()
@@ -47,16 +47,16 @@ class Photos final : public ImageDomain {
                                    : static_cast<std::size_t>(Adjustment::rotation);
     const double bound = context().settings.strength;
     double& amount = child->amounts[random.below(usable)];
-    const double before =
-        std::exchange(amount, std::clamp(amount + (bound * random.between(-0.4, 0.4)), -bound, bound));
+    const double before = std::exchange(
+        amount, std::clamp(amount + (bound * random.between(-0.4, 0.4)), -bound, bound));
     if (amount == before) return nullptr;
     child->change_used = 0;
     for (const double setting : child->amounts)
       child->change_used += std::pow(setting / bound, 2) / static_cast<double>(usable);
     child->measures = measure_photo(picture(), as_stored(draw(*child)));
     const PhotoMeasures& origin = static_cast<const Photo&>(seed).measures;
-    const bool loses_detail =
-        child->measures.clipped > origin.clipped + 0.1 || child->measures.contrast < 0.6 * origin.contrast;
+    const bool loses_detail = child->measures.clipped > origin.clipped + 0.1 ||
+                              child->measures.contrast < 0.6 * origin.contrast;
     return loses_detail && context().settings.guards == Guards::strict ? nullptr : child;
   }
 
@@ -77,6 +77,8 @@ std::unique_ptr<const Domain> open_photos(const DomainContext& context, const Sa
 
 }  // namespace
 
-DomainType photo_domain() { return {"photos", suits_photos, open_photos, "input", 81}; }
+DomainType photo_domain() {
+  return {"photos", suits_photos, open_photos, DistanceSpace::input, 81};
+}
 
 }  // namespace deepassay::generation

@@ -11,9 +11,11 @@ namespace {
 
 using Plane = std::vector<float>;
 
-double setting(const Retouch& amounts, Adjustment amount) { return amounts[static_cast<std::size_t>(amount)]; }
+double setting(const Retouch& amounts, Adjustment which) {
+  return amounts[static_cast<std::size_t>(which)];
+}
 
-/// Bilinear, with the edges repeated.
+/// Rotates, zooms and shifts the image, bilinearly and with its edges repeated.
 Plane posed(const Picture& picture, std::span<const std::uint8_t> pixels, const Retouch& amounts) {
   const std::complex<double> last(static_cast<double>(picture.columns - 1),
                                   static_cast<double>(picture.rows - 1));
@@ -47,7 +49,7 @@ Plane posed(const Picture& picture, std::span<const std::uint8_t> pixels, const 
   return values;
 }
 
-/// Along the axis whose `length` positions lie `stride` apart.
+/// Applies a Gaussian filter along the axis whose `length` positions lie `stride` apart.
 Plane smoothed(const Plane& values, double deviation, std::size_t length, std::size_t stride) {
   const auto reach = static_cast<std::ptrdiff_t>(std::ceil(2.5 * deviation));
   Plane weights;
@@ -91,7 +93,8 @@ std::vector<std::uint8_t> retouch(const Picture& picture, std::span<const std::u
       std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
   const double contrast = std::pow(1.35, setting(amounts, Adjustment::contrast));
   const double exposure = std::pow(1.35, setting(amounts, Adjustment::exposure));
-  const double warmth = picture.channels == 3 ? std::pow(1.06, setting(amounts, Adjustment::warmth)) : 1;
+  const double warmth =
+      picture.channels == 3 ? std::pow(1.06, setting(amounts, Adjustment::warmth)) : 1;
   const std::array gains{exposure * warmth, exposure, exposure / warmth};
   // Uniform noise with a deviation of 6 levels at the bound.
   const double noise = 6 * std::numbers::sqrt3 * setting(amounts, Adjustment::noise);
@@ -128,8 +131,8 @@ PhotoMeasures measure_photo(const Picture& picture, std::span<const std::uint8_t
       measures.sharpness += bend * bend;
     }
   }
-  measures.sharpness =
-      std::sqrt(measures.sharpness / static_cast<double>((picture.rows - 2) * (picture.columns - 2)));
+  measures.sharpness = std::sqrt(measures.sharpness /
+                                 static_cast<double>((picture.rows - 2) * (picture.columns - 2)));
   measures.clipped =
       static_cast<double>(std::ranges::count(pixels, 0) + std::ranges::count(pixels, 255)) /
       static_cast<double>(pixels.size());

@@ -21,15 +21,15 @@ enum class Adjustment : std::uint8_t {
   down
 };
 
-/// For each dial a setting, where 0 leaves the image alone and -1 and 1 are the usual bounds. Blur
-/// below 0 sharpens.
+/// The amount of each adjustment, where 0 leaves the image alone and -1 and 1 are the usual bounds.
+/// Blur below 0 sharpens.
 using Retouch = std::array<double, 9>;
 
 /// Pixels are bytes of [rows, columns, channels]. `grain` fixes the pattern of the noise.
 std::vector<std::uint8_t> retouch(const Picture& picture, std::span<const std::uint8_t> pixels,
                                   const Retouch& amounts, Stream grain);
 
-/// On the scale of 0 to 255.
+/// All but the last are on the scale of 0 to 255.
 struct PhotoMeasures {
   /// The mean and the deviation of the luma.
   double brightness = 0;
@@ -38,7 +38,7 @@ struct PhotoMeasures {
   double sharpness = 0;
   /// The mean difference between a pixel's largest and least channel.
   double saturation = 0;
-  /// The share of values that are 0 or 255.
+  /// The fraction of values that are 0 or 255.
   double clipped = 0;
 };
 

@@ -45,7 +45,7 @@ std::vector<std::size_t> Doc2Vec::ids_of(std::string_view text) const {
   return ids;
 }
 
-/// One pass over a text. Weights that are not const learn too.
+/// Makes one pass over a text. Weights that are not const learn too.
 template <class Weight>
 void Doc2Vec::fit(std::span<const std::size_t> ids, std::span<float> vector,
                   std::span<Weight> weights, double progress, Random& random) const {

@@ -30,7 +30,7 @@ class Doc2Vec {
 
   std::vector<std::string_view> texts_;
   std::unordered_map<std::string_view, std::size_t> ids_;
-  /// Each id as often as its count to the power 0.75.
+  /// It holds each id as often as its count to the power 0.75.
   std::vector<std::uint32_t> negatives_;
 };
 

@@ -57,7 +57,7 @@ bool is_letter(char letter) {
   return (letter >= 'a' && letter <= 'z') || static_cast<unsigned char>(letter) >= 0x80;
 }
 
-/// With the apostrophes and hyphens inside it.
+/// A word includes the apostrophes and hyphens inside it.
 std::size_t end_of_word(std::string_view text, std::size_t start) {
   std::size_t end = start;
   while (end < text.size() &&
@@ -68,7 +68,7 @@ std::size_t end_of_word(std::string_view text, std::size_t start) {
 }
 
 std::array<std::optional<PartOfSpeech>, 4> likeliest_parts(const std::string& word,
-                                                   const WordNet& wordnet) {
+                                                           const WordNet& wordnet) {
   std::array<double, 4> weights{};
   for (const PartOfSpeech part : all_parts) {
     // A base form's count includes its other inflections.

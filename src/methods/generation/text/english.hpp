@@ -34,7 +34,7 @@ class English {
   English(const Resource& wordnet_files, const Resource& lexicon_files)
       : wordnet_(wordnet_files), lexicon_(lexicon_files) {}
 
-  /// They live as long as this does.
+  /// The tokens live as long as this object does.
   std::vector<const Token*> tokens(std::string_view text) const;
   const WordNet& wordnet() const { return wordnet_; }
 

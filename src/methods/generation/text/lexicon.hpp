@@ -19,7 +19,7 @@ class Lexicon {
   /// Throws InputError.
   explicit Lexicon(const Resource& files);
 
-  /// DeepAtash's counts: of the runs of a to z, lemmatised as nouns.
+  /// Counts as DeepAtash does: each run of a to z is a word, and is lemmatised as a noun.
   SentimentCounts count(std::string_view text, const WordNet& wordnet) const;
 
  private:

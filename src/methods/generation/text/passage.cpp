@@ -5,7 +5,7 @@
 namespace deepassay::generation {
 namespace {
 
-/// Words that are drawn in the search for one with a synonym.
+/// A text may have no word with a synonym, so the search for one gives up after this many.
 constexpr int most_draws = 50;
 
 bool is_capital(char letter) { return letter >= 'A' && letter <= 'Z'; }
@@ -20,8 +20,8 @@ void replace(Passage& passage, std::size_t index, std::span<const Token* const> 
   passage.origins.insert(passage.origins.begin() + place + 1, tokens.size() - 1, Passage::added);
 }
 
-/// Only for a word of the seed that cannot be a name, so that meanings do not drift from one
-/// synonym to the next. They have the word's polarity.
+/// Returns synonyms of the same polarity. Only a word of the seed has any, so that meanings do not
+/// drift from one synonym to the next, and only if it cannot be a name.
 Names safe_synonyms(const Passage& passage, std::size_t index, const English& english) {
   const Token& token = *passage.tokens[index];
   const std::optional<PartOfSpeech> part = passage.part_at(index);
@@ -36,7 +36,8 @@ Names safe_synonyms(const Passage& passage, std::size_t index, const English& en
     Passage phrase;
     phrase.tokens = english.tokens(synonym);
     phrase.count();
-    return phrase.sentiment != polarity || std::ranges::any_of(phrase.tokens, &Token::is_structural);
+    return phrase.sentiment != polarity ||
+           std::ranges::any_of(phrase.tokens, &Token::is_structural);
   });
   return synonyms;
 }
@@ -68,7 +69,7 @@ bool use_synonym(Passage& passage, bool joins, const English& english, Guards gu
   return false;
 }
 
-/// Without the halves of the line breaks before and after it, as in "/><br />So it ends.<br".
+/// Drops the halves of the line breaks before and after it, as in "/><br />So it ends.<br".
 std::vector<const Token*> without_half_tags(std::vector<const Token*> sentence,
                                             const English& english) {
   while (!sentence.empty() &&
@@ -101,11 +102,11 @@ bool repeat_sentence(Passage& passage, const English& english, Random& random) {
   return !sentence.empty();
 }
 
-void append_word(Json& runs, std::string_view change, const Token* token) {
-  if (!runs.empty() && runs.back().at("change") == change) {
-    runs.back().at("text").get_ref<std::string&>().append(" ").append(token->spelling);
+void append_word(std::vector<TextRun>& runs, TextRun::Change change, const Token* token) {
+  if (!runs.empty() && runs.back().change == change) {
+    runs.back().text.append(" ").append(token->spelling);
   } else {
-    runs.push_back({{"change", change}, {"text", token->spelling}});
+    runs.push_back({change, token->spelling});
   }
 }
 
@@ -128,16 +129,17 @@ std::string Passage::text() const {
   return joined;
 }
 
-Json Passage::difference_from(const Passage& original) const {
-  Json runs = Json::array();
+std::vector<TextRun> Passage::difference_from(const Passage& original) const {
+  using Change = TextRun::Change;
+  std::vector<TextRun> runs;
   std::size_t passed = 0;
   for (std::size_t first = 0; first <= tokens.size();) {
     std::size_t kept = first;
     while (kept < tokens.size() && origins[kept] == added) ++kept;
     const std::size_t place = kept < tokens.size() ? origins[kept] : original.tokens.size();
-    for (; passed < place; ++passed) append_word(runs, "removed", original.tokens[passed]);
-    for (; first < kept; ++first) append_word(runs, "added", tokens[first]);
-    if (kept < tokens.size()) append_word(runs, "kept", tokens[kept]);
+    for (; passed < place; ++passed) append_word(runs, Change::removed, original.tokens[passed]);
+    for (; first < kept; ++first) append_word(runs, Change::added, tokens[first]);
+    if (kept < tokens.size()) append_word(runs, Change::kept, tokens[kept]);
     ++first;
     ++passed;
   }

@@ -20,12 +20,12 @@ struct Passage : Genome {
     return tokens[index]->part_after(index > 0 ? tokens[index - 1] : nullptr);
   }
   std::string text() const;
-  /// Runs of words, as {"change": "kept", "removed" or "added", "text": ...}.
-  Json difference_from(const Passage& original) const;
+  std::vector<TextRun> difference_from(const Passage& original) const;
 };
 
-/// One of DeepAtash's three operators: a synonym for a word, a sentence repeated at the end, or a
-/// synonym joined to an adjective by "and". False if it finds no place. It leaves the counts stale.
+/// Applies one of DeepAtash's three operators: a synonym for a word, a sentence repeated at the
+/// end, or a synonym joined to an adjective by "and". Returns false if it finds no place for it. It
+/// does not update the counts.
 bool edit_passage(Passage& passage, const English& english, Guards guards, Random& random);
 
 }  // namespace deepassay::generation

@@ -1,19 +1,19 @@
 #include "methods/generation/text/resources.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "core/error.hpp"
 #include "core/folder.hpp"
 #include "core/not_applicable.hpp"
+#include "core/process/process.hpp"
 #include "formats/bytes.hpp"
 
 namespace deepassay::generation {
 namespace {
 
 std::optional<Path> path_in_environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any.
-  return value != nullptr && *value != 0 ? std::optional<Path>(value) : std::nullopt;
+  const std::string value = environment_value(name);
+  return value.empty() ? std::nullopt : std::optional<Path>(value);
 }
 
 std::vector<std::string_view> split_at(std::string_view text, bool (*is_gap)(char)) {
@@ -26,7 +26,7 @@ std::vector<std::string_view> split_at(std::string_view text, bool (*is_gap)(cha
   return parts;
 }
 
-/// `package`, unpacked or not, in each folder that NLTK's downloader uses.
+/// Adds `package`, unpacked or not, in each folder that NLTK's downloader uses.
 void add_nltk_places(const std::string& package, std::vector<Path>& places) {
   std::vector<Path> roots;
   const std::string listed = path_in_environment("NLTK_DATA").value_or("").string();

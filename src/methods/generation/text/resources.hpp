@@ -16,7 +16,7 @@ class Resource {
   explicit Resource(Path path);
 
   bool has(std::string_view name) const { return locate(name).has_value(); }
-  /// From UTF-8, marked UTF-16 or a code page, whose other letters stay as they are.
+  /// Reads UTF-8 or marked UTF-16. Hu and Liu's lists are in a code page, whose bytes are kept.
   std::string read(std::string_view name) const;
   const Path& path() const { return path_; }
 
@@ -27,12 +27,12 @@ class Resource {
   std::optional<Zip> archive_;
 };
 
-/// Without blank lines, and trimmed.
+/// Returns the lines that are not blank, trimmed.
 std::vector<std::string_view> lines_of(std::string_view text);
 std::vector<std::string_view> words_of(std::string_view text);
 
-// At the given path, or else where the environment or a package has put it. The error says how to
-// get one.
+// These look at the given path, or else where the environment or a package has put the files. Their
+// errors say how to get them.
 Resource find_wordnet(const std::optional<Path>& given);
 Resource find_lexicon(const std::optional<Path>& given);
 

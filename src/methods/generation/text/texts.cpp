@@ -6,13 +6,14 @@
 #include "formats/csv_output.hpp"
 #include "methods/generation/text/doc2vec.hpp"
 #include "methods/generation/text/passage.hpp"
-#include "project/project.hpp"
 #include "training/store/store.hpp"
 
 namespace deepassay::generation {
 namespace {
 
+/// This keeps doc2vec, which trains on one core, cheap.
 constexpr std::size_t most_training_texts = 10'000;
+/// This is DeepAtash's guard.
 constexpr int most_sentiment_change = 5;
 
 std::string_view text_at(const RawSet& set, std::size_t row) {
@@ -31,8 +32,7 @@ class Texts final : public Domain {
   explicit Texts(const DomainContext& context)
       : context_(context),
         tokenizer_(require_tokenizer(context.project)),
-        english_(find_wordnet(context.settings.wordnet), find_lexicon(context.settings.lexicon)) {
-  }
+        english_(find_wordnet(context.settings.wordnet), find_lexicon(context.settings.lexicon)) {}
 
   std::vector<Feature> features() const override {
     return {feature_of<Passage>("negative", {"neg"}, "how many words the lexicon lists as negative",
@@ -57,7 +57,7 @@ class Texts final : public Domain {
   }
 
   GenomePtr mutate(const Genome& parent, const Genome& seed, int /*attempt*/,
-              Random& random) const override {
+                   Random& random) const override {
     const auto& origin = static_cast<const Passage&>(seed);
     const auto child = std::make_shared<Passage>(static_cast<const Passage&>(parent));
     if (!edit_passage(*child, english_, context_.settings.guards, random) ||
@@ -70,7 +70,8 @@ class Texts final : public Domain {
     // The paper sets no limit to growth; a search that drifts would then fill the memory.
     const double most_growth = context_.settings.guards == Guards::strict ? 0.5 : 19;
     const auto length = static_cast<double>(origin.tokens.size());
-    child->change_used = (static_cast<double>(child->tokens.size()) - length) / (most_growth * length);
+    child->change_used =
+        (static_cast<double>(child->tokens.size()) - length) / (most_growth * length);
     return child->change_used > 1 ||
                    std::abs(polarity(*child) - polarity(origin)) > most_sentiment_change
                ? nullptr
@@ -81,13 +82,11 @@ class Texts final : public Domain {
     return tokenizer_.encode({exported(genome)}).to_floats();
   }
   std::vector<float> blank() const override { return std::vector<float>(tokenizer_.length); }
-  std::optional<std::string> text(const Genome& genome) const override {
-    return exported(genome);
-  }
+  std::optional<std::string> text(const Genome& genome) const override { return exported(genome); }
 
-  Json show(const Genome& genome, const Genome& seed) const override {
-    return {{"difference", static_cast<const Passage&>(genome).difference_from(
-                               static_cast<const Passage&>(seed))}};
+  InputPreview show(const Genome& genome, const Genome& seed) const override {
+    return {.difference = static_cast<const Passage&>(genome).difference_from(
+                static_cast<const Passage&>(seed))};
   }
 
   Embedder latent() const override {
@@ -108,7 +107,7 @@ class Texts final : public Domain {
       weights = Weights{{"words", model->train(stream)}};
       context_.store.save_weights(digest_of(digests), *weights);
     }
-    // A copy of the stored bytes, which need not be aligned.
+    // The stored bytes need not be aligned, so they are copied.
     const Array& stored = weights->at("words");
     return [model, words = Array(stored.shape(), stored.to_floats())](const Genome& genome) {
       return model->embed(exported(genome), words);
@@ -136,6 +135,6 @@ std::unique_ptr<const Domain> open(const DomainContext& context, const SampleSpa
 
 }  // namespace
 
-DomainType text_domain() { return {"text", suits, open, "latent", 42}; }
+DomainType text_domain() { return {"text", suits, open, DistanceSpace::latent, 42}; }
 
 }  // namespace deepassay::generation

@@ -22,7 +22,7 @@ std::vector<SuffixRule> endings_of(PartOfSpeech part) {
   return {};
 }
 
-/// 0 if there is no such field, or it is not a number.
+/// Returns 0 if there is no such field, or it is not a number.
 std::size_t count_at(std::span<const std::string_view> fields, std::size_t index, int base = 10) {
   std::size_t count = 0;
   if (index < fields.size())
@@ -63,7 +63,7 @@ WordNet::WordNet(const Resource& files) : path_(files.path()) {
       throw InputError("{0}: index.{1} or data.{1} is empty; get WordNet again", path_.string(),
                        names[part]);
   }
-  // Such as "good%3:00:01:: 1 190", where the parts count from 1, and 5 is an adjective too.
+  // A line is like "good%3:00:01:: 1 190", where the parts count from 1, and 5 is an adjective too.
   const std::string counts = files.read("cntlist.rev");
   for (const std::string_view line : lines_of(counts)) {
     const std::size_t mark = line.find('%');

@@ -9,7 +9,8 @@
 namespace deepassay::generation {
 
 enum class PartOfSpeech : std::uint8_t { noun, verb, adjective, adverb };
-inline constexpr std::array all_parts{PartOfSpeech::noun, PartOfSpeech::verb, PartOfSpeech::adjective, PartOfSpeech::adverb};
+inline constexpr std::array all_parts{PartOfSpeech::noun, PartOfSpeech::verb,
+                                      PartOfSpeech::adjective, PartOfSpeech::adverb};
 
 /// Princeton's WordNet 3, from its plain-text files. Words are in lower case. Throws InputError.
 class WordNet {
@@ -18,13 +19,13 @@ class WordNet {
   WordNet(const WordNet&) = delete;
   WordNet& operator=(const WordNet&) = delete;
 
-  /// The known words among `word` and its irregular forms, or lacking those its regular ones.
+  /// Returns the known words among `word` and its irregular base forms, or else its regular ones.
   Names base_forms(const std::string& word, PartOfSpeech part) const;
-  /// The shortest of those as a noun, or else the word.
+  /// Returns the shortest of those as a noun, or else the word.
   std::string noun_lemma(const std::string& word) const;
-  /// Of all senses of all base forms, sorted, with spaces for underscores.
+  /// Returns the synonyms of all senses of all base forms, sorted and with spaces for underscores.
   Names synonyms(const std::string& word) const;
-  /// Of only the commonest sense of `word` as it stands.
+  /// Returns those of only the commonest sense of `word` as it stands.
   Names close_synonyms(const std::string& word, PartOfSpeech part) const;
   /// How often it was met as that part of speech in WordNet's tagged texts.
   double frequency(const std::string& word, PartOfSpeech part) const;
@@ -40,7 +41,9 @@ class WordNet {
     std::unordered_map<std::string, double> frequencies;
   };
 
-  const PartFiles& section(PartOfSpeech part) const { return sections_[static_cast<std::size_t>(part)]; }
+  const PartFiles& section(PartOfSpeech part) const {
+    return sections_[static_cast<std::size_t>(part)];
+  }
   void add_synonyms(const std::string& word, PartOfSpeech part, std::size_t most_senses,
                     Names& found) const;
 

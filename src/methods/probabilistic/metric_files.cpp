@@ -1,4 +1,4 @@
-#include "methods/probabilistic/comparisons.hpp"
+#include "methods/probabilistic/metric_files.hpp"
 
 #include <algorithm>
 #include <set>
@@ -15,13 +15,13 @@ constexpr std::string_view prefix = "results_";
 constexpr std::string_view original_ending = "_original";
 constexpr std::string_view mutant_mark = "_mutated0_MP";
 
-/// A file's name, without the ending that marks DeepCrime's own instances.
+/// Returns a file's name without the ending that marks DeepCrime's own instances.
 std::string stem_of(const Path& file) {
   const std::string stem = file.stem().string();
   return stem.ends_with("_dc") ? stem.substr(0, stem.size() - 3) : stem;
 }
 
-/// From results_SUBJECT_original.
+/// Reads the subject from a name such as results_SUBJECT_original.
 std::optional<std::string> subject_of(const Path& original) {
   const std::string stem = stem_of(original);
   const std::size_t fixed = prefix.size() + original_ending.size();
@@ -35,10 +35,10 @@ bool is_of_subject(const Path& file, const Path& original) {
   return subject && stem_of(file).starts_with(fmt::format("{}{}_", prefix, *subject));
 }
 
-/// From results_SUBJECT_OPERATOR_mutated0_MP_PARAMETER.
-Comparison name_pair(const Path& original, const Path& mutant) {
+/// Reads the parts of a name such as results_SUBJECT_OPERATOR_mutated0_MP_PARAMETER.
+PoolPair name_pair(const Path& original, const Path& mutant) {
   const std::string subject = subject_of(original).value_or("model");
-  Comparison named{as_file_name(subject), "mutants", mutant.stem().string(), original, mutant};
+  PoolPair named{as_file_name(subject), "mutants", mutant.stem().string(), original, mutant};
   std::error_code ignored;
   if (equivalent(original, mutant, ignored)) return named.original_against_itself();
   if (!is_of_subject(mutant, original)) return named;
@@ -82,27 +82,27 @@ Path original_for(const Path& mutant, std::vector<Path> originals) {
   return std::ranges::max(originals, {}, [](const Path& file) { return stem_of(file).size(); });
 }
 
-std::vector<Comparison> name_folder(const Path& folder) {
+std::vector<PoolPair> name_folder(const Path& folder) {
   std::vector<Path> originals;
   std::vector<Path> mutants;
   for (const Path& file : metric_files_in(folder))
     (is_original(file) ? originals : mutants).push_back(file);
-  std::vector<Comparison> named;
+  std::vector<PoolPair> named;
   named.reserve(mutants.size());
   for (const Path& mutant : mutants)
     named.push_back(name_pair(original_for(mutant, originals), mutant));
   return named;
 }
 
-std::vector<Comparison> name_files(const std::vector<Path>& paths) {
+std::vector<PoolPair> name_files(const std::vector<Path>& paths) {
   if (paths.size() == 1 && is_directory(paths[0])) return name_folder(paths[0]);
   if (paths.size() == 1 || is_directory(paths[0]))
     throw InputError("give the original's metric file and then a mutant's, or one folder of them");
-  std::vector<Comparison> named;
+  std::vector<PoolPair> named;
   for (const Path& path : std::span(paths).subspan(1)) {
     const bool is_folder = is_directory(path);
     for (const Path& file : is_folder ? metric_files_in(path) : std::vector{path}) {
-      const Comparison pair = name_pair(paths[0], file);
+      const PoolPair pair = name_pair(paths[0], file);
       if (!is_folder || !pair.is_original()) named.push_back(pair);
     }
   }
@@ -117,16 +117,14 @@ void check_name(const MetricFile& file, const Path& path, const MetricFile& othe
     return;
   throw InputError(
       "{}: {} before its values may be their name, or an instance that failed. If it is a name, "
-      "use "
-      "it in all files or remove it; if not, write nan for an instance that diverged, or leave it "
-      "out",
+      "use it in all files or remove it; if not, write nan for an instance that diverged, or "
+      "leave it out",
       path.string(), quote(file.unusual_name));
 }
 
-/// Gives the values of the mutant. In a folder, a file that cannot be read does not stop the
-/// others.
+/// In a folder, a file that cannot be read does not stop the others.
 std::optional<MetricFile> read_mutant(const Path& path, const MetricFile& original,
-                                      const FileRequest& request, Comparisons& found) {
+                                      const FileRequest& request, MetricFiles& found) {
   try {
     MetricFile file = read_metric_file(path, request.column);
     check_name(file, path, original);
@@ -138,32 +136,32 @@ std::optional<MetricFile> read_mutant(const Path& path, const MetricFile& origin
   }
 }
 
-void keep_operators(std::vector<Comparison>& mutants, const Names& wanted) {
+void keep_operators(std::vector<PoolPair>& mutants, const Names& wanted) {
   std::set<std::string> found;
-  for (const Comparison& mutant : mutants) found.insert(mutant.operator_name);
+  for (const PoolPair& mutant : mutants) found.insert(mutant.operator_name);
   for (const std::string& name : wanted) {
     if (!found.contains(name))
       throw InputError("{}", unknown_name("operator", name, {found.begin(), found.end()}));
   }
-  std::erase_if(mutants, [&](const Comparison& mutant) {
+  std::erase_if(mutants, [&](const PoolPair& mutant) {
     return !wanted.empty() && std::ranges::count(wanted, mutant.operator_name) == 0;
   });
 }
 
 }  // namespace
 
-std::string Comparison::id() const {
+std::string PoolPair::id() const {
   if (is_original()) return subject + "_original";
   return fmt::format("{}_{}{}{}", subject, operator_name, parameter.empty() ? "" : "_", parameter);
 }
 
-std::string Comparison::label() const {
+std::string PoolPair::label() const {
   if (is_original()) return pools.same ? "original (same)" : "original";
   return operator_name == "mutants" ? parameter
                                     : std::string(trim(operator_name + " " + parameter));
 }
 
-Comparison Comparison::original_against_itself() const {
+PoolPair PoolPair::original_against_itself() const {
   return {subject,
           "",
           "",
@@ -172,13 +170,13 @@ Comparison Comparison::original_against_itself() const {
           stats::Pools{pools.originals, pools.originals, pools.same}};
 }
 
-Comparisons Comparisons::read(const FileRequest& request) {
-  Comparisons found{name_files(request.paths), is_directory(request.paths.back())};
+MetricFiles MetricFiles::read(const FileRequest& request) {
+  MetricFiles found{name_files(request.paths), is_directory(request.paths.back())};
   keep_operators(found.mutants, request.operators);
   if (found.mutants.empty())
     throw InputError("{}: holds no mutant's metric file", request.paths.back().string());
   std::set<std::string> ids;
-  for (Comparison& mutant : found.mutants) {
+  for (PoolPair& mutant : found.mutants) {
     if (!ids.insert(mutant.id()).second) {
       throw InputError("{}: another file is also the mutant {}; rename or remove one",
                        mutant.mutant_file.string(), quote(mutant.label()));
@@ -206,16 +204,16 @@ Comparisons Comparisons::read(const FileRequest& request) {
     }
   }
   std::erase_if(found.mutants,
-                [](const Comparison& mutant) { return mutant.pools.originals.empty(); });
+                [](const PoolPair& mutant) { return mutant.pools.originals.empty(); });
   if (found.mutants.empty())
     throw InputError("{}", found.unread.empty() ? "the original has no values" : found.unread[0]);
   return found;
 }
 
-std::vector<Comparison> Comparisons::originals() const {
-  std::vector<Comparison> rows;
+std::vector<PoolPair> MetricFiles::originals() const {
+  std::vector<PoolPair> rows;
   std::set<std::pair<Path, bool>> seen;
-  for (const Comparison& mutant : mutants) {
+  for (const PoolPair& mutant : mutants) {
     if (seen.emplace(mutant.original_file, mutant.pools.same).second)
       rows.push_back(mutant.original_against_itself());
   }

@@ -11,10 +11,12 @@
 // Which metric files are compared, and what the results call them.
 namespace deepassay::probabilistic {
 
-struct Comparison {
-  /// From the published tool's file names; for other names, "model", "mutants" and the file's stem.
+/// The metric values of a mutant and of its original.
+struct PoolPair {
+  /// These three come from the published tool's file names. Other names give "model", "mutants" and
+  /// the file's stem.
   std::string subject;
-  /// Empty for the original against itself.
+  /// It is empty for the original against itself.
   std::string operator_name;
   std::string parameter;
   Path original_file;
@@ -22,11 +24,11 @@ struct Comparison {
   stats::Pools pools;
 
   bool is_original() const { return operator_name.empty(); }
-  /// As in the names of exported files.
+  /// Returns its name within the names of exported files.
   std::string id() const;
-  /// For people.
+  /// Returns its name for people.
   std::string label() const;
-  Comparison original_against_itself() const;
+  PoolPair original_against_itself() const;
 };
 
 struct FileRequest {
@@ -34,14 +36,14 @@ struct FileRequest {
   std::vector<Path> paths;
   std::optional<std::string> column;
   bool same = false;
-  /// If not empty, only the mutants of these operators.
+  /// If it is not empty, only the mutants of these operators are read.
   Names operators;
 };
 
-struct Comparisons {
-  std::vector<Comparison> mutants;
+struct MetricFiles {
+  std::vector<PoolPair> mutants;
   bool from_folder = false;
-  /// The originals' files say so, or their columns have the name of a loss.
+  /// It is set if the originals' files say so, or if their columns have the name of a loss.
   bool lower_is_better = false;
   /// An original whose values are named by the one word "error", if there is one.
   Path named_error;
@@ -50,10 +52,10 @@ struct Comparisons {
   Names warnings;
 
   /// Throws InputError.
-  static Comparisons read(const FileRequest& request);
+  static MetricFiles read(const FileRequest& request);
 
-  /// Each against itself: what chance alone gives.
-  std::vector<Comparison> originals() const;
+  /// Pairs each original with itself, which shows what chance alone gives.
+  std::vector<PoolPair> originals() const;
 };
 
 }  // namespace deepassay::probabilistic

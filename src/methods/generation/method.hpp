@@ -1,0 +1,11 @@
+#pragma once
+
+#include "methods/method.hpp"
+
+namespace deepassay::generation {
+
+Method map_method();
+/// It declares and checks the section `generation:`, which `map` and `strengthen` read too.
+Method generate_method();
+
+}  // namespace deepassay::generation

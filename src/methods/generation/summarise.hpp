@@ -1,0 +1,16 @@
+// Turns maps and finished searches into results, and saves their failures.
+#pragma once
+
+#include "methods/generation/generator.hpp"
+
+namespace deepassay::generation {
+
+/// `explorer` is null without --explore.
+MapResult map_result(const MappedModel& mapped, const SearchRun* explorer);
+GenerationResult generation_result(const Generator& generator);
+
+/// Writes failures.npz, failures.csv and any images into `folder`. Throws RunError.
+ExportedFailures export_failures(const MappedModel& mapped, std::span<const Candidate> failures,
+                                 const Path& folder);
+
+}  // namespace deepassay::generation
