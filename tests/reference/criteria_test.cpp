@@ -1,8 +1,8 @@
 // Against the dissertation's d-criterion, and DeepCrime's triviality and redundancy.
 #include <deque>
 
-#include "core/registry.hpp"
 #include "app/dissertation/analysis.hpp"
+#include "core/registry.hpp"
 #include "formats/data_file.hpp"
 #include "formats/npy.hpp"
 #include "reference/shared.hpp"
@@ -85,8 +85,9 @@ TEST_F(Criteria, VectorsFilesAndScoresOfBothTasks) {
       write_atomically(leaf / (mutant["name"].get<std::string>() + ".npy"),
                        as_its_npy(mutant["outcomes"]));
     }
-    const Json scores = dissertation::analyse_results(folder.path(), {}, stats::Test::glm,
-                                                      folder / "out")["scores"][0];
+    const Json scores = write_json(
+        dissertation::analyse_results(folder.path(), {}, stats::Test::glm, folder / "out")
+            .scores[0]);
     for (const auto& [name, expected] : example["d_score"].items()) {
       const Json& ours = name == "Overall" ? scores["overall"] : scores["operators"][name];
       EXPECT_NEAR(ours["test"]["score"].get<double>(), expected.get<double>(), 1e-9);

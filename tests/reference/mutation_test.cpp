@@ -72,7 +72,7 @@ TEST_F(Published, KillTests) {
     SCOPED_TRACE(example["id"].dump());
     const std::vector original = numbers(example["original"]);
     const std::vector mutant = numbers(example["mutant"]);
-    const stats::Verdict verdict = stats::judge(original, mutant, {});
+    const stats::KillOutcome verdict = stats::judge(original, mutant, {});
     expect_same(verdict.effect_size, example["d"]);
     expect_same(verdict.p, example["p_glm"]);
     expect_same(stats::round_decimals(verdict.p, 3), example["p_glm_3dp"]);
@@ -97,7 +97,7 @@ TEST_F(Published, KillTestsOnEveryCountOfCorrectInstances) {
       outcomes.resize(20);
       return outcomes;
     };
-    const stats::Verdict verdict = stats::judge(
+    const stats::KillOutcome verdict = stats::judge(
         sample("original_correct"), sample("mutant_correct"), {.conventions = of("dissertation")});
     EXPECT_EQ(stats::round_decimals(verdict.p, 3), cell("p_glm_3dp")) << row.line;
     EXPECT_EQ(verdict.killed, cell("bit") == 1) << row.line;
@@ -139,9 +139,9 @@ TEST_F(Published, BinarySearches) {
 
 TEST_F(Published, KScores) {
   for (const Json& example : cases("scores.json", "k_score")) {
-    Tally overall;
+    KillCount overall;
     for (const auto& [name, flags] : example["killed"].items()) {
-      Tally tally;
+      KillCount tally;
       for (const Kill& kill : kills(flags)) tally.add(kill.killed);
       expect_same(tally.k_score(), example["k_score"][name]);
       overall += tally;
@@ -167,7 +167,7 @@ TEST_F(Published, DeepCrimeScores) {
   }
   for (const Json& example : cases("scores.json", "instability")) {
     SCOPED_TRACE(example.dump());
-    std::vector<Probe> probes;
+    std::vector<SearchProbe> probes;
     for (const Json& probe : example["probes"]) probes.push_back({probe[0], probe[1]});
     expect_same(binary_instability(boundaries_of(example, example["descending"]), probes),
                 example["instability"]);

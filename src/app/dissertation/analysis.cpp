@@ -27,79 +27,78 @@ std::vector<Path> subject_folders(const Path& given) {
   return subjects.empty() && is_subject_folder(folder) ? std::vector{folder} : subjects;
 }
 
-Json d_score_of(const std::vector<stats::DVector>& vectors) {
+std::optional<double> d_score_of(const std::vector<stats::DVector>& vectors) {
   std::vector<const stats::DVector*> pointers;
   pointers.reserve(vectors.size());
   for (const stats::DVector& vector : vectors) pointers.push_back(&vector);
-  return json_number(stats::d_score(pointers));
+  return stats::d_score(pointers);
 }
 
-Json describe_scores(const LeafVerdicts& leaf) {
+ModeScore score_of(const LeafVerdicts& leaf) {
   if (leaf.vectors.empty()) {
     const auto killed = static_cast<double>(std::ranges::count(leaf.killed, true));
-    return {{"score", killed / static_cast<double>(leaf.killed.size())},
-            {"corrected", nullptr},
-            {"mutants", leaf.killed.size()}};
+    return {killed / static_cast<double>(leaf.killed.size()), std::nullopt, leaf.killed.size()};
   }
-  return {{"score", d_score_of(leaf.vectors)},
-          {"corrected",
-           leaf.corrected.size() == leaf.vectors.size() ? d_score_of(leaf.corrected) : Json()},
-          {"mutants", leaf.vectors.size()}};
+  const bool is_corrected = leaf.corrected.size() == leaf.vectors.size();
+  return {d_score_of(leaf.vectors), is_corrected ? d_score_of(leaf.corrected) : std::nullopt,
+          leaf.vectors.size()};
 }
 
-std::string score_table(const Json& scores) {
+std::string score_table(const CriterionScores& scores) {
   Names modes = all_modes();
-  if (scores.at("subject") == "movie" && !scores.at("overall").contains("test_weak"))
+  // The tool's table for this subject has no column for a weak set.
+  if (scores.subject == "movie" && find_key(scores.overall, "test_weak") == nullptr)
     modes.pop_back();
   std::string text =
       modes.size() == 2 ? "Mutation,Test,Train\n" : "Mutation,Test,Train,Test_weak\n";
-  const auto add_row = [&](const std::string& name, const Json& row) {
+  const auto add_row = [&](const std::string& name, const Keyed<ModeScore>& row) {
     text += csv_text(name);
-    for (const std::string& mode : modes)
-      text += row.contains(mode) ? "," + csv_number(row.at(mode).at("score")) : ",";
+    for (const std::string& mode : modes) {
+      const ModeScore* found = find_key(row, mode);
+      text += found != nullptr && found->score ? "," + csv_number(*found->score) : ",";
+    }
     text += '\n';
   };
-  for (const auto& [name, row] : scores.at("operators").items()) add_row(name, row);
-  add_row("Overall", scores.at("overall"));
+  for (const auto& [name, row] : scores.operators) add_row(name, row);
+  add_row("Overall", scores.overall);
   return text;
 }
 
-struct Scorer {
+struct FolderScorer {
   const Selection& selection;
   stats::KillRule rule;
   Path output;
   Names warnings;
-  /// Written only once all that is read has been found sound.
+  /// These are written only once all that is read has been found sound.
   std::map<Path, std::string> files;
 
-  /// Null if the subject has no mutant under this criterion.
-  Json score(const Path& subject, const std::string& criterion) {
-    Json by_operator;
+  /// Returns nothing if the subject has no mutant under this criterion.
+  std::optional<CriterionScores> score(const Path& subject, const std::string& criterion) {
+    CriterionScores scores{subject.filename().string(), criterion};
     std::map<std::string, LeafVerdicts> overall;
     for (const Path& folder : list_folder(subject)) {
       const std::string name = folder.filename().string();
       if (!selection.operators.empty() && std::ranges::count(selection.operators, name) == 0)
         continue;
+      Keyed<ModeScore> row;
       for (const std::string& mode : selection.modes) {
         const Path place = folder / criterion / mode;
         if (!is_directory(place)) continue;
         LeafVerdicts leaf = judge_leaf(place, criterion, rule, warnings);
         if (leaf.killed.empty() && leaf.vectors.empty()) continue;
-        by_operator[name][mode] = describe_scores(leaf);
+        row.emplace_back(mode, score_of(leaf));
         naming_errors(place.string(), [&] { overall[mode].append(leaf); });
         if (!leaf.stats.empty())
           files[output / subject.filename() / name / criterion / mode / "stats.csv"] =
               std::move(leaf.stats);
       }
+      if (!row.empty()) scores.operators.emplace_back(name, std::move(row));
     }
-    if (overall.empty()) return nullptr;
+    if (overall.empty()) return std::nullopt;
     const Path table = output / "analysis" / subject.filename() / criterion /
                        ("mutation_scores_" + criterion + ".csv");
-    Json scores{{"subject", subject.filename().string()},
-                {"criterion", criterion},
-                {"file", table.string()},
-                {"operators", by_operator}};
-    for (const auto& [mode, leaf] : overall) scores["overall"][mode] = describe_scores(leaf);
+    scores.file = table.string();
+    for (const auto& [mode, leaf] : overall) scores.overall.emplace_back(mode, score_of(leaf));
     files[table] = score_table(scores);
     return scores;
   }
@@ -107,26 +106,28 @@ struct Scorer {
 
 }  // namespace
 
-Json analyse_results(const Path& folder, const Selection& selection, stats::Test test,
-                     const Path& output) {
+ScoresResult analyse_results(const Path& folder, const Selection& selection, stats::Test test,
+                             const Path& output) {
   const stats::KillRule rule{test, false,
                              get_named(published_conventions(), "dissertation", "tool")};
-  Scorer scorer{selection, rule, output};
-  Json all = Json::array();
+  FolderScorer scorer{selection, rule, output};
+  ScoresResult result;
+  result.test = test;
   for (const Path& subject : subject_folders(folder)) {
     if (!selection.subject.empty() && subject.filename() != selection.subject) continue;
     for (const std::string& criterion : selection.criteria) {
-      if (Json scores = scorer.score(subject, criterion); !scores.is_null())
-        all.push_back(std::move(scores));
+      if (auto scores = scorer.score(subject, criterion))
+        result.scores.push_back(std::move(*scores));
     }
   }
-  if (all.empty()) {
+  if (result.scores.empty()) {
     throw InputError("{}: holds no scores under {}/OPERATOR/{}/MODE", folder.string(),
                      selection.subject.empty() ? "SUBJECT" : selection.subject,
                      join_words(selection.criteria, "|"));
   }
   write_outputs(scorer.files);
-  return {{"test", name_of(test)}, {"warnings", scorer.warnings}, {"scores", all}};
+  result.warnings = scorer.warnings;
+  return result;
 }
 
 }  // namespace deepassay::dissertation

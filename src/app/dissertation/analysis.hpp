@@ -1,15 +1,14 @@
 #pragma once
 
 #include "app/dissertation/layout.hpp"
-#include "core/json.hpp"
-#include "stats/kill.hpp"
+#include "app/dissertation/result.hpp"
 
 namespace deepassay::dissertation {
 
 /// Scores a folder as the tool's last two stages do, and writes their stats.csv files and tables of
-/// scores under `output`. `folder` is results/, the folder above it, or one subject's. Returns the
-/// fields that docs/results.md lists. Throws InputError.
-Json analyse_results(const Path& folder, const Selection& selection, stats::Test test,
-                     const Path& output);
+/// scores under `output`. `folder` is results/, the folder above it, or one subject's. Throws
+/// InputError.
+ScoresResult analyse_results(const Path& folder, const Selection& selection, stats::Test test,
+                             const Path& output);
 
 }  // namespace deepassay::dissertation

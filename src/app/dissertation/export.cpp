@@ -79,13 +79,14 @@ std::vector<Path> files_starting(const Path& folder, std::string_view start) {
   return files;
 }
 
-/// A mutant's file that stayed would be scored with the new ones.
+/// Every mutant's file must be replaceable, since one that stayed would be scored with the new
+/// ones.
 void require_room_in(const Path& folder) {
   for (const std::string_view start : {mutant_stem, original_stem})
     std::ranges::for_each(files_starting(folder, start), require_replaceable);
 }
 
-/// As Keras counts, with the inputs first.
+/// Numbers the layers as Keras does, with the inputs first.
 std::size_t layer_number(const Graph& graph, const std::string& owner) {
   const auto end = std::ranges::find(graph.layers, owner, &Layer::name);
   return graph.inputs.size() + std::count_if(graph.layers.begin(), end, [](const Layer& layer) {

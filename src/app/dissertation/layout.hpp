@@ -22,7 +22,7 @@ inline std::string_view extension_for(std::string_view criterion) {
 
 /// A part of such a folder.
 struct Selection {
-  /// Empty for all, as are the operators.
+  /// An empty subject, or an empty list of operators, selects all.
   std::string subject;
   Names operators;
   Names criteria = all_criteria();

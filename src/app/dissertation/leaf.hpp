@@ -11,9 +11,9 @@ namespace deepassay::dissertation {
 struct LeafVerdicts {
   std::vector<bool> killed;
   std::vector<stats::DVector> vectors;
-  /// None if the folder has only a stats.csv.
+  /// It is empty if the folder has only a stats.csv.
   std::vector<stats::DVector> corrected;
-  /// A new stats.csv; empty in that case too.
+  /// The text of a new stats.csv, which is empty in that case too.
   std::string stats;
 
   /// Adds the verdicts of another operator. Throws InputError.

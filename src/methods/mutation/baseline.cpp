@@ -11,12 +11,12 @@ namespace {
 
 using Guess = std::vector<float>;
 
-std::vector<double> class_shares(const Dataset& data, std::size_t classes) {
-  std::vector<double> shares(classes);
+std::vector<double> class_fractions(const Dataset& data, std::size_t classes) {
+  std::vector<double> fractions(classes);
   for (const float label : data.targets()) {
-    shares[static_cast<std::size_t>(label)] += 1 / static_cast<double>(data.rows());
+    fractions[static_cast<std::size_t>(label)] += 1 / static_cast<double>(data.rows());
   }
-  return shares;
+  return fractions;
 }
 
 /// The output that gives these class probabilities.
@@ -25,10 +25,10 @@ Guess as_output(const std::vector<double>& probabilities, const Subject& subject
   const bool logits = loss.from_logits || loss.name == "negative_log_likelihood";
   const auto log_of = [](double probability) { return std::log(std::max(probability, 1e-7)); };
   if (subject.task.outputs == 1) {
-    const double signed_share =
+    const double signed_probability =
         subject.task.threshold == 0 ? probabilities[1] - probabilities[0] : probabilities[1];
     return {static_cast<float>(logits ? log_of(probabilities[1]) - log_of(probabilities[0])
-                                      : signed_share)};
+                                      : signed_probability)};
   }
   Guess output;
   for (const double probability : probabilities) {
@@ -39,11 +39,11 @@ Guess as_output(const std::vector<double>& probabilities, const Subject& subject
 
 std::vector<Guess> class_guesses(const Subject& subject, const Dataset& set) {
   // Of all single classes, the set's commonest scores best.
-  const std::vector<double> on_set = class_shares(set, subject.task.classes);
+  const std::vector<double> on_set = class_fractions(set, subject.task.classes);
   std::vector<double> certain(subject.task.classes);
   certain[std::ranges::max_element(on_set) - on_set.begin()] = 1;
   return {as_output(certain, subject),
-          as_output(class_shares(*subject.train(), subject.task.classes), subject)};
+          as_output(class_fractions(*subject.train(), subject.task.classes), subject)};
 }
 
 std::vector<Guess> number_guesses(const Subject& subject) {
@@ -58,7 +58,7 @@ std::vector<Guess> number_guesses(const Subject& subject) {
     median.push_back(static_cast<float>(stats::quantile(values, 0.5)));
   }
   if (subject.recipe.loss.from_logits) {
-    for (float& share : mean) share = std::log(share / (1 - share));
+    for (float& fraction : mean) fraction = std::log(fraction / (1 - fraction));
   }
   return {mean, median};
 }

@@ -11,8 +11,8 @@ namespace deepassay::mutation {
 /// that is one class's recall, where guessing the class is perfect.
 Metric baseline_metric(const Subject& subject);
 
-/// The outcomes on a set of the best constant output: a class or the training set's class shares,
-/// or the mean or the median of its targets.
+/// The outcomes on a set of the best constant output: a class or the training set's class
+/// fractions, or the mean or the median of its targets.
 Outcomes best_constant_outcomes(const Subject& subject, const Metric& metric, std::size_t set);
 
 /// Its score on the test set.

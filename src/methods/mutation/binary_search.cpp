@@ -24,7 +24,7 @@ void BinarySearch::record(bool killed) {
     next_ = middle;
 }
 
-std::vector<double> BinarySearch::outlook(int rounds) const {
+std::vector<double> BinarySearch::upcoming_values(int rounds) const {
   std::vector<double> values;
   std::vector<BinarySearch> states{*this};
   for (int round = 0; round < rounds; ++round) {

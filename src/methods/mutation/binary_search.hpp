@@ -24,11 +24,11 @@ class BinarySearch {
 
   /// The value to test, or nothing once the search has ended.
   std::optional<double> next() const { return next_; }
-  /// Answers next().
+  /// Records the verdict on the value of next().
   void record(bool killed);
 
-  /// What it may ask for in the `rounds` after next(), the sooner ones first.
-  std::vector<double> outlook(int rounds) const;
+  /// Returns the values that it may ask for in the `rounds` after next(), the sooner ones first.
+  std::vector<double> upcoming_values(int rounds) const;
 
   /// The mildest value killed so far.
   std::optional<double> boundary() const { return boundary_; }

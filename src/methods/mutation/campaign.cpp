@@ -9,21 +9,19 @@
 namespace deepassay::mutation {
 namespace {
 
-using Status = JudgedMutant::Status;
-
 class CampaignRun {
  public:
   CampaignRun(Plan& plan, Runner& runner)
       : plan_(plan), runner_(runner), campaign_(start_campaign(plan, runner)) {}
 
-  ~CampaignRun() { runner_.rest(); }
+  ~CampaignRun() { runner_.cancel_expected(); }
   CampaignRun(const CampaignRun&) = delete;
   CampaignRun& operator=(const CampaignRun&) = delete;
 
   Campaign run() {
     std::vector<Mutant> first_round = plan_.mutants();
     first_round.insert(first_round.begin(), plan_.control());
-    Outlook first_probes;
+    UpcomingMutants first_probes;
     for (const Search& search : plan_.searches())
       first_probes.likely.push_back(plan_.possible_probe(search, search.range.extreme));
     campaign_.mutants =
@@ -52,25 +50,26 @@ class CampaignRun {
     });
   }
 
-  /// One run then answers three rounds of a search over the epochs.
+  /// A search over the epochs also keeps snapshots for its next two rounds, so that one training
+  /// answers three rounds.
   std::vector<std::shared_ptr<const Variant>> later_stages(const Search& search,
                                                            const BinarySearch& state) const {
     std::vector<std::shared_ptr<const Variant>> stages;
-    for (const double value : state.outlook(2))
+    for (const double value : state.upcoming_values(2))
       stages.push_back(plan_.possible_probe(search, value).variant);
     return stages;
   }
 
-  /// Either answer to this round's probes leads to one of these.
-  Outlook next_probes() const {
-    Outlook probes;
+  /// Returns the probes that the next round may need, whatever this round finds.
+  UpcomingMutants next_probes() const {
+    UpcomingMutants probes;
     for (const FinishedSearch& searched : campaign_.searches) {
       if (searched.search.kind->one_stream) continue;
       std::set<double> seen;
       for (const BinarySearch& state : searched.sets) {
         // The first probe is the strongest fault, so a kill is to be expected.
         std::vector<Mutant>& guesses = state.probes().empty() ? probes.likely : probes.possible;
-        for (const double value : state.outlook(1)) {
+        for (const double value : state.upcoming_values(1)) {
           if (seen.insert(value).second)
             guesses.push_back(plan_.possible_probe(searched.search, value));
         }
@@ -99,7 +98,7 @@ class CampaignRun {
     return probes;
   }
 
-  /// False once all have ended.
+  /// Returns false once all searches have ended.
   bool advance_searches(int round) {
     const std::vector<Mutant> probes = wanted_probes();
     std::ranges::move(judge_mutants(probes, plan_, runner_, campaign_,
@@ -112,8 +111,8 @@ class CampaignRun {
         if (!value) continue;
         const JudgedMutant& answer = campaign_.answer_to(*searched.search.kind, *value);
         searched.sets[set].record(!answer.sets.empty() && answer.sets[set].verdict.killed);
-        if (answer.has_failed() || answer.status == Status::not_applicable ||
-            answer.status == Status::inconclusive)
+        if (answer.has_failed() || answer.status == MutantStatus::not_applicable ||
+            answer.status == MutantStatus::inconclusive)
           searched.sets.clear();
         advanced = true;
       }
@@ -128,7 +127,7 @@ class CampaignRun {
 
 void require_some_verdict(const Campaign& campaign) {
   const auto is_open = [](const JudgedMutant& judged) {
-    return judged.status == Status::inconclusive;
+    return judged.status == MutantStatus::inconclusive;
   };
   const auto first = std::ranges::find_if(campaign.mutants, is_open);
   if (first != campaign.mutants.end() &&
@@ -137,48 +136,6 @@ void require_some_verdict(const Campaign& campaign) {
 }
 
 }  // namespace
-
-std::span<const float> ScoredSet::targets_in(const Subject& subject) const {
-  return rows.empty() ? subject.sets[source].data->targets() : targets;
-}
-
-double ScoredSet::measure(const Subject& subject, const Instance& instance) const {
-  if (rows.empty() || instance.status != Instance::Status::trained)
-    return instance.measure(subject.metric, subject, source);
-  return subject.metric.of(subject.task, targets, instance.outcomes[source].select(rows));
-}
-
-Damage& Damage::operator+=(const Damage& other) {
-  instances += other.instances;
-  inputs += other.inputs;
-  classes += other.classes;
-  return *this;
-}
-
-bool JudgedMutant::is_killed_by_any_set() const {
-  return std::ranges::any_of(sets, [](const SetVerdict& set) { return set.verdict.killed; });
-}
-
-std::size_t Campaign::triviality_set() const {
-  return sets[Subject::train_index].judged ? Subject::train_index : Subject::test_index;
-}
-
-std::vector<JudgedMutant*> Campaign::with_verdicts() {
-  std::vector<JudgedMutant*> all{&control};
-  for (JudgedMutant& judged : mutants) all.push_back(&judged);
-  std::erase_if(all, [](const JudgedMutant* judged) { return judged->sets.empty(); });
-  return all;
-}
-
-const JudgedMutant& Campaign::answer_to(const Operator& kind, double value) const {
-  const JudgedMutant& probe = *std::ranges::find_if(mutants, [&](const JudgedMutant& judged) {
-    return judged.mutant.kind == &kind && judged.mutant.value == value;
-  });
-  if (probe.status != Status::duplicate) return probe;
-  return *std::ranges::find_if(mutants, [&](const JudgedMutant& judged) {
-    return judged.mutant.id == probe.mutant.same_as;
-  });
-}
 
 Campaign train_campaign(Plan& plan, Runner& runner) { return CampaignRun(plan, runner).run(); }
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <functional>
 #include <map>
@@ -20,9 +19,9 @@ namespace {
 using Rows = std::vector<std::size_t>;
 
 /// Scores models on the rows of one set, so that higher is better.
-class Scorer {
+class SetScorer {
  public:
-  Scorer(const Subject& subject, std::size_t set, Metric metric)
+  SetScorer(const Subject& subject, std::size_t set, Metric metric)
       : task_(subject.task),
         all_(DataView::of(subject.sets[set].data)),
         metric_(std::move(metric)) {}
@@ -39,6 +38,7 @@ class Scorer {
   /// How far the first model's score would lie above the second's, or above 0, on other samples of
   /// as many rows. It is never empty.
   std::vector<double> resampled_lead(const Outcomes& first, const Outcomes* second) const {
+    // Both limits bound the cost of the resampling.
     constexpr int resamples = 200;
     constexpr std::size_t most_rows = 5000;
     const double whole = score(first) - (second != nullptr ? score(*second) : 0);
@@ -72,28 +72,29 @@ bool numbers_words(const Setting& steps) {
   return std::ranges::any_of(steps.children, numbers_words);
 }
 
-Json compare_with_guess(const Subject& subject, const Outcomes& outcomes) {
+std::optional<GuessComparison> compare_with_guess(const Subject& subject,
+                                                  const Outcomes& outcomes) {
   const Metric metric = baseline_metric(subject);
-  const Scorer scorer(subject, Subject::test_index, metric);
+  const SetScorer scorer(subject, Subject::test_index, metric);
   const Outcomes guess = best_constant_outcomes(subject, metric, Subject::test_index);
   const double lead = scorer.score(outcomes) - scorer.score(guess);
   // A metric of the user's, such as a correlation, may have no value for a constant.
-  if (!std::isfinite(lead)) return nullptr;
-  const char* standing = "no_better";
+  if (!std::isfinite(lead)) return std::nullopt;
+  using enum GuessComparison::Standing;
+  auto standing = no_better;
   if (lead > 1e-9 * std::abs(scorer.score(guess))) {
     const bool is_clear = stats::quantile(scorer.resampled_lead(outcomes, &guess), 0.025) > 0;
-    standing = is_clear ? "better" : "unclear";
+    standing = is_clear ? better : unclear;
   }
-  return {{"metric_label", metric.label(subject.task)},
-          {"value", scorer.signed_value(scorer.score(guess))},
-          {"file", scorer.signed_value(scorer.score(outcomes))},
-          {"file_is", standing}};
+  return GuessComparison{metric.label(subject.task), scorer.signed_value(scorer.score(guess)),
+                         scorer.signed_value(scorer.score(outcomes)), standing};
 }
 
-/// The names of two classes that the model clearly takes for each other, or null.
-Json swapped_classes(const Subject& subject, const Outcomes& outcomes) {
+/// The names of two classes that the model clearly takes for each other.
+std::optional<std::array<std::string, 2>> swapped_classes(const Subject& subject,
+                                                          const Outcomes& outcomes) {
   const Task& task = subject.task;
-  if (!task.is_classification()) return nullptr;
+  if (!task.is_classification()) return std::nullopt;
   std::map<std::pair<std::size_t, std::size_t>, std::size_t> counts;
   std::vector<std::size_t> sizes(task.classes);
   for (std::size_t row = 0; row < outcomes.classes.size(); ++row) {
@@ -112,12 +113,33 @@ Json swapped_classes(const Subject& subject, const Outcomes& outcomes) {
     const std::size_t back = count(other, one);
     if (one < other && 2 * taken > sizes[one] && 2 * back > sizes[other] &&
         stats::mcnemar_p(taken + back, count(one, one) + count(other, other)) < level)
-      return Names{task.class_name(one), task.class_name(other)};
+      return std::array{task.class_name(one), task.class_name(other)};
   }
-  return nullptr;
+  return std::nullopt;
 }
 
 }  // namespace
+
+void GuessComparison::declare(Fields& fields) {
+  fields("metric_label", metric_label, "The metric by which the two are compared");
+  fields("value", value, "The best constant guess's score");
+  fields("file", file, "The file's score");
+  fields("file_is", file_is, "How the file compares, beyond the noise of the test set");
+}
+
+void FileScore::declare(Fields& fields) {
+  fields("metric", metric, "The score of the file's weights on the test set");
+  fields("metric_label", metric_label, "The metric as reports name it");
+  fields("lower_is_better", lower_is_better, "Whether the metric is a loss or an error");
+  fields("inputs", inputs, "The size of the test set");
+  fields("standard_error", standard_error, "That of the score, from resamples of the inputs");
+  fields("constant_guess", constant_guess, "The comparison with a model that ignores its input");
+  fields("swapped_classes", swapped_classes, "Two classes that it clearly takes for each other");
+  if (!fields.has("role", has_role)) return;
+  fields("role", role, "What its weights are there for; only `run` has this and the next two");
+  fields("saw_test_rows", saw_test_rows, "Whether the test set was split off its training data");
+  fields("guessed_vocabulary", guessed_vocabulary, "Whether our numbering of words may be wrong");
+}
 
 FileRole role_of_file(const Project& project) {
   if (project.subject.file_weights.empty() || project.program) return FileRole::none;
@@ -143,39 +165,33 @@ Job file_job(const Subject& subject, std::size_t set) {
   return job;
 }
 
-Json describe_file_score(const Subject& subject, const Outcomes& outcomes) {
-  const Scorer scorer(subject, Subject::test_index, subject.metric);
-  const double score = scorer.score(outcomes);
-  Json json{{"metric", json_number(scorer.signed_value(score))},
-            {"metric_label", subject.metric.label(subject.task)},
-            {"lower_is_better", subject.metric.type().lower_is_better},
-            {"inputs", subject.test()->rows()},
-            {"standard_error", nullptr},
-            {"constant_guess", nullptr},
-            {"swapped_classes", nullptr}};
-  if (!std::isfinite(score)) return json;
-  json["standard_error"] = stats::population_deviation(scorer.resampled_lead(outcomes, nullptr));
-  json["constant_guess"] = compare_with_guess(subject, outcomes);
-  json["swapped_classes"] = swapped_classes(subject, outcomes);
-  return json;
+FileScore score_file(const Subject& subject, const Outcomes& outcomes) {
+  const SetScorer scorer(subject, Subject::test_index, subject.metric);
+  FileScore score{scorer.signed_value(scorer.score(outcomes)), subject.metric.label(subject.task),
+                  subject.metric.type().lower_is_better, subject.test()->rows()};
+  if (!std::isfinite(score.metric)) return score;
+  score.standard_error = stats::population_deviation(scorer.resampled_lead(outcomes, nullptr));
+  score.constant_guess = compare_with_guess(subject, outcomes);
+  score.swapped_classes = swapped_classes(subject, outcomes);
+  return score;
 }
 
-Json describe_file_score(const Project& project, const Outcomes& outcomes) {
-  constexpr std::array roles{"none", "tested", "start", "layers"};
-  Json json = describe_file_score(project.subject, outcomes);
-  json["role"] = roles.at(static_cast<std::size_t>(role_of_file(project)));
-  json["saw_test_rows"] = project.file_saw_test_rows;
+FileScore score_file(const Project& project, const Outcomes& outcomes) {
+  FileScore score = score_file(project.subject, outcomes);
+  score.has_role = true;
+  score.role = role_of_file(project);
+  score.saw_test_rows = project.file_saw_test_rows;
   // A model that we saved has our numbering of words, and any other may have had its own.
-  json["guessed_vocabulary"] = project.imported &&
-                               !project.imported->format.starts_with("deepassay") &&
-                               numbers_words(project.section("preprocess"));
-  return json;
+  score.guessed_vocabulary = project.imported &&
+                             !project.imported->format.starts_with("deepassay") &&
+                             numbers_words(project.section("preprocess"));
+  return score;
 }
 
 std::optional<std::string> shortfall_of(const Subject& subject, std::size_t set,
                                         std::span<const Outcomes> originals, const Outcomes& file) {
   const Metric metric = baseline_metric(subject);
-  const Scorer scorer(subject, set, metric);
+  const SetScorer scorer(subject, set, metric);
   std::vector<double> scores;
   for (const Outcomes& outcomes : originals) scores.push_back(scorer.score(outcomes));
   const double own = scorer.score(file);

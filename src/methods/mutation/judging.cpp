@@ -10,19 +10,17 @@
 namespace deepassay::mutation {
 namespace {
 
-using Status = JudgedMutant::Status;
-
 /// A mutant whose instances are coming in. Only numbers and reasons are kept, so memory does not
 /// grow with the outcomes.
-struct Trial {
+struct PendingMutant {
   JudgedMutant judged;
-  /// Without outcomes.
+  /// These hold only a status and a reason.
   std::vector<Instance> instances;
   /// How many it has after the next round.
   std::size_t wanted = 0;
-  std::optional<double> chance_of_kill;
+  std::optional<double> kill_probability;
 
-  /// Empty if none of the first `count` has this status.
+  /// Says how many of the first `count` instances have this status, and why. It is empty if none.
   std::string explain(Instance::Status status, std::size_t count) const {
     const auto some = std::span(instances).first(std::min(count, instances.size()));
     const auto first = std::ranges::find(some, status, &Instance::status);
@@ -37,27 +35,27 @@ struct Trial {
 
 class Judging {
  public:
-  Judging(const Plan& plan, Runner& runner, Campaign& campaign, const Outlook& outlook)
+  Judging(const Plan& plan, Runner& runner, Campaign& campaign, const UpcomingMutants& upcoming)
       : plan_(plan),
         settings_(plan.settings()),
         runner_(runner),
         campaign_(campaign),
-        outlook_(outlook) {}
+        upcoming_(upcoming) {}
 
   std::vector<JudgedMutant> judge(const std::vector<Mutant>& mutants, const std::string& stage) {
     for (const Mutant& mutant : mutants) {
-      Trial& trial = trials_.emplace_back(JudgedMutant{mutant});
-      trial.judged.sets.resize(campaign_.sets.size());
-      if (plan_.trains(mutant)) trial.wanted = first_round_size(mutant);
+      PendingMutant& pending = pending_.emplace_back(JudgedMutant{mutant});
+      pending.judged.sets.resize(campaign_.sets.size());
+      if (plan_.trains(mutant)) pending.wanted = first_round_size(mutant);
     }
     for (int round = 1;
          run_round(settings_.early_stop ? fmt::format("{}, round {}", stage, round) : stage);
          ++round) {
-      for (Trial& trial : trials_) stop_or_go_on(trial);
+      for (PendingMutant& pending : pending_) stop_or_go_on(pending);
     }
     std::vector<JudgedMutant> judged;
-    judged.reserve(trials_.size());
-    for (Trial& trial : trials_) judged.push_back(conclude(trial));
+    judged.reserve(pending_.size());
+    for (PendingMutant& pending : pending_) judged.push_back(conclude(pending));
     return judged;
   }
 
@@ -76,8 +74,10 @@ class Judging {
     return job;
   }
 
-  /// The first instances of the outlook, and the next ones of the trials that are in this round.
+  /// Lists the jobs for idle cores, the likeliest first: the first instances of upcoming mutants,
+  /// and further instances of the mutants in this round.
   std::vector<Job> expected_jobs() const {
+    // The list only has to keep idle cores busy, and a campaign may have 50,000 instances.
     constexpr std::size_t enough = 1024;
     std::vector<Job> jobs;
     const auto add_first_rounds = [&](const std::vector<Mutant>& mutants) {
@@ -87,91 +87,93 @@ class Judging {
           jobs.push_back(job_of(mutant, i));
       }
     };
-    add_first_rounds(outlook_.likely);
+    add_first_rounds(upcoming_.likely);
     const std::size_t most = jobs.size() + enough;
     for (std::size_t ahead = 0; ahead < settings_.instances && jobs.size() < most; ++ahead) {
-      for (const Trial& trial : trials_) {
-        if (trial.instances.size() < trial.wanted && trial.wanted + ahead < settings_.instances)
-          jobs.push_back(job_of(trial.judged.mutant, trial.wanted + ahead));
+      for (const PendingMutant& pending : pending_) {
+        if (pending.instances.size() < pending.wanted &&
+            pending.wanted + ahead < settings_.instances)
+          jobs.push_back(job_of(pending.judged.mutant, pending.wanted + ahead));
       }
     }
-    add_first_rounds(outlook_.possible);
+    add_first_rounds(upcoming_.possible);
     return jobs;
   }
 
-  /// False if no trial wants an instance.
+  /// Returns false if no mutant wants another instance.
   bool run_round(const std::string& stage) {
     std::vector<Job> expected = expected_jobs();
     std::vector<Job> jobs;
-    std::vector<std::pair<Trial*, std::size_t>> places;
-    for (Trial& trial : trials_) {
-      for (std::size_t index = trial.instances.size(); index < trial.wanted; ++index) {
-        jobs.push_back(job_of(trial.judged.mutant, index));
-        places.emplace_back(&trial, index);
+    std::vector<std::pair<PendingMutant*, std::size_t>> places;
+    for (PendingMutant& pending : pending_) {
+      for (std::size_t index = pending.instances.size(); index < pending.wanted; ++index) {
+        jobs.push_back(job_of(pending.judged.mutant, index));
+        places.emplace_back(&pending, index);
       }
-      trial.instances.resize(trial.wanted);
-      for (SetVerdict& set : trial.judged.sets) set.pool.resize(trial.wanted);
+      pending.instances.resize(pending.wanted);
+      for (SetVerdict& set : pending.judged.sets) set.pool.resize(pending.wanted);
     }
     if (jobs.empty()) return false;
     runner_.expect(std::move(expected));
     runner_.run(plan_.subject(), jobs, stage, [&](std::size_t job, const Instance& instance) {
-      const auto [trial, index] = places[job];
+      const auto [pending, index] = places[job];
       for (std::size_t set = 0; set < campaign_.sets.size(); ++set) {
         if (!campaign_.sets[set].judged) continue;
-        trial->judged.sets[set].pool[index] =
+        pending->judged.sets[set].pool[index] =
             campaign_.sets[set].measure(plan_.subject(), instance);
       }
-      trial->instances[index] = {instance.status, instance.reason};
+      pending->instances[index] = {instance.status, instance.reason};
       if (!instance.cpu.empty()) campaign_.cpus.insert(instance.cpu);
     });
     return true;
   }
 
-  void stop_or_go_on(Trial& trial) const {
-    const std::vector<double>& so_far = trial.judged.sets[Subject::test_index].pool;
+  void stop_or_go_on(PendingMutant& pending) const {
+    const std::vector<double>& so_far = pending.judged.sets[Subject::test_index].pool;
     if (so_far.empty() || so_far.size() >= settings_.instances || !stats::all_finite(so_far))
       return;
     // The prediction rests on the originals' variance.
     if (campaign_.identical_originals) {
-      trial.wanted = settings_.instances;
+      pending.wanted = settings_.instances;
       return;
     }
-    const double chance = stats::kill_probability(campaign_.sets[Subject::test_index].originals,
-                                                so_far, plan_.kill_rule());
-    if (stats::predicted_kill(chance).has_value()) {
-      trial.chance_of_kill = chance;
+    const double probability = stats::kill_probability(
+        campaign_.sets[Subject::test_index].originals, so_far, plan_.kill_rule());
+    if (stats::predicted_kill(probability).has_value()) {
+      pending.kill_probability = probability;
     } else {
-      ++trial.wanted;
+      ++pending.wanted;
     }
   }
 
-  JudgedMutant conclude(Trial& trial) const {
-    JudgedMutant& judged = trial.judged;
+  JudgedMutant conclude(PendingMutant& pending) const {
+    JudgedMutant& judged = pending.judged;
     const Mutant& mutant = judged.mutant;
     if (!plan_.trains(mutant))
-      return {mutant, mutant.no_op ? Status::no_op : Status::duplicate, mutant.idle_reason()};
+      return {mutant, mutant.no_op ? MutantStatus::no_op : MutantStatus::duplicate,
+              mutant.idle_reason()};
     for (const auto& [cause, status] :
-         {std::pair(Instance::Status::not_applicable, Status::not_applicable),
-          std::pair(Instance::Status::crashed, Status::crashed),
-          std::pair(Instance::Status::timed_out, Status::timed_out)}) {
-      const std::string reason = trial.explain(cause, trial.instances.size());
+         {std::pair(Instance::Status::not_applicable, MutantStatus::not_applicable),
+          std::pair(Instance::Status::crashed, MutantStatus::crashed),
+          std::pair(Instance::Status::timed_out, MutantStatus::timed_out)}) {
+      const std::string reason = pending.explain(cause, pending.instances.size());
       if (!reason.empty()) return {mutant, status, reason};
     }
-    judged.reason = trial.explain(Instance::Status::diverged, settings_.instances);
+    judged.reason = pending.explain(Instance::Status::diverged, settings_.instances);
     for (std::size_t index = 0; index < judged.sets.size(); ++index) {
       if (!campaign_.sets[index].judged) continue;
       SetVerdict& set = judged.sets[index];
       set.values = set.pool;
       set.values.resize(std::min(set.pool.size(), settings_.instances));
-      set.chance_of_kill = trial.chance_of_kill;
+      set.kill_probability = pending.kill_probability;
       give_verdict(campaign_.sets[index], set);
       if (!set.verdict.diverged) continue;
-      judged.status = Status::diverged;
+      judged.status = MutantStatus::diverged;
       if (judged.reason.empty())
         judged.reason = "an instance's outputs or metric are NaN or infinite";
     }
     if (compares_two_trainings(judged)) {
-      return {mutant, Status::inconclusive,
+      return {mutant, MutantStatus::inconclusive,
               "its instances are all identical, and so are the original's, so a fault cannot be "
               "told from a lucky seed. Seed the training from each job's seed; if it draws no "
               "random numbers, set 'deterministic: true' under 'mutation'"};
@@ -184,7 +186,7 @@ class Judging {
   bool compares_two_trainings(const JudgedMutant& judged) const {
     const Operator* kind = judged.mutant.kind;
     if (!campaign_.identical_originals || settings_.deterministic || kind == nullptr ||
-        kind->damages_data || kind->post_training || judged.status == Status::diverged)
+        kind->damages_data || kind->post_training || judged.status == MutantStatus::diverged)
       return false;
     const auto is_steady = [](const SetVerdict& set) {
       return set.values.empty() || stats::sample_variance(set.values) == 0;
@@ -196,8 +198,8 @@ class Judging {
   }
 
   void give_verdict(const ScoredSet& scored, SetVerdict& set) const {
-    if (set.chance_of_kill) {
-      set.verdict.killed = stats::predicted_kill(*set.chance_of_kill) == true;
+    if (set.kill_probability) {
+      set.verdict.killed = stats::predicted_kill(*set.kill_probability) == true;
       return;
     }
     set.verdict =
@@ -213,16 +215,16 @@ class Judging {
   const Settings& settings_;
   Runner& runner_;
   Campaign& campaign_;
-  const Outlook& outlook_;
-  std::vector<Trial> trials_;
+  const UpcomingMutants& upcoming_;
+  std::vector<PendingMutant> pending_;
 };
 
 }  // namespace
 
 std::vector<JudgedMutant> judge_mutants(const std::vector<Mutant>& mutants, const Plan& plan,
                                         Runner& runner, Campaign& campaign,
-                                        const std::string& stage, const Outlook& outlook) {
-  return Judging(plan, runner, campaign, outlook).judge(mutants, stage);
+                                        const std::string& stage, const UpcomingMutants& upcoming) {
+  return Judging(plan, runner, campaign, upcoming).judge(mutants, stage);
 }
 
 // As in a real campaign, all mutants meet the same originals, so that their kills add up to a

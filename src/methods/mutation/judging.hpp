@@ -1,12 +1,13 @@
 #pragma once
 
-#include "methods/mutation/campaign.hpp"
+#include "methods/mutation/campaign_state.hpp"
+#include "training/runners/runner.hpp"
 
 namespace deepassay::mutation {
 
 /// Mutants that may be judged next. Idle cores start on them; see Runner::expect.
-struct Outlook {
-  /// A better guess than that a mutant will need one more instance.
+struct UpcomingMutants {
+  /// These are likelier to be needed than one more instance of a current mutant.
   std::vector<Mutant> likely;
   std::vector<Mutant> possible;
 };
@@ -15,9 +16,10 @@ struct Outlook {
 /// campaign's originals.
 std::vector<JudgedMutant> judge_mutants(const std::vector<Mutant>& mutants, const Plan& plan,
                                         Runner& runner, Campaign& campaign,
-                                        const std::string& stage, const Outlook& outlook = {});
+                                        const std::string& stage,
+                                        const UpcomingMutants& upcoming = {});
 
-/// From the pools of the control and of each mutant.
+/// Resamples the pools, to give the control and each mutant a kill probability.
 void add_posteriors(const Plan& plan, Campaign& campaign);
 
 }  // namespace deepassay::mutation

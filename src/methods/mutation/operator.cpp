@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "core/registry.hpp"
-#include "methods/mutation/operators/families.hpp"
 #include "training/edits/variant.hpp"
 
 namespace deepassay::mutation {
@@ -24,22 +23,6 @@ OperatorContext OperatorContext::of(const Subject& subject, const Conventions& c
   return context;
 }
 
-const std::vector<Operator>& operators() {
-  static const std::vector<Operator> all = [] {
-    std::vector<Operator> list;
-    for (const auto family :
-         {data_operators, hyperparameter_operators, activation_operators, regularisation_operators,
-          weight_operators, training_operators, fine_tuning_operators}) {
-      for (const Operator& member : family()) list.push_back(member);
-    }
-    for (const auto family : {trained_network_operators, trained_recurrent_operators}) {
-      for (const Operator& member : family()) list.emplace_back(member).post_training = true;
-    }
-    return list;
-  }();
-  return all;
-}
-
 bool Operator::is(std::string_view spelling) const {
   return same_name(code, spelling) || same_name(name, spelling);
 }
@@ -51,13 +34,13 @@ const Operator& find_operator(std::string_view name, const std::vector<Operator>
   throw InputError("{}", unknown_name("operator", name, names_of(known)));
 }
 
-Json number_value(double number) {
+OperatorValue number_value(double number) {
   if (number == std::floor(number) && std::abs(number) < 1e15)
     return static_cast<std::int64_t>(number);
   return number;
 }
 
-std::string value_text(const Json& value) {
+std::string value_text(const OperatorValue& value) {
   if (value.is_null()) return "";
   return value.is_string() ? value.get<std::string>() : format_number(value.get<double>());
 }

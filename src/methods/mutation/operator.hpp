@@ -10,10 +10,15 @@
 #include "formats/setting.hpp"
 #include "methods/mutation/binary_search.hpp"
 #include "project/subject.hpp"
+#include "training/capabilities.hpp"
 #include "training/edits/edit.hpp"
 #include "training/edits/model_edit.hpp"
 
 namespace deepassay::mutation {
+
+/// A number or a word, as the operator defines it. It is null if the operator takes no value.
+/// It is JSON because it goes into edits, and so into the keys of the store.
+using OperatorValue = Json;
 
 /// What operators know of the subject.
 struct OperatorContext {
@@ -30,9 +35,9 @@ struct OperatorContext {
 };
 
 /// An operator's value and layer; each is null if it takes none.
-struct Choice {
+struct OperatorChoice {
   const OperatorContext& context;
-  Json value;
+  OperatorValue value;
   const Layer* layer = nullptr;
 
   double number() const { return value.get<double>(); }
@@ -47,11 +52,11 @@ struct Change {
   std::optional<ModelEdit> after_training;
 };
 
-struct Grid {
+struct ValueGrid {
   /// The published values.
-  std::vector<Json> full{nullptr};
+  std::vector<OperatorValue> full{nullptr};
   /// The default campaign takes the first `modest_count` of these that make a new mutant.
-  std::vector<Json> modest{nullptr};
+  std::vector<OperatorValue> modest{nullptr};
   std::size_t modest_count = 3;
 };
 
@@ -61,11 +66,13 @@ struct Operator {
   /// Two or three letters; the published ones where there are any.
   std::string_view code;
   std::string_view meaning;
-  std::function<Change(const Choice&)> change;
+  std::function<Change(const OperatorChoice&)> change;
 
   /// Checks a value from the project file. Null for an operator without values.
-  Json (*read_value)(const Setting&) = nullptr;
-  std::function<Grid(const OperatorContext&)> grid = [](const OperatorContext&) { return Grid{}; };
+  OperatorValue (*read_value)(const Setting&) = nullptr;
+  std::function<ValueGrid(const OperatorContext&)> grid = [](const OperatorContext&) {
+    return ValueGrid{};
+  };
   /// Set for an operator whose values run from mild to extreme.
   SearchRange (*range)(const OperatorContext&) = nullptr;
 
@@ -76,7 +83,12 @@ struct Operator {
   /// Unless layers are named, it hits only that one, or else the first that it can.
   bool first_convolution_by_default = false;
   /// Why it does not apply to a subject, or empty if it does.
-  std::string (*obstacle)(const OperatorContext&) = [](const OperatorContext&) { return std::string(); };
+  std::string (*obstacle)(const OperatorContext&) = [](const OperatorContext&) {
+    return std::string();
+  };
+
+  /// What it asks of the trainer, beyond the edits that it makes.
+  Needs needs;
 
   /// What its values count, such as "%".
   std::string_view unit;
@@ -89,14 +101,14 @@ struct Operator {
   /// It spoils or drops training rows, which it draws anew for each instance.
   bool damages_data = false;
 
-  /// By name or code.
+  /// Whether that is its name or its code.
   bool is(std::string_view spelling) const;
 };
 
 /// DeepCrime's 24, in its order, then ours for fine-tuning, then the post-training ones.
 const std::vector<Operator>& operators();
 
-/// Those, and then the subject's extensions. Throws InputError.
+/// Returns those, and then the subject's extensions. Throws InputError.
 std::vector<Operator> operators_of(const Subject& subject);
 
 /// Throws InputError.
@@ -104,9 +116,9 @@ const Operator& find_operator(std::string_view name,
                               const std::vector<Operator>& known = operators());
 
 /// A whole number as an integer, so that 25 and 25.0 name one mutant.
-Json number_value(double number);
+OperatorValue number_value(double number);
 
 /// A value as it stands in a mutant's id.
-std::string value_text(const Json& value);
+std::string value_text(const OperatorValue& value);
 
 }  // namespace deepassay::mutation

@@ -8,13 +8,13 @@
 #include "methods/mutation/baseline.hpp"
 #include "methods/mutation/file_score.hpp"
 #include "methods/mutation/weak_set.hpp"
-#include "project/program/program.hpp"
 #include "stats/describe.hpp"
+#include "training/capabilities.hpp"
 
 namespace deepassay::mutation {
 namespace {
 
-/// Equal for instances that answer alike on every input.
+/// The hash is equal for instances that answer alike on every input.
 std::uint64_t hash_of_answers(const Instance& instance) {
   std::uint64_t hash = 0;
   const auto add = [&](const auto& values) {
@@ -130,7 +130,8 @@ class Originals {
     }
     std::erase(failures, "");
     if (failures.empty()) return;
-    if (subject_.program) throw UnusableOriginal("{}; no mutant was trained", failures[0]);
+    if (!capabilities_of(subject_).gives_model)
+      throw UnusableOriginal("{}; no mutant was trained", failures[0]);
     if (settings_.quick)
       throw UnusableOriginal("{}; no mutant was made. Try 'deepassay check'", failures[0]);
     throw UnusableOriginal(
@@ -139,7 +140,7 @@ class Originals {
         failures[0]);
   }
 
-  /// Without those that only top up the pool, which must change no ordinary verdict.
+  /// Leaves out those that only fill the pool, so that --posterior changes no ordinary verdict.
   std::span<const Outcomes> judged_originals() const {
     return std::span(on_test_).first(std::min(on_test_.size(), settings_.instances));
   }
@@ -148,7 +149,7 @@ class Originals {
   void require_as_good_as_file() {
     if (!of_file_) return;
     const bool on_test = on_train_.empty();
-    if (on_test) campaign_.model_file = describe_file_score(subject_, *of_file_);
+    if (on_test) campaign_.model_file = score_file(subject_, *of_file_);
     const std::optional<std::string> problem =
         shortfall_of(subject_, on_test ? Subject::test_index : Subject::train_index,
                      on_test ? judged_originals() : on_train_, *of_file_);
@@ -156,7 +157,8 @@ class Originals {
     if (!settings_.allow_weak_original && !is_compat()) {
       throw UnusableOriginal(
           "{}, so no mutant was trained. Under 'training', set 'learning_rate' (now {:g}; a file "
-          "holds the rate that training ended with), 'epochs' (now {}) and 'batch_size' (now {}) "
+          "holds the learning rate that training ended with), 'epochs' (now {}) and 'batch_size' "
+          "(now {}) "
           "as the model was trained, or 'start' if it was fine-tuned. --allow-weak-original goes "
           "on regardless",
           *problem, subject_.recipe.optimizer.learning_rate, subject_.recipe.epochs,
@@ -168,15 +170,14 @@ class Originals {
   /// A network that is trained by gradient steps nearly always draws random numbers, so its
   /// identical instances are one seed over and over.
   void require_other_seeds() const {
-    const std::shared_ptr<const Program>& program = subject_.program;
-    if (!campaign_.identical_originals || settings_.deterministic || !program ||
-        !program->is_script() || !program->description.contains("optimizer"))
+    if (!campaign_.identical_originals || settings_.deterministic ||
+        !capabilities_of(subject_).may_fix_its_seed)
       return;
     throw UnusableOriginal(
         "all {} originals are identical, so a fault cannot be told from a lucky seed, and no "
         "mutant was trained. Let {} draw its random numbers from its framework's global "
         "generator; if it draws none, set 'deterministic: true' under 'mutation'",
-        settings_.instances, program->name());
+        settings_.instances, describe_trainer(subject_).program.value_or("the script"));
   }
 
   void require_better_than_guessing() {
@@ -217,7 +218,7 @@ class Originals {
       if (source >= plan_.first_set()) campaign_.weak_set = source;
       return;
     }
-    // A regression's is chosen by how the originals differ, and a quick campaign has only one.
+    // A regression's weak set follows from how the originals differ, and a quick campaign has one.
     if (settings_.quick && !subject_.task.is_classification()) return;
     auto [rows, description] = derive_weak_rows(subject_, judged_originals(), request);
     ScoredSet weak{"weak", Subject::test_index, rows,
@@ -239,7 +240,7 @@ class Originals {
   const Subject& subject_;
   const Settings& settings_;
   std::vector<Outcomes> on_test_;
-  /// Only if they are compared with the model file there.
+  /// These are kept only if the originals are compared with the model file on the training set.
   std::vector<Outcomes> on_train_;
   /// The first original's, on every set.
   std::vector<Outcomes> of_first_;

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "methods/mutation/campaign.hpp"
+#include "methods/mutation/campaign_state.hpp"
+#include "training/runners/runner.hpp"
 
 namespace deepassay::mutation {
 

@@ -52,7 +52,7 @@ std::vector<double> measure_inputs(Measure measure, const Subject& subject, cons
   return values;
 }
 
-/// What a regression's tolerance limits.
+/// Returns the errors that a regression's tolerance applies to.
 std::vector<double> errors_of(const Subject& subject, const ScoredSet& set,
                               const Instance& instance) {
   const bool is_angle =
@@ -108,6 +108,7 @@ class InputAnalysis {
   }
 
  private:
+  /// By default an error is right if the originals stay under it on nine inputs in ten.
   double choose_tolerance(const std::vector<Instance>& originals) const {
     if (settings_.tolerance) return *settings_.tolerance;
     if (subject_.metric.name == "within_tolerance") return subject_.metric.parameter;
@@ -156,6 +157,7 @@ class InputAnalysis {
   }
 
   /// Beside a single original, any steady change of an error is significant, even one of rounding.
+  /// So a change must reach 1% of the mean error to count.
   double least_input_change(const stats::InputSamples& original) const {
     if (!settings_.quick || subject_.task.is_classification()) return 0;
     double sum = 0;
@@ -195,9 +197,9 @@ class InputAnalysis {
   const Settings& settings_;
   Campaign& campaign_;
   std::vector<JudgedMutant*> mutants_;
-  /// From Plan::first_set() on.
+  /// There is one for each set from Plan::first_set() on.
   std::vector<SetSamples> originals_;
-  /// For the mutants that some set kills.
+  /// Only the mutants that some set kills have an entry.
   std::vector<std::optional<stats::InputKills>> kills_;
 };
 

@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "methods/mutation/campaign.hpp"
+#include "methods/mutation/campaign_state.hpp"
+#include "training/runners/runner.hpp"
 
 // What the criteria see of single inputs.
 namespace deepassay::mutation {

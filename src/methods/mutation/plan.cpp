@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "project/program/program.hpp"
-
 namespace deepassay::mutation {
 namespace {
 
@@ -19,7 +17,7 @@ std::vector<const Layer*> choose_layers(const OperatorRequest& request, const Gr
   }
   if (request.kind->first_convolution_by_default && request.layers.empty() && !layers.empty()) {
     const auto first = std::ranges::find_if(
-        layers, [](const Layer* layer) { return layer->fields.contains("kernel_size"); });
+        layers, [](const Layer* layer) { return layer->traits().convolution; });
     return {first == layers.end() ? layers.front() : *first};
   }
   if (modest && request.layers.empty() && layers.size() > 3) {
@@ -39,24 +37,19 @@ SearchRange choose_range(const OperatorRequest& request, const OperatorContext& 
   return range;
 }
 
-/// Why the subject's program cannot take an operator's edits, or empty if it can.
-std::string out_of_reach(const Operator& kind, const OperatorContext& context) {
-  const Program& program = *context.subject.program;
-  const std::vector<Json> values = kind.grid(context).modest;
-  if (kind.hits != nullptr || values.empty()) return "";
-  for (const Edit& edit : kind.change({context, values[0]}).edits) {
-    std::string setting =
-        std::holds_alternative<DataEdit>(edit) && program.is_script() ? "data" : "";
-    if (const auto* field = std::get_if<SetRecipeField>(&edit)) {
-      setting = field->field.ends_with("/learning_rate")
-                    ? "learning_rate"
-                    : field->field.substr(1, field->field.find('/', 1) - 1);
-    }
-    if (setting.empty() || std::ranges::count(program.adjustable, setting) > 0) continue;
-    return program.is_script() ? fmt::format("the hook cannot set this script's {}", setting)
-                               : fmt::format("'training' declares no {} for the command", setting);
-  }
-  return "";
+/// The edits of one typical value stand for all of the operator's, since they set the same things.
+std::vector<Edit> typical_edits(const Operator& kind, const OperatorContext& context) {
+  const std::vector<OperatorValue> values = kind.grid(context).modest;
+  if (kind.hits != nullptr || values.empty()) return {};
+  return kind.change({context, values[0]}).edits;
+}
+
+/// Returns why the operator does not apply, or nothing.
+std::string obstacle_to(const Operator& kind, const OperatorContext& context, bool has_layers) {
+  if (std::string unmet = unmet_need(context.subject, kind.needs); !unmet.empty()) return unmet;
+  if (!has_layers) return fmt::format("it needs {}, and the model has none", kind.layer_kind);
+  if (std::string obstacle = kind.obstacle(context); !obstacle.empty()) return obstacle;
+  return unmet_need(context.subject, {.edits = typical_edits(kind, context)});
 }
 
 bool is_modest(const OperatorRequest& request, const Settings& settings) {
@@ -90,17 +83,10 @@ Plan::Plan(const Subject& subject, Settings settings)
 
 void Plan::add_operator(const OperatorRequest& request) {
   const Operator& kind = *request.kind;
-  if (subject().program && kind.post_training) {
-    inapplicable_.push_back({&kind, "it edits a trained model, which a program keeps to itself"});
-    return;
-  }
   const std::vector<const Layer*> layers =
       choose_layers(request, subject().graph, is_modest(request, settings_));
-  std::string obstacle = kind.obstacle(context_);
-  if (layers.empty())
-    obstacle = fmt::format("it needs {}, and the model has none", kind.layer_kind);
-  if (subject().program && obstacle.empty()) obstacle = out_of_reach(kind, context_);
-  if (!obstacle.empty()) {
+  if (const std::string obstacle = obstacle_to(kind, context_, !layers.empty());
+      !obstacle.empty()) {
     inapplicable_.push_back({&kind, obstacle});
     return;
   }
@@ -121,12 +107,12 @@ void Plan::add_operator(const OperatorRequest& request) {
 }
 
 void Plan::add_grid(const OperatorRequest& request, const Layer* layer) {
-  const Grid grid = request.kind->grid(context_);
+  const ValueGrid grid = request.kind->grid(context_);
   // An operator without values keeps its one mutant even if idle, so that it is named as such.
   const bool skip_idle = is_modest(request, settings_) && request.kind->read_value != nullptr;
-  const std::vector<Json>& usual = skip_idle ? grid.modest : grid.full;
+  const std::vector<OperatorValue>& usual = skip_idle ? grid.modest : grid.full;
   std::size_t added = 0;
-  for (const Json& value : request.values.empty() ? usual : request.values) {
+  for (const OperatorValue& value : request.values.empty() ? usual : request.values) {
     if (skip_idle && added == grid.modest_count) break;
     Mutant mutant = make_mutant(*request.kind, value, layer);
     if ((skip_idle && mutant.is_idle()) || std::ranges::count(mutants_, mutant.id, &Mutant::id) > 0)
@@ -136,13 +122,13 @@ void Plan::add_grid(const OperatorRequest& request, const Layer* layer) {
   }
 }
 
-Mutant Plan::make_mutant(const Operator& kind, const Json& value, const Layer* layer) {
+Mutant Plan::make_mutant(const Operator& kind, const OperatorValue& value, const Layer* layer) {
   auto [mutant, behaviour] = draft_mutant(kind, value, layer);
   first_with_behaviour_.emplace(std::move(behaviour), mutant.id);
   return mutant;
 }
 
-std::pair<Mutant, std::string> Plan::draft_mutant(const Operator& kind, const Json& value,
+std::pair<Mutant, std::string> Plan::draft_mutant(const Operator& kind, const OperatorValue& value,
                                                   const Layer* layer) const {
   Change change = kind.change({context_, value, layer});
   Mutant mutant{.id = std::string(kind.name),

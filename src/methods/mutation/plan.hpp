@@ -15,9 +15,9 @@ namespace deepassay::mutation {
 struct Mutant {
   /// OPERATOR[:VALUE][@LAYER]
   std::string id;
-  /// Null for the control.
+  /// It is null for the control.
   const Operator* kind = nullptr;
-  Json value;
+  OperatorValue value;
   std::optional<std::string> layer;
   std::string description;
   std::shared_ptr<const Variant> variant;
@@ -47,6 +47,10 @@ struct Inapplicable {
 };
 
 /// The mutants of a campaign: the grids at once, and probes as binary search asks for them.
+///
+/// A mutant's id names its random stream, so ids are part of the store's keys. Of the mutants that
+/// would train alike, only the first one made is trained. The order in which they are made
+/// therefore matters, and speculation must use possible_probe(), which records nothing.
 class Plan {
  public:
   /// Throws InputError.
@@ -59,11 +63,11 @@ class Plan {
   const std::vector<Search>& searches() const { return searches_; }
   const std::vector<Inapplicable>& inapplicable() const { return inapplicable_; }
 
-  /// Leaves only its share of the control, the mutants and the searches. Every shard needs all the
-  /// originals, to judge by.
+  /// Keeps only this shard's part of the control, the mutants and the searches. Every shard needs
+  /// all the originals, to judge by.
   void keep_only(const Shard& shard);
 
-  /// On choices that are allowed but probably not meant.
+  /// Warns of choices that are allowed but probably not meant.
   Names warnings() const;
 
   /// The original, retrained from other random numbers.
@@ -71,7 +75,7 @@ class Plan {
   /// Equal values give equal mutants.
   Mutant probe(const Search& search, double value);
 
-  /// What probe() would give now, without a trace in later mutants.
+  /// Returns what probe() would give now, but does not record it.
   Mutant possible_probe(const Search& search, double value) const;
 
   stats::KillRule kill_rule(double least_difference = 0) const;
@@ -80,19 +84,19 @@ class Plan {
 
   /// Whether it gets instances.
   bool trains(const Mutant& mutant) const;
-  /// A quick campaign has only one.
+  /// A quick campaign has only one original, whatever the count.
   std::vector<Job> original_jobs(std::size_t count) const;
   Job job(const Mutant& mutant, std::size_t instance) const;
-  /// None for a mutant that is not trained.
+  /// A mutant that is not trained has none.
   std::vector<Job> jobs(const Mutant& mutant, std::size_t count) const;
 
  private:
   void add_operator(const OperatorRequest& request);
   void add_grid(const OperatorRequest& request, const Layer* layer);
   /// Later mutants that behave as this one does are named as its duplicates.
-  Mutant make_mutant(const Operator& kind, const Json& value, const Layer* layer);
+  Mutant make_mutant(const Operator& kind, const OperatorValue& value, const Layer* layer);
   /// The mutant and its behaviour.
-  std::pair<Mutant, std::string> draft_mutant(const Operator& kind, const Json& value,
+  std::pair<Mutant, std::string> draft_mutant(const Operator& kind, const OperatorValue& value,
                                               const Layer* layer) const;
 
   Settings settings_;

@@ -10,14 +10,12 @@
 
 #include "methods/availability.hpp"
 #include "methods/mutation/file_score.hpp"
+#include "methods/mutation/operator.hpp"
 #include "methods/result.hpp"
 #include "project/sets/overlap.hpp"
 #include "stats/summaries.hpp"
 
 namespace deepassay::mutation {
-
-/// A number or a word, as the operator defines it. It is null if the operator takes no value.
-using OperatorValue = Json;
 
 enum class SearchKind : std::uint8_t { grid, binary };
 

@@ -17,23 +17,23 @@ double as_published(double score, const Conventions& conventions) {
 
 }  // namespace
 
-void Tally::add(bool is_killed) { *this += {is_killed ? 1U : 0U, 1}; }
+void KillCount::add(bool is_killed) { *this += {is_killed ? 1U : 0U, 1}; }
 
-Tally& Tally::operator+=(const Tally& other) {
+KillCount& KillCount::operator+=(const KillCount& other) {
   killed += other.killed;
   judged += other.judged;
   return *this;
 }
 
-std::optional<double> Tally::k_score() const {
+std::optional<double> KillCount::k_score() const {
   if (judged == 0) return std::nullopt;
   return static_cast<double>(killed) / static_cast<double>(judged);
 }
 
 DeepCrimeScore exhaustive_score(std::span<const Kill> on_train, std::span<const Kill> on_set,
                                 const Conventions& conventions) {
-  Tally killable;
-  Tally unstable;
+  KillCount killable;
+  KillCount unstable;
   for (std::size_t i = 0; i < on_train.size(); ++i) {
     if (!on_train[i].killed || !on_train[i].stable) continue;
     killable.add(on_set[i].killed);
@@ -56,7 +56,7 @@ std::optional<double> binary_score(const Boundaries& boundaries, const Conventio
                       conventions);
 }
 
-double binary_instability(const Boundaries& boundaries, std::span<const Probe> probes) {
+double binary_instability(const Boundaries& boundaries, std::span<const SearchProbe> probes) {
   if (!boundaries.train) return 0;
   const double extreme = boundaries.range.extreme;
   const double train = *boundaries.train;

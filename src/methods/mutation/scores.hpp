@@ -11,12 +11,12 @@
 // counts only what the training set shows to be killable. Nothing means "not judged".
 namespace deepassay::mutation {
 
-struct Tally {
+struct KillCount {
   std::size_t killed = 0;
   std::size_t judged = 0;
 
   void add(bool is_killed);
-  Tally& operator+=(const Tally& other);
+  KillCount& operator+=(const KillCount& other);
   std::optional<double> k_score() const;
 };
 
@@ -38,7 +38,7 @@ struct DeepCrimeScore {
 DeepCrimeScore exhaustive_score(std::span<const Kill> on_train, std::span<const Kill> on_set,
                                 const Conventions& conventions);
 
-struct Probe {
+struct SearchProbe {
   double value = 0;
   bool stable = true;
 };
@@ -52,8 +52,8 @@ struct Boundaries {
 
 std::optional<double> binary_score(const Boundaries& boundaries, const Conventions& conventions);
 
-/// From the scored set's probes.
-double binary_instability(const Boundaries& boundaries, std::span<const Probe> probes);
+/// The probes are those of the scored set.
+double binary_instability(const Boundaries& boundaries, std::span<const SearchProbe> probes);
 
 /// How much of the range the training set kills.
 double binary_killability(const SearchRange& range, std::optional<double> train_boundary);

@@ -145,7 +145,7 @@ WeakSetRequest read_weak_set(const Setting* setting, const Subject& subject) {
     const Setting& given = setting->entries()[0];
     if (given.positive() > 1) given.fail("must be at most 1, not {}", given.text());
     if (given.name == "share") {
-      request.share = given.number();
+      request.fraction = given.number();
     } else if (subject.task.is_classification()) {
       request.confidence = given.number();
     } else {
@@ -155,6 +155,12 @@ WeakSetRequest read_weak_set(const Setting* setting, const Subject& subject) {
   return request;
 }
 
+stats::RatioBands read_bands(const Setting& setting) {
+  std::vector<double> limits;
+  for (const Setting& limit : setting.items()) limits.push_back(limit.number());
+  return setting.placing_errors([&] { return stats::RatioBands::of(limits); });
+}
+
 void read_posterior(const Setting& setting, Settings& settings) {
   if (!setting.is_map() && !setting.flag()) return;
   settings.pool = std::max(usual_pool, settings.instances);
@@ -162,11 +168,7 @@ void read_posterior(const Setting& setting, Settings& settings) {
   setting.allow_only({"pool", "bands"});
   if (const Setting* pool = setting.find("pool"))
     settings.pool = static_cast<std::size_t>(pool->integer(2, max_instances));
-  if (const Setting* bands = setting.find("bands")) {
-    std::vector<double> limits;
-    for (const Setting& limit : bands->items()) limits.push_back(limit.number());
-    settings.bands = bands->placing_errors([&] { return stats::RatioBands::of(limits); });
-  }
+  if (const Setting* bands = setting.find("bands")) settings.bands = read_bands(*bands);
 }
 
 void read_criteria(const Setting& section, const Task& task, Settings& settings) {
@@ -176,11 +178,119 @@ void read_criteria(const Setting& section, const Task& task, Settings& settings)
     if (task.is_classification()) tolerance->fail("it is for regression; remove it");
     settings.tolerance = tolerance->non_negative();
   }
-  if (const Setting* share = section.find("discard_below"))
-    settings.discard_below = share->fraction();
+  if (const Setting* discard = section.find("discard_below"))
+    settings.discard_below = discard->fraction();
+}
+
+Options keyed_campaign_options() {
+  return {flag_option("--operator", "NAME",
+                      "Only these operators, by name or code; repeat it or use commas")
+              .takes(Option::Count::many),
+          shared_option("instances", "N", "Trainings of each mutant [20]"),
+          shared_option("grid", "default|full",
+                        "A few values for each operator, or all published values on all layers")
+              .one_of({"default", "full"}),
+          shared_option("search", "grid|binary",
+                        "For operators with a strength: every grid value, or the mildest kill")
+              .one_of({"grid", "binary"}),
+          shared_option("test", "glm|student|wilcoxon|paired", "The statistical test [glm]"),
+          shared_option(
+              "allow_weak_original", "",
+              "Go on if the original does no better than a guess, or worse than the model file")};
+}
+
+void apply_posterior_flags(const Arguments& arguments, Settings& settings) {
+  const bool stops_early = arguments.has("--early-stop");
+  const bool wants_posterior =
+      arguments.has("--posterior") || arguments.has("--pool") || arguments.has("--bands");
+  // The two do not combine, so a flag for one overrides the project's choice of the other.
+  if (stops_early) settings.pool.reset();
+  settings.early_stop = stops_early || (settings.early_stop && !wants_posterior);
+  if (wants_posterior) {
+    settings.pool = arguments.count("--pool").value_or(
+        settings.pool.value_or(std::max(usual_pool, settings.instances)));
+  }
+  if (arguments.has("--bands")) settings.bands = read_bands(arguments.setting("--bands"));
 }
 
 }  // namespace
+
+Options campaign_options() {
+  Options options = keyed_campaign_options();
+  for (Option& option : options) option.key.clear();
+  return options;
+}
+
+Options mutate_options() {
+  return Options{flag_option("--dry-run", "",
+                             "List the mutants and estimate time and disk; train nothing")} +
+         keyed_campaign_options() +
+         Options{
+             flag_option("--fail-under", "SCORE",
+                         "Exit with 1 if the test set's k-score is lower: 0.8 or 80%"),
+             flag_option(
+                 "--quick", "",
+                 "Edit the trained model instead of retraining it: fast, but less realistic"),
+             shared_option(
+                 "early_stop", "",
+                 "Predict each verdict on the test set from as few instances as it needs"),
+             flag_option("--posterior", "", "Train larger pools, and give each kill a probability"),
+             flag_option("--pool", "N", "For --posterior, instances of each mutant [100]")
+                 .between(2, max_instances),
+             flag_option(
+                 "--bands", "LOW,HIGH",
+                 "The ratios between which a posterior's verdict is inconclusive [0.87,1.15]")
+                 .takes(Option::Count::commas),
+             flag_option("--shard", "K/N", "Train only part K of N, and write no report")
+                 .excludes({"--fail-under"}),
+             flag_option("--metric-files", "",
+                         "Also write each instance's test metric into metrics/, for 'stats'"),
+             key_option(
+                 "operators",
+                 "Operators by name or code, each with its values, layers or search [all that "
+                 "apply, except the post-training ones]"),
+             key_option("weak_set",
+                        "{share: X} or {confidence: X} of the test set, the name of one of your "
+                        "sets, or none [{share: 0.5}]"),
+             key_option("posterior",
+                        "true, or {pool: 100, bands: [0.87, 1.15]}, gives each kill a probability "
+                        "[false]"),
+             key_option("tolerance", "For regression, the largest error that counts as right"),
+             key_option("discard_below",
+                        "DeepMutation's scores leave out post-training instances that keep less "
+                        "than this fraction of their original's accuracy [0]"),
+             key_option("deterministic", "Says that the training draws no random numbers [false]")};
+}
+
+void apply_campaign_flags(const Arguments& arguments, Settings& settings) {
+  if (const std::optional<std::int64_t> instances = arguments.integer("--instances")) {
+    if (*instances < 2 || *instances > max_instances) {
+      throw InputError(
+          "--instances is {}, but a kill test needs at least 2 instances (and at most {}); 20 is "
+          "usual",
+          *instances, max_instances);
+    }
+    settings.instances = static_cast<std::size_t>(*instances);
+  }
+  if (const Names operators = arguments.values("--operator"); !operators.empty())
+    settings.pick_operators(operators);
+  const std::optional<std::string> grid = arguments.value("--grid");
+  const std::optional<std::string> search = arguments.value("--search");
+  if (grid) settings.full_grid = *grid == "full";
+  if (search) settings.binary_search = *search == "binary";
+  for (OperatorRequest& request : settings.operators) {
+    if (grid) request.full_grid.reset();
+    if (search) request.binary_search.reset();
+  }
+  if (const auto test = arguments.value("--test")) settings.test = stats::parse_test(*test);
+  if (arguments.has("--allow-weak-original")) settings.allow_weak_original = true;
+}
+
+void apply_mutate_flags(const Arguments& arguments, Settings& settings) {
+  if (arguments.has("--quick")) settings.make_quick();
+  apply_campaign_flags(arguments, settings);
+  apply_posterior_flags(arguments, settings);
+}
 
 void Settings::check() const {
   const bool pairs = stats::KillRule{test}.pairs_instances();
@@ -224,9 +334,7 @@ void Settings::pick_operators(const Names& names) {
 
 Settings read_settings(const Setting& section, const Subject& subject,
                        const Conventions& conventions) {
-  section.allow_only({"instances", "operators", "grid", "search", "test", "weak_set",
-                      "allow_weak_original", "early_stop", "posterior", "tolerance",
-                      "discard_below", "deterministic"});
+  check_keys(section, mutate_options());
   const auto registry = std::make_shared<const std::vector<Operator>>(operators_of(subject));
   Settings settings{
       .binary_search = conventions.binary_search,

@@ -15,8 +15,8 @@ struct OperatorRequest {
   const Operator* kind = nullptr;
   std::optional<bool> full_grid;
   std::optional<bool> binary_search;
-  std::vector<Json> values;
-  /// As users name them.
+  std::vector<OperatorValue> values;
+  /// These are the names that users give.
   Names layers;
   std::optional<double> mild;
   std::optional<double> extreme;
@@ -28,8 +28,8 @@ struct WeakSetRequest {
   bool wanted = true;
   /// One of the project's own sets; if empty, the weak set is drawn from the test set.
   std::string set;
-  double share = 0.5;
-  /// If given, in place of `share`: the least confidence of the inputs that are kept.
+  double fraction = 0.5;
+  /// If given, in place of `fraction`: the least confidence of the inputs that are kept.
   std::optional<double> confidence;
 };
 
@@ -45,7 +45,7 @@ struct Settings {
   std::optional<std::size_t> file_comparison_set;
   /// All that the subject may use. Requests and mutants point into it.
   std::shared_ptr<const std::vector<Operator>> registry;
-  /// In the registry's order.
+  /// They are in the registry's order.
   std::vector<OperatorRequest> operators;
   WeakSetRequest weak;
   Conventions conventions;
@@ -58,8 +58,8 @@ struct Settings {
   stats::RatioBands bands;
   /// For a regression: the largest error that counts as right.
   std::optional<double> tolerance;
-  /// Post-training instances with less than this share of their original's accuracy are left out of
-  /// DeepMutation's scores.
+  /// Post-training instances with less than this fraction of their original's accuracy are left out
+  /// of DeepMutation's scores.
   double discard_below = 0;
 
   std::size_t pool_size() const { return pool.value_or(instances); }
@@ -72,6 +72,7 @@ struct Settings {
 };
 
 inline constexpr std::int64_t max_instances = 50'000;
+/// Five times the default number of instances, which stats::small_pool_warning() asks for.
 inline constexpr std::size_t usual_pool = 100;
 
 /// The flags that choose the mutants and their test. They name no keys, so that a command with a

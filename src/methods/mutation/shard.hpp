@@ -7,7 +7,7 @@ namespace deepassay::mutation {
 
 /// One of several processes that share a campaign's work without talking to each other.
 struct Shard {
-  /// From 0.
+  /// It counts from 0.
   std::size_t index = 0;
   std::size_t count = 1;
 

@@ -56,10 +56,10 @@ WeakRows derive_weak_rows(const Subject& subject, std::span<const Outcomes> orig
   }
   std::ranges::stable_sort(weak.rows, std::greater<>(),
                            [&](std::size_t row) { return weakness[row]; });
-  weak.rows.resize(
-      static_cast<std::size_t>(std::round(request.share * static_cast<double>(weakness.size()))));
+  weak.rows.resize(static_cast<std::size_t>(
+      std::round(request.fraction * static_cast<double>(weakness.size()))));
   std::ranges::sort(weak.rows);
-  weak.description = fmt::format("the {:.4g}% of the test set {}", 100 * request.share,
+  weak.description = fmt::format("the {:.4g}% of the test set {}", 100 * request.fraction,
                                  classifies ? "that one original is most confident on"
                                             : "on which the originals' errors vary most");
   return weak;

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "methods/mutation/planned.hpp"
-#include "methods/mutation/results.hpp"
+#include "methods/mutation/summary.hpp"
 #include "methods/mutation/weak_set.hpp"
 #include "training/runners/local_runner.hpp"
 
@@ -66,7 +66,7 @@ Json run_scripted(const std::string& section, const ScriptedRunner::Script& scri
                   std::string_view compat = "") {
   Planned planned(section, {{"training", {{"epochs", 12}}}}, compat);
   ScriptedRunner runner(script);
-  return campaign_result(planned.plan, run_campaign(planned.plan, runner));
+  return result_json(campaign_result(planned.plan, run_campaign(planned.plan, runner)));
 }
 
 Json column(const Json& list, const std::string& pointer) {
@@ -160,7 +160,8 @@ TEST(Campaign, EveryValueOfEveryOperatorTrainsForBothTasks) {
     Planned planned("{instances: 2, grid: full, allow_weak_original: true}", changes);
     Store store(planned.folder / "store");
     LocalRunner runner(store, {.workers = 2, .keep_weights = KeepWeights::none});
-    const Json result = campaign_result(planned.plan, run_campaign(planned.plan, runner));
+    const Json result =
+        result_json(campaign_result(planned.plan, run_campaign(planned.plan, runner)));
     EXPECT_EQ(result["operators"].size(), 24U);
     for (const Json& mutant : result["mutants"])
       EXPECT_NE(mutant["status"], "crashed") << mutant["id"] << mutant["reason"];
@@ -182,7 +183,7 @@ TEST(WeakSet, HoldsTheConfidentInputsOrTheUnsteadyOnes) {
   std::vector unsteady(
       2, Outcomes::of(regressor.task, regressor.test()->targets(), std::vector<float>(100)));
   for (std::size_t row = 0; row < 10; ++row) ++unsteady[1].outputs[20 + row];
-  EXPECT_EQ(derive_weak_rows(regressor, unsteady, {.share = 0.1}).rows, index_range(20, 30));
+  EXPECT_EQ(derive_weak_rows(regressor, unsteady, {.fraction = 0.1}).rows, index_range(20, 30));
 }
 
 TEST(BinarySearch, BracketsAnyThresholdWithinItsPrecision) {

@@ -1,6 +1,6 @@
 // Work that a campaign saves, which must change no result.
 #include "methods/mutation/planned.hpp"
-#include "methods/mutation/results.hpp"
+#include "methods/mutation/summary.hpp"
 #include "training/runners/bundles.hpp"
 #include "training/runners/local_runner.hpp"
 
@@ -19,7 +19,8 @@ Finished finish(const std::string& section, const LocalRunner::Options& options,
   Planned planned(section, changes);
   Store store(planned.folder / "store");
   LocalRunner runner(store, options);
-  const Json result = campaign_result(planned.plan, run_campaign(planned.plan, runner));
+  const Json result =
+      result_json(campaign_result(planned.plan, run_campaign(planned.plan, runner)));
   return {result, runner.counts(), files_ending(planned.folder / "store", ".outcomes").size(),
           files_ending(planned.folder / "store", ".instance").size()};
 }
@@ -33,7 +34,11 @@ std::vector<Job> jobs_of(const Plan& plan, std::size_t instances) {
 
 std::size_t count_bundles(const Plan& plan, std::size_t instances, const engine::Device& device) {
   const std::vector<Job> jobs = jobs_of(plan, instances);
-  return bundle_jobs(plan.subject(), jobs, index_range(0, jobs.size()), device).size();
+  const Scratch folder;
+  Store store(folder / "store");
+  return bundle_jobs(*make_trainer(plan.subject(), store, device), jobs,
+                     index_range(0, jobs.size()))
+      .size();
 }
 
 /// Notes the jobs of each round, and the one that a spare core would start on.
@@ -71,7 +76,7 @@ struct GuessRecorder final : Runner {
 TEST(Savings, EpochMutantsAreSnapshotsOfOneRun) {
   const Planned planned("{operators: {change_epochs: [1, 2, 3], change_label: [50]}}");
   EXPECT_EQ(count_bundles(planned.plan, 4, {}), 4U + 4U);
-  EXPECT_EQ(count_bundles(planned.plan, 12, {.card_path = true}), 2U + 2U);
+  EXPECT_EQ(count_bundles(planned.plan, 12, {.gpu_path = true}), 2U + 2U);
 
   const Json together = finish("{operators: {change_epochs: [1, 2, 3]}}", {}).result["mutants"];
   for (const Json& mutant : together) {
@@ -97,9 +102,9 @@ TEST(Savings, ASearchOverEpochsReadsLaterProbesFromEarlierRuns) {
   Job middle = jobs[1];
   middle.stages = {jobs[0].variant, jobs[2].variant};
   Store store(planned.folder / "store");
-  const Executor executor(planned.subject, store, {}, KeepWeights::all);
-  EXPECT_TRUE(executor.complete(middle).trained);
-  for (const Job& job : jobs) EXPECT_FALSE(executor.complete(job).trained);
+  const auto trainer = make_trainer(planned.subject, store, {});
+  EXPECT_TRUE(trainer->complete(middle).trained);
+  for (const Job& job : jobs) EXPECT_FALSE(trainer->complete(job).trained);
 }
 
 TEST(Savings, EarlyStoppingScoresMutantsOnTheTestSetAlone) {
@@ -112,13 +117,13 @@ TEST(Savings, WorkingAheadChangesNoResult) {
   const std::string section =
       "{instances: 12, early_stop: true, search: binary, operators: {change_label: all, "
       "delete_training_data: all, change_batch_size: [100]}}";
-  for (const engine::Device device : {engine::Device{}, engine::Device{.card_path = true}}) {
+  for (const engine::Device device : {engine::Device{}, engine::Device{.gpu_path = true}}) {
     const Finished alone = finish(section, {.device = device});
     const Finished ahead = finish(section, {.workers = 7, .device = device});
     EXPECT_EQ(alone.result, ahead.result);
     EXPECT_EQ(ahead.counts.trained, ahead.instance_files);
     EXPECT_EQ(ahead.counts.reused, 0U);
-    if (!device.card_path) continue;
+    if (!device.gpu_path) continue;
     const Finished unstacked = finish(section, {});
     EXPECT_GT(alone.counts.trained, unstacked.counts.trained) << "a stack's places stayed empty";
   }
@@ -135,13 +140,13 @@ TEST(Savings, SpareCoresStartOnASearchsFirstTwoProbes) {
   EXPECT_EQ(extreme.first_guess, runner.rounds.at("search round 2, round 1").asked.at(0));
 }
 
-TEST(Savings, EveryOperatorTrainsOnACardsPathAsOnTheCpu) {
+TEST(Savings, EveryOperatorTrainsOnAGpusPathAsOnTheCpu) {
   const std::string section = "{instances: 2, allow_weak_original: true}";
   Json changes = subject_for_all_operators();
   changes["metric"] = "loss";
   const Json plain = finish(section, {.workers = 2}, changes).result["mutants"];
   const Json stacked =
-      finish(section, {.workers = 2, .device = {.card_path = true}}, changes).result["mutants"];
+      finish(section, {.workers = 2, .device = {.gpu_path = true}}, changes).result["mutants"];
   ASSERT_EQ(plain.size(), stacked.size());
   for (std::size_t i = 0; i < plain.size(); ++i) {
     ASSERT_EQ(plain[i]["status"], stacked[i]["status"]) << plain[i]["id"];

@@ -15,11 +15,11 @@ bool is_linear(const Layer& layer) {
   return is_activation(layer) && layer.fields.at(function_field(layer)) == "linear";
 }
 
-Json read_activation(const Setting& setting) {
+OperatorValue read_activation(const Setting& setting) {
   return read_term(setting, activation_terms(), "activation");
 }
 
-Change replace_activation(const Choice& choice, const std::string& function) {
+Change replace_activation(const OperatorChoice& choice, const std::string& function) {
   const std::string layer = quote(choice.layer->owner);
   const auto own = choice.layer->get<std::string>(function_field(*choice.layer));
   std::string description = fmt::format("layer {} uses {} instead of {}", layer, function, own);
@@ -30,7 +30,9 @@ Change replace_activation(const Choice& choice, const std::string& function) {
   return set_field(choice, function_field(*choice.layer), function, description);
 }
 
-Change set_activation(const Choice& choice) { return replace_activation(choice, choice.word()); }
+Change set_activation(const OperatorChoice& choice) {
+  return replace_activation(choice, choice.word());
+}
 
 }  // namespace
 
@@ -43,9 +45,9 @@ std::vector<Operator> activation_operators() {
        .read_value = read_activation,
        .grid =
            [](const OperatorContext&) {
-             return Grid{names_as_values(activation_terms(), deepcrime_activations),
-                         {"tanh", "sigmoid", "elu", "softplus"},
-                         2};
+             return ValueGrid{names_as_values(activation_terms(), deepcrime_activations),
+                              {"tanh", "sigmoid", "elu", "softplus"},
+                              2};
            },
        .hits = is_activation,
        .layer_kind = "a layer with an activation",
@@ -53,7 +55,7 @@ std::vector<Operator> activation_operators() {
       {.name = "remove_activation_function",
        .code = "ARM",
        .meaning = "Makes a layer's activation linear",
-       .change = [](const Choice& choice) { return replace_activation(choice, "linear"); },
+       .change = [](const OperatorChoice& choice) { return replace_activation(choice, "linear"); },
        .hits = [](const Layer& layer) { return is_activation(layer) && !is_linear(layer); },
        .layer_kind = "a layer with a non-linear activation"},
       {.name = "add_activation_function",
@@ -63,7 +65,7 @@ std::vector<Operator> activation_operators() {
        .read_value = read_activation,
        .grid =
            [](const OperatorContext&) {
-             return Grid{
+             return ValueGrid{
                  names_as_values(activation_terms(), deepcrime_activations), {"relu", "tanh"}, 1};
            },
        .hits = is_linear,

@@ -9,24 +9,24 @@
 namespace deepassay::mutation {
 namespace {
 
-Json read_deleted_percent(const Setting& setting) {
+OperatorValue read_deleted_percent(const Setting& setting) {
   if (setting.number() >= 100)
     setting.fail("deleting 100% leaves nothing to train on; use at most 99");
   return read_percent(setting);
 }
 
-Grid percent_grid(const OperatorContext& /*context*/) {
+ValueGrid percent_grid(const OperatorContext& /*context*/) {
   return {.full = {5, 15, 25, 35, 45, 55, 65, 75, 85, 95}, .modest = {5, 25, 55, 95}};
 }
 
 SearchRange percent_range(const OperatorContext& /*context*/) { return {0, 100, 5, 2}; }
 
-std::size_t percent_of(const Choice& choice, std::size_t count) {
+std::size_t percent_of(const OperatorChoice& choice, std::size_t count) {
   // The nudge keeps a product that is whole on paper, such as 4.35% of 2000, from rounding down.
   return static_cast<std::size_t>((static_cast<double>(count) * choice.number() / 100) + 1e-9);
 }
 
-/// From the largest; of equal ones, the first.
+/// The largest comes first, and equal ones keep their order.
 std::vector<std::size_t> groups_by_size(const OperatorContext& context) {
   std::vector<std::size_t> groups = index_range(0, context.group_sizes.size());
   std::ranges::stable_sort(groups, std::greater<>(),
@@ -38,7 +38,7 @@ bool is_small(const OperatorContext& context, std::size_t size) {
   return size > 0 && size * context.group_sizes.size() < context.rows.size();
 }
 
-Change change_label(const Choice& choice) {
+Change change_label(const OperatorChoice& choice) {
   const OperatorContext& context = choice.context;
   const Task& task = context.subject.task;
   if (context.grouping.classes == 0) {
@@ -55,7 +55,7 @@ Change change_label(const Choice& choice) {
                   task.levels.empty() ? "of" : "with", context.grouping.describe(largest, task))};
 }
 
-Change delete_training_data(const Choice& choice) {
+Change delete_training_data(const OperatorChoice& choice) {
   DropRows edit{choice.context.grouping};
   for (const std::size_t size : choice.context.group_sizes) {
     edit.counts.push_back(std::min(percent_of(choice, size), std::max<std::size_t>(size, 1) - 1));
@@ -63,7 +63,7 @@ Change delete_training_data(const Choice& choice) {
   return {{edit}, fmt::format("{}% of the training data is missing", choice.number())};
 }
 
-Change unbalance_train_data(const Choice& choice) {
+Change unbalance_train_data(const OperatorChoice& choice) {
   const OperatorContext& context = choice.context;
   DropRows edit{context.grouping};
   Names small;
@@ -82,7 +82,7 @@ Change unbalance_train_data(const Choice& choice) {
                       classes ? "of" : "with", which)};
 }
 
-Change add_noise(const Choice& choice) {
+Change add_noise(const OperatorChoice& choice) {
   const OperatorContext& context = choice.context;
   return {
       {NoiseInputs{percent_of(choice, context.rows.size()), choice.number() / 100,
@@ -91,7 +91,7 @@ Change add_noise(const Choice& choice) {
                   context.column_deviations.empty() ? "their" : "each numeric column's")};
 }
 
-Change make_output_classes_overlap(const Choice& choice) {
+Change make_output_classes_overlap(const OperatorChoice& choice) {
   const OperatorContext& context = choice.context;
   const Task& task = context.subject.task;
   const std::vector<std::size_t> groups = groups_by_size(context);

@@ -7,12 +7,12 @@
 namespace deepassay::mutation {
 namespace {
 
-Json read_any_value(const Setting& setting) {
-  const Json value = plain_value(setting);
-  return value.is_number() ? value : Json(setting.text());
+OperatorValue read_any_value(const Setting& setting) {
+  const OperatorValue value = plain_value(setting);
+  return value.is_number() ? value : OperatorValue(setting.text());
 }
 
-std::string describe(const Extension& extension, const Json& value) {
+std::string describe(const Extension& extension, const OperatorValue& value) {
   const Setting* given = extension.entry.find("description");
   if (given == nullptr) {
     return fmt::format("{} changes the training data{}", extension.name,
@@ -25,10 +25,8 @@ std::string describe(const Extension& extension, const Json& value) {
   return text;
 }
 
-std::string needs_own_rows(const OperatorContext& context) {
+std::string needs_single_views(const OperatorContext& context) {
   const Subject& subject = context.subject;
-  if (subject.program && subject.program->is_script())
-    return "a script keeps its inputs to itself; capture it with 'deepassay init --from-script'";
   if (subject.augmentation && subject.augmentation->swaps_views())
     return "swap_view needs each row's other views, which new rows lack";
   return "";
@@ -39,19 +37,22 @@ Operator operator_of(const std::shared_ptr<const Extension>& extension) {
                 .code = extension->name,
                 .meaning = extension->meaning,
                 .change =
-                    [extension](const Choice& choice) {
+                    [extension](const OperatorChoice& choice) {
                       return Change{{CallExtension{extension->name, choice.value}},
                                     describe(*extension, choice.value)};
                     },
-                .obstacle = needs_own_rows,
+                .obstacle = needs_single_views,
+                .needs = {.inputs = true},
                 .damages_data = true};
-  describe(*extension, nullptr);  // Checks its key.
+  describe(*extension, nullptr);  // This checks the key `description` now.
   if (const Setting* given = extension->entry.find("values")) {
-    std::vector<Json> values;
+    std::vector<OperatorValue> values;
     std::ranges::transform(given->items(), std::back_inserter(values), read_any_value);
     if (values.empty()) given->fail("the list is empty; give values, or remove the key");
     kind.read_value = read_any_value;
-    kind.grid = [values](const OperatorContext&) { return Grid{values, values, values.size()}; };
+    kind.grid = [values](const OperatorContext&) {
+      return ValueGrid{values, values, values.size()};
+    };
   }
   return kind;
 }

@@ -26,11 +26,11 @@ std::vector<const Layer*> learning_layers(const Graph& graph) {
   return layers;
 }
 
-Change change_frozen_layers(const Choice& choice) {
+Change change_frozen_layers(const OperatorChoice& choice) {
   const std::vector<const Layer*> layers = learning_layers(choice.context.subject.graph);
-  const double share = choice.number() / 100;
+  const double fraction = choice.number() / 100;
   const auto count =
-      static_cast<std::size_t>(std::round(share * static_cast<double>(layers.size() - 1)));
+      static_cast<std::size_t>(std::round(fraction * static_cast<double>(layers.size() - 1)));
   FreezeLayers edit;
   for (const Layer* layer : std::span(layers).first(count)) edit.layers.push_back(layer->owner);
   const auto own = std::ranges::count_if(layers, [](const Layer* layer) { return layer->frozen; });
@@ -63,7 +63,7 @@ RescaleInput stretching(double least, double most, const std::string& range) {
   return {scale, low - (least * scale)};
 }
 
-Change change_input_normalisation(const Choice& choice) {
+Change change_input_normalisation(const OperatorChoice& choice) {
   const Input& input = choice.context.subject.train()->inputs()[0];
   const auto [least, most] = value_range(input);
   const bool standardizes = choice.word() == "standardized";
@@ -93,7 +93,7 @@ std::vector<Operator> fine_tuning_operators() {
        .code = "FRP",
        .meaning = "No layer starts from the model file's weights; frozen layers stay frozen",
        .change =
-           [](const Choice&) {
+           [](const OperatorChoice&) {
              return Change{{ForgetPretraining{}}, "the pretrained weights are never loaded"};
            },
        .obstacle = needs_pretraining},
@@ -102,7 +102,8 @@ std::vector<Operator> fine_tuning_operators() {
        .meaning = "Freezes the first p% of the layers with weights, never the last, and no others",
        .change = change_frozen_layers,
        .read_value = read_percent,
-       .grid = [](const OperatorContext&) { return Grid{{0, 25, 50, 75, 100}, {0, 100, 50}, 2}; },
+       .grid =
+           [](const OperatorContext&) { return ValueGrid{{0, 25, 50, 75, 100}, {0, 100, 50}, 2}; },
        .obstacle = needs_pretraining,
        .unit = "%"},
       {.name = "change_input_normalisation",
@@ -110,11 +111,13 @@ std::vector<Operator> fine_tuning_operators() {
        .meaning = "Rescales the first input, in training and evaluation, to `0_to_255`, `0_to_1`, "
                   "`-1_to_1` or `standardized`",
        .change = change_input_normalisation,
-       .read_value = [](const Setting& setting) -> Json { return setting.word(scalings()); },
+       .read_value = [](const Setting& setting) -> OperatorValue {
+         return setting.word(scalings());
+       },
        .grid =
            [](const OperatorContext&) {
-             const std::vector<Json> values(scalings().begin(), scalings().end());
-             return Grid{values, values, 2};
+             const std::vector<OperatorValue> values(scalings().begin(), scalings().end());
+             return ValueGrid{values, values, 2};
            },
        .obstacle = needs_scalable_input},
   };

@@ -9,22 +9,22 @@ namespace {
 
 const Recipe& recipe_of(const OperatorContext& context) { return context.subject.recipe; }
 
-Change change_batch_size(const Choice& choice) {
+Change change_batch_size(const OperatorChoice& choice) {
   return {{SetRecipeField{"/batch_size", choice.value}},
           fmt::format("the batch size is {} instead of {}", choice.number(),
                       recipe_of(choice.context).batch_size)};
 }
 
-Change change_learning_rate(const Choice& choice) {
+Change change_learning_rate(const OperatorChoice& choice) {
   return {{SetRecipeField{"/optimizer/learning_rate", choice.number()}},
           fmt::format("the learning rate is {} instead of {}", choice.number(),
                       recipe_of(choice.context).optimizer.learning_rate)};
 }
 
-/// The published grid for a rate of 1, scaled to the subject's own.
-Grid learning_rate_grid(const OperatorContext& context) {
+/// The published grid for a learning rate of 1, scaled to the subject's own.
+ValueGrid learning_rate_grid(const OperatorContext& context) {
   const auto scaled = [&](std::initializer_list<double> factors) {
-    std::vector<Json> rates;
+    std::vector<OperatorValue> rates;
     for (const double factor : factors) {
       const double rate = recipe_of(context).optimizer.learning_rate * factor;
       rates.push_back(number_value(std::stod(fmt::format("{:.10g}", rate))));
@@ -42,7 +42,7 @@ SearchRange learning_rate_range(const OperatorContext& context) {
           std::max(0, static_cast<int>(std::ceil(-std::log10(extreme) - 1e-9)))};
 }
 
-Change change_epochs(const Choice& choice) {
+Change change_epochs(const OperatorChoice& choice) {
   return {{SetRecipeField{"/epochs", choice.value}},
           fmt::format("training runs for {} instead of {}",
                       count_of(choice.value.get<std::size_t>(), "epoch"),
@@ -54,7 +54,7 @@ SearchRange epochs_range(const OperatorContext& context) {
   return {own, 1, std::max(1.0, std::floor(own / 10)), 0, true};
 }
 
-Change disable_batching(const Choice& choice) {
+Change disable_batching(const OperatorChoice& choice) {
   return {{SetRecipeField{"/batch_size", choice.context.rows.size()}},
           "the whole training set is one batch"};
 }
@@ -68,7 +68,8 @@ std::vector<Operator> hyperparameter_operators() {
        .meaning = "Sets the batch size",
        .change = change_batch_size,
        .read_value = read_count,
-       .grid = [](const OperatorContext&) { return Grid{{32, 64, 256, 512}, {32, 256, 64}, 2}; },
+       .grid =
+           [](const OperatorContext&) { return ValueGrid{{32, 64, 256, 512}, {32, 256, 64}, 2}; },
        .gives_way = true},
       {.name = "change_learning_rate",
        .code = "HLR",
@@ -85,7 +86,8 @@ std::vector<Operator> hyperparameter_operators() {
        .meaning = "Sets the number of epochs",
        .change = change_epochs,
        .read_value = read_count,
-       .grid = [](const OperatorContext& context) { return countdown_grid(recipe_of(context).epochs); },
+       .grid =
+           [](const OperatorContext& context) { return countdown_grid(recipe_of(context).epochs); },
        .range = epochs_range,
        .one_stream = true},
       {"disable_batching", "HDB", "Trains on the whole set as one batch", disable_batching},

@@ -15,13 +15,13 @@ std::string kind_of(const Penalty& penalty) {
   return penalty.l1 > 0 ? "l1" : "l2";
 }
 
-Change add_penalty(const Choice& choice) {
+Change add_penalty(const OperatorChoice& choice) {
   return set_field(choice, penalty_field(*choice.layer), named_penalty(choice.word()),
                    fmt::format("layer {} gains an {} weight penalty", quote(choice.layer->owner),
                                choice.word()));
 }
 
-Change swap_penalty(const Choice& choice) {
+Change swap_penalty(const OperatorChoice& choice) {
   const std::string own = kind_of(penalty_of(*choice.layer));
   Names others;
   for (const Term& term : regularizer_terms()) {
@@ -35,12 +35,12 @@ Change swap_penalty(const Choice& choice) {
                                quote(choice.layer->owner), other, own));
 }
 
-Change remove_penalty(const Choice& choice) {
+Change remove_penalty(const OperatorChoice& choice) {
   return set_field(choice, penalty_field(*choice.layer), Penalty{},
                    fmt::format("layer {} loses its weight penalty", quote(choice.layer->owner)));
 }
 
-Change change_dropout_rate(const Choice& choice) {
+Change change_dropout_rate(const OperatorChoice& choice) {
   return set_field(
       choice, "rate", choice.number(),
       fmt::format("the rate of layer {} is {} instead of {}", quote(choice.layer->owner),
@@ -51,7 +51,7 @@ const EarlyStopping& stopping_of(const OperatorContext& context) {
   return context.subject.recipe.early_stopping;
 }
 
-Change change_patience(const Choice& choice) {
+Change change_patience(const OperatorChoice& choice) {
   return {{SetRecipeField{"/early_stopping/patience", choice.value}},
           fmt::format("early stopping waits {} instead of {}",
                       count_of(choice.value.get<std::size_t>(), "epoch"),
@@ -66,12 +66,13 @@ std::vector<Operator> regularisation_operators() {
        .code = "RAW",
        .meaning = "Penalises a kernel that has no penalty",
        .change = add_penalty,
-       .read_value = [](const Setting& setting) -> Json {
+       .read_value = [](const Setting& setting) -> OperatorValue {
          return read_term(setting, regularizer_terms(), "regularizer");
        },
        .grid =
            [](const OperatorContext&) {
-             return Grid{names_as_values(regularizer_terms(), regularizer_terms().size()), {"l2"}};
+             return ValueGrid{names_as_values(regularizer_terms(), regularizer_terms().size()),
+                              {"l2"}};
            },
        .hits = [](const Layer& layer) { return has_kernel(layer) && !is_penalised(layer); },
        .layer_kind = "a layer without a weight penalty"},
@@ -92,7 +93,10 @@ std::vector<Operator> regularisation_operators() {
        .meaning = "Sets a dropout rate",
        .change = change_dropout_rate,
        .read_value = [](const Setting& setting) { return number_value(setting.fraction()); },
-       .grid = [](const OperatorContext&) { return Grid{{0.125, 0.25, 0.75}, {0.125, 0.75, 0.25}, 2}; },
+       .grid =
+           [](const OperatorContext&) {
+             return ValueGrid{{0.125, 0.25, 0.75}, {0.125, 0.75, 0.25}, 2};
+           },
        .hits =
            [](const Layer& layer) {
              return layer.fields.contains("rate") && !layer.inference_only;
@@ -103,7 +107,10 @@ std::vector<Operator> regularisation_operators() {
        .meaning = "Sets the patience of early stopping",
        .change = change_patience,
        .read_value = read_count,
-       .grid = [](const OperatorContext& context) { return countdown_grid(stopping_of(context).patience); },
+       .grid =
+           [](const OperatorContext& context) {
+             return countdown_grid(stopping_of(context).patience);
+           },
        .range =
            [](const OperatorContext& context) {
              return SearchRange{static_cast<double>(stopping_of(context).patience), 1, 1, 0, true};

@@ -15,25 +15,29 @@ namespace {
 using Neurons = ChangeNeurons::How;
 using Layers = ChangeLayer::How;
 
-constexpr double usual_fuzzed_share = 0.05;
+/// The fraction that the published mutants fuzz.
+constexpr double usual_fuzzed_fraction = 0.05;
 
-/// A deviation, or as in the published file names a share and a deviation: 0.05_1.5.
-Json read_fuzzing(const Setting& setting) {
+/// A deviation, or as in the published file names a fraction and a deviation: 0.05_1.5.
+OperatorValue read_fuzzing(const Setting& setting) {
   const Names parts = value_parts(setting.text());
-  const double share = parts.size() == 1 ? usual_fuzzed_share : parse_number(parts[0]).value_or(0);
+  const double fraction =
+      parts.size() == 1 ? usual_fuzzed_fraction : parse_number(parts[0]).value_or(0);
   const double deviation = parse_number(parts.back()).value_or(0);
-  const bool is_in_range = share > 0 && share <= 1 && deviation > 0 && deviation < 1e6;
+  const bool is_in_range = fraction > 0 && fraction <= 1 && deviation > 0 && deviation < 1e6;
   if (parts.size() > 2 || !is_in_range)
-    setting.fail("expected a deviation, such as 0.5, or a share and a deviation, such as 0.1_0.5");
-  if (share == usual_fuzzed_share) return number_value(deviation);
-  return format_number(share) + "_" + format_number(deviation);
+    setting.fail(
+        "expected a deviation, such as 0.5, or a fraction and a deviation, such as 0.1_0.5");
+  if (fraction == usual_fuzzed_fraction) return number_value(deviation);
+  return format_number(fraction) + "_" + format_number(deviation);
 }
 
-Change fuzz_layer(const Choice& choice) {
+Change fuzz_layer(const OperatorChoice& choice) {
   const Names parts = value_parts(value_text(choice.value));
-  const double share = parts.size() == 1 ? usual_fuzzed_share : std::stod(parts[0]);
+  const double fraction = parts.size() == 1 ? usual_fuzzed_fraction : std::stod(parts[0]);
   const Names layers{choice.layer->name};
-  const std::size_t count = share_of(weight_count(choice.context.subject.graph, layers), share);
+  const std::size_t count =
+      fraction_of(weight_count(choice.context.subject.graph, layers), fraction);
   Change change{.description = fmt::format(
                     "{} of trained layer {} get noise of {} times their size",
                     count_of(count, "weight"), quote(choice.layer->owner), parts.back())};
@@ -57,26 +61,26 @@ Names layers_with_neurons(const Graph& graph, std::size_t least) {
   return large;
 }
 
-Change fuzz_network(const Choice& choice) {
+Change fuzz_network(const OperatorChoice& choice) {
   const Graph& graph = choice.context.subject.graph;
   const Names layers = layers_with_neurons(graph, 1);
   const std::size_t count =
-      std::max<std::size_t>(1, share_of(weight_count(graph, layers), choice.number()));
+      std::max<std::size_t>(1, fraction_of(weight_count(graph, layers), choice.number()));
   return {.description = fmt::format("noise is added to {} of the trained weights", count),
           .after_training = ChangeWeights{ChangeWeights::How::fuzz_and_clip, layers, std::nullopt,
                                           count, fuzzing_deviation}};
 }
 
-/// In the chosen layer, or else in all.
+/// Changes neurons of the chosen layer, or else of all layers.
 template <Neurons How>
-Change change_neurons(const Choice& choice) {
+Change change_neurons(const OperatorChoice& choice) {
   const Graph& graph = choice.context.subject.graph;
   const Names layers = choice.layer != nullptr
                            ? Names{choice.layer->name}
                            : layers_with_neurons(graph, How == Neurons::swap ? 2 : 1);
   std::size_t total = 0;
   for (const NeuronLayer& layer : neuron_layers(graph, layers)) total += layer.neurons;
-  const std::size_t count = std::max<std::size_t>(1, share_of(total, choice.number()));
+  const std::size_t count = std::max<std::size_t>(1, fraction_of(total, choice.number()));
   constexpr std::array effects{"zeroed", "shuffled", "negated", "swapped with another's"};
   return {.description =
               fmt::format("the trained weights of {} of the {} neurons{} are {}", count, total,
@@ -98,7 +102,8 @@ bool is_eligible(Layers how, const PlannedLayer& planned, const Graph& graph) {
   return activation != nullptr && activation->fields.at("function") != "linear";
 }
 
-/// Of those before the last layer with weights, so that the outputs keep their meaning.
+/// Returns eligible layers before the last layer with weights, so that the outputs keep their
+/// meaning.
 Names inner_layers(const Graph& graph, Layers how) {
   Names inner;
   Names waiting;
@@ -115,7 +120,7 @@ Operator layer_operator(std::string_view name, std::string_view code, std::strin
   return {.name = name,
           .code = code,
           .meaning = meaning,
-          .change = [](const Choice& choice) -> Change {
+          .change = [](const OperatorChoice& choice) -> Change {
             constexpr std::array effects{"is skipped", "is applied twice",
                                          "gains a random activation", "loses its activation"};
             const Names layers = inner_layers(choice.context.subject.graph, How);
@@ -138,18 +143,19 @@ Operator layer_operator(std::string_view name, std::string_view code, std::strin
 
 template <std::size_t LeastNeurons = 1>
 Operator network_operator(std::string_view name, std::string_view code, std::string_view meaning,
-                          Change (*change)(const Choice&)) {
-  return {.name = name,
-          .code = code,
-          .meaning = meaning,
-          .change = change,
-          .read_value = read_share,
-          .grid = [](const OperatorContext&) { return Grid{{0.01, 0.03, 0.05}, {0.01, 0.05}}; },
-          .obstacle = [](const OperatorContext& context) -> std::string {
-            if (!layers_with_neurons(context.subject.graph, LeastNeurons).empty()) return "";
-            return fmt::format("it needs a dense layer or a convolution of at least {}",
-                               count_of(LeastNeurons, "neuron"));
-          }};
+                          Change (*change)(const OperatorChoice&)) {
+  return {
+      .name = name,
+      .code = code,
+      .meaning = meaning,
+      .change = change,
+      .read_value = read_fraction,
+      .grid = [](const OperatorContext&) { return ValueGrid{{0.01, 0.03, 0.05}, {0.01, 0.05}}; },
+      .obstacle = [](const OperatorContext& context) -> std::string {
+        if (!layers_with_neurons(context.subject.graph, LeastNeurons).empty()) return "";
+        return fmt::format("it needs a dense layer or a convolution of at least {}",
+                           count_of(LeastNeurons, "neuron"));
+      }};
 }
 
 }  // namespace
@@ -162,7 +168,7 @@ std::vector<Operator> trained_network_operators() {
        .meaning = "Adds noise of this many times their size to 5% of a layer's weights",
        .change = fuzz_layer,
        .read_value = read_fuzzing,
-       .grid = [](const OperatorContext&) { return Grid{{0.1, 0.5, 1, 1.5, 2}, {0.5, 1, 2}}; },
+       .grid = [](const OperatorContext&) { return ValueGrid{{0.1, 0.5, 1, 1.5, 2}, {0.5, 1, 2}}; },
        .hits = has_neurons,
        .layer_kind = layer_kind,
        .first_convolution_by_default = true},
@@ -170,8 +176,11 @@ std::vector<Operator> trained_network_operators() {
        .code = "NFR",
        .meaning = "Zeroes the weights and bias of a share of a layer's neurons",
        .change = change_neurons<Neurons::zero>,
-       .read_value = read_share,
-       .grid = [](const OperatorContext&) { return Grid{{0.01, 0.03, 0.05, 0.1, 0.2}, {0.01, 0.05, 0.2}}; },
+       .read_value = read_fraction,
+       .grid =
+           [](const OperatorContext&) {
+             return ValueGrid{{0.01, 0.03, 0.05, 0.1, 0.2}, {0.01, 0.05, 0.2}};
+           },
        .hits = has_neurons,
        .layer_kind = layer_kind,
        .first_convolution_by_default = true},

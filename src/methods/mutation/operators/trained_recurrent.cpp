@@ -14,7 +14,7 @@ namespace {
 using Weight = ChangeWeights::How;
 using Action = RecurrentTap::Action;
 
-constexpr double usual_share = 0.01;
+constexpr double usual_fraction = 0.01;
 
 bool is_gate(const std::string& word) {
   return std::ranges::count(gate_names({.type = "lstm"}), word) > 0 ||
@@ -27,32 +27,32 @@ bool is_step(const std::string& word) {
          (number >= 0 && number < 1e9 && number == std::floor(number));
 }
 
-bool is_share(const std::string& word) {
+bool is_fraction(const std::string& word) {
   const double number = parse_number(word).value_or(0);
   return number > 0 && number <= 1;
 }
 
-Json normalised(const Setting& setting) {
+OperatorValue normalised(const Setting& setting) {
   const std::optional<double> number = parse_number(setting.text());
-  return number ? number_value(*number) : Json(to_lower(setting.text()));
+  return number ? number_value(*number) : OperatorValue(to_lower(setting.text()));
 }
 
-Json read_gate_and_share(const Setting& setting) {
+OperatorValue read_gate_and_fraction(const Setting& setting) {
   const Names parts = value_parts(to_lower(setting.text()));
-  if (parts.size() == 1 ? is_gate(parts[0]) || is_share(parts[0])
-                        : parts.size() == 2 && is_gate(parts[0]) && is_share(parts[1])) {
+  if (parts.size() == 1 ? is_gate(parts[0]) || is_fraction(parts[0])
+                        : parts.size() == 2 && is_gate(parts[0]) && is_fraction(parts[1])) {
     return normalised(setting);
   }
   setting.fail(
-      "expected a share of the weights, a gate or both, such as 0.05, forget or reset_0.05");
+      "expected a fraction of the weights, a gate or both, such as 0.05, forget or reset_0.05");
 }
 
-Json read_step(const Setting& setting) {
+OperatorValue read_step(const Setting& setting) {
   if (is_step(to_lower(setting.text()))) return normalised(setting);
   setting.fail("expected a step: first, middle, last or a number from 0");
 }
 
-Json read_gate_and_step(const Setting& setting) {
+OperatorValue read_gate_and_step(const Setting& setting) {
   const Names parts = value_parts(to_lower(setting.text()));
   if (is_gate(parts[0]) && (parts.size() == 1 || (parts.size() == 2 && is_step(parts[1]))))
     return normalised(setting);
@@ -61,11 +61,11 @@ Json read_gate_and_step(const Setting& setting) {
       "step, such as forget_last or reset_3");
 }
 
-std::vector<Json> gates_in(const Graph& graph) {
-  std::vector<Json> gates;
+std::vector<OperatorValue> gates_in(const Graph& graph) {
+  std::vector<OperatorValue> gates;
   for (const Layer& layer : graph.layers) {
     for (const std::string& gate : gate_names(layer)) {
-      if (std::ranges::count(gates, Json(gate)) == 0) gates.emplace_back(gate);
+      if (std::ranges::count(gates, OperatorValue(gate)) == 0) gates.emplace_back(gate);
     }
   }
   return gates;
@@ -77,11 +77,11 @@ std::optional<std::size_t> find_gate(const Layer& layer, const std::string& name
   return found == gates.end() ? std::nullopt : std::optional<std::size_t>(found - gates.begin());
 }
 
-Change missing_gate(const Choice& choice, const std::string& gate) {
+Change missing_gate(const OperatorChoice& choice, const std::string& gate) {
   return {.description = fmt::format("layer {} has no {} gate", quote(choice.layer->owner), gate)};
 }
 
-std::int64_t find_step(const Choice& choice, const std::string& word) {
+std::int64_t find_step(const OperatorChoice& choice, const std::string& word) {
   std::int64_t steps = 0;
   for (const PlannedLayer& planned : plan_graph(choice.context.subject.graph)) {
     if (&planned.context.layer == choice.layer) steps = planned.context.inputs[0][0];
@@ -94,7 +94,7 @@ std::int64_t find_step(const Choice& choice, const std::string& word) {
 }
 
 template <Weight How>
-Change change_weights(const Choice& choice) {
+Change change_weights(const OperatorChoice& choice) {
   const Names parts = value_parts(value_text(choice.value));
   ChangeWeights edit{.how = How,
                      .layers = {choice.layer->name},
@@ -102,8 +102,8 @@ Change change_weights(const Choice& choice) {
                      .deviation = fuzzing_deviation};
   if (is_gate(parts[0]) && !edit.gate) return missing_gate(choice, parts[0]);
   edit.count = std::max<std::size_t>(
-      1, share_of(weight_count(choice.context.subject.graph, edit.layers, edit.gate),
-                  parse_number(parts.back()).value_or(usual_share)));
+      1, fraction_of(weight_count(choice.context.subject.graph, edit.layers, edit.gate),
+                     parse_number(parts.back()).value_or(usual_fraction)));
   constexpr std::array effects{"get noise", "get noise", "become their sign", "keep 2 decimals"};
   return {.description =
               fmt::format("{} of the weights of {}trained layer {} {}", edit.count,
@@ -112,7 +112,7 @@ Change change_weights(const Choice& choice) {
           .after_training = edit};
 }
 
-Change tap_change(const Choice& choice, const RecurrentTap& tap, const std::string& what) {
+Change tap_change(const OperatorChoice& choice, const RecurrentTap& tap, const std::string& what) {
   constexpr std::array effects{"is cleared", "returns to an earlier one", "gets noise",
                                "keeps 2 decimals"};
   return {.description = fmt::format(
@@ -123,13 +123,13 @@ Change tap_change(const Choice& choice, const RecurrentTap& tap, const std::stri
 }
 
 template <Action Done>
-Change tap_state(const Choice& choice) {
+Change tap_state(const OperatorChoice& choice) {
   return tap_change(choice, {.action = Done, .step = find_step(choice, value_text(choice.value))},
                     "state");
 }
 
 template <Action Done>
-Change tap_gate(const Choice& choice) {
+Change tap_gate(const OperatorChoice& choice) {
   const Names parts = value_parts(choice.word());
   const std::optional<std::size_t> gate = find_gate(*choice.layer, parts[0]);
   if (!gate) return missing_gate(choice, parts[0]);
@@ -141,25 +141,26 @@ Change tap_gate(const Choice& choice) {
 
 /// How a group of these operators takes its values.
 struct Values {
-  Json (*read)(const Setting&);
-  Grid (*grid)(const OperatorContext&);
+  OperatorValue (*read)(const Setting&);
+  ValueGrid (*grid)(const OperatorContext&);
 };
 
-constexpr Values of_weights{read_gate_and_share, [](const OperatorContext& context) {
-                              Grid grid{gates_in(context.subject.graph), {usual_share}};
-                              grid.full.insert(grid.full.begin(), usual_share);
+constexpr Values of_weights{read_gate_and_fraction, [](const OperatorContext& context) {
+                              ValueGrid grid{gates_in(context.subject.graph), {usual_fraction}};
+                              grid.full.insert(grid.full.begin(), usual_fraction);
                               return grid;
                             }};
 constexpr Values of_states{read_step, [](const OperatorContext&) {
-                             return Grid{{"first", "middle", "last"}, {"middle", "last"}};
+                             return ValueGrid{{"first", "middle", "last"}, {"middle", "last"}};
                            }};
 constexpr Values of_gates{read_gate_and_step, [](const OperatorContext& context) {
-                            const std::vector<Json> gates = gates_in(context.subject.graph);
-                            return Grid{gates, gates, 2};
+                            const std::vector<OperatorValue> gates =
+                                gates_in(context.subject.graph);
+                            return ValueGrid{gates, gates, 2};
                           }};
 
 Operator recurrent(std::string_view name, std::string_view code, std::string_view meaning,
-                   Change (*change)(const Choice&), const Values& values) {
+                   Change (*change)(const OperatorChoice&), const Values& values) {
   return {.name = name,
           .code = code,
           .meaning = meaning,

@@ -5,7 +5,7 @@
 namespace deepassay::mutation {
 namespace {
 
-Change change_loss(const Choice& choice) {
+Change change_loss(const OperatorChoice& choice) {
   if (choice.word() == "gaze_angle" && choice.context.subject.task.outputs != 2)
     throw InputError("the loss gaze_angle needs a model with two outputs");
   return {{SetRecipeField{"/loss/name", choice.value}},
@@ -13,45 +13,45 @@ Change change_loss(const Choice& choice) {
                       choice.context.subject.recipe.loss.name)};
 }
 
-Grid loss_grid(const OperatorContext& context) {
-  Grid grid{names_as_values(loss_terms(), deepcrime_losses),
-            {"mean_absolute_error", "mean_squared_error", "huber_loss",
-             "mean_squared_logarithmic_error"}};
+ValueGrid loss_grid(const OperatorContext& context) {
+  ValueGrid grid{names_as_values(loss_terms(), deepcrime_losses),
+                 {"mean_absolute_error", "mean_squared_error", "huber_loss",
+                  "mean_squared_logarithmic_error"}};
   if (context.subject.task.is_classification()) {
     grid.modest = {"mean_squared_error", "hinge", "poisson", "mean_absolute_error"};
   }
   return grid;
 }
 
-Json read_optimizer(const Setting& setting) {
+OperatorValue read_optimizer(const Setting& setting) {
   const std::string& name = setting.text();
   return setting.placing_errors([&] { return optimizer_preset(name).name; });
 }
 
-Change change_optimizer(const Choice& choice) {
+Change change_optimizer(const OperatorChoice& choice) {
   const Optimizer other = optimizer_preset(choice.word());
   return {{SetRecipeField{"/optimizer", other}},
           fmt::format("the optimiser is {} at its default rate of {} instead of {}", other.name,
                       other.learning_rate, choice.context.subject.recipe.optimizer.name)};
 }
 
-Grid optimizer_grid(const OperatorContext& context) {
-  Grid grid{.full = {}, .modest = {"sgd", "rmsprop", "adamax", "adam"}};
+ValueGrid optimizer_grid(const OperatorContext& context) {
+  ValueGrid grid{.full = {}, .modest = {"sgd", "rmsprop", "adamax", "adam"}};
   for (const Optimizer& preset : optimizer_presets()) grid.full.emplace_back(preset.name);
-  const Json own = context.subject.recipe.optimizer.name;
+  const OperatorValue own = context.subject.recipe.optimizer.name;
   std::erase(grid.full, own);
   std::erase(grid.modest, own);
   return grid;
 }
 
-Change change_clip(const Choice& choice) {
+Change change_clip(const OperatorChoice& choice) {
   const Clipping& own = choice.context.subject.recipe.clipping;
   return {
       {SetRecipeField{"/clipping/limit", choice.number()}},
       fmt::format("the gradients' {} is {} instead of {}", own.kind, choice.number(), own.limit)};
 }
 
-Change remove_validation(const Choice& choice) {
+Change remove_validation(const OperatorChoice& choice) {
   const bool stops = choice.context.subject.recipe.early_stopping.needs_validation();
   return {
       {SetRecipeField{"/validation_split", 0.0}, SetRecipeField{"/validation_data", ""}},
@@ -59,9 +59,8 @@ Change remove_validation(const Choice& choice) {
 }
 
 /// Equal weights are none, so dropping them changes nothing.
-Change drop_weights(const std::string& field, const Choice& choice, std::string description) {
-  const auto weights =
-      Json(choice.context.subject.recipe).at("weighting").at(field).get<std::vector<double>>();
+Change drop_weights(const std::string& field, const std::vector<double>& weights,
+                    std::string description) {
   if (std::ranges::min(weights) == std::ranges::max(weights)) return {{}, std::move(description)};
   return {{SetRecipeField{"/weighting/" + field, Json::array()}}, std::move(description)};
 }
@@ -71,7 +70,9 @@ Change drop_weights(const std::string& field, const Choice& choice, std::string 
 std::vector<Operator> training_operators() {
   return {
       {"change_loss_function", "LCH", "Replaces the training loss; the metric stays", change_loss,
-       [](const Setting& setting) -> Json { return read_term(setting, loss_terms(), "loss"); },
+       [](const Setting& setting) -> OperatorValue {
+         return read_term(setting, loss_terms(), "loss");
+       },
        loss_grid},
       {"change_optimisation_function", "OCH",
        "Replaces the optimiser, with the new one's default rate; clipping stays", change_optimizer,
@@ -81,7 +82,7 @@ std::vector<Operator> training_operators() {
        .meaning = "Sets the limit of the gradient clipping",
        .change = change_clip,
        .read_value = [](const Setting& setting) { return number_value(setting.positive()); },
-       .grid = [](const OperatorContext&) { return Grid{{0.5}, {0.5, 0.05}, 1}; },
+       .grid = [](const OperatorContext&) { return ValueGrid{{0.5}, {0.5, 0.05}, 1}; },
        .obstacle = [](const OperatorContext& context) -> std::string {
          return context.subject.recipe.clipping.limit > 0 ? "" : "training does not clip gradients";
        }},
@@ -96,8 +97,10 @@ std::vector<Operator> training_operators() {
        .code = "LCW",
        .meaning = "Every class counts alike in the loss",
        .change =
-           [](const Choice& choice) {
-             return drop_weights("class_weights", choice, "the loss does not weight the classes");
+           [](const OperatorChoice& choice) {
+             return drop_weights("class_weights",
+                                 choice.context.subject.recipe.weighting.class_weights,
+                                 "the loss does not weight the classes");
            },
        .obstacle = [](const OperatorContext& context) -> std::string {
          return context.subject.recipe.weighting.class_weights.empty()
@@ -108,8 +111,8 @@ std::vector<Operator> training_operators() {
        .code = "TWS",
        .meaning = "Shuffles the training set instead of drawing from it by class",
        .change =
-           [](const Choice& choice) {
-             return drop_weights("sampler", choice,
+           [](const OperatorChoice& choice) {
+             return drop_weights("sampler", choice.context.subject.recipe.weighting.sampler,
                                  "batches are drawn without regard to the classes");
            },
        .obstacle = [](const OperatorContext& context) -> std::string {

@@ -6,24 +6,24 @@
 
 namespace deepassay::mutation {
 
-Json read_count(const Setting& setting) { return setting.integer(1); }
+OperatorValue read_count(const Setting& setting) { return setting.integer(1); }
 
-Json read_percent(const Setting& setting) {
+OperatorValue read_percent(const Setting& setting) {
   if (setting.number() < 0 || setting.number() > 100) {
     setting.fail("a percentage is from 0 to 100, not {}", setting.text());
   }
   return number_value(setting.number());
 }
 
-Json read_share(const Setting& setting) {
+OperatorValue read_fraction(const Setting& setting) {
   if (setting.positive() > 1)
-    setting.fail("expected a share of at most 1, not {}; 0.05 is 5%", setting.text());
+    setting.fail("expected a fraction of at most 1, not {}; 0.05 is 5%", setting.text());
   return number_value(setting.number());
 }
 
 // The margin keeps 0.29 of 100 from becoming 28.
-std::size_t share_of(std::size_t total, double share) {
-  return static_cast<std::size_t>(static_cast<double>(total) * share * (1 + 1e-12));
+std::size_t fraction_of(std::size_t total, double fraction) {
+  return static_cast<std::size_t>(static_cast<double>(total) * fraction * (1 + 1e-12));
 }
 
 Names value_parts(std::string_view value) {
@@ -44,17 +44,17 @@ std::size_t weight_count(const Graph& graph, const Names& layers, std::optional<
   return count;
 }
 
-std::vector<Json> names_as_values(const std::vector<Term>& terms, std::size_t count) {
-  std::vector<Json> values;
+std::vector<OperatorValue> names_as_values(const std::vector<Term>& terms, std::size_t count) {
+  std::vector<OperatorValue> values;
   values.reserve(count);
   for (const Term& term : std::span(terms).first(count)) values.emplace_back(term.name);
   return values;
 }
 
-Grid countdown_grid(std::int64_t own) {
+ValueGrid countdown_grid(std::int64_t own) {
   constexpr std::int64_t most_values = 10;
   const std::int64_t step = std::max<std::int64_t>(1, own / most_values);
-  Grid grid{.full = {}, .modest = {}};
+  ValueGrid grid{.full = {}, .modest = {}};
   for (std::int64_t value = 1; value < own && std::ssize(grid.full) < most_values; value += step) {
     grid.full.insert(grid.full.begin(), value);
   }
@@ -75,7 +75,7 @@ bool has_kernel(const Layer& layer) {
   return !layer.frozen && !kernel_field(layer, "initializer").empty();
 }
 
-Change set_field(const Choice& choice, const std::string& field, Json value,
+Change set_field(const OperatorChoice& choice, const std::string& field, Json value,
                  std::string description) {
   return {{SetLayerField{choice.layer->name, field, std::move(value)}}, std::move(description)};
 }

@@ -6,28 +6,28 @@
 // Kinds of value and of layer that several operators share.
 namespace deepassay::mutation {
 
-Json read_count(const Setting& setting);
+OperatorValue read_count(const Setting& setting);
 
-Json read_percent(const Setting& setting);
+OperatorValue read_percent(const Setting& setting);
 
-/// Above 0, and at most 1.
-Json read_share(const Setting& setting);
+/// Accepts a number above 0 and at most 1.
+OperatorValue read_fraction(const Setting& setting);
 
-/// Rounded down.
-std::size_t share_of(std::size_t total, double share);
+/// The result is rounded down.
+std::size_t fraction_of(std::size_t total, double fraction);
 
-/// Of a value such as "forget_0.05"; at least one.
+/// Splits a value such as "forget_0.05" at its underscores.
 Names value_parts(std::string_view value);
 
-/// In the kernels of these layers, or in one gate's part of them.
+/// Counts the weights in the kernels of these layers, or in one gate's part of them.
 std::size_t weight_count(const Graph& graph, const Names& layers,
                          std::optional<std::size_t> gate = {});
 
 /// The names of the first `count` terms.
-std::vector<Json> names_as_values(const std::vector<Term>& terms, std::size_t count);
+std::vector<OperatorValue> names_as_values(const std::vector<Term>& terms, std::size_t count);
 
-/// For a whole number that is lowered from `own` towards 1, as epochs and patience are.
-Grid countdown_grid(std::int64_t own);
+/// The values for a whole number that is lowered from `own` towards 1, as epochs and patience are.
+ValueGrid countdown_grid(std::int64_t own);
 
 /// The field that ends in `ending` for the layer's main weights, such as "kernel_regularizer" or
 /// "embeddings_regularizer". Empty if it has none.
@@ -37,7 +37,7 @@ std::string kernel_field(const Layer& layer, std::string_view ending);
 bool has_kernel(const Layer& layer);
 
 /// Sets a field of the chosen layer.
-Change set_field(const Choice& choice, const std::string& field, Json value,
+Change set_field(const OperatorChoice& choice, const std::string& field, Json value,
                  std::string description);
 
 }  // namespace deepassay::mutation

@@ -9,7 +9,7 @@ bool may_have_bias(const Layer& layer) {
 }
 bool has_bias(const Layer& layer) { return may_have_bias(layer) && layer.get<bool>("use_bias"); }
 
-Change change_initializer(const Choice& choice) {
+Change change_initializer(const OperatorChoice& choice) {
   const std::string field = kernel_field(*choice.layer, "initializer");
   return set_field(
       choice, field, {{"name", choice.word()}},
@@ -17,7 +17,7 @@ Change change_initializer(const Choice& choice) {
                   choice.word(), value_text(choice.layer->fields.at(field).at("name"))));
 }
 
-Change toggle_bias(const Choice& choice) {
+Change toggle_bias(const OperatorChoice& choice) {
   const bool had_bias = has_bias(*choice.layer);
   return set_field(choice, "use_bias", !had_bias,
                    fmt::format("layer {} {} bias", quote(choice.layer->owner),
@@ -32,14 +32,14 @@ std::vector<Operator> weight_operators() {
        .code = "WCI",
        .meaning = "Sets a kernel's initialiser",
        .change = change_initializer,
-       .read_value = [](const Setting& setting) -> Json {
+       .read_value = [](const Setting& setting) -> OperatorValue {
          return read_term(setting, initializer_terms(), "initializer");
        },
        .grid =
            [](const OperatorContext&) {
-             return Grid{names_as_values(initializer_terms(), deepcrime_initializers),
-                         {"random_uniform", "zeros", "he_normal"},
-                         2};
+             return ValueGrid{names_as_values(initializer_terms(), deepcrime_initializers),
+                              {"random_uniform", "zeros", "he_normal"},
+                              2};
            },
        .hits = [](const Layer& layer) { return has_kernel(layer) && !layer.pretrained; },
        .layer_kind = "a layer with a kernel that starts afresh"},

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "methods/method.hpp"
+
+namespace deepassay::dissertation {
+
+Command command();
+
+}  // namespace deepassay::dissertation

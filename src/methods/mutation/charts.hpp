@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "methods/mutation/result.hpp"
+
+namespace deepassay::mutation {
+
+/// A bar for each score of each set.
+report::Chart score_chart(const MutationResult& result);
+
+/// A row of instances for the original and for each of an operator's mutants, on one set.
+std::optional<report::Chart> operator_chart(const MutationResult& result,
+                                            const OperatorResult& entry, const std::string& set);
+
+/// Each mutant's kill probability on the test set.
+std::optional<report::Chart> posterior_chart(const MutationResult& result);
+
+/// Each model's d-vector on one set.
+std::optional<report::Chart> d_vector_chart(const MutationResult& result, const std::string& set);
+
+/// The colour of a mutant's verdict on that set.
+report::Style verdict_style(const MutantResult& mutant, const std::string& set);
+
+/// Such as "0.31 to 0.62".
+std::string interval_text(const std::array<double, 2>& interval);
+std::string ratio_text(double ratio);
+/// Such as "likely killed".
+std::string likelihood_text(stats::Likelihood likelihood);
+
+}  // namespace deepassay::mutation

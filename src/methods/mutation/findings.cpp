@@ -1,0 +1,169 @@
+#include "methods/mutation/findings.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/registry.hpp"
+#include "report/numbers.hpp"
+
+namespace deepassay::mutation {
+namespace {
+
+using report::format_metric;
+using report::format_score;
+
+std::string score_sentence(const MutationResult& result) {
+  const SetResult& test = result.test();
+  const bool searched =
+      std::ranges::count(result.operators, SearchKind::binary, &OperatorResult::search) > 0;
+  if (test.k_score) {
+    std::string noun = searched ? "grid mutant" : "mutant";
+    if (result.settings.quick) noun = "post-training mutant";
+    return fmt::format(
+        "The test set kills {} of {}: {}k-score {}{}", test.killed, count_of(test.judged, noun),
+        result.settings.early_stop ? "predicted " : "", format_score(test.k_score),
+        searched && test.deepcrime_score ? ". With the binary searches, DeepCrime's score is " +
+                                               format_score(test.deepcrime_score)
+                                         : "");
+  }
+  if (searched && !result.scores_training_set())
+    return "The test set has no score: DeepCrime's needs the training set, which early stopping "
+           "leaves out";
+  if (test.deepcrime_score)
+    return "DeepCrime's score of the test set is " + format_score(test.deepcrime_score);
+  return searched ? "The test set has no score: no binary search ended in stable kills, which more "
+                    "instances may bring"
+                  : "The test set has no score: no mutant was judged";
+}
+
+std::string evidence_of(const MutantOnSet& verdict, const MutationResult& result) {
+  std::string test = "p " + report::format_p(verdict.p);
+  if (verdict.posterior) test += "; kill probability " + format_score(verdict.posterior->mean);
+  if (verdict.predicted) {
+    test = fmt::format("after {} instances, a kill had a probability of {}", verdict.instances,
+                       format_score(verdict.chance_of_kill));
+  }
+  return fmt::format("{} {} against the original's {}; {}", result.subject.metric_label,
+                     format_metric(verdict.sample.mean), format_metric(result.test().original.mean),
+                     test);
+}
+
+/// The user's own operators, which are not in the registry, all change the training data.
+bool damages_data(const MutantResult& mutant) {
+  const Operator* kind = find_named(operators(), mutant.operator_name.value_or(""));
+  return kind == nullptr || kind->damages_data;
+}
+
+Names sentences_of(const std::vector<Survivor>& survivors) {
+  Names sentences;
+  for (const Survivor& survivor : survivors) sentences.push_back(survivor.sentence);
+  return sentences;
+}
+
+/// A file that lost part of its training can still beat a guess. Three deviations of the seeds and
+/// the test set together keep a healthy file from being blamed.
+bool trails_originals(const FileScore& file, const OriginalSample& originals) {
+  const double loss = (originals.mean - file.metric) * (file.lower_is_better ? -1 : 1);
+  return file.standard_error && loss > 3 * std::hypot(originals.deviation, *file.standard_error);
+}
+
+}  // namespace
+
+Survivors find_survivors(const MutationResult& result) {
+  Survivors found;
+  for (const MutantResult& mutant : result.mutants) {
+    const MutantOnSet* verdict = mutant.verdict();
+    if (verdict == nullptr) continue;
+    // If damaged data score better, that points to chance or a skewed test set, and is no advice.
+    const bool is_better = verdict->better == true && !damages_data(mutant);
+    if (verdict->killed && !is_better) continue;
+    // Each instance of a post-training mutant is another edit, and the test set may notice some.
+    std::string opening = mutant.post_training ? "The test set does not reliably notice when "
+                                               : "The test set does not notice when ";
+    std::vector<Survivor>* group = &found.others;
+    if (is_better) {
+      opening = "The model is better when ";
+      if (!mutant.post_training) group = &found.hints;
+    } else if (result.scores_training_set()) {
+      group = mutant.is_killed("train") ? &found.missed : &found.unnoticed;
+    }
+    group->push_back({mutant.id,
+                      opening + mutant.description + (verdict->predicted ? " (predicted)." : "."),
+                      evidence_of(*verdict, result)});
+  }
+  return found;
+}
+
+std::string campaign_headline(const MutationResult& result) {
+  const bool is_leak = result.overlap && result.overlap->is_leak;
+  return score_sentence(result) +
+         (is_leak ? ", but it shares too many rows with the training set to test the model" : "");
+}
+
+Names scope_sentences(const MutationResult& result) {
+  Names scope = result.settings.quick ? Names() : result.subject.retrained_as;
+  const std::optional<std::string> caveat = result.subject.seen_rows_caveat("test");
+  if (result.settings.quick && caveat) scope.push_back(*caveat);
+  if (result.identical_originals) {
+    scope.emplace_back(
+        "The originals are all identical, so a kill needs a loss of at least the metric's standard "
+        "error on that set.");
+  }
+  return scope;
+}
+
+void MutationResult::add_findings(report::Findings& findings, const GateNames& gates) const {
+  using enum report::Level;
+  const auto add = [&](report::Level level, std::string_view check, std::string title,
+                       Names details, std::string next) {
+    findings.push_back(
+        {level, std::string(check), std::move(title), std::move(details), std::move(next), kind()});
+  };
+  if (model_file && trails_originals(*model_file, test().original)) {
+    add(weakness, "file_behind_originals",
+        "The model file is clearly worse than our retraining of it",
+        {fmt::format("Its {} is {}, and that of the retrained originals is {}.",
+                     model_file->metric_label, format_metric(model_file->metric),
+                     format_metric(test().original.mean))},
+        "See that it holds the weights that you meant to ship, and that 'preprocess' is what it "
+        "was trained with.");
+  }
+  const Survivors survivors = find_survivors(*this);
+  if (!survivors.missed.empty()) {
+    add(weakness, missed_faults_check,
+        fmt::format("The test set misses {} that better tests might catch",
+                    count_of(survivors.missed.size(), "training fault")),
+        sentences_of(survivors.missed),
+        "Run 'deepassay strengthen', which finds the missing inputs in a --pool of labelled ones, "
+        "or makes images and texts.");
+  }
+  if (!survivors.others.empty()) {
+    add(weakness, "survivors",
+        "The test set misses " + count_of(survivors.others.size(), "deliberate fault"),
+        sentences_of(survivors.others),
+        "Add harder test inputs. With a training set and a full campaign, 'deepassay strengthen' "
+        "finds them.");
+  }
+  if (control.is_killed()) {
+    add(weakness, "killed_control", "The test set tells the original from its own retraining", {},
+        "That is chance, so distrust kills with a small effect, or use more instances.");
+  }
+  Names details = scope_sentences(*this);
+  details.insert(details.begin(),
+                 "A mutant is the model with one deliberate fault, and a test set kills it by "
+                 "scoring it clearly lower.");
+  const bool is_gated = std::ranges::any_of(gates.applied, [](const auto& name) {
+    return name == "k_score" || name == "baseline_k_score";
+  });
+  add(note, "mutation_score", campaign_headline(*this), details,
+      is_gated ? "A gate watches this."
+               : "Keep this from falling with a gate: see 'gates' in the project file.");
+  if (!survivors.hints.empty()) {
+    add(note, "training_hints", "Some changes to the training make the model better",
+        sentences_of(survivors.hints),
+        "Among many mutants some look better by chance. Before you adopt one, confirm it with "
+        "another --seed and on other data.");
+  }
+}
+
+}  // namespace deepassay::mutation

@@ -1,0 +1,37 @@
+// What a campaign says, in the words that its findings and its document share.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "methods/mutation/result.hpp"
+
+namespace deepassay::mutation {
+
+/// A mutant that the test set does not kill.
+struct Survivor {
+  std::string id;
+  std::string sentence;
+  /// The numbers behind the sentence.
+  std::string evidence;
+};
+
+struct Survivors {
+  /// The training set kills these, so a better test set might too.
+  std::vector<Survivor> missed;
+  /// The training set does not kill these either.
+  std::vector<Survivor> unnoticed;
+  /// The training set says nothing about these.
+  std::vector<Survivor> others;
+  /// These are significantly better than the original, and leave its data whole.
+  std::vector<Survivor> hints;
+};
+
+Survivors find_survivors(const MutationResult& result);
+
+std::string campaign_headline(const MutationResult& result);
+
+/// Sentences that limit what the verdicts are about.
+Names scope_sentences(const MutationResult& result);
+
+}  // namespace deepassay::mutation

@@ -1,0 +1,219 @@
+#include "methods/mutation/method.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/not_applicable.hpp"
+#include "methods/mutation/pull_request/profile.hpp"
+#include "methods/mutation/summary.hpp"
+#include "project/choices.hpp"
+
+namespace deepassay::mutation {
+namespace {
+
+Settings project_settings(const Context& context) {
+  Settings settings = read_settings(context.project().section("mutation"), context.subject(),
+                                    context.options().conventions());
+  // Originals that learn from a sample of the rows, or from a backbone's features, cannot be
+  // expected to match the model file.
+  if (context.profile().value_or(Names()).empty())
+    settings.file_comparison_set = set_for_file_comparison(context.project());
+  return settings;
+}
+
+std::optional<double> least_k_score(const Arguments& arguments) {
+  const std::optional<std::string> flag = arguments.value("--fail-under");
+  if (!flag) return std::nullopt;
+  if (const std::optional<double> score = parse_fraction(*flag)) return score;
+  throw InputError("--fail-under is {}; give a k-score from 0 to 1, or a percentage such as 80%",
+                   quote(*flag));
+}
+
+void require_work(const Plan& plan, bool is_gated) {
+  if (plan.mutants().empty() && plan.searches().empty()) {
+    Names reasons;
+    for (const auto& [kind, reason] : plan.inapplicable())
+      reasons.push_back(fmt::format("{}: {}", kind->name, reason));
+    throw NotApplicable("no chosen operator applies ({}); choose others",
+                        join_words(reasons, "; "));
+  }
+  const auto is_trained = [&](const Mutant& mutant) { return plan.trains(mutant); };
+  if (is_gated && std::ranges::none_of(plan.mutants(), is_trained)) {
+    throw InputError(
+        "--fail-under judges the k-score, but no grid mutant would be trained; use "
+        "--search grid or other operators");
+  }
+}
+
+Outcome outcome_of(std::shared_ptr<const Result> result, const Campaign& campaign) {
+  if (!campaign.control.has_failed() &&
+      std::ranges::none_of(campaign.mutants, &JudgedMutant::has_failed))
+    return {std::move(result)};
+  return {std::move(result), Exit::unfinished,
+          "error: some instances crashed or timed out, and their mutants are in no score; run the "
+          "same command to try them again"};
+}
+
+Outcome run_shard(const Context& context, Plan& plan, const std::string& shard) {
+  const Campaign campaign = train_campaign(plan, context.runner());
+  ShardResult result;
+  result.shard = shard;
+  for (const JudgedMutant& judged : campaign.mutants) result.mutants.push_back(judged.mutant.id);
+  return outcome_of(context.finish(std::move(result)), campaign);
+}
+
+/// Returns why the result fails --fail-under, or nothing.
+std::string gate_failure(const MutationResult& result, double least, const Setting& gates) {
+  const Setting* checks_overlap = gates.find("overlap");
+  if (result.overlap && result.overlap->is_leak &&
+      (checks_overlap == nullptr || checks_overlap->flag()))
+    return result.overlap->words();
+  const double score = result.test().k_score.value_or(NAN);
+  if (score >= least) return "";
+  return fmt::format("the test set's k-score, {:.4g}, is under {}", score, least);
+}
+
+void train_without_judging(Context& context, Settings settings) {
+  if (!context.subject().has_training_set) return;
+  Plan plan(context.subject(), std::move(settings));
+  try {
+    train_campaign(plan, context.runner());
+  } catch (const UnusableOriginal&) {
+    return;  // The command itself will report this.
+  }
+}
+
+Availability availability_of(const Plan& plan) {
+  std::set<std::string> operators;
+  std::size_t mutants = 0;
+  for (const Mutant& mutant : plan.mutants()) {
+    if (!plan.trains(mutant)) continue;
+    operators.emplace(mutant.kind->name);
+    ++mutants;
+  }
+  for (const Search& search : plan.searches()) operators.emplace(search.kind->name);
+  return {!operators.empty(),
+          fmt::format("{}{} from {}, each {} {} times", count_of(mutants, "mutant"),
+                      plan.searches().empty() ? "" : " and binary searches",
+                      count_of(operators.size(), "operator"),
+                      plan.settings().quick ? "drawn" : "trained", plan.settings().instances),
+          Names(operators.begin(), operators.end()), inapplicable_operators(plan)};
+}
+
+Availabilities describe_campaigns(const Context& context) {
+  const Subject& subject = context.subject();
+  const Settings settings = project_settings(context);
+  Settings quick = settings;
+  quick.make_quick();
+  return {{"mutate", subject.has_training_set ? availability_of(Plan(subject, settings))
+                                              : Availability::no("it needs a training set")},
+          {"mutate --quick", capabilities_of(subject).gives_model
+                                 ? availability_of(Plan(subject, quick))
+                                 : Availability::no("it needs a model, not a program")}};
+}
+
+}  // namespace
+
+Settings campaign_settings(const Context& context) {
+  Settings settings = project_settings(context);
+  apply_campaign_flags(context.arguments(), settings);
+  return settings;
+}
+
+Settings mutate_settings(const Context& context) {
+  Settings settings = project_settings(context);
+  apply_mutate_flags(context.arguments(), settings);
+  return settings;
+}
+
+Outcome run_mutate(Context& context) {
+  const Purpose purpose =
+      context.arguments().has("--quick") ? Purpose::evaluation : Purpose::training;
+  if (context.arguments().has("--pull-request")) {
+    open_for_pull_request(context, purpose);
+  } else {
+    context.open(purpose);
+  }
+  Plan plan(context.subject(), mutate_settings(context));
+  std::optional<Campaign> campaign;
+  return run_plan(context, plan, campaign);
+}
+
+Outcome run_plan(const Context& context, Plan& plan, std::optional<Campaign>& campaign) {
+  const Arguments& arguments = context.arguments();
+  const std::optional<double> least = least_k_score(arguments);
+  const std::optional<std::string> shard = arguments.value("--shard");
+  print_warnings(plan.warnings());
+  if (!arguments.has("--dry-run")) require_work(plan, least.has_value());
+  if (shard) plan.keep_only(Shard::parse(*shard));
+  if (arguments.has("--dry-run")) return {context.finish(dry_run_result(plan, context.runner()))};
+  if (shard) return run_shard(context, plan, *shard);
+
+  campaign = run_campaign(plan, context.runner());
+  MutationResult computed = campaign_result(plan, *campaign);
+  computed.profile = context.profile();
+  const auto result = std::make_shared<MutationResult>(*context.finish(std::move(computed)));
+  result->has_metric_files = arguments.has("--metric-files");
+  Outcome outcome = outcome_of(result, *campaign);
+  if (outcome.exit != Exit::done || !least) return outcome;
+  const std::string failure = gate_failure(*result, *least, context.project().section("gates"));
+  return failure.empty() ? outcome : Outcome{result, Exit::gate_failed, "failed: " + failure};
+}
+
+void plan_outputs(const Arguments& arguments, OutputPlan& plan) {
+  plan.add_result("mutation");
+  plan.add("report.html");
+  if (!arguments.has("--metric-files")) return;
+  plan.add("metrics/results_model_original.csv");
+  plan.add_matches(plan.rewritten, "metrics/results_model_*.csv");
+}
+
+void train_ahead(Context& context) {
+  if (context.arguments().has("--quick") || context.arguments().has("--dry-run")) return;
+  context.open(Purpose::as_data_allow);
+  train_without_judging(context, mutate_settings(context));
+}
+
+void train_plain_ahead(Context& context) {
+  context.open(Purpose::as_data_allow);
+  Settings settings = campaign_settings(context);
+  settings.early_stop = false;
+  settings.pool.reset();
+  train_without_judging(context, std::move(settings));
+}
+
+std::optional<FileScore> score_model_file(const Context& context) {
+  if (role_of_file(context.project()) == FileRole::none) return std::nullopt;
+  const Job job = file_job(context.subject(), Subject::test_index);
+  return score_file(context.project(), context.trainer().complete(job).instance.outcomes.back());
+}
+
+Method method() {
+  using enum ResultKind::Kept;
+  return {.command = {.name = "mutate",
+                      .help = "Find out which training faults the test set would notice",
+                      .options = mutate_options(),
+                      .run = run_mutate,
+                      .results = {result_kind<MutationResult>(saved, "report.html",
+                                                              "Would the tests notice a fault?"),
+                                  result_kind<DryRunResult>(), result_kind<ShardResult>()},
+                      .on_cluster = Command::OnCluster::many_tasks,
+                      .train_ahead = train_ahead,
+                      .plan_outputs = plan_outputs},
+          .section = "mutation",
+          .check_section =
+              [](const Setting& section, const Context& context) {
+                read_settings(section, context.subject(), context.options().conventions());
+              },
+          .step = Step{.cost = 60,
+                       .rank = 20,
+                       .options = campaign_options(),
+                       .prepare =
+                           [](const Context& context, double, Arguments& arguments) {
+                             if (!context.subject().has_training_set)
+                               arguments.set("--quick", "true");
+                           }},
+          .describe = describe_campaigns};
+}
+
+}  // namespace deepassay::mutation
