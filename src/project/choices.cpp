@@ -54,4 +54,11 @@ double read_seconds(const Setting& given) {
   return number * unit->second;
 }
 
+std::optional<double> parse_fraction(std::string_view text) {
+  const bool is_percentage = text.ends_with('%');
+  if (is_percentage) text.remove_suffix(1);
+  const double fraction = parse_number(text).value_or(-1) / (is_percentage ? 100 : 1);
+  return fraction >= 0 && fraction <= 1 ? std::optional(fraction) : std::nullopt;
+}
+
 }  // namespace deepassay

@@ -25,18 +25,4 @@ Setting with_model(Setting file, const ModelRequest& request) {
   return file;
 }
 
-Setting with_flags(Setting section, const FlagValues& flags) {
-  section.entries();
-  for (const auto& [key, values] : flags) {
-    if (values.empty()) continue;
-    std::string flag = "--" + key;
-    std::ranges::replace(flag, '_', '-');
-    Setting given{.kind = Setting::Kind::list, .name = key, .place = flag};
-    for (const std::string& value : values)
-      given.children.push_back({Setting::Kind::scalar, key, value, {}, flag});
-    entry_of(section, key) = values.size() == 1 ? given.children[0] : given;
-  }
-  return section;
-}
-
 }  // namespace deepassay

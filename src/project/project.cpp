@@ -1,3 +1,10 @@
+// Turns a project file into a Subject.
+//
+// The order of the stages matters. Keys are checked before any data are read, so that a typing
+// mistake shows at once. The data come before the model, because a model may leave its input shape
+// to the preprocessed samples. The task needs the model, the loss and the labels, and the targets
+// can only be encoded once the task is known. Whatever is fitted to data, such as means, categories
+// and vocabularies, is fitted to the training rows that are left after all splits.
 #include "project/project.hpp"
 
 #include <algorithm>
@@ -60,12 +67,12 @@ void warn_of_held_out_classes(const Subject& subject, Names& warnings) {
   }
 }
 
-/// An image whose first axis has the length of a list of channels may have them there.
+/// An input such as [3, 32, 32] may have its channels first, so the layout must not be assumed.
 void require_layout(const Setting& model, const Graph& graph) {
   if (model.is_map() && model.find("layout") != nullptr) return;
   for (const Layer& layer : graph.layers) {
     const GraphInput* input = find_named(graph.inputs, layer.inputs[0]);
-    if (input == nullptr || !layer.type.ends_with("2d") ||
+    if (input == nullptr || layer.traits().axes != 2 ||
         layer.fields.value("data_format", "model") != "model")
       continue;
     if ((input->shape[0] != 1 && input->shape[0] != 3) || input->shape[2] <= 4) continue;
@@ -113,7 +120,8 @@ void read_model(Project& project, const Path& folder, InputPreparation& preparat
     project.warnings.push_back("the model file: " + note);
 }
 
-/// As words, "10" comes before "2", so a class's name is not its index.
+/// Class folders sort as words, so "10" comes before "2". Another set whose labels are indices
+/// would then mean other classes by the same numbers.
 void check_numbers_as_names(const std::vector<RawSet>& sets) {
   const Names& names = sets[0].class_names;
   if (!are_numbers_out_of_order(names)) return;
@@ -199,7 +207,8 @@ void read_task_and_metric(Project& project, std::vector<RawSet>& sets) {
   subject.metric = own ? *own : read_metric(project.section("metric"), subject.task);
 }
 
-/// The error of a model that does not fit the table names the columns that it may be missing.
+/// If the model takes more numbers than the table gives, the cause may be the columns that were
+/// left out as ids, so the error names them.
 void check_width_without_ids(const Graph& graph, const RawSet& train) {
   const Names& ids = train.columns_named_as_ids;
   const std::size_t given = element_count(train.inputs[0].sample_shape());
@@ -235,14 +244,9 @@ Setting Project::section(std::string_view key) const {
 
 Project make_unchecked_project(Setting file, const Path& folder, Purpose purpose,
                                ProgramHost host) {
-  file.allow_only(
-      {"model",    "program",      "data",       "task",        "metric",     "preprocess",
-       "training", "seed",         "store",      "mutation",    "classes",    "preprocess_targets",
-       "augment",  "localization", "generation", "metamorphic", "strengthen", "repair",
-       "gates",    "pull_request", "slurm",      "extensions"});
   Project project{.file = std::move(file)};
   Subject& subject = project.subject;
-  // A script's survey fills in a task, which is not the user's word.
+  // This is read first, because a script's survey fills in a task that the user did not ask for.
   const bool is_regression_meant = asks_for_regression(project.file);
   if (const Setting* seed = project.file.find("seed")) {
     subject.seed = static_cast<std::uint64_t>(seed->integer(0, std::int64_t{1} << 53U));
@@ -255,6 +259,7 @@ Project make_unchecked_project(Setting file, const Path& folder, Purpose purpose
     }
     if (host.store.empty()) host.store = folder / ".deepassay";
     subject.program = open_program(project.file, folder, host, project.warnings);
+    project.program = subject.program;
   } else {
     project.file.at("model");
   }
@@ -332,10 +337,6 @@ Setting read_project_file(const Path& path) {
                      path.string());
   }
   return file;
-}
-
-Project load_project(const Path& path, Purpose purpose) {
-  return make_project(read_project_file(path), path.parent_path(), purpose);
 }
 
 }  // namespace deepassay

@@ -10,15 +10,15 @@ namespace deepassay {
 
 struct Project {
   Subject subject;
-  /// The whole file. Each technique reads its own section.
+  /// The whole file. Each method reads its own section.
   Setting file;
   /// Things that are allowed but probably not meant.
   Names warnings;
-  /// If the model is in a file.
+  /// It is empty unless the model is in a file.
   std::optional<ImportedModel> imported;
   /// The subject's sets as their files hold them, before any preprocessing.
   std::vector<RawSet> stored_sets;
-  /// For each input of the model.
+  /// The preprocessing of each input of the model.
   std::vector<Pipeline> pipelines;
   /// The program that the project names, also when the engine's copy of it trains in its place.
   std::shared_ptr<const Program> program;
@@ -36,11 +36,10 @@ enum class Purpose : std::uint8_t { training, evaluation, as_data_allow };
 /// Throws InputError.
 Setting read_project_file(const Path& path);
 
-/// Reads a project file and its data, and checks that they fit. Throws InputError.
-Project load_project(const Path& path, Purpose purpose = Purpose::training);
-
-/// The same for a parsed file, whose paths are relative to `folder`. A script runs in the host's
-/// store, by default the one in `folder`.
+/// Reads the data that a parsed project file names, and checks that all fits. Its paths are
+/// relative to `folder`. A script runs in the host's store, by default the one in `folder`. The
+/// names of the file's sections are not checked, since only the registry of methods knows them all.
+/// Throws InputError.
 Project make_project(Setting file, const Path& folder, Purpose purpose = Purpose::training,
                      ProgramHost host = {});
 

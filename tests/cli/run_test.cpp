@@ -2,6 +2,8 @@
 #include <csignal>
 #include <thread>
 
+#include "methods/mutation/result.hpp"
+#include "report/render.hpp"
 #include "support/generation.hpp"
 #include "support/program.hpp"
 #include "support/subjects.hpp"
@@ -60,6 +62,22 @@ TEST(Run, SaysWhyAStepIsSkipped) {
   EXPECT_EQ(run_program(folder, {"run", "--operator", "change_lable"}).status, 2);
   write_project(folder, R"({"gates": {"metric": 90}})");
   EXPECT_THAT(run_program(folder, {"run"}).err, HasSubstr("at most 1"));
+  write_project(folder, R"({"traning": {}})");
+  EXPECT_THAT(run_program(folder, {"run"}).err,
+              HasSubstr("traning: unknown key 'traning'; did you mean 'training'?"));
+}
+
+TEST(Run, ACampaignSaysWhichNetworkWasRetrained) {
+  const Scratch folder;
+  write_project(folder, "{}");
+  Json campaign = succeed(folder, {"run", "--only", "mutate"})["results"]["mutation"];
+  const std::string sentence = "The retrained network has no dropout.";
+  campaign["subject"]["retrained_as"] = Names{sentence};
+  const auto result = read_json<mutation::MutationResult>(campaign);
+  report::Findings findings;
+  result.add_findings(findings, {});
+  EXPECT_THAT(write_json(findings).dump(), HasSubstr(sentence));
+  EXPECT_THAT(report::render_terminal(result.document()), HasSubstr(sentence));
 }
 
 TEST(Run, ASpentBudgetIsInconclusive) {

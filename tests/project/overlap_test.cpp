@@ -34,7 +34,7 @@ Row measured(Random& random) {
   return {random.normal(), random.normal(), random.normal(), static_cast<float>(random.below(2))};
 }
 
-/// Columns of skewed categories. With `noise`, that share of the labels is random.
+/// Columns of skewed categories. With `noise`, that fraction of the labels is random.
 Draw categorical(std::size_t columns, double levels, double noise) {
   return [=](Random& random) {
     Row row(columns);
@@ -73,7 +73,7 @@ TEST(Overlap, HonestSamplesOfCategoriesAreNoLeak) {
           const Draw draw = categorical(columns, levels, noise);
           const Dataset train = sample(train_rows, ++seed, draw);
           const Overlap overlap = TrainingRows(train).overlap_of(sample(test_rows, ++seed, draw));
-          EXPECT_FALSE(overlap.is_leak) << columns << " columns of " << levels << overlap.json();
+          EXPECT_FALSE(overlap.is_leak) << columns << " columns of " << levels << overlap.words();
         }
       }
     }
@@ -86,7 +86,8 @@ TEST(Overlap, CopiesShowAmongNaturalRepeats) {
   const Dataset test = sample(300, 2, draw);
   const Overlap honest = TrainingRows(train).overlap_of(test);
   EXPECT_GT(honest.rows, 100U);
-  EXPECT_NEAR(honest.by_chance, static_cast<double>(honest.rows - honest.with_another_label), 30);
+  EXPECT_NEAR(static_cast<double>(honest.by_chance),
+              static_cast<double>(honest.rows - honest.with_another_label), 30);
   EXPECT_TRUE(with_copies(train, test, 150).is_leak);
 }
 

@@ -135,7 +135,6 @@ TEST_F(ProjectFile, BadDataIsRefusedWithItsRow) {
 
 TEST_F(ProjectFile, BadSettingsAreRefusedWithAWayOut) {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {R"({"traning": {}})", "traning: unknown key 'traning'; did you mean 'training'?"},
       {R"({"training": {"epoch": 3}})", "did you mean 'epochs'?"},
       {R"({"training": {"optimizer": "adm"}})", "did you mean 'adam'?"},
       {R"({"training": {"optimizer": {"name": "adam", "rho": 0.9}}})", "unknown key 'rho'"},

@@ -1,15 +1,16 @@
 // Whether a campaign is worse than an earlier one by more than other seeds would make it.
 #pragma once
 
-#include "core/json.hpp"
+#include "app/gates/baseline.hpp"
+#include "app/gates/gate.hpp"
 
 namespace deepassay::gating {
 
-/// What a comparison needs of a result of `mutate` or `run`, which is small enough to commit. A
-/// baseline gives itself. Throws InputError.
-Json baseline_of(const Json& result);
+/// Returns the gates `baseline_metric` and `baseline_k_score`. If the campaigns are too unlike to
+/// be compared, it returns the one gate `baseline`, without an answer.
+Gates compare_campaigns(const Baseline& before, const Baseline& after);
 
-/// The gates baseline_metric and baseline_k_score, for two baselines.
-Json compare_campaigns(const Json& before, const Json& after);
+/// The model file's part of the gate `baseline_metric`.
+Gate file_baseline_gate(const Baseline& baseline, const BaselineFile& file);
 
 }  // namespace deepassay::gating

@@ -6,13 +6,15 @@
 #include "data/sources/media_folder.hpp"
 #include "formats/bytes.hpp"
 #include "formats/wav.hpp"
+#include "project/keys.hpp"
 
 namespace deepassay {
 namespace {
 
 using AugmentKind = AugmentStep::Kind;
 
-struct Reading {
+/// One step of `augment:`, with what it is checked against.
+struct AugmentItem {
   const Setting& value;
   const RawSet& train;
   const Task& task;
@@ -40,7 +42,7 @@ struct Reading {
   }
 };
 
-AugmentStep read_swap_view(const Reading& in) {
+AugmentStep read_swap_view(const AugmentItem& in) {
   if (in.train.views.empty()) in.value.fail("the training table lists no 'views'");
   in.value.allow_only({});
   AugmentStep step{AugmentKind::swap_view};
@@ -52,13 +54,13 @@ AugmentStep read_swap_view(const Reading& in) {
   return step;
 }
 
-AugmentStep read_mirror(const Reading& in) {
+AugmentStep read_mirror(const AugmentItem& in) {
   in.image();
   in.value.allow_only({"target_factor"});
   return {AugmentKind::mirror, {in.number("target_factor", 1)}};
 }
 
-AugmentStep read_shift(const Reading& in) {
+AugmentStep read_shift(const AugmentItem& in) {
   const Shape image = in.image();
   in.value.allow_only({"rows", "columns", "target_per_column"});
   const auto most = [&](const char* key, std::int64_t length) {
@@ -70,7 +72,7 @@ AugmentStep read_shift(const Reading& in) {
 }
 
 template <AugmentKind kind>
-AugmentStep read_lighting(const Reading& in) {
+AugmentStep read_lighting(const AugmentItem& in) {
   in.image();
   const std::span<const Setting> ends = in.value.items();
   if (ends.size() != 2) in.value.fail("expected the range of the factor, as in [0.8, 1.2]");
@@ -99,7 +101,7 @@ std::vector<float> read_noise(const Path& folder, std::size_t length, Names& war
   return clips;
 }
 
-AugmentStep read_mix_noise(const Reading& in) {
+AugmentStep read_mix_noise(const AugmentItem& in) {
   in.value.allow_only({"folder", "scale"});
   const std::size_t length = element_count(in.sample());
   const Setting& folder = in.value.at("folder");
@@ -114,7 +116,7 @@ AugmentStep read_mix_noise(const Reading& in) {
 struct AugmentType {
   std::string_view name;
   std::string_view meaning;
-  AugmentStep (*read)(const Reading&);
+  AugmentStep (*read)(const AugmentItem&);
 };
 
 constexpr std::array augment_types{
@@ -151,7 +153,7 @@ std::shared_ptr<const Augmentation> read_augmentation(const Setting& section, co
   if (train.inputs[0].texts) section.fail("texts cannot be augmented");
   double probability = 1;
   if (section.is_map()) {
-    section.allow_only({"probability", "steps"});
+    check_keys(section, keys_of("augment"));
     if (const Setting* given = section.find("probability")) {
       probability = given->non_negative();
       if (probability > 1) given->fail("must be at most 1, not {}", given->text());

@@ -63,7 +63,7 @@ std::vector<float> column_means(const RawSet& train, std::size_t input) {
   return means;
 }
 
-/// With the means of the training rows alone, so this follows the split.
+/// Gaps are filled with the means of the training rows alone, so this must run after the splits.
 void fill_gaps(std::vector<RawSet>& sets, Names& warnings) {
   const RawSet train = sets[0];
   for (RawSet& set : sets) {
@@ -85,7 +85,7 @@ void fill_gaps(std::vector<RawSet>& sets, Names& warnings) {
   }
 }
 
-void read_file_source(Source& source, const Path& path, RawSet& set) {
+void read_file_source(SetSource& source, const Path& path, RawSet& set) {
   const DataFile file = source.setting.placing_errors([&] { return DataFile::open(path); });
   if (file.is_archive()) {
     read_archive(source, file, set);
@@ -100,7 +100,7 @@ void read_file_source(Source& source, const Path& path, RawSet& set) {
   }
 }
 
-RawSet read_source(Source source) {
+RawSet read_source(SetSource source) {
   const Setting& setting = source.setting;
   RawSet set{.name = setting.name, .place = setting.place};
   if (setting.is_map() && setting.find("path") == nullptr) {
@@ -139,8 +139,8 @@ std::vector<RawSet> read_sets(const Setting& data, const Path& folder, Names& wa
     if (&other != settings[0] && &other != settings[1]) settings.push_back(&other);
   }
   if (is_split(*settings[0])) settings[0]->fail("other sets are split off this one; name its file");
-  Precedent precedent;
-  std::vector<RawSet> sets{read_source({*settings[0], folder, precedent, warnings})};
+  TrainingSetForm training_form;
+  std::vector<RawSet> sets{read_source({*settings[0], folder, training_form, warnings})};
   const std::size_t source_rows = sets[0].rows();
   if (train == nullptr) {
     sets.push_back(sets[0]);
@@ -151,7 +151,7 @@ std::vector<RawSet> read_sets(const Setting& data, const Path& folder, Names& wa
     if (train == nullptr && is_split(*setting))
       setting->fail("it is split off the training set, which is missing");
     RawSet set = is_split(*setting) ? split_off(*setting, source_rows, sets[0])
-                                    : read_source({*setting, folder, precedent, warnings});
+                                    : read_source({*setting, folder, training_form, warnings});
     sets.push_back(std::move(set));
   }
   fill_gaps(sets, warnings);

@@ -7,10 +7,12 @@
 #include "importers/fields.hpp"
 #include "importers/terms.hpp"
 #include "model/builder.hpp"
+#include "project/keys.hpp"
 
 namespace deepassay {
 namespace {
 
+/// It bounds the time for building the graph, which looks layers up by name.
 constexpr std::size_t max_layers = 2000;
 
 /// One item of `layers:` as a type and a map of options, however it was written.
@@ -135,7 +137,7 @@ class ListReader {
 
 /// Grey images and sound are usually saved without the channel axis that layers need.
 Shape default_input(Shape sample, const LayerType& first_layer, Layout layout) {
-  if (sample.size() == first_layer.axes) {
+  if (sample.size() == first_layer.traits.axes) {
     sample.insert(layout == Layout::channels_first ? sample.begin() : sample.end(), 1);
   }
   return sample;
@@ -144,7 +146,7 @@ Shape default_input(Shape sample, const LayerType& first_layer, Layout layout) {
 Graph read_inputs(const Setting& model) {
   Graph graph;
   if (model.is_list()) return graph;
-  model.allow_only({"input", "inputs", "layout", "layers", "file"});
+  check_keys(model, keys_of("model (as layers)"));
   const Setting* layout = model.find("layout");
   if (layout != nullptr && layout->word({"channels_last", "channels_first"}) == "channels_first") {
     graph.layout = Layout::channels_first;
@@ -169,7 +171,7 @@ bool names_model_file(const Setting& model) {
 ModelRequest read_model_request(const Setting& model, const Path& folder) {
   ModelRequest request{.path = folder / (model.is_map() ? model.at("file") : model).text()};
   if (model.is_map()) {
-    model.allow_only({"file", "weights", "output"});
+    check_keys(model, keys_of("model"));
     if (const Setting* weights = model.find("weights")) request.weights = folder / weights->text();
     if (const Setting* output = model.find("output")) request.output = output->text();
   }

@@ -9,12 +9,12 @@ namespace deepassay {
 
 bool names_model_file(const Setting& model);
 
-/// These two are for a section that names a file.
+// These two read a section that names a file.
 ModelRequest read_model_request(const Setting& model, const Path& folder);
 ImportedModel read_model_file(const Setting& model, const Path& folder,
                               const SampleShapes& samples);
 
-/// For one that lists layers.
+/// Reads a section that lists layers.
 Graph read_listed_model(const Setting& model, const SampleShapes& samples);
 
 }  // namespace deepassay

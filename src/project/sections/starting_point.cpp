@@ -10,7 +10,7 @@ namespace {
 
 using Chosen = std::set<std::string>;
 
-/// A layer's own name, that of a model or module that holds it, or a pattern with * and ?.
+/// A pattern is a layer's own name, that of a model or module that holds it, or has * and ?.
 bool matches(const std::string& pattern, const std::string& name) {
   return name == pattern || name.starts_with(pattern + "/") || name.starts_with(pattern + ".") ||
          fnmatch(pattern.c_str(), name.c_str(), 0) == 0;

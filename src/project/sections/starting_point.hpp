@@ -11,8 +11,8 @@ namespace deepassay {
 /// which start from the model file's weights. Throws InputError.
 void set_starting_point(const Setting& training, bool has_file, Graph& graph, Names& warnings);
 
-/// A list of patterns, `none`, or {up_to: LAYER} for all from the input to that one. Throws
-/// InputError.
+/// Reads a list of patterns, `none`, or {up_to: LAYER}, which means all layers from the input to
+/// that one. Throws InputError.
 std::set<std::string> choose_layers(const Setting& setting, const Graph& graph);
 
 }  // namespace deepassay

@@ -5,13 +5,15 @@
 
 #include "core/registry.hpp"
 #include "data/sources/media.hpp"
+#include "project/keys.hpp"
 
 namespace deepassay {
 namespace {
 
 using Kind = PreprocessStep::Kind;
 
-struct Fitting {
+/// One step of `preprocess:`, while it is fitted to an input of the training set.
+struct StepFitting {
   /// The step's value; null if it was written as a bare name.
   const Setting& value;
   Pipeline& pipeline;
@@ -32,7 +34,7 @@ struct Fitting {
   }
 };
 
-/// For each element of a sample, its channel.
+/// Returns the channel of each element of a sample.
 std::vector<std::size_t> channels_of(const Shape& shape, bool first) {
   std::vector<std::size_t> channels(element_count(shape));
   for (std::size_t i = 0; i < channels.size(); ++i)
@@ -62,20 +64,20 @@ PreprocessStep arithmetic_step(const Setting& value, const Shape& shape, bool ch
   return step;
 }
 
-void add_arithmetic(const Fitting& at) {
+void add_arithmetic(const StepFitting& at) {
   at.add(arithmetic_step(at.value, at.pipeline.shape, has_channels_first(at.pipeline)));
 }
 
 /// Gives each element the mean and deviation of its whole group.
 void pool(ColumnSummary& columns, const std::vector<std::size_t>& groups) {
   const std::size_t count = std::ranges::max(groups) + 1;
-  const double share = static_cast<double>(count) / static_cast<double>(groups.size());
+  const double weight = static_cast<double>(count) / static_cast<double>(groups.size());
   std::vector<double> means(count);
   std::vector<double> variances(count);
-  for (std::size_t i = 0; i < groups.size(); ++i) means[groups[i]] += share * columns.mean[i];
+  for (std::size_t i = 0; i < groups.size(); ++i) means[groups[i]] += weight * columns.mean[i];
   for (std::size_t i = 0; i < groups.size(); ++i) {
-    variances[groups[i]] += share * (std::pow(columns.deviation[i], 2) +
-                                     std::pow(columns.mean[i] - means[groups[i]], 2));
+    variances[groups[i]] += weight * (std::pow(columns.deviation[i], 2) +
+                                      std::pow(columns.mean[i] - means[groups[i]], 2));
   }
   for (std::size_t i = 0; i < groups.size(); ++i) {
     columns.mean[i] = means[groups[i]];
@@ -84,7 +86,7 @@ void pool(ColumnSummary& columns, const std::vector<std::size_t>& groups) {
   columns.categorical.assign(groups.size(), false);
 }
 
-void add_standardize(const Fitting& at) {
+void add_standardize(const StepFitting& at) {
   std::string scope = "feature";
   const Names scopes{"feature", "all", "channel", "set", "sample", "image"};
   if (std::ranges::any_of(Names{"true", "yes", "on", "false", "no", "off"},
@@ -125,8 +127,8 @@ void add_standardize(const Fitting& at) {
   at.add(scale);
 }
 
-/// As scikit-learn's MinMaxScaler.
-void add_min_max(const Fitting& at) {
+/// It gives what scikit-learn's MinMaxScaler gives.
+void add_min_max(const StepFitting& at) {
   if (!at.value.is_null()) at.value.fail("it takes no value; write 'min_max'");
   if (at.train.stands_in) {
     at.value.fail(
@@ -153,7 +155,7 @@ void add_min_max(const Fitting& at) {
   at.add(range);
 }
 
-void add_reshape(const Fitting& at) {
+void add_reshape(const StepFitting& at) {
   const Shape shape = at.value.shape();
   if (element_count(shape) != element_count(at.pipeline.shape))
     at.value.fail("samples of the shape {} cannot be reshaped to {}", to_text(at.pipeline.shape),
@@ -168,12 +170,12 @@ Shape read_size(const Setting& setting) {
   return {size.front(), size.back()};
 }
 
-void add_crop(const Fitting& at) {
+void add_crop(const StepFitting& at) {
   const Shape image = at.image();
   Shape start(2);
   Shape size(2);
   if (at.value.is_map()) {
-    at.value.allow_only({"top", "bottom", "left", "right"});
+    check_keys(at.value, keys_of("preprocess.crop"));
     const auto margin = [&](const char* side) {
       const Setting* cells = at.value.find(side);
       return cells != nullptr ? cells->integer(0) : 0;
@@ -192,24 +194,24 @@ void add_crop(const Fitting& at) {
           {size[0], size[1], image[2]}});
 }
 
-void add_resize(const Fitting& at) {
+void add_resize(const StepFitting& at) {
   ResizeMethod method = ResizeMethod::bilinear;
   if (at.value.is_map()) {
-    at.value.allow_only({"size", "method"});
+    check_keys(at.value, keys_of("preprocess.resize"));
     if (const Setting* given = at.value.find("method")) method = read_resize_method(*given);
   }
   at.add(PreprocessStep::resizing(
       at.image(), read_size(at.value.is_map() ? at.value.at("size") : at.value), method));
 }
 
-void add_color(const Fitting& at) {
+void add_color(const StepFitting& at) {
   const std::string space = at.value.word({"gray", "grey", "rgb", "bgr", "yuv"});
   const Shape image = at.image();
   if (image[2] != 1 && image[2] != 3) at.value.fail("it needs 1 or 3 channels, not {}", image[2]);
   at.add(PreprocessStep::recoloring(image, space == "grey" ? "gray" : space));
 }
 
-void add_channels_first(const Fitting& at) {
+void add_channels_first(const StepFitting& at) {
   Shape from = at.pipeline.shape;
   if (from.size() != 2 || at.pipeline.channels_are_first) from = at.image();
   Shape to = from;
@@ -218,7 +220,7 @@ void add_channels_first(const Fitting& at) {
   at.pipeline.channels_are_first = true;
 }
 
-void add_fft(const Fitting& at) {
+void add_fft(const StepFitting& at) {
   const Shape from = at.pipeline.shape;
   const auto length = static_cast<std::int64_t>(element_count(from));
   if (length < 2 || std::ranges::max(from) != length)
@@ -232,7 +234,7 @@ void add_fft(const Fitting& at) {
 struct StepType {
   std::string_view name;
   std::string_view meaning;
-  void (*add)(const Fitting&);
+  void (*add)(const StepFitting&);
   bool needs_value = true;
 };
 
@@ -261,14 +263,14 @@ const std::vector<StepType>& step_types() {
        "The sizes of the first N terms of the Fourier transform; by default half the length",
        add_fft, false},
       {"tokenize", "Texts to word ids; it comes first",
-       [](const Fitting& at) {
+       [](const StepFitting& at) {
          at.value.fail("it needs a table's 'text' column, and comes first");
        }},
   };
   return types;
 }
 
-/// `NAME` and `{NAME: VALUE}` alike, as a value under its name.
+/// Turns either spelling of a step, `NAME` or `{NAME: VALUE}`, into a value under its name.
 Setting as_entry(const Setting& step) {
   if (step.is_scalar()) return {.name = to_lower(step.text()), .place = step.place};
   if (step.entries().size() != 1) step.fail("write one step in each item, as their order matters");

@@ -15,7 +15,7 @@ namespace deepassay {
 struct Pipeline {
   std::optional<Tokenizer> tokenizer;
   std::vector<PreprocessStep> steps;
-  /// Of a training sample: as stored, and after the steps so far.
+  /// The shape of a training sample as it is stored, and after the steps so far.
   Shape stored;
   Shape shape;
   bool channels_are_first = false;
@@ -30,11 +30,11 @@ struct Pipeline {
 /// The names of the steps, for the reference.
 std::vector<Term> step_terms();
 
-/// The options of the step `tokenize`.
+/// Reads the options of the step `tokenize`.
 Tokenizer read_tokenizer(const Setting& options, const RawSet& train, const Names& texts,
                          const Path& folder);
 
-/// For steps that only divide, multiply and subtract, on rows of this shape.
+/// Reads steps that only divide, multiply and subtract, on rows of this shape.
 std::vector<PreprocessStep> read_arithmetic(const Setting& steps, const Shape& shape);
 
 }  // namespace deepassay

@@ -1,19 +1,20 @@
 // The step `tokenize`.
 #include "formats/bytes.hpp"
 #include "formats/vocabulary_file.hpp"
+#include "project/keys.hpp"
 #include "project/sections/steps.hpp"
 
 namespace deepassay {
 namespace {
 
+/// Ids travel as 32-bit floats, which hold whole numbers up to here.
 constexpr std::int64_t max_id = 1 << 24;
 
 VocabularyFile read_vocabulary(const Setting& setting, const Path& folder) {
   const Path path = folder / setting.text();
   return setting.placing_errors([&] {
     const Bytes content = read_unpacked(path);
-    return naming_errors(path.string(),
-                         [&] { return parse_vocabulary(std::string(content.view())); });
+    return naming_errors(path.string(), [&] { return parse_vocabulary(content.view()); });
   });
 }
 
@@ -50,8 +51,7 @@ void adopt(const VocabularyFile& vocabulary, const Setting& options, Tokenizer& 
 
 Tokenizer read_tokenizer(const Setting& options, const RawSet& train, const Names& texts,
                          const Path& folder) {
-  options.allow_only({"length", "words", "vocabulary", "style", "lower", "padding", "truncating",
-                      "start", "unknown", "offset"});
+  check_keys(options, keys_of("preprocess.tokenize"));
   const Setting* file = options.find("vocabulary");
   const VocabularyFile vocabulary =
       file != nullptr ? read_vocabulary(*file, folder) : VocabularyFile{};

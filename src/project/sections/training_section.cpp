@@ -5,6 +5,7 @@
 #include "core/registry.hpp"
 #include "importers/terms.hpp"
 #include "importers/training_settings.hpp"
+#include "project/keys.hpp"
 #include "project/sets/targets.hpp"
 
 namespace deepassay {
@@ -12,7 +13,7 @@ namespace {
 
 EarlyStopping read_early_stopping(const Setting& setting) {
   EarlyStopping stopping{.monitor = "val_loss"};
-  setting.allow_only({"monitor", "patience", "min_delta", "restore_best_weights"});
+  check_keys(setting, keys_of("training.early_stopping"));
   stopping.patience = setting.at("patience").integer(0);
   if (const Setting* monitor = setting.find("monitor")) {
     stopping.monitor = monitor->word({"val_loss", "val_accuracy", "loss"});
@@ -26,8 +27,7 @@ EarlyStopping read_early_stopping(const Setting& setting) {
 
 Plateau read_plateau(const Setting& setting) {
   Plateau plateau{.monitor = "val_loss"};
-  setting.allow_only(
-      {"monitor", "patience", "min_delta", "factor", "cooldown", "min_learning_rate"});
+  check_keys(setting, keys_of("training.reduce_on_plateau"));
   if (const Setting* monitor = setting.find("monitor"))
     plateau.monitor = monitor->word({"val_loss", "val_accuracy", "loss"});
   if (const Setting* patience = setting.find("patience")) plateau.patience = patience->integer(0);
@@ -39,7 +39,7 @@ Plateau read_plateau(const Setting& setting) {
   return plateau;
 }
 
-/// A factor for each epoch, or points of [epochs done, factor].
+/// Reads a factor for each epoch, or points of [epochs done, factor].
 Schedule read_schedule(const Setting* setting) {
   Schedule schedule;
   if (setting == nullptr) return schedule;
@@ -75,12 +75,12 @@ Weighting read_weighting(const Setting& training) {
     weighting.class_weights = read_class_weights(*weights);
   if (const Setting* mean = training.find("weighted_mean")) weighting.weighted_mean = mean->flag();
   if (const Setting* sampler = training.find("sampler")) {
-    sampler->allow_only({"class_weights", "share"});
+    check_keys(*sampler, keys_of("training.sampler"));
     weighting.sampler = read_class_weights(sampler->at("class_weights"));
-    if (const Setting* share = sampler->find("share")) {
-      weighting.sampled_share = share->positive();
+    if (const Setting* multiple = sampler->find("share")) {
+      weighting.sampled_share = multiple->positive();
       if (weighting.sampled_share > 1000)
-        share->fail("it is a multiple of the set's size, and at most 1000");
+        multiple->fail("it is a multiple of the set's size, and at most 1000");
     }
   }
   return weighting;
@@ -192,34 +192,7 @@ void settle_logits(const Setting& training, const std::string& activation, bool 
 }  // namespace
 
 Recipe read_recipe(const Setting& training, const SavedTraining& saved) {
-  training.allow_only({"epochs",
-                       "batch_size",
-                       "optimizer",
-                       "learning_rate",
-                       "loss",
-                       "from_logits",
-                       "loss_weight",
-                       "loss_reduction",
-                       "loss_before_activation",
-                       "leave_out",
-                       "shuffle",
-                       "clipnorm",
-                       "global_clipnorm",
-                       "clipvalue",
-                       "validation_split",
-                       "validation_data",
-                       "early_stopping",
-                       "start",
-                       "freeze",
-                       "reinitialize",
-                       "schedule",
-                       "momentum_schedule",
-                       "reduce_on_plateau",
-                       "class_weights",
-                       "weighted_mean",
-                       "sampler",
-                       "label_smoothing",
-                       "drop_last"});
+  check_keys(training, keys_of("training"));
   for (const auto& [key, reason] : saved.unusable) {
     if (training.find(key) == nullptr)
       training.fail("set {}, because the model file's cannot be used: {}", quote(key), reason);
@@ -230,12 +203,12 @@ Recipe read_recipe(const Setting& training, const SavedTraining& saved) {
   if (const Setting* shuffle = training.find("shuffle")) recipe.shuffle = shuffle->flag();
   const Setting* optimizer = training.find("optimizer");
   if (optimizer != nullptr) recipe.optimizer = read_optimizer(*optimizer);
-  if (const Setting* rate = training.find("learning_rate")) {
+  if (const Setting* learning_rate = training.find("learning_rate")) {
     if (optimizer != nullptr && optimizer->is_map() &&
         optimizer->find("learning_rate") != nullptr) {
-      rate->fail("the optimizer has a learning_rate too; keep one of them");
+      learning_rate->fail("the optimizer has a learning_rate too; keep one of them");
     }
-    recipe.optimizer.learning_rate = rate->non_negative();
+    recipe.optimizer.learning_rate = learning_rate->non_negative();
   }
   read_loss(training, saved, recipe);
   recipe.clipping = read_clipping(training);

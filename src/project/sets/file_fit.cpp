@@ -14,10 +14,12 @@
 namespace deepassay {
 namespace {
 
-/// No row costs more, so that a few wild outputs do not hide a difference in their own spread.
+/// The cost of one row is capped. Otherwise a few extreme outputs would inflate the standard error,
+/// and hide a real difference between two readings.
 constexpr double most_cost = 10;
 
-/// Of the logits times `factor`, with the share `smoothing` of each label spread over all classes.
+/// Returns each row's cross-entropy, with the logits multiplied by `factor`, and with the fraction
+/// `smoothing` of each label spread over all classes.
 Costs cross_entropies(std::span<const float> logits, std::span<const float> targets, double factor,
                       double smoothing) {
   const std::size_t classes = logits.size() / targets.size();
@@ -38,7 +40,8 @@ Costs cross_entropies(std::span<const float> logits, std::span<const float> targ
   return costs;
 }
 
-/// The same at the best factor from 1/64 to `largest`. The mean is convex in the factor.
+/// Temperature scaling: returns the same at the best factor from 1/64 to `largest`. The mean is
+/// convex in the factor, so the search can stop at the first step that is no better.
 Costs calibrated(std::span<const float> logits, std::span<const float> targets, double largest,
                  double smoothing) {
   Costs best = cross_entropies(logits, targets, largest, smoothing);
@@ -50,8 +53,8 @@ Costs calibrated(std::span<const float> logits, std::span<const float> targets, 
   return best;
 }
 
-/// For data that lack some of the model's classes: each class at the output that most of its rows
-/// get. None unless those outputs all differ.
+/// For data that lack some of the model's classes, puts each class at the output that most of its
+/// rows get. Returns nothing unless those outputs all differ.
 Names order_by_predictions(const Task& task, std::span<const float> logits,
                            std::span<const float> targets) {
   const std::vector<std::size_t> predicted = predicted_classes(logits, task.classes);

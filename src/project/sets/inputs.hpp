@@ -8,8 +8,8 @@
 
 namespace deepassay {
 
-/// The `preprocess:` section, fitted to the training set. It refers to its arguments, and throws
-/// InputError.
+/// The `preprocess:` section, fitted to the training set. The section and the set must outlive it.
+/// Its functions throw InputError.
 class InputPreparation {
  public:
   InputPreparation(const Setting& preprocess, const RawSet& train, Path folder)

@@ -11,7 +11,7 @@
 namespace deepassay {
 namespace {
 
-/// None unless all are numbers.
+/// Returns nothing unless every name is a number.
 std::vector<float> as_numbers(const Names& names) {
   std::vector<float> numbers;
   for (const std::string& name : names) {
@@ -26,7 +26,7 @@ bool are_indices(const std::set<float>& labels, std::size_t classes) {
   return labels.empty() || (*labels.begin() >= 0 && *labels.rbegin() < static_cast<float>(classes));
 }
 
-/// Of the sets whose labels are numbers.
+/// Returns the labels that occur in the sets whose labels are numbers.
 std::set<float> all_labels(const std::vector<RawSet>& sets) {
   std::set<float> labels;
   for (const RawSet& set : sets) {

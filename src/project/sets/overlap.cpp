@@ -17,7 +17,7 @@ std::uint64_t hash_of(std::span<const float> values, std::uint64_t seed) {
   return hash64({reinterpret_cast<const char*>(values.data()), values.size_bytes()}, seed);
 }
 
-/// Of the preprocessed samples, so that their type on disk does not matter.
+/// Hashes the preprocessed samples, so that their type on disk does not matter.
 std::vector<std::uint64_t> input_hashes(const Dataset& data) {
   std::vector<std::uint64_t> hashes(data.rows());
   for (const Input& input : data.inputs()) {
@@ -62,12 +62,20 @@ bool is_detailed(const std::vector<std::size_t>& matches, std::size_t others) {
 
 }  // namespace
 
-Json Overlap::json() const {
-  return {{"rows", rows},
-          {"with_another_label", with_another_label},
-          {"inputs", inputs},
-          {"by_chance", std::llround(by_chance)},
-          {"leak", is_leak}};
+void Overlap::declare(Fields& fields) {
+  fields("rows", rows, "The rows whose preprocessed inputs are also in the training set");
+  fields("with_another_label", with_another_label, "Those of them that have another label there");
+  fields("inputs", inputs, "All rows of the set");
+  fields("by_chance", by_chance,
+         "How many rows of an honest sample would repeat a training row with its label");
+  fields("leak", is_leak, "Whether the repeats beyond those are enough to move the metric");
+}
+
+std::string Overlap::words() const {
+  return fmt::format(
+      "{} of the {} test rows {}{}", rows, inputs,
+      rows == 1 ? "is also a training row" : "are also training rows",
+      by_chance > 0 ? fmt::format(", where an honest sample would have about {}", by_chance) : "");
 }
 
 TrainingRows::TrainingRows(const Dataset& train)
@@ -80,6 +88,8 @@ TrainingRows::TrainingRows(const Dataset& train)
 
 bool TrainingRows::are_copies(const Dataset& set, const std::vector<std::size_t>& rows,
                               const std::unordered_set<std::uint64_t>& their_inputs) const {
+  // Ten repeated rows are each compared with 100 to 1,000 others. Fewer could not show that a value
+  // is rare, and more would only cost time.
   constexpr std::size_t examined = 10;
   constexpr std::size_t least_others = 100;
   constexpr std::size_t most_others = 1000;
@@ -131,17 +141,18 @@ Overlap TrainingRows::overlap_of(const Dataset& set) const {
   };
   const auto known = static_cast<double>(train_.rows());
   const auto size = static_cast<double>(set.rows());
-  const double share = 1 - (occurring(1) / known);
+  const double repeating = 1 - (occurring(1) / known);
   const double variance =
-      (size * share * (1 - share)) +
-      (std::pow(size / known, 2) * ((occurring(1) * share) + (2 * occurring(2))));
-  overlap.by_chance = size * share;
+      (size * repeating * (1 - repeating)) +
+      (std::pow(size / known, 2) * ((occurring(1) * repeating) + (2 * occurring(2))));
+  const double expected = size * repeating;
+  overlap.by_chance = static_cast<std::size_t>(std::llround(expected));
 
-  // Of n rows, the square root of n can move a mean by about its standard error.
+  // In a set of n rows, sqrt(n) leaked rows can move a mean by about its standard error.
   const double enough = std::max(std::sqrt(size), size / 100);
   const auto same = static_cast<double>(overlap.rows - overlap.with_another_label);
   overlap.is_leak = set.digest() == train_.digest() ||
-                    same - overlap.by_chance > std::max(enough, 4 * std::sqrt(variance));
+                    same - expected > std::max(enough, 4 * std::sqrt(variance));
   // Rows that were copied before the split, as by oversampling, repeat in the training set too.
   // Unlike inputs that come up again by chance, they never have another label.
   if (!overlap.is_leak && same > enough && samples_.size() * 100 <= inputs_.size() * 101 &&
@@ -152,20 +163,9 @@ Overlap TrainingRows::overlap_of(const Dataset& set) const {
   return overlap;
 }
 
-Json describe_test_overlap(const Subject& subject) {
-  if (!subject.has_training_set) return nullptr;
-  return TrainingRows(*subject.train()).overlap_of(*subject.test()).json();
-}
-
-bool is_leak(const Json& overlap) { return overlap.is_object() && overlap.value("leak", false); }
-
-std::string overlap_words(const Json& overlap) {
-  const std::size_t rows = overlap.at("rows");
-  const std::size_t by_chance = overlap.at("by_chance");
-  return fmt::format(
-      "{} of the {} test rows {}{}", rows, overlap.at("inputs").get<std::size_t>(),
-      rows == 1 ? "is also a training row" : "are also training rows",
-      by_chance > 0 ? fmt::format(", where an honest sample would have about {}", by_chance) : "");
+std::optional<Overlap> test_overlap(const Subject& subject) {
+  if (!subject.has_training_set) return std::nullopt;
+  return TrainingRows(*subject.train()).overlap_of(*subject.test());
 }
 
 }  // namespace deepassay

@@ -2,29 +2,29 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 
-#include "core/json.hpp"
+#include "core/fields.hpp"
 #include "project/subject.hpp"
 
 namespace deepassay {
 
 struct Overlap {
-  /// All rows of the set.
   std::size_t inputs = 0;
-  /// Those whose preprocessed inputs are also in the training set.
   std::size_t rows = 0;
   std::size_t with_another_label = 0;
-  /// How many rows of an honest sample would repeat a training row with its label.
-  double by_chance = 0;
-  /// The rows beyond those are enough to move the metric.
+  std::size_t by_chance = 0;
   bool is_leak = false;
 
-  Json json() const;
+  void declare(Fields& fields);
+
+  /// Such as "190 of the 200 test rows are also training rows".
+  std::string words() const;
 };
 
-/// It refers to the training set.
+/// An index of the training set's rows. That set must outlive it.
 class TrainingRows {
  public:
   explicit TrainingRows(const Dataset& train);
@@ -43,13 +43,7 @@ class TrainingRows {
   std::unordered_map<std::uint64_t, std::size_t> samples_;
 };
 
-/// Overlap::json() of the test set, or null without a training set.
-Json describe_test_overlap(const Subject& subject);
-
-/// Whether that JSON tells of a leak.
-bool is_leak(const Json& overlap);
-
-/// "190 of the 200 test rows are also training rows", from that JSON.
-std::string overlap_words(const Json& overlap);
+/// The test set's overlap. It is empty without a training set.
+std::optional<Overlap> test_overlap(const Subject& subject);
 
 }  // namespace deepassay

@@ -5,6 +5,7 @@
 
 #include "core/random.hpp"
 #include "data/view.hpp"
+#include "project/keys.hpp"
 
 namespace deepassay {
 namespace {
@@ -21,7 +22,7 @@ Rows shuffled(Rows rows, std::uint64_t seed, std::string_view purpose) {
   return rows;
 }
 
-/// The end of each of `stretches` equal runs of rows.
+/// Divides the rows into equal stretches, and takes `count` rows in all from their ends.
 Rows ends_of_stretches(std::size_t rows, std::size_t count, std::size_t stretches) {
   Rows chosen;
   for (std::size_t i = 1; i <= stretches; ++i) {
@@ -40,7 +41,7 @@ Rows stratified_rows(const RawSet& set, std::size_t count, std::uint64_t seed) {
   const std::vector<float> labels = set.labels.values.to_floats();
   const std::size_t width = labels.size() / set.rows();
   const auto label = [&](std::size_t row) { return std::span(labels).subspan(row * width, width); };
-  // Even steps through the rows, sorted by label, meet every class as often as it deserves.
+  // Equal steps through the rows, sorted by label, take each class in proportion to its size.
   Rows sorted = shuffled(index_range(0, set.rows()), seed, "strata");
   std::ranges::stable_sort(sorted, [&](std::size_t left, std::size_t right) {
     return std::ranges::lexicographical_compare(label(left), label(right));
@@ -61,12 +62,12 @@ bool may_be_seen(const Setting& set) {
 }
 
 RawSet split_off(const Setting& setting, std::size_t source_rows, RawSet& train) {
-  setting.allow_only({"split", "method", "seed", "unseen"});
-  const Setting& share = setting.at("split");
+  check_keys(setting, keys_of("data.SET (as a split)"));
+  const Setting& split = setting.at("split");
   const auto count =
-      static_cast<std::size_t>(std::round(share.fraction() * static_cast<double>(source_rows)));
+      static_cast<std::size_t>(std::round(split.fraction() * static_cast<double>(source_rows)));
   if (count == 0 || count >= train.rows()) {
-    share.fail("it takes {} of the {} rows that are left for training", count, train.rows());
+    split.fail("it takes {} of the {} rows that are left for training", count, train.rows());
   }
   const Setting* given = setting.find("method");
   const std::string method =

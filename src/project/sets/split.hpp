@@ -6,20 +6,20 @@
 // set stays the same under every --seed. All throw InputError.
 namespace deepassay {
 
-/// Whether a set is written as {split: SHARE, ...}.
+/// Whether a set is written as {split: FRACTION, ...}.
 bool is_split(const Setting& set);
 
 /// Whether it is such a set, and does not say with `unseen: true` that no model file was trained on
 /// its rows.
 bool may_be_seen(const Setting& set);
 
-/// Moves that share of `source_rows` from `train` into a new set.
+/// Moves that fraction of `source_rows` from `train` into a new set.
 RawSet split_off(const Setting& setting, std::size_t source_rows, RawSet& train);
 
 /// Applies a set's keys `take` and `shuffle`.
 RawSet thin_and_shuffle(const RawSet& set, const Setting& setting);
 
-/// `count` rows, in their order, with each class or range of targets in its proportion.
+/// Chooses `count` rows, in their order, with each class or range of targets in its proportion.
 std::vector<std::size_t> stratified_rows(const RawSet& set, std::size_t count, std::uint64_t seed);
 
 }  // namespace deepassay

@@ -49,7 +49,8 @@ bool is_classifiers_loss(const Loss& loss) {
   return loss.is_crossentropy() || loss.name.ends_with("hinge");
 }
 
-/// Between -1 and 1, the distance to a label of -1 or 1 is the hinge. Empty for other losses.
+/// For an output between -1 and 1, the distance to a label of -1 or 1 equals the hinge loss.
+/// Returns the name of the hinge loss that equals `loss`, or nothing.
 std::string as_hinge(const Loss& loss, const std::string& activation,
                      const std::set<float>& labels) {
   if (activation != "tanh" || labels != std::set{-1.0F, 1.0F}) return "";
@@ -125,7 +126,7 @@ std::string final_function(const Graph& graph) {
        layer = find_named(graph.layers, layer->inputs[0])) {
     const std::string name =
         layer->fields.value("function", layer->fields.value("operator", layer->type));
-    if (passing.contains(name) || name.starts_with("global_")) continue;
+    if (passing.contains(name) || layer->traits().global_pooling) continue;
     if (name == "Softmax" || name == "LogSoftmax")
       return name == "Softmax" ? "softmax" : "log_softmax";
     // Pooled or joined values of other functions are scores like any other.

@@ -10,12 +10,12 @@
 // What a project predicts, and how that is judged. All throw InputError.
 namespace deepassay {
 
-/// From the `task:` key, or else from the metric, the last activation, the loss and the labels.
-/// `loss` has no name if the project gives none.
+/// Takes the task from the `task:` key, or else from the metric, the last activation, the loss and
+/// the labels. `loss` has no name if the project gives none.
 Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const RawSet& train);
 
-/// The last activation of the output, also behind layers that leave a probability one, such as
-/// flatten and average. "linear" if there is none.
+/// The last activation of the output, also behind layers such as flatten and average, which turn
+/// probabilities into probabilities. It is "linear" if there is none.
 std::string final_function(const Graph& graph);
 
 /// Whether the project itself says so, by its `task` or by a metric that serves nothing else.
@@ -31,7 +31,7 @@ void fit_loss_to_labels(const Graph& graph, const Task& task, const RawSet& trai
 /// Applies the section `preprocess_targets:`.
 void preprocess_targets(const Setting& steps, RawSet& set);
 
-/// Class indices, from integer or one-hot labels; or the regression targets.
+/// Returns class indices, from integer or one-hot labels, or else the regression targets.
 std::vector<float> read_targets(const RawSet& set, const Task& task);
 
 /// Whether every row has a single 1 among zeros.

@@ -1,8 +1,8 @@
 #include "methods/mutation/pull_request/profile.hpp"
 
-#include "methods/mutation/pull_request/backbone.hpp"
 #include "data/derived_sets.hpp"
 #include "formats/yaml.hpp"
+#include "methods/mutation/pull_request/backbone.hpp"
 #include "project/overrides.hpp"
 
 namespace deepassay::mutation {
@@ -35,7 +35,8 @@ void sample_set(Subject& subject, std::size_t set, std::int64_t most, Names& not
 
 Names cheapen(Project& project, const Context& context) {
   Subject& subject = project.subject;
-  if (subject.program) return {"A program reads its own data, so they are not sampled."};
+  if (!capabilities_of(subject).gives_model)
+    return {"A program reads its own data, so they are not sampled."};
   const Setting section = project.section("pull_request");
   const Setting* rows = section.find("rows");
   Names notes;
@@ -43,8 +44,8 @@ Names cheapen(Project& project, const Context& context) {
              rows != nullptr ? rows->integer(least_rows) : usual_rows, notes);
   if (const Setting* test_rows = section.find("test_rows"))
     sample_set(subject, Subject::test_index, test_rows->integer(least_rows), notes);
-  if (std::optional<std::string> note = replace_backbone(subject, context.store(), context.device(),
-                                                         context.options().workers()))
+  if (std::optional<std::string> note =
+          replace_backbone(subject, context.store(), context.device(), context.options().workers()))
     notes.push_back(std::move(*note));
   return notes;
 }

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "methods/mutation/result.hpp"
+
+namespace deepassay::gating {
+
+/// What a baseline keeps of the model file's score.
+struct BaselineFile {
+  double metric = 0;
+  std::string metric_label;
+  std::size_t inputs = 0;
+  std::optional<double> standard_error;
+
+  void declare(Fields& fields);
+
+  /// It is empty unless gates judge the file, and it has a true test score.
+  static std::optional<BaselineFile> of(const std::optional<mutation::FileScore>& file);
+};
+
+/// What a comparison needs of a campaign. It is small enough to commit.
+struct Baseline : Result {
+  enum class Training : std::uint8_t { retraining, early_stop, quick };
+
+  std::string metric_label;
+  bool lower_is_better = false;
+  Training campaign = Training::retraining;
+  bool pull_request = false;
+  stats::Test test = stats::Test::glm;
+  bool two_sided = false;
+  /// Files hold the integer 0 if there is none.
+  std::variant<std::int64_t, double> least_difference;
+  std::size_t inputs = 0;
+  std::vector<double> original;
+  Keyed<std::vector<double>> mutants;
+  std::optional<Keyed<std::string>> extensions;
+  std::optional<BaselineFile> model_file;
+
+  std::string kind() const override { return "baseline"; }
+  void declare_fields(Fields& fields) override;
+  report::Document document() const override { return {}; }
+
+  /// Throws InputError unless the kill test can be applied to it.
+  void check() const;
+
+  /// `file` is the score of the model file that goes with the campaign. Throws InputError.
+  static Baseline of(const mutation::MutationResult& result,
+                     const std::optional<mutation::FileScore>& file);
+};
+
+inline Names enum_names(Baseline::Training) { return {"retraining", "early_stop", "quick"}; }
+
+}  // namespace deepassay::gating

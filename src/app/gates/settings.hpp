@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "data/metrics.hpp"
+#include "project/options.hpp"
+
+namespace deepassay::gating {
+
+/// The section `gates:`.
+struct GateSettings {
+  std::optional<double> k_score;
+  std::optional<double> d_score;
+  std::optional<double> metric;
+  /// By default it holds wherever the checks run.
+  std::optional<bool> metamorphic;
+  std::optional<Path> baseline;
+  /// Whether test rows that are also training rows fail the run.
+  bool overlap = true;
+  /// The model file need not beat a constant guess.
+  bool allows_weak_file = false;
+
+  /// Where both settings have a bound, keeps the stricter one.
+  void tighten(const GateSettings& other, bool lower_is_better);
+};
+
+Options gate_options();
+
+/// Paths start at `folder`. Throws InputError.
+GateSettings read_gates(const Setting& section, const Path& folder);
+
+/// The same, and refuses a bound that the metric can never reach.
+GateSettings read_gates(const Setting& section, const Path& folder, const Metric& metric);
+
+}  // namespace deepassay::gating

@@ -1,0 +1,148 @@
+#include "app/run/findings.hpp"
+
+#include <cmath>
+
+#include "app/run/steps.hpp"
+#include "methods/metamorphic/result.hpp"
+#include "report/numbers.hpp"
+
+namespace deepassay::app {
+namespace {
+
+using gating::Gate;
+using gating::GateVerdict;
+using gating::RunEvidence;
+using report::Finding;
+using report::Level;
+
+Finding failed_gate_finding(const Gate& gate) {
+  const auto fault = [&](std::string title, std::string next) {
+    return Finding{Level::fault, gate.name, std::move(title), {gate.reason}, std::move(next)};
+  };
+  if (gate.name == "model_file")
+    return fault(
+        "The model file does not work",
+        "See that it holds the trained weights, and check 'preprocess' and the order of "
+        "'classes'. If it is there only for its layers, set 'model_file: false' under 'gates'.");
+  if (gate.name == "overlap")
+    return fault(
+        "The test set holds training rows",
+        "Take those rows out of one of the two sets. Split before you oversample or copy rows. "
+        "If new data will repeat training rows as often, set 'overlap: false' under 'gates'.");
+  if (gate.name == "loss_function" || gate.name == "optimizer_step" || gate.name == "test_data")
+    return fault("The script has a bug",
+                 "Mend that line. If it is meant, list the check under 'metamorphic: skip'.");
+  return fault(fmt::format("The gate '{}' fails", gate.name),
+               gate.name.ends_with("_score")
+                   ? "Add tests: 'deepassay strengthen' finds them."
+                   : "Look for what changed in the model, its training or the data.");
+}
+
+Finding open_gate_finding(const Gate& gate, const RunEvidence& run) {
+  Finding finding{Level::open,
+                  gate.name,
+                  fmt::format("The gate '{}' has no answer", gate.name),
+                  {gate.reason},
+                  "It does not count as passed until it has one."};
+  if (gate.name != "complete") return finding;
+  finding.title = "The run is not complete";
+  for (const gating::StepRecord& step : run.steps) {
+    if (step.is_unfinished())
+      finding.details.push_back(step.name + ": " + step.reason.value_or(""));
+  }
+  finding.next =
+      "Remove the cause, or give it more time, and run it again. Finished trainings are stored, so "
+      "it goes on from there.";
+  return finding;
+}
+
+/// For repeated rows that fail no gate.
+Finding overlap_note(const Overlap& overlap) {
+  Names details;
+  if (overlap.with_another_label > 0)
+    details.push_back(fmt::format("Of those, the training set gives {} another label.",
+                                  overlap.with_another_label));
+  return {Level::note, "overlap", overlap.words(), details,
+          overlap.is_leak
+              ? "The project allows that. Its scores hold only for data that repeat as often."
+              : "Nothing: beyond what chance gives, they are too few to move the metric."};
+}
+
+std::string file_sentence(const mutation::FileScore& file, const std::optional<std::string>& name) {
+  const std::string opening = "The model file " + (name ? *name + " " : "");
+  if (!std::isfinite(file.metric))
+    return opening + "has no score: its outputs, or their metric, are not finite.";
+  const auto& guess = file.constant_guess;
+  return fmt::format("{}scores {} {} on {}{}.", opening, file.metric_label,
+                     report::format_metric(file.metric),
+                     file.saw_test_rows ? "rows split off its training data, which is no test score"
+                                        : count_of(file.inputs, "test input"),
+                     guess && guess->metric_label == file.metric_label
+                         ? "; a constant guess scores " + report::format_metric(guess->value)
+                         : "");
+}
+
+bool has_retrained(const RunEvidence& run) {
+  // A run measures the overlap whenever there is a training set.
+  return run.overlap && (run.result<mutation::MutationResult>() != nullptr ||
+                         run.result<metamorphic::MetamorphicResult>() != nullptr);
+}
+
+std::string scope_sentence(const RunResult& run) {
+  const SubjectSummary& subject = run.subject;
+  if (run.model_file && run.model_file->role == mutation::FileRole::start)
+    return "Tested: our fine-tuning of that file. The file is only where it starts, so no gate "
+           "judges the file.";
+  if (run.model_file && run.model_file->role == mutation::FileRole::layers)
+    return "Tested: our training of that file's layers. The project leaves its weights out of the "
+           "gates.";
+  if (run.model_file)
+    return fmt::format(
+        "Tested: that file{}. This says nothing about the code that trained it.",
+        has_retrained(run) ? ", and our retraining of it by the project's settings" : "");
+  if (!subject.program)
+    return "Tested: the layers and the training that the project file describes, on our engine.";
+  const bool used_copy =
+      subject.trainer == "engine" && run.result<mutation::MutationResult>() != nullptr;
+  return fmt::format(
+      "Tested: the {} {}.{}", subject.trainer == "command" ? "command" : "script", *subject.program,
+      used_copy ? " Its mutants were trained on our engine's copy of its training." : "");
+}
+
+}  // namespace
+
+report::Findings run_findings(const RunEvidence& run, const gating::Gates& gates) {
+  report::Findings findings;
+  GateNames names;
+  for (const Gate& gate : gates) {
+    names.applied.push_back(gate.name);
+    if (gate.verdict == GateVerdict::inconclusive) findings.push_back(open_gate_finding(gate, run));
+    if (gate.verdict != GateVerdict::fail) continue;
+    names.failed.push_back(gate.name);
+    // Each metamorphic check that fails is a finding of its own.
+    if (gate.name != "metamorphic") findings.push_back(failed_gate_finding(gate));
+  }
+  if (run.overlap && run.overlap->rows > 0 && std::ranges::count(names.failed, "overlap") == 0)
+    findings.push_back(overlap_note(*run.overlap));
+  for (const Method* method : steps_by(&Step::rank)) {
+    const std::string& kind = method->command.results.at(0).name;
+    const auto* result = find_key(run.results, kind);
+    if (result == nullptr) continue;
+    const std::size_t earlier = findings.size();
+    (*result)->add_findings(findings, names);
+    for (Finding& added : std::span(findings).subspan(earlier))
+      added.kind = added.kind.value_or(kind);
+  }
+  return report::ranked(std::move(findings));
+}
+
+Names tested_sentences(const RunResult& run) {
+  Names sentences;
+  if (run.model_file) sentences.push_back(file_sentence(*run.model_file, run.subject.model_file));
+  sentences.push_back(scope_sentence(run));
+  if (has_retrained(run))
+    std::ranges::copy(run.subject.retrained_as, std::back_inserter(sentences));
+  return sentences;
+}
+
+}  // namespace deepassay::app

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "app/gates/baseline.hpp"
+
+namespace deepassay::app {
+
+/// Reads a baseline.json, or makes a baseline of a mutation.json or run.json. Throws InputError.
+gating::Baseline read_baseline(const Path& path);
+
+/// Returns the file that holds the last campaign in an output folder. That is the result of `run`
+/// if the campaign was part of one, since only that has scored the model file. Throws InputError.
+Path last_campaign(const Path& folder);
+
+}  // namespace deepassay::app
