@@ -25,7 +25,7 @@ install(CODE [[
   if(POLICY CMP0207)
     cmake_policy(SET CMP0207 NEW)
   endif()
-  # These are loaded on demand, for the processor or the card at hand.
+  # These are loaded on demand, for the processor or the GPU at hand.
   file(GLOB on_demand ${library_folder}/libmkl_core.so.*
        ${library_folder}/libmkl_def.so.* ${library_folder}/libmkl_mc3.so.* ${library_folder}/libmkl_avx*.so.*
        ${library_folder}/libmkl_vml_*.so.* ${library_folder}/libmkl_intel_*.so.*

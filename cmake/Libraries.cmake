@@ -12,6 +12,7 @@ endfunction()
 
 import_library(Boost boost/version.hpp)
 import_library(Hdf5 hdf5.h hdf5_hl hdf5)
+import_library(Icu unicode/ucnv.h icuuc)
 import_library(LibPng png.h png)
 import_library(LibSndFile sndfile.h sndfile)
 import_library(TurboJpeg turbojpeg.h turbojpeg)

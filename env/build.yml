@@ -12,14 +12,16 @@ dependencies:
   - fast_float=8.1
   - fmt=12.1
   - hdf5=2.2=nompi*
-  - inja=3.5
+  - icu=78
   - libboost-headers=1.91
+  - libcurl=8.23
   - libjpeg-turbo=3.2
   - libonnx=1.22
   - libpng=1.6
   - libsndfile=1.2
   - libzip=1.12
   - nlohmann_json=3.12
+  - openssl=3.6
   - xxhash=0.8.3
   - yaml-cpp=0.8.0
   - zlib=1.3

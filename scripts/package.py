@@ -56,7 +56,7 @@ def recipe(tree: Path, environment: Path) -> dict[str, Any]:
         },
         "requirements": {
             "host": ["python 3.12.*", "pip", "setuptools"],
-            "run": [*pins(program, environment), "python >=3.10", "numpy", "curl"],
+            "run": [*pins(program, environment), "python >=3.10", "numpy"],
             "ignore_run_exports": {"from_package": ["python"]},
         },
         "tests": [

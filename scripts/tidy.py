@@ -41,7 +41,7 @@ def passes(build: Path, passed: Path, entry: dict[str, str]) -> bool:
     target = "x86_64-conda-linux-gnu"
     flags = [f"--gcc-toolchain={toolchain}", f"--sysroot={toolchain / target / 'sysroot'}"]
     flags += [f"--target={target}", "-isystem", str(toolchain / "include")]
-    flags.append("-Wno-unused-command-line-argument")
+    flags += ["-Wno-unused-command-line-argument", "-Wno-unknown-warning-option"]
     command = ["clang-tidy", "--quiet", "-p", str(build), entry["file"]]
     command += [f"--extra-arg={flag}" for flag in flags]
     run = subprocess.run(command, capture_output=True, text=True, check=False)

@@ -190,9 +190,8 @@ struct Codec<Value> {
   static constexpr bool is_flag = std::same_as<Value, bool>;
   static Json write(Value value) { return value; }
   static Value read(const Json& json) {
-    require_json(is_flag ? json.is_boolean()
-                         : (std::is_signed_v<Value> ? json.is_number_integer()
-                                                    : json.is_number_integer() && json >= 0),
+    const bool is_whole = json.is_number_integer() && (std::is_signed_v<Value> || json >= 0);
+    require_json(is_flag ? json.is_boolean() : is_whole,
                  is_flag ? "true or false" : "a whole number");
     return json.get<Value>();
   }
