@@ -66,9 +66,10 @@ double between(const Bitmap& left, const Bitmap& right) {
 
 void expect_feature(const Row& row, const std::string& name, double measure, double low,
                     double high) {
-  const Grid grid{{Scale{low, high, 25, true, true}, Scale{}}};
+  const FeatureGrid grid{{Scale{low, high, 25, true, true}, Scale{}}};
   EXPECT_EQ(grid.values_of({measure, 0})[0], std::stod(row.at(name))) << name;
-  EXPECT_EQ(grid.cell_of({measure, 0}).value_or(Cell{-1, 0})[0], std::stoi(row.at("cell_" + name)))
+  EXPECT_EQ(grid.cell_of({measure, 0}).value_or(MapCell{-1, 0})[0],
+            std::stoi(row.at("cell_" + name)))
       << name;
   if (!row.contains(name + "_real")) return;
   EXPECT_NEAR(measure, std::stod(row.at(name + "_real")), 1e-6) << name;

@@ -40,10 +40,12 @@ class Probabilistic : public Shared {
 
   static Json analyse(const char* name, const probabilistic::FileRequest& files,
                       std::vector<std::size_t> sizes = {}) {
-    return probabilistic::analyse(
-        name, probabilistic::Comparisons::read(files),
-        {.design = design_of(true), .sizes = std::move(sizes), .workers = 2},
-        [](const std::string&, const Array&) {});
+    return result_json(
+        probabilistic::analyse(probabilistic::MetricFiles::read(files),
+                               {.analysis = read_json<probabilistic::Analysis>(Json(name)),
+                                .design = design_of(true),
+                                .sizes = std::move(sizes),
+                                .workers = 2}));
   }
 
   static Json analyse_pair(const char* name, const Json& entry,
@@ -87,7 +89,7 @@ TEST_F(Probabilistic, SingleTests) {
     const std::vector<double> original = read_metric_file(file_of(entry, true, true)).values;
     const std::vector<double> mutant = read_metric_file(file_of(entry, false, true)).values;
     const Json& theirs = entry["single_test"];
-    const Verdict verdict = judge(original, mutant, design_of(true).rule);
+    const KillOutcome verdict = judge(original, mutant, design_of(true).rule);
     EXPECT_EQ(verdict.killed, theirs["killed"]);
     EXPECT_EQ(round_decimals(verdict.p, 3), theirs["p_rounded"]);
     EXPECT_NEAR(std::abs(verdict.effect_size) / number(theirs["d"]), 1, 1e-9);
@@ -105,9 +107,9 @@ TEST_F(Probabilistic, PosteriorsOfTheStoredCounts) {
     for (const bool published : {true, false}) {
       SCOPED_TRACE(file_of(entry, false).filename().string() +
                    (published ? " fitted" : " by moments"));
-      expect_fit(
-          describe_posterior(Posterior::of(entry["posterior"]["counts"], design_of(published)), {}),
-          entry["posterior"][published ? "least_squares" : "moments"]);
+      expect_fit(write_json(PosteriorSummary::of(
+                     Posterior::of(entry["posterior"]["counts"], design_of(published)), {})),
+                 entry["posterior"][published ? "least_squares" : "moments"]);
     }
   }
 }
@@ -174,7 +176,7 @@ TEST_F(Probabilistic, PublishedSamplingEffect) {
     for (const Json& row : published["stored_run_populations"])
       averages.push_back({row[2 * quantity], row[(2 * quantity) + 1]});
     const Json& spread = ours[quantity == 0 ? "mean" : "variance"]["estimate"];
-    const Spread fresh{spread["median"], spread["interval"][0], spread["interval"][1]};
+    const MedianInterval fresh{spread["median"], spread["interval"][0], spread["interval"][1]};
     for (std::size_t i = 0; i < 3; ++i) {
       for (std::size_t part = 0; part < 3; ++part)
         EXPECT_NEAR(spreads_of(averages).at(part).at(i),
@@ -198,8 +200,8 @@ TEST_F(Probabilistic, EarlyStoppingVectors) {
     const std::vector<double> original = read_metric_file(file_of(entry, true)).values;
     const std::vector<double> mutant = read_metric_file(file_of(entry, false)).values;
     const auto chance = [&](std::size_t seen) {
-      return chance_of_kill(std::span(original).first(20), std::span(mutant).first(seen),
-                            design_of(true).rule);
+      return kill_probability(std::span(original).first(20), std::span(mutant).first(seen),
+                              design_of(true).rule);
     };
     EXPECT_NEAR(chance(3), at_three, 1e-4);
     for (std::size_t seen = 3; seen < stop; ++seen)

@@ -32,6 +32,13 @@ std::string RunningProgram::errors_so_far() const {
   return exists(logs_ / "err") ? content_of(logs_ / "err") : "";
 }
 
+void RunningProgram::wait_for_error(std::string_view words) const {
+  siginfo_t ended{};
+  while (errors_so_far().find(words) == std::string::npos &&
+         waitid(P_PID, process_, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid == 0)
+    usleep(2000);
+}
+
 Finished RunningProgram::wait() const {
   int status = 0;
   waitpid(process_, &status, 0);

@@ -21,6 +21,8 @@ class RunningProgram {
 
   void send(int signal) const;
   std::string errors_so_far() const;
+  /// Returns once the program has written `words` to standard error, or has ended.
+  void wait_for_error(std::string_view words) const;
   Finished wait() const;
 
  private:

@@ -10,20 +10,20 @@ namespace deepassay::generation {
 namespace {
 
 Candidate failure(float place, int cells, std::size_t lineage = 0) {
-  const auto form = std::make_shared<Specimen>();
-  form->seed = static_cast<std::size_t>(place);
-  return {.form = form,
-          .bearing = {cells},
+  const auto genome = std::make_shared<Genome>();
+  genome->seed = static_cast<std::size_t>(place);
+  return {.genome = genome,
+          .to_target = {cells},
           .has_cell = true,
           .margin = Candidate::failing_margin,
           .digest = std::to_string(place),
-          .point = std::make_shared<Point>(std::vector{place}),
+          .location = std::make_shared<Location>(std::vector{place}),
           .lineage = lineage};
 }
 
-std::vector<float> places(const Archive& archive) {
+std::vector<float> places(const FailureArchive& archive) {
   std::vector<float> all;
-  for (const Candidate& member : archive.members()) all.push_back(member.point->numbers[0]);
+  for (const Candidate& member : archive.members()) all.push_back(member.location->numbers[0]);
   std::ranges::sort(all);
   return all;
 }
@@ -31,7 +31,7 @@ std::vector<float> places(const Archive& archive) {
 }  // namespace
 
 TEST(Archive, TakesOnlyNewCloseFailures) {
-  Archive archive(5);
+  FailureArchive archive(5);
   Candidate passing = failure(1, 0);
   passing.margin = 2;
   Candidate outside = failure(2, 1);
@@ -44,7 +44,7 @@ TEST(Archive, TakesOnlyNewCloseFailures) {
 }
 
 TEST(Archive, WhenFullItPrefersTheNearerAndThenTheSparser) {
-  Archive archive(3);
+  FailureArchive archive(3);
   for (const Candidate& candidate :
        {failure(10, 0), failure(11, 0), failure(90, 1), failure(13, 0)})
     archive.offer(candidate);
@@ -58,16 +58,16 @@ TEST(Archive, WhenFullItPrefersTheNearerAndThenTheSparser) {
 }
 
 TEST(Archive, ALineageHasOnePlace) {
-  Archive archive(5);
+  FailureArchive archive(5);
   for (const Candidate& candidate :
        {failure(1, 1, 7), failure(2, 0, 7), failure(3, 1, 7), failure(9, 1, 8)})
     archive.offer(candidate);
   EXPECT_THAT(places(archive), ElementsAre(2, 9));
 }
 
-RC_GTEST_PROP(Archive, NeverLosesGroundAndKeepsSparsenessFresh,
+RC_GTEST_PROP(FailureArchive, NeverLosesGroundAndKeepsSparsenessFresh,
               (const std::vector<std::uint8_t>& offers)) {
-  Archive archive(6);
+  FailureArchive archive(6);
   for (const std::uint8_t offer : offers) {
     const auto before = std::pair(archive.members().size(), archive.on_target());
     archive.offer(failure(offer, offer % 3, offer % 11));

@@ -21,27 +21,27 @@ TEST(Grid, ThePublishedCellsHoldThePublishedValues) {
   EXPECT_EQ(range({2, 204, 25}, 24), std::pair(196.0, 204.0));
 }
 
-RC_GTEST_PROP(Grid, EveryValueLiesInTheRangeOfItsCell,
+RC_GTEST_PROP(FeatureGrid, EveryValueLiesInTheRangeOfItsCell,
               (std::int8_t low, std::uint8_t span, bool published)) {
   const Scale scale{low + 0.0, low + span + 0.0, span == 0 ? 1 : *rc::gen::inRange(2, 40), true,
                     published};
-  const Grid grid{{scale, Scale{}}};
+  const FeatureGrid grid{{scale, Scale{}}};
   for (int value = low - 3; value <= low + span + 3; ++value) {
     const int cell = scale.cell_of(value);
     const bool is_inside = value >= low && value <= low + span;
     RC_ASSERT(is_inside == (cell >= 0 && cell < scale.cells));
     RC_ASSERT(is_inside == grid.cell_of({value + 0.0, 0}).has_value());
-    RC_ASSERT((grid.bearing({value + 0.0, 0}, {0, 0}).gap == 0) == (cell == 0));
+    RC_ASSERT((grid.to_target({value + 0.0, 0}, {0, 0}).gap == 0) == (cell == 0));
     if (is_inside)
       RC_ASSERT(scale.range_of(cell).low <= value && value <= scale.range_of(cell).high);
   }
 }
 
 TEST(Grid, NoCategoryIsNextToAnother) {
-  const Grid grid{{Scale{.high = 4, .cells = 5, .is_category = true}, Scale{0, 4, 5}}};
-  EXPECT_EQ(grid.bearing({2, 1}, {2, 2}).cells, 1);
-  EXPECT_GT(grid.bearing({1, 2}, {2, 2}).cells, 1);
-  EXPECT_GT(grid.bearing({2, std::nan("")}, {2, 2}).cells, 1);
+  const FeatureGrid grid{{Scale{.high = 4, .cells = 5, .is_category = true}, Scale{0, 4, 5}}};
+  EXPECT_EQ(grid.to_target({2, 1}, {2, 2}).cells, 1);
+  EXPECT_GT(grid.to_target({1, 2}, {2, 2}).cells, 1);
+  EXPECT_GT(grid.to_target({2, std::nan("")}, {2, 2}).cells, 1);
 }
 
 TEST(Grid, OnlyASurelyHighRateIsHighlighted) {
@@ -55,14 +55,15 @@ TEST(Grid, OnlyASurelyHighRateIsHighlighted) {
 }
 
 TEST(Grid, TargetsAreThinCellsOfEachShade) {
-  FeatureMap map{Grid{{Scale{0, 4, 5}, Scale{0, 4, 5}}}};
+  FeatureMap map{FeatureGrid{{Scale{0, 4, 5}, Scale{0, 4, 5}}}};
   map.reached = {{{0, 0}, {100, 90}}, {{0, 1}, {1, 1}}, {{1, 0}, {100, 5}}, {{1, 1}, {2, 1}}};
   map.add({std::nan(""), 1}, true);
   EXPECT_EQ(map.outside.failures, 1U);
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
-    EXPECT_THAT(draw_targets(map, Stream(seed)),
-                ElementsAre(Cell{0, 1}, Cell{1, 1},
-                            testing::AnyOf(Cell{0, 2}, Cell{1, 2}, Cell{2, 0}, Cell{2, 1})));
+    EXPECT_THAT(
+        draw_targets(map, Stream(seed)),
+        ElementsAre(MapCell{0, 1}, MapCell{1, 1},
+                    testing::AnyOf(MapCell{0, 2}, MapCell{1, 2}, MapCell{2, 0}, MapCell{2, 1})));
   }
 }
 

@@ -70,31 +70,32 @@ TEST(Photos, EachDialMovesItsOwnFeature) {
   Random random{Stream(1)};
   std::vector<std::uint8_t> pixels(360);
   for (std::uint8_t& pixel : pixels) pixel = static_cast<std::uint8_t>(60 + random.below(80));
-  const auto turned = [&](Dial dial, double setting) {
-    Retouch dials{};
-    dials[static_cast<std::size_t>(dial)] = setting;
-    return retouch(picture, pixels, dials, Stream(0));
+  const auto turned = [&](Adjustment amount, double setting) {
+    Retouch amounts{};
+    amounts[static_cast<std::size_t>(amount)] = setting;
+    return retouch(picture, pixels, amounts, Stream(0));
   };
-  const Look before = look_of(picture, pixels);
-  EXPECT_EQ(turned(Dial::blur, 0), pixels);
-  EXPECT_NEAR(look_of(picture, turned(Dial::exposure, 1)).brightness, 1.35 * before.brightness,
-              0.1);
-  EXPECT_NEAR(look_of(picture, turned(Dial::contrast, -1)).contrast, before.contrast / 1.35, 0.1);
-  EXPECT_LT(look_of(picture, turned(Dial::blur, 1)).sharpness, before.sharpness / 2);
-  EXPECT_GT(look_of(picture, turned(Dial::blur, -1)).sharpness, before.sharpness);
-  EXPECT_THAT(Array({360}, turned(Dial::noise, 1)).to_floats(),
+  const PhotoMeasures before = measure_photo(picture, pixels);
+  EXPECT_EQ(turned(Adjustment::blur, 0), pixels);
+  EXPECT_NEAR(measure_photo(picture, turned(Adjustment::exposure, 1)).brightness,
+              1.35 * before.brightness, 0.1);
+  EXPECT_NEAR(measure_photo(picture, turned(Adjustment::contrast, -1)).contrast,
+              before.contrast / 1.35, 0.1);
+  EXPECT_LT(measure_photo(picture, turned(Adjustment::blur, 1)).sharpness, before.sharpness / 2);
+  EXPECT_GT(measure_photo(picture, turned(Adjustment::blur, -1)).sharpness, before.sharpness);
+  EXPECT_THAT(Array({360}, turned(Adjustment::noise, 1)).to_floats(),
               testing::Pointwise(testing::FloatNear(11), Array({360}, pixels).to_floats()));
-  const std::vector<std::uint8_t> shifted = turned(Dial::across, 1 / (0.06 * 9));
+  const std::vector<std::uint8_t> shifted = turned(Adjustment::across, 1 / (0.06 * 9));
   EXPECT_TRUE(std::equal(shifted.begin(), shifted.begin() + 27, pixels.begin() + 3));
 }
 
 TEST(Photos, TheFeaturesOfStripes) {
   std::vector<std::uint8_t> pixels(64);
   for (std::size_t i = 0; i < pixels.size(); i += 2) pixels[i] = 100;
-  const Look look = look_of({8, 8}, pixels);
-  EXPECT_THAT(
-      (std::array{look.brightness, look.contrast, look.sharpness, look.saturation, look.clipped}),
-      ElementsAre(50, 50, 200, 0, 0.5));
+  const PhotoMeasures measures = measure_photo({8, 8}, pixels);
+  EXPECT_THAT((std::array{measures.brightness, measures.contrast, measures.sharpness,
+                          measures.saturation, measures.clipped}),
+              ElementsAre(50, 50, 200, 0, 0.5));
 }
 
 }  // namespace deepassay::generation

@@ -63,14 +63,16 @@ TEST_F(Text, SynonymsComeFromEverySenseOrOnlyTheFirst) {
   const WordNet& wordnet = language.wordnet();
   EXPECT_THAT(wordnet.synonyms("films"), ElementsAre("coating", "film", "motion picture", "movie"));
   EXPECT_THAT(wordnet.synonyms("better"), ElementsAre("fine", "full", "good", "wicked"));
-  EXPECT_THAT(wordnet.close_synonyms("film", Part::noun), ElementsAre("motion picture", "movie"));
+  EXPECT_THAT(wordnet.close_synonyms("film", PartOfSpeech::noun),
+              ElementsAre("motion picture", "movie"));
   EXPECT_EQ(wordnet.noun_lemma("men"), "man");
   EXPECT_EQ(wordnet.noun_lemma("unknowns"), "unknowns");
 }
 
 TEST_F(Text, OpinionWordsAreLemmatisedAndVerbsDependOnTheWordBefore) {
   const English language = english();
-  EXPECT_EQ(passage_of(language, "GOOD,good<br />flaws; wolves won't").opinion, (Opinion{2, 2}));
+  EXPECT_EQ(passage_of(language, "GOOD,good<br />flaws; wolves won't").sentiment,
+            (SentimentCounts{2, 2}));
   EXPECT_EQ(passage_of(language, "They play. I saw the play, and it isn't long").verbs, 3);
 }
 
@@ -96,9 +98,9 @@ TEST_F(Text, TheDifferenceRebuildsBothTexts) {
     edit_passage(child, language, Guards::paper, random);
     std::string before;
     std::string after;
-    for (const Json& run : child.difference_from(seed)) {
-      if (run["change"] != "added") before += " " + run["text"].get<std::string>();
-      if (run["change"] != "removed") after += " " + run["text"].get<std::string>();
+    for (const TextRun& run : child.difference_from(seed)) {
+      if (run.change != TextRun::Change::added) before += " " + run.text;
+      if (run.change != TextRun::Change::removed) after += " " + run.text;
     }
     EXPECT_EQ(before, " " + seed.text());
     EXPECT_EQ(after, " " + child.text());
@@ -112,11 +114,11 @@ TEST_F(Text, LexiconsAreReadAsPeopleSaveThem) {
   };
   folder.write("lexicon/positive-words.txt", "\xEF\xBB\xBF\"Good\",,\r\n");
   folder.write("lexicon/negative-words.txt", "na\xEFve\r bad ");
-  EXPECT_EQ(count(folder / "lexicon"), (Opinion{1, 2}));
+  EXPECT_EQ(count(folder / "lexicon"), (SentimentCounts{1, 2}));
   const std::string vader = "good\t1.9\t0.9\t[2, 1]\r\nbad\t-2.5\t0.6\t[-3]";
-  EXPECT_EQ(count(folder.write("v/vader_lexicon.txt", vader)), (Opinion{1, 2}));
+  EXPECT_EQ(count(folder.write("v/vader_lexicon.txt", vader)), (SentimentCounts{1, 2}));
   EXPECT_EQ(count(folder.write("v.zip", to_zip({{"v/vader_lexicon.txt", vader}}))),
-            (Opinion{1, 2}));
+            (SentimentCounts{1, 2}));
   folder.write("lexicon/negative-words.txt", "bad,poor\n");
   EXPECT_THAT(input_error([&] { count(folder / "lexicon"); }), HasSubstr("one word on each line"));
 }

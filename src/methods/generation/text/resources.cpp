@@ -108,10 +108,8 @@ std::string Resource::read(std::string_view name) const {
       archive_ ? naming_errors(path_.string(),
                                [&] { return std::string(archive_->read(*place).view()); })
                : read_file(*place, most_bytes);
-  const bool is_marked = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF") ||
-                         bytes.starts_with("\xEF\xBB\xBF");
-  if (!is_marked && bytes.find('\0') == std::string::npos) return bytes;
-  return naming_errors(*place, [&] { return decode_text(std::move(bytes)); });
+  if (marked_encoding(bytes) == nullptr && bytes.find('\0') == std::string::npos) return bytes;
+  return naming_errors(*place, [&] { return decode_text(bytes); });
 }
 
 std::vector<std::string_view> lines_of(std::string_view text) {

@@ -1,12 +1,13 @@
 #include <numeric>
 
+#include "core/interrupt.hpp"
 #include "formats/npz.hpp"
-#include "methods/generation/campaign.hpp"
+#include "methods/generation/generator.hpp"
 #include "methods/generation/images/outline.hpp"
-#include "training/trainers/executor.hpp"
 #include "support/generation.hpp"
 #include "support/models.hpp"
 #include "support/subjects.hpp"
+#include "training/trainer.hpp"
 
 namespace deepassay::generation {
 namespace {
@@ -17,20 +18,19 @@ struct Opened {
     file["generation"].merge_patch(section);
     project = load_project(folder.write("deepassay.yaml", file.dump()));
     settings = read_settings(project.section("generation"), project.subject, folder.path());
-    survey = std::make_unique<Survey>(Workshop{project, settings, store, 2});
+    measured = std::make_unique<MeasuredSet>(DomainContext{project, settings, store, 2});
   }
 
-  Study study() {
-    return {*survey,
-            Executor(project.subject, store, {}, KeepWeights::all)
-                .weights(studied_job(project.subject)),
-            {}};
+  MappedModel mapped() {
+    const Subject& subject = project.subject;
+    return {*measured,
+            load_model(subject, make_trainer(subject, store, {})->weights(studied_job(subject)))};
   }
 
   Store store;
   Project project;
-  Settings settings;
-  std::unique_ptr<Survey> survey;
+  GenerationSettings settings;
+  std::unique_ptr<MeasuredSet> measured;
 };
 
 double sum_of(const std::vector<float>& values) {
@@ -44,18 +44,19 @@ TEST(Domains, OutlinesStayWithinTheirGuardsOnEitherBackground) {
     const Scratch folder;
     const Opened opened(folder, write_rings(folder, dark_on_light),
                         {{"features", {"Lum", "moves"}}});
-    const Survey& survey = *opened.survey;
-    ASSERT_EQ(survey.type->name, "outlines");
-    EXPECT_THAT(survey.grid.scales[0].high, testing::AllOf(testing::Gt(60), testing::Lt(120)));
-    const Specimen& seed = *survey.forms[0];
-    const Point origin{survey.domain->sample(seed)};
-    Form form = survey.forms[0];
+    const MeasuredSet& measured = *opened.measured;
+    ASSERT_EQ(measured.type->name, "outlines");
+    EXPECT_THAT(measured.grid.scales[0].high, testing::AllOf(testing::Gt(60), testing::Lt(120)));
+    const Genome& seed = *measured.genomes[0];
+    const Location origin{measured.domain->sample(seed)};
+    GenomePtr genome = measured.genomes[0];
     Random random{Stream(1)};
     for (int step = 0; step < 3000; ++step) {
-      if (Form child = survey.domain->mutate(*form, seed, 1, random)) form = std::move(child);
-      EXPECT_LE(distance({survey.domain->sample(*form)}, origin), (255 * 5 * 16.0 / 28) + 0.01);
+      if (GenomePtr child = measured.domain->mutate(*genome, seed, 1, random))
+        genome = std::move(child);
+      EXPECT_LE(distance({measured.domain->sample(*genome)}, origin), (255 * 5 * 16.0 / 28) + 0.01);
     }
-    EXPECT_GT(form->strain, 0.5);
+    EXPECT_GT(genome->change_used, 0.5);
   }
 }
 
@@ -76,16 +77,16 @@ TEST(Domains, OnlyThePapersGuardsLetALoopClose) {
   const Json file = write_rings(folder);
   for (const std::string guards : {"paper", "strict"}) {
     const Opened opened(folder, file, {{"class", 1}, {"guards", guards}});
-    const Survey& survey = *opened.survey;
-    const auto is_open = [&](const Form& form) {
-      std::vector<float> pixels = survey.domain->sample(*form);
+    const MeasuredSet& measured = *opened.measured;
+    const auto is_open = [&](const GenomePtr& genome) {
+      std::vector<float> pixels = measured.domain->sample(*genome);
       return leaks(pixels, 8, 8);
     };
     Random random{Stream(1)};
     std::size_t closed = 0;
-    for (const Form& seed : survey.forms) {
+    for (const GenomePtr& seed : measured.genomes) {
       for (int step = 0; step < 200 && is_open(seed); ++step) {
-        const Form child = survey.domain->mutate(*seed, *seed, 1, random);
+        const GenomePtr child = measured.domain->mutate(*seed, *seed, 1, random);
         if (child != nullptr && !is_open(child)) ++closed;
       }
     }
@@ -103,9 +104,9 @@ TEST(Domains, TheAutoencoderRefusesWhatIsUnlikeTheTrainingImages) {
   file["data"]["bars"] = "bars.npz";
   for (const auto& [set, least, most] : {std::tuple{"test", 0, 6}, std::tuple{"bars", 2, 2}}) {
     const Opened opened(folder, file, {{"set", set}});
-    std::vector<Form> forms = opened.survey->forms;
-    opened.survey->domain->screen()(forms);
-    EXPECT_THAT(std::ranges::count(forms, nullptr),
+    std::vector<GenomePtr> genomes = opened.measured->genomes;
+    opened.measured->domain->filter()(genomes);
+    EXPECT_THAT(std::ranges::count(genomes, nullptr),
                 testing::AllOf(testing::Ge(least), testing::Le(most)))
         << set;
   }
@@ -121,14 +122,14 @@ TEST(Domains, ImagesOfFewLevelsKeepThemAndAreMeasuredAsTheyAreSaved) {
     arrays["x"] = Array(arrays.at("x").shape(), levels);
     folder.write("test.npz", to_npz(arrays));
     const Opened opened(folder, file, Json::object());
-    const Survey& survey = *opened.survey;
-    ASSERT_EQ(survey.type->name, "outlines");
+    const MeasuredSet& measured = *opened.measured;
+    ASSERT_EQ(measured.type->name, "outlines");
     Bitmap saved{16, 16};
-    for (const float level : survey.domain->sample(*survey.forms[1])) {
+    for (const float level : measured.domain->sample(*measured.genomes[1])) {
       EXPECT_EQ(level, std::clamp(std::round(level), 0.0F, static_cast<float>(white)));
       saved.pixels.push_back(static_cast<std::uint8_t>(level));
     }
-    EXPECT_EQ(survey.measures[1][0], orientation(saved));
+    EXPECT_EQ(measured.measures[1][0], orientation(saved));
   }
 }
 
@@ -136,12 +137,13 @@ TEST(Explanations, AddUpToTheChangeInProbability) {
   for (const bool is_text : {false, true}) {
     const Scratch folder;
     Opened opened(folder, is_text ? write_reviews(folder) : write_rings(folder), {{"class", 1}});
-    const Study study = opened.study();
-    const Specimen& seed = *study.seeds.at(0).form;
-    const engine::Batch sample = study.batch({&seed.seed, 1}, study.domain().sample(seed));
-    const engine::Batch blank = study.batch({&seed.seed, 1}, study.domain().blank());
-    const auto chance = [&](const engine::Batch& batch) {
-      return std::exp(study.examiner.log_probabilities(study.examiner.probe().answer(batch), 0)[1]);
+    const MappedModel mapped = opened.mapped();
+    const Genome& seed = *mapped.seeds.at(0).genome;
+    const engine::Batch sample = mapped.batch({&seed.seed, 1}, mapped.domain().sample(seed));
+    const engine::Batch blank = mapped.batch({&seed.seed, 1}, mapped.domain().blank());
+    const auto probability = [&](const engine::Batch& batch) {
+      return std::exp(
+          mapped.evaluator.log_probabilities(mapped.evaluator.model().answer(batch), 0)[1]);
     };
     engine::GradientPath path{blank[0],
                               is_text ? opened.project.subject.graph.layers[0].name : "",
@@ -149,12 +151,12 @@ TEST(Explanations, AddUpToTheChangeInProbability) {
                               std::vector(400, 0.0025F)};
     for (int i = 0; i < 400; ++i) path.places.push_back((static_cast<float>(i) + 0.5F) / 400);
     const std::vector<float> attributions =
-        study.examiner.probe().integrated_gradients(sample, 1, path);
-    EXPECT_NEAR(sum_of(attributions), chance(sample) - chance(blank), 1e-3);
+        mapped.evaluator.model().integrated_gradients(sample, 1, path);
+    EXPECT_NEAR(sum_of(attributions), probability(sample) - probability(blank), 1e-3);
     if (is_text) continue;
     std::vector<float> clipped = attributions;
     for (float& value : clipped) value = std::max(value, 0.0F);
-    EXPECT_THAT(Instruments(study, "explanation").locate(seed).numbers,
+    EXPECT_THAT(SearchTools(mapped, DistanceSpace::explanation).locate(seed).numbers,
                 testing::Pointwise(testing::FloatNear(1e-4F), clipped));
   }
 }
@@ -172,12 +174,12 @@ TEST(Searches, EachFindsFailuresInEverySpaceWithinItsEvaluations) {
                    {"archive", 9},
                    {"population", 20},
                    {"search", {"steered", "nsga2", "ga", "map-elites", "map-elites-cs"}}});
-    const Study study = opened.study();
-    const Campaign campaign(study, Cell{1, 1});
-    for (const Trial& trial : campaign.runs[0].trials) {
-      SCOPED_TRACE(trial.plan.search + " " + space);
-      EXPECT_EQ(trial.explored.total().inputs + trial.explored.outside.inputs, 403U);
-      EXPECT_THAT(trial.archive.members().size(), testing::AllOf(testing::Gt(0U), testing::Le(9U)));
+    const MappedModel mapped = opened.mapped();
+    const Generator generator(mapped, MapCell{1, 1});
+    for (const SearchRun& run : generator.targets[0].runs) {
+      SCOPED_TRACE(run.plan.search + " " + space);
+      EXPECT_EQ(run.explored.total().inputs + run.explored.outside.inputs, 403U);
+      EXPECT_THAT(run.archive.members().size(), testing::AllOf(testing::Gt(0U), testing::Le(9U)));
     }
   }
 }
@@ -188,14 +190,40 @@ TEST(Searches, StrictGuardsDropRingsWhoseGapWasClosed) {
   for (const std::string guards : {"paper", "strict"}) {
     Opened opened(folder, file,
                   {{"class", 1}, {"cells", 2}, {"guards", guards}, {"evaluations", 3000}});
-    const Study study = opened.study();
-    const Campaign campaign(study, Cell{0, 0});
-    const SecondOpinion opinion(study);
-    const auto is_rejected = [&](const Candidate* failure) {
-      return opinion.rejects(*failure->form);
+    const MappedModel mapped = opened.mapped();
+    const Generator generator(mapped, MapCell{0, 0});
+    const ReferenceClassifier reference(mapped);
+    const auto is_rejected = [&](const Candidate& failure) {
+      return reference.rejects(*failure.genome);
     };
-    EXPECT_EQ(std::ranges::any_of(campaign.failures(), is_rejected), guards == "paper");
+    EXPECT_EQ(std::ranges::any_of(generator.failures(), is_rejected), guards == "paper");
   }
+}
+
+TEST(Searches, AnInterruptKeepsTheArchiveAndSkipsTheRivals) {
+  const Scratch folder;
+  Opened opened(folder, write_rings(folder),
+                {{"class", 1},
+                 {"cells", 2},
+                 {"guards", "paper"},
+                 {"space", "input"},
+                 {"budget", "1h"},
+                 {"search", {"steered", "ga"}}});
+  opened.measured->context.workers = 1;
+  const MappedModel mapped = opened.mapped();
+  // The stop comes after a fixed amount of work, however fast the machine is.
+  std::stop_source stop;
+  int measurements = 0;
+  Feature& feature = opened.measured->features[0];
+  feature.measure = [&, measure = feature.measure](const Genome& genome) {
+    if (++measurements == 20'000) stop.request_stop();
+    return measure(genome);
+  };
+  const Interruptible interruptible(stop.get_token());
+  const Generator generator(mapped, MapCell{0, 0});
+  EXPECT_TRUE(generator.was_interrupted());
+  EXPECT_EQ(generator.targets[0].runs.size(), 1U);
+  EXPECT_FALSE(generator.failures().empty());
 }
 
 TEST(Columns, FollowTheirRowsThroughDroppingAndSplitting) {
@@ -209,18 +237,19 @@ TEST(Columns, FollowTheirRowsThroughDroppingAndSplitting) {
   file["data"] = Json::parse(
       R"({"train": {"path": "all.csv", "label": "y", "columns": ["a", "b"], "missing": "drop"}, "test": {"split": 0.9}})");
   const Opened opened(folder, file, {{"features", {"unused", "kind"}}});
-  const Survey& survey = *opened.survey;
-  EXPECT_THAT(survey.features[1].levels, ElementsAre("k8", "k9", "k10"));
-  for (const std::size_t row : survey.rows) {
-    const double first = stored_samples(survey.workshop.input(), {&row, 1})[0];
-    EXPECT_THAT(survey.measures[row],
+  const MeasuredSet& measured = *opened.measured;
+  EXPECT_THAT(measured.features[1].levels, ElementsAre("k8", "k9", "k10"));
+  for (const std::size_t row : measured.rows) {
+    const double first = stored_samples(measured.context.input(), {&row, 1})[0];
+    EXPECT_THAT(measured.measures[row],
                 ElementsAre(testing::NanSensitiveDoubleEq(first == 4 ? std::nan("") : 2 * first),
                             std::fmod(first, 3)));
   }
-  EXPECT_THAT(input_error([&] { survey.require_domain(); }), HasSubstr("only of images and texts"));
+  EXPECT_THAT(input_error([&] { measured.require_domain(); }),
+              HasSubstr("only of images and texts"));
 }
 
-TEST(Settings, MistakesAreNamed) {
+TEST(GenerationSettings, MistakesAreNamed) {
   const Scratch folder;
   const Json file = write_rings(folder);
   for (const auto& [section, message] : std::map<std::string, std::string>{
@@ -237,7 +266,7 @@ TEST(Settings, MistakesAreNamed) {
            {R"({"domain": "text"})", "'text' column"},
            {R"({"search": "random"})", "steered"}}) {
     const Json changes = Json::parse(section);
-    EXPECT_THAT(input_error([&] { Opened(folder, file, changes).survey->given_target(); }),
+    EXPECT_THAT(input_error([&] { Opened(folder, file, changes).measured->given_target(); }),
                 HasSubstr(message));
   }
 }
