@@ -1,6 +1,5 @@
 // run, compare and what they write for CI.
 #include <csignal>
-#include <thread>
 
 #include "methods/mutation/result.hpp"
 #include "report/render.hpp"
@@ -100,8 +99,7 @@ TEST(Run, CtrlCIsNoSpentBudget) {
   const Scratch folder;
   write_project(folder, R"({"training": {"epochs": 100000}})");
   const RunningProgram program(folder, {"run"});
-  while (program.errors_so_far().find("== ") == std::string::npos)
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  program.wait_for_error("== ");
   program.send(SIGINT);
   EXPECT_EQ(program.wait().status, 130);
 }

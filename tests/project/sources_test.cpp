@@ -8,11 +8,11 @@
 #include "formats/npy.hpp"
 #include "formats/npz.hpp"
 #include "formats/yaml.hpp"
+#include "project/project.hpp"
 #include "project/sections/augment_section.hpp"
 #include "project/sections/data_section.hpp"
-#include "project/project.hpp"
-#include "project/sets/split.hpp"
 #include "project/sections/steps.hpp"
+#include "project/sets/split.hpp"
 #include "support/models.hpp"
 
 namespace deepassay {
@@ -201,7 +201,8 @@ TEST_F(Sources, ATestSetNeverSilentlyRepeatsTheTrainingSet) {
       HasSubstr("give this one its own"));
   folder.write("cifar/train.bin", std::string(3073, '\0'));
   folder.write("cifar/test.bin", std::string(3073, '\0'));
-  EXPECT_THAT(refusal("{train: cifar, test: cifar, validation: cifar}"), HasSubstr("split: SHARE"));
+  EXPECT_THAT(refusal("{train: cifar, test: cifar, validation: cifar}"),
+              HasSubstr("split: FRACTION"));
 }
 
 TEST_F(Sources, NumbersAsClassNamesAreNotTakenForIndices) {

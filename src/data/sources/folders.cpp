@@ -25,7 +25,7 @@ std::vector<Path> cifar_batches(const Path& folder, bool for_training) {
 void require_train_or_test(const SetSource& source) {
   if (source.is_train() || source.setting.name == "test") return;
   source.setting.fail(
-      "the folder holds only a training and a test set; write {{split: SHARE}} for another");
+      "the folder holds only a training and a test set; write {{split: FRACTION}} for another");
 }
 
 std::optional<Path> mnist_file(const Path& folder, bool for_training, std::string_view kind) {
