@@ -161,4 +161,22 @@ TEST(Losses, TheGazeLossIsTheAngleBetweenDirections) {
   EXPECT_THAT(outcomes.losses, testing::Pointwise(testing::FloatNear(1e-5F), {0.25F, 0.5F}));
 }
 
+TEST(Layers, DeclareTheirTraits) {
+  const auto layer = [](const char* type, const Json& fields = Json::object()) {
+    return Layer{.type = type, .fields = fields};
+  };
+  for (const char* type : {"dropout", "spatial_dropout2d", "gaussian_noise", "random_flip"})
+    EXPECT_TRUE(layer(type).is_stochastic()) << type;
+  for (const char* type : {"dense", "center_crop", "lstm", "a_class_of_the_users"})
+    EXPECT_FALSE(layer(type).is_stochastic()) << type;
+  EXPECT_TRUE(layer("lstm", {{"recurrent_dropout", 0.1}}).is_stochastic());
+  EXPECT_TRUE(layer("conv2d_transpose").traits().transposed);
+  EXPECT_FALSE(layer("separable_conv2d").traits().transposed);
+  EXPECT_FALSE(layer("adaptive_average_pool2d").traits().max_pooling);
+  // The outline of a program has Keras' names, and types that the engine lacks.
+  EXPECT_TRUE(layer("global_max_pooling1d").traits().global_pooling);
+  EXPECT_TRUE(layer("bidirectional").traits().reads_sequences());
+  EXPECT_FALSE(layer("conv3d").traits().reads_sequences());
+}
+
 }  // namespace deepassay::engine

@@ -43,8 +43,6 @@ bool lies_within(const Array& array, const Bytes& file) {
   return start >= file.view().data() && start < file.view().data() + file.size();
 }
 
-}  // namespace
-
 TEST_F(Media, ImagesHavePillowsPixels) {
   for (const std::string name : {"RGB.png", "L.png", "RGBA.png", "LA.png", "P.png", "1.png",
                                  "RGB.jpg", "L.jpg", "progressive.jpg"}) {
@@ -178,4 +176,5 @@ TEST(JsonFile, TakesPythonsNumbersAndLimitsDepth) {
               HasSubstr("100 levels"));
 }
 
+}  // namespace
 }  // namespace deepassay

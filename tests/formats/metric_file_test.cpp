@@ -11,8 +11,8 @@
 namespace deepassay {
 namespace {
 
-std::vector<double> read(const std::string& content,
-                         const std::optional<std::string>& column = {}) {
+std::vector<double> read_metrics(const std::string& content,
+                                 const std::optional<std::string>& column = {}) {
   const Scratch folder;
   return read_metric_file(folder.write("metrics.csv", content), column).values;
 }
@@ -63,12 +63,12 @@ TEST(MetricFile, EveryUsualFormGivesTheSameValues) {
              to_npy(Array({6, 4}, std::vector<double>{1, 0, 9, 1, 1, 1, 9, 0, 2, 0, 9, 0.5,
                                                       2, 1, 9, 0, 3, 0, 9, 1, 3, 1, 9, 1}))}) {
     std::vector<double> values;
-    EXPECT_EQ(input_error([&] { values = read(content); }), "no error") << content;
+    EXPECT_EQ(input_error([&] { values = read_metrics(content); }), "no error") << content;
     EXPECT_THAT(values, ElementsAre(0.5, 0.25, 1)) << content;
   }
-  EXPECT_THAT(read("loss,acc\n2.5,0.5\n3,0.25", "LOSS"), ElementsAre(2.5, 3));
-  EXPECT_THAT(read("0,1\n2.5,0.5\n3,0.25", "1"), ElementsAre(0.5, 0.25));
-  EXPECT_TRUE(std::isnan(read("0.5\nNaN\n").at(1)));
+  EXPECT_THAT(read_metrics("loss,acc\n2.5,0.5\n3,0.25", "LOSS"), ElementsAre(2.5, 3));
+  EXPECT_THAT(read_metrics("0,1\n2.5,0.5\n3,0.25", "1"), ElementsAre(0.5, 0.25));
+  EXPECT_TRUE(std::isnan(read_metrics("0.5\nNaN\n").at(1)));
 }
 
 TEST(MetricFile, WhatIsAmbiguousOrIncompleteIsRefused) {
@@ -107,7 +107,7 @@ TEST(MetricFile, WhatIsAmbiguousOrIncompleteIsRefused) {
            {"0.5\n1e200", "beyond the limit"},
            {to_npy(Array({2, 2}, std::vector<double>(4))), "its shape is [2, 2]"}}) {
     const std::string& file = content;
-    EXPECT_THAT(input_error([&] { read(file); }), HasSubstr(cause)) << content;
+    EXPECT_THAT(input_error([&] { read_metrics(file); }), HasSubstr(cause)) << content;
   }
 }
 

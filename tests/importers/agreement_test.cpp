@@ -115,8 +115,6 @@ class Agreement : public testing::TestWithParam<const char*> {
   Errors worst_;
 };
 
-}  // namespace
-
 TEST_P(Agreement, OutputsGradientsAndTrainingMatch) {
   const SavedModels saved(GetParam());
   const Scratch folder;
@@ -156,4 +154,5 @@ TEST(SavedModels, CoverEveryLayerTypeAndActivation) {
     EXPECT_TRUE(used.contains(std::string(term.name))) << term.name;
 }
 
+}  // namespace
 }  // namespace deepassay

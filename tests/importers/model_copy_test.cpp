@@ -38,8 +38,6 @@ void expect_round_trip(const Path& file) {
 
 class Copies : public testing::TestWithParam<const char*> {};
 
-}  // namespace
-
 TEST_P(Copies, HoldTheNewWeightsInEveryLayout) {
   const SavedModels saved(GetParam());
   const Scratch folder;
@@ -58,4 +56,5 @@ INSTANTIATE_TEST_SUITE_P(Saved, Copies, testing::Values("keras-3.15", "tf_keras-
                            return std::string(archive.param, std::strcspn(archive.param, "-"));
                          });
 
+}  // namespace
 }  // namespace deepassay

@@ -41,8 +41,6 @@ Names types_in(const Graph& graph) {
   return types;
 }
 
-}  // namespace
-
 TEST_F(ModelFile, WhatCannotBeReadIsRefusedByNameWithAWayOut) {
   for (const char* file : {"whole.keras", "whole.h5"}) {
     EXPECT_THAT(refusal(keras("special_lambda") / file),
@@ -191,4 +189,5 @@ TEST_F(ModelFile, FormatVersion1StillOpens) {
   }
 }
 
+}  // namespace
 }  // namespace deepassay

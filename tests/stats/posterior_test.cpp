@@ -9,6 +9,7 @@
 #include "stats/early_stopping.hpp"
 #include "stats/experiments.hpp"
 #include "stats/subsets.hpp"
+#include "stats/summaries.hpp"
 #include "support/files.hpp"
 
 namespace deepassay::stats {
@@ -111,16 +112,16 @@ TEST(Posterior, ConstantPoolsGiveTheIdealPosteriors) {
   const std::vector high(20, 0.9);
   const std::vector low(30, 0.7);
   const auto describe = [](const Pools& pools) {
-    return describe_posterior(
+    return PosteriorSummary::of(
         Posterior::of(count_bagged_kills(pools, {}, PoolDraws(Stream(1))), {}), {});
   };
-  const Json killed = describe({high, low});
-  EXPECT_NEAR(killed["mean"].get<double>(), 101.0 / 102, 1e-12);
-  EXPECT_EQ(killed["ratio"], "inf");
-  EXPECT_EQ(killed["verdict"], "likely_killed");
+  const PosteriorSummary killed = describe({high, low});
+  EXPECT_NEAR(killed.mean, 101.0 / 102, 1e-12);
+  EXPECT_EQ(killed.ratio, HUGE_VAL);
+  EXPECT_EQ(killed.verdict, Likelihood::likely_killed);
   for (const Pools& pools : {Pools{high, high}, Pools{low, high}}) {
-    EXPECT_EQ(describe(pools)["ratio"], 0);
-    EXPECT_EQ(describe(pools)["verdict"], "likely_not_killed");
+    EXPECT_EQ(describe(pools).ratio, 0);
+    EXPECT_EQ(describe(pools).verdict, Likelihood::likely_not_killed);
   }
 }
 
