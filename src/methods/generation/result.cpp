@@ -142,8 +142,8 @@ void MappingSettings::declare(Fields& fields) {
   }
 }
 
-void ExportedFailures::declare(Fields& fields) {
-  SavedFailures::declare(fields);
+void ExportedFailures::declare_with_table(Fields& fields) {
+  declare(fields);
   fields("table_file", table_file, "The same failures as a CSV table");
 }
 
@@ -171,7 +171,8 @@ void MapResult::declare_body(Fields& fields) {
   MappingResult::declare_body(fields);
   fields("suggested_targets", suggested_targets, "Cells for `generate --target`");
   fields("exploration", exploration, "Null without --explore");
-  if (ExportedFailures* own = fields.group("failures_file", exported)) own->declare(fields);
+  if (ExportedFailures* own = fields.group("failures_file", exported))
+    own->declare_with_table(fields);
 }
 
 void GenerationResult::declare_body(Fields& fields) {
@@ -181,7 +182,7 @@ void GenerationResult::declare_body(Fields& fields) {
   MappingResult::declare_body(fields);
   fields("map_after", map_after, "The map with the new failures");
   fields("targets", targets, "The cells that were searched for");
-  exported.declare(fields);
+  exported.declare_with_table(fields);
 }
 
 std::vector<std::size_t> GenerationResult::vetted_rows() const {

@@ -172,7 +172,7 @@ struct MappingSettings {
 struct ExportedFailures : SavedFailures {
   Path table_file;
 
-  void declare(Fields& fields);
+  void declare_with_table(Fields& fields);
 };
 
 /// What both results hold: the map of the studied inputs.

@@ -83,7 +83,7 @@ void draw_posterior(const PosteriorAnalysis& posterior, std::size_t tests, std::
     panel.line(curve_of(bag, {bag.mean() - reach, bag.mean() + reach}, 60),
                {colour, 1 - std::pow(0.95, std::min(copies, 5)), 1});
   }
-  const stats::Beta fit{posterior.alpha, posterior.beta};
+  const stats::Beta fit{posterior.fit.alpha, posterior.fit.beta};
   const std::vector<double> xs = grid_over({0, 1}, 400);
   panel.area(curve_of(fit, fit.normal_interval(), 150), {colour, 0.4});
   panel.line(curve(xs, stats::bagged_densities(counts, tests, xs)), {colour, 1, 1.3, true});

@@ -31,11 +31,12 @@ std::vector<Names> rows_of(const AnalysedPair& pair) {
   }
   if (const auto& flaky = pair.flakiness)
     return {Names{report::format_score(flaky->mean), fmt::format("{:.3f}", flaky->deviation)}};
-  if (const auto& fit = pair.posterior) {
-    return {{with_interval(fit->mean, fit->interval, 2), fmt::format("{:.3f}", fit->h0),
-             fmt::format("{:.3f}", fit->h1),
-             fit->ratio > 100 ? "> 100" : fmt::format("{:.3f}", fit->ratio),
-             with_spaces(fit->evidence.value_or("")), with_spaces(enum_name(fit->verdict))}};
+  if (pair.posterior) {
+    const stats::PosteriorSummary& fit = pair.posterior->fit;
+    return {{with_interval(fit.mean, fit.interval, 2), fmt::format("{:.3f}", fit.h0),
+             fmt::format("{:.3f}", fit.h1),
+             fit.ratio > 100 ? "> 100" : fmt::format("{:.3f}", fit.ratio),
+             with_spaces(fit.evidence.value_or("")), with_spaces(enum_name(fit.verdict))}};
   }
   if (const auto& error = pair.error) {
     return {Names{with_interval(error->mean.average, error->mean.interval, 4),

@@ -20,8 +20,9 @@ void FlakinessAnalysis::declare(Fields& fields) {
 }
 
 void PosteriorAnalysis::declare(Fields& fields) {
-  PosteriorSummary::declare(fields);
-  fields("counts", counts, "From `posterior`, as are the 12 fields above: the kills in each bag");
+  fit.declare(fields);
+  fields("counts", counts,
+         "From `posterior`, as are the fields from `mean` on: the kills in each bag");
 }
 
 void AverageSummary::declare(Fields& fields) {

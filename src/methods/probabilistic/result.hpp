@@ -28,7 +28,8 @@ struct FlakinessAnalysis {
   void declare(Fields& fields);
 };
 
-struct PosteriorAnalysis : stats::PosteriorSummary {
+struct PosteriorAnalysis {
+  stats::PosteriorSummary fit;
   std::vector<int> counts;
 
   void declare(Fields& fields);
