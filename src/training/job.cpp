@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <limits>
 
 #include "core/hash.hpp"
@@ -72,11 +71,6 @@ std::string subject_label(const Subject& subject) {
 double Instance::measure(const Metric& metric, const Subject& own_subject, std::size_t set) const {
   if (status != Status::trained) return std::numeric_limits<double>::quiet_NaN();
   return metric.of(own_subject.task, own_subject.sets[set].data->targets(), outcomes[set]);
-}
-
-std::string_view name_of(Instance::Status status) {
-  constexpr std::array names{"trained", "diverged", "crashed", "timed_out", "not_applicable"};
-  return names.at(static_cast<std::size_t>(status));
 }
 
 }  // namespace deepassay

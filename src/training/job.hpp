@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/fields.hpp"
 #include "training/edits/model_edit.hpp"
 #include "training/edits/variant.hpp"
 
@@ -91,7 +92,5 @@ struct Instance {
 inline Names enum_names(Instance::Status) {
   return {"trained", "diverged", "crashed", "timed_out", "not_applicable"};
 }
-
-std::string_view name_of(Instance::Status status);
 
 }  // namespace deepassay

@@ -83,12 +83,6 @@ void with_advice(const Writing& write) {
   }
 }
 
-std::vector<double> numbers_from(const Json& list) {
-  std::vector<double> numbers;
-  for (const Json& value : list) numbers.push_back(number_from(value));
-  return numbers;
-}
-
 template <class T>
 Array row_of(const std::vector<T>& values) {
   return {{std::ssize(values)}, values};
@@ -168,21 +162,18 @@ std::optional<Instance> Store::load_instance(const std::string& key) {
   const std::optional<Entry> entry = load(key + ".instance");
   if (!entry) return std::nullopt;
   const Json& facts = entry->facts;
-  auto status = Instance::Status::diverged;
-  for (const auto other : {Instance::Status::trained, Instance::Status::not_applicable}) {
-    if (facts.at("status") == name_of(other)) status = other;
-  }
-  return Instance{.status = status,
-                  .reason = facts.at("reason"),
-                  .curve = engine::LossCurve{numbers_from(facts.at("loss")),
-                                             numbers_from(facts.at("validation_loss"))},
-                  .cpu = facts.at("cpu"),
-                  .seconds = facts.value("seconds", 0.0),
-                  .subject = facts.value("subject", "")};
+  return Instance{
+      .status = read_json<Instance::Status>(facts.at("status")),
+      .reason = facts.at("reason"),
+      .curve = engine::LossCurve{read_json<std::vector<double>>(facts.at("loss")),
+                                 read_json<std::vector<double>>(facts.at("validation_loss"))},
+      .cpu = facts.at("cpu"),
+      .seconds = facts.value("seconds", 0.0),
+      .subject = facts.value("subject", "")};
 }
 
 void Store::save_instance(const std::string& key, const Instance& instance) {
-  save(key + ".instance", {{{"status", name_of(instance.status)},
+  save(key + ".instance", {{{"status", enum_name(instance.status)},
                             {"reason", instance.reason},
                             {"loss", json_numbers(instance.curve.loss)},
                             {"validation_loss", json_numbers(instance.curve.validation_loss)},

@@ -169,7 +169,7 @@ class ProgramJob {
     for (const Json& loss : facts.value("validation_loss", Json::array()))
       instance.curve.validation_loss.push_back(number_from(loss));
     for (const Status status : {Status::diverged, Status::not_applicable}) {
-      if (facts.value("status", "") != name_of(status)) continue;
+      if (facts.value("status", "") != enum_name(status)) continue;
       instance.status = status;
       instance.reason =
           printable(program_.without_secrets(facts.value("reason", "the program says so")));
