@@ -1,4 +1,5 @@
 import ctypes
+import os
 import random
 import shutil
 import time
@@ -17,11 +18,11 @@ def in_a_folder(tmp_path, monkeypatch):
 
 
 def entries(store=STORE):
-    return {file.name: file.read_bytes() for file in store.glob("??/*")}
+    return {file.name: file.read_bytes() for file in store.glob("??/*") if file.is_file()}
 
 
 def instances(store=STORE):
-    return {file.name for file in store.glob("??/*.instance")}
+    return {file.name for file in store.glob("??/*.instance") if file.is_file()}
 
 
 def undisturbed(*words):
@@ -33,10 +34,19 @@ def obey_permissions():
     ctypes.CDLL(None).prctl(24, 1)
 
 
+def block_the_last_round():
+    """Puts a pipe in the place of the last instance. A run that looks for it waits forever."""
+    last = max(Path("other").glob("??/*.instance"), key=lambda file: file.stat().st_mtime_ns)
+    pipe = STORE / last.relative_to("other")
+    pipe.parent.mkdir(parents=True)
+    os.mkfifo(pipe)
+    return pipe
+
+
 def kill_a_run(words, chance):
     goal = len(instances()) + 2
     process = start(*words)
-    # Most fall among the writes, and the rest while it starts and reads the store.
+    # Most kills fall among the writes, and the rest while it starts and reads the store.
     if chance.random() < 0.8:
         wait_for(lambda: len(instances()) >= goal)
     time.sleep(chance.uniform(0, 0.01))
@@ -54,6 +64,7 @@ def test_fifty_kills_lose_nothing():
     # A fast machine trains a whole campaign between fifty kills, so each is only killed until it
     # is half done, and the next starts from an empty store.
     while kills < 50:
+        pipe = block_the_last_round()
         before = {}
         while len(instances()) <= (len(needed) / 2 if kills < 50 else 50):
             kill_a_run(words, chance)
@@ -61,6 +72,7 @@ def test_fifty_kills_lose_nothing():
             now = entries()
             assert before.items() <= now.items()
             before = now
+        pipe.unlink()
         finished = instances()
         assert run("store", "verify")["damaged"] == []
         resumed = run(*words)

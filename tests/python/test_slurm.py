@@ -172,6 +172,14 @@ def test_run_spreads_its_campaign_before_its_own_task(slurm):
     assert findings(result) == findings(local(*words)["results"]["mutation"])
 
 
+def test_metamorphic_trials_spread_over_tasks(slurm):
+    project(max_tasks=2)
+    result = run("metamorphic", *SLURM)
+    assert result["checks"] == local("metamorphic")["checks"]
+    assert max(map(len, submissions())) == 2
+    assert len(ordered_keys()) == len(set(ordered_keys()))
+
+
 def test_what_slurm_refuses_is_an_error(slurm):
     project(partition="none")
     assert "Invalid partition" in run("train", *SLURM, status=3)["error"]
@@ -271,6 +279,19 @@ def test_a_detached_run_passes_where_every_job_needs_a_gpu(slurm, monkeypatch):
     wait_for(lambda: state() != ["running"] and not slurm.jobs())
     assert state() == ["done"]
     assert Path("deepassay-out/localization.html").exists()
+
+
+def test_metamorphic_trials_are_spread_over_tasks(slurm):
+    section = {
+        "intent": {"standardizes_each_input": True},
+        "relations": {"noisy": {"change": {"noise": 0.05}, "tolerate": 0.9}},
+    }
+    write_project(Path(), 5, slurm={"min_task_time": "0.000001s"}, metamorphic=section)
+    result = run("metamorphic", *SLURM, status=1)
+    assert max(map(len, submissions())) > 1
+    assert result["instances_trained"] == len(set(ordered_keys())) == len(ordered_keys())
+    assert findings(result) == findings(run("metamorphic", "--store", "local", status=1))
+    assert run("metamorphic", status=1)["instances_trained"] == 0
 
 
 def test_a_task_that_ended_unwatched_does_not_answer_for_new_data(slurm):

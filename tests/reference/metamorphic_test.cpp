@@ -10,20 +10,20 @@ namespace deepassay::metamorphic {
 namespace {
 
 using testing::UnorderedElementsAre;
-using Row = std::map<std::string, std::string>;
+using LogRow = std::map<std::string, std::string>;
 
 class VerifyMl : public Shared {
  protected:
   static Path series() { return shared("reference/metamorphic/series.csv"); }
 
-  static std::vector<Row> rows_of(const std::string& name) {
+  static std::vector<LogRow> rows_of(const std::string& name) {
     const std::string file = content_of(shared("reference/metamorphic/" + name));
     CsvRecords records(file, ',');
     records.next();
     const Names header(records.cells().begin(), records.cells().end());
-    std::vector<Row> rows;
+    std::vector<LogRow> rows;
     while (records.next()) {
-      Row& row = rows.emplace_back();
+      LogRow& row = rows.emplace_back();
       for (std::size_t i = 0; i < header.size(); ++i) row[header[i]] = records.cells().at(i);
     }
     return rows;
@@ -42,13 +42,13 @@ void expect_close(const Json& ours, const std::string& printed, double relative)
 }  // namespace
 
 TEST_F(VerifyMl, SigmaMaxAndItsVerdicts) {
-  const Json result = judge_curve_file(series(), {});
+  const Json result = result_json(judge_curve_file(series(), {}));
   std::map<std::string, Json> checks;
   for (const Json& check : result["checks"]) checks[check["name"]] = check;
-  const std::vector<Row> rows = rows_of("sigma_max.csv");
+  const std::vector<LogRow> rows = rows_of("sigma_max.csv");
   ASSERT_EQ(checks.size(), rows.size());
   std::map<std::string, Names> killed;
-  for (Row row : rows) {
+  for (LogRow row : rows) {
     const Json& check = checks.at(fmt::format("{}/{}/{}/{}", row["architecture"], row["dataset"],
                                               row["program"], row["relation"]));
     SCOPED_TRACE(check["name"].dump());
@@ -63,15 +63,14 @@ TEST_F(VerifyMl, SigmaMaxAndItsVerdicts) {
 
 TEST_F(VerifyMl, AgainstTheTrustedVersion) {
   const std::string prefix = "resnet32/cifar10/";
-  std::map<std::string, Family> families;
-  for (const Family& family : read_curves(series())) {
+  std::map<std::string, CurveFamily> families;
+  for (const CurveFamily& family : read_curves(series())) {
     if (family.relation == "MR-1" && family.program.starts_with(prefix))
       families[family.program.substr(prefix.size())] = family;
   }
   Names flagged;
   for (const auto& [name, family] : families) {
-    if (judge_curves(family, &families.at("original"), {}, 0.01).details["trusted"]["fails"] ==
-        true)
+    if (judge_curves(family, &families.at("original"), {}, 0.01).evidence.spread->trusted->fails)
       flagged.push_back(name);
   }
   EXPECT_THAT(flagged,
@@ -81,7 +80,7 @@ TEST_F(VerifyMl, AgainstTheTrustedVersion) {
 TEST_F(VerifyMl, NormalisingAndScaling) {
   std::map<std::string, double> sources;
   std::map<std::string, std::set<std::string>> flagged;
-  for (Row row : rows_of("inference.csv")) {
+  for (LogRow row : rows_of("inference.csv")) {
     const double loss = std::stod(row["loss"]);
     if (row["variant"] == "source") sources[row["program"]] = loss;
     if (!row["variant"].ends_with("_bytes") && has_moved(sources.at(row["program"]), loss))

@@ -7,14 +7,13 @@
 
 #include "core/registry.hpp"
 #include "formats/bytes.hpp"
-#include "methods/metamorphic/table.hpp"
 
 namespace deepassay::metamorphic {
 namespace {
 
-using Sample = std::vector<float>;
+using StoredSample = std::vector<float>;
 
-struct Position {
+struct PixelPosition {
   double row;
   double column;
 };
@@ -22,7 +21,8 @@ struct Position {
 Picture picture_of(const SampleSpace& space) { return space.picture.value_or(Picture()); }
 
 /// Between pixels it is bilinear, and beyond the edge it repeats the edge.
-float value_at(const Picture& picture, const Sample& sample, Position at, std::size_t channel) {
+float value_at(const Picture& picture, const StoredSample& sample, PixelPosition at,
+               std::size_t channel) {
   const Interpolation linear;
   float sum = 0;
   for (const Tap& row : linear.at(at.row, static_cast<std::int64_t>(picture.rows))) {
@@ -36,14 +36,15 @@ float value_at(const Picture& picture, const Sample& sample, Position at, std::s
 }
 
 /// `source` gives where a pixel comes from. Both positions count from the centre.
-SampleChange moving(const SampleSpace& space, const std::function<Position(Position)>& source) {
-  return [picture = picture_of(space), source](Sample& sample, Random&) {
-    const Sample before = sample;
-    const Position centre{static_cast<double>(picture.rows - 1) / 2,
-                          static_cast<double>(picture.columns - 1) / 2};
+SampleChange moving(const SampleSpace& space,
+                    const std::function<PixelPosition(PixelPosition)>& source) {
+  return [picture = picture_of(space), source](StoredSample& sample, Random&) {
+    const StoredSample before = sample;
+    const PixelPosition centre{static_cast<double>(picture.rows - 1) / 2,
+                               static_cast<double>(picture.columns - 1) / 2};
     for (std::size_t row = 0; row < picture.rows; ++row) {
       for (std::size_t column = 0; column < picture.columns; ++column) {
-        const Position from = source(
+        const PixelPosition from = source(
             {static_cast<double>(row) - centre.row, static_cast<double>(column) - centre.column});
         for (std::size_t channel = 0; channel < picture.channels; ++channel) {
           sample[element_at(picture, row, column, channel)] = value_at(
@@ -59,38 +60,41 @@ double bounded(const Setting& argument, double most) {
   return argument.number();
 }
 
-SampleChange flip(const Setting& argument, const SampleSpace& space, Position signs) {
+SampleChange flip(const Setting& argument, const SampleSpace& space, PixelPosition signs) {
   if (!argument.is_null()) argument.fail("it takes no argument");
-  return moving(space, [signs](Position at) {
-    return Position{signs.row * at.row, signs.column * at.column};
+  return moving(space, [signs](PixelPosition at) {
+    return PixelPosition{signs.row * at.row, signs.column * at.column};
   });
 }
 
 SampleChange shift(const Setting& argument, const SampleSpace& space) {
   if (argument.items().size() != 2) argument.fail("write [DOWN, RIGHT], in pixels");
-  const Position by{bounded(argument.items()[0], 10'000), bounded(argument.items()[1], 10'000)};
-  return moving(space,
-                [by](Position at) { return Position{at.row - by.row, at.column - by.column}; });
+  const PixelPosition by{bounded(argument.items()[0], 10'000),
+                         bounded(argument.items()[1], 10'000)};
+  return moving(space, [by](PixelPosition at) {
+    return PixelPosition{at.row - by.row, at.column - by.column};
+  });
 }
 
 SampleChange rotate(const Setting& argument, const SampleSpace& space) {
   const double angle = bounded(argument, 360) * std::numbers::pi / 180;
-  return moving(space, [sine = std::sin(angle), cosine = std::cos(angle)](Position at) {
-    return Position{(cosine * at.row) + (sine * at.column), (cosine * at.column) - (sine * at.row)};
+  return moving(space, [sine = std::sin(angle), cosine = std::cos(angle)](PixelPosition at) {
+    return PixelPosition{(cosine * at.row) + (sine * at.column),
+                         (cosine * at.column) - (sine * at.row)};
   });
 }
 
 SampleChange brightness(const Setting& argument, const SampleSpace& space) {
   const Picture picture = picture_of(space);
   const float added = static_cast<float>(bounded(argument, 1)) * (picture.white - picture.black);
-  return [added](Sample& sample, Random&) {
+  return [added](StoredSample& sample, Random&) {
     for (float& value : sample) value += added;
   };
 }
 
 SampleChange contrast(const Setting& argument, const SampleSpace& /*space*/) {
   argument.non_negative();
-  return [factor = static_cast<float>(bounded(argument, 100))](Sample& sample, Random&) {
+  return [factor = static_cast<float>(bounded(argument, 100))](StoredSample& sample, Random&) {
     const float mean =
         std::reduce(sample.begin(), sample.end()) / static_cast<float>(sample.size());
     for (float& value : sample) value = mean + (factor * (value - mean));
@@ -99,14 +103,15 @@ SampleChange contrast(const Setting& argument, const SampleSpace& /*space*/) {
 
 SampleChange noise(const Setting& argument, const SampleSpace& space) {
   argument.non_negative();
-  return [share = static_cast<float>(bounded(argument, 1)), space](Sample& sample, Random& random) {
+  return [fraction = static_cast<float>(bounded(argument, 1)), space](StoredSample& sample,
+                                                                      Random& random) {
     for (std::size_t i = 0; i < sample.size(); ++i) {
-      if (!space.fixed[i]) sample[i] += share * (space.high[i] - space.low[i]) * random.normal();
+      if (!space.fixed[i]) sample[i] += fraction * (space.high[i] - space.low[i]) * random.normal();
     }
   };
 }
 
-/// A number for every element, or {INDEX: NUMBER, ...}.
+/// Its argument is a number for every element, or {INDEX: NUMBER, ...}.
 template <class Operation>
 SampleChange arithmetic(const Setting& argument, const SampleSpace& space) {
   std::vector<std::pair<std::size_t, float>> operands;
@@ -120,7 +125,7 @@ SampleChange arithmetic(const Setting& argument, const SampleSpace& space) {
     if (space.fixed[element]) entry.fail("that element holds an id or a category");
     operands.emplace_back(element, bounded(entry, 1e9));
   }
-  return [operands](Sample& sample, Random&) {
+  return [operands](StoredSample& sample, Random&) {
     for (const auto& [element, operand] : operands)
       sample[element] = Operation()(sample[element], operand);
   };
@@ -131,7 +136,7 @@ BatchChange extension_change(const std::shared_ptr<const Extension>& extension,
   if (find_named(change_kinds(), extension->name) != nullptr)
     extension->entry.fail("a built-in change has this name; choose another");
   return [extension, value = plain_value(argument), shape = space.shape](std::span<Draft> drafts) {
-    Sample all;
+    StoredSample all;
     for (const Draft& draft : drafts)
       all.insert(all.end(), draft.sample.begin(), draft.sample.end());
     Shape whole = shape;
@@ -167,6 +172,13 @@ BatchChange read_change(const Setting& item, const SampleSpace& space,
 
 }  // namespace
 
+std::size_t element_at(const Picture& picture, std::size_t row, std::size_t column,
+                       std::size_t channel) {
+  const std::size_t pixel = (row * picture.columns) + column;
+  return picture.channels_first ? (channel * picture.rows * picture.columns) + pixel
+                                : (pixel * picture.channels) + channel;
+}
+
 const std::vector<ChangeKind>& change_kinds() {
   static const std::vector<ChangeKind> kinds{
       {"flip_horizontal", "Mirrors left and right", true,
@@ -179,9 +191,10 @@ const std::vector<ChangeKind>& change_kinds() {
        }},
       {"shift", "By `[DOWN, RIGHT]` pixels, repeating the edge", true, shift},
       {"rotate", "By degrees, anticlockwise, repeating the edge", true, rotate},
-      {"brightness", "Adds this share of the range from black to white", true, brightness},
+      {"brightness", "Adds this fraction of the range from black to white", true, brightness},
       {"contrast", "Multiplies the distance from the image's mean", true, contrast},
-      {"noise", "Gaussian, with this share of each value's range as its deviation", false, noise},
+      {"noise", "Gaussian, with this fraction of each value's range as its deviation", false,
+       noise},
       {"add", "A number to every element, or `{INDEX: NUMBER}` to some, counted from 0", false,
        arithmetic<std::plus<>>},
       {"multiply", "In the same way", false, arithmetic<std::multiplies<>>},

@@ -11,7 +11,7 @@ namespace deepassay::metamorphic {
 
 using SampleChange = std::function<void(std::vector<float>& sample, Random& random)>;
 
-/// A sample with the draws that are its own.
+/// A sample that is being changed, with its own random numbers.
 struct Draft {
   std::vector<float> sample;
   Random random;
@@ -29,8 +29,12 @@ struct ChangeKind {
 
 const std::vector<ChangeKind>& change_kinds();
 
-/// One change or a list of them, each a name or {NAME: ARGUMENT}. A picture's values stay within
-/// their range, and whole numbers whole. Throws InputError.
+/// Returns where a picture keeps the value of a channel at a row and a column.
+std::size_t element_at(const Picture& picture, std::size_t row, std::size_t column,
+                       std::size_t channel);
+
+/// Reads one change or a list of them, each a name or {NAME: ARGUMENT}. A picture's values stay
+/// within their range, and whole numbers whole. Throws InputError.
 BatchChange read_changes(const Setting& setting, const SampleSpace& space,
                          const Extensions& extensions = {});
 

@@ -2,10 +2,6 @@
 
 namespace deepassay::metamorphic {
 
-Json Study::surveyed(const char* key) const {
-  return is_script() ? subject.program->description.value(key, Json()) : Json();
-}
-
 const std::vector<Check>& checks() {
   static const std::vector<Check> all = [] {
     std::vector<Check> joined;

@@ -1,51 +1,56 @@
 #pragma once
 
+#include <functional>
+
 #include "methods/metamorphic/curve_file.hpp"
-#include "methods/metamorphic/lab.hpp"
+#include "methods/metamorphic/trial_results.hpp"
 #include "project/project.hpp"
+#include "training/capabilities.hpp"
 
 namespace deepassay::metamorphic {
 
 /// What every check works with.
-struct Study {
+struct CheckContext {
   const Project& project;
   const Subject& subject;
-  const Settings& settings;
+  const MetamorphicSettings& settings;
   const TrustedCurves& trusted;
-  Lab& lab;
-  /// For the inputs that violate a relation.
+  const TrialData& data;
+  TrialResults& trials;
+  /// Takes the loss curves of each relation that retrains, by its name.
+  std::map<std::string, CurveFamily>& curves;
+  /// Where the inputs that violate a relation are saved.
   Path folder;
-  /// Of each statistical test.
+  Capabilities trainer = capabilities_of(subject);
+  ScriptBehaviour script = script_behaviour(subject);
+  /// The significance level of each statistical test.
   double level = 0;
-  /// Takes the loss curves of a relation.
-  std::function<void(Family)> keep_curves;
 
-  bool is_script() const { return subject.program && subject.program->is_script(); }
-  /// What a script's survey found; empty for other subjects.
-  Json surveyed(const char* key) const;
+  /// The trainer loads its own inputs, and the project does not say from which files.
+  bool lacks_files() const { return !trainer.takes_inputs && !data.has_files(); }
 };
 
 /// Why a check does not apply, if it does not.
 using Obstacle = std::optional<std::string>;
 
 struct Check {
-  /// In the order in which they run.
-  enum class Stage : std::uint8_t { short_runs, trained_model, retraining };
-
-  Claim claim;
-  Stage stage = Stage::short_runs;
-  std::function<Obstacle(const Study&)> obstacle;
-  /// Those that it runs on a correct program.
-  std::function<std::vector<Trial>(const Study&)> trials;
-  /// Throws Undecided.
-  std::function<Finding(const Study&)> run;
-  /// What it asks the trained model.
-  std::function<std::vector<NamedSet>(const Study&)> queries;
-  /// Whether chance can make it fail.
+  CheckClaim claim;
+  std::function<Obstacle(const CheckContext&)> obstacle = [](const CheckContext&) {
+    return Obstacle();
+  };
+  /// The trials that it runs on a correct program, for --dry-run.
+  std::function<std::vector<Trial>(const CheckContext&)> trials;
+  /// It may be called several times; see trial_results.hpp. Throws Undecided.
+  std::function<CheckAnswer(const CheckContext&)> run;
+  /// The sets that it asks the trained model about.
+  std::function<std::vector<NamedSet>(const CheckContext&)> queries;
+  /// Whether it can fail by chance.
   bool is_statistical = false;
+  /// It trains the model again, and so runs only with --full.
+  bool retrains = false;
 };
 
-/// Those that need no declaration of their own, in the order of a report.
+/// The built-in checks, in the order of a report.
 const std::vector<Check>& checks();
 Names check_names();
 
@@ -60,7 +65,7 @@ std::vector<Check> standardization_checks();
 std::vector<Check> symmetry_checks();
 std::vector<Check> svm_checks();
 
-/// The user's own, from the key `relations`. Throws InputError.
-std::vector<Check> read_relations(const Study& study);
+/// Reads the user's own from the key `relations`. Throws InputError.
+std::vector<Check> read_relations(const CheckContext& context);
 
 }  // namespace deepassay::metamorphic

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t most_runs = 10'000;
 
-/// As loggers name the columns beside their losses.
+/// Recognises the columns that loggers write beside their losses.
 bool is_other_measure(const std::string& column) {
   const std::string name = to_lower(column);
   const auto ends_it = [&](const char* end) { return name.ends_with(end); };
@@ -50,7 +50,7 @@ class CurveReader {
     }
   }
 
-  std::vector<Family> read() {
+  std::vector<CurveFamily> read() {
     table_.for_each_row([&](const CsvRow& row) {
       naming_errors(fmt::format("line {}", row.line), [&] { add_row(row); });
       return true;
@@ -109,7 +109,7 @@ class CurveReader {
     const std::string relation = cell(row, "relation");
     const auto [place, is_new] = families_at_.emplace(Names{program, relation}, families_.size());
     if (is_new) families_.push_back({relation, program, {}});
-    std::vector<Run>& runs = families_[place->second].runs;
+    std::vector<LossRun>& runs = families_[place->second].runs;
     const std::string seed = cell(row, "seed");
     const auto [run, starts] =
         runs_at_.emplace(Names{program, relation, variant, seed}, runs.size());
@@ -127,15 +127,15 @@ class CurveReader {
   std::optional<std::size_t> step_;
   std::optional<std::size_t> variant_;
   std::optional<std::size_t> loss_;
-  std::vector<Family> families_;
+  std::vector<CurveFamily> families_;
   std::map<Names, std::size_t> families_at_;
   std::map<Names, std::size_t> runs_at_;
 };
 
-void warn_of_oddities(const Family& family, const std::string& name, Names& warnings) {
+void warn_of_oddities(const CurveFamily& family, const std::string& name, Names& warnings) {
   std::set<std::size_t> lengths;
   std::map<std::string, std::string> spellings;
-  for (const Run& run : family.runs) {
+  for (const LossRun& run : family.runs) {
     lengths.insert(run.held_out.size());
     const std::string& first = spellings.emplace(to_lower(run.variant), run.variant).first->second;
     if (first != run.variant)
@@ -152,7 +152,7 @@ void warn_of_oddities(const Family& family, const std::string& name, Names& warn
 
 }  // namespace
 
-std::vector<Family> read_curves(const Path& path) {
+std::vector<CurveFamily> read_curves(const Path& path) {
   const DataFile file = DataFile::open(path);
   return naming_errors(path.string(), [&] {
     if (file.format != DataFile::Format::csv) throw InputError("it is not a CSV file");
@@ -160,10 +160,10 @@ std::vector<Family> read_curves(const Path& path) {
   });
 }
 
-std::string curves_csv(const std::vector<Family>& families) {
+std::string curves_csv(const std::vector<CurveFamily>& families) {
   std::string text = "relation,variant,seed,step,loss\n";
-  for (const Family& family : families) {
-    for (const Run& run : family.runs) {
+  for (const CurveFamily& family : families) {
+    for (const LossRun& run : family.runs) {
       for (const auto& [step, loss] : run.held_out) {
         text += fmt::format("{},{},{},{},{}\n", csv_text(family.relation), csv_text(run.variant),
                             csv_text(run.seed), format_number(step), csv_number(loss));
@@ -177,42 +177,39 @@ TrustedCurves::TrustedCurves(const std::optional<Path>& path) {
   if (!path) return;
   path_ = *path;
   families_ = read_curves(path_);
-  for (const Family& family : families_) {
+  for (const CurveFamily& family : families_) {
     if (family.program != families_[0].program)
       throw InputError("{}: has the curves of several programs; keep only the trusted one's",
                        path_.string());
   }
 }
 
-const Family* TrustedCurves::of(const std::string& relation) const {
+const CurveFamily* TrustedCurves::of(const std::string& relation) const {
   if (empty()) return nullptr;
-  const auto found = std::ranges::find(families_, relation, &Family::relation);
+  const auto found = std::ranges::find(families_, relation, &CurveFamily::relation);
   if (found == families_.end())
     throw InputError("{}: has no curves whose relation is {}", path_.string(), quote(relation));
   return &*found;
 }
 
-Json judge_curve_file(const Path& path, const Criteria& criteria) {
-  const std::vector<Family> families = read_curves(path);
+MetamorphicResult judge_curve_file(const Path& path, const CurveCriteria& criteria) {
+  const std::vector<CurveFamily> families = read_curves(path);
   const TrustedCurves trusted(criteria.trusted);
-  Json checks = Json::array();
-  Names warnings;
-  for (const Family& family : families) {
-    const auto relations =
-        static_cast<std::size_t>(std::ranges::count(families, family.program, &Family::program));
+  MetamorphicResult result;
+  result.curves_read = path.string();
+  for (const CurveFamily& family : families) {
+    const auto relations = static_cast<std::size_t>(
+        std::ranges::count(families, family.program, &CurveFamily::program));
     const std::string relation = family.relation.empty() ? "curves" : family.relation;
-    const Claim claim{
+    const CheckClaim claim{
         family.program.empty() ? relation : fmt::format("{}/{}", family.program, relation),
-        "relation", "Trainings on equivalent data have like losses.",
+        CheckKind::relation, "Trainings on equivalent data have like losses.",
         std::string(unstable_training_cause)};
-    warn_of_oddities(family, claim.name, warnings);
-    checks.push_back(
-        claim.with(judge_curves(family, trusted.of(family.relation), criteria,
-                                criteria.level(relations * (trusted.empty() ? 1 : 2)))));
+    warn_of_oddities(family, claim.name, result.warnings);
+    result.add({claim, judge_curves(family, trusted.of(family.relation), criteria,
+                                    criteria.level(relations * (trusted.empty() ? 1 : 2)))});
   }
-  Json body{{"warnings", warnings}, {"curves_read", path.string()}};
-  body.update(describe_checks(checks));
-  return body;
+  return result;
 }
 
 }  // namespace deepassay::metamorphic

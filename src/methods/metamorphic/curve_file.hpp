@@ -6,10 +6,10 @@
 namespace deepassay::metamorphic {
 
 /// Throws InputError.
-std::vector<Family> read_curves(const Path& path);
+std::vector<CurveFamily> read_curves(const Path& path);
 
-/// The held-out losses, as read_curves takes them.
-std::string curves_csv(const std::vector<Family>& families);
+/// Returns the held-out losses, as read_curves takes them.
+std::string curves_csv(const std::vector<CurveFamily>& families);
 
 /// The stored curves of a version that is taken to be right.
 class TrustedCurves {
@@ -18,15 +18,15 @@ class TrustedCurves {
   explicit TrustedCurves(const std::optional<Path>& path);
 
   /// Throws InputError if there are curves, but none of this relation.
-  const Family* of(const std::string& relation) const;
+  const CurveFamily* of(const std::string& relation) const;
   bool empty() const { return families_.empty(); }
 
  private:
   Path path_;
-  std::vector<Family> families_;
+  std::vector<CurveFamily> families_;
 };
 
-/// The body of a result for the curves in a file. Throws InputError.
-Json judge_curve_file(const Path& path, const Criteria& criteria);
+/// Judges each family of curves in a file as one check. Throws InputError.
+MetamorphicResult judge_curve_file(const Path& path, const CurveCriteria& criteria);
 
 }  // namespace deepassay::metamorphic

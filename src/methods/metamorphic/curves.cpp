@@ -12,36 +12,37 @@ namespace deepassay::metamorphic {
 namespace {
 
 constexpr std::size_t permutations = 20'000;
-/// With many seeds, even the asymmetry of a stride of 2 is significant.
+/// A smaller difference is no fault. With many seeds, even the slight asymmetry that a stride of 2
+/// gives a network would be significant.
 constexpr double least_loss_ratio = 1.05;
-/// A spread under this share of the loss is rounding, whatever a trusted version had.
+/// A spread under this fraction of the loss is rounding, whatever a trusted version had.
 constexpr double least_spread = 1e-3;
 
-bool has_aborted(const Run& run) {
+bool has_aborted(const LossRun& run) {
   return std::ranges::any_of(run.held_out,
                              [](const auto& point) { return !std::isfinite(point.second); });
 }
 
-/// The runs' losses at the steps that all have, but for those that were aborted.
-struct Aligned {
+/// The runs' losses at the steps that all of them have. An aborted run gets NaN where it has none.
+struct AlignedLosses {
   std::vector<double> steps;
   Names variants;
   /// For each variant and each of its seeds.
   std::vector<stats::Groups> losses;
 
-  explicit Aligned(const Family& family) {
+  explicit AlignedLosses(const CurveFamily& family) {
     const auto whole = std::ranges::find_if_not(family.runs, has_aborted);
     for (const auto& point : (whole == family.runs.end() ? family.runs[0] : *whole).held_out) {
       const double step = point.first;
-      if (std::ranges::all_of(family.runs, [&](const Run& run) {
+      if (std::ranges::all_of(family.runs, [&](const LossRun& run) {
             return run.held_out.contains(step) || has_aborted(run);
           }))
         steps.push_back(step);
     }
-    for (const Run& run : family.runs) add(run);
+    for (const LossRun& run : family.runs) add(run);
   }
 
-  void add(const Run& run) {
+  void add(const LossRun& run) {
     const auto index =
         static_cast<std::size_t>(std::ranges::find(variants, run.variant) - variants.begin());
     if (index == variants.size()) variants.push_back(run.variant);
@@ -63,8 +64,8 @@ struct Aligned {
   std::size_t seeds() const { return std::ranges::min(losses, {}, &stats::Groups::size).size(); }
 };
 
-/// Each run's mean log loss over its last third. One that diverged is the worst.
-stats::Groups late_log_losses(const Aligned& aligned) {
+/// Returns each run's mean log loss over its last third. A run that diverged counts as the worst.
+stats::Groups late_log_losses(const AlignedLosses& aligned) {
   stats::Groups groups;
   double worst = std::numeric_limits<double>::lowest();
   for (const stats::Groups& seeds : aligned.losses) {
@@ -82,10 +83,10 @@ stats::Groups late_log_losses(const Aligned& aligned) {
   return groups;
 }
 
-struct Judgement {
+struct CurveJudgement {
   bool fails = false;
   std::string reason;
-  Json facts;
+  std::optional<CurveTest> test;
   bool is_open = false;
 };
 
@@ -105,7 +106,7 @@ std::string some_names(const Names& variants) {
   return join_words(names);
 }
 
-Judgement against_own_seeds(const Aligned& aligned, double level) {
+CurveJudgement against_own_seeds(const AlignedLosses& aligned, double level) {
   const stats::Groups groups = late_log_losses(aligned);
   std::vector<double> means;
   for (const std::vector<double>& group : groups) means.push_back(stats::mean(group));
@@ -115,7 +116,7 @@ Judgement against_own_seeds(const Aligned& aligned, double level) {
   const bool fails = p < level && ratio > least_loss_ratio;
   const auto best_at = static_cast<std::size_t>(best - means.begin());
   const auto worst_at = static_cast<std::size_t>(worst - means.begin());
-  const Json facts{{"p", p}, {"ratio", json_number(ratio)}, {"fails", fails}};
+  const CurveTest facts{p, ratio, fails};
   const std::string test = fmt::format("(p = {:.3g}, against a level of {:.3g})", p, level);
   Names aborted;
   for (std::size_t i = 0; i < groups.size(); ++i) {
@@ -141,12 +142,14 @@ Judgement against_own_seeds(const Aligned& aligned, double level) {
           facts, is_open};
 }
 
-Judgement against_trusted(const Aligned& aligned, const Aligned& trusted, double level) {
+CurveJudgement against_trusted(const AlignedLosses& aligned, const AlignedLosses& trusted,
+                               double level) {
   if (!trusted.can_be_compared())
-    return {false, "The trusted version has no two variants with a step in common.", Json(), true};
+    return {false, "The trusted version has no two variants with a step in common.", std::nullopt,
+            true};
   const double late = aligned.spread().late;
   const double ratio = late / trusted.spread().late;
-  const auto freedom = [](const Aligned& runs) {
+  const auto freedom = [](const AlignedLosses& runs) {
     return static_cast<double>(runs.variants.size() - 1);
   };
   const double p = std::isnan(ratio) ? 1
@@ -157,77 +160,73 @@ Judgement against_trusted(const Aligned& aligned, const Aligned& trusted, double
       fails,
       fmt::format("The variants' late spread is {:.3g} times the trusted version's (p = {:.2g}).",
                   std::isnan(ratio) ? 1 : ratio, p),
-      {{"p", p}, {"ratio", json_number(ratio)}, {"fails", fails}}};
+      CurveTest{p, ratio, fails}};
 }
 
-void add(Finding& finding, const char* key, const Judgement& judgement) {
-  if (judgement.is_open && finding.verdict == Verdict::pass)
-    finding.verdict = Verdict::inconclusive;
-  if (judgement.fails) finding.verdict = Verdict::fail;
-  finding.reason += judgement.reason + " ";
-  finding.details[key] = judgement.facts;
+/// Returns the judgement's test.
+std::optional<CurveTest> weigh_in(CheckAnswer& answer, const CurveJudgement& judgement) {
+  if (judgement.is_open && answer.verdict == CheckVerdict::pass)
+    answer.verdict = CheckVerdict::inconclusive;
+  if (judgement.fails) answer.verdict = CheckVerdict::fail;
+  answer.reason += judgement.reason + " ";
+  return judgement.test;
 }
 
 }  // namespace
 
-Finding judge_curves(const Family& family, const Family* trusted, const Criteria& criteria,
-                     double level) {
-  const Aligned aligned(family);
+CheckAnswer judge_curves(const CurveFamily& family, const CurveFamily* trusted,
+                         const CurveCriteria& criteria, double level) {
+  const AlignedLosses aligned(family);
   if (!aligned.can_be_compared()) {
-    return Finding::inconclusive(aligned.steps.empty() ? "The runs share no step."
+    return CheckAnswer(CheckVerdict::inconclusive, aligned.steps.empty()
+                                                       ? "The runs share no step."
                                                        : "There is only one variant.");
   }
   const stats::VariantSpread spread = aligned.spread();
-  const bool has_seeds = aligned.seeds() >= Criteria::least_seeds;
-  const bool by_seeds = criteria.rule != Criteria::Rule::sigma_max && has_seeds;
+  const bool has_seeds = aligned.seeds() >= CurveCriteria::least_seeds;
+  const bool by_seeds = criteria.rule != CurveCriteria::Rule::sigma_max && has_seeds;
   const bool exceeds = spread.largest > criteria.sigma_threshold;
-  Finding finding{.details = {{"criterion", by_seeds ? "seeds" : "sigma_max"},
-                              {"sigma_max", json_number(spread.largest)},
-                              {"at_step", aligned.steps[spread.at]},
-                              {"sigma_late", json_number(spread.late)},
-                              {"threshold", criteria.sigma_threshold},
-                              {"own_seeds", nullptr},
-                              {"trusted", nullptr},
-                              {"runs", describe_runs(family)}}};
+  CheckAnswer answer{.evidence = {.runs = curves_of_runs(family)}};
+  CurveSpread& found = answer.evidence.spread.emplace(
+      by_seeds ? CurveCriterion::seeds : CurveCriterion::sigma_max, spread.largest,
+      aligned.steps[spread.at], spread.late, criteria.sigma_threshold);
   if (by_seeds && !std::ranges::all_of(family.runs, has_aborted)) {
-    add(finding, "own_seeds", against_own_seeds(aligned, level));
-  } else if (by_seeds || criteria.rule == Criteria::Rule::seeds) {
-    finding.verdict = Verdict::inconclusive;
-    finding.reason = by_seeds ? "Every run diverged. " : "A variant has fewer than 3 seeds. ";
+    found.own_seeds = weigh_in(answer, against_own_seeds(aligned, level));
+  } else if (by_seeds || criteria.rule == CurveCriteria::Rule::seeds) {
+    answer.verdict = CheckVerdict::inconclusive;
+    answer.reason = by_seeds ? "Every run diverged. " : "A variant has fewer than 3 seeds. ";
   } else if (exceeds) {
-    finding.verdict = Verdict::fail;
+    answer.verdict = CheckVerdict::fail;
   }
   if (trusted != nullptr)
-    add(finding, "trusted", against_trusted(aligned, Aligned(*trusted), level));
-  finding.reason += fmt::format(
+    found.trusted = weigh_in(answer, against_trusted(aligned, AlignedLosses(*trusted), level));
+  answer.reason += fmt::format(
       "Over {} sigma_max is {:.3g}, at step {}, {} the threshold of {}{}.",
       some_names(aligned.variants), spread.largest, format_number(aligned.steps[spread.at]),
       exceeds ? "above" : "within", format_number(criteria.sigma_threshold),
       exceeds && by_seeds ? ", which decides only with --criterion sigma_max" : "");
-  return finding;
+  return answer;
 }
 
-Json describe_runs(const Family& family) {
-  Json runs = Json::array();
-  for (const Run& run : family.runs) {
-    runs.push_back({{"variant", run.variant},
-                    {"seed", run.seed},
-                    {"held_out_loss", describe_curve(run.held_out)},
-                    {"training_loss", describe_curve(run.training)}});
-  }
+std::vector<RunCurves> curves_of_runs(const CurveFamily& family) {
+  std::vector<RunCurves> runs;
+  runs.reserve(family.runs.size());
+  for (const LossRun& run : family.runs)
+    runs.push_back(
+        {run.variant, run.seed, averaged_points(run.held_out), averaged_points(run.training)});
   return runs;
 }
 
-Json describe_curve(const Curve& curve) {
+StepPoints averaged_points(const StepSeries& series) {
   constexpr std::size_t most_points = 200;
-  const std::size_t together = (curve.size() + most_points - 1) / most_points;
-  Json points = Json::array();
+  const std::size_t together = (series.size() + most_points - 1) / most_points;
+  StepPoints points;
   double sum = 0;
   std::size_t count = 0;
-  for (const auto& [step, value] : curve) {
+  for (const auto& [step, value] : series) {
     sum += value;
-    if (++count < together && step != curve.rbegin()->first) continue;
-    points.push_back({step, json_number(sum / static_cast<double>(count))});
+    if (++count < together && step != series.rbegin()->first) continue;
+    points.push_back({step, sum / static_cast<double>(count)});
     sum = 0;
     count = 0;
   }

@@ -10,7 +10,4 @@ Method method();
 /// by the name of their check. They are known without running any check.
 Keyed<std::string> faults_seen_in_script(const Context& context);
 
-/// The keys within the section `metamorphic:` that hold further keys, for the reference.
-std::vector<SectionKeys> nested_keys();
-
 }  // namespace deepassay::metamorphic

@@ -3,20 +3,20 @@
 #include <map>
 #include <optional>
 
-#include "formats/setting.hpp"
+#include "project/options.hpp"
 
 namespace deepassay::metamorphic {
 
-struct RateIntent {
+struct LearningRateIntent {
   enum class Kind : std::uint8_t { constant, decaying, steps };
   Kind kind = Kind::decaying;
-  /// The rate from each epoch on.
+  /// The learning rate from each epoch on.
   std::map<double, double> steps;
   /// These first epochs are not judged.
   double warm_up = 0;
 };
 
-struct Architecture {
+struct ArchitectureIntent {
   std::optional<std::size_t> parameters;
   std::optional<std::size_t> shortcuts;
   /// How many there are, by type.
@@ -28,8 +28,8 @@ struct Intent {
   bool standardizes_each_input = false;
   bool has_l2_penalty = false;
   std::optional<double> l2_factor;
-  std::optional<RateIntent> rate;
-  std::optional<Architecture> architecture;
+  std::optional<LearningRateIntent> learning_rate;
+  std::optional<ArchitectureIntent> architecture;
   /// Starts of the names of parameters that need no gradient.
   Names unused;
   /// The preparation treats all channels, directions and features alike.
@@ -39,37 +39,47 @@ struct Intent {
 };
 
 /// How the loss curves of a relation's variants are judged.
-struct Criteria {
+struct CurveCriteria {
   enum class Rule : std::uint8_t { as_seeds_allow, seeds, sigma_max };
   static constexpr std::size_t least_seeds = 3;
   Rule rule = Rule::as_seeds_allow;
   double sigma_threshold = 9;
-  /// The most that the chance of a false alarm may be, over all statistical tests of a run.
+  /// The most that the probability of a false alarm may be, over all statistical tests of a run.
   double alpha = 0.05;
   std::size_t seeds = least_seeds;
   std::optional<Path> trusted;
 
-  /// For each of this many tests.
+  /// Returns the significance level for each of this many tests.
   double level(std::size_t tests) const;
 };
 
-struct Settings {
+struct MetamorphicSettings {
   Intent intent;
-  Criteria criteria;
+  CurveCriteria criteria;
   bool full = false;
   /// If any, only these checks run.
   Names only;
   Names skipped;
   /// At least how many parts of the training data are tried.
   std::size_t parts = 4;
-  /// Of the test set, for the user's own relations.
+  /// How many test inputs the user's own relations change.
   std::size_t sample = 1000;
-  /// These two can only be read beside the subject.
+  /// These two can only be read once the project is open.
   Setting files;
   Setting relations;
+
+  bool is_chosen(const std::string& check) const;
 };
 
-/// Reads the section `metamorphic:`, whose paths are relative to `folder`. Throws InputError.
-Settings read_settings(const Setting& section, const Path& folder);
+/// The command's flags and the keys of the section `metamorphic:`.
+Options metamorphic_options();
+/// The keys of one of the user's relations.
+Options relation_keys();
+/// The keys below those of the section, for the reference.
+std::vector<SectionKeys> nested_keys();
+
+/// Reads the section, whose paths are relative to `folder`. `checks` are the names of the built-in
+/// checks. Throws InputError.
+MetamorphicSettings read_settings(const Setting& section, const Path& folder, const Names& checks);
 
 }  // namespace deepassay::metamorphic

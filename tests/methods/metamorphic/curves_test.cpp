@@ -9,9 +9,9 @@ namespace deepassay::metamorphic {
 namespace {
 
 /// Six variants of three seeds, whose last is worse by this factor.
-Family noisy_family(std::uint64_t number, double handicap, double noise = 0.1) {
+CurveFamily noisy_family(std::uint64_t number, double handicap, double noise = 0.1) {
   Random random{Stream(number)};
-  Family family;
+  CurveFamily family;
   for (int run = 0; run < 18; ++run) {
     const double level = std::exp(noise * random.normal()) * (run >= 15 ? handicap : 1);
     family.runs.push_back({std::to_string(run / 3),
@@ -23,7 +23,7 @@ Family noisy_family(std::uint64_t number, double handicap, double noise = 0.1) {
 
 Json judged(const std::string& text) {
   const Scratch folder;
-  return judge_curve_file(folder.write("curves.csv", text), {})["checks"];
+  return write_json(judge_curve_file(folder.write("curves.csv", text), {}).checks);
 }
 
 }  // namespace
@@ -38,37 +38,38 @@ TEST(Curves, TheTestsAgreeWithScipy) {
 TEST(Curves, SeedsAloneRaiseFewAlarms) {
   int alarms = 0;
   for (std::uint64_t number = 0; number < 100; ++number)
-    alarms +=
-        judge_curves(noisy_family(number, 1), nullptr, {}, 0.01).verdict == Verdict::fail ? 1 : 0;
+    alarms += judge_curves(noisy_family(number, 1), nullptr, {}, 0.01).verdict == CheckVerdict::fail
+                  ? 1
+                  : 0;
   EXPECT_LE(alarms, 3);
 }
 
 TEST(Curves, AnAsymmetryFarBelowTheThresholdIsFound) {
-  const Family family = noisy_family(0, 2);
-  const Finding finding = judge_curves(family, nullptr, {}, 0.01);
-  EXPECT_EQ(finding.verdict, Verdict::fail);
-  EXPECT_THAT(finding.reason, HasSubstr("The late loss of '5' is"));
-  EXPECT_EQ(judge_curves(family, nullptr, {.rule = Criteria::Rule::sigma_max}, 0.01).verdict,
-            Verdict::pass);
+  const CurveFamily family = noisy_family(0, 2);
+  const CheckAnswer answer = judge_curves(family, nullptr, {}, 0.01);
+  EXPECT_EQ(answer.verdict, CheckVerdict::fail);
+  EXPECT_THAT(answer.reason, HasSubstr("The late loss of '5' is"));
+  EXPECT_EQ(judge_curves(family, nullptr, {.rule = CurveCriteria::Rule::sigma_max}, 0.01).verdict,
+            CheckVerdict::pass);
 }
 
 TEST(Curves, TooFewRunsToConvictDoNotAcquit) {
-  Family family = noisy_family(0, 1000);
+  CurveFamily family = noisy_family(0, 1000);
   family.runs.erase(family.runs.begin(), family.runs.begin() + 12);
-  EXPECT_EQ(judge_curves(family, nullptr, {}, 0.01).verdict, Verdict::inconclusive);
+  EXPECT_EQ(judge_curves(family, nullptr, {}, 0.01).verdict, CheckVerdict::inconclusive);
 
   family = noisy_family(0, 1);
   family.runs[4].held_out[3] = NAN;
-  const Finding finding = judge_curves(family, nullptr, {}, 0.01);
-  EXPECT_EQ(finding.verdict, Verdict::inconclusive);
-  EXPECT_THAT(finding.reason, HasSubstr("Runs of '1' diverged"));
+  const CheckAnswer answer = judge_curves(family, nullptr, {}, 0.01);
+  EXPECT_EQ(answer.verdict, CheckVerdict::inconclusive);
+  EXPECT_THAT(answer.reason, HasSubstr("Runs of '1' diverged"));
 }
 
 TEST(Curves, AWiderSpreadThanTheTrustedVersionsFails) {
-  const Family trusted = noisy_family(1, 1, 0.02);
-  EXPECT_EQ(judge_curves(noisy_family(2, 1, 0.5), &trusted, {}, 0.01).details["trusted"]["fails"],
-            true);
-  EXPECT_EQ(judge_curves(noisy_family(2, 1, 0.02), &trusted, {}, 0.01).verdict, Verdict::pass);
+  const CurveFamily trusted = noisy_family(1, 1, 0.02);
+  const CheckAnswer wider = judge_curves(noisy_family(2, 1, 0.5), &trusted, {}, 0.01);
+  EXPECT_TRUE(wider.evidence.spread->trusted->fails);
+  EXPECT_EQ(judge_curves(noisy_family(2, 1, 0.02), &trusted, {}, 0.01).verdict, CheckVerdict::pass);
 }
 
 TEST(Curves, LongAndWideFilesGiveTheSame) {
@@ -88,13 +89,14 @@ TEST(Curves, AnAbortedRunCountsAsInfinite) {
 }
 
 TEST(Curves, WhatIsWrittenIsReadBack) {
-  Family family = noisy_family(3, 1);
+  CurveFamily family = noisy_family(3, 1);
   family.relation = "one, \"two\"";
   const Scratch folder;
-  const std::vector<Family> read = read_curves(folder.write("curves.csv", curves_csv({family})));
+  const std::vector<CurveFamily> read =
+      read_curves(folder.write("curves.csv", curves_csv({family})));
   ASSERT_EQ(read.size(), 1);
   EXPECT_EQ(read[0].relation, family.relation);
-  EXPECT_EQ(describe_runs(read[0]), describe_runs(family));
+  EXPECT_EQ(write_json(curves_of_runs(read[0])), write_json(curves_of_runs(family)));
 }
 
 TEST(Curves, BadFilesNameTheCause) {

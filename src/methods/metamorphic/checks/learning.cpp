@@ -10,7 +10,7 @@ namespace deepassay::metamorphic {
 namespace {
 
 /// A value, and how far from it the truth can be.
-struct Estimate {
+struct ValueWithMargin {
   double value;
   double margin;
 
@@ -18,43 +18,44 @@ struct Estimate {
   bool is_surely_below(double bound) const { return value + margin < bound; }
 };
 
-Estimate mean_of(const std::vector<double>& values, double level) {
+ValueWithMargin mean_of(const std::vector<double>& values, double level) {
   const auto count = static_cast<double>(values.size());
   return {stats::mean(values), stats::student_critical(2 * level, count - 1) *
                                    std::sqrt(stats::sample_variance(values) / count)};
 }
 
-struct Tally {
+struct ClassHits {
   double rows = 0;
   double right = 0;
 };
 
-Finding judge_classifier(const Observation& seen, double level) {
-  std::map<float, Tally> classes;
+CheckAnswer judge_classifier(const Observation& seen, double level) {
+  std::map<float, ClassHits> classes;
   for (std::size_t row = 0; row < seen.targets.size(); ++row) {
-    Tally& tally = classes[seen.targets[row]];
-    tally.rows += 1;
-    tally.right += static_cast<float>(seen.test.classes[row]) == seen.targets[row] ? 1 : 0;
+    ClassHits& counts = classes[seen.targets[row]];
+    counts.rows += 1;
+    counts.right += static_cast<float>(seen.test.classes[row]) == seen.targets[row] ? 1 : 0;
   }
   if (classes.size() < 2) throw Undecided("its test set has only one class");
   const double chance = 1 / static_cast<double>(classes.size());
   double accuracy = 0;
   double variance = 0;
-  for (const auto& [label, tally] : classes) {
-    // Smoothed, or a class that is never right would seem to be known exactly.
-    const double recall = (tally.right + 1) / (tally.rows + 2);
-    accuracy += chance * tally.right / tally.rows;
-    variance += chance * chance * recall * (1 - recall) / tally.rows;
+  for (const auto& [label, counts] : classes) {
+    // Without smoothing, the recall of a class that is never right would seem to have no variance.
+    const double recall = (counts.right + 1) / (counts.rows + 2);
+    accuracy += chance * counts.right / counts.rows;
+    variance += chance * chance * recall * (1 - recall) / counts.rows;
   }
-  const Estimate balanced{accuracy, stats::normal_critical(2 * level) * std::sqrt(variance)};
+  const ValueWithMargin balanced{accuracy, stats::normal_critical(2 * level) * std::sqrt(variance)};
   // An untrained network is often a little above chance.
   const double floor = chance + std::min(chance, 0.15 * (1 - chance));
-  const Json details{{"balanced_accuracy", accuracy}, {"chance", chance}};
+  const CheckEvidence evidence{.balanced_accuracy = accuracy, .chance = chance};
   const std::string seen_text = fmt::format(
       "Its accuracy, averaged over the classes, is {:.3f}; a guess has {:.3f}.", accuracy, chance);
   if (accuracy >= floor && balanced.is_surely_above(chance))
-    return Finding::of(true, seen_text, details);
-  // With a rare class, a model can know much and still never predict it.
+    return CheckAnswer::of(true, seen_text, evidence);
+  // A model can know much about a rare class and still never predict it. So it also passes if its
+  // loss is surely 5% under that of guessing by the frequencies of the classes.
   std::vector<double> gains;
   gains.reserve(seen.targets.size());
   for (std::size_t row = 0; row < seen.targets.size(); ++row)
@@ -62,13 +63,14 @@ Finding judge_classifier(const Observation& seen, double level) {
                                       static_cast<double>(seen.targets.size()))) -
                     seen.test.losses[row]);
   if (!seen.is_coarse && mean_of(gains, level).is_surely_above(0))
-    return Finding::of(true, seen_text + " Its loss is lower than a guess's.", details);
-  if (balanced.is_surely_below(floor)) return Finding::of(false, seen_text, details);
-  return {Verdict::inconclusive, seen_text + " The test set is too small to tell them apart.",
-          details};
+    return CheckAnswer::of(true, seen_text + " Its loss is lower than a guess's.", evidence);
+  if (balanced.is_surely_below(floor)) return CheckAnswer::of(false, seen_text, evidence);
+  return {CheckVerdict::inconclusive, seen_text + " The test set is too small to tell them apart.",
+          evidence};
 }
 
-/// Targets from 0 to 1 may be several labels, or soft ones, and the outputs then logits.
+/// Targets from 0 to 1 may be multiple or soft labels, and the outputs may then be logits. Returns
+/// the outputs as they are, after a sigmoid or after a softmax, whichever fits the targets best.
 std::vector<double> best_reading(const Observation& seen, std::size_t width) {
   std::vector<double> plain(seen.test.outputs.begin(), seen.test.outputs.end());
   if (std::ranges::any_of(seen.targets, [](float target) { return target < 0 || target > 1; }))
@@ -90,7 +92,7 @@ std::vector<double> best_reading(const Observation& seen, std::size_t width) {
   });
 }
 
-Finding judge_regression(const Observation& seen, std::size_t width, double level) {
+CheckAnswer judge_regression(const Observation& seen, std::size_t width, double level) {
   const std::vector<double> outputs = best_reading(seen, width);
   constexpr double least_explained = 0.02;
   const std::size_t rows = seen.targets.size() / width;
@@ -108,46 +110,45 @@ Finding judge_regression(const Observation& seen, std::size_t width, double leve
     gains[i / width] += ((1 - least_explained) * spread) - error;
   }
   if (constant == 0 || rows < 2) throw Undecided("its test targets are all the same");
-  const Estimate gain = mean_of(gains, level);
+  const ValueWithMargin gain = mean_of(gains, level);
   const double ratio = stats::mean(errors) / constant;
-  Finding finding = Finding::of(
+  CheckAnswer answer = CheckAnswer::of(
       gain.value > 0,
       fmt::format("Its squared error is {:.3g} times that of always guessing the mean.", ratio),
-      {{"error_ratio", json_number(ratio)}});
+      {.error_ratio = ratio});
   if (!gain.is_surely_above(0) && !gain.is_surely_below(0)) {
-    finding.verdict = Verdict::inconclusive;
-    finding.reason += " The test set is too small to tell them apart.";
+    answer.verdict = CheckVerdict::inconclusive;
+    answer.reason += " The test set is too small to tell them apart.";
   }
-  return finding;
+  return answer;
 }
 
-Trial judged_trial(const Study& study) {
-  return study.subject.has_training_set ? Trial() : study.lab.trained_trial();
+Trial judged_trial(const CheckContext& context) {
+  return context.subject.has_training_set ? Trial() : context.data.model_trial();
 }
 
-Finding check_learning(const Study& study) {
-  const Observation& seen = study.lab.observe(judged_trial(study));
-  const Task& task = study.subject.task;
-  Finding finding =
-      Finding::of(false, fmt::format("Training diverged: {}.",
-                                     seen.divergence.value_or("the outputs are not finite")));
+CheckAnswer check_learning(const CheckContext& context) {
+  const Observation& seen = context.trials.observe(judged_trial(context));
+  const Task& task = context.subject.task;
+  CheckAnswer answer =
+      CheckAnswer::of(false, fmt::format("Training diverged: {}.",
+                                         seen.divergence.value_or("the outputs are not finite")));
   if (!seen.divergence && seen.test.finite)
-    finding = task.is_classification() ? judge_classifier(seen, study.level)
-                                       : judge_regression(seen, task.outputs, study.level);
-  finding.details["runs"] =
-      describe_runs({.runs = {{"unchanged", "0", seen.held_out_loss, seen.training_loss}}});
-  return finding;
+    answer = task.is_classification() ? judge_classifier(seen, context.level)
+                                      : judge_regression(seen, task.outputs, context.level);
+  answer.evidence.runs =
+      curves_of_runs({.runs = {{"unchanged", "0", seen.held_out_loss, seen.training_loss}}});
+  return answer;
 }
 
 }  // namespace
 
 std::vector<Check> learning_checks() {
-  return {{.claim = {"learns", "behaviour", "The trained model is clearly better than a guess.",
+  return {{.claim = {"learns", CheckKind::behaviour,
+                     "The trained model is clearly better than a guess.",
                      "A rate near 0 or far too high, labels that do not belong to their inputs, an "
                      "optimiser that never steps, test data prepared unlike the training data."},
-           .stage = Check::Stage::trained_model,
-           .obstacle = [](const Study&) { return Obstacle(); },
-           .trials = [](const Study& study) { return std::vector{judged_trial(study)}; },
+           .trials = [](const CheckContext& context) { return std::vector{judged_trial(context)}; },
            .run = check_learning,
            .is_statistical = true}};
 }

@@ -2,36 +2,40 @@
 
 #include "methods/metamorphic/check.hpp"
 
-// What several checks need of a subject.
+// What several checks need of a subject, and the trials that they share.
 namespace deepassay::metamorphic {
 
-Obstacle unless_trained(const Study& study);
-/// Our engine, Keras or PyTorch trains it.
-Obstacle unless_steps(const Study& study);
+/// Asks the trainer whether it can meet these needs.
+Obstacle unless_met(const CheckContext& context, const Needs& needs);
+Obstacle unless_trained(const CheckContext& context);
+/// The subject is trained, and in steps that can be followed.
+Obstacle unless_steps(const CheckContext& context);
 /// Its inputs can be changed before the program reads them.
-Obstacle unless_inputs_change(const Study& study);
+Obstacle unless_inputs_change(const CheckContext& context);
 /// The same for the test data alone.
-Obstacle unless_test_changes(const Study& study);
+Obstacle unless_test_changes(const CheckContext& context);
 
 /// Throws Undecided if two runs of the same brief trial differ.
-void require_determinism(const Study& study);
-std::vector<Trial> determinism_trials(const Study& study);
+void require_determinism(const CheckContext& context);
+std::vector<Trial> determinism_trials(const CheckContext& context);
 
 /// The brief trial that others are compared with.
-Trial brief_baseline(const Study& study);
+Trial brief_baseline(const CheckContext& context);
 
 /// The unchanged trial, and one with other test labels.
-std::vector<Trial> test_label_trials(const Study& study, Length length);
+std::vector<Trial> test_label_trials(const CheckContext& context, TrialLength length);
 /// Whether the labels that a script evaluates with change in those brief trials.
-bool follows_test_labels(const Study& study);
+bool follows_test_labels(const CheckContext& context);
 
-/// `parameters` and the rest, from a trial that inspects. Throws Undecided.
-const Json& inspection(const Study& study, Length length = Length::brief);
-std::vector<Trial> inspection_trials(const Study& study);
+/// Runs a trial that measures penalties and gradients. Throws Undecided.
+const Inspection& inspection(const CheckContext& context, TrialLength length = TrialLength::brief);
+std::vector<Trial> inspection_trials(const CheckContext& context);
 
-std::vector<Trial> trained_model_trials(const Study& study);
+std::vector<Trial> trained_model_trials(const CheckContext& context);
 
-/// Whether the program prepared two trials' data alike, by this one of their `moments`.
-bool are_prepared_alike(const Observation& one, const Observation& other, const char* moment);
+/// Whether the program prepared one set alike in two trials, as far as this moment tells. It is
+/// empty if a trial did not measure that set.
+std::optional<bool> are_prepared_alike(const Observation& one, const Observation& other,
+                                       const std::string& set, double InputMoments::* moment);
 
 }  // namespace deepassay::metamorphic

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "methods/metamorphic/changes.hpp"
 #include "methods/metamorphic/checks/preconditions.hpp"
 
 namespace deepassay::metamorphic {
@@ -31,13 +32,13 @@ struct Arrangement {
   }
 };
 
-std::optional<Picture> stored_picture(const Study& study) {
-  const std::vector<Table>& tables = study.lab.tables();
+std::optional<Picture> stored_picture(const CheckContext& context) {
+  const std::vector<DataTable>& tables = context.data.tables();
   const Array& x = tables[0].x;
-  if (std::ranges::any_of(tables,
-                          [&](const Table& table) { return table.x.row_shape() != x.row_shape(); }))
+  if (std::ranges::any_of(
+          tables, [&](const DataTable& table) { return table.x.row_shape() != x.row_shape(); }))
     return std::nullopt;
-  const Shape& model_input = study.subject.graph.inputs[0].shape;
+  const Shape& model_input = context.subject.graph.inputs[0].shape;
   const std::optional<Picture> picture = SampleSpace::of({x}, model_input).picture;
   // A flat row does not tell where its channels are, nor, for a flat model, that it is an image.
   if (picture && x.shape().size() == 2 && (picture->channels > 1 || model_input.size() < 2))
@@ -45,7 +46,7 @@ std::optional<Picture> stored_picture(const Study& study) {
   return picture;
 }
 
-std::vector<Arrangement> channel_orders(const Study& /*study*/) {
+std::vector<Arrangement> channel_orders(const CheckContext& /*context*/) {
   std::vector<Arrangement> all;
   std::array<std::size_t, 3> channels{0, 1, 2};
   for (bool has_more = true; has_more; has_more = std::ranges::next_permutation(channels).found) {
@@ -56,28 +57,28 @@ std::vector<Arrangement> channel_orders(const Study& /*study*/) {
   return all;
 }
 
-bool has_oblong_windows(const Study& study) {
-  for (const Layer& layer : study.subject.graph.layers) {
+bool has_oblong_windows(const CheckContext& context) {
+  for (const Layer& layer : context.subject.graph.layers) {
     for (const char* key : {"kernel_size", "pool_size", "strides"}) {
       const Json sizes = layer.fields.value(key, Json());
       if (sizes.is_array() && sizes.size() == 2 && sizes[0] != sizes[1]) return true;
     }
   }
-  return study.surveyed("has_oblong_windows") == true;
+  return context.script.has_oblong_windows;
 }
 
-std::vector<Arrangement> directions(const Study& study) {
+std::vector<Arrangement> directions(const CheckContext& context) {
   std::vector<Arrangement> all{
       {"unchanged"},
       {.name = "mirrored", .flips_columns = true},
       {.name = "upside down", .flips_rows = true},
       {.name = "turned by 180", .flips_rows = true, .flips_columns = true}};
   // Mirroring left and right, the usual augmentation, tells the two axes apart.
-  const bool augments = study.subject.augmentation || study.surveyed("augments") == true ||
-                        (study.subject.program && !study.is_script());
-  const Picture picture = stored_picture(study).value_or(Picture());
-  if (study.settings.intent.mirrors.value_or(augments) || picture.rows != picture.columns ||
-      has_oblong_windows(study))
+  const bool augments =
+      context.subject.augmentation || context.script.augments || !context.trainer.is_described;
+  const Picture picture = stored_picture(context).value_or(Picture());
+  if (context.settings.intent.mirrors.value_or(augments) || picture.rows != picture.columns ||
+      has_oblong_windows(context))
     return all;
   for (const char* name : {"transposed", "turned right", "turned left", "transposed, 180"}) {
     Arrangement turned = all[all.size() - 4];
@@ -88,22 +89,21 @@ std::vector<Arrangement> directions(const Study& study) {
   return all;
 }
 
-using Arrangements = std::vector<Arrangement> (*)(const Study&);
+using Arrangements = std::vector<Arrangement> (*)(const CheckContext&);
 
-/// The first of each kind is the data as they are.
-std::vector<Trial> trials_of(const Study& study, const std::vector<Arrangement>& all, Length length,
-                             std::size_t seeds) {
-  const Picture picture = stored_picture(study).value_or(Picture());
+/// The first arrangement must be the data as they are.
+std::vector<Trial> trials_of(const CheckContext& context, const std::vector<Arrangement>& all,
+                             TrialLength length, std::size_t seeds) {
+  const Picture picture = stored_picture(context).value_or(Picture());
   std::vector<Trial> trials;
   for (std::size_t i = 0; i < all.size(); ++i) {
     Trial trial{.length = length, .evaluates = true};
     if (i > 0) {
       trial.name = all[i].name;
-      trial.change = [order = all[i].order(picture)](Table& table) {
-        reorder_elements(table, order);
-      };
+      trial.change = {.kind = TableChange::Kind::reorder_elements, .order = all[i].order(picture)};
     }
-    // The variants share their first seed, as sigma_max wants, and have the others to themselves.
+    // The variants share their first seed, as sigma_max requires. The others are each variant's
+    // own, since there are at most 8 variants.
     for (std::size_t seed = 0; seed < seeds; ++seed) {
       trial.seed = seed == 0 ? 0 : (seed * 8) + i;
       trials.push_back(trial);
@@ -112,13 +112,14 @@ std::vector<Trial> trials_of(const Study& study, const std::vector<Arrangement>&
   return trials;
 }
 
-std::vector<Trial> preparation_trials(const Study& study, const std::vector<Arrangement>& all) {
-  return study.settings.intent.is_symmetric ? std::vector<Trial>()
-                                            : trials_of(study, all, Length::brief, 1);
+std::vector<Trial> preparation_trials(const CheckContext& context,
+                                      const std::vector<Arrangement>& all) {
+  return context.settings.intent.is_symmetric ? std::vector<Trial>()
+                                              : trials_of(context, all, TrialLength::brief, 1);
 }
 
-Run run_of(const std::string& variant, const Trial& trial, const Observation& seen) {
-  Run run{variant, std::to_string(trial.seed), seen.held_out_loss, seen.training_loss};
+LossRun run_of(const std::string& variant, const Trial& trial, const Observation& seen) {
+  LossRun run{variant, std::to_string(trial.seed), seen.held_out_loss, seen.training_loss};
   const double last = run.training.empty() ? 1 : run.training.rbegin()->first;
   if (seen.divergence) {
     run.held_out[last + 1] = NAN;
@@ -128,86 +129,91 @@ Run run_of(const std::string& variant, const Trial& trial, const Observation& se
   return run;
 }
 
-Finding check(const Study& study, const std::string& relation,
-              const std::vector<Arrangement>& all) {
+CheckAnswer check_symmetry(const CheckContext& context, const std::string& relation,
+                           const std::vector<Arrangement>& all) {
   const std::vector<const Observation*> prepared =
-      study.lab.observe_all(preparation_trials(study, all));
+      context.trials.observe_all(preparation_trials(context, all));
   for (std::size_t i = 1; i < prepared.size(); ++i) {
-    if (!are_prepared_alike(*prepared[0], *prepared[i], "mean_square")) {
-      return Finding::not_applicable(fmt::format(
-          "The program prepares the variant {} differently, as by constants for each channel or a "
-          "crop off the centre. If it should not, declare 'symmetric' under 'intent'.",
-          quote(all[i].name)));
+    if (!are_prepared_alike(*prepared[0], *prepared[i], "test", &InputMoments::mean_square)
+             .value_or(false)) {
+      return CheckAnswer(
+          CheckVerdict::not_applicable,
+          fmt::format("The program prepares the variant {} differently, as by constants for each "
+                      "channel or a "
+                      "crop off the centre. If it should not, declare 'symmetric' under 'intent'.",
+                      quote(all[i].name)));
     }
   }
-  const Criteria& criteria = study.settings.criteria;
-  if (criteria.rule == Criteria::Rule::sigma_max) require_determinism(study);
-  const std::vector<Trial> trials = trials_of(study, all, Length::whole, criteria.seeds);
-  const std::vector<const Observation*> seen = study.lab.observe_all(trials);
-  Family family{relation};
+  const CurveCriteria& criteria = context.settings.criteria;
+  if (criteria.rule == CurveCriteria::Rule::sigma_max) require_determinism(context);
+  const std::vector<Trial> trials = trials_of(context, all, TrialLength::whole, criteria.seeds);
+  const std::vector<const Observation*> seen = context.trials.observe_all(trials);
+  CurveFamily family{relation};
   for (std::size_t i = 0; i < trials.size(); ++i)
     family.runs.push_back(run_of(all[i / criteria.seeds].name, trials[i], *seen[i]));
-  study.keep_curves(family);
-  return judge_curves(family, study.trusted.of(relation), criteria, study.level);
+  context.curves[relation] = family;
+  return judge_curves(family, context.trusted.of(relation), criteria, context.level);
 }
 
-Obstacle unless_from_scratch_on_images(const Study& study) {
-  const Subject& subject = study.subject;
-  if (Obstacle obstacle = unless_trained(study)) return obstacle;
+Obstacle unless_from_scratch_on_images(const CheckContext& context) {
+  const Subject& subject = context.subject;
+  if (Obstacle obstacle = unless_trained(context)) return obstacle;
   if (!subject.task.is_classification()) return "It is for classifiers.";
-  if (study.is_script() && !has_steps(subject)) return "It is for neural networks.";
-  if (Obstacle obstacle = unless_inputs_change(study)) return obstacle;
-  if (!stored_picture(study)) return "The inputs are not images of one size.";
+  if (context.trainer.is_described && !context.trainer.has_steps)
+    return "It is for neural networks.";
+  if (Obstacle obstacle = unless_inputs_change(context)) return obstacle;
+  if (!stored_picture(context)) return "The inputs are not images of one size.";
   if (std::ranges::any_of(subject.graph.layers, &Layer::pretrained))
     return "Pretrained weights know the channels and directions apart.";
   return std::nullopt;
 }
 
-Obstacle unless_coloured(const Study& study) {
-  if (Obstacle obstacle = unless_from_scratch_on_images(study)) return obstacle;
-  if (stored_picture(study).value_or(Picture()).channels != 3)
+Obstacle unless_coloured(const CheckContext& context) {
+  if (Obstacle obstacle = unless_from_scratch_on_images(context)) return obstacle;
+  if (stored_picture(context).value_or(Picture()).channels != 3)
     return "The images have one channel.";
   return std::nullopt;
 }
 
-Obstacle unless_without_direction(const Study& study) {
-  if (Obstacle obstacle = unless_from_scratch_on_images(study)) return obstacle;
-  for (const Layer& layer : study.subject.graph.layers) {
-    for (const char* word : {"lstm", "gru", "rnn", "bidirectional", "conv1d"}) {
-      if (to_lower(layer.type).find(word) != std::string::npos)
-        return fmt::format("The layer {} reads an image in one direction.", quote(layer.name));
-    }
+Obstacle unless_without_direction(const CheckContext& context) {
+  if (Obstacle obstacle = unless_from_scratch_on_images(context)) return obstacle;
+  for (const Layer& layer : context.subject.graph.layers) {
+    if (layer.traits().reads_sequences())
+      return fmt::format("The layer {} reads an image in one direction.", quote(layer.name));
   }
   return std::nullopt;
 }
 
-Check relation(const std::string& name, const std::string& expected,
-               Obstacle (*obstacle)(const Study&), Arrangements arrangements) {
-  return {.claim = {name, "relation", expected, std::string(unstable_training_cause)},
-          .stage = Check::Stage::retraining,
+Check symmetry_relation(const std::string& name, const std::string& expected,
+                        Obstacle (*obstacle)(const CheckContext&), Arrangements arrangements) {
+  return {.claim = {name, CheckKind::relation, expected, std::string(unstable_training_cause)},
           .obstacle = obstacle,
           .trials =
-              [=](const Study& study) {
-                study.trusted.of(name);  // Refused before any training.
-                std::vector<Trial> trials = preparation_trials(study, arrangements(study));
-                std::ranges::copy(trials_of(study, arrangements(study), Length::whole,
-                                            study.settings.criteria.seeds),
+              [=](const CheckContext& context) {
+                context.trusted.of(name);  // It throws if the trusted file lacks this relation.
+                std::vector<Trial> trials = preparation_trials(context, arrangements(context));
+                std::ranges::copy(trials_of(context, arrangements(context), TrialLength::whole,
+                                            context.settings.criteria.seeds),
                                   std::back_inserter(trials));
                 return trials;
               },
-          .run = [=](const Study& study) { return check(study, name, arrangements(study)); },
-          .is_statistical = true};
+          .run =
+              [=](const CheckContext& context) {
+                return check_symmetry(context, name, arrangements(context));
+              },
+          .is_statistical = true,
+          .retrains = true};
 }
 
 }  // namespace
 
 std::vector<Check> symmetry_checks() {
-  return {relation("channel_order",
-                   "MR-1: training goes as well with the colour channels in any order.",
-                   unless_coloured, channel_orders),
-          relation("orientation",
-                   "MR-2: training goes as well with all images turned or mirrored alike.",
-                   unless_without_direction, directions)};
+  return {symmetry_relation("channel_order",
+                            "MR-1: training goes as well with the colour channels in any order.",
+                            unless_coloured, channel_orders),
+          symmetry_relation("orientation",
+                            "MR-2: training goes as well with all images turned or mirrored alike.",
+                            unless_without_direction, directions)};
 }
 
 }  // namespace deepassay::metamorphic

@@ -8,39 +8,40 @@
 #include "methods/common/new_inputs.hpp"
 #include "methods/metamorphic/changes.hpp"
 #include "methods/metamorphic/checks/preconditions.hpp"
-#include "methods/metamorphic/sets.hpp"
 #include "stats/distributions.hpp"
+#include "training/trials/sets.hpp"
 
 namespace deepassay::metamorphic {
 namespace {
 
 /// The test inputs that all relations start from.
-struct Sources {
+struct SourceInputs {
   std::vector<std::size_t> rows;
   NamedSet query;
   std::vector<SampleSpace> spaces;
 
-  explicit Sources(const Study& study)
-      : rows(drawn_rows(*study.subject.test(), study.settings.sample)),
-        query{"sources", rows_of(*study.subject.test(), rows)},
-        spaces(sample_spaces(study.subject, Subject::test_index)) {}
+  explicit SourceInputs(const CheckContext& context)
+      : rows(drawn_rows(*context.subject.test(), context.settings.sample)),
+        query{"sources", rows_of(*context.subject.test(), rows)},
+        spaces(sample_spaces(context.subject, Subject::test_index)) {}
 };
 
-class Relation {
+class UserRelation {
  public:
-  Relation(const Setting& setting, const Study& study, std::shared_ptr<const Sources> sources)
+  UserRelation(const Setting& setting, const CheckContext& context,
+               std::shared_ptr<const SourceInputs> sources)
       : name_(setting.name), sources_(std::move(sources)) {
-    setting.allow_only({"change", "tolerate", "within"});
-    if (const Setting* share = setting.find("tolerate")) tolerated_ = share->fraction();
-    if (!study.subject.task.is_classification()) {
+    check_keys(setting, relation_keys());
+    if (const Setting* fraction = setting.find("tolerate")) tolerated_ = fraction->fraction();
+    if (!context.subject.task.is_classification()) {
       within_ = setting.at("within").non_negative();
     } else if (const Setting* within = setting.find("within")) {
       within->fail("it is for regressions; a classifier must keep its class");
     }
     const BatchChange change =
-        read_changes(setting.at("change"), sources_->spaces[0], study.subject.extensions);
+        read_changes(setting.at("change"), sources_->spaces[0], context.subject.extensions);
     const Dataset& data = *sources_->query.data;
-    const Stream stream = Stream(study.subject.seed).child(name_);
+    const Stream stream = Stream(context.subject.seed).child(name_);
     constexpr std::size_t batch = 256;
     std::vector<float> samples;
     for (std::size_t first = 0; first < data.rows(); first += batch) {
@@ -66,13 +67,13 @@ class Relation {
         tolerated_ > 0 ? fmt::format(", for all but {:.3g}% of the inputs", 100 * tolerated_) : "");
   }
 
-  Finding check(const Study& study) const {
+  CheckAnswer check(const CheckContext& context) const {
     constexpr std::size_t most_shown = 20;
-    const Task& task = study.subject.task;
-    const Outcomes& before = study.lab.answers(sources_->query).outcomes;
-    const Outcomes& after = study.lab.answers(changed_).outcomes;
+    const Task& task = context.subject.task;
+    const Outcomes& before = context.trials.answer(sources_->query).outcomes;
+    const Outcomes& after = context.trials.answer(changed_).outcomes;
     std::vector<NewInput> violations;
-    Json examples = Json::array();
+    std::vector<ViolationExample> examples;
     for (std::size_t i = 0; i < sources_->rows.size(); ++i) {
       const std::vector<float> source = prediction(task, before, i);
       NewInput input{sources_->rows[i], {}, prediction(task, after, i)};
@@ -82,22 +83,24 @@ class Relation {
         continue;
       for (const Input& part : changed_.data->inputs())
         input.samples.push_back(stored_samples(part, {&i, 1}));
-      if (examples.size() < most_shown) examples.push_back(describe(study.subject, input, source));
+      if (examples.size() < most_shown)
+        examples.push_back(describe(context.subject, input, source));
       violations.push_back(std::move(input));
     }
-    Json details{{"inputs", sources_->rows.size()},
-                 {"violations", violations.size()},
-                 {"examples", examples}};
-    details.update(save_failures(study.project, Subject::test_index, sources_->spaces, violations,
-                                 study.folder / name_));
+    const SavedFailures files = save_failures(context.project, Subject::test_index,
+                                              sources_->spaces, violations, context.folder / name_);
+    const CheckEvidence evidence{
+        .inputs = sources_->rows.size(),
+        .violations = violations.size(),
+        .saved = SavedViolations{examples, files.failures_file, files.images_folder}};
     const auto count = static_cast<double>(violations.size());
     const auto rows = static_cast<double>(sources_->rows.size());
     const bool holds = violations.empty() ||
-                       stats::beta_quantile(count, rows - count + 1, study.level) <= tolerated_;
-    return Finding::of(
+                       stats::beta_quantile(count, rows - count + 1, context.level) <= tolerated_;
+    return CheckAnswer::of(
         holds,
         fmt::format("{} of {} predictions change ({:.1f}%).", count, rows, 100 * count / rows),
-        details);
+        evidence);
   }
 
  private:
@@ -108,25 +111,24 @@ class Relation {
     return {outputs.begin(), outputs.end()};
   }
 
-  Json describe(const Subject& subject, const NewInput& input,
-                const std::vector<float>& source) const {
+  ViolationExample describe(const Subject& subject, const NewInput& input,
+                            const std::vector<float>& source) const {
     const auto words = [&](const std::vector<float>& values) {
       return subject.task.is_classification()
                  ? subject.task.class_name(static_cast<std::size_t>(values[0]))
                  : fmt::format("{:.4g}", fmt::join(values, ", "));
     };
-    Json json{
-        {"seed_row", input.seed}, {"before", words(source)}, {"after", words(input.prediction)}};
+    ViolationExample example{input.seed, words(source), words(input.prediction)};
     if (const std::optional<Picture>& picture = sources_->spaces[0].picture) {
-      json["seed_png"] =
+      example.seed_png =
           thumbnail(*picture, stored_samples(subject.test()->inputs()[0], {&input.seed, 1}));
-      json["png"] = thumbnail(*picture, input.samples[0]);
+      example.png = thumbnail(*picture, input.samples[0]);
     }
-    return json;
+    return example;
   }
 
   std::string name_;
-  std::shared_ptr<const Sources> sources_;
+  std::shared_ptr<const SourceInputs> sources_;
   NamedSet changed_;
   double tolerated_ = 0;
   double within_ = 0;
@@ -134,27 +136,23 @@ class Relation {
 
 }  // namespace
 
-std::vector<Check> read_relations(const Study& study) {
-  const std::span<const Setting> entries = study.settings.relations.entries();
+std::vector<Check> read_relations(const CheckContext& context) {
+  const std::span<const Setting> entries = context.settings.relations.entries();
   if (entries.empty()) return {};
-  const auto sources = std::make_shared<const Sources>(study);
+  const auto sources = std::make_shared<const SourceInputs>(context);
   std::vector<Check> relations;
   for (const Setting& entry : entries) {
     // Making one runs its change, which may be the user's code.
-    const Names& only = study.settings.only;
-    if ((!only.empty() && std::ranges::count(only, entry.name) == 0) ||
-        std::ranges::count(study.settings.skipped, entry.name) > 0)
-      continue;
-    const auto relation = std::make_shared<const Relation>(entry, study, sources);
-    relations.push_back({.claim = {entry.name, "relation", relation->expected(study.subject.task),
-                                   "Training data or augmentation that lack this variation. It "
-                                   "need not be a bug in the program."},
-                         .stage = Check::Stage::trained_model,
-                         .obstacle = [](const Study&) { return Obstacle(); },
-                         .trials = trained_model_trials,
-                         .run = [relation](const Study& same) { return relation->check(same); },
-                         .queries = [relation](const Study&) { return relation->queries(); },
-                         .is_statistical = relation->is_statistical()});
+    if (!context.settings.is_chosen(entry.name)) continue;
+    const auto relation = std::make_shared<const UserRelation>(entry, context, sources);
+    relations.push_back(
+        {.claim = {entry.name, CheckKind::relation, relation->expected(context.subject.task),
+                   "Training data or augmentation that lack this variation. It "
+                   "need not be a bug in the program."},
+         .trials = trained_model_trials,
+         .run = [relation](const CheckContext& same) { return relation->check(same); },
+         .queries = [relation](const CheckContext&) { return relation->queries(); },
+         .is_statistical = relation->is_statistical()});
   }
   return relations;
 }

@@ -1,17 +1,17 @@
+// The faults that the hook saw as it watched a script's own run. They cost no further training.
 #pragma once
 
 #include "methods/metamorphic/check.hpp"
 
-// `check` is the hook's name for what it watches: "loss_function", "gradients" or "test_data".
 namespace deepassay::metamorphic {
 
-/// Whether the hook could judge it in the script's own run.
-bool was_watched(const Study& study, const char* check);
+/// Returns the name of our check for one that the hook names.
+std::string check_name_for(const std::string& hook_check);
 
-/// What it found wrong there, if anything.
-std::optional<Finding> seen_fault(const Study& study, const char* check);
+/// Whether the hook could judge this check.
+bool was_watched(const CheckContext& context, std::string_view check);
 
-/// One of a survey's `findings`, with its file and line.
-std::string describe_seen_fault(const Json& seen);
+/// Returns what it found wrong, if anything.
+std::optional<CheckAnswer> seen_fault(const CheckContext& context, std::string_view check);
 
 }  // namespace deepassay::metamorphic

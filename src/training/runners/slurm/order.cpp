@@ -3,8 +3,10 @@
 #include <map>
 #include <tuple>
 
+#include "core/registry.hpp"
 #include "training/runners/slurm/ledger.hpp"
-#include "training/runners/slurm/trial_order.hpp"
+#include "training/runners/slurm/query_files.hpp"
+#include "training/trainers/trial_data.hpp"
 
 namespace deepassay::cluster {
 namespace {
@@ -29,6 +31,9 @@ auto members(ChangeWeights& x) { auto& [a, b, c, d, e] = x; return std::tie(a, b
 auto members(ChangeNeurons& x) { auto& [a, b, c] = x; return std::tie(a, b, c); }
 auto members(ChangeLayer& x) { auto& [a, b] = x; return std::tie(a, b); }
 auto members(TapLayer& x) { auto& [a, b] = x; return std::tie(a, b); }
+auto members(RowRange& x) { auto& [a, b, c] = x; return std::tie(a, b, c); }
+auto members(TableChange& x) { auto& [a, b, c, d, e, f] = x; return std::tie(a, b, c, d, e, f); }
+auto members(Trial& x) { auto& [a, b, c, d, e, f, g, h, queries, i, key, work, data] = x; return std::tie(a, b, c, d, e, f, g, h, i); }
 auto members(Setting& x) { auto& [a, b, c, d, e] = x; return std::tie(a, b, c, d, e); }
 // clang-format on
 
@@ -108,9 +113,14 @@ Json order_of(std::span<const Job> jobs, const engine::Device& device, const Pat
     for (const auto& stage : job.stages) entry["stages"].push_back(number_of(*stage));
     if (const auto& after = job.after)
       entry["after"] = Json::array({pack(*after->edit), after->stream.key()});
+    if (const auto& trial = job.trial) {
+      // All trials of a command change the same data.
+      order["trial_data"] = Json::array({pack(trial->data->declaration()), trial->data->cpu()});
+      entry["trial"] = Json::array({pack(*trial), names_of(trial->queries)});
+      for (const NamedSet& query : trial->queries) write_query(query, submission);
+    }
     order["jobs"].push_back(std::move(entry));
   }
-  order["trials"] = pack_trials(jobs, submission);
   return order;
 }
 
@@ -120,6 +130,11 @@ std::vector<Job> jobs_in(const Json& order, const Subject& subject, const engine
   for (const Json& edits : order.at("variants"))
     variants.push_back(
         std::make_shared<Variant>(Variant::of(subject, unpacked<std::vector<Edit>>(edits))));
+  std::shared_ptr<const TrialData> trial_data;
+  if (const auto data = order.find("trial_data"); data != order.end()) {
+    trial_data = std::make_shared<const TrialData>(subject, unpacked<Setting>(data->at(0)), device,
+                                                   data->at(1).get<std::string>());
+  }
   std::vector<Job> jobs;
   for (const Json& entry : order.at("jobs")) {
     Job job{.variant = variants.at(entry.at("variant")),
@@ -135,15 +150,18 @@ std::vector<Job> jobs_in(const Json& order, const Subject& subject, const engine
           AfterTraining{std::make_shared<ModelEdit>(unpacked<ModelEdit>(entry.at("after")[0])),
                         Stream(entry.at("after")[1])};
     }
-    jobs.push_back(std::move(job));
-  }
-  unpack_trials(order.at("trials"), subject, device, submission, jobs);
-  for (std::size_t i = 0; i < jobs.size(); ++i) {
-    const std::string& weights = jobs[i].file_digest;
-    if (order.at("jobs")[i].at("key") != jobs[i].key(device) ||
-        (!weights.empty() && weights != subject.file_digest))
+    if (entry.contains("trial")) {
+      auto trial = unpacked<Trial>(entry.at("trial")[0]);
+      for (const std::string& name : entry.at("trial")[1].get<Names>())
+        trial.queries.push_back(read_query(name, submission, *subject.test()));
+      job = trial_job(trial_data, std::move(trial));
+    }
+    const bool has_other_weights =
+        !job.file_digest.empty() && job.file_digest != subject.file_digest;
+    if (entry.at("key") != job.key(device) || has_other_weights)
       throw RunError(
           "the data, the model or deepassay itself changed after the task was submitted");
+    jobs.push_back(std::move(job));
   }
   return jobs;
 }

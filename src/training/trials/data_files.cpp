@@ -1,11 +1,11 @@
-#include "methods/metamorphic/data_files.hpp"
+#include "training/trials/data_files.hpp"
 
 #include <algorithm>
 #include <ranges>
 
 #include "data/view.hpp"
 
-namespace deepassay::metamorphic {
+namespace deepassay {
 namespace {
 
 bool is_read_by(const Program& program, const std::string& file) {
@@ -25,29 +25,46 @@ std::pair<std::size_t, std::size_t> read_rows(const Setting& entry, std::size_t 
 
 }  // namespace
 
+Options data_files_keys() {
+  return {key_option("train", "The file that it trains on, or a list of them"),
+          key_option("test", "The same for its test data")};
+}
+
+Options data_file_keys() {
+  return {key_option("path", "An npz, CSV or CIFAR file with inputs and labels"),
+          key_option("x", "The inputs' array in that file, or without `path` their own file"),
+          key_option("y", "The same for the labels"),
+          key_option("label", "A table's column of labels [the last]"),
+          key_option("drop", "Columns that are no inputs"),
+          key_option("header", "Whether a table's first row holds names [guessed]"),
+          key_option("rows", "[FIRST, END], with END not included [all]")};
+}
+
 DataFiles::DataFiles(const Setting& section, const Program& program) {
-  section.allow_only({"train", "test"});
+  check_keys(section, data_files_keys());
   for (const Setting& entry : section.at("train").items()) add(entry, false, program);
   if (const Setting* test = section.find("test")) {
     for (const Setting& entry : test->items()) add(entry, true, program);
   }
 }
 
-std::string DataFiles::open(const Setting& name, const Columns& columns, const Program& program) {
+std::string DataFiles::open(const Setting& name, const CsvColumns& columns,
+                            const Program& program) {
   const std::string file =
       (program.folder / name.text()).lexically_normal().lexically_relative(program.folder).string();
   if (!exists(program.folder / file)) name.fail("there is no {}", (program.folder / file).string());
   description_ += fmt::format("{} {} {} {};", file, columns.label.value_or(""),
                               join_words(columns.dropped), columns.has_header.value_or(false));
   if (!files_.contains(file))
-    name.placing_errors([&] { files_.emplace(file, StoredFile(program.folder / file, columns)); });
+    name.placing_errors(
+        [&] { files_.emplace(file, EditableFile(program.folder / file, columns)); });
   if (!is_read_by(program, file)) unread_.push_back(file);
   return file;
 }
 
-DataFiles::Place DataFiles::array_in(const std::string& file, const Setting& entry,
-                                     const std::string& part, bool is_test) const {
-  const Arrays& arrays = files_.at(file).arrays();
+DataFiles::ArrayPlace DataFiles::array_in(const std::string& file, const Setting& entry,
+                                          const std::string& part, bool is_test) const {
+  const ArraysByName& arrays = files_.at(file).arrays();
   const auto keys = std::views::keys(arrays);
   const Names names(keys.begin(), keys.end());
   const Setting* given =
@@ -69,14 +86,14 @@ DataFiles::Place DataFiles::array_in(const std::string& file, const Setting& ent
       file, part == "x" ? "the inputs" : "the labels");
 }
 
-const Array& DataFiles::array_at(const Place& place) const {
+const Array& DataFiles::array_at(const ArrayPlace& place) const {
   return files_.at(place.file).arrays().at(place.array);
 }
 
 void DataFiles::add(const Setting& entry, bool is_test, const Program& program) {
-  Columns columns{.label = "-1"};
+  CsvColumns columns{.label = "-1"};
   if (entry.is_map()) {
-    entry.allow_only({"path", "x", "y", "label", "drop", "header", "rows"});
+    check_keys(entry, data_file_keys());
     if (const Setting* header = entry.find("header")) columns.has_header = header->flag();
     if (const Setting* label = entry.find("label")) columns.label = label->text();
     if (const Setting* dropped = entry.find("drop")) columns.dropped = dropped->texts();
@@ -90,7 +107,7 @@ void DataFiles::add(const Setting& entry, bool is_test, const Program& program) 
               : labels_file;
   const auto& [x, y] = places_.emplace_back(array_in(inputs_file, entry, "x", is_test),
                                             array_in(labels_file, entry, "y", is_test));
-  Table table{labels_file, is_test, array_at(x), array_at(y), tables_.size()};
+  DataTable table{labels_file, is_test, array_at(x), array_at(y), tables_.size()};
   if (table.y.empty() || (!table.x.empty() && table.x.rows() != table.y.rows()))
     entry.fail("it has {} inputs and {} labels", table.x.rows(), table.y.rows());
   const auto [first, end] = read_rows(entry, table.y.rows());
@@ -99,8 +116,8 @@ void DataFiles::add(const Setting& entry, bool is_test, const Program& program) 
     table.y = table.y.select(index_range(first, end));
     table.first_row = first;
   }
-  for (const Table& other : tables_) {
-    const Place& theirs = places_[other.index].second;
+  for (const DataTable& other : tables_) {
+    const ArrayPlace& theirs = places_[other.index].second;
     if (theirs.file == y.file && theirs.array == y.array &&
         first < other.first_row + other.y.rows() && other.first_row < end)
       entry.fail("some of these rows of {} are listed already; tell them apart with 'rows'",
@@ -115,12 +132,12 @@ bool DataFiles::takes_any_type() const {
       places_, [&](const auto& places) { return files_.at(places.first.file).takes_any_type(); });
 }
 
-std::map<std::string, Path> DataFiles::write_copies(const std::vector<Table>& tables,
+std::map<std::string, Path> DataFiles::write_copies(const std::vector<DataTable>& tables,
                                                     const Path& folder) const {
-  std::map<std::string, Arrays> contents;
+  std::map<std::string, ArraysByName> contents;
   for (const auto& [name, file] : files_) contents[name] = file.arrays();
-  for (const Table& table : tables) {
-    const auto put = [&](const Place& place, const Array& rows) {
+  for (const DataTable& table : tables) {
+    const auto put = [&](const ArrayPlace& place, const Array& rows) {
       Array& whole = contents.at(place.file).at(place.array);
       whole = spliced(whole, rows, table.first_row);
     };
@@ -136,4 +153,4 @@ std::map<std::string, Path> DataFiles::write_copies(const std::vector<Table>& ta
   return copies;
 }
 
-}  // namespace deepassay::metamorphic
+}  // namespace deepassay

@@ -1,9 +1,11 @@
-#include "methods/metamorphic/trial.hpp"
+#include "training/trials/observation.hpp"
 
 #include <cmath>
 #include <numeric>
 
-namespace deepassay::metamorphic {
+#include "training/trials/table.hpp"
+
+namespace deepassay {
 namespace {
 
 constexpr std::string_view weight_prefix = "weight/";
@@ -13,15 +15,15 @@ Array flat(const std::vector<T>& values) {
   return {{std::ssize(values)}, values};
 }
 
-Array flat(const Curve& curve) {
+Array flat(const StepSeries& curve) {
   std::vector<double> values;
   for (const auto& [step, value] : curve) values.insert(values.end(), {step, value});
   return flat(values);
 }
 
-Curve curve_of(const Array& array) {
+StepSeries series_of(const Array& array) {
   const std::vector<double> values = doubles_of(array);
-  Curve curve;
+  StepSeries curve;
   for (std::size_t i = 0; i + 1 < values.size(); i += 2) curve[values[i]] = values[i + 1];
   return curve;
 }
@@ -44,6 +46,33 @@ Outcomes outcomes_in(const Entry& entry, const std::string& name) {
 
 }  // namespace
 
+void InputMoments::declare(Fields& fields) {
+  fields("variance", variance, "The mean of the elements' variances");
+  fields("mean_square", mean_square, "The mean of all squared values");
+}
+
+void InspectedParameter::declare(Fields& fields) {
+  fields("name", name, "The framework's name for it");
+  fields("size", size, "How many weights it has");
+  fields("is_trained", is_trained, "Whether the optimiser may change it");
+  fields("pulls", coefficients, "The penalty's gradient as a multiple of the weights");
+  fields("cosine", cosine, "Between that gradient and the weights");
+  fields("decay", decay, "The optimiser's weight decay");
+  fields("learns", learns, "Whether the data gave it a gradient");
+  fields("idle_channels", idle_channels, "A kernel's input channels that got no gradient");
+}
+
+void Inspection::declare(Fields& fields) {
+  fields("parameters", parameters, "All of the model's parameters");
+  fields.added("other_values", other_values, "How many other values the model holds");
+  fields.if_present("blocks", block_gains, "Each module's gain without its parameters");
+}
+
+void Observation::declare(Fields& fields) {
+  fields.added("moments", moments, "By the name of the set");
+  fields.if_present("inspection", inspection, "What a trial that inspects measured");
+}
+
 double Observation::test_loss() const {
   if (divergence || !test.finite || test.losses.empty()) return NAN;
   return std::accumulate(test.losses.begin(), test.losses.end(), 0.0) /
@@ -55,9 +84,10 @@ Entry Observation::entry() const {
                {"fingerprint", fingerprint},
                {"is_coarse", is_coarse},
                {"epochs", epochs},
-               {"facts", facts},
+               {"cpu", cpu},
+               {"facts", write_json(*this)},
                {"queries", Json::array()}},
-              {{"rates", flat(rates)},
+              {{"rates", flat(learning_rates)},
                {"training_loss", flat(training_loss)},
                {"held_out_loss", flat(held_out_loss)},
                {"targets", flat(targets)}}};
@@ -73,15 +103,16 @@ Entry Observation::entry() const {
 
 Observation Observation::of(const Entry& entry) {
   const Json& facts = entry.facts;
-  Observation seen{.fingerprint = facts.at("fingerprint"),
-                   .is_coarse = facts.at("is_coarse"),
-                   .epochs = facts.at("epochs"),
-                   .rates = curve_of(entry.arrays.at("rates")),
-                   .training_loss = curve_of(entry.arrays.at("training_loss")),
-                   .held_out_loss = curve_of(entry.arrays.at("held_out_loss")),
-                   .facts = facts.at("facts"),
-                   .targets = entry.arrays.at("targets").to_floats(),
-                   .test = outcomes_in(entry, "test")};
+  auto seen = read_json<Observation>(facts.at("facts"));
+  seen.fingerprint = facts.at("fingerprint");
+  seen.is_coarse = facts.at("is_coarse");
+  seen.cpu = facts.value("cpu", "");
+  seen.epochs = facts.at("epochs");
+  seen.learning_rates = series_of(entry.arrays.at("rates"));
+  seen.training_loss = series_of(entry.arrays.at("training_loss"));
+  seen.held_out_loss = series_of(entry.arrays.at("held_out_loss"));
+  seen.targets = entry.arrays.at("targets").to_floats();
+  seen.test = outcomes_in(entry, "test");
   if (!facts.at("divergence").is_null())
     seen.divergence = facts.at("divergence").get<std::string>();
   for (const std::string& name : facts.at("queries").get<Names>()) {
@@ -95,4 +126,4 @@ Observation Observation::of(const Entry& entry) {
   return seen;
 }
 
-}  // namespace deepassay::metamorphic
+}  // namespace deepassay

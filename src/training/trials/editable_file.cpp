@@ -1,4 +1,4 @@
-#include "methods/metamorphic/stored_file.hpp"
+#include "training/trials/editable_file.hpp"
 
 #include <algorithm>
 
@@ -8,14 +8,14 @@
 #include "formats/idx.hpp"
 #include "formats/npy.hpp"
 #include "formats/npz.hpp"
-#include "methods/metamorphic/table.hpp"
+#include "training/trials/table.hpp"
 
-namespace deepassay::metamorphic {
+namespace deepassay {
 namespace {
 
 using Format = DataFile::Format;
 
-/// The program reads it, not a spreadsheet, so its text must stay as it is.
+/// Unlike csv_text(), it does not escape formulas: the program must read the cells unchanged.
 void append_record(std::string& text, const Names& cells, char delimiter) {
   for (const std::string& cell : cells) {
     const bool needs_quotes =
@@ -39,7 +39,7 @@ std::string_view first_lines(std::string_view text, std::size_t count) {
 
 }  // namespace
 
-StoredFile::StoredFile(const Path& path, const Columns& columns)
+EditableFile::EditableFile(const Path& path, const CsvColumns& columns)
     : file_(DataFile::open(path)), is_packed_(is_gzip(map_file(path).view())) {
   naming_errors(path.string(), [&] {
     if (file_.format == Format::hdf5)
@@ -58,11 +58,11 @@ StoredFile::StoredFile(const Path& path, const Columns& columns)
   });
 }
 
-bool StoredFile::takes_any_type() const {
+bool EditableFile::takes_any_type() const {
   return file_.format != Format::cifar && file_.format != Format::idx;
 }
 
-void StoredFile::read_table(const Columns& columns) {
+void EditableFile::read_table(const CsvColumns& columns) {
   const Csv& table = table_.emplace(file_.table({.header = columns.has_header}));
   if (columns.label) label_column_ = table.find_column(*columns.label);
   for (std::size_t column = 0; column < table.width(); ++column) {
@@ -94,7 +94,7 @@ void StoredFile::read_table(const Columns& columns) {
   if (label_column_) arrays_["y"] = Array({rows}, std::move(labels));
 }
 
-std::string StoredFile::table_with(const Arrays& arrays) const {
+std::string EditableFile::table_with(const ArraysByName& arrays) const {
   const Csv& table = *table_;  // NOLINT(bugprone-unchecked-optional-access): set for this format.
   const std::vector<double> before = doubles_of(arrays_.at("x"));
   const std::vector<double> inputs = doubles_of(arrays.at("x"));
@@ -120,7 +120,7 @@ std::string StoredFile::table_with(const Arrays& arrays) const {
   return text;
 }
 
-std::string StoredFile::content_with(const Arrays& arrays) const {
+std::string EditableFile::content_with(const ArraysByName& arrays) const {
   const std::string content = [&] {
     const std::string_view own = file_.content.view();
     if (file_.format == Format::csv) return table_with(arrays);
@@ -131,4 +131,4 @@ std::string StoredFile::content_with(const Arrays& arrays) const {
   return is_packed_ ? gzip(content) : content;
 }
 
-}  // namespace deepassay::metamorphic
+}  // namespace deepassay

@@ -1,4 +1,4 @@
-#include "methods/metamorphic/table.hpp"
+#include "training/trials/table.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -6,7 +6,7 @@
 
 #include "data/view.hpp"
 
-namespace deepassay::metamorphic {
+namespace deepassay {
 namespace {
 
 std::string_view row_bytes(const Array& array, std::size_t row) {
@@ -14,16 +14,16 @@ std::string_view row_bytes(const Array& array, std::size_t row) {
   return array.bytes().substr(row * width, width);
 }
 
-/// Each with the first row that has it.
-using Labels = std::map<std::string_view, std::size_t>;
+/// Maps the bytes of each label to the first row that has it.
+using FirstRows = std::map<std::string_view, std::size_t>;
 
-std::size_t row_with_next_label(const Labels& labels, std::string_view label) {
+std::size_t row_with_next_label(const FirstRows& labels, std::string_view label) {
   const auto next = labels.upper_bound(label);
   return (next == labels.end() ? labels.begin() : next)->second;
 }
 
-Labels distinct_labels(const Table& table) {
-  Labels labels;
+FirstRows distinct_labels(const DataTable& table) {
+  FirstRows labels;
   for (std::size_t row = 0; row < table.y.rows(); ++row)
     labels.emplace(row_bytes(table.y, row), row);
   return labels;
@@ -53,9 +53,9 @@ std::vector<double> doubles_of(const Array& array) {
   return values;
 }
 
-void alter_labels(Table& table, std::size_t first, std::size_t end) {
+void alter_labels(DataTable& table, std::size_t first, std::size_t end) {
   std::vector<std::size_t> sources = index_range(0, table.y.rows());
-  Labels met;
+  FirstRows met;
   std::size_t changed = 0;
   for (std::size_t row = 0; row < end; ++row) {
     const bool is_new = met.emplace(row_bytes(table.y, row), row).second;
@@ -64,28 +64,23 @@ void alter_labels(Table& table, std::size_t first, std::size_t end) {
     ++changed;
   }
   if (2 * changed < end - first) {
-    const Labels all = distinct_labels(table);
+    const FirstRows all = distinct_labels(table);
     for (std::size_t row = first; row < end; ++row)
       sources[row] = row_with_next_label(all, row_bytes(table.y, row));
   }
   table.y = table.y.select(sources);
 }
 
-std::vector<std::size_t> first_appearances(const Table& table) {
+std::vector<std::size_t> first_appearances(const DataTable& table) {
   std::vector<std::size_t> rows;
   for (const auto& [label, row] : distinct_labels(table)) rows.push_back(row);
   std::ranges::sort(rows);
   return rows;
 }
 
-bool has_several_labels(const Table& table) { return distinct_labels(table).size() > 1; }
+bool has_several_labels(const DataTable& table) { return distinct_labels(table).size() > 1; }
 
-void reorder_rows(Table& table, std::span<const std::size_t> order) {
-  table.x = table.x.select(order);
-  table.y = table.y.select(order);
-}
-
-void reorder_elements(Table& table, std::span<const std::size_t> order) {
+void reorder_elements(DataTable& table, std::span<const std::size_t> order) {
   const std::size_t width = size_of(table.x.dtype());
   std::string bytes(table.x.bytes().size(), '\0');
   char* out = bytes.data();
@@ -96,7 +91,7 @@ void reorder_elements(Table& table, std::span<const std::size_t> order) {
   table.x = Array::from_bytes(table.x.dtype(), table.x.shape(), Bytes(std::move(bytes)));
 }
 
-void rewrite_samples(Table& table, DType dtype,
+void rewrite_samples(DataTable& table, DType dtype,
                      const std::function<void(std::span<double>, std::size_t)>& rewrite) {
   std::vector<double> values = doubles_of(table.x);
   const std::size_t size = table.sample_size();
@@ -118,11 +113,4 @@ Array spliced(const Array& whole, const Array& part, std::size_t first) {
   return Array::from_bytes(dtype, whole.shape(), Bytes(std::move(bytes)));
 }
 
-std::size_t element_at(const Picture& picture, std::size_t row, std::size_t column,
-                       std::size_t channel) {
-  const std::size_t pixel = (row * picture.columns) + column;
-  return picture.channels_first ? (channel * picture.rows * picture.columns) + pixel
-                                : (pixel * picture.channels) + channel;
-}
-
-}  // namespace deepassay::metamorphic
+}  // namespace deepassay

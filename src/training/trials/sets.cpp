@@ -1,4 +1,4 @@
-#include "methods/metamorphic/sets.hpp"
+#include "training/trials/sets.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 
 #include "data/view.hpp"
 
-namespace deepassay::metamorphic {
+namespace deepassay {
 namespace {
 
 bool share_memory(const Array& one, const Array& other) {
@@ -16,8 +16,8 @@ bool share_memory(const Array& one, const Array& other) {
 
 }  // namespace
 
-std::vector<Table> tables_of(const Subject& subject) {
-  std::vector<Table> tables;
+std::vector<DataTable> tables_of(const Subject& subject) {
+  std::vector<DataTable> tables;
   for (const auto& [name, data] : subject.sets) {
     const Input& input = data->inputs()[0];
     const Shape shape{static_cast<std::int64_t>(data->rows()),
@@ -28,9 +28,9 @@ std::vector<Table> tables_of(const Subject& subject) {
   return tables;
 }
 
-Subject with_tables(Subject subject, const std::vector<Table>& tables,
-                    const std::vector<Table>& changed) {
-  for (const Table& table : changed) {
+Subject with_tables(Subject subject, const std::vector<DataTable>& tables,
+                    const std::vector<DataTable>& changed) {
+  for (const DataTable& table : changed) {
     const bool keeps_inputs = share_memory(table.x, tables[table.index].x);
     if (keeps_inputs && share_memory(table.y, tables[table.index].y)) continue;
     std::shared_ptr<const Dataset>& data = subject.sets[table.index].data;
@@ -69,7 +69,7 @@ std::vector<std::size_t> spread_rows(const Dataset& data, const Task& task, std:
   return rows;
 }
 
-Json moments_of(const Dataset& data) {
+InputMoments input_moments(const Dataset& data) {
   const ColumnSummary columns = summarize_columns(data.inputs()[0]);
   const auto count = static_cast<double>(columns.mean.size());
   double variance = 0;
@@ -78,8 +78,7 @@ Json moments_of(const Dataset& data) {
     variance += columns.deviation[i] * columns.deviation[i] / count;
     squared_mean += columns.mean[i] * columns.mean[i] / count;
   }
-  return {{"variance", json_number(variance)},
-          {"mean_square", json_number(variance + squared_mean)}};
+  return {variance, variance + squared_mean};
 }
 
-}  // namespace deepassay::metamorphic
+}  // namespace deepassay
