@@ -89,7 +89,8 @@ void print_row(const Fault& fault, std::span<const std::vector<double>> plants) 
 }
 
 void measure(const Path& file) {
-  const Subject subject = load_project(file, Purpose::evaluation).subject;
+  const Subject subject =
+      make_project(read_project_file(file), file.parent_path(), Purpose::evaluation).subject;
   Store store(file.parent_path() / ".deepassay");
   const Weights weights = make_trainer(subject, store, {})->weights(studied_job(subject));
   const NeuronAnalysis sound(subject, weights, {}, {}, usable_cores());

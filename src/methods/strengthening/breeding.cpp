@@ -5,7 +5,7 @@
 
 #include "core/interrupt.hpp"
 #include "core/parallel.hpp"
-#include "methods/generation/mapped.hpp"
+#include "methods/generation/mapped_model.hpp"
 
 namespace deepassay::strengthening {
 namespace {

@@ -1,7 +1,9 @@
 // Where the inputs that might strengthen a set come from.
 #pragma once
 
-#include "methods/generation/mapped.hpp"
+#include "methods/context.hpp"
+#include "methods/generation/mapped_model.hpp"
+#include "methods/generation/result.hpp"
 #include "methods/strengthening/set_files.hpp"
 
 namespace deepassay::strengthening {

@@ -30,7 +30,7 @@ ExtraSetEvaluator::ExtraSetEvaluator(const mutation::Plan& plan, Runner& runner,
     if (instance.status == Instance::Status::trained ||
         instance.status == Instance::Status::diverged)
       return;
-    throw RunError("an instance {} ({}); the same command tries again", name_of(instance.status),
+    throw RunError("an instance {} ({}); the same command tries again", enum_name(instance.status),
                    instance.reason);
   });
 }

@@ -16,7 +16,7 @@ constexpr std::size_t instances = 20;
 
 /// Each instance passes each input with its probability.
 InputScores draw(const std::vector<double>& probabilities, Random& random) {
-  InputScores input_scores(instances);
+  InputScores scores(instances);
   for (std::vector<double>& instance : scores) {
     for (const double probability : probabilities)
       instance.push_back(random.uniform() < probability ? 1 : 0);
