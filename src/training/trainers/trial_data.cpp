@@ -98,7 +98,7 @@ Trial TrialData::model_trial() const {
 }
 
 Job trial_job(std::shared_ptr<const TrialData> data, Trial trial) {
-  Job job = original_jobs(data->subject(), 1)[0];
+  Job job = data->unchanged_job();
   trial = data->prepared(std::move(trial));
   trial.data = std::move(data);
   job.original = false;

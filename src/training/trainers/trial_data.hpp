@@ -40,6 +40,7 @@ class TrialData {
   const Setting& declaration() const { return declaration_; }
   const std::string& cpu() const { return cpu_; }
   const DataFiles& files() const { return files_; }
+  const Job& unchanged_job() const { return unchanged_; }
   bool has_files() const { return !files_.tables().empty(); }
   /// A script's declared files, or else the subject's sets.
   const std::vector<DataTable>& tables() const { return tables_; }
@@ -58,8 +59,11 @@ class TrialData {
   DataFiles files_;
   std::vector<DataTable> tables_;
   std::string subject_key_;
+  /// All jobs share its variant.
+  Job unchanged_ = original_jobs(subject_, 1)[0];
 };
 
+/// The job's instance will have the trial's observation.
 Job trial_job(std::shared_ptr<const TrialData> data, Trial trial);
 
 }  // namespace deepassay
