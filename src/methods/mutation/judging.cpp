@@ -28,7 +28,7 @@ struct PendingMutant {
     if (status == Instance::Status::not_applicable) return first->reason;
     return fmt::format("{} of {} instances {}: {}",
                        std::ranges::count(some, status, &Instance::status), some.size(),
-                       status == Instance::Status::timed_out ? "timed out" : name_of(status),
+                       status == Instance::Status::timed_out ? "timed out" : enum_name(status),
                        first->reason);
   }
 };

@@ -44,7 +44,7 @@ struct OperatorChoice {
   std::string word() const { return value.get<std::string>(); }
 };
 
-struct Change {
+struct MutantChange {
   std::vector<Edit> edits;
   /// Completes "The test set does not notice when ...".
   std::string description;
@@ -66,7 +66,7 @@ struct Operator {
   /// Two or three letters; the published ones where there are any.
   std::string_view code;
   std::string_view meaning;
-  std::function<Change(const OperatorChoice&)> change;
+  std::function<MutantChange(const OperatorChoice&)> change;
 
   /// Checks a value from the project file. Null for an operator without values.
   OperatorValue (*read_value)(const Setting&) = nullptr;

@@ -75,7 +75,7 @@ class Originals {
         failures[index] = fmt::format(
             "{} {}: {}",
             index < count ? fmt::format("original instance {}", index) : "the model file",
-            name_of(instance.status), instance.reason);
+            enum_name(instance.status), instance.reason);
       } else if (index == count) {
         of_file_ = std::move(instance.outcomes.back());
       } else {

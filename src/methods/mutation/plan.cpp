@@ -130,7 +130,7 @@ Mutant Plan::make_mutant(const Operator& kind, const OperatorValue& value, const
 
 std::pair<Mutant, std::string> Plan::draft_mutant(const Operator& kind, const OperatorValue& value,
                                                   const Layer* layer) const {
-  Change change = kind.change({context_, value, layer});
+  MutantChange change = kind.change({context_, value, layer});
   Mutant mutant{.id = std::string(kind.name),
                 .kind = &kind,
                 .value = value,

@@ -19,7 +19,7 @@ OperatorValue read_activation(const Setting& setting) {
   return read_term(setting, activation_terms(), "activation");
 }
 
-Change replace_activation(const OperatorChoice& choice, const std::string& function) {
+MutantChange replace_activation(const OperatorChoice& choice, const std::string& function) {
   const std::string layer = quote(choice.layer->owner);
   const auto own = choice.layer->get<std::string>(function_field(*choice.layer));
   std::string description = fmt::format("layer {} uses {} instead of {}", layer, function, own);
@@ -30,7 +30,7 @@ Change replace_activation(const OperatorChoice& choice, const std::string& funct
   return set_field(choice, function_field(*choice.layer), function, description);
 }
 
-Change set_activation(const OperatorChoice& choice) {
+MutantChange set_activation(const OperatorChoice& choice) {
   return replace_activation(choice, choice.word());
 }
 

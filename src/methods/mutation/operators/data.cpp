@@ -38,7 +38,7 @@ bool is_small(const OperatorContext& context, std::size_t size) {
   return size > 0 && size * context.group_sizes.size() < context.rows.size();
 }
 
-Change change_label(const OperatorChoice& choice) {
+MutantChange change_label(const OperatorChoice& choice) {
   const OperatorContext& context = choice.context;
   const Task& task = context.subject.task;
   if (context.grouping.classes == 0) {
@@ -55,7 +55,7 @@ Change change_label(const OperatorChoice& choice) {
                   task.levels.empty() ? "of" : "with", context.grouping.describe(largest, task))};
 }
 
-Change delete_training_data(const OperatorChoice& choice) {
+MutantChange delete_training_data(const OperatorChoice& choice) {
   DropRows edit{choice.context.grouping};
   for (const std::size_t size : choice.context.group_sizes) {
     edit.counts.push_back(std::min(percent_of(choice, size), std::max<std::size_t>(size, 1) - 1));
@@ -63,7 +63,7 @@ Change delete_training_data(const OperatorChoice& choice) {
   return {{edit}, fmt::format("{}% of the training data is missing", choice.number())};
 }
 
-Change unbalance_train_data(const OperatorChoice& choice) {
+MutantChange unbalance_train_data(const OperatorChoice& choice) {
   const OperatorContext& context = choice.context;
   DropRows edit{context.grouping};
   Names small;
@@ -82,7 +82,7 @@ Change unbalance_train_data(const OperatorChoice& choice) {
                       classes ? "of" : "with", which)};
 }
 
-Change add_noise(const OperatorChoice& choice) {
+MutantChange add_noise(const OperatorChoice& choice) {
   const OperatorContext& context = choice.context;
   return {
       {NoiseInputs{percent_of(choice, context.rows.size()), choice.number() / 100,
@@ -91,7 +91,7 @@ Change add_noise(const OperatorChoice& choice) {
                   context.column_deviations.empty() ? "their" : "each numeric column's")};
 }
 
-Change make_output_classes_overlap(const OperatorChoice& choice) {
+MutantChange make_output_classes_overlap(const OperatorChoice& choice) {
   const OperatorContext& context = choice.context;
   const Task& task = context.subject.task;
   const std::vector<std::size_t> groups = groups_by_size(context);

@@ -38,8 +38,8 @@ Operator operator_of(const std::shared_ptr<const Extension>& extension) {
                 .meaning = extension->meaning,
                 .change =
                     [extension](const OperatorChoice& choice) {
-                      return Change{{CallExtension{extension->name, choice.value}},
-                                    describe(*extension, choice.value)};
+                      return MutantChange{{CallExtension{extension->name, choice.value}},
+                                          describe(*extension, choice.value)};
                     },
                 .obstacle = needs_single_views,
                 .needs = {.inputs = true},

@@ -26,7 +26,7 @@ std::vector<const Layer*> learning_layers(const Graph& graph) {
   return layers;
 }
 
-Change change_frozen_layers(const OperatorChoice& choice) {
+MutantChange change_frozen_layers(const OperatorChoice& choice) {
   const std::vector<const Layer*> layers = learning_layers(choice.context.subject.graph);
   const double fraction = choice.number() / 100;
   const auto count =
@@ -63,7 +63,7 @@ RescaleInput stretching(double least, double most, const std::string& range) {
   return {scale, low - (least * scale)};
 }
 
-Change change_input_normalisation(const OperatorChoice& choice) {
+MutantChange change_input_normalisation(const OperatorChoice& choice) {
   const Input& input = choice.context.subject.train()->inputs()[0];
   const auto [least, most] = value_range(input);
   const bool standardizes = choice.word() == "standardized";
@@ -94,7 +94,7 @@ std::vector<Operator> fine_tuning_operators() {
        .meaning = "No layer starts from the model file's weights; frozen layers stay frozen",
        .change =
            [](const OperatorChoice&) {
-             return Change{{ForgetPretraining{}}, "the pretrained weights are never loaded"};
+             return MutantChange{{ForgetPretraining{}}, "the pretrained weights are never loaded"};
            },
        .obstacle = needs_pretraining},
       {.name = "change_frozen_layers",

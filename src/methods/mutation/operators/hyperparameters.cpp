@@ -9,13 +9,13 @@ namespace {
 
 const Recipe& recipe_of(const OperatorContext& context) { return context.subject.recipe; }
 
-Change change_batch_size(const OperatorChoice& choice) {
+MutantChange change_batch_size(const OperatorChoice& choice) {
   return {{SetRecipeField{"/batch_size", choice.value}},
           fmt::format("the batch size is {} instead of {}", choice.number(),
                       recipe_of(choice.context).batch_size)};
 }
 
-Change change_learning_rate(const OperatorChoice& choice) {
+MutantChange change_learning_rate(const OperatorChoice& choice) {
   return {{SetRecipeField{"/optimizer/learning_rate", choice.number()}},
           fmt::format("the learning rate is {} instead of {}", choice.number(),
                       recipe_of(choice.context).optimizer.learning_rate)};
@@ -42,7 +42,7 @@ SearchRange learning_rate_range(const OperatorContext& context) {
           std::max(0, static_cast<int>(std::ceil(-std::log10(extreme) - 1e-9)))};
 }
 
-Change change_epochs(const OperatorChoice& choice) {
+MutantChange change_epochs(const OperatorChoice& choice) {
   return {{SetRecipeField{"/epochs", choice.value}},
           fmt::format("training runs for {} instead of {}",
                       count_of(choice.value.get<std::size_t>(), "epoch"),
@@ -54,7 +54,7 @@ SearchRange epochs_range(const OperatorContext& context) {
   return {own, 1, std::max(1.0, std::floor(own / 10)), 0, true};
 }
 
-Change disable_batching(const OperatorChoice& choice) {
+MutantChange disable_batching(const OperatorChoice& choice) {
   return {{SetRecipeField{"/batch_size", choice.context.rows.size()}},
           "the whole training set is one batch"};
 }

@@ -15,13 +15,13 @@ std::string kind_of(const Penalty& penalty) {
   return penalty.l1 > 0 ? "l1" : "l2";
 }
 
-Change add_penalty(const OperatorChoice& choice) {
+MutantChange add_penalty(const OperatorChoice& choice) {
   return set_field(choice, penalty_field(*choice.layer), named_penalty(choice.word()),
                    fmt::format("layer {} gains an {} weight penalty", quote(choice.layer->owner),
                                choice.word()));
 }
 
-Change swap_penalty(const OperatorChoice& choice) {
+MutantChange swap_penalty(const OperatorChoice& choice) {
   const std::string own = kind_of(penalty_of(*choice.layer));
   Names others;
   for (const Term& term : regularizer_terms()) {
@@ -35,12 +35,12 @@ Change swap_penalty(const OperatorChoice& choice) {
                                quote(choice.layer->owner), other, own));
 }
 
-Change remove_penalty(const OperatorChoice& choice) {
+MutantChange remove_penalty(const OperatorChoice& choice) {
   return set_field(choice, penalty_field(*choice.layer), Penalty{},
                    fmt::format("layer {} loses its weight penalty", quote(choice.layer->owner)));
 }
 
-Change change_dropout_rate(const OperatorChoice& choice) {
+MutantChange change_dropout_rate(const OperatorChoice& choice) {
   return set_field(
       choice, "rate", choice.number(),
       fmt::format("the rate of layer {} is {} instead of {}", quote(choice.layer->owner),
@@ -51,7 +51,7 @@ const EarlyStopping& stopping_of(const OperatorContext& context) {
   return context.subject.recipe.early_stopping;
 }
 
-Change change_patience(const OperatorChoice& choice) {
+MutantChange change_patience(const OperatorChoice& choice) {
   return {{SetRecipeField{"/early_stopping/patience", choice.value}},
           fmt::format("early stopping waits {} instead of {}",
                       count_of(choice.value.get<std::size_t>(), "epoch"),

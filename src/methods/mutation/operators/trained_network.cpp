@@ -32,15 +32,15 @@ OperatorValue read_fuzzing(const Setting& setting) {
   return format_number(fraction) + "_" + format_number(deviation);
 }
 
-Change fuzz_layer(const OperatorChoice& choice) {
+MutantChange fuzz_layer(const OperatorChoice& choice) {
   const Names parts = value_parts(value_text(choice.value));
   const double fraction = parts.size() == 1 ? usual_fuzzed_fraction : std::stod(parts[0]);
   const Names layers{choice.layer->name};
   const std::size_t count =
       fraction_of(weight_count(choice.context.subject.graph, layers), fraction);
-  Change change{.description = fmt::format(
-                    "{} of trained layer {} get noise of {} times their size",
-                    count_of(count, "weight"), quote(choice.layer->owner), parts.back())};
+  MutantChange change{.description = fmt::format(
+                          "{} of trained layer {} get noise of {} times their size",
+                          count_of(count, "weight"), quote(choice.layer->owner), parts.back())};
   if (count > 0) {
     change.after_training =
         ChangeWeights{.layers = layers, .count = count, .deviation = std::stod(parts.back())};
@@ -61,7 +61,7 @@ Names layers_with_neurons(const Graph& graph, std::size_t least) {
   return large;
 }
 
-Change fuzz_network(const OperatorChoice& choice) {
+MutantChange fuzz_network(const OperatorChoice& choice) {
   const Graph& graph = choice.context.subject.graph;
   const Names layers = layers_with_neurons(graph, 1);
   const std::size_t count =
@@ -73,7 +73,7 @@ Change fuzz_network(const OperatorChoice& choice) {
 
 /// Changes neurons of the chosen layer, or else of all layers.
 template <Neurons How>
-Change change_neurons(const OperatorChoice& choice) {
+MutantChange change_neurons(const OperatorChoice& choice) {
   const Graph& graph = choice.context.subject.graph;
   const Names layers = choice.layer != nullptr
                            ? Names{choice.layer->name}
@@ -120,7 +120,7 @@ Operator layer_operator(std::string_view name, std::string_view code, std::strin
   return {.name = name,
           .code = code,
           .meaning = meaning,
-          .change = [](const OperatorChoice& choice) -> Change {
+          .change = [](const OperatorChoice& choice) -> MutantChange {
             constexpr std::array effects{"is skipped", "is applied twice",
                                          "gains a random activation", "loses its activation"};
             const Names layers = inner_layers(choice.context.subject.graph, How);
@@ -143,7 +143,7 @@ Operator layer_operator(std::string_view name, std::string_view code, std::strin
 
 template <std::size_t LeastNeurons = 1>
 Operator network_operator(std::string_view name, std::string_view code, std::string_view meaning,
-                          Change (*change)(const OperatorChoice&)) {
+                          MutantChange (*change)(const OperatorChoice&)) {
   return {
       .name = name,
       .code = code,

@@ -77,7 +77,7 @@ std::optional<std::size_t> find_gate(const Layer& layer, const std::string& name
   return found == gates.end() ? std::nullopt : std::optional<std::size_t>(found - gates.begin());
 }
 
-Change missing_gate(const OperatorChoice& choice, const std::string& gate) {
+MutantChange missing_gate(const OperatorChoice& choice, const std::string& gate) {
   return {.description = fmt::format("layer {} has no {} gate", quote(choice.layer->owner), gate)};
 }
 
@@ -94,7 +94,7 @@ std::int64_t find_step(const OperatorChoice& choice, const std::string& word) {
 }
 
 template <Weight How>
-Change change_weights(const OperatorChoice& choice) {
+MutantChange change_weights(const OperatorChoice& choice) {
   const Names parts = value_parts(value_text(choice.value));
   ChangeWeights edit{.how = How,
                      .layers = {choice.layer->name},
@@ -112,7 +112,8 @@ Change change_weights(const OperatorChoice& choice) {
           .after_training = edit};
 }
 
-Change tap_change(const OperatorChoice& choice, const RecurrentTap& tap, const std::string& what) {
+MutantChange tap_change(const OperatorChoice& choice, const RecurrentTap& tap,
+                        const std::string& what) {
   constexpr std::array effects{"is cleared", "returns to an earlier one", "gets noise",
                                "keeps 2 decimals"};
   return {.description = fmt::format(
@@ -123,13 +124,13 @@ Change tap_change(const OperatorChoice& choice, const RecurrentTap& tap, const s
 }
 
 template <Action Done>
-Change tap_state(const OperatorChoice& choice) {
+MutantChange tap_state(const OperatorChoice& choice) {
   return tap_change(choice, {.action = Done, .step = find_step(choice, value_text(choice.value))},
                     "state");
 }
 
 template <Action Done>
-Change tap_gate(const OperatorChoice& choice) {
+MutantChange tap_gate(const OperatorChoice& choice) {
   const Names parts = value_parts(choice.word());
   const std::optional<std::size_t> gate = find_gate(*choice.layer, parts[0]);
   if (!gate) return missing_gate(choice, parts[0]);
@@ -160,7 +161,7 @@ constexpr Values of_gates{read_gate_and_step, [](const OperatorContext& context)
                           }};
 
 Operator recurrent(std::string_view name, std::string_view code, std::string_view meaning,
-                   Change (*change)(const OperatorChoice&), const Values& values) {
+                   MutantChange (*change)(const OperatorChoice&), const Values& values) {
   return {.name = name,
           .code = code,
           .meaning = meaning,

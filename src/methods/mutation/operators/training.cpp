@@ -5,7 +5,7 @@
 namespace deepassay::mutation {
 namespace {
 
-Change change_loss(const OperatorChoice& choice) {
+MutantChange change_loss(const OperatorChoice& choice) {
   if (choice.word() == "gaze_angle" && choice.context.subject.task.outputs != 2)
     throw InputError("the loss gaze_angle needs a model with two outputs");
   return {{SetRecipeField{"/loss/name", choice.value}},
@@ -28,7 +28,7 @@ OperatorValue read_optimizer(const Setting& setting) {
   return setting.placing_errors([&] { return optimizer_preset(name).name; });
 }
 
-Change change_optimizer(const OperatorChoice& choice) {
+MutantChange change_optimizer(const OperatorChoice& choice) {
   const Optimizer other = optimizer_preset(choice.word());
   return {{SetRecipeField{"/optimizer", other}},
           fmt::format("the optimiser is {} at its default rate of {} instead of {}", other.name,
@@ -44,14 +44,14 @@ ValueGrid optimizer_grid(const OperatorContext& context) {
   return grid;
 }
 
-Change change_clip(const OperatorChoice& choice) {
+MutantChange change_clip(const OperatorChoice& choice) {
   const Clipping& own = choice.context.subject.recipe.clipping;
   return {
       {SetRecipeField{"/clipping/limit", choice.number()}},
       fmt::format("the gradients' {} is {} instead of {}", own.kind, choice.number(), own.limit)};
 }
 
-Change remove_validation(const OperatorChoice& choice) {
+MutantChange remove_validation(const OperatorChoice& choice) {
   const bool stops = choice.context.subject.recipe.early_stopping.needs_validation();
   return {
       {SetRecipeField{"/validation_split", 0.0}, SetRecipeField{"/validation_data", ""}},
@@ -59,8 +59,8 @@ Change remove_validation(const OperatorChoice& choice) {
 }
 
 /// Equal weights are none, so dropping them changes nothing.
-Change drop_weights(const std::string& field, const std::vector<double>& weights,
-                    std::string description) {
+MutantChange drop_weights(const std::string& field, const std::vector<double>& weights,
+                          std::string description) {
   if (std::ranges::min(weights) == std::ranges::max(weights)) return {{}, std::move(description)};
   return {{SetRecipeField{"/weighting/" + field, Json::array()}}, std::move(description)};
 }

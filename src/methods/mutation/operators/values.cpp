@@ -75,8 +75,8 @@ bool has_kernel(const Layer& layer) {
   return !layer.frozen && !kernel_field(layer, "initializer").empty();
 }
 
-Change set_field(const OperatorChoice& choice, const std::string& field, Json value,
-                 std::string description) {
+MutantChange set_field(const OperatorChoice& choice, const std::string& field, Json value,
+                       std::string description) {
   return {{SetLayerField{choice.layer->name, field, std::move(value)}}, std::move(description)};
 }
 

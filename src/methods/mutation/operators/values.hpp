@@ -37,7 +37,7 @@ std::string kernel_field(const Layer& layer, std::string_view ending);
 bool has_kernel(const Layer& layer);
 
 /// Sets a field of the chosen layer.
-Change set_field(const OperatorChoice& choice, const std::string& field, Json value,
-                 std::string description);
+MutantChange set_field(const OperatorChoice& choice, const std::string& field, Json value,
+                       std::string description);
 
 }  // namespace deepassay::mutation

@@ -9,7 +9,7 @@ bool may_have_bias(const Layer& layer) {
 }
 bool has_bias(const Layer& layer) { return may_have_bias(layer) && layer.get<bool>("use_bias"); }
 
-Change change_initializer(const OperatorChoice& choice) {
+MutantChange change_initializer(const OperatorChoice& choice) {
   const std::string field = kernel_field(*choice.layer, "initializer");
   return set_field(
       choice, field, {{"name", choice.word()}},
@@ -17,7 +17,7 @@ Change change_initializer(const OperatorChoice& choice) {
                   choice.word(), value_text(choice.layer->fields.at(field).at("name"))));
 }
 
-Change toggle_bias(const OperatorChoice& choice) {
+MutantChange toggle_bias(const OperatorChoice& choice) {
   const bool had_bias = has_bias(*choice.layer);
   return set_field(choice, "use_bias", !had_bias,
                    fmt::format("layer {} {} bias", quote(choice.layer->owner),
