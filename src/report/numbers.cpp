@@ -21,6 +21,10 @@ std::string format_p(std::optional<double> p) {
   return *p < 0.001 ? "< 0.001" : fmt::format("{:.3f}", *p);
 }
 
+std::string format_ratio(double ratio) {
+  return ratio > 100 ? "> 100" : fmt::format("{:.3f}", ratio);
+}
+
 std::string format_percent(std::optional<double> fraction, int decimals) {
   if (!fraction || std::isnan(*fraction)) return "-";
   return fmt::format("{:.{}f}%", 100 * *fraction, decimals);

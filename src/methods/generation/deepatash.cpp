@@ -12,6 +12,7 @@ namespace {
 
 using Population = std::vector<Candidate>;
 
+/// Seeds cost no evaluations, but they do cost time, so a large set is not tried whole.
 constexpr std::size_t most_first_seeds = 1000;
 
 /// Among equals the earlier one wins, so children go first.

@@ -8,6 +8,7 @@
 namespace deepassay::generation {
 namespace {
 
+/// Seeds cost no evaluations, but they do cost time, so a large set is sampled.
 constexpr std::size_t most_initial_seeds = 1000;
 
 /// Keeps, for each pair of feature values, the input that is nearest to failing.

@@ -34,8 +34,7 @@ std::vector<Names> rows_of(const AnalysedPair& pair) {
   if (pair.posterior) {
     const stats::PosteriorSummary& fit = pair.posterior->fit;
     return {{with_interval(fit.mean, fit.interval, 2), fmt::format("{:.3f}", fit.h0),
-             fmt::format("{:.3f}", fit.h1),
-             fit.ratio > 100 ? "> 100" : fmt::format("{:.3f}", fit.ratio),
+             fmt::format("{:.3f}", fit.h1), report::format_ratio(fit.ratio),
              with_spaces(fit.evidence.value_or("")), with_spaces(enum_name(fit.verdict))}};
   }
   if (const auto& error = pair.error) {
