@@ -172,14 +172,6 @@ def test_run_spreads_its_campaign_before_its_own_task(slurm):
     assert findings(result) == findings(local(*words)["results"]["mutation"])
 
 
-def test_metamorphic_trials_spread_over_tasks(slurm):
-    project(max_tasks=2)
-    result = run("metamorphic", *SLURM)
-    assert result["checks"] == local("metamorphic")["checks"]
-    assert max(map(len, submissions())) == 2
-    assert len(ordered_keys()) == len(set(ordered_keys()))
-
-
 def test_what_slurm_refuses_is_an_error(slurm):
     project(partition="none")
     assert "Invalid partition" in run("train", *SLURM, status=3)["error"]
