@@ -21,6 +21,8 @@ constexpr double rounding = 3e-5;
 constexpr double exact = 0;
 /// About 30 times the relative rounding error of a float, for sums of up to thousands of terms.
 constexpr double kink_margin = 2e-6;
+/// Inputs and targets are standard normal, so a stable training has a loss of a few units.
+constexpr double exploded_loss = 20;
 
 double multiply(Random& random, VectorSet vectors) {
   const std::size_t rows = 1 + random.below(140);
@@ -53,11 +55,16 @@ double multiply(Random& random, VectorSet vectors) {
   return difference(std::span(found).first(expected.size()), expected);
 }
 
-/// Two correct paths round differently. If that tips a ReLU or a maximum the other way, their
-/// gradients differ by far more than rounding, so such a training cannot be compared. It is known
-/// by the general path alone, before a fast path runs, so no fault of a fast path can excuse
-/// itself.
-bool is_comparable(const Training& training) { return distance_to_kink(training) > kink_margin; }
+/// Two correct paths round differently, and two things magnify that without bound: a ReLU or a
+/// maximum that it tips the other way, and a training whose loss explodes. Such trainings cannot be
+/// compared. They are known by the general path alone, before a fast path runs, so no fault of a
+/// fast path can excuse itself.
+bool is_comparable(const Training& training) {
+  if (distance_to_kink(training) <= kink_margin) return false;
+  const Trained trained = train(training, general);
+  return !trained.divergence &&
+         std::ranges::all_of(trained.curve.loss, [](double loss) { return loss < exploded_loss; });
+}
 
 double train_alone(Random& random, const Device& device) {
   Training training = random_training(random);
