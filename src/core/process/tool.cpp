@@ -25,13 +25,13 @@ std::string shell_word(const std::string& word) {
 }  // namespace
 
 ToolResult run_tool(Names words, std::string_view advice, std::optional<double> time_limit,
-                    const std::map<std::string, std::string>& environment) {
+                    const Names& withheld) {
   const std::optional<Path> executable = find_executable(words[0], ".");
   if (!executable) throw InputError("{} is not on the PATH; {}", words[0], advice);
   words[0] = executable->string();
   const TemporaryFolder scratch;
   const Path log = scratch.path() / "output";
-  const Ending ending = run_process({words, ".", environment, log, {}, time_limit});
+  const Ending ending = run_process({words, ".", {}, log, {}, time_limit, withheld});
   ToolResult result{ending.kind == Ending::Kind::finished,
                     exists(log) ? read_file(log, max_output_bytes) : ""};
   if (ending.kind == Ending::Kind::timed_out) result.output += "\ntimed out";

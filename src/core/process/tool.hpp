@@ -11,9 +11,9 @@ struct ToolResult {
 };
 
 /// Runs one of the system's commands, found on the PATH. Throws InputError, ending in `advice`, if
-/// it is not there.
+/// it is not there. The command does not get the `withheld` variables.
 ToolResult run_tool(Names words, std::string_view advice, std::optional<double> time_limit = {},
-                    const std::map<std::string, std::string>& environment = {});
+                    const Names& withheld = {});
 
 /// Quotes the words so that bash reads them back unchanged.
 std::string shell_words(const Names& words);

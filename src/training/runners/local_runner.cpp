@@ -117,7 +117,8 @@ void LocalRunner::run(const Subject& subject, std::span<const Job> jobs, const s
     progress.done += all.size();
     progress.fraction_done += bundle.cost / total_cost;
     for (std::size_t i = 0; i < all.size(); ++i) {
-      counter_.count_requested(jobs[bundle.indices[i]], all[i].trained);
+      if (const Job& job = jobs[bundle.indices[i]]; is_counted(job, all[i].instance))
+        counter_.count_requested(job, all[i].trained);
       consume(bundle.indices[i], std::move(all[i].instance));
     }
   };

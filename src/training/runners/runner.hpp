@@ -20,6 +20,11 @@ struct RunCounts {
   std::size_t reused = 0;
 };
 
+/// Whether RunCounts covers this job. A trial counts only if it gave an observation.
+inline bool is_counted(const Job& job, const Instance& instance) {
+  return job.trains() && !(job.trial && instance.has_failed());
+}
+
 /// What jobs would cost.
 struct Estimate {
   RunCounts instances;

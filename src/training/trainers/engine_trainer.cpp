@@ -1,12 +1,14 @@
-#include "training/trainers/engine_trainer.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
+#include <map>
+#include <mutex>
 
 #include "core/interrupt.hpp"
 #include "core/mapping.hpp"
 #include "core/platform.hpp"
+#include "training/trainers/storing_trainer.hpp"
 #include "training/trials/trial.hpp"
 
 namespace deepassay {
@@ -40,145 +42,164 @@ class BundleTrainings {
   std::vector<engine::Trained> results_;
 };
 
-}  // namespace
+/// Trains the subject's graph and recipe on our own engine.
+class EngineTrainer final : public StoringTrainer {
+ public:
+  using StoringTrainer::StoringTrainer;
 
-void EngineTrainer::evaluate_sets(const Job& job, const TrainedModel& model,
-                                  Instance& instance) const {
-  instance.outcomes.resize(job.first_set);
-  for (std::size_t set = job.first_set; set < job.end_of_sets(subject()); ++set) {
-    std::optional<Outcomes> outcomes = stored_outcomes(job, instance, set);
-    if (!outcomes) {
-      outcomes =
-          engine::evaluate({model.graph, model.weights, subject().task, subject().recipe.loss},
-                           DataView::of(subject().sets[set].data), device());
-      store_outcomes(job, instance, set, *outcomes);
-    }
-    instance.outcomes.push_back(std::move(*outcomes));
+  Weights weights(const Job& job) const override {
+    if (!job.file_digest.empty()) return subject().file_weights;
+    const Job parent = job.parent();
+    if (std::optional<Weights> stored = stored_weights(parent)) return std::move(*stored);
+    std::unique_lock lock(mutex_);
+    std::shared_future<Weights>& entry = retrained_[key(parent)];
+    if (!entry.valid())
+      entry = std::async(std::launch::deferred, [this, parent] {
+        return engine::train(parent.training(subject()), device()).weights;
+      });
+    const std::shared_future<Weights> retrained = entry;
+    lock.unlock();
+    return retrained.get();
   }
-}
 
-std::optional<Weights> EngineTrainer::stored_weights(const Job& job) const {
-  std::optional<Weights> weights = store().load_weights(key(job));
-  if (weights) weights->insert(job.variant->fixed.begin(), job.variant->fixed.end());
-  return weights;
-}
+  std::optional<double> training_seconds() const override {
+    if (!subject().has_training_set) return std::nullopt;
+    return CostModel(subject(), device()).training_seconds(Variant::of(subject(), {}));
+  }
 
-Weights EngineTrainer::weights(const Job& job) const {
-  if (!job.file_digest.empty()) return subject().file_weights;
-  const Job parent = job.parent();
-  if (std::optional<Weights> stored = stored_weights(parent)) return std::move(*stored);
-  std::unique_lock lock(mutex_);
-  std::shared_future<Weights>& entry = retrained_[key(parent)];
-  if (!entry.valid())
-    entry = std::async(std::launch::deferred, [this, parent] {
-      return engine::train(parent.training(subject()), device()).weights;
-    });
-  const std::shared_future<Weights> retrained = entry;
-  lock.unlock();
-  return retrained.get();
-}
+  Trainer::Cost estimate(std::span<const Job> jobs,
+                         std::span<const MissingWork> missing) const override {
+    CostModel costs(subject(), device());
+    Cost cost;
+    // A bundle takes as long as its longest training.
+    std::map<std::string, double> bundle_seconds;
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      throw_if_interrupted();
+      if (missing[i] == MissingWork::nothing) continue;
+      const Job& job = jobs[i];
+      cost.seconds += costs.evaluation_seconds(job.first_set);
+      cost.bytes += bytes_to_store(job, missing[i], costs);
+      if (missing[i] != MissingWork::training) continue;
+      double& longest = bundle_seconds[bundle_name(job)];
+      longest = std::max(longest,
+                         costs.training_seconds(*job.variant) * (job.trial ? job.trial->work : 1));
+    }
+    for (const auto& [name, seconds] : bundle_seconds) cost.seconds += seconds;
+    return cost;
+  }
 
-std::optional<Instance> EngineTrainer::complete_without_training(const Job& job) const {
-  if (!job.trains()) {
-    // An edited model's weights are not stored, since the edit is quickly made again.
-    TrainedModel model{job.variant->graph, weights(job)};
-    if (job.after) model = apply_edit(*job.after->edit, std::move(model), job.after->stream);
-    Instance instance{.cpu = cpu_type(), .subject = label()};
-    evaluate_sets(job, model, instance);
+ private:
+  void evaluate_sets(const Job& job, const TrainedModel& model, Instance& instance) const {
+    instance.outcomes.resize(job.first_set);
+    for (std::size_t set = job.first_set; set < job.end_of_sets(subject()); ++set) {
+      std::optional<Outcomes> outcomes = stored_outcomes(job, instance, set);
+      if (!outcomes) {
+        outcomes =
+            engine::evaluate({model.graph, model.weights, subject().task, subject().recipe.loss},
+                             DataView::of(subject().sets[set].data), device());
+        store_outcomes(job, instance, set, *outcomes);
+      }
+      instance.outcomes.push_back(std::move(*outcomes));
+    }
+  }
+
+  std::optional<Weights> stored_weights(const Job& job) const {
+    std::optional<Weights> weights = store().load_weights(key(job));
+    if (weights) weights->insert(job.variant->fixed.begin(), job.variant->fixed.end());
+    return weights;
+  }
+
+  std::optional<Instance> complete_without_training(const Job& job) const {
+    if (!job.trains()) {
+      // An edited model's weights are not stored, since the edit is quickly made again.
+      TrainedModel model{job.variant->graph, weights(job)};
+      if (job.after) model = apply_edit(*job.after->edit, std::move(model), job.after->stream);
+      Instance instance{.cpu = cpu_type(), .subject = label()};
+      evaluate_sets(job, model, instance);
+      store().save_instance(key(job), instance);
+      return instance;
+    }
+    std::optional<Instance> stored = store().load_instance(key(job));
+    const std::optional<Weights> weights = stored ? stored_weights(job) : std::nullopt;
+    if (!stored || !weights) return std::nullopt;
+    evaluate_sets(job, {job.variant->graph, *weights}, *stored);
+    return stored;
+  }
+
+  Instance store_trained(const Job& job, const engine::Trained& trained) const {
+    Instance instance{
+        .status = trained.divergence ? Instance::Status::diverged : Instance::Status::trained,
+        .reason = trained.divergence.value_or(""),
+        .curve = trained.curve,
+        .cpu = cpu_type(),
+        .subject = label()};
+    if (!trained.divergence && keeps_weights(job)) {
+      Weights changed = trained.weights;
+      std::erase_if(changed,
+                    [&](const auto& entry) { return job.variant->fixed.contains(entry.first); });
+      store().save_weights(key(job), changed);
+    }
     store().save_instance(key(job), instance);
     return instance;
   }
-  std::optional<Instance> stored = store().load_instance(key(job));
-  const std::optional<Weights> weights = stored ? stored_weights(job) : std::nullopt;
-  if (!stored || !weights) return std::nullopt;
-  evaluate_sets(job, {job.variant->graph, *weights}, *stored);
-  return stored;
-}
 
-Instance EngineTrainer::store_trained(const Job& job, const engine::Trained& trained) const {
-  Instance instance{
-      .status = trained.divergence ? Instance::Status::diverged : Instance::Status::trained,
-      .reason = trained.divergence.value_or(""),
-      .curve = trained.curve,
-      .cpu = cpu_type(),
-      .subject = label()};
-  if (!trained.divergence && keeps_weights(job)) {
-    Weights changed = trained.weights;
-    std::erase_if(changed,
-                  [&](const auto& entry) { return job.variant->fixed.contains(entry.first); });
-    store().save_weights(key(job), changed);
-  }
-  store().save_instance(key(job), instance);
-  return instance;
-}
-
-std::vector<Completed> EngineTrainer::compute(std::vector<Job> jobs) const {
-  std::vector<Completed> all(jobs.size());
-  std::vector<std::size_t> places;
-  std::vector<Job> wanted;
-  for (std::size_t i = 0; i < jobs.size(); ++i) {
-    if (std::optional<Instance> instance = complete_without_training(jobs[i])) {
-      all[i] = {std::move(*instance)};
-    } else {
-      places.push_back(i);
-      wanted.push_back(jobs[i]);
+  std::vector<Completed> compute(std::vector<Job> jobs) const override {
+    std::vector<Completed> all(jobs.size());
+    std::vector<std::size_t> places;
+    std::vector<Job> wanted;
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      if (std::optional<Instance> instance = complete_without_training(jobs[i])) {
+        all[i] = {std::move(*instance)};
+      } else {
+        places.push_back(i);
+        wanted.push_back(jobs[i]);
+      }
     }
-  }
-  if (wanted.empty()) return all;
-  for (const std::size_t i : places) {
-    for (const Job& stage : jobs[i].stage_jobs()) {
-      if (keeps_weights(stage) && !can_skip_training(stage)) wanted.push_back(stage);
+    if (wanted.empty()) return all;
+    for (const std::size_t i : places) {
+      for (const Job& stage : jobs[i].stage_jobs()) {
+        if (keeps_weights(stage) && !can_skip_training(stage)) wanted.push_back(stage);
+      }
     }
+    const BundleTrainings runs(subject(), wanted, device());
+    require_mapped_files_unchanged();
+    // All are saved before any is evaluated, so that a stop from then on costs no training.
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      Instance instance = store_trained(wanted[i], runs.of(wanted[i]));
+      if (i < places.size()) all[places[i]] = {std::move(instance), true};
+    }
+    for (const std::size_t i : places) {
+      if (const engine::Trained& trained = runs.of(jobs[i]); !trained.divergence)
+        evaluate_sets(jobs[i], {jobs[i].variant->graph, trained.weights}, all[i].instance);
+    }
+    return all;
   }
-  const BundleTrainings runs(subject(), wanted, device());
-  require_mapped_files_unchanged();
-  // All are saved before any is evaluated, so that a stop from then on costs no training.
-  for (std::size_t i = 0; i < wanted.size(); ++i) {
-    Instance instance = store_trained(wanted[i], runs.of(wanted[i]));
-    if (i < places.size()) all[places[i]] = {std::move(instance), true};
-  }
-  for (const std::size_t i : places) {
-    if (const engine::Trained& trained = runs.of(jobs[i]); !trained.divergence)
-      evaluate_sets(jobs[i], {jobs[i].variant->graph, trained.weights}, all[i].instance);
-  }
-  return all;
-}
 
-// A bundle holds the lengths of one run, and on a GPU also the replicates of one stack.
-std::string EngineTrainer::training_bundle(const Job& job) const {
-  // An extension may leave each instance with another number of rows.
-  if (!job.variant->extension_edits.empty()) return key(job);
-  const std::scoped_lock lock(mutex_);
-  std::size_t& width = stack_widths_[job.variant->run_digest];
-  if (width == 0)
-    width = device().uses_gpu_path() ? stack_width(job.training(subject()), device()) : 1;
-  return fmt::format("{} {} {}", job.variant->run_digest, job.stream.key(), job.replicate / width);
-}
-
-std::optional<double> EngineTrainer::training_seconds() const {
-  if (!subject().has_training_set) return std::nullopt;
-  return CostModel(subject(), device()).training_seconds(Variant::of(subject(), {}));
-}
-
-Trainer::Cost EngineTrainer::estimate(std::span<const Job> jobs,
-                                      std::span<const MissingWork> missing) const {
-  CostModel costs(subject(), device());
-  Cost cost;
-  // A bundle takes as long as its longest training.
-  std::map<std::string, double> bundle_seconds;
-  for (std::size_t i = 0; i < jobs.size(); ++i) {
-    throw_if_interrupted();
-    if (missing[i] == MissingWork::nothing) continue;
-    const Job& job = jobs[i];
-    cost.seconds += costs.evaluation_seconds(job.first_set);
-    cost.bytes += bytes_to_store(job, missing[i], costs);
-    if (missing[i] != MissingWork::training) continue;
-    double& longest = bundle_seconds[bundle_name(job)];
-    longest =
-        std::max(longest, costs.training_seconds(*job.variant) * (job.trial ? job.trial->work : 1));
+  // A bundle holds the lengths of one run, and on a GPU also the replicates of one stack.
+  std::string training_bundle(const Job& job) const override {
+    // An extension may leave each instance with another number of rows.
+    if (!job.variant->extension_edits.empty()) return key(job);
+    const std::scoped_lock lock(mutex_);
+    std::size_t& width = stack_widths_[job.variant->run_digest];
+    if (width == 0)
+      width = device().uses_gpu_path() ? stack_width(job.training(subject()), device()) : 1;
+    return fmt::format("{} {} {}", job.variant->run_digest, job.stream.key(),
+                       job.replicate / width);
   }
-  for (const auto& [name, seconds] : bundle_seconds) cost.seconds += seconds;
-  return cost;
+
+  /// It guards the two caches below.
+  mutable std::mutex mutex_;
+  /// Weights that the store lacked, by key, so that the many edits of one model train it only once.
+  mutable std::map<std::string, std::shared_future<Weights>> retrained_;
+  /// How many replicates a GPU trains at once, by Variant::run_digest.
+  mutable std::map<std::string, std::size_t> stack_widths_;
+};
+
+}  // namespace
+
+std::unique_ptr<Trainer> make_engine_trainer(const Subject& subject, Store& store,
+                                             engine::Device device, KeepWeights keep) {
+  return std::make_unique<EngineTrainer>(subject, store, device, keep);
 }
 
 }  // namespace deepassay

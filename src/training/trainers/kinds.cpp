@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "project/program/survey.hpp"
-#include "training/trainers/engine_trainer.hpp"
-#include "training/trainers/program_trainer.hpp"
+#include "training/trainers/storing_trainer.hpp"
 
 namespace deepassay {
 namespace {
@@ -72,8 +71,8 @@ TrainerDescription describe_trainer(const Subject& subject) {
 
 std::unique_ptr<Trainer> make_trainer(const Subject& subject, Store& store, engine::Device device,
                                       KeepWeights keep) {
-  if (subject.program) return std::make_unique<ProgramTrainer>(subject, store, device, keep);
-  return std::make_unique<EngineTrainer>(subject, store, device, keep);
+  return (subject.program ? make_program_trainer : make_engine_trainer)(subject, store, device,
+                                                                        keep);
 }
 
 }  // namespace deepassay

@@ -1,11 +1,10 @@
-#include "training/trainers/program_trainer.hpp"
-
 #include <algorithm>
 
 #include "core/interrupt.hpp"
 #include "core/mapping.hpp"
 #include "project/program/program.hpp"
 #include "training/trainers/program_job.hpp"
+#include "training/trainers/storing_trainer.hpp"
 #include "training/trials/trial.hpp"
 
 namespace deepassay {
@@ -25,85 +24,98 @@ double relative_work(const Subject& subject, const Job& job) {
                std::max(1.0, ratio(own.batch_size, variant.recipe.batch_size)));
 }
 
+/// Trains by running the user's script or command, once for each job.
+class ProgramTrainer final : public StoringTrainer {
+ public:
+  using StoringTrainer::StoringTrainer;
+
+  Weights weights(const Job& /*job*/) const override {
+    throw InputError("{}", unmet_need(subject(), {.model = true}));
+  }
+
+  // Only a script has been run before its first job, for its survey.
+  std::optional<double> training_seconds() const override {
+    const Json& survey = subject().program->description;
+    if (!survey.contains("seconds")) return std::nullopt;
+    return number_from(survey.at("seconds"));
+  }
+
+  Trainer::Cost estimate(std::span<const Job> jobs,
+                         std::span<const MissingWork> missing) const override {
+    CostModel costs(subject(), device());
+    std::optional<double> usual = usual_seconds();
+    Cost cost;
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      throw_if_interrupted();
+      if (missing[i] == MissingWork::nothing) continue;
+      if (!usual) {
+        usual = run_program_job(subject(), original_jobs(subject(), 1)[0],
+                                {.time_limit = subject().program->timeout})
+                    .instance.seconds;
+      }
+      const Job& job = jobs[i];
+      cost.seconds += *usual * (job.trial ? job.trial->work : relative_work(subject(), job));
+      cost.bytes += bytes_to_store(job, missing[i], costs);
+    }
+    return cost;
+  }
+
+ private:
+  std::optional<double> usual_seconds() const {
+    const std::optional<Instance> first =
+        store().load_instance(key(original_jobs(subject(), 1)[0]));
+    return first ? first->seconds : training_seconds();
+  }
+
+  std::optional<double> time_limit(const Job& job) const {
+    // A busy machine can take seconds to start even the quickest program.
+    constexpr double allowance_for_starting = 10;
+    const Program& program = *subject().program;
+    if (program.timeout) return program.timeout;
+    const std::optional<double> usual = usual_seconds();
+    if (!usual) return std::nullopt;
+    return allowance_for_starting + (program.time_factor * *usual * relative_work(subject(), job));
+  }
+
+  // If the store has the job's weights, the program loads them and only predicts.
+  Completed run(const Job& job) const {
+    const std::string name = key(job);
+    const std::optional<Instance> stored = store().load_instance(name);
+    if (stored && stored->status != Instance::Status::trained) return {*stored};
+    ProgramRequest request{.name = name, .time_limit = time_limit(job)};
+    if (stored) request.weights = store().load_weights(name).value_or(Weights());
+    const bool trains = request.weights.empty();
+    request.wants_weights = trains && keeps_weights(job);
+    if (!trains) request.stop_after_steps = 0;
+    ProgramResult result = run_program_job(subject(), job, request);
+    Instance instance = std::move(result.instance);
+    instance.subject = label();
+    if (instance.has_failed()) return {instance, trains};
+    if (stored && !trains) {
+      instance.curve = stored->curve;
+      instance.cpu = stored->cpu;
+    }
+    require_mapped_files_unchanged();
+    subject().program->require_files_unchanged();
+    if (!result.weights.empty()) store().save_weights(name, result.weights);
+    for (std::size_t set = job.first_set; set < instance.outcomes.size(); ++set)
+      store_outcomes(job, instance, set, instance.outcomes[set]);
+    if (trains) store().save_instance(name, instance);
+    return {std::move(instance), trains};
+  }
+
+  std::vector<Completed> compute(std::vector<Job> jobs) const override {
+    std::vector<Completed> all(jobs.size());
+    std::ranges::transform(jobs, all.begin(), [&](const Job& job) { return run(job); });
+    return all;
+  }
+};
+
 }  // namespace
 
-Weights ProgramTrainer::weights(const Job& /*job*/) const {
-  throw InputError("{}", unmet_need(subject(), {.model = true}));
-}
-
-// Only a script has been run before its first job, for its survey.
-std::optional<double> ProgramTrainer::training_seconds() const {
-  const Json& survey = subject().program->description;
-  if (!survey.contains("seconds")) return std::nullopt;
-  return number_from(survey.at("seconds"));
-}
-
-std::optional<double> ProgramTrainer::usual_seconds() const {
-  const std::optional<Instance> first = store().load_instance(key(original_jobs(subject(), 1)[0]));
-  return first ? first->seconds : training_seconds();
-}
-
-std::optional<double> ProgramTrainer::time_limit(const Job& job) const {
-  // A busy machine can take seconds to start even the quickest program.
-  constexpr double allowance_for_starting = 10;
-  const Program& program = *subject().program;
-  if (program.timeout) return program.timeout;
-  const std::optional<double> usual = usual_seconds();
-  if (!usual) return std::nullopt;
-  return allowance_for_starting + (program.time_factor * *usual * relative_work(subject(), job));
-}
-
-// If the store has the job's weights, the program loads them and only predicts.
-Completed ProgramTrainer::run(const Job& job) const {
-  const std::string name = key(job);
-  const std::optional<Instance> stored = store().load_instance(name);
-  if (stored && stored->status != Instance::Status::trained) return {*stored};
-  ProgramRequest request{.name = name, .time_limit = time_limit(job)};
-  if (stored) request.weights = store().load_weights(name).value_or(Weights());
-  const bool trains = request.weights.empty();
-  request.wants_weights = trains && keeps_weights(job);
-  if (!trains) request.stop_after_steps = 0;
-  ProgramResult result = run_program_job(subject(), job, request);
-  Instance instance = std::move(result.instance);
-  instance.subject = label();
-  if (instance.has_failed()) return {instance, trains};
-  if (stored && !trains) {
-    instance.curve = stored->curve;
-    instance.cpu = stored->cpu;
-  }
-  require_mapped_files_unchanged();
-  subject().program->require_files_unchanged();
-  if (!result.weights.empty()) store().save_weights(name, result.weights);
-  for (std::size_t set = job.first_set; set < instance.outcomes.size(); ++set)
-    store_outcomes(job, instance, set, instance.outcomes[set]);
-  if (trains) store().save_instance(name, instance);
-  return {std::move(instance), trains};
-}
-
-std::vector<Completed> ProgramTrainer::compute(std::vector<Job> jobs) const {
-  std::vector<Completed> all(jobs.size());
-  std::ranges::transform(jobs, all.begin(), [&](const Job& job) { return run(job); });
-  return all;
-}
-
-Trainer::Cost ProgramTrainer::estimate(std::span<const Job> jobs,
-                                       std::span<const MissingWork> missing) const {
-  CostModel costs(subject(), device());
-  std::optional<double> usual = usual_seconds();
-  Cost cost;
-  for (std::size_t i = 0; i < jobs.size(); ++i) {
-    throw_if_interrupted();
-    if (missing[i] == MissingWork::nothing) continue;
-    if (!usual) {
-      usual = run_program_job(subject(), original_jobs(subject(), 1)[0],
-                              {.time_limit = subject().program->timeout})
-                  .instance.seconds;
-    }
-    const Job& job = jobs[i];
-    cost.seconds += *usual * (job.trial ? job.trial->work : relative_work(subject(), job));
-    cost.bytes += bytes_to_store(job, missing[i], costs);
-  }
-  return cost;
+std::unique_ptr<Trainer> make_program_trainer(const Subject& subject, Store& store,
+                                              engine::Device device, KeepWeights keep) {
+  return std::make_unique<ProgramTrainer>(subject, store, device, keep);
 }
 
 }  // namespace deepassay

@@ -72,7 +72,7 @@ std::vector<Completed> StoringTrainer::complete_bundle(std::span<const Job> jobs
     if (std::optional<Instance> stored = recall(jobs[i])) {
       all[i] = {std::move(*stored)};
     } else if (jobs[i].trial) {
-      all[i] = {complete_trial(subject_, jobs[i], store_, device_), true};
+      all[i] = {complete_trial(jobs[i], store_, device_), true};
     } else {
       places.push_back(i);
       missing.push_back(jobs[i]);

@@ -50,4 +50,10 @@ class StoringTrainer : public Trainer {
   std::string label_;
 };
 
+using TrainerFactory = std::unique_ptr<Trainer>(const Subject&, Store&, engine::Device,
+                                                KeepWeights);
+TrainerFactory make_engine_trainer;
+/// A script and a command differ only in what their job.json holds, so they share a class.
+TrainerFactory make_program_trainer;
+
 }  // namespace deepassay

@@ -35,6 +35,7 @@ auto members(RowRange& x) { auto& [a, b, c] = x; return std::tie(a, b, c); }
 auto members(TableChange& x) { auto& [a, b, c, d, e, f] = x; return std::tie(a, b, c, d, e, f); }
 auto members(Trial& x) { auto& [a, b, c, d, e, f, g, h, queries, i, key, work, data] = x; return std::tie(a, b, c, d, e, f, g, h, i); }
 auto members(Setting& x) { auto& [a, b, c, d, e] = x; return std::tie(a, b, c, d, e); }
+auto members(TaskProject& x) { auto& [a, b, c, d, e, f, g, h] = x; return std::tie(a, b, c, d, e, f, g, h); }
 // clang-format on
 
 template <class T, template <class...> class Template>
@@ -174,27 +175,13 @@ Setting file_for_tasks(const Project& project, Setting given) {
 }
 
 void write_task_project(const TaskProject& project, const Path& submission) {
-  write_record(submission / "project.json", {{"project", project.path.string()},
-                                             {"base", project.base.string()},
-                                             {"file", pack(project.file)},
-                                             {"purpose", project.purpose},
-                                             {"store", project.store.string()},
-                                             {"seed", project.seed},
-                                             {"device", project.device},
-                                             {"keep_weights", write_json(project.keep_weights)}});
+  write_record(submission / "project.json", {{"project", pack(project)}});
 }
 
 std::optional<TaskProject> read_task_project(const Path& submission) {
   const Json record = read_record(submission / "project.json");
   if (record.is_null()) return std::nullopt;
-  return TaskProject{.path = read_json<Path>(record.at("project")),
-                     .base = read_json<Path>(record.at("base")),
-                     .store = read_json<Path>(record.at("store")),
-                     .file = unpacked<Setting>(record.at("file")),
-                     .purpose = record.at("purpose"),
-                     .seed = record.at("seed"),
-                     .device = record.at("device"),
-                     .keep_weights = read_json<KeepWeights>(record.at("keep_weights"))};
+  return unpacked<TaskProject>(record.at("project"));
 }
 
 }  // namespace deepassay::cluster

@@ -18,19 +18,15 @@ constexpr double answer_seconds = 300;
 constexpr double longest_absence_seconds = 1800;
 
 ToolResult run_slurm_tool(const Names& words) {
-  constexpr std::string_view advice = "this needs Slurm, as on a cluster's login node";
-  if (!find_executable(words[0], "."))
-    throw InputError("{} is not on the PATH; {}", words[0], advice);
   // A filter that users keep for their own listings would make our jobs look lost.
-  Names command{"env"};
-  for (const char* name :
-       {"SQUEUE_ACCOUNT", "SQUEUE_PARTITION", "SQUEUE_QOS", "SQUEUE_NAMES", "SQUEUE_USERS",
-        "SQUEUE_LICENSES", "SQUEUE_FORMAT2", "SBATCH_WAIT", "SCANCEL_INTERACTIVE", "SCANCEL_STATE",
-        "SCANCEL_PARTITION", "SCANCEL_ACCOUNT", "SCANCEL_QOS", "SCANCEL_NAME", "SCANCEL_WCKEY",
-        "SBATCH_ARRAY_INX", "SBATCH_CLUSTERS"})
-    command.insert(command.end(), {"-u", name});
-  command.insert(command.end(), words.begin(), words.end());
-  return run_tool(command, advice, answer_seconds);
+  static const Names withheld{"SQUEUE_ACCOUNT",   "SQUEUE_PARTITION",  "SQUEUE_QOS",
+                              "SQUEUE_NAMES",     "SQUEUE_USERS",      "SQUEUE_LICENSES",
+                              "SQUEUE_FORMAT2",   "SBATCH_WAIT",       "SCANCEL_INTERACTIVE",
+                              "SCANCEL_STATE",    "SCANCEL_PARTITION", "SCANCEL_ACCOUNT",
+                              "SCANCEL_QOS",      "SCANCEL_NAME",      "SCANCEL_WCKEY",
+                              "SBATCH_ARRAY_INX", "SBATCH_CLUSTERS"};
+  return run_tool(words, "this needs Slurm, as on a cluster's login node", answer_seconds,
+                  withheld);
 }
 
 bool mentions(const ToolResult& result, std::initializer_list<std::string_view> phrases) {

@@ -143,7 +143,8 @@ class SlurmRunner::Round {
         return;
       }
       const bool is_new = history.was_trained && runner_.counted_.insert(keys_[index]).second;
-      if (jobs_[index].trains()) ++(is_new ? runner_.counts_.trained : runner_.counts_.reused);
+      if (is_counted(jobs_[index], *instance))
+        ++(is_new ? runner_.counts_.trained : runner_.counts_.reused);
       consume_(index, std::move(*instance));
     });
     std::ranges::sort(left);
