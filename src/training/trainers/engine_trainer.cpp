@@ -67,8 +67,7 @@ class EngineTrainer final : public StoringTrainer {
     return CostModel(subject(), device()).training_seconds(Variant::of(subject(), {}));
   }
 
-  Trainer::Cost estimate(std::span<const Job> jobs,
-                         std::span<const MissingWork> missing) const override {
+  Cost estimate(std::span<const Job> jobs, std::span<const MissingWork> missing) const override {
     CostModel costs(subject(), device());
     Cost cost;
     // A bundle takes as long as its longest training.

@@ -40,8 +40,7 @@ class ProgramTrainer final : public StoringTrainer {
     return number_from(survey.at("seconds"));
   }
 
-  Trainer::Cost estimate(std::span<const Job> jobs,
-                         std::span<const MissingWork> missing) const override {
+  Cost estimate(std::span<const Job> jobs, std::span<const MissingWork> missing) const override {
     CostModel costs(subject(), device());
     std::optional<double> usual = usual_seconds();
     Cost cost;
