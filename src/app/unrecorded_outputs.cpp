@@ -8,7 +8,7 @@
 #include "app/publish.hpp"
 #include "app/registry.hpp"
 #include "core/outputs.hpp"
-#include "methods/localization/deepfault_files.hpp"
+#include "methods/localization/deepfault_tool.hpp"
 #include "methods/mutation/result.hpp"
 #include "methods/probabilistic/method.hpp"
 #include "training/runners/slurm/ledger.hpp"
@@ -84,7 +84,7 @@ class UnrecordedFinder {
     for (const Path& result : files_matching(folder_, "stats-*.json")) {
       if (!is_result(result, "stats")) continue;
       results_.push_back(result);
-      for (const Path& file : probabilistic::files_beside(result))
+      for (const Path& file : probabilistic::files_of_stats(result))
         add(file, file.extension() == ".svg" ? "<svg" : npy_start);
     }
     for (const Companion& companion : companions) {
@@ -143,11 +143,13 @@ class UnrecordedFinder {
     for (const auto& [name, content] : rendered) {
       // The companions have stricter tests for the files whose names other tools use too.
       if (std::ranges::count(companions, name.string(), &Companion::pattern) > 0) continue;
-      const std::size_t known = name.extension() == ".csv" ? std::min<std::size_t>(content.find('\n'), 100) : 4;
+      const std::size_t known =
+          name.extension() == ".csv" ? std::min<std::size_t>(content.find('\n'), 100) : 4;
       add(folder_ / name, std::string_view(content).substr(0, known));
     }
     const auto* campaign = dynamic_cast<const mutation::MutationResult*>(result.get());
-    if (campaign != nullptr && campaign->settings.compat == "dissertation") kinds_.insert("dissertation");
+    if (campaign != nullptr && campaign->settings.compat == "dissertation")
+      kinds_.insert("dissertation");
   }
 
   Path folder_;

@@ -1,7 +1,7 @@
 // Against DeepFaultGr's own models and stored runs.
 #include "core/registry.hpp"
 #include "formats/yaml.hpp"
-#include "methods/localization/deepfault_files.hpp"
+#include "methods/localization/deepfault_tool.hpp"
 #include "methods/localization/suspects.hpp"
 #include "reference/shared.hpp"
 #include "stats/describe.hpp"

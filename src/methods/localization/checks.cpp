@@ -59,9 +59,9 @@ std::vector<double> stability(const NeuronAnalysis& analysis, const Focus& focus
                                              analysis.settings.star, suspects.size());
     for (const std::size_t neuron : again.suspects) ++kept[neuron];
   }
-  std::vector<double> fractions;
-  fractions.reserve(suspects.size());
-  for (const std::size_t neuron : suspects) fractions.push_back(kept[neuron] / resamples);
+  std::vector<double> fractions(suspects.size());
+  std::ranges::transform(suspects, fractions.begin(),
+                         [&](std::size_t neuron) { return kept[neuron] / resamples; });
   return fractions;
 }
 

@@ -1,5 +1,3 @@
-#include "methods/localization/deepfault_files.hpp"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include "core/folder.hpp"
 #include "core/outputs.hpp"
 #include "formats/csv_output.hpp"
+#include "methods/localization/deepfault_tool.hpp"
 
 namespace deepassay::localization {
 namespace {

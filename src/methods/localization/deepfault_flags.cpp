@@ -1,9 +1,8 @@
-#include "methods/localization/deepfault_flags.hpp"
-
 #include <algorithm>
 #include <array>
 
 #include "core/error.hpp"
+#include "methods/localization/deepfault_tool.hpp"
 
 namespace deepassay::localization {
 namespace {

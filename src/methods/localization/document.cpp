@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "core/registry.hpp"
 #include "methods/localization/result.hpp"
@@ -151,37 +150,30 @@ void add_terminal_list(const LocalizationResult& result, bool confusions, Docume
 
 HeatTable confusion_table(const Names& classes,
                           const std::vector<std::vector<std::size_t>>& matrix) {
-  HeatTable table{"Inputs by true class (rows) and predicted class (columns)", "", classes,
-                  classes};
-  std::size_t most = 1;
+  PairCounts counts = no_pair_counts(classes.size());
+  std::size_t most_errors = 1;
   for (std::size_t row = 0; row < classes.size(); ++row) {
-    for (std::size_t column = 0; column < classes.size(); ++column)
-      most = std::max(most, row == column ? 0 : matrix.at(row).at(column));
-  }
-  for (std::size_t row = 0; row < classes.size(); ++row) {
-    table.cells.emplace_back();
     for (std::size_t column = 0; column < classes.size(); ++column) {
-      const auto inputs = static_cast<double>(matrix.at(row).at(column));
-      table.cells.back().push_back({inputs > 0 ? format_number(inputs) : "",
-                                    row == column ? 0 : inputs / static_cast<double>(most)});
+      const std::size_t inputs = matrix.at(row).at(column);
+      if (inputs > 0) counts[row][column] = inputs;
+      if (row != column) most_errors = std::max(most_errors, inputs);
     }
   }
+  HeatTable table = count_table("Inputs by true class (rows) and predicted class (columns)",
+                                classes, counts, static_cast<double>(most_errors));
+  for (std::size_t i = 0; i < classes.size(); ++i) table.cells[i][i].heat = 0;
   return table;
 }
 
 HeatTable overlap_table(const LocalizationResult& result, const SuspectLists& confusions) {
-  const Names& classes = result.model.classes;
-  const auto top = static_cast<double>(result.settings.top);
-  HeatTable table{fmt::format("Suspects that a confusion shares with its class, of {}", top), "",
-                  classes, classes,
-                  std::vector(classes.size(), std::vector<HeatTable::Cell>(classes.size()))};
+  PairCounts shared = no_pair_counts(result.model.classes.size());
   for (const SuspectList* list : confusions) {
-    const auto [label, predicted] = list->focus;
-    if (!list->overlap_with_class || !label || !predicted) continue;
-    const auto shared = static_cast<double>(*list->overlap_with_class);
-    table.cells.at(*label).at(*predicted) = {format_number(shared), shared / top};
+    if (const auto [label, predicted] = list->focus; label && predicted)
+      shared.at(*label).at(*predicted) = list->overlap_with_class;
   }
-  return table;
+  const auto top = static_cast<double>(result.settings.top);
+  return count_table(fmt::format("Suspects that a confusion shares with its class, of {}", top),
+                     result.model.classes, shared, top);
 }
 
 std::vector<HeatTable::Cell> layer_cells(const std::vector<double>& scores) {
@@ -310,6 +302,19 @@ void explain_terms(const RankingSettings& settings, Document& document) {
 }
 
 }  // namespace
+
+HeatTable count_table(std::string caption, const Names& classes, const PairCounts& counts,
+                      double most) {
+  HeatTable table{std::move(caption), "", classes, classes};
+  for (std::size_t row = 0; row < classes.size(); ++row) {
+    table.cells.emplace_back(classes.size());
+    for (std::size_t column = 0; column < classes.size(); ++column) {
+      if (const std::optional<std::size_t> count = counts.at(row).at(column))
+        table.cells[row][column] = {std::to_string(*count), static_cast<double>(*count) / most};
+    }
+  }
+  return table;
+}
 
 Document LocalizationResult::document() const {
   Document page{"fault localization", headline()};

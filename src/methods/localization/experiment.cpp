@@ -17,13 +17,9 @@ std::vector<std::size_t> usual_tops(const NeuronAnalysis& analysis) {
   return {1, 2, 3, 5, 10, 15};
 }
 
-PairCounts empty_table(std::size_t classes) {
-  return {classes, std::vector<std::optional<std::size_t>>(classes)};
-}
-
 SuspectOverlap overlap_of(const RunSeries& series) {
   const std::size_t classes = series.runs.size();
-  SuspectOverlap result{.table = empty_table(classes)};
+  SuspectOverlap result{.table = no_pair_counts(classes)};
   std::vector<double> sizes;
   for (std::size_t label = 0; label < classes; ++label) {
     for (std::size_t other = 0; other < classes; ++other) {
@@ -43,7 +39,7 @@ SuspectOverlap overlap_of(const RunSeries& series) {
 GranularityScore score_granularity(const RunSeries& series, bool whole_classes) {
   const std::size_t classes = series.runs.size();
   GranularityScore result{.kinds = std::vector<std::size_t>(classes),
-                          .errors = empty_table(classes)};
+                          .errors = no_pair_counts(classes)};
   std::vector<double> losses;
   std::vector<double> accuracies;
   for (std::size_t label = 0; label < classes; ++label) {

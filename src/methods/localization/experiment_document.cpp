@@ -74,19 +74,6 @@ void add_comparisons(const ExperimentResult& result, Document& page) {
   add_by_top_and_formula("All networks", result.tests, test_cell, page);
 }
 
-HeatTable count_table(std::string caption, const Names& classes, const PairCounts& counts,
-                      double most) {
-  HeatTable table{std::move(caption), "", classes, classes};
-  for (std::size_t row = 0; row < classes.size(); ++row) {
-    table.cells.emplace_back(classes.size());
-    for (std::size_t column = 0; column < classes.size(); ++column) {
-      if (const std::optional<std::size_t> count = counts.at(row).at(column))
-        table.cells[row][column] = {std::to_string(*count), static_cast<double>(*count) / most};
-    }
-  }
-  return table;
-}
-
 void add_pair_tables(const ExperimentResult& result, Document& page) {
   page.add_detail(Heading{"Every class and pair"});
   page.explain("Rows are true classes and columns predicted ones. An empty cell had no run.");

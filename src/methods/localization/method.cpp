@@ -5,8 +5,7 @@
 #include "core/input_files.hpp"
 #include "core/outputs.hpp"
 #include "formats/yaml.hpp"
-#include "methods/localization/deepfault_files.hpp"
-#include "methods/localization/deepfault_flags.hpp"
+#include "methods/localization/deepfault_tool.hpp"
 #include "project/overrides.hpp"
 #include "report/render.hpp"
 

@@ -175,6 +175,14 @@ struct LocalizationResult : ProjectResult {
 /// By true class and then by predicted class. A cell is empty if it had no run.
 using PairCounts = std::vector<std::vector<std::optional<std::size_t>>>;
 
+inline PairCounts no_pair_counts(std::size_t classes) {
+  return {classes, PairCounts::value_type(classes)};
+}
+
+/// Shades each count by its fraction of `most`.
+report::HeatTable count_table(std::string caption, const Names& classes, const PairCounts& counts,
+                              double most);
+
 struct SuspectOverlap {
   std::optional<double> mean;
   std::optional<double> min;

@@ -39,19 +39,18 @@ PairedChange mcnemar(const Passes& before, const Passes& after) {
 
 class RepairRun {
  public:
-  RepairRun(const Context& context, RepairSettings settings)
+  RepairRun(const Context& context, FineTuningSettings tuning)
       : context_(context),
         subject_(context.subject()),
         workers_(context.options().workers()),
-        tuning_(std::move(settings.tuning)),
-        only_blamed_layers_(settings.only_blamed_layers),
+        tuning_(std::move(tuning)),
         model_(load_model(subject_, context.studied_weights(), {.device = context.device()})) {
     tuning_.threshold = evaluator(subject_, model_).threshold();
   }
 
-  RepairedModel run(const FailureSet& given) {
+  RepairedModel run(const FailureSet& given, bool only_blamed_layers) {
     split(still_failing(given));
-    if (only_blamed_layers_) tuning_.layers = blamed_layers();
+    if (only_blamed_layers) tuning_.layers = blamed_layers();
     tuning_.repeats = repeats();
     const auto own = rows_of(*subject_.train(), trained_view(subject_, subject_.recipe).rows);
     const std::array subjects{tuning_on(with_failures(*own)), tuning_on(own)};
@@ -221,7 +220,6 @@ class RepairRun {
   const Subject& subject_;
   int workers_;
   FineTuningSettings tuning_;
-  bool only_blamed_layers_;
   std::shared_ptr<const Model> model_;
   FailureSet trained_;
   FailureSet held_out_;
@@ -231,9 +229,9 @@ class RepairRun {
 
 }  // namespace
 
-RepairedModel repair_model(const Context& context, RepairSettings settings,
+RepairedModel repair_model(const Context& context, const RepairSettings& settings,
                            const FailureSet& given) {
-  return RepairRun(context, std::move(settings)).run(given);
+  return RepairRun(context, settings.tuning).run(given, settings.only_blamed_layers);
 }
 
 }  // namespace deepassay::repair

@@ -19,7 +19,7 @@ struct RepairedModel {
 };
 
 /// Repairs the model that the project studies. Throws InputError and RunError.
-RepairedModel repair_model(const Context& context, RepairSettings settings,
+RepairedModel repair_model(const Context& context, const RepairSettings& settings,
                            const FailureSet& given);
 
 }  // namespace deepassay::repair

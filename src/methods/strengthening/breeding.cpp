@@ -76,9 +76,8 @@ void Breeder::climb(Climber& climber, const Models& mutants, Random& random) con
 std::vector<GenomePtr> Breeder::breed(const Models& mutants, std::size_t evaluations,
                                       Stream stream) const {
   const int workers = mapped_.evaluator.workers();
-  std::vector<GenomePtr> seeds;
-  seeds.reserve(mapped_.seeds.size());
-  for (const generation::Seed& seed : mapped_.seeds) seeds.push_back(seed.genome);
+  std::vector<GenomePtr> seeds(mapped_.seeds.size());
+  std::ranges::transform(mapped_.seeds, seeds.begin(), &generation::Seed::genome);
   std::vector<Climber> climbers(seeds.size());
   for_each_index(
       (seeds.size() + seeds_at_once - 1) / seeds_at_once, workers, [&](std::size_t part) {

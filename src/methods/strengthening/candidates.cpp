@@ -2,10 +2,12 @@
 
 #include <set>
 
+#include "core/registry.hpp"
 #include "data/derived_sets.hpp"
 #include "methods/common/new_inputs.hpp"
 #include "methods/strengthening/breeding.hpp"
 #include "methods/strengthening/choice.hpp"
+#include "project/choices.hpp"
 
 namespace deepassay::strengthening {
 namespace {
@@ -33,21 +35,42 @@ LabelledSet set_of(const generation::MeasuredSet& measured,
   return set;
 }
 
+/// A pool on a very different scale has usually not been preprocessed as the other files have.
+void check_scale(const Dataset& pool, const Dataset& train, Names& warnings) {
+  constexpr float most_ratio = 10;
+  for (std::size_t i = 0; i < pool.inputs().size(); ++i) {
+    const auto [low, high] = value_range(pool.inputs()[i]);
+    const auto [least, most] = value_range(train.inputs()[i]);
+    if (high - low > most_ratio * (most - least) || most - least > most_ratio * (high - low))
+      warnings.push_back(
+          fmt::format("the pool's values run from {:.3g} to {:.3g}, and the training set's from "
+                      "{:.3g} to {:.3g}; see that both are scaled alike",
+                      low, high, least, most));
+  }
+}
+
 }  // namespace
 
-CandidateInputs pool_candidates(const Project& project, std::size_t pool,
-                                const std::vector<DatasetPtr>& known) {
+CandidateInputs pool_candidates(const Project& project, const Setting& name, const Dataset& tested,
+                                Names& warnings) {
+  const Subject& subject = project.subject;
+  std::vector<const Dataset*> known{subject.train().get(), &tested};
+  // Early stopping has seen these rows, so they join the tests only if the user names their set.
+  if (const std::string& watched = subject.recipe.validation_data;
+      !watched.empty() && watched != name.text())
+    known.push_back(get_named(subject.sets, watched, "set").data.get());
   std::set<std::string> digests;
-  for (const DatasetPtr& data : known)
+  for (const Dataset* data : known)
     std::ranges::copy(digests_of_rows(*data), std::inserter(digests, digests.end()));
-  const std::vector<std::size_t> rows =
-      first_rows(*project.subject.sets[pool].data, std::move(digests));
+  const std::size_t pool = read_set(&name, subject);
+  const std::vector<std::size_t> rows = first_rows(*subject.sets[pool].data, std::move(digests));
   if (rows.empty())
     project.stored_sets[pool].fail(
         "all inputs of this pool are in the training set or in the set itself; name one with "
         "others");
   const LabelledSet set = LabelledSet::of(project, pool, rows);
-  const auto preview = [set, picture = sample_spaces(project.subject, pool)[0].picture](
+  check_scale(*set.data, *subject.train(), warnings);
+  const auto preview = [set, picture = sample_spaces(subject, pool)[0].picture](
                            std::size_t position) -> generation::InputPreview {
     if (!picture) return {};
     return {.png = thumbnail(*picture, stored_samples(set.data->inputs()[0], {&position, 1}))};

@@ -16,10 +16,10 @@ struct CandidateInputs {
   std::function<generation::InputPreview(std::size_t position)> preview;
 };
 
-/// Takes the rows of one of the project's sets, without repeats and without those of the `known`
-/// sets. Throws InputError if none is left.
-CandidateInputs pool_candidates(const Project& project, std::size_t pool,
-                                const std::vector<DatasetPtr>& known);
+/// Takes the rows of the set that `name` names, without repeats and without those of the training
+/// set or of `tested`. Throws InputError if none is left.
+CandidateInputs pool_candidates(const Project& project, const Setting& name, const Dataset& tested,
+                                Names& warnings);
 
 /// Breeds inputs from the rows of `measured`, to which the result refers.
 CandidateInputs bred_candidates(const Context& context, const generation::MeasuredSet& measured,

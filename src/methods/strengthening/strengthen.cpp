@@ -1,7 +1,5 @@
 #include "methods/strengthening/strengthen.hpp"
 
-#include <set>
-
 #include "core/not_applicable.hpp"
 #include "core/registry.hpp"
 #include "data/derived_sets.hpp"
@@ -129,33 +127,6 @@ generation::GenerationSettings breeding_settings(const Context& context, const S
   return settings;
 }
 
-/// A pool on a very different scale has usually not been preprocessed as the other files have.
-void check_scale(const Dataset& pool, const Dataset& train, Names& warnings) {
-  constexpr float most_ratio = 10;
-  for (std::size_t i = 0; i < pool.inputs().size(); ++i) {
-    const auto [low, high] = value_range(pool.inputs()[i]);
-    const auto [least, most] = value_range(train.inputs()[i]);
-    if (high - low > most_ratio * (most - least) || most - least > most_ratio * (high - low))
-      warnings.push_back(
-          fmt::format("the pool's values run from {:.3g} to {:.3g}, and the training set's from "
-                      "{:.3g} to {:.3g}; see that both are scaled alike",
-                      low, high, least, most));
-  }
-}
-
-CandidateInputs candidates_from_pool(const Project& project, const Setting& pool,
-                                     const SetUnderTest& tested, Names& warnings) {
-  const Subject& subject = project.subject;
-  std::vector<DatasetPtr> known{subject.train(), tested.set.data};
-  // Early stopping has seen these rows, so they join the tests only if the user names their set.
-  if (const std::string& watched = subject.recipe.validation_data;
-      !watched.empty() && watched != pool.text())
-    known.push_back(get_named(subject.sets, watched, "set").data);
-  CandidateInputs candidates = pool_candidates(project, read_set(&pool, subject), known);
-  check_scale(*candidates.set.data, *subject.train(), warnings);
-  return candidates;
-}
-
 void add_inputs(const Context& context, const SetUnderTest& tested,
                 const mutation::Campaign& campaign,
                 const std::vector<const mutation::Mutant*>& targets,
@@ -214,7 +185,7 @@ StrengtheningResult strengthen(const Context& context, const Setting& section,
   generation::GenerationSettings breeding;
   std::optional<generation::MeasuredSet> measured;
   if (pool != nullptr) {
-    candidates = candidates_from_pool(context.project(), *pool, tested, result.warnings);
+    candidates = pool_candidates(context.project(), *pool, *tested.set.data, result.warnings);
   } else {
     breeding = breeding_settings(context, section, tested);
     measured.emplace(generation::DomainContext{context.project(), breeding, context.store(),

@@ -6,8 +6,11 @@
 #include "methods/localization/experiment.hpp"
 #include "methods/localization/suspects.hpp"
 
-// The files of DeepFaultGr's tool, without the prose that it appends to them.
+// The flags of DeepFaultGr's tool, and its files without the prose that it appends to them.
 namespace deepassay::localization {
+
+/// Rewrites the tool's flags, such as -MC and --suspicious_num, as ours. Throws InputError.
+Names translate_deepfault_flags(const Names& words);
 
 struct ExportRequest {
   /// The tool's experiment_results/.
