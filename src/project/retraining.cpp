@@ -36,8 +36,7 @@ std::string describe_refusal(const std::vector<Omission>& open) {
   if (first.kind == Omission::Kind::constant) {
     return fmt::format(
         "the model file does not tell whether {} was learned; set 'freeze: [{}]' if it is fixed, "
-        "or "
-        "'freeze: none' if every layer learns",
+        "or 'freeze: none' if every layer learns",
         first.what, printable(yaml_string(first.layer)));
   }
   Names names;

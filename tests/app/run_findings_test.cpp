@@ -1,8 +1,9 @@
 #include "app/gates/gates.hpp"
 #include "app/made_evidence.hpp"
-#include "app/run/findings.hpp"
-#include "app/run/junit.hpp"
-#include "support/files.hpp"
+#include "app/run/result.hpp"
+#include "report/render.hpp"
+#include "support/program.hpp"
+#include "support/subjects.hpp"
 
 namespace deepassay::app {
 namespace {
@@ -86,6 +87,18 @@ TEST(Tested, AModelFileSaysNothingAboutTheCodeThatTrainedIt) {
   add_checks(run, {CheckVerdict::pass});
   EXPECT_THAT(tested_sentences(run), ElementsAre(testing::_, HasSubstr("and our retraining of it"),
                                                  run.subject.retrained_as[0]));
+}
+
+TEST(Tested, ACampaignSaysWhichNetworkWasRetrained) {
+  const Scratch folder;
+  load_blobs(folder, Json::parse(R"({"mutation": {"operators": {"change_label": [95]}}})"));
+  auto campaign = read_json<mutation::MutationResult>(succeed(folder, {"mutate"}));
+  const std::string sentence = "The retrained network has no dropout.";
+  campaign.subject.retrained_as = {sentence};
+  report::Findings findings;
+  campaign.add_findings(findings, {});
+  EXPECT_THAT(write_json(findings).dump(), HasSubstr(sentence));
+  EXPECT_THAT(report::render_terminal(campaign.document()), HasSubstr(sentence));
 }
 
 TEST(Junit, OnlyGatesFailARunAndNamesStayText) {

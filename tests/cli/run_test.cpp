@@ -1,8 +1,6 @@
 // run, compare and what they write for CI.
 #include <csignal>
 
-#include "methods/mutation/result.hpp"
-#include "report/render.hpp"
 #include "support/generation.hpp"
 #include "support/program.hpp"
 #include "support/subjects.hpp"
@@ -10,7 +8,7 @@
 namespace deepassay {
 namespace {
 
-void write_project(const Scratch& folder, const std::string& changes) {
+void write_run_project(const Scratch& folder, const std::string& changes) {
   write_blobs(folder);
   Json project = blob_project(Json::parse(R"({"mutation": {"instances": 8, "operators":
       {"change_label": [5, 95], "change_learning_rate": [0.00001]}}})"));
@@ -50,7 +48,7 @@ TEST(Run, JoinsEveryMethodInOneReportThatTheJsonGivesAgain) {
 
 TEST(Run, SaysWhyAStepIsSkipped) {
   const Scratch folder;
-  write_project(folder, "{}");
+  write_run_project(folder, "{}");
   const Json run = succeed(folder, {"run", "--skip", "localize"});
   EXPECT_EQ(statuses(run)["mutate"], "done");
   for (const char* name : {"localize", "generate", "repair", "strengthen"})
@@ -59,32 +57,19 @@ TEST(Run, SaysWhyAStepIsSkipped) {
     EXPECT_EQ(step["reason"].is_null(), step["status"] == "done");
   EXPECT_THAT(run_program(folder, {"run", "--only", "mutant"}).err, HasSubstr("'mutate'"));
   EXPECT_EQ(run_program(folder, {"run", "--operator", "change_lable"}).status, 2);
-  write_project(folder, R"({"gates": {"metric": 90}})");
+  write_run_project(folder, R"({"gates": {"metric": 90}})");
   EXPECT_THAT(run_program(folder, {"run"}).err, HasSubstr("at most 1"));
-  write_project(folder, R"({"traning": {}})");
+  write_run_project(folder, R"({"traning": {}})");
   EXPECT_THAT(run_program(folder, {"run"}).err,
               HasSubstr("traning: unknown key 'traning'; did you mean 'training'?"));
 }
 
-TEST(Run, ACampaignSaysWhichNetworkWasRetrained) {
-  const Scratch folder;
-  write_project(folder, "{}");
-  Json campaign = succeed(folder, {"run", "--only", "mutate"})["results"]["mutation"];
-  const std::string sentence = "The retrained network has no dropout.";
-  campaign["subject"]["retrained_as"] = Names{sentence};
-  const auto result = read_json<mutation::MutationResult>(campaign);
-  report::Findings findings;
-  result.add_findings(findings, {});
-  EXPECT_THAT(write_json(findings).dump(), HasSubstr(sentence));
-  EXPECT_THAT(report::render_terminal(result.document()), HasSubstr(sentence));
-}
-
 TEST(Run, ASpentBudgetIsInconclusive) {
   const Scratch folder;
-  write_project(folder, "{}");
+  write_run_project(folder, "{}");
   succeed(folder, {"run"});
   folder.write("baseline.json", content_of(folder / "deepassay-out/baseline.json"));
-  write_project(folder, R"({"training": {"epochs": 100000}, "gates": {"k_score": 0}})");
+  write_run_project(folder, R"({"training": {"epochs": 100000}, "gates": {"k_score": 0}})");
   const Finished finished = run_program(folder, {"run", "--budget", "1s", "--json"});
   EXPECT_EQ(finished.status, 3);
   EXPECT_EQ(finished.json()["verdict"], "inconclusive");
@@ -97,7 +82,7 @@ TEST(Run, ASpentBudgetIsInconclusive) {
 
 TEST(Run, CtrlCIsNoSpentBudget) {
   const Scratch folder;
-  write_project(folder, R"({"training": {"epochs": 100000}})");
+  write_run_project(folder, R"({"training": {"epochs": 100000}})");
   const RunningProgram program(folder, {"run"});
   program.wait_for_error("== ");
   program.send(SIGINT);
@@ -107,15 +92,16 @@ TEST(Run, CtrlCIsNoSpentBudget) {
 TEST(Run, GatesFailOnABoundAndOnADropFromTheBaseline) {
   const Scratch folder;
   const Names run{"run", "--only", "mutate"};
-  write_project(folder, R"({"gates": {"k_score": "100%"}})");
+  write_run_project(folder, R"({"gates": {"k_score": "100%"}})");
   EXPECT_EQ(run_program(folder, run).status, 1);
   EXPECT_THAT(content_of(folder / "deepassay-out/junit.xml"), HasSubstr("<failure message="));
   folder.write("baseline.json", content_of(folder / "deepassay-out/baseline.json"));
 
-  write_project(folder, R"({"gates": {"baseline": "baseline.json"}, "seed": 1})");
+  write_run_project(folder, R"({"gates": {"baseline": "baseline.json"}, "seed": 1})");
   EXPECT_EQ(succeed(folder, run)["verdict"], "pass");
   EXPECT_EQ(succeed(folder, {"compare", "baseline.json"})["verdict"], "pass");
-  write_project(folder, R"({"gates": {"baseline": "baseline.json"}, "training": {"epochs": 1}})");
+  write_run_project(folder,
+                    R"({"gates": {"baseline": "baseline.json"}, "training": {"epochs": 1}})");
   EXPECT_THAT(run_program(folder, run).err, HasSubstr("failed: The original's accuracy goes from"));
   EXPECT_EQ(run_program(folder, {"compare", "baseline.json"}).status, 1);
   EXPECT_EQ(run_program(folder, {"compare", "deepassay.yaml"}).status, 2);
@@ -146,12 +132,13 @@ TEST(Run, APullRequestSamplesTheDataAndComputesFrozenFeaturesOnce) {
 
 TEST(Run, APullRequestAddsItsGatesToTheProjects) {
   const Scratch folder;
-  write_project(folder, R"({"gates": {"metric": 1, "metamorphic": true},
+  write_run_project(folder, R"({"gates": {"metric": 1, "metamorphic": true},
                             "pull_request": {"rows": 100, "gates": {"metric": 0.5}}})");
   const Finished both = run_program(folder, {"run", "--pull-request", "--json"});
   EXPECT_EQ(both.status, 1);
   EXPECT_EQ(both.json()["gates"].size(), 1U);
-  write_project(folder, R"({"gates": {"metric": 1}, "pull_request": {"gates": {"k_score": 0}}})");
+  write_run_project(folder,
+                    R"({"gates": {"metric": 1}, "pull_request": {"gates": {"k_score": 0}}})");
   const Finished finished = run_program(folder, {"run", "--pull-request", "--json"});
   EXPECT_EQ(finished.status, 1);
   EXPECT_EQ(finished.json()["gates"].size(), 2U);

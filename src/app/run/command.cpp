@@ -4,7 +4,7 @@
 
 #include "app/gates/gates.hpp"
 #include "app/registry.hpp"
-#include "app/run/findings.hpp"
+#include "app/run/result.hpp"
 #include "app/run/saved_baseline.hpp"
 #include "app/run/steps.hpp"
 #include "core/input_files.hpp"

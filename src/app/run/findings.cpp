@@ -1,7 +1,7 @@
-#include "app/run/findings.hpp"
-
+// What the report of a run tells its reader first.
 #include <cmath>
 
+#include "app/run/result.hpp"
 #include "app/run/steps.hpp"
 #include "methods/metamorphic/result.hpp"
 #include "report/numbers.hpp"

@@ -1,9 +1,8 @@
-#include "app/run/junit.hpp"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
+#include "app/run/result.hpp"
 #include "methods/metamorphic/result.hpp"
 #include "report/svg.hpp"
 

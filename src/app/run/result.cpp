@@ -4,7 +4,6 @@
 
 #include "app/publish.hpp"
 #include "app/registry.hpp"
-#include "app/run/junit.hpp"
 #include "report/render.hpp"
 
 namespace deepassay {

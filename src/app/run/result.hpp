@@ -45,6 +45,17 @@ struct ComparisonResult : Result {
   report::Document document() const override;
 };
 
+/// Returns the findings of the gates, the overlap and all steps, the gravest first.
+report::Findings run_findings(const gating::RunEvidence& run, const gating::Gates& gates);
+
+/// Returns sentences on the model file's score, and on what was tested and what was not.
+Names tested_sentences(const RunResult& run);
+
+/// Writes gates, steps, checks and mutants as test cases. Only gates fail a run, so a surviving
+/// mutant is a skipped case. `tested` says what the run was about.
+std::string junit_xml(const gating::RunEvidence& run, const gating::Gates& gates,
+                      const Names& tested);
+
 /// Gives `result` the exit status that its gates call for, and the reason of the deciding gate.
 Outcome gated_outcome(std::shared_ptr<const Result> result, const gating::Gates& gates);
 

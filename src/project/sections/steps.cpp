@@ -253,8 +253,7 @@ const std::vector<StepType>& step_types() {
       {"crop", "To the middle `[ROWS, COLUMNS]`, or by `{top, bottom, left, right}`", add_crop},
       {"resize",
        "To `[ROWS, COLUMNS]`, or `{size, method}`: `bilinear` as TensorFlow and OpenCV (the "
-       "default), "
-       "`antialias` as Pillow and torchvision, or `nearest`",
+       "default), `antialias` as Pillow and torchvision, or `nearest`",
        add_resize},
       {"color", "From RGB or grey to `gray`, `rgb`, `bgr` or `yuv` (as OpenCV, for values to 255)",
        add_color},

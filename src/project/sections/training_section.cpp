@@ -124,18 +124,18 @@ void read_validation(const Setting& training, Recipe& recipe) {
     if (recipe.has_validation()) set->fail("validation_split is set too; keep one of them");
     recipe.validation_data = set->text();
   }
+  const auto require_validation = [&](const Setting& setting, const auto& watcher) {
+    if (watcher.needs_validation() && !recipe.has_validation())
+      setting.fail("it watches {}, so set 'validation_split' or 'validation_data' too",
+                   watcher.monitor);
+  };
   if (const Setting* plateau = training.find("reduce_on_plateau")) {
     recipe.plateau = read_plateau(*plateau);
-    if (recipe.plateau.needs_validation() && !recipe.has_validation())
-      plateau->fail("it watches {}, so set 'validation_split' or 'validation_data' too",
-                    recipe.plateau.monitor);
+    require_validation(*plateau, recipe.plateau);
   }
-  const Setting* stopping = training.find("early_stopping");
-  if (stopping == nullptr) return;
-  recipe.early_stopping = read_early_stopping(*stopping);
-  if (recipe.early_stopping.needs_validation() && !recipe.has_validation()) {
-    stopping->fail("it watches {}, so set 'validation_split' or 'validation_data' too",
-                   recipe.early_stopping.monitor);
+  if (const Setting* stopping = training.find("early_stopping")) {
+    recipe.early_stopping = read_early_stopping(*stopping);
+    require_validation(*stopping, recipe.early_stopping);
   }
 }
 

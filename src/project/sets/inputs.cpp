@@ -18,9 +18,7 @@ std::string way_out(const Shape& given, const Shape& wanted) {
   if (element_count(given) == element_count(wanted))
     return "if their values are already in that order, add a 'reshape' step under 'preprocess'";
   return "change the model's input, the data, a table's 'columns' or 'drop', the steps under "
-         "'preprocess', or the order of "
-         "several "
-         "inputs under 'x'";
+         "'preprocess', or the order of several inputs under 'x'";
 }
 
 void check_fit(const RawSet& set, const SourcedArray& source, const Pipeline& pipeline,
@@ -49,8 +47,7 @@ void check_ids(const RawSet& set, const Input& input, const Layer& embedding) {
   if (least >= 0 && most < static_cast<float>(known)) return;
   set.fail(
       "layer {} has vectors for the ids 0 to {}, but gets {}; number a table's ids with "
-      "'categories' "
-      "and 'encode: ids', limit the 'words' of a text, or enlarge the layer",
+      "'categories' and 'encode: ids', limit the 'words' of a text, or enlarge the layer",
       quote(embedding.owner), known - 1, least < 0 ? least : most);
 }
 
