@@ -10,22 +10,12 @@
 #include "engine/engine.hpp"
 #include "formats/csv_output.hpp"
 #include "project/overrides.hpp"
-#include "project/project.hpp"
 #include "project/sets/split.hpp"
 #include "project/sets/targets.hpp"
 #include "report/numbers.hpp"
 
 namespace deepassay::app {
 namespace {
-
-struct EvaluationRequest {
-  /// There is at least one.
-  std::vector<Path> files;
-  /// If given, those files are weights for this architecture.
-  std::optional<Path> architecture;
-  std::optional<std::string> output;
-  std::string set;
-};
 
 struct ScoredModelFile {
   Path file;
@@ -75,18 +65,21 @@ std::string interface_of(const Graph& graph) {
 
 class ModelScorer {
  public:
-  ModelScorer(const Context& context, const EvaluationRequest& request)
+  /// The `first` model stands in for the project's own, if that has none.
+  ModelScorer(const Context& context, const Path& first, EvaluationResult& result)
       : context_(context),
         file_(context.with_engine_copy(context.project_file())),
-        request_(request) {
-    if (file_.find("model") == nullptr) file_ = with_model(file_, request_for(request.files[0]));
+        result_(result) {
+    if (file_.find("model") == nullptr) file_ = with_model(file_, request_for(first));
     const Project project = open(file_);
     base_ = project.subject;
-    warnings_ = project.warnings;
-    get_named(base_.sets, request.set, "set");
-    if (request.set == "train" && !base_.has_training_set)
+    result.warnings = project.warnings;
+    result.metric_label = base_.metric.label(base_.task);
+    result.lower_is_better = base_.metric.type().lower_is_better;
+    get_named(base_.sets, result.set, "set");
+    if (result.set == "train" && !base_.has_training_set)
       throw InputError("--set is train, but the project has no training set");
-    if (const Setting& set = file_.at("data").at(request.set); may_be_seen(set))
+    if (const Setting& set = file_.at("data").at(result.set); may_be_seen(set))
       set.fail(
           "it is split off data that these models may have been trained on; name other data, or if "
           "they have not seen these rows, add 'unseen: true'");
@@ -97,27 +90,20 @@ class ModelScorer {
   }
 
   /// Loading may start a child process, so only the evaluations run side by side.
-  void score(std::span<const Path> files, std::span<ScoredModelFile> scores) {
+  void score(std::span<const Path> files) {
     std::vector<std::pair<ImportedModel, const Subject*>> models;
     for (const Path& file : files) models.push_back(load(file));
     const engine::Device& device = context_.device();
+    result_.instances.resize(result_.instances.size() + files.size());
+    const std::span scores = std::span(result_.instances).last(files.size());
     for_each_index(files.size(), context_.options().workers(), [&](std::size_t index) {
       const auto& [model, subject] = models[index];
-      const DataView rows = DataView::of(get_named(subject->sets, request_.set, "set").data);
+      const DataView rows = DataView::of(get_named(subject->sets, result_.set, "set").data);
       const Outcomes outcomes = engine::evaluate(
           {model.graph, model.weights, subject->task, subject->recipe.loss}, rows, device);
       scores[index] = {files[index], subject->metric.of(subject->task, rows.targets, outcomes),
                        Metric{"loss"}.of(subject->task, rows.targets, outcomes)};
     });
-  }
-
-  EvaluationResult empty_result() const {
-    EvaluationResult result;
-    result.set = request_.set;
-    result.metric_label = base_.metric.label(base_.task);
-    result.lower_is_better = base_.metric.type().lower_is_better;
-    result.warnings = warnings_;
-    return result;
   }
 
  private:
@@ -128,8 +114,9 @@ class ModelScorer {
   }
 
   ModelRequest request_for(const Path& file) const {
-    return {request_.architecture.value_or(file),
-            request_.architecture ? std::optional(file) : std::nullopt, request_.output,
+    const std::optional<Path> architecture = context_.arguments().path("--architecture");
+    return {architecture.value_or(file), architecture ? std::optional(file) : std::nullopt,
+            context_.arguments().value("--model-output"),
             [this](const DeclaredInput& input) -> std::optional<Shape> {
               if (input.index >= base_.graph.inputs.size()) return std::nullopt;
               return base_.graph.inputs[input.index].shape;
@@ -149,25 +136,10 @@ class ModelScorer {
 
   const Context& context_;
   Setting file_;
-  const EvaluationRequest& request_;
+  EvaluationResult& result_;
   Subject base_;
-  Names warnings_;
   std::map<std::string, Subject> subjects_;
 };
-
-EvaluationResult evaluate_models(const Context& context, const EvaluationRequest& request) {
-  ModelScorer scorer(context, request);
-  EvaluationResult result = scorer.empty_result();
-  const std::span files(request.files);
-  result.instances.resize(files.size());
-  // Only as many models as there are workers are in memory at once.
-  const auto at_once = static_cast<std::size_t>(context.options().workers());
-  for (std::size_t first = 0; first < files.size(); first += at_once) {
-    scorer.score(files.subspan(first, std::min(at_once, files.size() - first)),
-                 std::span(result.instances).subspan(first));
-  }
-  return result;
-}
 
 /// The weights that lie beside a .json architecture are no model of their own.
 bool is_model_file(const Path& file, bool weights_only) {
@@ -207,12 +179,10 @@ void plan_evaluation(const Arguments& arguments, OutputPlan& plan) {
 
 Outcome evaluate(Context& context) {
   const Arguments& arguments = context.arguments();
-  const std::optional<Path> architecture = arguments.path("--architecture");
-  const EvaluationRequest request{model_files(arguments.paths("models"), architecture.has_value()),
-                                  architecture, arguments.value("--model-output"),
-                                  arguments.value("--set").value_or("test")};
+  const std::vector<Path> files =
+      model_files(arguments.paths("models"), arguments.has("--architecture"));
   const Path target = metric_file(arguments, context.options().out_folder);
-  require_other_file(target, request.files);
+  require_other_file(target, files);
   require_other_file(target, {context.options().project_file});
   if (to_lower(target.extension().string()) != ".csv")
     throw InputError("--output is {}, but a CSV file is written; end it in .csv", target.string());
@@ -220,8 +190,14 @@ Outcome evaluate(Context& context) {
   if (!is_unrecorded_like(target, evaluation_header) || is_input(target))
     require_replaceable(target);
 
-  const auto result = std::make_shared<EvaluationResult>(evaluate_models(context, request));
+  const auto result = std::make_shared<EvaluationResult>();
   result->output = target;
+  result->set = arguments.value("--set").value_or("test");
+  ModelScorer scorer(context, files[0], *result);
+  // Only as many models as there are workers are in memory at once.
+  const auto at_once = static_cast<std::size_t>(context.options().workers());
+  for (std::size_t first = 0; first < files.size(); first += at_once)
+    scorer.score(std::span(files).subspan(first, std::min(at_once, files.size() - first)));
   print_warnings(result->warnings);
   std::string table(evaluation_header);
   for (const ScoredModelFile& model : result->instances) {

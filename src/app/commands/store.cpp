@@ -23,12 +23,8 @@ namespace fs = std::filesystem;
 struct EntryGroup {
   std::string key;
   std::vector<StoredFile> files;
+  std::size_t bytes = 0;
 
-  std::size_t bytes() const {
-    std::size_t sum = 0;
-    for (const StoredFile& file : files) sum += file.bytes;
-    return sum;
-  }
   fs::file_time_type last_written() const {
     return std::ranges::max(files, {}, &StoredFile::written).written;
   }
@@ -39,6 +35,7 @@ std::vector<EntryGroup> groups_of(const Store& store) {
   for (StoredFile& file : store.files()) {
     const std::string key = file.name.substr(0, file.name.find_first_of(".-"));
     if (groups.empty() || groups.back().key != key) groups.push_back({key});
+    groups.back().bytes += file.bytes;
     groups.back().files.push_back(std::move(file));
   }
   return groups;
@@ -59,22 +56,6 @@ std::string day_of(fs::file_time_type time) {
   return fmt::format(
       "{:%F}", std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now() - age));
 }
-
-struct StoredTotals {
-  StoreSize size;
-  std::size_t instances = 0;
-  std::size_t with_weights = 0;
-  fs::file_time_type last_written = fs::file_time_type::min();
-  std::set<std::string> cpus;
-
-  void add(const EntryGroup& group) {
-    size.entries += group.files.size();
-    size.bytes += group.bytes();
-    ++instances;
-    with_weights += std::ranges::count_if(group.files, is_weights);
-    last_written = std::max(last_written, group.last_written());
-  }
-};
 
 /// An instance goes if it meets all the conditions that are set, and at least one is.
 struct Pruning {
@@ -131,25 +112,28 @@ std::shared_ptr<Type> store_result(const Context& context) {
 Outcome list_store(Context& context) {
   Store store(existing_store(context));
   const std::vector<EntryGroup> groups = groups_of(store);
-  std::map<std::string, StoredTotals> subjects;
-  StoredTotals other;
-  StoredTotals all;
+  const auto result = store_result<StoreListResult>(context);
+  std::map<std::string, StoredSubject> subjects;
   std::mutex mutex;
   for_each_index(groups.size(), context.options().workers(), [&](std::size_t index) {
-    const std::optional<Instance> instance = store.load_instance(groups[index].key);
+    const EntryGroup& group = groups[index];
+    const std::optional<Instance> instance = store.load_instance(group.key);
     const std::scoped_lock lock(mutex);
-    all.add(groups[index]);
-    (instance ? subjects[instance->subject] : other).add(groups[index]);
-    if (instance) subjects[instance->subject].cpus.insert(instance->cpu);
+    result->total.add(group.files.size(), group.bytes);
+    if (!instance) {
+      result->other.add(group.files.size(), group.bytes);
+      return;
+    }
+    StoredSubject& subject = subjects[instance->subject];
+    if (!instance->subject.empty()) subject.id = instance->subject;
+    ++subject.instances;
+    subject.with_weights += std::ranges::count_if(group.files, is_weights);
+    subject.bytes += group.bytes;
+    subject.last_written = std::max(subject.last_written, day_of(group.last_written()));
+    if (std::ranges::count(subject.cpus, instance->cpu) == 0) subject.cpus.push_back(instance->cpu);
+    std::ranges::sort(subject.cpus);
   });
-  const auto result = store_result<StoreListResult>(context);
-  result->total = all.size;
-  result->other = other.size;
-  for (const auto& [id, held] : subjects) {
-    result->subjects.push_back({id.empty() ? std::nullopt : std::optional(id), held.instances,
-                                held.with_weights, held.size.bytes, day_of(held.last_written),
-                                Names(held.cpus.begin(), held.cpus.end())});
-  }
+  for (const auto& [id, subject] : subjects) result->subjects.push_back(subject);
   return {result};
 }
 
@@ -208,7 +192,7 @@ Outcome merge_stores(Context& context) {
     Store store(source);
     const std::vector<EntryGroup> groups = groups_of(store);
     for_each_index(groups.size(), context.options().workers(), [&](std::size_t index) {
-      const auto& [key, files] = groups[index];
+      const auto& [key, files, bytes] = groups[index];
       // Weights from one type of CPU must not pass for those of an instance from another.
       const std::optional<Instance> ours = merged.load_instance(key);
       const std::optional<Instance> theirs = store.load_instance(key);

@@ -22,6 +22,10 @@ struct StoreSize {
     fields("entries", entries, "How many files there are");
     fields("bytes", bytes, "Their size");
   }
+  void add(std::size_t files, std::size_t size) {
+    entries += files;
+    bytes += size;
+  }
   std::string words() const {
     return format_bytes(static_cast<double>(bytes)) + " in " + count_entries(entries);
   }

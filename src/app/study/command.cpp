@@ -77,9 +77,7 @@ Outcome run_study_file(Context& given) {
   const Path file = study_file(arguments);
   const Path out = given.options().out_folder;
   allow_edits(file);
-  const study::StudyDesign design =
-      study::read_design({file, arguments.value("--size"), arguments.path("--data").value_or("."),
-                          out, arguments.values("--let"), given.options().seed()});
+  const study::StudyDesign design = study::read_design(given);
   require_folder(out, "--out");
   ignore_reads_in(out / "runs");
   arguments.set("--store", given.options().store_folder);

@@ -7,6 +7,7 @@
 #include "core/hash.hpp"
 #include "core/registry.hpp"
 #include "formats/yaml.hpp"
+#include "project/init/project_update.hpp"
 
 namespace deepassay::study {
 namespace {
@@ -52,10 +53,12 @@ std::vector<Setting> levels_of(const Setting& factor, const Variables& variables
 
 class DesignReader {
  public:
-  explicit DesignReader(const StudyRequest& request)
-      : request_(request),
-        file_(read_yaml(request.file)),
-        here_(whole_path(request.file).parent_path()) {}
+  explicit DesignReader(const Context& context)
+      : context_(context),
+        path_(context.arguments().path("file").value_or("")),
+        file_(read_yaml(path_)),
+        here_(whole_path(path_).parent_path()),
+        runs_(whole_path(context.options().out_folder) / "runs") {}
 
   StudyDesign read() {
     if (file_.is_map() && file_.find("data") != nullptr && file_.find("parts") == nullptr)
@@ -66,7 +69,7 @@ class DesignReader {
       return variables.expand(entry_or_nothing(file_, key));
     };
     const Setting title = expanded("title");
-    design_.title = title.is_null() ? request_.file.stem().string() : title.text();
+    design_.title = title.is_null() ? path_.stem().string() : title.text();
     if (const Setting notes = expanded("notes"); !notes.is_null()) design_.notes = notes.texts();
     design_.factors = {"part"};
     for (const Setting& part : file_.at("parts").entries()) read_part(part, variables);
@@ -83,9 +86,10 @@ class DesignReader {
     Variables variables;
     const Setting shared = entry_or_nothing(file_, "let");
     const Setting sizes = entry_or_nothing(file_, "sizes");
+    const std::optional<std::string> chosen = context_.arguments().value("--size");
     Setting size;
-    if (request_.size || !sizes.entries().empty()) {
-      size = request_.size ? get_named(sizes.children, *request_.size, "size") : sizes.children[0];
+    if (chosen || !sizes.entries().empty()) {
+      size = chosen ? get_named(sizes.children, *chosen, "size") : sizes.children[0];
       design_.size = size.name;
       variables.set_text("size", size.name);
     }
@@ -93,7 +97,7 @@ class DesignReader {
     variables.set_all(size);
     Names known = names_of(shared.children);
     std::ranges::copy(names_of(size.children), std::back_inserter(known));
-    for (const std::string& given : request_.variables) {
+    for (const std::string& given : context_.arguments().values("--let")) {
       const std::size_t sign = given.find('=');
       const std::string name = given.substr(0, sign);
       if (sign == std::string::npos) throw InputError("--let {}: write NAME=VALUE", quote(given));
@@ -101,9 +105,8 @@ class DesignReader {
         throw InputError("--let: {}", unknown_name("variable", name, known));
       variables.set(name, parse_yaml(given.substr(sign + 1), "--let " + name));
     }
-    runs_ = whole_path(request_.out) / "runs";
     variables.set_text("here", here_);
-    variables.set_text("data", whole_path(request_.data));
+    variables.set_text("data", whole_path(context_.arguments().path("--data").value_or(".")));
     variables.set_text("runs", runs_);
     return variables;
   }
@@ -205,11 +208,12 @@ class DesignReader {
     const auto is_seed = [](const std::string& word) {
       return word.substr(0, word.find('=')) == "--seed";
     };
+    const std::optional<std::int64_t> seed = context_.options().seed();
     const std::string* repeat = find_key(run.labels, "repeat");
-    if (std::ranges::any_of(run.words, is_seed) || (!request_.seed && repeat == nullptr)) return;
+    if (std::ranges::any_of(run.words, is_seed) || (!seed && repeat == nullptr)) return;
     const Setting* own = project.find("seed");
     const std::int64_t first =
-        request_.seed.value_or(own != nullptr ? own->integer(0, std::int64_t{1} << 53U) : 0);
+        seed.value_or(own != nullptr ? own->integer(0, std::int64_t{1} << 53U) : 0);
     run.words.push_back(
         fmt::format("--seed={}", first + (repeat != nullptr ? std::stoll(*repeat) : 0)));
   }
@@ -235,13 +239,14 @@ class DesignReader {
     if (!is_directory(start)) folder.fail("there is no folder {}; see --data", start.string());
     Setting project = with_changes(*source, changes);
     std::erase_if(project.children, [](const Setting& entry) { return entry.name == "slurm"; });
-    run.files["deepassay.yaml"] = project_text(project);
+    run.files["deepassay.yaml"] = to_yaml(as_written(project));
     run.project_folder = start;
     std::ranges::copy(possible_inputs(project, start), std::back_inserter(run.inputs));
     return project;
   }
 
-  const StudyRequest& request_;
+  const Context& context_;
+  Path path_;
   Setting file_;
   Path here_;
   Path runs_;
@@ -255,6 +260,6 @@ class DesignReader {
 
 }  // namespace
 
-StudyDesign read_design(const StudyRequest& request) { return DesignReader(request).read(); }
+StudyDesign read_design(const Context& context) { return DesignReader(context).read(); }
 
 }  // namespace deepassay::study

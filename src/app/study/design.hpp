@@ -5,6 +5,7 @@
 
 #include "app/study/measures.hpp"
 #include "app/study/run_files.hpp"
+#include "methods/context.hpp"
 
 namespace deepassay::study {
 
@@ -42,17 +43,7 @@ struct StudyDesign {
   Setting comparisons;
 };
 
-struct StudyRequest {
-  Path file;
-  std::optional<std::string> size;
-  Path data;
-  Path out;
-  /// Each is NAME=VALUE.
-  Names variables;
-  std::optional<std::int64_t> seed;
-};
-
-/// Throws InputError.
-StudyDesign read_design(const StudyRequest& request);
+/// Reads the file that the command line names. Throws InputError.
+StudyDesign read_design(const Context& context);
 
 }  // namespace deepassay::study

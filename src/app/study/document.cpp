@@ -1,6 +1,5 @@
 // A study for the terminal, as a page, and as files for a paper.
-#include "app/study/figure.hpp"
-#include "app/study/printed_tables.hpp"
+#include "app/study/presentation.hpp"
 #include "core/folder.hpp"
 #include "formats/bytes.hpp"
 #include "formats/csv_output.hpp"

@@ -1,9 +1,8 @@
-#include "app/study/figure.hpp"
-
 #include <fmt/ranges.h>
 
 #include <cmath>
 
+#include "app/study/presentation.hpp"
 #include "formats/bytes.hpp"
 
 namespace deepassay::study {

@@ -1,7 +1,6 @@
-#include "app/study/printed_tables.hpp"
-
 #include <cmath>
 
+#include "app/study/presentation.hpp"
 #include "report/numbers.hpp"
 
 namespace deepassay::study {

@@ -5,7 +5,6 @@
 #include "core/registry.hpp"
 #include "formats/bytes.hpp"
 #include "formats/yaml.hpp"
-#include "project/init/project_update.hpp"
 
 namespace deepassay::study {
 namespace {
@@ -81,8 +80,6 @@ Setting with_changes(Setting project, const Setting& changes) {
   }
   return project;
 }
-
-std::string project_text(const Setting& project) { return to_yaml(as_written(project)); }
 
 std::string copied_text(const Setting& entry, const Path& folder) {
   entry.allow_only({"from", "replace"});

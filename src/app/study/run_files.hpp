@@ -8,8 +8,6 @@ namespace deepassay::study {
 /// `changes` are `{KEY.KEY: VALUE}` or a list of such maps. An empty value removes its key.
 Setting with_changes(Setting project, const Setting& changes);
 
-std::string project_text(const Setting& project);
-
 /// Returns the text for an entry of `copy:`, whose `from` is relative to `folder`.
 std::string copied_text(const Setting& entry, const Path& folder);
 

@@ -1,6 +1,8 @@
+// How a study's tables are shown: in words and digits, and as figures.
 #pragma once
 
 #include "app/study/result.hpp"
+#include "report/plot.hpp"
 
 namespace deepassay::study {
 
@@ -15,5 +17,9 @@ struct PrintedTable {
 
 /// Returns the tables, and then the comparisons.
 std::vector<PrintedTable> printed_tables(const StudyResult& result);
+
+/// Draws a table with a panel for each measure, and a colour for each of its columns. Returns
+/// nothing if the table wants no figure, has no numbers, or has too many to read.
+std::optional<report::Figure> table_figure(const SummaryTable& table);
 
 }  // namespace deepassay::study
