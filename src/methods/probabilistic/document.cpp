@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "methods/probabilistic/result.hpp"
 #include "report/numbers.hpp"
@@ -25,7 +26,8 @@ std::string outcome_word(const stats::KillOutcome& outcome) {
 std::vector<Names> rows_of(const AnalysedPair& pair) {
   if (const auto& kill = pair.kill) {
     return {{fmt::format("{}, {}", pair.pools[0], pair.pools[1]),
-             report::format_metric(kill->original.mean), report::format_metric(kill->mutant.mean),
+             report::format_metric(kill->original.mean),
+             std::isnan(kill->mutant.mean) ? "nan" : report::format_metric(kill->mutant.mean),
              report::format_p(kill->outcome.p), report::format_score(kill->outcome.effect_size),
              outcome_word(kill->outcome)}};
   }
