@@ -28,19 +28,25 @@ foreach(folder core stats formats data engine importers project training methods
   add_tests(${folder} ${folder})
 endforeach()
 target_compile_definitions(importers_tests PRIVATE DEEPASSAY_ONNX_SUITE="${DEEPASSAY_ONNX_SUITE}")
+# The method that CONTRIBUTING.md shows is compiled and run.
+file(READ ${PROJECT_SOURCE_DIR}/CONTRIBUTING.md contributing)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/CONTRIBUTING.md)
+string(REGEX MATCH "#pragma once[^`]*" example "${contributing}")
+file(CONFIGURE OUTPUT docs/contributing_example.hpp CONTENT "@example@" @ONLY)
+target_include_directories(app_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/docs)
 add_tests(cli core)
 add_dependencies(cli_tests deepassay)
-add_dependencies(report_tests deepassay)
 # These need ../shared, and are skipped without it.
 add_tests(reference app)
 
-add_executable(paths_test paths/paths_test.cpp paths/cases.cpp)
-target_link_libraries(paths_test PRIVATE engine)
+add_executable(paths_test paths/paths_test.cpp paths/cases.cpp paths/kinks.cpp paths/sequential.cpp)
+compile_by_folder(paths_test)
+target_link_libraries(paths_test PRIVATE engine LibTorch)
 set_target_properties(paths_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_test(NAME engine/paths COMMAND paths_test)
 set_tests_properties(engine/paths PROPERTIES LABELS engine)
 
-add_subdirectory(mock_card)
+add_subdirectory(mock_gpu)
 
 add_test(NAME setup/environment COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/setup/environment_test.sh)
 

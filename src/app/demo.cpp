@@ -34,7 +34,8 @@ std::string archive_of(const Array& table, std::span<const std::size_t> rows) {
   std::vector<std::uint8_t> images;
   std::vector<std::uint8_t> labels;
   for (const std::size_t row : rows) {
-    const std::span<const float> values = table.values<float>().subspan(row * digit_row_size, digit_row_size);
+    const std::span<const float> values =
+        table.values<float>().subspan(row * digit_row_size, digit_row_size);
     for (const float pixel : values.first(digit_row_size - 1))
       images.push_back(static_cast<std::uint8_t>(pixel));
     labels.push_back(static_cast<std::uint8_t>(values.back()));
@@ -70,23 +71,25 @@ Outcome run_demo(Context& context) {
 }  // namespace
 
 Command demo_command() {
-  return {.name = "demo",
-          .help = "Mutation-test a digit classifier on 5,000 MNIST digits",
-          .options = Options{flag_option("folder", "DIR", "Where its project goes [deepassay-demo]")} +
-                     mutation::mutate_options() +
-                     Options{flag_option("--all", "", "Every method, as 'run' does")
-                                 .excludes({"--dry-run", "--quick", "--fail-under", "--shard"})},
-          .run = run_demo,
-          .on_cluster = Command::OnCluster::many_tasks,
-          .plan_outputs =
-              [](const Arguments& arguments, OutputPlan& plan) {
-                (arguments.has("--all") ? plan_run : mutation::plan_outputs)(arguments, plan);
-              },
-          .complete_arguments =
-              [](Arguments& arguments) {
-                const Path folder = arguments.path("folder").value_or("deepassay-demo");
-                if (!arguments.value("--project")) arguments.set("--project", folder / "deepassay.yaml");
-              }};
+  return {
+      .name = "demo",
+      .help = "Mutation-test a digit classifier on 5,000 MNIST digits",
+      .options = Options{flag_option("folder", "DIR", "Where its project goes [deepassay-demo]")} +
+                 mutation::mutate_options() +
+                 Options{flag_option("--all", "", "Every method, as 'run' does")
+                             .excludes({"--dry-run", "--quick", "--fail-under", "--shard"})},
+      .run = run_demo,
+      .on_cluster = Command::OnCluster::many_tasks,
+      .plan_outputs =
+          [](const Arguments& arguments, OutputPlan& plan) {
+            (arguments.has("--all") ? plan_run : mutation::plan_outputs)(arguments, plan);
+          },
+      .complete_arguments =
+          [](Arguments& arguments) {
+            const Path folder = arguments.path("folder").value_or("deepassay-demo");
+            if (!arguments.value("--project"))
+              arguments.set("--project", folder / "deepassay.yaml");
+          }};
 }
 
 }  // namespace deepassay::app

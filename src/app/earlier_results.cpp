@@ -7,12 +7,12 @@
 
 #include "app/registry.hpp"
 #include "app/unrecorded_outputs.hpp"
-#include "training/runners/slurm/supervisor.hpp"
 #include "core/input_files.hpp"
 #include "core/output_record.hpp"
 #include "core/outputs.hpp"
-#include "formats/yaml.hpp"
 #include "core/process/process.hpp"
+#include "formats/yaml.hpp"
+#include "training/runners/slurm/supervisor.hpp"
 
 namespace deepassay::app {
 namespace {
@@ -178,7 +178,8 @@ Exit with_fresh_results(const Arguments& arguments, const std::function<Exit()>&
     if (!carries_on) require_room(plan);
     const Exit exit = command();
     for (const Path& file : gathered) put_back(file);
-    for (const UnfinishedNote& note : plan.saves_result ? UnfinishedNote::all_in(plan.folder) : std::vector<UnfinishedNote>()) {
+    for (const UnfinishedNote& note :
+         plan.saves_result ? UnfinishedNote::all_in(plan.folder) : std::vector<UnfinishedNote>()) {
       if (!note.still_awaits(note.awaited.front())) remove_output(note.path);
     }
     return exit;

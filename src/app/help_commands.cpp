@@ -129,7 +129,8 @@ std::string fish_script(const std::vector<Completion>& commands) {
 }
 
 Outcome print_completion(const Context& context) {
-  std::vector<Completion> all{completion_of("deepassay", commands(), {flag_option("--version", "", "")})};
+  std::vector<Completion> all{
+      completion_of("deepassay", commands(), {flag_option("--version", "", "")})};
   for (const auto& [path, command] : command_paths())
     all.push_back(completion_of(path, command->subcommands, command->flags()));
   const std::optional<std::string> shell = context.arguments().value("shell");

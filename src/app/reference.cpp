@@ -17,7 +17,8 @@ namespace deepassay::app {
 namespace {
 
 /// All this text is ours and may hold Markdown, so only the bars are escaped.
-std::string reference_table(std::string_view title, const Names& header, const std::vector<Names>& rows) {
+std::string reference_table(std::string_view title, const Names& header,
+                            const std::vector<Names>& rows) {
   std::string text = fmt::format("\n### {}\n", title);
   if (rows.empty()) return text;
   text += fmt::format("\n| {} |\n|{}|\n", fmt::join(header, " | "),
@@ -99,7 +100,8 @@ std::string optimizer_table() {
     rows.push_back(
         {spellings(preset.name), format_number(preset.learning_rate), join_words(settings, ", ")});
   }
-  return reference_table("Optimisers", {"Name", "Default learning rate", "Settings (defaults)"}, rows);
+  return reference_table("Optimisers", {"Name", "Default learning rate", "Settings (defaults)"},
+                         rows);
 }
 
 std::string metric_table() {
@@ -130,7 +132,8 @@ std::string metamorphic_tables() {
   std::vector<Term> changes;
   for (const metamorphic::ChangeKind& kind : metamorphic::change_kinds())
     changes.push_back({kind.name, kind.meaning});
-  return reference_table("Metamorphic checks", {"Name", "Expects", "Usual causes of a failure"}, rows) +
+  return reference_table("Metamorphic checks", {"Name", "Expects", "Usual causes of a failure"},
+                         rows) +
          term_table("Changes for relations", changes);
 }
 
@@ -161,7 +164,8 @@ std::string key_tables() {
     for (const Option& option : keys) {
       if (!option.key.empty()) rows.push_back({spellings(option.key), option.help});
     }
-    text += reference_table(path.empty() ? "The top level" : spellings(path + ":"), {"Key", "Meaning"}, rows);
+    text += reference_table(path.empty() ? "The top level" : spellings(path + ":"),
+                            {"Key", "Meaning"}, rows);
   }
   return text;
 }
@@ -186,12 +190,14 @@ class FieldTables {
       });
       std::string inner;
       for (const FieldDescription& field : std::span(row + 1, end))
-        inner += field.path.substr(field.path.find_first_not_of("[].*", row->path.size())) + field.meaning;
+        inner += field.path.substr(field.path.rfind('.') + 1) + field.meaning;
       const bool is_common = common_.contains(row->path + row->meaning);
       const auto [first, is_new] = places_.try_emplace(
           inner, fmt::format(". Its fields are those of `{}` in {}", row->path, title));
       const bool is_repeated = !is_new && end - row > 2;
-      if (!is_common) rows.push_back({spellings(row->path), row->type, row->meaning + (is_repeated ? first->second : "")});
+      if (!is_common)
+        rows.push_back(
+            {spellings(row->path), row->type, row->meaning + (is_repeated ? first->second : "")});
       row = is_common || is_repeated ? end : row + 1;
     }
     if (common_.empty()) {
@@ -211,17 +217,21 @@ std::string result_tables() {
   FieldTables tables;
   CommonFields common;
   std::string text = tables.table("Shared fields", common);
-  for (const ResultKind& kind : result_kinds()) text += tables.table(spellings(kind.name), *kind.make());
+  for (const ResultKind& kind : result_kinds())
+    text += tables.table(spellings(kind.name), *kind.make());
   return text;
 }
 
 std::string reference_markdown() {
-  return "# Reference\n\n`deepassay reference` prints this page, and `make docs` saves it. It lists the "
-         "[commands and flags](#commands-and-flags),\nthe [keys of the project file](#project-keys), the "
+  return "# Reference\n\n`deepassay reference` prints this page, and `make docs` saves it. It "
+         "lists the "
+         "[commands and flags](#commands-and-flags),\nthe [keys of the project "
+         "file](#project-keys), the "
          "[names that those keys take](#names) and the [fields of results](#result-fields).\n"
          "Defaults are in brackets.\n\n## Commands and flags\n" +
          command_tables() + "\n## Project keys\n" + key_tables() +
-         "\n## Names\n\nIn the losses, y is the target (one-hot for classes) and p the model's output.\n" +
+         "\n## Names\n\nIn the losses, y is the target (one-hot for classes) and p the model's "
+         "output.\n" +
          operator_table("Mutation operators", false) +
          operator_table("Post-training operators", true) + layer_table() + metric_table() +
          optimizer_table() + term_table("Losses", loss_terms()) +
@@ -233,8 +243,10 @@ std::string reference_markdown() {
          name_list("Keras layers", keras_layer_classes()) +
          name_list("Keras and TensorFlow functions on tensors", keras_operations()) +
          name_list("ONNX operators", engine::operator_names()) +
-         "\n## Result fields\n\nEach table is headed by the result's `kind`. `[]` stands for the items of a list, and `*` "
-         "for the keys of a map.\nEvery result has the first two shared fields, and most results of a project have them all.\n" +
+         "\n## Result fields\n\nEach table is headed by the result's `kind`. `[]` stands for the "
+         "items of a list, and `*` "
+         "for the keys of a map.\nEvery result has the first two shared fields, and most results "
+         "of a project have them all.\n" +
          result_tables();
 }
 

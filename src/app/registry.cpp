@@ -22,7 +22,8 @@
 namespace deepassay::app {
 namespace {
 
-void add_paths(const std::string& start, const std::vector<Command>& all, Keyed<const Command*>& paths) {
+void add_paths(const std::string& start, const std::vector<Command>& all,
+               Keyed<const Command*>& paths) {
   for (const Command& command : all) {
     if (command.help.empty()) continue;
     paths.emplace_back(start + " " + command.name, &command);
@@ -34,15 +35,20 @@ void check_section_names(const Setting& file) {
   Names names;
   for (const Option& option : keys_of("")) names.push_back(option.key);
   for (const SectionKeys& section : all_project_keys()) {
-    const bool is_at_the_top = !section.path.empty() && section.path.find('.') == std::string::npos;
-    if (is_at_the_top && std::ranges::count(names, section.path) == 0) names.push_back(section.path);
+    const bool is_at_the_top =
+        !section.path.empty() && section.path.find_first_of(". ") == std::string::npos;
+    if (is_at_the_top && std::ranges::count(names, section.path) == 0)
+      names.push_back(section.path);
   }
   file.allow_only(names);
 }
 
 void check_sections(const Context& context) {
   for (const Method& method : methods()) {
-    if (method.check_section != nullptr) method.check_section(context.section(method.section), context);
+    if (method.section.empty()) continue;
+    const Setting section = context.section(method.section);
+    check_keys(section, method.command.options);
+    if (method.check_section != nullptr) method.check_section(section, context);
   }
   cluster::read_settings(context.section("slurm"));
   check_gate_sections(context);
@@ -67,13 +73,14 @@ const std::vector<Method>& methods() {
 
 const std::vector<Command>& commands() {
   static const std::vector<Command> all = [] {
-    std::vector<Command> list{demo_command(), init_command(), check_command(), train_command(), run_command()};
+    std::vector<Command> list{demo_command(), init_command(), check_command(), train_command(),
+                              run_command()};
     for (const Method& method : methods()) list.push_back(method.command);
     list.insert(list.end(),
                 {compare_command(), study_command(), evaluate_command(), dissertation::command(),
                  predict_command(), convert_command(), report_command(), status_command(),
-                 cancel_command(), task_command(), store_command(), data_command(), manual_command(),
-                 completion_command(), reference_command()});
+                 cancel_command(), task_command(), store_command(), data_command(),
+                 manual_command(), completion_command(), reference_command()});
     return list;
   }();
   return all;
@@ -122,8 +129,10 @@ std::vector<SectionKeys> all_project_keys() {
     if (section == sections.end()) section = sections.insert(section, {method.section, {}});
     // Two commands may share a section, and some of its keys.
     for (const Option& option : method.command.options) {
-      if (std::ranges::count(section->keys, option.key, &Option::key) == 0) section->keys.push_back(option);
+      if (std::ranges::count(section->keys, option.key, &Option::key) == 0)
+        section->keys.push_back(option);
     }
+    sections.insert(sections.end(), method.nested_keys.begin(), method.nested_keys.end());
   }
   std::ranges::move(gate_keys(), std::back_inserter(sections));
   sections.push_back({"slurm", cluster::slurm_keys()});

@@ -67,7 +67,8 @@ Command report_command() {
           .complete_arguments =
               [](Arguments& arguments) {
                 const std::optional<Path> result = arguments.path("result");
-                if (result && !arguments.value("--out")) arguments.set("--out", result->parent_path());
+                if (result && !arguments.value("--out"))
+                  arguments.set("--out", result->parent_path());
               }};
 }
 

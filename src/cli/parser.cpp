@@ -56,8 +56,10 @@ void check_command_names(const std::vector<Command>& commands, std::span<const s
 /// CLI11 sorts the words by flag before it checks any, so this also works after its errors.
 void add_given(const CLI::App& app, Arguments& arguments) {
   for (const CLI::Option* option : app.get_options()) {
+    // get_name() is empty for a hidden flag.
+    const Names& names = option->get_lnames();
     for (const std::string& value : option->results())
-      arguments.given[option->get_name()].push_back(value);
+      arguments.given[names.empty() ? option->get_name() : "--" + names[0]].push_back(value);
   }
   for (const CLI::App* command : app.get_subcommands()) {
     arguments.command.push_back(command->get_name());

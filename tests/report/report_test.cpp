@@ -1,9 +1,7 @@
 #include <sstream>
 
-#include "report/charts.hpp"
+#include "report/axis.hpp"
 #include "report/progress.hpp"
-#include "report/reference.hpp"
-#include "report/table.hpp"
 #include "support/files.hpp"
 
 namespace deepassay::report {
@@ -39,26 +37,9 @@ TEST(Progress, IsOneRedrawnBarOnATerminal) {
 
 TEST(Axis, PlacesRoundTicksInsideItsRange) {
   Names labels;
-  for (const Json& tick : Axis(0.101, 0.93, 0, 100).ticks()) labels.push_back(tick.at("label"));
+  for (const Axis::Tick& tick : Axis(0.101, 0.93, 0, 100).ticks()) labels.push_back(tick.label);
   EXPECT_THAT(labels, ElementsAre("0.2", "0.4", "0.6", "0.8"));
   EXPECT_EQ(Axis(3, 3, 0, 100).pixel(3), 50);
-}
-
-TEST(Table, AlignsByCharacters) {
-  EXPECT_EQ(text_table({{"é", "1"}, {"abc", "22"}}, "<>"), "  é     1\n  abc  22\n");
-}
-
-TEST(Docs, TheReferenceIsWhatTheRegistriesSay) {
-  EXPECT_EQ(content_of(source_folder() / "docs/reference.md"), reference_markdown())
-      << "run 'make docs'";
-}
-
-TEST(Docs, TheArchitectureNamesEveryFolder) {
-  const std::string page = content_of(source_folder() / "ARCHITECTURE.md");
-  for (const auto& entry : std::filesystem::directory_iterator(source_folder() / "src")) {
-    if (!entry.is_directory()) continue;
-    EXPECT_THAT(page, HasSubstr("`" + entry.path().filename().string() + "`"));
-  }
 }
 
 }  // namespace deepassay::report
