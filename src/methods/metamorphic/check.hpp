@@ -38,8 +38,10 @@ struct Check {
   std::function<Obstacle(const CheckContext&)> obstacle = [](const CheckContext&) {
     return Obstacle();
   };
-  /// The trials that it runs on a correct program, for --dry-run.
-  std::function<std::vector<Trial>(const CheckContext&)> trials;
+  /// The trials that it runs on a correct program, for --dry-run. By default, the model's own.
+  std::function<std::vector<Trial>(const CheckContext&)> trials = [](const CheckContext& context) {
+    return std::vector{context.data.model_trial()};
+  };
   /// It may be called several times; see trial_results.hpp. Throws Undecided.
   std::function<CheckAnswer(const CheckContext&)> run;
   /// The sets that it asks the trained model about.

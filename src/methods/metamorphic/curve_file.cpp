@@ -160,9 +160,9 @@ std::vector<CurveFamily> read_curves(const Path& path) {
   });
 }
 
-std::string curves_csv(const std::vector<CurveFamily>& families) {
+std::string curves_csv(const std::map<std::string, CurveFamily>& families) {
   std::string text = "relation,variant,seed,step,loss\n";
-  for (const CurveFamily& family : families) {
+  for (const auto& [name, family] : families) {
     for (const LossRun& run : family.runs) {
       for (const auto& [step, loss] : run.held_out) {
         text += fmt::format("{},{},{},{},{}\n", csv_text(family.relation), csv_text(run.variant),

@@ -9,7 +9,7 @@ namespace deepassay::metamorphic {
 std::vector<CurveFamily> read_curves(const Path& path);
 
 /// Returns the held-out losses, as read_curves takes them.
-std::string curves_csv(const std::vector<CurveFamily>& families);
+std::string curves_csv(const std::map<std::string, CurveFamily>& families);
 
 /// The stored curves of a version that is taken to be right.
 class TrustedCurves {

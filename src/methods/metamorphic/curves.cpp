@@ -84,7 +84,6 @@ stats::Groups late_log_losses(const AlignedLosses& aligned) {
 }
 
 struct CurveJudgement {
-  bool fails = false;
   std::string reason;
   std::optional<CurveTest> test;
   bool is_open = false;
@@ -124,8 +123,7 @@ CurveJudgement against_own_seeds(const AlignedLosses& aligned, double level) {
       aborted.push_back(aligned.variants[i]);
   }
   if (!aborted.empty()) {
-    return {fails,
-            fmt::format("Runs of {} diverged, {} {}.", some_names(aborted),
+    return {fmt::format("Runs of {} diverged, {} {}.", some_names(aborted),
                         fails ? "and the variants differ more than seeds explain"
                               : "but more seeds are needed to blame the variant",
                         test),
@@ -135,8 +133,7 @@ CurveJudgement against_own_seeds(const AlignedLosses& aligned, double level) {
       p >= level && ratio > least_loss_ratio && lie_far_apart(groups[best_at], groups[worst_at]);
   const char* meaning =
       is_open ? "but more seeds are needed to be sure" : "which seeds can explain";
-  return {fails,
-          fmt::format("The late loss of {} is {:.3g} times that of {}, {} {}.",
+  return {fmt::format("The late loss of {} is {:.3g} times that of {}, {} {}.",
                       quote(aligned.variants[worst_at]), ratio, quote(aligned.variants[best_at]),
                       p < level ? "more than seeds explain" : meaning, test),
           facts, is_open};
@@ -145,8 +142,7 @@ CurveJudgement against_own_seeds(const AlignedLosses& aligned, double level) {
 CurveJudgement against_trusted(const AlignedLosses& aligned, const AlignedLosses& trusted,
                                double level) {
   if (!trusted.can_be_compared())
-    return {false, "The trusted version has no two variants with a step in common.", std::nullopt,
-            true};
+    return {"The trusted version has no two variants with a step in common.", std::nullopt, true};
   const double late = aligned.spread().late;
   const double ratio = late / trusted.spread().late;
   const auto freedom = [](const AlignedLosses& runs) {
@@ -157,7 +153,6 @@ CurveJudgement against_trusted(const AlignedLosses& aligned, const AlignedLosses
                                                                 freedom(trusted));
   const bool fails = p < level && !(late <= least_spread * std::abs(aligned.losses[0][0].back()));
   return {
-      fails,
       fmt::format("The variants' late spread is {:.3g} times the trusted version's (p = {:.2g}).",
                   std::isnan(ratio) ? 1 : ratio, p),
       CurveTest{p, ratio, fails}};
@@ -167,7 +162,7 @@ CurveJudgement against_trusted(const AlignedLosses& aligned, const AlignedLosses
 std::optional<CurveTest> weigh_in(CheckAnswer& answer, const CurveJudgement& judgement) {
   if (judgement.is_open && answer.verdict == CheckVerdict::pass)
     answer.verdict = CheckVerdict::inconclusive;
-  if (judgement.fails) answer.verdict = CheckVerdict::fail;
+  if (judgement.test && judgement.test->fails) answer.verdict = CheckVerdict::fail;
   answer.reason += judgement.reason + " ";
   return judgement.test;
 }

@@ -150,12 +150,9 @@ MetamorphicResult CheckSuite::run() {
   for (const ChosenCheck& chosen : chosen_) {
     if (chosen.result) result.add(*chosen.result);
   }
-  std::vector<CurveFamily> families;
-  families.reserve(curves_.size());
-  for (const auto& [name, family] : curves_) families.push_back(family);
-  if (!families.empty()) {
+  if (!curves_.empty()) {
     const Path file = context_.options().out_folder / curves_file_name;
-    write_output(file, curves_csv(families));
+    write_output(file, curves_csv(curves_));
     result.curves_file = file.string();
   }
   return result;

@@ -1,8 +1,7 @@
-#include "training/trainers/engine_trial.hpp"
-
 #include <algorithm>
 
 #include "training/job.hpp"
+#include "training/trainers/trial_request.hpp"
 #include "training/trials/sets.hpp"
 
 namespace deepassay {

@@ -1,11 +1,10 @@
-#include "training/trainers/program_trial.hpp"
-
 #include <algorithm>
 
 #include "core/hash.hpp"
 #include "project/program/program.hpp"
 #include "training/capabilities.hpp"
 #include "training/trainers/program_job.hpp"
+#include "training/trainers/trial_request.hpp"
 #include "training/trials/sets.hpp"
 
 namespace deepassay {

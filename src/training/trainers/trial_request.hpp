@@ -32,6 +32,10 @@ class TrialFailure : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+Observation run_engine_trial(const TrialRequest& request, const engine::Device& device);
+/// Throws TrialFailure, Interrupted or RunError.
+Observation run_program_trial(const TrialRequest& request);
+
 inline std::string weights_fingerprint(const Weights& weights) {
   std::string parts;
   for (const auto& [name, array] : weights) parts += digest_of(array.bytes());

@@ -4,9 +4,8 @@
 #include "core/platform.hpp"
 #include "core/process/temporary_folder.hpp"
 #include "training/capabilities.hpp"
-#include "training/trainers/engine_trial.hpp"
-#include "training/trainers/program_trial.hpp"
 #include "training/trainers/trial_data.hpp"
+#include "training/trainers/trial_request.hpp"
 #include "training/trials/sets.hpp"
 
 namespace deepassay {

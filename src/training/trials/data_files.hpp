@@ -19,7 +19,8 @@ class DataFiles {
   DataFiles(const Setting& section, const Program& program);
 
   const std::vector<DataTable>& tables() const { return tables_; }
-  /// Whether the inputs of every file may change their type, as from bytes to floats.
+  /// Whether the inputs of every file may change their type, as from bytes to floats. That holds
+  /// too if there are no files.
   bool takes_any_type() const;
   /// The files that the script was not seen to open.
   const Names& unread() const { return unread_; }

@@ -93,7 +93,7 @@ TEST(Curves, WhatIsWrittenIsReadBack) {
   family.relation = "one, \"two\"";
   const Scratch folder;
   const std::vector<CurveFamily> read =
-      read_curves(folder.write("curves.csv", curves_csv({family})));
+      read_curves(folder.write("curves.csv", curves_csv({{family.relation, family}})));
   ASSERT_EQ(read.size(), 1);
   EXPECT_EQ(read[0].relation, family.relation);
   EXPECT_EQ(write_json(curves_of_runs(read[0])), write_json(curves_of_runs(family)));

@@ -80,10 +80,6 @@ const Inspection& inspection(const CheckContext& context, TrialLength length) {
   return *measured;
 }
 
-std::vector<Trial> trained_model_trials(const CheckContext& context) {
-  return {context.data.model_trial()};
-}
-
 std::optional<bool> are_prepared_alike(const Observation& one, const Observation& other,
                                        const std::string& set, double InputMoments::* moment) {
   // The same values give another sum when they are added in another order.

@@ -31,8 +31,6 @@ bool follows_test_labels(const CheckContext& context);
 const Inspection& inspection(const CheckContext& context, TrialLength length = TrialLength::brief);
 std::vector<Trial> inspection_trials(const CheckContext& context);
 
-std::vector<Trial> trained_model_trials(const CheckContext& context);
-
 /// Whether the program prepared one set alike in two trials, as far as this moment tells. It is
 /// empty if a trial did not measure that set.
 std::optional<bool> are_prepared_alike(const Observation& one, const Observation& other,

@@ -83,14 +83,12 @@ CheckAnswer check_batch_mates(const CheckContext& context) {
 std::vector<Check> prediction_checks() {
   return {{.claim = {"repeatable", CheckKind::behaviour, "A prediction does not depend on chance.",
                      "Dropout or augmentation that is left on in evaluation."},
-           .trials = trained_model_trials,
            .run = check_repeatability,
            .queries = queries},
           {.claim = {"batch_mates", CheckKind::behaviour,
                      "A prediction does not depend on the other inputs of its batch.",
                      "Batch normalisation in training mode, or a mean, a softmax or a reshape "
                      "across the batch's axis."},
-           .trials = trained_model_trials,
            .run = check_batch_mates,
            .queries = queries}};
 }

@@ -86,9 +86,8 @@ bool holds_bytes(const CheckContext& context) {
 }
 
 ScalingTrials first_scaling(const CheckContext& context, bool scales) {
-  return !context.data.has_files() || context.data.files().takes_any_type()
-             ? in_floats(context, scales)
-             : in_bytes(context, scales);
+  return context.data.files().takes_any_type() ? in_floats(context, scales)
+                                               : in_bytes(context, scales);
 }
 
 CheckAnswer judge(const CheckContext& context, const ScalingTrials& scaling) {
@@ -133,7 +132,7 @@ Obstacle unless_standardized(const CheckContext& context) {
     return "It holds only if each input is standardised on its own; if so, declare "
            "'standardizes_each_input' under 'intent'.";
   if (Obstacle obstacle = unless_inputs_change(context)) return obstacle;
-  if (context.data.has_files() && !context.data.files().takes_any_type() && !holds_bytes(context))
+  if (!context.data.files().takes_any_type() && !holds_bytes(context))
     return "The test files hold neither bytes nor, in their format, fractions.";
   return unless_test_changes(context);
 }

@@ -136,7 +136,6 @@ std::vector<Check> svm_checks() {
                  "With a linear kernel, every decision value has D(2x) - D(x) = D(3x) - D(2x).",
                  "Another kernel than the intended one, or a step before it that is not linear."},
        .obstacle = [](const CheckContext& context) { return unless_kernel(context, "linear"); },
-       .trials = trained_model_trials,
        .run = check_linearity,
        .queries = multiples}};
 }

@@ -149,7 +149,6 @@ std::vector<Check> read_relations(const CheckContext& context) {
         {.claim = {entry.name, CheckKind::relation, relation->expected(context.subject.task),
                    "Training data or augmentation that lack this variation. It "
                    "need not be a bug in the program."},
-         .trials = trained_model_trials,
          .run = [relation](const CheckContext& same) { return relation->check(same); },
          .queries = [relation](const CheckContext&) { return relation->queries(); },
          .is_statistical = relation->is_statistical()});
