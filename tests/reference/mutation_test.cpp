@@ -142,9 +142,11 @@ TEST_F(Published, KScores) {
     KillCount overall;
     for (const auto& [name, flags] : example["killed"].items()) {
       KillCount tally;
-      for (const Kill& kill : kills(flags)) tally.add(kill.killed);
+      for (const Kill& kill : kills(flags)) {
+        tally.add(kill.killed);
+        overall.add(kill.killed);
+      }
       expect_same(tally.k_score(), example["k_score"][name]);
-      overall += tally;
     }
     expect_same(overall.k_score(), example["k_score"]["Overall"]);
   }

@@ -91,11 +91,4 @@ double best_constant_score(const Subject& subject, const Metric& metric) {
                    best_constant_outcomes(subject, metric, Subject::test_index));
 }
 
-bool beats_baseline(std::span<const double> originals, double baseline, bool lower_is_better) {
-  const double gain = (stats::mean(originals) - baseline) * (lower_is_better ? -1 : 1);
-  const double error =
-      std::sqrt(stats::sample_variance(originals) / static_cast<double>(originals.size()));
-  return gain > (2 * error) + (1e-9 * std::abs(baseline));
-}
-
 }  // namespace deepassay::mutation

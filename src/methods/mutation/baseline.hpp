@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "data/outcomes.hpp"
 #include "project/subject.hpp"
 
@@ -17,8 +15,5 @@ Outcomes best_constant_outcomes(const Subject& subject, const Metric& metric, st
 
 /// Its score on the test set.
 double best_constant_score(const Subject& subject, const Metric& metric);
-
-/// Whether the originals' mean beats `baseline` by more than twice its standard error.
-bool beats_baseline(std::span<const double> originals, double baseline, bool lower_is_better);
 
 }  // namespace deepassay::mutation

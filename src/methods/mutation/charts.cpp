@@ -280,7 +280,7 @@ std::optional<Chart> posterior_chart(const MutationResult& result) {
     add_text(row, "", 876, -2, likelihood_text(posterior.verdict));
     height += 18;
     add_row(rows, styles.at(static_cast<std::size_t>(posterior.verdict)), height - 1,
-            mutant->description + ": ratio " + ratio_text(posterior.ratio), row);
+            mutant->description + ": ratio " + report::format_ratio(posterior.ratio), row);
   }
   if (height == 0) return std::nullopt;
   Svg svg;
@@ -350,10 +350,6 @@ Style verdict_style(const MutantResult& mutant, const std::string& set) {
 
 std::string interval_text(const std::array<double, 2>& interval) {
   return format_score(interval[0]) + " to " + format_score(interval[1]);
-}
-
-std::string ratio_text(double ratio) {
-  return ratio > 100 ? "> 100" : fmt::format("{:.3f}", ratio);
 }
 
 std::string likelihood_text(stats::Likelihood likelihood) {

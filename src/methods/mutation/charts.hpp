@@ -25,7 +25,6 @@ report::Style verdict_style(const MutantResult& mutant, const std::string& set);
 
 /// Such as "0.31 to 0.62".
 std::string interval_text(const std::array<double, 2>& interval);
-std::string ratio_text(double ratio);
 /// Such as "likely killed".
 std::string likelihood_text(stats::Likelihood likelihood);
 

@@ -1,9 +1,6 @@
 // The terminal ends with the scores and the page starts with them, so each has its own order.
-#include <algorithm>
-
 #include "methods/mutation/charts.hpp"
 #include "methods/mutation/findings.hpp"
-#include "methods/mutation/notes.hpp"
 #include "report/numbers.hpp"
 
 namespace deepassay::mutation {
@@ -68,7 +65,7 @@ void summarize_posteriors(const MutationResult& result, Document& document) {
     const MutantPosterior& posterior = *verdict->posterior;
     if (++count > most_rows) continue;
     table.add_plain({mutant->id, format_score(posterior.mean), interval_text(posterior.interval),
-                     ratio_text(posterior.ratio), likelihood_text(posterior.verdict)});
+                     report::format_ratio(posterior.ratio), likelihood_text(posterior.verdict)});
   }
   if (count > 0) document.add_summary(table);
   if (count <= most_rows) return;

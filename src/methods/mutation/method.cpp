@@ -32,8 +32,8 @@ std::optional<double> least_k_score(const Arguments& arguments) {
 void require_work(const Plan& plan, bool is_gated) {
   if (plan.mutants().empty() && plan.searches().empty()) {
     Names reasons;
-    for (const auto& [kind, reason] : plan.inapplicable())
-      reasons.push_back(fmt::format("{}: {}", kind->name, reason));
+    for (const auto& [name, reason] : plan.inapplicable())
+      reasons.push_back(fmt::format("{}: {}", name, reason));
     throw NotApplicable("no chosen operator applies ({}); choose others",
                         join_words(reasons, "; "));
   }
@@ -97,7 +97,7 @@ Availability availability_of(const Plan& plan) {
                       plan.searches().empty() ? "" : " and binary searches",
                       count_of(operators.size(), "operator"),
                       plan.settings().quick ? "drawn" : "trained", plan.settings().instances),
-          Names(operators.begin(), operators.end()), inapplicable_operators(plan)};
+          Names(operators.begin(), operators.end()), plan.inapplicable()};
 }
 
 Availabilities describe_campaigns(const Context& context) {

@@ -1,5 +1,4 @@
-#include "methods/mutation/notes.hpp"
-
+// The sentences under the table of scores.
 #include <algorithm>
 #include <cmath>
 

@@ -29,6 +29,14 @@ std::uint64_t hash_of_answers(const Instance& instance) {
   return hash;
 }
 
+/// Whether the originals' mean beats `baseline` by more than twice its standard error.
+bool beats_baseline(std::span<const double> originals, double baseline, bool lower_is_better) {
+  const double gain = (stats::mean(originals) - baseline) * (lower_is_better ? -1 : 1);
+  const double error =
+      std::sqrt(stats::sample_variance(originals) / static_cast<double>(originals.size()));
+  return gain > (2 * error) + (1e-9 * std::abs(baseline));
+}
+
 class Originals {
  public:
   explicit Originals(const Plan& plan)

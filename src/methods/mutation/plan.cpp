@@ -78,7 +78,9 @@ Plan::Plan(const Subject& subject, Settings settings)
     }
   }
   std::ranges::stable_sort(mutants_, {}, &Mutant::kind);
-  std::ranges::stable_sort(inapplicable_, {}, &Inapplicable::kind);
+  std::ranges::stable_sort(inapplicable_, {}, [&](const Availability::LeftOut& entry) {
+    return &find_operator(entry.name, *settings_.registry);
+  });
 }
 
 void Plan::add_operator(const OperatorRequest& request) {
@@ -87,7 +89,7 @@ void Plan::add_operator(const OperatorRequest& request) {
       choose_layers(request, subject().graph, is_modest(request, settings_));
   if (const std::string obstacle = obstacle_to(kind, context_, !layers.empty());
       !obstacle.empty()) {
-    inapplicable_.push_back({&kind, obstacle});
+    inapplicable_.push_back({std::string(kind.name), obstacle});
     return;
   }
   const std::size_t before = mutants_.size() + searches_.size();
@@ -100,9 +102,9 @@ void Plan::add_operator(const OperatorRequest& request) {
   }
   if (mutants_.size() + searches_.size() == before) {
     inapplicable_.push_back(
-        {&kind, kind.post_training
-                    ? "each of its values changes nothing here, or equals another mutant"
-                    : "none of its values would change how this subject trains"});
+        {std::string(kind.name),
+         kind.post_training ? "each of its values changes nothing here, or equals another mutant"
+                            : "none of its values would change how this subject trains"});
   }
 }
 

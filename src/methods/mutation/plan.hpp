@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "methods/availability.hpp"
 #include "methods/mutation/settings.hpp"
 #include "methods/mutation/shard.hpp"
 #include "training/job.hpp"
@@ -41,11 +42,6 @@ struct Search {
   SearchRange range;
 };
 
-struct Inapplicable {
-  const Operator* kind = nullptr;
-  std::string reason;
-};
-
 /// The mutants of a campaign: the grids at once, and probes as binary search asks for them.
 ///
 /// A mutant's id names its random stream, so ids are part of the store's keys. Of the mutants that
@@ -61,7 +57,7 @@ class Plan {
   const Settings& settings() const { return settings_; }
   const std::vector<Mutant>& mutants() const { return mutants_; }
   const std::vector<Search>& searches() const { return searches_; }
-  const std::vector<Inapplicable>& inapplicable() const { return inapplicable_; }
+  const std::vector<Availability::LeftOut>& inapplicable() const { return inapplicable_; }
 
   /// Keeps only this shard's part of the control, the mutants and the searches. Every shard needs
   /// all the originals, to judge by.
@@ -107,7 +103,7 @@ class Plan {
   std::map<std::string, std::string> first_with_behaviour_;
   std::vector<Mutant> mutants_;
   std::vector<Search> searches_;
-  std::vector<Inapplicable> inapplicable_;
+  std::vector<Availability::LeftOut> inapplicable_;
   bool has_control_ = true;
 };
 

@@ -17,12 +17,9 @@ double as_published(double score, const Conventions& conventions) {
 
 }  // namespace
 
-void KillCount::add(bool is_killed) { *this += {is_killed ? 1U : 0U, 1}; }
-
-KillCount& KillCount::operator+=(const KillCount& other) {
-  killed += other.killed;
-  judged += other.judged;
-  return *this;
+void KillCount::add(bool is_killed) {
+  killed += is_killed ? 1 : 0;
+  ++judged;
 }
 
 std::optional<double> KillCount::k_score() const {

@@ -16,7 +16,6 @@ struct KillCount {
   std::size_t judged = 0;
 
   void add(bool is_killed);
-  KillCount& operator+=(const KillCount& other);
   std::optional<double> k_score() const;
 };
 

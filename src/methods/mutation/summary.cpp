@@ -107,14 +107,14 @@ MutationResult campaign_result(const Plan& plan, const Campaign& campaign) {
   result.control = summarize_mutant(campaign.control, plan, campaign);
   for (const JudgedMutant& judged : campaign.mutants)
     result.mutants.push_back(summarize_mutant(judged, plan, campaign));
-  result.not_applicable = inapplicable_operators(plan);
+  result.not_applicable = plan.inapplicable();
   return result;
 }
 
 DryRunResult dry_run_result(Plan& plan, Runner& runner) {
   DryRunResult result;
   result.settings = summarize_settings(plan.settings());
-  result.not_applicable = inapplicable_operators(plan);
+  result.not_applicable = plan.inapplicable();
   std::vector<Job> jobs = plan.original_jobs(plan.settings().pool_size());
   const auto add_jobs = [&](const Mutant& mutant) {
     std::ranges::copy(plan.jobs(mutant, plan.settings().pool_size()), std::back_inserter(jobs));
@@ -143,13 +143,6 @@ DryRunResult dry_run_result(Plan& plan, Runner& runner) {
                      static_cast<std::size_t>(estimate.workers), estimate.seconds,
                      std::llround(estimate.bytes)};
   return result;
-}
-
-std::vector<Availability::LeftOut> inapplicable_operators(const Plan& plan) {
-  std::vector<Availability::LeftOut> list;
-  for (const auto& [kind, reason] : plan.inapplicable())
-    list.push_back({std::string(kind->name), reason});
-  return list;
 }
 
 }  // namespace deepassay::mutation

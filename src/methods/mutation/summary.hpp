@@ -10,6 +10,4 @@ MutationResult campaign_result(const Plan& plan, const Campaign& campaign);
 /// Says what a campaign would do and cost. It trains and stores nothing.
 DryRunResult dry_run_result(Plan& plan, Runner& runner);
 
-std::vector<Availability::LeftOut> inapplicable_operators(const Plan& plan);
-
 }  // namespace deepassay::mutation
