@@ -1,3 +1,5 @@
+#include <iostream>
+
 #include "app/earlier_results.hpp"
 #include "app/own_commands.hpp"
 #include "app/publish.hpp"
@@ -51,7 +53,14 @@ Outcome show_saved_result(const Context& context) {
     result->document();
   });
   const OutputFiles tables = arguments.has("--csv") ? table_files(kind->name, json) : OutputFiles();
-  print_result(arguments, *result, write_report(*result, folder, tables));
+  const std::optional<Path> page = write_report(*result, folder, tables);
+  if (arguments.has("--json")) {
+    // The file is printed as it was saved. Written anew, an earlier release's would gain fields.
+    std::cout << to_text(json, 2) << '\n';
+    if (!std::cout.flush()) throw RunError("standard output cannot be written");
+  } else {
+    print_result(arguments, *result, page);
+  }
   return {};
 }
 

@@ -81,8 +81,8 @@ TEST(Tested, AModelFileSaysNothingAboutTheCodeThatTrainedIt) {
   run.subject.model_file = "model.onnx";
   run.subject.retrained_as = {"The retrained network has no dropout."};
   EXPECT_THAT(tested_sentences(run),
-              ElementsAre("The model file model.onnx scores accuracy 0.9 on 100 test inputs; a "
-                          "constant guess scores 0.5.",
+              ElementsAre("The model file model.onnx scores accuracy 0.9000 on 100 test inputs; a "
+                          "constant guess scores 0.5000.",
                           "Tested: that file. This says nothing about the code that trained it."));
   add_checks(run, {CheckVerdict::pass});
   EXPECT_THAT(tested_sentences(run), ElementsAre(testing::_, HasSubstr("and our retraining of it"),
