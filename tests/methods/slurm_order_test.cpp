@@ -1,18 +1,20 @@
+#include "core/process/tool.hpp"
+#include "methods/mutation/planned.hpp"
 #include "training/runners/slurm/order.hpp"
-
 #include "training/runners/slurm/settings.hpp"
 #include "training/runners/slurm/slurm.hpp"
-#include "methods/mutation/planned.hpp"
-#include "core/process/tool.hpp"
 
 namespace deepassay::cluster {
 namespace {
 
-Settings settings_of(const std::string& yaml) { return read_settings(parse_yaml(yaml, "slurm")); }
+SlurmSettings settings_of(const std::string& yaml) {
+  return read_settings(parse_yaml(yaml, "slurm"));
+}
 
 }  // namespace
 
 TEST(Order, CarriesTheJobsOfEveryOperator) {
+  const Scratch folder;
   for (const bool quick : {false, true}) {
     const mutation::Planned planned("{grid: full}", mutation::subject_for_all_operators());
     mutation::Settings settings = planned.plan.settings();
@@ -22,12 +24,13 @@ TEST(Order, CarriesTheJobsOfEveryOperator) {
     for (const mutation::Mutant& mutant : plan.mutants()) jobs.push_back(plan.job(mutant, 3));
     jobs.back().end_set = 1;
     jobs.back().stages = {jobs[0].variant};
-    const Json order = Json::parse(to_text(order_of(jobs, {})));
+    const Json order = Json::parse(to_text(order_of(jobs, {}, folder.path())));
     EXPECT_GT(jobs.size(), 15U);
-    EXPECT_EQ(order_of(jobs_in(order, planned.subject, {}), {}), order);
+    EXPECT_EQ(order_of(jobs_in(order, planned.subject, {}, folder.path()), {}, folder.path()),
+              order);
 
     const Scratch other;
-    EXPECT_THROW(jobs_in(order, load_blobs(other).subject, {}), std::exception);
+    EXPECT_THROW(jobs_in(order, load_blobs(other).subject, {}, folder.path()), std::exception);
   }
 }
 
