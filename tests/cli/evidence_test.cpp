@@ -80,7 +80,7 @@ TEST(ModelFile, ItsScoreComesFirstAndNothingIsSaidOfAProgram) {
   write_file_project(folder, "{}");
   const Finished finished = run_program(folder, {"run"});
   ASSERT_EQ(finished.status, 0) << finished.out << finished.err;
-  EXPECT_THAT(finished.out, testing::StartsWith("\nThe model file good.json scores accuracy"));
+  EXPECT_THAT(finished.out, testing::StartsWith("The model file good.json scores accuracy"));
   const Json result = read_json(folder / "deepassay-out/run.json");
   EXPECT_EQ(result["model_file"]["metric"],
             succeed(folder, {"check"})["sets"]["test"]["model_file"]["metric"]);
