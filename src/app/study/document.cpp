@@ -100,7 +100,7 @@ OutputFiles StudyResult::files() const {
     const std::string caption(trim(printed.title + ". " + printed.caption));
     all[stem + ".tex"] = latex_table(printed.table, caption);
     all[stem + ".md"] =
-        report::escape_markdown(caption) + "\n" + report::markdown_table(printed.table);
+        report::escape_markdown(caption) + "\n\n" + report::markdown_table(printed.table);
   }
   for (const SummaryTable& table : tables) {
     if (const auto figure = table_figure(table))
