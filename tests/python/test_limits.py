@@ -38,7 +38,7 @@ def test_every_named_test_exists():
     cells = [line.split("|")[-2] for line in page.splitlines() if line.startswith("| ")]
     names = [name for cell in cells for name in re.findall(r"`(\w+)`", cell)]
     sources = "".join(
-        file.read_text() for kind in ("cpp", "py") for file in ROOT.glob(f"tests/*/*test*.{kind}")
+        file.read_text() for kind in ("cpp", "py") for file in ROOT.glob(f"tests/**/*test*.{kind}")
     )
     assert len(names) >= len(cells) > 20
     assert [name for name in names if not re.search(rf"(, {name}\)|def {name}\()", sources)] == []
