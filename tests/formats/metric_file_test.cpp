@@ -35,7 +35,7 @@ TEST(MetricFile, EveryUsualFormGivesTheSameValues) {
              "# accuracy\n0.5\n0.25\n1\n",
              "0.5\t0.25\t1",
              "0,5 0,25 1",
-             "Results, run 1\n0.5 0.25 1",
+             "Results, by seed\n0.5 0.25 1",
              "Results\nacc\n0,5;0,25;1",
              "Accuracy, on test\n1 0,5\n2 0,25\n3 1,0",
              "Accuracy, on test\na;0,5\nb;0,25\nc;1,0",
