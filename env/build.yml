@@ -13,6 +13,7 @@ dependencies:
   - fmt=12.1
   - hdf5=2.2=nompi*
   - icu=78
+  - libarchive=3.8=lgpl*
   - libboost-headers=1.91
   - libcurl=8.23
   - libjpeg-turbo=3.2

@@ -27,7 +27,7 @@ add_folder(training PUBLIC project)
 add_folder(report PUBLIC training)
 add_folder(methods PUBLIC report PRIVATE Boost Eigen3::Eigen)
 target_compile_definitions(methods PUBLIC DEEPASSAY_VERSION="${PROJECT_VERSION}")
-add_folder(app PUBLIC methods PRIVATE CURL::libcurl OpenSSL::Crypto)
+add_folder(app PUBLIC methods PRIVATE CURL::libcurl LibArchive OpenSSL::Crypto)
 add_folder(cli PUBLIC app PRIVATE CLI11::CLI11)
 
 embed_text(report ${CMAKE_CURRENT_SOURCE_DIR}/report/page_style.css)

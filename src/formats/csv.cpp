@@ -128,7 +128,7 @@ bool may_group_thousands(std::string_view cell, std::size_t mark) {
 
 }  // namespace
 
-char find_delimiter(std::string_view text) {
+char find_delimiter(std::string_view text, bool is_list_of_numbers) {
   // Comments may hold anything, and be many.
   while (text.starts_with("# ") && text.find('\n') != std::string_view::npos)
     text.remove_prefix(text.find('\n') + 1);
@@ -138,7 +138,8 @@ char find_delimiter(std::string_view text) {
     try {
       const std::size_t votes = delimiter_votes(text, delimiter, most_votes > 0);
       // The comma loses ties, as it may be a decimal mark.
-      if (votes == 0 || votes < most_votes || (votes == most_votes && best != ',')) continue;
+      const bool wins_tie = best == ',' && (delimiter != ' ' || is_list_of_numbers);
+      if (votes == 0 || votes < most_votes || (votes == most_votes && !wins_tie)) continue;
       best = delimiter;
       most_votes = votes;
     } catch (const InputError&) {
@@ -150,7 +151,7 @@ char find_delimiter(std::string_view text) {
 
 Csv::Csv(std::string_view file, const CsvOptions& options)
     : text_(decode_text(file)),
-      delimiter_(options.delimiter ? *options.delimiter : find_delimiter(text_)) {
+      delimiter_(options.delimiter ? *options.delimiter : find_delimiter(text_, false)) {
   locate_table(options.header);
   decimal_mark_ = options.decimal_mark ? *options.decimal_mark : find_decimal_mark();
 }

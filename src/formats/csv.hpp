@@ -19,7 +19,10 @@ struct CsvOptions {
 
 /// The delimiter of a table or a list of numbers in UTF-8: a tab, a semicolon, a bar, a comma or a
 /// space. It is the comma if none splits the text.
-char find_delimiter(std::string_view text);
+///
+/// A row such as "run 5,3" fits both a comma and a space. In a table it is a text and a label, but
+/// in a list of numbers it is a name and a number with a decimal comma.
+char find_delimiter(std::string_view text, bool is_list_of_numbers);
 
 struct CsvRow {
   std::size_t line;

@@ -328,7 +328,7 @@ MetricFile parse_metric_table(std::string text, const std::optional<std::string>
   if (after.find_first_of("\r\n") == 0 && (next.empty() || number_in(next)))
     throw InputError(
         "a value is missing; write nan for an instance that diverged, or leave it out");
-  const char delimiter = find_delimiter(text);
+  const char delimiter = find_delimiter(text, true);
   MetricTable table(text, delimiter);
   return delimiter == ',' && table.splits_decimal_commas() ? MetricTable(text, ';').values(column)
                                                            : table.values(column);

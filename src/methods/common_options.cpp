@@ -21,13 +21,15 @@ Options common_options() {
   return {
       flag_option("-p,--project", "FILE", "The project file [deepassay.yaml]"),
       flag_option("--project-folder", "DIR", "Where its paths start [the folder of that file]"),
-      flag_option("--out", "DIR", "Results and the report [deepassay-out, beside the project file]"),
+      flag_option("--out", "DIR",
+                  "Results and the report [deepassay-out, beside the project file]"),
       flag_option("--store", "DIR", "Trained instances [.deepassay, beside the project file]"),
       flag_option("-j,--jobs", "N", "Instances trained at once [one for each core]")
           .between(1, most_jobs),
       flag_option("--seed", "N", "Overrides the project's seed").between(0, std::int64_t{1} << 53U),
       flag_option("--device", "DEVICE", "cpu or cuda[:N] [cpu]"),
-      flag_option("--compat", "TOOL", "Give the numbers of deepcrime, dissertation, pmt or deepfault"),
+      flag_option("--compat", "TOOL",
+                  "Give the numbers of deepcrime, dissertation, pmt or deepfault"),
       flag_option("--keep-weights", "WHOSE", "Store the weights of all, originals or none [all]")
           .one_of({"all", "originals", "none"}),
       flag_option("--json", "", "Print the result as one JSON document")};
@@ -68,7 +70,8 @@ int CommonOptions::workers() const {
 
 Conventions CommonOptions::conventions() const {
   const std::optional<std::string> tool = arguments_.value("--compat");
-  return tool ? get_named(published_conventions(), to_lower(*tool), "--compat tool") : Conventions();
+  return tool ? get_named(published_conventions(), to_lower(*tool), "--compat tool")
+              : Conventions();
 }
 
 ProgramHost CommonOptions::program_host() const {

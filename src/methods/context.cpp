@@ -58,10 +58,10 @@ struct Context::Opened {
 };
 
 struct Context::Shared {
-struct SlurmRun {
-  std::optional<cluster::Supervisor> supervisor;
-  bool is_configured = false;
-};
+  struct SlurmRun {
+    std::optional<cluster::Supervisor> supervisor;
+    bool is_configured = false;
+  };
 
   Application application;
   std::shared_ptr<SlurmRun> slurm;
@@ -124,7 +124,8 @@ Setting Context::section(std::string_view name, const Options& options) const {
   const Setting& file = opened_ ? opened_->project.file : project_file();
   const Setting* found = file.find(name);
   return arguments_.override_keys(
-      found != nullptr ? *found : Setting{.place = fmt::format("{}: {}", file.place, name)}, options);
+      found != nullptr ? *found : Setting{.place = fmt::format("{}: {}", file.place, name)},
+      options);
 }
 
 void Context::open(Purpose purpose, Route route) { open(project_file(), purpose, route); }
@@ -218,7 +219,7 @@ Weights Context::studied_weights() const {
     runner().run(subject(), {&job, 1}, "training", [](std::size_t, const Instance& instance) {
       if (instance.status == Instance::Status::trained) return;
       throw RunError("the model {} in training ({}); see 'deepassay train'",
-                     name_of(instance.status), instance.reason);
+                     enum_name(instance.status), instance.reason);
     });
   }
   return trainer().weights(job);
@@ -247,7 +248,8 @@ Setting Context::with_engine_copy(Setting file) const {
 cluster::Supervisor& Context::supervisor() const {
   auto& [supervisor, is_configured] = *shared_->slurm;
   if (supervisor && is_configured) return *supervisor;
-  cluster::Settings settings = cluster::read_settings(has_project_file() ? section("slurm") : Setting());
+  cluster::SlurmSettings settings =
+      cluster::read_settings(has_project_file() ? section("slurm") : Setting());
   settings.cpus = options_.jobs().value_or(settings.cpus);
   if (options_.device.starts_with("cuda") && !settings.gpus) settings.gpus = "1";
   if (!supervisor) {
@@ -275,7 +277,8 @@ cluster::Supervisor* Context::started_supervisor() const {
 
 Json Context::finished_json(ProjectResult& result) const {
   const std::size_t damaged = shared_->store ? shared_->store->damaged_entries() : 0;
-  if (const std::size_t told = std::exchange(shared_->damaged_entries_told, damaged); damaged > told) {
+  if (const std::size_t told = std::exchange(shared_->damaged_entries_told, damaged);
+      damaged > told) {
     print_warnings({fmt::format("found {} in the store; what they held is computed again",
                                 count_of(damaged - told, "damaged entry", "damaged entries"))});
   }
@@ -286,14 +289,16 @@ Json Context::finished_json(ProjectResult& result) const {
   result.instances_trained += counts.trained;
   result.instances_reused += counts.reused;
   result.subject = summarize_subject(project());
-  result.warnings.insert(result.warnings.begin(), project().warnings.begin(), project().warnings.end());
+  result.warnings.insert(result.warnings.begin(), project().warnings.begin(),
+                         project().warnings.end());
   Json json = result_json(result);
   if (project().program) report::hide_environment(project().program->environment, json);
   return json;
 }
 
 void print_warnings(const Names& warnings) {
-  for (const std::string& warning : warnings) std::cerr << "warning: " << printable(warning) << '\n';
+  for (const std::string& warning : warnings)
+    std::cerr << "warning: " << printable(warning) << '\n';
 }
 
 void require_other_file(const Path& target, const std::vector<Path>& read) {

@@ -69,12 +69,14 @@ struct Method {
   Command command;
   /// The section of the project file that holds the keys among the command's options.
   std::string section;
-  /// Checks that section whenever the project is opened, so that a slip shows at once, whichever
-  /// command is given. Throws InputError.
+  /// Unknown keys there are refused whenever the project is opened, so that a slip shows at once,
+  /// whichever command is given. This checks the values too. Throws InputError.
   void (*check_section)(const Setting& section, const Context&) = nullptr;
   std::optional<Step> step;
   /// For `check`: says in a few words what the method can do for the open project, or why nothing.
   Availabilities (*describe)(const Context&) = nullptr;
+  /// For the reference: the keys that lie deeper within its section.
+  std::vector<SectionKeys> nested_keys;
 };
 
 }  // namespace deepassay

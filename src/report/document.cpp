@@ -1,6 +1,14 @@
 #include "report/document.hpp"
 
+#include <array>
+
 namespace deepassay::report {
+
+std::string_view class_name(Style style) {
+  constexpr std::array<std::string_view, 10> names{
+      "", "strong", "faint", "code", "good", "bad", "better", "accent", "removed", "inserted"};
+  return names.at(static_cast<std::size_t>(style));
+}
 
 std::string Text::plain() const {
   std::string text;

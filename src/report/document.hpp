@@ -30,6 +30,9 @@ enum class Style : std::uint8_t {
   inserted
 };
 
+/// The class that has this style on the page.
+std::string_view class_name(Style style);
+
 struct Span {
   std::string text;
   Style style = Style::plain;

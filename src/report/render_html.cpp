@@ -16,10 +16,6 @@ namespace {
 /// what `openssl dgst -sha256 -binary page_script.js | base64` prints.
 constexpr std::string_view script_digest = "KYA5tREZWZIXVntVGkjg2ywfAgCltPVGDI6wB1TidwY=";
 
-/// In the order of Style.
-constexpr std::array<std::string_view, 10> style_classes{
-    "", "strong", "faint", "code", "good", "bad", "better", "accent", "removed", "inserted"};
-
 std::string html_lines(std::string_view text, std::string_view separator) {
   std::string html;
   std::string_view between;
@@ -34,8 +30,7 @@ std::string html_text(const Text& text) {
   for (const Span& span : text.spans) {
     std::string part = html_lines(span.text, "<br>");
     if (span.style != Style::plain) {
-      part = fmt::format(R"(<span class="{}">{}</span>)",
-                         style_classes.at(static_cast<std::size_t>(span.style)), part);
+      part = fmt::format(R"(<span class="{}">{}</span>)", class_name(span.style), part);
     }
     if (!span.link.empty())
       part = fmt::format(R"(<a href="#{}">{}</a>)", escape_markup(span.link), part);

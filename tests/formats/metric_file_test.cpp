@@ -4,6 +4,7 @@
 
 #include "core/folder.hpp"
 #include "core/text.hpp"
+#include "formats/csv.hpp"
 #include "formats/csv_output.hpp"
 #include "formats/npy.hpp"
 #include "support/files.hpp"
@@ -109,6 +110,12 @@ TEST(MetricFile, WhatIsAmbiguousOrIncompleteIsRefused) {
     const std::string& file = content;
     EXPECT_THAT(input_error([&] { read_metrics(file); }), HasSubstr(cause)) << content;
   }
+}
+
+TEST(Delimiter, IsTheCommaInATableWhoseTextsEndInNumbers) {
+  EXPECT_EQ(find_delimiter("Apollo 13,1\nRocky 4,0\n", false), ',');
+  EXPECT_EQ(find_delimiter("first 0,91\nsecond 0,93\n", true), ' ');
+  EXPECT_EQ(find_delimiter("0,5 1,5 2\n0,7 1,1 3\n", false), ' ');
 }
 
 TEST(CsvOutput, TextIsNeverAFormulaAndNumbersAreAsPythonPrintsThem) {

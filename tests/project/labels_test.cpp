@@ -10,8 +10,8 @@
 #include "formats/npz.hpp"
 #include "formats/yaml.hpp"
 #include "importers/own_format.hpp"
-#include "project/project.hpp"
 #include "project/init/starter.hpp"
+#include "project/project.hpp"
 #include "support/files.hpp"
 
 namespace deepassay {

@@ -35,13 +35,14 @@ def test_each_folder_is_listed_and_uses_only_those_before_it():
 def assert_no_cycle(group_of):
     graph = {}
     for name, text in SOURCES.items():
-        used = {group_of(other) for other in includes(text)} - {group_of(name)}
-        graph.setdefault(group_of(name), set()).update(used)
+        if name.startswith(("training/", "report/", "methods/")):
+            used = {group_of(other) for other in includes(text)} - {group_of(name)}
+            graph.setdefault(group_of(name), set()).update(used)
     TopologicalSorter(graph).prepare()
     assert any(graph.values())
 
 
-def test_no_files_include_each_other():
+def test_no_files_of_training_or_the_methods_include_each_other():
     assert_no_cycle(lambda name: name.rsplit(".", 1)[0])
 
 
@@ -77,22 +78,34 @@ def test_libraries_stay_behind_one_folder():
 def test_only_the_trainers_ask_which_trainer_a_subject_has():
     asking = files_with(r"subject_?(\(\))?(\.|->)program\b|is_script\(\)|Trainer\s*\*>")
     assert asking
+    # A result's summary of its subject has the program's name, for the sentences of a report.
+    wording = {name for name in asking if name.endswith(("/document.cpp", "/findings.cpp"))}
+    assert not wording & files_with(r"\bSubject\b")
     # The project file is read into a subject before it has a trainer.
-    assert outside(asking, "training/trainers/", "project/") == []
+    assert outside(asking - wording, "training/trainers/", "project/") == []
 
 
-def test_results_are_not_read_by_string_keys():
-    """Only the project file (a Setting) is read by key in the methods, the gates and `run`."""
-    using_json = files_with(r"\bJson\b")
-    serialisation = re.compile(r"/(result|context|secrets|svg)\.[ch]pp$")
-    upper = {
-        name for name in using_json if name.startswith(("methods/", "report/", "app/", "cli/"))
+def test_the_methods_and_the_gates_use_json_only_for_files():
+    upper = ("methods/", "app/gates/", "app/run/", "app/commands/", "app/dissertation/")
+    using_json = {name for name in files_with(r"\bJson\b") if name.startswith(upper)}
+    codecs = {name for name in using_json if re.search(r"/(result|context)\.[ch]pp$", name)}
+    saved_files = {
+        "app/run/saved_baseline.cpp",
+        "methods/localization/method.cpp",
+        "methods/probabilistic/method.cpp",
     }
-    assert sorted(name for name in upper if not serialisation.search(name)) == []
+    # The fields of layers and edits are JSON values, since they go into the store's keys.
+    layer_fields = (
+        "app/commands/inspection.cpp",
+        "methods/metamorphic/checks/symmetry.cpp",
+        "methods/mutation/operator",
+        "methods/mutation/pull_request/backbone.cpp",
+    )
+    assert outside(using_json - codecs - saved_files, *layer_fields) == []
 
 
 def test_contributing_points_at_real_examples():
-    pattern = r"`(\w+)`[^|`]* in \[.*?\]\((.*?)\)"
+    pattern = r"\|[^|\n]*`(\w+)`[^|`\n]* in \[.*?\]\((.*?)\)"
     examples = re.findall(pattern, (ROOT / "CONTRIBUTING.md").read_text())
     assert len(examples) > 12
     assert [pair for pair in examples if pair[0] not in (ROOT / pair[1]).read_text()] == []

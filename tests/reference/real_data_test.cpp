@@ -1,7 +1,7 @@
-#include "training/edits/variant.hpp"
 #include "formats/yaml.hpp"
-#include "reference/shared.hpp"
 #include "project/project.hpp"
+#include "reference/shared.hpp"
+#include "training/edits/variant.hpp"
 
 namespace deepassay {
 

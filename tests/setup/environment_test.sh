@@ -47,7 +47,7 @@ rm "$work/calls"
 expect "a finished environment is reused" test "$(set_up)" = "$prefix" -a ! -e "$work/calls"
 
 cuda=$(set_up DEEPASSAY_DEVICE=cuda)
-expect "a card gets an environment of its own" test -d "$cuda" -a "$cuda" != "$prefix"
+expect "a GPU gets an environment of its own" test -d "$cuda" -a "$cuda" != "$prefix"
 expect "with the same compiler and LibTorch's CUDA build" grep -q 'gxx=.* libtorch=[0-9.]*=cuda' "$work/calls"
 expect "and not the other" test "$(grep -c cpu_mkl "$work/calls")" = 0
 compiler_cache() {

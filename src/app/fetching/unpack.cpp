@@ -2,9 +2,12 @@
 // never lead out of the folder.
 #include "app/fetching/unpack.hpp"
 
+#include <archive.h>
+#include <archive_entry.h>
+
 #include <array>
-#include <charconv>
 #include <map>
+#include <memory>
 #include <utility>
 
 #include "core/error.hpp"
@@ -16,43 +19,32 @@ namespace {
 
 /// The files of one folder by name, with 2.txt before 10.txt.
 using ArchiveFolder = std::map<std::string, std::string_view, decltype(&naturally_before)>;
-using ArchiveFiles = std::map<std::string, std::string_view>;
+using ArchiveFiles = std::map<std::string, std::string>;
 
-/// A pax header has lines such as "20 path=top/a.bin". Returns nothing if none gives a path.
-std::string_view pax_path(std::string_view header) {
-  constexpr std::string_view key = " path=";
-  if (header.find(key) == std::string_view::npos) return {};
-  header.remove_prefix(header.find(key) + key.size());
-  return header.substr(0, header.find('\n'));
-}
-
-/// Returns the plain files by their paths. Their content refers to `tar`. It knows the three ways
-/// to write a long path: ustar's prefix, GNU's type L, and a pax header.
+/// Returns the plain files by their paths.
 ArchiveFiles read_tar(std::string_view tar) {
-  constexpr std::size_t block = 512;
-  const auto until_null = [](std::string_view text) { return text.substr(0, text.find('\0')); };
+  const std::unique_ptr<archive, decltype(&archive_read_free)> reader(archive_read_new(),
+                                                                      archive_read_free);
+  archive_read_support_format_tar(reader.get());
+  const auto require = [](bool is_fine) {
+    if (!is_fine) throw InputError("it is no tar archive, or a damaged one");
+  };
+  require(archive_read_open_memory(reader.get(), tar.data(), tar.size()) == ARCHIVE_OK);
   ArchiveFiles files;
-  std::string long_path;
-  while (!tar.empty() && tar[0] != '\0') {
-    if (tar.size() < block) throw InputError("the tar archive is truncated");
-    const auto field = [&](std::size_t at, std::size_t length) {
-      return std::string(until_null(tar.substr(at, length)));
-    };
-    const std::string digits(trim(field(124, 12)));
-    std::size_t size = 0;
-    if (std::from_chars(digits.data(), digits.data() + digits.size(), size, 8).ec != std::errc() ||
-        size > tar.size() - block)
-      throw InputError("it is no tar archive, or a damaged one");
-    const std::string_view content = tar.substr(block, size);
-    const std::string prefix = field(257, 6) == "ustar" ? field(345, 155) : "";
-    std::string path = std::exchange(long_path, "");
-    if (path.empty()) path = (prefix.empty() ? "" : prefix + "/") + field(0, 100);
-    const char type = tar[156];
-    if (type == '0' || type == '\0') files[path] = content;
-    if (type == '1' && files.contains(field(157, 100))) files[path] = files.at(field(157, 100));
-    if (type == 'L') long_path = until_null(content);
-    if (type == 'x') long_path = pax_path(content);
-    tar.remove_prefix(std::min(tar.size(), block + ((size + block - 1) / block * block)));
+  archive_entry* entry = nullptr;
+  for (int status = 0; (status = archive_read_next_header(reader.get(), &entry)) != ARCHIVE_EOF;) {
+    // It warns of a name that is not ASCII, and then gives that name's bytes as they are.
+    require(status >= ARCHIVE_WARN && archive_entry_pathname(entry) != nullptr);
+    const std::string path = archive_entry_pathname(entry);
+    if (const char* linked = archive_entry_hardlink(entry)) {
+      if (files.contains(linked)) files[path] = files.at(linked);
+    } else if (archive_entry_filetype(entry) == AE_IFREG) {
+      require(std::cmp_less_equal(archive_entry_size(entry), tar.size()));
+      std::string& content = files[path];
+      content.resize(static_cast<std::size_t>(archive_entry_size(entry)));
+      require(archive_read_data(reader.get(), content.data(), content.size()) ==
+              std::ssize(content));
+    }
   }
   return files;
 }
@@ -88,8 +80,7 @@ std::string review_table(const ArchiveFiles& files, const Path& set) {
 
 std::map<std::string, std::string> data_files(const Path& archive, ArchiveLayout layout) {
   try {
-    const std::string tar = gunzip(read_file(archive, max_data_bytes));
-    const ArchiveFiles files = read_tar(tar);
+    const ArchiveFiles files = read_tar(gunzip(read_file(archive, max_data_bytes)));
     if (layout == ArchiveLayout::reviews)
       return {{"train.csv", review_table(files, "train")},
               {"test.csv", review_table(files, "test")}};

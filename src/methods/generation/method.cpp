@@ -116,8 +116,6 @@ Method generate_method() {
                       .results = {paged_kind<GenerationResult>("What else makes it fail?")},
                       .on_cluster = Command::OnCluster::one_task},
           .section = section_name,
-          .check_section = [](const Setting& section,
-                              const Context&) { check_keys(section, generate_options()); },
           .step = Step{.cost = 40, .rank = 30, .obstacle = unless_model, .prepare = limit_budget},
           .describe = describe_generate};
 }

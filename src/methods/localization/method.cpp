@@ -210,8 +210,6 @@ Method method() {
                       .translate = translate_deepfault_flags,
                       .footer = "DeepFaultGr's spellings, such as -C, -MC, -A and -SN, work too."},
           .section = std::string(section_name),
-          .check_section = [](const Setting& section,
-                              const Context&) { check_keys(section, section_options()); },
           .step = Step{.cost = 10, .rank = 50, .obstacle = without_model},
           .describe = describe_localize};
 }

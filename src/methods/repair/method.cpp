@@ -133,8 +133,6 @@ Method method() {
                       .results = {paged_kind<RepairResult>("Can it be repaired?")},
                       .on_cluster = Command::OnCluster::one_task},
           .section = std::string(section_name),
-          .check_section = [](const Setting& section,
-                              const Context&) { check_keys(section, section_options()); },
           .step = Step{.cost = 50, .rank = 60, .obstacle = without_failures},
           .describe = describe_repair};
 }

@@ -92,8 +92,6 @@ Method strengthen_method() {
                       .on_cluster = Command::OnCluster::one_task,
                       .train_ahead = mutation::train_plain_ahead},
           .section = std::string(section_name),
-          .check_section = [](const Setting& section,
-                              const Context&) { check_keys(section, strengthen_options()); },
           .step = Step{.cost = 70,
                        .rank = 25,
                        .options = mutation::campaign_options(),
