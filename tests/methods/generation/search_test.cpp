@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "core/interrupt.hpp"
+#include "core/error.hpp"
 #include "formats/npz.hpp"
 #include "methods/generation/generator.hpp"
 #include "methods/generation/images/outline.hpp"
@@ -207,19 +207,17 @@ TEST(Searches, AnInterruptKeepsTheArchiveAndSkipsTheRivals) {
                  {"cells", 2},
                  {"guards", "paper"},
                  {"space", "input"},
-                 {"budget", "1h"},
+                 {"evaluations", 30'000},
                  {"search", {"steered", "ga"}}});
   opened.measured->context.workers = 1;
   const MappedModel mapped = opened.mapped();
-  // The stop comes after a fixed amount of work, however fast the machine is.
-  std::stop_source stop;
+  // The interrupt comes after a fixed amount of work, however fast the machine is.
   int measurements = 0;
   Feature& feature = opened.measured->features[0];
   feature.measure = [&, measure = feature.measure](const Genome& genome) {
-    if (++measurements == 20'000) stop.request_stop();
+    if (++measurements == 20'000) throw Interrupted();
     return measure(genome);
   };
-  const Interruptible interruptible(stop.get_token());
   const Generator generator(mapped, MapCell{0, 0});
   EXPECT_TRUE(generator.was_interrupted());
   EXPECT_EQ(generator.targets[0].runs.size(), 1U);
