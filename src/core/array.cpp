@@ -31,7 +31,7 @@ std::string dtype_code(DType dtype) {
 }
 
 std::optional<DType> dtype_from_code(std::string_view code) {
-  // Made once, since every array of every entry in a store asks.
+  // The codes are built once, because they are needed for every array of every store entry.
   static const auto codes = [] {
     std::array<std::string, static_cast<std::size_t>(DType::f64) + 1> all;
     for (std::size_t i = 0; i < all.size(); ++i) all.at(i) = dtype_code(static_cast<DType>(i));

@@ -19,7 +19,7 @@ using Shape = std::vector<std::int64_t>;
 
 std::size_t element_count(const Shape& shape);
 
-/// "[28, 28, 1]", as it is written in a project file.
+/// Formats a shape as a project file writes it, such as "[28, 28, 1]".
 std::string to_text(const Shape& shape);
 
 enum class DType : std::uint8_t { u8, i8, u16, i16, u32, i32, u64, i64, f32, f64 };
@@ -64,7 +64,7 @@ consteval DType dtype_of() {
 
 std::size_t size_of(DType dtype);
 
-/// NumPy's kind and size, such as "u1" or "f4".
+/// Returns numPy's kind and size, such as "u1" or "f4".
 std::string dtype_code(DType dtype);
 std::optional<DType> dtype_from_code(std::string_view code);
 
@@ -107,11 +107,11 @@ class Array {
   void copy_as_float(std::size_t first, std::span<float> out) const;
   std::vector<float> to_floats() const;
 
-  /// The same elements in another shape of that size.
+  /// Returns the same elements in another shape of that size.
   Array reshaped(Shape shape) const;
-  /// A copy of these rows.
+  /// Returns a copy of these rows.
   Array select(std::span<const std::size_t> rows) const;
-  /// A float copy whose axis i is this array's axis `order[i]`.
+  /// Returns a float copy whose axis i is this array's axis `order[i]`.
   Array transposed(const std::vector<std::size_t>& order) const;
 
  private:

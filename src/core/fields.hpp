@@ -62,7 +62,7 @@ std::string enum_name(Enum value) {
 
 /// One row of the reference.
 struct FieldDescription {
-  /// Such as "mutants[].sets.*.killed".
+  /// The field's path, such as "mutants[].sets.*.killed".
   std::string path;
   std::string type;
   std::string meaning;
@@ -104,8 +104,8 @@ class Fields {
     if (Value* present = group(name, value)) (*this)(name, *present, meaning);
   }
 
-  /// For fields that are all present or all left out, of which `name` is one. Returns the struct
-  /// whose fields the caller must then declare, or null.
+  /// Declares fields that are all present or all left out, of which `name` is one. Returns the
+  /// struct whose fields the caller must then declare, or null.
   template <class Value>
   Value* group(std::string_view name, std::optional<Value>& value) {
     bool is_present = value.has_value();
@@ -113,7 +113,7 @@ class Fields {
     return value ? &*value : nullptr;
   }
 
-  /// The same, for fields whose presence a flag records. Returns whether to declare them.
+  /// Works like group(), for fields whose presence a flag records. Returns whether to declare them.
   bool has(std::string_view name, bool& is_present) const;
 
   /// The reference lists every group of fields, also those that exclude each other in a file.
@@ -226,7 +226,7 @@ struct Codec<Value> {
   static std::string describe(std::vector<FieldDescription>&, const std::string&) { return "text"; }
 };
 
-/// For values whose form the user chooses, such as the labels of a study.
+/// This codec serves values whose form the user chooses, such as the labels of a study.
 template <>
 struct Codec<Json> {
   static Json write(const Json& value) { return value; }
@@ -325,7 +325,7 @@ struct Codec<std::map<std::string, Value>> : Codec<Keyed<Value>> {
   }
 };
 
-/// It is read as the first alternative if the JSON fits that, and else as the second.
+/// A variant is read as its first alternative if the JSON fits that, and else as the second.
 template <class First, class Second>
 struct Codec<std::variant<First, Second>> {
   static Json write(const std::variant<First, Second>& value) {

@@ -8,7 +8,7 @@ namespace deepassay {
 /// file system without locks it does nothing.
 class FileLock {
  public:
-  /// Makes the file, and waits for its turn. Throws RunError or Interrupted.
+  /// Creates the lock file, and waits for the lock. Throws RunError or Interrupted.
   explicit FileLock(const Path& path);
   ~FileLock();
   FileLock(const FileLock&) = delete;

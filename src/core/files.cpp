@@ -59,7 +59,7 @@ void require_folder(const Path& path, std::string_view flag) {
 
 void write_atomically(const Path& path, std::string_view content, const Path& scratch) {
   const Path folder = fs::absolute(path).parent_path();
-  // Random, as process numbers repeat between the machines that share a folder.
+  // The name is random, because process ids repeat between machines that share a folder.
   std::random_device entropy;
   const Path temporary = (scratch.empty() ? folder : scratch) /
                          fmt::format(".{:08x}{:08x}.partial", entropy(), entropy());
@@ -67,7 +67,7 @@ void write_atomically(const Path& path, std::string_view content, const Path& sc
   fs::create_directories(folder, error);
   if (!error) fs::create_directories(temporary.parent_path(), error);
   if (!error) error = write_plainly(temporary, content);
-  // What we write ourselves has not changed under us.
+  // A file that we write ourselves must not be reported as a changed input.
   if (!error) forget_read(path);
   if (!error) fs::rename(temporary, path, error);
   if (!error) return;

@@ -8,7 +8,7 @@ namespace deepassay {
 
 using Path = std::filesystem::path;
 
-/// The whole file. Throws InputError if it cannot be read or is longer than `max_bytes`.
+/// Returns the whole file. Throws InputError if it cannot be read or is longer than `max_bytes`.
 std::string read_file(const Path& path, std::size_t max_bytes);
 
 /// Throws InputError, naming `flag`, if a file stands where this folder or one above it would be.

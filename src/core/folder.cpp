@@ -8,7 +8,7 @@
 namespace deepassay {
 namespace {
 
-/// Letters and numbers; a number sorts where its first digit would.
+/// Splits a name into letters and numbers. A number sorts where its first digit would.
 std::vector<std::pair<char, double>> sort_key(std::string_view name) {
   std::vector<std::pair<char, double>> key;
   for (const char* at = name.begin(); at != name.end();) {

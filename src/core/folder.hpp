@@ -10,10 +10,10 @@ namespace deepassay {
 /// Compares the numbers in two names by their value, so that model_2 comes before model_10.
 bool naturally_before(std::string_view left, std::string_view right);
 
-/// What is in a folder, in that order, without hidden files. Throws InputError.
+/// Lists a folder in natural order, without hidden files. Throws InputError.
 std::vector<Path> list_folder(const Path& folder);
 
-/// `name`, with all that could lead out of a folder replaced.
+/// Returns `name` with everything that could lead out of a folder replaced.
 std::string as_file_name(std::string name);
 
 }  // namespace deepassay

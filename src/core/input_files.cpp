@@ -26,7 +26,7 @@ struct FileVersion {
   /// A mapped file has no hash, since that would mean reading all of it.
   std::optional<std::uint64_t> hash;
 
-  /// A file that was only touched or checked out again is the same.
+  /// A file that was only touched or checked out again counts as the same version.
   bool is_same(const FileVersion& other) const {
     if (hash && other.hash) return hash == other.hash;
     return stamp.inode == other.stamp.inode && stamp.size == other.stamp.size &&
@@ -38,7 +38,7 @@ struct Register {
   std::mutex mutex;
   bool is_watching = false;
   Path working_folder;
-  /// Each ends with a separator.
+  /// Each ignored folder ends with a separator.
   std::set<std::string> ignored;
   std::map<std::string, FileVersion> read;
   std::map<std::pair<std::uint64_t, std::uint64_t>, std::string> read_by_inode;
@@ -46,7 +46,7 @@ struct Register {
   std::set<std::string> read_in_two_versions;
   std::set<std::string> editable;
   std::set<std::string> variables;
-  /// With their links resolved.
+  /// These paths have their links resolved.
   std::set<Path> named;
 
   std::string key(const Path& path) const { return (working_folder / path).string(); }
@@ -57,7 +57,7 @@ struct Register {
         ignored, [&](const std::string& folder) { return plain.starts_with(folder); });
   }
 
-  /// The name under which this very file was read.
+  /// Returns the name under which this very file was read.
   std::optional<std::string> name_read(const Path& path) const {
     const std::optional<FileStamp> stamp = FileStamp::of(path);
     if (!stamp) return std::nullopt;
@@ -88,7 +88,7 @@ Path resolved(const Path& path) {
 
 bool still_holds(const Path& path, FileVersion& version) {
   const std::optional<FileStamp> stamp = FileStamp::of(path);
-  // The files of a temporary folder go with it.
+  // A missing file is no change if its folder is gone too, as a temporary folder may be.
   if (!stamp) return !FileStamp::of(path.parent_path());
   if (*stamp == version.stamp) return true;
   if (stamp->size != version.stamp.size) return false;

@@ -20,7 +20,7 @@ struct FileStamp {
   std::int64_t modified_nanoseconds = 0;
   std::int64_t changed_nanoseconds = 0;
 
-  /// Nothing if the file is missing.
+  /// Returns nothing if the file is missing.
   static std::optional<FileStamp> of(const Path& path);
   bool operator==(const FileStamp&) const = default;
 };
@@ -48,8 +48,8 @@ std::vector<std::string> noted_variables();
 /// Forgets the read of a file of our own, which this or another command may write again.
 void forget_read(const Path& path);
 
-/// For the project file, which people edit while a command runs. That is then an error only if the
-/// command has read both versions.
+/// Lets people edit a file, such as the project file, while a command runs. An edit is then an
+/// error only if the command has read both versions.
 void allow_edits(const Path& path);
 
 /// Counts a file, or all files in a folder, as an input, even if this command does not read it.
@@ -58,7 +58,7 @@ void protect_input(const Path& path);
 /// Lets an output replace this input, because the user has asked for just that.
 void release_input(const Path& path);
 
-/// Whether the file is an input, under this name or through any link.
+/// Returns whether the file is an input, under this name or through any link.
 bool is_input(const Path& path);
 
 /// Throws RunError if an input no longer has the content that was read. It asks the file system

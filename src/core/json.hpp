@@ -13,7 +13,7 @@ using Json = nlohmann::ordered_json;
 Json json_number(std::optional<double> number);
 Json json_numbers(std::span<const double> numbers);
 
-/// The inverse of json_number, with null as NaN.
+/// Inverts json_number, and reads null as NaN.
 double number_from(const Json& value);
 
 /// Never throws: bytes that are not UTF-8, as a file name may hold, are replaced.
@@ -21,5 +21,5 @@ std::string to_text(const Json& value, int indent = -1);
 
 }  // namespace deepassay
 
-// Compiled once, in json.cpp, instead of in every file that uses it.
+// The template is compiled once, in json.cpp, instead of in every file that uses it.
 extern template class nlohmann::basic_json<nlohmann::ordered_map>;

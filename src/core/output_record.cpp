@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t digest_length = 32;
 
-/// Not through read_file(), which would count it as an input. Empty if it cannot be read.
+/// Avoids read_file(), which would count the file as an input. Returns "" if it is unreadable.
 std::string content_of(const Path& path, std::size_t start = 0) {
   std::ifstream file(path, std::ios::binary);
   file.seekg(static_cast<std::streamoff>(start));
@@ -57,7 +57,7 @@ class EntryCache {
   }
 
  private:
-  /// Spans several entries, so that a compacted record will not have the same bytes there.
+  /// The tail spans several entries, so a compacted record will not have the same bytes there.
   static constexpr std::size_t tail_length = 1000;
 
   std::size_t size_ = 0;
@@ -70,7 +70,7 @@ class EntryCache {
 OutputRecord::OutputRecord(Path folder)
     : folder_(std::move(folder)), own_folder_(folder_ / ".deepassay-files") {
   std::error_code ignored;
-  // In a folder such as /tmp, another user may have been first.
+  // In a shared folder such as /tmp, another user may already own the record's folder.
   if (std::filesystem::exists(own_folder_, ignored) && access(own_folder_.c_str(), W_OK) != 0 &&
       access(folder_.c_str(), W_OK) == 0)
     own_folder_ += fmt::format("-{}", getuid());

@@ -25,10 +25,10 @@ class OutputRecord {
   explicit OutputRecord(Path folder);
 
   bool exists() const;
-  /// Held while a file and its entry change. Throws RunError.
+  /// Takes the lock that must be held while a file and its entry change. Throws RunError.
   FileLock lock() const { return FileLock(own_folder_ / "lock"); }
 
-  /// Whether we ever wrote a file there, and whether it is that file still.
+  /// These tell whether we ever wrote a file at this path, and whether it is still that file.
   bool names(const Path& file) const;
   bool matches(const Path& file) const;
 
@@ -36,10 +36,10 @@ class OutputRecord {
   /// Throws RunError.
   void add(const Path& file, std::string_view content) const;
   void add(const Path& file) const;
-  /// Drops the entries of files that are gone or were written again. Under the lock.
+  /// Drops the entries of files that are gone or were written again. The caller holds the lock.
   void compact() const;
 
-  /// The place of a file in the hidden subfolder `shelf`, where displaced files are kept.
+  /// Returns the place of a file in the hidden subfolder `shelf`, where displaced files are kept.
   Path shelved(std::string_view shelf, const Path& file) const;
 
  private:

@@ -48,7 +48,7 @@ class OutputFile {
   const Path& file() const { return file_; }
   const OutputRecord& record() const { return record_; }
 
-  /// The status of the path itself; a link is not followed.
+  /// Returns the status of the path itself, without following a link.
   fs::file_status status() const {
     std::error_code ignored;
     return symlink_status(file_, ignored);
@@ -58,11 +58,11 @@ class OutputFile {
     return is_regular_file(status()) && !is_input(file_) && record_.matches(file_);
   }
 
-  /// Empty if nothing would be lost by writing there.
+  /// Returns why the file must not be replaced, or an empty text if nothing would be lost.
   std::string_view obstacle() const {
     const std::string_view at_a_glance = look();
     if (at_a_glance.empty() || !record_.exists()) return at_a_glance;
-    // A look without the lock is misled by a command that is writing the same file.
+    // Check again under the lock, since another command may be writing the same file.
     const FileLock lock = record_.lock();
     return look();
   }

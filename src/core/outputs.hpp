@@ -7,34 +7,34 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 
-// Every file outside the store is written and removed through these. A file is ours while it has
-// the content that we gave it. One that is not ours, or that is an input (see input_files.hpp), is
-// never replaced or removed.
+// Every file outside the store is written and removed through these functions. A file is ours while
+// it has the content that we gave it. One that is not ours, or that is an input (see
+// input_files.hpp), is never replaced or removed.
 namespace deepassay {
 
-/// The files below it share one record. Any other file is recorded in its own folder.
+/// Makes the files below `folder` share one record. Others are recorded in their own folders.
 void set_output_folder(const Path& folder);
 
-/// Whether nothing is lost by writing there: the file is missing, empty, or ours and no input.
+/// Returns whether writing loses nothing: the file is missing, empty, or ours and not an input.
 bool is_replaceable(const Path& path);
 
-/// Throws InputError, saying why, if it is not. Call it before the work that makes the file.
+/// Throws InputError, saying why, unless the file is replaceable. Call it before making the file.
 void require_replaceable(const Path& path);
 
 /// Writes the file whole, and makes missing folders. Throws that InputError, unless the file has
 /// this very content already, and RunError.
 void write_output(const Path& path, std::string_view content);
 
-/// Writes none of them if one is refused.
+/// Writes all the files, or none of them if one is refused.
 void write_outputs(const std::map<Path, std::string>& files);
 
-/// Leaves a file that is not replaceable where it is. Throws RunError.
+/// Removes the file, unless it is not replaceable. Throws RunError.
 void remove_output(const Path& path);
 
-/// `stem`, with "-again" added until the files of all these endings are replaceable.
+/// Returns `stem` with "-again" appended until the files with all these endings are replaceable.
 Path free_stem(Path stem, const Names& endings);
 
-/// Whether we once wrote a file there, whatever it holds now.
+/// Returns whether we once wrote a file there, whatever it holds now.
 bool was_output(const Path& path);
 
 /// Moves a file of ours out of sight, until it is put back or written anew. It leaves any other,
@@ -44,7 +44,7 @@ bool set_aside(const Path& path);
 /// Does nothing unless the file was set aside and is missing. Throws RunError.
 void put_back(const Path& path);
 
-/// Takes a file for ours that no record names, and keeps a copy of it, since nothing shows whether
+/// Adopts a file that no record names as ours, and keeps a copy of it, since nothing shows whether
 /// it was edited. Throws RunError.
 void adopt_output(const Path& path);
 

@@ -22,16 +22,16 @@
 
 namespace deepassay {
 
-/// 128, 256 or 512. Code that is compiled with the two macros above needs 256 or 512.
+/// Returns 128, 256 or 512. Code that is compiled with the two macros above needs 256 or 512.
 int widest_vector_bits();
 
-/// The cores that this process may run on.
+/// Returns the cores that this process may run on.
 int usable_cores();
 
-/// The processor's model. Bits are repeatable only within one model.
+/// Returns the processor's model. Results are bit-for-bit repeatable only on the same model.
 const std::string& cpu_type();
 
-/// Empty where the system does not tell.
+/// Returns an empty path if the system does not report it.
 Path executable_path();
 
 bool stderr_is_terminal();

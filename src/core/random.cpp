@@ -28,13 +28,13 @@ std::uint64_t Random::bits() { return mix(state_ += golden_gamma); }
 
 double Random::uniform() { return static_cast<double>(bits() >> 11U) * 0x1p-53; }
 
-// The bias of the remainder is below count / 2^64.
+// The modulo bias is below count / 2^64.
 std::size_t Random::below(std::size_t count) { return bits() % count; }
 
 float Random::normal() {
   has_spare_normal_ = !has_spare_normal_;
   if (!has_spare_normal_) return spare_normal_;
-  // Box and Muller's transform, from two 24-bit fields of one draw.
+  // This is the Box-Muller transform, on two 24-bit fields of one draw.
   const std::uint64_t draw = bits();
   const float nonzero = static_cast<float>((draw >> 40U) + 1) * 0x1p-24F;
   const float angle = static_cast<float>(draw & 0xffffffU) * 0x1p-23F * std::numbers::pi_v<float>;

@@ -30,12 +30,12 @@ class Random {
   explicit Random(Stream stream) : state_(stream.key()) {}
 
   std::uint64_t bits();
-  /// Uniform on [0, 1).
+  /// Draws uniformly from [0, 1).
   double uniform();
   double between(double low, double high) { return low + ((high - low) * uniform()); }
-  /// Uniform on 0 .. count - 1.
+  /// Draws uniformly from 0 to count - 1.
   std::size_t below(std::size_t count);
-  /// Standard normal.
+  /// Draws from the standard normal distribution.
   float normal();
 
   template <class T>
@@ -45,7 +45,7 @@ class Random {
     }
   }
 
-  /// `count` of the items, without replacement.
+  /// Draws `count` of the items without replacement.
   template <class T>
   std::vector<T> sample(std::vector<T> items, std::size_t count) {
     shuffle(items);

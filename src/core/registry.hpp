@@ -15,7 +15,7 @@ Names names_of(const Entries& entries) {
   return names;
 }
 
-/// The entry called `name`, or null.
+/// Returns the entry called `name`, or null.
 template <class Entries>
 auto find_named(Entries& entries, std::string_view name) -> decltype(&*entries.begin()) {
   for (auto& entry : entries) {
@@ -24,7 +24,7 @@ auto find_named(Entries& entries, std::string_view name) -> decltype(&*entries.b
   return nullptr;
 }
 
-/// The entry called `name`. Throws InputError with a suggestion, calling the entries `what`.
+/// Returns the entry called `name`, or throws InputError with a suggestion. `what` names the kind.
 template <class Entries>
 auto& get_named(Entries& entries, std::string_view name, std::string_view what) {
   auto* entry = find_named(entries, name);

@@ -28,9 +28,9 @@ struct Interpolation {
 
 enum class ResizeMethod : std::uint8_t {
   nearest,
-  bilinear,   ///< As TensorFlow 2 and OpenCV.
-  antialias,  ///< Bilinear as Pillow and torchvision.
-  /// Bilinear as TensorFlow 1, which aligns the first pixels' corners.
+  bilinear,   ///< Matches TensorFlow 2 and OpenCV.
+  antialias,  ///< Matches the bilinear filter of Pillow and torchvision.
+  /// Matches the bilinear filter of TensorFlow 1, which aligns the first pixels' corners.
   bilinear_from_corner,
 };
 

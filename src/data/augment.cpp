@@ -14,7 +14,7 @@ namespace {
 struct AugmentedSample {
   std::size_t stored_row;
   const Shape& shape;
-  /// Empty if only the target is wanted.
+  /// This span is empty if only the target is wanted.
   std::span<float> values;
   float& target;
 
@@ -44,7 +44,7 @@ void mirror(const AugmentStep& step, Random& random, const AugmentedSample& imag
   image.target *= step.numbers[0];
 }
 
-/// By whole pixels; what comes into view is 0.
+/// Shifts the image by whole pixels, and fills what comes into view with 0.
 void shift(const AugmentStep& step, Random& random, const AugmentedSample& image) {
   const auto draw = [&](float most) {
     const auto reach = static_cast<std::int64_t>(most);
@@ -74,7 +74,7 @@ void scale_lightness(std::span<float> pixel, float factor, float white) {
   for (float& value : pixel) value = scaled + ((value - lightness) * contrast);
 }
 
-/// On one side of a line from the top edge to the bottom one.
+/// Casts a shadow on one side of a line from the top edge to the bottom edge.
 void shadow(const AugmentStep& step, Random& random, const AugmentedSample& image) {
   const auto factor = static_cast<float>(random.between(step.numbers[0], step.numbers[1]));
   const double top = random.uniform();
@@ -113,7 +113,7 @@ void mix_noise(const AugmentStep& step, Random& random, const AugmentedSample& c
   for (std::size_t i = 0; i < noise.size(); ++i) clip.values[i] += scale * noise[i];
 }
 
-/// In the order of AugmentStep::Kind.
+/// These are in the order of AugmentStep::Kind.
 constexpr std::array changes{swap_view, mirror, shift, shadow, brightness, mix_noise};
 
 }  // namespace

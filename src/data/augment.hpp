@@ -14,11 +14,11 @@ namespace deepassay {
 struct AugmentStep {
   /// Store keys hold these numbers, so new kinds go last.
   enum class Kind : std::uint8_t {
-    swap_view,   ///< `arrays` are other views of each row; `numbers` what each adds to the target.
-    mirror,      ///< Half of the time. Number: what the target is then multiplied by.
+    swap_view,   ///< `arrays` are other views of each row, and `numbers` their target offsets.
+    mirror,      ///< Flips half of the samples, and multiplies their target by the number.
     shift,       ///< Numbers: the most rows and columns, and what a column adds to the target.
     shadow,      ///< Numbers: the range of the factor on lightness, and the value of white.
-    brightness,  ///< The same numbers, for the factor on all of the image.
+    brightness,  ///< Takes the same numbers as `shadow`, but scales the whole image.
     mix_noise,   ///< `arrays[0]` has a clip in each row. Number: its peak over the sample's.
   };
   Kind kind = Kind::mirror;

@@ -14,12 +14,12 @@ namespace deepassay {
 
 /// The samples for one input of a model. They keep their file's type until a batch is made.
 struct Input {
-  /// One row a sample.
+  /// Each row is one sample.
   Array values;
   std::vector<PreprocessStep> steps;
   /// Marks the columns that hold ids or categories; empty where the source does not tell.
   std::vector<bool> categorical;
-  /// The rows of `values` that are in the set, in its order; empty for all.
+  /// The rows of `values` that are in the set, in the set's order. Empty means all rows.
   std::vector<std::size_t> picked;
 
   /// Whether every column holds ids or categories.
@@ -31,7 +31,7 @@ struct Input {
   std::string_view stored_bytes(std::size_t row) const;
   /// The number of values in one sample after preprocessing.
   std::size_t sample_size() const;
-  /// The preprocessed sample, augmented first if `augmentation` is given.
+  /// Writes the preprocessed sample, augmented first if `augmentation` is given.
   void read(std::size_t row, std::span<float> sample, const Augmentation* augmentation = nullptr,
             Stream draws = Stream(0)) const;
 };
@@ -47,7 +47,7 @@ struct ColumnSummary {
 /// Describes each element of the preprocessed samples.
 ColumnSummary summarize_columns(const Input& input);
 
-/// The least and the largest of the preprocessed values.
+/// Returns the least and the largest of the preprocessed values.
 std::pair<float, float> value_range(const Input& input);
 
 /// Inputs and targets, immutable and shared by all instances.

@@ -58,8 +58,8 @@ double recall(const MetricInput& in) {
   return counts.labelled > 0 ? counts.correct / counts.labelled : undefined;
 }
 
-/// How strongly each input's outputs favour one class. Of several logits only the differences mean
-/// anything, so they are turned into log-probabilities first.
+/// Returns how strongly each input's outputs favour one class. Of several logits only the
+/// differences mean anything, so they are turned into log-probabilities first.
 std::vector<double> class_scores(const MetricInput& in, std::size_t label) {
   const std::size_t width = in.task.outputs;
   const std::span<const float> outputs = in.outcomes.outputs;
@@ -80,7 +80,7 @@ std::vector<double> class_scores(const MetricInput& in, std::size_t label) {
   return scores;
 }
 
-/// Mann and Whitney's statistic for one class against the rest.
+/// Returns the Mann-Whitney statistic for one class against the rest.
 double class_auc(const MetricInput& in, std::size_t label) {
   const std::vector<double> ranks = stats::average_ranks(class_scores(in, label));
   double positives = 0;

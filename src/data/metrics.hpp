@@ -26,9 +26,9 @@ struct MetricType {
   Use use = Use::both;
   std::function<double(const MetricInput&)> compute;
   bool lower_is_better = false;
-  /// The name of the number that the metric takes, if any.
+  /// The name of the metric's numeric parameter, if it has one.
   std::string_view parameter;
-  /// It cannot be computed from compact outcomes.
+  /// The metric cannot be computed from compact outcomes.
   bool needs_outputs = false;
   /// What a set must have for the metric to be defined on it.
   std::string_view requirement;
@@ -40,13 +40,13 @@ const std::vector<MetricType>& metric_types();
 struct Metric {
   std::string name = "accuracy";
   double parameter = 0;
-  /// For one of the user's own.
+  /// This is set for a user-defined metric.
   std::shared_ptr<const MetricType> own_type;
 
   const MetricType& type() const;
-  /// For people, such as "recall of class 3".
+  /// Returns a readable name, such as "recall of class 3".
   std::string label(const Task& task) const;
-  /// NaN if an output is not finite, or if the metric is not defined on these targets.
+  /// Returns NaN if an output is not finite, or if the metric is undefined on these targets.
   double of(const Task& task, std::span<const float> targets, const Outcomes& outcomes) const;
   bool is_defined_on(const Task& task, std::span<const float> targets) const;
 };

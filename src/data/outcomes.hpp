@@ -12,11 +12,11 @@ namespace deepassay {
 struct Outcomes {
   /// The subject's own loss, whichever loss the model was trained with.
   std::vector<float> losses;
-  /// Classification only.
+  /// The predicted classes are stored only for classification.
   std::vector<std::uint16_t> classes;
-  /// Task::outputs numbers an input. Empty if dropped.
+  /// There are Task::outputs numbers for each input, or none if they were dropped.
   std::vector<float> outputs;
-  /// False if an output was NaN or infinite.
+  /// This is false if an output was NaN or infinite.
   bool finite = true;
 
   static Outcomes of(const Task& task, std::vector<float> outputs, std::vector<float> losses);

@@ -24,7 +24,7 @@ void apply(Operation operation, SourceValues operands, Target sample) {
   }
 }
 
-/// As TensorFlow's per_image_standardization, whose floor keeps a blank image finite.
+/// Matches TensorFlow's per_image_standardization, whose floor keeps a blank image finite.
 void standardize(Target sample) {
   const auto count = static_cast<double>(sample.size());
   double sum = 0;

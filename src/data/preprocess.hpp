@@ -14,7 +14,7 @@ namespace deepassay {
 struct PreprocessStep {
   /// Store keys hold these numbers, so new kinds go last.
   enum class Kind : std::uint8_t {
-    divide,  ///< By one operand for all elements, or by one for each.
+    divide,  ///< Divides by one operand for all elements, or by one for each.
     multiply,
     subtract,
     standardize_sample,
@@ -26,18 +26,18 @@ struct PreprocessStep {
   };
   Kind kind = Kind::divide;
   std::vector<float> operands;
-  /// Empty for a step that works in place.
+  /// This shape is empty for a step that works in place.
   Shape from;
   Shape to;
-  /// For resize: of the rows and of the columns.
+  /// A resize step has one set of taps for the rows and one for the columns.
   std::array<Taps, 2> taps;
 
   static PreprocessStep resizing(const Shape& image, const Shape& size, ResizeMethod method);
-  /// From 1 or 3 channels to "gray", "rgb", "bgr" or "yuv".
+  /// Makes a step that converts 1 or 3 channels to "gray", "rgb", "bgr" or "yuv".
   static PreprocessStep recoloring(const Shape& image, std::string_view space);
 };
 
-/// For steps that all work in place.
+/// All the steps must work in place.
 void preprocess_in_place(std::span<const PreprocessStep> steps, std::span<float> sample);
 
 void preprocess(std::span<const PreprocessStep> steps, std::vector<float>& sample);

@@ -60,7 +60,7 @@ std::optional<Picture> find_picture(const SampleSpace& space, const Shape& model
     picture->black = least < 0 ? -1 : 0;
     picture->white = 1;
   } else if (are_bytes && most < 64) {
-    picture->white = most;  // Few levels, such as the 0 to 16 of scikit-learn's digits.
+    picture->white = most;  // Some have few levels, such as 0 to 16 in scikit-learn's digits.
   } else if (space.dtype != DType::u8 && !are_bytes) {
     picture->black = least;
     picture->white = most > least ? most : least + 1;
@@ -135,7 +135,7 @@ float SampleSpace::storable(std::size_t element, float value, float least, float
   const float level = picture ? (picture->white - picture->black) / 255 : 0;
   const float grain = std::max(level, whole[element] ? 1.0F : 0.0F);
   const float nearest = snapped(value);
-  const float slack = grain / 1000;  // For the rounding of the bounds themselves.
+  const float slack = grain / 1000;  // This allows for rounding in the bounds.
   if (nearest > most + slack) return snapped(nearest - grain);
   return nearest < least - slack ? snapped(nearest + grain) : nearest;
 }

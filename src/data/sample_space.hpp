@@ -12,42 +12,42 @@ namespace deepassay {
 struct Picture {
   std::size_t rows = 0;
   std::size_t columns = 0;
-  /// 1 or 3.
+  /// An image has 1 or 3 channels.
   std::size_t channels = 1;
   bool channels_first = false;
   /// The values that the bytes 0 and 255 stand for.
   float black = 0;
   float white = 255;
 
-  /// Bytes of [rows, columns, channels].
+  /// Converts a stored sample to bytes of shape [rows, columns, channels].
   Array pixels(std::span<const float> sample) const;
-  /// The stored sample for such bytes.
+  /// Converts such pixel bytes back to a stored sample.
   std::vector<float> sample(std::span<const std::uint8_t> pixels) const;
 };
 
 /// The values that one input of a set takes, as they are stored. New samples keep to them.
 struct SampleSpace {
   DType dtype = DType::f32;
-  /// Of one sample.
+  /// The shape of one sample.
   Shape shape;
   /// For each element: the range of its column, or in an image or a clip that of all elements.
   std::vector<float> low;
   std::vector<float> high;
   std::vector<bool> whole;
-  /// Ids and categories, which have no neighbouring values.
+  /// Marks the ids and categories, which have no neighbouring values.
   std::vector<bool> fixed;
   std::optional<Picture> picture;
 
   static SampleSpace of(const Input& input, const Shape& model_input);
 
-  /// The value nearest to `value`, within `least` and `most`, that saving leaves as it is: in the
-  /// set's type, and for an image in a PNG file too.
+  /// Returns the value nearest to `value`, within `least` and `most`, that saving leaves as it is:
+  /// in the set's type, and for an image in a PNG file too.
   float storable(std::size_t element, float value, float least, float most) const;
-  /// Whole samples, one after another, in the set's own shape and type.
+  /// Packs consecutive samples into an array with the set's own shape and type.
   Array to_array(std::span<const float> samples) const;
 };
 
-/// The stored values of these rows, one after another.
+/// Returns the stored values of these rows, one after another.
 std::vector<float> stored_samples(const Input& input, std::span<const std::size_t> rows);
 
 /// Preprocesses stored samples into one row each.

@@ -30,7 +30,7 @@ struct Tokenizer {
   std::optional<std::int32_t> start;
   std::unordered_map<std::string, std::int32_t> ids;
 
-  /// The ways of Keras' older Tokenizer and pad_sequences.
+  /// Returns the settings of Keras' older Tokenizer and pad_sequences.
   static Tokenizer legacy();
 
   Names split(std::string_view text) const;

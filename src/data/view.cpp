@@ -28,7 +28,7 @@ void prefetch(std::string_view bytes) {
     __builtin_prefetch(&bytes[at], 0, 2);
 }
 
-/// For all rows of a batch at once, so that their pages are looked up side by side.
+/// This is called for all rows of a batch at once, so that their page lookups overlap.
 void prefetch_ends(std::string_view bytes) {
   if (bytes.empty()) return;
   __builtin_prefetch(&bytes.front());

@@ -35,7 +35,7 @@ struct DataView {
 
   std::size_t size() const { return rows.size(); }
   std::span<const float> target(std::size_t position) const;
-  /// The view of these positions, which may repeat.
+  /// Returns the view of these positions, which may repeat.
   DataView select(std::span<const std::size_t> positions) const;
   /// Writes the preprocessed samples at these positions one after another. They are augmented only
   /// with `draws`, the stream of a training step.
@@ -45,7 +45,7 @@ struct DataView {
   void read_target(std::size_t position, std::span<float> out, std::optional<Stream> draws) const;
 };
 
-/// first, first + 1, ..., end - 1.
+/// Returns first, first + 1, ..., end - 1.
 std::vector<std::size_t> index_range(std::size_t first, std::size_t end);
 
 }  // namespace deepassay

@@ -9,17 +9,17 @@
 
 namespace deepassay {
 
-/// The most that a file or an array may be unpacked or decoded to. What is mapped has no limit.
+/// The limit on the size of an unpacked file or a decoded array. Mapped files have no limit.
 inline constexpr std::size_t max_data_bytes = std::size_t{4'000'000'000};
 
 /// Throws InputError.
 std::string gunzip(std::string_view packed);
 
-/// Without compressing, for a copy that is read once.
+/// Wraps the content in gzip format without compressing it, for a copy that is read once.
 std::string gzip(std::string_view content);
 bool is_gzip(std::string_view file);
 
-/// The file's content, unpacked if it is gzipped. Throws InputError.
+/// Returns the file's content, unpacked if it is gzipped. Throws InputError.
 Bytes read_unpacked(const Path& path);
 
 /// Whether a header's size is possible: deflate shrinks by a factor of at most 1032.
@@ -27,16 +27,16 @@ inline bool can_unpack_to(std::size_t packed, std::size_t unpacked) {
   return unpacked / 1100 <= packed;
 }
 
-/// Of protocol 2 or later, as joblib, NumPy and PyTorch write.
+/// Recognises pickles of protocol 2 or later, which joblib, NumPy and PyTorch write.
 bool is_pickle(std::string_view file);
 
-/// The Unicode encoding that the file's byte order mark names, or null if it has none.
+/// Returns the Unicode encoding that the file's byte order mark names, or null if it has none.
 const char* marked_encoding(std::string_view file);
 
-/// Text as UTF-8 without a byte order mark. A file without a mark must be UTF-8. Throws InputError.
+/// Decodes to UTF-8 without a byte order mark. Throws InputError if unmarked text is not UTF-8.
 std::string decode_text(std::string_view bytes);
 
-/// The number that all of `text` spells, which may be NaN or infinite.
+/// Returns the number that all of `text` spells, which may be NaN or infinite.
 std::optional<double> parse_number(std::string_view text, char decimal_mark = '.');
 
 }  // namespace deepassay

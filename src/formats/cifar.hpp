@@ -13,7 +13,7 @@ namespace deepassay {
 bool is_cifar(std::string_view file);
 
 struct LabelledImages {
-  /// Bytes of [count, 32, 32, 3].
+  /// The images are bytes of shape [count, 32, 32, 3].
   Array images;
   /// For CIFAR-100, these are the fine labels.
   Array labels;
@@ -22,7 +22,7 @@ struct LabelledImages {
 /// Joins the batches. Throws InputError.
 LabelledImages parse_cifar(std::span<const Bytes> batches);
 
-/// The batch with as many other images and labels, which are bytes.
+/// Returns the batch with its images and labels replaced by equally many others, given as bytes.
 std::string refill_cifar(std::string_view batch, const LabelledImages& content);
 
 }  // namespace deepassay

@@ -15,8 +15,8 @@ constexpr std::size_t max_columns = 1'000'000;
 
 bool is_number(std::string_view cell) { return parse_number(cell) || parse_number(cell, ','); }
 
-/// The first records, from which the table's form is judged. Fifty outnumber any title, and keep
-/// the guess cheap on a large file.
+/// Returns the first records, from which the table's form is judged. Fifty outnumber any title, and
+/// keep the guess cheap on a large file.
 std::vector<Names> sample_records(std::string_view text, char delimiter) {
   std::vector<Names> sample;
   for (CsvRecords records(text, delimiter); sample.size() < 50 && records.next();) {
@@ -44,7 +44,7 @@ CommonWidth common_width(const std::vector<Names>& sample) {
   return common;
 }
 
-/// Blanks at the end of most rows must not hide the last columns.
+/// Finds the table's width, so that blanks at the end of most rows do not hide the last columns.
 std::size_t table_width(std::string_view text, char delimiter, const std::vector<Names>& sample) {
   const std::size_t usual = common_width(sample).width;
   std::size_t widest = usual;
@@ -57,7 +57,7 @@ std::size_t table_width(std::string_view text, char delimiter, const std::vector
   return std::min(widest, written);
 }
 
-/// 2 for a record of numbers, 1 for a label and then numbers, and otherwise 0.
+/// Returns 2 for a record of numbers, 1 for a label and then numbers, and otherwise 0.
 std::size_t number_votes(const Names& record, char delimiter) {
   // Between spaces, a blank cell or "1," is the remnant of another delimiter.
   const auto is_value = [&](const std::string& cell) {
@@ -69,8 +69,8 @@ std::size_t number_votes(const Names& record, char delimiter) {
   return record.size() > 1 && record[0].find_first_of("\t;|,") == std::string::npos ? 1 : 0;
 }
 
-/// A vote for each record that has the usual width, and more for those that become numbers, so that
-/// even one row of values outvotes a title.
+/// Returns a vote for each record that has the usual width, and more for those that become numbers,
+/// so that even one row of values outvotes a title.
 std::size_t delimiter_votes(std::string_view text, char delimiter, bool has_rival) {
   const std::vector<Names> sample = sample_records(text, delimiter);
   if (sample.empty()) return 0;
@@ -129,7 +129,7 @@ bool may_group_thousands(std::string_view cell, std::size_t mark) {
 }  // namespace
 
 char find_delimiter(std::string_view text, bool is_list_of_numbers) {
-  // Comments may hold anything, and be many.
+  // Comment lines are skipped, because they may hold anything and there may be many.
   while (text.starts_with("# ") && text.find('\n') != std::string_view::npos)
     text.remove_prefix(text.find('\n') + 1);
   char best = ',';

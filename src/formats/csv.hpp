@@ -10,7 +10,7 @@
 
 namespace deepassay {
 
-/// What is left out is found from the file, or refused if the file is ambiguous.
+/// An option that is not set is inferred from the file. An ambiguous file is then refused.
 struct CsvOptions {
   std::optional<char> delimiter;
   std::optional<char> decimal_mark;
@@ -38,17 +38,17 @@ class Csv {
   std::size_t width() const { return width_; }
   char delimiter() const { return delimiter_; }
   char decimal_mark() const { return decimal_mark_; }
-  /// Blank columns to the left of the table.
+  /// Returns the number of blank columns to the left of the table.
   std::size_t margin() const { return margin_; }
-  /// The whole file, as UTF-8.
+  /// Returns the whole file as UTF-8.
   std::string_view text() const { return text_; }
-  /// Empty if there is no header.
+  /// Returns the column names, or an empty list if there is no header.
   const Names& names() const { return names_; }
-  /// By its name, in any letter case if that is unambiguous.
+  /// Finds a column by name, ignoring letter case if that is unambiguous.
   std::optional<std::size_t> named_column(std::string_view name) const;
-  /// The column with this name, or else with this index from 0; -1 is the last.
+  /// Returns the column with this name, or else with this index from 0; -1 is the last.
   std::size_t find_column(std::string_view name) const;
-  /// For messages: "column 'age'" or "column 3".
+  /// Names a column for a message, as in "column 'age'" or "column 3".
   std::string describe_column(std::size_t column) const;
 
   /// Every row has width() cells. Stops early if `visit` returns false.
@@ -64,7 +64,7 @@ class Csv {
   char decimal_mark_ = '.';
   std::size_t margin_ = 0;
   std::size_t width_ = 0;
-  /// Titles and the header.
+  /// The number of title and header records before the data.
   std::size_t skipped_records_ = 0;
   Names names_;
 };

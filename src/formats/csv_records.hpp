@@ -16,7 +16,7 @@ class CsvRecords {
   /// Moves to the next record that is not blank. Throws InputError on a misplaced quote.
   bool next();
 
-  /// Trimmed, and without empty ones at the end. Valid until the next call of next().
+  /// The cells are trimmed, lack trailing empty ones, and are valid until next() is called again.
   const std::vector<std::string_view>& cells() const { return cells_; }
   /// The number of cells including the empty ones at the end.
   std::size_t written_cells() const { return written_cells_; }

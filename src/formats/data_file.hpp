@@ -24,7 +24,7 @@ struct DataFile {
   Format format = Format::csv;
   Bytes content;
 
-  /// Throws InputError, as do the others.
+  /// This and the other member functions throw InputError.
   static DataFile open(const Path& path);
 
   bool is_archive() const { return format == Format::npz || format == Format::hdf5; }
@@ -32,7 +32,7 @@ struct DataFile {
   Csv table(const CsvOptions& options) const { return {content.view(), options}; }
 };
 
-/// The one array in a file of any format. Throws InputError.
+/// Returns the one array in a file of any format. Throws InputError.
 Array read_array(const Path& path, const CsvOptions& options = {});
 
 }  // namespace deepassay

@@ -21,12 +21,12 @@ class Hdf5 {
   /// Every data set's path, sorted.
   const Names& names() const { return names_; }
   bool has_group(const std::string& path) const { return attributes_.contains(path); }
-  /// A group's attribute of text or of a list of texts; empty if it has none.
+  /// Returns a group's attribute of text or of a list of texts; empty if it has none.
   Names texts(const std::string& group, const std::string& attribute) const;
   /// A data set that is stored plainly is not copied.
   Array read(const std::string& path) const;
 
-  /// The whole file with other elements in these data sets, which must hold floats plainly.
+  /// Returns the whole file with other elements in these data sets, which must hold floats plainly.
   std::string with_elements(const std::map<std::string, std::vector<float>>& elements) const;
 
  private:
@@ -37,7 +37,7 @@ class Hdf5 {
   struct Stored {
     DType dtype = DType::f32;
     Shape shape;
-    /// -1 unless it is stored plainly.
+    /// The offset is -1 unless the data set is stored plainly.
     std::int64_t offset = -1;
     std::string problem;
   };

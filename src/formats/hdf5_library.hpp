@@ -5,13 +5,14 @@
 
 #include "core/array.hpp"
 
-// The calls of the HDF5 library. They throw InputError.
+// These functions wrap the calls to the HDF5 library. They throw InputError.
 namespace deepassay::hdf5 {
 
-/// CBOR: {groups: {PATH: {ATTRIBUTE: [TEXT]}}, arrays: {PATH: {type, shape, offset} or {problem}}}.
+/// Returns CBOR: {groups: {PATH: {ATTRIBUTE: [TEXT]}}, arrays: {PATH: {type, shape, offset} or
+/// {problem}}}.
 std::string list_content(std::string_view file);
 
-/// A data set that list_content found no problem with.
+/// Reads a data set in which list_content found no problem.
 std::string read_elements(std::string_view file, const std::string& path, DType dtype);
 
 }  // namespace deepassay::hdf5

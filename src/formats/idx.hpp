@@ -13,7 +13,7 @@ bool is_idx(std::string_view file);
 /// Throws InputError.
 Array parse_idx(const Bytes& bytes);
 
-/// The file with other values, of its own type and shape.
+/// Returns the file with its values replaced by others of the same type and shape.
 std::string refill_idx(std::string_view file, const Array& values);
 
 }  // namespace deepassay

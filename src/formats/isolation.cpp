@@ -26,11 +26,11 @@ void restrain(std::size_t bytes) {
   for (const int fatal : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL}) signal(fatal, SIG_DFL);
   close(STDERR_FILENO);
   limit(RLIMIT_CORE, 0);
-  // Sound files are read far faster than 2 MB a second, so only an endless loop meets this limit.
+  // Valid files are read far faster than 2 MB a second, so only an endless loop meets this limit.
   limit(RLIMIT_CPU, 3 + (bytes / 2'000'000));
   std::size_t pages_in_use = 0;
   if (std::ifstream("/proc/self/statm") >> pages_in_use) {
-    // For the library's own caches. The factor allows for copies of the data on their way out.
+    // The allowance is for the library's caches, and the factor of 4 for copies of the output.
     constexpr std::size_t allowance = std::size_t{512} << 20U;
     limit(RLIMIT_AS, (pages_in_use * getpagesize()) + allowance + (4 * bytes));
   }

@@ -11,7 +11,7 @@ Array parse_jpeg(std::string_view file) {
   const std::unique_ptr<void, decltype(&tj3Destroy)> owner(tj3Init(TJINIT_DECOMPRESS), tj3Destroy);
   tjhandle decoder = owner.get();
   if (decoder == nullptr) throw std::bad_alloc();
-  // Of a truncated file libjpeg only warns, and fills the rest with grey.
+  // For a truncated file libjpeg only warns, and fills the rest with grey.
   const auto check = [&](int status) {
     const std::string_view cause = tj3GetErrorStr(decoder);
     const bool harmless = tj3GetErrorCode(decoder) == TJERR_WARNING &&

@@ -11,14 +11,14 @@ namespace {
 constexpr std::size_t max_bytes = 100'000'000;
 constexpr std::size_t max_depth = 100;
 
-/// The length of the string that `text` starts with, quotes included.
+/// Returns the length of the string that `text` starts with, quotes included.
 std::size_t string_length(std::string_view text) {
   std::size_t at = 1;
   while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2 : 1;
   return std::min(at + 1, text.size());
 }
 
-/// The next token, or character, and what stands for it in strict JSON.
+/// Returns the next token, or character, and what stands for it in strict JSON.
 std::pair<std::string_view, std::string_view> next_token(std::string_view text) {
   using Pair = std::pair<std::string_view, std::string_view>;
   for (const Pair& word :

@@ -8,14 +8,14 @@
 
 namespace deepassay {
 
-/// Limits: 100 MB, 100 levels, and 20,000 keys in one object. Python's NaN and Infinity become the
-/// strings of json_number. Throws InputError.
+/// Accepts up to 100 MB, 100 levels, and 20,000 keys in one object. Python's NaN and Infinity
+/// become the strings of json_number. Throws InputError.
 Json parse_json(std::string_view text);
 
-/// For a document with large objects, whose order does not matter: any number of keys.
+/// Parses a document whose key order does not matter. Its objects may have any number of keys.
 nlohmann::json parse_unordered_json(std::string_view text);
 
-/// The value as a setting, whose accessors check it and name `place`.
+/// Returns the value as a setting, whose accessors check it and name `place`.
 Setting to_setting(const Json& value, const std::string& place);
 
 /// Calls `read`, and turns the errors of a document that lacks what it expects into InputError.

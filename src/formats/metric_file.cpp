@@ -15,7 +15,7 @@ namespace deepassay {
 namespace {
 
 constexpr std::size_t max_text_bytes = 50'000'000;
-/// Resampling numbers the instances of a pool in 16 bits.
+/// Resampling indexes the instances of a pool with 16 bits.
 constexpr std::size_t max_values = 50'000;
 
 double element_of(const Array& array, std::size_t index) {
@@ -100,7 +100,7 @@ MetricFile read_metric_file(const Path& path, const std::optional<std::string>& 
     const std::vector<double>& values = read.values;
     if (values.size() > max_values)
       throw InputError("it has more than the limit of {} values", max_values);
-    // Their squares would overflow.
+    // The squares of larger values would overflow.
     if (std::ranges::any_of(values,
                             [](double x) { return std::isfinite(x) && std::abs(x) > 1e100; }))
       throw InputError("a value is beyond the limit of 1e100; write inf if that instance diverged");

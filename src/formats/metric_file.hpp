@@ -10,11 +10,11 @@
 namespace deepassay {
 
 struct MetricFile {
-  /// One for each instance.
+  /// There is one value for each instance.
   std::vector<double> values;
-  /// Of their column, if it has one.
+  /// The name of the values' column, if it has one.
   std::string name;
-  /// The file itself says so, as ours do.
+  /// This is set if the file itself says that lower is better, as our own files do.
   bool lower_is_better = false;
   /// A word before the values that was taken for their name, but may as well stand for an instance
   /// that failed. Only another file can tell.
@@ -24,7 +24,8 @@ struct MetricFile {
 /// Reads any of the forms that docs/statistics.md lists.
 MetricFile read_metric_file(const Path& path, const std::optional<std::string>& column = {});
 
-/// The dissertation tool's array of instance, input, loss and metric, as each instance's metrics.
+/// Reads each instance's metrics from the dissertation tool's (instance, input, loss, metric)
+/// array.
 std::vector<std::vector<double>> read_input_scores(const Path& path);
 
 }  // namespace deepassay

@@ -10,7 +10,7 @@ namespace {
 
 using WordList = std::initializer_list<std::string_view>;
 
-/// Its runs of letters in lower case; a capital after a small letter starts a new one.
+/// Splits a cell into lower-case words. A capital after a small letter starts a new word.
 Names words_of(std::string_view cell) {
   Names words;
   char last = ' ';

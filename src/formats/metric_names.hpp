@@ -5,7 +5,7 @@
 // What a word in a metric file may be: the name of the metric, or the record of a failed instance.
 namespace deepassay {
 
-/// Such as "timeout" or "out of memory". A plain "error" is not one, as it also names a metric.
+/// Matches words like "timeout" or "out of memory", but not "error", which also names a metric.
 bool tells_of_failure(std::string_view cell);
 
 /// Whether all of its words are those of metrics and sets, as in "val_accuracy".

@@ -20,7 +20,7 @@ constexpr std::size_t max_cells = 5'000'000;
 struct MetricRow {
   std::size_t line = 0;
   Names cells;
-  /// With the empty ones at its end.
+  /// This count includes the empty cells at the end of the row.
   std::size_t written_cells = 0;
 };
 
@@ -37,7 +37,7 @@ bool is_one_of(std::string_view cell, std::initializer_list<std::string_view> wo
   return std::ranges::count(words, to_lower(cell)) > 0;
 }
 
-/// A name, and not a value that is mistyped, wrapped in words, or missing.
+/// Whether the cell is a name, as opposed to a value that is mistyped, worded or missing.
 bool is_label(const std::string& cell) {
   const bool is_spreadsheet_error =
       cell.starts_with('#') && cell.find_last_of("!?") == cell.size() - 1;
@@ -80,7 +80,7 @@ void refuse_summary(const MetricRow& row) {
                    quote(row.cells[0]));
 }
 
-/// 0, 1, 2, ... or 1, 2, 3, ...
+/// Whether the cells are 0, 1, 2, ... or 1, 2, 3, ...
 bool counts_up(const Names& cells) {
   for (std::size_t i = 0; i < cells.size(); ++i) {
     if (cells[i] != std::to_string(cells[0] == "1" ? i + 1 : i)) return false;
@@ -244,7 +244,7 @@ class MetricTable {
     rows_.erase(rows_.begin());
   }
 
-  /// It may start with a label, or with pandas' index.
+  /// Reads a table of one row, which may start with a label or with pandas' index.
   MetricFile only_row() const {
     const MetricRow& row = rows_[0];
     auto first =
@@ -276,8 +276,8 @@ class MetricTable {
     for (std::size_t index = 0; index < width && numeric.size() < 4; ++index) {
       if (has_number({0, column(index)})) numeric.push_back(index);
     }
-    if (numeric.empty()) return 0;  // Its first cell is then named as no number.
-    // Beside an index there must be values, and so the last column is named as holding none.
+    if (numeric.empty()) return 0;  // The error then reports its first cell as not a number.
+    // An index is not data, so pick another column, which is then reported as holding no values.
     if (numeric.size() == 1 && width > 1 && counts_up(column(numeric[0])))
       return numeric[0] == width - 1 ? 0 : width - 1;
     const bool has_index = numeric.size() > 1 && counts_up(column(numeric[0]));
@@ -290,13 +290,13 @@ class MetricTable {
                      names.size() < 2 ? "" : " (" + printable(join_words(names)) + ")");
   }
 
-  /// The rows of words before the first number, but for comments. The last has the names.
+  /// The rows of words before the first number, except comments. The last one holds the names.
   std::vector<MetricRow> above_;
   Names names_;
   std::vector<MetricRow> rows_;
 };
 
-/// As Python and NumPy print a list, perhaps over several lines.
+/// Unwraps a list as Python and NumPy print it, perhaps over several lines.
 void unwrap_list(std::string& text) {
   const std::string_view content = trim(text);
   if (!content.starts_with('[')) return;
@@ -320,7 +320,7 @@ void unwrap_list(std::string& text) {
 
 MetricFile parse_metric_table(std::string text, const std::optional<std::string>& column) {
   unwrap_list(text);
-  // So pandas writes NaN in a single column. Above the header, it is only an empty row.
+  // pandas writes NaN in a single column as "". Above the header, that is only an empty row.
   const std::size_t blank = text.rfind("\n\"\"");
   const std::string_view after =
       blank == std::string::npos ? "" : std::string_view(text).substr(blank + 3);

@@ -7,7 +7,7 @@
 
 namespace deepassay {
 
-/// The values in a row, a column, a printed list, or one column of a table. Throws InputError.
+/// Parses the values in a row, a column, a printed list or a table's column. Throws InputError.
 MetricFile parse_metric_table(std::string text, const std::optional<std::string>& column);
 
 }  // namespace deepassay

@@ -19,7 +19,7 @@ constexpr std::string_view magic = "\x93NUMPY";
   throw InputError("its NumPy header is truncated or damaged; save or copy the file again");
 }
 
-/// What follows `key` in the header, which is a Python dictionary.
+/// Returns what follows `key` in the header, which is a Python dictionary.
 std::string_view value_of(std::string_view header, std::string_view key) {
   const std::size_t colon = header.find(':', header.find(key));
   if (colon == std::string_view::npos) fail_header();
@@ -32,7 +32,7 @@ Shape parse_shape(std::string_view text) {
   Shape shape;
   while (!trim(text).empty()) {
     std::string_view digits = trim(text.substr(0, text.find(',')));
-    if (digits.ends_with('L')) digits.remove_suffix(1);  // Python 2 wrote these.
+    if (digits.ends_with('L')) digits.remove_suffix(1);  // Python 2 wrote this suffix.
     const double length = parse_number(digits).value_or(-1);
     if (length < 0 || length >= 1e15 || length != std::floor(length)) fail_header();
     shape.push_back(static_cast<std::int64_t>(length));

@@ -33,7 +33,7 @@ RawArray element_type(int type) {
       Proto::DataType_IsValid(type) ? std::string(Proto::DataType_Name(type)) : "unknown");
 }
 
-/// The values of a tensor that keeps them in a typed list.
+/// Returns the values of a tensor that keeps them in a typed list.
 std::string listed_bytes(const Proto& tensor, DType dtype) {
   return visit_dtype(dtype, [&]<class T>(T /*zero*/) {
     std::string bytes;

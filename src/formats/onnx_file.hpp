@@ -15,14 +15,14 @@ namespace deepassay {
 
 struct OnnxNode {
   std::string name;
-  /// With its domain, if that is not ONNX's own.
+  /// The operator's name includes its domain, unless that is ONNX's own.
   std::string op;
-  /// An empty name is one that is left out.
+  /// An empty name marks an omitted input.
   Names inputs;
-  /// Each has a name, and there is at least one.
+  /// There is at least one output, and each has a name.
   Names outputs;
   Json attributes = Json::object();
-  /// Of an If node: for true, then for false. Each ends by giving the node's outputs.
+  /// An If node has a true and then a false branch. Each ends by giving the node's outputs.
   std::vector<std::vector<OnnxNode>> branches;
   /// What PyTorch's newer exporter records, as Python prints it: the call that the node was made
   /// from, and the list of the modules around that call.
@@ -33,7 +33,7 @@ struct OnnxNode {
 struct OnnxInput {
   std::string name;
   DType dtype = DType::f32;
-  /// -1 for a length that is left open.
+  /// A dynamic dimension is -1.
   Shape shape;
   bool has_shape = true;
 };

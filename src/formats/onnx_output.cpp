@@ -61,7 +61,7 @@ class Rewriting {
     for (const onnx::ValueInfoProto& output : graph.output()) ++readers_[output.name()];
   }
 
-  /// As parse_onnx names one that is left out.
+  /// Returns the name that parse_onnx gives to a node's first output, even if that is omitted.
   static std::string first_output(const onnx::NodeProto& node) {
     std::string last;
     for (const std::string& output : node.output()) last = output.empty() ? last : output;
@@ -84,7 +84,7 @@ std::string with_operands(const Bytes& file, const Path& folder,
   Rewriting rewriting(*model.mutable_graph());
   rewriting.embed(parsed);
   for (const OnnxOperand& operand : operands) rewriting.set(operand);
-  // Before this version, every initialiser must also be an input.
+  // Before IR version 4, every initialiser also had to be an input.
   model.set_ir_version(std::max<std::int64_t>(4, model.ir_version()));
   if (model.ByteSizeLong() > std::numeric_limits<int>::max())
     throw InputError("with its weights it is over the limit of 2 GB");

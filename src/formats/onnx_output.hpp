@@ -17,7 +17,7 @@ struct OnnxOperand {
   std::vector<float> values;
 };
 
-/// A copy of an ONNX file with these operands, and with its external weights within it. An
+/// Returns a copy of an ONNX file with these operands, and with its external weights within it. An
 /// initialiser that only that node reads keeps its name. Throws InputError.
 std::string with_operands(const Bytes& file, const Path& folder,
                           std::span<const OnnxOperand> operands);

@@ -62,8 +62,8 @@ Array take_array(const RawArray& header, const Bytes& file) {
   if (header.shape.size() > max_axes) {
     throw InputError("the array has {} axes, over the limit of {}", header.shape.size(), max_axes);
   }
-  auto needed = static_cast<double>(width);  // In a double, which cannot overflow.
-  double bound = 1;                          // Which also holds for an array without elements.
+  auto needed = static_cast<double>(width);  // A double cannot overflow here.
+  double bound = 1;                          // This bound also holds for an empty array.
   for (const std::int64_t length : header.shape) {
     needed *= static_cast<double>(length);
     bound *= length < 0 ? 1e18 : std::max(1.0, static_cast<double>(length));

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t prefix_bytes = 8;
 
-/// "F32" for f32.
+/// Returns the safetensors name of a type, such as "F32" for f32.
 std::string type_name(DType dtype) {
   return fmt::format("{:c}{}", std::toupper(dtype_code(dtype)[0]), 8 * size_of(dtype));
 }

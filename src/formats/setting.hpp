@@ -21,7 +21,7 @@ struct Setting {
   std::string name;
   std::string scalar;
   std::vector<Setting> children;
-  /// Such as "deepassay.yaml:12: training.epochs".
+  /// The location for error messages, such as "deepassay.yaml:12: training.epochs".
   std::string place;
 
   bool is_null() const { return kind == Kind::null; }
@@ -31,24 +31,24 @@ struct Setting {
   /// Whether it is this word, in any letter case.
   bool is(std::string_view word) const { return is_scalar() && to_lower(scalar) == word; }
 
-  /// Null if the key is absent or has no value.
+  /// Returns null if the key is absent or has no value.
   const Setting* find(std::string_view key) const;
   const Setting& at(std::string_view key) const;
-  /// The entries of a map; none if it is empty.
+  /// Returns the entries of a map; none if it is empty.
   std::span<const Setting> entries() const;
   void allow_only(const Names& keys) const;
-  /// The items of a list, or else the value itself.
+  /// Returns the items of a list, or else the value itself.
   std::span<const Setting> items() const;
 
   const std::string& text() const;
-  /// The one of `words` that it is.
+  /// Returns the value, which must be one of `words`.
   std::string word(const Names& words) const;
   Names texts() const;
   bool flag() const;
   double number() const;
   double positive() const;
   double non_negative() const;
-  /// From 0 to below 1.
+  /// Returns the value, which must be in [0, 1).
   double fraction() const;
   std::int64_t integer(std::int64_t least, std::int64_t most = 1'000'000'000) const;
   Shape shape() const;

@@ -7,7 +7,7 @@
 
 namespace deepassay {
 
-/// A file as torch.save writes it, for torch.load with weights_only. Arrays are f32 or i64.
+/// Returns a file as torch.save writes it, for torch.load with weights_only. Arrays are f32 or i64.
 std::string to_state_dict(const std::map<std::string, Array>& arrays);
 
 }  // namespace deepassay

@@ -14,17 +14,17 @@ namespace deepassay {
 enum class Missing : std::uint8_t {
   refuse,
   drop,
-  /// A number becomes NaN and a category none; a row without its label is dropped.
+  /// A number becomes NaN, a category becomes no level, and a row without its label is dropped.
   mark,
 };
 
 /// Where a category's one-hot columns go among the features.
 enum class OneHotPlace : std::uint8_t { in_place, last, first };
 
-/// Columns by name or index.
+/// Columns are chosen by name or by index.
 struct ColumnChoice {
   Names label;
-  /// The features. If empty, all other columns but ids, unless there are `strings`.
+  /// The feature columns. Empty means all other columns except ids, unless there are `strings`.
   Names columns;
   Names drop;
   Names ids;
@@ -33,7 +33,7 @@ struct ColumnChoice {
   Names strings;
   /// Features that are categories become one id each, not one-hot columns.
   bool categories_as_ids = false;
-  /// They are numbered as they first appear, not in sorted order.
+  /// Categories are numbered in order of first appearance, not in sorted order.
   bool by_appearance = false;
   Missing missing = Missing::refuse;
   OneHotPlace one_hot = OneHotPlace::in_place;
@@ -42,15 +42,15 @@ struct ColumnChoice {
 struct Column {
   enum class Role : std::uint8_t { number, id, category, category_id };
   std::size_t index = 0;
-  /// Empty if the table has no header.
+  /// The name is empty if the table has no header.
   std::string name;
   Role role = Role::number;
   /// A category's values, in the order of their numbers.
   Names levels;
-  /// Among the chosen features or labels, in the table's order.
+  /// The column's position among the chosen features or labels, in the table's order.
   std::size_t place = 0;
 
-  /// How many numbers it becomes.
+  /// Returns how many numbers the column is encoded as.
   std::size_t width() const { return role == Role::category ? levels.size() : 1; }
 };
 
@@ -67,10 +67,10 @@ struct TableSchema {
 /// Columns of words become categories. Throws InputError, as do the functions below.
 TableSchema infer_schema(const Csv& csv, const ColumnChoice& choice);
 
-/// The training table's schema for another table, whose columns may be in another order.
+/// Returns the training table's schema for another table, whose columns may be in another order.
 TableSchema adopt_schema(const Csv& csv, const ColumnChoice& choice, const TableSchema& training);
 
-/// The chosen columns, all as numbers.
+/// Returns a schema that treats all the chosen columns as numbers.
 TableSchema choose_columns(const Csv& csv, const ColumnChoice& choice);
 
 struct EncodedTable {
@@ -89,7 +89,7 @@ struct EncodedTable {
 
 EncodedTable read_table(const Csv& csv, const TableSchema& schema);
 
-/// All of a table of numbers.
+/// Reads a whole table of numbers.
 Array read_numbers(const Csv& csv);
 
 bool is_missing(std::string_view cell);

@@ -19,7 +19,7 @@ bool may_name_row_numbers(const std::string& name) {
   return std::ranges::any_of(endings, is_ending) && std::ranges::none_of(other_words, is_ending);
 }
 
-/// Each row has a word of its own, or a whole number. Measurements as close together as those
+/// Whether each row has a word or an integer of its own. Measurements as close together as those
 /// numbers would repeat, and would not rise from row to row.
 bool tells_rows_apart(const Csv& csv, std::size_t column) {
   // In fewer rows, a measurement may well have no value twice.

@@ -1,4 +1,4 @@
-// What a table's columns are for.
+// This file infers the role of each column of a table.
 #include <algorithm>
 #include <cctype>
 #include <map>
@@ -15,7 +15,7 @@ using Role = Column::Role;
 
 /// Each level becomes a column, so a column of free text would exhaust the memory.
 constexpr std::size_t max_one_hot_levels = 10'000;
-/// Floats hold whole numbers up to this.
+/// A float represents every integer up to 2^24 exactly.
 constexpr std::size_t max_id_levels = std::size_t{1} << 24U;
 
 /// Words have letters, which "12%", "1,200" and "2024-01-05" lack.
@@ -56,7 +56,7 @@ struct LevelCounts {
 /// words.
 LevelCounts count_levels(const Csv& csv, Column& column, bool declared, Missing missing) {
   const std::size_t limit = column.role == Role::category ? max_one_hot_levels : max_id_levels;
-  LevelCounts tally;
+  LevelCounts level_counts;
   std::size_t first_line = 0;
   csv.for_each_row([&](const CsvRow& row) {
     const std::string_view cell = row.cells[column.index];
@@ -64,36 +64,37 @@ LevelCounts count_levels(const Csv& csv, Column& column, bool declared, Missing 
       if (missing == Missing::refuse) refuse_cell(csv, row.line, column.index, cell);
       return true;
     }
-    if (tally.rows++ == 0) first_line = row.line;
-    if (tally.counts[std::string(cell)]++ == 0) column.levels.emplace_back(cell);
+    if (level_counts.rows++ == 0) first_line = row.line;
+    if (level_counts.counts[std::string(cell)]++ == 0) column.levels.emplace_back(cell);
     if (!declared && !is_word(csv, cell))
       refuse_cell(csv, first_line, column.index, column.levels[0]);
     return column.levels.size() <= limit;
   });
-  const std::size_t most = declared ? limit : std::clamp<std::size_t>(tally.rows / 2, 20, limit);
+  const std::size_t most =
+      declared ? limit : std::clamp<std::size_t>(level_counts.rows / 2, 20, limit);
   if (column.levels.size() > most) {
     throw InputError(
         "{} has too many different values ({}, ...) for a category, over {}; list it under 'drop', "
         "'text' or 'files'",
         csv.describe_column(column.index), quote(column.levels[0]), most);
   }
-  return tally;
+  return level_counts;
 }
 
-void warn_of_lone_levels(const Csv& csv, const Column& column, const LevelCounts& tally,
+void warn_of_lone_levels(const Csv& csv, const Column& column, const LevelCounts& level_counts,
                          Names& warnings) {
   Names lone;
-  for (const auto& [level, count] : tally.counts) {
+  for (const auto& [level, count] : level_counts.counts) {
     if (count == 1) lone.push_back(quote(level));
   }
-  if (lone.empty() || lone.size() > 3 || tally.rows < 5 * tally.counts.size()) return;
+  if (lone.empty() || lone.size() > 3 || level_counts.rows < 5 * level_counts.counts.size()) return;
   warnings.push_back(
       fmt::format("{} has {} only once; if that is a misspelling, correct it, or it counts as a "
                   "value of its own",
                   csv.describe_column(column.index), join_words(lone)));
 }
 
-/// For each column, whether its first value that is not missing is a word.
+/// Returns, for each column, whether its first value that is not missing is a word.
 std::vector<bool> find_word_columns(const Csv& csv) {
   std::vector<bool> words(csv.width());
   std::vector<bool> open(csv.width(), true);
@@ -122,10 +123,10 @@ void require_one_spelling(const Csv& csv, const Column& column) {
 void make_category(const Csv& csv, const ColumnChoice& choice, bool is_feature, bool declared,
                    Column& column, Names& warnings) {
   column.role = is_feature && choice.categories_as_ids ? Role::category_id : Role::category;
-  const LevelCounts tally = count_levels(csv, column, declared, choice.missing);
+  const LevelCounts level_counts = count_levels(csv, column, declared, choice.missing);
   if (!is_feature || !choice.by_appearance) sort_levels(csv, column);
   if (declared) return;
-  warn_of_lone_levels(csv, column, tally, warnings);
+  warn_of_lone_levels(csv, column, level_counts, warnings);
   require_one_spelling(csv, column);
 }
 
@@ -146,8 +147,8 @@ void leave_out_ids(const Csv& csv, const std::set<std::size_t>& asked_for, Table
   schema.warnings.push_back(ids_left_out(ids));
 }
 
-/// The training table's columns, at their places in this table: by name, or in the chosen order,
-/// of which `left_out` were not used.
+/// Returns the training table's columns, at their places in this table: by name, or in the chosen
+/// order, of which `left_out` were not used.
 std::vector<Column> match_columns(const Csv& csv, std::vector<Column> columns,
                                   const std::vector<Column>& chosen, bool by_name,
                                   std::size_t left_out = 0) {

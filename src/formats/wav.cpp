@@ -66,7 +66,7 @@ bool is_wav(std::string_view file) {
 Clip parse_wav(std::string_view file) {
   if (!is_wav(file)) throw InputError("it is not a WAV file");
   check_chunks(file);
-  static std::mutex library;  // It keeps the error of a failed opening in a global.
+  static std::mutex library;  // libsndfile keeps the error of a failed open in a global.
   const std::scoped_lock lock(library);
   SF_VIRTUAL_IO functions{Cursor::length, Cursor::seek, Cursor::read, nullptr, Cursor::tell};
   Cursor cursor{file};

@@ -11,7 +11,7 @@
 namespace deepassay {
 namespace {
 
-// Far beyond any project file. They stop aliases that multiply, and nesting that fills the stack.
+// No real project file nears these limits. They stop alias blow-up and stack overflow.
 constexpr std::size_t max_yaml_bytes = 1'000'000;
 constexpr int max_yaml_depth = 32;
 constexpr std::size_t max_yaml_values = 100'000;

@@ -7,14 +7,14 @@
 
 namespace deepassay {
 
-/// Limits: 1 MB, 32 levels, and 100,000 values once aliases are expanded. Throws InputError.
+/// Accepts up to 1 MB, 32 levels, and 100,000 values after alias expansion. Throws InputError.
 Setting read_yaml(const Path& path);
 Setting parse_yaml(std::string text, const std::string& file_name);
 
-/// `text` as a YAML value that reads back unchanged, also inside braces.
+/// Formats `text` as a YAML value that reads back unchanged, also inside braces.
 std::string yaml_string(const std::string& text);
 
-/// An object as a file for people to edit: each value on one line if it fits.
+/// Formats an object as a file for people to edit, with each value on one line if it fits.
 std::string to_yaml(const Json& object);
 
 }  // namespace deepassay

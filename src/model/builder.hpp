@@ -26,7 +26,7 @@ class GraphBuilder {
 
   explicit GraphBuilder(Layout layout, MaskRule rule = MaskRule::keras_3);
 
-  /// Returns its name, which differs from `name` if that is taken.
+  /// Returns the input's name, which differs from `name` if that is taken.
   std::string add_input(const std::string& name, const Shape& shape);
 
   struct Added {
@@ -38,7 +38,7 @@ class GraphBuilder {
   };
   Added add(NewLayer wanted);
 
-  /// For layers without parameters. Returns the result.
+  /// Adds a layer without parameters, and returns the name of its result.
   std::string add(const std::string& name, const std::string& type, const Names& inputs,
                   const Json& fields = Json::object());
 
@@ -48,7 +48,7 @@ class GraphBuilder {
   void set_mask(const std::string& value, const std::optional<std::string>& mask);
   Layer& layer(std::string_view name);
 
-  /// The graph that gives `output`, without the layers that it does not need.
+  /// Returns the graph that gives `output`, without the layers that it does not need.
   Graph finish(const std::string& output) const;
   const Graph& graph() const { return graph_; }
 

@@ -91,7 +91,7 @@ void check_size(const Shape& shape, std::size_t limit, std::string_view what) {
   constexpr std::size_t most_axes = 12;
   if (shape.size() > most_axes)
     throw InputError("its {} has more than the limit of {} axes", what, most_axes);
-  double size = 1;  // In a double, which cannot overflow.
+  double size = 1;  // A double cannot overflow here.
   for (const std::int64_t length : shape) size *= std::max(1.0, static_cast<double>(length));
   if (size <= static_cast<double>(limit)) return;
   throw InputError("its {} {} has more than the limit of {} values", what, to_text(shape), limit);

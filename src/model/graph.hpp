@@ -11,7 +11,7 @@ namespace deepassay {
 
 struct GraphInput {
   std::string name;
-  /// Without the batch axis.
+  /// The shape leaves out the batch axis.
   Shape shape;
 };
 
@@ -19,16 +19,16 @@ struct GraphInput {
 struct Graph {
   std::vector<GraphInput> inputs;
   std::vector<Layer> layers;
-  /// The first is trained and judged.
+  /// Only the first output is trained and evaluated.
   Names outputs;
   Layout layout = Layout::channels_last;
 
   const Layer& layer(std::string_view name) const;
-  /// The function that ends the first output, "linear" if there is none.
+  /// Returns the function that ends the first output, "linear" if there is none.
   std::string output_activation() const;
 };
 
-/// What store keys are made from.
+/// Store keys are made from this JSON.
 void to_json(Json& json, const Graph& graph);
 
 // These limits refuse a damaged or mistyped model before it exhausts the memory. As floats, the
@@ -52,7 +52,8 @@ using Shapes = std::map<std::string, Shape>;
 /// naming the layer, if it does not fit.
 PlannedLayer plan_layer(const Layer& layer, Layout layout, Shapes& shapes);
 
-/// Shapes and parameters of each layer, in order; they refer to `graph`. Throws InputError.
+/// Plans the shapes and parameters of each layer, in order; they refer to `graph`. Throws
+/// InputError.
 std::vector<PlannedLayer> plan_graph(const Graph& graph);
 
 struct GraphParameter {
@@ -73,7 +74,7 @@ std::vector<GraphParameter> parameters_of(const Graph& graph);
 Shape output_shape(const Graph& graph);
 std::size_t parameter_count(const Graph& graph);
 
-/// The graph with its first output alone, and the layers that this needs.
+/// Returns the graph with its first output alone, and the layers that this needs.
 Graph needed_for_first_output(Graph graph);
 
 }  // namespace deepassay

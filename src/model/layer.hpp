@@ -18,14 +18,14 @@ enum class Layout : std::uint8_t { channels_last, channels_first };
 
 /// What a layer type declares about itself, so that no code has to guess from the type's name.
 struct LayerTraits {
-  /// It has a kernel with one unit for each output feature.
+  /// The layer has a kernel with one unit for each output feature.
   bool dense = false;
-  /// Of any kind: plain, depthwise, separable or transposed.
+  /// This covers plain, depthwise, separable and transposed convolutions.
   bool convolution = false;
   /// A transposed convolution, whose kernel has its filters before its input channels.
   bool transposed = false;
   bool recurrent = false;
-  /// Of any kind: windowed, adaptive or global.
+  /// This covers windowed, adaptive and global pooling.
   bool pooling = false;
   /// Pooling over all positions.
   bool global_pooling = false;
@@ -34,7 +34,7 @@ struct LayerTraits {
   /// It draws random numbers in training: dropout, noise and augmentation. Recurrent and attention
   /// layers do so only with some settings, so ask Layer::is_stochastic() about a given layer.
   bool stochastic = false;
-  /// A random change to an image, which has no rate that would switch it off.
+  /// The layer changes an image at random, and has no rate that would switch that off.
   bool augmentation = false;
   /// Dropout of whole channels.
   bool drops_channels = false;
@@ -53,17 +53,17 @@ struct Layer {
   Names inputs;
   /// Every field of the type, in its order.
   Json fields = Json::object();
-  /// The layer that users know it as part of: for the activation of a dense layer, that layer.
+  /// The layer that users see this node as part of, such as the dense layer of an activation.
   std::string owner;
   /// What the last of `inputs` are for, such as "mask".
   Names roles;
-  /// For a layer that is used again: its first use, which has the parameters.
+  /// If the layer is reused, this names its first use, which holds the parameters.
   std::string shares;
   /// Training leaves its parameters alone.
   bool frozen = false;
   /// Training starts from the model file's values of its parameters.
   bool pretrained = false;
-  /// It acts in training as it does in inference.
+  /// The layer behaves in training as it does in inference.
   bool inference_only = false;
   /// It only stands for a layer of the user's program: it has the fields that can be edited there,
   /// an output `shape` and a number of `parameters`, and cannot be run.
@@ -71,11 +71,11 @@ struct Layer {
   /// The activity regulariser, which acts on its first output.
   ActivityPenalty activity;
 
-  /// Those of its type. An outline of a type that we do not know has none.
+  /// Returns the traits of the layer's type. An outline of an unknown type has none.
   const LayerTraits& traits() const;
   /// Whether it draws random numbers in training.
   bool is_stochastic() const;
-  /// Whether even its moving averages stay. Only Keras stops those of a frozen layer.
+  /// Whether the moving averages are frozen too. Only Keras stops them in a frozen layer.
   bool is_fixed() const { return frozen && !fields.value("like_pytorch", false); }
   /// Whether training normalises by the mean and variance of each batch.
   bool uses_batch_statistics() const {
@@ -87,11 +87,11 @@ struct Layer {
     return fields.at(field).get<T>();
   }
 
-  /// The inputs without a role.
+  /// Returns the number of inputs that have no role.
   std::size_t operand_count() const { return inputs.size() - roles.size(); }
   std::optional<std::size_t> input_for(std::string_view role) const;
   std::string parameter_name(std::string_view parameter) const;
-  /// The name by which other layers read an output; 0 is the layer's own name.
+  /// Returns the name by which other layers read an output; 0 is the layer's own name.
   std::string output_name(std::size_t index) const;
 };
 
@@ -101,11 +101,11 @@ struct LayerContext {
   std::vector<Shape> inputs;
   Layout layout;
 
-  /// The axis of the first input that holds channels.
+  /// Returns the axis of the first input that holds channels.
   std::size_t channel_axis() const;
-  /// An axis of the first input, from Keras' numbering to that of a sample. Throws InputError.
+  /// Converts a Keras axis of the first input to an axis of one sample. Throws InputError.
   std::size_t sample_axis(std::int64_t axis) const;
-  /// The same for a field that lists axes; sorted.
+  /// Applies sample_axis() to a field that lists axes, and sorts the result.
   std::vector<std::size_t> sample_axes(const char* field) const;
   /// Throws InputError if there is an input in this role with another shape.
   void require_shape(std::string_view role, const Shape& shape) const;
@@ -140,10 +140,10 @@ struct Field {
   };
   std::string_view name;
   Kind kind;
-  /// Null if the field must be given; a string "=OTHER" for the value of an earlier field.
+  /// The default is null for a required field. "=OTHER" takes the value of an earlier field.
   Json fallback;
   Names words;
-  /// Written only where it differs from `fallback`, so that adding it changed no store key.
+  /// A late field is written only if it differs from `fallback`, so adding it changed no store key.
   bool late = false;
 };
 
@@ -153,11 +153,11 @@ enum class Masking : std::uint8_t { drops, passes, reads };
 struct LayerType {
   std::string name;
   std::string_view meaning;
-  /// The first is the one that `- dropout: 0.5` sets.
+  /// The first field is the one that the shorthand `- dropout: 0.5` sets.
   std::vector<Field> fields;
   /// Throws InputError if the inputs do not fit.
   LayerPlan (*plan)(const LayerContext&) = nullptr;
-  /// It is followed by an activation node of its own, if only a linear one.
+  /// The layer is always followed by its own activation node, even if that is linear.
   bool has_activation = false;
   std::size_t least_inputs = 1;
   std::size_t most_inputs = 1;
@@ -166,11 +166,11 @@ struct LayerType {
   Masking masking = Masking::drops;
   /// The further inputs that it can take; see Layer::roles.
   Names roles;
-  /// Its input may be one bare number for each sample.
+  /// The layer's input may be a single scalar for each sample.
   bool takes_scalars = false;
 
   bool merges() const { return least_inputs > 1; }
-  /// The fields that are given, and the others at their defaults. Throws InputError.
+  /// Returns the given fields, with the others at their defaults. Throws InputError.
   Json complete(const Json& given) const;
 };
 
@@ -178,9 +178,9 @@ inline constexpr std::size_t any_number = 1000;
 
 const std::vector<LayerType>& layer_types();
 
-/// The type with this name or alias, or null.
+/// Returns the type with this name or alias, or null.
 const LayerType* find_layer_type(std::string_view name);
-/// The same, but throws InputError.
+/// Works like find_layer_type(), but throws InputError for an unknown name.
 const LayerType& layer_type(std::string_view name);
 
 }  // namespace deepassay

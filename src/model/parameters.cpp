@@ -11,7 +11,7 @@ namespace {
 
 using Kind = Initializer::Kind;
 
-/// Keras' arguments for an initialiser, with their defaults.
+/// Returns Keras' arguments for an initialiser, with their defaults.
 Json default_arguments(const std::string& name) {
   if (name == "constant") return {{"value", 0}};
   if (name == "random_uniform") return {{"minval", -0.05}, {"maxval", 0.05}};
@@ -45,7 +45,7 @@ Initializer scaled_by_fans(const Json& arguments, const Shape& shape) {
   return {Kind::truncated_normal, 0, std::sqrt(variance) / deviation_left_by_truncation};
 }
 
-/// The arguments of variance_scaling that LeCun's, Glorot's and He's initialisers stand for.
+/// Returns the variance_scaling arguments of LeCun's, Glorot's and He's initialisers.
 Json named_scaling(const std::string& name) {
   return {{"scale", name.starts_with("he") ? 2 : 1},
           {"mode", name.starts_with("glorot") ? "fan_avg" : "fan_in"},

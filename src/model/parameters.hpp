@@ -47,7 +47,7 @@ struct Penalty {
 
 const std::vector<Term>& regularizer_terms();
 
-/// Keras' penalty of that name, with factors of 0.01.
+/// Returns Keras' penalty of that name, with factors of 0.01.
 Penalty named_penalty(std::string_view name);
 
 void to_json(Json& json, const Penalty& penalty);
@@ -56,7 +56,7 @@ void from_json(const Json& json, Penalty& penalty);
 /// A penalty on a layer's output.
 struct ActivityPenalty {
   Penalty factors;
-  /// It is added up over a batch's rows, as in Keras 3.0 to 3.13, and not averaged.
+  /// The penalty is summed over a batch's rows, as in Keras 3.0 to 3.13, and not averaged.
   bool is_summed = false;
 };
 
@@ -78,14 +78,14 @@ Constraint resolve_constraint(const Json& setting, const Shape& shape);
 const std::vector<Term>& constraint_terms();
 
 struct ParameterSpec {
-  /// Within its layer, such as "kernel".
+  /// The parameter's name within its layer, such as "kernel".
   std::string name;
-  /// In Keras' layout.
+  /// The shape is in Keras' layout.
   Shape shape;
   Initializer initializer;
   Penalty penalty;
   bool trainable = true;
-  /// Its second quarter, the bias of an LSTM's forget gate, starts at 1.
+  /// The parameter's second quarter, the bias of an LSTM's forget gate, starts at 1.
   bool unit_forget_bias = false;
   Constraint constraint;
 };

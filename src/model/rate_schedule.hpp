@@ -9,12 +9,12 @@ namespace deepassay {
 
 /// One of Keras' learning-rate schedules, as a factor on the optimiser's learning rate.
 struct LearningRateSchedule {
-  /// Empty for a constant rate.
+  /// The name is empty for a constant learning rate.
   std::string name;
   /// Every setting of that kind of schedule.
   Json settings = Json::object();
 
-  /// The factor after this many batches.
+  /// Returns the factor after this many batches.
   double at(double step) const;
 };
 

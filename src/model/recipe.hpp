@@ -14,7 +14,7 @@ namespace deepassay {
 
 /// Parameters that are updated with another learning rate or decay than the rest.
 struct ParameterGroup {
-  /// Their names, or patterns with * and ?.
+  /// The parameters' names, or patterns with * and ?.
   std::vector<std::string> parameters;
   double rate_factor = 1;
   double weight_decay = 0;
@@ -25,11 +25,11 @@ struct ParameterGroup {
 
 /// An exponential moving average of the weights, which replaces them when training ends.
 struct WeightAverage {
-  /// 0 if no average is kept.
+  /// The momentum is 0 if no average is kept.
   double momentum = 0;
   /// If not 0, the average also replaces the weights after every so many updates.
   std::int64_t overwrite_frequency = 0;
-  /// It starts at the initial weights, as in Keras 2, and not at those after the first update.
+  /// The average starts from the initial weights, as in Keras 2, not from the first updated ones.
   bool includes_start = false;
 };
 
@@ -43,12 +43,12 @@ struct Optimizer {
   double weight_decay = 0;
   /// The rate after n steps is learning_rate / (1 + rate_decay n), as in Keras 2.
   double rate_decay = 0;
-  /// This times each weight is added to its gradient, after clipping: PyTorch's weight_decay.
+  /// Each weight times this is added to its gradient after clipping, like PyTorch's weight_decay.
   double l2_decay = 0;
   /// The rate scales the momentum's result, not what enters it, and epsilon is where PyTorch has
   /// it.
   bool like_pytorch = false;
-  /// A parameter belongs to the first that names it.
+  /// A parameter belongs to the first group that names it.
   std::vector<ParameterGroup> groups;
   LearningRateSchedule rate_schedule;
   /// Each step first shrinks the weights by this fraction whatever the learning rate, as TensorFlow
@@ -58,7 +58,7 @@ struct Optimizer {
   std::int64_t gradient_accumulation_steps = 1;
   WeightAverage ema;
 
-  /// What the optimiser's own schedule and decay leave of the learning rate after so many batches.
+  /// Returns the factor that the optimiser's schedule and decay put on the rate after `batches`.
   double rate_factor(double batches) const;
 
   static bool is_switch(std::string_view setting) {
@@ -82,7 +82,7 @@ struct Loss {
   /// the other of the two. Keras does so on TensorFlow.
   bool before_activation = false;
 
-  /// What training multiplies the mean loss of a batch by.
+  /// Returns what training multiplies the mean loss of a batch by.
   double scale(std::size_t rows) const {
     return is_summed ? weight * static_cast<double>(rows) : weight;
   }
@@ -90,13 +90,13 @@ struct Loss {
 };
 
 struct Clipping {
-  /// "none", or Keras' "clipnorm", "global_clipnorm" or "clipvalue".
+  /// The kind is "none", or Keras' "clipnorm", "global_clipnorm" or "clipvalue".
   std::string kind = "none";
   double limit = 0;
 };
 
 struct EarlyStopping {
-  /// "none", "val_loss", "val_accuracy" or "loss".
+  /// The monitored value is "none", "val_loss", "val_accuracy" or "loss".
   std::string monitor = "none";
   std::int64_t patience = 0;
   double min_delta = 0;
@@ -108,16 +108,16 @@ struct EarlyStopping {
 
 /// A factor that changes as training goes on.
 struct Schedule {
-  /// Epochs done and the factor there, joined by lines. Two points at one time make a jump.
+  /// Each point is (epochs done, factor). Lines join them, and two at the same time make a jump.
   std::vector<std::array<double, 2>> points;
 
-  /// 1 without points.
+  /// Returns 1 if there are no points.
   double at(double epochs) const;
 };
 
 /// Keras' ReduceLROnPlateau.
 struct Plateau {
-  /// As in EarlyStopping.
+  /// This takes the same values as in EarlyStopping.
   std::string monitor = "none";
   std::int64_t patience = 10;
   double min_delta = 1e-4;
@@ -130,11 +130,11 @@ struct Plateau {
 
 /// How much each row counts in the loss, and how often it is drawn.
 struct Weighting {
-  /// Empty, or one for each class.
+  /// There is one weight for each class, or none at all.
   std::vector<double> class_weights;
   /// The loss is divided by the batch's sum of weights, as in PyTorch, and not by its size.
   bool weighted_mean = false;
-  /// Empty, or for each class how likely its rows are to be drawn, with replacement.
+  /// If not empty, this says for each class how likely its rows are to be drawn, with replacement.
   std::vector<double> sampler;
   /// The draws of an epoch as a fraction of the rows. Store keys hold this name.
   double sampled_share = 1;
@@ -166,7 +166,7 @@ struct Recipe {
   bool watches_validation() const {
     return early_stopping.needs_validation() || plateau.needs_validation();
   }
-  /// How many of a training set's rows are left to train on.
+  /// Returns how many of a training set's rows are left to train on.
   std::size_t trained_rows(std::size_t rows) const;
 };
 

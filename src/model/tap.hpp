@@ -16,13 +16,13 @@ struct RecurrentTap {
   static constexpr int all = -1;
 
   Action action = Action::clear;
-  /// Acts on the output of this gate, in Keras' order, or on `all` states after the step.
+  /// The tap acts on this gate's output, in Keras' order, or on `all` states after the step.
   int gate = all;
-  /// Counted in the direction of reading. A gate may be tapped in `all` steps.
+  /// Steps are counted in the direction of reading. A gate may be tapped in `all` steps.
   std::int64_t step = 0;
-  /// For `reset`: the states that this step started from return.
+  /// `reset` restores the states that this earlier step started from.
   std::int64_t earlier_step = 0;
-  /// For `scale`: one for each unit.
+  /// `scale` takes one factor for each unit.
   std::vector<float> factors;
 
   bool hits(int place, std::int64_t at) const {

@@ -26,7 +26,7 @@ inline constexpr std::size_t deepcrime_losses = 13;
 /// do.
 bool same_name(std::string_view left, std::string_view right);
 
-/// The term's own name for any of its spellings. Throws InputError, calling the terms `what`.
+/// Maps any spelling of a term to its own name. Throws InputError, calling the terms `what`.
 std::string canonical_name(const std::vector<Term>& terms, std::string_view name,
                            std::string_view what);
 

@@ -103,7 +103,7 @@ double hellinger_distance(const Beta& first, const Beta& second) {
   const double log_overlap =
       log_beta((first.alpha + second.alpha) / 2, (first.beta + second.beta) / 2) -
       ((log_beta(first.alpha, first.beta) + log_beta(second.alpha, second.beta)) / 2);
-  // Below this, rounding alone tells the two apart.
+  // Closer to 0 than this, the two distributions differ only by rounding error.
   return log_overlap > -1e-12 ? 0 : std::sqrt(-std::expm1(log_overlap));
 }
 

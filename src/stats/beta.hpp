@@ -6,7 +6,7 @@
 
 namespace deepassay::stats {
 
-/// Rounded, as the published intervals have it.
+/// The normal quantile is rounded to 1.96, as it is in the published intervals.
 inline constexpr double deviations_for_95 = 1.96;
 
 struct Interval {
@@ -23,9 +23,9 @@ struct Beta {
 
   double mean() const { return alpha / (alpha + beta); }
   double variance() const { return mean() * (1 - mean()) / (alpha + beta + 1); }
-  /// At points strictly between 0 and 1.
+  /// Evaluates the density at `points`, which must be strictly between 0 and 1.
   std::vector<double> densities(std::span<const double> points) const;
-  /// The mean +- 1.96 deviations, within 0 and 1.
+  /// Returns the mean +- 1.96 standard deviations, clipped to [0, 1].
   Interval normal_interval() const;
   /// The mode and the shortest interval are not defined for a U-shaped density.
   std::optional<double> mode() const;
@@ -34,8 +34,7 @@ struct Beta {
 
 double hellinger_distance(const Beta& first, const Beta& second);
 
-/// The nearest distribution, from `start`, whose densities at `points` fit `targets` by least
-/// squares.
+/// Fits the densities at `points` to `targets` by least squares, starting the search at `start`.
 Beta fit_densities(std::span<const double> points, std::span<const double> targets, Beta start);
 
 }  // namespace deepassay::stats

@@ -8,7 +8,7 @@
 namespace deepassay::stats {
 namespace {
 
-/// std::norm goes through a square root.
+/// This avoids std::norm, which computes a square root.
 double squared(const Point& step) {
   return (step.real() * step.real()) + (step.imag() * step.imag());
 }

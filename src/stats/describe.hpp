@@ -7,7 +7,7 @@ namespace deepassay::stats {
 
 double mean(std::span<const double> values);
 
-/// With n - 1 in the denominator. Exactly 0 for equal values, whatever the rounding of their mean.
+/// Divides by n - 1. Equal values give exactly 0, however their mean is rounded.
 double sample_variance(std::span<const double> values);
 
 double population_deviation(std::span<const double> values);
@@ -15,7 +15,7 @@ double population_deviation(std::span<const double> values);
 /// Interpolates linearly between order statistics, as NumPy does by default.
 double quantile(std::vector<double> values, double fraction);
 
-/// Ranks from 1; tied values share the mean of their ranks.
+/// Ranks start at 1, and tied values share the mean of their ranks.
 std::vector<double> average_ranks(std::span<const double> values);
 
 bool all_finite(std::span<const double> values);

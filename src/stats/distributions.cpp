@@ -9,7 +9,7 @@
 namespace deepassay::stats {
 namespace {
 
-/// Long doubles, Boost's default, are several times slower.
+/// Boost computes in long doubles by default, which is several times slower.
 using InDoubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
 using Student = boost::math::students_t_distribution<double, InDoubles>;
 

@@ -2,18 +2,18 @@
 
 #include <cstddef>
 
-// Boost's distributions are slow to compile, so these few uses of them fraction one file.
+// Boost's distributions are slow to compile, so these few uses of them share one file.
 namespace deepassay::stats {
 
 double normal_two_tails(double z);
-/// The z from which the two tails hold `p`.
+/// Returns the z beyond which the two tails together have probability `p`.
 double normal_critical(double p);
 
 double student_cdf(double t, double freedom);
 double student_two_tails(double t, double freedom);
 double student_critical(double p, double freedom);
 
-/// Of Fisher's F with these degrees of freedom: the fraction above `ratio`.
+/// Returns the probability above `ratio` in the F distribution with these degrees of freedom.
 double fisher_upper_tail(double ratio, double numerator, double denominator);
 
 /// McNemar's exact test, from the two counts of pairs that disagree.

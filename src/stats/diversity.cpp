@@ -18,7 +18,7 @@ double freedom_of(const InputSamples& original, const InputSamples& mutant) {
   return static_cast<double>(original.instances() + mutant.instances() - 2);
 }
 
-/// The size of Cohen's d on each input.
+/// Returns the absolute value of Cohen's d on each input.
 std::vector<double> effects_of(const InputSamples& original, const InputSamples& mutant,
                                double least_gap) {
   const double freedom = freedom_of(original, mutant);
@@ -39,8 +39,8 @@ DVector at_least(const std::vector<double>& effects, double critical) {
   return bits;
 }
 
-/// Benjamini and Hochberg's limit. It is lowered until as many inputs pass it as it assumes, which
-/// takes a few quantiles in place of a p-value for each input.
+/// Returns Benjamini and Hochberg's limit. It is lowered until as many inputs pass it as it
+/// assumes, which takes a few quantiles in place of a p-value for each input.
 double discovery_limit(std::vector<double> effects, double freedom, double statistic_scale) {
   const auto inputs = static_cast<double>(effects.size());
   const auto limit_for = [&](std::size_t found) {
@@ -60,7 +60,7 @@ double discovery_limit(std::vector<double> effects, double freedom, double stati
   return std::numeric_limits<double>::infinity();
 }
 
-/// Models that the inputs so far cannot tell apart.
+/// A group of models that the inputs so far cannot tell apart.
 using TiedModels = std::vector<const DVector*>;
 
 std::vector<std::size_t> pairs_separated(const std::vector<TiedModels>& groups,

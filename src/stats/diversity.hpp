@@ -12,13 +12,13 @@
 // tells mutants apart, from the original and from each other.
 namespace deepassay::stats {
 
-/// For each input, whether it tells a mutant from the original.
+/// A d-vector says for each input whether it distinguishes a mutant from the original.
 using DVector = std::vector<bool>;
 
 /// The outcome of each instance of one model on each input.
 class InputSamples {
  public:
-  /// One row for each instance.
+  /// `outcomes` has one row for each instance.
   explicit InputSamples(std::vector<std::vector<double>> outcomes);
 
   std::size_t instances() const { return outcomes_.size(); }
@@ -45,25 +45,25 @@ struct DVectors {
 /// An outcome of the mutant that is not finite sets the bit.
 DVectors d_vectors(const InputSamples& original, const InputSamples& mutant, KillRule rule);
 
-/// The number of distinct vectors among these and the original's, which is all zeros.
+/// Returns the number of distinct vectors among these and the original's, which is all zeros.
 std::size_t count_distinct(std::span<const DVector* const> vectors);
 
-/// That count over the number of mutants plus one; nothing without mutants.
+/// Returns count_distinct() / (number of mutants + 1), or nothing if there are no mutants.
 std::optional<double> d_score(std::span<const DVector* const> vectors);
 
 struct TellingInput {
   std::size_t input = 0;
-  /// How many it tells from the original.
+  /// The number of mutants that this input distinguishes from the original.
   std::size_t mutants = 0;
   /// The distinct vectors on this input and those before it, the original's included.
   std::size_t groups = 0;
 };
 
-/// Up to `most` inputs, each of which separates the most pairs that those before it did not.
+/// Greedily picks up to `most` inputs, each separating the most pairs that are not yet separated.
 std::vector<TellingInput> most_telling_inputs(std::span<const DVector* const> vectors,
                                               std::size_t most);
 
-/// Two hexadecimal digits for each eight bits, the first in the highest place, as NumPy packs them.
+/// Encodes eight bits as two hexadecimal digits, first bit highest, as NumPy packs them.
 std::string to_hex(const DVector& bits);
 /// Throws InputError.
 DVector from_hex(std::string_view text, std::size_t bits);

@@ -12,7 +12,7 @@ double kill_probability(std::span<const double> original, std::span<const double
   if (!all_finite(mutant_so_far)) return 1;
   const auto all = static_cast<double>(original.size());
   const auto seen = static_cast<double>(mutant_so_far.size());
-  // The originals' variance stands in for the mutant's, with the weight of this many instances.
+  // The originals' variance is a prior for the mutant's, with the weight of this many instances.
   constexpr double borrowed = 4;
   const double squares = (seen - 1) * sample_variance(mutant_so_far);
   const double freedom = seen - 1 + borrowed;
@@ -34,7 +34,7 @@ double kill_probability(std::span<const double> original, std::span<const double
   return probability;
 }
 
-// The limits are uneven because even ones err mostly towards killing.
+// The thresholds are asymmetric because symmetric ones err mostly towards killing.
 std::optional<bool> predicted_kill(double probability) {
   if (probability >= 0.99) return true;
   return probability <= 0.10 ? std::optional(false) : std::nullopt;

@@ -11,12 +11,12 @@ namespace deepassay::stats {
 /// The variance of fewer instances says too little to predict from.
 inline constexpr std::size_t least_instances_to_predict = 3;
 
-/// The probability that the test will kill once the mutant has as many instances as the original.
-/// Needs fewer than that, and a test that does not pair them.
+/// Returns the probability that the test will kill once the mutant has as many instances as the
+/// original. Needs fewer than that, and a test that does not pair them.
 double kill_probability(std::span<const double> original, std::span<const double> mutant_so_far,
                         const KillRule& rule);
 
-/// Whether it will be killed, if that probability is clear enough to stop training.
+/// Returns whether it will be killed, if that probability is clear enough to stop training.
 std::optional<bool> predicted_kill(double probability);
 
 }  // namespace deepassay::stats

@@ -17,7 +17,7 @@ Average average_of(const std::vector<double>& values, const Conventions& convent
 }
 
 Pools split_in_halves(const Pools& pools, Stream stream) {
-  // Pools of one size get one split, so that a pool can be tested against itself.
+  // Pools of equal size are split the same way, so that a pool can be tested against itself.
   const auto half_of = [&](const std::vector<double>& pool, bool second) {
     std::vector<std::size_t> order = all_positions(pool);
     Random(stream).shuffle(order);

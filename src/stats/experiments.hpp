@@ -15,8 +15,8 @@ struct Repeats {
   int workers = 1;
 };
 
-/// The fraction of tests that kill, for each split of the instances into one half for the originals
-/// and the other for the mutants.
+/// Returns the fraction of tests that kill, for each split of the instances into one half for the
+/// originals and the other for the mutants.
 std::vector<double> flakiness(const Pools& pools, const Resampling& design, const Repeats& repeats);
 
 struct Average {
@@ -40,7 +40,7 @@ struct MonteCarloError {
 MonteCarloError monte_carlo_error(const Pools& pools, const Resampling& design,
                                   const Repeats& repeats);
 
-/// That error on each of `subpools.count` pairs of pools of `size` instances.
+/// Returns the Monte Carlo error on each of `subpools.count` pairs of pools of `size` instances.
 std::vector<MonteCarloError> sampling_effect(const Pools& pools, const Resampling& design,
                                              std::size_t size, std::size_t repeats,
                                              const Repeats& subpools);
@@ -48,7 +48,7 @@ std::vector<MonteCarloError> sampling_effect(const Pools& pools, const Resamplin
 /// The median, and the 2.5% and 97.5% quantiles.
 using MedianInterval = std::array<double, 3>;
 
-/// The spreads of the averages, of the lower ends of their intervals, and of the upper ends.
+/// Returns the spreads of the averages, and of their intervals' lower and upper ends.
 std::array<MedianInterval, 3> spreads_of(const std::vector<Average>& averages);
 
 }  // namespace deepassay::stats

@@ -38,7 +38,7 @@ double paired_p(Sample original, Sample mutant) {
       size_of(original) - 1);
 }
 
-/// Gives p and the effect size.
+/// Computes the p-value and the effect size.
 KillOutcome compare(Sample original, Sample mutant, Test test) {
   const double effect = cohens_d(original, mutant);
   if (test == Test::paired) return {paired_p(original, mutant), effect};

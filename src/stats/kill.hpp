@@ -15,14 +15,14 @@ inline constexpr double least_effect_size = 0.5;
 enum class Test : std::uint8_t { glm, wilcoxon, student, paired };
 
 std::string_view name_of(Test test);
-/// Also DeepCrime's "wlx", and in any letter case. Throws InputError.
+/// Parses a test's name in any letter case, including DeepCrime's "wlx". Throws InputError.
 Test parse_test(std::string_view name);
 
 struct KillRule {
   Test test = Test::glm;
   bool lower_is_better = false;
   Conventions conventions;
-  /// Means that differ by less do not differ, however steadily.
+  /// Means that are closer than this count as equal, however consistent the difference is.
   double least_difference = 0;
 
   /// For a test that does not pair instances, the verdict follows from Cohen's d alone.
@@ -34,9 +34,9 @@ struct KillRule {
 };
 
 struct KillOutcome {
-  /// Unrounded, whatever the conventions.
+  /// The p-value is never rounded, whatever the conventions say.
   double p = 1;
-  /// Cohen's d; positive when the mutant's values are lower.
+  /// Cohen's d is positive when the mutant's values are lower.
   double effect_size = 0;
   bool killed = false;
   /// The mutant is significantly better than the original.
@@ -50,13 +50,13 @@ struct KillOutcome {
 KillOutcome judge(std::span<const double> original, std::span<const double> mutant,
                   const KillRule& rule);
 
-/// For a test that does not pair instances: the size of Cohen's d from which samples differ.
+/// Returns the absolute Cohen's d from which samples differ, for an unpaired test.
 double critical_effect(const KillRule& rule, std::size_t originals, std::size_t mutants);
 
 /// Turns Cohen's d into the test statistic.
 double statistic_per_effect(std::size_t originals, std::size_t mutants);
 
-/// A difference in units of a deviation; infinite, or 0, where nothing varies.
+/// Divides a difference by the standard deviation. If that is 0, the result is infinite or 0.
 double standardized(double difference, double variance);
 
 }  // namespace deepassay::stats

@@ -14,15 +14,15 @@
 // probability that a kill test fires on newly trained instances.
 namespace deepassay::stats {
 
-/// After `kills` of `tests`, from a uniform prior.
+/// Returns the posterior after `kills` kills in `tests` tests, from a uniform prior.
 Beta bag_posterior(int kills, std::size_t tests);
 
-/// The mean of the bags' densities.
+/// Returns the mean of the bags' densities.
 std::vector<double> bagged_densities(std::span<const int> counts, std::size_t tests,
                                      std::span<const double> points);
 
-/// One distribution for all bags: that with their mean and variance, or by the published tool's
-/// conventions a fit on a grid of this step.
+/// Returns one distribution for all bags: that with their mean and variance, or by the published
+/// tool's conventions a fit on a grid of this step.
 Beta fit_posterior(std::span<const int> counts, const Resampling& design, double grid_step);
 
 enum class Likelihood : std::uint8_t { likely_not_killed, inconclusive, likely_killed };
@@ -40,11 +40,11 @@ struct RatioBands {
   /// the bands, one whose interval holds 0.5 is inconclusive.
   bool distrusts_wide = true;
 
-  /// From the two limits of the verdict, or from a whole scale. Throws InputError.
+  /// Builds the bands from the verdict's two limits, or from a whole scale. Throws InputError.
   static RatioBands of(const std::vector<double>& limits);
 
   Likelihood verdict(double ratio) const;
-  /// Nothing without a scale.
+  /// Returns nothing if there is no scale.
   std::optional<std::string_view> evidence(double ratio) const;
 };
 
@@ -62,7 +62,7 @@ struct Posterior {
   Likelihood verdict(const RatioBands& bands) const;
 };
 
-/// Why the posterior from pools of this size should not be trusted, if so.
+/// Returns a warning if pools of this size are too small for the posterior to be trusted.
 std::optional<std::string> small_pool_warning(std::size_t pool, std::size_t instances);
 
 }  // namespace deepassay::stats

@@ -9,7 +9,7 @@ namespace deepassay::stats {
 
 double power(double effect_size, int instances) {
   const double noncentrality = instances * effect_size * effect_size / 2;
-  // From here on the power is 1 in doubles for any size, and the series is slow to converge.
+  // Above this noncentrality the power rounds to 1 for any size, and the series converges slowly.
   if (noncentrality > 1e4) return 1;
   const double freedom = (2.0 * instances) - 2;
   const double critical = quantile(boost::math::fisher_f(1, freedom), 1 - significance_level);

@@ -5,11 +5,11 @@ namespace deepassay::stats {
 /// A verdict with at least this power is "stable".
 inline constexpr double stable_power = 0.8;
 
-/// The probability that a two-sided t-test at the 5% level detects the effect, with `instances` a
-/// side.
+/// Returns the probability that a two-sided t-test at the 5% level detects the effect, with
+/// `instances` a side.
 double power(double effect_size, int instances);
 
-/// What DeepCrime computes: it takes Cohen's d for his f, and so doubles the effect.
+/// Returns the power as DeepCrime computes it: it takes Cohen's d for f, which doubles the effect.
 double deepcrime_power(double effect_size, int instances);
 
 }  // namespace deepassay::stats

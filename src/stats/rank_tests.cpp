@@ -17,7 +17,7 @@ bool are_distinct(Sample values) {
   return std::set(values.begin(), values.end()).size() == values.size();
 }
 
-/// The orders of two samples with each U are the coefficients of a Gaussian binomial.
+/// The numbers of orderings with each U are the coefficients of a Gaussian binomial.
 double exact_cdf(std::size_t u, std::size_t fewer, std::size_t more) {
   std::vector<double> orders(u + 1);
   orders[0] = 1;
@@ -30,8 +30,8 @@ double exact_cdf(std::size_t u, std::size_t fewer, std::size_t more) {
   return std::reduce(orders.begin(), orders.end()) / all;
 }
 
-/// The fraction of all choices of signs whose sum of ranks is at most `sum`.
-/// Ranks are doubled, since tied ones may be halves.
+/// Returns the fraction of all choices of signs whose sum of ranks is at most `sum`. Ranks are
+/// doubled, since tied ones may be halves.
 double exact_cdf(double sum, Sample ranks) {
   std::vector<double> choices(static_cast<std::size_t>(2 * sum) + 1);
   choices[0] = 1;
@@ -45,7 +45,7 @@ double exact_cdf(double sum, Sample ranks) {
 }  // namespace
 
 RankTest mann_whitney(Sample first, Sample second) {
-  // SciPy's limit, so that the p-values agree with its own.
+  // This is SciPy's limit, so that the p-values agree with its own.
   constexpr std::size_t most_for_exact = 8;
   std::vector<double> all(first.begin(), first.end());
   all.insert(all.end(), second.begin(), second.end());
@@ -87,7 +87,7 @@ double approximate_signed_rank_p(Sample ranks) {
 }
 
 RankTest wilcoxon(Sample first, Sample second) {
-  // SciPy's limits.
+  // These are SciPy's limits, so that the p-values agree with its own.
   constexpr std::size_t most_for_exact = 50;
   constexpr std::size_t most_for_exact_with_ties = 13;
   const std::vector<double> ranks = signed_ranks(first, second);

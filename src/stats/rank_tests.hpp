@@ -9,23 +9,23 @@ namespace deepassay::stats {
 struct RankTest {
   double statistic = 0;
   double p = 1;
-  /// From -1 to 1; positive if the first sample's values are larger.
+  /// The rank-biserial correlation, from -1 to 1, is positive if the first sample is larger.
   double rank_biserial = 0;
 };
 
 /// The statistic is the first sample's U.
 RankTest mann_whitney(std::span<const double> first, std::span<const double> second);
 
-/// On pairs. The statistic is the smaller sum of ranks.
+/// The samples are paired. The statistic is the smaller sum of ranks.
 RankTest wilcoxon(std::span<const double> first, std::span<const double> second);
 
-/// Of the differences that are not 0: the ranks of their sizes, with their signs.
+/// Ranks the nonzero differences by absolute value, and gives each rank its difference's sign.
 std::vector<double> signed_ranks(std::span<const double> first, std::span<const double> second);
 
 /// Wilcoxon's test by its normal approximation, without continuity correction.
 double approximate_signed_rank_p(std::span<const double> ranks);
 
-/// Holm's adjustment of a family of p-values, in their order.
+/// Returns Holm's adjustment of a family of p-values, in their order.
 std::vector<double> holm(std::span<const double> p);
 
 }  // namespace deepassay::stats

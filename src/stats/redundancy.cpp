@@ -44,7 +44,7 @@ std::size_t InputKills::inputs_above(const InputKills& other, std::size_t enough
 }
 
 bool InputKills::makes_redundant(const InputKills& other) const {
-  // From this many on, the interval of the fraction of agreeing inputs is within 0.05 either side.
+  // With 25 or more inputs, the interval for the fraction of agreeing inputs is within +-0.05.
   constexpr std::size_t least_inputs = 25;
   return inputs_above(other, 1) == 0 && other.inputs_above(*this, least_inputs) == least_inputs;
 }

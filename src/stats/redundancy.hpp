@@ -10,22 +10,22 @@ namespace deepassay::stats {
 
 inline constexpr double trivial_from = 0.9;
 
-/// Wilson's interval for a fraction, by default at 90%.
+/// Returns Wilson's interval for a fraction, by default at 90%.
 Interval wilson_interval(std::size_t count, std::size_t trials, double risk = 0.1);
 
-/// On each input, in how many instances the original is right and the mutant is not.
+/// Counts, for each input, the instances in which the original is right and the mutant is wrong.
 class InputKills {
  public:
   InputKills(std::vector<std::uint16_t> counts, std::size_t instances);
 
-  /// The mean fraction of kills.
+  /// Returns the mean fraction of kills.
   double triviality() const;
   /// Whether `other` is killed more often on 25 or more inputs, and less often on none, where
   /// their intervals are disjoint.
   bool makes_redundant(const InputKills& other) const;
 
  private:
-  /// How many inputs, up to `enough`, kill this one clearly more often than `other`.
+  /// Returns how many inputs, up to `enough`, kill this one clearly more often than `other`.
   std::size_t inputs_above(const InputKills& other, std::size_t enough) const;
 
   std::vector<std::uint16_t> counts_;

@@ -25,7 +25,7 @@ struct SubsetSums {
   }
 };
 
-/// A pool's values, less one of them, so that sums of their squares keep their precision.
+/// A pool's values minus its first value, so that sums of their squares keep their precision.
 class ShiftedPool {
  public:
   explicit ShiftedPool(std::span<const double> pool) : origin_(pool[0]), terms_(pool.size()) {
@@ -41,7 +41,7 @@ class ShiftedPool {
   std::array<SubsetSums, Subsets::most_at_once> sums(const Subsets& subsets,
                                                      std::size_t count) const {
     std::array<SubsetSums, Subsets::most_at_once> all;
-    // Eight sums at a time fit the registers, and do not wait for each other.
+    // Eight sums fit in the registers, and their additions do not depend on each other.
     constexpr std::size_t together = 8;
     for (std::size_t first = 0; first < count; first += together) {
       std::array<SubsetSums, together> some;
@@ -99,7 +99,7 @@ class QuickJudge {
   }
 
  private:
-  /// Without a branch on the data, which would be guessed wrong for a flaky mutant.
+  /// This avoids a branch on the data, which would be mispredicted for a flaky mutant.
   bool is_kill(double gap, double squares) const {
     const double toward_kill = rule_.lower_is_better ? -gap : gap;
     return std::abs(gap) * (rule_.conventions.two_sided_kill ? std::abs(gap) : toward_kill) >=
@@ -155,7 +155,7 @@ void check_pools(const Pools& pools, const KillRule& rule) {
 }
 
 int count_kills(const Pools& pools, const Resampling& design, PoolDraws& draws,
-                std::span<int> tally) {
+                std::span<int> kills_per_test) {
   const QuickJudge quick(pools, design);
   Subsets originals(pools.originals.size(), design.instances);
   Subsets mutants(pools.mutants.size(), design.instances);
@@ -168,13 +168,13 @@ int count_kills(const Pools& pools, const Resampling& design, PoolDraws& draws,
         originals, pools.same ? originals : mutants,
         std::span(kills).subspan(first, std::min(Subsets::most_at_once, kills.size() - first)));
   }
-  for (std::size_t test = 0; test < kills.size() && !tally.empty(); ++test)
-    tally[test] += kills[test];
+  for (std::size_t test = 0; test < kills.size() && !kills_per_test.empty(); ++test)
+    kills_per_test[test] += kills[test];
   return std::reduce(kills.begin(), kills.end());
 }
 
 std::vector<int> count_bagged_kills(const Pools& pools, const Resampling& design, PoolDraws draws,
-                                    std::span<int> tally) {
+                                    std::span<int> kills_per_test) {
   const auto with_replacement = [](std::span<const double> pool, Random& random) {
     std::vector<std::size_t> positions(pool.size());
     std::uint64_t bits = 0;
@@ -186,8 +186,9 @@ std::vector<int> count_bagged_kills(const Pools& pools, const Resampling& design
   };
   std::vector<int> counts(design.bags);
   for (std::size_t bag = 0; bag < design.bags; ++bag) {
-    counts[bag] = count_kills(choose_from(pools, draws, with_replacement), design, draws,
-                              tally.empty() ? tally : tally.subspan(bag * design.tests));
+    counts[bag] = count_kills(
+        choose_from(pools, draws, with_replacement), design, draws,
+        kills_per_test.empty() ? kills_per_test : kills_per_test.subspan(bag * design.tests));
   }
   return counts;
 }

@@ -19,9 +19,9 @@ struct Pools {
 
 struct Resampling {
   KillRule rule;
-  /// On each side of one test.
+  /// The number of instances on each side of one test.
   std::size_t instances = 20;
-  /// On each resample of the pools.
+  /// The number of tests on each resample of the pools.
   std::size_t tests = 100;
   std::size_t bags = 100;
 };
@@ -40,16 +40,16 @@ struct PoolDraws {
 /// Throws InputError unless the rule can judge instances of these pools.
 void check_pools(const Pools& pools, const KillRule& rule);
 
-/// How many of `design.tests` tests kill, each on instances drawn without replacement. If `tally`
-/// is given, each test adds its kill to its own element.
+/// Counts how many of `design.tests` tests kill, each on instances drawn without replacement. If
+/// `kills_per_test` is given, each test adds its kill to its own element.
 int count_kills(const Pools& pools, const Resampling& design, PoolDraws& draws,
-                std::span<int> tally = {});
+                std::span<int> kills_per_test = {});
 
-/// That count for each of `design.bags` bootstrap resamples of the pools.
+/// Runs count_kills() on each of `design.bags` bootstrap resamples of the pools.
 std::vector<int> count_bagged_kills(const Pools& pools, const Resampling& design, PoolDraws draws,
-                                    std::span<int> tally = {});
+                                    std::span<int> kills_per_test = {});
 
-/// `size` of each pool, without replacement.
+/// Draws `size` instances from each pool, without replacement.
 Pools draw_subpools(const Pools& pools, std::size_t size, PoolDraws& draws);
 
 std::vector<double> values_at(std::span<const double> pool, std::span<const std::size_t> positions);

@@ -8,7 +8,7 @@
 
 namespace deepassay::stats {
 
-/// Many random subsets of a pool's positions, drawn side by side so that vector instructions serve.
+/// Random subsets of a pool's positions, drawn many at a time so that the loops vectorize.
 class Subsets {
  public:
   /// Pools have at most 50,000 instances.
@@ -22,9 +22,9 @@ class Subsets {
 
   /// Where a subset is most of the pool, the positions that it leaves out are drawn instead.
   bool is_inverted() const { return inverted_; }
-  /// How many positions are drawn for each subset.
+  /// Returns how many positions are drawn for each subset.
   std::size_t draws() const { return drawn_.size() / most_at_once; }
-  /// One of those draws, of every subset.
+  /// Returns the position that draw number `draw` gave in each subset.
   std::span<const Position, most_at_once> positions(std::size_t draw) const {
     return std::span(drawn_).subspan(draw * most_at_once).first<most_at_once>();
   }

@@ -11,7 +11,7 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// A Gaussian over the distances, narrowed by bisection until it has this perplexity.
+/// Returns a Gaussian over the distances, narrowed by bisection until it has this perplexity.
 std::vector<double> neighbour_probabilities(const std::vector<double>& distances,
                                             double perplexity) {
   const double nearest = std::ranges::min(distances);
@@ -81,7 +81,7 @@ std::vector<double> gradient_at(const std::vector<double>& place, const std::vec
 }  // namespace
 
 double squared_distance(std::span<const float> left, std::span<const float> right) {
-  // Sums of their own let the compiler use vector instructions.
+  // Independent partial sums let the compiler use vector instructions.
   std::array<float, 8> sums{};
   std::size_t first = 0;
   for (; first + sums.size() <= left.size(); first += sums.size()) {

@@ -5,7 +5,7 @@
 
 #include "core/random.hpp"
 
-// Whether trainings on equivalent data differ by more than they should.
+// These tests check whether training runs on equivalent data differ by more than they should.
 namespace deepassay::stats {
 
 using Groups = std::vector<std::vector<double>>;
@@ -14,20 +14,20 @@ using Groups = std::vector<std::vector<double>>;
 /// is not finite.
 struct VariantSpread {
   double largest = 0;
-  /// The first evaluation with that.
+  /// The first evaluation at which the deviation is largest.
   std::size_t at = 0;
   /// The mean over the last third.
   double late = 0;
 };
 
-/// `curves` are at least two, of one length.
+/// There must be at least two `curves`, all of the same length.
 VariantSpread spread_across(const Groups& curves);
 
 std::span<const double> last_third(std::span<const double> values);
 
-/// The fraction of the ways to deal the values into groups of these sizes that set the groups'
-/// means at least as far apart, from `draws` of them. The observed split counts as one of them, so
-/// the p-value is valid for any number of draws.
+/// Returns the fraction of the ways to deal the values into groups of these sizes that set the
+/// groups' means at least as far apart, from `draws` of them. The observed split counts as one of
+/// them, so the p-value is valid for any number of draws.
 double permutation_p(const Groups& groups, std::size_t draws, Stream stream);
 
 }  // namespace deepassay::stats

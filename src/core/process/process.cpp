@@ -36,7 +36,7 @@ namespace {
 constexpr std::uintmax_t max_log_bytes = 200'000'000;
 constexpr int could_not_start = 127;
 
-/// Texts as the list of pointers that exec takes.
+/// Holds strings as the array of pointers that exec takes.
 class ExecArguments {
  public:
   explicit ExecArguments(Names texts) : texts_(std::move(texts)) {
@@ -112,7 +112,7 @@ struct PreparedProcess {
   _exit(could_not_start);
 }
 
-/// Otherwise the guard would keep other jobs' sockets open, and their guards would never end.
+/// Closes inherited descriptors. If other jobs' sockets stayed open, their guards would never end.
 void close_all_but(int one, int other) {
   constexpr long close_range_call = 436;
   const auto close_between = [](int first, int last) {
@@ -147,7 +147,7 @@ void kill_descendants(pid_t program) {
   }
 }
 
-/// Otherwise a kill by our name or command line would end the guard too, before it has cleaned up.
+/// Renames the guard, so that a kill by our name or command line does not end it before cleanup.
 void take_own_name() {
   constexpr std::string_view name = "job-guard";
   prctl(PR_SET_NAME, name.data());  // NOLINT(bugprone-suspicious-stringview-data-usage)
@@ -212,7 +212,7 @@ std::optional<int> follow(pid_t program, int socket, WriteTracer& tracer) {
   _exit(0);
 }
 
-/// Our end of a guard. Letting go of it ends the program.
+/// Our handle on a guard process. Destroying it ends the program.
 class GuardProcess {
  public:
   explicit GuardProcess(const PreparedProcess& start) {
@@ -235,7 +235,7 @@ class GuardProcess {
   GuardProcess(const GuardProcess&) = delete;
   GuardProcess& operator=(const GuardProcess&) = delete;
 
-  /// Returns the program's status, if it ends within a moment.
+  /// Waits up to 100 ms for the program to end, and returns its status if it does.
   std::optional<int> wait() const {
     pollfd guard{socket_, POLLIN};
     if (poll(&guard, 1, 100) <= 0) return std::nullopt;

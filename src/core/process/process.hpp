@@ -12,7 +12,7 @@
 namespace deepassay {
 
 struct Process {
-  /// The first is the path of the executable. No shell sees them.
+  /// The command line, starting with the path of the executable. It does not go through a shell.
   Names words;
   Path folder;
   /// These variables are added to ours.
@@ -22,14 +22,14 @@ struct Process {
   WritePolicy writes;
   /// Time spent waiting for its turn at a shared path does not count.
   std::optional<double> time_limit;
-  /// Variables of ours that it does not get.
+  /// The environment variables of ours that the process does not inherit.
   Names withheld;
 };
 
 struct Ending {
   enum class Kind : std::uint8_t { finished, failed, timed_out };
   Kind kind = Kind::finished;
-  /// Such as "exit status 1".
+  /// How the process ended, such as "exit status 1".
   std::string reason;
   double seconds = 0;
 };
@@ -38,7 +38,7 @@ struct Ending {
 /// Interrupted or RunError.
 Ending run_process(const Process& process);
 
-/// The executable that `name` stands for: on the PATH, or from `folder` if it has a slash.
+/// Returns the executable that `name` stands for: on the PATH, or from `folder` if it has a slash.
 std::optional<Path> find_executable(const std::string& name, const Path& folder);
 
 /// Returns the variables for processes that share the cores, and whose bits must not depend on how

@@ -10,12 +10,12 @@
 namespace deepassay {
 namespace {
 
-// From linux/landlock.h, which the compiler's system headers are too old to have.
+// These come from linux/landlock.h, which the compiler's system headers are too old to have.
 constexpr long create_ruleset = 444;
 constexpr long add_rule = 445;
 constexpr long restrict_self = 446;
 constexpr std::uint64_t write_file = 1U << 1U;
-/// From removing a folder to linking across folders.
+/// This mask covers the rights from removing a folder through linking across folders.
 constexpr std::uint64_t change_folder = 0x3ff0;
 constexpr std::uint64_t truncate_file = 1U << 14U;
 
@@ -28,7 +28,7 @@ long landlock_version() { return syscall(create_ruleset, nullptr, 0, 1); }
 
 }  // namespace
 
-// Version 1 forbids every move between folders.
+// Landlock version 1 is not enough, because it forbids every move between folders.
 bool WriteGuard::is_available() { return landlock_version() >= 2; }
 
 WriteGuard::WriteGuard(const WritePolicy& policy) {

@@ -17,7 +17,7 @@ class WriteGuard {
 
   /// Restricts the calling process. It is safe between fork and exec.
   void enforce() const;
-  /// The descriptor that must stay open until then, or -1.
+  /// Returns the descriptor that must stay open until enforce() is called, or -1.
   int descriptor() const { return rules_; }
 
  private:

@@ -110,7 +110,7 @@ std::vector<sock_filter> make_filter(bool also_at_reads) {
 std::string read_name(pid_t thread, std::uint64_t address) {
   constexpr std::size_t longest = 4096;
   std::string name;
-  // Whole words at their own boundaries never reach into a page that may not exist.
+  // Reading whole, aligned words never crosses into a page that may not be mapped.
   std::size_t skipped = address % sizeof(long);
   for (std::uint64_t at = address - skipped; name.size() < longest; at += sizeof(long)) {
     errno = 0;

@@ -38,10 +38,10 @@ class WriteTracer {
   static bool attach(pid_t child);
   static bool stop_at_writes(bool also_at_reads);
 
-  /// Lets a traced thread go on, for which waitpid gave `status`.
+  /// Resumes a traced thread for which waitpid returned `status`.
   void resume(pid_t thread, int status);
 
-  /// It must be called when no traced process is left.
+  /// Call this when no traced process is left.
   void restore_files() const;
 
   /// What a system call would do to one path.
@@ -56,7 +56,7 @@ class WriteTracer {
 
   WritePolicy policy_;
   std::function<bool()> wait_;
-  /// It is never closed, since the turn ends with our process.
+  /// The lock file is never closed, because the lock is released when our process ends.
   int lock_ = -1;
   /// The copy of each file that was changed; none if the job made the file.
   std::map<Path, std::optional<Path>> backups_;

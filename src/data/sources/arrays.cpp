@@ -1,4 +1,4 @@
-// Sets whose files hold arrays.
+// This file reads data sets whose files hold arrays.
 #include <algorithm>
 #include <sstream>
 
@@ -10,7 +10,7 @@
 namespace deepassay {
 namespace {
 
-/// `x`, or `x_train`, `train_images` and the like where one archive holds several sets.
+/// Finds the array `x`, or `x_train`, `train_images` and the like in an archive of several sets.
 std::string usual_name(const NamedArrays& archive, const std::string& set, const Names& words) {
   Names sets{set};
   if (set == "validation") sets.insert(sets.end(), {"val", "valid"});
@@ -40,8 +40,8 @@ Names cifar_class_names(const Path& folder) {
   return names;
 }
 
-/// A CSV of numbers, without the columns under `drop` and the ids that the set does not ask for.
-/// Adds those ids to `left_out`.
+/// Reads a CSV of numbers, without the columns under `drop` and the ids that the set does not ask
+/// for. Adds those ids to `left_out`.
 Array read_columns(const SetSource& source, const Csv& csv, Names& left_out) {
   const auto lists = [&](std::string_view key, const std::string& name) {
     return source.option(key) != nullptr &&

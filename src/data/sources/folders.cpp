@@ -37,7 +37,7 @@ std::optional<Path> mnist_file(const Path& folder, bool for_training, std::strin
   return std::nullopt;
 }
 
-/// The four idx files of MNIST and its relatives, under their usual names.
+/// Reads the four idx files of MNIST and its relatives, under their usual names.
 bool read_mnist(const SetSource& source, const Path& folder, RawSet& set) {
   const std::optional<Path> images = mnist_file(folder, source.is_train(), "images-idx3");
   const std::optional<Path> labels = mnist_file(folder, source.is_train(), "labels-idx1");

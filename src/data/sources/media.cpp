@@ -72,7 +72,7 @@ void fit_image(const Array& image, const Shape& wanted, ResizeMethod method,
   });
 }
 
-/// Unless `form` says, they are grey only if all files are.
+/// Unless `form` says otherwise, the images are read as grey only if all the files are grey.
 Array read_images(const std::vector<Path>& files, MediaForm& form, const std::string& source) {
   const Array first = naming_errors(
       files[0].string(), [&] { return parse_image(read_file(files[0], max_file_bytes)); });

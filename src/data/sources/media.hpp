@@ -6,10 +6,10 @@
 #include "core/resample.hpp"
 #include "data/sources/raw_set.hpp"
 
-// Many files of images or of sound as one array. All throw InputError.
+// These functions read many image or sound files into one array. All throw InputError.
 namespace deepassay {
 
-/// What is left out is taken from the files.
+/// A setting that is not given is inferred from the files.
 struct MediaForm {
   /// Rows and columns that images are resized to.
   std::optional<Shape> size;
@@ -23,15 +23,15 @@ struct MediaForm {
   /// The endings, with their dots, of files that are left out although they are images or clips.
   Names ignored;
 
-  /// With the keys size, resize, color, length and ignore of a set.
+  /// Returns a copy with a set's keys size, resize, color, length and ignore applied.
   MediaForm with(const Setting& set) const;
 };
 
-/// "bilinear", "antialias" or "nearest".
+/// Accepts "bilinear", "antialias" or "nearest".
 ResizeMethod read_resize_method(const Setting& name);
 
-/// Images as bytes of [count, rows, columns, channels], or clips as floats of [count, length].
-/// Completes `form`, so that other sets can follow it.
+/// Reads images as bytes of [count, rows, columns, channels], or clips as floats of [count,
+/// length]. Completes `form`, so that other sets can follow it.
 SourcedArray read_media(const std::vector<Path>& files, MediaForm& form, const std::string& source);
 
 }  // namespace deepassay

@@ -12,17 +12,17 @@ namespace deepassay {
 /// An array with its origin, for messages.
 struct SourcedArray {
   enum class Kind : std::uint8_t { array, table, images, audio, texts };
-  /// Without elements for texts.
+  /// For texts, this array has no elements.
   Array values;
   std::string source;
   Kind kind = Kind::array;
-  /// For a table; see Input::categorical.
+  /// This is set for a table; see Input::categorical.
   std::vector<bool> categorical;
   std::shared_ptr<const Names> texts;
   /// The file of each row, for images and clips that have one each.
   std::shared_ptr<const std::vector<Path>> files;
 
-  /// Of one sample.
+  /// Returns the shape of one sample.
   Shape sample_shape() const { return values.shape().size() < 2 ? Shape{1} : values.row_shape(); }
 };
 
@@ -39,24 +39,24 @@ struct RawSet {
   std::string name;
   std::string place;
   std::vector<SourcedArray> inputs;
-  /// The rows of the inputs that are in the set; empty for all. See Input::picked.
+  /// The rows of the inputs that are in the set. Empty means all rows; see Input::picked.
   std::vector<std::size_t> picked;
-  /// One row for each row of the set.
+  /// There is one row of labels for each row of the set.
   SourcedArray labels;
   std::vector<OtherView> views;
   /// The columns of its table that were left out because they hold ids.
   Names columns_named_as_ids;
-  /// Set if the labels were words, or if the project names the classes.
+  /// These are set if the labels were words, or if the project names the classes.
   Names class_names;
   /// The label of each class, where the labels are numbers such as -1 and 1, and not indices.
   std::vector<float> class_labels;
-  /// It is the test set, in the place of a training set that the project lacks.
+  /// This is the test set, standing in for a training set that the project lacks.
   bool stands_in = false;
-  /// Null unless it was read from a table.
+  /// This is null unless the set was read from a table.
   std::shared_ptr<const TableOrigin> table;
 
   std::size_t rows() const { return labels.values.rows(); }
-  /// The set of these rows, which shares the inputs.
+  /// Returns the subset with these rows, which shares the inputs.
   RawSet select(const std::vector<std::size_t>& rows) const;
 
   template <class... Args>

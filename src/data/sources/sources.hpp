@@ -41,8 +41,8 @@ void read_array_files(const SetSource& source, RawSet& set);
 void read_archive(const SetSource& source, const DataFile& file, RawSet& set);
 void read_cifar(const SetSource& source, const std::vector<Path>& batches, RawSet& set);
 void read_table_source(const SetSource& source, const DataFile& file, RawSet& set);
-/// A folder of CIFAR's batches or MNIST's files, or one with a folder of images or clips for each
-/// class.
+/// Reads a folder of CIFAR's batches or MNIST's files, or one with a folder of images or clips for
+/// each class.
 void read_folder(const SetSource& source, const Path& path, RawSet& set);
 
 /// Whether a folder or an archive has a test set beside its training set.

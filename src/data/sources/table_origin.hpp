@@ -10,14 +10,14 @@ namespace deepassay {
 struct TableOrigin {
   Path path;
   CsvOptions options;
-  /// Of the rows that were kept, in order.
+  /// The line numbers of the rows that were kept, in order.
   std::vector<std::size_t> lines;
 
   /// Throws InputError.
   Csv open() const;
 };
 
-/// The cells of one column of `csv`, the set's own table, for each row of the set. Throws
+/// Returns the cells of one column of `csv`, the set's own table, for each row of the set. Throws
 /// InputError.
 Names cells_of(const RawSet& set, const Csv& csv, std::size_t column);
 

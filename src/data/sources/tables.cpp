@@ -1,4 +1,4 @@
-// Sets in tables, whose columns may hold numbers, categories, texts or names of files.
+// This file reads data sets from tables of numbers, categories, texts or file names.
 #include <algorithm>
 
 #include "core/registry.hpp"
@@ -21,7 +21,7 @@ bool is_set_to(const SetSource& source, std::string_view key, const Names& words
   return choice != nullptr && choice->word(words) == words[1];
 }
 
-/// The columns of each of the model's inputs that numbers go into; one empty list for all.
+/// Returns the columns of each of the model's inputs that numbers go into; one empty list for all.
 std::vector<Names> input_columns(const SetSource& source) {
   const Setting* inputs = source.option("x");
   if (inputs == nullptr) return {names_under(source, "columns")};

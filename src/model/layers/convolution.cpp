@@ -26,7 +26,7 @@ LayerPlan plan_plain(const LayerContext& context) {
           with_bias(layer, {parameter(layer, "kernel", kernel)}, filters)};
 }
 
-/// Depthwise, and then pointwise if the layer has filters.
+/// Plans a depthwise convolution, followed by a pointwise one if the layer has filters.
 LayerPlan plan_by_channel(const LayerContext& context) {
   const Layer& layer = context.layer;
   const Sliding sliding = Sliding::of(context, "kernel_size");

@@ -1,4 +1,4 @@
-// Layers that multiply by a matrix, or look rows up in one.
+// This file defines the layers that multiply by a matrix, or look up rows in one.
 #include "model/layers/types.hpp"
 
 namespace deepassay {

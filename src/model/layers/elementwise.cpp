@@ -1,4 +1,4 @@
-// Layers whose output has the shape of their input.
+// This file defines the layers whose output has the shape of their input.
 #include "model/layers/elementwise.hpp"
 
 #include "model/layers/types.hpp"

@@ -4,7 +4,7 @@
 
 namespace deepassay {
 
-/// The shape of a dropout layer's mask for one sample, with 1 where it is shared.
+/// Returns the shape of a dropout layer's mask for one sample, with 1 where it is shared.
 Shape dropout_mask_shape(const LayerContext& context);
 
 }  // namespace deepassay

@@ -1,4 +1,4 @@
-// Keras' preprocessing layers for images.
+// This file defines Keras' preprocessing layers for images.
 #include "model/layers/types.hpp"
 #include "model/layers/window.hpp"
 

@@ -1,4 +1,4 @@
-// Layers that join their inputs.
+// This file defines the layers that merge their inputs.
 #include "model/layers/merge.hpp"
 
 #include <algorithm>

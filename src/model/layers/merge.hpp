@@ -6,7 +6,7 @@
 
 namespace deepassay {
 
-/// The axis of a sample that a dot layer sums over, in each of its inputs.
+/// Returns the axis of a sample that a dot layer sums over, in each of its inputs.
 std::array<std::size_t, 2> dot_axes(const LayerContext& context);
 
 }  // namespace deepassay

@@ -46,7 +46,7 @@ LayerPlan plan_layer_norm(const LayerContext& context) {
   return {context.inputs[0], scale_and_shift(context.layer, shape)};
 }
 
-/// For layers with two fields of constants, each of one number or of one along the field "axis".
+/// Plans a layer with two fields of constants, each a single number or a list along "axis".
 LayerPlan plan_constants(const LayerContext& context, const char* first, const char* second) {
   const std::size_t length = element_count(shape_along_axes(context));
   for (const char* field : {first, second}) {

@@ -4,10 +4,10 @@
 
 namespace deepassay {
 
-/// The axis of a sample whose entries a batch_norm layer treats apart.
+/// Returns the axis of a sample whose entries a batch_norm layer treats apart.
 std::size_t batch_norm_axis(const LayerContext& context);
 
-/// The first input's shape with 1 on all axes but those of the field "axis".
+/// Returns the first input's shape with 1 on all axes but those of the field "axis".
 Shape shape_along_axes(const LayerContext& context);
 
 }  // namespace deepassay

@@ -17,12 +17,12 @@ struct OperatorCall {
   std::size_t output_count = 1;
 };
 
-/// Booleans are u8.
+/// Booleans are stored as u8.
 struct Operand {
   enum class Source : std::uint8_t { absent, input, literal, parameter };
   Source source = Source::absent;
   DType dtype = DType::f32;
-  /// As the operator sees it; an input is reshaped to this.
+  /// The shape that the operator sees. An input is reshaped to it.
   Shape shape;
   /// The values of a literal.
   Array values;

@@ -1,4 +1,4 @@
-// Recurrent layers, attention and masks.
+// This file defines the recurrent, attention and masking layers.
 #include "model/layers/types.hpp"
 
 namespace deepassay {

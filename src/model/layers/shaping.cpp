@@ -1,4 +1,4 @@
-// Layers that rearrange their input.
+// This file defines the layers that rearrange their input.
 #include <algorithm>
 
 #include "model/layers/types.hpp"

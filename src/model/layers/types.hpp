@@ -21,7 +21,7 @@ using FieldList = std::vector<Field>;
 
 FieldList operator+(FieldList fields, const FieldList& more);
 
-/// See Field::late.
+/// Marks the fields as late; see Field::late.
 FieldList late(FieldList fields);
 
 Field initializer_field(std::string_view name, std::string_view fallback);
@@ -29,11 +29,11 @@ Field regularizer_field(std::string_view name);
 Field constraint_field(std::string_view name);
 /// Overrides the graph's layout for one layer.
 FieldList layout_field();
-/// use_bias, and the initialisers, regularisers and constraints of a kernel and a bias.
+/// Returns use_bias, and the initialisers, regularisers and constraints of a kernel and a bias.
 FieldList kernel_fields();
 
-/// A parameter that has the fields NAME_initializer, NAME_regularizer and NAME_constraint, or those
-/// of `like`.
+/// Returns a parameter that has the fields NAME_initializer, NAME_regularizer and NAME_constraint,
+/// or those of `like`.
 ParameterSpec parameter(const Layer& layer, const std::string& name, const Shape& shape,
                         const std::string& like = "");
 

@@ -8,7 +8,7 @@
 namespace deepassay {
 namespace {
 
-/// The axes with their sizes, strides and dilations, and with explicit padding if there is any.
+/// Reads the axes' sizes, strides and dilations, and any explicit padding.
 Sliding read_axes(const LayerContext& context, const char* size_field) {
   const Layer& layer = context.layer;
   Sliding sliding{.input = Lattice::of(context)};

@@ -18,7 +18,7 @@ struct WindowAxis {
   std::int64_t output = 0;
   std::int64_t dilation = 1;
 
-  /// From the window's first cell to its last.
+  /// Returns the number of cells from the window's first to its last.
   std::int64_t span() const { return ((size - 1) * dilation) + 1; }
 };
 
@@ -52,12 +52,12 @@ struct Sliding {
 
   /// Reads the size from `size_field`, and strides, padding and dilation. Throws InputError.
   static Sliding of(const LayerContext& context, const char* size_field);
-  /// For a transposed convolution, whose padding is what is cut from its full output.
+  /// Builds the geometry of a transposed convolution, whose padding is cut from its full output.
   static Sliding transposed(const LayerContext& context);
 
-  /// A sequence is an image of one row.
+  /// Returns the window in two dimensions, treating a sequence as an image of one row.
   Window plane() const;
-  /// One number for each axis.
+  /// Returns one number for each axis.
   Shape each(std::int64_t WindowAxis::* member) const;
   Shape output_shape(std::int64_t channels) const;
 };
