@@ -64,7 +64,7 @@ consteval DType dtype_of() {
 
 std::size_t size_of(DType dtype);
 
-/// Returns numPy's kind and size, such as "u1" or "f4".
+/// Returns NumPy's kind and size, such as "u1" or "f4".
 std::string dtype_code(DType dtype);
 std::optional<DType> dtype_from_code(std::string_view code);
 

@@ -25,7 +25,7 @@ namespace deepassay {
 /// Returns 128, 256 or 512. Code that is compiled with the two macros above needs 256 or 512.
 int widest_vector_bits();
 
-/// Returns the cores that this process may run on.
+/// Returns the number of cores that this process may run on.
 int usable_cores();
 
 /// Returns the processor's model. Results are bit-for-bit repeatable only on the same model.
