@@ -18,7 +18,7 @@ struct Autoencoder::Layers {
   Tensor dense(std::size_t layer, const Tensor& values) const {
     return at::addmm(parameters[(2 * layer) + 1], values, parameters[2 * layer]);
   }
-  /// The mean and the logarithm of the variance.
+  /// Returns the mean and the log variance of the latent distribution.
   std::vector<Tensor> encode(const Tensor& samples) const {
     return dense(1, dense(0, samples).relu()).chunk(2, 1);
   }

@@ -12,7 +12,7 @@ namespace deepassay::engine {
 /// Minimises the summed binary cross-entropy plus the KL divergence, with Adam. Throws Interrupted.
 Weights train_autoencoder(const Array& samples, std::size_t steps, Stream stream);
 
-/// Threads may share one.
+/// A trained autoencoder, which threads may share.
 class Autoencoder {
  public:
   static constexpr std::int64_t latent_size = 16;

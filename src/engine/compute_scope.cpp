@@ -23,7 +23,7 @@ constexpr std::align_val_t alignment{header_bytes};
 #ifdef __SANITIZE_ADDRESS__
 constexpr std::size_t most_kept_bytes = 0;  // Reuse would hide faults from the sanitizer.
 #else
-/// For each thread. It bounds what the cache adds to the memory of a job.
+/// This limit applies to each thread, and bounds what the cache adds to the memory of a job.
 constexpr std::size_t most_kept_bytes = std::size_t{256} << 20U;
 #endif
 
@@ -42,7 +42,7 @@ void release(void* data) {
 class ReusingAllocator final : public c10::Allocator {
  public:
   c10::DataPtr allocate(std::size_t wanted) override {
-    // Eight sizes to each doubling, so that a shorter last batch reuses most blocks.
+    // Sizes are rounded up to eight per doubling, so a shorter last batch reuses most blocks.
     const std::size_t step = std::max(header_bytes, std::bit_floor(wanted) / 8);
     const std::size_t bytes = most_kept_bytes == 0 ? wanted : (wanted + step - 1) / step * step;
     void* block = current_scope == nullptr ? nullptr : current_scope->take(bytes);
@@ -64,7 +64,7 @@ class ReusingAllocator final : public c10::Allocator {
 ComputeScope::ComputeScope() : outer_(std::exchange(current_scope, this)) {
   static std::once_flag process_tuned;
   std::call_once(process_tuned, [] {
-    // Never destroyed: LibTorch's own caches free memory while the process exits.
+    // The allocator is never destroyed, since LibTorch's caches free memory during exit.
     static auto* const allocator = new ReusingAllocator;
     c10::SetCPUAllocator(allocator, 1);
     at::set_num_threads(1);

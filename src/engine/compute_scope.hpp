@@ -18,9 +18,9 @@ class ComputeScope {
   ComputeScope(const ComputeScope&) = delete;
   ComputeScope& operator=(const ComputeScope&) = delete;
 
-  /// A freed block of exactly this size, or null.
+  /// Returns a cached block of exactly this size, or null if there is none.
   void* take(std::size_t bytes);
-  /// False if enough is kept already.
+  /// Caches a freed block. Returns false if the cache is full.
   bool keep(void* block, std::size_t bytes);
 
  private:

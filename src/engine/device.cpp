@@ -18,9 +18,9 @@ struct Gpus {
   std::string why_no_more;
 };
 
-/// LibTorch's CUDA half takes seconds to load, so it is not linked.
+/// LibTorch's CUDA libraries take seconds to load, so they are loaded on demand, not linked.
 Gpus start_cuda() {
-  // cuBLAS repeats its bits only with a fixed workspace. No other thread runs yet.
+  // cuBLAS is deterministic only with a fixed workspace. No other thread runs yet.
   setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", 0);  // NOLINT(concurrency-mt-unsafe)
   if (dlopen("libtorch_cuda.so", RTLD_NOW | RTLD_GLOBAL) == nullptr) {
     const std::string failure = dlerror();  // NOLINT(concurrency-mt-unsafe)
@@ -33,10 +33,10 @@ Gpus start_cuda() {
     return {0, "no CUDA device is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES"};
   at::Context& context = at::globalContext();
   context.setDeterministicCuDNN(true);
-  // An operation that has no repeatable kernel warns.
+  // An operation without a deterministic kernel gives a warning instead of an error.
   context.setDeterministicAlgorithms(true, true);
   context.setDeterministicFillUninitializedMemory(false);
-  // By default cuDNN keeps only 10 bits of each factor.
+  // By default cuDNN uses TF32, which keeps only 10 mantissa bits of each factor.
   context.setAllowTF32CuDNN(false);
   const auto count = static_cast<std::size_t>(at::getNumGPUs());
   return {count, fmt::format("the last CUDA device is cuda:{}", count - 1)};

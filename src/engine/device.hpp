@@ -5,23 +5,23 @@
 
 namespace deepassay::engine {
 
-/// Raised whenever a change alters the bits that training gives, so that stores do not mix them.
+/// Increase this when a change alters the bits of trained models, so that stores do not mix them.
 inline constexpr int numerics_version = 2;
 
-/// 0 if this LibTorch lacks CUDA. The first call loads it, and must precede any other thread
-/// and any computation.
+/// Returns 0 if this LibTorch lacks CUDA. The first call loads CUDA, and must precede any other
+/// thread and any computation.
 std::size_t gpu_count();
 
 struct Device {
   bool cuda = false;
   int index = 0;
-  /// Only LibTorch's own operations, on one instance at a time. The other paths are tested against
-  /// this one.
+  /// If set, only LibTorch's own operations run, on one instance at a time. The other paths are
+  /// tested against this one.
   bool general_path = false;
   /// Takes the GPU's code path (stacks and resident data) on the CPU, so that it can be tested.
   bool gpu_path = false;
 
-  /// "cpu", "cuda" or "cuda:N". Throws InputError, also if there is no such device.
+  /// Parses "cpu", "cuda" or "cuda:N". Throws InputError for other text or a missing device.
   static Device parse(std::string_view text);
   /// Like parse(), but does not look for the device, which may be on another machine.
   static Device named(std::string_view text);

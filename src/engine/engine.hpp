@@ -33,41 +33,41 @@ struct Training {
   std::optional<std::size_t> steps_per_epoch;
   /// Epoch counts below the recipe's, in ascending order, at which a snapshot is taken too.
   std::vector<std::int64_t> earlier_ends;
-  /// If set, a GPU may train it in a stack, where this number gives its place.
+  /// If set, a GPU may train the instance in a stack, where this number determines its slot.
   std::optional<std::size_t> replicate;
 };
 
-/// One value an epoch. Losses include penalties, as Keras' do.
+/// Each series has one value per epoch. Losses include penalties, as they do in Keras.
 struct LossCurve {
   std::vector<double> loss;
   std::vector<double> validation_loss;
 };
 
 struct Trained {
-  /// Empty if training diverged.
+  /// The weights are empty if training diverged.
   Weights weights;
   LossCurve curve;
   /// Why training was given up, if it was.
   std::optional<std::string> divergence;
-  /// For each of Training::earlier_ends, just what a training of that length gives.
+  /// For each of Training::earlier_ends, this holds exactly what training that long would give.
   std::vector<Trained> earlier;
 };
 
 /// Throws Interrupted within one step of a request to stop.
 Trained train(const Training& training, const Device& device);
 
-/// How many replicates a stack trains as one computation. It does not depend on how many are
-/// wanted, so that neither do their bits.
+/// Returns how many replicates a stack trains as one computation. The width does not depend on how
+/// many are requested, so their results do not either.
 std::size_t stack_width(const Training& training, const Device& device);
 
-/// What train() gives for each. They may differ only in their streams, their epochs and the choice
-/// of their equally many rows. No two replicate numbers may differ by a multiple of the width.
+/// Returns what train() would for each member. Members may differ only in streams, epochs and
+/// choice of equally many rows. No two replicate numbers may differ by a multiple of the width.
 std::vector<Trained> train_together(std::span<const Training> members, const Device& device);
 
 /// Trains for about `seconds`, after a warm-up, and returns the mean time of one instance's step.
 double time_step(const Training& training, const Device& device, double seconds);
 
-/// `given`, with the parameters that it lacks drawn from their initialisers.
+/// Returns `given`, with any missing parameters drawn from their initialisers.
 Weights initial_weights(const Graph& graph, Stream stream, Weights given = {});
 
 struct Evaluation {
@@ -80,21 +80,21 @@ struct Evaluation {
 /// Runs the model on every row, in inference mode.
 Outcomes evaluate(const Evaluation& evaluation, const DataView& data, const Device& device);
 
-/// The first output, in inference mode, for inputs that have one row a sample.
+/// Returns the first output in inference mode. The inputs have one row per sample.
 Array predict(const Graph& graph, const Weights& weights, std::span<const Array> inputs,
               const Device& device);
 
-/// For each input, the gradient of each sample's sum(output * direction), where `directions` has a
-/// row for each sample. It is 0 for ids.
+/// Returns, for each input, the gradient of each sample's sum(output * direction). `directions` has
+/// one row per sample. The gradient is 0 for ids.
 std::vector<Array> input_gradients(const Graph& graph, const Weights& weights,
                                    std::span<const Array> inputs, const Array& directions,
                                    const Device& device);
 
-/// The outcomes of a model that gave these outputs, row after row.
+/// Scores precomputed outputs, which are given row after row.
 Outcomes judge_outputs(std::vector<float> outputs, const Task& task, const Loss& loss,
                        const DataView& data);
 
-/// The outcomes of a model that gives `output` for every input.
+/// Scores a model that gives `output` for every input.
 Outcomes evaluate_constant(std::span<const float> output, const Task& task, const Loss& loss,
                            const DataView& data);
 

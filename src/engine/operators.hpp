@@ -9,7 +9,7 @@
 // ONNX's operators, on whole arrays. Booleans are u8.
 namespace deepassay::engine {
 
-/// Sorted.
+/// Returns the names of the supported operators, sorted.
 Names operator_names();
 
 /// Which of an operator's operands set shapes or options, and so must not vary between samples.

@@ -14,7 +14,7 @@ namespace deepassay::engine {
 Tensor host_tensor(const Shape& shape) { return at::empty(shape, at::kFloat); }
 
 Tensor tensor_with_slack(const Shape& shape, at::ScalarType type) {
-  // Shrinking keeps the memory.
+  // Shrinking a tensor keeps its storage, so the slack stays allocated.
   return at::zeros({static_cast<std::int64_t>(element_count(shape) + slack)}, type).resize_(shape);
 }
 
@@ -34,8 +34,8 @@ std::span<float> floats_of(const Tensor& tensor) {
   return {tensor.data_ptr<float>(), static_cast<std::size_t>(tensor.numel())};
 }
 
-// A clone, as contiguous() leaves odd strides on axes of length 1, which LibTorch's convolution
-// for a batch of one then rejects.
+// This clones, because contiguous() leaves odd strides on axes of length 1, which LibTorch's
+// convolution rejects for a batch of one.
 Tensor to_torch_kernel(const Tensor& kernel) {
   return kernel.permute({3, 2, 0, 1}).clone(at::MemoryFormat::ChannelsLast);
 }

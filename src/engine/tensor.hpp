@@ -1,6 +1,6 @@
 #pragma once
 
-// Internal to the engine, like every header that includes this one.
+// This header is internal to the engine, as is every header that includes it.
 #include <ATen/TensorOperators.h>
 #include <ATen/core/Tensor.h>
 
@@ -16,7 +16,7 @@ using at::Tensor;
 /// An uninitialised float tensor on the CPU.
 Tensor host_tensor(const Shape& shape);
 
-/// The same with the `slack` that our kernels need.
+/// Returns a CPU tensor followed by the `slack` that our kernels need.
 Tensor tensor_with_slack(const Shape& shape, at::ScalarType type = at::kFloat);
 
 /// A copy of the values on the CPU, as rows of this shape.
@@ -26,7 +26,7 @@ void copy_floats(const Tensor& tensor, std::span<float> to);
 /// The elements of a contiguous float tensor on the CPU.
 std::span<float> floats_of(const Tensor& tensor);
 
-/// A convolution's kernel from Keras' order of axes into LibTorch's, with channels last in memory.
+/// Converts a convolution kernel from Keras' axis order to LibTorch's, channels-last in memory.
 Tensor to_torch_kernel(const Tensor& kernel);
 
 Tensor to_device(const Tensor& tensor, const Device& device);
@@ -36,7 +36,7 @@ void append_floats(std::vector<float>& all, const Tensor& more);
 
 bool is_finite(const Tensor& tensor);
 
-/// The gradients of sum(result * weights), which are 0 where the result does not depend on one.
+/// Returns the gradients of sum(result * weights). A variable that is not used gets zeros.
 std::vector<Tensor> gradients_of(const Tensor& result, const Tensor& weights,
                                  const std::vector<Tensor>& variables);
 

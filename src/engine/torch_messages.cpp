@@ -12,8 +12,8 @@
 namespace deepassay::engine {
 namespace {
 
-/// How the messages of GPU failures start, as LibTorch has no one exception type for them.
-/// The last two are cuDNN's, mostly for want of memory.
+/// GPU failures are recognised by these prefixes, as LibTorch has no one exception type for them.
+/// The last two come from cuDNN, mostly when it is out of memory.
 constexpr std::array<std::string_view, 7> gpu_errors{
     "CUDA out of memory",   "CUDA error",      "CUDA driver error", "cuDNN error",
     "cuDNN Frontend error", "FIND was unable", "GET was unable"};

@@ -7,8 +7,8 @@
 // What users are told of LibTorch's errors and warnings.
 namespace deepassay::engine {
 
-/// A message, if the GPU or its libraries failed. That depends on what else runs there, and may
-/// break all later work, so it must not pass for the outcome of one model.
+/// Returns a message if the GPU or its libraries failed. Such a failure depends on what else runs
+/// there and may break all later work, so it must not be taken for the outcome of one model.
 std::optional<std::string> gpu_failure(const std::exception& error);
 
 /// On a GPU LibTorch repeats a warning in every step. From now on this thread prints only those

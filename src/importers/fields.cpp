@@ -8,7 +8,7 @@
 namespace deepassay {
 namespace {
 
-/// Small enough that products of three such numbers cannot overflow.
+/// The limit is small enough that a product of three such numbers cannot overflow.
 constexpr std::int64_t max_cells = 1'000'000;
 
 Json read_initializer(const Setting& setting) {
@@ -64,7 +64,7 @@ Shape read_counts(const Setting& setting, std::size_t axes) {
   return counts;
 }
 
-/// As in Keras: one number for all ends, one for each axis, or a pair for each axis.
+/// As in Keras, margins are one number for all ends, one per axis, or a pair per axis.
 std::vector<Shape> read_margins(const Setting& setting, std::size_t axes) {
   const bool one_pair = axes == 1 && setting.items().size() == 2;
   const std::span<const Setting> items = one_pair ? std::span(&setting, 1) : setting.items();

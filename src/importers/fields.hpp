@@ -9,7 +9,7 @@ namespace deepassay {
 /// one form that layers hold. Throws InputError.
 Json read_field(const LayerType& type, const Field& field, const Setting& setting);
 
-/// A regulariser, perhaps with `reduction: sum`. Throws InputError.
+/// Reads a regulariser, which may have `reduction: sum`. Throws InputError.
 ActivityPenalty read_activity_penalty(Setting setting);
 
 }  // namespace deepassay

@@ -93,7 +93,7 @@ Path write_copy(const ModelRequest& source, const std::vector<OnnxOperand>& chan
   if (is_onnx(content.view()))
     return written(stem, ".onnx", with_operands(content, source.path.parent_path(), changed));
   const Path weights = find_keras_weights(source);
-  // Keras 3 tells its two layouts apart by the name.
+  // Keras 3 tells its two weight layouts apart by the file name.
   const bool is_new = weights.string().ends_with(".weights.h5");
   remove_output(stem.string() + ".h5");
   written(stem, is_new ? ".weights.h5" : ".h5", hdf5_with(read_unpacked(weights), changed));

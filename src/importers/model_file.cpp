@@ -137,11 +137,11 @@ ImportedModel parse_model(const Bytes& content, const ModelRequest& request) {
       throw InputError("its weights {} have the shape {}, but its architecture needs {}",
                        quote(name), to_text(found->second.shape()), to_text(spec.shape));
     }
-    // Copied, so that the file may be saved again while a campaign runs.
+    // The values are copied, so that the file may be saved again while a campaign runs.
     used[name] = Array(spec.shape, found->second.to_floats());
   }
   model.weights = std::move(used);
-  // Choosing an output is choosing to train it alone.
+  // A user who chooses an output means to train it alone, so the others are not omissions.
   if (request.output)
     std::erase_if(model.omissions, [](const Omission& one) { return one.name == "other_outputs"; });
   if (model.outputs.size() > 1) {

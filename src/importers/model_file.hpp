@@ -17,7 +17,7 @@ namespace deepassay {
 struct DeclaredInput {
   std::size_t index = 0;
   std::string name;
-  /// Of one sample, with -1 for a length that is left open. Nothing if even its axes are open.
+  /// The shape of one sample, with -1 for an unknown length. It is unset if the rank is unknown.
   std::optional<Shape> shape;
 };
 
@@ -26,15 +26,15 @@ using SampleShapes = std::function<std::optional<Shape>(const DeclaredInput&)>;
 
 struct ModelRequest {
   Path path;
-  /// For an architecture in JSON; by default, the file beside it.
+  /// The weights file of a JSON architecture. The default is the file beside it.
   std::optional<Path> weights;
-  /// A name, or an index from 0; by default the first.
+  /// The output to use, by name or by index from 0. The default is the first.
   std::optional<std::string> output;
   SampleShapes samples = [](const DeclaredInput&) { return std::nullopt; };
 
   /// The input's shape, with its open lengths taken from the samples. Throws InputError.
   Shape settle(const DeclaredInput& input) const;
-  /// Throws InputError.
+  /// Returns the index of the requested output. Throws InputError.
   std::size_t choose_output(const Names& outputs) const;
 };
 
@@ -43,7 +43,7 @@ struct SavedTraining {
   std::optional<Optimizer> optimizer;
   std::optional<Loss> loss;
   Clipping clipping;
-  /// Why the file's "optimizer" or "loss" cannot be used, under that key.
+  /// Maps "optimizer" or "loss" to the reason why the file's setting cannot be used.
   std::map<std::string, std::string> unusable;
   double label_smoothing = 0;
 
@@ -55,13 +55,13 @@ struct SavedTraining {
 /// A part of a model's own training that cannot be repeated here.
 struct Omission {
   enum class Kind : std::uint8_t {
-    rule,         ///< It acts in every step.
+    rule,         ///< The omitted part acts in every training step.
     initializer,  ///< It matters only if the layer starts from its initialisers.
     constant,     ///< The layer's weights may be a constant; any `freeze` says whether they are.
   };
-  /// What the key `leave_out` calls it, such as "dense/kernel_constraint".
+  /// The name that the key `leave_out` uses for it, such as "dense/kernel_constraint".
   std::string name;
-  /// Such as "the constraint 'Clip' of layer 'dense'".
+  /// A description for messages, such as "the constraint 'Clip' of layer 'dense'".
   std::string what;
   /// The layer whose freezing makes it irrelevant, if there is one.
   std::string layer;
@@ -79,22 +79,22 @@ struct StoredArray {
   std::size_t operand = 0;
   Names parameters;
   Shape shape;
-  /// Its elements in the file's order, from those parameters.
+  /// Computes the array's elements, in the file's order, from those parameters.
   std::function<std::vector<float>(std::span<const Array>)> arrange =
       [](std::span<const Array> arrays) { return arrays[0].to_floats(); };
 };
 
 struct ImportedModel {
-  /// Such as "Keras 3.15.1".
+  /// The name of the format, such as "Keras 3.15.1".
   std::string format;
-  /// With the chosen output alone.
+  /// The graph has only the chosen output.
   Graph graph;
   Weights weights;
   SavedTraining training;
   /// The names of all the file's outputs, and the index of the chosen one.
   Names outputs;
   std::size_t output = 0;
-  /// One sample of it, as the file's framework would give it.
+  /// The shape of one sample of the chosen output, as the file's framework would give it.
   Shape output_shape;
   /// Remarks on the file, which are shown as warnings.
   Names notes;
@@ -112,7 +112,7 @@ ImportedModel load_model(const ModelRequest& request);
 Bytes read_model_bytes(const Path& path);
 ImportedModel parse_model(const Bytes& content, const ModelRequest& request);
 
-/// Whether this can only be an ONNX file, if it is a model at all.
+/// Returns whether the content, if it is a model at all, can only be an ONNX file.
 bool is_onnx(std::string_view content);
 
 }  // namespace deepassay

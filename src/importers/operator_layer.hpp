@@ -17,7 +17,7 @@ struct NewOperand {
   DType dtype = DType::f32;
 
   std::optional<Array> constant;
-  /// Set if the constant was learned.
+  /// The initialiser is set only if the constant was learned.
   Json initializer;
 };
 

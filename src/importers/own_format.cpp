@@ -19,8 +19,7 @@ constexpr std::string_view format_name = "deepassay-model";
 
 Path weights_beside(Path path) { return path.replace_extension(".safetensors"); }
 
-/// The checksum of the weights, if the file is a model in our format which no record names. Else
-/// null.
+/// Returns the weights' checksum if the file is an unrecorded model in our format, or else null.
 Json unrecorded_checksum(const Path& path) {
   std::error_code ignored;
   if (!is_regular_file(path, ignored) || was_output(path)) return nullptr;
@@ -85,7 +84,7 @@ Graph read_graph(const Json& json) {
   return graph;
 }
 
-/// Files saved before there were omissions have only a note of what their training lost.
+/// Files saved before omissions were recorded have only a note of what their training lost.
 void migrate_notes(ImportedModel& model) {
   std::erase_if(model.notes, [&](const std::string& note) {
     const auto says = [&](const char* words) { return note.find(words) != std::string::npos; };
@@ -134,7 +133,7 @@ ImportedModel import_own_format(const Json& document, const ModelRequest& reques
       expecting("a whole deepassay model", [&] { return read_document(document, request); });
   const Path path = request.weights.value_or(weights_beside(request.path));
   const Bytes weights = read_unpacked(path);
-  // Weights that are named on purpose may be any that fit.
+  // Weights that the user names explicitly skip the checksum, and only have to fit.
   if (!request.weights && document.contains("weights_checksum") &&
       document.at("weights_checksum") != digest_of(weights.view())) {
     throw InputError(
@@ -176,7 +175,7 @@ void save_own_format(const ImportedModel& model, const Path& path) {
     json.erase("pretrained");
     if (layer.owner != layer.name) json["owner"] = layer.owner;
   }
-  // The same weights show that it is this very model, saved before there were records.
+  // Equal weights show that the file is this same model, saved before outputs were recorded.
   if (unrecorded_checksum(path) == document.at("weights_checksum") && !is_input(path)) {
     write_output(weights_beside(path), weights);
     adopt_output(path);

@@ -9,13 +9,13 @@ inline constexpr int model_format_version = 1;
 
 bool is_own_format(const Json& document);
 
-/// Throws InputError.
+/// Imports a model from its parsed JSON document. Throws InputError.
 ImportedModel import_own_format(const Json& document, const ModelRequest& request);
 
 /// Writes both files. Throws the errors of the two functions below, and RunError.
 void save_own_format(const ImportedModel& model, const Path& path);
 
-/// Throws InputError unless it ends in .json.
+/// Throws InputError unless the path ends in .json.
 void require_own_format_name(const Path& path);
 
 /// Throws InputError if saving there would replace a file of the user's, or an input.

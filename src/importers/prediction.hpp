@@ -10,7 +10,7 @@ namespace deepassay {
 
 struct PredictionRequest {
   ModelRequest model;
-  /// In the model file's own order and layout, with the batch axis.
+  /// The inputs are in the model file's own order and layout, and include the batch axis.
   std::vector<Array> inputs;
   bool with_gradients = false;
   /// The element of each sample's output to differentiate; by default its largest.
@@ -20,7 +20,7 @@ struct PredictionRequest {
 
 struct Prediction {
   Array output;
-  /// One for each input, if asked for.
+  /// If gradients were requested, there is one for each input.
   std::vector<Array> gradients;
 };
 

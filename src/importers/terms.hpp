@@ -5,7 +5,7 @@
 
 namespace deepassay {
 
-/// The term that a setting spells. Throws InputError, calling the terms `what`.
+/// Returns the term that a setting names. Throws InputError, whose message calls the terms `what`.
 inline std::string read_term(const Setting& setting, const std::vector<Term>& terms,
                              std::string_view what) {
   const std::string& name = setting.text();

@@ -68,8 +68,8 @@ WeightAverage read_weight_average(const Setting& setting) {
   return average;
 }
 
-/// Switches that are absent from an optimiser's settings unless they are on, so that no store key
-/// changed with them.
+/// These switches appear in an optimiser's settings only when on, so that adding them changed no
+/// existing store key.
 Names optional_switches(const std::string& optimizer) {
   if (optimizer == "adam") return {"sparse_squares", "amsgrad"};
   return optimizer == "rmsprop" ? Names{"sparse_squares", "centered"} : Names();

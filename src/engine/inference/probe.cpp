@@ -14,13 +14,13 @@
 namespace deepassay::engine {
 namespace {
 
-/// Only gradients of values are wanted, so none of a parameter is computed.
+/// Freezes all layers, so that no parameter gradients are computed; the probe needs none.
 Graph frozen(Graph graph) {
   for (Layer& layer : graph.layers) layer.frozen = true;
   return graph;
 }
 
-/// As [rows, positions, neurons].
+/// Rearranges a layer's values to [rows, positions, neurons].
 Tensor by_position(const Tensor& value, const ProbedLayer& layer) {
   if (value.dim() == 2) return value.unsqueeze(1);
   return layer.channels_first ? value.flatten(2).transpose(1, 2) : value.flatten(1, -2);
@@ -188,7 +188,7 @@ class Probe::Loaded {
     return task_.outputs == 1 ? at::cat({at::zeros_like(logits), logits}, 1) : logits;
   }
 
-  /// The result of a node, or without one the first input.
+  /// Returns the result of the node `wanted`, or the first input if `wanted` is empty.
   Tensor value_at(const std::string& wanted, const std::vector<Tensor>& inputs) const {
     Tensor found = inputs[0];
     if (wanted.empty()) return found;
@@ -198,7 +198,7 @@ class Probe::Loaded {
     return found;
   }
 
-  /// For each of `points`, when it stands in the place of that value.
+  /// Returns the scores when each of `points` is substituted for the value of `wanted`.
   Tensor scores_at(const std::string& wanted, const Tensor& points, std::vector<Tensor> inputs,
                    std::size_t label) const {
     for (Tensor& input : inputs) input = at::cat(std::vector(points.size(0), input), 0);
@@ -245,7 +245,7 @@ class Probe::Loaded {
   std::string final_function_;
   Device device_;
   Network network_;
-  /// From the names of nodes to the indices of probed layers.
+  /// These map node names to the indices of probed layers.
   std::unordered_map<std::string, std::size_t> before_activation_;
   std::unordered_map<std::string, std::size_t> after_activation_;
 };

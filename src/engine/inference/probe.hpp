@@ -17,7 +17,7 @@ using Batch = std::vector<Array>;
 /// A dense layer or a convolution. Neurons are numbered through all the probed layers.
 struct ProbedLayer {
   std::string name;
-  /// Its nodes: more than one if the layer is shared.
+  /// These are the layer's nodes. A shared layer has more than one.
   Names uses;
   std::size_t first_neuron = 0;
   std::size_t neurons = 0;
@@ -27,9 +27,9 @@ struct ProbedLayer {
 /// What a model computes for a batch. Each member has one row for each sample.
 struct ProbeOutputs {
   std::vector<float> outputs;
-  /// One for each class, such that their softmax gives the probabilities. None for a regression.
+  /// There is one logit per class; their softmax gives the probabilities. A regression has none.
   std::vector<float> logits;
-  /// Each neuron before its activation function, averaged over positions, if they were asked for.
+  /// If requested, this holds each neuron's pre-activation, averaged over positions.
   std::vector<float> neurons;
   /// Each neuron's largest value at any position. It is filled whenever `neurons` is.
   std::vector<float> peaks;
@@ -37,11 +37,11 @@ struct ProbeOutputs {
 
 /// A straight line from a baseline to a sample's first input, along which gradients are summed.
 struct GradientPath {
-  /// One preprocessed sample.
+  /// The baseline is one preprocessed sample.
   Array baseline;
   /// If not empty, the line is drawn between the results of this node, such as an embedding.
   std::string node;
-  /// A quadrature rule on [0, 1].
+  /// These are the nodes and weights of a quadrature rule on [0, 1].
   std::vector<float> places;
   std::vector<float> weights;
 };
@@ -53,7 +53,7 @@ class Probe {
     const Graph& graph;
     const Weights& weights;
     const Task& task;
-    /// What made the outputs, such as "softmax" or "linear".
+    /// The output activation, such as "softmax" or "linear".
     std::string final_function;
   };
 
@@ -62,16 +62,16 @@ class Probe {
   const std::vector<ProbedLayer>& layers() const;
   std::size_t neuron_count() const;
 
-  /// With the outputs of the `silenced` neurons set to 0.
+  /// Runs the batch with the outputs of the `silenced` neurons set to 0.
   ProbeOutputs answer(const Batch& batch, std::span<const std::size_t> silenced = {}) const;
   ProbeOutputs answer_with_neurons(const Batch& batch) const;
 
-  /// For each sample and neuron two numbers: to first order, how much the loss would fall if its
-  /// output were 0, and if it were the root mean square of its layer's at the same position. The
+  /// Returns two first-order estimates per sample and neuron: how much the loss would fall if the
+  /// neuron's output were 0, and if it were its layer's root mean square at the same position. The
   /// loss is the cross-entropy, or for a regression the mean squared error.
   std::vector<float> blame(const Batch& batch, std::span<const float> targets) const;
 
-  /// For each input, the gradient of the mean of these neurons' values. It is 0 for ids.
+  /// Returns the gradient of these neurons' mean value for each input. It is 0 for ids.
   std::vector<std::vector<float>> input_gradients(const Batch& batch,
                                                   std::span<const std::size_t> neurons) const;
 

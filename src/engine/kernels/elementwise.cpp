@@ -17,7 +17,7 @@ void drop_out(const DropoutDraw& draw, std::span<float> values) {
   }
 }
 
-// NaN stays, so that divergence shows.
+// NaN is passed through, so that divergence can be detected.
 DEEPASSAY_VECTORIZED
 void rectify(std::span<float> values) {
   for (float& value : values) value = value < 0 ? 0 : value;

@@ -56,7 +56,7 @@ struct Pooling : torch::autograd::Function<Pooling> {
 
 Tensor channels_second(const Tensor& images) { return images.permute({0, 3, 1, 2}); }
 
-/// Without padding. LibTorch computes the output, and the gradients too unless they are sparse.
+/// Convolves without padding. LibTorch computes the output, and any gradients that are not sparse.
 struct ConvolutionFunction : torch::autograd::Function<ConvolutionFunction> {
   static Tensor forward(AutogradContext* context, const Tensor& images, const Tensor& kernel,
                         const std::optional<Tensor>& bias, const Shape& strides) {

@@ -6,7 +6,7 @@
 // Our CPU kernels as differentiable operations on channels-last images.
 namespace deepassay::engine {
 
-/// The kernel is in Keras' layout.
+/// Convolves images with a kernel in Keras' layout.
 Tensor conv2d_kernel(const Tensor& images, const Tensor& kernel, const std::optional<Tensor>& bias,
                      const Window& window);
 

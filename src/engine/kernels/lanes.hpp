@@ -22,7 +22,7 @@ inline constexpr std::size_t slack = 16;
 template <class T>
 class Buffer {
  public:
-  /// The values are lost if it grows.
+  /// Returns room for `count` values. The old values are lost if the buffer grows.
   std::span<T> sized(std::size_t count) {
     constexpr std::size_t line = 64;
     if (count + slack + line > storage_.size()) storage_.assign(count + slack + line, T{});

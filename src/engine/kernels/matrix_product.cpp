@@ -20,14 +20,14 @@ struct Panels {
 constexpr std::size_t block_depth = 320;
 constexpr std::size_t block_rows = 120;
 
-/// The `index`th of `parts` nearly equal parts of `count` starts here.
+/// Returns where part `index` starts when `count` is split into `parts` nearly equal parts.
 std::size_t part_start(std::size_t count, std::size_t parts, std::size_t index) {
   return count * index / parts;
 }
 
 std::size_t parts_of(std::size_t count, std::size_t most) { return (count + most - 1) / most; }
 
-/// It stands outside Kernel, inside which GCC 12 would take the type for a plain float.
+/// This is declared outside Kernel, where GCC 12 would treat the type as a plain float.
 template <std::size_t Lanes>
 struct VectorOf {
   // NOLINTNEXTLINE(modernize-use-using): GCC drops a dependent vector_size from an alias.
@@ -44,10 +44,10 @@ struct Kernel {
     const float* left;
     std::span<const std::size_t> columns;
     const float* panel;
-    /// Null if the target is added to.
+    /// The bias is null when the product is added to the target.
     const float* bias;
     float* target;
-    /// The panel's columns that exist.
+    /// The number of the panel's columns that lie inside the matrix.
     std::size_t width;
   };
 
@@ -119,7 +119,7 @@ struct Kernel {
     constexpr std::size_t most = Vectors == 1 ? 10 : paired_rows;
     for (std::size_t first = 0; first < left_rows.size();) {
       const std::size_t left = left_rows.size() - first;
-      // A tile of one or two rows would wait on its own sums.
+      // The last rows are split evenly, as a tile of one or two would stall on its own sums.
       const std::size_t count = left > most && left < 2 * most ? left / 2 : std::min(left, most);
       tile<most, Vectors>(block, left_rows.subspan(first, count), target_rows + first);
       first += count;
@@ -134,7 +134,7 @@ struct Kernel {
           left.columns.subspan(from, part_start(right.depth, slabs, slab + 1) - from);
       for (std::size_t row = 0; row < left.rows.size(); row += block_rows) {
         const auto rows = left.rows.subspan(row, std::min(block_rows, left.rows.size() - row));
-        // The last panel first, as what it writes past its columns is then overwritten.
+        // The last panel goes first, so that what it writes past its columns is overwritten.
         for (std::size_t index = parts_of(right.width, panel_width); index-- > 0;) {
           const float* panel = right.values + (index * (right.depth + 1) * panel_width);
           const PanelBlock block{
@@ -154,7 +154,7 @@ struct Kernel {
     }
   }
 
-  /// A few rows at a time, so that either way of striding reads each cache line once.
+  /// Packs a few rows at a time, so each cache line is read once whichever axis is contiguous.
   static void pack(const Panels& right, const MatrixView& matrix) {
     constexpr std::size_t band = 16;
     for (std::size_t top = 0; top < matrix.rows; top += band) {
@@ -168,7 +168,7 @@ struct Kernel {
     }
   }
 
-  /// Lanes past the last column may get any value; nothing is made of them.
+  /// Lanes past the last column may get any value, because they are never used.
   static void pack_row(const MatrixView& matrix, std::size_t start, std::size_t width, float* to) {
     const float* from = matrix.values.data() + start;
     if (matrix.column_step == 1 && start + panel_width <= matrix.values.size()) {
@@ -234,7 +234,7 @@ const std::vector<VectorSet>& usable_vector_sets() {
 
 VectorSet fastest_vector_set() {
 #ifdef __x86_64__
-  // Zen 4 runs 512 bits in two halves, and is faster with 256. Both round alike.
+  // Zen 4 splits 512-bit operations in two, so AVX2 is faster there. Both round alike.
   if (__builtin_cpu_is("amdfam19h")) return std::min(usable_vector_sets().back(), VectorSet::avx2);
 #endif
   return usable_vector_sets().back();

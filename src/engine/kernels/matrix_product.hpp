@@ -26,7 +26,7 @@ VectorSet fastest_vector_set();
 
 using Offsets = std::vector<std::size_t>;
 
-/// 0, step, 2 step and so on.
+/// Returns the `count` offsets 0, step, 2 * step and so on.
 Offsets evenly(std::size_t count, std::size_t step);
 
 /// Element (i, k) is values[rows[i] + columns[k]]. So windows of an image, or a transposed matrix,
@@ -37,7 +37,7 @@ struct LeftFactor {
   std::span<const std::size_t> columns;
 };
 
-/// Row i starts at values[rows[i]]. It needs `slack`.
+/// Row i starts at values[rows[i]]. The array must be followed by `slack`.
 struct ProductTarget {
   float* values;
   std::span<const std::size_t> rows;

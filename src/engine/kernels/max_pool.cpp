@@ -25,7 +25,7 @@ void pool_cells(std::span<const std::int32_t> pixels, std::size_t area, std::siz
       Integers source = Integers{} + pixels[0];
       for (std::size_t cell = 1; cell < area; ++cell) {
         load(value, image + (pixels[cell] * channels) + channel);
-        // NaN wins, so that divergence shows.
+        // NaN counts as the maximum, so that divergence can be detected.
         const auto wins = (value > best) | (value != value);  // NOLINT(misc-redundant-expression)
         best = wins ? value : best;
         source = wins ? Integers{} + pixels[cell] : source;
@@ -46,7 +46,7 @@ void pool(std::span<const std::int32_t> pixels, std::size_t area, std::size_t ch
       pool_cells<true>(pixels, cells, channels, image, maxima, sources);
     }
   };
-  // The usual window gets a copy of the loop that is unrolled.
+  // The common window of four cells gets an unrolled copy of the loop.
   if (area == 4) {
     of_area(4);
   } else {

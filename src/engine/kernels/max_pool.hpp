@@ -24,11 +24,11 @@ class MaxPool {
   std::size_t channels_;
   std::size_t area_;
   std::size_t image_size_;
-  /// Of each window in turn. The nearest pixel stands in for one in the padding.
+  /// This lists the pixels of each window in turn. The nearest pixel stands in for padding.
   std::vector<std::int32_t> pixels_;
 };
 
-/// For `count` whole images. Needs no slack.
+/// Backpropagates through max pooling for `count` whole images. The arrays need no slack.
 void max_pool_backward(std::size_t count, std::size_t channels,
                        std::span<const float> maxima_gradient,
                        std::span<const std::int32_t> sources, std::span<float> images_gradient);

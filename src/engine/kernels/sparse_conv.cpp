@@ -32,7 +32,7 @@ struct Products {
   const Lines& lines;
   Patches<const float> source;
   Patches<float> target;
-  /// Of each line's patch in the target.
+  /// The offset of each line's patch in the target.
   const Offsets& starts;
 };
 
@@ -154,7 +154,7 @@ void SparseConvGradients::start(std::span<const float> kernel) {
   for_each_weight([&](std::size_t index, std::size_t place) { packed[place] = kernel[index]; });
 }
 
-// The terms start at their pixel's number for now.
+// At this stage each term's start holds its pixel number.
 void SparseConvGradients::collect_by_filter(std::span<const float> values,
                                             std::span<const std::int32_t> pixels) {
   make_room(by_filter_, filters_, values.size() / filters_);
@@ -162,7 +162,7 @@ void SparseConvGradients::collect_by_filter(std::span<const float> values,
     GradientTerm* const first = &by_filter_.terms[filter * by_filter_.room];
     GradientTerm* next = first;
     std::int32_t cell = 0;
-    // Always written and only sometimes kept, as a branch here would often be mispredicted.
+    // Each term is written but kept only if non-zero, as a branch would often be mispredicted.
     for (std::size_t at = filter; at < values.size(); at += filters_, ++cell) {
       *next = {values[at], pixels.empty() ? cell : pixels[at]};
       next += values[at] != 0 ? 1 : 0;

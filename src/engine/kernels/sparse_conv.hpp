@@ -12,9 +12,9 @@ namespace deepassay::engine {
 /// Where the window of each output pixel starts in a channels-last image without padding.
 Offsets window_starts(const Window& window);
 
-/// The gradients of a convolution from only the non-zero gradients of its output. Behind 2 x 2 max
-/// pooling at most a quarter are, and ReLU and dropout leave fewer still. Images are channels-last,
-/// without padding, and need `slack`. The kernel is rows x columns x channels x filters.
+/// Computes a convolution's gradients from only the non-zero gradients of its output. After 2 x 2
+/// max pooling at most a quarter are non-zero, and ReLU and dropout leave fewer. Images are
+/// channels-last, unpadded, and need `slack`. The kernel is rows x columns x channels x filters.
 class SparseConvGradients {
  public:
   /// Each image passes over the whole kernel, which must stay in cache and be used often enough.
@@ -22,12 +22,12 @@ class SparseConvGradients {
 
   SparseConvGradients(const Window& window, std::int64_t filters);
 
-  /// Forgets the images so far. The kernel is needed only for the images' gradients.
+  /// Resets the sums. The kernel is needed only for the images' gradients.
   void start(std::span<const float> kernel);
 
-  /// `values` are gradients of the output, for each cell one for each filter. `pixels` tells where
-  /// each belongs, no two in one place; if it is empty, the cells are the pixels. `image_gradient`
-  /// is overwritten unless it is null.
+  /// `values` are the output gradients, one per cell and filter. `pixels` gives each one's pixel,
+  /// with no two in the same place; if it is empty, cell i is pixel i. `image_gradient` is
+  /// overwritten unless it is null.
   void add_image(const float* image, std::span<const float> values,
                  std::span<const std::int32_t> pixels, float* image_gradient);
 
@@ -40,7 +40,7 @@ class SparseConvGradients {
     std::int32_t start;
   };
 
-  /// Lists of terms, each with a place of equal length.
+  /// Lists of terms, each stored in a slot of the same length.
   struct Lines {
     std::vector<GradientTerm> terms;
     std::vector<std::uint32_t> counts;
@@ -55,14 +55,14 @@ class SparseConvGradients {
 
   std::size_t filters_;
   std::size_t kernel_rows_;
-  /// The floats of one row of a window, and as many with zeros up to a whole vector.
+  /// The number of floats in one row of a window, and that number padded to whole vectors.
   std::size_t run_;
   std::size_t padded_run_;
   std::size_t image_row_;
   std::size_t image_size_;
   Offsets pixel_starts_;
   Offsets filter_starts_;
-  /// Each filter's window in one piece.
+  /// The kernel is packed so that each filter's window is contiguous.
   Buffer<float> kernel_;
   Buffer<float> kernel_sums_;
   std::vector<float> bias_sums_;

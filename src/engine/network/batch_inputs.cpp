@@ -37,7 +37,7 @@ Tensor upload(const Input& input, const Device& device) {
 
 class ResidentInputs {
  public:
-  /// Undefined if there is no room for it.
+  /// Returns the device's copy of an input, or an undefined tensor if there is no room for it.
   Tensor of(const std::shared_ptr<const Dataset>& data, std::size_t input, const Device& device) {
     const int gpu = device.cuda ? device.index : -1;
     const std::scoped_lock lock(mutex_);
@@ -65,9 +65,9 @@ class ResidentInputs {
   std::vector<ResidentInput> entries_;
 };
 
-/// Undefined if the rows must come from the host.
+/// Returns an undefined tensor if the rows must come from the host.
 Tensor pick_resident(std::span<const Rows> lists, std::size_t input, const Device& device) {
-  // Never destroyed: CUDA may be gone by the time that the process exits.
+  // The cache is never destroyed, because CUDA may have shut down when the process exits.
   static auto* const resident = new ResidentInputs;
   const auto is_as_stored = [&](const Rows& rows) {
     return rows.data.data == lists[0].data.data &&

@@ -17,12 +17,12 @@ struct Rows {
   std::optional<Stream> draws;
 };
 
-/// One of the inputs, for several lists of rows end to end. A GPU keeps whole data sets, up to
-/// 4 GB in all, so that only row numbers are sent to it unless the rows are augmented or noisy.
+/// Returns one input for several lists of rows, concatenated. A GPU keeps whole data sets, up to 4
+/// GB in all, so only row numbers are sent to it unless the rows are augmented or noisy.
 Tensor input_tensor(std::span<const Rows> lists, std::size_t input, Shape sample,
                     const Device& device);
 
-/// With class labels one-hot.
+/// Returns the targets of the rows, with class labels one-hot encoded.
 Tensor target_tensor(std::span<const Rows> lists, const Task& task, const Device& device);
 
 inline Tensor target_tensor(const Rows& rows, const Task& task, const Device& device) {

@@ -30,7 +30,7 @@ Tensor gaze_angle(In y, In p) {
   const Tensor b = p.select(-1, 0);
   const Tensor cosine =
       (a.sin() * b.sin() * (y.select(-1, 1) - p.select(-1, 1)).cos()) + (a.cos() * b.cos());
-  return cosine.clamp(-0.99999, 0.99999).acos();  // At 1 its slope is infinite.
+  return cosine.clamp(-0.99999, 0.99999).acos();  // The slope of acos is infinite at 1.
 }
 
 struct LossFormula {

@@ -9,17 +9,17 @@ namespace deepassay::engine {
 
 /// A network's first output.
 struct Output {
-  /// What went into the last activation.
+  /// The input of the last activation.
   Tensor scores;
   std::string_view activation = "linear";
-  /// What came out. Undefined where the loss needs only the scores.
+  /// The activation's output, which is undefined where the loss needs only the scores.
   Tensor values;
 };
 
 /// Whether the loss works from the scores of this activation, as Keras does for stability.
 bool reads_scores(const Loss& loss, std::string_view activation);
 
-/// One loss for each row. Class labels come one-hot.
+/// Returns one loss per row. Class labels must be one-hot encoded.
 Tensor row_losses(const Loss& loss, const Tensor& targets, const Output& output);
 
 }  // namespace deepassay::engine

@@ -155,8 +155,8 @@ Outcomes Network::evaluate(const DataView& data, const Task& task, const Loss& l
 }
 
 std::size_t Network::rows_at_once(std::optional<std::size_t> activation_budget) const {
-  // Small parts fit the cache, but a GPU would only start more kernels. How inference rounds
-  // depends on the size of the parts, so that size stays larger with batch normalisation.
+  // Small parts fit the CPU's cache, but on a GPU they only add kernel launches. Rounding in
+  // inference depends on the part size, so the size stays larger with batch normalisation.
   const bool keeps_whole = uses_batch_statistics_ || device_.uses_gpu_path();
   const std::size_t budget = activation_budget.value_or(keeps_whole ? 32'000'000 : 4'000'000);
   return std::max<std::size_t>(1, budget / values_per_row_);

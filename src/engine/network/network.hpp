@@ -22,17 +22,17 @@ class Network {
  public:
   Network(const Graph& graph, const Weights& weights, const Device& device);
 
-  /// `values` may be left out where `loss` does not need them.
+  /// The output's `values` may be left undefined if `loss` does not need them.
   Output forward(const Rows& rows, const Pass& pass, const Loss* loss = nullptr,
                  const Watcher& watch = {}) const;
 
-  /// The same for one tensor for each of the graph's inputs.
+  /// This overload takes one tensor for each of the graph's inputs.
   Output forward(std::vector<Tensor> inputs, const Pass& pass, const Loss* loss = nullptr,
                  const Watcher& watch = {}) const;
 
   Outcomes evaluate(const DataView& data, const Task& task, const Loss& loss) const;
 
-  /// Must come between a change of the parameters and inference.
+  /// Call this after changing the parameters and before the next inference.
   void notice_changed_parameters() { idle_chains_.clear(); }
 
   /// The most rows to run at once, where a batch may be split; see Training::activation_budget.
@@ -54,7 +54,7 @@ class Network {
  private:
   Tensor load_parameter(const Layer& layer, const ParameterSpec& spec, const Weights& weights);
   bool infers_by_chain(const Pass& pass) const;
-  /// `fill` writes the input of this many rows.
+  /// Runs inference through a chain. `fill` writes the input for `rows` rows.
   Output infer_by_chain(std::size_t rows, const std::function<void(Values)>& fill) const;
 
   Device device_;
@@ -69,7 +69,7 @@ class Network {
   bool uses_batch_statistics_ = false;
   bool is_sequential_ = false;
   bool suits_a_chain_ = false;
-  /// A chain serves one thread, so there are as many as threads have ever inferred at once.
+  /// A chain serves one thread, so this pool grows to the peak number of concurrent inferences.
   mutable std::vector<std::unique_ptr<Chain>> idle_chains_;
   mutable std::mutex chains_mutex_;
 };

@@ -31,12 +31,12 @@ struct NetworkNode {
 
   LayerContext context() const { return {layer, input_shapes, layout}; }
 
-  /// A convolution in one or two dimensions, without groups or dilation.
+  /// Returns whether this is a 1D or 2D convolution without groups or dilation.
   bool is_plain_convolution() const;
-  /// Dropout that draws for every value by itself.
+  /// Returns whether this is a dropout that drops each value independently.
   bool is_plain_dropout() const;
 
-  /// For a node with one input and one output.
+  /// Runs the node, which must have one input and one output.
   Tensor apply(const Tensor& input, const Pass& pass) const;
 };
 

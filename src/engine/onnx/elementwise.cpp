@@ -16,7 +16,7 @@ namespace {
 
 using In = const Node&;
 
-/// The first operand, once it is known that all of them broadcast to a bearable size.
+/// Returns the first operand, after checking that the operands' broadcast size is within the limit.
 const Tensor& first(In n) {
   Shape joint;
   for (std::size_t i = 0; i < n.operands.size(); ++i) joint = at::infer_size(joint, n[i].sizes());
@@ -35,12 +35,12 @@ Tensor sum(In n) { return fold(n, std::plus<>()); }
 
 Tensor divide(In n) {
   if (first(n).is_floating_point()) return n[0] / n[1];
-  // In doubles, because the processor traps on one division of whole numbers.
+  // The division uses doubles, because an integer division can trap.
   return (n[0].to(at::kDouble) / n[1]).trunc().to(n[0].scalar_type());
 }
 
 Tensor cast(In n) {
-  // By the numbers of ONNX's TensorProto.DataType.
+  // The keys are the values of ONNX's TensorProto.DataType.
   static const std::map<std::int64_t, at::ScalarType> types{
       {1, at::kFloat}, {2, at::kByte}, {3, at::kChar},  {5, at::kShort},   {6, at::kInt},
       {7, at::kLong},  {9, at::kBool}, {10, at::kHalf}, {11, at::kDouble}, {16, at::kBFloat16}};
@@ -69,7 +69,7 @@ Tensor is_infinite(In n) {
   return n[0].isinf().logical_and(wanted);
 }
 
-/// In inference, where it does nothing. Its second output says that it kept everything.
+/// Dropout is the identity in inference. Its second output is a mask that keeps everything.
 Tensors dropout(In n) {
   const bool training = n.has(2) && integers_of(n[2]).at(0) != 0;
   Node::require(!training || (n.has(1) && numbers_of(n[1]).at(0) == 0), "a random result");

@@ -47,7 +47,7 @@ Tensor from_zero(const Tensor& indices, std::int64_t length) {
   return whole.where(whole >= 0, whole + length);
 }
 
-/// On a GPU, an index out of range would break all later work of the process.
+/// Indices are checked because, on a GPU, one out of range breaks all later work of the process.
 Tensor within(const Tensor& indices, std::int64_t length) {
   const auto* each_row = at::functorch::maybeGetBatchedImpl(indices);
   const Tensor all = (each_row != nullptr ? each_row->value() : indices).to(at::kLong);

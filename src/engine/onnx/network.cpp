@@ -12,7 +12,7 @@ namespace {
 using In = const Node&;
 
 Tensor product(const Tensor& a, const Tensor& b) {
-  // An upper bound, but for operands that broadcast against each other.
+  // The size checked is an upper bound, unless the operands broadcast against each other.
   const auto others = [](const Tensor& x, std::int64_t summed) {
     return x.dim() < 2 ? 1 : x.numel() / std::max<std::int64_t>(1, x.size(summed));
   };
@@ -48,7 +48,7 @@ Shape axes_from(std::int64_t first, const Tensor& x) {
   return axes;
 }
 
-/// A vector, shaped to broadcast along the channels of `x`.
+/// Reshapes a vector to broadcast along the channels of `x`.
 Tensor by_channel(const Tensor& vector, const Tensor& x) {
   Node::require(x.dim() > 1, "too few axes");
   Shape shape(x.dim() - 1, 1);

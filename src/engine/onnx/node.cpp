@@ -17,7 +17,7 @@ namespace deepassay::engine {
 namespace onnx {
 namespace {
 
-/// In the order of DType.
+/// The types are listed in the order of DType.
 constexpr std::array scalar_types{at::kByte, at::kChar,   at::kUInt16, at::kShort, at::kUInt32,
                                   at::kInt,  at::kUInt64, at::kLong,   at::kFloat, at::kDouble};
 

@@ -15,7 +15,7 @@ using Tensors = std::vector<Tensor>;
 /// An operator's attributes and operands. Accessors throw InputError.
 struct Node {
   const OperatorCall& call;
-  /// Undefined where absent.
+  /// An absent operand is an undefined tensor.
   const Tensors& operands;
 
   bool has(std::size_t operand) const {
@@ -29,7 +29,7 @@ struct Node {
   double number(const char* name, double fallback) const;
   std::string word(const char* name, const char* fallback) const;
   Shape integers(const char* name, const Shape& fallback = {}) const;
-  /// A list that is an attribute in early opsets and an operand later; empty if it is neither.
+  /// Reads a list that is an attribute in early opsets and an operand later. It is empty if absent.
   Shape integers(const char* name, std::size_t operand) const;
 
   /// The attribute "axis", counted from 0, for a tensor of this rank.
@@ -49,7 +49,7 @@ Tensor to_typed_tensor(const Array& array);
 
 struct OnnxKernel {
   std::string_view name;
-  /// One of these two is set.
+  /// Exactly one of these two functions is set.
   Tensor (*single)(const Node&) = nullptr;
   std::vector<std::size_t> constant_operands;
   Tensors (*several)(const Node&) = nullptr;

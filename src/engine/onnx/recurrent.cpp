@@ -33,7 +33,7 @@ void set_activations(In n, std::size_t direction, Recurrence& recurrence) {
   recurrence.activation = named_activation(own.back());
 }
 
-/// From ONNX's order of gates, which for an LSTM is input, output, forget and cell.
+/// Reorders gates from ONNX's order (input, output, forget, cell for an LSTM) to Keras'.
 Tensor in_keras_order(const Tensor& stacked, Cell cell) {
   if (cell != Cell::lstm) return stacked;
   const Tensors gates = stacked.chunk(4);

@@ -9,7 +9,7 @@ namespace {
 using In = const Node&;
 using ReducedValues = const Tensor&;
 
-/// `over_last` reduces the last axis, which holds all that the node reduces.
+/// `over_last` reduces the last axis, into which all the reduced axes are merged.
 Tensor reduce(In n, Tensor (*over_last)(ReducedValues)) {
   const Tensor& x = n[0];
   Shape axes = n.integers("axes", 1);

@@ -53,7 +53,7 @@ struct Geometry {
     after[axis] = total - before[axis];
   }
 
-  /// For a window that slides over the input.
+  /// Returns the geometry of a window that slides over the input.
   static Geometry sliding(In n, const Shape& kernel, std::int64_t channels) {
     Geometry geometry(n, kernel);
     Shape padded{n[0].size(0), std::max(channels, n[0].size(1))};
@@ -94,7 +94,7 @@ Tensor convolution(In n) {
   const Shape none(geometry.size.size(), 0);
   Tensor x = pad_last_axes(n[0], geometry.before, geometry.after, 0);
   Shape strides = geometry.strides;
-  // See the convolution layer for why windows of one cell are never strided.
+  // Strided 1 x 1 kernels hit a oneDNN bug (see layers/convolution.cpp), so slice first.
   for (std::int64_t axis = 2; axis < x.dim() && c10::multiply_integers(kernel_size(n)) == 1; ++axis)
     x = x.slice(axis, 0, {}, std::exchange(strides[axis - 2], 1));
   return at::convolution(x, n[1], n.has(2) ? n[2] : Tensor(), strides, none, geometry.dilations,

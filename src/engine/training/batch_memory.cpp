@@ -64,7 +64,7 @@ BatchMemory::BatchMemory(std::size_t rows, std::size_t values_per_row) {
         rows, format_bytes(static_cast<double>(bytes)),
         format_bytes(static_cast<double>(all.memory)));
   }
-  // The other half is left for data, weights and other programs.
+  // Batches get half of the memory. The rest is for data, weights and other programs.
   const auto has_room = [&] { return all.taken == 0 || all.taken + bytes <= all.memory / 2; };
   std::unique_lock lock(all.mutex);
   while (!all.released.wait_for(lock, std::chrono::milliseconds(100), has_room))

@@ -10,11 +10,11 @@ namespace deepassay::engine {
 /// A batch of up to this many values (128 MB) is small enough to run beside any others.
 inline constexpr std::size_t small_batch_values = 32'000'000;
 
-/// How many values one row's activations hold, if training the graph needs whole batches; else 0.
+/// Returns the number of activations per row if training needs whole batches, and otherwise 0.
 std::size_t whole_batch_row_values(const Graph& graph);
 
-/// While it lives, it holds a part of the machine's memory for the activations of one batch. It
-/// waits until the batches of other threads leave enough, so that they take turns.
+/// Reserves memory for the activations of one batch while it lives. The constructor waits until the
+/// batches of other threads leave enough room, so large batches take turns.
 class BatchMemory {
  public:
   /// Throws InputError if the batch alone exceeds the memory, and Interrupted.

@@ -32,7 +32,7 @@ class InstanceGroup {
   virtual double activity_penalty(const DataView& /*data*/) const { return 0; }
   virtual bool weights_are_finite(std::size_t member) const = 0;
   virtual Weights weights(std::size_t member) const = 0;
-  /// The weights if training ended here: their moving average, where the optimiser keeps one.
+  /// Returns the weights if training ended now: their moving average, if the optimiser keeps one.
   virtual Weights final_weights(std::size_t member) const { return weights(member); }
   virtual Outcomes evaluate(std::size_t member, const DataView& data) = 0;
 };

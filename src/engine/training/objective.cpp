@@ -31,7 +31,7 @@ Tensor training_targets(const Training& training, std::span<const Rows> lists,
   const std::vector<double>& by_class = recipe.weighting.class_weights;
   if (!recipe.weighting.weighted_mean || by_class.size() != training.task.outputs)
     return kept + spread;
-  // PyTorch weights what is spread by the class that gets it, and not by the row's own.
+  // PyTorch weights the smoothed mass by the class that receives it, not by the row's label.
   const Tensor weights = to_tensor(Array({std::ssize(by_class)}, by_class), device);
   return kept + (weights * spread / (targets * weights).sum(-1, true).clamp_min(1e-12));
 }

@@ -15,7 +15,7 @@ std::vector<float> row_weights(const Training& training, std::span<const std::si
 Tensor training_targets(const Training& training, std::span<const Rows> lists,
                         const Device& device);
 
-/// One sum for each of the `instances` that the parameters hold along their first axis.
+/// Returns one penalty sum for each of the `instances` along the parameters' first axis.
 std::vector<double> penalties(std::span<const Parameter> parameters, std::int64_t instances);
 
 /// The penalties on the outputs of a graph's layers.
@@ -33,7 +33,7 @@ class ActivityPenalties {
   std::map<std::string, ActivityPenalty> by_layer_;
 };
 
-/// Replaces the gradients, which are those of the trainable parameters.
+/// Adds the penalties' gradients to `gradients`, which has one per trainable parameter.
 void add_penalty_gradients(std::span<const Parameter> parameters, std::vector<Tensor>& gradients);
 
 }  // namespace deepassay::engine

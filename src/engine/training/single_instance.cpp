@@ -1,4 +1,4 @@
-// One instance in training.
+// Trains one instance at a time.
 #include <c10/core/GradMode.h>
 
 #include <algorithm>
@@ -191,11 +191,11 @@ class SingleInstance final : public InstanceGroup {
   std::vector<Tensor> trainable_;
   Updater updater_;
   ActivityPenalties activity_;
-  /// 0 if a batch may be split.
+  /// This is 0 if a batch may be split.
   std::size_t whole_batch_row_values_;
   std::size_t rows_at_once_;
   double plateau_factor_ = 1;
-  /// Null on the general path.
+  /// The chain is null on the general path.
   std::unique_ptr<Chain> chain_;
   PlainLoss plain_loss_ = nullptr;
   Buffer<float> scores_gradient_;

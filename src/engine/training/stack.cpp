@@ -1,6 +1,6 @@
-// Many instances of a sequential network as one computation. One small network cannot fill a GPU,
-// whose time then goes into starting kernels. The width is fixed by the job, and each replicate has
-// its own place, so that its bits do not depend on which others are there.
+// A stack trains many instances of a sequential network as one computation, since one small network
+// leaves a GPU waiting on kernel launches. The job fixes the width and each replicate has its own
+// place, so its result does not depend on which other replicates are present.
 #include <ATen/ops/baddbmm.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/conv2d.h>
@@ -21,7 +21,7 @@
 namespace deepassay::engine {
 namespace {
 
-/// Half of the usual 20 instances. The width decides the bits, so it must not follow the GPU.
+/// This is half of the usual 20 instances. The width affects results, so it is equal on all GPUs.
 constexpr std::size_t widest_stack = 10;
 /// A stack's activations, and its parameters with their gradients and running means, take at most
 /// 1 GB, so that several stacks fit on one GPU.
@@ -103,7 +103,7 @@ class Stack final : public InstanceGroup {
       passes.push_back({true, stream});
       std::ranges::copy(row_weights(members_[member], positions), std::back_inserter(shares));
     }
-    // All that comes from the host goes first, since a copy waits for the GPU.
+    // All uploads from the host come first, since a copy waits for the GPU.
     const Tensor weights = to_device(batch_tensor(shares, {}), device_);
     const Tensor targets = training_targets(training_, lists, device_);
     const std::vector<double> penalty = penalties(parameters_, width());
@@ -202,24 +202,24 @@ class Stack final : public InstanceGroup {
   std::span<const Training> members_;
   const Training& training_;
   Device device_;
-  /// A place that no member has repeats the first.
+  /// A place without a member repeats the first member.
   std::vector<std::size_t> member_at_;
-  /// Only its nodes are used; the stack has parameters of its own.
+  /// Only the network's nodes are used; the stack has parameters of its own.
   Network network_;
   std::vector<Parameter> parameters_;
   std::vector<Tensor> trainable_;
   Updater updater_;
 };
 
-/// Whether a step would tie the instances together: by a norm, a learning rate, or the hinge
-/// losses' look at all the targets.
+/// Returns whether a stacked step would couple the instances: through a gradient norm, a shared
+/// learning rate, or a hinge loss, which inspects all the targets.
 bool couples_instances(const Training& training) {
   const Recipe& recipe = training.recipe;
   return recipe.clipping.kind.ends_with("norm") || recipe.plateau.monitor != "none" ||
          (recipe.loss.name.ends_with("hinge") && !training.task.is_classification());
 }
 
-/// Whether it has something that only SingleInstance implements.
+/// Returns whether the training uses a feature that only SingleInstance implements.
 bool needs_single_instance(const Training& training) {
   const auto is_constrained = [](const GraphParameter& parameter) {
     return parameter.spec.constraint.kind != Constraint::Kind::none;

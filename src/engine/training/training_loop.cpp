@@ -125,7 +125,7 @@ bool TrainingLoop::stops_early(const MonitoredValues& monitored) {
 
 Trained TrainingLoop::so_far() const {
   Trained result{best_weights_.empty() ? group_.final_weights(member_) : best_weights_, curve_};
-  // Snapshots then share the memory of a frozen backbone.
+  // Unchanged weights reuse the starting arrays, so snapshots share a frozen backbone.
   for (const auto& [name, start] : training_.start) {
     const auto found = result.weights.find(name);
     if (found != result.weights.end() && found->second.bytes() == start.bytes())

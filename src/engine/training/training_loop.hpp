@@ -47,7 +47,7 @@ class TrainingLoop {
   MonitoredValues validate();
   bool reaches_plateau(const MonitoredValues& monitored);
   bool stops_early(const MonitoredValues& monitored);
-  /// The result if training ended here.
+  /// Returns the result that training would have if it ended now.
   Trained so_far() const;
   void end(Trained result);
   void end_if_diverged();

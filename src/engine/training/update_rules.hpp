@@ -18,7 +18,7 @@ inline Tensor larger_size(const Tensor& size, const Tensor& x) { return size.max
 /// What the rules share.
 struct UpdateRule {
   float learning_rate;
-  /// For rules with a velocity: Keras scales what enters it by the rate, and PyTorch what leaves.
+  /// With momentum, Keras applies the learning rate to the velocity's input, PyTorch to its output.
   float rate_in;
   float rate_out;
 

@@ -15,10 +15,10 @@ class Updater {
  public:
   Updater(const Recipe& recipe, const std::vector<Parameter>& parameters, const Device& device);
 
-  /// Takes one gradient for each trainable parameter, and factors on the rate and the momentum.
+  /// Takes one gradient per trainable parameter, and factors on the learning rate and momentum.
   void step(std::vector<Tensor> gradients, double rate_factor, double momentum_factor);
 
-  /// Makes the next step's mean of squared gradients take in `squares` for that parameter instead.
+  /// Makes the next step use `squares` in place of those parameters' squared gradients.
   void use_squares(const LookupSquares& squares, const std::vector<Tensor>& gradients);
 
   /// The moving average of each trainable parameter, if the optimiser keeps one.
@@ -29,14 +29,14 @@ class Updater {
     Tensor weight;
     Tensor first;
     Tensor second;
-    /// Of its gradient.
+    /// The index of the parameter's gradient.
     std::size_t index = 0;
-    /// Only AMSGrad and centered RMSprop have it.
+    /// Only AMSGrad and centered RMSprop have a third running value.
     Tensor third;
   };
 
   struct StepCounter {
-    /// Counts from 1.
+    /// Steps are counted from 1.
     double step = 0;
     /// Nadam's running product of momenta.
     double momentum_product = 1;
@@ -54,15 +54,15 @@ class Updater {
   void update(std::vector<Tensor> gradients, double rate_factor);
   void update_averages();
 
-  /// As it is in the step at hand.
+  /// The optimiser's settings for the current step.
   Optimizer optimizer_;
   double first_learning_rate_;
-  /// Null for a rule without momentum.
+  /// The name of the momentum setting, or null for a rule without momentum.
   const char* momentum_name_ = nullptr;
   double first_momentum_ = 0;
   Clipping clipping_;
   bool fused_;
-  /// The last has the parameters that no other names.
+  /// The last group holds the parameters that no other group names.
   std::vector<SlotGroup> groups_;
   /// The name of the rule, which a setting such as `amsgrad` may choose.
   std::string rule_;

@@ -11,7 +11,7 @@ namespace deepassay::keras {
 namespace {
 
 struct Object {
-  /// What stands before the name in "Addons>AdamW".
+  /// The package is the prefix in a name such as "Addons>AdamW".
   std::string package;
   std::string name;
   Json config = Json::object();
@@ -50,8 +50,8 @@ double number_in(const Object& saved, const char* key) {
   return as_written(plain_value(saved.config.at(key))).get<double>();
 }
 
-/// The keys `learning_rate` and `rate_schedule`. Our schedules are factors on the learning rate, so
-/// that a change of it scales them as a whole.
+/// Returns the keys `learning_rate` and `rate_schedule`. Our schedules are factors on the learning
+/// rate, so changing the learning rate scales the whole schedule.
 Json read_schedule(const Object& saved) {
   const auto& kinds = rate_schedule_kinds();
   const auto kind = std::ranges::find_if(
@@ -83,7 +83,7 @@ Json read_rate(const Object& saved) {
   return rate.is_object() ? read_schedule(Object(rate)) : Json{{"learning_rate", rate}};
 }
 
-/// What differs between Keras' three generations of optimisers.
+/// Returns the settings that differ between Keras' three generations of optimisers.
 Json generation_settings(const Object& saved, const std::string& name,
                          const KerasVersion& version) {
   const bool is_new = version.is_3 || saved.config.contains("use_ema");
@@ -116,7 +116,7 @@ Json further_settings(const Object& saved, const KerasVersion& version) {
   return settings;
 }
 
-/// An option that we do not know must not be dropped.
+/// Rejects unknown options, so that none is silently dropped.
 void require_known_options(const Object& saved, const Optimizer& preset) {
   static const std::set<std::string> known{"name",
                                            "learning_rate",
@@ -163,8 +163,7 @@ void read_saved_optimizer(const Object& saved, const KerasVersion& version,
   training.optimizer = read_optimizer(to_setting(settings, "its optimiser"));
 }
 
-/// A model with several outputs has a list of losses, or one under each name; so with their
-/// weights.
+/// Picks one output's loss or loss weight. With several outputs, Keras saves a list or a map.
 Json of_output(const Json& given, const ImportedModel& model, std::size_t output) {
   Json all = plain_value(given);
   if (all.is_array()) return all.at(all.size() == 1 ? 0 : output);
@@ -239,7 +238,7 @@ void name_other_losses(const Json& losses, ImportedModel& model) {
 void read_compiled(const Json& compiled, ImportedModel& model, const Translation& translation) {
   if (!compiled.is_object()) return;
   SavedTraining& training = model.training;
-  // A model is still good for inference, or with the project file's own settings.
+  // If this fails, the model still works for inference or with the project file's settings.
   const auto attempt = [&](const char* key, const auto& read) {
     try {
       expecting("as Keras saves it", read);

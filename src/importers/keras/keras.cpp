@@ -37,8 +37,8 @@ void refuse_flipped_kernels(const Parts& parts, const Graph& graph) {
   }
 }
 
-/// An embedding drops fractions itself, and the rest of the program knows ids by the embedding that
-/// reads them directly. So such an input loses its cast.
+/// Removes the cast from an input of ids. An embedding truncates fractions itself, and the rest of
+/// the program recognises ids by the embedding that reads them directly.
 void remove_casts_of_ids(Graph& graph) {
   std::map<std::string, std::string> sources;
   for (const Layer& layer : graph.layers) {

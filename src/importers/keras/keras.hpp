@@ -4,14 +4,14 @@
 #include "formats/zip.hpp"
 #include "importers/model_file.hpp"
 
-// Keras' three ways of saving a model. All throw InputError.
+// These import Keras' three model formats. All of them throw InputError.
 namespace deepassay {
 
 ImportedModel import_keras_archive(const Zip& archive, const ModelRequest& request);
 ImportedModel import_keras_hdf5(const Hdf5& file, const ModelRequest& request);
 ImportedModel import_keras_json(const Json& config, const ModelRequest& request);
 
-/// The file with the weights of an architecture in JSON.
+/// Finds the weights file that belongs to a JSON architecture.
 Path find_keras_weights(const ModelRequest& request);
 
 /// The names of the layer classes, and of the functions on tensors, that can be imported.

@@ -91,7 +91,7 @@ bool is_about_training(const std::string& key) {
          key.ends_with("_constraint");
 }
 
-/// Nothing for a regulariser that we cannot repeat.
+/// Returns nothing for a regulariser that we cannot reproduce.
 std::optional<Penalty> activity_factors(const Json& config) {
   const Json regularizer = config.value("activity_regularizer", Json());
   return regularizer.is_null() ? Penalty() : read_penalty(regularizer);
@@ -209,7 +209,7 @@ class LayerTranslation {
                        fmt::format("the activity_regularizer of layer {}", quote(layer_.name))});
   }
 
-  /// `is_inside`: Keras penalises values inside the layer, and not its output alone.
+  /// `is_inside` means that Keras penalises values inside the layer, not just its output.
   void add_activity_penalty(const Json& config, bool is_inside) {
     const std::optional<Penalty> factors = activity_factors(config);
     if (factors && !factors->any()) return;
@@ -372,11 +372,11 @@ class LayerTranslation {
   Translation& translation_;
   std::string class_name_;
   Json config_;
-  /// Of a Bidirectional layer's second direction; null for any other layer.
+  /// The configuration of a Bidirectional layer's second direction, or null for other layers.
   Json backward_;
   Layer layer_;
   Names groups_{"vars"};
-  /// A Normalization layer whose statistics are among the weights.
+  /// This is set for a Normalization layer whose statistics are stored among the weights.
   bool adapted_ = false;
 };
 

@@ -65,7 +65,7 @@ class OperationCall {
   NewOperand first() const { return operand(argument(0)); }
   NewOperand second() const { return operand(argument(1, {"y", "x2", "b", "bias"})); }
 
-  /// None of them may be the batch's.
+  /// Returns the axes that the call names, none of which may be the batch axis.
   Shape axes(std::size_t rank, const Json& fallback = nullptr) const {
     const Json given = option({"axis"}, fallback);
     Shape all;
@@ -168,7 +168,7 @@ NewOperand slice_axis(In op, const NewOperand& x, std::int64_t axis, const Json&
                   {x, integers({start}), integers({stop}), integers({axis}), integers({step})});
 }
 
-/// Python's x[...], with numbers, slices, None and an ellipsis.
+/// Translates Python's x[...], with numbers, slices, None and an ellipsis.
 NewOperand get_item(In op) {
   const Json& given = op.argument(1, {"slice_spec"});
   const Json keys = given.is_array() ? given : Json::array({given});
@@ -194,7 +194,7 @@ NewOperand get_item(In op) {
 
 struct Function {
   std::string_view name;
-  /// The ONNX operator that does the same with its one or two operands, or else `translate`.
+  /// `same_as` names an equivalent ONNX operator of one or two operands; else `translate` is used.
   std::string_view same_as;
   std::size_t operands = 0;
   NewOperand (*translate)(In) = nullptr;

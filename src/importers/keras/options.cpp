@@ -1,4 +1,4 @@
-// From a layer's configuration to our fields, which have Keras' names.
+// Converts a layer's configuration to our fields, which have Keras' names.
 #include <set>
 
 #include "core/registry.hpp"
@@ -30,10 +30,10 @@ bool is_term(const std::vector<Term>& terms, const std::string& name) {
   return std::ranges::any_of(terms, [&](const Term& term) { return same_name(term.name, name); });
 }
 
-/// Null for one that we cannot repeat, as in the next two.
+/// Like the next two functions, this returns null for an object that we cannot reproduce.
 Json convert_initializer(const Json& given) {
   std::string name = name_of(given);
-  // As Keras 3.0 to 3.5 call two of them.
+  // Keras 3.0 to 3.5 add the suffix "Initializer" to these two names.
   if (name == "OrthogonalInitializer" || name == "IdentityInitializer")
     name.resize(name.find("Initializer"));
   if (is_custom(given) || !is_term(initializer_terms(), name)) return nullptr;
@@ -72,7 +72,7 @@ Json convert(const Field& field, const Json& given, const Translation& translati
   return activation.at("function");
 }
 
-/// Keys that do not change what a layer computes, or that are dealt with elsewhere.
+/// Returns whether the key has no effect on the layer's result, or is handled elsewhere.
 bool is_harmless(const std::string& key, const Json& value) {
   static const std::set<std::string> keys{"name",
                                           "trainable",

@@ -15,9 +15,9 @@ namespace deepassay::keras {
 
 struct KerasVersion {
   bool is_3 = false;
-  /// The Keras of 2.0 to 2.3 that ran on several back ends, not TensorFlow's own.
+  /// This is set for multi-backend Keras 2.0 to 2.3, as opposed to TensorFlow's own Keras.
   bool is_multi_backend = false;
-  /// The 15 of 3.15.1, or -1 if the file does not tell.
+  /// The minor version, such as 15 for 3.15.1, or -1 if the file does not record it.
   int minor = -1;
 
   bool is_at_least_3(int wanted_minor) const { return is_3 && minor >= wanted_minor; }
@@ -33,7 +33,7 @@ struct LayerPlace {
   std::string group;
   bool frozen = false;
   bool inference_only = false;
-  /// It acts in inference as it does in training.
+  /// If set, the layer runs in training mode during inference too.
   bool always_trains = false;
 };
 
@@ -46,9 +46,9 @@ struct Call {
   Json arguments;
   Json keywords;
   LayerPlace place;
-  /// The same for all calls of one layer.
+  /// The identity is the same for all calls of one layer.
   std::string identity;
-  /// Its class is not Keras' own.
+  /// This is set if the layer's class is not one of Keras' own.
   bool is_custom = false;
 
   std::string name() const;
@@ -60,7 +60,7 @@ Names tensors_in(const Json& arguments);
 /// A layer whose weights are still to be found.
 struct PendingWeights {
   LayerPlace place;
-  /// Below the place's group, those that hold its arrays, in order.
+  /// The subgroups of the place's group that hold the layer's arrays, in order.
   Names groups;
   std::string layer;
   std::vector<ParameterSpec> parameters;
@@ -82,10 +82,10 @@ struct Translation {
   Weights weights;
   std::vector<StoredArray> stored;
   std::vector<PendingWeights> wanted;
-  /// By Call::identity.
+  /// Maps each Call::identity to the first layer that was added for it.
   std::map<std::string, std::string> first_uses;
   std::vector<Omission> omissions;
-  /// Whether it may have been trained on TensorFlow. Only .h5 files name their back end.
+  /// Whether the model may have been trained on TensorFlow. Only .h5 files name their back end.
   bool may_be_tensorflow = true;
 };
 
@@ -98,11 +98,11 @@ Names add_layer(const Call& call, Translation& translation);
 bool is_operation(const Call& call);
 Names add_operation(const Call& call, Translation& translation);
 
-/// Our fields for the configuration of the layer with this name. Keys that are not among them must
-/// be harmless.
+/// Converts the named layer's configuration to our fields. Any key that is not one of our fields
+/// must be harmless.
 Json read_options(const LayerType& type, const Json& config, const std::string& layer,
                   Translation& translation);
-/// The factors of one of Keras' L1 and L2 regularisers, or nothing for any other.
+/// Returns the factors of a Keras L1 or L2 regulariser, or nothing for any other regulariser.
 std::optional<Penalty> read_penalty(const Json& regularizer);
 /// The fields of an activation layer, for a function's name or a layer's description.
 Json read_activation(const Json& activation, const Translation& translation);

@@ -34,13 +34,13 @@ bool is_model(const Json& layer) {
   return (name == "Sequential" || name == "Functional" || name == "Model") && !is_custom(layer);
 }
 
-/// Keras 2's [layer, call, output] with perhaps the call's keywords.
+/// Recognises Keras 2's [layer, call, output], which may be followed by the call's keywords.
 bool is_old_reference(const Json& value) {
   return value.is_array() && (value.size() == 3 || value.size() == 4) && value[0].is_string() &&
          value[1].is_number_integer();
 }
 
-/// With each tensor as {"tensor": [layer, call, output]}. Finds the keywords of Keras 2.
+/// Rewrites each tensor as {"tensor": [layer, call, output]}, and extracts Keras 2's keywords.
 Json with_references(const Json& value, Json* keywords = nullptr) {
   if (is_old_reference(value)) {
     if (keywords != nullptr && value.size() == 4) *keywords = with_references(value[3]);
@@ -79,7 +79,7 @@ std::vector<Value*> tensor_slots(Value& value) {
   return found;
 }
 
-/// As [arguments, keywords].
+/// Returns the call as [arguments, keywords].
 Json read_call(const Json& node) {
   if (node.is_object() && node.contains("args"))
     return Json::array({with_references(node.at("args")), with_references(node.at("kwargs"))});
@@ -194,10 +194,10 @@ class Walk {
     /// Some versions count the making of a nested model as its call 0.
     std::size_t first_call = 0;
   };
-  /// An entry and one of its calls.
+  /// A key holds the indices of a layer entry and of one of its calls.
   using Key = std::pair<std::size_t, std::size_t>;
 
-  /// Keras converts what an input gets to that input's type.
+  /// Keras casts the value of an input to that input's declared type.
   std::string as_declared(const LayerEntry& input, const std::string& value) {
     if (input.layer->at("class_name") != "InputLayer") return value;
     const std::string type = to_text(input.layer->at("config").value("dtype", Json()));

@@ -39,7 +39,7 @@ Paths find_numbered(const Hdf5& file, const std::vector<PendingWeights>& wanted)
   return found;
 }
 
-/// A long list is saved in pieces.
+/// Reads a list attribute, which Keras splits into pieces when it is long.
 Names listed(const Hdf5& file, const std::string& group, const std::string& attribute) {
   Names all = file.texts(group, attribute);
   for (int piece = 0;; ++piece) {
@@ -109,7 +109,7 @@ Paths find_named_groups(const Hdf5& file, const std::vector<PendingWeights>& wan
   return found;
 }
 
-/// A Normalization layer keeps them as fields, out of the reach of retraining.
+/// A Normalization layer keeps its statistics as fields, so retraining cannot change them.
 void keep_statistics(const std::string& first_use, Translation& translation) {
   for (const Layer& layer : translation.builder.graph().layers) {
     if (layer.name != first_use && layer.shares != first_use) continue;

@@ -8,7 +8,7 @@ namespace {
 
 Json function(const char* name) { return {{"function", name}}; }
 
-/// An attribute in early opsets and an operand later. NaN unless it is one constant.
+/// Reads an attribute (early opsets) or an operand (later). Returns NaN unless it is one constant.
 double scalar(const OnnxNode& node, const Lifting& lifting, const char* attribute,
               std::size_t operand, double fallback) {
   if (!Lifting::has(node, operand))
@@ -23,7 +23,7 @@ Json softmax_fields(const OnnxNode& node, const Lifting& lifting) {
   return function(node.op == "Softmax" ? "softmax" : "log_softmax");
 }
 
-/// Null unless the node is one of our activations.
+/// Returns null unless the node is one of our activations.
 Json activation_fields(const OnnxNode& node, const Lifting& lifting) {
   static const std::map<std::string, const char*> plain{
       {"Relu", "relu"},          {"Tanh", "tanh"},         {"Sigmoid", "sigmoid"},
@@ -77,7 +77,7 @@ bool lift_activation(const OnnxNode& node, Lifting& lifting) {
     lifting.add(node, {"", "activation", {lifting.view(input)}, fields}, {});
     return true;
   }
-  // As in Keras, it becomes the activation of the layer before it.
+  // As in Keras, the function becomes the activation of the preceding layer.
   lifting.builder.layer(lifting.values.at(input)).fields.update(fields);
   lifting.values[node.outputs[0]] = lifting.values.at(input);
   return true;

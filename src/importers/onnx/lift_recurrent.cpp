@@ -14,7 +14,7 @@ bool is_filled_with(const OnnxNode& node, const Lifting& lifting, std::size_t op
   return std::ranges::count(values, value) == std::ssize(values);
 }
 
-/// Whether it reads whole sequences, one a sample, from a state of zeros, with the usual gates.
+/// Checks that the node reads one whole sequence per sample, from a zero state, with usual gates.
 bool is_usual(const OnnxNode& node, const Lifting& lifting) {
   const Shape& input = lifting.shape(node.inputs[0]);
   const Json& options = node.attributes;
@@ -34,18 +34,18 @@ bool is_usual(const OnnxNode& node, const Lifting& lifting) {
          is_filled_with(node, lifting, 5, 0) && is_filled_with(node, lifting, 6, 0);
 }
 
-/// Part `index` of `parts` equal ones, as a row for each gate's unit, in Keras' order of gates.
+/// Returns part `index` of `parts` equal parts, with a row per gate unit in Keras' gate order.
 Array gate_rows(const Array& all, std::size_t index, std::size_t parts, std::int64_t rows,
                 bool is_lstm) {
   const auto total = rows * static_cast<std::int64_t>(parts);
   std::vector<std::size_t> order(rows);
   std::iota(order.begin(), order.end(), index * rows);
-  // From input, output, forget, cell.
+  // ONNX orders an LSTM's gates as input, output, forget, cell.
   if (is_lstm) std::rotate(order.begin() + (rows / 4), order.begin() + (rows / 2), order.end());
   return all.reshaped({total, static_cast<std::int64_t>(all.size()) / total}).select(order);
 }
 
-/// From ONNX's two biases for each direction.
+/// Combines the two biases that ONNX stores for each direction.
 Array joint_bias(const Array& input, const Array& recurrent, bool kept_apart) {
   std::vector<float> values = input.to_floats();
   const std::vector<float> more = recurrent.to_floats();
@@ -75,14 +75,14 @@ std::vector<Array> parameters_of(const OnnxNode& node, const Lifting& lifting, b
   return parameters;
 }
 
-/// The inverse of parameters_of for one operand, from its parameter of each direction.
+/// Inverts parameters_of for one operand, given that operand's parameter for each direction.
 std::vector<float> operand_from(std::span<const Array> directions, bool is_bias, bool is_lstm) {
   std::vector<float> values;
   for (const Array& parameter : directions) {
     std::vector<float> own = (is_bias ? parameter : parameter.transposed({1, 0})).to_floats();
     const std::ptrdiff_t gate = std::ssize(own) / 4;
     if (is_lstm) std::rotate(own.begin() + gate, own.end() - gate, own.end());
-    // A joint bias becomes that of the input, and the recurrent one 0.
+    // A combined bias is written as the input bias, and the recurrent bias as 0.
     if (is_bias && parameter.shape().size() == 1) own.resize(2 * own.size());
     values.insert(values.end(), own.begin(), own.end());
   }

@@ -1,4 +1,4 @@
-// Nodes with weights. The trace has run each, so their operands fit.
+// Converts nodes with weights. The trace has run each node, so its operands are compatible.
 #include <algorithm>
 
 #include "core/error.hpp"
@@ -11,7 +11,7 @@ bool is_vector_of(const Array* array, std::int64_t length) {
   return array != nullptr && array->shape() == Shape{length};
 }
 
-/// For a kernel in Keras' layout, whose axes the file has in `order`, and the node's operand 2.
+/// `kernel` is in Keras' layout and the file has its axes in `order`. Operand 2 is the bias.
 bool add_affine(const OnnxNode& node, Lifting& lifting, Layer layer, const Array& kernel,
                 std::int64_t units, const std::vector<std::size_t>& order) {
   const Array* bias = lifting.constant(node, 2);

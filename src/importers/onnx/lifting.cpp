@@ -22,8 +22,8 @@ std::string origin_of(const Trace& trace, const std::string& name) {
 
 Json named(const char* initializer) { return {{"name", initializer}}; }
 
-/// A file does not say which constants were learned. Their place in a node mostly does, and for a
-/// factor or a summand their name. Null for one that is taken to be fixed.
+/// A file does not say which constants were learned, so this infers it from the operand's position,
+/// or from the name of a factor or summand. Returns null for a constant that is taken to be fixed.
 Json initializer_for(const OnnxNode& node, std::size_t operand, const Lifting& lifting) {
   const Array* values = lifting.constant(node, operand);
   if (values == nullptr || values->empty() || lifting.is_fixed(node, operand)) return nullptr;
@@ -39,7 +39,8 @@ Json initializer_for(const OnnxNode& node, std::size_t operand, const Lifting& l
     return operand <= 2 ? named(operand == 1 ? "ones" : "zeros") : Json();
   if (node.op == "PRelu") return {{"name", "constant"}, {"value", 0.25}};
   if (node.op == "Gather") return named("random_normal");
-  const bool is_parameter = lifting.provenance.role(node, operand) == Provenance::Role::parameter;
+  const bool is_parameter =
+      lifting.provenance.role(node, operand) == ConstantOrigins::Role::parameter;
   const std::string origin = origin_of(lifting.trace, node.inputs[operand]);
   const bool is_token = mentions(origin, {"pos_embed", "cls_token", "class_token"});
   if (is_token && is_among(node.op, {"Add", "Concat"}))
@@ -62,7 +63,7 @@ void add_as_operator(const OnnxNode& node, Lifting& lifting) {
     const std::string origin = origin_of(lifting.trace, name);
     const bool may_be_learned =
         lifting.constant(node, i) != nullptr && !lifting.is_fixed(node, i) && !origin.empty() &&
-        (traced.size() > 4 || lifting.provenance.role(node, i) == Provenance::Role::parameter);
+        (traced.size() > 4 || lifting.provenance.role(node, i) == ConstantOrigins::Role::parameter);
     if (operands[i].initializer.is_null() && may_be_learned) lifting.kept_constants.insert(origin);
   }
   const Names outputs = lifting.add_operator(node, operands);
@@ -113,10 +114,10 @@ const Array* Lifting::constant(const OnnxNode& node, std::size_t operand) const 
 bool Lifting::is_fixed(const OnnxNode& node, std::size_t operand) const {
   const Array* array = constant(node, operand);
   if (array == nullptr) return false;
-  const Provenance::Role role = provenance.role(node, operand);
+  const ConstantOrigins::Role role = provenance.role(node, operand);
   // For a normalisation without a scale and a shift, PyTorch writes ones and zeros.
-  return role == Provenance::Role::buffer ||
-         (role == Provenance::Role::computed && provenance.is_from_newer_exporter() &&
+  return role == ConstantOrigins::Role::buffer ||
+         (role == ConstantOrigins::Role::computed && provenance.is_from_newer_exporter() &&
           node.op.ends_with("Normalization") && is_uniform(*array));
 }
 

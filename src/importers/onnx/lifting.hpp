@@ -19,8 +19,8 @@ void lift(const OnnxFile& file, const Trace& trace, ImportedModel& model);
 struct WeightUse {
   std::string op;
   Array values;
-  Provenance::Role role;
-  Provenance::Source source;
+  ConstantOrigins::Role role;
+  ConstantOrigins::Source source;
   /// The layer that has the parameter, and the parameter's key in the weights.
   std::string owner;
   std::string parameter;
@@ -33,15 +33,15 @@ class Lifting {
 
   const OnnxFile& file;
   const Trace& trace;
-  Provenance provenance;
+  ConstantOrigins provenance;
   GraphBuilder builder{Layout::channels_first};
   Weights weights;
   std::vector<StoredArray> stored;
-  /// For each varying ONNX value, the graph's value with the same elements.
+  /// Maps each varying ONNX value to the graph's value with the same elements.
   std::map<std::string, std::string> values;
-  /// For an ONNX value that a dense or convolution layer gives, that layer.
+  /// Maps each ONNX value that a dense or convolution layer produces to that layer.
   std::map<std::string, std::string> heads;
-  /// For a layer whose bias is a later node's summand, the weights_key() of that node.
+  /// Maps each layer whose bias is a later node's summand to the weights_key() of that node.
   std::map<std::string, Names> bias_keys;
   std::vector<WeightUse> weight_uses;
   /// Constants that retraining leaves alone, though they may have been learned.
@@ -51,7 +51,7 @@ class Lifting {
   const Shape& shape(const std::string& name) const { return trace.values.at(name).shape(); }
   /// The node's operand, if it is a constant of floats.
   const Array* constant(const OnnxNode& node, std::size_t operand) const;
-  /// Whether it is such a constant, and the file tells that training left it alone.
+  /// Returns whether the operand is a float constant that the file shows was not trained.
   bool is_fixed(const OnnxNode& node, std::size_t operand) const;
   bool varies(const OnnxNode& node, std::size_t operand) const;
   static bool has(const OnnxNode& node, std::size_t operand);
@@ -60,13 +60,13 @@ class Lifting {
 
   /// The graph's value for an ONNX value, reshaped to samples of this shape.
   std::string view(const std::string& name, const Shape& sample);
-  /// The same, without the leading 1 of the batch.
+  /// This overload uses the value's own shape, without the leading 1 of the batch.
   std::string view(const std::string& name);
   static Shape sample_shape(Shape shape);
 
-  /// After the node's weights, where they have a name, or else after the node.
+  /// Names a layer after the node's weights if they have a name, or else after the node.
   std::string name_for(const OnnxNode& node) const;
-  /// Equal for nodes that use the same weights in the same way. Empty if the node shares none.
+  /// The key is equal for nodes that use the same weights alike, and empty if none are shared.
   Names weights_key(const OnnxNode& node) const;
   /// Adds a layer for the node with these parameters, in its order, or shares an earlier layer's.
   GraphBuilder::Added add(const OnnxNode& node, Layer layer, const std::vector<Array>& parameters);
@@ -80,7 +80,7 @@ class Lifting {
 
  private:
   std::map<std::string, int> readers_;
-  /// By their weights_key(), followed by their type and fields.
+  /// The key is a layer's weights_key(), followed by its type and fields.
   std::map<Names, std::string> first_uses_;
 };
 
@@ -92,7 +92,7 @@ bool lift_recurrent(const OnnxNode& node, Lifting& lifting);
 /// Sets the finished model's notes, `retrained_as` and omissions, and freezes its constant layers.
 void add_remarks(const Lifting& lifting, ImportedModel& model);
 
-/// PyTorch's start for most weights.
+/// Returns PyTorch's default initialiser for most weights.
 Json uniform_within_root(std::size_t fan_in);
 
 }  // namespace deepassay::onnx_import

@@ -32,7 +32,7 @@ Array converted(const Array& array, DType dtype) {
   });
 }
 
-/// Between 0 and 1; whole numbers are 0 or 1, which any table of ids has.
+/// Makes trial inputs from 0 to 1. Integers are 0 or 1, which any embedding table has.
 Array trial_rows(const OnnxInput& input, Shape shape, std::int64_t rows) {
   shape.insert(shape.begin(), rows);
   check_size(shape, max_layer_values, "input");
@@ -47,7 +47,7 @@ Array trial_rows(const OnnxInput& input, Shape shape, std::int64_t rows) {
 struct Batching {
   /// The shape of one sample of each input.
   std::vector<Shape> samples;
-  /// The size that is written into the file, or -1.
+  /// The batch size that is fixed in the file, or -1 if there is none.
   std::int64_t size = -1;
 };
 
@@ -94,7 +94,7 @@ bool agree(const Array& expected, const Array& found) {
   });
 }
 
-/// A graph that mixes samples, or whose batch is not its first axis, fails this.
+/// This check fails for a graph that mixes samples, or whose first axis is not the batch.
 void check_on_a_batch(const OnnxFile& file, const Batching& batching, const ImportedModel& model) {
   const std::vector<Array> batch =
       trial_batch(file, batching, batching.size > 0 ? batching.size : 2);

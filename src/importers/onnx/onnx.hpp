@@ -6,7 +6,7 @@
 #include "formats/onnx_file.hpp"
 #include "importers/model_file.hpp"
 
-// All throw InputError.
+// All of these functions throw InputError.
 namespace deepassay {
 
 /// Runs the file on one sample, so that all arithmetic on shapes becomes constants, and turns the

@@ -7,7 +7,7 @@
 namespace deepassay::onnx_import {
 namespace {
 
-/// What stands between each `open` and the next of the characters `close`.
+/// Returns the text between each `open` and the next character from `close`.
 Names enclosed(std::string_view text, std::string_view open, std::string_view close) {
   Names found;
   for (std::size_t at = text.find(open); at != std::string::npos; at = text.find(open, at + 1)) {
@@ -35,7 +35,8 @@ bool is_uniform(const Array& array) {
   return std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
 }
 
-Provenance::Provenance(const OnnxFile& file, const Trace& trace) : file_(file), trace_(trace) {
+ConstantOrigins::ConstantOrigins(const OnnxFile& file, const Trace& trace)
+    : file_(file), trace_(trace) {
   if (file.producer != "pytorch") return;
   for (const OnnxNode& node : trace.nodes) {
     is_from_newer_exporter_ = is_from_newer_exporter_ || node.name.starts_with("node_");
@@ -43,7 +44,7 @@ Provenance::Provenance(const OnnxFile& file, const Trace& trace) : file_(file), 
     if (node.op == "InstanceNormalization" && node.name.starts_with('/'))
       normalizing_modules_.insert(path_of(node));
   }
-  // A line is such as "p_fc_weight: PARAMETER target='fc.weight'".
+  // Each line looks like "p_fc_weight: PARAMETER target='fc.weight'".
   for (const auto part : std::views::split(file.pytorch_signature, '\n')) {
     const std::string line(part.begin(), part.end());
     const Names targets = enclosed(line, " target='", "'");
@@ -56,18 +57,19 @@ Provenance::Provenance(const OnnxFile& file, const Trace& trace) : file_(file), 
   }
 }
 
-std::string Provenance::origin(const OnnxNode& node, std::size_t operand) const {
+std::string ConstantOrigins::origin(const OnnxNode& node, std::size_t operand) const {
   const auto found = trace_.origins.find(node.inputs[operand]);
   return found == trace_.origins.end() ? "" : found->second;
 }
 
-Names Provenance::tensors_in_call(const OnnxNode& node) const {
+Names ConstantOrigins::tensors_in_call(const OnnxNode& node) const {
   Names names = enclosed(node.pytorch_call, "%", ",)] ");
   std::erase_if(names, [&](const std::string& name) { return !placeholders_.contains(name); });
   return names;
 }
 
-std::optional<Provenance::Role> Provenance::role_by_signature(const std::string& origin) const {
+std::optional<ConstantOrigins::Role> ConstantOrigins::role_by_signature(
+    const std::string& origin) const {
   const auto folded = file_.folded_from.find(origin);
   std::optional<Role> role;
   for (const std::string& name :
@@ -77,9 +79,9 @@ std::optional<Provenance::Role> Provenance::role_by_signature(const std::string&
   return role;
 }
 
-Provenance::Role Provenance::role(const OnnxNode& node, std::size_t operand) const {
+ConstantOrigins::Role ConstantOrigins::role(const OnnxNode& node, std::size_t operand) const {
   const std::string name = origin(node, operand);
-  // The ones of a normalisation without a scale may be stored as another layer's new weights.
+  // A normalisation without a scale gets ones, which may be stored as another layer's new weights.
   if (node.op.ends_with("Normalization") && !roles_.empty() && !node.pytorch_call.empty() &&
       tensors_in_call(node).empty() && is_uniform(trace_.values.at(node.inputs[operand])))
     return Role::buffer;
@@ -95,7 +97,7 @@ Provenance::Role Provenance::role(const OnnxNode& node, std::size_t operand) con
   return name.empty() ? Role::buffer : Role::named;
 }
 
-std::string Provenance::module_of(const OnnxNode& node) const {
+std::string ConstantOrigins::module_of(const OnnxNode& node) const {
   if (!node.pytorch_scopes.empty())
     return node.pytorch_scopes.substr(0, node.pytorch_scopes.rfind(','));
   if (file_.producer != "pytorch") return "";
@@ -109,7 +111,7 @@ std::string Provenance::module_of(const OnnxNode& node) const {
   return modules_.contains(first_call) ? first_call : path;
 }
 
-Provenance::Source Provenance::source(const OnnxNode& node, std::size_t operand) const {
+ConstantOrigins::Source ConstantOrigins::source(const OnnxNode& node, std::size_t operand) const {
   if (const Names tensors = tensors_in_call(node); !tensors.empty()) {
     // A call lists its weight first and its bias last, and so do the nodes that are made from it.
     const std::size_t place = node.op == "Add" ? tensors.size() : std::max<std::size_t>(1, operand);
@@ -124,7 +126,7 @@ Provenance::Source Provenance::source(const OnnxNode& node, std::size_t operand)
   return {.name = name.empty() ? node.inputs[operand] : name, .is_array = true};
 }
 
-std::optional<std::size_t> Provenance::batch_norms() const {
+std::optional<std::size_t> ConstantOrigins::batch_norms() const {
   if (roles_.empty()) return std::nullopt;
   return std::ranges::count_if(
       roles_, [](const auto& tensor) { return tensor.first.ends_with("running_mean"); });

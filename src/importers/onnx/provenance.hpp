@@ -10,29 +10,29 @@
 
 namespace deepassay::onnx_import {
 
-/// What a file tells of where its constants came from. ONNX itself does not tell parameters from
-/// buffers, and exporters store equal values once, so this reads what PyTorch's two exporters leave
-/// in names and metadata.
-class Provenance {
+/// Infers where an ONNX file's constants came from. ONNX does not distinguish parameters from
+/// buffers, and exporters store equal values once, so this reads the names and metadata that
+/// PyTorch's two exporters leave.
+class ConstantOrigins {
  public:
   enum class Role : std::uint8_t {
     parameter,
-    buffer,    ///< Or another tensor that training leaves alone.
-    named,     ///< One of the two, and its name does not say which.
-    computed,  ///< By the exporter, from tensors that the file does not name.
+    buffer,    ///< It is a buffer, or another tensor that is not trained.
+    named,     ///< It is a parameter or a buffer, but its name does not say which.
+    computed,  ///< The exporter computed it from tensors that the file does not name.
   };
 
   struct Source {
-    /// The same for all uses of one parameter. Empty if the values alone may be all that they
-    /// share.
+    /// The name is the same for all uses of one parameter. It is empty if the uses may have only
+    /// their values in common.
     std::string name;
-    /// It is only the module that reads the constant, so two sources may yet be one parameter.
+    /// If set, the name is only the reading module's, so two sources may still be one parameter.
     bool is_module = false;
-    /// It is only the stored array, which may stand for several equal parameters.
+    /// If set, the name is only the stored array's, which may stand for several equal parameters.
     bool is_array = false;
   };
 
-  Provenance(const OnnxFile& file, const Trace& trace);
+  ConstantOrigins(const OnnxFile& file, const Trace& trace);
 
   /// The operand must be a constant of floats.
   Role role(const OnnxNode& node, std::size_t operand) const;
@@ -53,16 +53,16 @@ class Provenance {
   bool is_from_newer_exporter_ = false;
   /// The module's tensors, by their names in its state dict.
   std::map<std::string, Role> roles_;
-  /// Their names in calls.
+  /// The names that the module's tensors have in calls.
   std::set<std::string> placeholders_;
-  /// Of the older exporter: the paths of the modules that have nodes.
+  /// The paths of the modules that have nodes, in files from the older exporter.
   std::set<std::string> modules_;
   std::set<std::string> normalizing_modules_;
 };
 
 bool mentions(const std::string& name, std::initializer_list<std::string_view> words);
 
-/// Whether all its values are equal, as in a new bias.
+/// Returns whether all values are equal, as in a newly initialised bias.
 bool is_uniform(const Array& array);
 
 }  // namespace deepassay::onnx_import

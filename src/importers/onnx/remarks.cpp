@@ -10,9 +10,9 @@
 namespace deepassay::onnx_import {
 namespace {
 
-using Role = Provenance::Role;
+using Role = ConstantOrigins::Role;
 
-/// Such as "layer 'a'", or "layer 'a' and 2 others".
+/// Returns a phrase such as "layer 'a'" or "layer 'a' and 2 others".
 std::string some_layers(const std::set<std::string>& names) {
   const std::string first = "layer " + quote(*names.begin());
   return names.size() == 1 ? first
@@ -68,7 +68,7 @@ void remark_on_dropout(const Lifting& lifting, ImportedModel& model) {
   }
 }
 
-/// The same for the same values in any order, as in a transposed matrix.
+/// The digest ignores the order of the values, so a matrix and its transpose have the same one.
 std::uint64_t digest_in_any_order(const Array& array) {
   std::uint64_t sum = array.size();
   for (const float value : array.to_floats()) {
@@ -79,15 +79,15 @@ std::uint64_t digest_in_any_order(const Array& array) {
 }
 
 struct Ties {
-  /// Layers that had the same weights in the model, and have their own here.
+  /// These layers shared weights in the original model, but have separate weights here.
   std::set<std::string> untied;
-  /// Layers with equal weights that are their own here, or shared, where the file does not tell.
+  /// The file does not say if these equal weights were tied. Here only the second set shares them.
   std::set<std::string> perhaps_tied;
   std::set<std::string> perhaps_separate;
 
   void compare(const WeightUse& first, const WeightUse& later) {
-    const Provenance::Source& one = first.source;
-    const Provenance::Source& other = later.source;
+    const ConstantOrigins::Source& one = first.source;
+    const ConstantOrigins::Source& other = later.source;
     if (first.parameter == later.parameter) {
       if (other.is_array) perhaps_separate.insert(first.owner);
       return;
@@ -131,7 +131,7 @@ void remark_on_ties(const Lifting& lifting, ImportedModel& model) {
   }
 }
 
-/// Learned values hardly ever repeat, and those of a Fourier basis or an edge filter do.
+/// Learned values hardly ever repeat, whereas those of a Fourier basis or an edge filter do.
 bool has_few_magnitudes(const Array& array) {
   const std::size_t most = std::min<std::size_t>(256, array.size() / 3);
   const std::vector<float> values = array.to_floats();
@@ -146,8 +146,7 @@ bool has_few_magnitudes(const Array& array) {
   return true;
 }
 
-/// Whether it is a matrix or filter that may be a parameter or a buffer. One with a bias is
-/// learned.
+/// Checks for a matrix or filter that may be a parameter or a buffer. One with a bias is learned.
 bool is_doubtful(const WeightUse& use, const Graph& graph) {
   const Layer* layer = find_named(graph.layers, use.owner);
   if (layer == nullptr || use.values.shape().size() < 2 || layer->fields.value("use_bias", false) ||

@@ -59,7 +59,7 @@ void switch_to_inference(OnnxFile& file) {
   }
 }
 
-/// A Reshape's lengths for one sample, if they are those of a larger batch.
+/// Converts a Reshape's target shape to one sample, if it was written for a larger batch.
 Array for_one_sample(const Array& lengths, std::int64_t batch, std::size_t elements) {
   if (lengths.dtype() != DType::i64 || lengths.size() > 12) return lengths;
   Shape shape(lengths.values<std::int64_t>().begin(), lengths.values<std::int64_t>().end());

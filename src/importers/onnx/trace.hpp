@@ -25,9 +25,9 @@ struct Trace {
   std::map<std::string, Array> values;
   /// The values that depend on the inputs' elements, not just on their shapes.
   std::set<std::string> varying;
-  /// For a constant, the initialiser that it is or was made from.
+  /// Maps each constant to the initialiser that it is or was computed from.
   std::map<std::string, std::string> origins;
-  /// An If node chose by the inputs' elements.
+  /// This is set if an If node chose its branch from the inputs' values.
   bool branched_on_data = false;
 };
 

@@ -98,7 +98,7 @@ class Chain::Planner {
       append(back ? transposing_stage(pixels, channels) : transposing_stage(channels, pixels));
   }
 
-  /// For the stage that is appended next.
+  /// Returns the node's parameters for the stage that is appended next.
   StageParameters parameters_of(const NetworkNode& node) {
     StageParameters parameters{.passes_gradient_on = has_trained_stage()};
     const auto gradient_for = [&](const Tensor& value) -> std::span<float> {
@@ -116,7 +116,7 @@ class Chain::Planner {
     return parameters;
   }
 
-  /// Returns whether it took the next node too.
+  /// Returns whether `next` was fused into the same stage.
   bool add_convolution(const NetworkNode& node, const NetworkNode* next) {
     put_channels_last(node);
     Window window = Sliding::of(node.context(), "kernel_size").plane();

@@ -26,19 +26,19 @@ class Chain {
   /// a third for training.
   static constexpr std::size_t most_parameters = 32'000'000;
 
-  /// Refers to the nodes, which must be sequential, and to their parameters' memory.
+  /// The chain keeps references to the nodes, which must be sequential, and to their parameters.
   Chain(std::span<const NetworkNode> nodes, bool for_training);
 
   /// Packs the current weights. Call it before each step of training.
   void read_trained_parameters();
 
-  /// The place for the next pass's input.
+  /// Returns the buffer into which the caller writes the next pass's input.
   Values input(std::size_t rows) { return input_.sized(rows * input_size_); }
   Values forward(const Pass& pass);
   /// Takes the gradient of the last forward pass's result.
   void backward(Values gradient, const Pass& pass);
 
-  /// For each trainable parameter in the nodes' order, summed over the parts of a batch.
+  /// Returns each trainable parameter's gradient, in node order, summed over a batch's parts.
   const std::vector<Tensor>& gradients() const { return gradients_; }
 
  private:

@@ -7,17 +7,17 @@
 namespace deepassay::engine {
 namespace {
 
-/// A convolution as the product of the images' windows with the kernel. Small images go in groups,
-/// so that a product has enough rows to be worth its kernel's way through the cache.
+/// Computes a convolution as the product of the images' windows with the kernel. Small images are
+/// grouped, so that a product has enough rows to repay loading the kernel into the cache.
 struct Windows {
   std::size_t image_size;
   std::size_t pixels;
   std::size_t filters;
   std::size_t group;
-  /// In a group of images, and in its output.
+  /// The offsets of the windows in a group of images, and of the rows in the group's output.
   Offsets starts;
   Offsets output_rows;
-  /// From a window's start.
+  /// The offsets of a window's cells from its start.
   Offsets cells;
   RightFactor kernel;
 
@@ -50,7 +50,7 @@ struct Windows {
     kernel.multiply({images, starts_of(count), cells}, {output, output_rows});
   }
 
-  /// Calls `visit` with each group's first image and their number.
+  /// Calls `visit` with each group's first image and its number of images.
   template <class Visit>
   void for_each_group(Values images, const Visit& visit) const {
     const std::size_t count = images.size() / image_size;

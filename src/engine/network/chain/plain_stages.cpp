@@ -9,7 +9,7 @@
 namespace deepassay::engine {
 namespace {
 
-// A dropout may change the result in place: it keeps the signs, or else drops the gradient too.
+// A dropout may overwrite the result: it either keeps a value's sign or zeroes its gradient too.
 class ReluStage final : public Stage {
  public:
   Values forward(Values input, const Pass& /*pass*/) override {

@@ -23,8 +23,8 @@ class Stage {
 
   virtual void read_parameters() {}
   virtual Values forward(Values input, const Pass& pass) = 0;
-  /// For the last forward pass, if that was one of training. The parameters' gradients start anew
-  /// with the first row of a batch, and are added to for its later parts.
+  /// Backpropagates the last forward pass, which must be a training pass. Parameter gradients are
+  /// reset at the first row of a batch, and accumulate over its later parts.
   virtual Values backward(Values gradient, const Pass& pass) = 0;
 };
 
@@ -34,10 +34,10 @@ using StagePointer = std::unique_ptr<Stage>;
 struct StageParameters {
   std::span<const float> kernel;
   std::span<const float> bias;
-  /// Followed by `slack`.
+  /// The kernel's gradient must be followed by `slack`.
   std::span<float> kernel_gradient;
   std::span<float> bias_gradient;
-  /// False if no earlier stage is trained, and backward() then returns no gradient.
+  /// This is false if no earlier stage is trained; backward() then returns no gradient.
   bool passes_gradient_on = false;
 };
 
@@ -45,7 +45,7 @@ StagePointer dense_stage(std::size_t inputs, const StageParameters& parameters);
 
 // Images are channels-last, and convolutions have neither padding nor dilation.
 StagePointer convolution_stage(const Window& window, const StageParameters& parameters);
-/// A convolution and the max pooling of its result, or null if they are better kept apart.
+/// Fuses a convolution with the max pooling after it. Returns null if they are better kept apart.
 StagePointer pooled_convolution_stage(const Window& window, const Window& pool,
                                       const StageParameters& parameters);
 StagePointer max_pool_stage(const Window& window);

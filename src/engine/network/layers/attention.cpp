@@ -6,7 +6,7 @@
 namespace deepassay::engine {
 namespace {
 
-/// [batch, 1, queries, keys], or what broadcasts to it; undefined if every pair may attend.
+/// Returns a mask that broadcasts to [batch, 1, queries, keys], or none if every pair may attend.
 Tensor allowed_pairs(const Layer& layer, const LayerArguments& in) {
   Tensor allowed;
   const auto require = [&](const Tensor& more) {
@@ -38,7 +38,7 @@ Tensor attend(const Layer& layer, const LayerArguments& in) {
   const auto biased = [&](const Tensor& x, std::size_t projection) {
     return step == 2 ? x + in.parameters[(2 * projection) + 1] : x;
   };
-  // To [batch, heads, steps, width].
+  // Projects an input to [batch, heads, steps, width].
   const auto project = [&](std::size_t input, std::size_t projection) {
     const Tensor& kernel = in.parameters[projection * step];
     const Tensor flat = in.inputs[input].matmul(kernel.flatten(1));

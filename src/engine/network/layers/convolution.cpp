@@ -10,7 +10,7 @@ namespace {
 
 using Bias = std::optional<Tensor>;
 
-/// Of images, with a kernel in Keras' layout.
+/// A convolution of images with a kernel in Keras' layout.
 struct Convolution {
   Window window;
   Layout layout;
@@ -31,7 +31,7 @@ struct Convolution {
     return pointwise().slide(from_torch_order(picked, layout), kernel, bias);
   }
 
-  /// Of size 1, on this one's output.
+  /// Returns a 1 x 1 convolution over this one's output.
   Convolution pointwise() const {
     Convolution simple = *this;
     for (WindowAxis* axis : {&simple.window.rows, &simple.window.columns})
@@ -66,7 +66,7 @@ struct Convolution {
   }
 };
 
-/// Runs an operation on images on a sequence too, as an image of one row.
+/// Extends an image operation to sequences, by treating each as an image of one row.
 Operation on_any_rank(const LayerContext& context, std::size_t kernels, Operation on_images) {
   if (context.inputs[0].size() == 3) return on_images;
   const std::int64_t rows = context.layout == Layout::channels_last ? 1 : 2;

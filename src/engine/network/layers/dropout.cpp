@@ -35,7 +35,7 @@ Operation make_dropout(const LayerContext& context, const Device& /*device*/) {
   };
 }
 
-/// Klambauer et al.: dropped values go to selu's floor, and all are then scaled and shifted back.
+/// As in Klambauer et al., dropped values go to SELU's floor; all are then rescaled and shifted.
 Operation make_alpha_dropout(const LayerContext& context, const Device& /*device*/) {
   constexpr double floor = -1.7580993408473766;
   const auto rate = context.layer.get<double>("rate");
@@ -78,7 +78,7 @@ Tensor dropout_mask(const Pass& pass, std::string_view layer, const Tensor& like
   return mask;
 }
 
-// The hash of drop_out(). LibTorch has no unsigned arithmetic, so the low bits are cut from longs.
+// This is drop_out()'s hash. LibTorch lacks unsigned arithmetic, so it masks 64-bit integers.
 Tensor hashed_masks(std::span<const Pass> passes, std::string_view layer, double rate,
                     const Tensor& like, const Shape& sample) {
   std::vector<std::int64_t> keys;

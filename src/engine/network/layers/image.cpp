@@ -11,7 +11,7 @@
 namespace deepassay::engine {
 namespace {
 
-/// Runs `change` with the channels after the batch.
+/// Runs `change` on the input in channels-first order.
 template <class Change>
 Operation in_torch_order(const LayerContext& context, const Change& change) {
   return [change, layout = context.layout](const LayerArguments& in) {
@@ -56,7 +56,7 @@ bool covers(const Tensor& x, const Shape& size) {
   return x.size(2) >= size[0] && x.size(3) >= size[1];
 }
 
-/// The largest middle part with the proportions of `size`, resized to it.
+/// Crops the largest central region with the aspect ratio of `size`, and resizes it to `size`.
 Tensor fit(const Tensor& x, const Shape& size) {
   const Shape part{std::clamp<std::int64_t>(x.size(3) * size[0] / size[1], 1, x.size(2)),
                    std::clamp<std::int64_t>(x.size(2) * size[1] / size[0], 1, x.size(3))};
@@ -69,7 +69,7 @@ Operation make_center_crop(const LayerContext& context, const Device& /*device*/
   });
 }
 
-/// As in Keras, one place serves the whole batch.
+/// As in Keras, the whole batch is cropped at the same position.
 Operation make_random_crop(const LayerContext& context, const Device& /*device*/) {
   return in_torch_order(context, [size = size_of(context.layer), name = context.layer.name](
                                      const Tensor& x, const Pass& pass) {
@@ -120,7 +120,7 @@ class RandomWarp {
   }
 
  private:
-  /// From an output pixel to its source, both measured from the middle.
+  /// Maps an output pixel to its source. Both are measured from the image's centre.
   struct Map {
     double xx = 1, xy = 0, yx = 0, yy = 1, x = 0, y = 0;
   };
@@ -150,7 +150,7 @@ class RandomWarp {
     const auto centred = [](std::int64_t index, std::int64_t length) {
       return static_cast<double>((2 * index) + 1 - length) / 2;
     };
-    // The image runs from -1 to 1.
+    // The sampling grid's coordinates run from -1 to 1 across the image.
     const auto scaled = [&](double place, std::int64_t length) {
       const double fraction = 2 * place / static_cast<double>(length);
       return static_cast<float>(wraps ? std::remainder(fraction, 2) : fraction);

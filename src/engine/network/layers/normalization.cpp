@@ -44,7 +44,7 @@ Operation make_batch_norm(const LayerContext& context, const Device& /*device*/)
     const auto [y, mean, inverse_deviation] =
         at::native_batch_norm(x, affine.gamma(in), affine.beta(in), {}, {}, true, 0, epsilon);
     {
-      // Updated here, because Keras tracks the biased variance and LibTorch the unbiased one.
+      // The statistics are updated here: Keras tracks the biased variance, LibTorch the unbiased.
       const c10::NoGradGuard no_gradients;
       const double weight = 1 - momentum;
       moving_mean.lerp_(mean, weight);

@@ -16,7 +16,7 @@ struct LayerArguments {
   std::span<const Tensor> inputs;
   std::span<const Tensor> parameters;
   const Pass& pass;
-  /// Where the layer puts its further outputs.
+  /// The layer appends any outputs after its first one here.
   std::vector<Tensor>& further;
 
   /// The parameter that follows the layer's `kernels`, if it has one.
@@ -54,7 +54,7 @@ using Activation = std::function<Tensor(const Tensor&)>;
 /// `options` are the fields of an activation layer.
 Activation activation_function(const std::string& name, const Json& options = Json::object());
 
-/// 0 with probability `rate`, else 1 / (1 - rate), for each row of `like` and cell of `sample`.
+/// Returns 0 with probability `rate`, else 1 / (1 - rate), per row of `like` and cell of `sample`.
 Tensor dropout_mask(const Pass& pass, std::string_view layer, const Tensor& like,
                     const Shape& sample, double rate);
 

@@ -13,8 +13,8 @@ namespace {
 namespace functorch = at::functorch;
 using Source = Operand::Source;
 
-/// While it lives, LibTorch applies each operation to every row of the tensors that it hid the
-/// batch of, in one call. This is what torch.vmap does.
+/// While this object lives, LibTorch applies each operation to all rows of the tensors whose batch
+/// axis it has hidden, in one call, as torch.vmap does.
 class EachRow {
  public:
   explicit EachRow(std::int64_t rows)

@@ -77,7 +77,7 @@ Operation make_global_average_pool(const LayerContext& context, const Device& /*
   };
 }
 
-/// One axis after another, which gives the same as whole windows.
+/// Pools one axis at a time, which gives the same result as pooling whole windows.
 Operation make_adaptive_pool(const LayerContext& context, const Device& /*device*/) {
   return [axes = spatial_axes(context), sizes = context.layer.get<Shape>("output_size"),
           maximum = context.layer.traits().max_pooling](const LayerArguments& in) {

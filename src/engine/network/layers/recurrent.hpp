@@ -12,25 +12,25 @@ struct Recurrence {
   Cell cell = Cell::lstm;
   Activation activation;
   Activation gate;
-  /// A GRU's reset gate acts after the recurrent product, not before it.
+  /// If set, a GRU's reset gate acts after the recurrent product, not before it.
   bool reset_after = true;
-  /// The activations are tanh and sigmoid, so LibTorch's own layer may run it.
+  /// This is set if the activations are tanh and sigmoid, so LibTorch's fused layer may be used.
   bool may_fuse = false;
   bool zero_masked_outputs = false;
   std::optional<RecurrentTap> tap;
 
   Tensor kernel;
   Tensor recurrent_kernel;
-  /// These and the ones below may be undefined.
+  /// The biases and the tensors below may be undefined.
   Tensor bias;
   Tensor recurrent_bias;
-  /// [batch, steps]: a step that is 0 here leaves the state alone and repeats the last output.
+  /// The mask is [batch, steps]. A step with 0 leaves the state alone and repeats the last output.
   Tensor mask;
   /// Multiplies the state wherever it meets the recurrent kernel.
   Tensor state_dropout;
 
-  /// For x of [batch, steps, features], gives the output of every step. `states` go in as the first
-  /// ones, or empty for zeros, and come out as the last.
+  /// Returns every step's output for x of shape [batch, steps, features]. `states` holds the
+  /// initial states (empty means zeros) and receives the final ones.
   Tensor run(const Tensor& x, std::vector<Tensor>& states) const;
 };
 

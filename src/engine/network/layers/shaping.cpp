@@ -84,7 +84,7 @@ Operation make_concatenate(const LayerContext& context, const Device& /*device*/
 Operation make_dot(const LayerContext& context, const Device& /*device*/) {
   return [axes = dot_axes(context), shape = with_batch(output_of(context)),
           normalize = context.layer.get<bool>("normalize")](const LayerArguments& in) {
-    // To [batch, the other axes, the summed axis].
+    // Rearranges one operand to [batch, the other axes, the summed axis].
     const auto as_rows = [&](std::size_t side) {
       Tensor x = in.inputs[side].movedim(static_cast<std::int64_t>(axes.at(side)) + 1, -1);
       x = x.reshape({x.size(0), -1, x.size(-1)});
