@@ -22,7 +22,7 @@ void read_amount(const Setting& section, const char* key, double& amount) {
 }
 
 ParameterGroup read_group(const Setting& setting, const Optimizer& optimizer) {
-  setting.allow_only({"parameters", "rate_factor", "weight_decay", "l2_decay"});
+  setting.allow_only(names_of(parameter_group_keys()));
   ParameterGroup group{setting.at("parameters").texts(), 1, optimizer.weight_decay,
                        optimizer.l2_decay};
   read_amount(setting, "rate_factor", group.rate_factor);
@@ -60,7 +60,7 @@ LearningRateSchedule read_rate_schedule(const Setting& setting) {
 }
 
 WeightAverage read_weight_average(const Setting& setting) {
-  setting.allow_only({"momentum", "overwrite_frequency", "includes_start"});
+  setting.allow_only(names_of(weight_average_keys()));
   WeightAverage average{.momentum = setting.at("momentum").fraction()};
   if (const Setting* frequency = setting.find("overwrite_frequency"))
     average.overwrite_frequency = frequency->integer(0);
@@ -77,21 +77,47 @@ Names optional_switches(const std::string& optimizer) {
 
 }  // namespace
 
+std::vector<Term> optimizer_keys() {
+  return {
+      {"name", "One of the [optimisers](#optimisers), whose settings are further keys"},
+      {"learning_rate", "The initial learning rate [the optimiser's]"},
+      {"weight_decay", "As in AdamW [0]"},
+      {"rate_decay", "Keras 2's `decay` [0]"},
+      {"l2_decay",
+       "Adds this times each weight to its gradient: PyTorch's `weight_decay` outside AdamW [0]"},
+      {"like_pytorch", "PyTorch's momentum, and its place for Adam's and RMSprop's ε [false]"},
+      {"groups",
+       "A list of groups of parameters. Each parameter belongs to the first that names it"},
+      {"rate_schedule",
+       "A [factor on the learning rate](project-file.md#training) for each batch, such as `{name: "
+       "cosine_decay, decay_steps: 1000}`"},
+      {"fixed_decay",
+       "Shrinks the weights by this fraction in each update, whatever the learning rate, as "
+       "TensorFlow Addons does [0]"},
+      {"ema", "A moving average of the weights, which replaces them at the end"},
+      {"gradient_accumulation_steps",
+       "Each update takes the mean gradient of this many batches [1]"}};
+}
+
+std::vector<Term> parameter_group_keys() {
+  return {{"parameters", "Patterns for `LAYER/NAME`, such as `[\"body.*\", \"*/bias\"]`"},
+          {"rate_factor", "Multiplies the learning rate [1]"},
+          {"weight_decay", "The group's own [the optimiser's]"},
+          {"l2_decay", "The group's own [the optimiser's]"}};
+}
+
+std::vector<Term> weight_average_keys() {
+  return {{"momentum", "A fraction such as 0.99. It is required"},
+          {"overwrite_frequency",
+           "The average also replaces the weights after every so many updates [0]"},
+          {"includes_start", "It begins at the initial weights, as in Keras 2 [false]"}};
+}
+
 Optimizer read_optimizer(const Setting& setting) {
   const std::string& name = (setting.is_map() ? setting.at("name") : setting).text();
   Optimizer optimizer = setting.placing_errors([&] { return optimizer_preset(name); });
   if (!setting.is_map()) return optimizer;
-  Names keys{"name",
-             "learning_rate",
-             "weight_decay",
-             "rate_decay",
-             "l2_decay",
-             "like_pytorch",
-             "groups",
-             "rate_schedule",
-             "fixed_decay",
-             "ema",
-             "gradient_accumulation_steps"};
+  Names keys = names_of(optimizer_keys());
   for (auto& [key, value] : optimizer.settings) {
     keys.push_back(key);
     if (const Setting* entry = setting.find(key)) value = read_optimizer_setting(*entry);

@@ -2,9 +2,15 @@
 
 #include "formats/setting.hpp"
 #include "importers/model_file.hpp"
+#include "model/vocabulary.hpp"
 
 // The parts of a recipe that project files and model files write alike. Readers throw InputError.
 namespace deepassay {
+
+/// These list the keys that every optimiser takes, and those of its `groups` and its `ema`.
+std::vector<Term> optimizer_keys();
+std::vector<Term> parameter_group_keys();
+std::vector<Term> weight_average_keys();
 
 /// Reads an optimiser, given as a name or as {name: NAME, SETTING: NUMBER, ...}.
 Optimizer read_optimizer(const Setting& setting);

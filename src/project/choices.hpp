@@ -14,7 +14,7 @@ std::size_t read_class(const Setting& given, const Task& task);
 /// Returns the index of a set, which is the test set if none is given.
 std::size_t read_set(const Setting* given, const Subject& subject);
 
-/// The error above which a regression fails: the one given, or else the metric's tolerance.
+/// Returns the error above which a regression fails: the one given, or else the metric's tolerance.
 std::optional<double> read_threshold(const Setting* given, const Subject& subject);
 
 /// Reads a time such as 90s, 5m or 1h.

@@ -3,17 +3,15 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "importers/training_settings.hpp"
+
 namespace deepassay {
 namespace {
 
-struct KeyHelp {
-  const char* key;
-  const char* help;
-};
-
-SectionKeys section_keys(std::string path, std::initializer_list<KeyHelp> keys) {
+SectionKeys section_keys(std::string path, const std::vector<Term>& keys) {
   SectionKeys section{std::move(path)};
-  for (const auto& [key, help] : keys) section.keys.push_back(key_option(key, help));
+  for (const Term& key : keys)
+    section.keys.push_back(key_option(std::string(key.name), std::string(key.meaning)));
   return section;
 }
 
@@ -41,8 +39,7 @@ SectionKeys training_keys() {
       {{"epochs", "Passes over the training set [10]"},
        {"batch_size", "Rows in each batch [32]"},
        {"optimizer",
-        "A name, or one such as `{name: sgd, momentum: 0.9}`. Each also takes `weight_decay` as in "
-        "AdamW, and `rate_decay`, which is Keras 2's `decay` [the model file's, or `adam`]"},
+        "A name, or one such as `{name: sgd, momentum: 0.9}` [the model file's, or `adam`]"},
        {"learning_rate", "The initial learning rate [the optimiser's]"},
        {"loss",
         "Class labels are one-hot encoded for every loss. Naming a loss also drops the model "
@@ -130,6 +127,100 @@ const std::vector<SectionKeys>& project_keys() {
            {"layers", "A list. The last layer gives one row of numbers for each sample"},
            {"file", "A model file, in the place of all these"}}),
       section_keys(
+          "program",
+          {{"folder", "Where it runs. The paths below start there [the project file's]"},
+           {"environment",
+            "Further variables, whose values appear in no result. Thread counts such as "
+            "`OMP_NUM_THREADS` are 1 unless set here"},
+           {"inputs", "Further files and folders that it reads. A change to one trains anew"},
+           {"raw_files", "Inputs of which a job may get rewritten copies"},
+           {"writable", "Folders in which it may really write"},
+           {"version", "Any text. A change to it trains anew"},
+           {"timeout", "Seconds after which a [job](programs.md#jobs) is stopped"},
+           {"time_factor",
+            "Without `timeout`, a job gets 10 s plus this times the original's time [5]"}}),
+      section_keys("program (as a script)",
+                   {{"script", "A [Python script](scripts.md)"},
+                    {"args", "The script's arguments"},
+                    {"python", "The interpreter [`$DEEPASSAY_PYTHON`, or `python` on the PATH]"},
+                    {"engine",
+                     "`auto` lets [the engine's copy](scripts.md#the-engines-copy) of the training "
+                     "stand in for the script [never]"}}),
+      section_keys("program (as a command)", {{"command", "A list of words, which no shell sees"},
+                                              {"format", "`npy` or `csv` [npy]"}}),
+      section_keys(
+          "data.SET",
+          {{"take", "Only this many rows, stratified. A split takes none of these keys but `seed`"},
+           {"shuffle",
+            "Put the rows in a random order, as `validation_split` needs if they are sorted by "
+            "class. A folder is shuffled for that by default"},
+           {"seed", "Another choice of rows and order [0]"}}),
+      section_keys("data.SET (as array files)",
+                   {{"x", "An npy or idx file or a CSV of numbers; a list for several inputs"},
+                    {"y", "Such a file with the labels"},
+                    {"header", "As for a table"},
+                    {"delimiter", "As for a table"},
+                    {"decimal", "As for a table"},
+                    {"path", "Makes the set one of the forms below"},
+                    {"split", "Makes the set a split"},
+                    {"ids", "As for a table"},
+                    {"drop", "As for a table"}}),
+      section_keys("data.SET (as an archive)",
+                   {{"path", "An npz or HDF5 file"},
+                    {"x", "The inputs' array, or a list of them [`x`, or one named after the set]"},
+                    {"y", "The labels' array [`y`, or one named after the set]"}}),
+      section_keys("data.SET (as MNIST or CIFAR)",
+                   {{"path", "Their folder, or a list of CIFAR's batches"}}),
+      section_keys(
+          "data.SET (as class folders)",
+          {{"path", "A folder with a folder of images or clips for each class"},
+           {"size",
+            "`[ROWS, COLUMNS]` to resize images to as they are read; needed if their sizes differ"},
+           {"resize",
+            "`bilinear` as TensorFlow and OpenCV, `antialias` as Pillow and torchvision, or "
+            "`nearest` [bilinear]"},
+           {"color", "`gray` or `rgb` [grey only if all files are]"},
+           {"length", "Cuts clips, or pads them with silence, to this many samples [the longest]"},
+           {"ignore", "The endings of files to leave out, such as `[gif, txt]`"}}),
+      section_keys(
+          "data.SET (as a table)",
+          {{"path", "A CSV file"},
+           {"label", "The column to predict; a list for several regression targets"},
+           {"x", "For a model with several inputs: a column, or a list of columns, for each"},
+           {"y", "It is refused; write `label`"},
+           {"columns", "The features [all but the label, pandas' unnamed row index and ids]"},
+           {"drop", "The features to leave out"},
+           {"ids", "Columns of ids that the model takes. `standardize` and noise spare them"},
+           {"categories",
+            "Columns of categories, which columns of words are without being listed. Listing the "
+            "label column numbers its values from 0"},
+           {"encode", "Categories become `one_hot` columns, or `ids` from 0 [one_hot]"},
+           {"order", "Categories are `sorted`, or in the order of their `appearance` [sorted]"},
+           {"missing",
+            "For blanks, `#N/A`, `NaN` and the like: `refuse`, `drop` the row, or the training "
+            "rows' `mean`. With `mean`, a missing category is none, and a row without a label is "
+            "dropped [refuse]"},
+           {"text", "A column of [texts](data.md#text)"},
+           {"files",
+            "A column that names images or clips. Another machine's paths are matched by their "
+            "ends"},
+           {"folder", "Where those files are [beside the table]"},
+           {"views",
+            "`{COLUMN: NUMBER}`: other files of each row for [`swap_view`](data.md#augmentation), "
+            "and what each adds to the target"},
+           {"header",
+            "Whether the first row names the columns. This key and the next two are needed only if "
+            "the file is ambiguous, which is an error that says so"},
+           {"delimiter", "`,`, `;`, `|`, `tab` or `space`"},
+           {"decimal", "`.` or `,`"},
+           {"size", "As for class folders"},
+           {"color", "As for class folders"},
+           {"length", "As for class folders"},
+           {"resize", "As for class folders"},
+           {"one_hot",
+            "Where one-hot columns go: `in_place`, `last` as from `pandas.get_dummies`, or `first` "
+            "[in_place]"}}),
+      section_keys(
           "data.SET (as a split)",
           {{"split", "The fraction of all the training source's rows that the set takes"},
            {"method",
@@ -149,6 +240,9 @@ const std::vector<SectionKeys>& project_keys() {
       section_keys("augment", {{"probability", "That a sample is augmented [1]"},
                                {"steps", "A list of augmentation steps"}}),
       training_keys(),
+      section_keys("training.optimizer", optimizer_keys()),
+      section_keys("training.optimizer.groups", parameter_group_keys()),
+      section_keys("training.optimizer.ema", weight_average_keys()),
       section_keys("training.early_stopping",
                    {{"monitor", "`val_loss`, `val_accuracy` or `loss` [val_loss]"},
                     {"patience", "Epochs without improvement before it stops. It is required"},
@@ -165,6 +259,26 @@ const std::vector<SectionKeys>& project_keys() {
           "training.sampler",
           {{"class_weights", "A weight for each class"},
            {"share", "The rows drawn in each epoch, as a multiple of the set's size [1]"}}),
+      section_keys("extensions",
+                   {{"python", "The interpreter [`$DEEPASSAY_PYTHON`, or the first on the PATH]"},
+                    {"operators", "Mutation operators by name, each as `f(x, y, value, seed)`"},
+                    {"features", "Features by name, each as `f(x, seed)`"},
+                    {"metrics", "Metrics by name, each as `f(y, outputs, seed)`"},
+                    {"changes", "Changes for relations by name, each as `f(x, value, seed)`"}}),
+      section_keys("extensions.KIND.NAME",
+                   {{"function",
+                     "`FILE:NAME`, which may also be the whole entry. The first line of its "
+                     "docstring describes it in reports"},
+                    {"inputs", "Files or folders that it reads by names that it computes"}}),
+      section_keys("extensions.operators.NAME",
+                   {{"values",
+                     "Each gives a mutant. What reads as a number arrives as one, and the rest as "
+                     "text. Without them, `value` is `None`"},
+                    {"description", "Completes \"The test set does not notice when ...\""}}),
+      section_keys("extensions.features.NAME",
+                   {{"whole", "Cut its values to whole numbers [false]"}}),
+      section_keys("extensions.metrics.NAME",
+                   {{"lower_is_better", "Whether a lower value is the better one [false]"}}),
       section_keys("store", {{"keep_weights", "`all`, `originals` or `none` [all]"}})};
   return sections;
 }

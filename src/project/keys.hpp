@@ -9,7 +9,8 @@
 
 namespace deepassay {
 
-/// The first has the empty path, and holds the keys at the top of the file that project/ reads.
+/// Returns all sections. The first has the empty path, and holds the keys at the top of the file
+/// that project/ reads.
 const std::vector<SectionKeys>& project_keys();
 
 /// Returns the keys of one of those sections, such as "training.sampler".

@@ -17,13 +17,14 @@ struct Option {
   /// the words that follow.
   enum class Count : std::uint8_t { one, repeated, commas, many };
 
-  /// Such as "--top" or "-j,--jobs", or a positional argument's name. A plain key has none.
+  /// The flag is written like "--top" or "-j,--jobs", or names a positional argument. A plain key
+  /// has none.
   std::string flag;
   /// The key in its section of the project file, if it has one. A flag overrides its key.
   std::string key;
-  /// Stands for the value in --help, as in "FILE". A switch has none.
+  /// This word stands for the value in --help, as in "FILE". A switch has none.
   std::string value;
-  /// It ends with the default in brackets.
+  /// The help ends with the default in brackets.
   std::string help;
   Count count = Count::one;
   Names choices;
@@ -63,16 +64,17 @@ void check_keys(const Setting& section, const Options& options);
 
 /// The keys of one section of the project file, for the reference.
 struct SectionKeys {
-  /// Such as "training.early_stopping".
+  /// The path is written like "training.early_stopping".
   std::string path;
   Options keys;
 };
 
 /// A parsed command line. Its accessors throw InputError, which names the flag.
 struct Arguments {
-  /// Such as {"stats", "kill"}.
+  /// These words name the command, as in {"stats", "kill"}.
   Names command;
-  /// By the flag's long name, such as "--out", or by the name of the positional argument.
+  /// Values are kept under the flag's long name, such as "--out", or the positional argument's
+  /// name.
   std::map<std::string, Names> given;
   /// The whole command line, without the program.
   Names words;
@@ -81,13 +83,13 @@ struct Arguments {
 
   Names values(const std::string& flag) const;
   std::optional<std::string> value(const std::string& flag) const;
-  /// Whether a switch is on, or another flag is given.
+  /// Returns whether a switch is on, or another flag is given.
   bool has(const std::string& flag) const;
   std::optional<Path> path(const std::string& flag) const;
   std::vector<Path> paths(const std::string& flag) const;
   std::optional<std::int64_t> integer(const std::string& flag) const;
   std::optional<std::size_t> count(const std::string& flag) const;
-  /// The values as a key would hold them, for Setting's checks and conversions.
+  /// Returns the values as a key would hold them, for Setting's checks and conversions.
   Setting setting(const std::string& flag) const;
 
   void set(const std::string& flag, std::string text) { given[flag] = {std::move(text)}; }

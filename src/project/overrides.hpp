@@ -8,7 +8,7 @@
 // Changes to a parsed project file, by which flags and commands override it.
 namespace deepassay {
 
-/// The entry of a map under `key`, which is added if it is missing.
+/// Returns the entry of a map under `key`, which is added if it is missing.
 Setting& entry_of(Setting& map, const std::string& key);
 void set_text(Setting& map, const std::string& key, const std::string& text);
 

@@ -169,7 +169,8 @@ std::vector<RawSet> read_data(Project& project, const Path& folder) {
   return sets;
 }
 
-/// Whether the model will be trained. Throws InputError if it must be, but has no data for that.
+/// Returns whether the model will be trained. Throws InputError if it must be, but has no data for
+/// that.
 bool needs_training(const Setting& file, Purpose purpose) {
   const Setting& data = file.at("data");
   const bool has_weights = file.find("model") != nullptr && names_model_file(file.at("model"));
@@ -221,7 +222,8 @@ void check_width_without_ids(const Graph& graph, const RawSet& train) {
       element_count(graph.inputs[0].shape), given, printable(join_words(ids)));
 }
 
-/// Whether rows of the test set were split off data that the model file may have been trained on.
+/// Returns whether rows of the test set were split off data that the model file may have been
+/// trained on.
 bool file_saw_test_rows(const Project& project) {
   if (!project.imported || project.program) return false;
   const Subject& subject = project.subject;

@@ -26,7 +26,7 @@ struct Project {
   /// retrained instances but not the file's own weights.
   bool file_saw_test_rows = false;
 
-  /// The section with this key; empty if there is none.
+  /// Returns the section with this key, which is empty if there is none.
   Setting section(std::string_view key) const;
 };
 

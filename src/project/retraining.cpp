@@ -8,7 +8,7 @@
 namespace deepassay {
 namespace {
 
-/// Whether leaving this part out would change the training that the project asks for.
+/// Returns whether leaving this part out would change the training that the project asks for.
 bool matters(const Omission& omission, const Graph& graph, const Setting& training) {
   if (omission.kind == Omission::Kind::constant) return training.find("freeze") == nullptr;
   const Layer* layer = find_named(graph.layers, omission.layer);

@@ -5,8 +5,8 @@
 // Whether retraining a project's model file repeats that model's own training.
 namespace deepassay {
 
-/// The parts of the model's training that the project neither settles nor leaves out. The graph's
-/// starting point must be set. Throws InputError.
+/// Returns the parts of the model's training that the project neither settles nor leaves out. The
+/// graph's starting point must be set. Throws InputError.
 std::vector<Omission> unsettled_omissions(const Project& project);
 
 /// Throws InputError, naming the key that settles it, unless the model may be retrained.

@@ -20,7 +20,7 @@ struct Subject {
   Recipe recipe;
   Task task;
   Metric metric;
-  /// "train", "test", then any others in the project file's order.
+  /// The sets are "train", "test", then any others in the project file's order.
   std::vector<NamedSet> sets;
   std::uint64_t seed = 0;
   /// The model file's weights for the graph's parameters, and their digest. Both are empty for a

@@ -71,7 +71,7 @@ Array read_columns(const SetSource& source, const Csv& csv, Names& left_out) {
 void read_array_files(const SetSource& source, RawSet& set) {
   const Setting& setting = source.setting;
   if (setting.find("label") != nullptr) setting.fail("'path' is missing");
-  source.allow_only({"x", "y", "header", "delimiter", "decimal", "path", "split", "ids", "drop"});
+  source.allow_keys_of("array files");
   const CsvOptions options = csv_options(source);
   const auto read_named = [&](const Setting& file) {
     const Path path = source.folder / file.text();
@@ -93,7 +93,7 @@ void read_array_files(const SetSource& source, RawSet& set) {
 }
 
 void read_archive(const SetSource& source, const DataFile& file, RawSet& set) {
-  source.allow_only({"path", "x", "y"});
+  source.allow_keys_of("an archive");
   const Setting* x = source.option("x");
   const Setting* y = source.option("y");
   Names inputs = x != nullptr ? x->texts() : Names();
@@ -111,7 +111,7 @@ void read_archive(const SetSource& source, const DataFile& file, RawSet& set) {
 }
 
 void read_cifar(const SetSource& source, const std::vector<Path>& batches, RawSet& set) {
-  source.allow_only({"path"});
+  source.allow_keys_of("MNIST or CIFAR");
   if (batches.empty()) source.setting.fail("the list of files is empty");
   std::vector<Bytes> contents;
   for (const Path& path : batches) {

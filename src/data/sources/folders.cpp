@@ -43,7 +43,7 @@ bool read_mnist(const SetSource& source, const Path& folder, RawSet& set) {
   const std::optional<Path> labels = mnist_file(folder, source.is_train(), "labels-idx1");
   if (!images || !labels) return false;
   require_train_or_test(source);
-  source.allow_only({"path"});
+  source.allow_keys_of("MNIST or CIFAR");
   set.inputs = {SourcedArray{read_array(*images), images->string()}};
   set.labels = {read_array(*labels), labels->string()};
   return true;
@@ -111,7 +111,7 @@ void read_folder(const SetSource& source, const Path& path, RawSet& set) {
       return;
     }
     if (read_mnist(source, path, set)) return;
-    source.allow_only({"path", "size", "resize", "color", "length", "ignore"});
+    source.allow_keys_of("class folders");
     read_classes(source, path, set);
   } catch (const fs::filesystem_error& error) {
     source.setting.fail("{}: cannot be read: {}", error.path1().string(), error.code().message());

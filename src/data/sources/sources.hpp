@@ -25,16 +25,14 @@ struct SetSource {
   const Path& folder;
   TrainingSetForm& training_form;
   Names& warnings;
+  /// Refuses the keys that a form of set, such as "a table", does not have in project/keys.cpp.
+  void (*check_keys)(const Setting& setting, std::string_view form);
 
   bool is_train() const { return setting.name == "train"; }
   const Setting* option(std::string_view key) const {
     return setting.is_map() ? setting.find(key) : nullptr;
   }
-  /// Refuses any key other than these and those that every set may have.
-  void allow_only(Names keys) const {
-    keys.insert(keys.end(), {"take", "shuffle", "seed"});
-    if (setting.is_map()) setting.allow_only(keys);
-  }
+  void allow_keys_of(std::string_view form) const { check_keys(setting, form); }
 };
 
 void read_array_files(const SetSource& source, RawSet& set);

@@ -142,10 +142,7 @@ void add_file_inputs(const SetSource& source, std::span<const Names> columns, co
 }
 
 void read_with_keys(const SetSource& source, const DataFile& file, RawSet& set) {
-  source.allow_only({"path",  "label",      "x",      "y",      "columns",   "drop",
-                     "ids",   "categories", "encode", "order",  "missing",   "text",
-                     "files", "folder",     "views",  "header", "delimiter", "decimal",
-                     "size",  "color",      "length", "resize", "one_hot"});
+  source.allow_keys_of("a table");
   const ColumnChoice choice = read_choice(source);
   if (choice.label.empty() || source.option("y") != nullptr) {
     source.setting.fail(
@@ -212,7 +209,8 @@ void read_table_source(const SetSource& source, const DataFile& file, RawSet& se
   }
   if (source.option("folder") == nullptr && merged.find("folder") != nullptr)
     source.setting.fail("the training table has a 'folder'; give this one its own, or the same");
-  read_with_keys({merged, source.folder, source.training_form, source.warnings}, file, set);
+  read_with_keys({merged, source.folder, source.training_form, source.warnings, source.check_keys},
+                 file, set);
 }
 
 }  // namespace deepassay

@@ -31,7 +31,7 @@ DataReadings usual_readings(const StarterRequest& request, const Project& projec
                             const ProjectDraft& draft, const std::vector<std::size_t>& rows,
                             const Path& folder);
 
-/// The steps of each usual scaling of one input.
+/// Returns the steps of each usual scaling of one input.
 std::vector<Names> usual_scalings(const Project& project, std::size_t index);
 
 /// One thing that the model's outputs may stand for.
@@ -39,12 +39,12 @@ struct LabelReading {
   std::string name;
   /// A classifier's classes, in the order of its outputs.
   Names classes;
-  /// Whether the single output estimates the label, as in a regression, and is no logit.
+  /// This says whether the single output estimates the label, as in a regression, and is no logit.
   bool estimates = false;
-  /// For each output of a regression: it is (target - shift) / scale.
+  /// Each output of a regression is (target - shift) / scale.
   std::vector<double> shift;
   std::vector<double> scale;
-  /// The same, as the steps of `preprocess_targets`.
+  /// These steps of `preprocess_targets` apply the shift and the scale.
   Names steps;
 };
 

@@ -19,7 +19,7 @@ struct ProjectDraft {
   /// For each input, its name and its steps.
   std::vector<std::pair<std::string, Names>> preprocess;
   std::string preprocess_comment;
-  /// `classes` or `preprocess_targets`, if needed.
+  /// This is the section `classes` or `preprocess_targets`, if one is needed.
   std::string labels;
   std::string task;
   std::string training;

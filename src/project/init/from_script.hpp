@@ -9,12 +9,12 @@ struct ScriptRequest {
   Path script;
   Names arguments;
   std::optional<std::string> python;
-  /// Whether the script itself must run for each training, without trying our engine.
+  /// This says whether the script itself must run for each training, without trying our engine.
   bool as_program = false;
 };
 
-/// The sections of a project file in `folder` that name the script. They keep what the user added
-/// to those of the `earlier` file, such as a time limit or a further set.
+/// Returns the sections of a project file in `folder` that name the script. They keep what the user
+/// added to those of the `earlier` file, such as a time limit or a further set.
 Json script_sections(const ScriptRequest& request, const Path& folder, const Setting& earlier);
 
 }  // namespace deepassay

@@ -62,7 +62,7 @@ std::vector<SectionText> blocks_of(const std::string& text) {
   return blocks;
 }
 
-/// They say what is trained and on which data, so they do not fit another subject.
+/// These sections say what is trained and on which data, so they do not fit another subject.
 Names subject_sections() {
   return {"program", "model", "data", "preprocess", "preprocess_targets", "task", "training"};
 }

@@ -9,8 +9,8 @@ namespace deepassay {
 /// again unchanged.
 Json as_written(const Setting& setting);
 
-/// The text of a project file that has the `replaced` sections as `fresh` has them, or not at all,
-/// and every other as `earlier` has it, with its comments. Both texts must be valid.
+/// Returns the text of a project file that has the `replaced` sections as `fresh` has them, or not
+/// at all, and every other as `earlier` has it, with its comments. Both texts must be valid.
 std::string update_project(const std::string& earlier, const std::string& fresh,
                            const Names& replaced);
 

@@ -10,7 +10,7 @@ namespace deepassay::starter {
 /// One way to prepare the data: an index into each of the scorer's lists of alternatives.
 struct Preparation {
   std::size_t reading = 0;
-  /// One for each input.
+  /// Each input has one scaling.
   std::vector<std::size_t> scalings;
   std::size_t labels = 0;
 };
@@ -31,13 +31,13 @@ class PreparationScorer {
   /// Adds the orders of the classes that are worth trying with this way's outputs.
   void add_class_orders(const Preparation& way);
   Costs costs(const Preparation& way);
-  /// For a classifier: 1 for each row that it gets wrong, and 0 for the others.
+  /// Returns 1 for each row that a classifier gets wrong, and 0 for the others.
   Costs mistakes(const Preparation& way);
-  /// Whether it does clearly better than a model that ignores its inputs.
+  /// Returns whether it does clearly better than a model that ignores its inputs.
   bool beats_guessing(const Preparation& way);
-  /// The accuracy, or the RMSE in the targets' own unit.
+  /// Returns the accuracy, or the RMSE in the targets' own unit.
   double metric(const Preparation& way);
-  /// Whether it scales the inputs or the targets by their own means or ranges.
+  /// Returns whether it scales the inputs or the targets by their own means or ranges.
   bool uses_statistics(const Preparation& way) const;
   /// Returns the input's `preprocess` steps, as the project file writes them.
   Names steps(const Preparation& way, std::size_t input) const;

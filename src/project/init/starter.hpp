@@ -57,7 +57,7 @@ struct StarterProject {
 /// Drafts a project file in `folder` for these data. Throws InputError if it would not load.
 StarterProject starter_project(StarterRequest request, const Path& folder);
 
-/// The text of a project file to fill in.
+/// Returns the text of a project file to fill in.
 std::string template_project();
 
 }  // namespace deepassay

@@ -8,6 +8,7 @@
 
 #include "core/hash.hpp"
 #include "formats/bytes.hpp"
+#include "project/keys.hpp"
 #include "project/program/local_code.hpp"
 #include "project/program/variables.hpp"
 
@@ -77,11 +78,6 @@ namespace {
 
 constexpr std::size_t max_source_bytes = 10'000'000;
 
-struct ExtensionKind {
-  std::string name;
-  Names keys;
-};
-
 std::filesystem::file_time_type latest_write(const Path& path) {
   std::error_code ignored;
   auto latest = last_write_time(path, ignored);
@@ -97,17 +93,16 @@ Setting as_map(const Setting& entry) {
   return {Setting::Kind::map, entry.name, "", {function}, entry.place};
 }
 
-Extension read_extension(const Setting& given, const ExtensionKind& kind, const Path& folder,
+Extension read_extension(const Setting& given, const std::string& kind, const Path& folder,
                          const std::shared_ptr<PythonPool>& pool) {
-  Extension extension{.kind = kind.name, .name = given.name, .entry = as_map(given), .pool = pool};
+  Extension extension{.kind = kind, .name = given.name, .entry = as_map(given), .pool = pool};
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_';
   };
   if (!std::ranges::all_of(given.name, is_plain))
     given.fail("name it with letters, digits and underscores");
-  Names keys{"function", "inputs"};
-  keys.insert(keys.end(), kind.keys.begin(), kind.keys.end());
-  extension.entry.allow_only(keys);
+  const Options own = kind == "change" ? Options() : keys_of("extensions." + kind + "s.NAME");
+  check_keys(extension.entry, keys_of("extensions.KIND.NAME") + own);
   const Setting& named = extension.entry.at("function");
   const std::size_t colon = named.text().rfind(':');
   if (colon == std::string::npos) named.fail("write FILE:FUNCTION, as in ideas.py:{}", given.name);
@@ -132,7 +127,7 @@ Extension read_extension(const Setting& given, const ExtensionKind& kind, const 
     parts += digest_of_path(used);
   }
   extension.digest = digest_of(parts + digest_of_variables(code.variables));
-  const Json request{{"kind", kind.name},
+  const Json request{{"kind", kind},
                      {"name", given.name},
                      {"file", file.string()},
                      {"function", function},
@@ -165,15 +160,13 @@ std::vector<Array> Extension::call(Message request, Stream stream) const {
 }
 
 Extensions read_extensions(const Setting& section, const Path& folder, const ProgramHost& host) {
-  section.allow_only({"python", "operators", "features", "metrics", "changes"});
+  check_keys(section, keys_of("extensions"));
   if (section.entries().empty()) return {};
   const Path base = weakly_canonical(absolute(folder / "."));
   const auto pool = std::make_shared<PythonPool>(find_python(section, base), base, host);
   Extensions all;
-  for (const ExtensionKind& kind :
-       {ExtensionKind{"operator", {"values", "description"}}, ExtensionKind{"feature", {"whole"}},
-        ExtensionKind{"metric", {"lower_is_better"}}, ExtensionKind{"change", {}}}) {
-    const Setting* listed = section.find(kind.name + "s");
+  for (const std::string kind : {"operator", "feature", "metric", "change"}) {
+    const Setting* listed = section.find(kind + "s");
     if (listed == nullptr) continue;
     for (const Setting& entry : listed->entries())
       all.push_back(std::make_shared<Extension>(read_extension(entry, kind, base, pool)));

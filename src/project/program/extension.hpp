@@ -12,7 +12,7 @@ class PythonPool;
 
 /// One of the user's Python functions; docs/extensions.md has what each kind takes and gives.
 struct Extension {
-  /// "operator", "feature", "metric" or "change".
+  /// The kind is "operator", "feature", "metric" or "change".
   std::string kind;
   std::string name;
   /// The first line of its docstring.

@@ -26,7 +26,7 @@ struct CodeSearch {
   std::string module_path;
   /// Folders whose files change as the code runs.
   std::vector<Path> written;
-  /// Whether named files count that are neither code nor settings.
+  /// This says whether named files count that are neither code nor settings.
   bool counts_data = false;
 };
 

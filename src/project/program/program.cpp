@@ -10,6 +10,7 @@
 #include "core/process/process.hpp"
 #include "core/process/write_guard.hpp"
 #include "core/process/write_tracer.hpp"
+#include "project/keys.hpp"
 #include "project/program/local_code.hpp"
 #include "project/program/read_record.hpp"
 #include "project/program/variables.hpp"
@@ -156,10 +157,8 @@ Program read_program(const Setting& section, const Path& folder, const ProgramHo
       (section.find("script") == nullptr) == (section.find("command") == nullptr))
     section.fail("write either {{script: train.py}} or {{command: [WORD, ...]}}");
   const bool is_script = section.find("script") != nullptr;
-  Names keys = is_script ? Names{"script", "args", "python", "engine"} : Names{"command", "format"};
-  keys.insert(keys.end(), {"folder", "environment", "inputs", "raw_files", "writable", "version",
-                           "timeout", "time_factor"});
-  section.allow_only(keys);
+  check_keys(section, keys_of(is_script ? "program (as a script)" : "program (as a command)") +
+                          keys_of("program"));
   const Path base = fs::absolute(folder / ".");
   const Setting* own_folder = section.find("folder");
   Program program{

@@ -35,7 +35,7 @@ struct Program {
   Names raw_files;
   std::vector<Path> writable;
   bool takes_csv = false;
-  /// For a script: the engine's copy of its training may stand in for it.
+  /// If this is set, the engine's copy of a script's training may stand in for the script.
   bool tries_engine = false;
   /// Shows a failed program's last output. That may hold a secret, so it goes into no result.
   std::function<void(const std::string&)> announce = [](const std::string&) {};
@@ -43,7 +43,7 @@ struct Program {
   /// A mutant may take this many times as long as its work would take the original.
   double time_factor = 5;
 
-  /// For a script: the folder that its survey wrote, and the description in it.
+  /// A script's survey wrote this folder, and the description in it.
   Path survey;
   Json description = Json::object();
   /// The parts of a recipe that an edit can reach, such as "epochs".

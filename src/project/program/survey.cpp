@@ -13,7 +13,8 @@ namespace {
 
 using Clock = std::filesystem::file_time_type::clock;
 
-/// Raised whenever a change to the hook alters what scripts train, so that stores do not mix them.
+/// Raise this whenever a change to the hook alters what scripts train, so that stores do not mix
+/// them.
 constexpr int hook_version = 2;
 
 Json read_description(const Path& survey) {

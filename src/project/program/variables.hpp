@@ -10,8 +10,8 @@ namespace deepassay {
 /// Lists the variables that are set in our environment.
 Names variable_names();
 
-/// Whether a variable describes the terminal, the login, the machine or the CI job, so that it
-/// counts only for a program that asks for it by name.
+/// Returns whether a variable describes the terminal, the login, the machine or the CI job, so that
+/// it counts only for a program that asks for it by name.
 bool is_incidental(const std::string& name);
 
 /// Lists those that Slurm sets for a task of ours, which a script must not take for its own.

@@ -17,7 +17,7 @@ class Workspace {
   const std::string& name() const { return name_; }
   /// The files that we and the program hand to each other lie here.
   const Path& folder() const { return folder_; }
-  /// Where an absolute path of the user's lies in the mirror.
+  /// Returns where an absolute path of the user's lies in the mirror.
   Path mirrored(const Path& path) const {
     return folder_ / "root" / path.lexically_normal().relative_path();
   }

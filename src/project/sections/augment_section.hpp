@@ -14,7 +14,7 @@ std::shared_ptr<const Augmentation> read_augmentation(const Setting& section, co
                                                       const Task& task, const Path& folder,
                                                       Names& warnings);
 
-/// The names of its steps, for the reference.
+/// Returns the names of its steps, for the reference.
 std::vector<Term> augment_terms();
 
 }  // namespace deepassay

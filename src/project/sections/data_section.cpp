@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "data/sources/sources.hpp"
+#include "project/keys.hpp"
 #include "project/sets/split.hpp"
 
 namespace deepassay {
@@ -100,6 +101,11 @@ void read_file_source(SetSource& source, const Path& path, RawSet& set) {
   }
 }
 
+void check_source_keys(const Setting& set, std::string_view form) {
+  if (set.is_map())
+    check_keys(set, keys_of(fmt::format("data.SET (as {})", form)) + keys_of("data.SET"));
+}
+
 RawSet read_source(SetSource source) {
   const Setting& setting = source.setting;
   RawSet set{.name = setting.name, .place = setting.place};
@@ -140,7 +146,8 @@ std::vector<RawSet> read_sets(const Setting& data, const Path& folder, Names& wa
   }
   if (is_split(*settings[0])) settings[0]->fail("other sets are split off this one; name its file");
   TrainingSetForm training_form;
-  std::vector<RawSet> sets{read_source({*settings[0], folder, training_form, warnings})};
+  std::vector<RawSet> sets{
+      read_source({*settings[0], folder, training_form, warnings, check_source_keys})};
   const std::size_t source_rows = sets[0].rows();
   if (train == nullptr) {
     sets.push_back(sets[0]);
@@ -150,8 +157,9 @@ std::vector<RawSet> read_sets(const Setting& data, const Path& folder, Names& wa
   for (const Setting* setting : std::span(settings).subspan(sets.size())) {
     if (train == nullptr && is_split(*setting))
       setting->fail("it is split off the training set, which is missing");
-    RawSet set = is_split(*setting) ? split_off(*setting, source_rows, sets[0])
-                                    : read_source({*setting, folder, training_form, warnings});
+    RawSet set = is_split(*setting)
+                     ? split_off(*setting, source_rows, sets[0])
+                     : read_source({*setting, folder, training_form, warnings, check_source_keys});
     sets.push_back(std::move(set));
   }
   fill_gaps(sets, warnings);

@@ -5,7 +5,8 @@
 
 namespace deepassay {
 
-/// The metric among the subject's extensions that `setting` names, if any. Throws InputError.
+/// Returns the metric among the subject's extensions that `setting` names, if any. Throws
+/// InputError.
 std::optional<Metric> extension_metric(const Setting& setting, const Subject& subject);
 
 }  // namespace deepassay

@@ -12,7 +12,7 @@
 namespace deepassay {
 namespace {
 
-/// It bounds the time for building the graph, which looks layers up by name.
+/// This limit bounds the time for building the graph, which looks layers up by name.
 constexpr std::size_t max_layers = 2000;
 
 /// One item of `layers:` as a type and a map of options, however it was written.

@@ -17,18 +17,18 @@ void require_script_sections(const Setting& file);
 /// names of those that were added.
 Names add_recorded_sets(Setting& file, const Program& program);
 
-/// What the hook had to guess, as warnings.
+/// Returns what the hook had to guess, as warnings.
 Names notes_on_script(const Program& program);
 
-/// The layers that edits can reach, and the shapes of the inputs and the output. Without a `task`,
-/// `file` gets one from the labels.
+/// Returns the layers that edits can reach, and the shapes of the inputs and the output. Without a
+/// `task`, `file` gets one from the labels.
 Graph outline_of(const Program& program, Setting& file, const RawSet& train,
                  InputPreparation& preparation);
 
 /// Marks the inputs that the script's model reads as ids.
 void mark_ids(const Program& program, std::vector<Input>& inputs);
 
-/// The section `data:` for the sets that a survey recorded, with their files in `folder`.
+/// Returns the section `data:` for the sets that a survey recorded, with their files in `folder`.
 Json recorded_data(const Json& description, const Path& folder);
 
 }  // namespace deepassay

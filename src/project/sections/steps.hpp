@@ -27,7 +27,7 @@ struct Pipeline {
   Input apply(const RawSet& set, std::size_t input) const;
 };
 
-/// The names of the steps, for the reference.
+/// Returns the names of the steps, for the reference.
 std::vector<Term> step_terms();
 
 /// Reads the options of the step `tokenize`.

@@ -10,7 +10,7 @@ namespace deepassay {
 /// name if neither gives one. Throws InputError.
 Recipe read_recipe(const Setting& training, const SavedTraining& saved);
 
-/// The loss where none is given.
+/// Returns the loss to use where none is given.
 std::string usual_loss(const Task& task);
 
 /// Settles what depends on the model and the task: the default loss, whether outputs are logits,

@@ -15,7 +15,7 @@ class InputPreparation {
   InputPreparation(const Setting& preprocess, const RawSet& train, Path folder)
       : preprocess_(preprocess), train_(train), folder_(std::move(folder)) {}
 
-  /// The shape of an input's preprocessed samples, which a model may leave open.
+  /// Returns the shape of an input's preprocessed samples, which a model may leave open.
   std::optional<Shape> sample_shape(const DeclaredInput& input);
 
   /// Checks that the set's samples fit the model's inputs.
@@ -32,10 +32,10 @@ class InputPreparation {
   std::map<std::size_t, Pipeline> pipelines_;
 };
 
-/// Whether samples of one shape can take another in one way only.
+/// Returns whether samples of one shape can take another in one way only.
 bool reshapes_in_one_way(const Shape& from, const Shape& to);
 
-/// The embedding layer that reads this input, if one does.
+/// Returns the embedding layer that reads this input, if one does.
 const Layer* embedding_of(const Graph& graph, const std::string& input);
 
 }  // namespace deepassay

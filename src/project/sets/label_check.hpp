@@ -6,11 +6,12 @@
 // file's own score settles it.
 namespace deepassay {
 
-/// Whether models often have these classes in another order than the one that the data suggest.
+/// Returns whether models often have these classes in another order than the one that the data
+/// suggest.
 bool is_class_order_in_doubt(const Project& project);
 
-/// Whether a single output without an activation was taken for a logit only because there are two
-/// labels.
+/// Returns whether a single output without an activation was taken for a logit only because there
+/// are two labels.
 bool is_logit_in_doubt(const Project& project);
 
 /// Throws InputError, with the key to set, if the file's weights clearly fit another reading.

@@ -9,17 +9,18 @@
 // Which class each label stands for. All throw InputError.
 namespace deepassay {
 
-/// The different labels, if each row has one whole number; otherwise none.
+/// Returns the different labels, if each row has one whole number; otherwise none.
 std::set<float> whole_labels(const Array& labels);
 
-/// How many classes such labels mean where no model tells: two for -1 and 1, ten for 1 to 10, and
-/// otherwise one for each number from 0 to the largest.
+/// Returns how many classes such labels mean where no model tells: two for -1 and 1, ten for 1 to
+/// 10, and otherwise one for each number from 0 to the largest.
 std::size_t count_classes(const std::set<float>& labels);
 
 /// Throws if a row of several yes-or-no labels has more than one yes, or none.
 void refuse_multi_label(const RawSet& set);
 
-/// Whether the names are all numbers, but not in the order of numbers, as in "1", "10", "2".
+/// Returns whether the names are all numbers, but not in the order of numbers, as in "1", "10",
+/// "2".
 bool are_numbers_out_of_order(const Names& names);
 
 /// Where the training labels are numbers, another set's folders "0", "1", ... mean those numbers.

@@ -36,7 +36,7 @@ std::uint64_t with_label(std::uint64_t input_hash, const Dataset& data, std::siz
                  input_hash);
 }
 
-/// A row's preprocessed values, with 0 in the place of ids and categories.
+/// Returns a row's preprocessed values, with 0 in the place of ids and categories.
 std::vector<float> measurements_of(const Dataset& data, std::size_t row) {
   std::vector<float> values;
   for (const Input& input : data.inputs()) {

@@ -20,7 +20,7 @@ struct Overlap {
 
   void declare(Fields& fields);
 
-  /// Such as "190 of the 200 test rows are also training rows".
+  /// Returns a sentence such as "190 of the 200 test rows are also training rows".
   std::string words() const;
 };
 
@@ -32,7 +32,8 @@ class TrainingRows {
   Overlap overlap_of(const Dataset& set) const;
 
  private:
-  /// Whether these different rows of `set` are too detailed to have come up twice by chance.
+  /// Returns whether these different rows of `set` are too detailed to have come up twice by
+  /// chance.
   bool are_copies(const Dataset& set, const std::vector<std::size_t>& rows,
                   const std::unordered_set<std::uint64_t>& their_inputs) const;
 
@@ -43,7 +44,7 @@ class TrainingRows {
   std::unordered_map<std::uint64_t, std::size_t> samples_;
 };
 
-/// The test set's overlap. It is empty without a training set.
+/// Returns the test set's overlap. It is empty without a training set.
 std::optional<Overlap> test_overlap(const Subject& subject);
 
 }  // namespace deepassay

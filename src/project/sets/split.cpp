@@ -83,7 +83,8 @@ RawSet split_off(const Setting& setting, std::size_t source_rows, RawSet& train)
   RawSet set = train.select(chosen);
   set.name = setting.name;
   set.place = setting.place;
-  // Shuffled, since a validation split takes the last rows, and sources are often sorted by class.
+  // The rows are shuffled, since a validation split takes the last rows, and sources are often
+  // sorted by class.
   const bool keeps_order = method == "last" || method == "stretches";
   train = train.select(keeps_order ? rest : shuffled(rest, seed, "rest"));
   return set;

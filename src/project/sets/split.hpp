@@ -6,11 +6,11 @@
 // set stays the same under every --seed. All throw InputError.
 namespace deepassay {
 
-/// Whether a set is written as {split: FRACTION, ...}.
+/// Returns whether a set is written as {split: FRACTION, ...}.
 bool is_split(const Setting& set);
 
-/// Whether it is such a set, and does not say with `unseen: true` that no model file was trained on
-/// its rows.
+/// Returns whether it is such a set, and does not say with `unseen: true` that no model file was
+/// trained on its rows.
 bool may_be_seen(const Setting& set);
 
 /// Moves that fraction of `source_rows` from `train` into a new set.

@@ -58,7 +58,7 @@ std::string as_hinge(const Loss& loss, const std::string& activation,
   return loss.name == "mean_squared_error" ? "squared_hinge" : "";
 }
 
-/// Whether one output tells two labels apart by its sign.
+/// Returns whether one output tells two labels apart by its sign.
 bool separates_two_labels(const Loss& loss, const std::string& activation, const Array& labels) {
   const std::set<float> found = whole_labels(labels);
   if (found.size() != 2) return false;

@@ -14,11 +14,12 @@ namespace deepassay {
 /// the labels. `loss` has no name if the project gives none.
 Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const RawSet& train);
 
-/// The last activation of the output, also behind layers such as flatten and average, which turn
-/// probabilities into probabilities. It is "linear" if there is none.
+/// Returns the last activation of the output, also behind layers such as flatten and average, which
+/// turn probabilities into probabilities. It is "linear" if there is none.
 std::string final_function(const Graph& graph);
 
-/// Whether the project itself says so, by its `task` or by a metric that serves nothing else.
+/// Returns whether the project itself says so, by its `task` or by a metric that serves nothing
+/// else.
 bool asks_for_regression(const Setting& file);
 
 Metric read_metric(const Setting& setting, const Task& task);
@@ -34,7 +35,7 @@ void preprocess_targets(const Setting& steps, RawSet& set);
 /// Returns class indices, from integer or one-hot labels, or else the regression targets.
 std::vector<float> read_targets(const RawSet& set, const Task& task);
 
-/// Whether every row has a single 1 among zeros.
+/// Returns whether every row has a single 1 among zeros.
 bool is_one_hot(const Array& labels);
 bool all_whole_numbers(const Array& labels);
 
