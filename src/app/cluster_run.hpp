@@ -1,4 +1,4 @@
-// Where a command's work is done: here, or through Slurm.
+// A command's work is done either on this machine or through Slurm.
 #pragma once
 
 #include "methods/method.hpp"

@@ -16,7 +16,7 @@ std::optional<Path> write_report(const Result& result, const Path& folder, Outpu
 void print_result(const Arguments& arguments, const Result& result,
                   const std::optional<Path>& page = {});
 
-/// Does all three.
+/// Saves the result, writes its report and prints it.
 void publish(const Context& context, const Result& result);
 
 /// One CSV file for each list of records in a result's JSON, as "tables/KIND.NAME.csv".

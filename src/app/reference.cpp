@@ -209,7 +209,7 @@ class FieldTables {
  private:
   /// The fields of the first table.
   std::set<std::string> common_;
-  /// Where each list of inner fields was first shown.
+  /// This records where each list of inner fields was first shown.
   std::map<std::string, std::string> places_;
 };
 

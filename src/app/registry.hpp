@@ -8,7 +8,7 @@
 
 namespace deepassay::app {
 
-/// In the order of --help and of the report's sections.
+/// Returns the methods in the order of --help and of the report's sections.
 const std::vector<Method>& methods();
 
 /// The methods' commands and all others.
@@ -20,7 +20,7 @@ const Command* find_command(std::span<const std::string> words);
 /// Every command and subcommand that is for people, by its words, such as "deepassay stats kill".
 Keyed<const Command*> command_paths();
 
-/// Every kind of result, each once.
+/// Returns every kind of result, without duplicates.
 const std::vector<ResultKind>& result_kinds();
 /// Returns null for a kind that is not known.
 const ResultKind* find_kind(std::string_view name);

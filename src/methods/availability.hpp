@@ -38,7 +38,7 @@ struct Availability {
   }
 };
 
-/// By command line, such as "mutate" and "mutate --quick".
+/// The keys are command lines, such as "mutate" and "mutate --quick".
 using Availabilities = Keyed<Availability>;
 
 }  // namespace deepassay

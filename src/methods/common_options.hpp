@@ -12,15 +12,15 @@ namespace deepassay {
 
 /// The flags that every command takes.
 Options common_options();
-/// --runner and --detach.
+/// Returns the flags --runner and --detach.
 Options runner_options();
 
-/// Their values.
+/// The parsed values of the common flags and the runner's flags.
 struct CommonOptions {
   explicit CommonOptions(const Arguments& arguments);
 
   Path project_file;
-  /// Where the paths in that file start.
+  /// Relative paths in the project file start at this folder.
   Path project_folder;
   Path out_folder;
   Path store_folder;

@@ -64,12 +64,12 @@ class Context {
   /// The project file as it is written. Throws InputError.
   const Setting& project_file() const;
   bool has_project_file() const;
-  /// Its section with this name, or an empty one, with the given flags in the place of their keys.
+  /// Returns a section of the project file, empty if missing. The given flags override its keys.
   Setting section(std::string_view name, const Options& options = {}) const;
 
   /// Loads and checks the project and its data, and prints its warnings. Throws InputError.
   void open(Purpose purpose, Route route = Route::fastest);
-  /// The same with `file` in the place of the project file's content.
+  /// Opens the project as above, but uses `file` as the project file's content.
   void open(Setting file, Purpose purpose, Route route = Route::fastest);
   /// Lets --pull-request make the open project cheaper. `change` returns sentences on what it did.
   void cheapen(const std::function<Names(Project&)>& change);
@@ -84,7 +84,7 @@ class Context {
   /// The model file's weights, or else those of instance 0, which is trained if need be.
   Weights studied_weights() const;
 
-  /// For the section `program:` of a script. The engine's copy is checked on this machine's cores.
+  /// Copies the script in a `program:` section to the engine, and checks the copy on local cores.
   EngineCopy engine_copy(const Setting& section) const;
   /// Returns `file` with the engine's copy in the place of its script, where that copy holds.
   Setting with_engine_copy(Setting file) const;

@@ -40,12 +40,12 @@ struct Command {
   std::vector<Path> (*other_folders)(const Arguments&) = nullptr;
   /// Rewrites the spellings of a published tool before they are parsed. Throws InputError.
   Names (*translate)(const Names& words) = nullptr;
-  /// Ends its --help.
+  /// This text ends the command's --help.
   std::string footer;
-  /// If it has any, one of them is run in its place.
+  /// If the command has subcommands, one of them is run in its place.
   std::vector<Command> subcommands;
 
-  /// Its options that have a flag, and those of the runner if it takes them.
+  /// Returns the command's options that have a flag, and the runner's if it takes them.
   Options flags() const;
 };
 
@@ -73,9 +73,9 @@ struct Method {
   /// whichever command is given. This checks the values too. Throws InputError.
   void (*check_section)(const Setting& section, const Context&) = nullptr;
   std::optional<Step> step;
-  /// For `check`: says in a few words what the method can do for the open project, or why nothing.
+  /// Tells `check` in a few words what the method can do for the open project, or why it cannot.
   Availabilities (*describe)(const Context&) = nullptr;
-  /// For the reference: the keys that lie deeper within its section.
+  /// The reference lists these keys, which are nested within the method's section.
   std::vector<SectionKeys> nested_keys;
 };
 

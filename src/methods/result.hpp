@@ -47,7 +47,7 @@ struct Result {
   /// Files beside the page that are made from the result alone, so that `report` writes them again.
   virtual OutputFiles files() const { return {}; }
 
-  /// That of the deepassay which computed it.
+  /// The version of deepassay that computed the result.
   std::string version = DEEPASSAY_VERSION;
 
  protected:
@@ -91,7 +91,7 @@ struct Outcome {
   std::string complaint;
 };
 
-/// Where the results of one kind are saved, and how they are read again.
+/// Describes where the results of one kind are saved, and how they are read again.
 struct ResultKind {
   /// A result that is saved goes into NAME.json in the output folder.
   enum class Kept : std::uint8_t { printed, saved };
@@ -100,7 +100,7 @@ struct ResultKind {
   Kept kept = Kept::printed;
   /// The file name of its HTML page, if it has one.
   std::string page;
-  /// Heads its section in the report of `run`.
+  /// This question heads the result's section in the report of `run`.
   std::string question;
   std::unique_ptr<Result> (*make)() = nullptr;
 

@@ -61,7 +61,7 @@ inline std::string unmet_need(const Subject& subject, const Needs& needs) {
   return unmet_need(capabilities_of(subject), needs);
 }
 
-/// The same as a whole sentence.
+/// Returns the answer of unmet_need() as a whole sentence.
 std::string unmet_need_sentence(const Subject& subject, const Needs& needs);
 
 /// Identifies what a trainer adds to the subject's graph, recipe and data. The engine adds nothing.
@@ -69,7 +69,7 @@ std::optional<std::string> trainer_digest(const Subject& subject);
 
 /// Names a subject's trainer for results and messages. Nothing should branch on it.
 struct TrainerDescription {
-  /// "engine", "script" or "command".
+  /// The kind is "engine", "script" or "command".
   std::string kind;
   /// The file name of the user's program, and the digest of all that it reads.
   std::optional<std::string> program;

@@ -29,7 +29,7 @@ struct Job {
   std::size_t replicate = 0;
   /// Originals keep their full outputs, and their weights under more settings.
   bool original = false;
-  /// If not empty, the digest of the model file's weights, which take the place of training.
+  /// If not empty, this is the digest of the model file's weights, which replace training.
   std::string file_digest;
   std::optional<AfterTraining> after;
   /// It is evaluated on the subject's sets in the range [first_set, end_set).
@@ -68,7 +68,7 @@ std::string subject_label(const Subject& subject);
 struct Instance {
   enum class Status : std::uint8_t { trained, diverged, crashed, timed_out, not_applicable };
   Status status = Status::trained;
-  /// Why it is not trained.
+  /// The reason why the instance is not trained.
   std::string reason;
   engine::LossCurve curve;
   std::string cpu;

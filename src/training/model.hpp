@@ -62,7 +62,7 @@ struct ModelOptions {
 std::shared_ptr<const Model> load_model(const Subject& subject, Weights weights,
                                         ModelOptions options = {});
 
-/// The same for a mutant, whose graph may differ from the subject's.
+/// Loads the weights of a mutant, whose graph may differ from the subject's.
 std::shared_ptr<const Model> load_model(const Subject& subject, TrainedModel trained,
                                         ModelOptions options = {});
 

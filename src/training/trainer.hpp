@@ -24,7 +24,7 @@ struct Completed {
   bool trained = false;
 };
 
-/// What the store lacks of a job.
+/// The part of a job's work that is not in the store yet.
 enum class MissingWork : std::uint8_t { nothing, evaluation, training };
 
 /// Turns the jobs of one subject into instances, and keeps those in a store. It refers to the
@@ -63,7 +63,7 @@ class Trainer {
   virtual std::optional<double> training_seconds() const = 0;
 
   struct Cost {
-    /// Summed over all cores.
+    /// The time is summed over all cores.
     double seconds = 0;
     double bytes = 0;
   };

@@ -6,7 +6,7 @@
 
 namespace deepassay::app {
 
-/// What `check MODEL` gives, which has no project.
+/// The result of `check MODEL`, which runs without a project.
 struct ModelCheckResult : Result {
   Names warnings;
   InspectedModel model;

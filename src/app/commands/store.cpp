@@ -59,10 +59,10 @@ std::string day_of(fs::file_time_type time) {
 
 /// An instance goes if it meets all the conditions that are set, and at least one is.
 struct Pruning {
-  /// It is of none of these subjects.
+  /// Instances of these subjects are kept.
   std::set<std::string> kept_subjects;
   std::optional<double> older_than_seconds;
-  /// Its results stay, and only its weights go. By itself, this applies to all instances.
+  /// Only the weights are removed, not the results. Set alone, this applies to all instances.
   bool weights_only = false;
 };
 

@@ -10,7 +10,7 @@ namespace deepassay::dissertation {
 void export_scores(const mutation::Plan& plan, const mutation::Campaign& campaign, Runner& runner,
                    const Selection& selection, const Path& results);
 
-/// Such as "mutant_score_mutated0_0.25_0.25_4".
+/// Returns a stem such as "mutant_score_mutated0_0.25_0.25_4".
 std::string file_stem(const mutation::Mutant& mutant, const Graph& graph);
 
 /// Throws InputError if the export would replace a file of the user's, such as the tool's own.

@@ -38,8 +38,8 @@ struct RunEvidence {
   std::optional<mutation::FileScore> model_file;
   std::optional<Overlap> overlap;
   std::vector<StepRecord> steps;
-  /// By their kind. A step that is not done may have left one too, such as a campaign in which
-  /// some instances crashed, and no gate may pass on that.
+  /// The results are keyed by kind. An unfinished step may have left one too, such as a campaign
+  /// in which some instances crashed, and no gate may pass on such a result.
   Keyed<std::shared_ptr<const Result>> results;
 
   const StepRecord& step(std::string_view name) const { return get_named(steps, name, "step"); }

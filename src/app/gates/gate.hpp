@@ -10,7 +10,7 @@
 
 namespace deepassay::gating {
 
-/// Of several verdicts, the one that comes last here prevails.
+/// When verdicts are combined, the one listed last here prevails.
 enum class GateVerdict : std::uint8_t { pass, inconclusive, fail };
 
 inline Names enum_names(GateVerdict) { return {"pass", "inconclusive", "fail"}; }

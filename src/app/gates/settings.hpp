@@ -12,7 +12,7 @@ struct GateSettings {
   std::optional<double> k_score;
   std::optional<double> d_score;
   std::optional<double> metric;
-  /// By default it holds wherever the checks run.
+  /// By default, this gate applies whenever the metamorphic checks run.
   std::optional<bool> metamorphic;
   std::optional<Path> baseline;
   /// Whether test rows that are also training rows fail the run.
@@ -29,7 +29,7 @@ Options gate_options();
 /// Paths start at `folder`. Throws InputError.
 GateSettings read_gates(const Setting& section, const Path& folder);
 
-/// The same, and refuses a bound that the metric can never reach.
+/// Reads the gates as above, and also refuses a bound that the metric can never reach.
 GateSettings read_gates(const Setting& section, const Path& folder, const Metric& metric);
 
 }  // namespace deepassay::gating

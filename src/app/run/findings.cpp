@@ -56,7 +56,7 @@ Finding open_gate_finding(const Gate& gate, const RunEvidence& run) {
   return finding;
 }
 
-/// For repeated rows that fail no gate.
+/// Returns the note about overlapping rows that fail no gate.
 Finding overlap_note(const Overlap& overlap) {
   Names details;
   if (overlap.with_another_label > 0)

@@ -61,7 +61,7 @@ Outcome gated_outcome(std::shared_ptr<const Result> result, const gating::Gates&
 
 /// Lists a step's settings on one line, under the names that its saved result gives them.
 std::string settings_line(const Result& result);
-/// The same for any saved object.
+/// Lists the settings in any saved JSON object on one line.
 std::string settings_line(const Json& settings);
 
 }  // namespace deepassay::app

@@ -14,7 +14,7 @@ using Numbers = std::vector<double>;
 /// The pairs grow with the square of the levels, and a factor may have thousands by mistake.
 constexpr std::size_t max_tests = 10'000;
 
-/// For each pair that both groups have: its value, or the mean of several.
+/// Returns each group's value for every pair that both have. Several values are averaged.
 std::pair<Numbers, Numbers> paired_numbers(const ObservationSelection& selection,
                                            const ObservationGroup& first,
                                            const ObservationGroup& second, const Names& by) {

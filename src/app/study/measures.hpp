@@ -10,7 +10,7 @@ struct StudyMeasure {
   struct PathStep {
     /// A field, or a list's index.
     std::string key;
-    /// If there are any, each item is followed, and labelled by these factors and its fields.
+    /// If this is not empty, each item is followed and labelled by these (factor, field) pairs.
     std::vector<std::pair<std::string, std::string>> factors;
   };
 

@@ -19,7 +19,7 @@ std::string cell_text(const SummaryCell& cell, const SummaryTable& table) {
 }
 
 std::string caption_of(const SummaryTable& table) {
-  // In the order of SummaryStatistic.
+  // These names follow the order of SummaryStatistic.
   const Names summaries{"Means", "Means and standard deviations", "Medians", "The largest", "Sums"};
   std::size_t least = SIZE_MAX;
   std::size_t most = 0;

@@ -4,7 +4,7 @@
 #include "app/study/result.hpp"
 #include "methods/context.hpp"
 
-// In these, the context's project file is the study file, for its section `slurm:`.
+// These functions use the study file as the context's project file, for its section `slurm:`.
 namespace deepassay::study {
 
 /// Checks what can be checked without running anything, and lists the runs. Throws InputError.

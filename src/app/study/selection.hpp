@@ -35,7 +35,7 @@ class ObservationSelection {
   Names factors_;
   Observations chosen_;
   Names unmatched_;
-  /// For each factor, the position of each of its levels.
+  /// This maps each factor to the positions of its levels.
   std::map<std::string, std::map<std::string, std::size_t>> ranks_;
 };
 

@@ -15,7 +15,7 @@ namespace deepassay {
 struct NewInput {
   /// The row of the set that it was made from, whose label it keeps.
   std::size_t seed = 0;
-  /// For each input of the model, the values as the set stores them.
+  /// There is one vector for each input of the model, with the values as the set stores them.
   std::vector<std::vector<float>> samples;
   /// The model's class, or its outputs.
   std::vector<float> prediction;

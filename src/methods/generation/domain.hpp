@@ -32,7 +32,7 @@ struct Feature {
   std::function<double(const Genome&)> measure;
   /// Whether the map cuts its values to whole numbers.
   bool whole = true;
-  /// For a category, the names of the values 0, 1, ...
+  /// A categorical feature names its values 0, 1, ... here.
   Names levels;
   /// It is set where a batch costs less than its inputs would one by one.
   std::function<std::vector<double>(std::span<const Genome* const>)> measure_all;

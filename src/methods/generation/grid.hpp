@@ -36,7 +36,7 @@ struct Scale {
 struct TargetDistance {
   /// DeepAtash's f1: the Manhattan distance in cells.
   int cells = 0;
-  /// The same from the unrounded features. It is 0 only on the target.
+  /// The distance computed from the unrounded features. It is 0 only on the target.
   double gap = 0;
 };
 

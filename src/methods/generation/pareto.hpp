@@ -6,7 +6,7 @@
 
 namespace deepassay::generation {
 
-/// All are minimised.
+/// All objectives are minimised.
 using Objectives = std::array<double, 3>;
 
 /// Returns NSGA-II's survivors (Deb and others, 2002), best first: whole non-dominated fronts, and

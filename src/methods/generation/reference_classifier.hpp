@@ -29,7 +29,7 @@ class ReferenceClassifier {
   std::vector<std::size_t> labels_;
   /// The neighbours, one after another.
   std::vector<float> samples_;
-  /// For each class, how many texts hold each id, and the sum of those counts.
+  /// These hold, for each class, how many texts contain each id, and the sum of those counts.
   std::vector<std::vector<double>> counts_;
   std::vector<double> totals_;
 };

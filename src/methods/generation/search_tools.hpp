@@ -14,7 +14,7 @@ struct SearchTools {
   std::function<Location(const Genome&)> locate;
   bool locating_asks_model = false;
   RealismFilter filter;
-  /// If there is one, failures that it rejects are dropped.
+  /// If this classifier is set, the failures that it rejects are dropped.
   std::optional<ReferenceClassifier> veto;
   /// Gives t-SNE an image's pixels, or a text's latent vector.
   Embedder for_layout;

@@ -11,7 +11,7 @@ namespace deepassay::generation {
 /// The rules on how far a new input may move from its seed.
 enum class Guards : std::uint8_t { strict, paper };
 enum class CellEdges : std::uint8_t { even, deepatash };
-/// Where the distance between two failures is measured.
+/// The space in which the distance between two failures is measured.
 enum class DistanceSpace : std::uint8_t { input, latent, explanation };
 
 inline Names enum_names(Guards) { return {"strict", "paper"}; }

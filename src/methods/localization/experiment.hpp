@@ -13,7 +13,7 @@ inline constexpr std::size_t most_experiment_classes = 50;
 
 struct ExperimentRun {
   std::vector<std::size_t> suspects;
-  /// These are of the synthesised inputs. A run without suspects or without seeds has none.
+  /// The judgements of the synthesised inputs. A run without suspects or seeds has none.
   std::vector<Judgement> judgements;
 };
 
@@ -21,7 +21,7 @@ struct ExperimentRun {
 struct RunSeries {
   const Formula* formula = nullptr;
   std::size_t top = 0;
-  /// By true class and predicted class. The diagonal holds the runs of whole classes.
+  /// The indices are the true and the predicted class. The diagonal holds whole-class runs.
   std::vector<std::vector<ExperimentRun>> runs;
 };
 

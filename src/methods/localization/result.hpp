@@ -163,16 +163,16 @@ struct LocalizationResult : ProjectResult {
   RankingSettings settings;
   AnalysedModel model;
   bool can_synthesize = false;
-  /// For the focus that the settings ask for.
+  /// The suspects for the focus that the settings ask for.
   SuspectList asked;
-  /// For the confusions and then the classes that belong with it, the most failures first.
+  /// The lists for related confusions and then related classes, with the most failures first.
   std::vector<SuspectList> related;
   std::size_t saved_failures = 0;
   SavedFailures saved;
   std::optional<Path> csv_folder;
 };
 
-/// By true class and then by predicted class. A cell is empty if it had no run.
+/// The indices are the true and then the predicted class. A cell is empty if it had no run.
 using PairCounts = std::vector<std::vector<std::optional<std::size_t>>>;
 
 inline PairCounts no_pair_counts(std::size_t classes) {

@@ -14,7 +14,7 @@ namespace deepassay::localization {
 /// What each neuron did on some inputs.
 struct ActivationCounts {
   std::size_t inputs = 0;
-  /// For each neuron, the number of those on which it was active.
+  /// This counts, for each neuron, the inputs on which it was active.
   std::vector<std::uint32_t> active;
   /// The sums of Model::blame, two for each neuron. It is empty for passing inputs.
   std::vector<double> blame;

@@ -68,7 +68,7 @@ class Spectra {
   std::map<Key, Cell> cells_;
   std::size_t groups_ = 0;
   ActivationCounts ever_active_;
-  /// By label, and then by the other class.
+  /// The lists are indexed by label, and then by the other class.
   std::map<std::size_t, std::vector<std::vector<Nearness>>> nearest_;
 };
 

@@ -19,7 +19,7 @@ struct CheckContext {
   TrialResults& trials;
   /// Takes the loss curves of each relation that retrains, by its name.
   std::map<std::string, CurveFamily>& curves;
-  /// Where the inputs that violate a relation are saved.
+  /// Inputs that violate a relation are saved in this folder.
   Path folder;
   Capabilities trainer = capabilities_of(subject);
   ScriptBehaviour script = script_behaviour(subject);
@@ -30,7 +30,7 @@ struct CheckContext {
   bool lacks_files() const { return !trainer.takes_inputs && !data.has_files(); }
 };
 
-/// Why a check does not apply, if it does not.
+/// The reason why a check does not apply. It is empty if the check applies.
 using Obstacle = std::optional<std::string>;
 
 struct Check {
@@ -56,7 +56,7 @@ struct Check {
 const std::vector<Check>& checks();
 Names check_names();
 
-// Each file in checks/ gives some.
+// Each of these functions returns the checks of one file in checks/.
 std::vector<Check> influence_checks();
 std::vector<Check> watched_checks();
 std::vector<Check> optimization_checks();

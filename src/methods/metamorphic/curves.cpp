@@ -27,7 +27,7 @@ bool has_aborted(const LossRun& run) {
 struct AlignedLosses {
   std::vector<double> steps;
   Names variants;
-  /// For each variant and each of its seeds.
+  /// The losses are indexed by variant, and then by seed.
   std::vector<stats::Groups> losses;
 
   explicit AlignedLosses(const CurveFamily& family) {

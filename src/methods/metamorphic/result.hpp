@@ -144,7 +144,7 @@ struct CheckSettingsSummary {
 };
 
 struct MetamorphicResult : ProjectResult {
-  /// With --curves there is this, and neither settings nor a curves file.
+  /// With --curves this field is set, and `settings` and `curves_file` are not.
   std::optional<std::string> curves_read;
   std::optional<CheckSettingsSummary> settings;
   std::optional<std::string> curves_file;
@@ -159,11 +159,11 @@ struct MetamorphicResult : ProjectResult {
   /// Appends a check and counts its verdict.
   void add(CheckResult check);
   std::vector<CheckResult> checks_with(CheckVerdict verdict) const;
-  /// Such as "2 of 10 checks failed".
+  /// Returns a headline such as "2 of 10 checks failed".
   std::string headline() const;
 };
 
-/// Of the trials that are not stored yet.
+/// The cost of the trials that are not stored yet.
 struct TrialCost {
   double trainings = 0;
   std::size_t short_runs = 0;
@@ -189,7 +189,7 @@ struct TrialEstimate {
   void declare(Fields& fields);
 };
 
-/// What --dry-run gives.
+/// The result of --dry-run.
 struct MetamorphicPlan : ProjectResult {
   CheckSettingsSummary settings;
   std::vector<PlannedCheck> checks;

@@ -19,7 +19,7 @@ struct LearningRateIntent {
 struct ArchitectureIntent {
   std::optional<std::size_t> parameters;
   std::optional<std::size_t> shortcuts;
-  /// How many there are, by type.
+  /// The number of layers of each type.
   std::map<std::string, std::size_t> layers;
 };
 
@@ -57,10 +57,10 @@ struct MetamorphicSettings {
   Intent intent;
   CurveCriteria criteria;
   bool full = false;
-  /// If any, only these checks run.
+  /// If this list is not empty, only these checks run.
   Names only;
   Names skipped;
-  /// At least how many parts of the training data are tried.
+  /// At least this many parts of the training data are tried.
   std::size_t parts = 4;
   /// How many test inputs the user's own relations change.
   std::size_t sample = 1000;

@@ -13,7 +13,7 @@
 
 namespace deepassay::metamorphic {
 
-/// It is no error, so it is no std::exception.
+/// This does not signal an error, so it does not derive from std::exception.
 struct TrialsPending {};
 
 /// A check can give no answer. The message completes "There is no answer, because ...".
@@ -51,7 +51,7 @@ class TrialResults {
   std::shared_ptr<const TrialData> data_;
   std::vector<NamedSet> queries_;
   std::vector<Job> pending_;
-  /// By the trial's key.
+  /// Each instance is stored under its trial's key.
   std::map<std::string, Instance> instances_;
 };
 

@@ -13,7 +13,7 @@ Metric baseline_metric(const Subject& subject);
 /// fractions, or the mean or the median of its targets.
 Outcomes best_constant_outcomes(const Subject& subject, const Metric& metric, std::size_t set);
 
-/// Its score on the test set.
+/// Returns the test score of the best constant output.
 double best_constant_score(const Subject& subject, const Metric& metric);
 
 }  // namespace deepassay::mutation

@@ -15,7 +15,7 @@ namespace deepassay::mutation {
 /// mutant is trained.
 Campaign run_campaign(Plan& plan, Runner& runner);
 
-/// The same without posteriors and the criteria that read each input.
+/// Works like run_campaign(), but skips the posteriors and the per-input criteria.
 Campaign train_campaign(Plan& plan, Runner& runner);
 
 }  // namespace deepassay::mutation

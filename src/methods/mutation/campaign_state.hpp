@@ -17,7 +17,7 @@ struct ScoredSet {
   std::string name;
   /// The subject's set that it is, or is part of.
   std::size_t source = 0;
-  /// For a derived set: its rows in the source, their targets, and how they were chosen.
+  /// A derived set records its rows in the source, their targets, and how they were chosen.
   std::vector<std::size_t> rows;
   std::vector<float> targets;
   std::string description;
@@ -26,9 +26,9 @@ struct ScoredSet {
   /// The metric of each original that verdicts use, and of the whole pool that posteriors use.
   std::vector<double> originals;
   std::vector<double> pool;
-  /// Where the originals do not vary, the least change of the metric that counts.
+  /// If the originals do not vary, this is the smallest change of the metric that counts.
   double least_difference = 0;
-  /// With posteriors: how many grid mutants die in each resampled campaign.
+  /// With posteriors, this counts the grid mutants killed in each resampled campaign.
   std::vector<int> resampled_kills;
 
   std::span<const float> targets_in(const Subject& subject) const;
@@ -66,7 +66,7 @@ struct JudgedMutant {
   Mutant mutant;
   MutantStatus status = MutantStatus::judged;
   std::string reason;
-  /// One for each scored set; none unless it is judged or diverged.
+  /// There is one verdict for each scored set, but only if the mutant is judged or diverged.
   std::vector<SetVerdict> sets;
   std::optional<double> triviality;
   /// A mutant that makes this one redundant.
@@ -79,7 +79,7 @@ struct JudgedMutant {
 
 struct FinishedSearch {
   Search search;
-  /// One for each scored set; none if a probe crashed.
+  /// There is one search for each scored set, or none if a probe crashed.
   std::vector<BinarySearch> sets;
 };
 
@@ -90,7 +90,7 @@ struct Campaign {
   JudgedMutant control;
   std::vector<JudgedMutant> mutants;
   std::vector<FinishedSearch> searches;
-  /// For a regression: the largest error that counts as right.
+  /// In a regression, this is the largest error that counts as correct.
   std::optional<double> tolerance;
   /// The originals were all trained, and answer alike on every input of every set.
   bool identical_originals = false;

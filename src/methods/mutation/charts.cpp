@@ -258,7 +258,7 @@ std::optional<Chart> operator_chart(const MutationResult& result, const Operator
 }
 
 std::optional<Chart> posterior_chart(const MutationResult& result) {
-  // In the order of Likelihood.
+  // These styles follow the order of Likelihood.
   constexpr std::array styles{Style::bad, Style::faint, Style::good};
   Svg rows;
   double height = 0;

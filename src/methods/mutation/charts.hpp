@@ -23,9 +23,9 @@ std::optional<report::Chart> d_vector_chart(const MutationResult& result, const 
 /// The colour of a mutant's verdict on that set.
 report::Style verdict_style(const MutantResult& mutant, const std::string& set);
 
-/// Such as "0.31 to 0.62".
+/// Returns text such as "0.31 to 0.62".
 std::string interval_text(const std::array<double, 2>& interval);
-/// Such as "likely killed".
+/// Returns text such as "likely killed".
 std::string likelihood_text(stats::Likelihood likelihood);
 
 }  // namespace deepassay::mutation

@@ -18,7 +18,7 @@ enum class FileRole : std::uint8_t {
   /// There is no such file. The weights that a script ended with are one instance among many.
   none,
   tested,
-  /// Fine-tuning starts from them.
+  /// Fine-tuning starts from the file's weights.
   start,
   /// The project says that the file only gives the layers.
   layers
@@ -68,7 +68,7 @@ Job file_job(const Subject& subject, std::size_t set);
 /// Scores the file by its outcomes on the test set.
 FileScore score_file(const Subject& subject, const Outcomes& outcomes);
 
-/// The same, with what the project says about the file.
+/// Scores the file as above, and adds what the project says about it.
 FileScore score_file(const Project& project, const Outcomes& outcomes);
 
 /// Returns a sentence if the originals are clearly worse than the file on this set.

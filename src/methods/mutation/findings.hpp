@@ -34,8 +34,8 @@ std::string campaign_headline(const MutationResult& result);
 /// Sentences that limit what the verdicts are about.
 Names scope_sentences(const MutationResult& result);
 
-/// Those, and sentences on the weak set, the control, the further criteria, kills that are not
-/// monotone, and mutants without a verdict.
+/// Returns scope_sentences(), plus sentences on the weak set, the control, the further criteria,
+/// kills that are not monotone, and mutants without a verdict.
 Names campaign_notes(const MutationResult& result);
 
 }  // namespace deepassay::mutation

@@ -14,7 +14,7 @@ Method method();
 /// The settings of the open project, with the flags of campaign_options() in their place.
 /// Throws InputError.
 Settings campaign_settings(const Context& context);
-/// The same with all the flags of mutate_options().
+/// Works like campaign_settings(), but applies all the flags of mutate_options().
 Settings mutate_settings(const Context& context);
 
 /// Opens the project, and does what `mutate` does.

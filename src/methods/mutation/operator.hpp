@@ -28,7 +28,7 @@ struct OperatorContext {
   DataView rows;
   Grouping grouping;
   std::vector<std::size_t> group_sizes;
-  /// If the first input is a table: the deviation of each column, 0 for ids and categories.
+  /// If the first input is a table, this holds each column's deviation (0 for ids and categories).
   std::vector<float> column_deviations;
 
   static OperatorContext of(const Subject& subject, const Conventions& conventions);
@@ -48,7 +48,7 @@ struct MutantChange {
   std::vector<Edit> edits;
   /// Completes "The test set does not notice when ...".
   std::string description;
-  /// In place of `edits`, for a post-training operator; nothing if it would hit nothing.
+  /// A post-training operator sets this instead of `edits`. It is empty if it would hit nothing.
   std::optional<ModelEdit> after_training;
 };
 
@@ -73,14 +73,14 @@ struct Operator {
   std::function<ValueGrid(const OperatorContext&)> grid = [](const OperatorContext&) {
     return ValueGrid{};
   };
-  /// Set for an operator whose values run from mild to extreme.
+  /// This is set for an operator whose values run from mild to extreme.
   SearchRange (*range)(const OperatorContext&) = nullptr;
 
-  /// Set for an operator that hits one layer.
+  /// This is set for an operator that mutates one layer.
   bool (*hits)(const Layer&) = nullptr;
-  /// What it hits, such as "a layer with a bias".
+  /// The kind of layer that the operator mutates, such as "a layer with a bias".
   std::string_view layer_kind;
-  /// Unless layers are named, it hits only that one, or else the first that it can.
+  /// Unless layers are named, it mutates only the first convolution, or else the first that fits.
   bool first_convolution_by_default = false;
   /// Why it does not apply to a subject, or empty if it does.
   std::string (*obstacle)(const OperatorContext&) = [](const OperatorContext&) {
@@ -90,7 +90,7 @@ struct Operator {
   /// What it asks of the trainer, beyond the edits that it makes.
   Needs needs;
 
-  /// What its values count, such as "%".
+  /// The unit of the operator's values, such as "%".
   std::string_view unit;
   /// Where one of its mutants equals another operator's, the other one is trained.
   bool gives_way = false;
@@ -101,7 +101,7 @@ struct Operator {
   /// It spoils or drops training rows, which it draws anew for each instance.
   bool damages_data = false;
 
-  /// Whether that is its name or its code.
+  /// Returns whether `spelling` is the operator's name or its code.
   bool is(std::string_view spelling) const;
 };
 

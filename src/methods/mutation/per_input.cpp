@@ -60,7 +60,7 @@ std::vector<double> errors_of(const Subject& subject, const ScoredSet& set,
   return measure_inputs(is_angle ? Measure::loss : Measure::largest, subject, set, instance);
 }
 
-/// 1 for each input that one instance gets right.
+/// An entry is 1 if the instance gets that input right.
 using Rightness = std::vector<std::uint8_t>;
 
 struct SetSamples {

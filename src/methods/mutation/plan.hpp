@@ -22,7 +22,7 @@ struct Mutant {
   std::optional<std::string> layer;
   std::string description;
   std::shared_ptr<const Variant> variant;
-  /// For a post-training mutant, whose instance i is an edit of original i.
+  /// This is set for a post-training mutant, whose instance i is an edit of original i.
   std::shared_ptr<const ModelEdit> after_training;
   Stream stream{0};
   /// See Job::stages.
@@ -75,10 +75,10 @@ class Plan {
   Mutant possible_probe(const Search& search, double value) const;
 
   stats::KillRule kill_rule(double least_difference = 0) const;
-  /// Of the subject's sets, the first that instances are evaluated on.
+  /// Returns the index of the first of the subject's sets that instances are evaluated on.
   std::size_t first_set() const { return settings_.quick ? Subject::test_index : 0; }
 
-  /// Whether it gets instances.
+  /// Returns whether the mutant gets any instances.
   bool trains(const Mutant& mutant) const;
   /// A quick campaign has only one original, whatever the count.
   std::vector<Job> original_jobs(std::size_t count) const;

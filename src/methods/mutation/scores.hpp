@@ -26,7 +26,7 @@ struct Kill {
 };
 
 struct DeepCrimeScore {
-  /// Nothing if the training set kills none of the operator's mutants.
+  /// The score is empty if the training set kills none of the operator's mutants.
   std::optional<double> score;
   /// An operator counts in the overall score only if this is 0.
   double instability = 0;
@@ -42,7 +42,7 @@ struct SearchProbe {
   bool stable = true;
 };
 
-/// Where binary search found the mildest kill on the training set and on the scored one.
+/// The mildest kills that binary search found on the training set and on the scored set.
 struct Boundaries {
   SearchRange range;
   std::optional<double> train;

@@ -80,7 +80,7 @@ class CampaignScorer {
  private:
   bool judges_training_set() const { return campaign_.sets[Subject::train_index].judged; }
 
-  /// Those of one operator, or of all if `kind` is null.
+  /// Returns the scored mutants of one operator, or of all operators if `kind` is null.
   Mutants grid_mutants(const Operator* kind) const {
     Mutants mutants;
     for (const JudgedMutant& judged : campaign_.mutants) {

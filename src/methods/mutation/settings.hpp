@@ -29,7 +29,7 @@ struct WeakSetRequest {
   /// One of the project's own sets; if empty, the weak set is drawn from the test set.
   std::string set;
   double fraction = 0.5;
-  /// If given, in place of `fraction`: the least confidence of the inputs that are kept.
+  /// If set, this replaces `fraction`: only inputs with at least this confidence are kept.
   std::optional<double> confidence;
 };
 
@@ -43,20 +43,20 @@ struct Settings {
   bool deterministic = false;
   /// The set on which the originals must score about as well as the model file, if any.
   std::optional<std::size_t> file_comparison_set;
-  /// All that the subject may use. Requests and mutants point into it.
+  /// All operators that the subject may use. Requests and mutants point into this list.
   std::shared_ptr<const std::vector<Operator>> registry;
   /// They are in the registry's order.
   std::vector<OperatorRequest> operators;
   WeakSetRequest weak;
   Conventions conventions;
 
-  /// Only post-training mutants, of the one model that is studied.
+  /// A quick campaign makes only post-training mutants, of the one model that is studied.
   bool quick = false;
   bool early_stop = false;
-  /// With posteriors: how many instances the original and each mutant get.
+  /// With posteriors, the original and each mutant get this many instances.
   std::optional<std::size_t> pool;
   stats::RatioBands bands;
-  /// For a regression: the largest error that counts as right.
+  /// In a regression, this is the largest error that counts as correct.
   std::optional<double> tolerance;
   /// Post-training instances with less than this fraction of their original's accuracy are left out
   /// of DeepMutation's scores.
@@ -78,7 +78,7 @@ inline constexpr std::size_t usual_pool = 100;
 /// The flags that choose the mutants and their test. They name no keys, so that a command with a
 /// section of its own can take them.
 Options campaign_options();
-/// Those and all other flags of `mutate`, with the keys of the section `mutation:`.
+/// Returns all flags of `mutate`, campaign_options() included, with their keys in `mutation:`.
 Options mutate_options();
 
 /// These put the given flags of each list in the place of the project's keys. Throw InputError.

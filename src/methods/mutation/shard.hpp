@@ -11,7 +11,7 @@ struct Shard {
   std::size_t index = 0;
   std::size_t count = 1;
 
-  /// "K/N", with K from 1. Throws InputError.
+  /// Parses "K/N", where K starts at 1. Throws InputError.
   static Shard parse(std::string_view text);
 
   bool owns(std::size_t unit) const { return unit % count == index; }

@@ -15,9 +15,9 @@ struct WeakRows {
   std::string description;
 };
 
-/// For a classifier, the inputs that the first original is most confident on; its outcomes must
-/// hold its outputs. For regression, as in DeepCrime, those whose error varies most between the
-/// originals, which hides a mutant's.
+/// Picks a classifier's inputs that the first original is most confident on; its outcomes must
+/// hold its outputs. For regression it picks, as DeepCrime does, the inputs whose error varies most
+/// between the originals, because that variation hides a mutant's error.
 WeakRows derive_weak_rows(const Subject& subject, std::span<const Outcomes> originals_on_test,
                           const WeakSetRequest& request);
 

@@ -8,7 +8,7 @@
 #include "core/text.hpp"
 #include "stats/resampling.hpp"
 
-// Which metric files are compared, and what the results call them.
+// This file decides which metric files are compared, and what the results call them.
 namespace deepassay::probabilistic {
 
 /// The metric values of a mutant and of its original.

@@ -8,7 +8,7 @@ namespace deepassay::repair {
 
 struct FailureSet {
   std::shared_ptr<const Dataset> data;
-  /// For each row, the digest of the input that it was made from, or else its own.
+  /// Each entry is the digest of the input that the row was made from, or else of the row itself.
   Names seeds;
 
   FailureSet select(const std::vector<std::size_t>& rows) const;

@@ -1,4 +1,4 @@
-// Where the inputs that might strengthen a set come from.
+// The sources of candidate inputs that might strengthen a set.
 #pragma once
 
 #include "methods/context.hpp"

@@ -6,7 +6,7 @@
 namespace deepassay::strengthening {
 
 struct ChoiceRequest {
-  /// What the inputs are added to.
+  /// The set that the inputs are added to.
   DatasetPtr base;
   DatasetPtr pool;
   std::vector<const mutation::Mutant*> mutants;

@@ -69,7 +69,7 @@ class JudgedTestSet {
   const ExtraSetEvaluator& evaluator_;
   std::vector<std::size_t> parts_;
   double least_difference_;
-  /// These two are the originals'.
+  /// These two hold the scores and samples of the originals.
   std::vector<double> scores_;
   std::vector<stats::InputSamples> samples_;
   std::vector<ConfirmedKill> verdicts_;

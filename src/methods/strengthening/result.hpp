@@ -100,7 +100,7 @@ struct StrengtheningResult : SetChangeResult {
   std::string headline() const;
   /// It is empty if no input was added.
   std::optional<Confirmation> confirmation() const;
-  /// Fills in the fields that follow from it.
+  /// Fills in the fields that follow from the confirmation.
   void set_confirmation(const Confirmation& confirmed);
 
   CandidateSource source = CandidateSource::pool;

@@ -42,7 +42,7 @@ class GreedySelection {
     return ranking[next];
   }
 
-  /// Cohen's d among the instances that had no say.
+  /// Returns Cohen's d among the instances that were not used to choose the inputs.
   double unseen_effect(std::size_t mutant, double spare_variance) const {
     const std::vector<double> original = unseen(original_sums_);
     const std::vector<double> own = unseen(sums_[mutant]);

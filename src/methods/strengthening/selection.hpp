@@ -34,9 +34,9 @@ class InputRanker {
 
 /// What one model's instances did.
 struct ModelScores {
-  /// For each instance, the sum of its scores on the set that inputs are added to.
+  /// Each entry is the sum of one instance's scores on the set that inputs are added to.
   std::vector<double> sums;
-  /// For each instance, its score on each candidate.
+  /// The scores are indexed by instance, and then by candidate.
   std::vector<std::vector<double>> scores;
   /// Only a mutant has these. They hold indices of candidates.
   InputRankings rankings;

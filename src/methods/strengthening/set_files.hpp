@@ -10,7 +10,7 @@ namespace deepassay::strengthening {
 struct LabelledSet {
   DatasetPtr data;
   Array labels;
-  /// For each input, the row of the project's set that it is or was made from.
+  /// Each entry is the row of the project's set that the input is, or was made from.
   std::vector<std::size_t> rows;
   /// It is empty unless the inputs are texts.
   Names texts;

@@ -88,7 +88,7 @@ struct SetUnderTest {
   std::size_t most_inputs;
   Subject subject;
   mutation::Plan plan;
-  /// Its place among the campaign's sets, and that of its source among the project's.
+  /// The set's index among the campaign's sets, and its source's index among the project's.
   std::size_t index = 0;
   std::size_t source = 0;
   LabelledSet set;

@@ -29,7 +29,7 @@ struct Grouping {
 
   /// The positions in each group, empty groups included.
   std::vector<std::vector<std::size_t>> split(const DataView& data) const;
-  /// "class 3", or "targets above 4.5".
+  /// Returns text such as "class 3" or "targets above 4.5".
   std::string describe(std::size_t group, const Task& task) const;
 };
 

@@ -93,7 +93,7 @@ void change(const ChangeWeights& edit, TrainedModel& model, Random& random) {
   writer.commit();
 }
 
-/// Its incoming weights, then its bias if it has one.
+/// Returns the neuron's incoming weights, followed by its bias if it has one.
 std::vector<float*> weights_of(const NeuronLayer& layer, std::size_t neuron, WeightWriter& writer) {
   const WeightBlock block = layer.incoming(neuron);
   const std::span<float> kernel = writer.open(block.parameter);

@@ -22,7 +22,7 @@ struct ChangeWeights {
   enum class How : std::uint8_t { fuzz, fuzz_and_clip, sign, round };
   How how = How::fuzz;
   Names layers;
-  /// In a recurrent layer, only this gate's, in Keras' order.
+  /// In a recurrent layer, only this gate's weights change. Gates are numbered in Keras' order.
   std::optional<std::size_t> gate;
   std::size_t count = 0;
   /// Fuzzing multiplies by 1 + N(0, deviation^2).

@@ -6,7 +6,7 @@
 
 #include "model/graph.hpp"
 
-// Where a layer's neurons and gates lie in its parameters.
+// These helpers locate a layer's neurons and gates in its parameters.
 namespace deepassay {
 
 /// Dense layers and convolutions, whose neurons are units and filters.

@@ -29,8 +29,8 @@ struct EngineCopy {
 /// Whether a project file names a script for which the engine may stand in.
 bool allows_engine_copy(const Setting& file);
 
-/// For the section `program:` of a script. Runs it, and checks the copy, unless the store has done
-/// so for the same files. Throws InputError.
+/// Runs the script of a `program:` section and checks the engine's copy of it, unless the store
+/// already has that result for the same files. Throws InputError.
 EngineCopy copy_script(const Setting& section, const Path& folder, const ProgramHost& host,
                        const SpreadCheck& check_spread);
 

@@ -13,7 +13,7 @@ struct Bundle {
   /// See Trainer::bundle_name.
   std::string name;
   std::vector<std::size_t> indices;
-  /// Its unit is the work of evaluating one row.
+  /// The cost is measured in units of the work of evaluating one row.
   double cost = 0;
 
   std::vector<Job> jobs_from(std::span<const Job> all) const;

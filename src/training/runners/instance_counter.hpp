@@ -28,7 +28,7 @@ class InstanceCounter {
   engine::Device device_;
   mutable std::mutex mutex_;
   RunCounts counts_;
-  /// For the key of each noted job, whether it has been counted.
+  /// This maps the key of each noted job to whether it has been counted.
   std::map<std::string, bool> unrequested_;
 };
 

@@ -10,7 +10,7 @@ struct ProgramRequest {
   /// It names the log file.
   std::string name = "job";
   std::optional<double> time_limit;
-  /// With 0 the program only predicts.
+  /// If this is 0, the program only predicts.
   std::optional<std::size_t> stop_after_steps;
   /// The program loads these before its first step. They have its own names.
   Weights weights;
@@ -31,11 +31,11 @@ struct ProgramResult {
   Instance instance;
   /// It is empty if the program has none to give.
   Weights weights;
-  /// For each step: `rate`, `loss`, and `gradients`, the names of the parameters that got one.
+  /// Each step records `rate`, `loss` and `gradients`, the names of the parameters that got one.
   Json trace = Json::array();
   /// The rest of its result file.
   Json facts = Json::object();
-  /// By the index of the set: the targets that the script made of replaced files, and an
+  /// These map a set's index to the targets that the script made of replaced files, and to an
   /// estimator's decision values in its own precision.
   std::map<std::size_t, std::vector<float>> own_targets;
   std::map<std::size_t, Array> decisions;

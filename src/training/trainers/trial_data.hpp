@@ -20,7 +20,7 @@ struct ScriptBehaviour {
   bool test_varies = false;
   bool has_oblong_windows = false;
   bool augments = false;
-  /// That of a support vector machine.
+  /// The kernel of a support vector machine.
   std::string kernel;
   /// The hook's names for the checks that it could judge, and the faults that it found.
   Names watched;

@@ -46,7 +46,7 @@ class DataFiles {
 
   std::map<std::string, EditableFile> files_;
   std::vector<DataTable> tables_;
-  /// Where each table's inputs and labels are.
+  /// The locations of each table's inputs and labels.
   std::vector<std::pair<ArrayPlace, ArrayPlace>> places_;
   std::string description_;
   Names unread_;

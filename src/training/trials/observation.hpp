@@ -29,7 +29,7 @@ struct InspectedParameter {
   /// The gradient without the data's part, as a multiple of the weights: at the weights as they
   /// are, and at half of them.
   std::array<double, 2> coefficients{};
-  /// Between that gradient and the weights.
+  /// The cosine similarity between that gradient and the weights.
   double cosine = 1;
   /// The optimiser's own weight decay.
   double decay = 0;
@@ -44,8 +44,8 @@ struct Inspection {
   std::vector<InspectedParameter> parameters;
   /// How many values the model holds beside its parameters, such as running statistics.
   std::size_t other_values = 0;
-  /// For each module, the multiple of its input that it returns once its parameters are 0. Only
-  /// PyTorch scripts have these.
+  /// This holds the multiple of its input that each module returns once its parameters are 0.
+  /// Only PyTorch scripts have these.
   std::optional<Keyed<double>> block_gains;
 
   void declare(Fields& fields);
@@ -71,13 +71,13 @@ struct Observation {
   StepSeries learning_rates;
   StepSeries training_loss;
   StepSeries held_out_loss;
-  /// By the name of the set.
+  /// The moments are keyed by the name of the set.
   std::map<std::string, InputMoments> moments;
   std::optional<Inspection> inspection;
   /// The test set's targets as the program read them, and the model's outcomes there.
   std::vector<float> targets;
   Outcomes test;
-  /// By the query's name.
+  /// The answers are keyed by the name of the query.
   std::map<std::string, QueryAnswer> answers;
   Weights weights;
 

@@ -17,7 +17,7 @@ struct DataTable {
   Array x;
   /// The labels in any form, with one row for each sample.
   Array y;
-  /// Its position among the tables, and that of its first row in its file.
+  /// The table's index among the tables, and the index of its first row in its file.
   std::size_t index = 0;
   std::size_t first_row = 0;
 

@@ -17,7 +17,7 @@ struct RowRange {
 struct TableChange {
   enum class Kind : std::uint8_t {
     none,
-    alter_labels,      ///< In `ranges`.
+    alter_labels,      ///< Alters the labels of the rows in `ranges`.
     reorder_elements,  ///< Element i of each sample becomes its element `order[i]`.
     permute_features,
     shuffle_training_rows,

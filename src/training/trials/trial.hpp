@@ -42,7 +42,7 @@ struct Trial {
 
   // TrialData::prepared() fills in these two, and trial_job() the third.
   std::string key;
-  /// Its cost as a fraction of one whole training.
+  /// The trial's cost, as a fraction of one whole training.
   double work = 1;
   std::shared_ptr<const TrialData> data;
 

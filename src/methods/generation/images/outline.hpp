@@ -31,7 +31,7 @@ using Drawing = std::vector<Outline>;
 struct Bitmap {
   std::size_t rows = 0;
   std::size_t columns = 0;
-  /// Row by row, with 255 for ink.
+  /// The pixels are stored row by row, and 255 means ink.
   std::vector<std::uint8_t> pixels;
 };
 
@@ -48,7 +48,7 @@ Bitmap fill(const Drawing& drawing, std::size_t rows, std::size_t columns);
 double luminosity(const Bitmap& bitmap);
 /// -100 times the slope of row on column, over the pixels with any ink.
 double orientation(const Bitmap& bitmap);
-/// How far a pen travels between the outlines.
+/// Returns how far a pen travels between the outlines.
 double moves(const Drawing& drawing);
 
 }  // namespace deepassay::generation

@@ -11,9 +11,9 @@ namespace deepassay::generation {
 namespace {
 
 using Polygon = std::vector<Vertex>;
-/// Row and column.
+/// A pixel is given by its row and column.
 using Pixel = std::array<int, 2>;
-/// Where a contour passes between two neighbours: the inked one, and the other.
+/// A contour passes between two neighbouring pixels. The inked one comes first.
 using Crossing = std::array<Pixel, 2>;
 
 constexpr double level = 127.5;

@@ -12,14 +12,14 @@ struct Token {
   enum class Cue : std::uint8_t { none, noun_phrase, verb, after_auxiliary };
 
   std::string spelling;
-  /// Its first run of letters, in lower case, and where that starts.
+  /// The token's first run of letters, in lower case, and the position where it starts.
   std::string word;
   std::size_t word_start = 0;
   SentimentCounts sentiment;
   Cue cue = Cue::none;
-  /// Its likeliest part of speech after each kind of cue. Function words have none, unless verbs.
+  /// The likeliest part of speech after each kind of cue. Function words have none, except verbs.
   std::array<std::optional<PartOfSpeech>, 4> parts;
-  /// A function word, a negator or markup.
+  /// This is true for a function word, a negator or markup.
   bool is_structural = false;
 
   std::optional<PartOfSpeech> part_after(const Token* before) const {

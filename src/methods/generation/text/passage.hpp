@@ -9,7 +9,7 @@ struct Passage : Genome {
   static constexpr std::int32_t added = -1;
 
   std::vector<const Token*> tokens;
-  /// For each token, its place in the seed, or `added`.
+  /// Each entry is a token's position in the seed, or `added`.
   std::vector<std::int32_t> origins;
   SentimentCounts sentiment;
   int verbs = 0;

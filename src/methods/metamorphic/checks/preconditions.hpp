@@ -8,11 +8,11 @@ namespace deepassay::metamorphic {
 /// Asks the trainer whether it can meet these needs.
 Obstacle unless_met(const CheckContext& context, const Needs& needs);
 Obstacle unless_trained(const CheckContext& context);
-/// The subject is trained, and in steps that can be followed.
+/// Requires that the subject is trained, in steps that can be followed.
 Obstacle unless_steps(const CheckContext& context);
-/// Its inputs can be changed before the program reads them.
+/// Requires that the subject's inputs can be changed before the program reads them.
 Obstacle unless_inputs_change(const CheckContext& context);
-/// The same for the test data alone.
+/// Requires only that the test data can be changed before the program reads them.
 Obstacle unless_test_changes(const CheckContext& context);
 
 /// Throws Undecided if two runs of the same brief trial differ.

@@ -9,7 +9,7 @@ namespace deepassay::metamorphic {
 namespace {
 
 constexpr std::size_t asked_rows = 128;
-/// So many of them are also asked among copies of themselves, which are unlike any real batch.
+/// This many rows are also predicted among copies of themselves, which is unlike any real batch.
 constexpr std::size_t isolated_rows = 8;
 constexpr std::size_t copies = 16;
 

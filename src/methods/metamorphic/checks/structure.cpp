@@ -56,7 +56,7 @@ CheckAnswer check_gradients(const CheckContext& context) {
       {.without_gradient = idle, .not_trained = frozen});
 }
 
-/// Where the model agrees with the declared architecture, and where it does not.
+/// The points on which the model agrees and disagrees with the declared architecture.
 struct ArchitectureMatch {
   Names matches;
   Names departures;

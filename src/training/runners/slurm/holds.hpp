@@ -8,7 +8,7 @@
 #include "core/fields.hpp"
 #include "training/runners/slurm/slurm.hpp"
 
-// Which of Slurm's reasons for a pending job mean that waiting is of no use.
+// This file decides which of Slurm's reasons for a pending job mean that waiting is of no use.
 namespace deepassay::cluster {
 
 /// Why a job does not start. Later values are more certain to last.

@@ -59,7 +59,7 @@ struct RunState {
   std::size_t retries = 0;
   std::size_t lost_supervisors = 0;
   std::optional<HoldRecord> hold;
-  /// When Slurm began to refuse more jobs, in seconds since 1970.
+  /// The time when Slurm began to refuse more jobs, in seconds since 1970.
   std::optional<double> refused_since;
 
   void declare(Fields& fields);

@@ -18,7 +18,7 @@ struct TaskProject {
   Setting file;
   Purpose purpose = Purpose::training;
   std::uint64_t seed = 0;
-  /// As --device names it.
+  /// The device, as --device names it.
   std::string device;
   KeepWeights keep_weights = KeepWeights::all;
 };

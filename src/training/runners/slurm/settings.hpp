@@ -13,7 +13,7 @@ struct SlurmSettings {
   Names flags;
   std::optional<std::string> gpus;
   int cpus = 1;
-  /// Lines for bash, before each job.
+  /// Bash runs these lines before each job.
   Names setup;
   /// The most tasks that are in the queue at once, and that run at once.
   std::size_t max_tasks = 200;
@@ -24,7 +24,7 @@ struct SlurmSettings {
   double min_task_seconds = 60;
 
   Names task_flags() const;
-  /// For the short jobs that carry on a detached run.
+  /// Returns the flags for the short jobs that continue a detached run.
   Names supervisor_flags() const;
 };
 

@@ -8,7 +8,7 @@
 
 namespace deepassay::cluster {
 
-/// Set for a job that does a command's work itself, and for one that carries on a detached run.
+/// These are set in a job that does a command's work, and in one that continues a detached run.
 inline constexpr const char* task_variable = "DEEPASSAY_SLURM_TASK";
 inline constexpr const char* run_variable = "DEEPASSAY_SLURM_RUN";
 
@@ -48,9 +48,9 @@ class Supervisor {
 
   /// The most tasks that work is spread over.
   std::size_t most_tasks();
-  /// For `act`: how many tasks may join the living ones in one submission.
+  /// Tells `act` how many tasks one submission may add to those that are still alive.
   std::size_t room(const std::vector<SlurmTask>& tasks);
-  /// For `act`. `prepare` puts the tasks' files into a folder, and returns their lines for bash.
+  /// `act` calls this. `prepare` writes the tasks' files to a folder and returns their bash lines.
   void submit_tasks(const std::vector<SlurmTask>& tasks,
                     const std::function<std::string(const Path&)>& prepare);
 
