@@ -30,6 +30,14 @@ target_compile_definitions(methods PUBLIC DEEPASSAY_VERSION="${PROJECT_VERSION}"
 add_folder(app PUBLIC methods PRIVATE CURL::libcurl LibArchive OpenSSL::Crypto)
 add_folder(cli PUBLIC app PRIVATE CLI11::CLI11)
 
+# Little of a command's time is spent in these, and optimising them less shortens the build.
+foreach(folder project training)
+  target_compile_options(${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+foreach(folder report app cli)
+  target_compile_options(${folder} PRIVATE $<$<CONFIG:Release>:-Og>)
+endforeach()
+
 embed_text(report ${CMAKE_CURRENT_SOURCE_DIR}/report/page_style.css)
 embed_text(report ${CMAKE_CURRENT_SOURCE_DIR}/report/page_script.js)
 foreach(example digits mnist audio gaze driving movies)

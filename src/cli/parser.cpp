@@ -12,7 +12,7 @@ namespace deepassay::cli {
 namespace {
 
 CLI::Option& add_option(CLI::App& app, const Option& option) {
-  if (option.value.empty()) return *app.add_flag(option.flag, option.help);
+  if (option.value.empty()) return *app.add_flag_callback(option.flag, [] {}, option.help);
   CLI::Option& added = *app.add_option(option.flag)
                             ->description(option.help)
                             ->option_text(option.value)
@@ -58,8 +58,20 @@ void add_given(const CLI::App& app, Arguments& arguments) {
   for (const CLI::Option* option : app.get_options()) {
     // get_name() is empty for a hidden flag.
     const Names& names = option->get_lnames();
-    for (const std::string& value : option->results())
-      arguments.given[names.empty() ? option->get_name() : "--" + names[0]].push_back(value);
+    const std::string name = names.empty() ? option->get_name() : "--" + names[0];
+    const int most_values = option->get_items_expected_max();
+    for (const std::string& value : option->results()) {
+      if (most_values > 1) {
+        arguments.given[name].push_back(value);
+      } else if (most_values == 0) {
+        // A switch may be written as --force=no.
+        bool is_on = false;
+        arguments.set(name, CLI::detail::lexical_cast(value, is_on) && is_on ? "true" : "false");
+      } else if (!value.empty() || option->get_required()) {
+        // An empty value, as from a shell variable that is not set, leaves the default.
+        arguments.set(name, value);
+      }
+    }
   }
   for (const CLI::App* command : app.get_subcommands()) {
     arguments.command.push_back(command->get_name());

@@ -134,8 +134,13 @@ void Context::open(Setting file, Purpose purpose, Route route) {
   runner_.reset();
   const auto found = std::ranges::find_if(
       shared_->projects, [&](const auto& opened) { return opened->serves(file, purpose, route); });
-  if (found != shared_->projects.end()) {
-    opened_ = *found;
+  const std::shared_ptr<Opened> loaded = found != shared_->projects.end() ? *found : nullptr;
+  // The first is that of the whole run. The only other is freed as soon as a step has no use for
+  // it.
+  if (shared_->projects.size() > 1 && shared_->projects.back() != loaded)
+    shared_->projects.pop_back();
+  if (loaded) {
+    opened_ = loaded;
     if (purpose == Purpose::training && project().imported) require_retrainable(project());
     return;
   }

@@ -111,6 +111,19 @@ TEST(Commands, BadInputExitsWith2BeforeAnyTraining) {
   EXPECT_FALSE(exists(folder / ".deepassay"));
 }
 
+TEST(Commands, ReadFlagsAsShellScriptsWriteThem) {
+  const Scratch folder;
+  load_blobs(folder);
+  const std::string project = content_of(folder / "deepassay.yaml");
+  for (const char* off : {"--force=no", "--force=0", "--force=false", "--force=perhaps"}) {
+    EXPECT_EQ(run_program(folder, {"init", "--train", "train.npz", off}).status, 2) << off;
+    EXPECT_EQ(content_of(folder / "deepassay.yaml"), project) << off;
+  }
+  const Json trained = succeed(folder, {"--seed", "1", "train", "--seed", "2", "--out", ""});
+  EXPECT_EQ(trained["subject"]["seed"], 2);
+  EXPECT_TRUE(exists(folder / "deepassay-out/training.json"));
+}
+
 TEST(Commands, InitWritesAProjectThatTrains) {
   const Scratch folder;
   write_blobs(folder);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/gates/gates.hpp"
+#include "app/publish.hpp"
 #include "app/registry.hpp"
 #include "app/run/result.hpp"
 #include "app/run/saved_baseline.hpp"
@@ -157,16 +158,16 @@ Outcome run_all(Context& context) {
   run.subject = summarize_subject(context.project());
   run.tested = tested_sentences(run);
   const std::shared_ptr<const RunResult> result = context.finish(std::move(run));
+  // A run that cannot publish its result must not replace a baseline.
+  publish(context, *result);
 
   const auto* campaign = result->result<mutation::MutationResult>();
   if (writes_baseline && campaign != nullptr && result->is_done(gating::campaign_step)) {
-    // A run whose data changed under it must leave no baseline.
-    require_inputs_unchanged();
     write_output(
         new_baseline,
         to_text(result_json(gating::Baseline::of(*campaign, result->model_file)), 1) + "\n");
   }
-  return gated_outcome(result, result->gates);
+  return gated_outcome(nullptr, result->gates);
 }
 
 void plan_run(const Arguments& arguments, OutputPlan& plan) {

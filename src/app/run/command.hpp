@@ -7,11 +7,11 @@ namespace deepassay::app {
 Command run_command();
 Command compare_command();
 
-/// Does all that `run` does, apart from saving and printing its own result. Flags of `run` that the
+/// Does all that `run` does, and publishes its result. Flags of `run` that the
 /// context's arguments lack have their defaults.
 Outcome run_all(Context& context);
 
-/// Lists the files that `run_all` and the publishing of its result write.
+/// Lists the files that `run_all` writes.
 void plan_run(const Arguments& arguments, OutputPlan& plan);
 
 /// The keys of the sections `gates:` and `pull_request:`.
