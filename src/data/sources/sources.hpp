@@ -25,24 +25,22 @@ struct SetSource {
   const Path& folder;
   TrainingSetForm& training_form;
   Names& warnings;
+  /// Refuses the keys that a form of set, such as "a table", does not have in project/keys.cpp.
+  void (*check_keys)(const Setting& setting, std::string_view form);
 
   bool is_train() const { return setting.name == "train"; }
   const Setting* option(std::string_view key) const {
     return setting.is_map() ? setting.find(key) : nullptr;
   }
-  /// Refuses any key other than these and those that every set may have.
-  void allow_only(Names keys) const {
-    keys.insert(keys.end(), {"take", "shuffle", "seed"});
-    if (setting.is_map()) setting.allow_only(keys);
-  }
+  void allow_keys_of(std::string_view form) const { check_keys(setting, form); }
 };
 
 void read_array_files(const SetSource& source, RawSet& set);
 void read_archive(const SetSource& source, const DataFile& file, RawSet& set);
 void read_cifar(const SetSource& source, const std::vector<Path>& batches, RawSet& set);
 void read_table_source(const SetSource& source, const DataFile& file, RawSet& set);
-/// A folder of CIFAR's batches or MNIST's files, or one with a folder of images or clips for each
-/// class.
+/// Reads a folder of CIFAR's batches or MNIST's files, or one with a folder of images or clips for
+/// each class.
 void read_folder(const SetSource& source, const Path& path, RawSet& set);
 
 /// Whether a folder or an archive has a test set beside its training set.
