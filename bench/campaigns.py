@@ -18,7 +18,6 @@ from pathlib import Path
 from typing import Any
 
 from campaign import MODELS, MUTATIONS, write_data, write_project
-
 from program import run
 
 PEERS = ["keras", "keras-tuned", "torch", "torch-tuned", "torch-compiled"]

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import yaml
-
 from program import run
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"

@@ -12,7 +12,6 @@ import gzip
 from pathlib import Path
 
 import numpy as np
-
 from program import run
 
 PAIRS = {

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from campaign import MUTATIONS, write_data, write_project
-
 from program import Run, run
 
 VOLATILE = ("timing", "instances_trained", "instances_reused")

@@ -14,7 +14,6 @@ from pathlib import Path
 from statistics import correlation, mean
 
 import nltk
-
 from program import run
 
 # A map has at most 100 cells a side, so each count gets a cell of its own only in shorter reviews.
