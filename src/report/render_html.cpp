@@ -176,7 +176,7 @@ class HtmlWriter {
     const std::string html = (*this)(Heading{headline.empty() ? section.title : headline}) +
                              HtmlWriter(depth_ + 1).write(section.body);
     if (section.id.empty()) return html;
-    return fmt::format("<section class=\"method\" id=\"{}\">{}{}</section>\n",
+    return fmt::format("<section{} id=\"{}\">{}{}</section>\n", depth_ == 1 ? " class=method" : "",
                        escape_markup(section.id),
                        headline.empty() ? "" : R"(<p class="question">)" + title + "</p>", html);
   }
