@@ -7,11 +7,11 @@
 namespace deepassay {
 namespace {
 
-constexpr std::size_t pixels = std::size_t{32} * 32;
+constexpr std::size_t plane_size = std::size_t{32} * 32;
 
 std::optional<std::size_t> label_bytes(std::string_view file) {
   for (const std::size_t labels : {1U, 2U}) {
-    const std::size_t record = labels + (3 * pixels);
+    const std::size_t record = labels + (3 * plane_size);
     bool fits = !file.empty() && file.size() % record == 0;
     for (std::size_t at = 0; fits && at < file.size(); at += record) {
       const auto first = static_cast<std::uint8_t>(file[at]);
@@ -32,11 +32,11 @@ LabelledImages parse_cifar(std::span<const Bytes> batches) {
   for (const Bytes& batch : batches) {
     const std::optional<std::size_t> header = label_bytes(batch.view());
     if (!header) throw InputError("it is not a whole batch of CIFAR's binary version");
-    for (std::string_view rest = batch.view(); !rest.empty(); rest.remove_prefix(3 * pixels)) {
+    for (std::string_view rest = batch.view(); !rest.empty(); rest.remove_prefix(3 * plane_size)) {
       labels.push_back(rest[*header - 1]);
       rest.remove_prefix(*header);
-      for (std::size_t i = 0; i < 3 * pixels; ++i)
-        images.push_back(rest[(i % 3 * pixels) + (i / 3)]);
+      for (std::size_t i = 0; i < 3 * plane_size; ++i)
+        images.push_back(rest[(i % 3 * plane_size) + (i / 3)]);
     }
   }
   const std::int64_t count = std::ssize(labels);
@@ -49,10 +49,10 @@ std::string refill_cifar(std::string_view batch, const LabelledImages& content) 
   const std::string_view labels = content.labels.bytes();
   const std::size_t record = file.size() / labels.size();
   for (std::size_t row = 0; row < labels.size(); ++row) {
-    const std::size_t planes = ((row + 1) * record) - (3 * pixels);
+    const std::size_t planes = ((row + 1) * record) - (3 * plane_size);
     file[planes - 1] = labels[row];
-    for (std::size_t i = 0; i < 3 * pixels; ++i)
-      file[planes + (i % 3 * pixels) + (i / 3)] = images[(row * 3 * pixels) + i];
+    for (std::size_t i = 0; i < 3 * plane_size; ++i)
+      file[planes + (i % 3 * plane_size) + (i / 3)] = images[(row * 3 * plane_size) + i];
   }
   return file;
 }

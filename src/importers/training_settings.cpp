@@ -100,7 +100,7 @@ std::vector<Term> optimizer_keys() {
 }
 
 std::vector<Term> parameter_group_keys() {
-  return {{"parameters", "Patterns for `LAYER/NAME`, such as `[\"body.*\", \"*/bias\"]`"},
+  return {{"parameters", R"(Patterns for `LAYER/NAME`, such as `["body.*", "*/bias"]`)"},
           {"rate_factor", "Multiplies the learning rate [1]"},
           {"weight_decay", "The group's own [the optimiser's]"},
           {"l2_decay", "The group's own [the optimiser's]"}};

@@ -173,8 +173,8 @@ class HtmlWriter {
                          write(section.body));
     }
     const std::string& headline = section.body.headline;
-    const std::string html = (*this)(Heading{headline.empty() ? section.title : headline}) +
-                             HtmlWriter(depth_ + 1).write(section.body);
+    std::string html = (*this)(Heading{headline.empty() ? section.title : headline}) +
+                       HtmlWriter(depth_ + 1).write(section.body);
     if (section.id.empty()) return html;
     return fmt::format("<section{} id=\"{}\">{}{}</section>\n", depth_ == 1 ? " class=method" : "",
                        escape_markup(section.id),

@@ -46,11 +46,6 @@ class OwnFiles : public testing::Test {
     return names;
   }
 
-  static void wait_for(const RunningProgram& program, const std::string& words) {
-    for (int i = 0; i < 20'000 && program.errors_so_far().find(words) == std::string::npos; ++i)
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
-
   const Scratch folder;
   const Path out = folder / "deepassay-out";
   const Names short_run{"run", "--only", "mutate,map"};
@@ -295,7 +290,7 @@ TEST_F(OwnFiles, ARunEndsIfItsDataChangeButNotIfTheyAreOnlyTouched) {
     // The run cannot save its first step's result while we hold this.
     auto lock = std::make_unique<FileLock>(out / ".deepassay-files/lock");
     const RunningProgram program(folder, short_run);
-    wait_for(program, "== map");
+    program.wait_for_error("== map");
     folder.write("test.npz", test_set);
     lock.reset();
     return program.wait();

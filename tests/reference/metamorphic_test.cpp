@@ -70,8 +70,8 @@ TEST_F(VerifyMl, AgainstTheTrustedVersion) {
   }
   Names flagged;
   for (const auto& [name, family] : families) {
-    if (judge_curves(family, &families.at("original"), {}, 0.01).evidence.spread->trusted->fails)
-      flagged.push_back(name);
+    const auto spread = judge_curves(family, &families.at("original"), {}, 0.01).evidence.spread;
+    if (spread && spread->trusted && spread->trusted->fails) flagged.push_back(name);
   }
   EXPECT_THAT(flagged,
               UnorderedElementsAre("c9", "c29", "c43", "c44", "c45", "c49", "c221", "c116"));

@@ -83,7 +83,7 @@ TEST(Observations, AnEntryWithoutAProcessorIsRead) {
   EXPECT_EQ(seen.fingerprint, "abc");
   EXPECT_EQ(seen.cpu, "");
   EXPECT_EQ(seen.training_loss.at(1), 0.5);
-  EXPECT_EQ(seen.inspection->parameters.at(0).coefficients[0], 0.1);
+  EXPECT_EQ(seen.inspection.value_or(Inspection()).parameters.at(0).coefficients[0], 0.1);
 }
 
 }  // namespace deepassay

@@ -34,7 +34,8 @@ Options run_options() {
                   flag_option("--no-baseline", "",
                               "Leave out that gate, as to make a first or a new baseline")};
   for (const Method* method : steps_by(&Step::cost)) {
-    for (const Option& option : method->step->options) {
+    const Step step = method->step.value_or(Step());
+    for (const Option& option : step.options) {
       if (std::ranges::count(options, option.flag, &Option::flag) == 0) options.push_back(option);
     }
   }

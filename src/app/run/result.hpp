@@ -19,6 +19,7 @@ struct Provenance {
   void declare(Fields& fields);
 };
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): the second base is plain data, which the gates read.
 struct RunResult : ProjectResult, gating::RunEvidence {
   double budget = 0;
   Provenance repeat;

@@ -135,7 +135,7 @@ void run_steps(const Context& context, const Stopwatch& watch, double budget,
   StepRunner runner(context, budget, run);
   for (const Method* method : steps_by(&Step::cost)) {
     const double start = watch.seconds();
-    StepRecord record = runner.attempt(*method, *method->step, budget - start);
+    StepRecord record = runner.attempt(*method, method->step.value_or(Step()), budget - start);
     record.name = method->command.name;
     record.seconds = watch.seconds() - start;
     run.steps.push_back(std::move(record));

@@ -118,6 +118,7 @@ struct CheckAnswer {
   }
 };
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): both bases are plain data.
 struct CheckResult : CheckClaim, CheckAnswer {
   void declare(Fields& fields);
 

@@ -15,6 +15,8 @@
 #include "project/sets/overlap.hpp"
 #include "stats/summaries.hpp"
 
+// A struct that extends another declares the fields of its base, and then its own.
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
 namespace deepassay::mutation {
 
 enum class SearchKind : std::uint8_t { grid, binary };
@@ -325,3 +327,4 @@ struct ShardResult : ProjectResult {
 };
 
 }  // namespace deepassay::mutation
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)

@@ -19,11 +19,6 @@ class StoringTrainer : public Trainer {
   std::string bundle_name(const Job& job) const final;
 
  protected:
-  /// Completes the ordinary jobs of one bundle that could not be recalled.
-  virtual std::vector<Completed> compute(std::vector<Job> jobs) const = 0;
-  /// Names the bundle of an ordinary job that trains. By default, each is on its own.
-  virtual std::string training_bundle(const Job& job) const { return key(job); }
-
   Store& store() const { return store_; }
   const engine::Device& device() const { return device_; }
   /// The subject_label() that new instances get.
@@ -39,6 +34,11 @@ class StoringTrainer : public Trainer {
   double bytes_to_store(const Job& job, MissingWork missing, CostModel& costs) const;
 
  private:
+  /// Completes the ordinary jobs of one bundle that could not be recalled.
+  virtual std::vector<Completed> compute(std::vector<Job> jobs) const = 0;
+  /// Names the bundle of an ordinary job that trains. By default, each is on its own.
+  virtual std::string training_bundle(const Job& job) const { return key(job); }
+
   bool keeps_outputs(const Job& job) const;
   std::string evaluation_key(const Instance& instance, std::size_t set) const;
 

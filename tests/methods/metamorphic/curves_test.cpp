@@ -68,7 +68,7 @@ TEST(Curves, TooFewRunsToConvictDoNotAcquit) {
 TEST(Curves, AWiderSpreadThanTheTrustedVersionsFails) {
   const CurveFamily trusted = noisy_family(1, 1, 0.02);
   const CheckAnswer wider = judge_curves(noisy_family(2, 1, 0.5), &trusted, {}, 0.01);
-  EXPECT_TRUE(wider.evidence.spread->trusted->fails);
+  EXPECT_TRUE(wider.evidence.spread.value_or(CurveSpread()).trusted.value_or(CurveTest()).fails);
   EXPECT_EQ(judge_curves(noisy_family(2, 1, 0.02), &trusted, {}, 0.01).verdict, CheckVerdict::pass);
 }
 

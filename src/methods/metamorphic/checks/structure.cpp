@@ -94,8 +94,9 @@ void compare_shortcuts(const Keyed<double>& gains, std::size_t declared, Archite
   Names adding;
   Names subtracting;
   for (const auto& [name, gain] : gains) {
+    const std::string inner = name + ".";
     const bool holds_another = std::ranges::any_of(gains, [&](const auto& other) {
-      return other.first.starts_with(name + ".") && std::abs(other.second) > least_gain;
+      return other.first.starts_with(inner) && std::abs(other.second) > least_gain;
     });
     if (!holds_another && std::abs(gain) > least_gain)
       (gain > 0 ? adding : subtracting).push_back(name);
