@@ -7,6 +7,12 @@ dependencies:
   - keras=3.15
   - pytorch-cpu=2.10
   - torchvision
+  - lightning
+  - transformers
+  - accelerate
+  - datasets
+  - timm
+  - ipython
   - onnx=1.20
   - onnxruntime=1.24
   - scikit-learn
