@@ -68,13 +68,6 @@ WeightAverage read_weight_average(const Setting& setting) {
   return average;
 }
 
-/// These switches appear in an optimiser's settings only when on, so that adding them changed no
-/// existing store key.
-Names optional_switches(const std::string& optimizer) {
-  if (optimizer == "adam") return {"sparse_squares", "amsgrad"};
-  return optimizer == "rmsprop" ? Names{"sparse_squares", "centered"} : Names();
-}
-
 }  // namespace
 
 std::vector<Term> optimizer_keys() {
@@ -122,7 +115,8 @@ Optimizer read_optimizer(const Setting& setting) {
     keys.push_back(key);
     if (const Setting* entry = setting.find(key)) value = read_optimizer_setting(*entry);
   }
-  for (const std::string& key : optional_switches(optimizer.name)) {
+  for (const auto& [key, meaning, defaults, is_optional] : optimizer_settings()) {
+    if (!is_optional || !defaults.contains(optimizer.name)) continue;
     keys.push_back(key);
     if (const Setting* entry = setting.find(key); entry != nullptr && entry->flag())
       optimizer.settings[key] = 1;

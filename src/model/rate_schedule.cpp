@@ -61,25 +61,46 @@ double cosine_restarts(const Json& settings, double step) {
                    std::pow(number(settings, "m_mul"), restarts) * half_cosine(fraction));
 }
 
+Json schedule_defaults(std::initializer_list<const char*> keys) {
+  Json defaults;
+  for (const char* key : keys)
+    defaults[key] = get_named(rate_schedule_settings(), key, "setting").fallback;
+  return defaults;
+}
+
 }  // namespace
 
+const std::vector<RateScheduleSetting>& rate_schedule_settings() {
+  static const std::vector<RateScheduleSetting> settings{
+      {"decay_steps", "The batches in one period of decay"},
+      {"decay_rate", "After n periods the factor is rate^n, or 1 / (1 + rate n) for inverse time"},
+      {"staircase", "Only whole periods count, so the factor changes in jumps", false},
+      {"boundaries", "A rising list of the batches after which the next factor applies"},
+      {"factors", "A list of factors, one more than there are boundaries"},
+      {"end_factor", "The factor at the end of the decay", 0.0},
+      {"power", "The exponent on the fraction of the decay that is left", 1.0},
+      {"cycle", "Each time the decay ends, it is stretched by another period", false},
+      {"first_decay_steps", "The batches before the first restart"},
+      {"t_mul", "Each restart multiplies the length of the period by this", 2.0},
+      {"m_mul", "Each restart multiplies the height of the cosine by this", 1.0},
+      {"alpha", "The factor at the bottom of the cosine", 0.0},
+      {"warmup_steps", "The batches in which the factor rises to 1 before the decay", 0.0},
+      {"start_factor", "The factor at the start of the warm-up", 0.0}};
+  return settings;
+}
+
 const std::vector<LearningRateScheduleKind>& rate_schedule_kinds() {
-  static const Json by_periods{
-      {"decay_steps", nullptr}, {"decay_rate", nullptr}, {"staircase", false}};
+  static const Json by_periods = schedule_defaults({"decay_steps", "decay_rate", "staircase"});
   static const std::vector<LearningRateScheduleKind> kinds{
       {"exponential_decay", by_periods, exponential},
       {"inverse_time_decay", by_periods, inverse_time},
-      {"piecewise_constant_decay",
-       {{"boundaries", nullptr}, {"factors", nullptr}},
+      {"piecewise_constant_decay", schedule_defaults({"boundaries", "factors"}),
        piecewise_constant},
-      {"polynomial_decay",
-       {{"decay_steps", nullptr}, {"end_factor", 0.0}, {"power", 1.0}, {"cycle", false}},
+      {"polynomial_decay", schedule_defaults({"decay_steps", "end_factor", "power", "cycle"}),
        polynomial},
-      {"cosine_decay",
-       {{"decay_steps", nullptr}, {"alpha", 0.0}, {"warmup_steps", 0.0}, {"start_factor", 0.0}},
+      {"cosine_decay", schedule_defaults({"decay_steps", "alpha", "warmup_steps", "start_factor"}),
        cosine},
-      {"cosine_decay_restarts",
-       {{"first_decay_steps", nullptr}, {"t_mul", 2.0}, {"m_mul", 1.0}, {"alpha", 0.0}},
+      {"cosine_decay_restarts", schedule_defaults({"first_decay_steps", "t_mul", "m_mul", "alpha"}),
        cosine_restarts},
   };
   return kinds;

@@ -25,6 +25,15 @@ struct LearningRateScheduleKind {
   double (*factor)(const Json& settings, double step);
 };
 
+struct RateScheduleSetting {
+  std::string name;
+  std::string meaning;
+  /// The default is null where the setting must be given.
+  Json fallback;
+};
+
+/// The kinds take their settings from this list, so the reference cannot miss one.
+const std::vector<RateScheduleSetting>& rate_schedule_settings();
 const std::vector<LearningRateScheduleKind>& rate_schedule_kinds();
 
 /// The settings stand beside the name, as in a project file.

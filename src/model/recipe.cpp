@@ -9,22 +9,49 @@
 
 namespace deepassay {
 
-const std::vector<Optimizer>& optimizer_presets() {
-  static const std::vector<Optimizer> presets{
-      {"sgd", 0.01, {{"momentum", 0}, {"nesterov", 0}}},
-      {"rmsprop",
-       0.001,
-       {{"rho", 0.9}, {"momentum", 0}, {"epsilon", 1e-7}, {"epsilon_in_root", 0}}},
-      {"adagrad",
-       0.001,
-       {{"initial_accumulator_value", 0.1}, {"epsilon", 1e-7}, {"epsilon_in_root", 0}}},
-      {"adadelta", 0.001, {{"rho", 0.95}, {"epsilon", 1e-7}}},
-      {"adam", 0.001, {{"beta_1", 0.9}, {"beta_2", 0.999}, {"epsilon", 1e-7}}},
-      {"adamax", 0.001, {{"beta_1", 0.9}, {"beta_2", 0.999}, {"epsilon", 1e-7}}},
-      {"nadam",
-       0.001,
-       {{"beta_1", 0.9}, {"beta_2", 0.999}, {"epsilon", 1e-7}, {"schedule_decay", 0.004}}},
+const std::vector<OptimizerSetting>& optimizer_settings() {
+  const auto all = [](std::initializer_list<const char*> optimizers, double value) {
+    std::map<std::string, double> defaults;
+    for (const char* optimizer : optimizers) defaults[optimizer] = value;
+    return defaults;
   };
+  static const std::vector<OptimizerSetting> settings{
+      {"momentum", "The fraction of the velocity that an update keeps", all({"sgd", "rmsprop"}, 0)},
+      {"nesterov", "Uses Nesterov's momentum, which looks one update ahead", {{"sgd", 0}}},
+      {"rho",
+       "The fraction of the mean of squares that an update keeps",
+       {{"rmsprop", 0.9}, {"adadelta", 0.95}}},
+      {"beta_1", "The fraction of the mean gradient that an update keeps",
+       all({"adam", "adamax", "nadam"}, 0.9)},
+      {"beta_2", "The fraction of the mean of squares, or Adamax's maximum, that an update keeps",
+       all({"adam", "adamax", "nadam"}, 0.999)},
+      {"epsilon", "The small number ε that prevents a division by zero",
+       all({"rmsprop", "adagrad", "adadelta", "adam", "adamax", "nadam"}, 1e-7)},
+      {"epsilon_in_root", "Divides by √(x + ε) in place of √x + ε", all({"rmsprop", "adagrad"}, 0)},
+      {"initial_accumulator_value", "Where the sum of squares starts", {{"adagrad", 0.1}}},
+      {"schedule_decay", "How fast the momentum rises to `beta_1`", {{"nadam", 0.004}}},
+      {"sparse_squares",
+       "Squares an embedding's gradient for each lookup before summing, as Keras 3 does on "
+       "TensorFlow",
+       all({"adam", "rmsprop"}, 0), true},
+      {"amsgrad", "Divides by the root of the largest mean of squares so far", {{"adam", 0}}, true},
+      {"centered", "Uses the gradient's variance for its mean of squares", {{"rmsprop", 0}}, true}};
+  return settings;
+}
+
+const std::vector<Optimizer>& optimizer_presets() {
+  const auto preset = [](const char* name, double learning_rate) {
+    Optimizer optimizer{name, learning_rate};
+    for (const OptimizerSetting& setting : optimizer_settings()) {
+      if (!setting.is_optional && setting.defaults.contains(name))
+        optimizer.settings[setting.name] = setting.defaults.at(name);
+    }
+    return optimizer;
+  };
+  static const std::vector<Optimizer> presets{preset("sgd", 0.01),      preset("rmsprop", 0.001),
+                                              preset("adagrad", 0.001), preset("adadelta", 0.001),
+                                              preset("adam", 0.001),    preset("adamax", 0.001),
+                                              preset("nadam", 0.001)};
   return presets;
 }
 

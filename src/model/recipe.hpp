@@ -70,6 +70,18 @@ struct Optimizer {
 const std::vector<Optimizer>& optimizer_presets();
 Optimizer optimizer_preset(std::string_view name);
 
+/// A setting that only some optimisers take. The presets, the reader and the reference share these.
+struct OptimizerSetting {
+  std::string name;
+  std::string meaning;
+  /// The optimisers that take it, each with its default.
+  std::map<std::string, double> defaults;
+  /// Such a switch is in `settings` only when on, so that adding it changed no existing store key.
+  bool is_optional = false;
+};
+
+const std::vector<OptimizerSetting>& optimizer_settings();
+
 struct Loss {
   std::string name;
   /// The cross-entropies read the outputs as logits; other losses ignore this.

@@ -15,6 +15,34 @@ SectionKeys section_keys(std::string path, const std::vector<Term>& keys) {
   return section;
 }
 
+SectionKeys optimizer_own_keys() {
+  SectionKeys section{"training.optimizer (for some optimisers)"};
+  for (const auto& [key, meaning, defaults, is_optional] : optimizer_settings()) {
+    Names uses;
+    for (const auto& [name, value] : defaults) {
+      const bool is_switch = is_optional || Optimizer::is_switch(key);
+      uses.push_back(fmt::format("`{}` [{}]", name, is_switch ? "false" : format_number(value)));
+    }
+    section.keys.push_back(key_option(key, meaning + ". For " + join_words(uses, ", ")));
+  }
+  return section;
+}
+
+SectionKeys rate_schedule_keys() {
+  SectionKeys section =
+      section_keys("training.optimizer.rate_schedule", {{"name", "One of the schedules below"}});
+  for (const auto& [key, meaning, fallback] : rate_schedule_settings()) {
+    Names uses;
+    for (const LearningRateScheduleKind& kind : rate_schedule_kinds()) {
+      if (kind.defaults.contains(key)) uses.push_back("`" + kind.name + "`");
+    }
+    std::string help = meaning + ". For " + join_words(uses, ", ");
+    help += fallback.is_null() ? ". It is required" : " [" + fallback.dump() + "]";
+    section.keys.push_back(key_option(key, help));
+  }
+  return section;
+}
+
 SectionKeys top_keys() {
   return section_keys(
       "",
@@ -239,8 +267,18 @@ const std::vector<SectionKeys>& project_keys() {
       tokenize_keys(),
       section_keys("augment", {{"probability", "That a sample is augmented [1]"},
                                {"steps", "A list of augmentation steps"}}),
+      section_keys("augment.mirror", {{"target_factor", "Multiplies a mirrored row's target [1]"}}),
+      section_keys("augment.shift",
+                   {{"rows", "The most pixels that an image moves up or down [0]"},
+                    {"columns", "The most pixels that an image moves left or right [0]"},
+                    {"target_per_column", "Added to the target for each column to the right [0]"}}),
+      section_keys("augment.mix_noise",
+                   {{"folder", "The folder of WAV files with the noise. It is required"},
+                    {"scale", "The peak of the noise, as a multiple of the clip's [0.5]"}}),
       training_keys(),
       section_keys("training.optimizer", optimizer_keys()),
+      optimizer_own_keys(),
+      rate_schedule_keys(),
       section_keys("training.optimizer.groups", parameter_group_keys()),
       section_keys("training.optimizer.ema", weight_average_keys()),
       section_keys("training.early_stopping",

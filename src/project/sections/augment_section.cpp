@@ -56,13 +56,13 @@ AugmentStep read_swap_view(const AugmentItem& in) {
 
 AugmentStep read_mirror(const AugmentItem& in) {
   in.image();
-  in.value.allow_only({"target_factor"});
+  check_keys(in.value, keys_of("augment.mirror"));
   return {AugmentKind::mirror, {in.number("target_factor", 1)}};
 }
 
 AugmentStep read_shift(const AugmentItem& in) {
   const Shape image = in.image();
-  in.value.allow_only({"rows", "columns", "target_per_column"});
+  check_keys(in.value, keys_of("augment.shift"));
   const auto most = [&](const char* key, std::int64_t length) {
     const Setting* given = in.value.find(key);
     return static_cast<float>(given != nullptr ? given->integer(0, length - 1) : 0);
@@ -102,7 +102,7 @@ std::vector<float> read_noise(const Path& folder, std::size_t length, Names& war
 }
 
 AugmentStep read_mix_noise(const AugmentItem& in) {
-  in.value.allow_only({"folder", "scale"});
+  check_keys(in.value, keys_of("augment.mix_noise"));
   const std::size_t length = element_count(in.sample());
   const Setting& folder = in.value.at("folder");
   const Path path = in.folder / folder.text();
@@ -125,13 +125,12 @@ constexpr std::array augment_types{
         "Takes the table's `files` or one of its `views`, and adds that view's number to the "
         "target",
         read_swap_view},
-    AugmentType{
-        "mirror",
-        "Half of the time, left to right; the target is then multiplied by `target_factor` (1)",
-        read_mirror},
+    AugmentType{"mirror",
+                "Half of the time, left to right; the target is then multiplied by `target_factor`",
+                read_mirror},
     AugmentType{"shift",
                 "By up to `rows` and `columns` whole pixels; each column to the right adds "
-                "`target_per_column` (0)",
+                "`target_per_column`",
                 read_shift},
     AugmentType{"shadow",
                 "Multiplies lightness by a factor from `[LOW, HIGH]` on one side of a random line",
@@ -139,7 +138,7 @@ constexpr std::array augment_types{
     AugmentType{"brightness", "Multiplies brightness by a factor from `[LOW, HIGH]`",
                 read_lighting<AugmentKind::brightness>},
     AugmentType{"mix_noise",
-                "Adds a random stretch of the WAV files in `folder`, with a peak of `scale` (0.5) "
+                "Adds a random stretch of the WAV files in `folder`, with a peak of `scale` "
                 "times the clip's",
                 read_mix_noise},
 };
