@@ -12,7 +12,7 @@
 namespace deepassay::engine {
 
 struct Autoencoder::Layers {
-  /// A kernel and a bias for each of four layers.
+  /// Each of the four layers has a kernel, followed by a bias.
   std::vector<Tensor> parameters;
 
   Tensor dense(std::size_t layer, const Tensor& values) const {
@@ -29,8 +29,10 @@ namespace {
 
 using Layers = Autoencoder::Layers;
 
+/// One narrow layer keeps training on the CPU short, and the images have at most 32 pixels a side.
 constexpr std::int64_t hidden_size = 256;
 constexpr std::int64_t latent_size = Autoencoder::latent_size;
+/// This is a customary size, not a tuned one; small batches keep each step cheap on one thread.
 constexpr std::int64_t batch_size = 128;
 
 Tensor normal_tensor(const Shape& shape, double deviation, Random& random) {
@@ -63,6 +65,7 @@ struct AdamState {
   Tensor second;
 
   void update(const Tensor& parameter, const Tensor& gradient, double step) const {
+    // The betas and epsilon are Keras' defaults. The learning rate is twice its default.
     first.lerp_(gradient, 0.1);
     second.mul_(0.999).addcmul_(gradient, gradient, 0.001);
     const double rate = 2e-3 * std::sqrt(1 - std::pow(0.999, step)) / (1 - std::pow(0.9, step));

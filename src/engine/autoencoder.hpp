@@ -15,13 +15,14 @@ Weights train_autoencoder(const Array& samples, std::size_t steps, Stream stream
 /// A trained autoencoder, which threads may share.
 class Autoencoder {
  public:
+  /// The reference model has 2 dimensions for digits; more leave room for other kinds of image.
   static constexpr std::int64_t latent_size = 16;
 
   explicit Autoencoder(const Weights& weights);
 
-  /// The latent means, a row for each sample.
+  /// Returns the latent means, with one row per sample.
   std::vector<float> encode(const Array& samples) const;
-  /// For each sample, the summed squared error of what its latent mean decodes to.
+  /// Returns each sample's summed squared reconstruction error, decoding from its latent mean.
   std::vector<float> errors(const Array& samples) const;
 
   struct Layers;

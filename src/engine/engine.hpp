@@ -23,7 +23,7 @@ struct Training {
   DataView data;
   std::optional<DataView> validation;
   Stream stream{0};
-  /// Parameters that are not here are drawn from their initialisers.
+  /// Training starts from these weights. Missing parameters are drawn from their initialisers.
   Weights start;
   /// A batch whose activations would hold more values than this is run in parts, whose gradients
   /// are added up. By default, 4 million (16 MB), or 32 million on a GPU. With batch normalisation
@@ -31,7 +31,7 @@ struct Training {
   std::optional<std::size_t> activation_budget;
   /// The length of a whole epoch, which schedules need if `data` holds only its first batches.
   std::optional<std::size_t> steps_per_epoch;
-  /// Epoch counts below the recipe's, in ascending order, at which a snapshot is taken too.
+  /// Snapshots are also taken after these epoch counts, which ascend and are below the recipe's.
   std::vector<std::int64_t> earlier_ends;
   /// If set, a GPU may train the instance in a stack, where this number determines its slot.
   std::optional<std::size_t> replicate;
@@ -47,7 +47,7 @@ struct Trained {
   /// The weights are empty if training diverged.
   Weights weights;
   LossCurve curve;
-  /// Why training was given up, if it was.
+  /// If training diverged, this holds the reason.
   std::optional<std::string> divergence;
   /// For each of Training::earlier_ends, this holds exactly what training that long would give.
   std::vector<Trained> earlier;

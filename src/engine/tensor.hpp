@@ -13,17 +13,17 @@ namespace deepassay::engine {
 
 using at::Tensor;
 
-/// An uninitialised float tensor on the CPU.
+/// Returns an uninitialised float tensor on the CPU.
 Tensor host_tensor(const Shape& shape);
 
 /// Returns a CPU tensor followed by the `slack` that our kernels need.
 Tensor tensor_with_slack(const Shape& shape, at::ScalarType type = at::kFloat);
 
-/// A copy of the values on the CPU, as rows of this shape.
+/// Copies the values into a CPU tensor whose rows have the shape `sample`.
 Tensor batch_tensor(std::span<const float> values, Shape sample);
 void copy_floats(const Tensor& tensor, std::span<float> to);
 
-/// The elements of a contiguous float tensor on the CPU.
+/// The tensor must be a contiguous float tensor on the CPU.
 std::span<float> floats_of(const Tensor& tensor);
 
 /// Converts a convolution kernel from Keras' axis order to LibTorch's, channels-last in memory.

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-// What users are told of LibTorch's errors and warnings.
+// These functions turn LibTorch's errors and warnings into messages for users.
 namespace deepassay::engine {
 
 /// Returns a message if the GPU or its libraries failed. Such a failure depends on what else runs

@@ -121,7 +121,7 @@ std::size_t ModelRequest::choose_output(const Names& outputs) const {
   throw InputError("{}", unknown_name("output", output.value_or(""), outputs));
 }
 
-// The first field of a ModelProto is its small version number.
+// An ONNX ModelProto starts with its `ir_version` field, whose protobuf tag is 0x08.
 bool is_onnx(std::string_view content) {
   return content.size() > 2 && content[0] == '\x08' && !is_safetensors(content);
 }

@@ -32,13 +32,14 @@ struct ModelRequest {
   std::optional<std::string> output;
   SampleShapes samples = [](const DeclaredInput&) { return std::nullopt; };
 
-  /// The input's shape, with its open lengths taken from the samples. Throws InputError.
+  /// Returns the input's shape, with unknown lengths taken from the samples. Throws InputError if
+  /// samples are needed but missing, or do not fit.
   Shape settle(const DeclaredInput& input) const;
-  /// Returns the index of the requested output. Throws InputError.
+  /// Returns the index of the requested output. Throws InputError if there is no such output.
   std::size_t choose_output(const Names& outputs) const;
 };
 
-/// What a file says of how its model was trained.
+/// This holds the training settings that a model file records.
 struct SavedTraining {
   std::optional<Optimizer> optimizer;
   std::optional<Loss> loss;
@@ -63,7 +64,7 @@ struct Omission {
   std::string name;
   /// A description for messages, such as "the constraint 'Clip' of layer 'dense'".
   std::string what;
-  /// The layer whose freezing makes it irrelevant, if there is one.
+  /// If this is not empty, freezing the named layer makes the omission irrelevant.
   std::string layer;
   Kind kind = Kind::rule;
 };
@@ -75,7 +76,7 @@ void from_json(const Json& json, Omission& omission);
 struct StoredArray {
   /// The path of a Keras data set, or the first output of the ONNX node that reads it.
   std::string place;
-  /// Which operand of that ONNX node it is.
+  /// For ONNX, this is the array's index among the operands of the node at `place`.
   std::size_t operand = 0;
   Names parameters;
   Shape shape;
@@ -98,17 +99,18 @@ struct ImportedModel {
   Shape output_shape;
   /// Remarks on the file, which are shown as warnings.
   Names notes;
-  /// Whole sentences on how the network that is retrained may differ from the one that was trained.
+  /// These sentences tell the user how the retrained network may differ from the original.
   Names retrained_as;
   /// Retraining is refused until the project file settles each of these.
   std::vector<Omission> omissions;
-  /// Where the file keeps each parameter. Empty for our own format.
+  /// This records where the file keeps each parameter. It is empty for our own format.
   std::vector<StoredArray> stored;
 };
 
-/// Reads Keras, ONNX and our own files, told apart by content. Throws InputError.
+/// Reads Keras, ONNX and our own files, told apart by content. Throws InputError if the file is
+/// unreadable, damaged or unsupported.
 ImportedModel load_model(const ModelRequest& request);
-/// The two steps of load_model(), for a caller that needs the bytes too.
+/// These are the two steps of load_model(), for a caller that needs the bytes too.
 Bytes read_model_bytes(const Path& path);
 ImportedModel parse_model(const Bytes& content, const ModelRequest& request);
 

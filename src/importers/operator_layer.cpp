@@ -10,7 +10,8 @@ namespace {
 
 using Source = Operand::Source;
 
-/// Smaller constants, such as shapes, stand in the layer's fields. Larger ones go with the weights.
+/// Constants up to this size, which covers shapes and axis lists, are stored in the layer's fields.
+/// Larger ones are stored with the weights, to keep the graph's JSON small.
 constexpr std::size_t max_literal_values = 64;
 
 bool floats_hold(const Array& array) {

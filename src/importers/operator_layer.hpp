@@ -22,7 +22,8 @@ struct NewOperand {
 };
 
 /// Adds the layer, and its larger constants to `weights`. `outputs` are the shapes of its results
-/// for one sample. Returns their names. Throws InputError.
+/// for one sample. Returns their names. Throws InputError if an operand that must be constant
+/// varies.
 Names add_operator_layer(GraphBuilder& builder, Weights& weights, const std::string& name,
                          const OperatorCall& call, const std::vector<NewOperand>& operands,
                          const std::vector<Shape>& outputs);

@@ -19,7 +19,8 @@ constexpr std::string_view format_name = "deepassay-model";
 
 Path weights_beside(Path path) { return path.replace_extension(".safetensors"); }
 
-/// Returns the weights' checksum if the file is an unrecorded model in our format, or else null.
+/// Returns the weights' checksum if the file is a model in our format that is not recorded as one
+/// of this program's outputs, and otherwise null.
 Json unrecorded_checksum(const Path& path) {
   std::error_code ignored;
   if (!is_regular_file(path, ignored) || was_output(path)) return nullptr;

@@ -2,14 +2,14 @@
 
 #include "importers/model_file.hpp"
 
-// Our model format: the graph in NAME.json, and its weights in NAME.safetensors.
+// Our model format keeps the graph in NAME.json and its weights in NAME.safetensors.
 namespace deepassay {
 
 inline constexpr int model_format_version = 1;
 
 bool is_own_format(const Json& document);
 
-/// Imports a model from its parsed JSON document. Throws InputError.
+/// Imports a parsed JSON document. Throws InputError for another version or damaged content.
 ImportedModel import_own_format(const Json& document, const ModelRequest& request);
 
 /// Writes both files. Throws the errors of the two functions below, and RunError.

@@ -24,7 +24,8 @@ struct Prediction {
   std::vector<Array> gradients;
 };
 
-/// Runs a model file with its own weights. Throws InputError.
+/// Runs a model file with its own weights. Throws InputError if the file or the inputs are
+/// unusable.
 Prediction predict_from_file(PredictionRequest request);
 
 }  // namespace deepassay

@@ -5,7 +5,7 @@
 #include "core/interrupt.hpp"
 #include "engine/network/network.hpp"
 
-// Feeds arrays to a network in parts that fit its budget.
+// Arrays are fed to a network in batches that fit its activation budget.
 namespace deepassay::engine {
 
 inline Tensor rows_of(const Array& array, Shape sample, std::size_t first, std::size_t count,
@@ -22,6 +22,7 @@ template <class Visit>
 void for_each_batch(const Network& network, const Graph& graph, std::span<const Array> inputs,
                     const Device& device, const Visit& visit) {
   const std::size_t rows = inputs[0].rows();
+  // The cap of 256 rows is that of Network::evaluate(), so both split the rows alike.
   const std::size_t part = std::min<std::size_t>(256, network.rows_at_once());
   for (std::size_t first = 0; first < rows; first += part) {
     throw_if_interrupted();

@@ -11,10 +11,10 @@
 
 namespace deepassay::engine {
 
-/// Preprocessed samples: for each input of a model, an array with one row a sample.
+/// A batch has one preprocessed array per model input, with one row per sample.
 using Batch = std::vector<Array>;
 
-/// A dense layer or a convolution. Neurons are numbered through all the probed layers.
+/// Dense and convolution layers are probed. Their neurons share one numbering.
 struct ProbedLayer {
   std::string name;
   /// These are the layer's nodes. A shared layer has more than one.
@@ -31,7 +31,7 @@ struct ProbeOutputs {
   std::vector<float> logits;
   /// If requested, this holds each neuron's pre-activation, averaged over positions.
   std::vector<float> neurons;
-  /// Each neuron's largest value at any position. It is filled whenever `neurons` is.
+  /// This holds each neuron's maximum over positions, and is filled whenever `neurons` is.
   std::vector<float> peaks;
 };
 
@@ -46,7 +46,7 @@ struct GradientPath {
   std::vector<float> weights;
 };
 
-/// A trained model that is loaded once and asked often, in inference mode. Threads may share one.
+/// A probe loads a trained model once, for many queries in inference mode. Threads may share one.
 class Probe {
  public:
   struct Model {

@@ -5,8 +5,8 @@
 
 namespace deepassay::engine {
 
-/// Which values a dropout layer drops in one step. It hashes each one's position, which vectorises
-/// where a sequential generator does not, and gives a batch the same mask however it is split.
+/// Decides which values a dropout layer drops in one step by hashing their positions. Unlike a
+/// sequential generator, a hash vectorises and gives the same mask however a batch is split.
 struct DropoutDraw {
   std::uint32_t offset;
   std::uint32_t salt;
@@ -20,6 +20,7 @@ struct DropoutDraw {
         dropped_below(static_cast<std::uint32_t>(rate * 0x1p32)),
         scale(static_cast<float>(1 / (1 - rate))) {}
 
+  /// These are the golden-ratio hash multiplier and the two factors of MurmurHash3's finaliser.
   static constexpr std::uint32_t spreader = 0x9e3779b1U;
   static constexpr std::uint32_t first_mixer = 0x85ebca6bU;
   static constexpr std::uint32_t second_mixer = 0xc2b2ae35U;

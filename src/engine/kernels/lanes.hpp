@@ -6,9 +6,10 @@
 #include <span>
 #include <vector>
 
-// Vectors that the compiler maps to whatever registers the processor has.
+// The compiler maps these vector types to whatever SIMD registers the processor has.
 namespace deepassay::engine {
 
+/// Eight floats fill one AVX2 register.
 inline constexpr std::size_t lanes = 8;
 
 using Floats = float __attribute__((vector_size(lanes * sizeof(float))));

@@ -39,7 +39,7 @@ struct Kernel {
   using Vector = VectorOf<Lanes>::Type;
   static constexpr std::size_t panel_width = 2 * Lanes;
 
-  /// What the tiles of one panel and one range of depth share.
+  /// These arguments are shared by all tiles of one panel and one range of depth.
   struct PanelBlock {
     const float* left;
     std::span<const std::size_t> columns;
@@ -156,6 +156,7 @@ struct Kernel {
 
   /// Packs a few rows at a time, so each cache line is read once whichever axis is contiguous.
   static void pack(const Panels& right, const MatrixView& matrix) {
+    // Sixteen floats fill one 64-byte cache line.
     constexpr std::size_t band = 16;
     for (std::size_t top = 0; top < matrix.rows; top += band) {
       for (std::size_t first = 0; first < matrix.columns; first += panel_width) {
@@ -183,7 +184,7 @@ struct Kernel {
   }
 };
 
-/// The kernel as compiled for one set of instructions.
+/// This holds the kernel's entry points for one instruction set.
 struct Compiled {
   std::size_t panel_width;
   void (*pack)(const Panels&, const MatrixView&);
@@ -215,6 +216,7 @@ DEEPASSAY_FOR_AVX512 void multiply_avx512(const Panels& right, const LeftFactor&
 Compiled compiled_for(VectorSet vectors, std::size_t width) {
   if (vectors == VectorSet::portable)
     return {PortableKernel::panel_width, PortableKernel::pack, PortableKernel::multiply};
+  // Up to eight columns fit one AVX2 vector, so wider vectors would only add unused lanes.
   if (vectors == VectorSet::avx2 || width <= 8)
     return {Avx2Kernel::panel_width, pack_avx2, multiply_avx2};
   return {Avx512Kernel::panel_width, pack_avx512, multiply_avx512};

@@ -13,11 +13,12 @@ using Lines = SparseConvGradients::Lines;
 
 /// Twelve sums leave four of AVX2's sixteen registers for the operands.
 constexpr std::size_t most_vectors = 12;
+/// Each row count is a separate unrolled instantiation, so this limit bounds the code size.
 constexpr std::size_t most_rows = 6;
 
 std::size_t whole_vectors(std::size_t floats) { return (floats + lanes - 1) / lanes * lanes; }
 
-/// Some rows of windows, in an image or in the packed kernel.
+/// A patch is a block of a window's rows, in an image or in the packed kernel.
 template <class T>
 struct Patches {
   T* values;
@@ -99,7 +100,7 @@ void add_products(const Products& task, std::size_t rows, std::size_t vectors) {
 }
 
 void make_room(Lines& lines, std::size_t count, std::size_t room) {
-  // An odd length spreads the lines over the cache.
+  // An odd stride keeps the lists from all mapping to the same cache sets.
   lines.room = room | 1U;
   lines.terms.resize((count * lines.room) + 1);
   lines.counts.assign(count, 0);
@@ -121,6 +122,7 @@ Offsets window_starts(const Window& window) {
 
 bool SparseConvGradients::suits(const Window& window, std::int64_t filters) {
   const std::size_t patch = window.rows.size * whole_vectors(window.columns.size * window.channels);
+  // 100,000 floats are 400 KB, the order of an L2 cache; 32 pixels per image repay reading them.
   return patch * filters <= 100'000 && window.rows.output * window.columns.output >= 32;
 }
 

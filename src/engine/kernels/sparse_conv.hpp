@@ -9,7 +9,7 @@
 
 namespace deepassay::engine {
 
-/// Where the window of each output pixel starts in a channels-last image without padding.
+/// Returns where each output pixel's window starts in an unpadded channels-last image.
 Offsets window_starts(const Window& window);
 
 /// Computes a convolution's gradients from only the non-zero gradients of its output. After 2 x 2
@@ -34,13 +34,13 @@ class SparseConvGradients {
   /// Adds the sums over the images. Either array may be empty.
   void add_sums(std::span<float> kernel_gradient, std::span<float> bias_gradient) const;
 
-  /// A non-zero gradient, and where the values that it multiplies start.
+  /// A term pairs a non-zero gradient with the offset of the values that it multiplies.
   struct GradientTerm {
     float factor;
     std::int32_t start;
   };
 
-  /// Lists of terms, each stored in a slot of the same length.
+  /// Each line is a list of terms, and all lines have the same capacity.
   struct Lines {
     std::vector<GradientTerm> terms;
     std::vector<std::uint32_t> counts;

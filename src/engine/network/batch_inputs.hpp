@@ -7,13 +7,13 @@
 #include "data/view.hpp"
 #include "engine/tensor.hpp"
 
-// Rows of data as tensors on a device.
+// These functions turn rows of a data set into tensors on a device.
 namespace deepassay::engine {
 
 struct Rows {
   const DataView& data;
   std::span<const std::size_t> positions;
-  /// See DataView::gather.
+  /// This stream is passed to DataView::gather(), for augmentation and noise.
   std::optional<Stream> draws;
 };
 

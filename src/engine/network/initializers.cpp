@@ -12,7 +12,7 @@ namespace {
 
 using Kind = Initializer::Kind;
 
-/// Saxe's orthogonal matrix, with the last axis as its columns.
+/// Returns a random orthogonal matrix (Saxe et al.), whose columns are the last axis.
 std::vector<float> orthogonal(const Shape& shape, Random& random) {
   const std::int64_t columns = shape.back();
   const std::int64_t rows = static_cast<std::int64_t>(element_count(shape)) / columns;

@@ -11,7 +11,7 @@
 namespace deepassay::engine {
 namespace {
 
-/// Keras' backend.epsilon().
+/// This is the default of Keras' backend.epsilon(), so that losses are clipped as in Keras.
 constexpr double keras_epsilon = 1e-7;
 
 using In = const Tensor&;

@@ -9,7 +9,7 @@ namespace deepassay::engine {
 
 /// A network's first output.
 struct Output {
-  /// The input of the last activation.
+  /// The scores are the input of the last activation, such as the logits of a softmax.
   Tensor scores;
   std::string_view activation = "linear";
   /// The activation's output, which is undefined where the loss needs only the scores.

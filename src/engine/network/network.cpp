@@ -140,6 +140,7 @@ Output Network::forward(std::vector<Tensor> inputs, const Pass& pass, const Loss
 
 Outcomes Network::evaluate(const DataView& data, const Task& task, const Loss& loss) const {
   const c10::NoGradGuard no_gradients;
+  // The cap bounds the buffers of small networks, for which the budget allows very many rows.
   const std::size_t part = std::min<std::size_t>(256, rows_at_once());
   std::vector<float> outputs;
   std::vector<float> losses;

@@ -14,7 +14,7 @@
 
 namespace deepassay::engine {
 
-/// Sees the result of each node, by its name, and may replace it.
+/// A watcher is called with each node's name and result, and may replace the result.
 using Watcher = std::function<void(const std::string&, Tensor&)>;
 
 /// A graph with its weights on a device. Threads may share one for inference.
@@ -45,10 +45,10 @@ class Network {
   /// Whether the nodes form one line; see the free function is_sequential().
   bool is_sequential() const { return is_sequential_; }
   bool suits_a_chain() const { return suits_a_chain_; }
-  /// All nodes except a final activation.
+  /// Returns all nodes except a final activation.
   std::span<const NetworkNode> nodes_before_output() const;
   std::string_view output_activation() const;
-  /// The output of a sequential network, given the result of nodes_before_output().
+  /// Returns a sequential network's output, given the result of nodes_before_output().
   Output output_of(const Tensor& scores, const Loss* loss = nullptr) const;
 
  private:

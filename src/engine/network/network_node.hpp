@@ -16,7 +16,7 @@ struct Parameter {
 
 std::vector<Tensor> trainable_values(std::span<const Parameter> parameters);
 
-/// A layer that is ready to run.
+/// A node is a layer bound to its operation and parameters.
 struct NetworkNode {
   Layer layer;
   Layout layout;
@@ -24,7 +24,7 @@ struct NetworkNode {
   Shape output_shape;
   bool has_further_outputs = false;
   Operation operation;
-  /// Indices of values: the graph's inputs, then the nodes' results.
+  /// These index the network's values, which are the graph's inputs and then the nodes' results.
   std::vector<std::size_t> inputs;
   std::vector<Tensor> parameters;
   bool inference_only = false;

@@ -14,15 +14,14 @@ struct TensorImpl;
 
 namespace deepassay::engine {
 
-/// For each embedding table, the squares of its gradients, summed over the lookups.
+/// Maps each embedding table to its squared gradients, summed over the lookups.
 using LookupSquares = std::map<const c10::TensorImpl*, at::Tensor>;
 
 /// One run of the network on a batch, or on a part of one.
 struct Pass {
   bool training = false;
-  /// The random stream of this step.
   Stream stream{0};
-  /// Where the part starts in its batch.
+  /// If the batch is split, this is the index of the part's first row in the batch.
   std::size_t first_row = 0;
   /// If this is set, the backward pass adds the squared embedding gradients to it.
   LookupSquares* squares = nullptr;

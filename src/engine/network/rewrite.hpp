@@ -2,7 +2,7 @@
 
 #include "model/graph.hpp"
 
-// Changes to a graph that leave its first output, and the gradients of it, as they are.
+// These graph rewrites preserve the first output and its gradients.
 namespace deepassay::engine {
 
 /// Swaps a ReLU with the max pooling that alone reads it, so that it runs on fewer values.

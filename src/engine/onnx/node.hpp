@@ -12,7 +12,7 @@ namespace deepassay::engine::onnx {
 
 using Tensors = std::vector<Tensor>;
 
-/// An operator's attributes and operands. Accessors throw InputError.
+/// A node holds an operator's attributes and operands. Accessors throw InputError for invalid ones.
 struct Node {
   const OperatorCall& call;
   /// An absent operand is an undefined tensor.
@@ -32,7 +32,7 @@ struct Node {
   /// Reads a list that is an attribute in early opsets and an operand later. It is empty if absent.
   Shape integers(const char* name, std::size_t operand) const;
 
-  /// The attribute "axis", counted from 0, for a tensor of this rank.
+  /// Returns the attribute "axis" as a non-negative index into a tensor of this rank.
   std::int64_t axis(std::int64_t fallback, std::int64_t rank) const;
   /// Refuses the node unless `supported`; `what` completes "it has ...".
   static void require(bool supported, std::string_view what);
@@ -66,7 +66,8 @@ OnnxKernels window_operators();
 OnnxKernels resize_operators();
 OnnxKernels recurrent_operators();
 
-/// Gives `call.output_count` tensors. Throws InputError.
+/// Returns `call.output_count` tensors. Throws InputError if the operator is unsupported, its
+/// operands or attributes are invalid, or a result is too large.
 Tensors run(const OperatorCall& call, const Tensors& operands);
 
 }  // namespace deepassay::engine::onnx

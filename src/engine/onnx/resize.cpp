@@ -36,6 +36,7 @@ std::vector<AxisScale> axis_scales(In n) {
     const double given = sizes.at(all.size());
     // The product is rounded to a float first, as the runtimes do.
     const double to = scales.empty() ? given : std::floor(static_cast<float>(from * given));
+    // Floats represent whole numbers exactly only up to 2^24.
     Node::require(from >= 1 && to >= 1 && to < 1 << 24, "an unusual size");
     all.push_back({wrap_axis(axis, n[0].dim()), from, to, scales.empty() ? to / from : given});
   }
@@ -56,6 +57,7 @@ double source_position(const std::string& mode, const AxisScale& axis, double in
   if (mode == "tf_half_pixel_for_nn") return centred + 0.5;
   if (mode == "pytorch_half_pixel") return axis.to > 1 ? centred : 0;
   if (mode == "align_corners") {
+    // The tolerance allows for scales that were rounded to floats.
     Node::require(std::abs((axis.from * axis.scale) - axis.to) < 1e-4,
                   "aligned corners at a size that is not whole, on which runtimes disagree");
     return axis.to > 1 ? index * (axis.from - 1) / (axis.to - 1) : 0;

@@ -26,7 +26,7 @@ Tensor shape(In n) {
       .slice(0, bound(n.integer("start", 0)), bound(n.integer("end", rank)));
 }
 
-/// The reader passes the value as a second operand.
+/// The ONNX file reader passes the fill value, an attribute in the file, as a second operand.
 Tensor constant_of_shape(In n) {
   const Shape lengths = integers_of(n[0]);
   require_room(lengths);
@@ -37,6 +37,7 @@ Tensor constant_of_shape(In n) {
 Tensor range(In n) {
   const auto value = [&](std::size_t operand) { return numbers_of(n[operand]).at(0); };
   const double count = std::max(0.0, std::ceil((value(1) - value(0)) / value(2)));
+  // The limit rejects infinite and NaN counts before they are converted to an integer.
   Node::require(count < 1e9, "an endless range");
   require_room({static_cast<std::int64_t>(count)});
   return (at::arange(static_cast<std::int64_t>(count), n[0].options()) * n[2]) + n[0];
@@ -106,6 +107,7 @@ Tensor tile(In n) {
 
 std::int64_t block_size(In n) {
   const std::int64_t block = n.integer("blocksize", 0);
+  // The limit is far above any real block size, and keeps products with it from overflowing.
   Node::require(n[0].dim() == 4 && block > 0 && block < 1 << 14, "an unusual block");
   return block;
 }

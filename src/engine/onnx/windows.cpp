@@ -16,6 +16,7 @@ using In = const Node&;
 
 Shape bounded_list(In n, const char* name, const Shape& fallback, std::int64_t least) {
   const Shape values = n.integers(name, fallback);
+  // Below 2^20, a product of three values cannot overflow.
   const auto usual = [&](std::int64_t value) { return value >= least && value < 1 << 20; };
   if (values.size() != fallback.size() || !std::ranges::all_of(values, usual))
     throw InputError("its {} {} do not fit its input", name, to_text(values));
@@ -70,7 +71,7 @@ struct Geometry {
     return geometry;
   }
 
-  /// The padding after each axis, with what ceil_mode adds for a last window that starts inside.
+  /// Returns the end padding, plus what ceil_mode adds for a last window that starts inside.
   Shape after_rounding(In n) const {
     Shape more = after;
     for (std::size_t axis = 0; n.flag("ceil_mode") && axis < more.size(); ++axis) {

@@ -19,7 +19,7 @@ namespace {
 /// An activation takes a float, and half as much again for gradients and padded copies.
 constexpr std::size_t bytes_per_value = 6;
 
-/// The machine's memory, or the container's limit if that is less.
+/// Returns the machine's memory, or the container's limit if that is less.
 std::size_t usable_memory() {
   const auto physical = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   std::size_t limit = 0;
@@ -67,6 +67,7 @@ BatchMemory::BatchMemory(std::size_t rows, std::size_t values_per_row) {
   // Batches get half of the memory. The rest is for data, weights and other programs.
   const auto has_room = [&] { return all.taken == 0 || all.taken + bytes <= all.memory / 2; };
   std::unique_lock lock(all.mutex);
+  // The wait ends every 100 ms, so that an interrupt is noticed promptly.
   while (!all.released.wait_for(lock, std::chrono::milliseconds(100), has_room))
     throw_if_interrupted();
   bytes_ = bytes;

@@ -17,7 +17,7 @@ std::size_t whole_batch_row_values(const Graph& graph);
 /// batches of other threads leave enough room, so large batches take turns.
 class BatchMemory {
  public:
-  /// Throws InputError if the batch alone exceeds the memory, and Interrupted.
+  /// Throws InputError if the batch alone exceeds the memory, and Interrupted on a request to stop.
   BatchMemory(std::size_t rows, std::size_t values_per_row);
   ~BatchMemory();
   BatchMemory(const BatchMemory&) = delete;

@@ -14,7 +14,7 @@ struct TrainingBatch {
   Stream stream;
 };
 
-/// Instances that are trained together, one step at a time. It refers to their trainings.
+/// A group trains its instances in lockstep. Their Training objects must outlive it.
 class InstanceGroup {
  public:
   InstanceGroup() = default;
@@ -28,7 +28,7 @@ class InstanceGroup {
   virtual void lower_learning_rate(const Plateau& /*plateau*/) {}
 
   virtual double penalty(std::size_t member) const = 0;
-  /// The mean of a batch's activity penalties on these data. A stack has none.
+  /// Returns the mean activity penalty per batch of these data. A stack has none.
   virtual double activity_penalty(const DataView& /*data*/) const { return 0; }
   virtual bool weights_are_finite(std::size_t member) const = 0;
   virtual Weights weights(std::size_t member) const = 0;
@@ -37,10 +37,10 @@ class InstanceGroup {
   virtual Outcomes evaluate(std::size_t member, const DataView& data) = 0;
 };
 
-/// A group of one instance, which can train any graph.
+/// Returns a group of one instance, which can train any graph.
 std::unique_ptr<InstanceGroup> make_single_instance(const Training& training, const Device& device);
 
-/// A group that trains members, as train_together() takes them, in one computation of this width.
+/// Returns a group that trains the members in one computation; see train_together() for limits.
 std::unique_ptr<InstanceGroup> make_stack(std::span<const Training> members, std::size_t width,
                                           const Device& device);
 

@@ -6,10 +6,10 @@
 #include "engine/network/batch_inputs.hpp"
 #include "engine/network/network.hpp"
 
-// What a recipe adds to the plain loss: weights of rows, smoothing and penalties.
+// A recipe adds sample weights, label smoothing and penalties to the plain loss.
 namespace deepassay::engine {
 
-/// How much each row counts in its batch's loss.
+/// Returns each row's weight in its batch's loss.
 std::vector<float> row_weights(const Training& training, std::span<const std::size_t> positions);
 
 Tensor training_targets(const Training& training, std::span<const Rows> lists,

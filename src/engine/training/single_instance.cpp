@@ -31,7 +31,8 @@ class SingleInstance final : public InstanceGroup {
     if (!network_.suits_a_chain() || activity_.any()) return;
     chain_ = std::make_unique<Chain>(network_.nodes_before_output(), true);
     plain_loss_ = plain_loss(training.recipe.loss, network_.output_activation());
-    // A chain keeps about a quarter of the values, and gains nothing from more rows than these.
+    // A chain stores about a quarter of the activations, so it gets four times the usual budget. It
+    // gains nothing from more than 256 rows at once.
     if (!training.activation_budget)
       rows_at_once_ = std::min<std::size_t>(256, network_.rows_at_once(16'000'000));
   }
@@ -130,7 +131,7 @@ class SingleInstance final : public InstanceGroup {
     return training_targets(training_, {&part.rows, 1}, device_);
   }
 
-  /// The part's term of the batch's loss, and its gradients with respect to the variables.
+  /// Returns the part's share of the batch's loss, and its gradients for the variables.
   std::pair<double, std::vector<Tensor>> differentiate(const BatchPart& part, const Output& output,
                                                        const std::vector<Tensor>& variables,
                                                        const Tensor& penalty = {}) const {

@@ -27,7 +27,7 @@ constexpr std::size_t widest_stack = 10;
 /// 1 GB, so that several stacks fit on one GPU.
 constexpr std::size_t most_stacked_values = 256'000'000;
 
-/// Values are the rows of all places, end to end. Parameters have the place as their first axis.
+/// `x` has the rows of all instances, end to end. A parameter's first axis is the instance.
 Tensor stacked_dense(const Tensor& x, std::span<const Tensor> parameters) {
   const Tensor& kernel = parameters[0];
   const Tensor rows = x.reshape({kernel.size(0), -1, kernel.size(1)});
@@ -38,7 +38,7 @@ Tensor stacked_dense(const Tensor& x, std::span<const Tensor> parameters) {
       .view(shape);
 }
 
-/// Each place is one group of channels.
+/// Each instance is one group of a grouped convolution.
 Tensor stacked_convolution(const NetworkNode& node, const Tensor& x,
                            std::span<const Tensor> parameters) {
   const auto [rows, columns, channels] = Sliding::of(node.context(), "kernel_size").plane();

@@ -95,6 +95,7 @@ double time_step(const Training& training, const Device& device, double seconds)
     while (steps == before || watch.seconds() < limit) timed.step(0, steps++ % timed.steps());
     return watch.seconds() / static_cast<double>((steps - before) * width);
   };
+  // A short warm-up keeps one-time costs, such as allocation, out of the measurement.
   mean_time_over(seconds / 4);
   return mean_time_over(seconds) * static_cast<double>(batch) / static_cast<double>(timed_rows);
 }

@@ -15,7 +15,6 @@ inline Tensor root(const Tensor& x) { return x.sqrt(); }
 inline float larger_size(float size, float x) { return std::max(size, std::abs(x)); }
 inline Tensor larger_size(const Tensor& size, const Tensor& x) { return size.maximum(x.abs()); }
 
-/// What the rules share.
 struct UpdateRule {
   float learning_rate;
   /// With momentum, Keras applies the learning rate to the velocity's input, PyTorch to its output.
@@ -131,7 +130,6 @@ struct Adadelta : UpdateRule {
   }
 };
 
-/// What Adam and its variants share.
 struct AdamBase : UpdateRule {
   float beta_1;
   float beta_2;
@@ -164,7 +162,7 @@ struct Adam : AdamBase {
   }
 };
 
-/// Divides by the largest mean of squares so far.
+/// AMSGrad divides by the root of the largest second moment so far.
 struct AmsGrad : Adam {
   using Adam::Adam;
 

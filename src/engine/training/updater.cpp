@@ -77,6 +77,7 @@ void clip(const Clipping& clipping, std::vector<Tensor>& gradients) {
 }
 
 void constrain(const Constraint& constraint, const Tensor& weight) {
+  // Keras' norm constraints add the same epsilon to avoid dividing by zero.
   constexpr double epsilon = 1e-7;
   if (constraint.kind == Constraint::Kind::non_negative) weight.clamp_min_(0);
   if (constraint.kind != Constraint::Kind::norm) return;
@@ -137,7 +138,7 @@ void Updater::step(std::vector<Tensor> gradients, double rate_factor, double mom
     update(std::move(gradients),
            rate_factor * optimizer_.rate_schedule.at(static_cast<double>(batches_)));
   }
-  // As in Keras, these two follow every batch, also one whose gradient was only accumulated.
+  // As in Keras, averages and constraints are applied after every batch, even without an update.
   update_averages();
   for (const auto& [name, spec, weight] : trainable_) constrain(spec.constraint, weight);
   ++batches_;
@@ -148,7 +149,7 @@ bool Updater::accumulate(std::vector<Tensor>& gradients) {
   if (steps == 1) return true;
   accumulated_.resize(gradients.size());
   const bool is_first = batches_ % steps == 0;
-  // The first are copied, because a chain writes the next gradients into the same memory.
+  // The first batch's gradients are copied, because a chain reuses their memory for the next.
   for (std::size_t i = 0; i < gradients.size(); ++i)
     accumulated_[i] = is_first ? gradients[i].clone() : accumulated_[i] + gradients[i];
   if ((batches_ + 1) % steps != 0) return false;

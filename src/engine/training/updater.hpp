@@ -24,12 +24,12 @@ class Updater {
   /// The moving average of each trainable parameter, if the optimiser keeps one.
   const std::map<std::string, Tensor>& averages() const { return averages_; }
 
-  /// A parameter with its running values.
+  /// A slot holds a parameter and its optimiser state.
   struct Slot {
     Tensor weight;
     Tensor first;
     Tensor second;
-    /// The index of the parameter's gradient.
+    /// This indexes the gradients that step() receives.
     std::size_t index = 0;
     /// Only AMSGrad and centered RMSprop have a third running value.
     Tensor third;
@@ -67,7 +67,7 @@ class Updater {
   /// The name of the rule, which a setting such as `amsgrad` may choose.
   std::string rule_;
   std::vector<Parameter> trainable_;
-  /// How many batches came before this one.
+  /// This counts the finished batches, including those whose gradients were only accumulated.
   std::int64_t batches_ = 0;
   std::vector<Tensor> accumulated_;
   std::map<std::string, Tensor> averages_;

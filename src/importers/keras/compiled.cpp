@@ -1,4 +1,4 @@
-// The optimiser and the loss that a model was compiled with.
+// This file reads the optimiser and the loss that a model was compiled with.
 #include <set>
 
 #include "core/error.hpp"
@@ -40,7 +40,8 @@ struct Object {
   }
 };
 
-/// Keras saves 0.001 as the float nearest to it, written as a double.
+/// Recovers a number such as 0.001, which Keras rounds to a float and then saves as a double.
+/// Values above 1e30 are left alone, since they may not fit a float.
 Json as_written(const Json& value) {
   if (!value.is_number_float() || std::abs(value.get<double>()) > 1e30) return value;
   return parse_number(fmt::format("{}", value.get<float>())).value_or(0);
@@ -192,7 +193,7 @@ void read_saved_loss(const Json& given, const Json& weight, SavedTraining& train
   const Object saved(given);
   require_keras_loss(saved, given.is_object() && given.at("class_name") == "function");
   Loss loss{canonical_name(loss_terms(), saved.name, "loss"), saved.has("from_logits")};
-  // The gradient of a loss that is not reduced is that of its sum.
+  // An unreduced loss has the same gradient as its sum.
   const Json reduction = saved.config.value("reduction", Json("auto"));
   loss.is_summed = reduction.is_null() || reduction == "none" || reduction == "sum";
   if (!loss.is_summed && reduction != "auto" && reduction != "sum_over_batch_size" &&

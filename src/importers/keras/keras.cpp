@@ -16,7 +16,7 @@ using keras::KerasVersion;
 
 struct Parts {
   Json config;
-  /// The arguments of compile(); null if it was not called.
+  /// This holds the arguments of compile(), or null if the model was not compiled.
   Json compiled;
   std::string version;
   const Hdf5& weights;

@@ -4,7 +4,7 @@
 #include "formats/zip.hpp"
 #include "importers/model_file.hpp"
 
-// These import Keras' three model formats. All of them throw InputError.
+// These import Keras' three model formats, and throw InputError for a damaged or unsupported model.
 namespace deepassay {
 
 ImportedModel import_keras_archive(const Zip& archive, const ModelRequest& request);

@@ -1,4 +1,4 @@
-// Keras' layer classes, and what their calls and versions mean.
+// This file translates calls of Keras' layer classes, allowing for differences between versions.
 #include <array>
 #include <numeric>
 
@@ -15,7 +15,7 @@ bool is_among(const Names& names, const std::string& name) {
   return std::ranges::count(names, name) > 0;
 }
 
-/// The Keras classes that match one of our types under the same name.
+/// Returns the Keras classes that match one of our layer types under the same name.
 Names plain_classes() {
   Names names{"Dense",
               "Embedding",
@@ -228,7 +228,7 @@ class LayerTranslation {
         version.is_multi_backend || (version.is_3 && !version.is_at_least_3(14));
   }
 
-  /// A layer that changes nothing gives its penalty to the one before it.
+  /// An identity layer is dropped, and its activity penalty moves to the preceding layer.
   Names pass_on() {
     if (class_name_ == "ActivityRegularization" && !layer_.activity.factors.any())
       add_activity_penalty(
@@ -255,7 +255,7 @@ class LayerTranslation {
     return tensors_in(call_.keywords.value(keyword, Json()));
   }
 
-  /// Keras 2 lists the first states after the input, and perhaps as a keyword too.
+  /// Keras 2 lists the initial states after the input, and may repeat them as a keyword.
   void adjust_recurrent() {
     Names states = keyword_tensors("initial_state");
     if (states.empty()) states.assign(layer_.inputs.begin() + 1, layer_.inputs.end());

@@ -1,4 +1,4 @@
-// Functions applied to tensors in a functional model, such as `x + y`, as operator layers.
+// Functions on tensors in a functional model, such as `x + y`, become operator layers.
 #include <limits>
 
 #include "core/registry.hpp"
@@ -41,7 +41,7 @@ class OperationCall {
     options_.update(call.keywords);
   }
 
-  /// A positional argument, which Keras 2 saves under its name unless it is the first.
+  /// Returns a positional argument. Keras 2 saves all but the first under their names.
   const Json& argument(std::size_t index, std::initializer_list<const char*> names = {}) const {
     for (const char* name : names) {
       if (call_.keywords.contains(name)) return call_.keywords.at(name);

@@ -14,7 +14,7 @@ Json arguments_of(const Json& object) {
   return has ? object.at("config") : Json::object();
 }
 
-/// Keras 2.0 saves Glorot's, He's and LeCun's initialisers as the general one.
+/// Keras 2.0 saves the Glorot, He and LeCun initialisers as VarianceScaling.
 Json named_if_usual(const Json& scaling) {
   const Json& distribution = scaling.at("distribution");
   const Json& scale = scaling.at("scale");

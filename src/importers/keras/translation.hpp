@@ -9,8 +9,8 @@
 #include "importers/model_file.hpp"
 #include "model/builder.hpp"
 
-// The stages of importing a Keras model. They throw InputError, and Json::exception for a
-// configuration that Keras would not write.
+// These are the stages of importing a Keras model. They throw InputError for an unsupported or
+// inconsistent model, and Json::exception for a configuration that Keras would not write.
 namespace deepassay::keras {
 
 struct KerasVersion {
@@ -25,11 +25,11 @@ struct KerasVersion {
   static KerasVersion parse(const std::string& text);
 };
 
-/// Where a layer stands among nested models, from the outermost in.
+/// This locates a layer among nested models, from the outermost inwards.
 struct LayerPlace {
   Names names;
   std::vector<std::size_t> positions;
-  /// Its group in a weights file of Keras 3, such as "layers/functional/layers/dense_1".
+  /// This is the layer's group in a Keras 3 weights file, such as "layers/functional/layers/dense".
   std::string group;
   bool frozen = false;
   bool inference_only = false;
@@ -40,7 +40,7 @@ struct LayerPlace {
 /// One call of a layer. In the arguments, a tensor is {"tensor": VALUE OF THE GRAPH}.
 struct Call {
   std::string class_name;
-  /// The Python module of its class, where the file tells.
+  /// This is the Python module of the layer's class, if the file records it.
   std::string module;
   const Json& config;
   Json arguments;
@@ -54,7 +54,7 @@ struct Call {
   std::string name() const;
 };
 
-/// The tensors in some arguments, in the order of Keras' own flattening.
+/// Returns the tensors in the arguments, in the order in which Keras flattens them.
 Names tensors_in(const Json& arguments);
 
 /// A layer whose weights are still to be found.
@@ -93,7 +93,7 @@ struct Translation {
 std::string walk_model(const Json& model, const ModelRequest& request, Translation& translation,
                        ImportedModel& imported);
 
-/// These return the call's outputs.
+/// add_layer() and add_operation() return the names of the call's outputs.
 Names add_layer(const Call& call, Translation& translation);
 bool is_operation(const Call& call);
 Names add_operation(const Call& call, Translation& translation);
@@ -104,7 +104,7 @@ Json read_options(const LayerType& type, const Json& config, const std::string& 
                   Translation& translation);
 /// Returns the factors of a Keras L1 or L2 regulariser, or nothing for any other regulariser.
 std::optional<Penalty> read_penalty(const Json& regularizer);
-/// The fields of an activation layer, for a function's name or a layer's description.
+/// Returns an activation layer's fields, given a function's name or a serialised layer.
 Json read_activation(const Json& activation, const Translation& translation);
 
 void load_weights(const Hdf5& file, Translation& translation);
@@ -112,12 +112,12 @@ void load_weights(const Hdf5& file, Translation& translation);
 /// Sets the model's `training`, from the arguments of compile().
 void read_compiled(const Json& compiled, ImportedModel& model, const Translation& translation);
 
-/// The class of a serialised object, or the name of a function.
+/// Returns the class of a serialised object, or the name of a function.
 std::string name_of(const Json& object);
 /// Whether the file records that a serialised class or function is not Keras' own.
 bool is_custom(const Json& object);
 
-/// The numbers that a configuration holds as lists, or as a NumPy array or tensor.
+/// Returns the numbers that a configuration holds as lists, or as a NumPy array or tensor.
 Json plain_value(const Json& value);
 
 }  // namespace deepassay::keras

@@ -107,7 +107,7 @@ std::optional<Shape> declared_shape(const Json& layer) {
   return std::nullopt;
 }
 
-/// One call of a model.
+/// A walk translates one call of a model; a nested model gets its own walk for each call.
 class Walk {
  public:
   Walk(const Json& model, LayerPlace place, Translation& translation, std::size_t& calls)
@@ -191,7 +191,7 @@ class Walk {
     std::string name;
     std::string group;
     Json calls = Json::array();
-    /// Some versions count the making of a nested model as its call 0.
+    /// Some Keras versions count the construction of a nested model as its call 0.
     std::size_t first_call = 0;
   };
   /// A key holds the indices of a layer entry and of one of its calls.

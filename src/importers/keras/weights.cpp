@@ -7,7 +7,7 @@
 namespace deepassay::keras {
 namespace {
 
-/// For each wanted layer, the paths of its data sets.
+/// Maps each wanted layer to the paths of its HDF5 data sets.
 using Paths = std::map<const PendingWeights*, Names>;
 
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
@@ -86,7 +86,7 @@ Paths find_named_groups(const Hdf5& file, const std::vector<PendingWeights>& wan
       groups, [&](const auto& name) { return listed(file, root + name, "weight_names").empty(); });
   std::map<std::size_t, std::vector<const PendingWeights*>> outermost;
   for (const PendingWeights& layer : wanted) outermost[layer.place.positions[0]].push_back(&layer);
-  // Like Keras, go by order where a model was rebuilt with other names.
+  // As in Keras, layers are matched by order if the model was rebuilt with other names.
   const bool by_order = std::ranges::any_of(wanted, [&](const PendingWeights& layer) {
     return std::ranges::count(groups, layer.place.names[0]) == 0;
   });

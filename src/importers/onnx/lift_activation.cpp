@@ -1,4 +1,4 @@
-// Activations and dropout.
+// This file converts activation and dropout nodes to layers.
 #include <cmath>
 
 #include "importers/onnx/lifting.hpp"
@@ -32,6 +32,7 @@ Json activation_fields(const OnnxNode& node, const Lifting& lifting) {
   const auto number = [&](const char* name, double fallback) {
     return number_from(node.attributes.value(name, Json(fallback)));
   };
+  // Attributes are floats, so the tolerance allows for their rounding.
   const auto near = [&](const char* name, double fallback, double wanted) {
     return std::abs(number(name, fallback) - wanted) < 1e-6;
   };

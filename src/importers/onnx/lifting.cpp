@@ -37,12 +37,14 @@ Json initializer_for(const OnnxNode& node, std::size_t operand, const Lifting& l
   }
   if (node.op.ends_with("Normalization"))
     return operand <= 2 ? named(operand == 1 ? "ones" : "zeros") : Json();
+  // PyTorch's PReLU starts with this slope.
   if (node.op == "PRelu") return {{"name", "constant"}, {"value", 0.25}};
   if (node.op == "Gather") return named("random_normal");
   const bool is_parameter =
-      lifting.provenance.role(node, operand) == ConstantOrigins::Role::parameter;
+      lifting.constant_origins.role(node, operand) == ConstantOrigins::Role::parameter;
   const std::string origin = origin_of(lifting.trace, node.inputs[operand]);
   const bool is_token = mentions(origin, {"pos_embed", "cls_token", "class_token"});
+  // Vision transformers customarily initialise these embeddings with a deviation of 0.02.
   if (is_token && is_among(node.op, {"Add", "Concat"}))
     return {{"name", "random_normal"}, {"stddev", 0.02}};
   if (!is_parameter || !is_among(node.op, {"Add", "Mul"})) return nullptr;
@@ -61,9 +63,11 @@ void add_as_operator(const OnnxNode& node, Lifting& lifting) {
     }
     operands[i] = {.constant = traced, .initializer = initializer_for(node, i, lifting)};
     const std::string origin = origin_of(lifting.trace, name);
-    const bool may_be_learned =
-        lifting.constant(node, i) != nullptr && !lifting.is_fixed(node, i) && !origin.empty() &&
-        (traced.size() > 4 || lifting.provenance.role(node, i) == ConstantOrigins::Role::parameter);
+    // Up to four values are more likely a fixed scale or per-channel mean than a parameter.
+    const bool may_be_learned = lifting.constant(node, i) != nullptr &&
+                                !lifting.is_fixed(node, i) && !origin.empty() &&
+                                (traced.size() > 4 || lifting.constant_origins.role(node, i) ==
+                                                          ConstantOrigins::Role::parameter);
     if (operands[i].initializer.is_null() && may_be_learned) lifting.kept_constants.insert(origin);
   }
   const Names outputs = lifting.add_operator(node, operands);
@@ -86,7 +90,8 @@ bool lift_reshaping(const OnnxNode& node, Lifting& lifting) {
 
 }  // namespace
 
-Lifting::Lifting(const OnnxFile& of, const Trace& run) : file(of), trace(run), provenance(of, run) {
+Lifting::Lifting(const OnnxFile& of, const Trace& run)
+    : file(of), trace(run), constant_origins(of, run) {
   for (const OnnxNode& node : trace.nodes) {
     if (node.op == "Shape" || node.op == "Size") continue;
     for (const std::string& input : node.inputs) ++readers_[input];
@@ -114,10 +119,10 @@ const Array* Lifting::constant(const OnnxNode& node, std::size_t operand) const 
 bool Lifting::is_fixed(const OnnxNode& node, std::size_t operand) const {
   const Array* array = constant(node, operand);
   if (array == nullptr) return false;
-  const ConstantOrigins::Role role = provenance.role(node, operand);
+  const ConstantOrigins::Role role = constant_origins.role(node, operand);
   // For a normalisation without a scale and a shift, PyTorch writes ones and zeros.
   return role == ConstantOrigins::Role::buffer ||
-         (role == ConstantOrigins::Role::computed && provenance.is_from_newer_exporter() &&
+         (role == ConstantOrigins::Role::computed && constant_origins.is_from_newer_exporter() &&
           node.op.ends_with("Normalization") && is_uniform(*array));
 }
 
@@ -153,7 +158,7 @@ Names Lifting::weights_key(const OnnxNode& node) const {
   bool is_identified = false;
   for (std::size_t operand = 0; operand < node.inputs.size(); ++operand) {
     const Array* array = constant(node, operand);
-    const std::string source = array == nullptr ? "" : provenance.source(node, operand).name;
+    const std::string source = array == nullptr ? "" : constant_origins.source(node, operand).name;
     // One parameter may be cut into several operands, as attention's is.
     key.push_back(array == nullptr ? ""
                                    : source + to_text(array->shape()) + digest_of(array->bytes()));
@@ -203,8 +208,8 @@ void Lifting::note_origin(const OnnxNode& node, std::size_t operand, const std::
                           std::string_view parameter, const std::vector<std::size_t>& order) {
   const std::string name = builder.layer(layer).parameter_name(parameter);
   weight_uses.push_back({node.op, trace.values.at(node.inputs[operand]),
-                         provenance.role(node, operand), provenance.source(node, operand),
-                         builder.layer(layer).owner, name});
+                         constant_origins.role(node, operand),
+                         constant_origins.source(node, operand), builder.layer(layer).owner, name});
   stored.push_back({node.outputs[0], operand, {name}, shape(node.inputs[operand])});
   if (order.empty()) return;
   stored.back().arrange = [order](std::span<const Array> arrays) {

@@ -3,16 +3,16 @@
 #include <optional>
 
 #include "importers/model_file.hpp"
-#include "importers/onnx/provenance.hpp"
+#include "importers/onnx/constant_origins.hpp"
 #include "importers/onnx/trace.hpp"
 #include "importers/operator_layer.hpp"
 #include "model/builder.hpp"
 
-// Turns the nodes of a trace into layers: our own where one does the same, so that mutation
-// operators can hit it, and operator layers otherwise.
+// Lifting turns the nodes of a trace into layers. It uses a native layer where an equivalent one
+// exists, so that mutation operators apply to it, and an operator layer otherwise.
 namespace deepassay::onnx_import {
 
-/// Sets the model's graph, weights and notes. Throws InputError.
+/// Sets the model's graph, weights and notes. Throws InputError if a node cannot be converted.
 void lift(const OnnxFile& file, const Trace& trace, ImportedModel& model);
 
 /// A constant operand that became a parameter of a layer.
@@ -26,14 +26,14 @@ struct WeightUse {
   std::string parameter;
 };
 
-/// The graph so far, and what its values stand for.
+/// This holds the graph under construction, and maps ONNX values to the graph's values.
 class Lifting {
  public:
   Lifting(const OnnxFile& of, const Trace& run);
 
   const OnnxFile& file;
   const Trace& trace;
-  ConstantOrigins provenance;
+  ConstantOrigins constant_origins;
   GraphBuilder builder{Layout::channels_first};
   Weights weights;
   std::vector<StoredArray> stored;
@@ -49,7 +49,7 @@ class Lifting {
   bool has_idle_dropout = false;
 
   const Shape& shape(const std::string& name) const { return trace.values.at(name).shape(); }
-  /// The node's operand, if it is a constant of floats.
+  /// Returns the node's operand if it is a float constant, and otherwise null.
   const Array* constant(const OnnxNode& node, std::size_t operand) const;
   /// Returns whether the operand is a float constant that the file shows was not trained.
   bool is_fixed(const OnnxNode& node, std::size_t operand) const;
@@ -58,7 +58,7 @@ class Lifting {
   bool is_read_once(const std::string& name) const;
   bool is_from_pytorch() const { return file.producer == "pytorch"; }
 
-  /// The graph's value for an ONNX value, reshaped to samples of this shape.
+  /// Returns the graph's value for an ONNX value, reshaped to samples of this shape.
   std::string view(const std::string& name, const Shape& sample);
   /// This overload uses the value's own shape, without the leading 1 of the batch.
   std::string view(const std::string& name);
@@ -84,7 +84,8 @@ class Lifting {
   std::map<Names, std::string> first_uses_;
 };
 
-/// Each adds one of our own layers for the node if one fits, and says whether it did.
+/// Each of these functions adds a native layer for the node if one fits, and returns whether it
+/// did.
 bool lift_weighted(const OnnxNode& node, Lifting& lifting);
 bool lift_activation(const OnnxNode& node, Lifting& lifting);
 bool lift_recurrent(const OnnxNode& node, Lifting& lifting);

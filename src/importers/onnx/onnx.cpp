@@ -84,6 +84,8 @@ const Array& output_in(const Trace& trace, const std::string& name) {
   return trace.values.at(name);
 }
 
+/// The tolerance is relative to the largest output, with a floor for outputs near zero. It is loose
+/// because it must catch only a mixing of samples, not a different order of summation.
 bool agree(const Array& expected, const Array& found) {
   const std::vector<float> values = expected.to_floats();
   float scale = 1e-3F;

@@ -6,7 +6,7 @@
 #include "formats/onnx_file.hpp"
 #include "importers/model_file.hpp"
 
-// All of these functions throw InputError.
+// These functions throw InputError if the graph is unsupported or fails on its inputs.
 namespace deepassay {
 
 /// Runs the file on one sample, so that all arithmetic on shapes becomes constants, and turns the

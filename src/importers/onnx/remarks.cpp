@@ -1,4 +1,4 @@
-// How retraining an ONNX file may differ from the training of the model that was exported.
+// These remarks say how retraining an ONNX file may differ from the original model's training.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -28,14 +28,14 @@ void remark_on_batch_norm(const Lifting& lifting, ImportedModel& model) {
     has_convolution = has_convolution || layer.traits().convolution;
     has_dense = has_dense || layer.traits().dense;
   }
-  const std::optional<std::size_t> exported = lifting.provenance.batch_norms();
+  const std::optional<std::size_t> exported = lifting.constant_origins.batch_norms();
   const bool has_folded_name =
       std::ranges::any_of(lifting.file.initializers, [](const std::string& name) {
         return mentions(name, {"onnx::Conv_", "weight_bias", "fused_bn", "/batchnorm/"});
       });
   // PyTorch's older exporter folds only into convolutions.
   const bool folds_into_dense =
-      lifting.file.producer == "tf2onnx" || lifting.provenance.is_from_newer_exporter();
+      lifting.file.producer == "tf2onnx" || lifting.constant_origins.is_from_newer_exporter();
   if (exported ? *exported > batch_norms : has_folded_name) {
     model.notes.emplace_back(
         "the export folded batch normalisation into the weights, so retraining lacks it; export it "
@@ -81,7 +81,8 @@ std::uint64_t digest_in_any_order(const Array& array) {
 struct Ties {
   /// These layers shared weights in the original model, but have separate weights here.
   std::set<std::string> untied;
-  /// The file does not say if these equal weights were tied. Here only the second set shares them.
+  /// The file does not say if these equal weights were tied. They are retrained separately in
+  /// `perhaps_tied`, and shared in `perhaps_separate`.
   std::set<std::string> perhaps_tied;
   std::set<std::string> perhaps_separate;
 
@@ -133,6 +134,8 @@ void remark_on_ties(const Lifting& lifting, ImportedModel& model) {
 
 /// Learned values hardly ever repeat, whereas those of a Fourier basis or an edge filter do.
 bool has_few_magnitudes(const Array& array) {
+  // Magnitudes must repeat three times on average. The cap is far below the 10,000 levels to which
+  // they are rounded, so that a large learned array cannot pass by collisions alone.
   const std::size_t most = std::min<std::size_t>(256, array.size() / 3);
   const std::vector<float> values = array.to_floats();
   const float largest =

@@ -114,6 +114,7 @@ class Tracer {
   }
 
   void compute(const OnnxNode& node) {
+    // A trace may have more nodes than a graph, since shape arithmetic folds into constants.
     if (trace_.nodes.size() == 10 * max_nodes)
       throw InputError("the graph has more than the limit of {} nodes", 10 * max_nodes);
     std::vector<std::optional<Array>> operands;

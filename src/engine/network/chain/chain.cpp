@@ -160,7 +160,7 @@ class Chain::Planner {
 
   Chain& chain_;
   bool for_training_;
-  /// The graph's shape of the current value, if its channels are last only in memory.
+  /// While the current value is transposed to channels-last, this keeps its shape in the graph.
   Shape moved_;
 };
 

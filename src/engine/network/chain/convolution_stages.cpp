@@ -25,6 +25,7 @@ struct Windows {
       : image_size(window.rows.input * window.columns.input * window.channels),
         pixels(window.rows.output * window.columns.output),
         filters(weights / (window.rows.size * window.columns.size * window.channels)),
+        // A group has up to 240 rows, which is two row blocks of the matrix product.
         group(std::max<std::size_t>(1, 240 / pixels)),
         output_rows(evenly(group * pixels, filters)) {
     const Offsets in_one = window_starts(window);
@@ -207,6 +208,7 @@ StagePointer pooled_convolution_stage(const Window& window, const Window& pool,
                                       const StageParameters& parameters) {
   const bool overlaps =
       pool.rows.size > pool.rows.stride || pool.columns.size > pool.columns.stride;
+  // Pooling four or more cells leaves at most a quarter of the gradients non-zero.
   if (overlaps || pool.rows.stride * pool.columns.stride < 4 ||
       !SparseConvGradients::suits(window, pool.channels))
     return nullptr;

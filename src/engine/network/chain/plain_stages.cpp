@@ -1,4 +1,4 @@
-// Stages without parameters.
+// These stages have no parameters.
 #include <algorithm>
 
 #include "engine/kernels/elementwise.hpp"
@@ -9,7 +9,7 @@
 namespace deepassay::engine {
 namespace {
 
-// A dropout may overwrite the result: it either keeps a value's sign or zeroes its gradient too.
+// A later dropout may safely overwrite the output: it keeps a value's sign or zeroes its gradient.
 class ReluStage final : public Stage {
  public:
   Values forward(Values input, const Pass& /*pass*/) override {

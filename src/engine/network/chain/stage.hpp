@@ -12,8 +12,8 @@ namespace deepassay::engine {
 /// The rows of a batch, end to end and followed by `slack`.
 using Values = std::span<float>;
 
-/// One link of a Chain, with its own buffers. It may change the values that it is given and return
-/// them, so it cannot count on finding its own result unchanged when the gradient comes back.
+/// A stage is one step of a Chain, with its own buffers. Stages may work in place, so a later one
+/// may have overwritten this stage's output by the time of the backward pass.
 class Stage {
  public:
   Stage() = default;

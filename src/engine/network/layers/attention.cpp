@@ -1,4 +1,4 @@
-// Attention, and the masks that it and the recurrent layers read.
+// This file implements attention, and the masks that attention and recurrent layers read.
 #include <cmath>
 
 #include "engine/network/layers/operation.hpp"

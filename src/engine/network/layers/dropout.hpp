@@ -4,8 +4,8 @@
 
 namespace deepassay::engine {
 
-/// The masks that dropout_mask() gives for each pass's equal share of the rows of `like`, computed
-/// on its device.
+/// Computes dropout_mask() for several passes at once, on the device of `like`. The rows of `like`
+/// are divided equally among the passes.
 Tensor hashed_masks(std::span<const Pass> passes, std::string_view layer, double rate,
                     const Tensor& like, const Shape& sample);
 

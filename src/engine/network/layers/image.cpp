@@ -113,7 +113,7 @@ class RandomWarp {
       fill_grid(draw_map(random, x), x.size(2), x.size(3), floats_of(grid[row]));
     }
     const auto fill = layer_.get<double>("fill_value");
-    // LibTorch's numbers for filling with zeros, the nearest cell and a reflection.
+    // LibTorch's padding modes are 0 for zeros, 1 for the nearest cell and 2 for reflection.
     const std::int64_t outside = filling_ == "reflect" ? 2 : std::int64_t{filling_ != "constant"};
     const bool nearest = layer_.get<std::string>("interpolation") == "nearest";
     return at::grid_sampler(x - fill, grid.to(x.device()), nearest ? 1 : 0, outside, false) + fill;

@@ -11,7 +11,7 @@
 namespace deepassay::engine {
 namespace {
 
-/// Where gamma and beta are among a layer's parameters, if it has them.
+/// This locates gamma and beta among a layer's parameters, if it has them.
 struct Affine {
   bool scale;
   bool center;

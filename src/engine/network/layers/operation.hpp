@@ -19,7 +19,7 @@ struct LayerArguments {
   /// The layer appends any outputs after its first one here.
   std::vector<Tensor>& further;
 
-  /// The parameter that follows the layer's `kernels`, if it has one.
+  /// Returns the bias, which follows the layer's `kernels` kernels, if there is one.
   std::optional<Tensor> bias(std::size_t kernels = 1) const {
     return parameters.size() > kernels ? std::optional(parameters[kernels]) : std::nullopt;
   }
@@ -29,7 +29,7 @@ using Operation = std::function<Tensor(const LayerArguments&)>;
 
 Operation make_operation(const LayerContext& context, const Device& device);
 
-/// A layer type's arithmetic. One name serves the type for any number of spatial axes.
+/// This implements one layer type, for any number of spatial axes.
 struct Implementation {
   std::string_view name;
   Operation (*make)(const LayerContext&, const Device&);

@@ -55,7 +55,7 @@ Operation make_average_pool(const LayerContext& context, const Device& device) {
     return window_means(pad(x, sliding, 0), sliding.each(&WindowAxis::size),
                         sliding.each(&WindowAxis::stride));
   };
-  // The fraction of each window that lies inside the input.
+  // Pooling a tensor of ones gives the fraction of each window that lies inside the input.
   const Tensor inside =
       to_device(average(at::ones(sliding.input.lengths).unsqueeze(0).unsqueeze(0)), device);
   return [average, inside, layout = context.layout](const LayerArguments& in) {

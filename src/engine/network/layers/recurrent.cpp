@@ -13,7 +13,7 @@ namespace {
 using Cell = Recurrence::Cell;
 using States = std::vector<Tensor>;
 
-/// Applies a layer's tap, if it has one, as the steps go by.
+/// Applies a layer's RecurrentTap, if it has one, which disturbs a gate or state at a time step.
 class Tapping {
  public:
   explicit Tapping(const std::optional<RecurrentTap>& tap) : tap_(tap ? &*tap : nullptr) {}

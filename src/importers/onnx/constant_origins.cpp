@@ -1,4 +1,4 @@
-#include "importers/onnx/provenance.hpp"
+#include "importers/onnx/constant_origins.hpp"
 
 #include <algorithm>
 #include <functional>

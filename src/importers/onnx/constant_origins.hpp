@@ -39,7 +39,7 @@ class ConstantOrigins {
   Source source(const OnnxNode& node, std::size_t operand) const;
 
   bool is_from_newer_exporter() const { return is_from_newer_exporter_; }
-  /// How many batch normalisations the module had, if the file tells.
+  /// Returns how many batch normalisations the PyTorch module had, if the file records that.
   std::optional<std::size_t> batch_norms() const;
 
  private:
@@ -51,9 +51,9 @@ class ConstantOrigins {
   const OnnxFile& file_;
   const Trace& trace_;
   bool is_from_newer_exporter_ = false;
-  /// The module's tensors, by their names in its state dict.
+  /// Maps each name in the module's state dict to that tensor's role.
   std::map<std::string, Role> roles_;
-  /// The names that the module's tensors have in calls.
+  /// These are the placeholder names by which exported calls refer to the module's tensors.
   std::set<std::string> placeholders_;
   /// The paths of the modules that have nodes, in files from the older exporter.
   std::set<std::string> modules_;
