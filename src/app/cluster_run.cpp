@@ -40,6 +40,7 @@ Exit run_and_publish(const Command& command, Context& context) {
 
 Exit run_as_one_task(const Command& command, Context& context) {
   if (command.train_ahead != nullptr) command.train_ahead(context);
+  // The project file is only hashed here, so the limit is set far above any real one.
   constexpr std::size_t any_size = 1'000'000'000;
   const Path& project = context.options().project_file;
   const std::string key = digest_of(exists(project) ? read_file(project, any_size) : "");

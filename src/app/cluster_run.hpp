@@ -5,11 +5,11 @@
 
 namespace deepassay::app {
 
-/// Runs the command, publishes its result, and tells the Slurm run, if there is one, how it ended.
+/// Runs the command, publishes its result, and records the outcome in any Slurm run it is part of.
 Exit see_through(const Command& command, Context& context);
 
-/// Trains ahead what the command needs, runs the command line as one of Slurm's tasks, and passes
-/// on what that prints and returns.
+/// Trains the instances that the command needs, runs the command line as one Slurm task, and
+/// forwards that task's output and exit status.
 Exit run_as_one_task(const Command& command, Context& context);
 
 /// What a command prints when it has left its run to Slurm.

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::int64_t digit_side = 28;
 constexpr std::size_t digit_row_size = (digit_side * digit_side) + 1;
+// Four fifths of the 5,000 digits are for training, and the rest are the test set.
 constexpr std::size_t training_digits = 4000;
 
 /// The file has 5,000 rows, sorted by class. Each holds 784 pixels and then the label.

@@ -108,11 +108,11 @@ void protect_inputs(const Arguments& arguments, const Path& out) {
   try {
     protect_named_files(read_yaml(options.project_file), options.project_folder, out);
   } catch (const InputError&) {
-    return;  // The command says so, if it needs the project.
+    return;  // The command itself reports the error if it needs the project.
   }
 }
 
-/// Returns the gathered files that it moved.
+/// Sets the plan's earlier outputs aside, and returns the gathered files that were moved.
 std::vector<Path> set_aside_all(const OutputPlan& plan) {
   for (const auto* files : {&plan.written, &plan.rewritten, &plan.outdated}) {
     for (const Path& file : *files) set_aside(file);
@@ -146,7 +146,7 @@ void leave_note(const Arguments& arguments, const OutputPlan& plan) {
 void require_room(const OutputPlan& plan) {
   if (plan.saves_result) require_folder(plan.folder, "--out");
   for (const Path& file : plan.written) {
-    // A baseline that is a gate stays as it is.
+    // A baseline that a gate reads is left in place.
     if (file.filename() != "baseline.json" || !is_input(file)) require_replaceable(file);
   }
   for (const Path& file : plan.rewritten) {
@@ -154,7 +154,7 @@ void require_room(const OutputPlan& plan) {
   }
 }
 
-/// Such a command's task may be writing its results just now.
+/// A command that joins a Slurm run may have a task that is writing its results right now.
 bool joins_a_slurm_run(const Arguments& arguments) {
   const CommonOptions options(arguments);
   Names words = arguments.words;

@@ -57,7 +57,7 @@ void note_mistake(Arguments arguments) {
     complete_arguments(*command, arguments);
     set_aside_earlier_results(arguments, CommonOptions(arguments).out_folder);
   } catch (const RunError& error) {
-    // The mistake is what the user must hear of, so this is no error of its own.
+    // The command-line mistake is the error to report, so this failure is only a warning.
     print_warnings({error.what()});
   }
 }

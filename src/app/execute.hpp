@@ -8,7 +8,7 @@
 
 namespace deepassay::app {
 
-/// A hidden flag of every command, with which a study learns what a run has read.
+/// A study passes this hidden flag, which every command has, to learn what a run has read.
 Option list_inputs_option();
 
 /// `parse` lets a command parse other command lines. Throws InputError, RunError or Interrupted.

@@ -1,4 +1,4 @@
-// The man page and the shells' completion, from the same declarations as --help.
+// The man page and shell completion are generated from the same declarations as --help.
 #include <fmt/ranges.h>
 
 #include <iostream>

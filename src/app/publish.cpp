@@ -11,6 +11,8 @@
 namespace deepassay::app {
 namespace {
 
+// These limits lie far above any real result, and keep a damaged file from exhausting the memory or
+// the stack.
 constexpr std::size_t max_result_bytes = 1'000'000'000;
 constexpr int max_result_depth = 32;
 
@@ -78,7 +80,7 @@ void reading_result(const Path& path, const std::function<void()>& read) {
   } catch (const InputError& error) {
     throw damaged(error);
   } catch (const std::logic_error& error) {
-    // Its fields have the right types but do not fit each other, as when a list was cut short.
+    // The result's fields have the right types but are inconsistent, as when a list was cut short.
     throw damaged(error);
   }
 }

@@ -9,24 +9,24 @@ namespace deepassay::app {
 /// that it was computed from has changed since.
 void save_result(const Result& result, const Path& folder);
 
-/// Writes its page, if it has one, its other files and any `tables`. Returns the page's path.
+/// Writes the result's page, if any, its other files and any `tables`. Returns the page's path.
 std::optional<Path> write_report(const Result& result, const Path& folder, OutputFiles tables = {});
 
-/// Writes it to standard output: as JSON with --json, and else as text that names the `page`.
+/// Prints the result as JSON with --json, and otherwise as text that names the `page`.
 void print_result(const Arguments& arguments, const Result& result,
                   const std::optional<Path>& page = {});
 
 /// Saves the result, writes its report and prints it.
 void publish(const Context& context, const Result& result);
 
-/// One CSV file for each list of records in a result's JSON, as "tables/KIND.NAME.csv".
+/// Returns one CSV file, "tables/KIND.NAME.csv", for each list of records in a result's JSON.
 OutputFiles table_files(std::string_view kind, const Json& json);
 
-/// Reads any saved result, or a baseline, as far as its format version. Throws InputError.
+/// Reads any saved result or baseline, and checks it only as far as its format version. Throws
+/// InputError if the file is unreadable or that check fails.
 Json read_result_file(const Path& path);
 
-/// Calls `read`, which makes sense of the JSON of `path`, and says of its errors that the file is
-/// damaged.
+/// Calls `read`, which interprets the JSON of `path`, and reports its errors as damage to the file.
 void reading_result(const Path& path, const std::function<void()>& read);
 
 }  // namespace deepassay::app

@@ -1,4 +1,4 @@
-// Everything that deepassay can do.
+// The registry lists every method, command and kind of result.
 #pragma once
 
 #include <span>
@@ -11,20 +11,21 @@ namespace deepassay::app {
 /// Returns the methods in the order of --help and of the report's sections.
 const std::vector<Method>& methods();
 
-/// The methods' commands and all others.
+/// Returns the methods' commands and all other commands.
 const std::vector<Command>& commands();
 
 /// Returns the command or subcommand that `words` name, or null.
 const Command* find_command(std::span<const std::string> words);
 
-/// Every command and subcommand that is for people, by its words, such as "deepassay stats kill".
+/// Returns every user-facing command and subcommand, keyed by a path such as "deepassay stats
+/// kill".
 Keyed<const Command*> command_paths();
 
 /// Returns every kind of result, without duplicates.
 const std::vector<ResultKind>& result_kinds();
 /// Returns null for a kind that is not known.
 const ResultKind* find_kind(std::string_view name);
-/// Throws InputError for such a kind.
+/// Throws InputError for an unknown kind.
 const ResultKind& get_kind(std::string_view name);
 
 /// The keys of every section of the project file.

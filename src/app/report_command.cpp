@@ -55,7 +55,7 @@ Outcome show_saved_result(const Context& context) {
   const OutputFiles tables = arguments.has("--csv") ? table_files(kind->name, json) : OutputFiles();
   const std::optional<Path> page = write_report(*result, folder, tables);
   if (arguments.has("--json")) {
-    // The file is printed as it was saved. Written anew, an earlier release's would gain fields.
+    // The file is printed as saved, since rewriting an earlier release's result would add fields.
     std::cout << to_text(json, 2) << '\n';
     if (!std::cout.flush()) throw RunError("standard output cannot be written");
   } else {

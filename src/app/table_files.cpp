@@ -42,7 +42,7 @@ class CsvTables {
     }
   }
 
-  /// `place` has the indices of the records that hold these.
+  /// `place` holds the indices of the parent records that contain `records`.
   void add(const std::string& table, const Json& records, CsvRow place) {
     place.emplace_back(table + "#", "");
     for (std::size_t index = 0; index < records.size(); ++index) {

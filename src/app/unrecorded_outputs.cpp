@@ -21,7 +21,7 @@ struct Companion {
   std::string_view kind;
   std::string_view pattern;
   std::string_view start;
-  /// Whether the folder's usual name is proof enough without the result.
+  /// If this is set, the folder's usual name proves the files ours even without the result.
   bool stands_alone = false;
 };
 
@@ -51,7 +51,7 @@ constexpr std::array companions{
     Companion{"dissertation", "results/analysis/*/?_score/mutation_scores_*.csv", "Mutation,Test",
               true}};
 
-/// Each with the folders that hold its failing inputs.
+/// Pairs each kind of result with the folder that holds its failing inputs.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 4> failure_folders{
     {{"generation", "generation"},
      {"map", "exploration"},
@@ -113,7 +113,7 @@ class UnrecordedFinder {
 
   void add_result(std::string_view kind) {
     kinds_.insert({kind, any_kind});
-    // The working folder may hold that tool's own results, which look just like our exports.
+    // The working folder may hold the dissertation tool's results, which look like our exports.
     std::error_code ignored;
     if (kind == "mutation" && !equivalent(folder_ / ".", Path("."), ignored))
       kinds_.insert("dissertation");
@@ -132,7 +132,7 @@ class UnrecordedFinder {
     try {
       reading_result(file, [&] { find_rendered_files(kind, cluster::read_record(file)); });
     } catch (const InputError&) {
-      return;  // It is damaged, and so vouches for no table.
+      return;  // A damaged result cannot show that any table is ours.
     }
   }
 

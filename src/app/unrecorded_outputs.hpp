@@ -9,7 +9,7 @@ namespace deepassay::app {
 /// which it knows by their names and their first bytes. Throws RunError.
 void adopt_unrecorded_outputs(const Path& folder);
 
-/// Whether no record names the file, and it starts as one of ours would.
+/// Returns whether no record names the file, and its first bytes are those of one of ours.
 bool is_unrecorded_like(const Path& file, std::string_view start);
 
 }  // namespace deepassay::app

@@ -79,7 +79,7 @@ void add_given(const CLI::App& app, Arguments& arguments) {
   }
 }
 
-/// Returns the words that are for CLI11, in our own spelling, and keeps a script's for it.
+/// Returns the words for CLI11 in our own spelling, and sets a script's arguments aside.
 Names own_words(Arguments& arguments) {
   Names words = arguments.words;
   check_command_names(app::commands(), words);

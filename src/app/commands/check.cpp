@@ -46,8 +46,8 @@ Names concerns(const Project& project, const InspectedSet& test) {
   const double constant = mutation::best_constant_score(subject, subject.metric);
   const double gain =
       (test.model_file->metric - constant) * (subject.metric.type().lower_is_better ? -1 : 1);
-  // A classifier can beat the guess a little by luck, most of all where that is right half the
-  // time.
+  // A classifier can beat a constant guess a little by luck, most of all where the guess is right
+  // half the time.
   const double margin =
       subject.task.is_classification() ? 0.25 * std::abs(constant) * (1 - constant) : 0;
   if (!(gain > margin)) {

@@ -50,6 +50,7 @@ report::Table sets_table(const ProjectCheckResult& result) {
 }
 
 void add_classes(const ProjectCheckResult& result, report::Document& document) {
+  // A data set may have thousands of classes, and listing all would bury the rest of the output.
   constexpr std::size_t most_listed = 30;
   const std::size_t listed = std::min(most_listed, result.classes.size());
   if (listed == 0) return;
@@ -71,7 +72,7 @@ void add_commands(const Availabilities& commands, report::Document& document) {
   report::Table left_out({}, "<<");
   for (const auto& [name, command] : commands) {
     table.add({name, command.is_available ? "yes" : "no", command.detail});
-    // A command's variants, such as "mutate --quick", have theirs only in the JSON.
+    // Why a variant such as "mutate --quick" does not apply is given only in the JSON.
     if (!command.not_applicable || name.find(' ') != std::string::npos) continue;
     for (const auto& [kind, reason] : *command.not_applicable) left_out.add({kind, reason});
   }

@@ -1,4 +1,4 @@
-// `status`, `cancel`, and the `task` that Slurm runs.
+// This file holds `status`, `cancel`, and the `task` command that Slurm runs.
 #include "app/commands/commands.hpp"
 #include "core/file_lock.hpp"
 #include "core/process/tool.hpp"
@@ -134,7 +134,7 @@ SlurmRunSummary summarize_run(const cluster::Ledger& ledger,
     if (job.name == ledger.supervisor_name() && hold_on(job) != cluster::Hold::none)
       reasons.insert(job.reason);
   }
-  // Backwards, so that "running" comes before "pending".
+  // The states are listed in reverse order, so that "running" comes before "pending".
   run.tasks.assign(counts.rbegin(), counts.rend());
   run.waiting_for.assign(reasons.begin(), reasons.end());
   if (run.state != RunStatus::running) return run;

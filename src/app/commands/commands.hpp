@@ -5,7 +5,7 @@
 
 namespace deepassay::app {
 
-/// How the files of `predict` and of `evaluate` start, which tells them from other files of ours.
+/// These first bytes tell the files of `predict` and `evaluate` from other files of ours.
 inline constexpr std::string_view npy_start = "\x93NUMPY";
 inline constexpr std::string_view evaluation_header = "model,loss,metric,better\n";
 
@@ -18,7 +18,7 @@ Command convert_command();
 Command store_command();
 Command status_command();
 Command cancel_command();
-/// What Slurm runs on a node. It is not for people.
+/// Slurm runs this command on a node; users never call it.
 Command task_command();
 Command data_command();
 Command study_command();

@@ -56,7 +56,7 @@ struct EvaluationResult : Result {
   }
 };
 
-/// Models that agree in this take the same data, and their outputs mean the same.
+/// Models with equal interface strings take the same data, and their outputs mean the same.
 std::string interface_of(const Graph& graph) {
   std::string text = final_function(graph) + to_text(output_shape(graph));
   for (const GraphInput& input : graph.inputs) text += to_text(input.shape);
@@ -65,7 +65,7 @@ std::string interface_of(const Graph& graph) {
 
 class ModelScorer {
  public:
-  /// The `first` model stands in for the project's own, if that has none.
+  /// The `first` model is used as the project's model if the project names none.
   ModelScorer(const Context& context, const Path& first, EvaluationResult& result)
       : context_(context),
         file_(context.with_engine_copy(context.project_file())),
@@ -172,7 +172,7 @@ Path metric_file(const Arguments& arguments, const Path& out) {
 
 void plan_evaluation(const Arguments& arguments, OutputPlan& plan) {
   plan.uses_folder = true;
-  // A mistyped flag may name a file of ours that is no such result, such as a model.
+  // A mistyped flag may name another of our files, such as a model, which must not be replaced.
   const Path file = metric_file(arguments, plan.folder);
   if (start_of(file).starts_with(evaluation_header)) plan.outdated.push_back(file);
 }
@@ -186,7 +186,7 @@ Outcome evaluate(Context& context) {
   require_other_file(target, {context.options().project_file});
   if (to_lower(target.extension().string()) != ".csv")
     throw InputError("--output is {}, but a CSV file is written; end it in .csv", target.string());
-  // An unrecorded table may be the very one that is made again, which shows only at the end.
+  // An unrecorded table may equal the one about to be written, which is known only at the end.
   if (!is_unrecorded_like(target, evaluation_header) || is_input(target))
     require_replaceable(target);
 

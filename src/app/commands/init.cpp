@@ -25,8 +25,7 @@ struct InitResult : Result {
   Names guesses;
   std::optional<RecordedScript> script;
 
-  // These are only printed.
-  /// Ends the first sentence, as in ", for regression".
+  // The fields below are only printed. `purpose` ends the first sentence, as in ", for regression".
   std::string purpose;
   /// Says what became of the earlier file.
   std::string earlier_file;
@@ -87,7 +86,7 @@ struct InitResult : Result {
   }
 };
 
-/// Paths in the file are resolved through its folder, so that must exist before they are checked.
+/// Paths in the file are relative to its folder, so the folder must exist before they are checked.
 Path make_folder_of(const Path& file) {
   const Path folder = file.has_parent_path() ? file.parent_path() : ".";
   require_folder(folder, "--project");

@@ -1,4 +1,4 @@
-// What `check` tells of a model and of a project's sets.
+// These functions gather what `check` reports about a model and a project's data sets.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// `predict` and `convert`, which need a model file and no project.
+// `predict` and `convert` need a model file but no project.
 #include "app/commands/commands.hpp"
 #include "app/commands/model_options.hpp"
 #include "app/unrecorded_outputs.hpp"
@@ -40,7 +40,7 @@ struct ConversionResult : Result {
   }
 };
 
-/// The gradients' files, and then the output's.
+/// Returns the gradients' files, and then the output's file.
 std::vector<Path> prediction_files(const Arguments& arguments) {
   std::vector<Path> files = arguments.paths("--gradient");
   files.push_back(arguments.path("--output").value_or(""));
@@ -48,7 +48,7 @@ std::vector<Path> prediction_files(const Arguments& arguments) {
 }
 
 void plan_prediction(const Arguments& arguments, OutputPlan& plan) {
-  // A mistyped flag may name a file of ours that is no such result, such as a model.
+  // A mistyped flag may name another of our files, such as a model, which must not be replaced.
   for (const Path& file : prediction_files(arguments)) {
     if (start_of(file).starts_with(npy_start)) plan.outdated.push_back(file);
   }
@@ -63,7 +63,7 @@ Outcome predict(Context& context) {
   for (const Path& target : targets) {
     if (std::ranges::count(targets, target) > 1)
       throw InputError("{}: is named for two outputs; give each its own file", target.string());
-    // An unrecorded array may be the very one that is made again, which shows only at the end.
+    // An unrecorded array may equal the one about to be written, which is known only at the end.
     if (!is_unrecorded_like(target, npy_start) || is_input(target)) require_replaceable(target);
   }
   PredictionRequest request{.model = model_request(arguments),

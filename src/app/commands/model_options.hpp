@@ -6,7 +6,7 @@
 
 namespace deepassay::app {
 
-/// The positional argument "model", --weights and --model-output.
+/// Declares the positional argument "model", --weights and --model-output.
 Options model_options(bool is_required);
 Option input_shape_option();
 

@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The files of one key.
+/// A group holds all files that the store has for one key.
 struct EntryGroup {
   std::string key;
   std::vector<StoredFile> files;
@@ -57,7 +57,7 @@ std::string day_of(fs::file_time_type time) {
       "{:%F}", std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now() - age));
 }
 
-/// An instance goes if it meets all the conditions that are set, and at least one is.
+/// An instance is removed if it meets every condition that is set; at least one must be set.
 struct Pruning {
   /// Instances of these subjects are kept.
   std::set<std::string> kept_subjects;
@@ -149,7 +149,7 @@ Outcome verify_store(Context& context) {
   return {result, result->damaged.empty() ? Exit::done : Exit::gate_failed};
 }
 
-/// Damaged entries and the leftovers of killed processes always go.
+/// Damaged entries and the leftovers of killed processes are always removed.
 Outcome prune_store(Context& context) {
   const Pruning pruning = read_pruning(context);
   const auto result = store_result<StorePruningResult>(context);
@@ -177,7 +177,7 @@ Outcome prune_store(Context& context) {
   return {result};
 }
 
-/// Copies the sound entries that the store lacks or holds damaged, and makes it if need be.
+/// Copies the intact entries that the store lacks or holds damaged, creating the store if needed.
 Outcome merge_stores(Context& context) {
   const auto result = store_result<StoreMergeResult>(context);
   const std::vector<Path> sources = context.arguments().paths("stores");

@@ -88,6 +88,7 @@ struct StoreCheckResult : StoreResult {
     fields("damaged", damaged, "The names of those that cannot be read");
   }
   report::Document document() const override {
+    /// The names are cut off here so that a badly damaged store does not flood the terminal.
     constexpr std::size_t most_named = 20;
     report::Document document;
     for (const std::string& name : damaged | std::views::take(most_named))

@@ -69,7 +69,7 @@ struct FolderScorer {
   stats::KillRule rule;
   Path output;
   Names warnings;
-  /// These are written only once all that is read has been found sound.
+  /// The files are written only after all the input has been validated.
   std::map<Path, std::string> files;
 
   /// Returns nothing if the subject has no mutant under this criterion.

@@ -10,7 +10,7 @@
 namespace deepassay::dissertation {
 namespace {
 
-/// A campaign with the tool's scores. Its page is that of `mutate`.
+/// An export adds the tool's scores to a campaign, and shares the report page of `mutate`.
 struct ExportResult : mutation::MutationResult {
   ScoresResult exported;
 

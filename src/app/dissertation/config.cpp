@@ -28,7 +28,7 @@ constexpr std::array examples{Example{"mnist", "mnist.yaml", embedded::mnist},
 
 Config read_config(const Path& path) {
   const Setting file = read_yaml(path);
-  // Its Python program is never run, and its algorithm is one that the tool itself ignores.
+  // The config's Python program is never run, and the tool itself ignores the config's algorithm.
   file.allow_only({"subject_name", "original_path", "mutations", "mode", "criterion", "workers_num",
                    "save_path", "algorithm"});
   const std::string subject = file.at("subject_name").word(names_of(examples));
@@ -44,7 +44,7 @@ Config read_config(const Path& path) {
   }
   if (config.selection.operators.empty()) mutations.fail("names no operator");
   if (const Setting* mode = file.find("mode")) {
-    // The tool's README spells it so.
+    // The tool's README spells this mode "weak_test".
     config.selection.modes = {mode->is("weak_test") ? "test_weak" : mode->word(all_modes())};
   }
   if (const Setting* criterion = file.find("criterion"))

@@ -51,7 +51,7 @@ std::string input_scores(const Subject& subject, const ScoredSet& set,
   return to_npy(Array(shape, std::move(table)));
 }
 
-/// One kind of file, in the folder of each operator.
+/// A leaf is one kind of score file, which the folder of each operator holds.
 struct Leaf {
   std::string criterion;
   std::string mode;

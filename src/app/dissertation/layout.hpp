@@ -20,7 +20,7 @@ inline std::string_view extension_for(std::string_view criterion) {
   return criterion == "k_score" ? ".csv" : ".npy";
 }
 
-/// A part of such a folder.
+/// A selection narrows that folder to some subjects, operators, criteria and modes.
 struct Selection {
   /// An empty subject, or an empty list of operators, selects all.
   std::string subject;

@@ -15,6 +15,7 @@
 namespace deepassay::dissertation {
 namespace {
 
+// The limit lies far above a real stats.csv, and only keeps a wrong file from filling the memory.
 constexpr std::size_t max_stats_bytes = 1'000'000'000;
 
 LeafVerdicts judge_kills(const Path& original_file, const std::vector<Path>& mutants,

@@ -11,16 +11,16 @@ namespace deepassay::dissertation {
 struct LeafVerdicts {
   std::vector<bool> killed;
   std::vector<stats::DVector> vectors;
-  /// It is empty if the folder has only a stats.csv.
+  /// The corrected d-vectors are empty if the folder has only a stats.csv.
   std::vector<stats::DVector> corrected;
-  /// The text of a new stats.csv, which is empty in that case too.
+  /// The text of a new stats.csv is also empty if the folder has only a stats.csv.
   std::string stats;
 
-  /// Adds the verdicts of another operator. Throws InputError.
+  /// Adds another operator's verdicts. Throws InputError if their d-vectors differ in length.
   void append(const LeafVerdicts& other);
 };
 
-/// Throws InputError.
+/// Throws InputError if a file is malformed, or a mutant's scores do not match the original's.
 LeafVerdicts judge_leaf(const Path& folder, std::string_view criterion, const stats::KillRule& rule,
                         Names& warnings);
 

@@ -14,8 +14,9 @@
 namespace deepassay::fetching {
 namespace {
 
-// A server that is away or has stalled should end in an error, and not in an endless wait.
+// A server that is unreachable or has stalled should cause an error, not an endless wait.
 constexpr long connect_seconds = 30;
+// The rate is so low that only a stalled transfer, and no slow line, stays under it for a minute.
 constexpr long least_bytes_per_second = 100;
 constexpr long stalled_seconds = 60;
 /// The checksum is known only at the end, so a wrong address could otherwise fill the disk.
@@ -53,7 +54,7 @@ void choose_certificates(CURL* curl) {
     curl_easy_setopt(curl, CURLOPT_CAPATH, folder.c_str());
   std::string bundle = environment_value("CURL_CA_BUNDLE");
   if (bundle.empty()) bundle = environment_value("SSL_CERT_FILE");
-  // These are the places of Debian, Red Hat and SUSE.
+  // These are the bundles' paths on Debian, Red Hat and SUSE.
   for (const char* place : {"/etc/ssl/certs/ca-certificates.crt",
                             "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
     if (bundle.empty() && size_of(place) > 0) bundle = place;
@@ -106,8 +107,8 @@ Transfer continue_download(const std::string& url, const Path& part) {
   return {code, error[0] != '\0' ? error.data() : curl_easy_strerror(code)};
 }
 
-/// Goes on after a broken connection for as long as the partial file grows. libcurl takes one that
-/// is too long for complete, and its checksum then shows that it is not.
+/// Resumes after a broken connection for as long as the partial file grows. libcurl treats a
+/// partial file that is too long as complete, and the checksum then rejects it.
 void complete(const std::string& url, const Path& part) {
   for (bool has_restarted = false;;) {
     const std::uintmax_t before = size_of(part);
@@ -136,7 +137,7 @@ bool download(const std::string& url, const std::string& sha256, const Path& tar
   }
   // NAME.part could be the user's own, since a browser calls its unfinished download so.
   const Path part = target.parent_path() / ("." + target.filename().string() + ".deepassay-part");
-  // What an earlier attempt left may be the faulty half, so the file gets one try from its start.
+  // The partial file of an earlier attempt may be corrupt, so one download from scratch is allowed.
   for (bool is_fresh = !exists(part); !exists(part) || sha256_of(part) != sha256; is_fresh = true) {
     complete(url, part);
     const std::string found = sha256_of(part);

@@ -17,7 +17,7 @@
 namespace deepassay::fetching {
 namespace {
 
-/// The files of one folder by name, with 2.txt before 10.txt.
+/// Maps a folder's file names to their contents, with 2.txt before 10.txt.
 using ArchiveFolder = std::map<std::string, std::string_view, decltype(&naturally_before)>;
 using ArchiveFiles = std::map<std::string, std::string>;
 
@@ -33,7 +33,7 @@ ArchiveFiles read_tar(std::string_view tar) {
   ArchiveFiles files;
   archive_entry* entry = nullptr;
   for (int status = 0; (status = archive_read_next_header(reader.get(), &entry)) != ARCHIVE_EOF;) {
-    // It warns of a name that is not ASCII, and then gives that name's bytes as they are.
+    // libarchive warns of a name that is not ASCII, but still returns that name's bytes.
     require(status >= ARCHIVE_WARN && archive_entry_pathname(entry) != nullptr);
     const std::string path = archive_entry_pathname(entry);
     if (const char* linked = archive_entry_hardlink(entry)) {
@@ -66,7 +66,7 @@ std::string review_table(const ArchiveFiles& files, const Path& set) {
   if (reviews[0].empty() || reviews[1].empty())
     throw InputError("it lacks the reviews of {0}/neg or {0}/pos", set.string());
   std::string table = "text,label\n";
-  // The classes take turns, so that the end of a table is fit for validation.
+  // The classes alternate, so that the last rows of a table make a balanced validation set.
   for (std::size_t label = 0; !reviews[0].empty() || !reviews[1].empty(); label = 1 - label) {
     ArchiveFolder& left = reviews.at(label);
     if (left.empty()) continue;

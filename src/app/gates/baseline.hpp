@@ -13,11 +13,11 @@ struct BaselineFile {
 
   void declare(Fields& fields);
 
-  /// It is empty unless gates judge the file, and it has a true test score.
+  /// Returns nothing unless gates judge the model file and it has a true test score.
   static std::optional<BaselineFile> of(const std::optional<mutation::FileScore>& file);
 };
 
-/// What a comparison needs of a campaign. It is small enough to commit.
+/// A baseline keeps only what a comparison needs of a campaign, so it is small enough to commit.
 struct Baseline : Result {
   enum class Training : std::uint8_t { retraining, early_stop, quick };
 
@@ -27,7 +27,7 @@ struct Baseline : Result {
   bool pull_request = false;
   stats::Test test = stats::Test::glm;
   bool two_sided = false;
-  /// Files hold the integer 0 if there is none.
+  /// A saved baseline holds the integer 0 if the campaign had no least difference.
   std::variant<std::int64_t, double> least_difference;
   std::size_t inputs = 0;
   std::vector<double> original;
@@ -39,10 +39,11 @@ struct Baseline : Result {
   void declare_fields(Fields& fields) override;
   report::Document document() const override { return {}; }
 
-  /// Throws InputError unless the kill test can be applied to it.
+  /// Throws InputError unless the kill test can be applied to the baseline's scores.
   void check() const;
 
-  /// `file` is the score of the model file that goes with the campaign. Throws InputError.
+  /// `file` is the score of the campaign's model file. Throws InputError if instances of the
+  /// campaign crashed or timed out.
   static Baseline of(const mutation::MutationResult& result,
                      const std::optional<mutation::FileScore>& file);
 };

@@ -1,4 +1,4 @@
-// Whether a campaign is worse than an earlier one by more than other seeds would make it.
+// Tests whether a campaign is worse than an earlier one by more than a change of seeds explains.
 #pragma once
 
 #include "app/gates/baseline.hpp"
@@ -10,7 +10,7 @@ namespace deepassay::gating {
 /// be compared, it returns the one gate `baseline`, without an answer.
 Gates compare_campaigns(const Baseline& before, const Baseline& after);
 
-/// The model file's part of the gate `baseline_metric`.
+/// Returns the model file's part of the gate `baseline_metric`.
 Gate file_baseline_gate(const Baseline& baseline, const BaselineFile& file);
 
 }  // namespace deepassay::gating

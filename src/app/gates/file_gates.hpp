@@ -1,4 +1,4 @@
-// Verdicts on a model file's own weights.
+// These gates judge a model file's own weights, not the retrained originals.
 #pragma once
 
 #include "app/gates/gate.hpp"
@@ -6,10 +6,10 @@
 
 namespace deepassay::gating {
 
-/// The gate `model_file`. With `allows_weak`, the file need not beat a constant guess.
+/// Judges the gate `model_file`. With `allows_weak`, the file need not beat a constant guess.
 Gate model_file_gate(const mutation::FileScore& file, bool allows_weak);
 
-/// The file's part of the gate `metric`.
+/// Returns the model file's part of the gate `metric`.
 Gate file_bound_gate(const mutation::FileScore& file, double bound);
 
 }  // namespace deepassay::gating

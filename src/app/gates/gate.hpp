@@ -27,7 +27,7 @@ struct Gate {
   std::string name;
   GateVerdict verdict = GateVerdict::inconclusive;
   std::string reason;
-  // Only the gates of a baseline have these.
+  // Only the gates that compare with a baseline set the fields below.
   std::optional<ScoreChange> change;
   std::optional<double> p;
   std::optional<std::array<double, 2>> interval;
@@ -43,14 +43,14 @@ struct Gate {
 
 using Gates = std::vector<Gate>;
 
-/// Holds `value` to a bound. `words` name the value, and without a value the gate has no answer.
+/// Checks `value` against a bound. `words` name the value; without one the gate is inconclusive.
 Gate bound_gate(std::string_view name, const std::string& words, std::optional<double> value,
                 double bound, bool is_upper);
 
 /// Returns one gate, named as the second, that holds if both do.
 Gate both_gates(const Gate& on_file, Gate on_originals);
 
-/// It is `fail` if any gate fails, or else `inconclusive` if any is, or else `pass`.
+/// Returns `fail` if any gate fails, else `inconclusive` if any gate is, and else `pass`.
 GateVerdict overall_verdict(const Gates& gates);
 
 }  // namespace deepassay::gating

@@ -54,7 +54,8 @@ GateSettings read_gates(const Setting& section, const Path& folder) {
   if (const Setting* baseline = section.find("baseline"))
     gates.baseline = folder / baseline->text();
   if (const Setting* overlap = section.find("overlap")) gates.overlap = overlap->flag();
-  // This one is only checked here. It sets the file's role, which mutation::role_of_file reads.
+  // `model_file` is only validated here. It sets the file's role, which mutation::role_of_file
+  // reads.
   if (const Setting* file = section.find("model_file")) file->flag();
   return gates;
 }

@@ -26,7 +26,7 @@ struct GateSettings {
 
 Options gate_options();
 
-/// Paths start at `folder`. Throws InputError.
+/// Paths are relative to `folder`. Throws InputError for an unknown key or an invalid value.
 GateSettings read_gates(const Setting& section, const Path& folder);
 
 /// Reads the gates as above, and also refuses a bound that the metric can never reach.

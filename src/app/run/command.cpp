@@ -82,7 +82,7 @@ gating::GateSettings gate_settings(const Context& context) {
   return settings;
 }
 
-/// What the hook saw in a script's first run is known even if the step that reports it is left out.
+/// Faults that the hook saw in a script's first run count even if their step is left out.
 void add_seen_faults(const Context& context, RunResult& run) {
   if (run.is_done(gating::checks_step) ||
       gating::read_gates(context.project().section("gates"), {}).metamorphic == false)
@@ -135,7 +135,7 @@ Outcome run_all(Context& context) {
     context.open(Purpose::as_data_allow);
   }
 
-  // All that can be refused is read before the first step, which may be an hour before its use.
+  // All settings are validated before the first step, since some are not used until an hour later.
   gating::GateSettings settings = gate_settings(context);
   std::optional<gating::Baseline> baseline;
   if (settings.baseline && !arguments.has("--no-baseline"))

@@ -17,7 +17,7 @@ void plan_run(const Arguments& arguments, OutputPlan& plan);
 /// The keys of the sections `gates:` and `pull_request:`.
 std::vector<SectionKeys> gate_keys();
 
-/// Checks those two sections of an open project. Throws InputError.
+/// Throws InputError if `gates:` or `pull_request:` of the open project is invalid.
 void check_gate_sections(const Context& context);
 
 }  // namespace deepassay::app

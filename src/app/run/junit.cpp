@@ -47,7 +47,7 @@ class TestSuite {
 
 std::string gate_suite(const gating::Gates& gates, const Names& tested) {
   TestSuite suite("gates");
-  // It judges nothing, so it must not count as a test that passed.
+  // This case judges nothing, so it must not count as a test that passed.
   if (!tested.empty())
     suite.add("tested", CaseOutcome::skipped, fmt::format("{}", fmt::join(tested, " ")));
   for (const gating::Gate& gate : gates) {

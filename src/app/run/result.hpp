@@ -31,9 +31,9 @@ struct RunResult : ProjectResult, gating::RunEvidence {
   std::string kind() const override { return "run"; }
   void declare_body(Fields& fields) override;
   report::Document document() const override;
-  /// What summary.md shows: the top of the page, without the steps' sections.
+  /// Returns the content of summary.md: the top of the page, without the steps' sections.
   report::Document summary() const;
-  /// junit.xml, summary.md, and the tables of the run and of its steps.
+  /// Returns junit.xml, summary.md, and the tables of the run and of its steps.
   OutputFiles files() const override;
 };
 

@@ -45,7 +45,7 @@ class StepRunner {
   StepRunner(const Context& context, double budget, gating::RunEvidence& run)
       : context_(context), budget_(budget), run_(run) {}
 
-  /// The record that it returns has no name and no time yet.
+  /// The returned record has no name and no time yet.
   StepRecord attempt(const Method& method, const Step& step, double seconds_left) {
     Arguments arguments = step_arguments(method, step, context_.arguments());
     std::string obstacle = why_left_out(method.command.name, context_.arguments());

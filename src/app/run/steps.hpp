@@ -7,7 +7,7 @@
 
 namespace deepassay::app {
 
-/// Returns those methods, ordered by their steps' cost or rank.
+/// Returns the methods that declare a step, ordered by their steps' cost or rank.
 std::vector<const Method*> steps_by(int Step::* order);
 
 Names step_names();

@@ -1,5 +1,5 @@
 // Works out one entry of a study's `tables:` or `comparisons:`. Without observations these
-// functions only check the entry. Both throw InputError.
+// functions only check the entry. Both throw InputError if the entry is invalid.
 #pragma once
 
 #include "app/study/result.hpp"

@@ -19,7 +19,7 @@ Path folder_for_size(const Arguments& arguments, const std::string& size) {
   return Path("deepassay-out") / as_file_name(size.empty() ? stem : stem + "-" + size);
 }
 
-/// It is empty for a study without sizes, and nothing if the study file cannot be read.
+/// Returns an empty string for a study without sizes, and nothing if its file cannot be read.
 std::optional<std::string> chosen_size(const Arguments& arguments) {
   if (arguments.value("--size")) return arguments.value("--size");
   try {

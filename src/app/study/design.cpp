@@ -116,6 +116,7 @@ class DesignReader {
   }
 
   void read_part(const Setting& part, const Variables& variables) {
+    // Each factor multiplies the runs, so no study within max_runs needs more factors than this.
     constexpr std::size_t max_factors = 20;
     part.allow_only({"vary", "repeats", "project", "folder", "set", "copy", "command", "measure"});
     design_.parts.push_back({part.name});
@@ -253,7 +254,7 @@ class DesignReader {
   StudyDesign design_;
   bool has_repeats_ = false;
   std::set<std::string> names_;
-  /// The runs' names by the digest of their work, which shows two runs that would be the same.
+  /// Maps the digest of each run's work to its name, to detect two runs that would be the same.
   std::map<std::string, std::string> works_;
   std::map<Path, Setting> projects_;
 };

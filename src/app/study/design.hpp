@@ -11,16 +11,16 @@ namespace deepassay::study {
 
 /// One command of a study. All its paths are absolute.
 struct StudyRun {
-  /// Such as "search/digits/0": its part, its levels and its repeat.
+  /// The name joins the run's part, levels and repeat, as in "search/digits/0".
   std::string name;
   Levels labels;
   Path folder;
   Names words;
   /// The files that are written into its folder, by name.
   std::map<std::string, std::string> files;
-  /// If deepassay.yaml is among those files, this is where its paths start.
+  /// If deepassay.yaml is among those files, its paths are relative to this folder.
   std::optional<Path> project_folder;
-  /// The paths that it may read. Any value may be one, so many of these do not exist.
+  /// The run may read these paths. Any value is taken for a path, so many of them do not exist.
   std::vector<InputPath> inputs;
   std::vector<StudyMeasure> measures;
 };
@@ -35,7 +35,7 @@ struct StudyDesign {
   std::string title;
   std::optional<std::string> size;
   Names notes;
-  /// They run in this order, since a later part may read what an earlier one wrote.
+  /// The parts run in this order, since a later part may read what an earlier one wrote.
   std::vector<StudyPart> parts;
   /// All the factors that label observations, from `part` to `measure`.
   Names factors;
@@ -43,7 +43,7 @@ struct StudyDesign {
   Setting comparisons;
 };
 
-/// Reads the file that the command line names. Throws InputError.
+/// Reads the study file that the command line names. Throws InputError if the file is invalid.
 StudyDesign read_design(const Context& context);
 
 }  // namespace deepassay::study

@@ -1,4 +1,4 @@
-// A study for the terminal, as a page, and as files for a paper.
+// Presents a study in the terminal, as a page, and as files for a paper.
 #include "app/study/presentation.hpp"
 #include "core/folder.hpp"
 #include "formats/bytes.hpp"
@@ -89,7 +89,7 @@ report::Document StudyResult::document() const {
     if (const auto figure = index < tables.size() ? table_figure(tables[index++]) : std::nullopt)
       document.add(figure->chart(report::Chart::Width::wide));
   }
-  // The terminal has these last, where they stay in sight.
+  // The terminal prints the notes and problems last, where they stay in sight.
   return document.say("").add_summary(report::List(notes)).add_summary(problems);
 }
 

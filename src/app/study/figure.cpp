@@ -152,11 +152,10 @@ class TableFigure {
 
   const SummaryTable& table_;
   Names rows_;
-  /// Each row's label as a number, or NaN.
+  /// Each entry is a row's label as a number, or NaN if the label is not numeric.
   std::vector<double> positions_;
   Names measures_;
   Names series_;
-  /// The marks of each panel.
   std::map<std::size_t, std::vector<FigureMark>> marks_;
   bool has_lines_ = false;
   bool has_published_ = false;

@@ -31,6 +31,7 @@ StudyMeasure::PathStep read_step(const std::string& text, const Setting& place) 
 
 StudyMeasure read_measure(const std::string& name, const Setting& given) {
   const Setting& path = given.is_map() ? given.at("path") : given;
+  // No result is nested this deeply, so a longer path is a mistake.
   constexpr std::size_t max_steps = 32;
   StudyMeasure measure{.name = name, .place = path.place};
   for (const std::string& step : split_at(path.text(), '.'))

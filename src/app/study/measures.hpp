@@ -8,7 +8,7 @@ namespace deepassay::study {
 /// A path into a command's JSON result, such as `operators[operator=name].sets[set].k_score`.
 struct StudyMeasure {
   struct PathStep {
-    /// A field, or a list's index.
+    /// The key is a field's name or a list's index.
     std::string key;
     /// If this is not empty, each item is followed and labelled by these (factor, field) pairs.
     std::vector<std::pair<std::string, std::string>> factors;
@@ -16,7 +16,7 @@ struct StudyMeasure {
 
   std::string name;
   std::vector<PathStep> steps;
-  /// The levels that all its values get.
+  /// Every value of the measure is labelled with these levels.
   Levels labels;
   std::string place;
 
@@ -25,7 +25,7 @@ struct StudyMeasure {
   std::vector<StudyObservation> observe(const Json& result, Levels run_labels) const;
 };
 
-/// Reads a part's `measure:`. Throws InputError.
+/// Reads a part's `measure:`. Throws InputError if a path is malformed.
 std::vector<StudyMeasure> read_measures(const Setting& section);
 
 }  // namespace deepassay::study

@@ -12,10 +12,10 @@ void set_level(Levels& levels, const std::string& factor, const std::string& lev
 /// One value that a measure found in one run's result.
 struct StudyObservation {
   Levels levels;
-  /// A number or a text, exactly as that result has it.
+  /// The value is a number or a text, exactly as the run's result has it.
   Json value;
 
-  /// It is empty if the observation lacks this factor.
+  /// Returns an empty string if the observation lacks this factor.
   std::string level(std::string_view factor) const;
 };
 

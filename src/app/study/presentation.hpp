@@ -1,4 +1,4 @@
-// How a study's tables are shown: in words and digits, and as figures.
+// A study's tables are shown as formatted text and as figures.
 #pragma once
 
 #include "app/study/result.hpp"
@@ -6,11 +6,11 @@
 
 namespace deepassay::study {
 
-/// A table or a comparison in words and digits, for the terminal, the page and the files alike.
+/// The terminal, the page and the files share this formatted form of a table or a comparison.
 struct PrintedTable {
   std::string name;
   std::string title;
-  /// Says how to read it.
+  /// The caption says how to read the table.
   std::string caption;
   report::Table table;
 };

@@ -3,10 +3,10 @@
 #include "core/files.hpp"
 
 // A study cannot tell from a project which modules, files and environment variables its program or
-// extensions will read. So such a run lists them, and is done again when one has changed.
+// extensions will read. So such a run lists them, and is repeated when one has changed.
 namespace deepassay::study {
 
-/// The flag with which a study asks a run for that list.
+/// A study passes this flag to ask a run for its list of inputs.
 inline constexpr const char* list_inputs_flag = "--list-inputs";
 
 /// Lists what this process has read. The file holds checksums, and never a variable's value.

@@ -53,6 +53,7 @@ inline Names enum_names(FigureStyle) { return {"dots", "lines", "none"}; }
 
 /// An entry of `tables:`. Each row has a level for each row factor and a cell for each column.
 struct SummaryTable {
+  /// A double holds about 15 digits, so further decimals would mostly show rounding error.
   static constexpr int max_decimals = 12;
 
   std::string name;
@@ -180,7 +181,7 @@ struct EndedRun {
 
 inline Names enum_names(EndedRun::Status) { return {"done", "failed"}; }
 
-/// What a study and its plan both start with.
+/// A study's result and its plan both start with these fields.
 struct StudyHeader : Result {
   std::string title;
   std::optional<std::string> size;
@@ -229,7 +230,7 @@ struct StudyResult : StudyHeader {
     fields("observations", observations, "Every value that a measure found");
   }
   report::Document document() const override;
-  /// The tidy CSV, each table in LaTeX and Markdown, and each figure.
+  /// Returns the tidy CSV, each table in LaTeX and Markdown, and each figure.
   OutputFiles files() const override;
 
   std::size_t failed_runs() const {

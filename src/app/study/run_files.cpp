@@ -9,6 +9,7 @@
 namespace deepassay::study {
 namespace {
 
+// Copied files are held in memory for every run, so the limit admits source files but not data.
 constexpr std::size_t max_copied_bytes = 10'000'000;
 
 Setting& child_of(Setting& holder, const std::string& key, const Setting& change) {
@@ -24,6 +25,7 @@ Setting& child_of(Setting& holder, const std::string& key, const Setting& change
 }
 
 void apply_change(Setting& project, const Setting& change) {
+  // No project file is nested this deeply, so a longer key is a mistake.
   constexpr int max_depth = 32;
   Setting* holder = &project;
   Setting* target = &project;
@@ -64,7 +66,7 @@ void list_paths(const Setting& setting, const Path& folder, bool is_listed,
   const bool is_program = setting.name == "program" && setting.is_map();
   const Setting* own = is_program ? setting.find("folder") : nullptr;
   for (const Setting& child : setting.children) {
-    // These name where a program works, and not what it reads.
+    // These keys name folders that a program writes to, not inputs that it reads.
     if (&child == own || (is_program && child.name == "writable")) continue;
     list_paths(child, own != nullptr && child.name != "script" ? folder / own->scalar : folder,
                is_listed || child.name == "inputs" || child.name == "raw_files", paths);

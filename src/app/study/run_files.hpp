@@ -2,7 +2,8 @@
 
 #include "app/study/variables.hpp"
 
-// The files that a study writes into the folder of each run. These functions throw InputError.
+// These functions make the files that a study writes into the folder of each run. They throw
+// InputError for an invalid entry of the study file.
 namespace deepassay::study {
 
 /// `changes` are `{KEY.KEY: VALUE}` or a list of such maps. An empty value removes its key.
@@ -13,7 +14,7 @@ std::string copied_text(const Setting& entry, const Path& folder);
 
 struct InputPath {
   Path path;
-  /// The project says that its code reads it, so all that it holds counts.
+  /// The project declares that its code reads this path, so every file under it counts as an input.
   bool is_listed = false;
 };
 

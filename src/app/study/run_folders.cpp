@@ -66,6 +66,7 @@ Names RunFolders::words(const StudyRun& run) const {
 }
 
 std::string RunFolders::digest_of_input(const Path& path, int depth) {
+  // The limit ends the recursion on a folder that is nested far deeper than real data are.
   constexpr int max_depth = 30;
   if (const auto known = digests_.find(path); known != digests_.end()) return known->second;
   if (depth == max_depth)

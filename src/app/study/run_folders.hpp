@@ -4,9 +4,9 @@
 
 namespace deepassay::study {
 
-/// What a run's folder says of it.
+/// A run's folder records how the run ended.
 struct RunEnding {
-  /// It is null unless the run ended with status 0 or 1. A failed check is a result too.
+  /// The result is null unless the run ended with status 0 or 1. A failed check is a result too.
   Json result;
   std::string failure;
 };
@@ -21,31 +21,31 @@ class RunFolders {
  public:
   struct Setup {
     Path program;
-    /// It changes whenever the program's numbers may.
+    /// The version changes whenever the program's numbers may change.
     std::string version;
     Path store;
     Path out;
-    /// Every run gets these flags. The first may change its result, and the neutral ones cannot.
+    /// Every run gets both lists. `flags` may change its result, and `neutral_flags` cannot.
     Names flags;
     Names neutral_flags;
   };
 
   explicit RunFolders(Setup options) : options_(std::move(options)) {}
 
-  /// The whole command line, without the program.
+  /// Returns the run's whole command line, without the program.
   Names words(const StudyRun& run) const;
-  /// Identifies all that decides its result, with the files that it names by content. Call it only
-  /// once the earlier parts have ended. Throws InputError.
+  /// Identifies all that decides the run's result, including the content of its files. Call it only
+  /// after the earlier parts have ended. Throws InputError if an input cannot be read.
   std::string key(const StudyRun& run);
-  /// Writes its files, unless it was done with this key before. A run with another key is set
+  /// Writes the run's files, unless it was done with this key before. A run with another key is set
   /// aside, since the change may be a mistake, and its folder may hold the user's notes. Returns
-  /// whether it is still to do.
+  /// whether the run is still to be done.
   bool prepare(const StudyRun& run, const std::string& key) const;
 
-  /// Throws InputError if files that no study wrote are in the place of its folder.
+  /// Throws InputError if files that no study wrote are in the place of the run's folder.
   static void require_own_folder(const StudyRun& run);
 
-  /// Whether it has a result for this key, and all that its code read is as it was. An outdated
+  /// Returns whether the run has a result for this key, and its inputs are unchanged. An outdated
   /// run counts as unfinished from then on.
   static bool is_up_to_date(const StudyRun& run, const std::string& key);
 

@@ -121,7 +121,8 @@ class StudyRunner {
  private:
   bool uses_slurm() const { return context_.options().uses_slurm; }
 
-  /// A run that this study has given to Slurm is fresh, whatever `setup` made of its environment.
+  /// A run that this study submitted to Slurm is up to date, even if `setup` changed its
+  /// environment.
   bool is_done(const StudyRun& run, const cluster::ShellTask& task) {
     if (RunFolders::outcome(run, task.key).result.is_null()) return false;
     if (uses_slurm() && !submitted_)

@@ -7,7 +7,7 @@
 // These functions use the study file as the context's project file, for its section `slurm:`.
 namespace deepassay::study {
 
-/// Checks what can be checked without running anything, and lists the runs. Throws InputError.
+/// Lists the runs without running any. Throws InputError for the mistakes that show beforehand.
 StudyPlan plan_study(const StudyDesign& design, const Context& context);
 
 /// Does the runs that are missing or outdated, part by part, and analyses all of them.

@@ -10,21 +10,22 @@ namespace deepassay::study {
 using Observations = std::vector<const StudyObservation*>;
 
 struct ObservationGroup {
-  /// One for each factor that it is grouped by. It is empty if the observations lack that factor.
+  /// The group has one level per grouping factor, which is empty if the observations lack the
+  /// factor.
   Names levels;
   Observations members;
 };
 
-/// The observations that a table or a comparison is about. Its functions throw InputError.
+/// Selects the observations of a table or a comparison. An invalid entry causes an InputError.
 class ObservationSelection {
  public:
   /// Applies the entry's `where`.
   ObservationSelection(const Setting& entry, Names factors, std::span<const StudyObservation> all);
 
   const Observations& observations() const { return chosen_; }
-  /// Such as "epochs: 3", for each level in `where` that no observation has.
+  /// Returns text such as "epochs: 3" for each level in `where` that no observation has.
   const Names& unmatched() const { return unmatched_; }
-  /// The factors under this key of the entry; none if it is absent.
+  /// Returns the factors under this key of the entry, or none if the key is absent.
   Names factors_under(const Setting& entry, std::string_view key) const;
   /// Levels come as `where` lists them, or else as they first appear.
   std::vector<ObservationGroup> group(const Observations& some, const Names& by) const;
@@ -39,7 +40,7 @@ class ObservationSelection {
   std::map<std::string, std::map<std::string, std::size_t>> ranks_;
 };
 
-/// Returns their values, leaving out texts and NaN.
+/// Returns the observations' values, leaving out texts and NaN.
 std::vector<double> numbers_of(const Observations& some);
 
 /// Gives equal numbers one spelling, so that the levels 0.1 and 0.10 match.

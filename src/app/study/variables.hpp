@@ -7,8 +7,8 @@
 
 namespace deepassay::study {
 
-/// What `$name` stands for in a study file. A value is expanded where it is used, so it may name
-/// variables that get theirs later. All throw InputError.
+/// Holds what each `$name` stands for in a study file. A value is expanded where it is used, so it
+/// may name variables that are set later. An invalid name or expansion causes an InputError.
 class Variables {
  public:
   void set(const std::string& name, const Setting& value);
@@ -17,7 +17,7 @@ class Variables {
   /// Sets a variable for each entry of a map. It refuses the names that a study sets itself.
   void set_all(const Setting& map);
 
-  /// Follows a value that is only a variable, and leaves what it holds as it is.
+  /// Resolves a value that is just one variable, without expanding the variable's content.
   const Setting& resolve(const Setting& value) const;
   /// Within a list, a variable that is a list gives its items, and an empty one nothing.
   Setting expand(const Setting& value) const;

@@ -19,7 +19,7 @@ std::vector<double> class_fractions(const Dataset& data, std::size_t classes) {
   return fractions;
 }
 
-/// The output that gives these class probabilities.
+/// Returns the model output that gives these class probabilities.
 Guess as_output(const std::vector<double>& probabilities, const Subject& subject) {
   const Loss& loss = subject.recipe.loss;
   const bool logits = loss.from_logits || loss.name == "negative_log_likelihood";
@@ -38,7 +38,7 @@ Guess as_output(const std::vector<double>& probabilities, const Subject& subject
 }
 
 std::vector<Guess> class_guesses(const Subject& subject, const Dataset& set) {
-  // Of all single classes, the set's commonest scores best.
+  // Of all constant classes, the one most frequent in the set scores best.
   const std::vector<double> on_set = class_fractions(set, subject.task.classes);
   std::vector<double> certain(subject.task.classes);
   certain[std::ranges::max_element(on_set) - on_set.begin()] = 1;

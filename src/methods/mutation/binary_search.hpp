@@ -6,12 +6,12 @@
 namespace deepassay::mutation {
 
 struct SearchRange {
-  /// The original's own value, which is never trained.
+  /// The mild end is the original's own value, which is never trained.
   double mild = 0;
   double extreme = 0;
   double precision = 0;
   int decimals = 0;
-  /// The values are counts, so `decimals` must stay 0.
+  /// If this is set, the values are counts, so `decimals` must stay 0.
   bool whole_numbers = false;
 };
 
@@ -22,12 +22,12 @@ class BinarySearch {
   explicit BinarySearch(const SearchRange& range)
       : range_(range), survivor_(range.mild), next_(range.extreme) {}
 
-  /// The value to test, or nothing once the search has ended.
+  /// Returns the value to test, or nothing once the search has ended.
   std::optional<double> next() const { return next_; }
   /// Records the verdict on the value of next().
   void record(bool killed);
 
-  /// Returns the values that it may ask for in the `rounds` after next(), the sooner ones first.
+  /// Returns the values that the search may need in the `rounds` after next(), the soonest first.
   std::vector<double> upcoming_values(int rounds) const;
 
   /// The mildest value killed so far.

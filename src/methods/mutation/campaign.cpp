@@ -78,7 +78,7 @@ class CampaignRun {
     return probes;
   }
 
-  /// The probes that searches wait for and that were not tested yet.
+  /// Returns the untested probes that the searches are waiting for.
   std::vector<Mutant> wanted_probes() {
     std::vector<Mutant> probes;
     for (const FinishedSearch& searched : campaign_.searches) {

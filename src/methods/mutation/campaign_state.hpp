@@ -15,15 +15,15 @@ namespace deepassay::mutation {
 /// One of the subject's sets, or the derived weak set.
 struct ScoredSet {
   std::string name;
-  /// The subject's set that it is, or is part of.
+  /// This indexes the subject's set that this set equals or is drawn from.
   std::size_t source = 0;
   /// A derived set records its rows in the source, their targets, and how they were chosen.
   std::vector<std::size_t> rows;
   std::vector<float> targets;
   std::string description;
-  /// Quick campaigns leave out the training set, and early stopping all but the test set.
+  /// Quick campaigns do not judge the training set, and early stopping judges only the test set.
   bool judged = true;
-  /// The metric of each original that verdicts use, and of the whole pool that posteriors use.
+  /// Verdicts use the metric values in `originals`, and posteriors use those of the whole pool.
   std::vector<double> originals;
   std::vector<double> pool;
   /// If the originals do not vary, this is the smallest change of the metric that counts.
@@ -38,7 +38,7 @@ struct ScoredSet {
 
 /// What the instances of a post-training mutant do to the inputs that their originals get right.
 struct Damage {
-  /// It does not count those that `discard_below` leaves out.
+  /// The count excludes the instances that `discard_below` leaves out.
   std::size_t instances = 0;
   /// These sum, over the instances, the fraction of those inputs that become wrong and the
   /// fraction of classes that have such an input.
@@ -49,13 +49,13 @@ struct Damage {
 };
 
 struct SetVerdict {
-  /// The metric of each instance that the verdict is from, and of the whole pool.
+  /// The verdict comes from the metric values in `values`, and the posterior from the whole pool.
   std::vector<double> values;
   std::vector<double> pool;
   stats::KillOutcome verdict;
   double power = 0;
   double deepcrime_power = 0;
-  /// It is set if the verdict was predicted from a few instances, and so has no p or power.
+  /// This is set if the verdict was predicted from a few instances, and so has no p or power.
   std::optional<double> kill_probability;
   std::optional<stats::Posterior> posterior;
   std::optional<stats::DVectors> vectors;
@@ -84,7 +84,7 @@ struct FinishedSearch {
 };
 
 struct Campaign {
-  /// The subject's sets in their order, then the derived one.
+  /// The subject's sets come first, in their order, and the derived weak set comes last.
   std::vector<ScoredSet> sets;
   std::optional<std::size_t> weak_set;
   JudgedMutant control;
@@ -92,7 +92,7 @@ struct Campaign {
   std::vector<FinishedSearch> searches;
   /// In a regression, this is the largest error that counts as correct.
   std::optional<double> tolerance;
-  /// The originals were all trained, and answer alike on every input of every set.
+  /// This is set if all originals were trained, yet answer alike on every input of every set.
   bool identical_originals = false;
   /// The model file's score on the test set, if the originals were compared with it there.
   std::optional<FileScore> model_file;
@@ -101,9 +101,10 @@ struct Campaign {
 
   /// The set on which triviality and redundancy are measured.
   std::size_t triviality_set() const;
-  /// The control, then the mutants, if they have verdicts.
+  /// Returns the control and then the mutants, leaving out those without verdicts.
   std::vector<JudgedMutant*> with_verdicts();
-  /// The mutant whose verdicts hold for this probe: itself, or the one that it equals.
+  /// Returns the mutant whose verdicts hold for this probe: the probe, or a mutant that it
+  /// duplicates.
   const JudgedMutant& answer_to(const Operator& kind, double value) const;
 };
 

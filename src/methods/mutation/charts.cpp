@@ -37,6 +37,7 @@ void add_row(Svg& svg, Style style, double y, std::string_view tooltip, const Sv
 
 /// Keeps the ends of a long id, which hold its operator and its layer.
 std::string short_id(const std::string& id) {
+  // Longer ids are shortened so that the labels leave room for the chart.
   constexpr std::size_t most_letters = 52;
   if (id.size() <= most_letters) return id;
   std::size_t end = id.size() - 20;
@@ -75,6 +76,7 @@ std::vector<SampleRow> sample_rows(const MutationResult& result, const OperatorR
   return rows;
 }
 
+// Longer labels are cut so that they leave room for the bars.
 constexpr std::size_t most_label_letters = 28;
 
 Svg draw_sample(const SampleRow& row, const report::Axis& axis, double label_width) {
@@ -142,7 +144,7 @@ std::vector<std::size_t> inputs_with_bits(const std::vector<VectorRow>& rows) {
 /// Takes an even sample of `inputs`, and adds to it so that no vector with a bit looks empty.
 std::vector<std::size_t> sample_columns(const std::vector<VectorRow>& rows,
                                         const std::vector<std::size_t>& inputs) {
-  // Each column is then three units wide.
+  // With this many columns, each is still three SVG units wide.
   constexpr std::size_t most_columns = 200;
   std::set<std::size_t> positions;
   const std::size_t count = std::min(inputs.size(), most_columns);
@@ -177,6 +179,8 @@ Svg draw_bits(const stats::DVector& vector, const std::vector<std::size_t>& colu
 }  // namespace
 
 Chart score_chart(const MutationResult& result) {
+  // These sizes are in SVG units. `letter_width` is an estimate, since text cannot be measured
+  // here.
   constexpr double bar_width = 210;
   const Names sets = result.scored_sets();
   Chart chart{.label = "The scores of each set", .width = 516};

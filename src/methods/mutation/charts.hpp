@@ -7,20 +7,20 @@
 
 namespace deepassay::mutation {
 
-/// A bar for each score of each set.
+/// Draws a bar for each score of each set.
 report::Chart score_chart(const MutationResult& result);
 
-/// A row of instances for the original and for each of an operator's mutants, on one set.
+/// Draws a row of instances on one set for the original and for each of an operator's mutants.
 std::optional<report::Chart> operator_chart(const MutationResult& result,
                                             const OperatorResult& entry, const std::string& set);
 
-/// Each mutant's kill probability on the test set.
+/// Draws each mutant's kill probability on the test set.
 std::optional<report::Chart> posterior_chart(const MutationResult& result);
 
-/// Each model's d-vector on one set.
+/// Draws each model's d-vector on one set.
 std::optional<report::Chart> d_vector_chart(const MutationResult& result, const std::string& set);
 
-/// The colour of a mutant's verdict on that set.
+/// Returns the colour of a mutant's verdict on the named set.
 report::Style verdict_style(const MutantResult& mutant, const std::string& set);
 
 /// Returns text such as "0.31 to 0.62".

@@ -39,7 +39,7 @@ Table score_table(const MutationResult& result) {
   return table;
 }
 
-/// It has no rows without post-training operators.
+/// The table has no rows unless the campaign has post-training operators.
 Table damage_table(const MutationResult& result) {
   Table table(Names{"post-training operator", "killed", "right inputs broken", "classes hit"});
   const auto add = [&](const std::string& name, const std::string& kills,
@@ -56,6 +56,7 @@ Table damage_table(const MutationResult& result) {
 }
 
 void summarize_posteriors(const MutationResult& result, Document& document) {
+  // The terminal's table is cut to stay readable, and the report has all rows.
   constexpr std::size_t most_rows = 99;
   Table table(Names{"mutant", "kill probability", "95% interval", "ratio", "verdict"}, "<>>><");
   std::size_t count = 0;

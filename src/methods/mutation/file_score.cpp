@@ -35,8 +35,8 @@ class SetScorer {
     return signed_value(metric_.of(task_, all_.targets, outcomes));
   }
 
-  /// How far the first model's score would lie above the second's, or above 0, on other samples of
-  /// as many rows. It is never empty.
+  /// Resamples the rows, and returns each resample's lead of the first model over the second, or
+  /// over 0 if there is no second. The result is never empty.
   std::vector<double> resampled_lead(const Outcomes& first, const Outcomes* second) const {
     // Both limits bound the cost of the resampling.
     constexpr int resamples = 200;
@@ -106,7 +106,7 @@ std::optional<std::array<std::string, 2>> swapped_classes(const Subject& subject
     const auto found = counts.find({label, predicted});
     return found != counts.end() ? found->second : 0;
   };
-  // Each class can be mostly taken for one other, so there are as many tests as classes.
+  // A class can be mostly mistaken for only one other, so Bonferroni's correction is by classes.
   const double level = 0.01 / static_cast<double>(task.classes);
   for (const auto& [pair, taken] : counts) {
     const auto [one, other] = pair;
@@ -154,7 +154,7 @@ FileRole role_of_file(const Project& project) {
 
 std::optional<std::size_t> set_for_file_comparison(const Project& project) {
   if (role_of_file(project) != FileRole::tested) return std::nullopt;
-  // The training set is then the only one that both have seen, or neither.
+  // If the file was trained on test rows, only the training set compares it fairly with originals.
   return project.file_saw_test_rows ? Subject::train_index : Subject::test_index;
 }
 

@@ -1,4 +1,4 @@
-// The model file's own weights: how they score, and whether retraining reproduces them.
+// Scores the model file's own weights, and checks whether retraining reproduces that score.
 #pragma once
 
 #include <array>
@@ -48,7 +48,7 @@ struct FileScore {
   std::optional<double> standard_error;
   std::optional<GuessComparison> constant_guess;
   std::optional<std::array<std::string, 2>> swapped_classes;
-  /// Only `run` saves the next three. A campaign scores only a file that is tested.
+  /// Only `run` saves the next three fields. A campaign scores only a file whose role is `tested`.
   bool has_role = false;
   FileRole role = FileRole::tested;
   bool saw_test_rows = false;
@@ -62,7 +62,7 @@ FileRole role_of_file(const Project& project);
 /// The set on which retrained originals must score about as well as the model file, if any.
 std::optional<std::size_t> set_for_file_comparison(const Project& project);
 
-/// The job that evaluates the file's weights on that one set.
+/// Returns the job that evaluates the file's weights on one set.
 Job file_job(const Subject& subject, std::size_t set);
 
 /// Scores the file by its outcomes on the test set.

@@ -74,7 +74,7 @@ Survivors find_survivors(const MutationResult& result) {
   for (const MutantResult& mutant : result.mutants) {
     const MutantOnSet* verdict = mutant.verdict();
     if (verdict == nullptr) continue;
-    // If damaged data score better, that points to chance or a skewed test set, and is no advice.
+    // A better score from damaged data points to chance or a skewed test set, so it gives no hint.
     const bool is_better = verdict->better == true && !damages_data(mutant);
     if (verdict->killed && !is_better) continue;
     // Each instance of a post-training mutant is another edit, and the test set may notice some.

@@ -1,4 +1,4 @@
-// What a campaign says, in the words that its findings and its document share.
+// A campaign's findings and its document share these sentences, so that they agree.
 #pragma once
 
 #include <string>

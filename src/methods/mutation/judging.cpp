@@ -14,9 +14,9 @@ namespace {
 /// grow with the outcomes.
 struct PendingMutant {
   JudgedMutant judged;
-  /// These hold only a status and a reason.
+  /// These instances hold only a status and a reason.
   std::vector<Instance> instances;
-  /// How many it has after the next round.
+  /// The mutant will have this many instances after the next round.
   std::size_t wanted = 0;
   std::optional<double> kill_probability;
 
@@ -227,8 +227,8 @@ std::vector<JudgedMutant> judge_mutants(const std::vector<Mutant>& mutants, cons
   return Judging(plan, runner, campaign, upcoming).judge(mutants, stage);
 }
 
-// As in a real campaign, all mutants meet the same originals, so that their kills add up to a
-// score.
+// As in a real campaign, all mutants are tested against the same originals, so that their kills add
+// up to a score.
 void add_posteriors(const Plan& plan, Campaign& campaign) {
   const Stream stream = Stream(plan.subject().seed).child("posterior");
   for (std::size_t index = plan.first_set(); index < campaign.sets.size(); ++index) {

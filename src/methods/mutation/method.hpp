@@ -11,8 +11,8 @@ namespace deepassay::mutation {
 
 Method method();
 
-/// The settings of the open project, with the flags of campaign_options() in their place.
-/// Throws InputError.
+/// Returns the open project's settings, overridden by the flags of campaign_options(). Throws
+/// InputError if a key or a flag is invalid.
 Settings campaign_settings(const Context& context);
 /// Works like campaign_settings(), but applies all the flags of mutate_options().
 Settings mutate_settings(const Context& context);
@@ -20,7 +20,7 @@ Settings mutate_settings(const Context& context);
 /// Opens the project, and does what `mutate` does.
 Outcome run_mutate(Context& context);
 
-/// Does that for a plan. If it runs the whole campaign, it leaves that in `campaign`.
+/// Runs `mutate` on a given plan. If the whole campaign is run, it is left in `campaign`.
 Outcome run_plan(const Context& context, Plan& plan, std::optional<Campaign>& campaign);
 
 /// Adds the files that `mutate` writes.
@@ -28,7 +28,7 @@ void plan_outputs(const Arguments& arguments, OutputPlan& plan);
 
 /// Opens the project and trains the instances that `mutate` or `run` will look for in the store.
 void train_ahead(Context& context);
-/// The same for the campaign without early stopping or posteriors that `strengthen` needs.
+/// Works like train_ahead(), for the campaign of `strengthen`: no early stopping and no posteriors.
 void train_plain_ahead(Context& context);
 
 /// Scores the open project's model file, if it has one.

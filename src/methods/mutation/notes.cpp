@@ -1,4 +1,4 @@
-// The sentences under the table of scores.
+// This file writes the sentences under the table of scores.
 #include <algorithm>
 #include <cmath>
 

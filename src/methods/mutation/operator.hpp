@@ -48,12 +48,12 @@ struct MutantChange {
   std::vector<Edit> edits;
   /// Completes "The test set does not notice when ...".
   std::string description;
-  /// A post-training operator sets this instead of `edits`. It is empty if it would hit nothing.
+  /// A post-training operator sets this instead of `edits`, unless the edit would change nothing.
   std::optional<ModelEdit> after_training;
 };
 
 struct ValueGrid {
-  /// The published values.
+  /// The full grid holds the published values.
   std::vector<OperatorValue> full{nullptr};
   /// The default campaign takes the first `modest_count` of these that make a new mutant.
   std::vector<OperatorValue> modest{nullptr};
@@ -63,7 +63,7 @@ struct ValueGrid {
 /// A kind of fault. Only `name`, `code`, `meaning` and `change` are required.
 struct Operator {
   std::string_view name;
-  /// Two or three letters; the published ones where there are any.
+  /// The code has two or three letters, and is the published one where there is one.
   std::string_view code;
   std::string_view meaning;
   std::function<MutantChange(const OperatorChoice&)> change;
@@ -80,42 +80,44 @@ struct Operator {
   bool (*hits)(const Layer&) = nullptr;
   /// The kind of layer that the operator mutates, such as "a layer with a bias".
   std::string_view layer_kind;
-  /// Unless layers are named, it mutates only the first convolution, or else the first that fits.
+  /// Unless layers are named, only the first convolution is mutated, or else the first eligible
+  /// layer.
   bool first_convolution_by_default = false;
-  /// Why it does not apply to a subject, or empty if it does.
+  /// Returns why the operator does not apply to a subject, or an empty string if it does.
   std::string (*obstacle)(const OperatorContext&) = [](const OperatorContext&) {
     return std::string();
   };
 
-  /// What it asks of the trainer, beyond the edits that it makes.
+  /// The operator needs these features of the trainer, beyond the edits that it makes.
   Needs needs;
 
   /// The unit of the operator's values, such as "%".
   std::string_view unit;
-  /// Where one of its mutants equals another operator's, the other one is trained.
+  /// If a mutant of this operator equals another operator's, only the other one is trained.
   bool gives_way = false;
   /// All values share a random stream, so that their instances are stages of the same runs.
   bool one_stream = false;
-  /// It edits trained originals. Such operators are used only if named, or in a quick campaign.
+  /// The operator edits trained originals, and is used only if named or in a quick campaign.
   bool post_training = false;
-  /// It spoils or drops training rows, which it draws anew for each instance.
+  /// The operator corrupts or drops training rows, which it draws anew for each instance.
   bool damages_data = false;
 
   /// Returns whether `spelling` is the operator's name or its code.
   bool is(std::string_view spelling) const;
 };
 
-/// DeepCrime's 24, in its order, then ours for fine-tuning, then the post-training ones.
+/// Returns DeepCrime's 24 operators in its order, then ours for fine-tuning, then post-training
+/// ones.
 const std::vector<Operator>& operators();
 
-/// Returns those, and then the subject's extensions. Throws InputError.
+/// Returns operators() and then the subject's extensions. Throws InputError for an invalid one.
 std::vector<Operator> operators_of(const Subject& subject);
 
-/// Throws InputError.
+/// Throws InputError if no known operator has this name or code.
 const Operator& find_operator(std::string_view name,
                               const std::vector<Operator>& known = operators());
 
-/// A whole number as an integer, so that 25 and 25.0 name one mutant.
+/// Stores a whole number as an integer, so that 25 and 25.0 name one mutant.
 OperatorValue number_value(double number);
 
 /// A value as it stands in a mutant's id.

@@ -110,8 +110,8 @@ class Originals {
       on_train_[index] = std::move(instance.outcomes[Subject::train_index]);
   }
 
-  /// One model has no spread to measure an effect against, so that of the set takes its place: the
-  /// standard error of the metric, from resamples of the inputs.
+  /// A single model has no variance between seeds to measure an effect against, so the standard
+  /// error of the metric, from resamples of the inputs, takes its place.
   void set_least_difference(ScoredSet& set, const Outcomes& outcomes) const {
     if (!(settings_.quick || campaign_.identical_originals) || !outcomes.finite) return;
     DataView all = DataView::of(subject_.sets[set.source].data);
@@ -125,7 +125,7 @@ class Originals {
           subject_.metric.of(subject_.task, all.select(rows).targets, outcomes.select(rows));
       if (std::isfinite(score)) scores.push_back(score);
     }
-    // A retrained mutant also differs from the one original by whatever luck that had.
+    // A retrained mutant also differs from the single original by that original's own random error.
     const double errors = settings_.quick ? stats::least_effect_size : 1;
     if (!scores.empty()) set.least_difference = errors * stats::population_deviation(scores);
   }
@@ -148,12 +148,13 @@ class Originals {
         failures[0]);
   }
 
-  /// Leaves out those that only fill the pool, so that --posterior changes no ordinary verdict.
+  /// Leaves out the originals that only fill the pool, so that --posterior changes no other
+  /// verdict.
   std::span<const Outcomes> judged_originals() const {
     return std::span(on_test_).first(std::min(on_test_.size(), settings_.instances));
   }
 
-  /// Mutants of a training that does not give the model would say nothing about the model.
+  /// If retraining does not reproduce the model file, its mutants say nothing about that model.
   void require_as_good_as_file() {
     if (!of_file_) return;
     const bool on_test = on_train_.empty();
@@ -226,7 +227,8 @@ class Originals {
       if (source >= plan_.first_set()) campaign_.weak_set = source;
       return;
     }
-    // A regression's weak set follows from how the originals differ, and a quick campaign has one.
+    // A regression's weak set needs several originals to compare, and a quick campaign has only
+    // one.
     if (settings_.quick && !subject_.task.is_classification()) return;
     auto [rows, description] = derive_weak_rows(subject_, judged_originals(), request);
     ScoredSet weak{"weak", Subject::test_index, rows,
@@ -250,7 +252,7 @@ class Originals {
   std::vector<Outcomes> on_test_;
   /// These are kept only if the originals are compared with the model file on the training set.
   std::vector<Outcomes> on_train_;
-  /// The first original's, on every set.
+  /// These are the first original's outcomes on every set.
   std::vector<Outcomes> of_first_;
   std::optional<Outcomes> of_file_;
   Campaign campaign_;

@@ -5,8 +5,8 @@
 
 namespace deepassay::mutation {
 
-/// A campaign with its sets and the originals' scores on them, but no mutant yet. Throws RunError
-/// if the original is unusable.
+/// Returns a campaign with its sets and the originals' scores on them, but no mutant yet. Throws
+/// RunError if the original is unusable.
 Campaign start_campaign(const Plan& plan, Runner& runner);
 
 }  // namespace deepassay::mutation

@@ -197,7 +197,7 @@ class InputAnalysis {
   const Settings& settings_;
   Campaign& campaign_;
   std::vector<JudgedMutant*> mutants_;
-  /// There is one for each set from Plan::first_set() on.
+  /// There is one entry for each set from Plan::first_set() on.
   std::vector<SetSamples> originals_;
   /// Only the mutants that some set kills have an entry.
   std::vector<std::optional<stats::InputKills>> kills_;

@@ -5,7 +5,7 @@
 #include "methods/mutation/campaign_state.hpp"
 #include "training/runners/runner.hpp"
 
-// What the criteria see of single inputs.
+// These functions apply the criteria that look at single inputs.
 namespace deepassay::mutation {
 
 /// What the d-criterion compares on each input: 1 for the right class and 0 for another, or a

@@ -110,7 +110,8 @@ void Plan::add_operator(const OperatorRequest& request) {
 
 void Plan::add_grid(const OperatorRequest& request, const Layer* layer) {
   const ValueGrid grid = request.kind->grid(context_);
-  // An operator without values keeps its one mutant even if idle, so that it is named as such.
+  // An operator without values keeps its one mutant even if it is a no-op, so that this is
+  // reported.
   const bool skip_idle = is_modest(request, settings_) && request.kind->read_value != nullptr;
   const std::vector<OperatorValue>& usual = skip_idle ? grid.modest : grid.full;
   std::size_t added = 0;

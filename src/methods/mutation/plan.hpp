@@ -14,9 +14,9 @@
 namespace deepassay::mutation {
 
 struct Mutant {
-  /// OPERATOR[:VALUE][@LAYER]
+  /// The id has the form OPERATOR[:VALUE][@LAYER].
   std::string id;
-  /// It is null for the control.
+  /// The operator is null for the control.
   const Operator* kind = nullptr;
   OperatorValue value;
   std::optional<std::string> layer;
@@ -27,9 +27,9 @@ struct Mutant {
   Stream stream{0};
   /// See Job::stages.
   std::vector<std::shared_ptr<const Variant>> stages;
-  /// Binary search asked for it, so it enters no k-score.
+  /// A probe is a mutant that binary search asked for, so it enters no k-score.
   bool probe = false;
-  /// It trains as the original does, or as an earlier mutant does.
+  /// The mutant trains exactly as the original does, or as an earlier mutant does.
   bool no_op = false;
   std::optional<std::string> same_as;
 
@@ -49,7 +49,7 @@ struct Search {
 /// therefore matters, and speculation must use possible_probe(), which records nothing.
 class Plan {
  public:
-  /// Throws InputError.
+  /// Throws InputError if the settings do not suit the subject or an operator.
   Plan(const Subject& subject, Settings settings);
 
   const Subject& subject() const { return context_.subject; }
@@ -66,7 +66,7 @@ class Plan {
   /// Warns of choices that are allowed but probably not meant.
   Names warnings() const;
 
-  /// The original, retrained from other random numbers.
+  /// The control is the original, retrained with other seeds.
   Mutant control() const;
   /// Equal values give equal mutants.
   Mutant probe(const Search& search, double value);
@@ -83,7 +83,7 @@ class Plan {
   /// A quick campaign has only one original, whatever the count.
   std::vector<Job> original_jobs(std::size_t count) const;
   Job job(const Mutant& mutant, std::size_t instance) const;
-  /// A mutant that is not trained has none.
+  /// Returns no jobs for a mutant that is not trained.
   std::vector<Job> jobs(const Mutant& mutant, std::size_t count) const;
 
  private:
@@ -91,7 +91,7 @@ class Plan {
   void add_grid(const OperatorRequest& request, const Layer* layer);
   /// Later mutants that behave as this one does are named as its duplicates.
   Mutant make_mutant(const Operator& kind, const OperatorValue& value, const Layer* layer);
-  /// The mutant and its behaviour.
+  /// Returns the mutant, and the text that identifies how it trains.
   std::pair<Mutant, std::string> draft_mutant(const Operator& kind, const OperatorValue& value,
                                               const Layer* layer) const;
 

@@ -129,7 +129,7 @@ struct MutantResult : MutantIdentity {
 
   void declare(Fields& fields);
 
-  /// Returns null if that set gave no verdict.
+  /// Returns null if the named set gave no verdict.
   const MutantOnSet* verdict(std::string_view set = "test") const;
   bool is_killed(std::string_view set = "test") const;
   /// Returns "killed", "survived", "better" or "diverged", or else why that set gave no verdict.
@@ -239,7 +239,7 @@ struct Redundancy {
   void declare(Fields& fields);
 };
 
-/// The check of the finding on survivors that the training set kills. `strengthen` changes its
+/// This names the finding on survivors that the training set kills. `strengthen` changes its
 /// advice.
 inline constexpr std::string_view missed_faults_check = "missed_faults";
 
@@ -316,7 +316,7 @@ struct DryRunResult : ProjectResult {
   report::Document document() const override;
 };
 
-/// It has no scores, because those of a part of the mutants would mislead.
+/// A shard's result has no scores, because scores over only some of the mutants would mislead.
 struct ShardResult : ProjectResult {
   std::string shard;
   Names mutants;

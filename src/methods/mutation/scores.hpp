@@ -8,7 +8,7 @@
 #include "methods/mutation/binary_search.hpp"
 
 // The k-score, and the score of DeepCrime (Humbatova, Jahangirova and Tonella, ISSTA 2021), which
-// counts only what the training set shows to be killable. Nothing means "not judged".
+// counts only what the training set shows to be killable. An empty value means "not judged".
 namespace deepassay::mutation {
 
 struct KillCount {

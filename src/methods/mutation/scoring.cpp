@@ -216,6 +216,7 @@ class CampaignScorer {
   }
 
   std::vector<TellingRow> telling_rows(const Mutants& mutants, std::size_t set) const {
+    // The list is cut here so that it stays short enough to read in a report.
     constexpr std::size_t most_listed = 10;
     const ScoredSet& scored = campaign_.sets[set];
     const Task& task = plan_.subject().task;

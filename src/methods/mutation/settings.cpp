@@ -203,7 +203,7 @@ void apply_posterior_flags(const Arguments& arguments, Settings& settings) {
   const bool stops_early = arguments.has("--early-stop");
   const bool wants_posterior =
       arguments.has("--posterior") || arguments.has("--pool") || arguments.has("--bands");
-  // The two do not combine, so a flag for one overrides the project's choice of the other.
+  // Early stopping and posteriors exclude each other, so a flag for one overrides the other's key.
   if (stops_early) settings.pool.reset();
   settings.early_stop = stops_early || (settings.early_stop && !wants_posterior);
   if (wants_posterior) {

@@ -16,7 +16,7 @@ struct OperatorRequest {
   std::optional<bool> full_grid;
   std::optional<bool> binary_search;
   std::vector<OperatorValue> values;
-  /// These are the names that users give.
+  /// The layers are named as users name them.
   Names layers;
   std::optional<double> mild;
   std::optional<double> extreme;
@@ -26,7 +26,7 @@ struct OperatorRequest {
 
 struct WeakSetRequest {
   bool wanted = true;
-  /// One of the project's own sets; if empty, the weak set is drawn from the test set.
+  /// This names one of the project's sets; if it is empty, the weak set is drawn from the test set.
   std::string set;
   double fraction = 0.5;
   /// If set, this replaces `fraction`: only inputs with at least this confidence are kept.
@@ -45,7 +45,7 @@ struct Settings {
   std::optional<std::size_t> file_comparison_set;
   /// All operators that the subject may use. Requests and mutants point into this list.
   std::shared_ptr<const std::vector<Operator>> registry;
-  /// They are in the registry's order.
+  /// The requests are in the registry's order.
   std::vector<OperatorRequest> operators;
   WeakSetRequest weak;
   Conventions conventions;
@@ -71,8 +71,9 @@ struct Settings {
   void pick_operators(const Names& names);
 };
 
+/// The limit is far above what a kill test needs, and refuses a typo that would train for ever.
 inline constexpr std::int64_t max_instances = 50'000;
-/// Five times the default number of instances, which stats::small_pool_warning() asks for.
+/// This is five times the default number of instances, as stats::small_pool_warning() asks.
 inline constexpr std::size_t usual_pool = 100;
 
 /// The flags that choose the mutants and their test. They name no keys, so that a command with a
@@ -81,11 +82,11 @@ Options campaign_options();
 /// Returns all flags of `mutate`, campaign_options() included, with their keys in `mutation:`.
 Options mutate_options();
 
-/// These put the given flags of each list in the place of the project's keys. Throw InputError.
+/// These let the given flags override the project's keys, and throw InputError for an invalid one.
 void apply_campaign_flags(const Arguments& arguments, Settings& settings);
 void apply_mutate_flags(const Arguments& arguments, Settings& settings);
 
-/// Reads the `mutation:` section. Throws InputError.
+/// Reads the `mutation:` section. Throws InputError for an unknown key or an invalid value.
 Settings read_settings(const Setting& section, const Subject& subject,
                        const Conventions& conventions);
 

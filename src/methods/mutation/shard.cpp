@@ -8,7 +8,7 @@
 namespace deepassay::mutation {
 namespace {
 
-/// Returns 0 for any other text.
+/// Returns 0 if the text is not a whole number.
 std::size_t whole_number(std::string_view text) {
   std::size_t number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);

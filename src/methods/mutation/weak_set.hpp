@@ -10,7 +10,7 @@ namespace deepassay::mutation {
 
 /// The part of the test set that is least likely to show a fault.
 struct WeakRows {
-  /// They are sorted.
+  /// The rows are in ascending order.
   std::vector<std::size_t> rows;
   std::string description;
 };

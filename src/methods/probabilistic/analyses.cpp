@@ -168,6 +168,7 @@ std::size_t least_instances(const stats::Pools& pools, const StatsSettings& sett
 
 /// Looks for one file in percent and the other in fractions, which differ by a factor of 100.
 void check_units(const PoolPair& pair, const stats::KillRule& rule, Names& warnings) {
+  // The threshold is half of 100, since a mutant's scores also differ from the original's.
   constexpr double suspicious_factor = 50;
   const double factor = stats::mean(pair.pools.mutants) / stats::mean(pair.pools.originals);
   if (rule.lower_is_better || !std::isfinite(factor) || factor == 0) return;
@@ -215,7 +216,7 @@ void check_pair(const PoolPair& pair, const StatsSettings& settings, Names& warn
 std::vector<PoolPair> controls_for(Analysis analysis, const MetricFiles& files) {
   if (analysis == Analysis::flakiness || analysis == Analysis::posterior) return files.originals();
   if (analysis == Analysis::kill || !files.from_folder) return {};
-  // Against itself with --same, an original is never killed, and would take the other's file.
+  // With --same, an original is never killed against itself, and would overwrite the other's file.
   std::vector<PoolPair> originals = files.originals();
   std::erase_if(originals, [](const PoolPair& original) { return original.pools.same; });
   return originals;

@@ -16,7 +16,7 @@ struct PoolPair {
   /// These three come from the published tool's file names. Other names give "model", "mutants" and
   /// the file's stem.
   std::string subject;
-  /// It is empty for the original against itself.
+  /// The operator's name is empty when the original is compared with itself.
   std::string operator_name;
   std::string parameter;
   Path original_file;
@@ -24,15 +24,15 @@ struct PoolPair {
   stats::Pools pools;
 
   bool is_original() const { return operator_name.empty(); }
-  /// Returns its name within the names of exported files.
+  /// Returns the pair's name as it appears in the names of exported files.
   std::string id() const;
-  /// Returns its name for people.
+  /// Returns the pair's name as reports show it.
   std::string label() const;
   PoolPair original_against_itself() const;
 };
 
 struct FileRequest {
-  /// A folder, or the original's file and then files or folders of mutants.
+  /// The paths are one folder, or the original's file and then files or folders of mutants.
   std::vector<Path> paths;
   std::optional<std::string> column;
   bool same = false;
@@ -43,7 +43,7 @@ struct FileRequest {
 struct MetricFiles {
   std::vector<PoolPair> mutants;
   bool from_folder = false;
-  /// It is set if the originals' files say so, or if their columns have the name of a loss.
+  /// This is set if the originals' files say so, or if their columns have the name of a loss.
   bool lower_is_better = false;
   /// An original whose values are named by the one word "error", if there is one.
   Path named_error;
@@ -51,7 +51,7 @@ struct MetricFiles {
   Names unread;
   Names warnings;
 
-  /// Throws InputError.
+  /// Throws InputError if an original or all mutants are unreadable, or the files conflict.
   static MetricFiles read(const FileRequest& request);
 
   /// Pairs each original with itself, which shows what chance alone gives.

@@ -85,7 +85,7 @@ struct AnalysedPair {
   Path file;
   bool same = false;
   std::array<std::size_t, 2> pools{};
-  // It has exactly one of these.
+  // Exactly one of the analyses below is set.
   std::optional<KillAnalysis> kill;
   std::optional<FlakinessAnalysis> flakiness;
   std::optional<PosteriorAnalysis> posterior;

@@ -13,7 +13,7 @@ struct StatsSettings {
   stats::RatioBands bands;
   std::optional<std::size_t> given_repeats;
   std::size_t subpools = 30;
-  /// If it is empty, those of the published sizes are used that the pools allow.
+  /// If no sizes are given, the published sizes that the pools allow are used.
   std::vector<std::size_t> sizes;
   std::uint64_t seed = 0;
   int workers = 1;
@@ -25,7 +25,7 @@ struct StatsSettings {
 
 Options stats_options(Analysis analysis);
 
-// These two throw InputError.
+// These two throw InputError if a flag is invalid or the flags conflict.
 StatsSettings read_settings(Analysis analysis, const Arguments& arguments);
 FileRequest read_file_request(const Arguments& arguments);
 

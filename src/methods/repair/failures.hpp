@@ -15,7 +15,8 @@ struct FailureSet {
 };
 
 /// Reads npz files with x, y and perhaps seed_x, as `generate`, `localize` and `metamorphic` write
-/// them. An input that repeats is kept once. The data are null if there is none. Throws InputError.
+/// them. Repeated inputs are kept once, and the data are null if there are no inputs. Throws
+/// InputError if a file does not fit the project.
 FailureSet read_failures(const Project& project, const std::vector<Path>& files);
 
 /// Repeats all rows `copies` times. With a space of images, all copies after the first are turned,

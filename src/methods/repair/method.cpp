@@ -88,7 +88,7 @@ Outcome run_repair(Context& context) {
                     context.options().project_folder);
   const std::vector<Path> files = settings.files ? *settings.files : usual_failure_files(context);
   const FailureSet failures = read_failures(context.project(), files);
-  // They are read once, and another command in this folder may make new ones meanwhile.
+  // The files are read only once, so another command in this folder may replace them meanwhile.
   for (const Path& archive : files) forget_read(archive);
   if (!failures.data) {
     throw InputError(

@@ -121,7 +121,7 @@ class RepairRun {
     return std::set(seeds.begin(), seeds.end()).size();
   }
 
-  /// Only the failures that are learned from have a say, so that the held-out ones stay unseen.
+  /// Layers are blamed from the training failures alone, so that the held-out ones stay unseen.
   Names blamed_layers() const {
     const Subject subject = with_test_set(
         subject_, joined(*rows_of(*subject_.train(),
@@ -223,7 +223,7 @@ class RepairRun {
   std::shared_ptr<const Model> model_;
   FailureSet trained_;
   FailureSet held_out_;
-  /// It lacks the inputs that were learned from, and the seeds of those.
+  /// This test set excludes the inputs that the repair trains on, and their seeds.
   std::shared_ptr<const Dataset> test_;
 };
 

@@ -14,11 +14,12 @@ namespace deepassay::repair {
 
 struct RepairedModel {
   Weights weights;
-  /// It lacks only the model's file.
+  /// The result is complete except for the path of the saved model.
   RepairResult result;
 };
 
-/// Repairs the model that the project studies. Throws InputError and RunError.
+/// Repairs the model that the project studies. Throws InputError if the failures or settings are
+/// unusable, and RunError if fine-tuning fails.
 RepairedModel repair_model(const Context& context, const RepairSettings& settings,
                            const FailureSet& given);
 

@@ -8,7 +8,7 @@ namespace deepassay::repair {
 
 /// The section `repair:`. section_options() gives the meanings.
 struct RepairSettings {
-  /// It is empty if the section names no failures.
+  /// No value means that the section names no files of failures.
   std::optional<std::vector<Path>> files;
   /// The repair itself fills in the repeats, a default threshold and the blamed layers.
   FineTuningSettings tuning;
@@ -17,7 +17,7 @@ struct RepairSettings {
 
 Options section_options();
 
-/// Paths start at `folder`. Throws InputError.
+/// Paths are relative to `folder`. Throws InputError for an unknown key or an invalid value.
 RepairSettings read_settings(const Setting& section, const Project& project, const Path& folder);
 
 }  // namespace deepassay::repair

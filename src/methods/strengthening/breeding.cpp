@@ -14,8 +14,9 @@ using generation::GenomePtr;
 
 /// The budget is spent on this many seeds, so that each gets enough steps to move.
 constexpr std::size_t most_climbers = 40;
-// These two are the sizes of the batches that the models get.
+// A step's offspring form one batch, which is small so that the budget allows many steps.
 constexpr std::size_t offspring = 10;
+// Seeds are judged in batches of this size, so that the workers can share them.
 constexpr std::size_t seeds_at_once = 100;
 
 }  // namespace
@@ -55,6 +56,7 @@ std::vector<Breeder::Climber> Breeder::judge(std::span<const GenomePtr> genomes,
 }
 
 void Breeder::climb(Climber& climber, const Models& mutants, Random& random) const {
+  // The domain's guards may reject every child of a seed, so the attempts must be bounded.
   constexpr int most_attempts = 100;
   std::vector<GenomePtr> children;
   for (int attempt = 1; attempt <= most_attempts && children.size() < offspring; ++attempt) {

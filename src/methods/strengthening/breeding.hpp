@@ -7,7 +7,8 @@
 
 namespace deepassay::strengthening {
 
-/// Climbs hills from many seeds side by side, within the domain's guards. It refers to `mapped`.
+/// Runs hill climbing from many seeds side by side, within the domain's guards. It keeps a
+/// reference to `mapped`.
 class Breeder {
  public:
   using Models = std::vector<std::shared_ptr<const Model>>;

@@ -37,6 +37,7 @@ LabelledSet set_of(const generation::MeasuredSet& measured,
 
 /// A pool on a very different scale has usually not been preprocessed as the other files have.
 void check_scale(const Dataset& pool, const Dataset& train, Names& warnings) {
+  // Samples of the same data seldom differ tenfold in range, whereas unscaled pixels differ by 255.
   constexpr float most_ratio = 10;
   for (std::size_t i = 0; i < pool.inputs().size(); ++i) {
     const auto [low, high] = value_range(pool.inputs()[i]);

@@ -9,9 +9,9 @@
 namespace deepassay::strengthening {
 
 struct CandidateInputs {
-  /// Its data are null if there are none.
+  /// The set's data are null if there are no candidates.
   LabelledSet set;
-  /// The search's instances before this one were used to make them.
+  /// The search's instances before this index were used to make the candidates.
   std::size_t first_unseen = 0;
   std::function<generation::InputPreview(std::size_t position)> preview;
 };

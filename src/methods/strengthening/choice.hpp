@@ -10,7 +10,7 @@ struct ChoiceRequest {
   DatasetPtr base;
   DatasetPtr pool;
   std::vector<const mutation::Mutant*> mutants;
-  /// The search's instances before this one have no say.
+  /// The search's instances before this index are not used to choose inputs.
   std::size_t first_instance = 0;
   std::size_t most_inputs = 0;
 };

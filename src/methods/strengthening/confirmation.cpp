@@ -94,7 +94,8 @@ Confirmation confirm(const mutation::Plan& plan, Runner& runner, const mutation:
         instances_of(plan, model, is_new ? InstanceRole::confirmation : InstanceRole::campaign));
   }
   const ExtraSetEvaluator evaluator(plan, runner, comparison.parts, groups, "confirming");
-  // Identical originals make any difference significant, so the campaign's least one applies here.
+  // Identical originals make any difference significant, so the campaign's least difference
+  // applies.
   const double least =
       campaign.identical_originals ? campaign.sets[Subject::test_index].least_difference : 0;
   JudgedTestSet before(plan, evaluator, comparison.before, models.size(), least);

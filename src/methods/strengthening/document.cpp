@@ -50,6 +50,7 @@ void say_file(const std::string& what, const std::optional<Path>& file, Document
 }
 
 void add_new_inputs(const std::vector<AddedInput>& added, Document& page) {
+  // Only the first texts are listed, so that the page stays short.
   constexpr std::size_t most_texts = 20;
   Gallery images;
   List texts;

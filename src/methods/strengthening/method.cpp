@@ -99,7 +99,7 @@ Method strengthen_method() {
           .describe = describe_strengthen};
 }
 
-/// It reads two keys of the section that `strengthen` declares and checks.
+/// `reduce` reads two keys of the section that `strengthen` declares and checks.
 Method reduce_method() {
   return {
       .command = {.name = "reduce",

@@ -37,7 +37,7 @@ struct ConfirmedMutant {
   void declare(Fields& fields);
 };
 
-/// The old and the new set, judged on instances that had no say in making the new one.
+/// Both the old and the new set are judged on instances that were not used to make the new one.
 struct Confirmation {
   ConfirmedSet before;
   ConfirmedSet after;
@@ -68,7 +68,7 @@ struct SplitRenaming {
   std::string sentence() const;
 };
 
-/// What both results start with.
+/// The results of `strengthen` and `reduce` both start with these fields.
 struct SetChangeResult : ProjectResult {
   void declare_body(Fields& fields) override;
 
@@ -98,7 +98,7 @@ struct StrengtheningResult : SetChangeResult {
   void add_findings(report::Findings& findings, const GateNames& gates) const override;
 
   std::string headline() const;
-  /// It is empty if no input was added.
+  /// Returns nothing if no input was added.
   std::optional<Confirmation> confirmation() const;
   /// Fills in the fields that follow from the confirmation.
   void set_confirmation(const Confirmation& confirmed);

@@ -7,7 +7,7 @@
 
 namespace deepassay::strengthening {
 
-/// The fewest instances that can be split into halves with a spread each.
+/// Fewer instances could not be split into two halves that each have a variance.
 inline constexpr std::size_t least_instances = 4;
 
 /// The best inputs for one mutant, best first: by the even instances, the odd ones and all.
@@ -38,7 +38,7 @@ struct ModelScores {
   std::vector<double> sums;
   /// The scores are indexed by instance, and then by candidate.
   std::vector<std::vector<double>> scores;
-  /// Only a mutant has these. They hold indices of candidates.
+  /// Only a mutant has rankings. They hold indices of candidates.
   InputRankings rankings;
 };
 

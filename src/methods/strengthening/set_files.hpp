@@ -12,7 +12,7 @@ struct LabelledSet {
   Array labels;
   /// Each entry is the row of the project's set that the input is, or was made from.
   std::vector<std::size_t> rows;
-  /// It is empty unless the inputs are texts.
+  /// The list is empty unless the inputs are texts.
   Names texts;
 
   static LabelledSet of(const Project& project, std::size_t set, std::vector<std::size_t> rows);
@@ -23,11 +23,12 @@ struct LabelledSet {
   std::string label(const Task& task, std::size_t position) const;
 
   /// Writes STEM.npz and STEM.csv, and returns the one that a project can read. The name gets
-  /// "-again" if either would replace an input or a file of the user's. Throws RunError.
+  /// "-again" if either would replace an input or a file of the user's. Throws RunError if writing
+  /// fails.
   Path save(const Task& task, const Path& stem) const;
 };
 
-/// Returns nothing if they are stored in different ways.
+/// Returns nothing if the two sets are stored in different ways.
 std::optional<LabelledSet> joined(const LabelledSet& first, const LabelledSet& second);
 
 }  // namespace deepassay::strengthening

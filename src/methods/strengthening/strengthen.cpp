@@ -238,7 +238,7 @@ ReductionResult reduce(const Context& context, const Setting& section,
   }
   std::ranges::sort(kept);
   const LabelledSet reduced = tested.set.select(kept);
-  // The d-vectors of every mutant had a say in the choice, so all are trained anew.
+  // The d-vectors of every mutant influenced the choice, so all mutants are trained anew.
   const std::vector<const mutation::Mutant*> all =
       mutants_where(campaign, [](const JudgedMutant&) { return true; });
   result.confirmation = confirm(tested.plan, context.runner(), campaign,

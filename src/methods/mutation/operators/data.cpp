@@ -26,7 +26,7 @@ std::size_t percent_of(const OperatorChoice& choice, std::size_t count) {
   return static_cast<std::size_t>((static_cast<double>(count) * choice.number() / 100) + 1e-9);
 }
 
-/// The largest comes first, and equal ones keep their order.
+/// The largest group comes first, and groups of equal size keep their order.
 std::vector<std::size_t> groups_by_size(const OperatorContext& context) {
   std::vector<std::size_t> groups = index_range(0, context.group_sizes.size());
   std::ranges::stable_sort(groups, std::greater<>(),

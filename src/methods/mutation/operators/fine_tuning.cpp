@@ -16,7 +16,7 @@ std::string needs_pretraining(const OperatorContext& context) {
   return "no layer starts from a model file's weights";
 }
 
-/// The layers that have weights to learn, from the input on.
+/// Returns the layers that have trainable weights, starting at the input.
 std::vector<const Layer*> learning_layers(const Graph& graph) {
   std::vector<const Layer*> layers;
   for (const auto& [name, layer, spec] : parameters_of(graph)) {

@@ -21,7 +21,7 @@ MutantChange change_learning_rate(const OperatorChoice& choice) {
                       recipe_of(choice.context).optimizer.learning_rate)};
 }
 
-/// The published grid for a learning rate of 1, scaled to the subject's own.
+/// Scales the published grid, which is for a learning rate of 1, to the subject's learning rate.
 ValueGrid learning_rate_grid(const OperatorContext& context) {
   const auto scaled = [&](std::initializer_list<double> factors) {
     std::vector<OperatorValue> rates;

@@ -18,7 +18,8 @@ using Layers = ChangeLayer::How;
 /// The fraction that the published mutants fuzz.
 constexpr double usual_fuzzed_fraction = 0.05;
 
-/// A deviation, or as in the published file names a fraction and a deviation: 0.05_1.5.
+/// Reads a standard deviation, or a fraction and a deviation as in the published file names:
+/// 0.05_1.5.
 OperatorValue read_fuzzing(const Setting& setting) {
   const Names parts = value_parts(setting.text());
   const double fraction =

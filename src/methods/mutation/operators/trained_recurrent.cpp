@@ -14,6 +14,7 @@ namespace {
 using Weight = ChangeWeights::How;
 using Action = RecurrentTap::Action;
 
+// A value that names only a gate mutates this fraction, which keeps the default fault mild.
 constexpr double usual_fraction = 0.01;
 
 bool is_gate(const std::string& word) {

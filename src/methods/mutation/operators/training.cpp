@@ -58,7 +58,7 @@ MutantChange remove_validation(const OperatorChoice& choice) {
       fmt::format("training has no validation set{}", stops ? ", and so never stops early" : "")};
 }
 
-/// Equal weights are none, so dropping them changes nothing.
+/// Equal weights act like no weights, so dropping them changes nothing.
 MutantChange drop_weights(const std::string& field, const std::vector<double>& weights,
                           std::string description) {
   if (std::ranges::min(weights) == std::ranges::max(weights)) return {{}, std::move(description)};

@@ -52,6 +52,7 @@ std::vector<OperatorValue> names_as_values(const std::vector<Term>& terms, std::
 }
 
 ValueGrid countdown_grid(std::int64_t own) {
+  // Each value costs a whole set of trainings, so the grid is no longer than the learning rate's.
   constexpr std::int64_t most_values = 10;
   const std::int64_t step = std::max<std::int64_t>(1, own / most_values);
   ValueGrid grid{.full = {}, .modest = {}};

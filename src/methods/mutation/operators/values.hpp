@@ -33,7 +33,7 @@ ValueGrid countdown_grid(std::int64_t own);
 /// "embeddings_regularizer". Empty if it has none.
 std::string kernel_field(const Layer& layer, std::string_view ending);
 
-/// Whether it has such weights, and they are not frozen.
+/// Returns whether the layer has main weights that are not frozen.
 bool has_kernel(const Layer& layer);
 
 /// Sets a field of the chosen layer.

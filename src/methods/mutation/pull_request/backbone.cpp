@@ -12,12 +12,12 @@ namespace {
 
 /// The features of all sets are held in memory, and this many floats take 2 GB.
 constexpr std::size_t most_values = 500'000'000;
-/// A usual batch, so that a backbone needs no more memory here than in training.
+/// This is a usual batch size, so that a backbone needs no more memory here than in training.
 constexpr std::size_t rows_at_once = 32;
 
-/// A graph, divided into the layers that give the same in every training, and the head.
+/// A cut divides a graph into the backbone, whose output training cannot change, and the head.
 struct BackboneCut {
-  /// The layers that training can change the result of.
+  /// Training can change the outputs of these layers.
   std::vector<Layer> head;
   /// The values that the head reads from the backbone and from the model's inputs.
   std::set<std::string> crossing;

@@ -8,10 +8,12 @@
 namespace deepassay::mutation {
 namespace {
 
+// The default sample keeps each training short enough for a pull request.
 constexpr std::int64_t usual_rows = 2000;
+// A smaller sample could hardly train or score a model, so it is taken for a mistake.
 constexpr std::int64_t least_rows = 10;
 
-/// None of these touches the inputs or a layer, so they mean the same on a backbone's features.
+/// These operators touch no input and no layer, so they mean the same on a backbone's features.
 constexpr std::string_view usual_campaign =
     "{instances: 10, operators: [change_label, delete_training_data, unbalance_train_data, "
     "change_learning_rate, change_epochs]}";

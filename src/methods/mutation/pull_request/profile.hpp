@@ -8,7 +8,7 @@ namespace deepassay::mutation {
 /// The keys of the section `pull_request:`.
 Options profile_keys();
 
-/// Checks that section, apart from its gates and its campaign. Throws InputError.
+/// Throws InputError if `pull_request:` is invalid. Its gates and campaign are checked elsewhere.
 void check_profile(const Setting& section);
 
 /// The project file with the profile's campaign in place of its own, and the profile's gates added.
