@@ -11,6 +11,7 @@
 namespace deepassay {
 namespace {
 
+/// A larger value of --jobs is almost surely a typing error, and would start as many threads.
 constexpr int most_jobs = 4096;
 /// Each job keeps its own activations in the GPU's memory, and they share its compute.
 constexpr int default_jobs_on_a_gpu = 4;

@@ -25,10 +25,10 @@ struct CommonOptions {
   Path out_folder;
   Path store_folder;
   std::string device;
-  /// It is false within the task that does the command's work.
+  /// This flag is false inside the Slurm task that does the command's work.
   bool uses_slurm = false;
 
-  // These throw InputError, so they are read only when they are needed.
+  // These accessors throw InputError for a bad value, so they are called only when needed.
   std::optional<int> jobs() const;
   std::optional<std::int64_t> seed() const;
   int workers() const;

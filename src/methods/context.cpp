@@ -135,8 +135,7 @@ void Context::open(Setting file, Purpose purpose, Route route) {
   const auto found = std::ranges::find_if(
       shared_->projects, [&](const auto& opened) { return opened->serves(file, purpose, route); });
   const std::shared_ptr<Opened> loaded = found != shared_->projects.end() ? *found : nullptr;
-  // The first is that of the whole run. The only other is freed as soon as a step has no use for
-  // it.
+  // The first project serves the whole run. A second is freed as soon as a step has no use for it.
   if (shared_->projects.size() > 1 && shared_->projects.back() != loaded)
     shared_->projects.pop_back();
   if (loaded) {
@@ -144,7 +143,7 @@ void Context::open(Setting file, Purpose purpose, Route route) {
     if (purpose == Purpose::training && project().imported) require_retrainable(project());
     return;
   }
-  // Mistakes in these should show before the data are read.
+  // Mistakes in these options should show before the data are read.
   options_.conventions();
   device();
   store();

@@ -22,7 +22,7 @@ namespace cluster {
 class Supervisor;
 }
 
-/// How a project's script is trained: by the engine's copy where that holds, or always by itself.
+/// A script is trained by the engine's copy of it where the two agree, or always by running it.
 enum class Route : std::uint8_t { fastest, script };
 
 /// All that a command works with: its arguments, the project, and the trainer, runner and store.
@@ -30,7 +30,7 @@ enum class Route : std::uint8_t { fastest, script };
 /// own, and those share the opened project.
 class Context {
  public:
-  /// What only the layers above the methods know. Each function throws InputError.
+  /// The application layer supplies these callbacks. Each throws InputError for a user's mistake.
   struct Application {
     /// Refuses a section of the project file that nothing reads.
     std::function<void(const Setting& file)> check_section_names;
@@ -46,12 +46,12 @@ class Context {
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
 
-  /// A context with other arguments, which opens its project anew but shares the Slurm run.
+  /// Returns a context with other arguments, which opens its project anew but shares the Slurm run.
   Context with(Arguments arguments) const;
-  /// A context for one step of `run`. It shares the opened projects, and sees `earlier` results.
+  /// Each step of `run` gets a context that shares opened projects and sees `earlier` results.
   Context for_step(Arguments arguments, std::vector<std::shared_ptr<const Result>> earlier) const;
 
-  /// Parses another command line, as a study must. Throws InputError.
+  /// Parses another command line, as a study must. Throws InputError if the line is invalid.
   Arguments parse(const Names& words) const;
 
   const Arguments& arguments() const { return arguments_; }
@@ -61,39 +61,39 @@ class Context {
   /// Tells the terminal what is going on.
   static void announce(std::string_view news);
 
-  /// The project file as it is written. Throws InputError.
+  /// Returns the project file as it is written. Throws InputError if it cannot be read or parsed.
   const Setting& project_file() const;
   bool has_project_file() const;
   /// Returns a section of the project file, empty if missing. The given flags override its keys.
   Setting section(std::string_view name, const Options& options = {}) const;
 
-  /// Loads and checks the project and its data, and prints its warnings. Throws InputError.
+  /// Loads the project and its data, and prints warnings. Throws InputError if either is invalid.
   void open(Purpose purpose, Route route = Route::fastest);
   /// Opens the project as above, but uses `file` as the project file's content.
   void open(Setting file, Purpose purpose, Route route = Route::fastest);
   /// Lets --pull-request make the open project cheaper. `change` returns sentences on what it did.
   void cheapen(const std::function<Names(Project&)>& change);
 
-  // These need an open project.
+  // These accessors need an open project.
   const Project& project() const;
   const Subject& subject() const { return project().subject; }
   Trainer& trainer() const;
   Runner& runner() const;
-  /// What --pull-request did to the project. It is empty without that flag.
+  /// Returns what --pull-request changed in the project, or nothing without that flag.
   const std::optional<Names>& profile() const;
   /// The model file's weights, or else those of instance 0, which is trained if need be.
   Weights studied_weights() const;
 
   /// Copies the script in a `program:` section to the engine, and checks the copy on local cores.
   EngineCopy engine_copy(const Setting& section) const;
-  /// Returns `file` with the engine's copy in the place of its script, where that copy holds.
+  /// Returns `file` with the engine's copy in the place of its script, if the two agree.
   Setting with_engine_copy(Setting file) const;
 
   /// The supervisor of this command's Slurm run, which starts at its first use.
   cluster::Supervisor& supervisor() const;
   /// Makes this process the job that carries on a detached run, if Slurm started it as one.
   void carry_on_slurm_run() const;
-  /// It is null if nothing has needed it.
+  /// Returns null if nothing has needed the supervisor yet.
   cluster::Supervisor* started_supervisor() const;
 
   /// The result of this type that an earlier step of `run` gave, or null.

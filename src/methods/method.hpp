@@ -1,5 +1,5 @@
-// A method is one folder under methods/ that returns one of these, and one line in
-// app/registry.cpp. The command line, `run`, `check`, `report` and the reference follow from that.
+// A method is one folder under methods/ that returns a `Method`, and one line in app/registry.cpp.
+// The command line, `run`, `check`, `report` and the reference follow from it.
 #pragma once
 
 #include <functional>
@@ -16,29 +16,29 @@
 namespace deepassay {
 
 struct Command {
-  /// What --runner slurm does with it: nothing, as it has no such flag; run it whole as one task;
-  /// or let its runner spread the jobs over many tasks.
+  /// Under --runner slurm, a command runs whole as one task or spreads its jobs over many tasks. A
+  /// command marked `never` has no such flag.
   enum class OnCluster : std::uint8_t { never, one_task, many_tasks };
 
   std::string name;
-  /// It is empty for a command that is not for people.
+  /// The help is empty for an internal command, which users do not call.
   std::string help;
   Options options;
   /// Computes the result. Its caller saves and prints it.
   std::function<Outcome(Context&)> run;
-  /// The kinds of result that it can give. The first is the usual one.
+  /// The command can give these kinds of result, of which the first is the usual one.
   std::vector<ResultKind> results;
   OnCluster on_cluster = OnCluster::never;
   /// Trains in many tasks what the command will look for in the store when it runs as one task.
   void (*train_ahead)(Context&) = nullptr;
-  /// Lists the files that it will write, if they are not just its usual result and page.
+  /// Lists the files that the command will write, if they are not just its usual result and page.
   std::function<void(const Arguments&, OutputPlan&)> plan_outputs;
   /// Fills in the flags whose defaults follow from others, such as --project for `demo`. It runs
   /// also on a command line with a mistake, and must not throw.
   void (*complete_arguments)(Arguments&) = nullptr;
-  /// Lists the output folders that it may mean, if a broken file leaves that open.
+  /// Lists the command's possible output folders, for when a broken file leaves that open.
   std::vector<Path> (*other_folders)(const Arguments&) = nullptr;
-  /// Rewrites the spellings of a published tool before they are parsed. Throws InputError.
+  /// Rewrites a published tool's flags before they are parsed. A bad value throws InputError.
   Names (*translate)(const Names& words) = nullptr;
   /// This text ends the command's --help.
   std::string footer;
@@ -49,17 +49,17 @@ struct Command {
   Options flags() const;
 };
 
-/// A method's part in `run`.
+/// A step is a method's part in `run`.
 struct Step {
   /// Cheap steps run first, so that a small budget still gives most answers. A step that builds on
   /// another's result has a higher cost than that one.
   int cost = 0;
   /// Among findings of one level, those of a lower rank come first.
   int rank = 0;
-  /// The flags that `run` takes for it.
+  /// `run` takes these flags on the step's behalf.
   Options options;
-  /// Returns a sentence on why it does not apply, or nothing. The project is open, and the results
-  /// of the earlier steps are at hand.
+  /// Returns a sentence on why the step does not apply, or nothing. The project is open, and the
+  /// results of the earlier steps are at hand.
   std::string (*obstacle)(const Context&) = nullptr;
   /// Sets flags for this step, given the whole run's budget in seconds.
   void (*prepare)(const Context&, double budget, Arguments&) = nullptr;
@@ -69,8 +69,8 @@ struct Method {
   Command command;
   /// The section of the project file that holds the keys among the command's options.
   std::string section;
-  /// Unknown keys there are refused whenever the project is opened, so that a slip shows at once,
-  /// whichever command is given. This checks the values too. Throws InputError.
+  /// Checks the section whenever the project is opened, so that a mistake shows at once, whichever
+  /// command is given. Throws InputError for an unknown key or an invalid value.
   void (*check_section)(const Setting& section, const Context&) = nullptr;
   std::optional<Step> step;
   /// Tells `check` in a few words what the method can do for the open project, or why it cannot.

@@ -14,16 +14,16 @@ namespace deepassay {
 /// models, are not among them.
 struct OutputPlan {
   Path folder;
-  /// The first is its JSON result, if it saves one.
+  /// The first path is the command's JSON result, if it saves one.
   std::vector<Path> written;
   bool saves_result = false;
-  /// Whether it writes anything into the folder.
+  /// Whether the command writes anything into the output folder.
   bool uses_folder = false;
-  /// Files that are there now, and that it may write again.
+  /// These files exist now, and the command may write them again.
   std::vector<Path> rewritten;
-  /// Files that are there now, and that describe the results which it replaces.
+  /// These files exist now, and describe results that the command replaces.
   std::vector<Path> outdated;
-  /// Files that gather from many commands. They come back if it ends without writing them.
+  /// These files gather many commands' results, and are restored if this one does not write them.
   std::vector<Path> gathered;
 
   void add(const Path& name) { written.push_back(folder / name); }
@@ -38,7 +38,7 @@ struct OutputPlan {
 /// The paths below `folder` that fit a pattern such as "tables/run.*.csv".
 std::vector<Path> files_matching(const Path& folder, const Path& pattern);
 
-/// A file's first 1,000 bytes, which tell what kind it is. It is empty unless it is a plain file.
+/// Returns a regular file's first 1,000 bytes, which tell its kind, and nothing for other files.
 std::string start_of(const Path& file);
 
 }  // namespace deepassay

@@ -1,5 +1,5 @@
-// What a command gives. A result is a struct that declares its fields once; its JSON, its entry in
-// the reference and the reading of saved files come from that.
+// Each command returns a result, a struct that declares its fields once. Its JSON, its entry in the
+// reference and the reading of saved files all follow from that declaration.
 #pragma once
 
 #include <map>
@@ -23,7 +23,7 @@ struct GateNames {
   Names failed;
 };
 
-/// A file's content, by its path from the output folder.
+/// Maps each file's path, relative to the output folder, to its content.
 using OutputFiles = std::map<Path, std::string>;
 
 struct Result {
@@ -38,11 +38,11 @@ struct Result {
   void declare(Fields& fields);
 
   virtual std::string kind() const = 0;
-  /// The name of its JSON file, without the extension.
+  /// Returns the name of the result's JSON file, without the extension.
   virtual std::string file_stem() const { return kind(); }
   virtual void declare_fields(Fields& fields) = 0;
   virtual report::Document document() const = 0;
-  /// `findings` has those of the steps that rank before this one, whose advice it may change.
+  /// `findings` holds the findings of the steps that rank earlier, whose advice this may change.
   virtual void add_findings(report::Findings& /*findings*/, const GateNames& /*gates*/) const {}
   /// Files beside the page that are made from the result alone, so that `report` writes them again.
   virtual OutputFiles files() const { return {}; }
@@ -54,7 +54,7 @@ struct Result {
   void declare_version(Fields& fields);
 };
 
-/// A result of any kind as JSON. Its kind's `read` is the inverse.
+/// Writes a result of any kind as JSON. `ResultKind::read` is the inverse.
 Json result_json(const Result& result);
 
 struct Timing {
@@ -72,7 +72,7 @@ struct ProjectResult : Result {
   /// Returns a sentence such as "Trained 20 instances and reused 5, in 3 s."
   std::string work_done() const;
 
-  /// It is false where a command can do without a project. The subject is then left out.
+  /// A command that ran without a project leaves this false, and the subject is then left out.
   bool has_project = false;
   std::size_t instances_trained = 0;
   std::size_t instances_reused = 0;
@@ -84,7 +84,7 @@ struct ProjectResult : Result {
 
 /// How a command ended.
 struct Outcome {
-  /// It is null if the command printed all that it had to say.
+  /// The result is null if the command has already printed all of its output.
   std::shared_ptr<const Result> result;
   Exit exit = Exit::done;
   /// Says why the exit status is not 0, as in "failed: ...". It is printed after the result.
@@ -104,7 +104,7 @@ struct ResultKind {
   std::string question;
   std::unique_ptr<Result> (*make)() = nullptr;
 
-  /// Throws InputError.
+  /// Throws InputError if the JSON does not have the fields of this kind of result.
   std::shared_ptr<const Result> read(const Json& json) const;
 };
 
@@ -115,7 +115,7 @@ ResultKind result_kind(ResultKind::Kept kept = ResultKind::Kept::printed, std::s
           []() -> std::unique_ptr<Result> { return std::make_unique<Type>(); }};
 }
 
-/// The usual kind for a method: NAME.json and NAME.html.
+/// A method's result is usually saved as NAME.json and NAME.html.
 template <class Type>
 ResultKind paged_kind(std::string question = {}) {
   return result_kind<Type>(ResultKind::Kept::saved, Type().kind() + ".html", std::move(question));

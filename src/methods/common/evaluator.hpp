@@ -13,14 +13,14 @@ namespace deepassay {
 /// What a model did on one input.
 struct Judgement {
   bool fails = false;
-  /// It is 0 for a regression.
+  /// The predicted class is 0 for a regression.
   std::size_t predicted = 0;
-  /// The cross-entropy, or the mean squared error.
+  /// The loss is the cross-entropy, or the mean squared error for a regression.
   double loss = 0;
 };
 
-/// Judges a model on the inputs of one set, and on new inputs that keep those labels.
-/// It refers to the subject. Threads may share one.
+/// Judges a model on the inputs of one set, and on new inputs that keep those labels. The subject
+/// must outlive the evaluator. Threads may share one evaluator.
 class Evaluator {
  public:
   struct Options {
@@ -38,10 +38,10 @@ class Evaluator {
   const Dataset& data() const { return *subject_.sets[set_].data; }
   const Model& model() const { return *model_; }
   int workers() const { return workers_; }
-  /// It is empty for a classifier.
+  /// A classifier has no threshold.
   std::optional<double> threshold() const { return threshold_; }
 
-  /// It is 0 for a regression.
+  /// Returns 0 for a regression.
   std::size_t label(std::size_t row) const;
   std::span<const float> target(std::size_t row) const;
   engine::Batch batch(std::span<const std::size_t> rows) const;
@@ -62,7 +62,7 @@ class Evaluator {
   double largest_error(const engine::ProbeOutputs& answers, std::size_t index,
                        std::size_t row) const;
 
-  /// How far answer `index` is from failing: in logits, or in tenths of the threshold.
+  /// Returns how far answer `index` is from failing, in logits or in tenths of the threshold.
   double lead(const engine::ProbeOutputs& answers, std::size_t index, std::size_t row) const;
 
  private:

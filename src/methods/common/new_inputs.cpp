@@ -140,6 +140,7 @@ std::string saved_file_words(const Path& file) {
 }
 
 std::string thumbnail(const Picture& picture, std::span<const float> sample) {
+  // Thumbnails are embedded in the result and the page, so they are kept small.
   constexpr std::size_t longest_side = 96;
   Array pixels = picture.pixels(sample);
   const std::size_t side = std::max(picture.rows, picture.columns);

@@ -13,11 +13,11 @@
 namespace deepassay {
 
 struct NewInput {
-  /// The row of the set that it was made from, whose label it keeps.
+  /// The input was made from this row of the set, and keeps that row's label.
   std::size_t seed = 0;
   /// There is one vector for each input of the model, with the values as the set stores them.
   std::vector<std::vector<float>> samples;
-  /// The model's class, or its outputs.
+  /// This holds the predicted class, or the outputs of a regression.
   std::vector<float> prediction;
 };
 
@@ -32,7 +32,7 @@ struct SavedFailures {
 };
 
 /// Writes failures.npz into `folder`, and images as png/CLASS/*.png in place of earlier ones. The
-/// folder gets "-again" if that would replace an input or a file of the user's. Throws RunError.
+/// folder gets "-again" if that would replace a user's file. A failed write throws RunError.
 SavedFailures save_failures(const Project& project, std::size_t set,
                             std::span<const SampleSpace> spaces, std::span<const NewInput> inputs,
                             const Path& folder);

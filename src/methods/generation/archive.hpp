@@ -10,7 +10,7 @@ class FailureArchive {
  public:
   explicit FailureArchive(std::size_t capacity) : capacity_(capacity) {}
 
-  /// A close failure must have its location.
+  /// A failure on or next to the target must have its `location` set.
   void offer(Candidate candidate);
   /// Returns the distance to the nearest other member, which is infinite if there is none.
   double sparseness(const Candidate& candidate) const;

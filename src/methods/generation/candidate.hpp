@@ -7,7 +7,7 @@
 
 namespace deepassay::generation {
 
-/// A place in the space where sparseness is measured: numbers, or else a text.
+/// Sparseness is measured between locations, each of which is a vector of numbers or a text.
 struct Location {
   std::vector<float> numbers;
   std::string text;
@@ -18,24 +18,25 @@ double distance(const Location& left, const Location& right);
 
 /// An input that the model has answered.
 struct Candidate {
+  /// DeepAtash gives every failure this margin, so all failures rank alike.
   static constexpr double failing_margin = -0.1;
 
   GenomePtr genome;
   FeatureValues measures{};
   TargetDistance to_target;
   bool has_cell = false;
-  /// It fails, but probably no longer has its label.
+  /// A vetoed input fails, but probably no longer has its seed's label.
   bool is_vetoed = false;
-  /// DeepAtash's f2: above 0 for a pass, and the lower the nearer to failing.
+  /// The margin is DeepAtash's f2. It is above 0 for a pass, and falls as a failure gets nearer.
   double margin = 0;
   std::vector<float> prediction;
-  /// The digest of the sample, by which the archive refuses copies.
+  /// The archive refuses copies by this digest of the sample.
   std::string digest;
-  /// It is null unless a search or the archive needs it.
+  /// The location is null unless a search or the archive needs it.
   std::shared_ptr<const Location> location;
-  /// DeepAtash's f3: the distance to the nearest other member of the archive.
+  /// Sparseness is DeepAtash's f3, the distance to the nearest other member of the archive.
   double sparseness = std::numeric_limits<double>::infinity();
-  /// Unless it is 0, the archive keeps only one candidate with this number.
+  /// The archive keeps only one candidate of each lineage. The value 0 means no lineage.
   std::size_t lineage = 0;
 
   bool fails() const { return margin < 0; }

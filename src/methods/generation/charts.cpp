@@ -11,7 +11,7 @@ namespace {
 
 using report::Svg;
 
-// These keep the labels of a map from overlapping or leaving its margin.
+// These limits keep the labels of a map from overlapping or leaving its margin.
 constexpr double map_side = 400;
 constexpr std::size_t most_labels = 13;
 constexpr std::size_t longest_label = 14;

@@ -7,12 +7,11 @@ namespace deepassay::generation {
 /// Writes a rate in percent, with a decimal if it would otherwise round to nothing.
 std::string rate_text(double rate);
 
-/// Draws a square for each cell. It is the larger the more inputs the cell has, and the redder the
-/// more of them fail.
+/// Draws a square for each cell. More inputs make it larger, and more failures make it redder.
 report::Chart map_chart(const MappingResult& result, const MapSummary& map,
                         const std::string& caption, std::span<const MapCell> targets);
 
-/// Draws the same in characters, for the terminal.
+/// Draws the feature map in characters, for the terminal.
 report::Verbatim map_sketch(const MappingResult& result, const MapSummary& map);
 
 /// The layout must not be empty.

@@ -5,11 +5,12 @@
 
 namespace deepassay::generation {
 
-/// The features that a set holds itself: any column of its table, `x[i]` for the element i of the
-/// first input, and `label`. A new input keeps its seed's columns and label. It refers to the
-/// project, and throws InputError.
+/// Offers the features that a set already holds: any column of its table, `x[i]` for element i of
+/// the first input, and `label`. A new input keeps its seed's columns and label. The project must
+/// outlive this object. An index out of range throws InputError.
 class ColumnFeatures {
  public:
+  /// Each category gets a row or column of the map, so more would make the map unreadable.
   static constexpr std::size_t most_levels = 100;
 
   /// `domain` may be null.

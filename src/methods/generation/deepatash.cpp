@@ -15,7 +15,7 @@ using Population = std::vector<Candidate>;
 /// Seeds cost no evaluations, but they do cost time, so a large set is not tried whole.
 constexpr std::size_t most_first_seeds = 1000;
 
-/// Among equals the earlier one wins, so children go first.
+/// Among equal candidates the earlier one wins, so callers put the children first.
 Population select_survivors(const SearchRun& run, Population all, bool by_fronts) {
   std::erase_if(all, [](const Candidate& candidate) { return candidate.genome == nullptr; });
   const std::size_t count = std::min(all.size(), run.mapped.settings().population);

@@ -15,9 +15,9 @@ namespace deepassay::generation {
 struct Genome {
   virtual ~Genome() = default;
 
-  /// The row of the set that it descends from, whose label it keeps.
+  /// The genome descends from this row of the set, and keeps that row's label.
   std::size_t seed = 0;
-  /// The fraction that it has used up of the change that the guards allow.
+  /// The genome has used up this fraction of the change that the guards allow.
   double change_used = 0;
 };
 
@@ -25,16 +25,16 @@ using GenomePtr = std::shared_ptr<const Genome>;
 
 struct Feature {
   std::string name;
-  /// Other spellings, such as the paper's.
+  /// Users may also name the feature by these spellings, such as the paper's.
   Names aliases;
   std::string meaning;
-  /// It does not round, so that a search sees small steps. It gives NaN for a missing value.
+  /// The measure is not rounded, so that a search sees small steps. A missing value gives NaN.
   std::function<double(const Genome&)> measure;
   /// Whether the map cuts its values to whole numbers.
   bool whole = true;
   /// A categorical feature names its values 0, 1, ... here.
   Names levels;
-  /// It is set where a batch costs less than its inputs would one by one.
+  /// A feature sets this function if a batch costs less than its inputs would one by one.
   std::function<std::vector<double>(std::span<const Genome* const>)> measure_all;
 };
 
@@ -50,7 +50,7 @@ using Embedder = std::function<std::vector<float>(const Genome&)>;
 /// Sets the genomes that are unlike real data to null.
 using RealismFilter = std::function<void(std::span<GenomePtr>)>;
 
-/// What a domain works with. All of it outlives the domain.
+/// Everything that the context refers to must outlive the domain.
 struct DomainContext {
   const Project& project;
   const GenerationSettings& settings;
@@ -68,7 +68,7 @@ class Domain {
  public:
   virtual ~Domain() = default;
 
-  /// The default map uses the first two.
+  /// The default map uses the first two features.
   virtual std::vector<Feature> features() const = 0;
   virtual GenomePtr represent(std::size_t row) const = 0;
   /// Makes one random change. Returns null if that does nothing or a guard refuses it. `attempt`
@@ -83,7 +83,7 @@ class Domain {
   /// Returns nothing unless the inputs are texts.
   virtual std::optional<std::string> text(const Genome& /*genome*/) const { return std::nullopt; }
 
-  // These two train a helper model, or find it in the store.
+  // `latent` and `filter` train a helper model, or find it in the store.
   virtual Embedder latent() const = 0;
   /// Returns the guard that is too slow to apply to every mutation, if there is one.
   virtual RealismFilter filter() const { return {}; }
@@ -95,7 +95,7 @@ struct DomainType {
   bool (*suits)(const DomainContext&, const SampleSpace&);
   /// Throws InputError if the data are not of its kind.
   std::unique_ptr<const Domain> (*open)(const DomainContext&, const SampleSpace&);
-  /// The defaults of the keys `space` and `archive`.
+  /// The keys `space` and `archive` default to these values.
   DistanceSpace space;
   std::size_t archive;
   /// Whether the reference classifier is good enough here for the strict guards to obey it.

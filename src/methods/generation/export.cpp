@@ -19,7 +19,7 @@ std::string value_cell(const Feature& feature, double value) {
                                 : csv_text(feature.levels[static_cast<std::size_t>(value)]);
 }
 
-/// It has one row for each row of failures.npz.
+/// The table has one row for each row of failures.npz.
 std::string failures_table(const MappedModel& mapped, std::span<const Candidate> failures) {
   const MeasuredSet& measured = mapped.measured;
   const Task& task = mapped.evaluator.task();

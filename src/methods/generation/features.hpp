@@ -3,8 +3,8 @@
 #include "methods/generation/domain.hpp"
 #include "methods/generation/grid.hpp"
 
-// Picks a map's features, among the domain's, the user's and the columns of the data.
-// All throw InputError.
+// These functions pick a map's features among the domain's, the user's and the data's columns. They
+// throw InputError for an unknown feature or invalid bounds.
 namespace deepassay::generation {
 
 /// With only one feature, the second has no name and one value. `domain` may be null.

@@ -6,18 +6,18 @@
 
 namespace deepassay::generation {
 
-/// The searches for one target. The failures of the first are saved. The others are its rivals, and
-/// each gets as many evaluations as it made.
+/// Holds the searches for one target. Only the first search's failures are saved. The others are
+/// baselines, and each gets as many evaluations as the first made.
 struct TargetSearches {
   MapCell cell{};
   std::deque<SearchRun> runs;
 };
 
-/// Runs all searches of `deepassay generate`. It refers to the mapped model.
+/// Runs all searches of `deepassay generate`. The mapped model must outlive the generator.
 class Generator {
  public:
-  /// Without a target, it draws some from the map, and they share the budget. After Ctrl-C it holds
-  /// what was found.
+  /// Without a target, several are drawn from the map and share the budget. After Ctrl-C the
+  /// generator holds what was found so far.
   Generator(const MappedModel& model, const std::optional<MapCell>& target);
 
   bool was_interrupted() const {

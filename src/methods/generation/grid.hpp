@@ -34,19 +34,19 @@ struct Scale {
 };
 
 struct TargetDistance {
-  /// DeepAtash's f1: the Manhattan distance in cells.
+  /// This Manhattan distance in cells is DeepAtash's f1.
   int cells = 0;
-  /// The distance computed from the unrounded features. It is 0 only on the target.
+  /// The gap is computed from the unrounded features, and is 0 only on the target.
   double gap = 0;
 };
 
-/// The distance from another category, or from a missing value.
+/// Another category or a missing value has no real distance, so it counts as very far away.
 inline constexpr TargetDistance out_of_reach{1000, 1000};
 
 struct FeatureGrid {
   std::array<Scale, 2> scales;
 
-  /// Cuts the measures of whole features.
+  /// Truncates the measures of the features that take whole numbers.
   FeatureValues values_of(FeatureValues measures) const;
   /// Returns nothing outside the bounds, or if a value is NaN.
   std::optional<MapCell> cell_of(const FeatureValues& measures) const;
@@ -73,13 +73,13 @@ struct CellCount {
 struct FeatureMap {
   FeatureGrid grid;
   std::map<MapCell, CellCount> reached;
-  /// Inputs without a cell.
+  /// Inputs that lie outside the bounds or lack a value are counted here.
   CellCount outside;
 
   void add(const FeatureValues& measures, bool fails);
   CellCount at(const MapCell& cell) const;
   CellCount total() const;
-  /// Whether it holds fewer inputs than the mean cell.
+  /// A cell is thin if it holds fewer inputs than the mean cell.
   bool is_thin(const CellCount& count, std::size_t all_inputs) const;
 };
 

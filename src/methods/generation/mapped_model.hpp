@@ -10,14 +10,14 @@ namespace deepassay::generation {
 /// settings are found before any training.
 class MeasuredSet {
  public:
-  /// Throws InputError.
+  /// Throws InputError if the domain, features, bounds or class do not fit the data.
   explicit MeasuredSet(DomainContext given);
   MeasuredSet(const MeasuredSet&) = delete;
   MeasuredSet& operator=(const MeasuredSet&) = delete;
 
   /// Throws NotApplicable if no new inputs can be made of these data.
   void require_domain() const;
-  /// Returns the cell under the key `target`, if there is one. Throws InputError.
+  /// Returns the cell under the key `target`, if any. Throws InputError if the value is invalid.
   std::optional<MapCell> given_target() const;
   /// Returns the number of features, which is 1 or 2.
   std::size_t axes() const { return features[1].name.empty() ? 1 : 2; }
@@ -25,28 +25,28 @@ class MeasuredSet {
   std::vector<FeatureValues> measure(std::span<const Genome* const> batch) const;
 
   DomainContext context;
-  /// There is one for each input of the model.
+  /// There is one space for each input of the model.
   std::vector<SampleSpace> spaces;
-  /// These two are null for data that no domain suits.
+  /// The type and the domain are null for data that no domain suits.
   const DomainType* type = nullptr;
   std::unique_ptr<const Domain> domain;
   std::array<Feature, 2> features;
   FeatureGrid grid;
-  /// These three have one entry for each studied row, in the order of the set.
+  /// These three vectors have one entry for each studied row, in the order of the set.
   std::vector<std::size_t> rows;
   std::vector<GenomePtr> genomes;
   std::vector<FeatureValues> measures;
 };
 
-/// A row that the model gets right.
+/// A seed is a row that the model gets right.
 struct Seed {
   GenomePtr genome;
   FeatureValues measures{};
-  /// How sure the model is of the true class. It is 0 for a regression.
+  /// The log-odds of the true class tell how sure the model is. They are 0 for a regression.
   double log_odds = 0;
 };
 
-/// A model, and the map of its passes and failures on a measured set. It refers to that set.
+/// Holds a model and the map of its passes and failures. The measured set must outlive it.
 class MappedModel {
  public:
   MappedModel(const MeasuredSet& set, std::shared_ptr<const Model> model);

@@ -5,7 +5,7 @@
 namespace deepassay::generation {
 
 Method map_method();
-/// It declares and checks the section `generation:`, which `map` and `strengthen` read too.
+/// This method owns the section `generation:`, which `map` and `strengthen` read too.
 Method generate_method();
 
 }  // namespace deepassay::generation

@@ -10,9 +10,10 @@
 namespace deepassay::generation {
 namespace {
 
-// These two bound the cost of one classification, which some guards pay for every failure.
+// These two limits bound the cost of one classification, which some guards pay for every failure.
 constexpr std::size_t most_values = 8'000'000;
 constexpr std::size_t most_texts = 25'000;
+/// Several neighbours vote, so that one mislabelled training row cannot decide.
 constexpr std::size_t voters = 5;
 
 std::set<std::size_t> ids_in(std::span<const float> sample) {
@@ -76,7 +77,7 @@ std::size_t ReferenceClassifier::classify(std::span<const float> sample) const {
                        labels_[i]};
     const std::size_t count = std::min(voters, neighbours.size());
     std::ranges::partial_sort(neighbours, neighbours.begin() + static_cast<std::ptrdiff_t>(count));
-    // A tie goes to the nearer ones.
+    // A tied vote goes to the class of the nearer neighbours.
     for (std::size_t i = 0; i < count; ++i)
       scores[neighbours[i].second] += 1 - (0.01 * static_cast<double>(i));
   }

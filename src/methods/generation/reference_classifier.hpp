@@ -4,18 +4,18 @@
 
 namespace deepassay::generation {
 
-/// A simple classifier of the training set that is independent of the model, and so can tell if a
-/// new input still has its seed's label. It is naive Bayes for word ids, and otherwise the vote of
-/// the five nearest neighbours. It refers to the mapped model.
+/// This simple classifier of the training set is independent of the model, and so can tell if a new
+/// input still has its seed's label. It is naive Bayes for word ids, and otherwise the vote of the
+/// five nearest neighbours. The mapped model must outlive it.
 class ReferenceClassifier {
  public:
   explicit ReferenceClassifier(const MappedModel& mapped);
 
-  /// Whether it rejects the label of a new input. It has no answer if it gets the seed wrong too,
-  /// for a regression, or without a training set.
+  /// Whether the classifier rejects a new input's label. There is no answer if it gets the seed
+  /// wrong too, for a regression, or without a training set.
   std::optional<bool> doubts(const Genome& genome) const;
 
-  /// Whether it rejects that label, even if it gets the seed wrong too.
+  /// Whether the classifier rejects a new input's label, even if it gets the seed wrong too.
   bool rejects(const Genome& genome) const;
 
   /// Whether there is a classifier, and it gives the new input its label.
@@ -27,7 +27,7 @@ class ReferenceClassifier {
   const MappedModel& mapped_;
   bool reads_words_ = false;
   std::vector<std::size_t> labels_;
-  /// The neighbours, one after another.
+  /// The training samples that can be neighbours are stored one after another.
   std::vector<float> samples_;
   /// These hold, for each class, how many texts contain each id, and the sum of those counts.
   std::vector<std::vector<double>> counts_;

@@ -8,7 +8,7 @@
 
 namespace deepassay::generation {
 
-/// The `check` of the finding of `generate`, whose advice a good repair changes.
+/// This `check` names the finding of `generate`, so that a successful repair can change its advice.
 inline constexpr const char* new_failures_check = "new_failures";
 
 struct FeatureSummary {
@@ -35,7 +35,7 @@ struct CellSummary {
   bool highlighted = false;
 
   void declare(Fields& fields);
-  /// The lower end of the interval. It ranks cells without favouring small ones.
+  /// Returns the interval's lower end, which ranks cells without favouring small ones.
   double least_rate() const { return interval ? (*interval)[0] : 0; }
 };
 
@@ -147,7 +147,7 @@ struct TargetSummary {
   void declare(Fields& fields);
 };
 
-/// The settings that only `generate` has.
+/// Only `generate` has these settings.
 struct ArchiveSettings {
   DistanceSpace space = DistanceSpace::input;
   std::size_t archive = 0;
@@ -175,7 +175,7 @@ struct ExportedFailures : SavedFailures {
   void declare_with_table(Fields& fields);
 };
 
-/// What both results hold: the map of the studied inputs.
+/// The results of `map` and `generate` both hold this map of the studied inputs.
 struct MappingResult : ProjectResult {
   MappingSettings settings;
   std::optional<std::size_t> studied_class;

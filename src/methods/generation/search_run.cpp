@@ -12,11 +12,12 @@
 namespace deepassay::generation {
 namespace {
 
-/// It is fixed, so that results do not depend on the number of threads.
+/// The batch size is fixed, so that results do not depend on the number of threads.
 constexpr std::size_t batch_size = 10;
 /// A search that makes no new input for this long is taken to have no mutation left, or a budget in
 /// evaluations would never end.
 constexpr std::size_t most_barren_generations = 200;
+/// The guards may refuse every mutation of a parent, so the attempts at one child are limited.
 constexpr int most_mutation_attempts = 100;
 
 /// A very narrow failure does not count, since rounding could let it pass in another batch size.

@@ -21,7 +21,7 @@ struct SearchPlan {
   bool until_full = false;
 };
 
-/// What to evaluate: a seed as it is, or a child of an earlier candidate.
+/// A proposal asks to evaluate a seed as it is, or a child of an earlier candidate.
 struct Proposal {
   GenomePtr parent;
   bool is_seed = false;
@@ -56,11 +56,11 @@ class SearchRun {
   FailureArchive archive;
   /// The map of all new inputs.
   FeatureMap explored;
-  /// Only MAP-Elites fills this.
+  /// Only MAP-Elites fills this list.
   std::vector<Candidate> failing_elites;
   /// Only new inputs count. Seeds are free, as every search may know how the model does on the set.
   std::size_t evaluations = 0;
-  /// The fewest cells between the target and any evaluated input.
+  /// No evaluated input came nearer to the target than this many cells.
   std::optional<int> nearest;
   SearchTiming timing;
 

@@ -5,7 +5,7 @@
 
 namespace deepassay::generation {
 
-/// What the searches on one model share. Making it trains any helper model that is not stored.
+/// The searches on one model share these tools. Making them trains any missing helper model.
 struct SearchTools {
   /// Makes only the guards, for a search that has no archive.
   explicit SearchTools(const MappedModel& mapped);

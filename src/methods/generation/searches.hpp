@@ -7,17 +7,17 @@ namespace deepassay::generation {
 
 class SearchRun;
 
-/// This one is ours. It has independent lineages, whose children are moved towards the target
-/// before the model sees them.
+/// The steered search is deepassay's own. It has independent lineages, whose children are moved
+/// towards the target before the model sees them.
 void steered_search(SearchRun& run);
 
-// DeepAtash (Zohdinasab, Riccio and Tonella, 2023).
+// These searches are DeepAtash's (Zohdinasab, Riccio and Tonella, 2023).
 void genetic_search(SearchRun& run);
 void nsga2_search(SearchRun& run);
 
-// DeepHyperion (Zohdinasab, Riccio, Gambi and Tonella, 2021).
+// These searches are DeepHyperion's (Zohdinasab, Riccio, Gambi and Tonella, 2021).
 void map_elites(SearchRun& run);
-/// Half of the time it prefers the elites whose children were kept.
+/// Half of the time, this variant prefers the elites whose children were kept.
 void map_elites_by_contribution(SearchRun& run);
 
 struct SearchType {

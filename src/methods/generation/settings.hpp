@@ -8,7 +8,7 @@
 
 namespace deepassay::generation {
 
-/// The rules on how far a new input may move from its seed.
+/// Guards limit how far a new input may move from its seed.
 enum class Guards : std::uint8_t { strict, paper };
 enum class CellEdges : std::uint8_t { even, deepatash };
 /// The space in which the distance between two failures is measured.
@@ -24,13 +24,14 @@ struct SearchBudget {
   std::optional<std::size_t> evaluations;
 };
 
+/// A search has no natural end, so by default it stops after a wait that suits a terminal.
 inline constexpr double default_budget_seconds = 60;
 
-/// The section `generation:`. The help of its options has the meanings.
+/// Holds the section `generation:`. The help text of each option explains its field.
 struct GenerationSettings {
   std::size_t set = Subject::test_index;
   std::optional<std::size_t> label;
-  /// No key sets this. If it is not empty, only these rows are studied. They must be sorted.
+  /// If this list is not empty, only these rows are studied. It must be sorted, and no key sets it.
   std::vector<std::size_t> rows;
   std::optional<double> threshold;
   std::optional<int> cells;
@@ -46,15 +47,15 @@ struct GenerationSettings {
   double strength = 1;
   std::optional<Path> wordnet;
   std::optional<Path> lexicon;
-  /// It is kept for domain, features, bounds and target, which only the data can check.
+  /// The section is kept for domain, features, bounds and target, which only the data can check.
   Setting section;
 };
 
 Options map_options();
-/// These include every key of the section.
+/// These options include every key of the section.
 Options generate_options();
 
-/// Paths are relative to `folder`. Throws InputError.
+/// Paths are relative to `folder`. Throws InputError for an invalid value.
 GenerationSettings read_settings(const Setting& section, const Subject& subject,
                                  const Path& folder);
 

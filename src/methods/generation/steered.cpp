@@ -13,7 +13,7 @@
 namespace deepassay::generation {
 namespace {
 
-/// The default population of 100 then has 20 lineages.
+/// With this many children each, the default population of 100 has 20 lineages.
 constexpr std::size_t children_of_lineage = 5;
 /// This bounds the time that one evaluation spends on measuring features.
 constexpr int steering_tries = 40;
@@ -24,6 +24,7 @@ constexpr std::size_t most_steps = 6;
 constexpr int patience = 10;
 /// Fresh lineages give the most varied failures, so they get this fraction of the budget.
 constexpr double fraction_before_branching = 0.85;
+/// Each archived failure starts only a few branches, so that the late budget is spread over them.
 constexpr std::size_t branches_of_failure = 3;
 
 struct Waypoint {

@@ -11,7 +11,7 @@ namespace {
 
 /// An exploration can keep thousands of failures, and each one in the result carries two images.
 constexpr std::size_t most_explored_shown = 60;
-/// The cost of exact t-SNE grows with the square of this.
+/// The cost of exact t-SNE grows with the square of the number of points.
 constexpr std::size_t most_laid_out = 400;
 
 FeatureSummary summarise_feature(const Feature& feature, const Scale& scale) {

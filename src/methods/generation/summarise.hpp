@@ -9,7 +9,7 @@ namespace deepassay::generation {
 MapResult map_result(const MappedModel& mapped, const SearchRun* explorer);
 GenerationResult generation_result(const Generator& generator);
 
-/// Writes failures.npz, failures.csv and any images into `folder`. Throws RunError.
+/// Writes failures.npz, failures.csv and any images into `folder`. A failed write throws RunError.
 ExportedFailures export_failures(const MappedModel& mapped, std::span<const Candidate> failures,
                                  const Path& folder);
 

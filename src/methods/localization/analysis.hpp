@@ -9,7 +9,7 @@ namespace deepassay::localization {
 
 /// One trained model after its pass over a set. All rankings and checks start from this.
 struct NeuronAnalysis {
-  /// It refers to `subject`. Throws InputError.
+  /// `subject` must outlive the analysis. Throws InputError if the counts would not fit in memory.
   NeuronAnalysis(const Subject& subject, const Weights& weights, LocalizationSettings wanted,
                  const engine::Device& device, int workers);
 
@@ -49,7 +49,7 @@ struct LossAndAccuracy {
 LossAndAccuracy score_of(const Spectra& spectra, const Focus& focus);
 LossAndAccuracy score_of(std::span<const Judgement> judgements);
 
-/// Counts the inputs that are taken for this class.
+/// Counts the inputs that the model assigns to the class `predicted`.
 std::size_t count_hits(std::span<const Judgement> judgements, std::size_t predicted);
 
 }  // namespace deepassay::localization

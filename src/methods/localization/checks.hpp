@@ -2,7 +2,7 @@
 
 #include "methods/localization/analysis.hpp"
 
-// The checks of whether a ranking deserves trust.
+// These checks tell whether a ranking deserves trust.
 namespace deepassay::localization {
 
 /// This many resamples give stability in steps of one percent.

@@ -11,7 +11,7 @@ struct ToolFlag {
   std::string_view brief;
   std::string_view full;
   std::string_view ours;
-  /// The tool wants a value after it, and reads any as true.
+  /// The tool requires a value after a switch, and reads any value as true.
   bool is_switch = false;
 };
 

@@ -6,21 +6,21 @@
 #include "methods/localization/experiment.hpp"
 #include "methods/localization/suspects.hpp"
 
-// The flags of DeepFaultGr's tool, and its files without the prose that it appends to them.
+// These functions read the flags of DeepFaultGr's tool, and write its files without their prose.
 namespace deepassay::localization {
 
-/// Rewrites the tool's flags, such as -MC and --suspicious_num, as ours. Throws InputError.
+/// Rewrites the tool's flags, such as -MC, as ours. A switch with a bad value throws InputError.
 Names translate_deepfault_flags(const Names& words);
 
 struct ExportRequest {
-  /// The tool's experiment_results/.
+  /// This folder plays the part of the tool's experiment_results/.
   Path folder;
   std::string dataset;
   std::string model;
   bool with_synthesized = false;
 };
 
-/// Writes the suspects of each focus, and the seeds of those that were examined. Throws RunError.
+/// Writes each focus's suspects, and its seeds if it was examined. A failed write throws RunError.
 void export_suspects(const NeuronAnalysis& analysis, std::span<const RankedFocus> ranked,
                      const ExportRequest& request);
 

@@ -15,7 +15,7 @@ namespace {
 using namespace report;
 using SuspectLists = std::vector<const SuspectList*>;
 
-/// A ranking that rests on fewer failing inputs gets a warning.
+/// A ranking from fewer failing inputs gets a warning, since a single input can then reorder it.
 constexpr std::size_t few_failures = 5;
 // Beyond these sizes, a matrix or a table on the page cannot be taken in.
 constexpr std::size_t most_classes_shown = 40;
@@ -46,6 +46,7 @@ std::string model_sentence(const LocalizationResult& result) {
 }
 
 std::string dead_neurons(const AnalysedModel& model) {
+  // A wide layer can have hundreds of dead neurons, so the sentence names only the first.
   constexpr std::size_t most = 12;
   Names layers;
   for (const auto& [name, neurons, dead] : model.layers) {
@@ -139,6 +140,7 @@ Table first_suspects(const LocalizationResult& result, const SuspectLists& lists
 }
 
 void add_terminal_list(const LocalizationResult& result, bool confusions, Document& document) {
+  // The terminal lists only the first few, so that the summary fits on a screen.
   constexpr std::size_t most = 10;
   const SuspectLists lists = lists_of(result, confusions);
   if (lists.empty()) return;
@@ -268,6 +270,7 @@ Gallery gallery_of(const Names& classes, const std::vector<SynthesisExample>& ex
 }
 
 void add_examined(const LocalizationResult& result, const SuspectList& list, Document& document) {
+  // A longer table would scroll the rest of the summary out of the terminal.
   constexpr std::size_t most_in_terminal = 50;
   if (!list.suspects.empty()) document.add_summary(suspect_table(list.suspects, most_in_terminal));
   document.add(List(notes_on(result, list)));

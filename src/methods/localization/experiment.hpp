@@ -5,7 +5,7 @@
 
 #include "methods/localization/analysis.hpp"
 
-// DeepFaultGr's complete experiment: every formula and k on every class and pair of classes.
+// DeepFaultGr's experiment runs every formula and k on every class and pair of classes.
 namespace deepassay::localization {
 
 /// The number of runs grows with the square of the classes.

@@ -97,7 +97,7 @@ std::string network_name(const Project& project) {
   return Path((model.is_map() ? model.at("file") : model).text()).stem().string();
 }
 
-/// A log may be a file of the user's, because it only grows. Any other file would be damaged.
+/// A log is only appended to, so it may be a user's file. Appending would damage any other file.
 void require_log(const Path& path) {
   std::ifstream file(path, std::ios::binary);
   std::error_code ignored;
@@ -108,7 +108,7 @@ void require_log(const Path& path) {
                      path.string());
 }
 
-/// Appends the result to the log, if one is wanted. A log that fails does not cost the result.
+/// Appends the result to the log, if one is wanted. The result survives a failure to write the log.
 Outcome logged(const Context& context, const std::shared_ptr<const ProjectResult>& result,
                const Json& settings) {
   std::optional<Path> path = context.arguments().path("--logfile");

@@ -6,7 +6,7 @@
 
 namespace deepassay::localization {
 
-/// Whose errors are explained: those of all inputs, of one class, or of one confusion.
+/// A focus selects the errors to explain: those of all inputs, of one class, or of one confusion.
 struct Focus {
   std::optional<std::size_t> label;
   std::optional<std::size_t> predicted;
@@ -45,7 +45,7 @@ struct Silencing {
 };
 
 struct SynthesisScore {
-  /// Each is a class, or the outputs of a regression.
+  /// Each prediction is a class, or the outputs of a regression.
   std::vector<std::variant<std::size_t, std::vector<float>>> predictions;
   std::size_t failures = 0;
   std::optional<std::size_t> hits;
@@ -121,7 +121,7 @@ struct AnalysedModel {
 
 inline Names enum_names(AnalysedModel::Origin) { return {"file", "instance 0"}; }
 
-/// The settings that both kinds of result have.
+/// The results of `localize` and of its experiment share these settings.
 struct SynthesisSettings {
   std::string set;
   double star = 0;
@@ -147,7 +147,7 @@ struct RankingSettings {
   void declare(Fields& fields);
 };
 
-/// The `check` of the finding that LocalizationResult adds.
+/// This `check` names the finding that LocalizationResult adds.
 inline constexpr std::string_view suspects_check = "suspects";
 
 struct LocalizationResult : ProjectResult {

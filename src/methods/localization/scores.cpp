@@ -9,7 +9,7 @@
 namespace deepassay::localization {
 namespace {
 
-/// A count of 0 shows nothing, so 0 / 0 is 0.
+/// A count of 0 is no evidence against a neuron, so 0 / 0 is taken as 0.
 double ratio(double above, double below) {
   if (above == 0) return 0;
   return below == 0 ? std::numeric_limits<double>::infinity() : above / below;

@@ -8,15 +8,14 @@
 #include "core/random.hpp"
 #include "engine/inference/probe.hpp"
 
-// Turns what neurons did into how suspicious they are.
+// These functions turn activation counts into suspiciousness scores.
 namespace deepassay::localization {
 
-/// What each neuron did on some inputs.
 struct ActivationCounts {
   std::size_t inputs = 0;
   /// This counts, for each neuron, the inputs on which it was active.
   std::vector<std::uint32_t> active;
-  /// The sums of Model::blame, two for each neuron. It is empty for passing inputs.
+  /// This holds two sums of Model::blame for each neuron, and is empty for passing inputs.
   std::vector<double> blame;
 
   void add(const ActivationCounts& other, std::uint32_t times = 1);
@@ -42,21 +41,21 @@ struct NeuronCounts {
 struct Formula {
   std::string_view name;
   std::string_view meaning;
-  /// It is null for the random control.
+  /// The random control has no score function.
   double (*score)(const NeuronCounts&, double star) = nullptr;
   bool needs_passing = true;
   bool needs_gradients = false;
 };
 
-/// The first is the default.
+/// The first formula is the default.
 const std::vector<Formula>& formulas();
 
 struct NeuronRanking {
-  /// It has one score for each neuron, or none for the random control.
+  /// There is one score for each neuron, or none for the random control.
   std::vector<double> scores;
-  /// The best comes first, and a tie goes to the later neuron.
+  /// The most suspicious neuron comes first, and a tie goes to the later neuron.
   std::vector<std::size_t> suspects;
-  /// The best neuron that was left out scores as the last suspect does.
+  /// Whether the best neuron that was left out has the same score as the last suspect.
   bool tie_at_cut = false;
 };
 

@@ -22,11 +22,11 @@ inline std::int64_t written_top(std::size_t top) {
   return top == all_neurons ? -1 : static_cast<std::int64_t>(top);
 }
 
-/// The section `localization:`. section_options() gives the meanings.
+/// Holds the section `localization:`. The help text in section_options() explains each field.
 struct LocalizationSettings {
   std::size_t set = Subject::test_index;
   Focus focus;
-  /// These two are empty for the default. Only the experiment takes several values.
+  /// An empty list selects the default. Only the experiment takes several values.
   std::vector<const Formula*> formulas;
   std::vector<std::size_t> tops;
   double star = 3;
@@ -45,7 +45,7 @@ struct LocalizationSettings {
 
 Options section_options();
 
-/// Throws InputError.
+/// Throws InputError for an invalid value, or if the model has more than `most_classes` classes.
 LocalizationSettings read_settings(const Setting& section, const Subject& subject,
                                    const Conventions& conventions, bool for_experiment = false);
 

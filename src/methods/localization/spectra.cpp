@@ -13,7 +13,7 @@ namespace {
 
 /// More groups would bring the bootstrap closer to one of single inputs, and take more memory.
 constexpr std::size_t groups_in_cell = 20;
-/// A count is that of one neuron in one group, and takes up to 12 bytes.
+/// A count (one neuron in one group) takes up to 12 bytes, so this limit bounds them to 2.4 GB.
 constexpr std::size_t most_counts = 200'000'000;
 
 /// The output layer is the last that mixes values, since normalisations and scalings may follow it.
@@ -66,7 +66,7 @@ struct Spectra::BatchReading {
   std::span<const std::size_t> rows;
   engine::ProbeOutputs answers;
   std::vector<Judgement> judgements;
-  /// It covers only the failing rows that are counted, in their order.
+  /// Blame covers only the failing rows that are counted, in their order.
   std::vector<float> blame;
 };
 

@@ -48,12 +48,12 @@ class Spectra {
 
   /// Returns the passing inputs of a class that give the `other` class the highest probability.
   std::vector<std::size_t> nearest_rows(std::size_t label, std::size_t other) const;
-  /// Whether a neuron was above 0 at no position of any input.
+  /// A neuron is dead if it was never above 0, at any position of any input.
   bool is_dead(std::size_t neuron) const { return ever_active_.active[neuron] == 0; }
 
  private:
   struct BatchReading;
-  /// The negated log-probability of the other class, and the row.
+  /// Pairs the negated log-probability of the other class with the row.
   using Nearness = std::pair<double, std::size_t>;
 
   BatchReading read(const Evaluator& evaluator, std::span<const std::size_t> rows) const;

@@ -10,7 +10,7 @@
 namespace deepassay::localization {
 namespace {
 
-// These two keep the result, and so the page, small for wide layers and many seeds.
+// These limits keep the result, and so the page, small for wide layers and many seeds.
 constexpr std::size_t most_examples = 10;
 constexpr std::size_t most_cells_in_map = 128;
 

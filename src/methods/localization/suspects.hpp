@@ -7,9 +7,9 @@ namespace deepassay::localization {
 /// One focus's part of the result, with what the checks and the exported files need beside it.
 struct RankedFocus {
   SuspectList list;
-  /// The suspects, numbered through all counted layers.
+  /// The suspects are numbered consecutively across all counted layers.
   std::vector<std::size_t> neurons;
-  /// These are empty unless inputs were synthesised.
+  /// The syntheses are empty unless inputs were synthesised.
   Synthesis exact;
   Synthesis stored;
 };

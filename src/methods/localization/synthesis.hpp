@@ -3,7 +3,7 @@
 #include "methods/common/new_inputs.hpp"
 #include "methods/localization/analysis.hpp"
 
-// DeepFault's guided synthesis: one bounded step that makes the suspects fire harder.
+// DeepFault's guided synthesis takes one bounded step that raises the suspects' activations.
 namespace deepassay::localization {
 
 struct Synthesis {

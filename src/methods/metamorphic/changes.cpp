@@ -20,7 +20,7 @@ struct PixelPosition {
 
 Picture picture_of(const SampleSpace& space) { return space.picture.value_or(Picture()); }
 
-/// Between pixels it is bilinear, and beyond the edge it repeats the edge.
+/// Interpolates bilinearly between pixels, and repeats the edge beyond the picture.
 float value_at(const Picture& picture, const StoredSample& sample, PixelPosition at,
                std::size_t channel) {
   const Interpolation linear;
@@ -111,7 +111,7 @@ SampleChange noise(const Setting& argument, const SampleSpace& space) {
   };
 }
 
-/// Its argument is a number for every element, or {INDEX: NUMBER, ...}.
+/// The change's argument is one number for all elements, or {INDEX: NUMBER, ...}.
 template <class Operation>
 SampleChange arithmetic(const Setting& argument, const SampleSpace& space) {
   std::vector<std::pair<std::size_t, float>> operands;

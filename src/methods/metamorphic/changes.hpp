@@ -6,7 +6,7 @@
 #include "formats/setting.hpp"
 #include "project/program/extension.hpp"
 
-// The changes of one input that users compose into relations.
+// Users compose these changes of one input into metamorphic relations.
 namespace deepassay::metamorphic {
 
 using SampleChange = std::function<void(std::vector<float>& sample, Random& random)>;
@@ -23,7 +23,7 @@ struct ChangeKind {
   std::string_view name;
   std::string_view meaning;
   bool needs_picture;
-  /// Reads its argument. Throws InputError.
+  /// Builds the change from its argument. Throws InputError if the argument is invalid.
   SampleChange (*make)(const Setting& argument, const SampleSpace& space);
 };
 
@@ -34,7 +34,7 @@ std::size_t element_at(const Picture& picture, std::size_t row, std::size_t colu
                        std::size_t channel);
 
 /// Reads one change or a list of them, each a name or {NAME: ARGUMENT}. A picture's values stay
-/// within their range, and whole numbers whole. Throws InputError.
+/// within their range, and whole numbers whole. An unknown name or bad argument throws InputError.
 BatchChange read_changes(const Setting& setting, const SampleSpace& space,
                          const Extensions& extensions = {});
 

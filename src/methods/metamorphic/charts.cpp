@@ -24,6 +24,7 @@ std::vector<report::Point> finite_points(const StepPoints& points) {
 
 void add_chart(std::vector<report::Chart>& charts, const std::string& title,
                const std::string& label, const NamedLines& lines, bool cuts_peaks) {
+  // Dots on a longer line would run together and hide it.
   constexpr std::size_t most_dots = 30;
   std::vector<double> steps;
   std::vector<double> values;

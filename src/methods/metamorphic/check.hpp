@@ -9,7 +9,6 @@
 
 namespace deepassay::metamorphic {
 
-/// What every check works with.
 struct CheckContext {
   const Project& project;
   const Subject& subject;
@@ -26,11 +25,11 @@ struct CheckContext {
   /// The significance level of each statistical test.
   double level = 0;
 
-  /// The trainer loads its own inputs, and the project does not say from which files.
+  /// Whether the trainer loads its own inputs from files that the project does not name.
   bool lacks_files() const { return !trainer.takes_inputs && !data.has_files(); }
 };
 
-/// The reason why a check does not apply. It is empty if the check applies.
+/// An obstacle says why a check does not apply, and is empty if the check applies.
 using Obstacle = std::optional<std::string>;
 
 struct Check {
@@ -38,21 +37,21 @@ struct Check {
   std::function<Obstacle(const CheckContext&)> obstacle = [](const CheckContext&) {
     return Obstacle();
   };
-  /// The trials that it runs on a correct program, for --dry-run. By default, the model's own.
+  /// Lists the check's trials on a correct program, for --dry-run. The default is the model's own.
   std::function<std::vector<Trial>(const CheckContext&)> trials = [](const CheckContext& context) {
     return std::vector{context.data.model_trial()};
   };
-  /// It may be called several times; see trial_results.hpp. Throws Undecided.
+  /// This may run several times (see trial_results.hpp), and throws Undecided without a verdict.
   std::function<CheckAnswer(const CheckContext&)> run;
-  /// The sets that it asks the trained model about.
+  /// Lists the sets on which the check needs the trained model's predictions.
   std::function<std::vector<NamedSet>(const CheckContext&)> queries;
-  /// Whether it can fail by chance.
+  /// A statistical check can fail by chance.
   bool is_statistical = false;
-  /// It trains the model again, and so runs only with --full.
+  /// A check that trains the model again runs only with --full.
   bool retrains = false;
 };
 
-/// The built-in checks, in the order of a report.
+/// Returns the built-in checks, in the order of a report.
 const std::vector<Check>& checks();
 Names check_names();
 
@@ -67,7 +66,7 @@ std::vector<Check> standardization_checks();
 std::vector<Check> symmetry_checks();
 std::vector<Check> svm_checks();
 
-/// Reads the user's own from the key `relations`. Throws InputError.
+/// Reads the user's relations from the key `relations`. Throws InputError for an invalid one.
 std::vector<Check> read_relations(const CheckContext& context);
 
 }  // namespace deepassay::metamorphic

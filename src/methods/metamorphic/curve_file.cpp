@@ -13,6 +13,7 @@
 namespace deepassay::metamorphic {
 namespace {
 
+/// The limit bounds the cost of the permutation test, which goes over all runs many times.
 constexpr std::size_t most_runs = 10'000;
 
 /// Recognises the columns that loggers write beside their losses.
@@ -99,7 +100,7 @@ class CurveReader {
   }
 
   void add(const CsvRow& row, const std::string& variant, std::size_t loss) {
-    // Loggers leave it empty at the steps between evaluations.
+    // Loggers leave the loss empty at the steps between evaluations.
     if (row.cells[loss].empty()) return;
     const double step = number(row, step_.value_or(0));
     if (!std::isfinite(step)) throw InputError("its step is not finite");

@@ -11,6 +11,7 @@
 namespace deepassay::metamorphic {
 namespace {
 
+/// This many permutations resolve p-values far below the usual significance level of 0.01.
 constexpr std::size_t permutations = 20'000;
 /// A smaller difference is no fault. With many seeds, even the slight asymmetry that a stride of 2
 /// gives a network would be significant.
@@ -97,6 +98,7 @@ bool lie_far_apart(const std::vector<double>& best, const std::vector<double>& w
 }
 
 std::string some_names(const Names& variants) {
+  // A message names only the first few variants, so that it stays one readable sentence.
   constexpr std::size_t most = 8;
   Names names;
   for (std::size_t i = 0; i < std::min(most, variants.size()); ++i)
@@ -213,6 +215,7 @@ std::vector<RunCurves> curves_of_runs(const CurveFamily& family) {
 }
 
 StepPoints averaged_points(const StepSeries& series) {
+  // A chart cannot show more detail than this, and more points would only enlarge the result.
   constexpr std::size_t most_points = 200;
   const std::size_t together = (series.size() + most_points - 1) / most_points;
   StepPoints points;

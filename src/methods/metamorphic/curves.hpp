@@ -6,7 +6,7 @@
 #include "methods/metamorphic/settings.hpp"
 #include "training/trials/observation.hpp"
 
-// Verdicts on the loss curves of trainings on equivalent data.
+// These functions judge the loss curves of trainings on equivalent data.
 namespace deepassay::metamorphic {
 
 struct LossRun {
@@ -20,7 +20,7 @@ struct LossRun {
 /// The runs of one relation on one program. A variant's first run is the one that sigma uses.
 struct CurveFamily {
   std::string relation;
-  /// What else tells it from the others in a file, if anything.
+  /// This name tells the family from others of the same relation in a file, and may be empty.
   std::string program;
   std::vector<LossRun> runs;
 };

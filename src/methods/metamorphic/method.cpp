@@ -34,7 +34,7 @@ Outcome run_checks(Context& context) {
   const Arguments& arguments = context.arguments();
   if (const std::optional<Path> curves = arguments.path("--curves"))
     return judge_given_curves(context, *curves);
-  // They are read first, so that a mistake shows before a script's first run.
+  // The settings are read first, so that a mistake shows before a script's first run.
   MetamorphicSettings settings =
       settings_in(context.section(section_name, metamorphic_options()), context);
   settings.full = arguments.has("--full");

@@ -75,7 +75,7 @@ struct CheckEvidence {
   std::optional<std::size_t> parts;
   std::optional<Names> without_influence;
   std::optional<FaultPlace> place;
-  /// It is the integer 0 if there is no penalty at all.
+  /// The factor is the integer 0 if there is no penalty at all.
   std::optional<std::variant<std::int64_t, double>> factor;
   std::optional<double> penalized_fraction;
   std::optional<StepPoints> learning_rates;
@@ -101,14 +101,14 @@ struct CheckClaim {
   std::string name;
   CheckKind kind = CheckKind::behaviour;
   std::string expected;
-  /// The kinds of bug that break it.
+  /// This text names the kinds of bug that break the claim.
   std::string cause;
 };
 
 /// What a check concluded.
 struct CheckAnswer {
   CheckVerdict verdict = CheckVerdict::pass;
-  /// What was seen, or why nothing was.
+  /// The reason says what was observed, or why nothing could be.
   std::string reason;
   CheckEvidence evidence;
 

@@ -10,9 +10,9 @@ namespace deepassay::metamorphic {
 struct LearningRateIntent {
   enum class Kind : std::uint8_t { constant, decaying, steps };
   Kind kind = Kind::decaying;
-  /// The learning rate from each epoch on.
+  /// Maps an epoch to the learning rate that applies from then on.
   std::map<double, double> steps;
-  /// These first epochs are not judged.
+  /// This many epochs at the start are not judged.
   double warm_up = 0;
 };
 
@@ -23,16 +23,16 @@ struct ArchitectureIntent {
   std::map<std::string, std::size_t> layers;
 };
 
-/// What the user says that the program does. It is never inferred, which would hide its loss.
+/// The user declares what the program does. Inferring it would hide a bug that removes a step.
 struct Intent {
   bool standardizes_each_input = false;
   bool has_l2_penalty = false;
   std::optional<double> l2_factor;
   std::optional<LearningRateIntent> learning_rate;
   std::optional<ArchitectureIntent> architecture;
-  /// Starts of the names of parameters that need no gradient.
+  /// Parameters whose names start with one of these prefixes need no gradient.
   Names unused;
-  /// The preparation treats all channels, directions and features alike.
+  /// Whether the preprocessing treats all channels, directions and features alike.
   bool is_symmetric = false;
   std::optional<bool> mirrors;
   std::optional<std::string> kernel;
@@ -41,10 +41,11 @@ struct Intent {
 /// How the loss curves of a relation's variants are judged.
 struct CurveCriteria {
   enum class Rule : std::uint8_t { as_seeds_allow, seeds, sigma_max };
+  /// With fewer seeds, a variant's own spread is too uncertain to compare variants against.
   static constexpr std::size_t least_seeds = 3;
   Rule rule = Rule::as_seeds_allow;
   double sigma_threshold = 9;
-  /// The most that the probability of a false alarm may be, over all statistical tests of a run.
+  /// The probability of any false alarm, over all statistical tests of a run, is at most `alpha`.
   double alpha = 0.05;
   std::size_t seeds = least_seeds;
   std::optional<Path> trusted;
@@ -62,9 +63,9 @@ struct MetamorphicSettings {
   Names skipped;
   /// At least this many parts of the training data are tried.
   std::size_t parts = 4;
-  /// How many test inputs the user's own relations change.
+  /// The user's relations change this many test inputs, which bounds their cost on a large set.
   std::size_t sample = 1000;
-  /// These two can only be read once the project is open.
+  /// These two settings can only be read once the project is open.
   Setting files;
   Setting relations;
 
@@ -79,7 +80,7 @@ Options relation_keys();
 std::vector<SectionKeys> nested_keys();
 
 /// Reads the section, whose paths are relative to `folder`. `checks` are the names of the built-in
-/// checks. Throws InputError.
+/// checks. Throws InputError for an invalid value.
 MetamorphicSettings read_settings(const Setting& section, const Path& folder, const Names& checks);
 
 }  // namespace deepassay::metamorphic

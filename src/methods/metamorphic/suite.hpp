@@ -10,12 +10,13 @@ inline constexpr std::string_view curves_file_name = "metamorphic_curves.csv";
 /// The chosen checks of the open project.
 class CheckSuite {
  public:
-  /// It trains nothing, and refers to both arguments. Throws InputError.
+  /// Both arguments must outlive the suite. Nothing is trained yet. Throws InputError if every
+  /// check is skipped or a setting is invalid.
   CheckSuite(const Context& context, const MetamorphicSettings& settings);
 
   /// Says what would run, and what it would cost.
   MetamorphicPlan plan() const;
-  /// Throws InputError, Interrupted or RunError.
+  /// Throws InputError if no chosen check applies, Interrupted on Ctrl-C, or RunError on failure.
   MetamorphicResult run();
 
  private:

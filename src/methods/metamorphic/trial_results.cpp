@@ -53,7 +53,7 @@ std::vector<const Observation*> TrialResults::observe_all(const std::vector<Tria
   return seen;
 }
 
-// Only on a cluster can they have run on different types. They then run again, in one task.
+// On a cluster, trials may have run on different processor types. They then run again in one task.
 std::vector<const Observation*> TrialResults::observe_comparable(std::vector<Trial> trials) {
   std::vector<const Observation*> seen = observe_all(trials);
   if (share_processor(seen)) return seen;

@@ -16,7 +16,7 @@ namespace deepassay::metamorphic {
 /// This does not signal an error, so it does not derive from std::exception.
 struct TrialsPending {};
 
-/// A check can give no answer. The message completes "There is no answer, because ...".
+/// A check without a verdict throws this. The message completes "There is no answer, because ...".
 class Undecided : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -31,10 +31,10 @@ class TrialResults {
   /// own trial answers them too.
   void add_queries(const std::vector<NamedSet>& queries);
 
-  // These throw TrialsPending, or Undecided if a trial failed.
+  // These functions throw TrialsPending if a trial has not run yet, or Undecided if it failed.
   const Observation& observe(const Trial& trial) { return *observe_all({trial})[0]; }
   std::vector<const Observation*> observe_all(const std::vector<Trial>& trials);
-  /// The same, from one type of processor, so that their fingerprints can be compared.
+  /// Observes the trials on one type of processor, so that their fingerprints can be compared.
   std::vector<const Observation*> observe_comparable(std::vector<Trial> trials);
   /// Whether two trials trained differently.
   bool differ(const std::vector<Trial>& pair);

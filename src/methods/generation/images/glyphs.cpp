@@ -15,7 +15,7 @@ struct Glyph : Genome {
   Drawing drawing;
   Bitmap bitmap;
   double lit = 0;
-  /// The largest squared distance from the seed that the guards allow, in grey levels.
+  /// The guards allow at most this squared distance from the seed, in grey levels.
   double allowance = 0;
   /// The background pixels that the seed encloses.
   std::shared_ptr<const std::vector<bool>> enclosed;
@@ -45,7 +45,7 @@ double squared_change(const Bitmap& left, const Bitmap& right) {
   return static_cast<double>(sum);
 }
 
-/// Whether `other` has ink, even faint, within `reach` pixels of all that is lit in `one`.
+/// Whether `other` has ink, even faint, within `reach` pixels of every lit pixel of `one`.
 bool is_traced_by(const Bitmap& one, const Bitmap& other, std::size_t reach) {
   const auto has_ink_near = [&](std::size_t row, std::size_t column) {
     for (std::size_t y = row - std::min(row, reach); y <= row + reach && y < one.rows; ++y) {

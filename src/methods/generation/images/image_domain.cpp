@@ -12,8 +12,8 @@
 namespace deepassay::generation {
 namespace {
 
-// These two keep the autoencoder cheap to train. A third of the images is held out, to find the
-// limit of its error on real images.
+// These two limits keep the autoencoder cheap to train. A third of the images is held out, to find
+// the limit of its error on real images.
 constexpr std::size_t most_images = 30'000;
 constexpr std::size_t longest_side = 32;
 constexpr const char* limit_name = "limit";

@@ -4,7 +4,7 @@
 
 namespace deepassay::generation {
 
-/// What the domains of images share, with the autoencoder that gives their latent space.
+/// This base class of the image domains holds the autoencoder that gives their latent space.
 class ImageDomain : public Domain {
  public:
   /// Throws InputError if the samples are not images.
@@ -18,7 +18,7 @@ class ImageDomain : public Domain {
   Embedder latent() const final;
 
  protected:
-  /// Bytes of [rows, columns, channels].
+  /// Pixels are bytes of shape [rows, columns, channels].
   using Pixels = std::vector<std::uint8_t>;
 
   virtual Pixels draw(const Genome& genome) const = 0;

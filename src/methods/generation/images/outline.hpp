@@ -20,7 +20,7 @@ struct Segment {
   Vertex at(const Vertex& start, double time) const;
 };
 
-/// Filling closes it, so it need not end at its start.
+/// Filling closes an outline, so its last segment need not end at its start.
 struct Outline {
   Vertex start;
   std::vector<Segment> segments;
@@ -42,11 +42,11 @@ Drawing trace(const Bitmap& bitmap);
 /// Fills by non-zero winding. Each pixel gets the fraction of its area that is covered.
 Bitmap fill(const Drawing& drawing, std::size_t rows, std::size_t columns);
 
-// DeepHyperion's features, before they are cut to whole numbers.
+// These functions compute DeepHyperion's features, before truncation to whole numbers.
 
 /// Counts the pixels with more than half of full ink.
 double luminosity(const Bitmap& bitmap);
-/// -100 times the slope of row on column, over the pixels with any ink.
+/// Returns -100 times the slope of row regressed on column, over the pixels with any ink.
 double orientation(const Bitmap& bitmap);
 /// Returns how far a pen travels between the outlines.
 double moves(const Drawing& drawing);

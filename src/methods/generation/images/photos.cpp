@@ -1,5 +1,5 @@
-// The domain `photos`. A genome holds the amount of each adjustment. These are always applied to
-// the seed itself, so changes never pile up.
+// In the domain `photos`, a genome holds the amount of each adjustment. Adjustments are always
+// applied to the seed itself, so changes never pile up.
 #include <algorithm>
 #include <cmath>
 

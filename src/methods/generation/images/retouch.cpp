@@ -96,7 +96,7 @@ std::vector<std::uint8_t> retouch(const Picture& picture, std::span<const std::u
   const double warmth =
       picture.channels == 3 ? std::pow(1.06, setting(amounts, Adjustment::warmth)) : 1;
   const std::array gains{exposure * warmth, exposure, exposure / warmth};
-  // Uniform noise with a deviation of 6 levels at the bound.
+  // The noise is uniform, and its standard deviation is 6 grey levels at full strength.
   const double noise = 6 * std::numbers::sqrt3 * setting(amounts, Adjustment::noise);
   Random random(grain);
   std::vector<std::uint8_t> changed(values.size());

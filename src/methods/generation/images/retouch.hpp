@@ -8,7 +8,6 @@
 
 namespace deepassay::generation {
 
-/// What can be changed in a photograph.
 enum class Adjustment : std::uint8_t {
   exposure,
   contrast,
@@ -29,16 +28,16 @@ using Retouch = std::array<double, 9>;
 std::vector<std::uint8_t> retouch(const Picture& picture, std::span<const std::uint8_t> pixels,
                                   const Retouch& amounts, Stream grain);
 
-/// All but the last are on the scale of 0 to 255.
+/// All measures but `clipped` are on the scale of 0 to 255.
 struct PhotoMeasures {
-  /// The mean and the deviation of the luma.
+  /// Brightness and contrast are the mean and the standard deviation of the luma.
   double brightness = 0;
   double contrast = 0;
-  /// The root mean square of its Laplacian.
+  /// Sharpness is the root mean square of the luma's Laplacian.
   double sharpness = 0;
-  /// The mean difference between a pixel's largest and least channel.
+  /// Saturation is the mean difference between a pixel's largest and smallest channel.
   double saturation = 0;
-  /// The fraction of values that are 0 or 255.
+  /// This fraction of the values is 0 or 255.
   double clipped = 0;
 };
 

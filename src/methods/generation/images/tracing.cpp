@@ -1,4 +1,4 @@
-// Marching squares, and Schneider's fit of cubic curves (Graphics Gems, 1990).
+// Contours are found by marching squares and fitted by Schneider's method (Graphics Gems, 1990).
 #include <algorithm>
 #include <array>
 #include <map>
@@ -16,6 +16,7 @@ using Pixel = std::array<int, 2>;
 /// A contour passes between two neighbouring pixels. The inked one comes first.
 using Crossing = std::array<Pixel, 2>;
 
+/// Contours run at half of full ink, between two grey levels, so that no pixel lies on one.
 constexpr double level = 127.5;
 
 double ink_at(const Bitmap& bitmap, const Pixel& pixel) {
@@ -111,7 +112,7 @@ class CurveFitter {
     return step / std::max(std::abs(step), 1e-9);
   }
 
-  /// The least-squares cubic with the contour's tangents at both ends.
+  /// Returns the least-squares cubic with the contour's tangents at both ends.
   Segment cubic_through(std::size_t first, std::span<const double> times) const {
     const std::size_t last = first + times.size() - 1;
     const Vertex out = tangent(first);
@@ -172,7 +173,7 @@ class CurveFitter {
 }  // namespace
 
 Drawing trace(const Bitmap& bitmap) {
-  // About as many segments as potrace gives, which sets how much deleting or inserting one changes.
+  // This tolerance gives about as many segments as potrace, so edits have about the same effect.
   const double tolerance = 0.45 * static_cast<double>(std::max(bitmap.rows, bitmap.columns)) / 28;
   Drawing drawing;
   for (Polygon& contour : contours_of(bitmap))

@@ -13,6 +13,7 @@ namespace {
 
 using DocumentVector = Eigen::Matrix<float, Doc2Vec::size, 1>;
 
+/// Training makes half of DeepAtash's 20 passes, since it runs on one core. Embedding makes all 20.
 constexpr int training_epochs = 10;
 constexpr int embedding_epochs = 20;
 

@@ -12,12 +12,13 @@ namespace deepassay::generation {
 /// lies between spaces.
 class Doc2Vec {
  public:
+  /// DeepAtash's paragraph vectors have this many dimensions.
   static constexpr std::size_t size = 100;
 
-  /// Takes the words that occur at least twice. It refers to the texts.
+  /// The vocabulary has the words that occur at least twice. The texts must outlive this object.
   explicit Doc2Vec(std::vector<std::string_view> texts);
 
-  /// Returns the words' output weights. Throws Interrupted.
+  /// Returns the words' output weights. Throws Interrupted after Ctrl-C.
   Array train(Stream stream) const;
   /// Fits a vector with the weights fixed. Equal texts give equal vectors.
   std::vector<float> embed(std::string_view text, const Array& weights) const;
@@ -30,7 +31,7 @@ class Doc2Vec {
 
   std::vector<std::string_view> texts_;
   std::unordered_map<std::string_view, std::size_t> ids_;
-  /// It holds each id as often as its count to the power 0.75.
+  /// Negative samples come from this table, which holds each id by its count to the power 0.75.
   std::vector<std::uint32_t> negatives_;
 };
 

@@ -6,9 +6,9 @@
 
 namespace deepassay::generation {
 
-/// What lies between two spaces of a text.
+/// A token is the text between two spaces.
 struct Token {
-  /// What a word makes likely to follow.
+  /// A cue tells which kind of word is likely to follow this one.
   enum class Cue : std::uint8_t { none, noun_phrase, verb, after_auxiliary };
 
   std::string spelling;
@@ -30,7 +30,7 @@ struct Token {
 /// Analyses each spelling once. Threads may share one.
 class English {
  public:
-  /// Throws InputError.
+  /// Throws InputError if the files of WordNet or the lexicon are missing or malformed.
   English(const Resource& wordnet_files, const Resource& lexicon_files)
       : wordnet_(wordnet_files), lexicon_(lexicon_files) {}
 

@@ -54,7 +54,7 @@ SentimentCounts Lexicon::count(std::string_view text, const WordNet& wordnet) co
   std::ranges::replace_if(letters, [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
   SentimentCounts sentiment;
   for (const std::string_view word : words_of(letters)) {
-    // Two stop words would count: "won't" as "won", and "has" by its lemma "ha".
+    // Two stop words are skipped, or "won't" would count as "won", and "has" as its lemma "ha".
     if (word == "won" || word == "has") continue;
     const std::string lemma = wordnet.noun_lemma(std::string(word));
     sentiment.positive += positive_.contains(lemma) ? 1 : 0;

@@ -16,7 +16,7 @@ struct SentimentCounts {
 /// Lists of positive and negative words: Hu and Liu's, or VADER's by the sign of their valence.
 class Lexicon {
  public:
-  /// Throws InputError.
+  /// Throws InputError for a malformed line, or if positive or negative words are lacking.
   explicit Lexicon(const Resource& files);
 
   /// Counts as DeepAtash does: each run of a to z is a word, and is lemmatised as a noun.

@@ -5,7 +5,7 @@
 namespace deepassay::generation {
 namespace {
 
-/// A text may have no word with a synonym, so the search for one gives up after this many.
+/// A text may have no word with a synonym, so the search for one gives up after this many draws.
 constexpr int most_draws = 50;
 
 bool is_capital(char letter) { return letter >= 'A' && letter <= 'Z'; }
@@ -69,7 +69,7 @@ bool use_synonym(Passage& passage, bool joins, const English& english, Guards gu
   return false;
 }
 
-/// Drops the halves of the line breaks before and after it, as in "/><br />So it ends.<br".
+/// Drops the halves of <br /> tags around a sentence, as in "/><br />So it ends.<br".
 std::vector<const Token*> without_half_tags(std::vector<const Token*> sentence,
                                             const English& english) {
   while (!sentence.empty() &&

@@ -56,7 +56,7 @@ void add_vader_places(std::vector<Path>& places) {
 struct ResourceSpec {
   std::string_view what;
   const char* variable;
-  /// It must have one of these files.
+  /// A resource is recognised by having one of these files.
   Names marks;
   std::vector<Path> places;
   std::string_view advice;

@@ -8,9 +8,10 @@
 
 namespace deepassay::generation {
 
-/// Text files in a folder or a zip archive, or a single file. Throws InputError.
+/// Reads text files from a folder, a zip archive or a single file. A missing one throws InputError.
 class Resource {
  public:
+  /// The limit keeps a wrong path to a huge file from filling the memory.
   static constexpr std::size_t most_bytes = 200'000'000;
 
   explicit Resource(Path path);
@@ -31,8 +32,8 @@ class Resource {
 std::vector<std::string_view> lines_of(std::string_view text);
 std::vector<std::string_view> words_of(std::string_view text);
 
-// These look at the given path, or else where the environment or a package has put the files. Their
-// errors say how to get them.
+// These functions look at the given path, or else where the environment or a package has put the
+// files. Their errors say how to get the files.
 Resource find_wordnet(const std::optional<Path>& given);
 Resource find_lexicon(const std::optional<Path>& given);
 

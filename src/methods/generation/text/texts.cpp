@@ -11,9 +11,9 @@
 namespace deepassay::generation {
 namespace {
 
-/// This keeps doc2vec, which trains on one core, cheap.
+/// This limit keeps doc2vec, which trains on one core, cheap.
 constexpr std::size_t most_training_texts = 10'000;
-/// This is DeepAtash's guard.
+/// DeepAtash's guard allows this much change in the polarity of a text.
 constexpr int most_sentiment_change = 5;
 
 std::string_view text_at(const RawSet& set, std::size_t row) {

@@ -12,7 +12,7 @@ enum class PartOfSpeech : std::uint8_t { noun, verb, adjective, adverb };
 inline constexpr std::array all_parts{PartOfSpeech::noun, PartOfSpeech::verb,
                                       PartOfSpeech::adjective, PartOfSpeech::adverb};
 
-/// Princeton's WordNet 3, from its plain-text files. Words are in lower case. Throws InputError.
+/// Reads Princeton's WordNet 3 in lower case. A missing or damaged file throws InputError.
 class WordNet {
  public:
   explicit WordNet(const Resource& files);
@@ -21,20 +21,20 @@ class WordNet {
 
   /// Returns the known words among `word` and its irregular base forms, or else its regular ones.
   Names base_forms(const std::string& word, PartOfSpeech part) const;
-  /// Returns the shortest of those as a noun, or else the word.
+  /// Returns the word's shortest base form as a noun, or else the word itself.
   std::string noun_lemma(const std::string& word) const;
   /// Returns the synonyms of all senses of all base forms, sorted and with spaces for underscores.
   Names synonyms(const std::string& word) const;
-  /// Returns those of only the commonest sense of `word` as it stands.
+  /// Returns the synonyms of only the commonest sense of `word` as it stands.
   Names close_synonyms(const std::string& word, PartOfSpeech part) const;
-  /// How often it was met as that part of speech in WordNet's tagged texts.
+  /// Returns how often the word occurs as that part of speech in WordNet's tagged texts.
   double frequency(const std::string& word, PartOfSpeech part) const;
 
  private:
   using LineIndex = std::unordered_map<std::string_view, std::string_view>;
   struct PartFiles {
     std::array<std::string, 3> files;
-    /// The lines of those, by their first word.
+    /// These indexes find a line of `files` by its first word.
     LineIndex index;
     LineIndex senses;
     LineIndex exceptions;

@@ -1,4 +1,4 @@
-// Whether runs repeat, and which data decide what is trained.
+// These checks test whether training is deterministic, and which data influence it.
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -94,7 +94,7 @@ TrialLength first_length(const CheckContext& context) {
              : TrialLength::brief;
 }
 
-/// The unchanged trial, and then one for each part.
+/// Returns the unchanged trial, and then one trial for each part.
 std::vector<Trial> part_trials(const CheckContext& context, const std::vector<TrainingPart>& parts,
                                TrialLength length) {
   std::vector<Trial> trials{relabelled(context, {}, length)};
@@ -114,7 +114,7 @@ std::vector<TrainingPart> without_influence(const CheckContext& context,
   return idle;
 }
 
-/// How many rows of the training data the program is seen to keep for judging.
+/// Counts the rows of the training data that the program is seen to hold out for validation.
 std::size_t held_out_rows(const CheckContext& context) {
   const Subject& subject = context.subject;
   std::size_t rows = subject.train()->rows() - subject.recipe.trained_rows(subject.train()->rows());

@@ -1,4 +1,4 @@
-// Whether the trained model does better than a guess.
+// These checks test whether the trained model does better than a guess.
 #include <algorithm>
 #include <cmath>
 
@@ -9,7 +9,7 @@
 namespace deepassay::metamorphic {
 namespace {
 
-/// A value, and how far from it the truth can be.
+/// The true value lies within the margin of this estimate.
 struct ValueWithMargin {
   double value;
   double margin;
@@ -94,6 +94,7 @@ std::vector<double> best_reading(const Observation& seen, std::size_t width) {
 
 CheckAnswer judge_regression(const Observation& seen, std::size_t width, double level) {
   const std::vector<double> outputs = best_reading(seen, width);
+  // A model must explain a little of the variance, so that one that only learns the mean fails.
   constexpr double least_explained = 0.02;
   const std::size_t rows = seen.targets.size() / width;
   std::vector<double> means(width);

@@ -1,4 +1,4 @@
-// Whether the penalty and the learning rate are those that were declared.
+// These checks test whether the weight penalty and the learning rate are the declared ones.
 #include <algorithm>
 #include <cmath>
 
@@ -13,7 +13,7 @@ struct PenaltyCoefficient {
   double at_half;
   double size;
 
-  /// The part that does not depend on the size of the weights. L1 and unsquared norms have none.
+  /// Returns the part that is independent of the weights' size. L1 and unsquared norms have none.
   double quadratic() const { return (2 * at_whole) - at_half; }
 };
 
@@ -24,6 +24,7 @@ struct MeasuredPenalties {
   double trained_weights = 0;
 
   explicit MeasuredPenalties(const Inspection& inspected) {
+    // An L1 gradient is only roughly parallel to the weights, so the limit lies well below 1.
     constexpr double least_cosine = 0.75;
     for (const InspectedParameter& parameter : inspected.parameters) {
       const PenaltyCoefficient penalty{parameter.coefficients[0] + parameter.decay,
@@ -56,6 +57,7 @@ struct MeasuredPenalties {
 };
 
 CheckAnswer check_penalty(const CheckContext& context) {
+  // The tolerance allows for error in the measured factor, yet tells it from its double or half.
   constexpr double tolerance = 0.05;
   // On the small weights of a wide layer, an L1 term has many times the gradient of the L2 term.
   constexpr double least_quadratic_fraction = 1e-3;

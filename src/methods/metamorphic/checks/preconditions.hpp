@@ -2,7 +2,7 @@
 
 #include "methods/metamorphic/check.hpp"
 
-// What several checks need of a subject, and the trials that they share.
+// Several checks share these preconditions and trials.
 namespace deepassay::metamorphic {
 
 /// Asks the trainer whether it can meet these needs.
@@ -19,15 +19,15 @@ Obstacle unless_test_changes(const CheckContext& context);
 void require_determinism(const CheckContext& context);
 std::vector<Trial> determinism_trials(const CheckContext& context);
 
-/// The brief trial that others are compared with.
+/// Returns the brief trial that others are compared with.
 Trial brief_baseline(const CheckContext& context);
 
-/// The unchanged trial, and one with other test labels.
+/// Returns the unchanged trial, and one with other test labels.
 std::vector<Trial> test_label_trials(const CheckContext& context, TrialLength length);
 /// Whether the labels that a script evaluates with change in those brief trials.
 bool follows_test_labels(const CheckContext& context);
 
-/// Runs a trial that measures penalties and gradients. Throws Undecided.
+/// Runs a trial that measures penalties and gradients. Throws Undecided if they cannot be measured.
 const Inspection& inspection(const CheckContext& context, TrialLength length = TrialLength::brief);
 std::vector<Trial> inspection_trials(const CheckContext& context);
 

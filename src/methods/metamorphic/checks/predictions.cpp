@@ -1,4 +1,4 @@
-// Whether a prediction depends on anything but its input.
+// These checks test whether a prediction depends on anything but its input.
 #include <algorithm>
 #include <cmath>
 
@@ -8,6 +8,7 @@
 namespace deepassay::metamorphic {
 namespace {
 
+/// A dependence on the batch or on chance affects most rows, so a small sample shows it.
 constexpr std::size_t asked_rows = 128;
 /// This many rows are also predicted among copies of themselves, which is unlike any real batch.
 constexpr std::size_t isolated_rows = 8;
@@ -38,6 +39,7 @@ struct OutputMovement {
 
 /// Row i of the first query is row i * stride of the other.
 OutputMovement movement(const CheckContext& context, std::size_t query, std::size_t stride) {
+  // Other batches round differently, so changes under 1% of the largest output are ignored.
   constexpr double rounding = 0.01;
   const std::vector<NamedSet> asked = queries(context);
   const std::vector<float>& before = context.trials.answer(asked[0]).outcomes.outputs;

@@ -30,7 +30,7 @@ bool enough_reach(const CheckContext& context, double floor) {
   return 10 * reaching >= rows;
 }
 
-/// Trials whose test losses must all be that of the first.
+/// Every trial here must give the same test loss as the first.
 struct ScalingTrials {
   std::vector<Trial> trials;
   std::string_view words;
@@ -152,6 +152,7 @@ Check scaling_relation(CheckClaim claim, bool scales) {
 }  // namespace
 
 bool has_moved(double source_loss, double loss) {
+  // Standardising rescaled floats rounds differently. The absolute bound serves losses near 0.
   constexpr double relative = 1e-3;
   constexpr double absolute = 1e-6;
   return !(std::abs(loss - source_loss) <= std::max(absolute, relative * std::abs(source_loss)));

@@ -1,4 +1,4 @@
-// Whether every parameter learns, and whether the model is the declared one.
+// These checks test whether every parameter learns, and whether the model is the declared one.
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -9,6 +9,7 @@ namespace deepassay::metamorphic {
 namespace {
 
 std::string some_of(Names names) {
+  // A message names only the first few, so that it stays one readable sentence.
   constexpr std::size_t most = 5;
   if (const std::size_t count = names.size(); count > most) {
     names.resize(most - 1);

@@ -1,4 +1,4 @@
-// The four relations for support vector machines.
+// These checks are the four metamorphic relations for support vector machines.
 #include <algorithm>
 #include <cmath>
 
@@ -76,7 +76,9 @@ Check retraining(CheckClaim claim, const std::string& kernel, std::vector<Trial>
 
 /// Returns x, 2x and 3x. The last bits of x are dropped, so that all three are exact.
 std::vector<NamedSet> multiples(const CheckContext& context) {
+  // Linearity holds for every row, so a sample is enough and keeps the queries cheap.
   constexpr std::size_t most_rows = 500;
+  // A float has 24 significant bits, which leaves room for the two that tripling adds.
   constexpr int kept_bits = 20;
   const std::shared_ptr<const Dataset> data =
       rows_of(*context.subject.test(), drawn_rows(*context.subject.test(), most_rows));
@@ -94,6 +96,7 @@ std::vector<NamedSet> multiples(const CheckContext& context) {
 }
 
 CheckAnswer check_linearity(const CheckContext& context) {
+  // The inputs are exact and the decision values are doubles, so only their rounding is allowed.
   constexpr double rounding = 1e-9;
   std::vector<std::vector<double>> values;
   for (const NamedSet& query : multiples(context))

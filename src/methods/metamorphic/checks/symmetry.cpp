@@ -1,4 +1,4 @@
-// MR-1 and MR-2: training on images with their channels or directions exchanged goes as well.
+// MR-1 and MR-2 test that training goes equally well with the images' channels or axes permuted.
 #include <algorithm>
 #include <array>
 

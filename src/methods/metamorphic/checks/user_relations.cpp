@@ -1,4 +1,4 @@
-// Relations that users compose: changes of an input that should not change its prediction.
+// A user's relation is a change of an input that should not change its prediction.
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -42,6 +42,7 @@ class UserRelation {
         read_changes(setting.at("change"), sources_->spaces[0], context.subject.extensions);
     const Dataset& data = *sources_->query.data;
     const Stream stream = Stream(context.subject.seed).child(name_);
+    // Inputs are changed in batches, which bounds the size of each call to the user's code.
     constexpr std::size_t batch = 256;
     std::vector<float> samples;
     for (std::size_t first = 0; first < data.rows(); first += batch) {
@@ -68,6 +69,7 @@ class UserRelation {
   }
 
   CheckAnswer check(const CheckContext& context) const {
+    // Examples are embedded in the result and the page, so only the first few are kept.
     constexpr std::size_t most_shown = 20;
     const Task& task = context.subject.task;
     const Outcomes& before = context.trials.answer(sources_->query).outcomes;
@@ -142,7 +144,7 @@ std::vector<Check> read_relations(const CheckContext& context) {
   const auto sources = std::make_shared<const SourceInputs>(context);
   std::vector<Check> relations;
   for (const Setting& entry : entries) {
-    // Making one runs its change, which may be the user's code.
+    // Making a relation runs its change, which may be the user's code.
     if (!context.settings.is_chosen(entry.name)) continue;
     const auto relation = std::make_shared<const UserRelation>(entry, context, sources);
     relations.push_back(

@@ -1,4 +1,4 @@
-// The faults that the hook saw as it watched a script's own run. They cost no further training.
+// These faults were seen by the hook during a script's own run, so they cost no further training.
 #pragma once
 
 #include "methods/metamorphic/check.hpp"
@@ -11,7 +11,7 @@ std::string check_name_for(const std::string& hook_check);
 /// Whether the hook could judge this check.
 bool was_watched(const CheckContext& context, std::string_view check);
 
-/// Returns what it found wrong, if anything.
+/// Returns the fault that the hook found for this check, if any.
 std::optional<CheckAnswer> seen_fault(const CheckContext& context, std::string_view check);
 
 }  // namespace deepassay::metamorphic
