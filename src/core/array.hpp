@@ -81,8 +81,8 @@ class Array {
     data_ = std::shared_ptr<const void>(owner, owner->data());
   }
 
-  /// Shares `bytes`, which are in this machine's byte order. Only a large array is left where it
-  /// lies unaligned, as members of zip files do; values() then cannot be used.
+  /// Shares `bytes`, which are in this machine's byte order. A large unaligned array, such as a zip
+  /// member, is not copied to align it, so values() cannot be used on it.
   static Array from_bytes(DType dtype, Shape shape, const Bytes& bytes);
 
   DType dtype() const { return dtype_; }

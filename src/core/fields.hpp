@@ -234,7 +234,7 @@ struct Codec<Json> {
   static std::string describe(std::vector<FieldDescription>&, const std::string&) { return "any"; }
 };
 
-/// Returns the place of the JSON's text among `names`. Throws InputError.
+/// Returns the index of the JSON's text in `names`. Throws InputError if it is not one of them.
 std::size_t read_enum(const Json& json, const Names& names);
 
 template <class Value>

@@ -19,6 +19,7 @@ FileLock::FileLock(const Path& path) {
   if (!error && file_ < 0) error = {errno, std::generic_category()};
   if (error) throw RunError("{}: cannot be written: {}", path.string(), error.message());
   try {
+    // Polling, unlike a blocking flock, lets Ctrl-C end the wait.
     while (flock(file_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) pause_for(0.05);
   } catch (const Interrupted&) {
     close(file_);

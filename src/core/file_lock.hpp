@@ -4,8 +4,8 @@
 
 namespace deepassay {
 
-/// Keeps other processes from taking the same lock while it lives, or until this one dies. On a
-/// file system without locks it does nothing.
+/// Holds an exclusive lock between processes until it is destroyed or the process dies. On a file
+/// system without locks it does nothing.
 class FileLock {
  public:
   /// Creates the lock file, and waits for the lock. Throws RunError or Interrupted.

@@ -15,7 +15,7 @@ std::string read_file(const Path& path, std::size_t max_bytes);
 void require_folder(const Path& path, std::string_view flag);
 
 /// Writes a temporary file in `scratch` (by default beside `path`) and renames it, so that readers
-/// see the old content or all of the new. Makes missing folders. Throws RunError.
+/// see the old content or all of the new. Makes missing folders. Throws RunError if a write fails.
 void write_atomically(const Path& path, std::string_view content, const Path& scratch = {});
 
 }  // namespace deepassay

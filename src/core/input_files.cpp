@@ -20,7 +20,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// One version of a file.
 struct FileVersion {
   FileStamp stamp;
   /// A mapped file has no hash, since that would mean reading all of it.
@@ -142,7 +141,7 @@ void note_read(const Path& path, const std::optional<FileStamp>& stamp,
   const auto entry = inputs.read.try_emplace(inputs.key(path), version).first;
   inputs.read_by_inode[{stamp->device, stamp->inode}] = entry->first;
   if (entry->second.is_same(version)) return;
-  // A caller may catch the error, and go on to a result.
+  // The conflict is recorded because a caller may catch the error and go on to a result.
   inputs.read_in_two_versions.insert(entry->first);
   fail_for_change(path);
 }

@@ -9,7 +9,7 @@
 
 #include "core/files.hpp"
 
-// The files that this command reads. No output may replace one, and none may change under it.
+// These functions track the input files, so that no output replaces one and none changes unnoticed.
 namespace deepassay {
 
 /// What the file system says of a file, without reading it.
@@ -36,7 +36,7 @@ void ignore_reads_in(const Path& folder);
 void note_read(const Path& path, const std::optional<FileStamp>& stamp,
                std::optional<std::string_view> content);
 
-/// Records the data files that were found in a folder. Throws RunError if it gave others before.
+/// Records the data files found in a folder. Throws RunError if an earlier listing differed.
 void note_listing(const Path& folder, std::span<const Path> files);
 
 /// Records an environment variable on which a result depends.

@@ -49,6 +49,7 @@ void throw_if_interrupted() {
 void pause_for(double seconds) {
   for (const Stopwatch watch; watch.seconds() < seconds;) {
     throw_if_interrupted();
+    // The sleeps are short so that Ctrl-C takes effect without a visible delay.
     std::this_thread::sleep_for(std::chrono::milliseconds(25));
   }
 }

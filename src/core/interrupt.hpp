@@ -17,7 +17,7 @@ void pause_for(double seconds);
 /// Whether a signal asked to stop. A deadline that has passed does not count.
 bool is_stop_requested();
 
-/// While it lives, long loops end after `seconds` as they do after Ctrl-C. There is one at a time.
+/// Makes long loops end after `seconds`, as they do after Ctrl-C. Only one may exist at a time.
 class Deadline {
  public:
   explicit Deadline(double seconds);
@@ -26,7 +26,7 @@ class Deadline {
   Deadline& operator=(const Deadline&) = delete;
 };
 
-/// While it lives, long loops on this thread also end when the token asks for it.
+/// Makes long loops on this thread also end when the token requests a stop, within its scope.
 class Interruptible {
  public:
   explicit Interruptible(std::stop_token token);

@@ -8,7 +8,7 @@ namespace deepassay {
 /// Smaller files are read, so that they may be rewritten while a campaign runs.
 inline constexpr std::size_t least_mapped_bytes = std::size_t{16} << 20U;
 
-/// Returns the whole file, mapped into memory if it is large. Throws InputError.
+/// Returns the whole file, memory-mapped if it is large. Throws InputError if it is unreadable.
 Bytes map_file(const Path& path);
 
 /// Throws RunError if a file that is still mapped has been written to, since what was computed from

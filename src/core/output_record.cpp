@@ -27,7 +27,7 @@ std::string content_of(const Path& path, std::size_t start = 0) {
   return std::move(content).str();
 }
 
-/// Each file's digests by its name, oldest first.
+/// Maps each file's name to its digests, oldest first.
 using Digests = std::map<std::string, std::vector<std::string>>;
 
 void add_entries(const std::string& text, Digests& digests) {
@@ -38,13 +38,13 @@ void add_entries(const std::string& text, Digests& digests) {
   }
 }
 
-/// A folder may have thousands of files, so each look reads only the entries that are new.
+/// A folder may have thousands of files, so each lookup reads only the entries that are new.
 class EntryCache {
  public:
   std::vector<std::string> digests_of(const Path& record, const std::string& name) {
     std::string text = content_of(record, size_ - tail_.size());
     if (!text.starts_with(tail_)) {
-      *this = {};  // It was compacted.
+      *this = {};  // The record was compacted, so the cache is stale.
       text = content_of(record);
     }
     // Another process may be in the middle of an entry.
@@ -88,7 +88,7 @@ std::vector<std::string> OutputRecord::digests_of(const Path& file) const {
   return caches[entries_file()].digests_of(entries_file(), file.lexically_relative(folder_));
 }
 
-// A name may hold any byte but zero. With one at both ends, a torn entry spoils no other.
+// A name may hold any byte but zero, so zeros at both ends keep a torn entry from spoiling others.
 std::string OutputRecord::entry(const Path& file, std::string_view digest) const {
   return fmt::format("{0}{1} {2}{0}", '\0', digest, file.lexically_relative(folder_).string());
 }

@@ -25,15 +25,14 @@ class OutputRecord {
   explicit OutputRecord(Path folder);
 
   bool exists() const;
-  /// Takes the lock that must be held while a file and its entry change. Throws RunError.
+  /// Takes the lock that must be held while a file and its entry change.
   FileLock lock() const { return FileLock(own_folder_ / "lock"); }
 
   /// These tell whether we ever wrote a file at this path, and whether it is still that file.
   bool names(const Path& file) const;
   bool matches(const Path& file) const;
 
-  /// Call it under the lock and before the file appears.
-  /// Throws RunError.
+  /// Call this under the lock, before the file appears. Throws RunError if the append fails.
   void add(const Path& file, std::string_view content) const;
   void add(const Path& file) const;
   /// Drops the entries of files that are gone or were written again. The caller holds the lock.

@@ -36,7 +36,7 @@ Path resolved_folder(const Path& folder) {
   return ((error ? whole : real) / "").lexically_normal().parent_path();
 }
 
-/// A path, and the record that tells whose file it is.
+/// Pairs a path with the record that tells whether we wrote the file.
 class OutputFile {
  public:
   explicit OutputFile(const Path& path)

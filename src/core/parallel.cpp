@@ -29,6 +29,7 @@ void for_each_index(std::size_t count, int workers, const std::function<void(std
     threads.push_back(std::async(std::launch::async, take_work));
   }
   for (const std::future<void>& thread : threads) {
+    // Five ticks a second keep a progress display current at little cost.
     while (thread.wait_for(std::chrono::milliseconds(200)) != std::future_status::ready) tick();
   }
   for (std::future<void>& thread : threads) thread.get();

@@ -36,7 +36,7 @@ Path executable_path();
 
 bool stderr_is_terminal();
 
-/// Treats subnormal floats as zero on this thread while it lives; they are many times slower.
+/// Treats subnormal floats as zero on this thread within its scope, as they are many times slower.
 class FlushSubnormals {
  public:
   FlushSubnormals();

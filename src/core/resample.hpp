@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-// Resizing along one axis, as weights. Pixel centres are at whole numbers.
+// Resizing along one axis is expressed as weighted sums. Pixel centres are at whole numbers.
 namespace deepassay {
 
 struct Tap {
@@ -11,12 +11,12 @@ struct Tap {
   float weight = 0;
 };
 
-/// For each output position, the inputs that it is a weighted sum of.
+/// Lists, for each output position, the inputs that it is a weighted sum of.
 using Taps = std::vector<std::vector<Tap>>;
 
 struct Interpolation {
   bool cubic = false;
-  /// Keys' parameter of the cubic kernel.
+  /// This is the parameter of Keys' cubic kernel, with the default of ONNX's Resize.
   double cubic_coefficient = -0.75;
   /// Above 1, the kernel is widened by this factor, which removes aliasing when shrinking.
   double widening = 1;

@@ -65,6 +65,7 @@ std::string printable(std::string_view text) {
 }
 
 std::string quote(std::string_view text) {
+  // Sixty bytes identify a value and leave room on the line for the rest of the message.
   std::size_t length = std::min<std::size_t>(text.size(), 60);
   const auto inside_character = [&] {
     return (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80;
@@ -94,12 +95,14 @@ std::string format_duration(double seconds) {
 
 std::string unknown_name(std::string_view what, std::string_view name, const Names& known) {
   const std::string problem = fmt::format("unknown {} {}", what, quote(name));
+  // Edit distance takes quadratic time, so an overlong name is cut short.
   const std::string typed = to_lower(name.substr(0, 100));
   const auto distance = [&](const std::string& other) {
     return edit_distance(typed, to_lower(other));
   };
   const auto nearest = std::ranges::min_element(known, {}, distance);
   if (nearest == known.end()) return problem + "; there are none here";
+  // Up to a third of the letters may be typos; a more distant name would be a misleading guess.
   if (distance(*nearest) <= std::max<std::size_t>(1, (typed.size() + 1) / 3)) {
     return fmt::format("{}; did you mean {}?", problem, quote(*nearest));
   }

@@ -100,6 +100,7 @@ void ThreadPool::run(std::vector<WorkItem> needed, std::vector<WorkItem> specula
   std::unique_lock lock(mutex_);
   assign(std::move(needed), std::move(speculative));
   work_waits_.notify_all();
+  // Five ticks a second keep a progress display current at little cost.
   while (!work_ended_.wait_for(lock, std::chrono::milliseconds(200),
                                [&] { return unfinished_ == 0; })) {
     const std::exception_ptr failure = attempt({.work = tick}, lock);

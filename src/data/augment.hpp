@@ -15,11 +15,11 @@ struct AugmentStep {
   /// Store keys hold these numbers, so new kinds go last.
   enum class Kind : std::uint8_t {
     swap_view,   ///< `arrays` are other views of each row, and `numbers` their target offsets.
-    mirror,      ///< Flips half of the samples, and multiplies their target by the number.
-    shift,       ///< Numbers: the most rows and columns, and what a column adds to the target.
-    shadow,      ///< Numbers: the range of the factor on lightness, and the value of white.
+    mirror,      ///< Flips half of the samples, and multiplies their target by `numbers[0]`.
+    shift,       ///< `numbers` are the largest row and column shifts, and the target per column.
+    shadow,      ///< `numbers` are the range of the lightness factor, and the value of white.
     brightness,  ///< Takes the same numbers as `shadow`, but scales the whole image.
-    mix_noise,   ///< `arrays[0]` has a clip in each row. Number: its peak over the sample's.
+    mix_noise,   ///< `arrays[0]` has a noise clip per row; `numbers[0]` is its relative peak.
   };
   Kind kind = Kind::mirror;
   std::vector<float> numbers;
@@ -33,7 +33,7 @@ class Augmentation {
   /// `shape` is that of a stored sample.
   Augmentation(double probability, std::vector<AugmentStep> steps, Shape shape);
 
-  /// Either span may be empty; the same `draws` change the other one to match.
+  /// Either span may be empty, since the same `draws` give matching changes in separate calls.
   void apply(Stream draws, std::size_t stored_row, std::span<float> sample,
              std::span<float> target) const;
 

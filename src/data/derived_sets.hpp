@@ -1,4 +1,4 @@
-// Sets that are made from the rows of others.
+// These functions build data sets from the rows of other sets.
 #pragma once
 
 #include <set>
@@ -17,7 +17,7 @@ Array joined(const Array& first, const Array& second);
 /// Returns a data set of these rows, which may repeat.
 std::shared_ptr<const Dataset> rows_of(const Dataset& data, std::span<const std::size_t> rows);
 
-/// Whether their samples have one size before preprocessing.
+/// Whether the samples of both sets have the same size before preprocessing.
 bool are_stored_alike(const Dataset& one, const Dataset& other);
 
 /// Returns a copy of two sets that are stored alike, with the first one's preprocessing.

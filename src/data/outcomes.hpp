@@ -10,7 +10,7 @@ namespace deepassay {
 
 /// What one model did on each input of one set: enough for every metric, in a few bytes an input.
 struct Outcomes {
-  /// The subject's own loss, whichever loss the model was trained with.
+  /// These use the original model's loss function, whichever one this model was trained with.
   std::vector<float> losses;
   /// The predicted classes are stored only for classification.
   std::vector<std::uint16_t> classes;
@@ -26,7 +26,7 @@ struct Outcomes {
   Outcomes select(std::span<const std::size_t> rows) const;
 };
 
-/// The most classes that Outcomes can tell apart.
+/// Outcomes stores each predicted class in 16 bits.
 inline constexpr std::size_t max_classes = 65536;
 
 }  // namespace deepassay

@@ -102,7 +102,7 @@ PreprocessStep PreprocessStep::resizing(const Shape& image, const Shape& size,
 }
 
 PreprocessStep PreprocessStep::recoloring(const Shape& image, std::string_view space) {
-  // Weights of red, green and blue, and an offset. Luma and chroma are those of ITU-R BT.601.
+  // A Mix holds weights of red, green and blue, and an offset. Luma and chroma follow ITU-R BT.601.
   using Mix = std::array<float, 4>;
   const Mix luma{0.299F, 0.587F, 0.114F, 0};
   std::vector<Mix> mixes{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}};

@@ -18,9 +18,9 @@ struct PreprocessStep {
     multiply,
     subtract,
     standardize_sample,
-    crop,          ///< Operands: the first row and column.
-    resize,        ///< Operand: the ResizeMethod.
-    mix_channels,  ///< Operands: for each new channel, a weight for each old one and an offset.
+    crop,          ///< The operands are the first row and column.
+    resize,        ///< The operand is the ResizeMethod.
+    mix_channels,  ///< Each new channel has a weight for each old one and an offset as operands.
     channels_first,
     fft_magnitude,
   };

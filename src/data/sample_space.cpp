@@ -60,7 +60,7 @@ std::optional<Picture> find_picture(const SampleSpace& space, const Shape& model
     picture->black = least < 0 ? -1 : 0;
     picture->white = 1;
   } else if (are_bytes && most < 64) {
-    picture->white = most;  // Some have few levels, such as 0 to 16 in scikit-learn's digits.
+    picture->white = most;  // Some images have few levels, such as scikit-learn's 0 to 16.
   } else if (space.dtype != DType::u8 && !are_bytes) {
     picture->black = least;
     picture->white = most > least ? most : least + 1;

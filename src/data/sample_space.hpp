@@ -8,7 +8,7 @@
 
 namespace deepassay {
 
-/// How a stored sample is an image.
+/// Describes how to read a stored sample as an image.
 struct Picture {
   std::size_t rows = 0;
   std::size_t columns = 0;
@@ -30,7 +30,7 @@ struct SampleSpace {
   DType dtype = DType::f32;
   /// The shape of one sample.
   Shape shape;
-  /// For each element: the range of its column, or in an image or a clip that of all elements.
+  /// Each element has the range of its column, or in an image or a clip that of all elements.
   std::vector<float> low;
   std::vector<float> high;
   std::vector<bool> whole;
@@ -40,8 +40,8 @@ struct SampleSpace {
 
   static SampleSpace of(const Input& input, const Shape& model_input);
 
-  /// Returns the value nearest to `value`, within `least` and `most`, that saving leaves as it is:
-  /// in the set's type, and for an image in a PNG file too.
+  /// Returns the value nearest to `value`, within `least` and `most`, that survives being saved in
+  /// the set's type and, for an image, in a PNG file.
   float storable(std::size_t element, float value, float least, float most) const;
   /// Packs consecutive samples into an array with the set's own shape and type.
   Array to_array(std::span<const float> samples) const;

@@ -5,7 +5,7 @@
 namespace deepassay {
 
 /// Writes the magnitudes of the first terms of the signal's discrete Fourier transform, unscaled.
-/// There may be up to half as many as the signal is long, and one more.
+/// `magnitudes` may have up to signal.size() / 2 + 1 elements.
 void fft_magnitudes(std::span<const float> signal, std::span<float> magnitudes);
 
 /// Computes the gradient with respect to the signal, from that with respect to its magnitudes.

@@ -24,6 +24,7 @@ void add_noise(const InputNoise& noise, std::size_t row, std::span<float> sample
 
 /// Rows come in random order, so the processor cannot guess the next one's start.
 void prefetch(std::string_view bytes) {
+  // One page is requested in 64-byte cache lines; the hardware prefetcher follows from there.
   for (std::size_t at = 0; at < std::min<std::size_t>(bytes.size(), 4096); at += 64)
     __builtin_prefetch(&bytes[at], 0, 2);
 }

@@ -17,7 +17,7 @@ struct InputNoise {
   Stream stream{0};
   /// One flag for each row of the data set.
   std::vector<bool> rows;
-  /// The noise's deviation over the sample's own, or over that of each column where given.
+  /// The noise's standard deviation is this times the sample's, or each column's where given.
   float relative_deviation = 0;
   std::vector<float> column_deviations;
 };
@@ -41,7 +41,7 @@ struct DataView {
   /// with `draws`, the stream of a training step.
   void gather(std::size_t input, std::span<const std::size_t> positions, std::span<float> batch,
               std::optional<Stream> draws = {}) const;
-  /// Writes the target that goes with that sample.
+  /// Writes the target at `position`, augmented to match what gather() gives for these `draws`.
   void read_target(std::size_t position, std::span<float> out, std::optional<Stream> draws) const;
 };
 

@@ -9,17 +9,17 @@
 
 namespace deepassay {
 
-/// The limit on the size of an unpacked file or a decoded array. Mapped files have no limit.
+/// This limit stops a small compressed file from exhausting the memory. Mapped files have no limit.
 inline constexpr std::size_t max_data_bytes = std::size_t{4'000'000'000};
 
-/// Throws InputError.
+/// Throws InputError if the data is damaged or unpacks to more than `max_data_bytes`.
 std::string gunzip(std::string_view packed);
 
 /// Wraps the content in gzip format without compressing it, for a copy that is read once.
 std::string gzip(std::string_view content);
 bool is_gzip(std::string_view file);
 
-/// Returns the file's content, unpacked if it is gzipped. Throws InputError.
+/// Returns the file's content, unpacked if gzipped. Throws InputError if unreadable or damaged.
 Bytes read_unpacked(const Path& path);
 
 /// Whether a header's size is possible: deflate shrinks by a factor of at most 1032.

@@ -19,7 +19,7 @@ struct LabelledImages {
   Array labels;
 };
 
-/// Joins the batches. Throws InputError.
+/// Concatenates the batches. Throws InputError if one is not in CIFAR's format.
 LabelledImages parse_cifar(std::span<const Bytes> batches);
 
 /// Returns the batch with its images and labels replaced by equally many others, given as bytes.

@@ -11,6 +11,7 @@
 namespace deepassay {
 namespace {
 
+/// This limit keeps a file that is one endless line from exhausting the memory.
 constexpr std::size_t max_columns = 1'000'000;
 
 bool is_number(std::string_view cell) { return parse_number(cell) || parse_number(cell, ','); }

@@ -29,8 +29,8 @@ struct CsvRow {
   std::span<const std::string_view> cells;
 };
 
-/// The table in a delimited text file, without the titles above it and the blanks around it.
-/// Throws InputError.
+/// Reads the table in a delimited text file, without the titles above it and the blanks around it.
+/// Throws InputError if the text is malformed or ambiguous.
 class Csv {
  public:
   Csv(std::string_view file, const CsvOptions& options);

@@ -14,6 +14,7 @@ namespace {
 using Format = DataFile::Format;
 
 bool is_text(std::string_view content) {
+  // Binary formats have a zero byte early on, so the first kilobyte is enough to tell.
   return marked_encoding(content) != nullptr ||
          content.substr(0, 1024).find('\0') == std::string_view::npos;
 }

@@ -11,7 +11,7 @@
 
 namespace deepassay {
 
-/// Arrays by name, which are read when asked for.
+/// Holds named arrays, each of which is read only on demand.
 struct NamedArrays {
   Names names;
   std::function<Array(const std::string&)> read;
@@ -24,7 +24,7 @@ struct DataFile {
   Format format = Format::csv;
   Bytes content;
 
-  /// This and the other member functions throw InputError.
+  /// This and the other member functions throw InputError for an unreadable or damaged file.
   static DataFile open(const Path& path);
 
   bool is_archive() const { return format == Format::npz || format == Format::hdf5; }
@@ -32,7 +32,7 @@ struct DataFile {
   Csv table(const CsvOptions& options) const { return {content.view(), options}; }
 };
 
-/// Returns the one array in a file of any format. Throws InputError.
+/// Reads a file of any format. Throws InputError unless it holds exactly one array.
 Array read_array(const Path& path, const CsvOptions& options = {});
 
 }  // namespace deepassay

@@ -12,8 +12,8 @@ namespace deepassay {
 
 bool is_hdf5(std::string_view file);
 
-/// An HDF5 file. Paths start at the root without a slash, and the root is "". Links to other files,
-/// data kept in other files and filter plug-ins are never followed. Throws InputError.
+/// Reads an HDF5 file, and throws InputError if it is damaged. Paths have no leading slash, and the
+/// root is "". Links to other files, external data and filter plug-ins are never followed.
 class Hdf5 {
  public:
   explicit Hdf5(Bytes file);

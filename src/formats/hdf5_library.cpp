@@ -16,6 +16,7 @@ namespace {
 
 using Tree = nlohmann::json;
 
+/// This limit bounds the time and memory that listing a damaged file can take.
 constexpr std::size_t max_objects = 200'000;
 
 template <class Status>

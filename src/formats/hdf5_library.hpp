@@ -5,7 +5,7 @@
 
 #include "core/array.hpp"
 
-// These functions wrap the calls to the HDF5 library. They throw InputError.
+// These functions wrap the HDF5 library, and throw InputError when one of its calls fails.
 namespace deepassay::hdf5 {
 
 /// Returns CBOR: {groups: {PATH: {ATTRIBUTE: [TEXT]}}, arrays: {PATH: {type, shape, offset} or

@@ -21,6 +21,7 @@ Array parse_jpeg(std::string_view file) {
     throw InputError("the JPEG image cannot be read ({}); save or copy it again", cause);
   };
   const auto* bytes = reinterpret_cast<const unsigned char*>(file.data());
+  // Each scan passes over the whole image, so thousands of them would stall the decoder.
   tj3Set(decoder, TJPARAM_SCANLIMIT, 100);
   tj3Set(decoder, TJPARAM_SAVEMARKERS, 0);
   check(tj3DecompressHeader(decoder, bytes, file.size()));

@@ -8,6 +8,7 @@
 namespace deepassay {
 namespace {
 
+/// These limits keep a damaged file from exhausting the memory or the stack.
 constexpr std::size_t max_bytes = 100'000'000;
 constexpr std::size_t max_depth = 100;
 
@@ -53,6 +54,7 @@ std::string strict_json(std::string_view raw, std::size_t max_keys) {
 }  // namespace
 
 Json parse_json(std::string_view text) {
+  // An ordered object finds keys by linear search, so parsing is quadratic in their number.
   return expecting("valid JSON", [&] { return Json::parse(strict_json(text, 20'000)); });
 }
 

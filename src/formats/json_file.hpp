@@ -8,8 +8,8 @@
 
 namespace deepassay {
 
-/// Accepts up to 100 MB, 100 levels, and 20,000 keys in one object. Python's NaN and Infinity
-/// become the strings of json_number. Throws InputError.
+/// Throws InputError for invalid JSON, or beyond 100 MB, 100 levels or 20,000 keys in one object.
+/// Python's NaN and Infinity become the strings of json_number.
 Json parse_json(std::string_view text);
 
 /// Parses a document whose key order does not matter. Its objects may have any number of keys.

@@ -14,6 +14,7 @@
 namespace deepassay {
 namespace {
 
+/// This leaves 1,000 bytes for each of `max_values` rows, so a larger file is likely a mistake.
 constexpr std::size_t max_text_bytes = 50'000'000;
 /// Resampling indexes the instances of a pool with 16 bits.
 constexpr std::size_t max_values = 50'000;

@@ -6,7 +6,7 @@
 
 #include "core/files.hpp"
 
-// Files with the scores of a model's instances, from any framework. All throw InputError.
+// These functions read per-instance scores from any framework, and throw InputError on a bad file.
 namespace deepassay {
 
 struct MetricFile {
@@ -16,8 +16,8 @@ struct MetricFile {
   std::string name;
   /// This is set if the file itself says that lower is better, as our own files do.
   bool lower_is_better = false;
-  /// A word before the values that was taken for their name, but may as well stand for an instance
-  /// that failed. Only another file can tell.
+  /// This word stood before the values and was taken for their name, but it may instead mark a
+  /// failed instance. Only a comparison with another file can tell.
   std::string unusual_name;
 };
 

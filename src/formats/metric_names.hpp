@@ -2,19 +2,19 @@
 
 #include <string_view>
 
-// What a word in a metric file may be: the name of the metric, or the record of a failed instance.
+// These functions tell whether a word in a metric file names the metric or marks a failed instance.
 namespace deepassay {
 
 /// Matches words like "timeout" or "out of memory", but not "error", which also names a metric.
 bool tells_of_failure(std::string_view cell);
 
-/// Whether all of its words are those of metrics and sets, as in "val_accuracy".
+/// Whether every word in the cell names a metric or a data set, as in "val_accuracy".
 bool is_metric_name(std::string_view cell);
 
-/// Whether one of its words is usual in a header, as in "F1 of the baseline".
+/// Whether a word in the cell is usual in a header, as in "F1 of the baseline".
 bool is_usual_header(std::string_view cell);
 
-/// Whether it names a loss or an error, for which lower is better.
+/// Whether the cell names a loss or an error, for which lower is better.
 bool names_a_loss(std::string_view cell);
 
 }  // namespace deepassay

@@ -15,6 +15,7 @@
 namespace deepassay {
 namespace {
 
+/// This bounds the memory, and leaves 100 columns for the largest pool of 50,000 instances.
 constexpr std::size_t max_cells = 5'000'000;
 
 struct MetricRow {
@@ -60,8 +61,8 @@ struct PlacedWord {
   std::string text;
 };
 
-/// Of the words before the first value, the last is its name and the others are titles. Throws if
-/// one of them stands in the place of a value, and gives the name if it is not a usual one.
+/// The last word before the values is their name, and earlier ones are titles. Returns that name if
+/// it is unusual. Throws InputError if a word stands in the place of a value.
 std::string check_words_before(const std::vector<PlacedWord>& words) {
   bool is_named = false;
   for (const auto& [line, text] : words) {
@@ -147,7 +148,7 @@ class MetricTable {
     const std::size_t chosen = choose_column(wanted);
     MetricFile file{.name = chosen < names_.size() ? names_[chosen] : ""};
     std::vector<PlacedWord> words = words_above(chosen);
-    // A last row without a word there is an instance with its name and no value, and not a title.
+    // If the last row of words is blank in this column, it is a named instance that lacks a value.
     if (!above_.empty() && above_.back().cells.size() <= chosen && !number_in(rows_[0].cells[0]) &&
         (!words.empty() || above_.back().written_cells > chosen))
       refuse_value(above_.back().line, "");
@@ -184,7 +185,7 @@ class MetricTable {
     return words;
   }
 
-  /// A row that also has a word above another column of numbers is no instance.
+  /// A row is surely a header, not a failed instance, if another column of numbers is below it.
   bool is_header_proven(std::size_t chosen) const {
     const Names& first = rows_[0].cells;
     for (std::size_t index = 0; index < first.size(); ++index) {

@@ -7,7 +7,7 @@
 
 namespace deepassay {
 
-/// Parses the values in a row, a column, a printed list or a table's column. Throws InputError.
+/// Parses a row, a column, a printed list or a table's column. Throws InputError on a bad value.
 MetricFile parse_metric_table(std::string text, const std::optional<std::string>& column);
 
 }  // namespace deepassay

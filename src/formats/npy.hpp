@@ -9,7 +9,8 @@ namespace deepassay {
 
 bool is_npy(std::string_view file);
 
-/// Reads versions 1 to 3 of NumPy's format. Pickled objects are refused. Throws InputError.
+/// Reads versions 1 to 3 of NumPy's format. Throws InputError for pickled objects or a damaged
+/// file.
 Array parse_npy(const Bytes& bytes);
 
 std::string to_npy(const Array& array);

@@ -8,7 +8,7 @@
 
 namespace deepassay {
 
-/// A zip archive of npy files. Throws InputError.
+/// Reads a zip archive of npy files, and throws InputError if it is damaged.
 class Npz {
  public:
   explicit Npz(Bytes file);

@@ -166,6 +166,7 @@ class OnnxReader {
                   {proto.input().begin(), proto.input().end()},
                   {proto.output().begin(), proto.output().end()}};
     while (!node.outputs.empty() && node.outputs.back().empty()) node.outputs.pop_back();
+    // No standard operator has nearly 100 attributes, so more of them indicate damage.
     if (node.outputs.empty() || proto.attribute_size() > 100)
       throw InputError("its node {} is damaged", quote(node.name));
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {

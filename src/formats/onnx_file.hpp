@@ -10,7 +10,7 @@
 #include "core/json.hpp"
 #include "core/text.hpp"
 
-// What an ONNX file holds. Booleans are u8, and floats of 16 bits are widened.
+// These types hold an ONNX file's content. Booleans are u8, and floats of 16 bits are widened.
 namespace deepassay {
 
 struct OnnxNode {
@@ -24,8 +24,8 @@ struct OnnxNode {
   Json attributes = Json::object();
   /// An If node has a true and then a false branch. Each ends by giving the node's outputs.
   std::vector<std::vector<OnnxNode>> branches;
-  /// What PyTorch's newer exporter records, as Python prints it: the call that the node was made
-  /// from, and the list of the modules around that call.
+  /// PyTorch's newer exporter records these as Python text: the call that the node was made from,
+  /// and the list of the modules around that call.
   std::string pytorch_call;
   std::string pytorch_scopes;
 };
@@ -46,15 +46,15 @@ struct OnnxFile {
   /// Constant nodes are in `constants` instead.
   std::vector<OnnxNode> nodes;
   std::map<std::string, Array> constants;
-  /// The constants that are initialisers, as learned ones are.
+  /// This names the constants that are stored as initialisers, as learned weights are.
   std::set<std::string> initializers;
-  /// What PyTorch's newer exporter records, as Python prints it: the module's parameters and
-  /// buffers, and for a constant that it computed, the list of those that went into it.
+  /// PyTorch's newer exporter records these as Python text: the module's parameters and buffers,
+  /// and for each constant that it folded, the list of those that went into it.
   std::string pytorch_signature;
   std::map<std::string, std::string> folded_from;
 };
 
-/// External weights are looked for in `folder`, and never above it. Throws InputError.
+/// Looks for external weights in `folder`, never above it. Throws InputError for a damaged file.
 OnnxFile parse_onnx(const Bytes& file, const Path& folder);
 
 }  // namespace deepassay

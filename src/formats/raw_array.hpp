@@ -6,6 +6,7 @@
 
 namespace deepassay {
 
+/// A batch of videos has five axes, so more than eight most likely mean a damaged header.
 inline constexpr std::size_t max_axes = 8;
 
 /// Elements that fill the rest of a file, as its header describes them.
@@ -21,8 +22,8 @@ struct RawArray {
   Narrow narrow = Narrow::no;
 };
 
-/// Checks the header's sizes against the file before it allocates, and copies only what it must
-/// convert. Throws InputError.
+/// Throws InputError, before it allocates, if the header's sizes do not match the file. It copies
+/// only what it must convert.
 Array take_array(const RawArray& header, const Bytes& file);
 
 }  // namespace deepassay

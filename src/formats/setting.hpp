@@ -17,7 +17,7 @@ namespace deepassay {
 struct Setting {
   enum class Kind : std::uint8_t { null, scalar, list, map };
   Kind kind = Kind::null;
-  /// Its key in the map that holds it.
+  /// This is the setting's key in the map that holds it.
   std::string name;
   std::string scalar;
   std::vector<Setting> children;
@@ -28,7 +28,7 @@ struct Setting {
   bool is_scalar() const { return kind == Kind::scalar; }
   bool is_list() const { return kind == Kind::list; }
   bool is_map() const { return kind == Kind::map; }
-  /// Whether it is this word, in any letter case.
+  /// Whether the value is this word, in any letter case.
   bool is(std::string_view word) const { return is_scalar() && to_lower(scalar) == word; }
 
   /// Returns null if the key is absent or has no value.

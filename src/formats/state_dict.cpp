@@ -5,7 +5,7 @@
 namespace deepassay {
 namespace {
 
-// The pieces of a pickle of protocol 2, with the opcodes of Python's pickletools.
+// These helpers write a pickle of protocol 2, with the opcodes of Python's pickletools.
 
 std::string little_endian_bytes(std::size_t number, std::size_t bytes) {
   std::string text;

@@ -119,7 +119,7 @@ class TableReader {
 
   const Csv& csv_;
   const TableSchema& schema_;
-  /// For each of the table's columns, the numbers of its levels.
+  /// For each of the table's columns, this maps a category's value to its index.
   std::vector<std::unordered_map<std::string_view, std::size_t>> numbers_;
   EncodedTable table_;
   std::vector<float> features_;

@@ -64,7 +64,8 @@ struct TableSchema {
   Names warnings;
 };
 
-/// Columns of words become categories. Throws InputError, as do the functions below.
+/// Columns of words become categories. This and the functions below throw InputError for a missing
+/// column or a cell that does not fit its column.
 TableSchema infer_schema(const Csv& csv, const ColumnChoice& choice);
 
 /// Returns the training table's schema for another table, whose columns may be in another order.

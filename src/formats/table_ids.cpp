@@ -19,8 +19,8 @@ bool may_name_row_numbers(const std::string& name) {
   return std::ranges::any_of(endings, is_ending) && std::ranges::none_of(other_words, is_ending);
 }
 
-/// Whether each row has a word or an integer of its own. Measurements as close together as those
-/// numbers would repeat, and would not rise from row to row.
+/// Whether each row has a unique word or integer. The integers must also be sorted or densely
+/// packed, since measurements would be unsorted and would repeat in so narrow a range.
 bool tells_rows_apart(const Csv& csv, std::size_t column) {
   // In fewer rows, a measurement may well have no value twice.
   constexpr std::size_t least_rows = 20;

@@ -4,7 +4,7 @@
 
 #include "formats/csv.hpp"
 
-// Columns that only tell rows apart, and that a model should not learn from.
+// These functions find id columns, which only tell rows apart and should not be learned from.
 namespace deepassay {
 
 /// Matches names such as "id", "user_id" and "customerID".

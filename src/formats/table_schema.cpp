@@ -70,6 +70,7 @@ LevelCounts count_levels(const Csv& csv, Column& column, bool declared, Missing 
       refuse_cell(csv, first_line, column.index, column.levels[0]);
     return column.levels.size() <= limit;
   });
+  // A column whose values mostly differ is free text. A small table may still have 20 levels.
   const std::size_t most =
       declared ? limit : std::clamp<std::size_t>(level_counts.rows / 2, 20, limit);
   if (column.levels.size() > most) {
@@ -147,8 +148,8 @@ void leave_out_ids(const Csv& csv, const std::set<std::size_t>& asked_for, Table
   schema.warnings.push_back(ids_left_out(ids));
 }
 
-/// Returns the training table's columns, at their places in this table: by name, or in the chosen
-/// order, of which `left_out` were not used.
+/// Locates the training table's columns in this table, by name or else by their order in `chosen`.
+/// `left_out` counts the chosen columns that training did not use.
 std::vector<Column> match_columns(const Csv& csv, std::vector<Column> columns,
                                   const std::vector<Column>& chosen, bool by_name,
                                   std::size_t left_out = 0) {

@@ -43,6 +43,7 @@ VocabularyFile from_lines(std::string_view text) {
 VocabularyFile from_index(const UnorderedJson& index) {
   VocabularyFile vocabulary{.is_word_index = true};
   for (const auto& [word, id] : index.items()) {
+    // Ids reach the model as floats, which represent every integer up to 2^24 exactly.
     if (!id.is_number_unsigned() || id > 1 << 24)
       throw InputError("the id of {} is not a whole number from 0 to 2^24", quote(word));
     vocabulary.ids[word] = id.get<std::int32_t>();

@@ -20,7 +20,7 @@ struct VocabularyFile {
 };
 
 /// Parses text with a word on each line, or a JSON list of words, numbered from 0; a JSON object of
-/// words and their ids; or what Tokenizer.to_json() writes. Throws InputError.
+/// words and their ids; or what Tokenizer.to_json() writes. Throws InputError for any other form.
 VocabularyFile parse_vocabulary(std::string_view file);
 
 }  // namespace deepassay

@@ -13,7 +13,7 @@ struct Clip {
 
 bool is_wav(std::string_view file);
 
-/// Parses an uncompressed WAV file of integers or floats. Throws InputError.
+/// Parses an uncompressed WAV file of integers or floats. Throws InputError for any other file.
 Clip parse_wav(std::string_view file);
 
 }  // namespace deepassay

@@ -7,7 +7,7 @@
 
 namespace deepassay {
 
-/// Accepts up to 1 MB, 32 levels, and 100,000 values after alias expansion. Throws InputError.
+/// Throws InputError for invalid YAML, or beyond 1 MB, 32 levels or 100,000 alias-expanded values.
 Setting read_yaml(const Path& path);
 Setting parse_yaml(std::string text, const std::string& file_name);
 

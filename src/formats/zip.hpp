@@ -15,7 +15,7 @@ namespace deepassay {
 
 bool is_zip(std::string_view file);
 
-/// A zip archive, whose members are unpacked only when asked for. Throws InputError.
+/// Reads a zip archive, unpacking members on demand. Throws InputError if the archive is damaged.
 class Zip {
  public:
   explicit Zip(Bytes file);

@@ -10,7 +10,7 @@ namespace deepassay {
 GraphBuilder::GraphBuilder(Layout layout, MaskRule rule) : graph_{.layout = layout}, rule_(rule) {}
 
 std::string GraphBuilder::free_name(std::string name) const {
-  // "/#" marks a further output.
+  // Names must not contain "/#", which marks a layer's additional outputs.
   for (auto at = name.find("/#"); at != std::string::npos; at = name.find("/#")) name[at + 1] = '_';
   if (name.empty()) name = "unnamed";
   std::string free = name;
@@ -124,7 +124,7 @@ std::optional<std::string> GraphBuilder::merged_mask(const Layer& layer) {
       shape(layer.name)[0] != shape(layer.inputs[0])[0]) {
     masks.clear();
     for (const std::string& input : layer.inputs) {
-      // No step holds only this value, so all are kept.
+      // No real time step equals this mask value, so the mask keeps every step.
       const Json keep_all{{"mask_value", -3e38}, {"any_feature", true}};
       const std::optional<std::string> found = mask(input);
       masks.push_back(found ? *found : add_helper(layer, "mask", {input}, keep_all));

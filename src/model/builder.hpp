@@ -17,11 +17,12 @@ struct NewLayer {
   Json activation{{"function", "linear"}};
 };
 
-/// Grows a graph, knowing the shape of every value. It makes activations nodes of their own, and
-/// passes the masks of padded steps on to the layers that read them. Throws InputError.
+/// Builds a graph and tracks every shape. It makes activations nodes of their own, and passes
+/// padding masks on to the layers that read them. Throws InputError if a layer does not fit its
+/// inputs.
 class GraphBuilder {
  public:
-  /// Keras 2 keeps a step of a sum if all its masks do, and Keras 3 if any does.
+  /// When layers are merged, Keras 2 keeps a time step if all masks do, and Keras 3 if any does.
   enum class MaskRule : std::uint8_t { keras_2, keras_3 };
 
   explicit GraphBuilder(Layout layout, MaskRule rule = MaskRule::keras_3);
@@ -32,7 +33,7 @@ class GraphBuilder {
   struct Added {
     /// The node that has the parameters.
     std::string name;
-    /// The result, then any further outputs.
+    /// The main output comes first, followed by any additional ones.
     Names outputs;
     std::vector<ParameterSpec> parameters;
   };

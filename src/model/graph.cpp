@@ -88,6 +88,7 @@ Json describe(const Layer& layer) {
 }  // namespace
 
 void check_size(const Shape& shape, std::size_t limit, std::string_view what) {
+  // Real layers have far fewer axes, so more than this indicate a damaged model.
   constexpr std::size_t most_axes = 12;
   if (shape.size() > most_axes)
     throw InputError("its {} has more than the limit of {} axes", what, most_axes);

@@ -52,12 +52,12 @@ using Shapes = std::map<std::string, Shape>;
 /// naming the layer, if it does not fit.
 PlannedLayer plan_layer(const Layer& layer, Layout layout, Shapes& shapes);
 
-/// Plans the shapes and parameters of each layer, in order; they refer to `graph`. Throws
-/// InputError.
+/// Plans the shapes and parameters of each layer, in order; the plans refer to `graph`. Throws
+/// InputError if a layer does not fit its inputs.
 std::vector<PlannedLayer> plan_graph(const Graph& graph);
 
 struct GraphParameter {
-  /// Its key in Weights.
+  /// This is the parameter's key in Weights.
   std::string name;
   const Layer* layer = nullptr;
   ParameterSpec spec;

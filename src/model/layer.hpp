@@ -22,58 +22,57 @@ struct LayerTraits {
   bool dense = false;
   /// This covers plain, depthwise, separable and transposed convolutions.
   bool convolution = false;
-  /// A transposed convolution, whose kernel has its filters before its input channels.
+  /// The layer is a transposed convolution, whose kernel has filters before input channels.
   bool transposed = false;
   bool recurrent = false;
   /// This covers windowed, adaptive and global pooling.
   bool pooling = false;
-  /// Pooling over all positions.
+  /// The layer pools over all positions.
   bool global_pooling = false;
-  /// Pooling that takes the maximum, not the mean.
+  /// The layer pools by the maximum, not the mean.
   bool max_pooling = false;
-  /// It draws random numbers in training: dropout, noise and augmentation. Recurrent and attention
-  /// layers do so only with some settings, so ask Layer::is_stochastic() about a given layer.
+  /// The layer draws random numbers in training, as dropout does. Recurrent and attention layers do
+  /// so only with some settings, so ask Layer::is_stochastic() about a given layer.
   bool stochastic = false;
   /// The layer changes an image at random, and has no rate that would switch that off.
   bool augmentation = false;
-  /// Dropout of whole channels.
+  /// The layer drops whole channels, as spatial dropout does.
   bool drops_channels = false;
-  /// How many spatial axes it works on.
+  /// The layer works on this many spatial axes.
   std::size_t axes = 0;
 
-  /// It reads its input along one axis, as recurrent layers and 1D convolutions do.
+  /// Whether the layer reads along one axis, as recurrent layers and 1D convolutions do.
   bool reads_sequences() const { return recurrent || (convolution && axes == 1); }
 };
 
-/// One node of a graph.
 struct Layer {
   std::string name;
   std::string type;
   /// Names of the graph's inputs, of earlier layers, or of their further outputs.
   Names inputs;
-  /// Every field of the type, in its order.
+  /// This holds every field of the layer's type, in the order of their declaration.
   Json fields = Json::object();
   /// The layer that users see this node as part of, such as the dense layer of an activation.
   std::string owner;
-  /// What the last of `inputs` are for, such as "mask".
+  /// These name the purpose of the last entries of `inputs`, such as "mask".
   Names roles;
   /// If the layer is reused, this names its first use, which holds the parameters.
   std::string shares;
-  /// Training leaves its parameters alone.
+  /// Training does not update the layer's parameters.
   bool frozen = false;
   /// Training starts from the model file's values of its parameters.
   bool pretrained = false;
   /// The layer behaves in training as it does in inference.
   bool inference_only = false;
-  /// It only stands for a layer of the user's program: it has the fields that can be edited there,
-  /// an output `shape` and a number of `parameters`, and cannot be run.
+  /// The node only stands for a layer of the user's program, and cannot be run. It has the fields
+  /// that can be edited there, an output `shape` and a number of `parameters`.
   bool outline = false;
-  /// The activity regulariser, which acts on its first output.
+  /// The activity regulariser acts on the layer's first output.
   ActivityPenalty activity;
 
   /// Returns the traits of the layer's type. An outline of an unknown type has none.
   const LayerTraits& traits() const;
-  /// Whether it draws random numbers in training.
+  /// Whether the layer draws random numbers in training.
   bool is_stochastic() const;
   /// Whether the moving averages are frozen too. Only Keras stops them in a frozen layer.
   bool is_fixed() const { return frozen && !fields.value("like_pytorch", false); }
@@ -103,7 +102,8 @@ struct LayerContext {
 
   /// Returns the axis of the first input that holds channels.
   std::size_t channel_axis() const;
-  /// Converts a Keras axis of the first input to an axis of one sample. Throws InputError.
+  /// Converts a Keras axis of the first input to an axis of one sample. Throws InputError if it is
+  /// the batch axis or out of range.
   std::size_t sample_axis(std::int64_t axis) const;
   /// Applies sample_axis() to a field that lists axes, and sorts the result.
   std::vector<std::size_t> sample_axes(const char* field) const;
@@ -111,7 +111,7 @@ struct LayerContext {
   void require_shape(std::string_view role, const Shape& shape) const;
 };
 
-/// What follows from a layer's fields and inputs.
+/// Holds the output shapes and parameters that follow from a layer's fields and inputs.
 struct LayerPlan {
   Shape output;
   std::vector<ParameterSpec> parameters;
@@ -164,16 +164,17 @@ struct LayerType {
   Names aliases;
   LayerTraits traits;
   Masking masking = Masking::drops;
-  /// The further inputs that it can take; see Layer::roles.
+  /// These name the optional inputs that the layer can take; see Layer::roles.
   Names roles;
   /// The layer's input may be a single scalar for each sample.
   bool takes_scalars = false;
 
   bool merges() const { return least_inputs > 1; }
-  /// Returns the given fields, with the others at their defaults. Throws InputError.
+  /// Fills in the defaults. Throws InputError for a field that is unknown, missing or invalid.
   Json complete(const Json& given) const;
 };
 
+/// As `most_inputs`, this stands for no limit, since it exceeds the inputs of any real layer.
 inline constexpr std::size_t any_number = 1000;
 
 const std::vector<LayerType>& layer_types();

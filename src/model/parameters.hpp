@@ -72,7 +72,7 @@ struct Constraint {
 };
 
 /// Gives Keras' meaning to `{"name": NAME, ARGUMENT: VALUE, ...}` for a parameter of this shape.
-/// Throws InputError.
+/// Throws InputError for an unknown name or an invalid argument.
 Constraint resolve_constraint(const Json& setting, const Shape& shape);
 
 const std::vector<Term>& constraint_terms();
@@ -90,7 +90,7 @@ struct ParameterSpec {
   Constraint constraint;
 };
 
-/// Values by "LAYER/PARAMETER".
+/// The keys have the form "LAYER/PARAMETER".
 using Weights = std::map<std::string, Array>;
 
 }  // namespace deepassay

@@ -11,7 +11,7 @@ namespace deepassay {
 struct LearningRateSchedule {
   /// The name is empty for a constant learning rate.
   std::string name;
-  /// Every setting of that kind of schedule.
+  /// This holds every setting that the named schedule takes.
   Json settings = Json::object();
 
   /// Returns the factor after this many batches.
@@ -20,7 +20,7 @@ struct LearningRateSchedule {
 
 struct LearningRateScheduleKind {
   std::string name;
-  /// Its settings with their defaults, or with null where they must be given.
+  /// This maps each setting to its default, or to null if the setting is required.
   Json defaults;
   double (*factor)(const Json& settings, double step);
 };

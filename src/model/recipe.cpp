@@ -93,7 +93,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Weighting, class_weights, weighted_mean, samp
 
 namespace {
 
-/// Store keys come from this JSON, so what was added later is left out at its default.
+/// Store keys come from this JSON, so a newer field is omitted at its default to keep keys stable.
 template <class T>
 void put_unless_usual(Json& json, const char* key, const T& value, const T& usual = {}) {
   if (Json(value) != Json(usual)) json[key] = value;

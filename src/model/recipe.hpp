@@ -45,8 +45,8 @@ struct Optimizer {
   double rate_decay = 0;
   /// Each weight times this is added to its gradient after clipping, like PyTorch's weight_decay.
   double l2_decay = 0;
-  /// The rate scales the momentum's result, not what enters it, and epsilon is where PyTorch has
-  /// it.
+  /// As in PyTorch, the learning rate scales the momentum buffer and not the gradients that enter
+  /// it, and epsilon is added where PyTorch adds it.
   bool like_pytorch = false;
   /// A parameter belongs to the first group that names it.
   std::vector<ParameterGroup> groups;
@@ -90,8 +90,8 @@ struct Loss {
   double weight = 1;
   /// Training adds up the losses of a batch's rows, instead of taking their mean.
   bool is_summed = false;
-  /// A cross-entropy takes what enters a last softmax or sigmoid as its logits, even if it expects
-  /// the other of the two. Keras does so on TensorFlow.
+  /// A cross-entropy takes the input of a final softmax or sigmoid as its logits, even if the loss
+  /// expects the other activation. Keras does so on TensorFlow.
   bool before_activation = false;
 
   /// Returns what training multiplies the mean loss of a batch by.
@@ -127,7 +127,7 @@ struct Schedule {
   double at(double epochs) const;
 };
 
-/// Keras' ReduceLROnPlateau.
+/// These are the settings of Keras' ReduceLROnPlateau.
 struct Plateau {
   /// This takes the same values as in EarlyStopping.
   std::string monitor = "none";
@@ -148,7 +148,7 @@ struct Weighting {
   bool weighted_mean = false;
   /// If not empty, this says for each class how likely its rows are to be drawn, with replacement.
   std::vector<double> sampler;
-  /// The draws of an epoch as a fraction of the rows. Store keys hold this name.
+  /// An epoch draws this fraction of the rows. The name is fixed because store keys hold it.
   double sampled_share = 1;
 };
 
@@ -162,7 +162,7 @@ struct Recipe {
   Clipping clipping;
   /// The fraction at the end of the training set that is held out.
   double validation_split = 0;
-  /// The name of a set to validate on instead.
+  /// If given, this set is used for validation instead of a split.
   std::string validation_data;
   EarlyStopping early_stopping;
   /// Factors on the learning rate, and on the momentum or beta_1.

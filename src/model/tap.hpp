@@ -8,8 +8,8 @@
 
 namespace deepassay {
 
-/// A fault inside a trained recurrent layer. It lies in the layer's fields under `field`, in graphs
-/// that are only evaluated.
+/// Describes a fault inside a trained recurrent layer. It is stored in the layer's fields under
+/// `field`, and only in graphs that are evaluated without training.
 struct RecurrentTap {
   enum class Action : std::uint8_t { clear, reset, scale, round };
   static constexpr const char* field = "tap";

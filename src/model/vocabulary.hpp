@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-// The names of activations and losses. The engine holds their arithmetic.
+// This header lists the names of activations and losses. The engine holds their arithmetic.
 namespace deepassay {
 
 struct Term {

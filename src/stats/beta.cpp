@@ -9,6 +9,7 @@
 namespace deepassay::stats {
 namespace {
 
+/// A 95% credible interval leaves this much probability outside.
 constexpr double tail_mass = 0.05;
 
 /// The sum of squares at one guess, with the normal equations for a step from there.
@@ -96,6 +97,7 @@ std::optional<Interval> Beta::shortest_interval() const {
     const Interval interval = leaving_below(mass);
     return interval.high - interval.low;
   };
+  // Brent's method can locate a minimum to only half of a double's 53 bits.
   return leaving_below(boost::math::tools::brent_find_minima(width, 0.0, tail_mass, 26).first);
 }
 
@@ -114,6 +116,7 @@ Beta fit_densities(std::span<const double> points, std::span<const double> targe
     grid.push_back({std::log(points[i]), std::log1p(-points[i]), targets[i]});
   Beta best = start;
   Misfit at_best = misfit_of(best, grid);
+  // The limits only end a fit that stalls; normally it stops when the gain is at rounding level.
   double damping = 1e-3;
   for (int trial = 0; trial < 2000 && damping < 1e12; ++trial) {
     const Beta next = at_best.step(best, damping);

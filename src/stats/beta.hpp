@@ -14,7 +14,6 @@ struct Interval {
   double high = 0;
 };
 
-/// A distribution of a probability.
 struct Beta {
   double alpha = 1;
   double beta = 1;

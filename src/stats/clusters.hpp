@@ -8,7 +8,6 @@
 
 namespace deepassay::stats {
 
-/// A point in the plane.
 using Point = std::complex<double>;
 
 /// Averages the silhouette (Rousseeuw, 1987) over the points. Labels run from 0 without gaps.

@@ -16,7 +16,7 @@ double student_critical(double p, double freedom);
 /// Returns the probability above `ratio` in the F distribution with these degrees of freedom.
 double fisher_upper_tail(double ratio, double numerator, double denominator);
 
-/// McNemar's exact test, from the two counts of pairs that disagree.
+/// Returns the p-value of McNemar's exact test, from the two counts of pairs that disagree.
 double mcnemar_p(std::size_t one_way, std::size_t other_way);
 
 double log_beta(double alpha, double beta);

@@ -39,8 +39,8 @@ DVector at_least(const std::vector<double>& effects, double critical) {
   return bits;
 }
 
-/// Returns Benjamini and Hochberg's limit. It is lowered until as many inputs pass it as it
-/// assumes, which takes a few quantiles in place of a p-value for each input.
+/// Returns the Benjamini-Hochberg threshold. The search stops when as many inputs pass the
+/// threshold as it assumes, which takes a few quantiles in place of a p-value for each input.
 double discovery_limit(std::vector<double> effects, double freedom, double statistic_scale) {
   const auto inputs = static_cast<double>(effects.size());
   const auto limit_for = [&](std::size_t found) {

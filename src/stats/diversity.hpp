@@ -35,10 +35,10 @@ class InputSamples {
 };
 
 struct DVectors {
-  /// The two-sided kill test on each input. Chance alone sets up to 6% of its bits.
+  /// These bits come from the two-sided kill test on each input. Chance alone sets up to 6%.
   DVector published;
-  /// Student's test, with the false discovery rate over the inputs held at 5% (Benjamini and
-  /// Hochberg).
+  /// These bits come from Student's test, with the false discovery rate over the inputs held at 5%
+  /// (Benjamini and Hochberg).
   DVector corrected;
 };
 
@@ -55,7 +55,7 @@ struct TellingInput {
   std::size_t input = 0;
   /// The number of mutants that this input distinguishes from the original.
   std::size_t mutants = 0;
-  /// The distinct vectors on this input and those before it, the original's included.
+  /// This counts the distinct vectors on this and the earlier inputs, the original's included.
   std::size_t groups = 0;
 };
 
@@ -65,7 +65,7 @@ std::vector<TellingInput> most_telling_inputs(std::span<const DVector* const> ve
 
 /// Encodes eight bits as two hexadecimal digits, first bit highest, as NumPy packs them.
 std::string to_hex(const DVector& bits);
-/// Throws InputError.
+/// Throws InputError unless `text` is hexadecimal and holds at least `bits` bits.
 DVector from_hex(std::string_view text, std::size_t bits);
 
 }  // namespace deepassay::stats

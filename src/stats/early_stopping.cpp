@@ -34,7 +34,8 @@ double kill_probability(std::span<const double> original, std::span<const double
   return probability;
 }
 
-// The thresholds are asymmetric because symmetric ones err mostly towards killing.
+// Symmetric thresholds err mostly towards killing. In simulation, 0.99 and 0.10 keep false kills at
+// the level of the full test.
 std::optional<bool> predicted_kill(double probability) {
   if (probability >= 0.99) return true;
   return probability <= 0.10 ? std::optional(false) : std::nullopt;

@@ -12,11 +12,11 @@ namespace deepassay::stats {
 inline constexpr std::size_t least_instances_to_predict = 3;
 
 /// Returns the probability that the test will kill once the mutant has as many instances as the
-/// original. Needs fewer than that, and a test that does not pair them.
+/// original. The mutant must have fewer so far, and the test must be unpaired.
 double kill_probability(std::span<const double> original, std::span<const double> mutant_so_far,
                         const KillRule& rule);
 
-/// Returns whether it will be killed, if that probability is clear enough to stop training.
+/// Returns whether the mutant will be killed, if the probability is clear enough to stop training.
 std::optional<bool> predicted_kill(double probability);
 
 }  // namespace deepassay::stats

@@ -27,7 +27,7 @@ struct Average {
   Interval interval() const;
 };
 
-/// How much a posterior changes with the random numbers alone.
+/// Measures how much a posterior changes with the random numbers alone.
 struct MonteCarloError {
   /// For each repeat, the kills in each bag.
   std::vector<std::vector<int>> counts;

@@ -6,9 +6,10 @@
 
 #include "core/conventions.hpp"
 
-// The statistical kill of Jahangirova and Tonella (ICST 2020), as DeepCrime applies it.
+// This is the statistical kill of Jahangirova and Tonella (ICST 2020), as DeepCrime applies it.
 namespace deepassay::stats {
 
+/// Both thresholds are those of the published definition; 0.5 is Cohen's medium effect.
 inline constexpr double significance_level = 0.05;
 inline constexpr double least_effect_size = 0.5;
 
@@ -45,12 +46,12 @@ struct KillOutcome {
   bool diverged = false;
 };
 
-/// Judges one metric value per instance. Needs two or more of each, the original's finite, and
-/// equally many for a test that pairs them.
+/// Judges one metric value per instance. Each sample needs two or more values, and the original's
+/// must be finite. A paired test needs samples of equal size.
 KillOutcome judge(std::span<const double> original, std::span<const double> mutant,
                   const KillRule& rule);
 
-/// Returns the absolute Cohen's d from which samples differ, for an unpaired test.
+/// Returns the smallest absolute Cohen's d at which an unpaired test finds a difference.
 double critical_effect(const KillRule& rule, std::size_t originals, std::size_t mutants);
 
 /// Turns Cohen's d into the test statistic.

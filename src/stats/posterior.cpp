@@ -104,6 +104,7 @@ Likelihood Posterior::verdict(const RatioBands& bands) const {
 }
 
 std::optional<std::string> small_pool_warning(std::size_t pool, std::size_t instances) {
+  // Tests on a pool that is not several times their size keep drawing the same instances.
   const std::size_t trusted = std::max<std::size_t>(50, 5 * instances);
   if (pool >= trusted) return std::nullopt;
   return fmt::format(

@@ -21,26 +21,26 @@ Beta bag_posterior(int kills, std::size_t tests);
 std::vector<double> bagged_densities(std::span<const int> counts, std::size_t tests,
                                      std::span<const double> points);
 
-/// Returns one distribution for all bags: that with their mean and variance, or by the published
-/// tool's conventions a fit on a grid of this step.
+/// Returns one beta distribution for all bags. It matches their mean and variance or, under the
+/// published tool's conventions, is fitted on a grid of this step.
 Beta fit_posterior(std::span<const int> counts, const Resampling& design, double grid_step);
 
 enum class Likelihood : std::uint8_t { likely_not_killed, inconclusive, likely_killed };
 
 std::string_view name_of(Likelihood likelihood);
 
-/// How a ratio is read. This is our convention, not the paper's.
+/// These bands turn a ratio into a verdict. This is our convention, not the paper's.
 struct RatioBands {
   /// The verdict is inconclusive from `low` to `high`.
   double low = 0.87;
   double high = 1.15;
-  /// The ratios between very strong, strong, medium, weak and negligible evidence, and back again.
+  /// These ratios separate very strong, strong, medium, weak and negligible evidence on each side.
   std::vector<double> scale{0.82, 0.87, 0.92, 0.97, 1.03, 1.09, 1.15, 1.22};
   /// A very wide posterior is near both ideals, so that its ratio means little. Unless users set
   /// the bands, one whose interval holds 0.5 is inconclusive.
   bool distrusts_wide = true;
 
-  /// Builds the bands from the verdict's two limits, or from a whole scale. Throws InputError.
+  /// Takes the verdict's two limits or a whole scale, and throws InputError for any other list.
   static RatioBands of(const std::vector<double>& limits);
 
   Likelihood verdict(double ratio) const;

@@ -2,7 +2,7 @@
 
 namespace deepassay::stats {
 
-/// A verdict with at least this power is "stable".
+/// A verdict with at least this power is "stable"; 0.8 is Cohen's conventional level.
 inline constexpr double stable_power = 0.8;
 
 /// Returns the probability that a two-sided t-test at the 5% level detects the effect, with

@@ -8,6 +8,7 @@
 // Trivial and redundant mutants, as Humbatova, Jahangirova and Tonella (ISSTA 2021) define them.
 namespace deepassay::stats {
 
+/// The paper calls a mutant trivial from this mean kill probability on.
 inline constexpr double trivial_from = 0.9;
 
 /// Returns Wilson's interval for a fraction, by default at 90%.
@@ -25,13 +26,13 @@ class InputKills {
   bool makes_redundant(const InputKills& other) const;
 
  private:
-  /// Returns how many inputs, up to `enough`, kill this one clearly more often than `other`.
+  /// Returns how many inputs, up to `enough`, kill this mutant clearly more often than `other`.
   std::size_t inputs_above(const InputKills& other, std::size_t enough) const;
 
   std::vector<std::uint16_t> counts_;
-  /// For each count, the least one whose interval lies wholly above its own.
+  /// For each kill count, this holds the least count whose Wilson interval lies wholly above.
   std::vector<std::size_t> clearly_above_;
-  /// The inputs whose count is clearly above 0; no other can be above another mutant's.
+  /// Only these inputs, whose count is clearly above 0, can be above another mutant's count.
   std::vector<std::uint32_t> often_killed_;
 };
 

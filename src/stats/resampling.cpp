@@ -65,8 +65,8 @@ class ShiftedPool {
   SubsetSums total_;
 };
 
-/// Gives the verdicts of judge() from sums, and leaves it the samples that sums cannot settle:
-/// those that are paired, constant or not finite.
+/// Computes the verdicts of judge() from sums, which is faster. It falls back to judge() for
+/// samples that are paired, constant or not finite.
 class QuickJudge {
  public:
   QuickJudge(const Pools& pools, const Resampling& design)

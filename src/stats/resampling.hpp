@@ -6,7 +6,7 @@
 #include "core/random.hpp"
 #include "stats/kill.hpp"
 
-// Many kill tests on instances that are drawn from pools.
+// These functions run many kill tests on instances that are drawn from pools.
 namespace deepassay::stats {
 
 /// One metric value for each trained instance.
@@ -17,6 +17,7 @@ struct Pools {
   bool same = false;
 };
 
+/// The default sizes are those of Tambon, Khomh and Antoniol.
 struct Resampling {
   KillRule rule;
   /// The number of instances on each side of one test.

@@ -12,14 +12,14 @@ constexpr std::size_t lanes = Subsets::most_at_once;
 
 using Position = Subsets::Position;
 
-/// One step of Floyd's algorithm for every subset: a position up to `last`, or `last` itself if
-/// that one is taken. Its bias is about `last` / 2^24.
+/// Runs one step of Floyd's algorithm for every subset: it draws a position up to `last`, or takes
+/// `last` itself if that position is taken. The bias is about `last` / 2^24.
 DEEPASSAY_VECTORIZED void draw_next(std::uint64_t key, Position last,
                                     std::span<const Position> earlier, Position* next) {
   const float scale = static_cast<float>(last + 1) * 0x1p-24F;
   std::array<Position, lanes> tried{};
   for (std::uint32_t lane = 0; lane < lanes; ++lane) {
-    // A hash of the key and the lane, with the multipliers of Chris Wellons' search.
+    // This hashes the key and the lane, with the multipliers from Chris Wellons' search.
     std::uint32_t bits = static_cast<std::uint32_t>(key) + (lane * 0x9e3779b9U);
     bits = ((bits ^ (bits >> 16U)) * 0x7feb352dU) ^ static_cast<std::uint32_t>(key >> 32U);
     bits = (bits ^ (bits >> 15U)) * 0x846ca68bU;

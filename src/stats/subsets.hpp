@@ -13,6 +13,7 @@ class Subsets {
  public:
   /// Pools have at most 50,000 instances.
   using Position = std::uint16_t;
+  /// This is the default of 100 tests a bag, rounded up to whole vectors of 16 positions.
   static constexpr std::size_t most_at_once = 112;
 
   /// Each subset has `size` of the `pool` positions.

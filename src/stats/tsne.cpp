@@ -19,6 +19,7 @@ std::vector<double> neighbour_probabilities(const std::vector<double>& distances
   double low = 0;
   double high = infinity;
   double precision = 1;
+  // The step limit and the tolerance are those of scikit-learn's search.
   for (int step = 0; step < 100; ++step) {
     std::ranges::transform(distances, probabilities.begin(), [&](double distance) {
       return std::exp(precision * (nearest - distance));
@@ -103,6 +104,7 @@ std::vector<Point> tsne(std::span<const std::vector<float>> points, double perpl
   for (double& value : place) value = 1e-4 * random.normal();
   std::vector<double> speed(place.size());
   std::vector<double> gain(place.size(), 1);
+  // The gains, the momenta and the scale of the start are those of scikit-learn's t-SNE.
   for (int step = 0; step < 3000; ++step) {
     const bool is_early = step < 250;
     const std::vector<double> gradient = gradient_at(place, joint, is_early ? 12 : 1);

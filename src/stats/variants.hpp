@@ -25,9 +25,8 @@ VariantSpread spread_across(const Groups& curves);
 
 std::span<const double> last_third(std::span<const double> values);
 
-/// Returns the fraction of the ways to deal the values into groups of these sizes that set the
-/// groups' means at least as far apart, from `draws` of them. The observed split counts as one of
-/// them, so the p-value is valid for any number of draws.
+/// Returns the fraction of `draws` random regroupings that set the groups' means at least as far
+/// apart as observed. The observed split counts as one, so the p-value is valid for any `draws`.
 double permutation_p(const Groups& groups, std::size_t draws, Stream stream);
 
 }  // namespace deepassay::stats

@@ -63,7 +63,7 @@ Names whole_environment(const Process& process) {
   return entries;
 }
 
-/// How long the program has waited for its turn, in memory that we share with the guard.
+/// Holds the program's time spent waiting for the write lock, in memory shared with the guard.
 class SharedWaitTime {
  public:
   SharedWaitTime()
@@ -200,6 +200,7 @@ std::optional<int> follow(pid_t program, int socket, WriteTracer& tracer) {
   WriteTracer tracer(start.process.writes, [&] {
     const Stopwatch watch;
     pollfd parent{socket, POLLIN};
+    // This wait paces the retries of the write lock, and ends at once if the parent is gone.
     const bool goes_on = poll(&parent, 1, 20) <= 0;
     start.waiting.seconds() += watch.seconds();
     return goes_on;

@@ -17,10 +17,10 @@ struct Process {
   Path folder;
   /// These variables are added to ours.
   std::map<std::string, std::string> environment;
-  /// The file that gets its output and errors.
+  /// This file receives the process's standard output and standard error.
   Path log;
   WritePolicy writes;
-  /// Time spent waiting for its turn at a shared path does not count.
+  /// Time spent waiting for another job to release a shared path does not count.
   std::optional<double> time_limit;
   /// The environment variables of ours that the process does not inherit.
   Names withheld;
@@ -34,15 +34,15 @@ struct Ending {
   double seconds = 0;
 };
 
-/// Runs it to its end. No descendant of it outlives this call, or us if we are killed. Throws
-/// Interrupted or RunError.
+/// Runs the process to its end. None of its descendants outlives this call, even if we are killed.
+/// Throws Interrupted on a stop request, and RunError if the process cannot be set up.
 Ending run_process(const Process& process);
 
 /// Returns the executable that `name` stands for: on the PATH, or from `folder` if it has a slash.
 std::optional<Path> find_executable(const std::string& name, const Path& folder);
 
-/// Returns the variables for processes that share the cores, and whose bits must not depend on how
-/// many there are.
+/// Returns environment variables for processes that share the cores, and whose results must not
+/// depend on the number of cores.
 std::map<std::string, std::string> repeatable_environment();
 
 /// Returns an empty text if the variable is not set.

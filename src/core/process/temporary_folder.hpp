@@ -7,7 +7,7 @@ namespace deepassay {
 /// A new folder among the system's temporary ones, which is removed with this object.
 class TemporaryFolder {
  public:
-  /// Throws RunError.
+  /// Throws RunError if the folder cannot be created.
   TemporaryFolder();
   ~TemporaryFolder();
   TemporaryFolder(const TemporaryFolder&) = delete;

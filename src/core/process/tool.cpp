@@ -8,6 +8,7 @@
 namespace deepassay {
 namespace {
 
+/// This matches the limit that run_process() puts on a log.
 constexpr std::size_t max_output_bytes = 200'000'000;
 
 std::string shell_word(const std::string& word) {

@@ -6,7 +6,7 @@ namespace deepassay {
 
 struct ToolResult {
   bool succeeded = false;
-  /// Its output and its errors. If it failed and printed nothing, this says how it ended.
+  /// This holds standard output and standard error, or the exit reason after a silent failure.
   std::string output;
 };
 

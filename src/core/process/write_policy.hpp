@@ -12,15 +12,15 @@ namespace deepassay {
 struct WritePolicy {
   /// Folders that no other job writes to.
   std::vector<Path> own;
-  /// From its first write to one of these until its end, other jobs that write to one wait.
+  /// A job locks all of these at its first write to one, so other writers wait until it ends.
   std::vector<Path> shared;
-  /// These are shared too, and the files that it replaces or removes there are put back at its end.
+  /// These are shared too, and files that a job replaces or removes there are restored at its end.
   std::vector<Path> restored;
-  /// The file that such jobs lock, and the folder for the copies that are put back.
+  /// Jobs lock this file to write to shared paths, and keep the copies to restore in `backups`.
   Path lock;
   Path backups;
-  /// If given, it gets the path of each file that is read without having been written, and a zero
-  /// byte after each.
+  /// If given, this file lists each file that was read without having been written. A zero byte
+  /// ends each path.
   Path read_log;
 };
 

@@ -108,6 +108,7 @@ std::vector<sock_filter> make_filter(bool also_at_reads) {
 }
 
 std::string read_name(pid_t thread, std::uint64_t address) {
+  // This is Linux's PATH_MAX, beyond which the kernel refuses a path anyway.
   constexpr std::size_t longest = 4096;
   std::string name;
   // Reading whole, aligned words never crosses into a page that may not be mapped.
@@ -125,9 +126,10 @@ std::string read_name(pid_t thread, std::uint64_t address) {
   return "";
 }
 
-/// Returns the file that the kernel would reach. It is empty if that is none of the user's, as
-/// below /proc, whose links would lead to our own files and not to the thread's.
+/// Returns the file that the kernel would reach, or an empty path if that is not a user's file.
+/// Links below /proc, for example, would lead to our own files and not to the traced thread's.
 Path resolve(Path path, bool follows_link) {
+  // Linux itself follows at most 40 links in one path.
   constexpr int most_links = 40;
   std::error_code ignored;
   for (int links = 0; links < most_links; ++links) {
@@ -243,9 +245,9 @@ bool WriteTracer::allows(const Path& path, FileChange change) {
   if (change == (is_there ? FileChange::create_new : FileChange::remove)) return true;
   const bool is_shared = is_in_any(path, policy_.shared);
   if (!is_shared && !is_in_any(path, policy_.restored)) return false;
-  // Only one of two jobs can create a new file, so that needs no turn. A lock file is the
-  // exception: a job that held one while it waited for its turn would block the job whose turn it
-  // is.
+  // Only one of two jobs can create a new file, so that needs no write lock. A lock file is the
+  // exception: a job that held one while it waited for the write lock could deadlock with the job
+  // that holds the write lock.
   if (change == FileChange::create_new && path.extension() != ".lock") {
     backups_.emplace(path, std::nullopt);
     return true;

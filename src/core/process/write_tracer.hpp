@@ -20,15 +20,13 @@ namespace deepassay {
 /// another thread could change a path between our look and the call. It keeps these invariants:
 /// - A path is judged as the kernel would reach it, with links resolved. A call that is refused
 ///   fails with EACCES and changes nothing.
-/// - Before a job first changes an existing file in a shared folder, it takes the policy's lock,
-/// and
-///   it holds that until it ends. Jobs thus take turns, and never see each other's half-written
-///   files.
+/// - Before a job first changes an existing file in a shared folder, it takes the policy's lock
+///   and holds it until it ends. Jobs thus never see each other's half-written files.
 /// - In a restored folder, each file is copied before its first change, or the call is refused.
 /// - If the tracer dies, the kernel kills all that it traces, so nothing runs unwatched.
 class WriteTracer {
  public:
-  /// `wait` pauses briefly while another job has its turn, and returns false to give up.
+  /// `wait` pauses briefly while another job holds the write lock, and returns false to give up.
   WriteTracer(WritePolicy policy, std::function<bool()> wait);
 
   /// Tracing is forbidden in some containers, and under a debugger that follows forks.
@@ -58,7 +56,7 @@ class WriteTracer {
   std::function<bool()> wait_;
   /// The lock file is never closed, because the lock is released when our process ends.
   int lock_ = -1;
-  /// The copy of each file that was changed; none if the job made the file.
+  /// Maps each changed file to its backup, or to nothing if the job created the file.
   std::map<Path, std::optional<Path>> backups_;
   /// The files that were read or written so far.
   std::set<Path> used_;

@@ -15,6 +15,7 @@
 namespace deepassay {
 namespace {
 
+/// Each core holds a whole file in memory, so one oversized file must not exhaust it.
 constexpr std::size_t max_file_bytes = 1'000'000'000;
 
 /// Calls `read` with each file's index and content, on all cores. The first file's error is the one

@@ -6,7 +6,7 @@
 #include "core/resample.hpp"
 #include "data/sources/raw_set.hpp"
 
-// These functions read many image or sound files into one array. All throw InputError.
+// These functions read image or sound files into one array, and throw InputError on a bad file.
 namespace deepassay {
 
 /// A setting that is not given is inferred from the files.

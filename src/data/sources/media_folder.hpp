@@ -6,7 +6,7 @@
 #include "core/text.hpp"
 
 // These functions find the files of images and clips. Links are followed, and hidden files are left
-// out. All throw InputError.
+// out. They throw InputError if a folder cannot be read.
 namespace deepassay {
 
 /// Returns the names of a folder's own folders, sorted.

@@ -26,7 +26,7 @@ struct SourcedArray {
   Shape sample_shape() const { return values.shape().size() < 2 ? Shape{1} : values.row_shape(); }
 };
 
-/// Another recording of each row's first input, and what it adds to the row's target.
+/// Holds another view of each row's first input, such as a side camera's, and its target offset.
 struct OtherView {
   Array values;
   float target_offset = 0;

@@ -7,13 +7,13 @@
 #include "formats/data_file.hpp"
 #include "formats/table.hpp"
 
-// The places that a set can be read from. All throw InputError.
+// These functions read a set from each kind of source, and throw InputError for bad data or keys.
 namespace deepassay {
 
-/// The form that reading the training set settled, which all other sets must follow.
+/// Holds the settings inferred from the training set, which all other sets must follow.
 struct TrainingSetForm {
   std::optional<TableSchema> schema;
-  /// The keys of its table.
+  /// These are the project file's keys for the training table.
   Setting table;
   MediaForm media;
   Names class_names;

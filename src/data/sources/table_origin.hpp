@@ -13,12 +13,11 @@ struct TableOrigin {
   /// The line numbers of the rows that were kept, in order.
   std::vector<std::size_t> lines;
 
-  /// Throws InputError.
+  /// Reads the table again, and throws InputError if it is no longer readable.
   Csv open() const;
 };
 
-/// Returns the cells of one column of `csv`, the set's own table, for each row of the set. Throws
-/// InputError.
+/// Returns the cells of one column of `csv`, the set's own table, for each row of the set.
 Names cells_of(const RawSet& set, const Csv& csv, std::size_t column);
 
 }  // namespace deepassay

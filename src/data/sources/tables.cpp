@@ -21,7 +21,7 @@ bool is_set_to(const SetSource& source, std::string_view key, const Names& words
   return choice != nullptr && choice->word(words) == words[1];
 }
 
-/// Returns the columns of each of the model's inputs that numbers go into; one empty list for all.
+/// Returns the columns of each numeric input of the model. One empty list stands for all columns.
 std::vector<Names> input_columns(const SetSource& source) {
   const Setting* inputs = source.option("x");
   if (inputs == nullptr) return {names_under(source, "columns")};
@@ -201,7 +201,7 @@ void read_table_source(const SetSource& source, const DataFile& file, RawSet& se
     read_with_keys(source, file, set);
     return;
   }
-  // A table that names no label has the training table's keys, but for its own.
+  // A table that names no label inherits the training table's keys, except those it sets itself.
   Setting merged{Setting::Kind::map, set.name, "", source.setting.children, set.place};
   for (const Setting& entry : source.training_form.table.entries()) {
     if (entry.name != "views" && find_named(merged.children, entry.name) == nullptr)

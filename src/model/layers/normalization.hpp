@@ -4,7 +4,7 @@
 
 namespace deepassay {
 
-/// Returns the axis of a sample whose entries a batch_norm layer treats apart.
+/// Returns the axis of a sample along which a batch_norm layer keeps separate statistics.
 std::size_t batch_norm_axis(const LayerContext& context);
 
 /// Returns the first input's shape with 1 on all axes but those of the field "axis".

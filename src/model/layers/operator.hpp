@@ -26,7 +26,7 @@ struct Operand {
   Shape shape;
   /// The values of a literal.
   Array values;
-  /// How a parameter starts; see resolve_initializer. Null if it keeps the model file's values.
+  /// This initialises a parameter (see resolve_initializer), or is null to keep the file's values.
   Json initializer;
 };
 
@@ -37,7 +37,7 @@ struct OperatorFields {
   /// The shapes of one sample of each output.
   std::vector<Shape> outputs;
 
-  /// Throws InputError.
+  /// Throws InputError if the layer's fields are damaged or name no output.
   static OperatorFields of(const Layer& layer);
   Json to_fields() const;
   static std::string parameter_name(std::size_t operand);

@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "model/layer.hpp"
 
-// The families of layer types, and what they share.
+// This header declares the families of layer types and the helpers that they share.
 namespace deepassay {
 
 std::vector<LayerType> dense_types();

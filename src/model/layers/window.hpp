@@ -50,7 +50,8 @@ struct Sliding {
   std::vector<WindowAxis> axes;
   Lattice input;
 
-  /// Reads the size from `size_field`, and strides, padding and dilation. Throws InputError.
+  /// Reads the size from `size_field`, and strides, padding and dilation. Throws InputError if the
+  /// window does not fit the input.
   static Sliding of(const LayerContext& context, const char* size_field);
   /// Builds the geometry of a transposed convolution, whose padding is cut from its full output.
   static Sliding transposed(const LayerContext& context);
