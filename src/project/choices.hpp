@@ -5,7 +5,8 @@
 #include "formats/setting.hpp"
 #include "project/subject.hpp"
 
-// Values that several sections and flags have in common. The readers throw InputError.
+// These functions read values that several sections and flags share. The `read_` ones throw
+// InputError for a value that is not valid.
 namespace deepassay {
 
 /// Finds a class by its name, or else by its index.

@@ -96,7 +96,7 @@ std::vector<Path> Arguments::paths(const std::string& flag) const {
 
 std::optional<std::int64_t> Arguments::integer(const std::string& flag) const {
   if (!value(flag)) return std::nullopt;
-  // Setting reads numbers as doubles, which hold whole numbers up to here.
+  // Setting reads numbers as doubles, which represent integers exactly only up to 2^53.
   constexpr std::int64_t most = std::int64_t{1} << std::numeric_limits<double>::digits;
   return setting(flag).integer(-most, most);
 }

@@ -13,8 +13,8 @@
 namespace deepassay {
 
 struct Option {
-  /// How many values it takes: one, one each time it is given, also several between commas, or all
-  /// the words that follow.
+  /// An option takes one value, one each time it is given, also several between commas, or all the
+  /// words that follow.
   enum class Count : std::uint8_t { one, repeated, commas, many };
 
   /// The flag is written like "--top" or "-j,--jobs", or names a positional argument. A plain key
@@ -34,7 +34,7 @@ struct Option {
   bool is_required = false;
   bool is_path = false;
 
-  /// Returns how it is typed, such as "-j,--jobs N".
+  /// Returns the option as the user types it, such as "-j,--jobs N".
   std::string usage() const;
 
   Option&& takes(Count how_many) &&;
@@ -78,7 +78,7 @@ struct Arguments {
   std::map<std::string, Names> given;
   /// The whole command line, without the program.
   Names words;
-  /// What follows "--", for a command that hands it on to a script.
+  /// These words follow "--", and a command passes them on to the user's script.
   Names passed_on;
 
   Names values(const std::string& flag) const;

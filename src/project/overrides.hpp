@@ -5,7 +5,7 @@
 #include "formats/setting.hpp"
 #include "importers/model_file.hpp"
 
-// Changes to a parsed project file, by which flags and commands override it.
+// Flags and commands override a parsed project file through these functions.
 namespace deepassay {
 
 /// Returns the entry of a map under `key`, which is added if it is missing.

@@ -248,7 +248,7 @@ Project make_unchecked_project(Setting file, const Path& folder, Purpose purpose
                                ProgramHost host) {
   Project project{.file = std::move(file)};
   Subject& subject = project.subject;
-  // This is read first, because a script's survey fills in a task that the user did not ask for.
+  // The requested task is read first, because a script's survey fills in a task of its own.
   const bool is_regression_meant = asks_for_regression(project.file);
   if (const Setting* seed = project.file.find("seed")) {
     subject.seed = static_cast<std::uint64_t>(seed->integer(0, std::int64_t{1} << 53U));

@@ -10,11 +10,11 @@ namespace deepassay {
 
 struct Project {
   Subject subject;
-  /// The whole file. Each method reads its own section.
+  /// This is the whole project file, from which each method reads its own section.
   Setting file;
-  /// Things that are allowed but probably not meant.
+  /// These warn of settings that are allowed but probably not intended.
   Names warnings;
-  /// It is empty unless the model is in a file.
+  /// This is empty unless the model comes from a model file.
   std::optional<ImportedModel> imported;
   /// The subject's sets as their files hold them, before any preprocessing.
   std::vector<RawSet> stored_sets;
@@ -33,13 +33,13 @@ struct Project {
 /// A model file that is only evaluated needs no training set and no usable optimiser.
 enum class Purpose : std::uint8_t { training, evaluation, as_data_allow };
 
-/// Throws InputError.
+/// Throws InputError if the file is missing, is not valid YAML or is a dissertation tool's config.
 Setting read_project_file(const Path& path);
 
-/// Reads the data that a parsed project file names, and checks that all fits. Its paths are
-/// relative to `folder`. A script runs in the host's store, by default the one in `folder`. The
-/// names of the file's sections are not checked, since only the registry of methods knows them all.
-/// Throws InputError.
+/// Reads the data that a parsed project file names, and throws InputError unless the data, model
+/// and training fit together. Paths are relative to `folder`. A script runs in the host's store, by
+/// default the one in `folder`. The names of the file's sections are not checked, since only the
+/// registry of methods knows them all.
 Project make_project(Setting file, const Path& folder, Purpose purpose = Purpose::training,
                      ProgramHost host = {});
 

@@ -2,7 +2,7 @@
 
 #include "project/project.hpp"
 
-// Whether retraining a project's model file repeats that model's own training.
+// These functions check whether retraining a model file repeats that model's own training.
 namespace deepassay {
 
 /// Returns the parts of the model's training that the project neither settles nor leaves out. The

@@ -27,16 +27,16 @@ struct Subject {
   /// list of layers.
   Weights file_weights;
   std::string file_digest;
-  /// Pretrained layers start from these. They are the same, unless the project names another file
-  /// for that.
+  /// Pretrained layers start from these weights, which equal `file_weights` unless the project
+  /// names another file.
   Weights start_weights;
   std::string start_digest;
-  /// It is set if the user's own program trains, and the graph and the recipe then only describe
-  /// that. Code above project/ asks capabilities_of(), and leaves this to training/trainers/.
+  /// This is set if the user's program trains, and the graph and the recipe then only describe its
+  /// training. Code above project/ asks capabilities_of(), and leaves this to training/trainers/.
   std::shared_ptr<const Program> program;
-  /// It applies to the training rows, and may be null.
+  /// The augmentation applies to the training rows, and may be null.
   std::shared_ptr<const Augmentation> augmentation;
-  /// Without one, the test set stands in its place, and nothing may be trained.
+  /// Without a training set, the test set stands in its place and nothing may be trained.
   bool has_training_set = true;
   /// The user's Python functions, of all kinds.
   std::vector<std::shared_ptr<const Extension>> extensions;

@@ -26,6 +26,7 @@ double Axis::pixel(double value) const {
 }
 
 std::vector<Axis::Tick> Axis::ticks() const {
+  // A few ticks are enough to read values off, and leave room for their labels on a small panel.
   constexpr int most_ticks = 7;
   const double least_step = (most_ - least_) / (most_ticks - 1);
   const double decade = std::pow(10, std::floor(std::log10(least_step)));

@@ -19,7 +19,7 @@ class Axis {
   Axis(double least, double most, double first_pixel, double last_pixel);
 
   double pixel(double value) const;
-  /// Round values within the range.
+  /// Returns ticks at round values within the range.
   std::vector<Tick> ticks() const;
 
  private:

@@ -1,5 +1,5 @@
-// What a result shows, apart from how it looks. A method builds one Document, and the renderers
-// turn it into terminal text, HTML or Markdown. All text is plain: the renderers escape it.
+// A Document holds a result's content without its formatting. A method builds one, and the
+// renderers turn it into terminal text, HTML or Markdown. All text is plain: renderers escape it.
 #pragma once
 
 #include <cstdint>
@@ -30,13 +30,13 @@ enum class Style : std::uint8_t {
   inserted
 };
 
-/// The class that has this style on the page.
+/// Returns the CSS class of this style.
 std::string_view class_name(Style style);
 
 struct Span {
   std::string text;
   Style style = Style::plain;
-  /// The id of a section of the same page.
+  /// If this is not empty, the text links to the section of the same page with this id.
   std::string link;
 };
 
@@ -59,7 +59,7 @@ struct Text {
 
 struct Heading {
   std::string text;
-  /// 1 is a part of the document, and 2 a part of that.
+  /// Level 1 heads a section of the document, and level 2 a subsection.
   int level = 1;
 };
 
@@ -72,7 +72,7 @@ struct List {
   explicit List(const Names& sentences) : items(sentences.begin(), sentences.end()) {}
 
   std::vector<Text> items;
-  /// Of a longer list, the terminal shows this many items and counts the rest.
+  /// The terminal shows at most this many items, and counts the rest.
   std::size_t most_in_terminal = 1000;
 };
 
@@ -89,7 +89,7 @@ struct Table {
     return column < alignment.size() ? alignment[column] == '<' : column == 0;
   }
 
-  /// It is empty for a table without a header.
+  /// This is empty for a table without a header.
   Names header;
   std::string alignment;
   std::vector<std::vector<Text>> rows;
@@ -99,7 +99,7 @@ struct Table {
 struct HeatTable {
   struct Cell {
     std::string text;
-    /// From 0 to 1.
+    /// The strength of the cell's shading runs from 0 to 1.
     double heat = 0;
   };
 
@@ -118,7 +118,7 @@ struct Chart {
   enum class Width : std::uint8_t { in_row, wide };
 
   Text caption;
-  /// What a screen reader says, and the name under which it is saved.
+  /// The label is the chart's text for screen readers, and its file name when it is saved.
   std::string label;
   /// The size of the drawing in its own units.
   double width = 0;
@@ -169,7 +169,7 @@ class Document {
   Document& say(Text text);
   Document& explain(Text text);
 
-  /// Such as "mutation testing". It is the page's title, and the terminal does not show it.
+  /// The topic, such as "mutation testing", is the page's title. The terminal does not show it.
   std::string topic;
   /// The answer in one sentence, without its full stop. It heads the page.
   std::string headline;
@@ -184,7 +184,7 @@ struct Section {
   std::string title;
   Document body;
   Fold fold = Fold::none;
-  /// What links name it by.
+  /// Links refer to the section by this id.
   std::string id;
 };
 

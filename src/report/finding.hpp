@@ -23,15 +23,15 @@ struct Finding {
   std::string title;
   /// The evidence, in sentences.
   Names details;
-  /// What to do about it.
+  /// This tells the user what to do about the finding.
   std::string next;
-  /// The kind of the result that has the details, if one has.
+  /// This is the kind of the saved result that holds the details, if there is one.
   std::optional<std::string> kind;
   /// The place in the user's code, if it is known.
   std::optional<std::string> file;
   std::optional<std::int64_t> line;
 
-  /// Returns "train.py:12", or only the file. It must have one.
+  /// Returns "train.py:12", or only the file if the line is unknown. `file` must be set.
   std::string place() const;
 
   void declare(Fields& fields);

@@ -1,4 +1,4 @@
-// How documents write numbers. A missing number, or one that is NaN, is "-".
+// These functions format numbers for documents. A missing number or a NaN is written as "-".
 #pragma once
 
 #include <optional>
@@ -6,12 +6,12 @@
 
 namespace deepassay::report {
 
-/// Four significant digits.
+/// Writes four significant digits.
 std::string format_metric(std::optional<double> number);
-/// Two decimals.
+/// Writes two decimals.
 std::string format_score(std::optional<double> score);
 std::string format_p(std::optional<double> p);
-/// Three decimals, or "> 100".
+/// Writes three decimals, or "> 100" for a ratio above 100.
 std::string format_ratio(double ratio);
 /// 0.256 is "26%", or "25.6%" with one decimal.
 std::string format_percent(std::optional<double> fraction, int decimals = 0);

@@ -10,10 +10,10 @@
 #include "report/document.hpp"
 #include "stats/beta.hpp"
 
-// Figures with axes. They have a white ground, since they are also saved as files for papers.
+// Figures have a white background, since they are also saved as files for papers.
 namespace deepassay::report {
 
-/// Black, and those of Okabe and Ito, which the colour-blind can tell apart.
+/// After black come the colours of Okabe and Ito, which colour-blind readers can tell apart.
 inline constexpr std::array<std::string_view, 8> series_colours{
     "#1d2330", "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b8a900"};
 
@@ -33,7 +33,7 @@ struct Pen {
 class Panel {
  public:
   struct Frame {
-    /// In pixels.
+    /// `across` and `down` give the panel's position in pixels.
     stats::Interval across;
     stats::Interval down;
     stats::Interval x_range;
@@ -47,7 +47,7 @@ class Panel {
   explicit Panel(const Frame& frame);
 
   void line(std::span<const Point> points, const Pen& pen);
-  /// Between the points and y = 0.
+  /// Fills the area between the points and y = 0.
   void area(std::span<const Point> points, const Pen& pen);
   void dot(const Point& point, const Pen& pen);
 
@@ -69,12 +69,12 @@ struct Figure {
   std::string title;
   std::string subtitle;
   std::vector<Panel> panels;
-  /// Names and their colours, in rows at the foot.
+  /// The legend's names and colours are drawn in rows below the panels.
   std::vector<std::pair<std::string, std::string_view>> legend;
 
-  /// As a file of its own.
+  /// Returns the figure as a standalone SVG file.
   std::string svg() const;
-  /// As part of a page.
+  /// Returns the figure as a chart for an HTML page.
   Chart chart(Chart::Width room = Chart::Width::in_row) const;
 };
 

@@ -7,6 +7,7 @@
 namespace deepassay::report {
 namespace {
 
+/// The bar is short, so that the stage, the counts and the time fit on the same terminal line.
 constexpr std::size_t bar_width = 20;
 
 std::string describe_time(const Progress& progress) {

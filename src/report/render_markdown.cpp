@@ -67,7 +67,7 @@ struct MarkdownWriter {
   void operator()(const Gallery&) const {}
   void operator()(const Headline&) const {}
 
-  // No text can end an indented block, as three backticks would end a fenced one.
+  // The block is indented, because three backticks in the text would end a fenced block.
   void operator()(const Verbatim& verbatim) {
     for (const auto line : std::views::split(verbatim.text, '\n'))
       text += "    " + legible({line.begin(), line.end()}) + "\n";

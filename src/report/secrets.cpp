@@ -11,11 +11,12 @@ namespace {
 
 constexpr std::string_view hidden = "(hidden)";
 
-// A shorter text, such as 1 or "train", also stands in other places by chance.
+// Shorter values, such as 1 or "train", also occur by chance, so they are not hidden. The first
+// limit applies to a value that is a whole text, and the second to one within a text.
 constexpr std::size_t shortest_whole = 4;
 constexpr std::size_t shortest_part = 8;
 
-/// One value may hold another.
+/// One value may contain another, so the longer one must be hidden first.
 Names longest_first(Names values) {
   std::ranges::sort(values, std::greater<>(), &std::string::size);
   return values;
@@ -32,7 +33,7 @@ std::string without(const Names& values, std::string text) {
   return text;
 }
 
-/// An anchor can put a value in other places too.
+/// Every setting is searched, because a YAML anchor can repeat a secret outside `environment`.
 Json shown(const Setting& setting, const Setting* environment, const Names& values) {
   if (setting.is_null()) return nullptr;
   if (setting.is_scalar()) return without(values, setting.scalar);
@@ -45,7 +46,7 @@ Json shown(const Setting& setting, const Setting* environment, const Names& valu
 }
 
 void hide_in(Json& json, const Names& values, bool is_sentence) {
-  // Other fields hold our own words, by which results are read.
+  // Only these free-text fields are masked. The others hold keywords that readers of results need.
   constexpr std::array<std::string_view, 6> sentences{"warnings", "reason",  "cause",
                                                       "expected", "command", "details"};
   if (json.is_string() && is_sentence) json = without(values, json.get<std::string>());

@@ -8,12 +8,12 @@
 
 namespace deepassay::report {
 
-/// The text of a project file. One that names a program is written anew, without those values and
-/// without comments, which may hold older ones.
+/// Returns a project file's text for a result. A file that names a program is rewritten without its
+/// environment values, and without comments, which may hold older secrets.
 std::string shown_project_text(const std::string& text);
 
-/// Hides those values in a result's sentences, which may quote a path or a name that the program
-/// took from them.
+/// Hides the environment's values in a result's sentences, which may quote a path or a name that
+/// the program took from them.
 void hide_environment(const std::map<std::string, std::string>& environment, Json& result);
 
 }  // namespace deepassay::report

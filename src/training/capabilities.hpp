@@ -11,28 +11,28 @@ namespace deepassay {
 
 /// What a subject's trainer can do. Code outside trainers/ asks these, and never which kind it is.
 struct Capabilities {
-  /// It hands over trained weights, so a Model can be loaded from them, edited and fine-tuned.
+  /// The trainer returns trained weights, so a Model can be loaded, edited and fine-tuned.
   bool gives_model = false;
-  /// It trains on the inputs that we give it, so they can be changed in memory. A trainer that
-  /// loads its own inputs is reached only through copies of its files.
+  /// The trainer takes its inputs from us, so they can be changed in memory. A trainer that loads
+  /// its own inputs is reached only through copies of its files.
   bool takes_inputs = false;
-  /// Its training can be stopped and followed step by step.
+  /// The training can be stopped and followed step by step.
   bool has_steps = false;
   /// The hook watched the user's own run, so there is a survey of it.
   bool is_watched = false;
   /// The subject's graph, recipe and augmentation tell how it trains. A command is a black box.
   bool is_described = false;
-  /// It is a network whose random numbers the user's code draws, so identical instances point to a
-  /// seed that is fixed in that code.
+  /// The user's code draws the network's random numbers, so identical instances point to a seed
+  /// that is fixed in that code.
   bool may_fix_its_seed = false;
-  /// Its cost can be estimated from a few steps, without a whole training.
+  /// The cost can be estimated from a few steps, without a whole training.
   bool times_steps = false;
   /// If false, two of its jobs would write to the same files.
   bool runs_in_parallel = true;
   /// The settings that are known and that an edit can reach, such as "epochs" or "data". If it
   /// is not set, all are.
   std::optional<Names> adjustable;
-  /// The sets that it makes itself, as opposed to those that the project gives it.
+  /// The trainer makes these sets itself, and does not get them from the project.
   Names own_sets;
 
   bool can_set(std::string_view setting) const;
@@ -42,7 +42,7 @@ struct Capabilities {
 /// What an operator, a check or a method asks of a trainer.
 struct Needs {
   bool model = false;
-  /// It changes a model after its training.
+  /// The caller edits a model after its training.
   bool model_edits = false;
   bool inputs = false;
   bool steps = false;
@@ -76,7 +76,7 @@ struct TrainerDescription {
   std::optional<std::string> digest;
   /// The framework that a script was seen to use.
   std::optional<std::string> framework;
-  /// Such as "by running train.py", or "from random weights: 5 epochs in batches of 32, ...".
+  /// This reads like "by running train.py" or "from random weights: 5 epochs in batches of 32".
   std::string how_it_trains;
 };
 

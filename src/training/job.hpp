@@ -24,7 +24,7 @@ struct AfterTraining {
 /// One training of a subject or of a variant of it, and what is then done to the model.
 struct Job {
   std::shared_ptr<const Variant> variant;
-  /// The replicates of one variant share it, and each draws from its own child.
+  /// The replicates of one variant share this stream, and each draws from its own child stream.
   Stream stream{0};
   std::size_t replicate = 0;
   /// Originals keep their full outputs, and their weights under more settings.
@@ -32,10 +32,10 @@ struct Job {
   /// If not empty, this is the digest of the model file's weights, which replace training.
   std::string file_digest;
   std::optional<AfterTraining> after;
-  /// It is evaluated on the subject's sets in the range [first_set, end_set).
+  /// The model is evaluated on the subject's sets in the range [first_set, end_set).
   std::size_t first_set = 0;
   std::optional<std::size_t> end_set;
-  /// Other lengths of the same run that later jobs may ask for. Their weights are stored with it.
+  /// Later jobs may need this run at other epoch counts, so those weights are stored too.
   std::vector<std::shared_ptr<const Variant>> stages;
   /// If set, the job is this metamorphic trial, and its instance has an observation in the place of
   /// outcomes. The variant is then the unchanged one.
@@ -47,7 +47,7 @@ struct Job {
   }
   engine::Training training(const Subject& subject) const;
   std::vector<Job> stage_jobs() const;
-  /// The job that gives the model before it is edited.
+  /// Returns the job that gives the model before it is edited.
   Job parent() const;
   /// Names the job's instance in a store.
   std::string key(const engine::Device& device) const;
@@ -55,10 +55,10 @@ struct Job {
 
 std::vector<Job> replicate_jobs(const Job& first, std::size_t count);
 
-/// The subject's own instances, which all commands share.
+/// Returns the jobs of the unmutated subject, whose instances all commands share.
 std::vector<Job> original_jobs(const Subject& subject, std::size_t count);
 
-/// The model that is studied on its own: the file's weights, or else instance 0.
+/// Returns the job for single-model analyses: the file's weights, or else instance 0.
 Job studied_job(const Subject& subject);
 
 /// Tells apart the instances of different data, models, recipes and numerics in a store.
@@ -72,20 +72,20 @@ struct Instance {
   std::string reason;
   engine::LossCurve curve;
   std::string cpu;
-  /// A trained instance has one for each set up to the job's last. Those before Job::first_set are
-  /// empty.
+  /// A trained instance has outcomes for each set up to the job's last. Those before Job::first_set
+  /// are empty.
   std::vector<Outcomes> outcomes;
   /// How long a program ran.
   double seconds = 0;
   /// See subject_label().
   std::string subject;
-  /// What a trial showed.
+  /// This is set only if the job was a metamorphic trial.
   std::shared_ptr<const Observation> observation;
 
   /// A failed instance is not stored, so the next run tries again.
   bool has_failed() const { return status == Status::crashed || status == Status::timed_out; }
 
-  /// Returns NaN unless it was trained.
+  /// Returns NaN unless the instance was trained.
   double measure(const Metric& metric, const Subject& subject, std::size_t set) const;
 };
 

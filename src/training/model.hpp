@@ -10,7 +10,7 @@
 
 namespace deepassay {
 
-/// One trained model that can be questioned, in inference mode. Threads may share one.
+/// One trained model, in inference mode. Threads may share one.
 class Model {
  public:
   Model() = default;
@@ -26,7 +26,7 @@ class Model {
   engine::ProbeOutputs answer(const engine::Batch& batch) const {
     return answer_silenced(batch, {});
   }
-  /// Answers with the outputs of these neurons set to 0.
+  /// Runs the model with the outputs of these neurons set to 0.
   virtual engine::ProbeOutputs answer_silenced(const engine::Batch& batch,
                                                std::span<const std::size_t> neurons) const = 0;
   virtual engine::ProbeOutputs answer_with_neurons(const engine::Batch& batch) const = 0;
@@ -42,10 +42,10 @@ class Model {
                                                   const engine::GradientPath& path) const = 0;
 
   struct FineTuned {
-    /// It is null if the training diverged, and `divergence` then says why.
+    /// The model is null if the training diverged, and `divergence` then says why.
     std::shared_ptr<const Model> model;
     std::string divergence;
-    /// It is false if the store already had the result.
+    /// This is false if the store already had the result.
     bool trained = false;
   };
   /// Trains a copy, from this model's weights. `tuning` is the model's subject with the training

@@ -24,7 +24,7 @@ Names resize_methods(const Shape& input) {
   return methods;
 }
 
-/// Only the sample is decoded again. There is just one way if its images have the right size.
+/// Only the scored rows are decoded again, and only if the images do not have the model's size.
 std::vector<DataReading> resizings_of_files(const DataReading& plain, const Shape& input) {
   const SourcedArray& images = plain.sample.inputs[0];
   std::vector<Path> files;
@@ -75,7 +75,7 @@ std::vector<DataReading> tokenizings(const DataReading& plain) {
   return ways;
 }
 
-/// pandas.get_dummies puts them last, and scikit-learn's ColumnTransformer often first.
+/// pandas.get_dummies puts one-hot columns last, and scikit-learn's ColumnTransformer often first.
 std::vector<DataReading> one_hot_places(const DataReading& plain, const StarterRequest& request,
                                         ProjectDraft draft, const std::vector<std::size_t>& rows,
                                         const Path& folder) {
@@ -111,7 +111,7 @@ std::vector<Names> scalings_of_pixels(const Shape& shape, bool are_bytes, bool s
   all.push_back({are_bytes ? "{divide: 127.5}" : "{multiply: 2}", "{subtract: 1}"});
   all.push_back({"{standardize: set}"});
   if (shape.size() == 3 && (shape[0] == 3 || shape[2] == 3)) {
-    // ImageNet's statistics, as torchvision and as Keras' ResNet and VGG use them.
+    // These are ImageNet's statistics, as torchvision and Keras' ResNet and VGG use them.
     all.insert(is_channels_first(shape) ? all.begin() + 2 : all.end(),
                {to_unit, "{subtract: [0.485, 0.456, 0.406]}", "{divide: [0.229, 0.224, 0.225]}"});
     if (shape[2] == 3 && are_bytes)

@@ -34,7 +34,7 @@ DataReadings usual_readings(const StarterRequest& request, const Project& projec
 /// Returns the steps of each usual scaling of one input.
 std::vector<Names> usual_scalings(const Project& project, std::size_t index);
 
-/// One thing that the model's outputs may stand for.
+/// One interpretation of the model's outputs: an order of classes, or a scaling of targets.
 struct LabelReading {
   std::string name;
   /// A classifier's classes, in the order of its outputs.

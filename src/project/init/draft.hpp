@@ -3,7 +3,7 @@
 #include "project/init/starter.hpp"
 #include "project/project.hpp"
 
-// Builds the text of a new project file. These functions throw InputError.
+// Builds the text of a new project file. Unusable data or model files throw InputError.
 namespace deepassay::starter {
 
 /// The comment above a `classes` that `init` guessed, and that the next `init` does not keep.
@@ -14,7 +14,7 @@ inline constexpr std::string_view guessed_classes =
 struct ProjectDraft {
   std::string model;
   std::string data;
-  /// The keys that its sets have beside their paths.
+  /// These keys are written into each set of `data:`, beside its paths.
   Names keys;
   /// For each input, its name and its steps.
   std::vector<std::pair<std::string, Names>> preprocess;

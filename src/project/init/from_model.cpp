@@ -13,7 +13,7 @@ namespace {
 
 struct ModelPreview {
   std::vector<DeclaredInput> inputs;
-  /// It is empty if the model cannot be built without the data's shapes.
+  /// This is empty if the model cannot be built without the data's shapes.
   std::optional<ImportedModel> model;
 };
 
@@ -51,7 +51,7 @@ std::string model_section(const StarterRequest& request, const Path& model, cons
                             printable(join_words(outputs)));
 }
 
-/// What a file lacks is written out; what it has stays in the file, and is shown in comments.
+/// Writes the training settings that the model file lacks, and shows those it has as comments.
 std::string training_section(const SavedTraining& saved, const std::string& loss, bool fine_tune,
                              Names& guesses) {
   std::string text =
@@ -111,7 +111,7 @@ ProjectDraft draft_for_model(const StarterRequest& request, const Path& model, c
   draft_data(request, preview.inputs, folder, draft);
   limit_words(known.graph, draft);
   if (request.task) draft.task = task_section(request.task == "classification");
-  // A first loading tells the task, and with it the usual loss.
+  // Loading the draft once gives the task, which decides the default loss.
   draft.training = training_section(known.training, "", request.fine_tune, guesses);
   const Project project = make_unchecked_project(parse_yaml(draft.render(), "the new project"),
                                                  folder, Purpose::as_data_allow);

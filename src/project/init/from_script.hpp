@@ -5,7 +5,7 @@
 namespace deepassay {
 
 struct ScriptRequest {
-  /// Its path starts at the current folder, in which it runs.
+  /// The path is relative to the current folder, in which the script runs.
   Path script;
   Names arguments;
   std::optional<std::string> python;

@@ -45,8 +45,8 @@ Preparation with_all_inputs_alike(Preparation way, const PreparationScorer& scor
   return way;
 }
 
-/// The ways that differ from `start` in this input's preparation, or in the labels. They are tried
-/// together, since one wrong part can hide what another gains.
+/// Returns the preparations that differ from `start` in this input or in the labels. Both are
+/// varied together, since a wrong choice for one can hide what the other gains.
 std::vector<Preparation> ways_around(const Preparation& start, std::size_t input,
                                      PreparationScorer& scorer) {
   std::vector<Preparation> ways;
@@ -85,9 +85,10 @@ class GuessExplanation {
                        stats::mean(scorer_.costs(chosen_)), rows);
   }
 
-  /// `part` gives the place in a way where its choice among `names` is kept.
+  /// `part` returns the field of a Preparation that holds its index into `names`.
   void add(const std::string& topic, const Names& names,
            const std::function<std::size_t&(Preparation&)>& part) {
+    // A few alternatives show how clear the choice was, and keep the message short.
     constexpr std::size_t most_shown = 3;
     if (names.size() < 2) return;
     Preparation way = chosen_;

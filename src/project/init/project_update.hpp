@@ -26,7 +26,7 @@ class EarlierProjectFile {
   std::string with_subject(const std::string& fresh) const;
   std::string with_script(const std::string& fresh) const;
 
-  /// Writes `text` in its place. Returns sentences on where the earlier content went, if any.
+  /// Overwrites the file with `text`. Returns sentences that say where any earlier content went.
   std::string replace(const std::string& text) const;
 
  private:

@@ -33,11 +33,11 @@ class PreparationScorer {
   Costs costs(const Preparation& way);
   /// Returns 1 for each row that a classifier gets wrong, and 0 for the others.
   Costs mistakes(const Preparation& way);
-  /// Returns whether it does clearly better than a model that ignores its inputs.
+  /// Returns whether the model, with this preparation, clearly beats one that ignores its inputs.
   bool beats_guessing(const Preparation& way);
   /// Returns the accuracy, or the RMSE in the targets' own unit.
   double metric(const Preparation& way);
-  /// Returns whether it scales the inputs or the targets by their own means or ranges.
+  /// Returns whether `way` scales the inputs or the targets by their own means or ranges.
   bool uses_statistics(const Preparation& way) const;
   /// Returns the input's `preprocess` steps, as the project file writes them.
   Names steps(const Preparation& way, std::size_t input) const;

@@ -16,16 +16,16 @@ struct SetFiles {
 
 struct StarterRequest {
   SetFiles train;
-  /// If it is not given, the fraction `split` of the training data is split off.
+  /// Without test files, the fraction `split` of the training data is split off.
   SetFiles test;
   double split = 0.2;
-  /// There is no training set, and `train` repeats `test`.
+  /// If this is set, there is no training set and `train` repeats `test`.
   bool test_only = false;
   /// The column, or the archive's array, to predict.
   std::optional<std::string> label;
   /// The columns or arrays for the model's inputs.
   Names inputs;
-  /// The column of texts, and that of the names of files.
+  /// These name the column that holds texts and the column that holds file names.
   std::optional<std::string> text;
   std::optional<std::string> files;
   std::optional<Path> vocabulary;
@@ -39,7 +39,7 @@ struct StarterRequest {
   /// 1, are classes.
   std::optional<std::string> task;
 
-  /// If it is not given, a small model is written.
+  /// Without a model file, the project gets a small default model.
   std::optional<Path> model;
   std::optional<Path> weights;
   std::optional<std::string> output;
@@ -48,9 +48,9 @@ struct StarterRequest {
 
 struct StarterProject {
   std::string text;
-  /// What the labels were taken for, such as "regression".
+  /// This is the task that was inferred from the labels, such as "regression".
   std::string task;
-  /// What was guessed, for the user to check.
+  /// These sentences list the guesses, so that the user can check them.
   Names guesses;
 };
 

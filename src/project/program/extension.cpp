@@ -14,13 +14,13 @@
 
 namespace deepassay {
 
-/// It starts as many workers as there are calls at once. Each has loaded every function.
+/// The pool starts one worker per concurrent call, and each worker loads every function.
 class PythonPool {
  public:
   PythonPool(Path python, Path folder, ProgramHost host)
       : python_(std::move(python)), folder_(std::move(folder)), host_(std::move(host)) {}
 
-  /// It must be called before any other thread has the pool.
+  /// This must be called before any other thread uses the pool.
   Message load(const Message& request) {
     Message answer = ask(request);
     loads_.push_back(request);
@@ -70,12 +70,13 @@ class PythonPool {
   std::vector<Message> loads_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<PythonWorker>> idle_;
-  /// Every instance of a mutant fails alike, and one is enough to read.
+  /// All instances of a mutant fail alike, so each distinct traceback is shown only once.
   std::set<std::string> tracebacks_;
 };
 
 namespace {
 
+/// This is far above any real source file, and stops a data file from being read as one.
 constexpr std::size_t max_source_bytes = 10'000'000;
 
 std::filesystem::file_time_type latest_write(const Path& path) {

@@ -20,10 +20,10 @@ struct Extension {
   /// Identifies its source, the local modules that it imports, and the files and variables that it
   /// names.
   std::string digest;
-  /// Its entry in the project file, as a map.
+  /// This map is the extension's entry in the project file.
   Setting entry;
   std::shared_ptr<PythonPool> pool;
-  /// When each of those files was last written.
+  /// These modification times reveal an edit to the digest's files while a command runs.
   std::map<Path, std::filesystem::file_time_type> file_times;
 
   /// The worker checks that the returned arrays fit the kind. Threads may call it at once. Throws
@@ -34,12 +34,12 @@ struct Extension {
 using Extensions = std::vector<std::shared_ptr<const Extension>>;
 
 /// Reads the section `extensions:`, whose paths are relative to `folder`, and runs its files. The
-/// host is told what they print, and their tracebacks. Throws InputError.
+/// host gets their output and tracebacks. Throws InputError if a function cannot be loaded.
 Extensions read_extensions(const Setting& section, const Path& folder, const ProgramHost& host);
 
 Extensions of_kind(const Extensions& all, std::string_view kind);
 
-/// Returns null if there is none.
+/// Returns null if no extension has this kind and name.
 std::shared_ptr<const Extension> find_extension(const Extensions& all, std::string_view kind,
                                                 std::string_view name);
 

@@ -13,6 +13,7 @@
 namespace deepassay {
 namespace {
 
+/// The end of a log holds the traceback, and keeping only that stops logs from filling the store.
 constexpr std::streamoff kept_log_bytes = 100'000;
 
 /// The hook comes from us and not from the user's environment, so the two always match.
@@ -36,7 +37,7 @@ WritePolicy write_policy(const Program& program, const Workspace& workspace,
                      .lock = program.store / "shared.lock",
                      .backups = workspace.folder() / "backups"};
   if (const Path home = environment_value("HOME"); !home.empty()) {
-    // These two are written in every run on a GPU, by libraries that expect other writers.
+    // GPU libraries write to these two caches in every run, and tolerate concurrent writers.
     policy.own.insert(policy.own.end(), {home / ".nv", home / ".triton"});
     for (const char* cache : {".cache", ".keras", "scikit_learn_data", "tensorflow_datasets"})
       policy.shared.push_back(home / cache);
@@ -59,7 +60,7 @@ std::string keep_log(const Program& program, const Path& log, const Path& kept) 
   return printable(lines.substr(lines.find_last_of("\r\n") + 1, 300));
 }
 
-/// Every instance of a mutant fails alike, and one line is enough to read.
+/// All instances of a mutant fail alike, so each distinct error line is shown only once.
 void announce_once(const Program& program, const std::string& last_line) {
   static std::mutex mutex;
   static std::set<std::string> announced;
@@ -82,7 +83,7 @@ const std::string& hook_digest() {
 Ending launch(const Program& program, const Workspace& workspace, Json job,
               std::optional<double> time_limit) {
   const Path job_file = workspace.folder() / "job.json";
-  // It is not in the workspace, because sockets need short paths.
+  // The temporary folder is outside the workspace, because Unix sockets need short paths.
   const TemporaryFolder temporary;
   Process process{.words = {program.executable.string()},
                   .folder = workspace.mirrored(program.folder),
@@ -116,7 +117,7 @@ Ending launch(const Program& program, const Workspace& workspace, Json job,
   if (!program.is_script()) record_reads(program, workspace, process.writes.read_log);
   const Path log = program.store / "logs" / (workspace.name() + ".log");
   const std::string last_line = keep_log(program, process.log, log);
-  // The hook's refusal of a script becomes the error itself.
+  // If the hook refused the script, its reason is reported as the error.
   const bool is_refused = exists(workspace.folder() / "found" / "refusal.txt");
   if (ending.kind == Ending::Kind::failed && !last_line.empty() && !is_refused)
     announce_once(program, last_line);

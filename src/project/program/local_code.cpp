@@ -19,6 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::set<std::string>;
 
+/// A larger file is taken for data, so it is not worth scanning for imports and file names.
 constexpr std::uintmax_t largest_read_file = 2'000'000;
 
 bool has_ending(const Path& file, const Words& endings) {
@@ -31,13 +32,13 @@ bool is_module(const Path& file) {
   return has_ending(file, endings);
 }
 
-/// Settings may name further modules, files and variables.
+/// Configuration files are scanned too, since they may name further modules, files and variables.
 bool is_settings(const Path& file) {
   static const Words endings{".yaml", ".yml", ".toml", ".ini", ".cfg", ".gin"};
   return has_ending(file, endings) || file.filename() == "Makefile";
 }
 
-/// The runs of letters, digits, underscores and those of `also`.
+/// Splits text into words made of letters, digits, underscores and the characters in `also`.
 Words words_in(std::string_view text, std::string_view also = "") {
   Words words;
   std::string word;
@@ -163,7 +164,7 @@ class LocalCodeFinder {
   const CodeSearch& search_;
   std::map<Path, std::vector<fs::directory_entry>> folders_;
   std::set<Path> files_;
-  /// All words of the code, those in quotes, and those that may be the names of modules.
+  /// These hold all words of the code, its quoted words, and its possible module names.
   Words names_;
   Words quoted_;
   Words modules_;

@@ -16,7 +16,7 @@ struct LocalCode {
 };
 
 struct CodeSearch {
-  /// Where the code runs. Modules are looked for there, beside the code, and in folders it names.
+  /// The code runs here. Modules are looked for here, beside the code, and in folders it names.
   Path folder;
   /// The absolute paths to start from. They are not part of the answer.
   std::vector<Path> files;
@@ -24,9 +24,9 @@ struct CodeSearch {
   Names words;
   /// Further folders of modules, written like PYTHONPATH.
   std::string module_path;
-  /// Folders whose files change as the code runs.
+  /// The files in these folders change as the code runs.
   std::vector<Path> written;
-  /// This says whether named files count that are neither code nor settings.
+  /// If this is set, data files that the code names count as dependencies too.
   bool counts_data = false;
 };
 

@@ -38,7 +38,7 @@ void read_script(const Setting& section, const Path& folder, Program& program) {
     program.tries_engine = engine->word({"auto", "never"}) == "auto";
 }
 
-/// Returns the files that its words name.
+/// Returns the files that the command's words name.
 Names read_command(const Setting& section, Program& program) {
   const Setting& command = section.at("command");
   if (!command.is_list() || command.items().empty())
@@ -91,6 +91,7 @@ void add_local_code(Program& program, const Names& files, Json& parts) {
 }
 
 std::string digest_below(const Path& path, int depth) {
+  // The limit ends the recursion when symbolic links form a cycle.
   constexpr int max_depth = 30;
   throw_if_interrupted();
   std::error_code ignored;

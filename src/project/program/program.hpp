@@ -24,13 +24,13 @@ struct Program {
   /// These are absolute: the folder where it would be run by hand, and our folder in the store.
   Path folder;
   Path store;
-  /// It is relative to `folder`, and empty for a command.
+  /// The script's path is relative to `folder`, and empty for a command.
   Path script;
   /// The Python that runs the script, or the command's first word.
   Path executable;
   Names arguments;
   std::map<std::string, std::string> environment;
-  /// Files that it reads, and those of them that a job may replace, relative to `folder`.
+  /// The program reads these files, and a job may replace some. Paths are relative to `folder`.
   Names inputs;
   Names raw_files;
   std::vector<Path> writable;
@@ -50,36 +50,37 @@ struct Program {
   Names adjustable;
   /// The sets that are the script's own.
   Names recorded_sets;
-  /// Identifies all that decides what it trains, but for a job's data and edits.
+  /// Identifies everything that affects the training, except a job's data and edits.
   std::string digest;
 
-  /// It may write outside its own folder, where two jobs at once would overwrite each other.
+  /// This is set if the program may write outside its folder, where parallel jobs would collide.
   bool runs_alone = false;
-  /// When each of the files behind the digest was last written.
+  /// These modification times reveal an edit to the digest's files while a command runs.
   std::map<Path, std::filesystem::file_time_type> file_times;
 
-  /// Returns the digest of a file's content, or of a folder's names and contents. Throws
-  /// InputError.
+  /// Records the path's modification time in `file_times`, and returns its digest_of_path().
   std::string watch(const std::string& name);
-  /// Throws RunError if one was written to, since jobs would be stored under the old content's key.
+  /// Throws RunError if a watched file changed, since jobs would be stored under a stale key.
   void require_files_unchanged() const;
 
-  /// Returns `text` with the values of `environment` hidden, but for those too plain to be a
-  /// secret.
+  /// Returns `text` with the values of `environment` hidden, except those too short to be secrets.
   std::string without_secrets(std::string text) const;
 
   bool is_script() const { return !script.empty(); }
+  std::string kind() const { return is_script() ? "script" : "command"; }
   std::string name() const { return (is_script() ? script : executable).filename().string(); }
 };
 
-/// Reads the section `program:`, whose paths are relative to `folder`. It runs nothing. Throws
-/// InputError.
+/// Reads the section `program:`, whose paths are relative to `folder`. It runs nothing, and throws
+/// InputError if the section is not valid.
 Program read_program(const Setting& section, const Path& folder, const ProgramHost& host);
 
-/// Returns the section's `python`, or else DEEPASSAY_PYTHON, or else the PATH's. Throws InputError.
+/// Returns the section's `python`, or else DEEPASSAY_PYTHON, or else the PATH's. Throws InputError
+/// if that interpreter is not found.
 Path find_python(const Setting& section, const Path& folder);
 
-/// Returns the digest of a file's content, or of a folder's names and contents. Throws InputError.
+/// Returns the digest of a file's content, or of a folder's names and contents. Throws InputError
+/// if a file cannot be read or the folders are nested too deeply.
 std::string digest_of_path(const Path& path);
 
 }  // namespace deepassay

@@ -45,7 +45,7 @@ PythonWorker::PythonWorker(const Path& python, const Path& folder,
   keeper_ = std::jthread(std::move(keep));
 }
 
-// Python then ends by itself, sooner than it would be killed.
+// Closing the pipe makes Python exit by itself, which is quicker than killing it.
 PythonWorker::~PythonWorker() { requests_.close(); }
 
 bool PythonWorker::is_alive() const {

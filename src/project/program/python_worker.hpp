@@ -26,7 +26,8 @@ struct Message {
 /// A running extension_worker.py, for one thread at a time.
 class PythonWorker {
  public:
-  /// `announce` gets Python's last line of output if it ends. Throws RunError.
+  /// `announce` gets Python's last line of output if it exits. Throws RunError if the worker's
+  /// pipes or script cannot be created.
   PythonWorker(const Path& python, const Path& folder,
                std::function<void(const std::string&)> announce);
   ~PythonWorker();
@@ -34,7 +35,7 @@ class PythonWorker {
   PythonWorker& operator=(const PythonWorker&) = delete;
 
   bool is_alive() const;
-  /// Throws Interrupted, or ExtensionError if Python ends. It is of no use after either.
+  /// Throws Interrupted, or ExtensionError if Python exits. The worker is unusable after either.
   Message ask(const Message& request) const;
 
  private:

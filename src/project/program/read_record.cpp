@@ -17,7 +17,7 @@ namespace {
 /// The contents that each file was first seen with. Two commands at once may have seen two.
 using ReadRecord = std::map<std::string, std::set<std::string>>;
 
-/// It outlasts edits of the command's code, which mostly goes on to read the same files.
+/// The record survives edits of the command's code, since edited code mostly reads the same files.
 Path record_folder(const Program& program) {
   const Json command = program.arguments;
   return program.store / "reads" / digest_of(to_text(command));

@@ -71,7 +71,7 @@ std::vector<Path> stored_surveys(const Path& survey_folder) {
   return surveys;
 }
 
-/// Takes over a stored survey that still holds, and returns the digest of its inputs.
+/// Reuses a stored survey that is still valid, and returns the digest of its inputs.
 std::optional<std::string> recall(Program& program, const Path& survey_folder) {
   for (const Path& survey : stored_surveys(survey_folder)) {
     Program candidate = program;
@@ -104,8 +104,8 @@ void run_pass(const Program& program, const Workspace& workspace, Json job) {
 std::string run_survey(Program& program, const Path& survey_folder) {
   const bool capture = program.tries_engine;
   const auto start = Clock::now();
-  // The probe stops after a few steps. From its other seed, the survey tells which weights are
-  // drawn and which are loaded.
+  // The probe run stops after a few steps and has another seed, so comparing it with the survey
+  // shows which weights are initialised at random and which are loaded.
   const Workspace probe(program, "probe");
   run_pass(program, probe, {{"mode", "probe"}, {"seed", 1}, {"capture", capture}});
   const Workspace whole(program, "survey");
@@ -126,7 +126,8 @@ std::string run_survey(Program& program, const Path& survey_folder) {
   }
   // Another command may have finished the same survey, and be using it.
   if (recall(program, survey_folder)) return inputs;
-  // Each holds a copy of the data. A few are kept, for commands that still run on other versions.
+  // Each survey holds a copy of the data, so only a few are kept, for commands that are still
+  // running on other versions of the script.
   constexpr std::size_t most_kept = 3;
   const std::vector<Path> older = stored_surveys(survey_folder);
   for (std::size_t i = most_kept - 1; i < older.size(); ++i) remove_all(older[i]);

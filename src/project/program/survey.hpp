@@ -26,7 +26,7 @@ struct SeenFault {
 /// The parts of a survey that the user is told about. It is empty for a command.
 struct SurveySummary {
   std::string framework;
-  /// The number of rows is kept under the name of each set.
+  /// This maps the name of each set to its number of rows.
   Keyed<std::size_t> rows;
   Names notes;
   std::vector<SeenFault> faults;

@@ -14,7 +14,7 @@ Names variable_names();
 /// it counts only for a program that asks for it by name.
 bool is_incidental(const std::string& name);
 
-/// Lists those that Slurm sets for a task of ours, which a script must not take for its own.
+/// Lists the variables that Slurm sets for our task, which a script must not take for its own.
 Names withheld_variables();
 
 /// Identifies the values that a program would see, without holding them. It is empty if none is

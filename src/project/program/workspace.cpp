@@ -61,7 +61,7 @@ bool is_tooling(const Path& folder) {
          exists(folder / "pyvenv.cfg", ignored) || exists(folder / "conda-meta", ignored);
 }
 
-/// It goes breadth first, so that what is near the top is copied before the limits are reached.
+/// The walk is breadth first, so files near the top are copied before the limits are reached.
 void copy_small_files(const Program& program, const Workspace& workspace) {
   std::size_t entries_left = most_mirrored_entries;
   std::uintmax_t bytes_left = most_copied_bytes;

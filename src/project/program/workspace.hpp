@@ -8,7 +8,7 @@ namespace deepassay {
 /// which the program's folder has copies of its small files, and links stand for all else.
 class Workspace {
  public:
-  /// Throws RunError.
+  /// Throws RunError if the folder cannot be created in the store.
   Workspace(const Program& program, std::string name);
   ~Workspace();
   Workspace(const Workspace&) = delete;
@@ -22,7 +22,7 @@ class Workspace {
     return folder_ / "root" / path.lexically_normal().relative_path();
   }
 
-  /// The program then finds `content` where it looks for the file `path`.
+  /// Makes the program read `content` when it opens the file `path`.
   void replace(const Path& path, const Path& content) const;
 
  private:

@@ -6,7 +6,8 @@
 
 namespace deepassay {
 
-/// Reads the `data:` section's files: "train", "test", then the others. Throws InputError.
+/// Reads the `data:` section's files: "train", "test", then the others. Throws InputError for a key
+/// that is not valid or a file that cannot be read.
 std::vector<RawSet> read_sets(const Setting& data, const Path& folder, Names& warnings);
 
 }  // namespace deepassay

@@ -11,7 +11,7 @@ std::optional<Metric> extension_metric(const Setting& setting, const Subject& su
     if (find_named(metric_types(), extension->name) != nullptr)
       extension->entry.fail("a built-in metric has this name; choose another");
     const Setting* lower = extension->entry.find("lower_is_better");
-    // The seed is the same for all instances, or its draws would pass for their differences.
+    // All instances get one seed, or a random metric's noise would look like a real difference.
     const auto compute = [extension](const MetricInput& in) {
       const auto width = static_cast<std::int64_t>(in.task.outputs);
       const std::vector<float>& outputs = in.outcomes.outputs;

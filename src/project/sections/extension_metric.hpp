@@ -6,7 +6,7 @@
 namespace deepassay {
 
 /// Returns the metric among the subject's extensions that `setting` names, if any. Throws
-/// InputError.
+/// InputError if an extension has the name of a built-in metric.
 std::optional<Metric> extension_metric(const Setting& setting, const Subject& subject);
 
 }  // namespace deepassay

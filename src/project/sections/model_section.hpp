@@ -3,8 +3,8 @@
 #include "formats/setting.hpp"
 #include "importers/model_file.hpp"
 
-// The `model:` section. Inputs that it leaves open take the shapes of the data's samples. All throw
-// InputError.
+// These functions read the `model:` section, and throw InputError if it is not valid. Inputs
+// without a declared shape take the shape of the data's samples.
 namespace deepassay {
 
 bool names_model_file(const Setting& model);

@@ -3,7 +3,8 @@
 #include "project/program/program.hpp"
 #include "project/sets/inputs.hpp"
 
-// Projects with `program:` in the place of `model:`. All throw InputError.
+// These functions read a project that has `program:` in the place of `model:`, and throw InputError
+// if it is not valid.
 namespace deepassay {
 
 /// Reads the section, and writes what a script's survey found into the other sections of `file`.

@@ -127,7 +127,7 @@ void add_standardize(const StepFitting& at) {
   at.add(scale);
 }
 
-/// It gives what scikit-learn's MinMaxScaler gives.
+/// This step matches scikit-learn's MinMaxScaler.
 void add_min_max(const StepFitting& at) {
   if (!at.value.is_null()) at.value.fail("it takes no value; write 'min_max'");
   if (at.train.stands_in) {

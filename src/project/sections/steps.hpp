@@ -8,10 +8,10 @@
 #include "data/tokenizer.hpp"
 #include "model/vocabulary.hpp"
 
-// The steps of the `preprocess:` section. All throw InputError.
+// These functions read the steps of `preprocess:`, and throw InputError for an invalid step.
 namespace deepassay {
 
-/// What turns one input's stored samples into the model's.
+/// These preprocessing steps turn one input's stored samples into the model's.
 struct Pipeline {
   std::optional<Tokenizer> tokenizer;
   std::vector<PreprocessStep> steps;

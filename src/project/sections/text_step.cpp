@@ -1,4 +1,4 @@
-// The step `tokenize`.
+// This file reads the preprocessing step `tokenize`.
 #include "formats/bytes.hpp"
 #include "formats/vocabulary_file.hpp"
 #include "project/keys.hpp"
@@ -7,7 +7,7 @@
 namespace deepassay {
 namespace {
 
-/// Ids travel as 32-bit floats, which hold whole numbers up to here.
+/// Token ids are held in 32-bit floats, which represent integers exactly only up to 2^24.
 constexpr std::int64_t max_id = 1 << 24;
 
 VocabularyFile read_vocabulary(const Setting& setting, const Path& folder) {

@@ -40,8 +40,8 @@ Costs cross_entropies(std::span<const float> logits, std::span<const float> targ
   return costs;
 }
 
-/// Temperature scaling: returns the same at the best factor from 1/64 to `largest`. The mean is
-/// convex in the factor, so the search can stop at the first step that is no better.
+/// Returns the cross-entropies after temperature scaling, with the best factor from 1/64 to
+/// `largest`. The mean is convex in the factor, so the search stops once a step is no better.
 Costs calibrated(std::span<const float> logits, std::span<const float> targets, double largest,
                  double smoothing) {
   Costs best = cross_entropies(logits, targets, largest, smoothing);
@@ -122,7 +122,7 @@ Costs classification_costs(std::span<const float> logits, std::span<const float>
   // With smoothed labels, even a classifier that is always right has a best factor. It then costs
   // least where its margins are even, as they are on the inputs that it was trained with.
   Costs costs = calibrated(logits, targets, 8, 0.1);
-  // A classifier that is sure of its mistakes pays for that too.
+  // The uncalibrated loss counts too, so that confident mistakes are penalised.
   const Costs plain = cross_entropies(logits, targets, 1, 0);
   const Costs softened = calibrated(logits, targets, 1, 0);
   for (std::size_t row = 0; row < costs.size(); ++row)

@@ -6,7 +6,8 @@
 #include "data/view.hpp"
 #include "project/subject.hpp"
 
-// How well a model file's weights fit one reading of the data, so that readings can be compared.
+// These functions score a model file's weights on one reading of the data, which is one choice of
+// preprocessing and class order, so that readings can be compared.
 namespace deepassay {
 
 /// Returns what the file's weights give for each row of the view. For a classifier these are

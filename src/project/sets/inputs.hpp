@@ -9,7 +9,7 @@
 namespace deepassay {
 
 /// The `preprocess:` section, fitted to the training set. The section and the set must outlive it.
-/// Its functions throw InputError.
+/// Its functions throw InputError if a step is not valid or the samples do not fit the model.
 class InputPreparation {
  public:
   InputPreparation(const Setting& preprocess, const RawSet& train, Path folder)

@@ -17,7 +17,7 @@ bool is_logit_in_doubt(const Project& project);
 /// Throws InputError, with the key to set, if the file's weights clearly fit another reading.
 void check_labels_against_file(const Project& project);
 
-/// make_project() without that check, for `init`, which finds the reading itself.
+/// Works like make_project() without the label check, since `init` infers the labels itself.
 Project make_unchecked_project(Setting file, const Path& folder, Purpose purpose,
                                ProgramHost host = {});
 

@@ -6,7 +6,7 @@
 #include "data/sources/raw_set.hpp"
 #include "data/task.hpp"
 
-// Which class each label stands for. All throw InputError.
+// These functions map labels to classes, and throw InputError for labels that do not fit.
 namespace deepassay {
 
 /// Returns the different labels, if each row has one whole number; otherwise none.

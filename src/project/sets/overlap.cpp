@@ -50,9 +50,10 @@ std::vector<float> measurements_of(const Dataset& data, std::size_t row) {
   return values;
 }
 
-/// `matches` says for each of a row's values how many of so many other rows have it too. A detailed
-/// row has two values of its own, as measurements do, or as much information as an image.
+/// `matches` counts, for each value of a row, how many of the `others` rows share it. A detailed
+/// row has two unique values, as measurements do, or as much information as an image.
 bool is_detailed(const std::vector<std::size_t>& matches, std::size_t others) {
+  // The sum treats correlated values as independent, so the threshold is set far above chance.
   constexpr double bits_of_an_image = 256;
   double bits = 0;
   for (const std::size_t count : matches)

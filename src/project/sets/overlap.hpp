@@ -1,4 +1,4 @@
-// Rows of a set that are also training rows.
+// This file finds data leakage, that is, rows of a set that are also training rows.
 #pragma once
 
 #include <cstdint>

@@ -2,15 +2,15 @@
 
 #include "data/sources/raw_set.hpp"
 
-// Choosing rows. The choice depends on the labels and the set's own `seed` alone, so that a test
-// set stays the same under every --seed. All throw InputError.
+// These functions choose rows by the labels and the set's own `seed` alone, so that a test set
+// stays the same under every --seed. They throw InputError for a setting that is not valid.
 namespace deepassay {
 
 /// Returns whether a set is written as {split: FRACTION, ...}.
 bool is_split(const Setting& set);
 
-/// Returns whether it is such a set, and does not say with `unseen: true` that no model file was
-/// trained on its rows.
+/// Returns whether a set is split off and lacks `unseen: true`, by which the user states that no
+/// model file was trained on its rows.
 bool may_be_seen(const Setting& set);
 
 /// Moves that fraction of `source_rows` from `train` into a new set.

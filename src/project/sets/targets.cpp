@@ -94,6 +94,7 @@ float class_of(const RawSet& set, float label, std::size_t row) {
 }
 
 std::vector<float> find_levels(const Setting& task, const RawSet& train) {
+  // A target with more distinct values is in effect continuous, and suits a regression.
   constexpr std::size_t max_levels = 1000;
   const std::vector<float> targets = train.labels.values.to_floats();
   const std::set<float> levels(targets.begin(), targets.end());

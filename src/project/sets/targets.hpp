@@ -7,7 +7,7 @@
 #include "model/recipe.hpp"
 #include "project/sections/data_section.hpp"
 
-// What a project predicts, and how that is judged. All throw InputError.
+// These functions settle a project's task, targets and metric, and throw InputError on a conflict.
 namespace deepassay {
 
 /// Takes the task from the `task:` key, or else from the metric, the last activation, the loss and
@@ -18,14 +18,13 @@ Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const
 /// turn probabilities into probabilities. It is "linear" if there is none.
 std::string final_function(const Graph& graph);
 
-/// Returns whether the project itself says so, by its `task` or by a metric that serves nothing
-/// else.
+/// Returns whether the project asks for a regression, by its `task` or by a regression-only metric.
 bool asks_for_regression(const Setting& file);
 
 Metric read_metric(const Setting& setting, const Task& task);
 
 /// Settles the loss of a classifier with one output whose labels are not 0 and 1, since the engine
-/// trains on class indices. `has_weights`: whether a model file's own outputs must be read too.
+/// trains on class indices. `has_weights` says that a model file's own outputs must be read too.
 void fit_loss_to_labels(const Graph& graph, const Task& task, const RawSet& train, bool has_weights,
                         Loss& loss);
 

@@ -17,7 +17,7 @@ struct DropRows {
   std::vector<std::size_t> counts;
 };
 
-/// Appends copies of one group's rows with the targets of another: its distinct ones in turn.
+/// Appends copies of one group's rows, labelled in turn with another group's distinct targets.
 struct CopyRows {
   Grouping grouping;
   std::size_t from = 0;
@@ -85,7 +85,7 @@ using Edit = std::variant<DataEdit, SetLayerField, SetRecipeField, FreezeLayers,
 
 Json describe_edit(const Edit& edit);
 
-/// Whether it hits no row.
+/// Returns whether the edit affects no row.
 bool changes_nothing(const DataEdit& edit);
 
 DataView apply_edit(const DataEdit& edit, DataView data, Stream stream);

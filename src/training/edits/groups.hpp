@@ -17,7 +17,7 @@ struct Grouping {
     double low = 0;
     double high = 0;
   };
-  /// It is 0 for a regression.
+  /// The number of classes is 0 for a regression.
   std::size_t classes = 0;
   std::vector<Middle> middles;
   /// The targets that stand for the classes of an ordinal task; see Task::levels.
@@ -27,7 +27,7 @@ struct Grouping {
   /// normal targets. With `around_zero` it is DeepCrime's: one deviation either side of 0.
   static Grouping of(const Task& task, const DataView& data, bool around_zero);
 
-  /// The positions in each group, empty groups included.
+  /// Returns the row positions of each group, including the empty groups.
   std::vector<std::vector<std::size_t>> split(const DataView& data) const;
   /// Returns text such as "class 3" or "targets above 4.5".
   std::string describe(std::size_t group, const Task& task) const;

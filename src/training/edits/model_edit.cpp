@@ -135,7 +135,7 @@ void redirect_readers(Graph& graph, const std::string& from, const std::string& 
   std::ranges::replace(graph.outputs, from, to);
 }
 
-/// The layers that read `last` then read the end of the chain instead.
+/// Inserts `chain` after the layer `last`, whose consumers then read the end of the chain.
 void insert_after(Graph& graph, const std::string& last, std::vector<Layer> chain) {
   std::string input = last;
   for (Layer& layer : chain) {

@@ -9,7 +9,8 @@
 #include "model/graph.hpp"
 #include "model/tap.hpp"
 
-// Changes to a model that is already trained. What they hit is drawn anew for each instance.
+// These edits change a trained model. The weights, neurons or layers that they affect are drawn
+// anew for each instance.
 namespace deepassay {
 
 struct TrainedModel {
@@ -52,8 +53,8 @@ struct TapLayer {
 
 using ModelEdit = std::variant<ChangeWeights, ChangeNeurons, ChangeLayer, TapLayer>;
 
-/// It is part of store keys. Raise it whenever an edit with the same description would give another
-/// model.
+/// This version is part of store keys. Raise it whenever an edit with the same description would
+/// give another model.
 inline constexpr int model_edit_version = 1;
 
 /// DeepMutation++ uses this value for fuzzing weights, states and gates.

@@ -59,7 +59,7 @@ std::vector<NeuronLayer> neuron_layers(const Graph& graph, const Names& layers) 
     if (is_bias(parameter)) {
       found.back().bias = parameter.name;
     } else if (parameter.spec.name == "pointwise") {
-      // It follows the depthwise kernel, and has the filters.
+      // In a separable convolution the pointwise kernel comes second, and holds the filters.
       found.back() = neurons_in(parameter);
     } else {
       found.push_back(neurons_in(parameter));

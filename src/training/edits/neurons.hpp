@@ -9,13 +9,13 @@
 // These helpers locate a layer's neurons and gates in its parameters.
 namespace deepassay {
 
-/// Dense layers and convolutions, whose neurons are units and filters.
+/// Returns true for dense layers and convolutions, whose neurons are units and filters.
 bool has_neurons(const Layer& layer);
 
-/// The gates of an LSTM or a GRU, in Keras' order; none for another layer.
+/// Returns the gates of an LSTM or a GRU in Keras' order, and none for another layer.
 Names gate_names(const Layer& layer);
 
-/// Some elements of one parameter: in each run of `period`, the `width` from `offset` on.
+/// A strided slice of one parameter: `width` elements from `offset` in every `period` elements.
 struct WeightBlock {
   std::string parameter;
   std::size_t elements = 0;
@@ -29,7 +29,7 @@ struct WeightBlock {
   }
 };
 
-/// The kernels of these layers, or one gate's part of them.
+/// Returns the kernels of these layers, or one gate's part of them.
 std::vector<WeightBlock> kernel_blocks(const Graph& graph, const Names& layers,
                                        std::optional<std::size_t> gate = {});
 

@@ -42,7 +42,7 @@ bool is_relu(const Layer& layer) {
   return layer.type == "activation" && layer.fields.at("function") == "relu";
 }
 
-/// Whether only other ReLUs read this one.
+/// A ReLU is redundant if only other ReLUs read its output.
 bool is_redundant_relu(const Layer& layer, const Graph& graph) {
   const auto needs_it = [&](const Layer& reader) {
     return !is_relu(reader) && std::ranges::count(reader.inputs, layer.name) > 0;
@@ -51,7 +51,7 @@ bool is_redundant_relu(const Layer& layer, const Graph& graph) {
          std::ranges::none_of(graph.layers, needs_it);
 }
 
-/// The graph with initialisers as distributions instead of names.
+/// Returns the graph with initialisers written as distributions instead of names.
 Json resolved_graph(const Graph& graph, const Weights& start) {
   Json layers = Json::array();
   for (const auto& [context, plan] : plan_graph(graph)) {
@@ -73,7 +73,7 @@ Json resolved_graph(const Graph& graph, const Weights& start) {
   return layers;
 }
 
-/// The recipe without what cannot affect the trained weights.
+/// Returns the recipe without the settings that cannot affect the trained weights.
 Recipe effective_recipe(Recipe recipe, const Graph& graph, std::size_t rows) {
   recipe.batch_size = std::min(recipe.batch_size, static_cast<std::int64_t>(rows));
   if (recipe.loss.name == "sparse_categorical_crossentropy" &&
@@ -81,7 +81,7 @@ Recipe effective_recipe(Recipe recipe, const Graph& graph, std::size_t rows) {
     recipe.loss.name = "categorical_crossentropy";
   }
   EarlyStopping& stopping = recipe.early_stopping;
-  // 0 waits as long as 1, and a stop after the last epoch is none.
+  // A patience of 0 acts like 1, and stopping after the last epoch is the same as not stopping.
   stopping.patience = std::min(std::max<std::int64_t>(1, stopping.patience), recipe.epochs - 1);
   if ((stopping.needs_validation() && !recipe.has_validation()) ||
       (stopping.patience == recipe.epochs - 1 && !stopping.restore_best_weights)) {

@@ -13,24 +13,24 @@ namespace deepassay {
 struct Variant {
   Graph graph;
   Recipe recipe;
-  /// All the edits that it was made with, and then those of them that change the data.
+  /// These list all of the variant's edits, and then only those that change the data.
   std::vector<Edit> edits;
   std::vector<DataEdit> data_edits;
   /// These are applied before the data edits, and copy the data.
   std::vector<CallExtension> extension_edits;
-  /// All but the data edits, as describe_edit gives them, for a program to apply.
+  /// These are the other edits, as describe_edit() gives them, for a program to apply.
   Json other_edits = Json::array();
   /// The model file's weights that training starts from, and those of them that it never changes.
   Weights start;
   Weights fixed;
-  /// Identifies all of this, with the data by content.
+  /// Identifies the whole variant, including the content of its data.
   std::string digest;
-  /// The same without the number of epochs: variants that share it are stages of one run.
+  /// This digest omits the number of epochs, so variants that share it are stages of one run.
   std::string run_digest;
 
   static Variant of(const Subject& subject, const std::vector<Edit>& edits);
 
-  /// One instance's training. Validation rows are split off first, so edits never reach them.
+  /// Returns one instance's training. Validation rows are split off first, so no edit reaches them.
   engine::Training training(const Subject& subject, Stream stream) const;
 
   bool edits_data() const { return !data_edits.empty() || !extension_edits.empty(); }

@@ -11,7 +11,8 @@
 namespace deepassay {
 namespace {
 
-/// Both are relative. Two float32 implementations add in different orders, and steps magnify that.
+/// These relative tolerances allow for float32 sums in another order. The weights get the wider
+/// one, because training steps magnify rounding errors.
 constexpr double output_tolerance = 1e-3;
 constexpr double weight_tolerance = 0.05;
 
@@ -83,6 +84,7 @@ engine::Training with_batches_reversed(engine::Training training) {
 /// A bias before batch normalisation cancels out, so its gradient is only rounding, which differs
 /// between any two implementations. Such a parameter can be moved far without changing the loss.
 bool cancels_out(engine::Training training, const std::string& name, double loss) {
+  // A relative change of the loss this small is put down to float32 rounding.
   constexpr double rounding = 1e-4;
   Array& parameter = training.start.at(name);
   if (parameter.shape().size() != 1) return false;
@@ -146,8 +148,8 @@ FrameworkComparison compare_with_framework(const Subject& subject, const Json& c
     const Array& result = ours.weights.at(name);
     const Array& start = training.start.at(name);
     const double moved = std::max(distance(theirs, start), distance(result, start));
-    // Adam makes whole steps of a gradient that is only rounding, as a bias's is before batch
-    // normalisation. So a parameter that rounding alone moves as far is left out.
+    // Adam takes full-size steps even on a gradient that is only rounding error, as for a bias
+    // before batch normalisation. So a parameter that rounding alone moves as far is left out.
     const double size = distance(start, Array(start.shape(), std::vector<float>(start.size())));
     const double noise = (4 * distance(result, again.weights.at(name))) + (2e-7 * size);
     const double error = distance(result, theirs);

@@ -3,16 +3,17 @@
 #include "project/project.hpp"
 #include "training/engine_copy/copy_check.hpp"
 
-// Compares a captured subject with what the framework itself computed. All throw InputError.
+// These functions compare a captured subject with what the framework itself computed. They throw
+// InputError if the captured files cannot be used.
 namespace deepassay {
 
 struct FrameworkComparison {
   CopyCheck check;
-  /// Says for each difference beyond rounding what it is.
+  /// Each entry describes one difference that rounding cannot explain.
   Names disagreements;
 };
 
-/// `capture` is that part of a survey's description, and names files in `survey`.
+/// `capture` is the entry of that name in a survey's description, and names files in `survey`.
 FrameworkComparison compare_with_framework(const Subject& subject, const Json& capture,
                                            const Path& survey);
 

@@ -14,10 +14,10 @@
 namespace deepassay {
 namespace {
 
-/// Raised whenever the rules for trusting a copy change, so that stored ones are checked again.
+/// Raise this when the rules for trusting a copy change, so that stored copies are checked again.
 constexpr int check_version = 1;
 
-/// The project for our engine, with its files in `files`.
+/// Returns the project that trains on our engine, with its files in `files`.
 Json engine_project(const Json& description, const Json& training, const Path& files) {
   const Json& capture = description.at("capture");
   Json project{{"model", (files / capture.at("model").get<std::string>()).string()},

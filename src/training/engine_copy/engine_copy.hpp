@@ -18,9 +18,9 @@ struct EngineCopy {
   std::shared_ptr<const Program> program;
   /// The section `training:`. It is null if the engine cannot stand in for the script.
   Json training;
-  /// What the engine cannot do as the script does.
+  /// These say where the engine cannot reproduce the script's training.
   Names obstacles;
-  /// It is empty if the two were not compared.
+  /// This is empty if the engine was not compared with the script.
   std::optional<CopyCheck> check;
 
   bool is_usable() const { return !training.is_null(); }

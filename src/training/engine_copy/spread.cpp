@@ -9,13 +9,14 @@
 namespace deepassay {
 namespace {
 
-/// Two measures share a 1% chance of rejecting a true copy.
+/// The metric and the loss are both tested, so each gets half of a 1% false rejection rate.
 constexpr double miss_rate = 0.005;
 /// An error within 1% of the mean always passes, however alike the instances are.
 constexpr double relative_resolution = 0.01;
 
-/// A loss or an error varies by factors, and has a long tail towards large values.
+/// The interval is found on a log scale, because losses and errors have a long right tail.
 std::pair<double, double> range_of_errors(std::vector<double> values) {
+  // This offset keeps the logarithm finite for an error of 0.
   constexpr double negligible = 1e-6;
   for (double& value : values) value = std::log(std::abs(value) + negligible);
   const auto [lowest, highest] = expected_range(values, relative_resolution);

@@ -19,7 +19,7 @@ class InstanceCounter {
   void count_requested(const Job& job, bool trained);
   /// Notes jobs that may now be trained, though nobody has requested them yet.
   void note_unrequested(const Trainer& trainer, std::span<const Job> jobs);
-  /// Counts those of them that were trained, whether or not they are ever requested.
+  /// Counts the noted jobs that were trained, whether or not they are ever requested.
   void count_unrequested(const Trainer& trainer, std::span<const Job> jobs);
 
   RunCounts counts() const;

@@ -102,7 +102,7 @@ void LocalRunner::run(const Subject& subject, std::span<const Job> jobs, const s
   if (!pending.empty()) store_.prepare_for_writing();
   std::ranges::sort(pending);
   std::vector<Bundle> bundles = bundle_jobs(*trainer, jobs, pending);
-  // The longest start first, so that the cores finish together.
+  // The longest bundles start first, so that the cores finish together.
   std::ranges::stable_sort(bundles, std::greater(), &Bundle::cost);
 
   double total_cost = 0;

@@ -11,12 +11,12 @@
 
 namespace deepassay {
 
-/// It counts only the jobs of one stage that the store could not answer.
+/// Progress counts only the jobs of one stage whose results were not in the store.
 struct Progress {
   std::string stage;
   std::size_t done = 0;
   std::size_t total = 0;
-  /// It is weighted by the expected costs of the jobs.
+  /// The fraction is weighted by the expected costs of the jobs.
   double fraction_done = 0;
   double seconds = 0;
 };
@@ -35,7 +35,7 @@ class LocalRunner final : public Runner {
     int workers = 1;
     engine::Device device;
     KeepWeights keep_weights = KeepWeights::all;
-    /// Called a few times a second, on the thread that called run().
+    /// This is called a few times a second, on the thread that called run().
     std::function<void(const Progress&)> on_progress;
   };
 
@@ -52,7 +52,7 @@ class LocalRunner final : public Runner {
   RunCounts counts() const override { return counter_.counts(); }
 
  private:
-  /// How the expected jobs are worked on.
+  /// The jobs named by expect() run speculatively in one of these two ways.
   struct SpeculativeWork {
     /// On a CPU, idle threads take these.
     std::vector<ThreadPool::WorkItem> items;
@@ -73,7 +73,7 @@ class LocalRunner final : public Runner {
   std::vector<Job> expected_;
   /// The pools come last, so that their threads end before the members that they use.
   ThreadPool pool_;
-  /// This one is for a trainer whose jobs cannot run in parallel.
+  /// This pool serves a trainer whose jobs cannot run in parallel.
   ThreadPool single_thread_{1};
 };
 

@@ -25,7 +25,7 @@ inline bool is_counted(const Job& job, const Instance& instance) {
   return job.trains() && !(job.trial && instance.has_failed());
 }
 
-/// What jobs would cost.
+/// An estimate of what running some jobs would cost.
 struct Estimate {
   RunCounts instances;
   double seconds = 0;

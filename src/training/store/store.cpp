@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 constexpr int format_version = 1;
 constexpr const char* version_file = "store.json";
 constexpr const char* scratch_folder = "partial";
+/// A file above 64 GiB is taken for damaged, since an entry is read into memory whole.
 constexpr std::streamoff max_entry_bytes = std::streamoff{1} << 36U;
 
 /// Reads from one open file, as another process may replace or remove it at any moment.

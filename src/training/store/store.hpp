@@ -50,8 +50,8 @@ class Store {
   std::optional<Entry> load(const std::string& name);
   void save(const std::string& name, const Entry& entry);
 
-  /// Makes the store, and removes the leftovers of killed processes. Saving does it too; this finds
-  /// out before any work whether it can be kept.
+  /// Creates the store and removes the leftovers of killed processes. Saving does so too, but
+  /// calling this first reveals an unwritable store before any work is done.
   void prepare_for_writing();
 
   /// The entries that were met so far and could not be read, in order.

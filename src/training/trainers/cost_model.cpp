@@ -12,7 +12,7 @@ namespace {
 constexpr double timing_seconds = 0.03;
 /// After so many timings, variants share one for each batch size, so that planning stays quick.
 constexpr std::size_t max_own_timings = 64;
-/// Beyond this batch size, time grows in proportion.
+/// Larger batches are not timed, since their time grows in proportion to their size.
 constexpr std::int64_t largest_timed_batch = 512;
 
 /// Files take whole blocks, and have a header of a few hundred bytes.

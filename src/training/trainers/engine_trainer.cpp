@@ -162,7 +162,7 @@ class EngineTrainer final : public StoringTrainer {
     }
     const BundleTrainings runs(subject(), wanted, device());
     require_mapped_files_unchanged();
-    // All are saved before any is evaluated, so that a stop from then on costs no training.
+    // All weights are saved before any evaluation, so that an interruption loses no training.
     for (std::size_t i = 0; i < wanted.size(); ++i) {
       Instance instance = store_trained(wanted[i], runs.of(wanted[i]));
       if (i < places.size()) all[places[i]] = {std::move(instance), true};
@@ -176,7 +176,7 @@ class EngineTrainer final : public StoringTrainer {
 
   // A bundle holds the lengths of one run, and on a GPU also the replicates of one stack.
   std::string training_bundle(const Job& job) const override {
-    // An extension may leave each instance with another number of rows.
+    // An extension may give each instance its own row count, so these jobs are not bundled.
     if (!job.variant->extension_edits.empty()) return key(job);
     const std::scoped_lock lock(mutex_);
     std::size_t& width = stack_widths_[job.variant->run_digest];
@@ -186,7 +186,7 @@ class EngineTrainer final : public StoringTrainer {
                        job.replicate / width);
   }
 
-  /// It guards the two caches below.
+  /// The mutex guards the two caches below.
   mutable std::mutex mutex_;
   /// Weights that the store lacked, by key, so that the many edits of one model train it only once.
   mutable std::map<std::string, std::shared_future<Weights>> retrained_;

@@ -14,8 +14,8 @@ double weight_decay_of(const Optimizer& optimizer, const std::string& parameter)
   return optimizer.weight_decay + optimizer.l2_decay + optimizer.fixed_decay;
 }
 
-/// Afterwards only the data can move a weight. Adam's steps are large enough to survive rounding,
-/// however small the gradient is.
+/// Without penalties only the data can move a weight. Adam's steps are large enough to survive
+/// rounding, however small the gradient is.
 void remove_penalties(engine::Training& training) {
   training.recipe.optimizer = optimizer_preset("adam");
   training.recipe.schedule = {};

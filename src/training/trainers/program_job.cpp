@@ -180,7 +180,7 @@ class ProgramJob {
       instance.outcomes.push_back(naming_errors("on the set " + quote(subject_.sets[set].name),
                                                 [&] { return read_outcomes(set, result); }));
     if (request_.wants_weights && std::filesystem::exists(file("weights.npz"))) {
-      // It is read and not mapped, because the workspace is about to be removed.
+      // The archive is read and not memory-mapped, because the workspace is about to be removed.
       const Npz archive(Bytes(read_file(file("weights.npz"), max_data_bytes)));
       for (const std::string& name : archive.names()) result.weights[name] = archive.read(name);
     }

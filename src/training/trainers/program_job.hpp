@@ -7,16 +7,16 @@ namespace deepassay {
 
 /// What a job may ask of a program beyond its variant. docs/programs.md has the protocol.
 struct ProgramRequest {
-  /// It names the log file.
+  /// The log file gets this name.
   std::string name = "job";
   std::optional<double> time_limit;
   /// If this is 0, the program only predicts.
   std::optional<std::size_t> stop_after_steps;
-  /// The program loads these before its first step. They have its own names.
+  /// The program loads these weights, keyed by its own parameter names, before its first step.
   Weights weights;
   bool wants_weights = false;
   bool wants_trace = false;
-  /// Other contents for some of the files that it reads. The sets "train" and "test" are then those
+  /// These files replace some that the script reads. The sets "train" and "test" are then those
   /// that the script makes of them.
   std::map<std::string, Path> raw_files;
   /// A script trains on the subject's labels, and not on its own, even without an edit.
@@ -26,14 +26,14 @@ struct ProgramRequest {
 };
 
 struct ProgramResult {
-  /// It has outcomes for the sets from Job::first_set on, whose outputs are the raw decision
-  /// values.
+  /// The instance has outcomes for the sets from Job::first_set on, with raw decision values as
+  /// their outputs.
   Instance instance;
-  /// It is empty if the program has none to give.
+  /// This is empty if the program returns no weights.
   Weights weights;
   /// Each step records `rate`, `loss` and `gradients`, the names of the parameters that got one.
   Json trace = Json::array();
-  /// The rest of its result file.
+  /// These are the remaining fields of the program's result file.
   Json facts = Json::object();
   /// These map a set's index to the targets that the script made of replaced files, and to an
   /// estimator's decision values in its own precision.

@@ -10,13 +10,16 @@
 namespace deepassay {
 namespace {
 
+/// A few steps are enough for changed data to show in the losses, and keep each trial cheap.
 constexpr std::size_t brief_steps = 4;
 /// The first two steps measure the penalty. A layer that feeds one whose weights start at 0 gets
 /// its first gradient only in the second step after those.
 constexpr std::size_t inspected_steps = 8;
+/// A fingerprint of outputs uses only this many test rows, so that a short trial stays cheap.
 constexpr std::size_t probe_rows = 256;
 
 std::optional<double> trial_time_limit(const Program& program) {
+  // A busy machine can take many seconds to start Python and import a framework.
   constexpr double allowance_for_starting = 30;
   if (program.timeout || !program.description.contains("seconds")) return program.timeout;
   return allowance_for_starting +
@@ -78,7 +81,7 @@ void record_trace(const ProgramResult& result, Observation& seen) {
   }
 }
 
-/// It covers the loss of every step. Without steps, it covers the outputs on the last set.
+/// The fingerprint covers the loss of every step or, without steps, the outputs on the last set.
 void take_fingerprint(const TrialRequest& request, const ProgramResult& result, Observation& seen) {
   if (capabilities_of(request.subject).has_steps) {
     seen.fingerprint = digest_of(to_text(result.trace) + weights_fingerprint(result.weights));

@@ -15,7 +15,7 @@ StoringTrainer::StoringTrainer(const Subject& subject, Store& store, engine::Dev
       loss_(to_text(subject.recipe.loss)),
       label_(subject_label(subject)) {}
 
-// It includes the CPU, because a job that is trained again on another type gives other weights.
+// The key includes the CPU type, because retraining a job on another type gives other weights.
 std::string StoringTrainer::evaluation_key(const Instance& instance, std::size_t set) const {
   return digest_of(subject_.sets[set].data->digest() + loss_ + instance.cpu);
 }

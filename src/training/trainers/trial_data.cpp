@@ -11,7 +11,7 @@
 namespace deepassay {
 namespace {
 
-/// Raise it when a trial of the same name comes to mean something else.
+/// Raise this when a trial of the same name changes its meaning, so that stored ones are redone.
 constexpr int trial_version = 1;
 
 DataFiles read_declared_files(const Setting& section, const Subject& subject) {

@@ -10,13 +10,13 @@ namespace deepassay {
 
 /// What the hook saw a script do in its own run. Other subjects have the defaults.
 struct ScriptBehaviour {
-  /// The rows of a set that it evaluates on, beside the sets that were recorded.
+  /// The script evaluates on this many rows outside the sets that were recorded.
   std::size_t held_out_rows = 0;
-  /// It goes back to earlier weights, or lowers its learning rate on a plateau.
+  /// The script restores earlier weights, or lowers its learning rate on a plateau.
   bool follows_validation = false;
-  /// It never evaluates after training, so its validation set stands in for a test set.
+  /// The script never evaluates after training, so its validation set stands in for a test set.
   bool test_stands_in = false;
-  /// Its test set gives other inputs each time that it is read.
+  /// The script's test set gives different inputs each time that it is read.
   bool test_varies = false;
   bool has_oblong_windows = false;
   bool augments = false;
@@ -59,7 +59,7 @@ class TrialData {
   DataFiles files_;
   std::vector<DataTable> tables_;
   std::string subject_key_;
-  /// All jobs share its variant.
+  /// All trial jobs share the variant of this job.
   Job unchanged_ = original_jobs(subject_, 1)[0];
 };
 

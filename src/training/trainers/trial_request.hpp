@@ -13,11 +13,11 @@ namespace deepassay {
 /// A trial whose data have been changed, ready for the engine or for the user's program.
 struct TrialRequest {
   const Trial& trial;
-  /// It has the changed data, unless those are in `files`.
+  /// The subject has the changed data, unless those are in `files`.
   Subject subject;
-  /// Copies that take the place of a script's files, by the names of those.
+  /// This maps the names of a script's files to the changed copies that replace them.
   std::map<std::string, Path> files;
-  /// The trained model's, for a trial that only predicts.
+  /// A trial that only predicts uses these weights of the trained model.
   Weights weights;
 
   std::size_t steps_per_epoch() const {
@@ -33,7 +33,8 @@ class TrialFailure : public std::runtime_error {
 };
 
 Observation run_engine_trial(const TrialRequest& request, const engine::Device& device);
-/// Throws TrialFailure, Interrupted or RunError.
+/// Throws TrialFailure if the program fails or cannot run the trial, Interrupted if the user stops
+/// it, and RunError if its files cannot be written.
 Observation run_program_trial(const TrialRequest& request);
 
 inline std::string weights_fingerprint(const Weights& weights) {

@@ -15,7 +15,7 @@ Options data_file_keys();
 class DataFiles {
  public:
   DataFiles() = default;
-  /// Reads the key `files`. Throws InputError.
+  /// Reads the key `files`. Throws InputError for an unknown key, or a missing or unusable file.
   DataFiles(const Setting& section, const Program& program);
 
   const std::vector<DataTable>& tables() const { return tables_; }
@@ -27,8 +27,8 @@ class DataFiles {
   /// Identifies the declaration. The program's own digest covers the contents.
   const std::string& description() const { return description_; }
 
-  /// Writes every file into `folder` with these tables in it, and returns the copies by the
-  /// files' names. Throws RunError.
+  /// Writes every file into `folder` with these tables in it, and returns the copies by the files'
+  /// names. Throws RunError if one cannot be written.
   std::map<std::string, Path> write_copies(const std::vector<DataTable>& tables,
                                            const Path& folder) const;
 

@@ -19,7 +19,7 @@ struct CsvColumns {
 /// A data file as arrays, which can be written again in its own format with other values.
 class EditableFile {
  public:
-  /// Throws InputError.
+  /// Throws InputError if the file cannot be read, or is HDF5, of which no copy can be written.
   EditableFile(const Path& path, const CsvColumns& columns);
 
   /// An archive's arrays keep their names, a table and a CIFAR batch have "x" and "y", and the one

@@ -10,7 +10,7 @@
 
 namespace deepassay {
 
-/// Values by training step.
+/// This maps each training step to a value.
 using StepSeries = std::map<double, double>;
 
 /// The spread of a set's first input as it reaches the model; see hook/samples.py.
@@ -33,7 +33,7 @@ struct InspectedParameter {
   double cosine = 1;
   /// The optimiser's own weight decay.
   double decay = 0;
-  /// Whether the data gave it any gradient.
+  /// This says whether the data gave the parameter any gradient.
   bool learns = false;
   std::vector<std::size_t> idle_channels;
 
@@ -62,7 +62,7 @@ struct QueryAnswer {
 struct Observation {
   /// Why training was given up, if it was.
   std::optional<std::string> divergence;
-  /// It is equal for equal trainings on one type of processor.
+  /// The fingerprint is equal for identical trainings on one type of processor.
   std::string fingerprint;
   /// Whether trainings that differ may well have the same fingerprint.
   bool is_coarse = false;

@@ -13,7 +13,7 @@ namespace deepassay {
 struct DataTable {
   std::string name;
   bool is_test = false;
-  /// The first input. It is empty unless it consists of numbers.
+  /// This holds the first input, and is empty unless that input is numeric.
   Array x;
   /// The labels in any form, with one row for each sample.
   Array y;

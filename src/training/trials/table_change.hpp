@@ -34,7 +34,7 @@ struct TableChange {
   std::vector<std::size_t> order;
   std::vector<double> factors;
   double offset = 0;
-  /// The changes of test samples leave those alone that do not reach it; see reaches_floor().
+  /// Changes of test samples skip those whose deviation is below this floor; see reaches_floor().
   double floor = 0;
 
   void apply(DataTable& table) const;

@@ -28,7 +28,7 @@ struct Trial {
   TableChange change;
   /// Whether its outcomes on the test set are wanted. A whole training always gives them.
   bool evaluates = false;
-  /// Whether it measures penalties and gradients.
+  /// This says whether the trial measures penalties and gradients.
   bool inspects = false;
   std::size_t seed = 0;
   /// Tells runs apart that should give the same result.
@@ -37,7 +37,7 @@ struct Trial {
   std::string group;
   /// Further sets that its model predicts. They have the test set's preprocessing.
   std::vector<NamedSet> queries;
-  /// It runs only to answer its queries, so its key covers them.
+  /// If this is set, the trial runs only to answer its queries, so its key covers them.
   bool is_for_queries = false;
 
   // TrialData::prepared() fills in these two, and trial_job() the third.
@@ -47,13 +47,13 @@ struct Trial {
   std::shared_ptr<const TrialData> data;
 
   const std::string& bundle() const { return group.empty() ? key : group; }
-  /// Whether it takes a few steps at most.
+  /// Returns whether the trial takes a few steps at most.
   bool is_short() const { return length == TrialLength::none || length == TrialLength::brief; }
   /// The most epochs of a trial that is not whole.
   std::int64_t most_epochs() const { return length == TrialLength::five_epochs ? 5 : 1; }
 };
 
-/// A brief trial without steps trains on about this many rows.
+/// A brief trial that cannot stop after a few steps trains on about this many rows to stay cheap.
 inline constexpr std::size_t brief_trial_rows = 512;
 
 }  // namespace deepassay

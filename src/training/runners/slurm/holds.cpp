@@ -8,7 +8,8 @@
 namespace deepassay::cluster {
 namespace {
 
-/// Six rounds of the backfill scheduler, which starts the jobs that 23.11 calls invalid.
+/// This allows six rounds of the backfill scheduler, which starts jobs even though Slurm 23.11
+/// reports their account as invalid.
 constexpr double invalid_account_seconds = 180;
 /// Some sites hold every new job for a moment, until a script has approved it.
 constexpr double site_hold_seconds = 30;
@@ -33,11 +34,11 @@ Hold hold_on(const QueuedJob& job) {
   static const std::set<std::string> site_holds{"JobHeldAdmin", "JobHoldMaxRequeue",
                                                 "PartitionInactive", "DependencyNeverSatisfied"};
   if (job.state != "PENDING") return Hold::none;
-  // Such as QOSMaxWallDurationPerJobLimit, and unlike limits on all of a user's jobs together.
+  // A per-job limit, such as QOSMaxWallDurationPerJobLimit, does not pass as other jobs end.
   const bool is_too_large = has(job, "Max") && (has(job, "PerJob") || has(job, "PerNode"));
   if (bad_requests.contains(job.reason) || is_too_large || has(job, "QOSMin"))
     return Hold::bad_request;
-  // After a failed launch, squeue shows a sentence that ends so in place of a code.
+  // After a failed launch, squeue shows a sentence ending in "requeued held" in place of a code.
   if (site_holds.contains(job.reason) || has_spent_allocation(job) || has(job, "requeued held"))
     return Hold::by_the_site;
   return job.reason == "InvalidAccount" || job.reason == "InvalidQOS" ? Hold::invalid_account
@@ -55,7 +56,7 @@ std::optional<QueuedJob> HoldWatch::look(const std::vector<QueuedJob>& jobs, dou
     if (is_any_active || std::ranges::count(jobs, "None", &QueuedJob::reason) == 0) record_.reset();
     return std::nullopt;
   }
-  // A task that started between two looks changes the count, and so shows progress.
+  // A task that started between two polls changes the count, and so shows progress.
   const std::string seen = fmt::format("{} {} {}", worst->id, pending, worst->reason);
   if (!record_ || record_->seen != seen) record_ = {seen, now};
   return *worst;

@@ -13,13 +13,13 @@ namespace deepassay::cluster {
 
 /// Why a job does not start. Later values are more certain to last.
 enum class Hold : std::uint8_t {
-  /// It waits for its turn, for nodes, for the end of maintenance, or because its user wants that.
+  /// The job waits for its turn, for nodes, for the end of maintenance, or at its user's wish.
   none,
   /// Slurm 23.11 without its database calls every account invalid, and starts the job all the same.
   invalid_account,
-  /// Only an administrator can end it: a spent allocation, a hold, or an inactive partition.
+  /// Only an administrator can lift a spent allocation, a hold, or an inactive partition.
   by_the_site,
-  /// It asks for something that the site never grants.
+  /// The job asks for something that the site never grants.
   bad_request
 };
 
@@ -49,7 +49,7 @@ class HoldWatch {
   /// need.
   std::optional<QueuedJob> look(const std::vector<QueuedJob>& jobs, double now);
 
-  /// Whether the hold on the job that look() gave has lasted too long to pass.
+  /// Returns whether the hold on the job from look() has lasted too long to be temporary.
   bool has_lasted(const QueuedJob& job, double now) const;
 
   const std::optional<HoldRecord>& record() const { return record_; }

@@ -14,6 +14,7 @@
 namespace deepassay::cluster {
 namespace {
 
+/// This is far above any real record, and only keeps a damaged file from exhausting memory.
 constexpr std::size_t max_record_bytes = 1'000'000'000;
 
 std::vector<Path> folders_in(const Path& parent) {
@@ -39,7 +40,7 @@ void add_tasks(const Path& submission, const std::map<std::size_t, QueuedJob>& j
 }  // namespace
 
 Json read_record(const Path& path) {
-  // One open file is read, since another process may replace it at any moment.
+  // The file is opened only once, since another process may replace it at any moment.
   std::ifstream file(path, std::ios::binary);
   std::error_code ignored;
   if (!file || file_size(path, ignored) > max_record_bytes) return nullptr;
@@ -150,7 +151,7 @@ Names Ledger::living(const std::vector<QueuedJob>& queue, const std::string& nam
 }
 
 Path Ledger::add_submission(const std::vector<SlurmTask>& tasks) const {
-  // The time keeps it apart from the jobs of an earlier run that Slurm still lists.
+  // The timestamp keeps this run's jobs apart from those of an earlier run that Slurm still lists.
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   Path submission =
       folder_ / std::to_string(std::chrono::duration_cast<std::chrono::milliseconds>(now).count());

@@ -26,7 +26,7 @@ struct SlurmTask {
   /// The keys of its jobs, and those of them that need no training.
   Names keys;
   Names reused;
-  /// It is empty once Slurm no longer lists the task.
+  /// This is empty once Slurm no longer lists the task.
   std::optional<QueuedJob> job;
 
   bool is_alive() const { return job && job->is_alive(); }
@@ -40,7 +40,7 @@ struct SlurmTask {
 
 /// The content of a run's run.json.
 struct RunState {
-  /// It is `unknown` if the file is missing or damaged.
+  /// The status is `unknown` if the file is missing or damaged.
   enum class Status : std::uint8_t { unknown, running, done, failed, cancelled };
 
   int format_version = 0;
@@ -91,14 +91,14 @@ class Ledger {
 
   std::string job_name(const std::string& part) const { return "deepassay-" + id() + "-" + part; }
   std::string supervisor_name() const { return job_name("next"); }
-  /// The ids of the jobs that will carry it on, other than the calling one.
+  /// Returns the ids of the jobs that will continue this run, other than the calling job.
   Names successors(const std::vector<QueuedJob>& queue) const;
-  /// The ids of the living jobs whose names start so, each once.
+  /// Returns the distinct ids of the living jobs whose names start with `name`.
   static Names living(const std::vector<QueuedJob>& queue, const std::string& name);
 
   /// Makes a folder that records these tasks. Their Slurm job's name ends with the folder's.
   Path add_submission(const std::vector<SlurmTask>& tasks) const;
-  /// Returns its own tasks, oldest first, and then the living ones of the store's other runs.
+  /// Returns this run's tasks, oldest first, and then the living ones of the store's other runs.
   std::vector<SlurmTask> tasks(const std::vector<QueuedJob>& queue) const;
   bool owns(const SlurmTask& task) const { return task.folder.parent_path() == folder_; }
 

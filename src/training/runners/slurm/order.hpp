@@ -5,10 +5,10 @@
 #include "project/project.hpp"
 #include "training/trainer.hpp"
 
-// What a submission's folder tells its tasks, which are the same program on another machine.
+// A submission's folder describes the work to its tasks, which run deepassay on other machines.
 namespace deepassay::cluster {
 
-/// What `deepassay task` needs to open the subject that a submission's jobs are of.
+/// `deepassay task` needs these to open the subject of a submission's jobs.
 struct TaskProject {
   /// These three are absolute: the project file, the folder that its paths start at, and the store.
   Path path;

@@ -6,10 +6,11 @@
 
 namespace deepassay::cluster {
 
-/// Throws RunError.
+/// Throws RunError if the file cannot be written.
 void write_query(const NamedSet& query, const Path& folder);
 
-/// The query gets the preprocessing of `test`. Throws InputError or RunError.
+/// The query gets the preprocessing of `test`. Throws InputError if its file cannot be read, and
+/// RunError if it is damaged.
 NamedSet read_query(const std::string& name, const Path& folder, const Dataset& test);
 
 }  // namespace deepassay::cluster

@@ -28,10 +28,10 @@ struct SlurmSettings {
   Names supervisor_flags() const;
 };
 
-/// The keys of that section.
+/// Returns the keys of the section `slurm:`.
 Options slurm_keys();
 
-/// Throws InputError.
+/// Throws InputError for an unknown key or a value that is not valid.
 SlurmSettings read_settings(const Setting& section);
 
 }  // namespace deepassay::cluster

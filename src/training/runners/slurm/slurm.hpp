@@ -7,13 +7,13 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 
-// Slurm's commands. All throw InputError if they are not installed, and RunError if they fail.
+// These wrap Slurm's commands, and throw InputError if one is missing or RunError if it fails.
 namespace deepassay::cluster {
 
 /// A job, or one task of an array.
 struct QueuedJob {
   std::string name;
-  /// The tasks of an array share it.
+  /// The tasks of an array share this id.
   std::string id;
   std::size_t task = 0;
   std::string state;

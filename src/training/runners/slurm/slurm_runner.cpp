@@ -25,7 +25,7 @@ std::map<std::string, Instance> read_report(const SlurmTask& task) {
   return finished;
 }
 
-/// What the tasks so far say of one job.
+/// The history of one job across all tasks that were given it.
 struct JobHistory {
   bool is_queued = false;
   bool is_finished = false;
@@ -154,7 +154,7 @@ class SlurmRunner::Round {
   void show(std::size_t left) {
     progress_.total = std::max(progress_.total, pending_.size());
     if (progress_.total == 0) return;
-    // The display takes a stage for ended once all are done.
+    // The progress display ends a stage once all jobs are done, so one is held back until then.
     progress_.done = progress_.total - std::max<std::size_t>(left, pending_.empty() ? 0 : 1);
     progress_.fraction_done =
         static_cast<double>(progress_.done) / static_cast<double>(progress_.total);
@@ -178,13 +178,13 @@ class SlurmRunner::Round {
         std::clamp(std::floor(tasks), 1.0, static_cast<double>(filled)));
   }
 
-  /// A retry spreads out, so that a job which ends its task takes few others with it.
+  /// A retry uses more tasks, so that a job which crashes its task takes few other jobs with it.
   void order(const std::vector<std::size_t>& indices, std::size_t room, bool is_retry) {
     if (room == 0) return;
     const std::vector<Bundle> bundles = bundle_jobs(*trainer_, jobs_, indices);
     const std::size_t wanted = is_retry ? bundles.size() : worthwhile_tasks(bundles);
     auto assigned = distribute(bundles, std::min(supervisor_.most_tasks(), wanted));
-    // The rest waits for room, and is not heaped on the few tasks that fit.
+    // The other jobs wait for room in the queue, so that the few tasks that fit are not overloaded.
     assigned.resize(std::min(room, assigned.size()));
     std::vector<SlurmTask> tasks(assigned.size());
     for (std::size_t i = 0; i < assigned.size(); ++i) {

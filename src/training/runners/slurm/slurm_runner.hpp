@@ -31,7 +31,7 @@ class SlurmRunner final : public Runner {
  private:
   class Round;
 
-  /// It is called only when there are jobs to run.
+  /// This is called only when there are jobs to run.
   std::function<Supervisor&()> supervisor_;
   Store& store_;
   LocalRunner::Options options_;

@@ -130,7 +130,7 @@ void Supervisor::hand_over() {
 }
 
 bool Supervisor::require_progress(const std::vector<SlurmTask>& tasks) const {
-  // Without a task of its own, it waits for those of the store's other runs.
+  // A run without tasks of its own waits for those of the store's other runs.
   const auto is_own = [&](const SlurmTask& task) { return ledger_.owns(task) && task.is_alive(); };
   const bool has_own = std::ranges::any_of(tasks, is_own);
   std::vector<QueuedJob> jobs;
@@ -222,7 +222,7 @@ void Supervisor::submit_tasks(const std::vector<SlurmTask>& tasks,
     forget();
     throw;
   }
-  // The next look also shows whether Slurm holds the tasks back for good.
+  // The next poll also shows whether Slurm holds the tasks back for good.
   may_retry_at_once_ = answer == SubmitAnswer::accepted || tasks.size() > 1;
   if (answer == SubmitAnswer::unknown) pause_for(late_answer_seconds);
   if (answer == SubmitAnswer::over_limit) {
@@ -237,7 +237,7 @@ void Supervisor::finish(int exit_status, const std::string& message) {
   if (!ledger_.is_running()) return;
   record_end(ledger_, exit_status, message);
   const std::vector<QueuedJob> queue = read_queue();
-  // Tasks that compute go on, as another run of this store may wait for them.
+  // Compute tasks keep running, as another run of this store may be waiting for them.
   Names ids = ledger_.successors(queue);
   for (const QueuedJob& job : queue) {
     if (hold_on(job) != Hold::none && job.name.starts_with(ledger_.job_name("")) &&

@@ -39,7 +39,7 @@ class Supervisor {
   const Ledger& ledger() const { return ledger_; }
   const SlurmSettings& settings() const { return settings_; }
   bool is_a_job() const { return is_a_job_; }
-  /// It must be called before any other use.
+  /// This must be called before any other member function.
   void configure(SlurmSettings settings);
 
   /// Calls `act` with the ledger's tasks while no other process submits any, until it returns true.
@@ -72,7 +72,7 @@ class Supervisor {
   bool is_a_job_ = false;
   bool has_backup_ = false;
   std::size_t site_array_size_ = 0;
-  /// It is halved each time that Slurm refuses so many jobs, and doubled after each pause.
+  /// The limit halves whenever Slurm refuses an array this large, and doubles after each pause.
   std::size_t array_limit_ = settings_.max_tasks;
   bool may_retry_at_once_ = false;
 };
