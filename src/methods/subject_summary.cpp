@@ -38,7 +38,10 @@ void SubjectSummary::declare(Fields& fields) {
   fields("parameters", parameters, "How many parameters the model has");
   fields("training", training, "How it is trained");
   fields("program", program, "The name of the script or command that the project names");
+  fields.added("program_kind", program_kind, "Whether that program is a script or a command");
   fields.added("trainer", trainer, "What trained the instances: engine, script or command");
+  fields.added("uses_engine_copy", uses_engine_copy,
+               "Whether the engine's copy of a script's training stood in for the script");
   fields.added("model_file", model_file, "The name of the model file that the project names");
   fields.added("file_saw_test_rows", file_saw_test_rows,
                "Whether the test set was split off the model file's training data");
@@ -70,6 +73,8 @@ SubjectSummary summarize_subject(const Project& project) {
       .seed = subject.seed};
   if (project.program) {
     summary.program = project.program->name();
+    summary.program_kind = project.program->kind();
+    summary.uses_engine_copy = !describe_trainer(subject).program;
   } else if (project.imported) {
     const Setting& model = project.file.at("model");
     summary.model_file = Path((model.is_map() ? model.at("file") : model).text()).filename();

@@ -33,7 +33,9 @@ struct SubjectSummary {
   std::int64_t parameters = 0;
   TrainingSummary training;
   std::optional<std::string> program;
+  std::optional<std::string> program_kind;
   std::optional<std::string> trainer;
+  bool uses_engine_copy = false;
   std::optional<std::string> model_file;
   bool file_saw_test_rows = false;
   Names retrained_as;

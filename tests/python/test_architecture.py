@@ -78,6 +78,7 @@ def test_libraries_stay_behind_one_folder():
 def test_only_the_trainers_ask_which_trainer_a_subject_has():
     asking = files_with(r"subject_?(\(\))?(\.|->)program\b|is_script\(\)|Trainer\s*\*>")
     assert asking
+    assert not files_with(r'trainer(\.kind)? [!=]= "')
     # A result's summary of its subject has the program's name, for the sentences of a report.
     wording = {name for name in asking if name.endswith(("/document.cpp", "/findings.cpp"))}
     assert not wording & files_with(r"\bSubject\b")

@@ -102,10 +102,9 @@ std::string scope_sentence(const RunResult& run) {
         has_retrained(run) ? ", and our retraining of it by the project's settings" : "");
   if (!subject.program)
     return "Tested: the layers and the training that the project file describes, on our engine.";
-  const bool used_copy =
-      subject.trainer == "engine" && run.result<mutation::MutationResult>() != nullptr;
+  const bool used_copy = subject.uses_engine_copy && run.result<mutation::MutationResult>();
   return fmt::format(
-      "Tested: the {} {}.{}", subject.trainer == "command" ? "command" : "script", *subject.program,
+      "Tested: the {} {}.{}", subject.program_kind.value_or("program"), *subject.program,
       used_copy ? " Its mutants were trained on our engine's copy of its training." : "");
 }
 

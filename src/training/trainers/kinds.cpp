@@ -61,7 +61,7 @@ TrainerDescription describe_trainer(const Subject& subject) {
   if (!subject.program)
     return {.kind = "engine", .how_it_trains = describe_engine_training(subject)};
   const Program& program = *subject.program;
-  TrainerDescription description{.kind = program.is_script() ? "script" : "command",
+  TrainerDescription description{.kind = program.kind(),
                                  .program = program.name(),
                                  .digest = program.digest,
                                  .how_it_trains = "by running " + printable(program.name())};
