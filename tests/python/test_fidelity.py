@@ -11,14 +11,15 @@ import deepassay
 import numpy as np
 import pytest
 import torch
-from deepassay.hook import keras_recipe, seeds
+from deepassay.hook import seeds
 from deepassay.hook.draws import Draws
-from deepassay.hook.keras_data import joined, read_second_epoch, read_training, rewindable
-from deepassay.hook.keras_layers import redrawn_weights, weights_of
-from deepassay.hook.keras_order import edited_orders, epochs_of, is_well_mixed
+from deepassay.hook.keras import recipe as keras_recipe
+from deepassay.hook.keras.data import joined, read_second_epoch, read_training, rewindable
+from deepassay.hook.keras.layers import redrawn_weights, weights_of
+from deepassay.hook.keras.order import edited_orders, epochs_of, is_well_mixed
+from deepassay.hook.pytorch.batches import tensors_in, with_tensors
 from deepassay.hook.samples import Samples, batched_like, padded_alike
 from deepassay.hook.targets import find_task
-from deepassay.hook.torch_batches import tensors_in, with_tensors
 from deepassay.model_file import UnsupportedError
 from scripts.blobs import blobs
 from surveys import Record, describe, run_job

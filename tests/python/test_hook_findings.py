@@ -4,13 +4,13 @@ import deepassay
 import numpy as np
 import pytest
 import torch
-from deepassay.hook import keras_findings
+from deepassay.hook.keras import findings as keras_findings
 from deepassay.hook.places import role_in_name
+from deepassay.hook.pytorch.gradient_watch import GradientWatch
+from deepassay.hook.pytorch.loss_watch import LossWatch
+from deepassay.hook.pytorch.losses import ComputedLoss
 from deepassay.hook.samples import Samples
 from deepassay.hook.session import STANDS_IN
-from deepassay.hook.torch_gradient_watch import GradientWatch
-from deepassay.hook.torch_loss_watch import LossWatch
-from deepassay.hook.torch_losses import ComputedLoss
 from scripts.blobs import blobs
 from surveys import Record, describe
 from torch import nn

@@ -16,7 +16,7 @@ from deepassay.hook.variables import watch_variables
 #: Maps a framework's module to the name of our adapter for it.
 _ADAPTERS = {"keras": "keras", "tf_keras": "keras", "torch": "torch", "sklearn.base": "sklearn"}
 #: These modules import their framework, so each is loaded only once the script has done so.
-_MODULES = {"keras": "keras_modes", "torch": "torch_modes", "sklearn": "sklearn_adapter"}
+_MODULES = {"keras": "keras.modes", "torch": "pytorch.modes", "sklearn": "sklearn_adapter"}
 
 
 def _attach(session: Session, adapters: list[Adapter], name: str) -> None:

@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 
+from deepassay.hook.pytorch.adapter import Forward
+from deepassay.hook.pytorch.gradient_watch import is_sampled
 from deepassay.hook.session import CHECKED_STEPS, Fields, Session
-from deepassay.hook.torch_adapter import Forward
-from deepassay.hook.torch_gradient_watch import is_sampled
 
 #: An optimiser's settings whose course is recorded.
 _SCHEDULED = ("params", "lr", "momentum", "betas")

@@ -8,9 +8,9 @@ import torch
 from deepassay.arrays import to_array
 from deepassay.hook.gradients import PENALTY_SCALES, GradientLog, rescaling_before
 from deepassay.hook.patching import Function
+from deepassay.hook.pytorch.batches import tensors_in
+from deepassay.hook.pytorch.job import TorchJob
 from deepassay.hook.session import Fields, Session
-from deepassay.hook.torch_batches import tensors_in
-from deepassay.hook.torch_job import TorchJob
 
 
 def _gain_without_weights(module: Any, x: Any) -> float:

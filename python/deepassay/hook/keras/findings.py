@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from deepassay.arrays import Array, to_array
-from deepassay.hook.keras_recipe import BYSTANDERS, callbacks_of
+from deepassay.hook.keras.recipe import BYSTANDERS, callbacks_of
 from deepassay.hook.places import Place
 from deepassay.hook.samples import Samples
 from deepassay.hook.session import STANDS_IN, Fields, Session

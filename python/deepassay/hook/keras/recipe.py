@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from deepassay.arrays import to_array
-from deepassay.hook.keras_layers import snake_case
+from deepassay.hook.keras.layers import snake_case
 from deepassay.hook.schedules import describe_schedule
 from deepassay.hook.session import Fields, Session
 from deepassay.keras_model import is_built_in

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from deepassay.arrays import Array, to_array
-from deepassay.hook.torch_batches import tensors_in, with_tensors
+from deepassay.hook.pytorch.batches import tensors_in, with_tensors
 from deepassay.pytorch.builder import State
 
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from deepassay.hook.keras_inspection import KerasInspection
-from deepassay.hook.keras_job import KerasJob
-from deepassay.hook.keras_survey import KerasProbe, KerasSurvey
+from deepassay.hook.keras.inspection import KerasInspection
+from deepassay.hook.keras.job import KerasJob
+from deepassay.hook.keras.survey import KerasProbe, KerasSurvey
 from deepassay.hook.session import Adapter, Session
 
 

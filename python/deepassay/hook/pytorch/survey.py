@@ -10,27 +10,27 @@ from torch.utils import data
 from deepassay.arrays import Array, to_array
 from deepassay.hook.patching import Function
 from deepassay.hook.places import Place, early_exit
-from deepassay.hook.samples import Samples
-from deepassay.hook.schedules import describe_schedule
-from deepassay.hook.session import CHECKED_ROWS, CHECKED_STEPS, Fields, Session, save_arrays
-from deepassay.hook.torch_adapter import Forward
-from deepassay.hook.torch_batches import row_keys, tensors_in
-from deepassay.hook.torch_constancy import ConstancyWatch
-from deepassay.hook.torch_data import (
+from deepassay.hook.pytorch.adapter import Forward
+from deepassay.hook.pytorch.batches import row_keys, tensors_in
+from deepassay.hook.pytorch.constancy import ConstancyWatch
+from deepassay.hook.pytorch.data import (
     Feed,
     augmentation_of,
     collates_in_order,
     gives_the_same,
     irregularity_of,
 )
-from deepassay.hook.torch_gradient_watch import GradientWatch, is_sampled
-from deepassay.hook.torch_influence import TestSetWatch
-from deepassay.hook.torch_layers import LayerTrace
-from deepassay.hook.torch_loss_watch import LossWatch
-from deepassay.hook.torch_losses import describe_loss
-from deepassay.hook.torch_model import fingerprint, load_state, predict, set_modes
-from deepassay.hook.torch_probe import StartWatch
-from deepassay.hook.torch_start import Start
+from deepassay.hook.pytorch.gradient_watch import GradientWatch, is_sampled
+from deepassay.hook.pytorch.influence import TestSetWatch
+from deepassay.hook.pytorch.layers import LayerTrace
+from deepassay.hook.pytorch.loss_watch import LossWatch
+from deepassay.hook.pytorch.losses import describe_loss
+from deepassay.hook.pytorch.model import fingerprint, load_state, predict, set_modes
+from deepassay.hook.pytorch.probe import StartWatch
+from deepassay.hook.pytorch.start import Start
+from deepassay.hook.samples import Samples
+from deepassay.hook.schedules import describe_schedule
+from deepassay.hook.session import CHECKED_ROWS, CHECKED_STEPS, Fields, Session, save_arrays
 from deepassay.hook.windows import has_oblong_window
 from deepassay.model_file import UnsupportedError
 from deepassay.pytorch.builder import state_of

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from deepassay.arrays import Array, to_array
-from deepassay.hook.keras_order import is_sequence, is_well_mixed, length_of
+from deepassay.hook.keras.order import is_sequence, is_well_mixed, length_of
 from deepassay.hook.samples import Samples, differ_in_length
 from deepassay.model_file import UnsupportedError
 

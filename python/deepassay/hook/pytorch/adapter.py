@@ -16,12 +16,12 @@ from torch.nn import functional
 from deepassay.arrays import to_array
 from deepassay.hook.patching import Function, Patches, named_arguments
 from deepassay.hook.places import call_chain
+from deepassay.hook.pytorch.batches import tensors_in
+from deepassay.hook.pytorch.data import Feed, read_loader
+from deepassay.hook.pytorch.losses import LOSSES, ComputedLoss
+from deepassay.hook.pytorch.origins import Origins
 from deepassay.hook.samples import Samples, find_labels
 from deepassay.hook.session import USE_A_COMMAND, Fields, Session
-from deepassay.hook.torch_batches import tensors_in
-from deepassay.hook.torch_data import Feed, read_loader
-from deepassay.hook.torch_losses import LOSSES, ComputedLoss
-from deepassay.hook.torch_origins import Origins
 from deepassay.model_file import UnsupportedError
 
 

@@ -10,11 +10,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 from deepassay.arrays import Array, to_array
-from deepassay.hook import keras_recipe as recipes
-from deepassay.hook.keras_adapter import KerasAdapter
-from deepassay.hook.keras_data import Given, is_lazy, joined, pack, read_given, read_training
-from deepassay.hook.keras_layers import named_weights, weights_of
-from deepassay.hook.keras_order import edited_orders, epochs_of, is_sequence, sequence_of
+from deepassay.hook.keras import recipe as recipes
+from deepassay.hook.keras.adapter import KerasAdapter
+from deepassay.hook.keras.data import Given, is_lazy, joined, pack, read_given, read_training
+from deepassay.hook.keras.layers import named_weights, weights_of
+from deepassay.hook.keras.order import edited_orders, epochs_of, is_sequence, sequence_of
 from deepassay.hook.patching import Function
 from deepassay.hook.places import call_chain
 from deepassay.hook.samples import Samples, differ_in_length

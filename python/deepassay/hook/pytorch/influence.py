@@ -17,13 +17,13 @@ import torch
 from deepassay.arrays import Array
 from deepassay.hook.patching import Function
 from deepassay.hook.places import Place, current_place, role_by_name, role_in_name
+from deepassay.hook.pytorch.adapter import Evaluation, Forward, Pass
+from deepassay.hook.pytorch.batches import row_keys, tensors_in, with_tensors
+from deepassay.hook.pytorch.data import Feed
+from deepassay.hook.pytorch.job import TorchJob
+from deepassay.hook.pytorch.model import fingerprint
 from deepassay.hook.samples import Samples
 from deepassay.hook.session import STANDS_IN, Fields, Session
-from deepassay.hook.torch_adapter import Evaluation, Forward, Pass
-from deepassay.hook.torch_batches import row_keys, tensors_in, with_tensors
-from deepassay.hook.torch_data import Feed
-from deepassay.hook.torch_job import TorchJob
-from deepassay.hook.torch_model import fingerprint
 
 #: The runs go on for this many epochs more than the survey's, in case that one stopped early.
 _EXTRA_EPOCHS = 2

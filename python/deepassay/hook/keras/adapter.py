@@ -11,9 +11,9 @@ import numpy as np
 
 from deepassay.arrays import Array
 from deepassay.hook import seeds
-from deepassay.hook.keras_data import Given, inputs_of, is_lazy, pack, read_given, rewindable
-from deepassay.hook.keras_layers import LayerWatch
-from deepassay.hook.keras_order import ShuffleWatch
+from deepassay.hook.keras.data import Given, inputs_of, is_lazy, pack, read_given, rewindable
+from deepassay.hook.keras.layers import LayerWatch
+from deepassay.hook.keras.order import ShuffleWatch
 from deepassay.hook.patching import Function, Patches, named_arguments
 from deepassay.hook.places import Place, current_place
 from deepassay.hook.samples import Samples, find_labels

@@ -9,10 +9,10 @@ from torch.nn import functional
 from deepassay.arrays import Array, to_array
 from deepassay.hook.patching import Function
 from deepassay.hook.places import Place, current_place
+from deepassay.hook.pytorch.adapter import Pass, TorchAdapter
+from deepassay.hook.pytorch.layers import DROPOUTS
 from deepassay.hook.samples import Samples
 from deepassay.hook.session import CHECKED_STEPS, Fields, Session
-from deepassay.hook.torch_adapter import Pass, TorchAdapter
-from deepassay.hook.torch_layers import DROPOUTS
 from deepassay.pytorch.builder import state_of
 
 

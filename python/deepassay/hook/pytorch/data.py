@@ -11,9 +11,9 @@ import torch
 from torch.utils import data
 
 from deepassay.arrays import Array, to_array
+from deepassay.hook.pytorch.batches import tensors_in, with_tensors
 from deepassay.hook.samples import Samples
 from deepassay.hook.session import Fields, Session
-from deepassay.hook.torch_batches import tensors_in, with_tensors
 from deepassay.model_file import UnsupportedError
 
 _PLAIN_SAMPLERS = (

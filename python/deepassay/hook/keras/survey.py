@@ -10,10 +10,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from deepassay.arrays import Array
-from deepassay.hook import keras_findings as findings
-from deepassay.hook import keras_recipe as recipes
-from deepassay.hook.keras_adapter import KerasAdapter
-from deepassay.hook.keras_data import (
+from deepassay.hook.keras import findings
+from deepassay.hook.keras import recipe as recipes
+from deepassay.hook.keras.adapter import KerasAdapter
+from deepassay.hook.keras.data import (
     Given,
     is_lazy,
     pack,
@@ -21,14 +21,14 @@ from deepassay.hook.keras_data import (
     read_second_epoch,
     read_training,
 )
-from deepassay.hook.keras_layers import (
+from deepassay.hook.keras.layers import (
     named_weights,
     redrawn_weights,
     turn_chance_off,
     walk,
     weights_of,
 )
-from deepassay.hook.keras_order import is_sequence
+from deepassay.hook.keras.order import is_sequence
 from deepassay.hook.patching import Function, Patches, named_arguments
 from deepassay.hook.places import call_chain, current_place, early_exit, role_by_name
 from deepassay.hook.samples import Samples

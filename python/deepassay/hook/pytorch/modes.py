@@ -1,11 +1,11 @@
 """Chooses the PyTorch adapter for what this run of the script is asked to do."""
 
+from deepassay.hook.pytorch.influence import TorchInfluenceJob
+from deepassay.hook.pytorch.inspection import TorchInspection
+from deepassay.hook.pytorch.job import TorchJob
+from deepassay.hook.pytorch.probe import TorchProbe
+from deepassay.hook.pytorch.survey import TorchSurvey
 from deepassay.hook.session import Adapter, Session
-from deepassay.hook.torch_influence import TorchInfluenceJob
-from deepassay.hook.torch_inspection import TorchInspection
-from deepassay.hook.torch_job import TorchJob
-from deepassay.hook.torch_probe import TorchProbe
-from deepassay.hook.torch_survey import TorchSurvey
 
 
 def attach(session: Session, _: object) -> Adapter:

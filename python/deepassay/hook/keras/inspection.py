@@ -9,8 +9,8 @@ import numpy as np
 
 from deepassay.arrays import Array
 from deepassay.hook.gradients import PENALTY_SCALES, GradientLog, rescaling_before
-from deepassay.hook.keras_job import KerasJob
-from deepassay.hook.keras_layers import named_weights
+from deepassay.hook.keras.job import KerasJob
+from deepassay.hook.keras.layers import named_weights
 from deepassay.hook.patching import Function, named_arguments
 from deepassay.hook.session import Session
 

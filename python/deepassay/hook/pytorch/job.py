@@ -10,14 +10,14 @@ from torch.nn import functional
 from deepassay.arrays import Array
 from deepassay.hook import seeds
 from deepassay.hook.patching import Function, Patches
+from deepassay.hook.pytorch.adapter import Pass, TorchAdapter
+from deepassay.hook.pytorch.batches import tensors_in, with_tensors
+from deepassay.hook.pytorch.data import edit_loader
+from deepassay.hook.pytorch.layers import LayerTrace, initialize
+from deepassay.hook.pytorch.losses import other_loss
+from deepassay.hook.pytorch.model import load_state, predict, reset_parameters, set_modes
 from deepassay.hook.samples import Samples
 from deepassay.hook.session import Fields, Session
-from deepassay.hook.torch_adapter import Pass, TorchAdapter
-from deepassay.hook.torch_batches import tensors_in, with_tensors
-from deepassay.hook.torch_data import edit_loader
-from deepassay.hook.torch_layers import LayerTrace, initialize
-from deepassay.hook.torch_losses import other_loss
-from deepassay.hook.torch_model import load_state, predict, reset_parameters, set_modes
 from deepassay.pytorch.builder import state_of
 from deepassay.pytorch.optimizers import OPTIMIZERS
 

@@ -1,0 +1,1 @@
+"""Follows a PyTorch training: an observer, its listeners, and drivers for libraries."""
