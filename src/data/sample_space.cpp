@@ -20,13 +20,14 @@ std::size_t element_of(const Picture& picture, std::size_t pixel_element) {
          (pixel_element / picture.channels);
 }
 
-float level_of(const Picture& picture, float value) {
-  return std::clamp(std::round((value - picture.black) * 255 / (picture.white - picture.black)),
-                    0.0F, 255.0F);
+std::size_t channel_of(const Picture& picture, std::size_t element) {
+  if (picture.channels == 1) return 0;
+  return picture.channels_first ? element / (picture.rows * picture.columns)
+                                : element % picture.channels;
 }
 
-float value_of(const Picture& picture, float level) {
-  return picture.black + (level * (picture.white - picture.black) / 255);
+float nearest_level(const Picture& picture, std::size_t element, float value) {
+  return std::clamp(std::round(picture.level_of(element, value)), 0.0F, 255.0F);
 }
 
 std::optional<Picture> picture_shaped(Shape shape) {
@@ -57,13 +58,13 @@ std::optional<Picture> find_picture(const SampleSpace& space, const Shape& model
   const bool has_channels = space.shape.size() >= 3 || model_input.size() >= 3;
   if (!picture || (!has_channels && !are_bytes && !are_fractions)) return std::nullopt;
   if (are_fractions) {
-    picture->black = least < 0 ? -1 : 0;
-    picture->white = 1;
+    picture->black.fill(least < 0 ? -1 : 0);
+    picture->white.fill(1);
   } else if (are_bytes && most < 64) {
-    picture->white = most;  // Some images have few levels, such as scikit-learn's 0 to 16.
+    picture->white.fill(most);  // Some images have few levels, such as scikit-learn's 0 to 16.
   } else if (space.dtype != DType::u8 && !are_bytes) {
-    picture->black = least;
-    picture->white = most > least ? most : least + 1;
+    picture->black.fill(least);
+    picture->white.fill(most > least ? most : least + 1);
   }
   return picture;
 }
@@ -84,10 +85,22 @@ void pool_ranges(SampleSpace& space, std::size_t period) {
 
 }  // namespace
 
+float Picture::level_of(std::size_t element, float value) const {
+  const std::size_t channel = channel_of(*this, element);
+  return (value - black[channel]) * 255 / (white[channel] - black[channel]);
+}
+
+float Picture::value_of(std::size_t element, float level) const {
+  const std::size_t channel = channel_of(*this, element);
+  return black[channel] + (level * (white[channel] - black[channel]) / 255);
+}
+
 Array Picture::pixels(std::span<const float> sample) const {
   std::vector<std::uint8_t> bytes(sample.size());
-  for (std::size_t i = 0; i < bytes.size(); ++i)
-    bytes[i] = static_cast<std::uint8_t>(level_of(*this, sample[element_of(*this, i)]));
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    const std::size_t element = element_of(*this, i);
+    bytes[i] = static_cast<std::uint8_t>(nearest_level(*this, element, sample[element]));
+  }
   return {{static_cast<std::int64_t>(rows), static_cast<std::int64_t>(columns),
            static_cast<std::int64_t>(channels)},
           std::move(bytes)};
@@ -95,12 +108,15 @@ Array Picture::pixels(std::span<const float> sample) const {
 
 std::vector<float> Picture::sample(std::span<const std::uint8_t> pixels) const {
   std::vector<float> values(pixels.size());
-  for (std::size_t i = 0; i < pixels.size(); ++i)
-    values[element_of(*this, i)] = value_of(*this, pixels[i]);
+  for (std::size_t i = 0; i < pixels.size(); ++i) {
+    const std::size_t element = element_of(*this, i);
+    values[element] = value_of(element, pixels[i]);
+  }
   return values;
 }
 
-SampleSpace SampleSpace::of(const Input& input, const Shape& model_input) {
+SampleSpace SampleSpace::of(const Input& input, const Shape& model_input,
+                            const std::optional<Picture>& known) {
   const std::size_t size = stored_size(input);
   SampleSpace space{.dtype = input.values.dtype(), .shape = input.values.row_shape()};
   space.low.assign(size, std::numeric_limits<float>::max());
@@ -118,6 +134,15 @@ SampleSpace SampleSpace::of(const Input& input, const Shape& model_input) {
       if (may_have_fractions && sample[i] != std::floor(sample[i])) space.whole[i] = false;
     }
   }
+  if (known && known->rows * known->columns * known->channels == size) {
+    space.picture = known;
+    for (std::size_t i = 0; i < size; ++i) {
+      space.low[i] = known->value_of(i, 0);
+      space.high[i] = known->value_of(i, 255);
+    }
+    space.whole.assign(size, std::ranges::count(space.whole, false) == 0);
+    return space;
+  }
   if (std::ranges::count(space.fixed, true) == 0) space.picture = find_picture(space, model_input);
   const std::int64_t columns = space.shape.empty() ? 1 : space.shape.back();
   const bool is_signal = columns > most_columns && input.categorical.empty();
@@ -129,10 +154,11 @@ float SampleSpace::storable(std::size_t element, float value, float least, float
   value = std::clamp(value, least, most);
   if (!picture && !whole[element]) return value;
   const auto snapped = [&](float wanted) {
-    if (picture) wanted = value_of(*picture, level_of(*picture, wanted));
+    if (picture) wanted = picture->value_of(element, nearest_level(*picture, element, wanted));
     return whole[element] ? std::round(wanted) : wanted;
   };
-  const float level = picture ? (picture->white - picture->black) / 255 : 0;
+  const float level =
+      picture ? (picture->value_of(element, 255) - picture->value_of(element, 0)) / 255 : 0;
   const float grain = std::max(level, whole[element] ? 1.0F : 0.0F);
   const float nearest = snapped(value);
   const float slack = grain / 1000;  // This allows for rounding in the bounds.

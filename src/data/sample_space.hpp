@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <vector>
@@ -15,10 +16,15 @@ struct Picture {
   /// An image has 1 or 3 channels.
   std::size_t channels = 1;
   bool channels_first = false;
-  /// The values that the bytes 0 and 255 stand for.
-  float black = 0;
-  float white = 255;
+  /// The values that the bytes 0 and 255 stand for in each channel. They differ between the
+  /// channels of an image that is stored normalised.
+  std::array<float, 3> black{};
+  std::array<float, 3> white{255, 255, 255};
 
+  /// Converts the value of a stored sample's element to a level from 0 to 255. It neither rounds
+  /// nor clips.
+  float level_of(std::size_t element, float value) const;
+  float value_of(std::size_t element, float level) const;
   /// Converts a stored sample to bytes of shape [rows, columns, channels].
   Array pixels(std::span<const float> sample) const;
   /// Converts such pixel bytes back to a stored sample.
@@ -38,7 +44,9 @@ struct SampleSpace {
   std::vector<bool> fixed;
   std::optional<Picture> picture;
 
-  static SampleSpace of(const Input& input, const Shape& model_input);
+  /// Unless it is `known` how the samples are images, their shape and values decide.
+  static SampleSpace of(const Input& input, const Shape& model_input,
+                        const std::optional<Picture>& known = std::nullopt);
 
   /// Returns the value nearest to `value`, within `least` and `most`, that survives being saved in
   /// the set's type and, for an image, in a PNG file.

@@ -12,6 +12,7 @@
 namespace deepassay {
 
 struct Extension;
+struct Presentation;
 struct Program;
 
 /// What is under test: a model, how it is trained, and the data that it is judged on.
@@ -40,6 +41,9 @@ struct Subject {
   bool has_training_set = true;
   /// The user's Python functions, of all kinds.
   std::vector<std::shared_ptr<const Extension>> extensions;
+  /// Tells the pixels, texts or columns that a script made its model's inputs from. It may be null,
+  /// and never affects a training.
+  std::shared_ptr<const Presentation> presentation;
 
   static constexpr std::size_t train_index = 0;
   static constexpr std::size_t test_index = 1;

@@ -64,7 +64,7 @@ TEST(Preprocessing, EveryStepsGradientMatchesDifferences) {
 
 TEST(SampleSpace, TellsImagesFromTablesAndSequences) {
   const auto white_of = [](const SampleSpace& space) {
-    return space.picture ? space.picture->white : 0;
+    return space.picture ? space.picture->white[0] : 0;
   };
   EXPECT_EQ(white_of(space_of(ramp({4, 8, 8, 3}, 255))), 255);
   EXPECT_EQ(white_of(space_of(ramp({4, 3, 8, 9}, 1))), 1);

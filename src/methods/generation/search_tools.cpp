@@ -14,10 +14,13 @@ namespace {
 
 /// An image's values are scaled to lie from 0 to 1, whatever the set's own scale.
 Embedder values_of(const MappedModel& mapped) {
-  const Picture picture = mapped.measured.spaces[0].picture.value_or(Picture{.white = 1});
+  const Picture picture = mapped.measured.spaces[0].picture.value_or(Picture{.white = {1, 1, 1}});
   return [&mapped, picture](const Genome& genome) {
     std::vector<float> values = mapped.domain().sample(genome);
-    for (float& value : values) value = (value - picture.black) / (picture.white - picture.black);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const float black = picture.value_of(i, 0);
+      values[i] = (values[i] - black) / (picture.value_of(i, 255) - black);
+    }
     return values;
   };
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 
 #include "core/registry.hpp"
 #include "formats/bytes.hpp"
@@ -85,19 +84,24 @@ SampleChange rotate(const Setting& argument, const SampleSpace& space) {
 }
 
 SampleChange brightness(const Setting& argument, const SampleSpace& space) {
-  const Picture picture = picture_of(space);
-  const float added = static_cast<float>(bounded(argument, 1)) * (picture.white - picture.black);
-  return [added](StoredSample& sample, Random&) {
-    for (float& value : sample) value += added;
+  return [picture = picture_of(space), fraction = static_cast<float>(bounded(argument, 1))](
+             StoredSample& sample, Random&) {
+    for (std::size_t i = 0; i < sample.size(); ++i)
+      sample[i] += fraction * (picture.value_of(i, 255) - picture.value_of(i, 0));
   };
 }
 
-SampleChange contrast(const Setting& argument, const SampleSpace& /*space*/) {
+SampleChange contrast(const Setting& argument, const SampleSpace& space) {
   argument.non_negative();
-  return [factor = static_cast<float>(bounded(argument, 100))](StoredSample& sample, Random&) {
-    const float mean =
-        std::reduce(sample.begin(), sample.end()) / static_cast<float>(sample.size());
-    for (float& value : sample) value = mean + (factor * (value - mean));
+  return [picture = picture_of(space), factor = static_cast<float>(bounded(argument, 100))](
+             StoredSample& sample, Random&) {
+    double levels = 0;
+    for (std::size_t i = 0; i < sample.size(); ++i) levels += picture.level_of(i, sample[i]);
+    const auto mean_level = static_cast<float>(levels / static_cast<double>(sample.size()));
+    for (std::size_t i = 0; i < sample.size(); ++i) {
+      const float mean = picture.value_of(i, mean_level);
+      sample[i] = mean + (factor * (sample[i] - mean));
+    }
   };
 }
 
@@ -217,8 +221,10 @@ BatchChange read_changes(const Setting& setting, const SampleSpace& space,
   return [=](std::span<Draft> drafts) {
     for (const BatchChange& change : changes) change(drafts);
     for (Draft& draft : drafts) {
-      for (float& value : draft.sample) {
-        if (space.picture) value = std::clamp(value, space.picture->black, space.picture->white);
+      for (std::size_t i = 0; i < draft.sample.size(); ++i) {
+        float& value = draft.sample[i];
+        if (space.picture)
+          value = std::clamp(value, space.picture->value_of(i, 0), space.picture->value_of(i, 255));
         if (is_integral) value = std::clamp(std::round(value), limits.first, limits.second);
       }
     }

@@ -64,7 +64,7 @@ std::vector<float> ImageDomain::sample_of(const Pixels& pixels) const {
   std::vector<float> values = picture_.sample(pixels);
   if (!is_coarse()) return values;
   for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = space_.storable(i, values[i], picture_.black, picture_.white);
+    values[i] = space_.storable(i, values[i], picture_.value_of(i, 0), picture_.value_of(i, 255));
   return values;
 }
 
@@ -104,8 +104,8 @@ Array ImageDomain::training_images(std::span<const std::size_t> rows) const {
 Weights ImageDomain::autoencoder_weights() const {
   const Dataset& data = *context_.project.subject.train();
   const std::string key = digest_of(
-      fmt::format("autoencoder 1 {} {} {} {} {}", name_, data.digest(), picture_.black,
-                  picture_.white, digest_of(Array({std::ssize(space_.low)}, blank()).bytes())));
+      fmt::format("autoencoder 1 {} {} {} {} {}", name_, data.digest(), picture_.black[0],
+                  picture_.white[0], digest_of(Array({std::ssize(space_.low)}, blank()).bytes())));
   if (std::optional<Weights> stored = context_.store.load_weights(key)) return *stored;
   if (data.inputs()[0].values.row_shape() != space_.shape)
     throw InputError(

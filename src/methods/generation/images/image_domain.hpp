@@ -29,7 +29,7 @@ class ImageDomain : public Domain {
   std::vector<float> sample_of(const Pixels& pixels) const;
   /// Rounds to the levels that the set has, if those are fewer than 256.
   Pixels as_stored(Pixels pixels) const;
-  bool is_coarse() const { return space_.whole[0] && picture_.white - picture_.black != 255; }
+  bool is_coarse() const { return space_.whole[0] && picture_.white[0] - picture_.black[0] != 255; }
   /// Refuses what the autoencoder rebuilds worse than all but 0.01% of real images.
   RealismFilter autoencoder_filter() const;
 
