@@ -110,8 +110,9 @@ std::string metric_table() {
     const std::string usage = type.parameter.empty()
                                   ? std::string(type.name)
                                   : fmt::format("{{{}: <{}>}}", type.name, type.parameter);
-    std::string use = type.use == MetricType::Use::classification ? "classification" : "regression";
-    if (type.use == MetricType::Use::both) use = "both";
+    Names tasks;
+    for (const TaskKind kind : type.tasks) tasks.push_back(enum_name(kind));
+    const std::string use = tasks.empty() ? "all" : join_words(tasks, ", ");
     rows.push_back({spellings(usage), use, type.lower_is_better ? "lower" : "higher",
                     std::string(type.meaning)});
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <span>
@@ -20,10 +19,10 @@ struct MetricInput {
 };
 
 struct MetricType {
-  enum class Use : std::uint8_t { classification, regression, both };
   std::string_view name;
   std::string_view meaning;
-  Use use = Use::both;
+  /// The tasks that the metric is for. Empty means all.
+  std::vector<TaskKind> tasks;
   std::function<double(const MetricInput&)> compute;
   bool lower_is_better = false;
   /// The name of the metric's numeric parameter, if it has one.
@@ -32,6 +31,8 @@ struct MetricType {
   bool needs_outputs = false;
   /// What a set must have for the metric to be defined on it.
   std::string_view requirement;
+
+  bool is_for(TaskKind kind) const;
 };
 
 const std::vector<MetricType>& metric_types();
@@ -50,5 +51,12 @@ struct Metric {
   double of(const Task& task, std::span<const float> targets, const Outcomes& outcomes) const;
   bool is_defined_on(const Task& task, std::span<const float> targets) const;
 };
+
+/// Returns the metric of a project that names none.
+Metric usual_metric(const Task& task);
+
+/// Returns a metric for each label of a multi-label task, each class of a segmentation, or each
+/// step of a forecast. Other tasks have none.
+std::vector<Metric> partial_metrics(const Task& task);
 
 }  // namespace deepassay

@@ -2,12 +2,54 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 namespace deepassay {
+namespace {
 
-Outcomes Outcomes::of(const Task& task, std::vector<float> outputs, std::vector<float> losses) {
+constexpr std::size_t kept_mask_scores = 64;
+
+/// Returns one of the equal parts that `values` has for `rows` inputs.
+template <class Value>
+std::span<const Value> part_of(const std::vector<Value>& values, std::size_t row,
+                               std::size_t rows) {
+  const std::size_t width = values.size() / rows;
+  return std::span(values).subspan(row * width, width);
+}
+
+template <class Values>
+void extend(Values& values, const auto& more) {
+  values.insert(values.end(), more.begin(), more.end());
+}
+
+/// Replaces the scores of every pixel by the counts of each class.
+void reduce_masks(const Task& task, std::span<const float> targets, Outcomes& outcomes) {
+  const std::size_t pixels = task.masks.pixels();
+  if (targets.size() != outcomes.losses.size() * pixels)
+    throw std::logic_error("the outcomes of a segmentation need its targets");
+  const std::size_t count = std::min(kept_mask_scores, task.outputs);
+  std::vector<float> kept;
+  for (std::size_t row = 0; row < outcomes.losses.size(); ++row) {
+    const std::span<const float> output = outcomes.output(row);
+    for (const auto& [labelled, predicted, correct] :
+         overlaps_of(task.masks, task.prediction(output), targets.subspan(row * pixels, pixels))) {
+      for (const double area : {labelled, predicted, correct})
+        outcomes.pixel_counts.push_back(static_cast<std::uint32_t>(area));
+    }
+    // An odd step keeps the scores from all lying in one column of an image or in one channel.
+    const std::size_t step = (task.outputs / count) | 1U;
+    for (std::size_t i = 0; i < count; ++i) kept.push_back(output[(i * step) % task.outputs]);
+  }
+  outcomes.outputs = std::move(kept);
+}
+
+}  // namespace
+
+Outcomes Outcomes::of(const Task& task, std::vector<float> outputs, std::vector<float> losses,
+                      std::span<const float> targets) {
   Outcomes outcomes{.losses = std::move(losses), .outputs = std::move(outputs)};
   outcomes.finite = std::ranges::all_of(outcomes.outputs, [](float x) { return std::isfinite(x); });
+  if (task.is_segmentation()) reduce_masks(task, targets, outcomes);
   if (!task.is_classification()) return outcomes;
   for (std::size_t row = 0; row < outcomes.losses.size(); ++row) {
     const auto output = std::span(outcomes.outputs).subspan(row * task.outputs, task.outputs);
@@ -16,19 +58,46 @@ Outcomes Outcomes::of(const Task& task, std::vector<float> outputs, std::vector<
   return outcomes;
 }
 
+void Outcomes::append(const Outcomes& more) {
+  extend(losses, more.losses);
+  extend(classes, more.classes);
+  extend(outputs, more.outputs);
+  extend(pixel_counts, more.pixel_counts);
+  finite = finite && more.finite;
+}
+
 void Outcomes::compact(const Task& task) {
-  if (task.classes > 2) outputs = {};
+  if (task.classes > 2 || task.is_segmentation()) outputs = {};
 }
 
 Outcomes Outcomes::select(std::span<const std::size_t> rows) const {
-  const std::size_t width = outputs.size() / losses.size();
   Outcomes selected{.finite = finite};
   for (const std::size_t row : rows) {
     selected.losses.push_back(losses[row]);
-    if (!classes.empty()) selected.classes.push_back(classes[row]);
-    for (std::size_t i = 0; i < width; ++i) selected.outputs.push_back(outputs[(row * width) + i]);
+    extend(selected.classes, part_of(classes, row, losses.size()));
+    extend(selected.outputs, output(row));
+    extend(selected.pixel_counts, part_of(pixel_counts, row, losses.size()));
   }
   return selected;
+}
+
+std::span<const float> Outcomes::output(std::size_t row) const {
+  return part_of(outputs, row, losses.size());
+}
+
+std::vector<Overlap> Outcomes::overlaps(std::size_t row) const {
+  const std::span<const std::uint32_t> counts = part_of(pixel_counts, row, losses.size());
+  std::vector<Overlap> all;
+  for (std::size_t i = 0; i < counts.size(); i += 3) {
+    all.push_back({static_cast<double>(counts[i]), static_cast<double>(counts[i + 1]),
+                   static_cast<double>(counts[i + 2])});
+  }
+  return all;
+}
+
+double Outcomes::error(const Task& task, std::size_t row, std::span<const float> target) const {
+  if (task.is_classification()) return static_cast<float>(classes[row]) == target[0] ? 0 : 1;
+  return task.is_segmentation() ? mask_error(overlaps(row)) : task.error(output(row), target);
 }
 
 }  // namespace deepassay

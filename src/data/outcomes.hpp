@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "data/masks.hpp"
 #include "data/task.hpp"
 
 namespace deepassay {
@@ -14,16 +15,30 @@ struct Outcomes {
   std::vector<float> losses;
   /// The predicted classes are stored only for classification.
   std::vector<std::uint16_t> classes;
-  /// There are Task::outputs numbers for each input, or none if they were dropped.
+  /// There are Task::outputs numbers for each input, or none if they were dropped. A segmentation
+  /// keeps only a few evenly spaced ones, which show whether two evaluations agree.
   std::vector<float> outputs;
   /// This is false if an output was NaN or infinite.
   bool finite = true;
+  /// A segmentation keeps the three counts of an Overlap for each class of each input.
+  std::vector<std::uint32_t> pixel_counts;
 
-  static Outcomes of(const Task& task, std::vector<float> outputs, std::vector<float> losses);
+  /// Only a segmentation needs the `targets`.
+  static Outcomes of(const Task& task, std::vector<float> outputs, std::vector<float> losses,
+                     std::span<const float> targets = {});
 
-  /// Drops the outputs of a classifier with more than two classes, the only large part.
+  /// Adds the outcomes of further inputs.
+  void append(const Outcomes& more);
+  /// Drops the outputs of a segmentation, or of a classifier with more than two classes.
   void compact(const Task& task);
   Outcomes select(std::span<const std::size_t> rows) const;
+
+  /// Returns the kept outputs of one input.
+  std::span<const float> output(std::size_t row) const;
+  /// Returns the counts of each class in one input of a segmentation.
+  std::vector<Overlap> overlaps(std::size_t row) const;
+  /// Returns Task::error() of one input, also after compact().
+  double error(const Task& task, std::size_t row, std::span<const float> target) const;
 };
 
 /// Outcomes stores each predicted class in 16 bits.

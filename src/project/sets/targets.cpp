@@ -13,8 +13,6 @@
 namespace deepassay {
 namespace {
 
-using Use = MetricType::Use;
-
 /// Reads `accuracy`, `{recall: 3}` or `{name: recall, class: 3}`.
 struct MetricChoice {
   const MetricType* type = nullptr;
@@ -73,8 +71,8 @@ bool means_classification(const Setting& file, const std::string& activation, co
   }
   if (activation.ends_with("softmax") || !train.class_names.empty()) return true;
   if (const Setting* metric = file.find("metric")) {
-    const Use use = MetricChoice(*metric).type->use;
-    if (use != Use::both) return use == Use::classification;
+    const MetricType& type = *MetricChoice(*metric).type;
+    if (!type.tasks.empty()) return type.is_for(TaskKind::classification);
   }
   const Array& labels = train.labels.values;
   if (file.find("preprocess_targets") != nullptr || !all_whole_numbers(labels)) return false;
@@ -195,19 +193,19 @@ bool asks_for_regression(const Setting& file) {
   if (const Setting* task = file.find("task")) return task->is("regression") || task->is("ordinal");
   const Setting* metric = file.find("metric");
   return metric != nullptr && std::ranges::any_of(metric_types(), [&](const MetricType& type) {
-           return type.use == Use::regression &&
+           return !type.tasks.empty() && type.is_for(TaskKind::regression) &&
                   (metric->is(type.name) ||
                    (metric->is_map() && metric->find(type.name) != nullptr));
          });
 }
 
 Metric read_metric(const Setting& setting, const Task& task) {
-  if (setting.is_null()) return {task.is_classification() ? "accuracy" : "rmse"};
+  if (setting.is_null()) return usual_metric(task);
   const MetricChoice choice(setting);
   const MetricType& type = *choice.type;
-  if (type.use == (task.is_classification() ? Use::regression : Use::classification)) {
+  if (!type.is_for(task.kind())) {
     setting.fail("{} does not apply to {}; choose another metric, or set 'task'", type.name,
-                 task.is_classification() ? "classification" : "regression");
+                 task.noun());
   }
   Metric metric{std::string(type.name)};
   if (type.parameter.empty()) {
@@ -219,7 +217,9 @@ Metric read_metric(const Setting& setting, const Task& task) {
     setting.fail("{0} needs a {1}; write 'metric: {{{0}: <{1}>}}'", type.name, type.parameter);
   }
   const Setting& given = *choice.parameter;
-  if (type.parameter != "class") {
+  if (type.parameter == "step") {
+    metric.parameter = static_cast<double>(given.integer(1, static_cast<std::int64_t>(task.steps)));
+  } else if (type.parameter != "class") {
     metric.parameter = given.positive();
   } else if (const auto named = std::ranges::find(task.class_names, given.text());
              named != task.class_names.end()) {
@@ -228,7 +228,7 @@ Metric read_metric(const Setting& setting, const Task& task) {
     given.fail("{}", unknown_name("class", given.text(), task.class_names));
   } else {
     metric.parameter =
-        static_cast<double>(given.integer(0, static_cast<std::int64_t>(task.classes) - 1));
+        static_cast<double>(given.integer(0, static_cast<std::int64_t>(task.named_classes()) - 1));
   }
   return metric;
 }
