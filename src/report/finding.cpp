@@ -5,7 +5,8 @@
 namespace deepassay::report {
 
 std::string Finding::place() const {
-  return file.value_or("") + (line ? fmt::format(":{}", *line) : "");
+  return file.value_or("") + (cell ? fmt::format(":cell {}", *cell) : "") +
+         (line ? fmt::format(":{}", *line) : "");
 }
 
 void Finding::declare(Fields& fields) {
@@ -18,6 +19,7 @@ void Finding::declare(Fields& fields) {
   fields("next", next, "What to do about it");
   fields.if_present("file", file, "The user's file that it is about, if that is known");
   fields.if_present("line", line, "The line of that file");
+  fields.if_present("cell", cell, "In a notebook, the cell in which that line is counted");
 }
 
 Findings ranked(Findings findings) {

@@ -30,8 +30,11 @@ struct Finding {
   /// The place in the user's code, if it is known.
   std::optional<std::string> file;
   std::optional<std::int64_t> line;
+  /// In a notebook, `line` counts within this cell.
+  std::optional<std::int64_t> cell;
 
-  /// Returns "train.py:12", or only the file if the line is unknown. `file` must be set.
+  /// Returns "train.py:12" or "train.ipynb:cell 3:12", or only the file if the line is unknown.
+  /// `file` must be set.
   std::string place() const;
 
   void declare(Fields& fields);

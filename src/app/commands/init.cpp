@@ -94,18 +94,16 @@ Path make_folder_of(const Path& file) {
   return folder;
 }
 
-InitResult init_from_script(const Context& context, const Path& script) {
-  const Arguments& arguments = context.arguments();
+InitResult init_from_script(const Context& context, const ScriptRequest& request) {
   InitResult result;
   result.project = context.options().project_file;
   const Path folder = absolute(make_folder_of(result.project));
   const EarlierProjectFile file(result.project);
-  const ScriptRequest request{script, arguments.passed_on, arguments.value("--python"),
-                              arguments.has("--as-program")};
   const std::string text = file.with_script(
       "# The script is read again whenever it changes, or anything that it reads does.\n" +
       to_yaml(script_sections(request, folder, file.content())));
-  const EngineCopy copy = context.engine_copy(parse_yaml(text, "--from-script").at("program"));
+  const EngineCopy copy = context.engine_copy(
+      parse_yaml(text, request.is_module ? "--from-module" : "--from-script").at("program"));
   result.earlier_file = file.replace(text);
   const SurveySummary survey = summarize_survey(*copy.program);
   result.guesses = survey.notes;
@@ -115,6 +113,22 @@ InitResult init_from_script(const Context& context, const Path& script) {
   result.purpose = ", which tests " + result.script_name;
   result.advice = "Next, try 'deepassay check', 'deepassay metamorphic' and 'deepassay run'.";
   return result;
+}
+
+std::optional<ScriptRequest> script_request(const Arguments& arguments) {
+  const std::optional<std::string> module = arguments.value("--from-module");
+  const std::optional<Path> script = module ? Path(*module) : arguments.path("--from-script");
+  if (script) {
+    return ScriptRequest{.script = *script,
+                         .arguments = arguments.passed_on,
+                         .python = arguments.value("--python"),
+                         .as_program = arguments.has("--as-program"),
+                         .is_module = module.has_value()};
+  }
+  for (const char* flag : {"--python", "--as-program"}) {
+    if (arguments.has(flag)) throw InputError("{} requires --from-script or --from-module", flag);
+  }
+  return std::nullopt;
 }
 
 StarterRequest starter_request(const Arguments& arguments) {
@@ -187,12 +201,12 @@ InitResult init_from_data(const StarterRequest& request, const Path& file) {
 
 Outcome init(Context& context) {
   const StarterRequest request = starter_request(context.arguments());
+  const std::optional<ScriptRequest> script = script_request(context.arguments());
   const Path& file = context.options().project_file;
   if (exists(file) && !context.arguments().has("--force")) {
     throw InputError("{}: exists already; choose another with --project, or update it with --force",
                      file.string());
   }
-  const std::optional<Path> script = context.arguments().path("--from-script");
   return {std::make_shared<InitResult>(script ? init_from_script(context, *script)
                                               : init_from_data(request, file))};
 }
@@ -231,12 +245,12 @@ Options init_options() {
       flag_option("--fine-tune", "", "Training starts from the model file's weights")
           .needs({"model", "--train"}),
       flag_option("--from-script", "FILE",
-                  "Run this training script and record it; its arguments follow --")
+                  "Run this training script or notebook and record it; its arguments follow --")
           .excludes({"model", "--train", "--test"}),
-      flag_option("--python", "PATH", "The Python that runs it [the one on the PATH]")
-          .needs({"--from-script"}),
-      flag_option("--as-program", "", "Have the script itself run for each training")
-          .needs({"--from-script"}),
+      flag_option("--from-module", "NAME", "The same for a module that you run with 'python -m'")
+          .excludes({"model", "--train", "--test", "--from-script"}),
+      flag_option("--python", "PATH", "The Python that runs it [the one on the PATH]"),
+      flag_option("--as-program", "", "Have the script itself run for each training"),
       flag_option("--force", "", "Update an existing project file, and keep its other sections")};
 }
 

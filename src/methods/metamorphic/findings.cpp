@@ -25,7 +25,8 @@ void MetamorphicResult::add_findings(report::Findings& findings, const GateNames
                         .next = "Look for its usual causes. " + check.cause,
                         .kind = kind(),
                         .file = place.file,
-                        .line = place.line});
+                        .line = place.line,
+                        .cell = place.cell});
   }
   Names open;
   for (const CheckResult& check : checks_with(CheckVerdict::inconclusive))

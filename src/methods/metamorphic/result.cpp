@@ -36,6 +36,7 @@ void CheckEvidence::declare(Fields& fields) {
   if (FaultPlace* seen = fields.group("file", place)) {
     fields("file", seen->file, "For a fault in the script's own run, its file");
     fields("line", seen->line, "Its line in that file");
+    fields.if_present("cell", seen->cell, "In a notebook, the cell in which that line is counted");
   }
   fields.if_present("factor", factor, "penalty: its gradient as a multiple of the weights");
   fields.if_present("share", penalized_fraction, "penalty: the fraction of weights that have it");

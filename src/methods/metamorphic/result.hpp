@@ -67,6 +67,7 @@ struct SavedViolations {
 struct FaultPlace {
   std::optional<std::string> file;
   std::optional<std::int64_t> line;
+  std::optional<std::int64_t> cell;
 };
 
 /// What a check measured. Each check fills in a few of these, and the JSON leaves out the rest.

@@ -7,7 +7,8 @@ namespace deepassay {
 Json script_sections(const ScriptRequest& request, const Path& folder, const Setting& earlier) {
   namespace fs = std::filesystem;
   const auto from_folder = [&](const Path& path) { return fs::proximate(path, folder).string(); };
-  Json program{{"script", from_folder(request.script)}};
+  Json program = request.is_module ? Json{{"module", request.script.string()}}
+                                   : Json{{"script", from_folder(request.script)}};
   if (!request.arguments.empty()) program["args"] = request.arguments;
   // Links are not followed, because a virtual environment's Python is one.
   if (request.python)
@@ -19,14 +20,16 @@ Json script_sections(const ScriptRequest& request, const Path& folder, const Set
 
   Json sections{{"program", program}};
   const Json before = earlier.is_map() ? as_written(earlier) : Json::object();
-  const bool named_script = before.contains(Json::json_pointer("/program/script"));
+  const bool named_script = before.contains(Json::json_pointer("/program/script")) ||
+                            before.contains(Json::json_pointer("/program/module"));
   const auto is_captured = [](const Json& value) {
     return to_text(value).find("-captured/") != std::string::npos;
   };
   if (named_script) {
     for (const auto& [key, value] : before.at("program").items()) {
-      if (key != "args" && key != "folder" && !program.contains(key))
-        sections["program"][key] = value;
+      const bool is_replaced =
+          key == "script" || key == "module" || key == "args" || key == "folder";
+      if (!is_replaced && !program.contains(key)) sections["program"][key] = value;
     }
     if (before.contains("task")) sections["task"] = before.at("task");
   }

@@ -11,6 +11,8 @@ struct ScriptRequest {
   std::optional<std::string> python;
   /// This says whether the script itself must run for each training, without trying our engine.
   bool as_program = false;
+  /// If this is set, `script` is the name of a module, as for `python -m`.
+  bool is_module = false;
 };
 
 /// Returns the sections of a project file in `folder` that name the script. They keep what the user

@@ -12,6 +12,7 @@
 #include "core/process/write_tracer.hpp"
 #include "project/keys.hpp"
 #include "project/program/local_code.hpp"
+#include "project/program/notebook.hpp"
 #include "project/program/read_record.hpp"
 #include "project/program/variables.hpp"
 
@@ -25,13 +26,29 @@ Names texts_or_none(const Setting& section, const char* key) {
   return found != nullptr ? found->texts() : Names();
 }
 
-void read_script(const Setting& section, const Path& folder, Program& program) {
-  const Setting& script = section.at("script");
+void read_module_name(const Setting& module, Program& program) {
+  const std::string name = module.text();
+  if (name.empty() || name.starts_with('.') || name.ends_with('.') || name.ends_with(".py") ||
+      name.find_first_of("/\\ ") != std::string::npos)
+    module.fail("{} is no module's name; write it as for 'python -m', such as digits.train",
+                quote(name));
+  program.script = name;
+  program.is_module = true;
+}
+
+void read_script_path(const Setting& script, const Path& folder, Program& program) {
   const Path path = weakly_canonical(folder / script.text());
   if (!is_regular_file(path)) script.fail("there is no file {}", path.string());
-  if (path.extension() == ".ipynb")
-    script.fail("it is a notebook; export it with 'jupyter nbconvert --to script'");
+  if (to_lower(path.extension().string()) == ".ipynb") program.cells = read_code_cells(path);
   program.script = path.lexically_relative(program.folder);
+}
+
+void read_script(const Setting& section, const Path& folder, Program& program) {
+  if (const Setting* module = section.find("module")) {
+    read_module_name(*module, program);
+  } else {
+    read_script_path(section.at("script"), folder, program);
+  }
   program.executable = find_python(section, folder);
   program.arguments = texts_or_none(section, "args");
   if (const Setting* engine = section.find("engine"))
@@ -154,10 +171,11 @@ std::string Program::without_secrets(std::string text) const {
 }
 
 Program read_program(const Setting& section, const Path& folder, const ProgramHost& host) {
+  const auto is_given = [&](const std::string& key) { return section.find(key) != nullptr; };
   if (!section.is_map() ||
-      (section.find("script") == nullptr) == (section.find("command") == nullptr))
-    section.fail("write either {{script: train.py}} or {{command: [WORD, ...]}}");
-  const bool is_script = section.find("script") != nullptr;
+      std::ranges::count_if(Names{"script", "module", "command"}, is_given) != 1)
+    section.fail("write either {{script: train.py}}, {{module: NAME}} or {{command: [WORD, ...]}}");
+  const bool is_script = !is_given("command");
   check_keys(section, keys_of(is_script ? "program (as a script)" : "program (as a command)") +
                           keys_of("program"));
   const Path base = fs::absolute(folder / ".");
@@ -198,6 +216,7 @@ Program read_program(const Setting& section, const Path& folder, const ProgramHo
              {"environment", program.environment},
              {"version", texts_or_none(section, "version")},
              {"csv", program.takes_csv}};
+  if (program.is_module) parts["is_module"] = true;
   for (const Names* names : {&files, &program.inputs, &program.raw_files}) {
     for (const std::string& name : *names) parts["files"][name] = program.watch(name);
   }

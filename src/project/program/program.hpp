@@ -24,8 +24,13 @@ struct Program {
   /// These are absolute: the folder where it would be run by hand, and our folder in the store.
   Path folder;
   Path store;
-  /// The script's path is relative to `folder`, and empty for a command.
+  /// The script's path is relative to `folder`, and empty for a command. If `is_module` is set, it
+  /// is the name that `python -m` is given.
   Path script;
+  bool is_module = false;
+  /// A notebook's code, from read_code_cells(). Jobs get these cells and never open the notebook,
+  /// so Jupyter may save it at any time. It is null for any other program.
+  Json cells;
   /// The Python that runs the script, or the command's first word.
   Path executable;
   Names arguments;

@@ -34,6 +34,7 @@ Names variables_read(const Program& program) {
 std::string digest_of_inputs(Program& program) {
   const Json& description = program.description;
   std::string parts = digest_of_variables(variables_read(program));
+  for (const Json& cell : program.cells) parts += to_text(cell.at("source"));
   for (const Json& name : description.at("files"))
     parts += to_text(name) + program.watch(name.get<std::string>());
   for (const Json& name : description.at("sought")) {
@@ -45,17 +46,20 @@ std::string digest_of_inputs(Program& program) {
     for (const Path& entry : is_directory(folder) ? list_folder(folder) : std::vector<Path>()) {
       const std::string own = entry.filename().string();
       const bool is_ours = own.starts_with("deepassay") ||
-                           (name == "." && own.ends_with(".yaml")) || own == "__pycache__";
+                           (name == "." && own.ends_with(".yaml")) || own == "__pycache__" ||
+                           own == ".ipynb_checkpoints";
       if (!is_ours) parts += own + "/";
     }
   }
   return digest_of(parts);
 }
 
-/// The state changes with the inputs, and when a framework is installed anew.
-std::string state_of(const std::string& inputs, const Json& description) {
+/// The state changes with the inputs, and when a framework is installed anew. It also changes when
+/// a notebook's cells get other numbers, since findings name them.
+std::string state_of(const std::string& inputs, const Program& program) {
   std::string parts = inputs;
-  for (const Json& file : description.at("installed"))
+  for (const Json& cell : program.cells) parts += to_text(cell.at("number")) + " ";
+  for (const Json& file : program.description.at("installed"))
     parts += digest_of_path(file.get<std::string>());
   return digest_of(parts);
 }
@@ -78,7 +82,7 @@ std::optional<std::string> recall(Program& program, const Path& survey_folder) {
     try {
       candidate.description = read_description(survey);
       std::string inputs = expecting("a survey", [&] { return digest_of_inputs(candidate); });
-      if (survey.filename() != state_of(inputs, candidate.description)) continue;
+      if (survey.filename() != state_of(inputs, candidate)) continue;
       std::error_code read_only;
       last_write_time(survey, Clock::now(), read_only);
       program = std::move(candidate);
@@ -91,7 +95,8 @@ std::optional<std::string> recall(Program& program, const Path& survey_folder) {
   return std::nullopt;
 }
 
-void run_pass(const Program& program, const Workspace& workspace, Json job) {
+/// Returns false if the hook asks to start again with only the script's explicit calls.
+bool run_pass(const Program& program, const Workspace& workspace, Json job) {
   job["folder"] = (workspace.folder() / "found").string();
   const Ending ending = launch(program, workspace, job, program.timeout);
   const Path refusal = workspace.folder() / "found" / "refusal.txt";
@@ -99,21 +104,21 @@ void run_pass(const Program& program, const Workspace& workspace, Json job) {
     throw InputError("{}: {}", program.script.string(), read_file(refusal, 100'000));
   if (ending.kind != Ending::Kind::finished)
     throw InputError("{} did not finish: {}", program.script.string(), ending.reason);
+  return !exists(workspace.folder() / "found" / "use_marks");
 }
 
-std::string run_survey(Program& program, const Path& survey_folder) {
+std::string run_survey(Program& program, const Path& survey_folder, bool only_marks = false) {
   const bool capture = program.tries_engine;
   const auto start = Clock::now();
   // The probe run stops after a few steps and has another seed, so comparing it with the survey
   // shows which weights are initialised at random and which are loaded.
   const Workspace probe(program, "probe");
-  run_pass(program, probe, {{"mode", "probe"}, {"seed", 1}, {"capture", capture}});
+  const auto start_again = [&] { return run_survey(program, survey_folder, true); };
+  Json job{{"mode", "probe"}, {"seed", 1}, {"capture", capture}, {"only_marks", only_marks}};
+  if (!run_pass(program, probe, job) && !only_marks) return start_again();
   const Workspace whole(program, "survey");
-  run_pass(program, whole,
-           {{"mode", "survey"},
-            {"seed", 2},
-            {"capture", capture},
-            {"probe", (probe.folder() / "found").string()}});
+  job.update({{"mode", "survey"}, {"seed", 2}, {"probe", (probe.folder() / "found").string()}});
+  if (!run_pass(program, whole, job) && !only_marks) return start_again();
   const Path found = whole.folder() / "found";
   if (!exists(found / "description.json"))
     throw InputError("{}: it left Python without a normal exit, so nothing was recorded",
@@ -131,7 +136,7 @@ std::string run_survey(Program& program, const Path& survey_folder) {
   constexpr std::size_t most_kept = 3;
   const std::vector<Path> older = stored_surveys(survey_folder);
   for (std::size_t i = most_kept - 1; i < older.size(); ++i) remove_all(older[i]);
-  program.survey = survey_folder / state_of(inputs, program.description);
+  program.survey = survey_folder / state_of(inputs, program);
   create_directories(survey_folder);
   remove_all(program.survey);
   rename(found, program.survey);
@@ -167,9 +172,11 @@ void SeenFault::declare(Fields& fields) {
   fields("reason", reason, "What is wrong");
   fields("file", file, "The user's source file, if it is known");
   fields("line", line, "The line in that file");
+  fields.if_present("cell", cell, "In a notebook, the cell in which that line is counted");
 }
 
 std::string SeenFault::describe() const {
+  if (file && line && cell) return fmt::format("{}:cell {}:{}: {}", *file, *cell, *line, reason);
   return file && line ? fmt::format("{}:{}: {}", *file, *line, reason) : reason;
 }
 

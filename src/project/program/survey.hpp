@@ -17,9 +17,11 @@ struct SeenFault {
   std::string reason;
   std::optional<std::string> file;
   std::optional<int> line;
+  /// In a notebook, `line` counts within this cell.
+  std::optional<int> cell;
 
   void declare(Fields& fields);
-  /// Returns the reason, after "FILE:LINE: " if those are known.
+  /// Returns the reason, after "FILE:LINE: " or "FILE:cell CELL:LINE: " if those are known.
   std::string describe() const;
 };
 

@@ -10,6 +10,7 @@ namespace {
 
 Capabilities engine_capabilities() {
   return {.gives_model = true,
+          .shows_network = true,
           .takes_inputs = true,
           .has_steps = true,
           .is_described = true,
@@ -17,7 +18,8 @@ Capabilities engine_capabilities() {
 }
 
 Capabilities script_capabilities(const Program& script) {
-  return {.has_steps = script.description.value("adapter", "") != "sklearn",
+  return {.has_steps = script.description.value(
+              "has_steps", script.description.value("adapter", "") != "sklearn"),
           .is_watched = true,
           .is_described = true,
           .may_fix_its_seed = script.description.contains("optimizer"),

@@ -41,7 +41,7 @@ std::optional<CheckAnswer> seen_fault(const CheckContext& context, std::string_v
       answer->reason += " " + fault.describe();
     } else {
       answer =
-          CheckAnswer::of(false, fault.describe(), {.place = FaultPlace{fault.file, fault.line}});
+          CheckAnswer::of(false, fault.describe(), {.place = FaultPlace{fault.file, fault.line, fault.cell}});
     }
   }
   return answer;
