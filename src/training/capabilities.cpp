@@ -28,10 +28,14 @@ bool Capabilities::owns_set(std::string_view name) const {
 }
 
 std::string unmet_need(const Capabilities& can, const Needs& needs) {
-  if (needs.model_edits && !can.gives_model)
-    return "it edits a trained model, which a program keeps to itself";
-  if (needs.model && !can.gives_model)
-    return "it needs the model itself, and the project has only its program";
+  if (needs.answers && !can.answers_inputs)
+    return "it asks the model about many new inputs, and a command would run anew for each batch";
+  if (needs.model_edits && !can.shows_network)
+    return "it edits a trained network, and this program gives only predictions";
+  if (needs.model && !can.shows_network)
+    return "it looks inside a neural network, and this program gives only predictions";
+  if (needs.graph_edits && !can.gives_model)
+    return "it rebuilds the layers of a trained model, which only deepassay's engine can do";
   if (needs.inputs && !can.takes_inputs)
     return "a script keeps its inputs to itself; capture it with 'deepassay init --from-script'";
   if (needs.steps && !can.has_steps)

@@ -11,8 +11,14 @@ namespace deepassay {
 
 /// What a subject's trainer can do. Code outside trainers/ asks these, and never which kind it is.
 struct Capabilities {
-  /// The trainer returns trained weights, so a Model can be loaded, edited and fine-tuned.
+  /// The trainer returns weights for the subject's own graph, which the engine can run, rebuild and
+  /// save.
   bool gives_model = false;
+  /// The trainer gives a Model that answers new inputs. Without one, a method has only the stored
+  /// outcomes on the project's sets.
+  bool answers_inputs = false;
+  /// That Model also shows the network's inside: weights, neurons, gradients and fine-tuning.
+  bool shows_network = false;
   /// The trainer takes its inputs from us, so they can be changed in memory. A trainer that loads
   /// its own inputs is reached only through copies of its files.
   bool takes_inputs = false;
@@ -41,9 +47,14 @@ struct Capabilities {
 
 /// What an operator, a check or a method asks of a trainer.
 struct Needs {
+  /// The caller asks a trained model about new inputs.
+  bool answers = false;
+  /// The caller looks inside a trained model.
   bool model = false;
-  /// The caller edits a model after its training.
+  /// The caller edits a model's weights after its training.
   bool model_edits = false;
+  /// The caller changes how a trained model computes, by its layers or their inner states.
+  bool graph_edits = false;
   bool inputs = false;
   bool steps = false;
   bool watched_run = false;
@@ -53,8 +64,8 @@ struct Needs {
 /// This is cheap, and runs nothing.
 Capabilities capabilities_of(const Subject& subject);
 
-/// Says why a trainer cannot meet `needs`, as a clause such as "it needs the model
-/// itself, and the project has only its program". It is empty if the trainer can.
+/// Says why a trainer cannot meet `needs`, as a clause such as "it needs a script
+/// whose steps can be watched". It is empty if the trainer can.
 std::string unmet_need(const Capabilities& can, const Needs& needs);
 
 inline std::string unmet_need(const Subject& subject, const Needs& needs) {

@@ -18,8 +18,8 @@ TEST(Needs, EachMismatchIsExplained) {
   EXPECT_EQ(unmet_need(command, data), "");
   EXPECT_EQ(unmet_need(command, epochs), "'training' declares no epochs for the command");
   EXPECT_THAT(unmet_need(command, {.steps = true}), HasSubstr("training in steps"));
-  EXPECT_THAT(unmet_need(command, {.model = true}), HasSubstr("needs the model itself"));
-  EXPECT_THAT(unmet_need(command, {.model_edits = true}), HasSubstr("edits a trained model"));
+  EXPECT_THAT(unmet_need(command, {.model = true}), HasSubstr("looks inside a neural network"));
+  EXPECT_THAT(unmet_need(command, {.model_edits = true}), HasSubstr("edits a trained network"));
 }
 
 TEST(Needs, TheEngineLacksOnlyARunOfTheUsersOwn) {

@@ -10,6 +10,7 @@ namespace {
 
 Capabilities engine_capabilities() {
   return {.gives_model = true,
+          .answers_inputs = true,
           .shows_network = true,
           .takes_inputs = true,
           .has_steps = true,
@@ -18,7 +19,9 @@ Capabilities engine_capabilities() {
 }
 
 Capabilities script_capabilities(const Program& script) {
-  return {.has_steps = script.description.value(
+  return {.answers_inputs = true,
+          .shows_network = script.description.value("adapter", "") != "sklearn",
+          .has_steps = script.description.value(
               "has_steps", script.description.value("adapter", "") != "sklearn"),
           .is_watched = true,
           .is_described = true,
