@@ -194,14 +194,28 @@ class Session:
         )
 
     def find_task(
-        self, sets: Mapping[str, Samples], outputs: int, loss: Fields, function: str | None
+        self,
+        sets: Mapping[str, Samples],
+        output: int | Sequence[int],
+        loss: Fields,
+        function: str | None,
     ) -> dict[str, Samples]:
-        """Returns the sets with our classes or targets."""
+        """Returns the sets with our classes or targets, and leaves in `loss` what a recipe has.
+
+        `output` is the shape of the model's output for one sample.
+        """
         try:
-            task = self.task = find_task(sets, outputs, loss, function)
+            task = self.task = find_task(sets, output, loss, function)
         except UnsupportedError as error:
             self.refuse(str(error))
-        self.surveyed.update(task=task.name, outputs=outputs, targets=asdict(task))
+        self.surveyed.update(task=task.name, outputs=int(np.prod(output)), targets=asdict(task))
+        if loss.pop("ignored_label", None) is not None and not task.masks:
+            self.obstacle("a loss that ignores one label")
+        if task.masks and task.masks.ignored is not None:
+            self.obstacle("a loss that is averaged over the pixels that are not ignored")
+        for option in ("class_weights", "weighted_mean", "label_smoothing"):
+            if task.name in ("multilabel", "segmentation") and loss.pop(option, None):
+                self.obstacle("class weights or label smoothing for several labels or for pixels")
         if task.labels and sets["train"].y[0].size == 1:
             self.surveyed["classes"] = [str(label) for label in task.labels]
         if task.obstacle():

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from deepassay.arrays import to_array
 from deepassay.hook.session import Fields, Session
+from deepassay.hook.targets import Task
 
 #: Maps a function of torch.nn.functional to our name for it, and whether it reads logits.
 LOSSES = {
@@ -55,7 +56,9 @@ def describe_loss(function: str, arguments: Fields, output: Any, session: Sessio
     if not _is_given(arguments, output):
         if function == "binary_cross_entropy" and _is_given(arguments, output.sigmoid()):
             from_logits = True
-        elif function == "nll_loss" and _is_given(arguments, output.log_softmax(-1)):
+        elif function == "nll_loss" and _is_given(
+            arguments, output.log_softmax(min(1, output.dim() - 1))
+        ):
             name, from_logits = LOSSES["cross_entropy"]
     training: Fields = {"loss": name, "from_logits": from_logits}
     for option, usual in (
@@ -63,10 +66,12 @@ def describe_loss(function: str, arguments: Fields, output: Any, session: Sessio
         ("size_average", None),
         ("delta", 1),
         ("beta", 1),
-        ("ignore_index", -100),
     ):
         if arguments.get(option, usual) != usual:
             session.obstacle(f"{function} with {option}={arguments[option]}")
+    if arguments.get("ignore_index", -100) != -100:
+        # Session.find_task takes this out again.
+        training["ignored_label"] = arguments["ignore_index"]
     shapes = [list(arguments[key].shape) for key in ("input", "target")]
     if function not in ("cross_entropy", "nll_loss") and shapes[0] != shapes[1]:
         session.obstacle(f"{function} broadcasts {shapes[0]} against {shapes[1]}")
@@ -126,23 +131,47 @@ _FORMULAS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
+def _rows_of(output: Any, target: Any, task: Task) -> tuple[Any, Any, Any]:
+    """Returns the outputs and the targets in rows, and the class of each row.
+
+    Each pixel of a segmentation that is not ignored is a row.
+    """
+    if task.masks:
+        masks = task.masks
+        p = masks.by_pixel(output).flatten(0, 1)
+        y = (masks.by_pixel(target) if target.numel() == p.numel() else target).reshape(len(p), -1)
+        if masks.ignored is not None:
+            counts = y.any(1) if y.shape[1] > 1 else y[:, 0] != masks.ignored
+            p, y = p[counts], y[counts]
+    else:
+        p = output.reshape(len(target), -1)
+        y = target.reshape(len(p), -1)
+    classes = y.argmax(1) if y.shape[1] > 1 else y[:, 0].long()
+    if task.name == "multilabel":
+        classes = y.long()
+    y = (y if y.shape == p.shape else functional.one_hot(classes, p.shape[1])).to(p.dtype)
+    return p, y, classes
+
+
 def other_loss(name: str, output: Any, target: Any, session: Session) -> Any:
     """Computes this loss in the place of the script's own, with its class weights."""
     training = session.surveyed["training"]
-    p = output.reshape(len(target), -1)
-    y = target.reshape(len(p), -1)
-    classes = y.argmax(1) if y.shape[1] > 1 else y[:, 0].long()
-    y = (y if y.shape == p.shape else functional.one_hot(classes, p.shape[1])).to(p.dtype)
+    p, y, classes = _rows_of(output, target, session.task)
     if name not in _FORMULAS:
         session.not_applicable(f"the hook has no loss {name}")
+    if len(p) == 0:
+        return output.sum() * 0
     if training["from_logits"] and name == "binary_crossentropy":
         values = functional.softplus(p) - y * p
     elif training["from_logits"] and name.endswith("crossentropy"):
         values = -(y * p.log_softmax(-1)).sum(-1)
     else:
         values = _FORMULAS[name](y, p)
-    rows = values.reshape(len(p), -1).mean(1)
-    if "class_weights" not in training:
+    rows = values.reshape(len(p), -1)
+    by_class = training.get("class_weights", session.task.class_weights)
+    if by_class is None:
         return rows.mean()
-    weights = torch.tensor(training["class_weights"], device=p.device)[classes]
-    return (rows * weights).sum() / (weights.sum() if training.get("weighted_mean") else len(p))
+    weights = torch.tensor(by_class, device=p.device)[classes].reshape(len(p), -1)
+    # PyTorch divides by the weights of classes, but not by a pos_weight.
+    is_weighted_mean = training.get("weighted_mean") or (session.task.masks and p.shape[1] > 1)
+    return (rows * weights).mean() / (weights.mean() if is_weighted_mean else 1)
