@@ -25,7 +25,7 @@ std::vector<Overlap> count_classes(const MetricInput& in) {
   }
   for (std::size_t i = 0; i < in.targets.size(); ++i) {
     if (in.task.is_multilabel) {
-      const double predicted = in.outcomes.outputs[i] > in.task.threshold ? 1 : 0;
+      const double predicted = in.outcomes.classes[i];
       counts[i % counts.size()] += {in.targets[i], predicted, in.targets[i] * predicted};
       continue;
     }

@@ -50,10 +50,10 @@ Outcomes Outcomes::of(const Task& task, std::vector<float> outputs, std::vector<
   Outcomes outcomes{.losses = std::move(losses), .outputs = std::move(outputs)};
   outcomes.finite = std::ranges::all_of(outcomes.outputs, [](float x) { return std::isfinite(x); });
   if (task.is_segmentation()) reduce_masks(task, targets, outcomes);
-  if (!task.is_classification()) return outcomes;
+  if (!task.is_classification() && !task.is_multilabel) return outcomes;
   for (std::size_t row = 0; row < outcomes.losses.size(); ++row) {
-    const auto output = std::span(outcomes.outputs).subspan(row * task.outputs, task.outputs);
-    outcomes.classes.push_back(static_cast<std::uint16_t>(task.predicted_class(output)));
+    for (const float label : task.prediction(outcomes.output(row)))
+      outcomes.classes.push_back(static_cast<std::uint16_t>(label));
   }
   return outcomes;
 }
@@ -67,7 +67,7 @@ void Outcomes::append(const Outcomes& more) {
 }
 
 void Outcomes::compact(const Task& task) {
-  if (task.classes > 2 || task.is_segmentation()) outputs = {};
+  if (task.named_classes() > 2 || task.is_segmentation()) outputs = {};
 }
 
 Outcomes Outcomes::select(std::span<const std::size_t> rows) const {
@@ -96,8 +96,13 @@ std::vector<Overlap> Outcomes::overlaps(std::size_t row) const {
 }
 
 double Outcomes::error(const Task& task, std::size_t row, std::span<const float> target) const {
-  if (task.is_classification()) return static_cast<float>(classes[row]) == target[0] ? 0 : 1;
-  return task.is_segmentation() ? mask_error(overlaps(row)) : task.error(output(row), target);
+  if (task.is_regression()) return task.error(output(row), target);
+  if (task.is_segmentation()) return mask_error(overlaps(row));
+  const std::span<const std::uint16_t> predicted = part_of(classes, row, losses.size());
+  double wrong = 0;
+  for (std::size_t i = 0; i < predicted.size(); ++i)
+    wrong += static_cast<float>(predicted[i]) == target[i] ? 0 : 1;
+  return wrong;
 }
 
 }  // namespace deepassay

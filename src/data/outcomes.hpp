@@ -13,7 +13,7 @@ namespace deepassay {
 struct Outcomes {
   /// These use the original model's loss function, whichever one this model was trained with.
   std::vector<float> losses;
-  /// The predicted classes are stored only for classification.
+  /// The predicted class of each input, or 0 or 1 for each of its labels. Other tasks have none.
   std::vector<std::uint16_t> classes;
   /// There are Task::outputs numbers for each input, or none if they were dropped. A segmentation
   /// keeps only a few evenly spaced ones, which show whether two evaluations agree.
@@ -29,7 +29,7 @@ struct Outcomes {
 
   /// Adds the outcomes of further inputs.
   void append(const Outcomes& more);
-  /// Drops the outputs of a segmentation, or of a classifier with more than two classes.
+  /// Drops the outputs of a segmentation, or of a model with more than two classes or labels.
   void compact(const Task& task);
   Outcomes select(std::span<const std::size_t> rows) const;
 
