@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-from deepassay.hook import seeds
+from deepassay.hook import seeds, warm
+from deepassay.hook.imports import ImportRecord, ImportWatch
 from deepassay.hook.patching import after_import, hasten_import
 from deepassay.hook.session import Adapter, Session
 from deepassay.hook.variables import watch_variables
@@ -30,7 +31,9 @@ def _attach(session: Session, adapters: list[Adapter], name: str) -> None:
 def main() -> None:
     if sys.version_info < (3, 10):  # noqa: UP036
         sys.exit("deepassay's hook needs Python 3.10 or later")
-    job = json.loads(Path(os.environ["DEEPASSAY_JOB"]).read_text(encoding="utf-8"))
+    job_file = Path(os.environ["DEEPASSAY_JOB"])
+    replay = warm.serve(job_file) if warm.MARKER in os.environ else warm.ImportReplay()
+    job = json.loads(job_file.read_text(encoding="utf-8"))
     session = Session(job)
     adapters: list[Adapter] = []
     for name in _ADAPTERS:
@@ -41,16 +44,21 @@ def main() -> None:
     seeds.fix()
     sys.argv = [job["script"], *job["arguments"]]
     sys.path[0] = str(Path(job["script"]).parent)
+    record = ImportRecord(job["root"])
+    (record if session.mode == "survey" else ImportWatch()).start()
     if session.mode == "survey":
+        session.surveyed["imports"] = record.stages
         session.surveyed["variables"] = watch_variables()
         session.files.watch_tests_for_files()
     session.files.start()
     session.files.remove(session.surveyed.get("written", []))
+    replay.start()
     try:
         runpy.run_path(job["script"], run_name="__main__")
     except SystemExit as stop:
         if stop.code not in (None, 0):
             raise
+    record.end()
     # A network's script may also fit a classical model, to compare with.
     for adapter in sorted(adapters, key=lambda adapter: adapter.is_classical):
         if adapter.has_trained():

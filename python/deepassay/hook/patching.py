@@ -7,6 +7,7 @@ import importlib.util
 import inspect
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -25,6 +26,60 @@ def _collection_paused() -> Iterator[None]:
         gc.freeze()
         if was_enabled:
             gc.enable()
+
+
+class Imports:
+    """The modules that a warm process imported, and that the script has yet to come to."""
+
+    def __init__(self) -> None:
+        #: Our actions run within this; see imports.py.
+        self.around_action: Callable[[], AbstractContextManager[None]] = contextlib.nullcontext
+        self._actions: dict[str, list[Callable[[ModuleType], None]]] = {}
+        self._held_back: set[str] = set()
+        #: Maps a function's id to the modules that hold it, and their names for it.
+        self._aliases: dict[int, list[tuple[str, str]]] = {}
+
+    def hold_back(self, names: Sequence[str]) -> None:
+        self._held_back.update(names)
+        for name in names:
+            module = sys.modules.get(name)
+            # Our own modules are imported before they patch anything.
+            if isinstance(module, ModuleType) and not name.startswith("deepassay."):
+                for key, value in _namespace(module).items():
+                    if callable(value):
+                        self._aliases.setdefault(id(value), []).append((name, key))
+
+    def release(self, names: Sequence[str]) -> None:
+        for name in names:
+            self._held_back.discard(name)
+            for action in self._actions.pop(name, ()):
+                action(sys.modules[name])
+
+    def after(self, name: str, action: Callable[[ModuleType], None]) -> None:
+        if name in self._held_back:
+            self._actions.setdefault(name, []).append(action)
+        elif name in sys.modules:
+            action(sys.modules[name])
+        else:
+            sys.meta_path.insert(0, _ImportWatch(name, action))
+
+    def pass_on(self, original: object, wrapper: object) -> None:
+        """In a fresh process, `from x import y` in a later module would have got the wrapper."""
+        for name, key in self._aliases.get(id(original), ()):
+            if name in self._held_back:
+                namespace = _namespace(sys.modules[name])
+                if namespace.get(key) is original:
+                    namespace[key] = wrapper
+                    self._aliases.setdefault(id(wrapper), []).append((name, key))
+
+
+def _namespace(module: ModuleType) -> dict[str, Any]:
+    """A lazy module would load itself if it were asked in the usual way."""
+    namespace: dict[str, Any] = object.__getattribute__(module, "__dict__")
+    return namespace
+
+
+imports = Imports()
 
 
 class _ImportWatch:
@@ -49,14 +104,16 @@ class _ImportWatch:
         def execute_and_tell(module: ModuleType) -> None:
             with _collection_paused():
                 execute(module)
-            self._action(module)
+            with imports.around_action():
+                self._action(module)
 
         loader.exec_module = execute_and_tell
         return spec
 
 
 def after_import(name: str, action: Callable[[ModuleType], None]) -> None:
-    sys.meta_path.insert(0, _ImportWatch(name, action))
+    """Calls `action` when the script has imported the module, which is at once if it already has."""
+    imports.after(name, action)
 
 
 def hasten_import(name: str) -> None:
@@ -100,6 +157,8 @@ class Patches:
         ]:
             self._replaced.append((holder, name, vars(holder).get(name)))
             setattr(holder, name, wrapper)
+        if isinstance(owner, ModuleType):
+            imports.pass_on(original, wrapper)
 
     def undo(self) -> None:
         self._are_active = False

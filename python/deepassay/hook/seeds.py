@@ -5,10 +5,9 @@ follows the job's seed, even if the script sets one, or all instances would be e
 """
 
 import hashlib
-import itertools
 import random
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,19 @@ from deepassay.hook.places import script_variables
 _varied: set[tuple[int, str]] = set()
 
 
+class _UnseededGenerators:
+    """Gives each call of `default_rng()` without a seed the next number as its seed."""
+
+    count = 0
+    is_watched = False
+
+    @classmethod
+    def make(cls, original: Function, seed: object = None) -> Any:
+        if seed is None:
+            seed, cls.count = cls.count, cls.count + 1
+        return original(seed)
+
+
 def mix(job_seed: int, own: object) -> int:
     return int.from_bytes(hashlib.sha256(f"{job_seed} {own}".encode()).digest()[:4], "little") >> 1
 
@@ -26,12 +38,26 @@ def mix(job_seed: int, own: object) -> int:
 def fix() -> None:
     random.seed(0)
     np.random.seed(0)
-    numbers = itertools.count()
-    Patches().wrap(
-        np.random,
-        "default_rng",
-        lambda original, seed=None: original(next(numbers) if seed is None else seed),
-    )
+    _UnseededGenerators.count = 0
+    if not _UnseededGenerators.is_watched:
+        _UnseededGenerators.is_watched = True
+        Patches().wrap(np.random, "default_rng", _UnseededGenerators.make)
+
+
+def saved_state() -> Callable[[], None]:
+    """Returns a function that puts the global generators back as they are now."""
+    python, numpy, count = random.getstate(), np.random.get_state(), _UnseededGenerators.count
+    generator = getattr(sys.modules.get("torch"), "default_generator", None)
+    tensor = None if generator is None else generator.get_state()
+
+    def restore() -> None:
+        random.setstate(python)
+        np.random.set_state(numpy)
+        _UnseededGenerators.count = count
+        if generator is not None:
+            generator.set_state(tensor)
+
+    return restore
 
 
 def vary(job_seed: int, owner: Any, name: str) -> None:

@@ -22,6 +22,9 @@ struct WritePolicy {
   /// If given, this file lists each file that was read without having been written. A zero byte
   /// ends each path.
   Path read_log;
+  /// A job that creates this file lives on to answer requests. It gives up the lock, and its files
+  /// are restored, as if it had ended.
+  Path serving_marker;
 };
 
 /// Compares only the names, and does not follow links.

@@ -175,6 +175,8 @@ WriteTracer::WriteTracer(WritePolicy policy, std::function<bool()> wait)
     for (Path& folder : *folders) folder = resolve(weakly_canonical(folder, ignored), false);
     std::erase(*folders, Path());
   }
+  if (!policy_.serving_marker.empty())
+    policy_.serving_marker = weakly_canonical(policy_.serving_marker, ignored);
 }
 
 bool WriteTracer::is_available() {
@@ -237,6 +239,7 @@ bool WriteTracer::allows_call(pid_t thread) {
 }
 
 bool WriteTracer::allows(const Path& path, FileChange change) {
+  if (!path.empty() && path == policy_.serving_marker) end_job();
   if (path.empty() || is_in_any(path, policy_.own)) return true;
   std::error_code ignored;
   // Creating what exists or removing what is missing fails anyway, and the program expects the
@@ -292,7 +295,7 @@ bool WriteTracer::back_up(const Path& path) {
   return true;
 }
 
-void WriteTracer::restore_files() const {
+void WriteTracer::end_job() {
   for (const auto& [path, copy] : backups_) {
     if (!copy) continue;
     std::error_code ignored;
@@ -300,6 +303,9 @@ void WriteTracer::restore_files() const {
     copy_file(*copy, path, fs::copy_options::overwrite_existing, ignored);
     last_write_time(path, last_write_time(*copy, ignored), ignored);
   }
+  backups_.clear();
+  used_.clear();
+  if (lock_ >= 0) close(std::exchange(lock_, -1));
 }
 
 }  // namespace deepassay

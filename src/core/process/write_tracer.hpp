@@ -39,8 +39,8 @@ class WriteTracer {
   /// Resumes a traced thread for which waitpid returned `status`.
   void resume(pid_t thread, int status);
 
-  /// Call this when no traced process is left.
-  void restore_files() const;
+  /// Restores files and releases the lock. Call this when no process of the job is left.
+  void end_job();
 
   /// What a system call would do to one path.
   enum class FileChange : std::uint8_t { nothing, create_new, overwrite, replace, remove };
@@ -54,7 +54,6 @@ class WriteTracer {
 
   WritePolicy policy_;
   std::function<bool()> wait_;
-  /// The lock file is never closed, because the lock is released when our process ends.
   int lock_ = -1;
   /// Maps each changed file to its backup, or to nothing if the job created the file.
   std::map<Path, std::optional<Path>> backups_;

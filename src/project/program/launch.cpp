@@ -5,7 +5,7 @@
 #include <set>
 
 #include "core/hash.hpp"
-#include "core/process/temporary_folder.hpp"
+#include "core/process/fork_server.hpp"
 #include "embedded/python_package.hpp"
 #include "project/program/read_record.hpp"
 #include "project/program/variables.hpp"
@@ -35,7 +35,8 @@ WritePolicy write_policy(const Program& program, const Workspace& workspace,
   WritePolicy policy{.own = {"/dev", "/proc"},
                      .restored = {"/tmp"},
                      .lock = program.store / "shared.lock",
-                     .backups = workspace.folder() / "backups"};
+                     .backups = workspace.folder() / "backups",
+                     .serving_marker = workspace.folder() / "serving"};
   if (const Path home = environment_value("HOME"); !home.empty()) {
     // GPU libraries write to these two caches in every run, and tolerate concurrent writers.
     policy.own.insert(policy.own.end(), {home / ".nv", home / ".triton"});
@@ -69,6 +70,20 @@ void announce_once(const Program& program, const std::string& last_line) {
     program.announce(fmt::format("{} said: {}", printable(program.name()), last_line));
 }
 
+/// Runs the job in a fork of the slot's warm process, which the slot's first job starts.
+Ending fork_job(Slot& slot, const Process& process) {
+  // No import takes this long, even from a slow network drive.
+  constexpr double longest_start = 900;
+  if (!slot.server || !slot.server->is_ready()) {
+    Process warm = process;
+    warm.environment["DEEPASSAY_FORK_SERVER"] = "1";
+    warm.time_limit = longest_start;
+    slot.server.reset();
+    slot.server = ForkServer::start(std::move(warm));
+  }
+  return slot.server ? slot.server->run_job(process.time_limit) : run_process(process);
+}
+
 }  // namespace
 
 const std::string& hook_digest() {
@@ -83,17 +98,16 @@ const std::string& hook_digest() {
 Ending launch(const Program& program, const Workspace& workspace, Json job,
               std::optional<double> time_limit) {
   const Path job_file = workspace.folder() / "job.json";
-  // The temporary folder is outside the workspace, because Unix sockets need short paths.
-  const TemporaryFolder temporary;
+  const Path& temporary = workspace.slot().temporary.path();
   Process process{.words = {program.executable.string()},
                   .folder = workspace.mirrored(program.folder),
                   .environment = program.environment,
                   .log = workspace.folder() / "log",
-                  .writes = write_policy(program, workspace, temporary.path()),
+                  .writes = write_policy(program, workspace, temporary),
                   .time_limit = time_limit};
   process.environment.merge(repeatable_environment());
   process.environment.insert({{"DEEPASSAY_JOB", job_file.string()},
-                              {"TMPDIR", temporary.path().string()},
+                              {"TMPDIR", temporary.string()},
                               {"PWD", process.folder.string()}});
   // A script's reads are taken from its survey, and a command's from each job.
   if (!program.is_script() || job.at("mode") == "survey")
@@ -103,6 +117,8 @@ Ending launch(const Program& program, const Workspace& workspace, Json job,
     process.words.push_back(unpack_hook(program).string());
     process.withheld = withheld_variables();
     job["script"] = workspace.mirrored(program.folder / program.script).string();
+    job["module"] = program.is_module ? Json(program.script.string()) : Json();
+    job["cells"] = program.cells;
     job["arguments"] = program.arguments;
     job["root"] = (workspace.folder() / "root").string();
     job["writable"] = program.writable;
@@ -113,7 +129,10 @@ Ending launch(const Program& program, const Workspace& workspace, Json job,
       process.words.push_back(word == "{job}" ? job_file.string() : word);
   }
   write_atomically(job_file, to_text(job, 2) + "\n");
-  Ending ending = run_process(process);
+  // The probe and the survey start afresh, since they must see what the script's imports read.
+  const bool is_forked = program.is_script() && !program.survey.empty() &&
+                         environment_value("DEEPASSAY_FRESH_JOBS").empty();
+  Ending ending = is_forked ? fork_job(workspace.slot(), process) : run_process(process);
   if (!program.is_script()) record_reads(program, workspace, process.writes.read_log);
   const Path log = program.store / "logs" / (workspace.name() + ".log");
   const std::string last_line = keep_log(program, process.log, log);

@@ -5,9 +5,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
-#include <charconv>
-#include <csignal>
 #include <deque>
 
 namespace deepassay {
@@ -89,48 +86,21 @@ void copy_small_files(const Program& program, const Workspace& workspace) {
   }
 }
 
-std::string host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
-/// Killed processes leave their workspaces behind. Each is named PID-NUMBER.
-void remove_abandoned(const Path& jobs) {
-  for (const fs::directory_entry& entry : entries_of(jobs)) {
-    const std::string name = entry.path().filename().string();
-    pid_t owner = 0;
-    std::from_chars(name.data(), name.data() + name.size(), owner);
-    std::error_code ignored;
-    if (owner > 0 && kill(owner, 0) != 0 && errno == ESRCH) remove_all(entry.path(), ignored);
-  }
-}
-
 }  // namespace
 
 Workspace::Workspace(const Program& program, std::string name) : name_(std::move(name)) {
-  static std::atomic<std::size_t> made = 0;
-  const Path jobs = program.store / "jobs" / host_name();
-  folder_ = jobs / fmt::format("{}-{}", getpid(), made++);
   try {
-    remove_abandoned(jobs);
-    remove_all(folder_);
-    create_directories(folder_);
+    slot_ = Slot::take(program);
     unfold_down_to(program.folder, *this);
     copy_small_files(program, *this);
   } catch (const fs::filesystem_error& error) {
-    std::error_code ignored;
-    remove_all(folder_, ignored);
     throw RunError(
         "a working folder could not be made in {} ({}); make room or allow writing there",
-        jobs.string(), error.code().message());
+        (program.store / "jobs").string(), error.code().message());
   }
 }
 
-Workspace::~Workspace() {
-  std::error_code ignored;
-  remove_all(folder_, ignored);
-}
+Workspace::~Workspace() { Slot::give_back(std::move(slot_)); }
 
 void Workspace::replace(const Path& path, const Path& content) const {
   unfold_down_to(path.lexically_normal().parent_path(), *this);

@@ -1,0 +1,227 @@
+"""Records which installed modules the script imports, so that a warm process can import them first.
+
+The record is a list of stages. A stage starts at one of the script's own import statements, and
+holds what was imported until the next, with the variables that the script had set by then.
+"""
+
+import builtins
+import contextlib
+import importlib.util
+import os
+import re
+import sys
+import sysconfig
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib.machinery import ExtensionFileLoader, ModuleSpec, SourceFileLoader
+from types import ModuleType
+from typing import Any
+
+from deepassay.hook import patching, seeds
+from deepassay.hook.patching import Function, Patches
+
+Stage = dict[str, Any]
+
+_OURS = os.path.dirname(os.path.dirname(__file__))  # noqa: PTH120
+_LIBRARY = (sysconfig.get_path("stdlib") + os.sep, _OURS + os.sep)
+#: Libraries read these at their import, some in compiled code, where no read can be seen.
+_SETTING = re.compile(
+    "(KERAS|TF|XLA|JAX|CUDA|CUBLAS|CUDNN|OMP|KMP|MKL|OPENBLAS|NUMEXPR|NPY|ONEDNN|DNNL|ATEN|PYTORCH"
+    "|TORCH|HF|TRANSFORMERS|TOKENIZERS|ACCELERATE|PL)_|MPLBACKEND$"
+)
+_SECRET = re.compile("TOKEN(?!IZERS)|KEY|SECRET|PASS|AUTH|CRED|ENDPOINT|URL")
+
+
+def is_installed(file: str) -> bool:
+    return file.startswith(_LIBRARY) or re.search("/(site|dist)-packages/", file) is not None
+
+
+def watch_statements(tell: Callable[[str], None]) -> Patches:
+    """Calls `tell` before each import statement of the user's code, with a name for it."""
+
+    def run(
+        original: Function,
+        name: str,
+        globals: Mapping[str, Any] | None = None,
+        locals: Mapping[str, Any] | None = None,
+        fromlist: Sequence[str] | None = (),
+        level: int = 0,
+    ) -> Any:
+        # Compiled code imports with the globals of whatever called it, and with a list.
+        if globals and not isinstance(fromlist, list):
+            file = globals.get("__file__")
+            if not is_installed(file) if isinstance(file, str) else globals is _main_globals():
+                tell(" ".join([name, *(fromlist or ())]))
+        return original(name, globals, locals, fromlist, level)
+
+    patches = Patches()
+    patches.wrap(builtins, "__import__", run)
+    return patches
+
+
+def _main_globals() -> Mapping[str, Any]:
+    return vars(sys.modules["__main__"])
+
+
+def changed_variables(before: Mapping[str, str]) -> dict[str, str | None]:
+    """Returns the new values of the variables that changed, with None for one that was removed."""
+    now = dict(os.environ)
+    return {name: now.get(name) for name in {**before, **now} if before.get(name) != now.get(name)}
+
+
+def set_variables(values: Mapping[str, str | None]) -> None:
+    for name, value in values.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
+
+
+class ImportWatch:
+    """Sees each import of an installed module that is not part of another such import.
+
+    Such an import leaves the random generators as they were, so the script draws the same numbers
+    whether the module is imported now or was imported before.
+    """
+
+    def __init__(self) -> None:
+        self._is_searching = False
+        #: The generators' state before the import that is under way.
+        self._saved: Callable[[], None] | None = None
+
+    def start(self) -> None:
+        sys.meta_path.insert(0, self)
+        patching.imports.around_action = self._outside_import
+
+    def stop(self) -> None:
+        sys.meta_path.remove(self)
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if self._saved or self._is_searching or name in sys.modules:
+            return None
+        if threading.current_thread() is not threading.main_thread():
+            return None
+        self._is_searching = True
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self._is_searching = False
+        loader: Any = spec and spec.loader
+        if isinstance(loader, SourceFileLoader | ExtensionFileLoader) and is_installed(loader.path):
+            Patches().wrap(loader, "exec_module", self._execute)
+        return spec
+
+    def _execute(self, original: Function, module: ModuleType) -> None:
+        if self._saved:
+            original(module)
+            return
+        with self.importing(module):
+            self._saved = seeds.saved_state()
+            try:
+                original(module)
+            finally:
+                self._saved()
+                self._saved = None
+
+    @contextlib.contextmanager
+    def importing(self, module: ModuleType) -> Iterator[None]:
+        yield
+
+    @contextlib.contextmanager
+    def _outside_import(self) -> Iterator[None]:
+        """An adapter attaches in the middle of an import, and the seeds that it sets must last."""
+        saved, self._saved = self._saved, None
+        if saved:
+            saved()
+        try:
+            yield
+        finally:
+            self._saved = saved and seeds.saved_state()
+
+
+class ImportRecord(ImportWatch):
+    """The record ends before the first import that could turn out otherwise in a warm process."""
+
+    def __init__(self, root: str) -> None:
+        super().__init__()
+        self.stages: list[Stage] = []
+        self._root = root
+        self._statement = ""
+        self._variables = dict(os.environ)
+        #: The script set these, but their values may be secrets, or hold for this run only.
+        self._unrecorded: set[str] = set()
+        self._has_ended = False
+        self._temporary = os.environ["TMPDIR"]
+
+    def start(self) -> None:
+        super().start()
+        watch_statements(lambda statement: setattr(self, "_statement", statement))
+        Patches().wrap(type(os.environ), "__getitem__", self._read_variable)
+        sys.addaudithook(self._audit)
+
+    def end(self) -> None:
+        self._has_ended = True
+
+    @contextlib.contextmanager
+    def importing(self, module: ModuleType) -> Iterator[None]:
+        if self._has_ended:
+            yield
+            return
+        entry = {"name": module.__name__, "file": module.__file__, "variables": self._settings()}
+        self._variables = dict(os.environ)
+        if not self.stages or self.stages[-1]["statement"] != self._statement:
+            self.stages.append({"statement": self._statement, "modules": []})
+        modules, known = self.stages[-1]["modules"], set(sys.modules)
+        position, first_stage = len(modules), len(self.stages)
+        yield
+        self._has_ended |= any(map(self._is_users, sys.modules.keys() - known))
+        if self._has_ended:
+            del modules[position:], self.stages[first_stage:]
+        else:
+            # What our adapter imported meanwhile comes after it.
+            modules.insert(position, entry)
+            self._variables = dict(os.environ)
+
+    @contextlib.contextmanager
+    def _outside_import(self) -> Iterator[None]:
+        was_importing = self._saved is not None
+        with super()._outside_import():
+            if was_importing:
+                self._variables = dict(os.environ)
+            yield
+
+    def _settings(self) -> dict[str, str | None]:
+        """Returns the settings that the script has changed since the last import."""
+        settings: dict[str, str | None] = {}
+        for name, value in changed_variables(self._variables).items():
+            is_setting = _SETTING.match(name) and not _SECRET.search(name)
+            is_local = value is not None and (self._root in value or self._temporary in value)
+            if value is None or (is_setting and not is_local):
+                settings[name] = value
+                self._unrecorded.discard(name)
+            else:
+                self._unrecorded.add(name)
+        return settings
+
+    def _is_users(self, name: str) -> bool:
+        file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+        return (
+            isinstance(file, str)
+            and file.startswith(os.sep)
+            and not is_installed(file)
+            and not file.startswith(self._temporary + os.sep)
+        )
+
+    def _read_variable(self, original: Function, environment: object, key: str | bytes) -> Any:
+        if self._saved and os.fsdecode(key) in self._unrecorded:
+            self._has_ended = True
+        return original(environment, key)
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Each job has a new mirror, which would lack what an import wrote there."""
+        if not self._saved or event not in ("open", "os.mkdir"):
+            return
+        is_write = event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        if is_write and isinstance(arguments[0], str | bytes | os.PathLike):
+            path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
+            self._has_ended |= path.startswith(self._root + os.sep)
