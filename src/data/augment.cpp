@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "core/hash.hpp"
+#include "data/geometry.hpp"
 
 namespace deepassay {
 namespace {
@@ -113,14 +114,49 @@ void mix_noise(const AugmentStep& step, Random& random, const AugmentedSample& c
   for (std::size_t i = 0; i < noise.size(); ++i) clip.values[i] += scale * noise[i];
 }
 
-/// These are in the order of AugmentStep::Kind.
+/// These are in the order of AugmentStep::Kind, up to the geometric kinds.
 constexpr std::array changes{swap_view, mirror, shift, shadow, brightness, mix_noise};
+
+/// Writes a matrix with this many rows column by column.
+void transpose_into(std::span<const float> matrix, std::size_t rows, std::span<float> out) {
+  const std::size_t columns = matrix.size() / rows;
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t column = 0; column < columns; ++column)
+      out[(column * rows) + row] = matrix[(row * columns) + column];
+  }
+}
+
+/// Lets `change` work on the sample as an image, which has to end with the size that it had.
+template <class Change>
+void change_image(const Shape& shape, bool channels_first, std::span<float> sample,
+                  const Change& change) {
+  thread_local geometry::Image image;
+  image.shape = shape;
+  image.shape.resize(3, 1);
+  image.values.assign(sample.begin(), sample.end());
+  if (channels_first) {
+    std::ranges::rotate(image.shape, image.shape.begin() + 1);
+    transpose_into(sample, shape[0], image.values);
+  }
+  change(image);
+  if (image.values.size() != sample.size()) throw std::logic_error("augmented to another size");
+  if (channels_first) {
+    transpose_into(image.values, sample.size() / shape[0], sample);
+  } else {
+    std::ranges::copy(image.values, sample.begin());
+  }
+}
 
 }  // namespace
 
-Augmentation::Augmentation(double probability, std::vector<AugmentStep> steps, Shape shape)
-    : probability_(probability), steps_(std::move(steps)), shape_(std::move(shape)) {
+Augmentation::Augmentation(double probability, std::vector<AugmentStep> steps, Shape shape,
+                           bool channels_first)
+    : probability_(probability),
+      steps_(std::move(steps)),
+      shape_(std::move(shape)),
+      channels_first_(channels_first) {
   std::string parts = fmt::format("{} {}", probability_, to_text(shape_));
+  if (channels_first_) parts += " channels first";
   for (const AugmentStep& step : steps_) {
     parts += fmt::format(";{} {}", static_cast<int>(step.kind), fmt::join(step.numbers, " "));
     for (const Array& array : step.arrays) parts += "," + digest_of(array.bytes());
@@ -129,7 +165,9 @@ Augmentation::Augmentation(double probability, std::vector<AugmentStep> steps, S
 }
 
 bool Augmentation::swaps_views() const {
-  return std::ranges::count(steps_, AugmentStep::Kind::swap_view, &AugmentStep::kind) > 0;
+  return std::ranges::any_of(steps_, [](const AugmentStep& step) {
+    return step.kind == AugmentStep::Kind::swap_view || step.kind == AugmentStep::Kind::originals;
+  });
 }
 
 void Augmentation::apply(Stream draws, std::size_t stored_row, std::span<float> sample,
@@ -137,11 +175,34 @@ void Augmentation::apply(Stream draws, std::size_t stored_row, std::span<float> 
   Random random(draws);
   if (random.uniform() >= probability_) return;
   float unwanted = 0;
-  const AugmentedSample changed{stored_row, shape_, sample, target.empty() ? unwanted : target[0]};
-  for (const AugmentStep& step : steps_) {
-    Random own(Stream(random.bits()));  // NOLINT(misc-const-correctness): it is drawn from.
-    changes.at(static_cast<std::size_t>(step.kind))(step, own, changed);
+  float& number = target.empty() ? unwanted : target[0];
+  const auto run_steps = [&](geometry::Image* image) {
+    for (const AugmentStep& step : steps_) {
+      Random own(Stream(random.bits()));  // NOLINT(misc-const-correctness): it is drawn from.
+      if (!step.is_geometric()) {
+        changes.at(static_cast<std::size_t>(step.kind))(
+            step, own,
+            image != nullptr ? AugmentedSample{stored_row, image->shape, image->values, number}
+                             : AugmentedSample{stored_row, shape_, sample, number});
+      } else if (image != nullptr) {
+        geometry::apply(step, geometry::draw(step, image->shape, own), stored_row, *image);
+      }
+    }
+  };
+  if (sample.empty() ||
+      (!channels_first_ && std::ranges::none_of(steps_, &AugmentStep::is_geometric))) {
+    run_steps(nullptr);
+    return;
   }
+  change_image(shape_, channels_first_, sample, [&](geometry::Image& image) { run_steps(&image); });
+}
+
+void Augmentation::replay(std::span<const GeometricDraw> draws, std::size_t stored_row,
+                          std::span<float> sample) const {
+  change_image(shape_, channels_first_, sample, [&](geometry::Image& image) {
+    for (std::size_t i = 0; i < steps_.size(); ++i)
+      geometry::apply(steps_[i], draws[i], stored_row, image);
+  });
 }
 
 }  // namespace deepassay

@@ -20,10 +20,28 @@ struct AugmentStep {
     shadow,      ///< `numbers` are the range of the lightness factor, and the value of white.
     brightness,  ///< Takes the same numbers as `shadow`, but scales the whole image.
     mix_noise,   ///< `arrays[0]` has a noise clip per row; `numbers[0]` is its relative peak.
+    // The kinds from here on are torchvision's geometric transforms; see data/geometry.hpp.
+    originals,
+    random_crop,
+    center_crop,
+    flip,
+    random_resized_crop,
+    resize,
   };
   Kind kind = Kind::mirror;
   std::vector<float> numbers;
   std::vector<Array> arrays;
+
+  bool is_geometric() const { return kind >= Kind::originals; }
+};
+
+/// What a geometric step drew for one image: the window that it crops, or whether it flips.
+struct GeometricDraw {
+  std::int64_t top = 0;
+  std::int64_t left = 0;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  bool flips = false;
 };
 
 /// Changes the first input of a fraction of the samples, anew in every epoch, and with it the first
@@ -31,12 +49,18 @@ struct AugmentStep {
 class Augmentation {
  public:
   /// `shape` is that of a stored sample.
-  Augmentation(double probability, std::vector<AugmentStep> steps, Shape shape);
+  Augmentation(double probability, std::vector<AugmentStep> steps, Shape shape,
+               bool channels_first = false);
 
   /// Either span may be empty, since the same `draws` give matching changes in separate calls.
   void apply(Stream draws, std::size_t stored_row, std::span<float> sample,
              std::span<float> target) const;
 
+  /// Changes the sample with the given draws, one for each step. All steps must be geometric.
+  void replay(std::span<const GeometricDraw> draws, std::size_t stored_row,
+              std::span<float> sample) const;
+
+  /// Whether it reads other recordings of a row, which only the training set's own rows have.
   bool swaps_views() const;
   const std::string& digest() const { return digest_; }
 
@@ -44,6 +68,7 @@ class Augmentation {
   double probability_;
   std::vector<AugmentStep> steps_;
   Shape shape_;
+  bool channels_first_;
   std::string digest_;
 };
 

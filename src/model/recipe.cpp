@@ -87,8 +87,8 @@ double Schedule::at(double epochs) const {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ParameterGroup, parameters, rate_factor, weight_decay, l2_decay)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WeightAverage, momentum, overwrite_frequency, includes_start)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, points)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plateau, monitor, patience, min_delta, factor, cooldown,
-                                   min_learning_rate)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checkpoint, monitor, prefers_later)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Accumulation, batches, remainder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Weighting, class_weights, weighted_mean, sampler, sampled_share)
 
 namespace {
@@ -100,6 +100,27 @@ void put_unless_usual(Json& json, const char* key, const T& value, const T& usua
 }
 
 }  // namespace
+
+void to_json(Json& json, const Plateau& plateau) {
+  json = {{"monitor", plateau.monitor},     {"patience", plateau.patience},
+          {"min_delta", plateau.min_delta}, {"factor", plateau.factor},
+          {"cooldown", plateau.cooldown},   {"min_learning_rate", plateau.min_learning_rate}};
+  put_unless_usual(json, "like_pytorch", plateau.like_pytorch);
+  put_unless_usual(json, "is_relative", plateau.is_relative);
+  put_unless_usual(json, "is_reversed", plateau.is_reversed);
+}
+
+void from_json(const Json& json, Plateau& plateau) {
+  json.at("monitor").get_to(plateau.monitor);
+  json.at("patience").get_to(plateau.patience);
+  json.at("min_delta").get_to(plateau.min_delta);
+  json.at("factor").get_to(plateau.factor);
+  json.at("cooldown").get_to(plateau.cooldown);
+  json.at("min_learning_rate").get_to(plateau.min_learning_rate);
+  plateau.like_pytorch = json.value("like_pytorch", false);
+  plateau.is_relative = json.value("is_relative", false);
+  plateau.is_reversed = json.value("is_reversed", false);
+}
 
 void to_json(Json& json, const Optimizer& optimizer) {
   json = {{"name", optimizer.name},
@@ -166,6 +187,8 @@ void to_json(Json& json, const Recipe& recipe) {
   put_unless_usual(json, "schedule", recipe.schedule);
   put_unless_usual(json, "momentum_schedule", recipe.momentum_schedule);
   put_unless_usual(json, "plateau", recipe.plateau);
+  put_unless_usual(json, "checkpoint", recipe.checkpoint);
+  put_unless_usual(json, "accumulation", recipe.accumulation);
   put_unless_usual(json, "weighting", recipe.weighting);
   put_unless_usual(json, "label_smoothing", recipe.label_smoothing);
   put_unless_usual(json, "drop_last", recipe.drop_last);
@@ -189,6 +212,8 @@ void from_json(const Json& json, Recipe& recipe) {
   recipe.schedule = json.value("schedule", Schedule());
   recipe.momentum_schedule = json.value("momentum_schedule", Schedule());
   recipe.plateau = json.value("plateau", Plateau());
+  recipe.checkpoint = json.value("checkpoint", Checkpoint());
+  recipe.accumulation = json.value("accumulation", Accumulation());
   recipe.weighting = json.value("weighting", Weighting());
   recipe.label_smoothing = json.value("label_smoothing", 0.0);
   recipe.drop_last = json.value("drop_last", false);

@@ -127,7 +127,7 @@ struct Schedule {
   double at(double epochs) const;
 };
 
-/// These are the settings of Keras' ReduceLROnPlateau.
+/// These are the settings of ReduceLROnPlateau; model/plateau.hpp has its rules.
 struct Plateau {
   /// This takes the same values as in EarlyStopping.
   std::string monitor = "none";
@@ -136,8 +136,33 @@ struct Plateau {
   double factor = 0.1;
   std::int64_t cooldown = 0;
   double min_learning_rate = 0;
+  /// PyTorch waits one epoch longer than Keras, and counts its cooldown differently.
+  bool like_pytorch = false;
+  /// `min_delta` is a fraction of the best value.
+  bool is_relative = false;
+  /// A higher loss or a lower accuracy counts as an improvement.
+  bool is_reversed = false;
 
   bool needs_validation() const { return monitor.starts_with("val_"); }
+};
+
+/// Training ends with the weights of its best epoch.
+struct Checkpoint {
+  /// This takes the same values as in EarlyStopping.
+  std::string monitor = "none";
+  /// Of equally good epochs, the last is kept and not the first.
+  bool prefers_later = false;
+
+  bool needs_validation() const { return monitor.starts_with("val_"); }
+};
+
+/// A training loop's own gradient accumulation. Unlike an optimiser's, it knows where epochs end.
+struct Accumulation {
+  /// An update takes the sum of this many batches' gradients, divided by this number.
+  std::int64_t batches = 1;
+  /// The batches left at the end of an epoch make an "update" of their own, are "drop"ped, or
+  /// "carry" over into the next update. With "continue", counting goes on across epochs.
+  std::string remainder = "update";
 };
 
 /// How much each row counts in the loss, and how often it is drawn.
@@ -169,6 +194,8 @@ struct Recipe {
   Schedule schedule;
   Schedule momentum_schedule;
   Plateau plateau;
+  Checkpoint checkpoint;
+  Accumulation accumulation;
   Weighting weighting;
   double label_smoothing = 0;
   /// A last batch that is not full is left out.
@@ -176,12 +203,15 @@ struct Recipe {
 
   bool has_validation() const { return validation_split > 0 || !validation_data.empty(); }
   bool watches_validation() const {
-    return early_stopping.needs_validation() || plateau.needs_validation();
+    return early_stopping.needs_validation() || plateau.needs_validation() ||
+           checkpoint.needs_validation();
   }
   /// Returns how many of a training set's rows are left to train on.
   std::size_t trained_rows(std::size_t rows) const;
 };
 
+void to_json(Json& json, const Plateau& plateau);
+void from_json(const Json& json, Plateau& plateau);
 void to_json(Json& json, const Optimizer& optimizer);
 void from_json(const Json& json, Optimizer& optimizer);
 void to_json(Json& json, const Loss& loss);

@@ -12,6 +12,10 @@ namespace deepassay::engine {
 struct TrainingBatch {
   std::span<const std::size_t> positions;
   Stream stream;
+  /// With the recipe's accumulation, whether this batch ends in an update, and whether its
+  /// gradients replace those that were added up so far.
+  bool updates = true;
+  bool clears = false;
 };
 
 /// A group trains its instances in lockstep. Their Training objects must outlive it.
@@ -24,8 +28,8 @@ class InstanceGroup {
 
   /// Returns each member's loss before the update. Schedules are read at `epochs_done`.
   virtual std::vector<double> step(std::span<const TrainingBatch> batches, double epochs_done) = 0;
-  /// Applies ReduceLROnPlateau to all later steps. Recipes that use it are never stacked.
-  virtual void lower_learning_rate(const Plateau& /*plateau*/) {}
+  /// Puts ReduceLROnPlateau's factor on all later steps. Recipes that use it are never stacked.
+  virtual void set_plateau_factor(double /*factor*/) {}
 
   virtual double penalty(std::size_t member) const = 0;
   /// Returns the mean activity penalty per batch of these data. A stack has none.

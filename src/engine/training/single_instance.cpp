@@ -39,7 +39,7 @@ class SingleInstance final : public InstanceGroup {
 
   std::vector<double> step(std::span<const TrainingBatch> batches, double epochs_done) override {
     const Recipe& recipe = training_.recipe;
-    const auto& [positions, stream] = batches[0];
+    const auto& [positions, stream, updates, clears] = batches[0];
     const std::vector<float> row_factors = row_weights(training_, positions);
     const std::size_t rows = positions.size();
     const std::size_t parts =
@@ -50,7 +50,8 @@ class SingleInstance final : public InstanceGroup {
     LookupSquares squares;
     // Keras sums an embedding's squared gradients per lookup, unless accumulating makes them dense.
     const bool wants_squares = recipe.optimizer.settings.contains("sparse_squares") &&
-                               recipe.optimizer.gradient_accumulation_steps == 1;
+                               recipe.optimizer.gradient_accumulation_steps == 1 &&
+                               recipe.accumulation.batches == 1;
     if (chain_) chain_->read_trained_parameters();
     for (std::size_t index = 0; index < parts; ++index) {
       throw_if_interrupted();
@@ -67,16 +68,14 @@ class SingleInstance final : public InstanceGroup {
     }
     if (!squares.empty()) updater_.use_squares(squares, gradients);
     add_penalty_gradients(network_.parameters(), gradients);
+    if (recipe.accumulation.batches > 1) accumulate(gradients, updates, clears);
+    if (!updates) return loss;
     updater_.step(std::move(gradients), recipe.schedule.at(epochs_done) * plateau_factor_,
                   recipe.momentum_schedule.at(epochs_done));
     return loss;
   }
 
-  void lower_learning_rate(const Plateau& plateau) override {
-    const double least = plateau.min_learning_rate / training_.recipe.optimizer.learning_rate;
-    if (plateau_factor_ > least)
-      plateau_factor_ = std::max(least, plateau_factor_ * plateau.factor);
-  }
+  void set_plateau_factor(double factor) override { plateau_factor_ = factor; }
 
   double penalty(std::size_t /*member*/) const override {
     return penalties(network_.parameters(), 1)[0];
@@ -126,6 +125,16 @@ class SingleInstance final : public InstanceGroup {
     Pass pass;
     std::size_t batch_rows;
   };
+
+  /// Adds a batch's share to the sums, and for an update hands the sums over in `gradients`.
+  void accumulate(std::vector<Tensor>& gradients, bool updates, bool clears) {
+    const c10::NoGradGuard no_gradients;
+    if (clears) accumulated_.clear();
+    // The division also copies the gradients, whose memory a chain reuses for the next batch.
+    for (Tensor& gradient : gradients) gradient = gradient / training_.recipe.accumulation.batches;
+    for (std::size_t i = 0; i < accumulated_.size(); ++i) gradients[i] += accumulated_[i];
+    accumulated_ = updates ? std::vector<Tensor>() : gradients;
+  }
 
   Tensor targets_of(const BatchPart& part) const {
     return training_targets(training_, {&part.rows, 1}, device_);
@@ -196,6 +205,7 @@ class SingleInstance final : public InstanceGroup {
   std::size_t whole_batch_row_values_;
   std::size_t rows_at_once_;
   double plateau_factor_ = 1;
+  std::vector<Tensor> accumulated_;
   /// The chain is null on the general path.
   std::unique_ptr<Chain> chain_;
   PlainLoss plain_loss_ = nullptr;

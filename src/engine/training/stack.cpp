@@ -98,7 +98,7 @@ class Stack final : public InstanceGroup {
     std::vector<Pass> passes;
     std::vector<float> shares;
     for (const std::size_t member : member_at_) {
-      const auto& [positions, stream] = batches[member];
+      const auto& [positions, stream, updates, clears] = batches[member];
       lists.push_back({members_[member].data, positions, stream});
       passes.push_back({true, stream});
       std::ranges::copy(row_weights(members_[member], positions), std::back_inserter(shares));
@@ -224,7 +224,8 @@ bool needs_single_instance(const Training& training) {
   const auto is_constrained = [](const GraphParameter& parameter) {
     return parameter.spec.constraint.kind != Constraint::Kind::none;
   };
-  return training.recipe.optimizer.ema.momentum > 0 || ActivityPenalties(training.graph).any() ||
+  return training.recipe.optimizer.ema.momentum > 0 || training.recipe.accumulation.batches > 1 ||
+         ActivityPenalties(training.graph).any() ||
          std::ranges::any_of(parameters_of(training.graph), is_constrained);
 }
 

@@ -54,8 +54,15 @@ void TrainingLoop::start_epoch(std::int64_t number) {
 
 TrainingBatch TrainingLoop::batch_at(std::size_t step) const {
   const std::size_t first = step * batch_size_;
-  return {std::span(order_).subspan(first, std::min(batch_size_, order_.size() - first)),
-          stream_.child(first)};
+  const auto& [batches, remainder] = training_.recipe.accumulation;
+  const std::size_t earlier =
+      remainder == "continue" ? static_cast<std::size_t>(epoch_) * steps() : 0;
+  return {
+      .positions = std::span(order_).subspan(first, std::min(batch_size_, order_.size() - first)),
+      .stream = stream_.child(first),
+      .updates = (earlier + step + 1) % static_cast<std::size_t>(batches) == 0 ||
+                 (step + 1 == steps() && remainder == "update"),
+      .clears = step == 0 && remainder == "drop"};
 }
 
 void TrainingLoop::record_loss(std::size_t step, double loss) {
@@ -75,7 +82,8 @@ void TrainingLoop::end_epoch() {
   if (has_ended_) return;
   curve_.loss.push_back(loss_sum_ / static_cast<double>(order_.size()));
   const MonitoredValues monitored = validate();
-  if (reaches_plateau(monitored)) group_.lower_learning_rate(training_.recipe.plateau);
+  follow_plateau(monitored);
+  keep_if_best(monitored);
   if (stops_early(monitored) || epoch_ + 1 == training_.recipe.epochs) {
     end(so_far());
   } else if (std::ranges::count(training_.earlier_ends, epoch_ + 1) > 0) {
@@ -99,19 +107,22 @@ TrainingLoop::MonitoredValues TrainingLoop::validate() {
   return monitored;
 }
 
-bool TrainingLoop::reaches_plateau(const MonitoredValues& monitored) {
-  const Plateau& plateau = training_.recipe.plateau;
-  if (!monitored.contains(plateau.monitor)) return false;
-  if (cooldown_ > 0) {
-    --cooldown_;
-    plateau_wait_.epochs = 0;
+void TrainingLoop::follow_plateau(const MonitoredValues& monitored) {
+  const auto found = monitored.find(training_.recipe.plateau.monitor);
+  if (found == monitored.end()) return;
+  plateau_.step(found->first == "val_accuracy" ? -found->second : found->second);
+  group_.set_plateau_factor(plateau_.factor());
+}
+
+void TrainingLoop::keep_if_best(const MonitoredValues& monitored) {
+  const auto& [monitor, prefers_later] = training_.recipe.checkpoint;
+  if (!monitored.contains(monitor)) return;
+  const double value = monitored.at(monitor);
+  const double best = checkpoint_value_.value_or(HUGE_VAL);
+  if (value < best || (prefers_later && value == best)) {
+    checkpoint_value_ = value;
+    best_weights_ = group_.weights(member_);
   }
-  if (plateau_wait_.improves(monitored.at(plateau.monitor), plateau.min_delta) || cooldown_ > 0 ||
-      plateau_wait_.epochs < plateau.patience)
-    return false;
-  cooldown_ = plateau.cooldown;
-  plateau_wait_.epochs = 0;
-  return true;
 }
 
 bool TrainingLoop::stops_early(const MonitoredValues& monitored) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/training/instance_group.hpp"
+#include "model/plateau.hpp"
 
 namespace deepassay::engine {
 
@@ -20,7 +21,10 @@ namespace deepassay::engine {
 class TrainingLoop {
  public:
   TrainingLoop(const Training& training, InstanceGroup& group, std::size_t member)
-      : training_(training), group_(group), member_(member) {}
+      : training_(training),
+        group_(group),
+        member_(member),
+        plateau_(training.recipe.plateau, training.recipe.optimizer.learning_rate) {}
 
   /// A member that has ended still supplies batches, so that the stack keeps its shape.
   bool has_ended() const { return has_ended_; }
@@ -45,7 +49,8 @@ class TrainingLoop {
   };
 
   MonitoredValues validate();
-  bool reaches_plateau(const MonitoredValues& monitored);
+  void follow_plateau(const MonitoredValues& monitored);
+  void keep_if_best(const MonitoredValues& monitored);
   bool stops_early(const MonitoredValues& monitored);
   /// Returns the result that training would have if it ended now.
   Trained so_far() const;
@@ -62,8 +67,8 @@ class TrainingLoop {
   double loss_sum_ = 0;
   LossCurve curve_;
   Patience stop_wait_;
-  Patience plateau_wait_;
-  std::int64_t cooldown_ = 0;
+  PlateauScheduler plateau_;
+  std::optional<double> checkpoint_value_;
   Weights best_weights_;
   std::vector<Trained> earlier_;
   Trained result_;

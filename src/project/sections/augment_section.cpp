@@ -7,6 +7,7 @@
 #include "formats/bytes.hpp"
 #include "formats/wav.hpp"
 #include "project/keys.hpp"
+#include "project/sections/geometry_steps.hpp"
 
 namespace deepassay {
 namespace {
@@ -20,18 +21,14 @@ struct AugmentItem {
   const Task& task;
   const Path& folder;
   Names& warnings;
+  GeometrySteps& geometry;
 
   Shape sample() const { return train.inputs[0].sample_shape(); }
 
-  Shape image() const {
-    const Shape shape = sample();
-    if (shape.size() == 2 || (shape.size() == 3 && shape[2] <= 4)) return shape;
-    value.fail("it needs images of [rows, columns, channels], but the samples are {}",
-               to_text(shape));
-  }
+  Shape image() const { return geometry.image(value); }
 
   void require_number_target() const {
-    if (task.is_classification() || !task.levels.empty())
+    if (!task.is_regression() || !task.levels.empty())
       value.fail("it changes the target, which needs 'task: regression'");
   }
 
@@ -113,6 +110,11 @@ AugmentStep read_mix_noise(const AugmentItem& in) {
   return {AugmentKind::mix_noise, {in.number("scale", 0.5)}, {Array(shape, std::move(clips))}};
 }
 
+template <AugmentStep (GeometrySteps::*read)(const Setting&)>
+AugmentStep read_geometric(const AugmentItem& in) {
+  return (in.geometry.*read)(in.value);
+}
+
 struct AugmentType {
   std::string_view name;
   std::string_view meaning;
@@ -141,6 +143,23 @@ constexpr std::array augment_types{
                 "Adds a random stretch of the WAV files in `folder`, with a peak of `scale` "
                 "times the clip's",
                 read_mix_noise},
+    AugmentType{"random_crop",
+                "Pads the image, and crops it at a random place, as torchvision's RandomCrop does",
+                read_geometric<&GeometrySteps::random_crop>},
+    AugmentType{
+        "random_resized_crop",
+        "Crops a random share of the area and resizes it, as torchvision's RandomResizedCrop does",
+        read_geometric<&GeometrySteps::random_resized_crop>},
+    AugmentType{"horizontal_flip", "Left to right, with a `probability`; the target stays",
+                read_geometric<&GeometrySteps::horizontal_flip>},
+    AugmentType{"vertical_flip", "Top to bottom, with a `probability`; the target stays",
+                read_geometric<&GeometrySteps::vertical_flip>},
+    AugmentType{"center_crop", "Keeps the middle of the image",
+                read_geometric<&GeometrySteps::center_crop>},
+    AugmentType{"resize", "Resizes the image", read_geometric<&GeometrySteps::resize>},
+    AugmentType{"originals",
+                "Replaces each sample by an image of any size, for later steps to crop or resize",
+                read_geometric<&GeometrySteps::originals>},
 };
 
 }  // namespace
@@ -151,13 +170,17 @@ std::shared_ptr<const Augmentation> read_augmentation(const Setting& section, co
   if (section.is_null()) return nullptr;
   if (train.inputs[0].texts) section.fail("texts cannot be augmented");
   double probability = 1;
+  bool channels_first = false;
   if (section.is_map()) {
     check_keys(section, keys_of("augment"));
     if (const Setting* given = section.find("probability")) {
       probability = given->non_negative();
       if (probability > 1) given->fail("must be at most 1, not {}", given->text());
     }
+    if (const Setting* given = section.find("channels_first")) channels_first = given->flag();
   }
+  GeometrySteps geometry(train.inputs[0].sample_shape(), train.inputs[0].values.rows(),
+                         channels_first, folder);
   std::vector<AugmentStep> steps;
   for (const Setting& item : (section.is_map() ? section.at("steps") : section).items()) {
     if (!item.is_scalar() && item.entries().size() != 1) item.fail("write one step in each item");
@@ -165,13 +188,23 @@ std::shared_ptr<const Augmentation> read_augmentation(const Setting& section, co
         item.is_scalar() ? Setting{.name = item.text(), .place = item.place} : item.entries()[0];
     const AugmentType* type =
         item.placing_errors([&] { return &get_named(augment_types, entry.name, "step"); });
-    steps.push_back(type->read({entry, train, task, folder, warnings}));
-    if (steps.size() > 1 && steps.back().kind == AugmentKind::swap_view)
+    steps.push_back(type->read({entry, train, task, folder, warnings, geometry}));
+    const AugmentKind kind = steps.back().kind;
+    if (steps.size() > 1 && (kind == AugmentKind::swap_view || kind == AugmentKind::originals))
       item.fail("it replaces the image, so put it first");
+    if (channels_first && kind == AugmentKind::swap_view)
+      item.fail("it does not go with 'channels_first'");
+    const bool moves_pixels =
+        steps.back().is_geometric() || kind == AugmentKind::mirror || kind == AugmentKind::shift;
+    if (moves_pixels && task.is_segmentation())
+      item.fail("it moves the pixels, but their mask would stay");
+    if (channels_first) geometry.image(entry);
+    if (!steps.back().is_geometric()) geometry.require_sample_size(entry);
   }
   if (steps.empty()) return nullptr;
+  geometry.require_sample_size(section);
   return std::make_shared<Augmentation>(probability, std::move(steps),
-                                        train.inputs[0].sample_shape());
+                                        train.inputs[0].sample_shape(), channels_first);
 }
 
 std::vector<Term> augment_terms() {

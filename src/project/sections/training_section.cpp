@@ -36,7 +36,34 @@ Plateau read_plateau(const Setting& setting) {
   if (const Setting* cooldown = setting.find("cooldown")) plateau.cooldown = cooldown->integer(0);
   if (const Setting* least = setting.find("min_learning_rate"))
     plateau.min_learning_rate = least->non_negative();
+  if (const Setting* like = setting.find("like_pytorch")) plateau.like_pytorch = like->flag();
+  const Setting* threshold_mode = setting.find("threshold_mode");
+  plateau.is_relative = threshold_mode != nullptr ? threshold_mode->word({"rel", "abs"}) == "rel"
+                                                  : plateau.like_pytorch;
+  if (const Setting* mode = setting.find("mode"))
+    plateau.is_reversed =
+        (mode->word({"min", "max"}) == "max") != (plateau.monitor == "val_accuracy");
   return plateau;
+}
+
+Checkpoint read_checkpoint(const Setting& setting) {
+  Checkpoint checkpoint{.monitor = "val_loss"};
+  check_keys(setting, keys_of("training.keep_best"));
+  if (const Setting* monitor = setting.find("monitor"))
+    checkpoint.monitor = monitor->word({"val_loss", "val_accuracy", "loss"});
+  if (const Setting* ties = setting.find("ties"))
+    checkpoint.prefers_later = ties->word({"first", "last"}) == "last";
+  return checkpoint;
+}
+
+Accumulation read_accumulation(const Setting& setting, const Optimizer& optimizer) {
+  check_keys(setting, keys_of("training.accumulate"));
+  if (optimizer.gradient_accumulation_steps > 1)
+    setting.fail("the optimizer has gradient_accumulation_steps too; keep one of them");
+  Accumulation accumulation{.batches = setting.at("batches").integer(1)};
+  if (const Setting* remainder = setting.find("remainder"))
+    accumulation.remainder = remainder->word({"update", "drop", "carry", "continue"});
+  return accumulation;
 }
 
 /// Reads a factor for each epoch, or points of [epochs done, factor].
@@ -103,6 +130,8 @@ void check_class_settings(const Setting& training, const Recipe& recipe, const T
   check("sampler", recipe.weighting.sampler);
   if (recipe.plateau.monitor == "val_accuracy" && !task.is_classification())
     training.at("reduce_on_plateau").fail("regression has no accuracy; watch val_loss");
+  if (recipe.checkpoint.monitor == "val_accuracy" && !task.is_classification())
+    training.at("keep_best").fail("regression has no accuracy; watch val_loss");
 }
 
 void check_groups(const Setting& training, const Optimizer& optimizer, const Graph& graph) {
@@ -136,6 +165,12 @@ void read_validation(const Setting& training, Recipe& recipe) {
   if (const Setting* stopping = training.find("early_stopping")) {
     recipe.early_stopping = read_early_stopping(*stopping);
     require_validation(*stopping, recipe.early_stopping);
+  }
+  if (const Setting* best = training.find("keep_best")) {
+    if (recipe.early_stopping.restore_best_weights)
+      best->fail("early_stopping has restore_best_weights too; keep one of them");
+    recipe.checkpoint = read_checkpoint(*best);
+    require_validation(*best, recipe.checkpoint);
   }
 }
 
@@ -218,6 +253,8 @@ Recipe read_recipe(const Setting& training, const SavedTraining& saved) {
   recipe.momentum_schedule = read_schedule(training.find("momentum_schedule"));
   recipe.weighting = read_weighting(training);
   if (const Setting* drop = training.find("drop_last")) recipe.drop_last = drop->flag();
+  if (const Setting* accumulate = training.find("accumulate"))
+    recipe.accumulation = read_accumulation(*accumulate, recipe.optimizer);
   read_validation(training, recipe);
   return recipe;
 }

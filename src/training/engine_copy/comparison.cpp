@@ -61,6 +61,7 @@ engine::Training first_steps(const Subject& subject, const Npz& check, Weights s
   recipe.epochs = 1;
   recipe.shuffle = false;
   recipe.weighting.sampler.clear();
+  recipe.checkpoint = {};
   return {
       .graph = without_randomness(subject.graph),
       .recipe = recipe,
@@ -138,11 +139,12 @@ FrameworkComparison compare_with_framework(const Subject& subject, const Json& c
   if (ours.divergence || again.divergence)
     throw InputError("its first steps diverge on our engine");
   const double loss = check.read("loss").to_floats().at(0);
-  const auto batch = static_cast<std::size_t>(training.recipe.batch_size);
+  const auto rows_a_step =
+      static_cast<std::size_t>(training.recipe.batch_size * training.recipe.accumulation.batches);
   std::string worst_parameter;
   CopyCheck comparison{
       .outputs = output_error(subject, check.read("outputs")),
-      .steps = (training.data.size() + batch - 1) / batch,
+      .steps = (training.data.size() + rows_a_step - 1) / rows_a_step,
       .loss = std::abs(ours.curve.loss[0] - loss) / std::max(1e-3, std::abs(loss))};
   for (const auto& [name, theirs] : weights_of("after")) {
     const Array& result = ours.weights.at(name);

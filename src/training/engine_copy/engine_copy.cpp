@@ -10,6 +10,7 @@
 #include "project/retraining.hpp"
 #include "project/sections/program_section.hpp"
 #include "training/engine_copy/comparison.hpp"
+#include "training/engine_copy/replay.hpp"
 
 namespace deepassay {
 namespace {
@@ -17,14 +18,34 @@ namespace {
 /// Raise this when the rules for trusting a copy change, so that stored copies are checked again.
 constexpr int check_version = 1;
 
+/// The capture may add a validation set, and has the training set without its augmentation.
+Json captured_data(const Json& description, const Path& files) {
+  Json data = recorded_data(description, files);
+  if (description.at("capture").contains("sets"))
+    data.update(recorded_data(description.at("capture"), files));
+  return data;
+}
+
+Json captured_augmentation(Json augment, const Path& files) {
+  if (Json& first = augment.at("steps").at(0); first.contains("originals")) {
+    for (const char* key : {"pixels", "sizes"}) {
+      Json& file = first.at("originals").at(key);
+      file = (files / file.get<std::string>()).string();
+    }
+  }
+  return augment;
+}
+
 /// Returns the project that trains on our engine, with its files in `files`.
 Json engine_project(const Json& description, const Json& training, const Path& files) {
   const Json& capture = description.at("capture");
   Json project{{"model", (files / capture.at("model").get<std::string>()).string()},
-               {"data", recorded_data(description, files)},
+               {"data", captured_data(description, files)},
                {"task", description.at("task")},
                {"training", training}};
   if (description.contains("classes")) project["classes"] = description.at("classes");
+  if (capture.contains("augment"))
+    project["augment"] = captured_augmentation(capture.at("augment"), files);
   if (training.contains("start"))
     project["training"]["start"] = {
         {"file", (files / capture.at("start").get<std::string>()).string()}};
@@ -78,6 +99,8 @@ void try_engine(EngineCopy& copy, const SpreadCheck& check_spread) {
         compare_with_framework(project.subject, found, program.survey);
     CopyCheck& check = copy.check.emplace(first_steps);
     copy.obstacles = disagreements;
+    std::ranges::copy(replay_disagreements(project.subject, found, program.survey),
+                      std::back_inserter(copy.obstacles));
     if (!copy.obstacles.empty()) return;
     add_misses(check.final_scores.emplace(check_spread(project.subject)), copy.obstacles);
     if (copy.obstacles.empty()) copy.training = training;
@@ -132,7 +155,10 @@ Setting with_copy(Setting file, const EngineCopy& copy) {
   std::erase_if(file.children, [](const Setting& entry) { return entry.name == "program"; });
   const Setting own = to_setting(engine_project(program.description, copy.training, program.survey),
                                  program.name());
-  add_recorded_sets(file, program);
+  Program captured = program;
+  captured.description.at("sets").update(
+      program.description.at("capture").value("sets", Json::object()));
+  add_recorded_sets(file, captured);
   for (const Setting& section : own.entries()) {
     if (file.find(section.name) == nullptr) entry_of(file, section.name) = section;
   }

@@ -57,8 +57,7 @@ engine::Training trial_training(const TrialRequest& request) {
   if (request.trial.length != TrialLength::whole) {
     recipe.epochs = std::min(recipe.epochs, request.trial.most_epochs());
     training.validation.reset();
-  } else if (!training.validation && !recipe.early_stopping.needs_validation() &&
-             !recipe.plateau.needs_validation()) {
+  } else if (!training.validation && !recipe.watches_validation()) {
     training.validation = DataView::of(request.subject.test());
   }
   return training;

@@ -183,8 +183,7 @@ Obstacle unless_labels_change(const CheckContext& context) {
 bool needs_whole_training(const CheckContext& context) {
   const Recipe& recipe = context.subject.recipe;
   return context.settings.full || context.script.follows_validation ||
-         (recipe.validation_data == "test" &&
-          (recipe.early_stopping.needs_validation() || recipe.plateau.needs_validation()));
+         (recipe.validation_data == "test" && recipe.watches_validation());
 }
 
 Obstacle unless_test_labels_change(const CheckContext& context) {
