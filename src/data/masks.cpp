@@ -4,19 +4,19 @@
 
 namespace deepassay {
 
-Overlap& Overlap::operator+=(const Overlap& other) {
+ClassCounts& ClassCounts::operator+=(const ClassCounts& other) {
   labelled += other.labelled;
   predicted += other.predicted;
   correct += other.correct;
   return *this;
 }
 
-std::vector<Overlap> overlaps_of(const Masks& masks, std::span<const float> predicted,
-                                 std::span<const float> target) {
-  std::vector<Overlap> overlaps(masks.classes);
+std::vector<ClassCounts> overlaps_of(const Masks& masks, std::span<const float> predicted,
+                                     std::span<const float> target) {
+  std::vector<ClassCounts> overlaps(masks.classes);
   for (std::size_t pixel = 0; pixel < target.size(); ++pixel) {
     if (masks.ignores(target[pixel])) continue;
-    Overlap& own = overlaps.at(static_cast<std::size_t>(target[pixel]));
+    ClassCounts& own = overlaps.at(static_cast<std::size_t>(target[pixel]));
     ++own.labelled;
     ++overlaps.at(static_cast<std::size_t>(predicted[pixel])).predicted;
     if (predicted[pixel] == target[pixel]) ++own.correct;
@@ -24,9 +24,9 @@ std::vector<Overlap> overlaps_of(const Masks& masks, std::span<const float> pred
   return overlaps;
 }
 
-double mask_error(std::span<const Overlap> overlaps) {
+double mask_error(std::span<const ClassCounts> overlaps) {
   std::vector<double> ious;
-  for (const Overlap& overlap : overlaps) {
+  for (const ClassCounts& overlap : overlaps) {
     if (overlap.occurs()) ious.push_back(overlap.iou());
   }
   return ious.empty() ? 0 : 1 - stats::mean(ious);

@@ -10,7 +10,7 @@
 namespace deepassay {
 
 /// The counts of one class, in one mask or in many. Ignored pixels are in none of them.
-struct Overlap {
+struct ClassCounts {
   double labelled = 0;
   double predicted = 0;
   double correct = 0;
@@ -20,15 +20,15 @@ struct Overlap {
   double iou() const { return correct / (labelled + predicted - correct); }
   /// The Dice coefficient is also the F1 score.
   double dice() const { return 2 * correct / (labelled + predicted); }
-  Overlap& operator+=(const Overlap& other);
+  ClassCounts& operator+=(const ClassCounts& other);
 };
 
 /// Returns the counts of each class. Both masks hold class indices.
-std::vector<Overlap> overlaps_of(const Masks& masks, std::span<const float> predicted,
-                                 std::span<const float> target);
+std::vector<ClassCounts> overlaps_of(const Masks& masks, std::span<const float> predicted,
+                                     std::span<const float> target);
 
 /// Returns 1 less the mean IoU of the classes that occur, or 0 if every pixel is ignored.
-double mask_error(std::span<const Overlap> overlaps);
+double mask_error(std::span<const ClassCounts> overlaps);
 
 /// Returns how many pixels of these masks each class has.
 std::vector<std::size_t> class_areas(const Masks& masks, std::span<const float> targets);

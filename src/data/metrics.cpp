@@ -14,11 +14,11 @@ namespace {
 constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
 
 /// Returns the counts of each class or label, over inputs or for a segmentation over pixels.
-std::vector<Overlap> count_classes(const MetricInput& in) {
-  std::vector<Overlap> counts(in.task.named_classes());
+std::vector<ClassCounts> count_classes(const MetricInput& in) {
+  std::vector<ClassCounts> counts(in.task.named_classes());
   if (in.task.is_segmentation()) {
     for (std::size_t row = 0; row < in.outcomes.losses.size(); ++row) {
-      const std::vector<Overlap> own = in.outcomes.overlaps(row);
+      const std::vector<ClassCounts> own = in.outcomes.overlaps(row);
       for (std::size_t label = 0; label < own.size(); ++label) counts[label] += own[label];
     }
     return counts;
@@ -37,14 +37,14 @@ std::vector<Overlap> count_classes(const MetricInput& in) {
   return counts;
 }
 
-Overlap pooled_counts(const MetricInput& in) {
-  Overlap all;
-  for (const Overlap& counts : count_classes(in)) all += counts;
+ClassCounts pooled_counts(const MetricInput& in) {
+  ClassCounts all;
+  for (const ClassCounts& counts : count_classes(in)) all += counts;
   return all;
 }
 
 double accuracy(const MetricInput& in) {
-  const Overlap all = pooled_counts(in);
+  const ClassCounts all = pooled_counts(in);
   if (in.task.is_multilabel) {
     const double wrong = all.labelled + all.predicted - (2 * all.correct);
     return 1 - (wrong / static_cast<double>(in.targets.size()));
@@ -63,37 +63,37 @@ double exact_match(const MetricInput& in) {
 
 double balanced_accuracy(const MetricInput& in) {
   std::vector<double> recalls;
-  for (const Overlap& counts : count_classes(in)) {
+  for (const ClassCounts& counts : count_classes(in)) {
     if (counts.labelled > 0) recalls.push_back(counts.correct / counts.labelled);
   }
   return stats::mean(recalls);
 }
 
-using OverlapScore = double (Overlap::*)() const;
+using CountScore = double (ClassCounts::*)() const;
 
-template <OverlapScore Score>
+template <CountScore Score>
 double mean_over_classes(const MetricInput& in) {
   std::vector<double> scores;
-  for (const Overlap& counts : count_classes(in)) {
+  for (const ClassCounts& counts : count_classes(in)) {
     if (counts.occurs()) scores.push_back((counts.*Score)());
   }
   return scores.empty() ? undefined : stats::mean(scores);
 }
 
 /// A class that the set lacks has no score, so that this never depends on what a model predicts.
-template <OverlapScore Score>
+template <CountScore Score>
 double of_one_class(const MetricInput& in) {
-  const Overlap counts = count_classes(in).at(static_cast<std::size_t>(in.parameter));
+  const ClassCounts counts = count_classes(in).at(static_cast<std::size_t>(in.parameter));
   return counts.labelled > 0 ? (counts.*Score)() : undefined;
 }
 
 double micro_f1(const MetricInput& in) {
-  const Overlap all = pooled_counts(in);
+  const ClassCounts all = pooled_counts(in);
   return all.labelled > 0 ? all.dice() : undefined;
 }
 
 double recall(const MetricInput& in) {
-  const Overlap counts = count_classes(in).at(static_cast<std::size_t>(in.parameter));
+  const ClassCounts counts = count_classes(in).at(static_cast<std::size_t>(in.parameter));
   return counts.labelled > 0 ? counts.correct / counts.labelled : undefined;
 }
 
@@ -240,7 +240,7 @@ const std::vector<MetricType>& metric_types() {
       {"macro_f1",
        "Mean F1 over the classes or labels that are in the set or predicted",
        {classification, multilabel},
-       mean_over_classes<&Overlap::dice>},
+       mean_over_classes<&ClassCounts::dice>},
       {.name = "recall",
        .meaning = "Fraction of one class's inputs or pixels that are found",
        .tasks = {classification, multilabel, segmentation},
@@ -257,7 +257,7 @@ const std::vector<MetricType>& metric_types() {
       {.name = "f1",
        .meaning = "F1 of one class or label",
        .tasks = {classification, multilabel},
-       .compute = of_one_class<&Overlap::dice>,
+       .compute = of_one_class<&ClassCounts::dice>,
        .parameter = "class",
        .requirement = "an input of that class"},
       {.name = "micro_f1",
@@ -277,23 +277,23 @@ const std::vector<MetricType>& metric_types() {
        .meaning = "Intersection over union of each class, over all pixels of the set, averaged "
                   "over the classes that are labelled or predicted",
        .tasks = {segmentation},
-       .compute = mean_over_classes<&Overlap::iou>,
+       .compute = mean_over_classes<&ClassCounts::iou>,
        .requirement = "a pixel that is not ignored"},
       {.name = "iou",
        .meaning = "Intersection over union of one class",
        .tasks = {segmentation},
-       .compute = of_one_class<&Overlap::iou>,
+       .compute = of_one_class<&ClassCounts::iou>,
        .parameter = "class",
        .requirement = "a pixel of that class"},
       {.name = "mean_dice",
        .meaning = "Dice coefficient of each class, averaged as in mean_iou",
        .tasks = {segmentation},
-       .compute = mean_over_classes<&Overlap::dice>,
+       .compute = mean_over_classes<&ClassCounts::dice>,
        .requirement = "a pixel that is not ignored"},
       {.name = "dice",
        .meaning = "Dice coefficient of one class",
        .tasks = {segmentation},
-       .compute = of_one_class<&Overlap::dice>,
+       .compute = of_one_class<&ClassCounts::dice>,
        .parameter = "class",
        .requirement = "a pixel of that class"},
       {.name = "loss",

@@ -85,9 +85,9 @@ std::span<const float> Outcomes::output(std::size_t row) const {
   return part_of(outputs, row, losses.size());
 }
 
-std::vector<Overlap> Outcomes::overlaps(std::size_t row) const {
+std::vector<ClassCounts> Outcomes::overlaps(std::size_t row) const {
   const std::span<const std::uint32_t> counts = part_of(pixel_counts, row, losses.size());
-  std::vector<Overlap> all;
+  std::vector<ClassCounts> all;
   for (std::size_t i = 0; i < counts.size(); i += 3) {
     all.push_back({static_cast<double>(counts[i]), static_cast<double>(counts[i + 1]),
                    static_cast<double>(counts[i + 2])});

@@ -20,7 +20,7 @@ struct Outcomes {
   std::vector<float> outputs;
   /// This is false if an output was NaN or infinite.
   bool finite = true;
-  /// A segmentation keeps the three counts of an Overlap for each class of each input.
+  /// A segmentation keeps the three counts of a ClassCounts for each class of each input.
   std::vector<std::uint32_t> pixel_counts;
 
   /// Only a segmentation needs the `targets`.
@@ -36,7 +36,7 @@ struct Outcomes {
   /// Returns the kept outputs of one input.
   std::span<const float> output(std::size_t row) const;
   /// Returns the counts of each class in one input of a segmentation.
-  std::vector<Overlap> overlaps(std::size_t row) const;
+  std::vector<ClassCounts> overlaps(std::size_t row) const;
   /// Returns Task::error() of one input, also after compact().
   double error(const Task& task, std::size_t row, std::span<const float> target) const;
 };
