@@ -45,7 +45,7 @@ struct Context::Opened {
     const Subject& subject = project.subject;
     if (wanted == Purpose::training) return subject.has_training_set;
     // A model file that is only evaluated is loaded without its optimiser and its starting point.
-    return capabilities_of(subject).gives_model && !(project.imported && subject.has_training_set);
+    return !(project.imported && subject.has_training_set);
   }
 
   Setting file;
@@ -160,12 +160,6 @@ std::shared_ptr<Context::Opened> Context::load(Setting file, Purpose purpose, Ro
   const EngineCopy copy = route == Route::fastest && allows_engine_copy(file)
                               ? engine_copy(file.at("program"))
                               : EngineCopy();
-  if (!copy.is_usable() && copy.program && purpose == Purpose::evaluation) {
-    file.at("program").fail(
-        "this command needs the model on deepassay's engine, which cannot stand in for {}: {}. "
-        "Save the model, and write another project for it with 'deepassay init'",
-        copy.program->name(), copy.obstacles.at(0));
-  }
   Project project = make_project(copy.is_usable() ? with_copy(file, copy) : file,
                                  options_.project_folder, purpose, options_.program_host());
   if (copy.is_usable()) {
@@ -217,7 +211,7 @@ Runner& Context::runner() const {
   return *runner_;
 }
 
-Weights Context::studied_weights() const {
+Job Context::trained_studied_job() const {
   const Job job = studied_job(subject());
   if (job.trains()) {
     runner().run(subject(), {&job, 1}, "training", [](std::size_t, const Instance& instance) {
@@ -226,7 +220,13 @@ Weights Context::studied_weights() const {
                      enum_name(instance.status), instance.reason);
     });
   }
-  return trainer().weights(job);
+  return job;
+}
+
+Weights Context::studied_weights() const { return trainer().weights(trained_studied_job()); }
+
+std::shared_ptr<const Model> Context::studied_model(std::vector<engine::ProbedLayer> layers) const {
+  return trainer().model(trained_studied_job(), std::move(layers));
 }
 
 EngineCopy Context::engine_copy(const Setting& section) const {

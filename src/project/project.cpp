@@ -253,12 +253,7 @@ Project make_unchecked_project(Setting file, const Path& folder, Purpose purpose
   if (const Setting* seed = project.file.find("seed")) {
     subject.seed = static_cast<std::uint64_t>(seed->integer(0, std::int64_t{1} << 53U));
   }
-  if (const Setting* program = project.file.find("program")) {
-    if (purpose == Purpose::evaluation) {
-      program->fail(
-          "this command needs the model itself, not only its program; save the model, and write "
-          "another project for it with 'deepassay init'");
-    }
+  if (project.file.find("program") != nullptr) {
     if (host.store.empty()) host.store = folder / ".deepassay";
     subject.program = open_program(project.file, folder, host, project.warnings);
     project.program = subject.program;

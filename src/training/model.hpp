@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -10,7 +11,9 @@
 
 namespace deepassay {
 
-/// One trained model, in inference mode. Threads may share one.
+/// One trained model, in inference mode. Threads may share one. Every model has answer() and
+/// evaluate(); all else needs `Capabilities::shows_network`. A model that lives in the user's
+/// script throws RunError if that script fails.
 class Model {
  public:
   Model() = default;
@@ -51,6 +54,16 @@ class Model {
   /// Trains a copy, from this model's weights. `tuning` is the model's subject with the training
   /// set, the recipe and the frozen layers of the fine-tuning.
   virtual FineTuned fine_tune(Subject tuning, Store& store) const = 0;
+
+  struct Exported {
+    std::string content;
+    /// The file's name should end with this.
+    std::string suffix;
+    /// This line of Python loads the file, for whose quoted path "{file}" stands.
+    std::string loading;
+  };
+  /// Returns the weights as a file of the user's framework, if the model lives in that framework.
+  virtual std::optional<Exported> exported() const { return std::nullopt; }
 };
 
 struct ModelOptions {
@@ -58,7 +71,8 @@ struct ModelOptions {
   engine::Device device;
 };
 
-/// Loads weights for the subject's graph. It needs `Capabilities::gives_model`.
+/// Loads weights for the subject's graph on the engine. It needs `Capabilities::gives_model`;
+/// Trainer::model() also gives the model of a script.
 std::shared_ptr<const Model> load_model(const Subject& subject, Weights weights,
                                         ModelOptions options = {});
 

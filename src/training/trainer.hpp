@@ -9,6 +9,7 @@
 
 #include "training/capabilities.hpp"
 #include "training/job.hpp"
+#include "training/model.hpp"
 #include "training/store/store.hpp"
 
 namespace deepassay {
@@ -53,8 +54,12 @@ class Trainer {
   Completed complete(const Job& job) const { return std::move(complete_bundle({&job, 1})[0]); }
 
   /// Returns the weights of a job that does not diverge, before any edit of the trained model, and
-  /// trains it again if the store lacks them. It needs `Capabilities::gives_model`.
+  /// trains it again if the store lacks them. It needs `Capabilities::shows_network`.
   virtual Weights weights(const Job& job) const = 0;
+  /// Returns the model of a job that does not diverge, after any edit of the trained model. It can
+  /// read the neurons of `layers`. It needs `Capabilities::answers_inputs`.
+  virtual std::shared_ptr<const Model> model(const Job& job,
+                                             std::vector<engine::ProbedLayer> layers) const = 0;
 
   /// Jobs with the same name cost less together than apart.
   virtual std::string bundle_name(const Job& job) const = 0;

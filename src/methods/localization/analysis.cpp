@@ -9,9 +9,13 @@ namespace deepassay::localization {
 NeuronAnalysis::NeuronAnalysis(const Subject& subject, const Weights& weights,
                                LocalizationSettings wanted, const engine::Device& device,
                                int workers)
+    : NeuronAnalysis(subject, load_model(subject, weights, {counted_layers(subject.graph), device}),
+                     std::move(wanted), workers) {}
+
+NeuronAnalysis::NeuronAnalysis(const Subject& subject, std::shared_ptr<const Model> model,
+                               LocalizationSettings wanted, int workers)
     : settings(std::move(wanted)),
-      evaluator(subject, load_model(subject, weights, {counted_layers(subject.graph), device}),
-                {settings.set, settings.threshold, workers}),
+      evaluator(subject, std::move(model), {settings.set, settings.threshold, workers}),
       spectra(evaluator, settings),
       spaces(sample_spaces(subject, settings.set)) {}
 

@@ -10,6 +10,9 @@ namespace deepassay::localization {
 /// One trained model after its pass over a set. All rankings and checks start from this.
 struct NeuronAnalysis {
   /// `subject` must outlive the analysis. Throws InputError if the counts would not fit in memory.
+  NeuronAnalysis(const Subject& subject, std::shared_ptr<const Model> model,
+                 LocalizationSettings wanted, int workers);
+  /// Analyses these weights of the subject's graph, on the engine.
   NeuronAnalysis(const Subject& subject, const Weights& weights, LocalizationSettings wanted,
                  const engine::Device& device, int workers);
 

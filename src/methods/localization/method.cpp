@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "core/input_files.hpp"
+#include "core/not_applicable.hpp"
 #include "core/outputs.hpp"
 #include "formats/yaml.hpp"
 #include "methods/localization/deepfault_tool.hpp"
@@ -80,15 +81,15 @@ void open_with_model(Context& context, std::span<const Path> models, std::size_t
 }
 
 NeuronAnalysis analyse(const Context& context) {
+  if (const std::string unmet = unmet_need(context.subject(), {.model = true}); !unmet.empty())
+    throw NotApplicable("'localize' does not apply: {}. 'deepassay map' needs no more", unmet);
   const bool is_experiment = context.arguments().has("--experiment");
   LocalizationSettings settings =
       read_settings(context.section(section_name, section_options()), context.subject(),
                     context.options().conventions(), is_experiment);
   if (is_experiment) settings = experiment_settings(settings, context.subject());
-  // A model without neurons to rank is refused before it is trained.
-  counted_layers(context.subject().graph);
-  return {context.subject(), context.studied_weights(), settings, context.device(),
-          context.options().workers()};
+  return {context.subject(), context.studied_model(counted_layers(context.subject().graph)),
+          settings, context.options().workers()};
 }
 
 std::string network_name(const Project& project) {
@@ -193,7 +194,7 @@ std::string without_model(const Context& context) {
 Availabilities describe_localize(const Context& context) {
   return {{"localize", without_model(context).empty()
                            ? Availability::yes("the neurons that are to blame")
-                           : Availability::no("it needs a model, not a program")}};
+                           : Availability::no("it needs a neural network")}};
 }
 
 }  // namespace

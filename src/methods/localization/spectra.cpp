@@ -18,7 +18,7 @@ constexpr std::size_t most_counts = 200'000'000;
 
 /// The output layer is the last that mixes values, since normalisations and scalings may follow it.
 bool mixes_values(const PlannedLayer& planned) {
-  return has_neurons(planned.context.layer) ||
+  return has_neurons(planned.context.layer) || planned.context.layer.traits().recurrent ||
          std::ranges::any_of(planned.plan.parameters, [](const ParameterSpec& parameter) {
            return std::ranges::count_if(parameter.shape, [](auto length) { return length > 1; }) >
                   1;
@@ -49,8 +49,10 @@ std::vector<engine::ProbedLayer> counted_layers(const Graph& graph) {
       continue;
     }
     const bool channels_first = !layer.traits().dense && context.layout == Layout::channels_first;
-    const auto count =
-        static_cast<std::size_t>(channels_first ? plan.output.front() : plan.output.back());
+    const std::size_t count =
+        layer.outline
+            ? neuron_layers(graph, {layer.name})[0].neurons
+            : static_cast<std::size_t>(channels_first ? plan.output.front() : plan.output.back());
     layers.push_back({first_use(layer), {layer.name}, neurons, count, channels_first});
     neurons += count;
   }

@@ -107,9 +107,9 @@ Availabilities describe_campaigns(const Context& context) {
   quick.make_quick();
   return {{"mutate", subject.has_training_set ? availability_of(Plan(subject, settings))
                                               : Availability::no("it needs a training set")},
-          {"mutate --quick", capabilities_of(subject).gives_model
+          {"mutate --quick", capabilities_of(subject).shows_network
                                  ? availability_of(Plan(subject, quick))
-                                 : Availability::no("it needs a model, not a program")}};
+                                 : Availability::no("it needs a neural network")}};
 }
 
 }  // namespace

@@ -39,6 +39,7 @@ report::Document RepairResult::document() const {
   }
   if (regressed) page.say("Lower --learning-rate or --share, or repair only some --layers.");
   page.add(Headline{}).say("The repaired model: " + Text(model_file.string(), Style::code));
+  if (loading) page.say("Load it with: " + Text(*loading, Style::code));
   return page;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/input_files.hpp"
 #include "core/mapping.hpp"
+#include "core/not_applicable.hpp"
 #include "core/outputs.hpp"
 #include "formats/bytes.hpp"
 #include "formats/npz.hpp"
@@ -76,13 +77,22 @@ Path save_repaired(const Context& context, const Weights& weights, Names& warnin
   return copy.value_or(own);
 }
 
+void save_exported(const Context& context, const Model::Exported& exported, RepairResult& result) {
+  constexpr std::string_view placeholder = "{file}";
+  const Path stem = absolute(context.options().out_folder / "repair/repaired").lexically_normal();
+  result.model_file = free_stem(stem, {exported.suffix}).string() + exported.suffix;
+  write_output(result.model_file, exported.content);
+  // A JSON string is a Python string too.
+  std::string loading = exported.loading;
+  if (const std::size_t place = loading.find(placeholder); place != std::string::npos)
+    loading.replace(place, placeholder.size(), to_text(Json(result.model_file.string())));
+  result.loading = loading;
+}
+
 Outcome run_repair(Context& context) {
   context.open(Purpose::training);
-  if (!capabilities_of(context.subject()).gives_model) {
-    context.project().file.at("program").fail(
-        "a repair needs the model itself, and deepassay's engine cannot stand in for this program; "
-        "save its model and write another project with 'deepassay init'");
-  }
+  if (const std::string unmet = unmet_need(context.subject(), {.model = true}); !unmet.empty())
+    throw NotApplicable("'repair' does not apply: {}", unmet);
   const RepairSettings settings =
       read_settings(context.section(section_name, section_options()), context.project(),
                     context.options().project_folder);
@@ -95,9 +105,13 @@ Outcome run_repair(Context& context) {
         "there are no failures to learn from; run 'deepassay generate' or 'deepassay localize' "
         "first, or name a file with --failures");
   }
-  auto [weights, result] = repair_model(context, settings, failures);
+  auto [model, result] = repair_model(context, settings, failures);
   result.failures.files = files;
-  result.model_file = save_repaired(context, weights, result.warnings);
+  if (const std::optional<Model::Exported> exported = model->exported()) {
+    save_exported(context, *exported, result);
+  } else {
+    result.model_file = save_repaired(context, model->weights(), result.warnings);
+  }
   print_warnings(result.warnings);
   if (!result.regressed) return {context.finish(result)};
   return {context.finish(result), Exit::gate_failed,
@@ -118,9 +132,9 @@ std::string without_failures(const Context& context) {
 Availabilities describe_repair(const Context& context) {
   if (!context.subject().has_training_set)
     return {{"repair", Availability::no("it needs a training set")}};
-  return {{"repair", capabilities_of(context.subject()).gives_model
+  return {{"repair", capabilities_of(context.subject()).shows_network
                          ? Availability::yes("on the failures of 'generate' and 'localize'")
-                         : Availability::no("it needs a model, not a program")}};
+                         : Availability::no("it needs a neural network")}};
 }
 
 }  // namespace

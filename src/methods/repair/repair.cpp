@@ -44,7 +44,7 @@ class RepairRun {
         subject_(context.subject()),
         workers_(context.options().workers()),
         tuning_(std::move(tuning)),
-        model_(load_model(subject_, context.studied_weights(), {.device = context.device()})) {
+        model_(context.studied_model()) {
     tuning_.threshold = evaluator(subject_, model_).threshold();
   }
 
@@ -67,7 +67,7 @@ class RepairRun {
     RepairResult result = judge(tuned[0].model, tuned[1].model);
     result.failures.read = given.seeds.size();
     result.fine_tunings_trained = std::ranges::count(tuned, true, &Model::FineTuned::trained);
-    return {tuned[0].model->weights(), result};
+    return {tuned[0].model, result};
   }
 
  private:
@@ -133,8 +133,9 @@ class RepairRun {
     wanted.set = Subject::test_index;
     wanted.focus = {};
     wanted.threshold = tuning_.threshold;
-    const localization::NeuronAnalysis analysis(subject, model_->weights(), wanted,
-                                                context_.device(), workers_);
+    const localization::NeuronAnalysis analysis(
+        subject, context_.studied_model(localization::counted_layers(subject.graph)), wanted,
+        workers_);
     std::set<std::string> layers;
     for (const std::size_t neuron :
          analysis.rank({}, analysis.spectra.spectrum({}), wanted.formula(), wanted.top()).suspects)
@@ -168,8 +169,7 @@ class RepairRun {
       if (layer.frozen && layer.type == "batch_norm") layer.inference_only = true;
     }
     // This augmentation draws from other recordings of a row, and a failure has none.
-    if (!context_.project().stored_sets[Subject::train_index].views.empty())
-      subject.augmentation.reset();
+    if (subject.augmentation && subject.augmentation->swaps_views()) subject.augmentation.reset();
     const Recipe& old = subject_.recipe;
     subject.recipe = {.optimizer = old.optimizer,
                       .loss = old.loss,

@@ -13,7 +13,7 @@
 namespace deepassay::repair {
 
 struct RepairedModel {
-  Weights weights;
+  std::shared_ptr<const Model> model;
   /// The result is complete except for the path of the saved model.
   RepairResult result;
 };

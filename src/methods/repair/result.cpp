@@ -54,6 +54,7 @@ void RepairResult::declare_body(Fields& fields) {
   fields("regressed", regressed, "Whether the repair is significantly worse on the test set");
   fields("fine_tunings_trained", fine_tunings_trained, "How many of the two the store lacked");
   fields("model_file", model_file, "The repaired model");
+  fields.added("loading", loading, "For a script: the Python that loads that file into its model");
 }
 
 }  // namespace deepassay::repair

@@ -75,6 +75,7 @@ struct RepairResult : ProjectResult {
   bool regressed = false;
   std::size_t fine_tunings_trained = 0;
   Path model_file;
+  std::optional<std::string> loading;
 };
 
 }  // namespace deepassay::repair

@@ -92,11 +92,8 @@ CandidateInputs bred_candidates(const Context& context, const generation::Measur
       make_trainer(plan.subject(), context.store(), context.device());
   const auto models_of = [&](std::size_t group) {
     Breeder::Models models;
-    for (const Job& job : std::span(groups[group]).first(seen)) {
-      TrainedModel model{job.variant->graph, trainer->weights(job)};
-      if (job.after) model = apply_edit(*job.after->edit, std::move(model), job.after->stream);
-      models.push_back(load_model(plan.subject(), std::move(model), {.device = context.device()}));
-    }
+    for (const Job& job : std::span(groups[group]).first(seen))
+      models.push_back(trainer->model(job, {}));
     return models;
   };
   const Breeder::Models originals = models_of(0);

@@ -174,10 +174,10 @@ StrengtheningResult strengthen(const Context& context, const Setting& section,
                                mutation::Settings settings) {
   const Setting* pool = section.find("pool");
   const std::size_t evaluations = read_count(section, "evaluations", 8000);
-  if (pool == nullptr && !capabilities_of(context.subject()).gives_model) {
+  if (const std::string unmet = unmet_need(context.subject(), {.answers = true});
+      pool == nullptr && !unmet.empty()) {
     throw NotApplicable(
-        "making inputs needs the model itself, not only its program; name labelled inputs with "
-        "--pool or 'strengthen: pool'");
+        "no inputs can be made: {}; name labelled inputs with --pool or 'strengthen: pool'", unmet);
   }
   StrengtheningResult result;
   SetUnderTest tested(context, section, std::move(settings), result);

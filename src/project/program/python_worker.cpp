@@ -16,55 +16,45 @@
 
 namespace deepassay {
 
-PythonWorker::Pipe::Pipe(const Path& path) {
+PipedPython::Pipe::Pipe(const Path& path) {
   if (mkfifo(path.c_str(), 0600) == 0)
     descriptor_ = open(path.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC);
   if (descriptor_ < 0) throw RunError("{}: no pipe can be made there; set TMPDIR", path.string());
 }
 
-void PythonWorker::Pipe::close() {
+void PipedPython::Pipe::close() {
   if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
 }
 
-PythonWorker::PythonWorker(const Path& python, const Path& folder,
-                           std::function<void(const std::string&)> announce)
-    : announce_(std::move(announce)),
-      requests_(scratch_.path() / "requests"),
-      answers_(scratch_.path() / "answers") {
-  const Path& own = scratch_.path();
-  write_atomically(own / "worker.py", embedded::extension_worker);
-  const Process process{.words = {python, own / "worker.py", own / "requests", own / "answers"},
-                        .folder = folder,
-                        .environment = repeatable_environment(),
-                        .log = own / "log"};
-  std::packaged_task<Ending(std::stop_token)> keep([process](std::stop_token stop) {
-    const Interruptible scope(std::move(stop));
-    return run_process(process);
-  });
+PipedPython::PipedPython(const Path& folder, std::function<std::string()> run)
+    : requests_(folder / "requests"), answers_(folder / "answers") {
+  std::packaged_task<std::string(std::stop_token)> keep(
+      [run = std::move(run)](std::stop_token stop) {
+        const Interruptible scope(std::move(stop));
+        return run();
+      });
   ending_ = keep.get_future();
   keeper_ = std::jthread(std::move(keep));
 }
 
 // Closing the pipe makes Python exit by itself, which is quicker than killing it.
-PythonWorker::~PythonWorker() { requests_.close(); }
+PipedPython::~PipedPython() { requests_.close(); }
 
-bool PythonWorker::is_alive() const {
+bool PipedPython::is_alive() const {
   return ending_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
 }
 
-void PythonWorker::wait_for(const Pipe& pipe, short event) const {
+void PipedPython::wait_for(const Pipe& pipe, short event) const {
   pollfd watched{pipe.descriptor(), event};
   while (poll(&watched, 1, 100) <= 0) {
     throw_if_interrupted();
     if (is_alive()) continue;
-    const std::string reason = ending_.get().reason;
-    const std::string words = last_line(read_file(scratch_.path() / "log", max_data_bytes));
-    if (!words.empty()) announce_("Python said: " + printable(words.substr(0, 300)));
+    const std::string& reason = ending_.get();
     throw ExtensionError(fmt::format("Python ended ({})", reason.empty() ? "by exit" : reason));
   }
 }
 
-void PythonWorker::send(std::string_view bytes) const {
+void PipedPython::send(std::string_view bytes) const {
   while (!bytes.empty()) {
     const ssize_t count = write(requests_.descriptor(), bytes.data(), bytes.size());
     if (count > 0) {
@@ -75,7 +65,7 @@ void PythonWorker::send(std::string_view bytes) const {
   }
 }
 
-std::string PythonWorker::receive(std::size_t size) const {
+std::string PipedPython::receive(std::size_t size) const {
   if (size > max_data_bytes)
     throw ExtensionError("it returned more than the limit of " + format_bytes(max_data_bytes));
   std::string bytes(size, '\0');
@@ -90,7 +80,7 @@ std::string PythonWorker::receive(std::size_t size) const {
   return bytes;
 }
 
-Message PythonWorker::ask(const Message& request) const {
+Message PipedPython::ask(const Message& request) const {
   Json fields = request.fields;
   fields["arrays"] = Json::array();
   for (const Array& array : request.arrays)
@@ -109,6 +99,28 @@ Message PythonWorker::ask(const Message& request) const {
         Array::from_bytes(dtype, shape, receive(element_count(shape) * size_of(dtype))));
   }
   return answer;
+}
+
+PythonWorker::PythonWorker(const Path& python, const Path& folder,
+                           std::function<void(const std::string&)> announce)
+    : announce_(std::move(announce)),
+      process_(scratch_.path(), [python, folder, own = scratch_.path()] {
+        write_atomically(own / "worker.py", embedded::extension_worker);
+        return run_process({.words = {python, own / "worker.py", own / "requests", own / "answers"},
+                            .folder = folder,
+                            .environment = repeatable_environment(),
+                            .log = own / "log"})
+            .reason;
+      }) {}
+
+Message PythonWorker::ask(const Message& request) const {
+  try {
+    return process_.ask(request);
+  } catch (const ExtensionError&) {
+    const std::string words = last_line(read_file(scratch_.path() / "log", max_data_bytes));
+    if (!is_alive() && !words.empty()) announce_("Python said: " + printable(words.substr(0, 300)));
+    throw;
+  }
 }
 
 }  // namespace deepassay

@@ -23,19 +23,18 @@ struct Message {
   std::vector<Array> arrays;
 };
 
-/// A running extension_worker.py, for one thread at a time.
-class PythonWorker {
+/// A Python process that answers messages, for one thread at a time.
+class PipedPython {
  public:
-  /// `announce` gets Python's last line of output if it exits. Throws RunError if the worker's
-  /// pipes or script cannot be created.
-  PythonWorker(const Path& python, const Path& folder,
-               std::function<void(const std::string&)> announce);
-  ~PythonWorker();
-  PythonWorker(const PythonWorker&) = delete;
-  PythonWorker& operator=(const PythonWorker&) = delete;
+  /// Makes the pipes "requests" and "answers" in `folder`, or throws RunError. `run` runs the
+  /// process to its end on a thread of its own, and returns why it ended.
+  PipedPython(const Path& folder, std::function<std::string()> run);
+  ~PipedPython();
+  PipedPython(const PipedPython&) = delete;
+  PipedPython& operator=(const PipedPython&) = delete;
 
   bool is_alive() const;
-  /// Throws Interrupted, or ExtensionError if Python exits. The worker is unusable after either.
+  /// Throws Interrupted, or ExtensionError if Python exits. The process is unusable after either.
   Message ask(const Message& request) const;
 
  private:
@@ -58,12 +57,28 @@ class PythonWorker {
   void send(std::string_view bytes) const;
   std::string receive(std::size_t size) const;
 
-  std::function<void(const std::string&)> announce_;
-  TemporaryFolder scratch_;
   Pipe requests_;
   Pipe answers_;
-  std::shared_future<Ending> ending_;
+  std::shared_future<std::string> ending_;
   std::jthread keeper_;
+};
+
+/// A running extension_worker.py, for one thread at a time.
+class PythonWorker {
+ public:
+  /// `announce` gets Python's last line of output if it exits. Throws RunError if the worker's
+  /// pipes or script cannot be created.
+  PythonWorker(const Path& python, const Path& folder,
+               std::function<void(const std::string&)> announce);
+
+  bool is_alive() const { return process_.is_alive(); }
+  /// Throws as PipedPython::ask() does.
+  Message ask(const Message& request) const;
+
+ private:
+  std::function<void(const std::string&)> announce_;
+  TemporaryFolder scratch_;
+  PipedPython process_;
 };
 
 }  // namespace deepassay

@@ -25,9 +25,28 @@ NeuronLayer neurons_in(const GraphParameter& kernel) {
   return {neurons, WeightBlock{kernel.name, element_count(shape), neurons * width, 0, width}};
 }
 
+/// An outline says where its neurons lie in the program's own weights; see hook/worker/network.py.
+NeuronLayer outlined_neurons(const Layer& layer) {
+  const Json& kernel = layer.fields.at("kernel");
+  const auto shape = kernel.at("shape").get<Shape>();
+  const auto axis = shape.begin() + kernel.at("axis").get<std::ptrdiff_t>();
+  const auto neurons = static_cast<std::size_t>(*axis);
+  const std::size_t width = element_count({axis + 1, shape.end()});
+  NeuronLayer found{
+      neurons,
+      {kernel.at("weights").get<std::string>(), element_count(shape), neurons * width, 0, width}};
+  if (const Json& bias = kernel.at("bias"); !bias.is_null()) found.bias = bias.get<std::string>();
+  return found;
+}
+
+bool is_outline(const Graph& graph) { return graph.layers.at(0).outline; }
+
 }  // namespace
 
-bool has_neurons(const Layer& layer) { return layer.traits().dense || layer.traits().convolution; }
+bool has_neurons(const Layer& layer) {
+  if (layer.outline) return layer.fields.contains("kernel");
+  return layer.traits().dense || layer.traits().convolution;
+}
 
 Names gate_names(const Layer& layer) {
   if (layer.type == "lstm") return {"input", "forget", "cell", "output"};
@@ -37,6 +56,11 @@ Names gate_names(const Layer& layer) {
 std::vector<WeightBlock> kernel_blocks(const Graph& graph, const Names& layers,
                                        std::optional<std::size_t> gate) {
   std::vector<WeightBlock> blocks;
+  if (is_outline(graph)) {
+    for (const NeuronLayer& layer : neuron_layers(graph, layers))
+      blocks.push_back({layer.first_neuron.parameter, layer.first_neuron.elements});
+    return blocks;
+  }
   for (const GraphParameter& parameter : parameters_in(graph, layers)) {
     if (is_bias(parameter)) continue;
     const auto columns = static_cast<std::size_t>(parameter.spec.shape.back());
@@ -55,6 +79,13 @@ WeightBlock NeuronLayer::incoming(std::size_t neuron) const {
 
 std::vector<NeuronLayer> neuron_layers(const Graph& graph, const Names& layers) {
   std::vector<NeuronLayer> found;
+  if (is_outline(graph)) {
+    for (const Layer& layer : graph.layers) {
+      if (has_neurons(layer) && std::ranges::count(layers, layer.name) > 0)
+        found.push_back(outlined_neurons(layer));
+    }
+    return found;
+  }
   for (const GraphParameter& parameter : parameters_in(graph, layers)) {
     if (is_bias(parameter)) {
       found.back().bias = parameter.name;

@@ -62,6 +62,11 @@ class EngineTrainer final : public StoringTrainer {
     return retrained.get();
   }
 
+  std::shared_ptr<const Model> model(const Job& job,
+                                     std::vector<engine::ProbedLayer> layers) const override {
+    return load_model(subject(), edited_model(job), {std::move(layers), device()});
+  }
+
   std::optional<double> training_seconds() const override {
     if (!subject().has_training_set) return std::nullopt;
     return CostModel(subject(), device()).training_seconds(Variant::of(subject(), {}));
@@ -88,6 +93,12 @@ class EngineTrainer final : public StoringTrainer {
   }
 
  private:
+  TrainedModel edited_model(const Job& job) const {
+    TrainedModel trained{job.variant->graph, weights(job)};
+    return job.after ? apply_edit(*job.after->edit, std::move(trained), job.after->stream)
+                     : trained;
+  }
+
   void evaluate_sets(const Job& job, const TrainedModel& model, Instance& instance) const {
     instance.outcomes.resize(job.first_set);
     for (std::size_t set = job.first_set; set < job.end_of_sets(subject()); ++set) {
@@ -111,10 +122,8 @@ class EngineTrainer final : public StoringTrainer {
   std::optional<Instance> complete_without_training(const Job& job) const {
     if (!job.trains()) {
       // An edited model's weights are not stored, since the edit is quickly made again.
-      TrainedModel model{job.variant->graph, weights(job)};
-      if (job.after) model = apply_edit(*job.after->edit, std::move(model), job.after->stream);
       Instance instance{.cpu = cpu_type(), .subject = label()};
-      evaluate_sets(job, model, instance);
+      evaluate_sets(job, edited_model(job), instance);
       store().save_instance(key(job), instance);
       return instance;
     }

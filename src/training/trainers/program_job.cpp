@@ -57,12 +57,13 @@ std::vector<float> checked_outputs(const Array& scores, const Subject& subject) 
 
 class ProgramJob {
  public:
-  ProgramJob(const Subject& subject, const Job& job, const ProgramRequest& request)
+  ProgramJob(const Subject& subject, const Job& job, const ProgramRequest& request,
+             const Workspace& workspace)
       : subject_(subject),
         program_(*subject.program),
         job_(job),
         request_(request),
-        workspace_(program_, request.name) {}
+        workspace_(workspace) {}
 
   ProgramResult run() const {
     for (const auto& [name, content] : request_.raw_files)
@@ -230,14 +231,19 @@ class ProgramJob {
   const Program& program_;
   const Job& job_;
   const ProgramRequest& request_;
-  Workspace workspace_;
+  const Workspace& workspace_;
 };
 
 }  // namespace
 
 ProgramResult run_program_job(const Subject& subject, const Job& job,
                               const ProgramRequest& request) {
-  return ProgramJob(subject, job, request).run();
+  return run_program_job(subject, job, request, Workspace(*subject.program, request.name));
+}
+
+ProgramResult run_program_job(const Subject& subject, const Job& job, const ProgramRequest& request,
+                              const Workspace& workspace) {
+  return ProgramJob(subject, job, request, workspace).run();
 }
 
 }  // namespace deepassay

@@ -5,6 +5,8 @@
 
 namespace deepassay {
 
+class Workspace;
+
 /// What a job may ask of a program beyond its variant. docs/programs.md has the protocol.
 struct ProgramRequest {
   /// The log file gets this name.
@@ -44,5 +46,8 @@ struct ProgramResult {
 /// A program that fails gives an instance that says so. Throws Interrupted or RunError.
 ProgramResult run_program_job(const Subject& subject, const Job& job,
                               const ProgramRequest& request);
+/// Runs the job in the caller's workspace, through which the two can talk meanwhile.
+ProgramResult run_program_job(const Subject& subject, const Job& job, const ProgramRequest& request,
+                              const Workspace& workspace);
 
 }  // namespace deepassay

@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <mutex>
 
 #include "core/interrupt.hpp"
 #include "core/mapping.hpp"
+#include "core/platform.hpp"
 #include "project/program/program.hpp"
 #include "training/trainers/program_job.hpp"
+#include "training/trainers/served_model.hpp"
 #include "training/trainers/storing_trainer.hpp"
 #include "training/trials/trial.hpp"
 
@@ -24,13 +27,36 @@ double relative_work(const Subject& subject, const Job& job) {
                std::max(1.0, ratio(own.batch_size, variant.recipe.batch_size)));
 }
 
+/// Returns the share of a training's work that scoring a model takes. A row takes about a third as
+/// long without the backward pass.
+double scoring_work(const Subject& subject, const Job& job) {
+  double rows = 0;
+  for (std::size_t set = job.first_set; set < job.end_of_sets(subject); ++set)
+    rows += static_cast<double>(subject.sets[set].data->rows());
+  return rows / (3 * static_cast<double>(subject.recipe.epochs) *
+                 static_cast<double>(subject.train()->rows()));
+}
+
 /// Trains by running the user's script or command, once for each job.
 class ProgramTrainer final : public StoringTrainer {
  public:
   using StoringTrainer::StoringTrainer;
 
-  Weights weights(const Job& /*job*/) const override {
-    throw InputError("{}", unmet_need(subject(), {.model = true}));
+  Weights weights(const Job& job) const override {
+    require({.model = true});
+    return served(job.parent()).weights;
+  }
+
+  std::shared_ptr<const Model> model(const Job& job,
+                                     std::vector<engine::ProbedLayer> layers) const override {
+    require({.answers = true});
+    ServedWeights own = served(job.parent());
+    if (job.after) {
+      own.weights = apply_edit(*job.after->edit, {job.variant->graph, std::move(own.weights)},
+                               job.after->stream)
+                        .weights;
+    }
+    return served_model(std::move(own), std::move(layers));
   }
 
   // Only a script has been run before its first job, for its survey.
@@ -53,13 +79,58 @@ class ProgramTrainer final : public StoringTrainer {
                     .instance.seconds;
       }
       const Job& job = jobs[i];
-      cost.seconds += *usual * (job.trial ? job.trial->work : relative_work(subject(), job));
+      const double work = job.after ? scoring_work(subject(), job) : relative_work(subject(), job);
+      cost.seconds += *usual * (job.trial ? job.trial->work : work);
       cost.bytes += bytes_to_store(job, missing[i], costs);
     }
     return cost;
   }
 
  private:
+  void require(const Needs& needs) const {
+    if (const std::string unmet = unmet_need(subject(), needs); !unmet.empty())
+      throw InputError("{}", unmet);
+  }
+
+  /// Only the last job is remembered. That serves the many edits of one model, and keeps its
+  /// workers.
+  ServedWeights served(const Job& job) const {
+    const std::scoped_lock lock(mutex_);
+    if (key(job) != served_key_) {
+      served_ = serve(job);
+      served_key_ = key(job);
+    }
+    return served_;
+  }
+
+  ServedWeights serve(Job job) const {
+    job.first_set = Subject::test_index;
+    job.end_set = Subject::test_index + 1;
+    const Instance instance = complete(job).instance;
+    if (instance.status != Instance::Status::trained)
+      throw RunError("the model {} in training ({})", enum_name(instance.status), instance.reason);
+    return serve_instance(subject(), job, store().load_weights(key(job)).value_or(Weights()),
+                          instance.outcomes[Subject::test_index]);
+  }
+
+  // An edited model's weights are not stored, since the edit is quickly made again.
+  Completed evaluate_edited(const Job& job) const {
+    const std::shared_ptr<const Model> edited = model(job, {});
+    Instance instance{.cpu = cpu_type(), .subject = label()};
+    instance.outcomes.resize(job.first_set);
+    for (std::size_t set = job.first_set; set < job.end_of_sets(subject()); ++set) {
+      std::optional<Outcomes> outcomes = stored_outcomes(job, instance, set);
+      if (!outcomes) {
+        outcomes = edited->evaluate(DataView::of(subject().sets[set].data));
+        subject().program->require_files_unchanged();
+        store_outcomes(job, instance, set, *outcomes);
+      }
+      instance.outcomes.push_back(std::move(*outcomes));
+    }
+    store().save_instance(key(job), instance);
+    return {std::move(instance)};
+  }
+
   std::optional<double> usual_seconds() const {
     const std::optional<Instance> first =
         store().load_instance(key(original_jobs(subject(), 1)[0]));
@@ -105,9 +176,16 @@ class ProgramTrainer final : public StoringTrainer {
 
   std::vector<Completed> compute(std::vector<Job> jobs) const override {
     std::vector<Completed> all(jobs.size());
-    std::ranges::transform(jobs, all.begin(), [&](const Job& job) { return run(job); });
+    std::ranges::transform(jobs, all.begin(), [&](const Job& job) {
+      return job.after ? evaluate_edited(job) : run(job);
+    });
     return all;
   }
+
+  /// The mutex guards the two members below.
+  mutable std::mutex mutex_;
+  mutable std::string served_key_;
+  mutable ServedWeights served_;
 };
 
 }  // namespace

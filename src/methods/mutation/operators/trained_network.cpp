@@ -139,7 +139,8 @@ Operator layer_operator(std::string_view name, std::string_view code, std::strin
             if (!inner_layers(context.subject.graph, How).empty()) return "";
             return fmt::format("it needs an inner layer with {}, and the model has none",
                                kinds.at(static_cast<std::size_t>(How)));
-          }};
+          },
+          .needs = {.graph_edits = true}};
 }
 
 template <std::size_t LeastNeurons = 1>
