@@ -8,6 +8,7 @@ from deepassay.errors import (
     ProgramMissingError,
     RunError,
 )
+from deepassay.marks import mark_data, mark_evaluation, mark_model
 from deepassay.project import Project
 from deepassay.result import Result
 
@@ -20,5 +21,8 @@ __all__ = [
     "Result",
     "RunError",
     "find_program",
+    "mark_data",
+    "mark_evaluation",
+    "mark_model",
     "run",
 ]

@@ -133,8 +133,26 @@ class Project:
         path: PathLike = "deepassay.yaml",
         **options: object,
     ) -> "Project":
-        """Captures a training script, in this Python, and writes the project file `path`."""
-        options = {"python": sys.executable, "from_script": script, "project": path, **options}
+        """Captures a script or a notebook, in this Python, and writes the project file `path`."""
+        return cls._from_program(arguments, path, {"from_script": script, **options})
+
+    @classmethod
+    def from_module(
+        cls,
+        name: str,
+        arguments: Sequence[str] = (),
+        *,
+        path: PathLike = "deepassay.yaml",
+        **options: object,
+    ) -> "Project":
+        """Does the same for a module that is run with `python -m`."""
+        return cls._from_program(arguments, path, {"from_module": name, **options})
+
+    @classmethod
+    def _from_program(
+        cls, arguments: Sequence[str], path: PathLike, given: Mapping[str, object]
+    ) -> "Project":
+        options: dict[str, Any] = {"python": sys.executable, "project": path, **given}
         result = run("init", script_arguments=arguments, **options)
         for obstacle in result["not_carried_over"]:
             warnings.warn(f"the script itself runs for each training: {obstacle}", stacklevel=2)

@@ -3,21 +3,21 @@
 import importlib
 import json
 import os
-import runpy
 import sys
 from pathlib import Path
 from types import ModuleType
 
-from deepassay.hook import seeds, warm
+from deepassay.hook import scope, seeds, source, warm
 from deepassay.hook.imports import ImportRecord, ImportWatch
+from deepassay.hook.marks.adapter import MarksAdapter
 from deepassay.hook.patching import after_import, hasten_import
-from deepassay.hook.session import Adapter, Session
+from deepassay.hook.session import USE_A_COMMAND, Adapter, Session
 from deepassay.hook.variables import watch_variables
 
 #: Maps a framework's module to the name of our adapter for it.
 _ADAPTERS = {"keras": "keras", "tf_keras": "keras", "torch": "torch", "sklearn.base": "sklearn"}
 #: These modules import their framework, so each is loaded only once the script has done so.
-_MODULES = {"keras": "keras.modes", "torch": "pytorch.modes", "sklearn": "sklearn_adapter"}
+_MODULES = {"keras": "keras.modes", "torch": "pytorch.modes", "sklearn": "sklearn.adapter"}
 
 
 def _attach(session: Session, adapters: list[Adapter], name: str) -> None:
@@ -36,14 +36,14 @@ def main() -> None:
     job = json.loads(job_file.read_text(encoding="utf-8"))
     session = Session(job)
     adapters: list[Adapter] = []
-    for name in _ADAPTERS:
+    marks = MarksAdapter(session)
+    scope.watch(session)
+    for name in [] if session.marks.are_alone else _ADAPTERS:
         if session.mode != "job" or session.surveyed["adapter"] == _ADAPTERS[name]:
             _attach(session, adapters, name)
     for name in ("torch._dynamo", "torchvision", "tensorflow"):
         hasten_import(name)
     seeds.fix()
-    sys.argv = [job["script"], *job["arguments"]]
-    sys.path[0] = str(Path(job["script"]).parent)
     record = ImportRecord(job["root"])
     (record if session.mode == "survey" else ImportWatch()).start()
     if session.mode == "survey":
@@ -54,16 +54,17 @@ def main() -> None:
     session.files.remove(session.surveyed.get("written", []))
     replay.start()
     try:
-        runpy.run_path(job["script"], run_name="__main__")
+        source.run(session)
     except SystemExit as stop:
         if stop.code not in (None, 0):
             raise
     record.end()
+    marks.conclude()
     # A network's script may also fit a classical model, to compare with.
     for adapter in sorted(adapters, key=lambda adapter: adapter.is_classical):
         if adapter.has_trained():
             adapter.conclude()
     session.refuse(
         "it ended without training: the hook saw no fit() of Keras or scikit-learn, and no step of "
-        "a PyTorch optimiser. Check its arguments, or use 'program: {command: ...}'"
+        f"a PyTorch optimiser. Check its arguments. {USE_A_COMMAND}"
     )

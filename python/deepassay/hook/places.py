@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import linecache
 import os
 import re
 import sys
@@ -14,14 +15,30 @@ from typing import Any, NamedTuple
 #: The script's working folder, which it may leave later.
 _FOLDER = Path.cwd()
 _LIBRARY = sysconfig.get_path("stdlib")
+#: These run the script, so the frames outside theirs are not the script's.
+_RUNNERS = ("runpy", "deepassay.hook.source")
+_CELL = ":cell "
 
 
 class Place(NamedTuple):
+    #: In a notebook this is what `cell_file` returns, and the line counts within that cell.
     file: str
     line: int
 
+    def fields(self) -> dict[str, str | int]:
+        """The place as a finding gives it, where `file` is always a path."""
+        notebook, _, cell = self.file.rpartition(_CELL)
+        if notebook and cell.isdigit():
+            return {"file": notebook, "cell": int(cell), "line": self.line}
+        return {"file": self.file, "line": self.line}
+
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
+
+
+def cell_file(notebook: str, cell: int) -> str:
+    """The file name under which a cell is compiled, such as "train.ipynb:cell 3"."""
+    return f"{notebook}{_CELL}{cell}"
 
 
 @functools.cache
@@ -35,7 +52,7 @@ def script_frames() -> list[FrameType]:
     """Returns the frames of the script's running functions, the innermost first."""
     frames = []
     frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_globals.get("__name__") != "runpy":
+    while frame is not None and frame.f_globals.get("__name__") not in _RUNNERS:
         is_ours = str(frame.f_globals.get("__name__")).startswith("deepassay.")
         if not is_ours and _own_name(frame.f_code.co_filename):
             frames.append(frame)
@@ -51,8 +68,20 @@ def is_called_by_script() -> bool:
     return _own_name(frame.f_code.co_filename) is not None
 
 
+def place_in(file: str, line: int) -> Place:
+    return Place(_own_name(file) or file, line)
+
+
 def _place_of(frame: FrameType, line: int) -> Place:
-    return Place(str(_own_name(frame.f_code.co_filename)), line)
+    return place_in(frame.f_code.co_filename, line)
+
+
+def syntax_tree(frame: FrameType) -> ast.Module:
+    """The code of the frame's file or cell. It is empty if that cannot be read."""
+    try:
+        return ast.parse("".join(linecache.getlines(frame.f_code.co_filename)))
+    except SyntaxError:
+        return ast.Module([], [])
 
 
 def current_place() -> Place | None:
@@ -116,13 +145,9 @@ def early_exit(inner_loops: int) -> Place | None:
     """
     loops: list[tuple[FrameType, ast.For | ast.While]] = []
     for frame in script_frames():
-        try:
-            tree = ast.parse(Path(frame.f_code.co_filename).read_bytes())
-        except (OSError, SyntaxError):
-            continue
         around = [
             node
-            for node in ast.walk(tree)
+            for node in ast.walk(syntax_tree(frame))
             if isinstance(node, ast.For | ast.While)
             and frame.f_code.co_firstlineno
             <= node.lineno

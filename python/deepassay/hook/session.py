@@ -16,7 +16,9 @@ import numpy as np
 from deepassay.arrays import Array
 from deepassay.hook.draws import Draws
 from deepassay.hook.files import FileWatch
+from deepassay.hook.marks.state import Marks
 from deepassay.hook.places import Place
+from deepassay.hook.presentation.sources import Sources
 from deepassay.hook.samples import Samples, Selection, batched_like, differ_in_length, padded_alike
 from deepassay.hook.targets import Task, find_task
 from deepassay.model_file import UnsupportedError
@@ -25,7 +27,10 @@ PROTOCOL = 1
 #: How many of the script's first steps our engine has to repeat.
 CHECKED_STEPS = 3
 CHECKED_ROWS = 64
-USE_A_COMMAND = "What the hook cannot follow can be run as 'program: {command: ...}'"
+USE_A_COMMAND = (
+    "To test a loop that the hook cannot follow, add the calls deepassay.mark_data(x, y), "
+    "mark_model(model) and mark_evaluation(x, y), or run it as 'program: {command: ...}'"
+)
 STANDS_IN = "it has no test set, so its validation data stand in"
 _LARGEST_SET_BYTES = 4_000_000_000
 
@@ -139,10 +144,16 @@ class Session:
             )
         else:
             self.folder.mkdir()
+        self.marks = Marks(self.surveyed.get("adapter") == "marks" or job.get("only_marks", False))
+        #: The model whose training an adapter follows, to compare with the one that is marked.
+        self.followed_model: Any = None
         self.task = Task(**self.surveyed.get("targets", {"name": ""}))
+        self.sources = Sources(is_survey=self.mode == "survey")
         self.draws = Draws(self.seed, self.probed_calls("weights"), remembers=self.mode != "job")
         #: These are kept before the script can change them.
         self._environment, self._start_folder = dict(os.environ), Path.cwd()
+        if self.selection and self.selection.replaces_inputs and self.surveyed.get("augments"):
+            self.not_applicable("changed inputs would also lose the script's augmentation")
 
     def probed_calls(self, kind: str) -> set[str]:
         """The random draws that the probe found behind the "weights", or behind "others"."""
@@ -164,6 +175,9 @@ class Session:
     def note_evaluation(self, x: Array) -> None:
         """`x` is the first input of a set that may be for validation or for the test."""
         if self.mode == "survey":
+            # The script may have read its test set only now.
+            if not self._evaluated:
+                self.sources.look_around()
             self._evaluated[_hash_in_any_order(x)] = len(x)
 
     def obstacle(self, text: str) -> None:
@@ -188,10 +202,8 @@ class Session:
     def finding(self, check: str, reason: str, place: Place | None) -> None:
         """A fault of the script. It fails the user's gates, so it has to be certain."""
         self.watched(check)
-        file, line = place or (None, None)
-        self.surveyed["findings"].append(
-            {"check": check, "reason": reason, "file": file, "line": line}
-        )
+        where = place.fields() if place else {"file": None, "line": None}
+        self.surveyed["findings"].append({"check": check, "reason": reason, **where})
 
     def find_task(
         self,
@@ -226,12 +238,21 @@ class Session:
             self.obstacle("batches whose samples differ in length")
         return {name: task.labelled(samples) for name, samples in sets.items()}
 
-    def refuse(self, reason: str) -> NoReturn:
+    def refuse(self, reason: str, place: Place | None = None) -> NoReturn:
         """The script cannot work under the hook at all."""
+        reason = f"at {place}, {reason}" if place else reason
+        if self.marks.can_take_over():
+            print(reason, file=sys.stderr)
+            self.start_again_with_marks()
         if self.mode != "job":
             (self.folder / "refusal.txt").write_text(reason, encoding="utf-8")
         print(reason, file=sys.stderr)
         _leave(1)
+
+    def start_again_with_marks(self) -> NoReturn:
+        """Asks for a new probe and survey, which follow only the script's explicit calls."""
+        (self.folder / "use_marks").touch()
+        _leave(0)
 
     def not_applicable(self, reason: str) -> NoReturn:
         self.result = {
@@ -263,13 +284,16 @@ class Session:
         examine: Callable[[], None] = lambda: None,
     ) -> NoReturn:
         """`frameworks` are the names of modules, the main one first. `examine` may run jobs."""
+        if self.marks.contradict(sets, "data" in self.surveyed["adjustable"], self.followed_model):
+            self.start_again_with_marks()
         self.files.stop()
         recorded = {_hash_in_any_order(samples.x[0]) for samples in sets.values()}
         others = [rows for key, rows in self._evaluated.items() if key not in recorded]
         self.surveyed["held_out_rows"] = max([self.surveyed.get("held_out_rows", 0), *others])
         self.surveyed["sets"] = {}
         is_uneven = differ_in_length(list(sets.values()))
-        for name, samples in (padded_alike(sets) if is_uneven else sets).items():
+        sets = padded_alike(sets) if is_uneven else sets
+        for name, samples in sets.items():
             if sum(part.nbytes for part in samples.x) > _LARGEST_SET_BYTES:
                 self.refuse(f"its set '{name}' is over the limit of 4 GB; try a part of the data")
             files: Fields = {
@@ -282,6 +306,7 @@ class Session:
                 files["layout"] = f"{name}.layout.npy"
                 np.save(self.folder / files["layout"], samples.shapes())
             self.surveyed["sets"][name] = {**files, "rows": len(samples)}
+        self.surveyed["presentation"] = self.sources.describe(sets, self.surveyed, self.folder)
         modules = [sys.modules[name] for name in frameworks]
         versions = {module.__name__: str(module.__version__) for module in modules}
         places = [Path(str(module.__file__)).parents[1] for module in modules]

@@ -1,0 +1,1 @@
+"""Follows a script by its explicit calls, which deepassay/marks.py declares."""

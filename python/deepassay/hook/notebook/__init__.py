@@ -1,0 +1,1 @@
+"""Runs the code cells of a Jupyter notebook, without IPython."""

@@ -1,0 +1,1 @@
+"""scikit-learn under the hook: the data and the class weights of one estimator."""
