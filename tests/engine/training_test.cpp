@@ -4,6 +4,7 @@
 
 #include "engine/engine.hpp"
 #include "formats/yaml.hpp"
+#include "model/plateau.hpp"
 #include "project/sections/model_section.hpp"
 #include "stats/describe.hpp"
 #include "support/files.hpp"
@@ -241,6 +242,70 @@ TEST(Training, LowersTheRateOnAPlateauAsKerasDoes) {
   training.recipe.plateau = {"loss", 2, 100, 0.5, 2, 0.2};
   // The rates of Keras 3.15's ReduceLROnPlateau with these settings.
   EXPECT_FLOAT_EQ(bias_after(training), (3 * 1) + (3 * 0.5) + (3 * 0.25));
+}
+
+TEST(Training, LowersTheRateOnAPlateauAsPyTorchDoes) {
+  const std::vector values{1.0, 0.8, 0.79, 0.81, 0.78, 0.5, 0.6,
+                           0.6, 0.6, 0.6,  0.49, 0.7,  0.7, 0.7};
+  const auto factors = [&](Plateau plateau) {
+    plateau.like_pytorch = true;
+    PlateauScheduler scheduler(plateau, 1);
+    std::vector<double> found;
+    for (const double value : values) {
+      scheduler.step(value);
+      found.push_back(scheduler.factor());
+    }
+    return found;
+  };
+  // These are the rates of PyTorch 2.10's ReduceLROnPlateau with the same settings.
+  EXPECT_THAT(factors({.monitor = "loss",
+                       .patience = 1,
+                       .min_delta = 0.05,
+                       .factor = 0.5,
+                       .is_relative = true}),
+              testing::ElementsAre(1, 1, 1, 0.5, 0.5, 0.5, 0.5, 0.25, 0.25, 0.125, 0.125, 0.0625,
+                                   0.0625, 0.03125));
+  EXPECT_THAT(factors({"loss", 0, 0.05, 0.5, 2, 0.1}),
+              testing::ElementsAre(1, 1, 0.5, 0.5, 0.5, 0.5, 0.25, 0.25, 0.25, 0.125, 0.125, 0.125,
+                                   0.1, 0.1));
+  EXPECT_THAT(factors({.monitor = "val_accuracy",
+                       .patience = 2,
+                       .min_delta = 0.2,
+                       .factor = 0.5,
+                       .cooldown = 1,
+                       .is_relative = true}),
+              testing::ElementsAre(1, 1, 1, 0.5, 0.5, 0.5, 0.5, 0.25, 0.25, 0.25, 0.25, 0.125,
+                                   0.125, 0.125));
+
+  // The loss falls by far less than the threshold, so only the first epoch improves.
+  Training training = sliding_bias(2, 2, 6);
+  training.recipe.plateau = {"loss", 1, 100, 0.5, 0, 0, true};
+  EXPECT_FLOAT_EQ(bias_after(training), (3 * 1) + (2 * 0.5) + 0.25);
+}
+
+TEST(Training, AccumulationKnowsWhereEpochsEnd) {
+  // Each of an epoch's 5 batches moves the bias by a half, once an update takes it.
+  const auto moved = [](const char* remainder, std::int64_t epochs) {
+    Training training = sliding_bias(5, 1, epochs);
+    training.recipe.accumulation = {2, remainder};
+    return bias_after(training);
+  };
+  EXPECT_FLOAT_EQ(moved("update", 3), 7.5);
+  EXPECT_FLOAT_EQ(moved("drop", 3), 6);
+  EXPECT_FLOAT_EQ(moved("carry", 2), 4.5);
+  EXPECT_FLOAT_EQ(moved("continue", 2), 5);
+  EXPECT_FLOAT_EQ(moved("continue", 3), 7);
+}
+
+TEST(Training, KeepsTheWeightsOfTheBestEpoch) {
+  // The bias is the number of epochs, so the second and the third are equally near to the target.
+  Training training = sliding_bias(2, 2, 5);
+  training.validation = DataView::of(std::make_shared<Dataset>(
+      std::vector<Input>{{Array({1, 1}, std::vector<float>(1))}}, std::vector{2.5F}));
+  training.recipe.checkpoint = {"val_loss"};
+  EXPECT_FLOAT_EQ(bias_after(training), 2);
+  training.recipe.checkpoint.prefers_later = true;
+  EXPECT_FLOAT_EQ(bias_after(training), 3);
 }
 
 TEST(Training, ASamplerDrawsClassesByTheirWeights) {
