@@ -15,7 +15,12 @@ Json script_sections(const ScriptRequest& request, const Path& folder, const Set
     program["python"] = Path(*request.python).has_parent_path()
                             ? fs::absolute(*request.python).string()
                             : *request.python;
-  if (from_folder(".") != ".") program["folder"] = from_folder(".");
+  // Jupyter runs a notebook in its own folder.
+  const bool is_notebook =
+      !request.is_module && to_lower(request.script.extension().string()) == ".ipynb";
+  const std::string start =
+      from_folder(is_notebook ? fs::absolute(request.script).parent_path() : ".");
+  if (start != ".") program["folder"] = start;
   program["engine"] = request.as_program ? "never" : "auto";
 
   Json sections{{"program", program}};

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "core/text.hpp"
 #include "formats/json_file.hpp"
 
@@ -41,7 +43,10 @@ Json code_cells_of(const Notebook& notebook) {
         if (type == "markdown" || type == "raw") return;
         if (type != "code") throw InputError("it has the unknown type {}", quote(type));
         const std::string source = source_of_cell(cell);
-        if (!trim(source).empty()) cells.push_back({{"number", number}, {"source", source}});
+        // Jupyter's own tools for running a whole notebook obey this tag too.
+        const Names tags = cell.value(Notebook::json_pointer("/metadata/tags"), Names());
+        if (!trim(source).empty() && std::ranges::count(tags, "skip-execution") == 0)
+          cells.push_back({{"number", number}, {"source", source}});
       });
     });
   }

@@ -19,10 +19,12 @@ Capabilities engine_capabilities() {
 }
 
 Capabilities script_capabilities(const Program& script) {
+  // An estimator, and a loop that is known only by its explicit calls, give only predictions.
+  const std::string adapter = script.description.value("adapter", "");
+  const bool is_network = adapter != "sklearn" && adapter != "marks";
   return {.answers_inputs = true,
-          .shows_network = script.description.value("adapter", "") != "sklearn",
-          .has_steps = script.description.value(
-              "has_steps", script.description.value("adapter", "") != "sklearn"),
+          .shows_network = is_network,
+          .has_steps = is_network,
           .is_watched = true,
           .is_described = true,
           .may_fix_its_seed = script.description.contains("optimizer"),
