@@ -87,11 +87,17 @@ def _change(function: Function, request: Fields, arrays: list[Array]) -> list[Ar
     return [_like(changed, arrays[0], len(arrays[0]), "its x")]
 
 
+def _encoder(function: Function, request: Fields, _: list[Array]) -> list[Array]:
+    """The function is ours: it applies the tokenizer that the survey of a script saved."""
+    return list(function(request["texts"], request["value"]))
+
+
 _KINDS = {
     "operator": (_operator, ("x", "y", "value", "seed")),
     "feature": (_feature, ("x", "seed")),
     "metric": (_metric, ("y", "outputs", "seed")),
     "change": (_change, ("x", "value", "seed")),
+    "encoder": (_encoder, ("texts", "file")),
 }
 
 
@@ -147,7 +153,7 @@ class Worker:
         return {"error": f"{type(error).__name__}{places}", "traceback": "".join(trace.format())}
 
 
-def _receive(pipe: IO[bytes]) -> tuple[Fields, list[Array]] | None:
+def receive(pipe: IO[bytes]) -> tuple[Fields, list[Array]] | None:
     length = pipe.read(8)
     if not length:
         return None
@@ -159,7 +165,7 @@ def _receive(pipe: IO[bytes]) -> tuple[Fields, list[Array]] | None:
     return fields, arrays
 
 
-def _send(pipe: IO[bytes], fields: Fields, arrays: list[Array]) -> None:
+def send(pipe: IO[bytes], fields: Fields, arrays: list[Array]) -> None:
     listed = [[array.dtype.str[1:], array.shape] for array in arrays]
     text = json.dumps({**fields, "arrays": listed}, ensure_ascii=False).encode(errors="replace")
     pipe.write(len(text).to_bytes(8, "little") + text)
@@ -171,11 +177,11 @@ def _send(pipe: IO[bytes], fields: Fields, arrays: list[Array]) -> None:
 def main() -> None:
     worker = Worker()
     with Path(sys.argv[1]).open("rb") as requests, Path(sys.argv[2]).open("wb") as answers:
-        while request := _receive(requests):
+        while request := receive(requests):
             printed = io.StringIO()
             with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
                 fields, arrays = worker.answer(*request)
-            _send(answers, {**fields, "printed": printed.getvalue()[-10_000:]}, arrays)
+            send(answers, {**fields, "printed": printed.getvalue()[-10_000:]}, arrays)
 
 
 if __name__ == "__main__":

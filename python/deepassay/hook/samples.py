@@ -127,36 +127,47 @@ def padded_alike(sets: Mapping[str, Samples]) -> dict[str, Samples]:
     }
 
 
-def batched_like(x: list[Array], known: Sequence[Samples]) -> Samples:
-    """Gives padded inputs a layout, by the script's own sets.
+class Lengths:
+    """Tells how far the script would pad a row, by its own sets.
 
     A row of those gets the length that it has there. Any other gets the shortest of their lengths
     that cuts off only zeros.
     """
-    lengths = np.concatenate([samples.shapes()[:, 1:] for samples in known])
-    sizes = np.concatenate([samples.shapes()[:, 0] for samples in known])
-    hashes = [key for samples in known for key in samples.input_hashes()]
-    batch_of = dict(zip(hashes, np.repeat(np.arange(len(sizes)), sizes), strict=True))
-    given = Samples(x, np.zeros(len(x[0])))
-    choices = [*sorted(np.unique(lengths, axis=0), key=sum), given.shapes()[0, 1:]]
-    layout: list[list[int]] = []
-    last = None
-    for row, key in enumerate(given.input_hashes()):
-        if key in batch_of:
-            batch, own = batch_of[key], lengths[batch_of[key]]
-        else:
+
+    def __init__(self, known: Sequence[Samples]) -> None:
+        self._lengths = np.concatenate([samples.shapes()[:, 1:] for samples in known])
+        sizes = np.concatenate([samples.shapes()[:, 0] for samples in known])
+        hashes = [key for samples in known for key in samples.input_hashes()]
+        self._batch_of = dict(zip(hashes, np.repeat(np.arange(len(sizes)), sizes), strict=True))
+        self._choices = sorted(np.unique(self._lengths, axis=0), key=sum)
+
+    def of_rows(self, x: list[Array]) -> Iterator[tuple[int | None, Array]]:
+        """Yields for each row the script's batch that holds it, if any, and its lengths."""
+        given = Samples(x, np.zeros(len(x[0])))
+        choices = [*self._choices, given.shapes()[0, 1:]]
+        for row, key in enumerate(given.input_hashes()):
+            if key in self._batch_of:
+                yield self._batch_of[key], self._lengths[self._batch_of[key]]
+                continue
             used = [
                 axis.max(initial=0)
                 for part in x
                 for axis in (np.argwhere(part[row]) + 1).T[: part.ndim - 1]
             ]
-            batch, own = None, next(choice for choice in choices if (choice >= used).all())
+            yield None, next(choice for choice in choices if (choice >= used).all())
+
+
+def batched_like(x: list[Array], known: Sequence[Samples]) -> Samples:
+    """Gives padded inputs a layout, by the script's own sets."""
+    layout: list[list[int]] = []
+    last = None
+    for batch, own in Lengths(known).of_rows(x):
         if batch is not None and batch == last:
             layout[-1][0] += 1
         else:
             layout.append([1, *own])
         last = batch
-    return Samples(x, given.y, np.array(layout))
+    return Samples(x, np.zeros(len(x[0])), np.array(layout))
 
 
 def in_form_of(targets: Array, shape: Sequence[int], dtype: Any) -> Array:
@@ -169,12 +180,31 @@ def in_form_of(targets: Array, shape: Sequence[int], dtype: Any) -> Array:
 
 
 class Selection:
-    """The training rows of a job, with their targets and noise."""
+    """The training rows of a job, with their targets, changed inputs and noise."""
 
     def __init__(self, described: Mapping[str, Any]) -> None:
         self.rows: Array = np.load(described["rows"])
         self.targets: Array = np.load(described["targets"])
         self._noises = [{**noise, "rows": np.load(noise["rows"])} for noise in described["noise"]]
+        #: The inputs for all positions, if an operator in Python changed any. They stay in their
+        #: files, since a loader's workers may get this object pickled.
+        self._input_files: list[str] = described.get("inputs", [])
+        self.replaces_inputs = bool(self._input_files)
+        self.changes_inputs = self.replaces_inputs or bool(self._noises)
+
+    def edited(self, x: Sequence[Array], positions: Array) -> list[Array]:
+        """`x` has the inputs of the rows at these positions, in the form that the model gets.
+
+        An input that no edit changes is returned as the same object.
+        """
+        edited = list(x)
+        for index, file in enumerate(self._input_files):
+            new = np.load(file, mmap_mode="r")[positions]
+            # A batch may be padded less far than the whole set.
+            new = new[tuple(map(slice, x[index].shape))]
+            cast = new.astype(x[index].dtype)
+            edited[index] = cast if cast.dtype.kind == "f" or np.array_equal(cast, new) else new
+        return [self.noised(edited[0], self.rows[positions]), *edited[1:]]
 
     def noised(self, x: Array, rows: Array, scale: float = 1) -> Array:
         """`x` is the first input of these rows, which the model gets times `scale`."""
@@ -192,7 +222,7 @@ class Selection:
 
     def of(self, samples: Samples) -> Samples:
         x = [part[self.rows] for part in samples.x]
-        return Samples([self.noised(x[0], self.rows), *x[1:]], self.targets)
+        return Samples(self.edited(x, np.arange(len(self.rows))), self.targets)
 
 
 def _could_be_labels(labels: Array, like: Array, has_all_classes: bool) -> bool:

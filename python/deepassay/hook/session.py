@@ -1,5 +1,6 @@
 """One run of the script: what it was asked, and what it answers."""
 
+import importlib
 import json
 import math
 import os
@@ -21,6 +22,7 @@ from deepassay.hook.places import Place
 from deepassay.hook.presentation.sources import Sources
 from deepassay.hook.samples import Samples, Selection, batched_like, differ_in_length, padded_alike
 from deepassay.hook.targets import Task, find_task
+from deepassay.hook.worker.network import Network
 from deepassay.model_file import UnsupportedError
 
 PROTOCOL = 1
@@ -357,6 +359,11 @@ class Session:
             np.load(self.folder / files["layout"]) if "layout" in files else None,
         )
 
+    def recorded_sets(self) -> list[Samples]:
+        """The test set comes last, so that its lengths hold for a row that is in two sets."""
+        names = sorted(self.surveyed["sets"], key=lambda name: name == "test")
+        return [self.recorded(name) for name in names]
+
     def given_weights(self) -> dict[str, Array] | None:
         if self.job.get("weights") is None:
             return None
@@ -368,12 +375,17 @@ class Session:
         predict: Callable[[list[Array]], Mapping[str, Array]],
         weights: Mapping[str, Array],
         own_sets: Mapping[str, Samples],
+        network: Callable[[], Network] | None = None,
     ) -> NoReturn:
         """`predict` gives "scores", "predictions" or both, and perhaps "decisions".
 
-        `own_sets` replace recorded ones.
+        `own_sets` replace recorded ones. `network` opens the model to a job that serves it.
         """
         self.files.stop()
+        if self.job.get("serve"):
+            server = importlib.import_module("deepassay.hook.worker.server")
+            server.serve(self, predict, network() if network else None)
+            _leave(0)
         self.result["bypassed"] = self.files.read_in_place(self.job.get("replaced", []))
         self.result["moments"] = {name: own.moments() for name, own in own_sets.items()}
         for wanted in self.job["sets"]:
@@ -406,9 +418,7 @@ class Session:
             x.append(cast if np.array_equal(cast, given) else given)
         if train.layout is None:
             return Samples(x, np.zeros(len(x[0])))
-        # The test set comes last, so that its lengths hold for a row that is in two sets.
-        names = sorted(self.surveyed["sets"], key=lambda name: name == "test")
-        return batched_like(x, [self.recorded(name) for name in names])
+        return batched_like(x, self.recorded_sets())
 
     def write_result(self) -> NoReturn:
         Path(self.job["result"]).write_text(json.dumps(_plain(self.result)), encoding="utf-8")
