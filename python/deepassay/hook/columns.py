@@ -77,9 +77,8 @@ def describe_column(name: str, parts: Sequence[Any], is_category: bool = False) 
     """`parts` has the column of each set. `is_category` says that even numbers are mere labels."""
     if all(cells.dtype.kind in "Mm" for cells in parts):
         return {"name": name, "kind": "date"}
-    if all(map(_holds_numbers, parts)):
-        if not is_category:
-            return {"name": name, "kind": "number"}
+    if not is_category and all(map(_holds_numbers, parts)):
+        return {"name": name, "kind": "number"}
     try:
         tokens = sorted({token for cells in parts for token in _tokens(cells)})
     except UnsupportedError as error:

@@ -240,8 +240,10 @@ Options init_options() {
       flag_option("--files", "COLUMN", "The table's column that names images or clips"),
       flag_option("--size", "ROWS,COLUMNS", "For images in files of their own [the model's]")
           .takes(Count::commas),
-      flag_option("--task", "classification|regression", "Overrides the guess from the labels")
-          .one_of({"classification", "regression"}),
+      flag_option("--task", "NAME",
+                  "Overrides the guess from the labels: classification, regression, multilabel, "
+                  "segmentation or forecast")
+          .one_of({"classification", "regression", "multilabel", "segmentation", "forecast"}),
       flag_option("--fine-tune", "", "Training starts from the model file's weights")
           .needs({"model", "--train"}),
       flag_option("--from-script", "FILE",

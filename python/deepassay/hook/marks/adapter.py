@@ -160,7 +160,9 @@ class MarksAdapter:
             own = self._encode({"train": train})["train"] if session.has_own_data else None
             x = self._decoded(selection.of(own or session.recorded("train")).x, train)
         else:
-            x = _joined_like(train.x, [take_rows(part, selection.rows) for part in _inputs_of(train.x)])
+            x = _joined_like(
+                train.x, [take_rows(part, selection.rows) for part in _inputs_of(train.x)]
+            )
         labels = to_array(train.y)
         if self._classes is None:
             edited = session.task.labels_of(selection.targets, labels.shape[1:], labels.dtype)

@@ -4,19 +4,19 @@ import re
 import shlex
 
 #: These only show something, or set up Jupyter or the environment that is already there.
-_SKIPPED_LINE_MAGICS = frozenset(
-    "aimport autoreload autosave clear colors conda config dirs history load_ext ls lsmagic mamba "
-    "matplotlib micromamba pdb pinfo pinfo2 pip precision pwd reload_ext tensorboard "
-    "tensorflow_version unload_ext uv watermark who whos xmode".split()
+_SKIPPED_LINE_MAGICS = re.compile(
+    "aimport|autoreload|autosave|clear|colors|conda|config|dirs|history|load_ext|ls|lsmagic|mamba|"
+    "matplotlib|micromamba|pdb|pinfo|pinfo2|pip|precision|pwd|reload_ext|tensorboard|"
+    "tensorflow_version|unload_ext|uv|watermark|who|whos|xmode"
 )
-_SKIPPED_CELL_MAGICS = frozenset("html HTML javascript js latex markdown svg".split())
+_SKIPPED_CELL_MAGICS = re.compile("html|HTML|javascript|js|latex|markdown|svg")
 _HONOURED_LINE_MAGICS = frozenset(["cd", "env", "set_env", "mkdir", "run"])
 _HONOURED_CELL_MAGICS = frozenset(["writefile"])
 
-_INSTALLERS = frozenset("apt apt-get conda mamba micromamba pip pip3".split())
-_ONLY_SHOWING = frozenset(
-    "cat date df du echo free grep head hostname ls lscpu nproc nvcc nvidia-smi pwd tail tree "
-    "uname wc which whoami".split()
+_INSTALLERS = frozenset(["apt", "apt-get", "conda", "mamba", "micromamba", "pip", "pip3"])
+_ONLY_SHOWING = re.compile(
+    "cat|date|df|du|echo|free|grep|head|hostname|ls|lscpu|nproc|nvcc|nvidia-smi|pwd|tail|tree|"
+    "uname|wc|which|whoami"
 )
 _PYTHON = re.compile(r"python[\d.]*|\{sys\.executable\}")
 _DISCARDED_OUTPUT = re.compile(r"[12&]?>+\s*/dev/null|[12]>&[12]")
@@ -27,7 +27,7 @@ def _is_skippable(words: list[str]) -> bool:
     words = words[1:] if words[:1] in (["sudo"], ["uv"]) else words
     if words and _PYTHON.fullmatch(words[0]):
         return words[1:3] == ["-m", "pip"] or words[1:] in (["--version"], ["-V"])
-    return not words or words[0] in _INSTALLERS | _ONLY_SHOWING
+    return not words or words[0] in _INSTALLERS or bool(_ONLY_SHOWING.fullmatch(words[0]))
 
 
 def _changes_nothing(script: str) -> bool:
@@ -86,6 +86,6 @@ def objection(name: str, argument: str, body: str | None, is_assigned: bool) -> 
     if is_assigned and name not in ("env", "pwd"):
         return f"it uses the result of {written}, which is not supported; {_WHAT_TO_DO}"
     skipped = _SKIPPED_LINE_MAGICS if body is None else _SKIPPED_CELL_MAGICS
-    if name in skipped or is_honoured(name, body):
+    if skipped.fullmatch(name) or is_honoured(name, body):
         return None
     return f"the magic {written} is not supported; {_WHAT_TO_DO}"

@@ -38,7 +38,9 @@ class Escape:
     is_indented: bool = False
 
     def call(self) -> str:
-        return f"{SHELL}.escape({self.name!r}, {self.argument!r}, {self.body!r}, {self.is_assigned})"
+        return (
+            f"{SHELL}.escape({self.name!r}, {self.argument!r}, {self.body!r}, {self.is_assigned})"
+        )
 
 
 def _ends_a_statement(lines: list[str]) -> bool:

@@ -201,7 +201,9 @@ class SklearnAdapter:
         training: dict[str, Any] = {}
         hook: dict[str, Any] = {"fit": fit.number, "is_evaluated": fit.test is not None}
         if task.name == "classification":
-            fit.classes = hook["classes"] = np.unique(np.concatenate([own.y.ravel() for own in given]))
+            fit.classes = hook["classes"] = np.unique(
+                np.concatenate([own.y.ravel() for own in given])
+            )
             if fit.classes.tolist() != list(range(len(fit.classes))):
                 session.surveyed["classes"] = list(map(str, fit.classes))
         sets = fit.samples(task, coding)

@@ -128,8 +128,8 @@ class Fit:
             if key.endswith("decision_function_shape")
         }
         estimator.set_params(**dict.fromkeys(shapes, "ovo"))
-        dtypes = np.atleast_1d(x.dtypes if is_pandas(x) else getattr(x, "dtype", object))
-        is_single = all(dtype == np.float32 for dtype in dtypes)
+        dtypes = x.dtypes if is_pandas(x) and x.ndim == 2 else [getattr(x, "dtype", None)]
+        is_single = all(str(dtype) == "float32" for dtype in dtypes)
         values = estimator.decision_function(x.astype(np.float64) if is_single else x)
         estimator.set_params(**shapes)
         return np.asarray(values, np.float64).reshape(len(values), -1)
