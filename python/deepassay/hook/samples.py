@@ -147,7 +147,7 @@ class Lengths:
         choices = [*self._choices, given.shapes()[0, 1:]]
         for row, key in enumerate(given.input_hashes()):
             if key in self._batch_of:
-                yield self._batch_of[key], self._lengths[self._batch_of[key]]
+                yield int(self._batch_of[key]), self._lengths[self._batch_of[key]]
                 continue
             used = [
                 axis.max(initial=0)

@@ -1,4 +1,4 @@
-"""The questions that look inside a network. src/engine/inference/probe.hpp defines their answers."""
+"""The questions about a network. src/engine/inference/probe.hpp defines their answers."""
 
 import math
 from collections.abc import Iterator
