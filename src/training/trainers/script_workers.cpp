@@ -36,7 +36,8 @@ Json serving_fields(const Subject& subject, const Path& folder) {
 class ScriptWorkers::Worker {
  public:
   explicit Worker(const ScriptWorkers& owner)
-      : workspace_(*owner.subject_.program, "worker"),
+      : program_(*owner.subject_.program),
+        workspace_(program_, "worker"),
         loaded_(owner.start_),
         process_(workspace_.folder(), [this, &owner] { return run(owner); }) {}
 
@@ -64,12 +65,14 @@ class ScriptWorkers::Worker {
     return run_program_job(owner.subject_, owner.job_, request, workspace_).instance.reason;
   }
 
-  static Message checked(Message answer) {
-    if (answer.fields.contains("error"))
-      throw ExtensionError(answer.fields.at("error").get<std::string>());
-    return answer;
+  Message checked(Message answer) const {
+    if (!answer.fields.contains("error")) return answer;
+    program_.announce(fmt::format("{} said: {}", printable(program_.name()),
+                                  printable(program_.without_secrets(answer.fields.at("said")))));
+    throw ExtensionError(answer.fields.at("error").get<std::string>());
   }
 
+  const Program& program_;
   Workspace workspace_;
   Weights loaded_;
   PipedPython process_;

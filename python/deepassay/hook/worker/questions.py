@@ -1,14 +1,15 @@
 """The questions about a network. src/engine/inference/probe.hpp defines their answers."""
 
 import math
+import random
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from deepassay.arrays import Array
-from deepassay.hook import seeds
 from deepassay.hook.session import Fields
 from deepassay.hook.worker.inputs import Inputs
 from deepassay.hook.worker.network import Network, Step
@@ -33,14 +34,13 @@ def _marked(request: Fields, others: float, mark: float) -> dict[str, Array]:
     """Returns a number for each neuron of the layers that hold any of the chosen neurons."""
     marks = np.full(_neuron_count(request), others, np.float32)
     marks[request["chosen"]] = mark
-    return {
-        name: marks[own] for name, own in _columns(request).items() if (marks[own] != others).any()
-    }
+    layers = {name: marks[own] for name, own in _columns(request).items()}
+    return {name: own for name, own in layers.items() if (own != others).any()}
 
 
-def _corner(array: Array) -> tuple[slice, ...]:
-    """Returns where the samples of a call lie within padded ones."""
-    return tuple(slice(length) for length in array.shape[1:])
+def _corner(array: Array, rows: Array | slice = slice(None)) -> tuple[Any, ...]:
+    """Returns where the samples of a call lie within these rows of padded ones."""
+    return rows, *(slice(length) for length in array.shape[1:])
 
 
 class Questions:
@@ -103,14 +103,14 @@ class Questions:
         found = [np.zeros(part.shape, np.float32) for part in x]
         for rows, call in self._inputs.calls(x, self._rows):
             for whole, part in zip(found, self._network.input_gradients(call, shares), strict=True):
-                whole[(rows, *_corner(part))] = part
+                whole[_corner(part, rows)] = part
         return {}, list(found)
 
     def integrated_gradients(self, request: Fields, arrays: list[Array]) -> Answer:
         *given, baseline, places, weights = arrays
         x, layer = self._inputs.typed(given), request["node"] or None
         call = self._inputs.as_one_call(x)
-        start, end = self._inputs.typed([baseline])[0][(slice(None), *_corner(call[0]))], call[0]
+        start, end = self._inputs.typed([baseline])[0][_corner(call[0])], call[0]
         if layer is not None:
             start = self._network.embedded([start, *call[1:]], layer)
             end = self._network.embedded(call, layer)
@@ -124,13 +124,14 @@ class Questions:
             gradients = self._network.gradients_at(copies, layer, points, slopes)
             total += np.tensordot(weights[part], gradients, 1)
         whole = np.zeros((*x[0].shape, *line.shape[x[0].ndim :]), np.float32)
-        whole[(slice(None), *_corner(line))] = total * line
+        whole[_corner(line)] = total * line
         return {}, [whole]
 
     def fine_tune(self, request: Fields, _arrays: list[Array]) -> Answer:
         """Returns new weights, and leaves the loaded ones as they are."""
         before = self._network.weights()
-        seeds.vary_python_and_numpy(request["seed"])
+        random.seed(request["seed"])
+        np.random.seed(request["seed"])
         losses = self._network.fine_tune(self._steps(request), request["frozen"], request["seed"])
         diverged = [step for step, loss in enumerate(losses, 1) if not math.isfinite(loss)]
         answer = self.weights(request, [])
@@ -142,11 +143,11 @@ class Questions:
     def _steps(self, request: Fields) -> Iterator[Step]:
         x = [np.load(file, mmap_mode="r") for file in request["x"]]
         targets = np.load(request["y"])
-        random = np.random.default_rng(request["seed"])
+        draws = np.random.default_rng(request["seed"])
         # Batches of nearly one size leave no single row, which a batch normalisation refuses.
         batches = math.ceil(len(targets) / request["batch_size"])
         for epoch in range(request["epochs"]):
-            for batch, rows in enumerate(np.array_split(random.permutation(len(targets)), batches)):
+            for batch, rows in enumerate(np.array_split(draws.permutation(len(targets)), batches)):
                 done = (epoch + batch / batches) / request["epochs"]
                 call = self._inputs.as_one_call(self._inputs.typed([part[rows] for part in x]))
                 yield Step(call, targets[rows], request["learning_rate"] * (1 - done))
