@@ -1,0 +1,1 @@
+"""Finds the pixels, texts or columns that a script made its model's inputs from."""
