@@ -7,6 +7,7 @@
 #include "core/process/process.hpp"
 #include "methods/subject_summary.hpp"
 #include "project/keys.hpp"
+#include "project/presentation.hpp"
 #include "project/retraining.hpp"
 #include "project/sections/program_section.hpp"
 #include "report/progress.hpp"
@@ -164,6 +165,7 @@ std::shared_ptr<Context::Opened> Context::load(Setting file, Purpose purpose, Ro
                                  options_.project_folder, purpose, options_.program_host());
   if (copy.is_usable()) {
     project.program = copy.program;
+    present(project);
     std::ranges::copy(notes_on_script(*copy.program), std::back_inserter(project.warnings));
   }
   if (const auto seed = options_.seed()) project.subject.seed = static_cast<std::uint64_t>(*seed);

@@ -12,6 +12,7 @@
 #include "core/hash.hpp"
 #include "core/registry.hpp"
 #include "formats/yaml.hpp"
+#include "project/presentation.hpp"
 #include "project/program/extension.hpp"
 #include "project/retraining.hpp"
 #include "project/sections/augment_section.hpp"
@@ -312,6 +313,7 @@ Project make_unchecked_project(Setting file, const Path& folder, Purpose purpose
   }
   warn_of_unnamed_classes(subject.task, project.warnings);
   project.file_saw_test_rows = file_saw_test_rows(project);
+  present(project);
   return project;
 }
 

@@ -10,7 +10,8 @@ namespace {
 
 /// Returns the entry of `Capabilities::adjustable` that an edit needs, or an empty text.
 std::string setting_changed_by(const Edit& edit) {
-  if (std::holds_alternative<DataEdit>(edit)) return "data";
+  if (std::holds_alternative<DataEdit>(edit) || std::holds_alternative<CallExtension>(edit))
+    return "data";
   const auto* recipe = std::get_if<SetRecipeField>(&edit);
   if (recipe == nullptr) return "";
   if (recipe->field.ends_with("/learning_rate")) return "learning_rate";

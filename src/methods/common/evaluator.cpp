@@ -13,9 +13,21 @@
 
 namespace deepassay {
 
+double failure_threshold(std::optional<double> given, std::vector<double> errors) {
+  return given ? *given : stats::quantile(std::move(errors), 0.9);
+}
+
+std::string describe_failure(const Task& task, std::span<const float> target,
+                             std::span<const float> prediction, double error) {
+  if (task.is_segmentation()) return fmt::format("mean IoU {:.2f}", 1 - error);
+  // A comma would not stand out between two lists.
+  return fmt::format("{}{} predicted {}", task.describe(target), target.size() > 1 ? ";" : ",",
+                     task.describe(prediction));
+}
+
 Evaluator::Evaluator(const Subject& subject, std::shared_ptr<const Model> model, Options options)
     : subject_(subject), set_(options.set), workers_(options.workers), model_(std::move(model)) {
-  if (task().is_classification()) return;
+  if (!task().has_error_threshold()) return;
   threshold_ = options.threshold ? *options.threshold : usual_threshold();
 }
 
@@ -54,9 +66,7 @@ std::span<const float> Evaluator::output(const engine::ProbeOutputs& answers,
 
 std::vector<float> Evaluator::prediction(const engine::ProbeOutputs& answers,
                                          std::size_t index) const {
-  const std::span<const float> outputs = output(answers, index);
-  if (!task().is_classification()) return {outputs.begin(), outputs.end()};
-  return {static_cast<float>(task().predicted_class(outputs))};
+  return task().prediction(output(answers, index));
 }
 
 std::vector<double> Evaluator::log_probabilities(const engine::ProbeOutputs& answers,
@@ -73,18 +83,14 @@ std::vector<double> Evaluator::log_probabilities(const engine::ProbeOutputs& ans
 
 double Evaluator::largest_error(const engine::ProbeOutputs& answers, std::size_t index,
                                 std::size_t row) const {
-  double largest = 0;
-  for (std::size_t i = 0; i < task().outputs; ++i) {
-    largest = std::max(largest,
-                       std::abs(static_cast<double>(output(answers, index)[i]) - target(row)[i]));
-  }
-  return largest;
+  return task().error(output(answers, index), target(row));
 }
 
 double Evaluator::lead(const engine::ProbeOutputs& answers, std::size_t index,
                        std::size_t row) const {
   if (threshold_)
     return 10 * (*threshold_ - largest_error(answers, index, row)) / std::max(*threshold_, 1e-12);
+  if (task().is_multilabel) return task().label_margin(output(answers, index), target(row));
   std::vector<double> logits = log_probabilities(answers, index);
   const double own = std::exchange(logits[label(row)], -std::numeric_limits<double>::infinity());
   return own - std::ranges::max(logits);
@@ -105,13 +111,13 @@ std::vector<Judgement> Evaluator::judge(const engine::ProbeOutputs& answers,
     if (task().is_classification()) {
       judgement.predicted = task().predicted_class(outputs);
       judgement.fails = judgement.predicted != label(rows[i]);
+      judgement.error = judgement.fails ? 1 : 0;
       judgement.loss = -log_probabilities(answers, i)[label(rows[i])];
       continue;
     }
-    judgement.fails = largest_error(answers, i, rows[i]) > threshold_;
-    for (std::size_t j = 0; j < outputs.size(); ++j)
-      judgement.loss +=
-          std::pow(outputs[j] - target(rows[i])[j], 2) / static_cast<double>(outputs.size());
+    judgement.error = largest_error(answers, i, rows[i]);
+    judgement.fails = judgement.error > threshold_.value_or(0);
+    judgement.loss = task().usual_loss(outputs, target(rows[i]));
   }
   return judgements;
 }
@@ -136,7 +142,7 @@ double Evaluator::usual_threshold() const {
     for (std::size_t i = 0; i < all[part].size(); ++i)
       errors[all[part][i]] = largest_error(answers, i, all[part][i]);
   });
-  return stats::quantile(std::move(errors), 0.9);
+  return failure_threshold(std::nullopt, std::move(errors));
 }
 
 }  // namespace deepassay

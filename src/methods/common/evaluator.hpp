@@ -13,11 +13,22 @@ namespace deepassay {
 /// What a model did on one input.
 struct Judgement {
   bool fails = false;
-  /// The predicted class is 0 for a regression.
+  /// The predicted class is 0 unless each input has one class.
   std::size_t predicted = 0;
   /// The loss is the cross-entropy, or the mean squared error for a regression.
   double loss = 0;
+  /// See Task::error().
+  double error = 0;
 };
+
+/// Returns the error beyond which an input fails: the `given` one, or else the one that a tenth of
+/// `errors` exceeds.
+double failure_threshold(std::optional<double> given, std::vector<double> errors);
+
+/// Says what a model should have answered and what it did, as in "cat, predicted dog". A mask is
+/// described by its error, so it needs no `prediction`.
+std::string describe_failure(const Task& task, std::span<const float> target,
+                             std::span<const float> prediction, double error);
 
 /// Judges a model on the inputs of one set, and on new inputs that keep those labels. The subject
 /// must outlive the evaluator. Threads may share one evaluator.
@@ -25,8 +36,8 @@ class Evaluator {
  public:
   struct Options {
     std::size_t set = Subject::test_index;
-    /// A regression fails where an output errs by more than this. The default is the error that a
-    /// tenth of the set exceeds.
+    /// A regression or a segmentation fails where it errs by more than this. The default is the
+    /// error that a tenth of the set exceeds.
     std::optional<double> threshold;
     int workers = 1;
   };
@@ -38,10 +49,10 @@ class Evaluator {
   const Dataset& data() const { return *subject_.sets[set_].data; }
   const Model& model() const { return *model_; }
   int workers() const { return workers_; }
-  /// A classifier has no threshold.
+  /// Classes and labels are right or wrong, so they have no threshold.
   std::optional<double> threshold() const { return threshold_; }
 
-  /// Returns 0 for a regression.
+  /// Returns 0 unless each input has one class.
   std::size_t label(std::size_t row) const;
   std::span<const float> target(std::size_t row) const;
   engine::Batch batch(std::span<const std::size_t> rows) const;
@@ -54,11 +65,11 @@ class Evaluator {
   /// Runs the model on these rows, on all workers.
   std::vector<Judgement> judge_rows(std::span<const std::size_t> rows,
                                     std::span<const std::size_t> silenced = {}) const;
-  /// Returns the predicted class of answer `index`, or the outputs of a regression.
+  /// Returns what answer `index` says, in the form of a target.
   std::vector<float> prediction(const engine::ProbeOutputs& answers, std::size_t index) const;
   std::vector<double> log_probabilities(const engine::ProbeOutputs& answers,
                                         std::size_t index) const;
-  /// Returns the largest absolute error among the outputs of a regression's answer `index`.
+  /// Returns Task::error() of answer `index`: for a regression, its largest absolute error.
   double largest_error(const engine::ProbeOutputs& answers, std::size_t index,
                        std::size_t row) const;
 

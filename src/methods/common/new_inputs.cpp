@@ -8,6 +8,7 @@
 #include "formats/base64.hpp"
 #include "formats/image.hpp"
 #include "formats/npz.hpp"
+#include "project/presentation.hpp"
 
 namespace deepassay {
 namespace {
@@ -66,7 +67,7 @@ Array predictions_of(const Task& task, std::span<const NewInput> inputs) {
     values.insert(values.end(), input.prediction.begin(), input.prediction.end());
   if (task.is_classification())
     return {{std::ssize(inputs)}, std::vector<std::int64_t>(values.begin(), values.end())};
-  return {{std::ssize(inputs), static_cast<std::int64_t>(task.outputs)}, std::move(values)};
+  return {{std::ssize(inputs), static_cast<std::int64_t>(task.target_width())}, std::move(values)};
 }
 
 void add_paths(const Setting& setting, const Path& folder, std::vector<Path>& paths) {
@@ -78,8 +79,14 @@ void add_paths(const Setting& setting, const Path& folder, std::vector<Path>& pa
 
 std::vector<SampleSpace> sample_spaces(const Subject& subject, std::size_t set) {
   std::vector<SampleSpace> spaces;
-  for (const Input& input : subject.sets[set].data->inputs())
-    spaces.push_back(SampleSpace::of(input, subject.graph.inputs[spaces.size()].shape));
+  for (const Input& input : subject.sets[set].data->inputs()) {
+    const Presentation* known = spaces.empty() ? subject.presentation.get() : nullptr;
+    spaces.push_back(SampleSpace::of(input, subject.graph.inputs[spaces.size()].shape,
+                                     known != nullptr ? known->picture : std::nullopt));
+    // By their shapes alone, scaled windows of several series would pass for grey images.
+    if (known != nullptr && (known->series || !known->tables.empty() || !known->texts.empty()))
+      spaces.back().picture.reset();
+  }
   return spaces;
 }
 

@@ -17,7 +17,7 @@ struct NewInput {
   std::size_t seed = 0;
   /// There is one vector for each input of the model, with the values as the set stores them.
   std::vector<std::vector<float>> samples;
-  /// This holds the predicted class, or the outputs of a regression.
+  /// This has the form of a target.
   std::vector<float> prediction;
 };
 

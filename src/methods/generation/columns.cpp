@@ -6,16 +6,73 @@
 
 #include "core/folder.hpp"
 #include "core/not_applicable.hpp"
+#include "core/registry.hpp"
 #include "data/sources/table_origin.hpp"
 #include "formats/bytes.hpp"
 #include "formats/table.hpp"
-#include "project/project.hpp"
+#include "methods/generation/sequences.hpp"
 
 namespace deepassay::generation {
 namespace {
 
-Feature of_values(std::string name, std::string meaning, std::vector<double> values,
-                  Names levels = {}) {
+/// A missing cell becomes NaN. Returns nothing if a cell is a word. The cells of a `csv` file may
+/// have a decimal comma.
+std::optional<std::vector<double>> as_numbers(const Csv* csv, const Names& cells) {
+  std::vector<double> values;
+  for (const std::string& cell : cells) {
+    const double number =
+        (csv != nullptr ? csv->number(cell) : parse_number(cell)).value_or(std::nan(""));
+    if (!std::isfinite(number) && !is_missing(cell)) return std::nullopt;
+    values.push_back(number);
+  }
+  return values;
+}
+
+Feature of_cells(const std::string& name, const Names& cells, const Csv* csv) {
+  const std::string meaning = "a column of the table";
+  if (std::optional<std::vector<double>> numbers = as_numbers(csv, cells))
+    return feature_of_rows(name, meaning, std::move(*numbers));
+  const std::set<std::string> different(cells.begin(), cells.end());
+  Names levels(different.begin(), different.end());
+  std::erase_if(levels, is_missing);
+  std::ranges::stable_sort(levels, naturally_before);
+  std::map<std::string, double> numbers;
+  for (const std::string& level : levels) numbers.emplace(level, numbers.size());
+  std::vector<double> values;
+  values.reserve(cells.size());
+  for (const std::string& cell : cells)
+    values.push_back(is_missing(cell) ? std::nan("") : numbers.at(cell));
+  return feature_of_rows(name, meaning, std::move(values), std::move(levels));
+}
+
+/// A constant column would give a map of one row, and one of names or texts a map of too many.
+bool suits_a_map(const Names& cells, const Csv* csv) {
+  std::set<std::string> different(cells.begin(), cells.end());
+  std::erase_if(different, is_missing);
+  return different.size() > 1 &&
+         (different.size() <= ColumnFeatures::most_levels || as_numbers(csv, cells));
+}
+
+Feature of_many_labels(const Task& task, const Dataset& data) {
+  const std::size_t width = data.target_width();
+  const double unit = task.is_multilabel ? 1 : 1 / static_cast<double>(width);
+  std::vector<double> values(data.rows());
+  for (std::size_t i = 0; i < data.targets().size(); ++i) {
+    if (const float label = data.targets()[i]; label > 0 && !task.masks.ignores(label))
+      values[i / width] += unit;
+  }
+  return feature_of_rows("label",
+                         task.is_multilabel ? "how many labels it has"
+                                            : "the fraction of its mask that is not class 0",
+                         std::move(values));
+}
+
+std::size_t elements_of(const Input& input) { return input.values.size() / input.values.rows(); }
+
+}  // namespace
+
+Feature feature_of_rows(std::string name, std::string meaning, std::vector<double> values,
+                        Names levels) {
   const bool whole = std::ranges::all_of(
       values, [](double value) { return std::isnan(value) || value == std::trunc(value); });
   if (levels.size() > ColumnFeatures::most_levels) {
@@ -30,20 +87,10 @@ Feature of_values(std::string name, std::string meaning, std::vector<double> val
           std::move(levels)};
 }
 
-/// A missing cell becomes NaN. Returns nothing if a cell is a word.
-std::optional<std::vector<double>> as_numbers(const Csv& csv, const Names& cells) {
-  std::vector<double> values;
-  for (const std::string& cell : cells) {
-    const double number = csv.number(cell).value_or(std::nan(""));
-    if (!std::isfinite(number) && !is_missing(cell)) return std::nullopt;
-    values.push_back(number);
-  }
-  return values;
+ColumnFeatures::ColumnFeatures(const Project& project, std::size_t set, const Domain* domain)
+    : project_(project), set_(set), domain_(domain), recorded_(recorded_columns(project, set)) {
+  if (domain == nullptr) of_sequences_ = sequence_features(project, set);
 }
-
-std::size_t elements_of(const Input& input) { return input.values.size() / input.values.rows(); }
-
-}  // namespace
 
 const Csv* ColumnFeatures::table() const {
   const std::shared_ptr<const TableOrigin>& origin = project_.stored_sets[set_].table;
@@ -58,20 +105,7 @@ Feature ColumnFeatures::of_table(std::size_t column) const {
   const std::string name = csv.names().empty() || csv.names()[column].empty()
                                ? std::to_string(column)
                                : csv.names()[column];
-  const std::string meaning = "a column of the table";
-  if (std::optional<std::vector<double>> numbers = as_numbers(csv, cells))
-    return of_values(name, meaning, std::move(*numbers));
-  const std::set<std::string> different(cells.begin(), cells.end());
-  Names levels(different.begin(), different.end());
-  std::erase_if(levels, is_missing);
-  std::ranges::stable_sort(levels, naturally_before);
-  std::map<std::string, double> numbers;
-  for (const std::string& level : levels) numbers.emplace(level, numbers.size());
-  std::vector<double> values;
-  values.reserve(cells.size());
-  for (const std::string& cell : cells)
-    values.push_back(is_missing(cell) ? std::nan("") : numbers.at(cell));
-  return of_values(name, meaning, std::move(values), std::move(levels));
+  return of_cells(name, cells, &csv);
 }
 
 Feature ColumnFeatures::of_element(std::size_t element) const {
@@ -83,7 +117,7 @@ Feature ColumnFeatures::of_element(std::size_t element) const {
     values[row] = value;
   }
   Feature feature =
-      of_values(fmt::format("x[{}]", element), "an element of the input", std::move(values));
+      feature_of_rows(fmt::format("x[{}]", element), "an element of the input", std::move(values));
   if (domain_ != nullptr)
     feature.measure = [domain = domain_, element](const Genome& genome) {
       return domain->sample(genome)[element];
@@ -93,6 +127,8 @@ Feature ColumnFeatures::of_element(std::size_t element) const {
 
 Feature ColumnFeatures::of_label() const {
   const Task& task = project_.subject.task;
+  if (task.is_multilabel || task.is_segmentation())
+    return of_many_labels(task, *project_.subject.sets[set_].data);
   const std::vector<float> labels = task.is_classification()
                                         ? project_.subject.sets[set_].data->targets()
                                         : project_.stored_sets[set_].labels.values.to_floats();
@@ -101,8 +137,8 @@ Feature ColumnFeatures::of_label() const {
     values[row] = labels[row * task.target_width()];
   Names levels;
   while (levels.size() < task.classes) levels.push_back(task.class_name(levels.size()));
-  return of_values("label", task.is_classification() ? "the true class" : "the first target",
-                   std::move(values), levels);
+  return feature_of_rows("label", task.is_classification() ? "the true class" : "the first target",
+                         std::move(values), levels);
 }
 
 std::optional<Feature> ColumnFeatures::find(const std::string& name) const {
@@ -110,6 +146,9 @@ std::optional<Feature> ColumnFeatures::find(const std::string& name) const {
     if (const std::optional<std::size_t> column = csv->named_column(name)) return of_table(*column);
     if (parse_number(name)) return of_table(csv->find_column(name));
   }
+  if (const RecordedColumn* column = find_named(recorded_, name))
+    return of_cells(name, column->cells, nullptr);
+  if (const Feature* feature = find_named(of_sequences_, name)) return *feature;
   if (to_lower(name) == "label") return of_label();
   const bool is_bracketed = name.starts_with("x[") && name.ends_with(']');
   const std::optional<double> element =
@@ -122,13 +161,14 @@ std::optional<Feature> ColumnFeatures::find(const std::string& name) const {
 }
 
 Names ColumnFeatures::names() const {
-  Names all = table() != nullptr ? table()->names() : Names();
+  Names all = table() != nullptr ? table()->names() : names_of(recorded_);
+  std::ranges::copy(names_of(of_sequences_), std::back_inserter(all));
   if (std::ranges::count(all, "label") == 0) all.emplace_back("label");
   all.emplace_back("x[0]");
   return all;
 }
 
-std::vector<Feature> ColumnFeatures::first_two() const {
+std::vector<Feature> ColumnFeatures::first_columns() const {
   std::vector<Feature> chosen;
   const Csv* csv = table();
   for (std::size_t column = 0; csv != nullptr && column < csv->width() && chosen.size() < 2;
@@ -136,13 +176,25 @@ std::vector<Feature> ColumnFeatures::first_two() const {
     // A column without a name is pandas' index.
     if (!csv->names().empty() && csv->names()[column].empty()) continue;
     const Names cells = cells_of(project_.stored_sets[set_], *csv, column);
-    if (as_numbers(*csv, cells) ||
-        std::set<std::string>(cells.begin(), cells.end()).size() <= most_levels)
-      chosen.push_back(of_table(column));
+    if (suits_a_map(cells, csv)) chosen.push_back(of_table(column));
   }
-  if (!chosen.empty()) return chosen;
-  const bool has_two = elements_of(project_.subject.sets[set_].data->inputs()[0]) > 1;
-  return {of_element(0), has_two ? of_element(1) : of_label()};
+  for (const auto& [name, cells] : recorded_) {
+    if (chosen.size() < 2 && suits_a_map(cells, nullptr))
+      chosen.push_back(of_cells(name, cells, nullptr));
+  }
+  return chosen;
+}
+
+std::vector<Feature> ColumnFeatures::first_two() const {
+  if (std::vector<Feature> columns = first_columns(); !columns.empty()) return columns;
+  const Input& input = project_.subject.sets[set_].data->inputs()[0];
+  const auto& presentation = project_.subject.presentation;
+  if (presentation && presentation->series && domain_ == nullptr)
+    return {of_sequences_.at(0), of_sequences_.at(1)};
+  if (of_sequences_.empty() && elements_of(input) > 1) return {of_element(0), of_element(1)};
+  const Feature first = of_sequences_.empty() ? of_element(0) : of_sequences_[0];
+  if (project_.subject.task.classes > most_levels) return {first};
+  return {first, of_label()};
 }
 
 }  // namespace deepassay::generation

@@ -22,14 +22,16 @@ std::string label_words(const MappingResult& result, const std::vector<float>& v
 std::string map_words(const MappingResult& result) {
   const MapSummary& map = result.map;
   const std::optional<double> threshold = result.settings.threshold;
+  std::string meaning =
+      threshold ? ", by erring more than " + report::format_metric(threshold) : "";
+  if (result.failure_meaning) meaning = ", in that " + *result.failure_meaning;
   std::string text = fmt::format(
       "The model fails on {} of {} of {}the set {}{}. The inputs fill {} of {} cells.",
       map.failures, count_of(map.inputs, "input"),
       result.studied_class ? "class " + quote(result.classes.at(*result.studied_class)) + " in "
                            : "",
-      quote(result.settings.set),
-      threshold ? ", by erring more than " + report::format_metric(threshold) : "",
-      map.cells.size(), result.features[0].ranges.size() * result.features[1].ranges.size());
+      quote(result.settings.set), meaning, map.cells.size(),
+      result.features[0].ranges.size() * result.features[1].ranges.size());
   if (map.outside > 0)
     text += fmt::format(" Left out, for a value that is missing or beyond the bounds: {}, with {}.",
                         count_of(map.outside, "input"), count_of(map.outside_failures, "failure"));
@@ -116,8 +118,9 @@ void add_gallery(const MappingResult& result, const std::vector<GeneratedFailure
   report::Gallery images;
   report::List texts;
   for (const GeneratedFailure& failure : failures) {
-    const Text caption(label_words(result, failure.target) + ", predicted " +
-                           label_words(result, failure.prediction),
+    const Text caption(failure.mistake ? *failure.mistake
+                                       : label_words(result, failure.target) + ", predicted " +
+                                             label_words(result, failure.prediction),
                        Style::bad);
     const std::string note =
         fmt::format("row {}, {}{}", failure.seed_row,
@@ -138,6 +141,27 @@ void add_gallery(const MappingResult& result, const std::vector<GeneratedFailure
                    Text(enum_name(result.settings.guards), Style::code) +
                    "; only you can tell if it still has the seed's label.");
   document.add_detail(std::move(images)).add_detail(std::move(texts));
+}
+
+void add_failing_inputs(const MapResult& result, Document& document) {
+  if (result.failing_inputs.empty()) return;
+  report::Gallery images;
+  report::List others;
+  for (const FailingInput& input : result.failing_inputs) {
+    const Text caption(input.mistake, Style::bad);
+    const std::string note =
+        fmt::format("row {}, cell {}", input.row, result.cell_index(input.cell));
+    if (input.png) {
+      images.items.push_back({{{*input.png, "The input"}}, caption, note});
+      continue;
+    }
+    Text& line = others.items.emplace_back(caption + Text(" " + note, Style::faint));
+    if (input.text) line = std::move(line) + "\n" + run_text({.text = *input.text});
+  }
+  document.add_detail(report::Heading{"Some of the failures"})
+      .explain("Each has its label, and what the model made of it. Rows count from 0.")
+      .add_detail(std::move(images))
+      .add_detail(std::move(others));
 }
 
 Document start_document(const MappingResult& result, std::string topic, std::string headline) {
@@ -223,6 +247,7 @@ Document MapResult::document() const {
         .explain("The cells are in the order of the lower end of their interval.")
         .add_detail(cell_table(*this, map.worst_cells(20)));
   }
+  add_failing_inputs(*this, document);
   if (exploration) add_exploration(*this, *exploration, document);
   if (!marks.empty()) {
     document.add_detail(report::Heading{"Targets"})

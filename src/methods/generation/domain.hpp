@@ -77,6 +77,10 @@ class Domain {
                            Random& random) const = 0;
   /// Returns the model's first input, exactly as the set would store it.
   virtual std::vector<float> sample(const Genome& genome) const = 0;
+  /// Returns that input, followed by those that change with it, such as a text's attention mask.
+  virtual std::vector<std::vector<float>> samples(const Genome& genome) const {
+    return {sample(genome)};
+  }
   /// Returns the sample of an empty input, which is the baseline of integrated gradients.
   virtual std::vector<float> blank() const = 0;
   virtual InputPreview show(const Genome& genome, const Genome& seed) const = 0;
@@ -101,6 +105,9 @@ struct DomainType {
   /// Whether the reference classifier is good enough here for the strict guards to obey it.
   bool enforces_reference_label = false;
 };
+
+/// Throws NotApplicable with what the domain `text` lacks for a script's texts, if anything.
+void require_text_tools(const DomainContext& context);
 
 DomainType text_domain();
 DomainType outline_domain();

@@ -6,8 +6,7 @@ namespace deepassay::generation {
 namespace {
 
 std::string label_cell(const Task& task, std::span<const float> values) {
-  if (task.is_classification())
-    return csv_text(task.class_name(static_cast<std::size_t>(values[0])));
+  if (!task.is_regression()) return csv_text(task.describe(values));
   std::string numbers;
   for (const float value : values)
     numbers += fmt::format("{}{}", numbers.empty() ? "" : " ", value);
@@ -47,15 +46,10 @@ std::string failures_table(const MappedModel& mapped, std::span<const Candidate>
 
 ExportedFailures export_failures(const MappedModel& mapped, std::span<const Candidate> failures,
                                  const Path& folder) {
-  const std::vector<Input>& stored = mapped.evaluator.data().inputs();
   std::vector<NewInput> inputs;
-  for (const Candidate& failure : failures) {
-    NewInput made{
-        failure.genome->seed, {mapped.domain().sample(*failure.genome)}, failure.prediction};
-    for (std::size_t i = 1; i < stored.size(); ++i)
-      made.samples.push_back(stored_samples(stored[i], {&made.seed, 1}));
-    inputs.push_back(std::move(made));
-  }
+  for (const Candidate& failure : failures)
+    inputs.push_back(
+        {failure.genome->seed, mapped.measured.inputs_of(*failure.genome), failure.prediction});
   ExportedFailures files{save_failures(mapped.measured.context.project, mapped.settings().set,
                                        mapped.measured.spaces, inputs, folder)};
   files.table_file = Path(files.failures_file).replace_extension(".csv");

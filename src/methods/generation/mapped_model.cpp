@@ -7,6 +7,7 @@
 #include "core/parallel.hpp"
 #include "core/registry.hpp"
 #include "methods/generation/features.hpp"
+#include "project/presentation.hpp"
 
 namespace deepassay::generation {
 namespace {
@@ -75,6 +76,10 @@ MeasuredSet::MeasuredSet(DomainContext given)
 
 void MeasuredSet::require_domain() const {
   if (domain != nullptr) return;
+  const Subject& subject = context.project.subject;
+  if (subject.presentation &&
+      subject.presentation->texts.contains(subject.sets[context.settings.set].name))
+    require_text_tools(context);
   throw NotApplicable(
       "new inputs can be made only of images and texts, and the model's first input, of shape {}, "
       "is not taken for either; give images an axis of channels. 'deepassay map' works on any data",
@@ -119,19 +124,89 @@ std::vector<FeatureValues> MeasuredSet::measure(std::span<const Genome* const> b
   return all;
 }
 
+std::vector<std::vector<float>> MeasuredSet::inputs_of(const Genome& genome) const {
+  const std::vector<Input>& stored =
+      context.project.subject.sets[context.settings.set].data->inputs();
+  std::vector<std::vector<float>> inputs = domain->samples(genome);
+  while (inputs.size() < stored.size())
+    inputs.push_back(stored_samples(stored[inputs.size()], {&genome.seed, 1}));
+  return inputs;
+}
+
+engine::Batch MeasuredSet::batch(std::span<const std::vector<std::vector<float>>> inputs) const {
+  engine::Batch arrays;
+  for (const Input& input : context.project.subject.sets[context.settings.set].data->inputs()) {
+    std::vector<float> samples;
+    for (const auto& own : inputs)
+      samples.insert(samples.end(), own[arrays.size()].begin(), own[arrays.size()].end());
+    arrays.push_back(preprocess_samples(input, samples));
+  }
+  return arrays;
+}
+
+engine::Batch MeasuredSet::batch(std::span<const Genome* const> some) const {
+  std::vector<std::vector<std::vector<float>>> inputs;
+  for (const Genome* genome : some) inputs.push_back(inputs_of(*genome));
+  return batch(inputs);
+}
+
+MappedSet::MappedSet(const MeasuredSet& set, const Outcomes& outcomes) : MappedSet(set) {
+  const Task& task = subject().task;
+  if (!outcomes.finite) {
+    throw RunError("an output of the model for the set {} is not finite; see 'deepassay train'",
+                   quote(subject().sets[settings().set].name));
+  }
+  std::vector<double> errors(outcomes.losses.size());
+  for (std::size_t row = 0; row < errors.size(); ++row)
+    errors[row] = outcomes.error(task, row, target(row));
+  if (task.has_error_threshold()) threshold = failure_threshold(settings().threshold, errors);
+  for (std::size_t i = 0; i < measured.rows.size(); ++i) {
+    const std::size_t row = measured.rows[i];
+    const bool fails = errors[row] > threshold.value_or(0);
+    map.add(measured.measures[i], fails);
+    if (!fails) continue;
+    Failure& failure = failures.emplace_back(i, errors[row]);
+    if (task.is_classification()) {
+      failure.prediction = {static_cast<float>(outcomes.classes[row])};
+    } else if (!task.is_segmentation()) {
+      failure.prediction = task.prediction(outcomes.output(row));
+    }
+  }
+}
+
+std::span<const float> MappedSet::target(std::size_t row) const {
+  const Dataset& data = *subject().sets[settings().set].data;
+  return std::span(data.targets()).subspan(row * data.target_width(), data.target_width());
+}
+
 MappedModel::MappedModel(const MeasuredSet& set, std::shared_ptr<const Model> model)
-    : measured(set),
-      evaluator(set.context.project.subject, std::move(model),
-                {settings().set, settings().threshold, set.context.workers}),
-      map{set.grid} {
+    : MappedSet(set),
+      evaluator(subject(), std::move(model),
+                {settings().set, settings().threshold, set.context.workers}) {
+  threshold = evaluator.threshold();
+  const Task& task = evaluator.task();
   const std::vector<Judgement> judgements = evaluator.judge_rows(measured.rows);
+  std::vector<std::size_t> failing_rows;
   for (std::size_t i = 0; i < judgements.size(); ++i) {
     const FeatureValues& measures = measured.measures[i];
     map.add(measures, judgements[i].fails);
-    if (judgements[i].fails || std::isnan(measures[0] + measures[1])) continue;
+    if (judgements[i].fails) {
+      failures.emplace_back(i, judgements[i].error);
+      failing_rows.push_back(measured.rows[i]);
+      if (task.is_classification())
+        failures.back().prediction = {static_cast<float>(judgements[i].predicted)};
+      continue;
+    }
+    if (std::isnan(measures[0] + measures[1])) continue;
     const double odds = -std::log(std::expm1(std::max(judgements[i].loss, 1e-15)));
-    seeds.push_back(
-        {measured.genomes[i], measures, evaluator.task().is_classification() ? odds : 0});
+    seeds.push_back({measured.genomes[i], measures, task.is_classification() ? odds : 0});
+  }
+  if (task.is_classification() || task.is_segmentation()) return;
+  auto failure = failures.begin();
+  for (const std::span<const std::size_t> part : evaluator.parts(failing_rows)) {
+    const engine::ProbeOutputs answers = evaluator.model().answer(evaluator.batch(part));
+    for (std::size_t i = 0; i < part.size(); ++i)
+      (failure++)->prediction = evaluator.prediction(answers, i);
   }
 }
 

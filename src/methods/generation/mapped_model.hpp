@@ -23,6 +23,11 @@ class MeasuredSet {
   std::size_t axes() const { return features[1].name.empty() ? 1 : 2; }
   FeatureValues measure(const Genome& genome) const;
   std::vector<FeatureValues> measure(std::span<const Genome* const> batch) const;
+  /// Returns each input of the model for a genome. Those that the domain leaves are its seed's.
+  std::vector<std::vector<float>> inputs_of(const Genome& genome) const;
+  /// Preprocesses the results of inputs_of().
+  engine::Batch batch(std::span<const std::vector<std::vector<float>>> inputs) const;
+  engine::Batch batch(std::span<const Genome* const> some) const;
 
   DomainContext context;
   /// There is one space for each input of the model.
@@ -42,27 +47,53 @@ class MeasuredSet {
 struct Seed {
   GenomePtr genome;
   FeatureValues measures{};
-  /// The log-odds of the true class tell how sure the model is. They are 0 for a regression.
+  /// The log-odds of the true class tell how sure the model is. They are 0 for other tasks.
   double log_odds = 0;
 };
 
-/// Holds a model and the map of its passes and failures. The measured set must outlive it.
-class MappedModel {
+/// The map of a model's passes and failures. The measured set must outlive it.
+class MappedSet {
+ public:
+  /// Makes the map from a model's stored outcomes on the whole set. Throws RunError if an output is
+  /// not finite.
+  MappedSet(const MeasuredSet& set, const Outcomes& outcomes);
+
+  const GenerationSettings& settings() const { return measured.context.settings; }
+  const Subject& subject() const { return measured.context.project.subject; }
+  Stream stream() const { return Stream(subject().seed).child("generation"); }
+  std::span<const float> target(std::size_t row) const;
+
+  const MeasuredSet& measured;
+  FeatureMap map;
+  /// An input fails beyond this error. Classes and labels have none.
+  std::optional<double> threshold;
+
+  struct Failure {
+    /// The input's position among the studied rows.
+    std::size_t position = 0;
+    double error = 0;
+    /// This has the form of a target, but is empty for a mask.
+    std::vector<float> prediction;
+  };
+  std::vector<Failure> failures;
+
+ protected:
+  explicit MappedSet(const MeasuredSet& set) : measured(set), map{set.grid} {}
+};
+
+/// Holds a model beside its map, so that new inputs can be judged.
+class MappedModel : public MappedSet {
  public:
   MappedModel(const MeasuredSet& set, std::shared_ptr<const Model> model);
 
-  const GenerationSettings& settings() const { return measured.context.settings; }
   const Domain& domain() const { return *measured.domain; }
-  Stream stream() const { return Stream(evaluator.subject().seed).child("generation"); }
   std::size_t archive_size() const { return settings().archive.value_or(measured.type->archive); }
   /// Returns the genome of the seed that `genome` descends from.
   const Genome& origin(const Genome& genome) const;
   /// Builds the model's inputs. `samples` give the first, and the seeds give any others.
   engine::Batch batch(std::span<const std::size_t> seed_rows, std::span<const float> samples) const;
 
-  const MeasuredSet& measured;
   Evaluator evaluator;
-  FeatureMap map;
   std::vector<Seed> seeds;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/not_applicable.hpp"
 #include "methods/generation/summarise.hpp"
 
 namespace deepassay::generation {
@@ -28,9 +29,35 @@ MeasuredSet measure_set(const Context& context, const GenerationSettings& settin
                       Context::announce});
 }
 
-MappedModel map_model(const Context& context, const MeasuredSet& measured) {
-  return {measured,
-          load_model(context.subject(), context.studied_weights(), {.device = context.device()})};
+/// A program's outcomes are stored with its instance, so its map needs no model that answers.
+MapResult map_of_set(const Context& context, const MeasuredSet& measured) {
+  const Subject& subject = context.subject();
+  if (capabilities_of(subject).gives_model)
+    return map_result(MappedModel(measured, context.studied_model()), nullptr);
+  const Job job = studied_job(subject);
+  Outcomes outcomes;
+  context.runner().run(subject, {&job, 1}, "training", [&](std::size_t, const Instance& instance) {
+    if (instance.status != Instance::Status::trained) {
+      throw RunError("the model {} in training ({}); see 'deepassay train'",
+                     enum_name(instance.status), instance.reason);
+    }
+    outcomes = instance.outcomes.at(measured.context.settings.set);
+  });
+  MapResult result = map_result(MappedSet(measured, outcomes), nullptr);
+  if (!capabilities_of(subject).answers_inputs) result.suggested_targets.clear();
+  return result;
+}
+
+std::string unless_answering(const Context& context) {
+  return unmet_need_sentence(context.subject(), {.answers = true});
+}
+
+/// Throws NotApplicable unless new inputs can be made and judged.
+void require_new_inputs(const Context& context, const MeasuredSet& measured) {
+  if (const std::string reason = unmet_need(context.subject(), {.answers = true}); !reason.empty())
+    throw NotApplicable("a search does not apply: {}. 'deepassay map' works on any project",
+                        reason);
+  measured.require_domain();
 }
 
 Outcome explore(const Context& context, const MappedModel& mapped) {
@@ -54,19 +81,18 @@ Outcome run_map(Context& context) {
   context.open(Purpose::evaluation);
   const GenerationSettings settings = settings_for(context, map_options());
   const MeasuredSet measured = measure_set(context, settings);
-  if (!context.arguments().has("--explore"))
-    return {context.finish(map_result(map_model(context, measured), nullptr))};
-  measured.require_domain();
-  return explore(context, map_model(context, measured));
+  if (!context.arguments().has("--explore")) return {context.finish(map_of_set(context, measured))};
+  require_new_inputs(context, measured);
+  return explore(context, {measured, context.studied_model()});
 }
 
 Outcome run_generate(Context& context) {
   context.open(Purpose::evaluation);
   const GenerationSettings settings = settings_for(context, generate_options());
   const MeasuredSet measured = measure_set(context, settings);
-  measured.require_domain();
+  require_new_inputs(context, measured);
   const std::optional<MapCell> target = measured.given_target();
-  const MappedModel mapped = map_model(context, measured);
+  const MappedModel mapped(measured, context.studied_model());
   require_seeds(mapped);
   const Generator generator(mapped, target);
   ExportedFailures exported =
@@ -75,10 +101,6 @@ Outcome run_generate(Context& context) {
   result.exported = std::move(exported);
   return {context.finish(std::move(result)),
           generator.was_interrupted() ? Exit::interrupted : Exit::done};
-}
-
-std::string unless_model(const Context& context) {
-  return unmet_need_sentence(context.subject(), {.model = true});
 }
 
 /// A search uses up any budget that it gets. Unless the project sets one, it gets at most a tenth
@@ -91,9 +113,10 @@ void limit_budget(const Context& context, double whole_budget, Arguments& argume
 }
 
 Availabilities describe_generate(const Context& context) {
-  return {{"generate", capabilities_of(context.subject()).gives_model
+  const std::string reason = unmet_need(context.subject(), {.answers = true});
+  return {{"generate", reason.empty()
                            ? Availability::yes("for images and texts; 'map' also takes tables")
-                           : Availability::no("it needs a model, not a program")}};
+                           : Availability::no(reason)}};
 }
 
 }  // namespace
@@ -105,19 +128,20 @@ Method map_method() {
                       .run = run_map,
                       .results = {paged_kind<MapResult>("Where does the model fail?")},
                       .on_cluster = Command::OnCluster::one_task},
-          .step = Step{.cost = 20, .rank = 40, .obstacle = unless_model}};
+          .step = Step{.cost = 20, .rank = 40}};
 }
 
 Method generate_method() {
-  return {.command = {.name = "generate",
-                      .help = "Fill a cell of that map with new inputs on which the model fails",
-                      .options = generate_options(),
-                      .run = run_generate,
-                      .results = {paged_kind<GenerationResult>("What else makes it fail?")},
-                      .on_cluster = Command::OnCluster::one_task},
-          .section = section_name,
-          .step = Step{.cost = 40, .rank = 30, .obstacle = unless_model, .prepare = limit_budget},
-          .describe = describe_generate};
+  return {
+      .command = {.name = "generate",
+                  .help = "Fill a cell of that map with new inputs on which the model fails",
+                  .options = generate_options(),
+                  .run = run_generate,
+                  .results = {paged_kind<GenerationResult>("What else makes it fail?")},
+                  .on_cluster = Command::OnCluster::one_task},
+      .section = section_name,
+      .step = Step{.cost = 40, .rank = 30, .obstacle = unless_answering, .prepare = limit_budget},
+      .describe = describe_generate};
 }
 
 }  // namespace deepassay::generation

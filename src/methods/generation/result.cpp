@@ -66,13 +66,22 @@ void GeneratedFailure::declare(Fields& fields) {
   fields("seed_row", seed_row, "The row of the set that it was made from");
   fields("values", values, "Its value for each feature");
   fields("cell", cell, "Null if it is off the map");
-  fields("target", target, "The seed's class index, or its targets");
-  fields("prediction", prediction, "The model's class index, or its outputs");
+  fields("target", target, "The seed's class index, or its targets; empty for a mask");
+  fields("prediction", prediction, "The model's answer, in the same form");
   fields("doubted", doubted, "A second classifier rejects its label; null if that cannot tell");
   fields.added("vetted", vetted, "The guards were strict, and that classifier gives it its label");
   fields.if_present("seed_png", preview.seed_png, "For an image, its seed in base 64");
   fields.if_present("png", preview.png, "For an image, the new one in base 64");
   fields.if_present("difference", preview.difference, "For a text, how it differs from its seed");
+  fields.if_present("mistake", mistake, "For several labels or a mask, the failure in words");
+}
+
+void FailingInput::declare(Fields& fields) {
+  fields("row", row, "Its row of the set");
+  fields("cell", cell, "Its index for each feature");
+  fields("mistake", mistake, "Its label and the model's answer, in words");
+  fields.if_present("png", png, "For an image, a small copy in base 64");
+  fields.if_present("text", text, "For a text, the text");
 }
 
 void SearchTiming::declare(Fields& fields) {
@@ -127,7 +136,7 @@ void TargetSummary::declare(Fields& fields) {
 void MappingSettings::declare(Fields& fields) {
   fields("set", set, "The studied set");
   fields("domain", domain, "Null if none suits the data");
-  fields("threshold", threshold, "The error above which a regression fails");
+  fields("threshold", threshold, "The error above which a regression or a mask fails");
   fields("edges", edges, "How the cells are cut");
   fields("guards", guards, "How far an input may move from its seed");
   fields("ramp", ramp, "Whether an outline's steps grow with each attempt");
@@ -151,6 +160,8 @@ void MappingResult::declare_body(Fields& fields) {
   fields("settings", settings, "As they were used");
   fields("class", studied_class, "The studied class's index; null for all");
   fields("classes", classes, "The names of all classes");
+  fields.if_present("failure_meaning", failure_meaning,
+                    "For several labels or a mask, what makes an input fail");
   fields("features", features, "The map's two axes");
   fields("seeds", seeds, "The studied inputs that the model gets right");
   fields("map", map, "The map of the studied inputs");
@@ -170,6 +181,7 @@ std::string MappingResult::cell_words(const MapCell& cell) const {
 void MapResult::declare_body(Fields& fields) {
   MappingResult::declare_body(fields);
   fields("suggested_targets", suggested_targets, "Cells for `generate --target`");
+  fields.added("failing_inputs", failing_inputs, "Up to 16 failures from the worst cells");
   fields("exploration", exploration, "Null without --explore");
   if (ExportedFailures* own = fields.group("failures_file", exported))
     own->declare_with_table(fields);

@@ -79,6 +79,18 @@ struct GeneratedFailure {
   std::optional<bool> doubted;
   bool vetted = false;
   InputPreview preview;
+  std::optional<std::string> mistake;
+
+  void declare(Fields& fields);
+};
+
+/// One of the set's own inputs on which the model fails.
+struct FailingInput {
+  std::size_t row = 0;
+  MapCell cell{};
+  std::string mistake;
+  std::optional<std::string> png;
+  std::optional<std::string> text;
 
   void declare(Fields& fields);
 };
@@ -180,6 +192,7 @@ struct MappingResult : ProjectResult {
   MappingSettings settings;
   std::optional<std::size_t> studied_class;
   Names classes;
+  std::optional<std::string> failure_meaning;
   std::array<FeatureSummary, 2> features;
   std::size_t seeds = 0;
   MapSummary map;
@@ -194,6 +207,7 @@ struct MappingResult : ProjectResult {
 
 struct MapResult : MappingResult {
   std::vector<CellSummary> suggested_targets;
+  std::vector<FailingInput> failing_inputs;
   std::optional<Exploration> exploration;
   std::optional<ExportedFailures> exported;
 

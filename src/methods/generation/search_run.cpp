@@ -86,11 +86,11 @@ double SearchRun::judge(std::span<Candidate> candidates, bool locate_all) const 
   std::vector<Candidate*> made;
   std::vector<const Genome*> genomes;
   std::vector<std::size_t> rows;
-  std::vector<float> samples;
+  std::vector<std::vector<std::vector<float>>> inputs;
   for (Candidate& candidate : candidates) {
     if (candidate.genome == nullptr) continue;
-    const std::vector<float> sample = mapped.domain().sample(*candidate.genome);
-    samples.insert(samples.end(), sample.begin(), sample.end());
+    const std::vector<float>& sample =
+        inputs.emplace_back(mapped.measured.inputs_of(*candidate.genome))[0];
     candidate.digest =
         digest_of({reinterpret_cast<const char*>(sample.data()), sample.size() * sizeof(float)});
     rows.push_back(candidate.genome->seed);
@@ -99,7 +99,8 @@ double SearchRun::judge(std::span<Candidate> candidates, bool locate_all) const 
   }
   if (made.empty()) return 0;
   const Stopwatch watch;
-  const engine::ProbeOutputs answers = mapped.evaluator.model().answer(mapped.batch(rows, samples));
+  const engine::ProbeOutputs answers =
+      mapped.evaluator.model().answer(mapped.measured.batch(inputs));
   double spent = watch.seconds();
   const std::vector<Judgement> judgements = mapped.evaluator.judge(answers, rows);
   const std::vector<FeatureValues> measures = mapped.measured.measure(genomes);

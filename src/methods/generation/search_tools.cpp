@@ -8,9 +8,13 @@
 #include "methods/generation/text/edit_distance.hpp"
 #include "project/sets/inputs.hpp"
 #include "stats/tsne.hpp"
+#include "training/capabilities.hpp"
 
 namespace deepassay::generation {
 namespace {
+
+/// An outline does not tell the size of a vocabulary. Ids beyond this share their sums with others.
+constexpr std::size_t assumed_words = 1U << 16U;
 
 /// An image's values are scaled to lie from 0 to 1, whatever the set's own scale.
 Embedder values_of(const MappedModel& mapped) {
@@ -47,25 +51,36 @@ std::vector<float> by_word(std::span<const float> attributions, std::span<const 
   std::vector<float> sums(words);
   for (std::size_t i = 0; i < ids.size(); ++i) {
     const std::span<const float> own = attributions.subspan(i * width, width);
-    sums.at(static_cast<std::size_t>(ids[i])) +=
+    sums[static_cast<std::size_t>(ids[i]) % words] +=
         std::max(0.0F, std::accumulate(own.begin(), own.end(), 0.0F));
   }
   return sums;
 }
 
+/// The outline of a script's model does not tell which layer reads which input.
+const Layer* first_embedding(const Graph& graph) {
+  if (!graph.layers[0].outline) return embedding_of(graph, graph.inputs[0].name);
+  const auto found = std::ranges::find(graph.layers, "embedding", &Layer::type);
+  return found != graph.layers.end() ? &*found : nullptr;
+}
+
 Embedder explainer(const MappedModel& mapped) {
-  const Graph& graph = mapped.evaluator.subject().graph;
-  const Layer* embedding = embedding_of(graph, graph.inputs[0].name);
-  if (embedding == nullptr && mapped.measured.context.input().holds_only_ids())
+  const Subject& subject = mapped.subject();
+  if (const std::string reason = unmet_need(subject, {.model = true}); !reason.empty())
+    throw InputError("the space 'explanation' does not apply: {}; choose another --space", reason);
+  const bool has_ids = mapped.measured.context.input().holds_only_ids();
+  const Layer* embedding = has_ids ? first_embedding(subject.graph) : nullptr;
+  if (embedding == nullptr && has_ids)
     throw InputError(
         "explanations of a text need a model that starts with an embedding; choose another "
         "--space");
   return [&mapped, embedding, path = path_from_blank(mapped, embedding)](const Genome& genome) {
-    const engine::Batch batch = mapped.batch({&genome.seed, 1}, mapped.domain().sample(genome));
+    const engine::Batch batch = mapped.measured.batch(std::array{&genome});
     std::vector<float> attributions = mapped.evaluator.model().integrated_gradients(
         batch, mapped.evaluator.label(genome.seed), path);
     if (embedding != nullptr)
-      return by_word(attributions, batch[0].values<float>(), embedding->fields.at("input_dim"));
+      return by_word(attributions, batch[0].values<float>(),
+                     embedding->fields.value("input_dim", assumed_words));
     for (float& value : attributions) value = std::clamp(value, 0.0F, 1.0F);
     return attributions;
   };

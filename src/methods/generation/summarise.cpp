@@ -1,8 +1,11 @@
 #include "methods/generation/summarise.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
+#include "data/masks.hpp"
+#include "project/presentation.hpp"
 #include "stats/describe.hpp"
 #include "stats/tsne.hpp"
 
@@ -11,6 +14,9 @@ namespace {
 
 /// An exploration can keep thousands of failures, and each one in the result carries two images.
 constexpr std::size_t most_explored_shown = 60;
+/// A map shows this many of the set's own failures, of which a few come from each cell.
+constexpr std::size_t most_failing_shown = 16;
+constexpr std::size_t most_shown_of_cell = 4;
 /// The cost of exact t-SNE grows with the square of the number of points.
 constexpr std::size_t most_laid_out = 400;
 
@@ -44,11 +50,11 @@ MapSummary summarise_map(const FeatureMap& map) {
   return summary;
 }
 
-void summarise_mapping(const MappedModel& mapped, MappingResult& result) {
+void summarise_mapping(const MappedSet& mapped, MappingResult& result) {
   const MeasuredSet& measured = mapped.measured;
   const GenerationSettings& settings = mapped.settings();
-  result.settings = {.set = mapped.evaluator.subject().sets[settings.set].name,
-                     .threshold = mapped.evaluator.threshold(),
+  result.settings = {.set = mapped.subject().sets[settings.set].name,
+                     .threshold = mapped.threshold,
                      .edges = settings.edges,
                      .guards = settings.guards,
                      .ramp = settings.ramp,
@@ -57,12 +63,43 @@ void summarise_mapping(const MappedModel& mapped, MappingResult& result) {
                      .budget = settings.budget};
   if (measured.type != nullptr) result.settings.domain = measured.type->name;
   result.studied_class = settings.label;
-  for (std::size_t label = 0; label < mapped.evaluator.task().classes; ++label)
-    result.classes.push_back(mapped.evaluator.task().class_name(label));
+  const Task& task = mapped.subject().task;
+  for (std::size_t label = 0; label < task.classes; ++label)
+    result.classes.push_back(task.class_name(label));
+  if (task.is_multilabel || task.is_segmentation())
+    result.failure_meaning = task.failure(mapped.threshold.value_or(0));
   for (std::size_t axis = 0; axis < 2; ++axis)
     result.features[axis] = summarise_feature(measured.features[axis], measured.grid.scales[axis]);
-  result.seeds = mapped.seeds.size();
+  const auto has_values = [](const FeatureValues& both) { return !std::isnan(both[0] + both[1]); };
+  result.seeds = std::ranges::count_if(measured.measures, has_values) -
+                 std::ranges::count_if(mapped.failures, [&](const MappedSet::Failure& failure) {
+                   return has_values(measured.measures[failure.position]);
+                 });
   result.map = summarise_map(mapped.map);
+}
+
+/// Takes a few failures from each cell, the worst cell first.
+std::vector<FailingInput> failing_inputs(const MappedSet& mapped, const MapSummary& map) {
+  const MeasuredSet& measured = mapped.measured;
+  const std::optional<Picture>& picture = measured.spaces[0].picture;
+  const std::optional<Names> texts = texts_of(measured.context.project, mapped.settings().set);
+  std::vector<FailingInput> shown;
+  for (const CellSummary& cell : map.worst_cells(most_failing_shown)) {
+    const std::size_t end = std::min(shown.size() + most_shown_of_cell, most_failing_shown);
+    for (const MappedSet::Failure& failure : mapped.failures) {
+      if (shown.size() == end) break;
+      if (measured.grid.cell_of(measured.measures[failure.position]) != cell.cell) continue;
+      const std::size_t row = measured.rows[failure.position];
+      FailingInput& input =
+          shown.emplace_back(row, cell.cell,
+                             describe_failure(mapped.subject().task, mapped.target(row),
+                                              failure.prediction, failure.error));
+      if (picture)
+        input.png = thumbnail(*picture, stored_samples(measured.context.input(), {&row, 1}));
+      if (texts) input.text = (*texts)[row];
+    }
+  }
+  return shown;
 }
 
 SearchEffort effort_of(const SearchRun& run) {
@@ -74,14 +111,23 @@ GeneratedFailure summarise_failure(const MappedModel& mapped, const Candidate& f
                                    const ReferenceClassifier& reference) {
   const Genome& genome = *failure.genome;
   const std::span<const float> target = mapped.evaluator.target(genome.seed);
-  return {.seed_row = genome.seed,
-          .values = mapped.measured.grid.values_of(failure.measures),
-          .cell = mapped.measured.grid.cell_of(failure.measures),
-          .target = {target.begin(), target.end()},
-          .prediction = failure.prediction,
-          .doubted = reference.doubts(genome),
-          .vetted = mapped.settings().guards == Guards::strict && reference.confirms(genome),
-          .preview = mapped.domain().show(genome, mapped.origin(genome))};
+  const Task& task = mapped.evaluator.task();
+  GeneratedFailure summary{
+      .seed_row = genome.seed,
+      .values = mapped.measured.grid.values_of(failure.measures),
+      .cell = mapped.measured.grid.cell_of(failure.measures),
+      .target = {target.begin(), target.end()},
+      .prediction = failure.prediction,
+      .doubted = reference.doubts(genome),
+      .vetted = mapped.settings().guards == Guards::strict && reference.confirms(genome),
+      .preview = mapped.domain().show(genome, mapped.origin(genome))};
+  if (task.is_classification() || task.is_regression()) return summary;
+  const double error =
+      task.is_segmentation() ? mask_error(overlaps_of(task.masks, failure.prediction, target)) : 0;
+  summary.mistake = describe_failure(task, target, failure.prediction, error);
+  // Masks would make the result huge, and the saved failures have them.
+  if (task.is_segmentation()) summary.target = summary.prediction = {};
+  return summary;
 }
 
 /// Lays out all searches' failures within `most_cells` of the target together, and clusters them.
@@ -157,9 +203,10 @@ TargetSummary summarise_target(const Generator& generator, const TargetSearches&
 
 }  // namespace
 
-MapResult map_result(const MappedModel& mapped, const SearchRun* explorer) {
+MapResult map_result(const MappedSet& mapped, const SearchRun* explorer) {
   MapResult result;
   summarise_mapping(mapped, result);
+  result.failing_inputs = failing_inputs(mapped, result.map);
   const FeatureMap& map = explorer != nullptr ? explorer->explored : mapped.map;
   for (const MapCell& cell : draw_targets(map, mapped.stream().child("targets")))
     result.suggested_targets.push_back(summarise_cell(map, cell, map.total().inputs));
@@ -167,11 +214,11 @@ MapResult map_result(const MappedModel& mapped, const SearchRun* explorer) {
   const std::vector<Candidate>& elites = explorer->failing_elites;
   Exploration& exploration =
       result.exploration.emplace(effort_of(*explorer), summarise_map(map), elites.size());
-  const ReferenceClassifier reference(mapped);
+  const ReferenceClassifier reference(explorer->mapped);
   const std::size_t shown = std::min(elites.size(), most_explored_shown);
   for (std::size_t i = 0; i < shown; ++i)
     exploration.failures.push_back(
-        summarise_failure(mapped, elites[i * elites.size() / shown], reference));
+        summarise_failure(explorer->mapped, elites[i * elites.size() / shown], reference));
   return result;
 }
 

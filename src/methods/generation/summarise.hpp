@@ -6,7 +6,7 @@
 namespace deepassay::generation {
 
 /// `explorer` is null without --explore.
-MapResult map_result(const MappedModel& mapped, const SearchRun* explorer);
+MapResult map_result(const MappedSet& mapped, const SearchRun* explorer);
 GenerationResult generation_result(const Generator& generator);
 
 /// Writes failures.npz, failures.csv and any images into `folder`. A failed write throws RunError.

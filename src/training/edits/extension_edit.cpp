@@ -29,7 +29,7 @@ DataView apply_edit(const CallExtension& edit, const Subject& subject, const Dat
     for (std::size_t& row : rows) row = input.stored_row(row);
     request.arrays.push_back(input.values.select(rows));
   }
-  request.arrays.push_back(target_array(data.targets, task.classes, task.outputs));
+  request.arrays.push_back(target_array(data.targets, task.classes, task.target_width()));
   const std::vector<Array> changed = function_of(edit, subject)->call(std::move(request), stream);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     inputs[i].values = changed.at(i);

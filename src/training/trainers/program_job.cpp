@@ -9,6 +9,7 @@
 #include "formats/npy.hpp"
 #include "formats/npz.hpp"
 #include "project/program/launch.hpp"
+#include "training/trainers/changed_rows.hpp"
 #include "training/trainers/program_files.hpp"
 
 namespace deepassay {
@@ -123,6 +124,8 @@ class ProgramJob {
                                 ? Json()
                                 : write_selection(data, subject_.task, workspace_.folder())},
               {"own_data", !request_.raw_files.empty()}};
+    if (!variant.extension_edits.empty())
+      json["selection"] = write_changed_selection(data, subject_, workspace_.folder());
     json.update(request_.hook_options);
     return json;
   }

@@ -139,8 +139,8 @@ TEST(Explanations, AddUpToTheChangeInProbability) {
     Opened opened(folder, is_text ? write_reviews(folder) : write_rings(folder), {{"class", 1}});
     const MappedModel mapped = opened.mapped();
     const Genome& seed = *mapped.seeds.at(0).genome;
-    const engine::Batch sample = mapped.batch({&seed.seed, 1}, mapped.domain().sample(seed));
-    const engine::Batch blank = mapped.batch({&seed.seed, 1}, mapped.domain().blank());
+    const engine::Batch sample = mapped.measured.batch(std::array{&seed});
+    const engine::Batch blank{preprocess_samples(mapped.measured.context.input(), mapped.domain().blank())};
     const auto probability = [&](const engine::Batch& batch) {
       return std::exp(
           mapped.evaluator.log_probabilities(mapped.evaluator.model().answer(batch), 0)[1]);

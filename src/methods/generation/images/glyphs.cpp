@@ -202,13 +202,15 @@ class Glyphs final : public ImageDomain {
 };
 
 bool suits_outlines(const DomainContext& context, const SampleSpace& space) {
-  if (!space.picture) return false;
+  if (!space.picture || context.project.subject.task.is_segmentation()) return false;
   const auto [dark, light] = extreme_fractions(context.input(), *space.picture);
   return dark + light > 0.85 && std::min(dark, light) > 0.01 && space.picture->channels == 1;
 }
 
 std::unique_ptr<const Domain> open_outlines(const DomainContext& context,
                                             const SampleSpace& space) {
+  if (context.project.subject.task.is_segmentation())
+    throw InputError("the domain 'outlines' moves strokes away from their mask; use 'photos'");
   return std::make_unique<Glyphs>(context, space);
 }
 

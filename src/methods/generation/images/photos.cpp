@@ -41,8 +41,9 @@ class Photos final : public ImageDomain {
   GenomePtr mutate(const Genome& parent, const Genome& seed, int /*attempt*/,
                    Random& random) const override {
     const auto child = std::make_shared<Photo>(static_cast<const Photo&>(parent));
-    // A regression's target, such as a steering angle, may depend on the pose.
-    const std::size_t usable = context().project.subject.task.is_classification()
+    // A mask depends on the pose, and so may a regression's target, such as a steering angle.
+    const Task& task = context().project.subject.task;
+    const std::size_t usable = task.is_classification() || task.is_multilabel
                                    ? child->amounts.size()
                                    : static_cast<std::size_t>(Adjustment::rotation);
     const double bound = context().settings.strength;

@@ -2,10 +2,12 @@
 #include <numeric>
 
 #include "core/hash.hpp"
+#include "core/not_applicable.hpp"
 #include "data/view.hpp"
 #include "formats/csv_output.hpp"
 #include "methods/generation/text/doc2vec.hpp"
 #include "methods/generation/text/passage.hpp"
+#include "project/presentation.hpp"
 #include "training/store/store.hpp"
 
 namespace deepassay::generation {
@@ -16,22 +18,27 @@ constexpr std::size_t most_training_texts = 10'000;
 /// DeepAtash's guard allows this much change in the polarity of a text.
 constexpr int most_sentiment_change = 5;
 
-std::string_view text_at(const RawSet& set, std::size_t row) {
-  return (*set.inputs[0].texts)[set.picked.empty() ? row : set.picked[row]];
+bool has_recorded_texts(const DomainContext& context) {
+  const Subject& subject = context.project.subject;
+  return subject.presentation &&
+         subject.presentation->texts.contains(subject.sets[context.settings.set].name);
 }
 
-const Tokenizer& require_tokenizer(const Project& project) {
-  if (const std::optional<Tokenizer>& tokenizer = project.pipelines[0].tokenizer) return *tokenizer;
+Names require_texts(const DomainContext& context) {
+  if (has_recorded_texts(context)) require_text_tools(context);
+  std::optional<Names> texts = texts_of(context.project, context.settings.set);
+  if (texts) return std::move(*texts);
   throw InputError(
-      "the domain 'text' needs a table with a 'text' column, and the step 'tokenize'; word ids "
-      "alone are not enough");
+      "the domain 'text' needs a table with a 'text' column and the step 'tokenize', or a script "
+      "whose tokenizer is known; word ids alone are not enough");
 }
 
 class Texts final : public Domain {
  public:
   explicit Texts(const DomainContext& context)
       : context_(context),
-        tokenizer_(require_tokenizer(context.project)),
+        texts_(require_texts(context)),
+        encoder_(context.project),
         english_(find_wordnet(context.settings.wordnet), find_lexicon(context.settings.lexicon)) {}
 
   std::vector<Feature> features() const override {
@@ -48,8 +55,7 @@ class Texts final : public Domain {
   GenomePtr represent(std::size_t row) const override {
     const auto passage = std::make_shared<Passage>();
     passage->seed = row;
-    passage->tokens =
-        english_.tokens(text_at(context_.project.stored_sets[context_.settings.set], row));
+    passage->tokens = english_.tokens(texts_[row]);
     passage->origins.resize(passage->tokens.size());
     std::iota(passage->origins.begin(), passage->origins.end(), 0);
     passage->count();
@@ -78,10 +84,15 @@ class Texts final : public Domain {
                : child;
   }
 
-  std::vector<float> sample(const Genome& genome) const override {
-    return tokenizer_.encode({exported(genome)}).to_floats();
+  std::vector<float> sample(const Genome& genome) const override { return samples(genome)[0]; }
+  std::vector<std::vector<float>> samples(const Genome& genome) const override {
+    const std::optional<Tokenizer>& own = context_.project.pipelines[0].tokenizer;
+    if (own) return {own->encode({exported(genome)}).to_floats()};
+    return encoder_.encode(exported(genome));
   }
-  std::vector<float> blank() const override { return std::vector<float>(tokenizer_.length); }
+  std::vector<float> blank() const override {
+    return std::vector<float>(element_count(context_.input().values.row_shape()));
+  }
   std::optional<std::string> text(const Genome& genome) const override { return exported(genome); }
 
   InputPreview show(const Genome& genome, const Genome& seed) const override {
@@ -90,14 +101,15 @@ class Texts final : public Domain {
   }
 
   Embedder latent() const override {
-    const RawSet& train = context_.project.stored_sets[Subject::train_index];
+    const auto train = std::make_shared<const Names>(
+        texts_of(context_.project, Subject::train_index).value_or(texts_));
     const Stream stream = Stream(0).child("doc2vec");
     std::vector<std::string_view> texts;
     std::string digests = "doc2vec 1";
     for (const std::size_t row :
          Random(stream.child("rows"))
-             .sample(index_range(0, train.rows()), std::min(train.rows(), most_training_texts))) {
-      texts.push_back(text_at(train, row));
+             .sample(index_range(0, train->size()), std::min(train->size(), most_training_texts))) {
+      texts.emplace_back((*train)[row]);
       digests += digest_of(texts.back());
     }
     const auto model = std::make_shared<const Doc2Vec>(std::move(texts));
@@ -107,9 +119,9 @@ class Texts final : public Domain {
       weights = Weights{{"words", model->train(stream)}};
       context_.store.save_weights(digest_of(digests), *weights);
     }
-    // The stored bytes need not be aligned, so they are copied.
+    // The stored bytes need not be aligned, so they are copied. The model points into `train`.
     const Array& stored = weights->at("words");
-    return [model, words = Array(stored.shape(), stored.to_floats())](const Genome& genome) {
+    return [train, model, words = Array(stored.shape(), stored.to_floats())](const Genome& genome) {
       return model->embed(exported(genome), words);
     };
   }
@@ -121,12 +133,20 @@ class Texts final : public Domain {
   }
 
   const DomainContext& context_;
-  const Tokenizer& tokenizer_;
+  Names texts_;
+  TextEncoder encoder_;
   English english_;
 };
 
 bool suits(const DomainContext& context, const SampleSpace& /*space*/) {
-  return context.project.pipelines[0].tokenizer.has_value();
+  if (!has_recorded_texts(context)) return context.project.pipelines[0].tokenizer.has_value();
+  // The texts of a script are mapped by their length if no more can be done with them.
+  try {
+    require_text_tools(context);
+    return true;
+  } catch (const NotApplicable&) {
+    return false;
+  }
 }
 
 std::unique_ptr<const Domain> open(const DomainContext& context, const SampleSpace& /*space*/) {
@@ -134,6 +154,16 @@ std::unique_ptr<const Domain> open(const DomainContext& context, const SampleSpa
 }
 
 }  // namespace
+
+void require_text_tools(const DomainContext& context) {
+  if (!context.project.subject.presentation->encoder) {
+    throw NotApplicable(
+        "new texts cannot be given to the model, since the script has no tokenizer of Hugging Face "
+        "and no vocabulary that repeats its inputs. 'deepassay map' works without one");
+  }
+  find_wordnet(context.settings.wordnet);
+  find_lexicon(context.settings.lexicon);
+}
 
 DomainType text_domain() { return {"text", suits, open, DistanceSpace::latent, 42}; }
 

@@ -28,7 +28,7 @@ std::string describe(const Extension& extension, const OperatorValue& value) {
 std::string needs_single_views(const OperatorContext& context) {
   const Subject& subject = context.subject;
   if (subject.augmentation && subject.augmentation->swaps_views())
-    return "swap_view needs each row's other views, which new rows lack";
+    return "the augmentation reads each row's other views or original image, which new rows lack";
   return "";
 }
 
@@ -42,7 +42,6 @@ Operator operator_of(const std::shared_ptr<const Extension>& extension) {
                                           describe(*extension, choice.value)};
                     },
                 .obstacle = needs_single_views,
-                .needs = {.inputs = true},
                 .damages_data = true};
   describe(*extension, nullptr);  // This checks the key `description` now.
   if (const Setting* given = extension->entry.find("values")) {
