@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from pathlib import Path
 
 import deepassay
 import numpy as np
@@ -45,6 +46,15 @@ def finish(process, status=0):
 
 def run(*words, status=0, **options):
     return finish(start(*words, **options), status)
+
+
+def mutate_with(operators, instances=2):
+    """Mutates the project here, and returns the test scores of the original and mutants."""
+    with Path("deepassay.yaml").open("a") as file:
+        file.write(f"mutation: {json.dumps({'instances': instances, 'operators': operators})}\n")
+    result = run("mutate")
+    mutants = {each["operator"]: each["sets"]["test"]["values"] for each in result["mutants"]}
+    return result["sets"]["test"]["original"]["values"], mutants
 
 
 def findings(result):
