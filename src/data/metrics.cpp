@@ -13,6 +13,15 @@ namespace {
 
 constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
 
+ClassCounts count_label(const MetricInput& in, std::size_t label) {
+  ClassCounts counts;
+  for (std::size_t i = label; i < in.targets.size(); i += in.task.outputs) {
+    const double predicted = in.outcomes.classes[i];
+    counts += {in.targets[i], predicted, in.targets[i] * predicted};
+  }
+  return counts;
+}
+
 /// Returns the counts of each class or label, over inputs or for a segmentation over pixels.
 std::vector<ClassCounts> count_classes(const MetricInput& in) {
   std::vector<ClassCounts> counts(in.task.named_classes());
@@ -23,18 +32,24 @@ std::vector<ClassCounts> count_classes(const MetricInput& in) {
     }
     return counts;
   }
+  if (in.task.is_multilabel) {
+    for (std::size_t label = 0; label < counts.size(); ++label)
+      counts[label] = count_label(in, label);
+    return counts;
+  }
   for (std::size_t i = 0; i < in.targets.size(); ++i) {
-    if (in.task.is_multilabel) {
-      const double predicted = in.outcomes.classes[i];
-      counts[i % counts.size()] += {in.targets[i], predicted, in.targets[i] * predicted};
-      continue;
-    }
     const auto label = static_cast<std::size_t>(in.targets[i]);
     ++counts[label].labelled;
     ++counts[in.outcomes.classes[i]].predicted;
     if (in.outcomes.classes[i] == label) ++counts[label].correct;
   }
   return counts;
+}
+
+/// Returns the counts of the class or label that the metric's parameter names.
+ClassCounts chosen_counts(const MetricInput& in) {
+  const auto label = static_cast<std::size_t>(in.parameter);
+  return in.task.is_multilabel ? count_label(in, label) : count_classes(in).at(label);
 }
 
 ClassCounts pooled_counts(const MetricInput& in) {
@@ -83,7 +98,7 @@ double mean_over_classes(const MetricInput& in) {
 /// A class that the set lacks has no score, so that this never depends on what a model predicts.
 template <CountScore Score>
 double of_one_class(const MetricInput& in) {
-  const ClassCounts counts = count_classes(in).at(static_cast<std::size_t>(in.parameter));
+  const ClassCounts counts = chosen_counts(in);
   return counts.labelled > 0 ? (counts.*Score)() : undefined;
 }
 
@@ -93,7 +108,7 @@ double micro_f1(const MetricInput& in) {
 }
 
 double recall(const MetricInput& in) {
-  const ClassCounts counts = count_classes(in).at(static_cast<std::size_t>(in.parameter));
+  const ClassCounts counts = chosen_counts(in);
   return counts.labelled > 0 ? counts.correct / counts.labelled : undefined;
 }
 

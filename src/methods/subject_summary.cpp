@@ -60,8 +60,7 @@ std::optional<std::string> SubjectSummary::seen_rows_caveat(std::string_view set
 SubjectSummary summarize_subject(const Project& project) {
   const Subject& subject = project.subject;
   SubjectSummary summary{
-      .task = subject.task.is_classification() ? SubjectSummary::Task::classification
-                                               : SubjectSummary::Task::regression,
+      .task = subject.task.kind(),
       .metric = subject.metric.name,
       .metric_label = subject.metric.label(subject.task),
       .lower_is_better = subject.metric.type().lower_is_better,

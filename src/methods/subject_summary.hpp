@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/fields.hpp"
+#include "data/task.hpp"
 
 namespace deepassay {
 
@@ -24,9 +25,7 @@ struct TrainingSummary {
 };
 
 struct SubjectSummary {
-  enum class Task : std::uint8_t { classification, regression };
-
-  Task task = Task::classification;
+  TaskKind task = TaskKind::classification;
   std::string metric;
   std::string metric_label;
   bool lower_is_better = false;
@@ -49,8 +48,6 @@ struct SubjectSummary {
   /// trained on those rows.
   std::optional<std::string> seen_rows_caveat(std::string_view set) const;
 };
-
-inline Names enum_names(SubjectSummary::Task) { return {"classification", "regression"}; }
 
 SubjectSummary summarize_subject(const Project& project);
 

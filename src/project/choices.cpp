@@ -10,8 +10,10 @@
 namespace deepassay {
 
 std::size_t read_class(const Setting& given, const Task& task) {
+  if (task.is_regression())
+    given.fail("the model is a {}, which has no classes; leave it out", task.noun());
   if (!task.is_classification())
-    given.fail("the model is a regression, which has no classes; leave it out");
+    given.fail("in {} an input has no single class; leave it out", task.noun());
   const Names& names = task.class_names;
   if (const auto named = std::ranges::find(names, given.text()); named != names.end())
     return named - names.begin();
@@ -36,6 +38,10 @@ std::size_t read_set(const Setting* given, const Subject& subject) {
 std::optional<double> read_threshold(const Setting* given, const Subject& subject) {
   if (given != nullptr && subject.task.is_classification())
     given->fail("it is for regression; a classifier fails where it predicts another class");
+  if (given != nullptr && subject.task.is_multilabel)
+    given->fail(
+        "it is for regression and segmentation; an input with several labels fails where one is "
+        "wrong");
   if (given != nullptr) return given->non_negative();
   if (subject.metric.type().parameter == "tolerance") return subject.metric.parameter;
   return std::nullopt;

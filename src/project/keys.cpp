@@ -49,8 +49,13 @@ SectionKeys top_keys() {
       {{"model", "A model file, or a list of layers"},
        {"program", "The script or command that trains the model, in the place of `model`"},
        {"data", "The sets by name: `train`, `test`, and any others to score"},
-       {"task", "`classification`, `regression` or `ordinal` [inferred from the model and labels]"},
-       {"metric", "A metric's name, or one such as `{recall: 3}` [`accuracy` or `rmse`]"},
+       {"task",
+        "`classification`, `regression`, `ordinal`, `multilabel`, `segmentation` or `forecast`; or "
+        "`{name: segmentation, ignore, channels, shape}` or `{name: forecast, steps}` [inferred "
+        "from the model and labels]"},
+       {"metric",
+        "A metric's name, or one such as `{recall: 3}` [`accuracy`, `rmse`, `macro_f1` or "
+        "`mean_iou`, by the task]"},
        {"preprocess", "A list of preprocessing steps; for several inputs, `{INPUT: [STEPS]}`"},
        {"training", "How the model is trained"},
        {"seed", "All random streams derive from it [0]"},

@@ -134,11 +134,6 @@ def has_several_labels(y: Array) -> bool:
     return bool(rows.shape[1] > 1 and is_yes_or_no and ((rows == 1).sum(1) != 1).any())
 
 
-def refuse_several_labels(y: Array) -> None:
-    if has_several_labels(y):
-        raise UnsupportedError("its targets are multi-label")
-
-
 def _slides(y: Array) -> bool:
     """Whether the targets are overlapping windows of a series: most end as another one starts."""
     for shift in range(1, min(y.shape[1], 25)):

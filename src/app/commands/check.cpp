@@ -75,7 +75,7 @@ Outcome check(Context& context) {
   const Subject& subject = context.subject();
   ProjectCheckResult result;
   result.model = inspect_model(subject.graph, context.project().imported);
-  for (std::size_t index = 0; index < subject.task.classes; ++index)
+  for (std::size_t index = 0; index < subject.task.named_classes(); ++index)
     result.classes.push_back(subject.task.class_name(index));
   result.sets = inspect_sets(subject, context.device());
   result.warnings = concerns(context.project(), at_key(result.sets, "test"));

@@ -85,7 +85,8 @@ class ModelScorer {
           "they have not seen these rows, add 'unseen: true'");
     subjects_[interface_of(base_.graph)] = base_;
     // A model of another form is still judged on the project's task and by its loss.
-    if (base_.task.is_classification()) set_text(file_, "task", "classification");
+    if (base_.task.is_classification() || base_.task.is_multilabel)
+      set_text(file_, "task", enum_name(base_.task.kind()));
     set_text(entry_of(file_, "training"), "loss", base_.recipe.loss.name);
   }
 

@@ -207,8 +207,18 @@ class Probe::Loaded {
         network_.forward(inputs, Pass{}, nullptr, [&](const std::string& node, Tensor& value) {
           if (node == wanted) value = points;
         });
-    if (!task_.is_classification()) return output.values.sum(1);
+    // The probabilities of a pixel add up to 1, so only the predicted class's can tell anything.
+    if (task_.is_segmentation() && task_.channels() > 1)
+      return loss_rows(output.values, task_).amax(2).sum(1);
+    if (!task_.is_classification()) return output.values.flatten(1).sum(1);
     return logits_of(output).softmax(1).select(1, static_cast<std::int64_t>(label));
+  }
+
+  /// Returns the loss of Task::usual_loss(), for a task other than classification.
+  Loss usual_loss() const {
+    if (task_.is_regression()) return {"mean_squared_error"};
+    const bool is_binary = task_.is_multilabel || task_.channels() == 1;
+    return {is_binary ? "binary_crossentropy" : "categorical_crossentropy", task_.threshold == 0};
   }
 
   Tensor blame_part(const std::vector<Tensor>& inputs, const Tensor& targets) const {
@@ -225,7 +235,7 @@ class Probe::Loaded {
     const Tensor losses =
         task_.is_classification()
             ? logits_of(output).log_softmax(1).gather(1, targets.to(at::kLong)).neg()
-            : (output.values - targets).square().mean(1);
+            : row_losses(usual_loss(), task_, targets, output);
     const std::vector<Tensor> gradients =
         gradients_of(losses, losses.new_ones(losses.sizes()), outputs);
     std::vector<Tensor> blames(layers.size());

@@ -103,11 +103,12 @@ Tensor input_tensor(std::span<const Rows> lists, std::size_t input, Shape sample
 }
 
 Tensor target_tensor(std::span<const Rows> lists, const Task& task, const Device& device) {
-  const Tensor targets = host_tensor({count_rows(lists), static_cast<std::int64_t>(task.outputs)});
+  const std::size_t width = task.is_segmentation() ? task.masks.pixels() : task.outputs;
+  const Tensor targets = host_tensor({count_rows(lists), static_cast<std::int64_t>(width)});
   std::span<float> left = floats_of(targets);
   for (const auto& [data, positions, draws] : lists) {
     for (const std::size_t position : positions) {
-      const std::span<float> row = left.first(task.outputs);
+      const std::span<float> row = left.first(width);
       const std::span<const float> target = data.target(position);
       if (target.size() == row.size()) {
         data.read_target(position, row, draws);
@@ -115,7 +116,7 @@ Tensor target_tensor(std::span<const Rows> lists, const Task& task, const Device
         std::ranges::fill(row, 0.0F);
         row[static_cast<std::size_t>(target[0])] = 1;
       }
-      left = left.subspan(task.outputs);
+      left = left.subspan(width);
     }
   }
   return to_device(targets, device);

@@ -22,7 +22,7 @@ struct Rows {
 Tensor input_tensor(std::span<const Rows> lists, std::size_t input, Shape sample,
                     const Device& device);
 
-/// Returns the targets of the rows, with class labels one-hot encoded.
+/// Returns the targets of the rows, with class labels one-hot encoded. Masks keep their labels.
 Tensor target_tensor(std::span<const Rows> lists, const Task& task, const Device& device);
 
 inline Tensor target_tensor(const Rows& rows, const Task& task, const Device& device) {

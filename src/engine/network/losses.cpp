@@ -1,5 +1,6 @@
 #include "engine/network/losses.hpp"
 
+#include <ATen/ops/arange.h>
 #include <ATen/ops/binary_cross_entropy_with_logits.h>
 #include <ATen/ops/huber_loss.h>
 #include <ATen/ops/softplus.h>
@@ -85,15 +86,8 @@ const std::vector<LossFormula>& loss_formulas() {
 
 bool is_binary(const Loss& loss) { return loss.name == "binary_crossentropy"; }
 
-}  // namespace
-
-bool reads_scores(const Loss& loss, std::string_view activation) {
-  if (!loss.is_crossentropy()) return false;
-  if (loss.before_activation) return activation == "sigmoid" || activation == "softmax";
-  return activation == (is_binary(loss) ? "sigmoid" : "softmax");
-}
-
-Tensor row_losses(const Loss& loss, const Tensor& targets, const Output& output) {
+/// Returns the losses along the last axis.
+Tensor last_axis_losses(const Loss& loss, const Tensor& targets, const Output& output) {
   const bool from_scores = reads_scores(loss, output.activation);
   if (!from_scores && !(loss.is_crossentropy() && loss.from_logits)) {
     return get_named(loss_formulas(), loss.name, "loss").of(targets, output.values);
@@ -102,6 +96,36 @@ Tensor row_losses(const Loss& loss, const Tensor& targets, const Output& output)
   if (!is_binary(loss)) return softmax_crossentropy(targets, logits);
   return at::binary_cross_entropy_with_logits(logits, targets, {}, {}, at::Reduction::None)
       .mean(-1);
+}
+
+}  // namespace
+
+Tensor loss_rows(const Tensor& values, const Task& task) {
+  if (!values.defined()) return values;
+  if (!task.is_segmentation()) return values.flatten(1);
+  const auto channels = static_cast<std::int64_t>(task.channels());
+  return task.masks.channels_first ? values.reshape({values.size(0), channels, -1}).transpose(1, 2)
+                                   : values.reshape({values.size(0), -1, channels});
+}
+
+bool reads_scores(const Loss& loss, std::string_view activation) {
+  if (!loss.is_crossentropy()) return false;
+  if (loss.before_activation) return activation == "sigmoid" || activation == "softmax";
+  return activation == (is_binary(loss) ? "sigmoid" : "softmax");
+}
+
+Tensor row_losses(const Loss& loss, const Task& task, const Tensor& targets, const Output& output) {
+  const Output rows{loss_rows(output.scores, task), output.activation,
+                    loss_rows(output.values, task)};
+  if (!task.is_segmentation()) return last_axis_losses(loss, targets, rows);
+  const auto classes = static_cast<std::int64_t>(task.masks.classes);
+  // A single score is that of class 1.
+  const Tensor scored = at::arange(task.channels() == 1 ? 1 : 0, classes, targets.options());
+  const Tensor losses =
+      last_axis_losses(loss, (targets.unsqueeze(-1) == scored).to(targets.dtype()), rows);
+  if (!task.masks.ignored_label) return losses.mean(-1);
+  const Tensor counts = targets != *task.masks.ignored_label;
+  return losses.where(counts, 0).sum(-1) / counts.sum(-1).clamp_min(1);
 }
 
 }  // namespace deepassay::engine

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "data/task.hpp"
 #include "engine/tensor.hpp"
 #include "model/recipe.hpp"
 
@@ -16,10 +17,14 @@ struct Output {
   Tensor values;
 };
 
+/// Returns an output as [rows, outputs], or for a segmentation as [rows, pixels, channels].
+Tensor loss_rows(const Tensor& values, const Task& task);
+
 /// Whether the loss works from the scores of this activation, as Keras does for stability.
 bool reads_scores(const Loss& loss, std::string_view activation);
 
-/// Returns one loss per row. Class labels must be one-hot encoded.
-Tensor row_losses(const Loss& loss, const Tensor& targets, const Output& output);
+/// Returns one loss per row. The targets are those of target_tensor(). The loss of a mask is the
+/// mean over its pixels that are not ignored.
+Tensor row_losses(const Loss& loss, const Task& task, const Tensor& targets, const Output& output);
 
 }  // namespace deepassay::engine

@@ -142,17 +142,19 @@ Outcomes Network::evaluate(const DataView& data, const Task& task, const Loss& l
   const c10::NoGradGuard no_gradients;
   // The cap bounds the buffers of small networks, for which the budget allows very many rows.
   const std::size_t part = std::min<std::size_t>(256, rows_at_once());
-  std::vector<float> outputs;
-  std::vector<float> losses;
+  Outcomes outcomes;
   for (std::size_t first = 0; first < data.size(); first += part) {
     throw_if_interrupted();
     const std::vector positions = index_range(first, std::min(first + part, data.size()));
     const Output output = forward(Rows{data, positions}, Pass{});
-    append_floats(outputs, output.values);
-    append_floats(losses,
-                  row_losses(loss, target_tensor(Rows{data, positions}, task, device_), output));
+    const Tensor losses =
+        row_losses(loss, task, target_tensor(Rows{data, positions}, task, device_), output);
+    const std::size_t width = data.targets.size() / data.size();
+    outcomes.append(
+        Outcomes::of(task, to_floats(output.values), to_floats(losses),
+                     std::span(data.targets).subspan(first * width, positions.size() * width)));
   }
-  return Outcomes::of(task, std::move(outputs), std::move(losses));
+  return outcomes;
 }
 
 std::size_t Network::rows_at_once(std::optional<std::size_t> activation_budget) const {
@@ -181,17 +183,25 @@ Outcomes judge_outputs(std::vector<float> outputs, const Task& task, const Loss&
                        const DataView& data) {
   const ComputeScope scope;
   const Tensor targets = target_tensor(Rows{data, index_range(0, data.size())}, task, {});
-  const Tensor values = to_tensor(Array(targets.sizes().vec(), outputs), {});
+  const Tensor values =
+      to_tensor(Array({targets.size(0), static_cast<std::int64_t>(task.outputs)}, outputs), {});
   return Outcomes::of(task, std::move(outputs),
-                      to_floats(row_losses(loss, targets, {.values = values})));
+                      to_floats(row_losses(loss, task, targets, {.values = values})), data.targets);
 }
 
 Outcomes evaluate_constant(std::span<const float> output, const Task& task, const Loss& loss,
                            const DataView& data) {
-  std::vector<float> outputs;
-  for (std::size_t row = 0; row < data.size(); ++row)
-    outputs.insert(outputs.end(), output.begin(), output.end());
-  return judge_outputs(std::move(outputs), task, loss, data);
+  // The scores of every pixel of a set need not fit in memory, so a part holds at most 16 MB.
+  const std::size_t part = std::max<std::size_t>(1, 4'000'000 / output.size());
+  Outcomes outcomes;
+  for (std::size_t first = 0; first < data.size(); first += part) {
+    const DataView rows = data.select(index_range(first, std::min(first + part, data.size())));
+    std::vector<float> outputs;
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      outputs.insert(outputs.end(), output.begin(), output.end());
+    outcomes.append(judge_outputs(std::move(outputs), task, loss, rows));
+  }
+  return outcomes;
 }
 
 }  // namespace deepassay::engine

@@ -2,6 +2,7 @@
 
 #include <c10/core/GradMode.h>
 
+#include <algorithm>
 #include <numeric>
 
 namespace deepassay::engine {
@@ -12,8 +13,15 @@ std::vector<float> row_weights(const Training& training, std::span<const std::si
   for (std::size_t i = 0; i < weights.size() && !weighting.class_weights.empty(); ++i)
     weights[i] =
         weighting.class_weights[static_cast<std::size_t>(training.data.target(positions[i])[0])];
-  const double total = weighting.weighted_mean ? std::reduce(weights.begin(), weights.end())
-                                               : static_cast<double>(weights.size());
+  // As in PyTorch and Keras, a batch's loss is the mean over all its pixels that are not ignored.
+  const std::optional<float> ignored = training.task.masks.ignored_label;
+  for (std::size_t i = 0; i < weights.size() && ignored; ++i) {
+    const std::span<const float> mask = training.data.target(positions[i]);
+    weights[i] = static_cast<double>(std::ssize(mask) - std::ranges::count(mask, *ignored));
+  }
+  const double total = weighting.weighted_mean || ignored
+                           ? std::reduce(weights.begin(), weights.end())
+                           : static_cast<double>(weights.size());
   std::vector<float> shares(weights.size());
   const double scale = training.recipe.loss.scale(positions.size());
   for (std::size_t i = 0; i < shares.size() && total > 0; ++i)

@@ -30,7 +30,9 @@ class SingleInstance final : public InstanceGroup {
         rows_at_once_(network_.rows_at_once(training.activation_budget)) {
     if (!network_.suits_a_chain() || activity_.any()) return;
     chain_ = std::make_unique<Chain>(network_.nodes_before_output(), true);
-    plain_loss_ = plain_loss(training.recipe.loss, network_.output_activation());
+    output_shape_ = output_shape(training.graph);
+    if (!training.task.is_segmentation())
+      plain_loss_ = plain_loss(training.recipe.loss, network_.output_activation());
     // A chain stores about a quarter of the activations, so it gets four times the usual budget. It
     // gains nothing from more than 256 rows at once.
     if (!training.activation_budget)
@@ -144,7 +146,8 @@ class SingleInstance final : public InstanceGroup {
   std::pair<double, std::vector<Tensor>> differentiate(const BatchPart& part, const Output& output,
                                                        const std::vector<Tensor>& variables,
                                                        const Tensor& penalty = {}) const {
-    const Tensor losses = row_losses(training_.recipe.loss, targets_of(part), output);
+    const Tensor losses =
+        row_losses(training_.recipe.loss, training_.task, targets_of(part), output);
     const std::vector<float> values = to_floats(losses);
     double sum = 0;
     for (std::size_t i = 0; i < values.size(); ++i) sum += double{values[i]} * part.row_factors[i];
@@ -184,8 +187,7 @@ class SingleInstance final : public InstanceGroup {
                 part.row_factors[row];
       }
     } else {
-      const Tensor tracked =
-          batch_tensor(scores, {static_cast<std::int64_t>(width)}).set_requires_grad(true);
+      const Tensor tracked = batch_tensor(scores, output_shape_).set_requires_grad(true);
       const auto [sum, found] =
           differentiate(part, network_.output_of(tracked, &training_.recipe.loss), {tracked});
       loss = sum;
@@ -208,6 +210,7 @@ class SingleInstance final : public InstanceGroup {
   std::vector<Tensor> accumulated_;
   /// The chain is null on the general path.
   std::unique_ptr<Chain> chain_;
+  Shape output_shape_;
   PlainLoss plain_loss_ = nullptr;
   Buffer<float> scores_gradient_;
 };

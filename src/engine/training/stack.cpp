@@ -196,7 +196,7 @@ class Stack final : public InstanceGroup {
 
   Tensor losses_of(const Tensor& targets, const Tensor& scores) const {
     const Loss& loss = training_.recipe.loss;
-    return row_losses(loss, targets, network_.output_of(scores, &loss));
+    return row_losses(loss, training_.task, targets, network_.output_of(scores, &loss));
   }
 
   std::span<const Training> members_;
@@ -225,7 +225,7 @@ bool needs_single_instance(const Training& training) {
     return parameter.spec.constraint.kind != Constraint::Kind::none;
   };
   return training.recipe.optimizer.ema.momentum > 0 || training.recipe.accumulation.batches > 1 ||
-         ActivityPenalties(training.graph).any() ||
+         ActivityPenalties(training.graph).any() || output_shape(training.graph).size() > 1 ||
          std::ranges::any_of(parameters_of(training.graph), is_constrained);
 }
 

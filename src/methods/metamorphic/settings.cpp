@@ -176,7 +176,7 @@ Options metamorphic_options() {
 Options relation_keys() {
   return {key_option("change", "A change of the first input, or a list of changes"),
           key_option("tolerate", "The fraction of predictions that may change [0]"),
-          key_option("within", "For a regression, how far an output may move")};
+          key_option("within", "How far a regression's output, or a mask's mean IoU, may move")};
 }
 
 std::vector<SectionKeys> nested_keys() {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "engine/engine.hpp"
 #include "stats/describe.hpp"
@@ -37,13 +38,66 @@ Guess as_output(const std::vector<double>& probabilities, const Subject& subject
   return output;
 }
 
-std::vector<Guess> class_guesses(const Subject& subject, const Dataset& set) {
-  // Of all constant classes, the one most frequent in the set scores best.
+std::vector<Guess> class_guesses(const Subject& subject, const Metric& metric, const Dataset& set) {
+  // Of all constant classes, the one most frequent in the set scores best, unless the metric is
+  // about another.
   const std::vector<double> on_set = class_fractions(set, subject.task.classes);
   std::vector<double> certain(subject.task.classes);
-  certain[std::ranges::max_element(on_set) - on_set.begin()] = 1;
+  const auto commonest =
+      static_cast<std::size_t>(std::ranges::max_element(on_set) - on_set.begin());
+  certain[metric.name == "f1" ? static_cast<std::size_t>(metric.parameter) : commonest] = 1;
   return {as_output(certain, subject),
           as_output(class_fractions(*subject.train(), subject.task.classes), subject)};
+}
+
+/// Returns the single score that gives a label, or a pixel's class 1, this probability.
+float as_score(double probability, const Task& task) {
+  if (task.threshold != 0) return static_cast<float>(probability);
+  const double clipped = std::clamp(probability, 1e-7, 1 - 1e-7);
+  return static_cast<float>(std::log(clipped / (1 - clipped)));
+}
+
+/// Guessing every label is best for F1, and guessing by the frequencies for accuracy and the loss.
+std::vector<Guess> label_guesses(const Subject& subject) {
+  const Task& task = subject.task;
+  const Dataset& train = *subject.train();
+  std::vector<double> frequencies(task.outputs);
+  for (std::size_t i = 0; i < train.targets().size(); ++i)
+    frequencies[i % task.outputs] += train.targets()[i] / static_cast<double>(train.rows());
+  Guess usual;
+  for (const double frequency : frequencies) usual.push_back(as_score(frequency, task));
+  return {usual, Guess(task.outputs, as_score(1, task))};
+}
+
+/// Returns the output that gives every pixel these probabilities of the classes.
+Guess uniform_mask(const std::vector<double>& probabilities, const Task& task) {
+  if (task.channels() == 1) return Guess(task.outputs, as_score(probabilities[1], task));
+  Guess output(task.outputs);
+  for (std::size_t label = 0; label < probabilities.size(); ++label) {
+    const double probability = probabilities[label];
+    const auto score = static_cast<float>(
+        task.threshold == 0 ? std::log(std::max(probability, 1e-7)) : probability);
+    for (std::size_t pixel = 0, pixels = task.masks.pixels(); pixel < pixels; ++pixel)
+      output[task.score_index(pixel, label)] = score;
+  }
+  return output;
+}
+
+/// One guess follows the areas of the classes. The other is the class that the metric is about.
+std::vector<Guess> mask_guesses(const Subject& subject, const Metric& metric) {
+  const Task& task = subject.task;
+  const std::vector<std::size_t> areas = class_areas(task.masks, subject.train()->targets());
+  const auto total =
+      static_cast<double>(std::max<std::size_t>(1, std::reduce(areas.begin(), areas.end())));
+  std::vector<double> fractions;
+  fractions.reserve(areas.size());
+  for (const std::size_t area : areas) fractions.push_back(static_cast<double>(area) / total);
+  std::vector<Guess> guesses{uniform_mask(fractions, task)};
+  if (metric.type().parameter != "class") return guesses;
+  std::vector<double> certain(areas.size());
+  certain[static_cast<std::size_t>(metric.parameter)] = 1;
+  guesses.push_back(uniform_mask(certain, task));
+  return guesses;
 }
 
 std::vector<Guess> number_guesses(const Subject& subject) {
@@ -63,10 +117,19 @@ std::vector<Guess> number_guesses(const Subject& subject) {
   return {mean, median};
 }
 
+std::vector<Guess> constant_guesses(const Subject& subject, const Metric& metric,
+                                    const Dataset& set) {
+  if (subject.task.is_classification()) return class_guesses(subject, metric, set);
+  if (subject.task.is_multilabel) return label_guesses(subject);
+  return subject.task.is_segmentation() ? mask_guesses(subject, metric) : number_guesses(subject);
+}
+
 }  // namespace
 
 Metric baseline_metric(const Subject& subject) {
-  return subject.metric.name == "recall" ? Metric{"balanced_accuracy"} : subject.metric;
+  if (subject.metric.name != "recall") return subject.metric;
+  return subject.task.is_classification() ? Metric{"balanced_accuracy"}
+                                          : usual_metric(subject.task);
 }
 
 Outcomes best_constant_outcomes(const Subject& subject, const Metric& metric, std::size_t set) {
@@ -74,8 +137,7 @@ Outcomes best_constant_outcomes(const Subject& subject, const Metric& metric, st
   const Task& task = subject.task;
   Outcomes best;
   double best_score = std::nan("");
-  for (const Guess& guess :
-       task.is_classification() ? class_guesses(subject, *rows.data) : number_guesses(subject)) {
+  for (const Guess& guess : constant_guesses(subject, metric, *rows.data)) {
     Outcomes outcomes = engine::evaluate_constant(guess, task, subject.recipe.loss, rows);
     const double score =
         metric.of(task, rows.targets, outcomes) * (metric.type().lower_is_better ? -1 : 1);

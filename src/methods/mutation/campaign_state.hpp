@@ -90,12 +90,14 @@ struct Campaign {
   JudgedMutant control;
   std::vector<JudgedMutant> mutants;
   std::vector<FinishedSearch> searches;
-  /// In a regression, this is the largest error that counts as correct.
+  /// In a regression or a segmentation, this is the largest error that counts as correct.
   std::optional<double> tolerance;
   /// This is set if all originals were trained, yet answer alike on every input of every set.
   bool identical_originals = false;
   /// The model file's score on the test set, if the originals were compared with it there.
   std::optional<FileScore> model_file;
+  /// The originals' mean of each of partial_metrics() that the test set defines, by its label.
+  Keyed<double> partial_scores;
   std::set<std::string> cpus;
   Names warnings;
 

@@ -39,6 +39,13 @@ Table score_table(const MutationResult& result) {
   return table;
 }
 
+Table partial_score_table(const MutationResult& result) {
+  Table table(Names{"on the test set", "originals"});
+  for (const auto& [label, score] : result.partial_scores)
+    table.add_plain({label, format_metric(score)});
+  return table;
+}
+
 /// The table has no rows unless the campaign has post-training operators.
 Table damage_table(const MutationResult& result) {
   Table table(Names{"post-training operator", "killed", "right inputs broken", "classes hit"});
@@ -90,6 +97,9 @@ void add_terminal_summary(const MutationResult& result, Document& document) {
   list("Training hints", survivors.hints);
   summarize_posteriors(result, document);
   if (const Table damage = damage_table(result); !damage.rows.empty()) document.add_summary(damage);
+  // A longer table would push the scores off the screen, and the report has all rows.
+  if (!result.partial_scores.empty() && result.partial_scores.size() <= 12)
+    document.add_summary(partial_score_table(result));
   document.add_summary(score_table(result));
   for (const std::string& note : campaign_notes(result)) document.add_summary(Paragraph{note});
   document.add_summary(Paragraph{result.work_done()}).add_summary(report::Headline{});
@@ -109,6 +119,7 @@ class CampaignPage {
     introduce();
     page_.add_detail(Heading{"Scores"}).add_detail(score_chart(result_));
     page_.add_detail(score_table(result_)).add_detail(report::List(campaign_notes(result_)));
+    if (!result_.partial_scores.empty()) page_.add_detail(partial_score_table(result_));
     add_survivors();
     add_posteriors();
     add_damage();

@@ -25,6 +25,7 @@ std::uint64_t hash_of_answers(const Instance& instance) {
     add(outcomes.losses);
     add(outcomes.classes);
     add(outcomes.outputs);
+    add(outcomes.pixel_counts);
   }
   return hash;
 }
@@ -46,6 +47,7 @@ class Originals {
     campaign_.warnings = plan_.warnings();
     train(runner);
     add_weak_set();
+    add_partial_scores();
     for (ScoredSet& set : campaign_.sets) {
       // In a quick campaign, one model stands for every instance.
       set.pool.resize(settings_.pool_size(), double{set.pool[0]});
@@ -217,6 +219,16 @@ class Originals {
         "the training; if not, check the test set's scale and labels",
         subject_.metric.label(subject_.task),
         stats::mean(campaign_.sets[Subject::train_index].originals));
+  }
+
+  void add_partial_scores() {
+    for (const Metric& metric : partial_metrics(subject_.task)) {
+      std::vector<double> scores;
+      for (const Outcomes& outcomes : judged_originals())
+        scores.push_back(metric.of(subject_.task, subject_.test()->targets(), outcomes));
+      if (stats::all_finite(scores))
+        campaign_.partial_scores.emplace_back(metric.label(subject_.task), stats::mean(scores));
+    }
   }
 
   void add_weak_set() {

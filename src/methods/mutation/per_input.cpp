@@ -11,7 +11,7 @@
 namespace deepassay::mutation {
 namespace {
 
-enum class Measure : std::uint8_t { right_class, loss, absolute, squared, largest };
+enum class Measure : std::uint8_t { right_class, loss, absolute, squared, error };
 
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
@@ -21,12 +21,8 @@ double output_error(Measure measure, std::span<const float> outputs,
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const double error = std::abs(static_cast<double>(outputs[i]) - targets[i]);
     if (std::isnan(error)) return error;
-    if (measure == Measure::largest) {
-      total = std::max(total, error);
-    } else {
-      total += (measure == Measure::squared ? error * error : error) /
-               static_cast<double>(outputs.size());
-    }
+    total +=
+        (measure == Measure::squared ? error * error : error) / static_cast<double>(outputs.size());
   }
   return total;
 }
@@ -34,30 +30,38 @@ double output_error(Measure measure, std::span<const float> outputs,
 std::vector<double> measure_inputs(Measure measure, const Subject& subject, const ScoredSet& set,
                                    const Instance& instance) {
   const std::span<const float> targets = set.targets_in(subject);
-  const std::size_t width = subject.task.target_width();
+  const Task& task = subject.task;
+  const std::size_t width = task.target_width();
+  // A metric of one step of a forecast counts only the outputs of that step.
+  const bool is_of_step = subject.metric.type().parameter == "step";
+  const std::size_t length = is_of_step ? width / task.steps : width;
+  const std::size_t first =
+      is_of_step ? (static_cast<std::size_t>(subject.metric.parameter) - 1) * length : 0;
   std::vector<double> values(targets.size() / width, not_a_number);
   if (instance.status != Instance::Status::trained) return values;
   const Outcomes& outcomes = instance.outcomes[set.source];
   for (std::size_t i = 0; i < values.size(); ++i) {
     const std::size_t row = set.rows.empty() ? i : set.rows[i];
+    const std::span<const float> target = targets.subspan(i * width, width);
     if (measure == Measure::loss) {
       values[i] = outcomes.losses[row];
-    } else if (measure != Measure::right_class) {
-      values[i] = output_error(measure, std::span(outcomes.outputs).subspan(row * width, width),
-                               targets.subspan(i * width, width));
-    } else if (outcomes.finite || std::isfinite(outcomes.losses[row])) {
-      values[i] = static_cast<double>(static_cast<float>(outcomes.classes[row]) == targets[i]);
+    } else if (measure == Measure::absolute || measure == Measure::squared) {
+      values[i] = output_error(measure, outcomes.output(row).subspan(first, length),
+                               target.subspan(first, length));
+    } else if (task.is_regression() || outcomes.finite || std::isfinite(outcomes.losses[row])) {
+      const double error = outcomes.error(task, row, target);
+      values[i] = measure == Measure::error ? error : static_cast<double>(error == 0);
     }
   }
   return values;
 }
 
-/// Returns the errors that a regression's tolerance applies to.
+/// Returns the errors that the tolerance applies to.
 std::vector<double> errors_of(const Subject& subject, const ScoredSet& set,
                               const Instance& instance) {
   const bool is_angle =
       subject.recipe.loss.name == "gaze_angle" && subject.metric.name != "within_tolerance";
-  return measure_inputs(is_angle ? Measure::loss : Measure::largest, subject, set, instance);
+  return measure_inputs(is_angle ? Measure::loss : Measure::error, subject, set, instance);
 }
 
 /// An entry is 1 if the instance gets that input right.
@@ -92,7 +96,7 @@ class InputAnalysis {
   void run(Runner& runner) {
     const std::vector<std::vector<Job>> originals{plan_.original_jobs(settings_.instances)};
     runner.revisit(subject_, originals, [&](std::size_t, const std::vector<Instance>& instances) {
-      if (!subject_.task.is_classification()) campaign_.tolerance = choose_tolerance(instances);
+      if (subject_.task.has_error_threshold()) campaign_.tolerance = choose_tolerance(instances);
       for (const ScoredSet& set : std::span(campaign_.sets).subspan(plan_.first_set()))
         originals_.push_back(samples_of(set, instances));
     });
@@ -159,7 +163,7 @@ class InputAnalysis {
   /// Beside a single original, any steady change of an error is significant, even one of rounding.
   /// So a change must reach 1% of the mean error to count.
   double least_input_change(const stats::InputSamples& original) const {
-    if (!settings_.quick || subject_.task.is_classification()) return 0;
+    if (!settings_.quick || !subject_.task.has_error_threshold()) return 0;
     double sum = 0;
     for (std::size_t i = 0; i < original.inputs(); ++i) sum += std::abs(original.mean(i));
     return 0.01 * sum / static_cast<double>(original.inputs());
@@ -208,9 +212,11 @@ class InputAnalysis {
 std::vector<double> input_outcomes(const Subject& subject, const ScoredSet& set,
                                    const Instance& instance) {
   const std::string& metric = subject.metric.name;
-  Measure measure = metric == "rmse" || metric == "r2" ? Measure::squared : Measure::absolute;
+  Measure measure =
+      metric.ends_with("rmse") || metric == "r2" ? Measure::squared : Measure::absolute;
+  if (subject.task.is_segmentation()) measure = Measure::error;
   if (metric == "loss") measure = Measure::loss;
-  if (subject.task.is_classification()) measure = Measure::right_class;
+  if (!subject.task.has_error_threshold()) measure = Measure::right_class;
   return measure_inputs(measure, subject, set, instance);
 }
 

@@ -8,8 +8,9 @@
 // These functions apply the criteria that look at single inputs.
 namespace deepassay::mutation {
 
-/// What the d-criterion compares on each input: 1 for the right class and 0 for another, or a
-/// regression's error as its metric counts it. NaN where the instance diverged.
+/// What the d-criterion compares on each input: 1 for the right class or labels and 0 otherwise, a
+/// mask's Task::error(), or a regression's error as its metric counts it. NaN where the instance
+/// diverged.
 std::vector<double> input_outcomes(const Subject& subject, const ScoredSet& set,
                                    const Instance& instance);
 

@@ -162,7 +162,8 @@ void ScorePosterior::declare(Fields& fields) {
 
 void TellingRow::declare(Fields& fields) {
   fields("input", input, "Its row");
-  fields("target", target, "Its class, or a regression's targets");
+  fields("target", target,
+         "Its class, its labels, the areas in its mask, or a regression's targets");
   fields("mutants", mutants, "How many mutants it tells from the original");
   fields("distinct", distinct, "How many vectors differ on this input and those before it");
 }
@@ -188,7 +189,9 @@ void Sensitivity::declare(Fields& fields) {
 
 void Redundancy::declare(Fields& fields) {
   fields("set", set, "The set that it is measured on");
-  fields("tolerance", tolerance, "For regression, the largest error that counts as right");
+  fields(
+      "tolerance", tolerance,
+      "The largest error of a regression, or 1 less the mean IoU of a mask, that counts as right");
   fields("killed", killed, "How many mutants any set kills");
   fields("trivial", trivial, "How many of those are trivial");
   fields("redundant", redundant, "How many of those are redundant");
@@ -200,6 +203,9 @@ void MutationResult::declare_body(Fields& fields) {
   fields.added("overlap", overlap, "The test rows that are also training rows");
   fields.added("identical_originals", identical_originals,
                "Whether all originals answer alike on every input");
+  fields.added("partial_scores", partial_scores,
+               "The originals' mean test score for each label, class of pixels or step, if the "
+               "task has such");
   fields("cpus", cpus, "The processors that trained the instances");
   fields("sets", sets, "Each set's scores; a quick campaign has no set `train`");
   fields("sensitivity", sensitivity, "How the weak set compares with the test set");

@@ -248,6 +248,7 @@ struct MutationResult : ProjectResult {
   std::optional<FileScore> model_file;
   std::optional<Overlap> overlap;
   bool identical_originals = false;
+  Keyed<double> partial_scores;
   Names cpus;
   Keyed<SetResult> sets;
   Sensitivity sensitivity;

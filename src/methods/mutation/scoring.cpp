@@ -228,8 +228,7 @@ class CampaignScorer {
               .subspan(input * task.target_width(), task.target_width());
       rows.push_back({scored.rows.empty() ? input : scored.rows[input],
                       std::vector<double>(target.begin(), target.end()), told, groups});
-      if (task.is_classification())
-        rows.back().target = task.class_name(static_cast<std::size_t>(target[0]));
+      if (!task.is_regression()) rows.back().target = task.describe(target);
     }
     return rows;
   }

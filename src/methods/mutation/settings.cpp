@@ -149,7 +149,7 @@ WeakSetRequest read_weak_set(const Setting* setting, const Subject& subject) {
     } else if (subject.task.is_classification()) {
       request.confidence = given.number();
     } else {
-      given.fail("regression has no confidence; give a 'share'");
+      given.fail("{} has no confidence; give a 'share'", subject.task.noun());
     }
   }
   return request;
@@ -175,7 +175,8 @@ void read_criteria(const Setting& section, const Task& task, Settings& settings)
   if (const Setting* early = section.find("early_stop")) settings.early_stop = early->flag();
   if (const Setting* posterior = section.find("posterior")) read_posterior(*posterior, settings);
   if (const Setting* tolerance = section.find("tolerance")) {
-    if (task.is_classification()) tolerance->fail("it is for regression; remove it");
+    if (!task.has_error_threshold())
+      tolerance->fail("it is for regression and segmentation; remove it");
     settings.tolerance = tolerance->non_negative();
   }
   if (const Setting* discard = section.find("discard_below"))
@@ -255,7 +256,9 @@ Options mutate_options() {
              key_option("posterior",
                         "true, or {pool: 100, bands: [0.87, 1.15]}, gives each kill a probability "
                         "[false]"),
-             key_option("tolerance", "For regression, the largest error that counts as right"),
+             key_option("tolerance",
+                        "The largest error of a regression, or 1 less the mean IoU of a mask, that "
+                        "counts as right"),
              key_option("discard_below",
                         "DeepMutation's scores leave out post-training instances that keep less "
                         "than this fraction of their original's accuracy [0]"),

@@ -95,6 +95,7 @@ MutationResult campaign_result(const Plan& plan, const Campaign& campaign) {
   result.model_file = campaign.model_file;
   result.overlap = test_overlap(plan.subject());
   result.identical_originals = campaign.identical_originals;
+  result.partial_scores = campaign.partial_scores;
   result.cpus.assign(campaign.cpus.begin(), campaign.cpus.end());
   result.warnings = campaign.warnings;
   if (campaign.cpus.size() > 1) {

@@ -21,10 +21,16 @@ double confidence(std::span<const float> output, const Subject& subject) {
 }
 
 double error_spread(std::size_t row, const Subject& subject, std::span<const Outcomes> originals) {
-  const std::size_t width = subject.task.outputs;
+  const Task& task = subject.task;
+  const std::size_t width = task.target_width();
   std::vector<double> errors;
   for (const Outcomes& original : originals) {
     double& error = errors.emplace_back(0);
+    if (!task.is_regression()) {
+      error = original.error(task, row,
+                             std::span(subject.test()->targets()).subspan(row * width, width));
+      continue;
+    }
     for (std::size_t i = row * width; i < (row + 1) * width; ++i) {
       error += std::abs(original.outputs[i] - subject.test()->targets()[i]);
     }

@@ -60,6 +60,8 @@ ProjectDraft draft_for_model(const StarterRequest& request, const Path& model, c
 void guess_preparation(const StarterRequest& request, const Project& project, const Path& folder,
                        ProjectDraft& draft, Names& guesses);
 
-std::string task_section(bool classifies);
+std::string task_section(const Task& task);
+/// Returns the section for a task that is known only by its name.
+std::string task_section(std::string_view name);
 
 }  // namespace deepassay::starter

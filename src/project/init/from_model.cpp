@@ -85,7 +85,7 @@ std::string training_section(const SavedTraining& saved, const std::string& loss
 }
 
 std::string usual_loss_for(const Subject& subject, const ProjectDraft& draft) {
-  if (draft.task == task_section(false)) return usual_loss(Task());
+  if (draft.task == task_section(Task())) return usual_loss(Task());
   const bool is_signed = subject.task.outputs == 1 && final_function(subject.graph) == "tanh";
   return is_signed ? "squared_hinge" : usual_loss(subject.task);
 }
@@ -110,12 +110,12 @@ ProjectDraft draft_for_model(const StarterRequest& request, const Path& model, c
   ProjectDraft draft{.model = model_section(request, model, folder, known.outputs)};
   draft_data(request, preview.inputs, folder, draft);
   limit_words(known.graph, draft);
-  if (request.task) draft.task = task_section(request.task == "classification");
+  if (request.task) draft.task = task_section(*request.task);
   // Loading the draft once gives the task, which decides the default loss.
   draft.training = training_section(known.training, "", request.fine_tune, guesses);
   const Project project = make_unchecked_project(parse_yaml(draft.render(), "the new project"),
                                                  folder, Purpose::as_data_allow);
-  draft.task = task_section(project.subject.task.is_classification());
+  draft.task = task_section(project.subject.task);
   Names preparation;
   guess_preparation(request, project, folder, draft, preparation);
   draft.training =

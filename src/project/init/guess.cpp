@@ -79,7 +79,12 @@ class GuessExplanation {
   std::string score() {
     const std::string rows = fmt::format("on {} {} rows", scorer_.rows(),
                                          subject_.has_training_set ? "training" : "test");
-    if (!subject_.task.is_classification())
+    if (subject_.task.is_multilabel)
+      return fmt::format("{:.4g} wrong labels a row {}", scorer_.metric(chosen_), rows);
+    if (subject_.task.is_segmentation())
+      return fmt::format("an error (1 less a mask's mean IoU) of {:.4g} {}",
+                         scorer_.metric(chosen_), rows);
+    if (subject_.task.is_regression())
       return fmt::format("rmse {:.4g} {}", scorer_.metric(chosen_), rows);
     return fmt::format("accuracy {:.3g} and calibrated loss {:.3g} {}", scorer_.metric(chosen_),
                        stats::mean(scorer_.costs(chosen_)), rows);
@@ -156,7 +161,7 @@ void write_labels(const StarterRequest& request, const Project& project,
                   const PreparationScorer& scorer, std::size_t chosen, ProjectDraft& draft) {
   const LabelReading& reading = scorer.labels[chosen];
   if (reading.estimates) {
-    draft.task = task_section(false);
+    draft.task = task_section(Task());
   } else if (!reading.steps.empty()) {
     draft.labels = fmt::format(
         "# A guess: the model was trained on scaled targets, so errors are in their unit.\n"

@@ -31,6 +31,25 @@ Input picked_rows(Input input) {
   return input;
 }
 
+/// Returns each row's Task::error() for a model that gives every label its commoner value, or every
+/// pixel the largest class.
+Costs errors_of_commonest(const Task& task, const DataView& view) {
+  std::vector<float> output(task.outputs, task.threshold);
+  if (task.is_multilabel) {
+    for (std::size_t i = 0; i < view.targets.size(); ++i)
+      output[i % task.outputs] += view.targets[i] - 0.5F;
+  } else {
+    const std::vector<std::size_t> areas = class_areas(task.masks, view.targets);
+    const auto largest = static_cast<std::size_t>(std::ranges::max_element(areas) - areas.begin());
+    for (std::size_t pixel = 0; pixel < task.masks.pixels() && largest > 0; ++pixel)
+      output[task.score_index(pixel, std::min(largest, task.channels() - 1))] += 1;
+  }
+  Costs errors(view.size());
+  for (std::size_t row = 0; row < view.size(); ++row)
+    errors[row] = task.error(output, view.target(row));
+  return errors;
+}
+
 std::string order_name(Names order) {
   if (order.size() > 6) {
     order.resize(5);
@@ -57,7 +76,8 @@ PreparationScorer::PreparationScorer(const StarterRequest& request, const Projec
   }
   for (DataReading& reading : readings.ways) reading.whole.stands_in = false;
   if (!task_.is_classification()) {
-    labels = usual_target_scalings(subject);
+    labels = task_.is_regression() ? usual_target_scalings(subject)
+                                   : std::vector<LabelReading>{{.name = "none"}};
     return;
   }
   // Keras' flow_from_dataframe needs a table's labels as strings, and then sorts those.
@@ -139,6 +159,7 @@ PreparationScorer::OutputsAndTargets PreparationScorer::answers(const Preparatio
 Costs PreparationScorer::costs(const Preparation& way) {
   const OutputsAndTargets given = answers(way);
   if (task_.is_classification()) return classification_costs(given.outputs, given.targets);
+  if (!task_.is_regression()) return {given.outputs.begin(), given.outputs.end()};
   // The errors are capped, so that a few wild outputs do not hide a difference in their own spread.
   const double most = 10 * stats::mean(costs_of_guessing());
   Costs errors(rows());
@@ -169,6 +190,7 @@ bool PreparationScorer::beats_guessing(const Preparation& way) {
 
 Costs PreparationScorer::costs_of_guessing() const {
   if (task_.is_classification()) return deepassay::costs_of_guessing(view_.targets, task_.classes);
+  if (!task_.is_regression()) return errors_of_commonest(task_, view_);
   Costs errors(rows());
   for (std::size_t output = 0; output < task_.outputs; ++output) {
     std::vector<double> targets;
@@ -181,6 +203,7 @@ Costs PreparationScorer::costs_of_guessing() const {
 }
 
 double PreparationScorer::metric(const Preparation& way) {
+  if (task_.is_multilabel || task_.is_segmentation()) return stats::mean(costs(way));
   OutputsAndTargets given = answers(way);
   Task task = task_;
   if (task.is_classification()) task.outputs = task.classes;

@@ -5,6 +5,7 @@
 #include "project/init/draft.hpp"
 #include "project/sections/training_section.hpp"
 #include "project/sets/labels.hpp"
+#include "project/sets/structured.hpp"
 #include "project/sets/targets.hpp"
 #include "stats/describe.hpp"
 
@@ -74,6 +75,42 @@ std::string stem_for(const SourcedArray& source) {
          "global_average_pool1d\n";
 }
 
+/// Returns the task if the labels are masks of the images: whole numbers, and not as many different
+/// ones as a picture has.
+std::optional<Task> guess_segmentation(const StarterRequest& request, const RawSet& train) {
+  constexpr std::size_t most_guessed_classes = 50;
+  if (request.task && request.task != "segmentation") return std::nullopt;
+  const Shape image = train.inputs[0].sample_shape();
+  Shape mask = train.labels.sample_shape();
+  std::erase(mask, 1);
+  const bool is_image = mask.size() == 2 && (image.size() == 2 || image.size() == 3);
+  const bool is_last = is_image && std::equal(mask.begin(), mask.end(), image.begin());
+  const bool is_first = is_image && std::equal(mask.rbegin(), mask.rend(), image.rbegin());
+  if ((is_last || is_first) && all_whole_numbers(train.labels.values)) {
+    const std::size_t classes = count_mask_classes(Setting(), train);
+    if (request.task || classes <= most_guessed_classes)
+      return Task{.outputs = classes * element_count(mask), .masks = {mask, classes, !is_last}};
+  }
+  if (!request.task) return std::nullopt;
+  throw InputError("{}: masks must hold a whole number for each pixel of an image",
+                   train.labels.source);
+}
+
+std::string pixel_model_section(Shape image, const Task& task) {
+  if (image.size() == 2) image.push_back(1);
+  return fmt::format(
+      R"(# A small model to start from. Replace it with the one that you want to test.
+model:
+  input: {}
+  layout: channels_{}
+  layers:
+    - conv2d: {{filters: 8, kernel_size: 3, padding: same, activation: relu}}
+    - conv2d: {{filters: 8, kernel_size: 3, padding: same, activation: relu}}
+    - conv2d: {{filters: {}, kernel_size: 1}}
+)",
+      to_text(image), task.masks.channels_first ? "first" : "last", task.masks.classes);
+}
+
 std::string training_section(std::size_t epochs, const Task& task) {
   return fmt::format(
       "  epochs: {}\n  batch_size: 32\n  optimizer: adam\n  learning_rate: 0.001\n  loss: {}\n",
@@ -88,8 +125,21 @@ void draft_small_model(const StarterRequest& request, const std::vector<RawSet>&
   if (train.inputs.size() > 1) throw InputError("data for several inputs need a model file");
   const SourcedArray& input = train.inputs[0];
   if (!input.texts) draft.preprocess[0].second = choose_scaling(input);
-  Task task{.outputs = train.labels.values.size() / train.rows()};
-  if (request.task != "regression") task.classes = guess_classes(sets, request.task.has_value());
+  const std::size_t epochs = std::clamp<std::size_t>(20'000 / train.rows(), 10, 100);
+  if (const std::optional<Task> task = guess_segmentation(request, train)) {
+    draft.model = pixel_model_section(input.sample_shape(), *task);
+    draft.task = task_section("segmentation") + "metric: mean_iou\n";
+    draft.training = training_section(epochs, *task);
+    return;
+  }
+  const Array& labels = train.labels.values;
+  Task task{
+      .outputs = labels.size() / train.rows(),
+      .is_multilabel = request.task ? request.task == "multilabel" : has_several_labels(labels)};
+  if (request.task == "forecast")
+    task.steps = static_cast<std::size_t>(train.labels.sample_shape()[0]);
+  if (request.task.value_or("classification") == "classification")
+    task.classes = guess_classes(sets, request.task.has_value());
   if (request.task == "classification" && task.classes == 0) {
     throw InputError(
         "{}: class labels must be words, one-hot rows or whole numbers, or a table's column "
@@ -97,11 +147,11 @@ void draft_small_model(const StarterRequest& request, const std::vector<RawSet>&
         train.labels.source);
   }
   if (task.is_classification()) task.outputs = task.classes;
-  draft.model = model_section(
-      stem_for(input), task.outputs,
-      task.is_classification() ? "activation: softmax" : scaled_to(train.labels.values));
-  draft.task = task_section(task.is_classification());
-  draft.training = training_section(std::clamp<std::size_t>(20'000 / train.rows(), 10, 100), task);
+  const char* const activation = task.is_multilabel ? "activation: sigmoid" : "activation: softmax";
+  draft.model = model_section(stem_for(input), task.outputs,
+                              task.is_regression() ? scaled_to(labels) : activation);
+  draft.task = task_section(task);
+  draft.training = training_section(epochs, task);
 }
 
 }  // namespace starter
@@ -114,7 +164,7 @@ std::string template_project() {
           "# {x: FILE, y: FILE} or {path: table.csv, label: COLUMN}.\n"
           "data:\n  train: train.npz\n  test: test.npz\n",
       .preprocess = {{"input", {"{divide: 255}"}}},
-      .task = starter::task_section(true),
+      .task = starter::task_section(Task{10, 10}),
       .training = starter::training_section(10, {10, 10})}
       .render();
 }

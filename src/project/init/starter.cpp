@@ -1,3 +1,4 @@
+#include "core/fields.hpp"
 #include "data/sources/sources.hpp"
 #include "formats/yaml.hpp"
 #include "project/init/draft.hpp"
@@ -38,10 +39,14 @@ std::string path_value(const Path& path, const Path& folder) {
       path.is_absolute() ? path : std::filesystem::absolute(path).lexically_proximate(from));
 }
 
-std::string task_section(bool classifies) {
-  return classifies ? "task: classification\nmetric: accuracy\n"
-                    : "task: regression\nmetric: rmse\n";
+std::string task_section(const Task& task) {
+  std::string value = enum_name(task.kind());
+  if (task.masks.ignored_label)
+    value = fmt::format("{{name: {}, ignore: {}}}", value, *task.masks.ignored_label);
+  return fmt::format("task: {}\nmetric: {}\n", value, usual_metric(task).name);
 }
+
+std::string task_section(std::string_view name) { return fmt::format("task: {}\n", name); }
 
 }  // namespace starter
 
@@ -74,10 +79,7 @@ StarterProject starter_project(StarterRequest request, const Path& folder) {
   const Project loaded =
       make_project(parse_yaml(project.text, "the new project"), folder, Purpose::as_data_allow);
   for (const std::string& warning : loaded.warnings) project.guesses.push_back(warning);
-  const Task& task = loaded.subject.task;
-  project.task = task.is_classification()
-                     ? fmt::format("classification into {} classes", task.classes)
-                     : "regression";
+  project.task = loaded.subject.task.summary();
   return project;
 }
 

@@ -13,6 +13,10 @@ std::optional<Metric> extension_metric(const Setting& setting, const Subject& su
     const Setting* lower = extension->entry.find("lower_is_better");
     // All instances get one seed, or a random metric's noise would look like a real difference.
     const auto compute = [extension](const MetricInput& in) {
+      if (in.task.is_segmentation())
+        extension->entry.fail(
+            "a metric in Python needs every score, and those of a segmentation are not kept; "
+            "choose a built-in metric");
       const auto width = static_cast<std::int64_t>(in.task.outputs);
       const std::vector<float>& outputs = in.outcomes.outputs;
       Message request;

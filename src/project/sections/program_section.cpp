@@ -5,6 +5,7 @@
 #include "formats/json_file.hpp"
 #include "project/program/survey.hpp"
 #include "project/sets/labels.hpp"
+#include "project/sets/structured.hpp"
 #include "project/sets/targets.hpp"
 
 namespace deepassay {
@@ -28,11 +29,30 @@ void require_program_sections(const Setting& file) {
   refuse(file, {"augment"}, "a program augments its data itself");
 }
 
+/// The hook turns a script's labels into the targets of the task that it found. So a project may
+/// only choose among the tasks whose targets are the labels themselves.
+void fill_in_task(Setting& file, const Json& found, const std::string& origin) {
+  const std::string asked = task_name(file);
+  const std::string own = found.at("task");
+  const auto has_own_targets = [](const std::string& name) {
+    return name == "multilabel" || name == "segmentation";
+  };
+  if (!asked.empty() && asked != own &&
+      (has_own_targets(own) || has_own_targets(asked) ||
+       (asked == "forecast" && own != "regression")))
+    file.at("task").fail("the labels and outputs of {} are those of a {}; remove it", origin, own);
+  const bool has_options = !asked.empty() && file.at("task").is_map();
+  if (has_options && own == "segmentation")
+    file.at("task").fail("the masks' layout and ignored label are up to the script; remove it");
+  if (asked.empty() || asked == "segmentation" || (asked == "forecast" && !has_options))
+    put(file, "task", surveyed_task(found, asked), origin);
+}
+
 void fill_in_survey(Setting& file, Program& program) {
   const Json& found = program.description;
   const std::string origin = program.name();
   put(file, "training", found.at("training"), origin);
-  if (file.find("task") == nullptr) put(file, "task", found.at("task"), origin);
+  fill_in_task(file, found, origin);
   if (file.find("classes") == nullptr && found.contains("classes"))
     put(file, "classes", found.at("classes"), origin);
   program.recorded_sets = add_recorded_sets(file, program);
@@ -60,9 +80,14 @@ std::int64_t outputs_for_labels(Setting& file, const RawSet& train) {
   const auto width = static_cast<std::int64_t>(labels.size() / labels.rows());
   if (file.find("task") == nullptr) {
     const bool has_classes = width == 1 ? all_whole_numbers(labels) : is_one_hot(labels);
-    put(file, "task", has_classes ? "classification" : "regression", file.place);
+    std::string name = has_classes ? "classification" : "regression";
+    if (has_several_labels(labels) && !asks_for_regression(file))
+      name = labels.shape().size() > 2 ? "segmentation" : "multilabel";
+    put(file, "task", name, file.place);
   }
-  if (!file.at("task").is("classification") || width > 1) return width;
+  if (task_name(file) == "segmentation")
+    return width * static_cast<std::int64_t>(count_mask_classes(file, train));
+  if (task_name(file) != "classification" || width > 1) return width;
   if (!train.class_labels.empty()) return std::ssize(train.class_labels);
   if (train.class_names.empty())
     return static_cast<std::int64_t>(count_classes(whole_labels(labels)));
@@ -167,6 +192,12 @@ void mark_ids(const Program& program, std::vector<Input>& inputs) {
     Input& input = inputs.at(index.get<std::size_t>());
     input.categorical.assign(input.sample_size(), true);
   }
+  // A table's categories and texts are recorded as their numbers in a list.
+  std::vector<bool> is_listed;
+  for (const Json& column : program.description.value("columns", Json::array()))
+    is_listed.push_back(column.contains("categories"));
+  if (std::ranges::count(is_listed, true) > 0 && is_listed.size() == inputs.at(0).sample_size())
+    inputs[0].categorical = is_listed;
 }
 
 }  // namespace deepassay

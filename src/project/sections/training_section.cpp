@@ -113,14 +113,20 @@ Weighting read_weighting(const Setting& training) {
   return weighting;
 }
 
+/// Returns how many scores the model gives for one sample, or for one pixel.
+std::size_t scores_of_one(const Task& task) {
+  return task.is_segmentation() ? task.channels() : task.outputs;
+}
+
 void check_class_settings(const Setting& training, const Recipe& recipe, const Task& task) {
+  const char* const lacked = task.is_regression() ? "classes" : "single class for each sample";
   for (const char* key : {"class_weights", "sampler", "label_smoothing"}) {
     if (training.find(key) != nullptr && !task.is_classification())
-      training.at(key).fail("regression has no classes");
+      training.at(key).fail("{} has no {}", task.noun(), lacked);
   }
   if (recipe.label_smoothing > 0 && !task.is_classification())
-    training.fail(
-        "the model file's loss smooths labels, but regression has no classes; set 'loss'");
+    training.fail("the model file's loss smooths labels, but {} has no {}; set 'loss'", task.noun(),
+                  lacked);
   const auto check = [&](const char* key, const std::vector<double>& weights) {
     if (!weights.empty() && weights.size() != task.classes)
       training.at(key).fail("it has {}, but there are {} classes",
@@ -129,9 +135,13 @@ void check_class_settings(const Setting& training, const Recipe& recipe, const T
   check("class_weights", recipe.weighting.class_weights);
   check("sampler", recipe.weighting.sampler);
   if (recipe.plateau.monitor == "val_accuracy" && !task.is_classification())
-    training.at("reduce_on_plateau").fail("regression has no accuracy; watch val_loss");
+    training.at("reduce_on_plateau")
+        .fail("{} has no accuracy{}; watch val_loss", task.noun(),
+              task.is_regression() ? "" : " in training");
   if (recipe.checkpoint.monitor == "val_accuracy" && !task.is_classification())
-    training.at("keep_best").fail("regression has no accuracy; watch val_loss");
+    training.at("keep_best")
+        .fail("{} has no accuracy{}; watch val_loss", task.noun(),
+              task.is_regression() ? "" : " in training");
 }
 
 void check_groups(const Setting& training, const Optimizer& optimizer, const Graph& graph) {
@@ -260,8 +270,9 @@ Recipe read_recipe(const Setting& training, const SavedTraining& saved) {
 }
 
 std::string usual_loss(const Task& task) {
-  if (!task.is_classification()) return "mean_squared_error";
-  return task.outputs == 1 ? "binary_crossentropy" : "sparse_categorical_crossentropy";
+  if (task.is_regression()) return "mean_squared_error";
+  return task.is_multilabel || scores_of_one(task) == 1 ? "binary_crossentropy"
+                                                        : "sparse_categorical_crossentropy";
 }
 
 void complete_recipe(const Setting& training, const Graph& graph, Task& task, Recipe& recipe,
@@ -269,14 +280,14 @@ void complete_recipe(const Setting& training, const Graph& graph, Task& task, Re
   Loss& loss = recipe.loss;
   const bool is_saved = !loss.name.empty() && training.find("loss") == nullptr;
   if (loss.name.empty()) loss.name = usual_loss(task);
-  if (task.outputs == 1 && loss.name.ends_with("categorical_crossentropy")) {
+  if (scores_of_one(task) == 1 && loss.name.ends_with("categorical_crossentropy")) {
     (is_saved ? training : training.at("loss"))
         .fail(
             "{} is always 0 for a model with one output; use binary_crossentropy, "
             "or one unit for each class",
             loss.name);
   }
-  if (loss.name == "gaze_angle" && (task.outputs != 2 || task.is_classification()))
+  if (loss.name == "gaze_angle" && (task.outputs != 2 || !task.is_regression()))
     training.fail("the loss gaze_angle needs a regression with two outputs");
   check_class_settings(training, recipe, task);
   check_groups(training, recipe.optimizer, graph);
@@ -287,9 +298,12 @@ void complete_recipe(const Setting& training, const Graph& graph, Task& task, Re
     loss.from_logits = from_logits->flag();
   }
   const bool signed_output = loss.name.ends_with("hinge") && final_function(graph) != "sigmoid";
-  if (loss.from_logits || signed_output) task.threshold = 0;
+  const bool gives_logarithms = task.is_segmentation() && loss.name == "negative_log_likelihood";
+  if (loss.from_logits || signed_output || gives_logarithms) task.threshold = 0;
   if (recipe.early_stopping.monitor == "val_accuracy" && !task.is_classification()) {
-    training.at("early_stopping").fail("regression has no accuracy; watch val_loss");
+    training.at("early_stopping")
+        .fail("{} has no accuracy{}; watch val_loss", task.noun(),
+              task.is_regression() ? "" : " in training");
   }
 }
 

@@ -96,14 +96,19 @@ std::vector<float> file_outputs(const Subject& subject, const DataView& view) {
     graph = needed_for_first_output(graph);
   }
   const Loss any{"mean_squared_error"};
-  std::vector<float> outputs =
-      engine::evaluate({graph, subject.file_weights, task, any}, view, {}).outputs;
-  if (!task.is_classification()) return outputs;
+  const Outcomes outcomes = engine::evaluate({graph, subject.file_weights, task, any}, view, {});
+  if (task.is_regression()) return outcomes.outputs;
+  if (!task.is_classification()) {
+    std::vector<float> errors(view.size());
+    for (std::size_t row = 0; row < view.size(); ++row)
+      errors[row] = static_cast<float>(outcomes.error(task, row, view.target(row)));
+    return errors;
+  }
   const std::string function = final_function(subject.graph);
   const bool are_probabilities = !is_cut && (function == "softmax" || function == "sigmoid");
   const auto log = [](float probability) { return std::log(std::max(probability, 1e-30F)); };
   std::vector<float> logits;
-  for (const float output : outputs) {
+  for (const float output : outcomes.outputs) {
     if (task.outputs == 1 && are_probabilities) logits.push_back(log(1 - output));
     if (task.outputs == 1 && !are_probabilities) logits.push_back(is_cut ? 0 : task.threshold);
     logits.push_back(are_probabilities ? log(output) : output);

@@ -11,7 +11,8 @@
 namespace deepassay {
 
 /// Returns what the file's weights give for each row of the view. For a classifier these are
-/// logits, one for each class, since probabilities round to 0 and 1.
+/// logits, one for each class, since probabilities round to 0 and 1. For several labels and for
+/// masks it is one number a row, Task::error().
 std::vector<float> file_outputs(const Subject& subject, const DataView& view);
 
 /// Returns the class with the largest logit, for each row.

@@ -67,23 +67,15 @@ std::size_t count_classes(const std::set<float>& labels) {
 
 void refuse_multi_label(const RawSet& set) {
   const Array& labels = set.labels.values;
-  const std::size_t width = labels.size() / labels.rows();
-  if (width < 2 || is_one_hot(labels)) return;
+  if (labels.size() == labels.rows()) return;
   const std::vector<float> values = labels.to_floats();
-  const float no = std::ranges::min(values);
-  if ((no != 0 && no != -1) || std::ranges::max(values) != 1 ||
-      !std::ranges::all_of(values, [&](float value) { return value == no || value == 1; }))
+  if (std::ranges::count(values, -1.0F) == 0 || std::ranges::count(values, 1.0F) == 0 ||
+      !std::ranges::all_of(values, [](float value) { return std::abs(value) == 1; }))
     return;
-  std::size_t row = 0;
-  const auto count = [&] {
-    return std::ranges::count(std::span(values).subspan(row * width, width), 1.0F);
-  };
-  while (row + 1 < labels.rows() && count() == 1) ++row;
   set.fail(
-      "{} looks like multi-label targets: {} columns of {} and 1, where row {} (from 0) is not "
-      "one-hot. Multi-label classification is not supported. Give each sample one class, or set "
+      "{} looks like multi-label targets: {} columns of -1 and 1. Write them as 0 and 1, or set "
       "'task: regression' to have the outputs judged as numbers",
-      set.labels.source, width, no, row);
+      set.labels.source, labels.size() / labels.rows());
 }
 
 bool are_numbers_out_of_order(const Names& names) {

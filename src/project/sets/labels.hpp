@@ -16,7 +16,7 @@ std::set<float> whole_labels(const Array& labels);
 /// 10, and otherwise one for each number from 0 to the largest.
 std::size_t count_classes(const std::set<float>& labels);
 
-/// Throws if a row of several yes-or-no labels has more than one yes, or none.
+/// Throws if the rows have several labels of -1 and 1, which would pass for a regression's targets.
 void refuse_multi_label(const RawSet& set);
 
 /// Returns whether the names are all numbers, but not in the order of numbers, as in "1", "10",

@@ -9,6 +9,7 @@
 #include "core/registry.hpp"
 #include "project/sections/steps.hpp"
 #include "project/sets/labels.hpp"
+#include "project/sets/structured.hpp"
 
 namespace deepassay {
 namespace {
@@ -66,9 +67,7 @@ bool separates_two_labels(const Loss& loss, const std::string& activation, const
 
 bool means_classification(const Setting& file, const std::string& activation, const Loss& loss,
                           const RawSet& train, std::size_t outputs) {
-  if (const Setting* task = file.find("task")) {
-    return task->word({"classification", "regression", "ordinal"}) == "classification";
-  }
+  if (file.find("task") != nullptr) return task_name(file) == "classification";
   if (activation.ends_with("softmax") || !train.class_names.empty()) return true;
   if (const Setting* metric = file.find("metric")) {
     const MetricType& type = *MetricChoice(*metric).type;
@@ -137,10 +136,13 @@ std::string final_function(const Graph& graph) {
 
 Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const RawSet& train) {
   const Setting& model = file.at(file.find("program") != nullptr ? "program" : "model");
+  if (std::optional<Task> structured = infer_structured_task(file, graph, train))
+    return *structured;
   const Shape output = output_shape(graph);
-  if (output.size() != 1) {
+  if (output.size() != 1 && (output.size() != 2 || task_name(file) != "regression")) {
     model.fail(
-        "its output has the shape {}, not one row of numbers; add 'flatten' before the last "
+        "its output has the shape {}, not one row of numbers, and the labels are neither masks nor "
+        "steps for it; add 'flatten' before the last "
         "dense layer, or choose another 'output'",
         to_text(output));
   }
@@ -152,8 +154,7 @@ Task infer_task(const Setting& file, const Graph& graph, const Loss& loss, const
   if (!means_classification(file, activation, loss, train, task.outputs)) {
     if (!train.class_names.empty())
       train.fail("regression needs numbers, but the labels are words");
-    if (const Setting* kind = file.find("task"); kind != nullptr && kind->is("ordinal"))
-      task.levels = find_levels(*kind, train);
+    if (task_name(file) == "ordinal") task.levels = find_levels(file.at("task"), train);
     return task;
   }
   if (task.outputs > max_classes)
@@ -190,7 +191,8 @@ void fit_loss_to_labels(const Graph& graph, const Task& task, const RawSet& trai
 }
 
 bool asks_for_regression(const Setting& file) {
-  if (const Setting* task = file.find("task")) return task->is("regression") || task->is("ordinal");
+  if (const std::string name = task_name(file); !name.empty())
+    return name == "regression" || name == "ordinal" || name == "forecast";
   const Setting* metric = file.find("metric");
   return metric != nullptr && std::ranges::any_of(metric_types(), [&](const MetricType& type) {
            return !type.tasks.empty() && type.is_for(TaskKind::regression) &&
@@ -245,6 +247,7 @@ void preprocess_targets(const Setting& steps, RawSet& set) {
 }
 
 std::vector<float> read_targets(const RawSet& set, const Task& task) {
+  if (task.is_multilabel || task.is_segmentation()) return read_structured_targets(set, task);
   std::vector<float> values = set.labels.values.to_floats();
   const std::size_t width = width_of(set.labels.values);
   if (width != task.target_width() && width != (task.is_classification() ? task.classes : 0)) {
@@ -260,8 +263,8 @@ std::vector<float> read_targets(const RawSet& set, const Task& task) {
           hot_index(std::span(values).subspan(row * width, width));
       if (!hot) {
         set.fail(
-            "{}: the label in row {} (from 0) is not one-hot, and neither multi-label nor soft "
-            "targets are supported; give each sample one class, or set 'task: regression'",
+            "{}: the label in row {} (from 0) is not one-hot, and soft targets are not supported; "
+            "give each sample one class, or set 'task' to multilabel or regression",
             set.labels.source, row);
       }
       labels.push_back(static_cast<float>(*hot));

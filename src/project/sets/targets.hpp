@@ -31,7 +31,7 @@ void fit_loss_to_labels(const Graph& graph, const Task& task, const RawSet& trai
 /// Applies the section `preprocess_targets:`.
 void preprocess_targets(const Setting& steps, RawSet& set);
 
-/// Returns class indices, from integer or one-hot labels, or else the regression targets.
+/// Returns class indices, from integer or one-hot labels, or else the targets of the other tasks.
 std::vector<float> read_targets(const RawSet& set, const Task& task);
 
 /// Returns whether every row has a single 1 among zeros.

@@ -25,6 +25,14 @@ Json describe(const Relabel& edit) {
   return json;
 }
 
+Json describe(const ReplaceLabel& edit) {
+  return {{"edit", "replace_label"},
+          {"label", edit.label},
+          {"replacement", edit.replacement ? Json(*edit.replacement) : Json()},
+          {"count", edit.count},
+          {"copies", edit.copies}};
+}
+
 Json describe(const NoiseTargets& edit) {
   return {{"edit", "noise_targets"}, {"deviation", edit.deviation}};
 }
@@ -95,6 +103,43 @@ void change(const Relabel& edit, DataView& data, Random& random) {
   for (const std::size_t position : random.sample(groups.at(edit.label), edit.count)) {
     const std::size_t other = (edit.label + 1 + random.below(edit.classes - 1)) % edit.classes;
     data.targets[position] = edit.levels.empty() ? static_cast<float>(other) : edit.levels[other];
+  }
+}
+
+/// Returns nothing for a row that has every label already, and so only loses one.
+std::optional<std::size_t> drawn_replacement(const ReplaceLabel& edit,
+                                             std::span<const float> target, Random& random) {
+  std::vector<std::size_t> others;
+  for (std::size_t label = 0; label < edit.grouping.holders.size(); ++label) {
+    if (edit.grouping.has_masks
+            ? label != edit.label && static_cast<float>(label) != edit.grouping.ignored_label
+            : target[label] == 0)
+      others.push_back(label);
+  }
+  return others.empty() ? std::nullopt : std::optional(others[random.below(others.size())]);
+}
+
+void change(const ReplaceLabel& edit, DataView& data, Random& random) {
+  std::vector<std::size_t> holding = index_range(0, data.size());
+  std::erase_if(holding, [&](std::size_t position) {
+    return !edit.grouping.labels_in(data.target(position))[edit.label];
+  });
+  for (const std::size_t position : random.sample(holding, std::min(edit.count, holding.size()))) {
+    std::vector<float> target(data.target(position).begin(), data.target(position).end());
+    const std::optional<std::size_t> other =
+        edit.replacement ? edit.replacement : drawn_replacement(edit, target, random);
+    if (!edit.grouping.has_masks) {
+      target[edit.label] = 0;
+      if (other) target[*other] = 1;
+    } else if (other) {
+      std::ranges::replace(target, static_cast<float>(edit.label), static_cast<float>(*other));
+    }
+    if (edit.copies) {
+      data.rows.push_back(data.rows[position]);
+      data.targets.insert(data.targets.end(), target.begin(), target.end());
+    } else {
+      std::ranges::copy(target, std::span(data.targets).subspan(position * target.size()).begin());
+    }
   }
 }
 

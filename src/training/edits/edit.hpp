@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -32,6 +33,18 @@ struct Relabel {
   std::size_t count = 0;
   /// See Grouping::levels.
   std::vector<float> levels;
+};
+
+/// In `count` of the rows that have a label, or a class in their mask, puts another in its place.
+struct ReplaceLabel {
+  Grouping grouping;
+  std::size_t label = 0;
+  /// By default each row gets one drawn uniformly from the labels that it lacks, or from the other
+  /// classes.
+  std::optional<std::size_t> replacement;
+  std::size_t count = 0;
+  /// Whether the changed rows are appended as copies, so that the right ones stay too.
+  bool copies = false;
 };
 
 /// Adds Gaussian noise to every target.
@@ -79,7 +92,7 @@ struct CallExtension {
   Json value;
 };
 
-using DataEdit = std::variant<DropRows, CopyRows, Relabel, NoiseTargets, NoiseInputs>;
+using DataEdit = std::variant<DropRows, CopyRows, Relabel, ReplaceLabel, NoiseTargets, NoiseInputs>;
 using Edit = std::variant<DataEdit, SetLayerField, SetRecipeField, FreezeLayers, ForgetPretraining,
                           RescaleInput, CallExtension>;
 

@@ -21,6 +21,11 @@ std::string digest_of_parts(const Subject& subject, const Variant& variant, cons
              {"graph", graph},
              {"recipe", recipe},
              {"edits", Json::array()}};
+  if (subject.task.is_multilabel) parts["multilabel"] = true;
+  if (const Masks& masks = subject.task.masks; subject.task.is_segmentation()) {
+    parts["masks"] = {masks.classes, masks.channels_first,
+                      masks.ignored_label ? Json(*masks.ignored_label) : Json()};
+  }
   if (!recipe.validation_data.empty()) {
     parts["recipe"]["validation_data"] =
         get_named(subject.sets, recipe.validation_data, "set").data->digest();
@@ -186,6 +191,9 @@ std::size_t Variant::trained_rows(const Subject& subject) const {
   std::size_t rows = recipe.trained_rows(subject.train()->rows());
   for (const DataEdit& edit : data_edits) {
     if (const auto* copy = std::get_if<CopyRows>(&edit)) rows += copy->count;
+    if (const auto* replace = std::get_if<ReplaceLabel>(&edit);
+        replace != nullptr && replace->copies)
+      rows += replace->count;
     if (const auto* drop = std::get_if<DropRows>(&edit)) {
       rows -= std::reduce(drop->counts.begin(), drop->counts.end());
     }

@@ -25,12 +25,16 @@ double distance(const Array& left, const Array& right) {
 }
 
 double output_error(const Subject& subject, const Array& expected) {
-  const std::vector<float> theirs = expected.to_floats();
+  if (expected.size() != expected.rows() * subject.task.outputs) return HUGE_VAL;
+  const DataView rows = DataView::of(subject.test(), 0, expected.rows());
+  // Outcomes keep only some of a segmentation's scores, so both sides pass through them.
+  const std::vector<float> theirs = Outcomes::of(subject.task, expected.to_floats(),
+                                                 std::vector<float>(rows.size()), rows.targets)
+                                        .outputs;
   const std::vector<float> ours =
       engine::evaluate({subject.graph, subject.file_weights, subject.task, subject.recipe.loss},
-                       DataView::of(subject.test(), 0, expected.rows()), {})
+                       rows, {})
           .outputs;
-  if (ours.size() != theirs.size()) return HUGE_VAL;
   double difference = 0;
   double size = 1;
   for (std::size_t i = 0; i < ours.size(); ++i) {

@@ -9,6 +9,7 @@
 #include "project/program/survey.hpp"
 #include "project/retraining.hpp"
 #include "project/sections/program_section.hpp"
+#include "project/sets/structured.hpp"
 #include "training/engine_copy/comparison.hpp"
 #include "training/engine_copy/replay.hpp"
 
@@ -41,7 +42,7 @@ Json engine_project(const Json& description, const Json& training, const Path& f
   const Json& capture = description.at("capture");
   Json project{{"model", (files / capture.at("model").get<std::string>()).string()},
                {"data", captured_data(description, files)},
-               {"task", description.at("task")},
+               {"task", surveyed_task(description)},
                {"training", training}};
   if (description.contains("classes")) project["classes"] = description.at("classes");
   if (capture.contains("augment"))

@@ -202,17 +202,22 @@ std::optional<Outcomes> Store::load_outcomes(const std::string& key,
                                              const std::string& evaluation) {
   const std::optional<Entry> entry = load(key + "-" + evaluation + ".outcomes");
   if (!entry) return std::nullopt;
-  return Outcomes{values_of<float>(entry->arrays.at("losses")),
-                  values_of<std::uint16_t>(entry->arrays.at("classes")),
-                  values_of<float>(entry->arrays.at("outputs")), entry->facts.at("finite")};
+  Outcomes outcomes{values_of<float>(entry->arrays.at("losses")),
+                    values_of<std::uint16_t>(entry->arrays.at("classes")),
+                    values_of<float>(entry->arrays.at("outputs")), entry->facts.at("finite")};
+  if (entry->arrays.contains("pixel_counts"))
+    outcomes.pixel_counts = values_of<std::uint32_t>(entry->arrays.at("pixel_counts"));
+  return outcomes;
 }
 
 void Store::save_outcomes(const std::string& key, const std::string& evaluation,
                           const Outcomes& outcomes) {
-  save(key + "-" + evaluation + ".outcomes", {{{"finite", outcomes.finite}},
-                                              {{"losses", row_of(outcomes.losses)},
-                                               {"classes", row_of(outcomes.classes)},
-                                               {"outputs", row_of(outcomes.outputs)}}});
+  Entry entry{{{"finite", outcomes.finite}},
+              {{"losses", row_of(outcomes.losses)},
+               {"classes", row_of(outcomes.classes)},
+               {"outputs", row_of(outcomes.outputs)}}};
+  if (!outcomes.pixel_counts.empty()) entry.arrays["pixel_counts"] = row_of(outcomes.pixel_counts);
+  save(key + "-" + evaluation + ".outcomes", entry);
 }
 
 Names Store::damaged_names() const {

@@ -80,11 +80,12 @@ double CostModel::weight_bytes() {
 }
 
 double CostModel::outcome_bytes(std::size_t first_set, bool with_outputs) const {
-  Outcomes one = Outcomes::of(subject_.task, std::vector<float>(subject_.task.outputs), {0});
+  Outcomes one = Outcomes::of(subject_.task, std::vector<float>(subject_.task.outputs), {0},
+                              std::vector<float>(subject_.task.target_width()));
   if (!with_outputs) one.compact(subject_.task);
-  const std::size_t row_bytes = std::span(one.losses).size_bytes() +
-                                std::span(one.classes).size_bytes() +
-                                std::span(one.outputs).size_bytes();
+  const std::size_t row_bytes =
+      std::span(one.losses).size_bytes() + std::span(one.classes).size_bytes() +
+      std::span(one.pixel_counts).size_bytes() + std::span(one.outputs).size_bytes();
   double bytes = on_disk(0);
   for (const NamedSet& set : std::span(subject_.sets).subspan(first_set))
     bytes += on_disk(set.data->rows() * row_bytes);

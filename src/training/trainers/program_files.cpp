@@ -79,8 +79,15 @@ Json write_inputs(const DataView& data, const Path& stem, bool as_csv) {
 std::string write_targets(const DataView& data, const Task& task, const Path& stem, bool as_csv) {
   return write_once(stem, "y", as_csv, [&] {
     if (task.is_classification()) return as_integers(data.targets);
-    return Array({static_cast<std::int64_t>(data.size()), static_cast<std::int64_t>(task.outputs)},
-                 data.targets);
+    const auto rows = static_cast<std::int64_t>(data.size());
+    const Shape table{rows, static_cast<std::int64_t>(task.target_width())};
+    if (task.is_segmentation()) {
+      Shape masks = task.masks.shape;
+      masks.insert(masks.begin(), rows);
+      return as_integers(data.targets).reshaped(masks);
+    }
+    return task.is_multilabel ? as_integers(data.targets).reshaped(table)
+                              : Array(table, data.targets);
   });
 }
 
@@ -105,8 +112,8 @@ Array read_rows(const Path& path) {
   if (is_npy(file.view())) {
     const Array array = parse_npy(file);
     if (array.rows() == 0) throw InputError("it has no rows");
-    return {{array.shape()[0], static_cast<std::int64_t>(array.size() / array.rows())},
-            array.to_floats()};
+    return array.reshaped(
+        {array.shape()[0], static_cast<std::int64_t>(array.size() / array.rows())});
   }
   std::istringstream lines(decode_text(std::string(file.view())));
   std::vector<float> values;

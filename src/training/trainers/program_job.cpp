@@ -9,8 +9,10 @@
 #include "formats/npy.hpp"
 #include "formats/npz.hpp"
 #include "project/program/launch.hpp"
+#include "project/sets/targets.hpp"
 #include "training/trainers/changed_rows.hpp"
 #include "training/trainers/program_files.hpp"
+#include "training/trainers/program_labels.hpp"
 
 namespace deepassay {
 namespace {
@@ -41,6 +43,10 @@ std::vector<float> checked_classes(const Array& predictions, const Task& task) {
                        task.classes - 1);
   }
   return classes;
+}
+
+std::vector<float> checked_targets(const Array& labels, const Task& task) {
+  return read_targets({.place = "its own set", .labels = {labels, "its labels"}}, task);
 }
 
 /// If a program gives one score for two classes, that is the score of class 1.
@@ -98,8 +104,8 @@ class ProgramJob {
     // The seed has 31 bits, so that it fits a signed integer in any language.
     Json json{
         {"seed", stream.key() >> 33U},
-        {"task", task.is_classification() ? "classification" : "regression"},
-        {"classes", task.is_classification() ? Json(task.classes) : Json()},
+        {"task", enum_name(task.kind())},
+        {"classes", task.is_regression() ? Json() : Json(task.named_classes())},
         {"sets", Json::array()},
         {"stop_after_steps", request_.stop_after_steps ? Json(*request_.stop_after_steps) : Json()},
         {"weights", request_.weights.empty() ? Json() : Json(file("start.npz"))},
@@ -207,7 +213,7 @@ class ProgramJob {
     if (const std::optional<Array> labels = read_part(set, "labels", std::nullopt)) {
       data.rows = index_range(0, labels->rows());
       data.targets = task.is_classification() ? checked_classes(*labels, task)
-                                              : checked_outputs(*labels, subject_);
+                                              : checked_targets(*labels, task);
       result.own_targets[set] = data.targets;
     }
     if (const Path path = set_file(set, "decisions"); exists(path))
@@ -215,7 +221,9 @@ class ProgramJob {
     const std::optional<Array> predictions = read_part(set, "predictions", data.size());
     std::optional<Array> scores = read_part(set, "scores", data.size());
     if (!predictions && !scores) throw InputError("it wrote neither predictions nor scores");
-    if (!task.is_classification() && predictions) scores = predictions;
+    if (task.is_multilabel || task.is_segmentation())
+      return judge_labels(subject_, data, predictions, scores);
+    if (task.is_regression() && predictions) scores = predictions;
     const std::vector<float> classes = task.is_classification() && predictions
                                            ? checked_classes(*predictions, task)
                                            : std::vector<float>();

@@ -32,6 +32,8 @@ void put(Entry& entry, const std::string& name, const Outcomes& outcomes) {
   entry.arrays[name + "/losses"] = flat(outcomes.losses);
   entry.arrays[name + "/classes"] = flat(outcomes.classes);
   entry.arrays[name + "/outputs"] = flat(outcomes.outputs);
+  if (!outcomes.pixel_counts.empty())
+    entry.arrays[name + "/pixel_counts"] = flat(outcomes.pixel_counts);
   entry.facts["finite"][name] = outcomes.finite;
 }
 
@@ -41,6 +43,10 @@ Outcomes outcomes_in(const Entry& entry, const std::string& name) {
                     .finite = entry.facts.at("finite").at(name)};
   for (const float label : entry.arrays.at(name + "/classes").to_floats())
     outcomes.classes.push_back(static_cast<std::uint16_t>(label));
+  if (const auto counts = entry.arrays.find(name + "/pixel_counts"); counts != entry.arrays.end()) {
+    for (const float count : counts->second.to_floats())
+      outcomes.pixel_counts.push_back(static_cast<std::uint32_t>(count));
+  }
   return outcomes;
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "methods/metamorphic/checks/label_learning.hpp"
 #include "methods/metamorphic/checks/preconditions.hpp"
 #include "stats/describe.hpp"
 #include "stats/distributions.hpp"
@@ -134,9 +135,15 @@ CheckAnswer check_learning(const CheckContext& context) {
   CheckAnswer answer =
       CheckAnswer::of(false, fmt::format("Training diverged: {}.",
                                          seen.divergence.value_or("the outputs are not finite")));
-  if (!seen.divergence && seen.test.finite)
-    answer = task.is_classification() ? judge_classifier(seen, context.level)
-                                      : judge_regression(seen, task.outputs, context.level);
+  if (!seen.divergence && seen.test.finite) {
+    if (task.is_classification()) {
+      answer = judge_classifier(seen, context.level);
+    } else if (task.is_regression()) {
+      answer = judge_regression(seen, task.outputs, context.level);
+    } else {
+      answer = judge_labelling(context.subject, seen, context.level);
+    }
+  }
   answer.evidence.runs =
       curves_of_runs({.runs = {{"unchanged", "0", seen.held_out_loss, seen.training_loss}}});
   return answer;

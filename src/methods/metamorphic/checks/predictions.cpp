@@ -44,7 +44,7 @@ OutputMovement movement(const CheckContext& context, std::size_t query, std::siz
   const std::vector<NamedSet> asked = queries(context);
   const std::vector<float>& before = context.trials.answer(asked[0]).outcomes.outputs;
   const std::vector<float>& after = context.trials.answer(asked[query]).outcomes.outputs;
-  const std::size_t width = context.subject.task.outputs;
+  const std::size_t width = before.size() / asked[0].data->rows();
   const auto [least, most] = std::ranges::minmax(before);
   const double tolerance = rounding * std::max(std::abs(least), std::abs(most));
   OutputMovement found{after.size() / width / stride};

@@ -158,7 +158,9 @@ CheckAnswer check_symmetry(const CheckContext& context, const std::string& relat
 Obstacle unless_from_scratch_on_images(const CheckContext& context) {
   const Subject& subject = context.subject;
   if (Obstacle obstacle = unless_trained(context)) return obstacle;
-  if (!subject.task.is_classification()) return "It is for classifiers.";
+  if (subject.task.is_segmentation())
+    return "It is for classifiers, whose labels need not move with the pixels.";
+  if (subject.task.is_regression()) return "It is for classifiers.";
   if (context.trainer.is_described && !context.trainer.has_steps)
     return "It is for neural networks.";
   if (Obstacle obstacle = unless_inputs_change(context)) return obstacle;

@@ -1,6 +1,4 @@
 // A user's relation is a change of an input that should not change its prediction.
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -26,6 +24,18 @@ struct SourceInputs {
         spaces(sample_spaces(context.subject, Subject::test_index)) {}
 };
 
+/// A segmentation is compared by how well it fits the mask of the unchanged input.
+void refuse_moves(const Setting& changes) {
+  for (const Setting& change : changes.items()) {
+    for (const char* name : {"flip_horizontal", "flip_vertical", "shift", "rotate"}) {
+      if (change.is(name) ||
+          (change.is_map() && std::ranges::count(change.entries(), name, &Setting::name) > 0))
+        change.fail(
+            "{} moves the pixels away from their mask, so it does not apply to segmentation", name);
+    }
+  }
+}
+
 class UserRelation {
  public:
   UserRelation(const Setting& setting, const CheckContext& context,
@@ -33,7 +43,8 @@ class UserRelation {
       : name_(setting.name), sources_(std::move(sources)) {
     check_keys(setting, relation_keys());
     if (const Setting* fraction = setting.find("tolerate")) tolerated_ = fraction->fraction();
-    if (!context.subject.task.is_classification()) {
+    if (context.subject.task.is_segmentation()) refuse_moves(setting.at("change"));
+    if (context.subject.task.has_error_threshold()) {
       within_ = setting.at("within").non_negative();
     } else if (const Setting* within = setting.find("within")) {
       within->fail("it is for regressions; a classifier must keep its class");
@@ -62,9 +73,7 @@ class UserRelation {
 
   std::string expected(const Task& task) const {
     return fmt::format(
-        "The change {} leaves {}{}.", quote(name_),
-        task.is_classification() ? "the predicted class the same"
-                                 : fmt::format("the outputs within {}", format_number(within_)),
+        "The change {} leaves {}{}.", quote(name_), what_stays(task),
         tolerated_ > 0 ? fmt::format(", for all but {:.3g}% of the inputs", 100 * tolerated_) : "");
   }
 
@@ -106,19 +115,27 @@ class UserRelation {
   }
 
  private:
+  std::string what_stays(const Task& task) const {
+    if (task.is_classification()) return "the predicted class the same";
+    if (task.is_multilabel) return "the predicted labels the same";
+    return fmt::format("the {} within {}", task.is_regression() ? "outputs" : "mask's mean IoU",
+                       format_number(within_));
+  }
+
   static std::vector<float> prediction(const Task& task, const Outcomes& outcomes,
                                        std::size_t row) {
-    if (task.is_classification()) return {static_cast<float>(outcomes.classes[row])};
-    const auto outputs = std::span(outcomes.outputs).subspan(row * task.outputs, task.outputs);
-    return {outputs.begin(), outputs.end()};
+    if (task.is_segmentation()) return {static_cast<float>(1 - mask_error(outcomes.overlaps(row)))};
+    if (task.is_regression()) return task.prediction(outcomes.output(row));
+    const std::size_t width = task.target_width();
+    const auto classes = std::span(outcomes.classes).subspan(row * width, width);
+    return {classes.begin(), classes.end()};
   }
 
   ViolationExample describe(const Subject& subject, const NewInput& input,
                             const std::vector<float>& source) const {
     const auto words = [&](const std::vector<float>& values) {
-      return subject.task.is_classification()
-                 ? subject.task.class_name(static_cast<std::size_t>(values[0]))
-                 : fmt::format("{:.4g}", fmt::join(values, ", "));
+      return subject.task.is_segmentation() ? fmt::format("mean IoU {:.3f}", values[0])
+                                            : subject.task.describe(values);
     };
     ViolationExample example{input.seed, words(source), words(input.prediction)};
     if (const std::optional<Picture>& picture = sources_->spaces[0].picture) {

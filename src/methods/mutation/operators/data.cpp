@@ -1,6 +1,7 @@
 // Faults in the training data.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "methods/mutation/operators/families.hpp"
 #include "methods/mutation/operators/values.hpp"
@@ -34,13 +35,57 @@ std::vector<std::size_t> groups_by_size(const OperatorContext& context) {
   return groups;
 }
 
-bool is_small(const OperatorContext& context, std::size_t size) {
-  return size > 0 && size * context.group_sizes.size() < context.rows.size();
+bool has_many_labels(const OperatorContext& context) { return !context.grouping.holders.empty(); }
+
+/// A label, or a class of pixels, is small if fewer samples have it than have the average one.
+bool is_small(const OperatorContext& context, std::size_t group) {
+  const std::size_t size = context.group_sizes[group];
+  if (!has_many_labels(context))
+    return size > 0 && size * context.group_sizes.size() < context.rows.size();
+  const std::vector<std::size_t>& holders = context.grouping.holders;
+  const std::size_t present =
+      holders.size() - static_cast<std::size_t>(std::ranges::count(holders, 0));
+  return size > 0 && group < holders.size() &&
+         holders[group] * present < std::reduce(holders.begin(), holders.end());
+}
+
+/// Returns the labels that occur, commonest first. The classes of masks go by their area, but the
+/// largest comes last, since it is usually the background.
+std::vector<std::size_t> main_labels(const OperatorContext& context) {
+  const Task& task = context.subject.task;
+  const std::vector<std::size_t> sizes =
+      task.is_multilabel ? context.grouping.holders : class_areas(task.masks, context.rows.targets);
+  std::vector<std::size_t> labels = index_range(0, sizes.size());
+  std::erase_if(labels, [&](std::size_t label) { return sizes[label] == 0; });
+  std::ranges::stable_sort(labels, std::greater<>(),
+                           [&](std::size_t label) { return sizes[label]; });
+  if (task.is_segmentation() && !labels.empty()) std::ranges::rotate(labels, labels.begin() + 1);
+  return labels;
+}
+
+MutantChange replace_label(const OperatorChoice& choice, bool copies) {
+  const OperatorContext& context = choice.context;
+  const Task& task = context.subject.task;
+  const std::vector<std::size_t> labels = main_labels(context);
+  ReplaceLabel edit{.grouping = context.grouping,
+                    .label = labels.at(0),
+                    .count = percent_of(choice, context.grouping.holders[labels.at(0)]),
+                    .copies = copies};
+  if (copies) edit.replacement = labels.at(1);
+  const std::string other = copies               ? context.grouping.describe(labels.at(1), task)
+                            : task.is_multilabel ? "another label"
+                                                 : "another class";
+  return {{edit},
+          fmt::format("{}% of the training {} with {} {} {} in its place", choice.number(),
+                      task.is_multilabel ? "samples" : "masks",
+                      context.grouping.describe(edit.label, task),
+                      copies ? "appear again with" : "have", other)};
 }
 
 MutantChange change_label(const OperatorChoice& choice) {
   const OperatorContext& context = choice.context;
   const Task& task = context.subject.task;
+  if (has_many_labels(context)) return replace_label(choice, false);
   if (context.grouping.classes == 0) {
     const std::vector<double> targets(context.rows.targets.begin(), context.rows.targets.end());
     return {{NoiseTargets{stats::population_deviation(targets) * choice.number() / 100}},
@@ -65,21 +110,22 @@ MutantChange delete_training_data(const OperatorChoice& choice) {
 
 MutantChange unbalance_train_data(const OperatorChoice& choice) {
   const OperatorContext& context = choice.context;
+  const Task& task = context.subject.task;
   DropRows edit{context.grouping};
   Names small;
   for (const std::size_t size : context.group_sizes) {
-    if (is_small(context, size)) {
-      small.push_back(context.grouping.describe(edit.counts.size(), context.subject.task));
-    }
-    edit.counts.push_back(is_small(context, size) ? percent_of(choice, size) : 0);
+    const std::size_t group = edit.counts.size();
+    if (is_small(context, group)) small.push_back(context.grouping.describe(group, task));
+    edit.counts.push_back(is_small(context, group) ? percent_of(choice, size) : 0);
   }
-  const bool classes = context.subject.task.is_classification();
-  const std::string which = small.size() <= 2 ? join_words(small, " or ")
-                                              : fmt::format("the {} rarer {}", small.size(),
-                                                            classes ? "classes" : "target ranges");
+  const char* const classes = task.is_multilabel ? "labels" : "classes";
+  const std::string which = small.size() <= 2
+                                ? join_words(small, " or ")
+                                : fmt::format("the {} rarer {}", small.size(),
+                                              task.is_regression() ? "target ranges" : classes);
   return {{edit},
           fmt::format("{}% of the training samples {} {} are missing", choice.number(),
-                      classes ? "of" : "with", which)};
+                      task.is_classification() ? "of" : "with", which)};
 }
 
 MutantChange add_noise(const OperatorChoice& choice) {
@@ -94,6 +140,7 @@ MutantChange add_noise(const OperatorChoice& choice) {
 MutantChange make_output_classes_overlap(const OperatorChoice& choice) {
   const OperatorContext& context = choice.context;
   const Task& task = context.subject.task;
+  if (has_many_labels(context)) return replace_label(choice, true);
   const std::vector<std::size_t> groups = groups_by_size(context);
   return {{CopyRows{context.grouping, groups[0], groups[1],
                     percent_of(choice, context.group_sizes[groups[0]])}},
@@ -105,10 +152,17 @@ MutantChange make_output_classes_overlap(const OperatorChoice& choice) {
 }
 
 std::string needs_small_group(const OperatorContext& context) {
-  const auto small = [&](std::size_t size) { return is_small(context, size); };
-  return std::ranges::any_of(context.group_sizes, small)
-             ? ""
-             : "no class is smaller than the mean class size";
+  std::size_t rows = 0;
+  for (std::size_t group = 0; group < context.group_sizes.size(); ++group)
+    rows += is_small(context, group) ? context.group_sizes[group] : 0;
+  if (!has_many_labels(context))
+    return rows > 0 ? "" : "no class is smaller than the mean class size";
+  const char* const noun = context.grouping.has_masks ? "class" : "label";
+  if (rows == 0) return fmt::format("no {} is in fewer samples than the others", noun);
+  // Dropping from nearly all samples would only repeat delete_training_data.
+  return rows * 10 > context.rows.size() * 9
+             ? fmt::format("nearly every sample has a rarer {}", noun)
+             : "";
 }
 
 std::string needs_numeric_input(const OperatorContext& context) {
@@ -119,7 +173,14 @@ std::string needs_numeric_input(const OperatorContext& context) {
   return "every input column is an id, a category or constant";
 }
 
+std::string needs_label(const OperatorContext& context) {
+  return has_many_labels(context) && main_labels(context).empty() ? "no training sample has a label"
+                                                                  : "";
+}
+
 std::string needs_two_groups(const OperatorContext& context) {
+  if (has_many_labels(context))
+    return main_labels(context).size() > 1 ? "" : "the training samples have fewer than two labels";
   if (context.group_sizes[groups_by_size(context)[1]] > 0) return "";
   return "all training samples fall in one class or target range";
 }
@@ -128,10 +189,13 @@ std::string needs_two_groups(const OperatorContext& context) {
 
 std::vector<Operator> data_operators() {
   std::vector<Operator> family{
-      {"change_label", "TCL",
-       "p% of the largest class get another label; for regression, all targets get noise of p% of "
-       "their deviation",
-       change_label},
+      {.name = "change_label",
+       .code = "TCL",
+       .meaning = "p% of the largest class get another label; for regression, all targets get "
+                  "noise of p% of "
+                  "their deviation",
+       .change = change_label,
+       .obstacle = needs_label},
       {.name = "delete_training_data",
        .code = "TRD",
        .meaning = "Drops p% of each class",

@@ -17,7 +17,7 @@ ValueGrid loss_grid(const OperatorContext& context) {
   ValueGrid grid{names_as_values(loss_terms(), deepcrime_losses),
                  {"mean_absolute_error", "mean_squared_error", "huber_loss",
                   "mean_squared_logarithmic_error"}};
-  if (context.subject.task.is_classification()) {
+  if (!context.subject.task.is_regression()) {
     grid.modest = {"mean_squared_error", "hinge", "poisson", "mean_absolute_error"};
   }
   return grid;
