@@ -6,8 +6,8 @@ import pytest
 import torch
 from deepassay.hook.keras import findings as keras_findings
 from deepassay.hook.places import role_in_name
-from deepassay.hook.pytorch.gradient_watch import GradientWatch
-from deepassay.hook.pytorch.loss_watch import LossWatch
+from deepassay.hook.pytorch.checks.gradient_watch import GradientWatch
+from deepassay.hook.pytorch.checks.loss_watch import LossWatch
 from deepassay.hook.pytorch.losses import ComputedLoss
 from deepassay.hook.samples import Samples
 from deepassay.hook.session import STANDS_IN

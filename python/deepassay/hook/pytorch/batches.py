@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from deepassay.arrays import to_array
+from deepassay.arrays import Array, to_array
 
 #: An object of the script's may refer to itself, or to all else.
 _DEEPEST = 6
@@ -33,6 +33,11 @@ def tensors_in(tree: Any, depth: int = 0) -> list[Any]:
     if isinstance(tree, str | int | float) or depth > _DEEPEST:
         return []
     return [tensor for part in _parts(tree).values() for tensor in tensors_in(part, depth + 1)]
+
+
+def batched_in(tree: Any) -> list[Any]:
+    """Leaves out single numbers, such as a loss or a count, which are not one for each sample."""
+    return [tensor for tensor in tensors_in(tree) if tensor.dim() > 0]
 
 
 def _rebuilt(tree: Any, supply: Iterator[Any], depth: int) -> Any:
@@ -61,8 +66,11 @@ def with_tensors(tree: Any, tensors: Sequence[Any]) -> Any:
 
 
 def row_keys(inputs: Sequence[Any]) -> list[bytes]:
+    return keys_of_rows([to_array(tensor) for tensor in inputs if tensor.dim() > 0])
+
+
+def keys_of_rows(arrays: Sequence[Array]) -> list[bytes]:
     """They tell the samples of a call apart, in any run and however far they are padded."""
-    arrays = [to_array(tensor) for tensor in inputs if tensor.dim() > 0]
     arrays = [array for array in arrays if len(array) == len(arrays[0])]
     return [
         hashlib.sha1(b"|".join(part.tobytes().rstrip(b"\0") for part in row)).hexdigest().encode()

@@ -8,6 +8,7 @@ import torch
 from torch.nn import functional
 
 from deepassay.hook.session import Fields
+from deepassay.hook.worker.network import kernel_field
 from deepassay.pytorch.naming import ACTIVATIONS, Names, owner_of
 
 _WEIGHTED = {
@@ -54,6 +55,21 @@ def initialize(weight: Any, name: str) -> None:
         init.trunc_normal_(weight, 0, deviation, -2 * deviation, 2 * deviation)
 
 
+def qualified(prefix: str, name: str, part: Any) -> str:
+    """Names a layer of one of several modules. A module that is one layer has the name "layer"."""
+    if prefix and name.partition("/")[0] == "layer" and not hasattr(part, "layer"):
+        return prefix + name.removeprefix("layer")
+    return f"{prefix}.{name}".removeprefix(".")
+
+
+def unqualified(prefix: str, name: str) -> str | None:
+    """The way back. It returns None for a name of another module."""
+    if prefix and name.partition("/")[0] == prefix:
+        return "layer" + name.removeprefix(prefix)
+    start = f"{prefix}.".removeprefix(".")
+    return name.removeprefix(start) if name.startswith(start) else None
+
+
 class LayerTrace(torch.overrides.TorchFunctionMode):
     """While it is entered, it names the layers that run, and edits activations and dropout."""
 
@@ -70,23 +86,21 @@ class LayerTrace(torch.overrides.TorchFunctionMode):
         self._modules = modules
         self._edits = edits
         self._linear = linear
-        self._owners: dict[int, str] = {}
+        self._keys: dict[int, str] = {}
         self._producers: dict[int, tuple[str, Any, int]] = {}
 
     def restart(self) -> None:
         self._names.restart()
         self._producers.clear()
-        self._owners = {
-            id(parameter): owner_of(name) for name, parameter in self.model.named_parameters()
-        }
+        self._keys = {id(parameter): name for name, parameter in self.model.named_parameters()}
 
     def __torch_function__(
         self, function: Any, types: object, args: tuple[Any, ...] = (), kwargs: Fields | None = None
     ) -> Any:
         kwargs = dict(kwargs or {})
         called = getattr(function, "__name__", "").removesuffix("_")
-        if called in _WEIGHTED and len(args) > 1 and id(args[1]) in self._owners:
-            return self._weighted(called, args[1], function(*args, **kwargs))
+        if called in _WEIGHTED and len(args) > 1 and id(args[1]) in self._keys:
+            return self._weighted(called, args, kwargs, function(*args, **kwargs))
         if called not in ACTIVATIONS and called not in DROPOUTS:
             return function(*args, **kwargs)
         path = self._paths.get(id(self._modules[-1]), "")
@@ -131,11 +145,16 @@ class LayerTrace(torch.overrides.TorchFunctionMode):
             self.applied.add(name)
         return self._edits.get(name, {}).get(field)
 
-    def _weighted(self, called: str, weight: Any, result: Any) -> Any:
-        name = self._names.unique(self._owners[id(weight)])
+    def _weighted(self, called: str, args: tuple[Any, ...], kwargs: Fields, result: Any) -> Any:
+        weight, bias = args[1], args[2] if len(args) > 2 else kwargs.get("bias")
+        owner = owner_of(self._keys[id(weight)])
+        name = self._names.unique(owner)
         self.layers[name] = {"type": _WEIGHTED[called], "fields": {}}
         if called == "embedding":
             return result
+        if name == owner:
+            keys = self._keys[id(weight)], self._keys.get(id(bias))
+            self.layers[name]["fields"]["kernel"] = kernel_field(keys[0], weight.shape, 0, keys[1])
         self._producers[id(result)] = (name, result, self._version(result))
         activation = f"{name}/activation"
         self.layers[activation] = {

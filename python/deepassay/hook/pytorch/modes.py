@@ -1,16 +1,23 @@
-"""Chooses the PyTorch adapter for what this run of the script is asked to do."""
+"""Attaches the observer, with the listeners for what this run of the script is asked to do."""
 
-from deepassay.hook.pytorch.influence import TorchInfluenceJob
-from deepassay.hook.pytorch.inspection import TorchInspection
-from deepassay.hook.pytorch.job import TorchJob
-from deepassay.hook.pytorch.probe import TorchProbe
-from deepassay.hook.pytorch.survey import TorchSurvey
+from collections.abc import Callable
+
+from deepassay.hook.pytorch.checks.influence_job import InfluenceJob
+from deepassay.hook.pytorch.checks.inspection import Inspection
+from deepassay.hook.pytorch.drivers import lightning, transformers
+from deepassay.hook.pytorch.job import Job
+from deepassay.hook.pytorch.observer import Observer
+from deepassay.hook.pytorch.probe import Probe
+from deepassay.hook.pytorch.survey import Survey
 from deepassay.hook.session import Adapter, Session
+
+_MODES: dict[str, Callable[[Observer], Adapter]] = {"probe": Probe, "survey": Survey, "job": Job}
 
 
 def attach(session: Session, _: object) -> Adapter:
+    observer = Observer(session)
+    for driver in (lightning, transformers):
+        driver.attach(observer)
     if "test_scores" in session.job:
-        return TorchInfluenceJob(session)
-    if session.inspects:
-        return TorchInspection(session)
-    return {"probe": TorchProbe, "survey": TorchSurvey, "job": TorchJob}[session.mode](session)
+        return InfluenceJob(observer)
+    return Inspection(observer) if session.inspects else _MODES[session.mode](observer)

@@ -53,10 +53,26 @@ def _is_initializing() -> bool:
     return False
 
 
-def _with_seed(draw: Callable[..., Any], seed: int) -> Any:
-    with torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(seed)
+def _device_of(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Returns the device whose generator a draw with these arguments uses."""
+    given = [value for value in [*args, *kwargs.values()] if isinstance(value, torch.Tensor)]
+    if kwargs.get("device") is not None:
+        return torch.device(kwargs["device"])
+    return given[0].device if given else torch.empty(0).device
+
+
+def _with_seed(draw: Callable[..., Any], device: Any, seed: int) -> Any:
+    if device.type in ("cpu", "meta"):
+        with torch.random.fork_rng([]):
+            torch.default_generator.manual_seed(seed)
+            return draw()
+    gpus = getattr(torch, device.type)
+    state = gpus.get_rng_state(device)
+    gpus.set_rng_state(torch.Generator(device).manual_seed(seed).get_state(), device)
+    try:
         return draw()
+    finally:
+        gpus.set_rng_state(state, device)
 
 
 class Origins:
@@ -85,7 +101,9 @@ class Origins:
         if self._is_drawing:
             return own()
         kwargs.pop("generator", None)
-        seeded = functools.partial(_with_seed, functools.partial(original, *args, **kwargs))
+        seeded = functools.partial(
+            _with_seed, functools.partial(original, *args, **kwargs), _device_of(args, kwargs)
+        )
         settings = {key: value for key, value in kwargs.items() if key != "tensor"}
         distribution = describe(*args[tensors:], **settings)
         is_parameter = any(isinstance(given, torch.nn.Parameter) for given in args[:1])

@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 
-from deepassay.hook.pytorch.adapter import Forward
-from deepassay.hook.pytorch.gradient_watch import is_sampled
+from deepassay.hook.pytorch.checks.gradient_watch import is_sampled
+from deepassay.hook.pytorch.events import Forward
 from deepassay.hook.session import CHECKED_STEPS, Fields, Session
 
 #: An optimiser's settings whose course is recorded.
@@ -18,7 +18,7 @@ def _sums(model: Any) -> list[str]:
 
 
 def _loss_settings(forward: Forward) -> list[Any]:
-    name, arguments = forward.loss or ("", {})
+    name, arguments = (forward.loss.name, forward.loss.arguments) if forward.loss else ("", {})
     return [
         name,
         *(

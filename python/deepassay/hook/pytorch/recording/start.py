@@ -13,13 +13,13 @@ from deepassay.pytorch.naming import owner_of
 class Start:
     def __init__(self, model: Any, state: State, session: Session) -> None:
         self._model = model
-        self._state = state
+        self.state = state
         #: This is the state that the same script started from with another seed.
         self._other = session.probed("before/")
         self._session = session
 
     def _is_loaded(self, name: str) -> bool:
-        values = self._state[name]
+        values = self.state[name]
         return bool(
             values.min() < values.max() and np.array_equal(values, self._other.get(name, []))
         )
@@ -44,7 +44,7 @@ class Start:
                 frozen=bool(own) and trained.isdisjoint(own),
                 pretrained=any(self._is_loaded(key) for key in own),
             )
-            layer["fields"]["parameters"] = sum(self._state[key].size for key in own)
+            layer["fields"]["parameters"] = sum(self.state[key].size for key in own)
             if own and layer["type"] != "module":
                 stem = "embeddings" if layer["type"] == "embedding" else "kernel"
                 layer["fields"].update(
@@ -61,7 +61,7 @@ class Start:
         for name, _ in self._model.named_parameters(remove_duplicate=False):
             if self._is_loaded(name):
                 continue
-            initializer = self._session.draws.initializer_of(self._state[name])
+            initializer = self._session.draws.initializer_of(self.state[name])
             if initializer is None:
                 raise UnsupportedError(f"the script's own way to draw the first values of '{name}'")
             found[name] = initializer

@@ -9,110 +9,24 @@ import functools
 import itertools
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from deepassay.arrays import Array
-from deepassay.hook.patching import Function
 from deepassay.hook.places import Place, current_place, role_by_name, role_in_name
-from deepassay.hook.pytorch.adapter import Evaluation, Forward, Pass
-from deepassay.hook.pytorch.batches import row_keys, tensors_in, with_tensors
-from deepassay.hook.pytorch.data import Feed
-from deepassay.hook.pytorch.job import TorchJob
+from deepassay.hook.pytorch.batches import keys_of_rows, row_keys
+from deepassay.hook.pytorch.events import Evaluation, Forward, Listener, Pass
+from deepassay.hook.pytorch.feeds import Feed
 from deepassay.hook.pytorch.model import fingerprint
+from deepassay.hook.pytorch.observer import Observer
 from deepassay.hook.samples import Samples
-from deepassay.hook.session import STANDS_IN, Fields, Session
+from deepassay.hook.session import STANDS_IN, Fields
 
 #: The runs go on for this many epochs more than the survey's, in case that one stopped early.
 _EXTRA_EPOCHS = 2
 _STOP = "when training stops"
-
-
-class TorchInfluenceJob(TorchJob):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._wanted = session.job["test_scores"]
-        with np.load(self._wanted["rows"]) as rows:
-            self._row_of = {bytes(key): row for row, key in enumerate(rows["keys"])}
-            self._targets = rows["targets"]
-        #: Maps the fingerprint of the weights to the step that left them.
-        self._ages: dict[tuple[float, ...], int] = {}
-        self._seen: Fields = {"rates": [], "losses": [], "copies": [], "looks": []}
-        # A checkpoint is made by state_dict(), or by pickling or copying the module.
-        for name in ("state_dict", "__getstate__"):
-            if name in vars(torch.nn.Module):
-                self.patches.wrap(torch.nn.Module, name, self._copy)
-
-    def _age_of(self, model: Any) -> int:
-        return self._ages.get(fingerprint(model), self.steps)
-
-    def _copy(self, original: Function, module: Any, *args: Any, **kwargs: Any) -> Any:
-        if module is self._model and self.steps > 0:
-            self._seen["copies"].append([self.steps, self._age_of(module), current_place()])
-        return original(module, *args, **kwargs)
-
-    def before_batch(self, over: Pass) -> None:
-        if over.steps > 0 and self._wanted["is_brief"]:
-            raise StopIteration
-
-    def call_model(
-        self, original: Function, model: Any, args: tuple[Any, ...], kwargs: Fields
-    ) -> Any:
-        output = super().call_model(original, model, args, kwargs)
-        is_of_training = self.current is not None and self._is_training_loader(self.current.loader)
-        if self.steps == 0 or (is_of_training and model.training and torch.is_grad_enabled()):
-            return output
-        keys = row_keys(tensors_in((args, kwargs)))
-        if not keys or any(key not in self._row_of for key in keys):
-            return output
-        age = self._age_of(model)
-        if self._seen["looks"][-1:] != [[self.steps, age]]:
-            self._seen["looks"].append([self.steps, age])
-        progress = min(1, (age - 1) / self._wanted["steps"])
-        real, *others = tensors_in(output)
-        made = self._outputs(
-            np.array([self._row_of[key] for key in keys]),
-            1 - progress if self._wanted["improve"] else progress,
-            real.detach().reshape(len(keys), -1),
-        )
-        return with_tensors(output, [torch.tensor(made).to(real).reshape(real.shape), *others])
-
-    def _outputs(self, rows: Array, error: float, real: Any) -> Array:
-        """Makes up outputs like the real ones, with the wrong class for the fraction `error`."""
-        task, targets, width = self.session.task, self._targets[rows], real.shape[1]
-        if task.name == "regression":
-            values = targets + 2 * error * (self._targets.std(0) + 1e-3)
-            return np.asarray(
-                np.arctanh(2 * values.clip(0.01, 0.99) - 1) * 2 if task.has_logits else values
-            )
-        classes = max(2, width)
-        chosen = (targets + (rows < error * len(self._targets))) % classes
-        probabilities = np.where(np.arange(classes) == chosen[:, None], 0.9, 0.1 / (classes - 1))
-        if width > 1:
-            is_distribution = real.min() >= 0 and (real.float().sum(1) - 1).abs().max() < 0.02
-            return probabilities if is_distribution else np.log(probabilities)
-        training = self.session.surveyed["training"]
-        scores = 4 * probabilities[:, 1] - 2 if training["from_logits"] else probabilities[:, 1]
-        return np.asarray(scores * task.scale + task.offset)
-
-    def take_step(self, step: Function, optimizer: Any) -> Any:
-        if self.steps >= self._wanted["steps"]:
-            self._end(None)
-        self._seen["rates"].append([float(group["lr"]) for group in optimizer.param_groups])
-        self._seen["losses"].append(self.loss_value)
-        return super().take_step(step, optimizer)
-
-    def after_step(self) -> None:
-        self._ages[fingerprint(self._model)] = self.steps
-
-    def conclude(self) -> NoReturn:
-        self._end(self._age_of(self._model))
-
-    def _end(self, final_age: int | None) -> NoReturn:
-        self.session.result = {**self._seen, "final_age": final_age}
-        self.session.write_result()
 
 
 def _first_difference(one: Sequence[Any], other: Sequence[Any]) -> list[Any] | None:
@@ -149,11 +63,13 @@ class _Look(NamedTuple):
     rows: int
 
 
-class TestSetWatch:
+class TestSetWatch(Listener):
     """The survey's side: it notes when the script looks at which data."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, observer: Observer) -> None:
+        self._observer, self._session = observer, observer.session
+        #: A step that accumulates gradients takes several batches.
+        self._step_batches = 1
         self._looks: list[_Look] = []
         self._places: dict[bytes, Place | None] = {}
         #: The rows and the batch of each call in the latest pass that has taken no step.
@@ -163,11 +79,27 @@ class TestSetWatch:
         self._role = ""
         self._evaluated: set[bytes] = set()
 
-    def called(self, forward: Forward, over: Pass | None, steps: int) -> None:
-        is_training = over is not None and over.steps > 0 and torch.is_grad_enabled()
-        if steps == 0 or (is_training and forward.model.training):
+    def stepped(self) -> None:
+        if self._observer.steps == 1 and self._observer.epochs:
+            over = self._observer.epochs[0]
+            self._step_batches = over.fetched - len(over.waiting)
+
+    def model_called(self, forward: Forward) -> None:
+        over, steps = forward.over, self._observer.steps
+        if steps == 0 or not self._observer.network.starts_with(forward):
             return
-        if not (keys := row_keys(forward.inputs())):
+        network = self._observer.network
+        # Without a loader, only the line tells a step's call from a look at other data.
+        if (
+            not network.has_loader
+            and forward.place == network.forwards[0].place
+            and forward.has_gradients
+        ):
+            return
+        is_training = over is not None and over.steps > 0 and torch.is_grad_enabled()
+        if is_training and forward.model.training:
+            return
+        if not (keys := row_keys(network.inputs_of(forward))):
             return
         self._looks.append(_Look(steps, fingerprint(forward.model), keys[0], len(keys)))
         self._places.setdefault(keys[0], current_place())
@@ -176,19 +108,24 @@ class TestSetWatch:
             self._pass[1].append((keys, forward.batch))
 
     def evaluated(self, evaluation: Evaluation) -> None:
-        if evaluation.labels:
-            inputs = evaluation.forward.inputs()
-            self._test = [(row_keys(inputs), [])]
-            self._role = role_by_name(inputs) or role_in_name(evaluation.labels[0])
+        if evaluation.loader is None:
+            self._test = [(keys_of_rows(part.x), []) for part in evaluation.parts]
+            named = role_by_name(evaluation.forward.tensors())
+            self._role = named or role_in_name(evaluation.label_variable)
         else:
             self._test = self._pass[1]
             self._role = role_by_name([evaluation.loader, evaluation.loader.dataset])
+        self._role = self._role or evaluation.role
         self._evaluated.update(key for keys, _ in self._test[:1] for key in keys[:1])
 
     def judge(
-        self, sets: dict[str, Samples], target: Feed, epochs: Sequence[Pass], stop: Place | None
+        self,
+        sets: dict[str, Samples],
+        feeds: Sequence[Feed],
+        epochs: Sequence[int],
+        stop: Place | None,
     ) -> None:
-        """`stop` is where the loop can end early."""
+        """`epochs` has the steps of each epoch, and `stop` is where the loop can end early."""
         session = self._session
         keys = [key for part, _ in self._test for key in part]
         if "test" not in sets or not keys or session.surveyed["test_varies"]:
@@ -198,17 +135,18 @@ class TestSetWatch:
             return
         known = set(keys)
         looks = [look for look in self._looks if look.first_row in known]
-        ends = list(itertools.accumulate(epoch.steps for epoch in epochs))
+        ends = list(itertools.accumulate(epochs))
         states = {(look.step, look.weights) for look in looks}
         if len(states) == 1 and looks[0].step == ends[-1] and not (stop and len(epochs) == 1):
             session.watched("test_data")
             return
+        # The scores of a replayed model are no module's output, so we cannot make them up.
+        if self._observer.network.is_replayed():
+            return
         # A loop that evaluates every so many steps would not do so in epochs of one step.
         steps = {look.step for look in looks}
-        is_brief = steps <= set(ends)
-        run = functools.partial(
-            self._run, keys, self._targets(sets["test"], target), ends, is_brief
-        )
+        is_brief = steps <= set(ends) and self._observer.network.has_loader
+        run = functools.partial(self._run, keys, self._targets(sets["test"], feeds), ends, is_brief)
         if (runs := run()) is None:
             return
         decision = _decision(*runs)
@@ -232,11 +170,11 @@ class TestSetWatch:
         elif not decision and len({step for step, _ in runs[0]["looks"]}) >= len(steps):
             session.watched("test_data")
 
-    def _targets(self, test: Samples, target: Feed) -> Array:
+    def _targets(self, test: Samples, feeds: Sequence[Feed]) -> Array:
         """Returns the targets in the keys' order, which is not `test`'s if the loader shuffles."""
         if not self._test[0][1]:
             return test.y
-        labels = np.concatenate([target.of(batch) for _, batch in self._test])
+        labels = np.concatenate([feeds[-1].of(batch) for _, batch in self._test])
         return self._session.task.targets_of(labels)
 
     def _run(
@@ -246,8 +184,12 @@ class TestSetWatch:
             return None
         rows = self._session.folder.with_name("test_rows.npz")
         np.savez(rows, keys=keys, targets=targets)
-        steps = (len(ends) + _EXTRA_EPOCHS) * (1 if is_brief else ends[0])
-        wanted = {"rows": str(rows), "steps": steps, "is_brief": is_brief}
+        observer = self._observer
+        # A loop that fetches ahead still has a batch when its pass is cut.
+        is_ahead = is_brief and observer.trainer is None and observer.epochs[0].is_prefetched
+        steps = (len(ends) + _EXTRA_EPOCHS) * (min(1 + is_ahead, ends[0]) if is_brief else ends[0])
+        batches = self._step_batches if is_brief else None
+        wanted = {"rows": str(rows), "steps": steps, "brief_batches": batches}
         better = self._session.run_job({"test_scores": {**wanted, "improve": True}})
         if not better or "looks" not in better:
             return None

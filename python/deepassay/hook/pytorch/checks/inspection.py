@@ -8,9 +8,10 @@ import torch
 from deepassay.arrays import to_array
 from deepassay.hook.gradients import PENALTY_SCALES, GradientLog, rescaling_before
 from deepassay.hook.patching import Function
-from deepassay.hook.pytorch.batches import tensors_in
-from deepassay.hook.pytorch.job import TorchJob
-from deepassay.hook.session import Fields, Session
+from deepassay.hook.pytorch.batches import batched_in, tensors_in
+from deepassay.hook.pytorch.job import Job
+from deepassay.hook.pytorch.observer import Observer
+from deepassay.hook.session import Fields
 
 
 def _gain_without_weights(module: Any, x: Any) -> float:
@@ -29,78 +30,89 @@ def _gain_without_weights(module: Any, x: Any) -> float:
     return float((output * positive).sum() / positive.square().sum().clamp(min=1e-30))
 
 
-class TorchInspection(TorchJob):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
+class Inspection(Job):
+    def __init__(self, observer: Observer) -> None:
+        super().__init__(observer)
         self._log = GradientLog()
         #: Modules made of others that keep their input's shape, with a few rows of that input.
-        self._blocks: dict[str, Any] = {}
+        self._blocks: dict[int, Any] = {}
 
-    def call_model(
-        self, original: Function, model: Any, args: tuple[Any, ...], kwargs: Fields
-    ) -> Any:
-        if self.steps >= len(PENALTY_SCALES) or not torch.is_grad_enabled():
-            return super().call_model(original, model, args, kwargs)
-        if self._model is None and len(self.models) > self._hook["model"]:
-            self._prepare(model, args, kwargs, original)
-        if model is not self._model:
-            return super().call_model(original, model, args, kwargs)
-        watches = [self._watch(name, module) for name, module in model.named_modules() if name]
-        output = super().call_model(original, model, args, kwargs)
+    def _measures_penalty(self) -> bool:
+        return self.observer.steps < len(PENALTY_SCALES) and torch.is_grad_enabled()
+
+    def around_model(self, call: Function, model: Any, args: Any, kwargs: Fields) -> Any:
+        if not self._measures_penalty():
+            return call(args, kwargs)
+        watches = [self._watch(module) for module in model.modules() if module is not model]
+        output = call(args, kwargs)
         for watch in watches:
             watch.remove()
-        # A single number among the outputs is a penalty that the model adds up itself.
-        for tensor in tensors_in(output):
-            if tensor.requires_grad and tensor.dim() > 0:
+        # A single number among the outputs is a penalty or a loss that the model adds up itself.
+        for tensor in batched_in(output):
+            if tensor.requires_grad:
                 tensor.register_hook(torch.zeros_like)
         return output
 
-    def _watch(self, name: str, module: Any) -> Any:
+    def around_loss(self, compute: Function, name: str, arguments: Fields) -> Any:
+        result = compute(arguments)
+        is_of_labels = name == self.session.surveyed["hook"]["loss"]
+        if self._measures_penalty() and is_of_labels and result.requires_grad:
+            result.register_hook(torch.zeros_like)
+        return result
+
+    def _watch(self, module: Any) -> Any:
         def note(_: object, args: tuple[Any, ...], kwargs: Fields, output: Any) -> None:
             is_block = any(
                 next(child.parameters(), None) is not None for child in module.children()
             )
             is_plain = len(args) == 1 and not kwargs and isinstance(args[0], torch.Tensor)
             if is_block and is_plain and getattr(output, "shape", None) == args[0].shape:
-                self._blocks[name] = args[0].detach()[:4].clone()
+                self._blocks[id(module)] = args[0].detach()[:4].clone()
 
         return module.register_forward_hook(note, with_kwargs=True)
 
-    def take_step(self, step: Function, optimizer: Any) -> Any:
+    def around_step(self, step: Function, optimizer: Any) -> Any:
+        observer, model = self.observer, self.observer.network.module
+        # Of several optimisers, the first stands for all.
+        if not observer.propagated:
+            return step() if observer.steps > len(PENALTY_SCALES) else None
         decays = {
             id(parameter): float(group.get("weight_decay", 0))
-            for group in optimizer.param_groups
+            for each in observer.optimizers
+            for group in each.param_groups
             for parameter in group["params"]
         }
-        for name, parameter in self._model.named_parameters():
+        for name, parameter in model.named_parameters():
             is_trained = parameter.requires_grad and id(parameter) in decays
-            if self.steps == 0:
+            if observer.steps == 0:
                 self._log.add(
                     name, parameter.numel(), is_trained, 1 if parameter.dim() > 2 else None
                 )
             if is_trained and parameter.grad is not None:
                 weights, gradient = to_array(parameter), to_array(parameter.grad.to_dense())
-                self._log.record(self.steps, name, weights, gradient, decays[id(parameter)])
-        if self.steps >= len(PENALTY_SCALES):
+                self._log.record(observer.steps, name, weights, gradient, decays[id(parameter)])
+        if observer.steps >= len(PENALTY_SCALES):
             return step()
         # Between the steps, since a script may compute its penalty before it calls the model.
-        for parameter in self._model.parameters():
-            parameter.data.mul_(rescaling_before(self.steps + 1))
+        for parameter in model.parameters():
+            parameter.data.mul_(rescaling_before(observer.steps + 1))
         return None
 
     def conclude(self) -> NoReturn:
-        self.patches.undo()
-        modules = dict(self._model.named_modules())
-        gains = {
-            name: _gain_without_weights(modules[name], x)
-            for name, x in self._blocks.items()
-            if self.session.job.get("blocks") and x.is_floating_point()
-        }
+        model = self.observer.network.module
+        with self.observer.paused():
+            gains = {
+                name: _gain_without_weights(module, x)
+                for name, module in model.named_modules()
+                if (x := self._blocks.get(id(module))) is not None
+                and self.session.job.get("blocks")
+                and x.is_floating_point()
+            }
         self.session.result["inspection"] = {
             "parameters": self._log.describe(),
             "other_values": sum(
                 int(np.prod(buffer.shape))
-                for buffer in self._model.buffers()
+                for buffer in model.buffers()
                 if buffer.is_floating_point()
             ),
             "blocks": gains,

@@ -1,0 +1,1 @@
+"""Describes a script's training so that our engine can repeat it."""

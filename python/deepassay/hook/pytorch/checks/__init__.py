@@ -1,0 +1,1 @@
+"""Listeners that look for faults in a script's training."""

@@ -1,0 +1,1 @@
+"""Listeners that apply a job's edits to the script's training."""

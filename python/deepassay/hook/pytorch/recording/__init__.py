@@ -1,0 +1,1 @@
+"""Listeners that describe what a script trains."""
