@@ -262,7 +262,9 @@ Gallery gallery_of(const Names& classes, const std::vector<SynthesisExample>& ex
   for (const SynthesisExample& example : examples) {
     gallery.items.push_back(
         {{{example.seed_png, "The seed"}, {example.png, "The new input"}},
-         Text(fmt::format("{}, predicted {}", shown(example.target), shown(example.prediction)),
+         Text(example.description ? *example.description
+                                  : fmt::format("{}, predicted {}", shown(example.target),
+                                                shown(example.prediction)),
               example.fails ? Style::bad : Style::plain),
          fmt::format("from row {}", example.seed_row)});
   }

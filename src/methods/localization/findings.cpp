@@ -18,6 +18,7 @@ std::string LocalizationResult::headline() const {
   const SuspectList& first = confusions == 0 ? asked : related[0];
   const std::string inputs = count_of(first.failing, "input");
   if (!first.focus.label || !first.focus.predicted) {
+    if (!settings.threshold) return "The model gets a label wrong on " + inputs;
     return fmt::format("The model errs by more than {} on {}",
                        report::format_metric(settings.threshold), inputs);
   }

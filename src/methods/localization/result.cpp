@@ -23,7 +23,7 @@ void Silencing::declare(Fields& fields) {
 }
 
 void SynthesisScore::declare(Fields& fields) {
-  fields("predictions", predictions, "The class or the outputs for each synthesised input");
+  fields("predictions", predictions, "The class, the outputs or a mask's error for each new input");
   fields("failures", failures, "How many of them fail");
   fields("hits", hits, "For a confusion, how many are taken for its wrong class");
   fields("loss", loss, "Their mean loss");
@@ -38,6 +38,8 @@ void SynthesisExample::declare(Fields& fields) {
   fields("fails", fails, "Whether it fails");
   fields("seed_png", seed_png, "The seed's picture, in base 64");
   fields("png", png, "Its own picture");
+  fields.added("description", description,
+               "For several labels or a mask: what went wrong, in words");
 }
 
 void SynthesisSummary::declare(Fields& fields) {

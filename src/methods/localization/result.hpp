@@ -63,6 +63,7 @@ struct SynthesisExample {
   bool fails = false;
   std::string seed_png;
   std::string png;
+  std::optional<std::string> description;
 
   void declare(Fields& fields);
 };

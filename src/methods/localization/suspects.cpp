@@ -105,6 +105,10 @@ SynthesisScore score_synthesis(const NeuronAnalysis& analysis, const Focus& focu
   for (std::size_t i = 0; i < synthesis.inputs.size(); ++i) {
     if (analysis.evaluator.task().is_classification()) {
       score.predictions.emplace_back(synthesis.judgements[i].predicted);
+    } else if (analysis.evaluator.task().is_segmentation()) {
+      // Whole masks would outweigh the rest of the result, so each is given by its error.
+      score.predictions.emplace_back(
+          std::vector{static_cast<float>(synthesis.judgements[i].error)});
     } else {
       score.predictions.emplace_back(synthesis.inputs[i].prediction);
     }
@@ -127,6 +131,12 @@ std::vector<SynthesisExample> examples_of(const NeuronAnalysis& analysis, const 
                         stored.judgements[at].fails,
                         thumbnail(*picture, stored_samples(images, {&made.seed, 1})),
                         thumbnail(*picture, made.samples[0])});
+    const Task& task = analysis.evaluator.task();
+    if (task.is_classification() || task.is_regression()) continue;
+    SynthesisExample& example = examples.back();
+    example.description =
+        describe_failure(task, target, made.prediction, stored.judgements[at].error);
+    if (task.is_segmentation()) example.target = example.prediction = {};
   }
   return examples;
 }

@@ -34,7 +34,7 @@ report::Document RepairResult::document() const {
       "These failures were made for the old weights. Run 'deepassay generate' on the repaired "
       "model to see what is left.");
   if (settings.threshold) {
-    page.say(fmt::format("An input passes if no output errs by more than {}.",
+    page.say(fmt::format("An input passes if its error is at most {}.",
                          format_metric(settings.threshold)));
   }
   if (regressed) page.say("Lower --learning-rate or --share, or repair only some --layers.");

@@ -29,12 +29,12 @@ Breeder::Breeder(const generation::MappedModel& mapped, Models originals)
 std::vector<Breeder::Climber> Breeder::judge(std::span<const GenomePtr> genomes,
                                              const Models& mutants) const {
   std::vector<std::size_t> rows;
-  std::vector<float> samples;
+  std::vector<const generation::Genome*> made;
   for (const GenomePtr& genome : genomes) {
     rows.push_back(genome->seed);
-    std::ranges::copy(mapped_.domain().sample(*genome), std::back_inserter(samples));
+    made.push_back(genome.get());
   }
-  const engine::Batch batch = mapped_.batch(rows, samples);
+  const engine::Batch batch = mapped_.measured.batch(made);
   const auto probabilities = [&](const Models& models, double sign) {
     std::vector<double> sums(genomes.size());
     for (const std::shared_ptr<const Model>& model : models) {

@@ -18,18 +18,22 @@ constexpr std::size_t most_seen_instances = 5;
 LabelledSet set_of(const generation::MeasuredSet& measured,
                    const std::vector<generation::GenomePtr>& genomes) {
   std::vector<std::size_t> seeds;
-  std::vector<float> samples;
+  std::vector<std::vector<float>> samples(measured.spaces.size());
   Names texts;
   for (const generation::GenomePtr& genome : genomes) {
     seeds.push_back(genome->seed);
-    std::ranges::copy(measured.domain->sample(*genome), std::back_inserter(samples));
+    const std::vector<std::vector<float>> own = measured.inputs_of(*genome);
+    for (std::size_t i = 0; i < own.size(); ++i)
+      std::ranges::copy(own[i], std::back_inserter(samples[i]));
     if (const std::optional<std::string> text = measured.domain->text(*genome))
       texts.push_back(*text);
   }
   LabelledSet set = LabelledSet::of(measured.context.project, measured.context.settings.set, seeds);
   std::vector<Input> inputs = set.data->inputs();
-  inputs[0].values = measured.spaces[0].to_array(samples);
-  inputs[0].picked.clear();
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    inputs[i].values = measured.spaces[i].to_array(samples[i]);
+    inputs[i].picked.clear();
+  }
   set.data = std::make_shared<Dataset>(std::move(inputs), set.data->targets());
   set.texts = std::move(texts);
   return set;

@@ -16,7 +16,7 @@ constexpr std::size_t most_for_a_mutant = 100;
 /// The originals count as right on an input if 7 in 10 do, or if their error is no larger than
 /// on 9 in 10 of the inputs.
 double floor_for(const Task& task, const InputScores& originals) {
-  if (task.is_classification()) return 0.7;
+  if (!task.has_error_threshold()) return 0.7;
   std::vector<double> means(originals[0].size());
   for (const std::vector<double>& instance : originals) {
     for (std::size_t i = 0; i < means.size(); ++i)
@@ -86,7 +86,7 @@ std::vector<PickedInput> choose_inputs(const mutation::Plan& plan, Runner& runne
   // times.
   const SelectionGoal goal{
       std::min(3.5, 2.6 * stats::critical_effect(plan.kill_rule(), count, count)),
-      choice.most_inputs, plan.subject().task.is_classification() ? 1.0 : 0.0};
+      choice.most_inputs, plan.subject().task.has_error_threshold() ? 0.0 : 1.0};
   std::vector<PickedInput> picks = pick_inputs(records[0], std::span(records).subspan(1), goal);
   for (PickedInput& pick : picks) pick.candidate = shortlist[pick.candidate];
   return picks;

@@ -48,7 +48,7 @@ InputScores ExtraSetEvaluator::input_scores(const std::vector<Instance>& instanc
   InputScores all;
   for (const Instance& instance : instances) {
     all.push_back(mutation::input_outcomes(subject_, {.source = first_set_ + set}, instance));
-    if (subject_.task.is_classification()) continue;
+    if (!subject_.task.has_error_threshold()) continue;
     for (double& error : all.back()) error = -error;
   }
   return all;

@@ -6,6 +6,7 @@
 #include "data/derived_sets.hpp"
 #include "formats/csv_output.hpp"
 #include "formats/npz.hpp"
+#include "project/presentation.hpp"
 
 namespace deepassay::strengthening {
 
@@ -14,9 +15,9 @@ LabelledSet LabelledSet::of(const Project& project, std::size_t set,
   const RawSet& raw = project.stored_sets[set];
   LabelledSet made{rows_of(*project.subject.sets[set].data, rows), raw.labels.values.select(rows),
                    std::move(rows)};
-  if (!raw.inputs[0].texts) return made;
-  for (const std::size_t row : made.rows)
-    made.texts.push_back(raw.inputs[0].texts->at(raw.picked.empty() ? row : raw.picked[row]));
+  if (const std::optional<Names> texts = texts_of(project, set)) {
+    for (const std::size_t row : made.rows) made.texts.push_back(texts->at(row));
+  }
   return made;
 }
 
@@ -32,8 +33,7 @@ LabelledSet LabelledSet::select(const std::vector<std::size_t>& positions) const
 std::string LabelledSet::label(const Task& task, std::size_t position) const {
   const auto target =
       std::span(data->targets()).subspan(position * task.target_width(), task.target_width());
-  return task.is_classification() ? task.class_name(static_cast<std::size_t>(target[0]))
-                                  : fmt::format("{}", fmt::join(target, " "));
+  return task.is_regression() ? fmt::format("{}", fmt::join(target, " ")) : task.describe(target);
 }
 
 Path LabelledSet::save(const Task& task, const Path& stem) const {
@@ -43,7 +43,7 @@ Path LabelledSet::save(const Task& task, const Path& stem) const {
   std::string table = texts.empty() ? "source_row,label\n" : "source_row,label,text\n";
   for (std::size_t i = 0; i < rows.size(); ++i) {
     table += fmt::format("{},{}{}\n", rows[i],
-                         task.is_classification() ? csv_text(label(task, i)) : label(task, i),
+                         task.is_regression() ? label(task, i) : csv_text(label(task, i)),
                          texts.empty() ? "" : "," + csv_text(texts[i]));
   }
   const std::string name = free_stem(stem, {".npz", ".csv"}).string();
