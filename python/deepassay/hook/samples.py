@@ -206,6 +206,14 @@ class Selection:
             edited[index] = cast if cast.dtype.kind == "f" or np.array_equal(cast, new) else new
         return [self.noised(edited[0], self.rows[positions]), *edited[1:]]
 
+    def refer_to_whole_set(self, trained: Array) -> None:
+        """Our training set is only the rows `trained` of the script's, as the rest are held out."""
+        self.rows = trained[self.rows]
+        for noise in self._noises:
+            is_noised = np.zeros(trained[-1] + 1, noise["rows"].dtype)
+            is_noised[trained] = noise["rows"]
+            noise["rows"] = is_noised
+
     def noised(self, x: Array, rows: Array, scale: float = 1) -> Array:
         """`x` is the first input of these rows, which the model gets times `scale`."""
         for noise in self._noises:

@@ -15,6 +15,7 @@ from typing import Any, NoReturn, Protocol
 import numpy as np
 
 from deepassay.arrays import Array
+from deepassay.hook import holdout
 from deepassay.hook.draws import Draws
 from deepassay.hook.files import FileWatch
 from deepassay.hook.marks.state import Marks
@@ -149,6 +150,8 @@ class Session:
         self.marks = Marks(self.surveyed.get("adapter") == "marks" or job.get("only_marks", False))
         #: The model whose training an adapter follows, to compare with the one that is marked.
         self.followed_model: Any = None
+        if job.get("holds_out") and self.selection is not None:
+            self.selection.refer_to_whole_set(np.load(self.folder / "trained_rows.npy"))
         self.task = Task(**self.surveyed.get("targets", {"name": ""}))
         self.sources = Sources(is_survey=self.mode == "survey")
         self.draws = Draws(self.seed, self.probed_calls("weights"), remembers=self.mode != "job")
@@ -292,23 +295,9 @@ class Session:
         recorded = {_hash_in_any_order(samples.x[0]) for samples in sets.values()}
         others = [rows for key, rows in self._evaluated.items() if key not in recorded]
         self.surveyed["held_out_rows"] = max([self.surveyed.get("held_out_rows", 0), *others])
-        self.surveyed["sets"] = {}
-        is_uneven = differ_in_length(list(sets.values()))
-        sets = padded_alike(sets) if is_uneven else sets
-        for name, samples in sets.items():
-            if sum(part.nbytes for part in samples.x) > _LARGEST_SET_BYTES:
-                self.refuse(f"its set '{name}' is over the limit of 4 GB; try a part of the data")
-            files: Fields = {
-                "x": [f"{name}.x{i}.npy" for i in range(len(samples.x))],
-                "y": f"{name}.y.npy",
-            }
-            for file, array in zip([*files["x"], files["y"]], [*samples.x, samples.y], strict=True):
-                np.save(self.folder / file, np.ascontiguousarray(array), allow_pickle=False)
-            if is_uneven:
-                files["layout"] = f"{name}.layout.npy"
-                np.save(self.folder / files["layout"], samples.shapes())
-            self.surveyed["sets"][name] = {**files, "rows": len(samples)}
-        self.surveyed["presentation"] = self.sources.describe(sets, self.surveyed, self.folder)
+        self.surveyed.update(self._save_sets(sets, ""))
+        if "test" not in sets and "data" in self.surveyed["adjustable"]:
+            self._hold_out(sets["train"])
         modules = [sys.modules[name] for name in frameworks]
         versions = {module.__name__: str(module.__version__) for module in modules}
         places = [Path(str(module.__file__)).parents[1] for module in modules]
@@ -327,6 +316,35 @@ class Session:
         examine()
         self._write_description()
         _leave(0)
+
+    def _hold_out(self, train: Samples) -> None:
+        trained, held = holdout.split_rows(train)
+        if len(held) > 0:
+            np.save(self.folder / "trained_rows.npy", trained)
+            parts = {"train": holdout.part_of(train, trained), "test": holdout.part_of(train, held)}
+            self.surveyed["hold_out"] = self._save_sets(parts, "split.")
+
+    def _save_sets(self, sets: Mapping[str, Samples], prefix: str) -> Fields:
+        saved = {}
+        is_uneven = differ_in_length(list(sets.values()))
+        sets = padded_alike(sets) if is_uneven else sets
+        for name, samples in sets.items():
+            if sum(part.nbytes for part in samples.x) > _LARGEST_SET_BYTES:
+                self.refuse(f"its set '{name}' is over the limit of 4 GB; try a part of the data")
+            files: Fields = {
+                "x": [f"{prefix}{name}.x{i}.npy" for i in range(len(samples.x))],
+                "y": f"{prefix}{name}.y.npy",
+            }
+            for file, array in zip([*files["x"], files["y"]], [*samples.x, samples.y], strict=True):
+                np.save(self.folder / file, np.ascontiguousarray(array), allow_pickle=False)
+            if is_uneven:
+                files["layout"] = f"{prefix}{name}.layout.npy"
+                np.save(self.folder / files["layout"], samples.shapes())
+            saved[name] = {**files, "rows": len(samples)}
+        return {
+            "sets": saved,
+            "presentation": self.sources.describe(sets, self.surveyed, self.folder),
+        }
 
     def _write_description(self) -> None:
         (self.folder / "description.json").write_text(

@@ -187,7 +187,14 @@ SurveySummary summarize_survey(const Program& program) {
       .framework = description.at("framework"),
       .notes = description.at("notes").get<Names>(),
       .faults = read_json<std::vector<SeenFault>>(description.value("findings", Json::array()))};
-  for (const auto& [name, set] : description.at("sets").items())
+  const bool holds_out = description.contains("hold_out");
+  if (holds_out) {
+    summary.notes.emplace_back(
+        "it was not seen to score its model on other data, so a fifth of its training rows is held "
+        "out as the test set; add a set 'test' under 'data' to use your own");
+  }
+  const Json& sets = (holds_out ? description.at("hold_out") : description).at("sets");
+  for (const auto& [name, set] : sets.items())
     summary.rows.emplace_back(name, set.at("rows").get<std::size_t>());
   return summary;
 }

@@ -55,7 +55,12 @@ void fill_in_survey(Setting& file, Program& program) {
   fill_in_task(file, found, origin);
   if (file.find("classes") == nullptr && found.contains("classes"))
     put(file, "classes", found.at("classes"), origin);
+  if (const Setting* data = file.find("data"); data != nullptr && data->find("test") != nullptr)
+    program.description.erase("hold_out");
+  if (found.contains("hold_out")) program.description.update(Json(found.at("hold_out")));
   program.recorded_sets = add_recorded_sets(file, program);
+  // The parts of a split training set are ours, so jobs are given them to predict.
+  if (found.contains("hold_out")) program.recorded_sets.clear();
   if (file.at("data").find("test") == nullptr)
     file.at("program").fail(
         "{} was not seen to evaluate its model on other data, with labels like those that it "
@@ -133,8 +138,8 @@ void require_script_sections(const Setting& file) {
 
 Names notes_on_script(const Program& program) {
   Names notes;
-  for (const Json& note : program.description.at("notes"))
-    notes.push_back(fmt::format("{}: {}", program.name(), note.get<std::string>()));
+  for (const std::string& note : summarize_survey(program).notes)
+    notes.push_back(fmt::format("{}: {}", program.name(), note));
   return notes;
 }
 

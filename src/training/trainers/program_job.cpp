@@ -123,10 +123,12 @@ class ProgramJob {
   /// A script has the inputs itself, so it is told only which rows to use, and the other edits.
   Json script_fields(const DataView& data) const {
     const Variant& variant = *job_.variant;
+    const bool holds_out = program_.description.contains("hold_out");
     Json json{{"mode", "job"},
               {"survey", program_.survey.string()},
+              {"holds_out", holds_out},
               {"edits", variant.other_edits},
-              {"selection", variant.data_edits.empty() && !request_.gives_labels
+              {"selection", variant.data_edits.empty() && !request_.gives_labels && !holds_out
                                 ? Json()
                                 : write_selection(data, subject_.task, workspace_.folder())},
               {"own_data", !request_.raw_files.empty()}};

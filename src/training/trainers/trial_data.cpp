@@ -18,6 +18,8 @@ DataFiles read_declared_files(const Setting& section, const Subject& subject) {
   if (section.is_null()) return {};
   if (capabilities_of(subject).takes_inputs)
     section.fail("it is for scripts; this project's data are those under 'data'");
+  if (subject.program->description.contains("hold_out"))
+    section.fail("the script has no test set, and rows held out of a rewritten file would differ");
   DataFiles files(section, *subject.program);
   if (std::ranges::all_of(files.tables(), [&](const DataTable& table) {
         return std::ranges::count(files.unread(), table.name) > 0;

@@ -1,0 +1,31 @@
+"""A test set for a script that never evaluates: some of its training rows, which jobs leave out."""
+
+import numpy as np
+
+from deepassay.arrays import Array
+from deepassay.hook.samples import Samples, differ_in_length
+
+#: A fifth is the usual size of a test set.
+_PARTS = 5
+
+
+def split_rows(train: Samples) -> tuple[Array, Array]:
+    """Returns the rows to train on and those to hold out, the same in every run.
+
+    Equal inputs stay on one side, or the model would be tested on what it was trained on.
+    """
+    groups: dict[int, int] = {}
+    group_of = np.array([groups.setdefault(key, len(groups)) for key in train.input_hashes()])
+    is_held = np.random.default_rng(0).permutation(len(groups))[group_of] < len(groups) // _PARTS
+    return np.flatnonzero(~is_held), np.flatnonzero(is_held)
+
+
+def part_of(train: Samples, rows: Array) -> Samples:
+    """Returns these rows, in ascending order, each padded as in the script's own batch."""
+    part = train.select(rows)
+    if differ_in_length([train]):
+        layout = train.shapes().copy()
+        batches = np.repeat(np.arange(len(layout)), layout[:, 0])
+        layout[:, 0] = np.bincount(batches[rows], minlength=len(layout))
+        part.layout = layout[layout[:, 0] > 0]
+    return part
