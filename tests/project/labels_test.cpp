@@ -182,15 +182,17 @@ TEST_F(Labels, DataThatLackAClassKeepTheOthersInPlace) {
   EXPECT_EQ(score(start("d.csv")), 1);
 }
 
-TEST_F(Labels, MultiLabelTargetsAreRefusedByName) {
+TEST_F(Labels, RowsOfZerosAndOnesAreSeveralLabelsUnlessARegressionIsAsked) {
   folder.write("d.npz", to_npz({{"x", Array({3, 2}, Floats(6))},
-                                {"y", Array({3, 2}, Floats{1, 0, 1, 1, 0, 0})}}));
+                                {"y", Array({3, 2}, Floats{1, -1, 1, 1, -1, -1})}}));
   write_model({2}, Floats(4), Floats(2), "sigmoid");
   const std::string project = std::string("model: m.json\n") + on_arrays;
-  EXPECT_THAT(refusal(project),
-              HasSubstr("multi-label targets: 2 columns of 0 and 1, where row 1"));
-  EXPECT_THAT(input_error([&] { start("d.npz"); }), HasSubstr("multi-label"));
-  EXPECT_THAT(input_error([&] { start("d.npz", {}, false); }), HasSubstr("multi-label"));
+  EXPECT_THAT(refusal(project), HasSubstr("multi-label targets: 2 columns of -1 and 1"));
+  folder.write("d.npz", to_npz({{"x", Array({3, 2}, Floats(6))},
+                                {"y", Array({3, 2}, Floats{1, 0, 1, 1, 0, 0})}}));
+  EXPECT_TRUE(load(project).subject.task.is_multilabel);
+  EXPECT_EQ(start("d.npz").subject.metric.name, "macro_f1");
+  EXPECT_TRUE(start("d.npz", {}, false).subject.task.is_multilabel);
   EXPECT_EQ(score(load(project + "task: regression")), 0.5);
   EXPECT_EQ(score(start("d.npz", {.task = "regression"})), 0.5);
 }

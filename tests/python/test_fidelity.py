@@ -20,7 +20,6 @@ from deepassay.hook.keras.order import edited_orders, epochs_of, is_well_mixed
 from deepassay.hook.pytorch.batches import tensors_in, with_tensors
 from deepassay.hook.samples import Samples, batched_like, padded_alike
 from deepassay.hook.targets import find_task
-from deepassay.model_file import UnsupportedError
 from scripts.blobs import blobs
 from surveys import Record, describe, run_job
 
@@ -200,13 +199,6 @@ def test_labels_become_classes_or_targets_and_back(labels, outputs, loss, task):
     assert found.name == task
     assert task == "regression" or sorted(set(targets)) == list(range(max(2, outputs)))
     assert np.array_equal(found.labels_of(targets, y.shape[1:], y.dtype), y)
-
-
-@pytest.mark.parametrize("labels", [[[1, 1], [0, 1]], [[0, 0], [0, 1]], [[1, 1], [-1, 1]]])
-def test_several_labels_are_refused_by_name(labels):
-    y = np.array(labels)
-    with pytest.raises(UnsupportedError, match="multi-label"):
-        find_task({"train": Samples([y], y)}, 2, {}, "sigmoid")
 
 
 def test_the_text_of_a_scripts_exception_reaches_no_reason(folder):
