@@ -147,7 +147,8 @@ Variant Variant::of(const Subject& subject, const std::vector<Edit>& edits) {
   Json recipe = subject.recipe;
   for (const Edit& edit : edits) {
     std::visit(EditApplier{variant, recipe}, edit);
-    if (!std::holds_alternative<DataEdit>(edit)) variant.other_edits.push_back(describe_edit(edit));
+    if (!std::holds_alternative<DataEdit>(edit) && !std::holds_alternative<CallExtension>(edit))
+      variant.other_edits.push_back(describe_edit(edit));
   }
   variant.recipe = recipe.get<Recipe>();
   for (const GraphParameter& parameter : parameters_of(variant.graph)) {
