@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-from deepassay.hook import scope, seeds, source, warm
+from deepassay.hook import gpus, launchers, scope, seeds, source, warm
 from deepassay.hook.imports import ImportRecord, ImportWatch
 from deepassay.hook.marks.adapter import MarksAdapter
 from deepassay.hook.patching import after_import, hasten_import
@@ -34,10 +34,12 @@ def main() -> None:
     job_file = Path(os.environ["DEEPASSAY_JOB"])
     replay = warm.serve(job_file) if warm.MARKER in os.environ else warm.ImportReplay()
     job = json.loads(job_file.read_text(encoding="utf-8"))
+    gpus.use_assigned(job)
     session = Session(job)
     adapters: list[Adapter] = []
     marks = MarksAdapter(session)
     scope.watch(session)
+    launchers.watch(session)
     for name in [] if session.marks.are_alone else _ADAPTERS:
         if session.mode != "job" or session.surveyed["adapter"] == _ADAPTERS[name]:
             _attach(session, adapters, name)
@@ -58,6 +60,9 @@ def main() -> None:
     except SystemExit as stop:
         if stop.code not in (None, 0):
             raise
+    except Exception as error:
+        launchers.explain(session, error)
+        raise
     record.end()
     marks.conclude()
     # A network's script may also fit a classical model, to compare with.

@@ -112,7 +112,7 @@ class _ImportWatch:
 
 
 def after_import(name: str, action: Callable[[ModuleType], None]) -> None:
-    """Calls `action` when the script has imported the module, which is at once if it already has."""
+    """Calls `action` when the script has imported the module, or at once if it already has."""
     imports.after(name, action)
 
 

@@ -47,7 +47,9 @@ def fix() -> None:
 def saved_state() -> Callable[[], None]:
     """Returns a function that puts the global generators back as they are now."""
     python, numpy, count = random.getstate(), np.random.get_state(), _UnseededGenerators.count
-    generator = getattr(sys.modules.get("torch"), "default_generator", None)
+    # While PyTorch is half imported, asking its generator for its state crashes the process.
+    torch = vars(sys.modules["torch"]) if "torch" in sys.modules else {}
+    generator = torch.get("default_generator") if "compile" in torch else None
     tensor = None if generator is None else generator.get_state()
 
     def restore() -> None:

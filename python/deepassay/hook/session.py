@@ -15,7 +15,7 @@ from typing import Any, NoReturn, Protocol
 import numpy as np
 
 from deepassay.arrays import Array
-from deepassay.hook import holdout
+from deepassay.hook import gpus, holdout
 from deepassay.hook.draws import Draws
 from deepassay.hook.files import FileWatch
 from deepassay.hook.marks.state import Marks
@@ -308,6 +308,7 @@ class Session:
         ]
         self.surveyed.update(
             self.files.describe(),
+            gpu=gpus.describe(self._environment),
             versions=versions,
             framework=" on ".join(f"{name} {version}" for name, version in versions.items()),
             installed=[*map(str, installed), *(str(module.__file__) for module in modules)],

@@ -7,6 +7,7 @@
 #include "core/hash.hpp"
 #include "core/process/fork_server.hpp"
 #include "embedded/python_package.hpp"
+#include "project/program/gpu_share.hpp"
 #include "project/program/read_record.hpp"
 #include "project/program/variables.hpp"
 
@@ -50,13 +51,17 @@ WritePolicy write_policy(const Program& program, const Workspace& workspace,
   return policy;
 }
 
-/// Keeps the end of the log in the store, and returns its last line.
+/// Keeps the end of the log in the store, and returns it.
 std::string keep_log(const Program& program, const Path& log, const Path& kept) {
   std::ifstream file(log, std::ios::binary | std::ios::ate);
   file.seekg(
       std::max<std::streamoff>(0, static_cast<std::streamoff>(file.tellg()) - kept_log_bytes));
-  const std::string text = program.without_secrets({std::istreambuf_iterator<char>(file), {}});
+  std::string text = program.without_secrets({std::istreambuf_iterator<char>(file), {}});
   write_atomically(kept, text);
+  return text;
+}
+
+std::string last_line_of_log(std::string_view text) {
   const std::string_view lines = trim(text);
   return printable(lines.substr(lines.find_last_of("\r\n") + 1, 300));
 }
@@ -68,6 +73,11 @@ void announce_once(const Program& program, const std::string& last_line) {
   const std::scoped_lock lock(mutex);
   if (announced.insert(last_line).second)
     program.announce(fmt::format("{} said: {}", printable(program.name()), last_line));
+}
+
+GpuShare::Kind share_kind(const Json& job) {
+  if (!job.value("serve", Json()).is_null()) return GpuShare::Kind::uncounted;
+  return job.value("gpu_alone", false) ? GpuShare::Kind::alone : GpuShare::Kind::shared;
 }
 
 /// Runs the job in a fork of the slot's warm process, which the slot's first job starts.
@@ -106,6 +116,9 @@ Ending launch(const Program& program, const Workspace& workspace, Json job,
                   .writes = write_policy(program, workspace, temporary),
                   .time_limit = time_limit};
   process.environment.merge(repeatable_environment());
+  // TensorFlow and JAX would otherwise take nearly all of a GPU's memory at their start.
+  process.environment.insert(
+      {{"TF_FORCE_GPU_ALLOW_GROWTH", "true"}, {"XLA_PYTHON_CLIENT_PREALLOCATE", "false"}});
   process.environment.insert({{"DEEPASSAY_JOB", job_file.string()},
                               {"TMPDIR", temporary.string()},
                               {"PWD", process.folder.string()}});
@@ -128,6 +141,8 @@ Ending launch(const Program& program, const Workspace& workspace, Json job,
     for (const std::string& word : program.arguments)
       process.words.push_back(word == "{job}" ? job_file.string() : word);
   }
+  const GpuShare share(program, share_kind(job));
+  if (const std::optional<std::string>& gpu = share.visible()) job["gpu"] = *gpu;
   write_atomically(job_file, to_text(job, 2) + "\n");
   // The probe and the survey start afresh, since they must see what the script's imports read.
   const bool is_forked = program.is_script() && !program.survey.empty() &&
@@ -135,10 +150,15 @@ Ending launch(const Program& program, const Workspace& workspace, Json job,
   Ending ending = is_forked ? fork_job(workspace.slot(), process) : run_process(process);
   if (!program.is_script()) record_reads(program, workspace, process.writes.read_log);
   const Path log = program.store / "logs" / (workspace.name() + ".log");
-  const std::string last_line = keep_log(program, process.log, log);
+  const std::string output = keep_log(program, process.log, log);
+  const std::string last_line = last_line_of_log(output);
+  const bool lacked_room = ending.kind == Ending::Kind::failed && gpu_capacity(program) > 1 &&
+                           share_kind(job) == GpuShare::Kind::shared &&
+                           ran_out_of_gpu_memory(output);
+  if (lacked_room) ending.reason.insert(0, out_of_shared_gpu_memory);
   // If the hook refused the script, its reason is reported as the error.
   const bool is_refused = exists(workspace.folder() / "found" / "refusal.txt");
-  if (ending.kind == Ending::Kind::failed && !last_line.empty() && !is_refused)
+  if (ending.kind == Ending::Kind::failed && !last_line.empty() && !is_refused && !lacked_room)
     announce_once(program, last_line);
   if (ending.kind != Ending::Kind::finished)
     ending.reason += fmt::format(" (log: {})", proximate(log).string());

@@ -5,6 +5,9 @@
 
 namespace deepassay {
 
+/// The reason of a failure starts so if the job may succeed with the field "gpu_alone".
+inline constexpr std::string_view out_of_shared_gpu_memory = "out of memory on a shared GPU: ";
+
 /// Writes job.json and runs the program on it. The reason of a failure ends with the path of its
 /// log. That reason goes into reports, so the program's last line of output, which may hold a
 /// secret, is only shown on the terminal. Throws Interrupted or RunError.

@@ -11,6 +11,7 @@
 #include "core/process/write_guard.hpp"
 #include "core/process/write_tracer.hpp"
 #include "project/keys.hpp"
+#include "project/program/launchers.hpp"
 #include "project/program/local_code.hpp"
 #include "project/program/notebook.hpp"
 #include "project/program/read_record.hpp"
@@ -44,8 +45,13 @@ void read_script_path(const Setting& script, const Path& folder, Program& progra
 }
 
 void read_script(const Setting& section, const Path& folder, Program& program) {
-  if (const Setting* module = section.find("module")) {
-    read_module_name(*module, program);
+  const Setting* named_module = section.find("module");
+  Names words = named_module != nullptr ? Names{"python", "-m", named_module->text()}
+                                        : Names{section.at("script").text()};
+  std::ranges::copy(texts_or_none(section, "args"), std::back_inserter(words));
+  refuse_launcher(words);
+  if (named_module != nullptr) {
+    read_module_name(*named_module, program);
   } else {
     read_script_path(section.at("script"), folder, program);
   }
@@ -61,6 +67,7 @@ Names read_command(const Setting& section, Program& program) {
   if (!command.is_list() || command.items().empty())
     command.fail("write it as a list of words, such as [Rscript, train.R]; no shell is involved");
   const Names words = command.texts();
+  refuse_launcher(words);
   const std::optional<Path> executable = find_executable(words[0], program.folder);
   if (!executable) command.fail("there is no executable {}", quote(words[0]));
   program.executable = *executable;

@@ -10,6 +10,7 @@
 #include "core/platform.hpp"
 #include "core/stopwatch.hpp"
 #include "engine/torch_messages.hpp"
+#include "project/program/gpu_share.hpp"
 #include "training/runners/bundles.hpp"
 
 namespace deepassay {
@@ -164,6 +165,9 @@ Estimate LocalRunner::estimate(const Subject& subject, std::span<const Job> jobs
   });
   const auto [seconds, bytes] = trainer->estimate(jobs, missing);
   Estimate estimate{.bytes = bytes, .workers = workers_for(*trainer)};
+  if (subject.program)
+    estimate.workers =
+        std::min(estimate.workers, gpu_capacity(*subject.program).value_or(estimate.workers));
   int pending = 0;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     if (missing[i] != MissingWork::nothing) ++pending;

@@ -251,7 +251,13 @@ class ProgramJob {
 
 ProgramResult run_program_job(const Subject& subject, const Job& job,
                               const ProgramRequest& request) {
-  return run_program_job(subject, job, request, Workspace(*subject.program, request.name));
+  ProgramResult result =
+      run_program_job(subject, job, request, Workspace(*subject.program, request.name));
+  if (!result.instance.reason.starts_with(out_of_shared_gpu_memory)) return result;
+  // Whether a mutant crashes must not depend on the jobs that ran beside it.
+  ProgramRequest alone = request;
+  alone.hook_options["gpu_alone"] = true;
+  return run_program_job(subject, job, alone, Workspace(*subject.program, request.name));
 }
 
 ProgramResult run_program_job(const Subject& subject, const Job& job, const ProgramRequest& request,
