@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from deepassay.hook.pytorch.capture.best_weights import RankingJob
 from deepassay.hook.pytorch.checks.influence_job import InfluenceJob
 from deepassay.hook.pytorch.checks.inspection import Inspection
 from deepassay.hook.pytorch.drivers import lightning, transformers
@@ -18,6 +19,8 @@ def attach(session: Session, _: object) -> Adapter:
     observer = Observer(session)
     for driver in (lightning, transformers):
         driver.attach(observer)
+    if "rankings" in session.job:
+        return RankingJob(observer)
     if "test_scores" in session.job:
         return InfluenceJob(observer)
     return Inspection(observer) if session.inspects else _MODES[session.mode](observer)

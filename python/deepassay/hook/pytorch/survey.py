@@ -7,6 +7,7 @@ import torch
 
 from deepassay.hook.patching import Function
 from deepassay.hook.pytorch.capture.files import save_capture
+from deepassay.hook.pytorch.capture.loop import LoopCapture
 from deepassay.hook.pytorch.capture.recipe import Recipe
 from deepassay.hook.pytorch.checks.influence import TestSetWatch
 from deepassay.hook.pytorch.checks.steps import StepChecks
@@ -33,6 +34,7 @@ from deepassay.hook.samples import Samples
 from deepassay.hook.session import CHECKED_ROWS, CHECKED_STEPS, Fields
 from deepassay.hook.windows import has_oblong_window
 from deepassay.model_file import UnsupportedError
+from deepassay.pytorch.builder import state_of
 from deepassay.pytorch.optimizers import OPTIMIZERS, name_of
 
 #: Jobs predict in batches of this size where the script's own evaluation shows none.
@@ -51,6 +53,7 @@ class Survey(Listener):
         observer.listeners += [OneModel(observer, self._sets, self.conclude), self._test_set]
         observer.listeners += [self._sets, self, self._first]
         observer.listeners += [self._final, self._recipe, self._checks]
+        self._loop = LoopCapture(observer, self._sets, self._recipe)
 
     def has_trained(self) -> bool:
         return self._observer.steps > 0
@@ -93,6 +96,7 @@ class Survey(Listener):
         if session.task.name == "regression":
             training.pop("class_weights", None)
             training.pop("label_smoothing", None)
+        self._loop.describe(training, feeds, self._final.is_restored())
         name = name_of(self._recipe.optimizers[0])
         known = name if name in OPTIMIZERS else "adam"
         session.surveyed.update(
@@ -107,15 +111,22 @@ class Survey(Listener):
         )
         if session.job["capture"] and not session.surveyed["obstacles"]:
             try:
-                final = self._final.state()
-                save_capture(observer, self._recipe, start, final, training, sets["test"])
+                # The best weights may have been loaded only after the last evaluation.
+                is_restored = self._final.is_restored()
+                final = state_of(self._loop.final_module()) if is_restored else self._final.state()
+                save_capture(observer, self._recipe, start, final, self._loop, sets["test"])
             except UnsupportedError as error:
                 session.cannot_capture(error)
         epochs, stop = self._sets.epoch_steps(), self._recipe.early_exit
-        session.end_survey(sets, ["torch"], lambda: self._test_set.judge(sets, feeds, epochs, stop))
+
+        def examine() -> None:
+            self._test_set.judge(sets, feeds, epochs, stop)
+            self._loop.examine()
+
+        session.end_survey(sets, ["torch"], examine)
 
     def _report(self, irregularity: str) -> None:
-        self._recipe.name_obstacles(irregularity, self._final.is_restored())
+        self._recipe.name_obstacles(irregularity)
         if (self._checks.gradients.first_change or 0) > CHECKED_STEPS:
             self._session.obstacle("it changes gradients itself")
         self._checks.report()

@@ -1,6 +1,7 @@
 """Saves a script's model for our engine: as it starts, as it ends, and around the probe's steps."""
 
 from deepassay.arrays import Array
+from deepassay.hook.pytorch.capture.loop import LoopCapture
 from deepassay.hook.pytorch.capture.recipe import Recipe
 from deepassay.hook.pytorch.model import load_state, predict, set_modes
 from deepassay.hook.pytorch.observer import Observer
@@ -16,7 +17,7 @@ def save_capture(
     recipe: Recipe,
     start: Start,
     final: dict[str, Array],
-    training: Fields,
+    loop: LoopCapture,
     test: Samples,
 ) -> None:
     """Raises UnsupportedError if the model or its optimiser has no counterpart."""
@@ -28,7 +29,8 @@ def save_capture(
     exported.freeze_all_but(recipe.trained)
     sources = exported.builder.sources
     optimizer = describe_optimizer(recipe.optimizers[0], recipe.groups, model, sources)
-    capture: Fields = {"training": {**training, "optimizer": optimizer}}
+    training, fields = loop.save()
+    capture: Fields = {"training": {**training, "optimizer": optimizer}, **fields}
     for stem, state in (
         ("start", start.state),
         ("before", session.probed("before/")),
@@ -40,9 +42,10 @@ def save_capture(
     exported.save_state_map(session.folder / capture["model"])
     check = session.probed("check/")
     check["y"] = session.task.targets_of(check["y"])
+    check["loss"] = check["loss"] * training.get("loss_weight", 1)
     x = [part[:CHECKED_ROWS] for part in test.x]
     outputs = predict(model.eval(), network.call, x, CHECKED_ROWS)
-    steps = [observer.epochs[0].steps]
+    steps = [len(network.loader())]
     save_arrays(
         session.folder / "check.npz", {**check, "outputs": outputs, "steps_per_epoch": steps}
     )

@@ -1,6 +1,7 @@
 """Records how a PyTorch loop trains, and names what of that our engine cannot repeat."""
 
 import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from deepassay.hook.patching import Function
 from deepassay.hook.places import Place, early_exit
 from deepassay.hook.pytorch.batches import row_keys
 from deepassay.hook.pytorch.capture.constancy import ConstancyWatch
+from deepassay.hook.pytorch.capture.validation import modules_with_modes
 from deepassay.hook.pytorch.events import Evaluation, Listener
 from deepassay.hook.pytorch.feeds import Feed, find_feeds
-from deepassay.hook.pytorch.loaders import augmentation_of, batching_of, irregularity_of
+from deepassay.hook.pytorch.loaders import batching_of, irregularity_of
 from deepassay.hook.pytorch.model import modes_of
 from deepassay.hook.pytorch.observer import Observer
 from deepassay.hook.pytorch.sets import Sets
@@ -48,16 +50,10 @@ class Recipe(Listener):
         self._is_scheduled = False
         #: The step at which the model was first evaluated.
         self._first_evaluation: int | None = None
-        observer.patches.wrap(lr_scheduler.ReduceLROnPlateau, "step", self._on_plateau)
         observer.patches.wrap(lr_scheduler.LRScheduler, "step", self._on_schedule)
 
     def _on_schedule(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         self._is_scheduled = True
-        return original(*args, **kwargs)
-
-    def _on_plateau(self, original: Function, *args: Any, **kwargs: Any) -> Any:
-        self._session.obstacle("ReduceLROnPlateau, which follows a value that the script computes")
-        self._session.surveyed["follows_plateau"] = True
         return original(*args, **kwargs)
 
     def around_backward(self, backward: Function, loss: Any) -> Any:
@@ -98,16 +94,13 @@ class Recipe(Listener):
         groups = optimizer.param_groups
         rates = [float(group["lr"]) for group in groups[: len(self.groups)]]
         self._settings.append([*rates, momentum_of(groups[0])])
-        if len(observer.propagated) != 1:
-            session.obstacle("several backward passes for each step of the optimiser")
-        elif modes_of(observer.network.module) != self._modes:
+        if modes_of(observer.network.module) != self._modes:
             session.obstacle(
                 "its modules are not in the same mode, train() or eval(), in all steps"
             )
-        if len(observer.propagated) == 1:
-            factor = observer.loss_factor and observer.loss_factor / observer.loss_scale
-            clipping = observer.clipping if self._has_clipped else {}
-            self._constancy.before_step(observer.steps, last, optimizer, factor, clipping)
+        factor = observer.loss_factor and observer.loss_factor / observer.loss_scale
+        clipping = observer.clipping if self._has_clipped else {}
+        self._constancy.before_step(observer.steps, last, optimizer, factor, clipping)
         self._has_clipped = False
 
     def _trained_names(self) -> set[str]:
@@ -118,8 +111,6 @@ class Recipe(Listener):
 
     def stepped(self) -> None:
         observer = self._observer
-        if len(observer.propagated) > 1:
-            self._session.obstacle("several backward passes for each step of the optimiser")
         self._constancy.after_step(observer.steps, observer.propagated[-1].model)
 
     def evaluated(self, evaluation: Evaluation) -> None:
@@ -127,20 +118,26 @@ class Recipe(Listener):
 
     def describe(self, train: Samples) -> tuple[float, Fields]:
         """Returns the learning rate, and the section `training:` but for its loss and optimiser."""
-        rate, schedules = self._schedules()
+        rate, schedules = self._schedules(self._steps_by_epoch())
         epochs = len(self._sets.epoch_steps())
         clipping = self._observer.clipping
         return rate, {"epochs": epochs, **self._batching(train), **schedules, **clipping}
 
-    def name_obstacles(self, irregularity: str, is_restored: bool) -> None:
+    def _steps_by_epoch(self) -> list[range]:
+        ends = itertools.accumulate(self._sets.epoch_steps(), initial=0)
+        return list(itertools.starmap(range, itertools.pairwise(ends)))
+
+    def rates(self) -> list[list[float]]:
+        """Returns the first group's learning rate in each step of each epoch."""
+        return [[self._settings[step][0] for step in epoch] for epoch in self._steps_by_epoch()]
+
+    def schedules_over(self, steps: Sequence[Sequence[int]]) -> Fields:
+        """`steps` numbers, for each batch of each epoch, the step whose settings hold for it."""
+        return self._schedules(steps)[1]
+
+    def name_obstacles(self, irregularity: str) -> None:
         observer, network = self._observer, self._observer.network
         loader, evaluation = network.loader(), self._sets.evaluation
-        uses_chance = {
-            name
-            for name, module in network.module.named_modules()
-            if "Dropout" in type(module).__name__ or "BatchNorm" in type(module).__name__
-        }
-        augmentation = augmentation_of(loader) if loader is not None else ""
         is_regular = loader is not None and not irregularity_of(loader)
         is_whole = sum(epoch.steps for epoch in observer.epochs) == observer.steps and all(
             epoch.fetched - len(epoch.waiting) == len(loader)
@@ -154,17 +151,14 @@ class Recipe(Listener):
             "its loop, and not one module, computes the scores": network.is_replayed(),
             "a loss that the script computes itself": network.loss is None,
             "a loss that the model computes itself": network.loss and network.loss.is_inside,
-            "a library's trainer runs its loop": observer.trainer is not None,
             irregularity: irregularity and loader is not None,
-            augmentation: augmentation,
             f"its loop can stop early, in {self.early_exit}": self.early_exit,
             "it sets the learning rate itself, between evaluations": self._may_follow_scores(),
             "it shuffles in the same way in each epoch": is_regular and self._repeats_its_order(),
             f"it uses {len(self.optimizers)} optimisers": len(self.optimizers) > 1,
             "its epochs do not run over the whole training set": is_regular and not is_whole,
-            "it evaluates other weights than its last, such as its best": is_restored,
             "it evaluates without model.eval()": evaluation
-            and uses_chance & set(evaluation.training_modules),
+            and modules_with_modes(network.module) & set(evaluation.training_modules),
         }
         for obstacle, is_present in named.items():
             if is_present:
@@ -183,11 +177,10 @@ class Recipe(Listener):
         is_repeated = bool(later) and all(opening == first for opening in later)
         return is_repeated and not isinstance(sampler, data.SequentialSampler)
 
-    def _schedules(self) -> tuple[float, Fields]:
+    def _schedules(self, steps: Sequence[Sequence[int]]) -> tuple[float, Fields]:
         """Describes the schedules, and sets each learning rate and momentum to its largest."""
         count = min(map(len, self._settings)) - 1
-        ends = itertools.pairwise([0, *itertools.accumulate(self._sets.epoch_steps())])
-        epochs = [self._settings[start:end] for start, end in ends]
+        epochs = [[self._settings[step] for step in epoch] for epoch in steps]
         found = [
             describe_schedule([[step[column] for step in epoch] for epoch in epochs])
             for column in [*range(count), -1]
