@@ -48,19 +48,28 @@ def watch_statements(tell: Callable[[str], None]) -> Patches:
         level: int = 0,
     ) -> Any:
         # Compiled code imports with the globals of whatever called it, and with a list.
-        if globals and not isinstance(fromlist, list):
-            file = globals.get("__file__")
-            if not is_installed(file) if isinstance(file, str) else globals is _main_globals():
-                tell(" ".join([name, *(fromlist or ())]))
+        if globals and not isinstance(fromlist, list) and _are_users(globals):
+            tell(" ".join([name, *(fromlist or ())]))
         return original(name, globals, locals, fromlist, level)
+
+    def import_module(original: Function, name: str, package: str | None = None) -> Any:
+        # The frame between is the wrapper's.
+        if _are_users(sys._getframe(2).f_globals):
+            tell(name)
+        return original(name, package)
 
     patches = Patches()
     patches.wrap(builtins, "__import__", run)
+    patches.wrap(importlib, "import_module", import_module)
     return patches
 
 
-def _main_globals() -> Mapping[str, Any]:
-    return vars(sys.modules["__main__"])
+def _are_users(variables: Mapping[str, Any]) -> bool:
+    """Whether these are the globals of the user's code. A notebook's have no file."""
+    file = variables.get("__file__")
+    if isinstance(file, str):
+        return not is_installed(file)
+    return variables.get("__name__") == "__main__"
 
 
 def changed_variables(before: Mapping[str, str]) -> dict[str, str | None]:
