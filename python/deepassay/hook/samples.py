@@ -204,7 +204,7 @@ class Selection:
             new = new[tuple(map(slice, x[index].shape))]
             cast = new.astype(x[index].dtype)
             edited[index] = cast if cast.dtype.kind == "f" or np.array_equal(cast, new) else new
-        return [self.noised(edited[0], self.rows[positions]), *edited[1:]]
+        return [self._noised(edited[0], self.rows[positions]), *edited[1:]]
 
     def refer_to_whole_set(self, trained: Array) -> None:
         """Our training set is only the rows `trained` of the script's, as the rest are held out."""
@@ -214,8 +214,8 @@ class Selection:
             is_noised[trained] = noise["rows"]
             noise["rows"] = is_noised
 
-    def noised(self, x: Array, rows: Array, scale: float = 1) -> Array:
-        """`x` is the first input of these rows, which the model gets times `scale`."""
+    def _noised(self, x: Array, rows: Array) -> Array:
+        """`x` is the first input of these rows."""
         for noise in self._noises:
             x = x.astype(x.dtype if x.dtype.kind == "f" else np.float32)
             for position in np.flatnonzero(noise["rows"][rows]):
@@ -224,7 +224,7 @@ class Selection:
                 )
                 columns = noise["column_deviations"]
                 fits = len(columns) == x[position].size
-                spread = np.reshape(columns, x.shape[1:]) / scale if fits else x[position].std()
+                spread = np.reshape(columns, x.shape[1:]) if fits else x[position].std()
                 x[position] += noise["share"] * spread * draws
         return x
 

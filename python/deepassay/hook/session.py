@@ -344,7 +344,7 @@ class Session:
             saved[name] = {**files, "rows": len(samples)}
         return {
             "sets": saved,
-            "presentation": self.sources.describe(sets, self.surveyed, self.folder),
+            "presentation": self.sources.describe(sets, self.surveyed, self.folder, prefix),
         }
 
     def _write_description(self) -> None:

@@ -31,8 +31,8 @@ class WordEncoder:
     #: Without this id, unknown words are left out.
     unknown: int | None
     padding: int
-    pads_before: bool
-    cuts_before: bool
+    pads_before: bool = False
+    cuts_before: bool = False
 
     def encode(self, texts: Sequence[str]) -> list[Array]:
         rows = np.full((len(texts), self.width), self.padding, np.int64)

@@ -146,3 +146,14 @@ def from_vocabulary(
         if wanted <= found.keys():
             return Texts({name: [found[key] for key in own] for name, own in keys.items()}, encoder)
     return None
+
+
+def from_words(words: Sequence[str], ids: Mapping[str, Array]) -> Texts:
+    """The ids are indices of `words`, and 0 pads. The encoder leaves out any other word."""
+    texts = {
+        name: [" ".join(words[index] for index in row if index) for row in rows.astype(np.int64)]
+        for name, rows in ids.items()
+    }
+    vocabulary = {word: index for index, word in enumerate(words) if index}
+    encoder = WordEncoder(vocabulary, ids["train"].shape[1], False, *_SPLITTING_RULES[0], None, 0)
+    return Texts(texts, encoder)
