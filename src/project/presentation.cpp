@@ -75,6 +75,7 @@ void present(Project& project) {
     presentation.series = {found.at("series").at("steps"), found.at("series").at("stride")};
   if (found.contains("encoder"))
     presentation.encoder = project.program->survey / found.at("encoder").get<std::string>();
+  presentation.known_words_only = found.value("known_words_only", false);
   project.subject.presentation = std::make_shared<Presentation>(std::move(presentation));
 }
 

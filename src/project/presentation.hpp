@@ -25,6 +25,8 @@ struct Presentation {
   std::map<std::string, Path> tables;
   /// The saved tokenizer or vocabulary, if it was seen to repeat the script's inputs.
   std::optional<Path> encoder;
+  /// The encoder only carries whole texts to a model that takes strings, and knows no new words.
+  bool known_words_only = false;
 };
 
 /// Sets the subject's presentation from the survey of the project's script, if it has one.

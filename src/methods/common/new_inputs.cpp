@@ -67,7 +67,8 @@ Array predictions_of(const Task& task, std::span<const NewInput> inputs) {
     values.insert(values.end(), input.prediction.begin(), input.prediction.end());
   if (task.is_classification())
     return {{std::ssize(inputs)}, std::vector<std::int64_t>(values.begin(), values.end())};
-  return {{std::ssize(inputs), static_cast<std::int64_t>(task.target_width())}, std::move(values)};
+  const std::size_t width = inputs.empty() ? task.target_width() : inputs[0].prediction.size();
+  return {{std::ssize(inputs), static_cast<std::int64_t>(width)}, std::move(values)};
 }
 
 void add_paths(const Setting& setting, const Path& folder, std::vector<Path>& paths) {

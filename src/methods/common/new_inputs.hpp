@@ -17,7 +17,7 @@ struct NewInput {
   std::size_t seed = 0;
   /// There is one vector for each input of the model, with the values as the set stores them.
   std::vector<std::vector<float>> samples;
-  /// This has the form of a target.
+  /// This has the form of a target, or is one score that stands for a mask.
   std::vector<float> prediction;
 };
 

@@ -215,16 +215,6 @@ const Genome& MappedModel::origin(const Genome& genome) const {
                            measured.rows.begin()];
 }
 
-engine::Batch MappedModel::batch(std::span<const std::size_t> seed_rows,
-                                 std::span<const float> samples) const {
-  engine::Batch arrays;
-  for (const Input& input : evaluator.data().inputs()) {
-    arrays.push_back(arrays.empty() ? preprocess_samples(input, samples)
-                                    : preprocess_samples(input, stored_samples(input, seed_rows)));
-  }
-  return arrays;
-}
-
 void require_seeds(const MappedModel& mapped) {
   if (!mapped.seeds.empty()) return;
   throw NotApplicable(

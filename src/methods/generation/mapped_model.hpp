@@ -90,8 +90,6 @@ class MappedModel : public MappedSet {
   std::size_t archive_size() const { return settings().archive.value_or(measured.type->archive); }
   /// Returns the genome of the seed that `genome` descends from.
   const Genome& origin(const Genome& genome) const;
-  /// Builds the model's inputs. `samples` give the first, and the seeds give any others.
-  engine::Batch batch(std::span<const std::size_t> seed_rows, std::span<const float> samples) const;
 
   Evaluator evaluator;
   std::vector<Seed> seeds;

@@ -67,7 +67,7 @@ class Texts final : public Domain {
     const auto& origin = static_cast<const Passage&>(seed);
     const auto child = std::make_shared<Passage>(static_cast<const Passage&>(parent));
     if (!edit_passage(*child, english_, context_.settings.guards, random) ||
-        child->tokens == origin.tokens)
+        child->tokens == origin.tokens || !reaches_model_whole(*child))
       return nullptr;
     child->count();
     const auto polarity = [](const Passage& passage) {
@@ -127,6 +127,14 @@ class Texts final : public Domain {
   }
 
  private:
+  bool reaches_model_whole(const Passage& passage) const {
+    const auto& presentation = context_.project.subject.presentation;
+    if (!presentation || !presentation->known_words_only) return true;
+    const std::vector<float> ids = sample(passage);
+    return std::ssize(ids) - std::ranges::count(ids, 0.0F) ==
+           std::ssize(words_of(exported(passage)));
+  }
+
   /// The model judges the text as the CSV file will hold it.
   static std::string exported(const Genome& genome) {
     return inert_text(static_cast<const Passage&>(genome).text());
