@@ -128,12 +128,13 @@ class ProgramJob {
               {"survey", program_.survey.string()},
               {"holds_out", holds_out},
               {"edits", variant.other_edits},
-              {"selection", variant.data_edits.empty() && !request_.gives_labels && !holds_out
-                                ? Json()
-                                : write_selection(data, subject_.task, workspace_.folder())},
+              {"selection", Json()},
               {"own_data", !request_.raw_files.empty()}};
-    if (!variant.extension_edits.empty())
+    if (!variant.extension_edits.empty()) {
       json["selection"] = write_changed_selection(data, subject_, workspace_.folder());
+    } else if (!variant.data_edits.empty() || request_.gives_labels || holds_out) {
+      json["selection"] = write_selection(data, subject_.task, workspace_.folder());
+    }
     json.update(request_.hook_options);
     return json;
   }
