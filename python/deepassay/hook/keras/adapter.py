@@ -5,15 +5,26 @@ import importlib
 import inspect
 import itertools
 import sys
+from collections.abc import Mapping
 from typing import Any, NoReturn
 
 import numpy as np
 
-from deepassay.arrays import Array
+from deepassay.arrays import Array, to_array
 from deepassay.hook import seeds
-from deepassay.hook.keras.data import Given, inputs_of, is_lazy, pack, read_given, rewindable
-from deepassay.hook.keras.layers import LayerWatch
+from deepassay.hook.keras.data import (
+    Given,
+    first_inputs,
+    inputs_of,
+    is_lazy,
+    pack,
+    read_given,
+    rewindable,
+    single_output,
+)
+from deepassay.hook.keras.layers import LayerWatch, named_weights
 from deepassay.hook.keras.order import ShuffleWatch
+from deepassay.hook.keras.texts import VOCABULARY
 from deepassay.hook.patching import Function, Patches, named_arguments
 from deepassay.hook.places import Place, current_place
 from deepassay.hook.samples import Samples, find_labels
@@ -48,7 +59,12 @@ class KerasAdapter:
         self.compiled_at: dict[int, Place | None] = {}
         self.fits = 0
         self.evaluations = 0
-        self._is_inside = False
+        #: Whether Keras is running one of those calls, or we are running the model.
+        self.is_inside = False
+        if session.mode == "job":
+            VOCABULARY.load(session.folder)
+        #: A script's own loop may evaluate so by mistake, and our predictions then do too.
+        self.evaluates_in_training_mode = False
         patches = Patches()
         patches.wrap(keras.Model, "compile", self._compile)
         patches.wrap(keras.Model, "fit", self._fit)
@@ -81,15 +97,15 @@ class KerasAdapter:
         batches = [
             [np.array(part[start : start + _PREDICTED_AT_ONCE]) for part in x] for start in starts
         ]
+        call = model.predict_on_batch
+        if self.evaluates_in_training_mode:
+            call = functools.partial(model, training=True)
         outputs = [
-            model.predict_on_batch(pack([self.session.edits.rescaled(batch[0]), *batch[1:]], keys))
+            call(pack([self.session.edits.rescaled(batch[0]), *batch[1:]], keys))
             for batch in batches
         ]
-        return np.concatenate(
-            [
-                next(iter(output.values())) if isinstance(output, dict) else output
-                for output in outputs
-            ]
+        return np.concatenate([to_array(single_output(output)) for output in outputs]).astype(
+            np.float32, copy=False
         )
 
     def evaluated_data(self, call: Fields, like: Array) -> tuple[Samples, str] | None:
@@ -106,8 +122,24 @@ class KerasAdapter:
 
     def build(self, model: Any, given: Given) -> None:
         if not model.built or not model.weights:
-            model(pack([part[:2] for part in next(given.samples.batches()).x], given.keys))
+            model(first_inputs(given))
         self.session.draws.stop()
+
+    def probed_start(self, model: Any, start: Mapping[str, Array]) -> Fields:
+        """Returns a probe's arrays for the first weights, and for the random draws behind them."""
+        trained = {id(weight) for weight in model.trainable_weights}
+        drawn = (start[name] for name, own in named_weights(model).items() if id(own) in trained)
+        arrays = {f"before/{name}": array for name, array in start.items()}
+        return {**arrays, "draws/weights": sorted(self.session.draws.calls_behind(drawn))}
+
+    def begin_training(self, data: Any) -> None:
+        """From here on, random numbers follow the job's seed."""
+        self.session.sources.look_around()
+        seeds.vary_python_and_numpy(self.session.seed)
+        for owner, name in self._backend_seeds():
+            seeds.vary(self.session.seed, owner, name)
+        if self.session.mode == "job":
+            seeds.vary_generators(self.session.seed, [data] if is_lazy(data) else [])
 
     def _backend_seeds(self) -> list[tuple[Any, str]]:
         backend = self.keras.backend.backend()
@@ -126,16 +158,12 @@ class KerasAdapter:
         return original(model, *args, **kwargs)
 
     def _fit(self, original: Function, model: Any, *args: Any, **kwargs: Any) -> Any:
-        if self._is_inside:
+        if self.is_inside:
             return original(model, *args, **kwargs)
-        self._is_inside = True
+        self.is_inside = True
         self.fits += 1
-        seeds.vary_python_and_numpy(self.session.seed)
-        for owner, name in self._backend_seeds():
-            seeds.vary(self.session.seed, owner, name)
         fit = named_arguments(original, model, *args, **kwargs)
-        if self.session.mode == "job":
-            seeds.vary_generators(self.session.seed, [fit["x"]] if is_lazy(fit["x"]) else [])
+        self.begin_training(fit["x"])
         fit.update({key: rewindable(fit[key]) for key in ("x", "validation_data")})
         fit["callbacks"] = (
             [fit["callbacks"]]
@@ -145,15 +173,19 @@ class KerasAdapter:
         try:
             return self.fitting(original, fit)
         except UnsupportedError as error:
-            self.session.refuse(f"{error}. {USE_A_COMMAND}")
+            self.session.refuse(f"{error}. {USE_A_COMMAND}", current_place())
         finally:
-            self._is_inside = False
+            self.is_inside = False
 
     def _evaluate(self, original: Function, model: Any, *args: Any, **kwargs: Any) -> Any:
-        if self._is_inside or self.fits == 0:
+        if self.is_inside or not self.has_trained():
             return original(model, *args, **kwargs)
         self.evaluations += 1
         call = named_arguments(original, model, *args, **kwargs)
         call["x"] = rewindable(call["x"])
-        self.evaluating(call)
-        return original(**call)
+        self.is_inside = True
+        try:
+            self.evaluating(call)
+            return original(**call)
+        finally:
+            self.is_inside = False

@@ -2,9 +2,10 @@
 
 import copy
 import itertools
+import math
 import weakref
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from deepassay.arrays import Array, to_array
 from deepassay.hook.keras.order import is_sequence, is_well_mixed, length_of
+from deepassay.hook.keras.texts import VOCABULARY, strings_in
 from deepassay.hook.samples import Samples, differ_in_length
 from deepassay.model_file import UnsupportedError
 
@@ -38,31 +40,68 @@ class Given:
 
 def pack(x: list[Array], keys: list[str] | None) -> Any:
     """Returns the inputs in the structure that the model takes."""
-    return dict(zip(keys, x, strict=True)) if keys else x[0] if len(x) == 1 else x
+    parts = [VOCABULARY.decode(index, part) for index, part in enumerate(x)]
+    return dict(zip(keys, parts, strict=True)) if keys else parts[0] if len(x) == 1 else parts
 
 
-def _keys(x: Any, model: Any) -> list[str] | None:
+def first_inputs(given: Given) -> Any:
+    """Returns two rows, which are enough to build a model and to see its outputs."""
+    return pack([np.array(part[:2]) for part in next(given.samples.batches()).x], given.keys)
+
+
+def single_output(outputs: Any) -> Any:
+    parts = list(outputs.values()) if isinstance(outputs, Mapping) else outputs
+    if not isinstance(parts, list | tuple):
+        return outputs
+    if len(parts) > 1:
+        raise UnsupportedError("its model has several outputs, and only one can be judged")
+    return parts[0]
+
+
+def keys_of(x: Any, model: Any) -> list[str] | None:
     if not isinstance(x, Mapping):
         return None
     names = [tensor.name.partition(":")[0] for tensor in getattr(model, "inputs", None) or []]
     return names if set(names) <= set(x) and names else sorted(x)
 
 
-def inputs_of(x: Any, model: Any) -> list[Array]:
-    keys = _keys(x, model)
+def parts_of(x: Any, model: Any) -> list[Any]:
+    """Returns each of the model's inputs as the script gives it."""
+    if keys := keys_of(x, model):
+        return [x[key] for key in keys]
     is_several = (
         isinstance(x, list | tuple)
         and hasattr(x[0], "shape")
         and len(x) == len(getattr(model, "inputs", None) or x)
     )
-    parts = [
-        to_array(part) for part in ([x[key] for key in keys] if keys else x if is_several else [x])
-    ]
-    if any(part.dtype.kind not in "iuf" for part in parts):
-        raise UnsupportedError(
-            "its model takes text or ragged inputs; turn them into arrays before fit()"
-        )
-    return parts
+    return list(x) if is_several else [x]
+
+
+def with_parts(x: Any, model: Any, parts: Sequence[Any]) -> Any:
+    """Returns `x` with these inputs in the place of those that `parts_of` gives."""
+    if keys := keys_of(x, model):
+        return {**x, **dict(zip(keys, parts, strict=True))}
+    if parts_of(x, model)[0] is x:
+        return parts[0]
+    return tuple(parts) if isinstance(x, tuple) else list(parts)
+
+
+def as_numbers(parts: Sequence[Any]) -> list[Array]:
+    arrays = []
+    for index, part in enumerate(parts):
+        if (strings := strings_in(part)) is not None:
+            arrays.append(VOCABULARY.encode(index, strings))
+        elif hasattr(part, "ragged_rank") or (array := to_array(part)).dtype.kind not in "iuf":
+            raise UnsupportedError(
+                "its model takes ragged, sparse or nested inputs; turn them into arrays first"
+            )
+        else:
+            arrays.append(array)
+    return arrays
+
+
+def inputs_of(x: Any, model: Any) -> list[Array]:
+    return as_numbers(parts_of(x, model))
 
 
 def _samples(x: Any, y: Any, model: Any) -> Samples:
@@ -124,12 +163,14 @@ def read_given(x: Any, y: Any, model: Any, steps: int | None, skipped: int = 0) 
     if not is_lazy(x):
         if y is None:
             raise UnsupportedError("it trains without labels")
-        return Given(_samples(x, y, model), _keys(x, model))
+        VOCABULARY.measure([parts_of(x, model)])
+        return Given(_samples(x, y, model), keys_of(x, model))
     batches = _batches(x, steps, skipped)
-    if not batches or not isinstance(batches[0], tuple | list):
+    if not batches or not isinstance(batches[0], tuple | list) or len(batches[0]) < 2:
         raise UnsupportedError("its data set gives no pairs of inputs and labels")
+    VOCABULARY.measure(parts_of(batch[0], model) for batch in batches)
     samples = joined(batches, model)
-    given = Given(samples, _keys(batches[0][0], model), int(samples.shapes()[:, 0].max()))
+    given = Given(samples, keys_of(batches[0][0], model), int(samples.shapes()[:, 0].max()))
     if len(batches[0]) > 2:
         given.irregularity = "sample weights in its batches"
     elif differ_in_length([samples]):
@@ -142,6 +183,14 @@ def read_training(fit: Mapping[str, Any]) -> Given:
     x = fit["x"]
     steps = None if is_sequence(x) and length_of(x) else fit["steps_per_epoch"]
     return read_given(x, fit["y"], fit["self"], steps)
+
+
+def batching(fit: Mapping[str, Any], given: Given) -> tuple[int, int]:
+    """The size of a batch, and the rows that are not held out."""
+    rows = math.floor(
+        len(given.samples) * (1 - (0 if fit["validation_data"] else fit["validation_split"] or 0))
+    )
+    return given.batch_size or fit["batch_size"] or 32, rows
 
 
 def read_second_epoch(fit: Mapping[str, Any], first: Given) -> None:

@@ -37,13 +37,22 @@ def _squashes_twice(keras: Any, model: Any, loss: Any, x: Any, y: Array) -> bool
 
 
 def judge_loss(
-    keras: Any, model: Any, loss: Any, described: Fields, x: Any, y: Array, outputs: Array
+    keras: Any,
+    model: Any,
+    loss: Any,
+    described: Fields,
+    x: Any,
+    y: Array,
+    outputs: Array,
+    *,
+    is_keras_loss: bool = True,
 ) -> str | None:
-    """The fault, which is empty if there is none, or None if that cannot be told."""
+    """The fault, which is empty if there is none, or None if that cannot be told.
+
+    Only the losses of Keras itself may find the logits behind an activation.
+    """
     name = described.get("loss")
-    if not name or not is_built_in(type(model).train_step) or not np.isfinite(outputs).all():
-        return None
-    if not is_built_in(type(model).compute_loss):
+    if not name or not np.isfinite(outputs).all():
         return None
     width = outputs[0].size
     if width > 1 and y[0].size == 1 and not name.startswith("sparse"):
@@ -70,10 +79,12 @@ def judge_loss(
                 f"model with a {function}."
             )
         return "" if outputs.max() <= 1 + _ROUNDING and (is_binary or width > 1) else None
-    are_distributions = width > 1 and outputs.min() >= 0 and np.allclose(outputs.sum(1), 1, 0, 1e-4)
+    are_distributions = (
+        width > 1 and outputs.min() >= 0 and np.allclose(outputs.sum(-1), 1, 0, 1e-4)
+    )
     if described["function"] not in ("sigmoid", "softmax") and not are_distributions:
         return "" if outputs.min() < 0 or outputs.max() > 1 else None
-    is_twice = _squashes_twice(keras, model, loss, x, y)
+    is_twice = _squashes_twice(keras, model, loss, x, y) if is_keras_loss else True
     if not is_twice:
         return None if is_twice is None else ""
     return (

@@ -10,22 +10,19 @@ from typing import Any, NoReturn
 import numpy as np
 
 from deepassay.arrays import Array, to_array
+from deepassay.hook.keras import edits
 from deepassay.hook.keras import recipe as recipes
 from deepassay.hook.keras.adapter import KerasAdapter
+from deepassay.hook.keras.backends import dense_array, take_pairs
 from deepassay.hook.keras.data import Given, is_lazy, joined, pack, read_given, read_training
 from deepassay.hook.keras.layers import named_weights, weights_of
 from deepassay.hook.keras.order import edited_orders, epochs_of, is_sequence, sequence_of
-from deepassay.hook.patching import Function
+from deepassay.hook.keras.served import KerasNetwork
+from deepassay.hook.keras.tuning import Tuning
+from deepassay.hook.patching import Function, named_arguments
 from deepassay.hook.places import call_chain
 from deepassay.hook.samples import Samples, differ_in_length
 from deepassay.hook.session import Fields, Session
-
-_LOSS_NAMES = {
-    "logcosh": "LogCosh",
-    "huber_loss": "Huber",
-    "kullback_leibler_divergence": "KLDivergence",
-}
-_OPTIMIZER_NAMES = {"sgd": "SGD", "rmsprop": "RMSprop"}
 
 
 def _scaled_schedule(callback: Any, factor: float) -> Function:
@@ -38,7 +35,7 @@ class KerasJob(KerasAdapter):
         self._hook = session.surveyed["hook"]
         self._training = session.surveyed["training"]
         self._recipe = session.edits.recipe
-        self._label_form = (self._hook["label_shape"], self._hook["label_type"])
+        self._label_form = edits.own_label_form(session)
         self._own_sets: dict[str, Samples] = {}
         self._steps = 0
         #: The steps of this epoch so far, and their mean loss, which is all that Keras tells.
@@ -49,7 +46,8 @@ class KerasJob(KerasAdapter):
 
     def fitting(self, original: Function, fit: Fields) -> Any:
         session = self.session
-        model = self._model = fit["self"]
+        model = self._model = self._fitted = fit["self"]
+        self._fit_call = fit
         train = session.recorded("train")
         if not differ_in_length([train]):
             train = train.unpadded()
@@ -59,13 +57,6 @@ class KerasJob(KerasAdapter):
         self.build(model, Given(train, self._hook["keys"]))
         if self.fits == 1:
             self.layers.apply_to(model)
-            if (weights := session.given_weights()) is not None:
-                model.set_weights(
-                    [
-                        weights[name].reshape(weight.shape)
-                        for name, weight in named_weights(model).items()
-                    ]
-                )
         history = self.keras.callbacks.History()
         history.history = collections.defaultdict(lambda: [0.0])
         if session.step_limit is None or self._steps < session.step_limit:
@@ -108,12 +99,24 @@ class KerasJob(KerasAdapter):
             self.conclude()
 
     def conclude(self) -> NoReturn:
-        model = self._model
+        model, keys = self._model, self._hook["keys"]
+        self.is_inside = True
         self.session.end_job(
-            lambda x: {"scores": self.predict(model, x, self._hook["keys"])},
+            lambda x: {"scores": self.predict(model, x, keys)},
             weights_of(model),
             self._own_sets,
+            network=lambda: KerasNetwork(self, model, self._tuning()),
         )
+
+    def _tuning(self) -> Tuning:
+        model, fit = self._fitted, self._fit_call
+        tuning = Tuning(self._optimizer(), model.loss, self._label_form, fit["class_weight"])
+        tuning.uses_train_step = self._hook["optimizer"] == "optimizer"
+        return tuning
+
+    def _optimizer(self) -> Any:
+        """Under mixed precision it is the inner one, whose gradients are no longer scaled."""
+        return edits.unscaled(getattr(self._fitted, self._hook["optimizer"]))
 
     def _is_edited(self, thing: object) -> bool:
         return any(thing is other for other in self._edited)
@@ -122,56 +125,29 @@ class KerasJob(KerasAdapter):
         if self._is_edited(self.compiled[id(model)]):
             return
         changes: Fields = {}
-        if any(
-            key.startswith(("/optimizer", "/clipping")) for key in self._recipe
-        ) and not self._is_edited(model.optimizer):
-            changes["optimizer"] = self._edited_optimizer(
-                getattr(model.optimizer, "inner_optimizer", model.optimizer)
-            )
+        if edits.edits_optimizer(self._recipe) and not self._is_edited(model.optimizer):
+            changes["optimizer"] = self._edited_optimizer(edits.unscaled(model.optimizer))
         if name := self._recipe.get("/loss/name"):
-            kind = getattr(
-                self.keras.losses, _LOSS_NAMES.get(name, name.title().replace("_", "")), None
-            )
-            if kind is None:
-                self.session.not_applicable(f"Keras has no loss {name}")
-            changes["loss"] = (
-                kind(from_logits=self._training["from_logits"])
-                if name.endswith("entropy")
-                else kind()
-            )
-            is_classifier = self.session.surveyed["task"] == "classification"
-            changes["metrics"] = (
-                ["accuracy"] if is_classifier else self.compiled[id(model)]["metrics"]
-            )
-            if is_classifier:
-                self._label_form = (
-                    [1 if name.startswith("sparse") else self.session.surveyed["outputs"]],
-                    "f4",
-                )
+            changes["loss"], self._label_form = edits.named_loss(self.keras, self.session, name)
+            # The script's metrics may not take the labels in their new form.
+            if self.session.task.name in ("classification", "segmentation"):
+                changes["metrics"] = ["accuracy"]
         if self.session.traces_gradients:
             changes.update(run_eagerly=True, jit_compile=False)
         if changes or self.session.edits.frozen is not None:
             arguments = {
                 key: value for key, value in self.compiled[id(model)].items() if key != "self"
             }
-            model.compile(**{**arguments, **changes})
-        if self.session.traces_gradients and not self._is_edited(model.optimizer):
+            # The model's own compile() may take other arguments, and has had them already.
+            self.keras.Model.compile(model, **{**arguments, **changes})
+        if self.session.traces_gradients and not self._is_edited(self._optimizer()):
             self._watch_gradients()
-        self._edited += [self.compiled[id(model)], model.optimizer]
+        self._edited += [self.compiled[id(model)], model.optimizer, self._optimizer()]
 
     def _edited_optimizer(self, own: Any) -> Any:
         self._schedule = recipes.learning_rate_schedule(own)
         rate = recipes.current_learning_rate(own) * self._rate_factor()
-        clipping = {
-            kind: self._recipe.get("/clipping/limit", limit)
-            for kind in recipes.CLIPPINGS
-            if (limit := getattr(own, kind, None))
-        }
-        if other := self._recipe.get("/optimizer"):
-            return getattr(
-                self.keras.optimizers, _OPTIMIZER_NAMES.get(other["name"], other["name"].title())
-            )(learning_rate=rate, **clipping)
-        return type(own).from_config({**own.get_config(), **clipping, "learning_rate": rate})
+        return edits.edited_optimizer(self.keras, own, self._recipe, rate)
 
     def _rate_factor(self) -> float:
         return self.session.edits.rate_factor(self._training["learning_rate"])
@@ -295,7 +271,7 @@ class KerasJob(KerasAdapter):
         self._epoch_loss = (0, 0.0)
 
     def _begin_step(self, _: object) -> None:
-        optimizer = self._model.optimizer
+        optimizer = self._optimizer()
         if self._schedule:
             optimizer.learning_rate = self._rate_factor() * float(
                 to_array(self._schedule(self._steps))
@@ -303,19 +279,14 @@ class KerasJob(KerasAdapter):
         if self.session.job["trace"]:
             if self.session.traces_gradients:
                 self._model.reset_metrics()
-            schedule = recipes.learning_rate_schedule(optimizer)
-            rate = (
-                schedule(int(to_array(optimizer.iterations)))
-                if schedule
-                else optimizer.learning_rate
-            )
+            rate = recipes.learning_rate_now(optimizer)
             self.session.result["trace"].append({"rate": float(to_array(rate)), "gradients": None})
 
     def _end_step(self, logs: Fields) -> None:
         self._steps += 1
         if self.session.job["trace"]:
             steps, mean = (0, 0.0) if self.session.traces_gradients else self._epoch_loss
-            self._epoch_loss = (steps + 1, float(logs["loss"]))
+            self._epoch_loss = (steps + 1, edits.logged_loss(logs))
             self.session.result["trace"][-1]["loss"] = (
                 self._epoch_loss[1] + (self._epoch_loss[1] - mean) * steps
             )
@@ -330,24 +301,22 @@ class KerasJob(KerasAdapter):
         return True
 
     def _watch_gradients(self) -> None:
-        optimizer = self._model.optimizer
+        # A train_step() of the script's may be a tf.function of its own.
+        if self.keras.backend.backend() == "tensorflow":
+            sys.modules["tensorflow"].config.run_functions_eagerly(True)
+        optimizer = self._optimizer()
         names = {id(weight): name for name, weight in named_weights(self._model).items()}
         method = "apply" if self.is_keras_3 else "apply_gradients"
         apply = getattr(optimizer, method)
-        as_numbers = (
-            self.keras.ops.convert_to_numpy
-            if self.is_keras_3
-            else sys.modules["tensorflow"].convert_to_tensor
-        )
 
-        def watched(first: Any, *args: Any, **kwargs: Any) -> Any:
-            first = list(first)
-            pairs = zip(first, args[0], strict=True) if self.is_keras_3 else first
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            call = named_arguments(apply, *args, **kwargs)
+            pairs = take_pairs(optimizer, call)
             gradients = {
-                names[id(weight)]: (weight, np.asarray(as_numbers(gradient)))
+                names[id(weight)]: (weight, dense_array(gradient))
                 for gradient, weight in pairs
-                if gradient is not None
+                if gradient is not None and id(weight) in names
             }
-            return apply(first, *args, **kwargs) if self.takes_step(gradients) else None
+            return apply(**call) if self.takes_step(gradients) else None
 
         object.__setattr__(optimizer, method, watched)

@@ -1,4 +1,4 @@
-"""The layers of a Keras model: their outline, and the edits of them."""
+"""The layers and weights of a Keras model, and the edits of them."""
 
 import inspect
 import re
@@ -16,7 +16,7 @@ from deepassay.keras_model import is_built_in
 _EDITABLE = re.compile(
     r"Dense|(Separable|Depthwise)?Conv\dD(Transpose)?|Embedding|LSTM|GRU|SimpleRNN|\w*Dropout(\dD)?|Activation"
 )
-_ACTIVATION_LAYERS = {"ReLU": "relu", "LeakyReLU": "leaky_relu", "ELU": "elu", "Softmax": "softmax"}
+ACTIVATION_LAYERS = {"ReLU": "relu", "LeakyReLU": "leaky_relu", "ELU": "elu", "Softmax": "softmax"}
 _WEIGHTS = {
     "kernel": "kernel",
     "recurrent_kernel": "recurrent",
@@ -51,46 +51,27 @@ def walk(model: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 def named_weights(model: Any) -> dict[str, Any]:
     names: dict[str, Any] = {}
-    for weight in model.weights:
+    # Keras 2 lists a text layer's vocabulary among its weights.
+    for weight in (weight for weight in model.weights if hasattr(weight, "assign")):
         name = getattr(weight, "path", weight.name).removesuffix(":0")
         names[f"{name}_{len(names)}" if name in names else name] = weight
     return names
 
 
 def weights_of(model: Any) -> dict[str, Array]:
-    return dict(zip(named_weights(model), model.get_weights(), strict=True))
+    return {name: np.array(weight.numpy()) for name, weight in named_weights(model).items()}
 
 
-def _inner(layer: Any) -> list[Any]:
+def load_weights(model: Any, values: Mapping[str, Array]) -> None:
+    weights = named_weights(model)
+    for name, value in values.items():
+        weights[name].assign(value.reshape(tuple(weights[name].shape)))
+
+
+def inner_layers(layer: Any) -> list[Any]:
     if hasattr(layer, "forward_layer"):
         return [layer.forward_layer, layer.backward_layer]
     return [layer.layer] if type(layer).__name__ == "TimeDistributed" else [layer]
-
-
-def _function_name(function: Any) -> str:
-    name = str(getattr(function, "__name__", type(function).__name__))
-    return {"swish": "silu"}.get(name, name)
-
-
-def _editable_fields(layer: Any, is_loaded: bool) -> Fields:
-    fields: Fields = {}
-    for stem in ("kernel", "embeddings", "pointwise", "depthwise"):
-        if getattr(layer, f"{stem}_initializer", None) is not None and not (
-            stem == "kernel" and hasattr(layer, "depthwise_initializer")
-        ):
-            penalty = getattr(layer, f"{stem}_regularizer")
-            fields[f"{stem}_initializer"] = {
-                "name": snake_case(type(getattr(layer, f"{stem}_initializer")).__name__)
-            }
-            fields[f"{stem}_regularizer"] = {
-                kind: float(getattr(penalty, kind, 0)) for kind in ("l1", "l2")
-            }
-    # Without its bias, a layer could not load its saved weights.
-    if hasattr(layer, "use_bias") and not is_loaded:
-        fields["use_bias"] = layer.use_bias
-    if hasattr(layer, "rate"):
-        fields["rate"] = float(layer.rate)
-    return fields
 
 
 class LayerWatch:
@@ -98,7 +79,7 @@ class LayerWatch:
 
     def __init__(self, session: Session, keras: Any) -> None:
         self._session = session
-        self._keras = keras
+        self.keras = keras
         self._made: dict[int, Any] = {}
         self._places: Mapping[str, list[int]] = session.surveyed.get("hook", {}).get("layers", {})
         patches = Patches()
@@ -106,9 +87,6 @@ class LayerWatch:
             kind for name, kind in vars(keras.layers).items() if _EDITABLE.fullmatch(name)
         }:
             patches.wrap(kind, "__init__", self._construct)
-
-    def _number(self, layer: Any) -> int:
-        return list(self._made).index(id(layer))
 
     def _construct(self, original: Function, layer: Any, *args: Any, **kwargs: Any) -> None:
         changes: Fields = {}
@@ -130,76 +108,21 @@ class LayerWatch:
         if field.endswith("_initializer"):
             return field, "zeros" if value["name"] == "constant" else value["name"]
         if field.endswith("_regularizer"):
-            return field, self._keras.regularizers.L1L2(**value) if any(value.values()) else None
+            return field, self.keras.regularizers.L1L2(**value) if any(value.values()) else None
         return field, value
 
-    def outline(
-        self, model: Any, start: Mapping[str, Array], other_start: Mapping[str, Array]
-    ) -> tuple[list[Fields], dict[str, list[int]]]:
-        """The layers, and the numbers of those behind each. The starts are from two seeds."""
-        names = {id(weight): name for name, weight in named_weights(model).items()}
-        layers: list[Fields] = []
-        places = {}
-        for name, layer in walk(model):
-            nested = (
-                {id(weight) for _, inner in walk(layer) for weight in inner.weights}
-                if hasattr(layer, "fit") or not is_built_in(type(layer))
-                else set()
-            )
-            own = [
-                names[id(weight)]
-                for weight in layer.weights
-                if id(weight) in names and id(weight) not in nested
-            ]
-            is_loaded = any(
-                len(np.unique(start[key])) > 2
-                and np.array_equal(start[key], other_start.get(key, []))
-                and "ormalization" not in type(layer).__name__
-                for key in own
-            )
-            first = _inner(layer)[0]
-            kind = type(layer).__name__
-            is_editable = id(first) in self._made
-            entry: Fields = {
-                "name": name,
-                "type": snake_case(kind),
-                "frozen": bool(own) and not layer.trainable,
-                "pretrained": is_loaded,
-            }
-            entry["fields"] = {
-                "parameters": sum(start[key].size for key in own),
-                **(_editable_fields(first, is_loaded) if is_editable else {}),
-            }
-            layers.append(entry)
-            function = _ACTIVATION_LAYERS.get(kind) or (
-                is_editable and hasattr(first, "activation") and _function_name(first.activation)
-            )
-            if function and hasattr(first, "cell"):
-                entry["fields"]["activation"] = function
-            elif function and own:
-                layers.append(
-                    {
-                        "name": f"{name}/activation",
-                        "owner": name,
-                        "type": "activation",
-                        "fields": {"parameters": 0, "function": function},
-                    }
-                )
-            elif function:
-                entry.update(type="activation", fields={"parameters": 0, "function": function})
-            if is_editable:
-                places[name] = places[f"{name}/activation"] = [
-                    self._number(inner) for inner in _inner(layer)
-                ]
-        return layers, places
+    def numbers_of(self, layer: Any) -> list[int]:
+        """Returns the numbers of the editable layers that this one is, or that it wraps."""
+        made = list(self._made)
+        return [made.index(id(inner)) for inner in inner_layers(layer) if id(inner) in self._made]
 
     def replace_activation_layers(self, model: Any) -> set[str]:
         """ReLU and its like have no argument for this. Saving the model loses the change."""
         replaced = set()
         for name, layer in walk(model):
-            if type(layer).__name__ in _ACTIVATION_LAYERS and name in self._session.edits.layers:
+            if type(layer).__name__ in ACTIVATION_LAYERS and name in self._session.edits.layers:
                 wanted = self._argument("function", self._session.edits.layers[name]["function"])[1]
-                function = self._keras.activations.get(wanted)
+                function = self.keras.activations.get(wanted)
                 object.__setattr__(
                     layer, "call", lambda x, *_, function=function, **__: function(x)
                 )
@@ -212,8 +135,7 @@ class LayerWatch:
         layers = dict(walk(model))
         for name in set(edits.layers) - self.replace_activation_layers(model):
             layer = layers.get(name, layers.get(name.removesuffix("/activation")))
-            numbers = [self._number(inner) for inner in _inner(layer) if id(inner) in self._made]
-            if numbers != self._places.get(name):
+            if self.numbers_of(layer) != self._places.get(name):
                 self._session.not_applicable(f"the layer '{name}' is not in the trained model")
         if edits.frozen is not None:
             for name, layer in layers.items():
@@ -227,6 +149,7 @@ class LayerWatch:
                     )
                     if hasattr(weight, "assign") and initializer is not None and weight is not None:
                         weight.assign(initializer(tuple(weight.shape)))
+        load_weights(model, self._session.given_weights() or {})
 
 
 def redrawn_weights(

@@ -4,12 +4,21 @@ from typing import Any
 
 from deepassay.hook.keras.inspection import KerasInspection
 from deepassay.hook.keras.job import KerasJob
-from deepassay.hook.keras.survey import KerasProbe, KerasSurvey
+from deepassay.hook.keras.loop.job import LoopJob
+from deepassay.hook.keras.loop.probe import LoopPlan
+from deepassay.hook.keras.loop.survey import LoopSurvey
+from deepassay.hook.keras.probe import KerasProbe
+from deepassay.hook.keras.survey import KerasSurvey
 from deepassay.hook.session import Adapter, Session
 
 
 def attach(session: Session, keras: Any) -> Adapter:
-    if session.inspects:
-        return KerasInspection(session, keras)
-    adapter = {"probe": KerasProbe, "survey": KerasSurvey, "job": KerasJob}[session.mode]
-    return adapter(session, keras)
+    if session.mode == "probe":
+        return KerasProbe(session, keras)
+    # A script may import both Keras 2 and Keras 3, and its loop uses the layers of one.
+    plan = LoopPlan.of(session)
+    if plan is not None and plan.keras == keras.__name__:
+        return (LoopSurvey if session.mode == "survey" else LoopJob)(session, keras, plan)
+    if session.mode == "survey":
+        return KerasSurvey(session, keras)
+    return (KerasInspection if session.inspects else KerasJob)(session, keras)

@@ -75,6 +75,42 @@ def current_learning_rate(optimizer: Any) -> float:
     return float(to_array(schedule(0) if schedule else optimizer.learning_rate))
 
 
+def step_counter(optimizer: Any) -> Any:
+    """Under gradient accumulation, `iterations` counts updates, and schedules count batches."""
+    return optimizer._iterations if hasattr(optimizer, "apply") else optimizer.iterations
+
+
+def learning_rate_now(optimizer: Any) -> Any:
+    """Returns the rate of the next step, which in a graph is a tensor."""
+    rate = getattr(optimizer, "_learning_rate", None)
+    rate = optimizer.learning_rate if rate is None else rate
+    if hasattr(rate, "assign") or not callable(rate):
+        return rate
+    return rate(step_counter(optimizer)) if hasattr(rate, "get_config") else rate()
+
+
+def optimizers_of(keras: Any, model: Any) -> dict[str, Any]:
+    """A train_step() of the script's may step an optimiser that compile() never got."""
+    own = {
+        name: value
+        for name, value in vars(model).items()
+        if isinstance(value, keras.optimizers.Optimizer)
+    }
+    named = own if model.optimizer is None else {"optimizer": model.optimizer, **own}
+    return {name: getattr(value, "inner_optimizer", value) for name, value in named.items()}
+
+
+def updates_of(optimizer: Any) -> int:
+    return int(to_array(step_counter(optimizer)))
+
+
+def uses_compiled_loss(model: Any) -> bool:
+    """Whether another loss in compile() would be trained, as far as the model's code shows."""
+    step = getattr(type(model).train_step, "python_function", type(model).train_step)
+    asks = is_built_in(step) or {"compute_loss", "compiled_loss"} & set(step.__code__.co_names)
+    return bool(asks) and is_built_in(type(model).compute_loss)
+
+
 def follows_known_schedule(optimizer: Any, fit: Fields) -> bool:
     known = [
         callbacks_of(kind, fit["callbacks"])
@@ -99,13 +135,16 @@ def single_loss(keras: Any, loss: Any) -> Any:
 def describe_loss(loss: Any, session: Session) -> Fields:
     name = snake_case(getattr(loss, "__name__", type(loss).__name__))
     if name not in _LOSSES or not is_built_in(loss):
-        session.obstacle(f"the loss {getattr(loss, '__name__', type(loss).__name__)}")
+        own = getattr(loss, "__name__", type(loss).__name__)
+        session.obstacle("a loss of its own" if loss is None else f"the loss {own}")
         return {}
     config = loss.get_config() if hasattr(loss, "get_config") else {}
-    smoothing = (
-        {"label_smoothing": config["label_smoothing"]} if config.get("label_smoothing") else {}
-    )
-    return {"loss": name, "from_logits": bool(config.get("from_logits")), **smoothing}
+    described = {"loss": name, "from_logits": bool(config.get("from_logits"))}
+    if config.get("label_smoothing"):
+        described["label_smoothing"] = config["label_smoothing"]
+    if config.get("ignore_class") is not None:
+        described["ignored_label"] = config["ignore_class"]
+    return described
 
 
 def describe_rates(

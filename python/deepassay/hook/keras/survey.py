@@ -1,4 +1,4 @@
-"""Describes what a Keras script trains."""
+"""Describes what a Keras script trains with fit()."""
 
 import functools
 import math
@@ -10,84 +10,35 @@ from typing import Any, NoReturn
 import numpy as np
 
 from deepassay.arrays import Array
-from deepassay.hook.keras import findings
+from deepassay.hook.keras import capture, findings
 from deepassay.hook.keras import recipe as recipes
 from deepassay.hook.keras.adapter import KerasAdapter
 from deepassay.hook.keras.data import (
     Given,
+    batching,
+    first_inputs,
     is_lazy,
     pack,
     read_given,
     read_second_epoch,
     read_training,
 )
-from deepassay.hook.keras.layers import (
-    named_weights,
-    redrawn_weights,
-    turn_chance_off,
-    walk,
-    weights_of,
+from deepassay.hook.keras.description import (
+    describe_texts,
+    describe_training,
+    find_task,
+    output_function,
 )
+from deepassay.hook.keras.edits import takes_other_losses
+from deepassay.hook.keras.layers import weights_of
 from deepassay.hook.keras.order import is_sequence
+from deepassay.hook.keras.outline import outline
 from deepassay.hook.patching import Function, Patches, named_arguments
 from deepassay.hook.places import call_chain, current_place, early_exit, role_by_name
 from deepassay.hook.samples import Samples
-from deepassay.hook.session import (
-    CHECKED_ROWS,
-    CHECKED_STEPS,
-    STANDS_IN,
-    Fields,
-    Session,
-    save_arrays,
-)
-from deepassay.hook.windows import has_oblong_window
-from deepassay.keras_model import is_built_in, save_model
+from deepassay.hook.session import CHECKED_ROWS, STANDS_IN, Fields, Session
+from deepassay.keras_model import is_built_in
 from deepassay.model_file import UnsupportedError
-
-_OPTIMIZERS = ("sgd", "rmsprop", "adagrad", "adadelta", "adam", "adamax", "nadam")
-
-
-def _batching(fit: Fields, given: Given) -> tuple[int, int]:
-    """The size of a batch, and the rows that are not held out."""
-    rows = math.floor(
-        len(given.samples) * (1 - (0 if fit["validation_data"] else fit["validation_split"] or 0))
-    )
-    return given.batch_size or fit["batch_size"] or 32, rows
-
-
-class KerasProbe(KerasAdapter):
-    def fitting(self, original: Function, fit: Fields) -> NoReturn:
-        model = fit["self"]
-        given = read_training(fit)
-        self.build(model, given)
-        start = weights_of(model)
-        arrays: dict[str, Any] = {f"before/{name}": array for name, array in start.items()}
-        trained = {id(weight) for weight in model.trainable_weights}
-        arrays["draws/weights"] = sorted(
-            self.session.draws.calls_behind(
-                start[name] for name, own in named_weights(model).items() if id(own) in trained
-            )
-        )
-        if self.session.job["capture"] and not given.irregularity:
-            size, rows = _batching(fit, given)
-            first = given.samples.select(slice(min(rows, CHECKED_STEPS * size)))
-            turn_chance_off(model)
-            history = original(
-                model,
-                pack(first.x, given.keys),
-                first.y,
-                batch_size=size,
-                initial_epoch=fit["initial_epoch"],
-                epochs=fit["initial_epoch"] + 1,
-                shuffle=False,
-                class_weight=fit["class_weight"],
-                callbacks=recipes.callbacks_of("LearningRateScheduler", fit["callbacks"]),
-                verbose=0,
-            )
-            arrays.update({f"after/{name}": array for name, array in weights_of(model).items()})
-            arrays.update({f"check/x{i}": part for i, part in enumerate(first.x)})
-            arrays.update({"check/y": first.y, "check/loss": history.history["loss"]})
-        self.session.end_probe(arrays)
 
 
 @dataclass
@@ -135,11 +86,19 @@ class KerasSurvey(KerasAdapter):
             raise UnsupportedError(
                 "it fits several models or data sets, and only one training can be tested"
             )
-        rate = recipes.current_learning_rate(model.optimizer)
+        optimizers = recipes.optimizers_of(self.keras, model)
+        rates = {name: recipes.current_learning_rate(own) for name, own in optimizers.items()}
         if self.fits == 1 and not is_sequence(fit["x"]):
             read_second_epoch(fit, given)
         history = original(**fit)
+        name = next((name for name, own in optimizers.items() if recipes.updates_of(own)), None)
+        if name is None:
+            raise UnsupportedError(
+                "fit() ended without a step of an optimiser that its model holds"
+            )
+        optimizer, rate = optimizers[name], rates[name]
         if self.fits == 1:
+            self._optimizer, self._optimizer_name = optimizer, name
             if is_sequence(fit["x"]):
                 read_second_epoch(fit, given)
             self._history = dict(history.history)
@@ -147,8 +106,8 @@ class KerasSurvey(KerasAdapter):
                 self._optimizer, rate, fit, self._steps, self._history, self.session
             )
         if (
-            not recipes.follows_known_schedule(model.optimizer, fit)
-            and recipes.current_learning_rate(model.optimizer) != rate
+            not recipes.follows_known_schedule(optimizer, fit)
+            and recipes.current_learning_rate(optimizer) != rate
         ):
             self._sets_learning_rate = True
         if validation is not None:
@@ -159,7 +118,7 @@ class KerasSurvey(KerasAdapter):
                 findings.Validation(validation, role, current_place(), decision)
             )
         self._has_own_callback |= findings.has_own_callback(fit)
-        self._fitted = model.get_weights()
+        self._fitted = list(weights_of(model).values())
         self._evaluation, self._has_loaded, self._loaded_files = None, False, set()
         return history
 
@@ -168,7 +127,7 @@ class KerasSurvey(KerasAdapter):
         if (data := fit["validation_data"]) is not None:
             x, y = (data, None) if is_lazy(data) else data[:2]
             return read_given(x, y, fit["self"], fit["validation_steps"]).samples
-        rows = _batching(fit, given)[1]
+        rows = batching(fit, given)[1]
         return given.samples.select(slice(rows, None)) if rows < len(given.samples) else None
 
     def _record_first_fit(self, fit: Fields, given: Given) -> None:
@@ -176,12 +135,11 @@ class KerasSurvey(KerasAdapter):
         self.build(model, given)
         self._fit_call, self._given = fit, given
         self._start = weights_of(model)
-        self._layers, self._places = self.layers.outline(
-            model, self._start, self.session.probed("before/")
+        self._layers, self._places = outline(
+            self.layers, model, first_inputs(given), self._start, self.session.probed("before/")
         )
-        self._optimizer = getattr(model.optimizer, "inner_optimizer", model.optimizer)
         self._loss = recipes.single_loss(self.keras, model.loss)
-        size, rows = _batching(fit, given)
+        size, rows = batching(fit, given)
         self._steps = math.ceil(rows / size)
         self._early_exit = early_exit(inner_loops=0)
         self._checkpoints = recipes.best_checkpoints(fit)
@@ -196,8 +154,11 @@ class KerasSurvey(KerasAdapter):
             or not found[0].can_test(self._given.samples, rival is not None)
         ):
             return
+        # Predictions for a few of the validation rows only make a picture.
+        if "y" not in call and self._is_part_of_validation(found[0]):
+            return
         self.session.note_evaluation(found[0].x[0])
-        weights = call["self"].get_weights()
+        weights = list(weights_of(call["self"]).values())
         state = hash(tuple(part.tobytes() for part in weights))
         self._looks.append((found[0].select(slice(1)).input_hashes()[0], state))
         # Predictions for a few examples often follow the real evaluation.
@@ -216,6 +177,10 @@ class KerasSurvey(KerasAdapter):
                 role_by_name([call["x"], call.get("y")]),
                 call_chain(),
             )
+
+    def _is_part_of_validation(self, samples: Samples) -> bool:
+        whole = self._validation
+        return whole is not None and len(samples) < len(whole) and whole.holds(samples)
 
     def _varies(self, call: Fields, first: Samples) -> bool:
         if not is_lazy(call["x"]) or isinstance(call["x"], Iterator) or call["steps"]:
@@ -237,7 +202,7 @@ class KerasSurvey(KerasAdapter):
             self.session.note(STANDS_IN)
         elif self._fit_call["validation_split"]:
             sets["test"] = self._given.samples.select(
-                slice(_batching(self._fit_call, self._given)[1], None)
+                slice(batching(self._fit_call, self._given)[1], None)
             )
             self.session.note("it has no test set, so its validation split stands in")
         if self._validation is not None:
@@ -248,65 +213,22 @@ class KerasSurvey(KerasAdapter):
             training["validation_split"] = self._fit_call["validation_split"]
         return sets
 
-    def _name_obstacles(self) -> None:
-        fit, model = self._fit_call, self._model
-        validation = fit["validation_data"]
-        named = {
-            f"it calls fit() {self.fits} times": self.fits > 1,
-            self._given.irregularity: self._given.irregularity,
-            self._given.own_order: self._given.own_order,
-            "sample weights": fit["sample_weight"] is not None
-            or (isinstance(validation, list | tuple) and len(validation) > 2),
-            "shuffle='batch'": fit["shuffle"] == "batch",
-            "first weights that the script draws itself": self.session.draws.of_weights
-            or redrawn_weights(model, self._start, self.session.probed("before/")),
-            f"its loop can stop early, in {self._early_exit}": self._early_exit,
-            "validation_steps, with which it validates on a part of the set": fit[
-                "validation_steps"
-            ]
-            and isinstance(validation, list | tuple),
-            "steps_per_epoch, with which an epoch is not the whole set": not is_lazy(fit["x"])
-            and (fit["steps_per_epoch"] or self._steps) != self._steps,
-            "validation_freq": fit["validation_freq"] != 1,
-            "loss weights": self.compiled.get(id(model), {}).get("loss_weights"),
-            f"the model's own class, {type(model).__name__}": not is_built_in(type(model)),
-            f"the optimiser {type(self._optimizer).__name__}": not is_built_in(
-                type(self._optimizer)
-            ),
-            "exclusions from weight decay": getattr(
-                self._optimizer, "_exclude_from_weight_decay", None
-            )
-            or getattr(self._optimizer, "_exclude_from_weight_decay_pattern", None),
-        }
-        named.update(
-            {
-                f"the custom layer '{name}' ({type(layer).__name__})": not is_built_in(type(layer))
-                for name, layer in walk(model)
-            }
-        )
-        for obstacle, is_present in named.items():
-            if is_present:
-                self.session.obstacle(obstacle)
-
     def conclude(self) -> NoReturn:
-        session, fit, given = self.session, self._fit_call, self._given
+        session, fit, given, model = self.session, self._fit_call, self._given, self._model
         session.script_has_ended()
         final = self._evaluation.weights if self._evaluation else self._fitted
         is_reloaded = self._evaluation is not None and (
             self._has_loaded or not all(map(np.array_equal, final, self._fitted))
         )
         examples = given.samples.examples(CHECKED_ROWS)
-        outputs = self.predict(self._model, examples.x, given.keys)
-        if outputs.ndim > 2:
-            session.refuse(
-                f"its model gives {list(outputs.shape[1:])} for each sample, not one row of numbers"
-            )
-        self._name_obstacles()
+        predict = functools.partial(self.predict, model, keys=given.keys)
+        outputs = predict(examples.x)
+        capture.name_obstacles(self, fit, given, self._start, self._early_exit)
         loss = recipes.describe_loss(self._loss, session)
-        function = self._layers[-1]["fields"].get("function")
+        function = output_function(model, self._layers, outputs)
         training = {
             "epochs": fit["epochs"] - fit["initial_epoch"],
-            "batch_size": _batching(fit, given)[0],
+            "batch_size": batching(fit, given)[0],
             **self._rates,
         }
         if not (given.is_shuffled if given.batch_size else fit["shuffle"]):
@@ -314,47 +236,44 @@ class KerasSurvey(KerasAdapter):
         own_sets = self._sets(training)
         self._judge_loss({**loss, "function": function}, examples, outputs)
         self._judge_test_use(is_reloaded)
-        if loss and function in ("softmax", "sigmoid"):
-            loss["from_logits"] = (
-                False  # Whatever the loss was told, the outputs are probabilities.
-            )
-        sets = session.find_task(own_sets, outputs[0].size, loss, function)
-        task = session.task.name
-        reloaded = self._reloaded_checkpoints() if is_reloaded else None
-        training.update(recipes.describe_callbacks(fit, self._history, reloaded, session))
-        if fit["class_weight"] and task == "classification":
-            training["class_weights"] = [
-                fit["class_weight"].get(label, 1) for label in range(max(2, outputs[0].size))
-            ]
+        sets = find_task(session, own_sets, outputs, loss, function)
+        self._describe_callbacks(training, is_reloaded, outputs[0].size)
         if "label_smoothing" in loss:
             training["label_smoothing"] = loss.pop("label_smoothing")
         if "test" not in sets:
-            session.obstacle("no evaluation with labels was seen, so add a set 'test' under 'data'")
-        predict = functools.partial(self.predict, self._model, keys=given.keys)
+            session.obstacle("it never evaluates on other data")
         loss = loss or {
             "from_logits": session.task.reads_as_logits(function, sets["train"], predict)
         }
-        self._describe(training, loss)
-        session.surveyed.update(
-            augments="augmentation" in given.irregularity
-            or any(type(layer).__name__.startswith("Rand") for _, layer in walk(self._model)),
-            test_varies=bool(self._evaluation and self._evaluation.varies),
-            test_stands_in=self._evaluation is None,
-            has_oblong_windows=any(has_oblong_window(layer) for _, layer in walk(self._model)),
-        )
-        session.surveyed["hook"].update(
-            is_reloaded=is_reloaded,
-            evaluation=self._evaluation and self._evaluation.number,
-            evaluation_calls=self._evaluation and self._evaluation.calls,
-            may_stop_early=self._early_exit is not None,
-        )
+        self._describe({**training, **loss}, outputs)
+        session.surveyed["hook"]["is_reloaded"] = is_reloaded
+        describe_texts(session, sets)
         if session.job["capture"] and not session.surveyed["obstacles"]:
             try:
-                self._capture(training, final, sets["test"])
+                capture.save_states(self, model, self._loss, training, self._start, final)
+                checked = predict([part[:CHECKED_ROWS] for part in sets["test"].x])
+                capture.save_check(session, checked, self._steps)
             except UnsupportedError as error:
+                session.surveyed.pop("capture", None)
                 session.cannot_capture(error)
-        backend = self.keras.backend.backend()
-        session.end_survey(sets, [self.keras.__name__, backend])
+        session.end_survey(sets, [self.keras.__name__, self.keras.backend.backend()])
+
+    def _describe_callbacks(self, training: Fields, is_reloaded: bool, outputs: int) -> None:
+        session, fit = self.session, self._fit_call
+        reloaded = self._reloaded_checkpoints() if is_reloaded else None
+        described = recipes.describe_callbacks(fit, self._history, reloaded, session)
+        has_classes = session.task.name == "classification"
+        for callback in described.values():
+            if callback["monitor"] == "val_accuracy" and not has_classes:
+                session.obstacle("a callback that watches the accuracy of labels or pixels")
+                callback["monitor"] = "val_loss"
+        training.update(described)
+        if fit["class_weight"] and has_classes:
+            training["class_weights"] = [
+                fit["class_weight"].get(label, 1) for label in range(max(2, outputs))
+            ]
+        elif fit["class_weight"]:
+            session.obstacle("class weights for other targets than one class a sample")
 
     def _reloaded_checkpoints(self) -> list[Any]:
         """Returns the checkpoints that the script may have loaded. A pattern names many files."""
@@ -368,6 +287,9 @@ class KerasSurvey(KerasAdapter):
 
     def _judge_loss(self, loss: Fields, examples: Samples, outputs: Array) -> None:
         model, x = self._model, pack(examples.x, self._given.keys)
+        # The script's own code may change the outputs or the labels before the loss gets them.
+        if not is_built_in(type(model).train_step) or not is_built_in(type(model).compute_loss):
+            return
         fault = findings.judge_loss(self.keras, model, self._loss, loss, x, examples.y, outputs)
         if fault:
             self.session.finding("loss_function", fault, self.compiled_at.get(id(model)))
@@ -387,92 +309,42 @@ class KerasSurvey(KerasAdapter):
         findings.judge_test_use(
             self.session,
             self._validations,
-            self._given.samples.select(slice(_batching(self._fit_call, self._given)[1])),
+            self._given.samples.select(slice(batching(self._fit_call, self._given)[1])),
             test,
             evaluation.role if evaluation else "",
             is_opaque=self._has_own_callback or may_choose,
         )
 
-    def _describe(self, training: Fields, loss: Fields) -> None:
-        name = type(self._optimizer).__name__.lower().replace("adamw", "adam")
-        clipping = {
-            kind: value
-            for kind in recipes.CLIPPINGS
-            if (value := getattr(self._optimizer, kind, None))
-        }
-        adjustable = [
-            "clipping",
-            "early_stopping",
-            "validation_split",
-            "validation_data",
-            "weighting",
-        ]
-        adjustable += [] if self._sets_learning_rate else ["learning_rate", "optimizer"]
+    def _describe(self, training: Fields, outputs: Array) -> None:
+        session, model, given = self.session, self._model, self._given
+        describe_training(
+            session, model, self._layers, self._optimizer, training, given.samples, outputs
+        )
+        adjustable = ["early_stopping", "validation_split", "validation_data", "weighting"]
+        if self._optimizer_name == "optimizer":
+            adjustable += ["clipping"]
+            adjustable += [] if self._sets_learning_rate else ["learning_rate", "optimizer"]
         adjustable += ["epochs"] if self.fits == 1 else []
-        task = self.session.task
-        is_regular = not self._given.irregularity and not task.is_soft
+        task = session.task
+        is_regular = not given.irregularity and not task.is_soft
         adjustable += ["data", "batch_size"] if is_regular else []
-        adjustable += ["loss"] if is_regular and "loss" in loss and not task.obstacle() else []
-        self.session.surveyed.update(
-            adapter="keras",
-            optimizer=name,
-            training={
-                **training,
-                **loss,
-                **clipping,
-                "optimizer": name if name in _OPTIMIZERS else "adam",
-            },
-            layers=self._layers,
-            id_inputs=[
-                i
-                for i, part in enumerate(self._given.samples.x)
-                if part.dtype.kind in "iu"
-                and any("embeddings_initializer" in layer["fields"] for layer in self._layers)
-            ],
+        if is_regular and "loss" in training and takes_other_losses(task):
+            adjustable += ["loss"] if recipes.uses_compiled_loss(model) else []
+        session.surveyed["augments"] |= "augmentation" in given.irregularity
+        session.surveyed.update(
             adjustable=adjustable,
-            hook={
-                "layers": self._places,
-                "fits": self.fits,
-                "keys": self._given.keys,
-                "is_regular": is_regular,
-                "has_own_order": bool(self._given.own_order),
-                "shuffles": self.shuffles.behind(self._fit_call["x"]) if self.shuffles else [],
-                "label_shape": self._given.samples.y.shape[1:],
-                "label_type": self._given.samples.y.dtype.str,
-            },
+            test_varies=bool(self._evaluation and self._evaluation.varies),
+            test_stands_in=self._evaluation is None,
         )
-
-    def _capture(self, training: Fields, final: list[Array], test: Samples) -> None:
-        """Saves the model as it starts, as it ends, and before and after the probe's steps."""
-        session, model = self.session, self._model
-        training = dict(training)
-        optimizer = type(self._optimizer).from_config(
-            {**self._optimizer.get_config(), "learning_rate": training.pop("learning_rate")}
+        session.surveyed["hook"].update(
+            layers=self._places,
+            fits=self.fits,
+            optimizer=self._optimizer_name,
+            keys=given.keys,
+            is_regular=is_regular,
+            has_own_order=bool(given.own_order),
+            shuffles=self.shuffles.behind(self._fit_call["x"]) if self.shuffles else [],
+            evaluation=self._evaluation and self._evaluation.number,
+            evaluation_calls=self._evaluation and self._evaluation.calls,
+            may_stop_early=self._early_exit is not None,
         )
-        loss = self._loss
-        if "label_smoothing" in training:
-            loss = type(loss).from_config({**loss.get_config(), "label_smoothing": 0.0})
-        model.compile(optimizer=optimizer, loss=loss)
-        capture: Fields = {"training": training}
-        looks_up = any(hasattr(layer, "embeddings") for _, layer in walk(model))
-        if looks_up and self.is_keras_3 and self.keras.backend.backend() == "tensorflow":
-            capture["sparse_squares"] = session.surveyed["optimizer"] in ("adam", "rmsprop")
-        states = {
-            "start": self._start,
-            "before": session.probed("before/"),
-            "after": session.probed("after/"),
-        }
-        for stem, weights in [
-            *((stem, list(state.values())) for stem, state in states.items()),
-            ("model", final),
-        ]:
-            model.set_weights(weights)
-            capture[stem] = save_model(model, session.folder, stem)
-        check = session.probed("check/")
-        check["y"] = session.task.targets_of(check["y"])
-        outputs = self.predict(model, [part[:CHECKED_ROWS] for part in test.x], self._given.keys)
-        save_arrays(
-            session.folder / "check.npz",
-            {**check, "outputs": outputs, "steps_per_epoch": [self._steps]},
-        )
-        session.surveyed["capture"] = capture

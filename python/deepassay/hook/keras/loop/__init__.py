@@ -1,0 +1,1 @@
+"""Follows a Keras model through a loop of the script's own, with tf.GradientTape."""
