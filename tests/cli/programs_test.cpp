@@ -71,8 +71,17 @@ TEST(Programs, AChangedFileOfTheCommandTrainsAgain) {
   folder.write("learn.sh", std::string(in_shell) + "\n");
   EXPECT_EQ(succeed(folder, {"train"})["instances_trained"], 1);
   EXPECT_EQ(succeed(folder, {"check"})["commands"]["train"]["detail"], "by running sh");
-  for (const char* command : {"localize", "map"})
-    EXPECT_THAT(run_program(folder, {command}).err, HasSubstr("needs the model itself"));
+  EXPECT_THAT(run_program(folder, {"localize"}).err, HasSubstr("looks inside a neural network"));
+}
+
+TEST(Programs, ACommandIsMappedFromItsStoredPredictions) {
+  const Scratch folder;
+  write_command_project(folder, "");
+  succeed(folder, {"train"});
+  const Json result = succeed(folder, {"map"});
+  EXPECT_EQ(result["instances_trained"], 0);
+  EXPECT_EQ(result["map"]["inputs"], 200);
+  EXPECT_THAT(run_program(folder, {"generate"}).err, HasSubstr("a search does not apply"));
 }
 
 TEST(Programs, NothingIsStoredOnceItsFilesHaveChanged) {
