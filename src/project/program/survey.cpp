@@ -15,7 +15,7 @@ using Clock = std::filesystem::file_time_type::clock;
 
 /// Raise this whenever a change to the hook alters what scripts train, so that stores do not mix
 /// them.
-constexpr int hook_version = 2;
+constexpr int hook_version = 3;
 
 Json read_description(const Path& survey) {
   return parse_json(read_file(survey / "description.json", 100'000'000));
