@@ -213,7 +213,7 @@ Runner& Context::runner() const {
   return *runner_;
 }
 
-Job Context::trained_studied_job() const {
+std::shared_ptr<const Model> Context::studied_model(std::vector<engine::ProbedLayer> layers) const {
   const Job job = studied_job(subject());
   if (job.trains()) {
     runner().run(subject(), {&job, 1}, "training", [](std::size_t, const Instance& instance) {
@@ -222,13 +222,7 @@ Job Context::trained_studied_job() const {
                      enum_name(instance.status), instance.reason);
     });
   }
-  return job;
-}
-
-Weights Context::studied_weights() const { return trainer().weights(trained_studied_job()); }
-
-std::shared_ptr<const Model> Context::studied_model(std::vector<engine::ProbedLayer> layers) const {
-  return trainer().model(trained_studied_job(), std::move(layers));
+  return trainer().model(job, std::move(layers));
 }
 
 EngineCopy Context::engine_copy(const Setting& section) const {

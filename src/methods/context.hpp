@@ -81,9 +81,8 @@ class Context {
   Runner& runner() const;
   /// Returns what --pull-request changed in the project, or nothing without that flag.
   const std::optional<Names>& profile() const;
-  /// The model file's weights, or else those of instance 0, which is trained if need be.
-  Weights studied_weights() const;
-  /// That model, wherever it lives, with the neurons of `layers` open to reading.
+  /// The model file's model, or else instance 0, which is trained if need be. It can read the
+  /// neurons of `layers`.
   std::shared_ptr<const Model> studied_model(std::vector<engine::ProbedLayer> layers = {}) const;
 
   /// Copies the script in a `program:` section to the engine, and checks the copy on local cores.
@@ -115,8 +114,6 @@ class Context {
   }
 
  private:
-  /// Returns studied_job(), once the store has its instance.
-  Job trained_studied_job() const;
   struct Shared;
   struct Opened;
 

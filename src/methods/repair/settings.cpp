@@ -68,7 +68,9 @@ RepairSettings read_settings(const Setting& section, const Project& project, con
   tuning.failure_fraction = positive_fraction(section.find("share"), tuning.failure_fraction);
   // A regression's target may depend on the pose, so its images are not varied by default.
   const Setting* vary = section.find("vary");
-  tuning.varies = vary != nullptr ? vary->flag() : subject.task.is_classification();
+  tuning.varies = vary != nullptr ? vary->flag() : !subject.task.has_error_threshold();
+  if (vary != nullptr && tuning.varies && subject.task.is_segmentation())
+    vary->fail("an image that is turned or shifted would no longer fit its mask");
   const Setting* layers = section.find("layers");
   if (layers == nullptr || layers->is("all")) return settings;
   settings.only_blamed_layers = layers->is("blamed");

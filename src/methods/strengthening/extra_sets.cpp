@@ -63,13 +63,7 @@ std::vector<double> ExtraSetEvaluator::metric_values(const std::vector<Instance>
   for (std::size_t i = 0; i < instances.size(); ++i) {
     if (instances[i].status != Instance::Status::trained) continue;
     Outcomes all;
-    for (const std::size_t set : sets) {
-      const Outcomes& part = instances[i].outcomes[first_set_ + set];
-      append(all.losses, part.losses);
-      append(all.classes, part.classes);
-      append(all.outputs, part.outputs);
-      all.finite = all.finite && part.finite;
-    }
+    for (const std::size_t set : sets) all.append(instances[i].outcomes[first_set_ + set]);
     values[i] = subject_.metric.of(subject_.task, targets, all);
   }
   return values;

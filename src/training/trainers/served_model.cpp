@@ -48,11 +48,11 @@ class ServedModel final : public Model {
   }
 
   Outcomes evaluate(const DataView& data) const override {
-    // A message holds about 32 MB of inputs.
-    std::size_t width = 0;
+    // A request and its answer hold about 32 MB.
+    std::size_t width = subject().task.outputs;
     for (const Input& input : data.data->inputs()) width += input.sample_size();
     const std::size_t length = std::max<std::size_t>(1, 8'000'000 / width);
-    std::vector<float> outputs;
+    Outcomes outcomes;
     for (std::size_t first = 0; first < data.size(); first += length) {
       const std::vector<std::size_t> rows =
           index_range(first, std::min(first + length, data.size()));
@@ -62,9 +62,10 @@ class ServedModel final : public Model {
         data.gather(batch.size(), rows, values);
         batch.push_back(flat_array(values));
       }
-      std::ranges::copy(answer(batch).outputs, std::back_inserter(outputs));
+      outcomes.append(engine::judge_outputs(answer(batch).outputs, subject().task,
+                                            subject().recipe.loss, data.select(rows)));
     }
-    return engine::judge_outputs(std::move(outputs), subject().task, subject().recipe.loss, data);
+    return outcomes;
   }
 
   std::vector<float> blame(const engine::Batch& batch,
