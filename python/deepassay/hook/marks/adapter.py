@@ -1,6 +1,7 @@
 """A script of any framework, known only by the data, model and test set that it marks."""
 
 import contextlib
+import hashlib
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -11,7 +12,7 @@ import numpy as np
 import deepassay.marks
 from deepassay.arrays import Array, to_array
 from deepassay.hook.containers import array_like, count_rows, is_pandas, snapshot, take_rows
-from deepassay.hook.marks.randomness import vary_all
+from deepassay.hook.marks.randomness import fix_frameworks, vary_all
 from deepassay.hook.marks.state import MarkedSet
 from deepassay.hook.places import current_place
 from deepassay.hook.samples import Samples
@@ -79,6 +80,8 @@ class MarksAdapter:
         if (classes := self._surveyed().get("classes")) is not None:
             self._classes = np.array(classes)
         deepassay.marks.listener = self
+        if self._marks.are_alone:
+            fix_frameworks()
 
     def _surveyed(self) -> dict[str, Any]:
         return dict(self._session.surveyed.get("hook", {})) if self._marks.are_alone else {}
@@ -114,12 +117,26 @@ class MarksAdapter:
             if not any(name in sys.modules for name in _FOLLOWED):
                 session.start_again_with_marks()
             return x, y
-        if session.mode == "probe":
-            self._encode({"train": marks.train})
-            session.end_probe({})
-        session.sources.look_around()
+        if session.mode != "job":
+            # A survey keeps the script's own seeds, which may still draw its test set.
+            self._require_repeatable(marks.train)
+            session.sources.look_around()
+            return x, y
         vary_all(session.seed)
         return self._edited(marks.train) if session.selection else (x, y)
+
+    def _require_repeatable(self, train: MarkedSet) -> None:
+        """With another split in each run, a job would train on the recorded test rows."""
+        session = self._session
+        own = self._encode({"train": train})["train"]
+        digest = hashlib.sha256(b"".join(part.tobytes() for part in [*own.x, own.y])).hexdigest()
+        if session.mode == "probe":
+            session.end_probe({"marks/train": digest})
+        if session.probed("marks/")["train"] != digest:
+            session.refuse(
+                "the marked data differ from one run to the next; seed what splits or shuffles them",
+                train.place,
+            )
 
     def model(self, model: Any) -> None:
         if not callable(model) and not hasattr(model, "predict"):

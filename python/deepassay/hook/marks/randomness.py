@@ -1,4 +1,4 @@
-"""Makes all that a script draws after it has marked its data follow the job's seed."""
+"""What a script draws before it marks its data is fixed. What it draws later follows the job."""
 
 import sys
 from collections.abc import Callable
@@ -46,6 +46,12 @@ def _vary_jax(job_seed: int, jax: Any) -> None:
     for name, handler in (("PRNGKey", make), ("key", make), ("split", split)):
         if hasattr(jax.random, name):
             patches.wrap(jax.random, name, handler)
+
+
+def fix_frameworks() -> None:
+    """Does for the frameworks' generators what `seeds.fix` does for those of Python and NumPy."""
+    after_import("torch", lambda torch: torch.manual_seed(0))
+    after_import("tensorflow", lambda tensorflow: tensorflow.random.set_seed(0))
 
 
 def vary_all(job_seed: int) -> None:

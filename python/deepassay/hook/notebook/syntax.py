@@ -19,8 +19,8 @@ _ESCAPE = re.compile(
     re.DOTALL,
 )
 _HELP = re.compile(r"(?P<indent>\s*)(\?{1,2}[\w.%*]+|[\w.%*]+\?{1,2})\s*")
-#: IPython takes these without their percent sign too.
-_BARE_MAGIC = re.compile(r"^(\s*)(?=(pip|conda) +[a-z]|cd +[\w~\"']|cd +\.\.|cd +/[\w/]+$)")
+#: IPython takes these without their percent sign too, if they are all that a cell holds.
+_BARE_MAGIC = re.compile(r"\s*((pip|conda) +[a-z].*|cd +[\w~\"'./].*)\s*")
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,8 @@ def _continued(text: str, numbered: Iterator[tuple[int, str]]) -> tuple[str, int
 def translate(source: str) -> tuple[str, list[Escape]]:
     """Returns a cell as Python, and the escapes that this hands to the shell."""
     source = textwrap.dedent(re.sub(r"\r\n?", "\n", source.removeprefix("\ufeff")))
+    if _BARE_MAGIC.fullmatch(source):
+        source = re.sub(r"(?=\S)", "%", source, count=1)
     numbered = enumerate(source.split("\n"), 1)
     lines: list[str] = []
     escapes: list[Escape] = []
@@ -82,8 +84,7 @@ def translate(source: str) -> tuple[str, list[Escape]]:
             escapes.append(Escape(number, *_first_word(written[2:]), body))
             lines.append(escapes[-1].call())
             break
-        text = _BARE_MAGIC.sub(r"\1%", written)
-        found = _HELP.fullmatch(text) or _ESCAPE.fullmatch(text)
+        found = _HELP.fullmatch(written) or _ESCAPE.fullmatch(written)
         if not found or not _ends_a_statement(lines):
             lines.append(written + "\n")
         elif found.re is _HELP:
