@@ -75,11 +75,9 @@ PreparationScorer::PreparationScorer(const StarterRequest& request, const Projec
       std::erase_if(own, is_fitted);
   }
   for (DataReading& reading : readings.ways) reading.whole.stands_in = false;
-  if (!task_.is_classification()) {
-    labels = task_.is_regression() ? usual_target_scalings(subject)
-                                   : std::vector<LabelReading>{{.name = "none"}};
-    return;
-  }
+  if (task_.is_regression()) labels = usual_target_scalings(subject);
+  if (task_.is_multilabel || task_.is_segmentation()) labels.emplace_back().name = "none";
+  if (!task_.is_classification()) return;
   // Keras' flow_from_dataframe needs a table's labels as strings, and then sorts those.
   if (task_.class_names.empty() && task_.classes > 10 && train.table && !train.stands_in &&
       !request.id_order && train.labels.values.size() == train.rows()) {
