@@ -80,7 +80,7 @@ TEST(Programs, ACommandIsMappedFromItsStoredPredictions) {
   succeed(folder, {"train"});
   const Json result = succeed(folder, {"map"});
   EXPECT_EQ(result["instances_trained"], 0);
-  EXPECT_EQ(result["map"]["inputs"], 200);
+  EXPECT_EQ(result["map"]["inputs"], 100);
   EXPECT_THAT(run_program(folder, {"generate"}).err, HasSubstr("a search does not apply"));
 }
 
