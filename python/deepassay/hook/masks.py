@@ -1,7 +1,7 @@
 """The masks of a segmentation: how a script lays them out, and the way to one class a pixel."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,10 @@ from deepassay.model_file import UnsupportedError
 _LEAST_EXACT_PIXELS = 0.95
 #: A one-hot mask has no label for a pixel without a class, so it gets this one.
 _NO_CLASS = -1
+#: Beyond this many scores a sample, those of a whole set would fill the memory and the disk.
+_MOST_SCORES = 32_768
+#: A prime, so that evenly spaced pixels do not all lie in a few columns.
+_SCORED_PIXELS = 2039
 
 
 @dataclass
@@ -29,6 +33,28 @@ class Masks:
     @property
     def pixels(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def is_large(self) -> bool:
+        return self.pixels > _SCORED_PIXELS and self.pixels * self.channels > _MOST_SCORES
+
+    def reduced(
+        self, scores_of: Callable[[slice], Array], rows: int, threshold: float
+    ) -> dict[str, Array]:
+        """Returns the predicted masks, and the scores of evenly spaced pixels for the loss.
+
+        `scores_of` is asked for a few rows at a time.
+        """
+        chosen = np.arange(_SCORED_PIXELS) * self.pixels // _SCORED_PIXELS
+        masks = np.empty((rows, self.pixels), np.uint8 if self.channels <= 256 else np.uint16)
+        scores = np.empty((rows, _SCORED_PIXELS * self.channels), np.float32)
+        length = max(16, 16_000_000 // (self.pixels * self.channels))
+        for first in range(0, rows, length):
+            part = slice(first, first + length)
+            found = self.by_pixel(scores_of(part))
+            masks[part] = found.argmax(-1) if self.channels > 1 else found[..., 0] > threshold
+            scores[part] = self.like_output(found[:, chosen])
+        return {"predictions": masks, "scores": scores}
 
     def by_pixel(self, values: Any) -> Any:
         """Turns an array or tensor like the model's output into [samples, pixels, channels]."""

@@ -416,6 +416,8 @@ class Session:
             else:
                 samples = self.recorded(wanted["name"])
             batches = samples.batches() if differ_in_length([samples]) else [samples.unpadded()]
+            if self._write_large_masks(wanted, samples, predict):
+                continue
             answers = [predict(batch.x) for batch in batches]
             for part in answers[0]:
                 array = np.concatenate([answer[part] for answer in answers])
@@ -427,6 +429,26 @@ class Session:
                 {name: np.atleast_1d(array) for name, array in weights.items()},
             )
         self.write_result()
+
+    def _write_large_masks(
+        self,
+        wanted: Fields,
+        samples: Samples,
+        predict: Callable[[list[Array]], Mapping[str, Array]],
+    ) -> bool:
+        masks = self.task.masks
+        if masks is None or not masks.is_large:
+            return False
+        training = self.surveyed["training"]
+        is_signed = training.get("from_logits") or training.get("loss", "").endswith("hinge")
+        reduced = masks.reduced(
+            lambda rows: predict(samples.select(rows).x)["scores"],
+            len(samples),
+            0 if is_signed else 0.5,
+        )
+        for part, array in reduced.items():
+            np.save(wanted[part], array)
+        return True
 
     def _given_set(self, files: Sequence[str]) -> Samples:
         train = self.recorded("train")

@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
 #include "engine/engine.hpp"
+#include "project/program/program.hpp"
 
 namespace deepassay {
 namespace {
@@ -48,6 +49,26 @@ std::vector<float> outputs_scoring(const Task& task, std::vector<float> scores) 
   return both;
 }
 
+/// Of large masks the hook writes the scores of only some evenly spaced pixels, which are judged as
+/// a small mask of their own.
+Outcomes judge_some_pixels(const Subject& subject, const DataView& data,
+                           std::vector<float> scores) {
+  Task task = subject.task;
+  const std::size_t pixels = task.masks.pixels();
+  const std::size_t count = scores.size() / data.size() / task.channels();
+  task.outputs = count * task.channels();
+  task.masks.shape = {static_cast<std::int64_t>(count)};
+  std::vector<float> labels;
+  for (std::size_t row = 0; row < data.size(); ++row) {
+    for (std::size_t i = 0; i < count; ++i) labels.push_back(data.target(row)[i * pixels / count]);
+  }
+  const Input unused{
+      Array({static_cast<std::int64_t>(data.size()), 1}, std::vector<float>(data.size()))};
+  return engine::judge_outputs(
+      std::move(scores), task, subject.recipe.loss,
+      DataView::of(std::make_shared<Dataset>(std::vector{unused}, std::move(labels))));
+}
+
 }  // namespace
 
 Outcomes judge_labels(const Subject& subject, const DataView& data,
@@ -55,6 +76,8 @@ Outcomes judge_labels(const Subject& subject, const DataView& data,
   const Task& task = subject.task;
   // The scores of every pixel of a set need not fit in memory, so a part holds at most 16 MB.
   const std::size_t length = std::max<std::size_t>(1, 4'000'000 / task.outputs);
+  const bool has_some_scores = task.is_segmentation() && subject.program->is_script() && scores &&
+                               predictions && scores->size() < data.size() * task.outputs;
   Outcomes all;
   for (std::size_t first = 0; first < data.size(); first += length) {
     throw_if_interrupted();
@@ -66,11 +89,14 @@ Outcomes judge_labels(const Subject& subject, const DataView& data,
       if (predictions)
         std::ranges::copy(outputs_saying(task, row_at(*predictions, row)),
                           std::back_inserter(said));
-      if (scores)
-        std::ranges::copy(outputs_scoring(task, row_at(*scores, row)), std::back_inserter(scored));
+      if (!scores) continue;
+      const std::vector<float> own = row_at(*scores, row);
+      std::ranges::copy(has_some_scores ? own : outputs_scoring(task, own),
+                        std::back_inserter(scored));
     }
-    Outcomes outcomes =
-        engine::judge_outputs(scores ? scored : said, task, subject.recipe.loss, part);
+    Outcomes outcomes = has_some_scores ? judge_some_pixels(subject, part, scored)
+                                        : engine::judge_outputs(scores ? scored : said, task,
+                                                                subject.recipe.loss, part);
     // A program's own decisions, as by a threshold for each label, need not follow its scores.
     if (scores && predictions) {
       Outcomes decided = Outcomes::of(task, std::move(said), outcomes.losses, part.targets);
