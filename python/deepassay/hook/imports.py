@@ -22,6 +22,8 @@ from deepassay.hook.patching import Function, Patches
 
 Stage = dict[str, Any]
 
+#: The import of multiprocessing gives `__main__` this second name.
+MAIN_ALIAS = "__mp_main__"
 _OURS = os.path.dirname(os.path.dirname(__file__))  # noqa: PTH120
 _LIBRARY = (sysconfig.get_path("stdlib") + os.sep, _OURS + os.sep)
 #: Libraries read these at their import, some in compiled code, where no read can be seen.
@@ -171,6 +173,16 @@ class ImportRecord(ImportWatch):
     def end(self) -> None:
         self._has_ended = True
 
+    def _end_early(self, cause: str) -> None:
+        if not self._has_ended:
+            self._has_ended = True
+            self.stages[-1]["ends_because"] = f"it {cause}"
+            print(
+                f"deepassay: each job repeats the imports from '{self._statement}' on, "
+                f"because that one {cause}",
+                file=sys.stderr,
+            )
+
     @contextlib.contextmanager
     def importing(self, module: ModuleType) -> Iterator[None]:
         if self._has_ended:
@@ -183,7 +195,8 @@ class ImportRecord(ImportWatch):
         modules, known = self.stages[-1]["modules"], set(sys.modules)
         position, first_stage = len(modules), len(self.stages)
         yield
-        self._has_ended |= any(map(self._is_users, sys.modules.keys() - known))
+        for name in filter(self._is_users, sys.modules.keys() - known):
+            self._end_early(f"imports {name}, which is not installed")
         if self._has_ended:
             del modules[position:], self.stages[first_stage:]
         else:
@@ -216,6 +229,7 @@ class ImportRecord(ImportWatch):
         file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
         return (
             isinstance(file, str)
+            and name != MAIN_ALIAS
             and file.startswith(os.sep)
             and not is_installed(file)
             and not file.startswith(self._temporary + os.sep)
@@ -223,7 +237,7 @@ class ImportRecord(ImportWatch):
 
     def _read_variable(self, original: Function, environment: object, key: str | bytes) -> Any:
         if self._saved and os.fsdecode(key) in self._unrecorded:
-            self._has_ended = True
+            self._end_early(f"reads the variable {os.fsdecode(key)}")
         return original(environment, key)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -233,4 +247,5 @@ class ImportRecord(ImportWatch):
         is_write = event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR)
         if is_write and isinstance(arguments[0], str | bytes | os.PathLike):
             path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
-            self._has_ended |= path.startswith(self._root + os.sep)
+            if path.startswith(self._root + os.sep):
+                self._end_early(f"writes {os.path.relpath(path)}")

@@ -22,6 +22,7 @@ from typing import Any, NoReturn
 
 from deepassay.hook import patching, seeds
 from deepassay.hook.imports import (
+    MAIN_ALIAS,
     ImportWatch,
     Stage,
     changed_variables,
@@ -68,6 +69,8 @@ class ImportReplay:
             self._patches.undo()
         for _, modules, variables in reached:
             set_variables(variables)
+            if MAIN_ALIAS in modules:
+                sys.modules[MAIN_ALIAS] = sys.modules["__main__"]
             patching.imports.release(modules)
 
 
