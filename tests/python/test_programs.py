@@ -252,8 +252,8 @@ x_test, y_test = x[300:], y[300:]
 model = linear_model.Ridge().fit(x[:300], np.log1p(y[:300]))
 print(np.abs(np.expm1(model.predict(x_test)) - y_test).mean())
 """)
-    with pytest.raises(deepassay.InputError, match="add a set 'test'"):
-        project("train.py").train()
+    # Against the unscaled labels, the squared error would be in the thousands.
+    assert project("train.py").train()["mean"]["metric"] < 1
 
 
 def test_a_scripts_test_set_is_strengthened_from_a_pool(folder):
