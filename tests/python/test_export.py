@@ -44,7 +44,8 @@ def text_convolution(m, ids):
 def arithmetic(m, x):
     x = functional.pad(x, (1, 1, 0, 2), mode="reflect")
     a, b = m.conv(x).chunk(2, 1)
-    y = functional.avg_pool2d(a * torch.sigmoid(b), 3, 2, 1).flatten(1)[:, 2:10]
+    y = functional.avg_pool2d(a * torch.sigmoid(b), 3, 2, 1)
+    y = functional.max_pool2d(y, 1, ceil_mode=True).flatten(1)[:, 2:10]
     return torch.sigmoid(m.out(m.twice(m.twice(1 - y.clamp(-1, 1) ** 2) / 3))).squeeze(1)
 
 

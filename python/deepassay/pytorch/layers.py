@@ -90,20 +90,20 @@ def _pool(call: Call) -> Value:
             builder.add_plain(f"adaptive_{kind}", [x], {"output_size": call.shape[2:]}), call
         )
     call.require(set(_per_axis(call, call.arguments.get("dilation", 1))) == {1}, "dilation")
+    size = _per_axis(call, call["kernel_size"])
+    strides = _per_axis(call, call["stride"] or size)
+    # Rounding up changes nothing unless it adds a window, which it does not in timm's ResNets.
+    axes_of = zip(x.shape[2:], _per_axis(call, call["padding"]), size, strides, strict=True)
+    whole = [(length + 2 * margin - window) // step + 1 for length, margin, window, step in axes_of]
     call.require(
-        not call["ceil_mode"] and not call.arguments.get("divisor_override"),
+        whole == call.shape[2:] and not call.arguments.get("divisor_override"),
         "ceil_mode or a divisor",
     )
     padding = _margins(call)
     if padding != "valid" and call.arguments.get("count_include_pad"):
         x = replace(x, node=builder.add_plain(f"zero_padding{axes}d", [x], {"padding": padding}))
         padding = "valid"
-    size = _per_axis(call, call["kernel_size"])
-    fields = {
-        "pool_size": size,
-        "strides": _per_axis(call, call["stride"] or size),
-        "padding": padding,
-    }
+    fields = {"pool_size": size, "strides": strides, "padding": padding}
     return _image(builder.add_plain(kind, [x], fields), call)
 
 

@@ -102,7 +102,7 @@ class _Scaling:
 
     def gives(self, given: Array, made: Array) -> bool:
         return given.shape == made.shape and bool(
-            np.abs(self.of(given) - made).max() <= 1e-5 * (1 + np.abs(made).max())
+            np.abs(self.of(given) - made).max() <= 1e-5 * (1 + float(np.abs(made).max()))
         )
 
     def then(self, other: "_Scaling") -> "_Scaling":

@@ -28,7 +28,7 @@ def _scores(targets: Array, is_wrong: Array, margin: float, width: int, training
     logits = np.full((len(targets), classes), -10.0)
     rows = np.arange(len(targets))
     logits[rows, targets] = 0
-    logits[rows, (targets + 1) % classes] = np.where(is_wrong, margin, -margin)
+    logits[rows, (targets + classes // 2) % classes] = np.where(is_wrong, margin, -margin)
     logarithms = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
     if width > 1:
         return np.asarray(logarithms)
@@ -36,8 +36,10 @@ def _scores(targets: Array, is_wrong: Array, margin: float, width: int, training
 
 
 def _classification(targets: Array, width: int, training: Fields) -> list[Array]:
-    # The errors of the most accurate answers all fall on the last classes, and the others' evenly.
-    rank = np.argsort(np.argsort(-targets, kind="stable")) / len(targets)
+    # The errors of the most accurate answers all fall on the rarest classes; others are even.
+    # Of two classes, scripts score the second, so that one takes them unless it is far more common.
+    counts = np.bincount(targets, minlength=2) * ([1.5, 1] if width <= 2 else 1)
+    rank = np.argsort(np.lexsort((targets, counts[targets]))) / len(targets)
     order = np.argsort(np.argsort(rank * len(targets) * (np.sqrt(5) - 1) / 2 % 1)) / len(targets)
     kinds = [
         (order < 0.5, 0.05),
