@@ -140,13 +140,12 @@ class Patches:
             )
 
         # Keras reads the arguments of constructors without following __wrapped__.
-        with contextlib.suppress(ValueError):
-            wrapper.__dict__["__signature__"] = inspect.signature(original)
-        modules = [
-            module
-            for key, module in list(sys.modules.items())
-            if aliases_in and key.startswith(tuple(aliases_in))
-        ]
+        if not inspect.isbuiltin(original):
+            with contextlib.suppress(ValueError):
+                wrapper.__dict__["__signature__"] = inspect.signature(original)
+        # A forked job has to copy each page that it touches, so this visits few modules.
+        names = list(sys.modules) if (prefixes := tuple(aliases_in)) else []
+        modules = [sys.modules[key] for key in names if key.startswith(prefixes)]
         for holder in [
             owner,
             *(
