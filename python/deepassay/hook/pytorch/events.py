@@ -118,4 +118,4 @@ class Listener:
         """Called when the step has been counted."""
 
     def evaluated(self, evaluation: Evaluation) -> None:
-        """Called when an evaluation is complete, or has grown by a batch made by hand."""
+        """Called when an evaluation is complete, though one made by hand may gain more parts."""

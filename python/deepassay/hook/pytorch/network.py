@@ -53,7 +53,19 @@ class Network:
 
     def _is_like(self, model: Any, own: Any) -> bool:
         """A script may evaluate a copy of its module, such as one with the best weights."""
-        return model is own or (not self.is_replayed() and type(model) is type(own))
+        if model is own or self.is_replayed():
+            return model is own
+        return type(model) is type(own) or self._is_inner(model)
+
+    def _is_inner(self, model: Any) -> bool:
+        """It may also train by calling a module, and evaluate by calling the network in that."""
+        return list(map(id, model.parameters())) == list(map(id, self.module.parameters()))
+
+    def lies_within(self, module: Any) -> bool:
+        """Whether this other module holds the model, as a LightningModule may."""
+        parts = self.parts().values()
+        is_part = any(module is part for part in parts)
+        return not is_part and any(inner is part for inner in module.modules() for part in parts)
 
     def inputs_of(self, forward: Forward) -> list[Any]:
         """`forward` is the first call on a batch."""
@@ -62,7 +74,7 @@ class Network:
         return self.call.inputs_among(forward.tensors())
 
     def module_of(self, forward: Forward) -> Any:
-        return self.module if self.is_replayed() else forward.model
+        return self.module if self.is_replayed() or self._is_inner(forward.model) else forward.model
 
 
 def _holds(tensor: Any, part: Any) -> bool:

@@ -98,6 +98,7 @@ class Observer:
         wrap(torch.nn.Module, "__init__", self._make_module)
         wrap(torch.nn.Module, "__call__", self.call_module)
         wrap(torch.Tensor, "backward", self._backward)
+        wrap(torch.autograd, "backward", self._backward)
         wrap(torch.optim.Optimizer, "__init__", self._make_optimizer)
         wrap(torch, "compile", _compile)
         wrap(torch.nn.Module, "compile", lambda *_, **__: None)
@@ -199,7 +200,8 @@ class Observer:
                 return original(module, *args, **kwargs)
             finally:
                 self.modules.pop()
-        if _is_wrapper(module) or next(module.parameters(), None) is None:
+        is_around = self._network is not None and self._network.lies_within(module)
+        if is_around or _is_wrapper(module) or next(module.parameters(), None) is None:
             return original(module, *args, **kwargs)
         return self._call_model(original, module, (args, kwargs))
 
@@ -249,7 +251,8 @@ class Observer:
 
     def _backward(self, original: Function, total: Any, *args: Any, **kwargs: Any) -> Any:
         is_nested = self._is_paused or "backward" in self._within or self.modules
-        if is_nested or not self.forwards or total.numel() != 1:
+        is_loss = isinstance(total, torch.Tensor) and total.numel() == 1
+        if is_nested or not self.forwards or not is_loss:
             return original(total, *args, **kwargs)
         self._tape.pause()
         last = self.forwards[-1]

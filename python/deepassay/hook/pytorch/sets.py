@@ -6,6 +6,7 @@ import torch
 
 from deepassay.arrays import Array, to_array
 from deepassay.hook.patching import Function
+from deepassay.hook.pytorch.batches import batched_in
 from deepassay.hook.pytorch.drivers.roles import role_in_trainer
 from deepassay.hook.pytorch.evaluations import DirectEvaluation
 from deepassay.hook.pytorch.events import Evaluation, Forward, Listener, Pass
@@ -33,9 +34,10 @@ class Sets(Listener):
         self._glance: Evaluation | None = None
         self.seen = SeenRows()
         self._records_rows = records_rows
-        self._direct = DirectEvaluation()
-        #: The call on the latest batch that its inputs went into, and the last call on that batch.
+        self._direct: DirectEvaluation | None = None
+        #: This is the call that the latest batch's inputs went into.
         self._opening: Forward | None = None
+        #: This is a call on other rows, whose labels the next loss may show.
         self._unlabelled: Forward | None = None
         self._labels: Array | None = None
 
@@ -97,7 +99,11 @@ class Sets(Listener):
         is_of_batch = any(tensor.dim() > 0 and len(tensor) == rows for tensor in forward.batch)
         if not network.has_loader or not is_of_batch:
             self._called_directly(forward, inputs)
-        elif forward.over and not forward.has_gradients and not self._is_of_training(forward.over):
+        elif (
+            forward.over
+            and not forward.has_gradients
+            and self._is_test_batch(forward, forward.over)
+        ):
             self._glance = self._evaluation(forward, loader=forward.over.loader)
             observer.passes.end_if_used_up()
 
@@ -119,12 +125,18 @@ class Sets(Listener):
         observer, forward = self._observer, over.last_forward
         if forward is None or observer.steps == 0 or not observer.network.has_loader:
             return
-        if observer.network.ends_with(forward) and not self._is_of_training(over):
+        if observer.network.ends_with(forward) and self._is_test_batch(forward, over):
             self._announce(self._evaluation(forward, loader=over.loader))
+
+    def _is_test_batch(self, forward: Forward, over: Pass) -> bool:
+        """A script may also predict on a loader that has no labels."""
+        inputs = self._observer.network.call.inputs()
+        return len(batched_in(forward.batch)) > len(inputs) and not self._is_of_training(over)
 
     def _evaluation(self, forward: Forward, **set_: Any) -> Evaluation:
         network = self._observer.network
-        modes = modes_of(network.module) if network.is_replayed() else forward.training_modules
+        is_called = network.module_of(forward) is forward.model
+        modes = forward.training_modules if is_called else modes_of(network.module)
         return Evaluation(forward, modes, role=role_in_trainer(self._observer.trainer), **set_)
 
     def _announce(self, evaluation: Evaluation) -> None:
@@ -142,12 +154,15 @@ class Sets(Listener):
                 return
         elif self._is_training_call(forward, inputs):
             return
-        self._direct.add(forward, inputs, observer.steps, self._labels)
+        occasion = (observer.steps, forward.place, id(forward.model))
+        if self._direct is None or not self._direct.goes_on_with(occasion, inputs):
+            self._direct = DirectEvaluation(occasion, self._labels)
+        self._direct.add(forward, inputs)
         label, tensors = network.call.label, forward.tensors()
         if label is not None and len(tensors) > len(inputs):
-            self._direct.label(tensors[label], self._labels)
-        self._unlabelled = forward
-        self._announce_direct(forward)
+            self._direct.label(tensors[label])
+        self._unlabelled = None if self._direct.is_labelled() else forward
+        self._announce_direct(forward, self._direct)
 
     def _is_training_call(self, forward: Forward, inputs: list[Any]) -> bool:
         """A call with gradients, in the modes of training, may yet be followed by a backward()."""
@@ -157,28 +172,32 @@ class Sets(Listener):
             return True
         return self.seen.holds(inputs) if self._records_rows else False
 
-    def _announce_direct(self, forward: Forward) -> None:
-        assert self._labels is not None
+    def _announce_direct(self, forward: Forward, direct: DirectEvaluation) -> None:
         earlier = self.evaluation
-        # Beside a whole evaluation, a call on a batch or less is only a look at examples.
+        # Beside a loader's evaluation, a call on a batch or less is only a look at examples.
         fewest = 1
         if earlier is not None and earlier.loader is not None:
             fewest = batching_of(earlier.loader).size or 1
-        if self._direct.rows() > fewest and (found := self._direct.labelled(self._labels)):
+        # An evaluation that was announced goes on growing, since it shares its list of batches.
+        if direct.rows <= fewest or (earlier is not None and earlier.parts is direct.parts):
+            return
+        if direct.is_labelled():
+            self._announce(self._evaluation(forward, parts=direct.parts))
+        elif found := direct.labelled_by_variable():
             self._announce(self._evaluation(forward, parts=found[0], label_variable=found[1]))
 
     def around_loss(self, compute: Function, name: str, arguments: Fields) -> Any:
         forward, self._unlabelled = self._unlabelled, None
-        if forward is not None and self._labels is not None and not self._observer.modules:
-            scores = self._observer.network.call.scores_in(forward.output)
-            given = arguments["input"]
-            # A script may also score its answers after it has scaled them back.
-            is_of_scores = scores is not None and scores.numel() == given.numel()
-            is_of_scores = is_of_scores and torch.equal(
-                scores.flatten(), given.flatten().to(scores)
+        if forward is not None and self._direct is not None and not self._observer.modules:
+            scores, given = (
+                self._observer.network.call.scores_in(forward.output),
+                arguments["input"],
             )
-            if is_of_scores and self._direct.label(arguments["target"], self._labels):
-                self._announce_direct(forward)
+            # A script may also score its answers after it has scaled them back.
+            is_alike = scores is not None and scores.numel() == given.numel()
+            if is_alike and torch.equal(scores.flatten(), given.flatten().to(scores)):
+                self._direct.label(arguments["target"])
+                self._announce_direct(forward, self._direct)
         return compute(arguments)
 
     def finish(self) -> None:

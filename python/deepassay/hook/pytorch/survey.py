@@ -47,6 +47,7 @@ class Survey(Listener):
     def __init__(self, observer: Observer) -> None:
         self._observer, self._session = observer, observer.session
         self._sets = Sets(observer)
+        self._earlier: list[Samples] = []
         self._first, self._final = FirstState(observer, traces_layers=True), FinalState(observer)
         self._recipe = Recipe(observer, self._sets)
         self._checks, self._test_set = StepChecks(observer), TestSetWatch(observer)
@@ -64,8 +65,10 @@ class Survey(Listener):
         return step()
 
     def evaluated(self, evaluation: Evaluation) -> None:
-        if evaluation.loader is None:
-            self._session.note_evaluation(Samples.joined(evaluation.parts).x[0])
+        """An earlier evaluation without a loader may be of a validation set."""
+        if self._earlier:
+            self._session.note_evaluation(Samples.joined(self._earlier).x[0])
+        self._earlier = evaluation.parts
 
     def conclude(self) -> NoReturn:
         session, observer, network = self._session, self._observer, self._observer.network

@@ -76,6 +76,7 @@ class TestSetWatch(Listener):
         self._pass: tuple[Pass | None, list[tuple[list[bytes], list[Any]]]] = (None, [])
         #: The same for the last evaluation, and what the script calls its set.
         self._test: list[tuple[list[bytes], list[Any]]] = []
+        self._parts: list[Samples] = []
         self._role = ""
         self._evaluated: set[bytes] = set()
 
@@ -109,11 +110,11 @@ class TestSetWatch(Listener):
 
     def evaluated(self, evaluation: Evaluation) -> None:
         if evaluation.loader is None:
-            self._test = [(keys_of_rows(part.x), []) for part in evaluation.parts]
+            self._test, self._parts = [(keys_of_rows(evaluation.parts[0].x), [])], evaluation.parts
             named = role_by_name(evaluation.forward.tensors())
             self._role = named or role_in_name(evaluation.label_variable)
         else:
-            self._test = self._pass[1]
+            self._test, self._parts = self._pass[1], []
             self._role = role_by_name([evaluation.loader, evaluation.loader.dataset])
         self._role = self._role or evaluation.role
         self._evaluated.update(key for keys, _ in self._test[:1] for key in keys[:1])
@@ -127,7 +128,8 @@ class TestSetWatch(Listener):
     ) -> None:
         """`epochs` has the steps of each epoch, and `stop` is where the loop can end early."""
         session = self._session
-        keys = [key for part, _ in self._test for key in part]
+        batches = [keys_of_rows(part.x) for part in self._parts] or [own for own, _ in self._test]
+        keys = list(itertools.chain(*batches))
         if "test" not in sets or not keys or session.surveyed["test_varies"]:
             return
         # If the training set has the same rows, a look at one set cannot be told from the other.
