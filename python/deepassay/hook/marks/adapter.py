@@ -1,6 +1,5 @@
 """A script of any framework, known only by the data, model and test set that it marks."""
 
-import contextlib
 import hashlib
 import sys
 from collections.abc import Mapping, Sequence
@@ -12,6 +11,7 @@ import numpy as np
 import deepassay.marks
 from deepassay.arrays import Array, to_array
 from deepassay.hook.containers import array_like, count_rows, is_pandas, snapshot, take_rows
+from deepassay.hook.marks.model import inputs_of, joined_like, last_function, outputs_of, type_of
 from deepassay.hook.marks.randomness import fix_frameworks, vary_all
 from deepassay.hook.marks.state import MarkedSet
 from deepassay.hook.places import current_place
@@ -26,48 +26,6 @@ NAME = "marks"
 _FOLLOWED = ("torch", "keras", "tf_keras")
 _FRAMEWORKS = ("jax", "torch", "keras", "tensorflow", "numpy")
 _BATCH_ROWS = 256
-
-
-def _inputs_of(x: Any) -> list[Any]:
-    """A dict or a tuple of arrays holds several inputs. A list holds rows."""
-    if isinstance(x, Mapping):
-        return [x[key] for key in sorted(x)]
-    is_several = isinstance(x, tuple) and all(count_rows(part) for part in x)
-    return list(x) if is_several else [x]
-
-
-def _joined_like(x: Any, inputs: Sequence[Any]) -> Any:
-    if isinstance(x, Mapping):
-        return dict(zip(sorted(x), inputs, strict=True))
-    return inputs[0] if _inputs_of(x)[0] is x else tuple(inputs)
-
-
-def _outputs_of(model: Any, x: Any) -> Array:
-    torch = sys.modules.get("torch")
-    with contextlib.ExitStack() as stack:
-        if torch is not None and isinstance(model, torch.nn.Module):
-            stack.enter_context(torch.no_grad())
-            model.eval()
-            inputs = _inputs_of(x)
-            if (parameter := next(model.parameters(), None)) is not None:
-                inputs = [torch.as_tensor(part, device=parameter.device) for part in inputs]
-            x = _joined_like(x, inputs)
-            output = model(**x) if isinstance(x, dict) else model(*inputs)
-        else:
-            output = model(x) if callable(model) else model.predict(x)
-        output = getattr(output, "logits", output)
-        return to_array(output.astype("float32") if "bfloat" in _type_of(output) else output)
-
-
-def _type_of(values: Any) -> str:
-    return str(values.dtype) if hasattr(values, "astype") and hasattr(values, "dtype") else ""
-
-
-def _last_function(outputs: Array) -> str | None:
-    rows = outputs.reshape(len(outputs), -1)
-    if rows.min() < 0 or rows.max() > 1:
-        return None
-    return "softmax" if rows.shape[1] > 1 and np.allclose(rows.sum(1), 1, atol=1e-2) else "sigmoid"
 
 
 class MarksAdapter:
@@ -87,19 +45,19 @@ class MarksAdapter:
         return dict(self._session.surveyed.get("hook", {})) if self._marks.are_alone else {}
 
     def _marked_set(self, call: str, x: Any, y: Any) -> MarkedSet:
-        counts = [count_rows(part) for part in [*_inputs_of(x), y]]
+        counts = [count_rows(part) for part in [*inputs_of(x), y]]
         if None in counts or len(set(counts)) > 1 or counts[0] == 0:
             given = " and ".join(
                 f"a {type(part).__name__}" + ("" if count is None else f" of {count} rows")
-                for part, count in zip([*_inputs_of(x), y], counts, strict=True)
+                for part, count in zip([*inputs_of(x), y], counts, strict=True)
             )
             self._session.refuse(
                 f"{call}() takes inputs and labels with the same number of rows, as arrays, "
                 f"tensors, tables or lists, and got {given}",
                 current_place(),
             )
-        inputs = [snapshot(part) for part in _inputs_of(x)]
-        return MarkedSet(_joined_like(x, inputs), snapshot(y), current_place())
+        inputs = [snapshot(part) for part in inputs_of(x)]
+        return MarkedSet(joined_like(x, inputs), snapshot(y), current_place())
 
     def data(self, x: Any, y: Any) -> tuple[Any, Any]:
         session, marks = self._session, self._marks
@@ -134,7 +92,7 @@ class MarksAdapter:
             session.end_probe({"marks/train": digest})
         if session.probed("marks/")["train"] != digest:
             session.refuse(
-                "the marked data differ from one run to the next; seed what splits or shuffles them",
+                "the marked data differ between two runs; seed what splits or shuffles them",
                 train.place,
             )
 
@@ -152,7 +110,7 @@ class MarksAdapter:
 
     def _encode(self, marked: Mapping[str, MarkedSet]) -> dict[str, Samples]:
         """Also chooses the codings, so that they cover these sets."""
-        inputs = {name: _inputs_of(own.x) for name, own in marked.items()}
+        inputs = {name: inputs_of(own.x) for name, own in marked.items()}
         try:
             if len({len(parts) for parts in inputs.values()}) > 1:
                 raise UnsupportedError("its marked sets have different numbers of inputs")
@@ -165,7 +123,7 @@ class MarksAdapter:
         }
 
     def _decoded(self, x: Sequence[Array], like: MarkedSet) -> Any:
-        return _joined_like(like.x, list(map(Coding.decode, self._codings, x, _inputs_of(like.x))))
+        return joined_like(like.x, list(map(Coding.decode, self._codings, x, inputs_of(like.x))))
 
     def _edited(self, train: MarkedSet) -> tuple[Any, Any]:
         session = self._session
@@ -177,26 +135,26 @@ class MarksAdapter:
             own = self._encode({"train": train})["train"] if session.has_own_data else None
             x = self._decoded(selection.of(own or session.recorded("train")).x, train)
         else:
-            x = _joined_like(
-                train.x, [take_rows(part, selection.rows) for part in _inputs_of(train.x)]
+            x = joined_like(
+                train.x, [take_rows(part, selection.rows) for part in inputs_of(train.x)]
             )
         labels = to_array(train.y)
         if self._classes is None:
             edited = session.task.labels_of(selection.targets, labels.shape[1:], labels.dtype)
         else:
             edited = self._classes[selection.targets].reshape(-1, *labels.shape[1:])
-        is_boolean = _type_of(train.y) == "bool"
+        is_boolean = type_of(train.y) == "bool"
         y = array_like(train.y, edited.astype(bool) if is_boolean else edited)
         # Repeated rows would repeat their index, which pandas cannot align with the labels'.
-        parts = [part.reset_index(drop=True) if is_pandas(part) else part for part in _inputs_of(x)]
-        return _joined_like(x, parts), y
+        parts = [part.reset_index(drop=True) if is_pandas(part) else part for part in inputs_of(x)]
+        return joined_like(x, parts), y
 
     def _outputs(self, x: Sequence[Array]) -> Array:
         like = self._marks.test or self._marks.train
         assert like is not None
         starts = range(0, len(x[0]), _BATCH_ROWS)
         batches = ([part[first : first + _BATCH_ROWS] for part in x] for first in starts)
-        outputs = [_outputs_of(self._marks.model, self._decoded(own, like)) for own in batches]
+        outputs = [outputs_of(self._marks.model, self._decoded(own, like)) for own in batches]
         if any(part.ndim == 0 for part in outputs) or sum(map(len, outputs)) != len(x[0]):
             self._session.refuse(
                 f"the marked model must give one row for each input, and gives the shape "
@@ -279,7 +237,7 @@ class MarksAdapter:
                 targets=asdict(Task("classification")),
             )
         else:
-            function = _last_function(outputs)
+            function = last_function(outputs)
             sets = session.find_task(sets, outputs.shape[1:] or (1,), {}, function)
             if session.task.name != "regression":
                 training["from_logits"] = session.task.reads_as_logits(

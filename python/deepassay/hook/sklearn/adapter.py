@@ -44,6 +44,7 @@ class SklearnAdapter:
         self._fits: list[Fit] = []
         self._chosen: Fit | None = None
         #: The held-out inputs that any estimator was scored on, which may be for validation.
+        #: They are kept by identity, since a loop over estimators scores the same ones each time.
         self._evaluated: dict[int, Any] = {}
         self._watch = Watch(base, self._fit, self._cross_validate, self._evaluate)
 
@@ -141,7 +142,7 @@ class SklearnAdapter:
         own = Samples([coding.encode(x)], found[1])
         if own.can_test(Samples([coding.encode(fit.train.x)], fit.train.y), fit.test is not None):
             fit.label_variable, fit.test = found[0], GivenSet(snapshot(x), found[1].copy())
-            self._evaluated[id(x)] = fit.test.x
+            self._evaluated[id(x)] = x
 
     def _coding(self) -> Coding:
         return Coding(self._session.surveyed.get("columns", []))

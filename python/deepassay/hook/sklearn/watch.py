@@ -6,11 +6,20 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
+from deepassay.arrays import Array, to_array
 from deepassay.hook.patching import Function, Patches, after_import, named_arguments
 from deepassay.hook.places import script_variables
 
 _EVALUATIONS = ("predict", "predict_proba", "predict_log_proba", "decision_function", "score")
 _CROSS_VALIDATIONS = ("cross_validate", "cross_val_score", "cross_val_predict")
+#: The metrics check their arguments with these functions. They are wrapped in the place of the
+#: metrics themselves, because a fitted search refers to those and must stay fit for pickle.
+_TARGET_CHECKS = {
+    "sklearn.metrics._classification": "_check_targets",
+    "sklearn.metrics._regression": "_check_reg_targets",
+}
 
 #: A call's arguments by their names, with "X" and "y" for the data.
 Arguments = dict[str, Any]
@@ -59,6 +68,10 @@ class Watch:
         self._on_evaluation = on_evaluation
         self._is_inside = False
         self._patched: set[type] = set()
+        #: The estimator, the inputs and the result of the script's latest prediction.
+        self._predicted: tuple[Any, Any, Array] | None = None
+        for name in _TARGET_CHECKS:
+            after_import(name, self._watch_metrics)
         base.BaseEstimator.__new__ = staticmethod(self._create)
         after_import("sklearn.model_selection._validation", self._watch_cross_validation)
 
@@ -107,6 +120,24 @@ class Watch:
         for name in _CROSS_VALIDATIONS:
             Patches().wrap(module, name, cross_validate)
 
+    def _watch_metrics(self, module: Any) -> None:
+        if hasattr(module, name := _TARGET_CHECKS[module.__name__]):
+            Patches().wrap(module, name, self._check_targets)
+
+    def _check_targets(self, original: Function, *args: Any, **kwargs: Any) -> Any:
+        """What a metric compares with the latest predictions are the labels of their inputs."""
+        checked = original(*args, **kwargs)
+        if self._predicted is None or self._is_inside or len(args) < 2:
+            return checked
+        estimator, x, predictions = self._predicted
+        for labels, other in itertools.permutations(map(to_array, args[:2])):
+            if np.array_equal(other, predictions):
+                self._predicted = None
+                with self.inside():
+                    self._on_evaluation(estimator, {"X": x, "y": labels})
+                break
+        return checked
+
     def watch_evaluations(self, estimators: Iterable[Any]) -> None:
         for kind, name in itertools.product(map(type, estimators), _EVALUATIONS):
             method = next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), None)
@@ -125,4 +156,6 @@ class Watch:
             result = method(*args, **kwargs)
             if is_scripts and "X" in arguments:
                 self._on_evaluation(estimator, arguments)
+                if getattr(method, "__name__", "") == "predict" and isinstance(result, np.ndarray):
+                    self._predicted = estimator, arguments["X"], to_array(result).copy()
         return result
