@@ -15,10 +15,11 @@ namespace {
 // when a type gains one.
 // clang-format off
 auto members(Grouping::Middle& x) { auto& [a, b] = x; return std::tie(a, b); }
-auto members(Grouping& x) { auto& [a, b, c] = x; return std::tie(a, b, c); }
+auto members(Grouping& x) { auto& [a, b, c, d, e, f, g] = x; return std::tie(a, b, c, d, e, f, g); }
 auto members(DropRows& x) { auto& [a, b] = x; return std::tie(a, b); }
 auto members(CopyRows& x) { auto& [a, b, c, d] = x; return std::tie(a, b, c, d); }
 auto members(Relabel& x) { auto& [a, b, c, d] = x; return std::tie(a, b, c, d); }
+auto members(ReplaceLabel& x) { auto& [a, b, c, d, e] = x; return std::tie(a, b, c, d, e); }
 auto members(NoiseTargets& x) { auto& [a] = x; return std::tie(a); }
 auto members(NoiseInputs& x) { auto& [a, b, c] = x; return std::tie(a, b, c); }
 auto members(SetLayerField& x) { auto& [a, b, c] = x; return std::tie(a, b, c); }
