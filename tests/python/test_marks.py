@@ -110,5 +110,5 @@ def test_boxes_are_told_from_other_targets():
     image, boxes = np.zeros((3, 8, 8)), np.zeros((2, 4))
     assert has_boxes(([image], [{"boxes": boxes, "labels": np.zeros(2)}]))
     assert has_boxes({"pixel_values": image, "labels": [{"boxes": boxes}]})
-    assert not has_boxes({"input_ids": np.zeros(9), "bbox": boxes, "labels": np.zeros(1)})
+    assert not has_boxes([{"input_ids": np.zeros(9), "bbox": boxes, "labels": np.zeros(1)}])
     assert not has_boxes((image, np.zeros(4)))

@@ -25,19 +25,17 @@ def refuse(session: Session, kind: str, evidence: str, place: Place | None = Non
     )
 
 
-def has_boxes(targets: object, depth: int = 3) -> bool:
-    """Whether a batch, or its targets, gives each image a table with bounding boxes."""
-    if depth == 0:
-        return False
-    if isinstance(targets, Mapping):
-        # A batch of inputs may hold boxes too, as for a model that reads documents.
-        is_target = depth < 3 or {"boxes", "labels"} <= targets.keys()
-        if is_target and not _BOX_KEYS.isdisjoint(targets):
+def has_boxes(batch: object, is_target: bool = False) -> bool:
+    """Whether a batch, or the arguments of a model, hold bounding boxes as targets."""
+    if isinstance(batch, Mapping):
+        # Inputs may hold boxes too, as for a model that reads documents.
+        has_key = not _BOX_KEYS.isdisjoint(batch)
+        if (is_target and has_key) or {"boxes", "labels"} <= batch.keys():
             return True
-        return any(has_boxes(targets.get(key), depth - 1) for key in ("labels", "targets"))
-    if isinstance(targets, list | tuple):
-        return any(has_boxes(part, depth - 1) for part in targets[:3])
-    return False
+        return any(has_boxes(batch.get(key), is_target=True) for key in ("labels", "targets"))
+    # A list of samples is judged by its first few.
+    parts = batch[:4] if isinstance(batch, list | tuple) else []
+    return any(has_boxes(part, is_target) for part in parts)
 
 
 def watch(session: Session) -> None:
