@@ -82,7 +82,7 @@ void open_with_model(Context& context, std::span<const Path> models, std::size_t
 
 NeuronAnalysis analyse(const Context& context) {
   if (const std::string unmet = unmet_need(context.subject(), {.model = true}); !unmet.empty())
-    throw NotApplicable("'localize' does not apply: {}. 'deepassay map' needs no more", unmet);
+    throw NotApplicable("'localize' does not apply: {}; try 'deepassay map'", unmet);
   const bool is_experiment = context.arguments().has("--experiment");
   LocalizationSettings settings =
       read_settings(context.section(section_name, section_options()), context.subject(),

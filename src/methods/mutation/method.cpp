@@ -134,6 +134,9 @@ Outcome run_mutate(Context& context) {
   } else {
     context.open(purpose);
   }
+  if (const std::string unmet = unmet_need(context.subject(), {.model_edits = true});
+      context.arguments().has("--quick") && !unmet.empty())
+    throw NotApplicable("--quick does not apply: {}; leave it out", unmet);
   Plan plan(context.subject(), mutate_settings(context));
   std::optional<Campaign> campaign;
   return run_plan(context, plan, campaign);

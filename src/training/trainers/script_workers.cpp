@@ -3,6 +3,7 @@
 #include "core/interrupt.hpp"
 #include "core/platform.hpp"
 #include "core/stopwatch.hpp"
+#include "project/program/gpu_share.hpp"
 #include "project/program/workspace.hpp"
 #include "project/sets/targets.hpp"
 #include "training/capabilities.hpp"
@@ -13,6 +14,13 @@ namespace {
 
 /// Each worker holds a framework and the script's data, so memory limits them before cores do.
 constexpr int most_script_workers = 8;
+
+std::size_t most_workers_for(const Subject& subject, bool trains) {
+  // Two trainings need not give the same bits, and no share of a GPU is set aside for workers.
+  if (trains || gpu_capacity(*subject.program) || !capabilities_of(subject).runs_in_parallel)
+    return 1;
+  return static_cast<std::size_t>(std::min(usable_cores(), most_script_workers));
+}
 
 bool gives_probabilities(const Subject& subject) {
   const std::string function = final_function(subject.graph);
@@ -82,10 +90,7 @@ ScriptWorkers::ScriptWorkers(Subject subject, Job job, Weights start)
     : subject_(std::move(subject)),
       job_(std::move(job)),
       start_(std::move(start)),
-      // Two trainings need not give the same bits, as on a GPU.
-      most_workers_(start_.empty() || !capabilities_of(subject_).runs_in_parallel
-                        ? 1
-                        : static_cast<std::size_t>(std::min(usable_cores(), most_script_workers))) {
+      most_workers_(most_workers_for(subject_, start_.empty())) {
   job_.first_set = subject_.sets.size();
 }
 
