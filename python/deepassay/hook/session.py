@@ -4,7 +4,6 @@ import importlib
 import json
 import math
 import os
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -18,6 +17,7 @@ from deepassay.arrays import Array
 from deepassay.hook import gpus, holdout
 from deepassay.hook.draws import Draws
 from deepassay.hook.files import FileWatch
+from deepassay.hook.inner_jobs import InnerJobs
 from deepassay.hook.marks.state import Marks
 from deepassay.hook.places import Place
 from deepassay.hook.presentation.sources import Sources
@@ -155,8 +155,7 @@ class Session:
         self.task = Task(**self.surveyed.get("targets", {"name": ""}))
         self.sources = Sources(is_survey=self.mode == "survey")
         self.draws = Draws(self.seed, self.probed_calls("weights"), remembers=self.mode != "job")
-        #: These are kept before the script can change them.
-        self._environment, self._start_folder = dict(os.environ), Path.cwd()
+        self._inner_jobs = InnerJobs()
         if self.selection and self.selection.replaces_inputs and self.surveyed.get("augments"):
             self.not_applicable("changed inputs would also lose the script's augmentation")
 
@@ -308,7 +307,7 @@ class Session:
         ]
         self.surveyed.update(
             self.files.describe(),
-            gpu=gpus.describe(self._environment),
+            gpu=gpus.describe(self._inner_jobs.environment),
             versions=versions,
             framework=" on ".join(f"{name} {version}" for name, version in versions.items()),
             installed=[*map(str, installed), *(str(module.__file__) for module in modules)],
@@ -356,18 +355,11 @@ class Session:
         """Runs the script once more from within a survey, and returns its result if it gave one."""
         file, result = self.folder.with_name("inner_job.json"), self.folder.with_name("inner.json")
         job = {**self.job, "mode": "job", "survey": str(self.folder), "result": str(result)}
-        job.update(options, sets=[], trace=False)
+        job.update(options, sets=[], trace=False, is_inner=True)
         file.write_text(json.dumps(_plain(job)), encoding="utf-8")
         result.unlink(missing_ok=True)
         sys.stdout.flush()
-        # Its output is of a training that we altered, and would pass for the script's own.
-        subprocess.run(
-            [sys.executable, *sys.orig_argv[1:]],
-            cwd=self._start_folder,
-            env={**self._environment, "DEEPASSAY_JOB": str(file)},
-            stdout=subprocess.DEVNULL,
-            check=False,
-        )
+        self._inner_jobs.run(file)
         return json.loads(result.read_text(encoding="utf-8")) if result.exists() else None
 
     def recorded(self, name: str) -> Samples:

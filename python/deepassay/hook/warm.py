@@ -179,7 +179,9 @@ def serve(job_file: Path) -> ImportReplay:
     replay = _import_stages(described.get("imports", []), int(most[0]) if most else sys.maxsize)
     watch.stop()
     replay.hold_back()
-    temporary = _content_of(Path(os.environ["TMPDIR"]))
+    # A survey's own jobs share its log and its temporary folder.
+    is_inner = job.get("is_inner", False)
+    temporary = {} if is_inner else _content_of(Path(os.environ["TMPDIR"]))
     # A collection in a job would otherwise visit, and so copy, every page of this process.
     gc.freeze()
     gc.enable()
@@ -188,7 +190,8 @@ def serve(job_file: Path) -> ImportReplay:
     os.setpgid(0, 0)
     prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
     _redirect([0], os.devnull, os.O_RDONLY)
-    _redirect([1, 2], str(job_file.with_name("log")), os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+    if not is_inner:
+        _redirect([1, 2], str(job_file.with_name("log")), os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
     # The mirror and the temporary folder are new, though their paths are the same.
     os.chdir(folder)
     for entry in [entry for entry in sys.path_importer_cache if entry.startswith(job["root"])]:
