@@ -1,6 +1,7 @@
 #include "project/presentation.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "core/process/write_policy.hpp"
 #include "embedded/python_package.hpp"
@@ -106,6 +107,8 @@ std::vector<std::vector<float>> TextEncoder::encode(const std::string& text) con
     constexpr std::string_view file = "hook/presentation/encoding.py";
     const auto* const source = std::ranges::find(embedded::python_package, file,
                                                  [](const auto& entry) { return entry.first; });
+    if (source == embedded::python_package.end())
+      throw std::logic_error("the program was built without its text encoder");
     auto worker =
         std::make_unique<PythonWorker>(program.executable, program.folder, program.announce);
     answer_of(*worker, {{"file", (program.survey / file).string()},

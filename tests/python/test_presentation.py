@@ -25,8 +25,9 @@ def photos(rows, seed):
     """Smooth noise, of which class 1 is the brighter half. A tenth of the labels are wrong."""
     random = np.random.default_rng(seed)
     smooth = gaussian_filter(random.normal(size=(rows, 12, 12, 3)), (0, 2, 2, 0))
-    x = np.clip(128 + 350 * smooth, 0, 255).astype(np.uint8)
-    return x, ((x.mean((1, 2, 3)) > 128) ^ (random.random(rows) < 0.1)).astype(np.int64)
+    y = random.integers(2, size=rows)
+    x = np.clip(98 + 60 * y[:, None, None, None] + 300 * smooth, 0, 255).astype(np.uint8)
+    return x, y ^ (random.random(rows) < 0.1)
 
 
 def normalized(x):
@@ -118,7 +119,7 @@ def test_a_vocabulary_counts_only_if_it_repeats_the_rows():
 
 OPERATORS = """
 def negate(x, y, value, seed):
-    return -x[::2], y[::2]
+    return 2 * x.mean(0) - x[::2], y[::2]
 
 def swap(x, y, value, seed):
     return x[::-1], 1 - y[::-1]
