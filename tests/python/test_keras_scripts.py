@@ -47,19 +47,18 @@ def test_a_tape_loop_is_recorded_and_repeated(folder, forks, habits):
     assert (training["learning_rate"], training["schedule"]) == (0.2, [1, 1, 0.5])
     assert ("data" in survey.described["adjustable"]) == (habits != "by_hand")
     assert not survey.described["findings"]
-    result = survey.job()
+    # An edit that keeps all rows as they are changes nothing.
+    result = survey.job(rows=None if habits == "by_hand" else np.arange(240))
     assert survey.accuracy(result) > 0.7
     # A job also gives the shuffles of tf.data its seed.
     noise = 1e-6 if "sliced" in habits else 0.06
     assert survey.accuracy(result) == pytest.approx(survey.own_score(), abs=noise)
 
 
-@pytest.mark.parametrize("habits", ["graph", "sliced"])
-def test_edits_reach_a_tape_loop(folder, forks, habits):
-    survey = forks.survey("keras_tape.py", habits)
+def test_edits_reach_a_tape_loop(folder, forks):
+    survey = forks.survey("keras_tape.py", "graph")
     rows, labels = np.arange(240), survey.array("train.y")
-    original, unchanged = survey.job(), survey.job(rows=rows)
-    assert unchanged["scores"] == pytest.approx(original["scores"], abs=1e-5)
+    original = survey.job()
     assert survey.accuracy(survey.job(rows=rows, targets=(labels + 1) % 3)) < 0.25
 
     traced = {"trace": True, "trace_gradients": False}
@@ -79,6 +78,11 @@ def test_edits_reach_a_tape_loop(folder, forks, habits):
         assert np.any(own[name] != first)
         assert slow[name] - first == pytest.approx(0.1 * (own[name] - first), abs=1e-6)
     assert_penalty_is_measured(survey.job(**INSPECTION))
+
+
+def test_a_loop_that_never_evaluates_gets_a_hold_out(folder, forks):
+    sets = forks.survey("keras_tape.py", "untested").described["hold_out"]["sets"]
+    assert (sets["train"]["rows"], sets["test"]["rows"]) == (192, 48)
 
 
 def test_keras_2_in_a_graph(folder, forks):

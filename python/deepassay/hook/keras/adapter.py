@@ -5,7 +5,7 @@ import importlib
 import inspect
 import itertools
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
@@ -13,7 +13,9 @@ import numpy as np
 from deepassay.arrays import Array, to_array
 from deepassay.hook import seeds
 from deepassay.hook.keras.data import (
+    DEFAULT_BATCH_SIZE,
     Given,
+    count_rows,
     first_inputs,
     inputs_of,
     is_lazy,
@@ -176,16 +178,41 @@ class KerasAdapter:
             self.session.refuse(f"{error}. {USE_A_COMMAND}", current_place())
         finally:
             self.is_inside = False
+            if self.fits == 1:
+                size = fit["batch_size"] or DEFAULT_BATCH_SIZE
+                Patches().wrap(
+                    self.keras.Model, "__call__", functools.partial(self._call, model, size)
+                )
+
+    def _call(
+        self,
+        trained: Any,
+        batch_size: int,
+        original: Function,
+        model: Any,
+        /,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Any:
+        """A call of the trained model on more rows than a batch counts as a predict()."""
+        is_watched = model is trained and not self.is_inside and kwargs.get("training") is not True
+        if is_watched and args and count_rows(args[0], model) > batch_size:
+            call = {"self": model, "x": args[0], "steps": None}
+            return self._evaluate_by(call, lambda: original(model, *args, **kwargs))
+        return original(model, *args, **kwargs)
 
     def _evaluate(self, original: Function, model: Any, *args: Any, **kwargs: Any) -> Any:
         if self.is_inside or not self.has_trained():
             return original(model, *args, **kwargs)
-        self.evaluations += 1
         call = named_arguments(original, model, *args, **kwargs)
         call["x"] = rewindable(call["x"])
+        return self._evaluate_by(call, lambda: original(**call))
+
+    def _evaluate_by(self, call: Fields, run: Callable[[], Any]) -> Any:
+        self.evaluations += 1
         self.is_inside = True
         try:
             self.evaluating(call)
-            return original(**call)
+            return run()
         finally:
             self.is_inside = False

@@ -3,6 +3,7 @@
 import copy
 import itertools
 import math
+import sys
 import weakref
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,6 +18,7 @@ from deepassay.hook.keras.texts import VOCABULARY, strings_in
 from deepassay.hook.samples import Samples, differ_in_length
 from deepassay.model_file import UnsupportedError
 
+DEFAULT_BATCH_SIZE = 32
 _MOST_BATCHES = 1_000_000
 #: Maps each generator of `rewindable` to its source and the batches that we have read ahead.
 _AHEAD: weakref.WeakKeyDictionary[Any, tuple[Iterator[Any], deque[Any]]] = (
@@ -41,6 +43,9 @@ class Given:
 def pack(x: list[Array], keys: list[str] | None) -> Any:
     """Returns the inputs in the structure that the model takes."""
     parts = [VOCABULARY.decode(index, part) for index, part in enumerate(x)]
+    if VOCABULARY.inputs:
+        # Strings are tensors, and Keras takes no mixture of tensors and arrays.
+        parts = list(map(sys.modules["tensorflow"].convert_to_tensor, parts))
     return dict(zip(keys, parts, strict=True)) if keys else parts[0] if len(x) == 1 else parts
 
 
@@ -75,6 +80,13 @@ def parts_of(x: Any, model: Any) -> list[Any]:
         and len(x) == len(getattr(model, "inputs", None) or x)
     )
     return list(x) if is_several else [x]
+
+
+def count_rows(x: Any, model: Any) -> int:
+    """Symbolic inputs, as while a model is put together or traced, count as no rows."""
+    first = parts_of(x, model)[0]
+    is_symbolic = type(first).__name__ in ("KerasTensor", "SymbolicTensor")
+    return len(first) if hasattr(first, "__array__") and not is_symbolic else 0
 
 
 def with_parts(x: Any, model: Any, parts: Sequence[Any]) -> Any:
@@ -190,7 +202,7 @@ def batching(fit: Mapping[str, Any], given: Given) -> tuple[int, int]:
     rows = math.floor(
         len(given.samples) * (1 - (0 if fit["validation_data"] else fit["validation_split"] or 0))
     )
-    return given.batch_size or fit["batch_size"] or 32, rows
+    return given.batch_size or fit["batch_size"] or DEFAULT_BATCH_SIZE, rows
 
 
 def read_second_epoch(fit: Mapping[str, Any], first: Given) -> None:

@@ -216,6 +216,7 @@ class KerasSurvey(KerasAdapter):
     def conclude(self) -> NoReturn:
         session, fit, given, model = self.session, self._fit_call, self._given, self._model
         session.script_has_ended()
+        self.is_inside = True
         final = self._evaluation.weights if self._evaluation else self._fitted
         is_reloaded = self._evaluation is not None and (
             self._has_loaded or not all(map(np.array_equal, final, self._fitted))

@@ -13,7 +13,7 @@ from deepassay.hook.keras.loop.graph import is_eager, run_with_values
 from deepassay.hook.keras.loop.labels import LabelLookup, label_variables, named_labels
 from deepassay.hook.keras.loop.training_rows import TrainingRows
 from deepassay.hook.places import call_chain, role_by_name
-from deepassay.hook.samples import Samples
+from deepassay.hook.samples import Samples, find_labels
 from deepassay.hook.session import Fields
 
 
@@ -126,9 +126,17 @@ class Evaluations(Listener):
         if found := named_labels(batch.x[0], self._stale):
             self._label(found[0], found[1], batch)
         if batch.labels is None:
-            labels = self._lookup.labels_of(batch.x[0], self._training_set().y)
+            is_batch_sized = len(batch.x[0]) in self._rows.batch_lengths
+            labels = self._lookup.labels_of(batch.x[0], self._training_set().y, is_batch_sized)
             if labels is not None:
                 self._label(self._lookup.variable, labels, batch)
+        # A dict of inputs is no array of the script's, but a whole set's labels may be one.
+        rows = len(batch.x[0])
+        is_whole_set = isinstance(self._given, dict) and rows > self._rows.batch_size
+        if batch.labels is None and is_whole_set:
+            found = find_labels(self._given, rows, self._training_set().y)
+            if found is not None:
+                self._label(found[0], found[1], batch)
 
     def add_call(self, call: Fields) -> None:
         """Takes a call of the model's evaluate() or predict()."""

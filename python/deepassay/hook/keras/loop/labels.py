@@ -8,7 +8,7 @@ import numpy as np
 
 from deepassay.arrays import Array, to_array
 from deepassay.hook.keras.loop.graph import is_eager
-from deepassay.hook.places import script_frames, script_variables
+from deepassay.hook.places import role_in_name, script_frames, script_variables
 from deepassay.hook.samples import Samples, find_labels
 
 _LABEL_WORD = re.compile(r"y[sb]?|by|t|labels?|lbls?|targets?|masks?|y(train|test|val|true|batch)")
@@ -20,15 +20,20 @@ def _is_label_name(name: str) -> bool:
     return any(map(_LABEL_WORD.fullmatch, words)) and not _PREDICTION.search(name.lower())
 
 
+def _is_array(value: Any) -> bool:
+    """Whether it is an array, a table or a tensor with rows. Keras' symbolic inputs are none."""
+    has_values = hasattr(type(value), "__array__") and type(value).__name__ != "KerasTensor"
+    shape = getattr(value, "shape", None) if has_values else None
+    return bool(len(shape) if isinstance(shape, tuple) else getattr(shape, "rank", None))
+
+
 def label_variables() -> list[dict[str, Any]]:
     """Returns the arrays and tensors with names such as `y_batch`, the innermost frame's first."""
     return [
         {
             name: value
             for name, value in frame.f_locals.items()
-            if hasattr(type(value), "shape")
-            and not isinstance(value, type)
-            and _is_label_name(name)
+            if _is_label_name(name) and _is_array(value)
         }
         for frame in script_frames()
     ]
@@ -51,43 +56,57 @@ def named_labels(x: Any, stale: Collection[int] = ()) -> tuple[str, Any] | None:
     return None
 
 
+def _hashes(x: Array) -> list[int]:
+    return Samples([x], np.zeros(len(x))).input_hashes()
+
+
 class LabelLookup:
     """Finds the labels of rows that the script cuts from an array, such as `x_test[i : i + 64]`."""
 
     def __init__(self) -> None:
         self._labels: dict[int, Array] = {}
-        #: The arrays that were searched are kept, so that their ids stay theirs.
-        self._searched: dict[int, Any] = {}
+        #: The rows of each large array that was searched. The array is kept for its id.
+        self._rows: dict[int, tuple[Any, set[int]]] = {}
+        #: The name of the variable that labels were last taken from.
         self.variable = ""
 
-    def labels_of(self, x: Array, like: Array) -> Array | None:
-        """`like` are the training labels."""
-        keys = Samples([x], np.zeros(len(x))).input_hashes()
-        for value in script_variables().values():
+    def labels_of(self, x: Array, like: Array, is_batch_sized: bool) -> Array | None:
+        """`like` are the training labels. `is_batch_sized` says that a batch had as many rows."""
+        keys = _hashes(x)
+        arrays = {
+            name: value
+            for name, value in script_variables().items()
+            if _is_array(value) and tuple(value.shape[1:]) == x.shape[1:]
+        }
+        same = [
+            name
+            for name, value in arrays.items()
+            if value.shape[0] == len(x) and np.array_equal(to_array(value), x)
+        ]
+        # Equal rows may differ in their labels, which only a whole set's own variable shows.
+        for name in filter(role_in_name, same):
+            if found := find_labels(arrays[name], len(x), like):
+                self.variable = found[0]
+                return found[1]
+        for value in arrays.values():
             if all(key in self._labels for key in keys):
                 break
-            is_array = hasattr(type(value), "shape") and not isinstance(value, type)
-            if not is_array or tuple(value.shape[1:]) != x.shape[1:] or id(value) in self._searched:
-                continue
-            if (labels := self._search(value, x, set(keys), like)) is not None:
-                return labels
+            is_source = value.shape[0] > len(x) and self._rows_of(value).issuperset(keys)
+            if is_source and (found := find_labels(value, value.shape[0], like)):
+                self.variable = found[0]
+                self._labels.update(zip(_hashes(to_array(value)), found[1], strict=True))
         known = [self._labels[key] for key in keys if key in self._labels]
-        return np.array(known) if len(known) == len(keys) else None
-
-    def _search(self, value: Any, x: Array, keys: set[int], like: Array) -> Array | None:
-        """Returns the labels if `value` is the batch itself. A larger array's are remembered."""
-        if not value.shape or (whole := to_array(value)).dtype.kind not in "iuf":
-            return None
-        own = Samples([whole], np.zeros(len(whole))).input_hashes()
-        if not keys <= set(own):
-            if len(whole) > len(x):
-                self._searched[id(value)] = value
-            return None
-        found = find_labels(value, len(whole), like)
-        if found is None:
-            return None
-        self.variable = found[0]
-        if np.array_equal(whole, x):
+        if len(known) == len(keys):
+            return np.array(known)
+        # A variable with as many rows as a training batch may still hold that batch's labels.
+        if same and not is_batch_sized and (found := find_labels(arrays[same[0]], len(x), like)):
+            self.variable = found[0]
             return found[1]
-        self._labels.update(zip(own, found[1], strict=True))
         return None
+
+    def _rows_of(self, value: Any) -> set[int]:
+        if id(value) not in self._rows:
+            whole = to_array(value)
+            rows = set(_hashes(whole)) if whole.dtype.kind in "iuf" else set()
+            self._rows[id(value)] = (value, rows)
+        return self._rows[id(value)][1]

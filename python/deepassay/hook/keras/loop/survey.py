@@ -194,12 +194,11 @@ class LoopSurvey(LoopAdapter):
             return
         if variable := evaluation.batches[0].variable:
             session.note(f"the test labels are its variable '{variable}'")
-        if evaluation.role == "validation":
-            session.note(STANDS_IN)
         is_seen_once = self._evaluations.times_seen(test) == 1
-        session.surveyed["test_stands_in"] = evaluation.role == "validation" or not (
-            is_seen_once or evaluation.role
-        )
+        stands_in = evaluation.role == "validation" or not (is_seen_once or evaluation.role)
+        session.surveyed["test_stands_in"] = stands_in
+        if stands_in:
+            session.note(STANDS_IN)
         # A score can steer the training only by ending it, by its weights or by its rate.
         is_fixed = not (self._early_exit or self._restores or len(set(self._progress.rates)) > 1)
         is_after_training = is_seen_once and evaluation.steps == self._progress.steps

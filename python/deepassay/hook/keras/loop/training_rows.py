@@ -33,6 +33,7 @@ class TrainingRows(Listener):
         #: For each epoch that the script's own variable shows, the steps before it and its rows.
         self.epoch_starts: list[int] = []
         self._rows_by_epoch: list[int] = []
+        self.batch_lengths: set[int] = set()
         self._rows_by_step: Counter[int] = Counter()
         self._sightings: Counter[int] = Counter()
         self._new: list[Samples] = []
@@ -61,6 +62,7 @@ class TrainingRows(Listener):
             self.epoch_starts.append(self._steps())
             self._rows_by_epoch.append(0)
             self._first_rows.append(batch.row_hashes()[0])
+        self.batch_lengths.add(len(batch))
         self._rows_by_epoch[-1] += len(batch)
         self._rows_by_step[self._steps()] += len(batch)
         if self.varies or self._bytes > _MOST_BYTES:
