@@ -212,14 +212,17 @@ def test_unbalancing_drops_only_images_with_the_rare_class():
 
 
 def test_a_pytorch_segmentation_scores_as_it_does_alone():
-    subprocess.run([sys.executable, "torch_masks.py", "own.json"], check=True)
-    operators = {"change_label": [95]}
-    project = {"program": {"script": "torch_masks.py"}, "mutation": {"operators": operators}}
-    Path("deepassay.yaml").write_text(json.dumps(project))
-    result = run("mutate", "--instances", 3, "--jobs", 1)
+    """Its masks are so large that the hook writes only some of their scores."""
+    tiles = "16"
+    program = {"script": "torch_masks.py", "args": [tiles]}
+    mutation = {"instances": 3, "operators": {"change_label": [95]}}
+    Path("deepassay.yaml").write_text(json.dumps({"program": program, "mutation": mutation}))
+    result = run("mutate", "--jobs", 1)
+    subprocess.run([sys.executable, "torch_masks.py", tiles, "own.json"], check=True)
     own = json.loads(Path("own.json").read_text())
     assert list(result["partial_scores"].values()) == pytest.approx(own, abs=0.1)
-    assert result["mutants"][0]["sets"]["test"]["metric"]["mean"] < np.mean(own) - 0.2
+    assert result["sets"]["test"]["k_score"] == 1
+    assert max(file.stat().st_size for file in Path(".deepassay").rglob("*.outcomes")) < 10_000
 
 
 MASKS = squares(6, 0)[1]
