@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from campaigns import mutate_with, run
 from deepassay.hook.scope import has_boxes
+from manual import example
 from scripts.blobs import blobs
 from sklearn.neighbors import NearestCentroid
 
@@ -54,6 +55,13 @@ def test_a_numpy_loop_is_mutated_checked_and_mapped():
     assert verdicts["training_data"] == verdicts["learns"] == "pass"
     assert "fail" not in verdicts.values()
     assert run("map")["map"]["failures"] == round(150 * (1 - original[0]))
+
+
+def test_the_example_of_the_docs_learns_its_digits():
+    Path("train.py").write_text(example("explicit-calls.md", "python"))
+    assert (
+        deepassay.Project.from_script("train.py", as_program=True).train()["mean"]["metric"] > 0.8
+    )
 
 
 def test_a_model_may_answer_with_words():
