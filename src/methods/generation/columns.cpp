@@ -89,7 +89,9 @@ Feature feature_of_rows(std::string name, std::string meaning, std::vector<doubl
 
 ColumnFeatures::ColumnFeatures(const Project& project, std::size_t set, const Domain* domain)
     : project_(project), set_(set), domain_(domain), recorded_(recorded_columns(project, set)) {
-  if (domain == nullptr) of_sequences_ = sequence_features(project, set);
+  if (domain != nullptr) return;
+  for (const auto& [name, meaning, values] : sequence_features(project, set))
+    of_sequences_.push_back(feature_of_rows(name, meaning, values));
 }
 
 const Csv* ColumnFeatures::table() const {

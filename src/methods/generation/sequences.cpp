@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "methods/generation/columns.hpp"
 #include "methods/generation/text/resources.hpp"
 #include "project/presentation.hpp"
 #include "stats/describe.hpp"
@@ -13,7 +12,7 @@ namespace {
 /// A row of fewer ids more likely holds categories, such as a user and a film, than a text.
 constexpr std::size_t least_tokens = 8;
 
-std::vector<Feature> series_features(const Input& input, const SeriesLayout& layout) {
+std::vector<SequenceFeature> series_features(const Input& input, const SeriesLayout& layout) {
   std::vector<double> levels;
   std::vector<double> trends;
   std::vector<double> spreads;
@@ -28,15 +27,13 @@ std::vector<Feature> series_features(const Input& input, const SeriesLayout& lay
                      stats::mean(std::vector(series.begin(), series.begin() + half)));
     spreads.push_back(stats::population_deviation(series));
   }
-  return {
-      feature_of_rows("level", "the mean of the series, as the model gets it", std::move(levels)),
-      feature_of_rows("trend", "the mean of its second half less that of its first",
-                      std::move(trends)),
-      feature_of_rows("spread", "its standard deviation", std::move(spreads))};
+  return {{"level", "the mean of the series, as the model gets it", std::move(levels)},
+          {"trend", "the mean of its second half less that of its first", std::move(trends)},
+          {"spread", "its standard deviation", std::move(spreads)}};
 }
 
 /// Padding is taken to be the id 0, or whichever id is repeated at the end.
-Feature token_count(const Input& input) {
+SequenceFeature token_count(const Input& input) {
   std::vector<double> counts;
   for (std::size_t row = 0; row < input.rows(); ++row) {
     std::vector<float> ids = stored_samples(input, {&row, 1});
@@ -47,21 +44,21 @@ Feature token_count(const Input& input) {
     }
     counts.push_back(static_cast<double>(ids.size()));
   }
-  return feature_of_rows("tokens", "the number of ids, without the padding", std::move(counts));
+  return {"tokens", "the number of ids, without the padding", std::move(counts)};
 }
 
 }  // namespace
 
-std::vector<Feature> sequence_features(const Project& project, std::size_t set) {
+std::vector<SequenceFeature> sequence_features(const Project& project, std::size_t set) {
   const Input& input = project.subject.sets[set].data->inputs()[0];
   const auto& presentation = project.subject.presentation;
   if (presentation && presentation->series) return series_features(input, *presentation->series);
-  std::vector<Feature> features;
+  std::vector<SequenceFeature> features;
   if (const std::optional<Names> texts = texts_of(project, set)) {
     std::vector<double> counts;
     for (const std::string& text : *texts)
       counts.push_back(static_cast<double>(words_of(text).size()));
-    features.push_back(feature_of_rows("words", "the length in words", std::move(counts)));
+    features.push_back({"words", "the length in words", std::move(counts)});
   }
   if (input.holds_only_ids() && input.sample_size() >= least_tokens)
     features.push_back(token_count(input));
