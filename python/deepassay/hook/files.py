@@ -185,7 +185,9 @@ class FileWatch:
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
             flags = arguments[2]
-            if flags & os.O_RDWR and not flags & os.O_TRUNC:
+            # Nothing is read from a lock file, which `datasets` opens anew in each run.
+            is_lock = str(arguments[0]).endswith(".lock")
+            if flags & os.O_RDWR and not flags & os.O_TRUNC and not is_lock:
                 self._touch(arguments[0], is_write=False)
             self._touch(
                 arguments[0], is_write=bool(flags & _WRITING), keeps_content=not flags & os.O_TRUNC

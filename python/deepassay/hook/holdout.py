@@ -9,6 +9,12 @@ from deepassay.hook.samples import Samples, differ_in_length
 _PARTS = 5
 
 
+def split_windows(train: Samples, steps: int) -> tuple[Array, Array]:
+    """Holds out a forecast's last windows, and trains on those whose `steps` targets come before."""
+    first_held = len(train) - len(train) // _PARTS
+    return np.arange(max(1, first_held - steps + 1)), np.arange(first_held, len(train))
+
+
 def split_rows(train: Samples) -> tuple[Array, Array]:
     """Returns the rows to train on and those to hold out, the same in every run.
 

@@ -61,9 +61,9 @@ def script_frames() -> list[FrameType]:
 
 
 def is_called_by_script() -> bool:
-    """Whether the script made this call directly, and not through a library."""
+    """Whether the script made this call directly, or through no more than a progress bar."""
     frame: Any = sys._getframe()
-    while frame.f_globals.get("__name__", "").startswith("deepassay."):
+    while frame.f_globals.get("__name__", "").startswith(("deepassay.", "tqdm.", "rich.")):
         frame = frame.f_back
     return _own_name(frame.f_code.co_filename) is not None
 

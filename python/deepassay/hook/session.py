@@ -318,7 +318,10 @@ class Session:
         _leave(0)
 
     def _hold_out(self, train: Samples) -> None:
-        trained, held = holdout.split_rows(train)
+        if self.task.is_forecast:
+            trained, held = holdout.split_windows(train, self.task.shape[0])
+        else:
+            trained, held = holdout.split_rows(train)
         if len(held) > 0:
             np.save(self.folder / "trained_rows.npy", trained)
             parts = {"train": holdout.part_of(train, trained), "test": holdout.part_of(train, held)}

@@ -116,6 +116,8 @@ std::string run_survey(Program& program, const Path& survey_folder, bool only_ma
   const auto start_again = [&] { return run_survey(program, survey_folder, true); };
   Json job{{"mode", "probe"}, {"seed", 1}, {"capture", capture}, {"only_marks", only_marks}};
   if (!run_pass(program, probe, job) && !only_marks) return start_again();
+  // The probe may fill a library's cache, such as that of `datasets`, which the survey then reads.
+  const auto probe_end = Clock::now();
   const Workspace whole(program, "survey");
   job.update({{"mode", "survey"}, {"seed", 2}, {"probe", (probe.folder() / "found").string()}});
   if (!run_pass(program, whole, job) && !only_marks) return start_again();
@@ -126,7 +128,7 @@ std::string run_survey(Program& program, const Path& survey_folder, bool only_ma
   program.description = read_description(found);
   const std::string inputs = digest_of_inputs(program);
   for (const auto& [path, time] : program.file_times) {
-    if (time > start && time <= Clock::now())
+    if (time > (is_within(path, program.folder) ? start : probe_end) && time <= Clock::now())
       throw RunError("{}: changed while the script ran; run the same command again", path.string());
   }
   // Another command may have finished the same survey, and be using it.

@@ -177,6 +177,62 @@ def evaluates_inner():
     return score(model)
 
 
+def distracted():
+    """It validates within its step, and after its test it scores and explains other things."""
+
+    def loss_on(inputs, labels):
+        return functional.cross_entropy(model(inputs), labels)
+
+    optimizer = adam(model := network())
+    x_other, y_other = map(torch.tensor, blobs(200, 2))
+    for _ in range(30):
+        loss = loss_on(x, y)
+        with torch.no_grad():
+            loss_on(x_other, y_other)
+        descend(optimizer, loss)
+    loss_on(x_other, y_other)
+    loss_on(x_test, y_test)
+    hits = model(x_test).argmax(1) == y_test
+    loss_on(torch.cat([x, x_test]), torch.cat([y, y_test]))
+    model(x_test[:1].clone().requires_grad_())[0, 0].backward()
+    return hits
+
+
+def dropout_between():
+    encoder, dropout, head = nn.Linear(6, 32), nn.Dropout(0.2), nn.Linear(32, 3)
+    whole = nn.ModuleList([encoder, dropout, head])
+
+    def predict(inputs):
+        return head(dropout(encoder(inputs).relu()))
+
+    fit(predict, adam(whole))
+    whole.eval()
+    return score(predict)
+
+
+def augmented_first():
+    """Only its first batch has its columns reversed, which must not become part of the model."""
+    optimizer, flips = adam(model := network()), iter([True])
+    fit(lambda inputs: model(inputs.flip(1) if next(flips, False) else inputs), optimizer)
+    return score(model)
+
+
+def averaged():
+    optimizer = adam(model := network())
+    average = torch.optim.swa_utils.AveragedModel(model)
+    fit(model, optimizer)
+    average.update_parameters(model)
+    return score(average)
+
+
+def labels_first():
+    optimizer = adam(model := network())
+    for _ in range(30):
+        descend(optimizer, functional.mse_loss(torch.eye(3)[y], model(x)))
+    targets = torch.eye(3)[y_test]
+    return model(x_test).argmax(1) == targets.argmax(1)
+
+
 def never_evaluates():
     def predict(inputs):
         print(*(f"row {value}" for value in inputs[:, 0].tolist()))

@@ -40,6 +40,8 @@ class Loss:
     arguments: Fields
     #: Whether the model computed it itself, as Hugging Face's models do.
     is_inside: bool
+    #: This is the last call with gradients that had returned by then.
+    follows: "Forward | None"
 
 
 @dataclass(eq=False)

@@ -39,9 +39,9 @@ class Job(Listener):
         if (self._epochs or 0) > session.surveyed["training"]["epochs"]:
             session.not_applicable("the hook can shorten the script's loop, but not lengthen it")
         self.loaders, self.layers = LoaderEdits(observer), LayerEdits(observer)
-        recipe = RecipeEdits(observer, self.layers)
         self.sets = Sets(observer, records_rows=session.wants_own_sets())
         self._rows = RowEdits(observer) if session.selection and not self._has_loader else None
+        recipe = RecipeEdits(observer, self.layers, self._rows)
         self._first = FirstState(observer) if session.step_limit == 0 else None
         trace = Trace(observer, self.loaders, recipe.rate_factor) if session.job["trace"] else None
         listeners = [trace, self.sets, self.loaders, self._rows, self.layers, self._first, recipe]

@@ -16,6 +16,20 @@ from deepassay.hook.pytorch.tape import Replay, Tape
 from deepassay.model_file import UnsupportedError
 
 _LABEL_ARGUMENTS = ("labels", "label", "targets", "target", "y")
+#: With these operations a loop converts and normalises a batch, but moves no value.
+_CONVERSION = re.compile(
+    "to|cuda|float|half|type|type_as|clone|contiguous|view|tensor|as_tensor|clamp|log1p|"
+    "[ir]?(add|sub|mul|div|truediv)"
+)
+
+
+def _is_copy(model: Any, own: Any) -> bool:
+    """An edit of ours may have added or removed a bias."""
+
+    def shapes(module: Any) -> list[Any]:
+        return [parameter.shape for parameter in module.parameters() if parameter.dim() > 1]
+
+    return type(model) is type(own) and shapes(model) == shapes(own)
 
 
 @dataclass
@@ -55,17 +69,19 @@ class Network:
         """A script may evaluate a copy of its module, such as one with the best weights."""
         if model is own or self.is_replayed():
             return model is own
-        return type(model) is type(own) or self._is_inner(model)
+        return _is_copy(model, own) or self._is_inner(model)
 
     def _is_inner(self, model: Any) -> bool:
         """It may also train by calling a module, and evaluate by calling the network in that."""
         return list(map(id, model.parameters())) == list(map(id, self.module.parameters()))
 
     def lies_within(self, module: Any) -> bool:
-        """Whether this other module holds the model, as a LightningModule may."""
+        """Whether this other module holds the model, or a copy with averaged weights."""
         parts = self.parts().values()
-        is_part = any(module is part for part in parts)
-        return not is_part and any(inner is part for inner in module.modules() for part in parts)
+        if any(module is part for part in parts):
+            return False
+        holds_copy = any(_is_copy(child, self.module) for child in module.children())
+        return holds_copy or any(inner is part for inner in module.modules() for part in parts)
 
     def inputs_of(self, forward: Forward) -> list[Any]:
         """`forward` is the first call on a batch."""
@@ -173,6 +189,13 @@ class FirstStep:
             for number in sources
             if self._tape.values[number] is tensor and tensor.dim() > 0
         }
+        if own is not None and starts and self._may_augment(own, batch):
+            return own
+        target = self._target([], None)
+        if target is not None and any(_holds(batch[position], target) for position in starts):
+            if own is not None:
+                return own
+            raise UnsupportedError("the scores that its loss gets are computed from the labels")
         if starts and (replayed := self._replayed(list(starts.values()))):
             replayed.batch_positions = list(starts)
             return replayed
@@ -191,6 +214,15 @@ class FirstStep:
             )
         found.has_loader = all(Feed.find(x, batch) for x in found.call.inputs())
         return found
+
+    def _may_augment(self, own: Network, batch: Sequence[Any]) -> bool:
+        """A flip or a shift that the loop chose by chance must not become part of the model."""
+        inputs = own.call.inputs()
+        if not {x.shape for x in inputs} <= {tensor.shape for tensor in batch}:
+            return False
+        before = [self._tape.leading_to(self._tape.number_of(x))[0] for x in inputs]
+        names = {getattr(each.function, "__name__", "") for part in before for each in part}
+        return not all(_CONVERSION.fullmatch(name.strip("_")) for name in names)
 
     def _target(self, tensors: Sequence[Any], label: int | None) -> Any:
         if label is not None:

@@ -32,6 +32,8 @@ from deepassay.model_file import UnsupportedError
 
 #: Calls that never reach a backward() must not pile up, since each holds its whole graph.
 _MOST_OPEN_CALLS = 32
+#: A script may give these losses the labels first.
+_SYMMETRIC = ("mse_loss", "l1_loss", "huber_loss", "smooth_l1_loss")
 #: The modules of these packages wrap a model: Fabric's, timm's training tasks, and our own Replay.
 _WRAPPING = ("lightning.fabric.", "lightning_fabric.", "timm.task.", "deepassay.")
 
@@ -209,7 +211,8 @@ class Observer:
         if not any(model is other for other in self.models):
             self.models.append(model)
         has_gradients = torch.is_grad_enabled()
-        if not has_gradients and self.passes.current is None and self._has_called(model):
+        is_idle = not has_gradients and not self._losses and self.passes.current is None
+        if is_idle and self._has_called(model):
             self._tape.clear()
         self._tape.record()
         self.modules.append(model)
@@ -236,13 +239,19 @@ class Observer:
         if self._is_paused or "loss" in self._within:
             return original(*args, **kwargs)
         name, arguments = original.__name__, named_arguments(original, *args, **kwargs)
+        given = arguments["input"], arguments["target"]
+        if name in _SYMMETRIC and given[1].requires_grad and not given[0].requires_grad:
+            arguments["target"], arguments["input"] = given
         with self._during("loss"):
-            result = self._around("around_loss", lambda given: original(**given), name)(arguments)
+            result = self._around("around_loss", lambda edited: original(**edited), name)(arguments)
         if result.requires_grad:
             computed = ComputedLoss(result) if arguments["reduction"] == "mean" else None
-            loss = Loss(name, arguments, is_inside=bool(self.modules))
+            loss = Loss(name, arguments, bool(self.modules), self._last_with_gradients())
             self._losses = [*self._losses[-_MOST_OPEN_CALLS:], (loss, computed)]
         return result
+
+    def _last_with_gradients(self) -> Forward | None:
+        return next((forward for forward in reversed(self.forwards) if forward.has_gradients), None)
 
     def _scale(self, original: Function, scaler: Any, *args: Any, **kwargs: Any) -> Any:
         scaled = original(scaler, *args, **kwargs)
@@ -255,14 +264,18 @@ class Observer:
         if is_nested or not self.forwards or not is_loss:
             return original(total, *args, **kwargs)
         self._tape.pause()
-        last = self.forwards[-1]
         reached = _reached_from(total) if len(self._losses) > 1 else None
         losses = [
             (loss, computed)
             for loss, computed in self._losses
             if reached is None or loss.arguments["input"].grad_fn in reached
         ]
-        last.loss = main_loss([loss for loss, _ in losses], last.batch)
+        main = main_loss([loss for loss, _ in losses], self.forwards[-1].batch)
+        # The loop may call the model on other data between its loss and backward().
+        last = self._last_with_gradients() or self.forwards[-1]
+        if main is not None and not main.is_inside and main.follows in self.forwards:
+            last = main.follows
+        last.loss = main
         computed = next((own for loss, own in losses if loss is last.loss), None)
         self.loss_factor = computed.factor_in(total) if computed else None
         if self._network is None:

@@ -6,6 +6,7 @@ import torch
 
 from deepassay.arrays import Array, to_array
 from deepassay.hook.patching import Function
+from deepassay.hook.places import script_frames
 from deepassay.hook.pytorch.batches import batched_in
 from deepassay.hook.pytorch.drivers.roles import role_in_trainer
 from deepassay.hook.pytorch.evaluations import DirectEvaluation
@@ -34,6 +35,10 @@ class Sets(Listener):
         self._glance: Evaluation | None = None
         self.seen = SeenRows()
         self._records_rows = records_rows
+        #: These batches count as trained on once a step follows. A saliency map takes none.
+        self._propagated: list[tuple[list[Any], Any]] = []
+        #: This was the evaluation before the calls of `_direct` began.
+        self._before_direct: Evaluation | None = None
         self._direct: DirectEvaluation | None = None
         #: This is the call that the latest batch's inputs went into.
         self._opening: Forward | None = None
@@ -44,20 +49,26 @@ class Sets(Listener):
     def batch_of_step(self) -> tuple[list[Any], Any]:
         """Returns the inputs and the target of the batch that was last propagated."""
         network, last = self._observer.network, self._observer.propagated[-1]
-        opening = self._opening or network.forwards[0]
+        forwards = self._observer.forwards
+        earlier = filter(network.starts_with, forwards[: forwards.index(last) + 1])
+        # A replayed step may call its first module again, as a Siamese network does.
+        calls = list(earlier)[-sum(map(network.starts_with, network.forwards)) :]
+        opening = next(iter(calls), last)
         label, tensors = network.call.label, opening.tensors()
         target = last.loss.arguments["target"] if last.loss else None
-        return network.inputs_of(opening), target if label is None else tensors[label]
+        if label is not None and label < len(tensors):
+            target = tensors[label]
+        return network.inputs_of(opening), target
 
     def around_backward(self, backward: Function, loss: Any) -> Any:
         network = self._observer.network
         inputs, target = self.batch_of_step()
         if self._labels is None:
             self._check_first_batch(inputs, target)
-        if not network.has_loader:
+        if not network.has_loader and target is not None:
             self._labels = to_array(target).copy()
             if self._records_rows:
-                self.seen.add(inputs, target)
+                self._propagated.append((inputs, target))
         self._unlabelled = None
         return backward(loss)
 
@@ -81,6 +92,9 @@ class Sets(Listener):
             observer.refuse("the labels that its loss gets cannot be found in its batches")
 
     def stepped(self) -> None:
+        for inputs, target in self._propagated:
+            self.seen.add(inputs, target)
+        self._propagated = []
         self.seen.end_step()
 
     def model_called(self, forward: Forward) -> None:
@@ -140,6 +154,8 @@ class Sets(Listener):
         return Evaluation(forward, modes, role=role_in_trainer(self._observer.trainer), **set_)
 
     def _announce(self, evaluation: Evaluation) -> None:
+        if self.evaluation is not None and self.evaluation.role == "test" != evaluation.role:
+            return
         self.evaluation = evaluation
         self._observer.tell("evaluated", evaluation)
 
@@ -154,9 +170,11 @@ class Sets(Listener):
                 return
         elif self._is_training_call(forward, inputs):
             return
-        occasion = (observer.steps, forward.place, id(forward.model))
+        calls = [(frame.f_code, frame.f_lasti) for frame in script_frames()]
+        occasion = (observer.steps, calls, id(forward.model))
         if self._direct is None or not self._direct.goes_on_with(occasion, inputs):
             self._direct = DirectEvaluation(occasion, self._labels)
+            self._before_direct = self.evaluation
         self._direct.add(forward, inputs)
         label, tensors = network.call.label, forward.tensors()
         if label is not None and len(tensors) > len(inputs):
@@ -168,12 +186,18 @@ class Sets(Listener):
         """A call with gradients, in the modes of training, may yet be followed by a backward()."""
         first = self._observer.network.forwards[-1]
         is_like_first = forward.has_gradients and forward.training_modules == first.training_modules
-        if is_like_first and forward.place == first.place:
+        if is_like_first and (forward.place == first.place or forward.model is not first.model):
             return True
-        return self.seen.holds(inputs) if self._records_rows else False
+        return self.seen.holds_most_of(inputs) if self._records_rows else False
 
     def _announce_direct(self, forward: Forward, direct: DirectEvaluation) -> None:
-        earlier = self.evaluation
+        earlier, loader = self.evaluation, self._observer.network.loader()
+        if loader is not None and direct.rows in _sizes_of(loader):
+            # These calls have turned out to be on the training set.
+            self.evaluation = None
+            if self._before_direct is not None:
+                self._announce(self._before_direct)
+            return
         # Beside a loader's evaluation, a call on a batch or less is only a look at examples.
         fewest = 1
         if earlier is not None and earlier.loader is not None:

@@ -49,8 +49,10 @@ class SeenRows:
     def end_step(self) -> None:
         self._step_rows.append(0)
 
-    def holds(self, inputs: Sequence[Any]) -> bool:
-        return self.has_keys(row_keys(inputs))
+    def holds_most_of(self, inputs: Sequence[Any]) -> bool:
+        """Scripts also run their model on all their data, as for a plot."""
+        keys = row_keys(inputs)
+        return 2 * sum(key in self._inputs for key in keys) > len(keys)
 
     def has_keys(self, keys: Iterable[bytes]) -> bool:
         return self._inputs.issuperset(keys)

@@ -151,6 +151,8 @@ class Replay(torch.nn.Module):
         for operation in self._operations:
             args, kwargs = with_tensors(operation.call, [values[key] for key in operation.inputs])
             args = _resized(operation, args, (self._rows, len(inputs[0])))
+            if "dropout" in getattr(operation.function, "__name__", "") and "training" in kwargs:
+                kwargs = {**kwargs, "training": any(part.training for part in self.children())}
             result = operation.function(*args, **kwargs)
             # In evaluation mode, a module may leave out its further outputs.
             results = _results(operation.function, args, result)

@@ -7,6 +7,7 @@ import torch
 from deepassay.hook.patching import Function
 from deepassay.hook.pytorch.batches import batched_in
 from deepassay.hook.pytorch.editing.layers import LayerEdits
+from deepassay.hook.pytorch.editing.rows import RowEdits
 from deepassay.hook.pytorch.events import Listener
 from deepassay.hook.pytorch.losses import other_loss
 from deepassay.hook.pytorch.observer import Observer
@@ -15,7 +16,8 @@ from deepassay.pytorch.optimizers import OPTIMIZERS
 
 
 class RecipeEdits(Listener):
-    def __init__(self, observer: Observer, layers: LayerEdits) -> None:
+    def __init__(self, observer: Observer, layers: LayerEdits, rows: RowEdits | None) -> None:
+        self._rows = rows
         self._observer, self._session, self._layers = observer, observer.session, layers
         self._recipe = observer.session.edits.recipe
         own_rate = observer.session.surveyed["training"]["learning_rate"]
@@ -45,6 +47,8 @@ class RecipeEdits(Listener):
             return given
         outputs = batched_in(observer.forwards[-1].output)
         scores = outputs[min(hook["output"], len(outputs) - 1)]
+        if self._rows is not None and self._rows.picked is not None:
+            scores = scores[self._rows.picked]
         return scores if scores.numel() == given.numel() else given
 
     def around_backward(self, backward: Function, loss: Any) -> Any:

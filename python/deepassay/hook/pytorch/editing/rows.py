@@ -39,6 +39,8 @@ class RowEdits(Listener):
         #: These are the keys of the rows that the model has got, until their loss is computed.
         self._keys: list[bytes] = []
         self.has_applied = False
+        #: While a loss is computed, these are the rows of the batch that it gets.
+        self.picked: list[int] | None = None
 
     def around_model(self, call: Function, model: Any, args: Any, kwargs: Fields) -> Any:
         observer = self._observer
@@ -50,15 +52,17 @@ class RowEdits(Listener):
         places = [i for number, i in enumerate(places) if number != self._hook["label"]]
         x = [to_array(tensors[i]) for i in places]
         keys = keys_of_rows(x)
-        self._keys = keys if all(key in self._rows for key in keys) else []
-        if self._keys and self._selection.changes_inputs:
+        self._keys = keys
+        is_training = 2 * sum(key in self._rows for key in keys) > len(keys)
+        if is_training and self._selection.changes_inputs:
             for i, changed in zip(places, self._edited_inputs(x), strict=True):
                 tensors[i] = torch.tensor(changed).to(tensors[i])
             args, kwargs = with_tensors((args, kwargs), tensors)
         return call(args, kwargs)
 
     def _edited_inputs(self, x: list[Array]) -> list[Array]:
-        chosen = [self._positions.get(next(self._rows[key][1])) for key in self._keys]
+        rows = [next(self._rows[key][1]) if key in self._rows else -1 for key in self._keys]
+        chosen = [self._positions.get(row) for row in rows]
         kept = np.flatnonzero([bool(own) for own in chosen])
         positions = np.array([own[0] for own in chosen if own], int)
         edited = [part.copy() for part in x]
@@ -68,6 +72,9 @@ class RowEdits(Listener):
         return edited
 
     def _row_of(self, key: bytes, target: Array) -> int:
+        """Returns -1 for a row that the script's first run never drew."""
+        if key not in self._rows:
+            return -1
         count, turns = self._rows[key]
         for row in itertools.islice(turns, count):
             if count == 1 or np.array_equal(self._labels[row], target):
@@ -79,13 +86,21 @@ class RowEdits(Listener):
         is_of_rows = target.dim() > 0 and len(target) == len(scores) == len(self._keys)
         if not is_of_rows or not scores.requires_grad or name != self._hook["loss"]:
             return compute(arguments)
-        self.has_applied, task = True, self._observer.session.task
-        labels = to_array(target)
+        labels, task = to_array(target), self._observer.session.task
         rows = list(map(self._row_of, self._keys, task.targets_of(labels)))
+        # A call that has few of the training rows is an evaluation.
+        if 2 * rows.count(-1) > len(rows):
+            return compute(arguments)
+        self.has_applied = True
         pairs = [(i, own) for i, row in enumerate(rows) for own in self._positions.get(row, [])]
-        if not pairs:
+        unknown = [i for i, row in enumerate(rows) if row == -1]
+        if not pairs and not unknown:
             return scores.sum() * 0
-        picked, positions = np.array(pairs).T
+        known, positions = np.array(pairs, int).reshape(-1, 2).T
         wanted = task.labels_of(self._selection.targets[positions], labels.shape[1:], labels.dtype)
-        edited = {"input": scores[picked], "target": torch.tensor(wanted).to(target)}
-        return compute({**arguments, **edited})
+        targets = torch.cat([torch.tensor(wanted).to(target), target[unknown]])
+        self.picked = [*known.tolist(), *unknown]
+        try:
+            return compute({**arguments, "input": scores[self.picked], "target": targets})
+        finally:
+            self.picked = None
