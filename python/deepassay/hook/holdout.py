@@ -10,7 +10,7 @@ _PARTS = 5
 
 
 def split_windows(train: Samples, steps: int) -> tuple[Array, Array]:
-    """Holds out a forecast's last windows, and trains on those whose `steps` targets come before."""
+    """Holds out a forecast's last windows, and trains on those whose `steps` targets lie before."""
     first_held = len(train) - len(train) // _PARTS
     return np.arange(max(1, first_held - steps + 1)), np.arange(first_held, len(train))
 
