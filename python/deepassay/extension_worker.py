@@ -61,7 +61,8 @@ def _operator(function: Function, request: Fields, arrays: list[Array]) -> list[
     if np.shape(parts[0])[:1] != (len(y),):
         raise MisfitError(f"its y has {len(y)} rows, but its x the shape {np.shape(parts[0])}")
     y = _like(y, targets, len(y), "its y")
-    if request["classes"] and not np.isin(y, range(request["classes"])).all():
+    labels = y[y != request["ignored"]] if "ignored" in request else y
+    if request["classes"] and not np.isin(labels, range(request["classes"])).all():
         raise MisfitError(f"its y must be classes from 0 to {request['classes'] - 1}")
     return [*(_like(new, old, len(y), "its x") for new, old in zip(parts, inputs, strict=True)), y]
 

@@ -120,6 +120,7 @@ std::vector<std::vector<float>> TextEncoder::encode(const std::string& text) con
   const Message answer =
       answer_of(*worker_, {{"texts", Json::array({text})}, {"value", saved.string()}});
   std::vector<std::vector<float>> inputs;
+  inputs.reserve(answer.arrays.size());
   for (const Array& array : answer.arrays) inputs.push_back(array.to_floats());
   return inputs;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -59,8 +60,8 @@ class Model {
     std::string content;
     /// The file's name should end with this.
     std::string suffix;
-    /// This line of Python loads the file, for whose quoted path "{file}" stands.
-    std::string loading;
+    /// Returns the line of Python that loads the content from this file.
+    std::function<std::string(const Path&)> loading;
   };
   /// Returns the weights as a file of the user's framework, if the model lives in that framework.
   virtual std::optional<Exported> exported() const { return std::nullopt; }

@@ -67,6 +67,9 @@ class Trainer {
   /// Returns how long one original takes to train, if that is known without training it.
   virtual std::optional<double> training_seconds() const = 0;
 
+  /// Returns how many jobs can run at once, if something other than the cores limits that.
+  virtual std::optional<int> most_jobs_at_once() const { return std::nullopt; }
+
   struct Cost {
     /// The time is summed over all cores.
     double seconds = 0;

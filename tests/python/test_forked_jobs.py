@@ -275,16 +275,25 @@ def refusal(*words):
 
 
 @pytest.mark.parametrize(
-    "words",
+    "program",
     [
-        ["torchrun", "--nproc_per_node=2", "train.py"],
-        ["accelerate", "launch", "train.py"],
-        [sys.executable, "-m", "torch.distributed.run", "train.py"],
+        {"script": "torchrun", "args": ["--nproc_per_node=2", "train.py"]},
+        {"script": "accelerate", "args": ["launch", "train.py"]},
+        {"module": "torch.distributed.run", "args": ["train.py"]},
     ],
 )
-def test_a_launcher_is_refused_as_a_command(project, words):
-    Path("deepassay.yaml").write_text(json.dumps({"program": {"command": words}}))
+def test_a_launcher_is_refused_as_a_script(project, program):
+    Path("deepassay.yaml").write_text(json.dumps({"program": program}))
     assert "'deepassay init --from-script train.py'" in refusal("check")
+
+
+def test_a_command_may_start_with_a_launcher(folder):
+    Path("torchrun").write_text(f'#!/bin/sh\nshift\nexec "{sys.executable}" "$@"\n')
+    Path("torchrun").chmod(0o755)
+    program = {"command": ["./torchrun", "--nproc_per_node=1", "nearest_mean.py", "{job}"]}
+    data = {"train": "mnist.npz", "test": "mnist.npz"}
+    Path("deepassay.yaml").write_text(json.dumps({"program": program, "data": data}))
+    assert run("train", "--instances", 2, "--jobs", 1)["mean"]["metric"] > 0.5
 
 
 def test_a_launcher_is_refused_by_init(project):

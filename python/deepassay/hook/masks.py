@@ -17,6 +17,7 @@ _NO_CLASS = -1
 #: Beyond this many scores a sample, those of a whole set would fill the memory and the disk.
 _MOST_SCORES = 32_768
 #: A prime, so that evenly spaced pixels do not all lie in a few columns.
+#: judge_like_a_job() in the program repeats both numbers.
 _SCORED_PIXELS = 2039
 
 

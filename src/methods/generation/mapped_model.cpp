@@ -166,8 +166,11 @@ MappedSet::MappedSet(const MeasuredSet& set, const Outcomes& outcomes) : MappedS
     map.add(measured.measures[i], fails);
     if (!fails) continue;
     Failure& failure = failures.emplace_back(i, errors[row]);
-    if (task.is_classification()) {
-      failure.prediction = {static_cast<float>(outcomes.classes[row])};
+    // A program's own decisions, which made the row fail, need not follow its scores.
+    if (task.is_classification() || task.is_multilabel) {
+      const std::size_t width = task.target_width();
+      for (const std::uint16_t label : std::span(outcomes.classes).subspan(row * width, width))
+        failure.prediction.push_back(label);
     } else if (!task.is_segmentation()) {
       failure.prediction = task.prediction(outcomes.output(row));
     }

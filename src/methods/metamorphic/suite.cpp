@@ -76,8 +76,11 @@ MetamorphicPlan CheckSuite::plan() const {
   TrialEstimate& estimate = plan.estimate;
   estimate.cost = cost_of(all);
   estimate.workers = shared_.trainer.runs_in_parallel ? context_.options().workers() : 1;
-  if (shared_.subject.has_training_set)
+  if (shared_.subject.has_training_set) {
     estimate.seconds_per_training = context_.trainer().training_seconds();
+    if (const std::optional<int> most = context_.trainer().most_jobs_at_once())
+      estimate.workers = std::min(estimate.workers, *most);
+  }
   const double trainings = estimate.cost.trainings;
   if (estimate.seconds_per_training) {
     estimate.seconds = *estimate.seconds_per_training *

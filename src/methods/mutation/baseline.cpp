@@ -45,7 +45,8 @@ std::vector<Guess> class_guesses(const Subject& subject, const Metric& metric, c
   std::vector<double> certain(subject.task.classes);
   const auto commonest =
       static_cast<std::size_t>(std::ranges::max_element(on_set) - on_set.begin());
-  certain[metric.name == "f1" ? static_cast<std::size_t>(metric.parameter) : commonest] = 1;
+  const bool names_class = !metric.own_type && metric.name == "f1";
+  certain[names_class ? static_cast<std::size_t>(metric.parameter) : commonest] = 1;
   return {as_output(certain, subject),
           as_output(class_fractions(*subject.train(), subject.task.classes), subject)};
 }
@@ -127,7 +128,7 @@ std::vector<Guess> constant_guesses(const Subject& subject, const Metric& metric
 }  // namespace
 
 Metric baseline_metric(const Subject& subject) {
-  if (subject.metric.name != "recall") return subject.metric;
+  if (subject.metric.own_type || subject.metric.name != "recall") return subject.metric;
   return subject.task.is_classification() ? Metric{"balanced_accuracy"}
                                           : usual_metric(subject.task);
 }

@@ -60,7 +60,7 @@ std::vector<double> measure_inputs(Measure measure, const Subject& subject, cons
 std::vector<double> errors_of(const Subject& subject, const ScoredSet& set,
                               const Instance& instance) {
   const bool is_angle =
-      subject.recipe.loss.name == "gaze_angle" && subject.metric.name != "within_tolerance";
+      subject.recipe.loss.name == "gaze_angle" && subject.metric.type().parameter != "tolerance";
   return measure_inputs(is_angle ? Measure::loss : Measure::error, subject, set, instance);
 }
 
@@ -115,7 +115,7 @@ class InputAnalysis {
   /// By default an error is right if the originals stay under it on nine inputs in ten.
   double choose_tolerance(const std::vector<Instance>& originals) const {
     if (settings_.tolerance) return *settings_.tolerance;
-    if (subject_.metric.name == "within_tolerance") return subject_.metric.parameter;
+    if (subject_.metric.type().parameter == "tolerance") return subject_.metric.parameter;
     std::vector<double> limits;
     limits.reserve(originals.size());
     for (const Instance& original : originals) {
@@ -211,9 +211,10 @@ class InputAnalysis {
 
 std::vector<double> input_outcomes(const Subject& subject, const ScoredSet& set,
                                    const Instance& instance) {
-  const std::string& metric = subject.metric.name;
-  Measure measure =
-      metric.ends_with("rmse") || metric == "r2" ? Measure::squared : Measure::absolute;
+  // The name of a user's metric says nothing about it.
+  const std::string metric = subject.metric.own_type ? "" : subject.metric.name;
+  Measure measure = metric == "rmse" || metric == "step_rmse" || metric == "r2" ? Measure::squared
+                                                                                : Measure::absolute;
   if (subject.task.is_segmentation()) measure = Measure::error;
   if (metric == "loss") measure = Measure::loss;
   if (!subject.task.has_error_threshold()) measure = Measure::right_class;

@@ -78,15 +78,10 @@ Path save_repaired(const Context& context, const Weights& weights, Names& warnin
 }
 
 void save_exported(const Context& context, const Model::Exported& exported, RepairResult& result) {
-  constexpr std::string_view placeholder = "{file}";
   const Path stem = absolute(context.options().out_folder / "repair/repaired").lexically_normal();
   result.model_file = free_stem(stem, {exported.suffix}).string() + exported.suffix;
   write_output(result.model_file, exported.content);
-  // A JSON string is a Python string too.
-  std::string loading = exported.loading;
-  if (const std::size_t place = loading.find(placeholder); place != std::string::npos)
-    loading.replace(place, placeholder.size(), to_text(Json(result.model_file.string())));
-  result.loading = loading;
+  result.loading = exported.loading(result.model_file);
 }
 
 Outcome run_repair(Context& context) {

@@ -169,7 +169,9 @@ class RepairRun {
       if (layer.frozen && layer.type == "batch_norm") layer.inference_only = true;
     }
     // This augmentation draws from other recordings of a row, and a failure has none.
-    if (subject.augmentation && subject.augmentation->swaps_views()) subject.augmentation.reset();
+    if (!context_.project().stored_sets[Subject::train_index].views.empty() ||
+        (subject.augmentation && subject.augmentation->swaps_views()))
+      subject.augmentation.reset();
     const Recipe& old = subject_.recipe;
     subject.recipe = {.optimizer = old.optimizer,
                       .loss = old.loss,

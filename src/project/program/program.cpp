@@ -67,7 +67,6 @@ Names read_command(const Setting& section, Program& program) {
   if (!command.is_list() || command.items().empty())
     command.fail("write it as a list of words, such as [Rscript, train.R]; no shell is involved");
   const Names words = command.texts();
-  refuse_launcher(words);
   const std::optional<Path> executable = find_executable(words[0], program.folder);
   if (!executable) command.fail("there is no executable {}", quote(words[0]));
   program.executable = *executable;

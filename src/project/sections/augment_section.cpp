@@ -110,7 +110,7 @@ AugmentStep read_mix_noise(const AugmentItem& in) {
   return {AugmentKind::mix_noise, {in.number("scale", 0.5)}, {Array(shape, std::move(clips))}};
 }
 
-template <AugmentStep (GeometrySteps::*read)(const Setting&)>
+template <auto read>
 AugmentStep read_geometric(const AugmentItem& in) {
   return (in.geometry.*read)(in.value);
 }
@@ -162,6 +162,20 @@ constexpr std::array augment_types{
                 read_geometric<&GeometrySteps::originals>},
 };
 
+/// Refuses the last of the steps if it does not go with its place, the layout or the task.
+void check_last_step(const Setting& item, std::span<const AugmentStep> steps, const Task& task,
+                     bool channels_first) {
+  const AugmentKind kind = steps.back().kind;
+  if (steps.size() > 1 && (kind == AugmentKind::swap_view || kind == AugmentKind::originals))
+    item.fail("it replaces the image, so put it first");
+  if (channels_first && kind == AugmentKind::swap_view)
+    item.fail("it does not go with 'channels_first'");
+  const bool moves_pixels =
+      steps.back().is_geometric() || kind == AugmentKind::mirror || kind == AugmentKind::shift;
+  if (moves_pixels && task.is_segmentation())
+    item.fail("it moves the pixels, but their mask would stay");
+}
+
 }  // namespace
 
 std::shared_ptr<const Augmentation> read_augmentation(const Setting& section, const RawSet& train,
@@ -189,15 +203,7 @@ std::shared_ptr<const Augmentation> read_augmentation(const Setting& section, co
     const AugmentType* type =
         item.placing_errors([&] { return &get_named(augment_types, entry.name, "step"); });
     steps.push_back(type->read({entry, train, task, folder, warnings, geometry}));
-    const AugmentKind kind = steps.back().kind;
-    if (steps.size() > 1 && (kind == AugmentKind::swap_view || kind == AugmentKind::originals))
-      item.fail("it replaces the image, so put it first");
-    if (channels_first && kind == AugmentKind::swap_view)
-      item.fail("it does not go with 'channels_first'");
-    const bool moves_pixels =
-        steps.back().is_geometric() || kind == AugmentKind::mirror || kind == AugmentKind::shift;
-    if (moves_pixels && task.is_segmentation())
-      item.fail("it moves the pixels, but their mask would stay");
+    check_last_step(item, steps, task, channels_first);
     if (channels_first) geometry.image(entry);
     if (!steps.back().is_geometric()) geometry.require_sample_size(entry);
   }

@@ -1,6 +1,5 @@
 #include "project/sections/extension_metric.hpp"
 
-#include "core/registry.hpp"
 #include "project/program/extension.hpp"
 
 namespace deepassay {
@@ -8,8 +7,6 @@ namespace deepassay {
 std::optional<Metric> extension_metric(const Setting& setting, const Subject& subject) {
   std::optional<Metric> named;
   for (const auto& extension : of_kind(subject.extensions, "metric")) {
-    if (find_named(metric_types(), extension->name) != nullptr)
-      extension->entry.fail("a built-in metric has this name; choose another");
     const Setting* lower = extension->entry.find("lower_is_better");
     // All instances get one seed, or a random metric's noise would look like a real difference.
     const auto compute = [extension](const MetricInput& in) {

@@ -169,9 +169,9 @@ AugmentStep GeometrySteps::flip(const Setting& step, bool is_vertical) const {
   return geometry::flip(is_vertical, given->number());
 }
 
-AugmentStep GeometrySteps::horizontal_flip(const Setting& step) { return flip(step, false); }
+AugmentStep GeometrySteps::horizontal_flip(const Setting& step) const { return flip(step, false); }
 
-AugmentStep GeometrySteps::vertical_flip(const Setting& step) { return flip(step, true); }
+AugmentStep GeometrySteps::vertical_flip(const Setting& step) const { return flip(step, true); }
 
 AugmentStep GeometrySteps::random_resized_crop(const Setting& step) {
   check_keys(step, keys_of("augment.random_resized_crop"));

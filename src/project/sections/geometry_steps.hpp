@@ -15,8 +15,8 @@ class GeometrySteps {
   AugmentStep originals(const Setting& step);
   AugmentStep random_crop(const Setting& step);
   AugmentStep center_crop(const Setting& step);
-  AugmentStep horizontal_flip(const Setting& step);
-  AugmentStep vertical_flip(const Setting& step);
+  AugmentStep horizontal_flip(const Setting& step) const;
+  AugmentStep vertical_flip(const Setting& step) const;
   AugmentStep random_resized_crop(const Setting& step);
   AugmentStep resize(const Setting& step);
 

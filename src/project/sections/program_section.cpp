@@ -29,25 +29,6 @@ void require_program_sections(const Setting& file) {
   refuse(file, {"augment"}, "a program augments its data itself");
 }
 
-/// The hook turns a script's labels into the targets of the task that it found. So a project may
-/// only choose among the tasks whose targets are the labels themselves.
-void fill_in_task(Setting& file, const Json& found, const std::string& origin) {
-  const std::string asked = task_name(file);
-  const std::string own = found.at("task");
-  const auto has_own_targets = [](const std::string& name) {
-    return name == "multilabel" || name == "segmentation";
-  };
-  if (!asked.empty() && asked != own &&
-      (has_own_targets(own) || has_own_targets(asked) ||
-       (asked == "forecast" && own != "regression")))
-    file.at("task").fail("the labels and outputs of {} are those of a {}; remove it", origin, own);
-  const bool has_options = !asked.empty() && file.at("task").is_map();
-  if (has_options && own == "segmentation")
-    file.at("task").fail("the masks' layout and ignored label are up to the script; remove it");
-  if (asked.empty() || asked == "segmentation" || (asked == "forecast" && !has_options))
-    put(file, "task", surveyed_task(found, asked), origin);
-}
-
 void fill_in_survey(Setting& file, Program& program) {
   const Json& found = program.description;
   const std::string origin = program.name();
@@ -102,6 +83,25 @@ std::int64_t outputs_for_labels(Setting& file, const RawSet& train) {
 }
 
 }  // namespace
+
+/// The hook turns a script's labels into the targets of the task that it found. So a project may
+/// only choose among the tasks whose targets are the labels themselves.
+void fill_in_task(Setting& file, const Json& found, const std::string& origin) {
+  const std::string asked = task_name(file);
+  const std::string own = found.at("task");
+  const auto has_own_targets = [](const std::string& name) {
+    return name == "multilabel" || name == "segmentation";
+  };
+  if (!asked.empty() && asked != own &&
+      (has_own_targets(own) || has_own_targets(asked) ||
+       (asked == "forecast" && own != "regression")))
+    file.at("task").fail("the labels and outputs of {} are those of a {}; remove it", origin, own);
+  const bool has_options = !asked.empty() && file.at("task").is_map();
+  if (has_options && own == "segmentation")
+    file.at("task").fail("the masks' layout and ignored label are up to the script; remove it");
+  if (asked.empty() || asked == "segmentation" || (asked == "forecast" && !has_options))
+    put(file, "task", surveyed_task(found, asked), origin);
+}
 
 Json recorded_data(const Json& description, const Path& folder) {
   Json data = Json::object();

@@ -14,6 +14,9 @@ std::shared_ptr<const Program> open_program(Setting& file, const Path& folder,
 /// Refuses the sections whose content is up to a script.
 void require_script_sections(const Setting& file);
 
+/// Checks `task:` against what a script's survey found, and writes what it leaves open.
+void fill_in_task(Setting& file, const Json& found, const std::string& origin);
+
 /// Adds a surveyed script's sets to `data:`, where only a test set may replace one. Returns the
 /// names of those that were added.
 Names add_recorded_sets(Setting& file, const Program& program);

@@ -65,6 +65,15 @@ bool separates_two_labels(const Loss& loss, const std::string& activation, const
   return activation == "linear" || (activation == "tanh" && found != std::set{0.0F, 1.0F});
 }
 
+/// A metric under `extensions` hides the built-in one of its name.
+bool is_users_metric(const Setting& file, const Setting& metric) {
+  const auto entry_in = [](const Setting* section, std::string_view key) {
+    return section != nullptr && section->is_map() ? section->find(key) : nullptr;
+  };
+  return metric.is_scalar() &&
+         entry_in(entry_in(file.find("extensions"), "metrics"), metric.scalar) != nullptr;
+}
+
 bool means_classification(const Setting& file, const std::string& activation, const Loss& loss,
                           const RawSet& train, std::size_t outputs) {
   if (file.find("task") != nullptr) return task_name(file) == "classification";
@@ -194,7 +203,8 @@ bool asks_for_regression(const Setting& file) {
   if (const std::string name = task_name(file); !name.empty())
     return name == "regression" || name == "ordinal" || name == "forecast";
   const Setting* metric = file.find("metric");
-  return metric != nullptr && std::ranges::any_of(metric_types(), [&](const MetricType& type) {
+  return metric != nullptr && !is_users_metric(file, *metric) &&
+         std::ranges::any_of(metric_types(), [&](const MetricType& type) {
            return !type.tasks.empty() && type.is_for(TaskKind::regression) &&
                   (metric->is(type.name) ||
                    (metric->is_map() && metric->find(type.name) != nullptr));

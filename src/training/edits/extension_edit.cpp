@@ -22,7 +22,10 @@ DataView apply_edit(const CallExtension& edit, const Subject& subject, const Dat
                     Stream stream) {
   const Task& task = subject.task;
   Message request;
-  request.fields = {{"value", edit.value}, {"classes", task.classes}};
+  request.fields = {{"value", edit.value},
+                    {"classes", task.is_multilabel ? 2 : task.named_classes()}};
+  if (const std::optional<float>& ignored = task.masks.ignored_label)
+    request.fields["ignored"] = *ignored;
   std::vector<Input> inputs = data.data->inputs();
   for (const Input& input : inputs) {
     std::vector<std::size_t> rows = data.rows;

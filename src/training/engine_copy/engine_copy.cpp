@@ -153,6 +153,7 @@ EngineCopy copy_script(const Setting& section, const Path& folder, const Program
 Setting with_copy(Setting file, const EngineCopy& copy) {
   const Program& program = *copy.program;
   require_script_sections(file);
+  fill_in_task(file, program.description, program.name());
   std::erase_if(file.children, [](const Setting& entry) { return entry.name == "program"; });
   const Setting own = to_setting(engine_project(program.description, copy.training, program.survey),
                                  program.name());

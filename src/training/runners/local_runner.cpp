@@ -10,7 +10,6 @@
 #include "core/platform.hpp"
 #include "core/stopwatch.hpp"
 #include "engine/torch_messages.hpp"
-#include "project/program/gpu_share.hpp"
 #include "training/runners/bundles.hpp"
 
 namespace deepassay {
@@ -165,9 +164,8 @@ Estimate LocalRunner::estimate(const Subject& subject, std::span<const Job> jobs
   });
   const auto [seconds, bytes] = trainer->estimate(jobs, missing);
   Estimate estimate{.bytes = bytes, .workers = workers_for(*trainer)};
-  if (subject.program)
-    estimate.workers =
-        std::min(estimate.workers, gpu_capacity(*subject.program).value_or(estimate.workers));
+  if (const std::optional<int> most = trainer->most_jobs_at_once())
+    estimate.workers = std::min(estimate.workers, *most);
   int pending = 0;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     if (missing[i] != MissingWork::nothing) ++pending;

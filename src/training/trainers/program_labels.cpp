@@ -49,15 +49,19 @@ std::vector<float> outputs_scoring(const Task& task, std::vector<float> scores) 
   return both;
 }
 
+Task with_pixels(Task task, std::size_t count) {
+  task.outputs = count * task.channels();
+  task.masks.shape = {static_cast<std::int64_t>(count)};
+  return task;
+}
+
 /// Of large masks the hook writes the scores of only some evenly spaced pixels, which are judged as
 /// a small mask of their own.
 Outcomes judge_some_pixels(const Subject& subject, const DataView& data,
                            std::vector<float> scores) {
-  Task task = subject.task;
-  const std::size_t pixels = task.masks.pixels();
-  const std::size_t count = scores.size() / data.size() / task.channels();
-  task.outputs = count * task.channels();
-  task.masks.shape = {static_cast<std::int64_t>(count)};
+  const std::size_t pixels = subject.task.masks.pixels();
+  const std::size_t count = scores.size() / data.size() / subject.task.channels();
+  const Task task = with_pixels(subject.task, count);
   std::vector<float> labels;
   for (std::size_t row = 0; row < data.size(); ++row) {
     for (std::size_t i = 0; i < count; ++i) labels.push_back(data.target(row)[i * pixels / count]);
@@ -106,6 +110,28 @@ Outcomes judge_labels(const Subject& subject, const DataView& data,
     all.append(outcomes);
   }
   return all;
+}
+
+Outcomes judge_like_a_job(const Subject& subject, const DataView& data,
+                          std::vector<float> outputs) {
+  // These are _MOST_SCORES and _SCORED_PIXELS of hook/masks.py.
+  constexpr std::size_t most_scores = 32'768;
+  constexpr std::size_t count = 2039;
+  const Task& task = subject.task;
+  if (!task.is_segmentation() || task.masks.pixels() <= count || task.outputs <= most_scores)
+    return engine::judge_outputs(std::move(outputs), task, subject.recipe.loss, data);
+  const Task small = with_pixels(task, count);
+  std::vector<float> scores(data.size() * small.outputs);
+  for (std::size_t row = 0; row < data.size(); ++row) {
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::size_t pixel = i * task.masks.pixels() / count;
+      for (std::size_t channel = 0; channel < task.channels(); ++channel)
+        scores[(row * small.outputs) + small.score_index(i, channel)] =
+            outputs.at((row * task.outputs) + task.score_index(pixel, channel));
+    }
+  }
+  return Outcomes::of(task, std::move(outputs),
+                      judge_some_pixels(subject, data, std::move(scores)).losses, data.targets);
 }
 
 }  // namespace deepassay

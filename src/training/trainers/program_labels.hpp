@@ -12,4 +12,8 @@ namespace deepassay {
 Outcomes judge_labels(const Subject& subject, const DataView& data,
                       const std::optional<Array>& predictions, const std::optional<Array>& scores);
 
+/// Judges a script's whole outputs, for any task. The losses of large masks come from the same
+/// pixels as those of the script's jobs, so that the two can be compared.
+Outcomes judge_like_a_job(const Subject& subject, const DataView& data, std::vector<float> outputs);
+
 }  // namespace deepassay

@@ -4,6 +4,7 @@
 #include "core/interrupt.hpp"
 #include "core/mapping.hpp"
 #include "core/platform.hpp"
+#include "project/program/gpu_share.hpp"
 #include "project/program/program.hpp"
 #include "training/trainers/program_job.hpp"
 #include "training/trainers/served_model.hpp"
@@ -65,6 +66,8 @@ class ProgramTrainer final : public StoringTrainer {
     if (!survey.contains("seconds")) return std::nullopt;
     return number_from(survey.at("seconds"));
   }
+
+  std::optional<int> most_jobs_at_once() const override { return gpu_capacity(*subject().program); }
 
   Cost estimate(std::span<const Job> jobs, std::span<const MissingWork> missing) const override {
     CostModel costs(subject(), device());

@@ -7,6 +7,7 @@
 #include "project/program/launch.hpp"
 #include "training/capabilities.hpp"
 #include "training/trainers/program_files.hpp"
+#include "training/trainers/program_labels.hpp"
 #include "training/trainers/script_workers.hpp"
 
 namespace deepassay {
@@ -22,6 +23,14 @@ Weights weights_in(const Message& answer) {
   for (std::size_t i = 0; i < answer.arrays.size(); ++i)
     weights[answer.fields.at("names").at(i).get<std::string>()] = answer.arrays[i];
   return weights;
+}
+
+/// The worker writes "{file}" for the quoted path. A JSON string is a Python string too.
+std::string with_quoted_file(std::string line, const Path& file) {
+  constexpr std::string_view placeholder = "{file}";
+  if (const std::size_t place = line.find(placeholder); place != std::string::npos)
+    line.replace(place, placeholder.size(), to_text(Json(file.string())));
+  return line;
 }
 
 class ServedModel final : public Model {
@@ -62,8 +71,7 @@ class ServedModel final : public Model {
         data.gather(batch.size(), rows, values);
         batch.push_back(flat_array(values));
       }
-      outcomes.append(engine::judge_outputs(answer(batch).outputs, subject().task,
-                                            subject().recipe.loss, data.select(rows)));
+      outcomes.append(judge_like_a_job(subject(), data.select(rows), answer(batch).outputs));
     }
     return outcomes;
   }
@@ -124,7 +132,9 @@ class ServedModel final : public Model {
     const Message answer = look_inside({{{"ask", "export"}}});
     return Exported{std::string(answer.arrays.at(0).bytes()),
                     answer.fields.at("suffix").get<std::string>(),
-                    answer.fields.at("loading").get<std::string>()};
+                    [line = answer.fields.at("loading").get<std::string>()](const Path& file) {
+                      return with_quoted_file(line, file);
+                    }};
   }
 
  private:

@@ -33,6 +33,14 @@ def _describe(error: Exception, root: Path) -> Fields:
     return {"error": f"{type(error).__name__}{place}", "said": said[:300]}
 
 
+def _give_up_write_lock(folder: Path) -> None:
+    """Tells the program that other jobs may now write where the script did.
+
+    Its tracer sees a file being opened for writing, which touch() skips if the file exists.
+    """
+    (folder / "serving").write_bytes(b"")
+
+
 def serve(session: Session, predict: Predict, network: Network | None) -> None:
     """A model that is no network only answers, through `predict`."""
     settings = dict(session.job["serve"])
@@ -48,12 +56,12 @@ def serve(session: Session, predict: Predict, network: Network | None) -> None:
         method: Callable[[Fields, list[Array]], Answer] = getattr(questions, request["ask"])
         return method(request, arrays)
 
-    # This tells the program that other jobs may now write where the script did.
-    (folder / "serving").touch()
+    _give_up_write_lock(folder)
     with (folder / "requests").open("rb") as requests, (folder / "answers").open("wb") as answers:
         while request := receive(requests):
             try:
                 reply = answer(*request)
             except Exception as error:
                 reply = _describe(error, Path(session.job["root"])), []
+            _give_up_write_lock(folder)
             send(answers, *reply)

@@ -28,6 +28,8 @@ Obstacle unless_inputs_change(const CheckContext& context) {
                           [](const DataTable& table) { return table.x.empty(); }) ||
       context.subject.test()->inputs()[0].holds_only_ids())
     return "The inputs are not all numbers.";
+  if (context.subject.augmentation && context.subject.augmentation->swaps_views())
+    return "The augmentation loads originals or other views, which would stay unchanged.";
   if (const Names& unread = context.data.files().unread(); !unread.empty())
     return fmt::format("The script was not seen to open {}.", unread[0]);
   return std::nullopt;

@@ -72,9 +72,8 @@ MutantChange replace_label(const OperatorChoice& choice, bool copies) {
                     .count = percent_of(choice, context.grouping.holders[labels.at(0)]),
                     .copies = copies};
   if (copies) edit.replacement = labels.at(1);
-  const std::string other = copies               ? context.grouping.describe(labels.at(1), task)
-                            : task.is_multilabel ? "another label"
-                                                 : "another class";
+  std::string other = task.is_multilabel ? "another label" : "another class";
+  if (copies) other = context.grouping.describe(labels.at(1), task);
   return {{edit},
           fmt::format("{}% of the training {} with {} {} {} in its place", choice.number(),
                       task.is_multilabel ? "samples" : "masks",
