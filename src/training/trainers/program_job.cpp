@@ -124,12 +124,9 @@ class ProgramJob {
   Json script_fields(const DataView& data) const {
     const Variant& variant = *job_.variant;
     const bool holds_out = program_.description.contains("hold_out");
-    Json json{{"mode", "job"},
-              {"survey", program_.survey.string()},
-              {"holds_out", holds_out},
-              {"edits", variant.other_edits},
-              {"selection", Json()},
-              {"own_data", !request_.raw_files.empty()}};
+    Json json{{"mode", "job"},          {"survey", program_.survey.string()},
+              {"holds_out", holds_out}, {"edits", variant.other_edits},
+              {"selection", Json()},    {"own_data", !request_.raw_files.empty()}};
     if (!variant.extension_edits.empty()) {
       json["selection"] = write_changed_selection(data, subject_, workspace_.folder());
     } else if (!variant.data_edits.empty() || request_.gives_labels || holds_out) {

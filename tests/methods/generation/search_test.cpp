@@ -140,7 +140,8 @@ TEST(Explanations, AddUpToTheChangeInProbability) {
     const MappedModel mapped = opened.mapped();
     const Genome& seed = *mapped.seeds.at(0).genome;
     const engine::Batch sample = mapped.measured.batch(std::array{&seed});
-    const engine::Batch blank{preprocess_samples(mapped.measured.context.input(), mapped.domain().blank())};
+    const engine::Batch blank{
+        preprocess_samples(mapped.measured.context.input(), mapped.domain().blank())};
     const auto probability = [&](const engine::Batch& batch) {
       return std::exp(
           mapped.evaluator.log_probabilities(mapped.evaluator.model().answer(batch), 0)[1]);

@@ -40,8 +40,8 @@ std::optional<CheckAnswer> seen_fault(const CheckContext& context, std::string_v
     if (answer) {
       answer->reason += " " + fault.describe();
     } else {
-      answer =
-          CheckAnswer::of(false, fault.describe(), {.place = FaultPlace{fault.file, fault.line, fault.cell}});
+      answer = CheckAnswer::of(false, fault.describe(),
+                               {.place = FaultPlace{fault.file, fault.line, fault.cell}});
     }
   }
   return answer;
