@@ -37,12 +37,19 @@ _PREDICTED_AT_ONCE = 256
 _DRAWS = ("normal", "uniform", "truncated_normal")
 
 
+def _map_in_order(original: Function, /, *args: Any, **kwargs: Any) -> Any:
+    """Parallel calls would race for the random numbers of augmenting layers, and runs differ."""
+    arguments = named_arguments(original, *args, **kwargs)
+    return original(**{**arguments, "num_parallel_calls": None, "deterministic": None})
+
+
 @functools.cache
 def _watch_tensorflow(session: Session) -> ShuffleWatch:
     """It is cached so that it runs once, though a script may import both Keras 2 and Keras 3."""
     tensorflow = sys.modules["tensorflow"]
     for name in _DRAWS:
         session.draws.watch_seeded(tensorflow.random, name)
+    Patches().wrap(tensorflow.data.Dataset, "map", _map_in_order)
     varied = session.surveyed.get("hook", {}).get("shuffles", [])
     return ShuffleWatch(tensorflow, session.seed, varied)
 
