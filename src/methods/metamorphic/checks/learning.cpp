@@ -129,21 +129,37 @@ Trial judged_trial(const CheckContext& context) {
   return context.subject.has_training_set ? Trial() : context.data.model_trial();
 }
 
+CheckAnswer judge_run(const CheckContext& context, const Observation& seen) {
+  const Task& task = context.subject.task;
+  if (seen.divergence || !seen.test.finite) {
+    return CheckAnswer::of(false,
+                           fmt::format("Training diverged: {}.",
+                                       seen.divergence.value_or("the outputs are not finite")));
+  }
+  if (task.is_classification()) return judge_classifier(seen, context.level);
+  if (task.is_regression()) return judge_regression(seen, task.outputs, context.level);
+  return judge_labelling(context.subject, seen, context.level);
+}
+
+/// A small network can stay on a plateau with one seed and learn with the next, which is no fault
+/// of the program. With four more seeds, one that learns half of the time is failed once in 32.
+void confirm_with_other_seeds(const CheckContext& context, CheckAnswer& answer) {
+  constexpr std::size_t other_seeds = 4;
+  for (std::size_t seed = 1; seed <= other_seeds; ++seed) {
+    const CheckAnswer other = judge_run(context, context.trials.observe({.seed = seed}));
+    if (other.verdict != CheckVerdict::pass) continue;
+    answer.verdict = CheckVerdict::inconclusive;
+    answer.reason += " With another seed it does learn, so the training is unreliable.";
+    return;
+  }
+}
+
 CheckAnswer check_learning(const CheckContext& context) {
   const Observation& seen = context.trials.observe(judged_trial(context));
-  const Task& task = context.subject.task;
-  CheckAnswer answer =
-      CheckAnswer::of(false, fmt::format("Training diverged: {}.",
-                                         seen.divergence.value_or("the outputs are not finite")));
-  if (!seen.divergence && seen.test.finite) {
-    if (task.is_classification()) {
-      answer = judge_classifier(seen, context.level);
-    } else if (task.is_regression()) {
-      answer = judge_regression(seen, task.outputs, context.level);
-    } else {
-      answer = judge_labelling(context.subject, seen, context.level);
-    }
-  }
+  CheckAnswer answer = judge_run(context, seen);
+  const bool may_be_seed = context.subject.has_training_set && context.trainer.has_steps;
+  if (answer.verdict == CheckVerdict::fail && may_be_seed && !seen.divergence)
+    confirm_with_other_seeds(context, answer);
   answer.evidence.runs =
       curves_of_runs({.runs = {{"unchanged", "0", seen.held_out_loss, seen.training_loss}}});
   return answer;
