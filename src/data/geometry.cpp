@@ -81,7 +81,7 @@ void pick_pixels(Size size, const RowOf& row_of, const ColumnOf& column_of,
   const std::int64_t channels = image.shape[2];
   thread_local std::vector<float> picked;
   picked.resize(size[0] * size[1] * channels);
-  float* next = picked.data();
+  auto next = picked.begin();
   for (std::int64_t i = 0; i < size[0]; ++i) {
     const std::int64_t row = row_of(i);
     for (std::int64_t j = 0; j < size[1]; ++j) {
@@ -89,7 +89,7 @@ void pick_pixels(Size size, const RowOf& row_of, const ColumnOf& column_of,
       const float* pixel = row < 0 || column < 0
                                ? fill.data()
                                : &image.values[((row * image.shape[1]) + column) * channels];
-      for (std::int64_t channel = 0; channel < channels; ++channel) *next++ = pixel[channel];
+      next = std::copy_n(pixel, channels, next);
     }
   }
   image.values.swap(picked);

@@ -10,6 +10,7 @@ import traceback
 from dataclasses import dataclass
 from pathlib import Path
 
+import deepassay
 import numpy as np
 from deepassay.extension_worker import receive, send
 
@@ -23,11 +24,12 @@ class Forks:
         threads = dict.fromkeys(
             ("OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"), "1"
         )
+        package = str(Path(deepassay.__file__).parents[1])
         self._process = subprocess.Popen(
             [sys.executable, __file__, *modules],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, **threads, **variables},
+            env={**os.environ, "PYTHONPATH": package, **threads, **variables},
             text=True,
         )
 

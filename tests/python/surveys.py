@@ -34,6 +34,8 @@ def run_job(script, *arguments, seed=0, edits=(), relabel=None):
     package = str(Path(deepassay.__file__).parents[1])
     start = f"import sys; sys.path[0] = {package!r}; from deepassay.hook.main import main; main()"
     environment = {**os.environ, "DEEPASSAY_JOB": "job.json", "OMP_NUM_THREADS": "1"}
+    environment["TMPDIR"] = str(here / "tmp")
+    (here / "tmp").mkdir(exist_ok=True)
     subprocess.run([sys.executable, "-c", start], env=environment, check=True)
     is_right = np.load("scores.npy").argmax(1) == np.load(survey / "test.y.npy")
     return json.loads(Path("result.json").read_text())["loss"], is_right.mean()

@@ -49,10 +49,9 @@ std::vector<engine::ProbedLayer> counted_layers(const Graph& graph) {
       continue;
     }
     const bool channels_first = !layer.traits().dense && context.layout == Layout::channels_first;
-    const std::size_t count =
-        layer.outline
-            ? neuron_layers(graph, {layer.name})[0].neurons
-            : static_cast<std::size_t>(channels_first ? plan.output.front() : plan.output.back());
+    const std::size_t axis = channels_first ? 0 : plan.output.size() - 1;
+    const std::size_t count = layer.outline ? neuron_layers(graph, {layer.name})[0].neurons
+                                            : static_cast<std::size_t>(plan.output[axis]);
     layers.push_back({first_use(layer), {layer.name}, neurons, count, channels_first});
     neurons += count;
   }

@@ -201,10 +201,13 @@ class Originals {
     // A metric of the user's, such as a correlation, may have no value for a constant.
     if (metric.own_type && std::isnan(baseline)) return;
     if (beats_baseline(scores, baseline, metric.type().lower_is_better)) return;
+    const double mean = stats::mean(scores);
+    const bool is_ahead = metric.type().lower_is_better ? mean < baseline : mean > baseline;
     const std::string problem = fmt::format(
         "the original does no better than a constant guess: its {} on the test set is {:.4g}, and "
-        "the guess's is {:.4g}",
-        metric.label(subject_.task), stats::mean(scores), baseline);
+        "the guess's is {:.4g}{}",
+        metric.label(subject_.task), mean, baseline,
+        is_ahead ? " (its instances vary too much to tell; more --instances may)" : "");
     if (!settings_.allow_weak_original)
       throw UnusableOriginal("{}, so {}. --allow-weak-original goes on regardless", problem,
                              advice());

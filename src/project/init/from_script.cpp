@@ -3,8 +3,9 @@
 #include "project/init/project_update.hpp"
 
 namespace deepassay {
+namespace {
 
-Json script_sections(const ScriptRequest& request, const Path& folder, const Setting& earlier) {
+Json requested_program(const ScriptRequest& request, const Path& folder) {
   namespace fs = std::filesystem;
   const auto from_folder = [&](const Path& path) { return fs::proximate(path, folder).string(); };
   Json program = request.is_module ? Json{{"module", request.script.string()}}
@@ -22,7 +23,13 @@ Json script_sections(const ScriptRequest& request, const Path& folder, const Set
       from_folder(is_notebook ? fs::absolute(request.script).parent_path() : ".");
   if (start != ".") program["folder"] = start;
   program["engine"] = request.as_program ? "never" : "auto";
+  return program;
+}
 
+}  // namespace
+
+Json script_sections(const ScriptRequest& request, const Path& folder, const Setting& earlier) {
+  const Json program = requested_program(request, folder);
   Json sections{{"program", program}};
   const Json before = earlier.is_map() ? as_written(earlier) : Json::object();
   const bool named_script = before.contains(Json::json_pointer("/program/script")) ||

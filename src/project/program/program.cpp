@@ -28,7 +28,7 @@ Names texts_or_none(const Setting& section, const char* key) {
 }
 
 void read_module_name(const Setting& module, Program& program) {
-  const std::string name = module.text();
+  const std::string& name = module.text();
   if (name.empty() || name.starts_with('.') || name.ends_with('.') || name.ends_with(".py") ||
       name.find_first_of("/\\ ") != std::string::npos)
     module.fail("{} is no module's name; write it as for 'python -m', such as digits.train",

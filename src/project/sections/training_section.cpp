@@ -217,7 +217,8 @@ void settle_logits(const Setting& training, const std::string& activation, bool 
     loss.from_logits = from_logits->flag();
     if (loss.from_logits && !gives_logits) {
       from_logits->fail(
-          "the model ends in {}, so its outputs are not logits; remove one of the two", activation);
+          "the model ends in {0}, so its outputs are not logits; remove the {0} or 'from_logits'",
+          activation);
     }
     return;
   }

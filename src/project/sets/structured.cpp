@@ -76,7 +76,7 @@ std::optional<Task> fit_masks(const Shape& output, const Shape& labelled, const 
     return masked(outputs, shape, orders[0]);
   }
   for (const bool is_first : orders) {
-    const Task task =
+    Task task =
         masked(outputs, {scores.begin() + (is_first ? 1 : 0), scores.end() - (is_first ? 0 : 1)},
                is_first);
     if (shape == task.masks.shape ||

@@ -66,7 +66,9 @@ class Recipe(Listener):
         if network.has_loader and observer.steps < _STEPS_WITH_CHECKED_INPUTS:
             pairs = zip(self._feeds or [], inputs, strict=False)
             is_fed = all(feed.gives(tensor, batch) for feed, tensor in pairs)
-            self.changes_batches |= self._feeds is None or not is_fed
+            if self._feeds is None or not is_fed:
+                self.changes_batches = True
+                self._session.obstacle("the loop changes its batches before the model gets them")
         return backward(loss)
 
     def around_clip(self, clip: Function, arguments: Fields) -> Any:
@@ -147,7 +149,6 @@ class Recipe(Listener):
         named = {
             "it never evaluates on other data": evaluation is None,
             "its batches come from no DataLoader": loader is None,
-            "the loop changes its batches before the model gets them": self.changes_batches,
             "its loop, and not one module, computes the scores": network.is_replayed(),
             "a loss that the script computes itself": network.loss is None,
             "a loss that the model computes itself": network.loss and network.loss.is_inside,
