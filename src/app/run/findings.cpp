@@ -102,7 +102,8 @@ std::string scope_sentence(const RunResult& run) {
         has_retrained(run) ? ", and our retraining of it by the project's settings" : "");
   if (!subject.program)
     return "Tested: the layers and the training that the project file describes, on our engine.";
-  const bool used_copy = subject.uses_engine_copy && run.result<mutation::MutationResult>();
+  const bool used_copy =
+      subject.uses_engine_copy && run.result<mutation::MutationResult>() != nullptr;
   return fmt::format(
       "Tested: the {} {}.{}", subject.program_kind.value_or("program"), *subject.program,
       used_copy ? " Its mutants were trained on our engine's copy of its training." : "");

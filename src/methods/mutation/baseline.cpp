@@ -72,7 +72,10 @@ std::vector<Guess> label_guesses(const Subject& subject) {
 
 /// Returns the output that gives every pixel these probabilities of the classes.
 Guess uniform_mask(const std::vector<double>& probabilities, const Task& task) {
-  if (task.channels() == 1) return Guess(task.outputs, as_score(probabilities[1], task));
+  if (task.channels() == 1) {
+    Guess everywhere(task.outputs, as_score(probabilities[1], task));
+    return everywhere;
+  }
   Guess output(task.outputs);
   for (std::size_t label = 0; label < probabilities.size(); ++label) {
     const double probability = probabilities[label];
