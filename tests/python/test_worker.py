@@ -33,6 +33,8 @@ def place(tmp_path_factory, digits):
 @pytest.fixture
 def trained(place, monkeypatch):
     monkeypatch.chdir(place)
+    # A job trains on one thread, and more would round differently.
+    torch.set_num_threads(1)
     return torch_served.train()
 
 
