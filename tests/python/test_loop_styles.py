@@ -73,6 +73,12 @@ def test_a_job_with_the_surveys_seed_gives_the_scripts_own_score(folder, forks):
     assert survey.accuracy(survey.job()) == pytest.approx(survey.own_score())
 
 
+def test_another_loss_is_summed_where_the_scripts_is(folder, forks):
+    survey = forks.survey("torch_styles.py", "summed")
+    same = survey.job({"/loss/name": "categorical_crossentropy"})
+    assert same["loss"] == pytest.approx(survey.job()["loss"])
+
+
 def test_layers_of_several_modules_are_named_after_their_variables_and_edited(folder, forks):
     survey = forks.survey("torch_styles.py", "two_modules")
     names = [layer["name"] for layer in survey.described["layers"]]

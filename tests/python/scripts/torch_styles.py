@@ -233,6 +233,12 @@ def labels_first():
     return model(x_test).argmax(1) == targets.argmax(1)
 
 
+def summed():
+    optimizer = adam(model := network())
+    descend(optimizer, functional.cross_entropy(model(x), y, reduction="sum") / len(y))
+    return score(model)
+
+
 def never_evaluates():
     def predict(inputs):
         print(*(f"row {value}" for value in inputs[:, 0].tolist()))

@@ -32,9 +32,12 @@ class RecipeEdits(Listener):
         self._has_edited_loss = True
         if "/loss/name" in self._recipe:
             scores = self._scores_behind(arguments["input"])
-            return other_loss(
-                self._recipe["/loss/name"], scores, arguments["target"], self._session
-            )
+            target = arguments["target"]
+            mean = other_loss(self._recipe["/loss/name"], scores, target, self._session)
+            # A script that sums its loss divides it later, as Hugging Face's models may.
+            is_by_row = name == "cross_entropy" and target.is_floating_point()
+            terms = len(target) if is_by_row else target.numel()
+            return mean * terms if arguments["reduction"] == "sum" else mean
         if "/weighting/class_weights" in self._recipe:
             weights = ("weight", "pos_weight")
             arguments = {key: value for key, value in arguments.items() if key not in weights}
