@@ -90,6 +90,7 @@ std::vector<std::size_t> best_clusters(std::span<const Point> points, Stream str
   for (std::size_t count = 2; count + 2 <= points.size(); ++count) {
     Random random(stream.child(count));
     Clustering best;
+    // k-means finds only a local optimum, so the best of several starts is kept.
     for (int restart = 0; restart < 10; ++restart) {
       Clustering found = k_means(points, count, random);
       if (found.inertia < best.inertia) best = std::move(found);

@@ -13,6 +13,7 @@ double kill_probability(std::span<const double> original, std::span<const double
   const auto all = static_cast<double>(original.size());
   const auto seen = static_cast<double>(mutant_so_far.size());
   // The originals' variance is a prior for the mutant's, with the weight of this many instances.
+  // A few steady the first estimates, and the mutant's own instances soon outweigh them.
   constexpr double borrowed = 4;
   const double squares = (seen - 1) * sample_variance(mutant_so_far);
   const double freedom = seen - 1 + borrowed;

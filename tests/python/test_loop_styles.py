@@ -8,7 +8,7 @@ import deepassay
 import numpy as np
 import pytest
 import torch
-from deepassay.hook.holdout import split_windows
+from deepassay.hook.holdout import are_windows, split_windows
 from deepassay.hook.pytorch.feeds import Feed
 from deepassay.hook.samples import Samples
 from forked_hook import Forks, RefusedError
@@ -112,6 +112,8 @@ def test_an_edited_tensor_goes_back_to_the_batchs_form_and_device():
 def test_no_target_of_a_forecasts_hold_out_is_trained_on():
     windows = np.lib.stride_tricks.sliding_window_view(np.arange(108.0), 9)
     trained, held = split_windows(Samples([windows[:, :6]], windows[:, 6:]), steps=3)
+    assert are_windows(windows)
+    assert not are_windows(blobs(100, 0)[0])
     assert len(held) == 20
     assert windows[trained].max() + 1 == windows[held, 6:].min()
 

@@ -9,6 +9,15 @@ from deepassay.hook.samples import Samples, differ_in_length
 _PARTS = 5
 
 
+def are_windows(x: Array) -> bool:
+    """Whether each input is the one before it moved on by a step, as in a forecast of one step."""
+    if x.ndim < 2 or x.shape[1] < 2 or len(x) < 2:
+        return False
+    follows = (x[:-1, 1:] == x[1:, :-1]).reshape(len(x) - 1, -1).all(1)
+    # Where one series ends and the next begins, a window does not follow the last.
+    return bool(follows.mean() > 0.75)
+
+
 def split_windows(train: Samples, steps: int) -> tuple[Array, Array]:
     """Holds out a forecast's last windows, and trains on those whose `steps` targets lie before."""
     first_held = len(train) - len(train) // _PARTS

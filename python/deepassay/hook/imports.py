@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import Any
 
 from deepassay.hook import patching, seeds
-from deepassay.hook.patching import Function, Patches
+from deepassay.hook.patching import Finder, Function, Patches
 
 Stage = dict[str, Any]
 
@@ -88,7 +88,7 @@ def set_variables(values: Mapping[str, str | None]) -> None:
             os.environ[name] = value
 
 
-class ImportWatch:
+class ImportWatch(Finder):
     """Sees each import of an installed module that is not part of another such import.
 
     Such an import leaves the random generators as they were, so the script draws the same numbers
@@ -96,7 +96,6 @@ class ImportWatch:
     """
 
     def __init__(self) -> None:
-        self._is_searching = False
         #: The generators' state before the import that is under way.
         self._saved: Callable[[], None] | None = None
 
@@ -108,15 +107,11 @@ class ImportWatch:
         sys.meta_path.remove(self)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if self._saved or self._is_searching or name in sys.modules:
+        if self._saved or self.is_searching or name in sys.modules:
             return None
         if threading.current_thread() is not threading.main_thread():
             return None
-        self._is_searching = True
-        try:
-            spec = importlib.util.find_spec(name)
-        finally:
-            self._is_searching = False
+        spec = self.usual_spec(name)
         loader: Any = spec and spec.loader
         if isinstance(loader, SourceFileLoader | ExtensionFileLoader) and is_installed(loader.path):
             Patches().wrap(loader, "exec_module", self._execute)

@@ -82,20 +82,28 @@ def _namespace(module: ModuleType) -> dict[str, Any]:
 imports = Imports()
 
 
-class _ImportWatch:
+class Finder:
+    """Stands first on `sys.meta_path`, and leaves the search itself to the finders after it."""
+
+    is_searching = False
+
+    def usual_spec(self, name: str) -> ModuleSpec | None:
+        self.is_searching = True
+        try:
+            return importlib.util.find_spec(name)
+        finally:
+            self.is_searching = False
+
+
+class _ImportWatch(Finder):
     def __init__(self, name: str, action: Callable[[ModuleType], None]) -> None:
         self._name = name
         self._action = action
-        self._is_searching = False
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name != self._name or self._is_searching:
+        if name != self._name or self.is_searching:
             return None
-        self._is_searching = True
-        try:
-            spec = importlib.util.find_spec(name)
-        finally:
-            self._is_searching = False
+        spec = self.usual_spec(name)
         if spec is None or spec.loader is None:
             return None
         loader: Any = spec.loader

@@ -283,6 +283,8 @@ class Session:
     def _hold_out(self, train: Samples) -> None:
         if self.task.is_forecast:
             trained, held = holdout.split_windows(train, self.task.shape[0])
+        elif holdout.are_windows(train.x[0]):
+            trained, held = holdout.split_windows(train, steps=1)
         else:
             trained, held = holdout.split_rows(train)
         if len(held) > 0:

@@ -117,6 +117,7 @@ void close_all_but(int one, int other) {
   constexpr long close_range_call = 436;
   const auto close_between = [](int first, int last) {
     if (first > last || syscall(close_range_call, first, last, 0) == 0) return;
+    // Without that call each number costs a system call, so we stop far above any that we open.
     for (int descriptor = first; descriptor <= std::min(last, 65535); ++descriptor)
       close(descriptor);
   };

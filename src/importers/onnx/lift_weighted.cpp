@@ -134,6 +134,7 @@ bool lift_normalization(const OnnxNode& node, Lifting& lifting) {
       {.type = is_batch ? "batch_norm" : "layer_norm",
        .inputs = {lifting.view(node.inputs[0])},
        .fields = {{"epsilon", node.attributes.value("epsilon", Json(1e-5))},
+                  // A file may hold a momentum of 1, with which the statistics would never move.
                   {"momentum", std::min(node.attributes.value("momentum", 0.9), 0.999999)},
                   {"scale", std::ranges::count(operands, 1) > 0},
                   {"center", std::ranges::count(operands, 2) > 0}}},

@@ -11,6 +11,7 @@
 namespace deepassay::onnx_import {
 namespace {
 
+/// Our operators are written to these versions, and another may give one a different meaning.
 constexpr std::int64_t least_opset = 9;
 constexpr std::int64_t latest_opset = 25;
 /// A trace keeps every intermediate value, so a small file could otherwise exhaust the memory.
@@ -61,6 +62,7 @@ void switch_to_inference(OnnxFile& file) {
 
 /// Converts a Reshape's target shape to one sample, if it was written for a larger batch.
 Array for_one_sample(const Array& lengths, std::int64_t batch, std::size_t elements) {
+  // A longer list is data and no shape, since no model has that many axes.
   if (lengths.dtype() != DType::i64 || lengths.size() > 12) return lengths;
   Shape shape(lengths.values<std::int64_t>().begin(), lengths.values<std::int64_t>().end());
   auto holder = std::ranges::find(shape, batch);

@@ -61,7 +61,8 @@ struct MetamorphicSettings {
   /// If this list is not empty, only these checks run.
   Names only;
   Names skipped;
-  /// At least this many parts of the training data are tried.
+  /// At least this many parts of the training data are tried. Each costs a short run, so the
+  /// default is small.
   std::size_t parts = 4;
   /// The user's relations change this many test inputs, which bounds their cost on a large set.
   std::size_t sample = 1000;

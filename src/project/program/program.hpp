@@ -45,7 +45,8 @@ struct Program {
   /// Shows a failed program's last output. That may hold a secret, so it goes into no result.
   std::function<void(const std::string&)> announce = [](const std::string&) {};
   std::optional<double> timeout;
-  /// A mutant may take this many times as long as its work would take the original.
+  /// A mutant may take this many times as long as its work would take the original. The default
+  /// leaves room for a busy machine, and still ends a mutant that loops for ever.
   double time_factor = 5;
 
   /// A script's survey wrote this folder, and the description in it.

@@ -33,6 +33,7 @@ class Tapping {
  private:
   Tensor disturb(const Tensor& values) const {
     if (tap_->action == RecurrentTap::Action::clear) return at::zeros_like(values);
+    // States mostly lie between -1 and 1, so two decimals lose precision but keep the signal.
     if (tap_->action == RecurrentTap::Action::round) return (values * 100).round() / 100;
     return values * to_tensor(Array({values.size(1)}, tap_->factors), {}).to(values.device());
   }

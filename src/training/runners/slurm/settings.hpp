@@ -15,7 +15,8 @@ struct SlurmSettings {
   int cpus = 1;
   /// Bash runs these lines before each job.
   Names setup;
-  /// The most tasks that are in the queue at once, and that run at once.
+  /// The most tasks that are in the queue at once, and that run at once. Clusters limit the jobs
+  /// that one user may queue, so the default is modest.
   std::size_t max_tasks = 200;
   std::optional<std::size_t> max_running;
   /// How often work is submitted again after a task was lost without finishing anything.
