@@ -2,12 +2,15 @@
 
 Each subfolder has a `bug.py`. The random search gets as many trainings as `diagnose` spent on its
 search and its confirmation together. Its best draw, by the same score that `diagnose` chooses by,
-is then trained on fresh seeds. Gains are in units of the error of a constant guess.
+is then trained on fresh seeds, free of charge. Its gain is given as it is, and as far as the same
+test of significance confirms it. Gains are in units of the error of a constant guess.
 """
 
 import argparse
+import functools
 import importlib
 import json
+import math
 import os
 import random
 import shutil
@@ -19,7 +22,8 @@ from typing import Any
 
 Fields = dict[str, Any]
 
-FRESH_SEEDS = (1, 2, 3)
+FRESH_SEEDS = range(1, 6)
+SIGNIFICANCE = 0.05
 HEADS = (("linear", "values"), ("sigmoid", "binary"), ("softmax", "classes"))
 #: A failed training counts as this bad.
 WORST_ERROR = 2.0
@@ -65,11 +69,11 @@ def draw_change(draws: random.Random, watched: Fields) -> Fields:
 
 def error_of(run: Fields, *sets: str) -> float:
     scores = (run.get("scores", {}).get(name) for name in sets)
-    return float(next((score["error"] for score in scores if score), WORST_ERROR))
+    return float(next((score["error"] for score in scores if score), math.inf))
 
 
-def compare(script: Path, result: Fields, scratch: Path) -> tuple[float, float]:
-    """Returns the gain of the best confirmed fix, and that of the random search."""
+def compare(script: Path, result: Fields, scratch: Path) -> tuple[float, float, float]:
+    """Returns the best confirmed fix's gain, and the random search's with and without a test."""
     watched = run_hook(script, scratch / "watched", seed=0)
     guess = (watched["scores"]["test"] or watched["scores"]["train"])["guess"]
 
@@ -79,19 +83,29 @@ def compare(script: Path, result: Fields, scratch: Path) -> tuple[float, float]:
         own = value / guess if result["metric"] == "rmse" else (1 - value) / (1 - guess)
         return float(min(own, WORST_ERROR))
 
-    def train(change: Fields, seed: int) -> Fields:
+    @functools.cache
+    def train(change: str, seed: int) -> Fields:
         survey = str(scratch / "watched/found")
-        return run_hook(script, scratch / "trial", seed=seed, survey=survey, trial=change)
+        return run_hook(
+            script, scratch / "trial", seed=seed, survey=survey, trial=json.loads(change)
+        )
 
-    fixes = [each["fix"] for each in result["findings"] if each["fix"] and each["fix"]["seeds"]]
-    before = error(fixes[0]["before"]) if fixes else error_of(watched, "test", "train")
-    ours = max((before - error(fix["after"]) for fix in fixes if fix["confirmed"]), default=0)
+    def fresh_errors(change: Fields, *sets: str) -> list[float]:
+        runs = (train(json.dumps(change), seed) for seed in FRESH_SEEDS)
+        return [min(error_of(run, *sets, "train"), WORST_ERROR) for run in runs]
+
+    fixes = [each["fix"] for each in result["findings"] if (each["fix"] or {}).get("confirmed")]
+    before = fresh_errors({}, "test")
+    ours = max((fmean(before) - error(fix["after"]) for fix in fixes), default=0)
     draws = random.Random(script.parent.name)
     changes = [draw_change(draws, watched) for _ in range(result["trainings"])]
-    best = min(changes, key=lambda change: error_of(train(change, 0), "validation", "train"))
-    after = fmean(error_of(train(best, seed), "test", "train") for seed in FRESH_SEEDS)
+    best = min(changes, key=lambda own: error_of(train(json.dumps(own), 0), "validation", "train"))
+    after = fresh_errors(best, "test")
     # As for our own fixes, a model that is no better than a guess has gained nothing.
-    return ours, max(0, before - after) if after < 1 else 0
+    has_learned = fmean(map(min, after, fresh_errors(best))) < 1
+    gain = max(0, fmean(before) - fmean(after)) * has_learned
+    test = importlib.import_module("scipy.stats").ttest_rel(before, after, alternative="greater")
+    return ours, gain * (test.pvalue < SIGNIFICANCE), gain
 
 
 def main() -> None:
@@ -116,8 +130,9 @@ def main() -> None:
         line = f"{folder.name}: {result.get('error') or ', '.join(findings) or 'no finding'}"
         if result.get("trainings"):
             with tempfile.TemporaryDirectory() as scratch:
-                ours, theirs = compare(folder.resolve() / "bug.py", result, Path(scratch))
-            line += f"; {result['trainings']} trainings; gain {ours:.2f}, at random {theirs:.2f}"
+                gains = compare(folder.resolve() / "bug.py", result, Path(scratch))
+            line += f"; {result['trainings']} trainings; "
+            line += "gain {:.2f}, at random {:.2f} confirmed and {:.2f} in all".format(*gains)
         print(line, flush=True)
 
 

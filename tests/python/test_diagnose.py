@@ -101,10 +101,11 @@ def test_a_test_set_that_stops_the_training_is_proved_by_further_runs():
     ]
 
 
-def test_a_loop_with_a_gradient_tape_is_checked():
-    findings = run("diagnose", "keras_tape.py", status=1, passed_on=["logits", "graph"])["findings"]
-    assert [each["check"] for each in findings if each["level"] == "fault"] == ["last_activation"]
-    assert "Dense(3" in findings[0]["code"]
+def test_a_loop_with_a_gradient_tape_is_checked_and_mended():
+    result = run("diagnose", "keras_tape.py", "--budget", "10m", status=1, passed_on=["logits"])
+    (fault,) = [each for each in result["findings"] if each["level"] == "fault"]
+    assert (fault["check"], fault["fix"]["confirmed"]) == ("last_activation", True)
+    assert "Dense(3" in fault["code"]
 
 
 def test_the_data_of_a_scikit_learn_script_are_checked():

@@ -19,6 +19,8 @@ class Fix:
     place: Place | None = None
     #: The training then takes this many times as long.
     cost: float = 1
+    #: Whether it goes further than the fix before it, and is tried only if that one helps.
+    is_stronger: bool = False
 
 
 @dataclass

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "methods/diagnosis/proof.hpp"
+#include "methods/diagnosis/search.hpp"
 #include "training/fixes/engine_fixes.hpp"
 #include "training/fixes/script_runs.hpp"
 
@@ -58,7 +59,7 @@ class Diagnosis {
     if (watched_.learning) mend_learning(*watched_.learning);
     for (std::size_t i = 0; i < watched_.findings.size(); ++i) {
       const std::optional<Remedy>& fix = watched_.findings[i].fix;
-      if (fix && i != mended_) prove({*fix}, result_.findings[i]);
+      if (fix && !is_chosen(*fix)) prove({*fix}, result_.findings[i]);
     }
     describe_run();
     return std::move(result_);
@@ -105,21 +106,30 @@ class Diagnosis {
     if (engine_) budget_.add_faster(*engine_);
   }
 
-  Remedies search(const PoorLearning& learning) {
-    Remedies remedies;
+  FixChoices choices_for(const PoorLearning& learning) const {
+    FixChoices choices;
     for (const SeenFinding& seen : watched_.findings) {
-      if (seen.fix) remedies.push_back(*seen.fix);
+      if (!seen.fix) continue;
+      const auto is_same = [&](const Remedy& own) { return own.name == seen.fix->name; };
+      const bool is_required = std::ranges::count(learning.faults, seen.check) > 0 &&
+                               std::ranges::none_of(choices.required, is_same);
+      (is_required ? choices.required : choices.optional).push_back(*seen.fix);
     }
-    for (const Remedy& remedy : learning.remedies) {
-      const auto is_same = [&](const Remedy& known) {
-        return known.name == remedy.name && known.value == remedy.value;
-      };
-      if (std::ranges::none_of(remedies, is_same)) remedies.push_back(remedy);
-    }
-    if (!may_train() || remedies.empty()) return {};
+    choices.optional.insert(choices.optional.end(), learning.remedies.begin(),
+                            learning.remedies.end());
+    return choices;
+  }
+
+  Remedies search(const PoorLearning& learning) {
+    const FixChoices choices = choices_for(learning);
+    if (!may_train() || (choices.required.empty() && choices.optional.empty())) return {};
     program_.announce("the model learns badly, so looking for a change that helps");
-    if (std::ranges::any_of(remedies, is_edit_of_recipe)) try_engine();
-    return search_fixes(budget_, remedies, watched_.scores, learning.target, settings_.seed);
+    if (choices.required.empty() && std::ranges::any_of(choices.optional, is_edit_of_recipe))
+      try_engine();
+    Remedies found =
+        search_fixes(budget_, choices, watched_.scores, learning.target, settings_.seed);
+    // Without time for a search, the likeliest is proved, or its finding says what that would take.
+    return found.empty() && budget_.trainings() == 0 ? Remedies{choices.optional[0]} : found;
   }
 
   void mend_learning(const PoorLearning& learning) {
@@ -127,23 +137,43 @@ class Diagnosis {
     // A fault that no edit can mend, such as wrong labels, would defeat every remedy.
     const bool is_beyond_edits = has_fault && std::ranges::none_of(watched_.findings, has_fix);
     const bool is_silenced = silences(learning.finding);
-    const Remedies chosen = is_beyond_edits || is_silenced ? Remedies() : search(learning);
+    if (!is_beyond_edits && !is_silenced) chosen_ = search(learning);
     ScriptFinding own = finding_of(learning.finding);
-    mended_ = position_of_fix(chosen);
-    ScriptFinding& finding = mended_ ? result_.findings[*mended_] : own;
-    const double error = chosen.empty() ? 1 : prove(chosen, finding);
+    if (chosen_.empty() && budget_.trainings() > 0) {
+      own.evidence += fmt::format(" No change helped in {}.",
+                                  count_of(budget_.trainings(), "further training"));
+    }
+    const double error = chosen_.empty() ? 1 : prove(chosen_, own);
     // That a small change teaches it much proves that there was much to learn.
     constexpr double clearly_learned = 0.6;
-    if (learning.is_guessing && error < clearly_learned && !has_fault) finding.level = Level::fault;
-    if (mended_ || is_silenced) return;
+    const bool is_fault = learning.is_guessing && error < clearly_learned && !has_fault;
+    if (credit_findings(own.fix, is_fault) || is_silenced) return;
     if (error < 1) {
       own.related = {own.location};
-      own.location = chosen[0].place;
-      own.advice = as_sentence(describe_fix(chosen));
-      if (own.level != Level::fault || has_fault) own.level = Level::weakness;
+      own.location = chosen_[0].place;
+      own.advice = as_sentence(describe_fix(chosen_));
+      own.level =
+          is_fault || (own.level == Level::fault && !has_fault) ? Level::fault : Level::weakness;
     }
     if (error < 1 || (!learning.is_explained && own.level != Level::note))
       result_.findings.push_back(own);
+  }
+
+  /// Gives the proof to the findings whose fixes were chosen. Returns whether there are any.
+  bool credit_findings(const std::optional<ProvedFix>& proof, bool is_fault) {
+    bool has_any = false;
+    for (std::size_t i = 0; i < watched_.findings.size(); ++i) {
+      const std::optional<Remedy>& fix = watched_.findings[i].fix;
+      if (!fix || !is_chosen(*fix)) continue;
+      result_.findings[i].fix = proof;
+      if (is_fault) result_.findings[i].level = Level::fault;
+      has_any = true;
+    }
+    return has_any;
+  }
+
+  bool is_chosen(const Remedy& fix) const {
+    return std::ranges::count(chosen_, fix.name, &Remedy::name) > 0;
   }
 
   static bool has_fix(const SeenFinding& seen) { return seen.fix.has_value(); }
@@ -151,15 +181,6 @@ class Diagnosis {
   static std::string as_sentence(std::string words) {
     words[0] = static_cast<char>(std::toupper(words[0]));
     return words + ".";
-  }
-
-  std::optional<std::size_t> position_of_fix(const Remedies& chosen) const {
-    for (std::size_t i = 0; i < watched_.findings.size(); ++i) {
-      const std::optional<Remedy>& fix = watched_.findings[i].fix;
-      const auto is_same = [&](const Remedy& remedy) { return fix && fix->name == remedy.name; };
-      if (std::ranges::any_of(chosen, is_same)) return i;
-    }
-    return std::nullopt;
   }
 
   void describe_run() {
@@ -194,8 +215,8 @@ class Diagnosis {
   TrialBudget budget_{runs_, 0};
   WatchedRun watched_;
   DiagnosisResult result_;
-  /// This is the finding whose fix the search has chosen, and which is then proved already.
-  std::optional<std::size_t> mended_;
+  /// The search has chosen these, which are then proved together.
+  Remedies chosen_;
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "methods/diagnosis/result.hpp"
-#include "report/numbers.hpp"
 
 namespace deepassay::diagnosis {
 namespace {
@@ -66,7 +65,7 @@ std::string DiagnosisResult::outcome_of(const ProvedFix& fix) const {
   return fmt::format("{}: if you {}, the {} goes from {} to {} ({} fresh seeds{}).",
                      fix.confirmed ? "Confirmed" : "No clear gain", fix.description,
                      score_name(*this), score_words(fix.before), score_words(fix.after), fix.seeds,
-                     fix.confirmed ? "" : ", p = " + report::format_p(fix.p));
+                     fix.confirmed ? "" : fmt::format(", p = {:.2g}", fix.p.value_or(1)));
 }
 
 report::Document DiagnosisResult::document() const {

@@ -1,17 +1,10 @@
-// Chooses among fixes, and confirms one on seeds that played no part in the choice.
+// Confirms a fix on seeds that played no part in its choice.
 #pragma once
 
 #include "methods/diagnosis/budget.hpp"
 #include "methods/diagnosis/result.hpp"
 
 namespace deepassay::diagnosis {
-
-/// Looks for the smallest change that brings the error of `start` down to `target`: one remedy, or
-/// else two. They are tried in their order, with the watched run's `seed`, and never judged by the
-/// test set. Returns the best that it found, or nothing if none helps. It leaves enough of the
-/// budget to confirm that.
-Remedies search_fixes(TrialBudget& budget, const Remedies& remedies, const Scores& start,
-                      double target, std::uint64_t seed);
 
 struct Confirmation {
   ProvedFix fix;
@@ -22,6 +15,9 @@ struct Confirmation {
 /// Trains with and without the remedies on the seeds that follow `seed`. If it cannot, the fix has
 /// an obstacle.
 Confirmation confirm_fix(TrialBudget& budget, const Remedies& remedies, std::uint64_t seed);
+
+/// Returns how long the shortest confirmation takes.
+double seconds_to_confirm(const TrialBudget& budget, const Remedies& remedies, std::uint64_t seed);
 
 /// Joins their descriptions.
 std::string describe_fix(const Remedies& remedies);

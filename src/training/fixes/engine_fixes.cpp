@@ -68,7 +68,7 @@ class EngineFixes final : public FixTrainer {
   /// It is the same as in hook/diagnosis/scoring.py.
   SetScore score_of(const Instance& instance, std::size_t set,
                     const std::optional<SetScore>& watched) const {
-    constexpr double worst = 2;
+    constexpr double worst = 1e6;
     const double guess = watched.value_or(SetScore()).guess;
     const double value = instance.measure(metric_, subject_, set);
     if (!std::isfinite(value)) return {.guess = guess, .error = worst};

@@ -55,15 +55,17 @@ WatchedRun ScriptRuns::watch(std::uint64_t seed, std::optional<std::int64_t> ste
   run_watched(job);
   // A loop with tf.GradientTape can be followed only once a short run has shown its model.
   if (program_.description.contains("needs_probe")) {
-    const Workspace probe(unwatched_, "probe");
-    run_to_describe(unwatched_, probe, {{"mode", "probe"}, {"seed", seed}, {"capture", false}});
-    job["probe"] = (probe.folder() / "found").string();
+    probe_ = std::make_unique<Workspace>(unwatched_, "probe");
+    run_to_describe(unwatched_, *probe_, {{"mode", "probe"}, {"seed", seed}, {"capture", false}});
+    job["probe"] = (probe_->folder() / "found").string();
     run_watched(job);
   }
   hide_secrets(program_, program_.description);
   watch_seconds_ = stopwatch.seconds();
   // Trials are forked, and so are spared the imports.
-  seconds_per_training_ = program_.description.value("training_seconds", watch_seconds_);
+  const double own = program_.description.value("training_seconds", watch_seconds_);
+  start_seconds_ = std::max(0.0, watch_seconds_ - own);
+  seconds_per_training_ = program_.description.value("trial_seconds", own);
   return read_json<WatchedRun>(program_.description);
 }
 
@@ -75,8 +77,7 @@ std::vector<SeenFinding> ScriptRuns::surveyed_faults() const {
 }
 
 double ScriptRuns::seconds_for(const FixTrials& trials) const {
-  const double start = is_warm_ ? 0 : std::max(0.0, watch_seconds_ - seconds_per_training_);
-  return start + (rounds_for(trials, workers_) * seconds_per_training_);
+  return (is_warm_ ? 0 : start_seconds_) + (rounds_for(trials, workers_) * seconds_per_training_);
 }
 
 std::optional<Scores> ScriptRuns::run_trial(const FixTrial& trial, double seconds_left) {
@@ -84,12 +85,13 @@ std::optional<Scores> ScriptRuns::run_trial(const FixTrial& trial, double second
   const Stopwatch stopwatch;
   const Workspace workspace(program_, "fix-" + digest_of(trial.key()).substr(0, 8));
   const Path found = workspace.folder() / "found";
-  const Ending ending = launch(program_, workspace,
-                               {{"mode", "diagnose"},
-                                {"seed", trial.seed},
-                                {"survey", program_.survey.string()},
-                                {"folder", found.string()},
-                                {"trial", trial.values()}},
+  Json job{{"mode", "diagnose"},
+           {"seed", trial.seed},
+           {"survey", program_.survey.string()},
+           {"folder", found.string()},
+           {"trial", trial.values()}};
+  if (probe_) job["probe"] = (probe_->folder() / "found").string();
+  const Ending ending = launch(program_, workspace, job,
                                std::min(seconds_left, program_.timeout.value_or(seconds_left)));
   if (ending.kind != Ending::Kind::finished || !exists(found / "description.json"))
     return std::nullopt;
@@ -98,7 +100,7 @@ std::optional<Scores> ScriptRuns::run_trial(const FixTrial& trial, double second
   // A run that diverged has ended early, and says little about the next.
   if (run.is_complete) {
     const double own = (is_warm_ ? stopwatch.seconds() : ending.seconds) / trial.cost();
-    seconds_per_training_ = (seconds_per_training_ + own) / 2;
+    seconds_per_training_ = is_warm_ ? (seconds_per_training_ + own) / 2 : own;
   }
   return run.scores.train ? std::optional(run.scores) : std::nullopt;
 }

@@ -34,9 +34,12 @@ class ScriptRuns final : public FixTrainer {
   const Program unwatched_;
   Program program_;
   int workers_;
-  /// The watched run's folder must outlast the trials, which read what it found.
+  /// These folders must outlast the trials, which read what was found.
   std::unique_ptr<Workspace> watched_;
+  std::unique_ptr<Workspace> probe_;
   double watch_seconds_ = 0;
+  /// The first trials wait this long for the script's imports.
+  double start_seconds_ = 0;
   std::mutex mutex_;
   double seconds_per_training_ = 0;
   bool is_warm_ = false;

@@ -20,6 +20,7 @@ void Remedy::declare(Fields& fields) {
   fields("value", value, "");
   fields("place", place, "");
   fields("cost", cost, "");
+  fields("is_stronger", is_stronger, "");
 }
 
 void SetScore::declare(Fields& fields) {
@@ -50,6 +51,7 @@ void PoorLearning::declare(Fields& fields) {
   fields("target", target, "");
   fields("is_guessing", is_guessing, "");
   fields("is_explained", is_explained, "");
+  fields("faults", faults, "");
   fields("remedies", remedies, "");
 }
 

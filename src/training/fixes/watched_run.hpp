@@ -25,8 +25,13 @@ struct Remedy {
   Location place;
   /// The training then takes this many times as long.
   double cost = 1;
+  /// Whether it goes further than the remedy before it, and is tried only if that one helps.
+  bool is_stronger = false;
 
   void declare(Fields& fields);
+  bool is_same_edit(const Remedy& other) const {
+    return name == other.name && value == other.value;
+  }
 };
 
 using Remedies = std::vector<Remedy>;
@@ -75,6 +80,8 @@ struct PoorLearning {
   bool is_guessing = false;
   /// Whether another finding tells why, and is as grave.
   bool is_explained = false;
+  /// These checks have found a fault that must be mended, whatever else is changed.
+  Names faults;
   Remedies remedies;
 
   void declare(Fields& fields);

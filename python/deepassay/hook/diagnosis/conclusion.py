@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from deepassay.hook.diagnosis import dynamics, inputs, labels, splits
 from deepassay.hook.diagnosis.assessment import Assessment
 from deepassay.hook.diagnosis.fields import finding_fields, fix_fields
-from deepassay.hook.diagnosis.record import Record, Rows
+from deepassay.hook.diagnosis.record import Record, Rows, Training
 from deepassay.hook.diagnosis.remedies import remedies_for
 from deepassay.hook.diagnosis.scoring import Score
 from deepassay.hook.findings import Finding, Fix
@@ -101,10 +101,12 @@ def _examine(record: Record, assessment: Assessment, known: list[Finding]) -> Fi
         for check in (*record.own_checks_of_scores, *_CAUSES)
         for each in checking.run(check, assessment)
     ]
-    has_cause = any(each.level == "fault" and each.check not in _ABOUT_SCORES for each in found)
+    faults = [
+        each.check for each in found if each.level == "fault" and each.check not in _ABOUT_SCORES
+    ]
     leaks = [each for check in _LEAKS for each in checking.run(check, assessment)]
     remedies = checking.run(remedies_for, assessment) if assessment.learns_badly else []
-    for check in [] if has_cause else _SYMPTOMS:
+    for check in [] if faults else _SYMPTOMS:
         if symptoms := checking.run(check, assessment):
             found += symptoms
             break
@@ -117,7 +119,7 @@ def _examine(record: Record, assessment: Assessment, known: list[Finding]) -> Fi
         "findings": [finding_fields(finding, fixes) for finding in reversed(unique.values())],
         "failed_checks": checking.failed,
         "scores": scores,
-        "learning": _describe_learning(assessment, remedies, causes)
+        "learning": {**_describe_learning(assessment, remedies, causes), "faults": faults}
         if assessment.learns_badly
         else None,
     }
@@ -142,6 +144,15 @@ def scored_rows(session: Session, trained_rows: int) -> int:
     return int(session.surveyed.get("scored_rows") or min(2000, max(256, trained_rows // 8)))
 
 
+def _estimate_trials(session: Session, training: Training) -> None:
+    watched = session.step_times[-1] - session.step_times[0]
+    stepping = min(watched, training.trial_seconds_a_step * len(training.losses))
+    seconds = max(session.surveyed["training_seconds"] - watched + stepping, 1e-3)
+    session.surveyed["trial_seconds"] = seconds
+    # A training of one step does not show how long a step takes.
+    training.share_of_steps = min(1.0, stepping / seconds) if len(training.losses) > 1 else 0.05
+
+
 def conclude(session: Session, record: Record, framework: str) -> NoReturn:
     session.files.stop()
     session.script_has_ended()
@@ -156,10 +167,7 @@ def conclude(session: Session, record: Record, framework: str) -> NoReturn:
         test = assessment.score(record.test, MOST_TEST_ROWS)
         session.end_diagnosis({"scores": _scores(assessment, test), "is_complete": is_complete})
     if training is not None and session.step_times:
-        stepping = session.step_times[-1] - session.step_times[0]
-        share = stepping / max(session.surveyed["training_seconds"], 1e-3)
-        # The start of an epoch takes time too, which a training of one epoch does not show.
-        training.share_of_steps = min(1.0, max(0.05, share))
+        _estimate_trials(session, training)
     assessment = Assessment(record)
     session.end_diagnosis(
         {

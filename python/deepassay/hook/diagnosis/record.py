@@ -138,6 +138,8 @@ class Training:
     has_diverged: bool = False
     #: This fraction of a run's time, imports aside, grows with the number of epochs.
     share_of_steps: float = 1.0
+    #: This is given if a trial can leave out what the watched run did between its steps.
+    trial_seconds_a_step: float = math.inf
 
     def last_thirds(self) -> tuple[float, float]:
         """Returns the mean loss of the second third of the steps, and that of the last."""

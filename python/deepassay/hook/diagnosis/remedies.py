@@ -1,5 +1,7 @@
 """The changes that a person would try on a model that learns badly, the likeliest first."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from deepassay.arrays import Array
@@ -43,11 +45,21 @@ def lower_rate(record: Record) -> Fix:
     return _scaled_rate(record, min(0.1, _factor_to_usual_rate(record)))
 
 
-def more_epochs(training: Training, place: Place | None) -> Fix:
+def more_epochs(training: Training, place: Place | None, times: int = 1) -> Fix:
     """A training of very few steps is made longer still."""
-    factor = max(_MORE_EPOCHS, min(50, _FEWEST_STEPS // len(training.losses)))
+    factor = times * max(_MORE_EPOCHS, min(50, _FEWEST_STEPS // len(training.losses)))
     description = f"train for {factor * training.epochs} epochs in place of {training.epochs}"
     return Fix("epochs", description, factor, place, 1 + (factor - 1) * training.share_of_steps)
+
+
+def _adam(record: Record, rate: float) -> Fix:
+    words = f"use Adam at a learning rate of {rate:g}"
+    words += " without weight decay" if record.layers.penalty else ""
+    return Fix("adam", words, rate, record.place("optimizer"))
+
+
+def _with_stronger(fix: Fix, stronger: Fix) -> list[Fix]:
+    return [fix, replace(stronger, is_stronger=True)]
 
 
 def _is_off_scale(values: Array) -> bool:
@@ -86,30 +98,39 @@ def _by_symptoms(assessment: Assessment) -> list[Fix | None]:
     ]
 
 
+def _rates(record: Record, has_diverged: bool) -> list[Fix]:
+    """Each factor is followed by the next power of ten in its direction."""
+    usual = _factor_to_usual_rate(record)
+    factors = [usual] if usual != 1 else []
+    factors += [factor for factor in (10.0, 0.1) if factor != usual and factor / usual <= 10]
+    if has_diverged:
+        factors = [factor for factor in [*factors, 0.01] if factor < 1]
+    return [
+        fix
+        for factor in dict.fromkeys(factors)
+        for fix in _with_stronger(
+            _scaled_rate(record, factor), _scaled_rate(record, factor * (10 if factor > 1 else 0.1))
+        )
+    ]
+
+
 def remedies_for(assessment: Assessment) -> list[Fix]:
     record = assessment.record
     training = record.training
     if training is None:
         return []
-    usual = _factor_to_usual_rate(record)
-    factors = [usual] if usual != 1 else []
-    factors += [factor for factor in (10.0, 0.1) if factor != usual and factor / usual <= 10]
-    if training.has_diverged:
-        factors = [factor for factor in [*factors, 0.01] if factor < 1]
-    adam = Fix(
-        "adam",
-        "use Adam at a learning rate of 0.003, without weight decay",
-        3e-3,
-        record.place("optimizer"),
+    adam = _with_stronger(_adam(record, 0.003), _adam(record, 0.03))
+    longer = _with_stronger(
+        *(more_epochs(training, record.place("epochs"), times) for times in (1, _MORE_EPOCHS))
     )
-    longer = None if training.has_diverged else more_epochs(training, record.place("epochs"))
+    longer = [] if training.has_diverged else longer
     is_brief = len(training.losses) < _FEWEST_STEPS / 4
     fixes = [
-        longer if is_brief else None,
+        *(longer if is_brief else []),
         *_by_symptoms(assessment),
-        *(_scaled_rate(record, factor) for factor in dict.fromkeys(factors)),
-        adam if not training.optimizer.startswith("adam") else None,
-        Fix(INITIALIZER.name, INITIALIZER.description, place=record.place("model")),
-        None if is_brief else longer,
+        *_rates(record, training.has_diverged),
+        *(adam if training.optimizer not in ("adam", "adamw") else []),
+        *([] if is_brief else longer),
+        replace(INITIALIZER, place=record.place("model")),
     ]
     return [fix for fix in fixes if fix is not None and fix.name in training.fixes]

@@ -6,8 +6,8 @@ import numpy as np
 
 from deepassay.arrays import Array
 
-#: No failed regression counts as more than this many times as bad as a guess.
-_WORST = 2.0
+#: A model whose outputs are not finite counts as this many times as bad as a guess.
+_WORST = 1e6
 #: If one class has more of the labels than this, the accuracy hides the others.
 _MAJORITY = 0.75
 
@@ -100,5 +100,5 @@ class Scoring:
             guess = float(np.maximum(truth.mean(0), 1 - truth.mean(0)).mean())
         else:
             value, guess = float(is_right.mean()), float(counts.max() / counts.sum())
-        error = min(_WORST, (1 - value) / max(1 - guess, 1 / is_known.sum()))
+        error = (1 - value) / max(1 - guess, 1 / is_known.sum())
         return Score(np.nan if np.isnan(answers).all() else value, guess, error, len(truth))

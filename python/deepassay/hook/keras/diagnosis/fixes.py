@@ -1,37 +1,24 @@
-"""Makes the fixes of a trial in a Keras script, whose own code stays as it is."""
+"""The fixes of a trial that are the same whichever loop trains a Keras model."""
 
 import sys
 from typing import Any
 
 import numpy as np
 
-from deepassay.arrays import Array, to_array
-from deepassay.hook.keras import edits
-from deepassay.hook.keras import recipe as recipes
+from deepassay.arrays import Array
+from deepassay.hook.diagnosis.record import Record
 from deepassay.hook.keras.adapter import KerasAdapter
-from deepassay.hook.keras.data import is_lazy, parts_of, with_parts
 from deepassay.hook.keras.diagnosis.inside import activation_of, kernel_of, leaves_of
-from deepassay.hook.keras.findings import has_own_callback
-from deepassay.hook.samples import Samples
+from deepassay.hook.loss_fit import Head
 from deepassay.hook.session import Fields
 
-#: These need arrays or a tf.data set, or only arrays, and the others work for any data.
-FIXES_OF_INPUTS = {"standardize", "finite", "standardize_targets"}
-FIXES_OF_ARRAYS = {"shuffle", "shuffle_before_split"}
-FIXES = {
-    "head",
-    "rate",
-    "constant_rate",
-    "adam",
-    "initializer",
-    "relu",
-    "dropout",
-    "penalty",
-    "epochs",
-}
+FIXES_OF_MODEL = {"initializer", "relu", "dropout", "penalty"}
 _REGULARIZERS = ("kernel", "bias", "activity", "recurrent")
-#: Keras then spends less time between steps, with the same results.
-_STEPS_AT_ONCE = 32
+
+
+def sites_of(head: Head) -> Fields:
+    """The watched run leaves this for the trials."""
+    return {"site": head.activation_site, "output_size": head.outputs[0].size}
 
 
 class Fixes:
@@ -62,38 +49,11 @@ class Fixes:
         mean, deviation = self._wanted.get("standardize_targets", (0, 1))
         return np.asarray(outputs * deviation + mean)
 
-    def before_reading(self, fit: Fields) -> None:
-        if self.has("shuffle_before_split"):
-            model, order = fit["self"], np.random.default_rng(0).permutation(len(fit["y"]))
-            parts = [to_array(part)[order] for part in parts_of(fit["x"], model)]
-            fit.update(x=with_parts(fit["x"], model, parts), y=to_array(fit["y"])[order])
+    def adjust_threshold(self, record: Record, head: Head) -> None:
+        if self.has("head") and head.activation == "sigmoid":
+            record.threshold = 0.5
 
-    def edit_fit(self, fit: Fields) -> None:
-        fit["verbose"] = 0
-        fit["shuffle"] = fit["shuffle"] or self.has("shuffle")
-        own = fit["epochs"] - fit["initial_epoch"]
-        fit["epochs"] += own * (self._wanted.get("epochs", 1) - 1)
-        if self.has("constant_rate"):
-            kinds = ("LearningRateScheduler", "ReduceLROnPlateau")
-            fit["callbacks"] = [own for own in fit["callbacks"] if type(own).__name__ not in kinds]
-        if FIXES_OF_INPUTS.isdisjoint(self._wanted):
-            return
-        fit["x"], fit["y"] = self._edited(fit["self"], fit["x"], fit["y"])
-        if (held := fit["validation_data"]) is not None and is_lazy(held):
-            fit["validation_data"] = self._edited(fit["self"], held, None)[0]
-        elif held is not None:
-            fit["validation_data"] = (*self._edited(fit["self"], *held[:2]), *held[2:])
-
-    def _edited(self, model: Any, x: Any, y: Any) -> tuple[Any, Any]:
-        if is_lazy(x):
-            return x.map(lambda x, y, *rest: (self.inputs(x), self._targets(y), *rest)), None
-        first, *others = parts_of(x, model)
-        return with_parts(x, model, [self.inputs(to_array(first)), *others]), self._targets(
-            to_array(y)
-        )
-
-    def edit_model(self, fit: Fields, examples: Samples) -> None:
-        model = fit["self"]
+    def edit_layers(self, model: Any) -> None:
         layers = leaves_of(model)
         last = layers.get(self._watched["site"])
         weighted = [layer for layer in layers.values() if kernel_of(layer) is not None]
@@ -102,15 +62,6 @@ class Fixes:
             self._edit_layer(layer, is_hidden)
         if self.has("head") and last is not None:
             self._set_activation(last, self._wanted["head"]["activation"])
-        compiled = {
-            key: own for key, own in self._adapter.compiled[id(model)].items() if key != "self"
-        }
-        compiled["optimizer"] = self._optimizer(edits.unscaled(model.optimizer))
-        if self._wanted.get("head", {}).get("loss"):
-            compiled["loss"] = self._loss(self._wanted["head"], examples.y)
-        if not has_own_callback(fit) and not is_lazy(fit["x"]):
-            compiled["steps_per_execution"] = _STEPS_AT_ONCE
-        self._keras.Model.compile(model, **compiled)
 
     def _edit_layer(self, layer: Any, is_hidden: bool) -> None:
         kernel, function = kernel_of(layer), activation_of(layer)
@@ -140,29 +91,19 @@ class Fixes:
         elif activation_of(layer):
             object.__setattr__(layer, "call", lambda inputs, **_: function(inputs))
 
-    def _optimizer(self, own: Any) -> Any:
-        factor = self._wanted.get("rate", 1)
-        if self.has("adam"):
-            adam = {"/optimizer": {"name": "adam"}}
-            return edits.edited_optimizer(self._keras, own, adam, self._wanted["adam"] * factor)
-        if self.has("rate") or self.has("constant_rate"):
-            return edits.copy_optimizer(
-                own, learning_rate=recipes.current_learning_rate(own) * factor
-            )
-        return own
-
-    def _loss(self, wanted: Fields, y: Array) -> Any:
+    def proper_loss(self, label_size: int, **options: Any) -> Any:
+        wanted = self._wanted["head"]
         losses, from_logits = self._keras.losses, wanted["activation"] == "linear"
         if wanted["loss"] == "values":
-            return losses.MeanSquaredError()
+            return losses.MeanSquaredError(**options)
         if wanted["loss"] == "classes":
-            is_sparse = y[0].size < self._watched["output_size"]
+            is_sparse = label_size < self._watched["output_size"]
             kind = (
                 losses.SparseCategoricalCrossentropy
                 if is_sparse
                 else losses.CategoricalCrossentropy
             )
-            return kind(from_logits=from_logits)
+            return kind(from_logits=from_logits, **options)
         low, high = wanted["labels"]
-        binary = losses.BinaryCrossentropy(from_logits=from_logits)
+        binary = losses.BinaryCrossentropy(from_logits=from_logits, **options)
         return lambda labels, outputs: binary((labels - low) / (high - low), outputs)

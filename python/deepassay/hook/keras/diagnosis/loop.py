@@ -1,6 +1,5 @@
 """Gathers what a Keras script does in a loop with tf.GradientTape into a record for the checks."""
 
-import functools
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,10 +11,12 @@ from deepassay.arrays import Array
 from deepassay.hook.diagnosis import conclusion
 from deepassay.hook.diagnosis.flow import Origin
 from deepassay.hook.diagnosis.record import Record, Rows, Training
-from deepassay.hook.findings import Finding
+from deepassay.hook.findings import Finding, Fix
 from deepassay.hook.keras import edits
 from deepassay.hook.keras.data import pack
+from deepassay.hook.keras.diagnosis.fixes import sites_of
 from deepassay.hook.keras.diagnosis.inside import leaves_of
+from deepassay.hook.keras.diagnosis.loop_fixes import LOOP_FIXES, LoopFixes
 from deepassay.hook.keras.diagnosis.model import ModelWatch, UsedLoss
 from deepassay.hook.keras.loop.adapter import LoopAdapter
 from deepassay.hook.keras.loop.evaluations import Evaluations
@@ -40,7 +41,10 @@ class LoopDiagnosis(LoopAdapter):
         progress = self._progress = Progress(lambda: not self._has_seen_enough())
         self._rows = TrainingRows(lambda: self.members, lambda: progress.steps)
         self._evaluations = Evaluations(self, self._rows, lambda: progress.steps)
-        self.observe([self, self._rows, self._evaluations, progress])
+        self._fixes = LoopFixes(self) if "trial" in session.job else None
+        # The rows are recorded as the script has them, before a fix changes them.
+        editing = self._fixes.listeners() if self._fixes else []
+        self.observe([self, self._rows, self._evaluations, *editing, progress])
         self._broadcast: Place | None = None
         for name in ("__sub__", "__rsub__"):
             Patches().wrap(tensorflow().Tensor, name, self._subtract)
@@ -67,6 +71,8 @@ class LoopDiagnosis(LoopAdapter):
         return list(self.session.probed("loop/x").values())
 
     def training_begins(self) -> None:
+        if self._fixes is not None:
+            self._fixes.edit_layers(self.model)
         self._watch.keep_first_weights(self.model)
 
     def dataset_opened(self, dataset: Any) -> None:
@@ -103,15 +109,26 @@ class LoopDiagnosis(LoopAdapter):
             self._training(samples.y),
             conclusion.scored_rows(session, self._progress.steps * self._rows.batch_size),
         )
-        record.predict = functools.partial(self.predict, self.evaluated, keys=self.plan.keys)
+        record.predict = self._outputs
         used = UsedLoss(None, None)
         if first.loss is not None and self.plan.feeds_loss:
             is_keras_loss = not first.loss.loss.__module__.startswith("tensorflow")
             used = UsedLoss(loss_object(self.keras, first.loss), first.loss.place, is_keras_loss)
-        self._watch.describe(record, self.model, lambda x: pack(x, self.plan.keys), used)
+        head = self._watch.describe(record, self.model, lambda x: pack(x, self.plan.keys), used)
+        if record.training is not None and used.loss is not None:
+            record.training.fixes.add("head")
+        if self._fixes is not None:
+            self._fixes.adjust_threshold(record, head)
         record.own_checks += [self._check_modes, self._check_broadcast]
-        session.note("no fixes are tried in a loop with tf.GradientTape")
+        session.surveyed["hook"] = {**sites_of(head), "rate": max(self._progress.rates)}
         conclusion.conclude(session, record, self.keras.__name__)
+
+    def _outputs(self, x: list[Array]) -> Array:
+        """The model is scored in the mode of the script's own evaluation."""
+        is_mended = self._fixes is not None and self._fixes.has("eval_mode")
+        self.evaluates_in_training_mode = self._calls.get(False, (None, False))[1] and not is_mended
+        first = x[0] if self._fixes is None else self._fixes.inputs(x[0])
+        return self.predict(self.evaluated, [first, *x[1:]], self.plan.keys)
 
     def _training(self, labels: Array) -> Training:
         progress, size = self._progress, self._rows.batch_size
@@ -127,7 +144,7 @@ class LoopDiagnosis(LoopAdapter):
             type(optimizer).__name__.lower(),
             not self._has_seen_enough(),
             places,
-            set(),
+            set(LOOP_FIXES),
             "schedule" in places,
             not np.isfinite(progress.losses).all(),
         )
@@ -147,6 +164,7 @@ class LoopDiagnosis(LoopAdapter):
                 f"{named[0]} act as they do in a test.",
                 "Call it with training=True under the tape.",
                 place,
+                Fix("train_mode", "call the model with training=True under the tape"),
             )
         if named and evaluation is not None and evaluation[1]:
             yield Finding(
@@ -157,6 +175,7 @@ class LoopDiagnosis(LoopAdapter):
                 "act as they do in training.",
                 "Call it with training=False outside the tape.",
                 evaluation[0],
+                Fix("eval_mode", "call the model with training=False outside the tape"),
             )
 
     def _check_broadcast(self) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """Gathers what a Keras script gives to fit() and evaluate() into a record for the checks."""
 
 import math
+import time
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
@@ -10,7 +11,7 @@ from deepassay.arrays import Array, to_array
 from deepassay.hook.diagnosis import conclusion
 from deepassay.hook.diagnosis.flow import Origin
 from deepassay.hook.diagnosis.record import Record, Rows, Training
-from deepassay.hook.diagnosis.syntax import first_call_in, keyword_place
+from deepassay.hook.diagnosis.syntax import keyword_place
 from deepassay.hook.findings import Finding
 from deepassay.hook.keras import edits, findings
 from deepassay.hook.keras import recipe as recipes
@@ -24,7 +25,9 @@ from deepassay.hook.keras.data import (
     rewindable,
     single_output,
 )
-from deepassay.hook.keras.diagnosis import fixes
+from deepassay.hook.keras.diagnosis.checks import check_own_loss, check_trainable
+from deepassay.hook.keras.diagnosis.fit_fixes import FitFixes, can_join_epochs, possible_fixes
+from deepassay.hook.keras.diagnosis.fixes import sites_of
 from deepassay.hook.keras.diagnosis.model import ModelWatch, UsedLoss
 from deepassay.hook.keras.order import is_sequence, length_of
 from deepassay.hook.patching import Function, Patches
@@ -35,7 +38,6 @@ from deepassay.keras_model import is_built_in
 
 #: No more batches than this are read from a data set that gives them one by one.
 _MOST_BATCHES = 128
-_UNSTABLE = r"log|log2|log10|sqrt|rsqrt|divide|pow|power|exp|norm|std|acos|arccos"
 
 
 def _read(x: Any, y: Any, model: Any, steps: int | None) -> tuple[Given, int]:
@@ -53,12 +55,16 @@ def _read(x: Any, y: Any, model: Any, steps: int | None) -> tuple[Given, int]:
 class KerasDiagnosis(KerasAdapter):
     def __init__(self, session: Session, keras: Any) -> None:
         super().__init__(session, keras)
-        self._fixes = fixes.Fixes(self) if "trial" in session.job else None
+        self._fixes = FitFixes(self) if "trial" in session.job else None
         self._watch = ModelWatch(self)
         self._losses: list[float] = []
         self._rates: list[float] = []
         self._epochs = 0
+        self._step_seconds: list[float] = []
         self._is_complete = True
+        self._can_join_epochs = False
+        #: This counts the script's calls up to the last that trains or that gives the test set.
+        self._last_call = 0
         self._test: Rows | None = None
         self._validation: Rows | None = None
         self._validations: list[findings.Validation] = []
@@ -82,9 +88,11 @@ class KerasDiagnosis(KerasAdapter):
         # In a later fold, the held-out rows are among those that the first fold trained on.
         self._is_on_other_data = fit["x"] is not self._fit_call["x"] and self._test is not None
         if self._fixes is not None:
-            self._fixes.edit_fit(fit)
+            return self._fit_with(self._fixes, original, fit)
+        self._can_join_epochs = can_join_epochs(self.keras, fit)
         fit["callbacks"].append(self._callback())
         history = original(**fit)
+        self._last_call = self.fits + self.evaluations
         held_out = self._validation
         if held_out is not None and not fit["validation_split"]:
             decision = findings.decision_of(fit, list(history.history))
@@ -95,6 +103,25 @@ class KerasDiagnosis(KerasAdapter):
         if not self._is_complete:
             self.conclude()
         return history
+
+    def _fit_with(self, fixes: FitFixes, original: Function, fit: Fields) -> Any:
+        epochs, is_joined = fit["epochs"] - fit["initial_epoch"], can_join_epochs(self.keras, fit)
+        fixes.edit_fit(fit)
+        if is_joined:
+            fixes.join_epochs(fit, self._is_last_call())
+        fit["callbacks"].append(self._callback())
+        history = original(**fit)
+        if not self._is_complete or self._is_last_call():
+            self.conclude()
+        # The script may go on to plot a value for each of the epochs that it asked for.
+        for values in [history.epoch, *history.history.values()]:
+            values[:] = values * epochs if is_joined else values[-epochs:]
+        return history
+
+    def _is_last_call(self) -> bool:
+        """Whether this is a trial, to which the rest of the script is of no use."""
+        last = self.session.surveyed["hook"]["last_call"] if self._fixes is not None else None
+        return last == self.fits + self.evaluations
 
     def _begin(self, fit: Fields) -> None:
         model = self._model = fit["self"]
@@ -146,7 +173,11 @@ class KerasDiagnosis(KerasAdapter):
             means.clear()
             self._epochs += 1
 
+        def begin_batch(_: Any, batch: int, logs: Any = None) -> None:
+            self._step_seconds.append(-time.monotonic())
+
         def end_batch(_: Any, batch: int, logs: Fields) -> None:
+            self._step_seconds[-1] += time.monotonic()
             # Keras tells only the mean loss of the epoch so far.
             mean, count = edits.logged_loss(logs), len(means)
             self._losses.append(mean + count * (mean - means[-1]) if count else mean)
@@ -166,7 +197,8 @@ class KerasDiagnosis(KerasAdapter):
             if len(steps):
                 self._rates += np.interp(steps, sampled, [to_array(own) for own in rates]).tolist()
 
-        handlers = {"on_epoch_begin": begin_epoch, "on_train_batch_end": end_batch}
+        handlers: Fields = {"on_epoch_begin": begin_epoch, "on_train_batch_end": end_batch}
+        handlers["on_train_batch_begin"] = begin_batch
         # Or Keras 3 would call it from another thread, after the next step has begun.
         members = {**handlers, "on_epoch_end": end_epoch, "async_safe": False}
         return type("Hook", (self.keras.callbacks.Callback,), members)()
@@ -185,7 +217,9 @@ class KerasDiagnosis(KerasAdapter):
         origin = Origin([x, y], "evaluate|predict", (0, "x", 1, "y"))
         rows = self._held_out(x, y, call["steps"], origin, [x, y])
         if rows.samples.can_test(self._trained, self._test is not None):
-            self._test = rows
+            self._test, self._last_call = rows, self.fits + self.evaluations
+            if self._is_last_call():
+                self.conclude()
 
     def _outputs(self, x: list[Array]) -> Array:
         # Tracing a graph for each size of batch would take longer than these few calls.
@@ -201,14 +235,12 @@ class KerasDiagnosis(KerasAdapter):
         record = Record.of(train, held_out, self._training(), scored)
         record.predict = self._outputs
         head = self._watch.describe(record, self._model, self._packed, self._used_loss())
-        if self._fixes is not None and self._fixes.has("head") and head.activation == "sigmoid":
-            record.threshold = 0.5
+        if self._fixes is not None:
+            self._fixes.adjust_threshold(record, head)
         record.overfit = self._overfit
-        record.own_checks += [self._check_trainable, self._check_own_loss, self._check_test_use]
-        session.surveyed["hook"] = {
-            "site": head.activation_site,
-            "output_size": head.outputs[0].size,
-        }
+        record.own_checks += [self._check_model, self._check_test_use]
+        last_call = self._last_call if self.fits == 1 else None
+        session.surveyed["hook"] = {**sites_of(head), "last_call": last_call}
         conclusion.conclude(session, record, self.keras.__name__)
 
     def _packed(self, x: list[Array]) -> Any:
@@ -235,13 +267,8 @@ class KerasDiagnosis(KerasAdapter):
         is_ordered = is_lazy(fit["x"]) or not fit["shuffle"]
         y, size = self._trained.y, self._batch_size
         # A schedule sets the rate by itself.
-        possible = fixes.FIXES - ({"rate", "adam"} if "schedule" in places else set())
-        if not is_lazy(fit["x"]) or hasattr(fit["x"], "element_spec"):
-            possible |= fixes.FIXES_OF_INPUTS
-        if not is_lazy(fit["x"]):
-            possible |= fixes.FIXES_OF_ARRAYS - (
-                set() if fit["validation_split"] else {"shuffle_before_split"}
-            )
+        possible = possible_fixes(fit) - ({"rate", "adam"} if "schedule" in places else set())
+        can_save_time = self._can_join_epochs and self._step_seconds
         return Training(
             self._losses or [math.nan],
             self._rates or [recipes.current_learning_rate(optimizer)],
@@ -253,6 +280,9 @@ class KerasDiagnosis(KerasAdapter):
             possible,
             recipes.learning_rate_schedule(optimizer) is not None,
             not np.isfinite(self._losses).all(),
+            trial_seconds_a_step=float(np.median(self._step_seconds))
+            if can_save_time
+            else math.inf,
         )
 
     def _shuffle_place(self) -> Place | None:
@@ -273,37 +303,10 @@ class KerasDiagnosis(KerasAdapter):
         # Batch norm's running statistics lag far behind after so few steps.
         return to_array(model(pack(batch.x, self._given.keys), training=True))
 
-    def _check_trainable(self) -> Iterator[Finding]:
-        if not self._has_trainable_weights:
-            yield Finding(
-                "untrained_parameters",
-                "fault",
-                "The model has no trainable weights",
-                f"All of its {self._model.count_params():,} parameters are frozen.",
-                "Freeze only the pre-trained part, and not the model that holds it.",
-                self._fit_place,
-            )
-
-    def _check_own_loss(self) -> Iterator[Finding]:
-        """A loss of the script's own is the likeliest source of a NaN that no rise announced."""
+    def _check_model(self) -> Iterator[Finding]:
+        yield from check_trainable(self._model, self._has_trainable_weights, self._fit_place)
         loss = recipes.single_loss(self.keras, self._model.loss)
-        function = loss if hasattr(loss, "__code__") else getattr(type(loss), "call", None)
-        finite = [abs(own) for own in self._losses if math.isfinite(own)]
-        samples = self._train.samples
-        is_sudden = len(finite) < len(self._losses) and max(finite, default=0) <= 20 * sum(
-            finite[:1]
-        )
-        is_clean = all(np.isfinite(part).all() for part in [*samples.x, samples.y])
-        if is_sudden and is_clean and (place := own_place_of(function)):
-            yield Finding(
-                "non_finite",
-                "fault",
-                "The script's own loss is not finite",
-                f"It becomes {self._losses[-1]} in step {len(self._losses)}, on finite data and "
-                "without having risen before.",
-                "Keep the inputs of its logarithms, roots and divisions away from 0.",
-                first_call_in(function, _UNSTABLE) or place,
-            )
+        yield from check_own_loss(loss, self._losses, self._train.samples)
 
     def _check_test_use(self) -> Iterator[Finding]:
         test = self._test

@@ -17,6 +17,7 @@ from deepassay.hook.keras.loop.observer import build_optimizer
 from deepassay.hook.keras.recipe import learning_rate_now, step_counter
 from deepassay.hook.keras.texts import VOCABULARY
 from deepassay.hook.samples import Samples, Selection
+from deepassay.hook.session import Fields
 
 
 class RowQueue:
@@ -142,11 +143,8 @@ class OptimizerEdit(Listener):
     The script keeps its own, so a schedule and a rate that it sets by hand work as before.
     """
 
-    def __init__(self, adapter: LoopAdapter) -> None:
-        self._keras = adapter.keras
-        self._recipe = adapter.session.edits.recipe
-        own_rate = adapter.session.surveyed["training"]["learning_rate"]
-        self.rate_factor = adapter.session.edits.rate_factor(own_rate)
+    def __init__(self, keras: Any, recipe: Fields, rate_factor: float) -> None:
+        self._keras, self._recipe, self.rate_factor = keras, recipe, rate_factor
         #: Maps the id of each of the script's optimisers to ours.
         self.replacements: dict[int, Any] = {}
 

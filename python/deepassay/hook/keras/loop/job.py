@@ -51,7 +51,10 @@ class LoopJob(LoopAdapter):
         self._evaluations = Evaluations(self, self._rows, lambda: progress.asked)
         self._row_edit = RowEdit(self, session.selection) if session.selection else None
         self._loss_edit = LossEdit(self, recipe["/loss/name"]) if "/loss/name" in recipe else None
-        self._optimizer_edit = OptimizerEdit(self) if edits.edits_optimizer(recipe) else None
+        self._optimizer_edit: OptimizerEdit | None = None
+        if edits.edits_optimizer(recipe):
+            factor = session.edits.rate_factor(session.surveyed["training"]["learning_rate"])
+            self._optimizer_edit = OptimizerEdit(keras, recipe, factor)
         watch = Inspection if session.inspects else GradientWatch
         self._gradients = watch(self, progress) if session.traces_gradients else None
         listeners: list[Listener | None] = [

@@ -159,6 +159,8 @@ class Observer:
         call = LayerCall(layer, inputs, others, is_training_mode, is_taped, place_of_call())
         self._tell_between_calls()
         self._tell("layer_called", call)
+        if call.is_training_mode != is_training_mode:
+            args, kwargs = args[:1], {**kwargs, "training": call.is_training_mode}
         with self._nested():
             call.outputs = (
                 original(layer, **{**kwargs, name: call.inputs})
