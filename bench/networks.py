@@ -13,6 +13,7 @@ class Network:
     layers: list[Layer]
     #: Enough that the peers' start of an epoch does not count against them.
     steps_per_epoch: int
+    input_shape: tuple[int, ...] = (28, 28, 1)
 
     def listed_layers(self) -> list[dict[str, Any]]:
         """As a project file lists them."""
@@ -75,7 +76,7 @@ def keras_model(keras: Any, network: Network) -> Any:
         "max_pool2d": keras.layers.MaxPooling2D,
     }
     layers = [classes[kind](**options) for kind, options in network.layers]
-    return keras.Sequential([keras.Input((28, 28, 1)), *layers])
+    return keras.Sequential([keras.Input(network.input_shape), *layers])
 
 
 def torch_model(nn: Any, network: Network) -> Any:

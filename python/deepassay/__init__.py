@@ -1,5 +1,6 @@
 """deepassay tests deep-learning systems. This package drives its program from Python."""
 
+from deepassay.acceptance import accept
 from deepassay.command import diagnose, find_program, run
 from deepassay.errors import (
     DeepassayError,
@@ -20,6 +21,7 @@ __all__ = [
     "Project",
     "Result",
     "RunError",
+    "accept",
     "diagnose",
     "find_program",
     "mark_data",

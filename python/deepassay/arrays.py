@@ -28,3 +28,8 @@ def to_array(values: Any) -> Array:
         ),
         copy=False,
     )
+
+
+def derives_from(value: object, *packages: str) -> bool:
+    """Whether a class of one of these packages is among the value's, without importing them."""
+    return any(kind.__module__.split(".")[0] in packages for kind in type(value).__mro__)

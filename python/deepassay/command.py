@@ -41,7 +41,7 @@ def find_program() -> Path:
     raise ProgramMissingError(f"The deepassay program is not on the PATH. {_HOW_TO_GET_IT}")
 
 
-def _flags(options: dict[str, object]) -> list[str]:
+def flags_of(options: dict[str, object]) -> list[str]:
     words = []
     for name, value in options.items():
         flag = "--" + name.rstrip("_").replace("_", "-")
@@ -60,7 +60,7 @@ def _word(value: object, file: Path) -> str:
     return str(file)
 
 
-def _execute(words: list[str]) -> tuple[int, str, str]:
+def execute(words: list[str]) -> tuple[int, str, str]:
     """The exit status, the output and the last line of the errors, which are passed on."""
     last_line = ""
     with (
@@ -107,11 +107,11 @@ def run(
         words = [str(find_program()), *command.split()]
         words += [_word(value, Path(folder, f"{i}.npy")) for i, value in enumerate(arguments)]
         words += [
-            *_flags(options),
+            *flags_of(options),
             "--json",
             *(["--", *script_arguments] if script_arguments else []),
         ]
-        status, output, message = _execute(words)
+        status, output, message = execute(words)
     if status == 130:
         raise KeyboardInterrupt(message)
     try:

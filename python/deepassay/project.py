@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from deepassay.arrays import Array, to_array
+from deepassay.acceptance import accept
+from deepassay.arrays import Array, derives_from, to_array
 from deepassay.command import diagnose, predict, run
 from deepassay.errors import DeepassayError, GateFailedError, InputError
 from deepassay.model_file import UnsupportedError
@@ -64,10 +65,6 @@ def _from_here(extensions: Mapping[str, Any]) -> dict[str, Any]:
         else section
         for key, section in extensions.items()
     }
-
-
-def _derives_from(model: object, *packages: str) -> bool:
-    return any(kind.__module__.split(".")[0] in packages for kind in type(model).__mro__)
 
 
 class Project:
@@ -181,6 +178,11 @@ class Project:
         """Which training faults the test set would notice."""
         return self.run("mutate", **options)
 
+    def accept(self, model: Any = None, test: Any = None, **options: Any) -> Result:
+        """Judges a new model, or else the project's. One that is worse raises GateFailedError."""
+        __tracebackhide__ = True
+        return accept(model, test, **{**options, "project": self.path})
+
     def diagnose(self, **options: object) -> Result:
         """The bugs in the project's script. A fault raises GateFailedError."""
         return diagnose(None, **options, project=self.path)
@@ -255,14 +257,14 @@ class Project:
             return str(Path(model).absolute())
         if isinstance(model, Mapping | list):
             return model
-        if _derives_from(model, "keras", "tf_keras"):
+        if derives_from(model, "keras", "tf_keras"):
             from deepassay.keras_model import save_model
 
             try:
                 return f"{self._files.name}/{save_model(model, self._files, 'model')}"
             except UnsupportedError as error:
                 raise InputError(str(error)) from error
-        if not _derives_from(model, "torch"):
+        if not derives_from(model, "torch"):
             raise InputError(
                 f"a {type(model).__name__} is no Keras or PyTorch model; use Project.from_script"
             )
@@ -279,7 +281,7 @@ class Project:
                 f"{error}; use Project.from_script, which can run your own code"
             ) from error
         training = dict(sections.get("training", {}))
-        if _derives_from(training.get("optimizer"), "torch"):
+        if derives_from(training.get("optimizer"), "torch"):
             training["optimizer"] = defaults.optimizer_settings(training["optimizer"])
             sections["training"] = training
         return f"{self._files.name}/model.json"

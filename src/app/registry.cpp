@@ -9,6 +9,7 @@
 #include "app/own_commands.hpp"
 #include "app/run/command.hpp"
 #include "core/registry.hpp"
+#include "methods/acceptance/method.hpp"
 #include "methods/diagnosis/method.hpp"
 #include "methods/generation/method.hpp"
 #include "methods/localization/method.hpp"
@@ -61,6 +62,7 @@ const std::vector<Method>& methods() {
   static const std::vector<Method> all{
       diagnosis::method(),
       mutation::method(),
+      acceptance::method(),
       strengthening::strengthen_method(),
       strengthening::reduce_method(),
       metamorphic::method(),

@@ -56,9 +56,11 @@ void pause_for(double seconds) {
 
 bool is_stop_requested() { return stop_requested.load(std::memory_order_relaxed); }
 
-Deadline::Deadline(double seconds) { deadline = now() + seconds; }
+double seconds_to_deadline() { return deadline - now(); }
 
-Deadline::~Deadline() { deadline = never; }
+Deadline::Deadline(double seconds) : outer_(deadline.exchange(now() + seconds)) {}
+
+Deadline::~Deadline() { deadline = outer_; }
 
 Interruptible::Interruptible(std::stop_token token) { thread_stop = std::move(token); }
 

@@ -17,13 +17,20 @@ void pause_for(double seconds);
 /// Whether a signal asked to stop. A deadline that has passed does not count.
 bool is_stop_requested();
 
-/// Makes long loops end after `seconds`, as they do after Ctrl-C. Only one may exist at a time.
+/// Returns infinity if there is no deadline.
+double seconds_to_deadline();
+
+/// Makes long loops end after `seconds`, as they do after Ctrl-C. Within its scope, it replaces any
+/// other deadline.
 class Deadline {
  public:
   explicit Deadline(double seconds);
   ~Deadline();
   Deadline(const Deadline&) = delete;
   Deadline& operator=(const Deadline&) = delete;
+
+ private:
+  double outer_;
 };
 
 /// Makes long loops on this thread also end when the token requests a stop, within its scope.

@@ -43,6 +43,29 @@ void reduce_masks(const Task& task, std::span<const float> targets, Outcomes& ou
   outcomes.outputs = std::move(kept);
 }
 
+constexpr double full_confidence = 65535;
+
+std::uint16_t confidence_of(const Task& task, std::span<const float> scores) {
+  double top = std::ranges::max(scores);
+  if (task.threshold == 0) {
+    double sum = scores.size() == 1 ? 1 + std::exp(-top) : 0;
+    for (std::size_t i = 0; scores.size() > 1 && i < scores.size(); ++i)
+      sum += std::exp(scores[i] - top);
+    top = 1 / sum;
+  }
+  if (scores.size() == 1) top = std::max(top, 1 - top);
+  return static_cast<std::uint16_t>(std::lround(std::clamp(top, 0.0, 1.0) * full_confidence));
+}
+
+std::vector<std::uint16_t> confidences_of(const Task& task, const Outcomes& outcomes) {
+  if (outcomes.outputs.empty() || !outcomes.finite || !task.is_classification())
+    return outcomes.confidences;
+  std::vector<std::uint16_t> all(outcomes.losses.size());
+  for (std::size_t row = 0; row < all.size(); ++row)
+    all[row] = confidence_of(task, outcomes.output(row));
+  return all;
+}
+
 }  // namespace
 
 Outcomes Outcomes::of(const Task& task, std::vector<float> outputs, std::vector<float> losses,
@@ -63,11 +86,22 @@ void Outcomes::append(const Outcomes& more) {
   extend(classes, more.classes);
   extend(outputs, more.outputs);
   extend(pixel_counts, more.pixel_counts);
+  extend(confidences, more.confidences);
+  if (confidences.size() != losses.size()) confidences.clear();
   finite = finite && more.finite;
 }
 
 void Outcomes::compact(const Task& task) {
-  if (task.named_classes() > 2 || task.is_segmentation()) outputs = {};
+  if (task.named_classes() <= 2 && !task.is_segmentation()) return;
+  confidences = confidences_of(task, *this);
+  outputs = {};
+}
+
+std::vector<double> Outcomes::confidences_for(const Task& task) const {
+  std::vector<double> all;
+  for (const std::uint16_t step : confidences_of(task, *this))
+    all.push_back(step / full_confidence);
+  return all;
 }
 
 Outcomes Outcomes::select(std::span<const std::size_t> rows) const {
@@ -77,6 +111,7 @@ Outcomes Outcomes::select(std::span<const std::size_t> rows) const {
     extend(selected.classes, part_of(classes, row, losses.size()));
     extend(selected.outputs, output(row));
     extend(selected.pixel_counts, part_of(pixel_counts, row, losses.size()));
+    extend(selected.confidences, part_of(confidences, row, losses.size()));
   }
   return selected;
 }

@@ -22,6 +22,9 @@ struct Outcomes {
   bool finite = true;
   /// A segmentation keeps the three counts of a ClassCounts for each class of each input.
   std::vector<std::uint32_t> pixel_counts;
+  /// When a classifier's outputs are dropped, this keeps the largest probability of each input, in
+  /// 65,535 steps.
+  std::vector<std::uint16_t> confidences;
 
   /// Only a segmentation needs the `targets`.
   static Outcomes of(const Task& task, std::vector<float> outputs, std::vector<float> losses,
@@ -35,6 +38,8 @@ struct Outcomes {
 
   /// Returns the kept outputs of one input.
   std::span<const float> output(std::size_t row) const;
+  /// Returns the probability of a classifier's answer to each input, or nothing if it is unknown.
+  std::vector<double> confidences_for(const Task& task) const;
   /// Returns the counts of each class in one input of a segmentation.
   std::vector<ClassCounts> overlaps(std::size_t row) const;
   /// Returns Task::error() of one input, also after compact().

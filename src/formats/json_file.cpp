@@ -1,5 +1,7 @@
 #include "formats/json_file.hpp"
 
+#include <fmt/ranges.h>
+
 #include <array>
 #include <vector>
 
@@ -61,6 +63,30 @@ Json parse_json(std::string_view text) {
 nlohmann::json parse_unordered_json(std::string_view text) {
   return expecting("valid JSON",
                    [&] { return nlohmann::json::parse(strict_json(text, max_bytes)); });
+}
+
+std::string to_lines(const Json& object) {
+  const auto field = [](const std::string& key, const std::string& text) {
+    return to_text(Json(key)) + ": " + text;
+  };
+  const auto in_one_line = [&](const Json& value) {
+    if (!value.is_object()) return to_text(value);
+    Names fields;
+    for (const auto& [key, part] : value.items()) fields.push_back(field(key, to_text(part)));
+    return fmt::format("{{{}}}", fmt::join(fields, ", "));
+  };
+  Names lines;
+  for (const auto& [key, value] : object.items()) {
+    Names parts;
+    for (const auto& [name, part] : value.items())
+      parts.push_back(value.is_object() ? field(name, to_text(part)) : in_one_line(part));
+    const std::string_view brackets = value.is_object() ? "{}" : "[]";
+    lines.push_back(field(key, value.is_structured() && !value.empty()
+                                   ? fmt::format("{}\n    {}\n  {}", brackets[0],
+                                                 fmt::join(parts, ",\n    "), brackets[1])
+                                   : to_text(value)));
+  }
+  return fmt::format("{{\n  {}\n}}\n", fmt::join(lines, ",\n  "));
 }
 
 Setting to_setting(const Json& value, const std::string& place) {

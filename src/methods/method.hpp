@@ -63,6 +63,8 @@ struct Step {
   std::string (*obstacle)(const Context&) = nullptr;
   /// Sets flags for this step, given the whole run's budget in seconds.
   void (*prepare)(const Context&, double budget, Arguments&) = nullptr;
+  /// The step takes next to no time, and so is done even when the budget is spent.
+  bool is_quick = false;
 };
 
 struct Method {

@@ -89,6 +89,8 @@ struct Outcome {
   Exit exit = Exit::done;
   /// Says why the exit status is not 0, as in "failed: ...". It is printed after the result.
   std::string complaint;
+  /// The budget ended first, so the result is the best answer so far.
+  bool is_partial = false;
 };
 
 /// Describes where the results of one kind are saved, and how they are read again.

@@ -1,11 +1,22 @@
 #include "stats/early_stopping.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <vector>
 
 #include "stats/describe.hpp"
 #include "stats/distributions.hpp"
 
 namespace deepassay::stats {
+namespace {
+
+// Symmetric thresholds err mostly towards killing. In simulation, these keep false kills at the
+// level of the full test.
+constexpr double sure_kill = 0.99;
+constexpr double sure_survival = 0.10;
+
+}  // namespace
 
 double kill_probability(std::span<const double> original, std::span<const double> mutant_so_far,
                         const KillRule& rule) {
@@ -15,7 +26,7 @@ double kill_probability(std::span<const double> original, std::span<const double
   // The originals' variance is a prior for the mutant's, with the weight of this many instances.
   // A few steady the first estimates, and the mutant's own instances soon outweigh them.
   constexpr double borrowed = 4;
-  const double squares = (seen - 1) * sample_variance(mutant_so_far);
+  const double squares = seen > 1 ? (seen - 1) * sample_variance(mutant_so_far) : 0;
   const double freedom = seen - 1 + borrowed;
   const double variance = ((borrowed * sample_variance(original)) + squares) / freedom;
   if (variance == 0) {
@@ -35,11 +46,31 @@ double kill_probability(std::span<const double> original, std::span<const double
   return probability;
 }
 
-// Symmetric thresholds err mostly towards killing. In simulation, 0.99 and 0.10 keep false kills at
-// the level of the full test.
 std::optional<bool> predicted_kill(double probability) {
-  if (probability >= 0.99) return true;
-  return probability <= 0.10 ? std::optional(false) : std::nullopt;
+  if (probability >= sure_kill) return true;
+  return probability <= sure_survival ? std::optional(false) : std::nullopt;
+}
+
+double distance_to_prediction(double probability) {
+  const auto log_odds = [](double p) { return std::log(p / (1 - p)); };
+  return std::min(log_odds(sure_kill) - log_odds(probability),
+                  log_odds(probability) - log_odds(sure_survival));
+}
+
+std::array<std::size_t, 2> kill_count_interval(std::span<const double> probabilities) {
+  constexpr double tail = 0.025;
+  std::vector<double> chances{1};
+  for (const double probability : probabilities) {
+    chances.push_back(0);
+    for (std::size_t count = chances.size() - 1; count > 0; --count)
+      chances[count] += probability * (chances[count - 1] - chances[count]);
+    chances[0] *= 1 - probability;
+  }
+  std::partial_sum(chances.begin(), chances.end(), chances.begin());
+  const auto first_above = [&](double fraction) {
+    return static_cast<std::size_t>(std::ranges::upper_bound(chances, fraction) - chances.begin());
+  };
+  return {first_above(tail), first_above(1 - tail)};
 }
 
 }  // namespace deepassay::stats

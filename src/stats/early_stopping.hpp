@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 
@@ -18,5 +19,11 @@ double kill_probability(std::span<const double> original, std::span<const double
 
 /// Returns whether the mutant will be killed, if the probability is clear enough to stop training.
 std::optional<bool> predicted_kill(double probability);
+
+/// Returns how far a probability is from one that is clear enough, in log-odds.
+double distance_to_prediction(double probability);
+
+/// Returns the 95% interval of the number of kills among mutants with these probabilities.
+std::array<std::size_t, 2> kill_count_interval(std::span<const double> probabilities);
 
 }  // namespace deepassay::stats

@@ -53,9 +53,10 @@ Outcome run_and_export(Context context, const Selection& selection) {
   const Arguments& arguments = context.arguments();
   context.open(Purpose::training);
   mutation::Settings settings = mutation::mutate_settings(context);
-  if (settings.early_stop || settings.quick)
+  if (settings.early_stop || settings.quick || settings.budget || settings.max_instances)
     throw InputError(
-        "the tool's files need every trained instance; leave out --early-stop and --quick");
+        "the tool's files need every trained instance; leave out --early-stop, --quick and any "
+        "budget");
   if (selection.modes == Names{"test_weak"} && !settings.weak.wanted)
     throw InputError("the mode is test_weak, but this subject has no weak set; use test or train");
   mutation::Plan plan(context.subject(), std::move(settings));

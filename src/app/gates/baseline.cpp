@@ -65,6 +65,7 @@ void Baseline::check() const {
 
 Baseline Baseline::of(const mutation::MutationResult& result,
                       const std::optional<mutation::FileScore>& file) {
+  if (result.partial) throw InputError("its campaign is not finished, since the budget ended");
   const mutation::SetResult& test_set = result.test();
   Baseline made;
   made.metric_label = result.subject.metric_label;

@@ -4,6 +4,7 @@
 
 #include "app/gates/comparison.hpp"
 #include "app/gates/file_gates.hpp"
+#include "methods/acceptance/result.hpp"
 #include "methods/diagnosis/result.hpp"
 #include "methods/metamorphic/result.hpp"
 
@@ -13,6 +14,39 @@ namespace {
 Gate without_result(std::string_view name, const StepRecord& step) {
   return Gate::unanswered(
       name, fmt::format("'{}' gave no result. {}", step.name, step.reason.value_or("")));
+}
+
+bool is_partial(const RunEvidence& run) {
+  return run.result<mutation::MutationResult>() != nullptr &&
+         run.step(campaign_step).status == StepStatus::out_of_time;
+}
+
+Gate metric_gate(const mutation::MutationResult& campaign, double bound) {
+  return bound_gate("metric", "the original's " + campaign.subject.metric_label,
+                    campaign.test().original.mean, bound, campaign.subject.lower_is_better);
+}
+
+Gate interval_gate(const std::array<double, 2>& interval, double bound) {
+  const std::string score =
+      fmt::format("The test set's k-score is {:.2f} to {:.2f} so far", interval[0], interval[1]);
+  if (interval[0] < bound && interval[1] >= bound)
+    return Gate::unanswered("k_score", fmt::format("{}, which may be under {}.", score, bound));
+  const bool holds = interval[0] >= bound;
+  return Gate::of("k_score", holds,
+                  fmt::format("{}, which is {} {}.", score, holds ? "at least" : "under", bound));
+}
+
+/// A campaign that the budget has ended may already decide these gates.
+void answer_from_partial(const GateSettings& settings, const mutation::MutationResult& campaign,
+                         Gates& all) {
+  const std::optional<std::array<double, 2>> interval = campaign.k_score_range();
+  const bool has_all_originals = campaign.partial && campaign.partial->decided > 0;
+  for (Gate& gate : all) {
+    if (gate.name == "k_score" && settings.k_score && interval)
+      gate = interval_gate(*interval, *settings.k_score);
+    if (gate.name == "metric" && settings.metric && has_all_originals)
+      gate = metric_gate(campaign, *settings.metric);
+  }
 }
 
 void judge_campaign(const GateSettings& settings, const RunEvidence& run,
@@ -25,6 +59,7 @@ void judge_campaign(const GateSettings& settings, const RunEvidence& run,
                                        {"baseline", baseline.has_value()}}) {
       if (is_set) all.push_back(without_result(name, run.step(campaign_step)));
     }
+    if (campaign != nullptr && is_partial(run)) answer_from_partial(settings, *campaign, all);
     return;
   }
   const mutation::SetResult& test = campaign->test();
@@ -34,10 +69,7 @@ void judge_campaign(const GateSettings& settings, const RunEvidence& run,
   if (settings.d_score)
     all.push_back(bound_gate("d_score", "the test set's corrected d-score", test.d_score_corrected,
                              *settings.d_score, false));
-  if (settings.metric)
-    all.push_back(bound_gate("metric", "the original's " + campaign->subject.metric_label,
-                             test.original.mean, *settings.metric,
-                             campaign->subject.lower_is_better));
+  if (settings.metric) all.push_back(metric_gate(*campaign, *settings.metric));
   // The model file is left out here, because add_file_parts judges it with or without a campaign.
   if (baseline)
     std::ranges::move(compare_campaigns(*baseline, Baseline::of(*campaign, std::nullopt)),
@@ -85,14 +117,24 @@ void judge_diagnosis(const RunEvidence& run, Gates& all) {
     all.push_back(Gate::of("diagnose", false, "The script has " + count_of(faults, "fault") + "."));
 }
 
+void judge_acceptance(const RunEvidence& run, Gates& all) {
+  if (const auto* result = run.result<acceptance::AcceptanceResult>()) {
+    all.push_back(Gate::of("acceptance", result->verdict == acceptance::Verdict::pass,
+                           result->headline() + "."));
+  }
+}
+
 /// Says why the run is not complete, or returns nothing if it is.
 std::string incompleteness(const RunEvidence& run, const Gates& others) {
+  const Gate* on_score = find_named(others, "k_score");
+  const bool is_decided = on_score != nullptr && on_score->verdict != GateVerdict::inconclusive;
   Names unfinished;
   for (const StepRecord& step : run.steps) {
+    if (step.name == campaign_step && is_decided) continue;
     if (step.is_unfinished()) unfinished.push_back(quote(step.name));
   }
   if (!unfinished.empty()) return join_words(unfinished) + " did not finish.";
-  if (std::ranges::count(run.steps, StepStatus::done, &StepRecord::status) == 0)
+  if (!is_decided && std::ranges::count(run.steps, StepStatus::done, &StepRecord::status) == 0)
     return "Every step was skipped.";
   if (others.empty() && !run.is_done(campaign_step))
     return "No step gave a verdict, as 'metamorphic' and 'mutate' do.";
@@ -114,6 +156,7 @@ Gates judge_gates(const GateSettings& settings, const RunEvidence& run,
   const auto* campaign = run.result<mutation::MutationResult>();
   if (tests_file && (campaign == nullptr || !campaign->settings.quick))
     add_file_parts(settings, *run.model_file, baseline, all);
+  judge_acceptance(run, all);
   judge_diagnosis(run, all);
   if (settings.metamorphic != false) judge_checks(run, settings.metamorphic == true, all);
   if (std::string reason = incompleteness(run, all); !reason.empty())

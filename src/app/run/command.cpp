@@ -191,6 +191,8 @@ void plan_run(const Arguments& arguments, OutputPlan& plan) {
       add_with_tables(method->command.results.at(0).name);
   }
   if (wants_campaign(arguments)) plan.add("baseline.json");
+  if (wants_campaign(arguments) && mutation::gives_criteria(arguments))
+    plan.add(assertions::criteria_file_name);
 }
 
 Command run_command() {

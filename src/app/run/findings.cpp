@@ -119,8 +119,8 @@ report::Findings run_findings(const RunEvidence& run, const gating::Gates& gates
     if (gate.verdict == GateVerdict::inconclusive) findings.push_back(open_gate_finding(gate, run));
     if (gate.verdict != GateVerdict::fail) continue;
     names.failed.push_back(gate.name);
-    // Each check that fails is a finding of its own.
-    if (gate.name != "metamorphic" && gate.name != "diagnose")
+    // These steps give findings of their own.
+    if (gate.name != "metamorphic" && gate.name != "diagnose" && gate.name != "acceptance")
       findings.push_back(failed_gate_finding(gate));
   }
   if (run.overlap && run.overlap->rows > 0 && std::ranges::count(names.failed, "overlap") == 0)

@@ -1,6 +1,7 @@
 #include "app/run/steps.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <iostream>
 
 #include "app/failure.hpp"
@@ -25,7 +26,7 @@ std::string as_sentence(std::string message) {
 }
 
 /// A step gets only the flags that it declares, since one name can mean different things to two
-/// commands, as --budget does to `run` and `generate`.
+/// commands, as --budget does to `run` and its steps.
 Arguments step_arguments(const Method& method, const Step& step, const Arguments& all) {
   Arguments own{.command = {method.command.name}, .words = all.words};
   // `demo --all` has further flags of `mutate`, which `run` lacks.
@@ -35,7 +36,7 @@ Arguments step_arguments(const Method& method, const Step& step, const Arguments
   for (const Option& option : common_options() + runner_options() + declared)
     flags.push_back(option.flag.substr(option.flag.rfind(',') + 1));
   for (const std::string& flag : flags) {
-    if (all.given.contains(flag)) own.given[flag] = all.values(flag);
+    if (all.given.contains(flag) && flag != "--budget") own.given[flag] = all.values(flag);
   }
   return own;
 }
@@ -52,6 +53,7 @@ class StepRunner {
     if (obstacle.empty() && step.obstacle != nullptr)
       obstacle = step.obstacle(context_for(arguments));
     if (!obstacle.empty()) return {.status = StepStatus::skipped, .reason = obstacle};
+    if (step.is_quick) seconds_left = INFINITY;
     if (seconds_left <= 0) return out_of_time();
     std::cerr << fmt::format("== {}\n", method.command.name);
     try {
@@ -88,7 +90,7 @@ class StepRunner {
     if (outcome.exit == Exit::interrupted) return out_of_time();
     if (outcome.exit == Exit::unfinished)
       return {.status = StepStatus::failed, .reason = "Some instances crashed or timed out."};
-    return {.status = StepStatus::done};
+    return outcome.is_partial ? out_of_time() : StepRecord{.status = StepStatus::done};
   }
 
   /// The deadline and Ctrl-C interrupt a step in the same way, but only Ctrl-C ends the run.

@@ -11,8 +11,11 @@ namespace {
 
 class CampaignRun {
  public:
-  CampaignRun(Plan& plan, Runner& runner)
-      : plan_(plan), runner_(runner), campaign_(start_campaign(plan, runner)) {}
+  CampaignRun(Plan& plan, Runner& runner, Budget* budget)
+      : plan_(plan),
+        runner_(runner),
+        budget_(budget),
+        campaign_(start_campaign(plan, runner, budget)) {}
 
   ~CampaignRun() { runner_.cancel_expected(); }
   CampaignRun(const CampaignRun&) = delete;
@@ -25,14 +28,28 @@ class CampaignRun {
     for (const Search& search : plan_.searches())
       first_probes.likely.push_back(plan_.possible_probe(search, search.range.extreme));
     campaign_.mutants =
-        judge_mutants(first_round, plan_, runner_, campaign_, "mutants", first_probes);
+        judge_mutants(first_round, plan_, runner_, campaign_, "mutants", first_probes, budget_);
     campaign_.control = campaign_.mutants.front();
     campaign_.mutants.erase(campaign_.mutants.begin());
-    search();
+    if (budget_ == nullptr || !budget_->is_spent()) search_within_budget();
     return std::move(campaign_);
   }
 
  private:
+  /// Searches that have not ended give no boundary, so all are dropped.
+  void search_within_budget() {
+    try {
+      search();
+    } catch (const Interrupted&) {
+      if (budget_ == nullptr) throw;
+      runner_.cancel_expected();
+      budget_->end();
+      campaign_.score_only_test_set();
+      campaign_.searches.clear();
+      std::erase_if(campaign_.mutants, [](const JudgedMutant& own) { return own.mutant.probe; });
+    }
+  }
+
   /// All searches advance together, so that each round has work for every core.
   void search() {
     for (const Search& search : plan_.searches()) {
@@ -122,6 +139,7 @@ class CampaignRun {
 
   Plan& plan_;
   Runner& runner_;
+  Budget* budget_;
   Campaign campaign_;
 };
 
@@ -130,17 +148,25 @@ void require_some_verdict(const Campaign& campaign) {
     return judged.status == MutantStatus::inconclusive;
   };
   const auto first = std::ranges::find_if(campaign.mutants, is_open);
-  if (first != campaign.mutants.end() &&
+  if (first != campaign.mutants.end() && !campaign.instances_in_full &&
       std::ranges::all_of(campaign.mutants, &std::vector<SetVerdict>::empty, &JudgedMutant::sets))
     throw UnusableOriginal("no mutant has a verdict. {}: {}", first->mutant.id, first->reason);
 }
 
 }  // namespace
 
-Campaign train_campaign(Plan& plan, Runner& runner) { return CampaignRun(plan, runner).run(); }
+Campaign train_campaign(Plan& plan, Runner& runner) {
+  return CampaignRun(plan, runner, nullptr).run();
+}
 
-Campaign run_campaign(Plan& plan, Runner& runner) {
-  Campaign campaign = train_campaign(plan, runner);
+Campaign run_campaign(Plan& plan, Runner& runner, Budget* budget) {
+  const std::size_t in_full =
+      budget != nullptr ? std::ranges::count_if(grid_jobs(plan), &Job::trains) : 0;
+  Campaign campaign = CampaignRun(plan, runner, budget).run();
+  if (budget != nullptr) {
+    budget->lift();
+    if (budget->is_spent()) campaign.instances_in_full = in_full;
+  }
   require_some_verdict(campaign);
   if (plan.settings().pool) add_posteriors(plan, campaign);
   if (!plan.settings().early_stop) analyse_inputs(plan, runner, campaign);

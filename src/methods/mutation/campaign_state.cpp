@@ -25,6 +25,11 @@ bool JudgedMutant::is_killed_by_any_set() const {
   return std::ranges::any_of(sets, [](const SetVerdict& set) { return set.verdict.killed; });
 }
 
+void Campaign::score_only_test_set() {
+  for (ScoredSet& set : sets) set.judged = &set == &sets[Subject::test_index];
+  weak_set.reset();
+}
+
 std::size_t Campaign::triviality_set() const {
   return sets[Subject::train_index].judged ? Subject::train_index : Subject::test_index;
 }

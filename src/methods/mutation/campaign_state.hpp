@@ -71,6 +71,12 @@ struct JudgedMutant {
   std::optional<double> triviality;
   /// A mutant that makes this one redundant.
   std::optional<std::string> redundant_to;
+  /// This counts its stored instances, and is 0 if one of them failed.
+  std::size_t instances = 0;
+  /// For an open mutant, this is the probability of a kill, if that can be told.
+  std::optional<double> open_chance;
+  /// For a survivor, these other measures notice it.
+  std::vector<assertions::Notice> notices;
 
   bool has_failed() const { return is_failure(status); }
   bool is_scored() const { return !sets.empty() && !mutant.probe && mutant.kind != nullptr; }
@@ -100,6 +106,11 @@ struct Campaign {
   Keyed<double> partial_scores;
   std::set<std::string> cpus;
   Names warnings;
+  /// This is set if the budget ended first, and counts the trainings of the whole grid.
+  std::optional<std::size_t> instances_in_full;
+
+  /// Leaves only the test set to be scored.
+  void score_only_test_set();
 
   /// The set on which triviality and redundancy are measured.
   std::size_t triviality_set() const;

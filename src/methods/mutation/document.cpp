@@ -1,4 +1,5 @@
 // The terminal ends with the scores and the page starts with them, so each has its own order.
+#include "methods/mutation/acceptance_section.hpp"
 #include "methods/mutation/charts.hpp"
 #include "methods/mutation/findings.hpp"
 #include "report/numbers.hpp"
@@ -82,6 +83,15 @@ void summarize_posteriors(const MutationResult& result, Document& document) {
   document.add_summary(Paragraph{});
 }
 
+std::vector<Survivor> open_mutants(const MutationResult& result) {
+  std::vector<Survivor> open;
+  for (const MutantResult& mutant : result.mutants) {
+    if (mutant.status == MutantStatus::open)
+      open.push_back({mutant.id, "When " + mutant.description + ".", mutant.reason.value_or("")});
+  }
+  return open;
+}
+
 void add_terminal_summary(const MutationResult& result, Document& document) {
   const auto list = [&](std::string_view heading, const std::vector<Survivor>& group) {
     if (group.empty()) return;
@@ -91,10 +101,12 @@ void add_terminal_summary(const MutationResult& result, Document& document) {
     document.add_summary(Heading{fmt::format("{} ({})", heading, group.size())}).add_summary(items);
   };
   const Survivors survivors = find_survivors(result);
+  list("Survivors that another measure of the test set notices", survivors.noticed);
   list("Survivors that the training set kills, so better tests might too", survivors.missed);
   list("Survivors that the training set misses too, which may be harmless", survivors.unnoticed);
   list("Survivors", survivors.others);
   list("Training hints", survivors.hints);
+  list("Open", open_mutants(result));
   summarize_posteriors(result, document);
   if (const Table damage = damage_table(result); !damage.rows.empty()) document.add_summary(damage);
   // A longer table would push the scores off the screen, and the report has all rows.
@@ -102,6 +114,7 @@ void add_terminal_summary(const MutationResult& result, Document& document) {
     document.add_summary(partial_score_table(result));
   document.add_summary(score_table(result));
   for (const std::string& note : campaign_notes(result)) document.add_summary(Paragraph{note});
+  if (result.acceptance) document.add_summary(Paragraph{acceptance_sentence(result)});
   document.add_summary(Paragraph{result.work_done()}).add_summary(report::Headline{});
 }
 
@@ -121,6 +134,7 @@ class CampaignPage {
     page_.add_detail(score_table(result_)).add_detail(report::List(campaign_notes(result_)));
     if (!result_.partial_scores.empty()) page_.add_detail(partial_score_table(result_));
     add_survivors();
+    add_acceptance_section(result_, page_);
     add_posteriors();
     add_damage();
     if (!settings_.early_stop) add_d_vectors();
@@ -183,11 +197,13 @@ class CampaignPage {
       page_.add_detail(items);
     };
     const Survivors survivors = find_survivors(result_);
-    list("", survivors.others);
+    list("Another measure of the test set notices these", survivors.noticed);
+    list(survivors.noticed.empty() ? "" : "No measure notices these", survivors.others);
     list("The training set kills these, so better tests might too", survivors.missed);
     list("The training set misses these too, so they may be harmless", survivors.unnoticed);
     list("Training hints", survivors.hints);
     if (count == 0) page_.explain("No judged mutant survives the test set.");
+    list("Still open", open_mutants(result_));
   }
 
   void add_posteriors() {

@@ -12,8 +12,39 @@ namespace {
 using report::format_metric;
 using report::format_score;
 
+std::string partial_sentence(const PartialCampaign& partial, const SetResult& test) {
+  if (!partial.k_score_interval) return "The budget ended before the binary searches did";
+  const auto [low, high] = *partial.k_score_interval;
+  return fmt::format(
+      "So far the test set kills {} and misses {} of {}, and {} open: k-score {}", test.killed,
+      partial.decided - test.killed, count_of(partial.decided + partial.open, "mutant"),
+      partial.open == 1 ? "1 is" : std::to_string(partial.open) + " are",
+      low == high ? format_score(low) : format_score(low) + " to " + format_score(high));
+}
+
+/// Names the clearest measure, and counts the others.
+std::string noticed_sentence(const MutantResult& mutant) {
+  const assertions::Notice& first = mutant.noticed_by[0];
+  const bool is_of_part = first.measure.find("'s ") != std::string::npos;
+  return fmt::format("When {}, {}{} goes from {:.3g} to {:.3g}.", mutant.description,
+                     is_of_part ? "" : "the ", first.measure, first.healthy, first.mutant);
+}
+
+std::string notices_words(const MutantResult& mutant) {
+  constexpr std::size_t most = 4;
+  Names measures;
+  for (const assertions::Notice& notice : mutant.noticed_by) {
+    if (measures.size() < most)
+      measures.push_back(notice.measure + " (p " + report::format_p(notice.p) + ")");
+  }
+  if (mutant.noticed_by.size() > most)
+    measures.push_back(fmt::format("{} more", mutant.noticed_by.size() - most));
+  return "noticed by " + join_words(measures);
+}
+
 std::string score_sentence(const MutationResult& result) {
   const SetResult& test = result.test();
+  if (result.partial) return partial_sentence(*result.partial, test);
   const bool searched =
       std::ranges::count(result.operators, SearchKind::binary, &OperatorResult::search) > 0;
   if (test.k_score) {
@@ -77,6 +108,10 @@ Survivors find_survivors(const MutationResult& result) {
     // A better score from damaged data points to chance or a skewed test set, so it gives no hint.
     const bool is_better = verdict->better == true && !damages_data(mutant);
     if (verdict->killed && !is_better) continue;
+    if (!is_better && !mutant.noticed_by.empty()) {
+      found.noticed.push_back({mutant.id, noticed_sentence(mutant), notices_words(mutant)});
+      continue;
+    }
     // Each instance of a post-training mutant is another edit, and the test set may notice some.
     std::string opening = mutant.post_training ? "The test set does not reliably notice when "
                                                : "The test set does not notice when ";
@@ -119,7 +154,8 @@ void MutationResult::add_findings(report::Findings& findings, const GateNames& g
     findings.push_back(
         {level, std::string(check), std::move(title), std::move(details), std::move(next), kind()});
   };
-  if (model_file && trails_originals(*model_file, test().original)) {
+  const bool is_accepted = std::ranges::count(gates.applied, "acceptance") > 0;
+  if (model_file && !is_accepted && trails_originals(*model_file, test().original)) {
     add(weakness, "file_behind_originals",
         "The model file is clearly worse than our retraining of it",
         {fmt::format("Its {} is {}, and that of the retrained originals is {}.",
@@ -129,9 +165,18 @@ void MutationResult::add_findings(report::Findings& findings, const GateNames& g
         "was trained with.");
   }
   const Survivors survivors = find_survivors(*this);
+  if (!survivors.noticed.empty()) {
+    add(weakness, "weak_assertion",
+        fmt::format("The {} misses {} that other measures of the same test set notice",
+                    subject.metric_label, count_of(survivors.noticed.size(), "training fault")),
+        sentences_of(survivors.noticed),
+        acceptance ? "Commit acceptance.json from the output folder, and run 'deepassay accept "
+                     "MODEL' on each new model."
+                   : "Assert those too: a full campaign writes their limits into acceptance.json.");
+  }
   if (!survivors.missed.empty()) {
     add(weakness, missed_faults_check,
-        fmt::format("The test set misses {} that better tests might catch",
+        fmt::format("No measure of the test set notices {} that the training set shows",
                     count_of(survivors.missed.size(), "training fault")),
         sentences_of(survivors.missed),
         "Run 'deepassay strengthen', which finds the missing inputs in a --pool of labelled ones, "

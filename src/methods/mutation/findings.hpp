@@ -17,6 +17,8 @@ struct Survivor {
 };
 
 struct Survivors {
+  /// Another measure of the test set notices these. None notices those of the next three groups.
+  std::vector<Survivor> noticed;
   /// The training set kills these, so a better test set might too.
   std::vector<Survivor> missed;
   /// The training set does not kill these either.
@@ -30,6 +32,9 @@ struct Survivors {
 Survivors find_survivors(const MutationResult& result);
 
 std::string campaign_headline(const MutationResult& result);
+
+/// Says what acceptance.json asserts, and how often one run of a fault fails it.
+std::string acceptance_sentence(const MutationResult& result);
 
 /// Sentences that limit what the verdicts are about.
 Names scope_sentences(const MutationResult& result);

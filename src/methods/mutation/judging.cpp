@@ -1,65 +1,87 @@
 #include "methods/mutation/judging.hpp"
 
 #include <algorithm>
-#include <limits>
 
+#include "methods/mutation/pending.hpp"
 #include "stats/describe.hpp"
 #include "stats/early_stopping.hpp"
-#include "stats/power.hpp"
 
 namespace deepassay::mutation {
 namespace {
 
-/// A mutant whose instances are coming in. Only numbers and reasons are kept, so memory does not
-/// grow with the outcomes.
-struct PendingMutant {
-  JudgedMutant judged;
-  /// These instances hold only a status and a reason.
-  std::vector<Instance> instances;
-  /// The mutant will have this many instances after the next round.
-  std::size_t wanted = 0;
-  std::optional<double> kill_probability;
-
-  /// Says how many of the first `count` instances have this status, and why. It is empty if none.
-  std::string explain(Instance::Status status, std::size_t count) const {
-    const auto some = std::span(instances).first(std::min(count, instances.size()));
-    const auto first = std::ranges::find(some, status, &Instance::status);
-    if (first == some.end()) return "";
-    if (status == Instance::Status::not_applicable) return first->reason;
-    return fmt::format("{} of {} instances {}: {}",
-                       std::ranges::count(some, status, &Instance::status), some.size(),
-                       status == Instance::Status::timed_out ? "timed out" : enum_name(status),
-                       first->reason);
-  }
-};
-
 class Judging {
  public:
-  Judging(const Plan& plan, Runner& runner, Campaign& campaign, const UpcomingMutants& upcoming)
+  Judging(const Plan& plan, Runner& runner, Campaign& campaign, const UpcomingMutants& upcoming,
+          Budget* budget)
       : plan_(plan),
         settings_(plan.settings()),
         runner_(runner),
         campaign_(campaign),
-        upcoming_(upcoming) {}
+        upcoming_(upcoming),
+        budget_(budget) {}
 
   std::vector<JudgedMutant> judge(const std::vector<Mutant>& mutants, const std::string& stage) {
-    for (const Mutant& mutant : mutants) {
-      PendingMutant& pending = pending_.emplace_back(JudgedMutant{mutant});
-      pending.judged.sets.resize(campaign_.sets.size());
-      if (plan_.trains(mutant)) pending.wanted = first_round_size(mutant);
+    for (const Mutant& mutant : mutants)
+      pending_.emplace_back(JudgedMutant{mutant}).judged.sets.resize(campaign_.sets.size());
+    try {
+      if (budget_ == nullptr || !budget_->is_spent()) train(stage);
+    } catch (const Interrupted&) {
+      if (budget_ == nullptr) throw;
+      runner_.cancel_expected();
+      budget_->end();
+      campaign_.score_only_test_set();
+    }
+    std::vector<JudgedMutant> judged;
+    judged.reserve(pending_.size());
+    for (PendingMutant& pending : pending_) {
+      pending.drop_unfinished();
+      judged.push_back(conclude(std::move(pending), plan_, campaign_));
+    }
+    return judged;
+  }
+
+ private:
+  void train(const std::string& stage) {
+    if (budget_ != nullptr && budget_->is_tight()) train_what_tells_most();
+    for (PendingMutant& pending : pending_) {
+      if (plan_.trains(pending.judged.mutant))
+        pending.wanted = std::max(pending.wanted, first_round_size(pending.judged.mutant));
     }
     for (int round = 1;
          run_round(settings_.early_stop ? fmt::format("{}, round {}", stage, round) : stage);
          ++round) {
       for (PendingMutant& pending : pending_) stop_or_go_on(pending);
     }
-    std::vector<JudgedMutant> judged;
-    judged.reserve(pending_.size());
-    for (PendingMutant& pending : pending_) judged.push_back(conclude(pending));
-    return judged;
   }
 
- private:
+  /// Trains one instance of each mutant, and then more where a verdict is open. Early stopping goes
+  /// on by its own rule, so that its result does not depend on the budget.
+  void train_what_tells_most() {
+    for (PendingMutant& pending : pending_) {
+      const Mutant& mutant = pending.judged.mutant;
+      if (mutant.kind == nullptr || !plan_.trains(mutant)) continue;
+      pending.wanted = mutant.after_training ? first_round_size(mutant) : 1;
+    }
+    run_round("one of each mutant");
+    for (int round = 1; !settings_.early_stop && want_more_of_the_open(); ++round)
+      run_round(fmt::format("open mutants, round {}", round));
+  }
+
+  /// Only the half that is nearest to a verdict goes on, since a mutant on the border of a kill
+  /// needs nearly all its instances. Returns false if none is open.
+  bool want_more_of_the_open() {
+    std::vector<std::pair<double, PendingMutant*>> open;
+    for (PendingMutant& pending : pending_) {
+      const std::optional<double> chance = chance_of_kill(pending, plan_, campaign_);
+      if (chance && !stats::predicted_kill(*chance))
+        open.emplace_back(stats::distance_to_prediction(*chance), &pending);
+    }
+    std::ranges::stable_sort(open, {}, &std::pair<double, PendingMutant*>::first);
+    for (const auto& [distance, pending] : std::span(open).first((open.size() + 1) / 2))
+      ++pending->wanted;
+    return !open.empty();
+  }
+
   std::size_t first_round_size(const Mutant& mutant) const {
     if (!settings_.early_stop || mutant.after_training) return settings_.pool_size();
     return std::min(stats::least_instances_to_predict, settings_.instances);
@@ -100,20 +122,27 @@ class Judging {
     return jobs;
   }
 
-  /// Returns false if no mutant wants another instance.
+  /// Returns false if no mutant wants another instance. Throws Interrupted if the budget ends.
   bool run_round(const std::string& stage) {
-    std::vector<Job> expected = expected_jobs();
+    const bool is_counted = budget_ != nullptr && budget_->counts_instances();
+    std::vector<Job> expected = is_counted ? std::vector<Job>() : expected_jobs();
     std::vector<Job> jobs;
     std::vector<std::pair<PendingMutant*, std::size_t>> places;
+    bool is_whole = true;
     for (PendingMutant& pending : pending_) {
       for (std::size_t index = pending.instances.size(); index < pending.wanted; ++index) {
-        jobs.push_back(job_of(pending.judged.mutant, index));
+        Job job = job_of(pending.judged.mutant, index);
+        if (is_counted && job.trains() && budget_->take(1) == 0) {
+          is_whole = false;
+          break;
+        }
+        jobs.push_back(std::move(job));
         places.emplace_back(&pending, index);
       }
       pending.instances.resize(pending.wanted);
       for (SetVerdict& set : pending.judged.sets) set.pool.resize(pending.wanted);
     }
-    if (jobs.empty()) return false;
+    if (jobs.empty() && is_whole) return false;
     runner_.expect(std::move(expected));
     runner_.run(plan_.subject(), jobs, stage, [&](std::size_t job, const Instance& instance) {
       const auto [pending, index] = places[job];
@@ -125,90 +154,22 @@ class Judging {
       pending->instances[index] = {instance.status, instance.reason};
       if (!instance.cpu.empty()) campaign_.cpus.insert(instance.cpu);
     });
+    if (!is_whole) throw Interrupted();
     return true;
   }
 
   void stop_or_go_on(PendingMutant& pending) const {
-    const std::vector<double>& so_far = pending.judged.sets[Subject::test_index].pool;
+    const std::vector<double>& so_far = pending.on_test();
     if (so_far.empty() || so_far.size() >= settings_.instances || !stats::all_finite(so_far))
       return;
-    // The prediction rests on the originals' variance.
-    if (campaign_.identical_originals) {
+    const std::optional<double> chance = chance_of_kill(pending, plan_, campaign_);
+    if (!chance) {
       pending.wanted = settings_.instances;
-      return;
-    }
-    const double probability = stats::kill_probability(
-        campaign_.sets[Subject::test_index].originals, so_far, plan_.kill_rule());
-    if (stats::predicted_kill(probability).has_value()) {
-      pending.kill_probability = probability;
+    } else if (stats::predicted_kill(*chance).has_value()) {
+      pending.kill_probability = chance;
     } else {
       ++pending.wanted;
     }
-  }
-
-  JudgedMutant conclude(PendingMutant& pending) const {
-    JudgedMutant& judged = pending.judged;
-    const Mutant& mutant = judged.mutant;
-    if (!plan_.trains(mutant))
-      return {mutant, mutant.no_op ? MutantStatus::no_op : MutantStatus::duplicate,
-              mutant.idle_reason()};
-    for (const auto& [cause, status] :
-         {std::pair(Instance::Status::not_applicable, MutantStatus::not_applicable),
-          std::pair(Instance::Status::crashed, MutantStatus::crashed),
-          std::pair(Instance::Status::timed_out, MutantStatus::timed_out)}) {
-      const std::string reason = pending.explain(cause, pending.instances.size());
-      if (!reason.empty()) return {mutant, status, reason};
-    }
-    judged.reason = pending.explain(Instance::Status::diverged, settings_.instances);
-    for (std::size_t index = 0; index < judged.sets.size(); ++index) {
-      if (!campaign_.sets[index].judged) continue;
-      SetVerdict& set = judged.sets[index];
-      set.values = set.pool;
-      set.values.resize(std::min(set.pool.size(), settings_.instances));
-      set.kill_probability = pending.kill_probability;
-      give_verdict(campaign_.sets[index], set);
-      if (!set.verdict.diverged) continue;
-      judged.status = MutantStatus::diverged;
-      if (judged.reason.empty())
-        judged.reason = "an instance's outputs or metric are NaN or infinite";
-    }
-    if (compares_two_trainings(judged)) {
-      return {mutant, MutantStatus::inconclusive,
-              "its instances are all identical, and so are the original's, so a fault cannot be "
-              "told from a lucky seed. Seed the training from each job's seed; if it draws no "
-              "random numbers, set 'deterministic: true' under 'mutation'"};
-    }
-    return std::move(judged);
-  }
-
-  /// Whether a difference rests on one training of each side. An operator that draws rows or
-  /// weights gives each instance a training of its own, even if they end alike.
-  bool compares_two_trainings(const JudgedMutant& judged) const {
-    const Operator* kind = judged.mutant.kind;
-    if (!campaign_.identical_originals || settings_.deterministic || kind == nullptr ||
-        kind->damages_data || kind->post_training || judged.status == MutantStatus::diverged)
-      return false;
-    const auto is_steady = [](const SetVerdict& set) {
-      return set.values.empty() || stats::sample_variance(set.values) == 0;
-    };
-    const auto differs = [](const SetVerdict& set) {
-      return set.verdict.killed || set.verdict.better;
-    };
-    return std::ranges::all_of(judged.sets, is_steady) && std::ranges::any_of(judged.sets, differs);
-  }
-
-  void give_verdict(const ScoredSet& scored, SetVerdict& set) const {
-    if (set.kill_probability) {
-      set.verdict.killed = stats::predicted_kill(*set.kill_probability) == true;
-      return;
-    }
-    set.verdict =
-        stats::judge(scored.originals, set.values, plan_.kill_rule(scored.least_difference));
-    // Divergence is as clear as a difference gets.
-    const double effect =
-        set.verdict.diverged ? std::numeric_limits<double>::infinity() : set.verdict.effect_size;
-    set.power = stats::power(effect, static_cast<int>(settings_.instances));
-    set.deepcrime_power = stats::deepcrime_power(effect, static_cast<int>(settings_.instances));
   }
 
   const Plan& plan_;
@@ -216,6 +177,7 @@ class Judging {
   Runner& runner_;
   Campaign& campaign_;
   const UpcomingMutants& upcoming_;
+  Budget* budget_;
   std::vector<PendingMutant> pending_;
 };
 
@@ -223,8 +185,9 @@ class Judging {
 
 std::vector<JudgedMutant> judge_mutants(const std::vector<Mutant>& mutants, const Plan& plan,
                                         Runner& runner, Campaign& campaign,
-                                        const std::string& stage, const UpcomingMutants& upcoming) {
-  return Judging(plan, runner, campaign, upcoming).judge(mutants, stage);
+                                        const std::string& stage, const UpcomingMutants& upcoming,
+                                        Budget* budget) {
+  return Judging(plan, runner, campaign, upcoming, budget).judge(mutants, stage);
 }
 
 // As in a real campaign, all mutants are tested against the same originals, so that their kills add

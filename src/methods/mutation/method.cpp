@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/not_applicable.hpp"
+#include "methods/mutation/other_measures.hpp"
 #include "methods/mutation/pull_request/profile.hpp"
 #include "methods/mutation/summary.hpp"
 #include "project/choices.hpp"
@@ -62,15 +63,52 @@ Outcome run_shard(const Context& context, Plan& plan, const std::string& shard) 
   return outcome_of(context.finish(std::move(result)), campaign);
 }
 
-/// Returns why the result fails --fail-under, or nothing.
-std::string gate_failure(const MutationResult& result, double least, const Setting& gates) {
+Outcome with_gate(Outcome outcome, const MutationResult& result, double least,
+                  const Setting& gates) {
+  const auto ending = [&](Exit exit, const std::string& complaint) {
+    return Outcome{outcome.result, exit, complaint, outcome.is_partial};
+  };
   const Setting* checks_overlap = gates.find("overlap");
   if (result.overlap && result.overlap->is_leak &&
       (checks_overlap == nullptr || checks_overlap->flag()))
-    return result.overlap->words();
-  const double score = result.test().k_score.value_or(NAN);
-  if (score >= least) return "";
-  return fmt::format("the test set's k-score, {:.4g}, is under {}", score, least);
+    return ending(Exit::gate_failed, "failed: " + result.overlap->words());
+  const auto [low, high] = result.k_score_range().value_or(std::array<double, 2>{NAN, NAN});
+  if (low >= least) return outcome;
+  const std::string score =
+      result.partial ? fmt::format("{:.4g} to {:.4g}", low, high) : fmt::format("{:.4g}", low);
+  if (high >= least) {
+    return ending(
+        Exit::unfinished,
+        fmt::format("error: the test set's k-score, {}, may be under {}; the same command "
+                    "with more budget goes on from here",
+                    score, least));
+  }
+  return ending(Exit::gate_failed,
+                fmt::format("failed: the test set's k-score, {}, is under {}", score, least));
+}
+
+void require_usable_budget(const Context& context, const Plan& plan) {
+  const Settings& settings = plan.settings();
+  if ((settings.budget || settings.max_instances) && context.options().uses_slurm)
+    throw InputError(
+        "a budget trains in many small rounds, which --runner slurm would queue one by "
+        "one; leave one of them out");
+  if (settings.max_instances && !plan.searches().empty())
+    throw InputError(
+        "--max-instances does not limit binary searches; use --budget or --search grid");
+}
+
+Campaign run_within(Budget& budget, Plan& plan, Runner& runner) {
+  try {
+    if (const std::string news = budget.foresee(runner); !news.empty()) Context::announce(news);
+    return run_campaign(plan, runner, &budget);
+  } catch (const Interrupted&) {
+    // In a step of `run`, that command tells of its own budget.
+    if (is_stop_requested() || !plan.settings().budget) throw;
+    throw RunError(
+        "the budget ended before two originals were trained, and an answer needs that "
+        "many. What is trained is stored, so the same command goes on from there");
+  }
 }
 
 void train_without_judging(Context& context, Settings settings) {
@@ -152,20 +190,36 @@ Outcome run_plan(const Context& context, Plan& plan, std::optional<Campaign>& ca
   if (arguments.has("--dry-run")) return {context.finish(dry_run_result(plan, context.runner()))};
   if (shard) return run_shard(context, plan, *shard);
 
-  campaign = run_campaign(plan, context.runner());
+  require_usable_budget(context, plan);
+  Runner& runner = context.runner();
+  std::optional<Budget> budget;
+  if (Budget::applies_to(plan)) budget.emplace(plan);
+  campaign = budget ? run_within(*budget, plan, runner) : run_campaign(plan, runner);
+  std::optional<assertions::Criteria> criteria;
+  if (gives_criteria(arguments)) {
+    criteria = derive_criteria(context.project(), plan, runner, *campaign);
+  } else if (!plan.settings().quick) {
+    add_notices(plan, runner, *campaign, Subject::test_index);
+  }
   MutationResult computed = campaign_result(plan, *campaign);
   computed.profile = context.profile();
+  computed.acceptance = std::move(criteria);
   const auto result = std::make_shared<MutationResult>(*context.finish(std::move(computed)));
   result->has_metric_files = arguments.has("--metric-files");
   Outcome outcome = outcome_of(result, *campaign);
+  outcome.is_partial = result->partial.has_value();
   if (outcome.exit != Exit::done || !least) return outcome;
-  const std::string failure = gate_failure(*result, *least, context.project().section("gates"));
-  return failure.empty() ? outcome : Outcome{result, Exit::gate_failed, "failed: " + failure};
+  return with_gate(std::move(outcome), *result, *least, context.project().section("gates"));
+}
+
+bool gives_criteria(const Arguments& arguments) {
+  return !arguments.has("--quick") && !arguments.has("--pull-request");
 }
 
 void plan_outputs(const Arguments& arguments, OutputPlan& plan) {
   plan.add_result("mutation");
   plan.add("report.html");
+  if (gives_criteria(arguments)) plan.add(assertions::criteria_file_name);
   if (!arguments.has("--metric-files")) return;
   plan.add("metrics/results_model_original.csv");
   plan.add_matches(plan.rewritten, "metrics/results_model_*.csv");

@@ -23,6 +23,10 @@ Outcome run_mutate(Context& context);
 /// Runs `mutate` on a given plan. If the whole campaign is run, it is left in `campaign`.
 Outcome run_plan(const Context& context, Plan& plan, std::optional<Campaign>& campaign);
 
+/// Whether the campaign writes acceptance.json. A quick one has no healthy runs to compare with,
+/// and that of a pull request trains otherwise than a release does.
+bool gives_criteria(const Arguments& arguments);
+
 /// Adds the files that `mutate` writes.
 void plan_outputs(const Arguments& arguments, OutputPlan& plan);
 

@@ -56,6 +56,13 @@ std::string note_early_stopping(const MutationResult& result) {
       predicted, count_of(judged, "verdict"), used, judged * result.settings.instances);
 }
 
+std::string note_partial(const PartialCampaign& partial) {
+  return fmt::format(
+      "The budget ended after {} of {}. Verdicts from fewer than all instances are predicted, and "
+      "only the test set is scored. With more budget, the same command goes on to the full result.",
+      partial.instances, count_of(partial.instances_in_full, "training"));
+}
+
 std::string note_posterior(const ScorePosterior& score, const CampaignSettings& settings) {
   const auto [low, high] = settings.bands.value_or(std::array<double, 2>());
   return fmt::format(
@@ -110,7 +117,8 @@ void note_criteria(const MutationResult& result, Names& notes) {
         "A kill by the test set needs a change of at least {:.2g}, {}the standard error of its {}.",
         *test.least_difference, result.settings.quick ? "half " : "", result.subject.metric_label));
   }
-  if (result.settings.early_stop) notes.push_back(note_early_stopping(result));
+  if (result.settings.early_stop)
+    notes.push_back(result.partial ? note_partial(*result.partial) : note_early_stopping(result));
   if (test.posterior) notes.push_back(note_posterior(*test.posterior, result.settings));
   if (test.d_score) notes.push_back(note_diversity(result.control.verdict()));
   if (test.telling_inputs && !test.telling_inputs->empty())
@@ -142,7 +150,7 @@ void note_unjudged(const std::vector<MutantResult>& mutants, Names& notes) {
   for (const MutantResult& mutant : mutants) {
     if (mutant.status == MutantStatus::no_op || mutant.status == MutantStatus::duplicate) {
       ++idle;
-    } else if (mutant.status != MutantStatus::judged && mutant.status != MutantStatus::diverged) {
+    } else if (mutant.verdict() == nullptr && mutant.status != MutantStatus::open) {
       notes.push_back(mutant.id + " is in no score: " + mutant.reason.value_or(""));
     }
   }
@@ -153,12 +161,41 @@ void note_unjudged(const std::vector<MutantResult>& mutants, Names& notes) {
 
 }  // namespace
 
+std::string acceptance_sentence(const MutationResult& result) {
+  if (!result.acceptance) return "";
+  const assertions::Criteria& criteria = *result.acceptance;
+  // A mutant that no set kills may be no fault at all.
+  double caught = 0;
+  double by_metric = 0;
+  std::size_t count = 0;
+  const std::string_view set = result.scores_training_set() ? "train" : "test";
+  for (const assertions::KnownFault& fault : criteria.faults) {
+    const auto mutant = std::ranges::find(result.mutants, fault.id, &MutantResult::id);
+    if (mutant == result.mutants.end() || !mutant->is_killed(set)) continue;
+    caught += fault.caught;
+    by_metric += fault.caught_by_metric;
+    ++count;
+  }
+  std::string text =
+      fmt::format("acceptance.json has the limits for 'deepassay accept', from {} healthy runs.",
+                  criteria.healthy_runs);
+  if (count == 0) return text;
+  return text + fmt::format(
+                    " They catch {} of single runs of the {} that the {} set kills; the {} alone "
+                    "catches {}.",
+                    report::format_percent(caught / static_cast<double>(count)),
+                    count_of(count, "mutant"), set == "train" ? "training" : set,
+                    criteria.exam.metric.label(criteria.exam.task),
+                    report::format_percent(by_metric / static_cast<double>(count)));
+}
+
 Names campaign_notes(const MutationResult& result) {
   Names notes = scope_sentences(result);
   if (result.overlap && result.overlap->is_leak) notes.push_back(result.overlap->words() + ".");
   for (const std::string& warning : result.warnings) notes.push_back("Warning: " + warning + ".");
   if (const auto& name = result.sensitivity.weak_set) notes.push_back(note_weak_set(result, *name));
-  if (!result.settings.quick && !result.identical_originals)
+  if (!result.settings.quick && !result.identical_originals &&
+      result.control.status != MutantStatus::open)
     notes.push_back(note_control(result.control));
   note_criteria(result, notes);
   for (const OperatorResult& entry : result.operators)

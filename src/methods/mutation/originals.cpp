@@ -40,8 +40,8 @@ bool beats_baseline(std::span<const double> originals, double baseline, bool low
 
 class Originals {
  public:
-  explicit Originals(const Plan& plan)
-      : plan_(plan), subject_(plan.subject()), settings_(plan.settings()) {}
+  Originals(const Plan& plan, Budget* budget)
+      : plan_(plan), subject_(plan.subject()), settings_(plan.settings()), budget_(budget) {}
 
   Campaign start(Runner& runner) {
     campaign_.warnings = plan_.warnings();
@@ -67,7 +67,9 @@ class Originals {
   bool is_compat() const { return !settings_.conventions.name.empty(); }
 
   void train(Runner& runner) {
-    std::vector<Job> jobs = plan_.original_jobs(settings_.pool_size());
+    const std::size_t wanted = settings_.pool_size();
+    std::vector<Job> jobs =
+        plan_.original_jobs(budget_ != nullptr ? budget_->take(wanted) : wanted);
     const std::size_t count = jobs.size();
     for (const NamedSet& set : subject_.sets) {
       campaign_.sets.push_back(
@@ -80,7 +82,7 @@ class Originals {
     on_train_.resize(compared == Subject::train_index ? settings_.instances : 0);
     Names failures(jobs.size());
     std::set<std::uint64_t> answers;
-    runner.run(subject_, jobs, "originals", [&](std::size_t index, Instance instance) {
+    const auto consume = [&](std::size_t index, Instance instance) {
       if (instance.status != Instance::Status::trained) {
         failures[index] = fmt::format(
             "{} {}: {}",
@@ -92,11 +94,31 @@ class Originals {
         if (index < settings_.instances) answers.insert(hash_of_answers(instance));
         keep(index, std::move(instance));
       }
-    });
+    };
+    try {
+      runner.run(subject_, jobs, "originals", consume);
+      if (budget_ != nullptr && count < wanted) keep_finished();
+    } catch (const Interrupted&) {
+      if (budget_ == nullptr) throw;
+      keep_finished();
+    }
     require_finite(std::move(failures));
     campaign_.identical_originals = !settings_.quick && !is_compat() && answers.size() == 1;
     for (ScoredSet& set : std::span(campaign_.sets).subspan(plan_.first_set()))
       set_least_difference(set, of_first_[set.source]);
+  }
+
+  /// Goes on with the originals that were trained when the budget ended.
+  void keep_finished() {
+    const auto is_missing = [](const Outcomes& outcomes) { return outcomes.losses.empty(); };
+    const auto finished =
+        static_cast<std::size_t>(std::ranges::find_if(on_test_, is_missing) - on_test_.begin());
+    // One original shows nothing of the spread, so there is no answer to give.
+    if (finished < 2) throw Interrupted();
+    budget_->end(finished);
+    for (ScoredSet& set : campaign_.sets) set.pool.resize(settings_.instances);
+    on_test_.resize(settings_.instances);
+    on_train_.resize(std::min(on_train_.size(), settings_.instances));
   }
 
   void keep(std::size_t index, Instance instance) {
@@ -264,6 +286,7 @@ class Originals {
   const Plan& plan_;
   const Subject& subject_;
   const Settings& settings_;
+  Budget* budget_;
   std::vector<Outcomes> on_test_;
   /// These are kept only if the originals are compared with the model file on the training set.
   std::vector<Outcomes> on_train_;
@@ -275,6 +298,8 @@ class Originals {
 
 }  // namespace
 
-Campaign start_campaign(const Plan& plan, Runner& runner) { return Originals(plan).start(runner); }
+Campaign start_campaign(const Plan& plan, Runner& runner, Budget* budget) {
+  return Originals(plan, budget).start(runner);
+}
 
 }  // namespace deepassay::mutation

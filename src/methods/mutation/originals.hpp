@@ -1,5 +1,6 @@
 #pragma once
 
+#include "methods/mutation/budget.hpp"
 #include "methods/mutation/campaign_state.hpp"
 #include "training/runners/runner.hpp"
 
@@ -7,6 +8,6 @@ namespace deepassay::mutation {
 
 /// Returns a campaign with its sets and the originals' scores on them, but no mutant yet. Throws
 /// RunError if the original is unusable.
-Campaign start_campaign(const Plan& plan, Runner& runner);
+Campaign start_campaign(const Plan& plan, Runner& runner, Budget* budget = nullptr);
 
 }  // namespace deepassay::mutation

@@ -179,6 +179,12 @@ void Plan::keep_only(const Shard& shard) {
                 [&](const auto& entry) { return dropped.contains(entry.second); });
 }
 
+void Plan::cut_short(std::size_t originals) {
+  settings_.instances = originals;
+  settings_.early_stop = true;
+  settings_.pool.reset();
+}
+
 Names Plan::warnings() const {
   Names found;
   if (settings_.test == stats::Test::wilcoxon && settings_.instances < 5) {

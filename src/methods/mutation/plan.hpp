@@ -63,6 +63,10 @@ class Plan {
   /// all the originals, to judge by.
   void keep_only(const Shard& shard);
 
+  /// Makes the campaign one that the budget has ended. As after early stopping, only the test set
+  /// is then scored, and by so many originals.
+  void cut_short(std::size_t originals);
+
   /// Warns of choices that are allowed but probably not meant.
   Names warnings() const;
 

@@ -87,6 +87,8 @@ void MutantResult::declare(Fields& fields) {
   fields("trivial", trivial, "Whether that fraction is so high that any set would kill it");
   fields("redundant_to", redundant_to, "The id of a mutant that makes it redundant");
   fields("sets", sets, "Each set's verdict");
+  fields.added("noticed_by", noticed_by,
+               "For a survivor of the test set, other measures that notice it, the clearest first");
 }
 
 const MutantOnSet* MutantResult::verdict(std::string_view set) const {
@@ -197,6 +199,21 @@ void Redundancy::declare(Fields& fields) {
   fields("redundant", redundant, "How many of those are redundant");
 }
 
+void PartialCampaign::declare(Fields& fields) {
+  fields("instances", instances, "How many trainings it rests on");
+  fields("instances_in_full", instances_in_full, "How many the whole grid takes");
+  fields("decided", decided, "How many grid mutants have a verdict, tested or predicted");
+  fields("open", open, "How many have none yet");
+  fields("k_score_interval", k_score_interval,
+         "It holds the full campaign's k-score with a probability of 95%");
+}
+
+std::optional<std::array<double, 2>> MutationResult::k_score_range() const {
+  if (partial) return partial->k_score_interval;
+  const std::optional<double> score = test().k_score;
+  return score ? std::optional(std::array{*score, *score}) : std::nullopt;
+}
+
 void MutationResult::declare_body(Fields& fields) {
   fields("settings", settings, "How the campaign judged");
   fields.added("model_file", model_file, "If the originals were compared with it on the test set");
@@ -215,11 +232,15 @@ void MutationResult::declare_body(Fields& fields) {
   fields("mutants", mutants, "The grid mutants and the probes of binary searches");
   fields("not_applicable", not_applicable, "The chosen operators that do not apply");
   fields.if_present("profile", profile, "Sentences on how --pull-request made it cheaper");
+  fields.added("partial", partial, "Set if the budget ended first; `k_score` is then null");
+  fields.added("acceptance", acceptance,
+               "The content of acceptance.json; null with --quick or --pull-request");
 }
 
 // `stats` groups these files by their names, which follow Tambon, Khomh and Antoniol.
 OutputFiles MutationResult::files() const {
   OutputFiles tables;
+  if (acceptance) tables[assertions::criteria_file_name] = acceptance->text();
   if (!has_metric_files) return tables;
   const auto add = [&](const std::string& name, const std::vector<double>& values) {
     std::string& table = tables[Path("metrics") / as_file_name("results_model_" + name + ".csv")];

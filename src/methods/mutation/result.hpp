@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "methods/assertions/criteria.hpp"
 #include "methods/availability.hpp"
 #include "methods/mutation/file_score.hpp"
 #include "methods/mutation/operator.hpp"
@@ -31,12 +32,13 @@ enum class MutantStatus : std::uint8_t {
   duplicate,
   timed_out,
   not_applicable,
-  inconclusive
+  inconclusive,
+  open
 };
 
 inline Names enum_names(MutantStatus) {
-  return {"judged",    "diverged",  "crashed",        "no_op",
-          "duplicate", "timed_out", "not_applicable", "inconclusive"};
+  return {"judged",    "diverged",       "crashed",      "no_op", "duplicate",
+          "timed_out", "not_applicable", "inconclusive", "open"};
 }
 
 /// Whether the mutant's instances failed in a way that another attempt may mend.
@@ -126,6 +128,7 @@ struct MutantResult : MutantIdentity {
   std::optional<bool> trivial;
   std::optional<std::string> redundant_to;
   Keyed<std::optional<MutantOnSet>> sets;
+  std::vector<assertions::Notice> noticed_by;
 
   void declare(Fields& fields);
 
@@ -239,8 +242,19 @@ struct Redundancy {
   void declare(Fields& fields);
 };
 
-/// This names the finding on survivors that the training set kills. `strengthen` changes its
-/// advice.
+/// How far a campaign had come when its budget ended.
+struct PartialCampaign {
+  std::size_t instances = 0;
+  std::size_t instances_in_full = 0;
+  std::size_t decided = 0;
+  std::size_t open = 0;
+  std::optional<std::array<double, 2>> k_score_interval;
+
+  void declare(Fields& fields);
+};
+
+/// This names the finding on survivors that the training set kills and no measure notices.
+/// `strengthen` changes its advice.
 inline constexpr std::string_view missed_faults_check = "missed_faults";
 
 struct MutationResult : ProjectResult {
@@ -258,6 +272,8 @@ struct MutationResult : ProjectResult {
   std::vector<MutantResult> mutants;
   std::vector<Availability::LeftOut> not_applicable;
   std::optional<Names> profile;
+  std::optional<PartialCampaign> partial;
+  std::optional<assertions::Criteria> acceptance;
   /// Whether --metric-files was given. It is not saved.
   bool has_metric_files = false;
 
@@ -268,6 +284,8 @@ struct MutationResult : ProjectResult {
   OutputFiles files() const override;
 
   const SetResult& test() const { return at_key(sets, "test"); }
+  /// Returns the least and the largest k-score that the test set may have in the full campaign.
+  std::optional<std::array<double, 2>> k_score_range() const;
   /// The names of the sets that are scored, with "test" first and "train" last.
   Names scored_sets() const;
   bool scores_training_set() const;

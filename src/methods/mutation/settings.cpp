@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/registry.hpp"
+#include "project/choices.hpp"
 
 namespace deepassay::mutation {
 namespace {
@@ -171,6 +172,12 @@ void read_posterior(const Setting& setting, Settings& settings) {
   if (const Setting* bands = setting.find("bands")) settings.bands = read_bands(*bands);
 }
 
+double read_false_alarms(const Setting& setting) {
+  const double rate = parse_fraction(setting.text()).value_or(0);
+  if (rate < 1e-6 || rate > 0.5) setting.fail("give a fraction up to 0.5, such as 0.05 or 5%");
+  return rate;
+}
+
 void read_criteria(const Setting& section, const Task& task, Settings& settings) {
   if (const Setting* early = section.find("early_stop")) settings.early_stop = early->flag();
   if (const Setting* posterior = section.find("posterior")) read_posterior(*posterior, settings);
@@ -181,6 +188,8 @@ void read_criteria(const Setting& section, const Task& task, Settings& settings)
   }
   if (const Setting* discard = section.find("discard_below"))
     settings.discard_below = discard->fraction();
+  if (const Setting* rate = section.find("false_alarms"))
+    settings.false_alarms = read_false_alarms(*rate);
 }
 
 Options keyed_campaign_options() {
@@ -229,6 +238,15 @@ Options mutate_options() {
          Options{
              flag_option("--fail-under", "SCORE",
                          "Exit with 1 if the test set's k-score is lower: 0.8 or 80%"),
+             flag_option("--budget", "TIME",
+                         "Report what is decided after this time, such as 10m [no limit]")
+                 .excludes({"--quick", "--shard"}),
+             flag_option("--max-instances", "N",
+                         "The same after so many instances, whether trained now or stored")
+                 .between(2, 1'000'000'000)
+                 .excludes({"--quick", "--shard"}),
+             shared_option("false_alarms", "RATE",
+                           "The fraction of healthy runs that acceptance.json may fail [5%]"),
              flag_option(
                  "--quick", "",
                  "Edit the trained model instead of retraining it: fast, but less realistic"),
@@ -293,6 +311,13 @@ void apply_mutate_flags(const Arguments& arguments, Settings& settings) {
   if (arguments.has("--quick")) settings.make_quick();
   apply_campaign_flags(arguments, settings);
   apply_posterior_flags(arguments, settings);
+  const auto given = [&](const std::string& flag) {
+    return Setting{Setting::Kind::scalar, flag, arguments.value(flag).value_or(""), {}, flag};
+  };
+  if (arguments.value("--budget")) settings.budget = read_seconds(given("--budget"));
+  if (arguments.value("--false-alarms"))
+    settings.false_alarms = read_false_alarms(given("--false-alarms"));
+  settings.max_instances = arguments.count("--max-instances");
 }
 
 void Settings::check() const {

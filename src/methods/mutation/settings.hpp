@@ -62,6 +62,12 @@ struct Settings {
   /// of DeepMutation's scores.
   double discard_below = 0;
 
+  /// At most this fraction of healthy runs should fail the assertions of acceptance.json.
+  double false_alarms = 0.05;
+  /// These limit the campaign's seconds, and the instances that it uses.
+  std::optional<double> budget;
+  std::optional<std::size_t> max_instances;
+
   std::size_t pool_size() const { return pool.value_or(instances); }
   /// Throws InputError for settings that do not go together.
   void check() const;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "methods/mutation/budget.hpp"
 #include "methods/mutation/scoring.hpp"
+#include "stats/early_stopping.hpp"
 #include "stats/redundancy.hpp"
 
 namespace deepassay::mutation {
@@ -68,6 +70,7 @@ MutantResult summarize_mutant(const JudgedMutant& judged, const Plan& plan,
   summary.triviality = judged.triviality;
   if (judged.triviality) summary.trivial = *judged.triviality >= stats::trivial_from;
   summary.redundant_to = judged.redundant_to;
+  summary.noticed_by = judged.notices;
   for (std::size_t set = plan.first_set(); set < campaign.sets.size(); ++set) {
     summary.sets.emplace_back(campaign.sets[set].name, std::nullopt);
     if (!judged.sets.empty() && campaign.sets[set].judged)
@@ -84,6 +87,30 @@ Redundancy summarize_redundancy(const Campaign& campaign) {
     if (judged.triviality >= stats::trivial_from) ++summary.trivial;
     if (judged.redundant_to) ++summary.redundant;
   }
+  return summary;
+}
+
+PartialCampaign summarize_progress(const Plan& plan, const Campaign& campaign) {
+  PartialCampaign summary{plan.settings().instances + campaign.control.instances,
+                          campaign.instances_in_full.value_or(0)};
+  std::vector<double> chances;
+  std::size_t unknown = 0;
+  for (const JudgedMutant& judged : campaign.mutants) {
+    if (!judged.mutant.after_training) summary.instances += judged.instances;
+    if (judged.is_scored()) {
+      const SetVerdict& test = judged.sets[Subject::test_index];
+      chances.push_back(test.kill_probability.value_or(test.verdict.killed ? 1 : 0));
+      ++summary.decided;
+    }
+    if (judged.status != MutantStatus::open) continue;
+    ++summary.open;
+    if (judged.open_chance) chances.push_back(*judged.open_chance);
+    unknown += judged.open_chance ? 0 : 1;
+  }
+  const auto [least, most] = stats::kill_count_interval(chances);
+  if (const auto all = static_cast<double>(summary.decided + summary.open); all > 0)
+    summary.k_score_interval = {static_cast<double>(least) / all,
+                                static_cast<double>(most + unknown) / all};
   return summary;
 }
 
@@ -109,6 +136,10 @@ MutationResult campaign_result(const Plan& plan, const Campaign& campaign) {
   for (const JudgedMutant& judged : campaign.mutants)
     result.mutants.push_back(summarize_mutant(judged, plan, campaign));
   result.not_applicable = plan.inapplicable();
+  if (!campaign.instances_in_full) return result;
+  result.partial = summarize_progress(plan, campaign);
+  // The clearest kills are decided first, so the decided mutants' score would mislead.
+  for (auto& [name, set] : result.sets) set.k_score.reset();
   return result;
 }
 
@@ -116,13 +147,8 @@ DryRunResult dry_run_result(Plan& plan, Runner& runner) {
   DryRunResult result;
   result.settings = summarize_settings(plan.settings());
   result.not_applicable = plan.inapplicable();
-  std::vector<Job> jobs = plan.original_jobs(plan.settings().pool_size());
-  const auto add_jobs = [&](const Mutant& mutant) {
-    std::ranges::copy(plan.jobs(mutant, plan.settings().pool_size()), std::back_inserter(jobs));
-  };
-  add_jobs(plan.control());
+  std::vector<Job> jobs = grid_jobs(plan);
   for (const Mutant& mutant : plan.mutants()) {
-    add_jobs(mutant);
     PlannedMutant& planned = result.mutants.emplace_back(identity_of(mutant));
     if (plan.trains(mutant)) continue;
     planned.status = mutant.no_op ? PlannedMutant::Status::no_op : PlannedMutant::Status::duplicate;
@@ -132,7 +158,8 @@ DryRunResult dry_run_result(Plan& plan, Runner& runner) {
     // A search that kills every value has about as many probes as any one set asks for.
     BinarySearch state(search.range);
     while (const std::optional<double> value = state.next()) {
-      add_jobs(plan.probe(search, *value));
+      std::ranges::copy(plan.jobs(plan.probe(search, *value), plan.settings().pool_size()),
+                        std::back_inserter(jobs));
       state.record(true);
     }
     result.searches.push_back({std::string(search.kind->name), number_value(search.range.mild),

@@ -77,6 +77,12 @@ Document StrengtheningResult::document() const {
   Document page{"strengthening the tests", headline()};
   const bool is_pool = source == CandidateSource::pool;
   const std::optional<Confirmation> confirmed = confirmation();
+  if (!noticed.empty()) {
+    page.say(fmt::format(
+        "Other measures of the set already notice {}. Those need an assertion and no new input; "
+        "--all-survivors aims at them too.",
+        join_words(noticed)));
+  }
   if (!confirmed) {
     const char* next = is_pool ? "Try a larger pool." : "Try more --evaluations, or a --pool.";
     page.say(targets == 0 ? "There is nothing to add, so no set is saved." : next).add(Headline{});

@@ -12,6 +12,10 @@ std::string SplitRenaming::sentence() const {
 
 std::string StrengtheningResult::headline() const {
   const std::string survivors = count_of(targets, "killable survivor");
+  if (targets == 0 && !noticed.empty()) {
+    return fmt::format("The set {} needs no new input: other measures of it notice its {}",
+                       quote(set), count_of(noticed.size(), "killable survivor"));
+  }
   if (targets == 0) {
     return fmt::format("The set {} already kills every mutant that the training set kills",
                        quote(set));
@@ -35,7 +39,7 @@ void StrengtheningResult::add_findings(report::Findings& findings,
                                        const GateNames& /*gates*/) const {
   std::string next =
       "'deepassay strengthen' found no inputs that catch them. Give it a large --pool of labelled "
-      "inputs; if that fails too, these faults hardly show on unseen data.";
+      "inputs; if that fails too, these faults may be too mild to matter.";
   if (added_file && targets_killed > targets_killed_before) {
     next = fmt::format("{}. Look them over, and add {} to your tests.{}", headline(),
                        saved_file_words(*added_file),

@@ -24,7 +24,9 @@ Options strengthen_options() {
                  .excludes({"--pool"}),
              shared_option("guards", "strict|paper",
                            "How far they may move from their seeds [strict]")
-                 .excludes({"--pool"})} +
+                 .excludes({"--pool"}),
+             shared_option("all_survivors", "",
+                           "Also aim at survivors that another measure of the set notices")} +
          reduce_options();
 }
 
@@ -71,7 +73,7 @@ Outcome run_reduce(Context& context) {
 std::string without_campaign(const Context& context) {
   if (!context.subject().has_training_set) return "The project has no training set.";
   const auto* campaign = context.earlier<mutation::MutationResult>();
-  if (campaign == nullptr) return "It needs a finished campaign.";
+  if (campaign == nullptr || campaign->partial) return "It needs a finished campaign.";
   return campaign->settings.early_stop ? "It needs a campaign without early stopping." : "";
 }
 

@@ -61,7 +61,8 @@ void AddedInput::declare(Fields& fields) {
 void StrengtheningResult::declare_body(Fields& fields) {
   SetChangeResult::declare_body(fields);
   fields("source", source, "Where the candidates come from");
-  fields("targets", targets, "The killable survivors");
+  fields("targets", targets, "The killable survivors that inputs are sought for");
+  fields.added("noticed", noticed, "The ids of those that another measure of the set notices");
   fields("candidates", candidates, "The inputs that were chosen from");
   fields("targets_killed_before", targets_killed_before,
          "The targets whose new instances are killed without the new inputs");

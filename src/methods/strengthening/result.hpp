@@ -105,6 +105,7 @@ struct StrengtheningResult : SetChangeResult {
 
   CandidateSource source = CandidateSource::pool;
   std::size_t targets = 0;
+  Names noticed;
   std::size_t candidates = 0;
   std::optional<std::size_t> targets_killed_before;
   std::optional<std::size_t> targets_killed;

@@ -4,6 +4,7 @@
 #include "core/registry.hpp"
 #include "data/derived_sets.hpp"
 #include "methods/mutation/originals.hpp"
+#include "methods/mutation/other_measures.hpp"
 #include "methods/strengthening/candidates.hpp"
 #include "methods/strengthening/choice.hpp"
 #include "methods/strengthening/confirmation.hpp"
@@ -204,11 +205,18 @@ StrengtheningResult strengthen(const Context& context, const Setting& section,
     result.settings.breeding = {evaluations, context.subject().sets[breeding.set].name,
                                 breeding.guards};
   }
-  const mutation::Campaign campaign = mutation::run_campaign(tested.plan, context.runner());
+  mutation::Campaign campaign = mutation::run_campaign(tested.plan, context.runner());
+  const Setting* takes_all = section.find("all_survivors");
+  const bool is_as_published = !tested.plan.settings().conventions.name.empty();
+  if (takes_all != nullptr ? !takes_all->flag() : !is_as_published)
+    mutation::add_notices(tested.plan, context.runner(), campaign, tested.index);
   const std::vector<const mutation::Mutant*> targets =
       mutants_where(campaign, [&](const JudgedMutant& judged) {
-        return judged.sets[Subject::train_index].verdict.killed &&
-               !judged.sets[tested.index].verdict.killed;
+        if (!judged.sets[Subject::train_index].verdict.killed ||
+            judged.sets[tested.index].verdict.killed)
+          return false;
+        if (!judged.notices.empty()) result.noticed.push_back(judged.mutant.id);
+        return judged.notices.empty();
       });
   if (measured && !targets.empty())
     candidates = bred_candidates(context, *measured, tested.plan, targets, evaluations);

@@ -207,6 +207,8 @@ std::optional<Outcomes> Store::load_outcomes(const std::string& key,
                     values_of<float>(entry->arrays.at("outputs")), entry->facts.at("finite")};
   if (entry->arrays.contains("pixel_counts"))
     outcomes.pixel_counts = values_of<std::uint32_t>(entry->arrays.at("pixel_counts"));
+  if (entry->arrays.contains("confidences"))
+    outcomes.confidences = values_of<std::uint16_t>(entry->arrays.at("confidences"));
   return outcomes;
 }
 
@@ -217,6 +219,7 @@ void Store::save_outcomes(const std::string& key, const std::string& evaluation,
                {"classes", row_of(outcomes.classes)},
                {"outputs", row_of(outcomes.outputs)}}};
   if (!outcomes.pixel_counts.empty()) entry.arrays["pixel_counts"] = row_of(outcomes.pixel_counts);
+  if (!outcomes.confidences.empty()) entry.arrays["confidences"] = row_of(outcomes.confidences);
   save(key + "-" + evaluation + ".outcomes", entry);
 }
 

@@ -85,7 +85,8 @@ double CostModel::outcome_bytes(std::size_t first_set, bool with_outputs) const 
   if (!with_outputs) one.compact(subject_.task);
   const std::size_t row_bytes =
       std::span(one.losses).size_bytes() + std::span(one.classes).size_bytes() +
-      std::span(one.pixel_counts).size_bytes() + std::span(one.outputs).size_bytes();
+      std::span(one.pixel_counts).size_bytes() + std::span(one.outputs).size_bytes() +
+      std::span(one.confidences).size_bytes();
   double bytes = on_disk(0);
   for (const NamedSet& set : std::span(subject_.sets).subspan(first_set))
     bytes += on_disk(set.data->rows() * row_bytes);

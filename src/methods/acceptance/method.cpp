@@ -1,0 +1,267 @@
+#include "methods/acceptance/method.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/outputs.hpp"
+#include "methods/acceptance/model_outputs.hpp"
+#include "methods/acceptance/predictions.hpp"
+#include "methods/acceptance/result.hpp"
+#include "methods/mutation/file_score.hpp"
+#include "project/overrides.hpp"
+#include "project/sets/split.hpp"
+
+namespace deepassay::acceptance {
+namespace {
+
+using assertions::Criteria;
+using assertions::Exam;
+
+constexpr std::string_view accept_section = "accept";
+
+Options accept_options() {
+  return {
+      flag_option("model", "MODEL", ".keras, .h5, .onnx or .json [the project's model file]"),
+      flag_option("--predictions", "FILE",
+                  "In place of a model: its outputs on the test set, as .npy or .csv")
+          .excludes({"model"}),
+      flag_option("--labels", "FILE", "Those of the predictions' rows [the test set's]")
+          .needs({"--predictions"}),
+      shared_option("criteria", "FILE",
+                    "The assertions [acceptance.json beside the project file, or else in the "
+                    "output folder]")
+          .path(),
+      flag_option("--weights", "FILE", "For a .json model [the file beside it]").needs({"model"}),
+      flag_option("--model-output", "NAME", "Of several outputs, the one to use [the first]")
+          .needs({"model"}),
+      flag_option("--save-inputs", "FILE.npz",
+                  "Only write the preprocessed test inputs, to run a model on them yourself")
+          .excludes({"model", "--predictions"})};
+}
+
+std::optional<Path> find_criteria(const Context& context) {
+  const CommonOptions& options = context.options();
+  if (const std::optional<Path> flag = context.arguments().path("--criteria")) return flag;
+  const Setting section = context.has_project_file() ? context.section(accept_section) : Setting();
+  if (const Setting* key = section.find("criteria")) return options.project_folder / key->text();
+  for (const Path& folder : {options.project_folder, options.out_folder}) {
+    const Path file = folder / assertions::criteria_file_name;
+    if (exists(file)) return file;
+  }
+  return std::nullopt;
+}
+
+ModelRequest given_model(const Arguments& arguments) {
+  return {arguments.path("model").value_or(""), arguments.path("--weights"),
+          arguments.value("--model-output")};
+}
+
+/// Only the project's data are needed, so a new model may stand in for a file that is not there.
+void open_for_data(Context& context) {
+  if (!context.has_project_file()) {
+    throw InputError(
+        "{}: there is no such file, and the test set is read from it. Name it with --project, or "
+        "give --predictions with their --labels",
+        context.options().project_file.string());
+  }
+  Setting file = context.project_file();
+  const Setting* model = file.find("model");
+  const Setting* named = model != nullptr && model->is_map() ? model->find("file") : model;
+  const bool is_missing = model == nullptr
+                              ? file.find("program") == nullptr
+                              : named != nullptr && named->is_scalar() &&
+                                    !exists(context.options().project_folder / named->text());
+  if (is_missing && context.arguments().has("model"))
+    file = with_model(std::move(file), given_model(context.arguments()));
+  context.open(std::move(file), Purpose::evaluation, Route::script);
+}
+
+void require_same_test_set(const Project& project, const Criteria& criteria, const Path& file) {
+  const Task& own = project.subject.task;
+  const Task& known = criteria.exam.task;
+  const std::size_t shared = std::min(own.named_classes(), known.named_classes());
+  for (std::size_t index = 0; index < shared && !project.program; ++index) {
+    if (own.class_name(index) == known.class_name(index)) continue;
+    throw InputError(
+        "{}: its limits are for another order of the classes: class {} is {} there, and {} in the "
+        "project. Restore that order, or run 'deepassay mutate' for new limits",
+        file.string(), index, quote(known.class_name(index)), quote(own.class_name(index)));
+  }
+  const std::string difference = criteria.test_set.difference_of(project);
+  if (difference.empty()) return;
+  throw InputError(
+      "the project's test set is not the one that {} was made for: {}. Use that set, or run "
+      "'deepassay mutate' for new limits",
+      file.string(), difference);
+}
+
+class Examination {
+ public:
+  Examination(Context& context, const Path& file)
+      : context_(context), arguments_(context.arguments()), criteria_(Criteria::read(file)) {
+    result_.criteria = file;
+    result_.false_alarms = criteria_.false_alarms;
+    result_.healthy_runs = criteria_.healthy_runs;
+  }
+
+  AcceptanceResult run() && {
+    const Exam exam = criteria_.exam_on(targets());
+    const std::vector<assertions::Family> families = assertions::families_of(exam);
+    const assertions::Limits limits =
+        naming_errors(result_.criteria.string(), [&] { return criteria_.limits_of(families); });
+    const Array outputs = predictions();
+    const std::string name = result_.judged.string();
+    Answers answers = naming_errors(name, [&] { return answers_from(outputs, exam); });
+    const Outcomes outcomes = exam.judge(std::move(answers.outputs));
+    assertions::Measured measured = assertions::measure_run(families, outcomes);
+    const bool lacks_scores = exam.has_scores && !answers.has_scores;
+    if (lacks_scores) leave_out_scores(families, measured);
+    result_.assertions = assertions::judge_run(families, limits, measured);
+    if (assertions::passes_all(result_.assertions)) result_.verdict = Verdict::pass;
+    if (result_.verdict == Verdict::fail) {
+      naming_errors(name, [&] { require_class_order(exam, outcomes); });
+      find_resemblances(exam, outcomes, lacks_scores);
+    }
+    note_excused();
+    return std::move(result_);
+  }
+
+ private:
+  std::vector<float> targets() {
+    if (const std::optional<Path> file = arguments_.path("--labels")) {
+      const Array labels = read_rows(*file, criteria_.exam.task, criteria_.test_set.inputs);
+      return naming_errors(file->string(), [&] { return targets_from(labels, criteria_); });
+    }
+    if (arguments_.has("--predictions") && criteria_.labels) return criteria_.kept_labels();
+    open_for_data(context_);
+    require_same_test_set(context_.project(), criteria_, result_.criteria);
+    return context_.subject().test()->targets();
+  }
+
+  Array predictions() {
+    if (const std::optional<Path> file = arguments_.path("--predictions")) {
+      result_.judged = *file;
+      return read_rows(*file, criteria_.exam.task, criteria_.test_set.inputs);
+    }
+    const Project& project = context_.project();
+    if (const Setting* data = project.file.find("data");
+        data != nullptr && may_be_seen(data->at("test"))) {
+      data->at("test").fail(
+          "it is split off data that this model may have been trained on; name other data, or if "
+          "the model has not seen these rows, add 'unseen: true'");
+    }
+    const int workers = context_.options().workers();
+    if (arguments_.has("model")) {
+      result_.judged = given_model(arguments_).path;
+      return outputs_of(load_for(given_model(arguments_), project.subject), project.subject,
+                        context_.device(), workers);
+    }
+    if (!project.imported || project.program)
+      throw InputError("the project has no model file; name one, or give --predictions");
+    result_.judged = summarize_subject(project).model_file.value_or("the model file");
+    return outputs_of({.graph = project.subject.graph, .weights = project.subject.file_weights},
+                      project.subject, context_.device(), workers);
+  }
+
+  void leave_out_scores(std::span<const assertions::Family> families,
+                        assertions::Measured& measured) {
+    if (families[0].needs_scores) {
+      throw InputError("{}: holds only decisions, but the {} needs a score for each class",
+                       result_.judged.string(), families[0].name);
+    }
+    for (std::size_t index = 0; index < families.size(); ++index) {
+      if (families[index].needs_scores) std::ranges::fill(measured[index], NAN);
+    }
+    result_.notes.emplace_back(
+        "It gives no scores like those of the healthy runs, so the assertions on the loss were "
+        "left out. They catch many faults: give probabilities or logits if you can.");
+  }
+
+  void find_resemblances(const Exam& exam, const Outcomes& outcomes, bool lacks_scores) {
+    const assertions::SymptomScale& scale = criteria_.symptoms;
+    std::string why_none = "It resembles none of the campaign's faults.";
+    if (criteria_.faults.empty()) {
+      why_none = "The campaign has trained no fault to compare it with.";
+    } else if (!outcomes.finite) {
+      result_.resembles = assertions::diverging_faults(criteria_.faults);
+    } else if (lacks_scores || !criteria_.test_set.has_same_order(exam.targets)) {
+      why_none = "Telling which fault it resembles needs its scores, in the order of the test set.";
+    } else {
+      const assertions::Symptoms own = scale.pattern.fits(exam)
+                                           ? assertions::symptoms_of(exam, scale.pattern, outcomes)
+                                           : assertions::Symptoms();
+      if (own.empty() || !scale.fits(own.size(), criteria_.faults)) {
+        throw InputError("{}: its 'symptoms' are damaged; take the file from a campaign again",
+                         result_.criteria.string());
+      }
+      result_.resembles = assertions::resemblances(scale, criteria_.faults, own);
+    }
+    result_.give_reasons();
+    if (result_.resembles.empty()) result_.reasons.push_back(why_none);
+  }
+
+  void note_excused() {
+    const auto& all = result_.assertions;
+    const auto first = std::ranges::find_if(all, &assertions::JudgedAssertion::is_excused);
+    if (first == all.end()) return;
+    const auto count = std::ranges::count_if(all, &assertions::JudgedAssertion::is_excused);
+    result_.notes.push_back(
+        fmt::format("It beats every healthy run in {}, which excuses it from {}. {}", all[0].name,
+                    count_of(static_cast<std::size_t>(count), "assertion"), first->words()));
+  }
+
+  Context& context_;
+  const Arguments& arguments_;
+  Criteria criteria_;
+  AcceptanceResult result_;
+};
+
+Outcome save_inputs(Context& context, const Path& file) {
+  require_replaceable(file);
+  open_for_data(context);
+  write_output(file, archive_of_inputs(context.subject()));
+  Context::announce("Wrote " + printable(file.string()));
+  return {};
+}
+
+Outcome run_accept(Context& context) {
+  if (const std::optional<Path> file = context.arguments().path("--save-inputs"))
+    return save_inputs(context, *file);
+  const std::optional<Path> criteria = find_criteria(context);
+  if (!criteria) {
+    throw InputError(
+        "there is no acceptance.json beside the project file or in the output folder; 'deepassay "
+        "mutate' writes one, and --criteria names another");
+  }
+  const auto result = context.finish(Examination(context, *criteria).run());
+  if (result->verdict == Verdict::pass) return {result};
+  return {result, Exit::gate_failed, "failed: " + result->headline()};
+}
+
+std::string obstacle_to_accepting(const Context& context) {
+  const Project& project = context.project();
+  if (const Setting gates = project.section("gates");
+      const Setting* own = gates.find("acceptance")) {
+    if (!own->flag()) return "The project's gates leave it out.";
+  }
+  if (mutation::role_of_file(project) != mutation::FileRole::tested)
+    return "The project has no model file to judge.";
+  if (project.file_saw_test_rows) return "The model file may have been trained on the test set.";
+  return find_criteria(context) ? "" : "It needs the acceptance.json of a campaign that retrains.";
+}
+
+}  // namespace
+
+Method method() {
+  return {
+      .command = {.name = "accept",
+                  .help = "Judge one new model by the assertions of a campaign",
+                  .options = accept_options(),
+                  .run = run_accept,
+                  .results = {paged_kind<AcceptanceResult>(
+                      "Is the model as good as a healthy run?")}},
+      .section = std::string(accept_section),
+      .step = Step{.cost = 65, .rank = 15, .obstacle = obstacle_to_accepting, .is_quick = true}};
+}
+
+}  // namespace deepassay::acceptance
