@@ -43,7 +43,7 @@ def strengthen(program: Path, work: Path, mnist: Path) -> None:
     sources["test"] = ["--seeds", "test"]
     for name, flags in sources.items():
         words = ["-p", work / "deepassay.yaml", "--set", "weak", "--out", work / name, *flags]
-        done = run(program, "strengthen", *words)
+        done = run(program, "strengthen", "--all-survivors", *words)
         result = done.result
         print(
             f"| {name} | {result['candidates']} | {len(result['added'])} "

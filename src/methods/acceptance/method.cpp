@@ -220,7 +220,6 @@ Outcome save_inputs(Context& context, const Path& file) {
   require_replaceable(file);
   open_for_data(context);
   write_output(file, archive_of_inputs(context.subject()));
-  Context::announce("Wrote " + printable(file.string()));
   return {};
 }
 

@@ -30,7 +30,8 @@ Names failure_sentences(const AcceptanceResult& result) {
        std::span(failed).first(std::min(failed.size(), most_failures_told)))
     sentences.push_back(own.words());
   if (failed.size() > most_failures_told)
-    sentences.push_back(fmt::format("{} more fail.", failed.size() - most_failures_told));
+    sentences.push_back("The report lists " +
+                        count_of(failed.size() - most_failures_told, "more failure") + ".");
   return sentences;
 }
 

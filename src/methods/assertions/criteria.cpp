@@ -16,8 +16,6 @@ namespace deepassay::assertions {
 namespace {
 
 constexpr int criteria_version = 1;
-/// A family with more parts than this is written as three lists.
-constexpr std::size_t most_lines_of_a_family = 50;
 
 /// Only the file has these fields, and not a campaign's result, which holds the criteria too.
 struct CriteriaHeading {
@@ -146,7 +144,7 @@ void Criteria::set_limits(std::span<const Family> families, const Limits& limits
     WrittenFamily lists{family.name};
     for (std::size_t part = 0; part < family.parts.size(); ++part) {
       const std::optional<Limit>& limit = limits[index][part];
-      if (family.parts.size() > most_lines_of_a_family) {
+      if (family.parts.size() > many_parts) {
         lists.limits.push_back(limit ? std::optional(limit->value) : std::nullopt);
         lists.healthy_from.push_back(limit.value_or(Limit()).healthy[0]);
         lists.healthy_to.push_back(limit.value_or(Limit()).healthy[1]);

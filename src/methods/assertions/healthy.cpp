@@ -63,7 +63,7 @@ HealthySpread::HealthySpread(const Family& family, std::size_t index,
     part.variance = stats::sample_variance(part.scaled);
     pooled_variance_ += part.variance / static_cast<double>(parts_.size());
   }
-  borrowed_ = parts_.size() > 1 ? 4 : 0;
+  if (parts_.size() > 1) borrowed_ = parts_.size() > many_parts ? 12 : 4;
 }
 
 /// An error near 0 varies by large factors. For counts, 3/8 of one is Anscombe's offset.

@@ -162,12 +162,16 @@ void add_of_classifier(const Exam& exam, std::vector<Family>& all) {
                   true));
   }
   if (exam.has_scores) {
+    // Among many small classes, a logarithm would hide a lost one behind the easy ones' noise.
+    const Family::Scale scale =
+        groups->sizes.size() > many_parts ? Family::Scale::root : Family::Scale::logarithm;
     all.push_back(secondary({.name = "each class's loss",
                              .share = parts_share,
                              .measure =
                                  [groups](const Outcomes& own) {
                                    return groups->means([&](auto row) { return own.losses[row]; });
                                  },
+                             .scale = scale,
                              .parts = groups->named("class ", "'s loss")},
                             true));
   }

@@ -25,6 +25,9 @@ struct Exam {
   Outcomes judge(std::vector<float> outputs) const;
 };
 
+/// A family with more parts than this is treated as a whole where that helps.
+inline constexpr std::size_t many_parts = 50;
+
 /// One measure, such as the loss, or one measure of each class or range of targets.
 struct Family {
   /// On this scale, the errors of healthy runs are about normal.

@@ -19,8 +19,9 @@ using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
 constexpr std::size_t most_named = 3;
-/// A fault is named only if the symptoms lie within this many deviations of it, on average.
+/// Faults are named only if the symptoms lie within this many deviations of the likeliest one.
 constexpr double farthest = 3;
+constexpr double least_probability = 1e-4;
 
 VectorXd vector_of(const Symptoms& values) {
   return Eigen::Map<const VectorXd>(values.data(), std::ssize(values));
@@ -28,7 +29,7 @@ VectorXd vector_of(const Symptoms& values) {
 
 Symptoms rounded(const VectorXd& values, int decimals) {
   Symptoms all;
-  for (const double value : values) all.push_back(stats::round_decimals(value, decimals));
+  for (const double value : values) all.push_back(stats::round_decimals(value, decimals) + 0.0);
   return all;
 }
 
@@ -149,8 +150,10 @@ class FaultCurves {
           dense_until * std::sinh(std::asinh(end / dense_until) * point / (points - 1));
       const VectorXd with_faults = covariances(loss, curve);
       const double prior = loss * loss * (1 + std::pow(own_scales_[curve], 2));
-      const Index nearest = std::ranges::min(
-          members, {}, [&](Index member) { return std::abs(means_(member, 0) - loss); });
+      // A mutant that is better than the healthy runs is no example of a fault.
+      const Index nearest = std::ranges::min(members, {}, [&](Index member) {
+        return std::pair(means_(member, 0) < 0, std::abs(means_(member, 0) - loss));
+      });
       all.push_back({faults_[nearest], weights_.transpose() * with_faults,
                      std::max(0.0, prior - with_faults.dot(factors_.solve(with_faults)))});
     }
@@ -167,7 +170,7 @@ class FaultCurves {
 struct Fit {
   const KnownFault* fault = nullptr;
   double log_density = 0;
-  double distance = 0;
+  bool is_near = false;
 };
 
 /// Student's heavy tails keep one odd symptom from ruling a fault out.
@@ -180,10 +183,14 @@ Fit fit_of(const Expectation& expected, const MatrixXd& correlations, const Vect
   const VectorXd gap = run - expected.mean;
   const double squares = gap.dot(factors.solve(gap));
   const auto count = static_cast<double>(run.size());
+  // Far beyond the mutants a curve is so unsure that anything lies near it, unless it is also asked
+  // to explain most of the symptoms.
+  const double in_spreads = gap.cwiseQuotient(spread).norm() / std::sqrt(count);
+  const bool explains = in_spreads < farthest || 2 * gap.norm() < run.norm();
   return {expected.nearest,
           (-(freedom + count) / 2 * std::log1p(squares / freedom)) -
               factors.matrixLLT().diagonal().array().log().sum(),
-          std::sqrt(squares / count)};
+          explains && std::sqrt(squares / count) < farthest};
 }
 
 Resemblance resemblance_to(const KnownFault& fault, double probability) {
@@ -295,8 +302,10 @@ std::vector<Resemblance> resemblances(const SymptomScale& scale, std::span<const
   }
   std::ranges::stable_sort(ranked, std::greater(), &std::pair<double, Fit>::first);
   std::vector<Resemblance> named;
+  if (ranked.empty() || !ranked[0].second.is_near) return named;
   for (const auto& [density, fit] : std::span(ranked).first(std::min(most_named, ranked.size()))) {
-    if (fit.distance < farthest) named.push_back(resemblance_to(*fit.fault, density / total));
+    if (density >= least_probability * total)
+      named.push_back(resemblance_to(*fit.fault, density / total));
   }
   return named;
 }

@@ -44,31 +44,38 @@ bool Budget::applies_to(const Plan& plan) {
          (settings.budget || settings.max_instances || std::isfinite(seconds_to_deadline()));
 }
 
-std::string Budget::foresee(Runner& runner) {
+std::string Budget::foresee(const Trainer& trainer, Runner& runner) {
   // Estimates from a few timed steps can be wrong by a factor of two or three.
   constexpr double safe_factor = 4;
-  const std::vector<Job> jobs = grid_jobs(plan_);
-  const auto all = static_cast<std::size_t>(std::ranges::count_if(jobs, &Job::trains));
+  std::vector<Job> jobs = grid_jobs(plan_);
+  std::erase_if(jobs, [](const Job& job) { return !job.trains(); });
+  const std::size_t all = jobs.size();
   const std::size_t most = std::min(instances_left_.value_or(all), all);
-  Estimate estimate{{all, 0}};
-  if (std::isfinite(seconds_)) estimate = runner.estimate(plan_.subject(), jobs);
-  const double left = seconds_to_deadline();
-  is_tight_ = most < all || safe_factor * estimate.seconds > left;
-  const auto [missing, stored] = estimate.instances;
+  const auto missing = static_cast<std::size_t>(
+      std::ranges::count_if(jobs, [&](const Job& job) { return !trainer.has_instance(job); }));
+  const std::size_t stored = all - missing;
+  double seconds = 0;
+  if (missing > 0 && std::isfinite(seconds_)) {
+    // Timing every mutant would itself use up a small budget, so each counts as a new original.
+    jobs[0].stream = jobs[0].stream.child("estimate");
+    seconds = runner.estimate(plan_.subject(), replicate_jobs(jobs[0], missing)).seconds;
+  }
+  const double left = std::max(seconds_to_deadline(), 0.0);
+  is_tight_ = most < all || safe_factor * seconds > left;
   if (missing == 0) return "";
-  const double share = estimate.seconds > left ? std::max(left, 0.0) / estimate.seconds : 1;
+  const double share = seconds > left ? left / seconds : 1;
   const std::size_t in_time =
       stored + static_cast<std::size_t>(share * static_cast<double>(missing));
   const std::string whole = fmt::format("the campaign's {}", count_of(all, "training"));
   if (std::min(most, in_time) == all) {
-    return fmt::format(
-        "The budget should cover {}{}.", whole,
-        std::isfinite(seconds_) ? ", in about " + format_duration(estimate.seconds) : "");
+    return fmt::format("The budget should cover {}{}.", whole,
+                       std::isfinite(seconds_) ? ", in about " + format_duration(seconds) : "");
   }
-  return fmt::format("The budget buys {}{} of {}{}: {}.", in_time < most ? "about " : "",
-                     std::min(most, in_time), whole,
-                     stored > 0 ? fmt::format(", counting the {} that are stored", stored) : "",
-                     purchase_words(plan_, std::min(most, in_time)));
+  return fmt::format(
+      "The budget buys {}{} of {}{}: {}.", in_time < most ? "about " : "", std::min(most, in_time),
+      whole,
+      stored > 0 && in_time < most ? fmt::format(", counting the {} that are stored", stored) : "",
+      purchase_words(plan_, std::min(most, in_time)));
 }
 
 std::size_t Budget::take(std::size_t wanted) {

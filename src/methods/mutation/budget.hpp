@@ -6,6 +6,7 @@
 #include "core/interrupt.hpp"
 #include "methods/mutation/plan.hpp"
 #include "training/runners/runner.hpp"
+#include "training/trainer.hpp"
 
 namespace deepassay::mutation {
 
@@ -19,7 +20,7 @@ class Budget {
 
   /// Estimates the campaign's cost, and returns a sentence on what the budget buys, or nothing if
   /// all is stored.
-  std::string foresee(Runner& runner);
+  std::string foresee(const Trainer& trainer, Runner& runner);
   /// Whether it may run out, so that the order of the trainings matters.
   bool is_tight() const { return is_tight_; }
   bool is_spent() const { return is_spent_; }

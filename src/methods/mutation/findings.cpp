@@ -22,12 +22,24 @@ std::string partial_sentence(const PartialCampaign& partial, const SetResult& te
       low == high ? format_score(low) : format_score(low) + " to " + format_score(high));
 }
 
-/// Names the clearest measure, and counts the others.
-std::string noticed_sentence(const MutantResult& mutant) {
-  const assertions::Notice& first = mutant.noticed_by[0];
-  const bool is_of_part = first.measure.find("'s ") != std::string::npos;
-  return fmt::format("When {}, {}{} goes from {:.3g} to {:.3g}.", mutant.description,
-                     is_of_part ? "" : "the ", first.measure, first.healthy, first.mutant);
+/// Names the measure that changes by the largest fraction, which tells most about the fault.
+std::string noticed_sentence(const MutantResult& mutant, const MutationResult& result) {
+  const auto change = [](const assertions::Notice& own) {
+    return std::abs(own.mutant - own.healthy) /
+           std::max(std::abs(own.mutant), std::abs(own.healthy));
+  };
+  const assertions::Notice& notice = *std::ranges::max_element(mutant.noticed_by, {}, change);
+  const bool is_of_part = notice.measure.find("'s ") != std::string::npos;
+  std::string text =
+      fmt::format("When {}, {}{} goes from {:.3g} to {:.3g}", mutant.description,
+                  is_of_part ? "" : "the ", notice.measure, notice.healthy, notice.mutant);
+  if (result.acceptance) {
+    const auto& faults = result.acceptance->faults;
+    const auto fault = std::ranges::find(faults, mutant.id, &assertions::KnownFault::id);
+    if (fault != faults.end())
+      text += fmt::format(" ({} of single runs are caught)", report::format_percent(fault->caught));
+  }
+  return text + ".";
 }
 
 std::string notices_words(const MutantResult& mutant) {
@@ -109,7 +121,7 @@ Survivors find_survivors(const MutationResult& result) {
     const bool is_better = verdict->better == true && !damages_data(mutant);
     if (verdict->killed && !is_better) continue;
     if (!is_better && !mutant.noticed_by.empty()) {
-      found.noticed.push_back({mutant.id, noticed_sentence(mutant), notices_words(mutant)});
+      found.noticed.push_back({mutant.id, noticed_sentence(mutant, result), notices_words(mutant)});
       continue;
     }
     // Each instance of a post-training mutant is another edit, and the test set may notice some.

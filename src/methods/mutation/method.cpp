@@ -98,9 +98,11 @@ void require_usable_budget(const Context& context, const Plan& plan) {
         "--max-instances does not limit binary searches; use --budget or --search grid");
 }
 
-Campaign run_within(Budget& budget, Plan& plan, Runner& runner) {
+Campaign run_within(Budget& budget, const Context& context, Plan& plan) {
+  Runner& runner = context.runner();
   try {
-    if (const std::string news = budget.foresee(runner); !news.empty()) Context::announce(news);
+    if (const std::string news = budget.foresee(context.trainer(), runner); !news.empty())
+      Context::announce(news);
     return run_campaign(plan, runner, &budget);
   } catch (const Interrupted&) {
     // In a step of `run`, that command tells of its own budget.
@@ -194,7 +196,7 @@ Outcome run_plan(const Context& context, Plan& plan, std::optional<Campaign>& ca
   Runner& runner = context.runner();
   std::optional<Budget> budget;
   if (Budget::applies_to(plan)) budget.emplace(plan);
-  campaign = budget ? run_within(*budget, plan, runner) : run_campaign(plan, runner);
+  campaign = budget ? run_within(*budget, context, plan) : run_campaign(plan, runner);
   std::optional<assertions::Criteria> criteria;
   if (gives_criteria(arguments)) {
     criteria = derive_criteria(context.project(), plan, runner, *campaign);
