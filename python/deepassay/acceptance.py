@@ -1,6 +1,8 @@
 """Judges one model, which may live in this process, by the assertions of a campaign."""
 
 import contextlib
+import csv
+import functools
 import os
 import sys
 import tempfile
@@ -63,13 +65,21 @@ def _torch_predictor(model: Any) -> Iterator[Callable[[Any], Any]]:
             module.training = mode
 
 
+def _of_estimator(predict: Callable[[Any], Any], x: Any) -> Any:
+    """One for several labels gives a list, with the probabilities of no and yes for each."""
+    outputs = predict(x)
+    return np.stack([own[:, -1] for own in outputs], 1) if isinstance(outputs, list) else outputs
+
+
 def _predictor(model: Any) -> contextlib.AbstractContextManager[Callable[[Any], Any]]:
     if derives_from(model, "keras", "tf_keras"):
         return contextlib.nullcontext(model.predict_on_batch)
     if derives_from(model, "torch"):
         return _torch_predictor(model)
-    if hasattr(model, "predict"):
-        return contextlib.nullcontext(getattr(model, "predict_proba", model.predict))
+    # The campaign scored an estimator by the first of these that it has.
+    for name in ("decision_function", "predict_proba", "predict"):
+        if hasattr(model, name):
+            return contextlib.nullcontext(functools.partial(_of_estimator, getattr(model, name)))
     raise InputError(f"a {type(model).__name__} is no model that can be run; give `predictions`")
 
 
@@ -111,6 +121,19 @@ def _inputs_of_project(folder: Path, options: Mapping[str, object]) -> Any:
     return inputs if len(inputs) > 1 else inputs[0]
 
 
+def _as_file(given: Any, stem: Path) -> Any:
+    if given is None or isinstance(given, str | os.PathLike):
+        return given
+    array = to_array(given)
+    if array.dtype.kind == "U":
+        with stem.open("w", encoding="utf-8", newline="") as text:
+            csv.writer(text, quoting=csv.QUOTE_ALL).writerows(array.reshape(len(array), -1))
+    else:
+        with stem.open("wb") as file:
+            np.save(file, array, allow_pickle=False)
+    return stem
+
+
 def _failure_text(result: Result) -> str:
     lines = [f"The model is worse than a healthy run, by the limits of {result['criteria']}."]
     return "\n".join([*lines, *result["reasons"]])
@@ -142,13 +165,12 @@ def accept(
             predictions, labels = _labelled_outputs(model, test)
         elif is_live:
             predictions = _outputs(model, _batches(_inputs_of_project(folder, options)))
-        for key, given in (("predictions", predictions), ("labels", labels)):
-            if given is not None and not isinstance(given, str | os.PathLike):
-                np.save(folder / key, to_array(given), allow_pickle=False)
-                given = folder / f"{key}.npy"
-            options[key] = given
+        options["predictions"] = _as_file(predictions, folder / "predictions")
+        options["labels"] = _as_file(labels, folder / "labels")
         try:
             return run("accept", *([] if is_live or model is None else [model]), **options)
+        except InputError as error:
+            raise InputError(str(error).replace(f"{folder}{os.sep}", "")) from None
         except GateFailedError as failure:
             if failure.result is None:
                 raise

@@ -47,7 +47,8 @@ constexpr double full_confidence = 65535;
 
 std::uint16_t confidence_of(const Task& task, std::span<const float> scores) {
   double top = std::ranges::max(scores);
-  if (task.threshold == 0) {
+  // Negative scores of several classes are logarithms, whatever the loss makes of them.
+  if (task.threshold == 0 || (scores.size() > 1 && std::ranges::min(scores) < 0)) {
     double sum = scores.size() == 1 ? 1 + std::exp(-top) : 0;
     for (std::size_t i = 0; scores.size() > 1 && i < scores.size(); ++i)
       sum += std::exp(scores[i] - top);

@@ -107,6 +107,13 @@ def test_predictions_give_one_result_however_they_are_saved():
     ):
         pandas.DataFrame(logits, columns=columns).to_csv("given.csv", **options)
         assert values(run("accept", "--predictions", "given.csv")) == expected
+    ids = pandas.DataFrame(logits).set_axis(np.arange(len(logits))[::-1] + 1000)
+    ids.to_csv("given.csv", index_label="id")
+    assert values(run("accept", "--predictions", "given.csv")) == expected
+    pandas.DataFrame(logits[1:]).to_csv("given.csv", index=False)
+    assert "149 rows" in run("accept", "--predictions", "given.csv", status=2)["error"]
+    words = np.array(NAMES)[labelled()[1]]
+    assert values(deepassay.accept(predictions=logits, labels=words)) == expected
     Path("given.csv").write_text("\n".join(["answer", *np.array(NAMES)[logits.argmax(1)]]))
     decided = run("accept", "--predictions", "given.csv")
     assert values(decided) == values(judge(logits.argmax(1)))
@@ -135,6 +142,17 @@ def test_a_faulty_training_fails_in_words_and_its_fault_is_named():
 def test_a_better_model_passes_though_it_is_less_sure():
     result = judge(np.eye(3)[labelled()[1]] * 0.1 + 0.3)
     assert "loss" in [each["name"] for each in result["assertions"] if each["excused"]]
+    edit("acceptance.json", lambda own: own.update(excuses_better_models=False))
+    judge(np.eye(3)[labelled()[1]] * 0.1 + 0.3, status=1)
+
+
+@pytest.mark.usefixtures("here")
+def test_a_model_that_only_equals_the_best_healthy_run_is_not_excused():
+    y = labelled()[1]
+    best = json.loads(Path("acceptance.json").read_text())["assertions"][0]["healthy"][1]
+    said = np.where(np.arange(len(y)) <= best * len(y), y, (y + 1) % 3)
+    result = judge(np.eye(3)[said] * 0.1 + 0.3, status=1)
+    assert not any(each["excused"] for each in result["assertions"])
 
 
 @pytest.mark.usefixtures("here")
@@ -143,7 +161,7 @@ def test_another_test_set_or_class_order_is_refused():
     assert "another order" in judge(logits[:, [1, 0, 2]], status=2)["error"]
     assert "149 rows" in judge(logits[1:], status=2)["error"]
     np.save("labels.npy", y[::-1])
-    assert "not those of the test set" in judge(logits, "--labels", "labels.npy", status=2)["error"]
+    assert "not the labels" in judge(logits, "--labels", "labels.npy", status=2)["error"]
     np.savetxt("given.csv", logits, delimiter=",", header="dog,cat,eel", comments="")
     assert "another order" in run("accept", "--predictions", "given.csv", status=2)["error"]
     np.savez("test.npz", x=x.astype(float), y=y.astype("u1"))
@@ -186,6 +204,10 @@ def test_run_gates_the_projects_model_file():
         result = run("run", "--only", "mutate,accept", status=status)
         verdicts = [gate["verdict"] for gate in result["gates"] if gate["name"] == "acceptance"]
         assert verdicts == ([] if gates else [["pass", "fail"][status]])
+    shutil.copy("deepassay-out/acceptance.json", ".")
+    edit("deepassay.yaml", lambda own: own.update(gates={"acceptance": True}))
+    run("run", "--pull-request", "--only", "accept", status=1)
+    run("run", "--only", "map", status=3)
 
 
 @pytest.mark.usefixtures("here")
@@ -209,6 +231,37 @@ def test_a_live_pytorch_model_is_a_whole_test_and_is_left_as_it_was():
                 lambda layer: [own.data.zero_() for own in layer.parameters()]
             )
         )
+
+
+@pytest.mark.parametrize(
+    ("last", "loss"),
+    [
+        ({"units": 3, "activation": "log_softmax"}, "negative_log_likelihood"),
+        ({"units": 1}, "mean_squared_error"),
+        ({"units": 1, "activation": "sigmoid"}, "binary_crossentropy"),
+    ],
+)
+def test_a_campaigns_own_original_gets_the_campaigns_loss(last, loss, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    training = {"epochs": 5, "learning_rate": 0.02, "loss": loss}
+    write_project(
+        tmp_path,
+        model={"layers": [{"dense": last}]},
+        training=training,
+        task="classification",
+        metric="loss",
+        mutation={"instances": 4, "operators": ["change_epochs"]},
+    )
+    for name in ("train.npz", "test.npz") if last["units"] == 1 else ():
+        with np.load(name) as own:
+            x, y = own["x"], own["y"]
+        np.savez(name, x=x, y=y.clip(0, 1))
+    first = run("mutate")["sets"]["test"]["original"]["values"][0]
+    run("train", "--save", "first.json")
+    assert values(run("accept", "first.json"))["loss"] == pytest.approx(first, rel=1e-4)
+    if last["units"] == 3:
+        probabilities = np.exp(deepassay.command.predict("first.json", labelled()[0]))
+        assert values(judge(probabilities))["loss"] == pytest.approx(first, rel=1e-4)
 
 
 def test_a_regression_asserts_its_bias_and_each_range_of_targets(tmp_path, monkeypatch):

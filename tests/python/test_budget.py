@@ -28,7 +28,7 @@ def test_more_budget_goes_on_to_exactly_the_full_result(flags):
         trained += partial["instances_trained"]
         assert trained == partial["partial"]["instances"] == most
         assert partial["sets"]["test"]["k_score"] is None
-        assert partial["acceptance"]["healthy_runs"] >= min(most, 10)
+        assert (partial["acceptance"] is None) == (most < 6)
         low, high = partial["partial"]["k_score_interval"]
         assert low <= full["sets"]["test"]["k_score"] <= high
     assert findings(run("mutate", "--max-instances", 90, "--budget", "1h", *flags)) == findings(
@@ -53,6 +53,8 @@ def test_a_gate_is_decided_as_far_as_the_interval_allows():
     assert 0 < low < high < 1
     for least, status in ((low - 0.01, 0), (low + 0.01, 3), (high + 0.01, 1)):
         run("mutate", "--max-instances", 17, "--fail-under", f"{least:.3f}", status=status)
+    early = run("mutate", "--budget", "1h", "--fail-under", f"{low - 0.01:.3f}")["partial"]
+    assert (early["ended_by_gate"], early["instances"]) == (True, 17)
     assert "not finished" in run("compare", *["deepassay-out/mutation.json"] * 2, status=2)["error"]
 
 

@@ -7,8 +7,9 @@
 
 namespace deepassay::gating {
 
-// The two steps of `run` that give verdicts.
+// The steps of `run` that give verdicts.
 inline constexpr std::string_view campaign_step = "mutate";
+inline constexpr std::string_view acceptance_step = "accept";
 inline constexpr std::string_view checks_step = "metamorphic";
 
 enum class StepStatus : std::uint8_t { done, skipped, failed, out_of_time };

@@ -117,10 +117,12 @@ void judge_diagnosis(const RunEvidence& run, Gates& all) {
     all.push_back(Gate::of("diagnose", false, "The script has " + count_of(faults, "fault") + "."));
 }
 
-void judge_acceptance(const RunEvidence& run, Gates& all) {
+void judge_acceptance(const RunEvidence& run, bool is_asked, Gates& all) {
   if (const auto* result = run.result<acceptance::AcceptanceResult>()) {
     all.push_back(Gate::of("acceptance", result->verdict == acceptance::Verdict::pass,
                            result->headline() + "."));
+  } else if (is_asked) {
+    all.push_back(without_result("acceptance", run.step(acceptance_step)));
   }
 }
 
@@ -156,7 +158,7 @@ Gates judge_gates(const GateSettings& settings, const RunEvidence& run,
   const auto* campaign = run.result<mutation::MutationResult>();
   if (tests_file && (campaign == nullptr || !campaign->settings.quick))
     add_file_parts(settings, *run.model_file, baseline, all);
-  judge_acceptance(run, all);
+  judge_acceptance(run, settings.needs_acceptance, all);
   judge_diagnosis(run, all);
   if (settings.metamorphic != false) judge_checks(run, settings.metamorphic == true, all);
   if (std::string reason = incompleteness(run, all); !reason.empty())

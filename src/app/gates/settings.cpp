@@ -41,7 +41,9 @@ Options gate_options() {
       key_option("model_file",
                  "The model file must work. `false` leaves its weights out of all gates [true, "
                  "unless fine-tuning starts from it]"),
-      key_option("acceptance", "The model file must pass the assertions of acceptance.json [true]"),
+      key_option("acceptance",
+                 "The model file must pass the assertions of acceptance.json. With `true`, that "
+                 "needs an answer; `false` drops the gate [wherever that step runs]"),
       key_option("overlap",
                  "The test set must hold too few training rows to move the metric [true]")};
 }
@@ -58,8 +60,7 @@ GateSettings read_gates(const Setting& section, const Path& folder) {
   // `model_file` is only validated here. It sets the file's role, which mutation::role_of_file
   // reads.
   if (const Setting* file = section.find("model_file")) file->flag();
-  // The step `accept` reads this one itself.
-  if (const Setting* accepts = section.find("acceptance")) accepts->flag();
+  if (const Setting* accepts = section.find("acceptance")) gates.needs_acceptance = accepts->flag();
   return gates;
 }
 

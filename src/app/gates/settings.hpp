@@ -15,6 +15,8 @@ struct GateSettings {
   /// By default, this gate applies whenever the metamorphic checks run.
   std::optional<bool> metamorphic;
   std::optional<Path> baseline;
+  /// Whether the project asks for that gate, which then needs an answer.
+  bool needs_acceptance = false;
   /// Whether test rows that are also training rows fail the run.
   bool overlap = true;
   /// The model file need not beat a constant guess.

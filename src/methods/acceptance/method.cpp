@@ -51,9 +51,23 @@ std::optional<Path> find_criteria(const Context& context) {
   return std::nullopt;
 }
 
-ModelRequest given_model(const Arguments& arguments) {
-  return {arguments.path("model").value_or(""), arguments.path("--weights"),
-          arguments.value("--model-output")};
+ModelRequest given_model(const Context& context) {
+  const Arguments& arguments = context.arguments();
+  ModelRequest request{arguments.path("model").value_or(""), arguments.path("--weights"),
+                       arguments.value("--model-output")};
+  const Setting own = context.section("model");
+  if (const Setting* output = own.is_map() ? own.find("output") : nullptr;
+      output != nullptr && !request.output)
+    request.output = output->text();
+  return request;
+}
+
+void require_unseen_test_set(const Project& project) {
+  const Setting* data = project.file.find("data");
+  if (data == nullptr || !may_be_seen(data->at("test"))) return;
+  data->at("test").fail(
+      "it is split off data that this model may have been trained on; name other data, or if the "
+      "model has not seen these rows, add 'unseen: true'");
 }
 
 /// Only the project's data are needed, so a new model may stand in for a file that is not there.
@@ -72,27 +86,31 @@ void open_for_data(Context& context) {
                               : named != nullptr && named->is_scalar() &&
                                     !exists(context.options().project_folder / named->text());
   if (is_missing && context.arguments().has("model"))
-    file = with_model(std::move(file), given_model(context.arguments()));
+    file = with_model(std::move(file), given_model(context));
   context.open(std::move(file), Purpose::evaluation, Route::script);
 }
 
 void require_same_test_set(const Project& project, const Criteria& criteria, const Path& file) {
   const Task& own = project.subject.task;
   const Task& known = criteria.exam.task;
-  const std::size_t shared = std::min(own.named_classes(), known.named_classes());
-  for (std::size_t index = 0; index < shared && !project.program; ++index) {
+  const char* renewal =
+      "or run 'deepassay mutate' and take the new acceptance.json from its output folder";
+  if (own.kind() != known.kind() || own.named_classes() != known.named_classes())
+    throw InputError("{}: its limits are for {}, but the project is {}", file.string(),
+                     known.summary(), own.summary());
+  for (std::size_t index = 0; index < own.named_classes() && !project.program; ++index) {
     if (own.class_name(index) == known.class_name(index)) continue;
     throw InputError(
         "{}: its limits are for another order of the classes: class {} is {} there, and {} in the "
-        "project. Restore that order, or run 'deepassay mutate' for new limits",
-        file.string(), index, quote(known.class_name(index)), quote(own.class_name(index)));
+        "project. Restore that order, {}",
+        file.string(), index, quote(known.class_name(index)), quote(own.class_name(index)),
+        renewal);
   }
   const std::string difference = criteria.test_set.difference_of(project);
   if (difference.empty()) return;
   throw InputError(
-      "the project's test set is not the one that {} was made for: {}. Use that set, or run "
-      "'deepassay mutate' for new limits",
-      file.string(), difference);
+      "the project's test set is not the one that {} was made for: {}. Use that set, {}",
+      file.string(), difference, renewal);
 }
 
 class Examination {
@@ -107,16 +125,21 @@ class Examination {
   AcceptanceResult run() && {
     const Exam exam = criteria_.exam_on(targets());
     const std::vector<assertions::Family> families = assertions::families_of(exam);
-    const assertions::Limits limits =
+    assertions::Limits limits =
         naming_errors(result_.criteria.string(), [&] { return criteria_.limits_of(families); });
     const Array outputs = predictions();
     const std::string name = result_.judged.string();
     Answers answers = naming_errors(name, [&] { return answers_from(outputs, exam); });
     const Outcomes outcomes = exam.judge(std::move(answers.outputs));
-    assertions::Measured measured = assertions::measure_run(families, outcomes);
     const bool lacks_scores = exam.has_scores && !answers.has_scores;
-    if (lacks_scores) leave_out_scores(families, measured);
-    result_.assertions = assertions::judge_run(families, limits, measured);
+    if (lacks_scores || (exam.has_own_decisions && answers.has_scores))
+      leave_out(families, lacks_scores, limits);
+    result_.assertions =
+        assertions::judge_run(families, limits, assertions::measure_run(families, outcomes),
+                              criteria_.excuses_better_models);
+    if (result_.assertions.empty())
+      throw InputError("{}: none of the assertions can be judged by it. {}", name,
+                       join_words(result_.notes));
     if (assertions::passes_all(result_.assertions)) result_.verdict = Verdict::pass;
     if (result_.verdict == Verdict::fail) {
       naming_errors(name, [&] { require_class_order(exam, outcomes); });
@@ -144,16 +167,11 @@ class Examination {
       return read_rows(*file, criteria_.exam.task, criteria_.test_set.inputs);
     }
     const Project& project = context_.project();
-    if (const Setting* data = project.file.find("data");
-        data != nullptr && may_be_seen(data->at("test"))) {
-      data->at("test").fail(
-          "it is split off data that this model may have been trained on; name other data, or if "
-          "the model has not seen these rows, add 'unseen: true'");
-    }
+    require_unseen_test_set(project);
     const int workers = context_.options().workers();
     if (arguments_.has("model")) {
-      result_.judged = given_model(arguments_).path;
-      return outputs_of(load_for(given_model(arguments_), project.subject), project.subject,
+      result_.judged = given_model(context_).path;
+      return outputs_of(load_for(given_model(context_), project.subject), project.subject,
                         context_.device(), workers);
     }
     if (!project.imported || project.program)
@@ -163,24 +181,31 @@ class Examination {
                       project.subject, context_.device(), workers);
   }
 
-  void leave_out_scores(std::span<const assertions::Family> families,
-                        assertions::Measured& measured) {
-    if (families[0].needs_scores) {
-      throw InputError("{}: holds only decisions, but the {} needs a score for each class",
-                       result_.judged.string(), families[0].name);
-    }
+  /// Drops the limits that need scores, or else those that need the program's own decisions.
+  void leave_out(std::span<const assertions::Family> families, bool lacks_scores,
+                 assertions::Limits& limits) {
     for (std::size_t index = 0; index < families.size(); ++index) {
-      if (families[index].needs_scores) std::ranges::fill(measured[index], NAN);
+      if (families[index].needs_scores == lacks_scores)
+        std::ranges::fill(limits[index], std::nullopt);
     }
     result_.notes.emplace_back(
-        "It gives no scores like those of the healthy runs, so the assertions on the loss were "
-        "left out. They catch many faults: give probabilities or logits if you can.");
+        lacks_scores
+            ? "It gives no scores like those of the healthy runs, so the assertions on scores were "
+              "left out. They catch many faults: give probabilities or logits if you can."
+            : "The program decides by a rule of its own, which scores do not show, so the "
+              "assertions on "
+              "decisions were left out. Judge its predicted classes too.");
   }
 
   void find_resemblances(const Exam& exam, const Outcomes& outcomes, bool lacks_scores) {
     const assertions::SymptomScale& scale = criteria_.symptoms;
     std::string why_none = "It resembles none of the campaign's faults.";
-    if (criteria_.faults.empty()) {
+    const auto is_symptom = [](const assertions::JudgedAssertion& own) {
+      return !own.passed && own.is_worse_than_healthy();
+    };
+    if (std::ranges::none_of(result_.assertions, is_symptom)) {
+      why_none = "Healthy runs would fail those limits too.";
+    } else if (criteria_.faults.empty()) {
       why_none = "The campaign has trained no fault to compare it with.";
     } else if (!outcomes.finite) {
       result_.resembles = assertions::diverging_faults(criteria_.faults);
@@ -205,9 +230,9 @@ class Examination {
     const auto first = std::ranges::find_if(all, &assertions::JudgedAssertion::is_excused);
     if (first == all.end()) return;
     const auto count = std::ranges::count_if(all, &assertions::JudgedAssertion::is_excused);
-    result_.notes.push_back(
-        fmt::format("It beats every healthy run in {}, which excuses it from {}. {}", all[0].name,
-                    count_of(static_cast<std::size_t>(count), "assertion"), first->words()));
+    result_.notes.push_back(fmt::format(
+        "It is clearly better than every healthy run in {}, which excuses it from {}. {}",
+        all[0].name, count_of(static_cast<std::size_t>(count), "assertion"), first->words()));
   }
 
   Context& context_;
@@ -219,6 +244,7 @@ class Examination {
 Outcome save_inputs(Context& context, const Path& file) {
   require_replaceable(file);
   open_for_data(context);
+  require_unseen_test_set(context.project());
   write_output(file, archive_of_inputs(context.subject()));
   return {};
 }

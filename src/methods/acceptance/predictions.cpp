@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "formats/data_file.hpp"
 
@@ -22,38 +23,70 @@ Names names_of_classes(const Task& task) {
                    wanted);
 }
 
-/// A header such as "0,1,2" looks like data, so the number of rows tells whether there is one.
-Names take_header(const Csv& table, Cells& cells, std::size_t rows) {
-  if (cells.size() != rows + 1) return {};
-  Names header = cells.front();
-  const std::size_t first = header[0].empty() ? 1 : 0;
-  for (std::size_t column = first; column < header.size(); ++column) {
-    const std::optional<double> number = table.number(header[column]);
-    if (number && number != static_cast<double>(column - first)) refuse_rows(rows + 1, rows);
-  }
-  cells.erase(cells.begin());
-  return header;
+bool is_whole(std::string_view cell) {
+  return !cell.empty() && cell.find_first_not_of("-0123456789") == std::string_view::npos;
 }
 
-bool starts_with_row_numbers(const Cells& cells) {
-  const std::size_t start = cells[0][0] == "1" ? 1 : 0;
-  for (std::size_t row = 0; row < cells.size(); ++row) {
-    if (cells[row][0] != std::to_string(row + start)) return false;
+/// Reads the cells of a table of answers, which are numbers, truth values or the names of classes.
+class AnswerCells {
+ public:
+  AnswerCells(const Csv& table, const Task& task) : table_(table) {
+    for (const std::string& name : task.class_names) classes_.emplace(name, classes_.size());
   }
-  return cells[0].size() > 1 && cells.size() > 2;
+
+  bool is_class_word(const std::string& cell) const {
+    return classes_.contains(cell) && !table_.number(cell);
+  }
+
+  std::optional<double> value_of(const std::string& cell) const {
+    if (is_class_word(cell)) return classes_.at(cell);
+    const std::string word = to_lower(cell);
+    return word == "true" || word == "false" ? static_cast<double>(word == "true")
+                                             : table_.number(cell);
+  }
+
+ private:
+  const Csv& table_;
+  std::map<std::string, double> classes_;
+};
+
+/// A header such as "0,1,2" looks like data, so the number of rows and the next row help to tell.
+bool has_header(const AnswerCells& reader, const Cells& cells, const Task& task, std::size_t rows) {
+  if (cells.size() < 2) return false;
+  const Names& first = cells[0];
+  const auto is_name = [&](const std::string& cell) {
+    return !reader.value_of(cell) || (first.size() > 1 && reader.is_class_word(cell));
+  };
+  for (std::size_t column = 0; column < first.size(); ++column) {
+    if (is_name(first[column]) && !is_name(cells[1][column])) return true;
+  }
+  const bool has_fraction = !task.is_regression() && reader.value_of(cells[1].back()) &&
+                            cells[1].back().find_first_of(".,") != std::string::npos;
+  const bool are_names = first.back() == std::to_string(first.size() - 1) ||
+                         (first.size() > 1 && first == task.class_names);
+  return std::ranges::all_of(first, is_whole) && are_names &&
+         (cells.size() == rows + 1 || has_fraction);
+}
+
+/// Scores and classes are never whole numbers or words that all differ, but row numbers and ids
+/// are.
+bool starts_with_ids(const AnswerCells& reader, const Cells& cells, const Task& task) {
+  std::set<std::string_view> seen;
+  for (const Names& row : cells) {
+    if ((!is_whole(row[0]) && reader.value_of(row[0])) || !seen.insert(row[0]).second) return false;
+  }
+  return cells[0].size() > (task.is_regression() ? task.outputs : 1) && cells.size() > 2;
 }
 
 /// Returns the columns that hold the answers.
-std::vector<std::size_t> answer_columns(const Names& header, const Cells& cells, const Task& task) {
+std::vector<std::size_t> answer_columns(const Names& header, std::size_t first, std::size_t end,
+                                        const Task& task) {
   std::vector<std::size_t> columns;
   for (const std::string& name : names_of_classes(task)) {
     const auto found = std::ranges::find(header, name);
     if (found != header.end()) columns.push_back(found - header.begin());
   }
-  if (columns.empty() || columns.size() != task.named_classes()) {
-    const bool has_index = (!header.empty() && header[0].empty()) || starts_with_row_numbers(cells);
-    return index_range(has_index ? 1 : 0, cells[0].size());
-  }
+  if (columns.empty() || columns.size() != task.named_classes()) return index_range(first, end);
   if (const auto moved = std::ranges::is_sorted_until(columns); moved != columns.end()) {
     throw InputError(
         "its classes are in another order than those of the limits: {} comes before {}. Put the "
@@ -70,21 +103,28 @@ Array read_answer_table(const Csv& table, const Task& task, std::size_t rows) {
     for (const std::string_view cell : row.cells) own.emplace_back(trim(cell));
     return true;
   });
-  const Names header = take_header(table, cells, rows);
+  const AnswerCells reader(table, task);
+  Names header;
+  if (has_header(reader, cells, task, rows)) {
+    header = cells.front();
+    cells.erase(cells.begin());
+  }
   if (cells.size() != rows) refuse_rows(cells.size(), rows);
-  const std::vector<std::size_t> columns = answer_columns(header, cells, task);
-  std::map<std::string, double> words;
-  for (const std::string& name : task.class_names) words.emplace(name, words.size());
+  const std::vector<std::size_t> columns =
+      answer_columns(header, starts_with_ids(reader, cells, task) ? 1 : 0, table.width(), task);
   std::vector<float> values;
   for (std::size_t row = 0; row < rows; ++row) {
     for (const std::size_t column : columns) {
       const std::string& cell = cells[row][column];
-      std::optional<double> value = table.number(cell);
-      if (!value && columns.size() == 1 && words.contains(cell)) value = words.at(cell);
+      const std::optional<double> value = reader.value_of(cell);
       if (!value) {
         throw InputError("row {} has {} in column {}, which is neither a number nor a class",
                          row + 1, quote(cell), column + 1);
       }
+      if (columns.size() > 1 && reader.is_class_word(cell))
+        throw InputError(
+            "column {} holds classes, and others hold more; keep either the classes or the scores",
+            column + 1);
       values.push_back(static_cast<float>(*value));
     }
   }
@@ -112,11 +152,21 @@ std::optional<std::vector<float>> by_class_name(const Task& task, std::vector<fl
 /// score for two classes and two.
 class ScoreForm {
  public:
-  ScoreForm(const Task& task, bool are_probabilities)
-      : wants_probabilities_(task.threshold != 0), are_probabilities_(are_probabilities) {}
+  ScoreForm(const assertions::Exam& exam, bool are_probabilities)
+      : wants_probabilities_(exam.gives_probabilities), are_probabilities_(are_probabilities) {
+    // A linear output that is fitted to 0 and 1 is read as a probability is, also beyond those.
+    if (!wants_probabilities_ && !exam.has_log_loss() && exam.task.threshold != 0)
+      wants_probabilities_ = are_probabilities_ = true;
+    wants_logarithms_ = !wants_probabilities_ && exam.loss.name == "negative_log_likelihood";
+    is_comparable_ = exam.has_log_loss() || wants_probabilities_ == are_probabilities_;
+  }
+
+  /// Only a loss of probabilities says how they correspond to logits.
+  bool is_comparable() const { return is_comparable_; }
 
   void convert(std::vector<double> scores, std::span<float> out) const {
-    if (are_probabilities_ != wants_probabilities_ || scores.size() != out.size()) {
+    if (are_probabilities_ != wants_probabilities_ || wants_logarithms_ ||
+        scores.size() != out.size()) {
       if (!are_probabilities_) to_probabilities(scores);
       if (scores.size() != out.size())
         scores =
@@ -143,6 +193,8 @@ class ScoreForm {
 
   bool wants_probabilities_;
   bool are_probabilities_;
+  bool wants_logarithms_ = false;
+  bool is_comparable_ = false;
 };
 
 /// An input has one decision, or one for each label or pixel, and each has some scores.
@@ -225,8 +277,9 @@ std::vector<float> targets_from(const Array& labels, const assertions::Criteria&
   if (difference(targets).empty()) return targets;
   if (auto named = by_class_name(task, targets); named && difference(*named).empty()) return *named;
   throw InputError(
-      "these labels are not those of the test set that the limits hold for, or they number the "
-      "classes otherwise. Use that set, or run 'deepassay mutate' on this one");
+      "these are not the labels of the test set that the limits hold for: {}. Give that set's "
+      "exact labels, and do not shuffle it",
+      difference(targets));
 }
 
 Answers answers_from(const Array& predictions, const assertions::Exam& exam) {
@@ -245,14 +298,12 @@ Answers answers_from(const Array& predictions, const assertions::Exam& exam) {
     values = sure_scores(task, std::move(values), given);
   const bool are_probabilities =
       std::ranges::all_of(values, [](float x) { return x >= 0 && x <= 1 + 1e-4; });
-  // Only a cross-entropy says how logits and probabilities correspond.
-  const bool is_comparable =
-      exam.loss.is_crossentropy() || are_probabilities == (task.threshold != 0);
-  Answers answers{
-      std::vector<float>(exam.rows() * task.outputs),
-      is_comparable && std::ranges::any_of(values, [](float x) { return x != 0 && x != 1; })};
+  const ScoreForm form(exam, are_probabilities);
+  Answers answers{std::vector<float>(exam.rows() * task.outputs),
+                  form.is_comparable() &&
+                      std::ranges::any_of(values, [](float x) { return x != 0 && x != 1; })};
   const ScoreLayout wanted = ScoreLayout::of(task);
-  const ScoreForm form(task, are_probabilities);
+
   std::vector<double> scores(given.scores);
   std::vector<float> converted(wanted.scores);
   for (std::size_t decision = 0; decision < exam.targets.size(); ++decision) {

@@ -16,12 +16,15 @@ constexpr std::size_t most_failures_told = 8;
 Names failure_sentences(const AcceptanceResult& result) {
   std::vector<JudgedAssertion> failed = result.assertions;
   std::erase_if(failed, [](const JudgedAssertion& own) { return own.passed; });
-  if (!failed.empty() && std::isnan(failed[0].value))
+  if (std::ranges::all_of(result.assertions,
+                          [](const JudgedAssertion& own) { return std::isnan(own.value); }))
     return {"Some of its outputs are not finite."};
   // Those that lie farthest outside the healthy range come first, but the metric stays on top.
   const auto excess = [](const JudgedAssertion& own) {
     const double middle = (own.healthy[0] + own.healthy[1]) / 2;
-    return std::abs(own.value - middle) / (std::abs(own.limit - middle) + 1e-12);
+    return std::isnan(own.value)
+               ? INFINITY
+               : std::abs(own.value - middle) / (std::abs(own.limit - middle) + 1e-12);
   };
   const bool has_metric = !failed.empty() && failed[0].name == result.assertions[0].name;
   std::ranges::stable_sort(std::span(failed).subspan(has_metric ? 1 : 0), std::greater(), excess);
@@ -33,12 +36,6 @@ Names failure_sentences(const AcceptanceResult& result) {
     sentences.push_back("The report lists " +
                         count_of(failed.size() - most_failures_told, "more failure") + ".");
   return sentences;
-}
-
-std::string resemblance_words(const assertions::Resemblance& fault) {
-  const std::string chance =
-      fault.probability < 0.01 ? "under 1%" : report::format_percent(fault.probability);
-  return fmt::format("{} ({}), as when {}", fault.operator_name, chance, fault.description);
 }
 
 report::Table assertion_table(const AcceptanceResult& result) {
@@ -73,16 +70,19 @@ std::string AcceptanceResult::headline() const {
   const auto failed = std::ranges::count(assertions, false, &JudgedAssertion::passed);
   const std::string all = count_of(assertions.size(), "assertion");
   const std::string name = judged.filename().string();
-  if (failed == 0) return fmt::format("{} is no worse than a healthy run: it passes {}", name, all);
+  if (failed == 0)
+    return fmt::format("{} is no worse than a healthy run: it fails none of {}", name, all);
   return fmt::format("{} is worse than a healthy run: it fails {} of {}", name, failed, all);
 }
 
 void AcceptanceResult::give_reasons() {
   reasons = failure_sentences(*this);
   for (const assertions::Resemblance& fault : resembles) {
-    reasons.push_back(fmt::format("It {}resembles {}.",
-                                  &fault == resembles.data() ? "most " : "also ",
-                                  resemblance_words(fault)));
+    const bool is_first = &fault == resembles.data();
+    // The JSON also has those that are far less likely.
+    if (!is_first && fault.probability < 0.01) continue;
+    reasons.push_back(fmt::format("It {} resembles {}, as when {}.", is_first ? "most" : "also",
+                                  fault.operator_name, fault.description));
   }
 }
 
@@ -104,12 +104,18 @@ report::Document AcceptanceResult::document() const {
 
 void AcceptanceResult::add_findings(report::Findings& findings, const GateNames& /*gates*/) const {
   if (verdict == Verdict::pass) return;
+  // A finding shows only a few lines, and the likely cause must be among them.
+  const auto cause = std::ranges::find_if(
+      reasons, [](const std::string& line) { return line.starts_with("It "); });
+  Names details(reasons.begin(),
+                reasons.begin() + std::min<std::ptrdiff_t>(cause - reasons.begin(), 3));
+  if (cause != reasons.end()) details.push_back(*cause);
   findings.push_back(
       {.level = report::Level::fault,
        .check = "acceptance",
        .title = headline(),
-       .details = reasons,
-       .next = "Look for such a fault in the training that made the file. If that training differs "
+       .details = details,
+       .next = "Look for the fault in the training that made the file. If that training differs "
                "from the project's on purpose, describe it under 'training', or set 'acceptance: "
                "false' under 'gates'."});
 }

@@ -111,6 +111,8 @@ void WrittenExam::declare(Fields& fields) {
   fields("loss", loss.name, "The original's");
   fields("from_logits", loss.from_logits, "Whether that loss takes logits");
   fields("has_scores", has_scores, "False if the runs gave only decisions, and so have no loss");
+  fields("gives_probabilities", gives_probabilities, "Whether their outputs lie from 0 to 1");
+  fields("has_own_decisions", has_own_decisions, "Whether a program decides by a rule of its own");
   fields("outputs", task.outputs, "How many numbers a model gives for one input");
   fields("threshold", task.threshold, "0.5 for probabilities, and 0 for logits");
   fields("classes", task.classes, "0 unless each input has one class");
@@ -128,8 +130,12 @@ void WrittenExam::declare(Fields& fields) {
 void Criteria::declare(Fields& fields) {
   fields("false_alarms", false_alarms, "At most this fraction of healthy runs should fail");
   fields("healthy_runs", healthy_runs, "How many the limits come from");
+  fields("excuses_better_models", excuses_better_models,
+         "Whether a model that is clearly better in the metric may break the limits on its losses");
   fields("assertions", assertions, "A model must pass all");
   fields.if_present("for_each_class", for_each_class, "The assertions on more than 50 classes");
+  fields("too_unsteady", too_unsteady,
+         "Measures in which healthy runs vary too much for any limit");
   fields("faults", faults, "The mutants, with the chance that one run of each is caught");
   fields("test_set", test_set, "The limits hold only for this set");
   fields("exam", exam, "How outputs are read and scored");
@@ -144,6 +150,8 @@ void Criteria::set_limits(std::span<const Family> families, const Limits& limits
     WrittenFamily lists{family.name};
     for (std::size_t part = 0; part < family.parts.size(); ++part) {
       const std::optional<Limit>& limit = limits[index][part];
+      if (!limit && family.parts.size() <= many_parts && !family.may_be_unknown)
+        too_unsteady.push_back(family.parts[part]);
       if (family.parts.size() > many_parts) {
         lists.limits.push_back(limit ? std::optional(limit->value) : std::nullopt);
         lists.healthy_from.push_back(limit.value_or(Limit()).healthy[0]);
@@ -195,7 +203,9 @@ std::vector<float> Criteria::kept_labels() const {
 }
 
 Exam Criteria::exam_on(std::vector<float> targets) const {
-  return {exam.task, exam.loss, exam.metric, std::move(targets), exam.has_scores};
+  Exam whole = exam;
+  whole.targets = std::move(targets);
+  return whole;
 }
 
 std::string Criteria::text() const { return to_lines(write_json(CriteriaFile{{}, *this})); }

@@ -29,21 +29,18 @@ struct WrittenFamily {
   void declare(Fields& fields);
 };
 
-/// What the healthy runs' outputs meant, and how they were scored.
-struct WrittenExam {
-  Task task;
-  Loss loss;
-  Metric metric;
-  bool has_scores = true;
-
+/// An exam without its targets tells what the healthy runs' outputs meant.
+struct WrittenExam : Exam {
   void declare(Fields& fields);
 };
 
 struct Criteria {
   double false_alarms = 0;
   std::size_t healthy_runs = 0;
+  bool excuses_better_models = true;
   std::vector<WrittenAssertion> assertions;
   std::optional<std::vector<WrittenFamily>> for_each_class;
+  Names too_unsteady;
   std::vector<KnownFault> faults;
   TestSetIdentity test_set;
   WrittenExam exam;

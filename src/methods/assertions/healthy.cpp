@@ -25,13 +25,12 @@ int decimals_for(double error) {
                     : std::min(most, 2 - static_cast<int>(std::floor(std::log10(std::abs(error)))));
 }
 
-/// Keeps three digits of the value's error, and rounds it with `round`.
+/// Rounds an error to three digits with `round`, and returns the value that has that error.
 template <class Round>
-double readable(const Family& family, double value, const Round& round) {
-  const int decimals = decimals_for(family.error_of(value));
+double readable(const Family& family, double error, const Round& round) {
+  const int decimals = decimals_for(error);
   const double unit = std::pow(10.0, -decimals);
-  return stats::round_decimals(family.error_of(round(family.error_of(value) / unit) * unit),
-                               std::max(decimals, 0));
+  return stats::round_decimals(family.error_of(round(error / unit) * unit), std::max(decimals, 0));
 }
 
 }  // namespace
@@ -120,20 +119,24 @@ std::vector<std::optional<Limit>> HealthySpread::limits(double false_alarms) con
   std::vector<std::optional<Limit>> all(family_.parts.size());
   if (parts_.empty()) return all;
   const double distance = critical_distance(false_alarms);
-  const auto nearest = [](double value) { return std::round(value); };
+  const auto down = [](double value) { return std::floor(value + 1e-6); };
+  const auto up = [](double value) { return std::ceil(value - 1e-6); };
   for (const Part& part : parts_) {
     const auto [least, largest] = std::ranges::minmax(part.values);
     const double bound = part.mean + (distance * deviation(part.variance, runs_ - 1));
     // One wrong input more than the worst healthy run had is never enough to fail.
     const double step = family_.steps.empty() ? 0 : family_.steps[part.index];
-    double error = std::max(family_.error_of(unscaled(bound, part.index)),
-                            std::max(family_.error_of(least), family_.error_of(largest)) + step);
-    if (!family_.steps.empty()) error = std::min(error * (1 + 1e-9), 1.0);
-    // Two or three runs can leave a limit beyond all numbers.
-    if (!std::isfinite(error)) continue;
+    const double worst = std::max(family_.error_of(least), family_.error_of(largest));
+    const double error = std::max(family_.error_of(unscaled(bound, part.index)), worst + step);
+    // The limit of a score may fall below 0, where no model could break it.
+    const bool is_score = !family_.lower_is_better && family_.name != "r2";
+    if (!std::isfinite(error) || (is_score && error >= 1)) continue;
+    const double best = std::min(family_.error_of(least), family_.error_of(largest));
+    std::array healthy{readable(family_, best, down), readable(family_, worst, up)};
+    std::ranges::sort(healthy);
     all[part.index] = {
-        readable(family_, family_.error_of(error), [](double value) { return std::ceil(value); }),
-        {readable(family_, least, nearest), readable(family_, largest, nearest)}};
+        readable(family_, error + (1e-4 * step), [](double value) { return std::ceil(value); }),
+        healthy};
   }
   return all;
 }

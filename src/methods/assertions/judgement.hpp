@@ -15,14 +15,15 @@ struct JudgedAssertion {
   bool is_excused = false;
 
   void declare(Fields& fields);
-  /// Returns a sentence such as "Class 4's loss is 0.61; healthy runs have 0.27 to 0.34."
+  bool is_worse_than_healthy() const;
+  /// Returns a sentence such as "Class 4's loss is 0.61; healthy runs have 0.27 to 0.34, ...".
   std::string words() const;
 };
 
-/// A run that beats every healthy one in the metric is excused from the secondary measures. Those
-/// that its outcomes cannot give are left out, and outputs that are not finite fail all.
+/// A run that is clearly better than every healthy one in the metric is excused from the secondary
+/// measures. A value that is NaN fails.
 std::vector<JudgedAssertion> judge_run(std::span<const Family> families, const Limits& limits,
-                                       const Measured& run);
+                                       const Measured& run, bool may_excuse = true);
 
 bool passes_all(std::span<const JudgedAssertion> judged);
 

@@ -92,6 +92,32 @@ RowGroups ranges_in(const Exam& exam) {
   return groups;
 }
 
+/// Returns about how much one more wrong input can change a score.
+double step_of(const Exam& exam, const Metric& metric) {
+  const Task& task = exam.task;
+  const bool is_of_class = metric.type().parameter == "class";
+  if (task.is_segmentation() || (metric.name == "accuracy" && task.is_multilabel))
+    return 1 / static_cast<double>(exam.targets.size());
+  if (!is_of_class && metric.name != "balanced_accuracy" && metric.name != "macro_f1")
+    return 1 / static_cast<double>(exam.rows());
+  const auto size_of_class = [&](std::size_t label) {
+    double size = 0;
+    for (std::size_t row = 0; row < exam.rows(); ++row) {
+      size += task.is_multilabel
+                  ? exam.targets[(row * task.outputs) + label]
+                  : static_cast<float>(exam.targets[row] == static_cast<float>(label));
+    }
+    return size;
+  };
+  if (is_of_class)
+    return 1 / std::max(size_of_class(static_cast<std::size_t>(metric.parameter)), 1.0);
+  double largest = 0;
+  for (std::size_t label = 0; label < task.named_classes(); ++label) {
+    if (const double size = size_of_class(label); size > 0) largest = std::max(largest, 1 / size);
+  }
+  return largest / static_cast<double>(task.named_classes());
+}
+
 Family of_metrics(const Exam& exam, std::string name, const std::vector<Metric>& metrics,
                   double share) {
   const bool is_error = metrics[0].type().lower_is_better;
@@ -107,8 +133,7 @@ Family of_metrics(const Exam& exam, std::string name, const std::vector<Metric>&
       is_error || metrics[0].name == "r2" ? Family::Scale::logarithm : Family::Scale::root};
   for (const Metric& metric : metrics) {
     family.parts.push_back(metric.label(exam.task));
-    if (family.scale == Family::Scale::root)
-      family.steps.push_back(1 / static_cast<double>(exam.targets.size()));
+    if (family.scale == Family::Scale::root) family.steps.push_back(step_of(exam, metric));
   }
   family.needs_scores = !exam.task.is_regression() && (is_error || metrics[0].type().needs_outputs);
   return family;
@@ -150,16 +175,19 @@ double right_probability(const Outcomes& outcomes) {
 
 void add_of_classifier(const Exam& exam, std::vector<Family>& all) {
   const auto groups = std::make_shared<const RowGroups>(classes_in(exam));
-  if (exam.has_scores && exam.loss.is_crossentropy()) {
+  if (exam.has_scores && exam.has_log_loss()) {
     all.push_back(
         secondary({"mean probability of the right class", parts_share,
                    [](const Outcomes& own) { return Values{right_probability(own)}; }, false},
                   true));
+  }
+  if (exam.has_scores && exam.has_log_loss() && !exam.has_own_decisions) {
     all.push_back(
         secondary({"calibration error", small_share,
                    [&exam](const Outcomes& own) { return Values{calibration_error(exam, own)}; },
                    true, Family::Scale::root},
                   true));
+    all.back().may_be_unknown = true;
   }
   if (exam.has_scores) {
     // Among many small classes, a logarithm would hide a lost one behind the easy ones' noise.

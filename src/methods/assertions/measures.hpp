@@ -19,8 +19,16 @@ struct Exam {
   std::vector<float> targets;
   /// This is false for a model that gives only its decisions, and so has no loss.
   bool has_scores = true;
+  /// Whether a classifier's outputs lie from 0 to 1.
+  bool gives_probabilities = true;
+  /// Whether a program decides by a rule of its own, such as a tuned threshold.
+  bool has_own_decisions = false;
 
   std::size_t rows() const { return targets.size() / task.target_width(); }
+  /// Whether the loss is minus the logarithm of the right answer's probability.
+  bool has_log_loss() const {
+    return loss.is_crossentropy() || loss.name == "negative_log_likelihood";
+  }
   /// Scores outputs that are given row after row.
   Outcomes judge(std::vector<float> outputs) const;
 };
@@ -46,12 +54,14 @@ struct Family {
   /// Whether a model can be worse in it and still answer better, as by being less sure.
   bool is_secondary = false;
   bool needs_scores = false;
+  /// Outcomes from the store of an earlier release lack what it needs, and it is then NaN.
+  bool may_be_unknown = false;
 
   /// Returns a value as an error, which is 0 at best. It is its own inverse.
   double error_of(double value) const { return lower_is_better ? value : 1 - value; }
 };
 
-/// One run's measures, by family and part. Those that its outcomes cannot give are NaN.
+/// One run's measures, by family and part. They are NaN if an output is not finite.
 using Measured = std::vector<std::vector<double>>;
 
 /// The first is the exam's metric. They refer to the exam, which must outlive them.

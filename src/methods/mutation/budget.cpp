@@ -12,10 +12,10 @@ std::string purchase_words(const Plan& plan, std::size_t trainings) {
   const auto mutants = static_cast<std::size_t>(std::ranges::count_if(
       plan.mutants(), [&](const Mutant& own) { return plan.trains(own) && !own.after_training; }));
   if (trainings <= originals)
-    return fmt::format("only originals, of which a verdict needs {}", originals);
+    return fmt::format("only originals, since {} of those come before any mutant", originals);
   const std::string start = "the " + count_of(originals, "original");
   if (trainings < originals + mutants)
-    return fmt::format("{}, and one of {} of the {} mutants", start, trainings - originals,
+    return fmt::format("{}, and one run each of {} of the {} mutants", start, trainings - originals,
                        mutants);
   return fmt::format("{}, one of each of {}, and {} more, first where a verdict is open", start,
                      count_of(mutants, "mutant"), trainings - originals - mutants);
@@ -32,8 +32,9 @@ std::vector<Job> grid_jobs(const Plan& plan) {
   return jobs;
 }
 
-Budget::Budget(Plan& plan)
+Budget::Budget(Plan& plan, std::optional<double> least_k_score)
     : plan_(plan),
+      least_k_score_(least_k_score),
       seconds_(std::min(plan.settings().budget.value_or(INFINITY), seconds_to_deadline())),
       deadline_(std::in_place, seconds_),
       instances_left_(plan.settings().max_instances) {}
@@ -61,7 +62,7 @@ std::string Budget::foresee(const Trainer& trainer, Runner& runner) {
     seconds = runner.estimate(plan_.subject(), replicate_jobs(jobs[0], missing)).seconds;
   }
   const double left = std::max(seconds_to_deadline(), 0.0);
-  is_tight_ = most < all || safe_factor * seconds > left;
+  is_tight_ = most < all || (least_k_score_ && missing > 0) || safe_factor * seconds > left;
   if (missing == 0) return "";
   const double share = seconds > left ? left / seconds : 1;
   const std::size_t in_time =

@@ -13,7 +13,8 @@ namespace deepassay::mutation {
 class Budget {
  public:
   /// It is the settings' own, or less if a deadline is nearer. The time starts to count now.
-  explicit Budget(Plan& plan);
+  /// With a `least_k_score`, the campaign also ends once it is clear which side of that it is on.
+  explicit Budget(Plan& plan, std::optional<double> least_k_score = std::nullopt);
 
   /// Whether the campaign has any such limit. A quick one trains too little to need one.
   static bool applies_to(const Plan& plan);
@@ -24,6 +25,7 @@ class Budget {
   /// Whether it may run out, so that the order of the trainings matters.
   bool is_tight() const { return is_tight_; }
   bool is_spent() const { return is_spent_; }
+  const std::optional<double>& least_k_score() const { return least_k_score_; }
   bool counts_instances() const { return instances_left_.has_value(); }
 
   /// Returns how many of so many further instances it allows, and books those.
@@ -36,6 +38,7 @@ class Budget {
 
  private:
   Plan& plan_;
+  std::optional<double> least_k_score_;
   double seconds_;
   std::optional<Deadline> deadline_;
   std::optional<std::size_t> instances_left_;

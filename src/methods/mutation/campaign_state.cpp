@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "stats/early_stopping.hpp"
+
 namespace deepassay::mutation {
 
 std::span<const float> ScoredSet::targets_in(const Subject& subject) const {
@@ -28,6 +30,24 @@ bool JudgedMutant::is_killed_by_any_set() const {
 void Campaign::score_only_test_set() {
   for (ScoredSet& set : sets) set.judged = &set == &sets[Subject::test_index];
   weak_set.reset();
+}
+
+std::optional<std::array<double, 2>> k_score_interval(std::span<const JudgedMutant> mutants) {
+  std::vector<double> chances;
+  std::size_t unknown = 0;
+  for (const JudgedMutant& judged : mutants) {
+    if (judged.is_scored()) {
+      const SetVerdict& test = judged.sets[Subject::test_index];
+      chances.push_back(test.kill_probability.value_or(test.verdict.killed ? 1 : 0));
+    } else if (judged.status == MutantStatus::open && judged.mutant.kind != nullptr) {
+      if (judged.open_chance) chances.push_back(*judged.open_chance);
+      unknown += judged.open_chance ? 0 : 1;
+    }
+  }
+  const auto all = static_cast<double>(chances.size() + unknown);
+  if (all == 0) return std::nullopt;
+  const auto [least, most] = stats::kill_count_interval(chances);
+  return std::array{static_cast<double>(least) / all, static_cast<double>(most + unknown) / all};
 }
 
 std::size_t Campaign::triviality_set() const {

@@ -108,6 +108,7 @@ struct Campaign {
   Names warnings;
   /// This is set if the budget ended first, and counts the trainings of the whole grid.
   std::optional<std::size_t> instances_in_full;
+  bool is_ended_by_gate = false;
 
   /// Leaves only the test set to be scored.
   void score_only_test_set();
@@ -120,6 +121,10 @@ struct Campaign {
   /// duplicates.
   const JudgedMutant& answer_to(const Operator& kind, double value) const;
 };
+
+/// Returns the 95% interval of the k-score that the test set will have once all are trained, or
+/// nothing if there is no grid mutant.
+std::optional<std::array<double, 2>> k_score_interval(std::span<const JudgedMutant> mutants);
 
 /// The originals cannot serve as a reference, so no verdict would mean anything.
 class UnusableOriginal : public RunError {

@@ -31,8 +31,11 @@ Table score_table(const MutationResult& result) {
     table.add_plain(
         {name, std::to_string(set.inputs),
          fmt::format("{} ± {:.2g}", format_metric(set.original.mean), set.original.deviation),
-         kills_text(set), format_score(set.k_score), format_score(set.d_score),
-         format_score(set.d_score_corrected),
+         kills_text(set),
+         result.partial && result.partial->k_score_interval
+             ? interval_text(*result.partial->k_score_interval)
+             : format_score(set.k_score),
+         format_score(set.d_score), format_score(set.d_score_corrected),
          fmt::format("{} ({})", format_score(set.deepcrime_score),
                      count_of(set.deepcrime_operators, "operator"))});
     table.rows.back().resize(table.header.size());
@@ -114,7 +117,8 @@ void add_terminal_summary(const MutationResult& result, Document& document) {
     document.add_summary(partial_score_table(result));
   document.add_summary(score_table(result));
   for (const std::string& note : campaign_notes(result)) document.add_summary(Paragraph{note});
-  if (result.acceptance) document.add_summary(Paragraph{acceptance_sentence(result)});
+  if (!result.settings.quick && !result.profile)
+    document.add_summary(Paragraph{acceptance_sentence(result)});
   document.add_summary(Paragraph{result.work_done()}).add_summary(report::Headline{});
 }
 
@@ -130,7 +134,8 @@ class CampaignPage {
 
   void write() {
     introduce();
-    page_.add_detail(Heading{"Scores"}).add_detail(score_chart(result_));
+    page_.add_detail(Heading{"Scores"});
+    if (!result_.partial) page_.add_detail(score_chart(result_));
     page_.add_detail(score_table(result_)).add_detail(report::List(campaign_notes(result_)));
     if (!result_.partial_scores.empty()) page_.add_detail(partial_score_table(result_));
     add_survivors();
@@ -198,7 +203,7 @@ class CampaignPage {
     };
     const Survivors survivors = find_survivors(result_);
     list("Another measure of the test set notices these", survivors.noticed);
-    list(survivors.noticed.empty() ? "" : "No measure notices these", survivors.others);
+    list(survivors.noticed.empty() ? "" : "No measure has noticed these", survivors.others);
     list("The training set kills these, so better tests might too", survivors.missed);
     list("The training set misses these too, so they may be harmless", survivors.unnoticed);
     list("Training hints", survivors.hints);
@@ -342,7 +347,7 @@ class CampaignPage {
     Names remarks;
     if (mutant.reason) remarks.push_back(*mutant.reason);
     if (test.predicted)
-      remarks.push_back(fmt::format("predicted from {} instances", test.instances));
+      remarks.push_back("predicted from " + count_of(test.instances, "instance"));
     if (mutant.trivial == true) remarks.emplace_back("trivial");
     if (mutant.redundant_to) remarks.push_back("redundant beside " + *mutant.redundant_to);
     const std::string remark = remarks.empty() ? "" : " (" + join_words(remarks, "; ") + ")";

@@ -15,10 +15,11 @@ using report::format_score;
 std::string partial_sentence(const PartialCampaign& partial, const SetResult& test) {
   if (!partial.k_score_interval) return "The budget ended before the binary searches did";
   const auto [low, high] = *partial.k_score_interval;
+  const std::string open = partial.open == 1 ? "1 is" : std::to_string(partial.open) + " are";
   return fmt::format(
-      "So far the test set kills {} and misses {} of {}, and {} open: k-score {}", test.killed,
+      "So far the test set is predicted to kill {} and miss {} of {}{}: k-score {}", test.killed,
       partial.decided - test.killed, count_of(partial.decided + partial.open, "mutant"),
-      partial.open == 1 ? "1 is" : std::to_string(partial.open) + " are",
+      partial.open > 0 ? ", and " + open + " open" : "",
       low == high ? format_score(low) : format_score(low) + " to " + format_score(high));
 }
 
@@ -37,7 +38,9 @@ std::string noticed_sentence(const MutantResult& mutant, const MutationResult& r
     const auto& faults = result.acceptance->faults;
     const auto fault = std::ranges::find(faults, mutant.id, &assertions::KnownFault::id);
     if (fault != faults.end())
-      text += fmt::format(" ({} of single runs are caught)", report::format_percent(fault->caught));
+      text += fmt::format(". 'accept' catches {} of its {}",
+                          std::lround(fault->caught * static_cast<double>(fault->runs)),
+                          count_of(fault->runs, "run"));
   }
   return text + ".";
 }
@@ -83,7 +86,7 @@ std::string evidence_of(const MutantOnSet& verdict, const MutationResult& result
   std::string test = "p " + report::format_p(verdict.p);
   if (verdict.posterior) test += "; kill probability " + format_score(verdict.posterior->mean);
   if (verdict.predicted) {
-    test = fmt::format("after {} instances, a kill had a probability of {}", verdict.instances,
+    test = fmt::format("after {}, a kill had a probability of {}", count_of(verdict.instances, "instance"),
                        format_score(verdict.chance_of_kill));
   }
   return fmt::format("{} {} against the original's {}; {}", result.subject.metric_label,
@@ -166,8 +169,8 @@ void MutationResult::add_findings(report::Findings& findings, const GateNames& g
     findings.push_back(
         {level, std::string(check), std::move(title), std::move(details), std::move(next), kind()});
   };
-  const bool is_accepted = std::ranges::count(gates.applied, "acceptance") > 0;
-  if (model_file && !is_accepted && trails_originals(*model_file, test().original)) {
+  const bool is_told = std::ranges::count(gates.failed, "acceptance") > 0;
+  if (model_file && !is_told && trails_originals(*model_file, test().original)) {
     add(weakness, "file_behind_originals",
         "The model file is clearly worse than our retraining of it",
         {fmt::format("Its {} is {}, and that of the retrained originals is {}.",
@@ -188,8 +191,10 @@ void MutationResult::add_findings(report::Findings& findings, const GateNames& g
   }
   if (!survivors.missed.empty()) {
     add(weakness, missed_faults_check,
-        fmt::format("No measure of the test set notices {} that the training set shows",
-                    count_of(survivors.missed.size(), "training fault")),
+        fmt::format(
+            "{} {} that the training set shows",
+            identical_originals ? "The test set misses" : "No measure of the test set notices",
+            count_of(survivors.missed.size(), "training fault")),
         sentences_of(survivors.missed),
         "Run 'deepassay strengthen', which finds the missing inputs in a --pool of labelled ones, "
         "or makes images and texts.");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/stopwatch.hpp"
 #include "methods/mutation/pending.hpp"
 #include "stats/describe.hpp"
 #include "stats/early_stopping.hpp"
@@ -63,8 +64,30 @@ class Judging {
       pending.wanted = mutant.after_training ? first_round_size(mutant) : 1;
     }
     run_round("one of each mutant");
-    for (int round = 1; !settings_.early_stop && want_more_of_the_open(); ++round)
+    // Each round that has a name of its own takes two lines in a log, so quick ones share one.
+    constexpr double seconds_a_name = 5;
+    Stopwatch since_named;
+    for (int round = 1; !settings_.early_stop;) {
+      stop_if_gate_is_decided();
+      if (!want_more_of_the_open()) return;
       run_round(fmt::format("open mutants, round {}", round));
+      if (since_named.seconds() < seconds_a_name) continue;
+      since_named = {};
+      ++round;
+    }
+  }
+
+  void stop_if_gate_is_decided() {
+    const std::optional<double>& least = budget_->least_k_score();
+    if (!least) return;
+    std::vector<JudgedMutant> so_far;
+    so_far.reserve(pending_.size());
+    for (const PendingMutant& pending : pending_)
+      so_far.push_back(conclude(pending, plan_, campaign_));
+    const auto interval = k_score_interval(so_far);
+    if (!interval || ((*interval)[0] < *least && (*interval)[1] >= *least)) return;
+    campaign_.is_ended_by_gate = true;
+    throw Interrupted();
   }
 
   /// Only the half that is nearest to a verdict goes on, since a mutant on the border of a kill

@@ -79,9 +79,10 @@ Outcome with_gate(Outcome outcome, const MutationResult& result, double least,
   if (high >= least) {
     return ending(
         Exit::unfinished,
-        fmt::format("error: the test set's k-score, {}, may be under {}; the same command "
-                    "with more budget goes on from here",
-                    score, least));
+        fmt::format(
+            "error: inconclusive: the test set's k-score, {}, may be under {}; the same command "
+            "with more budget goes on from here",
+            score, least));
   }
   return ending(Exit::gate_failed,
                 fmt::format("failed: the test set's k-score, {}, is under {}", score, least));
@@ -189,13 +190,17 @@ Outcome run_plan(const Context& context, Plan& plan, std::optional<Campaign>& ca
   print_warnings(plan.warnings());
   if (!arguments.has("--dry-run")) require_work(plan, least.has_value());
   if (shard) plan.keep_only(Shard::parse(*shard));
-  if (arguments.has("--dry-run")) return {context.finish(dry_run_result(plan, context.runner()))};
+  if (arguments.has("--dry-run")) {
+    if (Budget::applies_to(plan))
+      Context::announce(Budget(plan).foresee(context.trainer(), context.runner()));
+    return {context.finish(dry_run_result(plan, context.runner()))};
+  }
   if (shard) return run_shard(context, plan, *shard);
 
   require_usable_budget(context, plan);
   Runner& runner = context.runner();
   std::optional<Budget> budget;
-  if (Budget::applies_to(plan)) budget.emplace(plan);
+  if (Budget::applies_to(plan)) budget.emplace(plan, least);
   campaign = budget ? run_within(*budget, context, plan) : run_campaign(plan, runner);
   std::optional<assertions::Criteria> criteria;
   if (gives_criteria(arguments)) {

@@ -58,9 +58,11 @@ std::string note_early_stopping(const MutationResult& result) {
 
 std::string note_partial(const PartialCampaign& partial) {
   return fmt::format(
-      "The budget ended after {} of {}. Verdicts from fewer than all instances are predicted, and "
-      "only the test set is scored. With more budget, the same command goes on to the full result.",
-      partial.instances, count_of(partial.instances_in_full, "training"));
+      "{} after {} of {}. Verdicts from fewer than all instances are predicted, and "
+      "only the test set is scored. {}, the same command goes on to the full result.",
+      partial.is_ended_by_gate ? "The gate was decided" : "The budget ended", partial.instances,
+      count_of(partial.instances_in_full, "training"),
+      partial.is_ended_by_gate ? "Without the budget" : "With more budget");
 }
 
 std::string note_posterior(const ScorePosterior& score, const CampaignSettings& settings) {
@@ -162,7 +164,12 @@ void note_unjudged(const std::vector<MutantResult>& mutants, Names& notes) {
 }  // namespace
 
 std::string acceptance_sentence(const MutationResult& result) {
-  if (!result.acceptance) return "";
+  if (!result.acceptance) {
+    return fmt::format(
+        "No acceptance.json is written: its limits need {} or more healthy runs that are somewhat "
+        "alike.",
+        fewest_healthy_runs);
+  }
   const assertions::Criteria& criteria = *result.acceptance;
   // A mutant that no set kills may be no fault at all.
   double caught = 0;
@@ -179,14 +186,17 @@ std::string acceptance_sentence(const MutationResult& result) {
   std::string text =
       fmt::format("acceptance.json has the limits for 'deepassay accept', from {} healthy runs.",
                   criteria.healthy_runs);
+  if (!criteria.too_unsteady.empty())
+    text += fmt::format(" Those vary too much for a limit on: {}.",
+                        join_words(criteria.too_unsteady, ", "));
   if (count == 0) return text;
-  return text + fmt::format(
-                    " They catch {} of single runs of the {} that the {} set kills; the {} alone "
-                    "catches {}.",
-                    report::format_percent(caught / static_cast<double>(count)),
-                    count_of(count, "mutant"), set == "train" ? "training" : set,
-                    criteria.exam.metric.label(criteria.exam.task),
-                    report::format_percent(by_metric / static_cast<double>(count)));
+  return text +
+         fmt::format(
+             " The limits catch {} of single runs of the {} that the {} set kills; the {} alone "
+             "catches {}.",
+             report::format_percent(caught / static_cast<double>(count)), count_of(count, "mutant"),
+             set == "train" ? "training" : set, criteria.exam.metric.label(criteria.exam.task),
+             report::format_percent(by_metric / static_cast<double>(count)));
 }
 
 Names campaign_notes(const MutationResult& result) {

@@ -95,14 +95,15 @@ class Originals {
         keep(index, std::move(instance));
       }
     };
+    bool is_whole = budget_ == nullptr || count == wanted;
     try {
       runner.run(subject_, jobs, "originals", consume);
-      if (budget_ != nullptr && count < wanted) keep_finished();
     } catch (const Interrupted&) {
-      if (budget_ == nullptr) throw;
-      keep_finished();
+      if (budget_ == nullptr || is_stop_requested()) throw;
+      is_whole = false;
     }
     require_finite(std::move(failures));
+    if (!is_whole) keep_finished();
     campaign_.identical_originals = !settings_.quick && !is_compat() && answers.size() == 1;
     for (ScoredSet& set : std::span(campaign_.sets).subspan(plan_.first_set()))
       set_least_difference(set, of_first_[set.source]);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "methods/assertions/judgement.hpp"
 #include "stats/describe.hpp"
@@ -12,18 +13,26 @@ namespace {
 using assertions::Measured;
 using assertions::Symptoms;
 
-/// Whether a model's outputs alone give the losses that the store has. They do not if the loss
-/// reads what lies before the last activation in an unusual way, or if the outputs are only
-/// decisions.
-bool has_telling_scores(const assertions::Exam& exam, const Outcomes& original) {
-  if (exam.task.is_regression() || exam.task.is_segmentation()) return true;
-  if (std::ranges::all_of(original.outputs, [](float x) { return x == 0 || x == 1; })) return false;
+/// Finds out what an original's outputs are, and how much of its outcomes follows from them alone.
+void describe_outputs(const Outcomes& original, assertions::Exam& exam) {
+  if (exam.task.is_regression()) return;
+  const std::vector<float>& outputs = original.outputs;
+  exam.gives_probabilities = exam.task.threshold != 0 && std::ranges::all_of(outputs, [](float x) {
+                               return x >= 0 && x <= 1 + 1e-4;
+                             });
+  if (exam.task.is_segmentation()) return;
+  const Outcomes again = exam.judge(outputs);
   const auto loss_of = [&](const Outcomes& own) {
     return Metric{"loss"}.of(exam.task, exam.targets, own);
   };
-  // Probabilities are clipped, which lowers the loss of the rare input that a model is sure of.
-  return loss_of(exam.judge(original.outputs)) - loss_of(original) <
-         0.01 * std::abs(loss_of(original));
+  // A loss may read what lies before the last activation. Clipping can only lower it.
+  exam.has_scores = std::ranges::any_of(outputs, [](float x) { return x != 0 && x != 1; }) &&
+                    loss_of(again) - loss_of(original) < 0.01 * std::abs(loss_of(original));
+  // A few decisions may differ where scores tie.
+  const auto differing =
+      std::inner_product(again.classes.begin(), again.classes.end(), original.classes.begin(),
+                         std::size_t{0}, std::plus(), std::not_equal_to());
+  exam.has_own_decisions = 200 * differing > again.classes.size();
 }
 
 /// The healthy runs of a campaign on one set, and a way to go through its mutants' runs.
@@ -97,7 +106,7 @@ class OtherMeasures {
     healthy.resize(groups.size());
     runner_.revisit(plan_.subject(), groups, [&](std::size_t index, const auto& instances) {
       healthy[index] = on_set(instances[0]);
-      if (index == 0) exam.has_scores = has_telling_scores(exam, healthy[0]);
+      if (index == 0) describe_outputs(healthy[0], exam);
       if (!exam.metric.type().needs_outputs) healthy[index].compact(exam.task);
     });
     std::erase_if(healthy, [](const Outcomes& run) { return !run.finite; });
@@ -141,8 +150,8 @@ void add_notices(const Plan& plan, Runner& runner, Campaign& campaign, std::size
   OtherMeasures(plan, runner, campaign, set).go_through_mutants([](auto...) {});
 }
 
-assertions::Criteria derive_criteria(const Project& project, const Plan& plan, Runner& runner,
-                                     Campaign& campaign) {
+std::optional<assertions::Criteria> derive_criteria(const Project& project, const Plan& plan,
+                                                    Runner& runner, Campaign& campaign) {
   OtherMeasures measures(plan, runner, campaign, Subject::test_index);
   const assertions::Exam& exam = measures.exam;
   const double rate = plan.settings().false_alarms;
@@ -153,8 +162,9 @@ assertions::Criteria derive_criteria(const Project& project, const Plan& plan, R
       .false_alarms = rate,
       .healthy_runs = measures.healthy.size(),
       .test_set = assertions::TestSetIdentity::of(project),
-      .exam = {exam.task, exam.loss, exam.metric, exam.has_scores},
+      .exam = {exam},
       .symptoms = {assertions::HealthyPattern::of(exam, measures.healthy)}};
+  criteria.exam.targets.clear();
   criteria.set_limits(measures.families, limits);
   if (project.program) criteria.keep_labels(exam.targets);
 
@@ -178,6 +188,8 @@ assertions::Criteria derive_criteria(const Project& project, const Plan& plan, R
   criteria.symptoms.fit(symptoms_of_all(measures.healthy), symptoms, criteria.faults);
   std::erase_if(criteria.faults,
                 [](const assertions::KnownFault& fault) { return fault.runs == 0; });
+  if (criteria.healthy_runs < fewest_healthy_runs || criteria.assertions.empty())
+    return std::nullopt;
   return criteria;
 }
 

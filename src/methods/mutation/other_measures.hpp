@@ -10,8 +10,9 @@ namespace deepassay::mutation {
 /// Gives each mutant that survives this set the measures that notice it there.
 void add_notices(const Plan& plan, Runner& runner, Campaign& campaign, std::size_t set);
 
-/// Works like add_notices() on the test set, and returns the content of acceptance.json.
-assertions::Criteria derive_criteria(const Project& project, const Plan& plan, Runner& runner,
-                                     Campaign& campaign);
+/// Works like add_notices() on the test set, and returns the content of acceptance.json. Returns
+/// nothing if the healthy runs are too few or too unlike for limits.
+std::optional<assertions::Criteria> derive_criteria(const Project& project, const Plan& plan,
+                                                    Runner& runner, Campaign& campaign);
 
 }  // namespace deepassay::mutation

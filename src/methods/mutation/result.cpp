@@ -206,6 +206,8 @@ void PartialCampaign::declare(Fields& fields) {
   fields("open", open, "How many have none yet");
   fields("k_score_interval", k_score_interval,
          "It holds the full campaign's k-score with a probability of 95%");
+  fields("ended_by_gate", is_ended_by_gate,
+         "Whether it stopped early, since --fail-under was decided");
 }
 
 std::optional<std::array<double, 2>> MutationResult::k_score_range() const {
@@ -233,8 +235,9 @@ void MutationResult::declare_body(Fields& fields) {
   fields("not_applicable", not_applicable, "The chosen operators that do not apply");
   fields.if_present("profile", profile, "Sentences on how --pull-request made it cheaper");
   fields.added("partial", partial, "Set if the budget ended first; `k_score` is then null");
-  fields.added("acceptance", acceptance,
-               "The content of acceptance.json; null with --quick or --pull-request");
+  fields.added(
+      "acceptance", acceptance,
+      "The content of acceptance.json; null with --quick, --pull-request or under 6 healthy runs");
 }
 
 // `stats` groups these files by their names, which follow Tambon, Khomh and Antoniol.

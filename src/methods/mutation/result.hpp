@@ -249,6 +249,7 @@ struct PartialCampaign {
   std::size_t decided = 0;
   std::size_t open = 0;
   std::optional<std::array<double, 2>> k_score_interval;
+  bool is_ended_by_gate = false;
 
   void declare(Fields& fields);
 };
@@ -256,6 +257,9 @@ struct PartialCampaign {
 /// This names the finding on survivors that the training set kills and no measure notices.
 /// `strengthen` changes its advice.
 inline constexpr std::string_view missed_faults_check = "missed_faults";
+
+/// Limits from fewer runs are so wide that a pass would mean nothing.
+inline constexpr std::size_t fewest_healthy_runs = 6;
 
 struct MutationResult : ProjectResult {
   CampaignSettings settings;

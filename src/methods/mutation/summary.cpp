@@ -5,7 +5,6 @@
 
 #include "methods/mutation/budget.hpp"
 #include "methods/mutation/scoring.hpp"
-#include "stats/early_stopping.hpp"
 #include "stats/redundancy.hpp"
 
 namespace deepassay::mutation {
@@ -90,27 +89,16 @@ Redundancy summarize_redundancy(const Campaign& campaign) {
   return summary;
 }
 
-PartialCampaign summarize_progress(const Plan& plan, const Campaign& campaign) {
-  PartialCampaign summary{plan.settings().instances + campaign.control.instances,
-                          campaign.instances_in_full.value_or(0)};
-  std::vector<double> chances;
-  std::size_t unknown = 0;
+PartialCampaign summarize_progress(const Campaign& campaign) {
+  PartialCampaign summary{.instances = campaign.sets[0].pool.size() + campaign.control.instances,
+                          .instances_in_full = campaign.instances_in_full.value_or(0),
+                          .k_score_interval = k_score_interval(campaign.mutants),
+                          .is_ended_by_gate = campaign.is_ended_by_gate};
   for (const JudgedMutant& judged : campaign.mutants) {
     if (!judged.mutant.after_training) summary.instances += judged.instances;
-    if (judged.is_scored()) {
-      const SetVerdict& test = judged.sets[Subject::test_index];
-      chances.push_back(test.kill_probability.value_or(test.verdict.killed ? 1 : 0));
-      ++summary.decided;
-    }
-    if (judged.status != MutantStatus::open) continue;
-    ++summary.open;
-    if (judged.open_chance) chances.push_back(*judged.open_chance);
-    unknown += judged.open_chance ? 0 : 1;
+    if (judged.is_scored()) ++summary.decided;
+    if (judged.status == MutantStatus::open) ++summary.open;
   }
-  const auto [least, most] = stats::kill_count_interval(chances);
-  if (const auto all = static_cast<double>(summary.decided + summary.open); all > 0)
-    summary.k_score_interval = {static_cast<double>(least) / all,
-                                static_cast<double>(most + unknown) / all};
   return summary;
 }
 
@@ -137,9 +125,12 @@ MutationResult campaign_result(const Plan& plan, const Campaign& campaign) {
     result.mutants.push_back(summarize_mutant(judged, plan, campaign));
   result.not_applicable = plan.inapplicable();
   if (!campaign.instances_in_full) return result;
-  result.partial = summarize_progress(plan, campaign);
+  result.partial = summarize_progress(campaign);
   // The clearest kills are decided first, so the decided mutants' score would mislead.
   for (auto& [name, set] : result.sets) set.k_score.reset();
+  for (OperatorResult& entry : result.operators) {
+    for (auto& [name, set] : entry.sets) set.k_score.reset();
+  }
   return result;
 }
 

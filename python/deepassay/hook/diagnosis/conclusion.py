@@ -111,7 +111,11 @@ def _examine(record: Record, assessment: Assessment, known: list[Finding]) -> Fi
             found += symptoms
             break
     causes = [each for each in found if each.check not in _ABOUT_SCORES]
-    found += leaks
+    # A test set that is prepared otherwise hides what any other fix gains.
+    spoiling = [each for each in leaks if (each.check, each.level) == ("preprocessing", "fault")]
+    found = [*spoiling, *found, *leaks]
+    if spoiling:
+        scores.update(test=None, validation=None)
     # Two checks may see one fault from different sides, and the first knows more.
     unique = {finding.check: finding for finding in reversed(found)}
     fixes = record.training.fixes if record.training else set()
@@ -119,6 +123,7 @@ def _examine(record: Record, assessment: Assessment, known: list[Finding]) -> Fi
         "findings": [finding_fields(finding, fixes) for finding in reversed(unique.values())],
         "failed_checks": checking.failed,
         "scores": scores,
+        "is_test_spoiled": bool(spoiling),
         "learning": {**_describe_learning(assessment, remedies, causes), "faults": faults}
         if assessment.learns_badly
         else None,
@@ -164,6 +169,8 @@ def conclude(session: Session, record: Record, framework: str) -> NoReturn:
         if session.findings and not session.surveyed["has_crashed"]:
             session.end_diagnosis({})
         assessment = Assessment(record, session.surveyed["kind"])
+        if session.surveyed["is_test_spoiled"]:
+            record.test = record.validation = None
         test = assessment.score(record.test, MOST_TEST_ROWS)
         session.end_diagnosis({"scores": _scores(assessment, test), "is_complete": is_complete})
     if training is not None and session.step_times:

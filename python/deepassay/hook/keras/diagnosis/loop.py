@@ -160,7 +160,7 @@ class LoopDiagnosis(LoopAdapter):
                 "training_mode",
                 "fault",
                 "The model trains in evaluation mode",
-                f"It is called without training=True, so its {len(named)} layers such as "
+                f"It is called without training=True, so layers such as "
                 f"{named[0]} act as they do in a test.",
                 "Call it with training=True under the tape.",
                 place,
@@ -171,7 +171,7 @@ class LoopDiagnosis(LoopAdapter):
                 "evaluation_mode",
                 "fault",
                 "The model is evaluated in training mode",
-                f"It is called with training=True, so its {len(named)} layers such as {named[0]} "
+                f"It is called with training=True, so layers such as {named[0]} "
                 "act as they do in training.",
                 "Call it with training=False outside the tape.",
                 evaluation[0],

@@ -30,7 +30,7 @@ def _depends_on_mode(module: Any) -> bool:
 
 def _listed(modules: list[Any]) -> str:
     counts = Counter(type(module).__name__ for module in modules)
-    return " and ".join(f"{count} {name}" for name, count in counts.most_common(2))
+    return " and ".join(name for name, _ in counts.most_common(2))
 
 
 class ModeWatch(Listener):
