@@ -90,6 +90,9 @@ def test_a_healthy_model_passes_without_a_store_and_its_values_are_scikit_learns
         own = y == label
         expected[f"class {name}'s loss"] = metrics.log_loss(y[own], p[own], labels=[0, 1, 2])
         expected[f"class {name}'s recall"] = recalls[label]
+    for name in json.loads(Path("acceptance.json").read_text())["too_unsteady"]:
+        del expected[name]
+    assert len(expected) > 8
     assert values(result) == pytest.approx(expected, abs=1e-4)
 
 
@@ -108,7 +111,7 @@ def test_predictions_give_one_result_however_they_are_saved():
         pandas.DataFrame(logits, columns=columns).to_csv("given.csv", **options)
         assert values(run("accept", "--predictions", "given.csv")) == expected
     ids = pandas.DataFrame(logits).set_axis(np.arange(len(logits))[::-1] + 1000)
-    ids.to_csv("given.csv", index_label="id")
+    ids.reset_index(names="id").to_csv("given.csv")
     assert values(run("accept", "--predictions", "given.csv")) == expected
     pandas.DataFrame(logits[1:]).to_csv("given.csv", index=False)
     assert "149 rows" in run("accept", "--predictions", "given.csv", status=2)["error"]

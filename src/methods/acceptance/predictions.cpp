@@ -70,12 +70,12 @@ bool has_header(const AnswerCells& reader, const Cells& cells, const Task& task,
 
 /// Scores and classes are never whole numbers or words that all differ, but row numbers and ids
 /// are.
-bool starts_with_ids(const AnswerCells& reader, const Cells& cells, const Task& task) {
+bool holds_ids(const AnswerCells& reader, const Cells& cells, std::size_t column) {
   std::set<std::string_view> seen;
-  for (const Names& row : cells) {
-    if ((!is_whole(row[0]) && reader.value_of(row[0])) || !seen.insert(row[0]).second) return false;
-  }
-  return cells[0].size() > (task.is_regression() ? task.outputs : 1) && cells.size() > 2;
+  return cells.size() > 2 && std::ranges::all_of(cells, [&](const Names& row) {
+           return (is_whole(row[column]) || !reader.value_of(row[column])) &&
+                  seen.insert(row[column]).second;
+         });
 }
 
 /// Returns the columns that hold the answers.
@@ -110,8 +110,10 @@ Array read_answer_table(const Csv& table, const Task& task, std::size_t rows) {
     cells.erase(cells.begin());
   }
   if (cells.size() != rows) refuse_rows(cells.size(), rows);
-  const std::vector<std::size_t> columns =
-      answer_columns(header, starts_with_ids(reader, cells, task) ? 1 : 0, table.width(), task);
+  const std::size_t fewest = task.is_regression() ? task.outputs : 1;
+  std::size_t first = 0;
+  while (first + fewest < table.width() && holds_ids(reader, cells, first)) ++first;
+  const std::vector<std::size_t> columns = answer_columns(header, first, table.width(), task);
   std::vector<float> values;
   for (std::size_t row = 0; row < rows; ++row) {
     for (const std::size_t column : columns) {

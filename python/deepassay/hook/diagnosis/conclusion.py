@@ -113,7 +113,7 @@ def _examine(record: Record, assessment: Assessment, known: list[Finding]) -> Fi
     causes = [each for each in found if each.check not in _ABOUT_SCORES]
     # A test set that is prepared otherwise hides what any other fix gains.
     spoiling = [each for each in leaks if (each.check, each.level) == ("preprocessing", "fault")]
-    found = [*spoiling, *found, *leaks]
+    found = [*spoiling, *found, *(each for each in leaks if each not in spoiling)]
     if spoiling:
         scores.update(test=None, validation=None)
     # Two checks may see one fault from different sides, and the first knows more.
