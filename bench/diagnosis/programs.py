@@ -24,6 +24,8 @@ Fields = dict[str, Any]
 
 FRESH_SEEDS = range(1, 6)
 SIGNIFICANCE = 0.05
+#: With a gain above this, it is enough to beat a guess on the training rows.
+LARGE_GAIN = 0.25
 HEADS = (("linear", "values"), ("sigmoid", "binary"), ("softmax", "classes"))
 #: A failed training counts as this bad.
 WORST_ERROR = 2.0
@@ -102,8 +104,8 @@ def compare(script: Path, result: Fields, scratch: Path) -> tuple[float, float, 
     best = min(changes, key=lambda own: error_of(train(json.dumps(own), 0), "validation", "train"))
     after = fresh_errors(best, "test")
     # As for our own fixes, a model that is no better than a guess has gained nothing.
-    has_learned = fmean(map(min, after, fresh_errors(best))) < 1
-    gain = max(0, fmean(before) - fmean(after)) * has_learned
+    gain = max(0, fmean(before) - fmean(after))
+    gain *= fmean(after) < 1 or (gain > LARGE_GAIN and fmean(fresh_errors(best)) < 1)
     test = importlib.import_module("scipy.stats").ttest_rel(before, after, alternative="greater")
     return ours, gain * (test.pvalue < SIGNIFICANCE), gain
 

@@ -111,7 +111,7 @@ def test_predictions_give_one_result_however_they_are_saved():
         pandas.DataFrame(logits, columns=columns).to_csv("given.csv", **options)
         assert values(run("accept", "--predictions", "given.csv")) == expected
     ids = pandas.DataFrame(logits).set_axis(np.arange(len(logits))[::-1] + 1000)
-    ids.reset_index(names="id").to_csv("given.csv")
+    ids.assign(id=ids.index * 1.0, remark="checked").to_csv("given.csv")
     assert values(run("accept", "--predictions", "given.csv")) == expected
     pandas.DataFrame(logits[1:]).to_csv("given.csv", index=False)
     assert "149 rows" in run("accept", "--predictions", "given.csv", status=2)["error"]

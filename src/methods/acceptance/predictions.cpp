@@ -68,25 +68,38 @@ bool has_header(const AnswerCells& reader, const Cells& cells, const Task& task,
          (cells.size() == rows + 1 || has_fraction);
 }
 
-/// Scores and classes are never whole numbers or words that all differ, but row numbers and ids
-/// are.
-bool holds_ids(const AnswerCells& reader, const Cells& cells, std::size_t column) {
-  std::set<std::string_view> seen;
-  return cells.size() > 2 && std::ranges::all_of(cells, [&](const Names& row) {
-           return (is_whole(row[column]) || !reader.value_of(row[column])) &&
-                  seen.insert(row[column]).second;
-         });
+/// Leaves out the columns of remarks, and those of ids, whose whole numbers all differ.
+std::vector<std::size_t> columns_of_values(const AnswerCells& reader, const Cells& cells,
+                                           const Task& task) {
+  std::vector<std::size_t> columns = index_range(0, cells[0].size());
+  std::erase_if(columns, [&](std::size_t column) {
+    return std::ranges::none_of(
+        cells, [&](const Names& row) { return reader.value_of(row[column]).has_value(); });
+  });
+  // The answers themselves may look so, in a regression or with one input of each class.
+  const std::size_t fewest =
+      task.is_regression() ? task.outputs : static_cast<std::size_t>(cells.size() <= task.classes);
+  for (auto column = columns.begin(); column != columns.end() && columns.size() > fewest;) {
+    std::set<double> seen;
+    const bool holds_ids = cells.size() > 2 && std::ranges::all_of(cells, [&](const Names& row) {
+                             const double value = reader.value_of(row[*column]).value_or(0.5);
+                             return value == std::floor(value) && seen.insert(value).second;
+                           });
+    column = holds_ids ? columns.erase(column) : std::next(column);
+  }
+  if (columns.empty()) throw InputError("none of its columns holds scores or classes");
+  return columns;
 }
 
 /// Returns the columns that hold the answers.
-std::vector<std::size_t> answer_columns(const Names& header, std::size_t first, std::size_t end,
+std::vector<std::size_t> answer_columns(const Names& header, std::vector<std::size_t> of_values,
                                         const Task& task) {
   std::vector<std::size_t> columns;
   for (const std::string& name : names_of_classes(task)) {
     const auto found = std::ranges::find(header, name);
     if (found != header.end()) columns.push_back(found - header.begin());
   }
-  if (columns.empty() || columns.size() != task.named_classes()) return index_range(first, end);
+  if (columns.empty() || columns.size() != task.named_classes()) return of_values;
   if (const auto moved = std::ranges::is_sorted_until(columns); moved != columns.end()) {
     throw InputError(
         "its classes are in another order than those of the limits: {} comes before {}. Put the "
@@ -110,10 +123,8 @@ Array read_answer_table(const Csv& table, const Task& task, std::size_t rows) {
     cells.erase(cells.begin());
   }
   if (cells.size() != rows) refuse_rows(cells.size(), rows);
-  const std::size_t fewest = task.is_regression() ? task.outputs : 1;
-  std::size_t first = 0;
-  while (first + fewest < table.width() && holds_ids(reader, cells, first)) ++first;
-  const std::vector<std::size_t> columns = answer_columns(header, first, table.width(), task);
+  const std::vector<std::size_t> columns =
+      answer_columns(header, columns_of_values(reader, cells, task), task);
   std::vector<float> values;
   for (std::size_t row = 0; row < rows; ++row) {
     for (const std::size_t column : columns) {

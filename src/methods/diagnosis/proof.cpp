@@ -52,6 +52,7 @@ Confirmation compare(TrialBudget& budget, const FixTrials& trials) {
   std::vector<SetScore> after;
   std::vector<double> gains;
   std::vector<double> errors;
+  std::vector<double> training_errors;
   for (std::size_t i = 0; i < scores.size(); i += 2) {
     const std::optional<Scores>& unchanged = scores[i];
     const std::optional<Scores>& fixed = scores[i + 1];
@@ -60,8 +61,8 @@ Confirmation compare(TrialBudget& budget, const FixTrials& trials) {
     after.push_back(fixed->for_reporting());
     const double error = std::min(after.back().error, worst_error);
     gains.push_back(std::min(before.back().error, worst_error) - error);
-    // On held-out rows of another range, even a good model may lose to their own mean.
-    errors.push_back(std::min(error, fixed->train.value_or(after.back()).error));
+    errors.push_back(error);
+    training_errors.push_back(fixed->train.value_or(after.back()).error);
   }
   Confirmation result{{.description = describe_fix(trials.back().remedies)}};
   if (gains.size() < fewest_seeds) {
@@ -71,6 +72,11 @@ Confirmation compare(TrialBudget& budget, const FixTrials& trials) {
   }
   const double p = one_sided_p(gains);
   result.error = stats::mean(errors);
+  // On held-out rows of another range, even a good model may lose to their own mean. Its training
+  // rows then count, but only if it gains much, since it may merely know those by heart.
+  constexpr double large_gain = 0.25;
+  if (stats::mean(gains) > large_gain)
+    result.error = std::min(result.error, stats::mean(training_errors));
   result.fix = {.description = result.fix.description,
                 .before = mean_value(before),
                 .after = mean_value(after),
