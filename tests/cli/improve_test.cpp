@@ -85,8 +85,11 @@ TEST(Strengthen, MakesImagesThatTheOriginalsGetRight) {
                                         "operators": {"change_label": [25, 35]}})");
   project["training"]["epochs"] = 40;
   folder.write("deepassay.yaml", project.dump());
-  const Json result =
-      succeed(folder, {"strengthen", "--set", "weak", "--seeds", "test", "--evaluations", "800"});
+  Names words = {"strengthen", "--set", "weak", "--seeds", "test", "--evaluations", "800"};
+  // The loss notices these faults, so by default they call for no new inputs.
+  EXPECT_EQ(succeed(folder, words)["targets"], 0);
+  words.emplace_back("--all-survivors");
+  const Json result = succeed(folder, words);
   ASSERT_GT(result["targets"], 0);
   EXPECT_GT(result["targets_killed"], result["targets_killed_before"]);
   project.erase("mutation");

@@ -346,8 +346,7 @@ class CampaignPage {
     const MutantOnSet& test = judged != nullptr ? *judged : blank;
     Names remarks;
     if (mutant.reason) remarks.push_back(*mutant.reason);
-    if (test.predicted)
-      remarks.push_back("predicted from " + count_of(test.instances, "instance"));
+    if (test.predicted) remarks.push_back("predicted from " + count_of(test.instances, "instance"));
     if (mutant.trivial == true) remarks.emplace_back("trivial");
     if (mutant.redundant_to) remarks.push_back("redundant beside " + *mutant.redundant_to);
     const std::string remark = remarks.empty() ? "" : " (" + join_words(remarks, "; ") + ")";

@@ -86,8 +86,9 @@ std::string evidence_of(const MutantOnSet& verdict, const MutationResult& result
   std::string test = "p " + report::format_p(verdict.p);
   if (verdict.posterior) test += "; kill probability " + format_score(verdict.posterior->mean);
   if (verdict.predicted) {
-    test = fmt::format("after {}, a kill had a probability of {}", count_of(verdict.instances, "instance"),
-                       format_score(verdict.chance_of_kill));
+    test =
+        fmt::format("after {}, a kill had a probability of {}",
+                    count_of(verdict.instances, "instance"), format_score(verdict.chance_of_kill));
   }
   return fmt::format("{} {} against the original's {}; {}", result.subject.metric_label,
                      format_metric(verdict.sample.mean), format_metric(result.test().original.mean),
