@@ -3,6 +3,7 @@ import os
 import random
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -120,11 +121,14 @@ def test_a_read_only_store_answers_what_it_has_and_refuses_more():
 def test_several_processes_share_a_store():
     run("train")
     campaigns = [start("mutate", "--instances", 20, "--out", index) for index in range(3)]
-    while any(process.poll() is None for process in campaigns):
-        assert run("store", "verify")["damaged"] == []
-        run("store", "prune", "--weights")
+    # The results are read meanwhile, since one that fills its pipe would never end.
+    with ThreadPoolExecutor(len(campaigns)) as pool:
+        results = [pool.submit(finish, process) for process in campaigns]
+        while not all(result.done() for result in results):
+            assert run("store", "verify")["damaged"] == []
+            run("store", "prune", "--weights")
     expected = findings(undisturbed("--instances", 20))
-    assert [findings(finish(process)) for process in campaigns] == [expected] * 3
+    assert [findings(result.result()) for result in results] == [expected] * 3
 
 
 @pytest.mark.parametrize("words", [(), ("--early-stop", "--instances", 9)])
