@@ -45,7 +45,7 @@ std::optional<Path> find_criteria(const Context& context) {
   const Setting section = context.has_project_file() ? context.section(accept_section) : Setting();
   if (const Setting* key = section.find("criteria")) return options.project_folder / key->text();
   for (const Path& folder : {options.project_folder, options.out_folder}) {
-    const Path file = folder / assertions::criteria_file_name;
+    Path file = folder / assertions::criteria_file_name;
     if (exists(file)) return file;
   }
   return std::nullopt;

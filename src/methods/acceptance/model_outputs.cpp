@@ -74,6 +74,7 @@ Array outputs_of(const ImportedModel& model, const Subject& subject, const engin
   for_each_index((test.rows() + part - 1) / part, workers, [&](std::size_t number) {
     const auto rows = index_range(number * part, std::min((number + 1) * part, test.rows()));
     std::vector<Array> inputs;
+    inputs.reserve(test.inputs().size());
     for (std::size_t index = 0; index < test.inputs().size(); ++index)
       inputs.push_back(samples_of(subject, index, rows));
     engine::predict(model.graph, model.weights, inputs, device)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "stats/describe.hpp"
 #include "stats/distributions.hpp"
@@ -101,7 +102,7 @@ double HealthySpread::critical_distance(double false_alarms) const {
   const double bonferroni = prediction_bound(false_alarms / static_cast<double>(parts_.size()),
                                              runs_, runs_ - 1 + borrowed_);
   if (parts_.size() == 1 || runs_ < 4) return bonferroni;
-  std::vector<double> worst(parts_[0].scaled.size(), -INFINITY);
+  std::vector<double> worst(parts_[0].scaled.size(), -std::numeric_limits<double>::infinity());
   for (const Part& part : parts_) {
     for (std::size_t run = 0; run < worst.size(); ++run) {
       const double distance = (part.scaled[run] - part.mean) * runs_ / (runs_ - 1);

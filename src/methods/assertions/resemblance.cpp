@@ -7,6 +7,7 @@
 #include <Eigen/Dense>
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
 
 #include "stats/describe.hpp"
@@ -284,7 +285,7 @@ std::vector<Resemblance> resemblances(const SymptomScale& scale, std::span<const
   const MatrixXd correlations = correlation_matrix(scale);
   const VectorXd own = standardized(scale, run);
   std::map<std::string, std::vector<Fit>> by_operator;
-  double top = -INFINITY;
+  double top = -std::numeric_limits<double>::infinity();
   for (const Expectation& expected : FaultCurves(faults).expectations()) {
     const Fit fit = fit_of(expected, correlations, own);
     if (!std::isfinite(fit.log_density)) continue;

@@ -129,7 +129,8 @@ class Diagnosis {
     Remedies found =
         search_fixes(budget_, choices, watched_.scores, learning.target, settings_.seed);
     // Without time for a search, the likeliest is proved, or its finding says what that would take.
-    return found.empty() && budget_.trainings() == 0 ? Remedies{choices.optional[0]} : found;
+    if (found.empty() && budget_.trainings() == 0) return {choices.optional[0]};
+    return found;
   }
 
   void mend_learning(const PoorLearning& learning) {

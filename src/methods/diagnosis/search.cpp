@@ -99,6 +99,7 @@ class FixSearch {
     std::ranges::stable_sort(pairs, {}, &Candidate::error);
     pairs.resize(std::min(pairs.size(), most_pairs));
     std::vector<Remedies> choices;
+    choices.reserve(pairs.size());
     for (const Candidate& pair : pairs) choices.push_back(pair.added);
     return choices;
   }

@@ -61,6 +61,8 @@ class OtherMeasures {
       if (instances.empty()) return;
       std::vector<Outcomes> runs;
       std::vector<Measured> measured;
+      runs.reserve(instances.size());
+      measured.reserve(instances.size());
       for (const Instance& instance : instances)
         measured.push_back(assertions::measure_run(families, runs.emplace_back(on_set(instance))));
       JudgedMutant& judged = campaign_.mutants[index];
