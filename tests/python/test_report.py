@@ -36,8 +36,9 @@ def out(tmp_path_factory, digits):
         repair={"failures": "labelled.npz"},
         strengthen={"evaluations": 200},
     ).run()
-    # The project has no script to diagnose.
-    assert [step["name"] for step in result["steps"] if step["status"] != "done"] == ["diagnose"]
+    # The project has no script to diagnose, and no model file to accept.
+    left_out = [step["name"] for step in result["steps"] if step["status"] != "done"]
+    assert left_out == ["diagnose", "accept"]
     return folder / "deepassay-out"
 
 
