@@ -31,8 +31,9 @@ TEST(Run, JoinsEveryMethodInOneReportThatTheJsonGivesAgain) {
   project["generation"] = {{"evaluations", 900}, {"cells", 8}, {"archive", 8}};
   folder.write("deepassay.yaml", project.dump());
   const Json run = succeed(folder, {"run"});
-  // The project has no script to diagnose.
+  // The project has no script to diagnose, and no model file to accept.
   EXPECT_THAT(statuses(run), testing::Each(testing::AnyOf(testing::Pair(testing::_, "done"),
+                                                          testing::Pair("accept", "skipped"),
                                                           testing::Pair("diagnose", "skipped"))));
   std::size_t vetted = 0;
   for (const Json& target : run["results"]["generation"]["targets"]) {

@@ -16,11 +16,6 @@ Gate without_result(std::string_view name, const StepRecord& step) {
       name, fmt::format("'{}' gave no result. {}", step.name, step.reason.value_or("")));
 }
 
-bool is_partial(const RunEvidence& run) {
-  return run.result<mutation::MutationResult>() != nullptr &&
-         run.step(campaign_step).status == StepStatus::out_of_time;
-}
-
 Gate metric_gate(const mutation::MutationResult& campaign, double bound) {
   return bound_gate("metric", "the original's " + campaign.subject.metric_label,
                     campaign.test().original.mean, bound, campaign.subject.lower_is_better);
@@ -59,7 +54,10 @@ void judge_campaign(const GateSettings& settings, const RunEvidence& run,
                                        {"baseline", baseline.has_value()}}) {
       if (is_set) all.push_back(without_result(name, run.step(campaign_step)));
     }
-    if (campaign != nullptr && is_partial(run)) answer_from_partial(settings, *campaign, all);
+    // Only a result that says which verdicts are open has an interval that can be trusted.
+    if (campaign != nullptr && campaign->partial &&
+        run.step(campaign_step).status == StepStatus::out_of_time)
+      answer_from_partial(settings, *campaign, all);
     return;
   }
   const mutation::SetResult& test = campaign->test();
