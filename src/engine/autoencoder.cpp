@@ -112,10 +112,4 @@ std::vector<float> Autoencoder::encode(const Array& samples) const {
   return to_floats(layers_->encode(to_tensor(samples, {}))[0]);
 }
 
-std::vector<float> Autoencoder::errors(const Array& samples) const {
-  const ComputeScope scope;
-  const Tensor batch = to_tensor(samples, {});
-  return to_floats((layers_->logits(layers_->encode(batch)[0]).sigmoid() - batch).square().sum(1));
-}
-
 }  // namespace deepassay::engine

@@ -22,8 +22,6 @@ class Autoencoder {
 
   /// Returns the latent means, with one row per sample.
   std::vector<float> encode(const Array& samples) const;
-  /// Returns each sample's summed squared reconstruction error, decoding from its latent mean.
-  std::vector<float> errors(const Array& samples) const;
 
   struct Layers;
 

@@ -65,6 +65,9 @@ struct Step {
   void (*prepare)(const Context&, double budget, Arguments&) = nullptr;
   /// The step takes next to no time, and so is done even when the budget is spent.
   bool is_quick = false;
+  /// Whether the later steps have left something that improves the step's result. It is then done
+  /// once more at the end.
+  bool (*is_outdated)(const Context&) = nullptr;
 };
 
 struct Method {

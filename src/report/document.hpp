@@ -142,6 +142,11 @@ struct Gallery {
   std::vector<Item> items;
 };
 
+/// Inputs, which only the page shows.
+struct Examples {
+  std::vector<Example> items;
+};
+
 /// Text whose lines and spaces matter, such as a project file or a map drawn in characters.
 struct Verbatim {
   std::string text;
@@ -155,7 +160,7 @@ struct Block;
 
 class Document {
  public:
-  using Content = std::variant<Heading, Paragraph, List, Table, HeatTable, Chart, Gallery, Verbatim,
+  using Content = std::variant<Heading, Paragraph, List, Table, HeatTable, Chart, Gallery, Examples, Verbatim,
                                Findings, Headline, Section>;
 
   /// Adds a block that every renderer shows.

@@ -61,6 +61,30 @@ std::string first_and_folded(std::span<const std::string> items, std::size_t mos
                      first_and_folded(items.subspan(most), items.size(), open, close));
 }
 
+/// Shows that many pictures, or that many texts, and folds the rest away.
+std::string examples_html(const std::vector<Example>& examples, std::size_t most_pictures,
+                          std::size_t most_texts) {
+  if (examples.empty()) return "";
+  Names items;
+  for (const Example& example : examples) {
+    const Text caption(example.caption, Style::bad);
+    const std::string row = fmt::format("row {}", example.row);
+    if (!example.png) {
+      items.push_back("<li>" +
+                      html_text(Text(row + " ", Style::faint) + caption +
+                                (example.text ? ": " + *example.text : "")) +
+                      "</li>\n");
+      continue;
+    }
+    Gallery::Item item{{{*example.png, "The input"}}, caption, row};
+    if (example.seed_png) item.pictures.insert(item.pictures.begin(), {*example.seed_png, "The seed"});
+    items.push_back(html_gallery_item(item));
+  }
+  return examples[0].png
+             ? first_and_folded(items, most_pictures, R"(<div class="gallery examples">)", "</div>")
+             : first_and_folded(items, most_texts, R"(<ul class="examples">)", "</ul>");
+}
+
 class HtmlWriter {
  public:
   /// `depth` is the level of the heading that this document stands under.
@@ -144,11 +168,16 @@ class HtmlWriter {
     return items.empty() ? "" : first_and_folded(items, 10, R"(<div class="gallery">)", "</div>");
   }
 
+  std::string operator()(const Examples& examples) const {
+    return examples_html(examples.items, 20, 10);
+  }
+
   std::string operator()(const Verbatim& verbatim) const {
     return "<pre>" + html_lines(verbatim.text, "\n") + "</pre>\n";
   }
 
   std::string operator()(const Findings& findings) const {
+    if (findings.empty()) return "";
     std::string html = R"(<ol class="findings">)";
     for (const Finding& finding : findings) {
       Text title(finding.title, Style::strong);
@@ -156,10 +185,12 @@ class HtmlWriter {
       if (finding.kind)
         title.spans.insert(title.spans.end(), {{" "}, {"Details", {}, *finding.kind}});
       const std::string code = finding.code ? (*this)(Verbatim{*finding.code}) : "";
-      html += fmt::format(R"(<li class="{0}"><span class="level">{0}</span> {1}{2}{3}{4}</li>)",
+      const std::string command =
+          finding.command ? "<pre class=command>" + escape_markup(*finding.command) + "</pre>" : "";
+      html += fmt::format(R"(<li class="{0}"><span class="level">{0}</span> {1}{2}{3}{4}{5}{6}</li>)",
                           enum_name(finding.level), html_text(title), code,
-                          (*this)(List(finding.details)),
-                          (*this)(Paragraph{Text("Next: ", Style::faint) + finding.next}));
+                          (*this)(List(finding.details)), examples_html(finding.examples, 8, 2),
+                          (*this)(Paragraph{Text("Next: ", Style::faint) + finding.next}), command);
     }
     return html + "</ol>\n";
   }
@@ -168,18 +199,22 @@ class HtmlWriter {
 
   std::string operator()(const Section& section) const {
     const std::string title = escape_markup(section.title);
-    if (section.fold != Section::Fold::none) {
-      return fmt::format("<details{}><summary>{}</summary>\n{}</details>\n",
-                         section.fold == Section::Fold::unfolded ? " open" : "", title,
+    const std::string& headline = section.body.headline;
+    const char* open = section.fold == Section::Fold::unfolded ? " open" : "";
+    if (section.fold != Section::Fold::none && section.id.empty()) {
+      return fmt::format("<details{}><summary>{}</summary>\n{}</details>\n", open, title,
                          write(section.body));
     }
-    const std::string& headline = section.body.headline;
-    std::string html = (*this)(Heading{headline.empty() ? section.title : headline}) +
-                       HtmlWriter(depth_ + 1).write(section.body);
-    if (section.id.empty()) return html;
-    return fmt::format("<section{} id=\"{}\">{}{}</section>\n", depth_ == 1 ? " class=method" : "",
-                       escape_markup(section.id),
-                       headline.empty() ? "" : R"(<p class="question">)" + title + "</p>", html);
+    const std::string heading = (*this)(Heading{headline.empty() ? section.title : headline});
+    const std::string body = HtmlWriter(depth_ + 1).write(section.body);
+    if (section.id.empty()) return heading + body;
+    const std::string question =
+        headline.empty() ? "" : R"(<span class="question">)" + title + "</span>";
+    // A browser opens the fold when a link leads to something within it.
+    return fmt::format(
+        "<details class=method{}><summary>{}{}</summary><section id=\"{}\">{}</section></details>\n",
+        section.fold == Section::Fold::folded ? "" : " open", question, heading,
+        escape_markup(section.id), body);
   }
 
  private:

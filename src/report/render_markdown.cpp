@@ -65,6 +65,7 @@ struct MarkdownWriter {
 
   void operator()(const Chart&) const {}
   void operator()(const Gallery&) const {}
+  void operator()(const Examples&) const {}
   void operator()(const Headline&) const {}
 
   // The block is indented, because three backticks in the text would end a fenced block.
@@ -81,6 +82,7 @@ struct MarkdownWriter {
       for (const std::string& detail : finding.details)
         text += fmt::format("   - {}\n", escape_markdown(detail));
       text += fmt::format("   - *Next:* {}\n", escape_markdown(finding.next));
+      if (finding.command) text += "\n         " + legible(*finding.command) + "\n";
     }
   }
 

@@ -72,6 +72,7 @@ class TerminalWriter {
 
   void operator()(const Chart&) const {}
   void operator()(const Gallery&) const {}
+  void operator()(const Examples&) const {}
   void operator()(const Verbatim& verbatim) { lines(verbatim.text, ""); }
 
   void operator()(const Findings& findings) {
@@ -81,7 +82,9 @@ class TerminalWriter {
       if (finding.file) line("    At " + finding.place());
       if (finding.code) line("        " + *finding.code);
       for (const std::string& detail : finding.details) line("    - " + detail);
+      examples(finding.examples);
       line("    Next: " + finding.next);
+      if (finding.command) line("        " + *finding.command);
     }
   }
 
@@ -101,6 +104,21 @@ class TerminalWriter {
   }
 
  private:
+  /// Pictures cannot be shown, so their rows are named.
+  void examples(const std::vector<Example>& all) {
+    constexpr std::size_t most_texts = 2;
+    Names rows;
+    for (const Example& example : all) {
+      if (!example.text) rows.push_back(std::to_string(example.row));
+    }
+    if (!rows.empty())
+      line(fmt::format("    - See {} {}.", rows.size() > 1 ? "rows" : "row", join_words(rows)));
+    for (const Example& example : all | std::views::take(most_texts)) {
+      if (example.text)
+        line(fmt::format("    - Row {} ({}): {}", example.row, example.caption, *example.text));
+    }
+  }
+
   /// Blank lines never come first, nor two together.
   void line(std::string_view text) {
     if (!text.empty() || (!text_.empty() && !text_.ends_with("\n\n")))

@@ -1,6 +1,7 @@
 #include "app/run/command.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "app/gates/gates.hpp"
 #include "app/publish.hpp"
@@ -13,6 +14,7 @@
 #include "core/platform.hpp"
 #include "core/process/tool.hpp"
 #include "formats/bytes.hpp"
+#include "methods/generation/result.hpp"
 #include "methods/metamorphic/method.hpp"
 #include "methods/mutation/method.hpp"
 #include "methods/mutation/pull_request/profile.hpp"
@@ -111,6 +113,28 @@ Provenance provenance_of(const Context& context) {
               decode_text(read_file(context.options().project_file, max_data_bytes)))};
 }
 
+/// A command that is copied from a finding must reach the same project, store and output folder.
+void complete_commands(const Context& context, RunResult& run) {
+  Names flags;
+  for (const char* flag : {"--project", "--out", "--store", "--seed"}) {
+    if (const auto value = context.arguments().value(flag))
+      flags.insert(flags.end(), {flag, *value});
+  }
+  const auto* map = run.result<generation::MapResult>();
+  const bool lacked_time =
+      std::ranges::count(run.steps, gating::StepStatus::out_of_time, &gating::StepRecord::status) > 0;
+  for (report::Finding& finding : run.findings) {
+    if (finding.check == "complete") {
+      finding.command = lacked_time ? fmt::format("deepassay run --budget {:.0f}m", std::ceil(run.budget / 30))
+                                    : "deepassay run";
+    }
+    if (finding.command == "deepassay strengthen" && map != nullptr && !map->can_generate)
+      *finding.command += " --pool FILE";
+    if (!flags.empty() && finding.command && finding.command->starts_with("deepassay "))
+      *finding.command += " " + shell_words(flags);
+  }
+}
+
 void count_instances(RunResult& run) {
   for (const auto& [kind, result] : run.results) {
     if (const auto* step = dynamic_cast<const ProjectResult*>(result.get())) {
@@ -156,6 +180,7 @@ Outcome run_all(Context& context) {
   add_seen_faults(context, run);
   run.verdict = overall_verdict(run.gates);
   run.findings = run_findings(run, run.gates);
+  complete_commands(context, run);
   run.subject = summarize_subject(context.project());
   run.tested = tested_sentences(run);
   const std::shared_ptr<const RunResult> result = context.finish(std::move(run));

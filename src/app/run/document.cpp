@@ -70,7 +70,7 @@ report::Section repeat_section(const RunResult& run) {
   }
   report::Section project{.title = "The project file", .fold = report::Section::Fold::folded};
   project.body.add(report::Verbatim{repeat.project_text});
-  report::Section section{.title = "How to repeat it", .id = "repeat"};
+  report::Section section{.title = "How to repeat it", .fold = report::Section::Fold::folded, .id = "repeat"};
   section.body
       .say(
           "On the same type of processor, these give the same trained models. A search that ends "
@@ -81,17 +81,24 @@ report::Section repeat_section(const RunResult& run) {
 }
 
 void add_sections(const RunResult& run, report::Document& document) {
-  std::vector<report::Section> sections;
-  for (const auto& [kind, result] : results_in_order(run))
-    sections.push_back({.title = kind->question, .body = result->document(), .id = kind->name});
-  sections.push_back(repeat_section(run));
-  report::Text contents;
-  for (const report::Section& section : sections) {
-    if (!contents.spans.empty()) contents.spans.push_back({" · ", report::Style::faint});
-    contents.spans.push_back({.text = section.title, .link = section.id});
+  for (const auto& [kind, result] : results_in_order(run)) {
+    document.add_detail(report::Section{kind->question, result->document(),
+                                        report::Section::Fold::folded, kind->name});
   }
-  document.explain(contents);
-  for (report::Section& section : sections) document.add_detail(std::move(section));
+  report::Section steps{"What was run", {}, report::Section::Fold::folded, "steps"};
+  steps.body.add(step_table(run.steps));
+  if (!run.gates.empty()) steps.body.add(gate_table(run.gates));
+  document.add_detail(std::move(steps)).add_detail(repeat_section(run));
+}
+
+/// Returns "2 more findings and 3 notes".
+std::string others_words(const report::Findings& others) {
+  const auto notes = static_cast<std::size_t>(
+      std::ranges::count(others, report::Level::note, &report::Finding::level));
+  Names parts;
+  if (notes < others.size()) parts.push_back(count_of(others.size() - notes, "more finding"));
+  if (notes > 0) parts.push_back(count_of(notes, "note"));
+  return join_words(parts);
 }
 
 }  // namespace
@@ -100,13 +107,20 @@ void add_sections(const RunResult& run, report::Document& document) {
 // so they come last.
 report::Document RunResult::document() const {
   report::Document document{.topic = "report", .headline = run_headline(*this)};
+  const auto [first, others] = report::first_findings(findings);
   for (const std::string& sentence : tested) document.say(sentence);
-  document.say("").add_detail(findings);
+  document.say("").add_summary(step_table(steps));
+  if (!gates.empty()) document.add_summary(gate_table(gates));
+  document.add(first);
+  if (!others.empty()) {
+    report::Section rest{.title = others_words(others), .fold = report::Section::Fold::folded};
+    rest.body.add(others);
+    document.add_detail(std::move(rest))
+        .say("")
+        .add_summary(report::Paragraph{"The report has " + others_words(others) + "."});
+  }
   for (const std::string& warning : warnings) document.explain("Warning: " + warning + ".");
-  document.add_detail(report::Heading{"What was run"}).add(step_table(steps));
-  if (!gates.empty()) document.add(gate_table(gates));
-  document.add_summary(findings).add(report::Headline{});
-  add_sections(*this, document);
+  add_sections(*this, document.add(report::Headline{}));
   return document;
 }
 

@@ -3,6 +3,8 @@
 
 #include "app/run/result.hpp"
 #include "app/run/steps.hpp"
+#include "methods/common/seed_spread.hpp"
+#include "methods/generation/result.hpp"
 #include "methods/metamorphic/result.hpp"
 #include "report/numbers.hpp"
 
@@ -16,26 +18,30 @@ using report::Finding;
 using report::Level;
 
 Finding failed_gate_finding(const Gate& gate) {
-  const auto fault = [&](std::string title, std::string next) {
-    return Finding{Level::fault, gate.name, std::move(title), {gate.reason}, std::move(next)};
+  const auto fault = [&](std::string title, std::string next, const char* command) {
+    return Finding{.level = Level::fault, .check = gate.name, .title = std::move(title),
+                   .details = {gate.reason}, .next = std::move(next), .command = command};
   };
   if (gate.name == "model_file")
     return fault(
         "The model file does not work",
         "See that it holds the trained weights, and check 'preprocess' and the order of "
-        "'classes'. If it is there only for its layers, set 'model_file: false' under 'gates'.");
+        "'classes'. If it is there only for its layers, set 'model_file: false' under 'gates'. This scores it again:", "deepassay check");
   if (gate.name == "overlap")
     return fault(
         "The test set holds training rows",
         "Take those rows out of one of the two sets. Split before you oversample or copy rows. "
-        "If new data will repeat training rows as often, set 'overlap: false' under 'gates'.");
+        "If new data will repeat training rows as often, set 'overlap: false' under 'gates'. This counts them again:", "deepassay check");
   if (gate.name == "loss_function" || gate.name == "optimizer_step" || gate.name == "test_data")
     return fault("The script has a bug",
-                 "Mend that line. If it is meant, list the check under 'metamorphic: skip'.");
-  return fault(fmt::format("The gate '{}' fails", gate.name),
-               gate.name.ends_with("_score")
-                   ? "Add tests: 'deepassay strengthen' finds them."
-                   : "Look for what changed in the model, its training or the data.");
+                 "Mend that line. If it is meant, list the check under 'metamorphic: skip'. This tries fixes:", "deepassay diagnose");
+  std::string title = fmt::format("The gate '{}' fails", gate.name);
+  if (gate.name.ends_with("_score"))
+    return fault(std::move(title), "Add tests. This finds them:", "deepassay strengthen");
+  return fault(std::move(title),
+               "Look for what changed in the model, its training or the data. This shows where it "
+               "fails:",
+               "deepassay map");
 }
 
 Finding open_gate_finding(const Gate& gate, const RunEvidence& run) {
@@ -88,6 +94,19 @@ bool has_retrained(const RunEvidence& run) {
                          run.result<metamorphic::MetamorphicResult>() != nullptr);
 }
 
+/// Gives the spread over seeds if there are several trainings, and else the score of the one.
+std::optional<std::string> score_sentence(const RunResult& run) {
+  const auto* campaign = run.result<mutation::MutationResult>();
+  if (campaign != nullptr && !campaign->settings.quick && !campaign->profile)
+    return spread_sentence(run.subject, campaign->test().original.values);
+  const auto* map = run.result<generation::MapResult>();
+  if (map == nullptr || map->settings.set != "test") return std::nullopt;
+  if (auto spread = spread_sentence(run.subject, map->instance_scores)) return spread;
+  if (run.model_file || !map->score) return std::nullopt;
+  return fmt::format("One training scores {} {}. Its spread over seeds takes more trainings.",
+                     run.subject.metric_label, report::format_metric(map->score));
+}
+
 std::string scope_sentence(const RunResult& run) {
   const SubjectSummary& subject = run.subject;
   if (run.model_file && run.model_file->role == mutation::FileRole::start)
@@ -131,8 +150,13 @@ report::Findings run_findings(const RunEvidence& run, const gating::Gates& gates
     if (result == nullptr) continue;
     const std::size_t earlier = findings.size();
     (*result)->add_findings(findings, names);
-    for (Finding& added : std::span(findings).subspan(earlier))
+    for (Finding& added : std::span(findings).subspan(earlier)) {
       added.kind = added.kind.value_or(kind);
+      // Whoever mends the training wants to see at once that its bug is gone.
+      if (added.level == Level::note || (kind != "diagnosis" && kind != "metamorphic")) continue;
+      added.next += " Then check again:";
+      added.command = "deepassay " + method->command.name;
+    }
   }
   // `diagnose` tells of the same rows, and names the line.
   if (std::ranges::count(findings, "duplicates", &Finding::check) > 0)
@@ -143,6 +167,7 @@ report::Findings run_findings(const RunEvidence& run, const gating::Gates& gates
 Names tested_sentences(const RunResult& run) {
   Names sentences;
   if (run.model_file) sentences.push_back(file_sentence(*run.model_file, run.subject.model_file));
+  if (const std::optional<std::string> score = score_sentence(run)) sentences.push_back(*score);
   sentences.push_back(scope_sentence(run));
   if (has_retrained(run))
     std::ranges::copy(run.subject.retrained_as, std::back_inserter(sentences));

@@ -70,6 +70,17 @@ class StepRunner {
     }
   }
 
+  /// Does a step once more if later ones have outdated it. Its result stays if that fails. It gets
+  /// time even when the budget is spent, since the campaign usually spends it.
+  void refresh(const Method& method, const Step& step, StepRecord& record) {
+    constexpr double least_seconds = 10;
+    const Stopwatch watch;
+    if (record.status == StepStatus::done && step.is_outdated != nullptr &&
+        step.is_outdated(context_for(step_arguments(method, step, context_.arguments()))))
+      attempt(method, step, least_seconds + (2 * record.seconds));
+    record.seconds += watch.seconds();
+  }
+
  private:
   Context context_for(const Arguments& arguments) const {
     std::vector<std::shared_ptr<const Result>> earlier;
@@ -84,6 +95,8 @@ class StepRunner {
       save_result(*outcome.result, folder);
       for (const auto& [name, content] : outcome.result->files())
         write_output(folder / name, content);
+      std::erase_if(run_.results,
+                    [&](const auto& entry) { return entry.first == outcome.result->kind(); });
       run_.results.emplace_back(outcome.result->kind(), outcome.result);
     }
     if (!outcome.complaint.empty()) std::cerr << printable(outcome.complaint) << '\n';
@@ -143,6 +156,9 @@ void run_steps(const Context& context, const Stopwatch& watch, double budget,
     record.seconds = watch.seconds() - start;
     run.steps.push_back(std::move(record));
   }
+  const std::vector<const Method*> all = steps_by(&Step::cost);
+  for (std::size_t i = 0; i < all.size(); ++i)
+    runner.refresh(*all[i], all[i]->step.value_or(Step()), run.steps.at(i));
 }
 
 }  // namespace deepassay::app

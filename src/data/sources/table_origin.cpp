@@ -1,5 +1,6 @@
 #include "data/sources/table_origin.hpp"
 
+#include "core/interrupt.hpp"
 #include "formats/data_file.hpp"
 
 namespace deepassay {
@@ -8,19 +9,17 @@ Csv TableOrigin::open() const {
   return naming_errors(path.string(), [&] { return DataFile::open(path).table(options); });
 }
 
-Names cells_of(const RawSet& set, const Csv& csv, std::size_t column) {
-  const std::vector<std::size_t>& lines = set.table->lines;
-  Names kept;
+void TableOrigin::for_each_kept_row(
+    const Csv& csv, const std::function<void(std::span<const std::string_view>)>& visit) const {
+  std::size_t visited = 0;
   csv.for_each_row([&](const CsvRow& row) {
-    if (row.line == lines[kept.size()]) kept.emplace_back(row.cells[column]);
-    return kept.size() < lines.size();
+    if (row.line != lines[visited]) return true;
+    throw_if_interrupted();
+    visit(row.cells);
+    return ++visited < lines.size();
   });
-  if (kept.size() < lines.size())
-    throw InputError("{}: changed while it was in use; run again", set.table->path.string());
-  if (set.picked.empty()) return kept;
-  Names cells;
-  for (const std::size_t row : set.picked) cells.push_back(kept[row]);
-  return cells;
+  if (visited < lines.size())
+    throw InputError("{}: changed while it was in use; run again", path.string());
 }
 
 }  // namespace deepassay

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/files.hpp"
-#include "data/sources/raw_set.hpp"
 #include "formats/csv.hpp"
 
 namespace deepassay {
@@ -12,12 +11,14 @@ struct TableOrigin {
   CsvOptions options;
   /// The line numbers of the rows that were kept, in order.
   std::vector<std::size_t> lines;
+  /// The model reads these columns as ids or categories, even if they hold numbers.
+  std::vector<std::size_t> category_columns;
 
   /// Reads the table again, and throws InputError if it is no longer readable.
   Csv open() const;
+  /// Visits the rows of `csv`, the opened table, that were kept. Throws InputError if it lacks one.
+  void for_each_kept_row(const Csv& csv,
+                         const std::function<void(std::span<const std::string_view>)>& visit) const;
 };
-
-/// Returns the cells of one column of `csv`, the set's own table, for each row of the set.
-Names cells_of(const RawSet& set, const Csv& csv, std::size_t column);
 
 }  // namespace deepassay

@@ -165,7 +165,11 @@ void read_with_keys(const SetSource& source, const DataFile& file, RawSet& set) 
   set.class_names = schema.labels[0].levels;
   set.columns_named_as_ids = schema.named_as_ids;
   set.labels = {table.labels, file.path.string()};
-  set.table = std::make_shared<TableOrigin>(file.path, options, std::move(table.lines));
+  TableOrigin origin{file.path, options, std::move(table.lines)};
+  for (const Column& column : schema.features) {
+    if (column.role != Column::Role::number) origin.category_columns.push_back(column.index);
+  }
+  set.table = std::make_shared<TableOrigin>(std::move(origin));
   const bool has_text = source.option("text") != nullptr;
   if (has_text) {
     set.inputs.push_back({.values = Array({table.labels.shape()[0], 0}, std::vector<float>()),

@@ -1,15 +1,8 @@
 #pragma once
 
-#include "formats/csv.hpp"
-#include "methods/generation/domain.hpp"
-#include "project/presentation.hpp"
+#include "methods/generation/table_features.hpp"
 
 namespace deepassay::generation {
-
-/// Makes a feature from its value for each row of the set. `levels` name those of a category.
-/// Throws NotApplicable if there are too many.
-Feature feature_of_rows(std::string name, std::string meaning, std::vector<double> values,
-                        Names levels = {});
 
 /// Offers the features that a set already holds: any column of its table or of the one that a
 /// script read, `x[i]` for element i of the first input, and `label`. A new input keeps its seed's
@@ -28,20 +21,18 @@ class ColumnFeatures {
   /// Returns the one or two default features of data without a domain.
   std::vector<Feature> first_two() const;
 
- private:
-  /// Returns null unless the set is a table, which is read when first needed.
-  const Csv* table() const;
-  Feature of_table(std::size_t column) const;
-  /// Returns nothing unless the table has a column that suits a map.
-  std::vector<Feature> first_columns() const;
-  Feature of_element(std::size_t element) const;
+  /// The list is empty unless the set comes from a table, which is read when first needed.
+  const std::vector<TableFeature>& table() const;
+  /// These describe texts and series, if no domain does.
+  const std::vector<Feature>& of_sequences() const { return of_sequences_; }
+  Feature of_element(std::size_t element, std::size_t input_index = 0) const;
   Feature of_label() const;
 
+ private:
   const Project& project_;
   std::size_t set_;
   const Domain* domain_;
-  mutable std::optional<Csv> table_;
-  std::vector<RecordedColumn> recorded_;
+  mutable std::optional<std::vector<TableFeature>> table_;
   std::vector<Feature> of_sequences_;
 };
 

@@ -38,11 +38,11 @@ Population select_survivors(const SearchRun& run, Population all, bool by_fronts
 }
 
 std::vector<Proposal> first_seeds(const SearchRun& run, Random& random) {
-  const std::vector<Seed>& seeds = run.mapped.seeds;
+  const std::vector<Seed>& seeds = run.seeds;
   std::vector<std::size_t> order = index_range(0, seeds.size());
   random.shuffle(order);
   std::ranges::stable_partition(
-      order, [&](std::size_t index) { return run.to_target(seeds[index].measures).cells < 5; });
+      order, [&](std::size_t index) { return run.to_target(*seeds[index].genome, seeds[index].measures).cells < 5; });
   order.resize(std::min(order.size(), most_first_seeds));
   std::vector<Proposal> proposals;
   proposals.reserve(order.size());
@@ -60,10 +60,10 @@ void repopulate(const SearchRun& run, Population& parents, std::vector<Proposal>
     return run.archive.holds_seed(parent.genome->seed);
   });
   std::vector<const Seed*> unused;
-  for (const Seed& seed : run.mapped.seeds) {
+  for (const Seed& seed : run.seeds) {
     if (!run.archive.holds_seed(seed.genome->seed)) unused.push_back(&seed);
   }
-  const std::vector<Seed>& all = run.mapped.seeds;
+  const std::vector<Seed>& all = run.seeds;
   for (std::size_t i = parents.size(); i < before; ++i)
     proposals.push_back({unused.empty() ? all[random.below(all.size())].genome
                                         : unused[random.below(unused.size())]->genome,

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "methods/generation/charts.hpp"
+#include "methods/generation/weak_spots_document.hpp"
 #include "report/numbers.hpp"
 
 namespace deepassay::generation {
@@ -9,15 +10,6 @@ namespace {
 using report::Document;
 using report::Style;
 using report::Text;
-
-/// Returns a class's name, or the numbers of a regression.
-std::string label_words(const MappingResult& result, const std::vector<float>& values) {
-  if (!result.classes.empty())
-    return result.classes.at(static_cast<std::size_t>(std::lround(values.at(0))));
-  Names numbers;
-  for (const float value : values) numbers.push_back(report::format_metric(value));
-  return join_words(numbers, ", ");
-}
 
 std::string map_words(const MappingResult& result) {
   const MapSummary& map = result.map;
@@ -46,11 +38,14 @@ std::string target_words(const TargetSummary& target) {
           ? "The set has no input there. "
           : fmt::format("The set has {} there, with {}. ", count_of(target.before.inputs, "input"),
                         count_of(target.before.failures, "failure"));
+  const std::string place = target.slice ? "slice" : "cell";
   text += target.close == 0
               ? "No failure was found."
-              : fmt::format("Kept {} from {}, {} in the cell itself.",
-                            count_of(target.close, "failure"),
-                            count_of(search.distinct_seeds, "seed"), target.on_target);
+              : fmt::format("Kept {} from {}{}.", count_of(target.close, "failure"),
+                            count_of(search.distinct_seeds, "seed"),
+                            target.on_target == target.close
+                                ? ""
+                                : fmt::format(", {} in the {} itself", target.on_target, place));
   if (!search.nearest && is_exhausted)
     return text + " The model fails on every seed once it is traced; try --domain photos.";
   if (search.nearest > 0)
@@ -118,10 +113,7 @@ void add_gallery(const MappingResult& result, const std::vector<GeneratedFailure
   report::Gallery images;
   report::List texts;
   for (const GeneratedFailure& failure : failures) {
-    const Text caption(failure.mistake ? *failure.mistake
-                                       : label_words(result, failure.target) + ", predicted " +
-                                             label_words(result, failure.prediction),
-                       Style::bad);
+    const Text caption(result.mistake_words(failure), Style::bad);
     const std::string note =
         fmt::format("row {}, {}{}", failure.seed_row,
                     failure.cell ? "cell " + result.cell_index(*failure.cell) : "off the map",
@@ -168,7 +160,6 @@ Document start_document(const MappingResult& result, std::string topic, std::str
   Document document{std::move(topic), std::move(headline)};
   if (const auto caveat = result.subject.seen_rows_caveat(result.settings.set))
     document.explain(*caveat);
-  document.say(map_words(result)).say("");
   return document;
 }
 
@@ -221,59 +212,112 @@ std::string generation_headline(const GenerationResult& result) {
   const std::string targets =
       result.targets.size() == 1 ? "the target" : count_of(result.targets.size(), "target");
   if (result.close == 0) return start + "No failing input was found on or next to " + targets;
+  if (result.targets[0].slice) {
+    return start + "Found " + count_of(result.close, "new failing input");
+  }
   return fmt::format("{}Found {} for {}: {} on target and {} one cell away", start,
                      count_of(result.close, "new failing input"), targets, result.on_target,
                      result.close - result.on_target);
 }
 
-}  // namespace
-
-Document MapResult::document() const {
-  Document document = start_document(*this, "feature map", headline());
+Document grid_document(const MapResult& result) {
+  Document document;
+  const MapSummary& map = result.map;
+  const std::optional<Exploration>& exploration = result.exploration;
+  document.say(map_words(result)).say("");
   // Without a domain nothing can be generated, so targets would be of no use.
   std::vector<MapCell> marks;
-  for (const CellSummary& target : suggested_targets) {
-    if (settings.domain) marks.push_back(target.cell);
+  for (const CellSummary& target : result.suggested_targets) {
+    if (result.settings.domain) marks.push_back(target.cell);
   }
   document.add_detail(
-      map_chart(*this, map, "The set", exploration ? std::vector<MapCell>() : marks));
+      map_chart(result, map, "The set", exploration ? std::vector<MapCell>() : marks));
   if (exploration)
     document.add_detail(
-        map_chart(*this, exploration->map, "All inputs that the exploration made", marks));
-  explain_maps(*this, !marks.empty(), document);
-  document.add_summary(map_sketch(*this, map)).add(report::Headline{});
+        map_chart(result, exploration->map, "All inputs that the exploration made", marks));
+  explain_maps(result, !marks.empty(), document);
+  document.add_summary(map_sketch(result, map)).say("");
   if (map.failures > 0) {
-    document.add_summary(cell_table(*this, map.worst_cells(5)))
-        .add_detail(report::Heading{"Where it fails"})
-        .explain("The cells are in the order of the lower end of their interval.")
-        .add_detail(cell_table(*this, map.worst_cells(20)));
+    document.add_summary(cell_table(result, map.worst_cells(5)))
+        .add_detail(report::Heading{"The worst cells"})
+        .explain(
+            "The cells are in the order of the lower end of their interval. Among so many, some "
+            "look bad by chance.")
+        .add_detail(cell_table(result, map.worst_cells(20)));
   }
-  add_failing_inputs(*this, document);
-  if (exploration) add_exploration(*this, *exploration, document);
+  add_failing_inputs(result, document);
+  if (exploration) add_exploration(result, *exploration, document);
   if (!marks.empty()) {
     document.add_detail(report::Heading{"Targets"})
         .say("")
         .say("Cells for 'deepassay generate --target', with the same class and features:")
-        .add(cell_table(*this, suggested_targets));
+        .add(cell_table(result, result.suggested_targets));
   }
-  end_document(*this, exported ? &*exported : nullptr, document.say(""));
+  return document;
+}
+
+std::string target_title(const MappingResult& result, const TargetSummary& target) {
+  if (!target.slice)
+    return "Cell " + result.cell_index(target.cell) + ": " + result.cell_words(target.cell);
+  return target.slice->empty() ? "Anywhere in the set"
+                               : "Where " + *target.slice;
+}
+
+}  // namespace
+
+Document MapResult::document() const {
+  Document document = start_document(*this, "where the model fails", headline());
+  const bool wants_map = settings.has_own_map || exploration || !has_slices;
+  Document grid = grid_document(*this);
+  // A terminal is read from its end and a page from its top, so each gets the map at another place.
+  for (const report::Block& block : grid.blocks) {
+    if (wants_map && block.shown != report::Block::Shown::on_page)
+      document.add_summary(block.content);
+  }
+  if (has_slices) describe_weak_spots(*this, document);
+  document.add_detail(
+      report::Section{"The map of two features", std::move(grid),
+                      wants_map ? report::Section::Fold::unfolded : report::Section::Fold::folded});
+  end_document(*this, exported ? &*exported : nullptr, document.add(report::Headline{}));
   return document;
 }
 
 Document GenerationResult::document() const {
   Document document = start_document(*this, "focused test generation", generation_headline(*this));
-  std::vector<MapCell> marks(targets.size());
-  std::ranges::transform(targets, marks.begin(), &TargetSummary::cell);
-  document.add_detail(map_chart(*this, map, "Before: the set", marks))
-      .add_detail(map_chart(*this, map_after, "After: with the new failures", marks));
-  explain_maps(*this, true, document);
+  std::vector<MapCell> marks;
   for (const TargetSummary& target : targets) {
-    const std::string title = "Cell " + cell_index(target.cell) + ": " + cell_words(target.cell);
+    if (!target.slice) marks.push_back(target.cell);
+  }
+  Document maps;
+  maps.say(map_words(*this))
+      .say("")
+      .add_detail(map_chart(*this, map, "Before: the set", marks))
+      .add_detail(map_chart(*this, map_after, "After: with the new failures", marks));
+  explain_maps(*this, !marks.empty(), maps);
+  if (!marks.empty()) std::ranges::move(maps.blocks, std::back_inserter(document.blocks));
+  for (const TargetSummary& target : targets) {
+    const std::string title = target_title(*this, target);
     document.add_summary(report::Paragraph{title}).add_detail(report::Heading{title});
-    document.say(target_words(target)).add(search_table(target));
-    // Fewer than four failures are not clustered, so their layout shows nothing.
-    if (target.layout.size() >= 4) document.add_detail(layout_chart(target));
+    document.say(target_words(target));
     add_gallery(*this, target.failures, document);
+    report::Section search{.title = "The search's measures", .fold = report::Section::Fold::folded};
+    search.body
+        .say(
+            "TC counts the failures on or next to the target, and TT those on it. TCD and TTD are "
+            "the fractions of all searches' clusters of failures that one search reaches.")
+        .add(search_table(target));
+    // Fewer than four failures are not clustered, so their layout shows nothing.
+    if (target.layout.size() >= 4) search.body.add(layout_chart(target));
+    document.add_detail(std::move(search));
+    if (target.slice && target.searches.size() == 1) {
+      document.say("");
+    } else {
+      document.add_summary(search_table(target));
+    }
+  }
+  if (marks.empty()) {
+    document.add_detail(
+        report::Section{"The map of two features", std::move(maps), report::Section::Fold::folded});
   }
   end_document(*this, close > 0 ? &exported : nullptr, document.add(report::Headline{}));
   return document;

@@ -36,6 +36,30 @@ struct Feature {
   Names levels;
   /// A feature sets this function if a batch costs less than its inputs would one by one.
   std::function<std::vector<double>(std::span<const Genome* const>)> measure_all;
+
+  /// A feature is measured on the input itself, or else it belongs to the row, and a new input
+  /// keeps its seed's value. A column is a named column of the user's table.
+  enum class Source : std::uint8_t { input, row, column };
+  Source source = Source::input;
+  /// Findings call the feature by these words, such as "the stroke weight", or else by its name.
+  std::string words;
+  /// The unit follows a value, as in "3 pixels".
+  std::string unit;
+  /// These say what low and high values look like, as in "the strokes are thin".
+  std::array<std::string, 2> ends;
+  /// The values of a date are seconds since 1970.
+  bool is_date = false;
+  /// A date or a place in a series is a time, in which a test set may simply follow the training.
+  bool is_time = false;
+
+  /// Returns the feature with the words that findings use.
+  Feature called(std::string plain_words, std::string unit_words = {},
+                 std::array<std::string, 2> end_words = {}) && {
+    words = std::move(plain_words);
+    unit = std::move(unit_words);
+    ends = std::move(end_words);
+    return std::move(*this);
+  }
 };
 
 /// Makes a feature of one domain's genomes.
@@ -47,8 +71,6 @@ Feature feature_of(std::string name, Names aliases, std::string meaning, Measure
 }
 
 using Embedder = std::function<std::vector<float>(const Genome&)>;
-/// Sets the genomes that are unlike real data to null.
-using RealismFilter = std::function<void(std::span<GenomePtr>)>;
 
 /// Everything that the context refers to must outlive the domain.
 struct DomainContext {
@@ -59,6 +81,10 @@ struct DomainContext {
   /// Says what a long step is doing.
   std::function<void(std::string_view)> announce = [](std::string_view /*step*/) {};
 
+  /// Returns the context for other settings, which must outlive it too.
+  DomainContext with(const GenerationSettings& other) const {
+    return {project, other, store, workers, announce};
+  }
   /// Returns the first input of the studied set, which is the one that domains change.
   const Input& input() const { return project.subject.sets[settings.set].data->inputs()[0]; }
 };
@@ -90,10 +116,8 @@ class Domain {
   /// can then hold a new text, and sample() returns its bytes, followed by 256.
   virtual bool model_takes_strings() const { return false; }
 
-  // `latent` and `filter` train a helper model, or find it in the store.
+  /// Trains a helper model, or finds it in the store.
   virtual Embedder latent() const = 0;
-  /// Returns the guard that is too slow to apply to every mutation, if there is one.
-  virtual RealismFilter filter() const { return {}; }
 };
 
 struct DomainType {
@@ -109,7 +133,7 @@ struct DomainType {
   bool enforces_reference_label = false;
 };
 
-/// Throws NotApplicable with what the domain `text` lacks for a script's texts, if anything.
+/// Throws NotApplicable with what the domain `text` lacks for the set's texts, if anything.
 void require_text_tools(const DomainContext& context);
 
 DomainType text_domain();

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/not_applicable.hpp"
 #include "core/registry.hpp"
-#include "methods/generation/columns.hpp"
 #include "project/program/extension.hpp"
 #include "project/project.hpp"
 
@@ -72,31 +72,42 @@ const Setting* bounds_of(const Feature& feature, const GenerationSettings& setti
 
 }  // namespace
 
-std::array<Feature, 2> choose_features(const DomainContext& context, const Domain* domain,
-                                       const SampleSpace& space) {
+std::vector<Feature> input_features(const DomainContext& context, const Domain* domain,
+                                    const SampleSpace& space) {
   std::vector<Feature> own = domain != nullptr ? domain->features() : std::vector<Feature>();
   for (const auto& extension : of_kind(context.project.subject.extensions, "feature")) {
-    if (std::ranges::any_of(own,
-                            [&](const Feature& one) { return is_called(one, extension->name); }))
-      extension->entry.fail("another feature has this name; choose another");
-    own.push_back(feature_of(extension, context, domain, space));
+    // The user's feature takes the place of one of ours that has its name.
+    const auto taken = std::ranges::find_if(
+        own, [&](const Feature& one) { return is_called(one, extension->name); });
+    (taken != own.end() ? *taken : own.emplace_back()) =
+        feature_of(extension, context, domain, space);
   }
-  const ColumnFeatures columns(context.project, context.settings.set, domain);
+  return own;
+}
+
+std::array<Feature, 2> choose_features(const GenerationSettings& settings, bool has_domain,
+                                       const std::vector<Feature>& own,
+                                       const ColumnFeatures& columns) {
   const auto find = [&](const Setting& place, const std::string& name) {
     return place.placing_errors([&] { return find_feature(own, columns, name); });
   };
-  if (const Setting* bounds = context.settings.section.find("bounds")) {
+  if (const Setting* bounds = settings.section.find("bounds")) {
     for (const Setting& entry : bounds->entries()) find(entry, entry.name);
   }
   std::vector<Feature> chosen;
-  if (const Setting* given = context.settings.section.find("features")) {
+  if (const Setting* given = settings.section.find("features")) {
     if (given->items().empty() || given->items().size() > 2)
       given->fail("a map has one or two features, not {}", given->items().size());
     for (const Setting& item : given->items()) chosen.push_back(find(item, item.text()));
     if (chosen.size() == 2 && chosen[0].name == chosen[1].name)
       given->fail("name two different features");
   } else {
-    chosen = domain == nullptr ? columns.first_two() : own;
+    chosen = has_domain ? own : columns.first_two();
+  }
+  for (const Feature& feature : chosen) {
+    if (feature.levels.size() <= ColumnFeatures::most_levels) continue;
+    throw NotApplicable("{} has more different values that are not numbers than a map's limit of {}",
+                        quote(feature.name), ColumnFeatures::most_levels);
   }
   chosen.push_back({.measure = [](const Genome& /*genome*/) { return 0.0; }, .levels = {""}});
   return {chosen.at(0), chosen.at(1)};

@@ -12,7 +12,7 @@ SearchBudget budget_part(SearchBudget budget, std::size_t index, std::size_t cou
   return budget;
 }
 
-std::vector<MapCell> default_targets(const MappedModel& mapped) {
+std::vector<MapCell> drawn_cells(const MappedModel& mapped) {
   std::vector<MapCell> drawn = draw_targets(mapped.map, mapped.stream().child("targets"));
   if (!drawn.empty()) return drawn;
   if (mapped.map.reached.empty())
@@ -23,6 +23,49 @@ std::vector<MapCell> default_targets(const MappedModel& mapped) {
           })->first};
 }
 
+/// Returns the weakest slices that have a seed. The whole set takes any place that is left.
+std::vector<Slice> aimed_slices(const MappedModel& mapped) {
+  constexpr std::size_t most_aimed = 3;
+  std::vector<Slice> slices = SlicedSet(mapped).slices;
+  if (const std::optional<std::size_t> number = mapped.settings().slice) {
+    if (*number <= slices.size()) return {slices[*number - 1]};
+    mapped.settings().section.at("slice").fail("the model has {}; see 'deepassay map'",
+                                               count_of(slices.size(), "weak slice"));
+  }
+  std::erase_if(slices, [&](const Slice& slice) {
+    return std::ranges::none_of(mapped.seeds,
+                                [&](const Seed& seed) { return slice.holds(*seed.genome); });
+  });
+  slices.resize(std::min(slices.size(), most_aimed));
+  if (slices.size() == most_aimed) return slices;
+  const stats::FailureCount all{static_cast<double>(mapped.measured.rows.size()),
+                                static_cast<double>(mapped.failures.size())};
+  slices.push_back({.found = {.contrast = {all}}});
+  return slices;
+}
+
+MapCell fullest_cell(const MeasuredSet& measured, const Slice& slice) {
+  std::map<MapCell, std::size_t> counts{{MapCell{}, 0}};
+  for (std::size_t i = 0; i < measured.rows.size(); ++i) {
+    const std::optional<MapCell> cell = measured.grid.cell_of(measured.measures[i]);
+    if (cell && slice.holds(*measured.genomes[i])) ++counts[*cell];
+  }
+  return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
+std::deque<TargetSearches> chosen_targets(const MappedModel& mapped,
+                                          const std::optional<MapCell>& given) {
+  std::deque<TargetSearches> targets;
+  if (given || mapped.settings().aim == Aim::cells) {
+    for (const MapCell& cell : given ? std::vector{*given} : drawn_cells(mapped))
+      targets.emplace_back(cell);
+    return targets;
+  }
+  for (const Slice& slice : aimed_slices(mapped))
+    targets.emplace_back(fullest_cell(mapped.measured, slice), slice);
+  return targets;
+}
+
 }  // namespace
 
 Generator::Generator(const MappedModel& model, const std::optional<MapCell>& target)
@@ -30,15 +73,20 @@ Generator::Generator(const MappedModel& model, const std::optional<MapCell>& tar
       space(mapped.settings().space.value_or(mapped.measured.type->space)),
       tools(mapped, space) {
   const GenerationSettings& settings = mapped.settings();
-  const std::vector<MapCell> cells = target ? std::vector{*target} : default_targets(mapped);
-  for (const MapCell& cell : cells) {
-    SearchPlan plan{"", cell, budget_part(settings.budget, targets.size(), cells.size()),
-                    settings.until_full};
-    std::deque<SearchRun>& runs = targets.emplace_back(cell).runs;
+  const std::deque<TargetSearches> chosen = chosen_targets(mapped, target);
+  for (const TargetSearches& next : chosen) {
+    SearchPlan plan{.budget = budget_part(settings.budget, targets.size(), chosen.size()),
+                    .until_full = settings.until_full};
+    auto& [cell, slice, runs] = targets.emplace_back(next.cell, next.slice);
+    if (slice) {
+      plan.slice = &*slice;
+    } else {
+      plan.target = cell;
+    }
     for (const std::string& search : settings.searches) {
       plan.search = search;
       mapped.measured.context.announce(fmt::format("searching for target {} of {} with {}",
-                                                   targets.size(), cells.size(), search));
+                                                   targets.size(), chosen.size(), search));
       runs.emplace_back(mapped, tools, plan).execute();
       if (was_interrupted()) return;
       plan.budget = {.evaluations = runs[0].evaluations};

@@ -26,7 +26,7 @@ class Elites {
 
   void search(bool by_contribution) {
     Random random(run_.stream.child("picks"));
-    const std::vector<Seed>& seeds = run_.mapped.seeds;
+    const std::vector<Seed>& seeds = run_.seeds;
     std::vector<Proposal> proposals;
     for (const std::size_t index :
          random.sample(index_range(0, seeds.size()), std::min(seeds.size(), most_initial_seeds)))

@@ -6,7 +6,9 @@
 #include "core/not_applicable.hpp"
 #include "core/parallel.hpp"
 #include "core/registry.hpp"
+#include "data/derived_sets.hpp"
 #include "methods/generation/features.hpp"
+#include "project/overrides.hpp"
 #include "project/presentation.hpp"
 
 namespace deepassay::generation {
@@ -60,12 +62,13 @@ MeasuredSet::MeasuredSet(DomainContext given)
       spaces(sample_spaces(context.project.subject, context.settings.set)),
       type(choose_domain(context, spaces[0])),
       domain(type != nullptr ? type->open(context, spaces[0]) : nullptr),
-      features(choose_features(context, domain.get(), spaces[0])),
+      of_input(input_features(context, domain.get(), spaces[0])),
+      columns(context.project, context.settings.set, domain.get()),
+      features(choose_features(context.settings, domain != nullptr, of_input, columns)),
       rows(studied_rows(context.project.subject, context.settings)),
       genomes(rows.size()),
       measures(rows.size()) {
-  // The size is fixed, so that an extension gets the same batches on any number of threads.
-  constexpr std::size_t batch = 64;
+  constexpr std::size_t batch = batch_size;
   for_each_index((rows.size() + batch - 1) / batch, context.workers, [&](std::size_t part) {
     std::vector<const Genome*> made;
     for (std::size_t i = part * batch; i < std::min(rows.size(), (part + 1) * batch); ++i) {
@@ -85,14 +88,38 @@ MeasuredSet::MeasuredSet(DomainContext given)
 
 void MeasuredSet::require_domain() const {
   if (domain != nullptr) return;
-  const Subject& subject = context.project.subject;
-  if (subject.presentation &&
-      subject.presentation->texts.contains(subject.sets[context.settings.set].name))
-    require_text_tools(context);
+  if (texts_of(context.project, context.settings.set)) require_text_tools(context);
   throw NotApplicable(
       "new inputs can be made only of images and texts, and the model's first input, of shape {}, "
       "is not taken for either; give images an axis of channels. 'deepassay map' works on any data",
       to_text(spaces[0].shape));
+}
+
+bool MeasuredSet::can_measure_training_set() const {
+  const Project& project = context.project;
+  const Subject& subject = project.subject;
+  const std::size_t set = context.settings.set;
+  return subject.has_training_set && set != Subject::train_index &&
+         subject.train()->inputs()[0].values.row_shape() == spaces[0].shape &&
+         texts_of(project, set).has_value() == texts_of(project, Subject::train_index).has_value();
+}
+
+GenerationSettings MeasuredSet::settings_for(std::size_t set, std::size_t most_rows) const {
+  GenerationSettings settings = context.settings;
+  const Dataset& data = *context.project.subject.sets[set].data;
+  settings.set = set;
+  settings.rows = sampled_rows(data.rows(), most_rows, Stream(0).child("measured rows"));
+  const auto is_other_class = [&](std::size_t row) {
+    return settings.label && data.targets()[row] != static_cast<float>(*settings.label);
+  };
+  if (!std::ranges::all_of(settings.rows, is_other_class))
+    std::erase_if(settings.rows, is_other_class);
+  // That set may lack the columns of the map.
+  settings.section.children.clear();
+  settings.section.kind = Setting::Kind::map;
+  entry_of(settings.section, "domain") = {Setting::Kind::scalar, "domain",
+                                          std::string(type != nullptr ? type->name : "none")};
+  return settings;
 }
 
 std::optional<MapCell> MeasuredSet::given_target() const {

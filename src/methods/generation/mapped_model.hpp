@@ -1,7 +1,7 @@
 #pragma once
 
 #include "methods/common/evaluator.hpp"
-#include "methods/generation/domain.hpp"
+#include "methods/generation/columns.hpp"
 #include "methods/generation/grid.hpp"
 
 namespace deepassay::generation {
@@ -10,6 +10,9 @@ namespace deepassay::generation {
 /// settings are found before any training.
 class MeasuredSet {
  public:
+  /// The size is fixed, so that an extension gets the same batches on any number of threads.
+  static constexpr std::size_t batch_size = 64;
+
   /// Throws InputError if the domain, features, bounds or class do not fit the data.
   explicit MeasuredSet(DomainContext given);
   MeasuredSet(const MeasuredSet&) = delete;
@@ -19,6 +22,11 @@ class MeasuredSet {
   void require_domain() const;
   /// Returns the cell under the key `target`, if any. Throws InputError if the value is invalid.
   std::optional<MapCell> given_target() const;
+  /// Whether the training set is another set, whose rows have the same form as the studied ones.
+  bool can_measure_training_set() const;
+  /// Returns the settings that measure up to `most_rows` of another set in the same domain. Only
+  /// those of the studied class are kept, if it has any.
+  GenerationSettings settings_for(std::size_t set, std::size_t most_rows) const;
   /// Returns the number of features, which is 1 or 2.
   std::size_t axes() const { return features[1].name.empty() ? 1 : 2; }
   FeatureValues measure(const Genome& genome) const;
@@ -35,6 +43,10 @@ class MeasuredSet {
   /// The type and the domain are null for data that no domain suits.
   const DomainType* type = nullptr;
   std::unique_ptr<const Domain> domain;
+  /// The domain's features and the user's are measured on an input, and the others go by its row.
+  std::vector<Feature> of_input;
+  ColumnFeatures columns;
+  /// The map has these two axes.
   std::array<Feature, 2> features;
   FeatureGrid grid;
   /// These three vectors have one entry for each studied row, in the order of the set.

@@ -4,6 +4,8 @@
 
 #include "core/not_applicable.hpp"
 #include "methods/generation/summarise.hpp"
+#include "methods/generation/weak_spots.hpp"
+#include "project/choices.hpp"
 
 namespace deepassay::generation {
 namespace {
@@ -29,23 +31,11 @@ MeasuredSet measure_set(const Context& context, const GenerationSettings& settin
                       Context::announce});
 }
 
-/// A program's outcomes are stored with its instance, so its map needs no model that answers.
-MapResult map_of_set(const Context& context, const MeasuredSet& measured) {
-  const Subject& subject = context.subject();
-  if (capabilities_of(subject).gives_model)
-    return map_result(MappedModel(measured, context.studied_model()), nullptr);
-  const Job job = studied_job(subject);
-  Outcomes outcomes;
-  context.runner().run(subject, {&job, 1}, "training", [&](std::size_t, const Instance& instance) {
-    if (instance.status != Instance::Status::trained) {
-      throw RunError("the model {} in training ({}); see 'deepassay train'",
-                     enum_name(instance.status), instance.reason);
-    }
-    outcomes = instance.outcomes.at(measured.context.settings.set);
-  });
-  MapResult result = map_result(MappedSet(measured, outcomes), nullptr);
-  if (!capabilities_of(subject).answers_inputs) result.suggested_targets.clear();
-  return result;
+void finish_map(const Context& context, const MappedSet& mapped, const Outcomes& studied,
+                MapResult& result) {
+  add_weak_spots(context, mapped, studied, context.arguments().count("--instances").value_or(0),
+                 result);
+  if (!result.can_generate) result.suggested_targets.clear();
 }
 
 std::string unless_answering(const Context& context) {
@@ -73,17 +63,34 @@ Outcome explore(const Context& context, const MappedModel& mapped) {
                                               context.options().out_folder / "exploration");
   MapResult result = map_result(mapped, &explorer);
   result.exported = std::move(exported);
-  return {context.finish(std::move(result)),
-          explorer.ending() == SearchEnd::interrupted ? Exit::interrupted : Exit::done};
+  if (explorer.ending() == SearchEnd::interrupted)
+    return {context.finish(std::move(result)), Exit::interrupted};
+  finish_map(context, mapped, studied_outcomes(context, mapped.settings().set), result);
+  return {context.finish(std::move(result))};
 }
 
 Outcome run_map(Context& context) {
-  context.open(Purpose::evaluation);
+  context.open(context.arguments().value("--instances") ? Purpose::training : Purpose::evaluation);
   const GenerationSettings settings = settings_for(context, map_options());
   const MeasuredSet measured = measure_set(context, settings);
-  if (!context.arguments().has("--explore")) return {context.finish(map_of_set(context, measured))};
-  require_new_inputs(context, measured);
-  return explore(context, {measured, context.studied_model()});
+  if (context.arguments().has("--explore")) {
+    require_new_inputs(context, measured);
+    return explore(context, {measured, context.studied_model()});
+  }
+  // Outcomes are stored with their instance, so a map needs no model that answers.
+  const Outcomes studied = studied_outcomes(context, settings.set);
+  const MappedSet mapped(measured, studied);
+  MapResult result = map_result(mapped, nullptr);
+  finish_map(context, mapped, studied, result);
+  return {context.finish(std::move(result))};
+}
+
+/// A campaign stores instances, which tell a map more than it knew before.
+bool has_more_instances(const Context& context) {
+  const auto* earlier = context.earlier<MapResult>();
+  if (earlier == nullptr) return false;
+  const std::size_t set = read_set(context.section(section_name).find("set"), context.subject());
+  return stored_instances(context, set) > earlier->instance_scores.size();
 }
 
 Outcome run_generate(Context& context) {
@@ -98,6 +105,8 @@ Outcome run_generate(Context& context) {
   ExportedFailures exported =
       export_failures(mapped, generator.failures(), context.options().out_folder / "generation");
   GenerationResult result = generation_result(generator);
+  result.can_repair = capabilities_of(context.subject()).shows_network &&
+                      context.subject().has_training_set && !context.project().file_saw_test_rows;
   result.exported = std::move(exported);
   return {context.finish(std::move(result)),
           generator.was_interrupted() ? Exit::interrupted : Exit::done};
@@ -123,18 +132,18 @@ Availabilities describe_generate(const Context& context) {
 
 Method map_method() {
   return {.command = {.name = "map",
-                      .help = "Show where the test set is thin, and where the model fails",
+                      .help = "Find where the model is clearly worse, and which test labels are doubtful",
                       .options = map_options(),
                       .run = run_map,
                       .results = {paged_kind<MapResult>("Where does the model fail?")},
                       .on_cluster = Command::OnCluster::one_task},
-          .step = Step{.cost = 20, .rank = 40}};
+          .step = Step{.cost = 20, .rank = 15, .is_outdated = has_more_instances}};
 }
 
 Method generate_method() {
   return {
       .command = {.name = "generate",
-                  .help = "Fill a cell of that map with new inputs on which the model fails",
+                  .help = "Make new inputs on which the model fails, where it is weak",
                   .options = generate_options(),
                   .run = run_generate,
                   .results = {paged_kind<GenerationResult>("What else makes it fail?")},

@@ -4,15 +4,18 @@
 #include <cmath>
 #include <set>
 
-#include "data/view.hpp"
+#include "data/derived_sets.hpp"
 #include "stats/tsne.hpp"
 
 namespace deepassay::generation {
 namespace {
 
-// These two limits bound the cost of one classification, which some guards pay for every failure.
+// These limits bound the cost of one classification, which some guards pay for every failure, and
+// that of reading the training images.
 constexpr std::size_t most_values = 8'000'000;
 constexpr std::size_t most_texts = 25'000;
+constexpr std::size_t most_reference_images = 20'000;
+constexpr std::size_t most_reference_pixels = 300'000'000;
 /// Several neighbours vote, so that one mislabelled training row cannot decide.
 constexpr std::size_t voters = 5;
 
@@ -26,30 +29,35 @@ std::set<std::size_t> ids_in(std::span<const float> sample) {
 
 }  // namespace
 
-ReferenceClassifier::ReferenceClassifier(const MappedModel& mapped)
-    : mapped_(mapped), reads_words_(mapped.measured.context.input().holds_only_ids()) {
-  const Subject& subject = mapped.evaluator.subject();
-  const Dataset& train = *subject.train();
+ReferenceClassifier::ReferenceClassifier(const MeasuredSet& measured)
+    : measured_(measured), subject_(measured.context.project.subject) {
+  const Dataset& train = *subject_.train();
   const Input& input = train.inputs()[0];
-  const Shape& shape = mapped.measured.spaces[0].shape;
-  if (!subject.has_training_set || !subject.task.is_classification() ||
-      input.values.row_shape() != shape)
+  const SampleSpace& space = measured.spaces[0];
+  if (!subject_.has_training_set || !subject_.task.is_classification() ||
+      input.values.row_shape() != space.shape)
     return;
-  const std::size_t most = reads_words_ ? most_texts : most_values / element_count(shape);
-  const std::vector<std::size_t> rows =
-      Random(Stream(0).child("neighbours"))
-          .sample(index_range(0, train.rows()), std::min(train.rows(), most));
-  for (const std::size_t row : rows)
+  const bool reads_words = measured.context.input().holds_only_ids();
+  const std::size_t size = element_count(space.shape);
+  std::size_t most = reads_words ? most_texts : most_values / size;
+  if (space.picture) most = std::min(most_reference_images, most_reference_pixels / size);
+  rows_ = sampled_rows(train.rows(), most, Stream(0).child("neighbours"));
+  for (const std::size_t row : rows_)
     labels_.push_back(static_cast<std::size_t>(train.targets()[row]));
-  if (!reads_words_) {
-    samples_ = stored_samples(input, rows);
+  const auto sample_at = [&](std::size_t i) { return stored_samples(input, {&rows_[i], 1}); };
+  if (space.picture) {
+    of_images_.emplace(*space.picture, labels_, sample_at, measured.context.workers);
     return;
   }
-  counts_.resize(subject.task.classes);
-  totals_.resize(subject.task.classes);
-  for (std::size_t i = 0; i < rows.size(); ++i) {
+  if (!reads_words) {
+    samples_ = stored_samples(input, rows_);
+    return;
+  }
+  counts_.resize(subject_.task.classes);
+  totals_.resize(subject_.task.classes);
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
     std::vector<double>& counts = counts_[labels_[i]];
-    for (const std::size_t id : ids_in(stored_samples(input, {&rows[i], 1}))) {
+    for (const std::size_t id : ids_in(sample_at(i))) {
       counts.resize(std::max(counts.size(), id + 1));
       ++counts[id];
       ++totals_[labels_[i]];
@@ -57,48 +65,64 @@ ReferenceClassifier::ReferenceClassifier(const MappedModel& mapped)
   }
 }
 
-std::size_t ReferenceClassifier::classify(std::span<const float> sample) const {
-  std::vector<double> scores(mapped_.evaluator.task().classes);
-  if (reads_words_) {
-    const auto words = static_cast<double>(
-        std::ranges::max_element(counts_, {}, &std::vector<double>::size)->size());
-    const std::set<std::size_t> ids = ids_in(sample);
-    for (std::size_t label = 0; label < scores.size(); ++label) {
-      scores[label] = std::log(static_cast<double>(std::ranges::count(labels_, label)));
-      for (const std::size_t id : ids)
-        scores[label] += std::log((1 + (id < counts_[label].size() ? counts_[label][id] : 0)) /
-                                  (totals_[label] + words));
+std::vector<double> ReferenceClassifier::word_scores(std::span<const float> sample,
+                                                     std::optional<std::size_t> left_out) const {
+  const auto words = static_cast<double>(
+      std::ranges::max_element(counts_, {}, &std::vector<double>::size)->size());
+  const std::set<std::size_t> ids = ids_in(sample);
+  std::vector<double> scores(counts_.size());
+  for (std::size_t label = 0; label < scores.size(); ++label) {
+    std::set<std::size_t> forgotten;
+    if (left_out && labels_[*left_out] == label)
+      forgotten = ids_in(stored_samples(subject_.train()->inputs()[0], {&rows_[*left_out], 1}));
+    const double total = totals_[label] - static_cast<double>(forgotten.size());
+    scores[label] = std::log(static_cast<double>(std::ranges::count(labels_, label)));
+    for (const std::size_t id : ids) {
+      const double count = id < counts_[label].size() ? counts_[label][id] : 0;
+      scores[label] += std::log((count + (forgotten.contains(id) ? 0 : 1)) / (total + words));
     }
-  } else {
-    std::vector<std::pair<double, std::size_t>> neighbours(labels_.size());
-    for (std::size_t i = 0; i < labels_.size(); ++i)
-      neighbours[i] = {stats::squared_distance(
-                           sample, std::span(samples_).subspan(i * sample.size(), sample.size())),
-                       labels_[i]};
-    const std::size_t count = std::min(voters, neighbours.size());
-    std::ranges::partial_sort(neighbours, neighbours.begin() + static_cast<std::ptrdiff_t>(count));
-    // A tied vote goes to the class of the nearer neighbours.
-    for (std::size_t i = 0; i < count; ++i)
-      scores[neighbours[i].second] += 1 - (0.01 * static_cast<double>(i));
   }
-  return std::ranges::max_element(scores) - scores.begin();
+  return scores;
+}
+
+std::vector<double> ReferenceClassifier::votes(std::span<const float> sample,
+                                               std::optional<std::size_t> left_out) const {
+  std::vector<std::pair<double, std::size_t>> neighbours;
+  for (std::size_t i = 0; i < labels_.size(); ++i) {
+    if (i == left_out) continue;
+    const auto other = std::span(samples_).subspan(i * sample.size(), sample.size());
+    neighbours.emplace_back(stats::squared_distance(sample, other), labels_[i]);
+  }
+  const std::size_t count = std::min(voters, neighbours.size());
+  std::ranges::partial_sort(neighbours, neighbours.begin() + static_cast<std::ptrdiff_t>(count));
+  // A tied vote goes to the class of the nearer neighbours.
+  std::vector<double> scores(subject_.task.classes);
+  for (std::size_t i = 0; i < count; ++i)
+    scores[neighbours[i].second] += 1 - (0.01 * static_cast<double>(i));
+  return scores;
+}
+
+bool ReferenceClassifier::fits_label(std::span<const float> sample, std::size_t seed) const {
+  const std::size_t set = measured_.context.settings.set;
+  const auto label = static_cast<std::size_t>(subject_.sets[set].data->targets()[seed]);
+  std::optional<std::size_t> left_out;
+  if (set == Subject::train_index && std::ranges::binary_search(rows_, seed))
+    left_out = std::ranges::lower_bound(rows_, seed) - rows_.begin();
+  if (of_images_) return of_images_->ratio(sample, label, left_out) <= EdgeClassifier::most_ratio;
+  const std::vector<double> scores =
+      counts_.empty() ? votes(sample, left_out) : word_scores(sample, left_out);
+  return std::ranges::max_element(scores) == scores.begin() + static_cast<std::ptrdiff_t>(label);
 }
 
 std::optional<bool> ReferenceClassifier::doubts(const Genome& genome) const {
-  const std::size_t label = mapped_.evaluator.label(genome.seed);
-  if (labels_.empty() ||
-      classify(stored_samples(mapped_.measured.context.input(), {&genome.seed, 1})) != label)
+  if (!exists() ||
+      !fits_label(stored_samples(measured_.context.input(), {&genome.seed, 1}), genome.seed))
     return std::nullopt;
   return rejects(genome);
 }
 
 bool ReferenceClassifier::rejects(const Genome& genome) const {
-  return !labels_.empty() &&
-         classify(mapped_.domain().sample(genome)) != mapped_.evaluator.label(genome.seed);
-}
-
-bool ReferenceClassifier::confirms(const Genome& genome) const {
-  return !labels_.empty() && !rejects(genome);
+  return exists() && !fits_label(measured_.domain->sample(genome), genome.seed);
 }
 
 }  // namespace deepassay::generation

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "methods/generation/table_features.hpp"
+#include "report/numbers.hpp"
+
 namespace deepassay::generation {
 
 void FeatureSummary::declare(Fields& fields) {
@@ -12,12 +15,14 @@ void FeatureSummary::declare(Fields& fields) {
   fields("whole", whole, "Whether its values are cut to whole numbers");
   fields("levels", levels, "For a category, the names of its values");
   fields("ranges", ranges, "Each cell's least and largest value");
+  fields.added("is_date", is_date, "Whether its values are seconds since 1970");
 }
 
 std::string FeatureSummary::range_words(std::size_t index) const {
   if (!levels.empty()) return levels.at(index);
   const auto [low, high] = ranges.at(index);
   if (low > high) return "none";
+  if (is_date) return date_words(low) + (low == high ? "" : " to " + date_words(high));
   // Use enough digits to tell the two ends apart.
   int digits = low == high ? 6 : 3;
   const double size = std::max(-low, high);
@@ -124,8 +129,9 @@ void LayoutDot::declare(Fields& fields) {
 }
 
 void TargetSummary::declare(Fields& fields) {
-  fields("before", before, "The set's own inputs in this cell");
-  fields("cell", cell, "Its index for each feature");
+  fields("before", before, "The set's own inputs in this cell or slice");
+  fields("cell", cell, "Its index for each feature; for a slice, that of most of its inputs");
+  fields.added("slice", slice, "The slice's description, which is empty for the whole set; null for a cell");
   fields("close", close, "TC of the first search");
   fields("on_target", on_target, "TT of the first search");
   fields("searches", searches, "The search whose failures are saved, and then its rivals");
@@ -144,6 +150,8 @@ void MappingSettings::declare(Fields& fields) {
   fields("population", population, "Children in each generation");
   fields("budget", budget.seconds, "In seconds");
   fields("evaluations", budget.evaluations, "The budget in new inputs");
+  fields.added("own_map", has_own_map, "Whether the map's features or cells were set");
+  fields.added("own_threshold", has_own_threshold, "Whether the threshold was set");
   if (ArchiveSettings* own = fields.group("space", of_archive)) {
     fields("space", own->space, "Only for `generate`: where failures are kept apart");
     fields("archive", own->archive, "Only for `generate`: the most failures for each target");
@@ -178,7 +186,27 @@ std::string MappingResult::cell_words(const MapCell& cell) const {
   return has_two_features() ? of(0) + ", " + of(1) : of(0);
 }
 
+std::string MappingResult::mistake_words(const GeneratedFailure& failure) const {
+  const auto words = [&](const std::vector<float>& values) {
+    if (!classes.empty()) return classes.at(static_cast<std::size_t>(std::lround(values.at(0))));
+    Names numbers;
+    for (const float value : values) numbers.push_back(report::format_metric(value));
+    return join_words(numbers, ", ");
+  };
+  if (failure.mistake) return *failure.mistake;
+  return words(failure.target) + ", predicted " + words(failure.prediction);
+}
+
 void MapResult::declare_body(Fields& fields) {
+  if (fields.has("slices", has_slices)) {
+    fields("score", score, "The studied model's metric on the whole set");
+    fields("instance_scores", instance_scores, "That of each stored instance that was asked");
+    fields("slices", slices, "Where the model is clearly worse, by the failures accounted for");
+    fields("doubtful_labels", doubtful_labels, "Up to 10,000, the likeliest first");
+    fields("label_review", label_review, "Null without classes, or with fewer than two instances");
+    fields("can_generate", can_generate, "Whether `generate` applies");
+    fields("can_train", can_train, "Whether more instances can be trained");
+  }
   MappingResult::declare_body(fields);
   fields("suggested_targets", suggested_targets, "Cells for `generate --target`");
   fields.added("failing_inputs", failing_inputs, "Up to 16 failures from the worst cells");
@@ -191,6 +219,7 @@ void GenerationResult::declare_body(Fields& fields) {
   fields("close", close, "TC, summed over the targets");
   fields("on_target", on_target, "TT, summed over the targets");
   fields("interrupted", interrupted, "Whether Ctrl-C ended it");
+  fields.added("can_repair", can_repair, "Whether `repair` applies");
   MappingResult::declare_body(fields);
   fields("map_after", map_after, "The map with the new failures");
   fields("targets", targets, "The cells that were searched for");

@@ -3,7 +3,9 @@
 
 #include "methods/common/new_inputs.hpp"
 #include "methods/generation/grid.hpp"
+#include "methods/generation/labels/label_summary.hpp"
 #include "methods/generation/settings.hpp"
+#include "methods/generation/slices/slice_summary.hpp"
 #include "methods/result.hpp"
 
 namespace deepassay::generation {
@@ -18,6 +20,7 @@ struct FeatureSummary {
   bool whole = true;
   Names levels;
   std::vector<std::array<double, 2>> ranges;
+  bool is_date = false;
 
   void declare(Fields& fields);
   /// Describes one cell's values, as "4 to 9" or as a category's name.
@@ -155,6 +158,7 @@ struct TargetSummary {
   std::vector<SearchSummary> searches;
   std::vector<LayoutDot> layout;
   std::vector<GeneratedFailure> failures;
+  std::optional<std::string> slice;
 
   void declare(Fields& fields);
 };
@@ -176,6 +180,8 @@ struct MappingSettings {
   double strength = 1;
   std::size_t population = 0;
   SearchBudget budget;
+  bool has_own_map = false;
+  bool has_own_threshold = false;
   std::optional<ArchiveSettings> of_archive;
 
   void declare(Fields& fields);
@@ -203,9 +209,20 @@ struct MappingResult : ProjectResult {
   std::string cell_index(const MapCell& cell) const;
   /// Returns "moves 9, luminosity 2 to 10".
   std::string cell_words(const MapCell& cell) const;
+  /// Returns "cat, predicted dog".
+  std::string mistake_words(const GeneratedFailure& failure) const;
 };
 
 struct MapResult : MappingResult {
+  /// An earlier release did not look for slices, so its result must not say that there are none.
+  bool has_slices = false;
+  std::optional<double> score;
+  std::vector<double> instance_scores;
+  std::vector<SliceSummary> slices;
+  std::vector<DoubtfulLabel> doubtful_labels;
+  std::optional<LabelReview> label_review;
+  bool can_generate = false;
+  bool can_train = false;
   std::vector<CellSummary> suggested_targets;
   std::vector<FailingInput> failing_inputs;
   std::optional<Exploration> exploration;
@@ -216,12 +233,15 @@ struct MapResult : MappingResult {
   report::Document document() const override;
   void add_findings(report::Findings& findings, const GateNames& gates) const override;
   std::string headline() const;
+  /// Returns a finding for each slice, and one for the labels if any is doubted.
+  report::Findings all_findings() const;
 };
 
 struct GenerationResult : MappingResult {
   std::size_t close = 0;
   std::size_t on_target = 0;
   bool interrupted = false;
+  bool can_repair = false;
   MapSummary map_after;
   std::vector<TargetSummary> targets;
   ExportedFailures exported;

@@ -31,18 +31,22 @@ double margin_of(double lead, bool fails) {
 SearchRun::SearchRun(const MappedModel& model, const SearchTools& tools, SearchPlan planned)
     : mapped(model),
       plan(std::move(planned)),
+      seeds(mapped.seeds),
       stream(mapped.stream()
-                 .child(plan.search)
+                 .child(plan.search + (plan.slice != nullptr ? plan.slice->description : ""))
                  .child(plan.target.value_or(MapCell{})[0])
                  .child(plan.target.value_or(MapCell{})[1])),
       archive(mapped.archive_size()),
       explored{mapped.measured.grid},
-      tools_(tools) {}
+      tools_(tools) {
+  if (plan.slice == nullptr) return;
+  std::erase_if(seeds, [&](const Seed& seed) { return !plan.slice->holds(*seed.genome); });
+}
 
 void SearchRun::execute() {
   watch_ = {};
   try {
-    if (!mapped.seeds.empty()) get_named(search_types, plan.search, "search").search(*this);
+    if (!seeds.empty()) get_named(search_types, plan.search, "search").search(*this);
     ending_ = ending().value_or(SearchEnd::exhausted);
   } catch (const Interrupted&) {
     ending_ = SearchEnd::interrupted;
@@ -68,7 +72,12 @@ std::optional<SearchEnd> SearchRun::ending() const {
   return std::nullopt;
 }
 
-TargetDistance SearchRun::to_target(const FeatureValues& measures) const {
+TargetDistance SearchRun::to_target(const Genome& genome) const {
+  return to_target(genome, plan.slice != nullptr ? FeatureValues() : mapped.measured.measure(genome));
+}
+
+TargetDistance SearchRun::to_target(const Genome& genome, const FeatureValues& measures) const {
+  if (plan.slice != nullptr && plan.slice->holds(genome)) return {};
   // Without a target, every input counts as too far away for the archive.
   return plan.target ? mapped.measured.grid.to_target(measures, *plan.target)
                      : TargetDistance{2, 2};
@@ -107,12 +116,15 @@ double SearchRun::judge(std::span<Candidate> candidates, bool locate_all) const 
   for (std::size_t i = 0; i < made.size(); ++i) {
     Candidate& candidate = *made[i];
     candidate.measures = measures[i];
-    candidate.to_target = to_target(candidate.measures);
-    candidate.has_cell = mapped.measured.grid.cell_of(candidate.measures).has_value();
+    candidate.to_target = to_target(*candidate.genome, candidate.measures);
+    candidate.has_cell = plan.slice != nullptr || mapped.measured.grid.cell_of(candidate.measures);
     candidate.margin = margin_of(mapped.evaluator.lead(answers, i, rows[i]), judgements[i].fails);
     candidate.prediction = mapped.evaluator.prediction(answers, i);
-    candidate.is_vetoed =
-        candidate.fails() && tools_.veto && tools_.veto->rejects(*candidate.genome);
+    // A failure with another wrong class is only next to a confusion.
+    if (plan.slice != nullptr && plan.slice->taken_for && candidate.fails() &&
+        judgements[i].predicted != *plan.slice->taken_for)
+      candidate.to_target.cells = std::max(candidate.to_target.cells, 1);
+    candidate.is_vetoed = candidate.fails() && tools_.vetoes(*candidate.genome);
     if (candidate.is_vetoed) continue;
     if (!locate_all && !candidate.is_close_failure()) continue;
     const Stopwatch locating;
@@ -163,7 +175,6 @@ std::vector<Candidate> SearchRun::evaluate(std::span<const Proposal> proposals, 
       if (proposal.is_seed) continue;
       children[i] = breed ? breed(proposal.parent, random) : mutate(proposal.parent, random);
     }
-    if (tools_.filter) tools_.filter(children);
     for (std::size_t i = 0; i < children.size(); ++i)
       candidates[first + i].genome =
           proposals[first + i].is_seed ? proposals[first + i].parent : children[i];

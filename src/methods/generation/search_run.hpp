@@ -10,15 +10,18 @@
 #include "core/stopwatch.hpp"
 #include "methods/generation/archive.hpp"
 #include "methods/generation/search_tools.hpp"
+#include "methods/generation/slices/sliced_set.hpp"
 
 namespace deepassay::generation {
 
 struct SearchPlan {
   std::string search;
-  /// Without a target, the archive stays empty.
+  /// The target is a cell or else `slice`. Without either, the archive stays empty.
   std::optional<MapCell> target;
   SearchBudget budget;
   bool until_full = false;
+  /// The slice must outlive the search.
+  const Slice* slice = nullptr;
 };
 
 /// A proposal asks to evaluate a seed as it is, or a child of an earlier candidate.
@@ -43,15 +46,20 @@ class SearchRun {
   /// represented. By default, a child is the first mutation that the guards accept.
   std::vector<Candidate> evaluate(std::span<const Proposal> proposals, bool locate_all = false,
                                   const Breed& breed = {});
-  TargetDistance to_target(const FeatureValues& measures) const;
+  /// `measures` are the genome's values of the map's features.
+  TargetDistance to_target(const Genome& genome, const FeatureValues& measures) const;
+  TargetDistance to_target(const Genome& genome) const;
   /// Returns the fraction of the budget that is spent.
   double fraction_spent() const;
   /// Returns nothing while the search may go on.
   std::optional<SearchEnd> ending() const;
   bool is_over() const { return ending().has_value(); }
+  const SearchTools& tools() const { return tools_; }
 
   const MappedModel& mapped;
   SearchPlan plan;
+  /// A search in a slice starts only from the seeds that lie in it.
+  std::vector<Seed> seeds;
   Stream stream;
   FailureArchive archive;
   /// The map of all new inputs.

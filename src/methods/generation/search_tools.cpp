@@ -93,10 +93,10 @@ double distance(const Location& left, const Location& right) {
   return std::sqrt(stats::squared_distance(left.numbers, right.numbers));
 }
 
-SearchTools::SearchTools(const MappedModel& mapped) : filter(mapped.domain().filter()) {
-  if (mapped.measured.type->enforces_reference_label && mapped.settings().guards == Guards::strict)
-    veto.emplace(mapped);
-}
+SearchTools::SearchTools(const MappedModel& mapped)
+    : reference(mapped.measured),
+      obeys_reference(mapped.measured.type->enforces_reference_label &&
+                      mapped.settings().guards == Guards::strict) {}
 
 SearchTools::SearchTools(const MappedModel& mapped, DistanceSpace space) : SearchTools(mapped) {
   locating_asks_model = space == DistanceSpace::explanation;

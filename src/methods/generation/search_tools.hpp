@@ -11,11 +11,13 @@ struct SearchTools {
   explicit SearchTools(const MappedModel& mapped);
   SearchTools(const MappedModel& mapped, DistanceSpace space);
 
+  bool vetoes(const Genome& genome) const { return obeys_reference && reference.rejects(genome); }
+
   std::function<Location(const Genome&)> locate;
   bool locating_asks_model = false;
-  RealismFilter filter;
-  /// If this classifier is set, the failures that it rejects are dropped.
-  std::optional<ReferenceClassifier> veto;
+  ReferenceClassifier reference;
+  /// Whether the failures that the reference classifier rejects are dropped.
+  bool obeys_reference = false;
   /// Gives t-SNE an image's pixels, or a text's latent vector.
   Embedder for_layout;
 };

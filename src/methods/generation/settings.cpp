@@ -73,6 +73,19 @@ void read_search(const Setting& section, GenerationSettings& settings) {
   if (const Setting* stop = section.find("until_full")) settings.until_full = stop->flag();
 }
 
+void read_aim(const Setting& section, GenerationSettings& settings) {
+  const auto is_set = [&](const char* key) { return section.find(key) != nullptr; };
+  settings.has_own_map =
+      std::ranges::any_of(std::array{"features", "bounds", "cells", "edges"}, is_set);
+  settings.aim = read_choice<Aim>(section.find("aim"))
+                     .value_or(settings.has_own_map ? Aim::cells : Aim::slices);
+  if (const Setting* slice = section.find("slice")) {
+    if (is_set("target")) slice->fail("give a slice or a target, not both");
+    settings.slice = static_cast<std::size_t>(slice->integer(1));
+    settings.aim = Aim::slices;
+  }
+}
+
 void read_mutation(const Setting& section, const Path& folder, GenerationSettings& settings) {
   settings.guards = read_choice<Guards>(section.find("guards")).value_or(settings.guards);
   if (const Setting* ramp = section.find("ramp")) settings.ramp = ramp->flag();
@@ -88,11 +101,15 @@ void read_mutation(const Setting& section, const Path& folder, GenerationSetting
 
 Options map_options() {
   return common_map_options() +
-         Options{flag_option("--explore", "", "Also fill the map with new inputs, by MAP-Elites")};
+         Options{flag_option("--explore", "", "Also fill the map with new inputs, by MAP-Elites"),
+  flag_option("--instances", "N", "Ask this many trainings, and train those that the store lacks [the stored ones]").between(1, 1000)};
 }
 
 Options generate_options() {
-  return Options{shared_option("target", "I,J", "The cell [a dark, a grey and a white one]")
+  return Options{shared_option("aim", "slices|cells",
+                               "Up to three weak slices, or a dark, a grey and a white cell [slices; cells if the map is set up]"),
+                 shared_option("slice", "N", "Only this one of the slices that 'map' lists"),
+                 shared_option("target", "I,J", "Only this cell of the map")
                      .takes(Option::Count::commas)} +
          common_map_options() +
          Options{shared_option("space", "NAME",
@@ -115,6 +132,7 @@ GenerationSettings read_settings(const Setting& section, const Subject& subject,
   if (const Setting* cells = section.find("cells"))
     settings.cells = static_cast<int>(cells->integer(2, 100));
   settings.edges = read_choice<CellEdges>(section.find("edges")).value_or(settings.edges);
+  read_aim(section, settings);
   read_search(section, settings);
   read_mutation(section, folder, settings);
   return settings;

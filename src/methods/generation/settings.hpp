@@ -14,6 +14,10 @@ enum class CellEdges : std::uint8_t { even, deepatash };
 /// The space in which the distance between two failures is measured.
 enum class DistanceSpace : std::uint8_t { input, latent, explanation };
 
+/// What `generate` searches in, unless it is given a cell.
+enum class Aim : std::uint8_t { slices, cells };
+
+inline Names enum_names(Aim) { return {"slices", "cells"}; }
 inline Names enum_names(Guards) { return {"strict", "paper"}; }
 inline Names enum_names(CellEdges) { return {"even", "deepatash"}; }
 inline Names enum_names(DistanceSpace) { return {"input", "latent", "explanation"}; }
@@ -36,6 +40,11 @@ struct GenerationSettings {
   std::optional<double> threshold;
   std::optional<int> cells;
   CellEdges edges = CellEdges::even;
+  /// Whether any key sets up the map, whose cells are then aimed at by default.
+  bool has_own_map = false;
+  Aim aim = Aim::slices;
+  /// Slices count from 1, as `map` lists them.
+  std::optional<std::size_t> slice;
   SearchBudget budget;
   Names searches{"steered"};
   std::optional<DistanceSpace> space;

@@ -39,12 +39,12 @@ struct Waypoint {
 /// Keeps the mutations that bring a child nearer to the target, and then a few that keep it near.
 GenomePtr steer(const SearchRun& run, const GenomePtr& parent, Random& random) {
   const Genome& seed = run.mapped.origin(*parent);
-  Waypoint current{parent, run.to_target(run.mapped.measured.measure(*parent))};
+  Waypoint current{parent, run.to_target(*parent)};
   std::size_t steps = 1 + random.below(most_steps);
   for (int attempt = 1; attempt <= steering_tries && steps > 0; ++attempt) {
     GenomePtr genome = run.mapped.domain().mutate(*current.genome, seed, attempt, random);
     if (genome == nullptr) continue;
-    const TargetDistance to_target = run.to_target(run.mapped.measured.measure(*genome));
+    const TargetDistance to_target = run.to_target(*genome);
     Waypoint next{std::move(genome), to_target};
     const bool stays_near =
         current.to_target.cells <= 1 && to_target.cells <= current.to_target.cells;
@@ -100,10 +100,10 @@ struct Lineage {
 /// longer the worse it did.
 class SeedQueue {
  public:
-  explicit SeedQueue(const SearchRun& run) : tries_(run.mapped.seeds.size()) {
+  explicit SeedQueue(const SearchRun& run) : tries_(run.seeds.size()) {
     for (std::size_t index = 0; index < tries_.size(); ++index) {
-      const Seed& seed = run.mapped.seeds[index];
-      waiting_.emplace(run.to_target(seed.measures).gap + (seed.log_odds / 4), index);
+      const Seed& seed = run.seeds[index];
+      waiting_.emplace(run.to_target(*seed.genome, seed.measures).gap + (seed.log_odds / 4), index);
     }
   }
 
@@ -184,7 +184,7 @@ void steered_search(SearchRun& run) {
     std::vector<Proposal> proposals;
     for (const Lineage& lineage : lineages) {
       if (lineage.best.genome == nullptr) {
-        proposals.push_back({run.mapped.seeds[lineage.seed].genome, true});
+        proposals.push_back({run.seeds[lineage.seed].genome, true});
       } else {
         proposals.insert(proposals.end(), children_of_lineage,
                          {lineage.best.genome, false, lineage.number});

@@ -23,6 +23,7 @@ constexpr std::size_t most_laid_out = 400;
 FeatureSummary summarise_feature(const Feature& feature, const Scale& scale) {
   FeatureSummary summary{
       feature.name, feature.meaning, {scale.low, scale.high}, scale.whole, feature.levels};
+  summary.is_date = feature.is_date;
   for (int cell = 0; cell < scale.cells; ++cell)
     summary.ranges.push_back({scale.range_of(cell).low, scale.range_of(cell).high});
   return summary;
@@ -60,7 +61,8 @@ void summarise_mapping(const MappedSet& mapped, MappingResult& result) {
                      .ramp = settings.ramp,
                      .strength = settings.strength,
                      .population = settings.population,
-                     .budget = settings.budget};
+                     .budget = settings.budget,
+.has_own_map = settings.has_own_map, .has_own_threshold = settings.section.find("threshold") != nullptr};
   if (measured.type != nullptr) result.settings.domain = measured.type->name;
   result.studied_class = settings.label;
   const Task& task = mapped.subject().task;
@@ -190,6 +192,13 @@ TargetSummary summarise_target(const Generator& generator, const TargetSearches&
       .close = archive.members().size(),
       .on_target = archive.on_target(),
       .layout = lay_out(generator, target, 1)};
+  if (target.slice) {
+    const stats::FailureCount& inside = target.slice->found.contrast.inside;
+    const CellCount count{static_cast<std::size_t>(inside.rows),
+                          static_cast<std::size_t>(inside.failures)};
+    summary.before = summarise_cell({mapped.map.grid, {{target.cell, count}}}, target.cell, 0);
+    summary.slice = target.slice->description;
+  }
   const std::vector<LayoutDot> on_target = lay_out(generator, target, 0);
   for (std::size_t i = 0; i < target.runs.size(); ++i) {
     SearchSummary& search = summary.searches.emplace_back(summarise_search(target.runs[i]));
@@ -214,7 +223,7 @@ MapResult map_result(const MappedSet& mapped, const SearchRun* explorer) {
   const std::vector<Candidate>& elites = explorer->failing_elites;
   Exploration& exploration =
       result.exploration.emplace(effort_of(*explorer), summarise_map(map), elites.size());
-  const ReferenceClassifier reference(explorer->mapped);
+  const ReferenceClassifier& reference = explorer->tools().reference;
   const std::size_t shown = std::min(elites.size(), most_explored_shown);
   for (std::size_t i = 0; i < shown; ++i)
     exploration.failures.push_back(
@@ -232,7 +241,7 @@ GenerationResult generation_result(const Generator& generator) {
   FeatureMap after = mapped.map;
   for (const Candidate& failure : generator.failures()) after.add(failure.measures, true);
   result.map_after = summarise_map(after);
-  const ReferenceClassifier reference(mapped);
+  const ReferenceClassifier& reference = generator.tools.reference;
   for (const TargetSearches& target : generator.targets) {
     result.targets.push_back(summarise_target(generator, target, reference));
     result.close += result.targets.back().close;

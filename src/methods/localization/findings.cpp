@@ -27,16 +27,4 @@ std::string LocalizationResult::headline() const {
       model.classes.at(*first.focus.label), model.classes.at(*first.focus.predicted), inputs);
 }
 
-void LocalizationResult::add_findings(report::Findings& findings,
-                                      const GateNames& /*gates*/) const {
-  if (asked.failing == 0) return;
-  report::Finding finding{.check = std::string(suspects_check),
-                          .title = headline(),
-                          .next = "Check the labels of those inputs, and train on more like them.",
-                          .kind = kind()};
-  if (const auto caveat = subject.seen_rows_caveat(settings.shared.set))
-    finding.details.push_back(*caveat);
-  findings.push_back(std::move(finding));
-}
-
 }  // namespace deepassay::localization

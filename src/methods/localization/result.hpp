@@ -148,14 +148,10 @@ struct RankingSettings {
   void declare(Fields& fields);
 };
 
-/// This `check` names the finding that LocalizationResult adds.
-inline constexpr std::string_view suspects_check = "suspects";
-
 struct LocalizationResult : ProjectResult {
   std::string kind() const override { return "localization"; }
   void declare_body(Fields& fields) override;
   report::Document document() const override;
-  void add_findings(report::Findings& findings, const GateNames& gates) const override;
 
   std::string headline() const;
   /// Returns "4 as 9", "class 4" or "all errors".

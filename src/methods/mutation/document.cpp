@@ -1,4 +1,5 @@
 // The terminal ends with the scores and the page starts with them, so each has its own order.
+#include "methods/common/seed_spread.hpp"
 #include "methods/mutation/acceptance_section.hpp"
 #include "methods/mutation/charts.hpp"
 #include "methods/mutation/findings.hpp"
@@ -21,11 +22,12 @@ std::string kills_text(const MutationScores& scores) {
   return fmt::format("{} of {}", scores.killed, scores.judged);
 }
 
-Table score_table(const MutationResult& result) {
+Table score_table(const MutationResult& result, bool has_research_measures = true) {
   Table table(Names{"set", "inputs", "original's " + result.subject.metric_label, "killed",
                     "k-score", "d-score", "corrected", "DeepCrime's score"});
   if (!result.scores_training_set()) table.header.pop_back();
   if (result.settings.early_stop) table.header.resize(table.header.size() - 2);
+  if (!has_research_measures) table.header.resize(5);
   for (const std::string& name : result.scored_sets()) {
     const SetResult& set = at_key(result.sets, name);
     table.add_plain(
@@ -133,19 +135,28 @@ class CampaignPage {
         page_(page) {}
 
   void write() {
+    if (const auto spread = spread_sentence(result_.subject, result_.test().original.values);
+        spread && !settings_.quick)
+      page_.explain(*spread);
+    report::Findings findings;
+    result_.add_findings(findings, {});
+    for (report::Finding& finding : findings) finding.kind.reset();
+    page_.add_detail(report::first_findings(report::ranked(std::move(findings))).first);
     introduce();
     page_.add_detail(Heading{"Scores"});
-    if (!result_.partial) page_.add_detail(score_chart(result_));
-    page_.add_detail(score_table(result_)).add_detail(report::List(campaign_notes(result_)));
+    page_.explain("The k-score is the fraction of the mutants that a set kills.")
+        .add_detail(score_table(result_, false));
+    page_.add_detail(report::List(campaign_notes(result_)));
     if (!result_.partial_scores.empty()) page_.add_detail(partial_score_table(result_));
     add_survivors();
     add_acceptance_section(result_, page_);
     add_posteriors();
     add_damage();
-    if (!settings_.early_stop) add_d_vectors();
     add_operator_charts();
-    add_operator_scores();
     add_all_mutants();
+    Section measures{.title = "Research measures", .fold = Section::Fold::folded};
+    CampaignPage(result_, measures.body).add_research_measures();
+    page_.add_detail(std::move(measures));
     page_.explain(
         {"The operators and the score are those of DeepCrime, by Nargiz Humbatova, Gunel "
          "Jahangirova and Paolo Tonella (ISSTA 2021). The d-criterion is from the "
@@ -155,6 +166,18 @@ class CampaignPage {
   }
 
  private:
+  void add_research_measures() {
+    page_.explain(
+        "A d-score is the fraction of the mutants that a set tells apart from each other, by the "
+        "inputs on which they differ from the original. The corrected one allows for the number of "
+        "inputs. DeepCrime's score is the fraction of what the training set kills that a set kills "
+        "too.");
+    if (!result_.partial) page_.add_detail(score_chart(result_));
+    page_.add_detail(score_table(result_));
+    if (!settings_.early_stop) add_d_vectors();
+    add_operator_scores();
+  }
+
   void introduce() {
     page_.explain(
         Text(settings_.quick
@@ -316,8 +339,7 @@ class CampaignPage {
     page_.add_detail(Heading{"Scores by operator"});
     if (!settings_.early_stop) {
       page_.explain(
-          "The d-scores are the published one and the corrected one. DeepCrime's score is the "
-          "fraction of what the training set kills that a set kills too. It is “-” where the "
+          "The d-scores are the published one and the corrected one. DeepCrime's score is “-” where the "
           "training set kills nothing firmly. A score in brackets rests on kills of low "
           "statistical "
           "power, and is left out of the overall score.");

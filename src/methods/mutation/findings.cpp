@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/process/tool.hpp"
 #include "core/registry.hpp"
 #include "report/numbers.hpp"
 
@@ -23,6 +24,13 @@ std::string partial_sentence(const PartialCampaign& partial, const SetResult& te
       low == high ? format_score(low) : format_score(low) + " to " + format_score(high));
 }
 
+const assertions::KnownFault* known_fault(const MutationResult& result, const std::string& id) {
+  if (!result.acceptance) return nullptr;
+  const auto& faults = result.acceptance->faults;
+  const auto fault = std::ranges::find(faults, id, &assertions::KnownFault::id);
+  return fault != faults.end() ? &*fault : nullptr;
+}
+
 /// Names the measure that changes by the largest fraction, which tells most about the fault.
 std::string noticed_sentence(const MutantResult& mutant, const MutationResult& result) {
   const auto change = [](const assertions::Notice& own) {
@@ -31,16 +39,18 @@ std::string noticed_sentence(const MutantResult& mutant, const MutationResult& r
   };
   const assertions::Notice& notice = *std::ranges::max_element(mutant.noticed_by, {}, change);
   const bool is_of_part = notice.measure.find("'s ") != std::string::npos;
-  std::string text =
-      fmt::format("When {}, {}{} goes from {:.3g} to {:.3g}", mutant.description,
-                  is_of_part ? "" : "the ", notice.measure, notice.healthy, notice.mutant);
-  if (result.acceptance) {
-    const auto& faults = result.acceptance->faults;
-    const auto fault = std::ranges::find(faults, mutant.id, &assertions::KnownFault::id);
-    if (fault != faults.end())
-      text += fmt::format(". 'accept' catches {} of its {}",
-                          std::lround(fault->caught * static_cast<double>(fault->runs)),
-                          count_of(fault->runs, "run"));
+  // Enough digits are given to tell the two values apart.
+  int digits = 3;
+  while (digits < 6 && fmt::format("{:.{}g}", notice.healthy, digits) ==
+                           fmt::format("{:.{}g}", notice.mutant, digits))
+    ++digits;
+  std::string text = fmt::format("When {}, {}{} goes from {:.{}g} to {:.{}g}", mutant.description,
+                                 is_of_part ? "" : "the ", notice.measure, notice.healthy, digits,
+                                 notice.mutant, digits);
+  if (const assertions::KnownFault* fault = known_fault(result, mutant.id)) {
+    text += fmt::format(". 'accept' catches {} of its {}",
+                        std::lround(fault->caught * static_cast<double>(fault->runs)),
+                        count_of(fault->runs, "run"));
   }
   return text + ".";
 }
@@ -166,9 +176,10 @@ Names scope_sentences(const MutationResult& result) {
 void MutationResult::add_findings(report::Findings& findings, const GateNames& gates) const {
   using enum report::Level;
   const auto add = [&](report::Level level, std::string_view check, std::string title,
-                       Names details, std::string next) {
-    findings.push_back(
-        {level, std::string(check), std::move(title), std::move(details), std::move(next), kind()});
+                       Names details, std::string next, std::optional<std::string> command = {}) {
+    findings.push_back({.level = level, .check = std::string(check), .title = std::move(title),
+                        .details = std::move(details), .next = std::move(next), .kind = kind(),
+                        .command = std::move(command)});
   };
   const bool is_told = std::ranges::count(gates.failed, "acceptance") > 0;
   if (model_file && !is_told && trails_originals(*model_file, test().original)) {
@@ -178,17 +189,23 @@ void MutationResult::add_findings(report::Findings& findings, const GateNames& g
                      model_file->metric_label, format_metric(model_file->metric),
                      format_metric(test().original.mean))},
         "See that it holds the weights that you meant to ship, and that 'preprocess' is what it "
-        "was trained with.");
+        "was trained with. This scores it again:", "deepassay check");
   }
-  const Survivors survivors = find_survivors(*this);
+  Survivors survivors = find_survivors(*this);
+  // A finding shows only a few, and those that 'accept' catches best make the case for it.
+  std::ranges::stable_sort(survivors.noticed, std::greater<>(), [&](const Survivor& survivor) {
+    const assertions::KnownFault* fault = known_fault(*this, survivor.id);
+    return fault != nullptr ? fault->caught : 0;
+  });
   if (!survivors.noticed.empty()) {
     add(weakness, "weak_assertion",
         fmt::format("The {} misses {} that other measures of the same test set notice",
                     subject.metric_label, count_of(survivors.noticed.size(), "training fault")),
         sentences_of(survivors.noticed),
-        acceptance ? "Commit acceptance.json from the output folder, and run 'deepassay accept "
-                     "MODEL' on each new model."
-                   : "Assert those too: a full campaign writes their limits into acceptance.json.");
+        acceptance ? "Commit acceptance.json from the output folder, and judge each new model by it:"
+                   : "Assert those too. A full campaign writes their limits into acceptance.json:",
+        acceptance ? "deepassay accept " + shell_words({subject.model_file.value_or("MODEL")})
+                   : "deepassay mutate");
   }
   if (!survivors.missed.empty()) {
     add(weakness, missed_faults_check,
@@ -197,21 +214,20 @@ void MutationResult::add_findings(report::Findings& findings, const GateNames& g
             identical_originals ? "The test set misses" : "No measure of the test set notices",
             count_of(survivors.missed.size(), "training fault")),
         sentences_of(survivors.missed),
-        "Run 'deepassay strengthen', which finds the missing inputs in a --pool of labelled ones, "
-        "or makes images and texts.");
+        "This finds the missing inputs in a --pool of labelled ones, or makes images and texts:",
+        "deepassay strengthen");
   }
   if (!survivors.others.empty()) {
     add(weakness, "survivors",
         "The test set misses " + count_of(survivors.others.size(), "deliberate fault"),
         sentences_of(survivors.others),
-        "Add harder test inputs. With a training set and a full campaign, 'deepassay strengthen' "
-        "finds them.");
-  }
-  if (control.is_killed()) {
-    add(weakness, "killed_control", "The test set tells the original from its own retraining", {},
-        "That is chance, so distrust kills with a small effect, or use more instances.");
+        "Add harder test inputs. With a training set, this finds them:", "deepassay strengthen");
   }
   Names details = scope_sentences(*this);
+  if (control.is_killed())
+    details.emplace_back(
+        "The test set also tells the original from its own retraining, so distrust kills with a "
+        "small effect, or use more instances.");
   details.insert(details.begin(),
                  "A mutant is the model with one deliberate fault, and a test set kills it by "
                  "scoring it clearly lower.");
@@ -221,12 +237,6 @@ void MutationResult::add_findings(report::Findings& findings, const GateNames& g
   add(note, "mutation_score", campaign_headline(*this), details,
       is_gated ? "A gate watches this."
                : "Keep this from falling with a gate: see 'gates' in the project file.");
-  if (!survivors.hints.empty()) {
-    add(note, "training_hints", "Some changes to the training make the model better",
-        sentences_of(survivors.hints),
-        "Among many mutants some look better by chance. Before you adopt one, confirm it with "
-        "another --seed and on other data.");
-  }
 }
 
 }  // namespace deepassay::mutation

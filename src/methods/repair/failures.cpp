@@ -76,6 +76,12 @@ FailureSet FailureSet::select(const std::vector<std::size_t>& rows) const {
   return part;
 }
 
+void FailureSet::add(const FailureSet& more) {
+  if (!more.data) return;
+  data = data ? joined(*data, *more.data) : more.data;
+  seeds.insert(seeds.end(), more.seeds.begin(), more.seeds.end());
+}
+
 FailureSet read_failures(const Project& project, const std::vector<Path>& files) {
   FailureSet all;
   for (const Path& file : files) {
@@ -85,9 +91,7 @@ FailureSet read_failures(const Project& project, const std::vector<Path>& files)
                        file.string());
     const FailureSet more =
         naming_errors(file.string(), [&] { return read_archive(project, Npz(content)); });
-    if (!more.data) continue;
-    all.data = all.data ? joined(*all.data, *more.data) : more.data;
-    all.seeds.insert(all.seeds.end(), more.seeds.begin(), more.seeds.end());
+    all.add(more);
   }
   return all.data ? all.select(first_rows(*all.data, {})) : all;
 }

@@ -12,6 +12,7 @@ struct FailureSet {
   Names seeds;
 
   FailureSet select(const std::vector<std::size_t>& rows) const;
+  void add(const FailureSet& more);
 };
 
 /// Reads npz files with x, y and perhaps seed_x, as `generate`, `localize` and `metamorphic` write

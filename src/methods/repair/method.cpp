@@ -82,6 +82,17 @@ void save_exported(const Context& context, const Model::Exported& exported, Repa
   result.model_file = free_stem(stem, {exported.suffix}).string() + exported.suffix;
   write_output(result.model_file, exported.content);
   result.loading = exported.loading(result.model_file);
+  result.use = exported.loading(proximate(result.model_file));
+}
+
+std::string line_that_uses(const Path& file) {
+  const std::string name = to_text(Json(file.string()));
+  if (file.extension() == ".pt")
+    return "model.load_state_dict(torch.load(" + name + ", weights_only=True))";
+  if (file.extension() == ".onnx") return "session = onnxruntime.InferenceSession(" + name + ")";
+  if (file.string().ends_with(".weights.h5")) return "model.load_weights(" + name + ")";
+  if (file.extension() == ".json") return "model: " + name + "  # in the project file";
+  return "model = keras.models.load_model(" + name + ")";
 }
 
 Outcome run_repair(Context& context) {
@@ -95,17 +106,13 @@ Outcome run_repair(Context& context) {
   const FailureSet failures = read_failures(context.project(), files);
   // The files are read only once, so another command in this folder may replace them meanwhile.
   for (const Path& archive : files) forget_read(archive);
-  if (!failures.data) {
-    throw InputError(
-        "there are no failures to learn from; run 'deepassay generate' or 'deepassay localize' "
-        "first, or name a file with --failures");
-  }
   auto [model, result] = repair_model(context, settings, failures);
   result.failures.files = files;
   if (const std::optional<Model::Exported> exported = model->exported()) {
     save_exported(context, *exported, result);
   } else {
     result.model_file = save_repaired(context, model->weights(), result.warnings);
+    result.use = line_that_uses(proximate(result.model_file));
   }
   print_warnings(result.warnings);
   if (!result.regressed) return {context.finish(result)};
@@ -122,6 +129,13 @@ std::string without_failures(const Context& context) {
   return generated == nullptr || generated->vetted_rows().empty()
              ? "No step made failing inputs whose labels were vetted."
              : "";
+}
+
+/// Rounds use up any budget that they get, so the later steps must keep most of the run's.
+void limit_repair_budget(const Context& context, double whole_budget, Arguments& arguments) {
+  if (context.section(section_name).find("budget") != nullptr) return;
+  arguments.set("--budget", fmt::format("{:.3f}", std::clamp(whole_budget / 10, 0.001,
+                                                             FineTuningSettings().budget)));
 }
 
 Availabilities describe_repair(const Context& context) {
@@ -142,7 +156,7 @@ Method method() {
                       .results = {paged_kind<RepairResult>("Can it be repaired?")},
                       .on_cluster = Command::OnCluster::one_task},
           .section = std::string(section_name),
-          .step = Step{.cost = 50, .rank = 60, .obstacle = without_failures},
+          .step = Step{.cost = 50, .rank = 60, .obstacle = without_failures, .prepare = limit_repair_budget},
           .describe = describe_repair};
 }
 

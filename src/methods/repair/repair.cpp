@@ -8,85 +8,152 @@
 #include "data/derived_sets.hpp"
 #include "methods/common/new_inputs.hpp"
 #include "methods/localization/analysis.hpp"
-#include "stats/distributions.hpp"
-#include "stats/kill.hpp"
+#include "methods/repair/failure_search.hpp"
+#include "methods/repair/judging.hpp"
 
 namespace deepassay::repair {
 namespace {
 
-/// Whether one model passes each input of a set.
-using Passes = std::vector<bool>;
-
-Subject with_test_set(Subject subject, std::shared_ptr<const Dataset> data) {
-  subject.sets[Subject::test_index].data = std::move(data);
-  return subject;
-}
-
-double fraction_passed(const Passes& passes) {
-  return static_cast<double>(std::ranges::count(passes, true)) / static_cast<double>(passes.size());
-}
-
-PairedChange mcnemar(const Passes& before, const Passes& after) {
-  std::size_t fixed = 0;
-  std::size_t broken = 0;
-  for (std::size_t i = 0; i < before.size(); ++i) {
-    if (before[i] != after[i]) ++(after[i] ? fixed : broken);
-  }
-  const double p = stats::mcnemar_p(fixed, broken);
-  const bool differs = p < stats::significance_level;
-  return {fixed, broken, p, differs && fixed > broken, differs && fixed < broken};
-}
+// These limits keep a round short on a large set.
+constexpr std::size_t most_searched_rows = 10'000;
+constexpr std::size_t seeds_in_round = 500;
+constexpr std::size_t most_fresh_seeds = 320;
+/// Each search gets at most this fraction of the budget, so that a slow model still has rounds.
+constexpr double budget_of_a_search = 0.15;
 
 class RepairRun {
  public:
-  RepairRun(const Context& context, FineTuningSettings tuning)
+  RepairRun(const Context& context, const RepairSettings& settings)
       : context_(context),
         subject_(context.subject()),
         workers_(context.options().workers()),
-        tuning_(std::move(tuning)),
-        model_(context.studied_model()) {
-    tuning_.threshold = evaluator(subject_, model_).threshold();
+        tuning_(settings.tuning),
+ has_own_share_(settings.has_own_share),
+        model_(context.studied_model()),
+        judge_{subject_,
+               Evaluator(subject_, model_, {.threshold = tuning_.threshold, .workers = workers_})
+                   .threshold(),
+               workers_},
+        own_rows_(trained_view(subject_, subject_.recipe).rows),
+        stream_(Stream(subject_.seed).child("repair")) {
+    tuning_.threshold = judge_.threshold;
   }
 
   RepairedModel run(const FailureSet& given, bool only_blamed_layers) {
-    split(still_failing(given));
+    const Stopwatch watch;
+    RepairResult result;
+    const std::unique_ptr<const FailureSearch> search = open_search(result);
+    if (!given.data && !search) {
+      throw NotApplicable(
+          "there are no failures to learn from; run 'deepassay generate' or 'deepassay localize' "
+          "first, or name a file with --failures");
+    }
+    split(given.data ? still_failing(given) : failures_of_test_set());
     if (only_blamed_layers) tuning_.layers = blamed_layers();
-    tuning_.repeats = repeats();
-    const auto own = rows_of(*subject_.train(), trained_view(subject_, subject_.recipe).rows);
-    const std::array subjects{tuning_on(with_failures(*own)), tuning_on(own)};
-    Context::announce(fmt::format("fine-tuning for {} with {}, and without them",
-                                  count_of(static_cast<std::size_t>(tuning_.epochs), "epoch"),
-                                  count_of(trained_.seeds.size(), "failure")));
-    Store& store = context_.store();
-    std::array<Model::FineTuned, 2> tuned;
-    for_each_index(subjects.size(), workers_, [&](std::size_t i) {
-      tuned.at(i) = model_->fine_tune(subjects.at(i), store);
-      if (!tuned.at(i).model)
-        throw RunError("fine-tuning diverged ({}); lower --learning-rate", tuned.at(i).divergence);
-    });
-    RepairResult result = judge(tuned[0].model, tuned[1].model);
-    result.failures.read = given.seeds.size();
-    result.fine_tunings_trained = std::ranges::count(tuned, true, &Model::FineTuned::trained);
-    return {tuned[0].model, result};
+    RepairJudge::Models models{model_, model_, model_};
+    FailureSet learned = trained_;
+    const std::size_t most_rounds = search ? std::max<std::size_t>(1, tuning_.rounds) : 1;
+    // Another round starts only if one more of the same length leaves time for the fresh search.
+    for (double ends = 0; result.rounds.size() < most_rounds &&
+                          ends <= (1 - budget_of_a_search) * tuning_.budget;) {
+      const double start = watch.seconds();
+      const std::size_t round = result.rounds.size();
+      const FailureSet found = search ? round_failures(*search, models[1], round) : FailureSet();
+      if (!found.data && round > 0) break;
+      learned.add(found);
+      result.rounds.push_back(found.seeds.size());
+      result.fine_tunings_trained += fine_tune(learned, round, models);
+      ends = (2 * watch.seconds()) - start;
+    }
+    judge_.judge(models, held_out_, test_, search ? fresh_search(models) : std::vector<Passes>(),
+                 result);
+    result.settings = tuning_;
+    result.failures = {.read = given.seeds.size(),
+                       .trained = trained_.seeds.size(),
+                       .trained_seeds = distinct(trained_.seeds),
+                       .held_out = held_out_.seeds.size(),
+                       .held_out_seeds = distinct(held_out_.seeds)};
+    return {models[1], result};
   }
 
  private:
-  Evaluator evaluator(const Subject& subject, const std::shared_ptr<const Model>& model) const {
-    return {subject, model, {.threshold = tuning_.threshold, .workers = workers_}};
+  double search_seconds() const { return budget_of_a_search * tuning_.budget; }
+
+  std::vector<std::size_t> some_of(const std::vector<std::size_t>& rows, std::size_t most) const {
+    std::vector<std::size_t> chosen;
+    for (const std::size_t place : sampled_rows(rows.size(), most, stream_.child("rows")))
+      chosen.push_back(rows[place]);
+    std::ranges::sort(chosen);
+    return chosen;
   }
 
-  Passes passes(const std::shared_ptr<const Model>& model,
-                const std::shared_ptr<const Dataset>& data) const {
-    const Subject subject = with_test_set(subject_, data);
-    Passes found;
-    for (const Judgement& judgement :
-         evaluator(subject, model).judge_rows(index_range(0, data->rows())))
-      found.push_back(!judgement.fails);
-    return found;
+  /// Returns null if the repair has only the given failures, and the result then says why.
+  std::unique_ptr<const FailureSearch> open_search(RepairResult& result) const {
+    if (tuning_.rounds == 0) return nullptr;
+    try {
+      return std::make_unique<FailureSearch>(context_, Subject::train_index,
+                                             some_of(own_rows_, most_searched_rows));
+    } catch (const NotApplicable& error) {
+      result.why_no_search = error.what();
+      return nullptr;
+    }
+  }
+
+  FailureSet failures_of_test_set() const {
+    Context::announce("searching for failures to judge the repair by");
+    const std::vector<std::size_t> rows = index_range(0, subject_.test()->rows());
+    return FailureSearch(context_, Subject::test_index, some_of(rows, most_searched_rows))
+        .failures_of(model_, seeds_in_round, search_seconds(), stream_.child("test"));
+  }
+
+  /// The given failures may come from training rows too, and a held-out one's seed stays unlearned.
+  FailureSet round_failures(const FailureSearch& search, const std::shared_ptr<const Model>& model,
+                            std::size_t round) const {
+    const FailureSet found =
+        search.failures_of(model, seeds_in_round, search_seconds(), stream_.child(round));
+    const std::set<std::string> held_out(held_out_.seeds.begin(), held_out_.seeds.end());
+    std::vector<std::size_t> rows = index_range(0, found.seeds.size());
+    std::erase_if(rows, [&](std::size_t row) { return held_out.contains(found.seeds[row]); });
+    return found.select(rows);
+  }
+
+  std::vector<Passes> fresh_search(const RepairJudge::Models& models) const {
+    Context::announce("searching afresh against the old model, the repaired one and the control");
+    return FailureSearch(context_, Subject::test_index, some_of(test_rows_, most_fresh_seeds))
+        .withstood(models, search_seconds(), stream_.child("fresh"));
+  }
+
+  /// Trains the repair and the control further, and returns how many of the two the store lacked.
+  std::size_t fine_tune(const FailureSet& learned, std::size_t round, RepairJudge::Models& models) {
+    choose_repeats(learned);
+    const SampleSpace space = sample_spaces(subject_, Subject::train_index)[0];
+    const auto failures = repeated(*learned.data, tuning_.repeats,
+                                   tuning_.varies ? &space : nullptr,
+                                   stream_.child("repeats").child(round));
+    // The control repeats ordinary rows in the failures' place, so that it takes as many steps.
+    std::vector<std::size_t> rows = own_rows_;
+    Random random(stream_.child("control").child(round));
+    for (std::size_t i = 0; i < failures->rows(); ++i)
+      rows.push_back(own_rows_[random.below(own_rows_.size())]);
+    const std::array subjects{tuning_on(joined(*rows_of(*subject_.train(), own_rows_), *failures)),
+                              tuning_on(rows_of(*subject_.train(), rows))};
+    Context::announce(fmt::format("round {}: fine-tuning for {} with {}, and without them",
+                                  round + 1,
+                                  count_of(static_cast<std::size_t>(tuning_.epochs), "epoch"),
+                                  count_of(learned.seeds.size(), "failure")));
+    Store& store = context_.store();
+    std::array<Model::FineTuned, 2> tuned;
+    for_each_index(subjects.size(), workers_, [&](std::size_t i) {
+      tuned.at(i) = models.at(i + 1)->fine_tune(subjects.at(i), store);
+      if (!tuned.at(i).model)
+        throw RunError("fine-tuning diverged ({}); lower --learning-rate", tuned.at(i).divergence);
+      models.at(i + 1) = tuned.at(i).model;
+    });
+    return std::ranges::count(tuned, true, &Model::FineTuned::trained);
   }
 
   FailureSet still_failing(const FailureSet& given) const {
-    const Passes passed = passes(model_, given.data);
+    const Passes passed = judge_.passes(model_, given.data);
     const Names digests = digests_of_rows(*given.data);
     const Names training = digests_of_rows(*subject_.train());
     const std::set<std::string> trained(training.begin(), training.end());
@@ -99,22 +166,21 @@ class RepairRun {
   void split(const FailureSet& failures) {
     if (distinct(failures.seeds) < 2) {
       throw NotApplicable(
-          "the model fails on {} of those files, from {}; learning from one seed and testing on "
-          "another takes two. Run 'deepassay generate' for longer",
+          "the model fails on {}, from {}; learning from one seed and testing on another takes "
+          "two. Run 'deepassay generate' for longer",
           count_of(failures.seeds.size(), "new input"), count_of(distinct(failures.seeds), "seed"));
     }
-    const FailureSplit parts =
-        split_by_seed(failures.seeds, tuning_.held_out, Stream(subject_.seed).child("repair"));
+    const FailureSplit parts = split_by_seed(failures.seeds, tuning_.held_out, stream_);
     trained_ = failures.select(parts.trained);
     held_out_ = failures.select(parts.held_out);
     std::set<std::string> learned(trained_.seeds.begin(), trained_.seeds.end());
     std::ranges::copy(digests_of_rows(*trained_.data), std::inserter(learned, learned.end()));
     const Names digests = digests_of_rows(*subject_.test());
-    std::vector<std::size_t> rows = index_range(0, digests.size());
-    std::erase_if(rows, [&](std::size_t row) { return learned.contains(digests[row]); });
-    if (rows.empty())
+    test_rows_ = index_range(0, digests.size());
+    std::erase_if(test_rows_, [&](std::size_t row) { return learned.contains(digests[row]); });
+    if (test_rows_.empty())
       throw NotApplicable("every test input would be learned from; raise --held-out");
-    test_ = rows_of(*subject_.test(), rows);
+    test_ = rows_of(*subject_.test(), test_rows_);
   }
 
   static std::size_t distinct(const Names& seeds) {
@@ -145,18 +211,19 @@ class RepairRun {
     return {layers.begin(), layers.end()};
   }
 
-  /// A few failures among many rows would hardly be learned, so they are repeated.
-  std::size_t repeats() const {
-    const auto rows = static_cast<double>(subject_.recipe.trained_rows(subject_.train()->rows()));
-    return static_cast<std::size_t>(
-        std::max(1.0, std::round(rows * tuning_.failure_fraction / (1 - tuning_.failure_fraction) /
-                                 static_cast<double>(trained_.seeds.size()))));
-  }
-
-  std::shared_ptr<const Dataset> with_failures(const Dataset& own) const {
-    const SampleSpace space = sample_spaces(subject_, Subject::train_index)[0];
-    return joined(own, *repeated(*trained_.data, tuning_.repeats, tuning_.varies ? &space : nullptr,
-                                 Stream(subject_.seed).child("repeats")));
+  /// A few failures among many rows would hardly be learned, so they are repeated. The many that
+  /// the rounds make are varied enough to fill more of an epoch.
+  void choose_repeats(const FailureSet& learned) {
+    constexpr double usual_repeats = 10;
+    const auto rows = static_cast<double>(own_rows_.size());
+    const auto failures = static_cast<double>(learned.seeds.size());
+    if (!has_own_share_ && learned.seeds.size() > trained_.seeds.size()) {
+      tuning_.failure_fraction =
+          std::clamp(usual_repeats * failures / (rows + (usual_repeats * failures)),
+                     FineTuningSettings().failure_fraction, 0.5);
+    }
+    const double odds = tuning_.failure_fraction / (1 - tuning_.failure_fraction);
+    tuning_.repeats = static_cast<std::size_t>(std::max(1.0, std::round(rows * odds / failures)));
   }
 
   Subject tuning_on(std::shared_ptr<const Dataset> data) const {
@@ -190,42 +257,20 @@ class RepairRun {
     return subject;
   }
 
-  RepairResult judge(const std::shared_ptr<const Model>& repaired,
-                     const std::shared_ptr<const Model>& control) const {
-    RepairResult result;
-    result.settings = tuning_;
-    result.failures = {.trained = trained_.seeds.size(),
-                       .trained_seeds = distinct(trained_.seeds),
-                       .held_out = held_out_.seeds.size(),
-                       .held_out_seeds = distinct(held_out_.seeds)};
-    result.test_inputs = test_->rows();
-    result.test_inputs_left_out = subject_.test()->rows() - test_->rows();
-    std::vector<Passes> on_failures;
-    std::vector<Passes> on_test;
-    for (const auto& [scores, model] :
-         {std::pair(&result.before, model_), std::pair(&result.repaired, repaired),
-          std::pair(&result.control, control)}) {
-      on_failures.push_back(passes(model, held_out_.data));
-      on_test.push_back(passes(model, test_));
-      const Outcomes outcomes = model->evaluate(DataView::of(test_));
-      *scores = {fraction_passed(on_failures.back()), fraction_passed(on_test.back()),
-                 subject_.metric.of(subject_.task, test_->targets(), outcomes),
-                 mcnemar(on_test[0], on_test.back())};
-    }
-    result.against_control = {mcnemar(on_failures[2], on_failures[1]),
-                              mcnemar(on_test[2], on_test[1])};
-    result.regressed = result.repaired.test_change.worse;
-    return result;
-  }
-
   const Context& context_;
   const Subject& subject_;
   int workers_;
   FineTuningSettings tuning_;
+  bool has_own_share_;
   std::shared_ptr<const Model> model_;
+  RepairJudge judge_;
+  /// The project trains on these rows of its training set.
+  std::vector<std::size_t> own_rows_;
+  Stream stream_;
   FailureSet trained_;
   FailureSet held_out_;
   /// This test set excludes the inputs that the repair trains on, and their seeds.
+  std::vector<std::size_t> test_rows_;
   std::shared_ptr<const Dataset> test_;
 };
 
@@ -233,7 +278,7 @@ class RepairRun {
 
 RepairedModel repair_model(const Context& context, const RepairSettings& settings,
                            const FailureSet& given) {
-  return RepairRun(context, settings.tuning).run(given, settings.only_blamed_layers);
+  return RepairRun(context, settings).run(given, settings.only_blamed_layers);
 }
 
 }  // namespace deepassay::repair

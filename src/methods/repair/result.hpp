@@ -21,6 +21,7 @@ struct RepairScores {
   double test_accuracy = 0;
   double test_metric = 0;
   PairedChange test_change;
+  std::optional<std::size_t> fresh_failures;
 
   void declare(Fields& fields);
 };
@@ -28,6 +29,7 @@ struct RepairScores {
 struct ChangeFromControl {
   PairedChange held_out;
   PairedChange test;
+  std::optional<PairedChange> fresh_search;
 
   void declare(Fields& fields);
 };
@@ -41,6 +43,8 @@ struct FineTuningSettings {
   bool varies = false;
   std::optional<Names> layers;
   std::optional<double> threshold;
+  std::size_t rounds = 8;
+  double budget = 180;
 
   void declare(Fields& fields);
 };
@@ -63,9 +67,16 @@ struct RepairResult : ProjectResult {
   void add_findings(report::Findings& findings, const GateNames& gates) const override;
 
   std::string headline() const;
+  /// Returns a clause on why the repair is not to be used, or nothing if it beats its control.
+  std::optional<std::string> objection() const;
+  /// Sets the repair beside its control, in sentences.
+  Names comparison() const;
 
   FineTuningSettings settings;
   FailureCounts failures;
+  std::vector<std::size_t> rounds;
+  std::optional<std::string> why_no_search;
+  std::size_t fresh_seeds = 0;
   std::size_t test_inputs = 0;
   std::size_t test_inputs_left_out = 0;
   RepairScores before;
@@ -73,9 +84,11 @@ struct RepairResult : ProjectResult {
   RepairScores control;
   ChangeFromControl against_control;
   bool regressed = false;
+  bool recommended = false;
   std::size_t fine_tunings_trained = 0;
   Path model_file;
   std::optional<std::string> loading;
+  std::optional<std::string> use;
 };
 
 }  // namespace deepassay::repair

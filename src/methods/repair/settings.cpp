@@ -35,11 +35,13 @@ Options section_options() {
       shared_option("layers", "blamed|NAME,...",
                     "Only these may change [all that the project trains]")
           .takes(Option::Count::commas),
-      shared_option("epochs", "N", "Of fine-tuning [half the project's]"),
+      shared_option("epochs", "N", "Of fine-tuning in each round [half the project's]"),
+      shared_option("rounds", "N", "Of searching and fine-tuning, at most; 0 only fine-tunes, once [8]"),
+      shared_option("budget", "TIME", "No round starts that would end later [3m]"),
       shared_option("learning_rate", "X", "At the start; it falls to 0 [the project's]"),
       shared_option("held_out", "FRACTION", "Of the failures, to judge the repair on [0.5]"),
       shared_option("share", "FRACTION",
-                    "Of an epoch's rows, which the failures are repeated to fill [0.05]"),
+                    "Of an epoch's rows, which the failures are repeated to fill [0.05; up to 0.5 in rounds]"),
       shared_option("vary", "true|false",
                     "Turn, zoom and shift the repeats of an image [for classes]"),
       shared_option("threshold", "ERROR", "A regression fails above it [the worst tenth fail]")};
@@ -60,12 +62,16 @@ RepairSettings read_settings(const Setting& section, const Project& project, con
   FineTuningSettings& tuning = settings.tuning;
   const Setting* epochs = section.find("epochs");
   tuning.epochs = epochs != nullptr ? epochs->integer(1, 100'000) : (subject.recipe.epochs + 1) / 2;
+  if (const Setting* rounds = section.find("rounds"))
+    tuning.rounds = static_cast<std::size_t>(rounds->integer(0, 1000));
+  if (const Setting* budget = section.find("budget")) tuning.budget = read_seconds(*budget);
   const Setting* learning_rate = section.find("learning_rate");
   tuning.learning_rate =
       learning_rate != nullptr ? learning_rate->positive() : subject.recipe.optimizer.learning_rate;
   tuning.threshold = read_threshold(section.find("threshold"), subject);
   tuning.held_out = positive_fraction(section.find("held_out"), tuning.held_out);
   tuning.failure_fraction = positive_fraction(section.find("share"), tuning.failure_fraction);
+  settings.has_own_share = section.find("share") != nullptr;
   // A regression's target may depend on the pose, so its images are not varied by default.
   const Setting* vary = section.find("vary");
   tuning.varies = vary != nullptr ? vary->flag() : !subject.task.has_error_threshold();

@@ -12,6 +12,7 @@ struct RepairSettings {
   std::optional<std::vector<Path>> files;
   /// The repair itself fills in the repeats, a default threshold and the blamed layers.
   FineTuningSettings tuning;
+  bool has_own_share = false;
   bool only_blamed_layers = false;
 };
 

@@ -64,14 +64,12 @@ void Breeder::climb(Climber& climber, const Models& mutants, Random& random) con
             mapped_.domain().mutate(*climber.genome, mapped_.origin(*climber.genome), 1, random))
       children.push_back(std::move(child));
   }
-  if (tools_.filter && !children.empty()) tools_.filter(children);
-  std::erase(children, nullptr);
   if (children.empty()) return;
   std::vector<Climber> judged = judge(children, mutants);
   std::ranges::stable_sort(judged, std::greater<>(), &Climber::fitness);
   for (const Climber& child : judged) {
     if (child.fitness <= climber.fitness) return;
-    if (!tools_.veto || !tools_.veto->rejects(*child.genome)) climber = child;
+    if (!tools_.vetoes(*child.genome)) climber = child;
   }
 }
 

@@ -37,15 +37,22 @@ std::string StrengtheningResult::headline() const {
 /// Strengthening has no finding of its own. It answers the campaign's finding on survivors.
 void StrengtheningResult::add_findings(report::Findings& findings,
                                        const GateNames& /*gates*/) const {
-  std::string next =
-      "'deepassay strengthen' found no inputs that catch them. Give it a large --pool of labelled "
-      "inputs; if that fails too, these faults may be too mild to matter.";
-  if (added_file && targets_killed > targets_killed_before) {
-    next = fmt::format("{}. Look them over, and add {} to your tests.{}", headline(),
-                       saved_file_words(*added_file),
-                       keep_split_as ? " " + keep_split_as->sentence() : "");
+  if (!added_file || targets_killed <= targets_killed_before) {
+    report::advise(findings, mutation::missed_faults_check,
+                   "'strengthen' found no inputs that catch them, so these faults may be too mild "
+                   "to matter. If you have more labelled inputs, let it choose among those:",
+                   "deepassay strengthen --pool FILE");
+    return;
   }
-  report::advise(findings, mutation::missed_faults_check, next);
+  const std::optional<Confirmation> confirmed = confirmation();
+  if (confirmed &&
+      (confirmed->control.after.killed || confirmed->after.killed < confirmed->before.killed))
+    return;
+  report::advise(findings, mutation::missed_faults_check,
+                 fmt::format("{}. Look them over, and add {} to your tests.{}", headline(),
+                             saved_file_words(*added_file),
+                             keep_split_as ? " " + keep_split_as->sentence() : ""),
+                 std::nullopt);
 }
 
 }  // namespace deepassay::strengthening

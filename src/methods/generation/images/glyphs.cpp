@@ -4,6 +4,7 @@
 
 #include "methods/generation/images/image_domain.hpp"
 #include "methods/generation/images/outline_edits.hpp"
+#include "methods/generation/images/strokes.hpp"
 
 namespace deepassay::generation {
 namespace {
@@ -113,12 +114,32 @@ class Glyphs final : public ImageDomain {
   }
 
   std::vector<Feature> features() const override {
-    return {feature_of<Glyph>("orientation", {"or"}, "how steeply the ink rises to the right",
-                              [](const Glyph& glyph) { return orientation(glyph.bitmap); }),
-            feature_of<Glyph>("luminosity", {"lum", "bitmaps"}, "the pixels that are mostly ink",
-                              &Glyph::lit),
-            feature_of<Glyph>("moves", {"mov"}, "the distance between separate outlines",
-                              [](const Glyph& glyph) { return moves(glyph.drawing); })};
+    const auto of_ink = [](const char* name, Names aliases, const char* meaning, auto measure) {
+      return feature_of<Glyph>(name, std::move(aliases), meaning,
+                               [measure](const Glyph& glyph) { return measure(glyph.bitmap); });
+    };
+    Feature weight =
+        of_ink("stroke_weight", {}, "the mean width of the strokes, in pixels", stroke_weight)
+            .called("stroke weight", "pixels", {"the strokes are thin", "the strokes are thick"});
+    weight.whole = false;
+    return {
+        of_ink("orientation", {"or"}, "how steeply the ink rises to the right", orientation)
+            .called("the ink's rise to the right", "percent"),
+        feature_of<Glyph>("luminosity", {"lum", "bitmaps"}, "the pixels that are mostly ink",
+                          &Glyph::lit)
+            .called("inked area", "pixels", {"there is little ink", "there is much ink"}),
+        feature_of<Glyph>("moves", {"mov"}, "the distance between separate outlines",
+                          [](const Glyph& glyph) { return moves(glyph.drawing); })
+            .called("the distance between loops or separate strokes", "pixels"),
+        of_ink("slant", {}, "how far the shape leans to the right, in degrees", slant)
+            .called("the slant to the right", "degrees"),
+        std::move(weight),
+        of_ink("ink_width", {}, "the columns that the ink spans",
+               [](const Bitmap& bitmap) { return ink_extent(bitmap).real(); })
+            .called("width", "pixels", {"the shape is narrow", "the shape is wide"}),
+        of_ink("ink_height", {}, "the rows that the ink spans",
+               [](const Bitmap& bitmap) { return ink_extent(bitmap).imag(); })
+            .called("height", "pixels", {"the shape is short", "the shape is tall"})};
   }
 
   GenomePtr represent(std::size_t row) const override {
@@ -158,9 +179,6 @@ class Glyphs final : public ImageDomain {
   }
 
   std::vector<float> blank() const override { return sample_of(pixels_of(filled({}))); }
-  RealismFilter filter() const override {
-    return is_strict_ ? autoencoder_filter() : RealismFilter();
-  }
 
  protected:
   Pixels draw(const Genome& genome) const override {

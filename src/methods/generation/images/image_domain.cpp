@@ -6,17 +6,14 @@
 #include "core/parallel.hpp"
 #include "data/view.hpp"
 #include "engine/autoencoder.hpp"
-#include "stats/describe.hpp"
 #include "training/store/store.hpp"
 
 namespace deepassay::generation {
 namespace {
 
-// These two limits keep the autoencoder cheap to train. A third of the images is held out, to find
-// the limit of its error on real images.
-constexpr std::size_t most_images = 30'000;
+// These two limits keep the autoencoder cheap to train.
+constexpr std::size_t most_images = 20'000;
 constexpr std::size_t longest_side = 32;
-constexpr const char* limit_name = "limit";
 
 Picture require_picture(const SampleSpace& space, std::string_view domain) {
   if (space.picture) return *space.picture;
@@ -25,11 +22,6 @@ Picture require_picture(const SampleSpace& space, std::string_view domain) {
       "one. An image has at least 8 by 8 pixels, and a last or first axis of 1 or 3 channels, "
       "unless its values are bytes or lie within -1 and 1",
       domain, to_text(space.shape));
-}
-
-engine::Autoencoder without_limit(Weights weights) {
-  weights.erase(limit_name);
-  return engine::Autoencoder(weights);
 }
 
 Array as_rows(std::vector<float> values, std::size_t rows) {
@@ -104,53 +96,26 @@ Array ImageDomain::training_images(std::span<const std::size_t> rows) const {
 Weights ImageDomain::autoencoder_weights() const {
   const Dataset& data = *context_.project.subject.train();
   const std::string key = digest_of(
-      fmt::format("autoencoder 1 {} {} {} {} {}", name_, data.digest(), picture_.black[0],
+      fmt::format("autoencoder 2 {} {} {} {} {}", name_, data.digest(), picture_.black[0],
                   picture_.white[0], digest_of(Array({std::ssize(space_.low)}, blank()).bytes())));
   if (std::optional<Weights> stored = context_.store.load_weights(key)) return *stored;
   if (data.inputs()[0].values.row_shape() != space_.shape)
     throw InputError(
-        "the training images have another shape than these; use --space input and --guards paper");
+        "the training images have another shape than these; use --space input");
   context_.announce("training an autoencoder on the training images, once");
   const Stream stream = Stream(0).child("autoencoder");
   const std::vector<std::size_t> rows =
       Random(stream.child("rows"))
           .sample(index_range(0, data.rows()), std::min(data.rows(), most_images));
-  const std::size_t held_out = std::max<std::size_t>(1, rows.size() / 3);
-  const std::size_t trained = std::max<std::size_t>(1, rows.size() - held_out);
-  Weights weights =
-      engine::train_autoencoder(training_images(std::span(rows).first(trained)),
-                                std::clamp<std::size_t>(trained / 4, 100, 1500), stream);
-  const std::vector<float> errors =
-      engine::Autoencoder(weights).errors(training_images(std::span(rows).last(held_out)));
-  weights[limit_name] = Array(
-      {1},
-      std::vector{static_cast<float>(stats::quantile({errors.begin(), errors.end()}, 0.9999))});
+  Weights weights = engine::train_autoencoder(
+      training_images(rows), std::clamp<std::size_t>(rows.size() / 4, 100, 1500), stream);
   context_.store.save_weights(key, weights);
   return weights;
 }
 
 Embedder ImageDomain::latent() const {
-  return [this, model = without_limit(autoencoder_weights())](const Genome& genome) {
+  return [this, model = engine::Autoencoder(autoencoder_weights())](const Genome& genome) {
     return model.encode(as_rows(shrunk(draw(genome)), 1));
-  };
-}
-
-RealismFilter ImageDomain::autoencoder_filter() const {
-  const Weights weights = autoencoder_weights();
-  return [this, model = without_limit(weights),
-          limit = weights.at(limit_name).to_floats()[0]](std::span<GenomePtr> genomes) {
-    std::vector<GenomePtr*> made;
-    std::vector<float> values;
-    for (GenomePtr& genome : genomes) {
-      if (genome == nullptr) continue;
-      std::ranges::copy(shrunk(draw(*genome)), std::back_inserter(values));
-      made.push_back(&genome);
-    }
-    if (made.empty()) return;
-    const std::vector<float> errors = model.errors(as_rows(std::move(values), made.size()));
-    for (std::size_t i = 0; i < made.size(); ++i) {
-      if (errors[i] > limit) made[i]->reset();
-    }
   };
 }
 

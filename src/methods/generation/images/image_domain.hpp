@@ -30,8 +30,6 @@ class ImageDomain : public Domain {
   /// Rounds to the levels that the set has, if those are fewer than 256.
   Pixels as_stored(Pixels pixels) const;
   bool is_coarse() const { return space_.whole[0] && picture_.white[0] - picture_.black[0] != 255; }
-  /// Refuses what the autoencoder rebuilds worse than all but 0.01% of real images.
-  RealismFilter autoencoder_filter() const;
 
   const DomainContext& context() const { return context_; }
   const Picture& picture() const { return picture_; }

@@ -24,11 +24,16 @@ class Photos final : public ImageDomain {
       return feature_of<Photo>(name, {}, meaning,
                                [field](const Photo& photo) { return photo.measures.*field; });
     };
-    return {of("brightness", "the mean grey level", &PhotoMeasures::brightness),
-            of("contrast", "the deviation of the grey levels", &PhotoMeasures::contrast),
-            of("sharpness", "the strength of fine detail", &PhotoMeasures::sharpness),
+    return {of("brightness", "the mean grey level", &PhotoMeasures::brightness)
+                .called("brightness", "of 255", {"the image is dark", "the image is bright"}),
+            of("contrast", "the deviation of the grey levels", &PhotoMeasures::contrast)
+                .called("contrast", "", {"the image is flat", "the image is harsh"}),
+            of("sharpness", "the strength of fine detail", &PhotoMeasures::sharpness)
+                .called("sharpness", "",
+                        {"the image is blurred or plain", "the image is full of fine detail"}),
             of("saturation", "the mean difference between the colour channels",
-               &PhotoMeasures::saturation)};
+               &PhotoMeasures::saturation)
+                .called("saturation", "", {"the colours are dull", "the colours are vivid"})};
   }
 
   GenomePtr represent(std::size_t row) const override {

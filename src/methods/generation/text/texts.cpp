@@ -58,13 +58,13 @@ class Texts final : public Domain {
 
   std::vector<Feature> features() const override {
     return {feature_of<Passage>("negative", {"neg"}, "how many words the lexicon lists as negative",
-                                [](const Passage& passage) { return passage.sentiment.negative; }),
+                                [](const Passage& passage) { return passage.sentiment.negative; }).called("the number of negative words"),
             feature_of<Passage>("positive", {"pos"}, "how many words the lexicon lists as positive",
-                                [](const Passage& passage) { return passage.sentiment.positive; }),
+                                [](const Passage& passage) { return passage.sentiment.positive; }).called("the number of positive words"),
             feature_of<Passage>("verbs", {"verb"}, "how many words are tagged as verbs",
-                                &Passage::verbs),
+                                &Passage::verbs).called("the number of verbs"),
             feature_of<Passage>("words", {}, "the length in words",
-                                [](const Passage& passage) { return passage.tokens.size(); })};
+                                [](const Passage& passage) { return passage.tokens.size(); }).called("length", "words", {"the text is short", "the text is long"})};
   }
 
   GenomePtr represent(std::size_t row) const override {
@@ -165,8 +165,12 @@ class Texts final : public Domain {
 };
 
 bool suits(const DomainContext& context, const SampleSpace& /*space*/) {
-  if (!has_recorded_texts(context)) return context.project.pipelines[0].tokenizer.has_value();
-  // The texts of a script are mapped by their length if no more can be done with them.
+  if (!has_recorded_texts(context)) {
+    if (!context.project.pipelines[0].tokenizer) return false;
+    // Features that are asked for may need the tools, and their user should learn how to get them.
+    if (context.settings.section.find("features") != nullptr) return true;
+  }
+  // Texts are mapped by their length if no more can be done with them.
   try {
     require_text_tools(context);
     return true;
@@ -182,7 +186,8 @@ std::unique_ptr<const Domain> open(const DomainContext& context, const SampleSpa
 }  // namespace
 
 void require_text_tools(const DomainContext& context) {
-  if (!context.project.subject.presentation->encoder && !takes_strings(context)) {
+  if (has_recorded_texts(context) && !context.project.subject.presentation->encoder &&
+ !takes_strings(context)) {
     throw NotApplicable(
         "new texts cannot be given to the model, since the script has no tokenizer of Hugging Face "
         "and no vocabulary that repeats its inputs. 'deepassay map' works without one");

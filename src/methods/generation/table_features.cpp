@@ -1,0 +1,196 @@
+#include "methods/generation/table_features.hpp"
+
+#include <fmt/chrono.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <unordered_map>
+
+#include "core/folder.hpp"
+#include "core/interrupt.hpp"
+#include "data/sources/table_origin.hpp"
+#include "formats/bytes.hpp"
+#include "formats/table.hpp"
+#include "project/presentation.hpp"
+
+namespace deepassay::generation {
+namespace {
+
+/// A column with more different words holds names or texts, which are not worth their memory.
+constexpr std::size_t most_column_words = 50'000;
+
+/// Reads a date such as 2024-03-09, perhaps with a time such as 14:30 or 14:30:15. A time zone is
+/// ignored, since the hours that the file shows are those that its user knows.
+std::optional<double> parse_date(std::string_view cell) {
+  const auto part = [&](std::size_t place, char before) {
+    return cell.size() >= place + 2 && cell[place - 1] == before
+               ? parse_number(cell.substr(place, 2))
+               : std::nullopt;
+  };
+  const std::optional<double> month = part(5, '-');
+  const std::optional<double> day = part(8, '-');
+  const std::optional<double> year = parse_number(cell.substr(0, 4));
+  if (!year || !month || !day || !(*year >= 0 && *month >= 1 && *day >= 1)) return std::nullopt;
+  const std::chrono::year_month_day date = std::chrono::year(static_cast<int>(*year)) /
+                                           static_cast<int>(*month) / static_cast<int>(*day);
+  const std::optional<double> hour = cell.size() == 10 ? 0 : part(11, cell[10] == 'T' ? 'T' : ' ');
+  if (!date.ok() || !hour) return std::nullopt;
+  return (86400 * static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count())) +
+         (3600 * *hour) + (60 * part(14, ':').value_or(0)) + part(17, ':').value_or(0);
+}
+
+/// Collects one column. Its cells are read as numbers or dates until one is neither, and a second
+/// pass then reads them all as words.
+class ColumnReader {
+ public:
+  explicit ColumnReader(char decimal_mark) : decimal_mark_(decimal_mark) {}
+
+  bool holds_words() const { return holds_words_; }
+
+  void add(std::string_view cell) {
+    if (holds_words_) return;
+    std::optional<double> value = parse_number(cell, decimal_mark_);
+    if (value && std::isfinite(*value)) {
+      has_numbers_ = true;
+    } else if (is_missing(cell)) {
+      value = std::nan("");
+      has_blanks_ = true;
+    } else {
+      value = parse_date(cell);
+      has_dates_ = true;
+    }
+    holds_words_ = !value || (has_numbers_ && has_dates_);
+    values_.push_back(value.value_or(0));
+    if (holds_words_) values_.clear();
+  }
+
+  void add_word(std::string_view cell) {
+    auto found = words_.find(std::string(cell));
+    if (found == words_.end() && words_.size() < most_column_words && !is_missing(cell))
+      found = words_.emplace(cell, words_.size()).first;
+    if (found == words_.end() && words_.size() < most_column_words) has_blanks_ = true;
+    values_.push_back(found != words_.end() ? static_cast<double>(found->second) : std::nan(""));
+  }
+
+  /// `picked` lists the rows that are in the set, and is empty if all are.
+  TableFeature finish(std::string name, std::span<const std::size_t> picked) && {
+    if (!picked.empty()) {
+      std::vector<double> chosen;
+      chosen.reserve(picked.size());
+      for (const std::size_t row : picked) chosen.push_back(values_[row]);
+      values_ = std::move(chosen);
+    }
+    const Names levels = holds_words_ ? sort_words() : Names();
+    const auto is_known = [](double value) { return !std::isnan(value); };
+    const auto first = std::ranges::find_if(values_, is_known);
+    const bool varies = std::any_of(
+        first, values_.end(), [&](double value) { return is_known(value) && value != *first; });
+    // Beyond the limit, a word that was not kept cannot be told from a blank.
+    if (words_.size() == most_column_words) has_blanks_ = false;
+    TableFeature column{
+        .feature =
+            feature_of_rows(std::move(name), "a column of the table", std::move(values_), levels),
+        .has_blanks = has_blanks_,
+        .is_telling = varies};
+    column.feature.source = Feature::Source::column;
+    column.feature.is_date = column.feature.is_time = has_dates_ && !holds_words_;
+    return column;
+  }
+
+ private:
+  /// Numbers the words that the set has in their natural order, and returns them.
+  Names sort_words() {
+    std::vector<bool> is_used(words_.size());
+    for (const double value : values_) {
+      if (!std::isnan(value)) is_used[static_cast<std::size_t>(value)] = true;
+    }
+    Names levels;
+    for (const auto& [word, number] : words_) {
+      if (is_used[number]) levels.push_back(word);
+    }
+    std::ranges::sort(levels);
+    std::ranges::stable_sort(levels, naturally_before);
+    std::vector<double> places(words_.size());
+    for (std::size_t place = 0; place < levels.size(); ++place)
+      places[words_.at(levels[place])] = static_cast<double>(place);
+    for (double& value : values_) {
+      if (!std::isnan(value)) value = places[static_cast<std::size_t>(value)];
+    }
+    return levels;
+  }
+
+  char decimal_mark_;
+  bool has_numbers_ = false;
+  bool has_dates_ = false;
+  bool has_blanks_ = false;
+  bool holds_words_ = false;
+  std::vector<double> values_;
+  std::unordered_map<std::string, std::size_t> words_;
+};
+
+std::vector<TableFeature> features_of_file(const RawSet& set) {
+  const TableOrigin& origin = *set.table;
+  const Csv csv = origin.open();
+  std::vector<ColumnReader> readers(csv.width(), ColumnReader(csv.decimal_mark()));
+  origin.for_each_kept_row(csv, [&](std::span<const std::string_view> cells) {
+    for (std::size_t i = 0; i < cells.size(); ++i) readers[i].add(cells[i]);
+  });
+  if (std::ranges::any_of(readers, &ColumnReader::holds_words)) {
+    origin.for_each_kept_row(csv, [&](std::span<const std::string_view> cells) {
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        if (readers[i].holds_words()) readers[i].add_word(cells[i]);
+      }
+    });
+  }
+  std::vector<TableFeature> columns;
+  for (std::size_t i = 0; i < readers.size(); ++i) {
+    const bool is_named = !csv.names().empty() && !csv.names()[i].empty();
+    TableFeature& column = columns.emplace_back(
+        std::move(readers[i]).finish(is_named ? csv.names()[i] : std::to_string(i), set.picked));
+    if (!is_named) column.feature.words = "column " + column.feature.name;
+    if (!is_named) column.feature.source = Feature::Source::row;
+    // A column without a name, beside others that have one, is pandas' index.
+    if (!is_named && !csv.names().empty()) column.is_telling = false;
+    column.holds_ids = std::ranges::count(set.columns_named_as_ids, column.feature.name) > 0;
+  }
+  for (const std::size_t column : origin.category_columns) columns.at(column).holds_ids = true;
+  return columns;
+}
+
+}  // namespace
+
+Feature feature_of_rows(std::string name, std::string meaning, std::vector<double> values,
+                        Names levels) {
+  const bool whole = std::ranges::all_of(
+      values, [](double value) { return std::isnan(value) || value == std::trunc(value); });
+  const auto shared = std::make_shared<const std::vector<double>>(std::move(values));
+  return {.name = std::move(name),
+          .meaning = std::move(meaning),
+          .measure = [shared](const Genome& genome) { return (*shared)[genome.seed]; },
+          .whole = whole,
+          .levels = std::move(levels),
+          .source = Feature::Source::row};
+}
+
+std::vector<TableFeature> table_features(const Project& project, std::size_t set) {
+  if (project.stored_sets[set].table != nullptr) return features_of_file(project.stored_sets[set]);
+  std::vector<TableFeature> columns;
+  for (const auto& [name, cells] : recorded_columns(project, set)) {
+    throw_if_interrupted();
+    ColumnReader reader('.');
+    for (const std::string& cell : cells) reader.add(cell);
+    for (std::size_t row = 0; reader.holds_words() && row < cells.size(); ++row)
+      reader.add_word(cells[row]);
+    columns.push_back(std::move(reader).finish(name, {}));
+  }
+  return columns;
+}
+
+std::string date_words(double seconds) {
+  const std::chrono::sys_seconds time{std::chrono::seconds(std::llround(seconds))};
+  if (std::fmod(seconds, 86400) == 0) return fmt::format("{:%F}", time);
+  return fmt::format("{:%F %T}", time);
+}
+
+}  // namespace deepassay::generation
