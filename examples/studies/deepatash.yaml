@@ -130,6 +130,7 @@ parts:
     command:
       - repair
       - $tuning
+      - --rounds=0
       - --share=0.000001  # So each failure is added once, and as it is, as in the paper.
       - --vary=false
       - --failures=$found/dark/$tuned_on/$search_seed/generation/failures.npz

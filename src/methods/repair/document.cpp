@@ -53,7 +53,7 @@ report::Document RepairResult::document() const {
     return fmt::format("{} (p {})", change.better ? "significantly better" : words,
                        format_p(change.p));
   };
-  page.say("The control had as many steps without the failures. On the held-out ones, the repair is " +
+  page.say("The control had the same training without the failures. On the held-out ones, the repair is " +
            verdict(against_control.held_out) + ".");
   page.say(fmt::format("The test set is scored without {} that it learned from.",
                        count_of(test_inputs_left_out, "seed")));

@@ -77,6 +77,9 @@ class RepairRun {
   }
 
  private:
+  bool has_made_failures(const FailureSet& learned) const {
+    return learned.seeds.size() > trained_.seeds.size();
+  }
   double search_seconds() const { return budget_of_a_search * tuning_.budget; }
 
   std::vector<std::size_t> some_of(const std::vector<std::size_t>& rows, std::size_t most) const {
@@ -127,13 +130,15 @@ class RepairRun {
   std::size_t fine_tune(const FailureSet& learned, std::size_t round, RepairJudge::Models& models) {
     choose_repeats(learned);
     const SampleSpace space = sample_spaces(subject_, Subject::train_index)[0];
+    const Stream repeats = Stream(subject_.seed).child("repeats");
     const auto failures = repeated(*learned.data, tuning_.repeats,
                                    tuning_.varies ? &space : nullptr,
-                                   stream_.child("repeats").child(round));
-    // The control repeats ordinary rows in the failures' place, so that it takes as many steps.
+                                   round == 0 ? repeats : repeats.child(round));
+    // The rounds' failures can double an epoch, so the control then repeats ordinary rows in their
+    // place, and takes as many steps.
     std::vector<std::size_t> rows = own_rows_;
     Random random(stream_.child("control").child(round));
-    for (std::size_t i = 0; i < failures->rows(); ++i)
+    for (std::size_t i = 0; has_made_failures(learned) && i < failures->rows(); ++i)
       rows.push_back(own_rows_[random.below(own_rows_.size())]);
     const std::array subjects{tuning_on(joined(*rows_of(*subject_.train(), own_rows_), *failures)),
                               tuning_on(rows_of(*subject_.train(), rows))};
@@ -217,7 +222,7 @@ class RepairRun {
     constexpr double usual_repeats = 10;
     const auto rows = static_cast<double>(own_rows_.size());
     const auto failures = static_cast<double>(learned.seeds.size());
-    if (!has_own_share_ && learned.seeds.size() > trained_.seeds.size()) {
+    if (!has_own_share_ && has_made_failures(learned)) {
       tuning_.failure_fraction =
           std::clamp(usual_repeats * failures / (rows + (usual_repeats * failures)),
                      FineTuningSettings().failure_fraction, 0.5);

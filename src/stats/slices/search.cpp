@@ -32,11 +32,6 @@ constexpr std::size_t most_slices = 10;
 /// A slice must account for this fraction of all failures.
 constexpr double least_excess = 0.01;
 
-bool lies_in(const SliceProblem& problem, const BinRange& range, std::size_t row) {
-  const std::size_t bin = problem.features[range.feature].bins[row];
-  return bin >= range.first && bin <= range.last;
-}
-
 struct SliceCandidate {
   WeakSlice slice;
   /// The logarithm of the factor that corrects the p-value.
@@ -46,43 +41,49 @@ struct SliceCandidate {
   double score() const { return evidence - log_tests; }
 };
 
-/// Whether `later` only widens `earlier`: it has the same features, and its ranges touch.
-bool is_fringe_of(const SliceProblem& problem, const WeakSlice& later, const WeakSlice& earlier) {
-  return !later.ranges.empty() &&
-         std::ranges::equal(later.ranges, earlier.ranges, [&](BinRange one, BinRange other) {
-           const std::size_t reach = problem.features[one.feature].is_ordered ? 1 : 0;
-           return one.feature == other.feature && one.first <= other.last + reach &&
-                  other.first <= one.last + reach;
-         });
-}
-
 class SliceSearch {
  public:
   explicit SliceSearch(const SliceProblem& problem)
-      : problem_(problem), open_(problem.fails.size()) {
-    std::iota(open_.begin(), open_.end(), 0);
-    std::ranges::stable_partition(open_, [&](std::uint32_t row) { return problem.fails[row] > 0; });
-    all_ = count(open_);
+      : problem_(problem), rows_(problem.fails.size()), weights_(rows_.size(), 1) {
+    std::iota(rows_.begin(), rows_.end(), 0);
+    std::ranges::stable_partition(rows_, [&](std::uint32_t row) { return problem.fails[row] > 0; });
+    all_ = {static_cast<double>(rows_.size()), static_cast<double>(failures_in(rows_))};
+    weighted_ = all_;
     for (std::size_t feature = 0; feature < problem.features.size(); ++feature) {
       if (problem.features[feature].count > 0)
         singles_.emplace_back(std::vector{axis_of(feature, groups_alone)});
     }
-    update_tables(open_, 1, true);
+    add_to_singles(rows_, weights_, failures_in(rows_));
     choose_pairs();
-    update_tables(open_, 1, false);
+    add_to_pairs(rows_, weights_, failures_in(rows_));
+    const auto [confusions, tests] = possible_confusions(problem);
+    for (const WeakSlice& slice : confusions) {
+      const SliceCandidate candidate = tested(
+          {slice, std::log(tests * whole_risk / risk_of_confusions), slice.contrast.evidence()});
+      if (candidate.slice.p <= whole_risk) confusions_.push_back(candidate);
+    }
   }
 
   std::vector<WeakSlice> run() {
     std::vector<WeakSlice> found;
-    // Some rounds only set rows aside, so there are more of them than slices.
+    // With two classes or a number, the label decides which way a failure goes. It would then seem
+    // to explain most failures and tell nothing of their cause, so the inputs' features go first.
+    bool inputs_first = problem_.answers.empty();
+    // The slice of a round may be merged or too small, so there are more rounds than slices.
     for (std::size_t round = 0; round < 2 * most_slices && found.size() < most_slices; ++round) {
-      std::optional<WeakSlice> slice = clearest();
+      std::optional<WeakSlice> slice;
+      if (inputs_first && found.size() + 2 < most_slices) slice = clearest_by_inputs();
+      inputs_first = slice.has_value();
+      if (!slice) slice = clearest([](const WeakSlice& /*any*/) { return true; });
       if (!slice) break;
       slice->excess = slice->contrast.excess();
-      set_aside(*slice);
-      slice->contrast = on_all_rows(*slice);
-      if (slice->excess >= least_excess * all_.failures && slice->contrast.is_clearly_worse())
-        merge(std::move(*slice), found);
+      explain(*slice);
+      if (!slice->confusion) slice->contrast = slice->contrast_in(problem_);
+      const bool is_category =
+          slice->ranges.size() <= 1 &&
+          (slice->confusion || !problem_.features[slice->ranges[0].feature].is_ordered);
+      if (slice->excess >= least_excess * all_.failures && can_be_slice(slice->contrast, is_category))
+        merge_slice(problem_, std::move(*slice), found);
     }
     std::ranges::stable_sort(found, std::greater<>(), &WeakSlice::excess);
     return found;
@@ -93,7 +94,7 @@ class SliceSearch {
 
   FailureTable::Axis axis_of(std::size_t feature, std::size_t groups) const {
     const BinnedFeature& binned = problem_.features[feature];
-    return {feature, binned.is_ordered, group_bins(binned, groups)};
+    return {feature, binned.is_ordered, group_bins(binned, groups), feature == 0};
   }
 
   /// All lists of rows have the failing ones first.
@@ -101,26 +102,36 @@ class SliceSearch {
     const auto fails = [&](std::uint32_t row) { return problem_.fails[row] > 0; };
     return std::ranges::partition_point(rows, fails) - rows.begin();
   }
-  FailureCount count(Rows rows) const {
-    return {static_cast<double>(rows.size()), static_cast<double>(failures_in(rows))};
+
+  std::vector<std::uint32_t> rows_in(const WeakSlice& slice) const {
+    std::vector<std::uint32_t> rows;
+    std::ranges::copy_if(rows_, std::back_inserter(rows),
+                         [&](std::uint32_t row) { return slice.holds(problem_, row); });
+    return rows;
   }
 
-  void update_tables(Rows rows, int sign, bool of_singles) {
-    const auto groups_on = [&](const FailureTable::Axis& axis) {
-      return axis.groups_of(problem_.features[axis.feature], rows);
-    };
-    const std::size_t failures = failures_in(rows);
-    if (of_singles) {
-      for_each_index(singles_.size(), problem_.workers, [&](std::size_t i) {
-        singles_[i].add(groups_on(singles_[i].axes[0]), {}, failures, sign);
-      });
-      return;
-    }
+  FailureCount weighted_count(const WeakSlice& slice) const {
+    FailureCount count;
+    for (const std::uint32_t row : rows_in(slice))
+      count += {weights_[row], static_cast<double>(problem_.fails[row])};
+    return count;
+  }
+
+  void add_to_singles(Rows rows, std::span<const float> weights, std::size_t failures) {
+    for_each_index(singles_.size(), problem_.workers, [&](std::size_t i) {
+      const FailureTable::Axis& axis = singles_[i].axes[0];
+      singles_[i].add(axis.groups_of(problem_.features[axis.feature], rows), {}, weights, failures);
+    });
+  }
+
+  void add_to_pairs(Rows rows, std::span<const float> weights, std::size_t failures) {
     std::map<std::size_t, std::vector<std::uint16_t>> groups;
-    for (const FailureTable::Axis& axis : paired_) groups[axis.feature] = groups_on(axis);
+    for (const FailureTable::Axis& axis : paired_)
+      groups[axis.feature] = axis.groups_of(problem_.features[axis.feature], rows);
     for_each_index(pairs_.size(), problem_.workers, [&](std::size_t i) {
       FailureTable& table = pairs_[i];
-      table.add(groups.at(table.axes[0].feature), groups.at(table.axes[1].feature), failures, sign);
+      table.add(groups.at(table.axes[0].feature), groups.at(table.axes[1].feature), weights,
+                failures);
     });
   }
 
@@ -150,11 +161,10 @@ class SliceSearch {
   /// Returns the worst slice of each table that passes its test, the clearest first.
   std::vector<SliceCandidate> passing(const std::vector<FailureTable>& tables) const {
     const auto features = static_cast<double>(singles_.size());
-    const FailureCount open = count(open_);
     std::vector<SliceCandidate> candidates(tables.size());
     for_each_index(tables.size(), problem_.workers, [&](std::size_t i) {
       const std::vector<FailureTable::Axis>& axes = tables[i].axes;
-      const auto worst = tables[i].worst(open, axes.size() == 1 && !axes[0].is_ordered);
+      const auto worst = tables[i].worst(weighted_, axes.size() == 1 && !axes[0].is_ordered);
       if (!worst) return;
       double tests = whole_risk * (axes.size() == 1 ? features / risk_of_ranges
                                                     : features * (features - 1) / 2 / risk_of_pairs);
@@ -182,59 +192,70 @@ class SliceSearch {
   }
 
   /// Fits each range to the bins in turn, with the other one held.
-  SliceCandidate fitted(SliceCandidate candidate) const {
+  SliceCandidate fitted(const SliceCandidate& coarse) const {
+    SliceCandidate candidate = coarse;
     std::vector<BinRange>& ranges = candidate.slice.ranges;
     for (std::size_t turn = 0; turn < (ranges.size() == 1 ? 1 : 4); ++turn) {
       BinRange& range = ranges[turn % ranges.size()];
       const BinnedFeature& feature = problem_.features[range.feature];
       if (!feature.is_ordered) continue;
-      std::vector<std::uint32_t> rows;
-      std::ranges::copy_if(open_, std::back_inserter(rows), [&](std::uint32_t row) {
-        return ranges.size() == 1 || lies_in(problem_, ranges[(turn + 1) % 2], row);
-      });
+      WeakSlice held;
+      if (ranges.size() == 2) held.ranges = {ranges[(turn + 1) % 2]};
+      const std::vector<std::uint32_t> rows = rows_in(held);
+      std::vector<float> weights(rows.size());
+      std::ranges::transform(rows, weights.begin(), [&](std::uint32_t row) { return weights_[row]; });
       FailureTable table({axis_of(range.feature, feature.count)});
-      table.add(table.axes[0].groups_of(feature, rows), {}, failures_in(rows), 1);
-      if (const auto worst = table.worst(count(open_), false, evidence_for_an_edge)) {
+      table.add(table.axes[0].groups_of(feature, rows), {}, weights, failures_in(rows));
+      if (const auto worst = table.worst(weighted_, false, evidence_for_an_edge)) {
         range = worst->ranges[0];
         candidate.slice.contrast = worst->contrast;
       }
     }
-    // A range of all values says nothing, unless it is all that the slice has.
-    for (std::size_t i = ranges.size(); i-- > 0 && ranges.size() > 1;) {
-      const BinnedFeature& feature = problem_.features[ranges[i].feature];
-      if (feature.is_ordered && ranges[i].last - ranges[i].first + 1 == feature.count)
-        ranges.erase(ranges.begin() + static_cast<std::ptrdiff_t>(i));
+    if (ranges.size() == 2 && ranges[0].feature == 0 &&
+        !needs_label(candidate.slice.contrast.inside, weighted_count({{ranges[0]}}),
+                       weighted_count({{ranges[1]}}), weighted_))
+      return simplified(coarse);
+    return simplified(std::move(candidate));
+  }
+
+  /// Drops a condition that only trims the other, since it would cost a reader more than it tells.
+  SliceCandidate simplified(SliceCandidate candidate) const {
+    constexpr double most_kept = 0.85;
+    WeakSlice& slice = candidate.slice;
+    for (std::size_t i = 0; i < slice.ranges.size() && slice.ranges.size() == 2; ++i) {
+      const BinRange range = slice.ranges[i];
+      const FailureCount alone = weighted_count({{range}});
+      const Contrast contrast{alone, weighted_ - alone};
+      if (slice.contrast.inside.rows <= most_kept * alone.rows ||
+          !can_be_slice(contrast, !problem_.features[range.feature].is_ordered))
+        continue;
+      slice.ranges = {range};
+      slice.contrast = contrast;
     }
-    candidate.evidence = candidate.slice.contrast.evidence();
+    candidate.evidence = slice.contrast.evidence();
     return candidate;
   }
 
-  /// Compares each class's answers of one wrong class with those of the remaining classes.
-  std::map<std::array<std::uint16_t, 2>, Contrast> confusions(Rows rows) const {
-    std::map<std::array<std::uint16_t, 2>, Contrast> found;
-    if (problem_.answers.empty()) return found;
-    std::vector<double> of_class(1U << 16U);
-    std::vector<double> taken_for(of_class.size());
-    for (const std::uint32_t row : rows) {
-      const std::array<std::uint16_t, 2> answer = problem_.answers[row];
-      ++of_class[answer[0]];
-      if (answer[0] == answer[1]) continue;
-      ++taken_for[answer[1]];
-      ++found[answer].inside.failures;
-    }
-    for (auto& [answer, contrast] : found) {
-      contrast.inside.rows = of_class[answer[0]];
-      const FailureCount others{static_cast<double>(rows.size()) - of_class[answer[1]],
-                                taken_for[answer[1]]};
-      contrast.outside = others - contrast.inside;
-    }
-    return found;
+  /// The label joins only the clearest slice of the inputs, if that is weak for one label alone.
+  std::optional<WeakSlice> clearest_by_inputs() const {
+    const auto lacks_label = [](const WeakSlice& slice) { return slice.ranges[0].feature != 0; };
+    std::optional<WeakSlice> plain = clearest(lacks_label);
+    if (!plain || plain->ranges.size() == 2) return plain;
+    const BinRange own = plain->ranges[0];
+    const std::optional<WeakSlice> narrowed = clearest([&](const WeakSlice& slice) {
+      const BinRange& last = slice.ranges.back();
+      return last.feature == own.feature && last.first <= own.last && own.first <= last.last &&
+             (slice.ranges.size() == 1 || !lacks_label(slice));
+    });
+    return narrowed ? narrowed : plain;
   }
 
-  std::optional<WeakSlice> clearest() const {
+  std::optional<WeakSlice> clearest(const std::function<bool(const WeakSlice&)>& is_allowed) const {
     std::vector<SliceCandidate> candidates;
-    const std::vector<SliceCandidate> singles = passing(singles_);
+    std::vector<SliceCandidate> singles = passing(singles_);
     std::vector<SliceCandidate> pairs = passing(pairs_);
+    for (std::vector<SliceCandidate>* family : {&singles, &pairs})
+      std::erase_if(*family, [&](const SliceCandidate& one) { return !is_allowed(one.slice); });
     pairs.resize(std::min(pairs.size(), fitted_of_each_family));
     // A pair must beat its own features alone, which may only lose to it by their coarse edges.
     const auto is_in_a_pair = [&](const SliceCandidate& single) {
@@ -249,94 +270,49 @@ class SliceSearch {
     }
     candidates.insert(candidates.end(), pairs.begin(), pairs.end());
     for_each_index(candidates.size(), problem_.workers,
-                   [&](std::size_t i) { candidates[i] = fitted(std::move(candidates[i])); });
-    double classes = 0;
-    for (const auto& [label, predicted] : problem_.answers)
-      classes = std::max<double>(classes, std::max(label, predicted) + 1);
-    for (const auto& [answer, contrast] : confusions(open_)) {
-      if (!can_be_slice(contrast, true)) continue;
-      const double tests = whole_risk * classes * (classes - 1) / risk_of_confusions;
-      SliceCandidate candidate = tested(
-          {{.confusion = answer, .contrast = contrast}, std::log(tests), contrast.evidence()});
-      if (candidate.slice.p <= whole_risk) candidates.push_back(std::move(candidate));
-    }
+                   [&](std::size_t i) { candidates[i] = fitted(candidates[i]); });
+    candidates.insert(candidates.end(), confusions_.begin(), confusions_.end());
     if (candidates.empty()) return std::nullopt;
     return std::ranges::max_element(candidates, {}, &SliceCandidate::score)->slice;
   }
 
-  /// A confusion explains only its own failures, so its class's other rows stay.
-  void set_aside(const WeakSlice& slice) {
-    const auto explained = std::ranges::stable_partition(open_, [&](std::uint32_t row) {
-      return slice.confusion ? problem_.answers[row] != *slice.confusion
-                             : !slice.holds(problem_, row);
-    });
-    update_tables(explained, -1, true);
-    update_tables(explained, -1, false);
-    open_.erase(explained.begin(), explained.end());
-  }
-
-  Contrast on_all_rows(const WeakSlice& slice) const {
-    std::vector<std::uint32_t> rows(problem_.fails.size());
-    std::iota(rows.begin(), rows.end(), 0);
-    if (slice.confusion) return confusions(rows).at(*slice.confusion);
-    FailureCount inside;
-    for (const std::uint32_t row : rows) {
-      if (slice.holds(problem_, row)) inside += {1, static_cast<double>(problem_.fails[row])};
+  /// Weights the slice's rows up until their failures are as expected, though no row is expected to
+  /// fail more than always. A confusion explains only its own part of its class's failures.
+  void explain(const WeakSlice& slice) {
+    const std::vector<std::uint32_t> rows = rows_in(slice);
+    const FailureCount inside = weighted_count(slice);
+    const double usual_rate = std::max((weighted_ - inside).rate(), 1 / all_.rows);
+    double factor = inside.rate() / usual_rate;
+    if (slice.confusion) {
+      factor = std::clamp(factor, 1.0, 1 + (slice.excess / (inside.rows * usual_rate)));
+      std::erase_if(confusions_, [&](const SliceCandidate& one) {
+        return one.slice.confusion == slice.confusion;
+      });
     }
-    return {inside, all_ - inside};
-  }
-
-  bool has_most_failures_of(const WeakSlice& earlier, const WeakSlice& later) const {
-    if (earlier.confusion || later.confusion) return false;
-    double shared = 0;
-    for (std::size_t row = 0; row < problem_.fails.size(); ++row) {
-      if (problem_.fails[row] > 0 && later.holds(problem_, row) && earlier.holds(problem_, row))
-        ++shared;
+    std::vector<float> added(rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      float& weight = weights_[rows[i]];
+      added[i] = std::max(0.0F, static_cast<float>(std::min(weight * factor, 1 / usual_rate)) - weight);
+      weight += added[i];
+      weighted_.rows += added[i];
     }
-    return 2 * shared > later.contrast.inside.failures;
-  }
-
-  /// A slice that widens an earlier one joins it if it accounts for more, and is else left out.
-  void merge(WeakSlice slice, std::vector<WeakSlice>& found) const {
-    const auto earlier = std::ranges::find_if(
-        found, [&](const WeakSlice& other) { return is_fringe_of(problem_, slice, other); });
-    if (earlier == found.end()) {
-      const auto same = std::ranges::find_if(
-          found, [&](const WeakSlice& other) { return has_most_failures_of(other, slice); });
-      if (same != found.end()) {
-        same->merged.push_back(slice.ranges);
-      } else {
-        found.push_back(std::move(slice));
-      }
-      return;
-    }
-    if (slice.excess <= earlier->excess) return;
-    for (std::size_t i = 0; i < slice.ranges.size(); ++i) {
-      slice.ranges[i].first = std::min(slice.ranges[i].first, earlier->ranges[i].first);
-      slice.ranges[i].last = std::max(slice.ranges[i].last, earlier->ranges[i].last);
-    }
-    slice.contrast = on_all_rows(slice);
-    slice.excess += earlier->excess;
-    slice.merged = earlier->merged;
-    if (can_be_slice(slice.contrast, false)) *earlier = std::move(slice);
+    add_to_singles(rows, added, 0);
+    add_to_pairs(rows, added, 0);
   }
 
   const SliceProblem& problem_;
   FailureCount all_;
-  /// No slice explains these rows yet, and the tables count only them.
-  std::vector<std::uint32_t> open_;
+  std::vector<std::uint32_t> rows_;
+  /// Each row has the factor by which the slices so far expect it to fail more often than others.
+  std::vector<float> weights_;
+  FailureCount weighted_;
+  std::vector<SliceCandidate> confusions_;
   std::vector<FailureTable> singles_;
   std::vector<FailureTable::Axis> paired_;
   std::vector<FailureTable> pairs_;
 };
 
 }  // namespace
-
-bool WeakSlice::holds(const SliceProblem& problem, std::size_t row) const {
-  if (confusion) return problem.answers[row][0] == (*confusion)[0];
-  return std::ranges::all_of(ranges,
-                             [&](const BinRange& range) { return lies_in(problem, range, row); });
-}
 
 std::vector<WeakSlice> find_weak_slices(const SliceProblem& problem) {
   return SliceSearch(problem).run();

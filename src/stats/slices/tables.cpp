@@ -9,6 +9,12 @@ bool can_be_slice(const Contrast& contrast, bool is_one_category) {
          contrast.inside.rows <= (is_one_category ? 9 : 1) * contrast.outside.rows;
 }
 
+bool needs_label(const FailureCount& both, const FailureCount& of_label,
+                   const FailureCount& of_range, const FailureCount& all) {
+  return !Contrast{of_range - both, all - of_range}.is_clearly_worse() &&
+         2 * Contrast{of_range, all - of_range}.excess() >= Contrast{both, of_label - both}.excess();
+}
+
 double FailureTable::Axis::ranges() const {
   const auto count = static_cast<double>(groups());
   return is_ordered ? count * (count + 1) / 2 : count;
@@ -29,20 +35,19 @@ std::vector<std::uint16_t> FailureTable::Axis::groups_of(
 FailureTable::FailureTable(std::vector<Axis> table_axes)
     : axes(std::move(table_axes)),
       height_(axes.size() == 2 ? axes[1].groups() + 1 : 1),
-      passes_((axes[0].groups() + 1) * height_),
-      failures_(passes_.size()) {}
+      cells_((axes[0].groups() + 1) * height_) {}
 
 void FailureTable::add(std::span<const std::uint16_t> across, std::span<const std::uint16_t> up,
-                       std::size_t failures, int sign) {
-  const auto count = [&, height = height_](std::int32_t* cells, std::size_t from, std::size_t to) {
-    if (axes.size() == 1) {
-      for (std::size_t i = from; i < to; ++i) cells[across[i]] += sign;
-      return;
-    }
-    for (std::size_t i = from; i < to; ++i) cells[(across[i] * height) + up[i]] += sign;
+                       std::span<const float> weights, std::size_t failures) {
+  const auto add_at = [&](const auto& cell_of) {
+    for (std::size_t i = 0; i < failures; ++i) ++cell_of(i).failures;
+    for (std::size_t i = 0; i < across.size(); ++i) cell_of(i).rows += weights[i];
   };
-  count(failures_.data(), 0, failures);
-  count(passes_.data(), failures, across.size());
+  if (axes.size() == 1) {
+    add_at([&](std::size_t i) -> FailureCount& { return cells_[across[i]]; });
+  } else {
+    add_at([&](std::size_t i) -> FailureCount& { return cells_[(across[i] * height_) + up[i]]; });
+  }
 }
 
 std::optional<FailureTable::Worst> FailureTable::worst(const FailureCount& all,
@@ -67,18 +72,27 @@ std::optional<FailureTable::Worst> FailureTable::worst(const FailureCount& all,
             contrast,
             evidence};
   };
-  std::vector<FailureCount> band(up.groups());
+  const bool has_label = across.is_label && axes.size() == 2;
+  std::vector<FailureCount> of_all_labels(height_);
+  for (std::size_t cell = 0; has_label && cell < cells_.size(); ++cell)
+    of_all_labels[cell % height_] += cells_[cell];
+  std::vector<FailureCount> band(height_);
   for (std::size_t left = 0; left < across.groups(); ++left) {
     std::ranges::fill(band, FailureCount());
+    FailureCount of_band;
     for (std::size_t right = left; right < end_from(across, left); ++right) {
-      for (std::size_t y = 0; y < band.size(); ++y) {
-        const double failures = failures_[(right * height_) + y];
-        band[y] += {failures + passes_[(right * height_) + y], failures};
+      for (std::size_t y = 0; y < height_; ++y) {
+        band[y] += cells_[(right * height_) + y];
+        of_band += cells_[(right * height_) + y];
       }
-      for (std::size_t bottom = 0; bottom < band.size(); ++bottom) {
+      for (std::size_t bottom = 0; bottom < up.groups(); ++bottom) {
         FailureCount inside;
-        for (std::size_t top = bottom; top < end_from(up, bottom); ++top)
-          consider(inside += band[top], left, right, bottom, top);
+        FailureCount of_range;
+        for (std::size_t top = bottom; top < end_from(up, bottom); ++top) {
+          inside += band[top];
+          if (!has_label || needs_label(inside, of_band, of_range += of_all_labels[top], all))
+            consider(inside, left, right, bottom, top);
+        }
       }
     }
   }

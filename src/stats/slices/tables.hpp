@@ -18,8 +18,15 @@ struct BinRange {
 /// of the rows outside. A single category need only leave a tenth.
 bool can_be_slice(const Contrast& contrast, bool is_one_category);
 
+/// Whether the label belongs in a slice beside a range of another feature. It does not if the range
+/// is weak for the other labels too. Nor does it if the range only moves failures between labels:
+/// any good model errs more on a label where the feature speaks against it, and less on the others
+/// there. So the range must have half of that excess among all labels.
+bool needs_label(const FailureCount& both, const FailureCount& of_label,
+                   const FailureCount& of_range, const FailureCount& all);
+
 /// Counts the rows and the failures in each cell of one or two features, whose bins are joined into
-/// groups.
+/// groups. A row that is known to fail more often counts as more than one.
 class FailureTable {
  public:
   struct Axis {
@@ -27,6 +34,8 @@ class FailureTable {
     bool is_ordered = false;
     /// This is what group_bins() returns.
     std::vector<std::size_t> starts;
+    /// Only a table's first axis can be the label.
+    bool is_label = false;
 
     std::size_t groups() const { return starts.size() - 1; }
     /// Returns how many ranges of groups a slice can take.
@@ -38,10 +47,10 @@ class FailureTable {
 
   explicit FailureTable(std::vector<Axis> table_axes);
 
-  /// Adds rows, or with a `sign` of -1 takes them away. `across` and `up` hold their groups, and
-  /// the first `failures` of them fail. A table of one feature ignores `up`.
+  /// Adds `weights` to the rows of the cells. `across` and `up` hold the groups of the rows, of which
+  /// the first `failures` are also counted as failing. A table of one feature ignores `up`.
   void add(std::span<const std::uint16_t> across, std::span<const std::uint16_t> up,
-           std::size_t failures, int sign);
+           std::span<const float> weights, std::size_t failures);
 
   struct Worst {
     std::vector<BinRange> ranges;
@@ -58,8 +67,7 @@ class FailureTable {
  private:
   /// Each axis has one more place, for the rows without a bin.
   std::size_t height_;
-  std::vector<std::int32_t> passes_;
-  std::vector<std::int32_t> failures_;
+  std::vector<FailureCount> cells_;
 };
 
 }  // namespace deepassay::stats
