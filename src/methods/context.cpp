@@ -225,6 +225,14 @@ std::shared_ptr<const Model> Context::studied_model(std::vector<engine::ProbedLa
   return trainer().model(job, std::move(layers));
 }
 
+Names Context::project_flags() const {
+  Names flags;
+  for (const char* flag : {"--project", "--project-folder", "--out", "--store", "--seed", "--device"}) {
+    if (const auto value = arguments_.value(flag)) flags.insert(flags.end(), {flag, *value});
+  }
+  return flags;
+}
+
 EngineCopy Context::engine_copy(const Setting& section) const {
   const auto check_spread = [&](const Subject& copy) {
     const bool is_login_node = options_.uses_slurm;

@@ -56,6 +56,8 @@ class Context {
 
   const Arguments& arguments() const { return arguments_; }
   const CommonOptions& options() const { return options_; }
+  /// Returns the given flags that another command needs to reach the same instances and files.
+  Names project_flags() const;
   const engine::Device& device() const;
   Store& store() const;
   /// Tells the terminal what is going on.

@@ -42,6 +42,9 @@ struct RecordedColumn {
   Names cells;
 };
 
+/// This recorded column has each row's index in the script's own table.
+inline constexpr std::string_view recorded_index = "(index)";
+
 /// Returns the columns that a script made a set from. Throws InputError if their file is damaged.
 std::vector<RecordedColumn> recorded_columns(const Project& project, std::size_t set);
 

@@ -1,5 +1,7 @@
+#include <cmath>
 #include <csignal>
 
+#include "formats/npz.hpp"
 #include "support/generation.hpp"
 #include "support/models.hpp"
 #include "support/program.hpp"
@@ -107,6 +109,33 @@ TEST(Generate, AnInterruptStillGivesAResultAndItsFiles) {
   EXPECT_EQ(run.json()["interrupted"], true);
   EXPECT_EQ(read_arrays(run.json()["failures_file"].get<std::string>()).at("x").rows(),
             run.json()["close"]);
+}
+
+TEST(Generate, AimsAtTheSlicesThatMapFindsAndStaysInThem) {
+  const Scratch folder;
+  const Json project = write_tinted_images(folder);
+  // The brightest third of the test images get the next class, so the model seems to fail there.
+  std::map<std::string, Array> test = read_arrays(folder / "test.npz");
+  std::vector<float> x = test.at("x").to_floats();
+  std::vector<float> y = test.at("y").to_floats();
+  const std::size_t size = x.size() / y.size();
+  for (std::size_t row = 0; row < y.size(); row += 3) {
+    for (float& value : std::span(x).subspan(row * size, size)) value = std::min(255.0F, value + 70);
+    if (row % 12 != 0) y[row] = std::fmod(y[row] + 1, 3.0F);
+  }
+  folder.write("test.npz",
+               to_npz({{"x", Array(test.at("x").shape(), std::vector<std::uint8_t>(x.begin(), x.end()))},
+                       {"y", Array(test.at("y").shape(), y)}}));
+  const Json slice = succeed(folder, {"map"})["slices"].at(0);
+  EXPECT_THAT(slice["description"].get<std::string>(), HasSubstr("the image is bright"));
+  const Json result = succeed(folder, {"generate", "--evaluations", "1500"});
+  EXPECT_EQ(result["targets"][0]["slice"], slice["description"]);
+  EXPECT_EQ(result["targets"].back()["slice"], "");
+  ASSERT_GT(result["targets"][0]["close"], 0);
+  for (const Json& failure : result["targets"][0]["failures"])
+    EXPECT_GE(failure["values"][0], slice["conditions"][0]["low"]);
+  expect_true_failures(folder, project, result);
+  EXPECT_THAT(run_program(folder, {"generate", "--slice", "9"}).err, HasSubstr("weak slice"));
 }
 
 TEST(Map, ExploringReachesMoreCellsAndSavesTheFailingElites) {

@@ -182,6 +182,21 @@ TEST(Repair, ChangesOnlyTheChosenLayers) {
   }
 }
 
+TEST(Repair, RoundsAloneMendTheDemoWhateverTheThreads) {
+  const Scratch folder;
+  succeed(folder, {"demo", ".", "--dry-run", "--operator", "change_label"});
+  const Json result = succeed(folder, {"repair", "--rounds", "3", "--budget", "1h"});
+  EXPECT_EQ(result["rounds"].size(), 3U);
+  EXPECT_EQ(result["recommended"], true);
+  EXPECT_GT(result["repaired"]["held_out_accuracy"].get<double>(),
+            result["control"]["held_out_accuracy"].get<double>() + 0.25);
+  EXPECT_LT(result["repaired"]["fresh_failures"], result["control"]["fresh_failures"]);
+  const Json again = succeed(folder, {"repair", "--rounds", "3", "--budget", "1h", "--jobs", "1"});
+  EXPECT_EQ(again["fine_tunings_trained"], 0);
+  EXPECT_EQ(again["repaired"], result["repaired"]);
+  EXPECT_EQ(succeed(folder, {"repair", "--budget", "0.01s"})["rounds"].size(), 1U);
+}
+
 TEST(Repair, ALossOnTheTestSetFails) {
   const Scratch folder;
   write_blobs(folder);

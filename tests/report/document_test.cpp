@@ -37,15 +37,15 @@ TEST(Ranking, PutsTheGravestFirstAndKeepsTheOrderWithinALevel) {
   EXPECT_THAT(titles, ElementsAre("c.", "e.", "b.", "d.", "a."));
 }
 
-TEST(Ranking, CutsOnlyListsOfMoreThanFiveDetails) {
-  const Findings findings = ranked({{.details = Names(5, "x")}, {.details = Names(7, "x")}});
-  EXPECT_EQ(findings[0].details, Names(5, "x"));
-  EXPECT_THAT(findings[1].details, ElementsAre("x", "x", "x", "x", "And 3 more."));
+TEST(Ranking, CutsOnlyListsOfMoreThanFourDetails) {
+  const Findings findings = ranked({{.details = Names(4, "x")}, {.details = Names(7, "x")}});
+  EXPECT_EQ(findings[0].details, Names(4, "x"));
+  EXPECT_THAT(findings[1].details, ElementsAre("x", "x", "x", "And 4 more."));
 }
 
 TEST(Findings, GetAdviceByTheirCheck) {
   Findings findings{{.check = "one", .next = "old"}, {.check = "other", .next = "old"}};
-  advise(findings, "one", "new");
+  advise(findings, "one", "new", std::nullopt);
   EXPECT_EQ(findings[0].next, "new");
   EXPECT_EQ(findings[1].next, "old");
 }
@@ -84,4 +84,26 @@ TEST(Documents, KeepUsersTextAsText) {
 }
 
 }  // namespace
+TEST(Findings, TheFirstFiveAreGraveAndOfDifferentChecks) {
+  Findings findings{{.title = "note"}};
+  for (const char* title : {"slice 1", "slice 2", "slice 3", "slice 4"})
+    findings.push_back({Level::weakness, "slice", title});
+  findings.push_back({Level::weakness, "labels", "labels"});
+  findings.push_back({Level::fault, "bug", "bug"});
+  const auto [first, others] = first_findings(ranked(findings));
+  Names titles;
+  for (const Finding& finding : first) titles.push_back(finding.title);
+  EXPECT_THAT(titles, ElementsAre("bug.", "slice 1.", "labels.", "slice 2.", "slice 3."));
+  EXPECT_EQ(others.size(), 2U);
+}
+
+TEST(Findings, ExamplesAndCommandsStayTextAndMarkdownHasNoExamples) {
+  Document document;
+  document.add(Findings{{.command = "df[\"<i>\"]\n# x",
+                         .examples = {{.row = 7, .caption = "<b>", .text = "<u>private"}}}});
+  EXPECT_THAT(render_html(document, "1"), Not(testing::ContainsRegex("<[biu]>")));
+  EXPECT_THAT(render_terminal(document), HasSubstr("Row 7 (<b>): <u>private"));
+  EXPECT_THAT(render_markdown(document), Not(testing::ContainsRegex("private|\n# x")));
+}
+
 }  // namespace deepassay::report

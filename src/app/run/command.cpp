@@ -113,25 +113,33 @@ Provenance provenance_of(const Context& context) {
               decode_text(read_file(context.options().project_file, max_data_bytes)))};
 }
 
+/// Returns the run's own command line, with twice the budget if that was what it lacked.
+std::string command_again(const Context& context, const RunResult& run) {
+  using gating::StepRecord;
+  if (std::ranges::none_of(run.steps, &StepRecord::is_unfinished))
+    return std::string(trim("deepassay run " + shell_words(context.project_flags())));
+  Names words = context.arguments().words;
+  if (std::ranges::count(run.steps, gating::StepStatus::out_of_time, &StepRecord::status) > 0) {
+    if (const auto flag = std::ranges::find(words, "--budget"); flag != words.end())
+      words.erase(flag, flag + 2);
+    std::erase_if(words, [](const std::string& word) { return word.starts_with("--budget="); });
+    words.insert(words.end(), {"--budget", fmt::format("{:.0f}m", std::ceil(run.budget / 30))});
+  }
+  return "deepassay " + shell_words(words);
+}
+
 /// A command that is copied from a finding must reach the same project, store and output folder.
 void complete_commands(const Context& context, RunResult& run) {
-  Names flags;
-  for (const char* flag : {"--project", "--out", "--store", "--seed"}) {
-    if (const auto value = context.arguments().value(flag))
-      flags.insert(flags.end(), {flag, *value});
-  }
+  const Names flags = context.project_flags();
   const auto* map = run.result<generation::MapResult>();
-  const bool lacked_time =
-      std::ranges::count(run.steps, gating::StepStatus::out_of_time, &gating::StepRecord::status) > 0;
   for (report::Finding& finding : run.findings) {
-    if (finding.check == "complete") {
-      finding.command = lacked_time ? fmt::format("deepassay run --budget {:.0f}m", std::ceil(run.budget / 30))
-                                    : "deepassay run";
-    }
     if (finding.command == "deepassay strengthen" && map != nullptr && !map->can_generate)
       *finding.command += " --pool FILE";
-    if (!flags.empty() && finding.command && finding.command->starts_with("deepassay "))
+    // The map's findings are complete, since its own page shows them too.
+    if (finding.command && finding.command->starts_with("deepassay ") && finding.kind != "map" &&
+        !flags.empty())
       *finding.command += " " + shell_words(flags);
+    if (finding.check == "complete") finding.command = command_again(context, run);
   }
 }
 

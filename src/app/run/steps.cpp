@@ -75,9 +75,15 @@ class StepRunner {
   void refresh(const Method& method, const Step& step, StepRecord& record) {
     constexpr double least_seconds = 10;
     const Stopwatch watch;
-    if (record.status == StepStatus::done && step.is_outdated != nullptr &&
-        step.is_outdated(context_for(step_arguments(method, step, context_.arguments()))))
-      attempt(method, step, least_seconds + (2 * record.seconds));
+    if (record.status != StepStatus::done || step.is_outdated == nullptr) return;
+    try {
+      if (step.is_outdated(context_for(step_arguments(method, step, context_.arguments()))))
+        attempt(method, step, least_seconds + (2 * record.seconds));
+    } catch (const Interrupted&) {
+      throw;
+    } catch (const std::exception& error) {
+      print_warnings({fmt::format("'{}' was not done again: {}", method.command.name, error.what())});
+    }
     record.seconds += watch.seconds();
   }
 

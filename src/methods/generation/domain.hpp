@@ -49,6 +49,9 @@ struct Feature {
   std::array<std::string, 2> ends;
   /// The values of a date are seconds since 1970.
   bool is_date = false;
+  bool is_day_first = false;
+  /// A column writes its missing values in these ways.
+  Names blanks;
   /// A date or a place in a series is a time, in which a test set may simply follow the training.
   bool is_time = false;
 

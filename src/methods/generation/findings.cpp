@@ -23,12 +23,13 @@ Finding with_caveat(const MappingResult& result, Finding finding) {
 }
 
 /// Returns a command that studies the same inputs.
-std::string same_inputs_command(const MappingResult& result, Names words) {
+std::string same_inputs_command(const MapResult& result, Names words) {
   if (result.settings.set != "test") words.insert(words.end(), {"--set", result.settings.set});
   if (result.studied_class)
     words.insert(words.end(), {"--class", result.classes.at(*result.studied_class)});
   if (result.settings.has_own_threshold && result.settings.threshold)
     words.insert(words.end(), {"--threshold", format_number(*result.settings.threshold)});
+  words.insert(words.end(), result.project_flags.begin(), result.project_flags.end());
   return "deepassay " + shell_words(words);
 }
 
@@ -218,7 +219,10 @@ void GenerationResult::add_findings(report::Findings& findings, const GateNames&
     if (target.close == 0) continue;
     std::string place = "at or next to " + cell_words(target.cell);
     if (target.slice) place = target.slice->empty() ? "anywhere in the set" : "where " + *target.slice;
-    places.push_back(fmt::format("{} {}", target.close, place));
+    const std::size_t there = target.slice ? target.on_target : target.close;
+    if (there > 0) places.push_back(fmt::format("{} {}", there, place));
+    if (there < target.close)
+      places.push_back(fmt::format("{} of that class with another wrong answer", target.close - there));
   }
   if (targets.at(0).slice != "")
     finding.details = {fmt::format("It found {}: {}.", count_of(close, "such edit"),

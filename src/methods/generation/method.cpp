@@ -22,6 +22,11 @@ GenerationSettings settings_for(const Context& context, const Options& options) 
   // A budget on the command line replaces both kinds of budget in the project file.
   if (arguments.value("--budget") || arguments.value("--evaluations"))
     std::erase_if(section.children, is_budget_key);
+  // So does a slice or a target replace the other.
+  if (arguments.value("--slice") || arguments.value("--target")) {
+    std::erase_if(section.children,
+                  [](const Setting& entry) { return entry.name == "slice" || entry.name == "target"; });
+  }
   return read_settings(arguments.override_keys(std::move(section), options), context.subject(),
                        context.options().project_folder);
 }

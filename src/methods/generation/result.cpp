@@ -206,6 +206,7 @@ void MapResult::declare_body(Fields& fields) {
     fields("label_review", label_review, "Null without classes, or with fewer than two instances");
     fields("can_generate", can_generate, "Whether `generate` applies");
     fields("can_train", can_train, "Whether more instances can be trained");
+    fields("project_flags", project_flags, "The flags with which a further command reaches this project");
   }
   MappingResult::declare_body(fields);
   fields("suggested_targets", suggested_targets, "Cells for `generate --target`");

@@ -223,6 +223,7 @@ struct MapResult : MappingResult {
   std::optional<LabelReview> label_review;
   bool can_generate = false;
   bool can_train = false;
+  Names project_flags;
   std::vector<CellSummary> suggested_targets;
   std::vector<FailingInput> failing_inputs;
   std::optional<Exploration> exploration;

@@ -27,6 +27,9 @@ RowExamples::RowExamples(const MeasuredSet& measured, const std::vector<SliceFea
     : measured_(measured),
       stored_(measured.context.project.stored_sets[measured.context.settings.set]),
       texts_(texts_of(measured.context.project, measured.context.settings.set)) {
+  for (RecordedColumn& column : recorded_columns(measured.context.project, measured.context.settings.set)) {
+    if (column.name == recorded_index) indices_ = std::move(column.cells);
+  }
   // The first feature is the label, which a caption gives. Columns of names, addresses or ids stay
   // out of a report, which others may read.
   for (const SliceFeature& one : std::span(features).subspan(1)) {
@@ -56,27 +59,31 @@ report::Example RowExamples::at(std::size_t position, const std::string& caption
     for (const SliceFeature* one : features) {
       const std::string& name = one->feature.name;
       if (names.size() == most_values_shown || std::ranges::count(names, name) > 0) continue;
-      const double value = one->value_of(*measured_.genomes[position]);
+      const double value = one->kind == SliceFeature::Kind::missing ? std::nan("") : one->value_of(*measured_.genomes[position]);
       const bool is_long = !one->feature.whole && std::isfinite(value) && std::abs(value) < 1000;
       names.push_back(name);
       values.push_back(name + " " +
                        (is_long ? fmt::format("{:.4g}", value) : one->value_words(value)));
     }
   }
-  if (!values.empty()) example.text = join_words(values, ", ");
+  // A row of a split or a shuffled set is not the same row of its table.
+  std::string place;
+  if (stored_.table) place = fmt::format(" (line {})", stored_.table->lines.at(stored_row(row)));
+  if (!indices_.empty() && !indices_[row].empty()) place = " (index " + indices_[row] + ")";
+  if (!values.empty()) example.text = join_words(values, ", ") + place;
   return example;
 }
 
 std::string RowExamples::origin_header() const {
-  return fmt::format("{}{}{}", stored_.table ? ",line" : "", stored_.inputs[0].files ? ",file" : "",
+  return fmt::format("{}{}{}{}", stored_.table ? ",line" : "", indices_.empty() ? "" : ",index", stored_.inputs[0].files ? ",file" : "",
                      texts_ ? ",text" : "");
 }
 
 std::string RowExamples::origin_cells(std::size_t row) const {
-  const std::size_t stored_row = stored_.picked.empty() ? row : stored_.picked[row];
   std::string cells;
-  if (stored_.table) cells += fmt::format(",{}", stored_.table->lines.at(stored_row));
-  if (stored_.inputs[0].files) cells += "," + csv_text(stored_.inputs[0].files->at(stored_row));
+  if (stored_.table) cells += fmt::format(",{}", stored_.table->lines.at(stored_row(row)));
+  if (!indices_.empty()) cells += "," + csv_text(indices_[row]);
+  if (stored_.inputs[0].files) cells += "," + csv_text(stored_.inputs[0].files->at(stored_row(row)));
   if (texts_) cells += "," + csv_text((*texts_)[row]);
   return cells;
 }

@@ -15,14 +15,19 @@ class RowExamples {
                      std::span<const SliceFeature* const> first = {}) const;
 
   /// These are the columns that tell where a row of a CSV table comes from, each with a comma
-  /// before it: the line of its table, its file and its text, as far as it has those.
+  /// before it: the line or the index in its table, its file and its text, as far as it has those.
   std::string origin_header() const;
   std::string origin_cells(std::size_t row) const;
 
  private:
+  std::size_t stored_row(std::size_t row) const {
+    return stored_.picked.empty() ? row : stored_.picked[row];
+  }
+
   const MeasuredSet& measured_;
   const RawSet& stored_;
   std::optional<Names> texts_;
+  Names indices_;
   std::vector<const SliceFeature*> shown_;
 };
 

@@ -5,43 +5,22 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <set>
 #include <unordered_map>
 
 #include "core/folder.hpp"
 #include "core/interrupt.hpp"
 #include "data/sources/table_origin.hpp"
 #include "formats/bytes.hpp"
+#include "formats/dates.hpp"
 #include "formats/table.hpp"
+#include "formats/table_ids.hpp"
 #include "project/presentation.hpp"
 
 namespace deepassay::generation {
 namespace {
 
-/// A column with more different words holds names or texts, which are not worth their memory.
-constexpr std::size_t most_column_words = 50'000;
-
-/// Reads a date such as 2024-03-09, perhaps with a time such as 14:30 or 14:30:15. A time zone is
-/// ignored, since the hours that the file shows are those that its user knows.
-std::optional<double> parse_date(std::string_view cell) {
-  const auto part = [&](std::size_t place, char before) {
-    return cell.size() >= place + 2 && cell[place - 1] == before
-               ? parse_number(cell.substr(place, 2))
-               : std::nullopt;
-  };
-  const std::optional<double> month = part(5, '-');
-  const std::optional<double> day = part(8, '-');
-  const std::optional<double> year = parse_number(cell.substr(0, 4));
-  if (!year || !month || !day || !(*year >= 0 && *month >= 1 && *day >= 1)) return std::nullopt;
-  const std::chrono::year_month_day date = std::chrono::year(static_cast<int>(*year)) /
-                                           static_cast<int>(*month) / static_cast<int>(*day);
-  const std::optional<double> hour = cell.size() == 10 ? 0 : part(11, cell[10] == 'T' ? 'T' : ' ');
-  if (!date.ok() || !hour) return std::nullopt;
-  return (86400 * static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count())) +
-         (3600 * *hour) + (60 * part(14, ':').value_or(0)) + part(17, ':').value_or(0);
-}
-
-/// Collects one column. Its cells are read as numbers or dates until one is neither, and a second
-/// pass then reads them all as words.
+/// Collects one column. Its cells are read as numbers until one is none, and a second pass then reads them all as words, which may turn out to be dates.
 class ColumnReader {
  public:
   explicit ColumnReader(char decimal_mark) : decimal_mark_(decimal_mark) {}
@@ -50,27 +29,25 @@ class ColumnReader {
 
   void add(std::string_view cell) {
     if (holds_words_) return;
-    std::optional<double> value = parse_number(cell, decimal_mark_);
+    const std::optional<double> value = parse_number(cell, decimal_mark_);
     if (value && std::isfinite(*value)) {
-      has_numbers_ = true;
+      values_.push_back(*value);
     } else if (is_missing(cell)) {
-      value = std::nan("");
-      has_blanks_ = true;
+      values_.push_back(std::nan(""));
+      blanks_.emplace(cell);
     } else {
-      value = parse_date(cell);
-      has_dates_ = true;
+      holds_words_ = true;
+      values_.clear();
     }
-    holds_words_ = !value || (has_numbers_ && has_dates_);
-    values_.push_back(value.value_or(0));
-    if (holds_words_) values_.clear();
   }
 
   void add_word(std::string_view cell) {
-    auto found = words_.find(std::string(cell));
-    if (found == words_.end() && words_.size() < most_column_words && !is_missing(cell))
-      found = words_.emplace(cell, words_.size()).first;
-    if (found == words_.end() && words_.size() < most_column_words) has_blanks_ = true;
-    values_.push_back(found != words_.end() ? static_cast<double>(found->second) : std::nan(""));
+    if (is_missing(cell)) {
+      values_.push_back(std::nan(""));
+      blanks_.emplace(cell);
+      return;
+    }
+    values_.push_back(static_cast<double>(words_.emplace(cell, words_.size()).first->second));
   }
 
   /// `picked` lists the rows that are in the set, and is empty if all are.
@@ -81,24 +58,37 @@ class ColumnReader {
       for (const std::size_t row : picked) chosen.push_back(values_[row]);
       values_ = std::move(chosen);
     }
-    const Names levels = holds_words_ ? sort_words() : Names();
+    const std::optional<DateOrder> date_order = holds_words_ ? read_dates() : std::nullopt;
+    const Names levels = holds_words_ && !date_order ? sort_words() : Names();
     const auto is_known = [](double value) { return !std::isnan(value); };
     const auto first = std::ranges::find_if(values_, is_known);
     const bool varies = std::any_of(
         first, values_.end(), [&](double value) { return is_known(value) && value != *first; });
-    // Beyond the limit, a word that was not kept cannot be told from a blank.
-    if (words_.size() == most_column_words) has_blanks_ = false;
     TableFeature column{
         .feature =
             feature_of_rows(std::move(name), "a column of the table", std::move(values_), levels),
-        .has_blanks = has_blanks_,
+        
         .is_telling = varies};
     column.feature.source = Feature::Source::column;
-    column.feature.is_date = column.feature.is_time = has_dates_ && !holds_words_;
+    column.feature.is_date = column.feature.is_time = date_order.has_value();
+    column.feature.is_day_first = date_order == DateOrder::day_first;
+    column.feature.blanks = {blanks_.begin(), blanks_.end()};
     return column;
   }
 
  private:
+  /// Turns the words into seconds if all are dates, and returns how they are written.
+  std::optional<DateOrder> read_dates() {
+    std::vector<std::string_view> cells(words_.size());
+    for (const auto& [word, number] : words_) cells[number] = word;
+    const std::optional<DateColumn> dates = parse_dates(cells);
+    if (!dates) return std::nullopt;
+    for (double& value : values_) {
+      if (!std::isnan(value)) value = dates->seconds[static_cast<std::size_t>(value)];
+    }
+    return dates->order;
+  }
+
   /// Numbers the words that the set has in their natural order, and returns them.
   Names sort_words() {
     std::vector<bool> is_used(words_.size());
@@ -110,7 +100,8 @@ class ColumnReader {
       if (is_used[number]) levels.push_back(word);
     }
     std::ranges::sort(levels);
-    std::ranges::stable_sort(levels, naturally_before);
+    // No map shows the many words of a column of names or texts, so their order does not matter.
+    if (levels.size() <= 1000) std::ranges::stable_sort(levels, naturally_before);
     std::vector<double> places(words_.size());
     for (std::size_t place = 0; place < levels.size(); ++place)
       places[words_.at(levels[place])] = static_cast<double>(place);
@@ -121,11 +112,9 @@ class ColumnReader {
   }
 
   char decimal_mark_;
-  bool has_numbers_ = false;
-  bool has_dates_ = false;
-  bool has_blanks_ = false;
   bool holds_words_ = false;
   std::vector<double> values_;
+  std::set<std::string> blanks_;
   std::unordered_map<std::string, std::size_t> words_;
 };
 
@@ -152,7 +141,7 @@ std::vector<TableFeature> features_of_file(const RawSet& set) {
     if (!is_named) column.feature.source = Feature::Source::row;
     // A column without a name, beside others that have one, is pandas' index.
     if (!is_named && !csv.names().empty()) column.is_telling = false;
-    column.holds_ids = std::ranges::count(set.columns_named_as_ids, column.feature.name) > 0;
+    column.holds_ids = is_named_as_id(column.feature.name) || std::ranges::count(set.columns_named_as_ids, column.feature.name) > 0;
   }
   for (const std::size_t column : origin.category_columns) columns.at(column).holds_ids = true;
   return columns;
@@ -178,11 +167,13 @@ std::vector<TableFeature> table_features(const Project& project, std::size_t set
   std::vector<TableFeature> columns;
   for (const auto& [name, cells] : recorded_columns(project, set)) {
     throw_if_interrupted();
+    if (name == recorded_index) continue;
     ColumnReader reader('.');
     for (const std::string& cell : cells) reader.add(cell);
     for (std::size_t row = 0; reader.holds_words() && row < cells.size(); ++row)
       reader.add_word(cells[row]);
     columns.push_back(std::move(reader).finish(name, {}));
+    columns.back().holds_ids = is_named_as_id(name);
   }
   return columns;
 }

@@ -10,8 +10,6 @@ Feature feature_of_rows(std::string name, std::string meaning, std::vector<doubl
 
 struct TableFeature {
   Feature feature;
-  /// Whether the feature is NaN for missing cells, and only for those.
-  bool has_blanks = false;
   /// Whether its numbers are only names, such as those of users.
   bool holds_ids = false;
   /// Whether it tells rows apart. Pandas' index and a constant column do not.
@@ -19,7 +17,7 @@ struct TableFeature {
 };
 
 /// Reads every column of a set's table, or of the one that a script made the set from, whether the
-/// model reads it or not. A column holds numbers, dates in ISO's order, or else categories.
+/// model reads it or not. A column holds numbers, dates, or else categories.
 std::vector<TableFeature> table_features(const Project& project, std::size_t set);
 
 /// Writes seconds since 1970 as a date, with the time of day unless that is midnight.

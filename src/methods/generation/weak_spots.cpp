@@ -62,6 +62,7 @@ void add_weak_spots(const Context& context, const MappedSet& mapped, const Outco
   result.slices = summarise_slices(sliced, examples, out_folder);
   result.score = subject.metric.of(subject.task, subject.sets[set].data->targets(), studied);
   result.can_generate = mapped.measured.domain != nullptr && capabilities_of(subject).answers_inputs;
+  result.project_flags = context.project_flags();
   result.can_train = subject.has_training_set;
 
   const std::vector<Job> jobs =

@@ -225,7 +225,7 @@ void MutationResult::add_findings(report::Findings& findings, const GateNames& g
   }
   Names details = scope_sentences(*this);
   if (control.is_killed())
-    details.emplace_back(
+    details.emplace(details.begin(),
         "The test set also tells the original from its own retraining, so distrust kills with a "
         "small effect, or use more instances.");
   details.insert(details.begin(),

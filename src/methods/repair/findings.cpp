@@ -14,6 +14,7 @@ std::optional<std::string> RepairResult::objection() const {
   if (against_control.test.worse) return "it is worse than its control on the test set";
   if (against_control.fresh_search && against_control.fresh_search->worse)
     return "a fresh search breaks it more often than its control";
+  if (against_control.held_out.worse) return "more training alone does better";
   if (!against_control.held_out.better) return "more training alone does about as well";
   return std::nullopt;
 }
@@ -57,10 +58,19 @@ void RepairResult::add_findings(report::Findings& findings, const GateNames& /*g
   if (const std::optional<std::string> against = objection()) {
     if (answered != findings.end()) {
       answered->details.push_back("A repair was tried and is not recommended: " + *against + ".");
-      answered->next = "See that these labels still hold, and add such inputs to your tests. This "
-                       "gives the repair more time:";
-      answered->command = fmt::format("deepassay repair --rounds {} --budget {:.0f}m",
-                                      2 * std::max<std::size_t>(settings.rounds, 1), std::ceil(std::max(settings.budget, FineTuningSettings().budget) / 30));
+      // If the control loses test inputs too, the fine-tuning itself does harm.
+      const bool is_too_fast = regressed || against_control.test.worse ||
+                               control.test_change.broken > control.test_change.fixed;
+      const double minutes = std::ceil(std::max(settings.budget, FineTuningSettings().budget) / 30);
+      answered->next = fmt::format(
+          "See that these labels still hold, and add such inputs to your tests. This tries the "
+          "repair {}:",
+          is_too_fast ? "more gently" : "for longer");
+      answered->command =
+          is_too_fast
+              ? fmt::format("deepassay repair --learning-rate {:g}", settings.learning_rate / 10)
+              : fmt::format("deepassay repair --rounds {} --budget {:.0f}m",
+                            2 * std::max<std::size_t>(settings.rounds, 1), minutes);
     }
   } else {
     own.next = fmt::format("Try {} in place of your model.", saved_file_words(model_file));

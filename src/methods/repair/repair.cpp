@@ -45,10 +45,15 @@ class RepairRun {
     const std::unique_ptr<const FailureSearch> search = open_search(result);
     if (!given.data && !search) {
       throw NotApplicable(
-          "there are no failures to learn from; run 'deepassay generate' or 'deepassay localize' "
-          "first, or name a file with --failures");
+          "there are no failures to learn from; run 'deepassay {}' first, or name a file with "
+          "--failures{}",
+          result.why_no_search ? "localize" : "generate",
+          result.why_no_search ? ". It cannot make its own: " + *result.why_no_search : "");
     }
-    split(given.data ? still_failing(given) : failures_of_test_set());
+    FailureSet failures = given.data ? still_failing(given) : given;
+    // Files that were made for an earlier model may hold next to nothing that this one fails on.
+    if (search && distinct(failures.seeds) < 2) failures = failures_of_test_set();
+    split(failures);
     if (only_blamed_layers) tuning_.layers = blamed_layers();
     RepairJudge::Models models{model_, model_, model_};
     FailureSet learned = trained_;
@@ -65,7 +70,7 @@ class RepairRun {
       result.fine_tunings_trained += fine_tune(learned, round, models);
       ends = (2 * watch.seconds()) - start;
     }
-    judge_.judge(models, held_out_, test_, search ? fresh_search(models) : std::vector<Passes>(),
+    judge_.judge(models, held_out_, test_, search ? fresh_search(models, result) : std::vector<Passes>(),
                  result);
     result.settings = tuning_;
     result.failures = {.read = given.seeds.size(),
@@ -120,10 +125,16 @@ class RepairRun {
     return found.select(rows);
   }
 
-  std::vector<Passes> fresh_search(const RepairJudge::Models& models) const {
+  /// The test set may be stored in a form that cannot be edited, and the repair stands without it.
+  std::vector<Passes> fresh_search(const RepairJudge::Models& models, RepairResult& result) const {
     Context::announce("searching afresh against the old model, the repaired one and the control");
-    return FailureSearch(context_, Subject::test_index, some_of(test_rows_, most_fresh_seeds))
-        .withstood(models, search_seconds(), stream_.child("fresh"));
+    try {
+      return FailureSearch(context_, Subject::test_index, some_of(test_rows_, most_fresh_seeds))
+          .withstood(models, search_seconds(), stream_.child("fresh"));
+    } catch (const NotApplicable& error) {
+      result.why_no_search = error.what();
+      return {};
+    }
   }
 
   /// Trains the repair and the control further, and returns how many of the two the store lacked.

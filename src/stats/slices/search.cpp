@@ -56,12 +56,6 @@ class SliceSearch {
     add_to_singles(rows_, weights_, failures_in(rows_));
     choose_pairs();
     add_to_pairs(rows_, weights_, failures_in(rows_));
-    const auto [confusions, tests] = possible_confusions(problem);
-    for (const WeakSlice& slice : confusions) {
-      const SliceCandidate candidate = tested(
-          {slice, std::log(tests * whole_risk / risk_of_confusions), slice.contrast.evidence()});
-      if (candidate.slice.p <= whole_risk) confusions_.push_back(candidate);
-    }
   }
 
   std::vector<WeakSlice> run() {
@@ -76,15 +70,17 @@ class SliceSearch {
       inputs_first = slice.has_value();
       if (!slice) slice = clearest([](const WeakSlice& /*any*/) { return true; });
       if (!slice) break;
+      tighten(*slice);
       slice->excess = slice->contrast.excess();
       explain(*slice);
-      if (!slice->confusion) slice->contrast = slice->contrast_in(problem_);
+      slice->contrast = slice->contrast_in(problem_);
       const bool is_category =
           slice->ranges.size() <= 1 &&
           (slice->confusion || !problem_.features[slice->ranges[0].feature].is_ordered);
       if (slice->excess >= least_excess * all_.failures && can_be_slice(slice->contrast, is_category))
         merge_slice(problem_, std::move(*slice), found);
     }
+    drop_explained_slices(problem_, found);
     std::ranges::stable_sort(found, std::greater<>(), &WeakSlice::excess);
     return found;
   }
@@ -271,9 +267,31 @@ class SliceSearch {
     candidates.insert(candidates.end(), pairs.begin(), pairs.end());
     for_each_index(candidates.size(), problem_.workers,
                    [&](std::size_t i) { candidates[i] = fitted(candidates[i]); });
-    candidates.insert(candidates.end(), confusions_.begin(), confusions_.end());
+    const auto [confusions, tests] = possible_confusions(problem_, weights_);
+    for (const WeakSlice& slice : confusions) {
+      if (std::ranges::count(taken_confusions_, slice.confusion) > 0) continue;
+      const SliceCandidate candidate = tested(
+          {slice, std::log(tests * whole_risk / risk_of_confusions), slice.contrast.evidence()});
+      if (candidate.slice.p <= whole_risk) candidates.push_back(candidate);
+    }
     if (candidates.empty()) return std::nullopt;
     return std::ranges::max_element(candidates, {}, &SliceCandidate::score)->slice;
+  }
+
+  /// Draws each edge in to the last failure, since a range should not reach where nothing fails.
+  void tighten(WeakSlice& slice) const {
+    if (slice.confusion) return;
+    const std::vector<std::uint32_t> rows = rows_in(slice);
+    for (BinRange& range : slice.ranges) {
+      const BinnedFeature& feature = problem_.features[range.feature];
+      const auto bin_of = [&](std::uint32_t row) { return feature.bins[row]; };
+      const auto [least, most] =
+          std::ranges::minmax(std::span(rows).first(failures_in(rows)), {}, bin_of);
+      if (range.first > 0) range.first = bin_of(least);
+      if (range.last + 1 < feature.count) range.last = bin_of(most);
+    }
+    const FailureCount inside = weighted_count(slice);
+    slice.contrast = {inside, weighted_ - inside};
   }
 
   /// Weights the slice's rows up until their failures are as expected, though no row is expected to
@@ -285,9 +303,7 @@ class SliceSearch {
     double factor = inside.rate() / usual_rate;
     if (slice.confusion) {
       factor = std::clamp(factor, 1.0, 1 + (slice.excess / (inside.rows * usual_rate)));
-      std::erase_if(confusions_, [&](const SliceCandidate& one) {
-        return one.slice.confusion == slice.confusion;
-      });
+      taken_confusions_.push_back(*slice.confusion);
     }
     std::vector<float> added(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -306,7 +322,7 @@ class SliceSearch {
   /// Each row has the factor by which the slices so far expect it to fail more often than others.
   std::vector<float> weights_;
   FailureCount weighted_;
-  std::vector<SliceCandidate> confusions_;
+  std::vector<std::array<std::uint16_t, 2>> taken_confusions_;
   std::vector<FailureTable> singles_;
   std::vector<FailureTable::Axis> paired_;
   std::vector<FailureTable> pairs_;

@@ -40,20 +40,26 @@ bool WeakSlice::holds(const SliceProblem& problem, std::size_t row) const {
 
 Contrast WeakSlice::contrast_in(const SliceProblem& problem) const {
   Contrast counts;
-  for (std::size_t row = 0; row < problem.fails.size(); ++row)
-    (holds(problem, row) ? counts.inside : counts.outside) += {1, static_cast<double>(problem.fails[row])};
+  for (std::size_t row = 0; row < problem.fails.size(); ++row) {
+    if (confusion && problem.answers[row][0] == (*confusion)[1]) continue;
+    const bool fails = confusion ? problem.answers[row][1] == (*confusion)[1] : problem.fails[row] > 0;
+    (holds(problem, row) ? counts.inside : counts.outside) += {1, fails ? 1.0 : 0.0};
+  }
   return counts;
 }
 
-std::pair<std::vector<WeakSlice>, double> possible_confusions(const SliceProblem& problem) {
+std::pair<std::vector<WeakSlice>, double> possible_confusions(const SliceProblem& problem, std::span<const float> weights) {
   std::size_t classes = 0;
   for (const auto& [label, predicted] : problem.answers)
     classes = std::max<std::size_t>(classes, std::max(label, predicted) + 1);
   std::map<std::array<std::uint16_t, 2>, double> counts;
   std::vector<double> of_class(classes);
   std::vector<double> taken_for(classes);
-  for (const std::array<std::uint16_t, 2>& answer : problem.answers) {
-    ++of_class[answer[0]];
+  double rows = 0;
+  for (std::size_t row = 0; row < problem.answers.size(); ++row) {
+    const std::array<std::uint16_t, 2>& answer = problem.answers[row];
+    of_class[answer[0]] += weights[row];
+    rows += weights[row];
     if (answer[0] == answer[1]) continue;
     ++taken_for[answer[1]];
     ++counts[answer];
@@ -61,7 +67,7 @@ std::pair<std::vector<WeakSlice>, double> possible_confusions(const SliceProblem
   std::vector<WeakSlice> slices;
   for (const auto& [answer, count] : counts) {
     const FailureCount inside{of_class[answer[0]], count};
-    const FailureCount possible{static_cast<double>(problem.answers.size()) - of_class[answer[1]],
+    const FailureCount possible{rows - of_class[answer[1]],
                                 taken_for[answer[1]]};
     const Contrast contrast{inside, possible - inside};
     if (can_be_slice(contrast, true)) slices.push_back({.confusion = answer, .contrast = contrast});
@@ -91,6 +97,24 @@ void merge_slice(const SliceProblem& problem, WeakSlice slice, std::vector<WeakS
   slice.excess += earlier->excess;
   slice.merged = earlier->merged;
   if (can_be_slice(slice.contrast, false)) *earlier = std::move(slice);
+}
+
+void drop_explained_slices(const SliceProblem& problem, std::vector<WeakSlice>& found) {
+  std::ranges::stable_sort(found, std::greater<>(),
+                           [](const WeakSlice& slice) { return slice.contrast.inside.rate(); });
+  // Each row counts for the weakest slice that holds it, or else for the rest, which comes last.
+  std::vector<FailureCount> own(found.size() + 1);
+  for (std::size_t row = 0; row < problem.fails.size(); ++row) {
+    const auto weakest = std::ranges::find_if(
+        found, [&](const WeakSlice& slice) { return !slice.confusion && slice.holds(problem, row); });
+    own[weakest - found.begin()] += {1, static_cast<double>(problem.fails[row])};
+  }
+  std::vector<WeakSlice> kept;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (found[i].confusion || own.back().rows == 0 || Contrast{own[i], own.back()}.is_clearly_worse())
+      kept.push_back(std::move(found[i]));
+  }
+  found = std::move(kept);
 }
 
 }  // namespace deepassay::stats

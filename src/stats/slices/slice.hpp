@@ -34,16 +34,20 @@ struct WeakSlice {
   std::vector<std::vector<BinRange>> merged;
 
   bool holds(const SliceProblem& problem, std::size_t row) const;
-  /// Counts the rows and failures inside and outside its ranges.
+  /// Counts the rows and failures inside and outside it.
   Contrast contrast_in(const SliceProblem& problem) const;
 };
 
 /// Returns the confusions that can be slices, untested, and how many pairs of classes there are.
-std::pair<std::vector<WeakSlice>, double> possible_confusions(const SliceProblem& problem);
+/// Each row counts as many times as `weights` say.
+std::pair<std::vector<WeakSlice>, double> possible_confusions(const SliceProblem& problem, std::span<const float> weights);
 
 /// Adds a slice to those that were `found`, unless it overlaps one. A slice that widens an earlier
 /// one joins it if it accounts for more, and is else left out. One that shares most failures with
 /// an earlier one is only listed with that.
 void merge_slice(const SliceProblem& problem, WeakSlice slice, std::vector<WeakSlice>& found);
+
+/// Drops each slice that is weak only where it overlaps weaker ones, which were found after it.
+void drop_explained_slices(const SliceProblem& problem, std::vector<WeakSlice>& found);
 
 }  // namespace deepassay::stats

@@ -5,6 +5,7 @@
 
 #include "methods/generation/images/outline_edits.hpp"
 #include "methods/generation/images/retouch.hpp"
+#include "methods/generation/images/strokes.hpp"
 #include "support/files.hpp"
 
 namespace deepassay::generation {
@@ -96,6 +97,18 @@ TEST(Photos, TheFeaturesOfStripes) {
   EXPECT_THAT((std::array{measures.brightness, measures.contrast, measures.sharpness,
                           measures.saturation, measures.clipped}),
               ElementsAre(50, 50, 200, 0, 0.5));
+}
+
+TEST(Strokes, ABarHasItsOwnSlantAndWeight) {
+  // It is 4 pixels across and 40 high, and moves one pixel to the right for every two upwards.
+  const Outline bar{{10, 50}, {{{14, 50}}, {{34, 10}}, {{30, 10}}}};
+  const Bitmap bitmap = fill({bar}, 60, 60);
+  EXPECT_NEAR(slant(bitmap), 26.57, 0.1);
+  // Twice the area of 160, over two sides of 44.7 and two of 4.
+  EXPECT_NEAR(stroke_weight(bitmap), 3.28, 0.1);
+  EXPECT_EQ(ink_extent(bitmap).imag(), 40);
+  const Bitmap empty = fill({}, 9, 9);
+  EXPECT_EQ(slant(empty) + stroke_weight(empty) + std::abs(ink_extent(empty)), 0);
 }
 
 }  // namespace deepassay::generation

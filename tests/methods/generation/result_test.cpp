@@ -28,6 +28,13 @@ Kind result_with_cell(std::size_t inputs, std::size_t failures) {
   return result;
 }
 
+MapResult result_with_slice() {
+  auto result = result_with_cell<MapResult>(10, 9);
+  result.has_slices = true;
+  result.slices = {{"age is at least 10", 10, 9, 0.9, 0.1}};
+  return result;
+}
+
 GenerationResult result_with_failures() {
   auto result = result_with_cell<GenerationResult>(10, 1);
   const GeneratedFailure doubted{.target = {0},
@@ -52,21 +59,34 @@ report::Findings findings_from(const Result& result) {
 
 }  // namespace
 
-TEST(MapFindings, ACellThatSurelyFailsMoreOftenIsAWeakness) {
-  const report::Findings findings = findings_from(result_with_cell<MapResult>(10, 9));
-  ASSERT_EQ(findings.size(), 1U);
-  EXPECT_EQ(findings[0].level, Level::weakness);
-  EXPECT_EQ(findings[0].title,
-            "The clearest weak spot is age 10 to 19, where the model fails on 9 of 10 inputs");
+TEST(MapFindings, ASliceIsAWeaknessWhoseAdviceFollowsItsEvidence) {
+  MapResult result = result_with_slice();
+  const auto finding = [&] { return findings_from(result).at(0); };
+  EXPECT_EQ(finding().level, Level::weakness);
+  EXPECT_EQ(finding().title,
+            "Where age is at least 10, the model fails on 90% of inputs, against 10% elsewhere");
+  EXPECT_THAT(finding().next, HasSubstr("Check the labels"));
+  result.slices[0].other_trainings = 4;
+  EXPECT_THAT(finding().details, ElementsAre(testing::_, HasSubstr("Only this model has it")));
+  EXPECT_THAT(finding().next, HasSubstr("another seed"));
+  result.slices[0].training = SliceInTraining{.thin = true};
+  EXPECT_THAT(finding().next, HasSubstr("Collect more"));
+  result.can_generate = true;
+  result.classes[1] = "big dog; ls";
+  result.studied_class = 1;
+  EXPECT_EQ(finding().command, "deepassay generate --slice 1 --class 'big dog; ls'");
 }
 
-TEST(MapFindings, FewFailuresOrTheUsualRateMayBeChance) {
-  for (const auto& [inputs, failures] : {std::pair{4U, 4U}, {1000U, 110U}}) {
-    const report::Finding finding =
-        findings_from(result_with_cell<MapResult>(inputs, failures)).at(0);
-    EXPECT_EQ(finding.level, Level::note);
-    EXPECT_THAT(finding.title, HasSubstr("may be chance"));
-  }
+TEST(MapFindings, ABadCellAloneIsNoFinding) {
+  EXPECT_TRUE(findings_from(result_with_cell<MapResult>(10, 9)).empty());
+}
+
+TEST(MapFindings, DoubtfulLabelsAreAWeaknessOnlyBeyondTheTrainingsOwnMistakes) {
+  MapResult result;
+  result.label_review = LabelReview{.trainings = 5, .doubted = 40, .sure = 30, .sure_by_chance = 25};
+  EXPECT_EQ(findings_from(result).at(0).level, Level::note);
+  result.label_review = LabelReview{.trainings = 5, .doubted = 40, .sure = 30, .sure_by_chance = 5};
+  EXPECT_EQ(findings_from(result).at(0).level, Level::weakness);
 }
 
 TEST(MapFindings, NoFailureGivesNoFinding) {
@@ -75,19 +95,19 @@ TEST(MapFindings, NoFailureGivesNoFinding) {
 }
 
 TEST(MapFindings, OnlyTestRowsThatTheModelSawGetACaveat) {
-  auto result = result_with_cell<MapResult>(10, 9);
+  MapResult result = result_with_slice();
   result.subject.file_saw_test_rows = true;
-  EXPECT_THAT(findings_from(result).at(0).details, ElementsAre(HasSubstr("trained on these")));
+  EXPECT_THAT(findings_from(result).at(0).details, ElementsAre(testing::_, HasSubstr("trained on these")));
   EXPECT_THAT(report::render_terminal(result.document()), HasSubstr("trained on these"));
   result.settings.set = "other";
-  EXPECT_TRUE(findings_from(result).at(0).details.empty());
+  EXPECT_EQ(findings_from(result).at(0).details.size(), 1U);
 }
 
 TEST(GenerationFindings, NameOnlyTheTargetsThatHaveFailures) {
   const report::Finding finding = findings_from(result_with_failures()).at(0);
   EXPECT_EQ(finding.level, Level::weakness);
   EXPECT_EQ(finding.check, new_failures_check);
-  EXPECT_THAT(finding.details, ElementsAre("2 at or next to age 10 to 19."));
+  EXPECT_THAT(finding.details, ElementsAre("It found 2 such edits: 2 at or next to age 10 to 19."));
 }
 
 TEST(GenerationResult, ShowsTheSameAfterItWasSaved) {

@@ -94,19 +94,17 @@ TEST(Domains, OnlyThePapersGuardsLetALoopClose) {
   }
 }
 
-TEST(Domains, TheAutoencoderRefusesWhatIsUnlikeTheTrainingImages) {
+TEST(Domains, TheSecondClassifierKeepsRealLabelsAndRefusesAnEmptyImage) {
   const Scratch folder;
   Json file = write_rings(folder);
-  std::vector<std::uint8_t> bars(512);
-  for (std::size_t i = 0; i < bars.size(); ++i) bars[i] = i % 16 == 7 || i % 16 == 8 ? 255 : 0;
-  folder.write("bars.npz", to_npz({{"x", Array({2, 16, 16}, bars)},
+  folder.write("empty.npz", to_npz({{"x", Array({2, 16, 16}, std::vector<std::uint8_t>(512))},
                                    {"y", Array({2}, std::vector<std::uint8_t>{0, 1})}}));
-  file["data"]["bars"] = "bars.npz";
-  for (const auto& [set, least, most] : {std::tuple{"test", 0, 6}, std::tuple{"bars", 2, 2}}) {
-    const Opened opened(folder, file, {{"set", set}});
-    std::vector<GenomePtr> genomes = opened.measured->genomes;
-    opened.measured->domain->filter()(genomes);
-    EXPECT_THAT(std::ranges::count(genomes, nullptr),
+  file["data"]["empty"] = "empty.npz";
+  for (const auto& [set, least, most] : {std::tuple{"test", 0, 6}, std::tuple{"empty", 2, 2}}) {
+    const Opened opened(folder, file, {{"set", set}, {"domain", "outlines"}});
+    const ReferenceClassifier reference(*opened.measured);
+    const auto is_rejected = [&](const GenomePtr& genome) { return reference.rejects(*genome); };
+    EXPECT_THAT(std::ranges::count_if(opened.measured->genomes, is_rejected),
                 testing::AllOf(testing::Ge(least), testing::Le(most)))
         << set;
   }
@@ -193,7 +191,7 @@ TEST(Searches, StrictGuardsDropRingsWhoseGapWasClosed) {
                   {{"class", 1}, {"cells", 2}, {"guards", guards}, {"evaluations", 3000}});
     const MappedModel mapped = opened.mapped();
     const Generator generator(mapped, MapCell{0, 0});
-    const ReferenceClassifier reference(mapped);
+    const ReferenceClassifier reference(mapped.measured);
     const auto is_rejected = [&](const Candidate& failure) {
       return reference.rejects(*failure.genome);
     };

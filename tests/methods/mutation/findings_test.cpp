@@ -64,10 +64,12 @@ TEST(MutationFindings, DamagedDataThatScoreBetterAreNoHint) {
   EXPECT_EQ(survivors.unnoticed.size(), 2U);
 }
 
-TEST(MutationFindings, AKilledControlIsAWeakness) {
-  MutationResult result = result_with({});
+TEST(MutationFindings, WhatMayBeChanceIsNoFindingOfItsOwn) {
+  MutationResult result = result_with({mutant_with("add_bias", {.better = true})});
   result.control = mutant_with("control", {.killed = true});
-  EXPECT_THAT(findings_of(result)[0], is_finding(Level::weakness, "killed_control"));
+  const auto findings = findings_of(result);
+  ASSERT_THAT(findings, ElementsAre(is_finding(Level::note, "mutation_score")));
+  EXPECT_THAT(findings[0].details.back(), HasSubstr("from its own retraining"));
 }
 
 TEST(MutationFindings, AModelFileIsBlamedOnlyBeyondTheNoise) {

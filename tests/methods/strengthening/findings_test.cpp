@@ -50,6 +50,9 @@ TEST(StrengtheningFindings, AKilledControlAndLostKillsAreInTheHeadline) {
   result.set_confirmation({.before = {.killed = 3}, .control = {.after = {true}}});
   EXPECT_THAT(result.headline(), HasSubstr("but also the control"));
   EXPECT_THAT(result.headline(), HasSubstr("so do not use it"));
+  result = with_one_more_kill();
+  result.set_confirmation({.mutants = {{.target = true, .after = {true}}}, .control = {.after = {true}}});
+  EXPECT_EQ(advice_after(result), "");
 }
 
 }  // namespace deepassay::strengthening

@@ -25,6 +25,7 @@ from deepassay.hook.presentation.objects import (
     vocabulary_of,
 )
 from deepassay.hook.presentation.pixels import find_pixels
+from deepassay.hook.presentation.rows import with_unread_columns
 from deepassay.hook.presentation.texts import (
     Texts,
     from_tokenizer,
@@ -39,6 +40,8 @@ Fields = dict[str, Any]
 Save = Callable[[str, object], str]
 
 _LEAST_STEPS = 4
+#: A script may keep many slices of one table, and each try reads a whole one.
+_MOST_TRACED_FRAMES = 4
 
 
 def _series_in(x: Array) -> Fields | None:
@@ -97,6 +100,8 @@ class Sources:
         self._is_survey = is_survey
         #: These objects are kept, since the functions that hold them may end before the survey.
         self._things: dict[int, Any] = {}
+        #: Each DataFrame had these columns at first. Later ones may hold the model's own answers.
+        self._first_columns: dict[int, list[Any]] = {}
         #: The texts that Hugging Face's tokenizers got, by the ids that they made of them.
         self._tokenized: dict[bytes, str] = {}
         #: An adapter sets these if the model takes strings, which it recorded as indices of words.
@@ -130,6 +135,8 @@ class Sources:
         with _unless_it_fails():
             found = find_sources(list(script_variables().values()))
             self._things.update((id(thing), thing) for thing in found)
+            for frame in self._frames():
+                self._first_columns.setdefault(id(frame), list(frame.columns))
 
     def describe(
         self, sets: Mapping[str, Samples], surveyed: Fields, folder: Path, prefix: str
@@ -162,7 +169,7 @@ class Sources:
         if not has_ids and (pixels := find_pixels(plain, normalizations)):
             return {"pixels": asdict(pixels)}
         if tables := tables or self._find_tables(first):
-            return _save_tables(tables, save)
+            return _save_tables(self._traced(tables), save)
         series = None if has_ids else _series_in(first["train"])
         return {"series": series} if series else {}
 
@@ -181,14 +188,31 @@ class Sources:
                 return texts
         return None
 
+    def _frames(self) -> list[Any]:
+        things = self._things.values()
+        return [thing for thing in things if is_a(thing, "DataFrame") and hasattr(thing, "iloc")]
+
+    def _traced(self, tables: dict[str, Table]) -> dict[str, Table]:
+        """Tries the DataFrames that share a column with the sets, those with most others first."""
+        known = set(tables["train"])
+        frames = []
+        for frame in self._frames():
+            names = [name for name in frame.columns if name in self._first_columns[id(frame)]]
+            if len(frame) > 0 and frame.columns.is_unique and known & set(map(str, names)):
+                frames.append((len(set(map(str, names)) - known), frame[names]))
+        with _unless_it_fails():
+            for _, frame in sorted(frames, key=lambda each: -each[0])[:_MOST_TRACED_FRAMES]:
+                index = frame.index.map(str).to_numpy(object)
+                if joined := with_unread_columns(tables, table_of(frame), index):
+                    return joined
+        return tables
+
     def _find_tables(self, x: Mapping[str, Array]) -> dict[str, Table]:
         if x["train"].ndim != 2:
             return {}
-        tables = []
+        tables = list(map(table_of, self._frames()))
         for thing in self._things.values():
-            if is_a(thing, "DataFrame") and hasattr(thing, "iloc"):
-                tables.append(table_of(thing))
-            elif is_a(thing, "Bunch") and {"data", "feature_names"} <= thing.keys():
+            if is_a(thing, "Bunch") and {"data", "feature_names"} <= thing.keys():
                 columns = to_array(thing["data"]).T
                 tables.append(dict(zip(map(str, thing["feature_names"]), columns, strict=False)))
         return find_columns(x, tables)

@@ -68,9 +68,11 @@ std::optional<std::string> usual_mistake(const MappedSet& mapped, const Failures
                      count == failures.size() ? "all" : std::to_string(count), words);
 }
 
-std::optional<std::string> pandas_filter(const Slice& slice, const Genome& member) {
+std::optional<std::string> pandas_filter(const SlicedSet& sliced, const Slice& slice, const Genome& member) {
+  std::vector<Condition> conditions = slice.conditions;
+  if (sliced.mapped.settings().label) conditions.push_back({sliced.features[0]});
   Names tests;
-  for (const Condition& condition : slice.conditions) {
+  for (const Condition& condition : conditions) {
     const std::optional<std::string> test = condition.pandas_test(member);
     if (!test) return std::nullopt;
     tests.push_back(*test);
@@ -114,7 +116,10 @@ class TrainingSlices {
 
   /// Returns nothing if the training set lacks a feature, or if the slice is a stretch of time.
   std::optional<SliceInTraining> of(const Slice& slice) const {
-    std::vector<bool> is_inside(measured_.rows.size(), true);
+    // If the training set lacks the studied class, the rows are of other classes.
+    const float first_label = measured_.context.project.subject.train()->targets()[measured_.rows[0]];
+    std::vector<bool> is_inside(measured_.rows.size(),
+                                !settings_.label || first_label == static_cast<float>(*settings_.label));
     for (const Condition& condition : slice.conditions) {
       const auto same = std::ranges::find_if(features_, [&](const SliceFeature& one) {
         return one.kind == condition.by.kind && one.feature.name == condition.by.feature.name;
@@ -184,14 +189,14 @@ SliceSummary summarise_slice(const SlicedSet& sliced, const Slice& slice,
                        .excess_failures = slice.found.excess,
                        .p = slice.found.p,
                        .overlapping = slice.overlapping, .taken_for = slice.taken_for,
-                       .pandas_filter = pandas_filter(slice, *mapped.measured.genomes[members[0]])};
+                       .pandas_filter = pandas_filter(sliced, slice, *mapped.measured.genomes[members[0]])};
   std::vector<const SliceFeature*> own;
   bool has_class = mapped.settings().label.has_value();
   for (const Condition& condition : slice.conditions) {
     const SliceFeature& by = condition.by;
     summary.conditions.push_back(summarise_condition(condition));
     has_class = has_class || by.is_class();
-    if (!by.is_label && by.kind != SliceFeature::Kind::missing) own.push_back(&by);
+    if (!by.is_label) own.push_back(&by);
     if (by.is_on_maps) summary.map_features.push_back(by.feature.name);
   }
   // Of two classes, the failures of one can only be taken for the other.
@@ -211,7 +216,6 @@ SliceSummary summarise_slice(const SlicedSet& sliced, const Slice& slice,
 
 std::vector<SliceSummary> summarise_slices(const SlicedSet& sliced, const RowExamples& examples,
                                            const Path& out_folder) {
-  for (const Path& earlier : files_matching(out_folder, "map/slice-*.csv")) remove_output(earlier);
   std::optional<TrainingSlices> training;
   if (!sliced.slices.empty() && sliced.mapped.measured.can_measure_training_set())
     training.emplace(sliced);
@@ -221,6 +225,10 @@ std::vector<SliceSummary> summarise_slices(const SlicedSet& sliced, const RowExa
         free_stem(out_folder / fmt::format("map/slice-{}", summaries.size() + 1), {".csv"});
     summaries.push_back(summarise_slice(sliced, slice, examples, Path(stem).concat(".csv")));
     if (training) summaries.back().training = training->of(slice);
+  }
+  for (const Path& earlier : files_matching(out_folder, "map/slice-*.csv")) {
+    const auto is_it = [&](const SliceSummary& one) { return one.rows_file.filename() == earlier.filename(); };
+    if (std::ranges::none_of(summaries, is_it)) remove_output(earlier);
   }
   return summaries;
 }

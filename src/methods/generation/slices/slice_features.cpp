@@ -38,7 +38,7 @@ bool mirrors_label(const MeasuredSet& measured, const Feature& column, const Fea
   });
 }
 
-void add_table_columns(const MeasuredSet& measured, std::vector<SliceFeature>& all) {
+void add_table_columns(const MeasuredSet& measured, bool keeps_all, std::vector<SliceFeature>& all) {
   SliceFeature label{SliceKind::category, measured.columns.of_label()};
   label.is_label = true;
   label.is_on_maps = label.feature.levels.size() <= ColumnFeatures::most_levels;
@@ -46,7 +46,7 @@ void add_table_columns(const MeasuredSet& measured, std::vector<SliceFeature>& a
   bool is_in_table = false;
   for (const TableFeature& column : measured.columns.table()) {
     const Feature& feature = column.feature;
-    if (!column.is_telling) continue;
+    if (!column.is_telling && !keeps_all) continue;
     if (!is_in_table && mirrors_label(measured, feature, label.feature)) {
       is_in_table = true;
       (label.is_class() ? label.column.emplace() : label.feature) = feature;
@@ -55,7 +55,7 @@ void add_table_columns(const MeasuredSet& measured, std::vector<SliceFeature>& a
     const bool is_category = column.holds_ids || !feature.levels.empty();
     all.push_back({is_category ? SliceKind::category : SliceKind::number, feature, feature.levels.size() <= ColumnFeatures::most_levels});
     const auto is_blank = [&](const GenomePtr& row) { return std::isnan(feature.measure(*row)); };
-    if (column.has_blanks && std::ranges::any_of(measured.genomes, is_blank)) {
+    if (keeps_all || (!feature.blanks.empty() && std::ranges::any_of(measured.genomes, is_blank))) {
       all.emplace_back(SliceKind::missing, feature, false).feature.measure =
           [measure = feature.measure](const Genome& genome) {
             return std::isnan(measure(genome)) ? 0 : std::nan("");
@@ -132,11 +132,13 @@ void add_word_features(const MeasuredSet& measured, const std::optional<Names>& 
   std::unordered_map<std::string, std::shared_ptr<std::vector<bool>>> rows_with;
   for (const std::string& word : given ? *given : common_words(*texts, measured.rows)) {
     const auto rows = rows_with[word] = std::make_shared<std::vector<bool>>(texts->size());
-    const auto measure = [rows](const Genome& genome) {
-      return (*rows)[genome.seed] ? 0 : std::nan("");
+    Feature feature{.name = word, .source = Feature::Source::row};
+    feature.measure = [word, domain = measured.domain.get(), rows](const Genome& genome) {
+      // An edit may have replaced the word.
+      const std::optional<std::string> text = domain != nullptr ? domain->text(genome) : std::nullopt;
+      return (*rows)[genome.seed] && (!text || lower_words(*text).contains(word)) ? 0 : std::nan("");
     };
-    all.push_back(
-        {SliceKind::word, {.name = word, .measure = measure, .source = Feature::Source::row}, false});
+    all.push_back({SliceKind::word, std::move(feature), false});
   }
   for (const std::size_t row : measured.rows) {
     for (const std::string& word : lower_words((*texts)[row])) {
@@ -183,7 +185,7 @@ std::string SliceFeature::value_words(double value) const {
 std::vector<SliceFeature> slice_features(const MeasuredSet& measured,
                                          const std::optional<Names>& words) {
   std::vector<SliceFeature> all;
-  add_table_columns(measured, all);
+  add_table_columns(measured, words.has_value(), all);
   if (measured.columns.table().empty()) add_array_features(measured, all);
   for (const Feature& feature : measured.of_input) all.push_back({SliceKind::number, feature});
   for (const Feature& feature : measured.columns.of_sequences())

@@ -65,13 +65,30 @@ std::optional<std::string> Condition::pandas_test(const Genome& member) const {
   if (own.feature.source != Feature::Source::column) return std::nullopt;
   const std::string column = "df[" + python_string(own.feature.name) + "]";
   const auto literal = [&](double value) {
+    // pandas reads a column of these words as Booleans.
+    const auto is_boolean = [](const std::string& word) { return to_lower(word) == "true" || to_lower(word) == "false"; };
+    if (!own.feature.levels.empty() && std::ranges::all_of(own.feature.levels, is_boolean))
+      return std::string(to_lower(own.value_words(value)) == "true" ? "True" : "False");
     const bool is_text = own.feature.is_date || !own.feature.levels.empty();
     return is_text ? python_string(own.value_words(value)) : format_number(value);
   };
-  if (by.kind == SliceFeature::Kind::missing) return column + ".isna()";
+  // By default, pandas takes these two for words.
+  Names marks;
+  for (const std::string& mark : own.feature.blanks) {
+    if (mark == "?" || mark == "-") marks.push_back(python_string(mark));
+  }
+  if (by.kind == SliceFeature::Kind::missing) {
+    if (marks.empty()) return column + ".isna()";
+    return fmt::format("({0}.isna() | {0}.isin([{1}]))", column, join_words(marks, ", "));
+  }
   if (by.kind == SliceFeature::Kind::category)
     return fmt::format("({} == {})", column, literal(own.value_of(member)));
-  const std::string values = own.feature.is_date ? "pd.to_datetime(" + column + ")" : column;
+  std::string values = column;
+  if (own.feature.is_date || !marks.empty()) {
+    values = fmt::format("pd.to_{}({}{}{})", own.feature.is_date ? "datetime" : "numeric", column,
+                         own.feature.is_day_first ? ", dayfirst=True" : "",
+                         marks.empty() ? "" : ", errors=\"coerce\"");
+  }
   Names tests;
   if (!std::isinf(low)) tests.push_back(fmt::format("({} >= {})", values, literal(low)));
   if (!std::isinf(high)) tests.push_back(fmt::format("({} < {})", values, literal(high)));

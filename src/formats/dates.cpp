@@ -1,0 +1,76 @@
+#include "formats/dates.hpp"
+
+#include <array>
+#include <charconv>
+#include <chrono>
+
+namespace deepassay {
+namespace {
+
+/// Takes the digits at the start of `text`, if there are from `least` to `most`.
+std::optional<int> take_digits(std::string_view& text, std::size_t least, std::size_t most) {
+  const std::size_t count = std::min(text.find_first_not_of("0123456789"), text.size());
+  if (count < least || count > most) return std::nullopt;
+  int value = 0;
+  std::from_chars(text.data(), text.data() + count, value);
+  text.remove_prefix(count);
+  return value;
+}
+
+bool take_one_of(std::string_view& text, std::string_view marks) {
+  if (text.empty() || marks.find(text[0]) == std::string_view::npos) return false;
+  text.remove_prefix(1);
+  return true;
+}
+
+/// `text` is what follows a date.
+std::optional<int> seconds_of_day(std::string_view text) {
+  if (text.empty()) return 0;
+  if (!take_one_of(text, " T")) return std::nullopt;
+  std::optional<int> hour = take_digits(text, 1, 2);
+  const std::optional<int> minute = take_one_of(text, ":") ? take_digits(text, 2, 2) : std::nullopt;
+  const std::optional<int> second = take_one_of(text, ":") ? take_digits(text, 2, 2) : 0;
+  if (!hour || !minute || !second || *hour > 24 || *minute > 59 || *second > 60) return std::nullopt;
+  const bool is_afternoon = text.ends_with("PM") || text.ends_with("pm");
+  if (is_afternoon || text.ends_with("AM") || text.ends_with("am"))
+    hour = (*hour % 12) + (is_afternoon ? 12 : 0);
+  return (3600 * *hour) + (60 * *minute) + *second;
+}
+
+std::optional<double> parse_date(std::string_view text, DateOrder order) {
+  const std::size_t year_place = order == DateOrder::year_first ? 0 : 2;
+  std::array<int, 3> parts{};
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (i > 0 && !take_one_of(text, order == DateOrder::month_first ? "-/" : "-/."))
+      return std::nullopt;
+    const std::optional<int> part = i == year_place ? take_digits(text, 4, 4) : take_digits(text, 1, 2);
+    if (!part) return std::nullopt;
+    parts.at(i) = *part;
+  }
+  if (order == DateOrder::month_first) std::swap(parts[0], parts[1]);
+  if (order != DateOrder::year_first) std::swap(parts[0], parts[2]);
+  const std::chrono::year_month_day date = std::chrono::year(parts[0]) / parts[1] / parts[2];
+  const std::optional<int> time = seconds_of_day(text);
+  if (!date.ok() || !time) return std::nullopt;
+  return (86400 * static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count())) + *time;
+}
+
+}  // namespace
+
+std::optional<DateColumn> parse_dates(std::span<const std::string_view> cells) {
+  std::optional<DateColumn> found;
+  for (const DateOrder order : {DateOrder::year_first, DateOrder::day_first, DateOrder::month_first}) {
+    DateColumn column{order};
+    for (const std::string_view cell : cells) {
+      const std::optional<double> seconds = parse_date(cell, order);
+      if (!seconds) break;
+      column.seconds.push_back(*seconds);
+    }
+    if (column.seconds.size() < cells.size()) continue;
+    if (found) return std::nullopt;
+    found = std::move(column);
+  }
+  return found;
+}
+
+}  // namespace deepassay
