@@ -63,7 +63,9 @@ def repair(program: Path, work: Path, project: Path, guards: str, flags: list[st
             words += ["--guards", guards, "--space", "input", "--until-full"]
             run(program, "generate", *words, "--evaluations", EVALUATIONS[project.stem])
         failures += ["--failures", file]
-    result = run(program, "repair", "-p", project, "--out", work, "--rounds", 0, *failures, *flags).result
+    result = run(
+        program, "repair", "-p", project, "--out", work, "--rounds", 0, *failures, *flags
+    ).result
     print(result["failures"])
     for model in ("before", "control", "repaired"):
         print(model, result[model])

@@ -30,7 +30,8 @@ std::optional<int> seconds_of_day(std::string_view text) {
   std::optional<int> hour = take_digits(text, 1, 2);
   const std::optional<int> minute = take_one_of(text, ":") ? take_digits(text, 2, 2) : std::nullopt;
   const std::optional<int> second = take_one_of(text, ":") ? take_digits(text, 2, 2) : 0;
-  if (!hour || !minute || !second || *hour > 24 || *minute > 59 || *second > 60) return std::nullopt;
+  if (!hour || !minute || !second || *hour > 24 || *minute > 59 || *second > 60)
+    return std::nullopt;
   const bool is_afternoon = text.ends_with("PM") || text.ends_with("pm");
   if (is_afternoon || text.ends_with("AM") || text.ends_with("am"))
     hour = (*hour % 12) + (is_afternoon ? 12 : 0);
@@ -43,7 +44,8 @@ std::optional<double> parse_date(std::string_view text, DateOrder order) {
   for (std::size_t i = 0; i < parts.size(); ++i) {
     if (i > 0 && !take_one_of(text, order == DateOrder::month_first ? "-/" : "-/."))
       return std::nullopt;
-    const std::optional<int> part = i == year_place ? take_digits(text, 4, 4) : take_digits(text, 1, 2);
+    const std::optional<int> part =
+        i == year_place ? take_digits(text, 4, 4) : take_digits(text, 1, 2);
     if (!part) return std::nullopt;
     parts.at(i) = *part;
   }
@@ -52,14 +54,16 @@ std::optional<double> parse_date(std::string_view text, DateOrder order) {
   const std::chrono::year_month_day date = std::chrono::year(parts[0]) / parts[1] / parts[2];
   const std::optional<int> time = seconds_of_day(text);
   if (!date.ok() || !time) return std::nullopt;
-  return (86400 * static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count())) + *time;
+  return (86400 * static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count())) +
+         *time;
 }
 
 }  // namespace
 
 std::optional<DateColumn> parse_dates(std::span<const std::string_view> cells) {
   std::optional<DateColumn> found;
-  for (const DateOrder order : {DateOrder::year_first, DateOrder::day_first, DateOrder::month_first}) {
+  for (const DateOrder order :
+       {DateOrder::year_first, DateOrder::day_first, DateOrder::month_first}) {
     DateColumn column{order};
     for (const std::string_view cell : cells) {
       const std::optional<double> seconds = parse_date(cell, order);

@@ -227,7 +227,8 @@ std::shared_ptr<const Model> Context::studied_model(std::vector<engine::ProbedLa
 
 Names Context::project_flags() const {
   Names flags;
-  for (const char* flag : {"--project", "--project-folder", "--out", "--store", "--seed", "--device"}) {
+  for (const char* flag :
+       {"--project", "--project-folder", "--out", "--store", "--seed", "--device"}) {
     if (const auto value = arguments_.value(flag)) flags.insert(flags.end(), {flag, *value});
   }
   return flags;

@@ -160,8 +160,8 @@ struct Block;
 
 class Document {
  public:
-  using Content = std::variant<Heading, Paragraph, List, Table, HeatTable, Chart, Gallery, Examples, Verbatim,
-                               Findings, Headline, Section>;
+  using Content = std::variant<Heading, Paragraph, List, Table, HeatTable, Chart, Gallery, Examples,
+                               Verbatim, Findings, Headline, Section>;
 
   /// Adds a block that every renderer shows.
   Document& add(Content content);

@@ -14,7 +14,8 @@ void Example::declare(Fields& fields) {
   fields("caption", caption, "Its label and what was made of it");
   fields.if_present("png", png, "For an image, a small copy in base 64");
   fields.if_present("seed_png", seed_png, "For a new image, its seed");
-  fields.if_present("text", text, "The start of a text, how one was edited, or some of a row's values");
+  fields.if_present("text", text,
+                    "The start of a text, how one was edited, or some of a row's values");
 }
 
 void Finding::declare(Fields& fields) {

@@ -77,7 +77,8 @@ std::string examples_html(const std::vector<Example>& examples, std::size_t most
       continue;
     }
     Gallery::Item item{{{*example.png, "The input"}}, caption, row};
-    if (example.seed_png) item.pictures.insert(item.pictures.begin(), {*example.seed_png, "The seed"});
+    if (example.seed_png)
+      item.pictures.insert(item.pictures.begin(), {*example.seed_png, "The seed"});
     items.push_back(html_gallery_item(item));
   }
   return examples[0].png
@@ -187,10 +188,11 @@ class HtmlWriter {
       const std::string code = finding.code ? (*this)(Verbatim{*finding.code}) : "";
       const std::string command =
           finding.command ? "<pre class=command>" + escape_markup(*finding.command) + "</pre>" : "";
-      html += fmt::format(R"(<li class="{0}"><span class="level">{0}</span> {1}{2}{3}{4}{5}{6}</li>)",
-                          enum_name(finding.level), html_text(title), code,
-                          (*this)(List(finding.details)), examples_html(finding.examples, 8, 2),
-                          (*this)(Paragraph{Text("Next: ", Style::faint) + finding.next}), command);
+      html +=
+          fmt::format(R"(<li class="{0}"><span class="level">{0}</span> {1}{2}{3}{4}{5}{6}</li>)",
+                      enum_name(finding.level), html_text(title), code,
+                      (*this)(List(finding.details)), examples_html(finding.examples, 8, 2),
+                      (*this)(Paragraph{Text("Next: ", Style::faint) + finding.next}), command);
     }
     return html + "</ol>\n";
   }
@@ -212,7 +214,8 @@ class HtmlWriter {
         headline.empty() ? "" : R"(<span class="question">)" + title + "</span>";
     // A browser opens the fold when a link leads to something within it.
     return fmt::format(
-        "<details class=method{}><summary>{}{}</summary><section id=\"{}\">{}</section></details>\n",
+        "<details class=method{}><summary>{}{}</summary><section "
+        "id=\"{}\">{}</section></details>\n",
         section.fold == Section::Fold::folded ? "" : " open", question, heading,
         escape_markup(section.id), body);
   }

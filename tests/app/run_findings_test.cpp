@@ -39,7 +39,7 @@ TEST(RunFindings, TheGravestComeFirstAndGatesBeforeSteps) {
                           "note: 2 of the 100 test rows are also training rows.",
                           "note: 1 metamorphic check gave no answer."));
   EXPECT_EQ(findings.at(0).kind, std::nullopt);
-  EXPECT_THAT(findings.at(0).next, HasSubstr("strengthen"));
+  EXPECT_EQ(findings.at(0).command, "deepassay strengthen");
   EXPECT_EQ(findings.at(1).kind, "metamorphic");
 }
 

@@ -120,14 +120,16 @@ TEST(Generate, AimsAtTheSlicesThatMapFindsAndStaysInThem) {
   std::vector<float> y = test.at("y").to_floats();
   const std::size_t size = x.size() / y.size();
   for (std::size_t row = 0; row < y.size(); row += 3) {
-    for (float& value : std::span(x).subspan(row * size, size)) value = std::min(255.0F, value + 70);
+    for (float& value : std::span(x).subspan(row * size, size))
+      value = std::min(255.0F, value + 70);
     if (row % 12 != 0) y[row] = std::fmod(y[row] + 1, 3.0F);
   }
-  folder.write("test.npz",
-               to_npz({{"x", Array(test.at("x").shape(), std::vector<std::uint8_t>(x.begin(), x.end()))},
-                       {"y", Array(test.at("y").shape(), y)}}));
+  folder.write(
+      "test.npz",
+      to_npz({{"x", Array(test.at("x").shape(), std::vector<std::uint8_t>(x.begin(), x.end()))},
+              {"y", Array(test.at("y").shape(), y)}}));
   const Json slice = succeed(folder, {"map"})["slices"].at(0);
-  EXPECT_THAT(slice["description"].get<std::string>(), HasSubstr("the image is bright"));
+  EXPECT_THAT(slice["description"].get<std::string>(), HasSubstr("brightness"));
   const Json result = succeed(folder, {"generate", "--evaluations", "1500"});
   EXPECT_EQ(result["targets"][0]["slice"], slice["description"]);
   EXPECT_EQ(result["targets"].back()["slice"], "");

@@ -13,8 +13,9 @@ std::vector<double> seconds_of(const std::vector<std::string_view>& cells) {
 
 TEST(Dates, EveryUsualSpellingGivesTheSameTime) {
   // This is what `date -u -d '2024-03-19 14:30' +%s` prints.
-  for (const std::string_view cell : {"2024-03-19 14:30", "2024-03-19T14:30:00.25+01:00", "19.3.2024 14:30",
-                                      "19/03/2024 14:30:00", "3/19/2024 2:30 PM", "2024/3/19 14:30"})
+  for (const std::string_view cell :
+       {"2024-03-19 14:30", "2024-03-19T14:30:00.25+01:00", "19.3.2024 14:30",
+        "19/03/2024 14:30:00", "3/19/2024 2:30 PM", "2024/3/19 14:30"})
     EXPECT_THAT(seconds_of({cell}), ElementsAre(1710858600)) << cell;
 }
 
@@ -26,7 +27,8 @@ TEST(Dates, AColumnMustSettleWhichNumberIsTheDay) {
 }
 
 TEST(Dates, OtherWordsAreNone) {
-  for (const std::string_view cell : {"2023-02-29", "1.2.3", "2024-03", "2024-03-19 late", "", "2024-03-19 25:00"})
+  for (const std::string_view cell :
+       {"2023-02-29", "1.2.3", "2024-03", "2024-03-19 late", "", "2024-03-19 25:00"})
     EXPECT_THAT(seconds_of({"2024-01-01", cell}), ElementsAre()) << cell;
 }
 

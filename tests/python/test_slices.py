@@ -112,7 +112,9 @@ def test_a_filter_works_on_what_pandas_makes_of_the_file(saving, tmp_path, monke
     planted = PLANTS["missing values" if "na_rep" in saving else "dates"](test)
     flip(test, planted)
     write_project(customers(500, 0), test, **saving)
-    selected = eval(run_map()["slices"][0]["pandas_filter"], {"df": pd.read_csv("test.csv"), "pd": pd})
+    selected = eval(
+        run_map()["slices"][0]["pandas_filter"], {"df": pd.read_csv("test.csv"), "pd": pd}
+    )
     assert len(set(selected.index) ^ set(test.index[planted])) < 0.1 * planted.sum()
 
 

@@ -122,6 +122,16 @@ TEST(WeakSlices, TwoPlantedOnesAreFoundOnceEachWhateverTheWorkers) {
   }
 }
 
+TEST(WeakSlices, ASecondOneDoesNotSteerClearOfTheFirst) {
+  Random random{Stream(9)};
+  const Columns columns = random_columns(20'000, 2, random);
+  const std::vector<WeakSlice> slices = find_weak_slices(problem_of(columns, [&](std::size_t row) {
+    return random.uniform() < (columns[1][row] < 0.25 || columns[2][row] < 0.15 ? 0.5 : 0.02);
+  }));
+  ASSERT_EQ(slices.size(), 2U);
+  EXPECT_EQ(slices[1].ranges.size(), 1U);
+}
+
 TEST(WeakSlices, TheLabelIsNamedOnlyWhereTheOtherLabelIsHealthy) {
   Random random{Stream(4)};
   Columns columns = random_columns(20'000, 2, random);
@@ -159,7 +169,8 @@ TEST(WeakSlices, AWeakClassIsNotListedAgainByItsConfusions) {
   SliceProblem problem = problem_of(columns, [&](std::size_t row) {
     return random.uniform() < (columns[0][row] == 4 ? 0.5 : 0.05);
   });
-  add_answers(problem, columns, [&](std::size_t label) { return (label + 1 + random.below(9)) % 10; });
+  add_answers(problem, columns,
+              [&](std::size_t label) { return (label + 1 + random.below(9)) % 10; });
   EXPECT_EQ(find_weak_slices(problem).size(), 1U);
 }
 
@@ -176,8 +187,8 @@ TEST(WeakSlices, NeighboursThatFailTogetherAreNoSliceOfTime) {
     alarms[0] += find_weak_slices(problem).empty() ? 0 : 1;
     problem.is_sequence = true;
     alarms[1] += find_weak_slices(problem).empty() ? 0 : 1;
-    problem = problem_of(
-        columns, [&](std::size_t row) { return next_error() > (row >= 2500 ? 0 : 1.28); });
+    problem = problem_of(columns,
+                         [&](std::size_t row) { return next_error() > (row >= 2500 ? 0 : 1.28); });
     problem.is_sequence = true;
     found += find_weak_slices(problem).empty() ? 0 : 1;
   }
@@ -191,7 +202,8 @@ TEST(WeakSlices, AModelThatNeverOrAlwaysFailsHasNone) {
   for (const std::size_t rows : {1U, 300U}) {
     const Columns columns = random_columns(rows, 3, random);
     for (const bool fails : {false, true})
-      EXPECT_TRUE(find_weak_slices(problem_of(columns, [&](std::size_t) { return fails; })).empty());
+      EXPECT_TRUE(
+          find_weak_slices(problem_of(columns, [&](std::size_t) { return fails; })).empty());
   }
 }
 

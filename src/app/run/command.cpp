@@ -14,6 +14,7 @@
 #include "core/platform.hpp"
 #include "core/process/tool.hpp"
 #include "formats/bytes.hpp"
+#include "methods/generation/method.hpp"
 #include "methods/generation/result.hpp"
 #include "methods/metamorphic/method.hpp"
 #include "methods/mutation/method.hpp"
@@ -223,6 +224,7 @@ void plan_run(const Arguments& arguments, OutputPlan& plan) {
     if (why_left_out(method->command.name, arguments).empty())
       add_with_tables(method->command.results.at(0).name);
   }
+  if (why_left_out("map", arguments).empty()) generation::plan_map_tables(plan);
   if (wants_campaign(arguments)) plan.add("baseline.json");
   if (wants_campaign(arguments) && mutation::gives_criteria(arguments))
     plan.add(assertions::criteria_file_name);

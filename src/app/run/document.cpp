@@ -70,7 +70,8 @@ report::Section repeat_section(const RunResult& run) {
   }
   report::Section project{.title = "The project file", .fold = report::Section::Fold::folded};
   project.body.add(report::Verbatim{repeat.project_text});
-  report::Section section{.title = "How to repeat it", .fold = report::Section::Fold::folded, .id = "repeat"};
+  report::Section section{
+      .title = "How to repeat it", .fold = report::Section::Fold::folded, .id = "repeat"};
   section.body
       .say(
           "On the same type of processor, these give the same trained models. A search that ends "

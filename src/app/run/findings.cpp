@@ -19,22 +19,31 @@ using report::Level;
 
 Finding failed_gate_finding(const Gate& gate) {
   const auto fault = [&](std::string title, std::string next, const char* command) {
-    return Finding{.level = Level::fault, .check = gate.name, .title = std::move(title),
-                   .details = {gate.reason}, .next = std::move(next), .command = command};
+    return Finding{.level = Level::fault,
+                   .check = gate.name,
+                   .title = std::move(title),
+                   .details = {gate.reason},
+                   .next = std::move(next),
+                   .command = command};
   };
   if (gate.name == "model_file")
-    return fault(
-        "The model file does not work",
-        "See that it holds the trained weights, and check 'preprocess' and the order of "
-        "'classes'. If it is there only for its layers, set 'model_file: false' under 'gates'. This scores it again:", "deepassay check");
+    return fault("The model file does not work",
+                 "See that it holds the trained weights, and check 'preprocess' and the order of "
+                 "'classes'. If it is there only for its layers, set 'model_file: false' under "
+                 "'gates'. This scores it again:",
+                 "deepassay check");
   if (gate.name == "overlap")
     return fault(
         "The test set holds training rows",
         "Take those rows out of one of the two sets. Split before you oversample or copy rows. "
-        "If new data will repeat training rows as often, set 'overlap: false' under 'gates'. This counts them again:", "deepassay check");
+        "If new data will repeat training rows as often, set 'overlap: false' under 'gates'. This "
+        "counts them again:",
+        "deepassay check");
   if (gate.name == "loss_function" || gate.name == "optimizer_step" || gate.name == "test_data")
     return fault("The script has a bug",
-                 "Mend that line. If it is meant, list the check under 'metamorphic: skip'. This tries fixes:", "deepassay diagnose");
+                 "Mend that line. If it is meant, list the check under 'metamorphic: skip'. This "
+                 "tries fixes:",
+                 "deepassay diagnose");
   std::string title = fmt::format("The gate '{}' fails", gate.name);
   if (gate.name.ends_with("_score"))
     return fault(std::move(title), "Add tests. This finds them:", "deepassay strengthen");

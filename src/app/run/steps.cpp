@@ -82,7 +82,8 @@ class StepRunner {
     } catch (const Interrupted&) {
       throw;
     } catch (const std::exception& error) {
-      print_warnings({fmt::format("'{}' was not done again: {}", method.command.name, error.what())});
+      print_warnings(
+          {fmt::format("'{}' was not done again: {}", method.command.name, error.what())});
     }
     record.seconds += watch.seconds();
   }

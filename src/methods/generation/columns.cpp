@@ -19,11 +19,11 @@ Feature of_many_labels(const Task& task, const Dataset& data) {
     if (const float label = data.targets()[i]; label > 0 && !task.masks.ignores(label))
       values[i / width] += unit;
   }
-  Feature feature = feature_of_rows("label",
-                                    task.is_multilabel
-                                        ? "how many labels it has"
-                                        : "the fraction of its mask that is not class 0",
-                                    std::move(values));
+  Feature feature =
+      feature_of_rows("label",
+                      task.is_multilabel ? "how many labels it has"
+                                         : "the fraction of its mask that is not class 0",
+                      std::move(values));
   feature.words = task.is_multilabel ? "the number of labels" : "the mask's fraction of foreground";
   return feature;
 }

@@ -41,8 +41,9 @@ std::vector<Proposal> first_seeds(const SearchRun& run, Random& random) {
   const std::vector<Seed>& seeds = run.seeds;
   std::vector<std::size_t> order = index_range(0, seeds.size());
   random.shuffle(order);
-  std::ranges::stable_partition(
-      order, [&](std::size_t index) { return run.to_target(*seeds[index].genome, seeds[index].measures).cells < 5; });
+  std::ranges::stable_partition(order, [&](std::size_t index) {
+    return run.to_target(*seeds[index].genome, seeds[index].measures).cells < 5;
+  });
   order.resize(std::min(order.size(), most_first_seeds));
   std::vector<Proposal> proposals;
   proposals.reserve(order.size());

@@ -259,8 +259,7 @@ Document grid_document(const MapResult& result) {
 std::string target_title(const MappingResult& result, const TargetSummary& target) {
   if (!target.slice)
     return "Cell " + result.cell_index(target.cell) + ": " + result.cell_words(target.cell);
-  return target.slice->empty() ? "Anywhere in the set"
-                               : "Where " + *target.slice;
+  return target.slice->empty() ? "Anywhere in the set" : "Where " + *target.slice;
 }
 
 }  // namespace

@@ -106,8 +106,9 @@ std::array<Feature, 2> choose_features(const GenerationSettings& settings, bool 
   }
   for (const Feature& feature : chosen) {
     if (feature.levels.size() <= ColumnFeatures::most_levels) continue;
-    throw NotApplicable("{} has more different values that are not numbers than a map's limit of {}",
-                        quote(feature.name), ColumnFeatures::most_levels);
+    throw NotApplicable(
+        "{} has more different values that are not numbers than a map's limit of {}",
+        quote(feature.name), ColumnFeatures::most_levels);
   }
   chosen.push_back({.measure = [](const Genome& /*genome*/) { return 0.0; }, .levels = {""}});
   return {chosen.at(0), chosen.at(1)};

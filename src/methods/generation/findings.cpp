@@ -55,8 +55,8 @@ bool is_of_this_training(const SliceSummary& slice) {
 }
 
 std::string trainings_sentence(const MapResult& result, const SliceSummary& slice) {
-  const std::string others = count_of(
-      slice.other_trainings, result.subject.model_file ? "retraining" : "other training");
+  const std::string others =
+      count_of(slice.other_trainings, result.subject.model_file ? "retraining" : "other training");
   if (slice.weak_in == 0) return fmt::format("Only this model has it, and none of {}.", others);
   if (slice.weak_in == slice.other_trainings)
     return fmt::format("It returns in {}{}.", slice.weak_in > 1 ? "all " : "", others);
@@ -71,7 +71,8 @@ std::string training_set_sentence(const SliceInTraining& training) {
 
 std::string slice_advice(const MapResult& result, const SliceSummary& slice) {
   if (slice.training && slice.training->thin) return "Collect more training inputs of this kind.";
-  if (is_of_this_training(slice)) return "Train again with another seed, or average several models.";
+  if (is_of_this_training(slice))
+    return "Train again with another seed, or average several models.";
   return fmt::format("Check the labels of its failures in {}. If they are right, {}.",
                      saved_file_words(slice.rows_file),
                      result.settings.domain ? "train on more inputs of this kind"
@@ -84,11 +85,11 @@ Finding slice_finding(const MapResult& result, std::size_t index) {
   Finding finding{.level = report::Level::weakness,
                   .check = "weak_slice",
                   .title = slice_title(result, slice),
-                  .details = {fmt::format("That is {} of {}, and {} of all its failures.{}",
-                                          slice.failures, count_of(slice.inputs, "input"),
-                                          rate_text(static_cast<double>(slice.failures) /
-                                                    static_cast<double>(all)),
-                                          slice.usual_mistake ? " " + *slice.usual_mistake : "")},
+                  .details = {fmt::format(
+                      "That is {} of {}, and {} of all its failures.{}", slice.failures,
+                      count_of(slice.inputs, "input"),
+                      rate_text(static_cast<double>(slice.failures) / static_cast<double>(all)),
+                      slice.usual_mistake ? " " + *slice.usual_mistake : "")},
                   .next = slice_advice(result, slice),
                   .examples = slice.examples};
   Names causes;
@@ -99,7 +100,8 @@ Finding slice_finding(const MapResult& result, std::size_t index) {
     finding.details.emplace_back("All values are on the scale that your script gives the model.");
   if (result.can_generate) {
     finding.next += " This makes more such failures, to test or train with:";
-    finding.command = same_inputs_command(result, {"generate", "--slice", std::to_string(index + 1)});
+    finding.command =
+        same_inputs_command(result, {"generate", "--slice", std::to_string(index + 1)});
   } else if (slice.pandas_filter) {
     finding.next += " This selects such rows in pandas:";
     finding.command = slice.pandas_filter;
@@ -116,9 +118,9 @@ Finding label_finding(const MapResult& result, const LabelReview& review) {
   Finding finding{
       .level = is_weakness ? report::Level::weakness : report::Level::note,
       .check = "doubtful_labels",
-      .title = fmt::format("{} trainings confidently agree against {} of the set {}",
-                           review.trainings, count_of(review.doubted, "label"),
-                           quote(result.settings.set)),
+      .title =
+          fmt::format("{} trainings confidently agree against {} of the set {}", review.trainings,
+                      count_of(review.doubted, "label"), quote(result.settings.set)),
       .details = {fmt::format("If they are right about all, the model's {} is {} and not {}.",
                               review.metric_label, report::format_metric(review.metric_if_changed),
                               report::format_metric(review.metric))},
@@ -176,9 +178,9 @@ std::vector<report::Example> generated_examples(const GenerationResult& result) 
 }  // namespace
 
 std::string MapResult::headline() const {
-  const std::string failures = fmt::format(
-      "The model {} on {} of {}", failing_words(*this), map.failures + map.outside_failures,
-      count_of(map.inputs + map.outside, "input"));
+  const std::string failures =
+      fmt::format("The model {} on {} of {}", failing_words(*this),
+                  map.failures + map.outside_failures, count_of(map.inputs + map.outside, "input"));
   if (!has_slices || map.failures + map.outside_failures == 0) return failures;
   if (slices.empty()) return failures + ", and no slice of them is clearly worse than the rest";
   return failures + ", and is clearly worse in " + count_of(slices.size(), "slice");
@@ -203,13 +205,13 @@ void GenerationResult::add_findings(report::Findings& findings, const GateNames&
   if (close == 0) return;
   std::set<std::size_t> rows;
   Names places;
-  Finding finding{.level = report::Level::weakness,
-                  .check = new_failures_check,
-                  .next = fmt::format("See in {} that their labels still hold, and add them to your "
-                                      "tests or your training data.",
-                                      saved_file_words(exported.images_folder.value_or(
-                                          exported.table_file))),
-                  .examples = generated_examples(*this)};
+  Finding finding{
+      .level = report::Level::weakness,
+      .check = new_failures_check,
+      .next = fmt::format("See in {} that their labels still hold, and add them to your "
+                          "tests or your training data.",
+                          saved_file_words(exported.images_folder.value_or(exported.table_file))),
+      .examples = generated_examples(*this)};
   if (can_repair) {
     finding.next += " This fine-tunes the model on them:";
     finding.command = "deepassay repair";
@@ -218,15 +220,17 @@ void GenerationResult::add_findings(report::Findings& findings, const GateNames&
     for (const GeneratedFailure& failure : target.failures) rows.insert(failure.seed_row);
     if (target.close == 0) continue;
     std::string place = "at or next to " + cell_words(target.cell);
-    if (target.slice) place = target.slice->empty() ? "anywhere in the set" : "where " + *target.slice;
+    if (target.slice)
+      place = target.slice->empty() ? "anywhere in the set" : "where " + *target.slice;
     const std::size_t there = target.slice ? target.on_target : target.close;
     if (there > 0) places.push_back(fmt::format("{} {}", there, place));
     if (there < target.close)
-      places.push_back(fmt::format("{} of that class with another wrong answer", target.close - there));
+      places.push_back(
+          fmt::format("{} of that class with another wrong answer", target.close - there));
   }
   if (targets.at(0).slice != "")
-    finding.details = {fmt::format("It found {}: {}.", count_of(close, "such edit"),
-                                 fmt::join(places, "; "))};
+    finding.details = {
+        fmt::format("It found {}: {}.", count_of(close, "such edit"), fmt::join(places, "; "))};
   finding.title = fmt::format("Small edits make the model fail on {} that it gets right",
                               count_of(rows.size(), settings.domain == "text" ? "text" : "image"));
   findings.push_back(with_caveat(*this, std::move(finding)));

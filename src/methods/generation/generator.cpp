@@ -50,7 +50,8 @@ MapCell fullest_cell(const MeasuredSet& measured, const Slice& slice) {
     const std::optional<MapCell> cell = measured.grid.cell_of(measured.measures[i]);
     if (cell && slice.holds(*measured.genomes[i])) ++counts[*cell];
   }
-  return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
+  return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })
+      ->first;
 }
 
 std::deque<TargetSearches> chosen_targets(const MappedModel& mapped,

@@ -90,7 +90,8 @@ void MeasuredSet::require_domain() const {
   if (domain != nullptr) return;
   if (texts_of(context.project, context.settings.set)) require_text_tools(context);
   if (context.project.stored_sets[context.settings.set].table != nullptr)
-    throw NotApplicable("new inputs can be made only of images and texts, and not of a table's rows");
+    throw NotApplicable(
+        "new inputs can be made only of images and texts, and not of a table's rows");
   throw NotApplicable(
       "new inputs can be made only of images and texts, and the model's first input, of shape {}, "
       "is not taken for either; give images an axis of channels. 'deepassay map' works on any data",

@@ -24,8 +24,9 @@ GenerationSettings settings_for(const Context& context, const Options& options) 
     std::erase_if(section.children, is_budget_key);
   // So does a slice or a target replace the other.
   if (arguments.value("--slice") || arguments.value("--target")) {
-    std::erase_if(section.children,
-                  [](const Setting& entry) { return entry.name == "slice" || entry.name == "target"; });
+    std::erase_if(section.children, [](const Setting& entry) {
+      return entry.name == "slice" || entry.name == "target";
+    });
   }
   return read_settings(arguments.override_keys(std::move(section), options), context.subject(),
                        context.options().project_folder);
@@ -135,14 +136,26 @@ Availabilities describe_generate(const Context& context) {
 
 }  // namespace
 
+void plan_map_tables(OutputPlan& plan) {
+  for (const char* pattern : {"map/slice-*.csv", "map/doubtful-labels*.csv"})
+    plan.add_matches(plan.outdated, pattern);
+}
+
 Method map_method() {
-  return {.command = {.name = "map",
-                      .help = "Find where the model is clearly worse, and which test labels are doubtful",
-                      .options = map_options(),
-                      .run = run_map,
-                      .results = {paged_kind<MapResult>("Where does the model fail?")},
-                      .on_cluster = Command::OnCluster::one_task},
-          .step = Step{.cost = 20, .rank = 15, .is_outdated = has_more_instances}};
+  return {
+      .command = {.name = "map",
+                  .help =
+                      "Find where the model is clearly worse, and which test labels are doubtful",
+                  .options = map_options(),
+                  .run = run_map,
+                  .results = {paged_kind<MapResult>("Where does the model fail?")},
+                  .on_cluster = Command::OnCluster::one_task,
+                  .plan_outputs =
+                      [](const Arguments& /*arguments*/, OutputPlan& plan) {
+                        plan.add_kind(paged_kind<MapResult>());
+                        plan_map_tables(plan);
+                      }},
+      .step = Step{.cost = 20, .rank = 15, .is_outdated = has_more_instances}};
 }
 
 Method generate_method() {

@@ -131,7 +131,8 @@ void LayoutDot::declare(Fields& fields) {
 void TargetSummary::declare(Fields& fields) {
   fields("before", before, "The set's own inputs in this cell or slice");
   fields("cell", cell, "Its index for each feature; for a slice, that of most of its inputs");
-  fields.added("slice", slice, "The slice's description, which is empty for the whole set; null for a cell");
+  fields.added("slice", slice,
+               "The slice's description, which is empty for the whole set; null for a cell");
   fields("close", close, "TC of the first search");
   fields("on_target", on_target, "TT of the first search");
   fields("searches", searches, "The search whose failures are saved, and then its rivals");
@@ -206,7 +207,8 @@ void MapResult::declare_body(Fields& fields) {
     fields("label_review", label_review, "Null without classes, or with fewer than two instances");
     fields("can_generate", can_generate, "Whether `generate` applies");
     fields("can_train", can_train, "Whether more instances can be trained");
-    fields("project_flags", project_flags, "The flags with which a further command reaches this project");
+    fields("project_flags", project_flags,
+           "The flags with which a further command reaches this project");
   }
   MappingResult::declare_body(fields);
   fields("suggested_targets", suggested_targets, "Cells for `generate --target`");

@@ -27,7 +27,8 @@ RowExamples::RowExamples(const MeasuredSet& measured, const std::vector<SliceFea
     : measured_(measured),
       stored_(measured.context.project.stored_sets[measured.context.settings.set]),
       texts_(texts_of(measured.context.project, measured.context.settings.set)) {
-  for (RecordedColumn& column : recorded_columns(measured.context.project, measured.context.settings.set)) {
+  for (RecordedColumn& column :
+       recorded_columns(measured.context.project, measured.context.settings.set)) {
     if (column.name == recorded_index) indices_ = std::move(column.cells);
   }
   // The first feature is the label, which a caption gives. Columns of names, addresses or ids stay
@@ -59,7 +60,9 @@ report::Example RowExamples::at(std::size_t position, const std::string& caption
     for (const SliceFeature* one : features) {
       const std::string& name = one->feature.name;
       if (names.size() == most_values_shown || std::ranges::count(names, name) > 0) continue;
-      const double value = one->kind == SliceFeature::Kind::missing ? std::nan("") : one->value_of(*measured_.genomes[position]);
+      const double value = one->kind == SliceFeature::Kind::missing
+                               ? std::nan("")
+                               : one->value_of(*measured_.genomes[position]);
       const bool is_long = !one->feature.whole && std::isfinite(value) && std::abs(value) < 1000;
       names.push_back(name);
       values.push_back(name + " " +
@@ -75,15 +78,16 @@ report::Example RowExamples::at(std::size_t position, const std::string& caption
 }
 
 std::string RowExamples::origin_header() const {
-  return fmt::format("{}{}{}{}", stored_.table ? ",line" : "", indices_.empty() ? "" : ",index", stored_.inputs[0].files ? ",file" : "",
-                     texts_ ? ",text" : "");
+  return fmt::format("{}{}{}{}", stored_.table ? ",line" : "", indices_.empty() ? "" : ",index",
+                     stored_.inputs[0].files ? ",file" : "", texts_ ? ",text" : "");
 }
 
 std::string RowExamples::origin_cells(std::size_t row) const {
   std::string cells;
   if (stored_.table) cells += fmt::format(",{}", stored_.table->lines.at(stored_row(row)));
   if (!indices_.empty()) cells += "," + csv_text(indices_[row]);
-  if (stored_.inputs[0].files) cells += "," + csv_text(stored_.inputs[0].files->at(stored_row(row)));
+  if (stored_.inputs[0].files)
+    cells += "," + csv_text(stored_.inputs[0].files->at(stored_row(row)));
   if (texts_) cells += "," + csv_text((*texts_)[row]);
   return cells;
 }

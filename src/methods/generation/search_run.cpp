@@ -73,7 +73,8 @@ std::optional<SearchEnd> SearchRun::ending() const {
 }
 
 TargetDistance SearchRun::to_target(const Genome& genome) const {
-  return to_target(genome, plan.slice != nullptr ? FeatureValues() : mapped.measured.measure(genome));
+  return to_target(genome,
+                   plan.slice != nullptr ? FeatureValues() : mapped.measured.measure(genome));
 }
 
 TargetDistance SearchRun::to_target(const Genome& genome, const FeatureValues& measures) const {

@@ -45,7 +45,8 @@ SequenceFeature token_count(const Input& input) {
     }
     counts.push_back(static_cast<double>(ids.size()));
   }
-  return {"tokens", "the number of tokens", "the number of ids, without the padding", std::move(counts)};
+  return {"tokens", "the number of tokens", "the number of ids, without the padding",
+          std::move(counts)};
 }
 
 }  // namespace

@@ -101,13 +101,18 @@ void read_mutation(const Setting& section, const Path& folder, GenerationSetting
 
 Options map_options() {
   return common_map_options() +
-         Options{flag_option("--explore", "", "Also fill the map with new inputs, by MAP-Elites"),
-  flag_option("--instances", "N", "Ask this many trainings, and train those that the store lacks [the stored ones]").between(1, 1000)};
+         Options{
+             flag_option("--explore", "", "Also fill the map with new inputs, by MAP-Elites"),
+             flag_option(
+                 "--instances", "N",
+                 "Ask this many trainings, and train those that the store lacks [the stored ones]")
+                 .between(1, 1000)};
 }
 
 Options generate_options() {
   return Options{shared_option("aim", "slices|cells",
-                               "Up to three weak slices, or a dark, a grey and a white cell [slices; cells if the map is set up]"),
+                               "Up to three weak slices, or a dark, a grey and a white cell "
+                               "[slices; cells if the map is set up]"),
                  shared_option("slice", "N", "Only this one of the slices that 'map' lists"),
                  shared_option("target", "I,J", "Only this cell of the map")
                      .takes(Option::Count::commas)} +

@@ -62,7 +62,8 @@ void summarise_mapping(const MappedSet& mapped, MappingResult& result) {
                      .strength = settings.strength,
                      .population = settings.population,
                      .budget = settings.budget,
-.has_own_map = settings.has_own_map, .has_own_threshold = settings.section.find("threshold") != nullptr};
+                     .has_own_map = settings.has_own_map,
+                     .has_own_threshold = settings.section.find("threshold") != nullptr};
   if (measured.type != nullptr) result.settings.domain = measured.type->name;
   result.studied_class = settings.label;
   const Task& task = mapped.subject().task;

@@ -20,7 +20,8 @@
 namespace deepassay::generation {
 namespace {
 
-/// Collects one column. Its cells are read as numbers until one is none, and a second pass then reads them all as words, which may turn out to be dates.
+/// Collects one column. Its cells are read as numbers until one is none, and a second pass then
+/// reads them all as words, which may turn out to be dates.
 class ColumnReader {
  public:
   explicit ColumnReader(char decimal_mark) : decimal_mark_(decimal_mark) {}
@@ -64,11 +65,10 @@ class ColumnReader {
     const auto first = std::ranges::find_if(values_, is_known);
     const bool varies = std::any_of(
         first, values_.end(), [&](double value) { return is_known(value) && value != *first; });
-    TableFeature column{
-        .feature =
-            feature_of_rows(std::move(name), "a column of the table", std::move(values_), levels),
-        
-        .is_telling = varies};
+    TableFeature column{.feature = feature_of_rows(std::move(name), "a column of the table",
+                                                   std::move(values_), levels),
+
+                        .is_telling = varies};
     column.feature.source = Feature::Source::column;
     column.feature.is_date = column.feature.is_time = date_order.has_value();
     column.feature.is_day_first = date_order == DateOrder::day_first;
@@ -141,7 +141,8 @@ std::vector<TableFeature> features_of_file(const RawSet& set) {
     if (!is_named) column.feature.source = Feature::Source::row;
     // A column without a name, beside others that have one, is pandas' index.
     if (!is_named && !csv.names().empty()) column.is_telling = false;
-    column.holds_ids = is_named_as_id(column.feature.name) || std::ranges::count(set.columns_named_as_ids, column.feature.name) > 0;
+    column.holds_ids = is_named_as_id(column.feature.name) ||
+                       std::ranges::count(set.columns_named_as_ids, column.feature.name) > 0;
   }
   for (const std::size_t column : origin.category_columns) columns.at(column).holds_ids = true;
   return columns;

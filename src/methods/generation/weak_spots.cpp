@@ -61,7 +61,8 @@ void add_weak_spots(const Context& context, const MappedSet& mapped, const Outco
   result.has_slices = true;
   result.slices = summarise_slices(sliced, examples, out_folder);
   result.score = subject.metric.of(subject.task, subject.sets[set].data->targets(), studied);
-  result.can_generate = mapped.measured.domain != nullptr && capabilities_of(subject).answers_inputs;
+  result.can_generate =
+      mapped.measured.domain != nullptr && capabilities_of(subject).answers_inputs;
   result.project_flags = context.project_flags();
   result.can_train = subject.has_training_set;
 
@@ -77,7 +78,8 @@ void add_weak_spots(const Context& context, const MappedSet& mapped, const Outco
     if (index == 0 && subject.file_digest.empty()) return;
     for (std::size_t i = 0; i < sliced.slices.size(); ++i) {
       ++result.slices[i].other_trainings;
-      if (sliced.contrast(sliced.slices[i], outcomes).is_clearly_worse()) ++result.slices[i].weak_in;
+      if (sliced.contrast(sliced.slices[i], outcomes).is_clearly_worse())
+        ++result.slices[i].weak_in;
     }
   };
   // The studied model alone is not read a second time.

@@ -14,13 +14,12 @@ report::Table slice_table(const MapResult& result) {
                        "Other trainings that have it"},
                       "><");
   for (const SliceSummary& slice : result.slices) {
-    table.add_plain({std::to_string(table.rows.size() + 1), slice.description,
-                     std::to_string(slice.inputs), std::to_string(slice.failures),
-                     rate_text(slice.rate), rate_text(slice.rate_elsewhere),
-                     fmt::format("{:.0f}", slice.excess_failures),
-                     slice.other_trainings > 0
-                         ? fmt::format("{} of {}", slice.weak_in, slice.other_trainings)
-                         : "-"});
+    table.add_plain(
+        {std::to_string(table.rows.size() + 1), slice.description, std::to_string(slice.inputs),
+         std::to_string(slice.failures), rate_text(slice.rate), rate_text(slice.rate_elsewhere),
+         fmt::format("{:.0f}", slice.excess_failures),
+         slice.other_trainings > 0 ? fmt::format("{} of {}", slice.weak_in, slice.other_trainings)
+                                   : "-"});
     report::Text& place = table.rows.back()[1];
     for (const std::string& other : slice.overlapping)
       place = std::move(place) + report::Text("\nAlso where " + other, report::Style::faint);
@@ -31,11 +30,10 @@ report::Table slice_table(const MapResult& result) {
 void describe_labels(const MapResult& result, report::Document& document) {
   if (!result.label_review) {
     if (result.can_train && result.instance_scores.size() < 2)
-      document.say("").say(
-          fmt::format("With --instances 5, it also tells whether other trainings are alike{}.",
-                      result.subject.task == TaskKind::classification
-                          ? ", and which labels are doubtful"
-                          : ""));
+      document.say("").say(fmt::format(
+          "With --instances 5, it also tells whether other trainings are alike{}.",
+          result.subject.task == TaskKind::classification ? ", and which labels are doubtful"
+                                                          : ""));
     return;
   }
   const LabelReview& review = *result.label_review;
@@ -60,17 +58,19 @@ void describe_weak_spots(const MapResult& result, report::Document& document) {
   }
   if (const auto spread = spread_sentence(result.subject, result.instance_scores))
     document.say(*spread);
-  const report::FirstFindings findings = report::first_findings(report::ranked(result.all_findings()));
+  const report::FirstFindings findings =
+      report::first_findings(report::ranked(result.all_findings()));
   report::Findings shown = findings.first;
-  std::ranges::copy_if(findings.others, std::back_inserter(shown), [](const report::Finding& one) {
-    return one.level == report::Level::note;
-  });
+  std::ranges::copy_if(findings.others, std::back_inserter(shown),
+                       [](const report::Finding& one) { return one.level == report::Level::note; });
   document.say("").add(std::move(shown));
   if (!result.slices.empty()) {
     document.add_detail(report::Heading{"All weak slices"})
         .explain(
-            "A slice accounts for the failures that it has beyond the rate elsewhere, without those "
-            "of a clearer slice that it overlaps. If the failures were spread at random, the chance "
+            "A slice accounts for the failures that it has beyond the rate elsewhere, without "
+            "those "
+            "of a clearer slice that it overlaps. If the failures were spread at random, the "
+            "chance "
             "of finding any slice would be under 5%.")
         .add_detail(slice_table(result));
   }

@@ -339,7 +339,8 @@ class CampaignPage {
     page_.add_detail(Heading{"Scores by operator"});
     if (!settings_.early_stop) {
       page_.explain(
-          "The d-scores are the published one and the corrected one. DeepCrime's score is “-” where the "
+          "The d-scores are the published one and the corrected one. DeepCrime's score is “-” "
+          "where the "
           "training set kills nothing firmly. A score in brackets rests on kills of low "
           "statistical "
           "power, and is left out of the overall score.");

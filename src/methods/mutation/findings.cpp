@@ -177,8 +177,12 @@ void MutationResult::add_findings(report::Findings& findings, const GateNames& g
   using enum report::Level;
   const auto add = [&](report::Level level, std::string_view check, std::string title,
                        Names details, std::string next, std::optional<std::string> command = {}) {
-    findings.push_back({.level = level, .check = std::string(check), .title = std::move(title),
-                        .details = std::move(details), .next = std::move(next), .kind = kind(),
+    findings.push_back({.level = level,
+                        .check = std::string(check),
+                        .title = std::move(title),
+                        .details = std::move(details),
+                        .next = std::move(next),
+                        .kind = kind(),
                         .command = std::move(command)});
   };
   const bool is_told = std::ranges::count(gates.failed, "acceptance") > 0;
@@ -189,7 +193,8 @@ void MutationResult::add_findings(report::Findings& findings, const GateNames& g
                      model_file->metric_label, format_metric(model_file->metric),
                      format_metric(test().original.mean))},
         "See that it holds the weights that you meant to ship, and that 'preprocess' is what it "
-        "was trained with. This scores it again:", "deepassay check");
+        "was trained with. This scores it again:",
+        "deepassay check");
   }
   Survivors survivors = find_survivors(*this);
   // A finding shows only a few, and those that 'accept' catches best make the case for it.
@@ -202,8 +207,9 @@ void MutationResult::add_findings(report::Findings& findings, const GateNames& g
         fmt::format("The {} misses {} that other measures of the same test set notice",
                     subject.metric_label, count_of(survivors.noticed.size(), "training fault")),
         sentences_of(survivors.noticed),
-        acceptance ? "Commit acceptance.json from the output folder, and judge each new model by it:"
-                   : "Assert those too. A full campaign writes their limits into acceptance.json:",
+        acceptance
+            ? "Commit acceptance.json from the output folder, and judge each new model by it:"
+            : "Assert those too. A full campaign writes their limits into acceptance.json:",
         acceptance ? "deepassay accept " + shell_words({subject.model_file.value_or("MODEL")})
                    : "deepassay mutate");
   }
@@ -225,7 +231,8 @@ void MutationResult::add_findings(report::Findings& findings, const GateNames& g
   }
   Names details = scope_sentences(*this);
   if (control.is_killed())
-    details.emplace(details.begin(),
+    details.emplace(
+        details.begin(),
         "The test set also tells the original from its own retraining, so distrust kills with a "
         "small effect, or use more instances.");
   details.insert(details.begin(),

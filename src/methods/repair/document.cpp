@@ -8,8 +8,8 @@ namespace {
 
 report::Table model_table(const RepairResult& result) {
   using report::format_percent;
-  report::Table table({"Model", "held-out failures passed", "test set", "fixed", "newly broken",
-                       "p (McNemar)"});
+  report::Table table(
+      {"Model", "held-out failures passed", "test set", "fixed", "newly broken", "p (McNemar)"});
   if (result.fresh_seeds > 0) table.header.emplace_back("fails in a fresh search");
   for (const auto& [name, scores] :
        {std::pair("before", result.before), std::pair("control", result.control),
@@ -31,7 +31,8 @@ report::Table model_table(const RepairResult& result) {
 
 std::string learning_sentence(const RepairResult& result) {
   const FineTuningSettings& settings = result.settings;
-  const std::size_t made = std::accumulate(result.rounds.begin(), result.rounds.end(), std::size_t{0});
+  const std::size_t made =
+      std::accumulate(result.rounds.begin(), result.rounds.end(), std::size_t{0});
   return fmt::format(
       "It learned from {} of {}{}, in {}{}{}. The held-out ones are of {}.",
       count_of(result.failures.trained, "failure"), count_of(result.failures.trained_seeds, "seed"),
@@ -53,13 +54,16 @@ report::Document RepairResult::document() const {
     return fmt::format("{} (p {})", change.better ? "significantly better" : words,
                        format_p(change.p));
   };
-  page.say("The control had the same training without the failures. On the held-out ones, the repair is " +
-           verdict(against_control.held_out) + ".");
+  page.say(
+      "The control had the same training without the failures. On the held-out ones, the repair "
+      "is " +
+      verdict(against_control.held_out) + ".");
   page.say(fmt::format("The test set is scored without {} that it learned from.",
                        count_of(test_inputs_left_out, "seed")));
   if (against_control.fresh_search) {
-    page.say("The fresh search edits the same test inputs against each model. There the repair is " +
-             verdict(*against_control.fresh_search) + ".");
+    page.say(
+        "The fresh search edits the same test inputs against each model. There the repair is " +
+        verdict(*against_control.fresh_search) + ".");
   } else {
     page.say("These failures were made for the old weights, and no fresh search was made" +
              (why_no_search ? ": " + *why_no_search : "") + ".");

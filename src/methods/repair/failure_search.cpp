@@ -56,7 +56,8 @@ std::vector<FailureSearch::Genomes> FailureSearch::climb(
   for_each_index(batches.size(), measured_.context.workers, [&](std::size_t index) {
     if (index > 0 && watch.seconds() > seconds) return;
     const std::size_t first = index * seeds_in_batch;
-    const auto own = std::span(seeds).subspan(first, std::min(seeds_in_batch, seeds.size() - first));
+    const auto own =
+        std::span(seeds).subspan(first, std::min(seeds_in_batch, seeds.size() - first));
     for (const std::shared_ptr<const Model>& model : models)
       batches[index].push_back(generation::climb_to_failures(measured_, evaluator_of(model),
                                                              reference_, own, steps, stream));
@@ -79,7 +80,8 @@ FailureSet FailureSearch::failures_of(const std::shared_ptr<const Model>& model,
   // Taking only the least sure ones would give the same few seeds in every round.
   order.resize(std::min(order.size(), 2 * count));
   Genomes seeds;
-  for (const std::size_t i : Random(stream.child("seeds")).sample(order, std::min(order.size(), count)))
+  for (const std::size_t i :
+       Random(stream.child("seeds")).sample(order, std::min(order.size(), count)))
     seeds.push_back(measured_.genomes[i]);
   const Genomes found = climb({&model, 1}, seeds, seconds, stream).at(0);
 

@@ -21,20 +21,19 @@ std::optional<std::string> RepairResult::objection() const {
 
 std::string RepairResult::headline() const {
   const std::optional<std::string> against = objection();
-  return fmt::format("The repaired model passes {} of {} and its control {}, {}",
-                     format_percent(repaired.held_out_accuracy),
-                     count_of(failures.held_out, "held-out failure"),
-                     format_percent(control.held_out_accuracy),
-                     against ? "but do not use it: " + *against
-                             : "with no significant loss on the test set");
+  return fmt::format(
+      "The repaired model passes {} of {} and its control {}, {}",
+      format_percent(repaired.held_out_accuracy), count_of(failures.held_out, "held-out failure"),
+      format_percent(control.held_out_accuracy),
+      against ? "but do not use it: " + *against : "with no significant loss on the test set");
 }
 
 Names RepairResult::comparison() const {
-  Names sentences{fmt::format("On the test set it fixes {} and newly breaks {}; the control fixes {} "
-                              "and breaks {}.",
-                              count_of(repaired.test_change.fixed, "input"),
-                              repaired.test_change.broken, control.test_change.fixed,
-                              control.test_change.broken)};
+  Names sentences{
+      fmt::format("On the test set it fixes {} and newly breaks {}; the control fixes {} "
+                  "and breaks {}.",
+                  count_of(repaired.test_change.fixed, "input"), repaired.test_change.broken,
+                  control.test_change.fixed, control.test_change.broken)};
   if (before.fresh_failures && repaired.fresh_failures && control.fresh_failures) {
     sentences.push_back(fmt::format(
         "A fresh search from {} still makes it fail on {}, the control on {} and the old model on "

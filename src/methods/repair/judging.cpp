@@ -63,8 +63,7 @@ void RepairJudge::judge(const Models& models, const FailureSet& held_out,
     *scores.at(i) = {fraction_passed(on_failures.at(i)), fraction_passed(on_test.at(i)),
                      subject.metric.of(subject.task, test->targets(), outcomes),
                      mcnemar(on_test[0], on_test.at(i))};
-    if (!withstood.empty())
-      scores.at(i)->fresh_failures = std::ranges::count(withstood[i], false);
+    if (!withstood.empty()) scores.at(i)->fresh_failures = std::ranges::count(withstood[i], false);
   }
   result.against_control = {mcnemar(on_failures[2], on_failures[1], held_out.seeds),
                             mcnemar(on_test[2], on_test[1])};

@@ -149,15 +149,18 @@ Availabilities describe_repair(const Context& context) {
 }  // namespace
 
 Method method() {
-  return {.command = {.name = "repair",
-                      .help = "Fine-tune the model on its failures, and save it in your format",
-                      .options = section_options(),
-                      .run = run_repair,
-                      .results = {paged_kind<RepairResult>("Can it be repaired?")},
-                      .on_cluster = Command::OnCluster::one_task},
-          .section = std::string(section_name),
-          .step = Step{.cost = 50, .rank = 60, .obstacle = without_failures, .prepare = limit_repair_budget},
-          .describe = describe_repair};
+  return {
+      .command = {.name = "repair",
+                  .help = "Fine-tune the model on its failures, and save it in your format",
+                  .options = section_options(),
+                  .run = run_repair,
+                  .results = {paged_kind<RepairResult>("Can it be repaired?")},
+                  .on_cluster = Command::OnCluster::one_task},
+      .section = std::string(section_name),
+      .step =
+          Step{
+              .cost = 50, .rank = 60, .obstacle = without_failures, .prepare = limit_repair_budget},
+      .describe = describe_repair};
 }
 
 }  // namespace deepassay::repair

@@ -28,7 +28,7 @@ class RepairRun {
         subject_(context.subject()),
         workers_(context.options().workers()),
         tuning_(settings.tuning),
- has_own_share_(settings.has_own_share),
+        has_own_share_(settings.has_own_share),
         model_(context.studied_model()),
         judge_{subject_,
                Evaluator(subject_, model_, {.threshold = tuning_.threshold, .workers = workers_})
@@ -59,8 +59,8 @@ class RepairRun {
     FailureSet learned = trained_;
     const std::size_t most_rounds = search ? std::max<std::size_t>(1, tuning_.rounds) : 1;
     // Another round starts only if one more of the same length leaves time for the fresh search.
-    for (double ends = 0; result.rounds.size() < most_rounds &&
-                          ends <= (1 - budget_of_a_search) * tuning_.budget;) {
+    for (double ends = 0;
+         result.rounds.size() < most_rounds && ends <= (1 - budget_of_a_search) * tuning_.budget;) {
       const double start = watch.seconds();
       const std::size_t round = result.rounds.size();
       const FailureSet found = search ? round_failures(*search, models[1], round) : FailureSet();
@@ -70,8 +70,8 @@ class RepairRun {
       result.fine_tunings_trained += fine_tune(learned, round, models);
       ends = (2 * watch.seconds()) - start;
     }
-    judge_.judge(models, held_out_, test_, search ? fresh_search(models, result) : std::vector<Passes>(),
-                 result);
+    judge_.judge(models, held_out_, test_,
+                 search ? fresh_search(models, result) : std::vector<Passes>(), result);
     result.settings = tuning_;
     result.failures = {.read = given.seeds.size(),
                        .trained = trained_.seeds.size(),
@@ -142,9 +142,9 @@ class RepairRun {
     choose_repeats(learned);
     const SampleSpace space = sample_spaces(subject_, Subject::train_index)[0];
     const Stream repeats = Stream(subject_.seed).child("repeats");
-    const auto failures = repeated(*learned.data, tuning_.repeats,
-                                   tuning_.varies ? &space : nullptr,
-                                   round == 0 ? repeats : repeats.child(round));
+    const auto failures =
+        repeated(*learned.data, tuning_.repeats, tuning_.varies ? &space : nullptr,
+                 round == 0 ? repeats : repeats.child(round));
     // The rounds' failures can double an epoch, so the control then repeats ordinary rows in their
     // place, and takes as many steps.
     std::vector<std::size_t> rows = own_rows_;

@@ -21,8 +21,8 @@ struct RepairedModel {
   RepairResult result;
 };
 
-/// Repairs the model that the project studies. `given` may be empty. Throws InputError if the failures or settings are
-/// unusable, and RunError if fine-tuning fails.
+/// Repairs the model that the project studies. `given` may be empty. Throws InputError if the
+/// failures or settings are unusable, and RunError if fine-tuning fails.
 RepairedModel repair_model(const Context& context, const RepairSettings& settings,
                            const FailureSet& given);
 

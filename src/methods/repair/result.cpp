@@ -15,7 +15,8 @@ void RepairScores::declare(Fields& fields) {
   fields("test_accuracy", test_accuracy, "The fraction of test inputs that pass");
   fields("test_metric", test_metric, "The project's metric on those");
   fields("test_change", test_change, "The change on them from `before`");
-  fields.added("fresh_failures", fresh_failures, "The fresh search's seeds that it fails on, or was made to");
+  fields.added("fresh_failures", fresh_failures,
+               "The fresh search's seeds that it fails on, or was made to");
 }
 
 void ChangeFromControl::declare(Fields& fields) {

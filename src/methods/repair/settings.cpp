@@ -36,12 +36,14 @@ Options section_options() {
                     "Only these may change [all that the project trains]")
           .takes(Option::Count::commas),
       shared_option("epochs", "N", "Of fine-tuning in each round [half the project's]"),
-      shared_option("rounds", "N", "Of searching and fine-tuning, at most; 0 only fine-tunes, once [8]"),
+      shared_option("rounds", "N",
+                    "Of searching and fine-tuning, at most; 0 only fine-tunes, once [8]"),
       shared_option("budget", "TIME", "No round starts that would end later [3m]"),
       shared_option("learning_rate", "X", "At the start; it falls to 0 [the project's]"),
       shared_option("held_out", "FRACTION", "Of the failures, to judge the repair on [0.5]"),
       shared_option("share", "FRACTION",
-                    "Of an epoch's rows, which the failures are repeated to fill [0.05; up to 0.5 in rounds]"),
+                    "Of an epoch's rows, which the failures are repeated to fill [0.05; up to 0.5 "
+                    "in rounds]"),
       shared_option("vary", "true|false",
                     "Turn, zoom and shift the repeats of an image [for classes]"),
       shared_option("threshold", "ERROR", "A regression fails above it [the worst tenth fail]")};

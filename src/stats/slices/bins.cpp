@@ -15,7 +15,8 @@ constexpr std::size_t least_category_rows = 5;
 /// The edges are quantiles, which this many values tell well enough.
 constexpr std::size_t most_sorted_values = 50'000;
 
-/// Returns the roundest number that is above `low` and at most `high`.
+}  // namespace
+
 double roundest_between(double low, double high, std::span<const double> steps) {
   const auto multiple = [&](double numerator, double denominator) -> std::optional<double> {
     // Dividing last gives 0.3 and not 0.30000000000000004.
@@ -36,8 +37,6 @@ double roundest_between(double low, double high, std::span<const double> steps) 
   }
   return high;
 }
-
-}  // namespace
 
 BinnedFeature bin_numbers(std::span<const double> values, std::span<const double> steps) {
   // An odd stride is less likely to fall in step with a pattern in the rows.

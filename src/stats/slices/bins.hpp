@@ -18,9 +18,11 @@ struct BinnedFeature {
   std::vector<double> edges;
 };
 
-/// Cuts numbers into at most 128 bins of about equal size. Each edge is the roundest number that
-/// will do: a multiple of the first fitting one of `steps`, or else of a power of ten. NaN gets no
-/// bin.
+/// Returns the roundest number that is above `low` and at most `high`: a multiple of the first
+/// fitting one of `steps`, or else of a power of ten or half of one.
+double roundest_between(double low, double high, std::span<const double> steps = {});
+
+/// Cuts numbers into at most 128 bins of about equal size, at round numbers. NaN gets no bin.
 BinnedFeature bin_numbers(std::span<const double> values, std::span<const double> steps = {});
 
 /// Gives each value that at least five rows have a bin of its own, or the 1,000 commonest of them.

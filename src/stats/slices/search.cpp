@@ -74,10 +74,12 @@ class SliceSearch {
       slice->excess = slice->contrast.excess();
       explain(*slice);
       slice->contrast = slice->contrast_in(problem_);
+      drop_needless_condition(problem_, *slice);
       const bool is_category =
           slice->ranges.size() <= 1 &&
           (slice->confusion || !problem_.features[slice->ranges[0].feature].is_ordered);
-      if (slice->excess >= least_excess * all_.failures && can_be_slice(slice->contrast, is_category))
+      if (slice->excess >= least_excess * all_.failures &&
+          can_be_slice(slice->contrast, is_category))
         merge_slice(problem_, std::move(*slice), found);
     }
     drop_explained_slices(problem_, found);
@@ -162,8 +164,9 @@ class SliceSearch {
       const std::vector<FailureTable::Axis>& axes = tables[i].axes;
       const auto worst = tables[i].worst(weighted_, axes.size() == 1 && !axes[0].is_ordered);
       if (!worst) return;
-      double tests = whole_risk * (axes.size() == 1 ? features / risk_of_ranges
-                                                    : features * (features - 1) / 2 / risk_of_pairs);
+      double tests =
+          whole_risk * (axes.size() == 1 ? features / risk_of_ranges
+                                         : features * (features - 1) / 2 / risk_of_pairs);
       for (const FailureTable::Axis& axis : axes) tests *= axis.ranges();
       candidates[i] = tested({{.ranges = worst->ranges, .contrast = worst->contrast},
                               std::log(tests),
@@ -199,7 +202,8 @@ class SliceSearch {
       if (ranges.size() == 2) held.ranges = {ranges[(turn + 1) % 2]};
       const std::vector<std::uint32_t> rows = rows_in(held);
       std::vector<float> weights(rows.size());
-      std::ranges::transform(rows, weights.begin(), [&](std::uint32_t row) { return weights_[row]; });
+      std::ranges::transform(rows, weights.begin(),
+                             [&](std::uint32_t row) { return weights_[row]; });
       FailureTable table({axis_of(range.feature, feature.count)});
       table.add(table.axes[0].groups_of(feature, rows), {}, weights, failures_in(rows));
       if (const auto worst = table.worst(weighted_, false, evidence_for_an_edge)) {
@@ -209,7 +213,7 @@ class SliceSearch {
     }
     if (ranges.size() == 2 && ranges[0].feature == 0 &&
         !needs_label(candidate.slice.contrast.inside, weighted_count({{ranges[0]}}),
-                       weighted_count({{ranges[1]}}), weighted_))
+                     weighted_count({{ranges[1]}}), weighted_))
       return simplified(coarse);
     return simplified(std::move(candidate));
   }
@@ -308,7 +312,8 @@ class SliceSearch {
     std::vector<float> added(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
       float& weight = weights_[rows[i]];
-      added[i] = std::max(0.0F, static_cast<float>(std::min(weight * factor, 1 / usual_rate)) - weight);
+      added[i] =
+          std::max(0.0F, static_cast<float>(std::min(weight * factor, 1 / usual_rate)) - weight);
       weight += added[i];
       weighted_.rows += added[i];
     }

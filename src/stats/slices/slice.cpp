@@ -42,13 +42,15 @@ Contrast WeakSlice::contrast_in(const SliceProblem& problem) const {
   Contrast counts;
   for (std::size_t row = 0; row < problem.fails.size(); ++row) {
     if (confusion && problem.answers[row][0] == (*confusion)[1]) continue;
-    const bool fails = confusion ? problem.answers[row][1] == (*confusion)[1] : problem.fails[row] > 0;
+    const bool fails =
+        confusion ? problem.answers[row][1] == (*confusion)[1] : problem.fails[row] > 0;
     (holds(problem, row) ? counts.inside : counts.outside) += {1, fails ? 1.0 : 0.0};
   }
   return counts;
 }
 
-std::pair<std::vector<WeakSlice>, double> possible_confusions(const SliceProblem& problem, std::span<const float> weights) {
+std::pair<std::vector<WeakSlice>, double> possible_confusions(const SliceProblem& problem,
+                                                              std::span<const float> weights) {
   std::size_t classes = 0;
   for (const auto& [label, predicted] : problem.answers)
     classes = std::max<std::size_t>(classes, std::max(label, predicted) + 1);
@@ -67,12 +69,23 @@ std::pair<std::vector<WeakSlice>, double> possible_confusions(const SliceProblem
   std::vector<WeakSlice> slices;
   for (const auto& [answer, count] : counts) {
     const FailureCount inside{of_class[answer[0]], count};
-    const FailureCount possible{rows - of_class[answer[1]],
-                                taken_for[answer[1]]};
+    const FailureCount possible{rows - of_class[answer[1]], taken_for[answer[1]]};
     const Contrast contrast{inside, possible - inside};
     if (can_be_slice(contrast, true)) slices.push_back({.confusion = answer, .contrast = contrast});
   }
   return {slices, static_cast<double>(classes * (classes - 1))};
+}
+
+void drop_needless_condition(const SliceProblem& problem, WeakSlice& slice) {
+  for (std::size_t i = 0; i < slice.ranges.size() && slice.ranges.size() == 2; ++i) {
+    const BinRange range = slice.ranges[i];
+    const Contrast alone = WeakSlice{{range}}.contrast_in(problem);
+    if (Contrast{slice.contrast.inside, alone.inside - slice.contrast.inside}.is_clearly_worse() ||
+        !can_be_slice(alone, !problem.features[range.feature].is_ordered))
+      continue;
+    slice.ranges = {range};
+    slice.contrast = alone;
+  }
 }
 
 void merge_slice(const SliceProblem& problem, WeakSlice slice, std::vector<WeakSlice>& found) {
@@ -105,13 +118,15 @@ void drop_explained_slices(const SliceProblem& problem, std::vector<WeakSlice>& 
   // Each row counts for the weakest slice that holds it, or else for the rest, which comes last.
   std::vector<FailureCount> own(found.size() + 1);
   for (std::size_t row = 0; row < problem.fails.size(); ++row) {
-    const auto weakest = std::ranges::find_if(
-        found, [&](const WeakSlice& slice) { return !slice.confusion && slice.holds(problem, row); });
+    const auto weakest = std::ranges::find_if(found, [&](const WeakSlice& slice) {
+      return !slice.confusion && slice.holds(problem, row);
+    });
     own[weakest - found.begin()] += {1, static_cast<double>(problem.fails[row])};
   }
   std::vector<WeakSlice> kept;
   for (std::size_t i = 0; i < found.size(); ++i) {
-    if (found[i].confusion || own.back().rows == 0 || Contrast{own[i], own.back()}.is_clearly_worse())
+    if (found[i].confusion || own.back().rows == 0 ||
+        Contrast{own[i], own.back()}.is_clearly_worse())
       kept.push_back(std::move(found[i]));
   }
   found = std::move(kept);

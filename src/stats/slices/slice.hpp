@@ -40,7 +40,12 @@ struct WeakSlice {
 
 /// Returns the confusions that can be slices, untested, and how many pairs of classes there are.
 /// Each row counts as many times as `weights` say.
-std::pair<std::vector<WeakSlice>, double> possible_confusions(const SliceProblem& problem, std::span<const float> weights);
+std::pair<std::vector<WeakSlice>, double> possible_confusions(const SliceProblem& problem,
+                                                              std::span<const float> weights);
+
+/// Drops one of two conditions if the rows that it shuts out fail about as often. Such a condition
+/// only steers clear of an earlier slice. The slice's counts must be those of all rows.
+void drop_needless_condition(const SliceProblem& problem, WeakSlice& slice);
 
 /// Adds a slice to those that were `found`, unless it overlaps one. A slice that widens an earlier
 /// one joins it if it accounts for more, and is else left out. One that shares most failures with

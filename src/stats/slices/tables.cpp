@@ -10,9 +10,10 @@ bool can_be_slice(const Contrast& contrast, bool is_one_category) {
 }
 
 bool needs_label(const FailureCount& both, const FailureCount& of_label,
-                   const FailureCount& of_range, const FailureCount& all) {
+                 const FailureCount& of_range, const FailureCount& all) {
   return !Contrast{of_range - both, all - of_range}.is_clearly_worse() &&
-         2 * Contrast{of_range, all - of_range}.excess() >= Contrast{both, of_label - both}.excess();
+         2 * Contrast{of_range, all - of_range}.excess() >=
+             Contrast{both, of_label - both}.excess();
 }
 
 double FailureTable::Axis::ranges() const {

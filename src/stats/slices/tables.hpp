@@ -23,7 +23,7 @@ bool can_be_slice(const Contrast& contrast, bool is_one_category);
 /// any good model errs more on a label where the feature speaks against it, and less on the others
 /// there. So the range must have half of that excess among all labels.
 bool needs_label(const FailureCount& both, const FailureCount& of_label,
-                   const FailureCount& of_range, const FailureCount& all);
+                 const FailureCount& of_range, const FailureCount& all);
 
 /// Counts the rows and the failures in each cell of one or two features, whose bins are joined into
 /// groups. A row that is known to fail more often counts as more than one.
@@ -47,8 +47,8 @@ class FailureTable {
 
   explicit FailureTable(std::vector<Axis> table_axes);
 
-  /// Adds `weights` to the rows of the cells. `across` and `up` hold the groups of the rows, of which
-  /// the first `failures` are also counted as failing. A table of one feature ignores `up`.
+  /// Adds `weights` to the rows of the cells. `across` and `up` hold the groups of the rows, of
+  /// which the first `failures` are also counted as failing. A table of one feature ignores `up`.
   void add(std::span<const std::uint16_t> across, std::span<const std::uint16_t> up,
            std::span<const float> weights, std::size_t failures);
 

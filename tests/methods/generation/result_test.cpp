@@ -83,7 +83,8 @@ TEST(MapFindings, ABadCellAloneIsNoFinding) {
 
 TEST(MapFindings, DoubtfulLabelsAreAWeaknessOnlyBeyondTheTrainingsOwnMistakes) {
   MapResult result;
-  result.label_review = LabelReview{.trainings = 5, .doubted = 40, .sure = 30, .sure_by_chance = 25};
+  result.label_review =
+      LabelReview{.trainings = 5, .doubted = 40, .sure = 30, .sure_by_chance = 25};
   EXPECT_EQ(findings_from(result).at(0).level, Level::note);
   result.label_review = LabelReview{.trainings = 5, .doubted = 40, .sure = 30, .sure_by_chance = 5};
   EXPECT_EQ(findings_from(result).at(0).level, Level::weakness);
@@ -97,7 +98,8 @@ TEST(MapFindings, NoFailureGivesNoFinding) {
 TEST(MapFindings, OnlyTestRowsThatTheModelSawGetACaveat) {
   MapResult result = result_with_slice();
   result.subject.file_saw_test_rows = true;
-  EXPECT_THAT(findings_from(result).at(0).details, ElementsAre(testing::_, HasSubstr("trained on these")));
+  EXPECT_THAT(findings_from(result).at(0).details,
+              ElementsAre(testing::_, HasSubstr("trained on these")));
   EXPECT_THAT(report::render_terminal(result.document()), HasSubstr("trained on these"));
   result.settings.set = "other";
   EXPECT_EQ(findings_from(result).at(0).details.size(), 1U);

@@ -98,9 +98,10 @@ TEST(Domains, TheSecondClassifierKeepsRealLabelsAndRefusesAnEmptyImage) {
   const Scratch folder;
   Json file = write_rings(folder);
   folder.write("empty.npz", to_npz({{"x", Array({2, 16, 16}, std::vector<std::uint8_t>(512))},
-                                   {"y", Array({2}, std::vector<std::uint8_t>{0, 1})}}));
+                                    {"y", Array({2}, std::vector<std::uint8_t>{0, 1})}}));
   file["data"]["empty"] = "empty.npz";
-  for (const auto& [set, least, most] : {std::tuple{"test", 0, 6}, std::tuple{"empty", 2, 2}}) {
+  // Some of the 120 rings have so narrow a gap that they lie between the classes.
+  for (const auto& [set, least, most] : {std::tuple{"test", 0, 24}, std::tuple{"empty", 2, 2}}) {
     const Opened opened(folder, file, {{"set", set}, {"domain", "outlines"}});
     const ReferenceClassifier reference(*opened.measured);
     const auto is_rejected = [&](const GenomePtr& genome) { return reference.rejects(*genome); };

@@ -51,7 +51,8 @@ TEST(StrengtheningFindings, AKilledControlAndLostKillsAreInTheHeadline) {
   EXPECT_THAT(result.headline(), HasSubstr("but also the control"));
   EXPECT_THAT(result.headline(), HasSubstr("so do not use it"));
   result = with_one_more_kill();
-  result.set_confirmation({.mutants = {{.target = true, .after = {true}}}, .control = {.after = {true}}});
+  result.set_confirmation(
+      {.mutants = {{.target = true, .after = {true}}}, .control = {.after = {true}}});
   EXPECT_EQ(advice_after(result), "");
 }
 

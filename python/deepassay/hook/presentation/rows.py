@@ -69,7 +69,9 @@ def _trace(own: Table, source: Table) -> tuple[Array, Array]:
     order = np.argsort(places, kind="stable")
     starts = key[rows:] * (rows + 1)
     first = np.searchsorted(places[order], starts + np.searchsorted(values, mine - tolerance))
-    end = np.searchsorted(places[order], starts + np.searchsorted(values, mine + tolerance, "right"))
+    end = np.searchsorted(
+        places[order], starts + np.searchsorted(values, mine + tolerance, "right")
+    )
     found, counts = np.zeros(len(mine), int), np.zeros(len(mine), int)
     for step in range(min(_MOST_CANDIDATES, int((end - first).max()))):
         candidates = order[np.minimum(first + step, rows - 1)]

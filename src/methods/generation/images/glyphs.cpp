@@ -122,24 +122,23 @@ class Glyphs final : public ImageDomain {
         of_ink("stroke_weight", {}, "the mean width of the strokes, in pixels", stroke_weight)
             .called("stroke weight", "pixels", {"the strokes are thin", "the strokes are thick"});
     weight.whole = false;
-    return {
-        of_ink("orientation", {"or"}, "how steeply the ink rises to the right", orientation)
-            .called("the ink's rise to the right", "percent"),
-        feature_of<Glyph>("luminosity", {"lum", "bitmaps"}, "the pixels that are mostly ink",
-                          &Glyph::lit)
-            .called("inked area", "pixels", {"there is little ink", "there is much ink"}),
-        feature_of<Glyph>("moves", {"mov"}, "the distance between separate outlines",
-                          [](const Glyph& glyph) { return moves(glyph.drawing); })
-            .called("the distance between loops or separate strokes", "pixels"),
-        of_ink("slant", {}, "how far the shape leans to the right, in degrees", slant)
-            .called("the slant to the right", "degrees"),
-        std::move(weight),
-        of_ink("ink_width", {}, "the columns that the ink spans",
-               [](const Bitmap& bitmap) { return ink_extent(bitmap).real(); })
-            .called("width", "pixels", {"the shape is narrow", "the shape is wide"}),
-        of_ink("ink_height", {}, "the rows that the ink spans",
-               [](const Bitmap& bitmap) { return ink_extent(bitmap).imag(); })
-            .called("height", "pixels", {"the shape is short", "the shape is tall"})};
+    return {of_ink("orientation", {"or"}, "how steeply the ink rises to the right", orientation)
+                .called("the ink's rise to the right", "percent"),
+            feature_of<Glyph>("luminosity", {"lum", "bitmaps"}, "the pixels that are mostly ink",
+                              &Glyph::lit)
+                .called("inked area", "pixels", {"there is little ink", "there is much ink"}),
+            feature_of<Glyph>("moves", {"mov"}, "the distance between separate outlines",
+                              [](const Glyph& glyph) { return moves(glyph.drawing); })
+                .called("the distance between loops or separate strokes", "pixels"),
+            of_ink("slant", {}, "how far the shape leans to the right, in degrees", slant)
+                .called("the slant to the right", "degrees"),
+            std::move(weight),
+            of_ink("ink_width", {}, "the columns that the ink spans",
+                   [](const Bitmap& bitmap) { return ink_extent(bitmap).real(); })
+                .called("width", "pixels", {"the shape is narrow", "the shape is wide"}),
+            of_ink("ink_height", {}, "the rows that the ink spans", [](const Bitmap& bitmap) {
+              return ink_extent(bitmap).imag();
+            }).called("height", "pixels", {"the shape is short", "the shape is tall"})};
   }
 
   GenomePtr represent(std::size_t row) const override {

@@ -100,8 +100,7 @@ Weights ImageDomain::autoencoder_weights() const {
                   picture_.white[0], digest_of(Array({std::ssize(space_.low)}, blank()).bytes())));
   if (std::optional<Weights> stored = context_.store.load_weights(key)) return *stored;
   if (data.inputs()[0].values.row_shape() != space_.shape)
-    throw InputError(
-        "the training images have another shape than these; use --space input");
+    throw InputError("the training images have another shape than these; use --space input");
   context_.announce("training an autoencoder on the training images, once");
   const Stream stream = Stream(0).child("autoencoder");
   const std::vector<std::size_t> rows =

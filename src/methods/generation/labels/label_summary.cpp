@@ -18,7 +18,8 @@ void LabelReview::declare(Fields& fields) {
   fields("sure", sure, "Those with a confidence of at least 0.9");
   fields("sure_by_chance", sure_by_chance,
          "How many such mistakes their confidence allows for; null without probabilities");
-  fields("metric_label", metric_label, "The project's metric, or accuracy in the place of the loss");
+  fields("metric_label", metric_label,
+         "The project's metric, or accuracy in the place of the loss");
   fields("metric", metric, "The studied model's value of it");
   fields("metric_if_changed", metric_if_changed, "Its value if every suggestion is right");
   fields("examples", examples, "The first 60 of `doubtful_labels`");

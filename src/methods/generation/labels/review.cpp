@@ -29,9 +29,10 @@ Path save_doubtful_labels(const MappedSet& mapped, std::span<const DoubtfulLabel
   std::string table = "row,label,suggested,agreement,confidence" + examples.origin_header() +
                       (picture ? ",picture\n" : "\n");
   for (const DoubtfulLabel& one : labels) {
-    table += fmt::format("{},{},{},{:.3g},{:.4f}{}{}", one.row, csv_text(task.class_name(one.label)),
-                         csv_text(task.class_name(one.suggested)), one.agreement, one.confidence,
-                         examples.origin_cells(one.row), picture ? "," : "");
+    table +=
+        fmt::format("{},{},{},{:.3g},{:.4f}{}{}", one.row, csv_text(task.class_name(one.label)),
+                    csv_text(task.class_name(one.suggested)), one.agreement, one.confidence,
+                    examples.origin_cells(one.row), picture ? "," : "");
     if (picture && files.size() < most_label_pictures) {
       const Path name = stem.filename() / fmt::format("row-{}.png", one.row);
       files[stem.parent_path() / name] =

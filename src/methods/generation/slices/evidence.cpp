@@ -68,7 +68,8 @@ std::optional<std::string> usual_mistake(const MappedSet& mapped, const Failures
                      count == failures.size() ? "all" : std::to_string(count), words);
 }
 
-std::optional<std::string> pandas_filter(const SlicedSet& sliced, const Slice& slice, const Genome& member) {
+std::optional<std::string> pandas_filter(const SlicedSet& sliced, const Slice& slice,
+                                         const Genome& member) {
   std::vector<Condition> conditions = slice.conditions;
   if (sliced.mapped.settings().label) conditions.push_back({sliced.features[0]});
   Names tests;
@@ -94,9 +95,9 @@ std::string rows_table(const MappedSet& mapped, const RowExamples& examples,
   const auto add = [&](std::size_t position, const MappedSet::Failure* failure) {
     const std::size_t row = mapped.measured.rows[position];
     is_written[position] = true;
-    table += fmt::format("{},{},{},{}{}\n", row, failure != nullptr ? 1 : 0,
-                         cell(mapped.target(row)), failure != nullptr ? cell(failure->prediction) : "",
-                         examples.origin_cells(row));
+    table += fmt::format(
+        "{},{},{},{}{}\n", row, failure != nullptr ? 1 : 0, cell(mapped.target(row)),
+        failure != nullptr ? cell(failure->prediction) : "", examples.origin_cells(row));
   };
   for (const MappedSet::Failure* failure : failures) add(failure->position, failure);
   for (const std::size_t position : members) {
@@ -117,9 +118,11 @@ class TrainingSlices {
   /// Returns nothing if the training set lacks a feature, or if the slice is a stretch of time.
   std::optional<SliceInTraining> of(const Slice& slice) const {
     // If the training set lacks the studied class, the rows are of other classes.
-    const float first_label = measured_.context.project.subject.train()->targets()[measured_.rows[0]];
-    std::vector<bool> is_inside(measured_.rows.size(),
-                                !settings_.label || first_label == static_cast<float>(*settings_.label));
+    const float first_label =
+        measured_.context.project.subject.train()->targets()[measured_.rows[0]];
+    std::vector<bool> is_inside(
+        measured_.rows.size(),
+        !settings_.label || first_label == static_cast<float>(*settings_.label));
     for (const Condition& condition : slice.conditions) {
       const auto same = std::ranges::find_if(features_, [&](const SliceFeature& one) {
         return one.kind == condition.by.kind && one.feature.name == condition.by.feature.name;
@@ -142,13 +145,13 @@ class TrainingSlices {
     const bool is_class = slice.conditions.size() == 1 && slice.conditions[0].by.is_class();
     const bool is_rare_class =
         is_class && 2 * training.rate() * static_cast<double>(subject.task.classes) < 1;
-    const bool is_rarer = 2 * training.rate() < studied.rate() &&
-                          stats::Contrast{studied, training}.log_p() <
-                              std::log(stats::significance_level);
+    const bool is_rarer =
+        2 * training.rate() < studied.rate() &&
+        stats::Contrast{studied, training}.log_p() < std::log(stats::significance_level);
     const double fraction = training.failures / static_cast<double>(sampled_rows());
-    return SliceInTraining{
-        static_cast<std::size_t>(std::lround(fraction * static_cast<double>(subject.train()->rows()))),
-        fraction, is_rarer || (is_rare_class && !settings_.label)};
+    return SliceInTraining{static_cast<std::size_t>(std::lround(
+                               fraction * static_cast<double>(subject.train()->rows()))),
+                           fraction, is_rarer || (is_rare_class && !settings_.label)};
   }
 
  private:
@@ -181,15 +184,17 @@ SliceSummary summarise_slice(const SlicedSet& sliced, const Slice& slice,
   const std::vector<std::size_t> members = sliced.members(slice);
   const Failures failures = failures_of(mapped, slice, members);
   const stats::Contrast& contrast = slice.found.contrast;
-  SliceSummary summary{.description = slice.description,
-                       .inputs = members.size(),
-                       .failures = failures.size(),
-                       .rate = contrast.inside.rate(),
-                       .rate_elsewhere = contrast.outside.rate(),
-                       .excess_failures = slice.found.excess,
-                       .p = slice.found.p,
-                       .overlapping = slice.overlapping, .taken_for = slice.taken_for,
-                       .pandas_filter = pandas_filter(sliced, slice, *mapped.measured.genomes[members[0]])};
+  SliceSummary summary{
+      .description = slice.description,
+      .inputs = members.size(),
+      .failures = failures.size(),
+      .rate = contrast.inside.rate(),
+      .rate_elsewhere = contrast.outside.rate(),
+      .excess_failures = slice.found.excess,
+      .p = slice.found.p,
+      .overlapping = slice.overlapping,
+      .taken_for = slice.taken_for,
+      .pandas_filter = pandas_filter(sliced, slice, *mapped.measured.genomes[members[0]])};
   std::vector<const SliceFeature*> own;
   bool has_class = mapped.settings().label.has_value();
   for (const Condition& condition : slice.conditions) {
@@ -227,7 +232,9 @@ std::vector<SliceSummary> summarise_slices(const SlicedSet& sliced, const RowExa
     if (training) summaries.back().training = training->of(slice);
   }
   for (const Path& earlier : files_matching(out_folder, "map/slice-*.csv")) {
-    const auto is_it = [&](const SliceSummary& one) { return one.rows_file.filename() == earlier.filename(); };
+    const auto is_it = [&](const SliceSummary& one) {
+      return one.rows_file.filename() == earlier.filename();
+    };
     if (std::ranges::none_of(summaries, is_it)) remove_output(earlier);
   }
   return summaries;

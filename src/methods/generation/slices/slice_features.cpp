@@ -38,7 +38,8 @@ bool mirrors_label(const MeasuredSet& measured, const Feature& column, const Fea
   });
 }
 
-void add_table_columns(const MeasuredSet& measured, bool keeps_all, std::vector<SliceFeature>& all) {
+void add_table_columns(const MeasuredSet& measured, bool keeps_all,
+                       std::vector<SliceFeature>& all) {
   SliceFeature label{SliceKind::category, measured.columns.of_label()};
   label.is_label = true;
   label.is_on_maps = label.feature.levels.size() <= ColumnFeatures::most_levels;
@@ -53,7 +54,8 @@ void add_table_columns(const MeasuredSet& measured, bool keeps_all, std::vector<
       continue;
     }
     const bool is_category = column.holds_ids || !feature.levels.empty();
-    all.push_back({is_category ? SliceKind::category : SliceKind::number, feature, feature.levels.size() <= ColumnFeatures::most_levels});
+    all.push_back({is_category ? SliceKind::category : SliceKind::number, feature,
+                   feature.levels.size() <= ColumnFeatures::most_levels});
     const auto is_blank = [&](const GenomePtr& row) { return std::isnan(feature.measure(*row)); };
     if (keeps_all || (!feature.blanks.empty() && std::ranges::any_of(measured.genomes, is_blank))) {
       all.emplace_back(SliceKind::missing, feature, false).feature.measure =
@@ -88,8 +90,10 @@ void add_array_features(const MeasuredSet& measured, std::vector<SliceFeature>& 
         spreads[row] =
             stats::population_deviation(std::vector<double>(sample.begin(), sample.end()));
       }
-      all.push_back({SliceKind::number, feature_of_rows("deviation", "", std::move(spreads))
-                                            .called("the input's standard deviation"), false});
+      all.push_back({SliceKind::number,
+                     feature_of_rows("deviation", "", std::move(spreads))
+                         .called("the input's standard deviation"),
+                     false});
     }
   }
 }
@@ -135,8 +139,10 @@ void add_word_features(const MeasuredSet& measured, const std::optional<Names>& 
     Feature feature{.name = word, .source = Feature::Source::row};
     feature.measure = [word, domain = measured.domain.get(), rows](const Genome& genome) {
       // An edit may have replaced the word.
-      const std::optional<std::string> text = domain != nullptr ? domain->text(genome) : std::nullopt;
-      return (*rows)[genome.seed] && (!text || lower_words(*text).contains(word)) ? 0 : std::nan("");
+      const std::optional<std::string> text =
+          domain != nullptr ? domain->text(genome) : std::nullopt;
+      return (*rows)[genome.seed] && (!text || lower_words(*text).contains(word)) ? 0
+                                                                                  : std::nan("");
     };
     all.push_back({SliceKind::word, std::move(feature), false});
   }

@@ -28,7 +28,8 @@ struct SliceFeature {
 
 /// Returns the label, the table's columns or else the input's, the features of the domain or of a
 /// series, the user's own, and for texts their common words. A set that is measured for another's
-/// slices gets those slices' `words` instead, and also the columns that tell none of its rows apart.
+/// slices gets those slices' `words` instead, and also the columns that tell none of its rows
+/// apart.
 std::vector<SliceFeature> slice_features(const MeasuredSet& measured,
                                          const std::optional<Names>& words = std::nullopt);
 

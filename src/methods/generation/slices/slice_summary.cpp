@@ -27,7 +27,8 @@ void SliceSummary::declare(Fields& fields) {
          "The failures that it accounts for, beyond those that a clearer slice does");
   fields("p", p, "Of Fisher's exact test, corrected for all slices that were tried");
   fields("conditions", conditions, "One or two, all of which hold");
-  fields("overlapping", overlapping, "The slices that were merged into it, since they share most of their failures");
+  fields("overlapping", overlapping,
+         "The slices that were merged into it, since they share most of their failures");
   fields("taken_for", taken_for, "For a confusion, the index of the class that the model answers");
   fields("usual_mistake", usual_mistake, "What most of its failures have in common, in a sentence");
   fields("other_trainings", other_trainings, "The stored instances beside the studied model");

@@ -12,12 +12,16 @@ namespace {
 
 constexpr double unbounded = std::numeric_limits<double>::infinity();
 
+/// A date is round if it is a whole day, hour or minute.
+std::span<const double> round_steps(const Feature& feature) {
+  static constexpr std::array<double, 4> seconds{86400, 3600, 60, 1};
+  return std::span(seconds).first(feature.is_date ? seconds.size() : 0);
+}
+
 stats::BinnedFeature binned(const SliceFeature& feature, const MeasuredSet& measured) {
-  static constexpr std::array<double, 4> seconds_of_units{86400, 3600, 60, 1};
   const std::vector<double> values = feature.values_of(measured);
   if (feature.kind != SliceFeature::Kind::number) return stats::bin_categories(values);
-  return stats::bin_numbers(
-      values, std::span(seconds_of_units).first(feature.feature.is_date ? seconds_of_units.size() : 0));
+  return stats::bin_numbers(values, round_steps(feature.feature));
 }
 
 /// A name that is no number is quoted, so that it stands out from our own words.
@@ -37,7 +41,8 @@ std::string range_words(const Condition& condition) {
     return of(low) + " or later" + (std::isinf(high) ? "" : ", but before " + of(high));
   }
   if (std::isinf(high)) return "at least " + of(feature.whole ? std::ceil(low) : low);
-  if (!feature.whole) return std::isinf(low) ? "below " + of(high) : of(low) + " to under " + of(high);
+  if (!feature.whole)
+    return std::isinf(low) ? "below " + of(high) : of(low) + " to under " + of(high);
   const std::string last = of(std::ceil(high) - 1);
   return std::isinf(low) ? "at most " + last : of(std::ceil(low)) + " to " + last;
 }
@@ -66,7 +71,9 @@ std::optional<std::string> Condition::pandas_test(const Genome& member) const {
   const std::string column = "df[" + python_string(own.feature.name) + "]";
   const auto literal = [&](double value) {
     // pandas reads a column of these words as Booleans.
-    const auto is_boolean = [](const std::string& word) { return to_lower(word) == "true" || to_lower(word) == "false"; };
+    const auto is_boolean = [](const std::string& word) {
+      return to_lower(word) == "true" || to_lower(word) == "false";
+    };
     if (!own.feature.levels.empty() && std::ranges::all_of(own.feature.levels, is_boolean))
       return std::string(to_lower(own.value_words(value)) == "true" ? "True" : "False");
     const bool is_text = own.feature.is_date || !own.feature.levels.empty();
@@ -154,7 +161,15 @@ Condition SlicedSet::condition_of(const stats::BinRange& range) const {
   std::vector<double> values = condition.by.values_of(mapped.measured);
   const std::size_t all = values.size();
   std::erase_if(values, [&](double value) { return !condition.holds(value); });
-  if (std::ranges::min(values) == std::ranges::max(values)) condition.only_value = values[0];
+  const auto [least, most] = std::ranges::minmax(values);
+  if (least == most) condition.only_value = least;
+  // An edge may lie far out in a gap of the data, and would then claim values that no row has.
+  const Feature& feature = condition.by.feature;
+  const double reach = std::max((most - least) / 4, feature.whole ? 1.0 : 0.0);
+  if (reach > 0 && std::isfinite(condition.low) && condition.low < least - reach)
+    condition.low = stats::roundest_between(least - reach, least, round_steps(feature));
+  if (reach > 0 && std::isfinite(condition.high) && condition.high > most + reach)
+    condition.high = stats::roundest_between(most, most + reach, round_steps(feature));
   if (2 * values.size() <= all && std::isinf(condition.low) != std::isinf(condition.high))
     condition.end = std::isinf(condition.low) ? 0 : 1;
   return condition;
@@ -173,10 +188,10 @@ stats::Contrast SlicedSet::contrast(const Slice& slice, const Outcomes& outcomes
   for (std::size_t i = 0; i < problem_.fails.size(); ++i) {
     const std::size_t row = mapped.measured.rows[i];
     if (slice.taken_for && problem_.answers[i][0] == *slice.taken_for) continue;
-    const bool fails = slice.taken_for ? outcomes.classes[row] == *slice.taken_for
-                                       : outcomes.error(mapped.subject().task, row,
-                                                        mapped.target(row)) >
-                                             mapped.threshold.value_or(0);
+    const bool fails = slice.taken_for
+                           ? outcomes.classes[row] == *slice.taken_for
+                           : outcomes.error(mapped.subject().task, row, mapped.target(row)) >
+                                 mapped.threshold.value_or(0);
     (slice.found.holds(problem_, i) ? counts.inside : counts.outside) += {1, fails ? 1.0 : 0.0};
   }
   return counts;

@@ -58,13 +58,17 @@ class Texts final : public Domain {
 
   std::vector<Feature> features() const override {
     return {feature_of<Passage>("negative", {"neg"}, "how many words the lexicon lists as negative",
-                                [](const Passage& passage) { return passage.sentiment.negative; }).called("the number of negative words"),
+                                [](const Passage& passage) { return passage.sentiment.negative; })
+                .called("the number of negative words"),
             feature_of<Passage>("positive", {"pos"}, "how many words the lexicon lists as positive",
-                                [](const Passage& passage) { return passage.sentiment.positive; }).called("the number of positive words"),
+                                [](const Passage& passage) { return passage.sentiment.positive; })
+                .called("the number of positive words"),
             feature_of<Passage>("verbs", {"verb"}, "how many words are tagged as verbs",
-                                &Passage::verbs).called("the number of verbs"),
-            feature_of<Passage>("words", {}, "the length in words",
-                                [](const Passage& passage) { return passage.tokens.size(); }).called("length", "words", {"the text is short", "the text is long"})};
+                                &Passage::verbs)
+                .called("the number of verbs"),
+            feature_of<Passage>("words", {}, "the length in words", [](const Passage& passage) {
+              return passage.tokens.size();
+            }).called("length", "words", {"the text is short", "the text is long"})};
   }
 
   GenomePtr represent(std::size_t row) const override {
@@ -187,7 +191,7 @@ std::unique_ptr<const Domain> open(const DomainContext& context, const SampleSpa
 
 void require_text_tools(const DomainContext& context) {
   if (has_recorded_texts(context) && !context.project.subject.presentation->encoder &&
- !takes_strings(context)) {
+      !takes_strings(context)) {
     throw NotApplicable(
         "new texts cannot be given to the model, since the script has no tokenizer of Hugging Face "
         "and no vocabulary that repeats its inputs. 'deepassay map' works without one");
