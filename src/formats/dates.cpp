@@ -1,8 +1,11 @@
 #include "formats/dates.hpp"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <chrono>
+
+#include "core/text.hpp"
 
 namespace deepassay {
 namespace {
@@ -23,6 +26,19 @@ bool take_one_of(std::string_view& text, std::string_view marks) {
   return true;
 }
 
+/// Takes a month's English name, or at least its first three letters.
+std::optional<int> take_month_name(std::string_view& text) {
+  static constexpr std::array<std::string_view, 12> names{
+      "january", "february", "march",     "april",   "may",      "june",
+      "july",    "august",   "september", "october", "november", "december"};
+  const std::string word = to_lower(text.substr(0, text.find_first_of(" -/.,")));
+  const auto found =
+      std::ranges::find_if(names, [&](std::string_view name) { return name.starts_with(word); });
+  if (word.size() < 3 || found == names.end()) return std::nullopt;
+  text.remove_prefix(word.size());
+  return static_cast<int>(found - names.begin()) + 1;
+}
+
 /// `text` is what follows a date.
 std::optional<int> seconds_of_day(std::string_view text) {
   if (text.empty()) return 0;
@@ -40,12 +56,14 @@ std::optional<int> seconds_of_day(std::string_view text) {
 
 std::optional<double> parse_date(std::string_view text, DateOrder order) {
   const std::size_t year_place = order == DateOrder::year_first ? 0 : 2;
+  const std::size_t month_place = order == DateOrder::month_first ? 0 : 1;
   std::array<int, 3> parts{};
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (i > 0 && !take_one_of(text, order == DateOrder::month_first ? "-/" : "-/."))
+    if (i > 0 && !take_one_of(text, order == DateOrder::month_first ? "-/ ," : "-/. "))
       return std::nullopt;
-    const std::optional<int> part =
-        i == year_place ? take_digits(text, 4, 4) : take_digits(text, 1, 2);
+    if (i > 0) take_one_of(text, " ");
+    std::optional<int> part = i == year_place ? take_digits(text, 4, 4) : take_digits(text, 1, 2);
+    if (!part && i == month_place) part = take_month_name(text);
     if (!part) return std::nullopt;
     parts.at(i) = *part;
   }

@@ -17,9 +17,9 @@ struct DateColumn {
   std::vector<double> seconds;
 };
 
-/// Reads dates such as 2024-03-09, 9.3.2024 or 03/09/2024, each perhaps with a time such as 14:30
-/// or 2:30:15 PM. Returns nothing unless all cells are dates of one order, and no other order fits
-/// them. With dots, the day comes before the month.
+/// Reads dates such as 2024-03-09, 9.3.2024, 9 Mar 2024 or 03/09/2024, each perhaps with a time
+/// such as 14:30 or 2:30:15 PM. Returns nothing unless all cells are dates of one order, and no
+/// other order fits them. With dots, the day comes before the month.
 std::optional<DateColumn> parse_dates(std::span<const std::string_view> cells);
 
 }  // namespace deepassay

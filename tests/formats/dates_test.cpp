@@ -15,7 +15,8 @@ TEST(Dates, EveryUsualSpellingGivesTheSameTime) {
   // This is what `date -u -d '2024-03-19 14:30' +%s` prints.
   for (const std::string_view cell :
        {"2024-03-19 14:30", "2024-03-19T14:30:00.25+01:00", "19.3.2024 14:30",
-        "19/03/2024 14:30:00", "3/19/2024 2:30 PM", "2024/3/19 14:30"})
+        "19/03/2024 14:30:00", "3/19/2024 2:30 PM", "2024/3/19 14:30", "19-Mar-2024 14:30",
+        "March 19, 2024 14:30"})
     EXPECT_THAT(seconds_of({cell}), ElementsAre(1710858600)) << cell;
 }
 

@@ -93,7 +93,7 @@ def _unscaled(feature: Array, scale: float, offset: float) -> Array:
 def find_columns(x: Mapping[str, Array], tables: Sequence[Table]) -> dict[str, Table]:
     """`x` has the features of each set. A table must hold all of their rows, or those of "train".
 
-    The rows of a set are not yet traced to those of a table, so a column is known by having the same
+    The order of a set's rows is unknown here, so a column is known by having the same
     values as a feature, in any order and at any scale.
     """
     for known in (np.concatenate(list(x.values())), x["train"]):

@@ -60,7 +60,7 @@ def _compare(own: Table, source: Table) -> tuple[Array, list[tuple[Array, Array,
 
 
 def _trace(own: Table, source: Table) -> tuple[Array, Array]:
-    """Returns, for each row of `own`, one row of the source that agrees with it, and their count."""
+    """Returns for each row of `own` one row of the source that agrees, and how many do."""
     rows = len(next(iter(source.values())))
     key, rough = _compare(own, source)
     mine, theirs, tolerance = rough[0] if rough else (np.zeros(len(key) - rows), np.zeros(rows), 0)
