@@ -25,8 +25,8 @@ install(CODE [[
   if(POLICY CMP0207)
     cmake_policy(SET CMP0207 NEW)
   endif()
-  # These are loaded on demand, for the processor or the GPU at hand.
-  file(GLOB on_demand ${library_folder}/libmkl_core.so.*
+  # These are loaded on demand, for the table, the processor or the GPU at hand.
+  file(GLOB on_demand ${library_folder}/libduckdb.so ${library_folder}/libmkl_core.so.*
        ${library_folder}/libmkl_def.so.* ${library_folder}/libmkl_mc3.so.* ${library_folder}/libmkl_avx*.so.*
        ${library_folder}/libmkl_vml_*.so.* ${library_folder}/libmkl_intel_*.so.*
        ${library_folder}/libtorch_cuda*.so ${library_folder}/libcaffe2_nvrtc.so

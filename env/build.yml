@@ -11,15 +11,21 @@ dependencies:
   - eigen=5.0
   - fast_float=8.1
   - fmt=12.1
+  - giflib=5.2
   - hdf5=2.2=nompi*
   - icu=78
+  - leptonica=1.87
+  - libadbc-driver-manager=1.10
   - libarchive=3.8=lgpl*
   - libboost-headers=1.91
   - libcurl=8.23
+  - libduckdb=1.5
   - libjpeg-turbo=3.2
   - libonnx=1.22
   - libpng=1.6
   - libsndfile=1.2
+  - libtiff=4.7
+  - libwebp-base=1.6
   - libzip=1.12
   - nlohmann_json=3.12
   - openssl=3.6

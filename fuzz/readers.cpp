@@ -11,6 +11,7 @@
 #include "formats/npy.hpp"
 #include "formats/npz.hpp"
 #include "formats/safetensors.hpp"
+#include "formats/table.hpp"
 #include "formats/wav.hpp"
 #include "importers/model_file.hpp"
 
@@ -20,7 +21,19 @@ namespace {
 template <class NamedArrays>
 void read_all(const Bytes& file) {
   const NamedArrays archive(file);
-  for (const std::string& name : archive.names()) archive.read(name).to_floats();
+  for (const std::string& name : archive.names()) {
+    if (!archive.read_words(name)) archive.read(name).to_floats();
+  }
+}
+
+void read_npy(const Bytes& file) {
+  if (!parse_npy_words(file)) parse_npy(file).to_floats();
+}
+
+/// DuckDB parses Parquet and JSON, and its cells then take the same way as these.
+void read_text_table(const Bytes& file) {
+  const Csv csv(file.view(), {});
+  read_table(csv, infer_schema(csv, {.label = {"-1"}, .missing = Missing::mark}));
 }
 
 /// An architecture in JSON takes its weights from a file that scripts/fuzz.py puts here.
@@ -36,14 +49,14 @@ struct Reader {
 };
 
 constexpr std::array readers{
-    Reader{"npy", [](const Bytes& file) { parse_npy(file).to_floats(); }},
+    Reader{"npy", read_npy},
     Reader{"idx", [](const Bytes& file) { parse_idx(file).to_floats(); }},
     Reader{"gzip", [](const Bytes& file) { gunzip(file.view()); }},
     Reader{"npz", read_all<Npz>},
     Reader{"hdf5", read_all<Hdf5>},
     Reader{"safetensors", [](const Bytes& file) { parse_safetensors(file); }},
-    Reader{"png", [](const Bytes& file) { parse_png(file.view()); }},
-    Reader{"jpeg", [](const Bytes& file) { parse_jpeg(file.view()); }},
+    Reader{"image", [](const Bytes& file) { parse_image(file.view()); }},
+    Reader{"table", read_text_table},
     Reader{"wav", [](const Bytes& file) { parse_wav(file.view()); }},
     Reader{"cifar", [](const Bytes& file) { parse_cifar({&file, 1}); }},
     Reader{"onnx", read_model},

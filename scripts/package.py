@@ -24,10 +24,12 @@ assert project.mutate(instances=3, operator="change_label")["instances_trained"]
 
 
 def pins(program: Path, environment: Path) -> list[str]:
-    """Of the packages whose libraries the program names."""
+    """Of the packages whose libraries the program uses."""
     readelf = next(environment.glob("bin/*-readelf"))
     dynamic = subprocess.check_output([readelf, "--dynamic", program], text=True)
     needed = {f"lib/{name}" for name in re.findall(r"\(NEEDED\).*\[(.+)\]", dynamic)}
+    # The program loads this one only when it reads a table that needs it.
+    needed.add("lib/libduckdb.so")
     found = []
     for record in sorted(environment.glob("conda-meta/*.json")):
         package = json.loads(record.read_text())

@@ -11,8 +11,9 @@ endfunction()
 add_folder(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads PRIVATE XxHash)
 target_include_directories(core PUBLIC .)
 add_folder(stats PUBLIC core PRIVATE Boost)
-add_folder(formats PUBLIC core PRIVATE Boost FastFloat::fast_float Hdf5 Icu LibPng LibSndFile LibZip
-                                       OnnxProto TurboJpeg yaml-cpp::yaml-cpp ZLIB::ZLIB)
+add_folder(formats PUBLIC core
+                   PRIVATE Adbc Boost FastFloat::fast_float GifLib Hdf5 Icu Leptonica LibPng LibSndFile
+                           LibTiff LibWebP LibZip OnnxProto TurboJpeg yaml-cpp::yaml-cpp ZLIB::ZLIB)
 target_compile_definitions(formats PRIVATE ZLIB_CONST)
 add_folder(data PUBLIC stats formats PRIVATE Eigen3::Eigen)
 add_folder(model PUBLIC core)

@@ -9,9 +9,37 @@
 #include <numeric>
 #include <utility>
 
+#include "core/hash.hpp"
 #include "core/mapping.hpp"
+#include "core/row_source.hpp"
 
 namespace deepassay {
+namespace {
+
+class SelectedRows : public RowSource {
+ public:
+  SelectedRows(std::shared_ptr<const RowSource> all, std::span<const std::size_t> selected)
+      : RowSource(selected.size(), all->row_size()),
+        all_(std::move(all)),
+        selected_(selected.begin(), selected.end()) {}
+
+  Bytes row(std::size_t index) const override { return all_->row(selected_[index]); }
+
+ private:
+  std::shared_ptr<const RowSource> all_;
+  std::vector<std::size_t> selected_;
+};
+
+void convert_to_floats(DType dtype, const char* source, std::span<float> out) {
+  visit_dtype(dtype, [&]<class T>(T value) {
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      std::memcpy(&value, source + (i * sizeof(T)), sizeof(T));
+      out[i] = static_cast<float>(value);
+    }
+  });
+}
+
+}  // namespace
 
 std::size_t element_count(const Shape& shape) {
   return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<>());
@@ -56,18 +84,48 @@ Array Array::from_bytes(DType dtype, Shape shape, const Bytes& bytes) {
   return array;
 }
 
+Array Array::from_rows(DType dtype, Shape shape, std::shared_ptr<const RowSource> source) {
+  if (source->rows() * source->row_size() != element_count(shape) * size_of(dtype))
+    throw std::logic_error("array size and shape differ");
+  Array array;
+  array.dtype_ = dtype;
+  array.shape_ = std::move(shape);
+  array.source_ = std::move(source);
+  return array;
+}
+
+std::string_view Array::bytes() const {
+  if (source_) return source_->whole();
+  return {static_cast<const char*>(data_.get()), size() * size_of(dtype_)};
+}
+
+Bytes Array::row_bytes(std::size_t row) const {
+  if (source_ && source_->rows() == rows()) return source_->row(row);
+  const std::string_view all = bytes();
+  const std::size_t length = all.size() / rows();
+  return {source_ ? source_ : data_, all.substr(row * length, length)};
+}
+
+std::string Array::digest() const { return source_ ? source_->digest() : digest_of(bytes()); }
+
 bool Array::is_aligned() const {
   return reinterpret_cast<std::uintptr_t>(data_.get()) % size_of(dtype_) == 0;
 }
 
 void Array::copy_as_float(std::size_t first, std::span<float> out) const {
-  visit_dtype(dtype_, [&]<class T>(T value) {
-    const char* source = static_cast<const char*>(data_.get()) + (first * sizeof(T));
-    for (std::size_t i = 0; i < out.size(); ++i) {
-      std::memcpy(&value, source + (i * sizeof(T)), sizeof(T));
-      out[i] = static_cast<float>(value);
-    }
-  });
+  const std::size_t bytes_each = size_of(dtype_);
+  if (!source_) {
+    convert_to_floats(dtype_, static_cast<const char*>(data_.get()) + (first * bytes_each), out);
+    return;
+  }
+  const std::size_t width = source_->row_size() / bytes_each;
+  while (!out.empty()) {
+    const std::size_t count = std::min(out.size(), width - (first % width));
+    const Bytes row = source_->row(first / width);
+    convert_to_floats(dtype_, &row.view()[first % width * bytes_each], out.first(count));
+    first += count;
+    out = out.subspan(count);
+  }
 }
 
 Array Array::reshaped(Shape shape) const {
@@ -78,12 +136,19 @@ Array Array::reshaped(Shape shape) const {
 }
 
 Array Array::select(std::span<const std::size_t> rows) const {
-  const std::size_t row_bytes = element_count(row_shape()) * size_of(dtype_);
-  std::string selected;
-  selected.reserve(rows.size() * row_bytes);
-  for (const std::size_t row : rows) selected += bytes().substr(row * row_bytes, row_bytes);
+  const std::size_t length = element_count(row_shape()) * size_of(dtype_);
   Shape shape = shape_;
   shape.at(0) = std::ssize(rows);
+  if (source_ && source_->rows() == this->rows() && rows.size() * length >= least_mapped_bytes)
+    return from_rows(dtype_, shape, std::make_shared<SelectedRows>(source_, rows));
+  std::string selected;
+  selected.reserve(rows.size() * length);
+  if (source_) {
+    for (const std::size_t row : rows) selected += row_bytes(row).view();
+  } else {
+    const std::string_view all = bytes();
+    for (const std::size_t row : rows) selected += all.substr(row * length, length);
+  }
   return from_bytes(dtype_, shape, std::move(selected));
 }
 

@@ -68,6 +68,8 @@ std::size_t size_of(DType dtype);
 std::string dtype_code(DType dtype);
 std::optional<DType> dtype_from_code(std::string_view code);
 
+class RowSource;
+
 /// Immutable numbers in C order. Copies share the memory.
 class Array {
  public:
@@ -85,22 +87,29 @@ class Array {
   /// member, is not copied to align it, so values() cannot be used on it.
   static Array from_bytes(DType dtype, Shape shape, const Bytes& bytes);
 
+  /// Returns an array whose rows are fetched when they are read, as images are from their files.
+  /// Reading it by rows takes little memory, but bytes() and values() may have to load it whole.
+  static Array from_rows(DType dtype, Shape shape, std::shared_ptr<const RowSource> source);
+
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
-  std::size_t size() const { return data_ ? element_count(shape_) : 0; }
+  std::size_t size() const { return data_ || source_ ? element_count(shape_) : 0; }
   bool empty() const { return size() == 0; }
   std::size_t rows() const { return shape_.empty() ? 0 : static_cast<std::size_t>(shape_[0]); }
   Shape row_shape() const { return {shape_.begin() + (shape_.empty() ? 0 : 1), shape_.end()}; }
 
-  std::string_view bytes() const {
-    return {static_cast<const char*>(data_.get()), size() * size_of(dtype_)};
-  }
+  std::string_view bytes() const;
+  Bytes row_bytes(std::size_t row) const;
+  /// This is null unless the array is from_rows().
+  const RowSource* source() const { return source_.get(); }
+  /// Returns digest_of(bytes()).
+  std::string digest() const;
 
   template <class T>
   std::span<const T> values() const {
     if (!empty() && dtype_of<T>() != dtype_) throw std::logic_error("array read as another type");
     if (!is_aligned()) throw std::logic_error("unaligned array read in place");
-    return {static_cast<const T*>(data_.get()), size()};
+    return {reinterpret_cast<const T*>(bytes().data()), size()};
   }
 
   /// Fills `out` with the elements from `first` on.
@@ -109,7 +118,7 @@ class Array {
 
   /// Returns the same elements in another shape of that size.
   Array reshaped(Shape shape) const;
-  /// Returns a copy of these rows.
+  /// Returns a copy of these rows, or a view of them if they are many and have a source.
   Array select(std::span<const std::size_t> rows) const;
   /// Returns a float copy whose axis i is this array's axis `order[i]`.
   Array transposed(const std::vector<std::size_t>& order) const;
@@ -120,6 +129,7 @@ class Array {
   DType dtype_ = DType::f32;
   Shape shape_;
   std::shared_ptr<const void> data_;
+  std::shared_ptr<const RowSource> source_;
 };
 
 }  // namespace deepassay

@@ -87,6 +87,12 @@ Bytes map_file(const Path& path) {
   return {mapping, mapping->view()};
 }
 
+Bytes map_own_file(const Path& path) {
+  const auto mapping = std::make_shared<const Mapping>(path);
+  report_truncation();
+  return {mapping, mapping->view()};
+}
+
 void require_mapped_files_unchanged() {
   const std::scoped_lock lock(mappings_lock);
   for (const auto& entry : mappings) {

@@ -159,7 +159,7 @@ Augmentation::Augmentation(double probability, std::vector<AugmentStep> steps, S
   if (channels_first_) parts += " channels first";
   for (const AugmentStep& step : steps_) {
     parts += fmt::format(";{} {}", static_cast<int>(step.kind), fmt::join(step.numbers, " "));
-    for (const Array& array : step.arrays) parts += "," + digest_of(array.bytes());
+    for (const Array& array : step.arrays) parts += "," + array.digest();
   }
   digest_ = digest_of(parts);
 }

@@ -4,10 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <ranges>
 
 #include "core/hash.hpp"
+#include "core/interrupt.hpp"
+#include "core/platform.hpp"
+#include "core/row_source.hpp"
 
 namespace deepassay {
 namespace {
@@ -20,11 +24,82 @@ bool keeps_shape(const Input& input) {
   return std::ranges::all_of(input.steps, [](const auto& step) { return step.to.empty(); });
 }
 
+/// Describes what turns the stored rows into the set's samples.
+std::string describe_preparation(const Input& input) {
+  std::string parts;
+  for (const PreprocessStep& step : input.steps) {
+    parts += fmt::format(",{} {}", static_cast<int>(step.kind), digest_of_floats(step.operands));
+    if (!step.to.empty()) parts += to_text(step.from) + to_text(step.to);
+  }
+  if (!input.picked.empty()) parts += digest_of(fmt::format("{}", fmt::join(input.picked, " ")));
+  return parts;
+}
+
+/// Returns what `compute` finds in all samples, which the store may have kept for a large set.
+template <class Compute>
+auto recalled(const Input& input, const std::string& question, const Compute& compute) {
+  if (input.values.source() == nullptr) return compute();
+  decltype(compute()) values;
+  const std::string bytes =
+      input.values.source()->recall(question + describe_preparation(input), [&] {
+        values = compute();
+        return std::string(reinterpret_cast<const char*>(values.data()),
+                           std::span(values).size_bytes());
+      });
+  values.resize(bytes.size() / sizeof(values[0]));
+  std::memcpy(values.data(), bytes.data(), bytes.size());
+  return values;
+}
+
+template <class Visit>
+void for_each_sample(const Input& input, const Visit& visit) {
+  std::vector<float> sample(input.sample_size());
+  for (std::size_t row = 0; row < input.rows(); ++row) {
+    throw_if_interrupted();
+    input.read(row, sample);
+    visit(row, sample);
+  }
+}
+
+/// Keeps a running extreme for each element, which the compiler can vectorise.
+DEEPASSAY_VECTORIZED
+void widen_ranges(std::span<const float> sample, std::span<float> least, std::span<float> most) {
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    least[i] = std::min(least[i], sample[i]);
+    most[i] = std::max(most[i], sample[i]);
+  }
+}
+
+/// Returns the mean of each element, then each sum of squared deviations, and then 1 for each that
+/// is stored as only 0 and 1.
+std::vector<double> column_moments(const Input& input) {
+  const std::size_t width = input.sample_size();
+  const bool may_be_binary = keeps_shape(input);
+  std::vector<double> moments(2 * width);
+  moments.resize(3 * width, may_be_binary ? 1 : 0);
+  std::vector<float> stored(may_be_binary ? width : 0);
+  for_each_sample(input, [&](std::size_t row, const std::vector<float>& sample) {
+    input.values.copy_as_float(input.stored_row(row) * stored.size(), stored);
+    for (std::size_t i = 0; i < stored.size(); ++i) {
+      if (stored[i] != 0 && stored[i] != 1) moments[(2 * width) + i] = 0;
+    }
+    // Welford's update keeps the deviation of a constant column exactly 0.
+    for (std::size_t i = 0; i < width; ++i) {
+      const double step = sample[i] - moments[i];
+      moments[i] += step / static_cast<double>(row + 1);
+      moments[width + i] += step * (sample[i] - moments[i]);
+    }
+  });
+  return moments;
+}
+
 }  // namespace
 
 std::string_view Input::stored_bytes(std::size_t row) const {
-  const std::size_t length = values.bytes().size() / values.rows();
-  return values.bytes().substr(stored_row(row) * length, length);
+  if (values.source() != nullptr) return {};
+  const std::string_view all = values.bytes();
+  const std::size_t length = all.size() / values.rows();
+  return all.substr(stored_row(row) * length, length);
 }
 
 std::size_t Input::sample_size() const {
@@ -53,55 +128,49 @@ void Input::read(std::size_t row, std::span<float> sample, const Augmentation* a
 }
 
 std::pair<float, float> value_range(const Input& input) {
-  std::pair range(std::numeric_limits<float>::max(), std::numeric_limits<float>::lowest());
-  std::vector<float> sample(input.sample_size());
-  for (std::size_t row = 0; row < input.rows(); ++row) {
-    input.read(row, sample);
-    for (const float value : sample)
-      range = {std::min(range.first, value), std::max(range.second, value)};
-  }
-  return range;
+  const std::vector<float> range = recalled(input, "range", [&] {
+    std::vector least(input.sample_size(), std::numeric_limits<float>::max());
+    std::vector most(input.sample_size(), std::numeric_limits<float>::lowest());
+    for_each_sample(input, [&](std::size_t /*row*/, const std::vector<float>& sample) {
+      widen_ranges(sample, least, most);
+    });
+    return std::vector{std::ranges::min(least), std::ranges::max(most)};
+  });
+  return {range[0], range[1]};
 }
 
 ColumnSummary summarize_columns(const Input& input) {
+  const std::vector<double> moments =
+      recalled(input, "moments", [&] { return column_moments(input); });
   const std::size_t width = input.sample_size();
-  const std::size_t rows = input.rows();
   ColumnSummary summary{std::vector<double>(width), std::vector<double>(width),
-                        std::vector<bool>(width, keeps_shape(input))};
-  std::vector<float> sample(width);
-  for (std::size_t row = 0; row < rows; ++row) {
-    if (keeps_shape(input)) {
-      input.values.copy_as_float(input.stored_row(row) * width, sample);
-      for (std::size_t i = 0; i < width; ++i) {
-        if (sample[i] != 0 && sample[i] != 1) summary.categorical[i] = false;
-      }
-    }
-    input.read(row, sample);
-    // Welford's update keeps the deviation of a constant column exactly 0.
-    for (std::size_t i = 0; i < width; ++i) {
-      const double step = sample[i] - summary.mean[i];
-      summary.mean[i] += step / static_cast<double>(row + 1);
-      summary.deviation[i] += step * (sample[i] - summary.mean[i]);
-    }
-  }
+                        std::vector<bool>(width)};
   for (std::size_t i = 0; i < width; ++i) {
-    summary.deviation[i] = std::sqrt(summary.deviation[i] / static_cast<double>(rows));
-    if (input.categorical.size() == width && input.categorical[i]) summary.categorical[i] = true;
+    summary.mean[i] = moments[i];
+    summary.deviation[i] = std::sqrt(moments[width + i] / static_cast<double>(input.rows()));
+    summary.categorical[i] = moments[(2 * width) + i] == 1 ||
+                             (input.categorical.size() == width && input.categorical[i]);
   }
   return summary;
+}
+
+std::vector<std::uint64_t> sample_hashes(const Input& input) {
+  return recalled(input, "hashes", [&] {
+    std::vector<std::uint64_t> hashes(input.rows());
+    for_each_sample(input, [&](std::size_t row, const std::vector<float>& sample) {
+      hashes[row] =
+          hash64({reinterpret_cast<const char*>(sample.data()), std::span(sample).size_bytes()}, 0);
+    });
+    return hashes;
+  });
 }
 
 Dataset::Dataset(std::vector<Input> inputs, std::vector<float> targets)
     : inputs_(std::move(inputs)), targets_(std::move(targets)) {
   std::string parts = fmt::format("{} {}", rows(), digest_of_floats(targets_));
   for (const Input& input : inputs_) {
-    parts +=
-        fmt::format(";{} {}", dtype_code(input.values.dtype()), digest_of(input.values.bytes()));
-    for (const PreprocessStep& step : input.steps) {
-      parts += fmt::format(",{} {}", static_cast<int>(step.kind), digest_of_floats(step.operands));
-      if (!step.to.empty()) parts += to_text(step.from) + to_text(step.to);
-    }
-    if (!input.picked.empty()) parts += digest_of(fmt::format("{}", fmt::join(input.picked, " ")));
+    parts += fmt::format(";{} {}{}", dtype_code(input.values.dtype()), input.values.digest(),
+                         describe_preparation(input));
   }
   digest_ = digest_of(parts);
 }

@@ -28,6 +28,7 @@ struct Input {
   }
   std::size_t rows() const { return picked.empty() ? values.rows() : picked.size(); }
   std::size_t stored_row(std::size_t row) const { return picked.empty() ? row : picked[row]; }
+  /// This is for prefetching, and is empty for a row that is not in memory.
   std::string_view stored_bytes(std::size_t row) const;
   /// The number of values in one sample after preprocessing.
   std::size_t sample_size() const;
@@ -49,6 +50,9 @@ ColumnSummary summarize_columns(const Input& input);
 
 /// Returns the least and the largest of the preprocessed values.
 std::pair<float, float> value_range(const Input& input);
+
+/// Returns a hash of each preprocessed sample.
+std::vector<std::uint64_t> sample_hashes(const Input& input);
 
 /// Inputs and targets, immutable and shared by all instances.
 class Dataset {

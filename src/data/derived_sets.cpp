@@ -1,10 +1,38 @@
 #include "data/derived_sets.hpp"
 
 #include "core/hash.hpp"
+#include "core/row_source.hpp"
 #include "data/sample_space.hpp"
 #include "data/view.hpp"
 
 namespace deepassay {
+namespace {
+
+/// The rows of two arrays, as floats if their types differ.
+class JoinedRows : public RowSource {
+ public:
+  JoinedRows(Array first, Array second, DType dtype)
+      : RowSource(first.rows() + second.rows(), element_count(first.row_shape()) * size_of(dtype)),
+        first_(std::move(first)),
+        second_(std::move(second)),
+        dtype_(dtype) {}
+
+  Bytes row(std::size_t index) const override {
+    const Array& part = index < first_.rows() ? first_ : second_;
+    const std::size_t own = index < first_.rows() ? index : index - first_.rows();
+    if (part.dtype() == dtype_) return part.row_bytes(own);
+    std::vector<float> values(row_size() / sizeof(float));
+    part.copy_as_float(own * values.size(), values);
+    return std::string(reinterpret_cast<const char*>(values.data()), row_size());
+  }
+
+ private:
+  Array first_;
+  Array second_;
+  DType dtype_;
+};
+
+}  // namespace
 
 Array stored_rows(const Input& input) {
   return input.picked.empty() ? input.values : input.values.select(input.picked);
@@ -13,6 +41,10 @@ Array stored_rows(const Input& input) {
 Array joined(const Array& first, const Array& second) {
   Shape shape = first.shape();
   shape[0] += second.shape()[0];
+  if (first.source() != nullptr || second.source() != nullptr) {
+    const DType dtype = first.dtype() == second.dtype() ? first.dtype() : DType::f32;
+    return Array::from_rows(dtype, shape, std::make_shared<JoinedRows>(first, second, dtype));
+  }
   if (first.dtype() == second.dtype())
     return Array::from_bytes(first.dtype(), shape,
                              std::string(first.bytes()).append(second.bytes()));

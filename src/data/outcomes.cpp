@@ -95,7 +95,17 @@ void Outcomes::append(const Outcomes& more) {
 void Outcomes::compact(const Task& task) {
   if (task.named_classes() <= 2 && !task.is_segmentation()) return;
   confidences = confidences_of(task, *this);
-  outputs = {};
+  outputs = std::vector<float>();
+}
+
+void Outcomes::compact_to_sample(const Task& task) {
+  constexpr std::size_t sampled_outputs = 4096;
+  const std::size_t rows = std::max<std::size_t>(1, sampled_outputs / task.outputs);
+  if (!outputs.empty()) {
+    const auto sample = std::span(outputs).first(std::min(outputs.size(), rows * task.outputs));
+    first_outputs.assign(sample.begin(), sample.end());
+  }
+  compact(task);
 }
 
 std::vector<double> Outcomes::confidences_for(const Task& task) const {

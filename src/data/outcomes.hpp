@@ -25,6 +25,9 @@ struct Outcomes {
   /// When a classifier's outputs are dropped, this keeps the largest probability of each input, in
   /// 65,535 steps.
   std::vector<std::uint16_t> confidences;
+  /// An original with many classes keeps the outputs of its first inputs, which show what kind of
+  /// numbers it gives. select() drops them.
+  std::vector<float> first_outputs;
 
   /// Only a segmentation needs the `targets`.
   static Outcomes of(const Task& task, std::vector<float> outputs, std::vector<float> losses,
@@ -34,6 +37,8 @@ struct Outcomes {
   void append(const Outcomes& more);
   /// Drops the outputs of a segmentation, or of a model with more than two classes or labels.
   void compact(const Task& task);
+  /// Works like compact(), but keeps `first_outputs`.
+  void compact_to_sample(const Task& task);
   Outcomes select(std::span<const std::size_t> rows) const;
 
   /// Returns the kept outputs of one input.
@@ -45,6 +50,11 @@ struct Outcomes {
   /// Returns Task::error() of one input, also after compact().
   double error(const Task& task, std::size_t row, std::span<const float> target) const;
 };
+
+/// Whether a classifier's outputs would take far more room than all else that is stored of it.
+inline bool has_many_classes(const Task& task) {
+  return task.is_classification() && task.classes > 20;
+}
 
 /// Outcomes stores each predicted class in 16 bits.
 inline constexpr std::size_t max_classes = 65536;

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "core/error.hpp"
+#include "core/interrupt.hpp"
 #include "formats/bytes.hpp"
 #include "formats/csv_records.hpp"
+#include "formats/grouped_numbers.hpp"
 
 namespace deepassay {
 namespace {
@@ -127,7 +130,22 @@ bool may_group_thousands(std::string_view cell, std::size_t mark) {
          cell[first_digit] != '0';
 }
 
+/// Returns the decimal mark that a cell such as 1,234.5 or 1.234.567 implies. Four groups between
+/// points are more likely an address on a network.
+std::optional<char> mark_beside_groups(std::string_view cell) {
+  const bool with_point = parse_grouped_number(cell, '.').has_value();
+  if (with_point == parse_grouped_number(cell, ',').has_value() ||
+      std::ranges::count(cell, '.') == 3)
+    return std::nullopt;
+  return with_point ? '.' : ',';
+}
+
 }  // namespace
+
+bool is_missing(std::string_view cell) {
+  static const std::set<std::string> marks{"", "-", "?", "na", "n/a", "#n/a", "nan", "null"};
+  return cell.size() <= 4 && marks.contains(to_lower(cell));
+}
 
 char find_delimiter(std::string_view text, bool is_list_of_numbers) {
   // Comment lines are skipped, because they may hold anything and there may be many.
@@ -152,9 +170,27 @@ char find_delimiter(std::string_view text, bool is_list_of_numbers) {
 
 Csv::Csv(std::string_view file, const CsvOptions& options)
     : text_(decode_text(file)),
-      delimiter_(options.delimiter ? *options.delimiter : find_delimiter(text_, false)) {
+      delimiter_(options.delimiter ? *options.delimiter : find_delimiter(text_, false)),
+      missing_values_(options.missing_values) {
   locate_table(options.header);
+  index_names();
   decimal_mark_ = options.decimal_mark ? *options.decimal_mark : find_decimal_mark();
+}
+
+Csv Csv::of_rows(Names names, std::string rows, const CsvOptions& options) {
+  Csv table;
+  table.text_ = std::move(rows);
+  table.width_ = names.size();
+  table.names_ = std::move(names);
+  table.missing_values_ = options.missing_values;
+  table.is_converted_ = true;
+  table.index_names();
+  return table;
+}
+
+void Csv::index_names() {
+  for (std::size_t column = 0; column < names_.size(); ++column)
+    columns_by_name_[to_lower(names_[column])].push_back(column);
 }
 
 void Csv::locate_table(std::optional<bool> header) {
@@ -196,11 +232,16 @@ void Csv::locate_table(std::optional<bool> header) {
 char Csv::find_decimal_mark() const {
   if (delimiter_ == ',' && text_.find('"') == std::string::npos) return '.';
   std::optional<char> proven;
+  std::optional<char> implied;
   std::string doubt;
   for_each_row([&](const CsvRow& row) {
     for (const std::string_view cell : row.cells) {
       const std::size_t mark = cell.find_first_of(".,");
-      if (mark == std::string_view::npos || !parse_number(cell, cell[mark])) continue;
+      if (mark == std::string_view::npos) continue;
+      if (!parse_number(cell, cell[mark])) {
+        if (!implied) implied = mark_beside_groups(cell);
+        continue;
+      }
       if (!may_group_thousands(cell, mark)) {
         proven = cell[mark];
         return false;
@@ -212,23 +253,22 @@ char Csv::find_decimal_mark() const {
     }
     return true;
   });
-  if (proven || doubt.empty()) return proven.value_or('.');
+  if (proven || implied || doubt.empty()) return proven.value_or(implied.value_or('.'));
   throw InputError(
       "{} may be a decimal or have its thousands grouped; give the decimal mark with "
-      "decimal: \",\" or decimal: \".\", and remove any grouping",
+      "decimal: \",\" or decimal: \".\"",
       doubt);
 }
 
 std::optional<std::size_t> Csv::named_column(std::string_view name) const {
-  for (const bool exact : {true, false}) {
-    const auto matches = [&](const std::string& other) {
-      return exact ? other == name : to_lower(other) == to_lower(name);
-    };
-    const auto count = std::ranges::count_if(names_, matches);
-    if (count > 1) throw InputError("{} columns are named {}; rename them", count, quote(name));
-    if (count == 1) return std::ranges::find_if(names_, matches) - names_.begin();
-  }
-  return std::nullopt;
+  const auto found = columns_by_name_.find(to_lower(name));
+  if (found == columns_by_name_.end()) return std::nullopt;
+  std::vector<std::size_t> columns = found->second;
+  const auto differs = [&](std::size_t column) { return names_[column] != name; };
+  if (!std::ranges::all_of(columns, differs)) std::erase_if(columns, differs);
+  if (columns.size() > 1)
+    throw InputError("{} columns are named {}; rename them", columns.size(), quote(name));
+  return columns[0];
 }
 
 std::size_t Csv::find_column(std::string_view name) const {
@@ -252,10 +292,11 @@ std::string Csv::describe_column(std::size_t column) const {
 }
 
 void Csv::for_each_row(const std::function<bool(const CsvRow&)>& visit) const {
-  CsvRecords records(text_, delimiter_);
+  CsvRecords records(text_, delimiter_, is_converted_);
   std::vector<std::string_view> cells;
   for (std::size_t index = 0; records.next(); ++index) {
     if (index < skipped_records_) continue;
+    throw_if_interrupted();
     cells = records.cells();
     // A line that is cut short is an error, but one that ends in blank cells is not.
     cells.resize(std::max(cells.size(), std::min(records.written_cells(), margin_ + width_)));
@@ -263,12 +304,36 @@ void Csv::for_each_row(const std::function<bool(const CsvRow&)>& visit) const {
       throw InputError("line {} has {}, but the table has {} columns; complete or remove the line",
                        records.line(), count_of(cells.size(), "value"), margin_ + width_);
     }
-    if (!visit({records.line(), std::span(cells).subspan(margin_)})) return;
+    if (!visit({is_converted_ ? index + 1 : records.line(), std::span(cells).subspan(margin_)}))
+      return;
   }
 }
 
 std::optional<double> Csv::number(std::string_view cell) const {
-  return parse_number(cell, decimal_mark_);
+  const std::optional<double> plain = parse_number(cell, decimal_mark_);
+  // Nothing tells what a comma in a text of a converted table means.
+  return plain || is_converted_ ? plain : parse_grouped_number(cell, decimal_mark_);
+}
+
+bool Csv::is_missing(std::string_view cell) const {
+  if (!missing_values_) return deepassay::is_missing(cell);
+  const std::optional<double> value = number(cell);
+  return cell.empty() || std::ranges::count(*missing_values_, cell) > 0 ||
+         (value && (std::isnan(*value) || is_marked_missing(*value)));
+}
+
+bool Csv::is_marked_missing(double number) const {
+  const auto is_same = [&](const std::string& mark) { return parse_number(mark) == number; };
+  return missing_values_ && std::ranges::any_of(*missing_values_, is_same);
+}
+
+bool Csv::is_na_a_code(const Names& other_words) const {
+  const auto is_code = [](const std::string& word) {
+    return word.size() == 2 &&
+           std::ranges::all_of(word, [](char c) { return c >= 'A' && c <= 'Z'; });
+  };
+  return !missing_values_ &&
+         2 * std::ranges::count_if(other_words, is_code) > std::ssize(other_words);
 }
 
 }  // namespace deepassay

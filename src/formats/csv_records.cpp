@@ -20,7 +20,7 @@ bool CsvRecords::next() {
     rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, rest_.size()));
     ++next_line_;
     written_cells_ = cells_.size();
-    while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
+    while (!keeps_blank_records_ && !cells_.empty() && cells_.back().empty()) cells_.pop_back();
   }
   return !cells_.empty();
 }

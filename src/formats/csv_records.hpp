@@ -11,9 +11,10 @@ namespace deepassay {
 class CsvRecords {
  public:
   /// A space as the delimiter stands for any run of spaces.
-  CsvRecords(std::string_view text, char delimiter) : rest_(text), delimiter_(delimiter) {}
+  CsvRecords(std::string_view text, char delimiter, bool keeps_blank_records = false)
+      : rest_(text), delimiter_(delimiter), keeps_blank_records_(keeps_blank_records) {}
 
-  /// Moves to the next record that is not blank. Throws InputError on a misplaced quote.
+  /// Moves to the next record. Throws InputError on a misplaced quote.
   bool next();
 
   /// The cells are trimmed, lack trailing empty ones, and are valid until next() is called again.
@@ -29,6 +30,7 @@ class CsvRecords {
 
   std::string_view rest_;
   char delimiter_;
+  bool keeps_blank_records_;
   std::size_t written_cells_ = 0;
   std::size_t line_ = 0;
   std::size_t next_line_ = 1;

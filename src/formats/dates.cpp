@@ -95,4 +95,9 @@ std::optional<DateColumn> parse_dates(std::span<const std::string_view> cells) {
   return found;
 }
 
+bool is_date(std::string_view cell) {
+  return parse_date(cell, DateOrder::year_first) || parse_date(cell, DateOrder::day_first) ||
+         parse_date(cell, DateOrder::month_first);
+}
+
 }  // namespace deepassay

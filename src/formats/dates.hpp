@@ -22,4 +22,7 @@ struct DateColumn {
 /// other order fits them. With dots, the day comes before the month.
 std::optional<DateColumn> parse_dates(std::span<const std::string_view> cells);
 
+/// Whether the cell is such a date, in any order.
+bool is_date(std::string_view cell);
+
 }  // namespace deepassay

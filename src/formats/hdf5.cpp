@@ -34,7 +34,8 @@ Hdf5::Hdf5(Bytes file) : file_(std::move(file)) {
   for (const auto& [path, entry] : content.at("arrays").items()) {
     names_.push_back(path);
     stored_[path] = {entry.value("type", DType::f32), entry.value("shape", Shape()),
-                     entry.value<std::int64_t>("offset", -1), entry.value("problem", "")};
+                     entry.value<std::int64_t>("offset", -1), entry.value("problem", ""),
+                     entry.value("words", false)};
   }
 }
 
@@ -60,6 +61,15 @@ Array Hdf5::read(const std::string& path) const {
     const std::size_t offset = std::min(static_cast<std::size_t>(stored.offset), file_.size());
     return take_array({stored.dtype, stored.shape}, file_.part(offset, length));
   });
+}
+
+std::optional<Names> Hdf5::read_words(const std::string& path) const {
+  const auto found = stored_.find(path.starts_with('/') ? path.substr(1) : path);
+  if (found == stored_.end() || !found->second.holds_words) return std::nullopt;
+  const Bytes packed = isolated(file_.size(), [&] { return hdf5::read_words(file_.view(), path); });
+  Names words = nlohmann::json::from_cbor(packed.view());
+  for (std::string& word : words) word = decode_text(word);
+  return words;
 }
 
 std::string Hdf5::with_elements(const std::map<std::string, std::vector<float>>& elements) const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -25,6 +26,8 @@ class Hdf5 {
   Names texts(const std::string& group, const std::string& attribute) const;
   /// A data set that is stored plainly is not copied.
   Array read(const std::string& path) const;
+  /// Returns nothing unless there is such a data set, and it holds strings.
+  std::optional<Names> read_words(const std::string& path) const;
 
   /// Returns the whole file with other elements in these data sets, which must hold floats plainly.
   std::string with_elements(const std::map<std::string, std::vector<float>>& elements) const;
@@ -40,6 +43,7 @@ class Hdf5 {
     /// The offset is -1 unless the data set is stored plainly.
     std::int64_t offset = -1;
     std::string problem;
+    bool holds_words = false;
   };
   std::map<std::string, Stored> stored_;
 };

@@ -52,7 +52,11 @@ hid_t native_type(DType dtype) {
       .at(static_cast<std::size_t>(dtype));
 }
 
+/// h5py has no such type, so Keras stores it as two opaque bytes.
+bool is_bfloat16(hid_t type) { return H5Tget_class(type) == H5T_OPAQUE && H5Tget_size(type) == 2; }
+
 DType element_type(hid_t type) {
+  if (is_bfloat16(type)) return DType::f32;
   const H5T_class_t kind = H5Tget_class(type);
   const std::size_t size = H5Tget_size(type);
   if (kind == H5T_ENUM) return element_type(*Handle(H5Tget_super(type)));  // h5py's booleans.
@@ -99,17 +103,17 @@ Tree describe_array(hid_t set, std::size_t file_size) {
   return entry;
 }
 
-Names read_texts(hid_t attribute, std::size_t file_size) {
-  const Handle type(H5Aget_type(attribute));
-  const Handle space(H5Aget_space(attribute));
-  const auto count = static_cast<std::size_t>(checked(H5Sget_simple_extent_npoints(*space)));
-  const std::size_t width = H5Tget_size(*type);
-  if (H5Tget_class(*type) != H5T_STRING || count == 0 || width == 0) return {};
-  checked(count <= file_size / width ? 0 : -1);
+/// `read` fills a buffer with the elements of an attribute or a data set of this type and space.
+template <class Read>
+Names read_strings(hid_t type, hid_t space, std::size_t most_bytes, const Read& read) {
+  const auto count = static_cast<std::size_t>(checked(H5Sget_simple_extent_npoints(space)));
+  const std::size_t width = H5Tget_size(type);
+  if (H5Tget_class(type) != H5T_STRING || count == 0 || width == 0) return {};
+  checked(count <= most_bytes / width ? 0 : -1);
   Names texts;
-  if (checked(H5Tis_variable_str(*type)) > 0) {
+  if (checked(H5Tis_variable_str(type)) > 0) {
     std::vector<char*> pointers(count);
-    checked(H5Aread(attribute, *type, static_cast<void*>(pointers.data())));
+    checked(read(static_cast<void*>(pointers.data())));
     for (char* text : pointers) {
       texts.emplace_back(text == nullptr ? "" : text);
       H5free_memory(text);
@@ -117,12 +121,18 @@ Names read_texts(hid_t attribute, std::size_t file_size) {
     return texts;
   }
   std::string cells(count * width, '\0');
-  checked(H5Aread(attribute, *type, cells.data()));
+  checked(read(cells.data()));
   for (std::size_t index = 0; index < count; ++index) {
     const std::string cell = cells.substr(index * width, width);
     texts.push_back(cell.substr(0, cell.find('\0')));
   }
   return texts;
+}
+
+Names read_texts(hid_t attribute, std::size_t file_size) {
+  const Handle type(H5Aget_type(attribute));
+  return read_strings(*type, *Handle(H5Aget_space(attribute)), file_size,
+                      [&](void* buffer) { return H5Aread(attribute, *type, buffer); });
 }
 
 Tree describe_group(hid_t group, std::size_t attributes, std::size_t file_size) {
@@ -171,7 +181,9 @@ std::string list_content(std::string_view file) {
       try {
         content["arrays"][path] = describe_array(*object, file.size());
       } catch (const InputError& error) {
-        content["arrays"][path] = {{"problem", error.what()}};
+        content["arrays"][path] = {
+            {"problem", error.what()},
+            {"words", H5Tget_class(*Handle(H5Dget_type(*object))) == H5T_STRING}};
       }
     }
   }
@@ -185,8 +197,27 @@ std::string read_elements(std::string_view file, const std::string& path, DType 
   const Handle set(H5Dopen2(*root, path.c_str(), H5P_DEFAULT));
   const hssize_t count = checked(H5Sget_simple_extent_npoints(*Handle(H5Dget_space(*set))));
   std::string elements(static_cast<std::size_t>(count) * size_of(dtype), '\0');
-  checked(H5Dread(*set, native_type(dtype), H5S_ALL, H5S_ALL, H5P_DEFAULT, elements.data()));
-  return elements;
+  const Handle type(H5Dget_type(*set));
+  const bool is_narrow = is_bfloat16(*type);
+  if (is_narrow) elements.resize(static_cast<std::size_t>(count) * 2);
+  checked(H5Dread(*set, is_narrow ? *type : native_type(dtype), H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                  elements.data()));
+  if (!is_narrow) return elements;
+  const RawArray narrow{.dtype = DType::u16, .shape = {count}, .narrow = RawArray::Narrow::brain};
+  return std::string(take_array(narrow, std::move(elements)).bytes());
+}
+
+std::string read_words(std::string_view file, const std::string& path) {
+  const Handle root(open_image(file));
+  const Handle set(H5Dopen2(*root, path.c_str(), H5P_DEFAULT));
+  check_storage(*Handle(H5Dget_create_plist(*set)));
+  const Handle type(H5Dget_type(*set));
+  const Names words = read_strings(
+      *type, *Handle(H5Dget_space(*set)), max_data_bytes,
+      [&](void* buffer) { return H5Dread(*set, *type, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer); });
+  std::string packed;
+  Tree::to_cbor(words, packed);
+  return packed;
 }
 
 }  // namespace deepassay::hdf5

@@ -5,18 +5,18 @@
 
 #include "core/array.hpp"
 
-// Images become bytes of [rows, columns, 1 or 3]. As in Keras and torchvision, transparency, gamma
-// and EXIF orientation are ignored. The parsers throw InputError for a damaged or oversized image.
 namespace deepassay {
 
-bool is_png(std::string_view file);
-Array parse_png(std::string_view file);
+/// Whether the file starts as one of the formats that parse_image() reads.
+bool is_image(std::string_view file);
+
+/// Decodes a PNG, JPEG, BMP, GIF, WebP, TIFF or PNM file to [rows, columns, 1 or 3]. The values are
+/// bytes, or have 16 bits if those of a PNG or TIFF file do. As in Keras and torchvision, only the
+/// first frame counts, and transparency, gamma and orientation are ignored. Throws InputError for
+/// a damaged or oversized image, or another format.
+Array parse_image(std::string_view file);
+
+/// `pixels` are bytes of [rows, columns, 1 or 3].
 std::string to_png(const Array& pixels);
-
-bool is_jpeg(std::string_view file);
-Array parse_jpeg(std::string_view file);
-
-/// This limit holds a decoded colour image to 300 MB, however small its file is.
-inline constexpr std::size_t max_pixels = 100'000'000;
 
 }  // namespace deepassay

@@ -37,14 +37,13 @@ std::string strict_json(std::string_view raw, std::size_t max_keys) {
   if (raw.size() > max_bytes)
     throw InputError("its JSON is over the limit of {}", format_bytes(max_bytes));
   const std::string decoded = decode_text(raw);
+  require_shallow_json(decoded);
   std::string strict;
   std::vector<std::size_t> keys{0};
   for (std::string_view text = decoded; !text.empty();) {
     const auto [token, replacement] = next_token(text);
     if (token == "[" || token == "{") keys.push_back(0);
     if ((token == "]" || token == "}") && keys.size() > 1) keys.pop_back();
-    if (keys.size() > max_depth + 1)
-      throw InputError("its JSON is nested deeper than the limit of {} levels", max_depth);
     if (token == ":" && ++keys.back() > max_keys)
       throw InputError("its JSON has an object with more than the limit of {} keys", max_keys);
     strict += replacement;
@@ -54,6 +53,16 @@ std::string strict_json(std::string_view raw, std::size_t max_keys) {
 }
 
 }  // namespace
+
+void require_shallow_json(std::string_view text) {
+  std::size_t depth = 0;
+  while (!text.empty()) {
+    if ((text[0] == '[' || text[0] == '{') && ++depth > max_depth)
+      throw InputError("its JSON is nested deeper than the limit of {} levels", max_depth);
+    if ((text[0] == ']' || text[0] == '}') && depth > 0) --depth;
+    text.remove_prefix(text[0] == '"' ? string_length(text) : 1);
+  }
+}
 
 Json parse_json(std::string_view text) {
   // An ordered object finds keys by linear search, so parsing is quadratic in their number.

@@ -15,6 +15,9 @@ Json parse_json(std::string_view text);
 /// Parses a document whose key order does not matter. Its objects may have any number of keys.
 nlohmann::json parse_unordered_json(std::string_view text);
 
+/// Throws InputError if the text is nested deeper than 100 levels, for a parser that has no limit.
+void require_shallow_json(std::string_view text);
+
 /// Writes an object for people to read and edit: a line for each of its fields, and for each object
 /// or field within one.
 std::string to_lines(const Json& object);

@@ -83,7 +83,7 @@ MetricFile values_in(const DataFile& file, const std::optional<std::string>& col
     if (column) throw InputError("an npy file has no columns to choose; leave out --column");
     return {array_values(parse_npy(file.content))};
   }
-  if (file.format != DataFile::Format::csv)
+  if (file.format != DataFile::Format::csv && file.format != DataFile::Format::json)
     throw InputError("it is neither text nor an npy file; save one value for each instance");
   if (file.content.view().size() > max_text_bytes)
     throw InputError("it is larger than the limit of {}", format_bytes(max_text_bytes));

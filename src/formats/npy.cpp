@@ -47,8 +47,8 @@ DType stored_type(std::string_view code) {
   if (const std::optional<DType> dtype = dtype_from_code(code)) return *dtype;
   if (code.starts_with('O')) {
     throw InputError(
-        "it holds pickled Python objects, which are never loaded; save numbers "
-        "instead, for example with .astype('float32')");
+        "it holds pickled Python objects, which are never loaded; save it with .astype('float32'), "
+        "or labels that are words with .astype(str)");
   }
   if (code == "f16" || code == "f12")
     throw InputError("long doubles differ between machines; save it with .astype('float64')");
@@ -56,12 +56,13 @@ DType stored_type(std::string_view code) {
                    quote(code));
 }
 
-}  // namespace
+struct NpyHeader {
+  /// NumPy's kind and size, such as "f4" or "U12".
+  std::string_view code;
+  RawArray layout;
+};
 
-bool is_npy(std::string_view file) { return file.starts_with(magic); }
-
-Array parse_npy(const Bytes& bytes) {
-  const std::string_view file = bytes.view();
+NpyHeader read_header(std::string_view file) {
   if (!is_npy(file) || file.size() < 12 || file[6] < 1 || file[6] > 3) fail_header();
   const std::size_t start = file[6] == 1 ? 10 : 12;
   std::size_t length = 0;
@@ -73,14 +74,47 @@ Array parse_npy(const Bytes& bytes) {
   const std::string_view type = value_of(header, "descr");
   if (type.starts_with('[')) throw InputError("it holds records; save a plain array of numbers");
   if (type.size() < 4) fail_header();
-  const std::string_view code = type.substr(2, type.find(type[0], 2) - 2);
-  return take_array({.dtype = stored_type(code),
-                     .shape = parse_shape(value_of(header, "shape")),
-                     .offset = start + length,
-                     .big_endian = type[1] == '>',
-                     .column_major = value_of(header, "fortran_order").starts_with("True"),
-                     .narrow = code == "f2" ? RawArray::Narrow::half : RawArray::Narrow::no},
-                    bytes);
+  return {type.substr(2, type.find(type[0], 2) - 2),
+          {.shape = parse_shape(value_of(header, "shape")),
+           .offset = start + length,
+           .big_endian = type[1] == '>',
+           .column_major = value_of(header, "fortran_order").starts_with("True")}};
+}
+
+}  // namespace
+
+bool is_npy(std::string_view file) { return file.starts_with(magic); }
+
+Array parse_npy(const Bytes& bytes) {
+  NpyHeader header = read_header(bytes.view());
+  header.layout.dtype = stored_type(header.code);
+  if (header.code == "f2") header.layout.narrow = RawArray::Narrow::half;
+  return take_array(header.layout, bytes);
+}
+
+std::optional<Names> parse_npy_words(const Bytes& bytes) {
+  auto [code, layout] = read_header(bytes.view());
+  if (!code.starts_with('U') && !code.starts_with('S')) return std::nullopt;
+  const double letters = parse_number(code.substr(1)).value_or(0);
+  if (!(letters >= 1 && letters <= 1e6)) fail_header();
+  if (layout.shape.size() == 2 && layout.shape[1] == 1) layout.shape.pop_back();
+  if (layout.shape.size() != 1)
+    throw InputError("it holds a table of words; save one for each row");
+  const std::size_t letter_bytes = code[0] == 'U' ? 4 : 1;
+  const std::string mark =
+      layout.big_endian ? std::string("\0\0\xFE\xFF", 4) : std::string("\xFF\xFE\0\0", 4);
+  layout.shape.push_back(
+      static_cast<std::int64_t>(letter_bytes * static_cast<std::size_t>(letters)));
+  layout.column_major = false;
+  const Array cells = take_array(layout, bytes);
+  Names words(cells.rows());
+  for (std::size_t row = 0; row < words.size(); ++row) {
+    std::string cell(cells.row_bytes(row).view());
+    // NumPy pads each word with zeros, and its Unicode is UTF-32.
+    cell.resize((cell.find_last_not_of('\0') + letter_bytes) / letter_bytes * letter_bytes);
+    words[row] = decode_text(letter_bytes == 4 ? mark + cell : cell);
+  }
+  return words;
 }
 
 std::string to_npy(const Array& array) {

@@ -14,11 +14,7 @@ Npz::Npz(Bytes file) : archive_(std::move(file)) {
   for (const std::string& name : archive_.names()) {
     if (name.ends_with(suffix)) names_.push_back(name.substr(0, name.size() - suffix.size()));
   }
-  if (names_.empty()) {
-    throw InputError(
-        "it is a zip archive without NumPy arrays; unpack an archive of files, or save a "
-        "spreadsheet as CSV");
-  }
+  if (names_.empty()) throw InputError("it is a zip archive without NumPy arrays; unpack it");
 }
 
 Array Npz::read(const std::string& name) const {
@@ -28,6 +24,13 @@ Array Npz::read(const std::string& name) const {
                      quote(name), printable(join_words(names_)));
   }
   return naming_errors("array " + quote(name), [&] { return parse_npy(archive_.read(member)); });
+}
+
+std::optional<Names> Npz::read_words(const std::string& name) const {
+  const std::string member = name + std::string(suffix);
+  if (!archive_.has(member)) return std::nullopt;
+  return naming_errors("array " + quote(name),
+                       [&] { return parse_npy_words(archive_.read(member)); });
 }
 
 std::string to_npz(const std::map<std::string, Array>& arrays) {

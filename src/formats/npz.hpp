@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "core/array.hpp"
@@ -15,6 +16,8 @@ class Npz {
 
   const Names& names() const { return names_; }
   Array read(const std::string& name) const;
+  /// Returns nothing unless there is such an array, and it holds strings.
+  std::optional<Names> read_words(const std::string& name) const;
 
  private:
   Zip archive_;

@@ -115,8 +115,12 @@ class OnnxReader {
       file_.inputs.push_back(
           naming_errors("input " + quote(input.name()), [&] { return read_input(input); }));
     }
-    for (const onnx::ValueInfoProto& output : model.graph().output())
+    for (const onnx::ValueInfoProto& output : model.graph().output()) {
       file_.outputs.push_back(output.name());
+      const int type = output.type().tensor_type().elem_type();
+      if (type == Proto::INT64 || type == Proto::INT32 || type == Proto::STRING)
+        file_.id_outputs.insert(output.name());
+    }
     if (file_.outputs.empty()) throw InputError("its graph has no output");
     return std::move(file_);
   }
@@ -194,6 +198,8 @@ class OnnxReader {
   std::vector<OnnxNode> read_graph(const onnx::GraphProto& graph) {
     if (graph.sparse_initializer_size() > 0) throw InputError("sparse weights are not supported");
     for (const Proto& tensor : graph.initializer()) {
+      // These are the names of classes, which only an output that we cannot give would need.
+      if (tensor.data_type() == Proto::STRING) continue;
       file_.constants[tensor.name()] = read_tensor(tensor);
       file_.initializers.insert(tensor.name());
     }

@@ -43,6 +43,8 @@ struct OnnxFile {
   std::string producer;
   std::vector<OnnxInput> inputs;
   Names outputs;
+  /// The outputs that are declared as integers or strings, as class ids are.
+  std::set<std::string> id_outputs;
   /// Constant nodes are in `constants` instead.
   std::vector<OnnxNode> nodes;
   std::map<std::string, Array> constants;

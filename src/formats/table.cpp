@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "formats/bytes.hpp"
+#include "formats/table_cells.hpp"
 
 namespace deepassay {
 namespace {
@@ -23,7 +24,7 @@ class TableReader {
     for (const std::vector<Column>* columns : {&schema.features, &schema.labels}) {
       for (const Column& column : *columns) {
         for (std::size_t i = 0; i < column.levels.size(); ++i)
-          numbers_[column.index][column.levels[i]] = i;
+          numbers_[column.index][category_key(csv, column.levels[i])] = i;
       }
     }
     for (const Column& column : schema.features) {
@@ -50,8 +51,9 @@ class TableReader {
 
   EncodedTable finish() {
     if (dropped_ > 0) {
-      table_.warnings.push_back(fmt::format("{} with missing values left out, first line {}",
-                                            count_of(dropped_, "row"), first_dropped_line_));
+      table_.warnings.push_back(fmt::format("{} with missing values left out, first {} {}",
+                                            count_of(dropped_, "row"), csv_.line_word(),
+                                            first_dropped_line_));
     }
     table_.features = Array({rows_, std::ssize(table_.categorical)}, std::move(features_));
     table_.labels = Array({rows_, std::ssize(schema_.labels)}, std::move(labels_));
@@ -60,7 +62,10 @@ class TableReader {
 
  private:
   bool is_dropped(const CsvRow& row) const {
-    const auto lacks = [&](const Column& column) { return is_missing(row.cells[column.index]); };
+    const auto lacks = [&](const Column& column) {
+      const std::string_view cell = row.cells[column.index];
+      return csv_.is_missing(cell) && !numbers_[column.index].contains(cell);
+    };
     const auto blank = [&](const Column& column) { return row.cells[column.index].empty(); };
     if (schema_.missing == Missing::refuse) return false;
     return std::ranges::any_of(schema_.labels, lacks) ||
@@ -70,9 +75,9 @@ class TableReader {
 
   std::optional<std::size_t> level_of(const CsvRow& row, const Column& column) const {
     const std::string_view cell = row.cells[column.index];
-    const auto found = numbers_[column.index].find(cell);
+    const auto found = numbers_[column.index].find(category_key(csv_, cell));
     if (found != numbers_[column.index].end()) return found->second;
-    if (is_missing(cell) && schema_.missing == Missing::refuse)
+    if (csv_.is_missing(cell) && schema_.missing == Missing::refuse)
       refuse_cell(csv_, row.line, column.index, cell);
     return std::nullopt;
   }
@@ -80,9 +85,10 @@ class TableReader {
   float read_number(const CsvRow& row, const Column& column) const {
     const std::string_view cell = row.cells[column.index];
     const std::optional<double> number = csv_.number(cell);
-    if (number && std::abs(*number) <= std::numeric_limits<float>::max())
-      return static_cast<float>(*number);
-    if (schema_.missing == Missing::mark && is_missing(cell)) return std::nanf("");
+    const bool is_finite = number && std::abs(*number) <= std::numeric_limits<float>::max();
+    if (is_finite && !csv_.is_marked_missing(*number)) return static_cast<float>(*number);
+    if (const std::optional<bool> truth = parse_truth(cell)) return *truth ? 1 : 0;
+    if (schema_.missing == Missing::mark && csv_.is_missing(cell)) return std::nanf("");
     refuse_cell(csv_, row.line, column.index, cell);
   }
 
@@ -90,7 +96,7 @@ class TableReader {
     if (column.role != Role::category) return read_number(row, column);
     if (const std::optional<std::size_t> level = level_of(row, column))
       return static_cast<float>(*level);
-    throw InputError("line {}, {}: the training set lacks this label: {}", row.line,
+    throw InputError("{} {}, {}: the training set lacks this label: {}", csv_.line_word(), row.line,
                      csv_.describe_column(column.index),
                      unknown_name("label", row.cells[column.index], column.levels));
   }
@@ -109,10 +115,10 @@ class TableReader {
       features_[start + *level] = 1;
     }
     const std::string_view cell = row.cells[column.index];
-    if (level || is_missing(cell) || !warned_.insert(column.index).second) return;
+    if (level || csv_.is_missing(cell) || !warned_.insert(column.index).second) return;
     table_.warnings.push_back(
-        fmt::format("line {}, {}: {} is not in the training set; such values are read as {}",
-                    row.line, csv_.describe_column(column.index), quote(cell),
+        fmt::format("{} {}, {}: {} is not in the training set; such values are read as {}",
+                    csv_.line_word(), row.line, csv_.describe_column(column.index), quote(cell),
                     column.role == Role::category ? "no category"
                                                   : fmt::format("id {}", column.levels.size())));
   }
@@ -132,25 +138,6 @@ class TableReader {
 
 }  // namespace
 
-bool is_missing(std::string_view cell) {
-  static const std::set<std::string> marks{"", "-", "?", "na", "n/a", "#n/a", "nan", "null"};
-  return cell.size() <= 4 && marks.contains(to_lower(cell));
-}
-
-void refuse_cell(const Csv& csv, std::size_t line, std::size_t column, std::string_view cell) {
-  const std::string place = fmt::format("line {}, {}", line, csv.describe_column(column));
-  if (is_missing(cell)) {
-    throw InputError(
-        "{}: the value is missing or NaN ({}); fill it in, or set 'missing: drop' or "
-        "'missing: mean'",
-        place, quote(cell));
-  }
-  throw InputError(
-      "{}: {} is not a plain finite number; correct it, or list the column under 'categories' or "
-      "'drop'",
-      place, quote(cell));
-}
-
 EncodedTable read_table(const Csv& csv, const TableSchema& schema) {
   TableReader reader(csv, schema);
   csv.for_each_row([&](const CsvRow& row) {
@@ -161,5 +148,19 @@ EncodedTable read_table(const Csv& csv, const TableSchema& schema) {
 }
 
 Array read_numbers(const Csv& csv) { return read_table(csv, choose_columns(csv, {})).features; }
+
+std::optional<Names> read_word_column(const Csv& csv) {
+  const std::vector<Column> columns = choose_columns(csv, {}).features;
+  if (columns.size() != 1) return std::nullopt;
+  Names words;
+  csv.for_each_row([&](const CsvRow& row) {
+    const std::string_view cell = row.cells[columns[0].index];
+    if (words.empty() && !is_word(csv, cell)) return false;
+    if (!is_word(csv, cell)) refuse_cell(csv, row.line, columns[0].index, cell);
+    words.emplace_back(cell);
+    return true;
+  });
+  return words.empty() ? std::nullopt : std::optional(std::move(words));
+}
 
 }  // namespace deepassay

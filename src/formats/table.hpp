@@ -24,7 +24,8 @@ enum class OneHotPlace : std::uint8_t { in_place, last, first };
 /// Columns are chosen by name or by index.
 struct ColumnChoice {
   Names label;
-  /// The feature columns. Empty means all other columns except ids, unless there are `strings`.
+  /// The feature columns. Empty means all other columns except ids and dates, unless there are
+  /// `strings`.
   Names columns;
   Names drop;
   Names ids;
@@ -61,11 +62,13 @@ struct TableSchema {
   Missing missing = Missing::refuse;
   /// Columns that would be features, but were left out because they hold ids.
   Names named_as_ids;
+  /// How many other columns were left out because they hold dates.
+  std::size_t date_columns = 0;
   Names warnings;
 };
 
-/// Columns of words become categories. This and the functions below throw InputError for a missing
-/// column or a cell that does not fit its column.
+/// Columns of words become categories, and True and False become 1 and 0. This and the functions
+/// below throw InputError for a missing column or a cell that does not fit its column.
 TableSchema infer_schema(const Csv& csv, const ColumnChoice& choice);
 
 /// Returns the training table's schema for another table, whose columns may be in another order.
@@ -93,10 +96,7 @@ EncodedTable read_table(const Csv& csv, const TableSchema& schema);
 /// Reads a whole table of numbers.
 Array read_numbers(const Csv& csv);
 
-bool is_missing(std::string_view cell);
-
-/// Throws InputError for a cell that should be a number or a category.
-[[noreturn]] void refuse_cell(const Csv& csv, std::size_t line, std::size_t column,
-                              std::string_view cell);
+/// Returns the cells of a table whose one column holds words, and otherwise nothing.
+std::optional<Names> read_word_column(const Csv& csv);
 
 }  // namespace deepassay

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <list>
 #include <set>
 #include <vector>
 
@@ -19,25 +20,34 @@ bool may_name_row_numbers(const std::string& name) {
   return std::ranges::any_of(endings, is_ending) && std::ranges::none_of(other_words, is_ending);
 }
 
-/// Whether each row has a unique word or integer. The integers must also be sorted or densely
-/// packed, since measurements would be unsorted and would repeat in so narrow a range.
-bool tells_rows_apart(const Csv& csv, std::size_t column) {
-  // In fewer rows, a measurement may well have no value twice.
-  constexpr std::size_t least_rows = 20;
-  std::set<std::string> cells;
-  std::vector<double> numbers;
-  bool all_differ = true;
-  csv.for_each_row([&](const CsvRow& row) {
-    const std::optional<double> number = csv.number(row.cells[column]);
-    if (number) numbers.push_back(*number);
-    all_differ =
-        (!number || *number == std::floor(*number)) && cells.emplace(row.cells[column]).second;
-    return all_differ;
-  });
-  if (!all_differ || cells.size() < least_rows) return false;
-  return std::ranges::is_sorted(numbers) || std::ranges::max(numbers) - std::ranges::min(numbers) <
-                                                2 * static_cast<double>(numbers.size());
-}
+/// Follows whether each row of a column has a unique word or integer.
+class RowNumberCheck {
+ public:
+  explicit RowNumberCheck(std::size_t index) : column(index) {}
+
+  /// Returns whether that still holds.
+  bool add(const Csv& csv, std::string_view cell) {
+    const std::optional<double> number = csv.number(cell);
+    if (number) numbers_.push_back(*number);
+    return (!number || *number == std::floor(*number)) && cells_.emplace(cell).second;
+  }
+
+  /// The integers must also be sorted or densely packed, since measurements would be unsorted and
+  /// would repeat in so narrow a range.
+  bool tells_rows_apart() const {
+    // In fewer rows, a measurement may well have no value twice.
+    constexpr std::size_t least_rows = 20;
+    return cells_.size() >= least_rows && (std::ranges::is_sorted(numbers_) ||
+                                           std::ranges::max(numbers_) - std::ranges::min(numbers_) <
+                                               2 * static_cast<double>(numbers_.size()));
+  }
+
+  std::size_t column;
+
+ private:
+  std::set<std::string> cells_;
+  std::vector<double> numbers_;
+};
 
 }  // namespace
 
@@ -52,10 +62,19 @@ bool is_named_as_id(const std::string& name) {
          (name.ends_with("ID") && follows_small_letter);
 }
 
-bool holds_ids(const Csv& csv, std::size_t column) {
-  if (csv.names().empty()) return false;
-  const std::string& name = csv.names()[column];
-  return is_named_as_id(name) || (may_name_row_numbers(name) && tells_rows_apart(csv, column));
+std::vector<bool> find_id_columns(const Csv& csv) {
+  std::vector<bool> holds_ids(csv.width());
+  std::list<RowNumberCheck> open;
+  for (std::size_t column = 0; column < csv.names().size(); ++column) {
+    holds_ids[column] = is_named_as_id(csv.names()[column]);
+    if (!holds_ids[column] && may_name_row_numbers(csv.names()[column])) open.emplace_back(column);
+  }
+  csv.for_each_row([&](const CsvRow& row) {
+    open.remove_if([&](RowNumberCheck& check) { return !check.add(csv, row.cells[check.column]); });
+    return !open.empty();
+  });
+  for (const RowNumberCheck& check : open) holds_ids[check.column] = check.tells_rows_apart();
+  return holds_ids;
 }
 
 std::string ids_left_out(Names columns) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "formats/csv.hpp"
 
@@ -10,8 +11,9 @@ namespace deepassay {
 /// Matches names such as "id", "user_id" and "customerID".
 bool is_named_as_id(const std::string& name);
 
-/// Whether the column is named as an id, or has a name like "index" or "userid" and numbers rows.
-bool holds_ids(const Csv& csv, std::size_t column);
+/// Tells for each column whether it is named as an id, or has a name like "index" or "userid" and
+/// numbers the rows.
+std::vector<bool> find_id_columns(const Csv& csv);
 
 /// Returns the warning that these columns were left out.
 std::string ids_left_out(Names columns);

@@ -1,30 +1,19 @@
 // This file infers the role of each column of a table.
 #include <algorithm>
-#include <cctype>
-#include <map>
+#include <numeric>
 #include <set>
 
 #include "core/error.hpp"
+#include "formats/dates.hpp"
 #include "formats/table.hpp"
+#include "formats/table_cells.hpp"
 #include "formats/table_ids.hpp"
+#include "formats/table_levels.hpp"
 
 namespace deepassay {
 namespace {
 
 using Role = Column::Role;
-
-/// Each level becomes a column, so a column of free text would exhaust the memory.
-constexpr std::size_t max_one_hot_levels = 10'000;
-/// A float represents every integer up to 2^24 exactly.
-constexpr std::size_t max_id_levels = std::size_t{1} << 24U;
-
-/// Words have letters, which "12%", "1,200" and "2024-01-05" lack.
-bool is_word(const Csv& csv, std::string_view cell) {
-  const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
-  const auto is_digit = [](unsigned char c) { return std::isdigit(c) != 0; };
-  return !csv.number(cell) && !is_missing(cell) &&
-         (std::ranges::any_of(cell, is_letter) || std::ranges::none_of(cell, is_digit));
-}
 
 /// pandas writes its row numbers as a first column without a name.
 bool is_row_index(const Csv& csv, std::size_t column) {
@@ -38,105 +27,55 @@ std::set<std::size_t> find_columns(const Csv& csv, const Names& names) {
   return columns;
 }
 
-void sort_levels(const Csv& csv, Column& column) {
-  std::ranges::sort(column.levels);
-  const auto number = [&](const std::string& level) { return csv.number(level); };
-  if (column.role == Role::category_id &&
-      std::ranges::all_of(column.levels, [&](const auto& level) { return !!number(level); })) {
-    std::ranges::stable_sort(column.levels, {}, number);
-  }
-}
+enum class CellKind : std::uint8_t { none, truth, date, number, word };
 
-struct LevelCounts {
-  std::map<std::string, std::size_t> counts;
-  std::size_t rows = 0;
-};
-
-/// Collects the column's levels as they appear. Unless it is a declared category, they must be
-/// words.
-LevelCounts count_levels(const Csv& csv, Column& column, bool declared, Missing missing) {
-  const std::size_t limit = column.role == Role::category ? max_one_hot_levels : max_id_levels;
-  LevelCounts level_counts;
-  std::size_t first_line = 0;
+/// Returns what each column holds. Its first number or word decides that, whereas truth values and
+/// dates must fill it.
+std::vector<CellKind> find_cell_kinds(const Csv& csv) {
+  std::vector<CellKind> kinds(csv.width());
+  std::vector<std::size_t> open(csv.width());
+  std::iota(open.begin(), open.end(), 0);
   csv.for_each_row([&](const CsvRow& row) {
-    const std::string_view cell = row.cells[column.index];
-    if (is_missing(cell)) {
-      if (missing == Missing::refuse) refuse_cell(csv, row.line, column.index, cell);
-      return true;
-    }
-    if (level_counts.rows++ == 0) first_line = row.line;
-    if (level_counts.counts[std::string(cell)]++ == 0) column.levels.emplace_back(cell);
-    if (!declared && !is_word(csv, cell))
-      refuse_cell(csv, first_line, column.index, column.levels[0]);
-    return column.levels.size() <= limit;
+    std::erase_if(open, [&](std::size_t column) {
+      const std::string_view cell = row.cells[column];
+      if (csv.is_missing(cell)) return false;
+      CellKind kind = is_word(csv, cell) ? CellKind::word : CellKind::number;
+      if (parse_truth(cell)) kind = CellKind::truth;
+      if (is_date(cell)) kind = CellKind::date;
+      const bool is_mixed = kinds[column] != CellKind::none && kinds[column] != kind;
+      kinds[column] = is_mixed && kind != CellKind::number ? CellKind::word : kind;
+      return kinds[column] >= CellKind::number;
+    });
+    return !open.empty();
   });
-  // A column whose values mostly differ is free text. A small table may still have 20 levels.
-  const std::size_t most =
-      declared ? limit : std::clamp<std::size_t>(level_counts.rows / 2, 20, limit);
-  if (column.levels.size() > most) {
-    throw InputError(
-        "{} has too many different values ({}, ...) for a category, over {}; list it under 'drop', "
-        "'text' or 'files'",
-        csv.describe_column(column.index), quote(column.levels[0]), most);
-  }
-  return level_counts;
+  return kinds;
 }
 
-void warn_of_lone_levels(const Csv& csv, const Column& column, const LevelCounts& level_counts,
-                         Names& warnings) {
-  Names lone;
-  for (const auto& [level, count] : level_counts.counts) {
-    if (count == 1) lone.push_back(quote(level));
-  }
-  if (lone.empty() || lone.size() > 3 || level_counts.rows < 5 * level_counts.counts.size()) return;
-  warnings.push_back(
-      fmt::format("{} has {} only once; if that is a misspelling, correct it, or it counts as a "
-                  "value of its own",
-                  csv.describe_column(column.index), join_words(lone)));
-}
-
-/// Returns, for each column, whether its first value that is not missing is a word.
-std::vector<bool> find_word_columns(const Csv& csv) {
-  std::vector<bool> words(csv.width());
-  std::vector<bool> open(csv.width(), true);
-  csv.for_each_row([&](const CsvRow& row) {
-    for (std::size_t column = 0; column < open.size(); ++column) {
-      if (!open[column]) continue;
-      words[column] = is_word(csv, row.cells[column]);
-      open[column] = is_missing(row.cells[column]);
-    }
-    return std::ranges::count(open, true) > 0;
+/// A date is no input, but the search for weak slices still reads its column.
+void leave_out_dates(const Csv& csv, const std::vector<CellKind>& kinds,
+                     const std::set<std::size_t>& categories, TableSchema& schema) {
+  Names dates;
+  std::erase_if(schema.features, [&](const Column& column) {
+    if (kinds[column.index] != CellKind::date || categories.contains(column.index)) return false;
+    dates.push_back(csv.describe_column(column.index));
+    return true;
   });
-  return words;
-}
-
-void require_one_spelling(const Csv& csv, const Column& column) {
-  std::set<std::string> seen;
-  for (const std::string& level : column.levels) {
-    if (seen.insert(to_lower(level)).second) continue;
-    throw InputError(
-        "{} spells {} with different capitals; use one spelling, or list the column "
-        "under 'categories' if they differ",
-        csv.describe_column(column.index), quote(level));
-  }
-}
-
-void make_category(const Csv& csv, const ColumnChoice& choice, bool is_feature, bool declared,
-                   Column& column, Names& warnings) {
-  column.role = is_feature && choice.categories_as_ids ? Role::category_id : Role::category;
-  const LevelCounts level_counts = count_levels(csv, column, declared, choice.missing);
-  if (!is_feature || !choice.by_appearance) sort_levels(csv, column);
-  if (declared) return;
-  warn_of_lone_levels(csv, column, level_counts, warnings);
-  require_one_spelling(csv, column);
+  if (dates.empty()) return;
+  if (schema.features.empty() && schema.strings.empty())
+    throw InputError("no column but dates is left for the model's input");
+  schema.date_columns = dates.size();
+  schema.warnings.push_back("left out of the inputs, as dates: " + join_words(dates) +
+                            "; 'map' still slices by them. List a column under 'categories' to "
+                            "keep it, or under 'drop' to confirm this");
 }
 
 /// Drops the columns of ids from the features, unless the model would be left with none.
 void leave_out_ids(const Csv& csv, const std::set<std::size_t>& asked_for, TableSchema& schema) {
+  const std::vector<bool> holds_ids = find_id_columns(csv);
   std::vector<Column> kept;
   Names ids;
   for (const Column& column : schema.features) {
-    if (!asked_for.contains(column.index) && holds_ids(csv, column.index)) {
+    if (!asked_for.contains(column.index) && holds_ids[column.index]) {
       ids.push_back(column.name);
     } else {
       kept.push_back(column);
@@ -157,10 +96,12 @@ std::vector<Column> match_columns(const Csv& csv, std::vector<Column> columns,
     throw InputError("it gives {} where the training table gives {}",
                      count_of(chosen.size(), "column"), columns.size() + left_out);
   }
+  std::vector<bool> is_chosen(csv.width());
+  for (const Column& column : chosen) is_chosen[column.index] = true;
   for (Column& column : columns) {
     const std::optional<std::size_t> index =
         by_name ? csv.named_column(column.name) : chosen[column.place].index;
-    if (!index || std::ranges::count(chosen, *index, &Column::index) == 0) {
+    if (!index || !is_chosen[*index]) {
       throw InputError("it lacks or leaves out the column {}, which the training table uses",
                        quote(column.name));
     }
@@ -202,20 +143,28 @@ TableSchema infer_schema(const Csv& csv, const ColumnChoice& choice) {
   TableSchema schema = choose_columns(csv, choice);
   const std::set<std::size_t> ids = find_columns(csv, choice.ids);
   const std::set<std::size_t> categories = find_columns(csv, choice.categories);
+  const std::vector<CellKind> kinds = find_cell_kinds(csv);
   if (choice.columns.empty()) {
+    leave_out_dates(csv, kinds, categories, schema);
     std::set<std::size_t> asked_for = ids;
     asked_for.insert(categories.begin(), categories.end());
     leave_out_ids(csv, asked_for, schema);
   }
-  const std::vector<bool> words = find_word_columns(csv);
+  std::vector<CategoryColumn> with_levels;
   for (std::vector<Column>* columns : {&schema.features, &schema.labels}) {
+    const bool is_feature = columns == &schema.features;
     for (Column& column : *columns) {
-      const bool declared = categories.contains(column.index);
+      const bool is_declared = categories.contains(column.index);
+      const CellKind kind = kinds[column.index];
+      // True and False name the two classes of a single label.
+      const bool names_classes = !is_feature && columns->size() == 1 && kind == CellKind::truth;
       if (ids.contains(column.index) || is_named_as_id(column.name)) column.role = Role::id;
-      if (declared || words[column.index])
-        make_category(csv, choice, columns == &schema.features, declared, column, schema.warnings);
+      if (!is_declared && kind != CellKind::word && !names_classes) continue;
+      column.role = is_feature && choice.categories_as_ids ? Role::category_id : Role::category;
+      with_levels.push_back({&column, is_declared, is_feature && choice.by_appearance});
     }
   }
+  find_levels(csv, with_levels, choice.missing, schema.warnings);
   if (choice.one_hot != OneHotPlace::in_place) {
     std::ranges::stable_partition(schema.features, [&](const Column& column) {
       return (column.role == Role::category) == (choice.one_hot == OneHotPlace::first);
@@ -228,7 +177,8 @@ TableSchema adopt_schema(const Csv& csv, const ColumnChoice& choice, const Table
   const TableSchema own = choose_columns(csv, choice);
   const bool named = !csv.names().empty() && !training.labels[0].name.empty();
   // A single label may have another name here.
-  return {match_columns(csv, training.features, own.features, named, training.named_as_ids.size()),
+  return {match_columns(csv, training.features, own.features, named,
+                        training.named_as_ids.size() + training.date_columns),
           match_columns(csv, training.labels, own.labels, named && training.labels.size() > 1),
           own.strings, own.missing};
 }

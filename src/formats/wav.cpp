@@ -67,7 +67,7 @@ Clip parse_wav(std::string_view file) {
   if (!is_wav(file)) throw InputError("it is not a WAV file");
   check_chunks(file);
   static std::mutex library;  // libsndfile keeps the error of a failed open in a global.
-  const std::scoped_lock lock(library);
+  std::unique_lock lock(library);
   SF_VIRTUAL_IO functions{Cursor::length, Cursor::seek, Cursor::read, nullptr, Cursor::tell};
   Cursor cursor{file};
   SF_INFO info{};
@@ -77,6 +77,7 @@ Clip parse_wav(std::string_view file) {
     throw InputError("the WAV file cannot be read ({}); save it as PCM",
                      sound ? "it is compressed" : sf_strerror(nullptr));
   }
+  lock.unlock();
   std::vector<float> frames(static_cast<std::size_t>(info.frames * info.channels));
   Clip clip{info.samplerate};
   clip.samples.resize(sf_readf_float(sound.get(), frames.data(), info.frames));

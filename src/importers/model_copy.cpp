@@ -114,7 +114,8 @@ std::optional<Path> save_copy(const ModelRequest& source, const ImportedModel& m
                    naming_errors(map.string(), [&] { return state_dict_by(content, weights); }));
   }
   ModelRequest copy{.path = write_copy(source, changed_arrays(model, weights), stem),
-                    .output = source.output};
+                    .output = source.output,
+                    .constants = source.constants};
   copy.samples = [&](const DeclaredInput& input) {
     return std::optional(model.graph.inputs.at(input.index).shape);
   };

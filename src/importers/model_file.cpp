@@ -20,18 +20,26 @@ namespace {
 constexpr std::array omission_kinds{"rule", "initializer", "constant"};
 constexpr std::string_view export_to_onnx = "export the model with torch.onnx.export";
 
-[[noreturn]] void refuse_pickle() {
-  throw InputError(
-      "it is a Python pickle, as PyTorch's checkpoints are, and is never loaded because it can run "
-      "code; {}, or save a Keras model with model.save('model.keras')",
-      export_to_onnx);
+/// A pickle names the modules of its classes in plain text, which tells what advice fits.
+[[noreturn]] void refuse_pickle(std::string_view content) {
+  const auto names = [&](std::string_view module) {
+    return content.substr(0, 4096).find(module) != std::string_view::npos;
+  };
+  std::string advice =
+      fmt::format("{}, or save a Keras model with model.save('model.keras')", export_to_onnx);
+  if (names("keras")) advice = "save the model with model.save('model.keras')";
+  if (names("torch") || is_zip(content)) advice = export_to_onnx;
+  if (names("sklearn"))
+    advice = "export a neural network with skl2onnx, or test the script with 'init --from-script'";
+  throw InputError("it is a Python pickle, which is never loaded because it can run code; {}",
+                   advice);
 }
 
 ImportedModel read_archive(const Bytes& content, const ModelRequest& request) {
   const Zip archive(content);
   if (archive.has("config.json")) return import_keras_archive(archive, request);
   for (const std::string& name : archive.names()) {
-    if (name.ends_with(".pkl") || name.ends_with("archive_format")) refuse_pickle();
+    if (name.ends_with(".pkl") || name.ends_with("archive_format")) refuse_pickle(content.view());
   }
   throw InputError("it is a zip archive without the config.json of a Keras model");
 }
@@ -42,7 +50,7 @@ bool is_json(std::string_view content) {
 }
 
 [[noreturn]] void refuse_other(std::string_view content) {
-  if (is_pickle(content)) refuse_pickle();
+  if (is_pickle(content)) refuse_pickle(content);
   if (is_safetensors(content) || is_npy(content)) {
     throw InputError("it holds weights without an architecture; name the model's .json file, or {}",
                      export_to_onnx);
@@ -57,6 +65,8 @@ bool is_json(std::string_view content) {
 
 ImportedModel read_any(const Bytes& content, const ModelRequest& request) {
   const std::string_view bytes = content.view();
+  if (!request.constants.empty() && !is_onnx(bytes))
+    throw InputError("'constants' is only for an ONNX file");
   if (is_json(bytes) && !is_safetensors(bytes)) {
     const Json document = parse_json(bytes);
     return is_own_format(document) ? import_own_format(document, request)
@@ -164,7 +174,17 @@ Bytes read_model_bytes(const Path& path) {
         "it with tf2onnx",
         path.string());
   }
-  return read_unpacked(path);
+  if (!std::filesystem::exists(path / "config.json", ignored)) return read_unpacked(path);
+  // Keras saves these files in a folder with zipped=False, and to the Hugging Face Hub.
+  std::map<std::string, std::string> members;
+  for (const char* name : {"config.json", "metadata.json", "model.weights.h5"}) {
+    if (!std::filesystem::exists(path / name, ignored)) {
+      throw InputError("{}: is a folder without the {} of a Keras model; for a PyTorch model, {}",
+                       path.string(), name, export_to_onnx);
+    }
+    members[name] = read_file(path / name, max_data_bytes);
+  }
+  return to_zip(members);
 }
 
 ImportedModel load_model(const ModelRequest& request) {

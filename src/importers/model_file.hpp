@@ -28,9 +28,12 @@ struct ModelRequest {
   Path path;
   /// The weights file of a JSON architecture. The default is the file beside it.
   std::optional<Path> weights;
-  /// The output to use, by name or by index from 0. The default is the first.
+  /// The output to use, by name or by index from 0. The default is the first, but for those of an
+  /// ONNX file that hold class ids.
   std::optional<std::string> output;
   SampleShapes samples = [](const DeclaredInput&) { return std::nullopt; };
+  /// The values of an ONNX file's inputs that are one number for the whole batch.
+  std::map<std::string, double> constants;
 
   /// Returns the input's shape, with unknown lengths taken from the samples. Throws InputError if
   /// samples are needed but missing, or do not fit.

@@ -74,8 +74,13 @@ bool fit_declared(const OnnxFile& file, const std::vector<Array>& inputs, bool m
 }
 
 /// An ONNX graph need not treat its first axis as a batch. It then runs whole, as it is written.
-Prediction run_onnx_file(const Bytes& content, const PredictionRequest& request) {
-  const OnnxFile file = parse_onnx(content, request.model.path.parent_path());
+Prediction run_onnx_file(const Bytes& content, PredictionRequest request) {
+  OnnxFile file =
+      as_requested(parse_onnx(content, request.model.path.parent_path()), request.model);
+  // The first output is the default here even if it holds class ids, since nothing is judged.
+  const std::string output = file.outputs[request.model.choose_output(file.outputs)];
+  request.model.output = output;
+  if (request.inputs.size() < file.inputs.size()) drop_unused_scalars(file, output);
   require_count(names_of(file.inputs), request.inputs.size());
   if (!fit_declared(file, request.inputs, false)) {
     try {

@@ -150,10 +150,15 @@ SectionKeys tokenize_keys() {
 const std::vector<SectionKeys>& project_keys() {
   static const std::vector<SectionKeys> sections{
       top_keys(),
-      section_keys("model", {{"file", "The model file"},
-                             {"weights", "The weights of a .json model [the file beside it]"},
-                             {"output",
-                              "Of several outputs, the one to use, by name or index [the first]"}}),
+      section_keys("model",
+                   {{"file", "The model file"},
+                    {"weights", "The weights of a .json model [the file beside it]"},
+                    {"output",
+                     "Of several outputs, the one to use, by name or index [the first that holds "
+                     "no class ids]. An ONNX file may also give an inner value, by its name"},
+                    {"constants",
+                     "`{INPUT: NUMBER}`, for an ONNX file's inputs that are one number for the "
+                     "whole batch"}}),
       section_keys(
           "model (as layers)",
           {{"input", "The shape of one sample [that of the data]"},
@@ -194,8 +199,8 @@ const std::vector<SectionKeys>& project_keys() {
             "class. A folder is shuffled for that by default"},
            {"seed", "Another choice of rows and order [0]"}}),
       section_keys("data.SET (as array files)",
-                   {{"x", "An npy or idx file or a CSV of numbers; a list for several inputs"},
-                    {"y", "Such a file with the labels"},
+                   {{"x", "An npy or idx file or a table of numbers; a list for several inputs"},
+                    {"y", "Such a file with the labels, which may also be words"},
                     {"header", "As for a table"},
                     {"delimiter", "As for a table"},
                     {"decimal", "As for a table"},
@@ -218,15 +223,19 @@ const std::vector<SectionKeys>& project_keys() {
             "`bilinear` as TensorFlow and OpenCV, `antialias` as Pillow and torchvision, or "
             "`nearest` [bilinear]"},
            {"color", "`gray` or `rgb` [grey only if all files are]"},
+           {"depth", "The bits of an image's values, `8` or `16` [16 only if all files have them]"},
            {"length", "Cuts clips, or pads them with silence, to this many samples [the longest]"},
-           {"ignore", "The endings of files to leave out, such as `[gif, txt]`"}}),
+           {"ignore", "The endings or names of files to leave out, such as `[txt, Cat/666.jpg]`"}}),
       section_keys(
           "data.SET (as a table)",
-          {{"path", "A CSV file"},
+          {{"path",
+            "A CSV, Parquet or JSON lines file. A table in parts is a list of files, or a folder "
+            "of Parquet files"},
            {"label", "The column to predict; a list for several regression targets"},
            {"x", "For a model with several inputs: a column, or a list of columns, for each"},
            {"y", "It is refused; write `label`"},
-           {"columns", "The features [all but the label, pandas' unnamed row index and ids]"},
+           {"columns",
+            "The features [all but the label, pandas' unnamed row index, ids and dates]"},
            {"drop", "The features to leave out"},
            {"ids", "Columns of ids that the model takes. `standardize` and noise spare them"},
            {"categories",
@@ -238,9 +247,12 @@ const std::vector<SectionKeys>& project_keys() {
             "For blanks, `#N/A`, `NaN` and the like: `refuse`, `drop` the row, or the training "
             "rows' `mean`. With `mean`, a missing category is none, and a row without a label is "
             "dropped [refuse]"},
+           {"missing_values",
+            "The cells, beside blank ones, that count as missing [NaN, NA, #N/A and the like]"},
            {"text", "A column of [texts](data.md#text)"},
            {"files",
-            "A column that names images or clips. Another machine's paths are matched by their "
+            "A column that names images or clips, or holds them. Another machine's paths are "
+            "matched by their "
             "ends"},
            {"folder", "Where those files are [beside the table]"},
            {"views",
@@ -253,6 +265,7 @@ const std::vector<SectionKeys>& project_keys() {
            {"decimal", "`.` or `,`"},
            {"size", "As for class folders"},
            {"color", "As for class folders"},
+           {"depth", "As for class folders"},
            {"length", "As for class folders"},
            {"resize", "As for class folders"},
            {"one_hot",
@@ -372,7 +385,10 @@ const std::vector<SectionKeys>& project_keys() {
                    {{"whole", "Cut its values to whole numbers [false]"}}),
       section_keys("extensions.metrics.NAME",
                    {{"lower_is_better", "Whether a lower value is the better one [false]"}}),
-      section_keys("store", {{"keep_weights", "`all`, `originals` or `none` [all]"}})};
+      section_keys("store", {{"keep_weights", "`all`, `originals` or `none` [all]"},
+                             {"cache_gb",
+                              "The most gigabytes of [decoded images and "
+                              "clips](data.md#large-folders) that it keeps [10]"}})};
   return sections;
 }
 

@@ -22,6 +22,8 @@ Setting with_model(Setting file, const ModelRequest& request) {
   set_text(model, "file", absolute(request.path).string());
   if (request.weights) set_text(model, "weights", absolute(*request.weights).string());
   if (request.output) set_text(model, "output", *request.output);
+  for (const auto& [input, value] : request.constants)
+    set_text(entry_of(model, "constants"), input, fmt::format("{}", value));
   return file;
 }
 

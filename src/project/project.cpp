@@ -154,14 +154,19 @@ void shuffle_folder_for_validation(const Project& project, RawSet& train) {
   train = thin_and_shuffle(train, parse_yaml("{shuffle: true}", "train"));
 }
 
-std::vector<RawSet> read_data(Project& project, const Path& folder) {
-  std::vector<RawSet> sets = read_sets(project.file.at("data"), folder, project.warnings);
+std::vector<RawSet> read_data(Project& project, const Path& folder, const ProgramHost& host) {
+  MediaReading media{{host.store}, host.announce};
+  const Setting store = project.section("store");
+  if (const Setting* limit = store.find("cache_gb"))
+    media.cache.limit_bytes = 1e9 * limit->non_negative();
+  std::vector<RawSet> sets = read_sets(project.file.at("data"), folder, project.warnings, media);
   shuffle_folder_for_validation(project, sets[Subject::train_index]);
   read_names_as_numbers(sets);
   if (const Setting* classes = project.file.find("classes")) {
     name_classes(*classes, sets);
   } else {
     check_numbers_as_names(sets);
+    follow_training_classes(sets);
   }
   project.stored_sets = sets;
   if (const Setting* steps = project.file.find("preprocess_targets")) {
@@ -199,6 +204,7 @@ void read_task_and_metric(Project& project, std::vector<RawSet>& sets) {
   // A built-in metric may tell the task, and one of the user's does not.
   std::erase_if(file.children, [&](const Setting& entry) { return own && entry.name == "metric"; });
   subject.task = infer_task(file, subject.graph, subject.recipe.loss, train);
+  require_all_words(train, subject.task);
   // The hook hands a script's labels back to it as they were recorded.
   if (!subject.program || !subject.program->is_script()) number_classes(sets, subject.task);
   for (std::size_t index = 0; index < sets.size(); ++index)
@@ -266,7 +272,7 @@ Project make_unchecked_project(Setting file, const Path& folder, Purpose purpose
 
   subject.extensions = read_extensions(project.section("extensions"), folder, host);
   bool trains = needs_training(project.file, purpose);
-  std::vector<RawSet> sets = read_data(project, folder);
+  std::vector<RawSet> sets = read_data(project, folder, host);
   const RawSet& train = sets[Subject::train_index];
   subject.has_training_set = !train.stands_in;
   if (!is_regression_meant) refuse_multi_label(train);

@@ -22,7 +22,7 @@ TEST(Localize, SavedFailuresStillFailAndStayNearTheirSeeds) {
   ASSERT_EQ(images.size(), saved.at("x").rows());
   for (const Path& image : images) {
     const std::size_t row = std::stoul(image.filename().string().substr(8));
-    EXPECT_EQ(parse_png(content_of(image)).bytes(), saved.at("x").select({&row, 1}).bytes());
+    EXPECT_EQ(parse_image(content_of(image)).bytes(), saved.at("x").select({&row, 1}).bytes());
   }
 
   project["data"]["new"] = result["failures_file"];

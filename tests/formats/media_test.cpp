@@ -46,14 +46,10 @@ bool lies_within(const Array& array, const Bytes& file) {
 TEST_F(Media, ImagesHavePillowsPixels) {
   for (const std::string name : {"RGB.png", "L.png", "RGBA.png", "LA.png", "P.png", "1.png",
                                  "RGB.jpg", "L.jpg", "progressive.jpg"}) {
-    const Array image = name.ends_with("png") ? parse_png(file(name)) : parse_jpeg(file(name));
+    const Array image = parse_image(file(name));
     EXPECT_EQ(image.to_floats(), expected(name).to_floats()) << name;
     EXPECT_EQ(image.shape()[1], 12) << name;
   }
-}
-
-TEST_F(Media, DeepImagesAreRefused) {
-  EXPECT_THAT(input_error([&] { parse_png(file("16.png")); }), HasSubstr("16 bits"));
 }
 
 TEST_F(Media, ClipsHaveTheirSamples) {
@@ -69,8 +65,8 @@ TEST_F(Media, TruncatedFilesAreRefusedNotCompleted) {
   const auto cut = [&](const std::string& name) {
     return file(name).substr(0, file(name).size() - 30);
   };
-  EXPECT_THAT(input_error([&] { parse_png(cut("RGB.png")); }), HasSubstr("truncated"));
-  EXPECT_THAT(input_error([&] { parse_jpeg(cut("RGB.jpg")); }), HasSubstr("Premature end"));
+  EXPECT_THAT(input_error([&] { parse_image(cut("RGB.png")); }), HasSubstr("truncated"));
+  EXPECT_THAT(input_error([&] { parse_image(cut("RGB.jpg")); }), HasSubstr("Premature end"));
   EXPECT_THAT(input_error([&] { parse_wav(cut("16.wav")); }), HasSubstr("truncated"));
   EXPECT_THAT(input_error([&] { Hdf5(cut("arrays.h5")); }), HasSubstr("damaged"));
 }
@@ -78,7 +74,7 @@ TEST_F(Media, TruncatedFilesAreRefusedNotCompleted) {
 TEST_F(Media, AJpegsSizeIsCheckedAgainstItsFile) {
   std::string jpeg = file("RGB.jpg");
   jpeg.replace(jpeg.find("\xFF\xC0") + 5, 4, "#(#(");  // 9,000 rows and columns.
-  EXPECT_THAT(input_error([&] { parse_jpeg(jpeg); }), HasSubstr("truncated or damaged"));
+  EXPECT_THAT(input_error([&] { parse_image(jpeg); }), HasSubstr("truncated or damaged"));
 }
 
 TEST_F(Media, Hdf5ArraysOfAnyStorageAreRead) {

@@ -113,7 +113,7 @@ TEST_F(Sources, AFolderForEachClass) {
   EXPECT_THAT(refusal("{train: train, test: test}"), HasSubstr("did you mean 'cat'"));
   folder.write("train/ant/broken.png", "text");
   EXPECT_THAT(refusal("{train: train, test: test}"),
-              HasSubstr("broken.png: it is not a PNG or JPEG"));
+              HasSubstr("broken.png: it is not a PNG, JPEG"));
 }
 
 TEST_F(Sources, ClipsArePaddedOrCut) {

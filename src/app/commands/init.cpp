@@ -1,7 +1,9 @@
 // `init`: writes a project file, or updates one and keeps what the user added to it.
 #include "app/commands/commands.hpp"
 #include "app/commands/model_options.hpp"
+#include "formats/bytes.hpp"
 #include "formats/yaml.hpp"
+#include "project/init/draft.hpp"
 #include "project/init/from_script.hpp"
 #include "project/init/project_update.hpp"
 #include "project/init/starter.hpp"
@@ -131,7 +133,24 @@ std::optional<ScriptRequest> script_request(const Arguments& arguments) {
   return std::nullopt;
 }
 
-StarterRequest starter_request(const Arguments& arguments) {
+std::map<std::string, std::string> data_keys(const Arguments& arguments) {
+  std::map<std::string, std::string> keys;
+  for (const std::string key : {"drop", "ids", "categories"}) {
+    if (arguments.has("--" + key)) keys[key] = starter::list_value(arguments.values("--" + key));
+  }
+  for (const std::string& given : arguments.values("--data-key")) {
+    const std::size_t sign = given.find('=');
+    if (sign == 0 || sign == std::string::npos)
+      throw InputError("--data-key: {} is not KEY=VALUE, as in take=5000", quote(given));
+    const std::string value = given.substr(sign + 1);
+    const bool is_collection = value.starts_with('[') || value.starts_with('{');
+    keys[given.substr(0, sign)] = is_collection || parse_number(value) ? value : yaml_string(value);
+  }
+  return keys;
+}
+
+StarterRequest starter_request(const Context& context) {
+  const Arguments& arguments = context.arguments();
   StarterRequest request{
       .train = {arguments.path("--train").value_or(""), arguments.path("--train-labels")},
       .test = {arguments.path("--test").value_or(""), arguments.path("--test-labels")},
@@ -143,10 +162,14 @@ StarterRequest starter_request(const Arguments& arguments) {
       .missing = arguments.value("--missing"),
       .id_order = arguments.value("--encode-ids"),
       .task = arguments.value("--task"),
+      .data_keys = data_keys(arguments),
+      .classes = arguments.values("--classes"),
       .model = arguments.path("model"),
       .weights = arguments.path("--weights"),
       .output = arguments.value("--model-output"),
-      .fine_tune = arguments.has("--fine-tune")};
+      .fine_tune = arguments.has("--fine-tune"),
+      .constants = model_constants(arguments),
+      .host = context.options().program_host()};
   if (arguments.value("--split")) request.split = arguments.setting("--split").fraction();
   const Setting size = arguments.setting("--size");
   for (const Setting& length : size.items()) request.size.push_back(length.integer(1));
@@ -155,7 +178,8 @@ StarterRequest starter_request(const Arguments& arguments) {
   const bool has_test = !request.test.inputs.empty();
   const bool wants_data = request.model || has_test || request.label || request.text ||
                           request.files || request.task || request.missing ||
-                          !request.inputs.empty() || !request.size.empty();
+                          !request.inputs.empty() || !request.size.empty() ||
+                          !request.data_keys.empty() || !request.classes.empty();
   if (!wants_data || !request.train.inputs.empty()) return request;
   if (!request.model || !has_test)
     throw InputError("For init with data, --train, or a model and --test, is required; see --help");
@@ -168,14 +192,19 @@ StarterProject fit_to_data(const StarterRequest& request, const Path& file) {
   const Path folder = make_folder_of(file);
   try {
     return starter_project(request, folder);
+  } catch (const UnfinishedProject& unfinished) {
+    const Path draft = write_draft(file, unfinished.text());
+    throw InputError(
+        "{}.\nThe project so far is in {}. Make that change there, try it with 'deepassay "
+        "check --project {}', and rename the file to {}",
+        unfinished.what(), draft.string(), draft.string(), file.filename().string());
   } catch (const InputError& error) {
     const std::string_view message = error.what();
     // The hint is for faults of the data, which the flags may mend.
     if (request.model && message.starts_with(request.model->string() + ":")) throw;
     throw InputError(
-        "{}. (With init, such keys are flags: --label, --train-labels, --inputs, --missing, "
-        "--encode-ids and others under --help. For any other key, run it without a model and data, "
-        "and edit the template.)",
+        "{}\nWith init, a set's keys are flags, such as --label, --train-labels, --drop and "
+        "--missing. Give any other as --data-key KEY=VALUE",
         message);
   }
 }
@@ -200,7 +229,7 @@ InitResult init_from_data(const StarterRequest& request, const Path& file) {
 }
 
 Outcome init(Context& context) {
-  const StarterRequest request = starter_request(context.arguments());
+  const StarterRequest request = starter_request(context);
   const std::optional<ScriptRequest> script = script_request(context.arguments());
   const Path& file = context.options().project_file;
   if (exists(file) && !context.arguments().has("--force")) {
@@ -214,8 +243,9 @@ Outcome init(Context& context) {
 Options init_options() {
   using Count = Option::Count;
   return {
-      flag_option("--train", "PATH",
-                  "Training data: npz, HDF5, CSV, a folder, or npy or idx inputs"),
+      flag_option(
+          "--train", "PATH",
+          "Training data: npz, HDF5, CSV, Parquet, JSON lines, a folder, or npy or idx inputs"),
       flag_option("--test", "PATH", "Test data; with a model, enough for 'mutate --quick'"),
       flag_option("--split", "FRACTION", "Without --test, the fraction to split off for it [0.2]")
           .excludes({"--test"})
@@ -234,10 +264,21 @@ Options init_options() {
           .needs({"--inputs"}),
       flag_option("--missing", "drop|mean", "What becomes of a table's blanks")
           .one_of({"drop", "mean"}),
+      flag_option("--drop", "COLUMN,...", "The table's columns to leave out").takes(Count::commas),
+      flag_option("--categories", "COLUMN,...",
+                  "The table's columns of categories, beside those of words")
+          .takes(Count::commas),
+      flag_option("--ids", "COLUMN,...", "The table's columns of ids that the model takes")
+          .takes(Count::commas),
+      flag_option("--data-key", "KEY=VALUE",
+                  "Any other key for the sets, as in take=5000 or 'ignore=[txt]'")
+          .takes(Count::repeated),
+      flag_option("--classes", "LABEL,...", "The labels in the order of the model's outputs")
+          .takes(Count::commas),
       flag_option("--text", "COLUMN", "The table's column of texts"),
       flag_option("--vocabulary", "FILE", "The words and ids that the model was trained with")
           .needs({"--text"}),
-      flag_option("--files", "COLUMN", "The table's column that names images or clips"),
+      flag_option("--files", "COLUMN", "The table's column that names or holds images or clips"),
       flag_option("--size", "ROWS,COLUMNS", "For images in files of their own [the model's]")
           .takes(Count::commas),
       flag_option("--task", "NAME",

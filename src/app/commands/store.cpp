@@ -11,6 +11,7 @@
 #include "app/commands/store_results.hpp"
 #include "core/file_lock.hpp"
 #include "core/parallel.hpp"
+#include "data/sources/decoded_cache.hpp"
 #include "project/choices.hpp"
 #include "training/runners/slurm/ledger.hpp"
 
@@ -64,11 +65,14 @@ struct Pruning {
   std::optional<double> older_than_seconds;
   /// Only the weights are removed, not the results. Set alone, this applies to all instances.
   bool weights_only = false;
+  /// All decoded images and clips are removed, whatever becomes of the instances.
+  bool decoded = false;
 };
 
 Pruning read_pruning(const Context& context) {
   const Arguments& arguments = context.arguments();
-  Pruning pruning{.weights_only = arguments.has("--weights")};
+  Pruning pruning{.weights_only = arguments.has("--weights"),
+                  .decoded = arguments.has("--decoded")};
   if (arguments.value("--older-than")) {
     const Setting given = arguments.setting("--older-than");
     // Read as seconds, a bare 30 would remove nearly everything.
@@ -93,6 +97,12 @@ bool is_chosen(Store& store, const EntryGroup& group, const Pruning& pruning) {
     return pruning.older_than_seconds.has_value();
   const std::optional<Instance> instance = store.load_instance(group.key);
   return instance && !pruning.kept_subjects.contains(instance->subject);
+}
+
+bool is_chosen(const DecodedCache::Folder& folder, const Pruning& pruning) {
+  const std::chrono::duration<double> age = fs::file_time_type::clock::now() - folder.last_used;
+  return pruning.decoded || (pruning.older_than_seconds && !pruning.weights_only &&
+                             age.count() >= *pruning.older_than_seconds);
 }
 
 void forget_ended_runs(const Path& store) {
@@ -133,6 +143,10 @@ Outcome list_store(Context& context) {
     if (std::ranges::count(subject.cpus, instance->cpu) == 0) subject.cpus.push_back(instance->cpu);
     std::ranges::sort(subject.cpus);
   });
+  for (const DecodedCache::Folder& folder : DecodedCache{result->store}.folders()) {
+    result->total.add(1, folder.bytes);
+    result->other.add(1, folder.bytes);
+  }
   for (const auto& [id, subject] : subjects) result->subjects.push_back(subject);
   return {result};
 }
@@ -168,6 +182,12 @@ Outcome prune_store(Context& context) {
       bytes += file.bytes;
     }
   });
+  for (const DecodedCache::Folder& folder : DecodedCache{result->store}.folders()) {
+    if (!is_chosen(folder, pruning)) continue;
+    if (!result->dry_run) fs::remove_all(folder.path);
+    ++entries;
+    bytes += folder.bytes;
+  }
   if (!result->dry_run) {
     store.prepare_for_writing();
     forget_ended_runs(result->store);
@@ -225,6 +245,7 @@ Command store_command() {
       flag_option("--unused", "", "Instances of other data, models or training than the project's"),
       flag_option("--older-than", "AGE", "What was last written before then, as in 30d"),
       flag_option("--weights", "", "Only the weights of those instances, or of all"),
+      flag_option("--decoded", "", "The cache of decoded images and clips"),
       flag_option("--dry-run", "", "Count, and remove nothing")};
   const Options merging{flag_option("stores", "DIR...", "They are left as they are")
                             .takes(Option::Count::many)

@@ -72,7 +72,8 @@ struct StoreListResult : StoreResult {
     report::Document document;
     document.say(store.string() + ": " + total.words());
     if (!subjects.empty()) document.add(table);
-    if (other.entries > 0) document.say("Trials, helper models and features: " + other.words());
+    if (other.entries > 0)
+      document.say("Trials, helper models, features and decoded files: " + other.words());
     return document;
   }
 };

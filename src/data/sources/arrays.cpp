@@ -1,5 +1,6 @@
 // This file reads data sets whose files hold arrays.
 #include <algorithm>
+#include <map>
 #include <sstream>
 
 #include "data/sources/sources.hpp"
@@ -49,11 +50,12 @@ Array read_columns(const SetSource& source, const Csv& csv, Names& left_out) {
   };
   ColumnChoice choice;
   Names ids;
+  const std::vector<bool> holds_ids = find_id_columns(csv);
   for (std::size_t column = 0; column < csv.names().size(); ++column) {
     const std::string& name = csv.names()[column];
     if (lists("drop", name)) {
       choice.drop.push_back(name);
-    } else if (!lists("ids", name) && holds_ids(csv, column)) {
+    } else if (!lists("ids", name) && holds_ids[column]) {
       ids.push_back(name);
     }
   }
@@ -64,6 +66,34 @@ Array read_columns(const SetSource& source, const Csv& csv, Names& left_out) {
     }
   }
   return read_table(csv, choose_columns(csv, choice)).features;
+}
+
+/// Words are numbered in sorted order, as scikit-learn's LabelEncoder numbers them.
+void set_word_labels(const Names& words, const std::string& source, RawSet& set) {
+  std::map<std::string_view, float> indices;
+  for (const std::string& word : words) indices.emplace(word, 0);
+  for (auto& [word, index] : indices) {
+    if (word.empty())
+      throw InputError("{}: a label is blank; fill it in or remove its row", source);
+    index = static_cast<float>(set.class_names.size());
+    set.class_names.emplace_back(word);
+  }
+  std::vector<float> labels;
+  labels.reserve(words.size());
+  for (const std::string& word : words) labels.push_back(indices.at(word));
+  set.labels = {Array({std::ssize(words)}, std::move(labels)), source};
+  set.has_own_words = true;
+}
+
+/// A column of words does not show whether its first is a header, but the number of rows does.
+std::optional<Names> read_label_words(const Path& path, CsvOptions options, const RawSet& set) {
+  const DataFile file = DataFile::open(path);
+  std::optional<Names> words = read_words(file, options);
+  if (!words || options.header || set.inputs.empty() ||
+      words->size() == set.inputs[0].values.rows())
+    return words;
+  options.header = words->size() > set.inputs[0].values.rows();
+  return read_words(file, options);
 }
 
 }  // namespace
@@ -80,14 +110,19 @@ void read_array_files(const SetSource& source, RawSet& set) {
       const auto columns = [&] {
         return read_columns(source, opened.table(options), set.columns_named_as_ids);
       };
-      return SourcedArray{opened.format == DataFile::Format::csv
-                              ? naming_errors(path.string(), columns)
-                              : read_array(path, options),
-                          path.string()};
+      return SourcedArray{
+          opened.is_table() ? naming_errors(path.string(), columns) : read_array(path, options),
+          path.string()};
     });
   };
   for (const Setting& file : setting.at("x").items()) set.inputs.push_back(read_named(file));
-  set.labels = read_named(setting.at("y"));
+  const Setting& y = setting.at("y");
+  const Path labels = source.folder / y.text();
+  if (const auto words = y.placing_errors([&] { return read_label_words(labels, options, set); })) {
+    set_word_labels(*words, labels.string(), set);
+  } else {
+    set.labels = read_named(y);
+  }
   if (!set.columns_named_as_ids.empty() && source.is_train())
     source.warnings.push_back(ids_left_out(set.columns_named_as_ids));
 }
@@ -106,7 +141,12 @@ void read_archive(const SetSource& source, const DataFile& file, RawSet& set) {
     };
     if (x == nullptr) inputs = {usual_name(archive, set.name, {"x", "images", "data"})};
     for (const std::string& name : inputs) set.inputs.push_back(read_named(name));
-    set.labels = read_named(y != nullptr ? labels : usual_name(archive, set.name, {"y", "labels"}));
+    const std::string name = y != nullptr ? labels : usual_name(archive, set.name, {"y", "labels"});
+    if (const std::optional<Names> words = archive.read_words(name)) {
+      set_word_labels(*words, quote(name), set);
+    } else {
+      set.labels = read_named(name);
+    }
   });
 }
 
@@ -118,7 +158,8 @@ void read_cifar(const SetSource& source, const std::vector<Path>& batches, RawSe
     const DataFile file = source.setting.placing_errors([&] { return DataFile::open(path); });
     if (file.format != DataFile::Format::cifar) {
       source.setting.fail(
-          "{} is not a whole batch of CIFAR's binary version, and only those can be listed",
+          "{} is not a whole batch of CIFAR's binary version, and only those or the parts of a "
+          "Parquet or JSON table can be listed",
           path.string());
     }
     contents.push_back(file.content);

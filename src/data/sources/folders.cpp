@@ -1,5 +1,8 @@
 #include <algorithm>
+#include <map>
 
+#include "core/folder.hpp"
+#include "core/input_files.hpp"
 #include "data/sources/media_folder.hpp"
 #include "data/sources/sources.hpp"
 
@@ -55,7 +58,7 @@ void read_classes(const SetSource& source, const Path& folder, RawSet& set) {
   const bool follows = !source.training_form.class_names.empty();
   set.class_names = follows ? source.training_form.class_names : found;
   if (found.empty() || (source.is_train() && found.size() < 2)) {
-    throw InputError("{}: needs a folder of PNG, JPEG or WAV files for each class, but has {}",
+    throw InputError("{}: needs a folder of images or WAV files for each class, but has {}",
                      folder.string(), count_of(found.size(), "folder"));
   }
   if (std::ranges::count(found, "train") > 0 && std::ranges::count(found, "test") > 0)
@@ -64,29 +67,77 @@ void read_classes(const SetSource& source, const Path& folder, RawSet& set) {
   MediaForm form = source.training_form.media.with(source.setting);
   std::vector<Path> files;
   std::vector<float> labels;
+  std::map<std::string_view, float> indices;
+  for (const std::string& name : set.class_names)
+    indices.emplace(name, static_cast<float>(indices.size()));
   for (const std::string& name : found) {
-    const auto known = std::ranges::find(set.class_names, name);
-    if (known == set.class_names.end()) {
+    if (!indices.contains(name)) {
       throw InputError("{}: the training set lacks this class: {}", (folder / name).string(),
                        unknown_name("class", name, set.class_names));
     }
     const std::vector<Path> own = list_media(folder / name, source.warnings, form.ignored);
     if (own.empty() && source.is_train())
-      throw InputError("{}: has no PNG, JPEG or WAV file; fill or remove it",
-                       (folder / name).string());
+      throw InputError("{}: has no image or WAV file; fill or remove it", (folder / name).string());
     files.insert(files.end(), own.begin(), own.end());
-    labels.resize(files.size(), static_cast<float>(known - set.class_names.begin()));
+    labels.resize(files.size(), indices.at(name));
   }
-  set.inputs = {read_media(files, form, folder.string())};
-  set.labels = {Array({std::ssize(files)}, std::move(labels)), folder.string()};
+  const Array all({std::ssize(files)}, std::move(labels));
+  const std::vector<std::size_t> rows = source.taken_rows(all);
+  std::vector<Path> taken;
+  taken.reserve(rows.size());
+  for (const std::size_t row : rows) taken.push_back(std::move(files[row]));
+  set.inputs = {read_media(files_on_disk(std::move(taken)), form, folder.string(), source.media)};
+  set.labels = {all.select(rows), folder.string()};
   if (source.is_train()) source.training_form.media = form;
+}
+
+/// Hugging Face's repositories keep the parts in a folder named "data".
+std::vector<Path> parquet_files(const Path& top) {
+  const Path folder = subfolders(top) == Names{"data"} ? top / "data" : top;
+  if (!subfolders(folder).empty()) return {};
+  std::vector<Path> files = list_folder(folder);
+  std::erase_if(files, [](const Path& file) { return file.extension() != ".parquet"; });
+  note_listing(folder / "*.parquet", files);
+  return files;
+}
+
+std::vector<Path> named_after(std::vector<Path> files, const std::string& set) {
+  std::erase_if(files, [&](const Path& file) {
+    const std::string name = file.filename();
+    return name.substr(0, name.find_first_of("-_.")) != set;
+  });
+  return files;
+}
+
+bool read_parts(const SetSource& source, const Path& folder, RawSet& set) {
+  if (parquet_files(folder).empty()) return false;
+  std::vector<DataFile> parts;
+  for (const Path& path : table_parts(folder, set.name)) parts.push_back(DataFile::open(path));
+  if (parts.empty()) {
+    source.setting.fail("no file in {} is named after this set; list its files under 'path'",
+                        folder.string());
+  }
+  read_table_source(source, parts, set);
+  return true;
 }
 
 }  // namespace
 
+std::vector<Path> table_parts(const Path& folder, const std::string& set) {
+  const std::vector<Path> files = parquet_files(folder);
+  const auto has_set = [&](const std::string& name) { return !named_after(files, name).empty(); };
+  const bool has_several_sets =
+      std::ranges::count_if(Names{"train", "test", "validation", "val", "valid", "dev"}, has_set) >
+      1;
+  return has_several_sets ? named_after(files, set) : files;
+}
+
 bool holds_test_set(const Path& path) {
-  if (fs::is_directory(path))
-    return !cifar_batches(path, false).empty() || mnist_file(path, false, "images-idx3");
+  if (fs::is_directory(path)) {
+    const std::vector<Path> parts = table_parts(path, "test");
+    return !cifar_batches(path, false).empty() || mnist_file(path, false, "images-idx3") ||
+           (!parts.empty() && parts != table_parts(path, "train"));
+  }
   const DataFile file = DataFile::open(path);
   const auto is_for_test = [](const std::string& name) {
     return to_lower(name).find("test") != std::string::npos;
@@ -110,7 +161,7 @@ void read_folder(const SetSource& source, const Path& path, RawSet& set) {
       read_cifar(source, batches, set);
       return;
     }
-    if (read_mnist(source, path, set)) return;
+    if (read_mnist(source, path, set) || read_parts(source, path, set)) return;
     source.allow_keys_of("class folders");
     read_classes(source, path, set);
   } catch (const fs::filesystem_error& error) {

@@ -2,29 +2,54 @@
 
 #include <algorithm>
 #include <deque>
+#include <fstream>
 #include <set>
 
 #include "core/error.hpp"
-#include "core/folder.hpp"
 #include "core/input_files.hpp"
+#include "core/interrupt.hpp"
+#include "formats/image.hpp"
+#include "formats/wav.hpp"
 
 namespace deepassay {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<Path> visible_entries(const Path& folder) {
-  std::vector<Path> entries = list_folder(folder);
-  std::erase_if(entries, [](const Path& path) {
-    const std::string name = to_lower(path.filename().string());
-    return name == "__macosx" || name == "thumbs.db" || name == "desktop.ini";
-  });
-  for (const Path& entry : entries) {
-    std::error_code error;
-    if (!fs::exists(entry, error) && fs::is_symlink(entry, error))
-      throw InputError("{}: this link leads nowhere; mend or remove it", entry.string());
+std::vector<fs::directory_entry> visible_entries(const Path& folder) {
+  std::vector<fs::directory_entry> entries;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    const std::string name = to_lower(entry.path().filename().string());
+    if (name.starts_with('.') || name == "__macosx" || name == "thumbs.db" || name == "desktop.ini")
+      continue;
+    std::error_code missing;
+    if (entry.is_symlink() && !fs::exists(entry.path(), missing))
+      throw InputError("{}: this link leads nowhere; mend or remove it", entry.path().string());
+    entries.push_back(entry);
   }
+  if (error) throw InputError("{}: cannot be listed: {}", folder.string(), error.message());
+  std::ranges::sort(entries);
   return entries;
+}
+
+/// A file's ending only tells that it is meant as an image or a clip. Its content tells the format.
+bool is_meant_as_media(const Path& file, const std::string& ending) {
+  static const std::set<std::string> endings{"png",  "jpg",  "jpeg", "jpe", "jfif", "bmp",  "gif",
+                                             "webp", "tif",  "tiff", "ppm", "pgm",  "pbm",  "pnm",
+                                             "jp2",  "heic", "avif", "dcm", "wav",  "mp3",  "flac",
+                                             "ogg",  "opus", "m4a",  "aac", "aif",  "aiff", "au"};
+  if (!ending.empty() || !fs::is_regular_file(file)) return endings.contains(ending);
+  std::string start(64, '\0');
+  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+  return is_image(start) || is_wav(start);
+}
+
+/// A name stands for every file whose path ends with it.
+bool is_left_out(const Path& file, const std::string& ending, const Names& ignored) {
+  return std::ranges::any_of(ignored, [&](const std::string& name) {
+    return name == ending || to_lower("/" + file.string()).ends_with("/" + name);
+  });
 }
 
 bool is_within(const Path& path, const Path& folder) {
@@ -48,10 +73,10 @@ std::vector<Path> files_below(const Path& top) {
       throw InputError("{}: this link leads to {}, a folder above it; remove it", folder.string(),
                        real.string());
     }
-    for (const Path& entry : visible_entries(folder)) {
-      if (!fs::is_directory(entry)) {
+    for (const fs::directory_entry& entry : visible_entries(folder)) {
+      if (!entry.is_directory()) {
         files.push_back(entry);
-      } else if (fs::is_symlink(entry)) {
+      } else if (entry.is_symlink()) {
         waiting.push_back(entry);
       } else {
         waiting.push_front(entry);
@@ -62,12 +87,47 @@ std::vector<Path> files_below(const Path& top) {
   return files;
 }
 
+/// Logs hold the paths of the machine that wrote them, so ever shorter ends of a path are tried.
+std::optional<Path> find_by_end(const Path& folder, std::string_view name) {
+  std::error_code ignored;
+  while (!name.empty()) {
+    if (fs::is_regular_file(folder / name, ignored)) return folder / name;
+    name.remove_prefix(std::min(name.find('/'), name.size() - 1) + 1);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+std::vector<Path> find_named_files(const Path& folder, const Names& names) {
+  std::vector<Path> files;
+  Names missing;
+  for (std::string name : names) {
+    throw_if_interrupted();
+    std::ranges::replace(name, '\\', '/');
+    if (const std::optional<Path> found = find_by_end(folder, name)) {
+      files.push_back(*found);
+    } else {
+      missing.push_back(quote(name.substr(name.rfind('/') + 1)));
+    }
+  }
+  if (missing.empty()) return files;
+  // If none is there, the folder is wrong, and a few names are enough to show that.
+  const std::size_t count = missing.size();
+  const std::size_t most_named = files.empty() ? 3 : 1000;
+  if (count > most_named + 1) {
+    missing.resize(most_named);
+    missing.push_back(fmt::format("{} more", count - most_named));
+  }
+  throw InputError("it names the {} {}, which {} not in {}; set 'folder' to where the files are",
+                   count == 1 ? "file" : "files", join_words(missing), count == 1 ? "is" : "are",
+                   folder.empty() ? "." : folder.string());
+}
 
 Names subfolders(const Path& folder) {
   Names names;
-  for (const Path& entry : visible_entries(folder)) {
-    if (fs::is_directory(entry)) names.push_back(entry.filename());
+  for (const fs::directory_entry& entry : visible_entries(folder)) {
+    if (entry.is_directory()) names.push_back(entry.path().filename());
   }
   std::ranges::sort(names);
   note_listing(folder, std::vector<Path>(names.begin(), names.end()));
@@ -75,32 +135,13 @@ Names subfolders(const Path& folder) {
 }
 
 std::vector<Path> list_media(const Path& folder, Names& warnings, const Names& ignored) {
-  const Names readable{".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".wav"};
-  const Names unreadable{".bmp", ".gif",  ".webp", ".tif",  ".tiff", ".ppm",  ".pgm",
-                         ".pbm", ".jp2",  ".heic", ".avif", ".dcm",  ".mp3",  ".flac",
-                         ".ogg", ".opus", ".m4a",  ".aac",  ".aif",  ".aiff", ".au"};
   std::vector<Path> files;
-  std::vector<Path> refused;
   std::vector<Path> others;
-  std::set<std::string> refused_endings;
-  for (const Path& file : files_below(folder)) {
-    const std::string ending = to_lower(file.extension().string());
-    if (std::ranges::count(ignored, ending) > 0) continue;
-    if (std::ranges::count(readable, ending) > 0) {
-      files.push_back(file);
-    } else if (std::ranges::count(unreadable, ending) > 0) {
-      refused.push_back(file);
-      refused_endings.insert(ending.substr(1));
-    } else {
-      others.push_back(file);
-    }
-  }
-  if (!refused.empty()) {
-    throw InputError(
-        "{}: {}, such as {}, cannot be read; convert them to PNG, JPEG or WAV, or leave them out "
-        "with the set's key 'ignore: [{}]'",
-        folder.string(), count_of(refused.size(), "file"), quote(refused[0].filename().string()),
-        join_words({refused_endings.begin(), refused_endings.end()}, ", "));
+  for (Path& file : files_below(folder)) {
+    const std::string ending = to_lower(file.extension().string()).erase(0, 1);
+    if (is_left_out(file, ending, ignored)) continue;
+    std::vector<Path>& list = is_meant_as_media(file, ending) ? files : others;
+    list.push_back(std::move(file));
   }
   if (!others.empty()) {
     warnings.push_back(fmt::format(

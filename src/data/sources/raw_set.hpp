@@ -48,6 +48,9 @@ struct RawSet {
   Names columns_named_as_ids;
   /// These are set if the labels were words, or if the project names the classes.
   Names class_names;
+  /// The names are the different words among this set's own labels, in sorted order. Nothing says
+  /// yet that they are all of the model's classes.
+  bool has_own_words = false;
   /// The label of each class, where the labels are numbers such as -1 and 1, and not indices.
   std::vector<float> class_labels;
   /// This is the test set, standing in for a training set that the project lacks.

@@ -1,12 +1,17 @@
 #include "data/sources/table_origin.hpp"
 
 #include "core/interrupt.hpp"
-#include "formats/data_file.hpp"
+#include "formats/typed_table.hpp"
 
 namespace deepassay {
 
 Csv TableOrigin::open() const {
-  return naming_errors(path.string(), [&] { return DataFile::open(path).table(options); });
+  std::vector<DataFile> parts;
+  parts.reserve(paths.size());
+  for (const Path& path : paths) parts.push_back(DataFile::open(path));
+  return naming_errors(paths[0].string(), [&] {
+    return parts.size() == 1 ? parts[0].table(options) : TypedTable(parts).cells(options);
+  });
 }
 
 void TableOrigin::for_each_kept_row(
@@ -19,7 +24,7 @@ void TableOrigin::for_each_kept_row(
     return ++visited < lines.size();
   });
   if (visited < lines.size())
-    throw InputError("{}: changed while it was in use; run again", path.string());
+    throw InputError("{}: changed while it was in use; run again", paths[0].string());
 }
 
 }  // namespace deepassay

@@ -2,9 +2,11 @@
 #include <algorithm>
 
 #include "core/registry.hpp"
+#include "data/sources/media_folder.hpp"
 #include "data/sources/sources.hpp"
 #include "data/sources/table_origin.hpp"
 #include "formats/bytes.hpp"
+#include "formats/typed_table.hpp"
 
 namespace deepassay {
 namespace {
@@ -63,17 +65,29 @@ ColumnChoice read_choice(const SetSource& source) {
   return choice;
 }
 
-/// Words are numbered by the training table, so without one they have no meaning.
-void require_only_numbers(const Csv& csv, const TableSchema& schema) {
-  for (const std::vector<Column>& columns : {schema.features, schema.labels}) {
-    for (const Column& column : columns) {
-      if (column.levels.empty()) continue;
-      throw InputError(
-          "{} is a category, but the training set is not a table that could number its values; "
-          "write the numbers that it uses",
-          csv.describe_column(column.index));
-    }
+/// Categories are numbered by the training table. A test table can stand in for it only with
+/// one-hot columns, where a value that it lacks shows in their number.
+void require_known_levels(const Csv& csv, const TableSchema& schema, bool is_first) {
+  for (const Column& column : schema.features) {
+    if (column.levels.empty() || (is_first && column.role == Column::Role::category)) continue;
+    throw InputError(
+        "{} is a category, but the training set is not a table that could number its values; "
+        "write the numbers that it uses",
+        csv.describe_column(column.index));
   }
+}
+
+void keep_rows(EncodedTable& table, const std::vector<std::size_t>& rows) {
+  const auto keep = [&]<class T>(std::vector<T>& values) {
+    std::vector<T> kept;
+    kept.reserve(rows.size());
+    for (const std::size_t row : rows) kept.push_back(std::move(values[row]));
+    values = std::move(kept);
+  };
+  table.features = table.features.select(rows);
+  table.labels = table.labels.select(rows);
+  keep(table.lines);
+  for (Names& cells : table.strings) keep(cells);
 }
 
 SourcedArray some_columns(const EncodedTable& table, std::size_t first, std::size_t width,
@@ -109,80 +123,122 @@ void add_number_inputs(const SetSource& source, const TableSchema& schema,
   }
 }
 
-/// Logs hold the paths of the machine that wrote them, so ever shorter ends of a path are tried.
-Path find_named_file(const Path& folder, std::string name) {
-  std::ranges::replace(name, '\\', '/');
-  std::error_code ignored;
-  for (std::string_view rest = name; !rest.empty();) {
-    if (std::filesystem::is_regular_file(folder / rest, ignored)) return folder / rest;
-    rest.remove_prefix(std::min(rest.find('/'), rest.size() - 1) + 1);
-  }
-  throw InputError("it names the file {}, which is not in {}; set 'folder' to where the files are",
-                   quote(name.substr(name.rfind('/') + 1)), folder.empty() ? "." : folder.string());
-}
+/// Reads one table, whose keys are those of `source`.
+class TableSource {
+ public:
+  TableSource(const SetSource& source, std::span<const DataFile> parts, RawSet& set)
+      : source_(source), parts_(parts), path_(parts[0].path), set_(set) {}
 
-void add_file_inputs(const SetSource& source, std::span<const Names> columns, const Path& path,
-                     RawSet& set) {
-  const Setting* given = source.option("folder");
-  const Path folder = given != nullptr ? source.folder / given->text() : path.parent_path();
-  MediaForm form = source.training_form.media.with(source.setting);
-  const auto read_column = [&](const Names& names) {
-    std::vector<Path> files;
-    files.reserve(names.size());
-    for (const std::string& name : names)
-      files.push_back(naming_errors(path.string(), [&] { return find_named_file(folder, name); }));
-    return read_media(files, form, path.string());
-  };
-  set.inputs.push_back(read_column(columns[0]));
-  for (std::size_t i = 1; i < columns.size(); ++i) {
-    const auto offset = static_cast<float>(source.setting.at("views").entries()[i - 1].number());
-    set.views.push_back({read_column(columns[i]).values, offset});
+  void read() {
+    source_.allow_keys_of("a table");
+    choice_ = read_choice(source_);
+    if (choice_.label.empty() || source_.option("y") != nullptr) {
+      source_.setting.fail(
+          "{} is read as a table, which needs the column to predict: {{path: FILE, label: COLUMN}}",
+          path_.string());
+    }
+    origin_.options = csv_options(source_);
+    if (!origin_.options.header && !parse_number(choice_.label[0])) origin_.options.header = true;
+    naming_errors(path_.string(), [&] { read_cells(); });
+    if (table_.labels.rows() == 0)
+      source_.setting.fail("every row of {} has a missing value", path_.string());
+    if (choice_.strings.size() > text_columns())
+      keep_rows(table_, source_.taken_rows(table_.labels));
+    set_.columns_named_as_ids = schema_.named_as_ids;
+    set_.labels = {table_.labels, path_.string()};
+    if (text_columns() > 0) {
+      set_.inputs.push_back({.values = Array({table_.labels.shape()[0], 0}, std::vector<float>()),
+                             .source = path_.string(),
+                             .kind = Kind::texts,
+                             .texts = std::make_shared<Names>(std::move(table_.strings[0]))});
+    }
+    if (choice_.strings.size() > text_columns()) add_file_inputs();
+    add_number_inputs(source_, schema_, table_, path_, set_);
+    record_origin();
+    for (const std::string& warning : table_.warnings)
+      source_.warnings.push_back(path_.string() + ": " + warning);
   }
-  if (source.is_train()) source.training_form.media = form;
-}
 
-void read_with_keys(const SetSource& source, const DataFile& file, RawSet& set) {
-  source.allow_keys_of("a table");
-  const ColumnChoice choice = read_choice(source);
-  if (choice.label.empty() || source.option("y") != nullptr) {
-    source.setting.fail(
-        "{} is read as a table, which needs the column to predict: {{path: FILE, label: COLUMN}}",
-        file.path.string());
+ private:
+  std::size_t text_columns() const { return source_.option("text") != nullptr ? 1 : 0; }
+
+  void read_cells() {
+    std::optional<TypedTable> typed;
+    if (parts_.size() > 1 || parts_[0].is_typed_table()) {
+      held_files_ = typed.emplace(parts_).file_columns();
+      if (held_files_.size() == 1 && choice_.strings.empty() && choice_.columns.empty())
+        choice_.strings = held_files_;
+    }
+    const Csv csv = typed ? typed->cells(origin_.options) : parts_[0].table(origin_.options);
+    origin_.line_word = csv.line_word();
+    std::optional<TableSchema>& training = source_.training_form.schema;
+    schema_ = training ? adopt_schema(csv, choice_, *training) : infer_schema(csv, choice_);
+    if (!training && !source_.is_train()) require_known_levels(csv, schema_, source_.is_first);
+    set_.class_names = schema_.labels[0].levels;
+    set_.has_own_words = !training && !set_.class_names.empty();
+    if (source_.is_first) training = schema_;
+    table_ = read_table(csv, schema_);
+    if (typed && schema_.labels.size() == 1 && set_.class_names.empty())
+      name_numbered_classes(typed->class_names(schema_.labels[0].name));
   }
-  CsvOptions options = csv_options(source);
-  if (!options.header && !parse_number(choice.label[0])) options.header = true;
-  std::optional<TableSchema>& training = source.training_form.schema;
-  TableSchema schema;
-  EncodedTable table = naming_errors(file.path.string(), [&] {
-    const Csv csv = file.table(options);
-    schema = training ? adopt_schema(csv, choice, *training) : infer_schema(csv, choice);
-    if (source.is_train()) training = schema;
-    if (!training) require_only_numbers(csv, schema);
-    return read_table(csv, schema);
-  });
-  if (table.labels.rows() == 0)
-    source.setting.fail("every row of {} has a missing value", file.path.string());
-  set.class_names = schema.labels[0].levels;
-  set.columns_named_as_ids = schema.named_as_ids;
-  set.labels = {table.labels, file.path.string()};
-  TableOrigin origin{file.path, options, std::move(table.lines)};
-  for (const Column& column : schema.features) {
-    if (column.role != Column::Role::number) origin.category_columns.push_back(column.index);
+
+  void name_numbered_classes(const Names& names) {
+    const auto is_named = [&](float label) {
+      return label >= 0 && label < static_cast<float>(names.size());
+    };
+    if (names.empty()) return;
+    if (!std::ranges::all_of(table_.labels.values<float>(), is_named)) {
+      throw InputError(
+          "it has labels outside its {} classes, as Hugging Face's test sets have -1 where the "
+          "labels are withheld; use another of its sets",
+          names.size());
+    }
+    set_.class_names = names;
   }
-  set.table = std::make_shared<TableOrigin>(std::move(origin));
-  const bool has_text = source.option("text") != nullptr;
-  if (has_text) {
-    set.inputs.push_back({.values = Array({table.labels.shape()[0], 0}, std::vector<float>()),
-                          .source = file.path.string(),
-                          .kind = Kind::texts,
-                          .texts = std::make_shared<Names>(std::move(table.strings[0]))});
+
+  MediaFiles files_of(std::size_t column) const {
+    const std::string& name = schema_.strings[column].name;
+    if (std::ranges::count(held_files_, name) > 0)
+      return files_in_table(parts_, name, table_.lines);
+    const Setting* given = source_.option("folder");
+    const Path folder = given != nullptr ? source_.folder / given->text() : path_.parent_path();
+    return files_on_disk(naming_errors(
+        path_.string(), [&] { return find_named_files(folder, table_.strings[column]); }));
   }
-  if (source.option("files") != nullptr)
-    add_file_inputs(source, std::span(table.strings).subspan(has_text ? 1 : 0), file.path, set);
-  add_number_inputs(source, schema, table, file.path, set);
-  for (const std::string& warning : table.warnings)
-    source.warnings.push_back(file.path.string() + ": " + warning);
-}
+
+  void add_file_inputs() {
+    MediaForm form = source_.training_form.media.with(source_.setting);
+    const auto read_column = [&](std::size_t column) {
+      return read_media(files_of(text_columns() + column), form, path_.string(), source_.media);
+    };
+    set_.inputs.push_back(read_column(0));
+    for (std::size_t i = 1; text_columns() + i < choice_.strings.size(); ++i) {
+      const auto offset = static_cast<float>(source_.setting.at("views").entries()[i - 1].number());
+      set_.views.push_back({read_column(i).values, offset});
+    }
+    if (source_.is_train()) source_.training_form.media = form;
+  }
+
+  void record_origin() {
+    for (const DataFile& part : parts_) origin_.paths.push_back(part.path);
+    origin_.lines = std::move(table_.lines);
+    for (const Column& column : schema_.features) {
+      if (column.role != Column::Role::number) origin_.category_columns.push_back(column.index);
+    }
+    set_.table = std::make_shared<TableOrigin>(std::move(origin_));
+  }
+
+  const SetSource& source_;
+  std::span<const DataFile> parts_;
+  Path path_;
+  RawSet& set_;
+  ColumnChoice choice_;
+  /// The columns whose cells hold whole files.
+  Names held_files_;
+  TableSchema schema_;
+  EncodedTable table_;
+  TableOrigin origin_;
+};
 
 }  // namespace
 
@@ -196,13 +252,15 @@ CsvOptions csv_options(const SetSource& source) {
     options.delimiter = word == "tab" ? '\t' : word[0];
     if (word == "space") options.delimiter = ' ';
   }
+  if (const Setting* marks = source.option("missing_values"))
+    options.missing_values = marks->texts();
   return options;
 }
 
-void read_table_source(const SetSource& source, const DataFile& file, RawSet& set) {
-  if (source.is_train()) source.training_form.table = source.setting;
+void read_table_source(const SetSource& source, std::span<const DataFile> parts, RawSet& set) {
+  if (source.is_first) source.training_form.table = source.setting;
   if (source.option("label") != nullptr || !source.training_form.schema) {
-    read_with_keys(source, file, set);
+    TableSource(source, parts, set).read();
     return;
   }
   // A table that names no label inherits the training table's keys, except those it sets itself.
@@ -213,8 +271,10 @@ void read_table_source(const SetSource& source, const DataFile& file, RawSet& se
   }
   if (source.option("folder") == nullptr && merged.find("folder") != nullptr)
     source.setting.fail("the training table has a 'folder'; give this one its own, or the same");
-  read_with_keys({merged, source.folder, source.training_form, source.warnings, source.check_keys},
-                 file, set);
+  const SetSource inheriting{merged,           source.folder,     source.training_form,
+                             source.warnings,  source.check_keys, source.media,
+                             source.taken_rows};
+  TableSource(inheriting, parts, set).read();
 }
 
 }  // namespace deepassay

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "engine/onnx/node.hpp"
+#include "engine/onnx/attention.hpp"
 
 namespace deepassay::engine::onnx {
 namespace {
@@ -104,6 +104,12 @@ Tensors layer_normalization(In n) {
           moments.inverse_deviation(n)};
 }
 
+Tensor rms_normalization(In n) {
+  const Tensor& x = n[0];
+  const Tensor mean_square = x.square().mean(axes_from(n.axis(-1, x.dim()), x), true);
+  return x * (mean_square + n.number("epsilon", 1e-5)).rsqrt() * n[1].expand(x.sizes());
+}
+
 Tensor lp_normalization(In n) {
   return n[0] / n[0].norm(n.integer("p", 2), n.axis(-1, n[0].dim()), true);
 }
@@ -132,6 +138,8 @@ OnnxKernels network_operators() {
       {"InstanceNormalization", instance_normalization},
       {"GroupNormalization", group_normalization},
       {"LayerNormalization", nullptr, {}, layer_normalization},
+      {"RMSNormalization", rms_normalization},
+      {"Attention", nullptr, {}, attention},
       {"LpNormalization", lp_normalization},
       {"LRN", local_response_normalization},
       {"GlobalAveragePool", [](In n) { return n[0].mean(axes_from(2, n[0]), true); }},

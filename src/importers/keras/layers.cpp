@@ -4,70 +4,14 @@
 
 #include "core/error.hpp"
 #include "core/registry.hpp"
-#include "importers/keras/keras.hpp"
+#include "importers/keras/classes.hpp"
 #include "importers/keras/translation.hpp"
 
-namespace deepassay {
-namespace keras {
+namespace deepassay::keras {
 namespace {
 
 bool is_among(const Names& names, const std::string& name) {
   return std::ranges::count(names, name) > 0;
-}
-
-/// Returns the Keras classes that match one of our layer types under the same name.
-Names plain_classes() {
-  Names names{"Dense",
-              "Embedding",
-              "BatchNormalization",
-              "LayerNormalization",
-              "Normalization",
-              "Rescaling",
-              "PReLU",
-              "Dropout",
-              "AlphaDropout",
-              "GaussianDropout",
-              "GaussianNoise",
-              "LSTM",
-              "GRU",
-              "SimpleRNN",
-              "MultiHeadAttention",
-              "Masking",
-              "Add",
-              "Subtract",
-              "Multiply",
-              "Average",
-              "Maximum",
-              "Minimum",
-              "Concatenate",
-              "Dot",
-              "Flatten",
-              "Reshape",
-              "Permute",
-              "RepeatVector",
-              "Resizing",
-              "CenterCrop",
-              "RandomCrop",
-              "RandomFlip",
-              "RandomTranslation",
-              "RandomRotation",
-              "RandomZoom"};
-  for (const int axes : {1, 2, 3}) {
-    for (const char* stem : {"MaxPooling", "AveragePooling", "GlobalMaxPooling",
-                             "GlobalAveragePooling", "AdaptiveMaxPooling", "AdaptiveAveragePooling",
-                             "SpatialDropout", "ZeroPadding", "Cropping", "UpSampling"}) {
-      names.push_back(fmt::format("{}{}D", stem, axes));
-    }
-    if (axes == 3) continue;
-    for (const char* stem : {"Conv", "DepthwiseConv", "SeparableConv"})
-      names.push_back(fmt::format("{}{}D", stem, axes));
-    names.push_back(fmt::format("Conv{}DTranspose", axes));
-  }
-  return names;
-}
-
-Names activation_classes() {
-  return {"Activation", "ReLU", "LeakyReLU", "ELU", "ThresholdedReLU", "Softmax"};
 }
 
 [[noreturn]] void refuse_class(const Call& call) {
@@ -84,6 +28,12 @@ Names activation_classes() {
   throw InputError(
       "this layer is not supported; replace it with ones that 'deepassay reference' lists, or "
       "export the model to ONNX");
+}
+
+[[noreturn]] void refuse_training_mode() {
+  throw InputError(
+      "it is called with training=True, so it also acts in inference, which is not supported; "
+      "save the model without that, or test the script itself");
 }
 
 bool is_about_training(const std::string& key) {
@@ -108,7 +58,7 @@ class LayerTranslation {
   LayerTranslation(const Call& call, Translation& translation)
       : call_(call),
         translation_(translation),
-        class_name_(call.class_name),
+        class_name_(current_class_name(call.class_name)),
         config_(call.config),
         layer_{.name = call.name(),
                .inputs = tensors_in(call.arguments),
@@ -121,6 +71,7 @@ class LayerTranslation {
     if (class_name_ == "TimeDistributed") unwrap_time_distributed();
     if (class_name_ == "Bidirectional") unwrap_bidirectional();
     if (class_name_ == "Identity" || class_name_ == "ActivityRegularization") return pass_on();
+    if (is_among(unrepeated_augmentations(), class_name_)) return omit_augmentation();
     if (is_among(activation_classes(), class_name_)) {
       layer_.type = "activation";
       layer_.fields = activation_fields({{"class_name", class_name_}, {"config", config_}});
@@ -157,7 +108,7 @@ class LayerTranslation {
   void unwrap() {
     const Json inner = config_.at("layer");
     if (is_custom(inner)) refuse_class(call_);
-    class_name_ = inner.at("class_name");
+    class_name_ = current_class_name(inner.at("class_name"));
     config_ = inner.at("config");
     layer_.frozen = layer_.frozen || !config_.value("trainable", true);
   }
@@ -181,7 +132,7 @@ class LayerTranslation {
     for (const auto& [key, value] : backward.at("config").items()) {
       const bool may_differ = key == "name" || key == "seed" || key == "go_backwards" ||
                               key == "dtype" || is_about_training(key);
-      if (backward.at("class_name") != class_name_ ||
+      if (current_class_name(backward.at("class_name")) != class_name_ ||
           (!may_differ && config_.value(key, Json()) != value))
         throw InputError("its two directions differ in {}, which is not supported", quote(key));
     }
@@ -244,6 +195,22 @@ class LayerTranslation {
                before.factors.l2 + layer_.activity.factors.l2},
               layer_.activity.is_summed};
     return layer_.inputs;
+  }
+
+  Names omit_augmentation() {
+    if (call_.place.always_trains) refuse_training_mode();
+    translation_.omit({layer_.name, fmt::format("the augmentation by layer {} ({})",
+                                                quote(layer_.name), class_name_)});
+    return pass_on();
+  }
+
+  void adjust_group_normalization() {
+    refuse_mask("a GroupNormalization layer");
+    if (config_.at("groups") != -1) return;
+    // Each channel is then a group of its own.
+    const Layer along{.fields = {{"axis", Json::array({config_.at("axis")})}}};
+    config_["groups"] =
+        input_shape()[LayerContext{along, {input_shape()}}.sample_axes("axis").at(0)];
   }
 
   void add_role(const std::string& role, const std::string& value) {
@@ -311,6 +278,8 @@ class LayerTranslation {
     if (config_.value("data_format", Json()) == "channels_last") config_.erase("data_format");
     if (class_name_ == "Flatten" && config_.contains("data_format")) put_channels_last();
     if (class_name_ == "Normalization") adjust_normalization();
+    if (class_name_ == "GroupNormalization") adjust_group_normalization();
+    if (class_name_ == "RandomContrast" && !version.is_3) config_["same_in_batch"] = true;
     if (class_name_ == "MultiHeadAttention") adjust_attention();
     if (is_among(type.roles, "state_0")) adjust_recurrent();
     if (version.is_multi_backend && config_.value("interpolation", Json()) == "bilinear")
@@ -346,11 +315,7 @@ class LayerTranslation {
   }
 
   Names append() {
-    if (call_.place.always_trains && differs_in_training(layer_)) {
-      throw InputError(
-          "it is called with training=True, so it also acts in inference, which is not supported; "
-          "save the model without that, or test the script itself");
-    }
+    if (call_.place.always_trains && differs_in_training(layer_)) refuse_training_mode();
     NewLayer wanted{layer_};
     if (layer_type(layer_.type).has_activation)
       wanted.activation = activation_fields(config_.value("activation", Json()));
@@ -386,15 +351,4 @@ Names add_layer(const Call& call, Translation& translation) {
   return LayerTranslation(call, translation).add();
 }
 
-}  // namespace keras
-
-Names keras_layer_classes() {
-  Names names = keras::plain_classes();
-  for (const std::string& name : keras::activation_classes()) names.push_back(name);
-  names.insert(names.end(),
-               {"ActivityRegularization", "Bidirectional", "TimeDistributed", "Identity"});
-  std::ranges::sort(names);
-  return names;
-}
-
-}  // namespace deepassay
+}  // namespace deepassay::keras

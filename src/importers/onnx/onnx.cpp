@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "core/error.hpp"
 #include "core/random.hpp"
+#include "core/registry.hpp"
 #include "engine/engine.hpp"
+#include "formats/bytes.hpp"
 #include "importers/onnx/lifting.hpp"
 
 namespace deepassay {
@@ -110,15 +113,85 @@ void check_on_a_batch(const OnnxFile& file, const Batching& batching, const Impo
       "batch as the first axis of every input and output");
 }
 
+/// Returns the value from which the graph picks its class ids, if it does.
+std::optional<std::string> scores_behind_ids(const OnnxFile& file) {
+  for (const OnnxNode& node : std::views::reverse(file.nodes)) {
+    if (node.op == "ArgMax" && !node.inputs.empty()) return node.inputs[0];
+  }
+  return std::nullopt;
+}
+
+std::string ids_without_scores(const OnnxFile& file, const std::string& output) {
+  const std::optional<std::string> scores = scores_behind_ids(file);
+  if (!file.id_outputs.contains(output) || !scores) return "";
+  return fmt::format(
+      "its output {} holds class ids and no scores; use the scores with --model-output {}, or "
+      "'output' in the project file",
+      quote(output), quote(*scores));
+}
+
+/// An input without any axis cannot belong to a sample.
+void refuse_scalar_inputs(const OnnxFile& file, const std::string& output) {
+  for (const OnnxInput& input : file.inputs) {
+    if (!input.has_shape || !input.shape.empty()) continue;
+    const std::string ids = ids_without_scores(file, output);
+    throw InputError(
+        "{}its input {} is one number for the whole batch; give it with --constant "
+        "INPUT=NUMBER, or under 'constants' in the project file",
+        ids.empty() ? "" : ids + ". Otherwise, ", quote(input.name));
+  }
+}
+
+std::size_t choose_scores(const OnnxFile& file, const ModelRequest& request) {
+  const auto scores = std::ranges::find_if(
+      file.outputs, [&](const std::string& name) { return !file.id_outputs.contains(name); });
+  if (request.output || scores == file.outputs.end()) return request.choose_output(file.outputs);
+  return static_cast<std::size_t>(scores - file.outputs.begin());
+}
+
 }  // namespace
 
+OnnxFile as_requested(OnnxFile file, const ModelRequest& request) {
+  for (const auto& [name, value] : request.constants) {
+    const OnnxInput& input = get_named(file.inputs, name, "input");
+    if (std::ranges::any_of(input.shape, [](std::int64_t length) { return length != 1; }))
+      throw InputError("its input {} takes more than one number", quote(name));
+    file.constants[name] = naming_errors("input " + quote(name), [&] {
+      return converted(Array(input.shape, std::vector{value}), input.dtype);
+    });
+    std::erase_if(file.inputs, [&](const OnnxInput& one) { return one.name == name; });
+  }
+  const std::string wanted = request.output.value_or("");
+  const auto gives_it = [&](const OnnxNode& node) {
+    return std::ranges::count(node.outputs, wanted) > 0;
+  };
+  const bool is_index =
+      parse_number(wanted).value_or(INFINITY) < static_cast<double>(file.outputs.size());
+  if (!is_index && std::ranges::count(file.outputs, wanted) == 0 &&
+      std::ranges::any_of(file.nodes, gives_it))
+    file.outputs.push_back(wanted);
+  return file;
+}
+
+void drop_unused_scalars(OnnxFile& file, const std::string& output) {
+  const std::set<std::string> needed = onnx_import::values_needed_for(file, output);
+  std::erase_if(file.inputs, [&](const OnnxInput& input) {
+    return input.has_shape && input.shape.empty() && !needed.contains(input.name);
+  });
+}
+
 ImportedModel import_onnx(OnnxFile file, const ModelRequest& request) {
+  file = as_requested(std::move(file), request);
   ImportedModel model{
       .format = fmt::format("ONNX opset {} by {}", file.opset, quote(file.producer)),
       .outputs = file.outputs,
-      .output = request.choose_output(file.outputs)};
+      .output = choose_scores(file, request)};
   const std::string& output = model.outputs[model.output];
   onnx_import::prepare(file, output);
+  drop_unused_scalars(file, output);
+  refuse_scalar_inputs(file, output);
+  if (const std::string ids = ids_without_scores(file, output); !ids.empty())
+    model.notes.push_back(ids);
   const Batching batching = settle_inputs(file, request);
   {
     const std::string hint = batching.size > 1

@@ -6,6 +6,7 @@
 
 #include "core/registry.hpp"
 #include "importers/onnx/lifting.hpp"
+#include "importers/onnx/scikit_learn.hpp"
 
 namespace deepassay::onnx_import {
 namespace {
@@ -194,8 +195,11 @@ void settle_doubtful_weights(const Lifting& lifting, ImportedModel& model) {
 }  // namespace
 
 void add_remarks(const Lifting& lifting, ImportedModel& model) {
-  remark_on_batch_norm(lifting, model);
-  remark_on_dropout(lifting, model);
+  // scikit-learn's networks have neither of these.
+  if (!is_from_scikit_learn(lifting.file)) {
+    remark_on_batch_norm(lifting, model);
+    remark_on_dropout(lifting, model);
+  }
   remark_on_ties(lifting, model);
   settle_doubtful_weights(lifting, model);
   if (const std::set<std::string>& kept = lifting.kept_constants; !kept.empty()) {

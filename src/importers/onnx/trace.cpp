@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
 #include "engine/operators.hpp"
+#include "importers/onnx/scikit_learn.hpp"
 #include "model/graph.hpp"
 
 namespace deepassay::onnx_import {
@@ -39,6 +40,16 @@ void find_unsupported(const std::vector<OnnxNode>& nodes, std::set<std::string>&
       found.insert(quote(node.op));
     for (const std::vector<OnnxNode>& branch : node.branches) find_unsupported(branch, found);
   }
+}
+
+std::string way_around_operators(const OnnxFile& file) {
+  const std::string script = "test its training script with 'init --from-script'";
+  if (is_from_scikit_learn(file))
+    return "of scikit-learn's models, only neural networks and their scalers are read, so " +
+           script;
+  if (file.producer == "tf2onnx" || file.producer == "keras2onnx")
+    return "use the Keras model that it was made from, or " + script;
+  return "export it without, or " + script;
 }
 
 /// A model exported in training mode keeps its dropout and batch normalisation, switched on. A
@@ -170,21 +181,28 @@ std::string describe_node(const OnnxNode& node) {
 
 void prepare(OnnxFile& file, const std::string& output) {
   switch_to_inference(file);
+  replace_ml_operators(file);
   std::set<std::string> needed{output};
   keep_needed(file.nodes, needed);
   std::set<std::string> unsupported;
   find_unsupported(file.nodes, unsupported);
   if (!unsupported.empty()) {
     throw InputError(
-        "it uses {} that {} not supported: {}; export it without, or use the Keras model that it "
-        "was made from. 'deepassay reference' lists the operators",
+        "it uses {} that {} not supported: {}; {}. 'deepassay reference' lists the operators",
         count_of(unsupported.size(), "operator"), unsupported.size() == 1 ? "is" : "are",
-        join_words({unsupported.begin(), unsupported.end()}));
+        join_words({unsupported.begin(), unsupported.end()}), way_around_operators(file));
   }
   if (file.opset < least_opset || file.opset > latest_opset) {
     throw InputError("it has opset {}, and {} to {} are read; export it with one of those",
                      file.opset, least_opset, latest_opset);
   }
+}
+
+std::set<std::string> values_needed_for(const OnnxFile& file, const std::string& output) {
+  std::vector<OnnxNode> nodes = file.nodes;
+  std::set<std::string> needed{output};
+  keep_needed(nodes, needed);
+  return needed;
 }
 
 Trace trace(const OnnxFile& file, std::span<const Array> inputs, std::int64_t written_batch) {

@@ -35,6 +35,8 @@ struct Trace {
 /// operator that is not supported.
 void prepare(OnnxFile& file, const std::string& output);
 
+std::set<std::string> values_needed_for(const OnnxFile& file, const std::string& output);
+
 /// Fixed shapes that were written for a batch of `written_batch` are cut to fit one sample. Throws
 /// InputError if a node fails, or the trace exceeds its limit on nodes or memory.
 Trace trace(const OnnxFile& file, std::span<const Array> inputs, std::int64_t written_batch = 1);

@@ -9,6 +9,7 @@
 #include "methods/acceptance/result.hpp"
 #include "methods/mutation/file_score.hpp"
 #include "project/overrides.hpp"
+#include "project/sections/model_section.hpp"
 #include "project/sets/split.hpp"
 
 namespace deepassay::acceptance {
@@ -59,6 +60,8 @@ ModelRequest given_model(const Context& context) {
   if (const Setting* output = own.is_map() ? own.find("output") : nullptr;
       output != nullptr && !request.output)
     request.output = output->text();
+  if (own.is_map() && own.find("constants") != nullptr)
+    request.constants = read_model_request(own, context.options().project_folder).constants;
   return request;
 }
 

@@ -24,16 +24,17 @@ namespace {
 /// reads them all as words, which may turn out to be dates.
 class ColumnReader {
  public:
-  explicit ColumnReader(char decimal_mark) : decimal_mark_(decimal_mark) {}
+  /// The table tells how its numbers and missing values are written, and must outlive the reader.
+  explicit ColumnReader(const Csv& table) : table_(&table) {}
 
   bool holds_words() const { return holds_words_; }
 
   void add(std::string_view cell) {
     if (holds_words_) return;
-    const std::optional<double> value = parse_number(cell, decimal_mark_);
-    if (value && std::isfinite(*value)) {
+    const std::optional<double> value = table_->number(cell);
+    if (value && std::isfinite(*value) && !table_->is_marked_missing(*value)) {
       values_.push_back(*value);
-    } else if (is_missing(cell)) {
+    } else if (table_->is_missing(cell)) {
       values_.push_back(std::nan(""));
       blanks_.emplace(cell);
     } else {
@@ -43,7 +44,8 @@ class ColumnReader {
   }
 
   void add_word(std::string_view cell) {
-    if (is_missing(cell)) {
+    // Whether NA is a word shows only beside the others.
+    if (cell != "NA" && table_->is_missing(cell)) {
       values_.push_back(std::nan(""));
       blanks_.emplace(cell);
       return;
@@ -53,6 +55,7 @@ class ColumnReader {
 
   /// `picked` lists the rows that are in the set, and is empty if all are.
   TableFeature finish(std::string name, std::span<const std::size_t> picked) && {
+    if (words_.contains("NA")) settle_na();
     if (!picked.empty()) {
       std::vector<double> chosen;
       chosen.reserve(picked.size());
@@ -77,6 +80,20 @@ class ColumnReader {
   }
 
  private:
+  void settle_na() {
+    Names others;
+    for (const auto& [word, number] : words_) {
+      if (word != "NA") others.push_back(word);
+    }
+    if (!table_->is_missing("NA") || table_->is_na_a_code(others)) return;
+    // The last word takes the place of NA, so that the numbers have no gap.
+    const std::size_t freed = words_.extract("NA").mapped();
+    for (auto& [word, number] : words_) number = number == words_.size() ? freed : number;
+    std::ranges::replace(values_, static_cast<double>(freed), std::nan(""));
+    std::ranges::replace(values_, static_cast<double>(words_.size()), static_cast<double>(freed));
+    blanks_.emplace("NA");
+  }
+
   /// Turns the words into seconds if all are dates, and returns how they are written.
   std::optional<DateOrder> read_dates() {
     std::vector<std::string_view> cells(words_.size());
@@ -111,7 +128,7 @@ class ColumnReader {
     return levels;
   }
 
-  char decimal_mark_;
+  const Csv* table_;
   bool holds_words_ = false;
   std::vector<double> values_;
   std::set<std::string> blanks_;
@@ -121,7 +138,7 @@ class ColumnReader {
 std::vector<TableFeature> features_of_file(const RawSet& set) {
   const TableOrigin& origin = *set.table;
   const Csv csv = origin.open();
-  std::vector<ColumnReader> readers(csv.width(), ColumnReader(csv.decimal_mark()));
+  std::vector<ColumnReader> readers(csv.width(), ColumnReader(csv));
   origin.for_each_kept_row(csv, [&](std::span<const std::string_view> cells) {
     for (std::size_t i = 0; i < cells.size(); ++i) readers[i].add(cells[i]);
   });
@@ -166,10 +183,11 @@ Feature feature_of_rows(std::string name, std::string meaning, std::vector<doubl
 std::vector<TableFeature> table_features(const Project& project, std::size_t set) {
   if (project.stored_sets[set].table != nullptr) return features_of_file(project.stored_sets[set]);
   std::vector<TableFeature> columns;
+  const Csv plain = Csv::of_rows({}, "", {});
   for (const auto& [name, cells] : recorded_columns(project, set)) {
     throw_if_interrupted();
     if (name == recorded_index) continue;
-    ColumnReader reader('.');
+    ColumnReader reader(plain);
     for (const std::string& cell : cells) reader.add(cell);
     for (std::size_t row = 0; reader.holds_words() && row < cells.size(); ++row)
       reader.add_word(cells[row]);

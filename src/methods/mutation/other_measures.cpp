@@ -35,6 +35,17 @@ void describe_outputs(const Outcomes& original, assertions::Exam& exam) {
   exam.has_own_decisions = 200 * differing > again.classes.size();
 }
 
+/// Does the same from the first inputs of a set, where only their outputs were kept.
+void describe_first_outputs(const Outcomes& original, const Dataset& set, assertions::Exam& exam) {
+  const std::size_t rows = original.first_outputs.size() / exam.task.outputs;
+  Outcomes first = original.select(index_range(0, rows));
+  first.outputs = original.first_outputs;
+  const auto labels = std::span(set.targets()).first(rows);
+  std::vector<float> targets = std::exchange(exam.targets, {labels.begin(), labels.end()});
+  describe_outputs(first, exam);
+  exam.targets = std::move(targets);
+}
+
 /// The healthy runs of a campaign on one set, and a way to go through its mutants' runs.
 class OtherMeasures {
  public:
@@ -99,6 +110,16 @@ class OtherMeasures {
     return set.rows.empty() ? all : all.select(set.rows);
   }
 
+  void describe_first(const Instance& original) {
+    const std::size_t source = campaign_.sets[set_].source;
+    if (original.status == Instance::Status::trained &&
+        !original.outcomes[source].first_outputs.empty()) {
+      describe_first_outputs(original.outcomes[source], *plan_.subject().sets[source].data, exam);
+    } else {
+      describe_outputs(healthy[0], exam);
+    }
+  }
+
   /// The control's instances are as healthy as the originals.
   void read_healthy() {
     std::vector<std::vector<Job>> groups;
@@ -108,7 +129,7 @@ class OtherMeasures {
     healthy.resize(groups.size());
     runner_.revisit(plan_.subject(), groups, [&](std::size_t index, const auto& instances) {
       healthy[index] = on_set(instances[0]);
-      if (index == 0) describe_outputs(healthy[0], exam);
+      if (index == 0) describe_first(instances[0]);
       if (!exam.metric.type().needs_outputs) healthy[index].compact(exam.task);
     });
     std::erase_if(healthy, [](const Outcomes& run) { return !run.finite; });

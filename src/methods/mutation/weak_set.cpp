@@ -38,19 +38,30 @@ double error_spread(std::size_t row, const Subject& subject, std::span<const Out
   return stats::population_deviation(errors);
 }
 
+std::vector<double> weakness_of(const Subject& subject, std::span<const Outcomes> originals) {
+  const bool classifies = subject.task.is_classification();
+  const bool is_compact = classifies && originals[0].outputs.empty();
+  std::vector<double> weakness =
+      is_compact ? originals[0].confidences_for(subject.task) : std::vector<double>();
+  weakness.resize(subject.test()->rows());
+  for (std::size_t row = 0; row < weakness.size(); ++row) {
+    if (is_compact) {
+      // The stored confidences have coarse steps, so the loss orders the inputs within one step.
+      weakness[row] -= 1e-9 * std::min(originals[0].losses[row], 10.0F);
+    } else {
+      weakness[row] = classifies ? confidence(originals[0].output(row), subject)
+                                 : error_spread(row, subject, originals);
+    }
+  }
+  return weakness;
+}
+
 }  // namespace
 
 WeakRows derive_weak_rows(const Subject& subject, std::span<const Outcomes> originals_on_test,
                           const WeakSetRequest& request) {
   const bool classifies = subject.task.is_classification();
-  const std::size_t width = subject.task.outputs;
-  std::vector<double> weakness(subject.test()->rows());
-  for (std::size_t row = 0; row < weakness.size(); ++row) {
-    weakness[row] =
-        classifies ? confidence(std::span(originals_on_test[0].outputs).subspan(row * width, width),
-                                subject)
-                   : error_spread(row, subject, originals_on_test);
-  }
+  const std::vector<double> weakness = weakness_of(subject, originals_on_test);
   WeakRows weak{index_range(0, weakness.size())};
   if (request.confidence) {
     const auto least = static_cast<float>(*request.confidence);

@@ -22,6 +22,13 @@ LayerPlan plan_same_size(const LayerContext& context) {
   return {Lattice::of(context).shape()};
 }
 
+LayerPlan plan_recoloring(const LayerContext& context) {
+  if (context.layer.fields.at("value_range").size() != 2 ||
+      context.layer.fields.at("factor").empty())
+    throw InputError("it needs a factor, and a value_range with two ends");
+  return plan_same_size(context);
+}
+
 }  // namespace
 
 std::vector<LayerType> image_types() {
@@ -30,6 +37,8 @@ std::vector<LayerType> image_types() {
   const FieldList filling =
       method + FieldList{{"fill_mode", word, "reflect", {"reflect", "constant", "nearest", "wrap"}},
                          {"fill_value", number, 0.0}};
+  const FieldList recoloring{{"factor", numbers},
+                             {"value_range", numbers, std::vector{0.0, 255.0}}};
   std::vector<LayerType> types{
       {"resizing", "Resizes an image", size + method + FieldList{{"antialias", flag, false}},
        plan_sized},
@@ -53,6 +62,12 @@ std::vector<LayerType> image_types() {
       {"random_zoom", "In training, zooms by up to these fractions; without a width, evenly",
        FieldList{{"height_factor", numbers}, {"width_factor", numbers, Json::array()}} + filling,
        plan_same_size},
+      {"random_brightness", "In training, adds or subtracts up to this fraction of `value_range`",
+       recoloring, plan_recoloring},
+      {"random_contrast",
+       "In training, multiplies the contrast by a number from 1 less the first `factor` to 1 plus "
+       "the last",
+       recoloring + FieldList{{"same_in_batch", flag, false}}, plan_recoloring},
   };
   for (LayerType& type : augmentations) {
     type.traits = {.stochastic = true, .augmentation = true};

@@ -46,6 +46,14 @@ LayerPlan plan_layer_norm(const LayerContext& context) {
   return {context.inputs[0], scale_and_shift(context.layer, shape)};
 }
 
+LayerPlan plan_group_norm(const LayerContext& context) {
+  const std::int64_t channels = context.inputs[0][batch_norm_axis(context)];
+  const auto groups = context.layer.get<std::int64_t>("groups");
+  if (channels % groups != 0)
+    throw InputError("its {} channels cannot be divided into {} groups", channels, groups);
+  return {context.inputs[0], scale_and_shift(context.layer, {channels})};
+}
+
 /// Plans a layer with two fields of constants, each a single number or a list along "axis".
 LayerPlan plan_constants(const LayerContext& context, const char* first, const char* second) {
   const std::size_t length = element_count(shape_along_axes(context));
@@ -90,6 +98,14 @@ std::vector<LayerType> normalization_types() {
        .fields = FieldList{{"epsilon", positive, 0.001}, last_axis} + scale_and_shift_fields(),
        .plan = plan_layer_norm,
        .aliases = {"layer_normalization"}},
+      {.name = "group_norm",
+       .meaning = "Normalises each sample over each group of its channels, or along `axis`",
+       .fields = FieldList{{"groups", count, 32},
+                           {"epsilon", positive, 0.001},
+                           {"axis", integers, Json::array()}} +
+                 scale_and_shift_fields(),
+       .plan = plan_group_norm,
+       .aliases = {"group_normalization"}},
       {.name = "normalization",
        .meaning = "(x - `mean`) / sqrt(`variance`), with constants that training leaves alone",
        .fields = {{"mean", numbers}, {"variance", numbers}, last_axis, {"invert", flag, false}},

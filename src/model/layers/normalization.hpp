@@ -4,7 +4,7 @@
 
 namespace deepassay {
 
-/// Returns the axis of a sample along which a batch_norm layer keeps separate statistics.
+/// Returns the axis of a sample along which a batch_norm or group_norm layer has its channels.
 std::size_t batch_norm_axis(const LayerContext& context);
 
 /// Returns the first input's shape with 1 on all axes but those of the field "axis".

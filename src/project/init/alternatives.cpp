@@ -35,10 +35,15 @@ std::vector<DataReading> resizings_of_files(const DataReading& plain, const Shap
   for (const std::string& method : resize_methods(input)) {
     MediaForm form{.size = Shape{shape[0], shape[1]},
                    .channels = shape[2],
+                   .depth = images.values.dtype() == DType::u16 ? 16 : 8,
                    .method = read_resize_method(parse_yaml(method, "resize"))};
     RawSet sample = plain.sample;
     for (SourcedArray& source : sample.inputs) source.values = source.values.select(sample.picked);
-    sample.inputs[0] = read_media(files, form, images.source);
+    MediaReading uncached;
+    sample.inputs[0] = read_media(files_on_disk(files), form, images.source, uncached);
+    // These rows are scored many times, so they are decoded once and for all.
+    Array& values = sample.inputs[0].values;
+    values = Array::from_bytes(values.dtype(), values.shape(), std::string(values.bytes()));
     sample.picked.clear();
     ways.push_back({method, method == "bilinear" ? Names() : Names{"resize: " + method},
                     plain.steps, sample, sample});
@@ -146,11 +151,13 @@ DataReadings usual_readings(const StarterRequest& request, const Project& projec
   const SourcedArray& first = train.inputs[0];
   const Shape& input = project.subject.graph.inputs[0].shape;
   if (first.texts) return {"the style of the tokenizer", tokenizings(plain)};
-  if (first.kind == SourcedArray::Kind::images && first.files)
+  if (first.kind == SourcedArray::Kind::images && first.files &&
+      !request.data_keys.contains("resize"))
     return {"the resize method", resizings_of_files(plain, input)};
   if (!plain.steps[0].empty() && plain.steps[0][0].starts_with("{resize"))
     return {"the resize method", resizings_of_arrays(plain, input)};
-  if (train.inputs.size() == 1 && std::ranges::count(first.categorical, true) > 0)
+  if (train.inputs.size() == 1 && std::ranges::count(first.categorical, true) > 0 &&
+      !request.data_keys.contains("one_hot"))
     return {"the place of the one-hot columns",
             one_hot_places(plain, request, draft, rows, folder)};
   return {"", {plain}};
@@ -166,6 +173,12 @@ std::vector<Names> usual_scalings(const Project& project, std::size_t index) {
   std::vector<Names> all(1);
   if (may_be_pixels && (shape.size() > 1 || (least == 0 && most == 255))) {
     all = scalings_of_pixels(shape, most > 1, scales_itself(subject.graph, index));
+  } else if (shape.size() > 1 && input.values.dtype() == DType::u16) {
+    all = {{"{divide: 65535}"},
+           {"{divide: 257}"},
+           Names(),
+           {"{standardize: set}"},
+           {"{standardize: image}"}};
   } else if (shape.size() > 1) {
     all = {Names(), {"{standardize: channel}"}, {"{standardize: set}"}};
   }

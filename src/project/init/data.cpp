@@ -38,13 +38,16 @@ Names media_keys(const StarterRequest& request, const std::vector<DeclaredInput>
   return keys;
 }
 
-bool is_class_folder(const Path& path) { return is_directory(path) && !holds_test_set(path); }
+bool is_class_folder(const Path& path) {
+  return is_directory(path) && !holds_test_set(path) && table_parts(path, "train").empty();
+}
 
 Names source_keys(const StarterRequest& request, const std::vector<DeclaredInput>& inputs) {
   const Path& train = request.train.inputs;
   if (is_class_folder(train)) return media_keys(request, inputs);
-  if (request.train.labels || is_directory(train)) return {};
-  const bool is_archive = DataFile::open(train).is_archive();
+  if (request.train.labels || (is_directory(train) && table_parts(train, "train").empty()))
+    return {};
+  const bool is_archive = !is_directory(train) && DataFile::open(train).is_archive();
   Names keys;
   if (!request.inputs.empty()) {
     const bool one_row = !is_archive && inputs.size() <= 1;
@@ -53,8 +56,8 @@ Names source_keys(const StarterRequest& request, const std::vector<DeclaredInput
   if (request.label) keys.push_back((is_archive ? "y: " : "label: ") + yaml_string(*request.label));
   if (request.missing) keys.push_back("missing: " + *request.missing);
   if (request.id_order)
-    keys.push_back(fmt::format("categories: {}, encode: ids, order: {}", list_value(request.inputs),
-                               *request.id_order));
+    keys.insert(keys.end(), {"categories: " + list_value(request.inputs), "encode: ids",
+                             "order: " + *request.id_order});
   if (request.text) keys.push_back("text: " + yaml_string(*request.text));
   if (!request.files) return keys;
   keys.push_back("files: " + yaml_string(*request.files));
@@ -85,8 +88,16 @@ Names fitting_steps(Shape sample, const DeclaredInput& input) {
     return reshapes_in_one_way(sample, declared) ? Names()
                                                  : Names{"{reshape: " + to_text(declared) + "}"};
   if (sample.size() == 2) sample.push_back(1);
-  if (!image || sample.size() != 3 || (sample[2] != 1 && sample[2] != 3)) return {};
+  if (!image || sample.size() != 3 || sample == declared) return {};
+  const auto are_channels = [](std::int64_t length) { return length == 1 || length == 3; };
   Names steps;
+  if (!are_channels(sample[2])) {
+    const bool has_model_layout = declared.size() == 3 && declared != *image && declared[1] < 0;
+    if (!are_channels(sample[0]) || has_model_layout || reshapes_in_one_way(sample, declared))
+      return {};
+    std::ranges::rotate(sample, sample.begin() + 1);
+    steps.emplace_back("channels_last");
+  }
   if ((*image)[0] > 0 && !std::equal(image->begin(), image->end() - 1, sample.begin()))
     steps.push_back(fmt::format("{{resize: [{}, {}]}}", (*image)[0], (*image)[1]));
   if (sample[2] != (*image)[2])
@@ -136,7 +147,12 @@ std::string list_value(Names names) {
   return "[" + join_words(names, ", ") + "]";
 }
 
-std::string data_section(const StarterRequest& request, const Names& keys, const Path& folder) {
+std::string data_section(const StarterRequest& request, Names keys, const Path& folder) {
+  std::erase_if(keys, [&](const std::string& key) {
+    return request.data_keys.contains(key.substr(0, key.find(':')));
+  });
+  for (const auto& [key, value] : request.data_keys)
+    keys.push_back(fmt::format("{}: {}", key, value));
   std::string text = "data:\n";
   if (!request.test_only) text += "  train: " + describe_set(request.train, keys, folder) + "\n";
   if (!request.test.inputs.empty())
@@ -154,7 +170,8 @@ std::vector<RawSet> write_data(const StarterRequest& request, const Path& folder
                                ProjectDraft& draft) {
   draft.data = data_section(request, draft.keys, folder);
   Names warnings;
-  return read_sets(parse_yaml(draft.data, "the new project").at("data"), folder, warnings);
+  return read_sets(parse_yaml(draft.data, "the new project").at("data"), folder, warnings,
+                   {{request.host.store}, request.host.announce});
 }
 
 std::vector<RawSet> draft_data(const StarterRequest& request,

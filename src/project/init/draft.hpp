@@ -35,7 +35,7 @@ std::string path_value(const Path& path, const Path& folder);
 
 std::string list_value(Names names);
 
-std::string data_section(const StarterRequest& request, const Names& keys, const Path& folder);
+std::string data_section(const StarterRequest& request, Names keys, const Path& folder);
 
 /// Writes the `data:` section with the draft's keys, and reads the sets.
 std::vector<RawSet> write_data(const StarterRequest& request, const Path& folder,
@@ -51,9 +51,9 @@ std::vector<RawSet> draft_data(const StarterRequest& request,
 void draft_small_model(const StarterRequest& request, const std::vector<RawSet>& sets,
                        ProjectDraft& draft);
 
-/// Returns the whole draft for a model file.
-ProjectDraft draft_for_model(const StarterRequest& request, const Path& model, const Path& folder,
-                             Names& guesses);
+/// Writes the whole draft for a model file.
+void draft_for_model(const StarterRequest& request, const Path& model, const Path& folder,
+                     ProjectDraft& draft, Names& guesses);
 
 /// Finds how the model's weights expect the data to be prepared, by trying the usual ways.
 /// `project` is the draft as it stands.

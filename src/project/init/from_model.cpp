@@ -40,15 +40,22 @@ ModelPreview preview_model(ModelRequest request) {
 }
 
 std::string model_section(const StarterRequest& request, const Path& model, const Path& folder,
-                          const Names& outputs) {
+                          const ImportedModel& known) {
+  std::string keys;
+  if (request.weights) keys += fmt::format("  weights: {}\n", path_value(*request.weights, folder));
+  if (known.outputs.size() > 1) {
+    keys += fmt::format("  output: {}  # of {}\n",
+                        yaml_string(request.output.value_or(known.outputs[known.output])),
+                        printable(join_words(known.outputs)));
+  } else if (request.output) {
+    keys += fmt::format("  output: {}\n", yaml_string(*request.output));
+  }
+  if (!request.constants.empty()) keys += "  constants:\n";
+  for (const auto& [input, value] : request.constants)
+    keys += fmt::format("    {}: {}\n", yaml_string(input), value);
   const std::string file = path_value(model, folder);
-  if (!request.weights && outputs.size() < 2) return fmt::format("model: {}\n", file);
-  std::string text = fmt::format("model:\n  file: {}\n", file);
-  if (request.weights) text += fmt::format("  weights: {}\n", path_value(*request.weights, folder));
-  if (outputs.size() < 2) return text;
-  return text + fmt::format("  output: {}  # of {}\n",
-                            yaml_string(request.output.value_or(outputs[0])),
-                            printable(join_words(outputs)));
+  return keys.empty() ? fmt::format("model: {}\n", file)
+                      : fmt::format("model:\n  file: {}\n{}", file, keys);
 }
 
 /// Writes the training settings that the model file lacks, and shows those it has as comments.
@@ -103,18 +110,21 @@ void limit_words(const Graph& graph, ProjectDraft& draft) {
 
 }  // namespace
 
-ProjectDraft draft_for_model(const StarterRequest& request, const Path& model, const Path& folder,
-                             Names& guesses) {
-  const ModelPreview preview = preview_model({model, request.weights, request.output});
+void draft_for_model(const StarterRequest& request, const Path& model, const Path& folder,
+                     ProjectDraft& draft, Names& guesses) {
+  const ModelPreview preview = preview_model({.path = model,
+                                              .weights = request.weights,
+                                              .output = request.output,
+                                              .constants = request.constants});
   const ImportedModel known = preview.model.value_or(ImportedModel());
-  ProjectDraft draft{.model = model_section(request, model, folder, known.outputs)};
+  draft.model = model_section(request, model, folder, known);
   draft_data(request, preview.inputs, folder, draft);
   limit_words(known.graph, draft);
   if (request.task) draft.task = task_section(*request.task);
   // Loading the draft once gives the task, which decides the default loss.
   draft.training = training_section(known.training, "", request.fine_tune, guesses);
   const Project project = make_unchecked_project(parse_yaml(draft.render(), "the new project"),
-                                                 folder, Purpose::as_data_allow);
+                                                 folder, Purpose::as_data_allow, request.host);
   draft.task = task_section(project.subject.task);
   Names preparation;
   guess_preparation(request, project, folder, draft, preparation);
@@ -128,7 +138,6 @@ ProjectDraft draft_for_model(const StarterRequest& request, const Path& model, c
         "give --vocabulary");
   }
   guesses.insert(guesses.end(), preparation.begin(), preparation.end());
-  return draft;
 }
 
 }  // namespace deepassay::starter

@@ -48,7 +48,7 @@ Preparation with_all_inputs_alike(Preparation way, const PreparationScorer& scor
 /// Returns the preparations that differ from `start` in this input or in the labels. Both are
 /// varied together, since a wrong choice for one can hide what the other gains.
 std::vector<Preparation> ways_around(const Preparation& start, std::size_t input,
-                                     PreparationScorer& scorer) {
+                                     bool has_given_classes, PreparationScorer& scorer) {
   std::vector<Preparation> ways;
   Preparation way = start;
   for (std::size_t reading = 0; reading < (input == 0 ? scorer.readings.ways.size() : 1);
@@ -56,7 +56,7 @@ std::vector<Preparation> ways_around(const Preparation& start, std::size_t input
     if (input == 0) way.reading = reading;
     for (std::size_t scaling = 0; scaling < scorer.scalings[input].size(); ++scaling) {
       way.scalings[input] = scaling;
-      scorer.add_class_orders(way);
+      if (!has_given_classes) scorer.add_class_orders(way);
       ways.push_back(way);
       if (input == 0 && way.scalings.size() > 1) ways.push_back(with_all_inputs_alike(way, scorer));
     }
@@ -160,6 +160,7 @@ void explain(const Subject& subject, PreparationScorer& scorer, const Preparatio
 void write_labels(const StarterRequest& request, const Project& project,
                   const PreparationScorer& scorer, std::size_t chosen, ProjectDraft& draft) {
   const LabelReading& reading = scorer.labels[chosen];
+  if (!request.classes.empty()) return;
   if (reading.estimates) {
     draft.task = task_section(Task());
   } else if (!reading.steps.empty()) {
@@ -182,8 +183,8 @@ void guess_preparation(const StarterRequest& request, const Project& project, co
   const Preparation usual{.scalings = std::vector<std::size_t>(scorer.scalings.size())};
   Preparation chosen = usual;
   for (std::size_t input = 0; input < scorer.scalings.size(); ++input)
-    chosen = choose(ways_around(chosen, input, scorer), project.subject.task.is_classification(),
-                    scorer);
+    chosen = choose(ways_around(chosen, input, !request.classes.empty(), scorer),
+                    project.subject.task.is_classification(), scorer);
   // The scores of a model that has learned nothing tell nothing about its data.
   const bool fits = scorer.beats_guessing(chosen);
   if (!fits) chosen = usual;

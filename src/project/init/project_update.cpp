@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <sstream>
 
+#include "core/hash.hpp"
+#include "core/input_files.hpp"
 #include "core/registry.hpp"
 #include "formats/bytes.hpp"
 #include "formats/yaml.hpp"
@@ -146,6 +148,24 @@ std::string EarlierProjectFile::replace(const std::string& text) const {
   if (bytes_.empty()) return "";
   return fmt::format("{}The earlier file is saved as {}.",
                      content_.is_map() ? "Its other sections are kept. " : "", copy.string());
+}
+
+Path write_draft(const Path& project, const std::string& text) {
+  const auto marked = [](const std::string& content) {
+    return fmt::format("# A draft by 'deepassay init' ({}).\n{}", digest_of(content).substr(0, 8),
+                       content);
+  };
+  const auto is_free = [&](const Path& path) {
+    if (!exists(path)) return true;
+    const std::string content = read_file(path, max_data_bytes);
+    release_input(path);
+    return content == marked(content.substr(content.find('\n') + 1));
+  };
+  Path draft = Path(project).replace_extension(".draft.yaml");
+  for (int number = 2; !is_free(draft); ++number)
+    draft = Path(project).replace_extension(fmt::format(".draft-{}.yaml", number));
+  write_atomically(draft, marked(text));
+  return draft;
 }
 
 }  // namespace deepassay

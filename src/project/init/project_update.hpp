@@ -37,4 +37,8 @@ class EarlierProjectFile {
   Setting content_;
 };
 
+/// Writes a project that does not load yet beside `project`, and returns its path. It never
+/// replaces a draft that the user has edited.
+Path write_draft(const Path& project, const std::string& text);
+
 }  // namespace deepassay

@@ -139,7 +139,8 @@ void draft_small_model(const StarterRequest& request, const std::vector<RawSet>&
   if (request.task == "forecast")
     task.steps = static_cast<std::size_t>(train.labels.sample_shape()[0]);
   if (request.task.value_or("classification") == "classification")
-    task.classes = guess_classes(sets, request.task.has_value());
+    task.classes = request.classes.empty() ? guess_classes(sets, request.task.has_value())
+                                           : request.classes.size();
   if (request.task == "classification" && task.classes == 0) {
     throw InputError(
         "{}: class labels must be words, one-hot rows or whole numbers, or a table's column "

@@ -1,5 +1,6 @@
 #include "core/fields.hpp"
 #include "data/sources/sources.hpp"
+#include "formats/typed_table.hpp"
 #include "formats/yaml.hpp"
 #include "project/init/draft.hpp"
 #include "project/project.hpp"
@@ -50,14 +51,28 @@ std::string task_section(std::string_view name) { return fmt::format("task: {}\n
 
 }  // namespace starter
 
-StarterProject starter_project(StarterRequest request, const Path& folder) {
-  if (request.test.inputs.empty() && !request.train.labels && request.inputs.empty() &&
-      holds_test_set(request.train.inputs))
-    request.test = request.train;
+namespace {
+
+/// Finds what the training files hold that the request does not name.
+void complete_request(StarterRequest& request) {
+  if (request.train.labels || !request.inputs.empty()) return;
+  const Path& train = request.train.inputs;
+  if (request.test.inputs.empty() && holds_test_set(train)) request.test = request.train;
+  const std::vector<Path> parts =
+      is_directory(train) ? table_parts(train, "train") : std::vector{train};
+  if (request.text || request.files || parts.empty()) return;
+  const DataFile file = DataFile::open(parts[0]);
+  if (!file.is_typed_table()) return;
+  const Names held =
+      naming_errors(file.path.string(), [&] { return TypedTable({&file, 1}).file_columns(); });
+  if (held.size() == 1) request.files = held[0];
+}
+
+StarterProject finished_project(const StarterRequest& request, const Path& folder,
+                                starter::ProjectDraft& draft) {
   StarterProject project;
-  starter::ProjectDraft draft;
   if (request.model) {
-    draft = starter::draft_for_model(request, *request.model, folder, project.guesses);
+    starter::draft_for_model(request, *request.model, folder, draft, project.guesses);
   } else {
     starter::draft_small_model(request, starter::draft_data(request, {}, folder, draft), draft);
   }
@@ -76,11 +91,29 @@ StarterProject starter_project(StarterRequest request, const Path& folder) {
     project.guesses.push_back(
         fmt::format("left out of the inputs, as ids: {}", join_words(draft.dropped)));
   project.text = draft.render();
-  const Project loaded =
-      make_project(parse_yaml(project.text, "the new project"), folder, Purpose::as_data_allow);
+  const Project loaded = make_project(parse_yaml(project.text, "the new project"), folder,
+                                      Purpose::as_data_allow, request.host);
   for (const std::string& warning : loaded.warnings) project.guesses.push_back(warning);
   project.task = loaded.subject.task.summary();
   return project;
+}
+
+}  // namespace
+
+StarterProject starter_project(StarterRequest request, const Path& folder) {
+  complete_request(request);
+  starter::ProjectDraft draft;
+  if (!request.classes.empty())
+    draft.labels = "classes: " + starter::list_value(request.classes) + "\n";
+  try {
+    return finished_project(request, folder, draft);
+  } catch (const InputError& error) {
+    // The steps are drafted as soon as the data have been read.
+    if (draft.preprocess.empty()) throw;
+    if (draft.model.empty())
+      draft.model = "model: model.keras  # Name your model file, or list layers.\n";
+    throw UnfinishedProject(error, draft.render());
+  }
 }
 
 }  // namespace deepassay

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "project/program/program.hpp"
 
 namespace deepassay {
 
@@ -38,12 +41,20 @@ struct StarterRequest {
   /// "classification" or "regression"; by default, two different labels, or whole numbers from 0 or
   /// 1, are classes.
   std::optional<std::string> task;
+  /// Further keys for each set, with their values in YAML. They replace those that would be
+  /// written.
+  std::map<std::string, std::string> data_keys;
+  /// The labels in the order of the model's outputs.
+  Names classes;
 
   /// Without a model file, the project gets a small default model.
   std::optional<Path> model;
   std::optional<Path> weights;
   std::optional<std::string> output;
   bool fine_tune = false;
+  std::map<std::string, double> constants;
+  /// Large sets of images or clips are decoded into its store.
+  ProgramHost host;
 };
 
 struct StarterProject {
@@ -52,6 +63,19 @@ struct StarterProject {
   std::string task;
   /// These sentences list the guesses, so that the user can check them.
   Names guesses;
+};
+
+/// The data were read, but the project does not load until the user changes it.
+class UnfinishedProject : public InputError {
+ public:
+  UnfinishedProject(const InputError& cause, const std::string& text)
+      : InputError(cause), text_(std::make_shared<const std::string>(text)) {}
+
+  /// The project file as far as it could be written.
+  const std::string& text() const { return *text_; }
+
+ private:
+  std::shared_ptr<const std::string> text_;
 };
 
 /// Drafts a project file in `folder` for these data. Throws InputError if it would not load.

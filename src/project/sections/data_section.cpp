@@ -15,8 +15,9 @@ namespace {
 void require_finite(const SourcedArray& array) {
   if (array.values.dtype() != DType::f32 && array.values.dtype() != DType::f64) return;
   visit_dtype(array.values.dtype(), [&]<class T>(T value) {
-    for (std::size_t i = 0; i < array.values.size(); ++i) {
-      std::memcpy(&value, &array.values.bytes()[i * sizeof(T)], sizeof(T));
+    const std::string_view bytes = array.values.bytes();
+    for (std::size_t i = 0; i < bytes.size() / sizeof(T); ++i) {
+      std::memcpy(&value, &bytes[i * sizeof(T)], sizeof(T));
       if (std::abs(static_cast<double>(value)) <= std::numeric_limits<float>::max()) continue;
       throw InputError("{}: row {} (from 0) holds {}; fill in or remove such values", array.source,
                        i / (array.values.size() / array.values.rows()),
@@ -39,8 +40,9 @@ void check_arrays(const RawSet& set) {
                        arrays[0].source, arrays[0].values.rows(), array.source,
                        array.values.rows());
     }
-    // A table has checked its cells, and may have left gaps to be filled.
-    if (array.kind != SourcedArray::Kind::table) require_finite(array);
+    // Tables and clips have checked their values, and a table may have left gaps to be filled.
+    if (array.kind != SourcedArray::Kind::table && array.kind != SourcedArray::Kind::audio)
+      require_finite(array);
   }
 }
 
@@ -97,7 +99,20 @@ void read_file_source(SetSource& source, const Path& path, RawSet& set) {
         "{} holds one array, but a set needs inputs and labels; write {{x: FILE, y: FILE}}",
         path.string());
   } else {
-    read_table_source(source, file, set);
+    read_table_source(source, {&file, 1}, set);
+  }
+}
+
+void read_listed_files(SetSource& source, const std::vector<Path>& paths, RawSet& set) {
+  std::vector<DataFile> parts;
+  for (const Path& path : paths) {
+    parts.push_back(source.setting.placing_errors([&] { return DataFile::open(path); }));
+    if (!parts[0].is_typed_table()) break;
+  }
+  if (parts.empty() || !parts[0].is_typed_table()) {
+    read_cifar(source, paths, set);
+  } else {
+    read_table_source(source, parts, set);
   }
 }
 
@@ -116,7 +131,7 @@ RawSet read_source(SetSource source) {
     for (const std::string& name : (setting.is_map() ? setting.at("path") : setting).texts())
       paths.push_back(source.folder / name);
     if (paths.size() != 1) {
-      read_cifar(source, paths, set);
+      read_listed_files(source, paths, set);
     } else if (std::filesystem::is_directory(paths[0])) {
       read_folder(source, paths[0], set);
     } else {
@@ -126,6 +141,46 @@ RawSet read_source(SetSource source) {
   setting.placing_errors([&] { check_arrays(set); });
   return thin_and_shuffle(set, setting);
 }
+
+/// Reads the sets that have files of their own, in the order of `settings`.
+class SourceReader {
+ public:
+  SourceReader(std::span<const Setting* const> settings, const Path& folder, Names& warnings,
+               MediaReading media)
+      : settings_(settings), folder_(folder), warnings_(warnings), media_(std::move(media)) {}
+
+  RawSet read(std::size_t index) {
+    try {
+      return read_one(index);
+    } catch (const InputError&) {
+      if (media_.unreadable.empty()) throw;
+    }
+    // The other sets are read too, so that one message names all unreadable files.
+    for (std::size_t later = index + 1; later < settings_.size(); ++later) {
+      try {
+        if (!is_split(*settings_[later]) && settings_[later] != settings_[index]) read_one(later);
+      } catch (const InputError&) {
+        continue;
+      }
+    }
+    media_.refuse_unreadable();
+  }
+
+ private:
+  RawSet read_one(std::size_t index) {
+    const Setting& setting = *settings_[index];
+    return read_source(
+        {setting, folder_, form_, warnings_, check_source_keys, media_,
+         [&](const Array& labels) { return taken_rows({.labels = {labels}}, setting); },
+         index == 0});
+  }
+
+  std::span<const Setting* const> settings_;
+  const Path& folder_;
+  Names& warnings_;
+  MediaReading media_;
+  TrainingSetForm form_;
+};
 
 }  // namespace
 
@@ -137,7 +192,8 @@ RawSet RawSet::select(const std::vector<std::size_t>& rows) const {
   return part;
 }
 
-std::vector<RawSet> read_sets(const Setting& data, const Path& folder, Names& warnings) {
+std::vector<RawSet> read_sets(const Setting& data, const Path& folder, Names& warnings,
+                              MediaReading media) {
   const Setting* train = data.find("train");
   std::vector<const Setting*> settings{train != nullptr ? train : &data.at("test"),
                                        &data.at("test")};
@@ -145,9 +201,8 @@ std::vector<RawSet> read_sets(const Setting& data, const Path& folder, Names& wa
     if (&other != settings[0] && &other != settings[1]) settings.push_back(&other);
   }
   if (is_split(*settings[0])) settings[0]->fail("other sets are split off this one; name its file");
-  TrainingSetForm training_form;
-  std::vector<RawSet> sets{
-      read_source({*settings[0], folder, training_form, warnings, check_source_keys})};
+  SourceReader reader(settings, folder, warnings, std::move(media));
+  std::vector<RawSet> sets{reader.read(0)};
   const std::size_t source_rows = sets[0].rows();
   if (train == nullptr) {
     sets.push_back(sets[0]);
@@ -157,9 +212,8 @@ std::vector<RawSet> read_sets(const Setting& data, const Path& folder, Names& wa
   for (const Setting* setting : std::span(settings).subspan(sets.size())) {
     if (train == nullptr && is_split(*setting))
       setting->fail("it is split off the training set, which is missing");
-    RawSet set = is_split(*setting)
-                     ? split_off(*setting, source_rows, sets[0])
-                     : read_source({*setting, folder, training_form, warnings, check_source_keys});
+    RawSet set =
+        is_split(*setting) ? split_off(*setting, source_rows, sets[0]) : reader.read(sets.size());
     sets.push_back(std::move(set));
   }
   fill_gaps(sets, warnings);

@@ -174,6 +174,10 @@ ModelRequest read_model_request(const Setting& model, const Path& folder) {
     check_keys(model, keys_of("model"));
     if (const Setting* weights = model.find("weights")) request.weights = folder / weights->text();
     if (const Setting* output = model.find("output")) request.output = output->text();
+    if (const Setting* constants = model.find("constants")) {
+      for (const Setting& input : constants->entries())
+        request.constants[input.name] = input.number();
+    }
   }
   return request;
 }

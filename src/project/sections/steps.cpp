@@ -212,12 +212,15 @@ void add_color(const StepFitting& at) {
 }
 
 void add_channels_first(const StepFitting& at) {
-  Shape from = at.pipeline.shape;
-  if (from.size() != 2 || at.pipeline.channels_are_first) from = at.image();
-  Shape to = from;
-  std::ranges::rotate(to, to.end() - 1);
-  at.add({Kind::channels_first, {}, from, to});
-  at.pipeline.channels_are_first = true;
+  if (at.pipeline.shape.size() != 2 || at.pipeline.channels_are_first)
+    at.pipeline.shape = at.image();
+  at.pipeline.put_channels_first();
+}
+
+void add_channels_last(const StepFitting& at) {
+  if (at.pipeline.shape.size() < 2)
+    at.value.fail("it needs channels, but the samples are {} here", to_text(at.pipeline.shape));
+  at.pipeline.put_channels_last();
 }
 
 void add_fft(const StepFitting& at) {
@@ -258,6 +261,7 @@ const std::vector<StepType>& step_types() {
       {"color", "From RGB or grey to `gray`, `rgb`, `bgr` or `yuv` (as OpenCV, for values to 255)",
        add_color},
       {"channels_first", "Moves the last axis to the front", add_channels_first, false},
+      {"channels_last", "Moves the first axis to the back", add_channels_last, false},
       {"fft_magnitude",
        "The sizes of the first N terms of the Fourier transform; by default half the length",
        add_fft, false},
@@ -302,6 +306,21 @@ Pipeline Pipeline::of(const Setting* steps, const RawSet& train, std::size_t inp
     type.add({entry, pipeline, train, input});
   }
   return pipeline;
+}
+
+void Pipeline::put_channels_first() {
+  const Shape from = shape;
+  std::ranges::rotate(shape, shape.end() - 1);
+  steps.push_back({Kind::channels_first, {}, from, shape});
+  channels_are_first = true;
+}
+
+// Seen as a matrix of channels by pixels, the sample is transposed in both directions.
+void Pipeline::put_channels_last() {
+  const Shape matrix{shape[0], static_cast<std::int64_t>(element_count(shape)) / shape[0]};
+  std::ranges::rotate(shape, shape.begin() + 1);
+  steps.push_back({Kind::channels_first, {}, matrix, shape});
+  channels_are_first = false;
 }
 
 Input Pipeline::apply(const RawSet& set, std::size_t input) const {

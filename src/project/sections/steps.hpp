@@ -24,6 +24,9 @@ struct Pipeline {
   static Pipeline of(const Setting* steps, const RawSet& train, std::size_t input,
                      const Path& folder);
 
+  void put_channels_first();
+  void put_channels_last();
+
   Input apply(const RawSet& set, std::size_t input) const;
 };
 

@@ -13,12 +13,21 @@ Shape without_ones(Shape shape) {
 }
 
 std::string way_out(const Shape& given, const Shape& wanted) {
-  if (given.size() == 3 && wanted == Shape{given[2], given[0], given[1]})
-    return "add the step 'channels_first' under 'preprocess'";
+  if (given.size() == 2 && wanted == Shape{given[1], given[0]})
+    return "if the model takes their two axes the other way round, add the step 'channels_first' "
+           "under 'preprocess'";
   if (element_count(given) == element_count(wanted))
     return "if their values are already in that order, add a 'reshape' step under 'preprocess'";
   return "change the model's input, the data, a table's 'columns' or 'drop', the steps under "
          "'preprocess', or the order of several inputs under 'x'";
+}
+
+/// Images whose shape is the model's but for the place of the channels fit it in one way only.
+void fit_layout(Pipeline& pipeline, const Shape& wanted) {
+  const Shape given = pipeline.shape;
+  if (given.size() != 3 || reshapes_in_one_way(given, wanted)) return;
+  if (wanted == Shape{given[2], given[0], given[1]}) pipeline.put_channels_first();
+  if (wanted == Shape{given[1], given[2], given[0]}) pipeline.put_channels_last();
 }
 
 void check_fit(const RawSet& set, const SourcedArray& source, const Pipeline& pipeline,
@@ -106,6 +115,7 @@ std::vector<Input> InputPreparation::prepare(const RawSet& set, const Graph& gra
   for (const auto& [name, shape] : graph.inputs) {
     const std::size_t index = inputs.size();
     const Pipeline& steps = pipeline(index, name);
+    fit_layout(pipelines_.at(index), shape);
     check_fit(set, set.inputs[index], steps, shape);
     inputs.push_back(steps.apply(set, index));
     if (const Layer* embedding = embedding_of(graph, name)) {

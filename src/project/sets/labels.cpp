@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "data/outcomes.hpp"
@@ -35,17 +36,21 @@ std::set<float> all_labels(const std::vector<RawSet>& sets) {
   return labels;
 }
 
-void reorder_classes(const Setting& classes, const Names& names, RawSet& set) {
+/// Renumbers the set's labels as indices of `names`. Returns a class that those lack, if any.
+std::optional<std::string> reorder_classes(const Names& names, RawSet& set) {
+  std::map<std::string_view, float> indices;
+  for (const std::string& name : names) indices.emplace(name, static_cast<float>(indices.size()));
   std::vector<float> labels = set.labels.values.to_floats();
   const Task own{.class_names = set.class_names};
   for (float& label : labels) {
     const std::string name = own.class_name(static_cast<std::size_t>(label));
-    const auto found = std::ranges::find(names, name);
-    if (found == names.end())
-      classes.fail("it lacks {}, a class of the set {}", quote(name), quote(set.name));
-    label = static_cast<float>(found - names.begin());
+    const auto found = indices.find(name);
+    if (found == indices.end()) return name;
+    label = found->second;
   }
   set.labels.values = Array(set.labels.values.shape(), std::move(labels));
+  set.class_names = names;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -108,12 +113,39 @@ void name_classes(const Setting& classes, std::vector<RawSet>& sets) {
                         std::ranges::all_of(whole_labels(sets[0].labels.values), is_listed);
   for (RawSet& set : sets) {
     if (!set.class_names.empty()) {
-      reorder_classes(classes, names, set);
+      if (const std::optional<std::string> lacking = reorder_classes(names, set))
+        classes.fail("it lacks {}, a class of the set {}", quote(*lacking), quote(set.name));
     } else if (by_value) {
       set.class_labels = numbers;
     }
     set.class_names = names;
+    set.has_own_words = false;
   }
+}
+
+void follow_training_classes(std::vector<RawSet>& sets) {
+  const Names& names = sets[0].class_names;
+  for (RawSet& set : std::span(sets).subspan(1)) {
+    if (set.class_names.empty() || set.class_names == names) continue;
+    if (names.empty() && set.has_own_words) {
+      set.fail(
+          "its labels are words, but the training set's are numbers; list the words under "
+          "'classes', in the order of those numbers");
+    }
+    // Folders may have other names than the training set's classes, and then keep their order.
+    const std::optional<std::string> lacking = reorder_classes(names, set);
+    if (lacking && set.has_own_words)
+      set.fail("the training set lacks this label: {}", unknown_name("label", *lacking, names));
+  }
+}
+
+void require_all_words(const RawSet& train, const Task& task) {
+  if (!train.stands_in || !train.has_own_words || train.class_names.size() >= task.classes) return;
+  train.fail(
+      "its labels name {} of the model's {} classes, which leaves open which outputs they are; "
+      "list "
+      "all under 'classes', in the order of the model's outputs",
+      train.class_names.size(), task.classes);
 }
 
 void number_classes(std::vector<RawSet>& sets, Task& task) {

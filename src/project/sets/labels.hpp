@@ -29,6 +29,12 @@ void read_names_as_numbers(std::vector<RawSet>& sets);
 /// Applies the key `classes`: the classes' names in the order of the model's outputs.
 void name_classes(const Setting& classes, std::vector<RawSet>& sets);
 
+/// Without the key `classes`, gives the other sets' named classes the training set's numbers.
+void follow_training_classes(std::vector<RawSet>& sets);
+
+/// Throws if a test set that stands in for the training set has fewer words than there are classes.
+void require_all_words(const RawSet& train, const Task& task);
+
 /// Gives labels that are not indices, such as -1 and 1, to the task's classes in rising order, if
 /// there is one way to do so.
 void number_classes(std::vector<RawSet>& sets, Task& task);

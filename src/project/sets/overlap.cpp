@@ -21,12 +21,10 @@ std::uint64_t hash_of(std::span<const float> values, std::uint64_t seed) {
 std::vector<std::uint64_t> input_hashes(const Dataset& data) {
   std::vector<std::uint64_t> hashes(data.rows());
   for (const Input& input : data.inputs()) {
-    std::vector<float> sample(input.sample_size());
-    for (std::size_t row = 0; row < hashes.size(); ++row) {
-      throw_if_interrupted();
-      input.read(row, sample);
-      hashes[row] = hash_of(sample, hashes[row]);
-    }
+    const std::vector<std::uint64_t> own = sample_hashes(input);
+    for (std::size_t row = 0; row < hashes.size(); ++row)
+      hashes[row] =
+          hash64({reinterpret_cast<const char*>(&own[row]), sizeof(own[row])}, hashes[row]);
   }
   return hashes;
 }

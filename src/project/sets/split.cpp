@@ -90,16 +90,20 @@ RawSet split_off(const Setting& setting, std::size_t source_rows, RawSet& train)
   return set;
 }
 
+Rows taken_rows(const RawSet& set, const Setting& setting) {
+  const Setting* take = setting.is_map() ? setting.find("take") : nullptr;
+  const std::size_t count =
+      take != nullptr ? static_cast<std::size_t>(take->integer(1)) : set.rows();
+  return count < set.rows() ? stratified_rows(set, count, seed_of(setting))
+                            : index_range(0, set.rows());
+}
+
 RawSet thin_and_shuffle(const RawSet& set, const Setting& setting) {
   if (!setting.is_map()) return set;
-  const Setting* take = setting.find("take");
   const Setting* shuffle = setting.find("shuffle");
   const bool shuffles = shuffle != nullptr && shuffle->flag();
-  const std::size_t count = take != nullptr
-                                ? std::min(set.rows(), static_cast<std::size_t>(take->integer(1)))
-                                : set.rows();
-  if (count == set.rows() && !shuffles) return set;
-  const Rows rows = stratified_rows(set, count, seed_of(setting));
+  const Rows rows = taken_rows(set, setting);
+  if (rows.size() == set.rows() && !shuffles) return set;
   return set.select(shuffles ? shuffled(rows, seed_of(setting), "shuffle") : rows);
 }
 

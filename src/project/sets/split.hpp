@@ -16,6 +16,9 @@ bool may_be_seen(const Setting& set);
 /// Moves that fraction of `source_rows` from `train` into a new set.
 RawSet split_off(const Setting& setting, std::size_t source_rows, RawSet& train);
 
+/// Returns the rising rows that a set's key `take` chooses, or all rows if it has none.
+std::vector<std::size_t> taken_rows(const RawSet& set, const Setting& setting);
+
 /// Applies a set's keys `take` and `shuffle`.
 RawSet thin_and_shuffle(const RawSet& set, const Setting& setting);
 

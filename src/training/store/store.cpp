@@ -8,6 +8,7 @@
 #include "core/hash.hpp"
 #include "core/input_files.hpp"
 #include "core/mapping.hpp"
+#include "data/sources/decoded_cache.hpp"
 
 namespace deepassay {
 namespace {
@@ -209,6 +210,8 @@ std::optional<Outcomes> Store::load_outcomes(const std::string& key,
     outcomes.pixel_counts = values_of<std::uint32_t>(entry->arrays.at("pixel_counts"));
   if (entry->arrays.contains("confidences"))
     outcomes.confidences = values_of<std::uint16_t>(entry->arrays.at("confidences"));
+  if (entry->arrays.contains("first_outputs"))
+    outcomes.first_outputs = values_of<float>(entry->arrays.at("first_outputs"));
   return outcomes;
 }
 
@@ -220,6 +223,8 @@ void Store::save_outcomes(const std::string& key, const std::string& evaluation,
                {"outputs", row_of(outcomes.outputs)}}};
   if (!outcomes.pixel_counts.empty()) entry.arrays["pixel_counts"] = row_of(outcomes.pixel_counts);
   if (!outcomes.confidences.empty()) entry.arrays["confidences"] = row_of(outcomes.confidences);
+  if (!outcomes.first_outputs.empty())
+    entry.arrays["first_outputs"] = row_of(outcomes.first_outputs);
   save(key + "-" + evaluation + ".outcomes", entry);
 }
 
@@ -231,7 +236,7 @@ Names Store::damaged_names() const {
 bool Store::exists() const {
   std::error_code ignored;
   return fs::exists(root_ / version_file, ignored) || fs::exists(root_ / "slurm/lock", ignored) ||
-         !files().empty();
+         !DecodedCache{root_}.folders().empty() || !files().empty();
 }
 
 bool Store::has_damaged_marker() const { return stored_version(root_) == 0 && !files().empty(); }

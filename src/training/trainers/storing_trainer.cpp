@@ -26,19 +26,32 @@ bool StoringTrainer::keeps_weights(const Job& job) const {
 }
 
 bool StoringTrainer::keeps_outputs(const Job& job) const {
-  return (job.original && !job.after) || subject_.metric.type().needs_outputs;
+  return (job.original && !job.after && !has_many_classes(subject_.task)) ||
+         subject_.metric.type().needs_outputs;
+}
+
+bool StoringTrainer::keeps_first_outputs(const Job& job) const {
+  return job.original && !job.after && !keeps_outputs(job);
 }
 
 std::optional<Outcomes> StoringTrainer::stored_outcomes(const Job& job, const Instance& instance,
                                                         std::size_t set) const {
   std::optional<Outcomes> outcomes = store_.load_outcomes(key(job), evaluation_key(instance, set));
   if (outcomes && outcomes->outputs.empty() && keeps_outputs(job)) return std::nullopt;
+  if (!outcomes || !keeps_first_outputs(job)) return outcomes;
+  // A result must not depend on whether the entry happens to have all outputs.
+  outcomes->compact_to_sample(subject_.task);
+  if (outcomes->first_outputs.empty()) return std::nullopt;
   return outcomes;
 }
 
 void StoringTrainer::store_outcomes(const Job& job, const Instance& instance, std::size_t set,
                                     Outcomes& outcomes) const {
-  if (!keeps_outputs(job)) outcomes.compact(subject_.task);
+  if (keeps_first_outputs(job)) {
+    outcomes.compact_to_sample(subject_.task);
+  } else if (!keeps_outputs(job)) {
+    outcomes.compact(subject_.task);
+  }
   store_.save_outcomes(key(job), evaluation_key(instance, set), outcomes);
 }
 

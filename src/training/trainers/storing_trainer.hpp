@@ -40,6 +40,7 @@ class StoringTrainer : public Trainer {
   virtual std::string training_bundle(const Job& job) const { return key(job); }
 
   bool keeps_outputs(const Job& job) const;
+  bool keeps_first_outputs(const Job& job) const;
   std::string evaluation_key(const Instance& instance, std::size_t set) const;
 
   const Subject& subject_;

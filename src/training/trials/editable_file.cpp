@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/mapping.hpp"
 #include "formats/bytes.hpp"
 #include "formats/cifar.hpp"
 #include "formats/idx.hpp"
@@ -40,10 +39,15 @@ std::string_view first_lines(std::string_view text, std::size_t count) {
 }  // namespace
 
 EditableFile::EditableFile(const Path& path, const CsvColumns& columns)
-    : file_(DataFile::open(path)), is_packed_(is_gzip(map_file(path).view())) {
+    : file_(DataFile::open(path)), is_packed_(file_.packing == DataFile::Packing::gzip) {
   naming_errors(path.string(), [&] {
-    if (file_.format == Format::hdf5)
-      throw InputError("copies can be made of npz, npy, idx, CIFAR and CSV files, but not of HDF5");
+    if (file_.format == Format::hdf5 || file_.is_typed_table() ||
+        file_.packing == DataFile::Packing::zip) {
+      throw InputError(
+          "copies can be made of npz, npy, idx, CIFAR and CSV files, but not of HDF5, Parquet, "
+          "JSON "
+          "or zipped ones");
+    }
     if (file_.format == Format::csv) {
       read_table(columns);
     } else if (file_.format == Format::npz) {

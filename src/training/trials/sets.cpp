@@ -11,6 +11,7 @@ namespace deepassay {
 namespace {
 
 bool share_memory(const Array& one, const Array& other) {
+  if (one.source() != nullptr || other.source() != nullptr) return one.source() == other.source();
   return one.bytes().data() == other.bytes().data();
 }
 

@@ -1,4 +1,4 @@
-// Layers that resize, crop or move images.
+// Layers that resize, crop, move or recolour images.
 #include <ATen/ops/grid_sampler.h>
 
 #include <algorithm>
@@ -172,13 +172,53 @@ Operation make_random_warp(const LayerContext& context, const Device& /*device*/
   return in_torch_order(context, RandomWarp(context.layer));
 }
 
+/// Draws a number for each image, shaped so that it applies to all of the image's values.
+Tensor draw_for_images(const Layer& layer, const Tensor& x, const Pass& pass, double least,
+                       double most) {
+  const bool is_shared = layer.fields.value("same_in_batch", false);
+  const Tensor drawn = host_tensor({x.size(0), 1, 1, 1});
+  for (std::int64_t row = 0; row < x.size(0); ++row) {
+    Random random = is_shared ? Random(pass.stream.child(layer.name)) : pass.draws(layer.name, row);
+    floats_of(drawn)[row] = static_cast<float>(random.between(least, most));
+  }
+  return drawn.to(x.device());
+}
+
+Operation make_random_brightness(const LayerContext& context, const Device& /*device*/) {
+  return in_torch_order(context, [layer = context.layer](const Tensor& x, const Pass& pass) {
+    if (!pass.training) return x;
+    const auto factor = layer.get<std::vector<double>>("factor");
+    const auto range = layer.get<std::vector<double>>("value_range");
+    const double least = factor.size() == 1 ? -factor[0] : factor[0];
+    const Tensor change = draw_for_images(layer, x, pass, least, factor.back());
+    return (x + (change * (range[1] - range[0]))).clamp(range[0], range[1]);
+  });
+}
+
+Operation make_random_contrast(const LayerContext& context, const Device& /*device*/) {
+  return in_torch_order(context, [layer = context.layer](const Tensor& x, const Pass& pass) {
+    if (!pass.training) return x;
+    const auto factor = layer.get<std::vector<double>>("factor");
+    const auto range = layer.get<std::vector<double>>("value_range");
+    const Tensor mean = x.mean({2, 3}, true);
+    const Tensor contrast = draw_for_images(layer, x, pass, 1 - factor[0], 1 + factor.back());
+    return (((x - mean) * contrast) + mean).clamp(range[0], range[1]);
+  });
+}
+
 }  // namespace
 
 Implementations image_layers() {
-  return {{"up_sampling", make_resizing},        {"resizing", make_resizing},
-          {"center_crop", make_center_crop},     {"random_crop", make_random_crop},
-          {"random_flip", make_random_flip},     {"random_translation", make_random_warp},
-          {"random_rotation", make_random_warp}, {"random_zoom", make_random_warp}};
+  return {{"up_sampling", make_resizing},
+          {"resizing", make_resizing},
+          {"center_crop", make_center_crop},
+          {"random_crop", make_random_crop},
+          {"random_flip", make_random_flip},
+          {"random_translation", make_random_warp},
+          {"random_rotation", make_random_warp},
+          {"random_zoom", make_random_warp},
+          {"random_brightness", make_random_brightness},
+          {"random_contrast", make_random_contrast}};
 }
 
 }  // namespace deepassay::engine

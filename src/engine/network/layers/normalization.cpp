@@ -1,5 +1,6 @@
 #include "model/layers/normalization.hpp"
 
+#include <ATen/ops/group_norm.h>
 #include <ATen/ops/layer_norm.h>
 #include <ATen/ops/native_batch_norm.h>
 #include <c10/core/GradMode.h>
@@ -74,6 +75,16 @@ Operation make_layer_norm(const LayerContext& context, const Device& /*device*/)
   };
 }
 
+Operation make_group_norm(const LayerContext& context, const Device& /*device*/) {
+  return [axis = static_cast<std::int64_t>(batch_norm_axis(context)) + 1,
+          groups = context.layer.get<std::int64_t>("groups"),
+          epsilon = context.layer.get<double>("epsilon"),
+          affine = Affine(context.layer)](const LayerArguments& in) {
+    const Tensor x = in.inputs[0].movedim(axis, 1).contiguous();
+    return at::group_norm(x, groups, affine.gamma(in), affine.beta(in), epsilon).movedim(1, axis);
+  };
+}
+
 Tensor constants(const LayerContext& context, const char* field, const Device& device) {
   auto values = context.layer.get<std::vector<float>>(field);
   const Shape shape = values.size() == 1 ? Shape{1} : shape_along_axes(context);
@@ -100,6 +111,7 @@ Operation make_rescaling(const LayerContext& context, const Device& device) {
 Implementations normalization_layers() {
   return {{"batch_norm", make_batch_norm},
           {"layer_norm", make_layer_norm},
+          {"group_norm", make_group_norm},
           {"normalization", make_normalization},
           {"rescaling", make_rescaling}};
 }

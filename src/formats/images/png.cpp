@@ -1,17 +1,19 @@
 #include <png.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "core/error.hpp"
 #include "formats/bytes.hpp"
 #include "formats/image.hpp"
+#include "formats/images/decoders.hpp"
 
 namespace deepassay {
 namespace {
 
 // libpng is built so that exceptions may pass through it.
 [[noreturn]] void fail(png_structp /*png*/, png_const_charp cause) {
-  throw InputError("the PNG image is damaged ({}); save or copy it again", cause);
+  images::refuse_as_damaged("PNG", cause);
 }
 
 void read_bytes(png_structp png, png_bytep out, std::size_t count) {
@@ -34,9 +36,7 @@ struct Decoder {
 
 }  // namespace
 
-bool is_png(std::string_view file) { return file.starts_with("\x89PNG\r\n\x1A\n"); }
-
-Array parse_png(std::string_view file) {
+Array images::parse_png(std::string_view file) {
   const Decoder decoder;
   png_structp png = decoder.png;
   png_infop info = decoder.info;
@@ -48,23 +48,22 @@ Array parse_png(std::string_view file) {
   const std::size_t columns = png_get_image_width(png, info);
   if (!can_unpack_to(file.size(), rows * png_get_rowbytes(png, info)))
     fail(png, "its size is more than the file can hold");
-  if (rows * columns > max_pixels)
-    throw InputError("it has more than the limit of {} pixels", max_pixels);
-  if (png_get_bit_depth(png, info) > 8)
-    throw InputError(
-        "it has 16 bits a value, which bytes would lose; save the images as one npy file");
+  const bool is_deep = png_get_bit_depth(png, info) > 8;
+  const bool is_color = (png_get_color_type(png, info) & PNG_COLOR_MASK_COLOR) != 0;
+  const Shape shape = checked_shape(static_cast<std::int64_t>(rows),
+                                    static_cast<std::int64_t>(columns), is_color ? 3 : 1);
   png_set_expand(png);
   png_set_strip_alpha(png);
+  if (std::endian::native == std::endian::little) png_set_swap(png);
   png_set_interlace_handling(png);
   png_read_update_info(png, info);
-  const std::size_t channels = png_get_channels(png, info);
-  std::vector<std::uint8_t> pixels(rows * columns * channels);
+  const std::size_t line_bytes = png_get_rowbytes(png, info);
+  std::string pixels(rows * line_bytes, '\0');
   std::vector<png_bytep> lines(rows);
-  for (std::size_t row = 0; row < rows; ++row) lines[row] = &pixels[row * columns * channels];
+  for (std::size_t row = 0; row < rows; ++row)
+    lines[row] = reinterpret_cast<png_bytep>(&pixels[row * line_bytes]);
   png_read_image(png, lines.data());
-  return {{static_cast<std::int64_t>(rows), static_cast<std::int64_t>(columns),
-           static_cast<std::int64_t>(channels)},
-          std::move(pixels)};
+  return Array::from_bytes(is_deep ? DType::u16 : DType::u8, shape, std::move(pixels));
 }
 
 std::string to_png(const Array& pixels) {
