@@ -1,6 +1,7 @@
 """Measures `strengthen` and `repair`.
 
     python bench/improvement.py PROGRAM WORK strengthen MNIST
+    python bench/improvement.py PROGRAM WORK demo
     python bench/improvement.py [--guards strict] PROGRAM WORK repair PROJECT [REPAIR_FLAGS...]
 
 MNIST is the folder of its idx files. PROJECT is examples/deepatash_digits.yaml or
@@ -71,17 +72,31 @@ def repair(program: Path, work: Path, project: Path, guards: str, flags: list[st
         print(model, result[model])
 
 
+def repair_demo(program: Path, work: Path) -> None:
+    """`generate` and `repair` have their default settings."""
+    run(program, "demo", work)
+    for seed in range(3):
+        words = ["-p", work / "deepassay.yaml", "--seed", seed, "--out", work / str(seed)]
+        run(program, "generate", *words)
+        done = run(program, "repair", *words)
+        print(f"Seed {seed}, {done.seconds:.0f} s:", done.result["failures"])
+        for model in ("before", "control", "repaired"):
+            print(model, done.result[model], flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--guards", default="paper", help="of the failures to repair")
     parser.add_argument("program", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("part", choices=["strengthen", "repair"])
-    parser.add_argument("source", type=Path)
+    parser.add_argument("part", choices=["strengthen", "demo", "repair"])
+    parser.add_argument("source", type=Path, nargs="?")
     parser.add_argument("flags", nargs=argparse.REMAINDER)
     arguments = parser.parse_args()
     if arguments.part == "strengthen":
         strengthen(arguments.program, arguments.work, arguments.source)
+    elif arguments.part == "demo":
+        repair_demo(arguments.program, arguments.work)
     else:
         repair(
             arguments.program, arguments.work, arguments.source, arguments.guards, arguments.flags

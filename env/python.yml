@@ -16,6 +16,7 @@ dependencies:
   - onnx=1.20
   - onnxruntime=1.24
   - scikit-learn
+  - skl2onnx
   - pandas
   - pytest
   - pip

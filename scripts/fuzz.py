@@ -18,15 +18,15 @@ ENDINGS = {
     "npz": ("counting.npz", "unusual.npz", "zip64.npz"),
     "hdf5": ("arrays.h5", "Adam/parts.h5"),
     "safetensors": (".safetensors",),
-    "png": (".png",),
-    "jpeg": (".jpg",),
+    "image": (".png", ".jpg", ".bmp", ".gif", ".webp", ".tif", ".ppm"),
     "wav": (".wav",),
     "onnx": (".onnx",),
     "keras": ("LSTM_3/whole.keras", "nested_deep/whole.keras", "nested_deep/whole.h5"),
     "model_json": (".json",),
 }
 IDX = bytes([0, 0, 8, 2, 0, 0, 0, 2, 0, 0, 0, 3, *range(6)])
-MADE = {"idx": IDX, "gzip": gzip.compress(IDX * 9, mtime=0), "cifar": bytes(3073)}
+TABLE = b'a;b;c;d;y\n1.234,5;True;NA;2024-03-09;"x"\n7;false;EU;2024-03-10;z\n'
+MADE = {"idx": IDX, "gzip": gzip.compress(IDX * 9, mtime=0), "cifar": bytes(3073), "table": TABLE}
 
 
 def samples() -> Iterator[tuple[str, bytes]]:

@@ -44,8 +44,10 @@ bool lies_within(const Array& array, const Bytes& file) {
 }
 
 TEST_F(Media, ImagesHavePillowsPixels) {
-  for (const std::string name : {"RGB.png", "L.png", "RGBA.png", "LA.png", "P.png", "1.png",
-                                 "RGB.jpg", "L.jpg", "progressive.jpg"}) {
+  for (const std::string name :
+       {"RGB.png", "L.png", "RGBA.png", "LA.png", "P.png", "1.png", "RGB.jpg", "L.jpg",
+        "progressive.jpg", "16.png", "16.tif", "RGB.bmp", "P.bmp", "P.gif", "RGB.webp", "RGB.tif",
+        "P.tif", "RGB.ppm"}) {
     const Array image = parse_image(file(name));
     EXPECT_EQ(image.to_floats(), expected(name).to_floats()) << name;
     EXPECT_EQ(image.shape()[1], 12) << name;

@@ -38,8 +38,14 @@ def images():
     for mode, image in kinds.items():
         seen = image.convert("RGB" if mode in ("RGB", "RGBA", "P") else "L")
         yield f"{mode}.png", written(lambda file, i=image: i.save(file, "PNG")), seen
-    deep = Image.fromarray(PIXELS[..., 0].astype("uint16") * 257)
-    yield "16.png", written(lambda file: deep.save(file, "PNG")), PIXELS[..., 0]
+    deep = PIXELS[..., 0].astype("uint16") * 256 + PIXELS[..., 1]
+    for name, kind in (("16.png", "PNG"), ("16.tif", "TIFF")):
+        yield name, written(lambda file, k=kind: Image.fromarray(deep).save(file, k)), deep
+    for name in ("RGB.bmp", "P.bmp", "P.gif", "RGB.webp", "RGB.tif", "P.tif", "RGB.ppm"):
+        mode, ending = name.split(".")
+        kind = Image.registered_extensions()[f".{ending}"]
+        content = written(lambda file, m=mode, k=kind: kinds[m].save(file, k))
+        yield name, content, Image.open(io.BytesIO(content)).convert("RGB")
     for name, image, options in [
         ("RGB", color, {}),
         ("L", kinds["L"], {}),

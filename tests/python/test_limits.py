@@ -1,6 +1,7 @@
 """The limits of docs/guarantees.md, and that page's references."""
 
 import json
+import os
 import re
 import struct
 import zlib
@@ -8,8 +9,10 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 from campaigns import run, write_project
+from PIL import Image
 
 ROOT = Path(__file__).parents[2]
 
@@ -69,6 +72,14 @@ def test_images():
         Path("images", name).mkdir(parents=True)
         Path("images", name, "0.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + pixels)
     assert "100000000 pixels" in refusal_of_data("images")
+    for kind in ("BMP", "GIF", "TIFF", "PPM"):
+        Image.new("1", (10_001, 10_000)).save("images/a/0.png", kind)
+        assert "a/0.png: it has more than the limit of 100000000" in refusal_of_data("images")
+    for name in "ab":
+        Image.new("L", (1, 1)).save(f"images/{name}/0.png")
+    assert "limit of 1" in refusal_of_data({"path": "images", "size": [40_000, 40_000]})
+    os.truncate("images/a/0.png", 1_000_000_001)
+    assert "limit of 1" in refusal_of_data("images")
 
 
 def test_tables():
@@ -76,6 +87,16 @@ def test_tables():
     assert "1000000 columns" in refusal_of_data({"path": "wide.csv", "label": "y"})
     Path("names.csv").write_text("name,y\n" + "".join(f"n{i},{i % 2}\n" for i in range(10_001)))
     assert "10000" in refusal_of_data({"path": "names.csv", "label": "y", "categories": "name"})
+
+
+def test_parquet_and_json_tables():
+    pd.DataFrame({"x": [np.zeros(100_000)] * 2, "y": [0, 1]}).to_parquet("t.parquet")
+    assert "100000 columns" in refusal_of_data({"path": "t.parquet", "label": "y"})
+    assert "900 parts" in refusal_of_data({"path": ["t.parquet"] * 901, "label": "y"})
+    Path("deep.jsonl").write_text('{"y":' * 101 + "1" + "}" * 101)
+    assert "100 levels" in refusal_of_data({"path": "deep.jsonl", "label": "y"})
+    Path("wide.jsonl").write_text((json.dumps(dict.fromkeys(range(100_001), 1)) + "\n") * 2)
+    assert "limit of" in refusal_of_data({"path": "wide.jsonl", "label": "0"})
 
 
 def test_json_models():

@@ -1,13 +1,13 @@
 """Retraining a Keras file ends with the weights that Keras' own fit() gives, or is refused."""
 
 import json
-import zipfile
 from pathlib import Path
 
 import keras
 import numpy as np
 import pytest
 import tf_keras
+from keras_files import assert_retrains_as, edit_archive, network, saved
 from model_files import BATCH, EPOCHS, ROWS, X, Y, outputs_of, retrain, run, write_project
 
 STEPS = np.random.default_rng(1).normal(size=(ROWS, 3, 2)).astype("float32")
@@ -18,45 +18,6 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     keras.utils.set_random_seed(0)
     tf_keras.utils.set_random_seed(0)
-
-
-def network(k, *middle, shape=(4,), last=None, **options):
-    first = k.layers.Dense(5, activation="tanh", name="first", **options)
-    return k.Sequential([k.Input(shape), first, *middle, last or k.layers.Dense(2)])
-
-
-def edit_archive(member, old, new):
-    with zipfile.ZipFile("model.keras") as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
-    assert old.encode() in members[member]
-    members[member] = members[member].replace(old.encode(), new.encode())
-    with zipfile.ZipFile("model.keras", "w") as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-
-
-def saved(model, optimizer="sgd", loss="mse", **options):
-    model.compile(optimizer, loss, run_eagerly=True, **options)
-    model.save("model.keras")
-    return model
-
-
-def assert_retrains_as(model, x=X, y=Y, labels=None, smooths=False):
-    """Through `convert` too, and with the losses of both sets."""
-    history = model.fit(
-        x, y, batch_size=BATCH, epochs=EPOCHS, shuffle=False, validation_data=(x, y), verbose=0
-    ).history
-    run("convert", "model.keras", "--output", "converted.json")
-    write_project("converted.json", x, y if labels is None else labels, validation_data="test")
-    curve = retrain()["instances"][0]["curve"]
-    np.testing.assert_allclose(outputs_of("trained.json", x), model(x), atol=2e-5)
-    np.testing.assert_allclose(curve["loss"], history["loss"], rtol=1e-4)
-    if not smooths:  # Our validation loss has plain labels.
-        np.testing.assert_allclose(curve["validation_loss"], history["val_loss"], rtol=1e-4)
-    before, after = (
-        json.loads(Path(f"{name}.json").read_text()) for name in ("converted", "trained")
-    )
-    assert (after["training"], after["graph"]) == (before["training"], before["graph"])
 
 
 schedules = keras.optimizers.schedules
