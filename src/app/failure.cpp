@@ -1,6 +1,7 @@
 #include "app/failure.hpp"
 
 #include <iostream>
+#include <ranges>
 
 #include "engine/torch_messages.hpp"
 
@@ -18,6 +19,14 @@ struct ErrorResult final : Result {
   }
   report::Document document() const override { return report::Document().say(message); }
 };
+
+/// Further lines become a list, so that a line break in a file's name cannot forge a line of ours.
+std::string printable_lines(std::string_view message) {
+  Names lines;
+  for (const auto line : std::views::split(message, '\n'))
+    lines.push_back(printable(std::string_view(line.begin(), line.end())));
+  return join_words(lines, "\n  - ");
+}
 
 }  // namespace
 
@@ -38,7 +47,7 @@ Exit report_failure(const std::exception& error, bool json) {
   result.exit_status = static_cast<int>(status);
   result.message = status == Exit::interrupted
                        ? "interrupted; finished instances are stored, and the same command resumes"
-                       : printable(message_for(error));
+                       : printable_lines(message_for(error));
   std::cerr << (status == Exit::interrupted ? "" : "error: ") << result.message << '\n';
   if (json) std::cout << to_text(result_json(result), 2) << '\n';
   return status;

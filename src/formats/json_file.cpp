@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <array>
+#include <unordered_set>
 #include <vector>
 
 #include "formats/bytes.hpp"
@@ -37,7 +38,7 @@ std::string strict_json(std::string_view raw, std::size_t max_keys) {
   if (raw.size() > max_bytes)
     throw InputError("its JSON is over the limit of {}", format_bytes(max_bytes));
   const std::string decoded = decode_text(raw);
-  require_shallow_json(decoded);
+  require_small_json(decoded, max_bytes);
   std::string strict;
   std::vector<std::size_t> keys{0};
   for (std::string_view text = decoded; !text.empty();) {
@@ -54,13 +55,18 @@ std::string strict_json(std::string_view raw, std::size_t max_keys) {
 
 }  // namespace
 
-void require_shallow_json(std::string_view text) {
+void require_small_json(std::string_view text, std::size_t max_names) {
   std::size_t depth = 0;
+  std::unordered_set<std::string_view> names;
+  std::string_view last_string;
   while (!text.empty()) {
     if ((text[0] == '[' || text[0] == '{') && ++depth > max_depth)
       throw InputError("its JSON is nested deeper than the limit of {} levels", max_depth);
     if ((text[0] == ']' || text[0] == '}') && depth > 0) --depth;
-    text.remove_prefix(text[0] == '"' ? string_length(text) : 1);
+    if (text[0] == ':' && names.insert(last_string).second && names.size() > max_names)
+      throw InputError("its JSON has more than the limit of {} different keys", max_names);
+    if (text[0] == '"') last_string = text.substr(0, string_length(text));
+    text.remove_prefix(text[0] == '"' ? last_string.size() : 1);
   }
 }
 

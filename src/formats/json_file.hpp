@@ -15,8 +15,9 @@ Json parse_json(std::string_view text);
 /// Parses a document whose key order does not matter. Its objects may have any number of keys.
 nlohmann::json parse_unordered_json(std::string_view text);
 
-/// Throws InputError if the text is nested deeper than 100 levels, for a parser that has no limit.
-void require_shallow_json(std::string_view text);
+/// Throws InputError if the text is nested deeper than 100 levels, or has more than `max_names`
+/// different keys, for a parser that has no limits.
+void require_small_json(std::string_view text, std::size_t max_names);
 
 /// Writes an object for people to read and edit: a line for each of its fields, and for each object
 /// or field within one.

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "formats/bytes.hpp"
 #include "formats/json_file.hpp"
@@ -10,7 +11,11 @@
 namespace deepassay {
 namespace {
 
-constexpr std::size_t max_typed_columns = 100'000;
+/// DuckDB takes about 50 kB of memory for each column of a file, but little for a list's elements.
+constexpr std::size_t max_typed_columns = 50'000;
+constexpr std::size_t max_spread_columns = 1'000'000;
+/// Its time for a query of a Parquet file grows with the square of the columns that are selected.
+constexpr std::size_t parquet_columns_at_once = 3000;
 constexpr std::size_t max_table_parts = 900;
 
 /// DuckDB gets no path of the user's, in which it would see patterns, addresses and partitions.
@@ -23,7 +28,7 @@ Descriptor open_for_query(const DataFile& file) {
     return copy;
   }
   const std::string text = decode_text(file.content.view());
-  require_shallow_json(text);
+  require_small_json(text, max_typed_columns);
   copy.append(text);
   return copy;
 }
@@ -34,14 +39,11 @@ bool is_list_of_numbers(std::string_view type) {
   return type.ends_with("[]") && std::ranges::count(elements, type.substr(0, type.size() - 2)) > 0;
 }
 
-void append_row(std::string& text, const auto& cells) {
-  for (const std::string_view cell : cells) {
-    const bool needs_quotes = cell.find_first_of("\",\r\n") != std::string_view::npos;
-    if (!needs_quotes) text += cell;
-    if (needs_quotes) text += DuckDb::identifier(cell);
-    text += ',';
-  }
-  text.back() = '\n';
+void append_cell(std::string& text, std::string_view cell, bool is_spread) {
+  const bool needs_quotes = !is_spread && cell.find_first_of("\",\r\n") != std::string_view::npos;
+  if (!needs_quotes) text += cell;
+  if (needs_quotes) text += DuckDb::identifier(cell);
+  text += ',';
   if (text.size() > max_data_bytes) {
     throw InputError(
         "as text, its cells take more than the limit of {}; save fewer rows or columns",
@@ -84,6 +86,9 @@ TypedTable::TypedTable(std::span<const DataFile> parts)
     // pandas saves the rows' index under this name.
     if (!column[0].starts_with("__index_level_")) columns_.push_back({column[0], column[1]});
   }
+  if (columns_.size() > max_typed_columns) {
+    throw InputError("it has more than the limit of {} columns; save it as CSV", max_typed_columns);
+  }
   for (const auto& [name, type] : columns_) {
     const bool is_pair =
         type.starts_with("STRUCT(") && type.find("bytes BLOB") != std::string::npos;
@@ -117,56 +122,71 @@ std::vector<Names> TypedTable::ask(const std::string& query) {
   return rows;
 }
 
-void TypedTable::select_column(const TypedColumn& column, Names& names, Names& expressions) {
+TypedTable::Selection TypedTable::select_column(const TypedColumn& column, Names& names) {
   const std::string own = DuckDb::identifier(column.name);
   if (is_list_of_numbers(column.type)) {
     const Names lengths =
         ask(fmt::format("SELECT min(len({0}))::VARCHAR, max(len({0}))::VARCHAR FROM {1}", own,
                         source_))
             .at(0);
-    const double length = lengths[0] == lengths[1] ? parse_number(lengths[0]).value_or(0) : 0;
-    const auto count = static_cast<std::size_t>(std::min<double>(length, max_typed_columns + 1));
-    for (std::size_t i = 0; i < count; ++i) {
-      names.push_back(fmt::format("{}[{}]", column.name, i));
-      expressions.push_back(fmt::format("{}[{}]::VARCHAR", own, i + 1));
+    const auto count = static_cast<std::size_t>(
+        lengths[0] == lengths[1] ? parse_number(lengths[0]).value_or(0) : 0);
+    if (names.size() + count > max_spread_columns)
+      throw InputError("its lists make more than the limit of {} columns", max_spread_columns);
+    for (std::size_t i = 0; i < count; ++i) names.push_back(fmt::format("{}[{}]", column.name, i));
+    if (count > 0) {
+      return {fmt::format("coalesce(array_to_string(list_transform({}, lambda one: "
+                          "coalesce(one::VARCHAR, '')), ','), repeat(',', {}))",
+                          own, count - 1),
+              true};
     }
-    if (count > 0) return;
   }
   names.push_back(column.name);
-  if (file_columns_.contains(column.name)) {
-    expressions.emplace_back("'file'");
-  } else if (column.type.starts_with("STRUCT(") &&
-             column.type.find("path VARCHAR") != std::string::npos) {
-    expressions.push_back(own + ".path");
-  } else {
-    // The type JSON stands for a mixture, whose texts a cast would leave in their quotes.
-    expressions.push_back(column.type == "JSON" ? "(" + own + " ->> '$')" : own + "::VARCHAR");
-  }
+  if (file_columns_.contains(column.name)) return {"'file'"};
+  if (column.type.starts_with("STRUCT(") && column.type.find("path VARCHAR") != std::string::npos)
+    return {own + ".path"};
+  // The type JSON stands for a mixture, whose texts a cast would leave in their quotes.
+  return {column.type == "JSON" ? "(" + own + " ->> '$')" : own + "::VARCHAR"};
+}
+
+void TypedTable::append_columns(Lines& lines, std::span<const Selection> selections) {
+  const auto expressions = selections | std::views::transform(&Selection::expression);
+  Lines longer;
+  stream(fmt::format("SELECT {} FROM {}", fmt::join(expressions, ", "), source_),
+         [&](DuckDb::Row cells) {
+           if (const std::size_t row = longer.ends.size(); !lines.ends.empty()) {
+             const std::size_t start = row == 0 ? 0 : lines.ends.at(row - 1);
+             longer.text.append(lines.text, start, lines.ends.at(row) - start).back() = ',';
+           }
+           for (std::size_t i = 0; i < cells.size(); ++i)
+             append_cell(longer.text, cells[i], selections[i].is_spread);
+           longer.text.back() = '\n';
+           longer.ends.push_back(longer.text.size());
+         });
+  lines = std::move(longer);
 }
 
 Csv TypedTable::cells(const CsvOptions& options) {
   Names names;
-  Names expressions;
-  for (const TypedColumn& column : columns_) {
-    select_column(column, names, expressions);
-    if (names.size() > max_typed_columns)
-      throw InputError("it has more than the limit of {} columns", max_typed_columns);
-  }
+  std::vector<Selection> selections;
+  selections.reserve(columns_.size());
+  for (const TypedColumn& column : columns_) selections.push_back(select_column(column, names));
   if (names.empty()) throw InputError("it has no columns");
-  std::string text;
-  std::size_t rows = 0;
-  stream(fmt::format("SELECT {} FROM {}", fmt::join(expressions, ", "), source_),
-         [&](DuckDb::Row row) {
-           append_row(text, row);
-           ++rows;
-         });
+  Lines lines;
+  for (std::span<const Selection> rest = selections; !rest.empty();) {
+    const std::size_t count =
+        is_parquet_ ? std::min(rest.size(), parquet_columns_at_once) : rest.size();
+    append_columns(lines, rest.first(count));
+    rest = rest.subspan(count);
+  }
+  const std::size_t rows = lines.ends.size();
   if (!is_parquet_ && rows < 2) {
     throw InputError(
         "it is JSON, but not a table with an object for each row; in pandas, save it with "
         "to_json(orient='records', lines=True)");
   }
   if (rows == 0) throw InputError("it has no rows");
-  return Csv::of_rows(std::move(names), std::move(text), options);
+  return Csv::of_rows(std::move(names), std::move(lines.text), options);
 }
 
 Names TypedTable::file_columns() const {

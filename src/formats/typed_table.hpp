@@ -33,9 +33,20 @@ class TypedTable {
     std::string type;
   };
 
+  struct Selection {
+    std::string expression;
+    /// Whether it gives several cells, with commas between them.
+    bool is_spread = false;
+  };
+  struct Lines {
+    std::string text;
+    std::vector<std::size_t> ends;
+  };
+
   std::vector<Names> ask(const std::string& query);
   void stream(const std::string& query, const std::function<void(DuckDb::Row)>& visit);
-  void select_column(const TypedColumn& column, Names& names, Names& expressions);
+  Selection select_column(const TypedColumn& column, Names& names);
+  void append_columns(Lines& lines, std::span<const Selection> selections);
 
   DuckDb database_;
   bool is_parquet_;

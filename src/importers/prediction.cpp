@@ -11,10 +11,11 @@
 namespace deepassay {
 namespace {
 
-void require_count(const Names& names, std::size_t given) {
+void require_count(const Names& names, std::size_t given, bool has_scalar = false) {
   if (names.size() == given) return;
-  throw InputError("it takes {} ({}), but gets {}; give --input once for each, in that order",
-                   count_of(names.size(), "input"), printable(join_words(names, ", ")), given);
+  throw InputError("it takes {} ({}), but gets {}; give --input once for each, in that order{}",
+                   count_of(names.size(), "input"), printable(join_words(names, ", ")), given,
+                   has_scalar ? ", or a single number as --constant INPUT=NUMBER" : "");
 }
 
 void check_inputs(const Graph& graph, const std::vector<Array>& inputs) {
@@ -81,7 +82,9 @@ Prediction run_onnx_file(const Bytes& content, PredictionRequest request) {
   const std::string output = file.outputs[request.model.choose_output(file.outputs)];
   request.model.output = output;
   if (request.inputs.size() < file.inputs.size()) drop_unused_scalars(file, output);
-  require_count(names_of(file.inputs), request.inputs.size());
+  const auto is_scalar = [](const OnnxInput& one) { return one.has_shape && one.shape.empty(); };
+  require_count(names_of(file.inputs), request.inputs.size(),
+                std::ranges::any_of(file.inputs, is_scalar));
   if (!fit_declared(file, request.inputs, false)) {
     try {
       return run_as_graph(content, request);

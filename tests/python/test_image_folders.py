@@ -92,6 +92,7 @@ def test_one_message_names_the_unreadable_files_of_all_sets_and_ignore_leaves_th
     bad = [*train[1:-1], *test[1:-1]]
     message = refusal("train", "test")
     assert [path for path in train + test if f"{path}:" in message] == bad
+    assert len(message.splitlines()) == 1 + len(bad)
     ignored = {"ignore": [str(path) for path in bad]}
     write_data_project({"path": "train"} | ignored, {"path": "test"} | ignored)
     assert [one["rows"] for one in run("check")["sets"].values()] == [2, 2]
@@ -122,6 +123,7 @@ def test_a_large_set_is_decoded_once_and_again_when_a_file_changes():
     pixels = large_set()
     np.testing.assert_array_equal(as_read("images")["train"], pixels)
     stamps = {file: file.stat().st_ino for file in cached_rows()}
+    write_data_project("images")
     run("check")
     assert stamps and stamps == {file: file.stat().st_ino for file in cached_rows()}
     # A copy that keeps the time of the file that it replaces must be noticed too.

@@ -90,13 +90,15 @@ def test_tables():
 
 
 def test_parquet_and_json_tables():
-    pd.DataFrame({"x": [np.zeros(100_000)] * 2, "y": [0, 1]}).to_parquet("t.parquet")
-    assert "100000 columns" in refusal_of_data({"path": "t.parquet", "label": "y"})
+    pd.DataFrame({"x": [np.zeros(1_000_001)] * 2, "y": [0, 1]}).to_parquet("t.parquet")
+    assert "1000000 columns" in refusal_of_data({"path": "t.parquet", "label": "y"})
+    pd.DataFrame(np.zeros((1, 50_001))).rename(columns=str).to_parquet("wide.parquet")
+    assert "50000 columns" in refusal_of_data({"path": "wide.parquet", "label": "0"})
     assert "900 parts" in refusal_of_data({"path": ["t.parquet"] * 901, "label": "y"})
     Path("deep.jsonl").write_text('{"y":' * 101 + "1" + "}" * 101)
     assert "100 levels" in refusal_of_data({"path": "deep.jsonl", "label": "y"})
-    Path("wide.jsonl").write_text((json.dumps(dict.fromkeys(range(100_001), 1)) + "\n") * 2)
-    assert "limit of" in refusal_of_data({"path": "wide.jsonl", "label": "0"})
+    Path("wide.jsonl").write_text("".join(f'{{"{key}": 1}}\n' for key in range(50_001)))
+    assert "50000 different keys" in refusal_of_data({"path": "wide.jsonl", "label": "0"})
 
 
 def test_json_models():

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import h5py
 import keras
 import numpy as np
 import onnx
@@ -11,7 +12,7 @@ import pytest
 import skl2onnx
 import tf_keras
 import torch
-from keras_files import assert_retrains_as, edit_archive, network, saved
+from keras_files import assert_retrains_as, network, saved
 from model_files import X, Y, outputs_of, retrain, run, write_project
 from onnx import helper, numpy_helper
 from sklearn import ensemble, neural_network, pipeline, preprocessing
@@ -71,12 +72,15 @@ def test_brightness_and_contrast_vary_as_much_as_in_keras(name):
     [("BatchNormalization", "BatchNormalizationV1"), ("Orthogonal", "OrthogonalInitializer")],
 )
 def test_an_older_class_name_is_read_without_a_warning(current, older):
-    model = saved(
-        network(keras, keras.layers.BatchNormalization(), kernel_initializer="orthogonal")
-    )
-    edit_archive("config.json", f'"{current}"', f'"{older}"')
-    assert json.loads(run("check", "model.keras", "--json").stdout)["warnings"] == []
-    np.testing.assert_allclose(outputs_of("model.keras", X), model(X), atol=1e-6)
+    model = network(tf_keras, tf_keras.layers.BatchNormalization(), kernel_initializer="orthogonal")
+    model.save("model.h5")
+    with h5py.File("model.h5", "r+") as file:
+        assert f'"{current}"' in file.attrs["model_config"]
+        file.attrs["model_config"] = file.attrs["model_config"].replace(
+            f'"{current}"', f'"{older}"'
+        )
+    assert json.loads(run("check", "model.h5", "--json").stdout)["warnings"] == []
+    np.testing.assert_allclose(outputs_of("model.h5", X), model(X), atol=1e-6)
 
 
 def test_an_unzipped_folder_is_read():
@@ -152,7 +156,9 @@ def test_a_scikit_learn_classifier_gives_its_probabilities_and_retrains(scaler, 
     y = np.arange(len(X)) % classes
     layers = neural_network.MLPClassifier((5,), max_iter=20, random_state=0)
     estimator = export(pipeline.make_pipeline(scaler(), layers), y)
-    np.testing.assert_allclose(predicted(), estimator.predict_proba(X), atol=1e-6)
+    np.testing.assert_array_equal(predicted(), estimator.predict(X))
+    probabilities = predicted("--model-output", "output_probability")
+    np.testing.assert_allclose(probabilities, estimator.predict_proba(X), atol=1e-6)
     write_project("model.onnx", X, y, optimizer="adam", learning_rate=0.05, epochs=30)
     losses = retrain()["instances"][0]["curve"]["loss"]
     assert losses[-1] < losses[0] / 2

@@ -88,10 +88,26 @@ def test_a_hugging_face_repository_of_images_is_read_with_its_class_names():
     np.testing.assert_array_equal(read["test"], pixels[8:])
 
 
+def test_a_wide_parquet_file_keeps_each_row_together():
+    values = np.random.default_rng(0).integers(0, 1000, (4, 3100))
+    table = pd.DataFrame(values).add_prefix("gene").assign(target=[0, 1, 1, 0])
+    table.to_parquet("t.parquet")
+    read = as_read(source("t.parquet"))
+    np.testing.assert_array_equal(read["train"], values)
+    assert read["y"].ravel().tolist() == [0, 1, 1, 0]
+
+
+def test_a_null_in_a_list_or_in_its_place_is_missing():
+    lists = [[1.0, 10.0], [None, 30.0], None, [3.0, 20.0]]
+    pd.DataFrame({"vector": lists, "target": [0, 1, 0, 1]}).to_parquet("t.parquet")
+    read = as_read(source("t.parquet", missing="mean"))["train"]
+    assert read.tolist() == [[1, 10], [2, 30], [2, 20], [3, 20]]
+
+
 def test_texts_keep_their_quotes_and_line_breaks():
     texts = ['"good", he said', "bad\nbad", "NA", "good, bad"]
     pd.DataFrame({"text": texts, "target": [0, 1, 0, 1]}).to_parquet("t.parquet")
-    Path("words.txt").write_text("good\nbad\n")
+    Path("words.txt").write_text("[PAD]\n[UNK]\ngood\nbad\n")
     steps = [{"tokenize": {"length": 3, "vocabulary": "words.txt"}}]
     ids = as_read(source("t.parquet", text="text"), preprocess=steps)["train"]
     np.testing.assert_array_equal(ids, [[2, 1, 1], [3, 3, 0], [1, 0, 0], [2, 3, 0]])

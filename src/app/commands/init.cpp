@@ -195,13 +195,14 @@ StarterProject fit_to_data(const StarterRequest& request, const Path& file) {
   } catch (const UnfinishedProject& unfinished) {
     const Path draft = write_draft(file, unfinished.text());
     throw InputError(
-        "{}.\nThe project so far is in {}. Make that change there, try it with 'deepassay "
+        "{}\nThe project so far is in {}. Make that change there, try it with 'deepassay "
         "check --project {}', and rename the file to {}",
         unfinished.what(), draft.string(), draft.string(), file.filename().string());
   } catch (const InputError& error) {
     const std::string_view message = error.what();
-    // The hint is for faults of the data, which the flags may mend.
+    // The hint is for faults of the data whose message quotes a key or a column.
     if (request.model && message.starts_with(request.model->string() + ":")) throw;
+    if (message.find('\'') == std::string_view::npos) throw;
     throw InputError(
         "{}\nWith init, a set's keys are flags, such as --label, --train-labels, --drop and "
         "--missing. Give any other as --data-key KEY=VALUE",

@@ -257,9 +257,9 @@ void MediaReading::refuse_unreadable() const {
   constexpr std::size_t most_named = 1000;
   std::string lines;
   for (std::size_t i = 0; i < std::min(unreadable.size(), most_named); ++i)
-    lines += "\n  " + unreadable[i];
+    lines += "\n" + printable(unreadable[i]);
   if (unreadable.size() > most_named)
-    lines += fmt::format("\n  and {} more", unreadable.size() - most_named);
+    lines += fmt::format("\nand {} more", unreadable.size() - most_named);
   throw InputError(
       "{} cannot be read. Mend or remove {}, or in a folder of classes, list names or endings to "
       "leave out under the set's key 'ignore':{}",
