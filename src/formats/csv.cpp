@@ -9,6 +9,7 @@
 #include "core/interrupt.hpp"
 #include "formats/bytes.hpp"
 #include "formats/csv_records.hpp"
+#include "formats/decimal_mark.hpp"
 #include "formats/grouped_numbers.hpp"
 
 namespace deepassay {
@@ -123,23 +124,6 @@ bool looks_like_header(const Names& first, const Names& second) {
   return words > 0;
 }
 
-/// Whether the mark in a number such as 1.234 could be grouping thousands instead.
-bool may_group_thousands(std::string_view cell, std::size_t mark) {
-  const std::size_t first_digit = cell.find_first_not_of("+-");
-  return cell.size() - mark == 4 && mark > first_digit && mark - first_digit <= 3 &&
-         cell[first_digit] != '0';
-}
-
-/// Returns the decimal mark that a cell such as 1,234.5 or 1.234.567 implies. Four groups between
-/// points are more likely an address on a network.
-std::optional<char> mark_beside_groups(std::string_view cell) {
-  const bool with_point = parse_grouped_number(cell, '.').has_value();
-  if (with_point == parse_grouped_number(cell, ',').has_value() ||
-      std::ranges::count(cell, '.') == 3)
-    return std::nullopt;
-  return with_point ? '.' : ',';
-}
-
 }  // namespace
 
 bool is_missing(std::string_view cell) {
@@ -174,7 +158,7 @@ Csv::Csv(std::string_view file, const CsvOptions& options)
       missing_values_(options.missing_values) {
   locate_table(options.header);
   index_names();
-  decimal_mark_ = options.decimal_mark ? *options.decimal_mark : find_decimal_mark();
+  decimal_mark_ = options.decimal_mark ? *options.decimal_mark : find_decimal_mark(*this);
 }
 
 Csv Csv::of_rows(Names names, std::string rows, const CsvOptions& options) {
@@ -227,37 +211,6 @@ void Csv::locate_table(std::optional<bool> header) {
   }
   names_.assign(table[0].begin() + static_cast<std::ptrdiff_t>(margin_), table[0].end());
   ++skipped_records_;
-}
-
-char Csv::find_decimal_mark() const {
-  if (delimiter_ == ',' && text_.find('"') == std::string::npos) return '.';
-  std::optional<char> proven;
-  std::optional<char> implied;
-  std::string doubt;
-  for_each_row([&](const CsvRow& row) {
-    for (const std::string_view cell : row.cells) {
-      const std::size_t mark = cell.find_first_of(".,");
-      if (mark == std::string_view::npos) continue;
-      if (!parse_number(cell, cell[mark])) {
-        if (!implied) implied = mark_beside_groups(cell);
-        continue;
-      }
-      if (!may_group_thousands(cell, mark)) {
-        proven = cell[mark];
-        return false;
-      }
-      // Only the locales that separate with semicolons group with points.
-      if (doubt.empty() && (cell[mark] == ',' || delimiter_ == ';')) {
-        doubt = fmt::format("line {}: {}", row.line, quote(cell));
-      }
-    }
-    return true;
-  });
-  if (proven || implied || doubt.empty()) return proven.value_or(implied.value_or('.'));
-  throw InputError(
-      "{} may be a decimal or have its thousands grouped; give the decimal mark with "
-      "decimal: \",\" or decimal: \".\"",
-      doubt);
 }
 
 std::optional<std::size_t> Csv::named_column(std::string_view name) const {

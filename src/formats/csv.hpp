@@ -78,7 +78,6 @@ class Csv {
 
   void index_names();
   void locate_table(std::optional<bool> header);
-  char find_decimal_mark() const;
 
   std::string text_;
   char delimiter_ = ',';

@@ -6,6 +6,12 @@
 
 namespace deepassay {
 
+std::string double_quoted(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
 std::string inert_text(std::string text) {
   if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
   return text;
@@ -13,10 +19,7 @@ std::string inert_text(std::string text) {
 
 std::string csv_text(std::string text) {
   text = inert_text(std::move(text));
-  if (text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
+  return text.find_first_of(",;\t\"\r\n") == std::string::npos ? text : double_quoted(text);
 }
 
 std::string csv_number(double number) {

@@ -1,8 +1,12 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace deepassay {
+
+/// Puts the text in double quotes and doubles those in it, as CSV does for cells and SQL for names.
+std::string double_quoted(std::string_view text);
 
 /// Prefixes the text with an apostrophe if a spreadsheet would take it for a formula.
 std::string inert_text(std::string text);

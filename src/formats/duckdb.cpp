@@ -107,10 +107,4 @@ void DuckDb::for_each_row(const std::string& query, const std::function<void(Row
   }
 }
 
-std::string DuckDb::identifier(std::string_view name) {
-  std::string quoted = "\"";
-  for (const char letter : name) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
-}
-
 }  // namespace deepassay

@@ -24,9 +24,6 @@ class DuckDb {
   /// them all. Throws InputError with DuckDB's reason if the query fails.
   void for_each_row(const std::string& query, const std::function<void(Row)>& visit);
 
-  /// Quotes a column's name for a query.
-  static std::string identifier(std::string_view name);
-
  private:
   struct Handles;
   std::unique_ptr<Handles> handles_;

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "formats/bytes.hpp"
+#include "formats/csv_output.hpp"
 #include "formats/json_file.hpp"
 
 namespace deepassay {
@@ -42,7 +43,7 @@ bool is_list_of_numbers(std::string_view type) {
 void append_cell(std::string& text, std::string_view cell, bool is_spread) {
   const bool needs_quotes = !is_spread && cell.find_first_of("\",\r\n") != std::string_view::npos;
   if (!needs_quotes) text += cell;
-  if (needs_quotes) text += DuckDb::identifier(cell);
+  if (needs_quotes) text += double_quoted(cell);
   text += ',';
   if (text.size() > max_data_bytes) {
     throw InputError(
@@ -89,10 +90,10 @@ TypedTable::TypedTable(std::span<const DataFile> parts)
   if (columns_.size() > max_typed_columns) {
     throw InputError("it has more than the limit of {} columns; save it as CSV", max_typed_columns);
   }
-  for (const auto& [name, type] : columns_) {
+  for (const auto& [name, type, length] : columns_) {
     const bool is_pair =
         type.starts_with("STRUCT(") && type.find("bytes BLOB") != std::string::npos;
-    const std::string bytes = DuckDb::identifier(name) + (is_pair ? ".bytes" : "");
+    const std::string bytes = double_quoted(name) + (is_pair ? ".bytes" : "");
     // Hugging Face's pairs hold either a file's bytes or only its path.
     if (type == "BLOB" ||
         (is_pair && ask(fmt::format("SELECT ({} IS NOT NULL)::VARCHAR FROM {} LIMIT 1", bytes,
@@ -122,24 +123,41 @@ std::vector<Names> TypedTable::ask(const std::string& query) {
   return rows;
 }
 
-TypedTable::Selection TypedTable::select_column(const TypedColumn& column, Names& names) {
-  const std::string own = DuckDb::identifier(column.name);
-  if (is_list_of_numbers(column.type)) {
-    const Names lengths =
-        ask(fmt::format("SELECT min(len({0}))::VARCHAR, max(len({0}))::VARCHAR FROM {1}", own,
-                        source_))
-            .at(0);
-    const auto count = static_cast<std::size_t>(
-        lengths[0] == lengths[1] ? parse_number(lengths[0]).value_or(0) : 0);
-    if (names.size() + count > max_spread_columns)
-      throw InputError("its lists make more than the limit of {} columns", max_spread_columns);
-    for (std::size_t i = 0; i < count; ++i) names.push_back(fmt::format("{}[{}]", column.name, i));
-    if (count > 0) {
-      return {fmt::format("coalesce(array_to_string(list_transform({}, lambda one: "
-                          "coalesce(one::VARCHAR, '')), ','), repeat(',', {}))",
-                          own, count - 1),
-              true};
+std::size_t TypedTable::columns_at_once() const {
+  return is_parquet_ ? parquet_columns_at_once : max_typed_columns;
+}
+
+void TypedTable::measure_lists() {
+  std::vector<TypedColumn*> lists;
+  for (TypedColumn& column : columns_) {
+    if (is_list_of_numbers(column.type)) lists.push_back(&column);
+  }
+  for (std::size_t first = 0; first < lists.size(); first += columns_at_once()) {
+    Names bounds;
+    for (std::size_t i = first; i < std::min(lists.size(), first + columns_at_once()); ++i) {
+      bounds.push_back(fmt::format("min(len({0}))::VARCHAR, max(len({0}))::VARCHAR",
+                                   double_quoted(lists[i]->name)));
     }
+    const Names found =
+        ask(fmt::format("SELECT {} FROM {}", fmt::join(bounds, ", "), source_)).at(0);
+    for (std::size_t i = 0; i < bounds.size(); ++i) {
+      if (found[2 * i] == found[(2 * i) + 1])
+        lists[first + i]->length = static_cast<std::size_t>(parse_number(found[2 * i]).value_or(0));
+    }
+  }
+}
+
+TypedTable::Selection TypedTable::select_column(const TypedColumn& column, Names& names) const {
+  const std::string own = double_quoted(column.name);
+  if (column.length > 0) {
+    if (names.size() + column.length > max_spread_columns)
+      throw InputError("its lists make more than the limit of {} columns", max_spread_columns);
+    for (std::size_t i = 0; i < column.length; ++i)
+      names.push_back(fmt::format("{}[{}]", column.name, i));
+    return {fmt::format("coalesce(array_to_string(list_transform({}, lambda one: "
+                        "coalesce(one::VARCHAR, '')), ','), repeat(',', {}))",
+                        own, column.length - 1),
+            true};
   }
   names.push_back(column.name);
   if (file_columns_.contains(column.name)) return {"'file'"};
@@ -167,6 +185,7 @@ void TypedTable::append_columns(Lines& lines, std::span<const Selection> selecti
 }
 
 Csv TypedTable::cells(const CsvOptions& options) {
+  measure_lists();
   Names names;
   std::vector<Selection> selections;
   selections.reserve(columns_.size());
@@ -174,8 +193,7 @@ Csv TypedTable::cells(const CsvOptions& options) {
   if (names.empty()) throw InputError("it has no columns");
   Lines lines;
   for (std::span<const Selection> rest = selections; !rest.empty();) {
-    const std::size_t count =
-        is_parquet_ ? std::min(rest.size(), parquet_columns_at_once) : rest.size();
+    const std::size_t count = std::min(rest.size(), columns_at_once());
     append_columns(lines, rest.first(count));
     rest = rest.subspan(count);
   }

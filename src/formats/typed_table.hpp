@@ -31,6 +31,8 @@ class TypedTable {
   struct TypedColumn {
     std::string name;
     std::string type;
+    /// This is set for lists of numbers that all have one length.
+    std::size_t length = 0;
   };
 
   struct Selection {
@@ -45,7 +47,9 @@ class TypedTable {
 
   std::vector<Names> ask(const std::string& query);
   void stream(const std::string& query, const std::function<void(DuckDb::Row)>& visit);
-  Selection select_column(const TypedColumn& column, Names& names);
+  std::size_t columns_at_once() const;
+  void measure_lists();
+  Selection select_column(const TypedColumn& column, Names& names) const;
   void append_columns(Lines& lines, std::span<const Selection> selections);
 
   DuckDb database_;

@@ -313,6 +313,8 @@ TEST_F(Sources, LightingAndNoiseHaveTheirStatedSizes) {
   for (int i = 0; i < 100; ++i) row.insert(row.end(), {250, 200, 100});
   const Array image({1, 1, 100, 3}, row);
   EXPECT_FLOAT_EQ(augmented(image, "{brightness: [1.5, 1.5]}")[1], 204);
+  const Array deep({1, 1, 1, 3}, std::vector<std::uint16_t>{40000, 20000, 100});
+  EXPECT_FLOAT_EQ(augmented(deep, "{brightness: [1.5, 1.5]}")[0], 60000);
   // Python's colorsys gives these for half the lightness.
   const std::vector<float> shaded = augmented(image, "{shadow: [0.5, 0.5]}");
   const std::size_t dark = shaded[0] < 250 ? 0 : 297;

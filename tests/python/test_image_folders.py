@@ -2,6 +2,9 @@
 
 import io
 import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -107,6 +110,16 @@ def test_take_decodes_only_the_rows_that_it_chooses():
     np.testing.assert_array_equal(as_read(source)["train"][:, 0, 0, 0], chosen)
 
 
+def test_folders_match_the_words_of_a_training_set_by_name_or_by_index():
+    np.savez("train", x=np.zeros((6, 2, 2, 1), np.uint8), y=["ant", "b", "cow"] * 2)
+    write_classes([encoded(Image.new("L", (2, 2)), "PNG")] * 3)
+    assert "lacks this label" in refusal("train.npz", "images")
+    Path("images/a").rename("images/1")
+    Path("images/b").rename("images/2")
+    write_data_project("train.npz", "images", model={"layers": ["flatten", {"dense": 3}]})
+    assert run("check")["sets"]["test"]["class_counts"] == [0, 2, 1]
+
+
 def large_set(folder="images", seed=0):
     """Returns images that take just over the 16 MB from which a set is cached."""
     patches = np.random.default_rng(seed).integers(0, 256, (40, 4, 4), dtype=np.uint8)
@@ -133,6 +146,20 @@ def test_a_large_set_is_decoded_once_and_again_when_a_file_changes():
     os.utime(changed, ns=(before.st_atime_ns, before.st_mtime_ns))
     pixels[3] = pixels[4]
     np.testing.assert_array_equal(as_read("images")["train"], pixels)
+
+
+def test_processes_take_turns_to_decode_and_clear_what_a_killed_one_left():
+    large_set()
+    left = Path(".deepassay/decoded", "0" * 32, ".0.partial")
+    left.parent.mkdir(parents=True)
+    left.write_bytes(b"rows")
+    write_data_project("images", {"split": 0.2})
+    command = [os.environ["DEEPASSAY_PROGRAM"], "check"]
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(partial(subprocess.run, capture_output=True), [command] * 3))
+    assert [done.returncode for done in runs] == [0, 0, 0]
+    assert sum(b"Decoding the 40 images" in done.stderr for done in runs) == 1
+    assert not left.parent.exists()
 
 
 @pytest.mark.parametrize("place", [0.0, 0.5, 0.999_999])

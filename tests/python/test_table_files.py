@@ -154,6 +154,46 @@ def test_a_comma_that_could_group_or_be_decimal_is_asked_about():
     assert as_read(table | {"decimal": "."})["train"].ravel().tolist() == [1234, 5678]
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["other,n,target", '"1,2",3.142,0', '"4,5",2.718,1'],
+        ["other;n;target", "2.1;1,250;0", "2.2;3,500;1"],
+        ["other;n;target", "1,2;3.142;0", "4,5,6;2.718;1"],
+    ],
+)
+def test_a_column_of_lists_or_versions_does_not_settle_what_groups_thousands(lines):
+    assert "may be a decimal" in refusal(write_csv(*lines) | {"drop": ["other"]})
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["rate,n,target", '0.5,"1,250",0', '0.25,"3,500",1'],
+        ["rate;n;target", "0,5;1.250;0", "0,25;3.500;1"],
+    ],
+)
+def test_a_column_of_decimals_settles_it_in_a_usual_file(lines):
+    assert as_read(write_csv(*lines))["train"].tolist() == [[0.5, 1250], [0.25, 3500]]
+
+
+@pytest.mark.parametrize(
+    ("names", "rows"),
+    [
+        (["train-0", "train-1", "unsupervised-0"], 2),
+        (["mnist_train", "mnist_test"], 1),
+        (["january", "february"], 2),
+    ],
+)
+def test_a_folder_gives_a_set_only_its_own_parts(names, rows):
+    Path("parts").mkdir()
+    for name in names:
+        TABLE.to_parquet(f"parts/{name}.parquet")
+    TABLE.to_parquet("test.parquet")
+    write_data_project(source("parts"), source("test.parquet"))
+    assert run("check")["sets"]["train"]["rows"] == rows * ROWS
+
+
 def test_a_test_table_alone_may_have_words_for_labels():
     save_linear_model(np.eye(3), [3])
     lines = ["a,b,c,target", "9,0,0,fox", "0,9,0,cat", "0,0,9,dog"]

@@ -118,16 +118,13 @@ class ModelScorer {
   ModelRequest request_for(const Path& file) const {
     const std::optional<Path> architecture = context_.arguments().path("--architecture");
     const Setting* own = file_.find("model");
-    std::map<std::string, double> constants;
-    if (own != nullptr && own->is_map() && own->find("constants") != nullptr)
-      constants = read_model_request(*own, context_.options().project_folder).constants;
     return {architecture.value_or(file), architecture ? std::optional(file) : std::nullopt,
             context_.arguments().value("--model-output"),
             [this](const DeclaredInput& input) -> std::optional<Shape> {
               if (input.index >= base_.graph.inputs.size()) return std::nullopt;
               return base_.graph.inputs[input.index].shape;
             },
-            constants};
+            own != nullptr ? read_constants(*own) : std::map<std::string, double>()};
   }
 
   std::pair<ImportedModel, const Subject*> load(const Path& file) {

@@ -13,6 +13,7 @@
 #include "core/error.hpp"
 #include "core/folder.hpp"
 #include "formats/bytes.hpp"
+#include "formats/csv_output.hpp"
 
 namespace deepassay::fetching {
 namespace {
@@ -70,9 +71,7 @@ std::string review_table(const ArchiveFiles& files, const Path& set) {
   for (std::size_t label = 0; !reviews[0].empty() || !reviews[1].empty(); label = 1 - label) {
     ArchiveFolder& left = reviews.at(label);
     if (left.empty()) continue;
-    table += '"';
-    for (const char letter : left.begin()->second) table.append(letter == '"' ? 2 : 1, letter);
-    table += fmt::format("\",{}\n", label);
+    table += fmt::format("{},{}\n", double_quoted(left.begin()->second), label);
     left.erase(left.begin());
   }
   return table;

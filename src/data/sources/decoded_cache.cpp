@@ -103,6 +103,20 @@ std::vector<DecodedCache::Folder> DecodedCache::folders() const {
   return found;
 }
 
+std::unique_ptr<FileLock> DecodedCache::wait_for_turn() const {
+  if (store.empty()) return nullptr;
+  try {
+    auto turn = std::make_unique<FileLock>(store / cache_folder / "lock");
+    std::error_code ignored;
+    for (const Folder& folder : folders()) {
+      if (!fs::exists(folder.path / rows_file, ignored)) fs::remove_all(folder.path, ignored);
+    }
+    return turn;
+  } catch (const RunError&) {
+    return nullptr;
+  }
+}
+
 std::shared_ptr<const CachedSet> CachedSet::open(const DecodedCache& cache,
                                                  const std::string& key) {
   if (cache.store.empty()) return nullptr;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/bytes.hpp"
+#include "core/file_lock.hpp"
 #include "core/files.hpp"
 #include "core/json.hpp"
 
@@ -31,6 +32,9 @@ struct DecodedCache {
   };
   /// Returns the folders of all sets, from the one that was used longest ago.
   std::vector<Folder> folders() const;
+  /// Processes write in turns, so that none takes the room that another is filling. This also
+  /// removes what a killed writer left. Returns null if the store cannot be written.
+  std::unique_ptr<FileLock> wait_for_turn() const;
 };
 
 class CachedSet {

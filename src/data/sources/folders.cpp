@@ -101,12 +101,18 @@ std::vector<Path> parquet_files(const Path& top) {
   return files;
 }
 
-std::vector<Path> named_after(std::vector<Path> files, const std::string& set) {
-  std::erase_if(files, [&](const Path& file) {
-    const std::string name = file.filename();
-    return name.substr(0, name.find_first_of("-_.")) != set;
-  });
-  return files;
+/// Returns the set that a file such as train-00000.parquet or mnist_train.parquet is named after,
+/// or an empty name. That is `wanted` or one of the usual sets.
+std::string set_named_by(const Path& file, const std::string& wanted) {
+  const Names known{wanted, "train", "test", "validation", "val", "valid", "dev", "eval"};
+  const auto spaced = [](std::string name) {
+    std::ranges::replace_if(name, [](char c) { return c == '-' || c == '_' || c == '.'; }, ' ');
+    return " " + to_lower(name) + " ";
+  };
+  const std::string words = spaced(file.stem());
+  const auto place = [&](const std::string& name) { return words.find(spaced(name)); };
+  const std::string first = std::ranges::min(known, {}, place);
+  return place(first) == std::string::npos ? "" : first;
 }
 
 bool read_parts(const SetSource& source, const Path& folder, RawSet& set) {
@@ -125,11 +131,9 @@ bool read_parts(const SetSource& source, const Path& folder, RawSet& set) {
 
 std::vector<Path> table_parts(const Path& folder, const std::string& set) {
   const std::vector<Path> files = parquet_files(folder);
-  const auto has_set = [&](const std::string& name) { return !named_after(files, name).empty(); };
-  const bool has_several_sets =
-      std::ranges::count_if(Names{"train", "test", "validation", "val", "valid", "dev"}, has_set) >
-      1;
-  return has_several_sets ? named_after(files, set) : files;
+  std::map<std::string, std::vector<Path>> by_set;
+  for (const Path& file : files) by_set[set_named_by(file, set)].push_back(file);
+  return by_set.size() > 1 ? by_set[set] : files;
 }
 
 bool holds_test_set(const Path& path) {

@@ -229,23 +229,34 @@ void check_keys_for(const RowForm& row, const MediaForm& given, const std::strin
                    row.is_clip() ? "length" : "size");
 }
 
+std::optional<std::pair<Array, RowForm>> cached_rows(const MediaFiles& files,
+                                                     const std::string& key,
+                                                     const DecodedCache& cache) {
+  const auto cached = CachedSet::open(cache, key);
+  if (!cached) return std::nullopt;
+  files.count_as_read();
+  const auto form = cached->facts().at("form").get<RowForm>();
+  return std::pair(lazy_array(files, form, cached->facts().at("digest"), cached), form);
+}
+
 std::pair<Array, RowForm> read_rows_of(const MediaFiles& files, const MediaForm& given,
                                        const std::string& source, MediaReading& reading) {
   const std::string key = cache_key(files, given, reading.cache);
-  if (const auto cached = CachedSet::open(reading.cache, key)) {
-    files.count_as_read();
-    const auto form = cached->facts().at("form").get<RowForm>();
-    return {lazy_array(files, form, cached->facts().at("digest"), cached), form};
-  }
+  if (const auto known = cached_rows(files, key, reading.cache)) return *known;
+  files.prepare();
   SetDecoder decoder(files, given, reading);
   decoder.read_first_file();
   if (decoder.form().is_clip() && !given.length) decoder.find_longest_clip();
   check_keys_for(decoder.form(), given, source);
+  while (std::max(decoder.form().bytes() * static_cast<double>(files.count), files.total_bytes) <
+         least_mapped_bytes) {
+    if (const auto rows = decode_into_memory(files, decoder)) return {*rows, decoder.form()};
+  }
+  const std::unique_ptr<FileLock> turn = reading.cache.wait_for_turn();
+  // The process that had its turn before may have decoded this very set.
+  if (const auto known = cached_rows(files, key, reading.cache)) return *known;
   for (;;) {
-    const double bytes = decoder.form().bytes() * static_cast<double>(files.count);
-    const bool is_small = std::max(bytes, files.total_bytes) < least_mapped_bytes;
-    if (const auto rows = is_small ? decode_into_memory(files, decoder)
-                                   : decode_into_cache(files, decoder, key, source, reading))
+    if (const auto rows = decode_into_cache(files, decoder, key, source, reading))
       return {*rows, decoder.form()};
   }
 }

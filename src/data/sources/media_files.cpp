@@ -34,8 +34,12 @@ class SpooledColumn {
     return fmt::format("{}, row {}", parts_[0].path.string(), rows_[index]);
   }
 
-  Bytes read(std::size_t index) {
+  void prepare() {
     std::call_once(spooled_, [&] { naming_errors(parts_[0].path.string(), [&] { spool(); }); });
+  }
+
+  Bytes read(std::size_t index) {
+    prepare();
     return content_.part(starts_.at(index), starts_.at(index + 1) - starts_[index]);
   }
 
@@ -105,6 +109,7 @@ MediaFiles files_in_table(std::span<const DataFile> parts, const std::string& co
   const auto spooled = std::make_shared<SpooledColumn>(parts, column, std::move(rows));
   files.name = [spooled](std::size_t index) { return spooled->name(index); };
   files.read = [spooled](std::size_t index) { return spooled->read(index); };
+  files.prepare = [spooled] { spooled->prepare(); };
   return files;
 }
 

@@ -16,6 +16,8 @@ struct MediaFiles {
   std::function<std::string(std::size_t)> name;
   /// Throws InputError, with the file's name, if it cannot be read.
   std::function<Bytes(std::size_t)> read;
+  /// Does what all reads need, so that a failure of that is not blamed on each file.
+  std::function<void()> prepare = [] {};
   /// This changes whenever a file does, and is found without reading any.
   std::string identity;
   double total_bytes = 0;

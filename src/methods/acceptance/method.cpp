@@ -60,8 +60,7 @@ ModelRequest given_model(const Context& context) {
   if (const Setting* output = own.is_map() ? own.find("output") : nullptr;
       output != nullptr && !request.output)
     request.output = output->text();
-  if (own.is_map() && own.find("constants") != nullptr)
-    request.constants = read_model_request(own, context.options().project_folder).constants;
+  request.constants = read_constants(own);
   return request;
 }
 

@@ -76,7 +76,9 @@ AugmentStep read_lighting(const AugmentItem& in) {
   const Array& images = in.train.inputs[0].values;
   std::vector<float> first(std::min<std::size_t>(images.size(), 1'000'000));
   images.copy_as_float(0, first);
-  const float white = images.dtype() == DType::u8 || std::ranges::max(first) > 1 ? 255 : 1;
+  const float most = images.dtype() == DType::u8 ? 255 : std::ranges::max(first);
+  const bool has_16_bits = images.dtype() == DType::u16 || most > 256;
+  const float white = has_16_bits ? 65535 : (most > 1 ? 255 : 1);
   return {kind,
           {static_cast<float>(ends[0].non_negative()), static_cast<float>(ends[1].non_negative()),
            white}};

@@ -168,16 +168,21 @@ bool names_model_file(const Setting& model) {
   return model.is_scalar() || (model.is_map() && model.find("file") != nullptr);
 }
 
+std::map<std::string, double> read_constants(const Setting& model) {
+  std::map<std::string, double> values;
+  if (const Setting* constants = model.is_map() ? model.find("constants") : nullptr) {
+    for (const Setting& input : constants->entries()) values[input.name] = input.number();
+  }
+  return values;
+}
+
 ModelRequest read_model_request(const Setting& model, const Path& folder) {
   ModelRequest request{.path = folder / (model.is_map() ? model.at("file") : model).text()};
   if (model.is_map()) {
     check_keys(model, keys_of("model"));
     if (const Setting* weights = model.find("weights")) request.weights = folder / weights->text();
     if (const Setting* output = model.find("output")) request.output = output->text();
-    if (const Setting* constants = model.find("constants")) {
-      for (const Setting& input : constants->entries())
-        request.constants[input.name] = input.number();
-    }
+    request.constants = read_constants(model);
   }
   return request;
 }

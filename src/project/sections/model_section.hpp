@@ -9,6 +9,9 @@ namespace deepassay {
 
 bool names_model_file(const Setting& model);
 
+/// Returns the values that the section gives to a model file's scalar inputs.
+std::map<std::string, double> read_constants(const Setting& model);
+
 // These two read a section that names a file.
 ModelRequest read_model_request(const Setting& model, const Path& folder);
 ImportedModel read_model_file(const Setting& model, const Path& folder,

@@ -53,6 +53,13 @@ std::optional<std::string> reorder_classes(const Names& names, RawSet& set) {
   return std::nullopt;
 }
 
+/// Gives each class of the set the number at its index as a label.
+void relabel_as(const std::vector<float>& numbers, RawSet& set) {
+  std::vector<float> labels = set.labels.values.to_floats();
+  for (float& label : labels) label = numbers.at(static_cast<std::size_t>(label));
+  set.labels.values = Array(set.labels.values.shape(), std::move(labels));
+}
+
 }  // namespace
 
 std::set<float> whole_labels(const Array& labels) {
@@ -95,9 +102,7 @@ void read_names_as_numbers(std::vector<RawSet>& sets) {
     if (numbers.empty() ||
         !std::ranges::all_of(numbers, [&](float number) { return known.contains(number); }))
       continue;
-    std::vector<float> labels = set.labels.values.to_floats();
-    for (float& label : labels) label = numbers.at(static_cast<std::size_t>(label));
-    set.labels.values = Array(set.labels.values.shape(), std::move(labels));
+    relabel_as(numbers, set);
     set.class_names.clear();
   }
 }
@@ -132,10 +137,16 @@ void follow_training_classes(std::vector<RawSet>& sets) {
           "its labels are words, but the training set's are numbers; list the words under "
           "'classes', in the order of those numbers");
     }
-    // Folders may have other names than the training set's classes, and then keep their order.
+    // Beside numbers, the folders' names say nothing, and they keep their order.
+    if (names.empty()) continue;
     const std::optional<std::string> lacking = reorder_classes(names, set);
-    if (lacking && set.has_own_words)
+    if (!lacking) continue;
+    const std::vector<float> numbers = as_numbers(set.class_names);
+    if (numbers.empty() || !as_numbers(names).empty() ||
+        !are_indices({numbers.begin(), numbers.end()}, names.size()))
       set.fail("the training set lacks this label: {}", unknown_name("label", *lacking, names));
+    relabel_as(numbers, set);
+    set.class_names = names;
   }
 }
 
@@ -143,8 +154,7 @@ void require_all_words(const RawSet& train, const Task& task) {
   if (!train.stands_in || !train.has_own_words || train.class_names.size() >= task.classes) return;
   train.fail(
       "its labels name {} of the model's {} classes, which leaves open which outputs they are; "
-      "list "
-      "all under 'classes', in the order of the model's outputs",
+      "list all under 'classes', in the order of the model's outputs",
       train.class_names.size(), task.classes);
 }
 

@@ -4,6 +4,7 @@
 
 #include "formats/bytes.hpp"
 #include "formats/cifar.hpp"
+#include "formats/csv_output.hpp"
 #include "formats/idx.hpp"
 #include "formats/npy.hpp"
 #include "formats/npz.hpp"
@@ -19,9 +20,7 @@ void append_record(std::string& text, const Names& cells, char delimiter) {
   for (const std::string& cell : cells) {
     const bool needs_quotes =
         cell.find_first_of(std::string("\"\r\n") + delimiter) != std::string::npos;
-    if (needs_quotes) text += '"';
-    for (const char letter : cell) text.append(letter == '"' ? 2 : 1, letter);
-    if (needs_quotes) text += '"';
+    text += needs_quotes ? double_quoted(cell) : cell;
     text += delimiter;
   }
   text.back() = '\n';
