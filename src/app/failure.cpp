@@ -1,5 +1,7 @@
 #include "app/failure.hpp"
 
+#include <fmt/ranges.h>
+
 #include <iostream>
 #include <ranges>
 
@@ -25,7 +27,7 @@ std::string printable_lines(std::string_view message) {
   Names lines;
   for (const auto line : std::views::split(message, '\n'))
     lines.push_back(printable(std::string_view(line.begin(), line.end())));
-  return join_words(lines, "\n  - ");
+  return fmt::to_string(fmt::join(lines, "\n  - "));
 }
 
 }  // namespace

@@ -1,9 +1,12 @@
 #include "formats/dates.hpp"
 
+#include <fmt/chrono.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <chrono>
+#include <cmath>
 
 #include "core/text.hpp"
 
@@ -98,6 +101,12 @@ std::optional<DateColumn> parse_dates(std::span<const std::string_view> cells) {
 bool is_date(std::string_view cell) {
   return parse_date(cell, DateOrder::year_first) || parse_date(cell, DateOrder::day_first) ||
          parse_date(cell, DateOrder::month_first);
+}
+
+std::string date_words(double seconds) {
+  const std::chrono::sys_seconds time{std::chrono::seconds(std::llround(seconds))};
+  if (std::fmod(seconds, 86400) == 0) return fmt::format("{:%F}", time);
+  return fmt::format("{:%F %T}", time);
 }
 
 }  // namespace deepassay

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -24,5 +25,8 @@ std::optional<DateColumn> parse_dates(std::span<const std::string_view> cells);
 
 /// Whether the cell is such a date, in any order.
 bool is_date(std::string_view cell);
+
+/// Writes seconds since 1970 as a date, with the time of day unless that is midnight.
+std::string date_words(double seconds);
 
 }  // namespace deepassay

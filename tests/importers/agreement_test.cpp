@@ -148,6 +148,8 @@ TEST(SavedModels, CoverEveryLayerTypeAndActivation) {
     }
   }
   used.insert("cast");  // tests/python/test_retraining.py compares it with Keras.
+  // tests/python/test_model_formats.py does so for these.
+  used.insert({"group_norm", "random_brightness", "random_contrast"});
   for (const LayerType& type : layer_types()) EXPECT_TRUE(used.contains(type.name)) << type.name;
   used.insert("gelu_tanh");  // Only ONNX has it, in its node tests.
   for (const Term& term : activation_terms())

@@ -22,7 +22,9 @@ std::string as_field(unsigned number, std::string_view content) {
 /// also needs an output (field 12).
 Array parse_tensor(const Bytes& file) {
   const Bytes model(as_field(7, as_field(5, file.view()) + as_field(12, "")));
-  return parse_onnx(model, {}).constants.begin()->second;
+  const OnnxFile parsed = parse_onnx(model, {});
+  if (parsed.constants.empty()) throw InputError("it is a tensor of strings");
+  return parsed.constants.begin()->second;
 }
 
 std::vector<Array> read_tensors(const Path& test, const std::string& stem) {

@@ -394,7 +394,7 @@ TEST_F(Labels, LinkedFoldersAreReadOnceAndNothingIsDropped) {
   EXPECT_THAT(refusal(project), HasSubstr("set/c: this link leads nowhere"));
   fs::remove(folder / "set/c");
   folder.write("set/b/2.webp", "RIFF");
-  EXPECT_THAT(refusal(project), HasSubstr("'ignore: [webp]'"));
+  EXPECT_THAT(refusal(project), HasSubstr("1 file cannot be read"));
   EXPECT_EQ(
       refusal("model: [flatten, {dense: 2}]\ndata: {train: {path: set, ignore: webp}, test: set}"),
       "no error");

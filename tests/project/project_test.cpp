@@ -113,6 +113,9 @@ TEST_F(ProjectFile, SetsMustMeanTheSameAsTheTrainingSet) {
       HasSubstr("the shape [3, 2], but those of the training set [2, 3]"));
   folder.write("words.csv", "a,b,c,d,y\n1,2,3,4,dog\n");
   EXPECT_THAT(refusal(R"({"data": {"test": {"path": "words.csv", "label": "y"}}})"),
+              HasSubstr("list the words under 'classes'"));
+  folder.write("words.csv", "a,b,c,d,y\n1,2,3,dog,1\n");
+  EXPECT_THAT(refusal(R"({"data": {"test": {"path": "words.csv", "label": "y"}}})"),
               HasSubstr("the training set is not a table"));
 }
 

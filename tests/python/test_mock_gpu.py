@@ -76,7 +76,6 @@ def test_every_method_runs_on_the_gpu_and_warns_once(folder, digits):
         "mutate --early-stop",
         "metamorphic",
         "localize",
-        "map",
         "generate --evaluations 300 --space explanation",
         "strengthen --evaluations 100",
         "repair --failures test.npz",

@@ -153,7 +153,7 @@ def export(estimator, y, **options):
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("scaler", [preprocessing.StandardScaler, preprocessing.MinMaxScaler])
 def test_a_scikit_learn_classifier_gives_its_probabilities_and_retrains(scaler, classes):
-    y = np.arange(len(X)) % classes
+    y = X[:, :classes].argmax(1)
     layers = neural_network.MLPClassifier((5,), max_iter=20, random_state=0)
     estimator = export(pipeline.make_pipeline(scaler(), layers), y)
     np.testing.assert_array_equal(predicted(), estimator.predict(X))

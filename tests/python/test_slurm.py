@@ -295,6 +295,11 @@ def test_a_task_that_ended_unwatched_does_not_answer_for_new_data(slurm):
     Path("open").touch()
     wait_for(lambda: not slurm.jobs())
     shutil.copy("train.npz", "test.npz")
-    result = run("map", *SLURM)
-    assert findings(result) == findings(local("map"))
+    results = [findings(run("map", *SLURM)), findings(local("map"))]
+    # These name the folders, in which the two runs differ.
+    for result in results:
+        del result["project_flags"]
+        for one in result["slices"]:
+            del one["rows_file"]
+    assert results[0] == results[1]
     assert json.loads(Path("deepassay-out/map.json").read_text()) == result

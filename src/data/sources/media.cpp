@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "core/hash.hpp"
 #include "core/hasher.hpp"
@@ -148,7 +149,11 @@ class SetDecoder {
   }
 
   [[noreturn]] void refuse_bad_files() const {
-    for (const auto& [index, problem] : bad_files_) reading_.unreadable.push_back(problem);
+    // Two sets may have the same files.
+    const std::set<std::string> named(reading_.unreadable.begin(), reading_.unreadable.end());
+    for (const auto& [index, problem] : bad_files_) {
+      if (!named.contains(problem)) reading_.unreadable.push_back(problem);
+    }
     reading_.refuse_unreadable();
   }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "methods/generation/table_features.hpp"
+#include "formats/dates.hpp"
 #include "report/numbers.hpp"
 
 namespace deepassay::generation {

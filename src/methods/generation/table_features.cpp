@@ -1,9 +1,6 @@
 #include "methods/generation/table_features.hpp"
 
-#include <fmt/chrono.h>
-
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <set>
 #include <unordered_map>
@@ -195,12 +192,6 @@ std::vector<TableFeature> table_features(const Project& project, std::size_t set
     columns.back().holds_ids = is_named_as_id(name);
   }
   return columns;
-}
-
-std::string date_words(double seconds) {
-  const std::chrono::sys_seconds time{std::chrono::seconds(std::llround(seconds))};
-  if (std::fmod(seconds, 86400) == 0) return fmt::format("{:%F}", time);
-  return fmt::format("{:%F %T}", time);
 }
 
 }  // namespace deepassay::generation

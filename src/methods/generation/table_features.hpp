@@ -20,7 +20,4 @@ struct TableFeature {
 /// model reads it or not. A column holds numbers, dates, or else categories.
 std::vector<TableFeature> table_features(const Project& project, std::size_t set);
 
-/// Writes seconds since 1970 as a date, with the time of day unless that is midnight.
-std::string date_words(double seconds);
-
 }  // namespace deepassay::generation

@@ -6,6 +6,7 @@
 #include "core/outputs.hpp"
 #include "formats/bytes.hpp"
 #include "formats/npz.hpp"
+#include "formats/python_string.hpp"
 #include "importers/model_copy.hpp"
 #include "importers/own_format.hpp"
 #include "methods/generation/result.hpp"
@@ -86,7 +87,7 @@ void save_exported(const Context& context, const Model::Exported& exported, Repa
 }
 
 std::string line_that_uses(const Path& file) {
-  const std::string name = to_text(Json(file.string()));
+  const std::string name = python_string(file.string());
   if (file.extension() == ".pt")
     return "model.load_state_dict(torch.load(" + name + ", weights_only=True))";
   if (file.extension() == ".onnx") return "session = onnxruntime.InferenceSession(" + name + ")";

@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "formats/dates.hpp"
 #include "methods/generation/sequences.hpp"
 #include "stats/describe.hpp"
 

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/parallel.hpp"
+#include "formats/python_string.hpp"
 #include "methods/generation/sequences.hpp"
 
 namespace deepassay::generation {
@@ -46,9 +47,6 @@ std::string range_words(const Condition& condition) {
   const std::string last = of(std::ceil(high) - 1);
   return std::isinf(low) ? "at most " + last : of(std::ceil(low)) + " to " + last;
 }
-
-/// JSON's strings are Python's too.
-std::string python_string(const std::string& text) { return to_text(Json(text)); }
 
 }  // namespace
 
