@@ -63,14 +63,15 @@ def photos(program: Path, work: Path) -> None:
                 list(
                     pool.map(partial(write_photos, folder / "all", count // 2), ["china", "flower"])
                 )
-        shutil.rmtree(folder / ".deepassay", ignore_errors=True)
         layers = [CONVOLUTION, {"max_pool2d": 8}, "flatten", {"dense": 2}]
         data = {"train": "all", "test": {"split": 0.2}}
         project = write_project(folder, layers, data, preprocess=[{"divide": 255}])
         commands = [["check"], ["check"], ["train", "--instances", "1"]]
-        runs = [watch(program, *words, "-p", project) for words in commands]
-        times = " | ".join(f"{seconds:.2f} s" for seconds, _ in runs)
-        print(f"| {count} | {times} | {max(peak for _, peak in runs):.0f} |", flush=True)
+        for _ in range(3):
+            shutil.rmtree(folder / ".deepassay", ignore_errors=True)
+            runs = [watch(program, *words, "-p", project) for words in commands]
+            times = " | ".join(f"{seconds:.2f} s" for seconds, _ in runs)
+            print(f"| {count} | {times} | {max(peak for _, peak in runs):.0f} |", flush=True)
 
 
 def columns(program: Path, work: Path) -> None:

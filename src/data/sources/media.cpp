@@ -90,14 +90,23 @@ class SetDecoder {
     const auto length =
         static_cast<std::size_t>(std::clamp<double>(block_bytes / form_.bytes(), 1, 4096));
     RowForm needed = form_;
+    Names finished;
+    const auto take_finished = [&] { std::ranges::for_each(finished, take); };
     for (std::size_t first = 0; first < files_.count && needed == form_; first += length) {
       Names block(std::min(length, files_.count - first));
-      for_each_index(block.size(), usable_cores(), [&](std::size_t i) {
-        try_file(first + i, [&](std::string_view content) { block[i] = row_of(content, needed); });
+      // One core hands over the block before, which may wait for the disk, while the others decode.
+      for_each_index(1 + block.size(), usable_cores(), [&](std::size_t task) {
+        if (task == 0) {
+          take_finished();
+          return;
+        }
+        try_file(first + task - 1,
+                 [&](std::string_view content) { block[task - 1] = row_of(content, needed); });
       });
       if (!other_size_.empty()) refuse_other_size();
-      for (std::size_t i = 0; i < block.size() && bad_files_.empty(); ++i) take(block[i]);
+      finished = bad_files_.empty() ? std::move(block) : Names();
     }
+    take_finished();
     if (std::exchange(form_, needed) != needed) return false;
     if (!bad_files_.empty()) refuse_bad_files();
     return true;
