@@ -18,7 +18,7 @@ std::optional<int> take_digits(std::string_view& text, std::size_t least, std::s
   const std::size_t count = std::min(text.find_first_not_of("0123456789"), text.size());
   if (count < least || count > most) return std::nullopt;
   int value = 0;
-  std::from_chars(text.data(), text.data() + count, value);
+  std::from_chars(text.begin(), text.begin() + count, value);
   text.remove_prefix(count);
   return value;
 }
@@ -35,7 +35,7 @@ std::optional<int> take_month_name(std::string_view& text) {
       "january", "february", "march",     "april",   "may",      "june",
       "july",    "august",   "september", "october", "november", "december"};
   const std::string word = to_lower(text.substr(0, text.find_first_of(" -/.,")));
-  const auto found =
+  const auto* const found =
       std::ranges::find_if(names, [&](std::string_view name) { return name.starts_with(word); });
   if (word.size() < 3 || found == names.end()) return std::nullopt;
   text.remove_prefix(word.size());

@@ -25,7 +25,7 @@ std::optional<double> parse_grouped_number(std::string_view text, char decimal_m
   std::size_t length = take_digits();
   const std::array<std::string_view, 6> marks{
       decimal_mark == '.' ? "," : ".", " ", "\u00A0", "\u202F", "'", "\u2019"};
-  const auto mark =
+  const auto* const mark =
       std::ranges::find_if(marks, [&](std::string_view one) { return text.starts_with(one); });
   if (length < 1 || length > 3 || mark == marks.end()) return std::nullopt;
   while (text.starts_with(*mark)) {

@@ -96,7 +96,7 @@ std::optional<Names> parse_npy_words(const Bytes& bytes) {
   auto [code, layout] = read_header(bytes.view());
   if (!code.starts_with('U') && !code.starts_with('S')) return std::nullopt;
   const double letters = parse_number(code.substr(1)).value_or(0);
-  if (!(letters >= 1 && letters <= 1e6)) fail_header();
+  if (std::isnan(letters) || letters < 1 || letters > 1e6) fail_header();
   if (layout.shape.size() == 2 && layout.shape[1] == 1) layout.shape.pop_back();
   if (layout.shape.size() != 1)
     throw InputError("it holds a table of words; save one for each row");

@@ -111,8 +111,8 @@ class TableReader {
     features_.resize(start + column.width());
     if (column.role == Role::category_id) {
       features_[start] = static_cast<float>(level.value_or(column.levels.size()));
-    } else if (level) {
-      features_[start + *level] = 1;
+    } else if (level && *level >= column.dropped_levels) {
+      features_[start + *level - column.dropped_levels] = 1;
     }
     const std::string_view cell = row.cells[column.index];
     if (level || csv_.is_missing(cell) || !warned_.insert(column.index).second) return;

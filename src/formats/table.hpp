@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,16 @@ enum class Missing : std::uint8_t {
 /// Where a category's one-hot columns go among the features.
 enum class OneHotPlace : std::uint8_t { in_place, last, first };
 
+/// What a feature that is a category becomes.
+enum class Encoding : std::uint8_t {
+  one_hot,
+  /// The first value has no column, as with pandas.get_dummies(drop_first=True).
+  drop_first,
+  /// A category of two values is 0 or 1, and the others are one-hot.
+  ids_if_binary,
+  ids,
+};
+
 /// Columns are chosen by name or by index.
 struct ColumnChoice {
   Names label;
@@ -32,10 +43,11 @@ struct ColumnChoice {
   Names categories;
   /// Columns that are kept as they are: texts, or names of files.
   Names strings;
-  /// Features that are categories become one id each, not one-hot columns.
-  bool categories_as_ids = false;
+  Encoding encoding = Encoding::one_hot;
   /// Categories are numbered in order of first appearance, not in sorted order.
   bool by_appearance = false;
+  /// Gives all values of some categories, in their order.
+  std::map<std::string, Names> orders;
   Missing missing = Missing::refuse;
   OneHotPlace one_hot = OneHotPlace::in_place;
 };
@@ -50,9 +62,11 @@ struct Column {
   Names levels;
   /// The column's position among the chosen features or labels, in the table's order.
   std::size_t place = 0;
+  /// How many of the first levels have no one-hot column.
+  std::size_t dropped_levels = 0;
 
   /// Returns how many numbers the column is encoded as.
-  std::size_t width() const { return role == Role::category ? levels.size() : 1; }
+  std::size_t width() const { return role == Role::category ? levels.size() - dropped_levels : 1; }
 };
 
 struct TableSchema {

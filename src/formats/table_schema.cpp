@@ -87,6 +87,32 @@ void leave_out_ids(const Csv& csv, const std::set<std::size_t>& asked_for, Table
   schema.warnings.push_back(ids_left_out(ids));
 }
 
+void reorder_levels(const Csv& csv, const std::string& name, const Names& levels,
+                    TableSchema& schema) {
+  const auto column = std::ranges::find(schema.features, csv.find_column(name), &Column::index);
+  if (column == schema.features.end() || column->levels.empty())
+    throw InputError("'order' names {}, which is no category among the inputs", quote(name));
+  std::set<std::string_view> listed;
+  for (const std::string& level : levels) {
+    if (!listed.insert(category_key(csv, level)).second)
+      throw InputError("'order' lists {} twice for {}", quote(level), quote(name));
+  }
+  for (const std::string& level : column->levels) {
+    if (!listed.contains(category_key(csv, level)))
+      throw InputError("'order' lacks {}, a value of {}", quote(level), quote(name));
+  }
+  column->levels = levels;
+}
+
+void shorten_one_hot(Encoding encoding, TableSchema& schema) {
+  for (Column& column : schema.features) {
+    if (column.role != Role::category || column.levels.empty()) continue;
+    if (encoding == Encoding::drop_first) column.dropped_levels = 1;
+    if (encoding == Encoding::ids_if_binary && column.levels.size() == 2)
+      column.role = Role::category_id;
+  }
+}
+
 /// Locates the training table's columns in this table, by name or else by their order in `chosen`.
 /// `left_out` counts the chosen columns that training did not use.
 std::vector<Column> match_columns(const Csv& csv, std::vector<Column> columns,
@@ -160,11 +186,14 @@ TableSchema infer_schema(const Csv& csv, const ColumnChoice& choice) {
       const bool names_classes = !is_feature && columns->size() == 1 && kind == CellKind::truth;
       if (ids.contains(column.index) || is_named_as_id(column.name)) column.role = Role::id;
       if (!is_declared && kind != CellKind::word && !names_classes) continue;
-      column.role = is_feature && choice.categories_as_ids ? Role::category_id : Role::category;
+      column.role =
+          is_feature && choice.encoding == Encoding::ids ? Role::category_id : Role::category;
       with_levels.push_back({&column, is_declared, is_feature && choice.by_appearance});
     }
   }
   find_levels(csv, with_levels, choice.missing, schema.warnings);
+  for (const auto& [name, levels] : choice.orders) reorder_levels(csv, name, levels, schema);
+  shorten_one_hot(choice.encoding, schema);
   if (choice.one_hot != OneHotPlace::in_place) {
     std::ranges::stable_partition(schema.features, [&](const Column& column) {
       return (column.role == Role::category) == (choice.one_hot == OneHotPlace::first);

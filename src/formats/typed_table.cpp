@@ -37,7 +37,14 @@ Descriptor open_for_query(const DataFile& file) {
 bool is_list_of_numbers(std::string_view type) {
   const Names elements{"BOOLEAN",   "TINYINT",  "SMALLINT", "INTEGER", "BIGINT", "UTINYINT",
                        "USMALLINT", "UINTEGER", "UBIGINT",  "FLOAT",   "DOUBLE"};
-  return type.ends_with("[]") && std::ranges::count(elements, type.substr(0, type.size() - 2)) > 0;
+  return type.ends_with("[]") && std::ranges::count(elements, type.substr(0, type.find('['))) > 0;
+}
+
+/// Returns the expression for a column's lists as one list, as an image's rows make one.
+std::string flattened(std::string_view name, std::string_view type) {
+  std::string list = double_quoted(name);
+  for (; type.ends_with("[][]"); type.remove_suffix(2)) list = fmt::format("flatten({})", list);
+  return list;
 }
 
 void append_cell(std::string& text, std::string_view cell, bool is_spread) {
@@ -79,7 +86,7 @@ TypedTable::TypedTable(std::span<const DataFile> parts)
       fmt::join(paths, ", "),
       is_parquet_
           ? ""
-          : ", records = true, sample_size = -1, maximum_sample_files = -1, maximum_depth = 3, "
+          : ", records = true, sample_size = -1, maximum_sample_files = -1, maximum_depth = 5, "
             "map_inference_threshold = -1, field_appearance_threshold = 0, "
             "dateformat = '%Y-%m-%d', timestampformat = '%Y-%m-%d %H:%M:%S'");
   for (const Names& column :
@@ -136,7 +143,7 @@ void TypedTable::measure_lists() {
     Names bounds;
     for (std::size_t i = first; i < std::min(lists.size(), first + columns_at_once()); ++i) {
       bounds.push_back(fmt::format("min(len({0}))::VARCHAR, max(len({0}))::VARCHAR",
-                                   double_quoted(lists[i]->name)));
+                                   flattened(lists[i]->name, lists[i]->type)));
     }
     const Names found =
         ask(fmt::format("SELECT {} FROM {}", fmt::join(bounds, ", "), source_)).at(0);
@@ -156,7 +163,7 @@ TypedTable::Selection TypedTable::select_column(const TypedColumn& column, Names
       names.push_back(fmt::format("{}[{}]", column.name, i));
     return {fmt::format("coalesce(array_to_string(list_transform({}, lambda one: "
                         "coalesce(one::VARCHAR, '')), ','), repeat(',', {}))",
-                        own, column.length - 1),
+                        flattened(column.name, column.type), column.length - 1),
             true};
   }
   names.push_back(column.name);

@@ -155,9 +155,11 @@ ImportedModel parse_model(const Bytes& content, const ModelRequest& request) {
   if (request.output)
     std::erase_if(model.omissions, [](const Omission& one) { return one.name == "other_outputs"; });
   if (model.outputs.size() > 1) {
-    model.notes.push_back(
-        fmt::format("of its outputs ({}), only {} is judged and retrained; choose with 'output'",
-                    join_words(model.outputs), quote(model.outputs[model.output])));
+    if (!request.output) {
+      model.notes.push_back(
+          fmt::format("of its outputs ({}), only {} is judged and retrained; choose with 'output'",
+                      join_words(model.outputs), quote(model.outputs[model.output])));
+    }
     model.retrained_as.push_back(
         fmt::format("Of the model's {} outputs, only {} is retrained, with its own loss alone.",
                     model.outputs.size(), quote(model.outputs[model.output])));

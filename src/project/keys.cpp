@@ -241,8 +241,12 @@ const std::vector<SectionKeys>& project_keys() {
            {"categories",
             "Columns of categories, which columns of words are without being listed. Listing the "
             "label column numbers its values from 0"},
-           {"encode", "Categories become `one_hot` columns, or `ids` from 0 [one_hot]"},
-           {"order", "Categories are `sorted`, or in the order of their `appearance` [sorted]"},
+           {"encode",
+            "Categories become `one_hot` columns, those without the first (`drop_first`), or `ids` "
+            "from 0. With `ids_if_binary`, only those of two values become ids [one_hot]"},
+           {"order",
+            "Categories are `sorted`, in the order of their `appearance`, or as in `{COLUMN: "
+            "[VALUE, ...]}` [sorted]"},
            {"missing",
             "For blanks, `#N/A`, `NaN` and the like: `refuse`, `drop` the row, or the training "
             "rows' `mean`. With `mean`, a missing category is none, and a row without a label is "

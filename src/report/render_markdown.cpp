@@ -82,7 +82,7 @@ struct MarkdownWriter {
       for (const std::string& detail : finding.details)
         text += fmt::format("   - {}\n", escape_markdown(detail));
       text += fmt::format("   - *Next:* {}\n", escape_markdown(finding.next));
-      if (finding.command) text += "\n         " + legible(*finding.command) + "\n";
+      if (const auto command = finding.command) text += "\n         " + legible(*command) + "\n";
     }
   }
 

@@ -84,7 +84,7 @@ class TerminalWriter {
       for (const std::string& detail : finding.details) line("    - " + detail);
       examples(finding.examples);
       line("    Next: " + finding.next);
-      if (finding.command) line("        " + *finding.command);
+      if (const auto command = finding.command) line("        " + *command);
     }
   }
 

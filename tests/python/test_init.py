@@ -100,3 +100,46 @@ def test_advice_fits_what_a_pickle_holds():
     message = run("check", "model.pkl", status=2)["error"]
     assert "skl2onnx" in message
     assert "keras" not in message.lower()
+
+
+@pytest.mark.parametrize("axes", [(0, 1, 2, 3), (0, 3, 1, 2)])
+def test_flat_rows_of_colour_images_get_the_layout_that_scores_best(axes):
+    save_linear_model(WEIGHTS, SHAPE)
+    save_sets(X.transpose(axes).reshape(len(X), -1), Y)
+    run("init", "model.onnx", *SETS)
+    assert score_of_file() == pytest.approx(ACCURACY)
+
+
+PEOPLE = pd.DataFrame(
+    {
+        "region": RANDOM.choice(["west", "east", "north"], 200),
+        "member": RANDOM.choice(["No", "Yes"], 200),
+        "age": RANDOM.normal(size=200).round(3),
+    }
+)
+REGIONS = pd.CategoricalDtype(["west", "east", "north"])
+AS_ID = {"member": PEOPLE.member == "Yes"}
+
+
+@pytest.mark.parametrize(
+    ("features", "flags"),
+    [
+        (pd.get_dummies(PEOPLE, drop_first=True), ()),
+        (pd.get_dummies(PEOPLE.assign(**AS_ID)), ()),
+        (PEOPLE.assign(region=PEOPLE.region.factorize(sort=True)[0], **AS_ID), ()),
+        (
+            pd.get_dummies(PEOPLE.astype({"region": REGIONS})),
+            ("--data-key", "order={region: [west, east, north]}"),
+        ),
+    ],
+)
+def test_categories_are_encoded_as_the_model_has_them(features, flags):
+    x = features.to_numpy("f")
+    weights = np.random.default_rng(1).normal(size=(x.shape[1], 3))
+    save_linear_model(weights, [x.shape[1]])
+    table = PEOPLE.assign(target=(x @ weights).argmax(1))
+    table[:150].to_csv("train.csv", index=False)
+    table[150:].to_csv("test.csv", index=False)
+    files = ("--train", "train.csv", "--test", "test.csv", "--label", "target")
+    run("init", "model.onnx", *files, *flags)
+    assert score_of_file() == 1

@@ -97,6 +97,13 @@ def test_a_wide_parquet_file_keeps_each_row_together():
     assert read["y"].ravel().tolist() == [0, 1, 1, 0]
 
 
+@pytest.mark.parametrize("name", ["t.parquet", "t.jsonl"])
+def test_nested_lists_become_a_flat_row(name):
+    images = RANDOM.integers(0, 256, (4, 2, 5, 3))
+    SAVINGS[name](pd.DataFrame({"image": images.tolist(), "target": [0, 1, 0, 1]}), name)
+    np.testing.assert_array_equal(as_read(source(name))["train"], images.reshape(4, -1))
+
+
 def test_a_null_in_a_list_or_in_its_place_is_missing():
     lists = [[1.0, 10.0], [None, 30.0], None, [3.0, 20.0]]
     pd.DataFrame({"vector": lists, "target": [0, 1, 0, 1]}).to_parquet("t.parquet")

@@ -196,7 +196,9 @@ StarterProject fit_to_data(const StarterRequest& request, const Path& file) {
     const Path draft = write_draft(file, unfinished.text());
     throw InputError(
         "{}\nThe project so far is in {}. Make that change there, try it with 'deepassay "
-        "check --project {}', and rename the file to {}",
+        "check --project {}', and rename the file to {}.\nThe draft has no guesses of scaling or "
+        "column order. For those, run 'init' again with the change as a flag, such as --drop "
+        "COLUMN or --data-key KEY=VALUE",
         unfinished.what(), draft.string(), draft.string(), file.filename().string());
   } catch (const InputError& error) {
     const std::string_view message = error.what();

@@ -159,6 +159,11 @@ void read_folder(const SetSource& source, const Path& path, RawSet& set) {
           "version",
           path.string());
     }
+    if (fs::exists(path / "dataset_info.json") && fs::exists(path / "state.json")) {
+      source.setting.fail(
+          "{} holds Arrow files, as save_to_disk writes them; save the dataset with to_parquet",
+          path.string());
+    }
     if (const std::vector<Path> batches = cifar_batches(path, source.is_train());
         !batches.empty()) {
       require_train_or_test(source);

@@ -18,9 +18,20 @@ Names names_under(const SetSource& source, std::string_view key) {
   return names != nullptr ? names->texts() : Names();
 }
 
-bool is_set_to(const SetSource& source, std::string_view key, const Names& words) {
-  const Setting* choice = source.option(key);
-  return choice != nullptr && choice->word(words) == words[1];
+void read_encoding(const SetSource& source, ColumnChoice& choice) {
+  if (const Setting* encode = source.option("encode")) {
+    const Names words{"one_hot", "drop_first", "ids_if_binary", "ids"};
+    choice.encoding =
+        static_cast<Encoding>(std::ranges::find(words, encode->word(words)) - words.begin());
+  }
+  const Setting* order = source.option("order");
+  if (order == nullptr) return;
+  if (order->is_list()) order->fail("name the column too, as in {{COLUMN: [VALUE, ...]}}");
+  if (!order->is_map()) {
+    choice.by_appearance = order->word({"sorted", "appearance"}) == "appearance";
+    return;
+  }
+  for (const Setting& column : order->entries()) choice.orders[column.name] = column.texts();
 }
 
 /// Returns the columns of each numeric input of the model. One empty list stands for all columns.
@@ -37,9 +48,8 @@ ColumnChoice read_choice(const SetSource& source) {
   ColumnChoice choice{.label = names_under(source, "label"),
                       .drop = names_under(source, "drop"),
                       .ids = names_under(source, "ids"),
-                      .categories = names_under(source, "categories"),
-                      .categories_as_ids = is_set_to(source, "encode", {"one_hot", "ids"}),
-                      .by_appearance = is_set_to(source, "order", {"sorted", "appearance"})};
+                      .categories = names_under(source, "categories")};
+  read_encoding(source, choice);
   for (const Names& group : input_columns(source))
     choice.columns.insert(choice.columns.end(), group.begin(), group.end());
   for (const char* key : {"text", "files"}) {

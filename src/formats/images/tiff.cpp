@@ -145,7 +145,8 @@ Array parse_tiff(std::string_view file) {
   const bool is_plain = meaning == PHOTOMETRIC_MINISBLACK || meaning == PHOTOMETRIC_RGB;
   if (is_plain && samples > shape[2] + 1)
     throw InputError("it has {} channels; save the images as an npy file", samples);
-  if (!is_plain || samples < shape[2] || bits % 8 != 0) return read_converted(tiff, shape);
+  if (!is_plain || std::cmp_less(samples, shape[2]) || bits % 8 != 0)
+    return read_converted(tiff, shape);
   return bits == 8 ? read_samples<std::uint8_t>(tiff, shape)
                    : read_samples<std::uint16_t>(tiff, shape);
 }

@@ -20,7 +20,8 @@ Array parse_webp(std::string_view file) {
   std::uint8_t* rgba = nullptr;
   int time = 0;
   if (!decoder || WebPAnimDecoderGetInfo(decoder.get(), &info) == 0 ||
-      info.canvas_height != shape[0] || info.canvas_width != shape[1] ||
+      std::cmp_not_equal(info.canvas_height, shape[0]) ||
+      std::cmp_not_equal(info.canvas_width, shape[1]) ||
       WebPAnimDecoderGetNext(decoder.get(), &rgba, &time) == 0)
     refuse_as_damaged("WebP", "it is truncated or damaged");
   std::vector<std::uint8_t> colors(element_count(shape));

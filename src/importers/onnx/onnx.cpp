@@ -152,12 +152,13 @@ std::size_t choose_scores(const OnnxFile& file, const ModelRequest& request) {
 }  // namespace
 
 OnnxFile as_requested(OnnxFile file, const ModelRequest& request) {
-  for (const auto& [name, value] : request.constants) {
+  for (const auto& constant : request.constants) {
+    const std::string& name = constant.first;
     const OnnxInput& input = get_named(file.inputs, name, "input");
     if (std::ranges::any_of(input.shape, [](std::int64_t length) { return length != 1; }))
       throw InputError("its input {} takes more than one number", quote(name));
     file.constants[name] = naming_errors("input " + quote(name), [&] {
-      return converted(Array(input.shape, std::vector{value}), input.dtype);
+      return converted(Array(input.shape, std::vector{constant.second}), input.dtype);
     });
     std::erase_if(file.inputs, [&](const OnnxInput& one) { return one.name == name; });
   }

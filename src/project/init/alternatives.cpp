@@ -67,6 +67,18 @@ std::vector<DataReading> resizings_of_arrays(const DataReading& plain, const Sha
   return ways;
 }
 
+/// A flat row holds a colour image pixel by pixel, or channel by channel as CIFAR's rows do.
+std::vector<DataReading> flat_layouts(const DataReading& plain, Shape input) {
+  const bool is_first = input[2] != 3;
+  std::ranges::rotate(input, input.begin() + (is_first ? 1 : 2));
+  std::vector<DataReading> ways{plain, plain};
+  ways[is_first ? 0 : 1].name = "channels first";
+  ways[is_first ? 1 : 0].name = "channels last";
+  ways[1].steps[0] = {"{reshape: " + to_text(input) + "}",
+                      is_first ? "channels_first" : "channels_last"};
+  return ways;
+}
+
 std::vector<DataReading> tokenizings(const DataReading& plain) {
   std::vector<DataReading> ways{plain};
   ways[0].name = "the default";
@@ -156,6 +168,8 @@ DataReadings usual_readings(const StarterRequest& request, const Project& projec
     return {"the resize method", resizings_of_files(plain, input)};
   if (!plain.steps[0].empty() && plain.steps[0][0].starts_with("{resize"))
     return {"the resize method", resizings_of_arrays(plain, input)};
+  if (!plain.steps[0].empty() && plain.steps[0][0].starts_with("{reshape") && input.size() == 3)
+    return {"the layout of the flat rows", flat_layouts(plain, input)};
   if (train.inputs.size() == 1 && std::ranges::count(first.categorical, true) > 0 &&
       !request.data_keys.contains("one_hot"))
     return {"the place of the one-hot columns",

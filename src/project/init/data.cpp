@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/registry.hpp"
 #include "data/sources/sources.hpp"
 #include "formats/data_file.hpp"
 #include "formats/yaml.hpp"
@@ -140,6 +141,47 @@ void settle_ids(const StarterRequest& request, const std::vector<DeclaredInput>&
   keep({});
 }
 
+/// Where one-hot columns are too many for the model, finds a shorter encoding that fits.
+void settle_encoding(const StarterRequest& request, const std::vector<DeclaredInput>& inputs,
+                     const Path& folder, ProjectDraft& draft, std::vector<RawSet>& sets) {
+  const Shape wanted = inputs.size() == 1 ? inputs[0].shape.value_or(Shape()) : Shape();
+  const SourcedArray& own = sets[0].inputs[0];
+  if (wanted.size() != 1 || wanted[0] < 1 || std::ranges::count(own.categorical, true) == 0 ||
+      wanted[0] >= own.sample_shape()[0] || request.id_order ||
+      request.data_keys.contains("encode"))
+    return;
+  for (const std::string encoding : {"drop_first", "ids_if_binary", "ids"}) {
+    ProjectDraft shorter = draft;
+    shorter.encoding = encoding;
+    shorter.keys.push_back("encode: " + encoding);
+    try {
+      std::vector<RawSet> narrower = write_data(request, folder, shorter);
+      if (narrower[0].inputs[0].sample_shape() != wanted) continue;
+      sets = std::move(narrower);
+      draft = std::move(shorter);
+      return;
+    } catch (const InputError&) {
+      continue;  // Ids need a training table.
+    }
+  }
+}
+
+/// skl2onnx names the inputs of a model after the columns that they take.
+std::optional<std::vector<RawSet>> read_named_inputs(const StarterRequest& request,
+                                                     const std::vector<DeclaredInput>& inputs,
+                                                     const Path& folder, ProjectDraft& draft) {
+  if (inputs.size() < 2 || !request.inputs.empty() || !request.label) return std::nullopt;
+  ProjectDraft named = draft;
+  named.keys.push_back("x: " + list_value(names_of(inputs)));
+  try {
+    std::vector<RawSet> sets = write_data(request, folder, named);
+    draft = std::move(named);
+    return sets;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 std::string list_value(Names names) {
@@ -178,9 +220,11 @@ std::vector<RawSet> draft_data(const StarterRequest& request,
                                const std::vector<DeclaredInput>& inputs, const Path& folder,
                                ProjectDraft& draft) {
   draft.keys = source_keys(request, inputs);
-  std::vector<RawSet> sets = write_data(request, folder, draft);
+  std::optional<std::vector<RawSet>> by_name = read_named_inputs(request, inputs, folder, draft);
+  std::vector<RawSet> sets = by_name ? std::move(*by_name) : write_data(request, folder, draft);
   if (request.task != "regression") refuse_multi_label(sets[0]);
   if (!sets[0].columns_named_as_ids.empty()) settle_ids(request, inputs, folder, draft, sets);
+  settle_encoding(request, inputs, folder, draft, sets);
   for (const SourcedArray& source : sets[0].inputs) {
     const std::size_t index = draft.preprocess.size();
     const DeclaredInput input = index < inputs.size()

@@ -26,6 +26,8 @@ struct ProjectDraft {
   /// The columns of ids that were left out, and those that the model file needs.
   Names dropped;
   Names kept_ids;
+  /// This is the value of `encode` that the width of the model file's input calls for, if any.
+  std::string encoding;
 
   std::string render() const;
 };

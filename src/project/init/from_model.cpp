@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "data/sources/table_origin.hpp"
 #include "formats/yaml.hpp"
 #include "importers/training_settings.hpp"
 #include "project/init/draft.hpp"
@@ -136,6 +137,13 @@ void draft_for_model(const StarterRequest& request, const Path& model, const Pat
     guesses.emplace_back(
         "words are numbered afresh, which suits retraining but not the file's weights; for those, "
         "give --vocabulary");
+  }
+  const RawSet& train = project.stored_sets[Subject::train_index];
+  if (train.table && !train.table->category_columns.empty() && !request.id_order &&
+      !request.data_keys.contains("order")) {
+    guesses.emplace_back(
+        "a category's values are taken in sorted order. If the model has another, as a pandas "
+        "Categorical can give it, set 'order: {COLUMN: [VALUE, ...]}'");
   }
   guesses.insert(guesses.end(), preparation.begin(), preparation.end());
 }

@@ -87,6 +87,10 @@ StarterProject finished_project(const StarterRequest& request, const Path& folde
   if (!draft.kept_ids.empty())
     project.guesses.push_back(fmt::format("kept as inputs, since the model needs them: the ids {}",
                                           join_words(draft.kept_ids)));
+  if (!draft.encoding.empty())
+    project.guesses.push_back(
+        fmt::format("categories have 'encode: {}', which gives as many numbers as the model takes",
+                    draft.encoding));
   if (!draft.dropped.empty())
     project.guesses.push_back(
         fmt::format("left out of the inputs, as ids: {}", join_words(draft.dropped)));

@@ -77,8 +77,8 @@ AugmentStep read_lighting(const AugmentItem& in) {
   std::vector<float> first(std::min<std::size_t>(images.size(), 1'000'000));
   images.copy_as_float(0, first);
   const float most = images.dtype() == DType::u8 ? 255 : std::ranges::max(first);
-  const bool has_16_bits = images.dtype() == DType::u16 || most > 256;
-  const float white = has_16_bits ? 65535 : (most > 1 ? 255 : 1);
+  float white = most > 1 ? 255 : 1;
+  if (images.dtype() == DType::u16 || most > 256) white = 65535;
   return {kind,
           {static_cast<float>(ends[0].non_negative()), static_cast<float>(ends[1].non_negative()),
            white}};

@@ -43,7 +43,7 @@ std::optional<std::string> reorder_classes(const Names& names, RawSet& set) {
   std::vector<float> labels = set.labels.values.to_floats();
   const Task own{.class_names = set.class_names};
   for (float& label : labels) {
-    const std::string name = own.class_name(static_cast<std::size_t>(label));
+    std::string name = own.class_name(static_cast<std::size_t>(label));
     const auto found = indices.find(name);
     if (found == indices.end()) return name;
     label = found->second;

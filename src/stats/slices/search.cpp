@@ -194,7 +194,8 @@ class SliceSearch {
   SliceCandidate fitted(const SliceCandidate& coarse) const {
     SliceCandidate candidate = coarse;
     std::vector<BinRange>& ranges = candidate.slice.ranges;
-    for (std::size_t turn = 0; turn < (ranges.size() == 1 ? 1 : 4); ++turn) {
+    const std::size_t turns = ranges.size() == 1 ? 1 : 4;
+    for (std::size_t turn = 0; turn < turns; ++turn) {
       BinRange& range = ranges[turn % ranges.size()];
       const BinnedFeature& feature = problem_.features[range.feature];
       if (!feature.is_ordered) continue;

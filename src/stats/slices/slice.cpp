@@ -93,7 +93,7 @@ void merge_slice(const SliceProblem& problem, WeakSlice slice, std::vector<WeakS
       found, [&](const WeakSlice& other) { return is_fringe_of(problem, slice, other); });
   if (earlier == found.end()) {
     const auto same = std::ranges::find_if(
-        found, [&](const WeakSlice& other) { return are_alike(problem, other, slice); });
+        found, [&](const WeakSlice& other) { return are_alike(problem, slice, other); });
     if (same == found.end()) {
       found.push_back(std::move(slice));
     } else if (!slice.confusion) {

@@ -3,6 +3,18 @@
 #include <algorithm>
 
 namespace deepassay::stats {
+namespace {
+
+/// Visits the first and the last group of each range. A range follows the one that it extends.
+template <class Visit>
+void for_each_range(const FailureTable::Axis& axis, const Visit& visit) {
+  for (std::size_t first = 0; first < axis.groups(); ++first) {
+    const std::size_t end = axis.is_ordered ? axis.groups() : first + 1;
+    for (std::size_t last = first; last < end; ++last) visit(first, last);
+  }
+}
+
+}  // namespace
 
 bool can_be_slice(const Contrast& contrast, bool is_one_category) {
   return contrast.inside.failures >= 5 && contrast.is_clearly_worse() &&
@@ -57,9 +69,6 @@ std::optional<FailureTable::Worst> FailureTable::worst(const FailureCount& all,
   static const Axis whole{.starts = {0, 1}};
   const Axis& across = axes[0];
   const Axis& up = axes.size() == 2 ? axes[1] : whole;
-  const auto end_from = [](const Axis& axis, std::size_t first) {
-    return axis.is_ordered ? axis.groups() : first + 1;
-  };
   std::optional<Worst> best;
   const auto consider = [&](const FailureCount& inside, std::size_t left, std::size_t right,
                             std::size_t bottom, std::size_t top) {
@@ -78,25 +87,29 @@ std::optional<FailureTable::Worst> FailureTable::worst(const FailureCount& all,
   for (std::size_t cell = 0; has_label && cell < cells_.size(); ++cell)
     of_all_labels[cell % height_] += cells_[cell];
   std::vector<FailureCount> band(height_);
-  for (std::size_t left = 0; left < across.groups(); ++left) {
-    std::ranges::fill(band, FailureCount());
-    FailureCount of_band;
-    for (std::size_t right = left; right < end_from(across, left); ++right) {
-      for (std::size_t y = 0; y < height_; ++y) {
-        band[y] += cells_[(right * height_) + y];
-        of_band += cells_[(right * height_) + y];
-      }
-      for (std::size_t bottom = 0; bottom < up.groups(); ++bottom) {
-        FailureCount inside;
-        FailureCount of_range;
-        for (std::size_t top = bottom; top < end_from(up, bottom); ++top) {
-          inside += band[top];
-          if (!has_label || needs_label(inside, of_band, of_range += of_all_labels[top], all))
-            consider(inside, left, right, bottom, top);
-        }
-      }
+  const auto search_band = [&](const FailureCount& of_band, std::size_t left, std::size_t right) {
+    FailureCount inside;
+    FailureCount of_range;
+    for_each_range(up, [&](std::size_t bottom, std::size_t top) {
+      if (top == bottom) inside = of_range = FailureCount();
+      inside += band[top];
+      of_range += of_all_labels[top];
+      if (!has_label || needs_label(inside, of_band, of_range, all))
+        consider(inside, left, right, bottom, top);
+    });
+  };
+  FailureCount of_band;
+  for_each_range(across, [&](std::size_t left, std::size_t right) {
+    if (right == left) {
+      std::ranges::fill(band, FailureCount());
+      of_band = FailureCount();
     }
-  }
+    for (std::size_t y = 0; y < height_; ++y) {
+      band[y] += cells_[(right * height_) + y];
+      of_band += cells_[(right * height_) + y];
+    }
+    search_band(of_band, left, right);
+  });
   if (best) best->ranges.resize(axes.size());
   return best;
 }

@@ -205,7 +205,7 @@ SliceSummary summarise_slice(const SlicedSet& sliced, const Slice& slice,
     if (by.is_on_maps) summary.map_features.push_back(by.feature.name);
   }
   // Of two classes, the failures of one can only be taken for the other.
-  if (!slice.taken_for && !(has_class && mapped.subject().task.classes == 2))
+  if (!slice.taken_for && (!has_class || mapped.subject().task.classes != 2))
     summary.usual_mistake = usual_mistake(mapped, failures);
   const std::size_t shown = std::min(failures.size(), most_slice_examples);
   for (std::size_t i = 0; i < shown; ++i) {

@@ -104,8 +104,8 @@ std::set<std::string> lower_words(std::string_view text) {
     return std::isalpha(byte) != 0 || byte == '\'' || byte >= 0x80;
   };
   std::set<std::string> words;
-  for (auto start = text.begin(); start != text.end();) {
-    const auto end = std::find_if_not(start, text.end(), is_letter);
+  for (const auto* start = text.begin(); start != text.end();) {
+    const auto* const end = std::find_if_not(start, text.end(), is_letter);
     if (end - start > 1) words.insert(to_lower({start, end}));
     start = std::find_if(end, text.end(), is_letter);
   }

@@ -48,6 +48,17 @@ std::string range_words(const Condition& condition) {
   return std::isinf(low) ? "at most " + last : of(std::ceil(low)) + " to " + last;
 }
 
+std::string pandas_literal(const SliceFeature& own, double value) {
+  // pandas reads a column of these words as Booleans.
+  const auto is_boolean = [](const std::string& word) {
+    return to_lower(word) == "true" || to_lower(word) == "false";
+  };
+  if (!own.feature.levels.empty() && std::ranges::all_of(own.feature.levels, is_boolean))
+    return to_lower(own.value_words(value)) == "true" ? "True" : "False";
+  const bool is_text = own.feature.is_date || !own.feature.levels.empty();
+  return is_text ? python_string(own.value_words(value)) : format_number(value);
+}
+
 }  // namespace
 
 std::string Condition::words() const {
@@ -67,16 +78,7 @@ std::optional<std::string> Condition::pandas_test(const Genome& member) const {
   const SliceFeature own{by.kind, by.column.value_or(by.feature)};
   if (own.feature.source != Feature::Source::column) return std::nullopt;
   const std::string column = "df[" + python_string(own.feature.name) + "]";
-  const auto literal = [&](double value) {
-    // pandas reads a column of these words as Booleans.
-    const auto is_boolean = [](const std::string& word) {
-      return to_lower(word) == "true" || to_lower(word) == "false";
-    };
-    if (!own.feature.levels.empty() && std::ranges::all_of(own.feature.levels, is_boolean))
-      return std::string(to_lower(own.value_words(value)) == "true" ? "True" : "False");
-    const bool is_text = own.feature.is_date || !own.feature.levels.empty();
-    return is_text ? python_string(own.value_words(value)) : format_number(value);
-  };
+  const auto literal = [&](double value) { return pandas_literal(own, value); };
   // By default, pandas takes these two for words.
   Names marks;
   for (const std::string& mark : own.feature.blanks) {
@@ -135,8 +137,8 @@ SlicedSet::SlicedSet(const MappedSet& set) : mapped(set), features(slice_feature
       for (const stats::BinRange& range : ranges) clauses.push_back(condition_of(range).words());
       slice.overlapping.push_back(join_words(clauses));
     }
-    if (found.confusion) {
-      const auto [label, taken_for] = *found.confusion;
+    if (const auto confusion = found.confusion) {
+      const auto [label, taken_for] = *confusion;
       slice.conditions = {{features[0], static_cast<double>(label), label + 1.0}};
       slice.taken_for = taken_for;
       slice.description = fmt::format("{} is taken for {}", level_words(task.class_name(label)),
