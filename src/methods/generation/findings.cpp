@@ -178,7 +178,7 @@ std::vector<report::Example> generated_examples(const GenerationResult& result) 
 }  // namespace
 
 std::string MapResult::headline() const {
-  const std::string failures =
+  std::string failures =
       fmt::format("The model {} on {} of {}", failing_words(*this),
                   map.failures + map.outside_failures, count_of(map.inputs + map.outside, "input"));
   if (!has_slices || map.failures + map.outside_failures == 0) return failures;
@@ -220,8 +220,8 @@ void GenerationResult::add_findings(report::Findings& findings, const GateNames&
     for (const GeneratedFailure& failure : target.failures) rows.insert(failure.seed_row);
     if (target.close == 0) continue;
     std::string place = "at or next to " + cell_words(target.cell);
-    if (target.slice)
-      place = target.slice->empty() ? "anywhere in the set" : "where " + *target.slice;
+    if (const auto slice = target.slice)
+      place = slice->empty() ? "anywhere in the set" : "where " + *slice;
     const std::size_t there = target.slice ? target.on_target : target.close;
     if (there > 0) places.push_back(fmt::format("{} {}", there, place));
     if (there < target.close)

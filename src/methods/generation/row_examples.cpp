@@ -71,9 +71,11 @@ report::Example RowExamples::at(std::size_t position, const std::string& caption
   }
   // A row of a split or a shuffled set is not the same row of its table.
   std::string place;
-  if (stored_.table)
-    place =
-        fmt::format(" ({} {})", stored_.table->line_word, stored_.table->lines.at(stored_row(row)));
+  if (stored_.table) {
+    const std::size_t line = stored_.table->lines.at(stored_row(row));
+    place = stored_.table->line_word == "line" ? fmt::format(" (line {})", line)
+                                               : fmt::format(" (row {} of the file)", line);
+  }
   if (!indices_.empty() && !indices_[row].empty()) place = " (index " + indices_[row] + ")";
   if (!values.empty()) example.text = join_words(values, ", ") + place;
   return example;

@@ -198,12 +198,14 @@ void MutationResult::add_findings(report::Findings& findings, const GateNames& g
   }
   Survivors survivors = find_survivors(*this);
   // A finding shows only a few, and those that 'accept' catches best make the case for it.
-  std::ranges::stable_sort(survivors.noticed, std::greater<>(), [&](const Survivor& survivor) {
+  const auto caught = [&](const Survivor& survivor) {
     const assertions::KnownFault* fault = known_fault(*this, survivor.id);
     return fault != nullptr ? fault->caught : 0;
-  });
+  };
+  std::ranges::stable_sort(survivors.noticed, std::greater<>(), caught);
   if (!survivors.noticed.empty()) {
-    add(weakness, "weak_assertion",
+    // Faults that hardly show in a single run leave nothing to do.
+    add(acceptance && caught(survivors.noticed[0]) < 0.5 ? note : weakness, "weak_assertion",
         fmt::format("The {} misses {} that other measures of the same test set notice",
                     subject.metric_label, count_of(survivors.noticed.size(), "training fault")),
         sentences_of(survivors.noticed),
