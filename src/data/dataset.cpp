@@ -10,6 +10,7 @@
 
 #include "core/hash.hpp"
 #include "core/interrupt.hpp"
+#include "core/parallel.hpp"
 #include "core/platform.hpp"
 #include "core/row_source.hpp"
 
@@ -47,18 +48,8 @@ auto recalled(const Input& input, const std::string& question, const Compute& co
                            std::span(values).size_bytes());
       });
   values.resize(bytes.size() / sizeof(values[0]));
-  std::memcpy(values.data(), bytes.data(), bytes.size());
+  std::memcpy(static_cast<void*>(values.data()), bytes.data(), bytes.size());
   return values;
-}
-
-template <class Visit>
-void for_each_sample(const Input& input, const Visit& visit) {
-  std::vector<float> sample(input.sample_size());
-  for (std::size_t row = 0; row < input.rows(); ++row) {
-    throw_if_interrupted();
-    input.read(row, sample);
-    visit(row, sample);
-  }
 }
 
 /// Keeps a running extreme for each element, which the compiler can vectorise.
@@ -70,6 +61,39 @@ void widen_ranges(std::span<const float> sample, std::span<float> least, std::sp
   }
 }
 
+struct SampleSummary {
+  std::uint64_t hash = 0;
+  float least = std::numeric_limits<float>::max();
+  float most = std::numeric_limits<float>::lowest();
+};
+
+/// Returns each sample's hash, and ranges that together cover all samples. A large set may have to
+/// come from the disk, so one pass on all cores finds both.
+std::vector<SampleSummary> summarize_samples(const Input& input) {
+  return recalled(input, "samples", [&] {
+    constexpr std::size_t block = 256;
+    std::vector<SampleSummary> all(input.rows());
+    const int workers = input.values.source() != nullptr ? usable_cores() : 1;
+    for_each_index((all.size() + block - 1) / block, workers, [&](std::size_t index) {
+      std::vector<float> sample(input.sample_size());
+      SampleSummary& first = all[index * block];
+      std::vector least(sample.size(), first.least);
+      std::vector most(sample.size(), first.most);
+      for (std::size_t row = index * block; row < std::min(all.size(), (index + 1) * block);
+           ++row) {
+        input.read(row, sample);
+        widen_ranges(sample, least, most);
+        all[row].hash = hash64(
+            {reinterpret_cast<const char*>(sample.data()), std::span(sample).size_bytes()}, 0);
+      }
+      if (sample.empty()) return;
+      first.least = std::ranges::min(least);
+      first.most = std::ranges::max(most);
+    });
+    return all;
+  });
+}
+
 /// Returns the mean of each element, then each sum of squared deviations, and then 1 for each that
 /// is stored as only 0 and 1.
 std::vector<double> column_moments(const Input& input) {
@@ -78,7 +102,10 @@ std::vector<double> column_moments(const Input& input) {
   std::vector<double> moments(2 * width);
   moments.resize(3 * width, may_be_binary ? 1 : 0);
   std::vector<float> stored(may_be_binary ? width : 0);
-  for_each_sample(input, [&](std::size_t row, const std::vector<float>& sample) {
+  std::vector<float> sample(width);
+  for (std::size_t row = 0; row < input.rows(); ++row) {
+    throw_if_interrupted();
+    input.read(row, sample);
     input.values.copy_as_float(input.stored_row(row) * stored.size(), stored);
     for (std::size_t i = 0; i < stored.size(); ++i) {
       if (stored[i] != 0 && stored[i] != 1) moments[(2 * width) + i] = 0;
@@ -89,7 +116,7 @@ std::vector<double> column_moments(const Input& input) {
       moments[i] += step / static_cast<double>(row + 1);
       moments[width + i] += step * (sample[i] - moments[i]);
     }
-  });
+  }
   return moments;
 }
 
@@ -128,15 +155,12 @@ void Input::read(std::size_t row, std::span<float> sample, const Augmentation* a
 }
 
 std::pair<float, float> value_range(const Input& input) {
-  const std::vector<float> range = recalled(input, "range", [&] {
-    std::vector least(input.sample_size(), std::numeric_limits<float>::max());
-    std::vector most(input.sample_size(), std::numeric_limits<float>::lowest());
-    for_each_sample(input, [&](std::size_t /*row*/, const std::vector<float>& sample) {
-      widen_ranges(sample, least, most);
-    });
-    return std::vector{std::ranges::min(least), std::ranges::max(most)};
-  });
-  return {range[0], range[1]};
+  SampleSummary all;
+  for (const SampleSummary& one : summarize_samples(input)) {
+    all.least = std::min(all.least, one.least);
+    all.most = std::max(all.most, one.most);
+  }
+  return {all.least, all.most};
 }
 
 ColumnSummary summarize_columns(const Input& input) {
@@ -155,14 +179,10 @@ ColumnSummary summarize_columns(const Input& input) {
 }
 
 std::vector<std::uint64_t> sample_hashes(const Input& input) {
-  return recalled(input, "hashes", [&] {
-    std::vector<std::uint64_t> hashes(input.rows());
-    for_each_sample(input, [&](std::size_t row, const std::vector<float>& sample) {
-      hashes[row] =
-          hash64({reinterpret_cast<const char*>(sample.data()), std::span(sample).size_bytes()}, 0);
-    });
-    return hashes;
-  });
+  std::vector<std::uint64_t> hashes;
+  hashes.reserve(input.rows());
+  for (const SampleSummary& one : summarize_samples(input)) hashes.push_back(one.hash);
+  return hashes;
 }
 
 Dataset::Dataset(std::vector<Input> inputs, std::vector<float> targets)
