@@ -86,7 +86,8 @@ TEST_F(ModelFile, TheChosenOutputBringsItsLayersAndLoss) {
   const ImportedModel kind = load_model({.path = path, .output = "kind"});
   EXPECT_THAT(types_in(kind.graph), ElementsAre("dense", "relu", "dense", "softmax"));
   EXPECT_EQ(kind.training.loss.value_or(Loss()).name, "sparse_categorical_crossentropy");
-  EXPECT_THAT(kind.notes, ElementsAre(HasSubstr("only 'kind' is judged")));
+  EXPECT_THAT(kind.notes, ElementsAre());
+  EXPECT_THAT(load_model({path}).notes, testing::Contains(HasSubstr("choose with 'output'")));
   EXPECT_EQ(load_model({path}).training.loss.value_or(Loss()).name, "mean_absolute_error");
   EXPECT_THAT(input_error([&] { load_model({.path = path, .output = "kinds"}); }),
               HasSubstr("did you mean 'kind'"));

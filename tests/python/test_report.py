@@ -60,7 +60,8 @@ def test_it_opens_without_errors_or_requests_and_names_stay_text(browser, out):
     assert all(name in text for name in CLASSES)
     assert browser.evaluate("document.scripts.length") == 1
     assert browser.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert browser.evaluate("document.querySelectorAll('details.method').length") == 8
+    # Eight methods are followed by what was run and how to repeat it.
+    assert browser.evaluate("document.querySelectorAll('details.method').length") == 10
     assert browser.pdf().startswith(b"%PDF")
     assert browser.problems() == []
     assert browser.requests() == [page.as_uri()]

@@ -295,11 +295,12 @@ def test_a_task_that_ended_unwatched_does_not_answer_for_new_data(slurm):
     Path("open").touch()
     wait_for(lambda: not slurm.jobs())
     shutil.copy("train.npz", "test.npz")
-    results = [findings(run("map", *SLURM)), findings(local("map"))]
+    on_slurm = run("map", *SLURM)
+    assert json.loads(Path("deepassay-out/map.json").read_text()) == on_slurm
+    results = [findings(on_slurm), findings(local("map"))]
     # These name the folders, in which the two runs differ.
     for result in results:
         del result["project_flags"]
         for one in result["slices"]:
             del one["rows_file"]
     assert results[0] == results[1]
-    assert json.loads(Path("deepassay-out/map.json").read_text()) == result
