@@ -34,5 +34,5 @@ paths_test: $(call objects,src tests)
 step_time: $(call objects,src bench) tests/paths/sequential.o
 	$(CXX) $^ $(LDLIBS) -o $@
 
-src/engine/kernels/%.o src/engine/network/chain/%.o src/engine/training/updater.o src/core/array.o: CXXFLAGS += -O3
+src/engine/kernels/%.o src/engine/training/updater.o src/core/array.o: CXXFLAGS += -O3
 src/engine/kernels/matrix_product.o: CXXFLAGS += --param=avoid-fma-max-bits=0

@@ -3,7 +3,8 @@
 //   step_time NETWORK SECONDS PATH   one instance's training step, and inference on one row
 //   step_time peak                   one floating-point operation, at this core's best
 //
-// NETWORK is JSON with `layers`, `batch_size` and `rows`, for inputs of 28 x 28 x 1 and 10 classes.
+// NETWORK is JSON with `batch_size`, `rows` and a network for 10 classes. That is either `layers`,
+// for inputs of 28 x 28 x 1, or the `graph` of PyTorch's exporter, whose inputs may be below `ids`.
 // PATH is a device, and may end in "-general" or "-stacked".
 #include <algorithm>
 #include <array>
@@ -55,26 +56,44 @@ double best_operation_time() {
   return best;
 }
 
-DataView random_digits(std::int64_t rows) {
+DataView random_rows(Shape shape, std::int64_t rows, std::size_t ids) {
   Random random{Stream(0)};
-  std::vector<float> x(rows * 28 * 28);
+  shape.insert(shape.begin(), rows);
+  std::vector<float> x(element_count(shape));
   std::vector<float> y(rows);
-  for (float& value : x) value = static_cast<float>(random.uniform());
+  for (float& value : x)
+    value = ids > 0 ? static_cast<float>(random.below(ids)) : static_cast<float>(random.uniform());
   for (float& value : y) value = static_cast<float>(random.below(10));
   return DataView::of(
-      std::make_shared<Dataset>(std::vector<Input>{{Array({rows, 28, 28, 1}, std::move(x))}}, y));
+      std::make_shared<Dataset>(std::vector<Input>{{Array(shape, std::move(x))}}, y));
+}
+
+Graph exported_graph(const Json& json) {
+  Graph graph{.outputs = json.at("outputs")};
+  for (const Json& input : json.at("inputs"))
+    graph.inputs.push_back({input.at("name"), input.at("shape")});
+  for (const Json& layer : json.at("layers")) {
+    const LayerType& type = layer_type(layer.at("type").get<std::string>());
+    graph.layers.push_back({layer.at("name"), type.name, layer.at("inputs"),
+                            type.complete(layer.at("fields")), layer.at("name")});
+  }
+  return graph;
 }
 
 Json time_network(const Json& network, double seconds, const std::string& path) {
   engine::Device device = engine::Device::parse(path.substr(0, path.find('-')));
   device.general_path = path.ends_with("-general");
   device.gpu_path = path.ends_with("-stacked");
+  const bool is_exported = network.contains("graph");
+  const Graph graph = is_exported ? exported_graph(network.at("graph"))
+                                  : sequential_graph({28, 28, 1}, network.at("layers"));
   const engine::Training training{
-      .graph = sequential_graph({28, 28, 1}, network.at("layers")),
-      .recipe = Recipe{optimizer_preset("adam"), Loss{"sparse_categorical_crossentropy"}, 1,
-                       network.at("batch_size")},
+      .graph = graph,
+      .recipe =
+          Recipe{optimizer_preset("adam"), Loss{"sparse_categorical_crossentropy", is_exported}, 1,
+                 network.at("batch_size")},
       .task = {10, 10},
-      .data = random_digits(network.at("rows")),
+      .data = random_rows(graph.inputs[0].shape, network.at("rows"), network.value("ids", 0)),
       .replicate = 0};
   const double step = engine::time_step(training, device, seconds);
   const Weights weights = engine::initial_weights(training.graph, Stream(0));

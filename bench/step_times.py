@@ -59,15 +59,10 @@ def keras_timer(keras: Any, network: Network) -> Timer:
     return timer
 
 
-def torch_timers(
-    torch: Any, network: Network, device: str = "cpu", tuned: bool = False
+def module_timers(
+    torch: Any, model: Any, inputs: Any, labels: Any, batch_size: int, tuned: bool
 ) -> tuple[Timer, Timer]:
     """For a step and for inference. Tuned: channels last, a fused optimiser and no subnormals."""
-    x, y = random_digits(network)
-    images = torch.from_numpy(x.reshape(-1, 1, 28, 28)).to(device)
-    labels = torch.from_numpy(y).to(device)
-    model = torch_model(torch.nn, network).to(device)
-    model(images[:1])
     if tuned:
         model.to(memory_format=torch.channels_last)
     optimizer = torch.optim.Adam(model.parameters(), fused=tuned or None)
@@ -75,9 +70,9 @@ def torch_timers(
     def run_epoch() -> None:
         model.train()
         torch.set_flush_denormal(tuned)
-        for batch in torch.randperm(len(labels), device=device).split(network.batch_size):
+        for batch in torch.randperm(len(labels), device=labels.device).split(batch_size):
             optimizer.zero_grad()
-            torch.nn.functional.cross_entropy(model(images[batch]), labels[batch]).backward()
+            torch.nn.functional.cross_entropy(model(inputs[batch]), labels[batch]).backward()
             optimizer.step()
         torch.set_flush_denormal(False)
         labels[0].item()  # Waits for a GPU.
@@ -85,10 +80,26 @@ def torch_timers(
     def infer() -> None:
         model.eval()
         with torch.inference_mode():
-            for batch in images.split(INFERENCE_BATCH):
+            for batch in inputs.split(INFERENCE_BATCH):
                 model(batch).cpu()
 
-    return timer_of(run_epoch, network.steps_per_epoch), timer_of(infer, len(labels))
+    return timer_of(run_epoch, len(labels) // batch_size), timer_of(infer, len(labels))
+
+
+def torch_timers(
+    torch: Any, network: Network, device: str = "cpu", tuned: bool = False
+) -> tuple[Timer, Timer]:
+    x, y = random_digits(network)
+    images = torch.from_numpy(x.reshape(-1, 1, 28, 28)).to(device)
+    model = torch_model(torch.nn, network).to(device)
+    model(images[:1])
+    labels = torch.from_numpy(y).to(device)
+    return module_timers(torch, model, images, labels, network.batch_size, tuned)
+
+
+def program_timer(program: Path, described: dict[str, Any], path: str, figure: str) -> Timer:
+    command = [str(program), json.dumps(described), "1.5" if figure == "step" else "0", path]
+    return lambda: float(json.loads(subprocess.check_output(command))[figure])
 
 
 def our_timer(program: Path, network: Network, path: str, figure: str = "step") -> Timer:
@@ -97,8 +108,7 @@ def our_timer(program: Path, network: Network, path: str, figure: str = "step") 
         "batch_size": network.batch_size,
         "rows": network.batch_size * network.steps_per_epoch,
     }
-    command = [str(program), json.dumps(described), "1.5" if figure == "step" else "0", path]
-    return lambda: float(json.loads(subprocess.check_output(command))[figure])
+    return program_timer(program, described, path, figure)
 
 
 def medians(timers: list[Timer], rounds: int) -> list[float]:

@@ -63,7 +63,7 @@ file(GLOB inner_loops engine/kernels/*.cpp)
 list(REMOVE_ITEM inner_loops ${CMAKE_CURRENT_SOURCE_DIR}/engine/kernels/kernels.cpp)
 set_source_files_properties(
   ${inner_loops} core/array.cpp data/augment.cpp data/preprocess.cpp data/sample_space.cpp data/spectrum.cpp
-  engine/network/chain/plain_stages.cpp engine/training/updater.cpp stats/resampling.cpp
+  engine/training/updater.cpp stats/resampling.cpp
   stats/subsets.cpp stats/tsne.cpp methods/generation/images/glyphs.cpp methods/generation/images/outline.cpp
   methods/generation/images/retouch.cpp
   PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-math-errno;-Wno-psabi")

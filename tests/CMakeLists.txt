@@ -39,7 +39,8 @@ add_dependencies(cli_tests deepassay)
 # These need ../shared, and are skipped without it.
 add_tests(reference app)
 
-add_executable(paths_test paths/paths_test.cpp paths/cases.cpp paths/kinks.cpp paths/sequential.cpp)
+add_executable(paths_test paths/paths_test.cpp paths/cases.cpp paths/graphs.cpp paths/kinks.cpp
+                          paths/sequential.cpp)
 compile_by_folder(paths_test)
 target_link_libraries(paths_test PRIVATE engine LibTorch)
 set_target_properties(paths_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -2,25 +2,16 @@
 
 #include <cmath>
 
+#include "dice.hpp"
+#include "graphs.hpp"
 #include "sequential.hpp"
 
 namespace deepassay::engine {
 namespace {
 
-class Dice {
+class LayerDice : public Dice {
  public:
-  explicit Dice(Random& random) : random_(random) {}
-
-  std::int64_t between(std::int64_t least, std::int64_t most) {
-    return least + static_cast<std::int64_t>(random_.below(most - least + 1));
-  }
-  bool one_in(std::size_t count) { return random_.below(count) == 0; }
-  Json among(const Json& choices) { return choices[random_.below(choices.size())]; }
-  Json each(std::size_t axes, std::int64_t least, std::int64_t most) {
-    Json counts = Json::array();
-    while (counts.size() < axes) counts.push_back(between(least, most));
-    return counts;
-  }
+  using Dice::Dice;
 
   Json weighted(Json fields) {
     fields["use_bias"] = !one_in(4);
@@ -52,9 +43,6 @@ class Dice {
     }
     add_noise(layers);
   }
-
- private:
-  Random& random_;
 };
 
 struct Head {
@@ -75,10 +63,11 @@ const std::vector<Head>& heads() {
 
 }  // namespace
 
-DataView random_rows(const Shape& sample, std::int64_t rows, const Task& task, Random& random) {
+DataView random_rows(const Shape& sample, std::int64_t rows, const Task& task, Random& random,
+                     std::size_t ids) {
   std::vector<float> x(rows * element_count(sample));
   std::vector<float> y(rows * task.target_width());
-  for (float& value : x) value = random.normal();
+  for (float& value : x) value = ids > 0 ? static_cast<float>(random.below(ids)) : random.normal();
   for (float& value : y)
     value =
         task.is_classification() ? static_cast<float>(random.below(task.classes)) : random.normal();
@@ -88,7 +77,7 @@ DataView random_rows(const Shape& sample, std::int64_t rows, const Task& task, R
 }
 
 Training random_training(Random& random) {
-  Dice dice(random);
+  LayerDice dice(random);
   const auto axes = dice.among({0, 1, 2, 2, 2}).get<std::size_t>();
   const Layout layout = dice.one_in(3) ? Layout::channels_first : Layout::channels_last;
   auto input = dice.each(axes, 12, axes == 1 ? 60 : 18).get<Shape>();
@@ -128,6 +117,23 @@ Training random_training(Random& random) {
     training.recipe.weighting.class_weights.assign(task.classes, 0.5);
     training.recipe.weighting.class_weights[0] = 2;
   }
+  return training;
+}
+
+Training random_branching_training(Random& random) {
+  const auto& [activation, loss, task] = heads()[random.below(heads().size())];
+  const auto [graph, ids] =
+      random_graph(random, static_cast<std::int64_t>(task.outputs), activation);
+  const Shape& input = graph.inputs[0].shape;
+  // The second batch is shorter, so that a plan meets two sizes.
+  const std::int64_t batch = Dice(random).between(5, 8);
+  Training training{.graph = graph,
+                    .recipe = Recipe{optimizer_preset("sgd"), loss, 2, batch},
+                    .task = task,
+                    .data = random_rows(input, batch + 4, task, random, ids),
+                    .validation = random_rows(input, 3, task, random, ids),
+                    .stream = Stream(random.bits())};
+  training.recipe.optimizer.learning_rate = 0.03;
   return training;
 }
 

@@ -36,7 +36,8 @@ float lead_in(std::span<const float> plane, const Window& window, std::int64_t r
 
 double distance_in(const NetworkNode& node, const Tensor& input) {
   const bool pools = node.layer.traits().max_pooling;
-  if (!pools && node.layer.fields.value("function", "") != "relu") return HUGE_VAL;
+  const std::string function = node.layer.fields.value("function", "");
+  if (!pools && !function.starts_with("relu")) return HUGE_VAL;
   const std::vector<float> values = to_floats(pools ? to_torch_order(input, node.layout) : input);
   float least = HUGE_VALF;
   if (pools) {
@@ -50,7 +51,8 @@ double distance_in(const NetworkNode& node, const Tensor& input) {
       }
     }
   } else {
-    for (const float value : values) least = std::min(least, std::abs(value));
+    for (const float value : values)
+      least = std::min({least, std::abs(value), function == "relu6" ? std::abs(value - 6) : least});
   }
   const double squares = std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
   return least == 0 ? 0 : least / std::sqrt(squares / static_cast<double>(values.size()));
@@ -68,10 +70,13 @@ double distance_to_kink(const Training& training) {
     const c10::NoGradGuard no_gradients;
     const Network network(training.graph, instance->weights(0), device);
     const Rows rows{training.data, batch.positions, batch.stream};
-    Tensor value = input_tensor({&rows, 1}, 0, training.graph.inputs[0].shape, device);
+    std::vector values{input_tensor({&rows, 1}, 0, training.graph.inputs[0].shape, device)};
     for (const NetworkNode& node : network.nodes_before_output()) {
-      least = std::min(least, distance_in(node, value));
-      value = node.apply(value, {true, batch.stream});
+      std::vector<Tensor> arguments;
+      arguments.reserve(node.inputs.size());
+      for (const std::size_t input : node.inputs) arguments.push_back(values[input]);
+      least = std::min(least, distance_in(node, arguments[0]));
+      std::ranges::move(node.run(arguments, {true, batch.stream}), std::back_inserter(values));
     }
   };
   for (std::int64_t epoch = 0; epoch < training.recipe.epochs; ++epoch) {

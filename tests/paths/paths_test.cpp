@@ -66,9 +66,12 @@ bool is_comparable(const Training& training) {
          std::ranges::all_of(trained.curve.loss, [](double loss) { return loss < exploded_loss; });
 }
 
+using Draw = Training (*)(Random&);
+
+template <Draw draw>
 double train_alone(Random& random, const Device& device) {
-  Training training = random_training(random);
-  while (!is_comparable(training)) training = random_training(random);
+  Training training = draw(random);
+  while (!is_comparable(training)) training = draw(random);
   const Trained expected = train(training, general);
   if (random.below(3) == 0) training.activation_budget = 1 + random.below(5000);
   return difference(train(training, device), expected);
@@ -80,8 +83,9 @@ std::vector<float> outputs(const Training& training, const DataView& data, const
       .outputs;
 }
 
+template <Draw draw>
 double infer(Random& random, const Device& device) {
-  const Training training = random_training(random);
+  const Training training = draw(random);
   return difference(outputs(training, training.data, device),
                     outputs(training, training.data, general));
 }
@@ -171,8 +175,12 @@ std::vector<Check> all_checks() {
       checks.push_back({name + ": " + what, limit, cases,
                         [=](Random& random) { return error(random, device); }});
     };
-    add("training", rounding, device.uses_cpu_kernels() ? 150 : 10, train_alone);
-    add("inference", rounding, 40, infer);
+    add("training", rounding, device.uses_cpu_kernels() ? 150 : 10, train_alone<random_training>);
+    add("inference", rounding, 40, infer<random_training>);
+    add("training a graph", rounding, device.uses_cpu_kernels() ? 300 : 10,
+        train_alone<random_branching_training>);
+    add("inference on a graph", rounding, device.uses_cpu_kernels() ? 200 : 10,
+        infer<random_branching_training>);
     add("an earlier end is a shorter training", exact, 15, end_earlier);
     if (!device.uses_gpu_path()) continue;
     add("a stack", rounding, 30, train_stacked);

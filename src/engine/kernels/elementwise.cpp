@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/platform.hpp"
+#include "engine/kernels/vectors.hpp"
 
 namespace deepassay::engine {
 
@@ -17,18 +18,26 @@ void drop_out(const DropoutDraw& draw, std::span<float> values) {
   }
 }
 
-// NaN is passed through, so that divergence can be detected.
 DEEPASSAY_VECTORIZED
-void rectify(std::span<float> values) {
-  for (float& value : values) value = value < 0 ? 0 : value;
+void clamped_sum(std::span<const float> first, std::span<const float> second, Bounds bounds,
+                 std::span<float> result) {
+  for (std::size_t at = 0; at < first.size(); at += lanes) {
+    Floats sum = vector_at(&first[at]);
+    if (!second.empty()) sum += vector_at(&second[at]);
+    store(&result[at], clamped(sum, bounds));
+  }
 }
 
 DEEPASSAY_VECTORIZED
-void rectify_gradient(std::span<const float> results, std::span<float> gradient) {
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    const float incoming = gradient[i];
-    gradient[i] = results[i] <= 0 ? 0 : incoming;
-  }
+void clamp_gradient(std::span<const float> results, std::span<const float> gradient, Bounds bounds,
+                    std::span<float> passed) {
+  for (std::size_t at = 0; at < results.size(); at += lanes)
+    store(&passed[at], unless_clamped(vector_at(&gradient[at]), vector_at(&results[at]), bounds));
+}
+
+DEEPASSAY_VECTORIZED
+void add_scaled(std::span<const float> values, float factor, std::span<float> sums) {
+  for (std::size_t i = 0; i < values.size(); ++i) sums[i] += values[i] * factor;
 }
 
 DEEPASSAY_VECTORIZED

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <span>
 
 namespace deepassay::engine {
@@ -29,10 +31,25 @@ struct DropoutDraw {
 /// Multiplies each value by 0 or by the scale.
 void drop_out(const DropoutDraw& draw, std::span<float> values);
 
-void rectify(std::span<float> values);
+/// The bounds of a ReLU or a ReLU6. A bound that is NaN does not act, not even on infinities.
+struct Bounds {
+  float low = std::numeric_limits<float>::quiet_NaN();
+  float high = std::numeric_limits<float>::quiet_NaN();
 
-/// Zeroes the gradient where a ReLU's result was 0.
-void rectify_gradient(std::span<const float> results, std::span<float> gradient);
+  bool any() const { return !std::isnan(low); }
+};
+
+// The arrays of the next two need `slack`, and the result may be one of the arguments.
+
+/// Writes first + second within the bounds. `second` may be empty.
+void clamped_sum(std::span<const float> first, std::span<const float> second, Bounds bounds,
+                 std::span<float> result);
+/// Passes the gradient where the results of clamped_sum() lie strictly within the bounds.
+void clamp_gradient(std::span<const float> results, std::span<const float> gradient, Bounds bounds,
+                    std::span<float> passed);
+
+/// Adds each value times `factor` to its sum.
+void add_scaled(std::span<const float> values, float factor, std::span<float> sums);
 
 std::size_t count_zeros(std::span<const float> values);
 

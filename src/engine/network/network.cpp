@@ -12,6 +12,12 @@
 #include "engine/network/rewrite.hpp"
 
 namespace deepassay::engine {
+namespace {
+
+/// This many floats take 1 MB, which is the order of an L2 cache.
+constexpr std::size_t cached_values = 250'000;
+
+}  // namespace
 
 Network::Network(const Graph& graph, const Weights& weights, const Device& device)
     : device_(device), inputs_(graph.inputs) {
@@ -29,8 +35,9 @@ Network::Network(const Graph& graph, const Weights& weights, const Device& devic
                      .layout = context.layout,
                      .input_shapes = context.inputs,
                      .output_shape = plan.output,
-                     .has_further_outputs = !plan.further_outputs.empty(),
+                     .further_shapes = plan.further_outputs,
                      .operation = make_operation(context, device),
+                     .output = value_index.size(),
                      .inference_only = layer.inference_only || (is_batch_norm && layer.is_fixed())};
     for (const std::string& input : layer.inputs) node.inputs.push_back(value_index.at(input));
     for (const ParameterSpec& spec : plan.parameters)
@@ -43,13 +50,14 @@ Network::Network(const Graph& graph, const Weights& weights, const Device& devic
     nodes_.push_back(std::move(node));
   }
   output_ = value_index.at(running.outputs[0]);
+  output_shape_ = output_shape(running);
   if (!nodes_.empty() && running.layers.back().name == running.outputs[0] &&
       running.layers.back().type == "activation") {
     output_activation_ = running.output_activation();
   }
   is_sequential_ = inputs_.size() == 1 && output_ == nodes_.size() && engine::is_sequential(nodes_);
-  suits_a_chain_ = is_sequential_ && device.uses_cpu_kernels() &&
-                   parameter_count(running) <= Chain::most_parameters;
+  parameter_count_ = parameter_count(running);
+  suits_a_plan_ = device.uses_cpu_kernels() && parameter_count_ <= Plan::most_parameters;
 }
 
 Tensor Network::load_parameter(const Layer& layer, const ParameterSpec& spec,
@@ -81,29 +89,48 @@ Output Network::output_of(const Tensor& scores, const Loss* loss) const {
   return output;
 }
 
-bool Network::infers_by_chain(const Pass& pass) const {
-  return suits_a_chain_ && !pass.training && !c10::GradMode::is_enabled();
+std::unique_ptr<Plan> Network::make_plan(bool for_training) const {
+  const std::size_t scores = output_activation_ ? nodes_.back().inputs[0] : output_;
+  return std::make_unique<Plan>(PlannedGraph{inputs_, nodes_before_output(), parameters_, scores},
+                                for_training);
 }
 
-Output Network::infer_by_chain(std::size_t rows, const std::function<void(Values)>& fill) const {
-  std::unique_ptr<Chain> chain;
-  if (const std::scoped_lock lock(chains_mutex_); !idle_chains_.empty()) {
-    chain = std::move(idle_chains_.back());
-    idle_chains_.pop_back();
+bool Network::infers_by_plan(const Pass& pass) const {
+  return suits_a_plan_ && !pass.training && !c10::GradMode::is_enabled();
+}
+
+Output Network::infer_by_plan(std::size_t rows, const InputWriter& write) const {
+  std::unique_ptr<Plan> plan;
+  if (const std::scoped_lock lock(plans_mutex_); !idle_plans_.empty()) {
+    plan = std::move(idle_plans_.back());
+    idle_plans_.pop_back();
   }
-  if (!chain) chain = std::make_unique<Chain>(nodes_before_output(), false);
-  fill(chain->input(rows));
-  Output output = output_of(batch_tensor(chain->forward({}), nodes_.back().output_shape));
-  const std::scoped_lock lock(chains_mutex_);
-  idle_chains_.push_back(std::move(chain));
-  return output;
+  if (!plan) plan = make_plan(false);
+  Shape shape = output_shape_;
+  shape.insert(shape.begin(), static_cast<std::int64_t>(rows));
+  const Tensor scores = host_tensor(shape);
+  auto next = floats_of(scores).begin();
+  // A few rows at a time keep the activations in the cache, but each part reads all the weights.
+  const std::size_t part =
+      std::max<std::size_t>(1, std::max(cached_values, parameter_count_) / plan->values_per_row());
+  for (std::size_t first = 0; first < rows; first += part) {
+    const std::size_t count = std::min(part, rows - first);
+    plan->set_rows(count);
+    for (std::size_t i = 0; i < inputs_.size(); ++i) write(i, first, count, plan->input(i));
+    next = std::ranges::copy(plan->forward({}), next).out;
+  }
+  const std::scoped_lock lock(plans_mutex_);
+  idle_plans_.push_back(std::move(plan));
+  return output_of(scores);
 }
 
 Output Network::forward(const Rows& rows, const Pass& pass, const Loss* loss,
                         const Watcher& watch) const {
-  if (!watch && infers_by_chain(pass)) {
-    return infer_by_chain(rows.positions.size(),
-                          [&](Values input) { rows.data.gather(0, rows.positions, input); });
+  if (!watch && infers_by_plan(pass)) {
+    return infer_by_plan(rows.positions.size(),
+                         [&](std::size_t input, std::size_t first, std::size_t count, Values to) {
+                           rows.data.gather(input, rows.positions.subspan(first, count), to);
+                         });
   }
   std::vector<Tensor> values;
   values.reserve(inputs_.size());
@@ -114,13 +141,17 @@ Output Network::forward(const Rows& rows, const Pass& pass, const Loss* loss,
 
 Output Network::forward(std::vector<Tensor> inputs, const Pass& pass, const Loss* loss,
                         const Watcher& watch) const {
-  if (!watch && infers_by_chain(pass))
-    return infer_by_chain(inputs[0].size(0), [&](Values input) { copy_floats(inputs[0], input); });
+  if (!watch && infers_by_plan(pass)) {
+    return infer_by_plan(inputs[0].size(0),
+                         [&](std::size_t input, std::size_t first, std::size_t count, Values to) {
+                           copy_floats(inputs[input].narrow(0, static_cast<std::int64_t>(first),
+                                                            static_cast<std::int64_t>(count)),
+                                       to);
+                         });
+  }
   std::vector<Tensor> values = std::move(inputs);
-  const Pass inference;
   Output output;
   std::vector<Tensor> arguments;
-  std::vector<Tensor> further;
   for (const NetworkNode& node : nodes_) {
     arguments.clear();
     for (const std::size_t input : node.inputs) arguments.push_back(values[input]);
@@ -128,11 +159,8 @@ Output Network::forward(std::vector<Tensor> inputs, const Pass& pass, const Loss
       output = {.scores = arguments[0], .activation = *output_activation_};
       if (loss != nullptr && reads_scores(*loss, output.activation)) return output;
     }
-    further.clear();
-    values.push_back(node.operation(
-        {arguments, node.parameters, node.inference_only ? inference : pass, further}));
-    if (watch) watch(node.layer.name, values.back());
-    values.insert(values.end(), further.begin(), further.end());
+    std::ranges::move(node.run(arguments, pass), std::back_inserter(values));
+    if (watch) watch(node.layer.name, values[node.output]);
   }
   output.values = values[output_];
   return output;

@@ -8,9 +8,9 @@
 
 #include "data/outcomes.hpp"
 #include "engine/network/batch_inputs.hpp"
-#include "engine/network/chain/chain.hpp"
 #include "engine/network/losses.hpp"
 #include "engine/network/network_node.hpp"
+#include "engine/network/plan/plan.hpp"
 
 namespace deepassay::engine {
 
@@ -33,7 +33,7 @@ class Network {
   Outcomes evaluate(const DataView& data, const Task& task, const Loss& loss) const;
 
   /// Call this after changing the parameters and before the next inference.
-  void notice_changed_parameters() { idle_chains_.clear(); }
+  void notice_changed_parameters() { idle_plans_.clear(); }
 
   /// The most rows to run at once, where a batch may be split; see Training::activation_budget.
   std::size_t rows_at_once(std::optional<std::size_t> activation_budget = {}) const;
@@ -44,34 +44,40 @@ class Network {
 
   /// Whether the nodes form one line; see the free function is_sequential().
   bool is_sequential() const { return is_sequential_; }
-  bool suits_a_chain() const { return suits_a_chain_; }
+  bool suits_a_plan() const { return suits_a_plan_; }
+  /// Returns a plan for nodes_before_output(), which the network must outlive.
+  std::unique_ptr<Plan> make_plan(bool for_training) const;
   /// Returns all nodes except a final activation.
   std::span<const NetworkNode> nodes_before_output() const;
   std::string_view output_activation() const;
-  /// Returns a sequential network's output, given the result of nodes_before_output().
+  /// Returns the network's output, given the result of nodes_before_output().
   Output output_of(const Tensor& scores, const Loss* loss = nullptr) const;
 
  private:
   Tensor load_parameter(const Layer& layer, const ParameterSpec& spec, const Weights& weights);
-  bool infers_by_chain(const Pass& pass) const;
-  /// Runs inference through a chain. `fill` writes the input for `rows` rows.
-  Output infer_by_chain(std::size_t rows, const std::function<void(Values)>& fill) const;
+  bool infers_by_plan(const Pass& pass) const;
+  /// Writes one input for some of the rows, from the given one on.
+  using InputWriter =
+      std::function<void(std::size_t input, std::size_t first, std::size_t count, Values)>;
+  Output infer_by_plan(std::size_t rows, const InputWriter& write) const;
 
   Device device_;
   std::vector<GraphInput> inputs_;
   std::vector<NetworkNode> nodes_;
   /// The index of the value that is the output.
   std::size_t output_ = 0;
+  Shape output_shape_;
   std::vector<Parameter> parameters_;
   /// The function of the last node, if it is an activation.
   std::optional<std::string> output_activation_;
+  std::size_t parameter_count_ = 0;
   std::size_t values_per_row_ = 0;
   bool uses_batch_statistics_ = false;
   bool is_sequential_ = false;
-  bool suits_a_chain_ = false;
-  /// A chain serves one thread, so this pool grows to the peak number of concurrent inferences.
-  mutable std::vector<std::unique_ptr<Chain>> idle_chains_;
-  mutable std::mutex chains_mutex_;
+  bool suits_a_plan_ = false;
+  /// A plan serves one thread, so this pool grows to the peak number of concurrent inferences.
+  mutable std::vector<std::unique_ptr<Plan>> idle_plans_;
+  mutable std::mutex plans_mutex_;
 };
 
 }  // namespace deepassay::engine

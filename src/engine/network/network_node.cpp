@@ -26,10 +26,17 @@ bool NetworkNode::is_plain_dropout() const {
   return layer.type == "dropout" && dropout_mask_shape(context()) == input_shapes[0];
 }
 
-Tensor NetworkNode::apply(const Tensor& input, const Pass& pass) const {
-  std::vector<Tensor> further;
+std::vector<Tensor> NetworkNode::run(std::span<const Tensor> arguments, const Pass& pass) const {
+  std::vector<Tensor> results;
   const Pass inference;
-  return operation({{&input, 1}, parameters, inference_only ? inference : pass, further});
+  const Tensor first =
+      operation({arguments, parameters, inference_only ? inference : pass, results});
+  results.insert(results.begin(), first);
+  return results;
+}
+
+Tensor NetworkNode::apply(const Tensor& input, const Pass& pass) const {
+  return run({&input, 1}, pass)[0];
 }
 
 bool is_sequential(std::span<const NetworkNode> nodes) {
@@ -38,7 +45,7 @@ bool is_sequential(std::span<const NetworkNode> nodes) {
     const bool is_known = node.parameters.empty()
                               ? node.layer.type != "operator"
                               : node.layer.type == "dense" || node.is_plain_convolution();
-    if (!is_known || node.inputs != std::vector{index} || node.has_further_outputs ||
+    if (!is_known || node.inputs != std::vector{index} || !node.further_shapes.empty() ||
         !node.layer.shares.empty())
       return false;
   }

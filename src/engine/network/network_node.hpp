@@ -22,10 +22,11 @@ struct NetworkNode {
   Layout layout;
   std::vector<Shape> input_shapes;
   Shape output_shape;
-  bool has_further_outputs = false;
+  std::vector<Shape> further_shapes;
   Operation operation;
   /// These index the network's values, which are the graph's inputs and then the nodes' results.
   std::vector<std::size_t> inputs;
+  std::size_t output = 0;
   std::vector<Tensor> parameters;
   bool inference_only = false;
 
@@ -36,6 +37,8 @@ struct NetworkNode {
   /// Returns whether this is a dropout that drops each value independently.
   bool is_plain_dropout() const;
 
+  /// Returns the node's outputs.
+  std::vector<Tensor> run(std::span<const Tensor> arguments, const Pass& pass) const;
   /// Runs the node, which must have one input and one output.
   Tensor apply(const Tensor& input, const Pass& pass) const;
 };

@@ -4,9 +4,8 @@
 #include <algorithm>
 
 #include "core/interrupt.hpp"
-#include "engine/network/chain/chain.hpp"
-#include "engine/network/chain/plain_losses.hpp"
 #include "engine/network/network.hpp"
+#include "engine/network/plan/plain_losses.hpp"
 #include "engine/training/batch_memory.hpp"
 #include "engine/training/instance_group.hpp"
 #include "engine/training/objective.hpp"
@@ -28,12 +27,12 @@ class SingleInstance final : public InstanceGroup {
         activity_(training.graph),
         whole_batch_row_values_(whole_batch_row_values(training.graph)),
         rows_at_once_(network_.rows_at_once(training.activation_budget)) {
-    if (!network_.suits_a_chain() || activity_.any()) return;
-    chain_ = std::make_unique<Chain>(network_.nodes_before_output(), true);
+    if (!network_.suits_a_plan() || activity_.any()) return;
+    plan_ = network_.make_plan(true);
     output_shape_ = output_shape(training.graph);
     if (!training.task.is_segmentation())
       plain_loss_ = plain_loss(training.recipe.loss, network_.output_activation());
-    // A chain stores about a quarter of the activations, so it gets four times the usual budget. It
+    // A plan stores about a quarter of the activations, so it gets four times the usual budget. It
     // gains nothing from more than 256 rows at once.
     if (!training.activation_budget)
       rows_at_once_ = std::min<std::size_t>(256, network_.rows_at_once(16'000'000));
@@ -48,13 +47,13 @@ class SingleInstance final : public InstanceGroup {
         whole_batch_row_values_ > 0 ? 1 : (rows + rows_at_once_ - 1) / rows_at_once_;
     const BatchMemory memory(rows, whole_batch_row_values_);
     std::vector<double> loss = penalties(network_.parameters(), 1);
-    std::vector<Tensor> gradients = chain_ ? chain_->gradients() : std::vector<Tensor>();
+    std::vector<Tensor> gradients = plan_ ? plan_->gradients() : std::vector<Tensor>();
     LookupSquares squares;
     // Keras sums an embedding's squared gradients per lookup, unless accumulating makes them dense.
     const bool wants_squares = recipe.optimizer.settings.contains("sparse_squares") &&
                                recipe.optimizer.gradient_accumulation_steps == 1 &&
                                recipe.accumulation.batches == 1;
-    if (chain_) chain_->read_trained_parameters();
+    if (plan_) plan_->start_batch();
     for (std::size_t index = 0; index < parts; ++index) {
       throw_if_interrupted();
       const std::size_t first = index * rows / parts;
@@ -62,7 +61,7 @@ class SingleInstance final : public InstanceGroup {
       const BatchPart part{Rows{training_.data, positions.subspan(first, count), stream},
                            std::span(row_factors).subspan(first, count),
                            Pass{true, stream, first, wants_squares ? &squares : nullptr}, rows};
-      loss[0] += chain_ ? learn_by_chain(part) : learn_by_autograd(part, gradients);
+      loss[0] += plan_ ? learn_by_plan(part) : learn_by_autograd(part, gradients);
     }
     // A penalty makes Keras' gradient dense.
     for (const Parameter& parameter : network_.parameters()) {
@@ -132,7 +131,7 @@ class SingleInstance final : public InstanceGroup {
   void accumulate(std::vector<Tensor>& gradients, bool updates, bool clears) {
     const c10::NoGradGuard no_gradients;
     if (clears) accumulated_.clear();
-    // The division also copies the gradients, whose memory a chain reuses for the next batch.
+    // The division also copies the gradients, whose memory a plan reuses for the next batch.
     for (Tensor& gradient : gradients) gradient = gradient / training_.recipe.accumulation.batches;
     for (std::size_t i = 0; i < accumulated_.size(); ++i) gradients[i] += accumulated_[i];
     accumulated_ = updates ? std::vector<Tensor>() : gradients;
@@ -170,10 +169,12 @@ class SingleInstance final : public InstanceGroup {
     return loss;
   }
 
-  double learn_by_chain(const BatchPart& part) {
+  double learn_by_plan(const BatchPart& part) {
     const std::size_t rows = part.row_factors.size();
-    training_.data.gather(0, part.rows.positions, chain_->input(rows), part.rows.draws);
-    const Values scores = chain_->forward(part.pass);
+    plan_->set_rows(rows);
+    for (std::size_t i = 0; i < training_.graph.inputs.size(); ++i)
+      training_.data.gather(i, part.rows.positions, plan_->input(i), part.rows.draws);
+    const Values scores = plan_->forward(part.pass);
     const Values gradient = scores_gradient_.sized(scores.size());
     const std::size_t width = scores.size() / rows;
     double loss = 0;
@@ -193,7 +194,7 @@ class SingleInstance final : public InstanceGroup {
       loss = sum;
       copy_floats(found[0], gradient);
     }
-    chain_->backward(gradient, part.pass);
+    plan_->backward(gradient, part.pass);
     return loss;
   }
 
@@ -208,8 +209,8 @@ class SingleInstance final : public InstanceGroup {
   std::size_t rows_at_once_;
   double plateau_factor_ = 1;
   std::vector<Tensor> accumulated_;
-  /// The chain is null on the general path.
-  std::unique_ptr<Chain> chain_;
+  /// The plan is null on the general path.
+  std::unique_ptr<Plan> plan_;
   Shape output_shape_;
   PlainLoss plain_loss_ = nullptr;
   Buffer<float> scores_gradient_;

@@ -149,7 +149,7 @@ bool Updater::accumulate(std::vector<Tensor>& gradients) {
   if (steps == 1) return true;
   accumulated_.resize(gradients.size());
   const bool is_first = batches_ % steps == 0;
-  // The first batch's gradients are copied, because a chain reuses their memory for the next.
+  // The first batch's gradients are copied, because a plan reuses their memory for the next.
   for (std::size_t i = 0; i < gradients.size(); ++i)
     accumulated_[i] = is_first ? gradients[i].clone() : accumulated_[i] + gradients[i];
   if ((batches_ + 1) % steps != 0) return false;

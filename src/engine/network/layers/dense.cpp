@@ -1,9 +1,10 @@
 // Layers that multiply by a matrix, or look rows up in one.
+#include "engine/network/layers/dense.hpp"
+
 #include <ATen/ops/addmm.h>
 #include <ATen/ops/embedding.h>
 
-#include "core/error.hpp"
-#include "engine/network/layers/operation.hpp"
+#include <cmath>
 
 namespace deepassay::engine {
 namespace {
@@ -19,21 +20,17 @@ Operation make_dense(const LayerContext& /*context*/, const Device& /*device*/) 
 }
 
 Operation make_embedding(const LayerContext& context, const Device& /*device*/) {
-  return [name = context.layer.owner](const LayerArguments& in) {
+  return [layer = context.layer](const LayerArguments& in) {
     const Tensor ids = in.inputs[0].to(at::kLong);
     const std::int64_t known = in.parameters[0].size(0);
     const auto least = ids.min().item<std::int64_t>();
     const auto most = ids.max().item<std::int64_t>();
-    if (least < 0 || most >= known) {
-      throw InputError("layer {} has vectors for the ids 0 to {}, but gets {}", quote(name),
-                       known - 1, least < 0 ? least : most);
-    }
+    if (least < 0 || most >= known)
+      throw unknown_id(layer, known, static_cast<double>(least < 0 ? least : most));
     const Tensor& table = in.parameters[0];
     Tensor vectors = at::embedding(table, ids);
     if (in.pass.squares != nullptr && vectors.requires_grad()) {
-      Tensor& squares = (*in.pass.squares)[table.unsafeGetTensorImpl()];
-      if (!squares.defined()) squares = table.new_zeros(table.sizes());
-      vectors.register_hook([squares, ids](const Tensor& gradient) {
+      vectors.register_hook([squares = squares_of(table, in.pass), ids](const Tensor& gradient) {
         if (gradient.defined())
           squares.index_add_(0, ids.flatten(), gradient.square().flatten(0, -2));
       });
@@ -43,6 +40,17 @@ Operation make_embedding(const LayerContext& context, const Device& /*device*/) 
 }
 
 }  // namespace
+
+InputError unknown_id(const Layer& layer, std::int64_t known, double id) {
+  return InputError("layer {} has vectors for the ids 0 to {}, but gets {:.0f}", quote(layer.owner),
+                    known - 1, std::trunc(id));
+}
+
+const Tensor& squares_of(const Tensor& table, const Pass& pass) {
+  Tensor& squares = (*pass.squares)[table.unsafeGetTensorImpl()];
+  if (!squares.defined()) squares = table.new_zeros(table.sizes());
+  return squares;
+}
 
 Implementations dense_layers() { return {{"dense", make_dense}, {"embedding", make_embedding}}; }
 

@@ -1,4 +1,4 @@
-#include "engine/network/chain/plain_losses.hpp"
+#include "engine/network/plan/plain_losses.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 namespace deepassay::engine {
 namespace {
 
-float softmax_crossentropy(std::span<float> scores, std::span<const float> target, float weight) {
+float plain_softmax_loss(std::span<float> scores, std::span<const float> target, float weight) {
   const float largest = std::ranges::max(scores);
   float sum = 0;
   float mass = 0;
@@ -21,7 +21,7 @@ float softmax_crossentropy(std::span<float> scores, std::span<const float> targe
   return loss + (mass * std::log(sum));
 }
 
-float sigmoid_crossentropy(std::span<float> scores, std::span<const float> target, float weight) {
+float plain_sigmoid_loss(std::span<float> scores, std::span<const float> target, float weight) {
   const auto count = static_cast<float>(scores.size());
   float loss = 0;
   for (std::size_t i = 0; i < scores.size(); ++i) {
@@ -33,7 +33,7 @@ float sigmoid_crossentropy(std::span<float> scores, std::span<const float> targe
   return loss / count;
 }
 
-float squared_error(std::span<float> scores, std::span<const float> target, float weight) {
+float plain_squared_error(std::span<float> scores, std::span<const float> target, float weight) {
   const auto count = static_cast<float>(scores.size());
   float loss = 0;
   for (std::size_t i = 0; i < scores.size(); ++i) {
@@ -48,12 +48,12 @@ float squared_error(std::span<float> scores, std::span<const float> target, floa
 
 PlainLoss plain_loss(const Loss& loss, std::string_view activation) {
   const bool is_linear = activation == "linear";
-  if (loss.name == "mean_squared_error") return is_linear ? squared_error : nullptr;
+  if (loss.name == "mean_squared_error") return is_linear ? plain_squared_error : nullptr;
   if (!loss.is_crossentropy()) return nullptr;
   const bool is_binary = loss.name == "binary_crossentropy";
   if (activation != (is_binary ? "sigmoid" : "softmax") && !(is_linear && loss.from_logits))
     return nullptr;
-  return is_binary ? sigmoid_crossentropy : softmax_crossentropy;
+  return is_binary ? plain_sigmoid_loss : plain_softmax_loss;
 }
 
 }  // namespace deepassay::engine

@@ -1,8 +1,10 @@
 #include <algorithm>
 
+#include "engine/kernels/depthwise.hpp"
 #include "engine/kernels/max_pool.hpp"
 #include "engine/kernels/sparse_conv.hpp"
-#include "engine/network/chain/stage.hpp"
+#include "engine/network/plan/padded_images.hpp"
+#include "engine/network/plan/stages.hpp"
 
 namespace deepassay::engine {
 namespace {
@@ -53,24 +55,19 @@ struct Windows {
 
   /// Calls `visit` with each group's first image and its number of images.
   template <class Visit>
-  void for_each_group(Values images, const Visit& visit) const {
-    const std::size_t count = images.size() / image_size;
+  void for_each_group(std::size_t count, const Visit& visit) const {
     for (std::size_t first = 0; first < count; first += group)
       visit(first, std::min(group, count - first));
   }
 };
 
-void clear_gradients(const StageParameters& parameters, const Pass& pass) {
-  if (pass.first_row > 0) return;
-  std::ranges::fill(parameters.kernel_gradient, 0.0F);
-  std::ranges::fill(parameters.bias_gradient, 0.0F);
-}
-
 class ConvolutionStage final : public Stage {
  public:
   ConvolutionStage(const Window& window, const StageParameters& parameters)
-      : parameters_(parameters),
-        windows_(window, parameters.kernel.size()),
+      : Stage({.kept_inputs = parameters.kernel_gradient.empty() ? 0U : 1U, .adds = true}),
+        parameters_(parameters),
+        images_(window),
+        windows_(images_.window(), parameters.kernel.size()),
         run_(window.columns.size * window.channels),
         kernel_rows_(evenly(windows_.cells.size(), windows_.filters)),
         along_filters_(evenly(windows_.filters, 1)),
@@ -86,43 +83,36 @@ class ConvolutionStage final : public Stage {
     }
   }
 
-  Values forward(Values input, const Pass& /*pass*/) override {
-    input_ = input;
-    const Values output =
-        output_.sized(input.size() / windows_.image_size * windows_.output_size());
-    windows_.for_each_group(input, [&](std::size_t first, std::size_t count) {
-      windows_.convolve(&input[first * windows_.image_size], count,
-                        &output[first * windows_.output_size()]);
+  void forward(const StageData& data, const Pass& /*pass*/) override {
+    windows_.for_each_group(data.rows, [&](std::size_t first, std::size_t count) {
+      windows_.convolve(images_.pad(data.inputs[0], first, count), count,
+                        &data.outputs[0][first * windows_.output_size()]);
     });
-    return output;
   }
 
-  Values backward(Values gradient, const Pass& pass) override {
-    clear_gradients(parameters_, pass);
-    const Values outgoing = outgoing_.sized(parameters_.passes_gradient_on ? input_.size() : 0);
-    windows_.for_each_group(input_, [&](std::size_t first, std::size_t count) {
-      const Values incoming =
-          gradient.subspan(first * windows_.output_size(), count * windows_.output_size());
-      const std::size_t start = first * windows_.image_size;
-      add_parameter_gradients(&input_[start], incoming, count);
-      if (!outgoing.empty())
-        spread(incoming, count, outgoing.subspan(start, count * windows_.image_size));
+  void backward(const StageData& data, const Pass& /*pass*/) override {
+    windows_.for_each_group(data.rows, [&](std::size_t first, std::size_t count) {
+      const Values incoming = data.output_gradients[0].subspan(first * windows_.output_size(),
+                                                               count * windows_.output_size());
+      add_column_sums(incoming, parameters_.bias_gradient);
+      if (!parameters_.kernel_gradient.empty())
+        add_kernel_gradient(images_.pad(data.inputs[0], first, count), incoming, count);
+      if (!parameters_.passes_gradient_on) return;
+      spread(incoming, count,
+             images_.start(data.input_gradients[0], first, count, true, data.holds_gradient[0]));
+      images_.finish();
     });
-    return outgoing;
   }
 
  private:
-  void add_parameter_gradients(const float* images, Values incoming, std::size_t count) {
-    add_column_sums(incoming, parameters_.bias_gradient);
-    if (parameters_.kernel_gradient.empty()) return;
+  void add_kernel_gradient(const float* images, Values incoming, std::size_t count) {
     incoming_.pack({incoming, count * windows_.pixels, windows_.filters});
     incoming_.multiply({images, windows_.cells, windows_.starts_of(count)},
                        {parameters_.kernel_gradient.data(), kernel_rows_, true});
   }
 
   /// Each pixel's gradient goes back to its window, one row of the kernel at a time.
-  void spread(Values incoming, std::size_t count, Values images) const {
-    std::ranges::fill(images, 0.0F);
+  void spread(Values incoming, std::size_t count, float* images) const {
     const auto pixels = std::span(windows_.output_rows).first(count * windows_.pixels);
     for (std::size_t row = 0; row < transposed_rows_.size(); ++row) {
       transposed_rows_[row].multiply({incoming.data(), pixels, along_filters_},
@@ -131,15 +121,13 @@ class ConvolutionStage final : public Stage {
   }
 
   StageParameters parameters_;
+  PaddedImages images_;
   Windows windows_;
   std::size_t run_;
   Offsets kernel_rows_;
   Offsets along_filters_;
   std::vector<RightFactor> transposed_rows_;
   RightFactor incoming_;
-  Values input_;
-  Buffer<float> output_;
-  Buffer<float> outgoing_;
 };
 
 /// The convolution's result is pooled while it is in the cache, and never kept.
@@ -147,55 +135,91 @@ class PooledConvolutionStage final : public Stage {
  public:
   PooledConvolutionStage(const Window& window, const Window& pool,
                          const StageParameters& parameters)
-      : parameters_(parameters),
-        windows_(window, parameters.kernel.size()),
+      : Stage({.kept_inputs = 1}),
+        parameters_(parameters),
+        images_(window),
+        windows_(images_.window(), parameters.kernel.size()),
         pool_(pool),
-        gradients_(window, pool.channels) {}
+        gradients_(images_.window(), pool.channels) {}
 
   void read_parameters() override { windows_.read(parameters_); }
 
-  Values forward(Values input, const Pass& pass) override {
-    input_ = input;
+  void forward(const StageData& data, const Pass& pass) override {
     const std::size_t pooled = pool_.pooled_size();
-    const Values output = output_.sized(input.size() / windows_.image_size * pooled);
+    const Values output = data.outputs[0];
     const std::span<std::int32_t> sources = sources_.sized(pass.training ? output.size() : 0);
     const Values convolved = convolved_.sized(windows_.group * windows_.output_size());
-    windows_.for_each_group(input, [&](std::size_t first, std::size_t count) {
-      windows_.convolve(&input[first * windows_.image_size], count, convolved.data());
+    windows_.for_each_group(data.rows, [&](std::size_t first, std::size_t count) {
+      windows_.convolve(images_.pad(data.inputs[0], first, count), count, convolved.data());
       for (std::size_t i = 0, at = first * pooled; i < count; ++i, at += pooled) {
         pool_.forward(&convolved[i * windows_.output_size()], &output[at],
                       pass.training ? &sources[at] : nullptr);
       }
     });
-    return output;
   }
 
-  Values backward(Values gradient, const Pass& pass) override {
+  void backward(const StageData& data, const Pass& /*pass*/) override {
     const bool passes_on = parameters_.passes_gradient_on;
-    const Values outgoing = outgoing_.sized(passes_on ? input_.size() : 0);
     const std::size_t pooled = pool_.pooled_size();
     gradients_.start(passes_on ? parameters_.kernel : std::span<const float>());
-    for (std::size_t image = 0; image < gradient.size() / pooled; ++image) {
-      const std::size_t start = image * windows_.image_size;
-      gradients_.add_image(&input_[start], gradient.subspan(image * pooled, pooled),
-                           sources_.values().subspan(image * pooled, pooled),
-                           passes_on ? &outgoing[start] : nullptr);
+    for (std::size_t image = 0; image < data.rows; ++image) {
+      gradients_.add_image(
+          images_.pad(data.inputs[0], image, 1),
+          data.output_gradients[0].subspan(image * pooled, pooled),
+          sources_.values().subspan(image * pooled, pooled),
+          passes_on ? images_.start(data.input_gradients[0], image, 1, false, false) : nullptr);
+      if (passes_on) images_.finish();
     }
-    clear_gradients(parameters_, pass);
     gradients_.add_sums(parameters_.kernel_gradient, parameters_.bias_gradient);
-    return outgoing;
   }
 
  private:
   StageParameters parameters_;
+  PaddedImages images_;
   Windows windows_;
   MaxPool pool_;
   SparseConvGradients gradients_;
-  Values input_;
   Buffer<float> convolved_;
   Buffer<std::int32_t> sources_;
-  Buffer<float> output_;
-  Buffer<float> outgoing_;
+};
+
+class DepthwiseStage final : public Stage {
+ public:
+  DepthwiseStage(const Window& window, const StageParameters& parameters)
+      : Stage({.kept_inputs = parameters.kernel_gradient.empty() ? 0U : 1U, .adds = true}),
+        parameters_(parameters),
+        images_(window),
+        depthwise_(images_.window()) {}
+
+  void forward(const StageData& data, const Pass& /*pass*/) override {
+    for (std::size_t image = 0; image < data.rows; ++image) {
+      depthwise_.forward(images_.pad(data.inputs[0], image, 1), parameters_.kernel.data(),
+                         parameters_.bias.data(),
+                         &data.outputs[0][image * depthwise_.output_size()]);
+    }
+  }
+
+  void backward(const StageData& data, const Pass& /*pass*/) override {
+    const std::size_t size = depthwise_.output_size();
+    for (std::size_t image = 0; image < data.rows; ++image) {
+      const Values incoming = data.output_gradients[0].subspan(image * size, size);
+      add_column_sums(incoming, parameters_.bias_gradient);
+      if (!parameters_.kernel_gradient.empty()) {
+        depthwise_.add_kernel_gradient(images_.pad(data.inputs[0], image, 1), incoming.data(),
+                                       parameters_.kernel_gradient.data());
+      }
+      if (!parameters_.passes_gradient_on) continue;
+      depthwise_.add_image_gradient(
+          parameters_.kernel.data(), incoming.data(),
+          images_.start(data.input_gradients[0], image, 1, true, data.holds_gradient[0]));
+      images_.finish();
+    }
+  }
+
+ private:
+  StageParameters parameters_;
+  PaddedImages images_;
+  Depthwise depthwise_;
 };
 
 }  // namespace
@@ -213,6 +237,10 @@ StagePointer pooled_convolution_stage(const Window& window, const Window& pool,
       !SparseConvGradients::suits(window, pool.channels))
     return nullptr;
   return std::make_unique<PooledConvolutionStage>(window, pool, parameters);
+}
+
+StagePointer depthwise_stage(const Window& window, const StageParameters& parameters) {
+  return std::make_unique<DepthwiseStage>(window, parameters);
 }
 
 }  // namespace deepassay::engine

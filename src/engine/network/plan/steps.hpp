@@ -1,0 +1,45 @@
+#pragma once
+
+#include "engine/network/network_node.hpp"
+#include "engine/network/plan/stage.hpp"
+
+namespace deepassay::engine {
+
+/// A slot is the memory of one value. The first slots are the graph's inputs.
+struct Slot {
+  /// The number of floats for each row of the batch.
+  std::size_t size = 0;
+  bool needs_gradient = false;
+};
+
+struct Step {
+  StagePointer stage;
+  std::vector<std::size_t> inputs;
+  std::vector<std::size_t> outputs;
+  bool is_trained = false;
+};
+
+/// The part of a network that a plan computes. The plan keeps references to all of it.
+struct PlannedGraph {
+  std::span<const GraphInput> inputs;
+  std::span<const NetworkNode> nodes;
+  std::span<const Parameter> parameters;
+  /// This indexes the network's values.
+  std::size_t output;
+};
+
+/// A graph as stages in the order in which they run.
+struct Steps {
+  std::vector<Slot> slots;
+  std::vector<Step> steps;
+  std::size_t output = 0;
+  /// For training, there is one for each trainable parameter.
+  std::vector<Tensor> gradients;
+  /// For inference, these are the weights into which a batch normalisation was folded.
+  std::vector<Tensor> folded;
+};
+
+/// Chooses the stages for a graph, and fuses the nodes that one stage can compute.
+Steps plan_steps(const PlannedGraph& graph, bool for_training);
+
+}  // namespace deepassay::engine
