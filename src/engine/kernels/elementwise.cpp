@@ -21,18 +21,20 @@ void drop_out(const DropoutDraw& draw, std::span<float> values) {
 DEEPASSAY_VECTORIZED
 void clamped_sum(std::span<const float> first, std::span<const float> second, Bounds bounds,
                  std::span<float> result) {
+  const Clamp clamp(bounds);
   for (std::size_t at = 0; at < first.size(); at += lanes) {
     Floats sum = vector_at(&first[at]);
     if (!second.empty()) sum += vector_at(&second[at]);
-    store(&result[at], clamped(sum, bounds));
+    store(&result[at], clamp(sum));
   }
 }
 
 DEEPASSAY_VECTORIZED
 void clamp_gradient(std::span<const float> results, std::span<const float> gradient, Bounds bounds,
                     std::span<float> passed) {
+  const Clamp clamp(bounds);
   for (std::size_t at = 0; at < results.size(); at += lanes)
-    store(&passed[at], unless_clamped(vector_at(&gradient[at]), vector_at(&results[at]), bounds));
+    store(&passed[at], clamp.pass(vector_at(&gradient[at]), vector_at(&results[at])));
 }
 
 DEEPASSAY_VECTORIZED

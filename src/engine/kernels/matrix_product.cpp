@@ -13,6 +13,9 @@ struct Panels {
   float* values;
   std::size_t depth;
   std::size_t width;
+  /// If this is set, the matrix is read where it lies, with this distance between its rows.
+  const float* unpacked = nullptr;
+  std::size_t row_step = 0;
 };
 
 /// 320 rows of an AVX2 panel are 20 KB and stay in the L1 cache; 120 rows of the left factor at
@@ -44,6 +47,7 @@ struct Kernel {
     const float* left;
     std::span<const std::size_t> columns;
     const float* panel;
+    std::size_t panel_step;
     /// The bias is null when the product is added to the target.
     const float* bias;
     float* target;
@@ -100,7 +104,7 @@ struct Kernel {
       Vector last;
       load(first, panel);
       load(last, panel + ((Vectors - 1) * Lanes));
-      panel += panel_width;
+      panel += block.panel_step;
 #pragma GCC unroll 12
       for (std::size_t row = 0; row < Rows; ++row) {
         const float factor = starts[row][column];
@@ -127,6 +131,7 @@ struct Kernel {
   }
 
   static void multiply(const Panels& right, const LeftFactor& left, const ProductTarget& target) {
+    const std::size_t step = right.unpacked != nullptr ? right.row_step : panel_width;
     const std::size_t slabs = parts_of(right.depth, block_depth);
     for (std::size_t slab = 0; slab < slabs; ++slab) {
       const std::size_t from = part_start(right.depth, slabs, slab);
@@ -136,11 +141,14 @@ struct Kernel {
         const auto rows = left.rows.subspan(row, std::min(block_rows, left.rows.size() - row));
         // The last panel goes first, so that what it writes past its columns is overwritten.
         for (std::size_t index = parts_of(right.width, panel_width); index-- > 0;) {
-          const float* panel = right.values + (index * (right.depth + 1) * panel_width);
+          const float* panel = right.unpacked != nullptr
+                                   ? right.unpacked + (index * panel_width)
+                                   : right.values + (index * (right.depth + 1) * panel_width);
           const PanelBlock block{
               left.values,
               columns,
-              panel + (from * panel_width),
+              panel + (from * step),
+              step,
               target.adds || slab > 0 ? nullptr : panel + (right.depth * panel_width),
               target.values + (index * panel_width),
               std::min(panel_width, right.width - (index * panel_width))};
@@ -265,6 +273,19 @@ void RightFactor::pack(const MatrixView& matrix, std::span<const float> bias) {
 
 void RightFactor::multiply(const LeftFactor& left, const ProductTarget& target) const {
   compiled_for(vectors_, width_).multiply({panels_.values().data(), depth_, width_}, left, target);
+}
+
+void RightFactor::add_product(const LeftFactor& left, const MatrixView& matrix, float* sums,
+                              std::span<const std::size_t> rows) {
+  // Rows that lie far apart, or share few sets of the cache, are better packed.
+  if (matrix.column_step != 1 || matrix.row_step > 300 || matrix.row_step % 128 == 0) {
+    pack(matrix);
+    multiply(left, {sums, rows, true});
+    return;
+  }
+  compiled_for(vectors_, matrix.columns)
+      .multiply({nullptr, matrix.rows, matrix.columns, matrix.values.data(), matrix.row_step}, left,
+                {sums, rows, true});
 }
 
 DEEPASSAY_VECTORIZED

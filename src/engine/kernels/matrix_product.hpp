@@ -41,7 +41,8 @@ struct LeftFactor {
 struct ProductTarget {
   float* values;
   std::span<const std::size_t> rows;
-  /// Rows that are added to may overlap. Rows that are overwritten must lie end to end.
+  /// Rows that are added to may overlap. Rows that are overwritten must ascend, and what lies
+  /// between them is lost.
   bool adds = false;
 };
 
@@ -65,6 +66,11 @@ class RightFactor {
   void pack(const MatrixView& matrix, std::span<const float> bias = {});
 
   void multiply(const LeftFactor& left, const ProductTarget& target) const;
+
+  /// Adds a product with a matrix that is used only once, and so is packed only if that pays. The
+  /// matrix needs `slack`, and what was packed before is lost.
+  void add_product(const LeftFactor& left, const MatrixView& matrix, float* sums,
+                   std::span<const std::size_t> rows);
 
  private:
   VectorSet vectors_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "engine/kernels/elementwise.hpp"
@@ -84,16 +85,32 @@ inline Floats tanh_of(const Floats& x) {
   return above_one / (above_one + 2.0F);
 }
 
-/// Returns the values within the bounds. NaN passes, so that divergence can be detected.
-inline Floats clamped(Floats values, const Bounds& bounds) {
-  values = filled(bounds.low) > values ? filled(bounds.low) : values;
-  return filled(bounds.high) < values ? filled(bounds.high) : values;
-}
+/// Make this outside a loop, since GCC would otherwise build its vectors lane by lane in each turn.
+class Clamp {
+ public:
+  explicit Clamp(const Bounds& bounds) {
+    std::array<float, lanes> each{};
+    each.fill(bounds.low);
+    load(low_, each.data());
+    each.fill(bounds.high);
+    load(high_, each.data());
+  }
 
-/// Returns the gradient where a result lies strictly within the bounds, and 0 elsewhere.
-inline Floats unless_clamped(Floats gradient, const Floats& results, const Bounds& bounds) {
-  gradient = results <= bounds.low ? Floats{} : gradient;
-  return results >= bounds.high ? Floats{} : gradient;
-}
+  /// Returns the values within the bounds. NaN passes, so that divergence can be detected.
+  Floats operator()(Floats values) const {
+    values = low_ > values ? low_ : values;
+    return high_ < values ? high_ : values;
+  }
+
+  /// Returns the gradient where a result lies strictly within the bounds, and 0 elsewhere.
+  Floats pass(Floats gradient, const Floats& results) const {
+    gradient = results <= low_ ? Floats{} : gradient;
+    return results >= high_ ? Floats{} : gradient;
+  }
+
+ private:
+  Floats low_;
+  Floats high_;
+};
 
 }  // namespace deepassay::engine

@@ -47,7 +47,7 @@ class SingleInstance final : public InstanceGroup {
         whole_batch_row_values_ > 0 ? 1 : (rows + rows_at_once_ - 1) / rows_at_once_;
     const BatchMemory memory(rows, whole_batch_row_values_);
     std::vector<double> loss = penalties(network_.parameters(), 1);
-    std::vector<Tensor> gradients = plan_ ? plan_->gradients() : std::vector<Tensor>();
+    std::vector<Tensor> gradients;
     LookupSquares squares;
     // Keras sums an embedding's squared gradients per lookup, unless accumulating makes them dense.
     const bool wants_squares = recipe.optimizer.settings.contains("sparse_squares") &&
@@ -63,6 +63,7 @@ class SingleInstance final : public InstanceGroup {
                            Pass{true, stream, first, wants_squares ? &squares : nullptr}, rows};
       loss[0] += plan_ ? learn_by_plan(part) : learn_by_autograd(part, gradients);
     }
+    if (plan_) gradients = plan_->finish_batch();
     // A penalty makes Keras' gradient dense.
     for (const Parameter& parameter : network_.parameters()) {
       if (parameter.spec.penalty.any()) squares.erase(parameter.value.unsafeGetTensorImpl());

@@ -9,6 +9,11 @@
 namespace deepassay::engine {
 namespace {
 
+/// A group has up to 240 rows, which is two row blocks of the matrix product.
+std::size_t images_in_group(const Window& window) {
+  return std::max<std::int64_t>(1, 240 / (window.rows.output * window.columns.output));
+}
+
 /// Computes a convolution as the product of the images' windows with the kernel. Small images are
 /// grouped, so that a product has enough rows to repay loading the kernel into the cache.
 struct Windows {
@@ -27,8 +32,7 @@ struct Windows {
       : image_size(window.rows.input * window.columns.input * window.channels),
         pixels(window.rows.output * window.columns.output),
         filters(weights / (window.rows.size * window.columns.size * window.channels)),
-        // A group has up to 240 rows, which is two row blocks of the matrix product.
-        group(std::max<std::size_t>(1, 240 / pixels)),
+        group(images_in_group(window)),
         output_rows(evenly(group * pixels, filters)) {
     const Offsets in_one = window_starts(window);
     for (std::size_t image = 0; image < group; ++image) {
@@ -64,7 +68,9 @@ struct Windows {
 class ConvolutionStage final : public Stage {
  public:
   ConvolutionStage(const Window& window, const StageParameters& parameters)
-      : Stage({.kept_inputs = parameters.kernel_gradient.empty() ? 0U : 1U, .adds = true}),
+      : Stage({.kept_inputs = parameters.kernel_gradient.empty() ? 0U : 1U,
+               .adds = true,
+               .rows_at_once = images_in_group(window)}),
         parameters_(parameters),
         images_(window),
         windows_(images_.window(), parameters.kernel.size()),
@@ -106,9 +112,9 @@ class ConvolutionStage final : public Stage {
 
  private:
   void add_kernel_gradient(const float* images, Values incoming, std::size_t count) {
-    incoming_.pack({incoming, count * windows_.pixels, windows_.filters});
-    incoming_.multiply({images, windows_.cells, windows_.starts_of(count)},
-                       {parameters_.kernel_gradient.data(), kernel_rows_, true});
+    incoming_.add_product({images, windows_.cells, windows_.starts_of(count)},
+                          {incoming, count * windows_.pixels, windows_.filters},
+                          parameters_.kernel_gradient.data(), kernel_rows_);
   }
 
   /// Each pixel's gradient goes back to its window, one row of the kernel at a time.
@@ -186,39 +192,36 @@ class PooledConvolutionStage final : public Stage {
 class DepthwiseStage final : public Stage {
  public:
   DepthwiseStage(const Window& window, const StageParameters& parameters)
-      : Stage({.kept_inputs = parameters.kernel_gradient.empty() ? 0U : 1U, .adds = true}),
+      : Stage({.kept_inputs = parameters.kernel_gradient.empty() ? 0U : 1U,
+               .adds = true,
+               .rows_at_once = 1}),
         parameters_(parameters),
-        images_(window),
-        depthwise_(images_.window()) {}
+        depthwise_(window) {}
 
   void forward(const StageData& data, const Pass& /*pass*/) override {
     for (std::size_t image = 0; image < data.rows; ++image) {
-      depthwise_.forward(images_.pad(data.inputs[0], image, 1), parameters_.kernel.data(),
-                         parameters_.bias.data(),
-                         &data.outputs[0][image * depthwise_.output_size()]);
+      depthwise_.forward(data.row(data.inputs[0], image).data(), parameters_.kernel.data(),
+                         parameters_.bias.data(), data.row(data.outputs[0], image).data());
     }
   }
 
   void backward(const StageData& data, const Pass& /*pass*/) override {
-    const std::size_t size = depthwise_.output_size();
     for (std::size_t image = 0; image < data.rows; ++image) {
-      const Values incoming = data.output_gradients[0].subspan(image * size, size);
+      const Values incoming = data.row(data.output_gradients[0], image);
       add_column_sums(incoming, parameters_.bias_gradient);
       if (!parameters_.kernel_gradient.empty()) {
-        depthwise_.add_kernel_gradient(images_.pad(data.inputs[0], image, 1), incoming.data(),
+        depthwise_.add_kernel_gradient(data.row(data.inputs[0], image).data(), incoming.data(),
                                        parameters_.kernel_gradient.data());
       }
       if (!parameters_.passes_gradient_on) continue;
-      depthwise_.add_image_gradient(
-          parameters_.kernel.data(), incoming.data(),
-          images_.start(data.input_gradients[0], image, 1, true, data.holds_gradient[0]));
-      images_.finish();
+      depthwise_.image_gradient(parameters_.kernel.data(), incoming.data(),
+                                data.row(data.input_gradients[0], image).data(),
+                                data.holds_gradient[0]);
     }
   }
 
  private:
   StageParameters parameters_;
-  PaddedImages images_;
   Depthwise depthwise_;
 };
 

@@ -6,8 +6,10 @@ namespace {
 
 class DenseStage final : public Stage {
  public:
-  DenseStage(std::size_t inputs, const StageParameters& parameters)
-      : Stage({.kept_inputs = parameters.kernel_gradient.empty() ? 0U : 1U, .adds = true}),
+  DenseStage(std::size_t inputs, std::size_t positions, const StageParameters& parameters)
+      : Stage({.kept_inputs = parameters.kernel_gradient.empty() ? 0U : 1U,
+               .adds = true,
+               .rows_at_once = std::max<std::size_t>(1, rows_at_once / positions)}),
         parameters_(parameters),
         inputs_(inputs),
         units_(parameters.kernel.size() / inputs),
@@ -34,10 +36,9 @@ class DenseStage final : public Stage {
     for_each_block(data.output_gradients[0], [&](std::size_t first, std::size_t count) {
       const Values gradient = data.output_gradients[0].subspan(first * units_, count * units_);
       if (!parameters_.kernel_gradient.empty()) {
-        incoming_.pack({gradient, count, units_});
-        incoming_.multiply(
+        incoming_.add_product(
             {&data.inputs[0][first * inputs_], along(inputs_), std::span(input_rows_).first(count)},
-            {parameters_.kernel_gradient.data(), kernel_rows_, true});
+            {gradient, count, units_}, parameters_.kernel_gradient.data(), kernel_rows_);
       }
       add_column_sums(gradient, parameters_.bias_gradient);
       if (!parameters_.passes_gradient_on) return;
@@ -76,8 +77,9 @@ class DenseStage final : public Stage {
 
 }  // namespace
 
-StagePointer dense_stage(std::size_t inputs, const StageParameters& parameters) {
-  return std::make_unique<DenseStage>(inputs, parameters);
+StagePointer dense_stage(std::size_t inputs, std::size_t positions,
+                         const StageParameters& parameters) {
+  return std::make_unique<DenseStage>(inputs, positions, parameters);
 }
 
 }  // namespace deepassay::engine

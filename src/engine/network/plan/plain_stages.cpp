@@ -76,7 +76,7 @@ class MaxPoolStage final : public Stage {
 
 class MeanStage final : public Stage {
  public:
-  explicit MeanStage(std::size_t width) : Stage({}), width_(width) {}
+  explicit MeanStage(std::size_t width) : Stage({.rows_at_once = 1}), width_(width) {}
 
   void forward(const StageData& data, const Pass& /*pass*/) override {
     const std::size_t size = data.inputs[0].size() / data.rows;

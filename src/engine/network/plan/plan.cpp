@@ -21,6 +21,11 @@ void Plan::start_batch() {
   for (const Tensor& gradient : steps_.gradients) std::ranges::fill(floats_of(gradient), 0.0F);
 }
 
+const std::vector<Tensor>& Plan::finish_batch() {
+  for (const Step& step : steps_.steps) step.stage->finish_gradients();
+  return steps_.gradients;
+}
+
 Values Plan::at(const Place& place) const {
   return place.size == 0 ? Values() : buffers_[place.buffer].values().first(rows_ * place.size);
 }

@@ -34,8 +34,8 @@ class Plan {
   /// Takes the gradient of the last forward pass's result.
   void backward(std::span<const float> gradient, const Pass& pass);
 
-  /// Returns each trainable parameter's gradient, summed over the passes of a batch.
-  const std::vector<Tensor>& gradients() const { return steps_.gradients; }
+  /// Returns each trainable parameter's gradient, summed over the passes since start_batch().
+  const std::vector<Tensor>& finish_batch();
 
   /// Returns the number of floats in all buffers for each row.
   std::size_t values_per_row() const;

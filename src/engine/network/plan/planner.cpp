@@ -49,6 +49,7 @@ Steps Planner::finish() && {
       fall_back(node);
   }
   steps_.output = slot_of(view_of(graph_.output));
+  if (for_training_) fuse_batch_norms(steps_);
   return std::move(steps_);
 }
 

@@ -22,24 +22,29 @@ class GateProduct {
     for (const std::size_t place : places) columns_.push_back((place * padded_units) - first_);
   }
 
-  void read_parameters(Values biases) {
+  void add_bias(Values biases) const {
+    for_each_gate(parameters_.bias.size(), [&](std::size_t plain, std::size_t arranged) {
+      add_scaled(parameters_.bias.subspan(plain, units_), 1, biases.subspan(first_ + arranged));
+    });
+  }
+
+  void read_kernel(Values biases) {
     const Values kernel = arranged_.sized(depth_ * width_);
     std::ranges::fill(kernel, 0.0F);
     for_each_gate(parameters_.kernel.size(), [&](std::size_t plain, std::size_t arranged) {
       std::copy_n(&parameters_.kernel[plain], units_, &kernel[arranged]);
     });
-    for_each_gate(parameters_.bias.size(), [&](std::size_t plain, std::size_t arranged) {
-      add_scaled(parameters_.bias.subspan(plain, units_), 1, biases.subspan(first_ + arranged));
-    });
     const MatrixView matrix{kernel, depth_, width_};
-    kernel_.pack(matrix);
+    kernel_.pack(matrix, biases.subspan(first_));
     if (parameters_.passes_gradient_on) transposed_kernel_.pack(matrix.transposed());
+    std::ranges::fill(kernel, 0.0F);
   }
 
-  /// The rows of `values` and of `gates` are at these offsets.
-  void add_product(const float* values, const Offsets& rows, float* gates,
-                   const Offsets& gate_rows) const {
-    kernel_.multiply({values, rows, along(depth_)}, {gates + first_, gate_rows, true});
+  /// The rows of `values` and of `gates` are at these offsets. Unless it adds, the product starts
+  /// from the biases.
+  void multiply(const float* values, const Offsets& rows, float* gates, const Offsets& gate_rows,
+                bool adds) const {
+    kernel_.multiply({values, rows, along(depth_)}, {gates + first_, gate_rows, adds});
   }
 
   void pass_gradient(const float* gates, const Offsets& gate_rows, float* values,
@@ -47,32 +52,26 @@ class GateProduct {
     transposed_kernel_.multiply({gates + first_, gate_rows, along(width_)}, {values, rows, true});
   }
 
-  /// `gates` has the gradients of all steps, with a row for each of `rows`.
-  void add_parameter_gradients(const float* values, const Offsets& rows, Values gates,
-                               Values bias_sums) {
+  /// `gates` has a row of gradients for each of `rows`.
+  void add_kernel_gradient(const float* values, std::span<const std::size_t> rows, Values gates) {
+    if (parameters_.kernel_gradient.empty()) return;
+    incoming_.add_product({values, along(depth_), rows},
+                          {gates.subspan(first_), rows.size(), width_, gates.size() / rows.size()},
+                          arranged_.values().data(), kernel_rows_);
+  }
+
+  void finish_gradients(Values bias_sums) const {
     for_each_gate(parameters_.bias_gradient.size(), [&](std::size_t plain, std::size_t arranged) {
       add_scaled(bias_sums.subspan(first_ + arranged, units_), 1,
                  parameters_.bias_gradient.subspan(plain));
     });
-    if (parameters_.kernel_gradient.empty()) return;
-    const Values sums = arranged_.values();
-    std::ranges::fill(sums, 0.0F);
-    const std::size_t row_size = gates.size() / rows.size();
-    for (std::size_t first = 0; first < rows.size(); first += rows_at_once) {
-      const std::size_t count = std::min(rows_at_once, rows.size() - first);
-      incoming_.pack({gates.subspan((first * row_size) + first_), count, width_, row_size});
-      incoming_.multiply({values, along(depth_), std::span(rows).subspan(first, count)},
-                         {sums.data(), kernel_rows_, true});
-    }
-    for_each_gate(parameters_.kernel.size(), [&](std::size_t plain, std::size_t arranged) {
-      add_scaled(sums.subspan(arranged, units_), 1, parameters_.kernel_gradient.subspan(plain));
+    for_each_gate(parameters_.kernel_gradient.size(), [&](std::size_t plain, std::size_t arranged) {
+      add_scaled(arranged_.values().subspan(arranged, units_), 1,
+                 parameters_.kernel_gradient.subspan(plain));
     });
   }
 
  private:
-  /// This many rows of the values stay in the L1 cache beside a panel of the gradients.
-  static constexpr std::size_t rows_at_once = 96;
-
   /// Calls `visit` with where each row's gates start in a parameter and in its arranged copy.
   template <class Visit>
   void for_each_gate(std::size_t size, const Visit& visit) const {
@@ -118,22 +117,27 @@ class RecurrentStage final : public Stage {
                units_),
         state_(of_state, settings.is_lstm ? Offsets{0, 1, 2, 3} : Offsets{1, 2, 3}, settings.units,
                units_),
-        biases_(4 * units_) {}
+        // The gap keeps the rows of the gates from sharing the same sets of the cache.
+        biases_((4 * units_) + slack) {}
 
   void read_parameters() override {
     std::ranges::fill(biases_, 0.0F);
-    input_.read_parameters(biases_);
-    state_.read_parameters(biases_);
+    bias_sums_ = biases_;
+    for (const GateProduct* product : {&input_, &state_}) product->add_bias(biases_);
+    for (GateProduct* product : {&input_, &state_}) product->read_kernel(biases_);
   }
 
   void forward(const StageData& data, const Pass& /*pass*/) override {
     prepare(data);
     std::fill_n(states_at(0), data.rows * state_size_, 0.0F);
     for (std::size_t step = 0; step < steps_; ++step) {
-      for (const std::size_t row : gate_rows_) std::ranges::copy(biases_, gates_at(step) + row);
-      input_.add_product(&data.inputs[0][read_at(step) * settings_.features], input_rows_,
-                         gates_at(step), gate_rows_);
-      if (step > 0) state_.add_product(states_at(step), state_rows_, gates_at(step), gate_rows_);
+      float* const gates = gates_at(step);
+      input_.multiply(&data.inputs[0][read_at(step) * settings_.features], input_rows_, gates,
+                      gate_rows_, false);
+      // The input has no part in a GRU's last gate.
+      for (std::size_t row = 0; row < data.rows && !settings_.is_lstm; ++row)
+        std::copy_n(&biases_[3 * units_], units_, gates + gate_rows_[row] + (3 * units_));
+      if (step > 0) state_.multiply(states_at(step), state_rows_, gates, gate_rows_, true);
       for (std::size_t row = 0; row < data.rows; ++row) advance(data, step, row);
     }
     for_each_last_state(data.outputs, states_at(steps_), [&](float* own, float* output) {
@@ -148,23 +152,39 @@ class RecurrentStage final : public Stage {
     for_each_last_state(data.output_gradients, carried.data(), [&](float* own, float* output) {
       std::copy_n(output, settings_.units, own);
     });
-    std::vector<float> bias_sums(biases_.size());
+    std::size_t end = steps_ * data.rows;
     for (std::size_t step = steps_; step-- > 0;) {
       for (std::size_t row = 0; row < data.rows; ++row)
         go_back(data, step, row, carried.subspan(row * state_size_));
-      add_column_sums({gates_at(step), data.rows * biases_.size()}, bias_sums);
+      add_column_sums({gates_at(step), data.rows * biases_.size()}, bias_sums_);
       if (step > 0) state_.pass_gradient(gates_at(step), gate_rows_, carried.data(), state_rows_);
+      if (const std::size_t first = step * data.rows; step == 0 || end - first >= gradient_rows)
+        add_kernel_gradients(data, first, std::exchange(end, first));
       if (data.input_gradients[0].empty()) continue;
       input_.pass_gradient(gates_at(step), gate_rows_,
                            &data.input_gradients[0][read_at(step) * settings_.features],
                            input_rows_);
     }
-    input_.add_parameter_gradients(data.inputs[0].data(), all_input_rows_, gates_.values(),
-                                   bias_sums);
-    state_.add_parameter_gradients(states_at(0), all_state_rows_, gates_.values(), bias_sums);
+  }
+
+  void finish_gradients() override {
+    input_.finish_gradients(bias_sums_);
+    state_.finish_gradients(bias_sums_);
   }
 
  private:
+  /// The kernels' gradients take a few steps at a time, while those are still in the cache.
+  static constexpr std::size_t gradient_rows = 96;
+
+  void add_kernel_gradients(const StageData& data, std::size_t first, std::size_t end) {
+    const std::size_t count = end - first;
+    const Values gates = gates_.values().subspan(first * biases_.size(), count * biases_.size());
+    input_.add_kernel_gradient(data.inputs[0].data(),
+                               std::span(all_input_rows_).subspan(first, count), gates);
+    state_.add_kernel_gradient(states_at(0), std::span(all_state_rows_).subspan(first, count),
+                               gates);
+  }
+
   void prepare(const StageData& data) {
     if (data.rows == gate_rows_.size()) return;
     steps_ = data.inputs[0].size() / (data.rows * settings_.features);
@@ -257,6 +277,7 @@ class RecurrentStage final : public Stage {
   GateProduct input_;
   GateProduct state_;
   std::vector<float> biases_;
+  std::vector<float> bias_sums_;
   std::size_t steps_ = 0;
   Offsets gate_rows_;
   Offsets state_rows_;

@@ -84,7 +84,7 @@ void plan_multi_head_attention(Planner& planner, const NetworkNode& node) {
     const StageParameters parameters =
         planner.parameters(node.parameters[projection * each],
                            each == 2 ? node.parameters[(projection * each) + 1] : Tensor(), slot);
-    return planner.append(dense_stage(view.shape[1], parameters), slot, shape);
+    return planner.append(dense_stage(view.shape[1], view.shape[0], parameters), slot, shape);
   };
   const auto heads = layer.get<std::int64_t>("num_heads");
   const auto by_head = [&](std::size_t input, std::size_t projection, const char* width) {

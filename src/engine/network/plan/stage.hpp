@@ -30,6 +30,11 @@ struct StageData {
   /// Whether each input's gradient already holds that of another reader; see StageTraits::adds.
   std::vector<bool> holds_gradient;
 
+  /// Returns `count` rows of one of the arrays above.
+  Values row(Values all, std::size_t first, std::size_t count = 1) const {
+    return all.subspan(first * (all.size() / rows), count * (all.size() / rows));
+  }
+
   /// Makes all input gradients ready to be added to.
   void start_sums() const {
     for (std::size_t i = 0; i < input_gradients.size(); ++i) {
@@ -48,6 +53,9 @@ struct StageTraits {
   /// The stage adds to an input's gradient if that holds one. Other stages always overwrite it, and
   /// the plan does the adding.
   bool adds = false;
+  /// If this is not 0, the stage has one input and keeps nothing else for its backward pass, so a
+  /// batch may go through it in parts. Parts of this many rows are as fast as the whole.
+  std::size_t rows_at_once = 0;
 };
 
 /// One step of a Plan: a layer, several fused layers, or a part of one.
@@ -65,6 +73,8 @@ class Stage {
   virtual void forward(const StageData& data, const Pass& pass) = 0;
   /// Backpropagates the last forward pass, and adds to the parameters' gradients.
   virtual void backward(const StageData& data, const Pass& pass) = 0;
+  /// Adds what the stage has held back to the parameters' gradients, after a batch.
+  virtual void finish_gradients() {}
 
  private:
   StageTraits traits_;

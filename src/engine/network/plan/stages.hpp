@@ -12,7 +12,9 @@
 // All kinds of stages. Unless one takes views, its inputs and outputs are contiguous.
 namespace deepassay::engine {
 
-StagePointer dense_stage(std::size_t inputs, const StageParameters& parameters);
+/// Each sample has `positions` vectors of `inputs` values, as a sequence has one for each step.
+StagePointer dense_stage(std::size_t inputs, std::size_t positions,
+                         const StageParameters& parameters);
 /// The node must outlive the stage.
 StagePointer embedding_stage(const NetworkNode& node, const StageParameters& parameters);
 

@@ -39,6 +39,9 @@ struct Steps {
   std::vector<Tensor> folded;
 };
 
+/// Moves the work of batch normalisations into the steps on both sides of them, where it can.
+void fuse_batch_norms(Steps& steps);
+
 /// Chooses the stages for a graph, and fuses the nodes that one stage can compute.
 Steps plan_steps(const PlannedGraph& graph, bool for_training);
 

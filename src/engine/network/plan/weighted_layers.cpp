@@ -65,7 +65,9 @@ void plan_product(Planner& planner, const NetworkNode& node, std::size_t kernel,
                   const AxisLast& input) {
   const NetworkNode* last = &node;
   const StageParameters parameters = folding_parameters(planner, last, kernel, input);
-  input.finish(planner, dense_stage(node.parameters[kernel].size(-2), parameters), *last);
+  const Tensor& weights = node.parameters[kernel];
+  const std::size_t positions = element_count(node.output_shape) / weights.size(-1);
+  input.finish(planner, dense_stage(weights.size(-2), positions, parameters), *last);
 }
 
 std::optional<Window> max_pool_window(const NetworkNode* node) {

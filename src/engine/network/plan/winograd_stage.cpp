@@ -12,6 +12,10 @@ std::int64_t tiles_along(const WindowAxis& axis) {
   return (axis.output + winograd::tile_side - 1) / winograd::tile_side;
 }
 
+std::int64_t tiles_of(const Window& window) {
+  return tiles_along(window.rows) * tiles_along(window.columns);
+}
+
 /// Returns the tiles of a convolution's input or output as windows, with enough padding for the
 /// last ones.
 Window tiling(Window window, std::int64_t channels, bool of_output) {
@@ -65,10 +69,12 @@ struct TiledImages {
 class WinogradStage final : public Stage {
  public:
   WinogradStage(const Window& window, std::int64_t filters, const StageParameters& parameters)
-      : Stage({.kept_inputs = parameters.kernel_gradient.empty() ? 0U : 1U, .adds = true}),
+      : Stage({.kept_inputs = parameters.kernel_gradient.empty() ? 0U : 1U,
+               .adds = true,
+               .rows_at_once = std::max<std::size_t>(1, tiles_at_once / tiles_of(window))}),
         parameters_(parameters),
-        tiles_(tiles_along(window.rows) * tiles_along(window.columns)),
-        group_(std::max<std::size_t>(1, tiles_at_once / tiles_)),
+        tiles_(tiles_of(window)),
+        group_(traits().rows_at_once),
         input_(tiling(window, window.channels, false), group_, tiles_at_once),
         output_(tiling(window, filters, true), group_, tiles_at_once),
         kernel_rows_(evenly(window.channels, filters)) {}
@@ -82,6 +88,7 @@ class WinogradStage final : public Stage {
       if (parameters_.passes_gradient_on) transposed_kernels_[i].pack(plane.transposed());
     }
     if (parameters_.kernel_gradient.empty()) kernel_memory_ = {};
+    std::ranges::fill(kernel_memory_.values(), 0.0F);
   }
 
   void forward(const StageData& data, const Pass& /*pass*/) override {
@@ -101,11 +108,13 @@ class WinogradStage final : public Stage {
   }
 
   void backward(const StageData& data, const Pass& /*pass*/) override {
-    const bool learns = !parameters_.kernel_gradient.empty();
-    if (learns) std::ranges::fill(kernel_memory_.values(), 0.0F);
     for (std::size_t image = 0; image < data.rows; image += group_)
       backward_group(data, image, std::min(group_, data.rows - image));
-    if (learns) winograd::add_kernel_gradient(kernel_planes(), parameters_.kernel_gradient.data());
+  }
+
+  void finish_gradients() override {
+    if (parameters_.kernel_gradient.empty()) return;
+    winograd::add_kernel_gradient(kernel_planes(), parameters_.kernel_gradient.data());
   }
 
  private:
@@ -158,9 +167,10 @@ class WinogradStage final : public Stage {
 
   void add_plane_gradient(std::size_t plane, std::size_t tiles) {
     const LeftFactor inputs = input_.matrix(plane, tiles);
-    incoming_.pack({{output_.planes.plane(plane), output_.planes.step}, tiles, output_.channels});
-    incoming_.multiply({inputs.values, inputs.columns, inputs.rows},
-                       {kernel_planes().plane(plane), kernel_rows_, true});
+    incoming_.add_product(
+        {inputs.values, inputs.columns, inputs.rows},
+        {{output_.planes.plane(plane), output_.planes.step}, tiles, output_.channels},
+        kernel_planes().plane(plane), kernel_rows_);
   }
 
   StageParameters parameters_;
@@ -188,9 +198,7 @@ StagePointer winograd_stage(const Window& window, const StageParameters& paramet
   if (!suits(window.channels) || !suits(filters) || window.channels * filters > 16'384)
     return nullptr;
   // At least half of the tiles' 16 outputs must lie inside the image.
-  if (window.rows.output * window.columns.output <
-      8 * tiles_along(window.rows) * tiles_along(window.columns))
-    return nullptr;
+  if (window.rows.output * window.columns.output < 8 * tiles_of(window)) return nullptr;
   return std::make_unique<WinogradStage>(window, filters, parameters);
 }
 
