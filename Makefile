@@ -2,6 +2,7 @@
 PRESET ?= release
 DEVICE ?= cpu
 PREFIX ?= $(HOME)/.local
+CIFAR10 ?= $(BUILD_DIR)/cifar10
 MNIST ?= $(BUILD_DIR)/mnist
 BUILD_DIR := $(if $(filter release,$(PRESET)),build,build-$(PRESET))
 IN_ENV := scripts/in-environment.sh
@@ -73,10 +74,14 @@ oracles:
 
 bench: build
 	test -f $(MNIST)/t10k-labels-idx1-ubyte.gz || $(BUILD_DIR)/bin/deepassay data fetch mnist $(MNIST)
+	test -f $(CIFAR10)/test_batch.bin || $(BUILD_DIR)/bin/deepassay data fetch cifar10 $(CIFAR10)
 	$(IN_ENV) build cmake --build --preset $(PRESET) --target step_time
 	$(IN_ENV) peers python bench/step_times.py $(BUILD_DIR)/bin/step_time
+	$(IN_ENV) peers python bench/module_times.py $(BUILD_DIR)/bin/step_time
+	$(IN_ENV) kernels python bench/kernels.py $(BUILD_DIR)/bin/step_time
 	$(IN_ENV) peers python bench/scaling.py $(BUILD_DIR)/bin/deepassay $(MNIST)
 	$(IN_ENV) peers python bench/campaigns.py $(BUILD_DIR)/bin/deepassay $(MNIST)
+	$(IN_ENV) peers python bench/resnet_campaign.py $(BUILD_DIR)/bin/deepassay $(CIFAR10)
 
 engine-kit:
 	$(IN_ENV) build scripts/engine-kit.sh $(BUILD_DIR)/engine-kit.tar.gz

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from campaign import MODELS, MUTATIONS, write_data, write_project
+from campaign import MUTATIONS, write_data, write_project
 from program import run
 
 PEERS = ["keras", "keras-tuned", "torch", "torch-tuned", "torch-compiled"]
@@ -90,19 +90,27 @@ def run_peer(program: Path, folder: Path, peer: str, instances: int, device: str
     scores, cost = watch(
         [sys.executable, script, peer, folder, folder / peer, instances, device], folder / peer
     )
-    files = [folder / f"{index}.csv" for index in range(len(MODELS))]
-    for model, file in zip(MODELS, files, strict=True):
+    return judged_peer(program, folder, peer, scores, cost)
+
+
+def judged_peer(
+    program: Path, folder: Path, peer: str, scores: dict[str, list[float]], cost: Cost
+) -> Outcome:
+    """`scores` has the test accuracies by model, with the originals' first."""
+    files = {model: folder / f"{index}.csv" for index, model in enumerate(scores)}
+    for model, file in files.items():
         file.write_text("\n".join(map(str, scores[model])))
+    originals = files.pop("original")
     killed = {
-        model: run(program, "stats", "kill", files[0], file).result["killed"]
-        for model, file in zip(MODELS[1:], files[1:], strict=True)
+        model: run(program, "stats", "kill", originals, file).result["killed"]
+        for model, file in files.items()
     }
-    return Outcome(peer, cost, len(MODELS) * instances, scores["original"], killed)
+    return Outcome(peer, cost, sum(map(len, scores.values())), scores["original"], killed)
 
 
 def print_row(outcome: Outcome, ours: Outcome, early: Outcome) -> None:
     cost = outcome.cost
-    differing = [model for model in MODELS[1:] if outcome.killed[model] != ours.killed[model]]
+    differing = [model for model, killed in ours.killed.items() if outcome.killed[model] != killed]
     cells = [
         outcome.name,
         str(outcome.instances),
@@ -112,9 +120,20 @@ def print_row(outcome: Outcome, ours: Outcome, early: Outcome) -> None:
         f"{cost.megabytes:.0f}",
         f"{cost.disk_megabytes:.0f}",
         f"{statistics.mean(outcome.originals):.4f} ± {statistics.stdev(outcome.originals):.4f}",
-        f"{len(MODELS) - 1 - len(differing)} of {len(MODELS) - 1} {' '.join(differing)}",
+        f"{len(ours.killed) - len(differing)} of {len(ours.killed)} {' '.join(differing)}",
     ]
     print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def print_header(ours: Outcome, early: Outcome) -> None:
+    """With the rows of our two campaigns."""
+    print("Killed:", ", ".join(model for model, killed in ours.killed.items() if killed))
+    print(
+        "| System | Instances | Wall, s | Over ours | Over early stopping | Memory, MB "
+        "| Disk, MB | Originals' accuracy | Same verdicts |"
+    )
+    for outcome in (ours, early):
+        print_row(outcome, ours, early)
 
 
 def main() -> None:
@@ -133,13 +152,7 @@ def main() -> None:
         project = write_project(folder, MUTATIONS, arguments.instances)
         ours = run_ours(program, project, "--device", device)
         early = run_ours(program, project, "--device", device, "--early-stop")
-        print("Killed:", ", ".join(model for model, killed in ours.killed.items() if killed))
-        print(
-            "| System | Instances | Wall, s | Over ours | Over early stopping | Memory, MB "
-            "| Disk, MB | Originals' accuracy | Same verdicts |"
-        )
-        for outcome in (ours, early):
-            print_row(outcome, ours, early)
+        print_header(ours, early)
         if device != "cpu":
             print_row(run_ours(program, project, "--device", "cpu"), ours, early)
         for peer in arguments.peers:

@@ -8,8 +8,10 @@ import importlib
 from dataclasses import replace
 from pathlib import Path
 
+import module_times
 from networks import NETWORKS
 from step_times import medians, our_timer, torch_timers
+from torch_networks import TORCH_NETWORKS
 
 
 def main() -> None:
@@ -31,6 +33,17 @@ def main() -> None:
         steps = medians([step, *ours, our_timer(program, described, "cpu")], 3)
         rows = medians([row, our_timer(program, network, "cuda", "inference")], 3)
         cells = [1e3 * seconds for seconds in steps] + [1e6 * seconds for seconds in rows]
+        print(f"| {name} | {' | '.join(f'{cell:.3g}' for cell in cells)} |", flush=True)
+    print(
+        "\n| Network | Step: PyTorch, ms | Ours | Ours on a core | Inference: PyTorch, µs a row | Ours |"
+    )
+    for name, module in TORCH_NETWORKS.items():
+        step, row = module_times.torch_timers(module, "cuda")
+        ours = [module_times.our_timer(program, module, path) for path in ("cuda", "cpu")]
+        rows = medians([row, module_times.our_timer(program, module, "cuda", "inference")], 3)
+        cells = [1e3 * seconds for seconds in medians([step, *ours], 3)] + [
+            1e6 * seconds for seconds in rows
+        ]
         print(f"| {name} | {' | '.join(f'{cell:.3g}' for cell in cells)} |", flush=True)
 
 

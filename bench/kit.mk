@@ -19,8 +19,12 @@ LDLIBS := -L$(TORCH)/lib -Wl,--disable-new-dtags,-rpath,$(TORCH)/lib -ltorch_cpu
 export LD_LIBRARY_PATH := $(shell echo $(wildcard $(TORCH)/../nvidia/*/lib) $(LD_LIBRARY_PATH) | tr ' ' :)
 objects = $(patsubst %.cpp,%.o,$(shell find $(1) -name '*.cpp'))
 
-.PHONY: all test bench
+.PHONY: all check test bench
 all: paths_test step_time
+
+# The benchmark waits for the test, so that it has the machine to itself.
+check: test step_time
+	$(MAKE) bench
 
 test: paths_test
 	./paths_test

@@ -1,6 +1,7 @@
 // Prints seconds as JSON, for the scripts beside it. It needs only the engine.
 //
 //   step_time NETWORK SECONDS PATH   one instance's training step, and inference on one row
+//   step_time product [M,K,N]        adding the product of an M x K and a K x N matrix to a third
 //   step_time peak                   one floating-point operation, at this core's best
 //
 // NETWORK is JSON with `batch_size`, `rows` and a network for 10 classes. That is either `layers`,
@@ -15,6 +16,7 @@
 #include "core/platform.hpp"
 #include "core/stopwatch.hpp"
 #include "engine/engine.hpp"
+#include "engine/kernels/matrix_product.hpp"
 #include "paths/sequential.hpp"
 
 namespace deepassay {
@@ -52,6 +54,30 @@ double best_operation_time() {
   for (int trial = 1; trial <= 20; ++trial) {
     const float factor = 0.5F / static_cast<float>(trial);
     best = std::min(best, widest_vector_bits() == 512 ? time_avx512(factor) : time_avx2(factor));
+  }
+  return best;
+}
+
+double best_product_time(const Json& size) {
+  const auto [rows, depth, width] = size.get<std::array<std::size_t, 3>>();
+  std::array<engine::Buffer<float>, 3> matrices;
+  const std::span<float> left = matrices[0].sized(rows * depth);
+  const std::span<float> right = matrices[1].sized(depth * width);
+  std::ranges::fill(left, 0.5F);
+  std::ranges::fill(right, 0.5F);
+  engine::RightFactor factor;
+  factor.pack({right, depth, width});
+  const engine::Offsets left_rows = engine::evenly(rows, depth);
+  const engine::Offsets columns = engine::evenly(depth, 1);
+  const engine::Offsets target_rows = engine::evenly(rows, width);
+  const engine::ProductTarget target{matrices[2].sized(rows * width).data(), target_rows, true};
+  const std::size_t count = 1 + (1'000'000'000 / (rows * depth * width));
+  double best = HUGE_VAL;
+  for (int trial = 0; trial < 7; ++trial) {
+    const Stopwatch watch;
+    for (std::size_t i = 0; i < count; ++i)
+      factor.multiply({left.data(), left_rows, columns}, target);
+    best = std::min(best, watch.seconds() / static_cast<double>(count));
   }
   return best;
 }
@@ -115,10 +141,12 @@ int main(int argc, char** argv) {
   try {
     if (argc == 2 && std::string(argv[1]) == "peak") {
       std::cout << Json{{"operation", best_operation_time()}} << '\n';
+    } else if (argc == 3 && std::string(argv[1]) == "product") {
+      std::cout << Json{{"product", best_product_time(Json::parse(argv[2]))}} << '\n';
     } else if (argc == 4) {
       std::cout << time_network(Json::parse(argv[1]), std::stod(argv[2]), argv[3]) << '\n';
     } else {
-      throw InputError("usage: step_time NETWORK SECONDS PATH, or step_time peak");
+      throw InputError("usage: step_time NETWORK SECONDS PATH | product [M,K,N] | peak");
     }
     return 0;
   } catch (const std::exception& error) {

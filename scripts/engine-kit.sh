@@ -12,7 +12,7 @@ trap 'rm -rf "$scratch"' EXIT
 kit=$scratch/engine-kit
 mkdir -p "$kit/include" "$(dirname "$archive")"
 cp -r --parents LICENSE src/{core,data,model,engine} src/stats/describe.* tests/paths \
-  bench/{step_time.cpp,cuda.py,networks.py,step_times.py} "$kit"
+  bench/{step_time.cpp,cuda.py,{,torch_}networks.py,{step,module}_times.py} python/deepassay "$kit"
 # Reading data files needs libraries that the engine does not.
 rm -r "$kit/src/data/sources"
 cp bench/kit.mk "$kit/Makefile"

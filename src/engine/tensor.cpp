@@ -45,6 +45,12 @@ Tensor to_device(const Tensor& tensor, const Device& device) {
   return tensor.to(at::Device(at::kCUDA, static_cast<at::DeviceIndex>(device.index)));
 }
 
+// CUDA stages pageable memory before it returns, so the host's tensor may be freed at once.
+Tensor send_to_device(const Tensor& tensor, const Device& device) {
+  if (!device.cuda) return tensor;
+  return tensor.to(at::Device(at::kCUDA, static_cast<at::DeviceIndex>(device.index)), true);
+}
+
 Tensor to_tensor(const Array& array, const Device& device) {
   const Tensor tensor = host_tensor(array.shape());
   array.copy_as_float(0, floats_of(tensor));

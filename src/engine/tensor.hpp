@@ -30,6 +30,8 @@ std::span<float> floats_of(const Tensor& tensor);
 Tensor to_torch_kernel(const Tensor& kernel);
 
 Tensor to_device(const Tensor& tensor, const Device& device);
+/// Copies without waiting for the GPU. Only the calling thread's stream may use the result.
+Tensor send_to_device(const Tensor& tensor, const Device& device);
 Tensor to_tensor(const Array& array, const Device& device);
 std::vector<float> to_floats(const Tensor& tensor);
 void append_floats(std::vector<float>& all, const Tensor& more);

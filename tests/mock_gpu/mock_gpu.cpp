@@ -10,6 +10,7 @@
 #include <ATen/ops/_reshape_alias_native.h>
 #include <ATen/ops/as_strided_native.h>
 #include <ATen/ops/from_blob.h>
+#include <ATen/ops/gru.h>
 #include <ATen/ops/lstm.h>
 #include <ATen/ops/unfold_native.h>
 #include <ATen/ops/view_native.h>
@@ -39,6 +40,9 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
     return c10::Stream(c10::Stream::DEFAULT, device);
   }
   c10::Stream getDefaultStream(c10::Device device) const override { return getStream(device); }
+  c10::Stream getStreamFromGlobalPool(c10::Device device, bool /*is_urgent*/) const override {
+    return getStream(device);
+  }
   c10::Stream exchangeStream(c10::Stream stream) const noexcept override { return stream; }
   c10::DeviceIndex deviceCount() const noexcept override { return gpu_count; }
 };
@@ -147,26 +151,36 @@ void convolve(const c10::OperatorHandle& operation, torch::jit::Stack* stack) {
   run_on_host(operation, stack);
 }
 
-/// Like cuDNN's, it warns in every call that its weights are not in one block, and refuses strided
-/// states.
+/// As cuDNN's recurrent layers do, this warns that the weights are not in one block, and refuses
+/// strided tensors.
+std::vector<Tensor> for_rnn_on_host(at::TensorList tensors, const Tensor& x) {
+  TORCH_WARN("RNN module weights are not part of single contiguous chunk of memory.");
+  std::vector<Tensor> copies;
+  for (const Tensor& tensor : tensors) {
+    TORCH_CHECK(tensor.is_contiguous(), "rnn: a state or a weight is not contiguous");
+    TORCH_CHECK(tensor.device() == x.device(), "rnn got a tensor on ", tensor.device());
+    copies.push_back(tensor.cpu());
+  }
+  return copies;
+}
+
 std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& x, at::TensorList states,
                                         at::TensorList weights, bool biased, std::int64_t layers,
                                         double dropout, bool trains, bool both_ways,
                                         bool batch_first) {
-  TORCH_WARN("RNN module weights are not part of single contiguous chunk of memory.");
-  TORCH_CHECK(states[0].is_contiguous() && states[1].is_contiguous(),
-              "rnn: a state is not contiguous");
-  const auto on_host = [&](at::TensorList tensors) {
-    std::vector<Tensor> copies;
-    for (const Tensor& tensor : tensors) {
-      TORCH_CHECK(tensor.device() == x.device(), "lstm got a tensor on ", tensor.device());
-      copies.push_back(tensor.cpu());
-    }
-    return copies;
-  };
-  const auto [outputs, state, cell] = at::lstm(x.cpu(), on_host(states), on_host(weights), biased,
-                                               layers, dropout, trains, both_ways, batch_first);
+  const auto [outputs, state, cell] =
+      at::lstm(x.cpu(), for_rnn_on_host(states, x), for_rnn_on_host(weights, x), biased, layers,
+               dropout, trains, both_ways, batch_first);
   return {outputs.to(x.device()), state.to(x.device()), cell.to(x.device())};
+}
+
+std::tuple<Tensor, Tensor> gru(const Tensor& x, const Tensor& start, at::TensorList weights,
+                               bool biased, std::int64_t layers, double dropout, bool trains,
+                               bool both_ways, bool batch_first) {
+  const auto [outputs, state] =
+      at::gru(x.cpu(), for_rnn_on_host(start, x)[0], for_rnn_on_host(weights, x), biased, layers,
+              dropout, trains, both_ways, batch_first);
+  return {outputs.to(x.device()), state.to(x.device())};
 }
 
 }  // namespace
@@ -198,4 +212,7 @@ TORCH_LIBRARY_IMPL(aten, CUDA, library) {
   library.impl("convolution_backward", torch::CppFunction::makeFromBoxedFunction<run_on_host>());
 }
 
-TORCH_LIBRARY_IMPL(aten, AutogradCUDA, library) { library.impl("lstm.input", lstm); }
+TORCH_LIBRARY_IMPL(aten, AutogradCUDA, library) {
+  library.impl("lstm.input", lstm);
+  library.impl("gru.input", gru);
+}

@@ -12,6 +12,7 @@
 #include "cases.hpp"
 #include "engine/kernels/matrix_product.hpp"
 #include "kinks.hpp"
+#include "sequential.hpp"
 
 namespace deepassay::engine {
 namespace {
@@ -102,6 +103,29 @@ double infer_one_row(Random& random) {
                     std::span(all).subspan(row * training.task.outputs, training.task.outputs));
 }
 
+/// A batch reads a few of a large table's rows, so the CPU updates only some of them.
+double update_table(Random& random, const Device& device) {
+  const Names optimizers{"sgd", "rmsprop", "adagrad", "adadelta", "adam", "adamax", "nadam"};
+  const Json layers = Json::parse(R"([{"embedding": {"input_dim": 300, "output_dim": 5}},
+                                      {"flatten": {}}, {"dense": {"units": 2}}])");
+  const Task task{2};
+  Training training{.graph = sequential_graph({3}, layers),
+                    .recipe = Recipe{optimizer_preset(optimizers[random.below(optimizers.size())]),
+                                     {"mean_squared_error"},
+                                     3,
+                                     4},
+                    .task = task,
+                    .data = random_rows({3}, 10 + (30 * static_cast<std::int64_t>(random.below(2))),
+                                        task, random, 300),
+                    .stream = Stream(random.bits())};
+  Optimizer& optimizer = training.recipe.optimizer;
+  if (optimizer.settings.contains("momentum") && random.below(2) == 0)
+    optimizer.settings.at("momentum") = 0.9;
+  if (random.below(4) == 0) optimizer.weight_decay = 0.5;
+  if (random.below(4) == 0) optimizer.l2_decay = 0.5;
+  return difference(train(training, device), train(training, general));
+}
+
 /// Three replicates with rows of their own, which a stack takes at once.
 std::vector<Training> replicates(Random& random) {
   std::vector<Training> members(3, random_training(random));
@@ -177,10 +201,11 @@ std::vector<Check> all_checks() {
     };
     add("training", rounding, device.uses_cpu_kernels() ? 150 : 10, train_alone<random_training>);
     add("inference", rounding, 40, infer<random_training>);
-    add("training a graph", rounding, device.uses_cpu_kernels() ? 300 : 10,
+    add("training a graph", rounding, device.uses_cpu_kernels() ? 300 : 40,
         train_alone<random_branching_training>);
     add("inference on a graph", rounding, device.uses_cpu_kernels() ? 200 : 10,
         infer<random_branching_training>);
+    add("each optimiser on an embedding", rounding, 60, update_table);
     add("an earlier end is a shorter training", exact, 15, end_earlier);
     if (!device.uses_gpu_path()) continue;
     add("a stack", rounding, 30, train_stacked);

@@ -82,7 +82,7 @@ Tensor pick_resident(std::span<const Rows> lists, std::size_t input, const Devic
     for (const std::size_t position : rows.positions)
       *number++ = static_cast<std::int64_t>(rows.data.rows[position]);
   }
-  return all.index_select(0, to_device(numbers, device));
+  return all.index_select(0, send_to_device(numbers, device));
 }
 
 }  // namespace
@@ -99,7 +99,7 @@ Tensor input_tensor(std::span<const Rows> lists, std::size_t input, Shape sample
     data.gather(input, positions, left, draws);
     left = left.subspan(positions.size() * size);
   }
-  return to_device(batch, device);
+  return send_to_device(batch, device);
 }
 
 Tensor target_tensor(std::span<const Rows> lists, const Task& task, const Device& device) {
@@ -119,7 +119,7 @@ Tensor target_tensor(std::span<const Rows> lists, const Task& task, const Device
       left = left.subspan(width);
     }
   }
-  return to_device(targets, device);
+  return send_to_device(targets, device);
 }
 
 }  // namespace deepassay::engine

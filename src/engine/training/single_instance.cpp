@@ -72,8 +72,10 @@ class SingleInstance final : public InstanceGroup {
     add_penalty_gradients(network_.parameters(), gradients);
     if (recipe.accumulation.batches > 1) accumulate(gradients, updates, clears);
     if (!updates) return loss;
+    const GradientRows no_rows;
     updater_.step(std::move(gradients), recipe.schedule.at(epochs_done) * plateau_factor_,
-                  recipe.momentum_schedule.at(epochs_done));
+                  recipe.momentum_schedule.at(epochs_done),
+                  plan_ ? plan_->gradient_rows() : no_rows);
     return loss;
   }
 
@@ -148,13 +150,16 @@ class SingleInstance final : public InstanceGroup {
                                                        const Tensor& penalty = {}) const {
     const Tensor losses =
         row_losses(training_.recipe.loss, training_.task, targets_of(part), output);
+    const Tensor row_factors = send_to_device(batch_tensor(part.row_factors, {}), device_);
+    const Tensor total = penalty.defined() ? (losses * row_factors).sum() + penalty : Tensor();
+    std::vector<Tensor> gradients = penalty.defined()
+                                        ? gradients_of(total, total.new_ones({}), variables)
+                                        : gradients_of(losses, row_factors, variables);
+    // Reading the losses waits for a GPU, so the backward pass is queued first.
     const std::vector<float> values = to_floats(losses);
     double sum = 0;
     for (std::size_t i = 0; i < values.size(); ++i) sum += double{values[i]} * part.row_factors[i];
-    const Tensor row_factors = to_device(batch_tensor(part.row_factors, {}), device_);
-    if (!penalty.defined()) return {sum, gradients_of(losses, row_factors, variables)};
-    const Tensor total = (losses * row_factors).sum() + penalty;
-    return {sum + penalty.item<double>(), gradients_of(total, total.new_ones({}), variables)};
+    return {sum + (penalty.defined() ? penalty.item<double>() : 0), std::move(gradients)};
   }
 
   double learn_by_autograd(const BatchPart& part, std::vector<Tensor>& gradients) const {

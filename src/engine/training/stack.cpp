@@ -103,8 +103,7 @@ class Stack final : public InstanceGroup {
       passes.push_back({true, stream});
       std::ranges::copy(row_weights(members_[member], positions), std::back_inserter(shares));
     }
-    // All uploads from the host come first, since a copy waits for the GPU.
-    const Tensor weights = to_device(batch_tensor(shares, {}), device_);
+    const Tensor weights = send_to_device(batch_tensor(shares, {}), device_);
     const Tensor targets = training_targets(training_, lists, device_);
     const std::vector<double> penalty = penalties(parameters_, width());
     const Tensor scores =

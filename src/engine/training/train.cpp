@@ -2,6 +2,7 @@
 
 #include "core/stopwatch.hpp"
 #include "engine/compute_scope.hpp"
+#include "engine/stream_scope.hpp"
 #include "engine/training/batch_memory.hpp"
 #include "engine/training/training_loop.hpp"
 
@@ -58,6 +59,7 @@ class TrainingRun {
 
 std::vector<Trained> train_together(std::span<const Training> members, const Device& device) {
   const ComputeScope scope;
+  const StreamScope stream(device);
   const std::size_t width = stack_width(members[0], device);
   const std::size_t at_once = width > 1 ? members.size() : 1;
   std::vector<Trained> results;

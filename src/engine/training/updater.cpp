@@ -1,7 +1,11 @@
 #include "engine/training/updater.hpp"
 
+#include <ATen/ops/_foreach_copy.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/zeros_like.h>
 #include <c10/core/GradMode.h>
+
+#include <numeric>
 
 #include "core/platform.hpp"
 #include "core/registry.hpp"
@@ -17,30 +21,89 @@ DEEPASSAY_VECTORIZED void update_floats(Rule rule, std::size_t count, float* __r
   for (std::size_t i = 0; i < count; ++i) rule(weights[i], gradients[i], first[i], second[i]);
 }
 
+/// What one step of a rule works on.
+struct RuleStep {
+  const Optimizer& optimizer;
+  Updater::StepCounter& counter;
+  std::vector<Updater::Slot>& slots;
+  Updater::Slot& joined;
+  const std::vector<Tensor>& gradients;
+  const Device& device;
+};
+
 template <class Rule>
-void update(const Optimizer& optimizer, Updater::StepCounter& counter,
-            std::vector<Updater::Slot>& slots, const std::vector<Tensor>& gradients, bool fused) {
-  const Rule rule(optimizer, counter);
-  for (auto& [weight, first, second, index, third] : slots) {
-    const Tensor gradient = gradients[index].contiguous();
-    if (fused) {
-      update_floats(rule, floats_of(weight).size(), floats_of(weight).data(),
-                    floats_of(gradient).data(), floats_of(first).data(), floats_of(second).data());
+void update_on_cpu(const Rule& rule, const Updater::Slot& slot, const Tensor& gradient) {
+  const auto update_part = [&, weights = floats_of(slot.weight), gradients = floats_of(gradient),
+                            first = floats_of(slot.first),
+                            second = floats_of(slot.second)](std::size_t at, std::size_t count) {
+    update_floats(rule, count, &weights[at], &gradients[at], &first[at], &second[at]);
+  };
+  // One pass in order is faster than visiting more than a quarter of the rows one by one.
+  if (!slot.moving_rows || 4 * slot.moving_rows->rows().size() > slot.moving_rows->table_rows()) {
+    update_part(0, gradient.numel());
+    return;
+  }
+  const std::size_t width = gradient.size(1);
+  for (const std::size_t row : slot.moving_rows->rows()) update_part(row * width, width);
+}
+
+/// Each operation of a rule is a kernel launch, so a GPU applies it to all parameters end to end.
+template <class Rule>
+void update_joined(const Rule& rule, const RuleStep& step) {
+  std::vector<Tensor> weights;
+  std::vector<Tensor> gradients;
+  Shape sizes;
+  for (const Updater::Slot& slot : step.slots) {
+    weights.push_back(slot.weight.view(-1));
+    gradients.push_back(step.gradients[slot.index].reshape(-1));
+    sizes.push_back(slot.weight.numel());
+  }
+  Tensor all = at::cat(weights);
+  Tensor first = step.joined.first;
+  Tensor second = step.joined.second;
+  rule(all, at::cat(gradients), first, second);
+  step.joined.first.copy_(first);
+  step.joined.second.copy_(second);
+  at::_foreach_copy_(weights, all.split(sizes));
+}
+
+template <class Rule>
+void update(const RuleStep& step) {
+  const Rule rule(step.optimizer, step.counter);
+  if (step.joined.first.defined()) {
+    update_joined(rule, step);
+    return;
+  }
+  for (Updater::Slot& slot : step.slots) {
+    const Tensor gradient = step.gradients[slot.index].contiguous();
+    if (step.device.uses_cpu_kernels()) {
+      update_on_cpu(rule, slot, gradient);
     } else {
-      rule(weight, gradient, first, second);
+      rule(slot.weight, gradient, slot.first, slot.second);
     }
   }
 }
 
 template <class Rule>
-void update_slots(const Optimizer& optimizer, Updater::StepCounter& counter,
-                  std::vector<Updater::Slot>& slots, const std::vector<Tensor>& gradients,
-                  bool /*fused*/) {
-  const Rule rule(optimizer, counter);
-  for (Updater::Slot& slot : slots) {
+void update_slots(const RuleStep& step) {
+  const Rule rule(step.optimizer, step.counter);
+  for (Updater::Slot& slot : step.slots) {
     if (!slot.third.defined()) slot.third = at::zeros_like(slot.weight);
-    rule(slot, gradients[slot.index]);
+    rule(slot, step.gradients[slot.index]);
   }
+}
+
+/// Makes the slots' running values views of one tensor each, and returns those.
+Updater::Slot join_running_values(std::vector<Updater::Slot>& slots) {
+  Shape sizes;
+  for (const Updater::Slot& slot : slots) sizes.push_back(slot.weight.numel());
+  const Tensor zeros = slots[0].first.new_zeros({2, std::reduce(sizes.begin(), sizes.end())});
+  const std::vector<Tensor> parts = zeros.split(sizes, 1);
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    slots[i].first = parts[i][0].view_as(slots[i].weight);
+    slots[i].second = parts[i][1].view_as(slots[i].weight);
+  }
+  return {.first = zeros[0], .second = zeros[1]};
 }
 
 struct UpdateMethod {
@@ -93,7 +156,7 @@ Updater::Updater(const Recipe& recipe, const std::vector<Parameter>& parameters,
     : optimizer_(recipe.optimizer),
       first_learning_rate_(optimizer_.learning_rate),
       clipping_(recipe.clipping),
-      fused_(device.uses_cpu_kernels()),
+      device_(device),
       rule_(optimizer_.name) {
   for (const char* variant : {"amsgrad", "centered"}) {
     if (optimizer_.settings.contains(variant)) rule_ = variant;
@@ -117,6 +180,10 @@ Updater::Updater(const Recipe& recipe, const std::vector<Parameter>& parameters,
     trainable_.push_back(parameter);
     if (optimizer_.ema.momentum > 0) averages_[parameter.name] = weight.detach().clone();
   }
+  for (SlotGroup& group : groups_) {
+    if (device.uses_gpu_path() && !group.slots.empty())
+      group.joined = join_running_values(group.slots);
+  }
 }
 
 void Updater::use_squares(const LookupSquares& squares, const std::vector<Tensor>& gradients) {
@@ -130,13 +197,14 @@ void Updater::use_squares(const LookupSquares& squares, const std::vector<Tensor
   }
 }
 
-void Updater::step(std::vector<Tensor> gradients, double rate_factor, double momentum_factor) {
+void Updater::step(std::vector<Tensor> gradients, double rate_factor, double momentum_factor,
+                   const GradientRows& rows) {
   const c10::NoGradGuard no_gradients;
   if (momentum_name_ != nullptr)
     optimizer_.settings.at(momentum_name_) = first_momentum_ * momentum_factor;
   if (accumulate(gradients)) {
     update(std::move(gradients),
-           rate_factor * optimizer_.rate_schedule.at(static_cast<double>(batches_)));
+           rate_factor * optimizer_.rate_schedule.at(static_cast<double>(batches_)), rows);
   }
   // As in Keras, averages and constraints are applied after every batch, even without an update.
   update_averages();
@@ -170,9 +238,29 @@ void Updater::update_averages() {
   }
 }
 
-void Updater::update(std::vector<Tensor> gradients, double rate_factor) {
+// Clipping, accumulation and penalties all make new tensors, which are not among `rows`. Their
+// gradients may be dense, and from then on so may the running values.
+void Updater::note_moving_rows(Slot& slot, const Tensor& gradient, const GradientRows& rows,
+                               bool is_first) const {
+  const auto used = rows.find(gradient.unsafeGetTensorImpl());
+  const auto is_zero = [&](const char* name) {
+    return optimizer_.settings.contains(name) && optimizer_.settings.at(name) == 0;
+  };
+  // Without an epsilon, a row that has never had a gradient gets 0 / 0.
+  if (used == rows.end() || is_zero("epsilon")) {
+    slot.moving_rows.reset();
+    return;
+  }
+  if (is_first) slot.moving_rows.emplace(used->second.table_rows());
+  if (!slot.moving_rows) return;
+  // The other rules go on moving a row, or its running values, after its last gradient.
+  if (rule_ == "adagrad" || (rule_ == "sgd" && first_momentum_ == 0)) slot.moving_rows->clear();
+  for (const std::size_t row : used->second.rows()) slot.moving_rows->add(row);
+}
+
+void Updater::update(std::vector<Tensor> gradients, double rate_factor, const GradientRows& rows) {
   clip(clipping_, gradients);
-  for (auto& [group, slots, counter] : groups_) {
+  for (auto& [group, slots, counter, joined] : groups_) {
     optimizer_.learning_rate = first_learning_rate_ * rate_factor * group.rate_factor /
                                (1 + (optimizer_.rate_decay * counter.step));
     for (Slot& slot : slots) {
@@ -181,9 +269,11 @@ void Updater::update(std::vector<Tensor> gradients, double rate_factor) {
       if (group.weight_decay > 0)
         slot.weight *= 1 - (group.weight_decay * optimizer_.learning_rate);
       if (optimizer_.fixed_decay > 0) slot.weight *= 1 - optimizer_.fixed_decay;
+      note_moving_rows(slot, gradients[slot.index], rows, counter.step == 0);
     }
     ++counter.step;
-    get_named(methods, rule_, "optimizer").apply(optimizer_, counter, slots, gradients, fused_);
+    get_named(methods, rule_, "optimizer")
+        .apply({optimizer_, counter, slots, joined, gradients, device_});
   }
 }
 

@@ -20,6 +20,14 @@ double on_disk(std::size_t bytes) {
   return std::ceil(static_cast<double>(bytes + 300) / 4096) * 4096;
 }
 
+/// Returns up to 512 of the rows, with zeros in place of their features.
+DataView with_blank_features(const SplitGraph& split, const DataView& data) {
+  const DataView rows = data.select(index_range(0, std::min<std::size_t>(512, data.size())));
+  const Array zeros =
+      split.as_features(std::vector<float>(rows.size() * element_count(split.feature_shape())));
+  return DataView::of(std::make_shared<Dataset>(std::vector{Input{zeros}}, rows.targets));
+}
+
 }  // namespace
 
 double CostModel::seconds_per_trained_row(const Variant& variant) {
@@ -34,6 +42,10 @@ double CostModel::seconds_per_trained_row(const Variant& variant) {
   engine::Training training = timed.training(subject_, Stream(0));
   training.recipe.batch_size = batch;
   training.replicate = 0;
+  if (const std::optional<SplitGraph> split = split_for(training)) {
+    training.graph = split->head;
+    training.data = with_blank_features(*split, training.data);
+  }
   const double step = engine::time_step(training, device_, timing_seconds) *
                       static_cast<double>(engine::stack_width(training, device_));
   if (trained_row_seconds_.empty()) steps_are_slow_ = step > timing_seconds;
@@ -42,16 +54,20 @@ double CostModel::seconds_per_trained_row(const Variant& variant) {
              step / static_cast<double>(batch);
 }
 
-double CostModel::seconds_per_evaluated_row() {
-  if (evaluated_row_seconds_) return *evaluated_row_seconds_;
-  const Weights weights = engine::initial_weights(subject_.graph, Stream(0), subject_.file_weights);
-  const DataView rows =
+double CostModel::seconds_per_evaluated_row(bool of_head) {
+  const SplitGraph* split = of_head && split_ ? &*split_ : nullptr;
+  double& seconds = split != nullptr ? head_row_seconds_ : evaluated_row_seconds_;
+  if (seconds > 0) return seconds;
+  const Graph& graph = split != nullptr ? split->head : subject_.graph;
+  const Weights weights = engine::initial_weights(graph, Stream(0), subject_.file_weights);
+  DataView rows =
       DataView::of(subject_.train(), 0, std::min<std::size_t>(512, subject_.train()->rows()));
-  const engine::Evaluation evaluation{subject_.graph, weights, subject_.task, subject_.recipe.loss};
+  if (split != nullptr) rows = with_blank_features(*split, rows);
+  const engine::Evaluation evaluation{graph, weights, subject_.task, subject_.recipe.loss};
   engine::evaluate(evaluation, rows, device_);  // The first call also prepares LibTorch's kernels.
   const Stopwatch watch;
   engine::evaluate(evaluation, rows, device_);
-  return evaluated_row_seconds_.emplace(watch.seconds() / static_cast<double>(rows.size()));
+  return seconds = watch.seconds() / static_cast<double>(rows.size());
 }
 
 double CostModel::training_seconds(const Variant& variant) {
@@ -63,14 +79,16 @@ double CostModel::training_seconds(const Variant& variant) {
   if (!recipe.watches_validation()) validated = 0;
   return static_cast<double>(recipe.epochs) *
          ((static_cast<double>(variant.trained_rows(subject_)) * seconds_per_trained_row(variant)) +
-          (static_cast<double>(validated) * seconds_per_evaluated_row()));
+          (static_cast<double>(validated) * seconds_per_evaluated_row(true)));
 }
 
-double CostModel::evaluation_seconds(std::size_t first_set) {
+double CostModel::evaluation_seconds(std::size_t first_set, bool of_head) {
   std::size_t rows = 0;
   for (const NamedSet& set : std::span(subject_.sets).subspan(first_set)) rows += set.data->rows();
-  return static_cast<double>(rows) * seconds_per_evaluated_row();
+  return static_cast<double>(rows) * seconds_per_evaluated_row(of_head);
 }
+
+double CostModel::feature_seconds() { return split_ ? evaluation_seconds(0, false) : 0; }
 
 double CostModel::weight_bytes() {
   if (weight_bytes_) return *weight_bytes_;

@@ -8,6 +8,7 @@
 #include "core/interrupt.hpp"
 #include "core/mapping.hpp"
 #include "core/platform.hpp"
+#include "training/trainers/feature_cache.hpp"
 #include "training/trainers/storing_trainer.hpp"
 #include "training/trials/trial.hpp"
 
@@ -18,7 +19,7 @@ namespace {
 /// job. The shorter jobs take the state of that training after their own number of epochs.
 class BundleTrainings {
  public:
-  BundleTrainings(const Subject& subject, std::span<const Job> jobs, const engine::Device& device) {
+  BundleTrainings(const Subject& subject, std::span<const Job> jobs, FeatureCache& features) {
     std::map<std::size_t, std::map<std::int64_t, const Job*>> by_replicate;
     for (const Job& job : jobs) by_replicate[job.replicate][job.variant->recipe.epochs] = &job;
     for (const auto& [replicate, by_epochs] : by_replicate) {
@@ -27,7 +28,7 @@ class BundleTrainings {
       training.earlier_ends.pop_back();
       trainings_.push_back(std::move(training));
     }
-    results_ = engine::train_together(trainings_, device);
+    results_ = features.train_together(trainings_);
   }
 
   const engine::Trained& of(const Job& job) const {
@@ -55,7 +56,7 @@ class EngineTrainer final : public StoringTrainer {
     std::shared_future<Weights>& entry = retrained_[key(parent)];
     if (!entry.valid())
       entry = std::async(std::launch::deferred, [this, parent] {
-        return engine::train(parent.training(subject()), device()).weights;
+        return features_.train_together({parent.training(subject())})[0].weights;
       });
     const std::shared_future<Weights> retrained = entry;
     lock.unlock();
@@ -81,7 +82,7 @@ class EngineTrainer final : public StoringTrainer {
       throw_if_interrupted();
       if (missing[i] == MissingWork::nothing) continue;
       const Job& job = jobs[i];
-      cost.seconds += costs.evaluation_seconds(job.first_set);
+      cost.seconds += costs.evaluation_seconds(job.first_set, job.trains());
       cost.bytes += bytes_to_store(job, missing[i], costs);
       if (missing[i] != MissingWork::training) continue;
       double& longest = bundle_seconds[bundle_name(job)];
@@ -89,6 +90,7 @@ class EngineTrainer final : public StoringTrainer {
                          costs.training_seconds(*job.variant) * (job.trial ? job.trial->work : 1));
     }
     for (const auto& [name, seconds] : bundle_seconds) cost.seconds += seconds;
+    if (!bundle_seconds.empty()) cost.seconds += costs.feature_seconds();
     return cost;
   }
 
@@ -104,9 +106,12 @@ class EngineTrainer final : public StoringTrainer {
     for (std::size_t set = job.first_set; set < job.end_of_sets(subject()); ++set) {
       std::optional<Outcomes> outcomes = stored_outcomes(job, instance, set);
       if (!outcomes) {
-        outcomes =
-            engine::evaluate({model.graph, model.weights, subject().task, subject().recipe.loss},
-                             DataView::of(subject().sets[set].data), device());
+        const engine::Evaluation evaluation{model.graph, model.weights, subject().task,
+                                            subject().recipe.loss};
+        const DataView data = DataView::of(subject().sets[set].data);
+        // An edit may change the backbone, whose features would then serve only once.
+        outcomes = job.trains() ? features_.evaluate(evaluation, data)
+                                : engine::evaluate(evaluation, data, device());
         store_outcomes(job, instance, set, *outcomes);
       }
       instance.outcomes.push_back(std::move(*outcomes));
@@ -169,7 +174,7 @@ class EngineTrainer final : public StoringTrainer {
         if (keeps_weights(stage) && !can_skip_training(stage)) wanted.push_back(stage);
       }
     }
-    const BundleTrainings runs(subject(), wanted, device());
+    const BundleTrainings runs(subject(), wanted, features_);
     require_mapped_files_unchanged();
     // All weights are saved before any evaluation, so that an interruption loses no training.
     for (std::size_t i = 0; i < wanted.size(); ++i) {
@@ -183,18 +188,24 @@ class EngineTrainer final : public StoringTrainer {
     return all;
   }
 
+  std::size_t stack_width_of(const Job& job) const {
+    engine::Training training = job.training(subject());
+    if (const std::optional<SplitGraph> split = split_for(training)) training.graph = split->head;
+    return stack_width(training, device());
+  }
+
   // A bundle holds the lengths of one run, and on a GPU also the replicates of one stack.
   std::string training_bundle(const Job& job) const override {
     // An extension may give each instance its own row count, so these jobs are not bundled.
     if (!job.variant->extension_edits.empty()) return key(job);
     const std::scoped_lock lock(mutex_);
     std::size_t& width = stack_widths_[job.variant->run_digest];
-    if (width == 0)
-      width = device().uses_gpu_path() ? stack_width(job.training(subject()), device()) : 1;
+    if (width == 0) width = device().uses_gpu_path() ? stack_width_of(job) : 1;
     return fmt::format("{} {} {}", job.variant->run_digest, job.stream.key(),
                        job.replicate / width);
   }
 
+  mutable FeatureCache features_{device()};
   /// The mutex guards the two caches below.
   mutable std::mutex mutex_;
   /// Weights that the store lacked, by key, so that the many edits of one model train it only once.

@@ -3,6 +3,7 @@
 
 #include <ATen/ops/addmm.h>
 #include <ATen/ops/embedding.h>
+#include <ATen/ops/stack.h>
 
 #include <cmath>
 
@@ -23,8 +24,10 @@ Operation make_embedding(const LayerContext& context, const Device& /*device*/) 
   return [layer = context.layer](const LayerArguments& in) {
     const Tensor ids = in.inputs[0].to(at::kLong);
     const std::int64_t known = in.parameters[0].size(0);
-    const auto least = ids.min().item<std::int64_t>();
-    const auto most = ids.max().item<std::int64_t>();
+    // An id out of range would break a GPU's later work, so this waits for the GPU, but only once.
+    const Tensor ends = at::stack({ids.min(), ids.max()}).cpu();
+    const auto least = ends[0].item<std::int64_t>();
+    const auto most = ends[1].item<std::int64_t>();
     if (least < 0 || most >= known)
       throw unknown_id(layer, known, static_cast<double>(least < 0 ? least : most));
     const Tensor& table = in.parameters[0];

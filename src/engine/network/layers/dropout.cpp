@@ -24,7 +24,7 @@ Tensor normal_like(const Tensor& x, const Pass& pass, std::string_view layer) {
     Random random = pass.draws(layer, row);
     for (float& value : values.subspan(row * size, size)) value = random.normal();
   }
-  return noise.to(x.device());
+  return noise.to(x.device(), true);
 }
 
 Operation make_dropout(const LayerContext& context, const Device& /*device*/) {
@@ -86,7 +86,7 @@ Tensor hashed_masks(std::span<const Pass> passes, std::string_view layer, double
     const DropoutDraw draw = draw_of(pass, layer, sample, rate);
     keys.insert(keys.end(), {draw.offset, draw.salt});
   }
-  const Tensor key = at::tensor(keys, at::kLong).view({-1, 2}).to(like.device());
+  const Tensor key = at::tensor(keys, at::kLong).view({-1, 2}).to(like.device(), true);
   const auto mixed = [](const Tensor& bits, std::uint32_t factor) {
     // As a signed number the factor gives the same low bits, and no overflow.
     return (bits * static_cast<std::int32_t>(factor)).bitwise_and(0xffffffffLL);

@@ -1,8 +1,10 @@
 #include "model/layers/normalization.hpp"
 
+#include <ATen/ops/batch_norm.h>
 #include <ATen/ops/group_norm.h>
 #include <ATen/ops/layer_norm.h>
 #include <ATen/ops/native_batch_norm.h>
+#include <ATen/ops/zeros_like.h>
 #include <c10/core/GradMode.h>
 
 #include <numeric>
@@ -28,7 +30,32 @@ struct Affine {
   }
 };
 
-Operation make_batch_norm(const LayerContext& context, const Device& /*device*/) {
+struct BatchMoments {
+  Tensor normalized;
+  Tensor mean;
+  /// This is the biased variance.
+  Tensor variance;
+};
+
+/// Only at::batch_norm() reaches cuDNN. It tells the batch's moments through running averages with
+/// a weight of 1, of which the variance is unbiased and so needs two values.
+BatchMoments normalize_batch(const Tensor& x, const LayerArguments& in, const Affine& affine,
+                             double epsilon, bool for_gpu) {
+  const double count = static_cast<double>(x.numel()) / static_cast<double>(x.size(1));
+  if (for_gpu && count > 1) {
+    const Tensor mean = at::zeros_like(in.parameters.back());
+    const Tensor unbiased = at::zeros_like(mean);
+    const Tensor y = at::batch_norm(x, affine.gamma(in), affine.beta(in), mean, unbiased, true, 1,
+                                    epsilon, true);
+    return {y, mean, unbiased * ((count - 1) / count)};
+  }
+  const auto [y, mean, inverse_deviation] =
+      at::native_batch_norm(x, affine.gamma(in), affine.beta(in), {}, {}, true, 0, epsilon);
+  return {y, mean, (inverse_deviation.detach().pow(-2) - epsilon).clamp_min(0)};
+}
+
+Operation make_batch_norm(const LayerContext& context, const Device& device) {
+  const bool for_gpu = device.uses_gpu_path();
   const auto momentum = context.layer.get<double>("momentum");
   const auto epsilon = context.layer.get<double>("epsilon");
   const auto axis = static_cast<std::int64_t>(batch_norm_axis(context)) + 1;
@@ -38,21 +65,19 @@ Operation make_batch_norm(const LayerContext& context, const Device& /*device*/)
     const Tensor& moving_mean = in.parameters.last(2)[0];
     const Tensor& moving_variance = in.parameters.back();
     if (!in.pass.training) {
-      return std::get<0>(at::native_batch_norm(x, affine.gamma(in), affine.beta(in), moving_mean,
-                                               moving_variance, false, 0, epsilon))
+      return at::batch_norm(x, affine.gamma(in), affine.beta(in), moving_mean, moving_variance,
+                            false, 0, epsilon, for_gpu)
           .movedim(1, axis);
     }
-    const auto [y, mean, inverse_deviation] =
-        at::native_batch_norm(x, affine.gamma(in), affine.beta(in), {}, {}, true, 0, epsilon);
+    const auto [y, mean, variance] = normalize_batch(x, in, affine, epsilon, for_gpu);
     {
       // The statistics are updated here: Keras tracks the biased variance, LibTorch the unbiased.
       const c10::NoGradGuard no_gradients;
       const double weight = 1 - momentum;
       moving_mean.lerp_(mean, weight);
-      Tensor variance = (inverse_deviation.pow(-2) - epsilon).clamp_min(0);
       const double count = static_cast<double>(x.numel()) / static_cast<double>(x.size(1));
-      if (is_unbiased && count > 1) variance *= count / (count - 1);
-      moving_variance.lerp_(variance, weight);
+      moving_variance.lerp_(is_unbiased && count > 1 ? variance * (count / (count - 1)) : variance,
+                            weight);
     }
     return y.movedim(1, axis);
   };

@@ -2,6 +2,7 @@
 
 #include <ATen/ops/addmm.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/gru.h>
 #include <ATen/ops/lstm.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/zeros_like.h>
@@ -84,6 +85,21 @@ Tensor run_fused_lstm(const Recurrence& layer, const Tensor& x, States& states) 
                 at::zeros_like(bias)},
                true, 1, 0, c10::GradMode::is_enabled(), false, true);
   states = {state.squeeze(0), cell.squeeze(0)};
+  return outputs;
+}
+
+Tensor run_fused_gru(const Recurrence& layer, const Tensor& x, States& states) {
+  // LibTorch has the reset gate before the update gate, and the gates along the first axis.
+  const auto reordered = [&](const Tensor& weights) {
+    if (!weights.defined()) return layer.kernel.new_zeros(layer.kernel.size(1));
+    const std::vector<Tensor> gates = weights.transpose(0, -1).chunk(3);
+    return at::cat({gates[1], gates[0], gates[2]}).contiguous();
+  };
+  const auto [outputs, state] = at::gru(x, states[0].contiguous().unsqueeze(0),
+                                        {reordered(layer.kernel), reordered(layer.recurrent_kernel),
+                                         reordered(layer.bias), reordered(layer.recurrent_bias)},
+                                        true, 1, 0, c10::GradMode::is_enabled(), false, true);
+  states = {state.squeeze(0)};
   return outputs;
 }
 
@@ -173,8 +189,10 @@ Tensor Recurrence::run(const Tensor& x, std::vector<Tensor>& states) const {
   const Tensor zeros = x.new_zeros({x.size(0), recurrent_kernel.size(0)});
   states.resize(cell == Cell::lstm ? 2 : 1, zeros);
   const bool masked = mask.defined() && !mask.all().item<bool>();
-  if (may_fuse && cell == Cell::lstm && !masked && !state_dropout.defined() && !tap)
-    return run_fused_lstm(*this, x, states);
+  if (may_fuse && !masked && !state_dropout.defined() && !tap) {
+    if (cell == Cell::lstm) return run_fused_lstm(*this, x, states);
+    if (cell == Cell::gru && reset_after && x.is_cuda()) return run_fused_gru(*this, x, states);
+  }
 
   Tensor projected = x.transpose(0, 1).matmul(kernel);
   if (bias.defined()) projected = projected + bias;

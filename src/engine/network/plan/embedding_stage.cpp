@@ -6,10 +6,11 @@ namespace {
 
 class EmbeddingStage final : public Stage {
  public:
-  EmbeddingStage(const NetworkNode& node, const StageParameters& parameters)
+  EmbeddingStage(const NetworkNode& node, const StageParameters& parameters, UsedRows* used)
       : Stage({.kept_inputs = 1, .adds = true}),
         node_(node),
         parameters_(parameters),
+        used_(used),
         width_(node.output_shape.back()) {}
 
   void forward(const StageData& data, const Pass& /*pass*/) override {
@@ -30,6 +31,7 @@ class EmbeddingStage final : public Stage {
     Values left = data.output_gradients[0];
     for (const float id : data.inputs[0]) {
       const std::size_t start = start_of(id);
+      used_->add(start / width_);
       add_scaled(left.first(width_), 1, parameters_.kernel_gradient.subspan(start, width_));
       for (std::size_t i = 0; i < width_ && !squares.empty(); ++i)
         squares[start + i] += left[i] * left[i];
@@ -44,13 +46,15 @@ class EmbeddingStage final : public Stage {
 
   const NetworkNode& node_;
   StageParameters parameters_;
+  UsedRows* used_;
   std::size_t width_;
 };
 
 }  // namespace
 
-StagePointer embedding_stage(const NetworkNode& node, const StageParameters& parameters) {
-  return std::make_unique<EmbeddingStage>(node, parameters);
+StagePointer embedding_stage(const NetworkNode& node, const StageParameters& parameters,
+                             UsedRows* used) {
+  return std::make_unique<EmbeddingStage>(node, parameters, used);
 }
 
 }  // namespace deepassay::engine

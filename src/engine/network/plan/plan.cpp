@@ -18,7 +18,18 @@ void Plan::start_batch() {
   for (const Step& step : steps_.steps) {
     if (step.is_trained) step.stage->read_parameters();
   }
-  for (const Tensor& gradient : steps_.gradients) std::ranges::fill(floats_of(gradient), 0.0F);
+  for (const Tensor& gradient : steps_.gradients) {
+    const Values values = floats_of(gradient);
+    const auto used = steps_.gradient_rows.find(gradient.unsafeGetTensorImpl());
+    if (used == steps_.gradient_rows.end()) {
+      std::ranges::fill(values, 0.0F);
+      continue;
+    }
+    const std::size_t width = gradient.size(1);
+    for (const std::size_t row : used->second.rows())
+      std::fill_n(&values[row * width], width, 0.0F);
+    used->second.clear();
+  }
 }
 
 const std::vector<Tensor>& Plan::finish_batch() {

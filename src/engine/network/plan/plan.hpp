@@ -36,6 +36,7 @@ class Plan {
 
   /// Returns each trainable parameter's gradient, summed over the passes since start_batch().
   const std::vector<Tensor>& finish_batch();
+  const GradientRows& gradient_rows() const { return steps_.gradient_rows; }
 
   /// Returns the number of floats in all buffers for each row.
   std::size_t values_per_row() const;

@@ -98,6 +98,13 @@ Tensor Planner::gradient_of(const Tensor& parameter) {
   return found->second;
 }
 
+UsedRows* Planner::gradient_rows(const Tensor& table) {
+  const Tensor gradient = gradient_of(table);
+  if (!gradient.defined()) return nullptr;
+  return &steps_.gradient_rows.try_emplace(gradient.unsafeGetTensorImpl(), table.size(0))
+              .first->second;
+}
+
 StageParameters Planner::parameters(const Tensor& kernel, const Tensor& bias,
                                     std::size_t input_slot) {
   const auto floats = [](const Tensor& tensor) {

@@ -40,6 +40,8 @@ class Planner {
 
   /// Either tensor may be undefined.
   StageParameters parameters(const Tensor& kernel, const Tensor& bias, std::size_t input_slot);
+  /// Returns where to note the rows of an embedding table's gradient, or null if it is not trained.
+  UsedRows* gradient_rows(const Tensor& table);
   /// Keeps a tensor that a stage reads for as long as the plan.
   Tensor keep(const Tensor& tensor) { return steps_.folded.emplace_back(tensor); }
 

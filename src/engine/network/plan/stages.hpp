@@ -7,6 +7,7 @@
 #include "engine/network/network_node.hpp"
 #include "engine/network/plan/stage.hpp"
 #include "engine/network/plan/view.hpp"
+#include "engine/network/used_rows.hpp"
 #include "model/layers/window.hpp"
 
 // All kinds of stages. Unless one takes views, its inputs and outputs are contiguous.
@@ -15,8 +16,9 @@ namespace deepassay::engine {
 /// Each sample has `positions` vectors of `inputs` values, as a sequence has one for each step.
 StagePointer dense_stage(std::size_t inputs, std::size_t positions,
                          const StageParameters& parameters);
-/// The node must outlive the stage.
-StagePointer embedding_stage(const NetworkNode& node, const StageParameters& parameters);
+/// The node must outlive the stage. If the table is trained, `used` gets the rows of its gradient.
+StagePointer embedding_stage(const NetworkNode& node, const StageParameters& parameters,
+                             UsedRows* used);
 
 // Images are channels-last, and only a depthwise convolution may have dilation.
 StagePointer convolution_stage(const Window& window, const StageParameters& parameters);

@@ -2,6 +2,7 @@
 
 #include "engine/network/network_node.hpp"
 #include "engine/network/plan/stage.hpp"
+#include "engine/network/used_rows.hpp"
 
 namespace deepassay::engine {
 
@@ -35,6 +36,7 @@ struct Steps {
   std::size_t output = 0;
   /// For training, there is one for each trainable parameter.
   std::vector<Tensor> gradients;
+  GradientRows gradient_rows;
   /// For inference, these are the weights into which a batch normalisation was folded.
   std::vector<Tensor> folded;
 };

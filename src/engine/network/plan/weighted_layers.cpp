@@ -177,7 +177,8 @@ bool plan_weighted_layer(Planner& planner, const NetworkNode& node) {
     plan_product(planner, node, 0, {planner, node, node.input_shapes[0].size() - 1});
   } else if (type == "embedding") {
     const std::size_t ids = planner.slot_of(planner.input(node));
-    StagePointer stage = embedding_stage(node, planner.parameters(node.parameters[0], {}, ids));
+    StagePointer stage = embedding_stage(node, planner.parameters(node.parameters[0], {}, ids),
+                                         planner.gradient_rows(node.parameters[0]));
     planner.define(node, planner.append(std::move(stage), ids, node.output_shape));
   } else if (node.is_plain_convolution()) {
     plan_convolution(planner, node);

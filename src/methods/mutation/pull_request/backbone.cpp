@@ -1,73 +1,14 @@
 #include "methods/mutation/pull_request/backbone.hpp"
 
-#include <set>
-
 #include "core/hash.hpp"
 #include "core/parallel.hpp"
-#include "core/registry.hpp"
-#include "data/sample_space.hpp"
+#include "training/backbone.hpp"
 
 namespace deepassay::mutation {
 namespace {
 
 /// The features of all sets are held in memory, and this many floats take 2 GB.
 constexpr std::size_t most_values = 500'000'000;
-/// This is a usual batch size, so that a backbone needs no more memory here than in training.
-constexpr std::size_t rows_at_once = 32;
-
-/// A cut divides a graph into the backbone, whose output training cannot change, and the head.
-struct BackboneCut {
-  /// Training can change the outputs of these layers.
-  std::vector<Layer> head;
-  /// The values that the head reads from the backbone and from the model's inputs.
-  std::set<std::string> crossing;
-  std::size_t backbone_layers = 0;
-};
-
-BackboneCut cut_of(const Graph& graph) {
-  std::set<std::string> steady;
-  for (const GraphInput& input : graph.inputs) steady.insert(input.name);
-  const auto is_steady = [&](const std::string& value) { return steady.contains(value); };
-  BackboneCut cut;
-  for (const auto& [context, plan] : plan_graph(graph)) {
-    const Layer& layer = context.layer;
-    const bool is_fixed =
-        layer.pretrained && (layer.is_fixed() || (layer.frozen && layer.inference_only));
-    if ((plan.parameters.empty() || is_fixed) && !layer.is_stochastic() &&
-        std::ranges::all_of(layer.inputs, is_steady)) {
-      for (std::size_t i = 0; i <= plan.further_outputs.size(); ++i)
-        steady.insert(layer.output_name(i));
-      cut.backbone_layers += plan.parameters.empty() ? 0 : 1;
-      continue;
-    }
-    cut.head.push_back(layer);
-    std::ranges::copy_if(layer.inputs, std::inserter(cut.crossing, cut.crossing.end()), is_steady);
-    if (is_steady(layer.shares)) cut.crossing.insert(layer.shares + " parameters");
-  }
-  return cut;
-}
-
-Array compute_features(const Subject& subject, const Graph& backbone, const Dataset& data,
-                       const engine::Device& device, int workers) {
-  Shape shape = output_shape(backbone);
-  const std::size_t width = element_count(shape);
-  std::vector<float> values(data.rows() * width);
-  for_each_index((data.rows() + rows_at_once - 1) / rows_at_once, workers, [&](std::size_t part) {
-    const std::size_t first = part * rows_at_once;
-    const std::vector<std::size_t> rows =
-        index_range(first, std::min(data.rows(), first + rows_at_once));
-    std::vector<Array> batch;
-    for (const GraphInput& wanted : backbone.inputs) {
-      const Input& input = data.inputs()[find_named(subject.graph.inputs, wanted.name) -
-                                         subject.graph.inputs.data()];
-      batch.push_back(preprocess_samples(input, stored_samples(input, rows)));
-    }
-    engine::predict(backbone, subject.start_weights, batch, device)
-        .copy_as_float(0, std::span(values).subspan(first * width, rows.size() * width));
-  });
-  shape.insert(shape.begin(), static_cast<std::int64_t>(data.rows()));
-  return {shape, std::move(values)};
-}
 
 }  // namespace
 
@@ -80,13 +21,12 @@ std::optional<std::string> replace_backbone(Subject& subject, Store& store,
   };
   if (subject.augmentation) return left("the inputs are augmented");
   if (cut.crossing.size() != 1) return left("the others read more than one of their results");
-  Graph backbone = subject.graph;
-  backbone.outputs = {*cut.crossing.begin()};
-  backbone = needed_for_first_output(std::move(backbone));
-  const Shape shape = output_shape(backbone);
+  const SplitGraph split(subject.graph, cut);
+  const Graph& backbone = split.backbone;
+  const std::size_t width = element_count(split.feature_shape());
   std::size_t rows = 0;
   for (const NamedSet& set : subject.sets) rows += set.data->rows();
-  if (rows * element_count(shape) > most_values) return left("their features would take over 2 GB");
+  if (rows * width > most_values) return left("their features would take over 2 GB");
 
   // The features are stored, because those of another processor would differ in their last bits,
   // and that would change the store key of every instance.
@@ -96,14 +36,17 @@ std::optional<std::string> replace_backbone(Subject& subject, Store& store,
     const std::string name = digest_of(model + set.data->digest()) + ".features";
     Entry entry = store.load(name).value_or(Entry());
     if (entry.arrays.empty()) {
-      entry.arrays["features"] = compute_features(subject, backbone, *set.data, device, workers);
+      std::vector<float> values(set.data->rows() * width);
+      for_each_index(SplitGraph::parts_of(*set.data), workers, [&](std::size_t part) {
+        split.compute_features(subject.start_weights, *set.data, part, device, values);
+      });
+      entry.arrays["features"] = split.as_features(std::move(values));
       store.save(name, entry);
     }
     set.data = std::make_shared<Dataset>(std::vector{Input{entry.arrays.at("features")}},
                                          set.data->targets());
   }
-  subject.graph.inputs = {{backbone.outputs[0], shape}};
-  subject.graph.layers = cut.head;
+  subject.graph = split.head;
   return fmt::format("The features of {}, up to {}, are computed once.",
                      count_of(cut.backbone_layers, "frozen layer"), quote(backbone.outputs[0]));
 }
