@@ -33,7 +33,7 @@ Product = Callable[[Any, Any, Any], Callable[[], object]]
 
 
 def library(name: str) -> ctypes.CDLL:
-    return ctypes.CDLL(str(Path(sys.prefix) / "lib" / f"lib{name}.so"))
+    return ctypes.CDLL(str(Path(sys.prefix) / "lib" / f"lib{name}.so"), ctypes.RTLD_GLOBAL)
 
 
 def address(matrix: Any) -> ctypes.c_void_p:
@@ -49,22 +49,16 @@ def onednn(left: Any, right: Any, target: Any) -> Callable[[], object]:
     return lambda: function(*arguments)
 
 
-class GemmShape(ctypes.Structure):
-    _fields_ = tuple((f"field_{index}", ctypes.c_int) for index in range(10))
-
-
 def libxsmm(left: Any, right: Any, target: Any) -> Callable[[], object]:
     """Its kernel is compiled once for the size. It is column-major, so the factors swap."""
-    xsmm = library("xsmm")
-    xsmm.libxsmm_dispatch_gemm.restype = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+    library("xsmmnoblas")  # This stands in for the BLAS that LIBXSMM would fall back on.
+    dispatch = library("xsmm").libxsmm_smmdispatch
+    dispatch.restype = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 3)
     rows, depth, width = *left.shape, right.shape[1]
-    single = 1  # This is LIBXSMM_DATATYPE_F32.
-    shape = GemmShape(width, rows, depth, width, depth, width, single, single, single, single)
-    kernel = xsmm.libxsmm_dispatch_gemm(shape, 0, 0)
-    # These are libxsmm_gemm_param's four pointers for the operation, and six for each matrix.
-    parameters = (ctypes.c_void_p * 22)()
-    parameters[4], parameters[10], parameters[16] = map(address, (right, left, target))
-    return lambda: kernel(parameters)
+    no_prefetching = ctypes.byref(ctypes.c_int(0))
+    kernel = dispatch(width, rows, depth, *[None] * 6, no_prefetching)
+    arguments = address(right), address(left), address(target)
+    return lambda: kernel(*arguments)
 
 
 def aligned(rows: int, columns: int) -> Any:

@@ -4,4 +4,4 @@ dependencies:
   - python=3.12
   - numpy
   - onednn
-  - libxsmm
+  - libxsmm=1.17  # Version 2.0 needs glibc 2.38.

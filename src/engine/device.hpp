@@ -5,7 +5,9 @@
 
 namespace deepassay::engine {
 
-/// Increase this when a change alters the bits of trained models, so that stores do not mix them.
+/// Increase this when a change alters trained models by more than rounding, so that stores do not
+/// mix them. Users' instances are then trained again, so rounding is no reason: it already differs
+/// between processors, whose instances a store does mix.
 inline constexpr int numerics_version = 2;
 
 /// Returns 0 if this LibTorch lacks CUDA. The first call loads CUDA, and must precede any other

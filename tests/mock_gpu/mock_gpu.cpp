@@ -12,6 +12,7 @@
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/gru.h>
 #include <ATen/ops/lstm.h>
+#include <ATen/ops/native_batch_norm.h>
 #include <ATen/ops/unfold_native.h>
 #include <ATen/ops/view_native.h>
 #include <c10/core/DeviceGuard.h>
@@ -151,6 +152,24 @@ void convolve(const c10::OperatorHandle& operation, torch::jit::Stack* stack) {
   run_on_host(operation, stack);
 }
 
+using MaybeTensor = std::optional<Tensor>;
+
+/// Its schema hides that it writes to the running averages, so the fallback would lose those.
+std::tuple<Tensor, Tensor, Tensor> batch_norm(const Tensor& x, const MaybeTensor& gamma,
+                                              const MaybeTensor& beta, const MaybeTensor& mean,
+                                              const MaybeTensor& variance, bool trains,
+                                              double momentum, double epsilon) {
+  const auto on_host = [&](const MaybeTensor& tensor) {
+    if (!tensor || !tensor->defined()) return MaybeTensor();
+    TORCH_CHECK(tensor->device() == x.device(), "batch_norm got a tensor on ", tensor->device());
+    return MaybeTensor(seen_from_host(*tensor));
+  };
+  const auto [y, first, second] =
+      at::native_batch_norm(seen_from_host(x), on_host(gamma), on_host(beta), on_host(mean),
+                            on_host(variance), trains, momentum, epsilon);
+  return {y.to(x.device()), first.to(x.device()), second.to(x.device())};
+}
+
 /// As cuDNN's recurrent layers do, this warns that the weights are not in one block, and refuses
 /// strided tensors.
 std::vector<Tensor> for_rnn_on_host(at::TensorList tensors, const Tensor& x) {
@@ -208,6 +227,7 @@ TORCH_LIBRARY_IMPL(aten, CUDA, library) {
   library.impl("view", at::native::view);
   library.impl("_reshape_alias", at::native::_reshape_alias);
   library.impl("unfold", at::native::unfold);
+  library.impl("native_batch_norm", batch_norm);
   library.impl("convolution", torch::CppFunction::makeFromBoxedFunction<convolve>());
   library.impl("convolution_backward", torch::CppFunction::makeFromBoxedFunction<run_on_host>());
 }

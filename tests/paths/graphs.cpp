@@ -75,6 +75,10 @@ class GraphDice : public Dice {
   Value sequences(std::size_t ids) {
     const std::int64_t steps = between(1, 11);
     Value x = builder_.add_input("x", ids == 0 ? Shape{steps, between(1, 20)} : Shape{steps});
+    if (ids > 0 && one_in(12)) {
+      const Value last = operation("Gather", {x}, {floats({steps}), whole({-1})}, {});
+      return weighted("embedding", last, {{"input_dim", ids}, {"output_dim", 4}});
+    }
     if (ids > 0) {
       x = weighted("embedding", x,
                    {{"input_dim", ids},

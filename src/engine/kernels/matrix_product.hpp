@@ -13,7 +13,7 @@
 // as its last row; the left factor is read in place through offsets. Every element is summed in
 // ascending order of k, in slabs whose limits depend on the depth alone, and with the same fused or
 // unfused operations in a tile of any height. That is why a sample's output does not depend on its
-// batch, and why any change to the slabs must raise `numerics_version`. Loads and stores cover
+// batch. Loads and stores cover
 // whole vectors: a row that is added to gets zeros past its end, and a row that is overwritten
 // spills into the next one, which is written later, or into the target's `slack`.
 namespace deepassay::engine {

@@ -56,8 +56,11 @@ Network::Network(const Graph& graph, const Weights& weights, const Device& devic
     output_activation_ = running.output_activation();
   }
   is_sequential_ = inputs_.size() == 1 && output_ == nodes_.size() && engine::is_sequential(nodes_);
-  parameter_count_ = parameter_count(running);
-  suits_a_plan_ = device.uses_cpu_kernels() && parameter_count_ <= Plan::most_parameters;
+  for (const GraphParameter& parameter : parameters_of(running)) {
+    if (parameter.layer->type != "embedding")
+      packed_weights_ += element_count(parameter.spec.shape);
+  }
+  suits_a_plan_ = device.uses_cpu_kernels() && packed_weights_ <= Plan::most_parameters;
 }
 
 Tensor Network::load_parameter(const Layer& layer, const ParameterSpec& spec,
@@ -110,9 +113,12 @@ Output Network::infer_by_plan(std::size_t rows, const InputWriter& write) const 
   shape.insert(shape.begin(), static_cast<std::int64_t>(rows));
   const Tensor scores = host_tensor(shape);
   auto next = floats_of(scores).begin();
-  // A few rows at a time keep the activations in the cache, but each part reads all the weights.
+  // A few rows at a time keep the activations in the cache. But each part reads all the weights,
+  // and a recurrent layer reads them again in each step.
+  const auto is_recurrent = [](const NetworkNode& node) { return node.layer.traits().recurrent; };
   const std::size_t part =
-      std::max<std::size_t>(1, std::max(cached_values, parameter_count_) / plan->values_per_row());
+      std::max<std::size_t>(std::ranges::any_of(nodes_, is_recurrent) ? 48 : 1,
+                            std::max(cached_values, packed_weights_) / plan->values_per_row());
   for (std::size_t first = 0; first < rows; first += part) {
     const std::size_t count = std::min(part, rows - first);
     plan->set_rows(count);

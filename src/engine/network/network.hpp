@@ -70,7 +70,7 @@ class Network {
   std::vector<Parameter> parameters_;
   /// The function of the last node, if it is an activation.
   std::optional<std::string> output_activation_;
-  std::size_t parameter_count_ = 0;
+  std::size_t packed_weights_ = 0;
   std::size_t values_per_row_ = 0;
   bool uses_batch_statistics_ = false;
   bool is_sequential_ = false;

@@ -32,7 +32,7 @@ class SingleInstance final : public InstanceGroup {
     output_shape_ = output_shape(training.graph);
     if (!training.task.is_segmentation())
       plain_loss_ = plain_loss(training.recipe.loss, network_.output_activation());
-    // A plan stores about a quarter of the activations, so it gets four times the usual budget. It
+    // A plan works in place and reuses its buffers, so it gets four times the usual budget. It
     // gains nothing from more than 256 rows at once.
     if (!training.activation_budget)
       rows_at_once_ = std::min<std::size_t>(256, network_.rows_at_once(16'000'000));
@@ -63,7 +63,10 @@ class SingleInstance final : public InstanceGroup {
                            Pass{true, stream, first, wants_squares ? &squares : nullptr}, rows};
       loss[0] += plan_ ? learn_by_plan(part) : learn_by_autograd(part, gradients);
     }
-    if (plan_) gradients = plan_->finish_batch();
+    if (plan_) {
+      gradients = plan_->finish_batch();
+      plan_->free_large_buffers();
+    }
     // A penalty makes Keras' gradient dense.
     for (const Parameter& parameter : network_.parameters()) {
       if (parameter.spec.penalty.any()) squares.erase(parameter.value.unsafeGetTensorImpl());

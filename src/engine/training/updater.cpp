@@ -93,11 +93,14 @@ void update_slots(const RuleStep& step) {
   }
 }
 
-/// Makes the slots' running values views of one tensor each, and returns those.
+/// Makes the slots' running values views of one tensor each, and returns those. A large model is
+/// left as it is: its launches cost little beside their work, and each step would copy all of it.
 Updater::Slot join_running_values(std::vector<Updater::Slot>& slots) {
   Shape sizes;
   for (const Updater::Slot& slot : slots) sizes.push_back(slot.weight.numel());
-  const Tensor zeros = slots[0].first.new_zeros({2, std::reduce(sizes.begin(), sizes.end())});
+  const std::int64_t count = std::reduce(sizes.begin(), sizes.end());
+  if (count > 16'000'000) return {};
+  const Tensor zeros = slots[0].first.new_zeros({2, count});
   const std::vector<Tensor> parts = zeros.split(sizes, 1);
   for (std::size_t i = 0; i < slots.size(); ++i) {
     slots[i].first = parts[i][0].view_as(slots[i].weight);

@@ -109,8 +109,8 @@ std::optional<View> result_of(Planner& planner, const SimpleOperator& simple) {
   if (name == "Gather") return gathered_view(simple.input(planner), simple.arguments());
   if (name == "Slice") return sliced_view(simple.input(planner), simple.arguments());
   if (name == "ReduceMean") return mean_view(planner, simple);
-  // A concatenation is a reshape if it gives no more than its one input.
-  if (std::ranges::count(Names{"Concat", "Flatten", "Reshape", "Squeeze", "Unsqueeze"}, name) > 0)
+  if (std::ranges::count(Names{"Flatten", "Reshape", "Squeeze", "Unsqueeze"}, name) > 0 ||
+      (name == "Concat" && simple.arguments().operands.size() == 1))
     return planner.input(simple.node());
   return std::nullopt;
 }

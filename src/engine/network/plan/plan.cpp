@@ -79,6 +79,13 @@ void Plan::backward(std::span<const float> gradient, const Pass& pass) {
   }
 }
 
+void Plan::free_large_buffers() {
+  // These are 256 MB, which is also what the general path keeps from step to step.
+  if (rows_ * values_per_row() <= 64'000'000) return;
+  buffers_ = std::vector<Buffer<float>>(buffers_.size());
+  rows_ = 0;
+}
+
 std::size_t Plan::values_per_row() const {
   return std::reduce(memory_.buffer_sizes.begin(), memory_.buffer_sizes.end());
 }

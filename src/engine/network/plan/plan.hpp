@@ -19,7 +19,7 @@ namespace deepassay::engine {
 class Plan {
  public:
   /// Larger networks take the general path, because a plan keeps a second copy of the weights, and
-  /// a third for training.
+  /// a third for training. Embedding tables are not copied, and do not count.
   static constexpr std::size_t most_parameters = 32'000'000;
 
   Plan(const PlannedGraph& graph, bool for_training);
@@ -37,6 +37,9 @@ class Plan {
   /// Returns each trainable parameter's gradient, summed over the passes since start_batch().
   const std::vector<Tensor>& finish_batch();
   const GradientRows& gradient_rows() const { return steps_.gradient_rows; }
+
+  /// Frees the buffers until the next pass, if they are too large to keep while other jobs run.
+  void free_large_buffers();
 
   /// Returns the number of floats in all buffers for each row.
   std::size_t values_per_row() const;

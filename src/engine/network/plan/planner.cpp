@@ -83,7 +83,8 @@ void Planner::define(const NetworkNode& node, View view, std::size_t index) {
 std::size_t Planner::slot_of(const View& view) {
   if (view.is_contiguous() && element_count(view.shape) == steps_.slots[view.slot].size)
     return view.slot;
-  return append(copy_stage(view), view.slot, view.shape).slot;
+  const View cells = view.shape.empty() ? View{view.slot, {1}, {1}, view.offset} : view;
+  return append(copy_stage(cells), view.slot, view.shape).slot;
 }
 
 View Planner::reshaped(const View& view, const Shape& shape) {
