@@ -35,7 +35,7 @@ double multiply(Random& random, VectorSet vectors) {
     return values;
   };
   const std::vector<float> left = draw(rows * depth);
-  const std::vector<float> right = draw(depth * width);
+  const std::vector<float> right = draw((depth * width) + slack);
   const std::vector<float> bias = draw(width);
   const MatrixView view = random.below(2) == 0 ? MatrixView{right, depth, width}
                                                : MatrixView{right, width, depth}.transposed();
@@ -50,9 +50,14 @@ double multiply(Random& random, VectorSet vectors) {
     expected[i] = static_cast<float>(sum);
   }
   RightFactor factor(vectors);
-  factor.pack(view, bias);
-  factor.multiply({left.data(), evenly(rows, depth), evenly(depth, 1)},
-                  {found.data(), evenly(rows, width), adds});
+  const Offsets left_rows = evenly(rows, depth);
+  const Offsets columns = evenly(depth, 1);
+  if (adds && random.below(2) == 0) {
+    factor.add_product({left.data(), left_rows, columns}, view, found.data(), evenly(rows, width));
+  } else {
+    factor.pack(view, bias);
+    factor.multiply({left.data(), left_rows, columns}, {found.data(), evenly(rows, width), adds});
+  }
   return difference(std::span(found).first(expected.size()), expected);
 }
 

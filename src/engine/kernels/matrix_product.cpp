@@ -37,7 +37,8 @@ struct VectorOf {
   typedef float Type __attribute__((vector_size(Lanes * sizeof(float))));
 };
 
-template <std::size_t Lanes>
+/// A packed panel's step is a constant, which leaves one more register for the rows' addresses.
+template <std::size_t Lanes, bool Packed = true>
 struct Kernel {
   using Vector = VectorOf<Lanes>::Type;
   static constexpr std::size_t panel_width = 2 * Lanes;
@@ -104,7 +105,7 @@ struct Kernel {
       Vector last;
       load(first, panel);
       load(last, panel + ((Vectors - 1) * Lanes));
-      panel += block.panel_step;
+      panel += Packed ? panel_width : block.panel_step;
 #pragma GCC unroll 12
       for (std::size_t row = 0; row < Rows; ++row) {
         const float factor = starts[row][column];
@@ -131,7 +132,7 @@ struct Kernel {
   }
 
   static void multiply(const Panels& right, const LeftFactor& left, const ProductTarget& target) {
-    const std::size_t step = right.unpacked != nullptr ? right.row_step : panel_width;
+    const std::size_t step = Packed ? panel_width : right.row_step;
     const std::size_t slabs = parts_of(right.depth, block_depth);
     for (std::size_t slab = 0; slab < slabs; ++slab) {
       const std::size_t from = part_start(right.depth, slabs, slab);
@@ -141,9 +142,8 @@ struct Kernel {
         const auto rows = left.rows.subspan(row, std::min(block_rows, left.rows.size() - row));
         // The last panel goes first, so that what it writes past its columns is overwritten.
         for (std::size_t index = parts_of(right.width, panel_width); index-- > 0;) {
-          const float* panel = right.unpacked != nullptr
-                                   ? right.unpacked + (index * panel_width)
-                                   : right.values + (index * (right.depth + 1) * panel_width);
+          const float* panel = Packed ? right.values + (index * (right.depth + 1) * panel_width)
+                                      : right.unpacked + (index * panel_width);
           const PanelBlock block{
               left.values,
               columns,
@@ -197,6 +197,7 @@ struct Compiled {
   std::size_t panel_width;
   void (*pack)(const Panels&, const MatrixView&);
   void (*multiply)(const Panels&, const LeftFactor&, const ProductTarget&);
+  void (*multiply_unpacked)(const Panels&, const LeftFactor&, const ProductTarget&);
 };
 
 using PortableKernel = Kernel<4>;
@@ -207,27 +208,30 @@ DEEPASSAY_FOR_AVX2 void pack_avx2(const Panels& right, const MatrixView& matrix)
   Avx2Kernel::pack(right, matrix);
 }
 
+template <bool Packed>
 DEEPASSAY_FOR_AVX2 void multiply_avx2(const Panels& right, const LeftFactor& left,
                                       const ProductTarget& target) {
-  Avx2Kernel::multiply(right, left, target);
+  Kernel<8, Packed>::multiply(right, left, target);
 }
 
 DEEPASSAY_FOR_AVX512 void pack_avx512(const Panels& right, const MatrixView& matrix) {
   Avx512Kernel::pack(right, matrix);
 }
 
+template <bool Packed>
 DEEPASSAY_FOR_AVX512 void multiply_avx512(const Panels& right, const LeftFactor& left,
                                           const ProductTarget& target) {
-  Avx512Kernel::multiply(right, left, target);
+  Kernel<16, Packed>::multiply(right, left, target);
 }
 
 Compiled compiled_for(VectorSet vectors, std::size_t width) {
   if (vectors == VectorSet::portable)
-    return {PortableKernel::panel_width, PortableKernel::pack, PortableKernel::multiply};
+    return {PortableKernel::panel_width, PortableKernel::pack, PortableKernel::multiply,
+            Kernel<4, false>::multiply};
   // Up to eight columns fit one AVX2 vector, so wider vectors would only add unused lanes.
   if (vectors == VectorSet::avx2 || width <= 8)
-    return {Avx2Kernel::panel_width, pack_avx2, multiply_avx2};
-  return {Avx512Kernel::panel_width, pack_avx512, multiply_avx512};
+    return {Avx2Kernel::panel_width, pack_avx2, multiply_avx2<true>, multiply_avx2<false>};
+  return {Avx512Kernel::panel_width, pack_avx512, multiply_avx512<true>, multiply_avx512<false>};
 }
 
 }  // namespace
@@ -284,8 +288,9 @@ void RightFactor::add_product(const LeftFactor& left, const MatrixView& matrix, 
     return;
   }
   compiled_for(vectors_, matrix.columns)
-      .multiply({nullptr, matrix.rows, matrix.columns, matrix.values.data(), matrix.row_step}, left,
-                {sums, rows, true});
+      .multiply_unpacked(
+          {nullptr, matrix.rows, matrix.columns, matrix.values.data(), matrix.row_step}, left,
+          {sums, rows, true});
 }
 
 DEEPASSAY_VECTORIZED

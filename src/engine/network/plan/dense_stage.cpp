@@ -22,6 +22,7 @@ class DenseStage final : public Stage {
     const MatrixView kernel{parameters_.kernel, inputs_, units_};
     kernel_.pack(kernel, parameters_.bias);
     if (parameters_.passes_gradient_on) transposed_kernel_.pack(kernel.transposed());
+    overwrites_ = parameters_.starts_kernel_gradient;
   }
 
   void forward(const StageData& data, const Pass& /*pass*/) override {
@@ -36,9 +37,7 @@ class DenseStage final : public Stage {
     for_each_block(data.output_gradients[0], [&](std::size_t first, std::size_t count) {
       const Values gradient = data.output_gradients[0].subspan(first * units_, count * units_);
       if (!parameters_.kernel_gradient.empty()) {
-        incoming_.add_product(
-            {&data.inputs[0][first * inputs_], along(inputs_), std::span(input_rows_).first(count)},
-            {gradient, count, units_}, parameters_.kernel_gradient.data(), kernel_rows_);
+        add_kernel_gradient(&data.inputs[0][first * inputs_], {gradient, count, units_});
       }
       add_column_sums(gradient, parameters_.bias_gradient);
       if (!parameters_.passes_gradient_on) return;
@@ -51,6 +50,17 @@ class DenseStage final : public Stage {
  private:
   /// A sequence or an image has many rows. A block of them stays in the cache for both gradients.
   static constexpr std::size_t rows_at_once = 256;
+
+  void add_kernel_gradient(const float* inputs, const MatrixView& gradient) {
+    const LeftFactor left{inputs, along(inputs_), std::span(input_rows_).first(gradient.rows)};
+    float* const sums = parameters_.kernel_gradient.data();
+    if (std::exchange(overwrites_, false)) {
+      incoming_.pack(gradient);
+      incoming_.multiply(left, {sums, kernel_rows_});
+    } else {
+      incoming_.add_product(left, gradient, sums, kernel_rows_);
+    }
+  }
 
   template <class Visit>
   void for_each_block(Values outputs, const Visit& visit) const {
@@ -73,6 +83,7 @@ class DenseStage final : public Stage {
   RightFactor kernel_;
   RightFactor transposed_kernel_;
   RightFactor incoming_;
+  bool overwrites_ = false;
 };
 
 }  // namespace

@@ -19,6 +19,7 @@ void Plan::start_batch() {
     if (step.is_trained) step.stage->read_parameters();
   }
   for (const Tensor& gradient : steps_.gradients) {
+    if (steps_.overwritten.contains(gradient.unsafeGetTensorImpl())) continue;
     const Values values = floats_of(gradient);
     const auto used = steps_.gradient_rows.find(gradient.unsafeGetTensorImpl());
     if (used == steps_.gradient_rows.end()) {

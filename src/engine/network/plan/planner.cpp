@@ -15,6 +15,7 @@ Planner::Planner(const PlannedGraph& graph, bool for_training)
       is_done_(graph.nodes.size()) {
   std::iota(sources_.begin(), sources_.end(), 0);
   for (const NetworkNode& node : graph.nodes) {
+    shares_parameters_ = shares_parameters_ || !node.layer.shares.empty();
     if (does_nothing(node)) {
       sources_[node.output] = sources_[node.inputs[0]];
       skip(node);
@@ -97,6 +98,13 @@ Tensor Planner::gradient_of(const Tensor& parameter) {
   if (found == gradients_.end()) return {};
   next_is_trained_ = true;
   return found->second;
+}
+
+bool Planner::leave_gradient_to_stage(const Tensor& parameter) {
+  const Tensor gradient = gradient_of(parameter);
+  if (!gradient.defined() || shares_parameters_) return false;
+  steps_.overwritten.insert(gradient.unsafeGetTensorImpl());
+  return true;
 }
 
 UsedRows* Planner::gradient_rows(const Tensor& table) {

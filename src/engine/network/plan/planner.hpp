@@ -42,6 +42,8 @@ class Planner {
   StageParameters parameters(const Tensor& kernel, const Tensor& bias, std::size_t input_slot);
   /// Returns where to note the rows of an embedding table's gradient, or null if it is not trained.
   UsedRows* gradient_rows(const Tensor& table);
+  /// Returns whether the plan will no longer zero this parameter's gradient, as no layer shares it.
+  bool leave_gradient_to_stage(const Tensor& parameter);
   /// Keeps a tensor that a stage reads for as long as the plan.
   Tensor keep(const Tensor& tensor) { return steps_.folded.emplace_back(tensor); }
 
@@ -62,6 +64,7 @@ class Planner {
 
   PlannedGraph graph_;
   bool for_training_;
+  bool shares_parameters_ = false;
   /// For each value, this gives the one that it equals, past the nodes that do nothing.
   std::vector<std::size_t> sources_;
   /// The plan's output has null among its readers.

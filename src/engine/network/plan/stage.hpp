@@ -92,6 +92,9 @@ struct StageParameters {
   std::span<float> bias_gradient;
   /// This is false if nothing before the stage is trained, so its input needs no gradient.
   bool passes_gradient_on = false;
+  /// If this is set, the kernel's gradient does not start a batch as zeros, and the stage must
+  /// overwrite it after each read_parameters(). That saves a pass over a large matrix.
+  bool starts_kernel_gradient = false;
 };
 
 }  // namespace deepassay::engine

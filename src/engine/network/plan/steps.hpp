@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "engine/network/network_node.hpp"
 #include "engine/network/plan/stage.hpp"
 #include "engine/network/used_rows.hpp"
@@ -37,6 +39,8 @@ struct Steps {
   /// For training, there is one for each trainable parameter.
   std::vector<Tensor> gradients;
   GradientRows gradient_rows;
+  /// These gradients are overwritten by their stages, and need not be set to 0.
+  std::set<const c10::TensorImpl*> overwritten;
   /// For inference, these are the weights into which a batch normalisation was folded.
   std::vector<Tensor> folded;
 };

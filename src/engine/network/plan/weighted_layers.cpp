@@ -64,8 +64,9 @@ StageParameters folding_parameters(Planner& planner, const NetworkNode*& last, s
 void plan_product(Planner& planner, const NetworkNode& node, std::size_t kernel,
                   const AxisLast& input) {
   const NetworkNode* last = &node;
-  const StageParameters parameters = folding_parameters(planner, last, kernel, input);
+  StageParameters parameters = folding_parameters(planner, last, kernel, input);
   const Tensor& weights = node.parameters[kernel];
+  parameters.starts_kernel_gradient = planner.leave_gradient_to_stage(weights);
   const std::size_t positions = element_count(node.output_shape) / weights.size(-1);
   input.finish(planner, dense_stage(weights.size(-2), positions, parameters), *last);
 }
