@@ -35,7 +35,8 @@ def main() -> None:
         cells = [1e3 * seconds for seconds in steps] + [1e6 * seconds for seconds in rows]
         print(f"| {name} | {' | '.join(f'{cell:.3g}' for cell in cells)} |", flush=True)
     print(
-        "\n| Network | Step: PyTorch, ms | Ours | Ours on a core | Inference: PyTorch, µs a row | Ours |"
+        "\n| Network | Step: PyTorch, ms | Ours | Ours on a core "
+        "| Inference: PyTorch, µs a row | Ours |"
     )
     for name, module in TORCH_NETWORKS.items():
         step, row = module_times.torch_timers(module, "cuda")

@@ -54,7 +54,7 @@ def libxsmm(left: Any, right: Any, target: Any) -> Callable[[], object]:
     library("xsmmnoblas")  # This stands in for the BLAS that LIBXSMM would fall back on.
     dispatch = library("xsmm").libxsmm_smmdispatch
     dispatch.restype = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 3)
-    rows, depth, width = *left.shape, right.shape[1]
+    (rows, depth), width = left.shape, right.shape[1]
     no_prefetching = ctypes.byref(ctypes.c_int(0))
     kernel = dispatch(width, rows, depth, *[None] * 6, no_prefetching)
     arguments = address(right), address(left), address(target)
@@ -89,7 +89,7 @@ def main() -> None:
         ours = subprocess.check_output([program, "product", json.dumps(size)])
         times.append(json.loads(ours)["product"])
         rates = " | ".join(f"{2e-9 * np.prod(size) / time:.0f}" for time in times)
-        print(f"| {name} | {' × '.join(map(str, size))} | {rates} |", flush=True)
+        print(f"| {name} | {' x '.join(map(str, size))} | {rates} |", flush=True)
 
 
 if __name__ == "__main__":

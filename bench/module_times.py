@@ -48,7 +48,7 @@ def onnx_runtime_timer(network: TorchNetwork, batch_size: int) -> Timer:
     file = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        torch.onnx.export(network.build().eval(), (inputs[:batch_size],), file, dynamo=False)  # type: ignore[arg-type]
+        torch.onnx.export(network.build().eval(), (inputs[:batch_size],), file, dynamo=False)
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1
     session = runtime.InferenceSession(file.getvalue(), options)

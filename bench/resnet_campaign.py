@@ -20,7 +20,7 @@ from campaign import Training, mutated
 from campaigns import judged_peer, print_header, print_row, run_ours, watch
 from peer_campaign import take_core
 
-MUTATIONS = {
+MUTATIONS: dict[str, list[float]] = {
     "change_label": [3, 55],
     "delete_training_data": [50],
     "change_learning_rate": [0.0003, 0.00003],
@@ -46,7 +46,7 @@ def write_project(folder: Path, instances: int) -> Path:
     network = importlib.import_module("torch_networks").TORCH_NETWORKS["resnet"]
     model = network.build()
     exported = export(model, [network.random_rows(2)[0]], {}, {})
-    # The images are stored with their channels last, which the graph's first layer would move there.
+    # The graph's first layer moves the channels last, where the stored images already have them.
     moving, stem = exported.graph["layers"][:2]
     exported.graph["layers"].remove(moving)
     stem["inputs"] = moving["inputs"]

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numbers>
 
 #include "engine/kernels/elementwise.hpp"
 #include "engine/kernels/lanes.hpp"
@@ -26,8 +27,9 @@ inline float sum_of_lanes(const Floats& v) {
 }
 
 inline float largest_lane(const Floats& v) {
-  return std::max(std::max(std::max(v[0], v[4]), std::max(v[2], v[6])),
-                  std::max(std::max(v[1], v[5]), std::max(v[3], v[7])));
+  const float even = std::max({v[0], v[2], v[4], v[6]});
+  const float odd = std::max({v[1], v[3], v[5], v[7]});
+  return std::max(even, odd);
 }
 
 /// Calls `visit` with the start of each vector in `count` floats, and with a function that takes
@@ -55,11 +57,13 @@ struct SplitExponential {
     x = x > 87.0F ? filled(87) : x;
     // Adding this constant rounds to a whole number, and leaves its biased value in the last bits.
     constexpr float rounder = 0x1.8p23F + 127;
-    const Floats rounded = (x * 0x1.715476p0F) + rounder;
+    const Floats rounded = (x * std::numbers::log2e_v<float>)+rounder;
     power = std::bit_cast<Floats>(std::bit_cast<Bits>(rounded) << 23U);
     // ln 2 has two parts, of which the first has so few bits that its product is exact.
+    constexpr float coarse = 355.0F / 512;
+    constexpr auto fine = static_cast<float>(std::numbers::ln2 - coarse);
     const Floats whole = rounded - rounder;
-    const Floats r = (x - (whole * 0.693359375F)) + (whole * 2.12194440e-4F);
+    const Floats r = (x - (whole * coarse)) - (whole * fine);
     // As |r| is at most 0.35, Taylor's series to the seventh power errs by less than 1e-8.
     const Floats square = r * r;
     const Floats high = ((1.0F / 720) + (r * (1.0F / 5040)));

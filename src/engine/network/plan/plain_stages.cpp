@@ -127,11 +127,11 @@ class CopyStage final : public Stage {
  private:
   template <class Visit>
   void for_each_cell(std::size_t rows, Values slot, Values copy, const Visit& visit) const {
-    float* next = copy.data();
+    std::size_t next = 0;
     for (std::size_t sample = 0; sample < slot.size(); sample += slot.size() / rows) {
       for (const std::size_t start : starts_) {
         for (std::size_t i = 0; i < length_; ++i)
-          visit(slot[sample + start + (i * step_)], *next++);
+          visit(slot[sample + start + (i * step_)], copy[next++]);
       }
     }
   }

@@ -142,6 +142,7 @@ std::vector<View> Planner::append(StagePointer stage, std::vector<std::size_t> i
 void Planner::fall_back(const NetworkNode& node) {
   std::vector<View> inputs;
   std::vector<std::size_t> slots;
+  slots.reserve(node.inputs.size());
   for (const std::size_t value : node.inputs)
     slots.push_back(inputs.emplace_back(view_of(value)).slot);
   std::vector<Shape> shapes{node.output_shape};
