@@ -58,7 +58,8 @@ if(DEEPASSAY_DEMO_DATA)
 endif()
 
 # The inner loops, which their own options keep out of their folder's unit. Without errno, square
-# roots vectorise.
+# roots vectorise. They are optimised even in a debug build: the kernels pass vectors by value, which
+# is right only once the callee is inlined into the caller's version for AVX2.
 file(GLOB inner_loops engine/kernels/*.cpp)
 list(REMOVE_ITEM inner_loops ${CMAKE_CURRENT_SOURCE_DIR}/engine/kernels/kernels.cpp)
 set_source_files_properties(
@@ -66,7 +67,7 @@ set_source_files_properties(
   engine/training/updater.cpp stats/resampling.cpp
   stats/subsets.cpp stats/tsne.cpp methods/generation/images/glyphs.cpp methods/generation/images/outline.cpp
   methods/generation/images/retouch.cpp
-  PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-math-errno;-Wno-psabi")
+  PROPERTIES COMPILE_OPTIONS "$<IF:$<CONFIG:Release>,-O3,-O1>;-fno-math-errno;-Wno-psabi")
 # GCC would not fuse the sums of a one-row tile, which must round as those of the others do.
 set_property(SOURCE engine/kernels/matrix_product.cpp APPEND PROPERTY COMPILE_OPTIONS
                     $<$<CXX_COMPILER_ID:GNU>:--param=avoid-fma-max-bits=0>)

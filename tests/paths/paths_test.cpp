@@ -22,6 +22,8 @@ constexpr double rounding = 3e-5;
 constexpr double exact = 0;
 /// About 30 times the relative rounding error of a float, for sums of up to thousands of terms.
 constexpr double kink_margin = 2e-6;
+/// Normalisations magnify rounding, and Winograd's method has several times that of a direct sum.
+constexpr int graph_factor = 6;
 /// Inputs and targets are standard normal, so a stable training has a loss of a few units.
 constexpr double exploded_loss = 20;
 
@@ -65,8 +67,8 @@ double multiply(Random& random, VectorSet vectors) {
 /// maximum that it tips the other way, and a training whose loss explodes. Such trainings cannot be
 /// compared. They are known by the general path alone, before a fast path runs, so no fault of a
 /// fast path can excuse itself.
-bool is_comparable(const Training& training) {
-  if (distance_to_kink(training) <= kink_margin) return false;
+bool is_comparable(const Training& training, double margin) {
+  if (distance_to_kink(training) <= margin) return false;
   const Trained trained = train(training, general);
   return !trained.divergence &&
          std::ranges::all_of(trained.curve.loss, [](double loss) { return loss < exploded_loss; });
@@ -74,10 +76,10 @@ bool is_comparable(const Training& training) {
 
 using Draw = Training (*)(Random&);
 
-template <Draw draw>
+template <Draw draw, int factor = 1>
 double train_alone(Random& random, const Device& device) {
   Training training = draw(random);
-  while (!is_comparable(training)) training = draw(random);
+  while (!is_comparable(training, factor * kink_margin)) training = draw(random);
   const Trained expected = train(training, general);
   if (random.below(3) == 0) training.activation_budget = 1 + random.below(5000);
   return difference(train(training, device), expected);
@@ -146,7 +148,8 @@ std::vector<Training> replicates(Random& random) {
 
 double train_stacked(Random& random, const Device& device) {
   std::vector<Training> members = replicates(random);
-  while (!std::ranges::all_of(members, is_comparable)) members = replicates(random);
+  const auto compares = [](const Training& member) { return is_comparable(member, kink_margin); };
+  while (!std::ranges::all_of(members, compares)) members = replicates(random);
   members[1].recipe.epochs = 1;
   if (stack_width(members[0], device) != 10) return HUGE_VAL;
   const std::vector<Trained> found = train_together(members, device);
@@ -206,8 +209,8 @@ std::vector<Check> all_checks() {
     };
     add("training", rounding, device.uses_cpu_kernels() ? 150 : 10, train_alone<random_training>);
     add("inference", rounding, 40, infer<random_training>);
-    add("training a graph", rounding, device.uses_cpu_kernels() ? 300 : 40,
-        train_alone<random_branching_training>);
+    add("training a graph", graph_factor * rounding, device.uses_cpu_kernels() ? 300 : 40,
+        train_alone<random_branching_training, graph_factor>);
     add("inference on a graph", rounding, device.uses_cpu_kernels() ? 200 : 10,
         infer<random_branching_training>);
     add("each optimiser on an embedding", rounding, 60, update_table);
