@@ -61,7 +61,6 @@ endif()
 # roots vectorise. They are optimised even in a debug build: the kernels pass vectors by value, which
 # is right only once the callee is inlined into the caller's version for AVX2.
 file(GLOB inner_loops engine/kernels/*.cpp)
-list(REMOVE_ITEM inner_loops ${CMAKE_CURRENT_SOURCE_DIR}/engine/kernels/kernels.cpp)
 set_source_files_properties(
   ${inner_loops} core/array.cpp data/augment.cpp data/preprocess.cpp data/sample_space.cpp data/spectrum.cpp
   engine/training/updater.cpp stats/resampling.cpp

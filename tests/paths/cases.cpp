@@ -137,6 +137,26 @@ Training random_branching_training(Random& random) {
   return training;
 }
 
+Training training_on_a_black_background(Random& random) {
+  LayerDice dice(random);
+  const Shape input{dice.between(7, 12), dice.between(7, 12), 16};
+  const Json convolution{{"filters", 16},
+                         {"kernel_size", {3, 3}},
+                         {"padding", dice.among({"same", "valid"})},
+                         {"activation", "relu"}};
+  const Json layers{
+      {{"conv2d", convolution}}, {{"flatten", Json::object()}}, {{"dense", {{"units", 1}}}}};
+  std::vector<float> x(2 * element_count(input));
+  for (int spot = 0; spot < 6; ++spot) x[random.below(x.size())] = random.normal();
+  const Array images({2, input[0], input[1], input[2]}, x);
+  return {.graph = sequential_graph(input, layers),
+          .recipe = Recipe{optimizer_preset("sgd"), {"mean_squared_error"}, 1, 2},
+          .task = Task{1},
+          .data = DataView::of(std::make_shared<Dataset>(std::vector<Input>{{images}},
+                                                         std::vector<float>{1, -2})),
+          .stream = Stream(random.bits())};
+}
+
 double difference(std::span<const float> left, std::span<const float> right) {
   double largest = left.size() == right.size() ? 0 : HUGE_VAL;
   for (std::size_t i = 0; i < std::min(left.size(), right.size()); ++i) {

@@ -11,6 +11,8 @@ Training random_training(Random& random);
 
 /// A network of random_graph(). It trains for 2 epochs.
 Training random_branching_training(Random& random);
+/// Most windows of its convolution hold only zeros, and its biases start at 0.
+Training training_on_a_black_background(Random& random);
 
 /// The inputs are standard normal, or else ids below `ids`.
 DataView random_rows(const Shape& sample, std::int64_t rows, const Task& task, Random& random,

@@ -63,6 +63,22 @@ class GraphDice : public Dice {
                      : add("add", both);
   }
 
+  /// Applies one batch normalisation to two values, whose readers come in the other order.
+  Value normalised_twice(const Value& x) {
+    const GraphBuilder::Added first =
+        add_weighted("batch_norm", {x}, {{"momentum", 0.7}, {"epsilon", 0.05}});
+    const Value second = applied_again(first.name, convolved(x, channels(x)));
+    const Value late = convolved(second, 16);
+    return sum(late, convolved(first.outputs[0], 16));
+  }
+
+  Value applied_again(const std::string& layer, const Value& x) {
+    NewLayer again{builder_.layer(layer)};
+    again.layer.inputs = {x};
+    again.layer.shares = layer;
+    return builder_.add(std::move(again)).outputs[0];
+  }
+
   Value images() {
     auto shape = each(2, 4, 9).get<Shape>();
     shape.insert(is_last() ? shape.end() : shape.begin(), one_in(4) ? 16 : between(1, 3));
@@ -99,12 +115,7 @@ class GraphDice : public Dice {
     for (std::int64_t block = between(1, 3); block > 0; --block) {
       const GraphBuilder::Added first = add_weighted("dense", {x}, {{"units", width}});
       Value y = dropped(activated(normalised(first.outputs[0])));
-      if (one_in(3)) {
-        NewLayer again{builder_.layer(first.name)};
-        again.layer.inputs = {y};
-        again.layer.shares = first.name;
-        y = builder_.add(std::move(again)).outputs[0];
-      }
+      if (one_in(3)) y = applied_again(first.name, y);
       x = one_in(5) ? add("multiply", {x, y}) : sum(one_in(5) ? y : x, y);
     }
     return x;
@@ -134,7 +145,8 @@ class GraphDice : public Dice {
 
   Value image_block(const Value& x) {
     const std::int64_t stride = one_in(3) ? 2 : 1;
-    const std::int64_t kind = between(0, 5);
+    const std::int64_t kind = between(0, 6);
+    if (kind == 6) return normalised_twice(x);
     if (kind == 0) return activated(normalised(weighted("depthwise_conv2d", x, window(stride))));
     if (kind == 1) {
       const Value more = dropped(activated(convolved(x, filters())));
@@ -251,7 +263,13 @@ RandomGraph random_graph(Random& random, std::int64_t outputs, const char* activ
   }
   const NewLayer head{Layer{"head", "dense", {features}, {{"units", outputs}}},
                       {{"function", activation}}};
-  return {dice.builder().finish(dice.builder().add(head).outputs[0]), ids};
+  Graph graph = dice.builder().finish(dice.builder().add(head).outputs[0]);
+  if (dice.one_in(3)) {
+    for (Layer& layer : graph.layers) {
+      if (dice.one_in(4)) layer.activity = {{.l1 = 2e-4, .l2 = 5e-4}, dice.one_in(3)};
+    }
+  }
+  return {graph, ids};
 }
 
 }  // namespace deepassay::engine

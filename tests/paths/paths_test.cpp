@@ -85,6 +85,12 @@ double train_alone(Random& random, const Device& device) {
   return difference(train(training, device), expected);
 }
 
+/// These trainings lie exactly on the ReLU's kink, where every path must pass no gradient.
+double train_at_zero(Random& random, const Device& device) {
+  const Training training = training_on_a_black_background(random);
+  return difference(train(training, device), train(training, general));
+}
+
 std::vector<float> outputs(const Training& training, const DataView& data, const Device& device) {
   const Weights weights = initial_weights(training.graph, training.stream);
   return evaluate({training.graph, weights, training.task, training.recipe.loss}, data, device)
@@ -213,6 +219,7 @@ std::vector<Check> all_checks() {
         train_alone<random_branching_training, graph_factor>);
     add("inference on a graph", rounding, device.uses_cpu_kernels() ? 200 : 10,
         infer<random_branching_training>);
+    add("a black background", rounding, 10, train_at_zero);
     add("each optimiser on an embedding", rounding, 60, update_table);
     add("an earlier end is a shorter training", exact, 15, end_earlier);
     if (!device.uses_gpu_path()) continue;

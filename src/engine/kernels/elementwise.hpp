@@ -51,6 +51,14 @@ void clamp_gradient(std::span<const float> results, std::span<const float> gradi
 /// Adds each value times `factor` to its sum.
 void add_scaled(std::span<const float> values, float factor, std::span<float> sums);
 
-std::size_t count_zeros(std::span<const float> values);
+struct PowerSums {
+  double magnitudes = 0;
+  double squares = 0;
+};
+
+/// The values need `slack`.
+PowerSums power_sums(std::span<const float> values);
+/// Adds the gradient of l1 * |value| + l2 * value^2 to each value's sum.
+void add_penalty_gradient(std::span<const float> values, float l1, float l2, std::span<float> sums);
 
 }  // namespace deepassay::engine

@@ -163,10 +163,9 @@ void SparseConvGradients::collect_by_filter(std::span<const float> values,
   for (std::size_t filter = 0; filter < filters_; ++filter) {
     GradientTerm* const first = &by_filter_.terms[filter * by_filter_.room];
     GradientTerm* next = first;
-    std::int32_t cell = 0;
     // Each term is written but kept only if non-zero, as a branch would often be mispredicted.
-    for (std::size_t at = filter; at < values.size(); at += filters_, ++cell) {
-      *next = {values[at], pixels.empty() ? cell : pixels[at]};
+    for (std::size_t at = filter; at < values.size(); at += filters_) {
+      *next = {values[at], pixels[at]};
       next += values[at] != 0 ? 1 : 0;
     }
     by_filter_.counts[filter] = static_cast<std::uint32_t>(next - first);

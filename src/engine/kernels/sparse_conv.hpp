@@ -26,8 +26,7 @@ class SparseConvGradients {
   void start(std::span<const float> kernel);
 
   /// `values` are the output gradients, one per cell and filter. `pixels` gives each one's pixel,
-  /// with no two in the same place; if it is empty, cell i is pixel i. `image_gradient` is
-  /// overwritten unless it is null.
+  /// with no two in the same place. `image_gradient` is overwritten unless it is null.
   void add_image(const float* image, std::span<const float> values,
                  std::span<const std::int32_t> pixels, float* image_gradient);
 

@@ -146,6 +146,13 @@ constexpr auto adding = [](float* place, const Floats& value, std::size_t /*chan
 
 constexpr std::size_t origin = 0;
 
+bool is_blank(const float* values, std::size_t count) {
+  for (std::size_t i = 0; i < count; i += lanes) {
+    if (sum_of_lanes(vector_at(values + i) == 0 ? Floats{} : filled(1)) > 0) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 DEEPASSAY_VECTORIZED
@@ -169,6 +176,33 @@ void restore_outputs(const Planes& from, const float* bias, const Tiles& tiles, 
 DEEPASSAY_VECTORIZED
 void transform_output_gradients(const float* images, const Tiles& tiles, const Planes& to) {
   to_planes<4>(images, tiles, output_gradient_line, to);
+}
+
+DEEPASSAY_VECTORIZED
+void restore_blank_windows(const float* image, std::size_t channels, std::size_t rows,
+                           std::size_t columns, const float* bias, std::span<float> output) {
+  const std::size_t filters = output.size() / (rows * columns);
+  const auto are_blank = [&](std::size_t row, std::size_t column, std::size_t pixels) {
+    return is_blank(image + (((row * (columns + 2)) + column) * channels), pixels * channels);
+  };
+  const auto restore = [&](std::size_t row, std::size_t column) {
+    if (!are_blank(row, column, 3) || !are_blank(row + 1, column, 3) ||
+        !are_blank(row + 2, column, 3))
+      return;
+    float* const pixel = &output[((row * columns) + column) * filters];
+    for (std::size_t i = 0; i < filters; i += lanes)
+      store(pixel + i, bias == nullptr ? Floats{} : vector_at(bias + i));
+  };
+  // The windows of 3 x 3 outputs share one pixel, which nearly always rules them all out.
+  for (std::size_t top = 0; top < rows; top += 3) {
+    for (std::size_t left = 0; left < columns; left += 3) {
+      if (!are_blank(top + 2, left + 2, 1)) continue;
+      for (std::size_t row = top; row < std::min(rows, top + 3); ++row) {
+        for (std::size_t column = left; column < std::min(columns, left + 3); ++column)
+          restore(row, column);
+      }
+    }
+  }
 }
 
 DEEPASSAY_VECTORIZED

@@ -35,6 +35,12 @@ void add_input_gradients(const Planes& from, const Tiles& tiles, float* images);
 void restore_outputs(const Planes& from, const float* bias, const Tiles& tiles, float* images);
 void transform_output_gradients(const float* images, const Tiles& tiles, const Planes& to);
 
+/// The rounding of a tile reaches all of its outputs. This gives the outputs whose window holds
+/// only zeros exactly their bias, as a direct sum does, so that a ReLU passes no gradient there.
+/// The output has `rows` x `columns` pixels, and the image two more of each. `bias` may be null.
+void restore_blank_windows(const float* image, std::size_t channels, std::size_t rows,
+                           std::size_t columns, const float* bias, std::span<float> output);
+
 /// The kernel is 3 x 3 pixels whose channels are all pairs of input channels and filters.
 void transform_kernel(const float* kernel, const Planes& to);
 void add_kernel_gradient(const Planes& from, float* kernel);

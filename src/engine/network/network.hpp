@@ -50,6 +50,10 @@ class Network {
   /// Returns all nodes except a final activation.
   std::span<const NetworkNode> nodes_before_output() const;
   std::string_view output_activation() const;
+  /// Whether there is a final activation with an activity penalty, which a plan leaves out too.
+  bool penalises_output() const {
+    return output_activation_ && nodes_.back().layer.activity.factors.any();
+  }
   /// Returns the network's output, given the result of nodes_before_output().
   Output output_of(const Tensor& scores, const Loss* loss = nullptr) const;
 

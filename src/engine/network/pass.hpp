@@ -17,6 +17,12 @@ namespace deepassay::engine {
 /// Maps each embedding table to its squared gradients, summed over the lookups.
 using LookupSquares = std::map<const c10::TensorImpl*, at::Tensor>;
 
+/// What the layers' activity penalties add to the loss of a batch.
+struct ActivityLoss {
+  std::size_t batch_rows = 0;
+  double sum = 0;
+};
+
 /// One run of the network on a batch, or on a part of one.
 struct Pass {
   bool training = false;
@@ -25,6 +31,8 @@ struct Pass {
   std::size_t first_row = 0;
   /// If this is set, the backward pass adds the squared embedding gradients to it.
   LookupSquares* squares = nullptr;
+  /// A plan for training adds its activity penalties to this.
+  ActivityLoss* activity = nullptr;
 
   /// Returns a layer's generator for one row of the part, the same however the batch is split.
   Random draws(std::string_view layer, std::int64_t row) const {

@@ -27,10 +27,10 @@ class SingleInstance final : public InstanceGroup {
         activity_(training.graph),
         whole_batch_row_values_(whole_batch_row_values(training.graph)),
         rows_at_once_(network_.rows_at_once(training.activation_budget)) {
-    if (!network_.suits_a_plan() || activity_.any()) return;
+    if (!network_.suits_a_plan()) return;
     plan_ = network_.make_plan(true);
     output_shape_ = output_shape(training.graph);
-    if (!training.task.is_segmentation())
+    if (!training.task.is_segmentation() && !network_.penalises_output())
       plain_loss_ = plain_loss(training.recipe.loss, network_.output_activation());
     // A plan works in place and reuses its buffers, so it gets four times the usual budget. It
     // gains nothing from more than 256 rows at once.
@@ -183,7 +183,10 @@ class SingleInstance final : public InstanceGroup {
     plan_->set_rows(rows);
     for (std::size_t i = 0; i < training_.graph.inputs.size(); ++i)
       training_.data.gather(i, part.rows.positions, plan_->input(i), part.rows.draws);
-    const Values scores = plan_->forward(part.pass);
+    ActivityLoss activity{part.batch_rows};
+    Pass pass = part.pass;
+    pass.activity = &activity;
+    const Values scores = plan_->forward(pass);
     const Values gradient = scores_gradient_.sized(scores.size());
     const std::size_t width = scores.size() / rows;
     double loss = 0;
@@ -198,13 +201,17 @@ class SingleInstance final : public InstanceGroup {
       }
     } else {
       const Tensor tracked = batch_tensor(scores, output_shape_).set_requires_grad(true);
-      const auto [sum, found] =
-          differentiate(part, network_.output_of(tracked, &training_.recipe.loss), {tracked});
+      const bool is_penalised = network_.penalises_output();
+      Output output = network_.output_of(tracked, is_penalised ? nullptr : &training_.recipe.loss);
+      Tensor penalty;
+      if (is_penalised)
+        activity_.adding_to(penalty, part.batch_rows)(training_.graph.outputs[0], output.values);
+      const auto [sum, found] = differentiate(part, output, {tracked}, penalty);
       loss = sum;
       copy_floats(found[0], gradient);
     }
-    plan_->backward(gradient, part.pass);
-    return loss;
+    plan_->backward(gradient, pass);
+    return loss + activity.sum;
   }
 
   const Training& training_;

@@ -1,7 +1,6 @@
 #include <ATen/ops/conv2d.h>
 #include <ATen/ops/conv_transpose2d.h>
 
-#include "engine/kernels/kernels.hpp"
 #include "engine/network/layers/operation.hpp"
 #include "model/layers/window.hpp"
 
@@ -15,7 +14,6 @@ struct Convolution {
   Window window;
   Layout layout;
   std::int64_t groups;
-  bool cpu_kernels;
 
   Shape both(std::int64_t WindowAxis::* member) const {
     return {window.rows.*member, window.columns.*member};
@@ -45,14 +43,11 @@ struct Convolution {
   }
 
   Tensor slide(const Tensor& x, const Tensor& kernel, const Bias& bias) const {
-    const Shape dilation = both(&WindowAxis::dilation);
-    if (cpu_kernels && layout == Layout::channels_last && groups == 1 && dilation == Shape{1, 1})
-      return conv2d_kernel(x, kernel, bias, window);
     const bool even = both(&WindowAxis::pad_before) == both(&WindowAxis::pad_after);
     return from_torch_order(
         at::conv2d(even ? to_torch_order(x, layout) : padded(x), to_torch_kernel(kernel), bias,
                    both(&WindowAxis::stride), even ? both(&WindowAxis::pad_before) : Shape{0, 0},
-                   dilation, groups),
+                   both(&WindowAxis::dilation), groups),
         layout);
   }
 
@@ -78,20 +73,20 @@ Operation on_any_rank(const LayerContext& context, std::size_t kernels, Operatio
   };
 }
 
-Convolution convolution_of(const LayerContext& context, const Device& device) {
+Convolution convolution_of(const LayerContext& context) {
   return {Sliding::of(context, "kernel_size").plane(), context.layout,
-          context.layer.fields.value<std::int64_t>("groups", 1), device.uses_cpu_kernels()};
+          context.layer.fields.value<std::int64_t>("groups", 1)};
 }
 
-Operation make_conv(const LayerContext& context, const Device& device) {
+Operation make_conv(const LayerContext& context, const Device& /*device*/) {
   return on_any_rank(context, 1,
-                     [convolve = convolution_of(context, device)](const LayerArguments& in) {
+                     [convolve = convolution_of(context)](const LayerArguments& in) {
                        return convolve(in.inputs[0], in.parameters[0], in.bias());
                      });
 }
 
-Operation make_by_channel(const LayerContext& context, const Device& device) {
-  Convolution depthwise = convolution_of(context, device);
+Operation make_by_channel(const LayerContext& context, const Device& /*device*/) {
+  Convolution depthwise = convolution_of(context);
   const Convolution pointwise = depthwise.pointwise();
   depthwise.groups = depthwise.window.channels;
   const bool separable = context.layer.fields.contains("filters");

@@ -12,7 +12,6 @@
 #include <limits>
 #include <numeric>
 
-#include "engine/kernels/kernels.hpp"
 #include "engine/network/layers/operation.hpp"
 #include "model/layers/window.hpp"
 
@@ -30,15 +29,8 @@ Shape spatial_axes(const LayerContext& context) {
   return axes;
 }
 
-Operation make_max_pool(const LayerContext& context, const Device& device) {
+Operation make_max_pool(const LayerContext& context, const Device& /*device*/) {
   const Sliding sliding = Sliding::of(context, "pool_size");
-  const std::size_t axes = sliding.axes.size();
-  if (device.uses_cpu_kernels() && context.layout == Layout::channels_last && axes < 3) {
-    return [axes, window = sliding.plane()](const LayerArguments& in) {
-      return axes == 2 ? max_pool_kernel(in.inputs[0], window)
-                       : max_pool_kernel(in.inputs[0].unsqueeze(1), window).squeeze(1);
-    };
-  }
   return [sliding, layout = context.layout](const LayerArguments& in) {
     const Tensor x = pad(to_torch_order(in.inputs[0], layout), sliding,
                          -std::numeric_limits<double>::infinity());

@@ -23,6 +23,7 @@ class Normalizer {
 
   BatchNorm& kernel() { return kernel_; }
   bool uses_batch_statistics() const { return settings_.uses_batch_statistics; }
+  const float* moving_mean() const { return settings_.moving_mean.data(); }
 
   /// Leaves the kernel's measure() and pass_gradient() to the stage that computes the input.
   void share_with_producer() { shares_with_producer_ = true; }
@@ -221,6 +222,11 @@ StagePointer batch_norm_stage(const BatchNormSettings& settings,
 
 void fuse_batch_norms(Steps& steps) {
   const std::vector<SlotUsers> users = users_of_slots(steps);
+  std::multiset<const float*> moving_means;
+  for (const Step& step : steps.steps) {
+    if (const auto* norm = dynamic_cast<const BatchNormStage*>(step.stage.get()))
+      moving_means.insert(norm->normalizer()->moving_mean());
+  }
   std::map<Step*, Neighbours> fused;
   for (Step& step : steps.steps) {
     const auto* norm = dynamic_cast<const BatchNormStage*>(step.stage.get());
@@ -233,6 +239,8 @@ void fuse_batch_norms(Steps& steps) {
     }
     const std::vector<Step*>& readers = users[step.outputs[0]].readers;
     if (step.inputs.size() > 1 || readers.size() != 1 || !runs_in_parts(readers[0])) continue;
+    // The calls of a shared layer must update its moving averages in their own order.
+    if (moving_means.count(norm->normalizer()->moving_mean()) > 1) continue;
     fused[readers[0]] = {norm->normalizer(), steps.slots[step.outputs[0]].needs_gradient};
     readers[0]->inputs = step.inputs;
     step.stage = nullptr;

@@ -49,6 +49,33 @@ class DropoutStage final : public Stage {
   double rate_;
 };
 
+class ActivityPenaltyStage final : public Stage {
+ public:
+  explicit ActivityPenaltyStage(const ActivityPenalty& penalty)
+      : Stage({.kept_inputs = 1, .adds = true}), penalty_(penalty) {}
+
+  void forward(const StageData& data, const Pass& pass) override {
+    const auto [magnitudes, squares] = power_sums(data.inputs[0]);
+    const Penalty factors = factors_in(pass);
+    pass.activity->sum += (factors.l1 * magnitudes) + (factors.l2 * squares);
+  }
+
+  void backward(const StageData& data, const Pass& pass) override {
+    const Penalty factors = factors_in(pass);
+    data.start_sums();
+    add_penalty_gradient(data.inputs[0], static_cast<float>(factors.l1),
+                         static_cast<float>(factors.l2), data.input_gradients[0]);
+  }
+
+ private:
+  Penalty factors_in(const Pass& pass) const {
+    const auto rows = static_cast<double>(penalty_.is_summed ? 1 : pass.activity->batch_rows);
+    return {.l1 = penalty_.factors.l1 / rows, .l2 = penalty_.factors.l2 / rows};
+  }
+
+  ActivityPenalty penalty_;
+};
+
 class MaxPoolStage final : public Stage {
  public:
   explicit MaxPoolStage(const Window& window)
@@ -180,6 +207,10 @@ StagePointer clamped_sum_stage(Bounds bounds) { return std::make_unique<ClampedS
 
 StagePointer dropout_stage(std::string layer, double rate) {
   return std::make_unique<DropoutStage>(std::move(layer), rate);
+}
+
+StagePointer activity_penalty_stage(const ActivityPenalty& penalty) {
+  return std::make_unique<ActivityPenaltyStage>(penalty);
 }
 
 StagePointer max_pool_stage(const Window& window) { return std::make_unique<MaxPoolStage>(window); }

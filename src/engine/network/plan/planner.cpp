@@ -19,9 +19,10 @@ Planner::Planner(const PlannedGraph& graph, bool for_training)
     if (does_nothing(node)) {
       sources_[node.output] = sources_[node.inputs[0]];
       skip(node);
-      continue;
+    } else {
+      for (const std::size_t value : node.inputs) readers_[sources_[value]].push_back(&node);
     }
-    for (const std::size_t value : node.inputs) readers_[sources_[value]].push_back(&node);
+    if (is_penalised(node)) readers_[sources_[node.output]].push_back(nullptr);
   }
   readers_[sources_[graph.output]].push_back(nullptr);
   for (const GraphInput& input : graph.inputs) {
@@ -42,12 +43,19 @@ bool Planner::does_nothing(const NetworkNode& node) const {
          (!for_training_ || node.inference_only || layer.get<double>("rate") == 0);
 }
 
+bool Planner::is_penalised(const NetworkNode& node) const {
+  return for_training_ && node.layer.activity.factors.any();
+}
+
 Steps Planner::finish() && {
   for (const NetworkNode& node : graph_.nodes) {
-    if (is_done_[index_of(node)]) continue;
-    if (!plan_weighted_layer(*this, node) && !plan_sequence_layer(*this, node) &&
+    if (!is_done_[index_of(node)] && !plan_weighted_layer(*this, node) && !plan_sequence_layer(*this, node) &&
         !plan_plain_layer(*this, node) && !plan_operator(*this, node))
       fall_back(node);
+    if (!is_penalised(node)) continue;
+    const View& view = view_of(node.output);
+    append(activity_penalty_stage(node.layer.activity),
+           std::vector{slot_of(view.permuted(view.memory_order()))}, {});
   }
   steps_.output = slot_of(view_of(graph_.output));
   if (for_training_) fuse_batch_norms(steps_);

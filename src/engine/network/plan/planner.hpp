@@ -59,6 +59,7 @@ class Planner {
   std::size_t index_of(const NetworkNode& node) const { return &node - graph_.nodes.data(); }
   const View& view_of(std::size_t value) const;
   bool does_nothing(const NetworkNode& node) const;
+  bool is_penalised(const NetworkNode& node) const;
   Tensor gradient_of(const Tensor& parameter);
   void fall_back(const NetworkNode& node);
 
@@ -67,7 +68,7 @@ class Planner {
   bool shares_parameters_ = false;
   /// For each value, this gives the one that it equals, past the nodes that do nothing.
   std::vector<std::size_t> sources_;
-  /// The plan's output has null among its readers.
+  /// The plan's output and the values with an activity penalty have null among their readers.
   std::vector<std::vector<const NetworkNode*>> readers_;
   std::vector<std::optional<View>> views_;
   std::vector<bool> is_done_;

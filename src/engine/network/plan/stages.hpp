@@ -51,6 +51,8 @@ StagePointer layer_norm_stage(std::size_t width, float epsilon, const StageParam
 /// Keeps one input, or the sum of two, within the bounds.
 StagePointer clamped_sum_stage(Bounds bounds);
 StagePointer dropout_stage(std::string layer, double rate);
+/// Adds a penalty on its input to the loss. It has no output.
+StagePointer activity_penalty_stage(const ActivityPenalty& penalty);
 /// Averages over the rows of each sample, taken as a matrix with `width` columns.
 StagePointer mean_stage(std::size_t width);
 /// Copies a view's cells in their order.

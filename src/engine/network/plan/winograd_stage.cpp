@@ -103,6 +103,13 @@ class WinogradStage final : public Stage {
         winograd::restore_outputs(output_.planes, parameters_.bias.data(),
                                   output_.tiles(first, count), to);
       });
+      const Window& tiles = output_.images.window();
+      const std::size_t size = output_.images.padded_size();
+      for (std::size_t i = 0; i < images; ++i) {
+        winograd::restore_blank_windows(from + (i * input_.images.padded_size()), input_.channels,
+                                        tiles.rows.input, tiles.columns.input,
+                                        parameters_.bias.data(), {to + (i * size), size});
+      }
       output_.images.finish();
     }
   }
