@@ -152,8 +152,8 @@ Training training_on_a_black_background(Random& random) {
   return {.graph = sequential_graph(input, layers),
           .recipe = Recipe{optimizer_preset("sgd"), {"mean_squared_error"}, 1, 2},
           .task = Task{1},
-          .data = DataView::of(std::make_shared<Dataset>(std::vector<Input>{{images}},
-                                                         std::vector<float>{1, -2})),
+          .data = DataView::of(
+              std::make_shared<Dataset>(std::vector<Input>{{images}}, std::vector<float>{1, -2})),
           .stream = Stream(random.bits())};
 }
 

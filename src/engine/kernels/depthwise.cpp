@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/platform.hpp"
+#include "engine/kernels/prefetcher.hpp"
 #include "engine/kernels/vectors.hpp"
 
 namespace deepassay::engine {
@@ -87,6 +88,8 @@ void sum_taps(const Region& region, std::size_t channels, const float* from, con
   const std::size_t* const weights = region.weights.data();
   for_each_run<6>(region.targets.size(), [&]<std::size_t Pixels>(std::size_t first) {
     const std::size_t* const targets = &region.targets[first];
+    // These multiplications also load a vector each, and so take twice as long.
+    prefetcher.advance(2 * Pixels * taps.size() * channels / lanes);
     std::array<const float*, Pixels> sources{};
     for (std::size_t i = 0; i < Pixels; ++i) sources[i] = from + region.sources[first + i];
     for (std::size_t channel = 0; channel < channels; channel += lanes) {

@@ -50,11 +50,12 @@ PowerSums power_sums(std::span<const float> values) {
   for (std::size_t start = 0; start < values.size(); start += block) {
     Floats magnitudes{};
     Floats squares{};
-    for_each_vector(std::min(block, values.size() - start), [&](std::size_t at, const auto& inside) {
-      const Floats value = inside(vector_at(&values[start + at]), Floats{});
-      magnitudes += value < 0 ? -value : value;
-      squares += value * value;
-    });
+    for_each_vector(std::min(block, values.size() - start),
+                    [&](std::size_t at, const auto& inside) {
+                      const Floats value = inside(vector_at(&values[start + at]), Floats{});
+                      magnitudes += value < 0 ? -value : value;
+                      squares += value * value;
+                    });
     totals.magnitudes += sum_of_lanes(magnitudes);
     totals.squares += sum_of_lanes(squares);
   }
@@ -62,7 +63,8 @@ PowerSums power_sums(std::span<const float> values) {
 }
 
 DEEPASSAY_VECTORIZED
-void add_penalty_gradient(std::span<const float> values, float l1, float l2, std::span<float> sums) {
+void add_penalty_gradient(std::span<const float> values, float l1, float l2,
+                          std::span<float> sums) {
   for (std::size_t i = 0; i < values.size(); ++i)
     sums[i] += (values[i] == 0 ? 0 : std::copysign(l1, values[i])) + (2 * l2 * values[i]);
 }

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/platform.hpp"
+#include "engine/kernels/prefetcher.hpp"
 
 namespace deepassay::engine {
 namespace {
@@ -127,6 +128,7 @@ struct Kernel {
       // The last rows are split evenly, as a tile of one or two would stall on its own sums.
       const std::size_t count = left > most && left < 2 * most ? left / 2 : std::min(left, most);
       tile<most, Vectors>(block, left_rows.subspan(first, count), target_rows + first);
+      prefetcher.advance(count * Vectors * block.columns.size());
       first += count;
     }
   }

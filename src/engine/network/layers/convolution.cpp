@@ -79,10 +79,9 @@ Convolution convolution_of(const LayerContext& context) {
 }
 
 Operation make_conv(const LayerContext& context, const Device& /*device*/) {
-  return on_any_rank(context, 1,
-                     [convolve = convolution_of(context)](const LayerArguments& in) {
-                       return convolve(in.inputs[0], in.parameters[0], in.bias());
-                     });
+  return on_any_rank(context, 1, [convolve = convolution_of(context)](const LayerArguments& in) {
+    return convolve(in.inputs[0], in.parameters[0], in.bias());
+  });
 }
 
 Operation make_by_channel(const LayerContext& context, const Device& /*device*/) {

@@ -1,4 +1,5 @@
 #include "engine/kernels/batch_norm.hpp"
+#include "engine/kernels/prefetcher.hpp"
 #include "engine/network/plan/stages.hpp"
 #include "engine/network/plan/steps.hpp"
 
@@ -151,6 +152,7 @@ class BetweenNormsStage final : public Stage {
     if (norms_.before) norms_.before->start(data.inputs[0]);
     for (std::size_t first = 0; first < data.rows; first += part_.rows) {
       choose_part(data, first);
+      prefetch_next(data, first, {data.inputs[0], data.outputs[0]});
       inner_->forward(part_, pass);
       if (norms_.after) norms_.after->kernel().measure(part_.outputs[0]);
     }
@@ -168,6 +170,9 @@ class BetweenNormsStage final : public Stage {
       part_.input_gradients[0] = norms_.needs_gradient && passed.empty()
                                      ? outgoing_.sized(part_.inputs[0].size())
                                      : data.row(passed, first, part_.rows);
+      prefetch_next(data, first,
+                    {data.inputs[0], norms_.after ? data.outputs[0] : Values(),
+                     data.output_gradients[0], passed});
       inner_->backward(part_, pass);
       if (!norms_.needs_gradient) continue;
       norms_.before->kernel().sum_gradient(data.row(data.inputs[0], first, part_.rows), {},
@@ -183,6 +188,16 @@ class BetweenNormsStage final : public Stage {
     const Values x = data.row(data.inputs[0], first, part_.rows);
     part_.inputs[0] = norms_.before ? normalized_.sized(x.size()) : x;
     if (norms_.before) norms_.before->kernel().apply(x, {}, part_.inputs[0]);
+  }
+
+  /// The last part leaves the prefetcher empty.
+  void prefetch_next(const StageData& data, std::size_t first, Prefetcher::Ranges arrays) const {
+    const std::size_t next = first + part_.rows;
+    for (std::span<const float>& array : arrays) {
+      const std::size_t row = array.size() / data.rows;
+      array = array.subspan(next * row, std::min(part_.rows, data.rows - next) * row);
+    }
+    prefetcher.start(arrays);
   }
 
   StagePointer inner_;

@@ -45,8 +45,11 @@ class MemoryPlanner {
       const Step& step = steps_.steps[index];
       const StageTraits& traits = step.stage->traits();
       // A step without outputs adds to the loss itself.
-      const bool goes_back = step.outputs.empty() ? steps_.slots[step.inputs[0]].needs_gradient :
-          std::ranges::any_of(step.outputs, [&](std::size_t slot) { return has_gradient[slot]; });
+      const bool goes_back = step.outputs.empty()
+                                 ? steps_.slots[step.inputs[0]].needs_gradient
+                                 : std::ranges::any_of(step.outputs, [&](std::size_t slot) {
+                                     return has_gradient[slot];
+                                   });
       for (const std::size_t slot : step.outputs) {
         producer_[slot] = index;
         use(slot, forward_time(index));

@@ -49,8 +49,9 @@ bool Planner::is_penalised(const NetworkNode& node) const {
 
 Steps Planner::finish() && {
   for (const NetworkNode& node : graph_.nodes) {
-    if (!is_done_[index_of(node)] && !plan_weighted_layer(*this, node) && !plan_sequence_layer(*this, node) &&
-        !plan_plain_layer(*this, node) && !plan_operator(*this, node))
+    if (!is_done_[index_of(node)] && !plan_weighted_layer(*this, node) &&
+        !plan_sequence_layer(*this, node) && !plan_plain_layer(*this, node) &&
+        !plan_operator(*this, node))
       fall_back(node);
     if (!is_penalised(node)) continue;
     const View& view = view_of(node.output);
