@@ -12,7 +12,7 @@ endif
 export DEEPASSAY_DEVICE := $(DEVICE)
 CHANNELS_FIRST_TOO := env TF_ENABLE_ONEDNN_OPTS=1
 
-.PHONY: build configure install package demo test sanitize fuzz lint format docs oracles bench engine-kit clean
+.PHONY: build configure install wheel package demo test sanitize fuzz lint format docs oracles bench engine-kit clean
 
 build: configure
 	$(IN_ENV) build cmake --build --preset $(PRESET) --target deepassay
@@ -30,10 +30,16 @@ configure:
 install: build
 	$(IN_ENV) build cmake --install $(BUILD_DIR) --prefix "$(PREFIX:~/%=$(HOME)/%)"
 
+wheel: build
+	rm -rf $(BUILD_DIR)/staged $(BUILD_DIR)/wheel
+	$(IN_ENV) build cmake --install $(BUILD_DIR) --prefix $(BUILD_DIR)/staged >/dev/null
+	$(IN_ENV) wheel python scripts/make_wheel.py $(BUILD_DIR)/staged \
+	  "$$(scripts/environment.sh build)" $(BUILD_DIR)/wheel
+
 package: build
 	rm -rf $(BUILD_DIR)/staged
 	$(IN_ENV) build cmake --install $(BUILD_DIR) --prefix $(BUILD_DIR)/staged --component program
-	$(IN_ENV) package python scripts/package.py $(BUILD_DIR)/staged \
+	$(IN_ENV) package python scripts/make_conda_package.py $(BUILD_DIR)/staged \
 	  "$$(scripts/environment.sh build)" $(BUILD_DIR)/channel
 
 demo: build
@@ -59,7 +65,8 @@ format:
 	$(IN_ENV) lint scripts/lint.sh --fix
 
 docs: build
-	$(BUILD_DIR)/bin/deepassay reference > docs/reference.md
+	rm -rf docs/reference
+	$(IN_ENV) lint python scripts/generate.py $(BUILD_DIR)/bin/deepassay .
 
 oracles:
 	$(IN_ENV) peers python tests/oracles/keras_cases.py

@@ -14,9 +14,9 @@ inline constexpr std::string_view @name@ = R"embedded(@text@)embedded";
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
 endfunction()
 
-# The same for the Python files below `folder`, as deepassay::embedded::NAME: pairs of path and text.
-function(embed_python target name folder)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.py)
+# The same for the files below `folder` that match, as deepassay::embedded::NAME: pairs of path and text.
+function(embed_files target name folder pattern)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/${pattern})
   list(LENGTH files count)
   set(entries "")
   foreach(file IN LISTS files)

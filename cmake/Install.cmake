@@ -25,10 +25,10 @@ install(CODE [[
   if(POLICY CMP0207)
     cmake_policy(SET CMP0207 NEW)
   endif()
-  # These are loaded on demand, for the table, the processor or the GPU at hand.
+  # These are loaded on demand, for the table, the processor or the GPU at hand. The engine keeps MKL to
+  # AVX2, and MKL's default kernels serve all other processors.
   file(GLOB on_demand ${library_folder}/libduckdb.so ${library_folder}/libmkl_core.so.*
-       ${library_folder}/libmkl_def.so.* ${library_folder}/libmkl_mc3.so.* ${library_folder}/libmkl_avx*.so.*
-       ${library_folder}/libmkl_vml_*.so.* ${library_folder}/libmkl_intel_*.so.*
+       ${library_folder}/libmkl_*def.so.* ${library_folder}/libmkl_*avx2.so.* ${library_folder}/libmkl_vml_cmpt.so.*
        ${library_folder}/libtorch_cuda*.so ${library_folder}/libcaffe2_nvrtc.so
        ${library_folder}/libcudnn*.so.* ${library_folder}/libnvrtc*.so.*)
   file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${program} MODULES ${on_demand}

@@ -1,7 +1,8 @@
 """deepassay tests deep-learning systems. This package drives its program from Python."""
 
+from deepassay import commands
 from deepassay.acceptance import accept
-from deepassay.command import diagnose, find_program, run
+from deepassay.commands import diagnose
 from deepassay.errors import (
     DeepassayError,
     GateFailedError,
@@ -10,6 +11,7 @@ from deepassay.errors import (
     RunError,
 )
 from deepassay.marks import mark_data, mark_evaluation, mark_model
+from deepassay.program import find_program, run
 from deepassay.project import Project
 from deepassay.result import Result
 
@@ -22,6 +24,7 @@ __all__ = [
     "Result",
     "RunError",
     "accept",
+    "commands",
     "diagnose",
     "find_program",
     "mark_data",

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from deepassay.arrays import Array, derives_from, to_array
-from deepassay.command import execute, find_program, flags_of, run
 from deepassay.errors import GateFailedError, InputError
+from deepassay.program import PathLike, execute, find_program, flags_of, run
 from deepassay.result import Result
 
 _BATCH_SIZE = 256
@@ -145,15 +145,18 @@ def accept(
     *,
     predictions: Any = None,
     labels: Any = None,
+    criteria: PathLike | None = None,
+    project: PathLike | None = None,
     **options: Any,
 ) -> Result:
     """Judges a model file, a live model or `predictions`. A worse one raises GateFailedError.
 
     `test` is what a live model is run on: a tuple of inputs and labels, or batches of those, such
-    as a DataLoader. By default it is the project's test set. The option `criteria` names the
-    acceptance.json.
+    as a DataLoader. By default it is the project's test set. `criteria` names the
+    acceptance.json, and the other options are those of `deepassay.commands.accept`.
     """
     __tracebackhide__ = True
+    options |= {"criteria": criteria, "project": project}
     is_live = model is not None and not isinstance(model, str | os.PathLike)
     if test is not None and not is_live:
         raise InputError(

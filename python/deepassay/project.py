@@ -1,25 +1,28 @@
 """A model with its data, on which commands run."""
 
+import functools
+import inspect
 import itertools
 import json
 import os
 import sys
 import tempfile
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec
 
 import numpy as np
 
+from deepassay import commands
 from deepassay.acceptance import accept
 from deepassay.arrays import Array, derives_from, to_array
-from deepassay.command import diagnose, predict, run
-from deepassay.errors import DeepassayError, GateFailedError, InputError
+from deepassay.errors import DeepassayError, InputError
 from deepassay.model_file import UnsupportedError
+from deepassay.program import PathLike, predict, run
 from deepassay.result import Result
 
-PathLike = str | os.PathLike[str]
+Parameters = ParamSpec("Parameters")
 #: Inputs and labels, with a list of arrays for several inputs; or a source as in a project file.
 Data = tuple[Any, Any] | PathLike | Mapping[str, Any]
 
@@ -65,6 +68,23 @@ def _from_here(extensions: Mapping[str, Any]) -> dict[str, Any]:
         else section
         for key, section in extensions.items()
     }
+
+
+def _on_project(
+    command: Callable[Parameters, Result],
+) -> Callable[Concatenate["Project", Parameters], Result]:
+    """Makes a command's function a method, with the same parameters and description."""
+
+    @functools.wraps(command)
+    def method(self: "Project", /, *given: Parameters.args, **options: Parameters.kwargs) -> Result:
+        __tracebackhide__ = True
+        return self._keeping_files(command, *given, **options)
+
+    signature = inspect.signature(command)
+    kept = [each for each in signature.parameters.values() if each.name != "project"]
+    first = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+    vars(method)["__signature__"] = signature.replace(parameters=[first, *kept])
+    return method
 
 
 class Project:
@@ -128,9 +148,12 @@ class Project:
         arguments: Sequence[str] = (),
         *,
         path: PathLike = "deepassay.yaml",
+        force: bool = False,
+        as_program: bool = False,
         **options: object,
     ) -> "Project":
         """Captures a script or a notebook, in this Python, and writes the project file `path`."""
+        options |= {"force": force, "as_program": as_program}
         return cls._from_program(arguments, path, {"from_script": script, **options})
 
     @classmethod
@@ -140,9 +163,12 @@ class Project:
         arguments: Sequence[str] = (),
         *,
         path: PathLike = "deepassay.yaml",
+        force: bool = False,
+        as_program: bool = False,
         **options: object,
     ) -> "Project":
         """Does the same for a module that is run with `python -m`."""
+        options |= {"force": force, "as_program": as_program}
         return cls._from_program(arguments, path, {"from_module": name, **options})
 
     @classmethod
@@ -155,10 +181,11 @@ class Project:
             warnings.warn(f"the script itself runs for each training: {obstacle}", stacklevel=2)
         return cls.open(path)
 
-    def run(self, command: str = "run", **options: Any) -> Result:
-        """Every method that applies, or any other command. See `deepassay.run` for the options."""
+    def _keeping_files(self, command: Callable[..., Result], *given: Any, **options: Any) -> Result:
+        """Runs a command on this project. Its result keeps the folder that its paths point into."""
+        __tracebackhide__ = True
         try:
-            result = run(command, **{**options, "project": self.path})
+            result = command(*given, **{**options, "project": self.path})
         except DeepassayError as error:
             if error.result is not None:
                 error.result.owner = self
@@ -166,61 +193,38 @@ class Project:
         result.owner = self
         return result
 
-    def check(self, **options: object) -> Result:
-        """Layers, data and the model's score."""
-        return self.run("check", **options)
-
-    def train(self, **options: object) -> Result:
-        """Trains the original and scores it."""
-        return self.run("train", **options)
-
-    def mutate(self, **options: object) -> Result:
-        """Which training faults the test set would notice."""
-        return self.run("mutate", **options)
-
-    def accept(self, model: Any = None, test: Any = None, **options: Any) -> Result:
-        """Judges a new model, or else the project's. One that is worse raises GateFailedError."""
+    def run(
+        self,
+        command: str = "run",
+        *,
+        budget: float | str | None = None,
+        only: str | Sequence[str] | None = None,
+        skip: str | Sequence[str] | None = None,
+        pull_request: bool = False,
+        no_baseline: bool = False,
+        **options: object,
+    ) -> Result:
+        """Runs every method that applies, as `deepassay.commands.run` does, or any other command."""
         __tracebackhide__ = True
-        return accept(model, test, **{**options, "project": self.path})
+        options |= {"budget": budget, "only": only, "skip": skip}
+        options |= {"pull_request": pull_request, "no_baseline": no_baseline}
+        return self._keeping_files(run, command, **options)
 
-    def diagnose(self, **options: object) -> Result:
-        """The bugs in the project's script. A fault raises GateFailedError."""
-        return diagnose(None, **options, project=self.path)
-
-    def metamorphic(self, **options: object) -> Result:
-        """Whether the training is implemented correctly. A failed check raises GateFailedError."""
-        try:
-            return self.run("metamorphic", **options)
-        except GateFailedError as failure:
-            checks = failure.result["checks"] if failure.result else []
-            failed = [
-                f"{one['name']}: {one['reason']}" for one in checks if one["verdict"] == "fail"
-            ]
-            raise GateFailedError("\n".join(failed), failure.result) from None
-
-    def localize(self, **options: object) -> Result:
-        """Which neurons are to blame for the model's errors."""
-        return self.run("localize", **options)
-
-    def map(self, **options: object) -> Result:
-        """Where the test set is thin, and where the model fails."""
-        return self.run("map", **options)
-
-    def generate(self, **options: object) -> Result:
-        """New inputs on which the model fails."""
-        return self.run("generate", **options)
-
-    def strengthen(self, **options: object) -> Result:
-        """The inputs that would make a test set kill its surviving mutants."""
-        return self.run("strengthen", **options)
-
-    def reduce(self, **options: object) -> Result:
-        """A small part of a test set that keeps its kills and its diversity."""
-        return self.run("reduce", **options)
-
-    def repair(self, **options: object) -> Result:
-        """Fine-tunes on the failures of `generate` and `localize`, and saves the model."""
-        return self.run("repair", **options)
+    accept = _on_project(accept)
+    check = _on_project(commands.check)
+    compare = _on_project(commands.compare)
+    diagnose = _on_project(commands.diagnose)
+    evaluate = _on_project(commands.evaluate)
+    generate = _on_project(commands.generate)
+    localize = _on_project(commands.localize)
+    map = _on_project(commands.map)
+    metamorphic = _on_project(commands.metamorphic)
+    mutate = _on_project(commands.mutate)
+    reduce = _on_project(commands.reduce)
+    repair = _on_project(commands.repair)
+    report = _on_project(commands.report)
+    strengthen = _on_project(commands.strengthen)
+    train = _on_project(commands.train)
 
     def predict(self, x: Any, **options: object) -> Array:
         """The given model's outputs, on deepassay's engine and without preprocessing."""

@@ -74,7 +74,7 @@ Outcome run_demo(Context& context) {
 Command demo_command() {
   return {
       .name = "demo",
-      .help = "Mutation-test a digit classifier on 5,000 MNIST digits",
+      .help = "Try it on a digit classifier, with 5,000 MNIST digits that are included",
       .options = Options{flag_option("folder", "DIR", "Where its project goes [deepassay-demo]")} +
                  mutation::mutate_options() +
                  Options{flag_option("--all", "", "Every method, as 'run' does")

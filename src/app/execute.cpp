@@ -20,6 +20,10 @@ void complete_arguments(const Command& command, Arguments& arguments) {
 }
 
 [[noreturn]] void ask_for_a_command(const std::vector<Command>& choices) {
+  if (&choices == &commands()) {
+    throw InputError("name a command, such as {}; see --help",
+                     join_words(command_groups()[0].commands, " or "));
+  }
   Names names;
   for (const Command& command : choices) {
     if (!command.help.empty()) names.push_back(command.name);

@@ -1,4 +1,4 @@
-// The man page and shell completion are generated from the same declarations as --help.
+// The overview, the man page and shell completion are generated from the declarations of commands.
 #include <fmt/ranges.h>
 
 #include <iostream>
@@ -6,6 +6,7 @@
 
 #include "app/own_commands.hpp"
 #include "app/registry.hpp"
+#include "core/registry.hpp"
 
 namespace deepassay::app {
 namespace {
@@ -36,8 +37,8 @@ deepassay \- a test bench for deep-learning systems
 .SH SYNOPSIS
 \fBdeepassay\fR \fICOMMAND\fR [\fIOPTION\fR]...
 .SH DESCRIPTION
-Given a model and its data, deepassay tells whether the test set would notice faults in training,
-whether the training program is right, on which inputs the model fails and which neurons are to blame.
+From a training script, or a model and its data, deepassay tells whether the training has a bug, where the
+model fails and which neurons are to blame, and whether the tests would notice a faulty training.
 Then it strengthens the tests and repairs the model.
 .PP
 A project file, by default \fIdeepassay.yaml\fR, names the model and the data; \fBdeepassay init\fR writes one.
@@ -140,6 +141,21 @@ Outcome print_completion(const Context& context) {
 }
 
 }  // namespace
+
+std::string overview() {
+  std::string text =
+      "deepassay finds bugs in a training, where its model fails, and what its tests would "
+      "miss.\n\n"
+      "Usage: deepassay COMMAND [OPTIONS]\n";
+  for (const auto& [title, names] : command_groups()) {
+    text += fmt::format("\n{}\n", title);
+    for (const std::string& name : names)
+      text += fmt::format("  {:14}{}\n", name, get_named(commands(), name, "command").help);
+  }
+  return text +
+         "\n'deepassay COMMAND --help' lists a command's options, and 'deepassay --version' gives "
+         "the version.\n";
+}
 
 Command manual_command() {
   return {.name = "manual", .help = "Print the man page", .run = print_manual};

@@ -5,6 +5,9 @@
 
 namespace deepassay::app {
 
+/// Returns the text of `deepassay --help`.
+std::string overview();
+
 Command demo_command();
 Command report_command();
 Command manual_command();

@@ -75,6 +75,20 @@ const std::vector<Method>& methods() {
   return all;
 }
 
+const std::vector<CommandGroup>& command_groups() {
+  static const std::vector<CommandGroup> all{
+      {"Start here", {"diagnose", "init", "run", "demo"}},
+      {"Is my training right?", {"check", "train", "metamorphic"}},
+      {"Where does the model fail, and can it be mended?",
+       {"map", "generate", "localize", "repair"}},
+      {"Would my tests notice a faulty training?", {"mutate", "strengthen", "reduce"}},
+      {"Is the new model as good as before?", {"accept", "compare"}},
+      {"For researchers", {"study", "stats", "evaluate", "dissertation", "status", "cancel"}},
+      {"Models, data and results", {"predict", "convert", "data", "report", "store"}},
+      {"Help", {"reference", "manual", "completion"}}};
+  return all;
+}
+
 const std::vector<Command>& commands() {
   static const std::vector<Command> all = [] {
     std::vector<Command> list{demo_command(), init_command(), check_command(), train_command(),

@@ -8,8 +8,17 @@
 
 namespace deepassay::app {
 
-/// Returns the methods in the order of --help and of the report's sections.
+/// Returns the methods in the order of the report's sections.
 const std::vector<Method>& methods();
+
+/// The commands that answer one of the user's questions.
+struct CommandGroup {
+  std::string title;
+  Names commands;
+};
+
+/// Returns the groups of --help, which has what most people need first. Each command is in one.
+const std::vector<CommandGroup>& command_groups();
 
 /// Returns the methods' commands and all other commands.
 const std::vector<Command>& commands();

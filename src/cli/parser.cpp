@@ -5,6 +5,7 @@
 #include <span>
 
 #include "app/execute.hpp"
+#include "app/own_commands.hpp"
 #include "app/registry.hpp"
 #include "core/registry.hpp"
 
@@ -101,9 +102,12 @@ Names own_words(Arguments& arguments) {
 }  // namespace
 
 std::optional<Arguments> parse(const Names& words, const ParserSettings& settings) {
-  CLI::App app("deepassay tests deep-learning systems.", "deepassay");
+  CLI::App app("", "deepassay");
   app.set_version_flag("--version", "deepassay " DEEPASSAY_VERSION);
   add_commands(app, app::commands());
+  // This comes after the commands are added, which would otherwise inherit it.
+  app.formatter_fn(
+      [](const CLI::App*, const std::string&, CLI::AppFormatMode) { return app::overview(); });
   Arguments arguments{.words = words};
   std::optional<std::string> mistake;
   Names parsed = words;

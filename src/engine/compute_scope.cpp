@@ -3,6 +3,7 @@
 #include <ATen/Parallel.h>
 #include <c10/core/AutogradState.h>
 #include <c10/core/CPUAllocator.h>
+#include <dlfcn.h>
 
 #include <algorithm>
 #include <bit>
@@ -59,11 +60,21 @@ class ReusingAllocator final : public c10::Allocator {
   }
 };
 
+/// MKL's kernels for AVX-512 and AVX10 are 190 MB that an installation leaves out, and without this
+/// call it would fall back to its slowest ones. The plan and oneDNN choose their own instructions.
+void keep_mkl_to_avx2() {
+  constexpr int mkl_enable_avx2 = 2;
+  // Not every LibTorch is built on MKL.
+  if (void* enable = dlsym(RTLD_DEFAULT, "MKL_Enable_Instructions"))
+    reinterpret_cast<int (*)(int)>(enable)(mkl_enable_avx2);
+}
+
 }  // namespace
 
 ComputeScope::ComputeScope() : outer_(std::exchange(current_scope, this)) {
   static std::once_flag process_tuned;
   std::call_once(process_tuned, [] {
+    keep_mkl_to_avx2();
     // The allocator is never destroyed, since LibTorch's caches free memory during exit.
     static auto* const allocator = new ReusingAllocator;
     c10::SetCPUAllocator(allocator, 1);

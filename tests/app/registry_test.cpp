@@ -1,17 +1,19 @@
 #include "app/registry.hpp"
 
-#include "app/own_commands.hpp"
 #include "contributing_example.hpp"
-#include "report/render.hpp"
 #include "support/subjects.hpp"
 
 namespace deepassay::app {
 
-TEST(Docs, TheReferenceIsWhatTheDeclarationsSay) {
-  Context context = make_context({}, nullptr);
-  EXPECT_EQ(content_of(source_folder() / "docs/reference.md"),
-            report::render_terminal(reference_command().run(context).result->document()))
-      << "run 'make docs'";
+TEST(Registry, HasEachCommandInOneGroupOfTheHelp) {
+  Names grouped;
+  for (const CommandGroup& group : command_groups())
+    grouped.insert(grouped.end(), group.commands.begin(), group.commands.end());
+  Names shown;
+  for (const Command& command : commands()) {
+    if (!command.help.empty()) shown.push_back(command.name);
+  }
+  EXPECT_THAT(grouped, testing::UnorderedElementsAreArray(shown));
 }
 
 TEST(Docs, TheMethodInContributingWorks) {

@@ -27,7 +27,7 @@ def campaign(tmp_path_factory):
     run("train", "--seed", 5, "--save", "healthy.json", cwd=folder)
     with np.load(folder / "test.npz") as test:
         np.save(
-            folder / "logits.npy", deepassay.command.predict(folder / "healthy.json", test["x"])
+            folder / "logits.npy", deepassay.program.predict(folder / "healthy.json", test["x"])
         )
     shutil.move(folder / "deepassay-out/acceptance.json", folder)
     for made in (".deepassay", "deepassay-out"):
@@ -263,7 +263,7 @@ def test_a_campaigns_own_original_gets_the_campaigns_loss(last, loss, tmp_path, 
     run("train", "--save", "first.json")
     assert values(run("accept", "first.json"))["loss"] == pytest.approx(first, rel=1e-4)
     if last["units"] == 3:
-        probabilities = np.exp(deepassay.command.predict("first.json", labelled()[0]))
+        probabilities = np.exp(deepassay.program.predict("first.json", labelled()[0]))
         assert values(judge(probabilities))["loss"] == pytest.approx(first, rel=1e-4)
 
 

@@ -62,7 +62,7 @@ def test_the_examples_of_the_docs(digits):
     accuracy = run("train")["mean"]["metric"]
     Path("deepassay.yaml").write_text(Path("deepassay.yaml").read_text() + "metric: top_2\n")
     result = run("train", "--save", "model.json")
-    outputs = deepassay.command.predict("model.json", digits["x_test"] / 255)
+    outputs = deepassay.program.predict("model.json", digits["x_test"] / 255)
     right = np.take_along_axis(outputs, digits["y_test"][:, None].astype(int), axis=1)
     expected = ((outputs > right).sum(axis=1) < 2).mean()
     assert result["mean"]["metric"] == pytest.approx(expected)

@@ -96,7 +96,7 @@ def test_a_state_dict_gives_our_outputs(case, tmp_path):
     before = project.predict(x).ravel()
     result = project.repair(failures=tmp_path / "new.npz", epochs=2, learning_rate=0.001)
     model.load_state_dict(torch.load(result["model_file"], weights_only=True))
-    ours = deepassay.command.predict(result["model_file"].replace(".pt", ".json"), x).ravel()
+    ours = deepassay.program.predict(result["model_file"].replace(".pt", ".json"), x).ravel()
     assert np.abs(ours - before).max() > 1e-3
     np.testing.assert_allclose(model.eval()(torch.tensor(x)).detach().ravel(), ours, atol=1e-4)
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from deepassay.arrays import Array, to_array
-from deepassay.command import predict
+from deepassay.program import predict
 from deepassay.errors import InputError
 from deepassay.model_file import UnsupportedError
 from deepassay.pytorch.builder import Fields, state_of

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +17,14 @@ from deepassay.arrays import Array, to_array
 from deepassay.errors import GateFailedError, InputError, ProgramMissingError, RunError
 from deepassay.result import Result
 
+PathLike = str | os.PathLike[str]
+
 _PAGES = {"mutation": "report.html", "run": "report.html"}
+#: These flags take the word true or false, where a switch is just given or left out.
+_BOOLEAN_VALUED = ("vary",)
 _HOW_TO_GET_IT = (
-    "This package only drives it. Install its conda package, or run 'make install' in a checkout "
-    "of deepassay, and put it on the PATH or set DEEPASSAY_PROGRAM to it."
+    "This package only drives it. Install the wheel of 'make wheel', which has both, or run "
+    "'make install' in a checkout of deepassay. Then put it on the PATH, or set DEEPASSAY_PROGRAM."
 )
 
 
@@ -33,7 +37,7 @@ def find_program() -> Path:
             f"DEEPASSAY_PROGRAM is {named}, which is no program. {_HOW_TO_GET_IT}"
         )
     above = Path(__file__).resolve().parent.joinpath("..", "..")
-    # A conda environment that is not active, a checkout, and the prefix of `make install`.
+    # An environment that is not active, a checkout, and the prefix of `make install`.
     folders = [Path(sys.prefix, "bin"), above / "build" / "bin", above / ".." / ".." / "bin"]
     for candidate in ["deepassay", *(str(folder.resolve() / "deepassay") for folder in folders)]:
         if found := shutil.which(candidate):
@@ -45,6 +49,8 @@ def flags_of(options: dict[str, object]) -> list[str]:
     words = []
     for name, value in options.items():
         flag = "--" + name.rstrip("_").replace("_", "-")
+        if name in _BOOLEAN_VALUED and isinstance(value, bool):
+            value = str(value).lower()
         if value is None or value is False:
             continue
         if isinstance(value, list | tuple | np.ndarray):
@@ -126,26 +132,47 @@ def run(
     raise error(document.get("error", message), result)
 
 
-def diagnose(
-    script: str | os.PathLike[str] | None = None, *arguments: str, **options: object
-) -> Result:
-    """Looks for bugs in a training script, which is run with these arguments.
-
-    Without a script it takes the option `module`, or the project's. A fault raises GateFailedError.
-    """
-    given = [] if script is None else [script]
-    if given or "module" in options:
-        options = {"python": sys.executable, **options}
-    try:
-        return run("diagnose", *given, script_arguments=arguments, **options)
-    except GateFailedError as failure:
-        findings = failure.result["findings"] if failure.result else []
-        faults = [
+def _reasons(result: Result | None) -> list[str]:
+    """Lists what failed, so that pytest shows it."""
+    if result is not None and result["kind"] == "diagnosis":
+        return [
             f"{one['file']}:{one['line']}: {one['title']}. {one['evidence']} {one['advice']}"
-            for one in findings
+            for one in result["findings"]
             if one["level"] == "fault"
         ]
-        raise GateFailedError("\n".join(faults), failure.result) from None
+    if result is not None and result["kind"] == "metamorphic":
+        checks = result["checks"]
+        return [f"{one['name']}: {one['reason']}" for one in checks if one["verdict"] == "fail"]
+    return []
+
+
+def call(
+    command: str,
+    given: Mapping[str, Any],
+    positional: Sequence[str] = (),
+    repeated: Sequence[str] = (),
+) -> Result:
+    """Runs a command with the parameters of its function in deepassay.commands.
+
+    The flags that `repeated` names are given once for each item, since a path may hold a comma.
+    """
+    __tracebackhide__ = True
+    options = {name: value for name, value in given.items() if value is not None}
+    if "python" in given and options.keys() & {"script", "module", "from_script", "from_module"}:
+        options.setdefault("python", sys.executable)
+    script_arguments = options.pop("script_arguments", ())
+    arguments: list[object] = []
+    for name in positional:
+        value = options.pop(name, ())
+        arguments += value if isinstance(value, tuple) else [value]
+    for name in repeated:
+        if isinstance(options.get(name), list | tuple):
+            arguments += [word for item in options.pop(name) for word in flags_of({name: item})]
+    try:
+        return run(command, *arguments, script_arguments=script_arguments, **options)
+    except GateFailedError as failure:
+        message = "\n".join(_reasons(failure.result)) or str(failure)
+        raise GateFailedError(message, failure.result) from None
 
 
 def predict(model: object, *inputs: object, **options: Any) -> Array:

@@ -1,8 +1,9 @@
+#include "app/reference/tables.hpp"
+
 #include <fmt/ranges.h>
 
 #include <set>
 
-#include "app/own_commands.hpp"
 #include "app/registry.hpp"
 #include "engine/operators.hpp"
 #include "importers/keras/keras.hpp"
@@ -18,10 +19,12 @@ namespace deepassay::app {
 namespace {
 
 /// All this text is ours and may hold Markdown, so only the bars are escaped.
-std::string reference_table(std::string_view title, const Names& header,
-                            const std::vector<Names>& rows) {
+ReferenceTable reference_table(std::string_view title, const Names& header,
+                               const std::vector<Names>& rows) {
   std::string text = fmt::format("\n### {}\n", title);
-  if (rows.empty()) return text;
+  std::string name(title);
+  std::erase(name, '`');
+  if (rows.empty()) return {name, text};
   text += fmt::format("\n| {} |\n|{}|\n", fmt::join(header, " | "),
                       fmt::join(Names(header.size(), "---"), "|"));
   for (const Names& row : rows) {
@@ -32,7 +35,7 @@ std::string reference_table(std::string_view title, const Names& header,
     }
     text += "|\n";
   }
-  return text;
+  return {name, text};
 }
 
 std::string spellings(std::string_view name, const Names& aliases = {}) {
@@ -40,7 +43,7 @@ std::string spellings(std::string_view name, const Names& aliases = {}) {
   return fmt::format("`{}` (`{}`)", name, fmt::join(aliases, "`, `"));
 }
 
-std::string term_table(std::string_view title, const std::vector<Term>& terms) {
+ReferenceTable term_table(std::string_view title, const std::vector<Term>& terms) {
   std::vector<Names> rows;
   rows.reserve(terms.size());
   for (const Term& term : terms)
@@ -49,7 +52,7 @@ std::string term_table(std::string_view title, const std::vector<Term>& terms) {
   return reference_table(title, {"Name", "Meaning"}, rows);
 }
 
-std::string operator_table(std::string_view title, bool post_training) {
+ReferenceTable operator_table(std::string_view title, bool post_training) {
   std::vector<Names> rows;
   for (const mutation::Operator& kind : mutation::operators()) {
     if (kind.post_training != post_training) continue;
@@ -78,7 +81,7 @@ std::string describe_layer_field(const Field& field) {
   return fmt::format("`{}` ({})", field.name, text);
 }
 
-std::string layer_table() {
+ReferenceTable layer_table() {
   std::vector<Names> rows;
   for (const LayerType& type : layer_types()) {
     Names fields;
@@ -90,7 +93,7 @@ std::string layer_table() {
   return reference_table("Layers", {"Type", "Meaning", "Options (defaults)"}, rows);
 }
 
-std::string optimizer_table() {
+ReferenceTable optimizer_table() {
   std::vector<Names> rows;
   for (const Optimizer& preset : optimizer_presets()) {
     Names settings;
@@ -105,7 +108,7 @@ std::string optimizer_table() {
                          rows);
 }
 
-std::string metric_table() {
+ReferenceTable metric_table() {
   std::vector<Names> rows;
   for (const MetricType& type : metric_types()) {
     const std::string usage = type.parameter.empty()
@@ -120,63 +123,63 @@ std::string metric_table() {
   return reference_table("Metrics", {"Metric", "For", "Better", "Meaning"}, rows);
 }
 
-std::string formula_table() {
+ReferenceTable formula_table() {
   std::vector<Term> terms;
   for (const localization::Formula& formula : localization::formulas())
     terms.push_back({formula.name, formula.meaning});
   return term_table("Localization formulas", terms);
 }
 
-std::string diagnosis_table() {
+ReferenceTable diagnosis_table() {
   std::vector<Term> terms;
   for (const diagnosis::CheckDescription& check : diagnosis::checks())
     terms.push_back({check.name, check.finds});
   return term_table("Checks of diagnose", terms);
 }
 
-std::string metamorphic_tables() {
+ReferenceTable metamorphic_table() {
   std::vector<Names> rows;
   for (const metamorphic::Check& check : metamorphic::checks())
     rows.push_back({spellings(check.claim.name), check.claim.expected, check.claim.cause});
+  return reference_table("Metamorphic checks", {"Name", "Expects", "Usual causes of a failure"},
+                         rows);
+}
+
+ReferenceTable change_table() {
   std::vector<Term> changes;
   for (const metamorphic::ChangeKind& kind : metamorphic::change_kinds())
     changes.push_back({kind.name, kind.meaning});
-  return reference_table("Metamorphic checks", {"Name", "Expects", "Usual causes of a failure"},
-                         rows) +
-         term_table("Changes for relations", changes);
+  return term_table("Changes for relations", changes);
 }
 
-std::string name_list(std::string_view title, const Names& names) {
-  return fmt::format("\n### {}\n\n`{}`\n", title, fmt::join(names, "`, `"));
+ReferenceTable name_list(std::string_view title, const Names& names) {
+  return {std::string(title), fmt::format("\n### {}\n\n`{}`\n", title, fmt::join(names, "`, `"))};
 }
 
-std::string flag_table(std::string_view title, const Options& options) {
+ReferenceTable flag_table(std::string_view title, const Options& options) {
   std::vector<Names> rows;
   for (const Option& option : options) rows.push_back({spellings(option.usage()), option.help});
   return reference_table(title, {"Flag", "Meaning"}, rows);
 }
 
-std::string command_tables() {
-  std::string text = flag_table("Every command", common_options());
+void add_command_tables(std::vector<ReferenceTable>& tables) {
+  tables.push_back(flag_table("Every command", common_options()));
   for (const auto& [path, command] : command_paths()) {
     if (!command->subcommands.empty()) continue;
-    std::string table = flag_table(spellings(path), command->flags());
-    text += table.insert(table.find('\n', 1), fmt::format("\n\n{}.", command->help));
+    std::string& text = tables.emplace_back(flag_table(spellings(path), command->flags())).markdown;
+    text.insert(text.find('\n', 1), fmt::format("\n\n{}.", command->help));
   }
-  return text;
 }
 
-std::string key_tables() {
-  std::string text;
+void add_key_tables(std::vector<ReferenceTable>& tables) {
   for (const auto& [path, keys] : all_project_keys()) {
     std::vector<Names> rows;
     for (const Option& option : keys) {
       if (!option.key.empty()) rows.push_back({spellings(option.key), option.help});
     }
-    text += reference_table(path.empty() ? "The top level" : spellings(path + ":"),
-                            {"Key", "Meaning"}, rows);
+    tables.push_back(reference_table(path.empty() ? "The top level" : spellings(path + ":"),
+                                     {"Key", "Meaning"}, rows));
   }
-  return text;
 }
 
 struct CommonFields final : ProjectResult {
@@ -212,7 +215,7 @@ class FieldTables {
     if (common_.empty()) {
       for (const FieldDescription& field : all) common_.insert(field.path + field.meaning);
     }
-    return reference_table(title, {"Field", "Type", "Meaning"}, rows);
+    return reference_table(title, {"Field", "Type", "Meaning"}, rows).markdown;
   }
 
  private:
@@ -231,56 +234,32 @@ std::string result_tables() {
   return text;
 }
 
-std::string reference_markdown() {
-  return "# Reference\n\n`deepassay reference` prints this page, and `make docs` saves it. It "
-         "lists the "
-         "[commands and flags](#commands-and-flags),\nthe [keys of the project "
-         "file](#project-keys), the "
-         "[names that those keys take](#names) and the [fields of results](#result-fields).\n"
-         "Defaults are in brackets.\n\n## Commands and flags\n" +
-         command_tables() + "\n## Project keys\n" + key_tables() +
-         "\n## Names\n\nIn the losses, y is the target (one-hot for classes) and p the model's "
-         "output.\n" +
-         operator_table("Mutation operators", false) +
-         operator_table("Post-training operators", true) + layer_table() + metric_table() +
-         optimizer_table() + term_table("Losses", loss_terms()) +
-         term_table("Activations", activation_terms()) +
-         term_table("Initialisers", initializer_terms()) +
-         term_table("Regularisers", regularizer_terms()) + formula_table() + diagnosis_table() +
-         metamorphic_tables() + term_table("Preprocessing steps", step_terms()) +
-         term_table("Augmentation steps", augment_terms()) +
-         name_list("Keras layers", keras_layer_classes()) +
-         name_list("Keras and TensorFlow functions on tensors", keras_operations()) +
-         name_list("ONNX operators", engine::operator_names()) +
-         "\n## Result fields\n\nEach table is headed by the result's `kind`. `[]` stands for the "
-         "items of a list, and `*` "
-         "for the keys of a map.\nEvery result has the first two shared fields, and most results "
-         "of a project have them all.\n" +
-         result_tables();
-}
-
-struct ReferenceResult final : Result {
-  std::string markdown;
-
-  std::string kind() const override { return "reference"; }
-  void declare_fields(Fields& fields) override { fields("markdown", markdown, "This page"); }
-  report::Document document() const override {
-    return report::Document().add(report::Verbatim{markdown});
-  }
-};
-
 }  // namespace
 
-Command reference_command() {
-  return {.name = "reference",
-          .help = "List the flags, project keys, operators, layers and result fields",
-          .run =
-              [](const Context&) {
-                auto result = std::make_shared<ReferenceResult>();
-                result->markdown = reference_markdown();
-                return Outcome{result};
-              },
-          .results = {result_kind<ReferenceResult>()}};
+std::vector<ReferenceTable> reference_tables() {
+  std::vector<ReferenceTable> tables{
+      operator_table("Mutation operators", false),
+      operator_table("Post-training operators", true),
+      layer_table(),
+      metric_table(),
+      optimizer_table(),
+      term_table("Losses", loss_terms()),
+      term_table("Activations", activation_terms()),
+      term_table("Initialisers", initializer_terms()),
+      term_table("Regularisers", regularizer_terms()),
+      formula_table(),
+      diagnosis_table(),
+      metamorphic_table(),
+      change_table(),
+      term_table("Preprocessing steps", step_terms()),
+      term_table("Augmentation steps", augment_terms()),
+      name_list("Keras layers", keras_layer_classes()),
+      name_list("Keras and TensorFlow functions on tensors", keras_operations()),
+      name_list("ONNX operators", engine::operator_names()),
+      {"Result fields", result_tables()}};
+  add_command_tables(tables);
+  add_key_tables(tables);
+  return tables;
 }
 
 }  // namespace deepassay::app
