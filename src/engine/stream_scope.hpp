@@ -11,7 +11,8 @@ namespace deepassay::engine {
 
 /// Moves the calling thread to its stream from LibTorch's pool while it lives, so that the kernels
 /// of several jobs overlap and one job's wait does not stop the others. Tensors that are made
-/// within the scope may leave it only through a copy that waits.
+/// within the scope may leave it only through a copy that waits. A job waits once in each step to
+/// read its loss, and once more for each embedding and each penalty.
 class StreamScope {
  public:
   explicit StreamScope(const Device& device) {

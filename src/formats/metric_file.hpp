@@ -21,7 +21,7 @@ struct MetricFile {
   std::string unusual_name;
 };
 
-/// Reads any of the forms that docs/statistics.md lists.
+/// Reads any of the forms that docs/reference/statistics.md lists.
 MetricFile read_metric_file(const Path& path, const std::optional<std::string>& column = {});
 
 /// Reads each instance's metrics from the dissertation tool's (instance, input, loss, metric)

@@ -59,7 +59,7 @@ Array gathered(const Array& parameter, const Array& places) {
   return {places.shape(), std::move(values)};
 }
 
-/// Builds a PyTorch state dict from the weights, using the map that docs/repair.md describes.
+/// Builds a PyTorch state dict from the weights, using the map in docs/reference/repair.md.
 std::string state_dict_by(const Bytes& map, const Weights& weights) {
   constexpr std::string_view arrow = " <- ";
   std::map<std::string, Array> state;

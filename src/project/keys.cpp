@@ -182,7 +182,7 @@ const std::vector<SectionKeys>& project_keys() {
            {"time_factor",
             "Without `timeout`, a job gets 10 s plus this times the original's time [5]"}}),
       section_keys("program (as a script)",
-                   {{"script", "A [Python script](scripts.md) or a [notebook](notebooks.md)"},
+                   {{"script", "A [Python script or a notebook](scripts.md)"},
                     {"module", "In the place of `script`, a module that is run as by `python -m`"},
                     {"args", "The script's arguments"},
                     {"python", "The interpreter [`$DEEPASSAY_PYTHON`, or `python` on the PATH]"},

@@ -1,6 +1,7 @@
 // A stack trains many instances of a sequential network as one computation, since one small network
 // leaves a GPU waiting on kernel launches. The job fixes the width and each replicate has its own
-// place, so its result does not depend on which other replicates are present.
+// place, so its result does not depend on which other replicates are present. The CPU does not
+// stack, because a plan has next to no overhead to share and is faster.
 #include <ATen/ops/baddbmm.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/conv2d.h>

@@ -9,6 +9,21 @@
 namespace deepassay::engine {
 
 /// Turns a graph's nodes into steps, in their order. Each value gets a view of a slot.
+///
+/// These layers run in our own kernels, and any other runs through LibTorch:
+/// - Dense layers, and 1D or 2D convolutions without groups or dilation, are one matrix product.
+/// - A 3 x 3 convolution with stride 1 uses Winograd's method if its channels and filters are
+///   multiples of 8, from 16 each to 128 x 128.
+/// - A convolution before max pooling takes its gradients from the non-zero terms alone.
+/// - Depthwise and separable convolutions need their channels in multiples of 8.
+/// - Batch normalisation is fused with a shortcut and a ReLU or ReLU6, and runs on a few rows at a
+///   time with the layers around it. Inference folds it into the weights before it.
+/// - LSTMs, and GRUs that reset after the product, need their usual activations and no dropout of
+///   their own. They may have masks and run in both directions.
+/// - Attention runs one head at a time. It may have no mask, or from Keras a causal one.
+/// - Embeddings, layer normalisation, dropout, max pooling, means, sums, concatenation and activity
+///   penalties each have a kernel.
+/// - Reshaping, transposing and slicing only change how the next layer reads its input.
 class Planner {
  public:
   Planner(const PlannedGraph& graph, bool for_training);

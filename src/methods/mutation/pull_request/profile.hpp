@@ -1,4 +1,4 @@
-// A campaign that is cheap enough for every pull request. docs/ci.md describes it.
+// A campaign that is cheap enough for every pull request. docs/reference/run.md describes it.
 #pragma once
 
 #include "methods/context.hpp"
