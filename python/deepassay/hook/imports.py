@@ -158,7 +158,13 @@ class ImportWatch(Finder):
 
 
 class ImportRecord(ImportWatch):
-    """The record ends before the first import that could turn out otherwise in a warm process."""
+    """The record ends before the first import that could turn out otherwise in a warm process.
+
+    Such an import loads one of the user's modules, writes to the user's folder, reads a variable
+    whose value is not recorded, or follows a change that the script made to a library. Each job
+    then makes that import and the later ones itself, which is only slower. The warm process also
+    stops before an import that fails there, or that starts a thread, a process or CUDA.
+    """
 
     def __init__(self, root: str) -> None:
         super().__init__()

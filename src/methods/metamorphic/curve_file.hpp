@@ -2,7 +2,7 @@
 
 #include "methods/metamorphic/curves.hpp"
 
-// Loss curves are read and written as CSV, whose columns docs/metamorphic.md describes.
+// Loss curves are read and written as CSV, whose columns docs/reference/metamorphic.md describes.
 namespace deepassay::metamorphic {
 
 /// Throws InputError if the file is not a CSV table of losses by step.

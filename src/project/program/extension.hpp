@@ -10,7 +10,7 @@ namespace deepassay {
 
 class PythonPool;
 
-/// One of the user's Python functions; docs/extensions.md has what each kind takes and gives.
+/// One of the user's Python functions; docs/reference/extensions.md describes each kind.
 struct Extension {
   /// The kind is "operator", "feature", "metric" or "change".
   std::string kind;

@@ -10,7 +10,7 @@
 
 namespace deepassay {
 
-/// The version of job.json and of what programs write back; see docs/programs.md.
+/// The version of job.json and of what programs write back; see docs/reference/programs.md.
 inline constexpr int protocol_version = 1;
 
 /// Where programs keep their files, and how the user is told what they do.

@@ -1,5 +1,6 @@
 // The three kinds of trainer: our engine, a Python script under the hook, and a command that
-// follows the protocol of docs/programs.md. This file alone decides which kind a subject has.
+// follows the protocol of docs/reference/programs.md. This file alone decides which kind a subject
+// has.
 #include <algorithm>
 
 #include "project/program/survey.hpp"

@@ -7,7 +7,7 @@ namespace deepassay {
 
 class Workspace;
 
-/// What a job may ask of a program beyond its variant. docs/programs.md has the protocol.
+/// What a job may ask of a program beyond its variant. docs/reference/programs.md has the protocol.
 struct ProgramRequest {
   /// The log file gets this name.
   std::string name = "job";

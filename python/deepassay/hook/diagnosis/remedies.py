@@ -115,6 +115,12 @@ def _rates(record: Record, has_diverged: bool) -> list[Fix]:
 
 
 def remedies_for(assessment: Assessment) -> list[Fix]:
+    """Lists the changes that the search may try, as far as this script allows them.
+
+    Those that the symptoms suggest come first: another last activation with its loss, scaled
+    inputs or targets, less dropout, no penalty, or ReLU. Other learning rates, Adam, more epochs
+    and He's initialiser follow. A very short training gets more epochs before anything else.
+    """
     record = assessment.record
     training = record.training
     if training is None:

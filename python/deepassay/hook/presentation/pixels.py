@@ -102,7 +102,12 @@ def _ranges(normalizations: Sequence[Normalization], channels: int) -> list[Arra
 
 
 def _find_range(values: Sequence[Array], declared: Sequence[Array]) -> Array | None:
-    """`values` holds the sorted, distinct values of each channel."""
+    """Returns the black and the white of each channel, whose sorted, distinct `values` are given.
+
+    It prefers a declared normalisation or a plain range that turns all values back into whole
+    bytes. Next it tries the spacing of the values, and last a declared range that merely holds
+    them.
+    """
 
     def levels_in(ends: Array) -> Array:
         pairs = zip(values, ends, strict=True)

@@ -101,7 +101,7 @@ def _margins(y: Any, p: Any) -> Any:
     return (1 - (2 * y - 1 if is_binary else y) * p).clamp_min(0)
 
 
-#: Each gives values whose mean is the loss. docs/reference.md has the formulas.
+#: Each gives values whose mean is the loss. docs/reference/project-file.md has the formulas.
 _FORMULAS: dict[str, Callable[[Any, Any], Any]] = {
     "mean_squared_error": lambda y, p: (p - y).square(),
     "mean_absolute_error": lambda y, p: (p - y).abs(),

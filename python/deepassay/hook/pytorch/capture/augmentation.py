@@ -162,6 +162,7 @@ class CapturedAugmentation:
         draws: list[list[Fields]] = [
             [{}] * len(steps) + [step.draw for step in row.applied] for row in augmented
         ]
+        # The engine repeats these images with the same draws, and must agree this closely.
         tolerance = 1e-4 * (1 + float(np.abs(self._examples).max()))
         for step, to_model in zip(self._steps, self._to_model, strict=True):
             settings = dict(step.settings)
