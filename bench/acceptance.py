@@ -1,6 +1,26 @@
 """Measures how often `deepassay accept` rejects healthy and faulty runs, and names the fault.
 
 Every run that it judges is a fresh one, from another seed than the campaign's.
+
+    python bench/acceptance.py PROGRAM RUN_PREDICTIONS [SUBJECT ...]
+
+The subjects are the demo, a network with two convolutions on the demo's digits, and a dense network
+on Friedman's first regression problem. Intervals are Clopper and Pearson's. The PyTorch runs start
+from Glorot's weights, as the projects do. The symptoms that name an operator were designed on the
+demo, with other seeds and strengths.
+
+docs/measurements.md has the main results. These further ones are from two Zen 3 cores.
+
+    Rejected runs                                Demo          Convolutional  Regression
+    Healthy in Keras, of 40                      1             0              1
+    Healthy in PyTorch, of 40                    0             1              0
+    Faulty                                       85.9% of 170  63.4% of 175   74.7% of 170
+    The campaign's own estimate of that          87.6%         63.6%          70.7%
+    Other strengths: operator among three named  87 of 102     55 of 66       69 of 96
+
+With a fifth of the demo's trainings, the k-score's interval is 0.62 to 0.73, where the full score
+is 0.62. That campaign's acceptance.json rejects 1.0% of the healthy runs and 84.7% of the faulty
+ones.
 """
 
 import argparse
@@ -142,7 +162,9 @@ def measure(arguments: argparse.Namespace, name: str, demo: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path, help="the deepassay program")
     parser.add_argument("trainer", type=Path, help="the run_predictions program")
     parser.add_argument("subjects", nargs="*", default=list(SUBJECTS), help=", ".join(SUBJECTS))

@@ -2,6 +2,26 @@
 
 Times are of whole processes, from empty stores and caches. Memory is the most that all of a
 system's processes held at once, with shared pages counted once.
+
+    python bench/campaigns.py PROGRAM MNIST
+
+The campaign has 20 instances of the original, the control and six mutants, scored on the training
+digits and on 10,000 test digits. Three of its seven verdicts are kills, and early stopping trains
+68 of the 160 instances. Tuned Keras has oneDNN, a fused Adam, 40 steps a call and reused models.
+
+docs/measurements.md has the main results. These further ones are from two Zen 3 cores.
+
+    System                  Peak MB  Disk MB  The originals' accuracy
+    deepassay               186      75       0.962 ± 0.004
+    deepassay --early-stop  187      39
+    Keras 2                 4,042    94       0.962 ± 0.006
+    Keras 2, tuned          3,018    33       0.962 ± 0.006
+    PyTorch                 832      29       0.961 ± 0.005
+    PyTorch, tuned          901      29       0.960 ± 0.005
+
+Compiling does not pay on these cores. Keras is slower with XLA than without. On 10,000 digits,
+tuned PyTorch takes 163 s, which is 5.1 times ours or 17.7 with early stopping, and 218 s with
+`torch.compile` and its time counted.
 """
 
 import argparse
@@ -137,7 +157,9 @@ def print_header(ours: Outcome, early: Outcome) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path)
     parser.add_argument("mnist", type=Path, help="the folder of MNIST's four idx files")
     parser.add_argument("--instances", type=int, default=20)

@@ -3,6 +3,20 @@
     python bench/criteria.py PROGRAM FOLDER {early-stop,chance,scale} [--ratings FILE]
 
 FOLDER keeps the projects and their stores. `chance` needs MovieLens' ratings.csv for its regressor.
+
+docs/measurements.md has the main results. These further ones are from two Zen 3 cores.
+
+`scale` computes d-scores for 300 mutants with 20 instances on 60,000 inputs. That takes 9.2 s and
+306 MB from the store, with the whole report.
+
+`chance` lets ten retrained originals pose as mutants, of the demo's classifier and of a small model
+of MovieLens ratings with six operators. The table counts the models with any bit in their d-vector.
+
+    Subject and set  Originals, published  Originals, corrected  Killed mutants, corrected
+    Digits, test     10 of 10              0 of 10               23 of 28
+    Digits, train    10 of 10              0 of 10               28 of 34
+    Ratings, test    10 of 10              0 of 10               11 of 13
+    Ratings, train   10 of 10              0 of 10               13 of 14
 """
 
 import argparse
@@ -92,7 +106,9 @@ def scale(program: Path, folder: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path)
     parser.add_argument("folder", type=Path)
     parser.add_argument("measure", choices=["early-stop", "chance", "scale"])

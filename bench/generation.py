@@ -4,6 +4,57 @@
 
 PROJECT is examples/deepatash_digits.yaml, deepatash_reviews.yaml or cifar10.yaml, beside its data.
 Each run's page stays in a folder of its own under deepassay-out/bench.
+
+TC and TT count the failures near and on a target, and TCD and TTD are their diversity.
+docs/measurements.md has the main results. These further ones are from two cores of an EPYC with
+AVX-512.
+
+The digits have DeepAtash's subject (accuracy 0.9922), bounds and targets. These are TC / TT over 3
+seeds, with `--guards paper --until-full`. The published figures are in
+examples/studies/deepatash.yaml.
+
+    Target                            steered, 120 s  map-elites, 310,000 evaluations
+    Dark Mov-Lum 6,0                  81 / 81         81 / 81
+    Grey Mov-Lum 21,9                 81 / 81         81 / 81
+    White Mov-Lum 11,3                81 / 81         81 / 70.7
+    Dark Mov-Or 7,5                   81 / 72.3       81 / 39
+    Grey Mov-Or 16,11                 81 / 81         81 / 81
+    White Mov-Or 17,10                81 / 81         54 / 0
+    Dark Or-Lum 4,1                   81 / 81         81 / 4.3
+    Grey Or-Lum 19,4                  81 / 81         81 / 81
+    White Or-Lum 10,2                 81 / 81         81 / 71.3
+    Seeds behind a target's failures  28.1            2.8
+
+`steered` made 120,000 evaluations on average and 222,000 at most. The runs on the three slowest
+targets (6,0, 7,5 and 17,10) shared the cores with other work. Branching, which repeats seeds,
+supplies up to three quarters of a target's failures.
+
+In the short runs below, with one seed, MAP-Elites gets as many evaluations as `steered` made. It
+needs less time for them, since it does not steer. The digits have the paper's guards and 8 s, which
+is 23,000 evaluations. CIFAR-10 has three drawn targets and 5 s, on a network of accuracy 0.50 after
+2 epochs on 10,000 images.
+
+    Subject   Search      TC    TT    TCD   TTD   Evaluations/s  Time in the model  Seeds
+    Digits    steered     59.7  48.8  0.99  1.00  2,820          56%                25.0
+              map-elites  1.2   0.3   0.02  0.01  4,780          94%
+              nsga2       27.6  3.8                                                 2.0
+              ga          72.0  44.6                                                2.7
+    CIFAR-10  steered     38.3  33.3  1.00  1.00  910            21%
+              map-elites  1.3   0     0.02  0     3,620          82%
+
+`ga` keeps more failures than `steered`, but they descend from very few seeds. That is why `steered`
+is the default.
+
+The reviews' model is trained on 12,000 reviews, to an accuracy of 0.872, and the seeds are among
+2,000 positive ones. The nine targets are those that `map --seed 0` draws for the three pairs of
+features. Without branching, the archive of 42 fills from 17 seeds, at 480 evaluations a second,
+with 39% of the time in the model.
+
+The validity figures come from tests/reference/validity_test.cpp. The second classifier keeps 294 of
+the 362 fives that both people read, and 22 of the 70 that neither does, when each of the five
+generators' images are judged with the limit that is best on the other four. With the default limit
+it keeps 296 and 22. The guards that compare an image with its seed are not measured, since that set
+has no seeds.
 """
 
 import argparse
@@ -81,7 +132,9 @@ def report(title: str, runs: list[list[Search]]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path)
     parser.add_argument("project", type=Path)
     parser.add_argument("subject", choices=["digits", *DRAWN_PAIRS])

@@ -6,6 +6,37 @@
 
 MNIST is the folder of its idx files. PROJECT is examples/deepatash_digits.yaml or
 examples/deepatash_reviews.yaml, beside its data.
+
+docs/measurements.md has the main results. These further ones are from two Zen 3 cores. Each is from
+one run.
+
+`strengthen` aims at all 24 killable survivors of the demo's weak set, which has 500 digits. The
+control survives in every row. Of the six mutants that the accuracy on the whole test set misses,
+other measures of that set notice five.
+
+    Source                                       Candidates  Added  Killed
+    A pool: the rest of MNIST's training images  55,000      320    20
+    Generated from the weak set                  960         433    20
+    Generated from the whole test set            954         415    20
+
+`demo` repairs in eight rounds, which take about 9 s. Triples are for the old model, the control and
+the repaired model, and pairs for the last two. Another CPU rounds differently and finds other
+failures; there the repair led its control by 48, 37 and 20 points.
+
+    Seed  Held out (seeds)  Passed, %   Test accuracy, %  Newly broken  Fresh search
+    0     81 (72)           40.7, 90.1  91.3, 94.0, 95.8  7, 10         179, 197, 133
+    1     122 (59)          59.0, 91.8  92.1, 94.1, 97.0  10, 6         184, 180, 133
+    2     122 (105)         59.0, 91.8  92.3, 94.7, 96.5  9, 6          186, 189, 127
+
+`repair` with `--rounds 0` uses DeepAtash's epochs and rates: 6 at 0.001 for digits, and 5 at 0.0001
+for reviews. The failures are those of nine drawn targets, and half of their seeds are held out.
+
+    Subject  Held out (seeds)  Test accuracy, %     McNemar's p for the repair
+    Digits   341 (115)         99.07, 99.29, 99.28  0.009
+    Reviews  154 (58)          86.97, 87.61, 87.63  0.03
+
+The model takes 37 of the 46 digits that still fail for a 6. On the held-out digits, `--vary false`
+passes 85.6%, and `--share` 0.15 and 0.3 pass 89.4% and 89.1%.
 """
 
 import argparse
@@ -85,7 +116,9 @@ def repair_demo(program: Path, work: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--guards", default="paper", help="of the failures to repair")
     parser.add_argument("program", type=Path)
     parser.add_argument("work", type=Path)

@@ -5,6 +5,9 @@
 Run it with a Python that has PyTorch. A job's cost is the difference between `train` with N + 1
 instances and with one, divided by N, so it includes the mirror, the hook and the store. The
 script's own work is its time in a process that has already imported everything.
+
+The figures in docs/measurements.md are from `--instances 60 --repeats 3`. The script's own work
+takes 11 ms.
 """
 
 import argparse
@@ -95,7 +98,9 @@ def measure(program: Path, instances: int, repeats: int) -> dict[str, Times]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path)
     parser.add_argument("--instances", type=int, default=100)
     parser.add_argument("--repeats", type=int, default=3)

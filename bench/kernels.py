@@ -3,6 +3,25 @@
 Run it in the environment `kernels`. Each library adds the product to its target, on one core, with
 all three matrices in the cache. A call from Python costs about a microsecond, which is measured on
 a product of single numbers and taken off.
+
+    python bench/kernels.py STEP_TIME
+
+The rivals are the `sgemm` of oneDNN 3.13, and a kernel that LIBXSMM 1.17 compiles for the size. Our
+right factor is packed beforehand, as a layer's weights are once a step. One Zen 3 core gives these
+GFLOP/s:
+
+    Product                                 Rows x depth x width  oneDNN  LIBXSMM  deepassay
+    A Winograd plane of 16 channels         48 x 16 x 16          38      62       80
+    A Winograd plane of 64 channels         48 x 64 x 64          87      93       96
+    One attention head's scores             48 x 16 x 48          56      80       78
+    A 3 x 3 convolution, 32 to 64 channels  192 x 288 x 64        96      96       98
+    A pointwise convolution of 48 channels  256 x 48 x 48         88      91       95
+    One step of the LSTM                    32 x 64 x 256         80      93       92
+    The transformer's feed-forward layer    256 x 64 x 128        92      95       96
+    A wide dense layer                      256 x 1024 x 1024     47      42       92
+
+The libraries are at most 3% faster, and neither call reads a convolution's windows in place, so the
+engine uses ours.
 """
 
 import argparse
@@ -78,7 +97,9 @@ def seconds(product: Product, rows: int, depth: int, width: int) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path, help="the step_time program")
     program = parser.parse_args().program
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})

@@ -3,6 +3,26 @@
     python bench/large_models.py PROGRAM
 
 Weights are random, with batch statistics fitted to the inputs, so that every layer matters.
+
+These are the largest absolute differences in the logits. ONNX Runtime's is the worse of two
+exporters.
+
+    Network                         Keras 3.15  Keras 2.19  ONNX Runtime 1.24
+    ResNet-50                       5.8e-5      6.4e-5      5.0e-5
+    MobileNetV2                     1.2e-5      8.6e-6      5.5e-6
+    Two bidirectional LSTM layers   1.8e-8      1.2e-8      1.5e-8
+    Two transformer encoder blocks  2.3e-7      6.0e-8      2.3e-7
+
+tests/importers does the same for small models that together use every importable layer, in each
+file format. Its largest errors are below; they are absolute, or relative for values above 1. The
+ONNX models are from PyTorch 2.10's two exporters, with two graphs built as tf2onnx writes them.
+
+    Saved by     Models  Outputs  Input gradients  After two training steps
+    Keras 3.15   185     2e-6     4e-6             3e-6
+    Keras 2.19   172     2e-6     2e-6             3e-6
+    Keras 2.2.4  122     2e-6     2e-6
+    Keras 2.0.6  105     2e-6     2e-6
+    ONNX         47      5e-7     5e-7
 """
 
 import subprocess

@@ -5,6 +5,31 @@
 The parts are resnet, svm, clean, scripts, plain, full and cost; by default all. DATA_FOLDER holds
 cifar10, mnist and imdb. Run it in the environment of env/python.yml. It resumes from the stores in
 WORK_FOLDER.
+
+The ResNet of examples/resnet_cifar.yaml has depth 14, and reaches an accuracy of 0.27 on 400
+images. Its penalty, learning rate and architecture are declared. docs/measurements.md has the main
+results. These checks fail on each fault, by the paper's names:
+
+    Faults          Kind                                     Checks
+    c9, c116        Training files are not read              training_data
+    c29 to c32      A wrong operator in the penalty          penalty
+    c43 to c45      A wrong operator in the schedule         learning_rate; for two also learns
+    c49             Training and test data swapped           training_data, test_data, test_labels
+    c50             Test data augmented, training data not   repeatable, normalize
+    c221            Batch normalisation in the wrong mode    batch_mates, learns
+    r6, r48, r49    A subtracted shortcut, an empty channel  architecture
+    r67             A block too few                          architecture
+    c33 to c36      A learning rate near 0                   learns, learning_rate
+    12 of the SVMs  Labels from a column of features         svm_features, a default check
+
+With the RBF kernel, `svm_shift` fails too. The faults c33 to c36 are not among the 16 that are
+counted.
+
+The clean runs with the default checks are the ResNet and both SVMs on 10 seeds each, a small
+AlexNet, VGG and Network in Network in the ResNet's place, and the six other example scripts and
+commands. The ResNet, both SVMs and those three networks also run once with `--full`.
+
+The cost is measured on 5,000 images and two Zen 3 cores, with DEEPASSAY_FRESH_JOBS=1.
 """
 
 import argparse
@@ -181,7 +206,9 @@ def main() -> None:
         "full": retraining_relations,
         "cost": cost,
     }
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     for name in ("program", "data", "work"):
         parser.add_argument(name, type=lambda text: Path(text).absolute())
     parser.add_argument("parts", nargs="*", default=list(parts))

@@ -2,6 +2,29 @@
 
 Every system gets the same module and runs on the same single core with one thread, on random data
 of the same size, with Adam. They take turns in each round, and the tables have medians.
+
+    python bench/module_times.py STEP_TIME
+
+There are five rounds. For inference, ONNX Runtime 1.24 gets the fastest of batches of 8, 32 and
+256, and PyTorch the faster of its two settings at 256. Our time includes planning and the loss.
+
+docs/measurements.md has the main results. These further ones are from one Zen 3 core. They are a
+training step's share of the FMA peak of 103 GFLOP/s, and the microseconds of inference for a row.
+
+    Network      Batch  Share of the peak  PyTorch  ONNX Runtime  deepassay
+    resnet       64     114%               635      294           172
+    mobile       64     46%                428      94.7          80.2
+    tabular      64     43%                0.806    1.12          0.540
+    lstm         32     67%                127      77.7          65.3
+    transformer  32     52%                189      158           111
+
+`resnet` has three residual blocks and `mobile` four depthwise-separable pairs, on 32 x 32 images.
+`tabular` has two dense layers with batch norm and dropout, `lstm` 64 units on 80 tokens, and
+`transformer` two encoder layers on 48 tokens.
+
+The ResNet passes the peak because Winograd's method leaves out multiplications that the share
+counts. About half of our step on `mobile` is matrix products, and memory bandwidth limits most of
+the rest. PyTorch's own times vary by about a tenth from run to run.
 """
 
 import argparse
@@ -76,7 +99,9 @@ def measure(program: Path, network: TorchNetwork, rounds: int) -> tuple[str, str
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path, help="the step_time program")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument(

@@ -2,6 +2,25 @@
 // it over all errors of the test set.
 //
 //   planted_faults PROJECT.yaml
+//
+// A plant spoils a hidden neuron's incoming weights, and counts if it costs at least a point of
+// accuracy. These are its median ranks on examples/dense.yaml and examples/lenet5.yaml, with the
+// upper quartile for the default score, on an EPYC with AVX-512.
+//
+//     Model    Fault      Plants  correction   gradient  Tarantula  Ochiai  DStar  Random
+//     Dense    Bias + 5   109     1 (1)        1         85         9       4      82
+//              Scale x 5  114     1 (1)        1         13         4       7      78.5
+//              Sign flip  58      1 (3)        5.5       119        114.5   113    63
+//              Shuffle    36      1.5 (4)      81.5      82         75.5    82     82.5
+//              Zeroing    40      2 (4)        94.5      145        145     145    82.5
+//     LeNet-5  Bias + 5   31      1 (1)        1         116        29.5    24     25
+//              Scale x 5  23      1 (1)        1         125.5      169     179    29
+//              Sign flip  15      1 (1)        1         121        41      21     20
+//              Shuffle    5       5 (11)       63        209.5      209.5   209.5  25
+//              Zeroing    7       186.5 (194)  128.5     210        210     210    25
+//
+// Apart from this program, `localize` on examples/cifar10.yaml peaks at 340 MB for 2,000 inputs and
+// 357 MB for 10,000, with the same data loaded.
 #include <algorithm>
 #include <array>
 #include <iostream>

@@ -3,6 +3,19 @@
 Both train the module of torch_networks.py with random crops and flips, on all cores. As in
 campaigns.py, times are of whole processes, and PyTorch saves each instance and scores it on both
 sets.
+
+    python bench/resnet_campaign.py PROGRAM CIFAR10
+
+The models are scored on the 2,000 training images and on 2,000 test images. Three of our seven
+verdicts are kills, and early stopping trains 52 of the 160 instances. PyTorch also kills
+`change_label:55` and `change_learning_rate:0.0003`.
+
+docs/measurements.md has the main results. These further ones are from two Zen 3 cores.
+
+    System                  Peak MB  Disk MB  The originals' accuracy
+    deepassay               270      61       0.284 ± 0.039
+    deepassay --early-stop  271      21
+    PyTorch                 895      53       0.294 ± 0.029
 """
 
 import argparse
@@ -123,7 +136,9 @@ def run_pytorch(folder: Path, instances: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path)
     parser.add_argument("cifar", type=Path, help="the folder of CIFAR-10's binary batches")
     parser.add_argument("--instances", type=int, default=20)

@@ -1,4 +1,16 @@
-"""Times the planning and the resuming of a campaign of 100,000 very small trainings."""
+"""Times the planning and the resuming of a campaign of 100,000 very small trainings.
+
+    python bench/resuming.py PROGRAM
+
+The campaign has 998 mutants with 100 instances each. On two cores of an EPYC with AVX-512, training
+it takes 69 s and 1.6 GB of a local disk, which the commands below then read from memory.
+
+    What                                           Command             Seconds      Peak MB
+    Planning, with an empty store                  mutate --dry-run    3.9          191
+    Planning, with every entry read and checked    mutate --dry-run    4.4 to 10.3  156
+    Planning and resuming, to the verdicts         mutate --shard 1/1  4.4          185
+    The same, with d-scores and a report of 15 MB  mutate              10.6         539
+"""
 
 import argparse
 import json
@@ -27,7 +39,9 @@ def write_project(folder: Path, mutants: int, instances: int) -> Path:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path)
     parser.add_argument("--mutants", type=int, default=998)
     parser.add_argument("--instances", type=int, default=100)

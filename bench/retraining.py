@@ -1,6 +1,8 @@
 """Trains LeNet-5 on MNIST many times in Keras, and as often from its saved file in deepassay.
 
 python bench/retraining.py PROGRAM MNIST_FOLDER
+
+Each training has one epoch. docs/measurements.md has the results, with Keras 3.15.
 """
 
 import argparse
@@ -66,7 +68,9 @@ def in_deepassay(program: Path, folder: Path, runs: int, saved: Path) -> list[fl
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path)
     parser.add_argument("mnist", type=Path)
     parser.add_argument("--runs", type=int, default=20)

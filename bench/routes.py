@@ -4,6 +4,21 @@
 
 Run it in the script's folder and environment. A verdict is clear if either route's effect size
 is above 1.5 or below 0.2.
+
+docs/measurements.md has the main results, from `--instances 12` on
+examples/scripts/pytorch_mnist.py with 2,000 training and 1,000 test digits. The originals' accuracy
+is 0.912 on the engine and 0.911 as a program, whose jobs each start Python anew, as with
+DEEPASSAY_FRESH_JOBS=1.
+
+That page's accuracies of the example scripts are on all of MNIST or 12,000 IMDB reviews, with Keras
+3.15 on TensorFlow 2.19, PyTorch 2.10 and scikit-learn 1.9. Two more scripts run only as programs:
+keras_custom_layer.py reaches 0.961 where it reaches 0.958 by itself, and svm_digits.py 0.99 either
+way. `init --json` gives these differences between a script and the engine's copy:
+
+    Script            Outputs  Weights
+    keras_mnist.py    3.6e-7   8.1e-6
+    keras_imdb.py     1.1e-6   2.4e-5
+    pytorch_mnist.py  1.5e-7   3.4e-6
 """
 
 import argparse
@@ -35,7 +50,9 @@ def verdicts(result: dict[str, Any]) -> dict[str, tuple[bool, float]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path)
     parser.add_argument("script")
     parser.add_argument("arguments", nargs="*")

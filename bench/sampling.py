@@ -1,6 +1,16 @@
 """Times `stats sampling` for one size, 30 million kill tests, beside vectorised NumPy.
 
 python bench/sampling.py PROGRAM [SIZE ...]
+
+Our times are of the whole command, with 0.5 s of start-up and its files. NumPy's are of its
+counting alone, with 10,000 tests to a call. One and two cores give identical files. These times are
+from Zen 3.
+
+    Size  NumPy, one core  One core  Ratio  Two cores
+    25    30.2 s           1.33 s    22.7x  0.97 s
+    40    32.9 s           2.90 s    11.3x  1.84 s
+    50    33.8 s           2.77 s    12.2x  1.33 s
+    190   42.1 s           3.42 s    12.3x  2.04 s
 """
 
 import argparse
@@ -72,7 +82,9 @@ def compare(program: Path, size: int, folder: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path)
     parser.add_argument("sizes", nargs="*", type=int, default=[25, 50, 190])
     arguments = parser.parse_args()

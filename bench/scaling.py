@@ -1,4 +1,22 @@
-"""How the time and memory of a LeNet-5 campaign grow with the cores, the data and the mutants."""
+"""How the time and memory of a LeNet-5 campaign grow with the cores, the data and the mutants.
+
+    python bench/scaling.py PROGRAM MNIST
+
+These figures are from two Zen 5 cores. One and two cores take turns for three rounds and give the
+same results; the table has the medians.
+
+    Campaign                                      Seconds        Ratio                Peak MB
+    1 and 2 cores, on a grid                      80.7 and 42.5  1.90 (1.86 to 2.06)  177 and 184
+    1 and 2 cores, binary search, early stopping  38.2 and 19.8  1.94 (1.68 to 2.03)  162 and 168
+    6,000 and 60,000 training rows                4.3 and 40.4   9.3                  163 and 235
+    9 and 90 mutants                              6.6 and 53.7   8.2                  164 and 170
+
+Two related figures are not from this script. With examples/lenet5.yaml on all of MNIST, `mutate
+--jobs 2 --instances 3 --operator HDB,TAN,TCO,HBS`, whose operators add rows, noise or large
+batches, reaches accuracies of 0.982 to 0.988 and peaks at 268 MB by GNU `time`. The report of a
+`run` with 2,000 mutants is written in 0.9 s; headless Chromium draws it in 1.1 s, and sorts its
+largest table in 0.1 s.
+"""
 
 import argparse
 import tempfile
@@ -48,7 +66,9 @@ def compare_cores(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path)
     parser.add_argument("mnist", type=Path, help="the folder of MNIST's four idx files")
     arguments = parser.parse_args()

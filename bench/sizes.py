@@ -3,6 +3,21 @@
     python bench/sizes.py PROGRAM WORK [photos] [columns] [classes]
 
 The photographs take 0.7 GB in WORK, and their cache 8 GB.
+
+The photographs are JPEG files of 224 x 224, and the network has one small convolution, so the times
+are mostly those of the data. These are medians of three rounds, on two cores of an EPYC with
+AVX-512.
+
+    Photographs  First check  Second check  One epoch  Peak heap
+    5,000        1.53 s       0.34 s        1.27 s     144 MB
+    50,000       17.7 s       0.95 s        12.8 s     240 MB
+
+The larger times vary with the disk: from 17 to 24 s for the first `check`, and from 9 to 16 s for
+the epoch.
+
+`check` takes 0.53 s on two CSV tables of 10,000 columns and 20 rows, and 1.42 s with 100,000
+columns. Ten trainings on 20,000 rows take 0.70 s with 100 classes, and 3.96 s with 1,000. Either
+stores 0.27 MB an instance, without its weights.
 """
 
 import argparse
@@ -107,7 +122,9 @@ def classes(program: Path, work: Path) -> None:
 
 def main() -> None:
     parts = {"photos": photos, "columns": columns, "classes": classes}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

@@ -7,6 +7,30 @@
 
 MNIST is the folder of its idx files. The model of the first two is a command that hands over
 answers which we have spoiled, so that the labels stay true and the planted rows are known.
+
+Each plant is a category, or a range of one or two features, among 10,000 test rows. It counts as
+found if a listed slice shares at least half of the rows that either has. The other errors are a
+real model's own, or as many on random rows. The table's model is a logistic regression that fails
+on 15.6% of the Adult census data. That of the images is a dense network that fails on 5.5%, and
+this script measures their features by formulas of its own. All settings are the defaults.
+
+docs/measurements.md has the main results. These further ones are from two Zen 3 cores.
+
+    Data    Other errors     Of 50, among the first three  Listed at all
+    Table   At random        50                            50
+    Table   The model's own  16                            47
+    Images  At random        46                            46
+    Images  The model's own  45                            45
+
+The table's model has two or three real slices, such as married people and high incomes. With random
+errors alone, 2 of 100 runs on the table report a slice, and 1 of 100 on the images.
+
+`labels` trains the demo's network five times on all of MNIST, to an accuracy of 0.967. In three
+draws, the first 400 rows of the list have 288, 288 and 289 of the changed labels, and all but four
+to six of those with their true label.
+
+`scale` uses a CSV table of a million rows and 50 columns. `check` takes 3.6 s on it, and `map` 9.7
+s.
 """
 
 import argparse
@@ -225,7 +249,9 @@ def measure_scale(program: Path, work: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path)
     parser.add_argument("part", choices=["table", "images", "labels", "scale"])
     parser.add_argument("source", type=Path, nargs="?")

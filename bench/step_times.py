@@ -2,6 +2,29 @@
 
 Every system runs on the same single core with one thread, on random data of the same size, with
 Adam, and is timed after a warm-up. They take turns in each round, and the tables have medians.
+
+    python bench/step_times.py STEP_TIME
+
+A step includes batching, the forward and backward pass, and Adam, on 28 x 28 inputs. There are
+three rounds. The defaults are `model.fit` on TensorFlow 2.19, with Keras 2.19 and 3.15, and an
+eager loop in PyTorch 2.10. networks.py defines the networks.
+
+docs/measurements.md has the main results. These further ones are from one Zen 3 core. The steps are
+in milliseconds, and the last two times are ours on the general path and in a stack of instances.
+
+    Network  Batch  Keras 2  Keras 3  PyTorch  General path  In a stack  Share of the FMA peak
+    convnet  128    299      274      262      190           531         113%
+    lenet5   64     18.0     18.3     8.80     5.36          8.83        83%
+    mlp      32     1.09     1.24     1.25     0.593         0.274       40%
+
+The peak is measured beside each network, at 90 to 102 GFLOP/s. The share counts every term of the
+direct sums, and passes 100% because our backward pass skips those that are zero. Inference takes
+these microseconds for a row:
+
+    Network  PyTorch  Tuned  deepassay
+    convnet  837      650    310
+    lenet5   36.1     29.4   8.81
+    mlp      1.94     1.93   1.15
 """
 
 import argparse
@@ -143,7 +166,9 @@ def measure(program: Path, peers: dict[str, Any], network: Network, rounds: int)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path, help="the step_time program")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=list(NETWORKS))

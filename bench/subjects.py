@@ -2,7 +2,20 @@
 
     python bench/subjects.py PROGRAM DATA [SUBJECT ...]
 
-DATA has the folders mnist, speakers, gaze, driving, movielens and imdb; see docs/measurements.md.
+DATA has the folders mnist, speakers, gaze, driving, movielens and imdb.
+
+Each campaign has five instances of two mutants, with 95% of a class's labels wrong or of the data
+missing. The data are MNIST, the Free Spoken Digit Dataset, 113 UnityEyes images (too few to learn
+from), 1,140 frames of the lake track, ml-latest-small and 16,000 IMDB reviews. These results are
+from Zen 3.
+
+    Subject  Mutants in its full grid  Original        Constant guess  Killed
+    mnist    109                       Accuracy 0.680  0.113           1 of 2
+    audio    218                       Accuracy 0.730  0.167           2 of 2
+    gaze     167                       Loss 0.417      0.372           0 of 2
+    driving  119                       Loss 0.0160     0.0172          1 of 2
+    movies   74                        Loss 0.599      0.636           2 of 2
+    reviews  40, by default            Accuracy 0.825  0.5             2 of 2
 """
 
 import argparse
@@ -106,7 +119,9 @@ def run(program: Path, data: Path, name: str) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path)
     parser.add_argument("data", type=Path)
     parser.add_argument("subjects", nargs="*", default=list(REDUCTIONS))

@@ -4,6 +4,22 @@ Each subfolder has a `bug.py`. The random search gets as many trainings as `diag
 search and its confirmation together. Its best draw, by the same score that `diagnose` chooses by,
 is then trained on fresh seeds, free of charge. Its gain is given as it is, and as far as the same
 test of significance confirms it. Gains are in units of the error of a constant guess.
+
+    python bench/diagnosis/programs.py PROGRAM FOLDER ...
+
+docs/measurements.md has the main results. These further ones are from two Zen 3 cores. Of
+deepmufl's 62 programs with an odd number, 42 run on Keras 3 with only their imports changed and no
+download. Eighteen of those take long, and all but one of them were stopped after 20 steps.
+
+    Outcome                                         Programs
+    A fault that names a cause, or a confirmed fix  30
+    Only a weakness that names a cause              4
+    Only that the model learns nothing              1
+    No finding, or 20 steps took over 100 s         7
+
+Fixes were tried with one job and a budget of 90 s. The confirmed gains of `diagnose` sum to 9.5,
+and one of the 11 is only 0.01. Those of the random search sum to 5.7, or 6.1 with its unconfirmed
+gains.
 """
 
 import argparse
@@ -111,7 +127,9 @@ def compare(script: Path, result: Fields, scratch: Path) -> tuple[float, float, 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path, help="the deepassay program")
     parser.add_argument("folders", type=Path, nargs="+", help="each holds a bug.py")
     parser.add_argument("--budget", default="90s", help="time for trying fixes, per program")

@@ -1,4 +1,20 @@
-"""Measures how many bugs `deepassay diagnose` finds, and how often it accuses correct scripts."""
+"""Measures how many bugs `deepassay diagnose` finds, and how often it accuses correct scripts.
+
+    python bench/diagnosis/run.py PROGRAM [CASE ...]
+
+Of the 48 bugs, 20 are in PyTorch, 14 in Keras, 8 in Lightning and 6 in Hugging Face's Trainer. The
+51 correct scripts are 16 of this benchmark's, 22 official examples of the frameworks on small data,
+and 13 others.
+
+docs/measurements.md has the main results. These further ones are from two Zen 3 cores. Of the 16
+bugs that were chosen blind, 14 are now found, at the right line. The miss that is not a language
+model is a learning rate that is too high, of which `diagnose` reports only the saturated layer.
+
+The cost of watching is from 34 correct scripts that take 1 to 42 s alone, while the other core had
+work. Three take over 1.5 times as long. Two are scripts of 1.3 s, at 1.6 and 1.8 times, since
+starting costs 0.8 s. The third loads its images in worker processes, and took 1.35 and 1.65 times
+as long in two runs.
+"""
 
 import argparse
 import json
@@ -100,7 +116,9 @@ def print_rates(outcomes: Sequence[Outcome]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program", type=Path, help="the deepassay program")
     parser.add_argument("names", nargs="*", help="the cases to run (default: all)")
     parser.add_argument("--budget", default="0", help="time for proving fixes, per case")

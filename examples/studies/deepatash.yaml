@@ -1,5 +1,7 @@
 # DeepAtash (Zohdinasab, Riccio and Tonella, ISSTA 2023): its six configurations, its comparison with
-# DeepHyperion, and its fine-tuning. docs/replications.md says where the data go.
+# DeepHyperion, and its fine-tuning. docs/research/studies.md says how to run it.
+# It needs mnist/ and imdb/ under --data, from `deepassay data fetch`, and the language resources
+# that docs/reference/generation.md names.
 title: Focused test generation
 
 sizes:
@@ -224,3 +226,31 @@ comparisons:
     between: search
     for_each: subject
     paired_by: [pair, shade, space, search_seed]
+
+# These are our detailed results, from one run of the reduced size on two cores of an EPYC with
+# AVX-512. Published figures are in brackets. docs/measurements.md has the conclusions.
+#
+# The data were all of MNIST, and 12,000 training and 4,000 test reviews. Cells are the mean TC /
+# TT. NSGA-II must place every input in its space, which with explanations, or for texts, takes most
+# or all of the budget.
+#
+#     Space, search       Digits                     Reviews
+#     input, ga           74.0 / 56.1 (34.7 / 17.4)  42.0 / 17.3 (16.7 / 13.1)
+#     input, nsga2        25.3 / 7.7 (29.3 / 6.9)    8.3 / 0 (19.6 / 13.7)
+#     latent, ga          74.0 / 49.7 (33.6 / 17.2)  42.0 / 17.3 (15.8 / 11.9)
+#     latent, nsga2       32.2 / 7.0 (41.0 / 16.0)   1.0 / 0 (26.8 / 19.5)
+#     explanation, ga     74.0 / 44.9 (18.2 / 3.0)   42.0 / 17.3 (15.2 / 10.7)
+#     explanation, nsga2  0 / 0 (22.6 / 2.7)         4.3 / 0 (18.2 / 10.8)
+#     DeepHyperion        1.2 / 0 (17.0 / 1.4)       0 / 0 (5.8 / 1.7)
+#
+# On digits, DeepAtash's TC beats DeepHyperion's with A12 = 0.80, and its TCD is 0.65 against 0.02
+# (0.85 against 0.36).
+#
+# In fine-tuning, the control gains as much on the test set as the repair. The GA's failures come
+# from few seeds.
+#
+#     Pair     Test set before  After          Held-out failures  The same for the control
+#     Mov-Lum  0.981 (0.991)    0.987 (0.992)  0.36 (0.999)       0.20
+#     Mov-Or   0.981 (0.991)    0.987 (0.992)  0.99 (0.997)       0.97
+#     Or-Lum   0.981 (0.991)    0.987 (0.992)  0.49 (0.990)       0.40
+#     Neg-Pos  0.845 (0.882)    0.847 (0.896)  0 (0.984)          0

@@ -1,6 +1,7 @@
 # DeepFault (Eniser, Gerasimou and Sen), which blames neurons for the errors on a class, against
 # DeepFaultGr (Duran, Zhang, Arcaini and Ishikawa), which does so for each pair of classes.
-# docs/replications.md says where the data go.
+# docs/research/studies.md says how to run it.
+# It needs mnist/ and cifar10/ under --data, from `deepassay data fetch`.
 title: DeepFault against DeepFaultGr
 
 sizes:
@@ -162,3 +163,22 @@ comparisons:
     against: class
     for_each: [subject, formula]
     paired_by: [network, label]
+
+# These are our detailed results, from one run of the reduced size on two cores of an EPYC with
+# AVX-512. Published figures are in brackets. docs/measurements.md has the conclusions.
+#
+# MNIST's networks reach 0.964 and 0.955 (0.966 and 0.951). All rows are for 10 suspects. The
+# overlap counts those that a pair shares with its class, and the accuracy is on the synthesised
+# inputs.
+#
+#     Measure                              Tarantula    Ochiai       DStar        Random
+#     5_30: overlap                        3.33 (3.12)  3.68 (3.19)  2.74 (2.34)  0.60 (0.52)
+#     8_20: overlap                        3.48 (2.83)  3.68 (3.33)  2.73 (2.84)  0.51 (0.44)
+#     5_30: accuracy, per class            0.00 (0.02)  0.00 (0.01)  0.08 (0.17)  0.46 (0.52)
+#     5_30: accuracy, per pair             0.08 (0.10)  0.08 (0.10)  0.08 (0.10)  0.51 (0.40)
+#     8_20: accuracy, per class            0.00 (0.06)  0.01 (0.02)  0.04 (0.02)  0.37 (0.35)
+#     8_20: accuracy, per pair             0.15 (0.11)  0.15 (0.11)  0.15 (0.11)  0.46 (0.43)
+#     MNIST: kinds of error, per class     7.35 (7.4)   7.40 (7.45)  6.90 (6.15)  4.90 (4.55)
+#     MNIST: kinds of error, per pair      7.30 (7.1)   7.25 (7.1)   7.30 (7.1)   3.70 (4.5)
+#     CIFAR-10: kinds of error, per class  5.80 (8.1)   3.50 (7.0)   3.20 (5.7)   3.73 (6.6)
+#     CIFAR-10: kinds of error, per pair   6.20 (8.8)   6.40 (8.9)   6.37 (8.9)   2.60 (5.7)

@@ -1,5 +1,13 @@
 # k-score against d-score on DeepCrime's five subjects (Humbatova, Jahangirova and Tonella), as in
-# the dissertation "Diversity-Aware Mutation Testing". docs/replications.md says where the data go.
+# the dissertation "Diversity-Aware Mutation Testing". docs/research/studies.md says how to run it.
+#
+# It needs these folders under --data:
+#   mnist      From `deepassay data fetch`.
+#   speakers   For the reduced size, the Free Spoken Digit Dataset (Jackson and contributors), as
+#              recordings/SPEAKER/*.wav. For the published size, what ../audio.yaml describes.
+#   gaze       What ../gaze.yaml describes.
+#   driving    What ../driving.yaml describes.
+#   movielens  What ../movies.yaml describes.
 title: k-score against d-score
 
 sizes:
@@ -199,3 +207,26 @@ comparisons:
     between: set
     against: test
     paired_by: [subject, operator]
+
+# These are our detailed results, from one run of the reduced size on two cores of an EPYC with
+# AVX-512. Published figures are in brackets. docs/measurements.md has the conclusions.
+#
+# The data were all of MNIST and MovieLens, 1,800 clips, 1,140 frames and 113 eyes. Scores are for
+# the training, test and weak set.
+#
+#     Subject  k-score           d-score           Corrected d-score
+#     mnist    0.69, 0.62, 0.62  1.00, 1.00, 0.82  0.76, 0.59, 0.47
+#     audio    0.64, 0.57, 0.71  1.00, 1.00, 0.73  0.60, 0.47, 0.27
+#     gaze     0.36, 0.36, 0.36  0.92, 0.75, 0.67  0.25, 0.25, 0.25
+#     driving  0.94, 0.44, 0.31  1.00, 1.00, 1.00  0.35, 0.35, 0.41
+#     movies   1.00, 0.69        1.00, 1.00        0.88, 0.88
+#
+# The originals' share of right answers is 0.884 (0.9915) for mnist, 0.02 (0.906) for gaze, and
+# 0.423 (0.395) for movies. These are the values of Cohen's d, in the order of the table `effects`.
+# The published ones have no sign.
+#
+#     mnist, data deleted   -0.77 (0.04), -0.06 (0.62), 0.59 (0.27), 0.83 (1.01), 1.35 (1.63)
+#     mnist, activations    -1.98 (1.93), -1.84 (1.94), 1.65 (3.47), 5.76 (5.30)
+#     mnist, initialisers   96 (1,962), -1.03 (0.38), -0.96 (0.19)
+#     gaze, optimisers      -0.89 (0.08), 0.34 (0.82), 0.94 (4.96), 0.34 (14.8)
+#     movies, wrong labels  0.21 (0.62), 1.09 (1.07), 1.81 (3.97)

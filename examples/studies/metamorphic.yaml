@@ -1,5 +1,6 @@
 # The faults and the clean networks of Dwarakanath et al. (ISSTA 2018), judged by their sigma_max.
-# It runs a PyTorch script. docs/replications.md says where the data go.
+# docs/research/studies.md says how to run it.
+# It needs a Python with PyTorch, and cifar10/ under --data, from `deepassay data fetch`.
 title: Metamorphic testing of image classifiers
 
 sizes:
@@ -161,3 +162,30 @@ tables:
       - [CPU unseeded, 1.90]
       - [GPU seeded, 6.33]
       - [GPU unseeded, 3.73]
+
+# These are our detailed results, from one run of the reduced size on two cores of an EPYC with
+# AVX-512. Published figures are in brackets. docs/measurements.md has the conclusions.
+#
+# The table has sigma_max, of which more than 9 is a kill. Only c43 and c44 are killed both here and
+# in the paper. Five seeded runs on the CPU have a deviation of 0 (0).
+#
+#     Program   MR-1, channel_order  MR-2, orientation
+#     clean     1.17 (4.78)          1.21 (3.63)
+#     c9        0.09 (2.30)          0.09 (3.12)
+#     c116      0.35 (1.59)          1.86 (2.63)
+#     c29       1.08 (6.70)          1.16 (18.1)
+#     c30       1.17 (3.44)          1.18 (3.65)
+#     c31, c32  1.81 (5.25)          2.09 (9.1)
+#     c43       56 (9.6)             179 (11.5)
+#     c44       2,455 (27.4)         3,299 (9.2)
+#     c45       44 (4.78)            207 (3.63)
+#     c49       0.04 (23.3)          0.05 (23.8)
+#     c50       0.13 (4.20)          0.19 (5.17)
+#     c221      0.01 (inf)           0.00 (0.92)
+#     r6        0.36 (2.13)          1.61 (2.09)
+#     r48       0.32 (2.71)          0.66 (2.58)
+#     r49       0.95 (2.04)          1.23 (3.02)
+#     r67       0.38 (3.41)          0.44 (3.91)
+#     AlexNet   0.05 (0.3)           0.04 (0.3)
+#     VGG       0.10 (0.1)           0.10 (0.1)
+#     NiN       0.04 (0.2)           0.01 (0.2)

@@ -1,5 +1,9 @@
 # The probabilistic mutation testing of Tambon, Khomh and Antoniol, on pools that we train and on
-# their own. docs/replications.md says where the data go.
+# their own. docs/research/studies.md says how to run it.
+#
+# It needs these folders under --data:
+#   mnist  From `deepassay data fetch`.
+#   pmt    The folder raw_data of the authors' replication package.
 title: Probabilistic mutation testing
 
 let:
@@ -126,3 +130,24 @@ tables:
     published:
       - [instances, median authors, low authors, high authors]
       - [25, 0.368, 0.025, 0.978]
+
+# These are our detailed results, from one run of the reduced size on two cores of an EPYC with
+# AVX-512. Published figures are in brackets. docs/measurements.md has the conclusions.
+#
+# Our network's accuracy is 0.902 (0.9915). With 30.93% of the data deleted, every test kills, on
+# both pools and as published. These are the ratios of distances; one that is far above 1 varies by
+# multiples between seeds.
+#
+#     Data deleted  Their pools  Ours
+#     None          0.79 (0.76)  0.83
+#     3.1%          0.94 (0.91)  0.85
+#     9.29%         1.00 (1.00)  1.04
+#     12.38%        1.00 (1.00)  1.13
+#     18.57%        1.11 (1.05)  8.7
+#     30.93%        56 (281)     inf
+#
+#     With 3.12% mislabelled            Their pools                      Ours
+#     The mean's Monte-Carlo interval   0.368 to 0.373 (0.366 to 0.372)  0.067 to 0.068
+#     Its 95% range on sub-pools of 25  0.03 to 0.99 (0.02 to 0.98)      0.02 to 0.57
+#     On sub-pools of 100               0.21 to 0.59                     0.06 to 0.13
+#     On sub-pools of 190               0.32 to 0.41                     0.07

@@ -9,8 +9,8 @@
 #include "training/runners/slurm/holds.hpp"
 #include "training/runners/slurm/slurm.hpp"
 
-// What a store's folder `slurm/` records; docs/cluster.md gives the layout. A submission is
-// recorded before sbatch is called, and Slurm's jobs are found by their names and not by the ids
+// What a store's folder `slurm/` records; docs/reference/cluster.md gives the layout. A submission
+// is recorded before sbatch is called, and Slurm's jobs are found by their names and not by the ids
 // that sbatch returns. So a supervisor may die at any moment without losing track of a job.
 namespace deepassay::cluster {
 
