@@ -33,6 +33,8 @@ double kill_probability(std::span<const double> original, std::span<const double
     const double gap = original[0] - mutant_so_far[0];
     return gap != 0 && rule.kills_toward(gap) ? 1 : 0;
   }
+  // The final difference of means has Student's predictive distribution, if the metric is about
+  // normal. One late instance that collapses can therefore undo a predicted kill.
   const double gap = mean(original) - mean(mutant_so_far);
   const double scale = std::sqrt(variance * (all - seen) / (all * seen));
   const double final_variance = (squares + ((all - seen) * variance)) / (all - 1);

@@ -1,4 +1,9 @@
 // DeepAtash's searches: one population, in which each parent has one child in each generation.
+//
+// They differ from that tool's. All searches share our guards and our archive, whose distances are
+// never stale. The margin is in logits, which do not saturate, and an input outside the map keeps a
+// finite distance. A text is embedded from its own words, and the sentiment guard keeps its sign.
+// Our autoencoder is dense with 16 dimensions, where the tool's is convolutional with 2.
 #include <algorithm>
 
 #include "core/parallel.hpp"

@@ -20,7 +20,9 @@ Options common_map_options() {
       shared_option("threshold", "ERROR", "A regression fails above it [the worst tenth fail]"),
       shared_option("domain", "NAME",
                     "outlines, photos, text or none [the one that suits the data]"),
-      shared_option("cells", "N", "For each feature [25; 10 without a domain]"),
+      shared_option("cells", "N",
+                    "Cells for each feature, or fewer if it has fewer whole values [25; 10 without "
+                    "a domain]"),
       shared_option("edges", "even|deepatash",
                     "With deepatash, the last cell holds only the bound [even]"),
       shared_option("budget", "TIME", "For searching, such as 90s or 5m [60s]"),
@@ -32,7 +34,9 @@ Options common_map_options() {
       key_option("population", "Children in each generation, from 10 to 2,000 [100]"),
       shared_option("guards", "strict|paper", "How far an input may move from its seed [strict]"),
       shared_option("strength", "X", "Scales the bounds on changes to photographs, up to 2 [1]"),
-      key_option("ramp", "An outline's steps grow with each attempt, as in DeepAtash [false]"),
+      key_option(
+          "ramp",
+          "Multiplies an outline's steps by the attempt's number over 20, as in DeepAtash [false]"),
       shared_option("wordnet", "PATH",
                     "For texts: WordNet's folder or zip file [where packages put it]")
           .path(),

@@ -1,3 +1,4 @@
+// The page of DeepFaultGr's experiment. It draws heat maps where the paper has 3-D bars.
 #include <algorithm>
 
 #include "methods/localization/result.hpp"

@@ -29,23 +29,28 @@ Names layers_with_weights(const Setting& given, const Graph& graph) {
 Options section_options() {
   return {
       shared_option("failures", "FILE.npz",
-                    "To learn from; repeat it [those of generate, map and localize]")
+                    "An archive of failures to learn from; repeat it for more [those of generate, "
+                    "map and localize]")
           .takes(Option::Count::repeated)
           .path(),
       shared_option("layers", "blamed|NAME,...",
-                    "Only these may change [all that the project trains]")
+                    "Only these layers may change; blamed takes those of localize's suspects [all "
+                    "that the project trains]")
           .takes(Option::Count::commas),
-      shared_option("epochs", "N", "Of fine-tuning in each round [half the project's]"),
+      shared_option("epochs", "N", "Epochs of fine-tuning in each round [half the project's]"),
       shared_option("rounds", "N",
-                    "Of searching and fine-tuning, at most; 0 only fine-tunes, once [8]"),
+                    "The most rounds of searching and fine-tuning; 0 only fine-tunes, once [8]"),
       shared_option("budget", "TIME", "No round starts that would end later [3m]"),
-      shared_option("learning_rate", "X", "At the start; it falls to 0 [the project's]"),
-      shared_option("held_out", "FRACTION", "Of the failures, to judge the repair on [0.5]"),
+      shared_option("learning_rate", "X",
+                    "The first learning rate, which falls linearly to 0 [the project's]"),
+      shared_option("held_out", "FRACTION",
+                    "The fraction of the failures that only judge the repair [0.5]"),
       shared_option("share", "FRACTION",
-                    "Of an epoch's rows, which the failures are repeated to fill [0.05; up to 0.5 "
+                    "The failures are repeated to fill this fraction of an epoch [0.05; up to 0.5 "
                     "in rounds]"),
       shared_option("vary", "true|false",
-                    "Turn, zoom and shift the repeats of an image [for classes]"),
+                    "Rotate an image's repeats by up to 10 degrees, zoom them by 1.1 and shift "
+                    "them by 6% [for classes]"),
       shared_option("threshold", "ERROR", "A regression fails above it [the worst tenth fail]")};
 }
 

@@ -12,7 +12,7 @@ constexpr std::string_view section_name = "strengthen";
 
 Options reduce_options() {
   return {shared_option("set", "NAME", "One of the project's sets, or weak [test]"),
-          shared_option("max_inputs", "N", "The most that are chosen [1000]")};
+          shared_option("max_inputs", "N", "The most inputs that are chosen [1000]")};
 }
 
 Options strengthen_options() {
@@ -20,13 +20,16 @@ Options strengthen_options() {
              shared_option("pool", "SET|PATH", "Labelled inputs to pick from [new ones are made]"),
              shared_option("evaluations", "N", "New inputs to try for each survivor [8000]")
                  .excludes({"--pool"}),
-             shared_option("seeds", "SET", "What they are made from [the set itself]")
+             shared_option(
+                 "seeds", "SET",
+                 "New inputs are made from up to 1,000 inputs of this set [the set itself]")
                  .excludes({"--pool"}),
              shared_option("guards", "strict|paper",
                            "How far they may move from their seeds [strict]")
                  .excludes({"--pool"}),
              shared_option("all_survivors", "",
-                           "Also aim at survivors that another measure of the set notices")} +
+                           "Also aim at survivors that another measure of the set notices [on with "
+                           "--compat]")} +
          reduce_options();
 }
 
