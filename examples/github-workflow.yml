@@ -1,5 +1,6 @@
 # Copy this to .github/workflows/deepassay.yml. It expects deepassay.yaml at the top of the
-# repository, and deepassay itself as a submodule in tools/deepassay.
+# repository, and the repository variable DEEPASSAY_WHEEL: a URL of the wheel from `make wheel`, such
+# as that of a release's file, or its path in the repository. The file must keep its name.
 name: deepassay
 on:
   pull_request:
@@ -14,21 +15,20 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-        with: {submodules: true}
-      - name: Cache the compiler, its libraries and its objects
-        uses: actions/cache@v4
-        with:
-          path: ~/.cache/deepassay
-          key: deepassay-tools-${{ hashFiles('tools/deepassay/env/*.yml', 'tools/deepassay/src/**') }}
-          restore-keys: deepassay-tools-
-      - run: make -C tools/deepassay build
+      - uses: actions/setup-python@v5
+        with: {python-version: "3.12"}
+      # Replace this with whatever installs your own training's libraries and fetches its data.
+      - run: pip install -r requirements.txt
+      - run: pip install "$DEEPASSAY_WHEEL"
+        env:
+          DEEPASSAY_WHEEL: ${{ vars.DEEPASSAY_WHEEL }}
       - name: Restore the newest store
         uses: actions/cache/restore@v4
         with:
           path: .deepassay
           key: deepassay-store-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: deepassay-store-
-      - run: tools/deepassay/build/bin/deepassay run --pull-request --budget 20m
+      - run: deepassay run --pull-request --budget 20m
       - name: Save the store, so that a rerun goes on after a spent budget
         if: always()
         uses: actions/cache/save@v4

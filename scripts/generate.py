@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-HEADING = '''# `make docs` writes this file from the program's declarations; see scripts/generate.py.
+HEADING = '''# `make docs` writes this file, with scripts/generate.py.
 """One function for each command, whose parameters are the command's flags.
 
 Each returns the command's Result. A parameter that is left out has the default that its
@@ -60,7 +60,9 @@ class Parameter:
             return f"{self.name}: {self.type}"
         if self.type == "switch":
             return f"{self.name}: bool = False"
-        return f"{self.name}: {self.type} | None = None"
+        start = f"{self.name}: {self.type}"
+        # Long lines are broken where ruff would break them.
+        return start + ("\n    " if len(start) > 81 else " ") + "| None = None"
 
 
 def type_of(name: str, flag: dict[str, Any]) -> str:
@@ -118,12 +120,15 @@ def function_of(command: dict[str, Any], common: list[Parameter]) -> str:
     for word, chosen in (("positional", positional), ("repeated", named)):
         if names := [each.name for each in chosen if each.is_positional or each.is_repeated]:
             arguments.append(f"{word}={json.dumps(names)}")
+    passed = ", ".join(arguments)
+    if len(passed) > 83:
+        passed = f"\n        {passed}\n    "
     listed = f"\n\n    Args:\n{described(positional + named, ' ' * 8)}\n    " if own else ""
     return (
         f"\n\ndef {name.replace(' ', '_')}(\n"
         + "".join(f"    {declaration},\n" for declaration in declarations)
         + f') -> Result:\n    """{command["help"]}.{listed}"""\n'
-        + f"    return call({', '.join(arguments)})\n"
+        + f"    return call({passed})\n"
     )
 
 

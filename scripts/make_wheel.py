@@ -32,7 +32,12 @@ def tool(environment: Path, name: str) -> Path:
 def platform_tag(tree: Path, environment: Path) -> str:
     """Names the oldest glibc that serves. Any other library from outside the tree is an error."""
     libraries = sorted((tree / "lib/deepassay").iterdir())
-    command = [tool(environment, "readelf"), "--dynamic", "--version-info", "--wide"]
+    command: list[str | Path] = [
+        tool(environment, "readelf"),
+        "--dynamic",
+        "--version-info",
+        "--wide",
+    ]
     listing = subprocess.check_output([*command, tree / "bin/deepassay", *libraries], text=True)
     needed = set(re.findall(r"\(NEEDED\).*\[(.+)\]", listing)) - {each.name for each in libraries}
     if missing := sorted(name for name in needed if not GLIBC.fullmatch(name)):
@@ -78,8 +83,10 @@ def pack(tree: Path, environment: Path, work: Path, output: Path) -> None:
 
     for name in STRIPPED:
         # The tree's files are hard links to the environment's, which must stay as they are.
-        command = [tool(environment, "strip"), "--strip-unneeded", "-o", work / "stripped"]
-        subprocess.run([*command, tree / name], check=True)
+        strip = tool(environment, "strip")
+        subprocess.run(
+            [strip, "--strip-unneeded", "-o", work / "stripped", tree / name], check=True
+        )
         shutil.move(work / "stripped", tree / name)
     metadata = next(root.glob("*.dist-info"))
     copy_licences(tree, environment, metadata / "licenses")

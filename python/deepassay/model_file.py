@@ -1,4 +1,4 @@
-"""Writes deepassay's own model format, which docs/models.md describes."""
+"""Writes deepassay's own model format, which docs/reference/models.md describes."""
 
 import json
 from collections.abc import Mapping

@@ -204,7 +204,7 @@ class Project:
         no_baseline: bool = False,
         **options: object,
     ) -> Result:
-        """Runs every method that applies, as `deepassay.commands.run` does, or any other command."""
+        """Runs all methods that apply, as `deepassay.commands.run` does, or another command."""
         __tracebackhide__ = True
         options |= {"budget": budget, "only": only, "skip": skip}
         options |= {"pull_request": pull_request, "no_baseline": no_baseline}

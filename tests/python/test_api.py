@@ -1,3 +1,4 @@
+import inspect
 import os
 import shutil
 import subprocess
@@ -44,7 +45,7 @@ def test_arrays_are_passed_as_files():
     from scipy import stats
 
     original, mutant = np.random.default_rng(0).normal([[0.9], [0.88]], 0.02, (2, 20))
-    result = deepassay.run("stats kill", original, mutant, test="student")
+    result = deepassay.commands.stats_kill(original, mutant, test="student")
     assert result["p"] == pytest.approx(stats.ttest_ind(original, mutant).pvalue)
     assert "<td>" in result._repr_html_()
 
@@ -113,9 +114,30 @@ def test_pip_installs_it_and_it_says_how_to_get_the_program(tmp_path, from_git):
     }
     call = [sys.executable, "-c", "import deepassay; deepassay.run('check')"]
     assert (
-        "run 'make install'"
+        "'make wheel'"
         in subprocess.run(call, env=environment, capture_output=True, text=True, check=False).stderr
     )
+
+
+def test_methods_name_their_parameters_and_pass_each_kind_of_flag(project, monkeypatch):
+    parameters = inspect.signature(project.mutate).parameters
+    assert parameters["instances"].annotation == int | None and "project" not in parameters
+    assert "instances: Trainings of each mutant" in project.mutate.__doc__
+    with pytest.raises(TypeError, match="instance"):
+        project.mutate(instance=3)
+
+    given = []
+    monkeypatch.setattr(
+        deepassay.program, "execute", lambda words: given.append(words[1:]) or (0, "{}", "")
+    )
+    deepassay.commands.repair(failures=["a,b.npz", "c.npz"], vary=False, layers=["x", "y"])
+    deepassay.commands.store_merge("one", "two")
+    deepassay.diagnose("train.py", "--epochs", "1", steps=0)
+    assert [" ".join(words) for words in given] == [
+        "repair --failures=a,b.npz --failures=c.npz --layers=x,y --vary=false --json",
+        "store merge one two --json",
+        f"diagnose train.py --steps=0 --python={sys.executable} --json -- --epochs 1",
+    ]
 
 
 def test_tables_must_have_their_columns_in_one_order():

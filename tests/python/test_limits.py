@@ -1,4 +1,4 @@
-"""The limits of docs/guarantees.md, and that page's references."""
+"""The limits of docs/reference/limits.md, and that page's references."""
 
 import json
 import os
@@ -37,7 +37,7 @@ def refusal_of_model(name, text):
 
 
 def test_every_named_test_exists():
-    page = (ROOT / "docs/guarantees.md").read_text()
+    page = (ROOT / "docs/reference/limits.md").read_text()
     cells = [line.split("|")[-2] for line in page.splitlines() if line.startswith("| ")]
     names = [name for cell in cells for name in re.findall(r"`(\w+)`", cell)]
     sources = "".join(

@@ -58,7 +58,7 @@ def test_a_numpy_loop_is_mutated_checked_and_mapped():
 
 
 def test_the_example_of_the_docs_learns_its_digits():
-    Path("train.py").write_text(example("explicit-calls.md", "python"))
+    Path("train.py").write_text(example("reference/frameworks.md", "python"))
     assert (
         deepassay.Project.from_script("train.py", as_program=True).train()["mean"]["metric"] > 0.8
     )

@@ -34,7 +34,7 @@ def study(*words, status=0, part=None, **content):
 
 
 def test_the_example_of_the_docs_equals_its_commands_and_pandas():
-    Path("study.yaml").write_text(example("studies.md", "yaml"))
+    Path("study.yaml").write_text(example("research/studies.md", "yaml"))
     assert len(run("study", "study.yaml", "--dry-run")["runs"]) == 8
     assert not Path("deepassay-out").exists()
     result = run("study", "study.yaml")

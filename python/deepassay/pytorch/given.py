@@ -10,9 +10,9 @@ import numpy as np
 import torch
 
 from deepassay.arrays import Array, to_array
-from deepassay.program import predict
 from deepassay.errors import InputError
 from deepassay.model_file import UnsupportedError
+from deepassay.program import predict
 from deepassay.pytorch.builder import Fields, state_of
 from deepassay.pytorch.export import Exported, export
 from deepassay.pytorch.optimizers import describe_optimizer

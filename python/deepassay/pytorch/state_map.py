@@ -1,4 +1,4 @@
-"""Where a model's state dict lies among our parameters. docs/repair.md has the format."""
+"""Where a model's state dict lies among our parameters; see docs/reference/repair.md."""
 
 from collections.abc import Mapping
 from typing import Any

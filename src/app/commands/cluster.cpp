@@ -215,7 +215,7 @@ Command status_command() {
 
 Command cancel_command() {
   return {"cancel",
-          "Stop them, and take their jobs out of the queue",
+          "Stop commands that use Slurm, and take their jobs out of the queue",
           {flag_option("runs", "ID...", "As 'status' names them [all]").takes(Option::Count::many)},
           cancel_runs,
           {result_kind<CancellationResult>()}};

@@ -56,11 +56,12 @@ ModelRequest given_model(const Context& context) {
   const Arguments& arguments = context.arguments();
   ModelRequest request{arguments.path("model").value_or(""), arguments.path("--weights"),
                        arguments.value("--model-output")};
-  const Setting own = context.section("model");
-  if (const Setting* output = own.is_map() ? own.find("output") : nullptr;
-      output != nullptr && !request.output)
+  // The project's model may be a path or a list of layers, which say no more.
+  const Setting* own = context.project_file().find("model");
+  if (own == nullptr || !own->is_map()) return request;
+  if (const Setting* output = own->find("output"); output != nullptr && !request.output)
     request.output = output->text();
-  request.constants = read_constants(own);
+  request.constants = read_constants(*own);
   return request;
 }
 

@@ -141,7 +141,7 @@ void explain(const Subject& subject, PreparationScorer& scorer, const Preparatio
   for (std::size_t input = 0; input < scorer.scalings.size(); ++input) {
     names.clear();
     for (const Names& steps : scorer.scalings[input])
-      names.push_back("[" + join_words(steps, ", ") + "]");
+      names.push_back(steps.empty() ? "no scaling" : "[" + join_words(steps, ", ") + "]");
     explanation.add("the scaling of " + quote(subject.graph.inputs[input].name), names,
                     [input](Preparation& way) -> auto& { return way.scalings[input]; });
   }
