@@ -4,8 +4,10 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import deepassay
+import pytest
 from manual import add_extensions
 
 API = """
@@ -50,3 +52,13 @@ def test_an_installation_needs_neither_the_checkout_nor_the_cache(tmp_path):
     environment = {"PYTHONPATH": str(package), "PATH": os.defpath}
     said = subprocess.check_output([sys.executable, "-c", API], cwd=tmp_path, env=environment)
     assert said.decode().split() == [str(package / "deepassay/__init__.py"), "training"]
+
+
+def test_a_pytorch_that_is_too_old_is_refused_by_its_version():
+    from deepassay.hook.pytorch.modes import attach
+    from torch.torch_version import TorchVersion
+
+    with pytest.raises(SystemExit, match=r"PyTorch 1\.13\.1, and deepassay needs 2\.1"):
+        attach(
+            SimpleNamespace(refuse=sys.exit), SimpleNamespace(__version__=TorchVersion("1.13.1"))
+        )

@@ -1,6 +1,7 @@
 """Attaches the observer, with the listeners for what this run of the script is asked to do."""
 
 from collections.abc import Callable
+from types import ModuleType
 
 from deepassay.hook.pytorch.capture.best_weights import RankingJob
 from deepassay.hook.pytorch.checks.influence_job import InfluenceJob
@@ -21,7 +22,9 @@ _MODES: dict[str, Callable[[Observer], Adapter]] = {
 }
 
 
-def attach(session: Session, _: object) -> Adapter:
+def attach(session: Session, torch: ModuleType) -> Adapter:
+    if torch.__version__ < "2.1":
+        session.refuse(f"it uses PyTorch {torch.__version__}, and deepassay needs 2.1 or later")
     observer = Observer(session)
     for driver in (lightning, transformers):
         driver.attach(observer)
