@@ -22,6 +22,8 @@ jobs:
       - run: pip install "$DEEPASSAY_WHEEL"
         env:
           DEEPASSAY_WHEEL: ${{ vars.DEEPASSAY_WHEEL }}
+      # For a project that names a training script, add this step. It fails if the script has a bug.
+      # - run: deepassay diagnose
       - name: Restore the newest store
         uses: actions/cache/restore@v4
         with:

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the wheel into a new virtual environment outside the checkout, and uses it as a new user
-# would. The python3 on the path must have PyTorch and scikit-learn, as that user's has.
+# would. The python3 on the path must have PyTorch and scikit-learn, as that user's has. It must
+# not be in a virtual environment itself, whose packages the new one would not see.
 #
 #   scripts/test-wheel.sh WHEEL
 set -euo pipefail

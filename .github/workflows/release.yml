@@ -13,6 +13,9 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: make wheel
+      - name: The tag names the version
+        if: github.ref_type == 'tag'
+        run: ls build/wheel/deepassay-"${GITHUB_REF_NAME#v}"-*.whl
       # This also tests the conda package, in a new environment.
       - run: make package
       - run: mkdir dist && cp build/wheel/*.whl build/channel/*/deepassay-*.conda dist

@@ -29,7 +29,7 @@ _HOW_TO_GET_IT = (
 
 
 def find_program() -> Path:
-    """The one that DEEPASSAY_PROGRAM names, else on the PATH, else one beside this package."""
+    """Returns the one that DEEPASSAY_PROGRAM names, or else this environment's or the PATH's."""
     if named := os.environ.get("DEEPASSAY_PROGRAM"):
         if found := shutil.which(named):
             return Path(found).absolute()
@@ -37,9 +37,11 @@ def find_program() -> Path:
             f"DEEPASSAY_PROGRAM is {named}, which is no program. {_HOW_TO_GET_IT}"
         )
     above = Path(__file__).resolve().parent.joinpath("..", "..")
-    # An environment that is not active, a checkout, and the prefix of `make install`.
-    folders = [Path(sys.prefix, "bin"), above / "build" / "bin", above / ".." / ".." / "bin"]
-    for candidate in ["deepassay", *(str(folder.resolve() / "deepassay") for folder in folders)]:
+    # The environment's own program matches this package, even if the environment is not active.
+    own = Path(sys.prefix, "bin", "deepassay")
+    # These lie in a checkout, and under the prefix of `make install`.
+    beside = [above / "build" / "bin" / "deepassay", above / ".." / ".." / "bin" / "deepassay"]
+    for candidate in [own, "deepassay", *(path.resolve() for path in beside)]:
         if found := shutil.which(candidate):
             return Path(found).absolute()
     raise ProgramMissingError(f"The deepassay program is not on the PATH. {_HOW_TO_GET_IT}")
@@ -91,13 +93,20 @@ def execute(words: list[str]) -> tuple[int, str, str]:
         )
 
 
-def _page(document: dict[str, Any], options: dict[str, object]) -> str | None:
+def _default_output_folder(command: str, arguments: Sequence[object], project: object) -> Path:
+    if command == "report" and arguments:
+        return Path(str(arguments[0])).parent
+    if command == "demo" and not project:
+        return Path(str(arguments[0]) if arguments else "deepassay-demo", "deepassay-out")
+    return Path(str(project or "deepassay.yaml")).parent / "deepassay-out"
+
+
+def _page(document: dict[str, Any], beside: Path, out: object) -> str | None:
     kind = document.get("kind", "")
-    beside = Path(str(options.get("project") or "deepassay.yaml")).parent / "deepassay-out"
     if kind == "study":
         first = document["runs"][0]
         beside = Path(first["folder"]).parents[first["name"].count("/") + 1]
-    page = Path(str(options.get("out") or beside)) / _PAGES.get(kind, f"{kind}.html")
+    page = Path(str(out or beside)) / _PAGES.get(kind, f"{kind}.html")
     return page.read_text(encoding="utf-8") if page.is_file() else None
 
 
@@ -124,8 +133,10 @@ def run(
         document = json.loads(output)
     except json.JSONDecodeError:
         raise RunError(f"deepassay ended with status {status} and no result: {message}") from None
-    kind = document.get("kind", "")
-    result = None if kind == "error" else Result(document, _page(document, options))
+    result = None
+    if document.get("kind") != "error":
+        beside = _default_output_folder(command, arguments, options.get("project"))
+        result = Result(document, _page(document, beside, options.get("out")))
     if status == 0 and result is not None:
         return result
     error = {1: GateFailedError, 2: InputError}.get(status, RunError)

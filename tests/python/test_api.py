@@ -140,6 +140,15 @@ def test_methods_name_their_parameters_and_pass_each_kind_of_flag(project, monke
     ]
 
 
+def test_a_result_shows_the_page_that_its_command_wrote(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("deepassay-out").mkdir()
+    Path("deepassay-out/report.html").write_text("another project's")
+    page = deepassay.commands.demo("tried", instances=2, operator="change_epochs").page
+    assert page == Path("tried/deepassay-out/report.html").read_text()
+    assert "change_epochs" in deepassay.commands.report("tried/deepassay-out/mutation.json").page
+
+
 def test_tables_must_have_their_columns_in_one_order():
     import pandas
 
