@@ -44,6 +44,7 @@ std::string fill_in(std::string_view text, std::vector<ReferenceTable>& tables, 
 
 std::vector<ReferencePage> reference_pages() {
   std::vector<ReferencePage> pages;
+  pages.reserve(embedded::page_templates.size());
   for (const auto& [path, text] : embedded::page_templates)
     pages.push_back({std::filesystem::path(path).stem(), std::string(text)});
   std::ranges::sort(pages, {}, [](const ReferencePage& page) {
