@@ -9,12 +9,12 @@ import shutil
 import site
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from deepassay.hook.patching import Function, Patches, after_import
+from deepassay.hook.patching import Function, Patches, after_import, watch_events
 from deepassay.hook.variables import who_asks
 
 _WRITING = os.O_WRONLY | os.O_RDWR
@@ -42,7 +42,8 @@ _MACHINE = ("/usr", "/bin", "/sbin", "/lib64", "/run", "/dev", "/var/lib", "/var
 
 
 def _is_within(path: Path, folders: Sequence[Path]) -> bool:
-    return any(path.is_relative_to(folder) for folder in folders)
+    """This compares texts, since `is_relative_to` takes seconds for a framework's files."""
+    return f"{path}/".startswith(tuple(f"{folder}".rstrip("/") + "/" for folder in folders))
 
 
 class FileWatch:
@@ -55,9 +56,14 @@ class FileWatch:
         self._listed: set[Path] = set()
         self._sought: set[Path] = set()
         self._is_busy = False
+        prefixes = map(Path, (sys.prefix, sys.base_prefix, site.getusersitepackages()))
+        #: Nothing in these is the user's, unless the project itself lies there.
+        self._installed = [
+            folder for folder in prefixes if not self._real(self._folder).is_relative_to(folder)
+        ]
 
     def start(self) -> None:
-        sys.addaudithook(self._audit)
+        watch_events(("open", "os.listdir", "os.scandir", *_CHANGES), self._audit)
         # These open their files in compiled code, which no audit event reports.
         after_import("torch.serialization", self._watch_torch)
         after_import("h5py", self._watch_hdf5)
@@ -91,9 +97,9 @@ class FileWatch:
             if isinstance(module, ModuleType)
         )
         self._read.update(
-            Path(os.path.normpath(source))
-            for source in sources
-            if isinstance(source, str) and source.startswith("/")
+            self._without_installed(
+                source for source in sources if isinstance(source, str) and source.startswith("/")
+            )
         )
         files = {
             self._real(path)
@@ -154,7 +160,7 @@ class FileWatch:
         here = self._real(self._folder)
         return [
             path
-            for path in (Path(os.fsdecode(name)) for name in names)
+            for path in self._without_installed(map(os.fsdecode, names))
             if (path.is_relative_to(self._root) or not _is_within(path, foreign))
             and ".so" not in path.suffixes
             and not any(
@@ -163,28 +169,39 @@ class FileWatch:
             )
         ]
 
-    def _own(self, paths: Sequence[Path]) -> list[str]:
-        installed = [
-            Path(entry) for entry in (sys.prefix, sys.base_prefix, site.getusersitepackages())
+    def _without_installed(self, names: Iterable[str]) -> list[Path]:
+        """A framework has thousands of files, so they are dropped before any other work."""
+        starts = tuple(f"{folder}/" for folder in self._installed)
+        plain = map(os.path.normpath, names)
+        return [
+            Path(name)
+            for name in plain
+            if not name.startswith(starts) or name.startswith(f"{self._root}/")
         ]
-        ours = [self._root.parents[3], *installed]
+
+    def _own(self, paths: Sequence[Path]) -> list[str]:
         home = Path.home()
         foreign = [*map(Path, _SYSTEM), home / ".config", home / ".cache" / "matplotlib"]
         here = self._real(self._folder)
+        store = self._root.parents[3]
+        ours = self._installed if here.is_relative_to(store) else [store, *self._installed]
         kept = [
             path
             for path in paths
-            if not _is_within(path, [folder for folder in ours if not here.is_relative_to(folder)])
+            if not _is_within(path, ours)
             and (path.is_relative_to(here) or not _is_within(path, foreign))
         ]
         return sorted(os.path.relpath(path, here) for path in kept)
 
     def _real(self, path: Path) -> Path:
-        return "/" / path.relative_to(self._root) if path.is_relative_to(self._root) else path
+        return "/" / path.relative_to(self._root) if _is_within(path, [self._root]) else path
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
             flags = arguments[2]
+            # Most events come from imports, whose compiled copies are never recorded.
+            if not flags & _WRITING and "/__pycache__/" in str(arguments[0]):
+                return
             # Nothing is read from a lock file, which `datasets` opens anew in each run.
             is_lock = str(arguments[0]).endswith(".lock")
             if flags & os.O_RDWR and not flags & os.O_TRUNC and not is_lock:
@@ -199,9 +216,10 @@ class FileWatch:
                 self._touch(arguments[index], is_write=True, only_parents=event != "shutil.rmtree")
         elif event in ("os.listdir", "os.scandir") and not self._is_busy:
             name = "." if arguments[0] is None else arguments[0]
+            # The frame between is that of `watch_events`.
             if (
                 isinstance(name, str | os.PathLike)
-                and "importlib" not in sys._getframe(1).f_code.co_filename
+                and "importlib" not in sys._getframe(2).f_code.co_filename
             ):
                 self._listed.add(Path(os.path.normpath(Path(name).absolute())))
 

@@ -182,7 +182,7 @@ class ImportRecord(ImportWatch):
         super().start()
         watch_statements(self._around_statement)
         Patches().wrap(type(os.environ), "__getitem__", self._read_variable)
-        sys.addaudithook(self._audit)
+        patching.watch_events(("open", "os.mkdir"), self._audit)
         self._libraries.accept()
 
     @contextlib.contextmanager
@@ -280,7 +280,7 @@ class ImportRecord(ImportWatch):
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         """Each job has a new mirror, which would lack what an import wrote there."""
-        if not self._saved or event not in ("open", "os.mkdir"):
+        if not self._saved:
             return
         is_write = event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR)
         if is_write and isinstance(arguments[0], str | bytes | os.PathLike):

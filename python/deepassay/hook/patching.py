@@ -135,6 +135,20 @@ def hasten_import(name: str) -> None:
     after_import(name, lambda _: None)
 
 
+def watch_events(events: Iterable[str], handler: Callable[[str, tuple[Any, ...]], None]) -> None:
+    """Calls `handler` at these audit events.
+
+    Even `id()` raises an event, and Python calls a plain function much sooner than a method.
+    """
+    wanted = frozenset(events)
+
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in wanted:
+            handler(event, arguments)
+
+    sys.addaudithook(audit)
+
+
 class Patches:
     def __init__(self) -> None:
         self._replaced: list[tuple[object, str, object]] = []
