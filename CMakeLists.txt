@@ -8,6 +8,9 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
                     -Wno-missing-field-initializers)
+# Protobuf names 78 libraries that we never call. At each start, the loader would search them all
+# before LibTorch for each of LibTorch's symbols.
+add_link_options(LINKER:--as-needed)
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
