@@ -13,6 +13,9 @@ target_link_libraries(test_support PUBLIC project GTest::gmock GTest::gtest_main
 target_compile_definitions(test_support PRIVATE DEEPASSAY_SOURCE="${PROJECT_SOURCE_DIR}"
                                                 DEEPASSAY_PROGRAM="$<TARGET_FILE:deepassay>")
 
+# Loading LibTorch takes longer than most tests of these folders, so each runs as one process.
+set(quick_folders core stats formats data project methods report app)
+
 # Property tests draw from a fixed seed; run a test program by hand to try others.
 function(add_tests folder library)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -20,8 +23,13 @@ function(add_tests folder library)
   compile_by_folder(${folder}_tests)
   target_link_libraries(${folder}_tests PRIVATE ${library} test_support)
   set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}/ DISCOVERY_TIMEOUT 120
-                       PROPERTIES LABELS ${folder} TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
+  set(properties LABELS ${folder} TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
+  if(folder IN_LIST quick_folders)
+    add_test(NAME ${folder}/all COMMAND ${folder}_tests --gtest_brief=1)
+    set_tests_properties(${folder}/all PROPERTIES ${properties})
+  else()
+    gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}/ DISCOVERY_TIMEOUT 120 PROPERTIES ${properties})
+  endif()
 endfunction()
 
 foreach(folder core stats formats data engine importers project training methods report app)
