@@ -2,10 +2,12 @@ import gzip
 import os
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import deepassay
 import numpy as np
+import preloaded_python
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -22,6 +24,25 @@ def digits():
     np.random.default_rng(0).shuffle(table)
     x, y = table[:, :-1].reshape(-1, 28, 28), table[:, -1]
     return {"x_train": x[:1000], "y_train": y[:1000], "x_test": x[-300:], "y_test": y[-300:]}
+
+
+@pytest.fixture(scope="module")
+def preloaded():
+    """Scripts run in a Python that has their framework imported already."""
+    # The path of a socket must be short, which those of pytest need not be.
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        preloaded_python.serving(Path(folder)) as python,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setenv("DEEPASSAY_PYTHON", str(python))
+        yield
+
+
+@pytest.fixture
+def real_python(monkeypatch):
+    """Undoes `preloaded` for one test, whose scripts then start exactly as a user's do."""
+    monkeypatch.setenv("DEEPASSAY_PYTHON", sys.executable)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Runs scripts under the hook in forks of one process, since TensorFlow is slow to import."""
 
+import gc
 import importlib
 import json
 import os
@@ -13,6 +14,7 @@ from pathlib import Path
 import deepassay
 import numpy as np
 from deepassay.extension_worker import receive, send
+from preloaded_python import compile_hook_once
 
 
 class RefusedError(Exception):
@@ -116,9 +118,18 @@ class Survey:
 
 
 def _serve():
+    gc.disable()
     for name in sys.argv[1:]:
         importlib.import_module(name)
+    compile_hook_once()
     main = importlib.import_module("deepassay.hook.main").main
+    # A warm process holds our adapters too.
+    for framework, folder in (("torch", "pytorch"), ("keras", "keras")):
+        if framework in sys.modules:
+            importlib.import_module(f"deepassay.hook.{folder}.modes")
+    # A collection in a fork would otherwise visit, and so copy, every page of this process.
+    gc.freeze()
+    gc.enable()
     for line in sys.stdin:
         folder = Path(line.strip())
         if (child := os.fork()) == 0:

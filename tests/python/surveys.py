@@ -3,11 +3,18 @@
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import deepassay
 import numpy as np
+
+#: deepassay gives these to every job. With the same ones, `preloaded` needs no second process.
+REPEATABLE = {
+    **{f"{name}_NUM_THREADS": "1" for name in ("OMP", "MKL", "OPENBLAS")},
+    **{f"TF_NUM_{name}OP_THREADS": "1" for name in ("INTRA", "INTER")},
+    **{"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"},
+    "TF_FORCE_GPU_ALLOW_GROWTH": "true",
+}
 
 
 def describe(script, *arguments):
@@ -33,10 +40,11 @@ def run_job(script, *arguments, seed=0, edits=(), relabel=None):
     Path("job.json").write_text(json.dumps(job))
     package = str(Path(deepassay.__file__).parents[1])
     start = f"import sys; sys.path[0] = {package!r}; from deepassay.hook.main import main; main()"
-    environment = {**os.environ, "DEEPASSAY_JOB": "job.json", "OMP_NUM_THREADS": "1"}
+    Path("start.py").write_text(start)
+    environment = {**os.environ, **REPEATABLE, "DEEPASSAY_JOB": "job.json"}
     environment["TMPDIR"] = str(here / "tmp")
     (here / "tmp").mkdir(exist_ok=True)
-    subprocess.run([sys.executable, "-c", start], env=environment, check=True)
+    subprocess.run([os.environ["DEEPASSAY_PYTHON"], "start.py"], env=environment, check=True)
     is_right = np.load("scores.npy").argmax(1) == np.load(survey / "test.y.npy")
     return json.loads(Path("result.json").read_text())["loss"], is_right.mean()
 

@@ -5,6 +5,8 @@ import deepassay
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.usefixtures("preloaded")
+
 
 def survey():
     """The folder of the newest one."""
@@ -39,7 +41,7 @@ def mutant_ids(*operators):
     return [mutant["id"] for mutant in plan["mutants"]]
 
 
-def test_the_pytorch_example_keeps_its_names_and_schedule(folder):
+def test_the_pytorch_example_keeps_its_names_and_schedule(folder, real_python):
     result, training = capture("pytorch_mnist.py", "--epochs", "4", "--batch-size=32")
     assert_captured(result, 0.85)
     assert training["schedule"] == pytest.approx([1, 0.7, 0.49, 0.343])
@@ -49,7 +51,7 @@ def test_the_pytorch_example_keeps_its_names_and_schedule(folder):
     assert not Path("mnist.pt").exists()
 
 
-def test_the_keras_example_is_captured(folder):
+def test_the_keras_example_is_captured(folder, real_python):
     result, training = capture("keras_mnist.py")
     assert_captured(result, 0.3)
     assert training["validation_split"] == 0.1

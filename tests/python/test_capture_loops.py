@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 from test_capture import assert_checked, capture, survey
 
+pytestmark = pytest.mark.usefixtures("preloaded")
+
 
 def captured():
     return json.loads((survey() / "description.json").read_text())["capture"]

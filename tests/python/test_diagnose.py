@@ -7,7 +7,7 @@ import deepassay
 import pytest
 from campaigns import run, start
 
-pytestmark = pytest.mark.usefixtures("folder")
+pytestmark = pytest.mark.usefixtures("folder", "preloaded")
 
 SCRIPT = """import sys, torch
 from blobs import blobs

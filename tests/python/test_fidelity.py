@@ -23,6 +23,8 @@ from deepassay.hook.targets import find_task
 from scripts.blobs import blobs
 from surveys import Record, describe, run_job
 
+pytestmark = pytest.mark.usefixtures("preloaded")
+
 
 def init(script, *arguments):
     return deepassay.run("init", from_script=script, script_arguments=arguments, force=True)
@@ -40,7 +42,9 @@ def logged(word):
     return [float(text) for log in logs for text in re.findall(rf"{word} (\S+)", log.read_text())]
 
 
-def test_data_edits_reach_workers_that_are_not_forked_and_keep_the_batchs_class(folder):
+def test_data_edits_reach_workers_that_are_not_forked_and_keep_the_batchs_class(
+    folder, real_python
+):
     describe("torch_ways.py", "compiled")
     for method in ("spawn", "forkserver"):
         loss, accuracy = run_job("torch_ways.py", "compiled", method, relabel=lambda y: (y + 1) % 3)

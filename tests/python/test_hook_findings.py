@@ -16,6 +16,8 @@ from surveys import Record, describe
 from torch import nn
 from torch.nn import functional
 
+pytestmark = pytest.mark.usefixtures("preloaded")
+
 LOOP = """
 import torch
 from blobs import blobs

@@ -12,6 +12,8 @@ from deepassay.hook.pytorch.feeds import Feed
 from forked_hook import Forks, RefusedError
 from scripts.blobs import blobs
 
+pytestmark = pytest.mark.usefixtures("preloaded")
+
 
 @pytest.fixture(scope="module")
 def forks():
@@ -123,7 +125,7 @@ def test_a_script_that_never_evaluates_is_scored_on_rows_that_it_did_not_train_o
 @pytest.mark.parametrize(
     "command", [("lightning_fit.py",), ("hf_fit.py", "trainer"), ("hf_fit.py", "accelerate")]
 )
-def test_a_librarys_loop_passes_the_methods(folder, command):
+def test_a_librarys_loop_passes_the_methods(folder, real_python, command):
     sections = {"program": {"script": command[0], "args": command[1:]}}
     sections["mutation"] = {"instances": 3, "operators": {"change_label": [100]}}
     if "trainer" in command:

@@ -14,7 +14,7 @@ from manual import example
 from scripts.blobs import blobs
 from sklearn.neighbors import NearestCentroid
 
-pytestmark = pytest.mark.usefixtures("folder")
+pytestmark = pytest.mark.usefixtures("folder", "preloaded")
 
 
 def init(way):

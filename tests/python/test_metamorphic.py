@@ -7,6 +7,8 @@ import deepassay
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.usefixtures("preloaded")
+
 INTENT = {
     "standardizes_each_input": True,
     "l2_penalty": 1e-3,

@@ -13,6 +13,8 @@ from IPython.core.inputtransformer2 import TransformerManager
 from scripts.blobs import blobs
 from sklearn.neighbors import NearestCentroid
 
+pytestmark = pytest.mark.usefixtures("preloaded")
+
 #: This trains with NumPy alone, so that a run takes a fraction of a second.
 NEAREST_MEAN = """\
 import deepassay, numpy as np

@@ -19,6 +19,8 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 from sklearn.preprocessing import StandardScaler
 
+pytestmark = pytest.mark.usefixtures("preloaded")
+
 MEAN, DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
 
 

@@ -11,6 +11,8 @@ import pytest
 from campaigns import wait_for
 from scripts.blobs import blobs
 
+pytestmark = pytest.mark.usefixtures("preloaded")
+
 
 def project(script, *arguments, **sections):
     Path("deepassay.yaml").write_text(
@@ -52,7 +54,7 @@ def test_edits_reach_a_pytorch_script(folder):
     } == {}
 
 
-def test_edits_reach_a_keras_script(folder):
+def test_edits_reach_a_keras_script(folder, real_python):
     operators = {
         "change_label": [100],
         "change_learning_rate": [1e-7],
@@ -111,7 +113,7 @@ def test_the_example_command_keeps_the_contract(folder):
     assert deepassay.run("train")["mean"]["metric"] == pytest.approx(expected)
 
 
-def test_the_key_covers_modules_arguments_and_inputs(folder):
+def test_the_key_covers_modules_arguments_and_inputs(folder, real_python):
     Path("note.txt").write_text("1")
     with Path("svm_digits.py").open("a") as script:
         script.write("import blobs, glob\nopen('note.txt', 'r+').read(), glob.glob('*.csv')\n")
@@ -135,7 +137,7 @@ def test_a_new_set_costs_only_inference(folder):
     assert second["instances"][0]["sets"]["again"] == first["instances"][0]["sets"]["test"]
 
 
-def test_writes_touch_none_of_the_users_files(folder):
+def test_writes_touch_none_of_the_users_files(folder, real_python):
     Path("work").mkdir()
     Path("work/large.bin").write_bytes(bytes(20_000_000))
     Path("work/small.txt").write_text("mine")
@@ -168,7 +170,7 @@ def processes_in(folder):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
-def test_a_killed_campaign_leaves_no_process_and_resumes(folder, how):
+def test_a_killed_campaign_leaves_no_process_and_resumes(folder, real_python, how):
     # Each job starts a daemon, and the mutant's jobs wait at a gate, so the campaign cannot end.
     gate = folder.parent / f"{folder.name}-open"
     prelude = f"""

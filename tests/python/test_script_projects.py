@@ -9,6 +9,8 @@ import pytest
 from campaigns import run, start
 from scripts.blobs import blobs
 
+pytestmark = pytest.mark.usefixtures("preloaded")
+
 LOOP = """
 import os, numpy as np, torch
 from torch.utils.data import DataLoader, TensorDataset

@@ -16,6 +16,8 @@ from sklearn import metrics
 
 from scripts import sklearn_tables
 
+pytestmark = pytest.mark.usefixtures("preloaded")
+
 MOMENTS = pd.to_datetime(["2021-03-04 05:06:07.089", None, "1969-12-31 00:00:00.000"])
 FRAME = pd.DataFrame(
     {

@@ -13,6 +13,8 @@ from conftest import ROOT
 
 from scripts import torch_served
 
+pytestmark = pytest.mark.usefixtures("preloaded")
+
 
 def as_program(*arguments, **sections):
     script = {"script": "torch_served.py", "args": arguments, "engine": "never"}
@@ -74,7 +76,8 @@ def test_quick_mutants_edit_the_scripts_weights(trained):
 def test_the_repaired_weights_load_as_the_result_says(trained, layers):
     x, y = torch_served.digits("train", 1000)
     np.savez("failures.npz", x=x[600:], y=y[600:])
-    result = as_program().repair(failures="failures.npz", layers=layers, learning_rate=0.003)
+    options = {"layers": layers, "learning_rate": 0.003, "rounds": 2}
+    result = as_program().repair(failures="failures.npz", **options)
     model = torch_served.Network().eval()
     exec(result["loading"], {"model": model, "safetensors": safetensors})
     test = torch_served.digits("test", 200)

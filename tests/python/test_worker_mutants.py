@@ -12,6 +12,8 @@ from conftest import ROOT
 
 from scripts import served_sequences
 
+pytestmark = pytest.mark.usefixtures("preloaded")
+
 #: A mutant of the same name makes the same draws, unless they depend on the weights' layout.
 OPERATORS = {
     **{name: {} for name in ("LR", "LD", "LA", "AFR")},
@@ -69,7 +71,7 @@ def test_pytorch_mutants_are_the_engines(test_set):
     torch.save(model.state_dict(), "weights.pt")
     mutation = {"operators": OPERATORS}
     engine = deepassay.Project(model, test=test_set, task="regression", mutation=mutation)
-    assert_as_on_the_engine(engine)
+    assert_as_on_the_engine(engine, "torch")
 
 
 def test_keras_mutants_are_the_engines(test_set):
