@@ -1,3 +1,4 @@
+import gc
 import gzip
 import os
 import shutil
@@ -14,6 +15,14 @@ ROOT = Path(__file__).parents[2]
 os.environ["DEEPASSAY_PYTHON"] = sys.executable
 
 pytest.register_assert_rewrite("diagnoses")
+
+# A framework's import makes a million lasting objects, which frequent collections would all visit.
+gc.set_threshold(200_000)
+
+
+def pytest_unconfigure():
+    """Python's last collections then pass over those objects too."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
