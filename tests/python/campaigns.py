@@ -62,9 +62,9 @@ def findings(result):
     return {key: value for key, value in result.items() if key not in VOLATILE}
 
 
-def wait_for(condition, seconds=200):
+def wait_for(condition, seconds=200, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        time.sleep(pause)
     return found

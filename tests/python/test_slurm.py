@@ -60,6 +60,11 @@ def state():
     return [each["state"] for each in run("status")["runs"]]
 
 
+def await_the_end(slurm):
+    """Asking takes a core from the tasks, so it is done seldom, and the cheaper question first."""
+    wait_for(lambda: not slurm.jobs() and state() != ["running"], pause=0.3)
+
+
 def wrap(monkeypatch, command, lines):
     """Puts shell lines in the place of one of Slurm's commands, which they know as $real."""
     wrapper = Path("bin", command)
@@ -127,7 +132,7 @@ def test_a_detached_run_leaves_its_report(slurm):
     assert sorted(asked) == [f"other 1:30:00 500M {cpus} two words" for cpus in (1, 2, 2)]
     assert run("status")["runs"][0]["detached"]
     Path("open").touch()
-    wait_for(lambda: state() != ["running"] and not slurm.jobs())
+    await_the_end(slurm)
     assert state() == ["done"]
     result = json.loads(Path("deepassay-out/mutation.json").read_text())
     assert json.loads(Path(started["folder"], "output.txt").read_text()) == result
@@ -217,7 +222,7 @@ def test_a_detached_study_equals_a_local_one(slurm):
     }
     Path("study.yaml").write_text(json.dumps({"parts": parts, "slurm": {"max_tasks": 2}}))
     run("study", "study.yaml", *SLURM, "--detach")
-    wait_for(lambda: state() != ["running"] and not slurm.jobs())
+    await_the_end(slurm)
     result = json.loads(Path("deepassay-out/study/study.json").read_text())
     assert [each["status"] for each in result["runs"]] == ["done"] * 3 + ["failed"]
     expected = run("study", "study.yaml", "--store", "local", "--out", "local-out", status=3)
@@ -268,7 +273,7 @@ def test_a_detached_run_passes_where_every_job_needs_a_gpu(slurm, monkeypatch):
     wrap(monkeypatch, "sbatch", f'{demand}\n{drop}\nexec $real "$@"')
     project(gpus=1)
     run("localize", *SLURM, "--detach")
-    wait_for(lambda: state() != ["running"] and not slurm.jobs())
+    await_the_end(slurm)
     assert state() == ["done"]
     assert Path("deepassay-out/localization.html").exists()
 
