@@ -78,7 +78,7 @@ def test_every_method_runs_on_the_gpu_and_warns_once(folder, digits):
         "localize",
         "generate --evaluations 300 --space explanation",
         "strengthen --evaluations 100",
-        "repair --failures test.npz",
+        "repair --failures test.npz --rounds 2",
     ):
         assert warnings_of(*command.split()) == [warning], command
 
