@@ -11,8 +11,8 @@ docs/measurements.md has the main results. These further ones are from two Zen 3
 one run.
 
 `strengthen` aims at all 24 killable survivors of the demo's weak set, which has 500 digits. The
-control survives in every row. Of the six mutants that the training set kills and the accuracy on the
-whole test set misses, other measures of that set notice five.
+control survives in every row. Of the six mutants that the training set kills and the accuracy on
+the whole test set misses, other measures of that set notice five.
 
     Source                                       Candidates  Added  Killed
     A pool: the rest of MNIST's training images  55,000      320    20
