@@ -41,7 +41,7 @@ def find_program() -> Path:
     own = Path(sys.prefix, "bin", "deepassay")
     # These lie in a checkout, and under the prefix of `make install`.
     beside = [above / "build" / "bin" / "deepassay", above / ".." / ".." / "bin" / "deepassay"]
-    for candidate in [own, "deepassay", *(path.resolve() for path in beside)]:
+    for candidate in [str(own), "deepassay", *(str(path.resolve()) for path in beside)]:
         if found := shutil.which(candidate):
             return Path(found).absolute()
     raise ProgramMissingError(f"The deepassay program is not on the PATH. {_HOW_TO_GET_IT}")
