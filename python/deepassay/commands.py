@@ -1058,11 +1058,7 @@ def dissertation_run(
     test: str | None = None,
     allow_weak_original: bool = False,
     fail_under: float | str | None = None,
-    budget: float | str | None = None,
-    max_instances: int | None = None,
     false_alarms: float | str | None = None,
-    quick: bool = False,
-    early_stop: bool = False,
     posterior: bool = False,
     pool: int | None = None,
     bands: float | Sequence[float] | None = None,
@@ -1097,11 +1093,7 @@ def dissertation_run(
         allow_weak_original: Go on if the original does no better than a guess, or worse than the
             model file
         fail_under: Exit with 1 if the test set's k-score is lower: 0.8 or 80%
-        budget: Report what is decided after this time, such as 10m [no limit]
-        max_instances: The same after so many instances, whether trained now or stored
         false_alarms: The fraction of healthy runs that acceptance.json may fail [5%]
-        quick: Edit the trained model instead of retraining it: fast, but less realistic
-        early_stop: Predict each verdict on the test set from as few instances as it needs
         posterior: Train larger pools, and give each kill a probability
         pool: For --posterior, instances of each mutant [100]
         bands: The ratios between which a posterior's verdict is inconclusive [0.87,1.15]
@@ -1126,11 +1118,7 @@ def dissertation_export(
     test: str | None = None,
     allow_weak_original: bool = False,
     fail_under: float | str | None = None,
-    budget: float | str | None = None,
-    max_instances: int | None = None,
     false_alarms: float | str | None = None,
-    quick: bool = False,
-    early_stop: bool = False,
     posterior: bool = False,
     pool: int | None = None,
     bands: float | Sequence[float] | None = None,
@@ -1163,11 +1151,7 @@ def dissertation_export(
         allow_weak_original: Go on if the original does no better than a guess, or worse than the
             model file
         fail_under: Exit with 1 if the test set's k-score is lower: 0.8 or 80%
-        budget: Report what is decided after this time, such as 10m [no limit]
-        max_instances: The same after so many instances, whether trained now or stored
         false_alarms: The fraction of healthy runs that acceptance.json may fail [5%]
-        quick: Edit the trained model instead of retraining it: fast, but less realistic
-        early_stop: Predict each verdict on the test set from as few instances as it needs
         posterior: Train larger pools, and give each kill a probability
         pool: For --posterior, instances of each mutant [100]
         bands: The ratios between which a posterior's verdict is inconclusive [0.87,1.15]

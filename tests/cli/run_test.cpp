@@ -58,6 +58,9 @@ TEST(Run, SaysWhyAStepIsSkipped) {
     EXPECT_EQ(statuses(run)[name], "skipped");
   for (const Json& step : run["steps"])
     EXPECT_EQ(step["reason"].is_null(), step["status"] == "done");
+  EXPECT_THAT(run_program(folder, {"run", "--only", "mutate"}).out,
+              testing::AllOf(testing::ContainsRegex("[0-9] others +skipped .* on the command line"),
+                             Not(HasSubstr("localize "))));
   EXPECT_THAT(run_program(folder, {"run", "--only", "mutant"}).err, HasSubstr("'mutate'"));
   EXPECT_EQ(run_program(folder, {"run", "--operator", "change_lable"}).status, 2);
   write_run_project(folder, R"({"gates": {"metric": 90}})");

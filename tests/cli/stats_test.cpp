@@ -180,6 +180,7 @@ TEST(Dissertation, AConfigRunsAndItsExportScoresAsTheCampaignDid) {
   const Scratch folder;
   load_blobs(folder, Json::parse(R"({"mutation": {"instances": 6, "operators":
       {"TCL": [0, 95], "HLR": [0.00001], "HBS": [32], "RCD": [0.75], "WRB": "all"}}})"));
+  EXPECT_EQ(run_program(folder, {"dissertation", "export", "--early-stop"}).status, 2);
   const Json campaign = succeed(folder, {"dissertation", "export", "--subject", "blobs"});
   for (const char* file :
        {"change_learning_rate/k_score/test/mutant_score_mutated0_False_1e-05.csv",

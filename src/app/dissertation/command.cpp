@@ -34,6 +34,15 @@ Options selection_options() {
               .one_of({"test", "train", "test_weak", "weak_test"})};
 }
 
+/// The tool's files need every trained instance, so no flag may cut a campaign short.
+Options campaign_flags() {
+  Options options = mutation::mutate_options();
+  const Names cutting{"--quick", "--early-stop", "--budget", "--max-instances"};
+  std::erase_if(options,
+                [&](const Option& option) { return std::ranges::count(cutting, option.flag) > 0; });
+  return options;
+}
+
 Arguments with_its_conventions(Arguments arguments) {
   if (to_lower(arguments.value("--compat").value_or("dissertation")) != "dissertation")
     throw InputError("these commands follow the dissertation's conventions; leave out --compat");
@@ -53,10 +62,9 @@ Outcome run_and_export(Context context, const Selection& selection) {
   const Arguments& arguments = context.arguments();
   context.open(Purpose::training);
   mutation::Settings settings = mutation::mutate_settings(context);
-  if (settings.early_stop || settings.quick || settings.budget || settings.max_instances)
+  if (settings.early_stop)
     throw InputError(
-        "the tool's files need every trained instance; leave out --early-stop, --quick and any "
-        "budget");
+        "the tool's files need every trained instance; take early_stop out of the project file");
   if (selection.modes == Names{"test_weak"} && !settings.weak.wanted)
     throw InputError("the mode is test_weak, but this subject has no weak set; use test or train");
   mutation::Plan plan(context.subject(), std::move(settings));
@@ -135,7 +143,7 @@ Command command() {
   Command exporting{
       .name = "export",
       .help = "Run your project's campaign, and write it in the layout of its results/",
-      .options = selection_options() + mutation::mutate_options(),
+      .options = selection_options() + campaign_flags(),
       .run = run_export,
       .results = mutation::method().command.results,
       .on_cluster = Command::OnCluster::many_tasks,

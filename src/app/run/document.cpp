@@ -31,6 +31,24 @@ report::Table step_table(const std::vector<gating::StepRecord>& steps) {
   return table;
 }
 
+/// Steps that were skipped for one reason, as all but two are by --pull-request, share a last row.
+report::Table short_step_table(const std::vector<gating::StepRecord>& steps) {
+  constexpr std::ptrdiff_t most_repeats = 3;
+  std::vector<gating::StepRecord> rows;
+  Keyed<std::size_t> shared;
+  for (const gating::StepRecord& step : steps) {
+    const auto alike = std::ranges::count(steps, step.reason, &gating::StepRecord::reason);
+    if (step.status != gating::StepStatus::skipped || !step.reason || alike <= most_repeats) {
+      rows.push_back(step);
+    } else if (find_key(shared, *step.reason) == nullptr) {
+      shared.emplace_back(*step.reason, alike);
+    }
+  }
+  for (const auto& [reason, count] : shared)
+    rows.push_back({.name = count_of(count, "other"), .reason = reason});
+  return step_table(rows);
+}
+
 report::Table gate_table(const gating::Gates& gates) {
   report::Table table({"Gate", "Verdict", "Why"}, "<<<");
   for (const gating::Gate& gate : gates)
@@ -110,7 +128,7 @@ report::Document RunResult::document() const {
   report::Document document{.topic = "report", .headline = run_headline(*this)};
   const auto [first, others] = report::first_findings(findings);
   for (const std::string& sentence : tested) document.say(sentence);
-  document.say("").add_summary(step_table(steps));
+  document.say("").add_summary(short_step_table(steps));
   if (!gates.empty()) document.add_summary(gate_table(gates));
   document.add(first);
   if (!others.empty()) {
@@ -128,7 +146,7 @@ report::Document RunResult::document() const {
 report::Document RunResult::summary() const {
   report::Document document{.headline = run_headline(*this)};
   for (const std::string& sentence : tested) document.say(sentence);
-  document.add(findings).add(gate_table(gates)).add(step_table(steps));
+  document.add(findings).add(gate_table(gates)).add(short_step_table(steps));
   return document;
 }
 

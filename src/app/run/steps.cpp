@@ -146,10 +146,10 @@ std::string why_left_out(std::string_view step, const Arguments& arguments) {
   const Names only = arguments.values("--only");
   if (std::ranges::count(arguments.values("--skip"), step) > 0 ||
       (!only.empty() && std::ranges::count(only, step) == 0))
-    return "The command line leaves it out.";
+    return "Left out on the command line.";
   if (arguments.has("--pull-request") && step != gating::campaign_step &&
       step != gating::acceptance_step)
-    return "--pull-request leaves it out.";
+    return "Left out by --pull-request.";
   return "";
 }
 

@@ -64,7 +64,7 @@ report::Document StudyPlan::document() const {
   report::Table table({}, "<<");
   for (const ListedRun& run : runs) table.add({run.name, run.command});
   return report::Document().add(table).say(
-      fmt::format("{}: {}.", title_with_size(), count_of(runs.size(), "run")));
+      fmt::format("The study '{}' has {}.", title_with_size(), count_of(runs.size(), "run")));
 }
 
 report::Document StudyResult::document() const {

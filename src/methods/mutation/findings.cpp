@@ -204,16 +204,24 @@ void MutationResult::add_findings(report::Findings& findings, const GateNames& g
   };
   std::ranges::stable_sort(survivors.noticed, std::greater<>(), caught);
   if (!survivors.noticed.empty()) {
+    std::string next =
+        "Assert those too. A full campaign writes their limits into acceptance.json:";
+    std::optional<std::string> command = "deepassay mutate";
+    if (acceptance && subject.program) {
+      // A script's model is in no file that 'accept' could open.
+      next =
+          "Commit acceptance.json from the output folder. Then judge each new model in a test, "
+          "with deepassay.accept(model, test_data).";
+      command.reset();
+    } else if (acceptance) {
+      next = "Commit acceptance.json from the output folder, and judge each new model by it:";
+      command = "deepassay accept " + shell_words({subject.model_file.value_or("MODEL")});
+    }
     // Faults that hardly show in a single run leave nothing to do.
     add(acceptance && caught(survivors.noticed[0]) < 0.5 ? note : weakness, "weak_assertion",
         fmt::format("The {} misses {} that other measures of the same test set notice",
                     subject.metric_label, count_of(survivors.noticed.size(), "training fault")),
-        sentences_of(survivors.noticed),
-        acceptance
-            ? "Commit acceptance.json from the output folder, and judge each new model by it:"
-            : "Assert those too. A full campaign writes their limits into acceptance.json:",
-        acceptance ? "deepassay accept " + shell_words({subject.model_file.value_or("MODEL")})
-                   : "deepassay mutate");
+        sentences_of(survivors.noticed), next, command);
   }
   if (!survivors.missed.empty()) {
     add(weakness, missed_faults_check,

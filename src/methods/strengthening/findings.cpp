@@ -28,6 +28,12 @@ std::string StrengtheningResult::headline() const {
       "With {}, the set {} kills {} of its {}",
       count_of(added.size(), source == CandidateSource::pool ? "more input" : "generated input"),
       quote(set), targets_killed.value_or(0), survivors);
+  const std::size_t expected =
+      confirmed->before.killed + targets_killed.value_or(0) - targets_killed_before.value_or(0);
+  if (confirmed->after.killed > std::max(expected, confirmed->before.killed)) {
+    text += fmt::format(", and {} mutants in all instead of {}", confirmed->after.killed,
+                        confirmed->before.killed);
+  }
   if (confirmed->control.after.killed) text += ", but also the control, so that may be chance";
   if (confirmed->after.killed < confirmed->before.killed)
     text += "; in all it kills fewer mutants than before, so do not use it";

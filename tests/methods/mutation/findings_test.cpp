@@ -48,6 +48,17 @@ TEST(MutationFindings, OnlySurvivorsThatTheTrainingSetKillsAreAWeakness) {
   EXPECT_EQ(findings[1].title, "The test set kills 1 of 4 mutants: k-score 0.25");
 }
 
+TEST(MutationFindings, AScriptsModelIsJudgedInPythonAndAFileByTheCommand) {
+  MutationResult result = result_with({mutant_with("add_bias", {})});
+  result.mutants[0].noticed_by.resize(1);
+  result.acceptance.emplace();
+  result.subject.model_file = "model.keras";
+  EXPECT_EQ(findings_of(result).at(0).command, "deepassay accept model.keras");
+  result.subject.program = "train.py";
+  EXPECT_EQ(findings_of(result).at(0).command, std::nullopt);
+  EXPECT_THAT(findings_of(result).at(0).next, HasSubstr("deepassay.accept(model, test_data)"));
+}
+
 TEST(MutationFindings, WithoutTheTrainingSetEverySurvivorIsAWeakness) {
   MutationResult result = result_with({mutant_with("add_bias", {.predicted = true})});
   result.sets[0].second.scored = false;

@@ -45,6 +45,14 @@ TEST(StrengtheningFindings, KillsThatNeededNoHelpAreNoGain) {
   EXPECT_THAT(advice_after({}), HasSubstr("found no inputs that catch them"));
 }
 
+TEST(StrengtheningFindings, KillsOfOtherMutantsAreInTheHeadline) {
+  StrengtheningResult result = with_one_more_kill();
+  result.set_confirmation(
+      {.before = {.killed = 1}, .after = {.killed = 3}, .mutants = {{.target = true}}});
+  EXPECT_THAT(result.headline(),
+              HasSubstr("kills 0 of its 2 killable survivors, and 3 mutants in all instead of 1"));
+}
+
 TEST(StrengtheningFindings, AKilledControlAndLostKillsAreInTheHeadline) {
   StrengtheningResult result = with_one_more_kill();
   result.set_confirmation({.before = {.killed = 3}, .control = {.after = {true}}});
