@@ -6,7 +6,7 @@ if(NOT DEEPASSAY_FUZZ)
 endif()
 
 foreach(folder core formats model importers)
-  target_compile_options(${folder} PRIVATE -O1 -fsanitize=fuzzer-no-link)
+  target_compile_options(${folder} PRIVATE -fsanitize=fuzzer-no-link)
 endforeach()
 add_custom_target(fuzzers)
 foreach(reader npy idx gzip npz hdf5 safetensors image table wav cifar onnx keras model_json)

@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-include(GoogleTest)
 import_library(RapidCheck rapidcheck.h rapidcheck)
 
 # The tests' own code need not be fast, and compiles much sooner unoptimised.
@@ -13,8 +12,10 @@ target_link_libraries(test_support PUBLIC project GTest::gmock GTest::gtest_main
 target_compile_definitions(test_support PRIVATE DEEPASSAY_SOURCE="${PROJECT_SOURCE_DIR}"
                                                 DEEPASSAY_PROGRAM="$<TARGET_FILE:deepassay>")
 
-# Loading LibTorch takes longer than most tests of these folders, so each runs as one process.
-set(quick_folders core stats formats data project methods report app)
+# Loading LibTorch takes longer than most tests, so a folder's tests share a process. The slow
+# folders are split into parts, which keeps every core busy until the end.
+set(parts_of_importers 2)
+set(parts_of_cli 8)
 
 # Property tests draw from a fixed seed; run a test program by hand to try others.
 function(add_tests folder library)
@@ -23,13 +24,16 @@ function(add_tests folder library)
   compile_by_folder(${folder}_tests)
   target_link_libraries(${folder}_tests PRIVATE ${library} test_support)
   set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  set(properties LABELS ${folder} TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
-  if(folder IN_LIST quick_folders)
-    add_test(NAME ${folder}/all COMMAND ${folder}_tests --gtest_brief=1)
-    set_tests_properties(${folder}/all PROPERTIES ${properties})
-  else()
-    gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}/ DISCOVERY_TIMEOUT 120 PROPERTIES ${properties})
+  set(parts 1)
+  if(DEFINED parts_of_${folder})
+    set(parts ${parts_of_${folder}})
   endif()
+  foreach(part RANGE 1 ${parts})
+    math(EXPR index "${part} - 1")
+    add_test(NAME ${folder}/part_${part} COMMAND ${folder}_tests --gtest_brief=1)
+    set_tests_properties(${folder}/part_${part} PROPERTIES LABELS ${folder} TIMEOUT 1200 ENVIRONMENT
+                         "RC_PARAMS=seed=1;GTEST_TOTAL_SHARDS=${parts};GTEST_SHARD_INDEX=${index}")
+  endforeach()
 endfunction()
 
 foreach(folder core stats formats data engine importers project training methods report app)
@@ -59,13 +63,24 @@ add_subdirectory(mock_gpu)
 
 add_test(NAME setup/environment COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/setup/environment_test.sh)
 
-# With the Python of env/python.yml, which `make test` names. The longest start first.
-file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
-foreach(file IN LISTS python_tests)
-  cmake_path(GET file STEM name)
-  add_test(NAME python/${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-           COMMAND sh -c "exec \"$DEEPASSAY_PYTHON\" -m pytest -q -p no:cacheprovider ${file}")
-  set_tests_properties(python/${name} PROPERTIES LABELS python TIMEOUT 1500 COST 100
-                       SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
+# These use the Python of env/python.yml, which `make test` names. Importing the frameworks takes
+# longer than many a file's tests, so each core gets one process and its part of the files. They
+# start first, and the short tests above fill the time that is left.
+file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} python/test_*.py)
+list(LENGTH python_tests file_count)
+execute_process(COMMAND nproc OUTPUT_VARIABLE cores OUTPUT_STRIP_TRAILING_WHITESPACE)
+foreach(part RANGE 1 ${cores})
+  if(part GREATER file_count)
+    break()
+  endif()
+  set(files "")
+  foreach(number RANGE ${part} ${file_count} ${cores})
+    math(EXPR index "${number} - 1")
+    list(GET python_tests ${index} file)
+    string(APPEND files " ${file}")
+  endforeach()
+  add_test(NAME python/part_${part} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND sh -c "exec \"$DEEPASSAY_PYTHON\" -m pytest -q -p no:cacheprovider --durations=10 ${files}")
+  set_tests_properties(python/part_${part} PROPERTIES LABELS python TIMEOUT 4500 COST 1000
                        ENVIRONMENT DEEPASSAY_PROGRAM=$<TARGET_FILE:deepassay>)
 endforeach()

@@ -15,6 +15,6 @@ function(add_mock_gpu_test name)
                        ENVIRONMENT LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
-add_mock_gpu_test(paths paths_test)
+add_mock_gpu_test(paths paths_test 1 1 cuda)
 add_mock_gpu_test(training engine_tests --gtest_filter=*Cuda*:Device.*)
 add_mock_gpu_test(saved_models importers_tests --gtest_filter=*Agreement*/keras315:*Agreement*/onnx)

@@ -1,7 +1,9 @@
 // Holds each fast path of the engine to the general one, on a GPU too if there is one. It uses no
 // test library, so that it builds wherever the engine does.
 //
-//   paths_test [SEED [ROUNDS]]
+//   paths_test [SEED [ROUNDS [PREFIX]]]
+//
+// With a prefix such as "cuda", it makes only the checks whose names start with it.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -251,8 +253,10 @@ int main(int argc, char** argv) {
   try {
     const Stream stream(argc > 1 ? std::stoull(argv[1]) : 1);
     bool passed = true;
-    for (const engine::Check& check : engine::all_checks())
+    for (const engine::Check& check : engine::all_checks()) {
+      if (argc > 3 && !check.name.starts_with(argv[3])) continue;
       passed = engine::passes(check, stream, argc > 2 ? std::stoi(argv[2]) : 1) && passed;
+    }
     if (engine::gpu_count() == 0) std::cout << "skipped cuda: LibTorch sees no GPU\n";
     return passed ? 0 : 1;
   } catch (const std::exception& error) {

@@ -35,21 +35,21 @@ def digits():
     return {"x_train": x[:1000], "y_train": y[:1000], "x_test": x[-300:], "y_test": y[-300:]}
 
 
-@pytest.fixture(scope="module")
-def preloaded():
-    """Scripts run in a Python that has their framework imported already."""
+@pytest.fixture(scope="session")
+def preloaded_interpreter():
     # The path of a socket must be short, which those of pytest need not be.
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        preloaded_python.serving(Path(folder)) as python,
-        pytest.MonkeyPatch.context() as patch,
-    ):
-        patch.setenv("DEEPASSAY_PYTHON", str(python))
-        yield
+    with tempfile.TemporaryDirectory() as folder, preloaded_python.serving(Path(folder)) as python:
+        yield python
 
 
 @pytest.fixture
-def real_python(monkeypatch):
+def preloaded(preloaded_interpreter, monkeypatch):
+    """Scripts run in a Python that has their framework imported already."""
+    monkeypatch.setenv("DEEPASSAY_PYTHON", str(preloaded_interpreter))
+
+
+@pytest.fixture
+def real_python(preloaded, monkeypatch):
     """Undoes `preloaded` for one test, whose scripts then start exactly as a user's do."""
     monkeypatch.setenv("DEEPASSAY_PYTHON", sys.executable)
 

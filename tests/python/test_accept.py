@@ -290,7 +290,7 @@ def test_a_regression_asserts_its_bias_and_each_range_of_targets(tmp_path, monke
     assert highest in str(failure.value)
 
 
-@pytest.mark.usefixtures("folder")
+@pytest.mark.usefixtures("folder", "preloaded")
 def test_the_predictions_of_a_script_are_judged_without_running_it():
     Path("train.py").write_text(
         "import numpy as np\n"

@@ -54,7 +54,7 @@ def test_edits_reach_a_pytorch_script(folder):
     } == {}
 
 
-def test_edits_reach_a_keras_script(folder, real_python):
+def test_edits_reach_a_keras_script(folder):
     operators = {
         "change_label": [100],
         "change_learning_rate": [1e-7],
@@ -115,9 +115,9 @@ def test_the_example_command_keeps_the_contract(folder):
 
 def test_the_key_covers_modules_arguments_and_inputs(folder, real_python):
     Path("note.txt").write_text("1")
-    with Path("svm_digits.py").open("a") as script:
+    with Path("marked_means.py").open("a") as script:
         script.write("import blobs, glob\nopen('note.txt', 'r+').read(), glob.glob('*.csv')\n")
-    subject = project("svm_digits.py")
+    subject = project("marked_means.py")
     assert subject.train()["instances_trained"] == 1
     Path("keras_fit.py").write_text("# Nothing reads this.")
     assert subject.train()["instances_trained"] == 0
@@ -125,7 +125,7 @@ def test_the_key_covers_modules_arguments_and_inputs(folder, real_python):
         with Path(name).open("a") as file:
             file.write("\n")
         assert subject.train()["instances_trained"] == 1
-    assert project("svm_digits.py", "--other").train()["instances_trained"] == 1
+    assert project("marked_means.py", "--other").train()["instances_trained"] == 1
 
 
 def test_a_new_set_costs_only_inference(folder):
@@ -143,17 +143,17 @@ def test_writes_touch_none_of_the_users_files(folder, real_python):
     Path("work/small.txt").write_text("mine")
     writes = """
 import os, shutil
-assert len(open('large.bin', 'rb').read()) == 20_000_000 and os.path.exists('../svm_digits.py')
+assert len(open('large.bin', 'rb').read()) == 20_000_000 and os.path.exists('../marked_means.py')
 open('large.bin', 'ab').write(b'x')
 open(os.path.join(os.path.dirname(__file__), 'small.txt'), 'w').write('theirs')
 open('../mnist.npz', 'w').close()
 os.makedirs('../runs/a')
 os.remove('../blobs.py')
 """
-    Path("work/train.py").write_text(writes + Path("svm_digits.py").read_text())
+    Path("work/train.py").write_text(writes + Path("marked_means.py").read_text())
     before = {path: path.stat().st_size for path in folder.rglob("*") if path.is_file()}
     os.chdir("work")
-    assert project("train.py").train()["mean"]["metric"] > 0.9
+    assert project("train.py").train()["mean"]["metric"] > 0.8
     assert {path: path.stat().st_size for path in before} == before
     assert not (folder / "runs").exists()
 
@@ -181,7 +181,7 @@ with open(os.environ["DEEPASSAY_JOB"]) as job:
 while is_mutant and not os.path.exists({str(gate)!r}):
     time.sleep(0.1)
 """
-    Path("train.py").write_text(prelude + Path("svm_digits.py").read_text())
+    Path("train.py").write_text(prelude + Path("marked_means.py").read_text())
     subject = project("train.py", mutation={"instances": 2, "operators": {"change_label": [50]}})
     with subprocess.Popen([deepassay.find_program(), "mutate", "--jobs", "2"]) as process:
         wait_for(

@@ -211,7 +211,7 @@ def test_unbalancing_drops_only_images_with_the_rare_class():
     assert np.bincount((edited["y"] == 2).any((1, 2))).tolist() == [128, 32]
 
 
-def test_a_pytorch_segmentation_scores_as_it_does_alone():
+def test_a_pytorch_segmentation_scores_as_it_does_alone(preloaded):
     """Its masks are so large that the hook writes only some of their scores."""
     tiles = "16"
     program = {"script": "torch_masks.py", "args": [tiles]}
