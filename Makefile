@@ -50,8 +50,14 @@ test: configure
 	python=$$(scripts/environment.sh python)/bin/python && \
 	  $(IN_ENV) build env DEEPASSAY_PYTHON=$$python ctest --preset $(PRESET) --parallel $$(nproc)
 
+# A sanitizer's usual exit status is 1, which a test would take for a failed gate. Some tests also
+# expect a process to die, so any report on memory fails the target.
+sanitize: export ASAN_OPTIONS := exitcode=86:log_path='$(CURDIR)/build-sanitize/reports/asan'
+sanitize: export UBSAN_OPTIONS := exitcode=86:print_stacktrace=1
 sanitize:
+	rm -rf build-sanitize/reports && mkdir -p build-sanitize/reports
 	$(MAKE) test PRESET=sanitize
+	! grep -r '' build-sanitize/reports
 
 fuzz:
 	DEEPASSAY_FUZZ_ENV=$$(scripts/environment.sh fuzz) $(IN_ENV) build cmake --preset fuzz --log-level=WARNING
