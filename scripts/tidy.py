@@ -19,7 +19,8 @@ ROOT = Path(__file__).resolve().parent.parent
 
 @cache
 def digest_of(path: str) -> str:
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+    # A unity file names its sources by their full paths, which differ in another clone.
+    return hashlib.sha256(Path(path).read_bytes().replace(bytes(ROOT), b"")).hexdigest()
 
 
 def fingerprint(words: list[str], folder: str) -> str:

@@ -18,13 +18,9 @@ import numpy as np
 
 is_job = json.load(open(os.environ["DEEPASSAY_JOB"]))["mode"] == "job"
 {code}
-x = np.random.default_rng(0).normal(size=(100, 2))
-y = (x[:, 0] > 0).astype(int)
-x_train, y_train = deepassay.mark_data(x[:60], y[:60])
-means = np.stack([x_train[y_train == label].mean(0) for label in (0, 1)])
-deepassay.mark_model(lambda inputs: inputs @ means.T)
-deepassay.mark_evaluation(x[60:], y[60:])
+{training}
 """
+TRAINING = (Path(__file__).parent / "scripts/marked_means.py").read_text()
 
 
 @pytest.fixture
@@ -39,7 +35,7 @@ def project(tmp_path, monkeypatch):
     def write(code, libraries=None, **keys):
         for name, text in (libraries or {}).items():
             (installed / f"{name}.py").write_text(f"import os\nimporter = os.getpid()\n{text}")
-        Path("train.py").write_text(SCRIPT.format(code=code))
+        Path("train.py").write_text(SCRIPT.format(code=code, training=TRAINING))
         Path("deepassay.yaml").write_text(json.dumps({"program": {"script": "train.py", **keys}}))
 
     return write
