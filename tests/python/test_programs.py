@@ -153,7 +153,7 @@ os.remove('../blobs.py')
     Path("work/train.py").write_text(writes + Path("marked_means.py").read_text())
     before = {path: path.stat().st_size for path in folder.rglob("*") if path.is_file()}
     os.chdir("work")
-    assert project("train.py").train()["mean"]["metric"] > 0.8
+    assert project("train.py").train()["mean"]["metric"] > 0.9
     assert {path: path.stat().st_size for path in before} == before
     assert not (folder / "runs").exists()
 
